@@ -1,0 +1,154 @@
+// Package config reads config.yaml and salt-cloud's files into a roster.Config.
+//
+// Salt's files are first reshaped into the sections of config.yaml, so that one
+// decoder serves both and every value keeps its file and line.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A Config is everything in a config folder.
+type Config struct {
+	roster.Config
+	// Path is the absolute path of the file or folder, and Dir that of the
+	// folder. Both are empty if there is no config.
+	Path, Dir string
+	// Options are defaults for flags.
+	Options map[string]*roster.Data
+	// The sections that other packages decode, from every file that has them.
+	ParameterSources, FilesSwitch, Facts, Tops, Schedules *roster.Data
+	// SaltPKIDir is the pki_dir of Salt's master config, if it sets one.
+	SaltPKIDir string
+	Warnings   []string
+}
+
+// Find returns the config's path, or "" if there is none. The working
+// directory is never searched, because a config can name commands to run.
+func Find(flag string) string {
+	for _, path := range []string{flag, os.Getenv("ROSTER_CONFIG")} {
+		if path != "" {
+			return yamlfile.AbsPath("", path)
+		}
+	}
+	for _, path := range []string{XDGDir("XDG_CONFIG_HOME", "~/.config"), "/etc/roster"} {
+		// One that cannot be read must be reported, not passed over for another fleet's.
+		if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return path
+		}
+	}
+	return ""
+}
+
+// XDGDir returns roster's folder under an XDG base directory.
+func XDGDir(variable, fallback string) string {
+	if base := os.Getenv(variable); filepath.IsAbs(base) {
+		return filepath.Join(base, "roster")
+	}
+	return yamlfile.AbsPath("", fallback+"/roster")
+}
+
+// Load reads the config at path, which may be "", and the given salt-cloud maps.
+func Load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
+	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers}
+	if err := l.readFiles(path); err != nil {
+		return nil, err
+	}
+	for _, file := range maps {
+		l.readSaltMap(yamlfile.AbsPath("", file), nil)
+	}
+	l.decode()
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	return l.config, l.config.Check()
+}
+
+// A loader collects the sections of every file, weakest first, and then decodes them.
+type loader struct {
+	yamlfile.Decoder
+	config  *Config
+	drivers []providers.Driver
+	// sdb holds Salt's global settings, among which are its sdb profiles.
+	sdb *roster.Data
+
+	providers, profiles, hosts sections
+	saltProfiles               map[string]bool
+}
+
+func (l *loader) warn(at *roster.Data, format string, args ...any) {
+	if warning := at.Origin.Errorf(format, args...).Error(); !slices.Contains(l.config.Warnings, warning) {
+		l.config.Warnings = append(l.config.Warnings, warning)
+	}
+}
+
+func (l *loader) readFiles(path string) error {
+	if path == "" {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return fmt.Errorf("config: %w", err)
+	}
+	if !info.IsDir() {
+		l.config.Dir = filepath.Dir(path)
+		l.readNative(path)
+		return nil
+	}
+	salt := l.readSalt(path)
+	native := slices.Concat(l.list(path, "config.yaml", "config.yml"), l.list(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
+	if !salt && len(native) == 0 && l.Err == nil {
+		return fmt.Errorf("%s holds no config.yaml, config.d/*.yaml or salt-cloud file", path)
+	}
+	for _, file := range native {
+		l.readNative(file)
+	}
+	return nil
+}
+
+// list returns the files in dir that match a pattern, in order. Unlike
+// filepath.Glob, it reports a folder that it cannot read.
+func (l *loader) list(dir string, patterns ...string) []string {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && l.Err == nil {
+		l.Err = err
+	}
+	var files []string
+	for _, entry := range entries {
+		matches := func(pattern string) bool {
+			ok, _ := filepath.Match(pattern, entry.Name())
+			return ok && (!strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(pattern, "."))
+		}
+		if !entry.IsDir() && slices.ContainsFunc(patterns, matches) {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
+}
+
+func (l *loader) load(path string) *roster.Data {
+	d, err := yamlfile.Load(path)
+	if l.Err == nil {
+		l.Err = err
+	}
+	return d
+}
+
+// UseEnvironment adds a provider for each cloud that the environment has credentials for.
+func (c *Config) UseEnvironment(drivers []providers.Driver) {
+	for _, driver := range drivers {
+		if driver.Ambient() {
+			c.Providers = append(c.Providers, &roster.Provider{Name: driver.Name, Driver: driver.Name})
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// OptionNames are the keys under "options".
+var OptionNames = []string{"parallel", "timeout", "connect_timeout", "discovery_timeout", "host_keys", "state_dir"}
+
+var (
+	providerKeys = []string{"driver", "extends", "only", "name_from"}
+	profileKeys  = []string{"provider", "extends", "match", "image", "size", "location", "tag"}
+)
+
+func (l *loader) readNative(path string) {
+	c, root := l.config, l.load(path)
+	l.Keys(root, "defaults", "providers", "profiles", "hosts", "groups", "options",
+		"parameter_sources", "files_switch", "facts", "tops", "schedules")
+	if defaults := root.Get("defaults"); defaults != nil {
+		c.Defaults = append(c.Defaults, l.layer("defaults", defaults, nil))
+	}
+	l.providers.addAll(l.Map(root.Get("providers")))
+	l.profiles.addAll(l.Map(root.Get("profiles")))
+	l.hosts.addAll(l.Map(root.Get("hosts")))
+	for _, d := range l.Map(root.Get("groups")) {
+		l.addGroup(d, l.target(d))
+	}
+	l.Keys(root.Get("options"), OptionNames...)
+	for _, d := range l.Map(root.Get("options")) {
+		l.String(d)
+		c.Options[d.Key] = d
+	}
+	for key, section := range map[string]**roster.Data{
+		"parameter_sources": &c.ParameterSources, "files_switch": &c.FilesSwitch,
+		"facts": &c.Facts, "tops": &c.Tops, "schedules": &c.Schedules,
+	} {
+		*section = roster.Merge(*section, root.Get(key), roster.MergeRule{Overwrite: true})
+	}
+}
+
+// target reads a target, or a list of them of which any may hold.
+func (l *loader) target(d *roster.Data) string {
+	targets := l.Strings(d)
+	if len(targets) < 2 {
+		return strings.Join(targets, "")
+	}
+	return "( " + strings.Join(targets, " ) or ( ") + " )"
+}
+
+func (l *loader) addGroup(d *roster.Data, target string) {
+	if d.Key == "failed" || d.Key == "lost" {
+		l.Fail(d, "@%s is built in; give the group another name", d.Key)
+	}
+	groups := slices.DeleteFunc(l.config.Groups, func(g roster.Group) bool { return g.Name == d.Key })
+	l.config.Groups = append(groups, roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: target, Origin: d.Origin}})
+}
+
+func (l *loader) decode() {
+	for _, name := range l.providers.order {
+		l.config.Providers = append(l.config.Providers, l.provider(name))
+	}
+	for _, name := range l.profiles.order {
+		l.config.Profiles = append(l.config.Profiles, l.profile(name))
+	}
+	for _, name := range l.hosts.order {
+		l.config.Hosts = append(l.config.Hosts, l.entry(name))
+	}
+}
+
+func (l *loader) driver(name string) (providers.Driver, bool) {
+	i := slices.IndexFunc(l.drivers, func(d providers.Driver) bool { return d.Name == name })
+	if i < 0 {
+		return providers.Driver{}, false
+	}
+	return l.drivers[i], true
+}
+
+func (l *loader) provider(name string) *roster.Provider {
+	s := l.inherit(&l.providers, "provider", name, nil)
+	var driverNames []string
+	for _, d := range l.drivers {
+		driverNames = append(driverNames, d.Name)
+	}
+	p := &roster.Provider{Name: name, Options: map[string][]string{}, Origin: s.last().Origin}
+	p.Driver = l.Choice(s.get("driver"), driverNames...)
+	driver, _ := l.driver(p.Driver)
+	own := slices.Clone(providerKeys)
+	for _, key := range driver.Keys {
+		own = append(own, key.Name)
+		switch d := s.get(key.Name); {
+		case d == nil:
+		case key.List:
+			if p.Options[key.Name] = l.Strings(d); len(p.Options[key.Name]) == 0 {
+				l.Fail(d, "%s is an empty list; fill it, or remove it", key.Name)
+			}
+		case key.Path:
+			p.Options[key.Name] = []string{l.Path(d)}
+		default:
+			p.Options[key.Name] = []string{l.String(d)}
+		}
+	}
+	if s.get("driver") == nil {
+		l.Map(s.last())
+		l.Fail(s.last(), "provider %s has no driver; add driver: %s", name, strings.Join(driverNames, " or "))
+	}
+	p.Only = yamlfile.Set(s.get("only"), l.target)
+	p.NameFrom = yamlfile.Each(s.get("name_from"), l.nameFact)
+	if slices.Equal(p.NameFrom, []string{"cloud_name", "instance_id"}) {
+		p.NameFrom = nil
+	}
+	p.Layers = l.layers("provider", s, own)
+	return p
+}
+
+func (l *loader) nameFact(d *roster.Data) string {
+	if strings.HasPrefix(d.Text, "tag.") && roster.IsFact(d.Text) {
+		return d.Text
+	}
+	facts := slices.DeleteFunc(roster.FactNames(), func(f string) bool { return f == "name" || f == "profile" })
+	return l.Choice(d, append(facts, "tag."+d.Text)...)
+}
+
+func (l *loader) profile(name string) *roster.Profile {
+	s := l.inherit(&l.profiles, "profile", name, nil)
+	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: yamlfile.Set(s.get("match"), l.target)}
+	if known := slices.Sorted(maps.Keys(l.providers.parts)); p.Provider != "" && !slices.Contains(known, p.Provider) {
+		l.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, text.Suggest(p.Provider, known))
+	}
+	t := roster.Template{Image: l.String(s.get("image")), Size: l.String(s.get("size")), Location: l.String(s.get("location")), Tags: map[string]string{}}
+	for _, part := range s {
+		for _, tag := range l.Map(part.Get("tag")) {
+			t.Tags[tag.Key] = l.String(tag)
+		}
+	}
+	p.Location = t.Location
+	// A profile of config.yaml that states nothing is a base for others, and fits no instance.
+	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
+		p.Template = &t
+	}
+	p.Layers = l.layers("profile", s, profileKeys)
+	return p
+}
+
+func (l *loader) entry(name string) *roster.Entry {
+	s := l.hosts.parts[name]
+	e := &roster.Entry{Name: l.Name(s.last()), Address: l.Address(s.get("host")), Profile: l.String(s.get("profile")), Origin: s.last().Origin}
+	if host := s.get("host"); host != nil {
+		e.Origin = host.Origin
+	}
+	e.Layers = l.layers("host", s, []string{"host", "profile"})
+	return e
+}

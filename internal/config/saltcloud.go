@@ -1,0 +1,199 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// saltReserved are top-level keys that name no provider or profile.
+var saltReserved = []string{"conf_file", "include", "default_include", "user"}
+
+// saltAliases maps "alias" and "alias:driver" to a provider's name, or to "" for one of another driver.
+type saltAliases map[string]string
+
+// A saltProvider is one entry of an alias.
+type saltProvider struct {
+	*roster.Data
+	alias, name, driver string
+}
+
+func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliases {
+	aliases := saltAliases{}
+	entries := l.saltProviderEntries(file)
+	for _, p := range entries {
+		name := p.name
+		if _, ours := l.driver(p.driver); !ours {
+			name = ""
+		}
+		aliases[p.alias+":"+p.driver] = name
+		if _, taken := aliases[p.alias]; !taken {
+			aliases[p.alias] = name
+		}
+	}
+	for _, p := range entries {
+		driver, ours := l.driver(p.driver)
+		if !ours {
+			if p.driver != "env" {
+				l.warn(p.Data, "provider %s is passed over: roster has no driver %q", p.alias, p.driver)
+			}
+			continue
+		}
+		keys := []string{"only", "name_from"}
+		for _, key := range driver.Keys {
+			keys = append(keys, key.Name)
+		}
+		part := l.saltSection(yamlfile.Rekey(p.Data, p.name), keys)
+		set(part, "driver", p.driver)
+		extends := present(p.Get("extends"))
+		if extends != nil {
+			part.Items = append(part.Items, retext(extends, cmp.Or(aliases[extends.Text], extends.Text)))
+		}
+		if slices.Contains(keys, "location") && part.Get("regions") == nil {
+			if global := present(globalLocation); global != nil {
+				l.addGlobalLocation(part, l.resolve(global))
+			} else if extends == nil && part.Get("location") == nil {
+				set(part, "location", "us-east-1") // Salt's default, whatever the AWS environment says
+			}
+		}
+		l.providers.addAll([]*roster.Data{part})
+	}
+	return aliases
+}
+
+// addGlobalLocation lists the region of the main cloud file too, since in Salt it beats the provider's.
+func (l *loader) addGlobalLocation(part, global *roster.Data) {
+	regions := &roster.Data{Key: "regions", Kind: roster.List, Items: []*roster.Data{global}, Origin: global.Origin}
+	if own := part.Get("location"); own != nil {
+		regions.Items = append(regions.Items, own)
+	}
+	part.Items = append(part.Items, regions)
+}
+
+func (l *loader) saltProviderEntries(file *roster.Data) []saltProvider {
+	var entries []saltProvider
+	for _, alias := range l.Map(file) {
+		if slices.Contains(saltReserved, alias.Key) {
+			continue
+		}
+		list := yamlfile.OneOrMore(present(alias))
+		for _, d := range list {
+			l.Map(d)
+			p := saltProvider{Data: d, alias: alias.Key, name: alias.Key, driver: l.saltDriver(file, d, 0)}
+			if len(list) > 1 {
+				p.name += ":" + p.driver
+			}
+			if slices.ContainsFunc(entries, func(q saltProvider) bool { return q.name == p.name }) {
+				l.Fail(d, "provider %s has two entries for the driver %q; give each its own alias", p.alias, p.driver)
+			}
+			entries = append(entries, p)
+		}
+	}
+	return entries
+}
+
+// saltDriver reads "driver", its old spelling "provider", or the driver of what the entry extends.
+func (l *loader) saltDriver(file, entry *roster.Data, depth int) string {
+	if d := cmp.Or(present(entry.Get("driver")), present(entry.Get("provider"))); d != nil {
+		return l.String(d)
+	}
+	extends := present(entry.Get("extends"))
+	if extends == nil {
+		l.Fail(entry, "provider %s has no driver; add driver: ec2 or gce", entry.Key)
+		return ""
+	}
+	alias, driver, named := strings.Cut(l.String(extends), ":")
+	if named {
+		return driver
+	}
+	if parents := yamlfile.OneOrMore(file.Get(alias)); len(parents) > 0 && depth < len(file.Items) {
+		return l.saltDriver(file, parents[0], depth+1)
+	}
+	l.Fail(extends, "extends names no provider that has a driver; write it as alias:driver")
+	return ""
+}
+
+func (l *loader) readSaltProfiles(file *roster.Data, aliases saltAliases) {
+	var all sections
+	all.addAll(slices.DeleteFunc(slices.Clone(l.Map(file)), func(d *roster.Data) bool { return slices.Contains(saltReserved, d.Key) }))
+	l.saltProfiles = map[string]bool{}
+	for _, name := range all.order {
+		inherited := l.inherit(&all, "profile", name, nil)
+		provider := present(inherited.get("provider"))
+		if provider == nil {
+			continue // a base for others
+		}
+		ours, known := aliases[l.String(provider)]
+		if !known {
+			l.warn(provider, "profile %s is passed over: there is no provider %q", name, provider.Text)
+		}
+		if ours == "" {
+			continue
+		}
+		// Inheritance is settled here, because a parent may belong to a provider that is passed over.
+		for _, d := range inherited {
+			part := l.saltSection(yamlfile.Rekey(d, name), []string{"match", "image", "size", "location", "tag"})
+			set(part, "provider", ours)
+			l.profiles.addAll([]*roster.Data{part})
+		}
+		l.saltProfiles[name] = true
+	}
+}
+
+// saltSection keeps the host settings of a map and the given keys. The rest is for creating machines.
+func (l *loader) saltSection(m *roster.Data, keys []string) *roster.Data {
+	section := &roster.Data{Kind: roster.Map, Key: m.Key, Origin: m.Origin}
+	for _, d := range l.Map(m) {
+		switch {
+		case d.Kind == roster.Null:
+		case slices.Contains(keys, d.Key), slices.Contains(settingKeys, d.Key):
+			section.Items = append(section.Items, l.resolve(d))
+		case d.Key == "ssh_gateway_password", d.Key == "ssh_gateway_command":
+			l.warn(d, "%s is ignored; roster logs in to a gateway with a key, and forwards through it", d.Key)
+		default:
+			// Short keys are all near one another.
+			if best, distance := text.Nearest(d.Key, settingKeys); len(best) >= 8 && distance <= 1+len(best)/11 {
+				l.warn(d, "%q is ignored; did you mean %q?", d.Key, best)
+			}
+		}
+	}
+	return section
+}
+
+// resolve returns d with each sdb://PROFILE/KEY in it replaced from the environment.
+func (l *loader) resolve(d *roster.Data) *roster.Data {
+	resolved := *d
+	resolved.Items = nil
+	for _, item := range d.Items {
+		resolved.Items = append(resolved.Items, l.resolve(item))
+	}
+	reference, ok := strings.CutPrefix(d.Text, "sdb://")
+	if !ok {
+		return &resolved
+	}
+	profile, variable, _ := strings.Cut(reference, "/")
+	driver := l.sdb.Get(profile, "driver")
+	// Salt's manual calls the profile osenv, and it is often defined in a minion's file, which is not read.
+	if driver == nil && profile != "osenv" || driver != nil && driver.Text != "env" {
+		l.Fail(d, "%s cannot be resolved: the sdb profile %q is missing, or its driver is not env", d.Text, profile)
+	}
+	if resolved.Text = os.Getenv(variable); resolved.Text == "" {
+		l.Fail(d, "%s cannot be resolved: set %s in the environment", d.Text, variable)
+	}
+	return &resolved
+}
+
+func set(m *roster.Data, key, value string) {
+	m.Items = append(m.Items, &roster.Data{Key: key, Kind: roster.String, Text: value, Origin: m.Origin})
+}
+
+func retext(d *roster.Data, text string) *roster.Data {
+	c := *d
+	c.Text = text
+	return &c
+}

@@ -1,0 +1,164 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/flat"
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// readSalt reads salt-cloud's files in dir, and reports whether there are any.
+func (l *loader) readSalt(dir string) bool {
+	cloud := l.saltFile(filepath.Join(dir, "cloud"), "cloud.conf.d/*.conf")
+	locate := func(key, name string) *roster.Data {
+		path := filepath.Join(dir, name)
+		if moved := cloud.Get(key); moved != nil {
+			path = l.Path(moved)
+		}
+		return l.saltFile(path, name+".d/*.conf")
+	}
+	master := locate("master_config", "master")
+	providers := locate("providers_config", "cloud.providers")
+	profiles := locate("profiles_config", "cloud.profiles")
+	if inline := cloud.Get("providers"); inline != nil {
+		if len(l.Map(providers)) > 0 {
+			l.Fail(inline, "providers are set both here and in cloud.providers; keep one place")
+		}
+		providers = inline
+	}
+	shallow := roster.MergeRule{Overwrite: true}
+	l.sdb = roster.Merge(roster.Merge(providers, master, shallow), cloud, shallow)
+
+	l.readSaltMaster(master)
+	if len(l.Map(providers)) > 0 {
+		// Salt's own default, which OpenSSH does not share.
+		l.config.Defaults = slices.Insert(l.config.Defaults, 0, &roster.Layer{
+			Name: "salt-cloud", GatewayUser: &roster.Setting[string]{Value: "root", Origin: roster.Origin{File: "built in"}},
+		})
+	}
+	if cloud != nil {
+		l.config.Defaults = append(l.config.Defaults, l.layer("cloud", l.saltSection(cloud, nil), nil))
+	}
+	l.readSaltProfiles(profiles, l.readSaltProviders(providers, cloud.Get("location")))
+	return cloud != nil || master != nil || providers != nil || profiles != nil
+}
+
+// saltFile reads a main file, which may be missing, with all that it includes.
+func (l *loader) saltFile(path, defaultInclude string) *roster.Data {
+	var main *roster.Data
+	if info, err := os.Stat(path); !os.IsNotExist(err) && (err != nil || !info.IsDir()) {
+		main = l.load(path)
+	}
+	patterns := []string{defaultInclude}
+	if d := main.Get("default_include"); d != nil {
+		patterns = l.Strings(d)
+	}
+	return l.withIncludes(main, path, patterns, map[string]bool{path: true})
+}
+
+// withIncludes follows Salt: included files merge deeply with one another, and
+// then replace whole top-level keys of the file that includes them.
+func (l *loader) withIncludes(file *roster.Data, path string, patterns []string, seen map[string]bool) *roster.Data {
+	if l.Map(file); l.Err != nil {
+		return nil
+	}
+	var included *roster.Data
+	for _, pattern := range append(patterns, l.Strings(present(file.Get("include")))...) {
+		for _, match := range l.glob(filepath.Dir(path), pattern) {
+			if !seen[match] {
+				seen[match] = true
+				included = roster.Merge(included, l.withIncludes(l.load(match), match, nil, seen), roster.MergeRule{Lists: true})
+			}
+		}
+	}
+	return roster.Merge(file, included, roster.MergeRule{Overwrite: true})
+}
+
+func (l *loader) glob(dir, pattern string) []string {
+	folder, name := filepath.Split(pattern)
+	folders := []string{yamlfile.AbsPath(dir, folder+".")}
+	if target.IsGlob(folder) {
+		folders, _ = filepath.Glob(folders[0])
+	}
+	var files []string
+	for _, folder := range folders {
+		files = append(files, l.list(folder, name)...)
+	}
+	return files
+}
+
+// present treats a null as Salt mostly does: as nothing.
+func present(d *roster.Data) *roster.Data {
+	if d == nil || d.Kind == roster.Null {
+		return nil
+	}
+	return d
+}
+
+func (l *loader) readSaltMaster(master *roster.Data) {
+	if defaults := master.Get("roster_defaults"); len(l.Map(defaults)) > 0 {
+		l.config.Defaults = append(l.config.Defaults, flat.Layer(&l.Decoder, "roster_defaults", l.resolve(defaults)))
+	}
+	for _, d := range l.Map(master.Get("ssh_list_nodegroups")) {
+		names := strings.FieldsFunc(strings.Join(l.Strings(d), ","), func(r rune) bool { return r == ',' || r == ' ' })
+		if len(names) == 0 {
+			l.addGroup(d, "not *")
+		} else {
+			l.addGroup(d, "L@"+target.Quote(strings.Join(names, ",")))
+		}
+	}
+	l.config.SaltPKIDir = l.Path(present(master.Get("pki_dir")))
+}
+
+// readSaltMap reads a map file, which says what profile each named instance was made from.
+func (l *loader) readSaltMap(path string, including []string) {
+	if slices.Contains(including, path) || l.Err != nil {
+		return
+	}
+	var root *roster.Data
+	text, err := yamlfile.ReadFile(path)
+	if err == nil {
+		err = yamlfile.CheckRenderer(path, text, "render the map first")
+	}
+	if err == nil {
+		root, err = yamlfile.Parse(path, text, yamlfile.MaxSize)
+	}
+	l.Err = err
+	for _, pattern := range l.Strings(present(root.Get("include"))) {
+		for _, file := range l.glob(filepath.Dir(path), pattern) {
+			l.readSaltMap(file, append(including, path))
+		}
+	}
+	for _, d := range l.Map(root) {
+		switch {
+		case d.Key == "include":
+		case l.profiles.parts[d.Key] == nil:
+			l.warn(d, "the map's profile %q is not one of an ec2 or gce provider; its hosts are passed over", d.Key)
+		default:
+			l.addMapNodes(d)
+		}
+	}
+}
+
+// addMapNodes takes a name, a map of names to overrides, or a list of either.
+func (l *loader) addMapNodes(profile *roster.Data) {
+	for _, item := range yamlfile.OneOrMore(present(profile)) {
+		nodes := item.Items
+		if item.Kind != roster.Map {
+			nodes = []*roster.Data{{Key: l.String(item), Origin: item.Origin}}
+		}
+		for _, node := range nodes {
+			entry := l.saltSection(node, nil)
+			entry.Items = append(entry.Items, &roster.Data{Key: "profile", Kind: roster.String, Text: profile.Key, Origin: node.Origin})
+			// An entry in config.yaml stays on top.
+			l.hosts.addAll([]*roster.Data{entry})
+			parts := l.hosts.parts[entry.Key]
+			l.hosts.parts[entry.Key] = slices.Insert(parts[:len(parts)-1], 0, entry)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+// Package sshopt converts between routes and OpenSSH's options.
+package sshopt
+
+import (
+	"fmt"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/cloudroster/roster/roster"
+)
+
+var optionForm = regexp.MustCompile(`^\s*([A-Za-z0-9]+)(?:\s*=\s*|\s+)(\S.*?)\s*$`)
+
+// Cut splits "Key=value" or "Key value".
+func Cut(option string) (key, value string, ok bool) {
+	m := optionForm.FindStringSubmatch(option)
+	if m == nil {
+		return "", "", false
+	}
+	return m[1], m[2], true
+}
+
+// Quote returns s as one argument in ssh_config.
+func Quote(s string) string {
+	if !strings.ContainsAny(s, " \t\"'\\#=") {
+		return s
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`
+}
+
+// Unquote undoes one layer of quoting if s is a single word, in a shell or in ssh_config.
+func Unquote(s string) string {
+	if words, err := shellquote.Split(s); err == nil && len(words) == 1 {
+		return words[0]
+	}
+	return s
+}
+
+// Literal keeps ssh from expanding the % tokens in s.
+func Literal(s string) string { return strings.ReplaceAll(s, "%", "%%") }
+
+// Path returns a file's path as the value of an option such as IdentityFile.
+func Path(path string) string { return Quote(Literal(path)) }
+
+// Expand replaces the % tokens in s. Unknown ones stay.
+func Expand(s string, tokens map[byte]string) string {
+	pairs := []string{"%%", "%"}
+	for token, value := range tokens {
+		pairs = append(pairs, "%"+string(token), value)
+	}
+	return strings.NewReplacer(pairs...).Replace(s)
+}
+
+// ParseGateways reads [user@]host[:port], or several joined by commas as in ProxyJump.
+func ParseGateways(s string) ([]roster.Gateway, error) {
+	var chain []roster.Gateway
+	for hop := range strings.SplitSeq(s, ",") {
+		var g roster.Gateway
+		g.Host = strings.TrimPrefix(strings.TrimSpace(hop), "ssh://")
+		if at := strings.LastIndex(g.Host, "@"); at >= 0 {
+			g.User, g.Host = g.Host[:at], g.Host[at+1:]
+		}
+		valid := g.User == "" || roster.ValidUser(g.User)
+		if host, port, err := net.SplitHostPort(g.Host); err == nil {
+			n, err := strconv.ParseUint(port, 10, 16)
+			g.Host, g.Port, valid = host, int(n), valid && err == nil && n > 0
+		}
+		if g.Host = strings.Trim(g.Host, "[]"); !valid || !roster.ValidAddress(g.Host) {
+			return nil, fmt.Errorf("hop %d is not of the form [user@]host[:port]", len(chain)+1)
+		}
+		chain = append(chain, g)
+	}
+	return chain, nil
+}
+
+// TakeRoute separates the options that set a route from the rest. As in ssh,
+// the first such option wins. The route is nil if there is none.
+func TakeRoute(options []string) (route *roster.Route, rest []string, err error) {
+	for _, option := range options {
+		key, value, ok := Cut(option)
+		jump, command := strings.EqualFold(key, "ProxyJump"), strings.EqualFold(key, "ProxyCommand")
+		switch {
+		case !ok:
+			return nil, nil, fmt.Errorf("each option must be of the form Key=value")
+		case !jump && !command:
+			rest = append(rest, option)
+		case route != nil:
+		case value == "none":
+			route = new(roster.Route)
+		case command:
+			route = new(commandRoute(value))
+		default:
+			route = new(roster.Route)
+			if route.Gateways, err = ParseGateways(value); err != nil {
+				return nil, nil, fmt.Errorf("ProxyJump: %w", err)
+			}
+		}
+	}
+	return route, rest, nil
+}

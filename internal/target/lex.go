@@ -1,0 +1,85 @@
+package target
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A word is a token with its quotes removed. It remembers which characters
+// they covered, since those have no part in the syntax.
+type word []char
+
+type char struct {
+	rune
+	quoted bool
+}
+
+func (w word) String() string {
+	var b strings.Builder
+	for _, c := range w {
+		b.WriteRune(c.rune)
+	}
+	return b.String()
+}
+
+// index finds r outside quotes.
+func (w word) index(r rune) int { return slices.Index(w, char{rune: r}) }
+
+// is reports whether w is the unquoted keyword.
+func (w word) is(keyword string) bool {
+	return len(w) == len(keyword) && !w[0].quoted && w.String() == keyword
+}
+
+func (w word) count(r rune) (n int) {
+	for _, c := range w {
+		if c == (char{rune: r}) {
+			n++
+		}
+	}
+	return n
+}
+
+func lex(s string) ([]word, error) {
+	var words []word
+	var current word
+	var quote rune
+	for _, r := range s {
+		switch {
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote != 0:
+			current = append(current, char{r, true})
+		case r == '"' || r == '\'':
+			quote = r
+		case unicode.IsSpace(r):
+			words, current = appendWord(words, current), nil
+		default:
+			current = append(current, char{rune: r})
+		}
+	}
+	if quote != 0 {
+		return nil, errors.New("a quote is not closed")
+	}
+	return appendWord(words, current), nil
+}
+
+// appendWord splits off the parentheses around w. Balanced ones at its end
+// stay, because they belong to a regular expression.
+func appendWord(words []word, w word) []word {
+	for len(w) > 0 && w[:1].is("(") {
+		words, w = append(words, w[:1]), w[1:]
+	}
+	end := len(w)
+	for spare := w.count(')') - w.count('('); spare > 0 && w[end-1:end].is(")"); spare-- {
+		end--
+	}
+	if end > 0 {
+		words = append(words, w[:end])
+	}
+	for ; end < len(w); end++ {
+		words = append(words, w[end:end+1])
+	}
+	return words
+}

@@ -1,0 +1,175 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// term reads one word that is not an operator.
+func (p *parser) term(w word) (expr, error) {
+	at, equals := w.index('@'), w.index('=')
+	switch {
+	case at == 0:
+		return p.group(w[1:])
+	case at == 1 && 'A' <= w[0].rune && w[0].rune <= 'Z':
+		return p.saltTerm(w[0].rune, w[2:])
+	case equals >= 0:
+		return p.fact(w[:equals], w[equals+1:])
+	}
+	words, err := expandAll(splitCommas(w), 0)
+	if err != nil {
+		return nil, err
+	}
+	return p.nameList(words, true)
+}
+
+func (p *parser) group(name word) (expr, error) {
+	if len(name) == 0 || name.index(',') >= 0 {
+		return nil, errors.New("@ takes one group; write @a or @b")
+	}
+	p.target.Groups = append(p.target.Groups, name.String())
+	return group(name.String()), nil
+}
+
+func (p *parser) nameList(words []string, globs bool) (expr, error) {
+	words = slices.DeleteFunc(words, func(w string) bool { return w == "" })
+	if len(words) == 0 {
+		return nil, errors.New("a list of names is empty")
+	}
+	if p.names += len(words); p.names > maxNames {
+		return nil, errTooMany
+	}
+	e := &names{words: words, literals: map[string]bool{}}
+	for _, w := range words {
+		switch {
+		case strings.HasPrefix(w, "@"):
+			return nil, fmt.Errorf(`a list holds only names; join %.40s with "or"`, w)
+		case globs && IsGlob(w):
+			g, err := p.glob(w)
+			if err != nil {
+				return nil, err
+			}
+			e.globs = append(e.globs, g)
+		case !e.literals[w]:
+			e.literals[w] = true
+			if !p.negated {
+				p.target.Literals = append(p.target.Literals, w)
+			}
+		}
+	}
+	return e, nil
+}
+
+// pattern counts one more test that every host will be put to.
+func (p *parser) pattern() error {
+	if p.globs++; p.globs > maxGlobs {
+		return errors.New("it is past the limit of 1,000 patterns")
+	}
+	return nil
+}
+
+func (p *parser) glob(s string) (Glob, error) {
+	if err := p.pattern(); err != nil {
+		return Glob{}, err
+	}
+	return NewGlob(s)
+}
+
+// regexp is anchored at the start alone, as in Salt.
+func (p *parser) regexp(s string) (*regexp.Regexp, error) {
+	if err := p.pattern(); err != nil {
+		return nil, err
+	}
+	if _, err := regexp.Compile(s); err != nil {
+		return nil, err
+	}
+	return regexp.Compile("^(?:" + s + ")")
+}
+
+func (p *parser) fact(key, value word) (expr, error) {
+	var e fact
+	if last := len(key) - 1; last >= 0 && key.index('!') == last {
+		key, e.negated = key[:last], true
+	}
+	// "a=x,b=y" could mean either "and" or "or".
+	if key.index(',') >= 0 || len(splitCommas(value)) > 1 {
+		return nil, errors.New(`a comma beside a fact is ambiguous; write fact={a,b} for either value, "and" or "or" between facts, or quote the value`)
+	}
+	if value.index('=') == 0 {
+		return nil, errors.New("a fact is compared with one =")
+	}
+	values, err := expand(value, 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range values {
+		g, err := p.glob(v)
+		if err != nil {
+			return nil, err
+		}
+		e.globs = append(e.globs, g)
+	}
+	e.name = key.String()
+	p.target.Facts = append(p.target.Facts, e.name)
+	return e, nil
+}
+
+func (p *parser) saltTerm(kind rune, w word) (expr, error) {
+	s := w.String()
+	if s == "" {
+		return nil, fmt.Errorf("%c@ has nothing after it", kind)
+	}
+	switch kind {
+	case 'N':
+		return p.group(w)
+	case 'L':
+		return p.nameList(strings.Split(s, ","), false)
+	case 'E':
+		re, err := p.regexp(s)
+		return nameRegexp{re}, err
+	case 'G', 'P':
+		return p.grain(s, kind == 'P')
+	case 'S':
+		if ip, err := netip.ParseAddr(s); err == nil {
+			return subnet(netip.PrefixFrom(ip, ip.BitLen())), nil
+		}
+		prefix, err := netip.ParsePrefix(s)
+		if err != nil {
+			return nil, fmt.Errorf("%.60q is not an address or a subnet such as 10.0.0.0/8", s)
+		}
+		return subnet(prefix), nil
+	}
+	return nil, fmt.Errorf("%c@ is not supported; use E@, G@, L@, N@, P@ or S@", kind)
+}
+
+// grain tries each colon as the end of the path, since values may hold colons too.
+func (p *parser) grain(s string, isRegexp bool) (expr, error) {
+	parts := strings.Split(s, ":")
+	if len(parts) < 2 {
+		return nil, fmt.Errorf("%.40q has no value; write key:value", s)
+	}
+	var readings anyOf
+	for i := 1; i < len(parts); i++ {
+		value := strings.Join(parts[i:], ":")
+		if isRegexp {
+			re, err := p.regexp("(?i)" + value)
+			if err != nil && i == 1 {
+				return nil, err
+			}
+			if err == nil {
+				readings = append(readings, grain{parts[:i], re.MatchString})
+			}
+			continue
+		}
+		g, err := p.glob(strings.ToLower(value))
+		if err != nil {
+			return nil, err
+		}
+		readings = append(readings, grain{parts[:i], func(v string) bool { return g.Match(strings.ToLower(v)) }})
+	}
+	return readings, nil
+}

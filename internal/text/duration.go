@@ -1,0 +1,29 @@
+package text
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+var (
+	bareNumber = regexp.MustCompile(`^\d+(\.\d+)?$`)
+	wholeDays  = regexp.MustCompile(`^\d{1,4}d$`)
+)
+
+// Duration reads Go's durations, whole days ("7d"), and a bare number as seconds.
+func Duration(s string) (time.Duration, error) {
+	spelled, scale := s, time.Duration(1)
+	switch {
+	case bareNumber.MatchString(s):
+		spelled += "s"
+	case wholeDays.MatchString(s):
+		spelled, scale = strings.TrimSuffix(s, "d")+"h", 24
+	}
+	d, err := time.ParseDuration(spelled)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not a duration; write seconds, or a value such as 90s, 5m or 2h", s)
+	}
+	return d * scale, nil
+}

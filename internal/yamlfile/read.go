@@ -1,0 +1,92 @@
+// Package yamlfile is the one place where files that users write become data.
+//
+// It reads YAML as Salt does (version 1.1's booleans, merge keys, no repeated
+// key), keeps each value's spelling and line, and enforces the size limits.
+// Its errors name the line and never quote a value, which may be a secret.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/cloudroster/roster/roster"
+)
+
+// Limits on a file's size, with its aliases expanded, and on its nesting.
+const (
+	MaxSize       = 8 << 20
+	MaxRosterSize = 128 << 20
+	maxDepth      = 100
+)
+
+// Load reads a YAML file of at most MaxSize. An empty file gives nil.
+func Load(path string) (*roster.Data, error) {
+	text, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, MaxSize)
+}
+
+// ReadFile returns the text of a file of at most MaxSize.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadText(path, f, MaxSize)
+}
+
+// ReadText reads at most limit bytes and returns them as UTF-8 with no byte-order mark.
+func ReadText(name string, r io.Reader, limit int) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > limit {
+		return nil, fmt.Errorf("%s: the file is past the limit of %d MiB", name, limit>>20)
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return text, err
+}
+
+// Parse reads the one document in text. An empty one gives nil.
+func Parse(name string, text []byte, limit int) (*roster.Data, error) {
+	documents, err := parseDocuments(text)
+	switch {
+	case err != nil:
+		return nil, syntaxError(name, text, err)
+	case len(documents) == 0:
+		return nil, nil
+	case len(documents) > 1:
+		return nil, roster.Origin{File: name, Line: documents[1].Line}.Errorf("a second YAML document starts here; remove the --- line, or split the file")
+	}
+	c := converter{name: name, limit: limit, anchors: map[*yaml.Node]converted{}}
+	root, err := c.convert(documents[0].Content[0], 1)
+	return root.Data, err
+}
+
+// parseDocuments returns up to two documents that hold anything.
+func parseDocuments(text []byte) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null" {
+			documents = append(documents, document)
+		}
+	}
+	return documents, nil
+}

@@ -1,0 +1,62 @@
+package providers
+
+import (
+	"context"
+	"strings"
+)
+
+// A Driver adapts one cloud to roster's config.
+type Driver struct {
+	// Name is the value of a provider's "driver" key.
+	Name string
+	// Keys are the config keys that the driver reads.
+	Keys []Key
+	// Open prepares the accounts of one provider. It may prompt, so it has no
+	// deadline, and leaves API calls to the accounts. Calls may be concurrent.
+	Open func(ctx context.Context, c Config) ([]Account, error)
+	// Ambient reports, without using the network, whether the environment
+	// holds credentials for this cloud.
+	Ambient func() bool
+}
+
+// A Key describes one config key of a driver.
+type Key struct {
+	Name string
+	List bool // takes one value or several
+	Path bool // is a local file, made absolute before the driver sees it
+}
+
+// A Config holds one provider's values for its driver's keys.
+type Config struct {
+	Values map[string][]string
+	// Locations are the regions or zones that the provider's profiles name.
+	// The listing must cover them too.
+	Locations []string
+	// Prompt asks the user for a secret. It is nil where nobody can answer.
+	Prompt func(question string) (string, error)
+}
+
+// Get returns the value of a single-valued key, or "".
+func (c Config) Get(key string) string {
+	if v := c.Values[key]; len(v) > 0 {
+		return v[0]
+	}
+	return ""
+}
+
+// Endpoint returns the "endpoint" key as a URL with no trailing slash, or "".
+func (c Config) Endpoint() string {
+	url := strings.TrimRight(c.Get("endpoint"), "/")
+	if url != "" && !strings.Contains(url, "://") {
+		return "https://" + url
+	}
+	return url
+}
+
+// An Account is one AWS account or one GCP project.
+type Account struct {
+	// Name identifies the account within its provider, in messages and in
+	// stored records. It is known without an API call and holds no secret.
+	Name     string
+	Provider Provider
+}

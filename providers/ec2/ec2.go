@@ -1,0 +1,99 @@
+// Package ec2 lists Amazon EC2 instances.
+//
+// [Open] returns one account for each role, or one for the credentials
+// themselves. Their providers implement every optional interface of package
+// providers but LoginAdviser.
+package ec2
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// Options say which accounts and regions to list, and with what credentials.
+// The zero value uses the SDK's credential chain and region.
+type Options struct {
+	// Regions to list. The single value "all" means every enabled region.
+	Regions []string
+	// ExtraRegions are listed as well as Regions or the SDK's region.
+	ExtraRegions []string
+	// Profile names a profile in the shared AWS config.
+	Profile string
+	// AccessKeyID and SecretAccessKey are static credentials.
+	AccessKeyID, SecretAccessKey string
+	// InstanceRole takes credentials from the instance metadata service alone.
+	InstanceRole bool
+	// RoleARNs are assumed with those credentials, one account each.
+	RoleARNs   []string
+	ExternalID string
+	// Endpoint replaces the API's URL.
+	Endpoint string
+	// Prompt asks for an MFA code.
+	Prompt func(question string) (string, error)
+}
+
+// Open prepares the accounts that o describes. It makes no API call.
+func Open(ctx context.Context, o Options) ([]providers.Account, error) {
+	return new(sessions).open(ctx, o)
+}
+
+// Driver returns the "ec2" driver. Providers opened through one Driver share
+// the credentials of an AWS profile, so its MFA code is asked for once.
+func Driver() providers.Driver {
+	shared := new(sessions)
+	return providers.Driver{
+		Name: "ec2",
+		Keys: []providers.Key{
+			{Name: "regions", List: true}, {Name: "location"}, {Name: "endpoint"},
+			{Name: "aws_profile"}, {Name: "id"}, {Name: "key"},
+			{Name: "role_arn", List: true}, {Name: "external_id"},
+		},
+		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
+			return shared.open(ctx, optionsFrom(c))
+		},
+		Ambient: ambient,
+	}
+}
+
+func optionsFrom(c providers.Config) Options {
+	o := Options{
+		Regions:         c.Values["regions"],
+		ExtraRegions:    c.Locations,
+		Profile:         c.Get("aws_profile"),
+		AccessKeyID:     c.Get("id"),
+		SecretAccessKey: c.Get("key"),
+		RoleARNs:        c.Values["role_arn"],
+		ExternalID:      c.Get("external_id"),
+		Endpoint:        c.Endpoint(),
+		Prompt:          c.Prompt,
+	}
+	if len(o.Regions) == 0 {
+		o.Regions = c.Values["location"]
+	}
+	const saltInstanceRole = "use-instance-role-credentials"
+	if o.AccessKeyID == saltInstanceRole || o.SecretAccessKey == saltInstanceRole {
+		o.AccessKeyID, o.SecretAccessKey, o.InstanceRole = "", "", true
+	}
+	return o
+}
+
+func ambient() bool {
+	variables := []string{
+		"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_WEB_IDENTITY_TOKEN_FILE",
+		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+	}
+	home, _ := os.UserHomeDir()
+	files := []string{
+		os.Getenv("AWS_CONFIG_FILE"), os.Getenv("AWS_SHARED_CREDENTIALS_FILE"),
+		filepath.Join(home, ".aws", "config"), filepath.Join(home, ".aws", "credentials"),
+	}
+	return slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" }) ||
+		slices.ContainsFunc(files, func(path string) bool {
+			info, err := os.Stat(path)
+			return err == nil && info.Size() > 0
+		})
+}

@@ -1,0 +1,69 @@
+package ec2
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2instanceconnect"
+	"github.com/aws/smithy-go"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// HostKeys implements providers.HostKeyPublisher from what cloud-init printed on the console.
+func (a *account) HostKeys(ctx context.Context, in providers.Instance) ([]string, error) {
+	// The stored output lags a launch by minutes; the latest exists on Nitro alone.
+	for _, latest := range []*bool{nil, aws.Bool(true)} {
+		out, err := a.api(in.Region).console(ctx, &awsec2.GetConsoleOutputInput{InstanceId: &in.ID, Latest: latest})
+		if api, ok := errors.AsType[smithy.APIError](err); ok && api.ErrorCode() == "UnsupportedOperation" {
+			break
+		}
+		if err != nil {
+			return nil, explain(err, "ec2:GetConsoleOutput")
+		}
+		console, err := base64.StdEncoding.DecodeString(aws.ToString(out.Output))
+		if err != nil {
+			return nil, fmt.Errorf("console output: %w", err)
+		}
+		if keys := consoleKeys(string(console)); len(keys) > 0 {
+			return keys, nil
+		}
+	}
+	return nil, nil
+}
+
+var consoleKey = regexp.MustCompile(`(?:ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+) AAAA[A-Za-z0-9+/]+=*`)
+
+// consoleKeys reads the last complete block of keys. Keys outside it are
+// users' keys, and lines inside it may carry timestamps or kernel messages.
+func consoleKeys(console string) []string {
+	end := strings.LastIndex(console, "-----END SSH HOST KEY KEYS-----")
+	begin := strings.LastIndex(console[:max(end, 0)], "-----BEGIN SSH HOST KEY KEYS-----")
+	if begin < 0 {
+		return nil
+	}
+	return consoleKey.FindAllString(console[begin:end], -1)
+}
+
+// PushKey implements providers.KeyPusher with EC2 Instance Connect. The key lasts a minute.
+func (a *account) PushKey(ctx context.Context, in providers.Instance, user, authorizedKey string) error {
+	client := ec2instanceconnect.NewFromConfig(a.cfg, func(o *ec2instanceconnect.Options) { o.Region = in.Region })
+	out, err := client.SendSSHPublicKey(ctx, &ec2instanceconnect.SendSSHPublicKeyInput{
+		InstanceId:     &in.ID,
+		InstanceOSUser: &user,
+		SSHPublicKey:   &authorizedKey,
+	})
+	if err != nil {
+		return explain(err, "ec2-instance-connect:SendSSHPublicKey")
+	}
+	if !out.Success {
+		return errors.New("EC2 Instance Connect did not accept the key")
+	}
+	return nil
+}

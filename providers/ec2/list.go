@@ -1,0 +1,114 @@
+package ec2
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// Limits of the EC2 API.
+const (
+	pageSize        = 1000
+	maxFilterValues = 200
+	maxFilterLength = 255
+)
+
+// List implements providers.Provider.
+func (a *account) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
+	region := cmp.Or(q.Region, a.cfg.Region)
+	describe := a.api(region).instances
+	in := &awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: nameFilter(q.Names)}
+	var instances []providers.Instance
+	for {
+		page, err := describe(ctx, in)
+		if err != nil {
+			return nil, explain(err, "ec2:DescribeInstances")
+		}
+		// The SDK reads any well-formed or empty body, a proxy's page included, as an empty fleet.
+		if page.Reservations == nil && page.NextToken == nil {
+			return nil, &providers.Error{Message: "the reply is not an EC2 listing", Hint: "check endpoint and any HTTP proxy"}
+		}
+		for _, r := range page.Reservations {
+			for i := range r.Instances {
+				instances = append(instances, convert(&r.Instances[i], aws.ToString(r.OwnerId), region))
+			}
+		}
+		// Pages may be short or empty: only the token tells the end.
+		switch aws.ToString(page.NextToken) {
+		case "":
+			return instances, nil
+		case aws.ToString(in.NextToken):
+			return nil, &providers.Error{Message: "the API repeated a page", Hint: "try again"}
+		}
+		in.NextToken = page.NextToken
+	}
+}
+
+func nameFilter(names []string) []types.Filter {
+	tooLong := func(name string) bool { return len(name) > maxFilterLength }
+	if len(names) == 0 || len(names) > maxFilterValues || slices.ContainsFunc(names, tooLong) {
+		return nil
+	}
+	return []types.Filter{{Name: aws.String("tag:Name"), Values: names}}
+}
+
+func convert(from *types.Instance, owner, region string) providers.Instance {
+	in := providers.Instance{
+		ID:         aws.ToString(from.InstanceId),
+		Driver:     "ec2",
+		Account:    owner,
+		Region:     region,
+		Type:       string(from.InstanceType),
+		Image:      aws.ToString(from.ImageId),
+		Platform:   cmp.Or(string(from.Platform), "linux"),
+		Network:    aws.ToString(from.VpcId),
+		Hostname:   aws.ToString(from.PrivateDnsName),
+		PrivateIP:  aws.ToString(from.PrivateIpAddress),
+		PublicIP:   aws.ToString(from.PublicIpAddress),
+		IPv6:       cmp.Or(aws.ToString(from.Ipv6Address), interfaceIPv6(from.NetworkInterfaces)),
+		PrivateDNS: aws.ToString(from.PrivateDnsName),
+		PublicDNS:  aws.ToString(from.PublicDnsName),
+	}
+	if from.State != nil {
+		in.State = string(from.State.Name)
+	}
+	if from.Placement != nil {
+		in.Zone = aws.ToString(from.Placement.AvailabilityZone)
+	}
+	if len(from.Tags) > 0 {
+		in.Tags = make(map[string]string, len(from.Tags))
+	}
+	for _, tag := range from.Tags {
+		in.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	in.Name, in.Profile = in.Tags["Name"], in.Tags[providers.ProfileMark]
+	return in
+}
+
+// interfaceIPv6 picks an address of the primary interface. The API orders
+// neither interfaces nor addresses, so the choice must not depend on order.
+func interfaceIPv6(interfaces []types.InstanceNetworkInterface) string {
+	var lowest string
+	for _, nic := range interfaces {
+		at := nic.Attachment
+		if at == nil || aws.ToInt32(at.DeviceIndex) != 0 || aws.ToInt32(at.NetworkCardIndex) != 0 {
+			continue
+		}
+		for _, ip := range nic.Ipv6Addresses {
+			address := aws.ToString(ip.Ipv6Address)
+			if aws.ToBool(ip.IsPrimaryIpv6) {
+				return address
+			}
+			if lowest == "" || address < lowest {
+				lowest = address
+			}
+		}
+	}
+	return lowest
+}

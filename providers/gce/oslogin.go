@@ -1,0 +1,120 @@
+package gce
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	compute "cloud.google.com/go/compute/apiv1"
+	"cloud.google.com/go/compute/apiv1/computepb"
+	"cloud.google.com/go/compute/metadata"
+	"google.golang.org/api/oauth2/v2"
+	"google.golang.org/api/oslogin/v1"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// Users implements providers.UserFinder for the instances that use OS Login.
+func (p *project) Users(ctx context.Context, instances []providers.Instance) (map[string]providers.Login, error) {
+	var ids []string
+	for _, in := range instances {
+		on, err := p.usesOSLogin(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		if on {
+			ids = append(ids, in.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	login, err := p.posixLogin(ctx)
+	if err != nil || login.User == "" {
+		return nil, err
+	}
+	logins := make(map[string]providers.Login, len(ids))
+	for _, id := range ids {
+		logins[id] = login
+	}
+	return logins, nil
+}
+
+// LoginAdvice implements providers.LoginAdviser.
+func (p *project) LoginAdvice(ctx context.Context, in providers.Instance) string {
+	if on, err := p.usesOSLogin(ctx, in); err != nil || !on {
+		return ""
+	}
+	return "the instance uses OS Login, which ignores metadata keys: leave ssh_username unset, and add your key with gcloud compute os-login ssh-keys add"
+}
+
+func (p *project) usesOSLogin(ctx context.Context, in providers.Instance) (bool, error) {
+	if in.ManagedLogin != nil {
+		return *in.ManagedLogin, nil
+	}
+	return p.osLogin.get(func() (bool, error) {
+		client, err := compute.NewProjectsRESTClient(ctx, p.computeOptions(ctx)...)
+		if err != nil {
+			return false, err
+		}
+		project, err := call(ctx, "compute.projects.get", func() (*computepb.Project, error) {
+			return client.Get(ctx, &computepb.GetProjectRequest{Project: p.id})
+		})
+		on := osLoginSwitch(project.GetCommonInstanceMetadata())
+		return on != nil && *on, err
+	})
+}
+
+// posixLogin asks for the caller's user name. Admins can change it, so it is never derived.
+func (p *project) posixLogin(ctx context.Context) (providers.Login, error) {
+	email, err := p.email.get(func() (string, error) { return p.callerEmail(ctx) })
+	if err != nil {
+		return providers.Login{}, err
+	}
+	service, err := oslogin.NewService(ctx, p.otherOptions()...)
+	if err != nil {
+		return providers.Login{}, err
+	}
+	profile, err := call(ctx, "roles/compute.osLogin", func() (*oslogin.LoginProfile, error) {
+		return service.Users.GetLoginProfile("users/" + email).ProjectId(p.id).Context(ctx).Do()
+	})
+	if errors.Is(err, errNotFound) {
+		return providers.Login{}, nil // there is no profile until a key is added
+	}
+	if err != nil {
+		return providers.Login{}, err
+	}
+	login := providers.Login{Basis: "OS Login profile of " + email}
+	for _, account := range profile.PosixAccounts {
+		if account.Primary || login.User == "" {
+			login.User = account.Username
+		}
+	}
+	return login, nil
+}
+
+func (s *session) callerEmail(ctx context.Context) (string, error) {
+	var file struct {
+		Email         string `json:"client_email"`
+		Impersonation string `json:"service_account_impersonation_url"`
+	}
+	_ = json.Unmarshal(s.creds.JSON(), &file) // PEM keys and the metadata server have no file
+	impersonated := strings.TrimSuffix(lastSegment(file.Impersonation), ":generateAccessToken")
+	if email := cmp.Or(impersonated, file.Email, s.options.Email); email != "" {
+		return email, nil
+	}
+	if s.creds.JSON() == nil {
+		return metadata.EmailWithContext(ctx, "default")
+	}
+	service, err := oauth2.NewService(ctx, s.otherOptions()...)
+	if err != nil {
+		return "", err
+	}
+	info, err := call(ctx, "the userinfo.email scope", func() (*oauth2.Userinfo, error) { return service.Userinfo.Get().Context(ctx).Do() })
+	if err != nil {
+		return "", err
+	}
+	return info.Email, nil
+}

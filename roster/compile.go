@@ -1,0 +1,145 @@
+package roster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/text"
+)
+
+// rules is a Config with its targets parsed and its names indexed.
+type rules struct {
+	*Config
+	targets  map[string]*target.Target // by their text
+	profiles map[string]*Profile
+	entries  map[string]*Entry // settings for instances, by name
+	groups   []Group           // each after those that it mentions
+}
+
+// Check reports the first mistake in c that does not depend on the instances.
+func (c *Config) Check() error {
+	_, err := c.compile()
+	return err
+}
+
+func (c *Config) compile() (*rules, error) {
+	r := &rules{Config: c, targets: map[string]*target.Target{}, profiles: map[string]*Profile{}, entries: map[string]*Entry{}}
+	layers := slices.Concat(c.Defaults, c.Overrides)
+	for _, p := range c.Providers {
+		if err := r.addEarlyTarget("only", p.Only); err != nil {
+			return nil, err
+		}
+		layers = append(layers, p.Layers...)
+	}
+	for _, p := range c.Profiles {
+		if err := r.addEarlyTarget("match", p.Match); err != nil {
+			return nil, err
+		}
+		r.profiles[p.Name], layers = p, append(layers, p.Layers...)
+	}
+	for _, e := range c.Hosts {
+		if e.Profile != "" && r.profiles[e.Profile] == nil {
+			return nil, e.Origin.Errorf("host %s: unknown profile %q; %s", e.Name, e.Profile, text.Suggest(e.Profile, slices.Sorted(maps.Keys(r.profiles))))
+		}
+		if e.Address == "" {
+			r.entries[safeName(e.Name)] = e
+		}
+		layers = append(layers, e.Layers...)
+	}
+	for _, layer := range layers {
+		if route := layer.Route; route != nil && route.Value.Via != "" {
+			if _, err := r.addTarget(route.Value.Via, route.Origin); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return r, r.orderGroups()
+}
+
+func (c *Config) groupNames() []string {
+	names := make([]string, len(c.Groups))
+	for i, g := range c.Groups {
+		names[i] = g.Name
+	}
+	return names
+}
+
+// parseTarget also checks that the facts and groups in it exist.
+func parseTarget(s string, groups []string) (*target.Target, error) {
+	t, err := target.Parse(s)
+	if err != nil {
+		return nil, err
+	}
+	for _, fact := range t.Facts {
+		if !IsFact(fact) {
+			return nil, Origin{}.Errorf("unknown fact %q; %s", fact, text.Suggest(fact, append(FactNames(), "tag."+strings.TrimPrefix(fact, "tags."))))
+		}
+	}
+	for _, group := range t.Groups {
+		if !slices.Contains(groups, group) {
+			return nil, Origin{}.Errorf("unknown group %q; %s", group, text.Suggest(group, groups))
+		}
+	}
+	return t, nil
+}
+
+func (r *rules) addTarget(s string, at Origin) (*target.Target, error) {
+	if t, ok := r.targets[s]; ok {
+		return t, nil
+	}
+	t, err := parseTarget(s, r.groupNames())
+	if err != nil {
+		return nil, at.Errorf("%w", err)
+	}
+	r.targets[s] = t
+	return t, nil
+}
+
+// addEarlyTarget adds a target that is tested before profiles and groups are known.
+func (r *rules) addEarlyTarget(key string, s *Setting[string]) error {
+	if s == nil {
+		return nil
+	}
+	t, err := r.addTarget(s.Value, s.Origin)
+	if err == nil && (len(t.Groups) > 0 || slices.Contains(t.Facts, "profile")) {
+		return s.Origin.Errorf("%s is tested before profiles and groups are known; use the cloud's facts", key)
+	}
+	return err
+}
+
+func (r *rules) matches(s string, h *Host) bool { return r.targets[s].Match(subject{Host: h}) }
+
+func (r *rules) orderGroups() error {
+	byName, done := map[string]Group{}, map[string]bool{}
+	for _, g := range r.Groups {
+		byName[g.Name] = g
+	}
+	var visit func(g Group, path []string) error
+	visit = func(g Group, path []string) error {
+		if done[g.Name] {
+			return nil
+		}
+		if slices.Contains(path, g.Name) {
+			return g.Target.Origin.Errorf("groups form a loop: %s", strings.Join(append(path, g.Name), " -> "))
+		}
+		t, err := r.addTarget(g.Target.Value, g.Target.Origin)
+		if err != nil {
+			return err
+		}
+		for _, name := range t.Groups {
+			if err := visit(byName[name], append(path, g.Name)); err != nil {
+				return err
+			}
+		}
+		done[g.Name], r.groups = true, append(r.groups, g)
+		return nil
+	}
+	for _, g := range r.Groups {
+		if err := visit(g, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

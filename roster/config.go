@@ -1,0 +1,109 @@
+// Package roster turns a config and cloud instances into named hosts.
+//
+// [Config.Resolve] takes what the providers listed and returns an [Inventory].
+// [Inventory.Select] picks hosts from it with a target. Neither does any I/O,
+// and every [Host] remembers where its values came from: see [Host.Explain].
+//
+// The steps run in a fixed order: only, drop repeats, name, profiles, settings,
+// groups, routes, select. A host's name depends neither on the target nor on
+// the order in which instances arrive.
+package roster
+
+import (
+	"fmt"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// A Config says which instances count and how to log in to them.
+// Each list of layers runs from the weakest to the strongest.
+type Config struct {
+	Defaults  []*Layer
+	Providers []*Provider
+	Profiles  []*Profile
+	Hosts     []*Entry
+	Groups    []Group
+	// Overrides outrank everything else. Flags go here.
+	Overrides []*Layer
+}
+
+// A Provider is a named use of a driver.
+type Provider struct {
+	Name, Driver string
+	// Options are the values of the driver's own keys.
+	Options map[string][]string
+	// Only is a target. Other instances do not exist for this provider.
+	Only *Setting[string]
+	// NameFrom lists the facts to name a host by. Nil means cloud_name. The
+	// instance id is always the last resort.
+	NameFrom []string
+	Layers   []*Layer
+	Origin   Origin
+}
+
+// A Profile holds settings for some hosts.
+type Profile struct {
+	Name string
+	// Provider, if set, limits the profile to that provider's instances.
+	Provider string
+	// Match is a target. The profile applies to every host that it selects.
+	Match *Setting[string]
+	// Location is a region or zone that the provider's listing must cover.
+	Location string
+	// Template, if set, makes this the own profile of the instances that fit it.
+	Template *Template
+	Layers   []*Layer
+}
+
+// A Template is what a salt-cloud profile says about the instances that it creates.
+type Template struct {
+	Image, Size, Location string
+	Tags                  map[string]string
+}
+
+// An Entry describes one host by name. With an Address it is a host itself;
+// without one it holds settings for the instances of that name.
+type Entry struct {
+	Name, Address string
+	// Profile names the host's own profile.
+	Profile string
+	Layers  []*Layer
+	Origin  Origin
+
+	// The rest is for entries of a roster file.
+
+	// Complete entries were resolved once already, so only Overrides apply to them.
+	Complete bool
+	// Fallbacks rank below the config's defaults.
+	Fallbacks          []*Layer
+	Instance           *providers.Instance
+	BareName, Provider string
+	Profiles, Groups   []string
+}
+
+// A Group is a named target.
+type Group struct {
+	Name   string
+	Target Setting[string]
+}
+
+// An Origin is where a value was written. Line is zero for a flag or a built-in value.
+type Origin struct {
+	File string
+	Line int
+}
+
+func (o Origin) String() string {
+	if o.Line == 0 {
+		return o.File
+	}
+	return fmt.Sprintf("%s:%d", o.File, o.Line)
+}
+
+// Errorf returns an error that starts with the origin.
+func (o Origin) Errorf(format string, args ...any) error {
+	if o.File == "" {
+		return fmt.Errorf(format, args...)
+	}
+	return fmt.Errorf("%s: %w", o, fmt.Errorf(format, args...))
+}

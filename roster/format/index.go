@@ -1,0 +1,48 @@
+package format
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+)
+
+// layouts say how to find each host in a file that Write produced.
+var layouts = []struct {
+	header string
+	start  *regexp.Regexp // of a host's first line; captures its name
+	end    string         // the line after the last host
+}{
+	{saltHeader, regexp.MustCompile(`^(?:\? )?("(?:[^"\\]|\\.)*")`), "{}\n"},
+	{ansibleHeader, regexp.MustCompile(`^    (?:\? )?("(?:[^"\\]|\\.)*")`), "  children:\n"},
+	{sshConfigHeader, regexp.MustCompile(`^Host (\S+)`), ""},
+	{jsonHeader, regexp.MustCompile(`^\{"name":("(?:[^"\\]|\\.)*")`), "]}\n"},
+}
+
+// Index returns the text of each host, by name, in a file of any format that
+// [Write] produced. It reports false for any other file.
+func Index(content []byte) (hosts map[string][]byte, ok bool) {
+	for _, layout := range layouts {
+		body, ok := bytes.CutPrefix(content, []byte(layout.header))
+		if !ok {
+			continue
+		}
+		hosts = map[string][]byte{}
+		name, start, offset := "", 0, 0
+		for line := range bytes.Lines(body) {
+			if string(line) == layout.end {
+				break
+			}
+			if m := layout.start.FindSubmatch(line); m != nil {
+				name, start = string(m[1]), offset
+				if unquoted, err := strconv.Unquote(name); err == nil {
+					name = unquoted
+				}
+			}
+			if offset += len(line); name != "" {
+				hosts[name] = bytes.TrimRight(body[start:offset], ",\n")
+			}
+		}
+		return hosts, true
+	}
+	return nil, false
+}

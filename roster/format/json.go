@@ -1,0 +1,69 @@
+package format
+
+import (
+	"bufio"
+	"cmp"
+
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/roster"
+)
+
+const (
+	jsonVersion = 1
+	jsonHeader  = `{"version": 1, "hosts": [`
+)
+
+// A jsonHost holds no secret. Cloud and Vars are free-form: see factsTree and roster.Data.
+type jsonHost struct {
+	Name       string         `json:"name"`
+	Address    string         `json:"address,omitempty"`
+	Port       int            `json:"port"`
+	User       string         `json:"user,omitempty"`
+	PrivateKey string         `json:"private_key,omitempty"`
+	Sudo       *bool          `json:"sudo,omitempty"`
+	SudoUser   string         `json:"sudo_user,omitempty"`
+	TTY        *bool          `json:"tty,omitempty"`
+	Route      *roster.Route  `json:"route,omitempty"`
+	SSHOptions []string       `json:"ssh_options,omitempty"`
+	Cloud      any            `json:"cloud,omitempty"`
+	Groups     []string       `json:"groups"`
+	Vars       map[string]any `json:"vars"`
+	// LeftOut is the reason why an instance is no host.
+	LeftOut string `json:"left_out,omitempty"`
+}
+
+// writeJSON puts each host on its own line, for diff and grep.
+func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
+	w.WriteString(jsonHeader)
+	for i, h := range hosts {
+		j := jsonHost{
+			Name: h.Name, Address: h.Address, Port: cmp.Or(h.Port, 22), User: h.User(), PrivateKey: h.PrivateKey,
+			Sudo: h.Sudo, SudoUser: h.SudoUser, TTY: h.TTY, SSHOptions: h.SSHOptions,
+			Groups: append([]string{}, h.Groups...), Vars: map[string]any{}, LeftOut: h.Problem,
+		}
+		if vars, ok := h.Vars.Value().(map[string]any); ok {
+			j.Vars = vars
+		}
+		if h.Instance != nil {
+			j.Cloud = factsTree(h).Value()
+		}
+		route, err := o.portableRoute(h)
+		if err != nil {
+			return err
+		}
+		if !route.Direct() && h.Problem == "" {
+			j.Route = &route
+		}
+		line, err := text.JSON(j)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		w.WriteByte('\n')
+		w.Write(line)
+	}
+	w.WriteString("\n]}\n")
+	return nil
+}

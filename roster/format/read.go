@@ -1,0 +1,134 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/flat"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// ReadOptions adjust [Read]. The zero value is usable.
+type ReadOptions struct {
+	// SaltKey is the key for hand-written entries that name none.
+	SaltKey string
+	// Warn is told what was skipped.
+	Warn func(message string)
+}
+
+// Read reads a salt-ssh flat roster, or roster's JSON, for [roster.Config.ResolveEntries].
+// Name is the file's path: it appears in errors, and relative paths start at it.
+func Read(r io.Reader, name string, o ReadOptions) ([]*roster.Entry, error) {
+	content, err := yamlfile.ReadText(name, r, yamlfile.MaxRosterSize)
+	if err != nil {
+		return nil, err
+	}
+	if entries, ours, err := readJSON(name, content); ours {
+		return entries, err
+	}
+	if err := yamlfile.CheckRenderer(name, content, "render the file, and pipe it to --roster-file -"); err != nil {
+		return nil, err
+	}
+	root, err := yamlfile.Parse(name, content, yamlfile.MaxRosterSize)
+	if err != nil {
+		return nil, err
+	}
+	builtIn := roster.Origin{File: "built in"}
+	fallback := &roster.Layer{Name: "salt-ssh", Users: &roster.Setting[[]string]{Value: []string{"root"}, Origin: builtIn}}
+	if o.SaltKey != "" {
+		fallback.PrivateKey = &roster.Setting[string]{Value: o.SaltKey, Origin: builtIn}
+	}
+	reader := flatReader{
+		warn:      o.Warn,
+		generated: bytes.Contains(content[:min(len(content), 200)], bytes.TrimSpace([]byte(signature))),
+		fallbacks: []*roster.Layer{fallback},
+	}
+	var entries []*roster.Entry
+	for _, d := range reader.Map(root) {
+		if e := reader.entry(d); e != nil {
+			entries = append(entries, e)
+		}
+	}
+	return entries, reader.Err
+}
+
+type flatReader struct {
+	yamlfile.Decoder
+	warn      func(string)
+	generated bool
+	fallbacks []*roster.Layer
+}
+
+func (r *flatReader) notice(at *roster.Data, format string, args ...any) {
+	if r.warn != nil {
+		r.warn(at.Origin.Errorf(format, args...).Error())
+	}
+}
+
+var loginKeys = []string{"host", "user", "port", "passwd", "priv", "ssh_options", "sudo_user", "minion_opts"}
+
+func (r *flatReader) entry(d *roster.Data) *roster.Entry {
+	switch {
+	case d.Key == "roster_defaults":
+		r.notice(d, "roster_defaults is skipped; it belongs in Salt's master config, and salt-ssh would take it for a host")
+		return nil
+	case d.Kind == roster.Null || d.Kind == roster.Map && len(d.Items) == 0:
+		r.notice(d, "%s is skipped: its entry is empty", d.Key)
+		return nil
+	case d.Kind != roster.Map:
+		host := *d
+		host.Key = "host"
+		d = &roster.Data{Kind: roster.Map, Key: d.Key, Origin: d.Origin, Items: []*roster.Data{&host}}
+	}
+	for _, item := range d.Items {
+		// Salt passes over unknown keys, so a mistyped host would silently become the entry's name.
+		if slices.Contains(loginKeys, item.Key) {
+			continue
+		}
+		if best, distance := text.Nearest(item.Key, loginKeys); distance <= 1 || item.Key == "password" {
+			r.notice(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, best)
+		}
+	}
+	layer := flat.Layer(&r.Decoder, "roster file", d)
+	e := &roster.Entry{Name: r.Name(d), Layers: []*roster.Layer{layer}, Fallbacks: r.fallbacks}
+
+	host := *cmp.Or(d.Get("host"), &roster.Data{Kind: roster.String, Key: "host", Text: d.Key, Origin: d.Origin})
+	if at := strings.LastIndex(host.Text, "@"); at >= 0 {
+		user := &roster.Data{Kind: roster.String, Key: "user", Text: host.Text[:at], Origin: host.Origin}
+		layer.Users = &roster.Setting[[]string]{Value: []string{r.User(user)}, Origin: host.Origin}
+		host.Text = host.Text[at+1:]
+	}
+	e.Address, e.Origin = r.Address(&host), host.Origin
+
+	instance := readFacts(e, layer.Salt.Get("minion_opts", "grains", "cloud"))
+	if e.Complete = r.generated || instance; instance && r.generated {
+		layer.Salt = without(layer.Salt, "minion_opts", "grains", "cloud")
+	}
+	return e
+}
+
+// without returns d less the value at path, and less any map that this empties.
+func without(d *roster.Data, path ...string) *roster.Data {
+	if len(path) == 0 {
+		return nil
+	}
+	rest := *d
+	rest.Items = nil
+	for _, item := range d.Items {
+		if item.Key == path[0] {
+			item = without(item, path[1:]...)
+		}
+		if item != nil {
+			rest.Items = append(rest.Items, item)
+		}
+	}
+	if rest.Items == nil {
+		return nil
+	}
+	return &rest
+}

@@ -1,0 +1,132 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/flat"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// readJSON reports false if the text is not roster's JSON. It may still be a flat roster written as JSON.
+func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, err error) {
+	var file struct {
+		Version int
+		Hosts   []json.RawMessage
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
+		return nil, false, nil
+	}
+	if err := json.Unmarshal(content, &file); err != nil || file.Version == 0 || file.Hosts == nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.HasPrefix(content, []byte(jsonHeader)) {
+			at := roster.Origin{File: name, Line: 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))}
+			return nil, true, at.Errorf("not valid JSON: %w", err)
+		}
+		return nil, false, nil
+	}
+	if file.Version != jsonVersion {
+		return nil, true, fmt.Errorf("%s: format version %d is newer than this roster; upgrade it", name, file.Version)
+	}
+	at, rest := roster.Origin{File: name, Line: 1}, content
+	for _, raw := range file.Hosts {
+		skipped := max(bytes.Index(rest, raw), 0)
+		at.Line, rest = at.Line+bytes.Count(rest[:skipped], []byte("\n")), rest[skipped:]
+		e, err := jsonEntry(raw, at)
+		if err != nil {
+			return nil, true, err
+		}
+		if e != nil {
+			entries = append(entries, e)
+		}
+	}
+	return entries, true, nil
+}
+
+// jsonEntry returns nil for an instance that was left out.
+func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
+	var j jsonHost
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if err := decoder.Decode(&j); err != nil {
+		return nil, at.Errorf("%w", err)
+	}
+	if j.LeftOut != "" {
+		return nil, nil
+	}
+	// The values go through the checks of a flat roster's entry.
+	t := newTree()
+	t.text("user", j.User)
+	if j.Port != 22 { // written for every host, set or not
+		t.number("port", j.Port)
+	}
+	t.flag("sudo", j.Sudo)
+	t.text("sudo_user", j.SudoUser)
+	t.flag("tty", j.TTY)
+	for _, item := range t.Items {
+		item.Origin = at
+	}
+	var dec yamlfile.Decoder
+	field := func(key, value string) *roster.Data {
+		return &roster.Data{Kind: roster.String, Key: key, Text: value, Origin: at}
+	}
+	layer := flat.Layer(&dec, "roster file", &t.Data)
+	if j.PrivateKey != "" {
+		layer.PrivateKey = yamlfile.Set(field("private_key", j.PrivateKey), dec.Line)
+	}
+	for _, option := range j.SSHOptions {
+		dec.Line(field("ssh_options", option))
+	}
+	flat.SetOptions(&dec, layer, field("ssh_options", ""), j.SSHOptions)
+	if j.Route != nil {
+		for _, g := range j.Route.Gateways {
+			dec.Address(field("a gateway", g.Host))
+			dec.User(field("a gateway's user", cmp.Or(g.User, "unset")))
+			dec.Line(field("a gateway", g.PrivateKey+g.InstanceID+g.ProxyCommand))
+		}
+		route := roster.Route{Gateways: j.Route.Gateways, ProxyCommand: dec.Line(field("proxy_command", j.Route.ProxyCommand))}
+		flat.SetRoute(&dec, layer, field("route", ""), route)
+	}
+	if len(j.Vars) > 0 {
+		layer.Vars = jsonData(&dec, j.Vars, at, 0)
+	}
+	e := &roster.Entry{
+		Name: dec.Name(field(j.Name, "")), Address: dec.Address(field("address", j.Address)),
+		Layers: []*roster.Layer{layer}, Groups: j.Groups, Complete: true, Origin: at,
+	}
+	readFacts(e, jsonData(&dec, j.Cloud, at, 0))
+	return e, dec.Err
+}
+
+func jsonData(dec *yamlfile.Decoder, value any, at roster.Origin, depth int) *roster.Data {
+	d := &roster.Data{Origin: at}
+	if depth > 100 {
+		dec.Fail(d, "the file is past the limit of 100 levels")
+		return d
+	}
+	switch v := value.(type) {
+	case string:
+		d.Kind, d.Text = roster.String, v
+	case bool:
+		d.Kind, d.Text = roster.Bool, fmt.Sprint(v)
+	case json.Number:
+		d.Kind, d.Text = roster.Number, v.String()
+	case []any:
+		d.Kind = roster.List
+		for _, item := range v {
+			d.Items = append(d.Items, jsonData(dec, item, at, depth+1))
+		}
+	case map[string]any:
+		d.Kind = roster.Map
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			item := jsonData(dec, v[key], at, depth+1)
+			item.Key, d.Items = key, append(d.Items, item)
+		}
+	}
+	return d
+}

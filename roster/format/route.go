@@ -1,0 +1,52 @@
+package format
+
+import (
+	"fmt"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/sshopt"
+	"github.com/cloudroster/roster/roster"
+)
+
+// portableRoute restates a host's route with only gateways or a command, so
+// that it works without the inventory. Of several jump hosts it takes the first.
+func (o Options) portableRoute(h *roster.Host) (roster.Route, error) {
+	switch {
+	case h.Route.Tunnel != "" && o.TunnelCommand == nil:
+		return roster.Route{}, fmt.Errorf("%s has a tunnel, and there is no command to open it", h.Name)
+	case h.Route.Tunnel != "":
+		return roster.Route{ProxyCommand: sshopt.Literal(shellescape.QuoteCommand(o.TunnelCommand(h))) + " --port %p"}, nil
+	case len(h.Jumps) == 0:
+		return h.Route, nil
+	}
+	jump := h.Jumps[0]
+	route, err := o.portableRoute(jump)
+	g := roster.Gateway{User: jump.User(), Host: jump.Address, Port: jump.Port, PrivateKey: keyFile(jump), ProxyCommand: route.ProxyCommand}
+	if jump.Instance != nil {
+		g.InstanceID = jump.Instance.ID
+	}
+	return roster.Route{Gateways: append(route.Gateways[:len(route.Gateways):len(route.Gateways)], g)}, err
+}
+
+func keyFile(h *roster.Host) string {
+	if h.PrivateKey == roster.AgentOnly {
+		return ""
+	}
+	return h.PrivateKey
+}
+
+// sshOptions returns a host's route, pins and own options as Key=value. The first of a key wins in ssh.
+func (o Options) sshOptions(h *roster.Host) ([]string, error) {
+	route, err := o.portableRoute(h)
+	var options []string
+	if route.ProxyCommand != "" {
+		options = append(options, "ProxyCommand="+route.ProxyCommand)
+	} else if len(route.Gateways) > 0 {
+		options = append(options, sshopt.ChainOption(route.Gateways, o.PinsFile))
+	}
+	if o.PinsFile != "" && h.Instance != nil {
+		options = append(options, sshopt.PinOptions(h.Instance.ID, o.PinsFile)...)
+	}
+	return append(options, h.SSHOptions...), err
+}

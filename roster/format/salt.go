@@ -1,0 +1,76 @@
+package format
+
+import (
+	"bufio"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/sshopt"
+	"github.com/cloudroster/roster/roster"
+)
+
+// On the very first line, "#!yaml" stops Salt from running Jinja over the file.
+const saltHeader = "#!yaml\n" + signature
+
+func writeSalt(w *bufio.Writer, hosts []*roster.Host, o Options) error {
+	w.WriteString(saltHeader)
+	if len(hosts) == 0 {
+		w.WriteString("{}\n")
+	}
+	for _, h := range hosts {
+		entry, err := saltEntry(h, o)
+		if err != nil {
+			return err
+		}
+		yamlWriter{Writer: w}.entry(0, h.Name, true, entry)
+	}
+	return nil
+}
+
+func saltEntry(h *roster.Host, o Options) (*roster.Data, error) {
+	options, err := o.sshOptions(h)
+	// salt-ssh joins its ssh command into one string and splits it again as a shell would.
+	for i, option := range options {
+		key, value, _ := sshopt.Cut(option)
+		options[i] = key + "=" + shellescape.Quote(value)
+	}
+	e := newTree()
+	e.text("host", h.Address)
+	e.text("user", h.User())
+	e.number("port", h.Port)
+	if h.PrivateKey != "" {
+		e.text("priv", shellescape.Quote(sshopt.Path(h.PrivateKey)))
+	}
+	e.text("passwd", string(h.Password))
+	e.text("priv_passwd", string(h.KeyPassphrase))
+	e.number("timeout", int(math.Ceil(h.ConnectTimeout.Seconds())))
+	e.flag("sudo", h.Sudo)
+	e.text("sudo_user", h.SudoUser)
+	e.flag("tty", h.TTY)
+	e.list("ssh_options", options)
+
+	facts, grains, minionOpts := factsTree(h), newTree(), newTree()
+	dropSDB(&facts.Data, func(key string) {
+		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because Salt would look up a value that starts with sdb://", h.Name, key))
+	})
+	grains.child("cloud", facts)
+	minionOpts.child("grains", grains)
+	e.child("minion_opts", minionOpts)
+	return roster.Merge(&e.Data, h.Salt, roster.MergeRule{}), err
+}
+
+// dropSDB removes the values that Salt would resolve as secrets, however they are escaped.
+func dropSDB(d *roster.Data, dropped func(key string)) {
+	d.Items = slices.DeleteFunc(d.Items, func(item *roster.Data) bool {
+		dropSDB(item, dropped)
+		if strings.HasPrefix(item.Text, "sdb://") {
+			dropped(item.Key)
+			return true
+		}
+		return false
+	})
+}

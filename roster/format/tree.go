@@ -1,0 +1,106 @@
+package format
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A tree is a map under construction. Its setters leave out what is unset.
+type tree struct{ roster.Data }
+
+func newTree() *tree { return &tree{roster.Data{Kind: roster.Map}} }
+
+func (t *tree) put(key string, d roster.Data) {
+	d.Key = key
+	t.Items = append(t.Items, &d)
+}
+
+func (t *tree) text(key, value string) {
+	if value != "" {
+		t.put(key, roster.Data{Kind: roster.String, Text: value})
+	}
+}
+
+func (t *tree) number(key string, n int) {
+	if n != 0 {
+		t.put(key, roster.Data{Kind: roster.Number, Text: strconv.Itoa(n)})
+	}
+}
+
+func (t *tree) flag(key string, b *bool) {
+	if b != nil {
+		t.put(key, roster.Data{Kind: roster.Bool, Text: strconv.FormatBool(*b)})
+	}
+}
+
+func (t *tree) list(key string, values []string) {
+	list := roster.Data{Kind: roster.List}
+	for _, value := range values {
+		list.Items = append(list.Items, &roster.Data{Kind: roster.String, Text: value})
+	}
+	if len(values) > 0 {
+		t.put(key, list)
+	}
+}
+
+func (t *tree) child(key string, c *tree) {
+	if len(c.Items) > 0 {
+		t.put(key, c.Data)
+	}
+}
+
+// factsTree returns an instance's facts, as every format keeps them under "cloud".
+func factsTree(h *roster.Host) *tree {
+	facts := newTree()
+	if h.Instance == nil {
+		return facts
+	}
+	facts.text("name", h.BareName)
+	facts.text("provider", h.Source.Provider)
+	facts.list("profile", h.Profiles)
+	for name, value := range roster.InstanceFacts(h.Instance) {
+		facts.text(name, *value)
+	}
+	tags := newTree()
+	for _, key := range slices.Sorted(maps.Keys(h.Instance.Tags)) {
+		tags.put(key, roster.Data{Kind: roster.String, Text: h.Instance.Tags[key]})
+	}
+	facts.child("tags", tags)
+	return facts
+}
+
+// readFacts is the inverse of factsTree. It reports whether facts describe an instance.
+func readFacts(e *roster.Entry, facts *roster.Data) bool {
+	scalar := func(key string) string {
+		if d := facts.Get(key); d != nil {
+			return d.Text
+		}
+		return ""
+	}
+	if !roster.ValidAddress(scalar("instance_id")) {
+		return false
+	}
+	e.Instance, e.Provider = &providers.Instance{State: providers.StateRunning}, scalar("provider")
+	for name, field := range roster.InstanceFacts(e.Instance) {
+		*field = scalar(name)
+	}
+	if e.Name == scalar("name")+"-"+e.Instance.ID {
+		e.BareName = scalar("name")
+	}
+	if profiles := facts.Get("profile"); profiles != nil {
+		for _, p := range profiles.Items {
+			e.Profiles = append(e.Profiles, p.Text)
+		}
+	}
+	if tags := facts.Get("tags"); tags != nil {
+		e.Instance.Tags = make(map[string]string, len(tags.Items))
+		for _, tag := range tags.Items {
+			e.Instance.Tags[tag.Key] = tag.Text
+		}
+	}
+	return true
+}

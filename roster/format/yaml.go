@@ -1,0 +1,82 @@
+package format
+
+import (
+	"bufio"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A yamlWriter writes block YAML in which every string is quoted.
+type yamlWriter struct {
+	*bufio.Writer
+	// markUnsafe tags strings that Ansible would take for templates. It
+	// evaluates them after parsing, so escapes do not stop it.
+	markUnsafe bool
+}
+
+// plainKey reports whether every reader takes key for the same string without quotes.
+func plainKey(key string) bool {
+	return key != "" && len(key) < 100 && 'a' <= key[0] && key[0] <= 'z' &&
+		strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_") == "" &&
+		!slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, key)
+}
+
+// entry writes "key:" and a value. Names and tags are quoted even where they need not be.
+func (w yamlWriter) entry(indent int, key string, quoted bool, d *roster.Data) {
+	w.pad(indent)
+	if !quoted && plainKey(key) {
+		w.WriteString(key)
+	} else if scalar := yamlfile.AppendQuoted(nil, key); len(scalar) < 1000 {
+		w.Write(scalar)
+	} else { // YAML allows a plain key 1024 characters
+		w.WriteString("? " + string(scalar) + "\n")
+		w.pad(indent)
+	}
+	w.WriteByte(':')
+	w.value(indent, d)
+}
+
+func (w yamlWriter) pad(indent int) {
+	for range indent {
+		w.WriteString("  ")
+	}
+}
+
+func (w yamlWriter) value(indent int, d *roster.Data) {
+	if len(d.Items) > 0 {
+		w.WriteByte('\n')
+		for _, item := range d.Items {
+			if d.Kind == roster.Map {
+				w.entry(indent+1, item.Key, d.Key == "tags", item)
+				continue
+			}
+			w.pad(indent + 1)
+			w.WriteByte('-')
+			w.value(indent+1, item)
+		}
+		return
+	}
+	w.WriteByte(' ')
+	switch d.Kind {
+	case roster.String:
+		if w.markUnsafe && strings.Contains(d.Text, "{") {
+			w.WriteString("!unsafe ")
+		}
+		w.Write(yamlfile.AppendQuoted(w.AvailableBuffer(), d.Text))
+	case roster.Number:
+		w.WriteString(d.Text)
+	case roster.Bool:
+		w.WriteString(strconv.FormatBool(d.True()))
+	case roster.List:
+		w.WriteString("[]")
+	case roster.Map:
+		w.WriteString("{}")
+	case roster.Null:
+		w.WriteString("null")
+	}
+	w.WriteByte('\n')
+}

@@ -1,0 +1,116 @@
+package roster
+
+import (
+	"time"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// A Host is a running instance or a configured machine, with all that is
+// needed to log in. Zero values are unset.
+type Host struct {
+	// Name is unique in the inventory. BareName is the same but for twins,
+	// whose Name has the instance id added.
+	Name, BareName string
+	Address        string
+	Port           int
+
+	PrivateKey              string
+	Password, KeyPassphrase Secret
+	ConnectTimeout          time.Duration
+	InstanceConnect         bool
+	SSHConfig               bool
+	SSHOptions              []string
+
+	Sudo, TTY *bool
+	SudoUser  string
+
+	Route Route
+	// Jumps are the hosts that Route.Via selects, in the order to try them.
+	Jumps []*Host
+
+	Salt, Vars *Data
+
+	// Instance is nil for a machine outside the cloud.
+	Instance         *providers.Instance
+	Source           Source
+	Profiles, Groups []string
+
+	// Problem says why the host cannot be reached, if that is known without trying.
+	Problem string
+	// Warning describes a doubt about the host's settings.
+	Warning string
+
+	users        []string
+	layers       []*Layer
+	origin       Origin // of a machine's address
+	routeSetting *Setting[Route]
+	routing      routeState
+	impostor     bool // its bare name is another instance's id or NAME-INSTANCEID
+}
+
+// A Source is where an instance was listed: one region of an AWS account, or one GCP project.
+type Source struct {
+	Provider string `json:"provider"`
+	Account  string `json:"account,omitempty"`
+	Region   string `json:"region,omitempty"`
+}
+
+func (s Source) String() string {
+	text := "provider " + s.Provider
+	if s.Account != "" {
+		text += ", account " + s.Account
+	}
+	if s.Region != "" {
+		text += ", region " + s.Region
+	}
+	return text
+}
+
+// Covers reports whether other is s, or a part of the account or provider that s stands for.
+func (s Source) Covers(other Source) bool {
+	return s.Provider == other.Provider &&
+		(s.Account == "" || s.Account == other.Account) && (s.Region == "" || s.Region == other.Region)
+}
+
+// A Listing is all that one source answered.
+type Listing struct {
+	Source    Source               `json:"source"`
+	Instances []providers.Instance `json:"instances"`
+}
+
+// Users returns the user names to try, in order: those configured, else the
+// one in Instance.Login, else none.
+func (h *Host) Users() []string {
+	if len(h.users) == 0 && h.Instance != nil && h.Instance.Login.User != "" {
+		return []string{h.Instance.Login.User}
+	}
+	return h.users
+}
+
+// User returns the first of Users, or "".
+func (h *Host) User() string {
+	if users := h.Users(); len(users) > 0 {
+		return users[0]
+	}
+	return ""
+}
+
+// Key identifies the host whether or not it has a twin: NAME-INSTANCEID, or a machine's name.
+func (h *Host) Key() string {
+	if h.Instance == nil {
+		return h.Name
+	}
+	return h.BareName + "-" + h.Instance.ID
+}
+
+// names returns the literal names that select the host.
+func (h *Host) names() []string {
+	if h.Instance == nil {
+		return []string{h.Name}
+	}
+	if h.impostor {
+		return []string{h.Instance.ID, h.Key()}
+	}
+	return []string{h.BareName, h.Instance.ID, h.Key()}
+}

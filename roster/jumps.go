@@ -1,0 +1,106 @@
+package roster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// jumpIndex holds what many hosts with a "via" share.
+type jumpIndex struct {
+	selected map[string][]*Host      // by the text of the via
+	ordered  map[jumpsFor][]*Host    // the same, nearest first
+	occupied map[networkAddress]bool // the private addresses of instances
+}
+
+type (
+	network        struct{ account, name string }
+	networkAddress struct {
+		network
+		address string
+	}
+	jumpsFor struct {
+		via string
+		network
+	}
+)
+
+func (h *Host) network() network {
+	if h.Instance == nil {
+		return network{}
+	}
+	return network{h.Instance.Account, h.Instance.Network}
+}
+
+func (inv *Inventory) findJumps(h *Host, path []string) error {
+	jumps, err := inv.orderedJumps(h, path)
+	if err != nil {
+		return err
+	}
+	// Private ranges overlap. From a network where the address is another
+	// instance's, a jump would land the command on that one.
+	misleads := func(jump *Host) bool {
+		return h.Instance != nil && jump.network() != h.network() && inv.jumps.occupied[networkAddress{jump.network(), h.Address}]
+	}
+	if h.Jumps = jumps; slices.ContainsFunc(jumps, misleads) {
+		h.Jumps = slices.DeleteFunc(slices.Clone(jumps), misleads)
+	}
+	switch {
+	case len(jumps) == 0:
+		h.Problem = fmt.Sprintf("no running jump host matches via %q", h.Route.Via)
+	case len(h.Jumps) == 0:
+		h.Problem = fmt.Sprintf("every jump host of via %q is in a network where %s is another instance", h.Route.Via, h.Address)
+	}
+	return nil
+}
+
+func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
+	if inv.jumps.selected == nil {
+		inv.jumps = jumpIndex{map[string][]*Host{}, map[jumpsFor][]*Host{}, map[networkAddress]bool{}}
+		for _, other := range inv.hosts {
+			if other.Instance != nil {
+				inv.jumps.occupied[networkAddress{other.network(), other.Instance.PrivateIP}] = true
+			}
+		}
+	}
+	key := jumpsFor{h.Route.Via, h.network()}
+	if jumps, ok := inv.jumps.ordered[key]; ok {
+		return jumps, nil
+	}
+	selected, err := inv.selectJumps(key.via, path)
+	if err != nil {
+		return nil, err
+	}
+	distance := func(jump *Host) int {
+		switch {
+		case jump.network() == key.network:
+			return 0
+		case jump.network().name == key.name: // a shared VPC, or just a common name
+			return 1
+		}
+		return 2
+	}
+	jumps := slices.SortedStableFunc(slices.Values(selected), func(a, b *Host) int { return cmp.Compare(distance(a), distance(b)) })
+	inv.jumps.ordered[key] = jumps
+	return jumps, nil
+}
+
+func (inv *Inventory) selectJumps(via string, path []string) ([]*Host, error) {
+	jumps, ok := inv.jumps.selected[via]
+	if ok {
+		return jumps, nil
+	}
+	for _, jump := range inv.hosts {
+		if !inv.rules.matches(via, jump) {
+			continue
+		}
+		if err := inv.route(jump, path); err != nil {
+			return nil, err
+		}
+		if jump.Problem == "" {
+			jumps = append(jumps, jump)
+		}
+	}
+	inv.jumps.selected[via] = jumps
+	return jumps, nil
+}

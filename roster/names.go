@@ -1,0 +1,88 @@
+package roster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/cloudroster/roster/internal/text"
+)
+
+// safeName keeps letters, digits, '.', '_' and '-', turns each run of anything
+// else into one '-', and starts at a letter or digit. The result may be empty.
+func safeName(s string) string {
+	s = strings.TrimLeftFunc(s, func(r rune) bool { return !alphanumeric(r) })
+	var b strings.Builder
+	inRun := false
+	for _, r := range s {
+		if nameRune(r) {
+			b.WriteRune(r)
+		} else if !inRun {
+			b.WriteByte('-')
+		}
+		inRun = !nameRune(r)
+	}
+	return b.String()
+}
+
+func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// nameRune admits marks because many scripts write vowels with them.
+func nameRune(r rune) bool {
+	return alphanumeric(r) || unicode.IsMark(r) || r == '.' || r == '_' || r == '-'
+}
+
+func bareName(h *Host, from []string) string {
+	if from == nil {
+		from = []string{"cloud_name"}
+	}
+	for _, fact := range from {
+		for _, value := range h.Fact(fact) {
+			if name := safeName(value); name != "" {
+				return name
+			}
+		}
+	}
+	return h.Instance.ID
+}
+
+// markImpostors finds instances that are named after another's id or
+// NAME-INSTANCEID. Those forms must select one instance, whatever others are tagged.
+func markImpostors(hosts []*Host) {
+	owners := make(map[string]*Host, 2*len(hosts))
+	for _, h := range hosts {
+		if h.Instance != nil {
+			owners[h.Instance.ID], owners[h.Key()] = h, h
+		}
+	}
+	for _, h := range hosts {
+		owner := owners[h.BareName]
+		h.impostor = h.Instance != nil && owner != nil && owner != h
+	}
+}
+
+// nameTwins gives each instance its final name.
+func nameTwins(hosts []*Host) {
+	markImpostors(hosts)
+	bearers := make(map[string]int, len(hosts))
+	for _, h := range hosts {
+		bearers[h.BareName]++
+	}
+	for _, h := range hosts {
+		if h.Name = h.BareName; bearers[h.BareName] > 1 || h.impostor {
+			h.Name = h.Key()
+		}
+	}
+}
+
+// sortUnique puts hosts in natural order, and refuses two of one name.
+func sortUnique(hosts []*Host) error {
+	slices.SortFunc(hosts, func(a, b *Host) int { return text.Compare(a.Name, b.Name) })
+	for i := 1; i < len(hosts); i++ {
+		if hosts[i].Name == hosts[i-1].Name {
+			return fmt.Errorf("two hosts would be named %q; rename one", hosts[i].Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package roster
+
+import (
+	"maps"
+	"slices"
+)
+
+// Sets are groups given by their members, each as its [Host.Key].
+type Sets map[string]map[string]bool
+
+// A Selection is what a target found.
+type Selection struct {
+	// Hosts are in natural order. Those with a Problem cannot be reached.
+	Hosts []*Host
+	// Stopped are the matching instances that are not running. Their Problem says so.
+	Stopped []*Host
+	// Unmatched are the literal names in the target that select no host.
+	Unmatched []string
+	// Ambiguous is set if the target is one literal name that hosts of several accounts share.
+	Ambiguous bool
+}
+
+// CheckTarget reports a mistake in a target, before anything is listed.
+func (c *Config) CheckTarget(target string, sets Sets) error {
+	_, err := parseTarget(target, slices.AppendSeq(c.groupNames(), maps.Keys(sets)))
+	return err
+}
+
+// Select returns the hosts that target selects. It may name sets, which may be nil, as groups.
+func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
+	t, err := parseTarget(target, slices.AppendSeq(slices.Clone(inv.groups), maps.Keys(sets)))
+	if err != nil {
+		return nil, err
+	}
+	sel := new(Selection)
+	known, accounts := map[string]bool{}, map[string]bool{}
+	for _, h := range inv.hosts {
+		if len(t.Literals) > 0 {
+			for _, name := range h.names() {
+				known[name] = true
+			}
+		}
+		if !t.Match(subject{h, sets}) {
+			continue
+		}
+		if err := inv.route(h, nil); err != nil {
+			return nil, err
+		}
+		sel.Hosts = append(sel.Hosts, h)
+		if h.Instance != nil {
+			accounts[h.Instance.Account] = true
+		}
+	}
+	for _, h := range inv.stopped {
+		if t.Match(subject{h, sets}) {
+			sel.Stopped = append(sel.Stopped, h)
+		}
+	}
+	sel.Unmatched = slices.DeleteFunc(slices.Clone(t.Literals), func(name string) bool { return known[name] })
+	sel.Ambiguous = t.Single() && len(accounts) > 1
+	return sel, nil
+}
+
+// Usable returns the hosts that have no Problem.
+func (s *Selection) Usable() []*Host {
+	return slices.DeleteFunc(slices.Clone(s.Hosts), func(h *Host) bool { return h.Problem != "" })
+}
+
+// WithJumps returns hosts followed by every jump host that they may need, each once.
+func WithJumps(hosts []*Host) []*Host {
+	all := slices.Clone(hosts)
+	seen := make(map[*Host]bool, len(hosts))
+	for _, h := range hosts {
+		seen[h] = true
+	}
+	for i := 0; i < len(all); i++ {
+		for _, jump := range all[i].Jumps {
+			if !seen[jump] {
+				seen[jump], all = true, append(all, jump)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,106 @@
+package roster
+
+import (
+	"slices"
+	"time"
+)
+
+// A Setting is a value and the place that set it.
+type Setting[T any] struct {
+	Value  T
+	Origin Origin
+}
+
+// A Layer is the host settings of one section of a config. Nil fields are unset.
+type Layer struct {
+	// Name says what the section is, such as "profile web".
+	Name string
+
+	Users          *Setting[[]string]
+	Port           *Setting[int]
+	PrivateKey     *Setting[string]
+	Password       *Setting[Secret]
+	KeyPassphrase  *Setting[Secret]
+	Interfaces     *Setting[[]string]
+	ConnectTimeout *Setting[time.Duration]
+
+	Sudo     *Setting[bool]
+	SudoUser *Setting[string]
+	TTY      *Setting[bool]
+
+	// Route replaces any weaker layer's. The zero Route is a direct connection.
+	Route *Setting[Route]
+	// The gateway settings fill what the route's gateways leave out.
+	GatewayUser *Setting[string]
+	GatewayPort *Setting[int]
+	GatewayKey  *Setting[string]
+
+	InstanceConnect *Setting[bool]
+	SSHConfig       *Setting[bool]
+	SSHOptions      *Setting[[]string]
+
+	// Salt and Vars are merged deeply over those of weaker layers.
+	Salt, Vars *Data
+}
+
+// AgentOnly is the private key setting that leaves logging in to the SSH agent, in Salt's spelling.
+const AgentOnly = "agent-forwarding"
+
+// A Secret is text that fmt and encoding/json never show. Convert it to a string to use it.
+type Secret string
+
+const hidden = "(hidden)"
+
+func (Secret) String() string { return hidden }
+
+// GoString hides the secret from %#v.
+func (Secret) GoString() string { return hidden }
+
+// MarshalText hides the secret from encoders.
+func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }
+
+// strongest returns the last layer's setting for a field, or nil.
+func strongest[T any](layers []*Layer, field func(*Layer) *Setting[T]) *Setting[T] {
+	for _, layer := range slices.Backward(layers) {
+		if s := field(layer); s != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// or returns the setting's value, or fallback if it is unset.
+func (s *Setting[T]) or(fallback T) T {
+	if s == nil {
+		return fallback
+	}
+	return s.Value
+}
+
+func (s *Setting[T]) pointer() *T {
+	if s == nil {
+		return nil
+	}
+	return &s.Value
+}
+
+// settle fills in the values that do not depend on other hosts.
+func (h *Host) settle(layers []*Layer) {
+	h.layers = layers
+	h.users = strongest(layers, func(l *Layer) *Setting[[]string] { return l.Users }).or(nil)
+	h.Port = strongest(layers, func(l *Layer) *Setting[int] { return l.Port }).or(0)
+	h.PrivateKey = strongest(layers, func(l *Layer) *Setting[string] { return l.PrivateKey }).or("")
+	h.Password = strongest(layers, func(l *Layer) *Setting[Secret] { return l.Password }).or("")
+	h.KeyPassphrase = strongest(layers, func(l *Layer) *Setting[Secret] { return l.KeyPassphrase }).or("")
+	h.ConnectTimeout = strongest(layers, func(l *Layer) *Setting[time.Duration] { return l.ConnectTimeout }).or(0)
+	h.Sudo = strongest(layers, func(l *Layer) *Setting[bool] { return l.Sudo }).pointer()
+	h.SudoUser = strongest(layers, func(l *Layer) *Setting[string] { return l.SudoUser }).or("")
+	h.TTY = strongest(layers, func(l *Layer) *Setting[bool] { return l.TTY }).pointer()
+	h.InstanceConnect = strongest(layers, func(l *Layer) *Setting[bool] { return l.InstanceConnect }).or(false)
+	h.SSHConfig = strongest(layers, func(l *Layer) *Setting[bool] { return l.SSHConfig }).or(h.Instance == nil)
+	h.SSHOptions = strongest(layers, func(l *Layer) *Setting[[]string] { return l.SSHOptions }).or(nil)
+	for _, layer := range layers {
+		h.Salt = Merge(h.Salt, layer.Salt, MergeRule{})
+		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
+	}
+}
