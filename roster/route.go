@@ -123,3 +123,6 @@ func (h *Host) withGatewaySettings(r Route) Route {
 	}
 	return r
 }
+
+// RouteIsSet reports whether a setting chose the host's route, even if it chose none.
+func (h *Host) RouteIsSet() bool { return h.routeSetting != nil }

@@ -26,6 +26,12 @@ func (c *Config) CheckTarget(target string, sets Sets) error {
 	return err
 }
 
+// Matcher returns a test for the hosts that target selects. It is safe for concurrent use.
+func (c *Config) Matcher(target string) (func(*Host) bool, error) {
+	t, err := parseTarget(target, c.groupNames())
+	return func(h *Host) bool { return t.Match(subject{Host: h}) }, err
+}
+
 // Select returns the hosts that target selects. It may name sets, which may be nil, as groups.
 func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 	t, err := parseTarget(target, slices.AppendSeq(slices.Clone(inv.groups), maps.Keys(sets)))

@@ -12,6 +12,8 @@ type Request struct {
 	Config *roster.Config
 	Target string
 	Sets   roster.Sets
+	// Keep, if set, narrows the selection further.
+	Keep func(*roster.Host) bool
 	// Users asks the cloud for the login of hosts that have none configured.
 	Users bool
 	// Whole lists everything even where the target's names would do.
@@ -82,6 +84,22 @@ func (r *Result) resolve(req Request) (err error) {
 	if r.Inventory, err = req.Config.Resolve(listings); err != nil {
 		return err
 	}
-	r.Selection, err = r.Inventory.Select(req.Target, req.Sets)
+	return r.selectHosts(req)
+}
+
+func (r *Result) selectHosts(req Request) (err error) {
+	if r.Selection, err = r.Inventory.Select(req.Target, req.Sets); err == nil && req.Keep != nil {
+		r.Hosts = slices.DeleteFunc(r.Hosts, func(h *roster.Host) bool { return !req.Keep(h) })
+	}
 	return err
+}
+
+// SelectEntries is Select for the entries of a roster file, with no cloud.
+func SelectEntries(entries []*roster.Entry, req Request) (*Result, error) {
+	inventory, err := req.Config.ResolveEntries(entries)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Inventory: inventory}
+	return result, result.selectHosts(req)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 )
 
 // JSON encodes v on one line. It also escapes the control characters that
@@ -28,4 +29,12 @@ func JSON(v any) ([]byte, error) {
 		}
 	}
 	return out, nil
+}
+
+// OrBytes returns b as text if JSON can hold it, and else as bytes, which JSON writes in base64.
+func OrBytes(b []byte) (*string, []byte) {
+	if utf8.Valid(b) {
+		return new(string(b)), nil
+	}
+	return nil, b
 }

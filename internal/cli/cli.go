@@ -1,0 +1,114 @@
+// Package cli is the command line: one file for each command, and the one place that chooses exit statuses.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// Env is what the program takes from its process.
+type Env struct {
+	Args           []string
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
+	// Interrupts winds the command down at its first signal, and abandons it at the second.
+	Interrupts <-chan os.Signal
+	Drivers    []providers.Driver
+	// Version is "" to take it from the build.
+	Version string
+	// Now is nil for the real clock. Schedules use it.
+	Now func() time.Time
+}
+
+// An app is one invocation.
+type app struct {
+	Env
+	flags  globalFlags
+	stdout *watchedWriter
+	stderr *watchedWriter
+	logs   *logHandler
+	log    *slog.Logger
+	// unattended commands never prompt.
+	unattended bool
+
+	// Set by load.
+	config  *config.Config
+	options options
+	entries []*roster.Entry // of --roster-file
+	pins    string
+	// Set by openFleet.
+	fleet *discover.Fleet
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// Main runs one command, and returns its exit status.
+func Main(env Env) int {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	a := newApp(env, cancel)
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if fault := recover(); fault != nil {
+				done <- withStatus(exitFailed, fmt.Errorf("internal error: %v; please report it", fault))
+			}
+		}()
+		done <- a.rootCommand().ExecuteContext(ctx)
+	}()
+	defer a.cleanUp()
+	for interrupted := false; ; interrupted = true {
+		select {
+		case err := <-done:
+			return a.exit(err, interrupted)
+		case <-env.Interrupts:
+			if cancel(); interrupted {
+				return exitInterrupted
+			}
+		}
+	}
+}
+
+func newApp(env Env, cancel func()) *app {
+	if env.Now == nil {
+		env.Now = time.Now
+	}
+	a := &app{Env: env, stdout: &watchedWriter{w: env.Stdout, failed: cancel}, stderr: &watchedWriter{w: env.Stderr, failed: func() {}}}
+	a.logs = &logHandler{w: a.stderr}
+	a.log = slog.New(a.logs)
+	return a
+}
+
+// Command returns the tree of commands, for making manual pages.
+func Command() *cobra.Command { return newApp(Env{}, nil).rootCommand() }
+
+// atExit registers work that must be done even if a second interrupt abandons the command.
+func (a *app) atExit(cleanup func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cleanups = append(a.cleanups, cleanup)
+}
+
+func (a *app) cleanUp() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, cleanup := range slices.Backward(a.cleanups) {
+		cleanup()
+	}
+}
+
+func (a *app) warn(message string) { a.log.Warn(message) }

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A transfer is one host's part of a put or a get.
+type transfer func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error
+
+func (a *app) putCommand() *cobra.Command {
+	return a.copyCommand(&cobra.Command{
+		Use:   "put TARGET LOCAL REMOTE",
+		Short: "Copy a file or folder to every host",
+		Long: `Copy a file or folder to every host. As with scp, it goes inside REMOTE if that
+is a folder; LOCAL/. copies a folder's contents. Each file appears whole or not
+at all, and one that exists keeps its mode and owner.`,
+		Example: `  roster put 'web-*' app.conf /etc/app/app.conf --sudo --mode 0640
+  roster put 'web-*' site/. /srv/site`,
+	}, func(local, remote string) (transfer, error) {
+		upload, err := sshrun.NewUpload(local)
+		return func(ctx context.Context, files *sshrun.Files, _ string, mode *fs.FileMode) error {
+			return files.Put(ctx, upload, remote, mode)
+		}, err
+	})
+}
+
+func (a *app) getCommand() *cobra.Command {
+	return a.copyCommand(&cobra.Command{
+		Use:     "get TARGET REMOTE DIR",
+		Short:   "Copy a file or folder from every host, into DIR/NAME/",
+		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo`,
+	}, func(remote, dir string) (transfer, error) {
+		return func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error {
+			return files.Get(ctx, remote, filepath.Join(dir, text.FileName(name)), mode)
+		}, nil
+	})
+}
+
+func (a *app) copyCommand(cmd *cobra.Command, prepare func(from, to string) (transfer, error)) *cobra.Command {
+	var f runFlags
+	var modeFlag string
+	f.registerFleet(cmd.Flags())
+	f.registerSudo(cmd.Flags())
+	cmd.Flags().StringVar(&modeFlag, "mode", "", "give every file the octal `MODE`")
+	cmd.Args = usage(3, 3, false)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if slices.Contains(args[1:], "") {
+			return errors.New("a path is empty")
+		}
+		var mode *fs.FileMode
+		if cmd.Flags().Changed("mode") {
+			if mode, err = tasks.ParseMode(modeFlag); err != nil {
+				return err
+			}
+		}
+		f.as.Sudo = f.as.Sudo || f.askSudoPass
+		do, err := prepare(args[1], args[2])
+		if err != nil {
+			return err
+		}
+		q, err := a.begin(cmd, args)
+		if err != nil {
+			return err
+		}
+		return a.onFleet(cmd, q, &f, work{recorded: true, files: 3, job: func(r *hostRun) sshrun.Job {
+			return func(ctx context.Context, conn *sshrun.Conn, _ sshrun.Output) error {
+				files, err := conn.Files(ctx, r.as)
+				if err != nil {
+					return err
+				}
+				files.Progress = r.reporter.Copied
+				return do(ctx, files, r.host.Name, mode)
+			}
+		}})
+	}
+	return cmd
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/format"
+)
+
+const howToBegin = `there is no config, and the environment has no AWS or Google credentials
+  to look around first:  roster --demo ls
+  to use EC2:            set AWS_PROFILE, or AWS keys, and AWS_REGION
+  to use GCE:            gcloud auth application-default login
+  or write providers in  ~/.config/roster/config.yaml`
+
+// load reads everything local that a command needs: config, options and any roster file.
+func (a *app) load(cmd *cobra.Command) (err error) {
+	switch {
+	case a.flags.verbose:
+		a.logs.level = slog.LevelDebug
+	case a.flags.quiet:
+		a.logs.level = slog.LevelError
+	}
+	for _, name := range []string{"config", "roster-file", "provider", "user", "priv", "port", "state-dir"} {
+		// An unset shell variable must not quietly select another fleet or login.
+		if f := cmd.Flags().Lookup(name); f.Changed && slices.Contains([]string{"", "[]", "0"}, f.Value.String()) {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	if a.flags.demo {
+		if err := a.startDemo(); err != nil {
+			return err
+		}
+	}
+	if a.config, err = config.Load(config.Find(a.flags.config), a.flags.maps, a.Drivers); err != nil {
+		return err
+	}
+	a.log.Debug("config: " + cmp.Or(a.config.Path, "none"))
+	for _, warning := range a.config.Warnings {
+		a.warn(warning)
+	}
+	if a.options, err = readOptions(cmd.Flags(), a.config); err != nil {
+		return err
+	}
+	a.pins = cmp.Or(a.pins, filepath.Join(a.options.stateDir, "known_hosts"))
+	if err := a.addOverrides(); err != nil {
+		return err
+	}
+	if a.flags.rosterFile != "" {
+		return a.readRosterFile()
+	}
+	return a.chooseProviders()
+}
+
+func (a *app) addOverrides() error {
+	f, layer := a.flags, &roster.Layer{Name: "flag"}
+	if f.user != "" {
+		if !roster.ValidUser(f.user) {
+			return fmt.Errorf("--user: %q is not a user name", f.user)
+		}
+		layer.Users = &roster.Setting[[]string]{Value: []string{f.user}, Origin: roster.Origin{File: "--user"}}
+	}
+	if f.priv != "" {
+		if strings.ContainsFunc(f.priv, text.Control) {
+			return errors.New("--priv holds a control character")
+		}
+		if f.priv != roster.AgentOnly {
+			f.priv = yamlfile.AbsPath("", f.priv)
+		}
+		layer.PrivateKey = &roster.Setting[string]{Value: f.priv, Origin: roster.Origin{File: "--priv"}}
+	}
+	if f.port != 0 {
+		layer.Port = &roster.Setting[int]{Value: int(f.port), Origin: roster.Origin{File: "--port"}}
+	}
+	a.config.Overrides = []*roster.Layer{layer}
+	return nil
+}
+
+func (a *app) chooseProviders() error {
+	c := a.config
+	if c.Path == "" {
+		if c.UseEnvironment(a.Drivers); len(c.Providers) == 0 {
+			return errors.New(howToBegin)
+		}
+	}
+	if len(c.Providers) == 0 && !slices.ContainsFunc(c.Hosts, func(e *roster.Entry) bool { return e.Address != "" }) {
+		return fmt.Errorf("%s has no ec2 or gce provider, and no host with an address; add one, or use --roster-file", c.Path)
+	}
+	var names []string
+	for _, p := range c.Providers {
+		names = append(names, p.Name)
+	}
+	for _, want := range a.flags.providers {
+		if !slices.ContainsFunc(names, func(name string) bool { return providerIs(name, want) }) {
+			return fmt.Errorf("--provider: unknown provider %q; %s", want, text.Suggest(want, names))
+		}
+	}
+	c.Providers = slices.DeleteFunc(c.Providers, func(p *roster.Provider) bool { return !a.wantsProvider(p.Name) })
+	return nil
+}
+
+// providerIs lets a salt-cloud alias stand for each of its alias:driver entries.
+func providerIs(name, want string) bool { return name == want || strings.HasPrefix(name, want+":") }
+
+func (a *app) wantsProvider(name string) bool {
+	return len(a.flags.providers) == 0 || slices.ContainsFunc(a.flags.providers, func(want string) bool { return providerIs(name, want) })
+}
+
+func (a *app) readRosterFile() (err error) {
+	name, file := "stdin", a.Stdin
+	if a.flags.rosterFile != "-" {
+		name = yamlfile.AbsPath("", a.flags.rosterFile)
+		if file, err = os.Open(name); err != nil {
+			return fmt.Errorf("--roster-file: %w", err)
+		}
+		defer file.Close()
+	}
+	a.entries, err = format.Read(file, name, format.ReadOptions{SaltKey: a.saltKey(filepath.Dir(name)), Warn: a.warn})
+	return err
+}
+
+// saltKey returns the key that salt-ssh would use, if it can be read.
+func (a *app) saltKey(rosterDir string) string {
+	dirs := []string{a.config.SaltPKIDir}
+	if a.config.SaltPKIDir == "" {
+		// The last is only salt-ssh's default; no config is read from there.
+		for _, dir := range []string{a.config.Dir, rosterDir, "/etc/salt"} {
+			if filepath.IsAbs(dir) {
+				dirs = append(dirs, filepath.Join(dir, "pki", "master"))
+			}
+		}
+		dirs = dirs[1:]
+	}
+	for _, dir := range dirs {
+		if f, err := os.Open(filepath.Join(dir, "ssh", "salt-ssh.rsa")); err == nil {
+			f.Close()
+			return f.Name()
+		}
+	}
+	return ""
+}
+
+// inventory names what the hosts come from. Records are kept apart by it.
+func (a *app) inventory() string {
+	switch {
+	case a.flags.demo:
+		return "demo"
+	case a.flags.rosterFile == "-":
+		return "stdin\x00" + a.config.Path
+	case a.flags.rosterFile != "":
+		return yamlfile.AbsPath("", a.flags.rosterFile) + "\x00" + a.config.Path
+	}
+	return cmp.Or(a.config.Path, "environment")
+}
+
+func (a *app) openFleet(ctx context.Context) (err error) {
+	if a.fleet == nil {
+		a.fleet, err = discover.Open(ctx, &a.config.Config, discover.Options{
+			Drivers: a.Drivers, Timeout: a.options.discoveryTimeout, Prompt: a.prompter(ctx), Log: a.log,
+		})
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+type globalFlags struct {
+	config, rosterFile string
+	maps, providers    []string
+	allowPartial, demo bool
+	verbose, quiet     bool
+	regex, list, group bool
+	user, priv         string
+	port               uint16
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "roster",
+		Short: "List EC2 and GCE instances for SSH, and run commands on them",
+		Long: `roster asks the clouds for instances, live, and works out each one's name,
+address and login. It writes rosters for salt-ssh, Ansible and ssh, and runs
+commands, copies and tasks over SSH with no agent on the hosts.
+
+Quote targets, so that the shell leaves them alone. See "roster help targets".`,
+		Example: `  roster --demo ls
+  roster gen > roster.yaml
+  roster run 'web-*' -- uptime
+  roster sync -o /etc/salt/roster`,
+		Version:       a.version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetArgs(a.Args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(cmp.Or(map[string]string{"config-dir": "config", "max-procs": "parallel"}[name], name))
+	})
+	a.flags.register(root.PersistentFlags())
+
+	add := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	add("Inventory", a.genCommand(), a.lsCommand(), a.explainCommand(), a.syncCommand())
+	add("On the hosts", a.runCommand(), a.pingCommand(), a.putCommand(), a.getCommand(), a.sshCommand(), a.proxyCommand(), a.hostkeysCommand())
+	add("Tasks and jobs", a.tasksCommand(), a.applyCommand(), a.scheduleCommand())
+	root.AddCommand(targetsTopic(), exitTopic())
+	a.addCompletions(root)
+	return root
+}
+
+func (f *globalFlags) register(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.config, "config", "c", "", "config file or folder at `PATH` (also --config-dir)")
+	flags.StringVar(&f.rosterFile, "roster-file", "", "take hosts from a roster `FILE`, or - for stdin")
+	flags.StringArrayVar(&f.maps, "map", nil, "salt-cloud map `FILE` (repeatable)")
+	flags.StringSliceVar(&f.providers, "provider", nil, "use only the provider `NAME` (repeatable)")
+	flags.BoolVar(&f.allowPartial, "allow-partial", false, "go on with the sources that answered")
+	flags.BoolVar(&f.demo, "demo", false, "use a small fleet served on this machine")
+	flags.String("state-dir", "", "`DIR` for pins and records (default ~/.local/state/roster)")
+	flags.String("discovery-timeout", "60s", "`TIME` for the clouds to answer")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "say what is being done")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "leave out warnings, progress and a summary of success")
+	flags.BoolVarP(&f.regex, "pcre", "E", false, "the target is a regular expression")
+	flags.BoolVarP(&f.list, "list", "L", false, "the target is a list of names")
+	flags.BoolVarP(&f.group, "nodegroup", "N", false, "the target is a group")
+	flags.StringVar(&f.user, "user", "", "log in as `USER`")
+	flags.StringVar(&f.priv, "priv", "", "log in with the private key `FILE`")
+	flags.Uint16Var(&f.port, "port", 0, "SSH `PORT`")
+}
+
+func (a *app) version() string {
+	version := a.Version
+	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
+		version = build.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(version, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func targetsTopic() *cobra.Command {
+	return &cobra.Command{Use: "targets", Short: "How to select hosts", Long: `A target selects hosts. Put it in single quotes.
+
+  web-1  web-*  db-?          a name, or a glob on names
+  i-0abc  web-i-0abc          one instance, by id or NAME-INSTANCEID
+  web-1,db-2  web-{01..20}    lists, with braces as in bash
+  tag.Role=web  region!=eu-*  a glob on a fact
+  cloud_name="Build Box"      quotes keep spaces and commas
+  @front                      a group of the config
+  @failed  @lost              from the last run, put, get or apply
+  E@regex  L@a,b  G@key:glob  P@key:regex  S@10.0.0.0/8  N@front
+                              Salt's compound forms
+  not  and  or  ( )           from the tightest to the loosest
+
+Facts: name, cloud_name, instance_id, provider, profile, driver, account,
+region, zone, type, image, platform, network, hostname, private_ip, public_ip,
+ipv6, private_dns, public_dns, tag.KEY`}
+}
+
+func exitTopic() *cobra.Command {
+	return &cobra.Command{Use: "exit-status", Short: "What each exit status means", Long: `Exit statuses:
+
+  0    done, and every host was ok
+  1    work failed, timed out or was lost on a host; or --check found a change
+  2    bad usage, config or local file
+  3    discovery failed or is incomplete
+  4    the target matched no usable host
+  5    a host was unreachable, and none failed
+  6    sync refused to write
+  130  interrupted
+  141  the reader of stdout went away`}
+}

@@ -1,0 +1,105 @@
+package params
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// Facts are a host's own, and those read from it.
+type Facts struct {
+	Host *roster.Host
+	// Read is nil until the host has been asked.
+	Read map[string]string
+}
+
+// Get returns the values of a fact. "id" is the bare name, as in Salt's formulas.
+func (f Facts) Get(name string) []string {
+	if value, ok := f.Read[name]; ok {
+		return []string{value}
+	}
+	if name == "id" {
+		name = "name"
+	}
+	return f.Host.Fact(name)
+}
+
+// Map returns every fact, for a template.
+func (f Facts) Map() map[string]any {
+	tags := map[string]any{} // not of strings, so that index gives nil for a missing tag
+	if in := f.Host.Instance; in != nil {
+		for key, value := range in.Tags {
+			tags[key] = value
+		}
+	}
+	m := map[string]any{"id": f.Host.BareName, "tag": tags, "tags": tags}
+	for _, name := range roster.FactNames() {
+		if values := f.Host.Fact(name); len(values) > 0 {
+			m[name] = values[0]
+		}
+	}
+	m["profile"] = append([]string{}, f.Host.Profiles...)
+	for name, value := range f.Read {
+		m[name] = value
+	}
+	return m
+}
+
+type factCommand struct{ name, command string }
+
+var factName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+const (
+	factsTimeout = time.Minute
+	maxFactBytes = 1 << 20
+)
+
+// ReadFacts asks a host for its facts, in one command. A fact whose command fails or prints nothing is unset.
+func (s *Store) ReadFacts(ctx context.Context, conn *sshrun.Conn, h *roster.Host, as sshrun.As) (Facts, error) {
+	commands := append(osCommands[:len(osCommands):len(osCommands)], s.commands...)
+	// Each answer follows a line that no command can guess, which also sets it apart from a login banner.
+	mark := rand.Text()
+	var script strings.Builder
+	for _, c := range commands {
+		fmt.Fprintf(&script, "echo %s; v=$(sh -c %s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ", mark, shellescape.Quote(c.command))
+	}
+	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
+	defer cancel()
+	var out limitedBuffer
+	err := conn.Run(ctx, sshrun.Command{Line: "sh -c " + shellescape.Quote(script.String()+"echo "+mark), As: as, Stdout: &out, Stderr: io.Discard})
+	answers := strings.Split(out.String(), mark)
+	if err == nil && len(answers) != len(commands)+2 {
+		err = errors.New("the host's answer is incomplete")
+	}
+	if err != nil {
+		return Facts{}, fmt.Errorf("reading facts: %w", err)
+	}
+	read := map[string]string{}
+	for i, c := range commands {
+		read[c.name] = strings.TrimSpace(answers[i+1])
+	}
+	deriveOS(read)
+	maps.DeleteFunc(read, func(name, value string) bool { return value == "" || !factName.MatchString(name) })
+	return Facts{h, read}, nil
+}
+
+type limitedBuffer struct{ bytes.Buffer }
+
+func (b *limitedBuffer) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > maxFactBytes {
+		return 0, errors.New("the facts are past the limit of 1 MiB")
+	}
+	return b.Buffer.Write(p)
+}

@@ -1,0 +1,68 @@
+package params
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A File is what a step's source comes to on one host.
+type File struct {
+	// Relative is "" for a source that is a file, and else the path inside the source folder.
+	Relative string
+	Path     string
+	// Tried lists the places looked at, from the config folder. The last is the one used.
+	Tried []string
+}
+
+// Files looks up a source under files/: the file, or each file of the folder.
+func (s *Store) Files(source string, f Facts) ([]File, error) {
+	var choices []string
+	for _, fact := range s.filesSwitch {
+		choices = append(choices, f.Get(fact)...)
+	}
+	return s.lookUp(append(choices, "default"), path.Clean(source), "")
+}
+
+func (s *Store) lookUp(choices []string, source, relative string) ([]File, error) {
+	name := path.Join(source, relative)
+	if strings.Count(relative, "/") > 100 {
+		return nil, fmt.Errorf("%s is past the limit of 100 levels", source)
+	}
+	var tried []string
+	var children map[string]bool
+	for _, choice := range choices {
+		tried = append(tried, "files/"+choice+"/"+name)
+		found, isDir, err := s.folders.Find(filepath.Join(s.dir, "files"), append([]string{choice}, strings.Split(name, "/")...)...)
+		switch {
+		case err != nil:
+			return nil, err
+		case isDir:
+			entries, err := s.folders.List(found)
+			if err != nil {
+				return nil, err
+			}
+			if children == nil {
+				children = map[string]bool{}
+			}
+			maps.Copy(children, entries)
+		case found != "" && children == nil:
+			return []File{{relative, found, tried}}, nil
+		}
+	}
+	if children == nil {
+		return nil, fmt.Errorf("there is no source %s; tried %s", name, strings.Join(tried, ", "))
+	}
+	var files []File
+	for _, child := range slices.Sorted(maps.Keys(children)) {
+		more, err := s.lookUp(choices, source, path.Join(relative, child))
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
+	}
+	return files, nil
+}

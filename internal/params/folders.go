@@ -1,0 +1,65 @@
+package params
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// A Cache computes each value once, for any number of goroutines.
+type Cache[T any] struct{ entries sync.Map }
+
+// Get returns the value under key, from load if it is the first to ask.
+func (c *Cache[T]) Get(key string, load func() (T, error)) (T, error) {
+	entry, ok := c.entries.Load(key)
+	if !ok {
+		entry, _ = c.entries.LoadOrStore(key, sync.OnceValues(load))
+	}
+	return entry.(func() (T, error))()
+}
+
+// Folders looks names up among the entries of folders.
+type Folders struct{ listings Cache[map[string]bool] }
+
+// List returns a folder's entries, each true if it is a folder itself. A missing folder has none.
+func (f *Folders) List(dir string) (map[string]bool, error) {
+	return f.listings.Get(dir, func() (map[string]bool, error) {
+		entries, err := os.ReadDir(dir)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			return nil, nil
+		}
+		listing := make(map[string]bool, len(entries))
+		for _, entry := range entries {
+			info, err := os.Stat(filepath.Join(dir, entry.Name()))
+			listing[entry.Name()] = err == nil && info.IsDir()
+		}
+		return listing, err
+	})
+}
+
+// Find follows names down from dir, each among the entries of the last. It returns "" if one is not there.
+func (f *Folders) Find(dir string, names ...string) (path string, isDir bool, err error) {
+	for _, name := range names {
+		entries, err := f.List(dir)
+		var exists bool
+		if isDir, exists = entries[name]; !exists {
+			return "", false, err
+		}
+		dir = filepath.Join(dir, name)
+	}
+	return dir, isDir, nil
+}
+
+// FindYAML returns the path of NAME.yaml or NAME.yml in dir, or "".
+func (f *Folders) FindYAML(dir, name string) (string, error) {
+	long, _, err := f.Find(dir, name+".yaml")
+	short, _, _ := f.Find(dir, name+".yml")
+	if long != "" && short != "" {
+		return "", fmt.Errorf("%s and %s both exist; keep one", long, short)
+	}
+	return long + short, err
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// byCause is tried in order.
+var byCause = []struct {
+	cause error
+	next  string
+}{
+	{sshrun.ErrKeyChanged, "find out why; if the change is expected, run roster hostkeys --forget NAME"},
+	{sshrun.ErrKeyUnknown, "verify the key and add it to known_hosts, or use --host-keys accept-new once"},
+	{sshrun.ErrSudoTTY, "add --tty"},
+	{sshrun.ErrSudoPassword, "give the password with --ask-sudo-pass"},
+	{sshrun.ErrSudo, "check the host's sudoers; sudo may also want --tty or --ask-sudo-pass"},
+	{sshrun.ErrStillRunning, "the server could not end it, so look for it on the host"},
+	{sshrun.ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
+	{sshrun.ErrBudget, "mend the hosts above, or raise --max-fail"},
+	{sshrun.ErrInterrupted, ""},
+	{fs.ErrPermission, "check the path's owner and mode; on the host, --sudo may help"},
+}
+
+var byReason = map[sshrun.Reason]string{
+	sshrun.ReasonAddress: "give the instance an address, or change ssh_interface",
+	sshrun.ReasonDNS:     "check the host's name, and this machine's resolver",
+	sshrun.ReasonConnect: "check that sshd is up and the firewall admits you; a private address needs via, ssh_gateway or tunnel",
+	sshrun.ReasonGateway: "check the jump host or tunnel; roster explain NAME shows the route",
+	sshrun.ReasonHostKey: "verify the host's key by another way before you trust it",
+	sshrun.ReasonAuth:    "check ssh_username and private_key; roster explain NAME shows where each is set",
+}
+
+// cloudInitRefusal is the exit status with which cloud images turn away a user that they have disabled.
+const cloudInitRefusal = 142
+
+// NextStep says what to do about a result, or "" if it speaks for itself.
+func NextStep(r sshrun.Result) string {
+	for _, advice := range byCause {
+		if errors.Is(r.Err, advice.cause) {
+			return advice.next
+		}
+	}
+	switch {
+	case r.Status == sshrun.Unreachable:
+		return byReason[r.Reason]
+	case r.Status == sshrun.Lost:
+		return "the work may or may not have been done; look at @lost before you run it again"
+	case r.Status == sshrun.Timeout:
+		return "raise --timeout, or look at what the work waits for"
+	case r.Exit == cloudInitRefusal:
+		return "the image seems to refuse this user; set ssh_username to the one that its output names"
+	case r.Exit == 127:
+		return "check that the command is installed, and on the PATH of a shell that is not interactive"
+	case r.Exit > 0:
+		return "read the output; --fold sets like hosts together"
+	}
+	return ""
+}

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"hash/crc32"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Capped keeps the first Limit bytes written to it.
+type Capped struct {
+	Limit     int
+	Bytes     []byte
+	Truncated bool
+	sum       uint32
+}
+
+func (c *Capped) Write(b []byte) (int, error) {
+	c.sum = crc32.Update(c.sum, crc32.IEEETable, b)
+	if c.Truncated {
+		return len(b), nil
+	}
+	room := min(len(b), c.Limit-len(c.Bytes))
+	if c.Bytes = append(c.Bytes, b[:room]...); room < len(b) {
+		c.Bytes, c.Truncated = c.Bytes[:wholeRunes(c.Bytes)], true
+	}
+	return len(b), nil
+}
+
+// rest stands for what was cut, or is "" if nothing was.
+func (c *Capped) rest() string {
+	if !c.Truncated {
+		return ""
+	}
+	return strconv.FormatUint(uint64(c.sum), 16) + " "
+}
+
+// wholeRunes returns the length of b less any character that is cut short at its end.
+func wholeRunes(b []byte) int {
+	for i := len(b) - 1; i >= 0 && i > len(b)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(b[i]) {
+			if !utf8.FullRune(b[i:]) {
+				return i
+			}
+			break
+		}
+	}
+	return len(b)
+}

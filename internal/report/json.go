@@ -1,0 +1,40 @@
+package report
+
+import (
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+type jsonResult struct {
+	Name         string        `json:"name"`
+	Status       sshrun.Status `json:"status"`
+	Reason       sshrun.Reason `json:"reason,omitempty"`
+	Exit         *int          `json:"exit,omitempty"`
+	Stdout       *string       `json:"stdout,omitempty"`
+	StdoutBase64 []byte        `json:"stdout_base64,omitempty"`
+	Stderr       *string       `json:"stderr,omitempty"`
+	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
+	Truncated    bool          `json:"truncated,omitempty"`
+	Seconds      float64       `json:"seconds"`
+	Error        string        `json:"error,omitempty"`
+	Hint         string        `json:"hint,omitempty"`
+	Notes        []string      `json:"notes,omitempty"`
+	Steps        []Step        `json:"steps,omitempty"`
+}
+
+func jsonLine(name string, r sshrun.Result, out *hostOutput) []byte {
+	j := jsonResult{
+		Name: name, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
+		Truncated: out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: out.steps,
+	}
+	if r.Exit >= 0 {
+		j.Exit = &r.Exit
+	}
+	if r.Err != nil {
+		j.Error, j.Hint = r.Err.Error(), NextStep(r)
+	}
+	j.Stdout, j.StdoutBase64 = text.OrBytes(out.stdout.Bytes)
+	j.Stderr, j.StderrBase64 = text.OrBytes(out.stderr.Bytes)
+	line, _ := text.JSON(j) // every field can be encoded
+	return append(line, '\n')
+}

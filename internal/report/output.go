@@ -1,0 +1,108 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// hostOutput is where one running host's bytes go.
+type hostOutput struct {
+	stdout, stderr stream
+	statusFile     string
+	steps          []Step
+}
+
+// A stream sends bytes to whichever of a file, the terminal and memory the mode calls for.
+type stream struct {
+	file *os.File
+	live *lineWriter
+	Capped
+}
+
+func (r *Reporter) newOutput(name string) (*hostOutput, error) {
+	out := new(hostOutput)
+	switch r.Mode {
+	case Live, Statuses:
+		out.stdout.live = r.newLineWriter(r.Stdout, paint(r.ColorOut, cyan, text.Line(name)+":"))
+		out.stderr.live = r.newLineWriter(r.Stderr, paint(r.ColorErr, yellow, text.Line(name)+":"))
+	case Fold, Diff, JSON:
+		out.stdout.Limit, out.stderr.Limit = r.MaxOutput, r.MaxOutput
+	}
+	if r.OutDir == "" {
+		return out, nil
+	}
+	base := filepath.Join(r.OutDir, text.FileName(name))
+	out.statusFile = base + ".status"
+	_ = os.Remove(out.statusFile) // if this run is killed, no old "ok" must stand
+	var outErr, errErr error
+	out.stdout.file, outErr = os.OpenFile(base+".stdout", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	out.stderr.file, errErr = os.OpenFile(base+".stderr", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return out, errors.Join(outErr, errErr)
+}
+
+func (o *hostOutput) close(result sshrun.Result) error {
+	err := errors.Join(o.stdout.close(), o.stderr.close())
+	if o.statusFile != "" && err == nil {
+		err = os.WriteFile(o.statusFile, []byte(label(result)+"\n"), 0o600)
+	}
+	return err
+}
+
+func (s *stream) Write(b []byte) (int, error) {
+	if s.live != nil {
+		s.live.write(b)
+	}
+	_, _ = s.Capped.Write(b)
+	if s.file != nil {
+		return s.file.Write(b)
+	}
+	return len(b), nil
+}
+
+func (s *stream) close() error {
+	if s.live != nil && len(s.live.partial) > 0 {
+		s.live.write([]byte("\n"))
+	}
+	if s.file != nil {
+		return s.file.Close()
+	}
+	return nil
+}
+
+// A lineWriter prints whole lines, so that those of different hosts never mix.
+type lineWriter struct {
+	emit    func([]byte)
+	prefix  string
+	partial []byte
+}
+
+// maxLine is where a line with no end is broken, to keep memory flat.
+const maxLine = 1 << 20
+
+func (r *Reporter) newLineWriter(w io.Writer, prefix string) *lineWriter {
+	return &lineWriter{emit: func(b []byte) { r.print(w, b) }, prefix: prefix + " "}
+}
+
+func (l *lineWriter) write(b []byte) {
+	end := bytes.LastIndexByte(b, '\n') + 1
+	if end > 0 {
+		end += len(l.partial)
+	}
+	if l.partial = append(l.partial, b...); end == 0 && len(l.partial) >= maxLine {
+		end = wholeRunes(l.partial)
+	}
+	var out []byte
+	for line := range bytes.Lines(l.partial[:end]) {
+		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+		out = append(append(append(out, l.prefix...), text.Block(string(line))...), '\n')
+	}
+	if l.partial = append(l.partial[:0], l.partial[end:]...); out != nil {
+		l.emit(out)
+	}
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// showProgress redraws one line of the terminal until stop is called.
+func (r *Reporter) showProgress() (stop func()) {
+	if r.Width == nil {
+		return func() {}
+	}
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for ticks := time.Tick(200 * time.Millisecond); ; {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+			}
+			r.mu.Lock()
+			// With wrapping off, wide characters cannot push the line onto a second one.
+			fmt.Fprintf(r.Stderr, "\r\x1b[?7l%.*s\x1b[K\x1b[?7h", max(r.Width()-1, 0), r.progressLine())
+			r.progress = true
+			r.mu.Unlock()
+		}
+	})
+	return func() {
+		close(done)
+		drawing.Wait()
+	}
+}
+
+func (r *Reporter) clearProgress() {
+	if r.progress {
+		_, _ = io.WriteString(r.Stderr, "\r\x1b[K")
+		r.progress = false
+	}
+}
+
+func (r *Reporter) progressLine() string {
+	done := 0
+	for _, n := range r.counts {
+		done += n
+	}
+	parts := []string{fmt.Sprintf("%d/%d done", done, len(r.targets))}
+	if bad := done - r.counts[sshrun.OK]; bad > 0 {
+		parts = append(parts, fmt.Sprintf("%d not ok", bad))
+	}
+	if copied := r.copied.Load(); copied > 0 {
+		parts = append(parts, fmt.Sprintf("%.1f MiB", float64(copied)/(1<<20)))
+	}
+	parts = append(parts, time.Since(r.began).Truncate(time.Second).String())
+	// The last few hosts are the ones that the user is waiting for.
+	if n := len(r.running); n == 0 || n > 5 {
+		return strings.Join(append(parts, fmt.Sprintf("%d running", n)), ", ")
+	}
+	var names []string
+	for task := range r.running {
+		names = append(names, r.targets[task].Name)
+	}
+	return strings.Join(append(parts, "waiting for "+text.Line(target.Fold(names))), ", ")
+}

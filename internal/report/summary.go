@@ -1,0 +1,122 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+var statusOrder = []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped}
+
+// A cause is a set of hosts with one failure or one note.
+type cause struct {
+	first sshrun.Result
+	note  string
+	names []string
+}
+
+// particulars are what differs between the messages of hosts that failed alike.
+var particulars = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
+
+func (r *Reporter) causes() []*cause {
+	var causes []*cause
+	index := map[string]*cause{}
+	add := func(key, name string, c cause) {
+		if index[key] == nil {
+			index[key], causes = &c, append(causes, &c)
+		}
+		index[key].names = append(index[key].names, name)
+	}
+	for i, result := range r.results {
+		t := r.targets[i]
+		if result.Err != nil {
+			message := result.Err.Error()
+			if t.Address != "" {
+				message = strings.ReplaceAll(message, t.Address, "address")
+			}
+			add(label(result)+particulars.ReplaceAllString(message, ""), t.Name, cause{first: result})
+		}
+		for _, note := range result.Notes {
+			add(note, t.Name, cause{note: note})
+		}
+	}
+	rank := func(c *cause) int {
+		if c.note != "" {
+			return len(statusOrder)
+		}
+		return slices.Index(statusOrder, c.first.Status)
+	}
+	slices.SortStableFunc(causes, func(a, b *cause) int { return rank(a) - rank(b) })
+	return causes
+}
+
+// summary ends with the counts, which is where the eye goes.
+func (r *Reporter) summary() []byte {
+	const maxCauses = 20
+	allOK := r.counts[sshrun.OK] == len(r.results)
+	if allOK && r.Quiet {
+		return nil
+	}
+	var b bytes.Buffer
+	causes := r.causes()
+	for _, c := range causes[:min(len(causes), maxCauses)] {
+		r.writeCause(&b, c)
+	}
+	if len(causes) > maxCauses {
+		fmt.Fprintf(&b, "\nand %d more causes; --json gives every host's\n", len(causes)-maxCauses)
+	}
+	if len(causes) > 0 {
+		b.WriteByte('\n')
+	}
+	var counts []string
+	for _, status := range statusOrder {
+		if n := r.counts[status]; n > 0 {
+			counts = append(counts, paint(r.ColorErr, statusColor(status), fmt.Sprintf("%d %s", n, status)))
+		}
+	}
+	fmt.Fprintf(&b, "%s in %.1fs: %s\n", text.Count(len(r.results), "host"), time.Since(r.began).Round(time.Millisecond).Seconds(), strings.Join(counts, ", "))
+	if r.Retry && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) {
+		b.WriteString("To try just those again, use the target @failed.\n")
+	}
+	return b.Bytes()
+}
+
+func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
+	const maxNames = 200
+	names := text.Line(target.Fold(c.names))
+	if len(names) > maxNames {
+		names = fmt.Sprintf("%s and %d more", text.Line(target.Fold(c.names[:1])), len(c.names)-1)
+	}
+	heading, lines := "note", []string{c.note}
+	if c.note == "" {
+		heading, lines = paint(r.ColorErr, statusColor(c.first.Status), label(c.first)), nil
+		if message := c.first.Err.Error(); !strings.Contains(label(c.first), message) {
+			if len(c.names) > 1 && particulars.MatchString(message) {
+				message = c.names[0] + ": " + message
+			}
+			lines = append(lines, message)
+		}
+		if next := NextStep(c.first); next != "" {
+			lines = append(lines, "Next: "+next+".")
+		}
+	}
+	if len(c.names) > 1 {
+		heading += ", " + text.Count(len(c.names), "host")
+	}
+	fmt.Fprintf(b, "\n%s: %s\n", heading, paint(r.ColorErr, bold, names))
+	for _, line := range lines {
+		if line = text.Line(line); r.Width != nil {
+			line = wordwrap.WrapString(line, uint(max(r.Width()-3, 40)))
+		}
+		b.WriteString("  " + strings.ReplaceAll(line, "\n", "\n  ") + "\n")
+	}
+}

@@ -1,0 +1,2 @@
+values:
+  team: platform

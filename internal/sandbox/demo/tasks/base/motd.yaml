@@ -1,0 +1,5 @@
+- file: ~/motd
+  source: motd
+  template: true
+- run: cat motd
+  when_changed: [~/motd]

@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// An object is one level of a reply. Its shape is Google's to define, and nothing here reads it back.
+type object = map[string]any
+
+const accessToken = "sandbox-access-token"
+
+func (c *Cloud) routeGoogle(mux *http.ServeMux) {
+	const project = "GET /compute/v1/projects/{project}"
+	route := func(pattern, action string, answer func(*State, Request, *http.Request, *Fault) any) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			request := Request{
+				Action: action, Account: cmp.Or(r.PathValue("project"), r.FormValue("projectId")), Place: r.PathValue("zone"),
+				Page: parseCursor(r.FormValue("pageToken")).page, Filter: r.FormValue("filter"),
+			}
+			s, fault := c.admit(r, request)
+			if action != "token" && r.Header.Get("Authorization") != "Bearer "+accessToken {
+				fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
+			}
+			var reply any
+			if fault.Status == 0 {
+				reply = answer(s, request, r, fault)
+			}
+			writeGoogle(w, reply, fault)
+		})
+	}
+	route("POST /token", "token", func(*State, Request, *http.Request, *Fault) any {
+		return object{"access_token": accessToken, "token_type": "Bearer", "expires_in": 3600}
+	})
+	route(project+"/aggregated/instances", "aggregatedList", c.aggregatedList)
+	route(project+"/zones/{zone}/instances", "list", c.zonalList)
+	route(project+"/zones/{zone}/instances/{name}/getGuestAttributes", "guestAttributes", guestAttributes)
+	route(project+"/zones", "zones", func(s *State, _ Request, _ *http.Request, _ *Fault) any {
+		var zones []object
+		for _, zone := range s.zones() {
+			zones = append(zones, object{"name": zone, "status": "UP"})
+		}
+		return object{"items": zones}
+	})
+	route(project, "project", func(s *State, request Request, _ *http.Request, _ *Fault) any {
+		on := strings.ToUpper(strconv.FormatBool(s.OSLogin[request.Account] != ""))
+		return object{"name": request.Account, "commonInstanceMetadata": object{"items": []object{{"key": "enable-oslogin", "value": on}}}}
+	})
+	route("GET /v1/users/{email}/loginProfile", "loginProfile", func(s *State, request Request, _ *http.Request, _ *Fault) any {
+		return object{"posixAccounts": []object{{"username": "not_primary"}, {"username": s.OSLogin[request.Account], "primary": true}}}
+	})
+}
+
+// writeGoogle answers 404 for a nil reply.
+func writeGoogle(w http.ResponseWriter, reply any, f *Fault) {
+	w.Header().Set("Content-Type", "application/json")
+	if reply == nil {
+		status := cmp.Or(f.Status, http.StatusNotFound)
+		w.WriteHeader(status)
+		reply = object{"error": object{"code": status, "message": "The sandbox was told to fail.", "errors": []object{{"reason": f.Code}}}}
+	}
+	if f.Body != "" {
+		fmt.Fprint(w, f.Body)
+		return
+	}
+	_ = json.NewEncoder(w).Encode(reply)
+}
+
+func (s *State) zones() []string {
+	return s.places("gce", s.Zones, func(in *Instance) string { return in.Zone })
+}
+
+func (c *Cloud) gcePage(s *State, request Request, r *http.Request, fault *Fault) ([]*Instance, string) {
+	pattern := cmp.Or(strings.Trim(strings.TrimPrefix(request.Filter, "name eq "), `"`), ".*")
+	names := regexp.MustCompile("(?s)^(" + pattern + ")$")
+	return parseCursor(r.FormValue("pageToken")).cut(s, c.view(s, request, func(in *Instance) bool {
+		return in.Driver == "gce" && in.Account == request.Account && cmp.Or(request.Place, in.Zone) == in.Zone && names.MatchString(in.Name)
+	}), r.FormValue("maxResults"), fault)
+}
+
+func (c *Cloud) aggregatedList(s *State, request Request, r *http.Request, fault *Fault) any {
+	page, next := c.gcePage(s, request, r, fault)
+	byZone := map[string][]object{}
+	for _, in := range page {
+		if in.Zone != fault.Unreachable {
+			byZone[in.Zone] = append(byZone[in.Zone], gceInstance(in))
+		}
+	}
+	items := object{}
+	for _, zone := range s.Zones {
+		items["zones/"+zone] = object{"warning": object{"code": "NO_RESULTS_ON_PAGE"}}
+	}
+	for zone, instances := range byZone {
+		items["zones/"+zone] = object{"instances": instances}
+	}
+	reply := object{"kind": "compute#instanceAggregatedList", "items": items, "nextPageToken": next}
+	if fault.Empty {
+		delete(reply, "items")
+	}
+	if fault.Unreachable != "" {
+		reply["unreachables"] = []string{"zones/" + fault.Unreachable}
+	}
+	return reply
+}
+
+func (c *Cloud) zonalList(s *State, request Request, r *http.Request, fault *Fault) any {
+	if fault.Unreachable == request.Place {
+		return object{"warning": object{"code": "UNREACHABLE"}}
+	}
+	page, next := c.gcePage(s, request, r, fault)
+	var instances []object
+	for _, in := range page {
+		instances = append(instances, gceInstance(in))
+	}
+	return object{"kind": "compute#instanceList", "items": instances, "nextPageToken": next}
+}
+
+func gceInstance(in *Instance) object {
+	base := "https://www.googleapis.com/compute/v1/projects/" + in.Account
+	nic := object{"name": "nic0", "network": base + "/global/networks/" + in.Network, "networkIP": in.PrivateIP, "ipv6Address": in.IPv6}
+	if in.PublicIP != "" {
+		nic["accessConfigs"] = []object{{"type": "ONE_TO_ONE_NAT", "natIP": in.PublicIP}}
+	}
+	metadata := []object{{"key": "startup-script", "value": "export TOKEN=sandbox-metadata-secret"}}
+	if in.Profile != "" {
+		metadata = append(metadata, object{"key": "salt-cloud-profile", "value": in.Profile})
+	}
+	if in.ManagedLogin != nil {
+		metadata = append(metadata, object{"key": "enable-oslogin", "value": strconv.FormatBool(*in.ManagedLogin)})
+	}
+	return object{
+		"id": in.ID, "name": in.Name, "status": strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
+		"zone": base + "/zones/" + in.Zone, "machineType": base + "/zones/" + in.Zone + "/machineTypes/" + in.Type,
+		"labels": in.Tags, "networkInterfaces": []object{nic}, "metadata": object{"items": metadata},
+	}
+}
+
+func guestAttributes(s *State, request Request, r *http.Request, _ *Fault) any {
+	i := slices.IndexFunc(s.Instances, func(in Instance) bool {
+		return in.Account == request.Account && in.Zone == request.Place && in.Name == r.PathValue("name")
+	})
+	if i < 0 || len(s.Instances[i].HostKeys) == 0 {
+		return nil
+	}
+	var items []object
+	for _, key := range s.Instances[i].HostKeys {
+		kind, blob, _ := strings.Cut(key, " ")
+		items = append(items, object{"namespace": "hostkeys", "key": kind, "value": blob})
+	}
+	return object{"queryValue": object{"items": items}}
+}
+
+// PEMKey returns a service account's private key. It guards nothing, so it is small and quick to make.
+var PEMKey = sync.OnceValue(func() []byte {
+	key, err := rsa.GenerateKey(rand.Reader, 1024)
+	if err != nil {
+		panic(err) // only for a bad size
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+})
+
+// ServiceAccountKey returns a JSON key file whose tokens come from this cloud.
+func (c *Cloud) ServiceAccountKey(project string) []byte {
+	key, _ := json.Marshal(map[string]string{
+		"type": "service_account", "project_id": project, "private_key_id": "sandbox", "private_key": string(PEMKey()),
+		"client_email": "roster@" + project + ".iam.gserviceaccount.com", "token_uri": c.URL() + "/token",
+	})
+	return key
+}

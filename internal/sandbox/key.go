@@ -1,0 +1,43 @@
+package sandbox
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"encoding/pem"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A Key is a new Ed25519 key.
+type Key struct {
+	ssh.Signer
+	private ed25519.PrivateKey
+}
+
+// NewKey makes a key. Neither step can fail for Ed25519.
+func NewKey() Key {
+	_, private, _ := ed25519.GenerateKey(nil)
+	signer, _ := ssh.NewSignerFromKey(private)
+	return Key{signer, private}
+}
+
+// PEM returns the private key's file, encrypted if there is a passphrase.
+func (k Key) PEM(passphrase string) []byte {
+	block, _ := ssh.MarshalPrivateKey(k.private, "")
+	if passphrase != "" {
+		block, _ = ssh.MarshalPrivateKeyWithPassphrase(k.private, "", []byte(passphrase))
+	}
+	return pem.EncodeToMemory(block)
+}
+
+// Authorized returns the public key as "TYPE BASE64".
+func (k Key) Authorized() string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(k.PublicKey())))
+}
+
+// Accept returns an Authorize function that admits any user with this key.
+func (k Key) Accept() func(string, ssh.PublicKey) bool {
+	public := k.PublicKey().Marshal()
+	return func(_ string, key ssh.PublicKey) bool { return bytes.Equal(key.Marshal(), public) }
+}

@@ -1,0 +1,186 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
+)
+
+// A session is one channel of a Host.
+type session struct {
+	host    *Host
+	conn    *mutable
+	user    string
+	channel ssh.Channel
+
+	window   *pty.Winsize // nil with no terminal
+	terminal *os.File
+	process  *os.Process
+}
+
+type windowSize struct {
+	Columns, Rows uint32
+	Rest          []byte `ssh:"rest"`
+}
+
+func (s *session) serve(request ssh.NewChannel) {
+	channel, requests, err := request.Accept()
+	if err != nil {
+		return
+	}
+	s.channel = channel
+	for r := range requests {
+		var payload struct {
+			Text string
+			Rest []byte `ssh:"rest"`
+		}
+		_ = ssh.Unmarshal(r.Payload, &payload)
+		var then func()
+		switch r.Type {
+		case "pty-req":
+			s.resize(payload.Rest)
+		case "window-change":
+			s.resize(r.Payload)
+		case "signal":
+			s.signal(unix.SignalNum("SIG" + payload.Text))
+		case "subsystem":
+			then = func() { serveSFTP(channel, s.host.Dir) }
+		case "shell":
+			payload.Text = "exec sh"
+			fallthrough
+		case "exec":
+			if s.host.Commands.Add(1); s.host.Fault == StallExec {
+				continue
+			}
+			then = s.start(payload.Text)
+		}
+		if _ = r.Reply(true, nil); then != nil {
+			s.host.serving.Go(then)
+		}
+	}
+	// Unlike sshd, the sandbox leaves no command behind.
+	s.signal(syscall.SIGKILL)
+}
+
+func (s *session) resize(payload []byte) {
+	var size windowSize
+	_ = ssh.Unmarshal(payload, &size)
+	if s.window = (&pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)}); s.terminal != nil {
+		_ = pty.Setsize(s.terminal, s.window)
+	}
+}
+
+func (s *session) signal(signal syscall.Signal) {
+	if s.process != nil {
+		_ = syscall.Kill(-s.process.Pid, signal)
+	}
+}
+
+func (s *session) exit(status int) {
+	_, _ = s.channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)}))
+}
+
+// start begins a command, and returns the function that sees it to its end.
+func (s *session) start(line string) func() {
+	switch s.host.Fault {
+	case ResetOutput, Vanish, NoExitStatus:
+		return s.misbehave
+	}
+	if s.host.Dir == "" {
+		return func() { s.pretend(line) }
+	}
+	cmd := exec.Command("/bin/sh", "-c", line)
+	cmd.Dir = s.host.Dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh", "HOME=" + s.host.Dir, "TMPDIR=" + s.host.Dir, "USER=" + s.user, "HOSTNAME=" + s.host.Name}
+	outputs, err := s.spawn(cmd)
+	if err != nil {
+		return func() {
+			fmt.Fprintln(s.channel.Stderr(), err)
+			s.exit(127)
+			s.channel.Close()
+		}
+	}
+	s.process = cmd.Process
+	return func() {
+		var copying sync.WaitGroup
+		for i, to := range []io.Writer{s.channel, s.channel.Stderr()}[:len(outputs)] {
+			copying.Go(func() {
+				_, _ = io.Copy(to, outputs[i])
+				outputs[i].Close()
+			})
+		}
+		// As in sshd, the status does not wait for children that hold the output.
+		_ = cmd.Wait()
+		status := cmd.ProcessState.Sys().(syscall.WaitStatus)
+		if status.Signaled() {
+			s.exit(128 + int(status.Signal()))
+		} else {
+			s.exit(status.ExitStatus())
+		}
+		copying.Wait()
+		s.channel.Close()
+	}
+}
+
+// spawn starts cmd in a process group of its own, and returns its stdout and any separate stderr.
+func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
+	if s.window != nil {
+		if s.terminal, err = pty.StartWithSize(cmd, s.window); err == nil {
+			go func() { _, _ = io.Copy(s.terminal, s.channel) }()
+		}
+		return []*os.File{s.terminal}, err
+	}
+	for _, stream := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		defer w.Close()
+		*stream, outputs = w, append(outputs, r)
+	}
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		_, _ = io.Copy(stdin, s.channel)
+		stdin.Close()
+	}()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return outputs, cmd.Start()
+}
+
+// pretend answers without a process, so that thousands of hosts fit in one.
+func (s *session) pretend(line string) {
+	status := 127
+	switch command, argument, _ := strings.Cut(line, " "); command {
+	case "echo":
+		fmt.Fprintln(s.channel, strings.ReplaceAll(argument, "$HOSTNAME", s.host.Name))
+		status = 0
+	case "exit":
+		status, _ = strconv.Atoi(argument)
+	}
+	s.exit(status)
+	s.channel.Close()
+}
+
+func (s *session) misbehave() {
+	fmt.Fprint(s.channel, "half a li")
+	switch s.host.Fault {
+	case ResetOutput:
+		s.conn.Close()
+	case Vanish:
+		s.conn.muted.Store(true)
+	default:
+		s.channel.Close()
+	}
+}

@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/pkg/sftp"
+)
+
+// serveSFTP serves dir as both the root and the home. No path or link leads out of it.
+func serveSFTP(channel io.ReadWriteCloser, dir string) {
+	defer channel.Close()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	files := rootedFiles{root}
+	_ = sftp.NewRequestServer(channel, sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files}).Serve()
+}
+
+type rootedFiles struct{ root *os.Root }
+
+func inside(p string) string { return path.Join(".", path.Clean("/"+p)) }
+
+func (f rootedFiles) Fileread(r *sftp.Request) (io.ReaderAt, error) {
+	return f.root.Open(inside(r.Filepath))
+}
+
+func (f rootedFiles) Filewrite(r *sftp.Request) (io.WriterAt, error) {
+	return f.root.OpenFile(inside(r.Filepath), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+}
+
+func (f rootedFiles) Filecmd(r *sftp.Request) error {
+	name := inside(r.Filepath)
+	switch r.Method {
+	case "Setstat":
+		if r.AttrFlags().Permissions {
+			return f.root.Chmod(name, r.Attributes().FileMode().Perm())
+		}
+		return nil
+	case "Rename":
+		return f.root.Rename(name, inside(r.Target))
+	case "Mkdir":
+		return f.root.Mkdir(name, 0o755)
+	case "Remove", "Rmdir":
+		return f.root.Remove(name)
+	}
+	return sftp.ErrSSHFxOpUnsupported
+}
+
+func (f rootedFiles) Filelist(r *sftp.Request) (sftp.ListerAt, error) {
+	if r.Method != "List" {
+		info, err := f.root.Stat(inside(r.Filepath))
+		return listing{info}, err
+	}
+	dir, err := f.root.Open(inside(r.Filepath))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.Readdir(0)
+	return listing(entries), err
+}
+
+func (f rootedFiles) Lstat(r *sftp.Request) (sftp.ListerAt, error) {
+	info, err := f.root.Lstat(inside(r.Filepath))
+	return listing{info}, err
+}
+
+func (f rootedFiles) Readlink(name string) (string, error) { return f.root.Readlink(inside(name)) }
+
+type listing []fs.FileInfo
+
+func (l listing) ListAt(to []fs.FileInfo, offset int64) (int, error) {
+	if offset >= int64(len(l)) {
+		return 0, io.EOF
+	}
+	return copy(to, l[offset:]), nil
+}

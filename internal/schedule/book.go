@@ -1,0 +1,127 @@
+package schedule
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+const (
+	folderName  = "schedule.d"
+	fileName    = "_schedule.yaml"
+	fileVersion = "1"
+)
+
+// A Book is every job of a config folder.
+type Book struct {
+	// Folders holds the jobs under each name in schedule.d.
+	Folders map[string][]*Job
+	// Broken holds the error of each folder whose file could not be read.
+	Broken   map[string]error
+	byTarget []*Job
+}
+
+// Load reads the jobs. It fails only for a mistake in the config itself.
+func Load(c *config.Config) (*Book, error) {
+	if c.Dir == "" {
+		return nil, errors.New("schedules live in the config folder, and there is none; name it with --config")
+	}
+	b := &Book{Folders: map[string][]*Job{}, Broken: map[string]error{}}
+	var dec yamlfile.Decoder
+	for _, d := range dec.Map(c.Schedules) {
+		j := decodeJob(&dec, d, "target")
+		var err error
+		if j.Target = dec.String(d.Get("target")); j.Target == "" {
+			dec.Fail(d, "job %s needs a target", d.Key)
+		} else if j.matches, err = c.Matcher(j.Target); err != nil {
+			dec.Fail(d.Get("target"), "%w", err)
+		}
+		b.byTarget = append(b.byTarget, j)
+	}
+	entries, err := os.ReadDir(filepath.Join(c.Dir, folderName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		name := text.FromFileName(entry.Name())
+		if jobs, err := readFile(filepath.Join(c.Dir, folderName, entry.Name(), fileName), name); err != nil {
+			b.Broken[name] = err
+		} else if len(jobs) > 0 {
+			b.Folders[name] = jobs
+		}
+	}
+	return b, dec.Err
+}
+
+func readFile(path, folder string) ([]*Job, error) {
+	root, err := yamlfile.Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	dec := yamlfile.Decoder{Err: err}
+	if version := root.Get("version"); version != nil && dec.String(version) != fileVersion {
+		dec.Fail(version, "format version %s is not one that this roster reads; it reads %s", version.Text, fileVersion)
+	}
+	dec.Keys(root, "version", "jobs")
+	var jobs []*Job
+	for _, d := range dec.Map(root.Get("jobs")) {
+		j := decodeJob(&dec, d)
+		j.Folder, jobs = folder, append(jobs, j)
+	}
+	return jobs, dec.Err
+}
+
+// FoldersOf returns the names under which a host's own jobs may be saved, the more specific last.
+func FoldersOf(h *roster.Host) []string { return slices.Compact([]string{h.BareName, h.Key()}) }
+
+// JobsOf returns a host's jobs by name. Its own win over those by target. A
+// host with a broken file has none, since that file may replace any of the others.
+func (b *Book) JobsOf(h *roster.Host) []*Job {
+	jobs := map[string]*Job{}
+	for _, j := range b.byTarget {
+		if j.matches(h) {
+			jobs[j.Name] = j
+		}
+	}
+	for _, folder := range FoldersOf(h) {
+		if b.Broken[folder] != nil {
+			return nil
+		}
+		for _, j := range b.Folders[folder] {
+			jobs[j.Name] = j
+		}
+	}
+	return slices.SortedFunc(maps.Values(jobs), func(a, b *Job) int { return text.Compare(a.Name, b.Name) })
+}
+
+func (b *Book) all() []*Job {
+	return append(slices.Concat(slices.Collect(maps.Values(b.Folders))...), b.byTarget...)
+}
+
+// Has reports whether any job has that name.
+func (b *Book) Has(name string) bool {
+	return slices.ContainsFunc(b.all(), func(j *Job) bool { return j.Name == name })
+}
+
+// Departed returns the folders that belong to none of the fleet's hosts, in natural order.
+func (b *Book) Departed(fleet []*roster.Host) []string {
+	left := maps.Clone(b.Folders)
+	for _, h := range fleet {
+		for _, folder := range FoldersOf(h) {
+			delete(left, folder)
+		}
+	}
+	return slices.SortedFunc(maps.Keys(left), text.Compare)
+}

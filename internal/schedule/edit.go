@@ -1,0 +1,144 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/yamlfile"
+)
+
+// Add saves j in each folder, in place of any job of its name, and starts its clock.
+func (s *Scheduler) Add(ctx context.Context, folders []string, j *Job) error {
+	err := s.edit(ctx, folders, func(jobs *yaml.Node) {
+		if i := keyIndex(jobs, j.Name); i >= 0 {
+			jobs.Content[i+1] = j.node()
+		} else {
+			jobs.Content = append(jobs.Content, yamlfile.Node(j.Name), j.node())
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return s.withClocks(ctx, func(c *clocks) error {
+		for _, folder := range folders {
+			c.start((&Job{Folder: folder, Name: j.Name}).id(), s.Now())
+		}
+		return nil
+	})
+}
+
+// Remove deletes a job from each folder, and a file that is left with none.
+func (s *Scheduler) Remove(ctx context.Context, folders []string, name string) error {
+	return s.edit(ctx, folders, func(jobs *yaml.Node) {
+		if i := keyIndex(jobs, name); i >= 0 {
+			jobs.Content = slices.Delete(jobs.Content, i, i+2)
+		}
+	})
+}
+
+// edit changes the parsed files, so that comments and other jobs stay as they
+// were typed. It writes none of them unless all can be read.
+func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs *yaml.Node)) error {
+	root := filepath.Join(s.ConfigDir, folderName)
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return err
+	}
+	// Locking the folder itself leaves no lock file for git to find.
+	lock := flock.New(root, flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return err
+	}
+	defer lock.Close()
+	contents := map[string][]byte{}
+	for _, folder := range folders {
+		path := filepath.Join(root, text.FileName(folder), fileName)
+		var err error
+		if contents[path], err = edited(path, change); err != nil {
+			return err
+		}
+	}
+	for path, content := range contents {
+		if content == nil {
+			if err := os.Remove(path); err != nil {
+				return err
+			}
+			_ = os.Remove(filepath.Dir(path)) // only if it is empty
+		} else if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), state.Replace(path, content, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// edited returns a file's new content, or nil if no job is left.
+func edited(path string, change func(jobs *yaml.Node)) ([]byte, error) {
+	if _, err := readFile(path, ""); err != nil {
+		return nil, err
+	}
+	old, err := yamlfile.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(old, &document); err != nil {
+		return nil, err
+	}
+	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+	}
+	top := document.Content[0]
+	if keyIndex(top, "version") < 0 {
+		top.Content = slices.Insert(top.Content, 0, yamlfile.Node("version"), &yaml.Node{Kind: yaml.ScalarNode, Value: fileVersion})
+	}
+	if keyIndex(top, "jobs") < 0 {
+		top.Content = append(top.Content, yamlfile.Node("jobs"), new(yaml.Node))
+	}
+	jobs := top.Content[keyIndex(top, "jobs")+1]
+	jobs.Kind, jobs.Tag, jobs.Style = yaml.MappingNode, "", 0
+	if change(jobs); len(jobs.Content) == 0 {
+		return nil, nil
+	}
+	content, err := yamlfile.Encode(&document)
+	if err == nil {
+		if _, err = yamlfile.Parse(path, content, yamlfile.MaxSize); err != nil {
+			err = fmt.Errorf("%s: another job refers to this one by an anchor; edit the file by hand", path)
+		}
+	}
+	return content, err
+}
+
+func keyIndex(m *yaml.Node, key string) int {
+	for i := 0; i < len(m.Content); i += 2 {
+		if m.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+func (j *Job) node() *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	put := func(key string, value any, set bool) {
+		if set {
+			n.Content = append(n.Content, yamlfile.Node(key), yamlfile.Node(value))
+		}
+	}
+	put("cron", j.Cron, j.Cron != "")
+	put("every", j.Every, j.Every != "")
+	put("command", j.Command, !j.Apply)
+	put("apply", true, j.Apply && len(j.Tasks) == 0)
+	put("apply", j.Tasks, j.Apply && len(j.Tasks) > 0)
+	put("timeout", j.Timeout, j.Timeout != "")
+	put("sudo", true, j.Sudo)
+	return n
+}

@@ -1,0 +1,183 @@
+// Package syncer keeps a roster file current, and never leaves it torn, empty
+// or short of a failed source's hosts.
+//
+// Its record holds each source's last good instances, not hosts. Kept instances
+// go through naming and settings with the live ones, so twins keep their names
+// and a change of config reaches them too.
+package syncer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/format"
+)
+
+// A Sync is one run.
+type Sync struct {
+	File string
+	// StateDir holds the record, which belongs to File and Identity together.
+	StateDir string
+	Identity []string
+
+	Force, Check bool
+	// MaxShrink is the percentage of hosts that may go at once.
+	MaxShrink   int
+	OnChange    string
+	MetricsFile string
+
+	// Select discovers. It must let substitute stand in for each failed source.
+	Select func(ctx context.Context, substitute func(roster.Source) []roster.Listing) (*discover.Result, error)
+	// Render writes the selection. Unless mayBeEmpty, it may refuse one with no hosts.
+	Render func(w io.Writer, sel *roster.Selection, mayBeEmpty bool) error
+	Warn   func(message string)
+	// HookOutput receives what OnChange prints.
+	HookOutput io.Writer
+}
+
+// An Outcome is what a sync found. It may come with an error.
+type Outcome struct {
+	Changes
+	// Differs is set if the file was, or with Check would be, replaced.
+	Differs bool
+	Stale   []Stale
+}
+
+// A Stale source failed. Since is when its kept hosts were listed, or zero if there is no record of them.
+type Stale struct {
+	discover.Failure
+	Since time.Time
+}
+
+// Errors that have their own exit status.
+var (
+	ErrRefused  = errors.New("refusing to write")
+	ErrNoRecord = errors.New("there is no record of a failed source's hosts, so the file stays as it is")
+	ErrHook     = errors.New("the --on-change command failed")
+)
+
+const hookTimeout = 10 * time.Minute
+
+// Run does the sync.
+func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
+	if s.File, err = state.Resolve(s.File); err != nil {
+		return outcome, err
+	}
+	if !s.Check {
+		unlock, err := lock(s.File)
+		if err != nil {
+			return outcome, err
+		}
+		defer unlock()
+		state.ClearTemporary(s.File)
+		state.ClearTemporary(s.recordPath())
+	}
+	r := &run{Sync: s, record: s.readRecord(), now: time.Now().UTC().Truncate(time.Second)}
+	err = r.update(ctx)
+	if !s.Check && s.MetricsFile != "" && ctx.Err() == nil {
+		err = errors.Join(err, r.writeMetrics(err == nil && len(r.Stale) == 0))
+	}
+	return r.Outcome, err
+}
+
+type run struct {
+	Sync
+	Outcome
+	record *record
+	now    time.Time
+	result *discover.Result
+	hosts  int // in the file, as it now is
+}
+
+func (r *run) update(ctx context.Context) error {
+	old, err := os.ReadFile(r.File)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	before, ours := format.Index(old)
+	r.hosts = len(before)
+	if !ours && len(bytes.TrimSpace(old)) > 0 && !r.Force {
+		return fmt.Errorf("%w: roster did not write %s; move it, or use --force", ErrRefused, r.File)
+	}
+	if r.result, err = r.Select(ctx, r.record.listings); err != nil {
+		return err
+	}
+	for _, failure := range r.result.Failures {
+		since := r.record.since(failure.Source)
+		if r.Stale = append(r.Stale, Stale{failure, since}); since.IsZero() {
+			err = ErrNoRecord
+		}
+	}
+	if err != nil {
+		return err
+	}
+	content := bytes.NewBuffer(make([]byte, 0, len(old)+len(old)/16))
+	if err := r.Render(content, r.result.Selection, len(old) > 0 || r.Force); err != nil {
+		return err
+	}
+	after, _ := format.Index(content.Bytes())
+	changes, differs := compare(before, after), !bytes.Equal(old, content.Bytes())
+	if err = r.guard(len(before), len(after)); r.Check {
+		r.Changes, r.Differs = changes, differs
+		if err != nil {
+			r.Warn("a sync would be " + err.Error())
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	// The record goes first. If the sync dies in between, the next one still
+	// knows every host, and that the command is owed.
+	r.record.update(r.result, r.now)
+	r.record.OnChangeDue = r.OnChange != "" && (differs || r.record.OnChangeDue)
+	r.saveRecord()
+	if differs {
+		if err := state.Replace(r.File, content.Bytes(), 0o600); err != nil {
+			return err
+		}
+		r.Changes, r.Differs, r.hosts = changes, true, len(after)
+	}
+	return r.runHook(ctx)
+}
+
+func (r *run) guard(before, after int) error {
+	const tolerated = 5
+	switch lost := before - after; {
+	case r.Force:
+	case after == 0 && before > 0:
+		return fmt.Errorf("%w: the result is empty and %s is not; if that is right, use --force", ErrRefused, r.File)
+	case lost > tolerated && lost*100 > before*r.MaxShrink:
+		return fmt.Errorf("%w: %s would fall from %d hosts to %d, by more than --max-shrink %d%%; if that is right, use --force",
+			ErrRefused, r.File, before, after, r.MaxShrink)
+	}
+	return nil
+}
+
+func (r *run) runHook(ctx context.Context) error {
+	if !r.record.OnChangeDue {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", r.OnChange)
+	cmd.Env = append(os.Environ(), "ROSTER_SYNC_FILE="+r.File)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.HookOutput, r.HookOutput, time.Second
+	// ErrWaitDelay means that it succeeded, and left a daemon behind.
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return fmt.Errorf("%w (%w); the next sync will run it again", ErrHook, err)
+	}
+	r.record.OnChangeDue = false
+	r.saveRecord()
+	return nil
+}

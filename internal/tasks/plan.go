@@ -1,0 +1,199 @@
+package tasks
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/params"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A Plan is all that an apply would do on one host.
+type Plan struct {
+	Vars    *roster.Data
+	Actions []*Action
+}
+
+// An Action is a step, rendered for one host. A source that is a folder gives one for each file.
+type Action struct {
+	Task Ref
+	// Path is the remote file, or "" for a command.
+	Path string
+	// Tried lists the sources looked at. The last is the one used.
+	Tried []string
+
+	step            *step
+	content         []byte
+	command, unless string
+	// dueKey identifies a when_changed step by its place among those of its task
+	// that watch the same files, so it survives a correction of the command.
+	dueKey string
+}
+
+func (a *Action) String() string {
+	if a.Path != "" {
+		return "file " + a.Path
+	}
+	// As written: a rendered command may hold a secret.
+	first, _, more := strings.Cut(strings.TrimSpace(a.step.run), "\n")
+	if more {
+		first += " ..."
+	}
+	return "run " + first
+}
+
+func (a *Action) watches(file string) bool {
+	return slices.ContainsFunc(a.step.whenChanged, func(watched string) bool {
+		return file == watched || strings.HasPrefix(file, strings.TrimSuffix(watched, "/")+"/")
+	})
+}
+
+// Plan renders the tasks for a host. It touches nothing but the config folder.
+func (l *Library) Plan(refs []Ref, facts params.Facts) (*Plan, error) {
+	vars, err := l.Vars(facts)
+	if err != nil {
+		return nil, err
+	}
+	p := planner{Library: l, Plan: &Plan{Vars: vars}, facts: facts}
+	p.data = map[string]any{"name": facts.Host.Name, "facts": facts.Map(), "vars": map[string]any{}}
+	if vars != nil {
+		p.data["vars"] = vars.Value()
+	}
+	for _, ref := range refs {
+		steps, err := l.load(ref)
+		if err != nil {
+			return nil, err
+		}
+		watchers := map[string]int{}
+		for _, s := range steps {
+			if err := p.add(ref, s, watchers); err != nil {
+				return nil, s.origin.Errorf("%w", err)
+			}
+		}
+	}
+	return p.Plan, p.check()
+}
+
+type planner struct {
+	*Library
+	Plan  *Plan
+	facts params.Facts
+	data  map[string]any
+}
+
+func (p planner) add(ref Ref, s *step, watchers map[string]int) (err error) {
+	a := Action{Task: ref, step: s, Path: s.file}
+	switch {
+	case s.run != "":
+		if s.whenChanged != nil {
+			watched := strings.Join(s.whenChanged, " ")
+			watchers[watched]++
+			a.dueKey = fmt.Sprintf("%s %s #%d", ref, watched, watchers[watched])
+		}
+		if a.command, err = p.renderCommand(s, "run", s.run); err == nil {
+			a.unless, err = p.renderCommand(s, "unless", s.unless)
+		}
+	case s.data != "":
+		a.content, err = p.renderData(s)
+	default:
+		return p.addFiles(a)
+	}
+	p.Plan.Actions = append(p.Plan.Actions, &a)
+	return err
+}
+
+func (p planner) addFiles(a Action) error {
+	files, err := p.Files(a.step.source, p.facts)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		a := a
+		a.Path, a.Tried = path.Join(a.Path, file.Relative), file.Tried
+		if a.content, err = p.readSource(file.Path, a.step.template); err != nil {
+			return err
+		}
+		if a.step.template {
+			if a.content, err = p.render(file.Path, file.Path, string(a.content)); err != nil {
+				return err
+			}
+		}
+		p.Plan.Actions = append(p.Plan.Actions, &a)
+	}
+	return nil
+}
+
+// readSource reads a file once for all hosts. Only a template is taken for text.
+func (p planner) readSource(file string, template bool) ([]byte, error) {
+	return p.sources.Get(fmt.Sprint(template, file), func() ([]byte, error) {
+		if template {
+			return yamlfile.ReadFile(file)
+		}
+		if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > yamlfile.MaxRosterSize) {
+			return nil, fmt.Errorf("%s is not a regular file, or is past the limit of 128 MiB; copy it with put", file)
+		}
+		return os.ReadFile(file)
+	})
+}
+
+func (p planner) render(key, name, source string) ([]byte, error) {
+	r, err := p.templates.Get(key, func() (*renderer, error) { return newRenderer(name, source) })
+	if err != nil {
+		return nil, err
+	}
+	return r.render(p.data)
+}
+
+func (p planner) renderCommand(s *step, key, command string) (string, error) {
+	if !s.template {
+		return command, nil
+	}
+	out, err := p.render(key+"\x00"+command, key, command)
+	return string(out), err
+}
+
+func (p planner) renderData(s *step) ([]byte, error) {
+	d := p.Plan.Vars.Get(s.data)
+	if d == nil {
+		d = p.Plan.Vars.Get(strings.Split(s.data, ".")...)
+	}
+	if d == nil {
+		return nil, fmt.Errorf("this host has no var %q", s.data)
+	}
+	if path.Ext(s.file) != ".json" {
+		return yamlfile.Marshal(d.Value())
+	}
+	var out bytes.Buffer
+	err := json.Indent(&out, []byte(d.String()+"\n"), "", "  ")
+	return out.Bytes(), err
+}
+
+// check refuses plans that could never come to rest.
+func (p planner) check() error {
+	writers := map[string]*Action{}
+	var watchers []*Action
+	for _, a := range p.Plan.Actions {
+		if a.dueKey != "" {
+			watchers = append(watchers, a)
+		}
+		if a.Path == "" {
+			continue
+		}
+		if other := writers[a.Path]; other != nil && !bytes.Equal(other.content, a.content) {
+			return a.step.origin.Errorf("%s is also written, with other content, at %s", a.Path, other.step.origin)
+		}
+		writers[a.Path] = a
+		for _, w := range watchers {
+			if w.watches(a.Path) {
+				return w.step.origin.Errorf("this step watches %s, which is written after it, at %s; move it down", a.Path, a.step.origin)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package tasks
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A topRule is one target of top.yaml.
+type topRule struct {
+	matches func(*roster.Host) bool
+	tasks   []Ref
+}
+
+// saltMatchers turn a top file's "- match: KIND" into a prefix of the target language.
+var saltMatchers = map[string]string{"pcre": "E@", "list": "L@", "grain": "G@", "grain_pcre": "P@", "ipcidr": "S@", "nodegroup": "N@"}
+
+func (l *Library) readTop(c *roster.Config) error {
+	path, err := l.folders.FindYAML(l.dir, "top")
+	if path == "" {
+		return err
+	}
+	root, err := yamlfile.Load(path)
+	dec := yamlfile.Decoder{Err: err}
+	for _, env := range dec.Map(root) {
+		for _, d := range dec.Map(env) {
+			var rule topRule
+			expression := d.Key
+			for _, item := range yamlfile.OneOrMore(d) {
+				if match := item.Get("match"); match == nil {
+					rule.tasks = append(rule.tasks, Ref{env.Key, dec.String(item), item.Origin})
+				} else if prefix := saltMatchers[dec.Choice(match, "compound", "glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "nodegroup")]; prefix != "" {
+					expression = prefix + target.Quote(d.Key)
+				}
+			}
+			if rule.matches, err = c.Matcher(expression); err != nil {
+				dec.Fail(d, "%w", err)
+			}
+			l.top = append(l.top, rule)
+		}
+	}
+	return dec.Err
+}
+
+// Assigned returns a host's tasks, in the order to apply them.
+func (l *Library) Assigned(ctx context.Context, h *roster.Host) ([]Ref, error) {
+	answer, err := l.classify(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	var top []Ref
+	for _, rule := range l.top {
+		if l.mode != "only" && rule.matches(h) {
+			top = append(top, rule.tasks...)
+		}
+	}
+	top = slices.DeleteFunc(top, func(r Ref) bool { return answer.env != "" && r.Env != answer.env })
+	if l.mode == "first" {
+		return unique(slices.Concat(answer.tasks, top)), nil
+	}
+	return unique(slices.Concat(top, answer.tasks)), nil
+}
+
+// Choose returns the named tasks, assigned or not, or all that are assigned if
+// there are no names. A name with no ENV/ is taken from where it is assigned, else from base.
+func (l *Library) Choose(ctx context.Context, h *roster.Host, names []string) ([]Ref, error) {
+	assigned, err := l.Assigned(ctx, h)
+	if err != nil || len(names) == 0 {
+		return assigned, err
+	}
+	var chosen []Ref
+	for _, name := range names {
+		ref := Ref{Env: defaultEnv, Name: name}
+		if env, rest, ok := strings.Cut(name, "/"); ok {
+			ref = Ref{Env: env, Name: rest}
+		} else if i := slices.IndexFunc(assigned, func(r Ref) bool { return r.Name == name }); i >= 0 {
+			ref = assigned[i]
+		}
+		chosen = append(chosen, ref)
+	}
+	return unique(chosen), nil
+}
+
+func unique(refs []Ref) []Ref {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(refs, func(r Ref) bool {
+		repeated := seen[r.String()]
+		seen[r.String()] = true
+		return repeated
+	})
+}

@@ -1,0 +1,177 @@
+package sshrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A Conn is a login on one host.
+type Conn struct {
+	target *Target
+	client *ssh.Client
+	link   *link
+	// patience is how long the server may take to answer a request.
+	patience time.Duration
+	// started is set before the first request that may change the host.
+	started atomic.Bool
+	silence atomic.Int64 // how long the host was silent, if that is why the link was closed
+
+	mu    sync.Mutex
+	notes []string
+}
+
+func newConn(t *Target, client *ssh.Client, l *link, keepAlive, patience time.Duration) *Conn {
+	c := &Conn{target: t, client: client, link: l, patience: patience}
+	ended := make(chan struct{})
+	go func() {
+		_ = client.Wait()
+		close(ended)
+		c.Close()
+	}()
+	go c.keepAlive(keepAlive, ended)
+	return c
+}
+
+// Close drops the connection. Remote commands are not signalled.
+func (c *Conn) Close() { _ = c.link.Close() }
+
+// Note adds a remark to the host's Result.
+func (c *Conn) Note(format string, args ...any) {
+	const maxNotes = 20
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch note := fmt.Sprintf(format, args...); {
+	case slices.Contains(c.notes, note):
+	case len(c.notes) < maxNotes:
+		c.notes = append(c.notes, note)
+	case len(c.notes) == maxNotes:
+		c.notes = append(c.notes, "and more")
+	}
+}
+
+func (c *Conn) takeNotes() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.notes)
+}
+
+func (c *Conn) dead() bool { return c.link.broken.Load() }
+
+// keepAlive counts any traffic as a sign of life, so a reply queued behind a large copy is no death.
+func (c *Conn) keepAlive(interval time.Duration, ended <-chan struct{}) {
+	const misses = 3
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for silent := 0; ; {
+		select {
+		case <-ended:
+			return
+		case <-ticker.C:
+		}
+		if silent++; c.link.heard.Swap(false) {
+			silent = 0
+		}
+		switch silent {
+		case 1:
+			go c.roundTrip()
+		case misses:
+			c.silence.Store(int64(misses * interval))
+			c.Close()
+			return
+		}
+	}
+}
+
+// roundTrip returns when the server has answered, and so has sent all that it queued before, or when the link is closed.
+func (c *Conn) roundTrip() { _, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) }
+
+// closeAfter drops the connection a grace period after ctx ends, which unblocks
+// the many calls of x/crypto/ssh that take no context.
+func (c *Conn) closeAfter(ctx context.Context, grace time.Duration) (stop func()) {
+	done := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(grace):
+			c.Close()
+		case <-done:
+		}
+	})
+	return func() {
+		cancel()
+		close(done)
+	}
+}
+
+// lost describes a connection that ended with no word on the work.
+func (c *Conn) lost() error {
+	cause := errors.New("the connection dropped")
+	if silence := time.Duration(c.silence.Load()); silence > 0 {
+		cause = fmt.Errorf("the host was silent for %s", silence)
+	} else if !c.dead() {
+		cause = errors.New("the session ended with no exit status")
+	}
+	if !c.started.Load() {
+		return unreachable(ReasonConnect, "%w after login, before anything started", cause)
+	}
+	return &Error{Status: Lost, Err: cause}
+}
+
+// notStarted is the error for work whose context ended before it was sent.
+func (c *Conn) notStarted(ctx context.Context) error {
+	if c.started.Load() || errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return stopped(ctx, true)
+	}
+	return interrupted(ctx)
+}
+
+// openSession opens a channel on which nothing has been started yet.
+func (c *Conn) openSession(ctx context.Context) (ssh.Channel, <-chan *ssh.Request, error) {
+	if ctx.Err() != nil {
+		return nil, nil, c.notStarted(ctx)
+	}
+	defer c.expectAnswer()()
+	channel, requests, err := c.client.OpenChannel("session", nil)
+	switch refusal, answered := errors.AsType[*ssh.OpenChannelError](err); {
+	case ctx.Err() != nil:
+		if err == nil {
+			go ssh.DiscardRequests(requests)
+			channel.Close()
+		}
+		return nil, nil, c.notStarted(ctx)
+	case answered:
+		return nil, nil, fmt.Errorf("the server refused a session: %s", refusal.Message)
+	case err != nil:
+		return nil, nil, c.lost()
+	}
+	return channel, requests, nil
+}
+
+// request sends a session request and waits for the answer.
+func (c *Conn) request(channel ssh.Channel, kind string, payload any, what string) error {
+	defer c.expectAnswer()()
+	ok, err := channel.SendRequest(kind, true, ssh.Marshal(payload))
+	switch {
+	case err != nil:
+		return c.lost()
+	case !ok:
+		return errors.New("the server refused " + what)
+	}
+	return nil
+}
+
+// expectAnswer drops the connection unless stop is called in time. Keepalives
+// do not cover a server that answers them and nothing else.
+func (c *Conn) expectAnswer() (stop func()) {
+	timer := time.AfterFunc(c.patience, func() {
+		c.silence.Store(int64(c.patience))
+		c.Close()
+	})
+	return func() { timer.Stop() }
+}

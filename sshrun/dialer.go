@@ -1,0 +1,79 @@
+package sshrun
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+// Each refused login counts toward a lock-out, of everyone behind the same jump host.
+const maxUsers = 3
+
+// A Dialer logs in to targets. It is safe for concurrent use, and must be closed.
+type Dialer struct {
+	// Pins stores host keys. Only targets that trust any key can do without.
+	Pins *Pins
+	// ConnectTimeout bounds the time from dial to login, for each hop. Zero is 15 s.
+	ConnectTimeout time.Duration
+	// KeepAlive is how often a silent host is probed. After three such
+	// intervals of silence its connection is dropped. Zero is 10 s.
+	KeepAlive time.Duration
+
+	once   sync.Once
+	ctx    context.Context // of the shared connections, which outlive the dial that needed them
+	cancel context.CancelFunc
+
+	mu    sync.Mutex
+	jumps map[*Target]*jump
+	links map[*link]bool
+}
+
+func (d *Dialer) init() {
+	d.once.Do(func() {
+		d.ctx, d.cancel = context.WithCancel(context.Background())
+		d.jumps, d.links = map[*Target]*jump{}, map[*link]bool{}
+	})
+}
+
+// Close drops every connection and ends every proxy program.
+func (d *Dialer) Close() {
+	d.init()
+	d.cancel()
+	d.mu.Lock()
+	links := d.links
+	d.links = nil
+	d.mu.Unlock()
+	var closing sync.WaitGroup
+	for l := range links {
+		closing.Go(func() { _ = l.Close() })
+	}
+	closing.Wait()
+}
+
+// Dial logs in to t. Its errors are of type [*Error].
+func (d *Dialer) Dial(ctx context.Context, t *Target) (*Conn, error) {
+	if len(t.Users) == 0 {
+		return nil, unreachable(ReasonAuth, "no user name is set")
+	}
+	users := t.Users[:min(len(t.Users), maxUsers)]
+	for _, user := range users {
+		conn, err := retry(ctx, d, t, user, func(ctx context.Context, open opener) (*Conn, error) {
+			return d.login(ctx, t, user, open)
+		})
+		if !errors.Is(err, errRefused) {
+			return conn, err
+		}
+	}
+	return nil, d.refusal(ctx, t, users)
+}
+
+// Connect follows t's route to its SSH port, and does not log in there. If a
+// proxy program fails, Read returns an error with what it said.
+func (d *Dialer) Connect(ctx context.Context, t *Target) (Stream, error) {
+	user := ""
+	if len(t.Users) > 0 {
+		user = t.Users[0]
+	}
+	return retry(ctx, d, t, user, func(ctx context.Context, open opener) (Stream, error) { return open(ctx) })
+}

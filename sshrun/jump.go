@@ -1,0 +1,99 @@
+package sshrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A jump is one attempt to log in to a jump host, shared by all who wait for it.
+type jump struct {
+	ready chan struct{}
+	conn  *Conn
+	err   error
+	// retryAt is when a failure may be tried again. Zero is never.
+	retryAt time.Time
+}
+
+// stale reports whether the attempt is over and a new one is called for.
+func (j *jump) stale() bool {
+	select {
+	case <-j.ready:
+	default:
+		return false
+	}
+	if j.err != nil {
+		return !j.retryAt.IsZero() && time.Now().After(j.retryAt)
+	}
+	return j.conn.dead()
+}
+
+// jumpHost returns the shared connection to the first of choices that is alive.
+func (d *Dialer) jumpHost(ctx context.Context, choices []*Target) (*Conn, error) {
+	var failures gatewayErrors
+	for _, t := range choices {
+		j := d.sharedJump(t)
+		select {
+		case <-j.ready:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if j.err == nil {
+			return j.conn, nil
+		}
+		failures = append(failures, fmt.Errorf("jump host %s: %w", t.Name, j.err))
+	}
+	return nil, &Error{Unreachable, ReasonGateway, failures}
+}
+
+func (d *Dialer) sharedJump(t *Target) *jump {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if j := d.jumps[t]; j != nil && !j.stale() {
+		return j
+	}
+	j := &jump{ready: make(chan struct{})}
+	d.jumps[t] = j
+	go func() {
+		defer close(j.ready)
+		began := time.Now()
+		j.conn, j.err = d.Dial(d.ctx, t)
+		// A refusal stands for the run. A dead host is left alone for a while,
+		// so that a thousand targets do not each wait out its timeout.
+		if reason := ResultOf(j.err).Reason; reason != ReasonAuth && reason != ReasonHostKey {
+			j.retryAt = time.Now().Add(4 * time.Since(began))
+		}
+	}()
+	return j
+}
+
+type gatewayErrors []error
+
+func (e gatewayErrors) Error() string {
+	return strings.ReplaceAll(errors.Join(e...).Error(), "\n", "; ")
+}
+
+func (e gatewayErrors) Unwrap() []error { return e }
+
+// forward opens a stream from the jump host c to an address.
+func (c *Conn) forward(ctx context.Context, address string) (Stream, error) {
+	channel, err := c.client.DialContext(ctx, "tcp", address)
+	if err == nil {
+		return newRelay(channel.(Stream)), nil
+	}
+	name := c.target.Name
+	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
+	case ctx.Err() != nil:
+		return nil, stall{"from jump host " + name}
+	case !answered:
+		return nil, unreachable(ReasonGateway, "jump host %s: %w", name, dropped{errors.New("the connection dropped")})
+	case refusal.Reason == ssh.ConnectionFailed:
+		return nil, unreachable(ReasonConnect, "%s: %s, from jump host %s", address, strings.ToLower(refusal.Message), name)
+	}
+	return nil, unreachable(ReasonGateway, "jump host %s will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen", name, address, refusal.Reason)
+}

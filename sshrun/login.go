@@ -1,0 +1,171 @@
+package sshrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// Credentials are what a login offers, in this order.
+type Credentials struct {
+	Keys     []Key
+	Password string
+	// Unusable describes keys that could not be offered, for the message of a refused login.
+	Unusable []string
+}
+
+// A Key is a private key, and what to call it in messages.
+type Key struct {
+	ssh.Signer
+	Label string
+}
+
+// errRefused is a login that the server turned down. Dial replaces it with a full account.
+var errRefused = errors.New("login refused")
+
+// login makes one attempt, on one connection.
+func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener) (*Conn, error) {
+	verifier, err := newVerifier(ctx, d.Pins, t)
+	if err != nil {
+		return nil, &Error{Unreachable, ReasonHostKey, err}
+	}
+	if t.BeforeLogin != nil {
+		if err := t.BeforeLogin(ctx, user); err != nil {
+			return nil, &Error{Unreachable, ReasonAuth, err}
+		}
+	}
+	l, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	offers := &offers{link: l, Credentials: t.Credentials}
+	config := &ssh.ClientConfig{
+		User:              user,
+		AuthCallback:      offers.next,
+		HostKeyCallback:   verifier.check,
+		HostKeyAlgorithms: verifier.algorithms(),
+	}
+	// The handshake takes no context, and an agent waiting for a touch ignores a closed link.
+	type outcome struct {
+		client *ssh.Client
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		conn, channels, requests, err := ssh.NewClientConn(l, t.hostPort(), config)
+		if err != nil {
+			done <- outcome{err: err}
+			return
+		}
+		done <- outcome{client: ssh.NewClient(conn, channels, requests)}
+	}()
+	select {
+	case o := <-done:
+		if o.err != nil {
+			l.Close()
+			return nil, handshakeError(t, l, offers, o.err)
+		}
+		keepAlive := cmp.Or(d.KeepAlive, 10*time.Second)
+		return newConn(t, o.client, l, keepAlive, max(d.timeoutFor(t), 3*keepAlive)), nil
+	case <-ctx.Done():
+		l.Close()
+		if p, ok := l.Stream.(*program); ok && !p.greeted.Load() {
+			return nil, &Error{Unreachable, ReasonGateway, stall{"through the proxy program, which said: " + cmp.Or(p.said.String(), "nothing")}}
+		}
+		return nil, stall{}
+	}
+}
+
+func handshakeError(t *Target, l *link, offers *offers, err error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e // from the verifier
+	}
+	if offers.refused || errors.Is(err, errRefused) || strings.Contains(strings.ToLower(err.Error()), "too many authentication failures") {
+		return errRefused
+	}
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return unreachable(ReasonConnect, "%s: no common algorithm for %s", t.hostPort(), mismatch.What)
+	}
+	if p, ok := l.Stream.(*program); ok {
+		if err := p.failure(); err != nil {
+			return &Error{Unreachable, ReasonGateway, err}
+		}
+	}
+	cause := strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")
+	if strings.HasPrefix(cause, "ssh: ") && !strings.HasPrefix(cause, "ssh: disconnect") {
+		return unreachable(ReasonConnect, "%s: %s", t.hostPort(), cause) // it answered, but not in SSH
+	}
+	return unreachable(ReasonConnect, "%s: %w", t.hostPort(), dropped{errors.New("the connection dropped before login")})
+}
+
+// offers hands out credentials one at a time. Given several keys at once,
+// x/crypto/ssh abandons the rest when one cannot sign.
+type offers struct {
+	Credentials
+	link *link
+	// refused is set once the server, and not the network, has turned an offer down.
+	refused bool
+}
+
+func (o *offers) next(auth *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if o.link.broken.Load() {
+		return nil, errors.New("connection closed")
+	}
+	o.refused = len(auth.TriedMethods) > 1 // the first is always "none"
+	allows := func(method string) bool { return slices.Contains(auth.AllowedMethods, method) }
+	if len(o.Keys) > 0 && allows("publickey") {
+		key := o.Keys[0]
+		o.Keys = o.Keys[1:]
+		return ssh.PublicKeys(key.Signer), nil
+	}
+	password := o.Password
+	o.Password = ""
+	switch {
+	case password != "" && allows("password"):
+		return ssh.Password(password), nil
+	case password != "" && allows("keyboard-interactive"):
+		return ssh.KeyboardInteractive(answerOnce(password)), nil
+	}
+	return nil, errRefused
+}
+
+// answerOnce gives the password to the first lone, hidden question, and to nothing after it.
+func answerOnce(password string) ssh.KeyboardInteractiveChallenge {
+	return func(_, _ string, questions []string, echo []bool) ([]string, error) {
+		answers := make([]string, len(questions))
+		if len(questions) == 1 && !echo[0] {
+			answers[0], password = password, ""
+		}
+		return answers, nil
+	}
+}
+
+// refusal says what was tried.
+func (d *Dialer) refusal(ctx context.Context, t *Target, users []string) error {
+	var tried []string
+	for _, key := range t.Credentials.Keys {
+		tried = append(tried, key.Label)
+	}
+	if t.Credentials.Password != "" {
+		tried = append(tried, "a password")
+	}
+	offered := "tried " + strings.Join(tried, ", ")
+	if len(tried) == 0 {
+		offered = "there is no key or password to try"
+	}
+	parts := append([]string{fmt.Sprintf("login as %s refused", strings.Join(users, ", ")), offered}, t.Credentials.Unusable...)
+	if t.Advice != nil {
+		ctx, cancel := context.WithTimeout(ctx, d.timeoutFor(t))
+		defer cancel()
+		if advice := t.Advice(ctx); advice != "" {
+			parts = append(parts, advice)
+		}
+	}
+	return unreachable(ReasonAuth, "%s", strings.Join(parts, "; "))
+}

@@ -1,0 +1,193 @@
+package sshrun
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/ssh"
+)
+
+const pinsHeader = "# roster host key pins, version 1\n"
+
+// Pins is a file of host keys by instance id or address. It is in the format of
+// known_hosts, so that ssh can check against it too. Any number of goroutines
+// and processes may use one file at once.
+type Pins struct {
+	path string
+
+	mu      sync.Mutex
+	keys    map[string][]string // "TYPE BASE64", parsed only when needed
+	read    fs.FileInfo         // of the file when it was last read
+	last    []byte              // its last whole line then
+	offset  int64               // the end of that line
+	partial bool                // more followed it
+}
+
+// OpenPins reads the file at path, which need not exist yet.
+func OpenPins(path string) (*Pins, error) {
+	p := &Pins{path: path}
+	return p, p.refresh()
+}
+
+// Keys returns the keys pinned under a name.
+func (p *Pins) Keys(name string) ([]ssh.PublicKey, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.parse(name)
+}
+
+func (p *Pins) parse(name string) ([]ssh.PublicKey, error) {
+	var keys []ssh.PublicKey
+	for _, line := range p.keys[name] {
+		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		if err != nil {
+			return nil, fmt.Errorf("%w: the pin of %s in %s is damaged", ErrKeyChanged, name, p.path)
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+// Add pins keys under a name unless it has a pin already, perhaps from another
+// process just now. It returns the keys that are pinned afterwards.
+func (p *Pins) Add(ctx context.Context, name string, keys ...ssh.PublicKey) (pinned []ssh.PublicKey, err error) {
+	if name == "" || strings.ContainsAny(name, " \t\r\n,*?!|#@") {
+		return nil, fmt.Errorf("%q cannot name a pin", name)
+	}
+	err = p.locked(ctx, func() error {
+		if len(p.keys[name]) == 0 {
+			if err := p.append(name, keys); err != nil {
+				return err
+			}
+		}
+		pinned, err = p.parse(name)
+		return err
+	})
+	return pinned, err
+}
+
+func (p *Pins) append(name string, keys []ssh.PublicKey) error {
+	var lines []byte
+	if p.offset == 0 {
+		lines = []byte(pinsHeader)
+	}
+	if p.partial {
+		lines = append([]byte("\n"), lines...)
+	}
+	for _, key := range keys {
+		lines = fmt.Appendf(lines, "%s %s", name, ssh.MarshalAuthorizedKey(key))
+	}
+	f, err := os.OpenFile(p.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(lines)
+	return errors.Join(err, f.Close(), p.refresh())
+}
+
+// Forget drops the pins of the given names, and returns how many of them had one.
+func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err error) {
+	err = p.locked(ctx, func() error {
+		drop := map[string]bool{}
+		for _, name := range names {
+			if len(p.keys[name]) > 0 {
+				drop[name] = true
+			}
+		}
+		if forgotten = len(drop); forgotten == 0 {
+			return nil
+		}
+		content, err := os.ReadFile(p.path)
+		if err != nil {
+			return err
+		}
+		var kept []byte
+		for line := range bytes.Lines(content) {
+			if name, _ := cutPin(line); !drop[name] {
+				kept = append(kept, line...)
+			}
+		}
+		return errors.Join(renameio.WriteFile(p.path, kept, 0o600), p.refresh())
+	})
+	return forgotten, err
+}
+
+// locked runs change with the file locked and freshly read.
+func (p *Pins) locked(ctx context.Context, change func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := os.MkdirAll(filepath.Dir(p.path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(p.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := p.refresh(); err != nil {
+		return err
+	}
+	return change()
+}
+
+// refresh reads only what was appended since the last time, so that pinning a fleet is linear.
+func (p *Pins) refresh() error {
+	f, err := os.Open(p.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		p.keys, p.read, p.last, p.offset, p.partial = nil, nil, nil, 0, false
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if !p.onlyGrew(f, info) {
+		p.keys, p.last, p.offset = map[string][]string{}, nil, 0
+	}
+	rest, err := io.ReadAll(io.NewSectionReader(f, p.offset, info.Size()-p.offset))
+	if err != nil {
+		return err
+	}
+	p.read, p.partial = info, false
+	for line := range bytes.Lines(rest) {
+		if name, key := cutPin(line); name != "" {
+			p.keys[name] = append(p.keys[name], key)
+		}
+		if p.partial = !bytes.HasSuffix(line, []byte("\n")); !p.partial {
+			p.last, p.offset = line, p.offset+int64(len(line))
+		}
+	}
+	return nil
+}
+
+// onlyGrew checks the last line as well as the inode, which a rewritten file may be given again.
+func (p *Pins) onlyGrew(f *os.File, info fs.FileInfo) bool {
+	if p.read == nil || p.partial || !os.SameFile(p.read, info) {
+		return false
+	}
+	last := make([]byte, len(p.last))
+	_, err := f.ReadAt(last, p.offset-int64(len(last)))
+	return err == nil && bytes.Equal(last, p.last)
+}
+
+func cutPin(line []byte) (name, key string) {
+	if fields := strings.Fields(string(line)); len(fields) > 0 && fields[0][0] != '#' {
+		return fields[0], strings.Join(fields[1:], " ")
+	}
+	return "", ""
+}

@@ -1,0 +1,117 @@
+package sshrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Status is the outcome of a job on one host.
+type Status string
+
+// The outcomes.
+const (
+	OK          Status = "ok"
+	Failed      Status = "failed"
+	Timeout     Status = "timeout"
+	Lost        Status = "lost"        // the connection dropped, and the outcome is unknown
+	Unreachable Status = "unreachable" // nothing was started
+	Skipped     Status = "skipped"     // nothing was started, by choice
+)
+
+// A Reason says at what stage a host was unreachable.
+type Reason string
+
+// The stages.
+const (
+	ReasonAddress Reason = "address"
+	ReasonDNS     Reason = "dns"
+	ReasonConnect Reason = "connect"
+	ReasonGateway Reason = "gateway"
+	ReasonHostKey Reason = "hostkey"
+	ReasonAuth    Reason = "auth"
+)
+
+// A Result is what became of one task.
+type Result struct {
+	Status Status
+	Reason Reason // set if Unreachable
+	// Exit is the command's exit status, or -1 if there is none.
+	Exit int
+	Err  error // nil if OK
+	// Notes are things worth knowing that did not change the status.
+	Notes    []string
+	Duration time.Duration
+}
+
+// Causes that a Result's Err may wrap. Test for them with errors.Is.
+var (
+	ErrKeyChanged   = errors.New("the host key has changed")
+	ErrKeyUnknown   = errors.New("the host key is not known")
+	ErrSudoPassword = errors.New("sudo wants a password")
+	ErrSudoTTY      = errors.New("sudo wants a terminal")
+	ErrSudo         = errors.New("sudo refused")
+	ErrHealth       = errors.New("the health check did not pass")
+	ErrInterrupted  = errors.New("interrupted")
+	ErrBudget       = errors.New("too many hosts were not ok")
+	ErrStillRunning = errors.New("the command may still be running")
+)
+
+// An Error is a failure with a status. Any other error from a job means Failed.
+type Error struct {
+	Status Status
+	Reason Reason
+	Err    error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// An ExitError is a remote command's exit status other than zero.
+type ExitError struct {
+	// Code is 128 plus the signal's number if a signal ended the command.
+	Code   int
+	Signal string
+}
+
+func (e *ExitError) Error() string {
+	if e.Signal != "" {
+		return "killed by signal " + e.Signal
+	}
+	return fmt.Sprintf("exit %d", e.Code)
+}
+
+func unreachable(reason Reason, format string, args ...any) error {
+	return &Error{Unreachable, reason, fmt.Errorf(format, args...)}
+}
+
+// stopped describes work that its context cut short, and whether it is known to have ended.
+func stopped(ctx context.Context, ended bool) error {
+	timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
+	switch {
+	case timedOut && ended:
+		return &Error{Status: Timeout, Err: errors.New("timed out, and was ended")}
+	case timedOut:
+		return &Error{Status: Timeout, Err: fmt.Errorf("timed out; %w", ErrStillRunning)}
+	case ended:
+		return &Error{Status: Failed, Err: fmt.Errorf("%w, and was ended", ErrInterrupted)}
+	}
+	return &Error{Status: Lost, Err: fmt.Errorf("%w; %w", ErrInterrupted, ErrStillRunning)}
+}
+
+// ResultOf classifies an error from this package or from a job.
+func ResultOf(err error) Result {
+	if err == nil {
+		return Result{Status: OK}
+	}
+	r := Result{Status: Failed, Exit: -1, Err: err}
+	if e, ok := errors.AsType[*Error](err); ok {
+		r.Status, r.Reason = e.Status, e.Reason
+	}
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		r.Exit = exit.Code
+	}
+	return r
+}

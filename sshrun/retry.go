@@ -1,0 +1,93 @@
+package sshrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// sshd drops connections at random under load, before they cost anything.
+const maxAttempts = 8
+
+// An opener starts the byte stream to a target, once its route is ready.
+type opener func(context.Context) (*link, error)
+
+// A dropped attempt ended before any login was refused, so it is safe to repeat.
+type dropped struct{ error }
+
+func (e dropped) Unwrap() error { return e.error }
+
+// retry makes attempts until one is not dropped. They share the connect
+// timeout, which stands still while a jump host or a tunnel's queue is awaited.
+func retry[T any](ctx context.Context, d *Dialer, t *Target, user string, attempt func(context.Context, opener) (T, error)) (T, error) {
+	d.init()
+	timeout := d.timeoutFor(t)
+	left, delays := timeout, backoff.NewExponentialBackOff()
+	delays.InitialInterval, delays.Multiplier, delays.MaxInterval = 50*time.Millisecond, 2, 2*time.Second
+	var none T
+	for attempts := 1; ; attempts++ {
+		open, release, err := d.route(ctx, t, user)
+		if err != nil {
+			return none, cmp.Or(interrupted(ctx), err)
+		}
+		began := time.Now()
+		timed, cancel := context.WithTimeout(ctx, left)
+		result, err := attempt(timed, open)
+		expired := timed.Err() != nil
+		cancel()
+		release()
+		if err == nil {
+			return result, nil
+		}
+		delay := delays.NextBackOff()
+		left -= time.Since(began) + delay
+		_, again := errors.AsType[dropped](err)
+		switch {
+		case ctx.Err() != nil:
+			return none, interrupted(ctx)
+		case expired && errors.Is(err, context.DeadlineExceeded):
+			return none, unreachable(cmp.Or(ResultOf(err).Reason, ReasonConnect), "%s: no login within %s%s", t.hostPort(), timeout, detail(err))
+		case !again || attempts == maxAttempts || left <= 0:
+			return none, err
+		case !sleep(ctx, delay):
+			return none, interrupted(ctx)
+		}
+	}
+}
+
+func (d *Dialer) timeoutFor(t *Target) time.Duration {
+	return cmp.Or(t.ConnectTimeout, d.ConnectTimeout, 15*time.Second)
+}
+
+// A stall is a deadline that passed, with whatever is known about the wait.
+type stall struct{ detail string }
+
+func (s stall) Error() string { return "timed out " + s.detail }
+
+func (stall) Unwrap() error { return context.DeadlineExceeded }
+
+func detail(err error) string {
+	if s, ok := errors.AsType[stall](err); ok && s.detail != "" {
+		return " " + s.detail
+	}
+	return ""
+}
+
+func interrupted(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return &Error{Status: Skipped, Err: ErrInterrupted}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
