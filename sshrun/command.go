@@ -41,6 +41,9 @@ type As struct {
 func (c *Conn) Run(ctx context.Context, cmd Command) error {
 	defer c.closeAfter(ctx, 2*signalGrace+time.Second)()
 	p, err := c.start(ctx, cmd)
+	if ctx.Err() != nil && ResultOf(err).Status == Lost {
+		return stopped(ctx, false) // the server never said whether it began
+	}
 	if err != nil {
 		return err
 	}

@@ -14,16 +14,10 @@ const signalGrace = 2 * time.Second
 // stop ends the command, and reports whether it and all that held its output are gone.
 // Just closing the connection would leave it running.
 func (p *process) stop() bool {
-	for _, signal := range []string{"TERM", "KILL"} {
-		ctx, cancel := context.WithTimeout(context.Background(), signalGrace)
-		go p.signal(signal)
-		ended := waitFor(ctx, p.exited) && waitFor(ctx, p.drained)
-		cancel()
-		if ended {
-			return p.exit != nil
-		}
-	}
-	return false
+	ctx, cancel := context.WithTimeout(context.Background(), 2*signalGrace)
+	defer cancel()
+	go p.signal(ctx)
+	return waitFor(ctx, p.exited) && waitFor(ctx, p.drained) && p.exit != nil
 }
 
 func waitFor(ctx context.Context, c <-chan struct{}) bool {
@@ -35,22 +29,24 @@ func waitFor(ctx context.Context, c <-chan struct{}) bool {
 	}
 }
 
-// signal returns at the latest when the link is closed.
-func (p *process) signal(name string) {
-	sent, err := p.channel.SendRequest("signal", true, ssh.Marshal(struct{ Name string }{name}))
-	// Older sshd will not signal root's sessions, and none can signal what sudo started.
-	beyondServer := p.as.Sudo || !sent && p.conn.client.User() == "root"
-	if err == nil && beyondServer && bytes.HasPrefix(p.conn.client.ServerVersion(), []byte("SSH-2.0-OpenSSH")) {
-		_ = p.conn.Run(context.Background(), p.killCommand(name))
+// signal sends TERM, and then KILL. It returns at the latest when the link is closed.
+func (p *process) signal(ctx context.Context) {
+	send := func(name string) bool {
+		sent, _ := p.channel.SendRequest("signal", true, ssh.Marshal(struct{ Name string }{name}))
+		return sent
+	}
+	// No sshd can signal what sudo started, and older ones will not signal root's sessions.
+	openSSH := bytes.HasPrefix(p.conn.client.ServerVersion(), []byte("SSH-2.0-OpenSSH"))
+	if openSSH && p.as.Sudo || !send("TERM") && openSSH && p.conn.client.User() == "root" {
+		_ = p.conn.Run(context.Background(), Command{Line: killSiblings, As: p.as, withPIDs: true})
+	} else if sleep(ctx, signalGrace) {
+		send("KILL")
 	}
 }
 
-// killCommand signals the other sessions of its own connection. Under OpenSSH,
-// and not under every server, they are the children of one process that serves
-// nobody else, and each leads a process group. The shell that sshd starts names
-// that parent and itself, and only then becomes sudo.
-func (p *process) killCommand(signal string) Command {
-	script := `for pid in $(cat "/proc/$1/task/$1/children" 2>/dev/null || pgrep -P "$1"); do ` +
-		`[ "$pid" = "$2" ] || kill -s ` + signal + ` -- "-$pid"; done`
-	return Command{Line: script, As: p.as, withPIDs: true}
-}
+// killSiblings ends the other sessions of its own connection. Under OpenSSH, and
+// not under every server, they are the children of one process that serves
+// nobody else, and each leads a process group.
+const killSiblings = `pids=$(cat "/proc/$1/task/$1/children" 2>/dev/null || pgrep -P "$1"); ` +
+	`for signal in TERM KILL; do for pid in $pids; do [ "$pid" = "$2" ] || kill -s $signal -- "-$pid" 2>/dev/null; done; ` +
+	`[ $signal = KILL ] || sleep 2; done`

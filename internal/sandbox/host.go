@@ -65,7 +65,7 @@ func (h *Host) Start() (err error) {
 		h.Key = NewKey().Signer
 	}
 	if h.Fault == Refuse {
-		return h.listener.Close()
+		return h.refuse()
 	}
 	h.serving.Go(func() {
 		for {
@@ -85,6 +85,21 @@ func (h *Host) Start() (err error) {
 		}
 	})
 	return nil
+}
+
+// refuse stops listening, but keeps a connection on the port so that no other server is given it.
+func (h *Host) refuse() error {
+	defer h.listener.Close()
+	client, err := net.Dial("tcp", h.listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	h.conns.Store(client, true)
+	server, err := h.listener.Accept()
+	if err == nil {
+		h.conns.Store(server, true)
+	}
+	return err
 }
 
 // Port returns the port that the host listens on.

@@ -37,6 +37,8 @@ func (c *converter) convert(n *yaml.Node, depth int) (result converted, err erro
 		return c.convert(n.Alias, depth)
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(plainTags, n.ShortTag()):
 		return result, c.origin(n).Errorf("a value starts with !, which YAML reads as a tag; put it in quotes")
+	case n.Anchor != "" && n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0:
+		return result, c.origin(n).Errorf("a value starts with &, which YAML reads as an anchor; put it in quotes")
 	}
 	result = converted{Data: &roster.Data{Origin: c.origin(n)}, size: len(n.Value) + 1, height: 1}
 	switch n.Kind {

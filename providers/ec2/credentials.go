@@ -1,9 +1,12 @@
 package ec2
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 )
@@ -65,6 +69,7 @@ func loadConfig(ctx context.Context, o Options, creds aws.CredentialsProvider) (
 		// A profile that assumes a role needs some region for STS.
 		config.WithDefaultRegion(seedRegion(o)),
 		config.WithAssumeRoleCredentialOptions(func(role *stscreds.AssumeRoleOptions) {
+			useEndpoint(role, sharedEndpoint(o.Endpoint))
 			if role.SerialNumber != nil {
 				mfaSerial = *role.SerialNumber
 				role.Duration = max(role.Duration, time.Hour)
@@ -93,6 +98,17 @@ func loadConfig(ctx context.Context, o Options, creds aws.CredentialsProvider) (
 	}
 	cfg.Credentials = cached(cfg.Credentials)
 	return cfg, nil
+}
+
+// useEndpoint sends a profile's AssumeRole where all other calls go. The SDK
+// builds that client before it has read the endpoint.
+func useEndpoint(role *stscreds.AssumeRoleOptions, endpoint string) {
+	if ignore, _ := strconv.ParseBool(os.Getenv("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")); !ignore {
+		endpoint = cmp.Or(endpoint, os.Getenv("AWS_ENDPOINT_URL"))
+	}
+	if client, ok := role.Client.(*sts.Client); ok && endpoint != "" && client.Options().BaseEndpoint == nil {
+		role.Client = sts.New(client.Options(), func(o *sts.Options) { o.BaseEndpoint = &endpoint })
+	}
 }
 
 func newRetryer() aws.Retryer {

@@ -1,0 +1,46 @@
+# Versions sort in the order of commits, as dpkg needs.
+VERSION   ?= 0.1.$(shell git rev-list --count HEAD)+g$(shell git describe --always --dirty=.dirty --exclude='*')
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+TOOLS     ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/roster-tools
+LINT      := $(TOOLS)/golangci-lint-2.15.0/golangci-lint
+FUZZTIME  ?= 30s
+
+export TOOLS
+
+.PHONY: build test race lint fuzz bench dist clean
+
+build:
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/roster ./cmd/roster
+
+test:
+	go test ./...
+
+# The packages with concurrency, and the transcripts that drive them together.
+race:
+	go test -race ./sshrun ./providers/... ./cmd/roster
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
+	go build ./...
+	go vet -tags bench ./...
+	$(LINT) run
+
+$(LINT):
+	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+fuzz:
+	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2; do \
+		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit; \
+	done
+
+# BENCH narrows it, as in: make bench BENCH=run
+bench: build
+	.ci/install bench
+	go build -tags bench -o bin/bench ./internal/bench
+	bin/bench -roster bin/roster -python $(TOOLS)/parallel-ssh/bin/python $(BENCH)
+
+dist:
+	.ci/package '$(VERSION)' $(PLATFORMS)
+
+clean:
+	rm -rf bin dist

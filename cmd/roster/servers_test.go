@@ -1,0 +1,152 @@
+package main
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/cloudroster/roster/internal/interop"
+	"github.com/cloudroster/roster/internal/sandbox"
+)
+
+// variable turns web-1 into WEB_1.
+func variable(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
+
+// startHost sets $NAME_PORT.
+func startHost(ts *testscript.TestScript, h *sandbox.Host) (port int) {
+	w := worldOf(ts)
+	h.Dir, h.Authorize = ts.MkAbs("hosts/"+h.Name), w.key.Accept()
+	ts.Check(os.MkdirAll(h.Dir, 0o700))
+	if err := h.Start(); err != nil && strings.HasPrefix(h.Listen, "[") {
+		w.Skip("this machine has no IPv6 loopback: ", err)
+	} else {
+		ts.Check(err)
+	}
+	if w.hosts[h.Name] == nil {
+		ts.Defer(func() { w.hosts[h.Name].Close() })
+	}
+	w.hosts[h.Name] = h
+	ts.Setenv(variable(h.Name)+"_PORT", strconv.Itoa(h.Port()))
+	return h.Port()
+}
+
+// cmdHost handles sandbox hosts:
+//
+//	host start NAME [fault=F] [password=P] [key=FILE]
+//	host restart NAME [fault=F]   on the same port, with the same key unless "rekey" is given
+//	host counts NAME              print its dials, logins and commands
+func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
+	k, old := keywords(args[2:]), worldOf(ts).hosts[args[1]]
+	h := &sandbox.Host{Name: args[1], Fault: sandbox.HostFault(k["fault"]), Password: k["password"]}
+	switch args[0] {
+	case "counts":
+		fmt.Fprintf(ts.Stdout(), "dials=%d logins=%d commands=%d\n", old.Dials.Load(), old.Logins.Load(), old.Commands.Load())
+		return
+	case "restart":
+		old.Close()
+		if _, rekey := k["rekey"]; !rekey {
+			h.Key = old.Key
+		}
+		h.Listen = fmt.Sprint("127.0.0.1:", old.Port())
+	}
+	if file := k["key"]; file != "" {
+		var err error
+		h.Key, err = ssh.ParsePrivateKey([]byte(ts.ReadFile(file)))
+		ts.Check(err)
+	}
+	startHost(ts, h)
+}
+
+// newkey FILE [PASSPHRASE] writes a key and FILE.pub.
+func cmdNewKey(ts *testscript.TestScript, _ bool, args []string) {
+	key := sandbox.NewKey()
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), key.PEM(strings.Join(args[1:], "")), 0o600))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".pub"), []byte(key.Authorized()+"\n"), 0o600))
+}
+
+// agent N [FILE...] serves an agent with N unrelated keys and then those in the files.
+func cmdAgent(ts *testscript.TestScript, _ bool, args []string) {
+	keys := agent.NewKeyring()
+	unrelated, _ := strconv.Atoi(args[0])
+	for range unrelated {
+		_, key, _ := ed25519.GenerateKey(nil)
+		ts.Check(keys.Add(agent.AddedKey{PrivateKey: key}))
+	}
+	for _, file := range args[1:] {
+		key, err := ssh.ParseRawPrivateKey([]byte(ts.ReadFile(file)))
+		ts.Check(err)
+		ts.Check(keys.Add(agent.AddedKey{PrivateKey: key}))
+	}
+	dir, err := os.MkdirTemp("/tmp", "agent") // a socket's path must be short
+	ts.Check(err)
+	listener, err := net.Listen("unix", filepath.Join(dir, "s"))
+	ts.Check(err)
+	ts.Defer(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
+	ts.Setenv("SSH_AUTH_SOCK", listener.Addr().String())
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() { _, _ = agent.ServeAgent(keys, conn), conn.Close() }()
+		}
+	}()
+}
+
+// openssh NAME [CONFIG-LINE...] starts sshd, and sets $NAME_PORT and $NAME to its folder.
+func cmdOpenSSH(ts *testscript.TestScript, _ bool, args []string) {
+	w := worldOf(ts)
+	s := interop.StartSSHD(w, w.key.Authorized(), args[1:]...)
+	ts.Setenv(variable(args[0]), s.Dir)
+	ts.Setenv(variable(args[0])+"_PORT", strconv.Itoa(s.Port))
+}
+
+// cmdMoto handles the emulator:
+//
+//	moto start                                        point the AWS SDK at it
+//	moto VARIABLE ACCOUNT REGION ACTION ELEMENT K=V...  make a call, and keep one element of the reply
+func cmdMoto(ts *testscript.TestScript, _ bool, args []string) {
+	w := worldOf(ts)
+	if args[0] == "start" {
+		w.moto = interop.StartMoto(w)
+		ts.Setenv("AWS_ENDPOINT_URL", w.moto.URL)
+		return
+	}
+	ts.Setenv(args[0], w.moto.Call(args[1], args[2], args[3], args[4], args[5:]...))
+}
+
+// standIn plays aws, gcloud or "pipe HOST PORT": it logs its process id,
+// arguments and identity to $WORK/standin.log, and joins its streams to a loopback port.
+func standIn() {
+	line := fmt.Sprint(os.Getpid(), " ", filepath.Base(os.Args[0]), " ", strings.Join(os.Args[1:], " "), " |")
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_REGION", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "CLOUDSDK_AUTH_ACCESS_TOKEN"} {
+		if value := os.Getenv(name); value != "" {
+			line += " " + name + "=" + value
+		}
+	}
+	log, _ := os.OpenFile(os.Getenv("WORK")+"/standin.log", os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	fmt.Fprintln(log, line)
+	if complaint := os.Getenv("STANDIN_FAILS"); complaint != "" {
+		fmt.Println(complaint) // on stdout, as the SSM plugin does
+		os.Exit(254)
+	}
+	port := os.Getenv("STANDIN_PORT")
+	if filepath.Base(os.Args[0]) == "pipe" {
+		port = os.Args[2]
+	} else if os.Args[1] == "ssm" {
+		fmt.Print("\nStarting session with SessionId: test\n")
+	}
+	conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	go func() { _, _ = io.Copy(conn, os.Stdin) }() // it ignores the end of its input, as a stubborn program would
+	_, _ = io.Copy(os.Stdout, conn)
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"github.com/cloudroster/roster/internal/interop"
+)
+
+// A screen is a program on a terminal of its own.
+type screen struct {
+	*testing.T
+	*os.File
+	seen []byte
+}
+
+func onTerminal(t *testing.T, cmd *exec.Cmd) *screen {
+	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
+	must(t, err)
+	watchdog := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
+	t.Cleanup(func() {
+		watchdog.Stop()
+		terminal.Close()
+	})
+	return &screen{T: t, File: terminal}
+}
+
+// await reads up to the end of text, and returns what came before it.
+func (s *screen) await(text string) string {
+	for buf := make([]byte, 4096); !bytes.Contains(s.seen, []byte(text)); {
+		n, err := s.Read(buf)
+		if s.seen = append(s.seen, buf[:n]...); err != nil {
+			s.Fatalf("no %q in %q", text, s.seen)
+		}
+	}
+	before, after, _ := bytes.Cut(s.seen, []byte(text))
+	s.seen = after
+	return string(before)
+}
+
+func TestOnATerminal(t *testing.T) {
+	t.Parallel()
+	work, _, key, command := startWorld(t)
+	sshd := interop.StartSSHD(t, key.Authorized())
+	must(t, os.WriteFile(work+"/conf/config.yaml", fmt.Appendf(nil, "hosts:\n  box: {host: 127.0.0.1, ssh_port: %d, ssh_username: bob, private_key: ../key}", sshd.Port), 0o600))
+
+	t.Run("ssh has a terminal, follows its size, and returns the remote status", func(t *testing.T) {
+		cmd := command("ssh", "box")
+		s := onTerminal(t, cmd)
+		s.await("$ ")
+		fmt.Fprint(s, `stty size; printf '\033[1mraw\n'`+"\n")
+		s.await("24 80")
+		s.await("\x1b[1mraw")
+		must(t, pty.Setsize(s.File, &pty.Winsize{Rows: 50, Cols: 132}))
+		fmt.Fprint(s, `until [ "$(stty size)" = "50 132" ]; do sleep 0.1; done; exit 9`+"\n")
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+			t.Errorf("got %s", cmd.ProcessState)
+		}
+	})
+
+	t.Run("run shows progress and colour, and Ctrl-C reports the host", func(t *testing.T) {
+		cmd := command("run", "box", "--", "echo up; sleep 600")
+		s := onTerminal(t, cmd)
+		s.await("\x1b[36mbox:\x1b[0m up")
+		s.await("waiting for box")
+		fmt.Fprint(s, "\x03")
+		s.await("interrupted, and was ended")
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+			t.Errorf("got %s", cmd.ProcessState)
+		}
+	})
+
+	t.Run("NO_COLOR holds", func(t *testing.T) {
+		cmd := command("run", "box", "--", "echo up")
+		cmd.Env = append(cmd.Env, "NO_COLOR=1")
+		if shown := onTerminal(t, cmd).await(": 1 ok"); strings.Contains(shown, "\x1b[0m") || cmd.Wait() != nil {
+			t.Errorf("got %q and %s", shown, cmd.ProcessState)
+		}
+	})
+}

@@ -1,0 +1,4 @@
+values:
+  site:
+    settings:
+      debug: true

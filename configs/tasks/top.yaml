@@ -1,0 +1,3 @@
+# Environment, then target, then tasks from tasks/ENVIRONMENT/.
+base:
+  web-*: [site]

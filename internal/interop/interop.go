@@ -1,0 +1,107 @@
+// Package interop starts programs that others wrote, on loopback, for tests and the benchmark.
+package interop
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// Required is the variable that turns a missing program from a skip into a failure.
+const Required = "ROSTER_TEST_INTEROP"
+
+// T is the part of testing.TB in use. The benchmark has its own.
+type T interface {
+	Cleanup(func())
+	Fatal(...any)
+	Skip(...any)
+}
+
+func missing(t T, what string) {
+	if os.Getenv(Required) != "" {
+		t.Fatal(fmt.Sprintf("%s is set, and this test needs %s", Required, what))
+	}
+	t.Skip("this test needs " + what)
+}
+
+// Need returns a program's path, or ends the test.
+func Need(t T, program string) string {
+	for _, name := range []string{program, "/usr/sbin/" + program} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	missing(t, program)
+	return ""
+}
+
+// NeedMounts ends the test unless it can have a mount namespace of its own.
+func NeedMounts(t T) {
+	if exec.Command("unshare", "-m", "true").Run() != nil {
+		missing(t, "to run as root on Linux, for a mount namespace")
+	}
+}
+
+// Python returns an interpreter that has PyYAML and Jinja2, which stand for Salt's loader.
+func Python(t T) string {
+	for _, python := range []string{"/usr/bin/python3", "python3"} {
+		if exec.Command(python, "-c", "import yaml, jinja2").Run() == nil {
+			return python
+		}
+	}
+	missing(t, "Python with PyYAML and Jinja2")
+	return ""
+}
+
+func check(t T, err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// tempDir is readable by the users that tests log in as.
+func tempDir(t T) string {
+	dir, err := os.MkdirTemp("", "roster-interop-")
+	check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	check(t, os.Chmod(dir, 0o755))
+	return dir
+}
+
+func freePort(t T) int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// serve starts a server that logs to a file, and waits until ready says so.
+func serve(t T, cmd *exec.Cmd, log string, ready func() bool) {
+	output, err := os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	check(t, err)
+	defer output.Close()
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, &syscall.SysProcAttr{Setpgid: true}
+	check(t, cmd.Start())
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		<-exited
+	})
+	for deadline := time.After(2 * time.Minute); !ready(); {
+		select {
+		case <-time.After(10 * time.Millisecond):
+			continue
+		case <-exited:
+		case <-deadline:
+		}
+		said, _ := os.ReadFile(log)
+		t.Fatal(fmt.Sprintf("%s did not start:\n%s", cmd, said))
+	}
+}

@@ -1,0 +1,35 @@
+package tasks
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestTemplates(t *testing.T) {
+	data := map[string]any{"vars": map[string]any{"off": false, "null": nil, "text": "{{ 1 }}", "list": []any{map[string]any{"k": "no"}}}}
+	for source, want := range map[string]string{
+		`{{ .vars.text }}`:                         "{{ 1 }}",
+		`{{ .vars.a.b | default 1 }}`:              "1",
+		`{{ default 2 .vars.null }}`:               "2",
+		`{{ .vars.off | default true }}`:           "false",
+		`{{ toYaml .vars.list }}`:                  `- "k": "no"`,
+		`{{ if .vars.a | default false }}x{{end}}`: "",
+		`{{ range $e := .vars.list }}{{ $e.z | default $.vars.text }}{{ end }}`: "{{ 1 }}",
+
+		"\n{{ .vars.a }}":          `error: f:2:8: at <.vars.a>: map has no entry for key "a"`,
+		`{{ .vars.null }}`:         "error: f:1:3: at <required>: error calling required: the value is missing or null",
+		`{{ index .vars "a-b" }}`:  "error: f:1:3: at <required>",
+		`{{ quote .vars.null }}`:   "error: f:1:3: at <quote .vars.null>",
+		`{{ if .vars.a }}{{ end}}`: "error: f:1:11: at <.vars.a>",
+		`{{ nope }}`:               `error: f:1: function "nope" not defined`,
+	} {
+		var out []byte
+		r, err := newRenderer("f", source)
+		if err == nil {
+			out, err = r.render(data)
+		}
+		if message, fails := strings.CutPrefix(want, "error: "); fails != (err != nil) || fails && !strings.HasPrefix(err.Error(), message) || !fails && string(out) != want {
+			t.Errorf("%s: got %q, %v; want %s", source, out, err, want)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package yamlfile
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/roster"
+)
+
+func parse(content string) (*roster.Data, error) {
+	text, err := ReadText("f", strings.NewReader(content), MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Parse("f", text, MaxSize)
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const clean, want = "a:\n  on: true\n  007: \"no\"\n", `{"a":{"007":"no","on":true}}`
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, content := range []string{
+		clean, "\ufeff" + clean, utf16, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean),
+		"---\n" + clean, clean + "...\n", clean + "---\n", "# note\n\n" + clean,
+		strings.Replace(clean, "true", "Yes # why", 1), "a: {<<: [{on: ON, 007: x}, {on: off}], 007: 'no'}",
+	} {
+		if d, err := parse(content); err != nil || d.String() != want {
+			t.Errorf("%q: got %s, %v", content, d, err)
+		}
+	}
+}
+
+func aliasBomb() string {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 30; i++ {
+		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	return bomb
+}
+
+var mistakes = map[string]string{
+	"a: 1\nb: 2\na: 3\n":                `f:3: the key "a" is repeated; it is also on line 1`,
+	"a:\n  b: 1\n\tc: 2\n":              "f:3: a tab",
+	"a: 1\n---\nb: 2\n":                 "f:2: a second YAML document",
+	"a:\n  b: 1\n  c: 2\n d: hunter2\n": "f:4: not valid YAML",
+	"a: 1\npw: *hunter2\n":              "f:2: a value starts with *",
+	"a: 1\npw: **hunter2**\n":           "f:2: a value starts with a character that YAML reserves",
+	"a: 1\npw: @hunter2\n":              "f:2: a value starts with a character that YAML reserves",
+	"a: 1\npw: !hunter2\n":              "f:2: a value starts with !",
+	"a: 1\npw: &hunter2\n":              "f:2: a value starts with &",
+	"a: 1\npw: \"hunter2\nb: 2\n":       "f:2: not valid YAML",
+	"a: 1\nb: caf\xe9\n":                "f:2: the text is not UTF-8",
+	"a: 1\n{% if x %}\n":                "f:2: this line needs Jinja",
+	"a: 1\nb: {{ x }}\n":                "f:2: this line needs Jinja",
+	"a: &a [*a]\n":                      "limit of 100 levels",
+	strings.Repeat("[", 101) + "x" + strings.Repeat("]", 101): "limit of 100 levels",
+	strings.Repeat("[", 100_000):                              "limit of 100 levels",
+	aliasBomb():                                               "with its aliases expanded, the file is past the limit of 8 MiB",
+}
+
+func TestMistakesNameTheLineAndNoSecret(t *testing.T) {
+	for content, want := range mistakes {
+		if _, err := parse(content); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%.40q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestLimitsAreExact(t *testing.T) {
+	if _, err := parse(strings.Repeat("[", 100) + "x" + strings.Repeat("]", 100)); err != nil {
+		t.Error(err)
+	}
+	if _, err := parse(strings.Repeat("#", MaxSize)); err != nil {
+		t.Error(err)
+	}
+	if _, err := parse(strings.Repeat("#", MaxSize+1)); err == nil || !strings.Contains(err.Error(), "limit of 8 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWrittenStringsReadBack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := seeded.Text().Draw(t, "s")
+		marshalled, err := Marshal(map[string]any{s: s})
+		quoted := AppendQuoted(nil, s)
+		for _, content := range []string{string(marshalled), fmt.Sprintf("%s: %s", quoted, quoted)} {
+			d, parseErr := parse(content)
+			if got := d.Get(s); err != nil || parseErr != nil || got == nil || got.Kind != roster.String || got.Text != s {
+				t.Fatalf("%q read back as %s: %v, %v", content, d, err, parseErr)
+			}
+		}
+		if bytes.Contains(quoted, []byte("{")) {
+			t.Fatalf("Jinja could read %s", quoted)
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	for content := range mistakes {
+		f.Add(content[:min(len(content), 2000)])
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		if _, err := parse(content); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("the error names no file: %v", err)
+		}
+	})
+}

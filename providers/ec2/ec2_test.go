@@ -1,0 +1,96 @@
+package ec2
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/conformance"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/providers"
+)
+
+func TestConformance(t *testing.T) {
+	conformance.Subject{
+		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
+			accounts, err := Open(t.Context(), Options{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: "b", Endpoint: cloud.URL()})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return accounts[0].Provider
+		},
+		Like: providers.Instance{
+			Driver: "ec2", Account: sandbox.DefaultAccount, Region: "eu-west-1", Zone: "eu-west-1b", Type: "t3.nano", Image: "ami-1",
+			Platform: "windows", Network: "vpc-1", Hostname: "ip-10-0-0-1.internal", PrivateDNS: "ip-10-0-0-1.internal", PublicDNS: "one.example.com",
+			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"a.B/c": "<&> 東"},
+		},
+		Listing:   "DescribeInstances",
+		Throttled: sandbox.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"},
+		Denied:    sandbox.Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation"},
+	}.Run(t)
+}
+
+func TestImageUser(t *testing.T) {
+	for name, want := range map[string]string{
+		"ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server": "ubuntu",
+		"al2023-ami-2023.6.20250101.0-kernel-6.1-x86_64":            "ec2-user",
+		"amzn2-ami-hvm-2.0":                   "ec2-user",
+		"debian-12-amd64-20250101":            "admin",
+		"bitnami-nginx-1.27-linux-debian-12":  "bitnami",
+		"fedora-coreos-41":                    "core",
+		"Rocky-9-EC2-Base":                    "rocky",
+		"RHEL-9.4.0_HVM":                      "ec2-user",
+		"our-golden-image":                    "",
+		"localisation-tool9-with-no-os-in-it": "",
+	} {
+		if got := imageUser(name, ""); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestEndpointOfOneRegionServesOnlyThatRegionAndEC2(t *testing.T) {
+	a := &account{endpoint: "https://ec2.us-west-1.amazonaws.com"}
+	if a.ec2EndpointIn("us-west-1") != a.endpoint || a.ec2EndpointIn("us-east-2") != "" || sharedEndpoint(a.endpoint) != "" {
+		t.Error("a regional endpoint was used elsewhere")
+	}
+	a.endpoint = "http://127.0.0.1:5000"
+	if a.ec2EndpointIn("us-east-2") != a.endpoint || sharedEndpoint(a.endpoint) != a.endpoint {
+		t.Error("an emulator was passed over")
+	}
+}
+
+func TestSeedRegionFollowsThePartition(t *testing.T) {
+	for role, want := range map[string]string{"arn:aws-cn:iam::1:role/r": "cn-northwest-1", "arn:aws-us-gov:iam::1:role/r": "us-gov-west-1", "arn:aws:iam::1:role/r": "us-east-1"} {
+		if got := seedRegion(Options{Regions: []string{"all"}, RoleARNs: []string{role}}); got != want {
+			t.Errorf("%s: got %s, want %s", role, got, want)
+		}
+	}
+}
+
+const (
+	begin   = "-----BEGIN SSH HOST KEY KEYS-----\r\n"
+	end     = "-----END SSH HOST KEY KEYS-----\r\n"
+	console = "ci-info: ssh-rsa AAAAuser someone\r\n" + begin + "ssh-ed25519 AAAAold root@a\r\n" + end +
+		"[2025-01-01T00:00:00]" + begin + "[ 9.1] ecdsa-sha2-nistp256 AAAAnew= root@b\r\n[ 9.2] eth0: link up\r\nssh-ed25519 AAAAnewer\r\n" + end +
+		begin + "ssh-ed25519 AAAAcut"
+)
+
+func TestConsoleKeysAreTheLastWholeBlock(t *testing.T) {
+	if got, want := consoleKeys(console), []string{"ecdsa-sha2-nistp256 AAAAnew=", "ssh-ed25519 AAAAnewer"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzConsoleKeys(f *testing.F) {
+	f.Add(console)
+	f.Add(end + begin)
+	f.Fuzz(func(t *testing.T, console string) {
+		for _, key := range consoleKeys(console) {
+			if len(strings.Fields(key)) != 2 || !strings.Contains(console, key) {
+				t.Errorf("%q is not a key from the console", key)
+			}
+		}
+	})
+}

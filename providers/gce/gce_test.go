@@ -1,0 +1,87 @@
+package gce
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/conformance"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/providers"
+)
+
+func subject(zones ...string) conformance.Subject {
+	return conformance.Subject{
+		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
+			key := filepath.Join(t.TempDir(), "key.json")
+			if err := os.WriteFile(key, cloud.ServiceAccountKey("acme"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			accounts, err := Open(t.Context(), Options{KeyFile: key, Zones: zones, Endpoint: cloud.URL()})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return accounts[0].Provider
+		},
+		Like: providers.Instance{
+			Driver: "gce", Account: "acme", Region: "us-east1", Zone: "us-east1-b", Type: "e2-micro", Platform: "linux", Network: "default",
+			Hostname: "vm-1.us-east1-b.c.acme.internal", PrivateDNS: "vm-1.us-east1-b.c.acme.internal",
+			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"role": "web"},
+		},
+		Listing:   "aggregatedList",
+		Throttled: sandbox.Fault{Status: http.StatusForbidden, Code: "rateLimitExceeded"},
+		Denied:    sandbox.Fault{Status: http.StatusForbidden, Code: "forbidden"},
+	}
+}
+
+func TestConformance(t *testing.T) { subject().Run(t) }
+
+func TestConformanceWithZones(t *testing.T) {
+	s := subject("us-east1-b")
+	s.Listing = "list"
+	s.Run(t)
+}
+
+// The client's own iterator skips such a page, and its notice with it.
+func TestUnreachableZoneOnAnEmptyPage(t *testing.T) {
+	f := subject().Start(t, 3)
+	f.Fault(sandbox.Fault{Empty: true, Unreachable: "asia-east1-a"}, conformance.Page(1))
+	_ = f.WantError("zone asia-east1-a is unreachable")
+}
+
+func largeProject(t *testing.T) conformance.Fixture {
+	f := subject().Start(t, 40)
+	f.Cloud.Update(func(s *sandbox.State) {
+		s.PageSize, s.Zones = 3, []string{"empty-zone1-a"}
+		for i := range s.Instances {
+			s.Instances[i].Zone = fmt.Sprint("us-east1-", i/10) // the first pages show only the first zone
+		}
+	})
+	return f
+}
+
+func TestLargeProjectIsListedByZone(t *testing.T) {
+	f := largeProject(t)
+	f.WantCount(40)
+	requests := f.Cloud.TakeRequests()
+	if slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Action == "aggregatedList" && r.Page > aggregatedPages }) {
+		t.Errorf("it went on paging: %v", requests)
+	}
+	f.Listing = "list"
+	f.Fault(sandbox.Fault{Unreachable: "empty-zone1-a"}, conformance.Page(1))
+	_ = f.WantError("zone empty-zone1-a is unreachable")
+	f.Fault(sandbox.Fault{Status: http.StatusBadRequest}, func(r sandbox.Request) bool { return r.Place == "us-east1-3" && r.Page == 2 })
+	_ = f.WantError("zone us-east1-3: HTTP 400")
+}
+
+func TestLargeProjectNeedsNoFurtherPermission(t *testing.T) {
+	for _, action := range []string{"zones", "list"} {
+		f := largeProject(t)
+		f.Listing = action
+		f.Fault(f.Denied, conformance.Page(1))
+		f.WantCount(40)
+	}
+}

@@ -1,0 +1,174 @@
+package sshrun_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"pgregory.net/rapid"
+
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func dial(t *testing.T, h *sandbox.Host) *sshrun.Conn {
+	conn, err := newDialer(t).Dial(t.Context(), start(t, h))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
+// The host's sh is real. Its sudo only passes the command on.
+func TestQuotingSurvivesARealShell(t *testing.T) {
+	bin := t.TempDir()
+	if err := os.WriteFile(filepath.Join(bin, "sudo"), []byte("#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	conn := dial(t, &sandbox.Host{Name: "h", Dir: t.TempDir()})
+	text := seeded.Text().Filter(func(s string) bool { return !strings.Contains(s, "\x00") })
+	rapid.Check(t, func(t *rapid.T) {
+		value, literal := text.Draw(t, "value"), text.Draw(t, "literal")
+		var out bytes.Buffer
+		err := conn.Run(t.Context(), sshrun.Command{
+			Line: `printf '%s|%s' "$V" '` + strings.ReplaceAll(literal, "'", `'\''`) + "'", Env: []string{"V=" + value}, Stdout: &out,
+			As: sshrun.As{Sudo: rapid.Bool().Draw(t, "sudo"), SudoUser: text.Filter(func(s string) bool { return s != "--" }).Draw(t, "user")},
+		})
+		if err != nil || out.String() != value+"|"+literal {
+			t.Fatalf("got %q, %v", out.String(), err)
+		}
+	})
+}
+
+func TestARefusedLoginIsNotRepeated(t *testing.T) {
+	h := &sandbox.Host{Name: "h", Authorize: func(user string, _ ssh.PublicKey) bool { return user == "d" }}
+	target := start(t, h)
+	target.Users = []string{"a", "b", "c", "d"}
+	if _, err := newDialer(t).Dial(t.Context(), target); sshrun.ResultOf(err).Reason != sshrun.ReasonAuth || h.Dials.Load() != 3 {
+		t.Errorf("got %v after %d dials, want a refusal after one for each of three users", err, h.Dials.Load())
+	}
+}
+
+type brokenSigner struct{ ssh.Signer }
+
+func (brokenSigner) Sign(io.Reader, []byte) (*ssh.Signature, error) {
+	return nil, errors.New("the token was not touched")
+}
+
+func TestAKeyThatCannotSignGivesWay(t *testing.T) {
+	target := start(t, &sandbox.Host{Name: "h"})
+	target.Credentials.Keys = []sshrun.Key{{Signer: brokenSigner{key.Signer}}, {Signer: key.Signer}}
+	if _, err := newDialer(t).Dial(t.Context(), target); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAServerThatAnswersOnlyKeepalivesCannotHangARun(t *testing.T) {
+	for fault, want := range map[sandbox.HostFault]sshrun.Status{sandbox.StallSession: sshrun.Unreachable, sandbox.StallExec: sshrun.Lost} {
+		d := newDialer(t)
+		d.ConnectTimeout, d.KeepAlive = 2*time.Second, 500*time.Millisecond
+		r := newRecorder()
+		(&sshrun.Runner{Dialer: d}).Run(t.Context(), []sshrun.Task{{Target: start(t, &sandbox.Host{Name: "h", Fault: fault}), Job: runs("echo")}}, r)
+		if got := r.results[0][0]; got.Status != want {
+			t.Errorf("%s: got %s (%v), want %s", fault, got.Status, got.Err, want)
+		}
+	}
+}
+
+func TestProxiesQueueAtTheirLimit(t *testing.T) {
+	dir := t.TempDir()
+	// Each holds a folder while it runs, and says so if it finds one there.
+	proxy := &sshrun.Proxy{Slots: make(chan struct{}, 1), Command: func(context.Context, string) (*exec.Cmd, error) {
+		return exec.Command("sh", "-c", `mkdir "$0/busy" && sleep 0.05 && rmdir "$0/busy" && echo alone >&2; exit 1`, dir), nil
+	}}
+	tasks := slices.Repeat([]sshrun.Task{{Target: &sshrun.Target{Address: "h", Users: []string{"u"}, Proxy: proxy}}}, 8)
+	r := newRecorder()
+	(&sshrun.Runner{Dialer: newDialer(t)}).Run(t.Context(), tasks, r)
+	for i := range tasks {
+		if got := r.results[i][0]; got.Reason != sshrun.ReasonGateway || !strings.HasSuffix(got.Err.Error(), ": alone") {
+			t.Errorf("got %v", got.Err)
+		}
+	}
+}
+
+func TestHealthLogsInAgainAfterARestart(t *testing.T) {
+	h := &sandbox.Host{Name: "h"}
+	r := newRecorder()
+	(&sshrun.Runner{Dialer: newDialer(t)}).Run(t.Context(), []sshrun.Task{{
+		Target: start(t, h), Health: &sshrun.Health{Command: sshrun.Command{Line: "exit 0"}, Interval: time.Millisecond},
+		Job: func(context.Context, *sshrun.Conn, sshrun.Output) error { h.Drop(); return nil },
+	}}, r)
+	if got := r.results[0][0]; got.Status != sshrun.OK || h.Logins.Load() != 2 {
+		t.Errorf("got %+v after %d logins", got, h.Logins.Load())
+	}
+}
+
+func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
+	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
+	if err := os.WriteFile(filepath.Join(h.Dir, "big"), make([]byte, 32<<20), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	files, err := dial(t, h).Files(t.Context(), sshrun.As{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	files.Progress = func(int) { h.Drop() }
+	err = files.Get(t.Context(), "big", local, nil)
+	if left, _ := os.ReadDir(local); sshrun.ResultOf(err).Status != sshrun.Lost || len(left) > 0 {
+		t.Errorf("got %v, and %v is left", err, left)
+	}
+}
+
+// Each Pins stands for a process of its own.
+func TestTheFirstPinWins(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pins")
+	if err := os.WriteFile(path, []byte("torn ssh-ed25519 AAAAC3Nza"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var mu sync.Mutex
+	winners := map[string]bool{}
+	var group sync.WaitGroup
+	for range 8 {
+		group.Go(func() {
+			pins, _ := sshrun.OpenPins(path)
+			for i := range 20 {
+				name := fmt.Sprint("i-", i)
+				_, _ = pins.Add(t.Context(), "passing", key.PublicKey())
+				pinned, err := pins.Add(t.Context(), name, sandbox.NewKey().PublicKey())
+				if _, forgetErr := pins.Forget(t.Context(), "passing"); err != nil || forgetErr != nil || len(pinned) != 1 {
+					t.Errorf("%s has %d keys: %v, %v", name, len(pinned), err, forgetErr)
+					return
+				}
+				mu.Lock()
+				winners[name+ssh.FingerprintSHA256(pinned[0])] = true
+				mu.Unlock()
+			}
+		})
+	}
+	group.Wait()
+	pins, _ := sshrun.OpenPins(path)
+	if _, err := pins.Keys("torn"); len(winners) != 20 || !errors.Is(err, sshrun.ErrKeyChanged) {
+		t.Errorf("20 names have %d pins, and the damaged one gives %v", len(winners), err)
+	}
+}
+
+func TestWaves(t *testing.T) {
+	for want, r := range map[string]sshrun.Runner{"[10]": {}, "[1 9]": {Canary: 1}, "[4 4 2]": {Batch: 4}, "[2 5 3]": {Canary: 2, Batch: 5}} {
+		if got := fmt.Sprint(r.Waves(10)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
