@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -112,7 +113,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"status":  cmdStatus,
 	"await":   cmdAwait,
 	"expand":  cmdExpand,
-	"setenv":  cmdSetenv,
+	"key":     cmdKey,
 	"need":    cmdNeed,
 	"ec2":     func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "ec2", args) },
 	"gce":     func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "gce", args) },
@@ -154,9 +155,10 @@ func cmdExpand(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// setenv NAME FILE sets a variable to a file's content.
-func cmdSetenv(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile(args[1])))
+// key NAME PART... sets a variable to the name of a record. It repeats the
+// product's formula on purpose: a change there would lose users' records.
+func cmdKey(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(args[1:], "\x00")))))
 }
 
 // need PROGRAM... skips the script if one is missing. "python" sets $PYTHON, and "mounts" stands for root.

@@ -58,8 +58,8 @@ func (l *loader) addGroup(d *roster.Data, target string) {
 	if d.Key == "failed" || d.Key == "lost" {
 		l.Fail(d, "@%s is built in; give the group another name", d.Key)
 	}
-	groups := slices.DeleteFunc(l.config.Groups, func(g roster.Group) bool { return g.Name == d.Key })
-	l.config.Groups = append(groups, roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: target, Origin: d.Origin}})
+	l.config.Groups = slices.DeleteFunc(l.config.Groups, func(g roster.Group) bool { return g.Name == d.Key })
+	l.config.Groups = append(l.config.Groups, roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: target, Origin: d.Origin}})
 }
 
 func (l *loader) decode() {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ const (
 
 // ReadFacts asks a host for its facts, in one command. A fact whose command fails or prints nothing is unset.
 func (s *Store) ReadFacts(ctx context.Context, conn *sshrun.Conn, h *roster.Host, as sshrun.As) (Facts, error) {
-	commands := append(osCommands[:len(osCommands):len(osCommands)], s.commands...)
+	commands := slices.Concat(osCommands, s.commands)
 	// Each answer follows a line that no command can guess, which also sets it apart from a login banner.
 	mark := rand.Text()
 	var script strings.Builder

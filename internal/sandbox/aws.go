@@ -82,7 +82,11 @@ func awsError(w http.ResponseWriter, action string, f *Fault) {
 	}
 }
 
+// filterValues reads the two filters that roster sends, and passes over any other.
 func filterValues(r *http.Request) []string {
+	if name := r.FormValue("Filter.1.Name"); name != "tag:Name" && name != "image-id" {
+		return nil
+	}
 	var values []string
 	for i := 1; r.Form.Has(fmt.Sprint("Filter.1.Value.", i)); i++ {
 		values = append(values, r.FormValue(fmt.Sprint("Filter.1.Value.", i)))
@@ -126,6 +130,7 @@ type ec2NIC struct {
 
 func describeInstances(page []*Instance, next string) any {
 	type reservation struct {
+		ID       string      `xml:"reservationId"`
 		Owner    string      `xml:"ownerId"`
 		Instance ec2Instance `xml:"instancesSet>item"`
 	}
@@ -155,7 +160,7 @@ func describeInstances(page []*Instance, next string) any {
 		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
 			out.Tags = append(out.Tags, ec2Tag{key, in.Tags[key]})
 		}
-		reply.Reservations.Items = append(reply.Reservations.Items, reservation{in.Account, out})
+		reply.Reservations.Items = append(reply.Reservations.Items, reservation{"r-" + in.ID, in.Account, out})
 	}
 	return reply
 }

@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"slices"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -26,7 +27,7 @@ func (o Options) portableRoute(h *roster.Host) (roster.Route, error) {
 	if jump.Instance != nil {
 		g.InstanceID = jump.Instance.ID
 	}
-	return roster.Route{Gateways: append(route.Gateways[:len(route.Gateways):len(route.Gateways)], g)}, err
+	return roster.Route{Gateways: append(slices.Clip(route.Gateways), g)}, err
 }
 
 func keyFile(h *roster.Host) string {

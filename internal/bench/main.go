@@ -1,0 +1,91 @@
+//go:build bench
+
+// Command bench runs roster beside its peers and beside bare loops over the same
+// libraries, in turn, on loopback. It serves the clouds and hosts itself, so
+// each contender is measured alone, as a child process.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// A bench is one run of the program. It implements interop.T.
+type bench struct {
+	roster, python, self string
+	rounds               int
+	dir                  string
+	cleanups             []func()
+}
+
+var works = []struct {
+	name string
+	run  func(*bench)
+}{
+	{"ec2", (*bench).ec2}, {"gce", (*bench).gce}, {"run", (*bench).run},
+	{"many", (*bench).many}, {"put", (*bench).put}, {"scale", (*bench).scale},
+}
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) > 1 && bare[os.Args[1]] != nil {
+		if err := bare[os.Args[1]](os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	b := new(bench)
+	flag.StringVar(&b.roster, "roster", "bin/roster", "the binary to measure")
+	flag.StringVar(&b.python, "python", "python3", "a Python that has parallel-ssh")
+	flag.IntVar(&b.rounds, "rounds", 5, "measurements of each contender, after one to warm up")
+	flag.Parse()
+	b.roster, b.self = must(filepath.Abs(b.roster)), must(os.Executable())
+	fmt.Printf("%s/%s, %d cores, %s; medians of %d rounds\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
+	for _, work := range works {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), work.name) {
+			b.do(work.run)
+		}
+	}
+}
+
+func (b *bench) do(work func(*bench)) {
+	b.dir = must(os.MkdirTemp("", "roster-bench-"))
+	b.cleanups = []func(){func() { _ = os.RemoveAll(b.dir) }}
+	defer func() {
+		for _, cleanup := range slices.Backward(b.cleanups) {
+			cleanup()
+		}
+	}()
+	work(b)
+}
+
+func (b *bench) Cleanup(f func()) { b.cleanups = append(b.cleanups, f) }
+
+// Fatal panics, so that the servers are stopped.
+func (b *bench) Fatal(args ...any) { panic(fmt.Sprint(args...)) }
+
+func (b *bench) Skip(args ...any) { b.Fatal(args...) }
+
+// write makes a file in the work's folder, and returns its path.
+func (b *bench) write(name, format string, args ...any) string {
+	path := filepath.Join(b.dir, name)
+	check(os.MkdirAll(filepath.Dir(path), 0o700))
+	check(os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
+	return path
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
