@@ -104,13 +104,19 @@ func (h *Host) Key() string {
 	return h.BareName + "-" + h.Instance.ID
 }
 
+// SharedName is the name under which the host shares files and jobs with its
+// twins. It is BareName, unless that is another instance's id or NAME-INSTANCEID.
+func (h *Host) SharedName() string {
+	if h.impostor {
+		return h.Key()
+	}
+	return h.BareName
+}
+
 // names returns the literal names that select the host.
 func (h *Host) names() []string {
 	if h.Instance == nil {
 		return []string{h.Name}
 	}
-	if h.impostor {
-		return []string{h.Instance.ID, h.Key()}
-	}
-	return []string{h.BareName, h.Instance.ID, h.Key()}
+	return []string{h.SharedName(), h.Instance.ID, h.Key()}
 }

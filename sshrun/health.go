@@ -34,8 +34,7 @@ func (h *Health) await(run context.Context, d *Dialer, conn *Conn) error {
 				last += ": " + said.String()
 			}
 		}
-		// A refused login or key is never repeated.
-		if reason := ResultOf(err).Reason; reason == ReasonAuth || reason == ReasonHostKey {
+		if final(err) {
 			return fmt.Errorf("%w: %s", ErrHealth, last)
 		}
 		if sleep(ctx, cmp.Or(h.Interval, time.Second)) {

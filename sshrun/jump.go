@@ -64,7 +64,7 @@ func (d *Dialer) sharedJump(t *Target) *jump {
 		j.conn, j.err = d.Dial(d.ctx, t)
 		// A refusal stands for the run. A dead host is left alone for a while,
 		// so that a thousand targets do not each wait out its timeout.
-		if reason := ResultOf(j.err).Reason; reason != ReasonAuth && reason != ReasonHostKey {
+		if !final(j.err) {
 			j.retryAt = time.Now().Add(4 * time.Since(began))
 		}
 	}()

@@ -167,5 +167,15 @@ func (d *Dialer) refusal(ctx context.Context, t *Target, users []string) error {
 			parts = append(parts, advice)
 		}
 	}
-	return unreachable(ReasonAuth, "%s", strings.Join(parts, "; "))
+	return &Error{Unreachable, ReasonAuth, turnedDown(strings.Join(parts, "; "))}
+}
+
+type turnedDown string
+
+func (t turnedDown) Error() string { return string(t) }
+
+// final reports whether a login or a host key was refused, at any hop. Neither is ever tried again.
+func final(err error) bool {
+	_, refused := errors.AsType[turnedDown](err)
+	return refused || ResultOf(err).Reason == ReasonHostKey
 }

@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -156,33 +154,4 @@ func (p *program) Close() error {
 	_ = syscall.Kill(group, syscall.SIGKILL)
 	p.waitExit()
 	return nil
-}
-
-// A tail keeps the end of what is written to it, for an error message.
-type tail struct {
-	mu  sync.Mutex
-	buf []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 1000
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.buf = append(t.buf, p[max(len(p)-keep, 0):]...)
-	t.buf = t.buf[max(len(t.buf)-keep, 0):]
-	return len(p), nil
-}
-
-func (t *tail) cutSuffix(suffix string) (found bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.buf, found = bytes.CutSuffix(t.buf, []byte(suffix))
-	return found
-}
-
-// String returns the text on one line.
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.Join(strings.Fields(string(t.buf)), " ")
 }

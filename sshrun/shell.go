@@ -44,6 +44,8 @@ func (c *Conn) Interact(ctx context.Context, s Shell) error {
 }
 
 func (c *Conn) interact(s Shell) error {
+	answered := c.expectAnswer()
+	defer answered()
 	session, err := c.client.NewSession()
 	if err != nil {
 		return err
@@ -69,9 +71,11 @@ func (c *Conn) interact(s Shell) error {
 	}()
 	c.started.Store(true)
 	if s.Line != "" {
-		return session.Run(s.Line)
+		err = session.Start(s.Line)
+	} else {
+		err = session.Shell()
 	}
-	if err := session.Shell(); err != nil {
+	if answered(); err != nil {
 		return err
 	}
 	return session.Wait()

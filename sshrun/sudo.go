@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,11 +23,11 @@ type sudoGate struct {
 	stdin         io.Writer
 	after, before io.Writer // for what follows the marker, and what sudo said
 
-	mu        sync.Mutex
-	held      []byte
-	said      tail
-	asked     bool
-	open, bad chan struct{}
+	mu             sync.Mutex
+	held           []byte
+	said           tail
+	asked, quoting bool
+	open, bad      chan struct{}
 }
 
 func newSudoGate(as As, stdin, after, before io.Writer) *sudoGate {
@@ -82,6 +83,13 @@ func (g *sudoGate) Write(b []byte) (int, error) {
 }
 
 func (g *sudoGate) pass(said []byte) {
+	if g.quoting {
+		return
+	}
+	// What sudo goes on to quote holds the command's environment, which may be secret.
+	if before, _, found := bytes.Cut(said, []byte(" to execute '")); found {
+		said, g.quoting = slices.Concat(before, []byte(" to execute this command\n")), true
+	}
 	if len(bytes.TrimSpace(said)) > 0 {
 		_, _ = io.MultiWriter(&g.said, g.before).Write(said)
 	}

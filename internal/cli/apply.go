@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
@@ -57,7 +56,7 @@ func (a *app) apply(cmd *cobra.Command, args []string, f *runFlags, check bool) 
 				Tasks: args[1:], Check: check, As: r.as, StateDir: a.options.stateDir, Inventory: a.inventory(),
 			})
 			r.reporter.SetSteps(r.index, steps)
-			if slices.ContainsFunc(steps, func(s report.Step) bool { return s.Status == tasks.WouldChange }) {
+			if slices.ContainsFunc(steps, func(s tasks.Outcome) bool { return s.Status == tasks.WouldChange }) {
 				drifted.Add(1)
 			}
 			return err

@@ -48,6 +48,7 @@ type app struct {
 	config  *config.Config
 	options options
 	entries []*roster.Entry // of --roster-file
+	piped   string          // a digest of that file, if it came from stdin
 	pins    string
 	// Set by openFleet.
 	fleet *discover.Fleet

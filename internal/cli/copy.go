@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -59,7 +58,7 @@ func (a *app) copyCommand(cmd *cobra.Command, prepare func(from, to string) (tra
 		}
 		var mode *fs.FileMode
 		if cmd.Flags().Changed("mode") {
-			if mode, err = tasks.ParseMode(modeFlag); err != nil {
+			if mode, err = text.FileMode(modeFlag); err != nil {
 				return err
 			}
 		}

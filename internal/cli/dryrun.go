@@ -29,7 +29,11 @@ func (a *app) dryRun(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) erro
 	for wave, size := range f.runner(len(hosts)).Waves(len(hosts)) {
 		for range size {
 			h, t := hosts[len(rows)], l.tasks[len(rows)].Target
-			rows = append(rows, planned{h.Name, wave + 1, t.Address, cmp.Or(t.Port, 22), t.Users, routeOf(h, t), h.Problem})
+			row := planned{h.Name, wave + 1, t.Address, cmp.Or(t.Port, 22), t.Users, routeOf(h, t), ""}
+			if err := l.tasks[len(rows)].Err; err != nil {
+				row.Problem = err.Error()
+			}
+			rows = append(rows, row)
 		}
 	}
 	if f.json {

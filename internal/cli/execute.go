@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,9 +41,6 @@ type hostRun struct {
 func (a *app) onFleet(cmd *cobra.Command, q query, f *runFlags, w work) error {
 	if err := f.check(); err != nil {
 		return err
-	}
-	if cmd.Flags().Changed("health") && strings.TrimSpace(f.health) == "" {
-		return errors.New("--health is empty")
 	}
 	hosts, err := a.findForLogin(cmd.Context(), q)
 	if err != nil {
@@ -131,7 +126,7 @@ func (a *app) recordRun(hosts []*roster.Host, results []sshrun.Result) error {
 			last.Failed = append(last.Failed, h.Key())
 		}
 	}
-	if err := state.Write(state.LastRunPath(a.options.stateDir, a.inventory()), &last); err != nil {
+	if err := state.Write(a.lastRunPath(), &last); err != nil {
 		return fmt.Errorf("the run cannot be recorded for @failed: %w; choose a folder with --state-dir", err)
 	}
 	return nil

@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -12,9 +14,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
@@ -35,11 +39,15 @@ func (a *app) load(cmd *cobra.Command) (err error) {
 	case a.flags.quiet:
 		a.logs.level = slog.LevelError
 	}
-	for _, name := range []string{"config", "roster-file", "provider", "user", "priv", "port", "state-dir"} {
-		// An unset shell variable must not quietly select another fleet or login.
-		if f := cmd.Flags().Lookup(name); f.Changed && slices.Contains([]string{"", "[]", "0"}, f.Value.String()) {
-			return fmt.Errorf("--%s is empty", name)
+	// An unset shell variable must not quietly select another fleet, user or action.
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if value := strings.TrimSpace(f.Value.String()); f.Value.Type() == "string" && value == "" ||
+			f.Name == "provider" && value == "[]" || f.Name == "port" && value == "0" {
+			err = fmt.Errorf("--%s is empty", f.Name)
 		}
+	})
+	if err != nil {
+		return err
 	}
 	if a.flags.demo {
 		if err := a.startDemo(); err != nil {
@@ -129,7 +137,11 @@ func (a *app) readRosterFile() (err error) {
 		}
 		defer file.Close()
 	}
-	a.entries, err = format.Read(file, name, format.ReadOptions{SaltKey: a.saltKey(filepath.Dir(name)), Warn: a.warn})
+	digest := sha256.New()
+	if a.flags.rosterFile == "-" {
+		defer func() { a.piped = string(digest.Sum(nil)) }()
+	}
+	a.entries, err = format.Read(io.TeeReader(file, digest), name, format.ReadOptions{SaltKey: a.saltKey(filepath.Dir(name)), Warn: a.warn})
 	return err
 }
 
@@ -165,6 +177,11 @@ func (a *app) inventory() string {
 		return yamlfile.AbsPath("", a.flags.rosterFile) + "\x00" + a.config.Path
 	}
 	return cmp.Or(a.config.Path, "environment")
+}
+
+// lastRunPath tells piped rosters apart by their content, since a name in one says nothing about another.
+func (a *app) lastRunPath() string {
+	return state.LastRunPath(a.options.stateDir, a.inventory()+a.piped)
 }
 
 func (a *app) openFleet(ctx context.Context) (err error) {

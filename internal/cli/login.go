@@ -45,10 +45,10 @@ func (a *app) login(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) ([]ss
 		return nil, nil, err
 	}
 	l, err := a.planLogins(cmd, hosts, password)
-	if err == nil {
-		err = l.LoadKeys(nil)
-	}
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := l.LoadKeys(nil); err != nil && !f.eachAlone {
 		return nil, nil, err
 	}
 	dialer, err := a.newDialer(f)

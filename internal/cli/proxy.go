@@ -56,8 +56,11 @@ func (a *app) proxyArgs(self string, h *roster.Host) []string {
 	if a.config.Path != "" {
 		args = append(args, "--config", a.config.Path)
 	}
+	if in.Zone != "" {
+		args = append(args, "--zone", in.Zone)
+	}
 	return append(args, "--provider", h.Source.Provider, "--tunnel", h.Route.Tunnel, "--account", h.Source.Account,
-		"--region", in.Region, "--zone", in.Zone, "--instance-id", in.ID)
+		"--region", in.Region, "--instance-id", in.ID)
 }
 
 func (a *app) proxy(cmd *cobra.Command, args []string, o *proxyOptions) error {

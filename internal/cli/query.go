@@ -95,7 +95,7 @@ func (a *app) lastRunSets(s string) (roster.Sets, error) {
 		return sets, nil
 	}
 	var last state.LastRun
-	found, err := state.Read(state.LastRunPath(a.options.stateDir, a.inventory()), &last)
+	found, err := state.Read(a.lastRunPath(), &last)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ import (
 type runFlags struct {
 	askPass   bool
 	keepAlive duration
+	// eachAlone lets a key that cannot be loaded fail only the hosts that need it.
+	eachAlone bool
 
 	as          sshrun.As
 	askSudoPass bool

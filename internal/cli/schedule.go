@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/schedule"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 )
@@ -83,11 +84,17 @@ func (a *app) scheduleAdd(cmd *cobra.Command, args []string, j *schedule.Job) er
 	if err != nil {
 		return err
 	}
-	// A twin's job goes under its full name, so that it does not reach the other twins.
+	t, _ := target.Parse(q.Target) // it has selected hosts
+	named := map[string]bool{}
+	for _, literal := range t.Literals {
+		named[literal] = true
+	}
+	// A job under the bare name reaches any twin. That is wrong for an instance that
+	// is a twin, was one, may have one out of sight, or was asked for by its id.
 	folders := namesOf(hosts)
 	for i, h := range hosts {
-		if s.Folders[h.Key()] != nil || len(a.flags.providers) > 0 {
-			folders[i] = h.Key() // it was a twin once, or may be one out of sight
+		if h.Instance != nil && (s.Folders[h.Key()] != nil || len(a.flags.providers) > 0 || named[h.Instance.ID] || named[h.Key()]) {
+			folders[i] = h.Key()
 		}
 	}
 	if err := s.Add(cmd.Context(), folders, j); err != nil {
@@ -143,7 +150,7 @@ func (v scheduleView) foldersWith(book *schedule.Book, job string) ([]string, er
 		}
 	}
 	for _, h := range v.fleet {
-		if holding[h.BareName] && !chosen[h] {
+		if holding[h.SharedName()] && !chosen[h] {
 			return nil, fmt.Errorf("%s is saved under the name %s, which %s shares; use that name as the target", job, h.BareName, h.Name)
 		}
 	}

@@ -84,6 +84,7 @@ type lastRun struct {
 	Stderr       *string       `json:"stderr,omitempty"`
 	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
 	Truncated    bool          `json:"truncated,omitempty"`
+	Notes        []string      `json:"notes,omitempty"`
 }
 
 func (a *app) scheduleListCommand() *cobra.Command {
@@ -123,7 +124,7 @@ func listJobs(s *schedule.Scheduler, view scheduleView) []listedJob {
 		for _, j := range s.JobsOf(h) {
 			row, last := add(h.Name, j), s.Last(h, j)
 			if row.Next = next(j, last); !last.Started.IsZero() {
-				row.Last = &lastRun{Started: last.Started, Status: last.Status, Exit: last.Exit, Error: last.Error, Seconds: last.Seconds, Truncated: last.Truncated}
+				row.Last = &lastRun{Started: last.Started, Status: last.Status, Exit: last.Exit, Error: last.Error, Seconds: last.Seconds, Truncated: last.Truncated, Notes: last.Notes}
 				row.Last.Stdout, row.Last.StdoutBase64 = text.OrBytes(last.Stdout)
 				row.Last.Stderr, row.Last.StderrBase64 = text.OrBytes(last.Stderr)
 			}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/internal/schedule"
 	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/text"
@@ -98,7 +97,8 @@ func (a *app) runJobs(cmd *cobra.Command, s *schedule.Scheduler, starts []schedu
 		hosts[i] = start.Host
 	}
 	log := &jobLog{app: a, scheduler: s, starts: starts, outputs: make([]jobOutput, len(starts)), results: make([]sshrun.Result, len(starts))}
-	work, dialer, err := a.loginEach(cmd, hosts, f)
+	f.eachAlone = true
+	work, dialer, err := a.login(cmd, hosts, f)
 	if err != nil {
 		for i := range starts {
 			log.Finished(i, sshrun.ResultOf(err))
@@ -114,7 +114,7 @@ func (a *app) runJobs(cmd *cobra.Command, s *schedule.Scheduler, starts []schedu
 		work[i].Timeout = j.TimeLimit()
 		work[i].Job = func(ctx context.Context, conn *sshrun.Conn, out sshrun.Output) error {
 			if !j.Apply {
-				return conn.Run(ctx, sshrun.Command{Line: j.Command, As: as, Stdout: out.Stdout, Stderr: out.Stderr})
+				return s.RunCommand(ctx, conn, start, as, out)
 			}
 			l, err := library()
 			if err == nil {
@@ -127,27 +127,6 @@ func (a *app) runJobs(cmd *cobra.Command, s *schedule.Scheduler, starts []schedu
 	return runStatus(log.results)
 }
 
-// loginEach is login for hosts that have nothing to do with one another: one
-// host's missing key fails that host alone.
-func (a *app) loginEach(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) ([]sshrun.Task, *sshrun.Dialer, error) {
-	work, dialer, err := a.login(cmd, hosts, f)
-	if err == nil || len(hosts) == 1 || cmd.Context().Err() != nil {
-		return work, dialer, err
-	}
-	work = make([]sshrun.Task, len(hosts))
-	for i, h := range hosts {
-		l, err := a.planLogins(cmd, hosts[i:i+1], "")
-		if err == nil {
-			work[i], err = l.tasks[0], l.LoadKeys(nil)
-		}
-		if err != nil {
-			work[i] = sshrun.Task{Target: &sshrun.Target{Name: h.Name}, Err: err}
-		}
-	}
-	dialer, err = a.newDialer(f)
-	return work, dialer, err
-}
-
 // A jobLog records each result, and prints it if cron should mail it or somebody is watching.
 type jobLog struct {
 	app       *app
@@ -157,7 +136,7 @@ type jobLog struct {
 	results   []sshrun.Result
 }
 
-type jobOutput struct{ stdout, stderr report.Capped }
+type jobOutput struct{ stdout, stderr text.Capped }
 
 func (l *jobLog) Started(i int) (sshrun.Output, error) {
 	out := &l.outputs[i]
@@ -180,6 +159,9 @@ func (l *jobLog) Finished(i int, r sshrun.Result) {
 		to, message = l.app.stderr, message+": "+r.Err.Error()
 	}
 	lines := []string{text.Line(message)}
+	for _, note := range r.Notes {
+		lines = append(lines, "note: "+text.Line(note))
+	}
 	for _, stream := range [][]byte{out.stdout.Bytes, out.stderr.Bytes} {
 		for line := range strings.Lines(text.Block(string(stream))) {
 			lines = append(lines, strings.TrimSuffix(line, "\n"))

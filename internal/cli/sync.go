@@ -72,12 +72,15 @@ func (a *app) sync(cmd *cobra.Command, args []string, o *syncOptions) (none sync
 	}
 	q, err := a.begin(cmd, args)
 	if err != nil {
-		return none, err
+		return none, errors.Join(err, o.Abandon())
 	}
 	o.StateDir, o.MaxShrink, o.HookOutput = a.options.stateDir, o.maxShrink.n, a.stderr
 	o.Identity = []string{a.inventory(), q.Target, strings.Join(slices.Sorted(slices.Values(a.flags.providers)), ",")}
 	o.Warn = func(message string) { a.log.Error("warning: " + message) } // not held back: these are news
 	o.Select = func(ctx context.Context, substitute func(roster.Source) []roster.Listing) (*discover.Result, error) {
+		if err := a.checkEnvironmentKept(substitute); err != nil && !o.Force {
+			return nil, err
+		}
 		q.Users, q.Whole, q.Substitute = true, true, substitute
 		return a.discover(ctx, q)
 	}
@@ -91,6 +94,17 @@ func (a *app) sync(cmd *cobra.Command, args []string, o *syncOptions) (none sync
 		return a.writeRoster(w, hosts, o.format)
 	}
 	return o.Run(cmd.Context())
+}
+
+// checkEnvironmentKept matters with no config, where a cloud whose credentials
+// cron lacks would pass for one that the user has taken out.
+func (a *app) checkEnvironmentKept(recorded func(roster.Source) []roster.Listing) error {
+	for _, driver := range a.Drivers {
+		if a.config.Path == "" && !driver.Ambient() && len(recorded(roster.Source{Provider: driver.Name})) > 0 {
+			return withStatus(exitDiscovery, fmt.Errorf("the last sync listed %s, whose credentials are not in the environment now; set them, or drop its hosts with --force", driver.Name))
+		}
+	}
+	return nil
 }
 
 func (a *app) reportSync(outcome syncer.Outcome, err error, o *syncOptions) error {

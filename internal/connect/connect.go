@@ -3,6 +3,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,15 +54,15 @@ func (c *Connector) Tasks(ctx context.Context, hosts []*roster.Host) ([]sshrun.T
 	if err := c.sshConfig.prefetch(ctx, hosts, c.Log); err != nil {
 		return nil, err
 	}
-	tasks := make([]sshrun.Task, len(hosts))
+	tasks, clashes := make([]sshrun.Task, len(hosts)), addressClashes(hosts)
 	for i, h := range hosts {
-		if h.Problem != "" {
+		if problem := cmp.Or(h.Problem, clashes[h]); problem != "" {
 			reason := sshrun.ReasonAddress
-			if h.Address != "" {
+			if h.Address != "" && h.Problem != "" {
 				reason = sshrun.ReasonGateway
 			}
 			tasks[i].Target = &sshrun.Target{Name: h.Name, Address: h.Address}
-			tasks[i].Err = &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: errors.New(h.Problem)}
+			tasks[i].Err = &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: errors.New(problem)}
 			continue
 		}
 		var err error
@@ -77,8 +78,11 @@ func (c *Connector) Tasks(ctx context.Context, hosts []*roster.Host) ([]sshrun.T
 
 // LoadKeys reads the keys of every target and jump host but one, which may be
 // nil. It asks for passphrases now, while no server's login timer is running.
-func (c *Connector) LoadKeys(except *sshrun.Target) error {
+// It returns the first error; a target whose keys failed is unreachable if dialled.
+func (c *Connector) LoadKeys(except *sshrun.Target) (first error) {
 	c.keyring = &sshrun.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Prompt: c.Prompt}
+	// Named keys go first, so that they are unlocked for the gateways that borrow them.
+	slices.SortStableFunc(c.unloaded, func(a, b pendingKeys) int { return len(b.identity.Files) - len(a.identity.Files) })
 	loaded := map[string]sshrun.Credentials{}
 	for _, p := range c.unloaded {
 		if p.target == except {
@@ -89,7 +93,9 @@ func (c *Connector) LoadKeys(except *sshrun.Target) error {
 		if !ok {
 			var err error
 			if creds, err = c.keyring.Credentials(p.identity); err != nil {
-				return fmt.Errorf("%s: %w", p.target.Name, err)
+				p.target.BeforeLogin = func(context.Context, string) error { return err }
+				first, c.keyring.Prompt = cmp.Or(first, fmt.Errorf("%s: %w", p.target.Name, err)), nil
+				continue
 			}
 			loaded[id] = creds
 		}
@@ -99,7 +105,7 @@ func (c *Connector) LoadKeys(except *sshrun.Target) error {
 		p.target.Credentials = creds
 	}
 	c.unloaded = nil
-	return nil
+	return first
 }
 
 // Close releases the SSH agent.

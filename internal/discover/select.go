@@ -90,6 +90,9 @@ func (r *Result) resolve(req Request) (err error) {
 func (r *Result) selectHosts(req Request) (err error) {
 	if r.Selection, err = r.Inventory.Select(req.Target, req.Sets); err == nil && req.Keep != nil {
 		r.Hosts = slices.DeleteFunc(r.Hosts, func(h *roster.Host) bool { return !req.Keep(h) })
+		r.Ambiguous = r.Ambiguous && slices.ContainsFunc(r.Hosts, func(h *roster.Host) bool {
+			return !slices.Equal(h.Fact("account"), r.Hosts[0].Fact("account"))
+		})
 	}
 	return err
 }

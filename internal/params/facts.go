@@ -32,7 +32,7 @@ func (f Facts) Get(name string) []string {
 		return []string{value}
 	}
 	if name == "id" {
-		name = "name"
+		return []string{f.Host.SharedName()}
 	}
 	return f.Host.Fact(name)
 }
@@ -45,7 +45,7 @@ func (f Facts) Map() map[string]any {
 			tags[key] = value
 		}
 	}
-	m := map[string]any{"id": f.Host.BareName, "tag": tags, "tags": tags}
+	m := map[string]any{"id": f.Host.SharedName(), "tag": tags, "tags": tags}
 	for _, name := range roster.FactNames() {
 		if values := f.Host.Fact(name); len(values) > 0 {
 			m[name] = values[0]

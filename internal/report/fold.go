@@ -30,7 +30,7 @@ func (f *folds) add(name string, r sshrun.Result, out *hostOutput) {
 	if r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped {
 		return // they have no output, and the summary names them
 	}
-	key := outcome{r.Status, label(r), string(out.stdout.Bytes), string(out.stderr.Bytes), out.stdout.rest() + out.stderr.rest()}
+	key := outcome{r.Status, label(r), string(out.stdout.Bytes), string(out.stderr.Bytes), out.stdout.Rest() + out.stderr.Rest()}
 	if *f == nil {
 		*f = folds{}
 	}

@@ -1,25 +1,26 @@
 package report
 
 import (
+	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 type jsonResult struct {
-	Name         string        `json:"name"`
-	Status       sshrun.Status `json:"status"`
-	Reason       sshrun.Reason `json:"reason,omitempty"`
-	Exit         *int          `json:"exit,omitempty"`
-	Stdout       *string       `json:"stdout,omitempty"`
-	StdoutBase64 []byte        `json:"stdout_base64,omitempty"`
-	Stderr       *string       `json:"stderr,omitempty"`
-	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
-	Truncated    bool          `json:"truncated,omitempty"`
-	Seconds      float64       `json:"seconds"`
-	Error        string        `json:"error,omitempty"`
-	Hint         string        `json:"hint,omitempty"`
-	Notes        []string      `json:"notes,omitempty"`
-	Steps        []Step        `json:"steps,omitempty"`
+	Name         string          `json:"name"`
+	Status       sshrun.Status   `json:"status"`
+	Reason       sshrun.Reason   `json:"reason,omitempty"`
+	Exit         *int            `json:"exit,omitempty"`
+	Stdout       *string         `json:"stdout,omitempty"`
+	StdoutBase64 []byte          `json:"stdout_base64,omitempty"`
+	Stderr       *string         `json:"stderr,omitempty"`
+	StderrBase64 []byte          `json:"stderr_base64,omitempty"`
+	Truncated    bool            `json:"truncated,omitempty"`
+	Seconds      float64         `json:"seconds"`
+	Error        string          `json:"error,omitempty"`
+	Hint         string          `json:"hint,omitempty"`
+	Notes        []string        `json:"notes,omitempty"`
+	Steps        []tasks.Outcome `json:"steps,omitempty"`
 }
 
 func jsonLine(name string, r sshrun.Result, out *hostOutput) []byte {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -15,14 +16,14 @@ import (
 type hostOutput struct {
 	stdout, stderr stream
 	statusFile     string
-	steps          []Step
+	steps          []tasks.Outcome
 }
 
 // A stream sends bytes to whichever of a file, the terminal and memory the mode calls for.
 type stream struct {
 	file *os.File
 	live *lineWriter
-	Capped
+	text.Capped
 }
 
 func (r *Reporter) newOutput(name string) (*hostOutput, error) {
@@ -95,7 +96,7 @@ func (l *lineWriter) write(b []byte) {
 		end += len(l.partial)
 	}
 	if l.partial = append(l.partial, b...); end == 0 && len(l.partial) >= maxLine {
-		end = wholeRunes(l.partial)
+		end = text.WholeRunes(l.partial)
 	}
 	var out []byte
 	for line := range bytes.Lines(l.partial[:end]) {

@@ -26,11 +26,11 @@ func (r *Reporter) showProgress() (stop func()) {
 				return
 			case <-ticks:
 			}
-			r.mu.Lock()
+			r.screen.Lock()
 			// With wrapping off, wide characters cannot push the line onto a second one.
 			fmt.Fprintf(r.Stderr, "\r\x1b[?7l%.*s\x1b[K\x1b[?7h", max(r.Width()-1, 0), r.progressLine())
 			r.progress = true
-			r.mu.Unlock()
+			r.screen.Unlock()
 		}
 	})
 	return func() {
@@ -47,6 +47,8 @@ func (r *Reporter) clearProgress() {
 }
 
 func (r *Reporter) progressLine() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	done := 0
 	for _, n := range r.counts {
 		done += n

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -38,7 +39,7 @@ type Options struct {
 	OutDir string
 	// MaxOutput bounds each stream that is held in memory.
 	MaxOutput int
-	// Quiet leaves out the summary of a run in which every host was ok.
+	// Quiet leaves out the summary of a run in which every host was ok, with no note.
 	Quiet bool
 	// ColorOut and ColorErr say whether each stream may be coloured.
 	ColorOut, ColorErr bool
@@ -46,13 +47,6 @@ type Options struct {
 	Width func() int
 	// Retry adds how to repeat the hosts that were not ok.
 	Retry bool
-}
-
-// A Step is one step of an apply, as JSON shows it.
-type Step struct {
-	Task   string `json:"task"`
-	Step   string `json:"step"`
-	Status string `json:"status"`
 }
 
 // A Reporter follows one run. It implements sshrun.Observer.
@@ -63,21 +57,24 @@ type Reporter struct {
 	copied  atomic.Int64
 	stop    func()
 
-	mu       sync.Mutex // guards the terminal and what follows
-	results  []sshrun.Result
-	running  map[int]*hostOutput
-	counts   map[sshrun.Status]int
-	folds    folds
-	progress bool // the progress line is on the screen
+	// A write can block for ever, so the results are never behind the screen's lock.
+	screen   sync.Mutex
+	progress bool // the progress line is showing
+
+	mu      sync.Mutex
+	results []sshrun.Result
+	running map[int]*hostOutput
+	counts  map[sshrun.Status]int
+	folds   folds
 }
 
-// New starts a report on tasks. Call Close after the run.
-func New(tasks []sshrun.Task, o Options) *Reporter {
+// New starts a report on a run. Call Close after the run.
+func New(run []sshrun.Task, o Options) *Reporter {
 	r := &Reporter{
-		Options: o, began: time.Now(), results: make([]sshrun.Result, len(tasks)),
+		Options: o, began: time.Now(), results: make([]sshrun.Result, len(run)),
 		running: map[int]*hostOutput{}, counts: map[sshrun.Status]int{},
 	}
-	for _, task := range tasks {
+	for _, task := range run {
 		r.targets = append(r.targets, task.Target)
 	}
 	r.stop = r.showProgress()
@@ -100,7 +97,7 @@ func (r *Reporter) Say(line string) { r.print(r.Stderr, []byte(line+"\n")) }
 func (r *Reporter) Copied(n int) { r.copied.Add(int64(n)) }
 
 // SetSteps attaches steps to a running task's result.
-func (r *Reporter) SetSteps(task int, steps []Step) {
+func (r *Reporter) SetSteps(task int, steps []tasks.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running[task].steps = steps
@@ -171,8 +168,8 @@ func (r *Reporter) Close() {
 
 // print leaves write errors to the streams' owner.
 func (r *Reporter) print(w io.Writer, b []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.screen.Lock()
+	defer r.screen.Unlock()
 	r.clearProgress()
 	if len(b) > 0 {
 		_, _ = w.Write(b)

@@ -62,12 +62,11 @@ func (r *Reporter) causes() []*cause {
 // summary ends with the counts, which is where the eye goes.
 func (r *Reporter) summary() []byte {
 	const maxCauses = 20
-	allOK := r.counts[sshrun.OK] == len(r.results)
-	if allOK && r.Quiet {
+	causes := r.causes()
+	if len(causes) == 0 && r.Quiet {
 		return nil
 	}
 	var b bytes.Buffer
-	causes := r.causes()
 	for _, c := range causes[:min(len(causes), maxCauses)] {
 		r.writeCause(&b, c)
 	}

@@ -84,7 +84,7 @@ func readFile(path, folder string) ([]*Job, error) {
 }
 
 // FoldersOf returns the names under which a host's own jobs may be saved, the more specific last.
-func FoldersOf(h *roster.Host) []string { return slices.Compact([]string{h.BareName, h.Key()}) }
+func FoldersOf(h *roster.Host) []string { return slices.Compact([]string{h.SharedName(), h.Key()}) }
 
 // JobsOf returns a host's jobs by name. Its own win over those by target. A
 // host with a broken file has none, since that file may replace any of the others.

@@ -47,6 +47,9 @@ type Last struct {
 	Stdout    []byte        `json:"stdout,omitempty"`
 	Stderr    []byte        `json:"stderr,omitempty"`
 	Truncated bool          `json:"truncated,omitempty"`
+	Notes     []string      `json:"notes,omitempty"`
+	// Lingering is set while an earlier command may still be running on the host.
+	Lingering bool `json:"lingering,omitempty"`
 }
 
 // Running is the Status of a job whose process is still at work.

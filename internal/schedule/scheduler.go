@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"maps"
 	"os"
 	"strings"
@@ -96,7 +97,7 @@ func (s *Scheduler) Claim(ctx context.Context, fleet []*roster.Host, only string
 				case due && last.Status == Running:
 					busy = append(busy, Start{Host: h, Job: j})
 				case due:
-					start, err := s.record(ctx, h, j, now)
+					start, err := s.record(ctx, h, j, now, last.Lingering || last.Status == sshrun.Lost)
 					if err != nil {
 						return err
 					}
@@ -116,7 +117,7 @@ func (s *Scheduler) Claim(ctx context.Context, fleet []*roster.Host, only string
 }
 
 // record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, h *roster.Host, j *Job, now time.Time) (start Start, err error) {
+func (s *Scheduler) record(ctx context.Context, h *roster.Host, j *Job, now time.Time, lingering bool) (start Start, err error) {
 	if s.runner == "" {
 		s.clearDeadRunners()
 		runner := rand.Text()
@@ -125,7 +126,7 @@ func (s *Scheduler) record(ctx context.Context, h *roster.Host, j *Job, now time
 		}
 		s.runner = runner
 	}
-	start = Start{h, j, &Last{Host: h.Key(), Job: j.Name, Started: now, Runner: s.runner}}
+	start = Start{h, j, &Last{Host: h.Key(), Job: j.Name, Started: now, Runner: s.runner, Lingering: lingering}}
 	return start, state.Write(s.lastPath(h, j), start.last)
 }
 
@@ -143,6 +144,9 @@ func (s *Scheduler) Finish(start Start, r sshrun.Result, stdout, stderr []byte, 
 	last := *start.last
 	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
 	last.Stdout, last.Stderr, last.Truncated = stdout, stderr, truncated
+	last.Notes = r.Notes
+	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped
+	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
 	if r.Exit >= 0 {
 		last.Exit = &r.Exit
 	}

@@ -90,6 +90,19 @@ func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
 	return r.Outcome, err
 }
 
+// Abandon records in the metrics that a sync could not even begin.
+func (s Sync) Abandon() (err error) {
+	if s.Check || s.MetricsFile == "" {
+		return nil
+	}
+	if s.File, err = state.Resolve(s.File); err != nil {
+		return err
+	}
+	old, _ := os.ReadFile(s.File)
+	hosts, _ := format.Index(old)
+	return (&run{Sync: s, record: new(record), hosts: len(hosts)}).writeMetrics(false)
+}
+
 type run struct {
 	Sync
 	Outcome

@@ -7,10 +7,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
+
+// An Outcome is what became of one step. It is part of the JSON of a run.
+type Outcome struct {
+	Task   string `json:"task"`
+	Step   string `json:"step"`
+	Status string `json:"status"`
+}
 
 // The statuses of a step.
 const (
@@ -43,16 +49,19 @@ func HostAs(h *roster.Host, as sshrun.As) sshrun.As {
 }
 
 // Apply brings one host in line with its tasks, and prints a line for each step. It stops at a step that fails.
-func (l *Library) Apply(ctx context.Context, conn *sshrun.Conn, out sshrun.Output, h *roster.Host, o ApplyOptions) ([]report.Step, error) {
-	refs, err := l.Choose(ctx, h, o.Tasks)
+func (l *Library) Apply(ctx context.Context, conn *sshrun.Conn, out sshrun.Output, h *roster.Host, o ApplyOptions) ([]Outcome, error) {
+	assigned, err := l.Assigned(ctx, h)
 	if err != nil {
 		return nil, err
 	}
+	refs := choose(assigned, o.Tasks)
 	if len(refs) == 0 {
 		_, err := fmt.Fprintln(out.Stdout, "no tasks are assigned")
 		return nil, err
 	}
 	a := &applier{conn: conn, out: out, as: HostAs(h, o.As), check: o.Check}
+	// A change also makes steps due in assigned tasks that this apply leaves out.
+	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned))) }
 	facts, err := l.ReadFacts(ctx, conn, h, a.as)
 	if err != nil {
 		return nil, err
@@ -63,7 +72,7 @@ func (l *Library) Apply(ctx context.Context, conn *sshrun.Conn, out sshrun.Outpu
 	if a.due, err = readDue(o.StateDir, o.Inventory, h); err != nil {
 		return nil, err
 	}
-	var steps []report.Step
+	var steps []Outcome
 	for _, action := range a.plan.Actions {
 		status := NotRun
 		if err == nil {
@@ -71,19 +80,20 @@ func (l *Library) Apply(ctx context.Context, conn *sshrun.Conn, out sshrun.Outpu
 		}
 		fmt.Fprintf(out.Stdout, "%-9s %s: %s\n", status, action.Task, action)
 		_, _ = a.detail.WriteTo(out.Stdout)
-		steps = append(steps, report.Step{Task: action.Task.String(), Step: action.String(), Status: status})
+		steps = append(steps, Outcome{Task: action.Task.String(), Step: action.String(), Status: status})
 	}
 	return steps, err
 }
 
 type applier struct {
-	conn  *sshrun.Conn
-	files *sshrun.Files // opened by the first file step
-	out   sshrun.Output
-	as    sshrun.As
-	check bool
-	plan  *Plan
-	due   *dueSteps
+	conn       *sshrun.Conn
+	files      *sshrun.Files // opened by the first file step
+	out        sshrun.Output
+	as         sshrun.As
+	check      bool
+	plan       *Plan
+	due        *dueSteps
+	watchersOf func(file string) []string
 	// detail is printed under the current step's line.
 	detail bytes.Buffer
 }
@@ -105,7 +115,8 @@ func (a *applier) do(ctx context.Context, action *Action) (status string, err er
 }
 
 func (a *applier) run(ctx context.Context, action *Action) (changed bool, err error) {
-	if action.dueKey != "" && !slices.Contains(a.due.Steps, action.dueKey) {
+	watches, key := action.step.watchID != "", dueKey(action.Task, action.step)
+	if watches && !slices.Contains(a.due.Steps, key) {
 		return false, nil
 	}
 	if changed = true; action.unless != "" {
@@ -122,8 +133,8 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 			return false, err
 		}
 	}
-	if action.dueKey != "" {
-		err = a.due.set([]string{action.dueKey}, false)
+	if watches {
+		err = a.due.set([]string{key}, false)
 	}
 	return changed, err
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -64,7 +64,7 @@ func (c classifier) classify(ctx context.Context, h *roster.Host) (classificatio
 	if c.command == nil {
 		return classification{}, nil
 	}
-	answer, err := c.ask(ctx, h.BareName)
+	answer, err := c.ask(ctx, h.SharedName())
 	dec := yamlfile.Decoder{Err: err}
 	dec.Map(answer)
 	var result classification
@@ -95,7 +95,7 @@ func (c classifier) ask(ctx context.Context, name string) (*roster.Data, error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, classifierTimeout)
 	defer cancel()
-	stdout, stderr := &report.Capped{Limit: yamlfile.MaxSize + 8}, &report.Capped{Limit: 500}
+	stdout, stderr := &text.Capped{Limit: yamlfile.MaxSize + 8}, &text.Capped{Limit: 500}
 	cmd := exec.CommandContext(ctx, c.command[0], append(slices.Clone(c.command[1:]), name)...)
 	cmd.Dir, cmd.Env = c.workDir, append(os.Environ(), insideClassifier+"="+c.origin.String())
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
@@ -106,11 +106,11 @@ func (c classifier) ask(ctx context.Context, name string) (*roster.Data, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	text, err := yamlfile.ReadText("its answer", bytes.NewReader(stdout.Bytes), yamlfile.MaxSize)
+	content, err := yamlfile.ReadText("its answer", bytes.NewReader(stdout.Bytes), yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := yamlfile.Parse("its answer", text, yamlfile.MaxSize)
+	answer, err := yamlfile.Parse("its answer", content, yamlfile.MaxSize)
 	if answer == nil && err == nil {
 		return nil, errors.New("it printed nothing; for an unknown host it should print {}")
 	}

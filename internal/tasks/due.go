@@ -49,3 +49,19 @@ func (d *dueSteps) set(keys []string, due bool) error {
 	}
 	return nil
 }
+
+func dueKey(task Ref, s *step) string { return task.String() + " " + s.watchID }
+
+// watchersOf returns the due keys of the tasks' steps that watch a file.
+func (l *Library) watchersOf(file string, tasks []Ref) []string {
+	var keys []string
+	for _, task := range tasks {
+		steps, _ := l.load(task) // a broken task is reported when it is applied
+		for _, s := range steps {
+			if s.watches(file) {
+				keys = append(keys, dueKey(task, s))
+			}
+		}
+	}
+	return keys
+}

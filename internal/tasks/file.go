@@ -27,12 +27,7 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 	if err != nil || differences == "" {
 		return false, err
 	}
-	var watchers []string
-	for _, other := range a.plan.Actions {
-		if other.watches(action.Path) {
-			watchers = append(watchers, other.dueKey)
-		}
-	}
+	watchers := a.watchersOf(action.Path)
 	if a.check {
 		a.detail.WriteString(differences)
 		a.due.Steps = append(a.due.Steps, watchers...) // in memory alone

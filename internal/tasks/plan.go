@@ -31,9 +31,6 @@ type Action struct {
 	step            *step
 	content         []byte
 	command, unless string
-	// dueKey identifies a when_changed step by its place among those of its task
-	// that watch the same files, so it survives a correction of the command.
-	dueKey string
 }
 
 func (a *Action) String() string {
@@ -48,8 +45,8 @@ func (a *Action) String() string {
 	return "run " + first
 }
 
-func (a *Action) watches(file string) bool {
-	return slices.ContainsFunc(a.step.whenChanged, func(watched string) bool {
+func (s *step) watches(file string) bool {
+	return slices.ContainsFunc(s.whenChanged, func(watched string) bool {
 		return file == watched || strings.HasPrefix(file, strings.TrimSuffix(watched, "/")+"/")
 	})
 }
@@ -70,9 +67,8 @@ func (l *Library) Plan(refs []Ref, facts params.Facts) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		watchers := map[string]int{}
 		for _, s := range steps {
-			if err := p.add(ref, s, watchers); err != nil {
+			if err := p.add(ref, s); err != nil {
 				return nil, s.origin.Errorf("%w", err)
 			}
 		}
@@ -87,15 +83,10 @@ type planner struct {
 	data  map[string]any
 }
 
-func (p planner) add(ref Ref, s *step, watchers map[string]int) (err error) {
+func (p planner) add(ref Ref, s *step) (err error) {
 	a := Action{Task: ref, step: s, Path: s.file}
 	switch {
 	case s.run != "":
-		if s.whenChanged != nil {
-			watched := strings.Join(s.whenChanged, " ")
-			watchers[watched]++
-			a.dueKey = fmt.Sprintf("%s %s #%d", ref, watched, watchers[watched])
-		}
 		if a.command, err = p.renderCommand(s, "run", s.run); err == nil {
 			a.unless, err = p.renderCommand(s, "unless", s.unless)
 		}
@@ -179,7 +170,7 @@ func (p planner) check() error {
 	writers := map[string]*Action{}
 	var watchers []*Action
 	for _, a := range p.Plan.Actions {
-		if a.dueKey != "" {
+		if a.step.watchID != "" {
 			watchers = append(watchers, a)
 		}
 		if a.Path == "" {
@@ -190,7 +181,7 @@ func (p planner) check() error {
 		}
 		writers[a.Path] = a
 		for _, w := range watchers {
-			if w.watches(a.Path) {
+			if w.step.watches(a.Path) {
 				return w.step.origin.Errorf("this step watches %s, which is written after it, at %s; move it down", a.Path, a.step.origin)
 			}
 		}

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/params"
+	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -67,6 +67,9 @@ type step struct {
 
 	run, unless string
 	whenChanged []string
+	// watchID identifies a when_changed step by its place among those of its task
+	// that watch the same files, so it survives a correction of the command.
+	watchID string
 }
 
 // load finds a task among the files that exist. As in Salt, a.b is also tasks/ENV/a/b.yaml.
@@ -92,6 +95,7 @@ func readTask(path string) ([]*step, error) {
 	root, err := yamlfile.Load(path)
 	dec := &yamlfile.Decoder{Err: err}
 	var steps []*step
+	watchers := map[string]int{}
 	for _, d := range dec.List(root) {
 		s := &step{origin: d.Origin, template: dec.Bool(d.Get("template"))}
 		switch isFile, isRun := d.Get("file") != nil, d.Get("run") != nil; {
@@ -105,6 +109,10 @@ func readTask(path string) ([]*step, error) {
 			s.whenChanged = yamlfile.Each(d.Get("when_changed"), func(d *roster.Data) string { return remotePath(dec, d) })
 			if s.run == "" || d.Get("when_changed") != nil && len(s.whenChanged) == 0 {
 				dec.Fail(d, "run and when_changed cannot be empty")
+			}
+			if watched := strings.Join(s.whenChanged, " "); watched != "" {
+				watchers[watched]++
+				s.watchID = fmt.Sprintf("%s #%d", watched, watchers[watched])
 			}
 		}
 		steps = append(steps, s)
@@ -128,7 +136,7 @@ func (s *step) decodeFile(dec *yamlfile.Decoder, d *roster.Data) {
 	}
 	if mode := d.Get("mode"); mode != nil {
 		var err error
-		if s.mode, err = ParseMode(dec.String(mode)); err != nil {
+		if s.mode, err = text.FileMode(dec.String(mode)); err != nil {
 			dec.Fail(mode, "%w", err)
 		}
 	}
@@ -143,19 +151,4 @@ func remotePath(dec *yamlfile.Decoder, d *roster.Data) string {
 		dec.Want(d, "an absolute path, or start with ~/")
 	}
 	return filepath.Clean(path)
-}
-
-// ParseMode reads an octal file mode, with or without a leading zero.
-func ParseMode(s string) (*fs.FileMode, error) {
-	bits, err := strconv.ParseUint(strings.TrimPrefix(s, "0o"), 8, 12)
-	if err != nil {
-		return nil, fmt.Errorf("the mode %q is not octal, such as 0644", s)
-	}
-	mode := fs.FileMode(bits).Perm()
-	for bit, flag := range map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
-		if bits&bit != 0 {
-			mode |= flag
-		}
-	}
-	return &mode, nil
 }

@@ -65,12 +65,11 @@ func (l *Library) Assigned(ctx context.Context, h *roster.Host) ([]Ref, error) {
 	return unique(slices.Concat(top, answer.tasks)), nil
 }
 
-// Choose returns the named tasks, assigned or not, or all that are assigned if
+// choose returns the named tasks, assigned or not, or all that are assigned if
 // there are no names. A name with no ENV/ is taken from where it is assigned, else from base.
-func (l *Library) Choose(ctx context.Context, h *roster.Host, names []string) ([]Ref, error) {
-	assigned, err := l.Assigned(ctx, h)
-	if err != nil || len(names) == 0 {
-		return assigned, err
+func choose(assigned []Ref, names []string) []Ref {
+	if len(names) == 0 {
+		return assigned
 	}
 	var chosen []Ref
 	for _, name := range names {
@@ -82,7 +81,7 @@ func (l *Library) Choose(ctx context.Context, h *roster.Host, names []string) ([
 		}
 		chosen = append(chosen, ref)
 	}
-	return unique(chosen), nil
+	return unique(chosen)
 }
 
 func unique(refs []Ref) []Ref {

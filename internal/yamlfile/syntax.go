@@ -27,10 +27,10 @@ func syntaxError(name string, text []byte, err error) error {
 	if strings.HasPrefix(problem, "exceeded max depth") {
 		return at.Errorf("the file is past the limit of %d levels", maxDepth)
 	}
-	var line []byte
+	var line, previous []byte
 	if lines := bytes.SplitAfter(text, []byte("\n")); len(text) <= 1<<20 {
 		at.Line = failingLine(lines, err)
-		line = lines[at.Line-1]
+		line, previous = lines[at.Line-1], lines[max(at.Line-2, 0)]
 	}
 	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]
 	switch {
@@ -40,6 +40,10 @@ func syntaxError(name string, text []byte, err error) error {
 		return at.Errorf(jinjaMessage)
 	case bytes.ContainsRune(indent, '\t'):
 		return at.Errorf("a tab indents this line; YAML takes only spaces")
+	case bytes.ContainsRune(line, '\u00a0') || bytes.ContainsRune(previous, '\u00a0'):
+		return at.Errorf("this line or the one above holds a no-break space, as text pasted from a web page may; retype its spaces")
+	case bytes.HasPrefix(line, []byte("```")):
+		return at.Errorf("this line is a Markdown fence; remove it")
 	case strings.HasPrefix(problem, "unknown anchor"): // the parser's message would quote the value
 		return at.Errorf("a value starts with * and names no anchor; put it in quotes")
 	case riskyValue.Match(line):

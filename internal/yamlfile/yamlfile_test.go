@@ -44,6 +44,8 @@ func aliasBomb() string {
 }
 
 var mistakes = map[string]string{
+	"a:\n  b:\u00a01\n  c: 2\n":         "f:3: this line or the one above holds a no-break space",
+	"```yaml\na: 1\n```\n":              "f:1: this line is a Markdown fence",
 	"a: 1\nb: 2\na: 3\n":                `f:3: the key "a" is repeated; it is also on line 1`,
 	"a:\n  b: 1\n\tc: 2\n":              "f:3: a tab",
 	"a: 1\n---\nb: 2\n":                 "f:2: a second YAML document",

@@ -17,21 +17,21 @@ import (
 // readJSON reports false if the text is not roster's JSON. It may still be a flat roster written as JSON.
 func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, err error) {
 	var file struct {
-		Version int
+		Version json.Number
 		Hosts   []json.RawMessage
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
 		return nil, false, nil
 	}
-	if err := json.Unmarshal(content, &file); err != nil || file.Version == 0 || file.Hosts == nil {
+	if err := json.Unmarshal(content, &file); err != nil || file.Version == "" || file.Hosts == nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.HasPrefix(content, []byte(jsonHeader)) {
 			at := roster.Origin{File: name, Line: 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))}
 			return nil, true, at.Errorf("not valid JSON: %w", err)
 		}
 		return nil, false, nil
 	}
-	if file.Version != jsonVersion {
-		return nil, true, fmt.Errorf("%s: format version %d is newer than this roster; upgrade it", name, file.Version)
+	if version, _ := file.Version.Float64(); version != jsonVersion {
+		return nil, true, fmt.Errorf("%s: format version %s is not one that this roster reads", name, file.Version)
 	}
 	at, rest := roster.Origin{File: name, Line: 1}, content
 	for _, raw := range file.Hosts {

@@ -1,4 +1,4 @@
-package report
+package text
 
 import (
 	"hash/crc32"
@@ -21,21 +21,21 @@ func (c *Capped) Write(b []byte) (int, error) {
 	}
 	room := min(len(b), c.Limit-len(c.Bytes))
 	if c.Bytes = append(c.Bytes, b[:room]...); room < len(b) {
-		c.Bytes, c.Truncated = c.Bytes[:wholeRunes(c.Bytes)], true
+		c.Bytes, c.Truncated = c.Bytes[:WholeRunes(c.Bytes)], true
 	}
 	return len(b), nil
 }
 
-// rest stands for what was cut, or is "" if nothing was.
-func (c *Capped) rest() string {
+// Rest stands for what was cut, or is "" if nothing was.
+func (c *Capped) Rest() string {
 	if !c.Truncated {
 		return ""
 	}
 	return strconv.FormatUint(uint64(c.sum), 16) + " "
 }
 
-// wholeRunes returns the length of b less any character that is cut short at its end.
-func wholeRunes(b []byte) int {
+// WholeRunes returns the length of b less any character that is cut short at its end.
+func WholeRunes(b []byte) int {
 	for i := len(b) - 1; i >= 0 && i > len(b)-utf8.UTFMax; i-- {
 		if utf8.RuneStart(b[i]) {
 			if !utf8.FullRune(b[i:]) {

@@ -1,0 +1,33 @@
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// RunCommand runs a claimed job's command. A dropped connection or a killed
+// roster leaves a command running, so after an unknown outcome it first looks
+// on the host for the mark that the job's shell carries in its arguments.
+func (s *Scheduler) RunCommand(ctx context.Context, conn *sshrun.Conn, start Start, as sshrun.As, out sshrun.Output) error {
+	key := state.Key(s.Inventory, start.Host.Key(), start.Job.Name)
+	if start.last.Lingering {
+		// The brackets keep the search from finding itself.
+		search := fmt.Sprintf(`{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -q 'roster-jo[b]-%s' && echo running; true`, key)
+		var answer strings.Builder
+		if err := conn.Run(ctx, sshrun.Command{Line: "sh -c " + shellescape.Quote(search), As: as, Stdout: &answer}); err != nil {
+			return fmt.Errorf("an earlier run was lost, and %w: %w", sshrun.ErrStillRunning, err)
+		}
+		if strings.HasSuffix(strings.TrimSpace(answer.String()), "running") {
+			return fmt.Errorf("not started, because an earlier run was lost and its shell is still there: %w", sshrun.ErrStillRunning)
+		}
+	}
+	// With a line after it, the shell does not replace itself with the command.
+	line := start.Job.Command + "\n\nexit # roster-job-" + key
+	return conn.Run(ctx, sshrun.Command{Line: line, As: as, Stdout: out.Stdout, Stderr: out.Stderr})
+}
