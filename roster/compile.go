@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -74,15 +75,23 @@ func parseTarget(s string, groups []string) (*target.Target, error) {
 	}
 	for _, fact := range t.Facts {
 		if !IsFact(fact) {
-			return nil, Origin{}.Errorf("unknown fact %q; %s", fact, text.Suggest(fact, append(FactNames(), "tag."+strings.TrimPrefix(fact, "tags."))))
+			return nil, fmt.Errorf("unknown fact %q; did you mean %q?", fact, likelyFact(fact)) //nolint:revive // it is a question
 		}
 	}
 	for _, group := range t.Groups {
 		if !slices.Contains(groups, group) {
-			return nil, Origin{}.Errorf("unknown group %q; %s", group, text.Suggest(group, groups))
+			return nil, fmt.Errorf("unknown group %q; %s", group, text.Suggest(group, groups))
 		}
 	}
 	return t, nil
+}
+
+// likelyFact takes a word that is near no fact for the key of a tag.
+func likelyFact(word string) string {
+	if best, distance := text.Nearest(word, FactNames()); distance <= max(len(word)/3, 1) {
+		return best
+	}
+	return "tag." + strings.TrimPrefix(word, "tags.")
 }
 
 func (r *rules) addTarget(s string, at Origin) (*target.Target, error) {

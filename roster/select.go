@@ -16,6 +16,8 @@ type Selection struct {
 	Stopped []*Host
 	// Unmatched are the literal names in the target that select no host.
 	Unmatched []string
+	// Unspared are the literal names under "not" that no instance or machine has.
+	Unspared []string
 	// Ambiguous is set if the target is one literal name that hosts of several accounts share.
 	Ambiguous bool
 }
@@ -41,7 +43,7 @@ func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 	sel := new(Selection)
 	known, accounts := map[string]bool{}, map[string]bool{}
 	for _, h := range inv.hosts {
-		if len(t.Literals) > 0 {
+		if len(t.Literals)+len(t.Excluded) > 0 {
 			for _, name := range h.names() {
 				known[name] = true
 			}
@@ -57,12 +59,17 @@ func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 			accounts[h.Instance.Account] = true
 		}
 	}
+	isKnown := func(name string) bool { return known[name] }
+	sel.Unmatched = slices.DeleteFunc(slices.Clone(t.Literals), isKnown)
 	for _, h := range inv.stopped {
+		for _, name := range h.names() {
+			known[name] = true
+		}
 		if t.Match(subject{h, sets}) {
 			sel.Stopped = append(sel.Stopped, h)
 		}
 	}
-	sel.Unmatched = slices.DeleteFunc(slices.Clone(t.Literals), func(name string) bool { return known[name] })
+	sel.Unspared = slices.DeleteFunc(slices.Clone(t.Excluded), isKnown)
 	sel.Ambiguous = t.Single() && len(accounts) > 1
 	return sel, nil
 }

@@ -22,11 +22,12 @@ var (
 // After listing by them, check [Selection.NeedsWholeFleet].
 func (c *Config) CloudNames(s string) []string {
 	t, err := target.Parse(s)
-	if err != nil || slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.NameFrom != nil }) {
+	if err != nil || t.Bounds() == nil || slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.NameFrom != nil }) {
 		return nil
 	}
 	var patterns []string
-	for _, word := range t.Bounds() {
+	// Excluded names are asked for too, so that a mistyped one can be told from a real one.
+	for _, word := range slices.Concat(t.Bounds(), t.Excluded) {
 		if mayBeID.MatchString(word) || endsInID.MatchString(word) {
 			return nil
 		}

@@ -41,6 +41,9 @@ func (a *app) warnAbout(sel *roster.Selection, q query) {
 	if len(unknown) > 0 {
 		a.warn("no host matches " + briefly(unknown))
 	}
+	if len(sel.Unspared) > 0 {
+		a.warn("no host matches " + briefly(sel.Unspared) + `, so that "not" leaves nothing out`)
+	}
 	if gone := goneSinceLastRun(sel, q); len(gone) > 0 {
 		a.warn("of the last run's hosts, this leaves out " + briefly(gone))
 	}
@@ -72,6 +75,9 @@ func briefly(names []string) string {
 func noHosts(sel *roster.Selection, q query) error {
 	const most = 10
 	lines := []error{fmt.Errorf("no usable host matches %.200q", q.Target)}
+	if set, ok := q.Sets[strings.TrimPrefix(q.Target, "@")]; ok && len(set) == 0 && q.Target[0] == '@' {
+		lines[0] = fmt.Errorf("%s is empty: the last run had no such host", q.Target)
+	}
 	leftOut := slices.Concat(sel.Hosts, sel.Stopped)
 	for _, h := range leftOut[:min(len(leftOut), most)] {
 		lines = append(lines, fmt.Errorf("%s is left out: %s", describe(h), h.Problem))

@@ -3,12 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +19,6 @@ import (
 	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/roster/format"
 )
 
 const howToBegin = `there is no config, and the environment has no AWS or Google credentials
@@ -112,12 +108,16 @@ func (a *app) chooseProviders() error {
 	for _, p := range c.Providers {
 		names = append(names, p.Name)
 	}
+	c.Providers = slices.DeleteFunc(c.Providers, func(p *roster.Provider) bool { return !a.wantsProvider(p.Name) })
+	return a.checkProviders(names)
+}
+
+func (a *app) checkProviders(known []string) error {
 	for _, want := range a.flags.providers {
-		if !slices.ContainsFunc(names, func(name string) bool { return providerIs(name, want) }) {
-			return fmt.Errorf("--provider: unknown provider %q; %s", want, text.Suggest(want, names))
+		if !slices.ContainsFunc(known, func(name string) bool { return providerIs(name, want) }) {
+			return fmt.Errorf("--provider: unknown provider %q; %s", want, text.Suggest(want, known))
 		}
 	}
-	c.Providers = slices.DeleteFunc(c.Providers, func(p *roster.Provider) bool { return !a.wantsProvider(p.Name) })
 	return nil
 }
 
@@ -126,44 +126,6 @@ func providerIs(name, want string) bool { return name == want || strings.HasPref
 
 func (a *app) wantsProvider(name string) bool {
 	return len(a.flags.providers) == 0 || slices.ContainsFunc(a.flags.providers, func(want string) bool { return providerIs(name, want) })
-}
-
-func (a *app) readRosterFile() (err error) {
-	name, file := "stdin", a.Stdin
-	if a.flags.rosterFile != "-" {
-		name = yamlfile.AbsPath("", a.flags.rosterFile)
-		if file, err = os.Open(name); err != nil {
-			return fmt.Errorf("--roster-file: %w", err)
-		}
-		defer file.Close()
-	}
-	digest := sha256.New()
-	if a.flags.rosterFile == "-" {
-		defer func() { a.piped = string(digest.Sum(nil)) }()
-	}
-	a.entries, err = format.Read(io.TeeReader(file, digest), name, format.ReadOptions{SaltKey: a.saltKey(filepath.Dir(name)), Warn: a.warn})
-	return err
-}
-
-// saltKey returns the key that salt-ssh would use, if it can be read.
-func (a *app) saltKey(rosterDir string) string {
-	dirs := []string{a.config.SaltPKIDir}
-	if a.config.SaltPKIDir == "" {
-		// The last is only salt-ssh's default; no config is read from there.
-		for _, dir := range []string{a.config.Dir, rosterDir, "/etc/salt"} {
-			if filepath.IsAbs(dir) {
-				dirs = append(dirs, filepath.Join(dir, "pki", "master"))
-			}
-		}
-		dirs = dirs[1:]
-	}
-	for _, dir := range dirs {
-		if f, err := os.Open(filepath.Join(dir, "ssh", "salt-ssh.rsa")); err == nil {
-			f.Close()
-			return f.Name()
-		}
-	}
-	return ""
 }
 
 // inventory names what the hosts come from. Records are kept apart by it.

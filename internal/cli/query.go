@@ -38,8 +38,10 @@ func usage(least, most int, dash bool) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine())
+		case len(args) > most && dash && cmd.ArgsLenAtDash() < 0:
+			return fmt.Errorf("too many arguments, from %q on; put -- before the command, and quote the target\nusage: %s", args[most], cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("too many arguments, from %q on; quote the target so that the shell does not expand it\nusage: %s", args[most], cmd.UseLine())
+			return fmt.Errorf("too many arguments, from %q on; if the shell expanded a *, quote the target or give one path\nusage: %s", args[most], cmd.UseLine())
 		}
 		return nil
 	}

@@ -104,6 +104,9 @@ func (a *app) scheduleListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, j := range s.Idle(view.fleet) {
+				a.warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
+			}
 			return errors.Join(a.printJobs(listJobs(s, view), asJSON), brokenFiles(s))
 		},
 	}

@@ -153,6 +153,9 @@ func (l *loader) entry(name string) *roster.Entry {
 	e := &roster.Entry{Name: l.Name(s.last()), Address: l.Address(s.get("host")), Profile: l.String(s.get("profile")), Origin: s.last().Origin}
 	if host := s.get("host"); host != nil {
 		e.Origin = host.Origin
+		if tunnel := s.get("tunnel"); tunnel != nil && tunnel.Text != "none" {
+			l.Fail(tunnel, "a tunnel leads only to an instance, and %s has its own host; use proxy_command", name)
+		}
 	}
 	e.Layers = l.layers("host", s, []string{"host", "profile"})
 	return e

@@ -115,6 +115,11 @@ func (b *Book) Has(name string) bool {
 	return slices.ContainsFunc(b.all(), func(j *Job) bool { return j.Name == name })
 }
 
+// Idle returns the jobs by target that select none of the fleet's hosts.
+func (b *Book) Idle(fleet []*roster.Host) []*Job {
+	return slices.DeleteFunc(slices.Clone(b.byTarget), func(j *Job) bool { return slices.ContainsFunc(fleet, j.matches) })
+}
+
 // Departed returns the folders that belong to none of the fleet's hosts, in natural order.
 func (b *Book) Departed(fleet []*roster.Host) []string {
 	left := maps.Clone(b.Folders)

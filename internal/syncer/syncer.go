@@ -153,7 +153,7 @@ func (r *run) update(ctx context.Context) error {
 	// The record goes first. If the sync dies in between, the next one still
 	// knows every host, and that the command is owed.
 	r.record.update(r.result, r.now)
-	r.record.OnChangeDue = r.OnChange != "" && (differs || r.record.OnChangeDue)
+	r.record.OnChangeDue = r.record.OnChangeDue || differs && r.OnChange != ""
 	r.saveRecord()
 	if differs {
 		if err := state.Replace(r.File, content.Bytes(), 0o600); err != nil {
@@ -178,7 +178,7 @@ func (r *run) guard(before, after int) error {
 }
 
 func (r *run) runHook(ctx context.Context) error {
-	if !r.record.OnChangeDue {
+	if !r.record.OnChangeDue || r.OnChange == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, hookTimeout)

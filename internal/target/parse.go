@@ -43,7 +43,7 @@ func (p *parser) parse(s string) (err error) {
 		return errors.New("a ) has no (")
 	}
 	if len(p.words) > 0 {
-		return fmt.Errorf(`%.40q needs "and" or "or" before it; lists take commas and no spaces, and values with spaces need quotes`, p.words[0].String())
+		return fmt.Errorf(`%.40q needs "and" or "or", in lower case, before it; lists take commas and no spaces, and values with spaces need quotes`, p.words[0].String())
 	}
 	return nil
 }

@@ -28,8 +28,8 @@ type Subject interface {
 type Target struct {
 	root expr
 	// Literals, Facts and Groups are those that the expression mentions.
-	// Literals leaves out names under "not".
-	Literals, Facts, Groups []string
+	// Literal names under "not" are in Excluded instead.
+	Literals, Excluded, Facts, Groups []string
 }
 
 // Match reports whether t selects s.

@@ -56,7 +56,9 @@ func (p *parser) nameList(words []string, globs bool) (expr, error) {
 			e.globs = append(e.globs, g)
 		case !e.literals[w]:
 			e.literals[w] = true
-			if !p.negated {
+			if p.negated {
+				p.target.Excluded = append(p.target.Excluded, w)
+			} else {
 				p.target.Literals = append(p.target.Literals, w)
 			}
 		}

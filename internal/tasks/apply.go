@@ -72,6 +72,14 @@ func (l *Library) Apply(ctx context.Context, conn *sshrun.Conn, out sshrun.Outpu
 	if a.due, err = readDue(o.StateDir, o.Inventory, h); err != nil {
 		return nil, err
 	}
+	if len(a.plan.Actions) == 0 {
+		conn.Note("the tasks have no steps")
+	}
+	for _, idle := range a.plan.idleWatchers() {
+		if len(o.Tasks) == 0 { // with tasks left out, one of those may write it
+			conn.Note("%s: no step writes a file that this one watches, so it will never run", idle.step.origin)
+		}
+	}
 	var steps []Outcome
 	for _, action := range a.plan.Actions {
 		status := NotRun

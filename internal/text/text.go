@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -71,6 +72,11 @@ func Nearest(word string, choices []string) (best string, distance int) {
 	return best, distance
 }
 
+// synonyms are what users of salt-ssh's rosters write for a config key.
+var synonyms = map[string]string{
+	"user": "ssh_username", "username": "ssh_username", "port": "ssh_port", "priv": "private_key", "passwd": "ssh_password", "password": "ssh_password",
+}
+
 // Suggest ends a message about an unknown word with the nearest choice or, if none is near, all of them.
 func Suggest(word string, choices []string) string {
 	const maxListed = 30
@@ -78,6 +84,8 @@ func Suggest(word string, choices []string) string {
 	switch {
 	case len(choices) == 0:
 		return "none is defined"
+	case slices.Contains(choices, synonyms[word]):
+		return fmt.Sprintf("did you mean %q?", synonyms[word])
 	case distance <= max(2, len(word)/2) && distance < len(word), len(choices) > maxListed:
 		return fmt.Sprintf("did you mean %q?", best)
 	}

@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ func Read(r io.Reader, name string, o ReadOptions) ([]*roster.Entry, error) {
 	content, err := yamlfile.ReadText(name, r, yamlfile.MaxRosterSize)
 	if err != nil {
 		return nil, err
+	}
+	if bytes.HasPrefix(content, []byte(ansibleHeader)) || bytes.HasPrefix(content, []byte(sshConfigHeader)) {
+		return nil, fmt.Errorf("%s is in a format that roster only writes; generate it as salt or json", name)
 	}
 	if entries, ours, err := readJSON(name, content); ours {
 		return entries, err
@@ -72,6 +76,18 @@ func (r *flatReader) notice(at *roster.Data, format string, args ...any) {
 
 var loginKeys = []string{"host", "user", "port", "passwd", "priv", "ssh_options", "sudo_user", "minion_opts"}
 
+// nearMiss returns the login key that differs from key by one letter or by their order, or "".
+func nearMiss(key string) string {
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
+	if i := slices.IndexFunc(loginKeys, func(known string) bool { return len(known) == len(key) && letters(known) == letters(key) }); i >= 0 {
+		return loginKeys[i]
+	}
+	if best, distance := text.Nearest(key, loginKeys); distance <= 1 || key == "password" {
+		return best
+	}
+	return ""
+}
+
 func (r *flatReader) entry(d *roster.Data) *roster.Entry {
 	switch {
 	case d.Key == "roster_defaults":
@@ -79,6 +95,12 @@ func (r *flatReader) entry(d *roster.Data) *roster.Entry {
 		return nil
 	case d.Kind == roster.Null || d.Kind == roster.Map && len(d.Items) == 0:
 		r.notice(d, "%s is skipped: its entry is empty", d.Key)
+		return nil
+	case d.Kind != roster.Map && slices.Contains(loginKeys, d.Key):
+		r.Fail(d, "%s belongs inside a host's entry; indent it", d.Key)
+		return nil
+	case d.Kind == roster.Map && d.Get("host") == nil && slices.Contains([]string{"all", "defaults", "providers", "profiles", "hosts"}, d.Key):
+		r.Fail(d, "%s has no host, so this looks like a config or an Ansible inventory, and not a roster", d.Key)
 		return nil
 	case d.Kind != roster.Map:
 		host := *d
@@ -90,8 +112,8 @@ func (r *flatReader) entry(d *roster.Data) *roster.Entry {
 		if slices.Contains(loginKeys, item.Key) {
 			continue
 		}
-		if best, distance := text.Nearest(item.Key, loginKeys); distance <= 1 || item.Key == "password" {
-			r.notice(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, best)
+		if meant := nearMiss(item.Key); meant != "" {
+			r.notice(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, meant)
 		}
 	}
 	layer := flat.Layer(&r.Decoder, "roster file", d)
