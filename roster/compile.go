@@ -75,7 +75,7 @@ func parseTarget(s string, groups []string) (*target.Target, error) {
 	}
 	for _, fact := range t.Facts {
 		if !IsFact(fact) {
-			return nil, fmt.Errorf("unknown fact %q; did you mean %q?", fact, likelyFact(fact)) //nolint:revive // it is a question
+			return nil, fmt.Errorf("unknown fact %q; did you mean %q?", fact, likelyFact(fact))
 		}
 	}
 	for _, group := range t.Groups {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,9 @@ type app struct {
 	// Set by openFleet.
 	fleet *discover.Fleet
 
+	// dialling is set once a host may be at work.
+	dialling atomic.Bool
+
 	mu       sync.Mutex
 	cleanups []func()
 }
@@ -72,12 +76,21 @@ func Main(env Env) int {
 		done <- a.rootCommand().ExecuteContext(ctx)
 	}()
 	defer a.cleanUp()
-	for interrupted := false; ; interrupted = true {
+	select {
+	case err := <-done:
+		return a.exit(err, false)
+	case <-env.Interrupts:
+		cancel()
+	}
+	// Only hosts at work are worth waiting for. Parsing, or a read from stdin, does not heed ctx.
+	for impatience := time.After(time.Second); ; {
 		select {
 		case err := <-done:
-			return a.exit(err, interrupted)
+			return a.exit(err, true)
 		case <-env.Interrupts:
-			if cancel(); interrupted {
+			return exitInterrupted
+		case <-impatience:
+			if !a.dialling.Load() {
 				return exitInterrupted
 			}
 		}

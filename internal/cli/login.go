@@ -59,6 +59,7 @@ func (a *app) newDialer(f *runFlags) (*sshrun.Dialer, error) {
 	pins, err := sshrun.OpenPins(a.pins)
 	d := &sshrun.Dialer{Pins: pins, ConnectTimeout: a.options.connectTimeout, KeepAlive: f.keepAlive.Duration}
 	a.atExit(d.Close)
+	a.dialling.Store(true)
 	return d, err
 }
 

@@ -55,7 +55,7 @@ func NextStep(r sshrun.Result) string {
 	case r.Exit == 127:
 		return "check that the command is installed, and on the PATH of a shell that is not interactive"
 	case r.Exit > 0:
-		return "read the output; --fold sets like hosts together"
+		return "read what the command printed"
 	}
 	return ""
 }

@@ -10,79 +10,48 @@ import (
 )
 
 type converter struct {
-	name  string
-	limit int
-	// Aliases share their anchor's data, so a file built to explode is measured and never built.
-	anchors map[*yaml.Node]converted
-}
-
-type converted struct {
-	*roster.Data
-	size, height int // as if aliases were written out
+	name               string
+	limit, linesBefore int
+	extents            map[*yaml.Node]extent
+	anchors            map[*yaml.Node]roster.Data // aliases share their anchor's items
 }
 
 func (c *converter) origin(n *yaml.Node) roster.Origin {
-	return roster.Origin{File: c.name, Line: n.Line}
+	return roster.Origin{File: c.name, Line: c.linesBefore + n.Line}
 }
 
-func (c *converter) convert(n *yaml.Node, depth int) (result converted, err error) {
+func (c *converter) convert(n *yaml.Node) (d *roster.Data, err error) {
 	switch known, ok := c.anchors[n]; {
-	case depth+max(known.height-1, 0) > maxDepth+1: // the scalars inside the deepest level are not a level
-		return result, c.origin(n).Errorf("the file is past the limit of %d levels", maxDepth)
 	case ok:
-		head := *known.Data
-		known.Data = &head
-		return known, nil
+		return new(known), nil
 	case n.Kind == yaml.AliasNode:
-		return c.convert(n.Alias, depth)
+		return c.convert(n.Alias)
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(plainTags, n.ShortTag()):
-		return result, c.origin(n).Errorf("a value starts with !, which YAML reads as a tag; put it in quotes")
+		return nil, c.origin(n).Errorf("a value starts with !, which YAML reads as a tag; put it in quotes")
 	case n.Anchor != "" && n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0:
-		return result, c.origin(n).Errorf("a value starts with &, which YAML reads as an anchor; put it in quotes")
+		return nil, c.origin(n).Errorf("a value starts with &, which YAML reads as an anchor; put it in quotes")
 	}
-	result = converted{Data: &roster.Data{Origin: c.origin(n)}, size: len(n.Value) + 1, height: 1}
+	d = &roster.Data{Origin: c.origin(n)}
 	switch n.Kind {
 	case yaml.MappingNode:
-		err = c.fillMap(&result, n, depth)
+		err = c.fillMap(d, n)
 	case yaml.SequenceNode:
-		err = c.fillList(&result, n, depth)
+		d.Kind, d.Items = roster.List, make([]*roster.Data, len(n.Content))
+		for i := 0; i < len(n.Content) && err == nil; i++ {
+			d.Items[i], err = c.convert(n.Content[i])
+		}
 	default:
-		result.Kind, result.Text = scalarKind(n), n.Value
+		d.Kind, d.Text = scalarKind(n), n.Value
 	}
-	if n.Anchor != "" && err == nil {
-		head := *result.Data
-		c.anchors[n] = converted{&head, result.size, result.height}
+	if n.Anchor != "" {
+		c.anchors[n] = *d
 	}
-	return result, err
+	return d, err
 }
 
 var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!timestamp"}
 
-// child converts n and counts it toward its parent's limits.
-func (c *converter) child(parent *converted, n *yaml.Node, depth int) (*roster.Data, error) {
-	child, err := c.convert(n, depth+1)
-	if err != nil {
-		return nil, err
-	}
-	parent.size, parent.height = parent.size+child.size, max(parent.height, child.height+1)
-	if parent.size > c.limit {
-		return nil, c.origin(n).Errorf("with its aliases expanded, the file is past the limit of %d MiB", c.limit>>20)
-	}
-	return child.Data, nil
-}
-
-func (c *converter) fillList(list *converted, n *yaml.Node, depth int) error {
-	list.Kind, list.Items = roster.List, make([]*roster.Data, len(n.Content))
-	for i, element := range n.Content {
-		var err error
-		if list.Items[i], err = c.child(list, element, depth); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *converter) fillMap(m *converted, n *yaml.Node, depth int) error {
+func (c *converter) fillMap(m *roster.Data, n *yaml.Node) error {
 	m.Kind, m.Items = roster.Map, make([]*roster.Data, 0, len(n.Content)/2)
 	lines := make(map[string]int, len(n.Content)/2)
 	var merged []*roster.Data
@@ -95,8 +64,7 @@ func (c *converter) fillMap(m *converted, n *yaml.Node, depth int) error {
 			// "{{ x }}" is valid YAML: a map whose key is a map.
 			return at.Errorf(jinjaMessage + ", or put the value in quotes")
 		}
-		m.size += len(key.Value)
-		value, err := c.child(m, pair[1], depth)
+		value, err := c.convert(pair[1])
 		if err != nil {
 			return err
 		}

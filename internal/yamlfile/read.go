@@ -60,6 +60,11 @@ func ReadText(name string, r io.Reader, limit int) ([]byte, error) {
 
 // Parse reads the one document in text. An empty one gives nil.
 func Parse(name string, text []byte, limit int) (*roster.Data, error) {
+	return parseAt(name, text, limit, 0)
+}
+
+// parseAt is Parse for text that follows some lines of its file.
+func parseAt(name string, text []byte, limit, linesBefore int) (*roster.Data, error) {
 	documents, err := parseDocuments(text)
 	switch {
 	case err != nil:
@@ -69,9 +74,12 @@ func Parse(name string, text []byte, limit int) (*roster.Data, error) {
 	case len(documents) > 1:
 		return nil, roster.Origin{File: name, Line: documents[1].Line}.Errorf("a second YAML document starts here; remove the --- line, or split the file")
 	}
-	c := converter{name: name, limit: limit, anchors: map[*yaml.Node]converted{}}
-	root, err := c.convert(documents[0].Content[0], 1)
-	return root.Data, err
+	c := converter{name: name, limit: limit, linesBefore: linesBefore, extents: map[*yaml.Node]extent{}, anchors: map[*yaml.Node]roster.Data{}}
+	root := documents[0].Content[0]
+	if _, err := c.measure(root, 0); err != nil {
+		return nil, err
+	}
+	return c.convert(root)
 }
 
 // parseDocuments returns up to two documents that hold anything.

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,4 +112,33 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("the error names no file: %v", err)
 		}
 	})
+}
+
+func TestALargeFileReadsAsItWouldWhole(t *testing.T) {
+	var body strings.Builder
+	for i := 0; body.Len() < pieceSize*9/8; i++ {
+		fmt.Fprintf(&body, "h%d:\n  host: %0100d\n  list:\n  - b\n", i, i)
+	}
+	describe := func(d *roster.Data) string { return fmt.Sprint(d.Key, d.Origin, d) }
+	if _, ok := inPieces("f", []byte("---\n"+body.String()), describe); !ok {
+		t.Error("a plain file was not read in pieces")
+	}
+	for name, content := range map[string]string{
+		"plain":           body.String(),
+		"far alias":       "first: &a {x: 1}\n" + body.String() + "last: *a\n",
+		"far repeat":      body.String() + "h0: again\n",
+		"long string":     "first: \"\n" + body.String() + "\"\n",
+		"second document": body.String() + "---\nlast: 1\n",
+		"late mistake":    body.String() + "\tlast: 1\n",
+	} {
+		got, err := Entries("f", []byte(content), MaxSize, describe)
+		whole, wholeErr := Parse("f", []byte(content), MaxSize)
+		var want []string
+		for _, d := range new(Decoder).Map(whole) {
+			want = append(want, describe(d))
+		}
+		if !slices.Equal(got, want) || fmt.Sprint(err) != fmt.Sprint(wholeErr) {
+			t.Errorf("%s: got %d entries and %v, want %d and %v", name, len(got), err, len(want), wholeErr)
+		}
+	}
 }

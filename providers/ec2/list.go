@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -31,7 +32,7 @@ func (a *account) List(ctx context.Context, q providers.Query) ([]providers.Inst
 			return nil, explain(err, "ec2:DescribeInstances")
 		}
 		// The SDK reads any well-formed or empty body, a proxy's page included, as an empty fleet.
-		if page.Reservations == nil && page.NextToken == nil {
+		if id, _ := middleware.GetRequestIDMetadata(page.ResultMetadata); id == "" && page.Reservations == nil && page.NextToken == nil {
 			return nil, &providers.Error{Message: "the reply is not an EC2 listing", Hint: "check endpoint and any HTTP proxy"}
 		}
 		for _, r := range page.Reservations {

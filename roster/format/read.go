@@ -18,7 +18,7 @@ import (
 type ReadOptions struct {
 	// SaltKey is the key for hand-written entries that name none.
 	SaltKey string
-	// Warn is told what was skipped.
+	// Warn is told what was skipped, perhaps more than once.
 	Warn func(message string)
 }
 
@@ -38,10 +38,6 @@ func Read(r io.Reader, name string, o ReadOptions) ([]*roster.Entry, error) {
 	if err := yamlfile.CheckRenderer(name, content, "render the file, and pipe it to --roster-file -"); err != nil {
 		return nil, err
 	}
-	root, err := yamlfile.Parse(name, content, yamlfile.MaxRosterSize)
-	if err != nil {
-		return nil, err
-	}
 	builtIn := roster.Origin{File: "built in"}
 	fallback := &roster.Layer{Name: "salt-ssh", Users: &roster.Setting[[]string]{Value: []string{"root"}, Origin: builtIn}}
 	if o.SaltKey != "" {
@@ -52,13 +48,11 @@ func Read(r io.Reader, name string, o ReadOptions) ([]*roster.Entry, error) {
 		generated: bytes.Contains(content[:min(len(content), 200)], bytes.TrimSpace([]byte(signature))),
 		fallbacks: []*roster.Layer{fallback},
 	}
-	var entries []*roster.Entry
-	for _, d := range reader.Map(root) {
-		if e := reader.entry(d); e != nil {
-			entries = append(entries, e)
-		}
+	entries, err := yamlfile.Entries(name, content, yamlfile.MaxRosterSize, reader.entry)
+	if err = cmp.Or(err, reader.Err); err != nil {
+		return nil, err
 	}
-	return entries, reader.Err
+	return slices.DeleteFunc(entries, func(e *roster.Entry) bool { return e == nil }), nil
 }
 
 type flatReader struct {

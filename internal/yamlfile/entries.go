@@ -1,0 +1,59 @@
+package yamlfile
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/cloudroster/roster/roster"
+)
+
+// pieceSize is roughly how much of a large file is parsed at once.
+const pieceSize = 256 << 10
+
+var topLevelKey = regexp.MustCompile(`\n["'\w]`)
+
+// Entries converts each item of a file's top-level map. Convert may see an item twice.
+//
+// The parser needs some forty times a file's size in memory, so a large file is
+// taken in pieces that are let go in turn. Whatever makes the pieces depend on
+// one another, such as an alias or a mistake, is left to a parse of the whole.
+func Entries[T any](name string, text []byte, limit int, convert func(*roster.Data) T) ([]T, error) {
+	if results, ok := inPieces(name, text, convert); ok {
+		return results, nil
+	}
+	root, err := Parse(name, text, limit)
+	dec := Decoder{Err: err}
+	var results []T
+	for _, d := range dec.Map(root) {
+		results = append(results, convert(d))
+	}
+	return results, dec.Err
+}
+
+func inPieces[T any](name string, text []byte, convert func(*roster.Data) T) (results []T, ok bool) {
+	// A document marker or a merge key reaches across pieces and breaks none of them.
+	if len(text) <= pieceSize || bytes.Contains(text[pieceSize/2:], []byte("\n---")) || bytes.Contains(text, []byte("\n...")) || bytes.Contains(text, []byte("\n<<")) {
+		return nil, false
+	}
+	seen := map[string]bool{}
+	for lines := 0; len(text) > 0; {
+		end := len(text)
+		if end > pieceSize {
+			if at := topLevelKey.FindIndex(text[pieceSize:]); at != nil {
+				end = pieceSize + at[0] + 1
+			}
+		}
+		piece, err := parseAt(name, text[:end], end, lines)
+		if err != nil || piece == nil || piece.Kind != roster.Map {
+			return nil, false
+		}
+		for _, d := range piece.Items {
+			if seen[d.Key] {
+				return nil, false
+			}
+			seen[d.Key], results = true, append(results, convert(d))
+		}
+		lines, text = lines+bytes.Count(text[:end], []byte("\n")), text[end:]
+	}
+	return results, true
+}

@@ -1,0 +1,39 @@
+package yamlfile
+
+import "go.yaml.in/yaml/v3"
+
+// An extent is how large a node would be with its aliases written out.
+type extent struct{ size, levels int }
+
+// measure checks the limits before anything is built. Each anchor is measured
+// once, so a file made to explode costs no more than its own length.
+func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	e, known := c.extents[n]
+	if !known {
+		if e.size = len(n.Value) + 1; n.Kind != yaml.ScalarNode {
+			e.levels = 1
+		}
+	}
+	if above+e.levels > maxDepth {
+		return e, c.origin(n).Errorf("the file is past the limit of %d levels", maxDepth)
+	}
+	if known {
+		return e, nil
+	}
+	for _, child := range n.Content {
+		inner, err := c.measure(child, above+1)
+		if err != nil {
+			return e, err
+		}
+		if e = (extent{e.size + inner.size, max(e.levels, inner.levels+1)}); e.size > c.limit {
+			return e, c.origin(child).Errorf("with its aliases expanded, the file is past the limit of %d MiB", c.limit>>20)
+		}
+	}
+	if n.Anchor != "" {
+		c.extents[n] = e
+	}
+	return e, nil
+}
