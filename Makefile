@@ -30,7 +30,7 @@ $(LINT):
 
 fuzz:
 	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2; do \
-		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit; \
+		go test ./$$package -run '^$$' -fuzz . -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
 	done
 
 # BENCH narrows it, as in: make bench BENCH=run

@@ -70,6 +70,7 @@ func isolated(work string, cloud *sandbox.Cloud) []string {
 		"HOME=" + work + "/home", "ROSTER_CONFIG=" + work + "/conf", "ROSTER_STATE_DIR=" + work + "/state", "SHELL=/bin/sh",
 		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test-secret", "AWS_ENDPOINT_URL=" + cloud.URL(), "AWS_EC2_METADATA_DISABLED=true",
 		"GOOGLE_APPLICATION_CREDENTIALS=" + work + "/google.json", "GCE_METADATA_HOST=" + cloud.Address(), "CLOUD=" + cloud.URL(),
+		"GORACE=atexit_sleep_ms=0", // or each of a thousand runs waits a second
 		// A backstop: Go sends any request that is not for loopback to this closed port.
 		"HTTPS_PROXY=http://127.0.0.1:9", "HTTP_PROXY=http://127.0.0.1:9",
 	}
