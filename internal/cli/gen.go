@@ -91,8 +91,9 @@ func (a *app) gen(cmd *cobra.Command, args []string, f formatFlags) error {
 
 // printRoster prints all of a roster or, on an error, none of it.
 func (a *app) printRoster(hosts []*roster.Host, f formatFlags) error {
-	var whole bytes.Buffer
-	if err := a.writeRoster(&whole, hosts, f); err != nil {
+	const usualEntry = 768
+	whole := bytes.NewBuffer(make([]byte, 0, usualEntry*len(hosts)))
+	if err := a.writeRoster(whole, hosts, f); err != nil {
 		return err
 	}
 	_, err := whole.WriteTo(a.stdout)

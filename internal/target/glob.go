@@ -10,14 +10,14 @@ import (
 // character, and [a-z] and [!a-z] are classes. Its own spelling matches too.
 type Glob struct {
 	text    string
-	pattern *regexp.Regexp // nil for a literal
+	pattern *regexp.Regexp // nil for a literal, and for "*"
 }
 
 var globToken = regexp.MustCompile(`(?s)\[!?\]?[^\]]*\]|.`)
 
 // NewGlob compiles a glob.
 func NewGlob(s string) (Glob, error) {
-	if !IsGlob(s) {
+	if !IsGlob(s) || s == "*" {
 		return Glob{text: s}, nil
 	}
 	pattern, err := regexp.Compile(`(?s)^` + globToken.ReplaceAllStringFunc(s, translate) + `$`)
@@ -48,5 +48,5 @@ func IsGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
 
 // Match reports whether the glob matches the whole of s.
 func (g Glob) Match(s string) bool {
-	return s == g.text || g.pattern != nil && g.pattern.MatchString(s)
+	return s == g.text || g.text == "*" || g.pattern != nil && g.pattern.MatchString(s)
 }

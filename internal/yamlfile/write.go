@@ -21,6 +21,8 @@ func AppendQuoted(b []byte, s string) []byte {
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
+		case ' ' <= r && r <= 'z': // nearly all text, so it comes before the table look-ups
+			b = append(b, byte(r))
 		case r != '{' && r != utf8.RuneError && unicode.IsPrint(r):
 			b = utf8.AppendRune(b, r)
 		case r <= 0xFFFF:

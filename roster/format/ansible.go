@@ -52,7 +52,7 @@ func ansibleVars(h *roster.Host, o Options) (*roster.Data, error) {
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	v := newTree()
+	v := newTree(6)
 	v.text("ansible_host", h.Address)
 	v.text("ansible_user", h.User())
 	v.number("ansible_port", h.Port)

@@ -60,7 +60,7 @@ func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 		return nil, nil
 	}
 	// The values go through the checks of a flat roster's entry.
-	t := newTree()
+	t := newTree(2)
 	t.text("user", j.User)
 	if j.Port != 22 { // written for every host, set or not
 		t.number("port", j.Port)

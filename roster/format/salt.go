@@ -38,7 +38,7 @@ func saltEntry(h *roster.Host, o Options) (*roster.Data, error) {
 		key, value, _ := sshopt.Cut(option)
 		options[i] = key + "=" + shellescape.Quote(value)
 	}
-	e := newTree()
+	e := newTree(6)
 	e.text("host", h.Address)
 	e.text("user", h.User())
 	e.number("port", h.Port)
@@ -53,7 +53,7 @@ func saltEntry(h *roster.Host, o Options) (*roster.Data, error) {
 	e.flag("tty", h.TTY)
 	e.list("ssh_options", options)
 
-	facts, grains, minionOpts := factsTree(h), newTree(), newTree()
+	facts, grains, minionOpts := factsTree(h), newTree(1), newTree(1)
 	dropSDB(&facts.Data, func(key string) {
 		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because Salt would look up a value that starts with sdb://", h.Name, key))
 	})

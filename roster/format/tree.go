@@ -10,13 +10,20 @@ import (
 )
 
 // A tree is a map under construction. Its setters leave out what is unset.
-type tree struct{ roster.Data }
+type tree struct {
+	roster.Data
+	slab []roster.Data // of the items, since one allocation for each would dominate a large roster
+}
 
-func newTree() *tree { return &tree{roster.Data{Kind: roster.Map}} }
+// newTree returns a map with room for about that many items.
+func newTree(room int) *tree {
+	return &tree{roster.Data{Kind: roster.Map, Items: make([]*roster.Data, 0, room)}, make([]roster.Data, 0, room)}
+}
 
 func (t *tree) put(key string, d roster.Data) {
 	d.Key = key
-	t.Items = append(t.Items, &d)
+	t.slab = append(t.slab, d)
+	t.Items = append(t.Items, &t.slab[len(t.slab)-1])
 }
 
 func (t *tree) text(key, value string) {
@@ -55,17 +62,17 @@ func (t *tree) child(key string, c *tree) {
 
 // factsTree returns an instance's facts, as every format keeps them under "cloud".
 func factsTree(h *roster.Host) *tree {
-	facts := newTree()
 	if h.Instance == nil {
-		return facts
+		return newTree(0)
 	}
+	facts := newTree(20)
 	facts.text("name", h.BareName)
 	facts.text("provider", h.Source.Provider)
 	facts.list("profile", h.Profiles)
 	for name, value := range roster.InstanceFacts(h.Instance) {
 		facts.text(name, *value)
 	}
-	tags := newTree()
+	tags := newTree(len(h.Instance.Tags))
 	for _, key := range slices.Sorted(maps.Keys(h.Instance.Tags)) {
 		tags.put(key, roster.Data{Kind: roster.String, Text: h.Instance.Tags[key]})
 	}

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bufio"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,9 +19,16 @@ type yamlWriter struct {
 
 // plainKey reports whether every reader takes key for the same string without quotes.
 func plainKey(key string) bool {
-	return key != "" && len(key) < 100 && 'a' <= key[0] && key[0] <= 'z' &&
-		strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_") == "" &&
-		!slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, key)
+	switch key {
+	case "", "y", "n", "yes", "no", "on", "off", "true", "false", "null":
+		return false
+	}
+	for i, r := range key {
+		if letter, other := 'a' <= r && r <= 'z', '0' <= r && r <= '9' || r == '_'; !letter && (i == 0 || !other) {
+			return false
+		}
+	}
+	return len(key) < 100
 }
 
 // entry writes "key:" and a value. Names and tags are quoted even where they need not be.
@@ -30,7 +36,7 @@ func (w yamlWriter) entry(indent int, key string, quoted bool, d *roster.Data) {
 	w.pad(indent)
 	if !quoted && plainKey(key) {
 		w.WriteString(key)
-	} else if scalar := yamlfile.AppendQuoted(nil, key); len(scalar) < 1000 {
+	} else if scalar := yamlfile.AppendQuoted(w.AvailableBuffer(), key); len(scalar) < 1000 {
 		w.Write(scalar)
 	} else { // YAML allows a plain key 1024 characters
 		w.WriteString("? " + string(scalar) + "\n")
@@ -41,9 +47,7 @@ func (w yamlWriter) entry(indent int, key string, quoted bool, d *roster.Data) {
 }
 
 func (w yamlWriter) pad(indent int) {
-	for range indent {
-		w.WriteString("  ")
-	}
+	w.WriteString(strings.Repeat(" ", 2*indent))
 }
 
 func (w yamlWriter) value(indent int, d *roster.Data) {
