@@ -88,13 +88,20 @@ func Main(env Env) int {
 		case err := <-done:
 			return a.exit(err, true)
 		case <-env.Interrupts:
-			return exitInterrupted
+			return a.abandon()
 		case <-impatience:
 			if !a.dialling.Load() {
-				return exitInterrupted
+				return a.abandon()
 			}
 		}
 	}
+}
+
+// abandon silences the command, which goes on running while the clean-ups cut its connections.
+func (a *app) abandon() int {
+	a.stdout.muted.Store(true)
+	a.stderr.muted.Store(true)
+	return exitInterrupted
 }
 
 func newApp(env Env, cancel func()) *app {

@@ -73,6 +73,7 @@ func (a *app) execute(cmd *cobra.Command, hosts []*roster.Host, f *runFlags, w w
 	}
 	reporter := report.New(tasks, a.reportOptions(f, w))
 	if w.recorded {
+		// Registered after the dialer's, so it runs first: cutting connections must not pass for results.
 		a.atExit(func() {
 			if err := a.recordRun(hosts, reporter.Results()); err != nil {
 				a.log.Error("warning: " + err.Error())

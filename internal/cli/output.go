@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"text/tabwriter"
 
 	"github.com/cloudroster/roster/internal/text"
@@ -17,12 +18,16 @@ import (
 type watchedWriter struct {
 	w      io.Writer
 	failed func()
+	muted  atomic.Bool
 
 	mu  sync.Mutex
 	err error
 }
 
 func (w *watchedWriter) Write(b []byte) (n int, err error) {
+	if w.muted.Load() {
+		return len(b), nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err == nil {
