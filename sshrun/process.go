@@ -109,13 +109,14 @@ func (p *process) feed(cmd Command) {
 		}
 	}
 	// A terminal has no end of input. Typing Ctrl-D ends each prompt that comes up.
+	// It waits first, because sudo can hang on a key that arrives just as its command exits.
 	for cmd.TTY && !cmd.rawTTY {
-		_, _ = p.channel.Write([]byte{4})
 		select {
 		case <-p.exited:
 			return
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(time.Second):
 		}
+		_, _ = p.channel.Write([]byte{4})
 	}
 	_ = p.channel.CloseWrite()
 }
