@@ -133,3 +133,6 @@ func (a *app) cleanUp() {
 }
 
 func (a *app) warn(message string) { a.log.Warn(message) }
+
+// warnAlways is for a warning that neither -q nor holdWarnings may hide.
+func (a *app) warnAlways(message string) { a.log.Error("warning: " + message) }

@@ -76,7 +76,7 @@ func (a *app) execute(cmd *cobra.Command, hosts []*roster.Host, f *runFlags, w w
 		// Registered after the dialer's, so it runs first: cutting connections must not pass for results.
 		a.atExit(func() {
 			if err := a.recordRun(hosts, reporter.Results()); err != nil {
-				a.log.Error("warning: " + err.Error())
+				a.warnAlways(err.Error())
 			}
 		})
 	}

@@ -37,8 +37,8 @@ func (a *app) find(ctx context.Context, q query) (*discover.Result, error) {
 		return nil, withStatus(exitDiscovery, errors.Join(append(failures, errors.New("the inventory is incomplete, so nothing was done"))...))
 	}
 	for _, failure := range failures {
-		// Error level: -q must not let part of a fleet pass for all of it.
-		a.log.Error("warning: going on without " + failure.Error())
+		// -q must not let part of a fleet pass for all of it.
+		a.warnAlways("going on without " + failure.Error())
 	}
 	a.warnAbout(result.Selection, q)
 	return result, nil

@@ -40,7 +40,7 @@ func (a *app) beginSchedule(cmd *cobra.Command, args []string) (q query, s *sche
 	book, err := schedule.Load(a.config)
 	return q, &schedule.Scheduler{
 		Book: book, ConfigDir: a.config.Dir, StateDir: a.options.stateDir, Inventory: a.inventory(),
-		Now: a.Now, Warn: func(message string) { a.log.Error("warning: " + message) },
+		Now: a.Now, Warn: a.warnAlways,
 	}, err
 }
 
@@ -112,11 +112,7 @@ func (a *app) scheduleRemoveCommand() *cobra.Command {
 		Example: `  roster schedule rm db-2 backup`,
 		Args:    usage(2, 2, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			q, s, err := a.beginSchedule(cmd, args)
-			if err != nil {
-				return err
-			}
-			view, err := a.viewSchedules(cmd.Context(), q, s)
+			s, view, err := a.viewSchedules(cmd, args)
 			if err != nil {
 				return err
 			}

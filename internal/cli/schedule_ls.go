@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,16 +23,20 @@ type scheduleView struct {
 	departed        []string
 }
 
-func (a *app) viewSchedules(ctx context.Context, q query, s *schedule.Scheduler) (v scheduleView, err error) {
+func (a *app) viewSchedules(cmd *cobra.Command, args []string) (s *schedule.Scheduler, v scheduleView, err error) {
+	q, s, err := a.beginSchedule(cmd, args)
+	if err != nil {
+		return nil, v, err
+	}
 	everything := q
 	everything.Target, everything.Whole, everything.Keep = "*", true, nil
-	result, err := a.find(ctx, everything)
+	result, err := a.find(cmd.Context(), everything)
 	if err != nil {
-		return v, err
+		return nil, v, err
 	}
 	sel, err := result.Inventory.Select(q.Target, q.Sets)
 	if err != nil {
-		return v, err
+		return nil, v, err
 	}
 	v.fleet = result.Hosts
 	v.selected = slices.DeleteFunc(sel.Hosts, func(h *roster.Host) bool { return !a.wantsProvider(h.Source.Provider) })
@@ -43,9 +46,9 @@ func (a *app) viewSchedules(ctx context.Context, q query, s *schedule.Scheduler)
 		v.departed = slices.DeleteFunc(s.Departed(v.fleet), func(name string) bool { return !matches(&roster.Host{Name: name, BareName: name}) })
 	}
 	if q.given && len(v.selected)+len(v.departed) == 0 {
-		return v, noHosts(sel, q)
+		return nil, v, noHosts(sel, q)
 	}
-	return v, nil
+	return s, v, nil
 }
 
 // brokenFiles reports the schedule files that could not be read.
@@ -96,11 +99,7 @@ func (a *app) scheduleListCommand() *cobra.Command {
   roster schedule ls db-1 --json`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			q, s, err := a.beginSchedule(cmd, args)
-			if err != nil {
-				return err
-			}
-			view, err := a.viewSchedules(cmd.Context(), q, s)
+			s, view, err := a.viewSchedules(cmd, args)
 			if err != nil {
 				return err
 			}

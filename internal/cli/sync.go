@@ -76,7 +76,7 @@ func (a *app) sync(cmd *cobra.Command, args []string, o *syncOptions) (none sync
 	}
 	o.StateDir, o.MaxShrink, o.HookOutput = a.options.stateDir, o.maxShrink.n, a.stderr
 	o.Identity = []string{a.inventory(), q.Target, strings.Join(slices.Sorted(slices.Values(a.flags.providers)), ",")}
-	o.Warn = func(message string) { a.log.Error("warning: " + message) } // not held back: these are news
+	o.Warn = a.warnAlways
 	o.Select = func(ctx context.Context, substitute func(roster.Source) []roster.Listing) (*discover.Result, error) {
 		if err := a.checkEnvironmentKept(substitute); err != nil && !o.Force {
 			return nil, err
