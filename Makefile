@@ -7,7 +7,7 @@ FUZZTIME  ?= 30s
 
 export TOOLS
 
-.PHONY: build test race lint fuzz bench dist clean
+.PHONY: build test race lint api fuzz bench dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/roster ./cmd/roster
@@ -27,6 +27,10 @@ lint: $(LINT)
 
 $(LINT):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# Fails on a change that would break a program written against a release.
+api:
+	.ci/api
 
 fuzz:
 	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2; do \

@@ -114,6 +114,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"status":  cmdStatus,
 	"await":   cmdAwait,
 	"expand":  cmdExpand,
+	"fields":  cmdFields,
 	"key":     cmdKey,
 	"need":    cmdNeed,
 	"ec2":     func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "ec2", args) },
