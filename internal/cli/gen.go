@@ -105,7 +105,7 @@ func (a *app) writeRoster(w io.Writer, hosts []*roster.Host, f formatFlags) erro
 	if err != nil {
 		return err
 	}
-	o := format.Options{GroupBy: f.groupBy, Warn: a.warn, TunnelCommand: func(h *roster.Host) []string { return a.proxyArgs(self, h) }}
+	o := format.Options{Config: &a.config.Config, GroupBy: f.groupBy, Warn: a.warn, TunnelCommand: func(h *roster.Host) []string { return a.proxyArgs(self, h) }}
 	if f.pin {
 		o.PinsFile = a.pins
 		if err := a.warnUnpinned(hosts); err != nil {

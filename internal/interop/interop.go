@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -36,6 +37,16 @@ func Need(t T, program string) string {
 	}
 	missing(t, program)
 	return ""
+}
+
+// Tool returns the path of a program in one of the environments that .ci/install
+// makes under $TOOLS, or ends the test. They hold versions that Debian does not have.
+func Tool(t T, environment, program string) string {
+	path := filepath.Join(os.Getenv("TOOLS"), environment, "bin", program)
+	if _, err := os.Stat(path); err != nil {
+		missing(t, filepath.Join("$TOOLS", environment, "bin", program))
+	}
+	return path
 }
 
 // NeedMounts ends the test unless it can have a mount namespace of its own.

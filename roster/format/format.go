@@ -1,8 +1,9 @@
 // Package format writes hosts for other tools, and reads rosters back.
 //
 // Whoever can tag an instance controls its text, and Salt and Ansible both run
-// templates over their inventories. In every format here that text reads back
-// unchanged and is never evaluated. The same hosts always give the same bytes.
+// templates over their inventories. In every format here that text is never
+// evaluated: it reads back unchanged, or it is left out with a warning. The
+// same hosts always give the same bytes.
 package format
 
 import (
@@ -43,6 +44,9 @@ func Parse(name string) (Format, error) {
 type Options struct {
 	// GroupBy lists facts that each give Ansible a group for every value.
 	GroupBy []string
+	// Config, if set, keeps instances from taking the Ansible names of its
+	// groups, providers and profiles, even of those that have no host.
+	Config *roster.Config
 	// PinsFile, if set, makes the consumer check instances' host keys against that file.
 	PinsFile string
 	// TunnelCommand returns the arguments of a program that opens a host's

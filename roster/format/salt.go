@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -54,23 +52,11 @@ func saltEntry(h *roster.Host, o Options) (*roster.Data, error) {
 	e.list("ssh_options", options)
 
 	facts, grains, minionOpts := factsTree(h), newTree(1), newTree(1)
-	dropSDB(&facts.Data, func(key string) {
-		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because Salt would look up a value that starts with sdb://", h.Name, key))
+	dropUnsafeGrains(&facts.Data, factsIndent, func(key, reason string) {
+		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because %s", h.Name, key, reason))
 	})
 	grains.child("cloud", facts)
 	minionOpts.child("grains", grains)
 	e.child("minion_opts", minionOpts)
 	return roster.Merge(&e.Data, h.Salt, roster.MergeRule{}), err
-}
-
-// dropSDB removes the values that Salt would resolve as secrets, however they are escaped.
-func dropSDB(d *roster.Data, dropped func(key string)) {
-	d.Items = slices.DeleteFunc(d.Items, func(item *roster.Data) bool {
-		dropSDB(item, dropped)
-		if strings.HasPrefix(item.Text, "sdb://") {
-			dropped(item.Key)
-			return true
-		}
-		return false
-	})
 }

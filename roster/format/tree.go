@@ -1,9 +1,11 @@
 package format
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -95,8 +97,10 @@ func readFacts(e *roster.Entry, facts *roster.Data) bool {
 	for name, field := range roster.InstanceFacts(e.Instance) {
 		*field = scalar(name)
 	}
-	if e.Name == scalar("name")+"-"+e.Instance.ID {
-		e.BareName = scalar("name")
+	// The fact "name" is missing from a Salt roster if salt-ssh would have changed it.
+	bare, twin := strings.CutSuffix(e.Name, "-"+e.Instance.ID)
+	if twin && cmp.Or(scalar("name"), bare) == bare {
+		e.BareName = bare
 	}
 	if profiles := facts.Get("profile"); profiles != nil {
 		for _, p := range profiles.Items {

@@ -36,7 +36,7 @@ func (w yamlWriter) entry(indent int, key string, quoted bool, d *roster.Data) {
 	w.pad(indent)
 	if !quoted && plainKey(key) {
 		w.WriteString(key)
-	} else if scalar := yamlfile.AppendQuoted(w.AvailableBuffer(), key); len(scalar) < 1000 {
+	} else if scalar := w.appendString(w.AvailableBuffer(), key); len(scalar) < 1000 {
 		w.Write(scalar)
 	} else { // YAML allows a plain key 1024 characters
 		w.WriteString("? " + string(scalar) + "\n")
@@ -44,6 +44,15 @@ func (w yamlWriter) entry(indent int, key string, quoted bool, d *roster.Data) {
 	}
 	w.WriteByte(':')
 	w.value(indent, d)
+}
+
+// appendString appends a key or a value. Keys are marked too, because a filter such as dict2items makes values of them.
+func (w yamlWriter) appendString(b []byte, s string) []byte {
+	// A first line of "#jinja2:..." can choose delimiters other than braces.
+	if w.markUnsafe && (strings.Contains(s, "{") || strings.HasPrefix(s, "#jinja2:")) {
+		b = append(b, "!unsafe "...)
+	}
+	return yamlfile.AppendQuoted(b, s)
 }
 
 func (w yamlWriter) pad(indent int) {
@@ -67,10 +76,7 @@ func (w yamlWriter) value(indent int, d *roster.Data) {
 	w.WriteByte(' ')
 	switch d.Kind {
 	case roster.String:
-		if w.markUnsafe && strings.Contains(d.Text, "{") {
-			w.WriteString("!unsafe ")
-		}
-		w.Write(yamlfile.AppendQuoted(w.AvailableBuffer(), d.Text))
+		w.Write(w.appendString(w.AvailableBuffer(), d.Text))
 	case roster.Number:
 		w.WriteString(d.Text)
 	case roster.Bool:
