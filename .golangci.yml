@@ -65,7 +65,8 @@ linters:
           allow:
             - github.com/cloudroster/roster/providers$
             - github.com/cloudroster/roster/internal/target$
-            - github.com/cloudroster/roster/internal/text$
+            - github.com/cloudroster/roster/internal/natural$
+            - github.com/cloudroster/roster/internal/spelling$
           deny:
             - {pkg: github.com/cloudroster/roster, desc: data flows from config to hosts to runs}
             - {pkg: os, desc: resolving does no I/O}

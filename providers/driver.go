@@ -17,6 +17,19 @@ type Driver struct {
 	// Ambient reports, without using the network, whether the environment
 	// holds credentials for this cloud.
 	Ambient func() bool
+	// Setup says how to put such credentials there, as a step for a new user.
+	Setup string
+	// Tunnels are the kinds of tunnel that its providers offer as a [Tunneler].
+	Tunnels []TunnelKind
+	// IDs describes the ids of its instances.
+	IDs IDShape
+}
+
+// A TunnelKind is a value of the "tunnel" setting.
+type TunnelKind struct {
+	Name string
+	// ByName is set if the tunnel finds an instance by its Name, and not by its ID.
+	ByName bool
 }
 
 // A Key describes one config key of a driver.
@@ -24,6 +37,8 @@ type Key struct {
 	Name string
 	List bool // takes one value or several
 	Path bool // is a local file, made absolute before the driver sees it
+	// SaltDefault is the value that salt-cloud assumes when its files leave the key out.
+	SaltDefault string
 }
 
 // A Config holds one provider's values for its driver's keys.
@@ -59,4 +74,6 @@ type Account struct {
 	// stored records. It is known without an API call and holds no secret.
 	Name     string
 	Provider Provider
+	// ID is the Account of its instances, or "" if only an API call could tell.
+	ID string
 }

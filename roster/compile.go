@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 )
 
 // rules is a Config with its targets parsed and its names indexed.
@@ -42,7 +42,7 @@ func (c *Config) compile() (*rules, error) {
 	}
 	for _, e := range c.Hosts {
 		if e.Profile != "" && r.profiles[e.Profile] == nil {
-			return nil, e.Origin.Errorf("host %s: unknown profile %q; %s", e.Name, e.Profile, text.Suggest(e.Profile, slices.Sorted(maps.Keys(r.profiles))))
+			return nil, e.Origin.Errorf("host %s: unknown profile %q; %s", e.Name, e.Profile, spelling.Suggest(e.Profile, slices.Sorted(maps.Keys(r.profiles))))
 		}
 		if e.Address == "" {
 			r.entries[safeName(e.Name)] = e
@@ -80,7 +80,7 @@ func parseTarget(s string, groups []string) (*target.Target, error) {
 	}
 	for _, group := range t.Groups {
 		if !slices.Contains(groups, group) {
-			return nil, fmt.Errorf("unknown group %q; %s", group, text.Suggest(group, groups))
+			return nil, fmt.Errorf("unknown group %q; %s", group, spelling.Suggest(group, groups))
 		}
 	}
 	return t, nil
@@ -88,7 +88,7 @@ func parseTarget(s string, groups []string) (*target.Target, error) {
 
 // likelyFact takes a word that is near no fact for the key of a tag.
 func likelyFact(word string) string {
-	if best, distance := text.Nearest(word, FactNames()); distance <= max(len(word)/3, 1) {
+	if best, distance := spelling.Nearest(word, FactNames()); distance <= max(len(word)/3, 1) {
 		return best
 	}
 	return "tag." + strings.TrimPrefix(word, "tags.")

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/natural"
 )
 
 // safeName keeps letters, digits, '.', '_' and '-', turns each run of anything
@@ -78,7 +78,7 @@ func nameTwins(hosts []*Host) {
 
 // sortUnique puts hosts in natural order, and refuses two of one name.
 func sortUnique(hosts []*Host) error {
-	slices.SortFunc(hosts, func(a, b *Host) int { return text.Compare(a.Name, b.Name) })
+	slices.SortFunc(hosts, func(a, b *Host) int { return natural.Compare(a.Name, b.Name) })
 	for i := 1; i < len(hosts); i++ {
 		if hosts[i].Name == hosts[i-1].Name {
 			return fmt.Errorf("two hosts would be named %q; rename one", hosts[i].Name)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -40,7 +40,7 @@ func (c *Config) Resolve(listings []Listing) (*Inventory, error) {
 		}
 	}
 	nameTwins(inv.hosts)
-	slices.SortFunc(inv.stopped, func(a, b *Host) int { return text.Compare(a.Key(), b.Key()) })
+	slices.SortFunc(inv.stopped, func(a, b *Host) int { return natural.Compare(a.Key(), b.Key()) })
 	return inv, inv.finish()
 }
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -63,7 +63,7 @@ func (a *app) apply(cmd *cobra.Command, args []string, f *runFlags, check bool) 
 		}
 	}})
 	if n := int(drifted.Load()); n > 0 {
-		a.log.Error(text.Count(n, "host") + " would change")
+		a.log.Error(english.Plural(n, "host", "") + " would change")
 		return withStatus(exitFailed, nil)
 	}
 	return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
 )
@@ -56,7 +56,7 @@ func (a *app) completeTarget(cmd *cobra.Command, args []string, typed string) ([
 	var matching []string
 	for _, choice := range choices {
 		if strings.HasPrefix(choice, typed) {
-			matching = append(matching, text.Line(choice))
+			matching = append(matching, escape.Line(choice))
 		}
 	}
 	return matching, cobra.ShellCompDirectiveNoFileComp

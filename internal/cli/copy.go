@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -40,7 +41,7 @@ func (a *app) getCommand() *cobra.Command {
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo`,
 	}, func(remote, dir string) (transfer, error) {
 		return func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error {
-			return files.Get(ctx, remote, filepath.Join(dir, text.FileName(name)), mode)
+			return files.Get(ctx, remote, filepath.Join(dir, escape.FileName(name)), mode)
 		}, nil
 	})
 }
@@ -58,7 +59,7 @@ func (a *app) copyCommand(cmd *cobra.Command, prepare func(from, to string) (tra
 		}
 		var mode *fs.FileMode
 		if cmd.Flags().Changed("mode") {
-			if mode, err = text.FileMode(modeFlag); err != nil {
+			if mode, err = units.FileMode(modeFlag); err != nil {
 				return err
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/syncer"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -89,7 +89,7 @@ func (a *app) exit(err error, interrupted bool) int {
 	}
 	if err != nil && (!interrupted || !errors.Is(err, context.Canceled)) {
 		for line := range strings.Lines(err.Error()) {
-			fmt.Fprintln(a.stderr, "roster:", text.Line(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintln(a.stderr, "roster:", escape.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	if interrupted {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -103,7 +103,7 @@ func (a *app) explain(position int, e explanation) error {
 	if position > 0 {
 		fmt.Fprintln(a.stdout)
 	}
-	fmt.Fprintln(a.stdout, text.Line(h.Name))
+	fmt.Fprintln(a.stdout, escape.Line(h.Name))
 	about := a.newTable()
 	line := func(key, value string) {
 		if value != "" {
@@ -168,13 +168,13 @@ func (a *app) explainSources(plan *tasks.Plan) {
 	for _, action := range plan.Actions {
 		for i, path := range action.Tried {
 			if i == 0 {
-				fmt.Fprintf(a.stdout, "\n  %s\n", text.Line(action.Task.String()+": "+action.String()))
+				fmt.Fprintf(a.stdout, "\n  %s\n", escape.Line(action.Task.String()+": "+action.String()))
 			}
 			verdict := "tried"
 			if i == len(action.Tried)-1 {
 				verdict = "used "
 			}
-			fmt.Fprintf(a.stdout, "    %s %s\n", verdict, text.Line(path))
+			fmt.Fprintf(a.stdout, "    %s %s\n", verdict, escape.Line(path))
 		}
 	}
 }

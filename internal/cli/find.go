@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/discover"
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -31,7 +31,7 @@ func (a *app) find(ctx context.Context, q query) (*discover.Result, error) {
 	}
 	var failures []error
 	for _, failure := range result.Failures {
-		failures = append(failures, errors.New(text.Line(failure.String())))
+		failures = append(failures, errors.New(escape.Line(failure.String())))
 	}
 	if len(failures) > 0 && (!a.flags.allowPartial || len(result.Listings) == 0) {
 		return nil, withStatus(exitDiscovery, errors.Join(append(failures, errors.New("the inventory is incomplete, so nothing was done"))...))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/units"
 )
 
 // A duration is a flag in which a bare number is seconds.
@@ -24,7 +24,7 @@ func (d *duration) String() string {
 }
 
 func (d *duration) Set(s string) (err error) {
-	d.Duration, err = text.Duration(s)
+	d.Duration, err = units.Duration(s)
 	return err
 }
 

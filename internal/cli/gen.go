@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/params"
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
 	"github.com/cloudroster/roster/sshrun"
@@ -37,7 +37,7 @@ func (f *formatFlags) check() error {
 	}
 	for _, fact := range f.groupBy {
 		if !roster.IsFact(fact) {
-			return fmt.Errorf("--group-by: unknown fact %q; %s", fact, text.Suggest(fact, append(roster.FactNames(), "tag."+fact)))
+			return fmt.Errorf("--group-by: unknown fact %q; %s", fact, spelling.Suggest(fact, append(roster.FactNames(), "tag."+fact)))
 		}
 	}
 	if len(f.groupBy) > 0 && f.name != string(format.Ansible) {

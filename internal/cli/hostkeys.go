@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/internal/connect"
 	"github.com/cloudroster/roster/internal/sshopt"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -87,7 +87,7 @@ func (a *app) forgetPins(cmd *cobra.Command, q query, pins *sshrun.Pins) error {
 	}
 	forgotten, err := pins.Forget(cmd.Context(), names...)
 	if err == nil {
-		a.log.Info("forgot the pins of " + text.Count(forgotten, "host"))
+		a.log.Info("forgot the pins of " + english.Plural(forgotten, "host", ""))
 	}
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -67,7 +67,7 @@ func briefly(names []string) string {
 	if folded := target.Fold(names); len(names) <= most || len(folded) <= 300 {
 		return folded
 	}
-	names = slices.SortedFunc(slices.Values(names), text.Compare)
+	names = slices.SortedFunc(slices.Values(names), natural.Compare)
 	return fmt.Sprintf("%s and %d more", target.Fold(names[:most]), len(names)-most)
 }
 

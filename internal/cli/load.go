@@ -15,9 +15,10 @@ import (
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/state"
-	"github.com/cloudroster/roster/internal/text"
-	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -79,11 +80,11 @@ func (a *app) addOverrides() error {
 		layer.Users = &roster.Setting[[]string]{Value: []string{f.user}, Origin: roster.Origin{File: "--user"}}
 	}
 	if f.priv != "" {
-		if strings.ContainsFunc(f.priv, text.Control) {
+		if strings.ContainsFunc(f.priv, escape.IsControl) {
 			return errors.New("--priv holds a control character")
 		}
 		if f.priv != roster.AgentOnly {
-			f.priv = yamlfile.AbsPath("", f.priv)
+			f.priv = paths.Abs(f.priv)
 		}
 		layer.PrivateKey = &roster.Setting[string]{Value: f.priv, Origin: roster.Origin{File: "--priv"}}
 	}
@@ -115,7 +116,7 @@ func (a *app) chooseProviders() error {
 func (a *app) checkProviders(known []string) error {
 	for _, want := range a.flags.providers {
 		if !slices.ContainsFunc(known, func(name string) bool { return providerIs(name, want) }) {
-			return fmt.Errorf("--provider: unknown provider %q; %s", want, text.Suggest(want, known))
+			return fmt.Errorf("--provider: unknown provider %q; %s", want, spelling.Suggest(want, known))
 		}
 	}
 	return nil
@@ -136,7 +137,7 @@ func (a *app) inventory() string {
 	case a.flags.rosterFile == "-":
 		return "stdin\x00" + a.config.Path
 	case a.flags.rosterFile != "":
-		return yamlfile.AbsPath("", a.flags.rosterFile) + "\x00" + a.config.Path
+		return paths.Abs(a.flags.rosterFile) + "\x00" + a.config.Path
 	}
 	return cmp.Or(a.config.Path, "environment")
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 )
 
 // logHandler prints each distinct message once, as a plain line.
@@ -27,9 +27,9 @@ func (h *logHandler) WithAttrs([]slog.Attr) slog.Handler               { return 
 func (h *logHandler) WithGroup(string) slog.Handler                    { return h }
 
 func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
-	line := "roster: " + text.Line(r.Message) + "\n"
+	line := "roster: " + escape.Line(r.Message) + "\n"
 	if r.Level == slog.LevelWarn {
-		line = "roster: warning: " + text.Line(r.Message) + "\n"
+		line = "roster: warning: " + escape.Line(r.Message) + "\n"
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
 )
@@ -47,7 +47,7 @@ func (a *app) listed(cmd *cobra.Command, args []string, all bool) ([]*roster.Hos
 		return nil, err
 	}
 	if hosts := slices.Concat(result.Hosts, result.Stopped); all && len(hosts) > 0 {
-		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return text.Compare(a.Name, b.Name) })
+		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
 		return hosts, nil
 	}
 	return a.usable(result.Selection, q)

@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/cloudroster/roster/internal/config"
-	"github.com/cloudroster/roster/internal/text"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -36,23 +37,23 @@ func (o *options) set(name, value, dir string) (err error) {
 			return fmt.Errorf("%q is not a number of hosts, from 1 up", value)
 		}
 	case "timeout":
-		o.timeout, err = text.Duration(value)
+		o.timeout, err = units.Duration(value)
 	case "connect_timeout":
 		o.connectTimeout, err = positiveDuration(value)
 	case "discovery_timeout":
 		o.discoveryTimeout, err = positiveDuration(value)
 	case "host_keys":
 		if o.hostKeys = sshrun.Policy(value); !slices.Contains(policyNames, value) {
-			return fmt.Errorf("%q is not a policy; %s", value, text.Suggest(value, policyNames))
+			return fmt.Errorf("%q is not a policy; %s", value, spelling.Suggest(value, policyNames))
 		}
 	case "state_dir":
-		o.stateDir = cmp.Or(yamlfile.AbsPath(dir, value), o.stateDir)
+		o.stateDir = cmp.Or(paths.From(dir, value), o.stateDir)
 	}
 	return err
 }
 
 func positiveDuration(value string) (time.Duration, error) {
-	d, err := text.Duration(value)
+	d, err := units.Duration(value)
 	if err == nil && d == 0 {
 		err = fmt.Errorf("%q is no time at all", value)
 	}
@@ -62,7 +63,7 @@ func positiveDuration(value string) (time.Duration, error) {
 func readOptions(flags *pflag.FlagSet, c *config.Config) (options, error) {
 	o := options{
 		parallel: 100, connectTimeout: 15 * time.Second, discoveryTimeout: time.Minute,
-		stateDir: config.XDGDir("XDG_STATE_HOME", "~/.local/state"),
+		stateDir: paths.XDG("XDG_STATE_HOME", "~/.local/state"),
 	}
 	// The config does not go through viper, which would lose each value's line.
 	v := viper.New()

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"text/tabwriter"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 )
 
 // A watchedWriter keeps its first error, so that a full disk or a closed pipe is noticed once, at the end.
@@ -62,7 +62,7 @@ func (a *app) newTable(header ...string) table {
 func (t table) row(cells ...string) {
 	cells = slices.Clone(cells)
 	for i, cell := range cells {
-		cells[i] = text.Line(cell)
+		cells[i] = escape.Line(cell)
 	}
 	fmt.Fprintln(t.w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 }
@@ -78,7 +78,7 @@ func orDash(s string) string {
 }
 
 func (a *app) printJSON(v any) error {
-	line, err := text.JSON(v)
+	line, err := escape.JSON(v)
 	if err == nil {
 		_, err = a.stdout.Write(append(line, '\n'))
 	}

@@ -11,14 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/roster/format"
 )
 
 func (a *app) readRosterFile() (err error) {
 	name, file := "stdin", a.Stdin
 	if a.flags.rosterFile != "-" {
-		name = yamlfile.AbsPath("", a.flags.rosterFile)
+		name = paths.Abs(a.flags.rosterFile)
 		if file, err = os.Open(name); err != nil {
 			return fmt.Errorf("--roster-file: %w", err)
 		}

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/schedule"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -100,7 +100,7 @@ func (a *app) scheduleAdd(cmd *cobra.Command, args []string, j *schedule.Job) er
 	if err := s.Add(cmd.Context(), folders, j); err != nil {
 		return err
 	}
-	a.log.Info(fmt.Sprintf("saved %s for %s: %s", j.Name, text.Count(len(hosts), "host"), briefly(namesOf(hosts))))
+	a.log.Info(fmt.Sprintf("saved %s for %s: %s", j.Name, english.Plural(len(hosts), "host", ""), briefly(namesOf(hosts))))
 	return nil
 }
 

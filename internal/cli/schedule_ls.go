@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/schedule"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -54,7 +55,7 @@ func (a *app) viewSchedules(cmd *cobra.Command, args []string) (s *schedule.Sche
 // brokenFiles reports the schedule files that could not be read.
 func brokenFiles(s *schedule.Scheduler) error {
 	var errs []error
-	for _, name := range slices.SortedFunc(maps.Keys(s.Broken), text.Compare) {
+	for _, name := range slices.SortedFunc(maps.Keys(s.Broken), natural.Compare) {
 		errs = append(errs, fmt.Errorf("%w (no job of %s runs until this is mended)", s.Broken[name], name))
 	}
 	return errors.Join(errs...)
@@ -127,8 +128,8 @@ func listJobs(s *schedule.Scheduler, view scheduleView) []listedJob {
 			row, last := add(h.Name, j), s.Last(h, j)
 			if row.Next = next(j, last); !last.Started.IsZero() {
 				row.Last = &lastRun{Started: last.Started, Status: last.Status, Exit: last.Exit, Error: last.Error, Seconds: last.Seconds, Truncated: last.Truncated, Notes: last.Notes}
-				row.Last.Stdout, row.Last.StdoutBase64 = text.OrBytes(last.Stdout)
-				row.Last.Stderr, row.Last.StderrBase64 = text.OrBytes(last.Stderr)
+				row.Last.Stdout, row.Last.StdoutBase64 = escape.TextOrBytes(last.Stdout)
+				row.Last.Stderr, row.Last.StderrBase64 = escape.TextOrBytes(last.Stderr)
 			}
 		}
 	}
@@ -137,7 +138,7 @@ func listJobs(s *schedule.Scheduler, view scheduleView) []listedJob {
 			add(name, j).Gone = true
 		}
 	}
-	slices.SortStableFunc(jobs, func(a, b listedJob) int { return text.Compare(a.Host, b.Host) })
+	slices.SortStableFunc(jobs, func(a, b listedJob) int { return natural.Compare(a.Host, b.Host) })
 	return jobs
 }
 

@@ -9,9 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/schedule"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -136,7 +137,7 @@ type jobLog struct {
 	results   []sshrun.Result
 }
 
-type jobOutput struct{ stdout, stderr text.Capped }
+type jobOutput struct{ stdout, stderr capped.Buffer }
 
 func (l *jobLog) Started(i int) (sshrun.Output, error) {
 	out := &l.outputs[i]
@@ -158,12 +159,12 @@ func (l *jobLog) Finished(i int, r sshrun.Result) {
 	if r.Err != nil {
 		to, message = l.app.stderr, message+": "+r.Err.Error()
 	}
-	lines := []string{text.Line(message)}
+	lines := []string{escape.Line(message)}
 	for _, note := range r.Notes {
-		lines = append(lines, "note: "+text.Line(note))
+		lines = append(lines, "note: "+escape.Line(note))
 	}
 	for _, stream := range [][]byte{out.stdout.Bytes, out.stderr.Bytes} {
-		for line := range strings.Lines(text.Block(string(stream))) {
+		for line := range strings.Lines(escape.Block(string(stream))) {
 			lines = append(lines, strings.TrimSuffix(line, "\n"))
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -106,7 +106,7 @@ func hostError(name string, err error) error {
 		return nil
 	}
 	result := sshrun.ResultOf(err)
-	message := fmt.Sprintf("%s: %s: %s", name, result.Status, text.Line(err.Error()))
+	message := fmt.Sprintf("%s: %s: %s", name, result.Status, escape.Line(err.Error()))
 	if next := report.NextStep(result); next != "" && result.Status == sshrun.Unreachable {
 		message += "\nnext: " + next
 	}

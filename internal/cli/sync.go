@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/syncer"
-	"github.com/cloudroster/roster/internal/text"
-	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -62,7 +62,7 @@ func (a *app) sync(cmd *cobra.Command, args []string, o *syncOptions) (none sync
 	switch {
 	case o.File == "" || o.File == "-":
 		return none, errors.New("sync needs -o FILE; for stdout, use gen")
-	case o.MetricsFile != "" && yamlfile.AbsPath("", o.MetricsFile) == yamlfile.AbsPath("", o.File):
+	case o.MetricsFile != "" && paths.Abs(o.MetricsFile) == paths.Abs(o.File):
 		return none, errors.New("--metrics-file would replace the roster; give it a file of its own")
 	case o.maxShrink.n > 100:
 		return none, errors.New("--max-shrink is a percentage, from 0 to 100")
@@ -111,7 +111,7 @@ func (a *app) reportSync(outcome syncer.Outcome, err error, o *syncOptions) erro
 	out := bufio.NewWriter(a.stdout)
 	list := func(verb string, names []string) {
 		for _, name := range names {
-			fmt.Fprintln(out, verb, text.Line(name))
+			fmt.Fprintln(out, verb, escape.Line(name))
 		}
 	}
 	if !a.flags.quiet || o.Check {
@@ -124,7 +124,7 @@ func (a *app) reportSync(outcome syncer.Outcome, err error, o *syncOptions) erro
 	}
 	errs := []error{out.Flush()}
 	for _, stale := range outcome.Stale {
-		message := text.Line(stale.String())
+		message := escape.Line(stale.String())
 		if !stale.Since.IsZero() {
 			message += fmt.Sprintf("; its hosts are kept, unchanged since %s", stale.Since.Format(time.RFC3339))
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -51,7 +51,7 @@ func (a *app) assignments(ctx context.Context, hosts []*roster.Host) ([][]tasks.
 	for i, h := range hosts {
 		group.Go(func() error {
 			if refs, err := library.Assigned(ctx, h); err != nil {
-				errs[i] = errors.New(text.Line(h.Name + ": " + err.Error()))
+				errs[i] = errors.New(escape.Line(h.Name + ": " + err.Error()))
 			} else {
 				assigned[i] = append([]tasks.Ref{}, refs...)
 			}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 )
 
 // terminal returns the descriptor of w if it is a terminal.
@@ -61,7 +61,7 @@ func (a *app) prompter(ctx context.Context) func(question string) (string, error
 		}
 		// The read cannot be cancelled, so after Ctrl-C the echo must be turned back on from here.
 		defer func() { _ = term.Restore(fd, before) }()
-		fmt.Fprintf(tty, "%s: ", text.Line(question))
+		fmt.Fprintf(tty, "%s: ", escape.Line(question))
 		defer fmt.Fprintln(tty)
 		var answer []byte
 		read := make(chan error, 1)

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -38,10 +39,10 @@ type Config struct {
 func Find(flag string) string {
 	for _, path := range []string{flag, os.Getenv("ROSTER_CONFIG")} {
 		if path != "" {
-			return yamlfile.AbsPath("", path)
+			return paths.Abs(path)
 		}
 	}
-	for _, path := range []string{XDGDir("XDG_CONFIG_HOME", "~/.config"), "/etc/roster"} {
+	for _, path := range []string{paths.XDG("XDG_CONFIG_HOME", "~/.config"), "/etc/roster"} {
 		// One that cannot be read must be reported, not passed over for another fleet's.
 		if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return path
@@ -50,22 +51,19 @@ func Find(flag string) string {
 	return ""
 }
 
-// XDGDir returns roster's folder under an XDG base directory.
-func XDGDir(variable, fallback string) string {
-	if base := os.Getenv(variable); filepath.IsAbs(base) {
-		return filepath.Join(base, "roster")
-	}
-	return yamlfile.AbsPath("", fallback+"/roster")
-}
-
 // Load reads the config at path, which may be "", and the given salt-cloud maps.
 func Load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
 	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers}
+	for _, driver := range drivers {
+		for _, kind := range driver.Tunnels {
+			l.tunnels = append(l.tunnels, kind.Name)
+		}
+	}
 	if err := l.readFiles(path); err != nil {
 		return nil, err
 	}
 	for _, file := range maps {
-		l.readSaltMap(yamlfile.AbsPath("", file), nil)
+		l.readSaltMap(paths.Abs(file), nil)
 	}
 	l.decode()
 	if l.Err != nil {
@@ -79,6 +77,7 @@ type loader struct {
 	yamlfile.Decoder
 	config  *Config
 	drivers []providers.Driver
+	tunnels []string
 	// sdb holds Salt's global settings, among which are its sdb profiles.
 	sdb *roster.Data
 

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/settings"
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -30,7 +31,7 @@ func (l *loader) readNative(path string) {
 	l.profiles.addAll(l.Map(root.Get("profiles")))
 	l.hosts.addAll(l.Map(root.Get("hosts")))
 	for _, d := range l.Map(root.Get("groups")) {
-		l.addGroup(d, l.target(d))
+		l.addGroup(d, l.Target(d))
 	}
 	l.Keys(root.Get("options"), OptionNames...)
 	for _, d := range l.Map(root.Get("options")) {
@@ -45,13 +46,9 @@ func (l *loader) readNative(path string) {
 	}
 }
 
-// target reads a target, or a list of them of which any may hold.
-func (l *loader) target(d *roster.Data) string {
-	targets := l.Strings(d)
-	if len(targets) < 2 {
-		return strings.Join(targets, "")
-	}
-	return "( " + strings.Join(targets, " ) or ( ") + " )"
+// layer reads the host settings of a map, which may also hold otherKeys.
+func (l *loader) layer(name string, m *roster.Data, otherKeys []string) *roster.Layer {
+	return settings.FromConfig(&l.Decoder, name, m, otherKeys, l.tunnels)
 }
 
 func (l *loader) addGroup(d *roster.Data, target string) {
@@ -82,14 +79,21 @@ func (l *loader) driver(name string) (providers.Driver, bool) {
 	return l.drivers[i], true
 }
 
+func driverNames(drivers []providers.Driver) []string {
+	var names []string
+	for _, d := range drivers {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+// anyDriver names the drivers in a message: "a or b".
+func anyDriver(drivers []providers.Driver) string { return strings.Join(driverNames(drivers), " or ") }
+
 func (l *loader) provider(name string) *roster.Provider {
 	s := l.inherit(&l.providers, "provider", name, nil)
-	var driverNames []string
-	for _, d := range l.drivers {
-		driverNames = append(driverNames, d.Name)
-	}
 	p := &roster.Provider{Name: name, Options: map[string][]string{}, Origin: s.last().Origin}
-	p.Driver = l.Choice(s.get("driver"), driverNames...)
+	p.Driver = l.Choice(s.get("driver"), driverNames(l.drivers)...)
 	driver, _ := l.driver(p.Driver)
 	own := slices.Clone(providerKeys)
 	for _, key := range driver.Keys {
@@ -108,9 +112,9 @@ func (l *loader) provider(name string) *roster.Provider {
 	}
 	if s.get("driver") == nil {
 		l.Map(s.last())
-		l.Fail(s.last(), "provider %s has no driver; add driver: %s", name, strings.Join(driverNames, " or "))
+		l.Fail(s.last(), "provider %s has no driver; add driver: %s", name, anyDriver(l.drivers))
 	}
-	p.Only = yamlfile.Set(s.get("only"), l.target)
+	p.Only = yamlfile.Set(s.get("only"), l.Target)
 	p.NameFrom = yamlfile.Each(s.get("name_from"), l.nameFact)
 	if slices.Equal(p.NameFrom, []string{"cloud_name", "instance_id"}) {
 		p.NameFrom = nil
@@ -129,9 +133,9 @@ func (l *loader) nameFact(d *roster.Data) string {
 
 func (l *loader) profile(name string) *roster.Profile {
 	s := l.inherit(&l.profiles, "profile", name, nil)
-	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: yamlfile.Set(s.get("match"), l.target)}
+	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: yamlfile.Set(s.get("match"), l.Target)}
 	if known := slices.Sorted(maps.Keys(l.providers.parts)); p.Provider != "" && !slices.Contains(known, p.Provider) {
-		l.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, text.Suggest(p.Provider, known))
+		l.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, spelling.Suggest(p.Provider, known))
 	}
 	t := roster.Template{Image: l.String(s.get("image")), Size: l.String(s.get("size")), Location: l.String(s.get("location")), Tags: map[string]string{}}
 	for _, part := range s {

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/settings"
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -54,16 +56,24 @@ func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliase
 		if extends != nil {
 			part.Items = append(part.Items, retext(extends, cmp.Or(aliases[extends.Text], extends.Text)))
 		}
-		if slices.Contains(keys, "location") && part.Get("regions") == nil {
-			if global := present(globalLocation); global != nil {
-				l.addGlobalLocation(part, l.resolve(global))
-			} else if extends == nil && part.Get("location") == nil {
-				set(part, "location", "us-east-1") // Salt's default, whatever the AWS environment says
-			}
+		if global := present(globalLocation); global != nil && slices.Contains(keys, "location") && part.Get("regions") == nil {
+			l.addGlobalLocation(part, l.resolve(global))
+		}
+		if extends == nil && part.Get("regions") == nil {
+			addSaltDefaults(part, driver)
 		}
 		l.providers.addAll([]*roster.Data{part})
 	}
 	return aliases
+}
+
+// addSaltDefaults fills in what salt-cloud would assume, whatever the cloud's SDK finds in the environment.
+func addSaltDefaults(part *roster.Data, driver providers.Driver) {
+	for _, key := range driver.Keys {
+		if key.SaltDefault != "" && part.Get(key.Name) == nil {
+			set(part, key.Name, key.SaltDefault)
+		}
+	}
 }
 
 // addGlobalLocation lists the region of the main cloud file too, since in Salt it beats the provider's.
@@ -104,7 +114,7 @@ func (l *loader) saltDriver(file, entry *roster.Data, depth int) string {
 	}
 	extends := present(entry.Get("extends"))
 	if extends == nil {
-		l.Fail(entry, "provider %s has no driver; add driver: ec2 or gce", entry.Key)
+		l.Fail(entry, "provider %s has no driver; add driver: %s", entry.Key, anyDriver(l.drivers))
 		return ""
 	}
 	alias, driver, named := strings.Cut(l.String(extends), ":")
@@ -151,13 +161,13 @@ func (l *loader) saltSection(m *roster.Data, keys []string) *roster.Data {
 	for _, d := range l.Map(m) {
 		switch {
 		case d.Kind == roster.Null:
-		case slices.Contains(keys, d.Key), slices.Contains(settingKeys, d.Key):
+		case slices.Contains(keys, d.Key), slices.Contains(settings.Keys(), d.Key):
 			section.Items = append(section.Items, l.resolve(d))
 		case d.Key == "ssh_gateway_password", d.Key == "ssh_gateway_command":
 			l.warn(d, "%s is ignored; roster logs in to a gateway with a key, and forwards through it", d.Key)
 		default:
 			// Short keys are all near one another.
-			if best, distance := text.Nearest(d.Key, settingKeys); len(best) >= 8 && distance <= 1+len(best)/11 {
+			if best, distance := spelling.Nearest(d.Key, settings.Keys()); len(best) >= 8 && distance <= 1+len(best)/11 {
 				l.warn(d, "%q is ignored; did you mean %q?", d.Key, best)
 			}
 		}

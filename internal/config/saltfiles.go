@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/flat"
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/settings"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
@@ -81,7 +82,7 @@ func (l *loader) withIncludes(file *roster.Data, path string, patterns []string,
 
 func (l *loader) glob(dir, pattern string) []string {
 	folder, name := filepath.Split(pattern)
-	folders := []string{yamlfile.AbsPath(dir, folder+".")}
+	folders := []string{paths.From(dir, folder+".")}
 	if target.IsGlob(folder) {
 		folders, _ = filepath.Glob(folders[0])
 	}
@@ -102,7 +103,7 @@ func present(d *roster.Data) *roster.Data {
 
 func (l *loader) readSaltMaster(master *roster.Data) {
 	if defaults := master.Get("roster_defaults"); len(l.Map(defaults)) > 0 {
-		l.config.Defaults = append(l.config.Defaults, flat.Layer(&l.Decoder, "roster_defaults", l.resolve(defaults)))
+		l.config.Defaults = append(l.config.Defaults, settings.FromRoster(&l.Decoder, "roster_defaults", l.resolve(defaults)))
 	}
 	for _, d := range l.Map(master.Get("ssh_list_nodegroups")) {
 		names := strings.FieldsFunc(strings.Join(l.Strings(d), ","), func(r rune) bool { return r == ',' || r == ' ' })
@@ -138,7 +139,7 @@ func (l *loader) readSaltMap(path string, including []string) {
 		switch {
 		case d.Key == "include":
 		case l.profiles.parts[d.Key] == nil:
-			l.warn(d, "the map's profile %q is not one of an ec2 or gce provider; its hosts are passed over", d.Key)
+			l.warn(d, "the map's profile %q is not one of an %s provider; its hosts are passed over", d.Key, anyDriver(l.drivers))
 		default:
 			l.addMapNodes(d)
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -51,7 +51,7 @@ func (l *loader) inherit(all *sections, kind, name string, path []string) sectio
 	parent, path := l.String(extends), append(path, name)
 	switch {
 	case all.parts[parent] == nil:
-		l.Fail(extends, "unknown %s %q; %s", kind, parent, text.Suggest(parent, all.order))
+		l.Fail(extends, "unknown %s %q; %s", kind, parent, spelling.Suggest(parent, all.order))
 	case slices.Contains(path, parent):
 		l.Fail(extends, "extends forms a loop: %s -> %s", strings.Join(path, " -> "), parent)
 	case len(path) > 100:

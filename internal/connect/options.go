@@ -11,8 +11,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/sshopt"
-	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -75,7 +75,7 @@ func (e *endpoint) path(value string) string {
 	if len(e.Users) > 0 {
 		tokens['r'] = e.Users[0]
 	}
-	return yamlfile.AbsPath("", sshopt.Expand(value, tokens))
+	return paths.Abs(sshopt.Expand(value, tokens))
 }
 
 // commandProxy runs a ProxyCommand as ssh does. Addresses and user names were

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -124,7 +124,7 @@ func (c *Connector) loadKnownHosts(extra []string) (*sshrun.KnownHosts, error) {
 	return known, err
 }
 
-func sshFile(name string) string { return yamlfile.AbsPath("", "~/.ssh/"+name) }
+func sshFile(name string) string { return paths.Abs("~/.ssh/" + name) }
 
 func defaultKeys() []string {
 	return []string{sshFile("id_ed25519"), sshFile("id_ecdsa"), sshFile("id_rsa")}

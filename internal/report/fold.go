@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/dustin/go-humanize/english"
 
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -30,7 +32,7 @@ func (f *folds) add(name string, r sshrun.Result, out *hostOutput) {
 	if r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped {
 		return // they have no output, and the summary names them
 	}
-	key := outcome{r.Status, label(r), string(out.stdout.Bytes), string(out.stderr.Bytes), out.stdout.Rest() + out.stderr.Rest()}
+	key := outcome{r.Status, label(r), string(out.stdout.Bytes), string(out.stderr.Bytes), out.stdout.Checksum() + out.stderr.Checksum()}
 	if *f == nil {
 		*f = folds{}
 	}
@@ -43,22 +45,22 @@ func (f *folds) add(name string, r sshrun.Result, out *hostOutput) {
 // render puts the commonest outcome first. With diff, the others are shown as changes to it.
 func (f folds) render(color, diff bool) []byte {
 	for _, names := range f {
-		slices.SortFunc(*names, text.Compare)
+		slices.SortFunc(*names, natural.Compare)
 	}
 	outcomes := slices.SortedFunc(maps.Keys(f), func(a, b outcome) int {
-		return cmp.Or(cmp.Compare(len(*f[b]), len(*f[a])), text.Compare((*f[a])[0], (*f[b])[0]))
+		return cmp.Or(cmp.Compare(len(*f[b]), len(*f[a])), natural.Compare((*f[a])[0], (*f[b])[0]))
 	})
 	var b bytes.Buffer
 	for i, o := range outcomes {
 		names := *f[o]
-		details := text.Count(len(names), "host") + ", " + paint(color, statusColor(o.status), o.label)
+		details := english.Plural(len(names), "host", "") + ", " + paint(color, statusColor(o.status), o.label)
 		if o.truncated != "" {
 			details += ", truncated"
 		}
 		if i > 0 {
 			b.WriteByte('\n')
 		}
-		fmt.Fprintf(&b, "== %s [%s]\n", paint(color, bold, text.Line(target.Fold(names))), details)
+		fmt.Fprintf(&b, "== %s [%s]\n", paint(color, bold, escape.Line(target.Fold(names))), details)
 		if !diff || i == 0 {
 			b.WriteString(o.body())
 		} else {
@@ -70,10 +72,10 @@ func (f folds) render(color, diff bool) []byte {
 
 func (o outcome) body() string {
 	var b strings.Builder
-	for line := range strings.Lines(text.Block(o.stdout)) {
+	for line := range strings.Lines(escape.Block(o.stdout)) {
 		b.WriteString(strings.TrimSuffix(line, "\n") + "\n")
 	}
-	for line := range strings.Lines(text.Block(o.stderr)) {
+	for line := range strings.Lines(escape.Block(o.stderr)) {
 		b.WriteString("stderr: " + strings.TrimSuffix(line, "\n") + "\n")
 	}
 	return b.String()

@@ -1,8 +1,8 @@
 package report
 
 import (
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -34,8 +34,8 @@ func jsonLine(name string, r sshrun.Result, out *hostOutput) []byte {
 	if r.Err != nil {
 		j.Error, j.Hint = r.Err.Error(), NextStep(r)
 	}
-	j.Stdout, j.StdoutBase64 = text.OrBytes(out.stdout.Bytes)
-	j.Stderr, j.StderrBase64 = text.OrBytes(out.stderr.Bytes)
-	line, _ := text.JSON(j) // every field can be encoded
+	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.Bytes)
+	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.Bytes)
+	line, _ := escape.JSON(j) // every field can be encoded
 	return append(line, '\n')
 }

@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -23,22 +24,22 @@ type hostOutput struct {
 type stream struct {
 	file *os.File
 	live *lineWriter
-	text.Capped
+	capped.Buffer
 }
 
 func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	out := new(hostOutput)
 	switch r.Mode {
 	case Live, Statuses:
-		out.stdout.live = r.newLineWriter(r.Stdout, paint(r.ColorOut, cyan, text.Line(name)+":"))
-		out.stderr.live = r.newLineWriter(r.Stderr, paint(r.ColorErr, yellow, text.Line(name)+":"))
+		out.stdout.live = r.newLineWriter(r.Stdout, paint(r.ColorOut, cyan, escape.Line(name)+":"))
+		out.stderr.live = r.newLineWriter(r.Stderr, paint(r.ColorErr, yellow, escape.Line(name)+":"))
 	case Fold, Diff, JSON:
 		out.stdout.Limit, out.stderr.Limit = r.MaxOutput, r.MaxOutput
 	}
 	if r.OutDir == "" {
 		return out, nil
 	}
-	base := filepath.Join(r.OutDir, text.FileName(name))
+	base := filepath.Join(r.OutDir, escape.FileName(name))
 	out.statusFile = base + ".status"
 	_ = os.Remove(out.statusFile) // if this run is killed, no old "ok" must stand
 	var outErr, errErr error
@@ -59,7 +60,7 @@ func (s *stream) Write(b []byte) (int, error) {
 	if s.live != nil {
 		s.live.write(b)
 	}
-	_, _ = s.Capped.Write(b)
+	_, _ = s.Buffer.Write(b)
 	if s.file != nil {
 		return s.file.Write(b)
 	}
@@ -96,12 +97,12 @@ func (l *lineWriter) write(b []byte) {
 		end += len(l.partial)
 	}
 	if l.partial = append(l.partial, b...); end == 0 && len(l.partial) >= maxLine {
-		end = text.WholeRunes(l.partial)
+		end = capped.WholeRunes(l.partial)
 	}
 	var out []byte
 	for line := range bytes.Lines(l.partial[:end]) {
 		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
-		out = append(append(append(out, l.prefix...), text.Block(string(line))...), '\n')
+		out = append(append(append(out, l.prefix...), escape.Block(string(line))...), '\n')
 	}
 	if l.partial = append(l.partial[:0], l.partial[end:]...); out != nil {
 		l.emit(out)

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -69,5 +69,5 @@ func (r *Reporter) progressLine() string {
 	for task := range r.running {
 		names = append(names, r.targets[task].Name)
 	}
-	return strings.Join(append(parts, "waiting for "+text.Line(target.Fold(names))), ", ")
+	return strings.Join(append(parts, "waiting for "+escape.Line(target.Fold(names))), ", ")
 }

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -120,7 +120,7 @@ func (r *Reporter) Finished(task int, result sshrun.Result) {
 	case JSON:
 		r.print(r.Stdout, jsonLine(name, result, out))
 	case Statuses:
-		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", text.Line(name), paint(r.ColorOut, statusColor(result.Status), label(result))))
+		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(name), paint(r.ColorOut, statusColor(result.Status), label(result))))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/mitchellh/go-wordwrap"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -82,7 +83,7 @@ func (r *Reporter) summary() []byte {
 			counts = append(counts, paint(r.ColorErr, statusColor(status), fmt.Sprintf("%d %s", n, status)))
 		}
 	}
-	fmt.Fprintf(&b, "%s in %.1fs: %s\n", text.Count(len(r.results), "host"), time.Since(r.began).Round(time.Millisecond).Seconds(), strings.Join(counts, ", "))
+	fmt.Fprintf(&b, "%s in %.1fs: %s\n", english.Plural(len(r.results), "host", ""), time.Since(r.began).Round(time.Millisecond).Seconds(), strings.Join(counts, ", "))
 	if r.Retry && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) {
 		b.WriteString("To try just those again, use the target @failed.\n")
 	}
@@ -91,9 +92,9 @@ func (r *Reporter) summary() []byte {
 
 func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
 	const maxNames = 200
-	names := text.Line(target.Fold(c.names))
+	names := escape.Line(target.Fold(c.names))
 	if len(names) > maxNames {
-		names = fmt.Sprintf("%s and %d more", text.Line(target.Fold(c.names[:1])), len(c.names)-1)
+		names = fmt.Sprintf("%s and %d more", escape.Line(target.Fold(c.names[:1])), len(c.names)-1)
 	}
 	heading, lines := "note", []string{c.note}
 	if c.note == "" {
@@ -109,11 +110,11 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
 		}
 	}
 	if len(c.names) > 1 {
-		heading += ", " + text.Count(len(c.names), "host")
+		heading += ", " + english.Plural(len(c.names), "host", "")
 	}
 	fmt.Fprintf(b, "\n%s: %s\n", heading, paint(r.ColorErr, bold, names))
 	for _, line := range lines {
-		if line = text.Line(line); r.Width != nil {
+		if line = escape.Line(line); r.Width != nil {
 			line = wordwrap.WrapString(line, uint(max(r.Width()-3, 40)))
 		}
 		b.WriteString("  " + strings.ReplaceAll(line, "\n", "\n  ") + "\n")

@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/config"
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -55,7 +56,7 @@ func Load(c *config.Config) (*Book, error) {
 		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		name := text.FromFileName(entry.Name())
+		name := escape.FromFileName(entry.Name())
 		if jobs, err := readFile(filepath.Join(c.Dir, folderName, entry.Name(), fileName), name); err != nil {
 			b.Broken[name] = err
 		} else if len(jobs) > 0 {
@@ -103,7 +104,7 @@ func (b *Book) JobsOf(h *roster.Host) []*Job {
 			jobs[j.Name] = j
 		}
 	}
-	return slices.SortedFunc(maps.Values(jobs), func(a, b *Job) int { return text.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(jobs), func(a, b *Job) int { return natural.Compare(a.Name, b.Name) })
 }
 
 func (b *Book) all() []*Job {
@@ -128,5 +129,5 @@ func (b *Book) Departed(fleet []*roster.Host) []string {
 			delete(left, folder)
 		}
 	}
-	return slices.SortedFunc(maps.Keys(left), text.Compare)
+	return slices.SortedFunc(maps.Keys(left), natural.Compare)
 }

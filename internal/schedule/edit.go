@@ -12,8 +12,8 @@ import (
 	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/state"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/internal/yamlfile"
 )
 
@@ -61,7 +61,7 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	defer lock.Close()
 	contents := map[string][]byte{}
 	for _, folder := range folders {
-		path := filepath.Join(root, text.FileName(folder), fileName)
+		path := filepath.Join(root, escape.FileName(folder), fileName)
 		var err error
 		if contents[path], err = edited(path, change); err != nil {
 			return err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -53,12 +53,12 @@ func (j *Job) Check() (err error) {
 		return errors.New("a job needs one of a command and apply")
 	}
 	if j.timeout = DefaultTimeout; j.Timeout != "" {
-		if j.timeout, err = text.Duration(j.Timeout); err != nil {
+		if j.timeout, err = units.Duration(j.Timeout); err != nil {
 			return fmt.Errorf("timeout: %w", err)
 		}
 	}
 	if j.Every != "" {
-		every, err := text.Duration(j.Every)
+		every, err := units.Duration(j.Every)
 		if err != nil || every < time.Minute {
 			return fmt.Errorf("every: %q must be a minute or more, such as 15m, 6h or 1d", j.Every)
 		}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/natural"
 )
 
 // Changes lists hosts by name, in natural order. It holds no values, which may be passwords.
@@ -26,7 +26,7 @@ func compare(before, after map[string][]byte) Changes {
 		}
 	}
 	for _, names := range [][]string{c.Added, c.Removed, c.Changed} {
-		slices.SortFunc(names, text.Compare)
+		slices.SortFunc(names, natural.Compare)
 	}
 	return c
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/natural"
 )
 
 var (
@@ -17,7 +17,7 @@ var (
 
 // Fold writes names as a short target that selects them: "db,web-{1..3}".
 func Fold(names []string) string {
-	names = slices.SortedFunc(slices.Values(names), text.Compare)
+	names = slices.SortedFunc(slices.Values(names), natural.Compare)
 	var parts []string
 	for len(names) > 0 {
 		part, used := foldRun(names)

@@ -15,7 +15,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -55,7 +56,7 @@ func decodeClassifier(tops *roster.Data) (classifier, error) {
 	if c.command, _ = shellquote.Split(dec.String(d)); len(c.command) == 0 {
 		dec.Want(d, "a program and its arguments, with every quote closed")
 	} else if strings.Contains(c.command[0], "/") {
-		c.command[0] = yamlfile.AbsPath(c.workDir, c.command[0])
+		c.command[0] = paths.From(c.workDir, c.command[0])
 	}
 	return c, dec.Err
 }
@@ -95,7 +96,7 @@ func (c classifier) ask(ctx context.Context, name string) (*roster.Data, error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, classifierTimeout)
 	defer cancel()
-	stdout, stderr := &text.Capped{Limit: yamlfile.MaxSize + 8}, &text.Capped{Limit: 500}
+	stdout, stderr := &capped.Buffer{Limit: yamlfile.MaxSize + 8}, &capped.Buffer{Limit: 500}
 	cmd := exec.CommandContext(ctx, c.command[0], append(slices.Clone(c.command[1:]), name)...)
 	cmd.Dir, cmd.Env = c.workDir, append(os.Environ(), insideClassifier+"="+c.origin.String())
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/params"
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -136,7 +136,7 @@ func (s *step) decodeFile(dec *yamlfile.Decoder, d *roster.Data) {
 	}
 	if mode := d.Get("mode"); mode != nil {
 		var err error
-		if s.mode, err = text.FileMode(dec.String(mode)); err != nil {
+		if s.mode, err = units.FileMode(dec.String(mode)); err != nil {
 			dec.Fail(mode, "%w", err)
 		}
 	}

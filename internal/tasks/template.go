@@ -12,7 +12,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/yamlfile"
 )
 
@@ -22,7 +22,7 @@ var functions = template.FuncMap{
 		return strings.TrimSuffix(string(out), "\n"), err
 	},
 	"toJson": func(v any) (string, error) {
-		out, err := text.JSON(v)
+		out, err := escape.JSON(v)
 		return string(out), err
 	},
 	"quote": func(v any) (string, error) {

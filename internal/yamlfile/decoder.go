@@ -2,15 +2,16 @@ package yamlfile
 
 import (
 	"cmp"
-	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -64,7 +65,7 @@ func (dec *Decoder) Unknown(d *roster.Data, known []string) {
 	if i := strings.IndexAny(d.Key, ":= "); i > 0 && d.Kind == roster.Null {
 		dec.Fail(d, "%q needs a colon and a space after it", d.Key[:i])
 	}
-	dec.Fail(d, "unknown key %q; %s", d.Key, text.Suggest(d.Key, known))
+	dec.Fail(d, "unknown key %q; %s", d.Key, spelling.Suggest(d.Key, known))
 }
 
 // String returns a scalar as it was written.
@@ -119,7 +120,7 @@ func Each[T any](d *roster.Data, read func(*roster.Data) T) []T {
 func (dec *Decoder) Choice(d *roster.Data, choices ...string) string {
 	s := dec.String(d)
 	if d != nil && !slices.Contains(choices, s) {
-		dec.Fail(d, "%s cannot be %q; %s", d.Key, s, text.Suggest(s, choices))
+		dec.Fail(d, "%s cannot be %q; %s", d.Key, s, spelling.Suggest(s, choices))
 	}
 	return s
 }
@@ -143,7 +144,7 @@ func (dec *Decoder) Port(d *roster.Data) int {
 
 // Duration reads a duration. A bare number is seconds.
 func (dec *Decoder) Duration(d *roster.Data) time.Duration {
-	duration, err := text.Duration(dec.String(d))
+	duration, err := units.Duration(dec.String(d))
 	if d != nil && err != nil {
 		dec.Fail(d, "%s: %w", d.Key, err)
 	}
@@ -153,7 +154,7 @@ func (dec *Decoder) Duration(d *roster.Data) time.Duration {
 // Line reads text that must fit on one line of another program's config.
 func (dec *Decoder) Line(d *roster.Data) string {
 	s := strings.TrimSpace(dec.String(d))
-	if strings.ContainsFunc(s, text.Control) {
+	if strings.ContainsFunc(s, escape.IsControl) {
 		dec.Want(d, "one line with no control character")
 	}
 	return s
@@ -179,7 +180,7 @@ func (dec *Decoder) Address(d *roster.Data) string {
 
 // Name checks the key of a host's entry.
 func (dec *Decoder) Name(d *roster.Data) string {
-	if d.Key == "" || strings.HasPrefix(d.Key, "-") || strings.ContainsFunc(d.Key, text.Control) {
+	if d.Key == "" || strings.HasPrefix(d.Key, "-") || strings.ContainsFunc(d.Key, escape.IsControl) {
 		dec.Fail(d, "a host's name cannot be empty, start with -, or hold a control character")
 	}
 	return d.Key
@@ -190,27 +191,7 @@ func (dec *Decoder) Path(d *roster.Data) string {
 	if d == nil {
 		return ""
 	}
-	return AbsPath(filepath.Dir(d.Origin.File), dec.Line(d))
-}
-
-// AbsPath expands a leading ~ or ~user in path and makes it absolute from dir. It leaves "" alone.
-func AbsPath(dir, path string) string {
-	if path == "" {
-		return ""
-	}
-	if first, rest, _ := strings.Cut(path, "/"); first == "~" {
-		home, _ := os.UserHomeDir()
-		path = filepath.Join(cmp.Or(home, "/"), rest)
-	} else if name, ok := strings.CutPrefix(first, "~"); ok {
-		if u, err := user.Lookup(name); err == nil {
-			path = filepath.Join(u.HomeDir, rest)
-		}
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	abs, _ := filepath.Abs(path) // fails only if the working directory is gone
-	return cmp.Or(abs, path)
+	return paths.From(filepath.Dir(d.Origin.File), dec.Line(d))
 }
 
 // Set reads d into a setting that remembers its origin.
@@ -219,6 +200,20 @@ func Set[T any](d *roster.Data, read func(*roster.Data) T) *roster.Setting[T] {
 		return nil
 	}
 	return &roster.Setting[T]{Value: read(d), Origin: d.Origin}
+}
+
+// SetList is like Set, for one value or a list of them.
+func SetList[T any](d *roster.Data, read func(*roster.Data) T) *roster.Setting[[]T] {
+	return Set(d, func(d *roster.Data) []T { return Each(d, read) })
+}
+
+// Target reads a target, or a list of targets of which any may hold.
+func (dec *Decoder) Target(d *roster.Data) string {
+	targets := dec.Strings(d)
+	if len(targets) < 2 {
+		return strings.Join(targets, "")
+	}
+	return "( " + strings.Join(targets, " ) or ( ") + " )"
 }
 
 // Secret reads a password.

@@ -12,28 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// AppendQuoted appends s as a double-quoted scalar that every YAML reader takes
-// for the same text. Each '{' is escaped too, so that Jinja finds nothing to
-// run; yaml.v3 has no way to do that.
-func AppendQuoted(b []byte, s string) []byte {
-	b = append(b, '"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			b = append(b, '\\', byte(r))
-		case ' ' <= r && r <= 'z': // nearly all text, so it comes before the table look-ups
-			b = append(b, byte(r))
-		case r != '{' && r != utf8.RuneError && unicode.IsPrint(r):
-			b = utf8.AppendRune(b, r)
-		case r <= 0xFFFF:
-			b = fmt.Appendf(b, `\u%04x`, r)
-		default:
-			b = fmt.Appendf(b, `\U%08x`, r)
-		}
-	}
-	return append(b, '"')
-}
-
 // Marshal writes what roster.Data.Value returns, so that strings, numbers and
 // booleans keep their types for readers of YAML 1.1 and 1.2 alike.
 func Marshal(value any) ([]byte, error) { return Encode(Node(value)) }

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,15 +89,9 @@ func TestWrittenStringsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := seeded.Text().Draw(t, "s")
 		marshalled, err := Marshal(map[string]any{s: s})
-		quoted := AppendQuoted(nil, s)
-		for _, content := range []string{string(marshalled), fmt.Sprintf("%s: %s", quoted, quoted)} {
-			d, parseErr := parse(content)
-			if got := d.Get(s); err != nil || parseErr != nil || got == nil || got.Kind != roster.String || got.Text != s {
-				t.Fatalf("%q read back as %s: %v, %v", content, d, err, parseErr)
-			}
-		}
-		if bytes.Contains(quoted, []byte("{")) {
-			t.Fatalf("Jinja could read %s", quoted)
+		d, parseErr := parse(string(marshalled))
+		if got := d.Get(s); err != nil || parseErr != nil || got == nil || got.Kind != roster.String || got.Text != s {
+			t.Fatalf("%q read back as %s: %v, %v", marshalled, d, err, parseErr)
 		}
 	})
 }

@@ -51,6 +51,7 @@ func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, er
 		}
 		accounts = append(accounts, providers.Account{
 			Name:     parsed.AccountID,
+			ID:       parsed.AccountID,
 			Provider: &account{assume(cfg, role, o.ExternalID), regions, o.Endpoint},
 		})
 	}

@@ -48,7 +48,7 @@ func Driver() providers.Driver {
 	return providers.Driver{
 		Name: "ec2",
 		Keys: []providers.Key{
-			{Name: "regions", List: true}, {Name: "location"}, {Name: "endpoint"},
+			{Name: "regions", List: true}, {Name: "location", SaltDefault: "us-east-1"}, {Name: "endpoint"},
 			{Name: "aws_profile"}, {Name: "id"}, {Name: "key"},
 			{Name: "role_arn", List: true}, {Name: "external_id"},
 		},
@@ -56,6 +56,9 @@ func Driver() providers.Driver {
 			return shared.open(ctx, optionsFrom(c))
 		},
 		Ambient: ambient,
+		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
+		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
+		IDs:     providers.IDShape{Prefix: "i-", Digits: "0123456789abcdef", Reserved: []int{8, 17}},
 	}
 }
 

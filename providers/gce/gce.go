@@ -55,7 +55,7 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 	zones := slices.Compact(slices.Sorted(slices.Values(o.Zones)))
 	var accounts []providers.Account
 	for _, id := range slices.Compact(projects) {
-		accounts = append(accounts, providers.Account{Name: id, Provider: &project{session: s, id: id, zones: zones}})
+		accounts = append(accounts, providers.Account{Name: id, ID: id, Provider: &project{session: s, id: id, zones: zones}})
 	}
 	return accounts, nil
 }
@@ -89,6 +89,10 @@ func Driver() providers.Driver {
 			return Open(ctx, o)
 		},
 		Ambient: ambient,
+		Setup:   "gcloud auth application-default login",
+		Tunnels: []providers.TunnelKind{{Name: "iap", ByName: true}},
+		// An id is a random 64-bit number. None is reserved, because names often end in a date.
+		IDs: providers.IDShape{Digits: "0123456789", MinLength: 10},
 	}
 }
 

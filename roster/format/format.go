@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -37,7 +37,7 @@ func Parse(name string) (Format, error) {
 	case Salt, JSON, Ansible, SSHConfig:
 		return f, nil
 	}
-	return "", fmt.Errorf("unknown format %q; %s", name, text.Suggest(name, Names()))
+	return "", fmt.Errorf("unknown format %q; %s", name, spelling.Suggest(name, Names()))
 }
 
 // Options adjust what [Write] produces. The zero value is usable.

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/seeded"
-	"github.com/cloudroster/roster/internal/text"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
@@ -70,7 +70,9 @@ func fleets(size int) *rapid.Generator[[]*roster.Host] { return fleetsOf(size, s
 
 // fleetsOf is like fleets, with names and tags from the given generator.
 func fleetsOf(size int, words *rapid.Generator[string]) *rapid.Generator[[]*roster.Host] {
-	path := rapid.Map(seeded.Text().Filter(func(s string) bool { return !strings.ContainsFunc(s, text.Control) && !strings.ContainsAny(s, "/$`") }),
+	path := rapid.Map(seeded.Text().Filter(func(s string) bool {
+		return !strings.ContainsFunc(s, escape.IsControl) && !strings.ContainsAny(s, "/$`")
+	}),
 		func(s string) string { return "/keys/a" + s + "z" })
 	return rapid.Custom(func(t *rapid.T) []*roster.Host {
 		config := roster.Config{Providers: []*roster.Provider{{Name: "p"}}}
@@ -111,6 +113,9 @@ func TestRostersReadBackTheSame(t *testing.T) {
 		hosts := fleets(4).Draw(t, "hosts")
 		for _, f := range []format.Format{format.Salt, format.JSON} {
 			content, want := writeAndPrune(t, f, hosts)
+			if f == format.Salt && bytes.Contains(content, []byte("{")) {
+				t.Fatalf("Jinja could read a brace in\n%s", content)
+			}
 			entries, err := format.Read(bytes.NewReader(content), "file", format.ReadOptions{})
 			if err != nil {
 				t.Fatalf("%v\n%s", err, content)

@@ -4,14 +4,11 @@ import (
 	"bufio"
 	"cmp"
 
-	"github.com/cloudroster/roster/internal/text"
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/roster"
 )
 
-const (
-	jsonVersion = 1
-	jsonHeader  = `{"version": 1, "hosts": [`
-)
+const jsonHeader = `{"version": 1, "hosts": [`
 
 // A jsonHost holds no secret. Cloud and Vars are free-form: see factsTree and roster.Data.
 type jsonHost struct {
@@ -54,7 +51,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		if !route.Direct() && h.Problem == "" {
 			j.Route = &route
 		}
-		line, err := text.JSON(j)
+		line, err := escape.JSON(j)
 		if err != nil {
 			return err
 		}

@@ -1,16 +1,9 @@
 package format
 
 import (
-	"bytes"
-	"cmp"
-	"fmt"
 	"io"
-	"slices"
-	"strings"
 
-	"github.com/cloudroster/roster/internal/flat"
-	"github.com/cloudroster/roster/internal/text"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/rosterfile"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -25,126 +18,5 @@ type ReadOptions struct {
 // Read reads a salt-ssh flat roster, or roster's JSON, for [roster.Config.ResolveEntries].
 // Name is the file's path: it appears in errors, and relative paths start at it.
 func Read(r io.Reader, name string, o ReadOptions) ([]*roster.Entry, error) {
-	content, err := yamlfile.ReadText(name, r, yamlfile.MaxRosterSize)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.HasPrefix(content, []byte(ansibleHeader)) || bytes.HasPrefix(content, []byte(sshConfigHeader)) {
-		return nil, fmt.Errorf("%s is in a format that roster only writes; generate it as salt or json", name)
-	}
-	if entries, ours, err := readJSON(name, content); ours {
-		return entries, err
-	}
-	if err := yamlfile.CheckRenderer(name, content, "render the file, and pipe it to --roster-file -"); err != nil {
-		return nil, err
-	}
-	builtIn := roster.Origin{File: "built in"}
-	fallback := &roster.Layer{Name: "salt-ssh", Users: &roster.Setting[[]string]{Value: []string{"root"}, Origin: builtIn}}
-	if o.SaltKey != "" {
-		fallback.PrivateKey = &roster.Setting[string]{Value: o.SaltKey, Origin: builtIn}
-	}
-	reader := flatReader{
-		warn:      o.Warn,
-		generated: bytes.Contains(content[:min(len(content), 200)], bytes.TrimSpace([]byte(signature))),
-		fallbacks: []*roster.Layer{fallback},
-	}
-	entries, err := yamlfile.Entries(name, content, yamlfile.MaxRosterSize, reader.entry)
-	if err = cmp.Or(err, reader.Err); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(entries, func(e *roster.Entry) bool { return e == nil }), nil
-}
-
-type flatReader struct {
-	yamlfile.Decoder
-	warn      func(string)
-	generated bool
-	fallbacks []*roster.Layer
-}
-
-func (r *flatReader) notice(at *roster.Data, format string, args ...any) {
-	if r.warn != nil {
-		r.warn(at.Origin.Errorf(format, args...).Error())
-	}
-}
-
-var loginKeys = []string{"host", "user", "port", "passwd", "priv", "ssh_options", "sudo_user", "minion_opts"}
-
-// nearMiss returns the login key that differs from key by one letter or by their order, or "".
-func nearMiss(key string) string {
-	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
-	if i := slices.IndexFunc(loginKeys, func(known string) bool { return len(known) == len(key) && letters(known) == letters(key) }); i >= 0 {
-		return loginKeys[i]
-	}
-	if best, distance := text.Nearest(key, loginKeys); distance <= 1 || key == "password" {
-		return best
-	}
-	return ""
-}
-
-func (r *flatReader) entry(d *roster.Data) *roster.Entry {
-	switch {
-	case d.Key == "roster_defaults":
-		r.notice(d, "roster_defaults is skipped; it belongs in Salt's master config, and salt-ssh would take it for a host")
-		return nil
-	case d.Kind == roster.Null || d.Kind == roster.Map && len(d.Items) == 0:
-		r.notice(d, "%s is skipped: its entry is empty", d.Key)
-		return nil
-	case d.Kind != roster.Map && slices.Contains(loginKeys, d.Key):
-		r.Fail(d, "%s belongs inside a host's entry; indent it", d.Key)
-		return nil
-	case d.Kind == roster.Map && d.Get("host") == nil && slices.Contains([]string{"all", "defaults", "providers", "profiles", "hosts"}, d.Key):
-		r.Fail(d, "%s has no host, so this looks like a config or an Ansible inventory, and not a roster", d.Key)
-		return nil
-	case d.Kind != roster.Map:
-		host := *d
-		host.Key = "host"
-		d = &roster.Data{Kind: roster.Map, Key: d.Key, Origin: d.Origin, Items: []*roster.Data{&host}}
-	}
-	for _, item := range d.Items {
-		// Salt passes over unknown keys, so a mistyped host would silently become the entry's name.
-		if slices.Contains(loginKeys, item.Key) {
-			continue
-		}
-		if meant := nearMiss(item.Key); meant != "" {
-			r.notice(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, meant)
-		}
-	}
-	layer := flat.Layer(&r.Decoder, "roster file", d)
-	e := &roster.Entry{Name: r.Name(d), Layers: []*roster.Layer{layer}, Fallbacks: r.fallbacks}
-
-	host := *cmp.Or(d.Get("host"), &roster.Data{Kind: roster.String, Key: "host", Text: d.Key, Origin: d.Origin})
-	if at := strings.LastIndex(host.Text, "@"); at >= 0 {
-		user := &roster.Data{Kind: roster.String, Key: "user", Text: host.Text[:at], Origin: host.Origin}
-		layer.Users = &roster.Setting[[]string]{Value: []string{r.User(user)}, Origin: host.Origin}
-		host.Text = host.Text[at+1:]
-	}
-	e.Address, e.Origin = r.Address(&host), host.Origin
-
-	instance := readFacts(e, layer.Salt.Get("minion_opts", "grains", "cloud"))
-	if e.Complete = r.generated || instance; instance && r.generated {
-		layer.Salt = without(layer.Salt, "minion_opts", "grains", "cloud")
-	}
-	return e
-}
-
-// without returns d less the value at path, and less any map that this empties.
-func without(d *roster.Data, path ...string) *roster.Data {
-	if len(path) == 0 {
-		return nil
-	}
-	rest := *d
-	rest.Items = nil
-	for _, item := range d.Items {
-		if item.Key == path[0] {
-			item = without(item, path[1:]...)
-		}
-		if item != nil {
-			rest.Items = append(rest.Items, item)
-		}
-	}
-	if rest.Items == nil {
-		return nil
-	}
-	return &rest
+	return rosterfile.Read(r, name, o.SaltKey, o.Warn)
 }

@@ -1,13 +1,10 @@
 package format
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -80,38 +77,4 @@ func factsTree(h *roster.Host) *tree {
 	}
 	facts.child("tags", tags)
 	return facts
-}
-
-// readFacts is the inverse of factsTree. It reports whether facts describe an instance.
-func readFacts(e *roster.Entry, facts *roster.Data) bool {
-	scalar := func(key string) string {
-		if d := facts.Get(key); d != nil {
-			return d.Text
-		}
-		return ""
-	}
-	if !roster.ValidAddress(scalar("instance_id")) {
-		return false
-	}
-	e.Instance, e.Provider = &providers.Instance{State: providers.StateRunning}, scalar("provider")
-	for name, field := range roster.InstanceFacts(e.Instance) {
-		*field = scalar(name)
-	}
-	// The fact "name" is missing from a Salt roster if salt-ssh would have changed it.
-	bare, twin := strings.CutSuffix(e.Name, "-"+e.Instance.ID)
-	if twin && cmp.Or(scalar("name"), bare) == bare {
-		e.BareName = bare
-	}
-	if profiles := facts.Get("profile"); profiles != nil {
-		for _, p := range profiles.Items {
-			e.Profiles = append(e.Profiles, p.Text)
-		}
-	}
-	if tags := facts.Get("tags"); tags != nil {
-		e.Instance.Tags = make(map[string]string, len(tags.Items))
-		for _, tag := range tags.Items {
-			e.Instance.Tags[tag.Key] = tag.Text
-		}
-	}
-	return true
 }

@@ -2,10 +2,12 @@ package format
 
 import (
 	"bufio"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -52,7 +54,7 @@ func (w yamlWriter) appendString(b []byte, s string) []byte {
 	if w.markUnsafe && (strings.Contains(s, "{") || strings.HasPrefix(s, "#jinja2:")) {
 		b = append(b, "!unsafe "...)
 	}
-	return yamlfile.AppendQuoted(b, s)
+	return appendQuoted(b, s)
 }
 
 func (w yamlWriter) pad(indent int) {
@@ -89,4 +91,26 @@ func (w yamlWriter) value(indent int, d *roster.Data) {
 		w.WriteString("null")
 	}
 	w.WriteByte('\n')
+}
+
+// appendQuoted appends s as a double-quoted scalar that every YAML reader takes
+// for the same text. Each '{' is escaped too, so that Jinja finds nothing to
+// run; yaml.v3 has no way to do that.
+func appendQuoted(b []byte, s string) []byte {
+	b = append(b, '"')
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			b = append(b, '\\', byte(r))
+		case ' ' <= r && r <= 'z': // nearly all text, so it comes before the table look-ups
+			b = append(b, byte(r))
+		case r != '{' && r != utf8.RuneError && unicode.IsPrint(r):
+			b = utf8.AppendRune(b, r)
+		case r <= 0xFFFF:
+			b = fmt.Appendf(b, `\u%04x`, r)
+		default:
+			b = fmt.Appendf(b, `\U%08x`, r)
+		}
+	}
+	return append(b, '"')
 }

@@ -1,4 +1,5 @@
-package text
+// Package units reads durations and file modes as users write them in flags and files.
+package units
 
 import (
 	"fmt"

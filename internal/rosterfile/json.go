@@ -1,4 +1,4 @@
-package format
+package rosterfile
 
 import (
 	"bytes"
@@ -8,11 +8,32 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
-	"github.com/cloudroster/roster/internal/flat"
+	"github.com/cloudroster/roster/internal/settings"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
+
+const jsonVersion = 1
+
+// A jsonHost is one host in version 1 of the JSON. Cloud and Vars are free-form.
+type jsonHost struct {
+	Name       string         `json:"name"`
+	Address    string         `json:"address"`
+	Port       int            `json:"port"`
+	User       string         `json:"user"`
+	PrivateKey string         `json:"private_key"`
+	Sudo       *bool          `json:"sudo"`
+	SudoUser   string         `json:"sudo_user"`
+	TTY        *bool          `json:"tty"`
+	Route      *roster.Route  `json:"route"`
+	SSHOptions []string       `json:"ssh_options"`
+	Cloud      any            `json:"cloud"`
+	Groups     []string       `json:"groups"`
+	Vars       map[string]any `json:"vars"`
+	LeftOut    string         `json:"left_out"`
+}
 
 // readJSON reports false if the text is not roster's JSON. It may still be a flat roster written as JSON.
 func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, err error) {
@@ -24,7 +45,7 @@ func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, 
 		return nil, false, nil
 	}
 	if err := json.Unmarshal(content, &file); err != nil || file.Version == "" || file.Hosts == nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.HasPrefix(content, []byte(jsonHeader)) {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.HasPrefix(content, []byte(`{"version": 1, "hosts": [`)) {
 			at := roster.Origin{File: name, Line: 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))}
 			return nil, true, at.Errorf("not valid JSON: %w", err)
 		}
@@ -59,30 +80,27 @@ func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 	if j.LeftOut != "" {
 		return nil, nil
 	}
-	// The values go through the checks of a flat roster's entry.
-	t := newTree(2)
-	t.text("user", j.User)
-	if j.Port != 22 { // written for every host, set or not
-		t.number("port", j.Port)
-	}
-	t.flag("sudo", j.Sudo)
-	t.text("sudo_user", j.SudoUser)
-	t.flag("tty", j.TTY)
-	for _, item := range t.Items {
-		item.Origin = at
-	}
 	var dec yamlfile.Decoder
 	field := func(key, value string) *roster.Data {
 		return &roster.Data{Kind: roster.String, Key: key, Text: value, Origin: at}
 	}
-	layer := flat.Layer(&dec, "roster file", &t.Data)
+	layer := &roster.Layer{Name: "roster file", Sudo: flag(j.Sudo, at), TTY: flag(j.TTY, at)}
+	if j.User != "" {
+		layer.Users = yamlfile.SetList(field("user", j.User), dec.User)
+	}
+	if j.SudoUser != "" {
+		layer.SudoUser = yamlfile.Set(field("sudo_user", j.SudoUser), dec.User)
+	}
+	if j.Port != 0 && j.Port != 22 { // 22 is written for every host that sets none
+		layer.Port = yamlfile.Set(field("port", strconv.Itoa(j.Port)), dec.Port)
+	}
 	if j.PrivateKey != "" {
 		layer.PrivateKey = yamlfile.Set(field("private_key", j.PrivateKey), dec.Line)
 	}
 	for _, option := range j.SSHOptions {
 		dec.Line(field("ssh_options", option))
 	}
-	flat.SetOptions(&dec, layer, field("ssh_options", ""), j.SSHOptions)
+	settings.SetOptions(&dec, layer, field("ssh_options", ""), j.SSHOptions)
 	if j.Route != nil {
 		for _, g := range j.Route.Gateways {
 			dec.Address(field("a gateway", g.Host))
@@ -90,7 +108,7 @@ func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 			dec.Line(field("a gateway", g.PrivateKey+g.InstanceID+g.ProxyCommand))
 		}
 		route := roster.Route{Gateways: j.Route.Gateways, ProxyCommand: dec.Line(field("proxy_command", j.Route.ProxyCommand))}
-		flat.SetRoute(&dec, layer, field("route", ""), route)
+		settings.SetRoute(&dec, layer, field("route", ""), route)
 	}
 	if len(j.Vars) > 0 {
 		layer.Vars = jsonData(&dec, j.Vars, at, 0)
@@ -101,6 +119,13 @@ func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 	}
 	readFacts(e, jsonData(&dec, j.Cloud, at, 0))
 	return e, dec.Err
+}
+
+func flag(b *bool, at roster.Origin) *roster.Setting[bool] {
+	if b == nil {
+		return nil
+	}
+	return &roster.Setting[bool]{Value: *b, Origin: at}
 }
 
 func jsonData(dec *yamlfile.Decoder, value any, at roster.Origin, depth int) *roster.Data {

@@ -1,4 +1,4 @@
-package text
+package escape
 
 import (
 	"bytes"
@@ -17,12 +17,12 @@ func JSON(v any) ([]byte, error) {
 		return nil, err
 	}
 	rest := bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
-	if !bytes.ContainsFunc(rest, Control) {
+	if !bytes.ContainsFunc(rest, IsControl) {
 		return rest, nil
 	}
 	var out []byte
 	for _, r := range string(rest) {
-		if Control(r) {
+		if IsControl(r) {
 			out = fmt.Appendf(out, `\u%04x`, r)
 		} else {
 			out = append(out, string(r)...)
@@ -31,8 +31,8 @@ func JSON(v any) ([]byte, error) {
 	return out, nil
 }
 
-// OrBytes returns b as text if JSON can hold it, and else as bytes, which JSON writes in base64.
-func OrBytes(b []byte) (*string, []byte) {
+// TextOrBytes returns b as text if JSON can hold it, and else as bytes, which JSON writes in base64.
+func TextOrBytes(b []byte) (*string, []byte) {
 	if utf8.Valid(b) {
 		return new(string(b)), nil
 	}

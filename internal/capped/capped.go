@@ -1,4 +1,5 @@
-package text
+// Package capped keeps the start of a stream, so that a host that prints without end cannot fill memory.
+package capped
 
 import (
 	"hash/crc32"
@@ -6,28 +7,29 @@ import (
 	"unicode/utf8"
 )
 
-// Capped keeps the first Limit bytes written to it.
-type Capped struct {
+// A Buffer keeps the first Limit bytes written to it, and never cuts a character in two.
+type Buffer struct {
 	Limit     int
 	Bytes     []byte
 	Truncated bool
 	sum       uint32
 }
 
-func (c *Capped) Write(b []byte) (int, error) {
+func (c *Buffer) Write(b []byte) (int, error) {
 	c.sum = crc32.Update(c.sum, crc32.IEEETable, b)
 	if c.Truncated {
 		return len(b), nil
 	}
 	room := min(len(b), c.Limit-len(c.Bytes))
-	if c.Bytes = append(c.Bytes, b[:room]...); room < len(b) {
+	c.Bytes = append(c.Bytes, b[:room]...)
+	if room < len(b) {
 		c.Bytes, c.Truncated = c.Bytes[:WholeRunes(c.Bytes)], true
 	}
 	return len(b), nil
 }
 
-// Rest stands for what was cut, or is "" if nothing was.
-func (c *Capped) Rest() string {
+// Checksum tells apart streams that differ only in the part that was cut. It is "" if nothing was cut.
+func (c *Buffer) Checksum() string {
 	if !c.Truncated {
 		return ""
 	}

@@ -1,12 +1,13 @@
-package text
+// Package natural sorts names as people do, with web-2 before web-10.
+package natural
 
 import (
 	"cmp"
 	"strings"
 )
 
-// Compare orders names with their numbers by value, web-2 before web-10. It is
-// a total order for numbers of any length, such as instance ids, so that
+// Compare orders names, comparing the numbers in them by value. It is a
+// total order for numbers of any length, such as instance ids, so that
 // output never depends on the order of input.
 func Compare(a, b string) int {
 	for x, y := a, b; ; {

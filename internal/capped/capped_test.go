@@ -1,0 +1,30 @@
+package capped
+
+import (
+	"io"
+	"testing"
+)
+
+func filled(limit int, pieces ...string) *Buffer {
+	b := &Buffer{Limit: limit}
+	for _, piece := range pieces {
+		_, _ = io.WriteString(b, piece)
+	}
+	return b
+}
+
+func TestABufferKeepsWholeCharactersUpToItsLimit(t *testing.T) {
+	if b := filled(4, "ab", "cd"); string(b.Bytes) != "abcd" || b.Truncated || b.Checksum() != "" {
+		t.Errorf("at the limit: got %+v", b)
+	}
+	if b := filled(4, "ab", "東", "c"); string(b.Bytes) != "ab" || !b.Truncated {
+		t.Errorf("past the limit: got %+v", b)
+	}
+}
+
+func TestTheChecksumCoversWhatWasCut(t *testing.T) {
+	a, b, c := filled(2, "same 1"), filled(2, "sa", "me 1"), filled(2, "same 2")
+	if a.Checksum() != b.Checksum() || a.Checksum() == c.Checksum() {
+		t.Errorf("got %q, %q and %q", a.Checksum(), b.Checksum(), c.Checksum())
+	}
+}

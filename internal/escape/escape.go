@@ -1,0 +1,59 @@
+// Package escape makes text from a cloud, a host or a user safe to show on a
+// terminal and to use as the name of a file.
+package escape
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Line escapes everything in s that could drive a terminal or start a new line.
+func Line(s string) string { return escape(s, "") }
+
+// Block is like Line, but keeps newlines and tabs.
+func Block(s string) string { return escape(strings.ReplaceAll(s, "\r\n", "\n"), "\n\t") }
+
+func escape(s, keep string) string {
+	unsafe := func(r rune) bool { return IsControl(r) && !strings.ContainsRune(keep, r) }
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafe) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case size == 1 && (r == utf8.RuneError || unsafe(r)):
+			fmt.Fprintf(&b, `\x%02x`, s[0])
+		case unsafe(r):
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			b.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// IsControl reports whether r moves the cursor or reorders the text around it.
+func IsControl(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
+}
+
+// FileName turns a name into one path element. Names made by roster are unchanged.
+func FileName(name string) string {
+	name = strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name)
+	if rest, hidden := strings.CutPrefix(name, "."); hidden {
+		return "%2E" + rest
+	}
+	return name
+}
+
+// FromFileName is the inverse of FileName.
+func FromFileName(file string) string {
+	name, _ := url.PathUnescape(file)
+	return cmp.Or(name, file)
+}

@@ -1,0 +1,57 @@
+package settings
+
+import (
+	"slices"
+
+	"github.com/cloudroster/roster/internal/sshopt"
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// route stores the route that d describes. Under any of the route keys, "none" means a direct connection.
+func (r reader) route(d *roster.Data, route roster.Route) {
+	if d.Text == "none" {
+		route = roster.Route{}
+	} else if route.Direct() {
+		r.Fail(d, "%s is empty; write none for no route", d.Key)
+	}
+	SetRoute(r.Decoder, r.layer, d, route)
+}
+
+func (r reader) tunnel(d *roster.Data) {
+	r.route(d, roster.Route{Tunnel: r.Choice(d, append(slices.Clip(r.tunnels), "none")...)})
+}
+
+func (r reader) gateways(d *roster.Data) {
+	var route roster.Route
+	for _, item := range yamlfile.OneOrMore(d) {
+		chain, err := sshopt.ParseGateways(r.String(item))
+		if err != nil {
+			r.Fail(item, "%s: %w", d.Key, err)
+		}
+		route.Gateways = append(route.Gateways, chain...)
+	}
+	r.route(d, route)
+}
+
+// SetOptions stores ssh options in l. A ProxyJump or ProxyCommand among them becomes its route.
+func SetOptions(dec *yamlfile.Decoder, l *roster.Layer, at *roster.Data, options []string) {
+	route, rest, err := sshopt.TakeRoute(options)
+	if err != nil {
+		dec.Fail(at, "%s: %w", at.Key, err)
+	}
+	l.SSHOptions = &roster.Setting[[]string]{Value: rest, Origin: at.Origin}
+	if route != nil {
+		SetRoute(dec, l, at, *route)
+	}
+}
+
+// SetRoute stores a route in l, which may have only one.
+func SetRoute(dec *yamlfile.Decoder, l *roster.Layer, at *roster.Data, route roster.Route) {
+	switch {
+	case l.Route == nil || l.Route.Value.Direct():
+		l.Route = &roster.Setting[roster.Route]{Value: route, Origin: at.Origin}
+	case !route.Direct():
+		dec.Fail(at, "%s is a second route, after the one on line %d; keep one", at.Key, l.Route.Origin.Line)
+	}
+}

@@ -1,0 +1,33 @@
+// Package spelling finds the word that a user most likely meant to type.
+package spelling
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the choice that word most likely misspells, and its distance in edits.
+func Nearest(word string, choices []string) (best string, distance int) {
+	word = strings.ToLower(word[:min(len(word), 100)])
+	for _, choice := range choices {
+		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); best == "" || d < distance {
+			best, distance = choice, d
+		}
+	}
+	return best, distance
+}
+
+// Suggest returns the end of a message about an unknown word: the nearest choice or, if none is near, all of them.
+func Suggest(word string, choices []string) string {
+	const maxListed = 30
+	best, distance := Nearest(word, choices)
+	switch {
+	case len(choices) == 0:
+		return "none is defined"
+	case distance <= max(2, len(word)/2) && distance < len(word), len(choices) > maxListed:
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "use one of " + strings.Join(choices, ", ")
+}

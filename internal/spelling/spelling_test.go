@@ -1,0 +1,25 @@
+package spelling
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestSuggest(t *testing.T) {
+	facts := []string{"region", "zone", "type"}
+	for _, c := range []struct {
+		word    string
+		choices []string
+		want    string
+	}{
+		{"regoin", facts, `did you mean "region"?`},
+		{"ZONE", facts, `did you mean "zone"?`},
+		{"x", facts, "use one of region, zone, type"},
+		{"x", slices.Repeat(facts, 11), `did you mean "zone"?`},
+		{"x", nil, "none is defined"},
+	} {
+		if got := Suggest(c.word, c.choices); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.word, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,28 @@
+package units
+
+import (
+	"io/fs"
+	"testing"
+	"time"
+)
+
+func TestDuration(t *testing.T) {
+	for s, want := range map[string]time.Duration{"30": 30 * time.Second, "0.5": time.Second / 2, "1h30m": 90 * time.Minute, "2d": 48 * time.Hour, "-1s": -1, "": -1, "1e3": -1} {
+		if got, err := Duration(s); (err != nil) != (want < 0) || err == nil && got != want {
+			t.Errorf("%q: got %v, %v", s, got, err)
+		}
+	}
+}
+
+func TestFileMode(t *testing.T) {
+	for s, want := range map[string]fs.FileMode{"644": 0o644, "0o600": 0o600, "4755": 0o755 | fs.ModeSetuid, "01777": 0o777 | fs.ModeSticky} {
+		if got, err := FileMode(s); err != nil || *got != want {
+			t.Errorf("%q: got %v, %v", s, got, err)
+		}
+	}
+	for _, s := range []string{"", "rw-r--r--", "0888", "10000"} {
+		if _, err := FileMode(s); err == nil {
+			t.Errorf("%q is accepted", s)
+		}
+	}
+}
