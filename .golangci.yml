@@ -57,6 +57,8 @@ linters:
             - {pkg: github.com/cloudroster/roster, desc: drivers report facts and decide nothing}
         sshrun-stands-alone:
           files: ["**/sshrun/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/cloudroster/roster/internal/waves$]
           deny:
             - {pkg: github.com/cloudroster/roster, desc: sshrun knows nothing of clouds or config}
         resolving-does-no-io:

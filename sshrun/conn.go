@@ -21,6 +21,8 @@ type Conn struct {
 	patience time.Duration
 	// started is set before the first request that may change the host.
 	started atomic.Bool
+	// busy is set once something may outlast the job: an SFTP server, or a background process that holds the output.
+	busy    atomic.Bool
 	silence atomic.Int64 // how long the host was silent, if that is why the link was closed
 
 	mu    sync.Mutex
@@ -59,7 +61,9 @@ func (c *Conn) Note(format string, args ...any) {
 func (c *Conn) takeNotes() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.notes)
+	notes := c.notes
+	c.notes = nil
+	return notes
 }
 
 func (c *Conn) dead() bool { return c.link.broken.Load() }

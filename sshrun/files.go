@@ -32,6 +32,7 @@ type Files struct {
 func (c *Conn) Files(ctx context.Context, as As) (*Files, error) {
 	defer c.closeAfter(ctx, 0)()
 	defer c.expectAnswer()()
+	c.busy.Store(true)
 	start := c.subsystem
 	if as.Sudo {
 		start = func(context.Context) (io.Reader, io.WriteCloser, error) { return c.sudoServer(as) }

@@ -17,20 +17,22 @@ type Health struct {
 	Interval time.Duration
 }
 
-func (h *Health) await(run context.Context, d *Dialer, conn *Conn) error {
+// Await runs the check until it passes, logging in again if it must: the job may
+// have restarted the network or the host. Its error wraps [ErrHealth].
+func (h *Health) Await(run context.Context, r *Remote) error {
 	timeout := cmp.Or(h.Timeout, time.Minute)
 	ctx, cancel := context.WithTimeout(run, timeout)
 	defer cancel()
-	defer func() { conn.Close() }()
 	last := "it did not finish"
 	for {
 		var said tail
-		err := h.try(ctx, d, &conn, &said)
+		err := h.try(ctx, r, &said)
 		if err == nil {
 			return nil
 		}
 		if ctx.Err() == nil {
-			if last = err.Error(); said.String() != "" {
+			last = err.Error()
+			if said.String() != "" {
 				last += ": " + said.String()
 			}
 		}
@@ -47,16 +49,12 @@ func (h *Health) await(run context.Context, d *Dialer, conn *Conn) error {
 	}
 }
 
-// try logs in again if it must: the job may have restarted the network or the host.
-func (h *Health) try(ctx context.Context, d *Dialer, conn **Conn, said *tail) error {
-	if (*conn).dead() {
-		again, err := d.Dial(ctx, (*conn).target)
-		if err != nil {
-			return err
-		}
-		*conn = again
+func (h *Health) try(ctx context.Context, r *Remote, said *tail) error {
+	conn, err := r.Conn(ctx)
+	if err != nil {
+		return err
 	}
 	cmd := h.Command
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = nil, said, said
-	return (*conn).Run(ctx, cmd)
+	return conn.Run(ctx, cmd)
 }

@@ -162,6 +162,7 @@ func (p *process) drain(ctx context.Context) {
 		p.conn.roundTrip()
 		now := received()
 		if !closed(p.drained) && (!held && now-before < trickle || now-start > maxBacklog || ctx.Err() != nil) {
+			p.conn.busy.Store(true)
 			p.conn.Note("a background process still holds the output; what it prints from now on is not shown")
 			return
 		}

@@ -3,12 +3,10 @@ package sshrun
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/cloudroster/roster/internal/waves"
 )
 
 // A Job is the work for one host. It should return when ctx ends, as the methods of Conn do.
@@ -37,7 +35,10 @@ type Observer interface {
 	Finished(task int, r Result)
 }
 
-// A Runner schedules tasks.
+// A Runner schedules tasks, each on a connection of its own.
+//
+// Deprecated: Use Fleet.Run of package roster/fleet, whose work can log in again
+// and whose connections can outlive a job. For hosts that no config describes, use [Remote].
 type Runner struct {
 	Dialer *Dialer
 	// Parallel is the most hosts at once. Zero is 100.
@@ -51,78 +52,40 @@ type Runner struct {
 }
 
 // Waves returns the size of each wave for n tasks.
-func (r *Runner) Waves(n int) []int {
-	var waves []int
-	for size := cmp.Or(r.Canary, r.Batch, n); n > 0; size = cmp.Or(r.Batch, n) {
-		waves, n = append(waves, min(size, n)), n-size
-	}
-	return waves
-}
+func (r *Runner) Waves(n int) []int { return waves.Split(n, r.Canary, r.Batch) }
 
 // Run runs tasks in order, and returns when each has finished. Once ctx ends,
 // running jobs are stopped and the rest are Skipped.
 func (r *Runner) Run(ctx context.Context, tasks []Task, o Observer) {
-	var notOK atomic.Int64
-	halted := func() error {
-		if r.MaxFail != nil && notOK.Load() > int64(*r.MaxFail) {
-			return cmp.Or(interrupted(ctx), error(&Error{Status: Skipped, Err: ErrBudget}))
-		}
-		return interrupted(ctx)
-	}
-	slots := make(chan struct{}, cmp.Or(r.Parallel, 100))
-	next := 0
-	for _, size := range r.Waves(len(tasks)) {
-		if next > 0 && halted() == nil {
-			sleep(ctx, r.Pause)
-		}
-		var wave sync.WaitGroup
-		for i := next; i < next+size; i++ {
-			// The budget is checked with the slot in hand, and spent before the slot is given back.
-			slots <- struct{}{}
-			if err := halted(); err != nil {
-				o.Finished(i, ResultOf(err))
-				<-slots
-				continue
-			}
-			wave.Go(func() {
-				result := r.runTask(ctx, i, tasks[i], o)
-				if result.Status != OK {
-					notOK.Add(1)
-				}
-				o.Finished(i, result)
-				<-slots
-			})
-		}
-		wave.Wait()
-		next += size
-	}
+	results := make([]Result, len(tasks))
+	waves.Schedule{
+		Sizes: r.Waves(len(tasks)), Parallel: cmp.Or(r.Parallel, 100), Pause: r.Pause, MaxFail: r.MaxFail,
+		Work: func(i int) bool {
+			remote := r.Dialer.Remote(tasks[i].Target)
+			defer remote.Disconnect()
+			results[i] = remote.Do(func() error { return tasks[i].attempt(ctx, i, remote, o) })
+			return results[i].Status == OK
+		},
+		Skip: func(i int) {
+			results[i] = ResultOf(cmp.Or(interrupted(ctx), error(&Error{Status: Skipped, Err: ErrBudget})))
+		},
+		Done: func(i int) { o.Finished(i, results[i]) },
+	}.Run(ctx)
 }
 
-func (r *Runner) runTask(ctx context.Context, i int, task Task, o Observer) (result Result) {
-	began := time.Now()
-	defer func() {
-		if fault := recover(); fault != nil {
-			result = ResultOf(&Error{Status: Lost, Err: fmt.Errorf("internal error: %v", fault)})
-		}
-		result.Duration = time.Since(began)
-	}()
-	out, err := o.Started(i)
-	if err = cmp.Or(task.Err, err); err != nil {
-		return ResultOf(err)
+func (t Task) attempt(ctx context.Context, index int, remote *Remote, o Observer) error {
+	out, err := o.Started(index)
+	if err := cmp.Or(t.Err, err); err != nil {
+		return err
 	}
-	conn, err := r.Dialer.Dial(ctx, task.Target)
+	conn, err := remote.Conn(ctx)
 	if err != nil {
-		return ResultOf(err)
+		return err
 	}
-	defer conn.Close()
-	if err = task.run(ctx, conn, out); err == nil && task.Health != nil {
-		err = task.Health.await(ctx, r.Dialer, conn)
+	if err := t.run(ctx, conn, out); err != nil || t.Health == nil {
+		return err
 	}
-	result = ResultOf(err)
-	if result.Notes = conn.takeNotes(); errors.Is(err, ErrHealth) {
-		result.Exit = 0 // the work's own status
-	}
-	return result
+	return t.Health.Await(ctx, remote)
 }
 
 func (t Task) run(ctx context.Context, conn *Conn, out Output) error {

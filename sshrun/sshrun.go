@@ -1,9 +1,10 @@
-// Package sshrun logs in to many hosts over SSH and does one job on each.
+// Package sshrun logs in to hosts over SSH, runs commands and copies files. It
+// knows nothing of clouds or configs; for those, start at package roster/fleet.
 //
 // Describe each host as a [Target]. A [Dialer] turns a target into a [Conn],
 // checking its host key against [Pins] and sharing one connection to each jump
-// host. A [Job] uses the Conn to run commands or copy files, and a [Runner]
-// schedules jobs in waves and gives each exactly one [Result].
+// host. A [Remote] holds a host's connection, replaces it if it drops, and
+// gives each job that uses it exactly one [Result].
 //
 // Three rules hold throughout. Every wait ends with its context. A command that
 // may have started is never started again. Success needs an exit status from

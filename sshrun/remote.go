@@ -1,0 +1,83 @@
+package sshrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Remote is a host that is logged in to when a connection is needed, and again
+// if that one has dropped. Work that holds a Remote can therefore outlast a
+// restart of sshd, and one connection can serve one job after another.
+// Use it from one goroutine at a time.
+type Remote struct {
+	dialer *Dialer
+	target *Target
+	conn   *Conn
+
+	// These hold what the current job's earlier connections saw.
+	started bool
+	notes   []string
+}
+
+// Remote returns a handle on t. It does not log in yet.
+func (d *Dialer) Remote(t *Target) *Remote { return &Remote{dialer: d, target: t} }
+
+// Conn returns the current connection. It logs in first if there is none, or if it is known to have dropped.
+func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
+	if r.conn != nil && !r.conn.dead() {
+		return r.conn, nil
+	}
+	r.Disconnect()
+	conn, err := r.dialer.Dial(ctx, r.target)
+	if err != nil && r.started && ctx.Err() != nil {
+		return nil, stopped(ctx, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn.started.Store(r.started)
+	conn.notes = r.notes
+	r.conn = conn
+	return conn, nil
+}
+
+// Disconnect drops the connection, if there is one. The next call of Conn logs in again.
+func (r *Remote) Disconnect() {
+	if r.conn != nil {
+		r.conn.Close()
+		r.started, r.notes, r.conn = r.conn.started.Load(), r.conn.takeNotes(), nil
+	}
+}
+
+// Do runs one job, which uses r, and returns its result. A job that panics is Lost.
+// The connection stays open for the next job, unless this one may have left something on it.
+func (r *Remote) Do(job func() error) (result Result) {
+	began := time.Now()
+	defer func() {
+		if fault := recover(); fault != nil {
+			result = r.finish(&Error{Status: Lost, Err: fmt.Errorf("internal error: %v", fault)})
+		}
+		result.Duration = time.Since(began)
+	}()
+	return r.finish(job())
+}
+
+func (r *Remote) finish(err error) Result {
+	result := ResultOf(err)
+	if r.conn != nil && !r.conn.busy.Load() && (result.Status == OK || result.Exit > 0) {
+		r.started, r.notes = r.conn.started.Swap(false), r.conn.takeNotes()
+	} else {
+		r.Disconnect()
+	}
+	// These two statuses promise that nothing began, and so that the job is safe to repeat.
+	if r.started && (result.Status == Unreachable || result.Status == Skipped) {
+		result = ResultOf(&Error{Status: Lost, Err: fmt.Errorf("the work began, and logging in again failed: %w", err)})
+	}
+	if errors.Is(err, ErrHealth) {
+		result.Exit = 0 // the work's own status
+	}
+	result.Notes, r.started, r.notes = r.notes, false, nil
+	return result
+}

@@ -1,0 +1,64 @@
+package sshrun_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func runOn(ctx context.Context, r *sshrun.Remote, line string) error {
+	conn, err := r.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	conn.Note("ran %s", line)
+	return conn.Run(ctx, sshrun.Command{Line: line})
+}
+
+func TestOneConnectionServesJobAfterJob(t *testing.T) {
+	h := &sandbox.Host{Name: "h"}
+	r := newDialer(t).Remote(start(t, h))
+	for _, line := range []string{"exit 0", "exit 3", "echo"} {
+		result := r.Do(func() error { return runOn(t.Context(), r, line) })
+		if !slices.Equal(result.Notes, []string{"ran " + line}) || h.Logins.Load() != 1 {
+			t.Errorf("%s: got %+v after %d logins", line, result, h.Logins.Load())
+		}
+	}
+}
+
+func TestAJobSpansTwoLogins(t *testing.T) {
+	h := &sandbox.Host{Name: "h"}
+	r := newDialer(t).Remote(start(t, h))
+	result := r.Do(func() error {
+		if err := runOn(t.Context(), r, "echo 1"); err != nil {
+			return err
+		}
+		r.Disconnect()
+		return runOn(t.Context(), r, "echo 2")
+	})
+	if result.Status != sshrun.OK || len(result.Notes) != 2 || h.Logins.Load() != 2 {
+		t.Errorf("got %+v after %d logins", result, h.Logins.Load())
+	}
+}
+
+func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
+	target := start(t, &sandbox.Host{Name: "h"})
+	r := newDialer(t).Remote(target)
+	again := func() error {
+		r.Disconnect()
+		target.Credentials.Keys = nil
+		return runOn(t.Context(), r, "echo 2")
+	}
+	first := r.Do(func() error {
+		if err := runOn(t.Context(), r, "echo 1"); err != nil {
+			t.Fatal(err)
+		}
+		return again()
+	})
+	if next := r.Do(again); first.Status != sshrun.Lost || next.Status != sshrun.Unreachable {
+		t.Errorf("got %+v, and for the next job %+v", first, next)
+	}
+}
