@@ -31,7 +31,7 @@ providers:
 hosts:
   db: {via: web}
   web-2: {host: 192.0.2.1}`, cloud.URL()), 0o600))
-	c, err := config.Load(dir, nil, drivers)
+	c, err := config.Open(config.Request{Path: dir, Drivers: drivers})
 	must(t, err)
 	fleet, err := discover.Open(t.Context(), &c.Config, discover.Options{Drivers: drivers, Log: slog.New(slog.DiscardHandler)})
 	must(t, err)

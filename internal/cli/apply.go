@@ -53,7 +53,7 @@ func (a *app) apply(cmd *cobra.Command, args []string, f *runFlags, check bool) 
 	err = a.onFleet(cmd, q, f, work{recorded: !check, files: 3, as: tasks.HostAs, job: func(r *hostRun) sshrun.Job {
 		return func(ctx context.Context, conn *sshrun.Conn, out sshrun.Output) error {
 			steps, err := library.Apply(ctx, conn, out, r.host, tasks.ApplyOptions{
-				Tasks: args[1:], Check: check, As: r.as, StateDir: a.options.stateDir, Inventory: a.inventory(),
+				Tasks: args[1:], Check: check, As: r.as, StateDir: a.options.StateDir, Inventory: a.config.Name,
 			})
 			r.reporter.SetSteps(r.index, steps)
 			if slices.ContainsFunc(steps, func(s tasks.Outcome) bool { return s.Status == tasks.WouldChange }) {

@@ -15,9 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/providers"
-	"github.com/cloudroster/roster/roster"
 )
 
 // Env is what the program takes from its process.
@@ -37,19 +38,15 @@ type Env struct {
 // An app is one invocation.
 type app struct {
 	Env
-	flags  globalFlags
-	stdout *watchedWriter
-	stderr *watchedWriter
-	logs   *logHandler
-	log    *slog.Logger
-	// unattended commands never prompt.
-	unattended bool
+	flags   globalFlags
+	stdout  *console.Stream
+	stderr  *console.Stream
+	console *console.Console
+	log     *slog.Logger
 
 	// Set by load.
 	config  *config.Config
-	options options
-	entries []*roster.Entry // of --roster-file
-	piped   string          // a digest of that file, if it came from stdin
+	options options.Values
 	pins    string
 	// Set by openFleet.
 	fleet *discover.Fleet
@@ -99,8 +96,7 @@ func Main(env Env) int {
 
 // abandon silences the command, which goes on running while the clean-ups cut its connections.
 func (a *app) abandon() int {
-	a.stdout.muted.Store(true)
-	a.stderr.muted.Store(true)
+	a.console.Mute()
 	return exitInterrupted
 }
 
@@ -108,10 +104,8 @@ func newApp(env Env, cancel func()) *app {
 	if env.Now == nil {
 		env.Now = time.Now
 	}
-	a := &app{Env: env, stdout: &watchedWriter{w: env.Stdout, failed: cancel}, stderr: &watchedWriter{w: env.Stderr, failed: func() {}}}
-	a.logs = &logHandler{w: a.stderr}
-	a.log = slog.New(a.logs)
-	return a
+	c := console.New(env.Stdin, env.Stdout, env.Stderr, cancel)
+	return &app{Env: env, console: c, stdout: c.Stdout, stderr: c.Stderr, log: c.Log}
 }
 
 // Command returns the tree of commands, for making manual pages.

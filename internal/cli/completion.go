@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"log/slog"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
 )
@@ -18,7 +18,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	if words := strings.Fields(cmd.Use); len(words) > 1 && (strings.Contains(words[1], "TARGET") || words[1] == "NAME") {
 		cmd.ValidArgsFunction = a.completeTarget
 	}
-	for flag, values := range map[string][]string{"format": format.Names(), "host-keys": policyNames, "group-by": roster.FactNames()} {
+	for flag, values := range map[string][]string{"format": format.Names(), "host-keys": options.Policies, "group-by": roster.FactNames()} {
 		if cmd.Flags().Lookup(flag) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 		}
@@ -33,7 +33,7 @@ func (a *app) completeTarget(cmd *cobra.Command, args []string, typed string) ([
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	a.unattended, a.flags.quiet, a.logs.level = true, true, slog.LevelError
+	a.console.Unattended, a.flags.quiet = true, true
 	if a.flags.rosterFile == "-" {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
@@ -46,7 +46,7 @@ func (a *app) completeTarget(cmd *cobra.Command, args []string, typed string) ([
 		choices = append(choices, "@"+g.Name)
 	}
 	if !strings.HasPrefix(typed, "@") {
-		a.options.discoveryTimeout = 3 * time.Second
+		a.options.DiscoveryTimeout = 3 * time.Second
 		ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
 		defer cancel()
 		if result, err := a.discover(ctx, q); err == nil {

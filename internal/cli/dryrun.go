@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -38,19 +39,19 @@ func (a *app) dryRun(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) erro
 	}
 	if f.json {
 		for i := 0; i < len(rows) && err == nil; i++ {
-			err = a.printJSON(rows[i])
+			err = console.PrintJSON(a.stdout, rows[i])
 		}
 		return err
 	}
-	table := a.newTable("WAVE", "NAME", "LOGIN", "ROUTE")
+	table := console.NewTable(a.stdout, "WAVE", "NAME", "LOGIN", "ROUTE")
 	for _, p := range rows {
 		login := roster.Gateway{User: strings.Join(p.Users, ","), Host: p.Address, Port: p.Port}.String()
 		if p.Problem != "" {
 			login, p.Route = "-", "unreachable: "+p.Problem
 		}
-		table.row(strconv.Itoa(p.Wave), p.Name, login, p.Route)
+		table.Row(strconv.Itoa(p.Wave), p.Name, login, p.Route)
 	}
-	return table.flush()
+	return table.Flush()
 }
 
 // routeOf describes the route that will be taken, which ~/.ssh/config may have supplied.

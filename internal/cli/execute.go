@@ -85,19 +85,19 @@ func (a *app) execute(cmd *cobra.Command, hosts []*roster.Host, f *runFlags, w w
 		if w.as != nil {
 			r.as = w.as(h, r.as)
 		}
-		tasks[i].Job, tasks[i].Timeout = w.job(r), a.options.timeout
+		tasks[i].Job, tasks[i].Timeout = w.job(r), a.options.Timeout
 		if f.health != "" {
 			tasks[i].Health = &sshrun.Health{Command: sshrun.Command{Line: f.health, As: r.as, Env: w.env}, Timeout: f.healthTimeout.Duration}
 		}
 	}
 	stop := context.AfterFunc(cmd.Context(), func() {
-		if a.stdout.error() == nil {
+		if a.stdout.Err() == nil {
 			reporter.Say("roster: interrupted: stopping the hosts at work; press Ctrl-C again to leave at once")
 		}
 	})
 	runner.Run(cmd.Context(), tasks, reporter)
 	stop()
-	if a.stdout.error() != nil {
+	if a.stdout.Err() != nil {
 		reporter.Abandon() // a closed pipe ends quietly
 	} else {
 		reporter.Close()
@@ -108,10 +108,10 @@ func (a *app) execute(cmd *cobra.Command, hosts []*roster.Host, f *runFlags, w w
 func (a *app) reportOptions(f *runFlags, w work) report.Options {
 	o := report.Options{
 		Mode: f.mode(w.mode), Stdout: a.stdout, Stderr: a.stderr, OutDir: f.outDir, MaxOutput: f.maxOutput.bytes,
-		Quiet: a.flags.quiet || w.quiet, ColorOut: colorful(a.Stdout), ColorErr: colorful(a.Stderr), Retry: w.recorded,
+		Quiet: a.flags.quiet || w.quiet, ColorOut: a.stdout.Colorful(), ColorErr: a.stderr.Colorful(), Retry: w.recorded,
 	}
 	if !a.flags.quiet {
-		o.Width = widthOf(a.Stderr)
+		o.Width = a.stderr.Width()
 	}
 	return o
 }

@@ -81,7 +81,7 @@ func runStatus(results []sshrun.Result) int {
 
 // exit prints a command's error and returns the process's status.
 func (a *app) exit(err error, interrupted bool) int {
-	switch writeErr := a.stdout.error(); {
+	switch writeErr := a.stdout.Err(); {
 	case errors.Is(writeErr, syscall.EPIPE):
 		return exitClosedPipe
 	case writeErr != nil:

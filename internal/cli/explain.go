@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/internal/tasks"
@@ -104,10 +105,10 @@ func (a *app) explain(position int, e explanation) error {
 		fmt.Fprintln(a.stdout)
 	}
 	fmt.Fprintln(a.stdout, escape.Line(h.Name))
-	about := a.newTable()
+	about := console.NewTable(a.stdout)
 	line := func(key, value string) {
 		if value != "" {
-			about.row("  "+key, value)
+			about.Row("  "+key, value)
 		}
 	}
 	line("unreachable", h.Problem)
@@ -123,13 +124,13 @@ func (a *app) explain(position int, e explanation) error {
 			line(name, *value)
 		}
 		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
-			about.row("  tag."+key, in.Tags[key])
+			about.Row("  tag."+key, in.Tags[key])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.facts)) {
 		line(name, e.facts[name])
 	}
-	if err := about.flush(); err != nil {
+	if err := about.Flush(); err != nil {
 		return err
 	}
 	fmt.Fprintln(a.stdout)
@@ -141,7 +142,7 @@ func (a *app) explain(position int, e explanation) error {
 }
 
 func (a *app) explainValues(h *roster.Host) error {
-	t := a.newTable()
+	t := console.NewTable(a.stdout)
 	where := func(c roster.Choice) string {
 		at := c.Origin.String()
 		if a.config.Dir != "" {
@@ -153,15 +154,15 @@ func (a *app) explainValues(h *roster.Host) error {
 		return at + " (" + c.Layer + ")"
 	}
 	for _, e := range h.Explain() {
-		t.row("  "+e.Key, e.Value, where(e.Choice))
+		t.Row("  "+e.Key, e.Value, where(e.Choice))
 		for _, lost := range e.Overrode {
-			t.row("    overrode", lost.Value, where(lost))
+			t.Row("    overrode", lost.Value, where(lost))
 		}
 	}
 	if h.User() == "" {
-		t.row("  ssh_username", "unset", "direct runs use the local user")
+		t.Row("  ssh_username", "unset", "direct runs use the local user")
 	}
-	return t.flush()
+	return t.Flush()
 }
 
 func (a *app) explainSources(plan *tasks.Plan) {

@@ -15,7 +15,7 @@ import (
 // discover selects from the roster file or the clouds, and leaves failed sources to the caller.
 func (a *app) discover(ctx context.Context, q query) (*discover.Result, error) {
 	if a.flags.rosterFile != "" {
-		return discover.SelectEntries(a.entries, q.Request)
+		return discover.SelectEntries(a.config.Entries, q.Request)
 	}
 	if err := a.openFleet(ctx); err != nil {
 		return nil, err

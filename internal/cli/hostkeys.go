@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/sshopt"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -114,14 +115,14 @@ func (a *app) pinPublished(ctx context.Context, q query, pins *sshrun.Pins) erro
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	t, status := a.newTable("NAME", "STATUS", "KEY"), exitOK
+	t, status := console.NewTable(a.stdout, "NAME", "STATUS", "KEY"), exitOK
 	for i, o := range outcomes {
-		t.row(sel.Hosts[i].Name, o.status, o.detail)
+		t.Row(sel.Hosts[i].Name, o.status, o.detail)
 		if status != exitFailed && o.exit != exitOK {
 			status = o.exit
 		}
 	}
-	return withStatus(status, t.flush())
+	return withStatus(status, t.Flush())
 }
 
 func (a *app) pinHost(ctx context.Context, h *roster.Host, pins *sshrun.Pins) pinOutcome {
@@ -130,7 +131,7 @@ func (a *app) pinHost(ctx context.Context, h *roster.Host, pins *sshrun.Pins) pi
 	if !ok {
 		return pinOutcome{status: "none", detail: "there is no cloud to ask"}
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.options.discoveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, a.options.DiscoveryTimeout)
 	defer cancel()
 	published, err := connect.PublishedKeys(ctx, publisher, h.Instance)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,27 +13,23 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/discover"
 	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
 )
 
-const howToBegin = `there is no config, and the environment has no AWS or Google credentials
-  to look around first:  roster --demo ls
-  to use EC2:            set AWS_PROFILE, or AWS keys, and AWS_REGION
-  to use GCE:            gcloud auth application-default login
-  or write providers in  ~/.config/roster/config.yaml`
-
 // load reads everything local that a command needs: config, options and any roster file.
 func (a *app) load(cmd *cobra.Command) (err error) {
 	switch {
 	case a.flags.verbose:
-		a.logs.level = slog.LevelDebug
+		a.console.SetVerbosity(console.Verbose)
 	case a.flags.quiet:
-		a.logs.level = slog.LevelError
+		a.console.SetVerbosity(console.Quiet)
 	}
 	// An unset shell variable must not quietly select another fleet, user or action.
 	cmd.Flags().Visit(func(f *pflag.Flag) {
@@ -51,22 +46,20 @@ func (a *app) load(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	if a.config, err = config.Load(config.Find(a.flags.config), a.flags.maps, a.Drivers); err != nil {
+	a.config, err = config.Open(config.Request{Path: a.flags.config, Maps: a.flags.maps, RosterFile: a.flags.rosterFile, Stdin: a.Stdin, Drivers: a.Drivers, Warn: a.warn})
+	if err != nil {
 		return err
+	}
+	if a.flags.demo {
+		a.config.Name = "demo"
 	}
 	a.log.Debug("config: " + cmp.Or(a.config.Path, "none"))
-	for _, warning := range a.config.Warnings {
-		a.warn(warning)
-	}
-	if a.options, err = readOptions(cmd.Flags(), a.config); err != nil {
+	if a.options, err = options.Resolve(cmd.Flags(), a.config.Options); err != nil {
 		return err
 	}
-	a.pins = cmp.Or(a.pins, filepath.Join(a.options.stateDir, "known_hosts"))
+	a.pins = cmp.Or(a.pins, filepath.Join(a.options.StateDir, "known_hosts"))
 	if err := a.addOverrides(); err != nil {
 		return err
-	}
-	if a.flags.rosterFile != "" {
-		return a.readRosterFile()
 	}
 	return a.chooseProviders()
 }
@@ -97,13 +90,12 @@ func (a *app) addOverrides() error {
 
 func (a *app) chooseProviders() error {
 	c := a.config
-	if c.Path == "" {
-		if c.UseEnvironment(a.Drivers); len(c.Providers) == 0 {
-			return errors.New(howToBegin)
+	if c.Entries != nil {
+		var names []string
+		for _, e := range c.Entries {
+			names = append(names, e.Provider)
 		}
-	}
-	if len(c.Providers) == 0 && !slices.ContainsFunc(c.Hosts, func(e *roster.Entry) bool { return e.Address != "" }) {
-		return fmt.Errorf("%s has no ec2 or gce provider, and no host with an address; add one, or use --roster-file", c.Path)
+		return a.checkProviders(names)
 	}
 	var names []string
 	for _, p := range c.Providers {
@@ -129,28 +121,15 @@ func (a *app) wantsProvider(name string) bool {
 	return len(a.flags.providers) == 0 || slices.ContainsFunc(a.flags.providers, func(want string) bool { return providerIs(name, want) })
 }
 
-// inventory names what the hosts come from. Records are kept apart by it.
-func (a *app) inventory() string {
-	switch {
-	case a.flags.demo:
-		return "demo"
-	case a.flags.rosterFile == "-":
-		return "stdin\x00" + a.config.Path
-	case a.flags.rosterFile != "":
-		return paths.Abs(a.flags.rosterFile) + "\x00" + a.config.Path
-	}
-	return cmp.Or(a.config.Path, "environment")
-}
-
 // lastRunPath tells piped rosters apart by their content, since a name in one says nothing about another.
 func (a *app) lastRunPath() string {
-	return state.LastRunPath(a.options.stateDir, a.inventory()+a.piped)
+	return state.LastRunPath(a.options.StateDir, a.config.Name+a.config.Digest)
 }
 
 func (a *app) openFleet(ctx context.Context) (err error) {
 	if a.fleet == nil {
 		a.fleet, err = discover.Open(ctx, &a.config.Config, discover.Options{
-			Drivers: a.Drivers, Timeout: a.options.discoveryTimeout, Prompt: a.prompter(ctx), Log: a.log,
+			Drivers: a.Drivers, Timeout: a.options.DiscoveryTimeout, Prompt: a.console.Prompter(ctx), Log: a.log,
 		})
 	}
 	return err

@@ -19,8 +19,8 @@ type logins struct {
 
 func (a *app) planLogins(cmd *cobra.Command, hosts []*roster.Host, password string) (l logins, err error) {
 	l.Connector = &connect.Connector{
-		Fleet: a.fleet, Policy: a.options.hostKeys, OwnTimeouts: !cmd.Flags().Changed("connect-timeout"),
-		Password: password, Prompt: a.prompter(cmd.Context()), Log: a.log,
+		Fleet: a.fleet, Policy: a.options.HostKeys, OwnTimeouts: !cmd.Flags().Changed("connect-timeout"),
+		Password: password, Prompt: a.console.Prompter(cmd.Context()), Log: a.log,
 	}
 	a.atExit(l.Close)
 	l.tasks, err = l.Tasks(cmd.Context(), hosts)
@@ -36,10 +36,10 @@ func (a *app) login(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) ([]ss
 	var password string
 	var err error
 	if f.askPass {
-		password, err = a.ask(cmd.Context(), "--ask-pass", "SSH password")
+		password, err = a.console.Ask(cmd.Context(), "--ask-pass", "SSH password")
 	}
 	if f.askSudoPass && err == nil {
-		f.as.SudoPassword, err = a.ask(cmd.Context(), "--ask-sudo-pass", "sudo password")
+		f.as.SudoPassword, err = a.console.Ask(cmd.Context(), "--ask-sudo-pass", "sudo password")
 	}
 	if err != nil {
 		return nil, nil, err
@@ -57,7 +57,7 @@ func (a *app) login(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) ([]ss
 
 func (a *app) newDialer(f *runFlags) (*sshrun.Dialer, error) {
 	pins, err := sshrun.OpenPins(a.pins)
-	d := &sshrun.Dialer{Pins: pins, ConnectTimeout: a.options.connectTimeout, KeepAlive: f.keepAlive.Duration}
+	d := &sshrun.Dialer{Pins: pins, ConnectTimeout: a.options.ConnectTimeout, KeepAlive: f.keepAlive.Duration}
 	a.atExit(d.Close)
 	a.dialling.Store(true)
 	return d, err
@@ -74,13 +74,13 @@ func (a *app) parallel(tasks []sshrun.Task, filesEach int) int {
 	}
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return a.options.parallel
+		return a.options.Parallel
 	}
 	fits := max((int(min(limit.Cur, 1<<30))-reserved)/(1+filesEach), 1)
-	if fits < min(a.options.parallel, len(tasks)) {
+	if fits < min(a.options.Parallel, len(tasks)) {
 		a.warn(fmt.Sprintf("working on %d hosts at once, to fit the limit of %d open files", fits, limit.Cur))
 	}
-	return min(fits, a.options.parallel)
+	return min(fits, a.options.Parallel)
 }
 
 // sudoAs adds the password that a host logs in with, which answers sudo too, as in salt-ssh.

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
@@ -58,12 +60,12 @@ func (a *app) printHosts(hosts []*roster.Host, all bool) error {
 	if all {
 		header = append(header, "LEFT OUT")
 	}
-	t := a.newTable(header...)
+	t := console.NewTable(a.stdout, header...)
 	for _, h := range hosts {
 		fact := func(name string) string { return orDash(strings.Join(h.Fact(name), ",")) }
-		t.row(h.Name, orDash(endpoint(h)), orDash(h.User()), fact("provider"), fact("zone"), fact("instance_id"), fact("profile"), h.Problem)
+		t.Row(h.Name, orDash(endpoint(h)), orDash(h.User()), fact("provider"), fact("zone"), fact("instance_id"), fact("profile"), h.Problem)
 	}
-	return t.flush()
+	return t.Flush()
 }
 
 // endpoint is a host's address, with its port if it sets one.
@@ -73,3 +75,6 @@ func endpoint(h *roster.Host) string {
 	}
 	return roster.Gateway{Host: h.Address, Port: h.Port}.String()
 }
+
+// orDash keeps an empty cell's column in place, for awk.
+func orDash(s string) string { return cmp.Or(s, "-") }

@@ -25,7 +25,7 @@ func (a *app) pingCommand() *cobra.Command {
 				return err
 			}
 			// A ping has no reason to take long, and some images take ten seconds to turn a user away.
-			a.options.timeout = cmp.Or(a.options.timeout, 2*a.options.connectTimeout)
+			a.options.Timeout = cmp.Or(a.options.Timeout, 2*a.options.ConnectTimeout)
 			return a.onFleet(cmd, q, &f, work{mode: report.Statuses, job: func(r *hostRun) sshrun.Job {
 				// A login alone does not show that this user may run anything.
 				return func(ctx context.Context, conn *sshrun.Conn, out sshrun.Output) error {

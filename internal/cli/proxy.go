@@ -65,7 +65,7 @@ func (a *app) proxyArgs(self string, h *roster.Host) []string {
 
 func (a *app) proxy(cmd *cobra.Command, args []string, o *proxyOptions) error {
 	// ssh shows our stderr at every login.
-	a.holdWarnings()
+	a.console.HoldWarnings()
 	find := a.discoveredTarget
 	if o.tunnel != "" {
 		find = a.tunnelTarget

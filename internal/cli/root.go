@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/options"
 )
 
 type globalFlags struct {
@@ -70,8 +72,7 @@ func (f *globalFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.providers, "provider", nil, "use only the provider `NAME` (repeatable)")
 	flags.BoolVar(&f.allowPartial, "allow-partial", false, "go on with the sources that answered")
 	flags.BoolVar(&f.demo, "demo", false, "use a small fleet served on this machine")
-	flags.String("state-dir", "", "`DIR` for pins and records (default ~/.local/state/roster)")
-	flags.String("discovery-timeout", "60s", "`TIME` for the clouds to answer")
+	options.AddFlags(flags, "state_dir", "discovery_timeout")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "say what is being done")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "leave out warnings, progress and a summary of success")
 	flags.BoolVarP(&f.regex, "pcre", "E", false, "the target is a regular expression")

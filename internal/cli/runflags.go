@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -34,8 +34,7 @@ type runFlags struct {
 }
 
 func (f *runFlags) registerLogin(flags *pflag.FlagSet) {
-	flags.String("connect-timeout", "15s", "`TIME` from dial to login")
-	flags.String("host-keys", string(sshrun.AcceptNew), "`POLICY` for unknown host keys: "+strings.Join(policyNames, ", "))
+	options.AddFlags(flags, "connect_timeout", "host_keys")
 	flags.BoolVar(&f.askPass, "ask-pass", false, "ask for the SSH password")
 	f.keepAlive.Duration = 10 * time.Second
 	flags.Var(&f.keepAlive, "keepalive", "a host that is silent for three times this `TIME` is lost")
@@ -51,8 +50,7 @@ func (f *runFlags) registerSudo(flags *pflag.FlagSet) {
 // registerFleet adds the flags of every command that works on many hosts.
 func (f *runFlags) registerFleet(flags *pflag.FlagSet) {
 	f.registerLogin(flags)
-	flags.StringP("parallel", "j", "100", "`N` hosts at once (also --max-procs)")
-	flags.String("timeout", "", "`TIME` for the work on each host (default none)")
+	options.AddFlags(flags, "parallel", "timeout")
 	flags.IntVar(&f.canary, "canary", 0, "start with a wave of `N` hosts")
 	flags.Var(&f.batch, "batch", "hosts in each wave")
 	flags.Var(&f.pause, "pause", "`TIME` between waves")

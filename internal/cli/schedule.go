@@ -39,7 +39,7 @@ func (a *app) beginSchedule(cmd *cobra.Command, args []string) (q query, s *sche
 	}
 	book, err := schedule.Load(a.config)
 	return q, &schedule.Scheduler{
-		Book: book, ConfigDir: a.config.Dir, StateDir: a.options.stateDir, Inventory: a.inventory(),
+		Book: book, ConfigDir: a.config.Dir, StateDir: a.options.StateDir, Inventory: a.config.Name,
 		Now: a.Now, Warn: a.warnAlways,
 	}, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/schedule"
@@ -144,13 +145,13 @@ func listJobs(s *schedule.Scheduler, view scheduleView) []listedJob {
 
 func (a *app) printJobs(jobs []listedJob, asJSON bool) error {
 	if asJSON {
-		return a.printJSON(struct {
+		return console.PrintJSON(a.stdout, struct {
 			Version int         `json:"version"`
 			Jobs    []listedJob `json:"jobs"`
 		}{1, jobs})
 	}
 	const minute = "2006-01-02 15:04"
-	t := a.newTable("HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
+	t := console.NewTable(a.stdout, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
 	for _, j := range jobs {
 		next, last, runs := j.Next.Format(minute), "-", j.Command
 		if j.Gone {
@@ -162,7 +163,7 @@ func (a *app) printJobs(jobs []listedJob, asJSON bool) error {
 		if j.Apply {
 			runs = strings.Join(append([]string{"apply"}, j.Tasks...), " ")
 		}
-		t.row(j.Host, j.Job, j.when, next, last, runs)
+		t.Row(j.Host, j.Job, j.when, next, last, runs)
 	}
-	return t.flush()
+	return t.Flush()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/capped"
 	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/schedule"
 	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster"
@@ -39,8 +40,8 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 				return errors.New("the job's name is empty")
 			}
 			release := func() {}
-			if a.unattended = only == ""; a.unattended {
-				release = a.holdWarnings()
+			if a.console.Unattended = only == ""; a.console.Unattended {
+				release = a.console.HoldWarnings()
 			}
 			err := a.scheduleRun(cmd, only, &f)
 			if err != nil {
@@ -50,7 +51,7 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 		},
 	}
 	f.registerLogin(cmd.Flags())
-	cmd.Flags().StringP("parallel", "j", "100", "`N` jobs at once")
+	options.AddFlags(cmd.Flags(), "parallel")
 	return cmd
 }
 
@@ -152,7 +153,7 @@ func (l *jobLog) Finished(i int, r sshrun.Result) {
 		r.Status, r.Err = sshrun.Failed, errors.Join(r.Err, fmt.Errorf("its result cannot be recorded: %w", err))
 	}
 	l.results[i], l.outputs[i] = r, jobOutput{}
-	if r.Err == nil && (l.app.unattended && !l.app.flags.verbose || l.app.flags.quiet) {
+	if r.Err == nil && (l.app.console.Unattended && !l.app.flags.verbose || l.app.flags.quiet) {
 		return
 	}
 	to, message := l.app.stdout, fmt.Sprintf("%s: job %s: %s", start.Host.Name, start.Job.Name, r.Status)

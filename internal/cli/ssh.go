@@ -1,16 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/report"
@@ -57,47 +52,17 @@ func (a *app) ssh(cmd *cobra.Command, args []string, f *runFlags) error {
 		return hostError(h.Name, err)
 	}
 	shell := sshrun.Shell{Line: strings.Join(words, " "), Stdin: a.Stdin, Stdout: a.stdout, Stderr: a.stderr}
-	restore, err := a.shareTerminal(&shell, f.as.TTY)
+	restore, err := a.console.ShareTerminal(&shell, f.as.TTY)
 	if err != nil {
 		return err
 	}
+	a.atExit(restore)
 	defer restore()
 	err = conn.Interact(cmd.Context(), shell)
 	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok {
 		return withStatus(min(max(exit.Code, 1), 255), nil)
 	}
 	return hostError(h.Name, err)
-}
-
-// shareTerminal hands the local terminal, if there is one, over to the shell.
-func (a *app) shareTerminal(shell *sshrun.Shell, force bool) (restore func(), err error) {
-	in, typing := terminal(a.Stdin)
-	_, watching := terminal(a.Stdout)
-	if force || typing && watching {
-		shell.Term, shell.Size = cmp.Or(os.Getenv("TERM"), "xterm"), sshrun.WindowSize{Columns: 80, Rows: 24}
-	}
-	if shell.Term == "" || !typing {
-		return func() {}, nil
-	}
-	size := func() sshrun.WindowSize {
-		columns, rows, _ := term.GetSize(in)
-		return sshrun.WindowSize{Columns: columns, Rows: rows}
-	}
-	signals, resized := make(chan os.Signal, 1), make(chan sshrun.WindowSize)
-	signal.Notify(signals, syscall.SIGWINCH)
-	go func() {
-		for range signals {
-			resized <- size()
-		}
-	}()
-	shell.Size, shell.Resized = size(), resized
-	before, err := term.MakeRaw(in)
-	if err != nil {
-		return nil, err
-	}
-	restore = func() { _ = term.Restore(in, before) }
-	a.atExit(restore)
-	return restore, nil
 }
 
 // hostError reports the failure of a command that has one host and no summary.

@@ -38,8 +38,8 @@ something changed or failed.`,
   roster sync -o /etc/salt/roster --check`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.unattended = true
-			release := a.holdWarnings()
+			a.console.Unattended = true
+			release := a.console.HoldWarnings()
 			outcome, err := a.sync(cmd, args, &o)
 			if outcome.Differs || len(outcome.Stale) > 0 || err != nil {
 				release()
@@ -74,8 +74,8 @@ func (a *app) sync(cmd *cobra.Command, args []string, o *syncOptions) (none sync
 	if err != nil {
 		return none, errors.Join(err, o.Abandon())
 	}
-	o.StateDir, o.MaxShrink, o.HookOutput = a.options.stateDir, o.maxShrink.n, a.stderr
-	o.Identity = []string{a.inventory(), q.Target, strings.Join(slices.Sorted(slices.Values(a.flags.providers)), ",")}
+	o.StateDir, o.MaxShrink, o.HookOutput = a.options.StateDir, o.maxShrink.n, a.stderr
+	o.Identity = []string{a.config.Name, q.Target, strings.Join(slices.Sorted(slices.Values(a.flags.providers)), ",")}
 	o.Warn = a.warnAlways
 	o.Select = func(ctx context.Context, substitute func(roster.Source) []roster.Listing) (*discover.Result, error) {
 		if err := a.checkEnvironmentKept(substitute); err != nil && !o.Force {

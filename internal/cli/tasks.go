@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/tasks"
@@ -92,30 +93,30 @@ func (a *app) tasks(cmd *cobra.Command, args []string, asJSON bool) error {
 	if assigned == nil {
 		return err
 	}
-	all, t := map[string]map[string][]string{}, a.newTable("NAME", "ENV", "TASKS")
+	all, t := map[string]map[string][]string{}, console.NewTable(a.stdout, "NAME", "ENV", "TASKS")
 	for i, h := range sel.Hosts {
 		if assigned[i] == nil {
 			continue
 		}
 		names, order := byEnv(assigned[i])
 		if all[h.Name] = names; len(order) == 0 {
-			t.row(h.Name, "-", "-")
+			t.Row(h.Name, "-", "-")
 		}
 		for _, env := range order {
-			t.row(h.Name, env, strings.Join(names[env], ", "))
+			t.Row(h.Name, env, strings.Join(names[env], ", "))
 		}
 	}
 	if asJSON {
-		return errors.Join(err, a.printJSON(all))
+		return errors.Join(err, console.PrintJSON(a.stdout, all))
 	}
-	return errors.Join(err, t.flush())
+	return errors.Join(err, t.Flush())
 }
 
 func (a *app) extNodes(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return errors.New("--ext-nodes needs a NAME")
 	}
-	a.unattended = true
+	a.console.Unattended = true
 	// A minion chooses its own id, so it is a name and never a target.
 	q, err := a.begin(cmd, []string{"L@" + target.Quote(strings.ReplaceAll(args[0], ",", " "))})
 	if err != nil {

@@ -29,30 +29,21 @@ type Config struct {
 	Options map[string]*roster.Data
 	// The sections that other packages decode, from every file that has them.
 	ParameterSources, FilesSwitch, Facts, Tops, Schedules *roster.Data
-	// SaltPKIDir is the pki_dir of Salt's master config, if it sets one.
-	SaltPKIDir string
-	Warnings   []string
+
+	// Entries are the hosts of a roster file. They are nil if there is none, and then the clouds are asked.
+	Entries []*roster.Entry
+	// Name says where the hosts come from. Stored records are kept apart by it, so its form must not change.
+	Name string
+	// Digest is a hash of a roster that came on stdin, and else "". A host's name in one such roster says nothing about another.
+	Digest string
+
+	// saltPKIDir is the pki_dir of Salt's master config, if it sets one.
+	saltPKIDir string
+	warnings   []string
 }
 
-// Find returns the config's path, or "" if there is none. The working
-// directory is never searched, because a config can name commands to run.
-func Find(flag string) string {
-	for _, path := range []string{flag, os.Getenv("ROSTER_CONFIG")} {
-		if path != "" {
-			return paths.Abs(path)
-		}
-	}
-	for _, path := range []string{paths.XDG("XDG_CONFIG_HOME", "~/.config"), "/etc/roster"} {
-		// One that cannot be read must be reported, not passed over for another fleet's.
-		if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return path
-		}
-	}
-	return ""
-}
-
-// Load reads the config at path, which may be "", and the given salt-cloud maps.
-func Load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
+// load reads the config at path, which may be "", and the given salt-cloud maps.
+func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
 	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
@@ -86,8 +77,8 @@ type loader struct {
 }
 
 func (l *loader) warn(at *roster.Data, format string, args ...any) {
-	if warning := at.Origin.Errorf(format, args...).Error(); !slices.Contains(l.config.Warnings, warning) {
-		l.config.Warnings = append(l.config.Warnings, warning)
+	if warning := at.Origin.Errorf(format, args...).Error(); !slices.Contains(l.config.warnings, warning) {
+		l.config.warnings = append(l.config.warnings, warning)
 	}
 }
 
@@ -141,13 +132,4 @@ func (l *loader) load(path string) *roster.Data {
 		l.Err = err
 	}
 	return d
-}
-
-// UseEnvironment adds a provider for each cloud that the environment has credentials for.
-func (c *Config) UseEnvironment(drivers []providers.Driver) {
-	for _, driver := range drivers {
-		if driver.Ambient() {
-			c.Providers = append(c.Providers, &roster.Provider{Name: driver.Name, Driver: driver.Name})
-		}
-	}
 }

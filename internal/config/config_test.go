@@ -12,18 +12,18 @@ import (
 
 var drivers = []providers.Driver{{Name: "ec2", Keys: []providers.Key{{Name: "regions", List: true}, {Name: "location"}, {Name: "id"}}}}
 
-func load(t *testing.T, files map[string]string) (*Config, error) {
+func loadFiles(t *testing.T, files map[string]string) (*Config, error) {
 	dir := t.TempDir()
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return Load(dir, nil, drivers)
+	return load(dir, nil, drivers)
 }
 
 func TestScalarsKeepTheirSpelling(t *testing.T) {
-	c, err := load(t, map[string]string{"config.yaml": "providers:\n  My.Acct: {driver: ec2, id: 012345670123}\nhosts:\n  007: {host: 1.10}\n"})
+	c, err := loadFiles(t, map[string]string{"config.yaml": "providers:\n  My.Acct: {driver: ec2, id: 012345670123}\nhosts:\n  007: {host: 1.10}\n"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,7 @@ func TestScalarsKeepTheirSpelling(t *testing.T) {
 }
 
 func TestAChildsRouteReplacesItsParents(t *testing.T) {
-	c, err := load(t, map[string]string{"config.yaml": `
+	c, err := loadFiles(t, map[string]string{"config.yaml": `
 profiles:
   child: {extends: parent, proxy_command: nc %h %p}
   parent: {ssh_gateway: gate, ssh_username: kept}
@@ -51,11 +51,11 @@ hosts:
 
 func TestSaltProvidersInOnePlaceOnly(t *testing.T) {
 	files := map[string]string{"cloud": "location: eu-west-1\nproviders:\n  a: {driver: ec2}\n"}
-	if c, err := load(t, files); err != nil || c.Providers[0].Options["regions"][0] != "eu-west-1" {
+	if c, err := loadFiles(t, files); err != nil || c.Providers[0].Options["regions"][0] != "eu-west-1" {
 		t.Fatalf("got %+v, %v", c, err)
 	}
 	files["cloud.providers"] = "b: {driver: ec2}\n"
-	if _, err := load(t, files); err == nil || !strings.Contains(err.Error(), "cloud:2: providers are set both") {
+	if _, err := loadFiles(t, files); err == nil || !strings.Contains(err.Error(), "cloud:2: providers are set both") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -69,7 +69,7 @@ func FuzzLoad(f *testing.F) {
 		if strings.Contains(saltProviders+saltProfiles, "include") {
 			t.Skip("it would read other files")
 		}
-		c, err := load(t, map[string]string{"config.yaml": native, "cloud.providers": saltProviders, "cloud.profiles": saltProfiles})
+		c, err := loadFiles(t, map[string]string{"config.yaml": native, "cloud.providers": saltProviders, "cloud.profiles": saltProfiles})
 		if err != nil {
 			return
 		}

@@ -5,15 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/settings"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
-
-// OptionNames are the keys under "options".
-var OptionNames = []string{"parallel", "timeout", "connect_timeout", "discovery_timeout", "host_keys", "state_dir"}
 
 var (
 	providerKeys = []string{"driver", "extends", "only", "name_from"}
@@ -33,9 +31,8 @@ func (l *loader) readNative(path string) {
 	for _, d := range l.Map(root.Get("groups")) {
 		l.addGroup(d, l.Target(d))
 	}
-	l.Keys(root.Get("options"), OptionNames...)
+	l.Keys(root.Get("options"), options.Keys()...)
 	for _, d := range l.Map(root.Get("options")) {
-		l.String(d)
 		c.Options[d.Key] = d
 	}
 	for key, section := range map[string]**roster.Data{
@@ -60,6 +57,13 @@ func (l *loader) addGroup(d *roster.Data, target string) {
 }
 
 func (l *loader) decode() {
+	for _, key := range options.Keys() {
+		if d := l.config.Options[key]; d != nil {
+			if err := options.Check(key, l.String(d)); err != nil {
+				l.Fail(d, "%s: %w", key, err)
+			}
+		}
+	}
 	for _, name := range l.providers.order {
 		l.config.Providers = append(l.config.Providers, l.provider(name))
 	}

@@ -113,7 +113,7 @@ func (l *loader) readSaltMaster(master *roster.Data) {
 			l.addGroup(d, "L@"+target.Quote(strings.Join(names, ",")))
 		}
 	}
-	l.config.SaltPKIDir = l.Path(present(master.Get("pki_dir")))
+	l.config.saltPKIDir = l.Path(present(master.Get("pki_dir")))
 }
 
 // readSaltMap reads a map file, which says what profile each named instance was made from.

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A Request says which files describe a fleet.
+type Request struct {
+	// Path is a config file or folder. With none, the usual places are searched.
+	Path string
+	// Maps are salt-cloud map files.
+	Maps []string
+	// RosterFile, if set, holds the hosts in place of the clouds. "-" reads Stdin.
+	RosterFile string
+	Stdin      io.Reader
+	Drivers    []providers.Driver
+	// Warn is told what in the files was passed over.
+	Warn func(message string)
+}
+
+// Open finds and reads a config and any roster file. With neither, it uses each
+// cloud whose credentials are in the environment.
+func Open(r Request) (*Config, error) {
+	c, err := load(find(r.Path), r.Maps, r.Drivers)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range c.warnings {
+		r.Warn(warning)
+	}
+	if r.RosterFile != "" {
+		return c, c.readRosterFile(r)
+	}
+	c.Name = cmp.Or(c.Path, "environment")
+	if c.Path == "" {
+		return c, c.useEnvironment(r.Drivers)
+	}
+	if len(c.Providers) == 0 && !slices.ContainsFunc(c.Hosts, func(e *roster.Entry) bool { return e.Address != "" }) {
+		return nil, fmt.Errorf("%s has no %s provider, and no host with an address; add one, or use --roster-file", c.Path, anyDriver(r.Drivers))
+	}
+	return c, nil
+}
+
+// find returns the config's path, or "" if there is none. The working
+// directory is never searched, because a config can name commands to run.
+func find(given string) string {
+	if path := cmp.Or(given, os.Getenv("ROSTER_CONFIG")); path != "" {
+		return paths.Abs(path)
+	}
+	for _, path := range []string{paths.XDG("XDG_CONFIG_HOME", "~/.config"), "/etc/roster"} {
+		// A folder that cannot be read is chosen too, so that its error is
+		// reported. Going on to the next could select another fleet.
+		if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return path
+		}
+	}
+	return ""
+}
+
+// useEnvironment adds a provider for each cloud that the environment has credentials for.
+func (c *Config) useEnvironment(drivers []providers.Driver) error {
+	advice := []string{"there is no config, and the environment has no cloud's credentials", "  to look around first:  roster --demo ls"}
+	for _, driver := range drivers {
+		if driver.Ambient != nil && driver.Ambient() {
+			c.Providers = append(c.Providers, &roster.Provider{Name: driver.Name, Driver: driver.Name})
+		}
+		advice = append(advice, fmt.Sprintf("  %-22s %s", "to use "+strings.ToUpper(driver.Name)+":", driver.Setup))
+	}
+	if len(c.Providers) == 0 {
+		return errors.New(strings.Join(append(advice, "  or write providers in  ~/.config/roster/config.yaml"), "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+// Package console is a command's standard streams and terminal: messages,
+// tables, prompts, and what to do when nobody reads the output.
+package console
+
+import (
+	"io"
+	"log/slog"
+	"os"
+)
+
+// A Console belongs to one command.
+type Console struct {
+	Stdin          *os.File
+	Stdout, Stderr *Stream
+	// Log prints each distinct message once, on Stderr.
+	Log *slog.Logger
+	// Unattended is set for a command that must never prompt, such as one run from cron.
+	Unattended bool
+
+	logs *logHandler
+}
+
+// New returns a console. It calls stdoutFailed at the first error in writing to stdout.
+func New(stdin *os.File, stdout, stderr io.Writer, stdoutFailed func()) *Console {
+	c := &Console{Stdin: stdin, Stdout: &Stream{w: stdout, failed: stdoutFailed}, Stderr: &Stream{w: stderr, failed: func() {}}}
+	c.logs = &logHandler{w: c.Stderr, seen: map[string]bool{}}
+	c.Log = slog.New(c.logs)
+	return c
+}
+
+// Mute discards all that is written from now on.
+func (c *Console) Mute() {
+	c.Stdout.muted.Store(true)
+	c.Stderr.muted.Store(true)
+}

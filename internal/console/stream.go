@@ -1,0 +1,53 @@
+package console
+
+import (
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cloudroster/roster/internal/escape"
+)
+
+// A Stream is stdout or stderr. It keeps its first error, so that a command can
+// print freely and learn of a full disk or a closed pipe once, at the end.
+type Stream struct {
+	w      io.Writer
+	failed func()
+	muted  atomic.Bool
+
+	mu  sync.Mutex
+	err error
+}
+
+func (s *Stream) Write(b []byte) (int, error) {
+	if s.muted.Load() {
+		return len(b), nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return 0, s.err
+	}
+	n, err := s.w.Write(b)
+	if err != nil {
+		s.err = err
+		s.failed()
+	}
+	return n, err
+}
+
+// Err returns the first error in writing.
+func (s *Stream) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// PrintJSON writes v as one line of JSON.
+func PrintJSON(w io.Writer, v any) error {
+	line, err := escape.JSON(v)
+	if err == nil {
+		_, err = w.Write(append(line, '\n'))
+	}
+	return err
+}
