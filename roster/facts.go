@@ -94,14 +94,14 @@ func present(value string) []string {
 // subject is a host as the target language sees it.
 type subject struct {
 	*Host
-	sets Sets
+	filters Filters
 }
 
 func (s subject) Names() []string { return s.names() }
 
 func (s subject) InGroup(name string) bool {
-	if set, ok := s.sets[name]; ok {
-		return set[s.Key()]
+	if admits, ok := s.filters[name]; ok {
+		return admits(s.Host)
 	}
 	return slices.Contains(s.Groups, name)
 }

@@ -49,36 +49,6 @@ type Host struct {
 	impostor     bool // its bare name is another instance's id or NAME-INSTANCEID
 }
 
-// A Source is where an instance was listed: one region of an AWS account, or one GCP project.
-type Source struct {
-	Provider string `json:"provider"`
-	Account  string `json:"account,omitempty"`
-	Region   string `json:"region,omitempty"`
-}
-
-func (s Source) String() string {
-	text := "provider " + s.Provider
-	if s.Account != "" {
-		text += ", account " + s.Account
-	}
-	if s.Region != "" {
-		text += ", region " + s.Region
-	}
-	return text
-}
-
-// Covers reports whether other is s, or a part of the account or provider that s stands for.
-func (s Source) Covers(other Source) bool {
-	return s.Provider == other.Provider &&
-		(s.Account == "" || s.Account == other.Account) && (s.Region == "" || s.Region == other.Region)
-}
-
-// A Listing is all that one source answered.
-type Listing struct {
-	Source    Source               `json:"source"`
-	Instances []providers.Instance `json:"instances"`
-}
-
 // Users returns the user names to try, in order: those configured, else the
 // one in Instance.Login, else none.
 func (h *Host) Users() []string {
@@ -119,4 +89,13 @@ func (h *Host) names() []string {
 		return []string{h.Name}
 	}
 	return []string{h.SharedName(), h.Instance.ID, h.Key()}
+}
+
+// Names returns the Name of each host.
+func Names(hosts []*Host) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.Name
+	}
+	return names
 }

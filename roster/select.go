@@ -5,8 +5,12 @@ import (
 	"slices"
 )
 
-// Sets are groups given by their members, each as its [Host.Key].
+// Sets are groups given by their members, each as its [Host.Key]. A key changes
+// when its host is renamed, so for hosts that are remembered use [Inventory.SelectWith].
 type Sets map[string]map[string]bool
+
+// Filters are groups given by a test of their members.
+type Filters map[string]func(*Host) bool
 
 // A Selection is what a target found.
 type Selection struct {
@@ -36,7 +40,16 @@ func (c *Config) Matcher(target string) (func(*Host) bool, error) {
 
 // Select returns the hosts that target selects. It may name sets, which may be nil, as groups.
 func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
-	t, err := parseTarget(target, slices.AppendSeq(slices.Clone(inv.groups), maps.Keys(sets)))
+	filters := Filters{}
+	for name, set := range sets {
+		filters[name] = func(h *Host) bool { return set[h.Key()] }
+	}
+	return inv.SelectWith(target, filters)
+}
+
+// SelectWith is like Select, for a target that may name filters as groups.
+func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, error) {
+	t, err := parseTarget(target, slices.AppendSeq(slices.Clone(inv.groups), maps.Keys(filters)))
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +61,7 @@ func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 				known[name] = true
 			}
 		}
-		if !t.Match(subject{h, sets}) {
+		if !t.Match(subject{h, filters}) {
 			continue
 		}
 		if err := inv.route(h, nil); err != nil {
@@ -65,7 +78,7 @@ func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 		for _, name := range h.names() {
 			known[name] = true
 		}
-		if t.Match(subject{h, sets}) {
+		if t.Match(subject{h, filters}) {
 			sel.Stopped = append(sel.Stopped, h)
 		}
 	}

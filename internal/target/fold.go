@@ -73,3 +73,13 @@ func consecutive(numbers []string) int {
 	}
 	return len(numbers)
 }
+
+// Brief is Fold for a message: of a long list that does not fold well, it names only the first few.
+func Brief(names []string) string {
+	const most = 10
+	if folded := Fold(names); len(names) <= most || len(folded) <= 300 {
+		return folded
+	}
+	names = slices.SortedFunc(slices.Values(names), natural.Compare)
+	return fmt.Sprintf("%s and %d more", Fold(names[:most]), len(names)-most)
+}

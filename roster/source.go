@@ -1,0 +1,55 @@
+package roster
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// A Source is what one listing covers: a region of an account, or the whole
+// account in a cloud that lists all its regions at once.
+type Source struct {
+	Provider string `json:"provider"`
+	Account  string `json:"account,omitempty"`
+	Region   string `json:"region,omitempty"`
+}
+
+func (s Source) String() string {
+	text := "provider " + s.Provider
+	if s.Account != "" {
+		text += ", account " + s.Account
+	}
+	if s.Region != "" {
+		text += ", region " + s.Region
+	}
+	return text
+}
+
+// Covers reports whether other is s, or a part of the account or provider that s stands for.
+func (s Source) Covers(other Source) bool {
+	return s.Provider == other.Provider &&
+		(s.Account == "" || s.Account == other.Account) && (s.Region == "" || s.Region == other.Region)
+}
+
+// Compare orders sources by provider, account and region.
+func (s Source) Compare(other Source) int {
+	return cmp.Or(cmp.Compare(s.Provider, other.Provider), cmp.Compare(s.Account, other.Account), cmp.Compare(s.Region, other.Region))
+}
+
+// A Listing is all that one source answered.
+type Listing struct {
+	Source    Source               `json:"source"`
+	Instances []providers.Instance `json:"instances"`
+}
+
+// A Failure is a source that gave no complete answer. With no Region or
+// Account, it stands for all of the account or provider.
+type Failure struct {
+	Source Source
+	Err    error
+}
+
+func (f Failure) Error() string { return fmt.Sprintf("%s: %v", f.Source, f.Err) }
+
+func (f Failure) Unwrap() error { return f.Err }
