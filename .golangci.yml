@@ -72,6 +72,12 @@ linters:
           deny:
             - {pkg: github.com/cloudroster/roster, desc: data flows from config to hosts to runs}
             - {pkg: os, desc: resolving does no I/O}
+        commands-go-through-the-engine:
+          files: ["**/internal/cli/*.go"]
+          deny:
+            - {pkg: github.com/cloudroster/roster/internal/discover, desc: ask a fleet.Fleet}
+            - {pkg: github.com/cloudroster/roster/internal/connect, desc: ask a fleet.Fleet}
+            - {pkg: github.com/cloudroster/roster/internal/journal, desc: ask a fleet.Fleet}
         cli-is-the-top:
           files: ["$all", "!**/cmd/**", "!**/internal/manual/**"]
           deny:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,12 @@ func (d *Dialer) sharedJump(t *Target) *jump {
 type gatewayErrors []error
 
 func (e gatewayErrors) Error() string {
-	return strings.ReplaceAll(errors.Join(e...).Error(), "\n", "; ")
+	messages := make([]string, len(e))
+	for i, err := range e {
+		messages[i] = err.Error()
+	}
+	// One jump host may have been tried with several sets of keys, and have failed alike.
+	return strings.Join(slices.Compact(messages), "; ")
 }
 
 func (e gatewayErrors) Unwrap() []error { return e }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,17 +10,16 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/conformance"
-	"github.com/cloudroster/roster/internal/discover"
 	"github.com/cloudroster/roster/internal/sandbox"
 	_ "github.com/cloudroster/roster/internal/seeded"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/ec2"
 	"github.com/cloudroster/roster/providers/gce"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
-func openFleet(t *testing.T, cloud *sandbox.Cloud) (*config.Config, *discover.Fleet) {
+func openFleet(t *testing.T, cloud *sandbox.Cloud) *fleet.Fleet {
 	dir, drivers := t.TempDir(), []providers.Driver{ec2.Driver(), gce.Driver()}
 	must(t, os.WriteFile(filepath.Join(dir, "key.json"), cloud.ServiceAccountKey("acme"), 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "config.yaml"), fmt.Appendf(nil, `
@@ -31,11 +29,10 @@ providers:
 hosts:
   db: {via: web}
   web-2: {host: 192.0.2.1}`, cloud.URL()), 0o600))
-	c, err := config.Open(config.Request{Path: dir, Drivers: drivers})
+	f, err := fleet.Open(fleet.Options{ConfigPath: dir, Drivers: drivers})
 	must(t, err)
-	fleet, err := discover.Open(t.Context(), &c.Config, discover.Options{Drivers: drivers, Log: slog.New(slog.DiscardHandler)})
-	must(t, err)
-	return c, fleet
+	t.Cleanup(f.Close)
+	return f
 }
 
 func must(t interface{ Fatal(...any) }, err error) {
@@ -46,7 +43,7 @@ func must(t interface{ Fatal(...any) }, err error) {
 
 func TestAskingByNameEqualsListingEverything(t *testing.T) {
 	cloud := conformance.Isolate(t)
-	c, fleet := openFleet(t, cloud)
+	f := openFleet(t, cloud)
 	cloudName := rapid.SampledFrom([]string{
 		"", "web", "web", "web-1", "web 1", "web/ 1", "..web", "-web-1", "web-2", "web!", "Web", "db", "東 京", "w*b", "i-1", "4000000000001", "web-i-1", "web-4000000000001",
 	})
@@ -71,7 +68,7 @@ func TestAskingByNameEqualsListingEverything(t *testing.T) {
 		for range 5 {
 			target := strings.Join(rapid.SliceOfN(word, 1, 2).Draw(t, "words"), rapid.SampledFrom([]string{",", " or ", " and not "}).Draw(t, "joint"))
 			selected := func(whole bool) (hosts []string) {
-				result, err := fleet.Select(t.Context(), discover.Request{Config: &c.Config, Target: target, Whole: whole})
+				result, err := f.List(t.Context(), fleet.Query{Target: target, Whole: whole})
 				if err != nil || len(result.Failures) > 0 {
 					t.Fatal(err, result)
 				}

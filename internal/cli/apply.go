@@ -10,12 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
-func (a *app) applyCommand() *cobra.Command {
-	var f runFlags
-	var check bool
+func newApplyCommand(o *opener) *cobra.Command {
+	var opts tasks.ApplyOptions
 	cmd := &cobra.Command{
 		Use:   "apply TARGET [TASK...]",
 		Short: "Apply the tasks assigned to hosts",
@@ -26,44 +25,42 @@ settings hold here.`,
   roster apply 'web-*' --canary 1 --batch 25%
   roster apply web-1 nginx`,
 		Args: usage(1, math.MaxInt, false),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.apply(cmd, args, &f, check) },
 	}
-	f.registerFleet(cmd.Flags())
-	f.registerSudo(cmd.Flags())
-	cmd.Flags().BoolVar(&check, "check", false, "print the differences, and change nothing")
+	r := newRunner(o, cmd)
+	cmd.Flags().BoolVar(&opts.Check, "check", false, "print the differences, and change nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := o.refusePartial(cmd); err != nil {
+			return err
+		}
+		w, err := o.open(cmd, args)
+		if err != nil {
+			return err
+		}
+		opts.Tasks, opts.StateDir = args[1:], w.options.StateDir
+		return runApply(cmd.Context(), r, w, opts)
+	}
 	return cmd
 }
 
-func (a *app) apply(cmd *cobra.Command, args []string, f *runFlags, check bool) error {
-	if err := a.refusePartial(cmd); err != nil {
-		return err
-	}
-	q, err := a.begin(cmd, args)
+func runApply(ctx context.Context, r *runner, w *workspace, opts tasks.ApplyOptions) error {
+	library, err := tasks.Open(w.config)
 	if err != nil {
 		return err
 	}
-	library, err := tasks.Open(a.config)
-	if err != nil {
-		return err
-	}
-	if check {
-		f.health = "" // there is no work for it to follow
+	if opts.Check {
+		r.health = "" // there is no work for it to follow
 	}
 	var drifted atomic.Int64
-	err = a.onFleet(cmd, q, f, work{recorded: !check, files: 3, as: tasks.HostAs, job: func(r *hostRun) sshrun.Job {
-		return func(ctx context.Context, conn *sshrun.Conn, out sshrun.Output) error {
-			steps, err := library.Apply(ctx, conn, out, r.host, tasks.ApplyOptions{
-				Tasks: args[1:], Check: check, As: r.as, StateDir: a.options.StateDir, Inventory: a.config.Name,
-			})
-			r.reporter.SetSteps(r.index, steps)
-			if slices.ContainsFunc(steps, func(s tasks.Outcome) bool { return s.Status == tasks.WouldChange }) {
-				drifted.Add(1)
-			}
-			return err
+	apply := func(ctx context.Context, s *fleet.Session) error {
+		err := library.Apply(ctx, s, opts)
+		if slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }) {
+			drifted.Add(1)
 		}
-	}})
+		return err
+	}
+	err = r.onTarget(ctx, w, job{work: apply, rollout: fleet.Rollout{Record: !opts.Check, OpenFiles: 3, HostAs: true}})
 	if n := int(drifted.Load()); n > 0 {
-		a.log.Error(english.Plural(n, "host", "") + " would change")
+		r.Log.Error(english.Plural(n, "host", "") + " would change")
 		return withStatus(exitFailed, nil)
 	}
 	return err

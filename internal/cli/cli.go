@@ -1,11 +1,12 @@
-// Package cli is the command line: one file for each command, and the one place that chooses exit statuses.
+// Package cli is the command line. A command parses its flags, calls the engine
+// in package fleet or a feature built on it, and prints. This is also the one
+// place that chooses exit statuses.
 package cli
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"slices"
 	"sync"
@@ -14,10 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/discover"
-	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -35,22 +33,9 @@ type Env struct {
 	Now func() time.Time
 }
 
-// An app is one invocation.
-type app struct {
-	Env
-	flags   globalFlags
-	stdout  *console.Stream
-	stderr  *console.Stream
-	console *console.Console
-	log     *slog.Logger
-
-	// Set by load.
-	config  *config.Config
-	options options.Values
-	pins    string
-	// Set by openFleet.
-	fleet *discover.Fleet
-
+// A process is a command's hold on the terminal and on the way out.
+type process struct {
+	*console.Console
 	// dialling is set once a host may be at work.
 	dialling atomic.Bool
 
@@ -62,7 +47,8 @@ type app struct {
 func Main(env Env) int {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	a := newApp(env, cancel)
+	p := &process{Console: console.New(env.Stdin, env.Stdout, env.Stderr, cancel)}
+	defer p.cleanUp()
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
@@ -70,12 +56,11 @@ func Main(env Env) int {
 				done <- withStatus(exitFailed, fmt.Errorf("internal error: %v; please report it", fault))
 			}
 		}()
-		done <- a.rootCommand().ExecuteContext(ctx)
+		done <- newRootCommand(env, p).ExecuteContext(ctx)
 	}()
-	defer a.cleanUp()
 	select {
 	case err := <-done:
-		return a.exit(err, false)
+		return exit(p.Console, err, false)
 	case <-env.Interrupts:
 		cancel()
 	}
@@ -83,50 +68,35 @@ func Main(env Env) int {
 	for impatience := time.After(time.Second); ; {
 		select {
 		case err := <-done:
-			return a.exit(err, true)
+			return exit(p.Console, err, true)
 		case <-env.Interrupts:
-			return a.abandon()
 		case <-impatience:
-			if !a.dialling.Load() {
-				return a.abandon()
+			if p.dialling.Load() {
+				continue
 			}
 		}
+		// The command goes on running while the clean-ups cut its connections, and must not report that.
+		p.Mute()
+		return exitInterrupted
 	}
-}
-
-// abandon silences the command, which goes on running while the clean-ups cut its connections.
-func (a *app) abandon() int {
-	a.console.Mute()
-	return exitInterrupted
-}
-
-func newApp(env Env, cancel func()) *app {
-	if env.Now == nil {
-		env.Now = time.Now
-	}
-	c := console.New(env.Stdin, env.Stdout, env.Stderr, cancel)
-	return &app{Env: env, console: c, stdout: c.Stdout, stderr: c.Stderr, log: c.Log}
 }
 
 // Command returns the tree of commands, for making manual pages.
-func Command() *cobra.Command { return newApp(Env{}, nil).rootCommand() }
-
-// atExit registers work that must be done even if a second interrupt abandons the command.
-func (a *app) atExit(cleanup func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.cleanups = append(a.cleanups, cleanup)
+func Command() *cobra.Command {
+	return newRootCommand(Env{}, &process{Console: console.New(nil, nil, nil, nil)})
 }
 
-func (a *app) cleanUp() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, cleanup := range slices.Backward(a.cleanups) {
+// atExit registers work that must be done even if a second interrupt abandons the command.
+func (p *process) atExit(cleanup func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cleanups = append(p.cleanups, cleanup)
+}
+
+func (p *process) cleanUp() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, cleanup := range slices.Backward(p.cleanups) {
 		cleanup()
 	}
 }
-
-func (a *app) warn(message string) { a.log.Warn(message) }
-
-// warnAlways is for a warning that neither -q nor holdWarnings may hide.
-func (a *app) warnAlways(message string) { a.log.Error("warning: " + message) }

@@ -11,14 +11,15 @@ import (
 
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/units"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 // A transfer is one host's part of a put or a get.
 type transfer func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error
 
-func (a *app) putCommand() *cobra.Command {
-	return a.copyCommand(&cobra.Command{
+func newPutCommand(o *opener) *cobra.Command {
+	return newCopyCommand(o, &cobra.Command{
 		Use:   "put TARGET LOCAL REMOTE",
 		Short: "Copy a file or folder to every host",
 		Long: `Copy a file or folder to every host. As with scp, it goes inside REMOTE if that
@@ -34,8 +35,8 @@ at all, and one that exists keeps its mode and owner.`,
 	})
 }
 
-func (a *app) getCommand() *cobra.Command {
-	return a.copyCommand(&cobra.Command{
+func newGetCommand(o *opener) *cobra.Command {
+	return newCopyCommand(o, &cobra.Command{
 		Use:     "get TARGET REMOTE DIR",
 		Short:   "Copy a file or folder from every host, into DIR/NAME/",
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo`,
@@ -46,12 +47,9 @@ func (a *app) getCommand() *cobra.Command {
 	})
 }
 
-func (a *app) copyCommand(cmd *cobra.Command, prepare func(from, to string) (transfer, error)) *cobra.Command {
-	var f runFlags
-	var modeFlag string
-	f.registerFleet(cmd.Flags())
-	f.registerSudo(cmd.Flags())
-	cmd.Flags().StringVar(&modeFlag, "mode", "", "give every file the octal `MODE`")
+func newCopyCommand(o *opener, cmd *cobra.Command, prepare func(from, to string) (transfer, error)) *cobra.Command {
+	r := newRunner(o, cmd)
+	modeFlag := cmd.Flags().String("mode", "", "give every file the octal `MODE`")
 	cmd.Args = usage(3, 3, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if slices.Contains(args[1:], "") {
@@ -59,29 +57,35 @@ func (a *app) copyCommand(cmd *cobra.Command, prepare func(from, to string) (tra
 		}
 		var mode *fs.FileMode
 		if cmd.Flags().Changed("mode") {
-			if mode, err = units.FileMode(modeFlag); err != nil {
+			if mode, err = units.FileMode(*modeFlag); err != nil {
 				return err
 			}
 		}
-		f.as.Sudo = f.as.Sudo || f.askSudoPass
 		do, err := prepare(args[1], args[2])
 		if err != nil {
 			return err
 		}
-		q, err := a.begin(cmd, args)
+		w, err := o.open(cmd, args)
 		if err != nil {
 			return err
 		}
-		return a.onFleet(cmd, q, &f, work{recorded: true, files: 3, job: func(r *hostRun) sshrun.Job {
-			return func(ctx context.Context, conn *sshrun.Conn, _ sshrun.Output) error {
-				files, err := conn.Files(ctx, r.as)
-				if err != nil {
-					return err
-				}
-				files.Progress = r.reporter.Copied
-				return do(ctx, files, r.host.Name, mode)
-			}
-		}})
+		return runCopy(cmd.Context(), r, w, do, mode)
 	}
 	return cmd
+}
+
+func runCopy(ctx context.Context, r *runner, w *workspace, do transfer, mode *fs.FileMode) error {
+	work := func(ctx context.Context, s *fleet.Session) error {
+		conn, err := s.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		files, err := conn.Files(ctx, s.As)
+		if err != nil {
+			return err
+		}
+		files.Progress = r.reporter.Copied
+		return do(ctx, files, s.Host.Name, mode)
+	}
+	return r.onTarget(ctx, w, job{work: work, rollout: fleet.Rollout{Record: true, OpenFiles: 3}})
 }

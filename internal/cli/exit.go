@@ -7,8 +7,11 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/syncer"
+	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -56,32 +59,30 @@ func statusOf(err error) int {
 		return explicit.status
 	case errors.Is(err, syncer.ErrRefused):
 		return exitRefused
-	case errors.Is(err, syncer.ErrNoRecord):
+	case errors.Is(err, fleet.ErrDiscovery), errors.Is(err, syncer.ErrNoRecord), errors.Is(err, syncer.ErrNoCredentials):
 		return exitDiscovery
-	case errors.Is(err, syncer.ErrHook):
+	case errors.Is(err, fleet.ErrNoMatch):
+		return exitNoHosts
+	case errors.Is(err, syncer.ErrHook), errors.As(err, new(tasks.ClassifierError)):
 		return exitFailed
 	}
 	return exitUsage
 }
 
-// runStatus sums up a run.
-func runStatus(results []sshrun.Result) int {
-	status := exitOK
-	for _, r := range results {
-		switch r.Status {
-		case sshrun.OK:
-		case sshrun.Unreachable, sshrun.Skipped:
-			status = exitUnreachable
-		default:
-			return exitFailed
-		}
+// worseStatus returns a run's exit status once one more host's result is counted.
+func worseStatus(status int, host sshrun.Status) int {
+	switch {
+	case host == sshrun.OK:
+		return status
+	case status != exitFailed && (host == sshrun.Unreachable || host == sshrun.Skipped):
+		return exitUnreachable
 	}
-	return status
+	return exitFailed
 }
 
 // exit prints a command's error and returns the process's status.
-func (a *app) exit(err error, interrupted bool) int {
-	switch writeErr := a.stdout.Err(); {
+func exit(c *console.Console, err error, interrupted bool) int {
+	switch writeErr := c.Stdout.Err(); {
 	case errors.Is(writeErr, syscall.EPIPE):
 		return exitClosedPipe
 	case writeErr != nil:
@@ -89,7 +90,7 @@ func (a *app) exit(err error, interrupted bool) int {
 	}
 	if err != nil && (!interrupted || !errors.Is(err, context.Canceled)) {
 		for line := range strings.Lines(err.Error()) {
-			fmt.Fprintln(a.stderr, "roster:", escape.Line(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintln(c.Stderr, "roster:", escape.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	if interrupted {

@@ -12,19 +12,20 @@ import (
 )
 
 // A duration is a flag in which a bare number is seconds.
-type duration struct{ time.Duration }
+type duration time.Duration
 
 func (d *duration) Type() string { return "duration" }
 
 func (d *duration) String() string {
-	if d.Duration == 0 {
+	if *d == 0 {
 		return ""
 	}
-	return d.Duration.String()
+	return time.Duration(*d).String()
 }
 
-func (d *duration) Set(s string) (err error) {
-	d.Duration, err = units.Duration(s)
+func (d *duration) Set(s string) error {
+	parsed, err := units.Duration(s)
+	*d = duration(parsed)
 	return err
 }
 
@@ -37,22 +38,26 @@ type share struct {
 func (s *share) Type() string { return "N|N%" }
 
 func (s *share) String() string {
-	if !s.set {
+	switch {
+	case !s.set:
 		return ""
+	case s.percent:
+		return strconv.Itoa(s.n) + "%"
 	}
-	return strconv.Itoa(s.n) + map[bool]string{true: "%"}[s.percent]
+	return strconv.Itoa(s.n)
 }
 
-func (s *share) Set(value string) (err error) {
+func (s *share) Set(value string) error {
 	number, percent := strings.CutSuffix(value, "%")
-	if s.n, err = strconv.Atoi(number); err != nil || s.n < 0 || percent && s.n > 100 {
+	n, err := strconv.Atoi(number)
+	if err != nil || n < 0 || percent && n > 100 {
 		return errors.New("write a number of hosts, or a percentage such as 25%")
 	}
-	s.percent, s.set = percent, true
+	*s = share{n, percent, true}
 	return nil
 }
 
-// of rounds down, to the careful side.
+// of returns the share of a number of hosts. A percentage rounds down, which is the safer way for both batches and failures.
 func (s *share) of(total int) int {
 	if s.percent {
 		return total * s.n / 100
@@ -61,17 +66,17 @@ func (s *share) of(total int) int {
 }
 
 // A size is a flag for a number of bytes.
-type size struct{ bytes int }
+type size int
 
 func (s *size) Type() string { return "size" }
 
-func (s *size) String() string { return humanize.IBytes(uint64(s.bytes)) }
+func (s *size) String() string { return humanize.IBytes(uint64(*s)) }
 
 func (s *size) Set(value string) error {
 	n, err := humanize.ParseBytes(value)
 	if err != nil || n == 0 || n > 1<<30 {
 		return errors.New("write a size from 1 to 1GiB, such as 4096, 64KiB or 10MiB")
 	}
-	s.bytes = int(n)
+	*s = size(n)
 	return nil
 }

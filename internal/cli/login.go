@@ -1,92 +1,64 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"syscall"
 
-	"github.com/spf13/cobra"
-
-	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// logins are the targets of one command, before any secret has been asked for.
-type logins struct {
-	*connect.Connector
-	tasks []sshrun.Task
-}
-
-func (a *app) planLogins(cmd *cobra.Command, hosts []*roster.Host, password string) (l logins, err error) {
-	l.Connector = &connect.Connector{
-		Fleet: a.fleet, Policy: a.options.HostKeys, OwnTimeouts: !cmd.Flags().Changed("connect-timeout"),
-		Password: password, Prompt: a.console.Prompter(cmd.Context()), Log: a.log,
+// beforeLogin comes between choosing hosts and dialling them.
+func (o *opener) beforeLogin(ctx context.Context, hosts []*roster.Host) error {
+	if o.flags.demo { // an error, so that -q does not hide it
+		o.Log.Error("demo: commands really run on this machine, as you, in temporary folders")
 	}
-	a.atExit(l.Close)
-	l.tasks, err = l.Tasks(cmd.Context(), hosts)
-	return l, err
-}
-
-// login makes all that is needed to dial hosts. Every prompt comes here, before the first dial.
-func (a *app) login(cmd *cobra.Command, hosts []*roster.Host, f *runFlags) ([]sshrun.Task, *sshrun.Dialer, error) {
-	if err := a.refuseDemoSudo(f.as.Sudo || f.askSudoPass); err != nil {
-		return nil, nil, err
-	}
-	a.announceDemo()
-	var password string
-	var err error
-	if f.askPass {
-		password, err = a.console.Ask(cmd.Context(), "--ask-pass", "SSH password")
-	}
-	if f.askSudoPass && err == nil {
-		f.as.SudoPassword, err = a.console.Ask(cmd.Context(), "--ask-sudo-pass", "sudo password")
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	l, err := a.planLogins(cmd, hosts, password)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := l.LoadKeys(nil); err != nil && !f.eachAlone {
-		return nil, nil, err
-	}
-	dialer, err := a.newDialer(f)
-	return l.tasks, dialer, err
-}
-
-func (a *app) newDialer(f *runFlags) (*sshrun.Dialer, error) {
-	pins, err := sshrun.OpenPins(a.pins)
-	d := &sshrun.Dialer{Pins: pins, ConnectTimeout: a.options.ConnectTimeout, KeepAlive: f.keepAlive.Duration}
-	a.atExit(d.Close)
-	a.dialling.Store(true)
-	return d, err
-}
-
-// parallel lowers the option to what the open-file limit allows.
-func (a *app) parallel(tasks []sshrun.Task, filesEach int) int {
-	const reserved, proxyFiles = 48, 5
-	for _, task := range tasks {
-		if task.Target.Proxy != nil {
-			filesEach += proxyFiles
-			break
+	if o.flags.askPass {
+		password, err := o.Ask(ctx, "--ask-pass", "SSH password")
+		if err != nil {
+			return err
+		}
+		for _, h := range roster.WithJumps(hosts) {
+			h.Password = cmp.Or(roster.Secret(password), h.Password)
 		}
 	}
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return a.options.Parallel
-	}
-	fits := max((int(min(limit.Cur, 1<<30))-reserved)/(1+filesEach), 1)
-	if fits < min(a.options.Parallel, len(tasks)) {
-		a.warn(fmt.Sprintf("working on %d hosts at once, to fit the limit of %d open files", fits, limit.Cur))
-	}
-	return min(fits, a.options.Parallel)
+	o.dialling.Store(true)
+	return nil
 }
 
-// sudoAs adds the password that a host logs in with, which answers sudo too, as in salt-ssh.
-func sudoAs(as sshrun.As, t *sshrun.Target) sshrun.As {
-	if as.SudoPassword == "" {
-		as.SudoPassword = t.Credentials.Password
+func (o *opener) refuseDemoSudo(sudo bool) error {
+	if o.flags.demo && sudo {
+		return errors.New("--sudo is refused with --demo, because it would be sudo on this machine")
 	}
-	return as
+	return nil
+}
+
+// selectOne returns the only host of a target.
+func selectOne(ctx context.Context, f *fleet.Fleet, selector string) (*roster.Host, error) {
+	hosts, err := f.Select(ctx, selector)
+	if err != nil {
+		return nil, err
+	}
+	if len(hosts) > 1 {
+		return nil, fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), target.Brief(roster.Names(hosts)))
+	}
+	return hosts[0], nil
+}
+
+// hostError reports the result of a command that has one host and no summary.
+func hostError(name string, result sshrun.Result) error {
+	if result.Err == nil {
+		return nil
+	}
+	message := fmt.Sprintf("%s: %s: %s", name, result.Status, escape.Line(result.Err.Error()))
+	if next := report.NextStep(result); next != "" && result.Status == sshrun.Unreachable {
+		message += "\nnext: " + next
+	}
+	return withStatus(worseStatus(exitOK, result.Status), errors.New(message))
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"io"
 	"slices"
 	"strings"
 
@@ -9,12 +11,16 @@ import (
 
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/render"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"
 )
 
-func (a *app) lsCommand() *cobra.Command {
-	var all, asJSON bool
+type lsOptions struct{ all, json bool }
+
+func newLsCommand(o *opener) *cobra.Command {
+	var opts lsOptions
 	cmd := &cobra.Command{
 		Use:   "ls [TARGET]",
 		Short: "List hosts",
@@ -23,44 +29,41 @@ func (a *app) lsCommand() *cobra.Command {
   roster ls --all`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			hosts, err := a.listed(cmd, args, all)
+			w, err := o.open(cmd, args)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return a.printRoster(hosts, formatFlags{name: string(format.JSON)})
-			}
-			return a.printHosts(hosts, all)
+			return runLs(cmd.Context(), o.Stdout, w, o.rosterWriter(w, render.Style{Format: format.JSON}), opts)
 		},
 	}
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "add the instances that are left out, with the reason")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, as gen --format json does")
+	cmd.Flags().BoolVarP(&opts.all, "all", "a", false, "add the instances that are left out, with the reason")
+	cmd.Flags().BoolVar(&opts.json, "json", false, "print JSON, as gen --format json does")
 	return cmd
 }
 
-func (a *app) listed(cmd *cobra.Command, args []string, all bool) ([]*roster.Host, error) {
-	q, err := a.begin(cmd, args)
+func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Writer, opts lsOptions) error {
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	q.Users = true
-	result, err := a.find(cmd.Context(), q)
-	if err != nil {
-		return nil, err
-	}
-	if hosts := slices.Concat(result.Hosts, result.Stopped); all && len(hosts) > 0 {
+	hosts := slices.Concat(found.Hosts, found.Stopped)
+	if opts.all && len(hosts) > 0 {
 		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
-		return hosts, nil
+	} else if hosts, err = writer.Usable(found, w.targetGiven); err != nil {
+		return err
 	}
-	return a.usable(result.Selection, q)
+	if opts.json {
+		return writer.Print(out, hosts)
+	}
+	return printHosts(out, hosts, opts.all)
 }
 
-func (a *app) printHosts(hosts []*roster.Host, all bool) error {
+func printHosts(out io.Writer, hosts []*roster.Host, all bool) error {
 	header := []string{"NAME", "ADDRESS", "USER", "PROVIDER", "ZONE", "INSTANCE", "PROFILES"}
 	if all {
 		header = append(header, "LEFT OUT")
 	}
-	t := console.NewTable(a.stdout, header...)
+	t := console.NewTable(out, header...)
 	for _, h := range hosts {
 		fact := func(name string) string { return orDash(strings.Join(h.Fact(name), ",")) }
 		t.Row(h.Name, orDash(endpoint(h)), orDash(h.User()), fact("provider"), fact("zone"), fact("instance_id"), fact("profile"), h.Problem)

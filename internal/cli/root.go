@@ -5,24 +5,17 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/cloudroster/roster/internal/options"
 )
 
-type globalFlags struct {
-	config, rosterFile string
-	maps, providers    []string
-	allowPartial, demo bool
-	verbose, quiet     bool
-	regex, list, group bool
-	user, priv         string
-	port               uint16
-}
-
-func (a *app) rootCommand() *cobra.Command {
+func newRootCommand(env Env, p *process) *cobra.Command {
+	o := &opener{process: p, drivers: env.Drivers}
+	if env.Now == nil {
+		env.Now = time.Now
+	}
 	root := &cobra.Command{
 		Use:   "roster",
 		Short: "List EC2 and GCE instances for SSH, and run commands on them",
@@ -35,20 +28,20 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
   roster gen > roster.yaml
   roster run 'web-*' -- uptime
   roster sync -o /etc/salt/roster`,
-		Version:       a.version(),
+		Version:       version(env.Version),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetArgs(a.Args)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetArgs(env.Args)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(map[string]string{"config-dir": "config", "max-procs": "parallel"}[name], name))
 	})
-	a.flags.register(root.PersistentFlags())
+	o.flags.register(root.PersistentFlags())
 
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -57,34 +50,15 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 			root.AddCommand(cmd)
 		}
 	}
-	add("Inventory", a.genCommand(), a.lsCommand(), a.explainCommand(), a.syncCommand())
-	add("On the hosts", a.runCommand(), a.pingCommand(), a.putCommand(), a.getCommand(), a.sshCommand(), a.proxyCommand(), a.hostkeysCommand())
-	add("Tasks and jobs", a.tasksCommand(), a.applyCommand(), a.scheduleCommand())
+	add("Inventory", newGenCommand(o), newLsCommand(o), newExplainCommand(o), newSyncCommand(o))
+	add("On the hosts", newRunCommand(o), newPingCommand(o), newPutCommand(o), newGetCommand(o), newSSHCommand(o), newProxyCommand(o), newHostkeysCommand(o))
+	add("Tasks and jobs", newTasksCommand(o), newApplyCommand(o), newScheduleCommand(o, env.Now))
 	root.AddCommand(targetsTopic(), exitTopic())
-	a.addCompletions(root)
+	addCompletions(o, root)
 	return root
 }
 
-func (f *globalFlags) register(flags *pflag.FlagSet) {
-	flags.StringVarP(&f.config, "config", "c", "", "config file or folder at `PATH` (also --config-dir)")
-	flags.StringVar(&f.rosterFile, "roster-file", "", "take hosts from a roster `FILE`, or - for stdin")
-	flags.StringArrayVar(&f.maps, "map", nil, "salt-cloud map `FILE` (repeatable)")
-	flags.StringSliceVar(&f.providers, "provider", nil, "use only the provider `NAME` (repeatable)")
-	flags.BoolVar(&f.allowPartial, "allow-partial", false, "go on with the sources that answered")
-	flags.BoolVar(&f.demo, "demo", false, "use a small fleet served on this machine")
-	options.AddFlags(flags, "state_dir", "discovery_timeout")
-	flags.BoolVarP(&f.verbose, "verbose", "v", false, "say what is being done")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "leave out warnings, progress and a summary of success")
-	flags.BoolVarP(&f.regex, "pcre", "E", false, "the target is a regular expression")
-	flags.BoolVarP(&f.list, "list", "L", false, "the target is a list of names")
-	flags.BoolVarP(&f.group, "nodegroup", "N", false, "the target is a group")
-	flags.StringVar(&f.user, "user", "", "log in as `USER`")
-	flags.StringVar(&f.priv, "priv", "", "log in with the private key `FILE`")
-	flags.Uint16Var(&f.port, "port", 0, "SSH `PORT`")
-}
-
-func (a *app) version() string {
-	version := a.Version
+func version(version string) string {
 	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = build.Main.Version
 	}

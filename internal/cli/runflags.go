@@ -9,16 +9,12 @@ import (
 
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// runFlags are shared by the commands that log in. Each registers the groups that make sense for it.
+// runFlags are shared by the commands that work on many hosts.
 type runFlags struct {
-	askPass   bool
-	keepAlive duration
-	// eachAlone lets a key that cannot be loaded fail only the hosts that need it.
-	eachAlone bool
-
 	as          sshrun.As
 	askSudoPass bool
 
@@ -33,41 +29,29 @@ type runFlags struct {
 	maxOutput        size
 }
 
-func (f *runFlags) registerLogin(flags *pflag.FlagSet) {
-	options.AddFlags(flags, "connect_timeout", "host_keys")
-	flags.BoolVar(&f.askPass, "ask-pass", false, "ask for the SSH password")
-	f.keepAlive.Duration = 10 * time.Second
-	flags.Var(&f.keepAlive, "keepalive", "a host that is silent for three times this `TIME` is lost")
-}
-
-func (f *runFlags) registerSudo(flags *pflag.FlagSet) {
+func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.as.Sudo, "sudo", false, "do the work under sudo")
 	flags.StringVar(&f.as.SudoUser, "sudo-user", "", "do the work as `USER`, under sudo")
 	flags.BoolVar(&f.askSudoPass, "ask-sudo-pass", false, "ask for the sudo password")
 	flags.BoolVarP(&f.as.TTY, "tty", "t", false, "give the work a terminal")
-}
-
-// registerFleet adds the flags of every command that works on many hosts.
-func (f *runFlags) registerFleet(flags *pflag.FlagSet) {
-	f.registerLogin(flags)
 	options.AddFlags(flags, "parallel", "timeout")
 	flags.IntVar(&f.canary, "canary", 0, "start with a wave of `N` hosts")
 	flags.Var(&f.batch, "batch", "hosts in each wave")
 	flags.Var(&f.pause, "pause", "`TIME` between waves")
 	flags.Var(&f.maxFail, "max-fail", "start no more hosts once more than this many are not ok (default 0 with waves)")
 	flags.StringVar(&f.health, "health", "", "after the work, retry `COMMAND` on the host until it passes")
-	f.healthTimeout.Duration = time.Minute
+	f.healthTimeout = duration(time.Minute)
 	flags.Var(&f.healthTimeout, "health-timeout", "`TIME` to keep trying --health")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show hosts, logins and waves, and connect to none")
 	flags.BoolVar(&f.fold, "fold", false, "show equal output once")
 	flags.BoolVar(&f.diff, "diff", false, "show how output differs from the majority's")
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each host")
 	flags.StringVar(&f.outDir, "out-dir", "", "save NAME.stdout, NAME.stderr and NAME.status in `DIR`")
-	f.maxOutput.bytes = 1 << 20
+	f.maxOutput = 1 << 20
 	flags.Var(&f.maxOutput, "max-output", "keep this `SIZE` of each stream for --fold, --diff and --json")
 }
 
-// check runs before discovery, so that a slip costs no time.
+// check is called before discovery, so that a slip costs no time.
 func (f *runFlags) check() error {
 	switch {
 	case f.fold && f.json || f.diff && f.json:
@@ -76,10 +60,9 @@ func (f *runFlags) check() error {
 		return fmt.Errorf("--canary cannot be %d", f.canary)
 	case f.batch.set && f.batch.n == 0:
 		return errors.New("--batch cannot be 0")
-	case f.pause.Duration > 0 && f.canary == 0 && !f.batch.set:
+	case f.pause > 0 && f.canary == 0 && !f.batch.set:
 		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
 	}
-	f.as.Sudo = f.as.Sudo || f.as.SudoUser != ""
 	return nil
 }
 
@@ -97,14 +80,20 @@ func (f *runFlags) mode(fallback report.Mode) report.Mode {
 	return fallback
 }
 
-// runner returns the schedule for a number of hosts.
-func (f *runFlags) runner(hosts int) *sshrun.Runner {
-	r := &sshrun.Runner{Canary: f.canary, Pause: f.pause.Duration}
+// rollout adds the flags to a job's own rollout, for a number of hosts.
+func (f *runFlags) rollout(j job, hosts int) fleet.Rollout {
+	r := j.rollout
+	r.Canary, r.Pause, r.As = f.canary, time.Duration(f.pause), f.as
+	// Where the hosts' own settings say which of them use sudo, a password for it does not ask for it on all.
+	r.As.Sudo = f.as.Sudo || f.as.SudoUser != "" || f.askSudoPass && !r.HostAs
 	if f.batch.set {
 		r.Batch = max(f.batch.of(hosts), 1)
 	}
-	if f.maxFail.set || r.Canary > 0 || r.Batch > 0 {
+	if f.maxFail.set {
 		r.MaxFail = new(f.maxFail.of(hosts))
+	}
+	if f.health != "" {
+		r.Health = &sshrun.Health{Command: sshrun.Command{Line: f.health, Env: j.env}, Timeout: time.Duration(f.healthTimeout)}
 	}
 	return r
 }

@@ -3,10 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -16,7 +15,13 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-func (a *app) scheduleCommand() *cobra.Command {
+// A scheduleOpener is an opener for the schedule commands.
+type scheduleOpener struct {
+	*opener
+	now func() time.Time
+}
+
+func newScheduleCommand(o *opener, now func() time.Time) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedule",
 		Short: "Keep scheduled jobs for each host",
@@ -26,25 +31,34 @@ calls "roster schedule run" each minute. Schedules are in UTC.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return errors.New("schedule needs one of add, rm, ls and run") },
 	}
-	cmd.AddCommand(a.scheduleAddCommand(), a.scheduleRemoveCommand(), a.scheduleListCommand(), a.scheduleRunCommand())
+	s := scheduleOpener{o, now}
+	cmd.AddCommand(newScheduleAddCommand(s), newScheduleRemoveCommand(s), newScheduleListCommand(s), newScheduleRunCommand(s))
 	return cmd
 }
 
-func (a *app) beginSchedule(cmd *cobra.Command, args []string) (q query, s *schedule.Scheduler, err error) {
-	if err := a.refusePartial(cmd); err != nil {
-		return q, nil, err
+func (o scheduleOpener) scheduler(cmd *cobra.Command, args []string) (*schedule.Scheduler, *workspace, error) {
+	if err := o.refusePartial(cmd); err != nil {
+		return nil, nil, err
 	}
-	if q, err = a.begin(cmd, args); err != nil {
-		return q, nil, err
+	w, err := o.open(cmd, args)
+	if err != nil {
+		return nil, nil, err
 	}
-	book, err := schedule.Load(a.config)
-	return q, &schedule.Scheduler{
-		Book: book, ConfigDir: a.config.Dir, StateDir: a.options.StateDir, Inventory: a.config.Name,
-		Now: a.Now, Warn: a.warnAlways,
-	}, err
+	s, err := schedule.Open(schedule.Options{
+		Fleet: w.fleet, Config: w.config, StateDir: w.options.StateDir, SomeProviders: len(o.flags.providers) > 0, Now: o.now, Log: o.Log,
+	})
+	return s, w, err
 }
 
-func (a *app) scheduleAddCommand() *cobra.Command {
+func (o scheduleOpener) view(cmd *cobra.Command, args []string) (*schedule.View, error) {
+	s, w, err := o.scheduler(cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	return s.View(cmd.Context(), w.target, w.targetGiven)
+}
+
+func newScheduleAddCommand(o scheduleOpener) *cobra.Command {
 	var j schedule.Job
 	cmd := &cobra.Command{
 		Use:   "add TARGET JOB (--cron SPEC | --every TIME) (-- COMMAND... | --apply [TASK...])",
@@ -60,10 +74,18 @@ func (a *app) scheduleAddCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			before, words := splitArgs(cmd, args)
 			j.Name, j.Tasks, j.Command = before[1], before[2:], strings.TrimSpace(strings.Join(words, " "))
-			if err := errors.Join(j.Check(), a.refuseDemoSudo(j.Sudo)); err != nil {
+			if err := errors.Join(j.Check(), o.refuseDemoSudo(j.Sudo)); err != nil {
 				return err
 			}
-			return a.scheduleAdd(cmd, before, &j)
+			s, w, err := o.scheduler(cmd, before)
+			if err != nil {
+				return err
+			}
+			hosts, err := s.Add(cmd.Context(), w.target, &j)
+			if err == nil {
+				o.Log.Info(fmt.Sprintf("saved %s for %s: %s", j.Name, english.Plural(len(hosts), "host", ""), target.Brief(roster.Names(hosts))))
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -75,36 +97,7 @@ func (a *app) scheduleAddCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) scheduleAdd(cmd *cobra.Command, args []string, j *schedule.Job) error {
-	q, s, err := a.beginSchedule(cmd, args)
-	if err != nil {
-		return err
-	}
-	hosts, err := a.findForLogin(cmd.Context(), q)
-	if err != nil {
-		return err
-	}
-	t, _ := target.Parse(q.Target) // it has selected hosts
-	named := map[string]bool{}
-	for _, literal := range t.Literals {
-		named[literal] = true
-	}
-	// A job under the bare name reaches any twin. That is wrong for an instance that
-	// is a twin, was one, may have one out of sight, or was asked for by its id.
-	folders := namesOf(hosts)
-	for i, h := range hosts {
-		if h.Instance != nil && (s.Folders[h.Key()] != nil || len(a.flags.providers) > 0 || named[h.Instance.ID] || named[h.Key()]) {
-			folders[i] = h.Key()
-		}
-	}
-	if err := s.Add(cmd.Context(), folders, j); err != nil {
-		return err
-	}
-	a.log.Info(fmt.Sprintf("saved %s for %s: %s", j.Name, english.Plural(len(hosts), "host", ""), briefly(namesOf(hosts))))
-	return nil
-}
-
-func (a *app) scheduleRemoveCommand() *cobra.Command {
+func newScheduleRemoveCommand(o scheduleOpener) *cobra.Command {
 	return &cobra.Command{
 		Use:     "rm TARGET JOB",
 		Short:   "Remove a job from each host of a target",
@@ -112,46 +105,15 @@ func (a *app) scheduleRemoveCommand() *cobra.Command {
 		Example: `  roster schedule rm db-2 backup`,
 		Args:    usage(2, 2, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, view, err := a.viewSchedules(cmd, args)
+			view, err := o.view(cmd, args)
 			if err != nil {
 				return err
 			}
-			folders, err := view.foldersWith(s.Book, args[1])
-			if err != nil {
-				return err
+			folders, err := view.Remove(cmd.Context(), args[1])
+			if err == nil {
+				o.Log.Info(fmt.Sprintf("removed %s from %s", args[1], target.Brief(folders)))
 			}
-			if err := s.Remove(cmd.Context(), folders, args[1]); err != nil {
-				return err
-			}
-			a.log.Info(fmt.Sprintf("removed %s from %s", args[1], briefly(folders)))
-			return nil
+			return err
 		},
 	}
-}
-
-// foldersWith returns the selected hosts' folders that hold a job. It refuses one that an unselected twin shares.
-func (v scheduleView) foldersWith(book *schedule.Book, job string) ([]string, error) {
-	chosen := map[*roster.Host]bool{}
-	folders := slices.Clone(v.departed)
-	for _, h := range v.selected {
-		chosen[h], folders = true, append(folders, schedule.FoldersOf(h)...)
-	}
-	holding := map[string]bool{}
-	for _, folder := range folders {
-		if err := book.Broken[folder]; err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(book.Folders[folder], func(j *schedule.Job) bool { return j.Name == job }) {
-			holding[folder] = true
-		}
-	}
-	for _, h := range v.fleet {
-		if holding[h.SharedName()] && !chosen[h] {
-			return nil, fmt.Errorf("%s is saved under the name %s, which %s shares; use that name as the target", job, h.BareName, h.Name)
-		}
-	}
-	if len(holding) == 0 {
-		return nil, withStatus(exitNoHosts, fmt.Errorf("no selected host has a job %q of its own; jobs under schedules are removed in the config", job))
-	}
-	return slices.Collect(maps.Keys(holding)), nil
 }

@@ -24,7 +24,9 @@ type Request struct {
 	// RosterFile, if set, holds the hosts in place of the clouds. "-" reads Stdin.
 	RosterFile string
 	Stdin      io.Reader
-	Drivers    []providers.Driver
+	// Entries, if not nil, are the hosts of a roster file that has been read already.
+	Entries []*roster.Entry
+	Drivers []providers.Driver
 	// Warn is told what in the files was passed over.
 	Warn func(message string)
 }
@@ -42,7 +44,10 @@ func Open(r Request) (*Config, error) {
 	if r.RosterFile != "" {
 		return c, c.readRosterFile(r)
 	}
-	c.Name = cmp.Or(c.Path, "environment")
+	c.Name, c.Entries = cmp.Or(c.Path, "environment"), r.Entries
+	if c.Entries != nil {
+		return c, nil
+	}
 	if c.Path == "" {
 		return c, c.useEnvironment(r.Drivers)
 	}

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 func (c *Connector) useCloud(e *endpoint, h *roster.Host) error {
 	in := h.Instance
 	e.Trust.InstanceID = in.ID
-	provider, _ := c.Fleet.Provider(h.Source) // nil for a host from a file
+	account, unknown := c.Account(h.Source) // a host from a roster file has none
+	provider := account.Provider
 	if publisher, ok := provider.(providers.HostKeyPublisher); ok {
 		e.Trust.Published = func(ctx context.Context) ([]ssh.PublicKey, error) { return PublishedKeys(ctx, publisher, in) }
 	}
@@ -39,11 +41,14 @@ func (c *Connector) useCloud(e *endpoint, h *roster.Host) error {
 		}
 	}
 	if kind := h.Route.Tunnel; kind != "" {
+		if unknown != nil {
+			return fmt.Errorf("tunnel %s: %w", kind, unknown)
+		}
 		tunneler, ok := provider.(providers.Tunneler)
 		if !ok {
-			return fmt.Errorf("tunnel %s needs the host's provider, and %s has no tunnels", kind, h.Source)
+			return fmt.Errorf("tunnel %s: %s has no tunnels", kind, h.Source)
 		}
-		e.Proxy = TunnelProxy(tunneler, kind, in, h.Port)
+		e.Proxy = tunnelProxy(tunneler, kind, in, cmp.Or(h.Port, 22))
 		if queue, limit := tunneler.TunnelLimit(kind, *in); limit > 0 {
 			if c.tunnels[queue] == nil {
 				c.tunnels[queue] = make(chan struct{}, limit)
@@ -54,7 +59,7 @@ func (c *Connector) useCloud(e *endpoint, h *roster.Host) error {
 	return nil
 }
 
-// pushedKey exists only in memory, for one run.
+// pushedKey returns the key to push to instances. It exists only in memory.
 func (c *Connector) pushedKey() (*sshrun.Key, error) {
 	if c.pushed == nil {
 		_, private, err := ed25519.GenerateKey(nil)
@@ -65,7 +70,7 @@ func (c *Connector) pushedKey() (*sshrun.Key, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.pushed = &sshrun.Key{Signer: signer, Label: "the key pushed through Instance Connect"}
+		c.pushed = &sshrun.Key{Signer: signer, Label: "the key pushed for instance_connect"}
 	}
 	return c.pushed, nil
 }
@@ -82,18 +87,16 @@ func PublishedKeys(ctx context.Context, p providers.HostKeyPublisher, in *provid
 	return keys, err
 }
 
-// TunnelProxy starts the vendor's program, with no shell, for each connection. Port zero is 22.
-func TunnelProxy(t providers.Tunneler, kind string, in *providers.Instance, port int) *sshrun.Proxy {
-	if port == 0 {
-		port = 22
-	}
+// tunnelProxy starts the vendor's program, with no shell, for each connection.
+func tunnelProxy(t providers.Tunneler, kind string, in *providers.Instance, port int) *sshrun.Proxy {
 	return &sshrun.Proxy{Command: func(ctx context.Context, _ string) (*exec.Cmd, error) {
 		program, err := t.Tunnel(ctx, kind, *in, port)
 		if err != nil {
 			return nil, err
 		}
 		cmd := exec.Command(program.Args[0], program.Args[1:]...)
-		if cmd.Env = program.Env; cmd.Err != nil {
+		cmd.Env = program.Env
+		if cmd.Err != nil {
 			return nil, fmt.Errorf("tunnel %s needs the program %s, which is not on PATH; %s", kind, program.Args[0], program.Install)
 		}
 		return cmd, nil

@@ -48,7 +48,10 @@ func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host, log *slo
 		}
 		return nil
 	}
-	s.command, s.answers = []string{"ssh", "-G"}, map[sshQuery][]string{}
+	s.command = []string{"ssh", "-G"}
+	if s.answers == nil {
+		s.answers = map[sshQuery][]string{}
+	}
 	// ssh takes the home folder from the user database, and everything else here from $HOME.
 	if u, err := user.Current(); err != nil || filepath.Join(u.HomeDir, ".ssh", "config") != file {
 		s.command = append(s.command, "-F", file)

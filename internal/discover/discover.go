@@ -3,101 +3,102 @@
 package discover
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
-// sourcesAtOnce bounds sockets and memory. The clouds throttle by account and
-// region, and each source sends one request at a time.
-const sourcesAtOnce = 128
-
-// A Failure is a source that gave no complete answer. With no Region or
-// Account, it stands for all of the account or provider.
-type Failure struct {
-	Source roster.Source
-	Err    error
-}
-
-func (f Failure) String() string { return fmt.Sprintf("%s: %v", f.Source, f.Err) }
-
-// A Fleet holds the opened accounts of a config's providers.
-type Fleet struct {
-	timeout  time.Duration
-	log      *slog.Logger
-	accounts map[roster.Source]providers.Provider // by provider and account
-	unopened []Failure
-}
-
-// Options are what Open needs beyond the config.
-type Options struct {
+// Clouds holds the accounts of a config's providers. Set its fields, and then
+// call Open. It is safe for concurrent use.
+type Clouds struct {
+	Config  *roster.Config
 	Drivers []providers.Driver
 	// Timeout bounds each listing, and each look-up of users. Zero is no bound.
 	Timeout time.Duration
 	Prompt  func(question string) (string, error)
 	Log     *slog.Logger
+
+	mu       sync.Mutex
+	opened   map[string]bool // by provider
+	accounts map[roster.Source]providers.Account
+	unopened []roster.Failure
 }
 
-// Open opens the config's providers. It fails only for a mistake in the
-// config; any other trouble is a failure in each later List.
-func Open(ctx context.Context, c *roster.Config, o Options) (*Fleet, error) {
-	f := &Fleet{timeout: o.Timeout, log: o.Log, accounts: map[roster.Source]providers.Provider{}}
-	for _, p := range c.Providers {
-		driver := o.Drivers[slices.IndexFunc(o.Drivers, func(d providers.Driver) bool { return d.Name == p.Driver })]
-		accounts, err := driver.Open(ctx, providers.Config{Values: p.Options, Locations: locations(c, p), Prompt: o.Prompt})
+// Open opens the providers that are not open yet. It fails only for a mistake in
+// the config. Any other trouble becomes a failure in List, until Open is called again.
+func (c *Clouds) Open(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.opened == nil {
+		c.opened, c.accounts = map[string]bool{}, map[roster.Source]providers.Account{}
+	}
+	c.unopened = nil
+	for _, p := range c.Config.Providers {
+		if c.opened[p.Name] {
+			continue
+		}
+		accounts, err := c.open(ctx, p)
 		if errors.Is(err, providers.ErrConfig) {
-			return nil, p.Origin.Errorf("provider %s: %w", p.Name, err)
+			return p.Origin.Errorf("provider %s: %w", p.Name, err)
 		}
 		if err != nil {
-			f.unopened = append(f.unopened, Failure{roster.Source{Provider: p.Name}, err})
+			c.unopened = append(c.unopened, roster.Failure{Source: roster.Source{Provider: p.Name}, Err: err})
+			continue
 		}
+		c.opened[p.Name] = true
 		for _, a := range accounts {
-			f.accounts[roster.Source{Provider: p.Name, Account: a.Name}] = a.Provider
+			c.accounts[roster.Source{Provider: p.Name, Account: a.Name}] = a
 		}
 	}
-	return f, nil
+	return nil
 }
 
-func locations(c *roster.Config, p *roster.Provider) []string {
-	var all []string
-	for _, profile := range c.Profiles {
+func (c *Clouds) open(ctx context.Context, p *roster.Provider) ([]providers.Account, error) {
+	i := slices.IndexFunc(c.Drivers, func(d providers.Driver) bool { return d.Name == p.Driver })
+	if i < 0 {
+		return nil, &providers.Error{Message: fmt.Sprintf("there is no driver %q", p.Driver), Kind: providers.ErrConfig}
+	}
+	var locations []string
+	for _, profile := range c.Config.Profiles {
 		if profile.Provider == p.Name && profile.Location != "" {
-			all = append(all, profile.Location)
+			locations = append(locations, profile.Location)
 		}
 	}
-	return all
+	return c.Drivers[i].Open(ctx, providers.Config{Values: p.Options, Locations: locations, Prompt: c.Prompt})
 }
 
-// Provider returns the provider that lists a source. It returns an error if there is none.
-func (f *Fleet) Provider(s roster.Source) (providers.Provider, error) {
+// Account returns the opened account that a source belongs to.
+func (c *Clouds) Account(s roster.Source) (providers.Account, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	s.Region = ""
-	if f != nil {
-		if p, ok := f.accounts[s]; ok {
-			return p, nil
-		}
-		for _, failure := range f.unopened {
-			if failure.Source.Covers(s) {
-				return nil, failure.Err
-			}
+	if account, ok := c.accounts[s]; ok {
+		return account, nil
+	}
+	for _, failure := range c.unopened {
+		if failure.Source.Covers(s) {
+			return providers.Account{}, failure.Err
 		}
 	}
-	return nil, fmt.Errorf("%s is not in the config", s)
+	return providers.Account{}, fmt.Errorf("%s is not in the config", s)
 }
 
-// List lists every source, by the given patterns if there are any. Results are in a fixed order.
-func (f *Fleet) List(ctx context.Context, names []string) ([]roster.Listing, []Failure) {
-	r := f.newRound(ctx)
-	r.failures = slices.Clone(f.unopened)
+// List lists every source, by the given name patterns if there are any. Results are sorted by source.
+func (c *Clouds) List(ctx context.Context, names []string) ([]roster.Listing, []roster.Failure) {
+	r := c.newRound(ctx)
+	c.mu.Lock()
+	accounts := maps.Clone(c.accounts)
+	r.failures = slices.Clone(c.unopened)
+	c.mu.Unlock()
+
 	var listings []roster.Listing
 	list := func(source roster.Source, p providers.Provider) {
 		r.start(source, func(ctx context.Context) error {
@@ -106,90 +107,26 @@ func (f *Fleet) List(ctx context.Context, names []string) ([]roster.Listing, []F
 			if err != nil {
 				return err
 			}
-			f.log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
+			c.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
 			r.locked(func() { listings = append(listings, roster.Listing{Source: source, Instances: instances}) })
 			return nil
 		})
 	}
-	for account, p := range f.accounts {
-		regional, ok := p.(providers.Regional)
+	for source, account := range accounts {
+		regional, ok := account.Provider.(providers.Regional)
 		if !ok {
-			list(account, p)
+			list(source, account.Provider)
 			continue
 		}
-		r.start(account, func(ctx context.Context) error {
+		r.start(source, func(ctx context.Context) error {
 			regions, err := regional.Regions(ctx)
 			for _, region := range regions {
-				list(roster.Source{Provider: account.Provider, Account: account.Account, Region: region}, p)
+				list(roster.Source{Provider: source.Provider, Account: source.Account, Region: region}, account.Provider)
 			}
 			return err
 		})
 	}
 	failures := r.wait()
-	slices.SortFunc(listings, func(a, b roster.Listing) int { return CompareSources(a.Source, b.Source) })
+	slices.SortFunc(listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
 	return listings, failures
-}
-
-// CompareSources is the order of listings and failures.
-func CompareSources(a, b roster.Source) int {
-	return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Region, b.Region))
-}
-
-// A round is a set of concurrent calls under one deadline.
-type round struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	timeout time.Duration
-	slots   *semaphore.Weighted
-	calls   sync.WaitGroup
-
-	mu       sync.Mutex
-	failures []Failure
-}
-
-func (f *Fleet) newRound(ctx context.Context) *round {
-	r := &round{ctx: ctx, cancel: func() {}, timeout: f.timeout, slots: semaphore.NewWeighted(sourcesAtOnce)}
-	if f.timeout > 0 {
-		r.ctx, r.cancel = context.WithTimeout(ctx, f.timeout)
-	}
-	return r
-}
-
-func (r *round) locked(f func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	f()
-}
-
-// start runs call on its own goroutine. A call may start others.
-func (r *round) start(source roster.Source, call func(context.Context) error) {
-	r.calls.Go(func() {
-		err := r.run(call)
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("no complete answer within %s; check the network, or raise --discovery-timeout", r.timeout)
-		}
-		if err != nil {
-			r.locked(func() { r.failures = append(r.failures, Failure{source, err}) })
-		}
-	})
-}
-
-func (r *round) run(call func(context.Context) error) (err error) {
-	if err := r.slots.Acquire(r.ctx, 1); err != nil {
-		return err
-	}
-	defer r.slots.Release(1)
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("internal error: %v", fault)
-		}
-	}()
-	return call(r.ctx)
-}
-
-func (r *round) wait() []Failure {
-	r.calls.Wait()
-	r.cancel()
-	slices.SortFunc(r.failures, func(a, b Failure) int { return CompareSources(a.Source, b.Source) })
-	return r.failures
 }

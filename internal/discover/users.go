@@ -9,20 +9,20 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// findUsers fills Instance.Login for the hosts that have no user, with one
-// batch for each source, if ask agrees. A denial only leaves them unset,
-// since it will be the same next time; any other error fails the source.
-func (f *Fleet) findUsers(ctx context.Context, hosts []*roster.Host, ask func(*roster.Host) bool) []Failure {
+// FindUsers fills Instance.Login for the hosts that have no user, with one batch
+// for each source. A denial is only a warning, since it will be the same next
+// time. Any other error fails the source, so that a roster does not change by chance.
+func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host) []roster.Failure {
 	batches := map[roster.Source][]*providers.Instance{}
 	for _, h := range hosts {
-		if h.Instance != nil && h.Problem == "" && h.User() == "" && ask(h) {
+		if h.Instance != nil && h.Problem == "" && h.User() == "" {
 			batches[h.Source] = append(batches[h.Source], h.Instance)
 		}
 	}
-	r := f.newRound(ctx)
+	r := c.newRound(ctx)
 	for source, batch := range batches {
-		p, _ := f.Provider(source)
-		finder, ok := p.(providers.UserFinder)
+		account, _ := c.Account(source) // a source that is not open has no provider to ask
+		finder, ok := account.Provider.(providers.UserFinder)
 		if !ok {
 			continue
 		}
@@ -33,7 +33,7 @@ func (f *Fleet) findUsers(ctx context.Context, hosts []*roster.Host, ask func(*r
 			}
 			logins, err := finder.Users(ctx, instances)
 			if errors.Is(err, providers.ErrDenied) {
-				f.log.Warn(fmt.Sprintf("%s: the login user stays unset: %v, or set ssh_username", source, err))
+				c.Log.Warn(fmt.Sprintf("%s: the login user stays unset: %v, or set ssh_username", source, err))
 				return nil
 			}
 			if err != nil {

@@ -85,6 +85,33 @@ func (s *Store) Vars(f Facts) (*roster.Data, error) {
 	return vars, nil
 }
 
+// Attach returns hosts with their Vars merged from every parameter source that needs no login.
+func Attach(c *config.Config, hosts []*roster.Host) ([]*roster.Host, error) {
+	store, err := New(c)
+	if err != nil {
+		return nil, err
+	}
+	merged := make([]*roster.Host, len(hosts))
+	for i, h := range hosts {
+		vars, err := store.Vars(Facts{Host: h})
+		if err != nil {
+			return nil, err
+		}
+		merged[i] = WithVars(h, vars)
+	}
+	return merged, nil
+}
+
+// WithVars returns h with other Vars, and leaves h itself as it is.
+func WithVars(h *roster.Host, vars *roster.Data) *roster.Host {
+	if vars == h.Vars {
+		return h
+	}
+	c := *h
+	c.Vars = vars
+	return &c
+}
+
 // layersOf returns one source's layers for a host. The source "" is the defaults.
 func (s *Store) layersOf(source string, f Facts) ([]*layer, error) {
 	if source == "config" {

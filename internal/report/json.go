@@ -2,37 +2,37 @@ package report
 
 import (
 	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 type jsonResult struct {
-	Name         string          `json:"name"`
-	Status       sshrun.Status   `json:"status"`
-	Reason       sshrun.Reason   `json:"reason,omitempty"`
-	Exit         *int            `json:"exit,omitempty"`
-	Stdout       *string         `json:"stdout,omitempty"`
-	StdoutBase64 []byte          `json:"stdout_base64,omitempty"`
-	Stderr       *string         `json:"stderr,omitempty"`
-	StderrBase64 []byte          `json:"stderr_base64,omitempty"`
-	Truncated    bool            `json:"truncated,omitempty"`
-	Seconds      float64         `json:"seconds"`
-	Error        string          `json:"error,omitempty"`
-	Hint         string          `json:"hint,omitempty"`
-	Notes        []string        `json:"notes,omitempty"`
-	Steps        []tasks.Outcome `json:"steps,omitempty"`
+	Name         string        `json:"name"`
+	Status       sshrun.Status `json:"status"`
+	Reason       sshrun.Reason `json:"reason,omitempty"`
+	Exit         *int          `json:"exit,omitempty"`
+	Stdout       *string       `json:"stdout,omitempty"`
+	StdoutBase64 []byte        `json:"stdout_base64,omitempty"`
+	Stderr       *string       `json:"stderr,omitempty"`
+	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
+	Truncated    bool          `json:"truncated,omitempty"`
+	Seconds      float64       `json:"seconds"`
+	Error        string        `json:"error,omitempty"`
+	Hint         string        `json:"hint,omitempty"`
+	Notes        []string      `json:"notes,omitempty"`
+	Steps        []fleet.Step  `json:"steps,omitempty"`
 }
 
-func jsonLine(name string, r sshrun.Result, out *hostOutput) []byte {
+func jsonLine(r fleet.Result, out *hostOutput) []byte {
 	j := jsonResult{
-		Name: name, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
-		Truncated: out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: out.steps,
+		Name: r.Host.Name, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
+		Truncated: out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
 	}
 	if r.Exit >= 0 {
 		j.Exit = &r.Exit
 	}
 	if r.Err != nil {
-		j.Error, j.Hint = r.Err.Error(), NextStep(r)
+		j.Error, j.Hint = r.Err.Error(), NextStep(r.Result)
 	}
 	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.Bytes)
 	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.Bytes)

@@ -3,21 +3,20 @@ package report
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/cloudroster/roster/internal/capped"
 	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
 // hostOutput is where one running host's bytes go.
 type hostOutput struct {
 	stdout, stderr stream
 	statusFile     string
-	steps          []tasks.Outcome
 }
 
 // A stream sends bytes to whichever of a file, the terminal and memory the mode calls for.
@@ -48,12 +47,15 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	return out, errors.Join(outErr, errErr)
 }
 
-func (o *hostOutput) close(result sshrun.Result) error {
+func (o *hostOutput) close(result fleet.Result) error {
 	err := errors.Join(o.stdout.close(), o.stderr.close())
 	if o.statusFile != "" && err == nil {
-		err = os.WriteFile(o.statusFile, []byte(label(result)+"\n"), 0o600)
+		err = os.WriteFile(o.statusFile, []byte(label(result.Result)+"\n"), 0o600)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("saving the output: %w", err)
+	}
+	return nil
 }
 
 func (s *stream) Write(b []byte) (int, error) {

@@ -53,7 +53,7 @@ func (r *Reporter) progressLine() string {
 	for _, n := range r.counts {
 		done += n
 	}
-	parts := []string{fmt.Sprintf("%d/%d done", done, len(r.targets))}
+	parts := []string{fmt.Sprintf("%d/%d done", done, len(r.hosts))}
 	if bad := done - r.counts[sshrun.OK]; bad > 0 {
 		parts = append(parts, fmt.Sprintf("%d not ok", bad))
 	}
@@ -66,8 +66,8 @@ func (r *Reporter) progressLine() string {
 		return strings.Join(append(parts, fmt.Sprintf("%d running", n)), ", ")
 	}
 	var names []string
-	for task := range r.running {
-		names = append(names, r.targets[task].Name)
+	for index := range r.running {
+		names = append(names, r.hosts[index].Name)
 	}
 	return strings.Join(append(parts, "waiting for "+escape.Line(target.Fold(names))), ", ")
 }

@@ -5,16 +5,15 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -49,45 +48,45 @@ type Options struct {
 	Retry bool
 }
 
-// A Reporter follows one run. It implements sshrun.Observer.
+// A Reporter follows one run. Give Output to the run's rollout, and each result to Add.
 type Reporter struct {
 	Options
-	targets []*sshrun.Target
-	began   time.Time
-	copied  atomic.Int64
-	stop    func()
+	hosts  []*roster.Host
+	copied atomic.Int64
 
-	// A write can block for ever, so the results are never behind the screen's lock.
+	// The clock and the progress line start with the first host, which comes after any prompt.
+	starting sync.Once
+	began    time.Time
+	stop     func()
+
+	// screen orders the writes. A write can block for ever, so nothing else waits behind this lock.
 	screen   sync.Mutex
 	progress bool // the progress line is showing
 
 	mu      sync.Mutex
-	results []sshrun.Result
+	results []fleet.Result
 	running map[int]*hostOutput
 	counts  map[sshrun.Status]int
 	folds   folds
 }
 
-// New starts a report on a run. Call Close after the run.
-func New(run []sshrun.Task, o Options) *Reporter {
-	r := &Reporter{
-		Options: o, began: time.Now(), results: make([]sshrun.Result, len(run)),
+// New returns a reporter for a run on hosts. Call Close or Abandon after the run.
+func New(hosts []*roster.Host, o Options) *Reporter {
+	return &Reporter{
+		Options: o, hosts: hosts, stop: func() {}, results: make([]fleet.Result, len(hosts)),
 		running: map[int]*hostOutput{}, counts: map[sshrun.Status]int{},
 	}
-	for _, task := range run {
-		r.targets = append(r.targets, task.Target)
-	}
-	r.stop = r.showProgress()
-	return r
 }
 
-// Started implements sshrun.Observer.
-func (r *Reporter) Started(task int) (sshrun.Output, error) {
-	out, err := r.newOutput(r.targets[task].Name)
+// Output opens the output of the host at an index. A host that is skipped gets
+// its files too, so that those of an earlier run do not pass for its own.
+func (r *Reporter) Output(index int) (fleet.Output, error) {
+	r.starting.Do(func() { r.began, r.stop = time.Now(), r.showProgress() })
+	out, err := r.newOutput(r.hosts[index].Name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.running[task] = out
-	return sshrun.Output{Stdout: &out.stdout, Stderr: &out.stderr}, err
+	r.running[index] = out
+	return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: out.close}, err
 }
 
 // Say prints a line on Stderr without garbling the progress line.
@@ -96,56 +95,24 @@ func (r *Reporter) Say(line string) { r.print(r.Stderr, []byte(line+"\n")) }
 // Copied counts bytes for the progress line.
 func (r *Reporter) Copied(n int) { r.copied.Add(int64(n)) }
 
-// SetSteps attaches steps to a running task's result.
-func (r *Reporter) SetSteps(task int, steps []tasks.Outcome) {
+// Add reports a host's result, and lets go of its output.
+func (r *Reporter) Add(result fleet.Result) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.running[task].steps = steps
-}
-
-// Finished implements sshrun.Observer. The host's output is let go once it is reported.
-func (r *Reporter) Finished(task int, result sshrun.Result) {
-	name := r.targets[task].Name
-	r.mu.Lock()
-	out := r.running[task]
+	out := r.running[result.Index]
+	if r.Mode == Fold || r.Mode == Diff {
+		r.folds.add(result.Host.Name, result.Result, out)
+	}
+	r.results[result.Index] = result
+	r.counts[result.Status]++
+	delete(r.running, result.Index)
 	r.mu.Unlock()
-	var err error
-	if out == nil { // skipped: an earlier run's files must not pass for this one's
-		out, err = r.newOutput(name)
-	}
-	if err = cmp.Or(err, out.close(result)); err != nil && result.Status == sshrun.OK {
-		result.Status, result.Err = sshrun.Failed, fmt.Errorf("saving the output: %w", err)
-	}
+
 	switch r.Mode {
 	case JSON:
-		r.print(r.Stdout, jsonLine(name, result, out))
+		r.print(r.Stdout, jsonLine(result, out))
 	case Statuses:
-		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(name), paint(r.ColorOut, statusColor(result.Status), label(result))))
+		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(result.Host.Name), paint(r.ColorOut, statusColor(result.Status), label(result.Result))))
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.Mode == Fold || r.Mode == Diff {
-		r.folds.add(name, result, out)
-	}
-	r.results[task] = result
-	r.counts[result.Status]++
-	delete(r.running, task)
-}
-
-// Results returns the result of each task so far. An unfinished task is Lost if it started, and else Skipped.
-func (r *Reporter) Results() []sshrun.Result {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	results := slices.Clone(r.results)
-	for i := range results {
-		if results[i].Status != "" {
-			continue
-		}
-		if results[i].Status = sshrun.Skipped; r.running[i] != nil {
-			results[i].Status = sshrun.Lost
-		}
-	}
-	return results
 }
 
 // Abandon ends the report with nothing more said.

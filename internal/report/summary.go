@@ -37,17 +37,16 @@ func (r *Reporter) causes() []*cause {
 		}
 		index[key].names = append(index[key].names, name)
 	}
-	for i, result := range r.results {
-		t := r.targets[i]
+	for _, result := range r.results {
 		if result.Err != nil {
 			message := result.Err.Error()
-			if t.Address != "" {
-				message = strings.ReplaceAll(message, t.Address, "address")
+			if result.Address != "" {
+				message = strings.ReplaceAll(message, result.Address, "address")
 			}
-			add(label(result)+particulars.ReplaceAllString(message, ""), t.Name, cause{first: result})
+			add(label(result.Result)+particulars.ReplaceAllString(message, ""), result.Host.Name, cause{first: result.Result})
 		}
 		for _, note := range result.Notes {
-			add(note, t.Name, cause{note: note})
+			add(note, result.Host.Name, cause{note: note})
 		}
 	}
 	rank := func(c *cause) int {

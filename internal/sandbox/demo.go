@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/providers"
@@ -17,9 +18,10 @@ var demoConfig embed.FS
 
 // A Demo is a dozen instances over both clouds, with a config folder that reaches them.
 type Demo struct {
-	Cloud     *Cloud
-	ConfigDir string
-	hosts     []*Host
+	Cloud *Cloud
+	// Home is a temporary folder that holds ConfigDir and the hosts' own folders.
+	Home, ConfigDir string
+	hosts           []*Host
 }
 
 var demoFleet = []struct {
@@ -41,18 +43,35 @@ var demoFleet = []struct {
 	{id: "4107385520917364002", name: "etl-2", zone: "us-central1-a", role: "etl"},
 }
 
-// StartDemo serves the demo. Its config and its hosts' homes go in dir.
-func StartDemo(dir string) (*Demo, error) {
+// EnterDemo serves the demo, and points the whole process at a temporary home.
+// That is what keeps the SDKs and the SSH code off the user's own files.
+func EnterDemo() (*Demo, error) {
 	cloud, err := StartCloud()
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{Cloud: cloud, ConfigDir: filepath.Join(dir, "config")}
-	if err := d.populate(dir); err != nil {
+	d := &Demo{Cloud: cloud}
+	d.Home, err = os.MkdirTemp("", "roster-demo-")
+	if err == nil {
+		d.ConfigDir = filepath.Join(d.Home, "config")
+		err = errors.Join(d.populate(d.Home), d.isolate())
+	}
+	if err != nil {
 		d.Close()
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *Demo) isolate() (err error) {
+	prefixes := []string{"AWS_", "GOOGLE_", "GCE_", "CLOUDSDK_", "ROSTER_", "XDG_", "SSH_"}
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			err = errors.Join(err, os.Unsetenv(name))
+		}
+	}
+	return errors.Join(err, os.Setenv("HOME", d.Home), os.Setenv("AWS_EC2_METADATA_DISABLED", "true"), os.Setenv("GCE_METADATA_HOST", d.Cloud.Address()))
 }
 
 func (d *Demo) populate(dir string) error {
@@ -98,10 +117,11 @@ func (d *Demo) populate(dir string) error {
 	)
 }
 
-// Close stops the cloud and the hosts.
+// Close stops the cloud and the hosts, and removes the home.
 func (d *Demo) Close() {
 	d.Cloud.Close()
 	for _, h := range d.hosts {
 		h.Close()
 	}
+	_ = os.RemoveAll(d.Home)
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -22,21 +23,21 @@ const (
 	fileVersion = "1"
 )
 
-// A Book is every job of a config folder.
-type Book struct {
-	// Folders holds the jobs under each name in schedule.d.
-	Folders map[string][]*Job
-	// Broken holds the error of each folder whose file could not be read.
-	Broken   map[string]error
+// A book is every job of a config folder.
+type book struct {
+	// folders holds the jobs under each name in schedule.d.
+	folders map[string][]*Job
+	// broken holds the error of each folder whose file could not be read.
+	broken   map[string]error
 	byTarget []*Job
 }
 
-// Load reads the jobs. It fails only for a mistake in the config itself.
-func Load(c *config.Config) (*Book, error) {
+// loadBook reads the jobs. It fails only for a mistake in the config itself.
+func loadBook(c *config.Config) (*book, error) {
 	if c.Dir == "" {
 		return nil, errors.New("schedules live in the config folder, and there is none; name it with --config")
 	}
-	b := &Book{Folders: map[string][]*Job{}, Broken: map[string]error{}}
+	b := &book{folders: map[string][]*Job{}, broken: map[string]error{}}
 	var dec yamlfile.Decoder
 	for _, d := range dec.Map(c.Schedules) {
 		j := decodeJob(&dec, d, "target")
@@ -58,9 +59,9 @@ func Load(c *config.Config) (*Book, error) {
 		}
 		name := escape.FromFileName(entry.Name())
 		if jobs, err := readFile(filepath.Join(c.Dir, folderName, entry.Name(), fileName), name); err != nil {
-			b.Broken[name] = err
+			b.broken[name] = err
 		} else if len(jobs) > 0 {
-			b.Folders[name] = jobs
+			b.folders[name] = jobs
 		}
 	}
 	return b, dec.Err
@@ -84,48 +85,59 @@ func readFile(path, folder string) ([]*Job, error) {
 	return jobs, dec.Err
 }
 
-// FoldersOf returns the names under which a host's own jobs may be saved, the more specific last.
-func FoldersOf(h *roster.Host) []string { return slices.Compact([]string{h.SharedName(), h.Key()}) }
+// foldersOf returns the names under which a host's own jobs may be saved, the more specific last.
+func (b *book) foldersOf(h *roster.Host) []string {
+	return slices.Compact([]string{h.SharedName(), h.Key()})
+}
 
-// JobsOf returns a host's jobs by name. Its own win over those by target. A
+// jobsOf returns a host's jobs by name. Its own win over those by target. A
 // host with a broken file has none, since that file may replace any of the others.
-func (b *Book) JobsOf(h *roster.Host) []*Job {
+func (b *book) jobsOf(h *roster.Host) []*Job {
 	jobs := map[string]*Job{}
 	for _, j := range b.byTarget {
 		if j.matches(h) {
 			jobs[j.Name] = j
 		}
 	}
-	for _, folder := range FoldersOf(h) {
-		if b.Broken[folder] != nil {
+	for _, folder := range b.foldersOf(h) {
+		if b.broken[folder] != nil {
 			return nil
 		}
-		for _, j := range b.Folders[folder] {
+		for _, j := range b.folders[folder] {
 			jobs[j.Name] = j
 		}
 	}
 	return slices.SortedFunc(maps.Values(jobs), func(a, b *Job) int { return natural.Compare(a.Name, b.Name) })
 }
 
-func (b *Book) all() []*Job {
-	return append(slices.Concat(slices.Collect(maps.Values(b.Folders))...), b.byTarget...)
+// Broken returns an error that names each schedule file that could not be read, or nil.
+func (b *book) Broken() error {
+	var errs []error
+	for _, name := range slices.SortedFunc(maps.Keys(b.broken), natural.Compare) {
+		errs = append(errs, fmt.Errorf("%w (no job of %s runs until this is mended)", b.broken[name], name))
+	}
+	return errors.Join(errs...)
 }
 
-// Has reports whether any job has that name.
-func (b *Book) Has(name string) bool {
+func (b *book) all() []*Job {
+	return append(slices.Concat(slices.Collect(maps.Values(b.folders))...), b.byTarget...)
+}
+
+// has reports whether any job has that name.
+func (b *book) has(name string) bool {
 	return slices.ContainsFunc(b.all(), func(j *Job) bool { return j.Name == name })
 }
 
-// Idle returns the jobs by target that select none of the fleet's hosts.
-func (b *Book) Idle(fleet []*roster.Host) []*Job {
+// idle returns the jobs by target that select none of the fleet's hosts.
+func (b *book) idle(fleet []*roster.Host) []*Job {
 	return slices.DeleteFunc(slices.Clone(b.byTarget), func(j *Job) bool { return slices.ContainsFunc(fleet, j.matches) })
 }
 
-// Departed returns the folders that belong to none of the fleet's hosts, in natural order.
-func (b *Book) Departed(fleet []*roster.Host) []string {
-	left := maps.Clone(b.Folders)
+// departed returns the folders that belong to none of the fleet's hosts, in natural order.
+func (b *book) departed(fleet []*roster.Host) []string {
+	left := maps.Clone(b.folders)
 	for _, h := range fleet {
-		for _, folder := range FoldersOf(h) {
+		for _, folder := range b.foldersOf(h) {
 			delete(left, folder)
 		}
 	}

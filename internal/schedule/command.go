@@ -8,19 +8,24 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// RunCommand runs a claimed job's command. A dropped connection or a killed
+// runCommand runs a claimed job's command. A dropped connection or a killed
 // roster leaves a command running, so after an unknown outcome it first looks
 // on the host for the mark that the job's shell carries in its arguments.
-func (s *Scheduler) RunCommand(ctx context.Context, conn *sshrun.Conn, start Start, as sshrun.As, out sshrun.Output) error {
-	key := state.Key(s.Inventory, start.Host.Key(), start.Job.Name)
+func (s *Scheduler) runCommand(ctx context.Context, session *fleet.Session, start start) error {
+	conn, err := session.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	key := state.Key(s.Config.Name, start.host.Key(), start.job.Name)
 	if start.last.Lingering {
 		// The brackets keep the search from finding itself.
 		search := fmt.Sprintf(`{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -q 'roster-jo[b]-%s' && echo running; true`, key)
 		var answer strings.Builder
-		if err := conn.Run(ctx, sshrun.Command{Line: "sh -c " + shellescape.Quote(search), As: as, Stdout: &answer}); err != nil {
+		if err := conn.Run(ctx, sshrun.Command{Line: "sh -c " + shellescape.Quote(search), As: session.As, Stdout: &answer}); err != nil {
 			return fmt.Errorf("an earlier run was lost, and %w: %w", sshrun.ErrStillRunning, err)
 		}
 		if strings.HasSuffix(strings.TrimSpace(answer.String()), "running") {
@@ -28,6 +33,6 @@ func (s *Scheduler) RunCommand(ctx context.Context, conn *sshrun.Conn, start Sta
 		}
 	}
 	// With a line after it, the shell does not replace itself with the command.
-	line := start.Job.Command + "\n\nexit # roster-job-" + key
-	return conn.Run(ctx, sshrun.Command{Line: line, As: as, Stdout: out.Stdout, Stderr: out.Stderr})
+	line := start.job.Command + "\n\nexit # roster-job-" + key
+	return conn.Run(ctx, sshrun.Command{Line: line, As: session.As, Stdout: session.Stdout, Stderr: session.Stderr})
 }

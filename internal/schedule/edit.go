@@ -17,8 +17,8 @@ import (
 	"github.com/cloudroster/roster/internal/yamlfile"
 )
 
-// Add saves j in each folder, in place of any job of its name, and starts its clock.
-func (s *Scheduler) Add(ctx context.Context, folders []string, j *Job) error {
+// addTo saves j in each folder, in place of any job of its name, and starts its clock.
+func (s *Scheduler) addTo(ctx context.Context, folders []string, j *Job) error {
 	err := s.edit(ctx, folders, func(jobs *yaml.Node) {
 		if i := keyIndex(jobs, j.Name); i >= 0 {
 			jobs.Content[i+1] = j.node()
@@ -37,8 +37,8 @@ func (s *Scheduler) Add(ctx context.Context, folders []string, j *Job) error {
 	})
 }
 
-// Remove deletes a job from each folder, and a file that is left with none.
-func (s *Scheduler) Remove(ctx context.Context, folders []string, name string) error {
+// removeFrom deletes a job from each folder, and a file that is left with none.
+func (s *Scheduler) removeFrom(ctx context.Context, folders []string, name string) error {
 	return s.edit(ctx, folders, func(jobs *yaml.Node) {
 		if i := keyIndex(jobs, name); i >= 0 {
 			jobs.Content = slices.Delete(jobs.Content, i, i+2)
@@ -49,7 +49,7 @@ func (s *Scheduler) Remove(ctx context.Context, folders []string, name string) e
 // edit changes the parsed files, so that comments and other jobs stay as they
 // were typed. It writes none of them unless all can be read.
 func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs *yaml.Node)) error {
-	root := filepath.Join(s.ConfigDir, folderName)
+	root := filepath.Join(s.Config.Dir, folderName)
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return err
 	}

@@ -1,8 +1,8 @@
 // Package schedule keeps jobs for each host, and works out which are due.
 //
 // Jobs live in the config folder: in schedule.d/NAME/_schedule.yaml for one
-// host, and under "schedules" for a target. Start times and results live in the
-// state folder. There is no daemon: each call of [Scheduler.Claim] is one tick.
+// host, and under "schedules" for a target. start times and results live in the
+// state folder. There is no daemon: each call of [Scheduler.Run] is one tick.
 package schedule
 
 import (
@@ -94,17 +94,6 @@ func parseCron(spec string) (func(time.Time) time.Time, error) {
 		return nil, fmt.Errorf("cron: %q never fires", spec)
 	}
 	return func(t time.Time) time.Time { return schedule.Next(t.UTC()) }, nil
-}
-
-// TimeLimit returns how long the job may run. Zero is no limit.
-func (j *Job) TimeLimit() time.Duration { return j.timeout }
-
-// When returns the job's schedule in words.
-func (j *Job) When() string {
-	if j.Every != "" {
-		return "every " + j.Every
-	}
-	return j.Cron
 }
 
 // id tells jobs of one name apart. It is a key in stored records.

@@ -22,6 +22,9 @@ type clocks struct {
 	Jobs map[string]clock `json:"jobs"`
 }
 
+// FormatVersion implements state.Record.
+func (*clocks) FormatVersion() int { return 1 }
+
 type clock struct {
 	// Seen is when the job was first seen. Starts before it belong to an earlier job of that name.
 	Seen time.Time `json:"seen"`
@@ -31,8 +34,8 @@ type clock struct {
 
 func (c *clocks) start(id string, now time.Time) { c.Jobs[id] = clock{now.UTC(), now.UTC()} }
 
-// A Last is the latest run of one job on one host.
-type Last struct {
+// A last is the latest run of one job on one host.
+type last struct {
 	state.Header
 	Host    string    `json:"host"`
 	Job     string    `json:"job"`
@@ -52,30 +55,35 @@ type Last struct {
 	Lingering bool `json:"lingering,omitempty"`
 }
 
-// Running is the Status of a job whose process is still at work.
-const Running sshrun.Status = "running"
+// FormatVersion implements state.Record.
+func (*last) FormatVersion() int { return 1 }
+
+// running is the Status of a job whose process is still at work.
+const running sshrun.Status = "running"
 
 func (s *Scheduler) path(parts ...string) string {
-	return filepath.Join(append([]string{s.StateDir, "schedule", state.Key(s.Inventory)}, parts...)...)
+	return filepath.Join(append([]string{s.StateDir, "schedule", state.Key(s.Config.Name)}, parts...)...)
 }
 
 func (s *Scheduler) lastPath(h *roster.Host, j *Job) string {
 	return s.path("last", state.Key(h.Key(), j.Name)+".json")
 }
 
-// Last returns a job's latest run on a host. Its Started is zero if there was none.
-func (s *Scheduler) Last(h *roster.Host, j *Job) *Last {
-	last := new(Last)
-	if _, err := state.Read(s.lastPath(h, j), last); err != nil {
-		s.Warn(err.Error() + "; going on without that record")
-		return new(Last)
+// readLast returns a job's latest run on a host. Its Started is zero if there was none.
+func (s *Scheduler) readLast(h *roster.Host, j *Job) *last {
+	l := new(last)
+	if _, err := state.Read(s.lastPath(h, j), l); err != nil {
+		s.alert(err.Error() + "; going on without that record")
+		return new(last)
 	}
-	if last.Runner != "" {
-		if last.Status, last.Error = sshrun.Lost, "roster ended before the job did"; s.alive(last.Runner) {
-			last.Status, last.Error = Running, ""
-		}
+	switch {
+	case l.Runner == "":
+	case s.alive(l.Runner):
+		l.Status = running
+	default:
+		l.Status, l.Error = sshrun.Lost, "roster ended before the job did"
 	}
-	return last
+	return l
 }
 
 // alive reports whether a process still holds its lock. One lock covers all of its jobs.
@@ -89,7 +97,7 @@ func (s *Scheduler) alive(runner string) bool {
 func (s *Scheduler) readClocks() *clocks {
 	c := new(clocks)
 	if _, err := state.Read(s.path("clocks.json"), c); err != nil {
-		s.Warn(err.Error() + "; every job counts from now")
+		s.alert(err.Error() + "; every job counts from now")
 		c = new(clocks)
 	}
 	if c.Jobs == nil {

@@ -4,42 +4,63 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A Scheduler is one process's view of the schedules. Close it when its jobs have finished.
-type Scheduler struct {
-	*Book
-	ConfigDir string
-	// StateDir and Inventory say where the records are.
-	StateDir, Inventory string
-	Now                 func() time.Time
-	Warn                func(message string)
+// Options are what a Scheduler works with.
+type Options struct {
+	Fleet    *fleet.Fleet
+	Config   *config.Config
+	StateDir string
+	// SomeProviders is set if the fleet holds only some of the config's providers, so that hosts may be out of sight.
+	SomeProviders bool
+	Now           func() time.Time
+	Log           *slog.Logger
+}
 
+// A Scheduler is one process's view of the schedules.
+type Scheduler struct {
+	Options
+	*book
+
+	// runner names the lock that this process holds while it has jobs running.
 	runner string
 	unlock func()
 }
 
-// A Start is a job that this process has claimed on one host.
-type Start struct {
-	Host *roster.Host
-	Job  *Job
-	last *Last
+// Open reads the jobs. It fails only for a mistake in the config itself: see also Broken.
+func Open(o Options) (*Scheduler, error) {
+	b, err := loadBook(o.Config)
+	return &Scheduler{Options: o, book: b}, err
 }
 
-// AnyDue starts the clock of each new job, and reports whether any may be due.
-func (s *Scheduler) AnyDue(ctx context.Context) (due bool, err error) {
+func (s *Scheduler) alert(message string) { s.Log.Log(context.Background(), fleet.LevelAlert, message) }
+
+// A start is a job that this process has claimed on one host.
+type start struct {
+	host *roster.Host
+	job  *Job
+	last *last
+}
+
+// anyDue starts the clock of each new job, and reports whether any may be due.
+func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 	err = s.withClocks(ctx, func(c *clocks) error {
 		now, present := s.Now(), map[string]bool{}
 		for _, j := range s.all() {
-			if present[j.id()] = true; c.Jobs[j.id()].Seen.IsZero() {
+			present[j.id()] = true
+			if c.Jobs[j.id()].Seen.IsZero() {
 				c.start(j.id(), now)
 			}
 			due = due || !j.next(c.Jobs[j.id()].Since).After(now)
@@ -47,7 +68,7 @@ func (s *Scheduler) AnyDue(ctx context.Context) (due bool, err error) {
 		// A job that was added since the book was read is younger than any that was removed.
 		maps.DeleteFunc(c.Jobs, func(id string, k clock) bool {
 			folder := id[:max(strings.LastIndex(id, "/"), 0)]
-			return !present[id] && s.Broken[folder] == nil && now.Sub(k.Seen) > time.Minute
+			return !present[id] && s.broken[folder] == nil && now.Sub(k.Seen) > time.Minute
 		})
 		return nil
 	})
@@ -55,29 +76,26 @@ func (s *Scheduler) AnyDue(ctx context.Context) (due bool, err error) {
 }
 
 // since returns the time from which a job's next run on a host counts.
-func (k clock) since(last *Last) time.Time {
-	if last.Started.Before(k.Seen) {
+func (k clock) since(l *last) time.Time {
+	if l.Started.Before(k.Seen) {
 		return k.Since
 	}
-	return last.Started
+	return l.Started
 }
 
-// Next reads the clocks, and returns a function that tells when a job is next due on a host.
-func (s *Scheduler) Next() func(j *Job, last *Last) time.Time {
-	c := s.readClocks()
-	return func(j *Job, last *Last) time.Time {
-		k, seen := c.Jobs[j.id()]
-		if !seen {
-			return j.next(s.Now().UTC())
-		}
-		return j.next(k.since(last))
+// next returns when a job is next due on the host of its last run.
+func (c *clocks) next(j *Job, l *last, now time.Time) time.Time {
+	k, seen := c.Jobs[j.id()]
+	if !seen {
+		return j.next(now.UTC())
 	}
+	return j.next(k.since(l))
 }
 
-// Claim records the start of every job that is due on the fleet's hosts, and
+// claim records the start of every job that is due on the fleet's hosts, and
 // returns them. If only is set, it claims that job, due or not. A job that is
 // still running is never claimed: it is returned as busy, and stays due.
-func (s *Scheduler) Claim(ctx context.Context, fleet []*roster.Host, only string) (starts, busy []Start, err error) {
+func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string) (starts, busy []start, err error) {
 	err = s.withClocks(ctx, func(c *clocks) error {
 		now := s.Now().UTC()
 		oldest := map[*Job]time.Time{}
@@ -86,22 +104,22 @@ func (s *Scheduler) Claim(ctx context.Context, fleet []*roster.Host, only string
 				oldest[j] = now
 			}
 		}
-		for _, h := range fleet {
-			for _, j := range s.JobsOf(h) {
+		for _, h := range hosts {
+			for _, j := range s.jobsOf(h) {
 				if _, considered := oldest[j]; !considered {
 					continue
 				}
-				last := s.Last(h, j)
+				last := s.readLast(h, j)
 				since := c.Jobs[j.id()].since(last)
 				switch due := only != "" || !j.next(since).After(now); {
-				case due && last.Status == Running:
-					busy = append(busy, Start{Host: h, Job: j})
+				case due && last.Status == running:
+					busy = append(busy, start{host: h, job: j})
 				case due:
-					start, err := s.record(ctx, h, j, now, last.Lingering || last.Status == sshrun.Lost)
+					claimed, err := s.record(ctx, h, j, now, last.Lingering || last.Status == sshrun.Lost)
 					if err != nil {
 						return err
 					}
-					starts, since = append(starts, start), now
+					starts, since = append(starts, claimed), now
 				}
 				if since.Before(oldest[j]) {
 					oldest[j] = since
@@ -117,17 +135,17 @@ func (s *Scheduler) Claim(ctx context.Context, fleet []*roster.Host, only string
 }
 
 // record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, h *roster.Host, j *Job, now time.Time, lingering bool) (start Start, err error) {
+func (s *Scheduler) record(ctx context.Context, h *roster.Host, j *Job, now time.Time, lingering bool) (claimed start, err error) {
 	if s.runner == "" {
 		s.clearDeadRunners()
 		runner := rand.Text()
 		if s.unlock, err = state.Lock(ctx, s.path("runners", runner)); err != nil {
-			return start, err
+			return claimed, err
 		}
 		s.runner = runner
 	}
-	start = Start{h, j, &Last{Host: h.Key(), Job: j.Name, Started: now, Runner: s.runner, Lingering: lingering}}
-	return start, state.Write(s.lastPath(h, j), start.last)
+	claimed = start{h, j, &last{Host: h.Key(), Job: j.Name, Started: now, Runner: s.runner, Lingering: lingering}}
+	return claimed, state.Write(s.lastPath(h, j), claimed.last)
 }
 
 func (s *Scheduler) clearDeadRunners() {
@@ -139,11 +157,11 @@ func (s *Scheduler) clearDeadRunners() {
 	}
 }
 
-// Finish records a result and its output. Calls may be concurrent.
-func (s *Scheduler) Finish(start Start, r sshrun.Result, stdout, stderr []byte, truncated bool) error {
+// finish records a result and its output. Calls may be concurrent.
+func (s *Scheduler) finish(start start, r sshrun.Result, out *output) error {
 	last := *start.last
 	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
-	last.Stdout, last.Stderr, last.Truncated = stdout, stderr, truncated
+	last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
 	last.Notes = r.Notes
 	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped
 	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
@@ -153,11 +171,14 @@ func (s *Scheduler) Finish(start Start, r sshrun.Result, stdout, stderr []byte, 
 	if r.Err != nil {
 		last.Error = r.Err.Error()
 	}
-	return state.Write(s.lastPath(start.Host, start.Job), &last)
+	if err := state.Write(s.lastPath(start.host, start.job), &last); err != nil {
+		return fmt.Errorf("its result cannot be recorded: %w", err)
+	}
+	return nil
 }
 
-// Close marks any job without a result as lost.
-func (s *Scheduler) Close() {
+// stopRunning gives up this process's lock, after which any job of its own with no result counts as lost.
+func (s *Scheduler) stopRunning() {
 	if s.runner != "" {
 		_ = os.Remove(s.path("runners", s.runner))
 		s.unlock()

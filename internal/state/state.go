@@ -3,15 +3,12 @@ package state
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -22,19 +19,13 @@ type Header struct {
 	Version int `json:"version"`
 }
 
-// Version is that of every record that this release writes.
-const Version = 1
-
 func (h *Header) header() *Header { return h }
 
-// A Record is a struct that embeds Header.
-type Record interface{ header() *Header }
-
-// Key names a record after everything that it belongs to. Stored records are
-// found by it, so neither it nor any caller's parts may change.
-func Key(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:12])
+// A Record is a struct that embeds Header. Each kind has a version of its own.
+type Record interface {
+	header() *Header
+	// FormatVersion returns the one version that the type reads and writes.
+	FormatVersion() int
 }
 
 // Read fills r from path, and reports whether there was a record.
@@ -49,15 +40,15 @@ func Read(path string, r Record) (found bool, err error) {
 	if err := json.Unmarshal(content, r); err != nil {
 		return false, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if v := r.header().Version; v != Version {
-		return false, fmt.Errorf("%s has format version %d, and this roster reads version %d", path, v, Version)
+	if v := r.header().Version; v != r.FormatVersion() {
+		return false, fmt.Errorf("%s has format version %d, and this roster reads version %d", path, v, r.FormatVersion())
 	}
 	return true, nil
 }
 
 // Write replaces the record at path.
 func Write(path string, r Record) error {
-	r.header().Version = Version
+	r.header().Version = r.FormatVersion()
 	content, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -66,6 +57,20 @@ func Write(path string, r Record) error {
 		return err
 	}
 	return Replace(path, append(content, '\n'), 0o600)
+}
+
+// Create replaces the file at path in one step, and leaves it open for more to be appended.
+func Create(path string, content []byte) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// Opening the path afterwards could give the file of another process that has replaced it again.
+	var file *os.File
+	err := replace(path, content, 0o600, func(temporary string) (err error) {
+		file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_APPEND, 0)
+		return err
+	})
+	return file, err
 }
 
 // Lock waits for an exclusive lock on path. The system drops it if the process dies.

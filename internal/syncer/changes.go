@@ -1,9 +1,13 @@
 package syncer
 
 import (
+	"bufio"
 	"bytes"
+	"fmt"
+	"io"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/natural"
 )
 
@@ -29,4 +33,21 @@ func compare(before, after map[string][]byte) Changes {
 		slices.SortFunc(names, natural.Compare)
 	}
 	return c
+}
+
+// Print writes a line for each host that was added, removed or changed in a file.
+func (o Outcome) Print(w io.Writer, file string) error {
+	out := bufio.NewWriter(w)
+	list := func(verb string, names ...string) {
+		for _, name := range names {
+			fmt.Fprintln(out, verb, escape.Line(name))
+		}
+	}
+	list("added", o.Added...)
+	list("removed", o.Removed...)
+	list("changed", o.Changed...)
+	if o.Differs && len(o.Added)+len(o.Removed)+len(o.Changed) == 0 {
+		list("changed", file+", but none of its hosts")
+	}
+	return out.Flush()
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/discover"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
 )
@@ -41,13 +40,13 @@ func (r *run) writeMetrics(success bool) error {
 	hosts := r.hostsBySource()
 	perSource := func(name, help string, value func(roster.Source) int64) {
 		family(name, help)
-		for _, s := range slices.SortedFunc(maps.Keys(hosts), discover.CompareSources) {
+		for _, s := range slices.SortedFunc(maps.Keys(hosts), roster.Source.Compare) {
 			fmt.Fprintf(&b, "%s{%s,%s,%s,%s} %d\n", name, file,
 				labelPair("provider", s.Provider), labelPair("account", s.Account), labelPair("region", s.Region), value(s))
 		}
 	}
 	perSource("roster_sync_source_hosts", "Hosts from a source, live or kept.", func(s roster.Source) int64 { return hosts[s] })
-	perSource("roster_sync_source_failed", "Whether a source failed in the last sync.", func(s roster.Source) int64 { return oneIf(r.result.Failed(s)) })
+	perSource("roster_sync_source_failed", "Whether a source failed in the last sync.", func(s roster.Source) int64 { return oneIf(r.found.Failed(s)) })
 	perSource("roster_sync_source_last_success_timestamp_seconds", "When a source's hosts were last recorded, or 0.",
 		func(s roster.Source) int64 { return max(r.record.since(s).Unix(), 0) })
 	return state.Replace(r.MetricsFile, b.Bytes(), 0o644)
@@ -55,16 +54,16 @@ func (r *run) writeMetrics(success bool) error {
 
 func (r *run) hostsBySource() map[roster.Source]int64 {
 	hosts := map[roster.Source]int64{}
-	if r.result == nil {
+	if r.found == nil {
 		return hosts
 	}
-	for _, listing := range r.result.Listings {
+	for _, listing := range r.found.Listings {
 		hosts[listing.Source] = 0
 	}
-	for _, failure := range r.result.Failures {
+	for _, failure := range r.found.Failures {
 		hosts[failure.Source] = 0
 	}
-	for _, h := range r.result.Usable() {
+	for _, h := range r.found.Usable() {
 		if h.Source.Account != "" {
 			hosts[h.Source]++
 		}

@@ -4,12 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/discover"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
 type record struct {
@@ -19,19 +20,23 @@ type record struct {
 	OnChangeDue bool           `json:"on_change_due,omitempty"`
 }
 
+// FormatVersion implements state.Record.
+func (*record) FormatVersion() int { return 1 }
+
 type recordSource struct {
 	roster.Listing
 	Time time.Time `json:"time"`
 }
 
 func (s Sync) recordPath() string {
-	return filepath.Join(s.StateDir, "sync", state.Key(append([]string{s.File}, s.Identity...)...)+".json")
+	providers := strings.Join(slices.Sorted(slices.Values(s.Providers)), ",")
+	return filepath.Join(s.StateDir, "sync", state.Key(s.File, s.Writer.Config.Name, s.Target, providers)+".json")
 }
 
 func (s Sync) readRecord() *record {
 	r := new(record)
 	if _, err := state.Read(s.recordPath(), r); err != nil {
-		s.Warn(err.Error() + "; going on without that record")
+		s.alert(err.Error() + "; going on without that record")
 		r = new(record)
 	}
 	r.File = s.File
@@ -42,7 +47,7 @@ func (s Sync) readRecord() *record {
 func (r *run) saveRecord() {
 	if err := state.Write(r.recordPath(), r.record); err != nil {
 		_ = os.Remove(r.recordPath()) // an outdated one would bring old hosts back
-		r.Warn(err.Error() + "; without that record, a failed source will stop the next sync")
+		r.alert(err.Error() + "; without that record, a failed source will stop the next sync")
 	}
 }
 
@@ -68,15 +73,15 @@ func (r *record) since(failed roster.Source) (oldest time.Time) {
 }
 
 // update keeps the failed sources, renews the live ones, and so drops any that have left the config.
-func (r *record) update(result *discover.Result, now time.Time) {
-	r.Sources = slices.DeleteFunc(r.Sources, func(s recordSource) bool { return !result.Failed(s.Source) })
+func (r *record) update(found *fleet.Found, now time.Time) {
+	r.Sources = slices.DeleteFunc(r.Sources, func(s recordSource) bool { return !found.Failed(s.Source) })
 	stopped := func(in providers.Instance) bool { return in.State != providers.StateRunning }
-	for _, listing := range result.Listings {
+	for _, listing := range found.Listings {
 		// Hosts point into the listing, so it is copied and not compacted.
 		if slices.ContainsFunc(listing.Instances, stopped) {
 			listing.Instances = slices.DeleteFunc(slices.Clone(listing.Instances), stopped)
 		}
 		r.Sources = append(r.Sources, recordSource{listing, now})
 	}
-	slices.SortFunc(r.Sources, func(a, b recordSource) int { return discover.CompareSources(a.Source, b.Source) })
+	slices.SortFunc(r.Sources, func(a, b recordSource) int { return a.Source.Compare(b.Source) })
 }

@@ -17,18 +17,25 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/render"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"
 )
 
 // A Sync is one run.
 type Sync struct {
 	File string
-	// StateDir holds the record, which belongs to File and Identity together.
+	// Target is required. Unless TargetGiven, it is "*" and may select nothing.
+	Target      string
+	TargetGiven bool
+	// Providers are those that Fleet was narrowed to.
+	Providers []string
+
+	Fleet    *fleet.Fleet
+	Writer   render.Writer
 	StateDir string
-	Identity []string
 
 	Force, Check bool
 	// MaxShrink is the percentage of hosts that may go at once.
@@ -36,11 +43,6 @@ type Sync struct {
 	OnChange    string
 	MetricsFile string
 
-	// Select discovers. It must let substitute stand in for each failed source.
-	Select func(ctx context.Context, substitute func(roster.Source) []roster.Listing) (*discover.Result, error)
-	// Render writes the selection. Unless mayBeEmpty, it may refuse one with no hosts.
-	Render func(w io.Writer, sel *roster.Selection, mayBeEmpty bool) error
-	Warn   func(message string)
 	// HookOutput receives what OnChange prints.
 	HookOutput io.Writer
 }
@@ -55,15 +57,23 @@ type Outcome struct {
 
 // A Stale source failed. Since is when its kept hosts were listed, or zero if there is no record of them.
 type Stale struct {
-	discover.Failure
+	roster.Failure
 	Since time.Time
+}
+
+func (s Stale) String() string {
+	if s.Since.IsZero() {
+		return s.Error()
+	}
+	return s.Error() + "; its hosts are kept, unchanged since " + s.Since.Format(time.RFC3339)
 }
 
 // Errors that have their own exit status.
 var (
-	ErrRefused  = errors.New("refusing to write")
-	ErrNoRecord = errors.New("there is no record of a failed source's hosts, so the file stays as it is")
-	ErrHook     = errors.New("the --on-change command failed")
+	ErrRefused       = errors.New("refusing to write")
+	ErrNoRecord      = errors.New("there is no record of a failed source's hosts, so the file stays as it is")
+	ErrNoCredentials = errors.New("whose credentials are not in the environment now")
+	ErrHook          = errors.New("the --on-change command failed")
 )
 
 const hookTimeout = 10 * time.Minute
@@ -108,7 +118,7 @@ type run struct {
 	Outcome
 	record *record
 	now    time.Time
-	result *discover.Result
+	found  *fleet.Found
 	hosts  int // in the file, as it now is
 }
 
@@ -122,28 +132,39 @@ func (r *run) update(ctx context.Context) error {
 	if !ours && len(bytes.TrimSpace(old)) > 0 && !r.Force {
 		return fmt.Errorf("%w: roster did not write %s; move it, or use --force", ErrRefused, r.File)
 	}
-	if r.result, err = r.Select(ctx, r.record.listings); err != nil {
+	if err := r.checkEnvironmentKept(); err != nil {
 		return err
 	}
-	for _, failure := range r.result.Failures {
+	r.found, err = r.Fleet.List(ctx, fleet.Query{Target: r.Target, Users: true, Whole: true, Fallback: r.record.listings})
+	if err != nil {
+		return err
+	}
+	for _, failure := range r.found.Failures {
 		since := r.record.since(failure.Source)
-		if r.Stale = append(r.Stale, Stale{failure, since}); since.IsZero() {
+		r.Stale = append(r.Stale, Stale{failure, since})
+		if since.IsZero() {
 			err = ErrNoRecord
 		}
 	}
 	if err != nil {
 		return err
 	}
-	content := bytes.NewBuffer(make([]byte, 0, len(old)+len(old)/16))
-	if err := r.Render(content, r.result.Selection, len(old) > 0 || r.Force); err != nil {
+	// An empty result beside an old file is for guard to refuse.
+	hosts, err := r.Writer.Usable(r.found, r.TargetGiven && len(old) == 0 && !r.Force)
+	if err != nil {
 		return err
 	}
-	after, _ := format.Index(content.Bytes())
-	changes, differs := compare(before, after), !bytes.Equal(old, content.Bytes())
-	if err = r.guard(len(before), len(after)); r.Check {
+	content, err := r.Writer.Render(hosts)
+	if err != nil {
+		return err
+	}
+	after, _ := format.Index(content)
+	changes, differs := compare(before, after), !bytes.Equal(old, content)
+	err = r.guard(len(before), len(after))
+	if r.Check {
 		r.Changes, r.Differs = changes, differs
 		if err != nil {
-			r.Warn("a sync would be " + err.Error())
+			r.alert("a sync would be " + err.Error())
 		}
 		return nil
 	}
@@ -152,16 +173,34 @@ func (r *run) update(ctx context.Context) error {
 	}
 	// The record goes first. If the sync dies in between, the next one still
 	// knows every host, and that the command is owed.
-	r.record.update(r.result, r.now)
+	r.record.update(r.found, r.now)
 	r.record.OnChangeDue = r.record.OnChangeDue || differs && r.OnChange != ""
 	r.saveRecord()
 	if differs {
-		if err := state.Replace(r.File, content.Bytes(), 0o600); err != nil {
+		if err := state.Replace(r.File, content, 0o600); err != nil {
 			return err
 		}
 		r.Changes, r.Differs, r.hosts = changes, true, len(after)
 	}
 	return r.runHook(ctx)
+}
+
+// checkEnvironmentKept matters with no config, where a cloud whose credentials
+// cron lacks would pass for one that the user has taken out.
+func (r *run) checkEnvironmentKept() error {
+	if r.Writer.Config.Path != "" || r.Force {
+		return nil
+	}
+	for _, driver := range r.Writer.Drivers {
+		if !driver.Ambient() && len(r.record.listings(roster.Source{Provider: driver.Name})) > 0 {
+			return fmt.Errorf("the last sync listed %s, %w; set them, or drop its hosts with --force", driver.Name, ErrNoCredentials)
+		}
+	}
+	return nil
+}
+
+func (s Sync) alert(message string) {
+	s.Writer.Log.Log(context.Background(), fleet.LevelAlert, message)
 }
 
 func (r *run) guard(before, after int) error {

@@ -7,16 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
-
-// An Outcome is what became of one step. It is part of the JSON of a run.
-type Outcome struct {
-	Task   string `json:"task"`
-	Step   string `json:"step"`
-	Status string `json:"status"`
-}
 
 // The statuses of a step.
 const (
@@ -33,71 +26,66 @@ type ApplyOptions struct {
 	Tasks []string
 	// Check reports what would change, and changes nothing.
 	Check bool
-	// As is what the flags ask for. Each host's own settings add to it.
-	As sshrun.As
-	// StateDir and Inventory say where due steps are recorded.
-	StateDir, Inventory string
-}
-
-// HostAs adds a host's sudo and tty settings to as.
-func HostAs(h *roster.Host, as sshrun.As) sshrun.As {
-	as.Sudo, as.TTY = as.Sudo || h.Sudo != nil && *h.Sudo, as.TTY || h.TTY != nil && *h.TTY
-	if as.SudoUser == "" {
-		as.SudoUser = h.SudoUser
-	}
-	return as
+	// StateDir is where owed steps are recorded.
+	StateDir string
 }
 
 // Apply brings one host in line with its tasks, and prints a line for each step. It stops at a step that fails.
-func (l *Library) Apply(ctx context.Context, conn *sshrun.Conn, out sshrun.Output, h *roster.Host, o ApplyOptions) ([]Outcome, error) {
-	assigned, err := l.Assigned(ctx, h)
+func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) error {
+	assigned, err := l.Assigned(ctx, s.Host)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	refs := choose(assigned, o.Tasks)
 	if len(refs) == 0 {
-		_, err := fmt.Fprintln(out.Stdout, "no tasks are assigned")
-		return nil, err
+		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
+		return err
 	}
-	a := &applier{conn: conn, out: out, as: HostAs(h, o.As), check: o.Check}
-	// A change also makes steps due in assigned tasks that this apply leaves out.
+	a := &applier{session: s, check: o.Check}
+	// A change also makes steps owed in assigned tasks that this apply leaves out.
 	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned))) }
-	facts, err := l.ReadFacts(ctx, conn, h, a.as)
+	if a.conn, err = s.Conn(ctx); err != nil {
+		return err
+	}
+	facts, err := l.ReadFacts(ctx, a.conn, s.Host, s.As)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if a.plan, err = l.Plan(refs, facts); err != nil {
-		return nil, err
+		return err
 	}
-	if a.due, err = readDue(o.StateDir, o.Inventory, h); err != nil {
-		return nil, err
+	if a.due, err = readDue(o.StateDir, l.inventory, s.Host); err != nil {
+		return err
 	}
 	if len(a.plan.Actions) == 0 {
-		conn.Note("the tasks have no steps")
+		a.conn.Note("the tasks have no steps")
 	}
 	for _, idle := range a.plan.idleWatchers() {
-		if len(o.Tasks) == 0 { // with tasks left out, one of those may write it
-			conn.Note("%s: no step writes a file that this one watches, so it will never run", idle.step.origin)
+		if len(o.Tasks) == 0 { // otherwise, a task that was left out may write the file
+			a.conn.Note("%s: no step writes a file that this one watches, so it will never run", idle.step.origin)
 		}
 	}
-	var steps []Outcome
+	return a.doAll(ctx)
+}
+
+func (a *applier) doAll(ctx context.Context) (err error) {
+	s := a.session
 	for _, action := range a.plan.Actions {
 		status := NotRun
 		if err == nil {
 			status, err = a.do(ctx, action)
 		}
-		fmt.Fprintf(out.Stdout, "%-9s %s: %s\n", status, action.Task, action)
-		_, _ = a.detail.WriteTo(out.Stdout)
-		steps = append(steps, Outcome{Task: action.Task.String(), Step: action.String(), Status: status})
+		fmt.Fprintf(s.Stdout, "%-9s %s: %s\n", status, action.Task, action)
+		_, _ = a.detail.WriteTo(s.Stdout)
+		s.Steps = append(s.Steps, fleet.Step{Task: action.Task.String(), Step: action.String(), Status: status})
 	}
-	return steps, err
+	return err
 }
 
 type applier struct {
+	session    *fleet.Session
 	conn       *sshrun.Conn
 	files      *sshrun.Files // opened by the first file step
-	out        sshrun.Output
-	as         sshrun.As
 	check      bool
 	plan       *Plan
 	due        *dueSteps
@@ -148,12 +136,12 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 }
 
 func (a *applier) command(ctx context.Context, line string) error {
-	return a.conn.Run(ctx, sshrun.Command{Line: line, As: a.as, Stdout: a.out.Stdout, Stderr: a.out.Stderr})
+	return a.conn.Run(ctx, sshrun.Command{Line: line, As: a.session.As, Stdout: a.session.Stdout, Stderr: a.session.Stderr})
 }
 
 // passes tells a command's own "no" from a failure to ask.
 func (a *applier) passes(ctx context.Context, line string) (bool, error) {
-	err := a.conn.Run(ctx, sshrun.Command{Line: line, As: a.as})
+	err := a.conn.Run(ctx, sshrun.Command{Line: line, As: a.session.As})
 	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" { //nolint:errorlint // a wrapped status is sudo's
 		return false, nil
 	}

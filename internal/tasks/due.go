@@ -20,6 +20,9 @@ type dueSteps struct {
 	path string
 }
 
+// FormatVersion implements state.Record.
+func (*dueSteps) FormatVersion() int { return 1 }
+
 func readDue(stateDir, inventory string, h *roster.Host) (*dueSteps, error) {
 	id := h.Name
 	if h.Instance != nil {

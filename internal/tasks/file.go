@@ -19,7 +19,7 @@ const maxDiffSize = 1 << 20
 
 func (a *applier) file(ctx context.Context, action *Action) (changed bool, err error) {
 	if a.files == nil {
-		if a.files, err = a.conn.Files(ctx, a.as); err != nil {
+		if a.files, err = a.conn.Files(ctx, a.session.As); err != nil {
 			return false, err
 		}
 	}

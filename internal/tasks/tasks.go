@@ -21,8 +21,9 @@ import (
 // A Library is the tasks, tops and parameters of a config folder. It is safe for concurrent use.
 type Library struct {
 	*params.Store
-	dir string
-	top []topRule
+	dir       string
+	inventory string // names the records
+	top       []topRule
 	classifier
 
 	folders   params.Folders
@@ -49,7 +50,7 @@ func Open(c *config.Config) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Library{Store: store, dir: c.Dir}
+	l := &Library{Store: store, dir: c.Dir, inventory: c.Name}
 	if l.classifier, err = decodeClassifier(c.Tops); err != nil {
 		return nil, err
 	}

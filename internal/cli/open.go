@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/console"
+	"github.com/cloudroster/roster/internal/options"
+	"github.com/cloudroster/roster/internal/render"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// An opener turns the flags that commands share into a workspace.
+type opener struct {
+	*process
+	drivers []providers.Driver
+	flags   globalFlags
+}
+
+// A workspace is an open fleet, with the config and the target that a command was given.
+type workspace struct {
+	fleet    *fleet.Fleet
+	config   *config.Config
+	options  options.Values
+	pinsFile string
+	// target is "*" if none was given.
+	target      string
+	targetGiven bool
+}
+
+// open reads everything local, and checks the target, which is the first of args if there is one. It asks no cloud.
+func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
+	switch {
+	case o.flags.verbose:
+		o.SetVerbosity(console.Verbose)
+	case o.flags.quiet:
+		o.SetVerbosity(console.Quiet)
+	}
+	if err := refuseEmptyFlags(cmd.Flags()); err != nil {
+		return nil, err
+	}
+	w, err := o.loadConfig(cmd.Flags())
+	if err != nil {
+		return nil, err
+	}
+	w.fleet, err = fleet.Open(fleet.Options{
+		Drivers: o.drivers, Config: &w.config.Config, Entries: w.config.Entries, Providers: o.flags.providers, AllowPartial: o.flags.allowPartial,
+		Parallel: w.options.Parallel, DiscoveryTimeout: w.options.DiscoveryTimeout, ConnectTimeout: w.options.ConnectTimeout, HostKeys: w.options.HostKeys,
+		StateDir: w.options.StateDir, Name: w.config.Name + w.config.Digest, PinsFile: w.pinsFile, KeepAlive: time.Duration(o.flags.keepAlive),
+		Prompt: o.Prompter(cmd.Context()), Log: o.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	o.atExit(w.fleet.Close)
+	w.targetGiven = len(args) > 0
+	if w.target, err = o.flags.target(args); err != nil {
+		return nil, err
+	}
+	return w, w.fleet.CheckTarget(w.target)
+}
+
+// refuseEmptyFlags keeps an unset shell variable from quietly selecting another fleet, user or action.
+func refuseEmptyFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		value := strings.TrimSpace(f.Value.String())
+		if f.Value.Type() == "string" && value == "" || f.Name == "provider" && value == "[]" || f.Name == "port" && value == "0" {
+			err = fmt.Errorf("--%s is empty", f.Name)
+		}
+	})
+	return err
+}
+
+func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
+	w = new(workspace)
+	request := config.Request{
+		Path: o.flags.config, Maps: o.flags.maps, RosterFile: o.flags.rosterFile, Stdin: o.Stdin, Drivers: o.drivers,
+		Warn: func(message string) { o.Log.Warn(message) },
+	}
+	if o.flags.demo {
+		if request.Path != "" || request.RosterFile != "" || len(request.Maps) > 0 {
+			return nil, errors.New("--demo brings its own config and hosts; leave out --config, --map and --roster-file")
+		}
+		demo, err := sandbox.EnterDemo()
+		if err != nil {
+			return nil, err
+		}
+		o.atExit(demo.Close)
+		// Even with --state-dir, the pins stay with the demo: its hosts have new keys each time.
+		request.Path, w.pinsFile = demo.ConfigDir, filepath.Join(demo.Home, "known_hosts")
+	}
+	if w.config, err = config.Open(request); err != nil {
+		return nil, err
+	}
+	if o.flags.demo {
+		w.config.Name = "demo" // its path is new each time
+	}
+	o.Log.Debug("config: " + cmp.Or(w.config.Path, "none"))
+	if w.options, err = options.Resolve(flags, w.config.Options); err != nil {
+		return nil, err
+	}
+	w.pinsFile = cmp.Or(w.pinsFile, filepath.Join(w.options.StateDir, "known_hosts"))
+	w.config.Overrides, err = o.flags.overrides(flags.Changed("connect-timeout"), w.options.ConnectTimeout)
+	return w, err
+}
+
+// refusePartial is for commands whose result is kept, or acted on, as if it were the whole fleet.
+func (o *opener) refusePartial(cmd *cobra.Command) error {
+	if o.flags.allowPartial {
+		return fmt.Errorf("%s does not take --allow-partial", cmd.CommandPath())
+	}
+	return nil
+}
+
+func (o *opener) rosterWriter(w *workspace, style render.Style) render.Writer {
+	return render.Writer{Style: style, Config: w.config, Drivers: o.drivers, PinsFile: w.pinsFile, Log: o.Log}
+}
+
+// someHosts returns the target's hosts, reachable or not, for a command that only looks at them. There is at least one.
+func (w *workspace) someHosts(ctx context.Context, q fleet.Query) ([]*roster.Host, error) {
+	q.Target = w.target
+	found, err := w.fleet.List(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	if len(found.Hosts) == 0 {
+		return nil, found.NoMatch()
+	}
+	return found.Hosts, nil
+}

@@ -1,0 +1,65 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A Login is the way to one host.
+type Login struct {
+	Target *sshrun.Target
+	// Err is set if the host is known to be unreachable. Its Target must not be dialled then.
+	Err error
+}
+
+// A planner makes the logins of one set of hosts.
+type planner struct {
+	*Connector
+	byHost map[*roster.Host]*sshrun.Target
+	ways   safeWays
+	// ignored are the keys of the ssh options that direct runs do not honour.
+	ignored []string
+}
+
+// Plan returns a login for each host. It reads no private key and dials nothing.
+func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, error) {
+	c.planning.Lock()
+	defer c.planning.Unlock()
+	if err := c.sshConfig.prefetch(ctx, hosts, c.Log); err != nil {
+		return nil, err
+	}
+	p := &planner{Connector: c, byHost: map[*roster.Host]*sshrun.Target{}, ways: findSafeWays(hosts)}
+	logins := make([]Login, len(hosts))
+	for i, h := range hosts {
+		var err error
+		if logins[i], err = p.login(ctx, h); err != nil {
+			return nil, fmt.Errorf("%s: %w", h.Name, err)
+		}
+	}
+	if len(p.ignored) > 0 {
+		c.Log.Warn("direct runs ignore these ssh_options: " + strings.Join(p.ignored, ", "))
+	}
+	return logins, nil
+}
+
+func (p *planner) login(ctx context.Context, h *roster.Host) (Login, error) {
+	unreachable := func(reason sshrun.Reason, problem string) (Login, error) {
+		err := &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: errors.New(problem)}
+		return Login{&sshrun.Target{Name: h.Name, Address: h.Address}, err}, nil
+	}
+	switch {
+	case h.Problem != "" && h.Address != "":
+		return unreachable(sshrun.ReasonGateway, h.Problem)
+	case h.Problem != "":
+		return unreachable(sshrun.ReasonAddress, h.Problem)
+	case p.ways.problems[h] != "":
+		return unreachable(sshrun.ReasonAddress, p.ways.problems[h])
+	}
+	t, err := p.hostTarget(ctx, h)
+	return Login{Target: t}, err
+}

@@ -1,0 +1,155 @@
+// Package render turns what a fleet found into a roster file, for gen, ls and sync.
+package render
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/params"
+	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/roster/format"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A Style is what the user chose about a roster's form.
+type Style struct {
+	Format  format.Format
+	GroupBy []string
+	// Pin makes the consumer check host keys against roster's pins.
+	Pin bool
+}
+
+// Check reports a mistake in the style.
+func (s Style) Check() error {
+	if _, err := format.Parse(string(s.Format)); err != nil {
+		return err
+	}
+	for _, fact := range s.GroupBy {
+		if !roster.IsFact(fact) {
+			return fmt.Errorf("--group-by: unknown fact %q; %s", fact, spelling.Suggest(fact, append(roster.FactNames(), "tag."+fact)))
+		}
+	}
+	if len(s.GroupBy) > 0 && s.Format != format.Ansible {
+		return errors.New("--group-by is for --format ansible")
+	}
+	if s.Pin && s.Format == format.JSON {
+		return errors.New("--pin-host-keys is for the formats that ssh is run from, not json")
+	}
+	return nil
+}
+
+// A Writer writes the rosters of one config.
+type Writer struct {
+	Style
+	Config   *config.Config
+	Drivers  []providers.Driver
+	PinsFile string
+	Log      *slog.Logger
+}
+
+// Usable returns the hosts that belong in a roster, and warns of the others. Having none is an error only if required.
+func (w Writer) Usable(found *fleet.Found, required bool) ([]*roster.Host, error) {
+	hosts := found.Usable()
+	if len(hosts) == 0 && required {
+		return nil, found.NoMatch()
+	}
+	problems := map[string][]string{}
+	for _, h := range found.Hosts {
+		if h.Problem != "" {
+			problems[h.Problem] = append(problems[h.Problem], h.Name)
+		}
+	}
+	for _, problem := range slices.Sorted(maps.Keys(problems)) {
+		w.Log.Warn(target.Brief(problems[problem]) + " is left out: " + problem)
+	}
+	if len(hosts) == 0 {
+		w.Log.Warn("there are no hosts")
+	}
+	return hosts, nil
+}
+
+// Print writes all of a roster or, on an error, none of it.
+func (w Writer) Print(out io.Writer, hosts []*roster.Host) error {
+	content, err := w.Render(hosts)
+	if err == nil {
+		_, err = out.Write(content)
+	}
+	return err
+}
+
+// Render returns a roster of hosts.
+func (w Writer) Render(hosts []*roster.Host) ([]byte, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	o := format.Options{
+		Config: &w.Config.Config, GroupBy: w.GroupBy, Warn: func(message string) { w.Log.Warn(message) },
+		TunnelCommand: func(h *roster.Host) []string { return append([]string{self}, w.proxyArgs(h)...) },
+	}
+	if w.Pin {
+		o.PinsFile = w.PinsFile
+		if err := w.warnUnpinned(hosts); err != nil {
+			return nil, err
+		}
+	}
+	if w.Format == format.JSON || w.Format == format.Ansible {
+		if hosts, err = params.Attach(w.Config, hosts); err != nil {
+			return nil, err
+		}
+	}
+	const usualEntry = 768 // bytes; reserving them saves copying a large roster as it grows
+	content := bytes.NewBuffer(make([]byte, 0, usualEntry*len(hosts)))
+	err = format.Write(content, w.Format, hosts, o)
+	return content.Bytes(), err
+}
+
+// proxyArgs returns the arguments with which roster opens a host's tunnel from anywhere, all but its port.
+func (w Writer) proxyArgs(h *roster.Host) []string {
+	in := h.Instance
+	// Anyone who can tag the instance may have written its name, so that is passed only if the tunnel needs it.
+	name, byName := in.ID, providers.TunnelKind{Name: h.Route.Tunnel, ByName: true}
+	if slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) }) && roster.ValidAddress(in.Name) {
+		name = in.Name
+	}
+	args := []string{"proxy", name}
+	if w.Config.Path != "" {
+		args = append(args, "--config", w.Config.Path)
+	}
+	if in.Zone != "" {
+		args = append(args, "--zone", in.Zone)
+	}
+	return append(args, "--provider", h.Source.Provider, "--tunnel", h.Route.Tunnel, "--account", h.Source.Account,
+		"--region", in.Region, "--instance-id", in.ID)
+}
+
+func (w Writer) warnUnpinned(hosts []*roster.Host) error {
+	pins, err := sshrun.OpenPins(w.PinsFile)
+	if err != nil {
+		return err
+	}
+	var unpinned []string
+	for _, h := range roster.WithJumps(hosts) {
+		if h.Instance == nil {
+			continue
+		}
+		if keys, _ := pins.Keys(h.Instance.ID); len(keys) == 0 {
+			unpinned = append(unpinned, h.Name)
+		}
+	}
+	if len(unpinned) > 0 {
+		w.Log.Warn("ssh will refuse hosts that have no pin yet; run roster hostkeys or roster ping for " + target.Brief(unpinned))
+	}
+	return nil
+}

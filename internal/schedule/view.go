@@ -1,0 +1,97 @@
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// A View is what a target selects among the hosts, and among the folders of hosts that have left the fleet.
+type View struct {
+	*Scheduler
+	found    *fleet.Found
+	all      []*roster.Host
+	departed []string
+}
+
+// View lists the whole fleet, and selects from it. If required, selecting nothing is an error.
+func (s *Scheduler) View(ctx context.Context, selector string, required bool) (*View, error) {
+	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Whole: true, Quiet: true})
+	if err != nil {
+		return nil, err
+	}
+	all, err := found.Inventory.Select("*", nil)
+	if err != nil {
+		return nil, err
+	}
+	v := &View{Scheduler: s, found: found, all: all.Hosts}
+	// Of a host that has left only the name is known, so only a target of names can select it.
+	if t, _ := target.Parse(selector); len(t.Facts)+len(t.Groups) == 0 && !s.SomeProviders {
+		matches, _ := s.Config.Matcher(selector)
+		v.departed = slices.DeleteFunc(s.departed(v.all), func(name string) bool { return !matches(&roster.Host{Name: name, BareName: name}) })
+	}
+	if required && len(found.Hosts)+len(v.departed) == 0 {
+		return nil, found.NoMatch()
+	}
+	return v, nil
+}
+
+// Remove deletes a job from the selected hosts, and returns the folders that held it.
+// It refuses a folder that a twin outside the selection shares.
+func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
+	chosen := map[*roster.Host]bool{}
+	folders := slices.Clone(v.departed)
+	for _, h := range v.found.Hosts {
+		chosen[h], folders = true, append(folders, v.foldersOf(h)...)
+	}
+	holding := map[string]bool{}
+	for _, folder := range folders {
+		if err := v.broken[folder]; err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(v.folders[folder], func(j *Job) bool { return j.Name == job }) {
+			holding[folder] = true
+		}
+	}
+	for _, h := range v.all {
+		if holding[h.SharedName()] && !chosen[h] {
+			return nil, fmt.Errorf("%s is saved under the name %s, which %s shares; use that name as the target", job, h.BareName, h.Name)
+		}
+	}
+	if len(holding) == 0 {
+		return nil, noHostError(fmt.Sprintf("no selected host has a job %q of its own; jobs under schedules are removed in the config", job))
+	}
+	folders = slices.Collect(maps.Keys(holding))
+	return folders, v.removeFrom(ctx, folders, job)
+}
+
+// Add saves a job for each host of a target, in place of any of its name, and returns those hosts.
+func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
+	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true})
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := found.ForLogin()
+	if err != nil {
+		return nil, err
+	}
+	t, _ := target.Parse(selector) // it has just selected hosts
+	named := map[string]bool{}
+	for _, literal := range t.Literals {
+		named[literal] = true
+	}
+	// A job under the bare name reaches any twin. That is wrong for an instance that
+	// is a twin, was one, may have one in another provider, or was asked for by its id.
+	folders := roster.Names(hosts)
+	for i, h := range hosts {
+		if h.Instance != nil && (s.folders[h.Key()] != nil || s.SomeProviders || named[h.Instance.ID] || named[h.Key()]) {
+			folders[i] = h.Key()
+		}
+	}
+	return hosts, s.addTo(ctx, folders, j)
+}

@@ -1,0 +1,47 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/roster"
+)
+
+// Key names a record after everything that it belongs to. Stored records are
+// found by it, so neither it nor any caller's parts may change.
+func Key(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// HostKey is Key for a record that belongs to one host.
+func HostKey(id roster.Identity, parts ...string) string {
+	return Key(append([]string{id.Driver, id.Account, id.ID, id.Machine}, parts...)...)
+}
+
+// OldKeys finds records of version 1, which knew an instance as NAME-INSTANCEID
+// and a machine by its name. It goes by the id alone, because the name may have changed since.
+type OldKeys[T any] struct{ byName, byID map[string][]T }
+
+// Add files a record under its old key.
+func (o *OldKeys[T]) Add(key string, record T) {
+	if o.byName == nil {
+		o.byName, o.byID = map[string][]T{}, map[string][]T{}
+	}
+	o.byName[key] = append(o.byName[key], record)
+	for id := range target.Endings(key) {
+		if id != key {
+			o.byID[id] = append(o.byID[id], record)
+		}
+	}
+}
+
+// Of returns a host's records.
+func (o *OldKeys[T]) Of(h *roster.Host) []T {
+	if id := h.Identity(); id.Machine != "" {
+		return o.byName[id.Machine]
+	}
+	return o.byID[h.Instance.ID]
+}

@@ -1,0 +1,152 @@
+// Package fleet does roster's whole job for a Go program: it reads a config,
+// asks the clouds for instances, and runs work on them over SSH.
+//
+// [Open] returns a [Fleet]. [Fleet.Select] turns a target, such as "web-*" or
+// "tag.Role=db", into hosts. [Fleet.Run] does some [Work] on each of them, and
+// yields a [Result] for each as it finishes. The roster command is built on the
+// same three calls, so the config, targets, host key pins and records are all as its manual describes.
+//
+// A Fleet asks the clouds afresh for every selection. It may be used for many
+// runs, from many goroutines, and is closed once. It prints nothing: warnings go
+// to [Options].Log, and errors wrap [ErrConfig], [ErrTarget], [ErrDiscovery] or [ErrNoMatch].
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/discover"
+	"github.com/cloudroster/roster/internal/options"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// Options say where a fleet's hosts come from, and how to reach them. Only Drivers is usually needed.
+type Options struct {
+	// Drivers are the clouds that the config may name.
+	Drivers []providers.Driver
+	// ConfigPath is a config file or folder. With none, the places that the roster command searches are tried.
+	ConfigPath string
+	// Config, if set, is used in place of any file. The ROSTER_ variables are not read then.
+	Config *roster.Config
+	// Entries, if not nil, are the hosts of a roster file. No cloud is asked.
+	Entries []*roster.Entry
+	// Providers, if any, are the only ones whose hosts are selected.
+	Providers []string
+	// AllowPartial goes on with the sources that answered, with a warning for each of the others.
+	AllowPartial bool
+
+	// Each of the next five, if zero, comes from its ROSTER_ variable, else the config's options, else a default.
+
+	// Parallel is the most hosts that a run works on at once.
+	Parallel int
+	// DiscoveryTimeout bounds a listing of all sources, and ConnectTimeout each hop from dial to login.
+	DiscoveryTimeout, ConnectTimeout time.Duration
+	// HostKeys says what to do with a host key that nothing vouches for.
+	HostKeys sshrun.Policy
+	// StateDir holds the pins and the records.
+	StateDir string
+
+	// Name keeps this fleet's records apart from others' in StateDir. The default is the config's path.
+	Name string
+	// PinsFile holds the pins. The default is known_hosts in StateDir.
+	PinsFile string
+	// KeepAlive is how often a silent host is probed. After three such intervals it is lost. Zero is 10 s.
+	KeepAlive time.Duration
+	// KeepConnections keeps connections open and keys unlocked from one run to
+	// the next, until Close. Each host then holds a file descriptor.
+	KeepConnections bool
+
+	// Prompt asks the user for a passphrase or an MFA code. Leave it nil if nobody can answer.
+	Prompt func(question string) (string, error)
+	// Log gets warnings, at slog.LevelWarn and [LevelAlert], and details at slog.LevelDebug. Nil discards them.
+	Log *slog.Logger
+}
+
+// LevelAlert is the level of a warning that the hosts may not be the ones that the user meant.
+// Show these even when other warnings are hidden.
+const LevelAlert = slog.LevelWarn + 2
+
+// A Fleet is the hosts that one config describes. It is safe for concurrent use.
+type Fleet struct {
+	options Options
+	// timeout is the config's bound on the work on one host.
+	timeout time.Duration
+	clouds  *discover.Clouds
+
+	mu     sync.Mutex
+	closed bool
+	leases map[*lease]bool
+	kept   *connect.Connector // with KeepConnections
+}
+
+// Open reads and checks the config. It asks no cloud and dials no host. Its errors wrap [ErrConfig].
+func Open(o Options) (*Fleet, error) {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	values, err := o.loadConfig()
+	if err == nil {
+		o.Config, err = o.narrowConfig()
+	}
+	if err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	o.Parallel, o.HostKeys = cmp.Or(o.Parallel, values.Parallel), cmp.Or(o.HostKeys, values.HostKeys)
+	o.DiscoveryTimeout, o.ConnectTimeout = cmp.Or(o.DiscoveryTimeout, values.DiscoveryTimeout), cmp.Or(o.ConnectTimeout, values.ConnectTimeout)
+	o.StateDir = cmp.Or(o.StateDir, values.StateDir)
+	o.PinsFile = cmp.Or(o.PinsFile, filepath.Join(o.StateDir, "known_hosts"))
+	return &Fleet{
+		options: o, timeout: values.Timeout, leases: map[*lease]bool{},
+		clouds: &discover.Clouds{Config: o.Config, Drivers: o.Drivers, Timeout: o.DiscoveryTimeout, Prompt: o.Prompt, Log: o.Log},
+	}, nil
+}
+
+// loadConfig sets o.Config if it is nil, and returns the values for the options that o leaves zero.
+func (o *Options) loadConfig() (options.Values, error) {
+	switch {
+	case o.Parallel < 0:
+		return options.Values{}, errors.New("the option Parallel is negative")
+	case o.HostKeys != "" && !slices.Contains(options.Policies, string(o.HostKeys)):
+		return options.Values{}, fmt.Errorf("%q is not a policy for host keys", o.HostKeys)
+	case o.Config != nil && o.ConfigPath != "":
+		return options.Values{}, errors.New("give Config or ConfigPath, not both")
+	case o.Config != nil:
+		return options.Defaults(), nil
+	}
+	c, err := config.Open(config.Request{Path: o.ConfigPath, Entries: o.Entries, Drivers: o.Drivers, Warn: func(message string) { o.Log.Warn(message) }})
+	if err != nil {
+		return options.Values{}, err
+	}
+	o.Config, o.Name = &c.Config, cmp.Or(o.Name, c.Name)
+	return options.Resolve(nil, c.Options)
+}
+
+// Provider returns the cloud account that a listed host belongs to, for what only that cloud can do.
+// See the optional interfaces of package providers.
+func (f *Fleet) Provider(h *roster.Host) (providers.Provider, error) {
+	account, err := f.clouds.Account(h.Source)
+	return account.Provider, err
+}
+
+// Close drops every connection and ends every tunnel. Any run still in progress is
+// cut off, and is recorded as it stood: its hosts at work are lost, and the rest skipped.
+func (f *Fleet) Close() {
+	f.mu.Lock()
+	leases, kept := f.leases, f.kept
+	f.closed, f.leases, f.kept = true, nil, nil
+	f.mu.Unlock()
+	for l := range leases {
+		l.end()
+	}
+	if kept != nil {
+		kept.Close()
+	}
+}

@@ -1,0 +1,84 @@
+package fleet
+
+import (
+	"context"
+	"sync"
+
+	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A lease is what one call holds of a fleet: a connector, and perhaps a journal.
+// It is ended by that call, or by Close from another goroutine.
+type lease struct {
+	*connect.Connector
+	fleet  *Fleet
+	cancel context.CancelFunc
+
+	mu      sync.Mutex
+	ended   bool
+	journal *journal.Journal
+}
+
+// newLease returns a lease, and a context that ends with it.
+func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return nil, nil, errClosed
+	}
+	o, connector := f.options, f.kept
+	if connector == nil {
+		var err error
+		connector, err = connect.New(connect.Options{
+			Account: f.clouds.Account, PinsFile: o.PinsFile, Policy: o.HostKeys, ConnectTimeout: o.ConnectTimeout,
+			KeepAlive: o.KeepAlive, KeepIdle: o.KeepConnections, Prompt: o.Prompt, Log: o.Log,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if o.KeepConnections {
+		f.kept = connector
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	l := &lease{Connector: connector, fleet: f, cancel: cancel}
+	f.leases[l] = true
+	return ctx, l, nil
+}
+
+// record makes a run on hosts the one that @failed and @lost refer to.
+func (l *lease) record(hosts []*roster.Host) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended {
+		return errClosed
+	}
+	j, err := journal.Begin(l.fleet.journalPath(), hosts)
+	if err != nil {
+		return notRecorded(err)
+	}
+	l.journal = j
+	return nil
+}
+
+func (l *lease) end() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended {
+		return
+	}
+	l.ended = true
+	l.cancel()
+	// The journal is closed before the connections, so that the failures from cutting them do not pass for results.
+	if err := l.journal.Close(); err != nil {
+		l.fleet.alert(notRecorded(err).Error())
+	}
+	if !l.KeepIdle {
+		l.Close()
+	}
+	l.fleet.mu.Lock()
+	defer l.fleet.mu.Unlock()
+	delete(l.fleet.leases, l)
+}

@@ -1,0 +1,198 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/roster"
+)
+
+// Select returns the hosts of a target, ready for [Fleet.Run], in natural order.
+// There is at least one. A host that is known to be unreachable is included, so
+// that a run reports it: its Problem says why.
+//
+// If a source fails, the error wraps [ErrDiscovery] and there are no hosts.
+func (f *Fleet) Select(ctx context.Context, target string) ([]*roster.Host, error) {
+	found, err := f.List(ctx, Query{Target: target, Users: true, forWork: true})
+	if err != nil {
+		return nil, err
+	}
+	return found.ForLogin()
+}
+
+// A Query asks [Fleet.List] for hosts.
+type Query struct {
+	// Target is required. "*" selects every host.
+	Target string
+	// Keep, if set, narrows the selection further.
+	Keep func(*roster.Host) bool
+	// Users asks the cloud for the login user of each host that has none configured.
+	Users bool
+	// Whole lists every instance, even where the target would allow a narrower request.
+	Whole bool
+	// Quiet leaves out the warnings about what the target names and does not get.
+	Quiet bool
+	// Fallback, if set, returns the listings that stand in for a failed source.
+	// A failure is then no error, and the caller must look at Found.Failures.
+	Fallback func(failed roster.Source) []roster.Listing
+
+	// forWork is set if the hosts are about to be worked on.
+	forWork bool
+}
+
+// CheckTarget reports a mistake in a target without asking any cloud. Select and List do this first too.
+func (f *Fleet) CheckTarget(target string) error {
+	_, err := f.newSearch(Query{Target: target})
+	return err
+}
+
+// List is like Select for a program that looks at hosts. It also gives those
+// that are left out and the clouds' own answers, and finding no host is no error.
+func (f *Fleet) List(ctx context.Context, q Query) (*Found, error) {
+	s, err := f.newSearch(q)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.run(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.judgeFailures(); err != nil {
+		return nil, err
+	}
+	if !q.Quiet {
+		s.warn()
+	}
+	return s.Found, nil
+}
+
+// A search is one call of List.
+type search struct {
+	*Fleet
+	Query
+	*Found
+}
+
+func (f *Fleet) newSearch(q Query) (*search, error) {
+	t, err := target.Parse(q.Target)
+	if err != nil {
+		return nil, ofKind(ErrTarget, err)
+	}
+	groups, err := f.readRunGroups(t)
+	if err != nil {
+		return nil, err
+	}
+	if f.options.Entries == nil { // a roster file may bring groups of its own
+		err = f.options.Config.CheckTarget(q.Target, roster.Sets{"failed": nil, "lost": nil})
+	}
+	return &search{f, q, &Found{target: q.Target, runGroups: groups}}, ofKind(ErrTarget, err)
+}
+
+func (s *search) run(ctx context.Context) (err error) {
+	if s.options.Entries != nil {
+		s.Inventory, err = s.options.Config.ResolveEntries(s.options.Entries)
+		if err != nil {
+			return ofKind(ErrConfig, err)
+		}
+		return ofKind(ErrTarget, s.selectHosts())
+	}
+	if err := s.clouds.Open(ctx); err != nil {
+		return ofKind(ErrConfig, err)
+	}
+	var names []string
+	if !s.Whole {
+		names = s.options.Config.CloudNames(s.Target)
+	}
+	if err := s.list(ctx, names); err != nil {
+		return err
+	}
+	if names != nil && s.NeedsWholeFleet() {
+		if err := s.list(ctx, nil); err != nil {
+			return err
+		}
+	}
+	if s.Users {
+		return s.findUsers(ctx)
+	}
+	return nil
+}
+
+func (s *search) list(ctx context.Context, names []string) error {
+	s.Listings, s.Failures = s.clouds.List(ctx, names)
+	return s.resolve(ctx)
+}
+
+// resolve selects from the listings that there are now.
+func (s *search) resolve(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	listings := slices.Clone(s.Listings)
+	if s.Fallback != nil {
+		for _, failure := range s.Failures {
+			listings = append(listings, s.Fallback(failure.Source)...)
+		}
+		slices.SortFunc(listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
+	}
+	s.Inventory, err = s.options.Config.Resolve(listings)
+	if err == nil {
+		err = s.selectHosts()
+	}
+	return ofKind(ErrConfig, err)
+}
+
+func (s *search) selectHosts() (err error) {
+	s.Selection, err = s.Inventory.SelectWith(s.Target, s.runGroups.filters())
+	if err != nil {
+		return err
+	}
+	s.Hosts = slices.DeleteFunc(s.Hosts, func(h *roster.Host) bool {
+		return !s.options.wantsProvider(h.Source.Provider) || s.Keep != nil && !s.Keep(h)
+	})
+	s.Ambiguous = s.Ambiguous && slices.ContainsFunc(s.Hosts, func(h *roster.Host) bool {
+		return !slices.Equal(h.Fact("account"), s.Hosts[0].Fact("account"))
+	})
+	return nil
+}
+
+// findUsers looks up the login users. A source that fails in this is dropped, which
+// may change names and routes, and so bring in jump hosts that were not asked about.
+func (s *search) findUsers(ctx context.Context) error {
+	asked := map[roster.Identity]bool{}
+	for {
+		var hosts []*roster.Host
+		for _, h := range roster.WithJumps(s.Hosts) {
+			if h.User() == "" && !asked[h.Identity()] && !s.Failed(h.Source) {
+				asked[h.Identity()], hosts = true, append(hosts, h)
+			}
+		}
+		failures := s.clouds.FindUsers(ctx, hosts)
+		if len(failures) == 0 {
+			return nil
+		}
+		s.Failures = append(s.Failures, failures...)
+		s.Listings = slices.DeleteFunc(s.Listings, func(l roster.Listing) bool { return s.Failed(l.Source) })
+		if err := s.resolve(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// judgeFailures returns an error unless the search may go on without the sources that failed.
+func (s *search) judgeFailures() error {
+	if len(s.Failures) == 0 || s.Fallback != nil {
+		return nil
+	}
+	if s.options.AllowPartial && len(s.Listings) > 0 {
+		for _, failure := range s.Failures {
+			s.alert("going on without " + failure.Error())
+		}
+		return nil
+	}
+	var lines []error
+	for _, failure := range s.Failures {
+		lines = append(lines, oneLine{failure})
+	}
+	return ofKind(ErrDiscovery, errors.Join(append(lines, errors.New("the inventory is incomplete, so nothing was done"))...))
+}

@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"context"
+
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A Login is how and when a run would reach one host.
+type Login struct {
+	Host *roster.Host
+	// Wave counts from 1.
+	Wave int
+	// Target has the address, users and route after ~/.ssh/config has had its say. Do not change it.
+	Target *sshrun.Target
+	// Err is set if the host is known to be unreachable.
+	Err error
+}
+
+// Plan says what [Fleet.Run] would do with the same hosts and rollout. It reads no private key and dials nothing.
+func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Login, error) {
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	ctx, l, err := f.newLease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer l.end()
+	planned, err := l.Plan(ctx, hosts)
+	if err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	var logins []Login
+	for wave, size := range r.schedule(len(hosts)).Sizes {
+		for range size {
+			i := len(logins)
+			logins = append(logins, Login{hosts[i], wave + 1, planned[i].Target, planned[i].Err})
+		}
+	}
+	return logins, nil
+}
+
+// Connect follows a host's route to its SSH port, and does not log in there: it is
+// for carrying another SSH client. If the host cannot be reached, the error is an [*sshrun.Error].
+func (f *Fleet) Connect(ctx context.Context, h *roster.Host) (sshrun.Stream, error) {
+	ctx, l, err := f.newLease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := l.connect(ctx, h)
+	if err != nil {
+		l.end()
+		return nil, err
+	}
+	return leasedStream{stream, l}, nil
+}
+
+func (l *lease) connect(ctx context.Context, h *roster.Host) (sshrun.Stream, error) {
+	if h.Route.Tunnel != "" { // the host may not have come from a listing
+		if err := l.fleet.clouds.Open(ctx); err != nil {
+			return nil, ofKind(ErrConfig, err)
+		}
+	}
+	logins, err := l.Plan(ctx, []*roster.Host{h})
+	if err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	if logins[0].Err != nil {
+		return nil, logins[0].Err
+	}
+	if err := l.LoadKeys(logins[0].Target.Jumps); err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	return l.Connect(ctx, logins[0].Target)
+}
+
+type leasedStream struct {
+	sshrun.Stream
+	lease *lease
+}
+
+func (s leasedStream) Close() error {
+	defer s.lease.end()
+	return s.Stream.Close()
+}

@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/roster"
+)
+
+func (f *Fleet) alert(message string) { f.options.Log.Log(context.Background(), LevelAlert, message) }
+
+// warn names what the user asked for and will not get.
+func (s *search) warn() {
+	s.warnOfDoubtfulSettings()
+	if len(s.Hosts) == 0 {
+		return // NoMatch says it all
+	}
+	s.warnOfMissingNames()
+	if len(s.Unspared) > 0 {
+		s.warnOfTarget("no host matches " + target.Brief(s.Unspared) + `, so that "not" leaves nothing out`)
+	}
+	if gone := s.goneSinceLastRun(); len(gone) > 0 {
+		s.warnOfTarget("of the last run's hosts, this leaves out " + target.Brief(gone))
+	}
+}
+
+// warnOfTarget says that the target may not select what was meant.
+func (s *search) warnOfTarget(message string) { s.options.Log.Warn(message) }
+
+func (s *search) warnOfDoubtfulSettings() {
+	doubts := map[string][]string{}
+	for _, h := range s.Hosts {
+		if h.Warning != "" {
+			doubts[h.Warning] = append(doubts[h.Warning], h.Name)
+		}
+	}
+	for _, doubt := range slices.Sorted(maps.Keys(doubts)) {
+		s.options.Log.Warn(target.Brief(doubts[doubt]) + ": " + doubt)
+	}
+}
+
+func (s *search) warnOfMissingNames() {
+	stopped := map[string]*roster.Host{}
+	for _, h := range s.Stopped {
+		stopped[h.BareName], stopped[h.Key()], stopped[h.Instance.ID] = h, h, h
+	}
+	var unknown []string
+	for _, name := range s.Unmatched {
+		if h := stopped[name]; h != nil {
+			s.warnOfTarget(name + " is left out: " + h.Problem)
+		} else {
+			unknown = append(unknown, name)
+		}
+	}
+	if len(unknown) > 0 {
+		s.warnOfTarget("no host matches " + target.Brief(unknown))
+	}
+}
+
+// goneSinceLastRun returns the hosts of @failed or @lost that are no longer there to select.
+func (s *search) goneSinceLastRun() []string {
+	recorded, ok := s.loneRunGroup()
+	if !ok {
+		return nil
+	}
+	selected := map[string]bool{}
+	for _, h := range s.Hosts {
+		selected[recorded.Find(h)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(recorded.Names), func(name string) bool { return selected[name] })
+}
