@@ -15,8 +15,18 @@ type rules struct {
 	*Config
 	targets  map[string]*target.Target // by their text
 	profiles map[string]*Profile
-	entries  map[string]*Entry // settings for instances, by name
-	groups   []Group           // each after those that it mentions
+	// entries are the settings for instances, by the names in entryNames.
+	entries    map[string]*Entry
+	entryNames target.Words
+	// vias are the texts of the targets that select jump hosts.
+	vias nameSet
+
+	groups       nameSet
+	groupTargets map[string]*target.Target
+	tiers        []*tier
+
+	matched   profileIndex
+	templates templateIndex
 }
 
 // Check reports the first mistake in c that does not depend on the instances.
@@ -26,7 +36,10 @@ func (c *Config) Check() error {
 }
 
 func (c *Config) compile() (*rules, error) {
-	r := &rules{Config: c, targets: map[string]*target.Target{}, profiles: map[string]*Profile{}, entries: map[string]*Entry{}}
+	r := &rules{
+		Config: c, targets: map[string]*target.Target{}, profiles: map[string]*Profile{}, entries: map[string]*Entry{},
+		vias: nameSet{}, groups: c.groupNames(), groupTargets: map[string]*target.Target{},
+	}
 	layers := slices.Concat(c.Defaults, c.Overrides)
 	for _, p := range c.Providers {
 		if err := r.addEarlyTarget("only", p.Only); err != nil {
@@ -46,6 +59,7 @@ func (c *Config) compile() (*rules, error) {
 		}
 		if e.Address == "" {
 			r.entries[safeName(e.Name)] = e
+			r.entryNames.Add(safeName(e.Name))
 		}
 		layers = append(layers, e.Layers...)
 	}
@@ -54,21 +68,22 @@ func (c *Config) compile() (*rules, error) {
 			if _, err := r.addTarget(route.Value.Via, route.Origin); err != nil {
 				return nil, err
 			}
+			r.vias[route.Value.Via] = true
 		}
 	}
-	return r, r.orderGroups()
+	return r, r.compileGroups()
 }
 
-func (c *Config) groupNames() []string {
-	names := make([]string, len(c.Groups))
-	for i, g := range c.Groups {
-		names[i] = g.Name
+// index readies the rules for a fleet of any size. Checking a config does not need that.
+func (r *rules) index() {
+	for _, t := range r.tiers {
+		t.index = target.NewIndex(t.targets)
 	}
-	return names
+	r.indexProfiles()
 }
 
 // parseTarget also checks that the facts and groups in it exist.
-func parseTarget(s string, groups []string) (*target.Target, error) {
+func parseTarget(s string, groups nameSet) (*target.Target, error) {
 	t, err := target.Parse(s)
 	if err != nil {
 		return nil, err
@@ -79,8 +94,8 @@ func parseTarget(s string, groups []string) (*target.Target, error) {
 		}
 	}
 	for _, group := range t.Groups {
-		if !slices.Contains(groups, group) {
-			return nil, fmt.Errorf("unknown group %q; %s", group, spelling.Suggest(group, groups))
+		if !groups[group] {
+			return nil, fmt.Errorf("unknown group %q; %s", group, spelling.Suggest(group, slices.Sorted(maps.Keys(groups))))
 		}
 	}
 	return t, nil
@@ -98,7 +113,7 @@ func (r *rules) addTarget(s string, at Origin) (*target.Target, error) {
 	if t, ok := r.targets[s]; ok {
 		return t, nil
 	}
-	t, err := parseTarget(s, r.groupNames())
+	t, err := parseTarget(s, r.groups)
 	if err != nil {
 		return nil, at.Errorf("%w", err)
 	}
@@ -119,36 +134,3 @@ func (r *rules) addEarlyTarget(key string, s *Setting[string]) error {
 }
 
 func (r *rules) matches(s string, h *Host) bool { return r.targets[s].Match(subject{Host: h}) }
-
-func (r *rules) orderGroups() error {
-	byName, done := map[string]Group{}, map[string]bool{}
-	for _, g := range r.Groups {
-		byName[g.Name] = g
-	}
-	var visit func(g Group, path []string) error
-	visit = func(g Group, path []string) error {
-		if done[g.Name] {
-			return nil
-		}
-		if slices.Contains(path, g.Name) {
-			return g.Target.Origin.Errorf("groups form a loop: %s", strings.Join(append(path, g.Name), " -> "))
-		}
-		t, err := r.addTarget(g.Target.Value, g.Target.Origin)
-		if err != nil {
-			return err
-		}
-		for _, name := range t.Groups {
-			if err := visit(byName[name], append(path, g.Name)); err != nil {
-				return err
-			}
-		}
-		done[g.Name], r.groups = true, append(r.groups, g)
-		return nil
-	}
-	for _, g := range r.Groups {
-		if err := visit(g, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -4,7 +4,7 @@
 // [Inventory.Select] picks hosts from it with a target. Neither does any I/O,
 // and every [Host] remembers where its values came from: see [Host.Explain].
 //
-// The steps run in a fixed order: only, drop repeats, name, profiles, settings,
+// The steps run in a fixed order: ids, only, drop repeats, name, profiles, settings,
 // groups, routes, select. A host's name depends neither on the target nor on
 // the order in which instances arrive.
 package roster
@@ -25,6 +25,9 @@ type Config struct {
 	Groups    []Group
 	// Overrides outrank everything else. Flags go here.
 	Overrides []*Layer
+	// IDShapes are those of the drivers. With them, a word can be known for an id even if
+	// no listed instance has it, and a target of names can narrow a listing.
+	IDShapes []providers.IDShape
 }
 
 // A Provider is a named use of a driver.

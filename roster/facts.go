@@ -97,7 +97,17 @@ type subject struct {
 	filters Filters
 }
 
-func (s subject) Names() []string { return s.names() }
+func (s subject) GroupNames() []string { return s.Groups }
+
+func (s subject) FactNames() []string {
+	names := FactNames()
+	if s.Instance != nil {
+		for key := range s.Instance.Tags {
+			names = append(names, "tag."+key)
+		}
+	}
+	return names
+}
 
 func (s subject) InGroup(name string) bool {
 	if admits, ok := s.filters[name]; ok {
@@ -123,7 +133,7 @@ func (s subject) Grain(path []string) []string {
 	}
 	switch key := strings.Join(path, ":"); {
 	case key == "id":
-		return s.Fact("name")
+		return []string{s.SharedName()}
 	case strings.HasPrefix(key, "tags:"):
 		return s.Fact("tag." + strings.TrimPrefix(key, "tags:"))
 	default:

@@ -46,7 +46,8 @@ type Host struct {
 	origin       Origin // of a machine's address
 	routeSetting *Setting[Route]
 	routing      routeState
-	impostor     bool // its bare name is another instance's id or NAME-INSTANCEID
+	ids          *idIndex
+	impostor     bool // its bare name is another instance's id, or ends in one
 }
 
 // Users returns the user names to try, in order: those configured, else the
@@ -66,7 +67,8 @@ func (h *Host) User() string {
 	return ""
 }
 
-// Key identifies the host whether or not it has a twin: NAME-INSTANCEID, or a machine's name.
+// Key names the host whether or not it has a twin: NAME-INSTANCEID, or a machine's name.
+// It changes when the host is renamed, so remember a host by its [Host.Identity].
 func (h *Host) Key() string {
 	if h.Instance == nil {
 		return h.Name
@@ -77,18 +79,13 @@ func (h *Host) Key() string {
 // SharedName is the name under which the host shares files and jobs with its
 // twins. It is BareName, unless that is another instance's id or NAME-INSTANCEID.
 func (h *Host) SharedName() string {
-	if h.impostor {
+	switch {
+	case h.Instance == nil:
+		return h.Name
+	case h.impostor:
 		return h.Key()
 	}
 	return h.BareName
-}
-
-// names returns the literal names that select the host.
-func (h *Host) names() []string {
-	if h.Instance == nil {
-		return []string{h.Name}
-	}
-	return []string{h.SharedName(), h.Instance.ID, h.Key()}
 }
 
 // Names returns the Name of each host.

@@ -3,12 +3,16 @@ package roster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/cloudroster/roster/internal/target"
 )
 
 // jumpIndex holds what many hosts with a "via" share.
 type jumpIndex struct {
-	selected map[string][]*Host      // by the text of the via
+	matching map[string][]*Host      // by the text of the via
+	usable   map[string][]*Host      // those of them that can be reached
 	ordered  map[jumpsFor][]*Host    // the same, nearest first
 	occupied map[networkAddress]bool // the private addresses of instances
 }
@@ -32,6 +36,26 @@ func (h *Host) network() network {
 	return network{h.Instance.Account, h.Instance.Network}
 }
 
+// newJumpIndex goes through the hosts once for all the vias.
+func (inv *Inventory) newJumpIndex() *jumpIndex {
+	x := &jumpIndex{map[string][]*Host{}, map[string][]*Host{}, map[jumpsFor][]*Host{}, map[networkAddress]bool{}}
+	vias := slices.Collect(maps.Keys(inv.rules.vias))
+	targets := make([]*target.Target, len(vias))
+	for i, via := range vias {
+		targets[i] = inv.rules.targets[via]
+	}
+	index := target.NewIndex(targets)
+	for _, h := range inv.hosts {
+		for _, i := range index.Matching(subject{Host: h}) {
+			x.matching[vias[i]] = append(x.matching[vias[i]], h)
+		}
+		if h.Instance != nil {
+			x.occupied[networkAddress{h.network(), h.Instance.PrivateIP}] = true
+		}
+	}
+	return x
+}
+
 func (inv *Inventory) findJumps(h *Host, path []string) error {
 	jumps, err := inv.orderedJumps(h, path)
 	if err != nil {
@@ -42,7 +66,8 @@ func (inv *Inventory) findJumps(h *Host, path []string) error {
 	misleads := func(jump *Host) bool {
 		return h.Instance != nil && jump.network() != h.network() && inv.jumps.occupied[networkAddress{jump.network(), h.Address}]
 	}
-	if h.Jumps = jumps; slices.ContainsFunc(jumps, misleads) {
+	h.Jumps = jumps
+	if slices.ContainsFunc(jumps, misleads) {
 		h.Jumps = slices.DeleteFunc(slices.Clone(jumps), misleads)
 	}
 	switch {
@@ -55,13 +80,8 @@ func (inv *Inventory) findJumps(h *Host, path []string) error {
 }
 
 func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
-	if inv.jumps.selected == nil {
-		inv.jumps = jumpIndex{map[string][]*Host{}, map[jumpsFor][]*Host{}, map[networkAddress]bool{}}
-		for _, other := range inv.hosts {
-			if other.Instance != nil {
-				inv.jumps.occupied[networkAddress{other.network(), other.Instance.PrivateIP}] = true
-			}
-		}
+	if inv.jumps == nil {
+		inv.jumps = inv.newJumpIndex()
 	}
 	key := jumpsFor{h.Route.Via, h.network()}
 	if jumps, ok := inv.jumps.ordered[key]; ok {
@@ -86,14 +106,11 @@ func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
 }
 
 func (inv *Inventory) selectJumps(via string, path []string) ([]*Host, error) {
-	jumps, ok := inv.jumps.selected[via]
+	jumps, ok := inv.jumps.usable[via]
 	if ok {
 		return jumps, nil
 	}
-	for _, jump := range inv.hosts {
-		if !inv.rules.matches(via, jump) {
-			continue
-		}
+	for _, jump := range inv.jumps.matching[via] {
 		if err := inv.route(jump, path); err != nil {
 			return nil, err
 		}
@@ -101,6 +118,6 @@ func (inv *Inventory) selectJumps(via string, path []string) ([]*Host, error) {
 			jumps = append(jumps, jump)
 		}
 	}
-	inv.jumps.selected[via] = jumps
+	inv.jumps.usable[via] = jumps
 	return jumps, nil
 }

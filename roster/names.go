@@ -47,30 +47,15 @@ func bareName(h *Host, from []string) string {
 	return h.Instance.ID
 }
 
-// markImpostors finds instances that are named after another's id or
-// NAME-INSTANCEID. Those forms must select one instance, whatever others are tagged.
-func markImpostors(hosts []*Host) {
-	owners := make(map[string]*Host, 2*len(hosts))
-	for _, h := range hosts {
-		if h.Instance != nil {
-			owners[h.Instance.ID], owners[h.Key()] = h, h
-		}
-	}
-	for _, h := range hosts {
-		owner := owners[h.BareName]
-		h.impostor = h.Instance != nil && owner != nil && owner != h
-	}
-}
-
 // nameTwins gives each instance its final name.
 func nameTwins(hosts []*Host) {
-	markImpostors(hosts)
 	bearers := make(map[string]int, len(hosts))
 	for _, h := range hosts {
 		bearers[h.BareName]++
 	}
 	for _, h := range hosts {
-		if h.Name = h.BareName; bearers[h.BareName] > 1 || h.impostor {
+		h.Name = h.BareName
+		if bearers[h.BareName] > 1 || h.impostor {
 			h.Name = h.Key()
 		}
 	}

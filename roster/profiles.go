@@ -2,10 +2,10 @@ package roster
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -36,16 +36,13 @@ func (r *rules) ownProfile(s sighting) ownProfile {
 	if p := r.profiles[s.host.Instance.Profile]; p != nil && p.admits(s.provider.Name) {
 		return ownProfile{profile: p, evidence: byMark}
 	}
-	var fitting []*Profile
-	for _, p := range r.Profiles {
-		if p.Template != nil && p.admits(s.provider.Name) && p.Template.fits(s.host.Instance) {
-			fitting = append(fitting, p)
-		}
-	}
+	fitting := slices.DeleteFunc(r.templates.candidates(s.host), func(p *Profile) bool {
+		return !p.admits(s.provider.Name) || !p.Template.fits(s.host.Instance)
+	})
 	if len(fitting) == 0 {
 		return ownProfile{}
 	}
-	if !slices.ContainsFunc(fitting[1:], func(p *Profile) bool { return !sameSettings(p.Layers, fitting[0].Layers) }) {
+	if !slices.ContainsFunc(fitting[1:], func(p *Profile) bool { return !r.templates.sameSettings(p, fitting[0]) }) {
 		return ownProfile{profile: fitting[0], evidence: byTemplate}
 	}
 	var names []string
@@ -64,35 +61,6 @@ func (s sighting) claim() evidence {
 	return s.own.evidence
 }
 
-func (t *Template) fits(in *providers.Instance) bool {
-	for key, want := range t.Tags {
-		if got, ok := in.Tags[key]; !ok || got != want {
-			return false
-		}
-	}
-	// GCE does not report an instance's image, and what is unknown contradicts nothing.
-	return (t.Image == "" || in.Image == "" || t.Image == in.Image) &&
-		(t.Size == "" || t.Size == in.Type) &&
-		(t.Location == "" || t.Location == in.Region || t.Location == in.Zone)
-}
-
-func sameSettings(a, b []*Layer) bool { return maps.Equal(finalValues(a), finalValues(b)) }
-
-// finalValues spells out what layers come to, for comparison alone.
-func finalValues(layers []*Layer) map[string]string {
-	values := map[string]string{}
-	for _, layer := range layers {
-		for _, s := range layer.settings() {
-			values[s.key] = s.Value
-		}
-	}
-	var h Host
-	h.settle(layers)
-	values["secrets"] = string(h.Password) + "\x00" + string(h.KeyPassphrase)
-	values["salt"], values["vars"] = h.Salt.String(), h.Vars.String()
-	return values
-}
-
 // applyProfiles records the profiles of h and returns their layers: its own first, then each that matches.
 func (r *rules) applyProfiles(h *Host, own *Profile) []*Layer {
 	var layers []*Layer
@@ -105,10 +73,46 @@ func (r *rules) applyProfiles(h *Host, own *Profile) []*Layer {
 	if own != nil {
 		apply(own)
 	}
-	for _, p := range r.Profiles {
-		if p.Match != nil && p.admits(h.Source.Provider) && r.matches(p.Match.Value, h) {
+	for _, p := range r.matched.selecting(h) {
+		if p.admits(h.Source.Provider) {
 			apply(p)
 		}
 	}
 	return layers
+}
+
+// A profileIndex finds profiles by a target that each has.
+type profileIndex struct {
+	profiles []*Profile
+	index    *target.Index
+}
+
+// newProfileIndex leaves out the profiles for which targetOf returns nil.
+func newProfileIndex(all []*Profile, targetOf func(*Profile) *target.Target) (x profileIndex) {
+	var targets []*target.Target
+	for _, p := range all {
+		if t := targetOf(p); t != nil {
+			x.profiles, targets = append(x.profiles, p), append(targets, t)
+		}
+	}
+	x.index = target.NewIndex(targets)
+	return x
+}
+
+// selecting returns the profiles whose target selects h, in the config's order.
+func (x profileIndex) selecting(h *Host) (profiles []*Profile) {
+	for _, i := range x.index.Matching(subject{Host: h}) {
+		profiles = append(profiles, x.profiles[i])
+	}
+	return profiles
+}
+
+func (r *rules) indexProfiles() {
+	r.templates = newTemplateIndex(r.Profiles)
+	r.matched = newProfileIndex(r.Profiles, func(p *Profile) *target.Target {
+		if p.Match == nil {
+			return nil
+		}
+		return r.targets[p.Match.Value]
+	})
 }

@@ -2,6 +2,7 @@ package roster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/natural"
@@ -13,31 +14,32 @@ type Inventory struct {
 	rules   *rules
 	hosts   []*Host // in natural order
 	stopped []*Host
-	groups  []string // that a target may name
-	jumps   jumpIndex
+	groups  nameSet    // that a target may name
+	jumps   *jumpIndex // made when the first host needs it
 }
 
 // Resolve builds the inventory of the listed instances and the configured
 // machines. Its hosts point into listings.
 func (c *Config) Resolve(listings []Listing) (*Inventory, error) {
-	r, err := c.compile()
+	inv, err := c.newInventory()
 	if err != nil {
 		return nil, err
 	}
-	inv := &Inventory{rules: r, groups: c.groupNames()}
-	for _, s := range r.sightings(listings) {
-		r.settleInstance(s)
-		if h := s.host; h.Instance.State == providers.StateRunning {
-			inv.hosts = append(inv.hosts, h)
-		} else {
-			h.Name, h.Problem = h.BareName, "it is "+h.Instance.State
-			inv.stopped = append(inv.stopped, h)
-		}
+	r := inv.rules
+	seen := r.sightings(listings)
+	machines := slices.DeleteFunc(slices.Clone(c.Hosts), func(e *Entry) bool { return e.Address == "" })
+	all := entryHosts(machines)
+	for _, s := range seen {
+		all = append(all, s.host)
 	}
-	for _, e := range c.Hosts {
-		if e.Address != "" {
-			inv.hosts = append(inv.hosts, r.entryHost(e, nil))
-		}
+	c.indexIDs(all)
+	for _, s := range r.claimed(seen) {
+		r.settleInstance(s)
+		inv.addInstance(s.host)
+	}
+	for i, e := range machines {
+		r.settleEntry(all[i], e, nil)
+		inv.hosts = append(inv.hosts, all[i])
 	}
 	nameTwins(inv.hosts)
 	slices.SortFunc(inv.stopped, func(a, b *Host) int { return natural.Compare(a.Key(), b.Key()) })
@@ -46,31 +48,42 @@ func (c *Config) Resolve(listings []Listing) (*Inventory, error) {
 
 // ResolveEntries builds the inventory of a roster file. The config's own machines take no part.
 func (c *Config) ResolveEntries(entries []*Entry) (*Inventory, error) {
+	inv, err := c.newInventory()
+	if err != nil {
+		return nil, err
+	}
+	inv.hosts = entryHosts(entries)
+	c.indexIDs(inv.hosts)
+	for i, e := range entries {
+		inv.rules.settleEntry(inv.hosts[i], e, inv.rules.entryOfFileHost(inv.hosts[i]))
+		for _, group := range e.Groups {
+			inv.groups[group] = true
+		}
+	}
+	return inv, inv.finish()
+}
+
+func (c *Config) newInventory() (*Inventory, error) {
 	r, err := c.compile()
 	if err != nil {
 		return nil, err
 	}
-	inv := &Inventory{rules: r, groups: c.groupNames()}
-	for _, e := range entries {
-		inv.hosts = append(inv.hosts, r.entryHost(e, r.entries[e.Name]))
-		for _, group := range e.Groups {
-			if !slices.Contains(inv.groups, group) {
-				inv.groups = append(inv.groups, group)
-			}
-		}
+	r.index()
+	return &Inventory{rules: r, groups: maps.Clone(r.groups)}, nil
+}
+
+func (inv *Inventory) addInstance(h *Host) {
+	if h.Instance.State == providers.StateRunning {
+		inv.hosts = append(inv.hosts, h)
+		return
 	}
-	markImpostors(inv.hosts)
-	return inv, inv.finish()
+	h.Name, h.Problem = h.SharedName(), "it is "+h.Instance.State
+	inv.stopped = append(inv.stopped, h)
 }
 
 func (inv *Inventory) finish() error {
 	for _, h := range slices.Concat(inv.hosts, inv.stopped) {
-		for _, g := range inv.rules.groups {
-			if !slices.Contains(h.Groups, g.Name) && inv.rules.matches(g.Target.Value, h) {
-				h.Groups = append(h.Groups, g.Name)
-			}
-		}
-		slices.Sort(h.Groups)
+		inv.rules.joinGroups(h)
 	}
 	return sortUnique(inv.hosts)
 }
@@ -83,48 +96,54 @@ type sighting struct {
 	own      ownProfile
 }
 
-// sightings applies "only" and drops repeats. An instance stays with the
-// provider of its own profile, else with the first that sees it.
+// sightings returns every listed instance, provider by provider, with its bare name.
 func (r *rules) sightings(listings []Listing) []sighting {
-	type identity struct{ driver, account, zone, id string }
-	var kept []sighting
-	position := map[identity]int{}
+	byProvider, total := map[string][]Listing{}, 0
+	for _, listing := range listings {
+		byProvider[listing.Source.Provider] = append(byProvider[listing.Source.Provider], listing)
+		total += len(listing.Instances)
+	}
+	seen := make([]sighting, 0, total)
 	for _, p := range r.Providers {
-		for _, listing := range listings {
-			if listing.Source.Provider != p.Name {
-				continue
-			}
+		for _, listing := range byProvider[p.Name] {
 			for i := range listing.Instances {
-				in := &listing.Instances[i]
-				h := &Host{Instance: in, Source: listing.Source}
+				h := &Host{Instance: &listing.Instances[i], Source: listing.Source}
 				h.BareName = bareName(h, p.NameFrom)
-				if p.Only != nil && !r.matches(p.Only.Value, h) {
-					continue
-				}
-				s := sighting{host: h, provider: p, entries: r.entriesFor(h)}
-				s.own = r.ownProfile(s)
-				id := identity{in.Driver, in.Account, in.Zone, in.ID}
-				if at, seen := position[id]; !seen {
-					position[id], kept = len(kept), append(kept, s)
-				} else if s.claim() > kept[at].claim() {
-					kept[at] = s
-				}
+				seen = append(seen, sighting{host: h, provider: p})
 			}
+		}
+	}
+	return seen
+}
+
+// claimed applies "only" and drops repeats, in place. An instance stays with the
+// provider of its own profile, else with the first that sees it.
+func (r *rules) claimed(seen []sighting) []sighting {
+	type instance struct {
+		Identity
+		zone string
+	}
+	kept, position := seen[:0], make(map[instance]int, len(seen))
+	for _, s := range seen {
+		if only := s.provider.Only; only != nil && !r.matches(only.Value, s.host) {
+			continue
+		}
+		s.entries = r.entriesFor(s.host)
+		s.own = r.ownProfile(s)
+		key := instance{s.host.Identity(), s.host.Instance.Zone}
+		if at, repeated := position[key]; !repeated {
+			position[key], kept = len(kept), append(kept, s)
+		} else if s.claim() > kept[at].claim() {
+			kept[at] = s
 		}
 	}
 	return kept
 }
 
 // entriesFor returns the instance's entries in "hosts", the most specific last.
-func (r *rules) entriesFor(h *Host) []*Entry {
-	if len(r.entries) == 0 {
-		return nil
-	}
-	var entries []*Entry
-	for _, name := range h.names() {
-		if e := r.entries[name]; e != nil && !slices.Contains(entries, e) {
-			entries = append(entries, e)
-		}
+func (r *rules) entriesFor(h *Host) (entries []*Entry) {
+	for _, name := range r.entryNames.Meaning(h) {
+		entries = append(entries, r.entries[name])
 	}
 	return entries
 }
@@ -138,12 +157,28 @@ func (r *rules) settleInstance(s sighting) {
 	s.host.settle(append(layers, r.Overrides...))
 }
 
-// entryHost makes a host of e. For a roster file's entry, configured is the config's entry of that name.
-func (r *rules) entryHost(e, configured *Entry) *Host {
-	h := &Host{
-		Name: e.Name, BareName: cmp.Or(e.BareName, e.Name), Address: e.Address, origin: e.Origin,
-		Instance: e.Instance, Source: Source{Provider: e.Provider}, Profiles: e.Profiles, Groups: slices.Clone(e.Groups),
+// entryOfFileHost returns the config's entry for a host of a roster file, or nil.
+func (r *rules) entryOfFileHost(h *Host) *Entry {
+	if h.IsAnothersID(h.Name) {
+		return nil
 	}
+	return r.entries[h.Name]
+}
+
+// entryHosts returns a host for each entry, with no settings yet.
+func entryHosts(entries []*Entry) []*Host {
+	hosts := make([]*Host, len(entries))
+	for i, e := range entries {
+		hosts[i] = &Host{
+			Name: e.Name, BareName: cmp.Or(e.BareName, e.Name), Address: e.Address, origin: e.Origin,
+			Instance: e.Instance, Source: Source{Provider: e.Provider}, Profiles: e.Profiles, Groups: slices.Clone(e.Groups),
+		}
+	}
+	return hosts
+}
+
+// settleEntry gives the host of e its settings. For a roster file's entry, configured is the config's entry of that name.
+func (r *rules) settleEntry(h *Host, e, configured *Entry) {
 	var weaker []*Layer
 	if !e.Complete {
 		configured = cmp.Or(configured, &Entry{})
@@ -151,5 +186,4 @@ func (r *rules) entryHost(e, configured *Entry) *Host {
 		weaker = slices.Concat(e.Fallbacks, r.Defaults, profiles, configured.Layers)
 	}
 	h.settle(slices.Concat(weaker, e.Layers, r.Overrides))
-	return h
 }

@@ -3,6 +3,8 @@ package roster
 import (
 	"maps"
 	"slices"
+
+	"github.com/cloudroster/roster/internal/target"
 )
 
 // Sets are groups given by their members, each as its [Host.Key]. A key changes
@@ -24,11 +26,15 @@ type Selection struct {
 	Unspared []string
 	// Ambiguous is set if the target is one literal name that hosts of several accounts share.
 	Ambiguous bool
+	// UnknownKeys are the facts and grains under "not" or "!=" that no host has.
+	UnknownKeys []string
+
+	shapes idShapes
 }
 
 // CheckTarget reports a mistake in a target, before anything is listed.
 func (c *Config) CheckTarget(target string, sets Sets) error {
-	_, err := parseTarget(target, slices.AppendSeq(c.groupNames(), maps.Keys(sets)))
+	_, err := parseTarget(target, c.groupNames().with(maps.Keys(sets)))
 	return err
 }
 
@@ -36,6 +42,21 @@ func (c *Config) CheckTarget(target string, sets Sets) error {
 func (c *Config) Matcher(target string) (func(*Host) bool, error) {
 	t, err := parseTarget(target, c.groupNames())
 	return func(h *Host) bool { return t.Match(subject{Host: h}) }, err
+}
+
+// MatchAll is Matcher for many targets at once, and is far quicker than trying each.
+// The function returns the positions of the targets that select a host, in ascending order.
+func (c *Config) MatchAll(targets []Setting[string]) (func(*Host) []int, error) {
+	parsed, groups := make([]*target.Target, len(targets)), c.groupNames()
+	for i, s := range targets {
+		t, err := parseTarget(s.Value, groups)
+		if err != nil {
+			return nil, s.Origin.Errorf("%w", err)
+		}
+		parsed[i] = t
+	}
+	index := target.NewIndex(parsed)
+	return func(h *Host) []int { return index.Matching(subject{Host: h}) }, nil
 }
 
 // Select returns the hosts that target selects. It may name sets, which may be nil, as groups.
@@ -49,18 +70,16 @@ func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 
 // SelectWith is like Select, for a target that may name filters as groups.
 func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, error) {
-	t, err := parseTarget(target, slices.AppendSeq(slices.Clone(inv.groups), maps.Keys(filters)))
+	t, err := parseTarget(target, inv.groups.with(maps.Keys(filters)))
 	if err != nil {
 		return nil, err
 	}
-	sel := new(Selection)
-	known, accounts := map[string]bool{}, map[string]bool{}
+	sel := &Selection{
+		Unmatched: unanswered(t.Literals, inv.hosts), Unspared: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
+		UnknownKeys: inv.unknownKeys(t), shapes: inv.rules.IDShapes,
+	}
+	accounts := map[string]bool{}
 	for _, h := range inv.hosts {
-		if len(t.Literals)+len(t.Excluded) > 0 {
-			for _, name := range h.names() {
-				known[name] = true
-			}
-		}
 		if !t.Match(subject{h, filters}) {
 			continue
 		}
@@ -72,19 +91,40 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 			accounts[h.Instance.Account] = true
 		}
 	}
-	isKnown := func(name string) bool { return known[name] }
-	sel.Unmatched = slices.DeleteFunc(slices.Clone(t.Literals), isKnown)
 	for _, h := range inv.stopped {
-		for _, name := range h.names() {
-			known[name] = true
-		}
 		if t.Match(subject{h, filters}) {
 			sel.Stopped = append(sel.Stopped, h)
 		}
 	}
-	sel.Unspared = slices.DeleteFunc(slices.Clone(t.Excluded), isKnown)
 	sel.Ambiguous = t.Single() && len(accounts) > 1
 	return sel, nil
+}
+
+// unanswered returns the literal names that mean none of the hosts.
+func unanswered(names []string, hosts []*Host) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	var words target.Words
+	for _, name := range names {
+		words.Add(name)
+	}
+	answered := map[string]bool{}
+	for _, h := range hosts {
+		for _, word := range words.Meaning(h) {
+			answered[word] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return answered[name] })
+}
+
+func (inv *Inventory) unknownKeys(t *target.Target) (names []string) {
+	for _, key := range t.NegatedKeys(inv.rules.groupTarget) {
+		if !slices.ContainsFunc(inv.hosts, func(h *Host) bool { return key.In(subject{Host: h}) }) {
+			names = append(names, key.Name)
+		}
+	}
+	return names
 }
 
 // Usable returns the hosts that have no Problem.

@@ -6,15 +6,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
-)
-
-var (
-	// mayBeID matches a name or glob that could select an instance named by its id.
-	mayBeID = regexp.MustCompile(`^(\d*|i|i-[0-9a-f]*)([*?\[]|$)`)
-	// endsInID matches names that could be an id or NAME-INSTANCEID. GCE's ids are random 64-bit numbers.
-	endsInID  = regexp.MustCompile(`(^|-)(i-[0-9a-f]+|\d{10,})$`)
-	endsInNum = regexp.MustCompile(`-\d+$`)
-	wildcards = regexp.MustCompile(`\*+`)
+	"github.com/cloudroster/roster/providers"
 )
 
 // CloudNames returns patterns for [providers.Query] that find every instance
@@ -26,9 +18,10 @@ func (c *Config) CloudNames(s string) []string {
 		return nil
 	}
 	var patterns []string
+	shapes := idShapes(c.IDShapes)
 	// Excluded names are asked for too, so that a mistyped one can be told from a real one.
 	for _, word := range slices.Concat(t.Bounds(), t.Excluded) {
-		if mayBeID.MatchString(word) || endsInID.MatchString(word) {
+		if shapes.mayEndInID(word) || shapes.mayMatchID(word) {
 			return nil
 		}
 		patterns = append(patterns, widen(word))
@@ -37,7 +30,36 @@ func (c *Config) CloudNames(s string) []string {
 	return slices.Compact(patterns)
 }
 
-// widen undoes safeName as far as a pattern can: a '-' may stand for any text, and any may have led the name.
+type idShapes []providers.IDShape
+
+// allow reports whether some driver's ids pass a test. With no shapes, any word may be an id.
+func (shapes idShapes) allow(test func(providers.IDShape) bool) bool {
+	return len(shapes) == 0 || slices.ContainsFunc(shapes, test)
+}
+
+// mayEndInID reports whether word could be an id or NAME-ID. No filter on names finds that instance.
+func (shapes idShapes) mayEndInID(word string) bool {
+	for ending := range target.Endings(word) {
+		if shapes.allow(func(s providers.IDShape) bool { return s.Fits(ending) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayMatchID reports whether word could select an instance that has no name, and so is named by its id.
+func (shapes idShapes) mayMatchID(word string) bool {
+	start := word
+	if wildcard := strings.IndexAny(word, "*?["); wildcard >= 0 {
+		start = word[:wildcard]
+	}
+	return shapes.allow(func(s providers.IDShape) bool { return s.FitsStart(start) })
+}
+
+var wildcards = regexp.MustCompile(`\*+`)
+
+// widen returns a pattern for every cloud name that safeName could have turned into word.
+// A '-' may have replaced any text, and any text may have been trimmed from the start.
 func widen(word string) string {
 	if before, _, class := strings.Cut(word, "["); class {
 		word = before + "*"
@@ -53,9 +75,16 @@ func widen(word string) string {
 // NeedsWholeFleet reports whether a selection made from a listing by
 // [Config.CloudNames] could differ from one made from everything.
 func (s *Selection) NeedsWholeFleet() bool {
-	dependsOnOthers := func(h *Host) bool { return h.Route.Via != "" || endsInID.MatchString(h.BareName) }
-	mayHoldID := func(name string) bool {
-		return endsInNum.MatchString(name) && !slices.ContainsFunc(s.Stopped, func(h *Host) bool { return h.BareName == name })
+	stopped := map[string]bool{}
+	for _, h := range s.Stopped {
+		stopped[h.BareName] = true
 	}
-	return slices.ContainsFunc(s.Hosts, dependsOnOthers) || slices.ContainsFunc(s.Unmatched, mayHoldID)
+	// An id may be shorter than its driver expects, as an emulator's are.
+	mayHoldID := func(name string) bool { return endsInNumber.MatchString(name) && !stopped[name] }
+	// An instance that was not listed may be a host's jump host, or may own the id in its name.
+	dependsOnOthers := func(h *Host) bool { return h.Route.Via != "" || s.shapes.mayEndInID(h.BareName) }
+	return len(s.UnknownKeys) > 0 || slices.ContainsFunc(slices.Concat(s.Hosts, s.Stopped), dependsOnOthers) ||
+		slices.ContainsFunc(s.Unmatched, mayHoldID)
 }
+
+var endsInNumber = regexp.MustCompile(`-\d+$`)

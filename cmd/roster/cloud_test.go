@@ -99,7 +99,7 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 //
 //	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE [status=N]
 //	cloud heal
-//	cloud state|rm|ip|publish GLOB [VALUE]    for instances by name or id, with one trailing * at most
+//	cloud state|rm|ip|name|publish GLOB [VALUE]    for instances by id or else name, with one trailing * at most
 //	cloud image ID NAME, cloud oslogin PROJECT USER, cloud region NAME
 //	cloud pushes FILE                         append pushed keys to FILE
 //	cloud requests                            print and forget the requests so far
@@ -112,11 +112,12 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 		fmt.Fprintln(ts.Stdout(), "end")
 		return
 	}
-	named := func(in sandbox.Instance) bool {
-		prefix, glob := strings.CutSuffix(args[1], "*")
-		return in.ID == prefix || in.Name == prefix || glob && strings.HasPrefix(in.Name, prefix)
-	}
 	cloud.Update(func(s *sandbox.State) {
+		isID := len(args) > 1 && slices.ContainsFunc(s.Instances, func(in sandbox.Instance) bool { return in.ID == args[1] })
+		named := func(in sandbox.Instance) bool {
+			prefix, glob := strings.CutSuffix(args[1], "*")
+			return in.ID == prefix || !isID && (in.Name == prefix || glob && strings.HasPrefix(in.Name, prefix))
+		}
 		each := func(change func(*sandbox.Instance)) {
 			for i := range s.Instances {
 				if named(s.Instances[i]) {
@@ -135,6 +136,8 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			each(func(in *sandbox.Instance) { in.State = args[2] })
 		case "ip":
 			each(func(in *sandbox.Instance) { in.PrivateIP = args[2] })
+		case "name":
+			each(func(in *sandbox.Instance) { in.Name = args[2] })
 		case "publish":
 			each(func(in *sandbox.Instance) { in.HostKeys = []string{strings.TrimSpace(ts.ReadFile(args[2]))} })
 		case "image":

@@ -24,7 +24,10 @@ func variable(name string) string { return strings.ToUpper(strings.ReplaceAll(na
 // startHost sets $NAME_PORT.
 func startHost(ts *testscript.TestScript, h *sandbox.Host) (port int) {
 	w := worldOf(ts)
-	h.Dir, h.Authorize = ts.MkAbs("hosts/"+h.Name), w.key.Accept()
+	h.Dir = ts.MkAbs("hosts/" + h.Name)
+	if h.Authorize == nil {
+		h.Authorize = w.key.Accept()
+	}
 	ts.Check(os.MkdirAll(h.Dir, 0o700))
 	if err := h.Start(); err != nil && strings.HasPrefix(h.Listen, "[") {
 		w.Skip("this machine has no IPv6 loopback: ", err)
@@ -41,9 +44,11 @@ func startHost(ts *testscript.TestScript, h *sandbox.Host) (port int) {
 
 // cmdHost handles sandbox hosts:
 //
-//	host start NAME [fault=F] [password=P] [key=FILE]
+//	host start NAME [fault=F] [password=P] [key=FILE] [accepts=FILE]
 //	host restart NAME [fault=F]   on the same port, with the same key unless "rekey" is given
 //	host counts NAME              print its dials, logins and commands
+//
+// With sees=ADDRESS:OTHER, a jump from the host to ADDRESS lands on the host OTHER.
 func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
 	k, old := keywords(args[2:]), worldOf(ts).hosts[args[1]]
 	h := &sandbox.Host{Name: args[1], Fault: sandbox.HostFault(k["fault"]), Password: k["password"]}
@@ -59,11 +64,21 @@ func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
 		h.Listen = fmt.Sprint("127.0.0.1:", old.Port())
 	}
 	if file := k["key"]; file != "" {
-		var err error
-		h.Key, err = ssh.ParsePrivateKey([]byte(ts.ReadFile(file)))
-		ts.Check(err)
+		h.Key = readKey(ts, file)
+	}
+	if file := k["accepts"]; file != "" {
+		h.Authorize = sandbox.Key{Signer: readKey(ts, file)}.Accept()
+	}
+	if address, other, ok := strings.Cut(k["sees"], ":"); ok {
+		h.Network = map[string]int{address: worldOf(ts).hosts[other].Port()}
 	}
 	startHost(ts, h)
+}
+
+func readKey(ts *testscript.TestScript, file string) ssh.Signer {
+	key, err := ssh.ParsePrivateKey([]byte(ts.ReadFile(file)))
+	ts.Check(err)
+	return key
 }
 
 // newkey FILE [PASSPHRASE] writes a key and FILE.pub.

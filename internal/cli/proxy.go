@@ -26,8 +26,10 @@ func newProxyCommand(o *opener) *cobra.Command {
 		Use:   "proxy NAME",
 		Short: "Join stdin and stdout to a host's SSH port, as a ProxyCommand",
 		Long: `Join stdin and stdout to a host's SSH port, through its route. Generated rosters
-use the form with --tunnel, which names the instance and does no discovery.`,
-		Example: `  ssh -o ProxyCommand='roster proxy %h' ubuntu@web-1`,
+use the form with --tunnel, which names the instance and does no discovery.
+
+In a ProxyCommand write %n, the name as it was typed: ssh puts %h in lower case.`,
+		Example: `  ssh -o ProxyCommand='roster proxy %n' ubuntu@web-1`,
 		Args:    usage(1, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.HoldWarnings() // ssh would show them at every login

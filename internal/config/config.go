@@ -44,7 +44,7 @@ type Config struct {
 
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
-	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers}
+	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
 			l.tunnels = append(l.tunnels, kind.Name)
@@ -74,6 +74,7 @@ type loader struct {
 
 	providers, profiles, hosts sections
 	saltProfiles               map[string]bool
+	groupAt                    map[string]int // positions in config.Groups
 }
 
 func (l *loader) warn(at *roster.Data, format string, args ...any) {

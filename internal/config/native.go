@@ -52,8 +52,13 @@ func (l *loader) addGroup(d *roster.Data, target string) {
 	if d.Key == "failed" || d.Key == "lost" {
 		l.Fail(d, "@%s is built in; give the group another name", d.Key)
 	}
-	l.config.Groups = slices.DeleteFunc(l.config.Groups, func(g roster.Group) bool { return g.Name == d.Key })
-	l.config.Groups = append(l.config.Groups, roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: target, Origin: d.Origin}})
+	g := roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: target, Origin: d.Origin}}
+	if at, defined := l.groupAt[g.Name]; defined { // a later file replaces it
+		l.config.Groups[at] = g
+		return
+	}
+	l.groupAt[g.Name] = len(l.config.Groups)
+	l.config.Groups = append(l.config.Groups, g)
 }
 
 func (l *loader) decode() {

@@ -15,6 +15,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -31,10 +32,21 @@ func (f Facts) Get(name string) []string {
 	if value, ok := f.Read[name]; ok {
 		return []string{value}
 	}
-	if name == "id" {
+	if isName(name) {
 		return []string{f.Host.SharedName()}
 	}
 	return f.Host.Fact(name)
+}
+
+func isName(fact string) bool { return fact == "id" || fact == "name" }
+
+// idsAmong returns the words that mean the host by its instance id, the most specific last.
+// Wherever the host's name is looked up, these are too. For any other fact there are none.
+func (f Facts) idsAmong(fact string, words *target.Words) []string {
+	if !isName(fact) {
+		return nil
+	}
+	return slices.DeleteFunc(words.Meaning(f.Host), func(word string) bool { return word == f.Host.SharedName() })
 }
 
 // Map returns every fact, for a template.

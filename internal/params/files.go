@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/target"
 )
 
 // A File is what a step's source comes to on one host.
@@ -20,11 +22,29 @@ type File struct {
 
 // Files looks up a source under files/: the file, or each file of the folder.
 func (s *Store) Files(source string, f Facts) ([]File, error) {
+	folders, err := s.fileChoices()
+	if err != nil {
+		return nil, err
+	}
 	var choices []string
 	for _, fact := range s.filesSwitch {
-		choices = append(choices, f.Get(fact)...)
+		ids := f.idsAmong(fact, folders)
+		slices.Reverse(ids) // here the first one wins
+		choices = slices.Concat(choices, ids, f.Get(fact))
 	}
+	// All facts share these folders, and a tag could spell the id of another instance.
+	choices = slices.DeleteFunc(choices, f.Host.IsAnothersID)
 	return s.lookUp(append(choices, "default"), path.Clean(source), "")
+}
+
+// readFileChoices returns the names of the folders in files/.
+func (s *Store) readFileChoices() (*target.Words, error) {
+	words := new(target.Words)
+	names, err := s.folders.Names(filepath.Join(s.dir, "files"))
+	for _, name := range names {
+		words.Add(name)
+	}
+	return words, err
 }
 
 func (s *Store) lookUp(choices []string, source, relative string) ([]File, error) {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -41,12 +43,19 @@ func (f *Folders) List(dir string) (map[string]bool, error) {
 	})
 }
 
+// Names returns the names of a folder's entries, in order.
+func (f *Folders) Names(dir string) ([]string, error) {
+	entries, err := f.List(dir)
+	return slices.Sorted(maps.Keys(entries)), err
+}
+
 // Find follows names down from dir, each among the entries of the last. It returns "" if one is not there.
 func (f *Folders) Find(dir string, names ...string) (path string, isDir bool, err error) {
 	for _, name := range names {
 		entries, err := f.List(dir)
 		var exists bool
-		if isDir, exists = entries[name]; !exists {
+		isDir, exists = entries[name]
+		if !exists {
 			return "", false, err
 		}
 		dir = filepath.Join(dir, name)

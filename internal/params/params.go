@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/target"
@@ -22,20 +23,16 @@ type Store struct {
 	filesSwitch []string
 	commands    []factCommand
 
-	folders  Folders
-	layers   Cache[*layer]
-	globMaps Cache[[]globLayer]
+	folders     Folders
+	layers      Cache[*layer]
+	sourceFiles Cache[*sourceFiles]
+	fileChoices func() (*target.Words, error)
 }
 
 // A layer is one file's values, and how they merge onto what came before.
 type layer struct {
 	values *roster.Data
 	rule   roster.MergeRule
-}
-
-type globLayer struct {
-	glob target.Glob
-	*layer
 }
 
 // New reads the settings of c that bear on parameters. Files are read when they are needed.
@@ -45,6 +42,7 @@ func New(c *config.Config) (*Store, error) {
 		sources:     []string{"osarch", "os_family", "os", "osfinger", "provider", "profile", "config", "id"},
 		filesSwitch: []string{"id", "os_family"},
 	}
+	s.fileChoices = sync.OnceValues(s.readFileChoices)
 	var dec yamlfile.Decoder
 	facts := slices.Concat(roster.FactNames(), osFacts, []string{"id"})
 	for _, d := range dec.Map(c.Facts) {
@@ -127,20 +125,7 @@ func (s *Store) layersOf(source string, f Facts) ([]*layer, error) {
 	if source == "" {
 		return s.fileLayers(nil, root, "defaults")
 	}
-	folder := filepath.Join(root, source)
-	globs, err := s.globLayers(folder)
-	var layers []*layer
-	for _, value := range f.Get(source) {
-		for _, g := range globs {
-			if g.glob.Match(value) {
-				layers = append(layers, g.layer)
-			}
-		}
-		if err == nil {
-			layers, err = s.fileLayers(layers, folder, value)
-		}
-	}
-	return layers, err
+	return s.sourceLayers(filepath.Join(root, source), source, f)
 }
 
 func (s *Store) fileLayers(layers []*layer, dir, name string) ([]*layer, error) {
@@ -154,27 +139,6 @@ func (s *Store) fileLayers(layers []*layer, dir, name string) ([]*layer, error) 
 		return decodeLayer(&dec, d), dec.Err
 	})
 	return append(layers, l), err
-}
-
-// globLayers reads SOURCE.yaml, which stands beside the folder SOURCE.
-func (s *Store) globLayers(folder string) ([]globLayer, error) {
-	return s.globMaps.Get(folder, func() ([]globLayer, error) {
-		path, err := s.folders.FindYAML(filepath.Dir(folder), filepath.Base(folder))
-		if path == "" {
-			return nil, err
-		}
-		root, err := yamlfile.Load(path)
-		dec := yamlfile.Decoder{Err: err}
-		var layers []globLayer
-		for _, d := range dec.Map(root) {
-			glob, err := target.NewGlob(d.Key)
-			if err != nil {
-				dec.Fail(d, "%w", err)
-			}
-			layers = append(layers, globLayer{glob, decodeLayer(&dec, d)})
-		}
-		return layers, dec.Err
-	})
 }
 
 func decodeLayer(dec *yamlfile.Decoder, d *roster.Data) *layer {

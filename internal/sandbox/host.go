@@ -42,6 +42,8 @@ type Host struct {
 	Authorize func(user string, key ssh.PublicKey) bool
 	Password  string
 	Fault     HostFault
+	// Network plays the host's private network for jumps: each address leads to a port on loopback.
+	Network map[string]int
 
 	// Dials, Logins and Commands count what the host has seen.
 	Dials, Logins, Commands atomic.Int64
@@ -166,7 +168,7 @@ func (h *Host) serve(conn *mutable) {
 		case channel.ChannelType() == "session":
 			h.serving.Go(func() { (&session{host: h, conn: conn, user: server.User()}).serve(channel) })
 		case channel.ChannelType() == "direct-tcpip":
-			h.serving.Go(func() { forward(channel) })
+			h.serving.Go(func() { h.forward(channel) })
 		default:
 			_ = channel.Reject(ssh.UnknownChannelType, "")
 		}
@@ -196,7 +198,7 @@ func (h *Host) config(conn *mutable) *ssh.ServerConfig {
 }
 
 // forward serves a jump. It dials nothing but loopback.
-func forward(request ssh.NewChannel) {
+func (h *Host) forward(request ssh.NewChannel) {
 	var to struct {
 		Host     string
 		Port     uint32
@@ -204,6 +206,9 @@ func forward(request ssh.NewChannel) {
 		FromPort uint32
 	}
 	_ = ssh.Unmarshal(request.ExtraData(), &to)
+	if port, near := h.Network[to.Host]; near {
+		to.Host, to.Port = "127.0.0.1", uint32(port)
+	}
 	ip, err := netip.ParseAddr(to.Host)
 	if err != nil || !ip.IsLoopback() {
 		_ = request.Reject(ssh.Prohibited, "not loopback")

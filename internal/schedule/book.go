@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -28,8 +30,13 @@ type book struct {
 	// folders holds the jobs under each name in schedule.d.
 	folders map[string][]*Job
 	// broken holds the error of each folder whose file could not be read.
-	broken   map[string]error
+	broken map[string]error
+	// names are those of the folders, broken or not.
+	names target.Words
+
 	byTarget []*Job
+	// matching returns the positions in byTarget of a host's jobs.
+	matching func(*roster.Host) []int
 }
 
 // loadBook reads the jobs. It fails only for a mistake in the config itself.
@@ -38,33 +45,51 @@ func loadBook(c *config.Config) (*book, error) {
 		return nil, errors.New("schedules live in the config folder, and there is none; name it with --config")
 	}
 	b := &book{folders: map[string][]*Job{}, broken: map[string]error{}}
+	if err := b.readTargets(c); err != nil {
+		return nil, err
+	}
+	return b, b.readFolders(filepath.Join(c.Dir, folderName))
+}
+
+func (b *book) readTargets(c *config.Config) (err error) {
 	var dec yamlfile.Decoder
+	var targets []roster.Setting[string]
 	for _, d := range dec.Map(c.Schedules) {
 		j := decodeJob(&dec, d, "target")
-		var err error
-		if j.Target = dec.String(d.Get("target")); j.Target == "" {
+		j.Target = dec.String(d.Get("target"))
+		if j.Target == "" {
 			dec.Fail(d, "job %s needs a target", d.Key)
-		} else if j.matches, err = c.Matcher(j.Target); err != nil {
-			dec.Fail(d.Get("target"), "%w", err)
+			break
 		}
 		b.byTarget = append(b.byTarget, j)
+		targets = append(targets, roster.Setting[string]{Value: j.Target, Origin: d.Get("target").Origin})
 	}
-	entries, err := os.ReadDir(filepath.Join(c.Dir, folderName))
+	b.matching, err = c.MatchAll(targets)
+	return cmp.Or(dec.Err, err)
+}
+
+func (b *book) readFolders(root string) error {
+	entries, err := os.ReadDir(root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return err
 	}
 	for _, entry := range entries {
 		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		name := escape.FromFileName(entry.Name())
-		if jobs, err := readFile(filepath.Join(c.Dir, folderName, entry.Name(), fileName), name); err != nil {
+		jobs, err := readFile(filepath.Join(root, entry.Name(), fileName), name)
+		switch {
+		case err != nil:
 			b.broken[name] = err
-		} else if len(jobs) > 0 {
+		case len(jobs) > 0:
 			b.folders[name] = jobs
+		default:
+			continue
 		}
+		b.names.Add(name)
 	}
-	return b, dec.Err
+	return nil
 }
 
 func readFile(path, folder string) ([]*Job, error) {
@@ -85,19 +110,15 @@ func readFile(path, folder string) ([]*Job, error) {
 	return jobs, dec.Err
 }
 
-// foldersOf returns the names under which a host's own jobs may be saved, the more specific last.
-func (b *book) foldersOf(h *roster.Host) []string {
-	return slices.Compact([]string{h.SharedName(), h.Key()})
-}
+// foldersOf returns the folders that hold a host's own jobs, the most specific last.
+func (b *book) foldersOf(h *roster.Host) []string { return b.names.Meaning(h) }
 
 // jobsOf returns a host's jobs by name. Its own win over those by target. A
 // host with a broken file has none, since that file may replace any of the others.
 func (b *book) jobsOf(h *roster.Host) []*Job {
 	jobs := map[string]*Job{}
-	for _, j := range b.byTarget {
-		if j.matches(h) {
-			jobs[j.Name] = j
-		}
+	for _, i := range b.matching(h) {
+		jobs[b.byTarget[i].Name] = b.byTarget[i]
 	}
 	for _, folder := range b.foldersOf(h) {
 		if b.broken[folder] != nil {
@@ -130,7 +151,13 @@ func (b *book) has(name string) bool {
 
 // idle returns the jobs by target that select none of the fleet's hosts.
 func (b *book) idle(fleet []*roster.Host) []*Job {
-	return slices.DeleteFunc(slices.Clone(b.byTarget), func(j *Job) bool { return slices.ContainsFunc(fleet, j.matches) })
+	used := map[*Job]bool{}
+	for _, h := range fleet {
+		for _, i := range b.matching(h) {
+			used[b.byTarget[i]] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(b.byTarget), func(j *Job) bool { return used[j] })
 }
 
 // departed returns the folders that belong to none of the fleet's hosts, in natural order.

@@ -1,7 +1,7 @@
 // Package schedule keeps jobs for each host, and works out which are due.
 //
 // Jobs live in the config folder: in schedule.d/NAME/_schedule.yaml for one
-// host, and under "schedules" for a target. start times and results live in the
+// host, and under "schedules" for a target. Start times and results live in the
 // state folder. There is no daemon: each call of [Scheduler.Run] is one tick.
 package schedule
 
@@ -37,7 +37,6 @@ type Job struct {
 
 	next    func(time.Time) time.Time
 	timeout time.Duration
-	matches func(*roster.Host) bool
 }
 
 var jobName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
@@ -52,8 +51,10 @@ func (j *Job) Check() (err error) {
 	case (j.Command == "") != j.Apply:
 		return errors.New("a job needs one of a command and apply")
 	}
-	if j.timeout = DefaultTimeout; j.Timeout != "" {
-		if j.timeout, err = units.Duration(j.Timeout); err != nil {
+	j.timeout = DefaultTimeout
+	if j.Timeout != "" {
+		j.timeout, err = units.Duration(j.Timeout)
+		if err != nil {
 			return fmt.Errorf("timeout: %w", err)
 		}
 	}

@@ -113,7 +113,7 @@ func (s *Scheduler) runJob(ctx context.Context, session *fleet.Session, start st
 		session.As = session.HostAs()
 	}
 	if !j.Apply {
-		return s.runCommand(ctx, session, start)
+		return runCommand(ctx, session, start)
 	}
 	l, err := library()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cloudroster/roster/internal/config"
@@ -37,12 +38,16 @@ type Scheduler struct {
 	// runner names the lock that this process holds while it has jobs running.
 	runner string
 	unlock func()
+
+	oldRecords func() *state.OldKeys[*lastV1]
 }
 
 // Open reads the jobs. It fails only for a mistake in the config itself: see also Broken.
 func Open(o Options) (*Scheduler, error) {
 	b, err := loadBook(o.Config)
-	return &Scheduler{Options: o, book: b}, err
+	s := &Scheduler{Options: o, book: b}
+	s.oldRecords = sync.OnceValue(s.readOldRecords)
+	return s, err
 }
 
 func (s *Scheduler) alert(message string) { s.Log.Log(context.Background(), fleet.LevelAlert, message) }
@@ -115,7 +120,7 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 				case due && last.Status == running:
 					busy = append(busy, start{host: h, job: j})
 				case due:
-					claimed, err := s.record(ctx, h, j, now, last.Lingering || last.Status == sshrun.Lost)
+					claimed, err := s.record(ctx, start{h, j, last}, now)
 					if err != nil {
 						return err
 					}
@@ -135,17 +140,18 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 }
 
 // record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, h *roster.Host, j *Job, now time.Time, lingering bool) (claimed start, err error) {
+func (s *Scheduler) record(ctx context.Context, due start, now time.Time) (start, error) {
 	if s.runner == "" {
 		s.clearDeadRunners()
 		runner := rand.Text()
-		if s.unlock, err = state.Lock(ctx, s.path("runners", runner)); err != nil {
-			return claimed, err
+		unlock, err := state.Lock(ctx, s.path("runners", runner))
+		if err != nil {
+			return start{}, err
 		}
-		s.runner = runner
+		s.runner, s.unlock = runner, unlock
 	}
-	claimed = start{h, j, &last{Host: h.Key(), Job: j.Name, Started: now, Runner: s.runner, Lingering: lingering}}
-	return claimed, state.Write(s.lastPath(h, j), claimed.last)
+	due.last = due.last.restarted(now, s.runner)
+	return due, s.writeLast(due.last)
 }
 
 func (s *Scheduler) clearDeadRunners() {
@@ -171,7 +177,7 @@ func (s *Scheduler) finish(start start, r sshrun.Result, out *output) error {
 	if r.Err != nil {
 		last.Error = r.Err.Error()
 	}
-	if err := state.Write(s.lastPath(start.host, start.job), &last); err != nil {
+	if err := s.writeLast(&last); err != nil {
 		return fmt.Errorf("its result cannot be recorded: %w", err)
 	}
 	return nil

@@ -81,17 +81,27 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 		return nil, err
 	}
 	t, _ := target.Parse(selector) // it has just selected hosts
-	named := map[string]bool{}
+	var literals target.Words
 	for _, literal := range t.Literals {
-		named[literal] = true
+		literals.Add(literal)
 	}
-	// A job under the bare name reaches any twin. That is wrong for an instance that
-	// is a twin, was one, may have one in another provider, or was asked for by its id.
-	folders := roster.Names(hosts)
+	folders := make([]string, len(hosts))
 	for i, h := range hosts {
-		if h.Instance != nil && (s.folders[h.Key()] != nil || s.SomeProviders || named[h.Instance.ID] || named[h.Key()]) {
-			folders[i] = h.Key()
-		}
+		folders[i] = s.folderFor(h, &literals)
 	}
 	return hosts, s.addTo(ctx, folders, j)
+}
+
+// folderFor chooses where to save a host's new job. Under the bare name it would reach any twin, which
+// is wrong for an instance that is a twin, was one, may have one in another provider, or was asked for by its id.
+func (s *Scheduler) folderFor(h *roster.Host, asked *target.Words) string {
+	byID := func(word string) bool { return word != h.BareName }
+	own := s.foldersOf(h)
+	switch {
+	case slices.ContainsFunc(own, byID):
+		return own[len(own)-1] // a job in any other would be overruled by one of its name here
+	case s.SomeProviders, slices.ContainsFunc(asked.Meaning(h), byID):
+		return h.Key()
+	}
+	return h.Name
 }

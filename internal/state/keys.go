@@ -23,25 +23,27 @@ func HostKey(id roster.Identity, parts ...string) string {
 
 // OldKeys finds records of version 1, which knew an instance as NAME-INSTANCEID
 // and a machine by its name. It goes by the id alone, because the name may have changed since.
-type OldKeys[T any] struct{ byName, byID map[string][]T }
+type OldKeys[T any] struct {
+	keys    target.Words
+	records map[string][]T
+}
 
 // Add files a record under its old key.
 func (o *OldKeys[T]) Add(key string, record T) {
-	if o.byName == nil {
-		o.byName, o.byID = map[string][]T{}, map[string][]T{}
+	if o.records == nil {
+		o.records = map[string][]T{}
 	}
-	o.byName[key] = append(o.byName[key], record)
-	for id := range target.Endings(key) {
-		if id != key {
-			o.byID[id] = append(o.byID[id], record)
-		}
-	}
+	o.keys.Add(key)
+	o.records[key] = append(o.records[key], record)
 }
 
 // Of returns a host's records.
-func (o *OldKeys[T]) Of(h *roster.Host) []T {
-	if id := h.Identity(); id.Machine != "" {
-		return o.byName[id.Machine]
+func (o *OldKeys[T]) Of(h *roster.Host) (records []T) {
+	if h.Instance == nil {
+		return o.records[h.Name]
 	}
-	return o.byID[h.Instance.ID]
+	for _, key := range o.keys.EndingIn(h.Instance.ID) {
+		records = append(records, o.records[key]...)
+	}
+	return records
 }

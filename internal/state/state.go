@@ -59,6 +59,16 @@ func Write(path string, r Record) error {
 	return Replace(path, append(content, '\n'), 0o600)
 }
 
+// Remove deletes records. One that is not there is no error.
+func Remove(paths ...string) error {
+	for _, path := range paths {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
 // Create replaces the file at path in one step, and leaves it open for more to be appended.
 func Create(path string, content []byte) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

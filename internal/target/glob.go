@@ -13,7 +13,12 @@ type Glob struct {
 	pattern *regexp.Regexp // nil for a literal, and for "*"
 }
 
-var globToken = regexp.MustCompile(`(?s)\[!?\]?[^\]]*\]|.`)
+const globClass = `\[!?\]?[^\]]*\]`
+
+var (
+	globToken = regexp.MustCompile(`(?s)` + globClass + `|.`)
+	wildcard  = regexp.MustCompile(globClass + `|[*?]`)
+)
 
 // NewGlob compiles a glob.
 func NewGlob(s string) (Glob, error) {

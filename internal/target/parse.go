@@ -30,13 +30,15 @@ func (p *parser) parse(s string) (err error) {
 	case !utf8.ValidString(s):
 		return errors.New("it is not UTF-8")
 	}
-	if p.words, err = lex(s); err != nil {
+	p.words, err = lex(s)
+	if err != nil {
 		return err
 	}
 	if len(p.words) == 0 {
 		return errors.New("it is empty; write '*' for every host")
 	}
-	if p.target.root, err = p.or(); err != nil {
+	p.target.root, err = p.or()
+	if err != nil {
 		return err
 	}
 	if p.accept(")") {
@@ -88,7 +90,8 @@ func (p *parser) chain(operand func() (expr, error), more func() bool) ([]expr, 
 }
 
 func (p *parser) unary() (expr, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return nil, errTooDeep
 	}
 	defer func() { p.depth-- }()

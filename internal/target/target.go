@@ -4,6 +4,7 @@
 package target
 
 import (
+	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -12,8 +13,7 @@ import (
 
 // A Subject is something that a target can select.
 type Subject interface {
-	// Names returns the literal names that select the subject.
-	Names() []string
+	Named
 	// Fact returns a fact's values, or none if it is missing. Globs and
 	// regular expressions are matched against the fact "name".
 	Fact(name string) []string
@@ -22,6 +22,9 @@ type Subject interface {
 	// Addresses returns the IP addresses that S@ tests.
 	Addresses() []string
 	InGroup(name string) bool
+	// GroupNames and FactNames list the groups that it is in and the facts that it may have, for an [Index].
+	GroupNames() []string
+	FactNames() []string
 }
 
 // A Target is a parsed expression.
@@ -38,7 +41,7 @@ func (t *Target) Match(s Subject) bool { return t.root.match(s) }
 // Single reports whether t is exactly one literal name.
 func (t *Target) Single() bool {
 	n, ok := t.root.(*names)
-	return ok && len(n.literals) == 1 && len(n.globs) == 0
+	return ok && len(n.literals.all) == 1 && len(n.globs) == 0
 }
 
 // Bounds returns names and globs such that t selects nothing that none of them
@@ -76,24 +79,38 @@ type (
 	anyOf []expr
 	not   struct{ expr }
 	group string
-	// names keeps literals in a map, so that a long list costs one look-up for each subject.
 	names struct {
-		words    []string
-		literals map[string]bool
+		words    []string // the literals and globs, as written
+		literals Words
 		globs    []Glob
 	}
-	nameRegexp struct{ *regexp.Regexp }
-	subnet     netip.Prefix
-	fact       struct {
+	nameRegexp struct {
+		*regexp.Regexp
+		prefix string // that every match starts with
+	}
+	subnet netip.Prefix
+	fact   struct {
 		name    string
 		globs   []Glob
 		negated bool
 	}
-	grain struct {
-		path  []string
-		value func(string) bool
-	}
+	// A grain has a reading for each colon that could end its path, the shortest path first.
+	grain []reading
 )
+
+// A reading is a path and a test of the values there: a glob in lower case, or else a regular expression.
+type reading struct {
+	path    []string
+	glob    Glob
+	pattern *regexp.Regexp
+}
+
+func (r reading) accepts(value string) bool {
+	if r.pattern != nil {
+		return r.pattern.MatchString(value)
+	}
+	return r.glob.Match(strings.ToLower(value))
+}
 
 func (e allOf) match(s Subject) bool {
 	return !slices.ContainsFunc(e, func(operand expr) bool { return !operand.match(s) })
@@ -108,8 +125,7 @@ func (e not) match(s Subject) bool { return !e.expr.match(s) }
 func (e group) match(s Subject) bool { return s.InGroup(string(e)) }
 
 func (e *names) match(s Subject) bool {
-	return len(e.literals) > 0 && slices.ContainsFunc(s.Names(), func(name string) bool { return e.literals[name] }) ||
-		len(e.globs) > 0 && matchAny(e.globs, s.Fact("name"))
+	return len(e.literals.Meaning(s)) > 0 || len(e.globs) > 0 && matchAny(e.globs, s.Fact("name"))
 }
 
 func (e nameRegexp) match(s Subject) bool { return slices.ContainsFunc(s.Fact("name"), e.MatchString) }
@@ -126,10 +142,21 @@ func (e fact) match(s Subject) bool {
 	return len(values) > 0 && matchAny(e.globs, values) != e.negated
 }
 
-func (e grain) match(s Subject) bool { return slices.ContainsFunc(s.Grain(e.path), e.value) }
+func (e grain) match(s Subject) bool {
+	return slices.ContainsFunc(e, func(r reading) bool { return slices.ContainsFunc(s.Grain(r.path), r.accepts) })
+}
 
 func matchAny(globs []Glob, values []string) bool {
 	return slices.ContainsFunc(globs, func(g Glob) bool { return slices.ContainsFunc(values, g.Match) })
+}
+
+// Having returns a target for the subjects whose facts have these values. Of the wildcards, only a lone "*" counts.
+func Having(facts map[string]string) *Target {
+	var all allOf
+	for _, name := range slices.Sorted(maps.Keys(facts)) {
+		all = append(all, fact{name: name, globs: []Glob{{text: facts[name]}}})
+	}
+	return &Target{root: all}
 }
 
 // Quote returns s in a form that the parser reads as one piece of a word.

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,11 @@ import (
 
 type facts map[string][]string
 
-func (f facts) Names() []string              { return f["name"] }
+func (f facts) SharedName() string           { return f["name"][0] }
+func (f facts) InstanceID() string           { return strings.Join(f["id"], "") }
+func (f facts) AnswersTo(word string) bool   { return !slices.Contains(f["refuses"], word) }
+func (f facts) GroupNames() []string         { return f["groups"] }
+func (f facts) FactNames() []string          { return slices.Collect(maps.Keys(f)) }
 func (f facts) Fact(name string) []string    { return f[name] }
 func (f facts) Grain(path []string) []string { return f[strings.Join(path, "/")] }
 func (f facts) Addresses() []string          { return f["ip"] }

@@ -40,10 +40,11 @@ func (p *parser) nameList(words []string, globs bool) (expr, error) {
 	if len(words) == 0 {
 		return nil, errors.New("a list of names is empty")
 	}
-	if p.names += len(words); p.names > maxNames {
+	p.names += len(words)
+	if p.names > maxNames {
 		return nil, errTooMany
 	}
-	e := &names{words: words, literals: map[string]bool{}}
+	e := &names{words: words}
 	for _, w := range words {
 		switch {
 		case strings.HasPrefix(w, "@"):
@@ -54,42 +55,52 @@ func (p *parser) nameList(words []string, globs bool) (expr, error) {
 				return nil, err
 			}
 			e.globs = append(e.globs, g)
-		case !e.literals[w]:
-			e.literals[w] = true
-			if p.negated {
-				p.target.Excluded = append(p.target.Excluded, w)
-			} else {
-				p.target.Literals = append(p.target.Literals, w)
-			}
+		default:
+			p.literal(e, w)
 		}
 	}
 	return e, nil
 }
 
-// pattern counts one more test that every host will be put to.
-func (p *parser) pattern() error {
-	if p.globs++; p.globs > maxGlobs {
+func (p *parser) literal(e *names, word string) {
+	isNew := e.literals.Add(word)
+	switch {
+	case isNew && p.negated:
+		p.target.Excluded = append(p.target.Excluded, word)
+	case isNew:
+		p.target.Literals = append(p.target.Literals, word)
+	}
+}
+
+// countPattern holds a target to its limit of patterns, since each is tried on every host.
+func (p *parser) countPattern() error {
+	p.globs++
+	if p.globs > maxGlobs {
 		return errors.New("it is past the limit of 1,000 patterns")
 	}
 	return nil
 }
 
 func (p *parser) glob(s string) (Glob, error) {
-	if err := p.pattern(); err != nil {
+	if err := p.countPattern(); err != nil {
 		return Glob{}, err
 	}
 	return NewGlob(s)
 }
 
-// regexp is anchored at the start alone, as in Salt.
-func (p *parser) regexp(s string) (*regexp.Regexp, error) {
-	if err := p.pattern(); err != nil {
-		return nil, err
+// regexp compiles an expression that is anchored at the start alone, as in Salt.
+func (p *parser) regexp(s string) (nameRegexp, error) {
+	if err := p.countPattern(); err != nil {
+		return nameRegexp{}, err
 	}
-	if _, err := regexp.Compile(s); err != nil {
-		return nil, err
+	// Compiled alone first, "a)|(b" cannot escape from the anchor's parentheses.
+	alone, err := regexp.Compile(s)
+	if err != nil {
+		return nameRegexp{}, err
 	}
-	return regexp.Compile("^(?:" + s + ")")
+	prefix, _ := alone.LiteralPrefix()
+	anchored, err := regexp.Compile("^(?:" + s + ")")
+	return nameRegexp{anchored, prefix}, err
 }
 
 func (p *parser) fact(key, value word) (expr, error) {
@@ -131,8 +142,7 @@ func (p *parser) saltTerm(kind rune, w word) (expr, error) {
 	case 'L':
 		return p.nameList(strings.Split(s, ","), false)
 	case 'E':
-		re, err := p.regexp(s)
-		return nameRegexp{re}, err
+		return p.regexp(s)
 	case 'G', 'P':
 		return p.grain(s, kind == 'P')
 	case 'S':
@@ -154,7 +164,7 @@ func (p *parser) grain(s string, isRegexp bool) (expr, error) {
 	if len(parts) < 2 {
 		return nil, fmt.Errorf("%.40q has no value; write key:value", s)
 	}
-	var readings anyOf
+	var readings grain
 	for i := 1; i < len(parts); i++ {
 		value := strings.Join(parts[i:], ":")
 		if isRegexp {
@@ -163,7 +173,7 @@ func (p *parser) grain(s string, isRegexp bool) (expr, error) {
 				return nil, err
 			}
 			if err == nil {
-				readings = append(readings, grain{parts[:i], re.MatchString})
+				readings = append(readings, reading{path: parts[:i], pattern: re.Regexp})
 			}
 			continue
 		}
@@ -171,7 +181,7 @@ func (p *parser) grain(s string, isRegexp bool) (expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		readings = append(readings, grain{parts[:i], func(v string) bool { return g.Match(strings.ToLower(v)) }})
+		readings = append(readings, reading{path: parts[:i], glob: g})
 	}
 	return readings, nil
 }

@@ -54,7 +54,7 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	if a.plan, err = l.Plan(refs, facts); err != nil {
 		return err
 	}
-	if a.due, err = readDue(o.StateDir, l.inventory, s.Host); err != nil {
+	if a.owed, err = readOwed(o.StateDir, l.inventory, s.Host); err != nil {
 		return err
 	}
 	if len(a.plan.Actions) == 0 {
@@ -88,7 +88,7 @@ type applier struct {
 	files      *sshrun.Files // opened by the first file step
 	check      bool
 	plan       *Plan
-	due        *dueSteps
+	owed       *owedSteps
 	watchersOf func(file string) []string
 	// detail is printed under the current step's line.
 	detail bytes.Buffer
@@ -111,8 +111,8 @@ func (a *applier) do(ctx context.Context, action *Action) (status string, err er
 }
 
 func (a *applier) run(ctx context.Context, action *Action) (changed bool, err error) {
-	watches, key := action.step.watchID != "", dueKey(action.Task, action.step)
-	if watches && !slices.Contains(a.due.Steps, key) {
+	watches, key := action.step.watchID != "", owedKey(action.Task, action.step)
+	if watches && !slices.Contains(a.owed.Steps, key) {
 		return false, nil
 	}
 	if changed = true; action.unless != "" {
@@ -130,7 +130,7 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 		}
 	}
 	if watches {
-		err = a.due.set([]string{key}, false)
+		err = a.owed.set([]string{key}, false)
 	}
 	return changed, err
 }

@@ -30,7 +30,7 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 	watchers := a.watchersOf(action.Path)
 	if a.check {
 		a.detail.WriteString(differences)
-		a.due.Steps = append(a.due.Steps, watchers...) // in memory alone
+		a.owed.Steps = append(a.owed.Steps, watchers...) // in memory alone
 		return true, nil
 	}
 	return true, a.files.Write(ctx, action.Path, sshrun.Content{
@@ -41,7 +41,7 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 				return err
 			}
 			// Recorded before the rename: a reload too many is better than one that never comes.
-			return a.due.set(watchers, true)
+			return a.owed.set(watchers, true)
 		},
 	})
 }

@@ -76,7 +76,7 @@ func (l *Library) Plan(refs []Ref, facts params.Facts) (*Plan, error) {
 	return p.Plan, p.check()
 }
 
-// idleWatchers returns the when_changed steps that nothing in the plan could make due.
+// idleWatchers returns the when_changed steps that nothing in the plan could make owed.
 func (p *Plan) idleWatchers() []*Action {
 	return slices.DeleteFunc(slices.Clone(p.Actions), func(a *Action) bool {
 		return a.step.watchID == "" || slices.ContainsFunc(p.Actions, func(w *Action) bool { return w.Path != "" && a.step.watches(w.Path) })

@@ -23,7 +23,7 @@ type Library struct {
 	*params.Store
 	dir       string
 	inventory string // names the records
-	top       []topRule
+	top       top
 	classifier
 
 	folders   params.Folders

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,10 +11,21 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// A topRule is one target of top.yaml.
-type topRule struct {
-	matches func(*roster.Host) bool
-	tasks   []Ref
+// A top is the entries of top.yaml.
+type top struct {
+	tasks [][]Ref
+	// matching returns the positions in tasks of the entries that select a host.
+	matching func(*roster.Host) []int
+}
+
+func (t top) tasksOf(h *roster.Host) (refs []Ref) {
+	if t.matching == nil {
+		return nil
+	}
+	for _, i := range t.matching(h) {
+		refs = append(refs, t.tasks[i]...)
+	}
+	return refs
 }
 
 // saltMatchers turn a top file's "- match: KIND" into a prefix of the target language.
@@ -26,24 +38,32 @@ func (l *Library) readTop(c *roster.Config) error {
 	}
 	root, err := yamlfile.Load(path)
 	dec := yamlfile.Decoder{Err: err}
+	var targets []roster.Setting[string]
 	for _, env := range dec.Map(root) {
 		for _, d := range dec.Map(env) {
-			var rule topRule
-			expression := d.Key
-			for _, item := range yamlfile.OneOrMore(d) {
-				if match := item.Get("match"); match == nil {
-					rule.tasks = append(rule.tasks, Ref{env.Key, dec.String(item), item.Origin})
-				} else if prefix := saltMatchers[dec.Choice(match, "compound", "glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "nodegroup")]; prefix != "" {
-					expression = prefix + target.Quote(d.Key)
-				}
-			}
-			if rule.matches, err = c.Matcher(expression); err != nil {
-				dec.Fail(d, "%w", err)
-			}
-			l.top = append(l.top, rule)
+			expression, refs := decodeTopEntry(&dec, env.Key, d)
+			targets = append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
+			l.top.tasks = append(l.top.tasks, refs)
 		}
 	}
-	return dec.Err
+	l.top.matching, err = c.MatchAll(targets)
+	return cmp.Or(dec.Err, err)
+}
+
+func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (expression string, refs []Ref) {
+	expression = d.Key
+	for _, item := range yamlfile.OneOrMore(d) {
+		match := item.Get("match")
+		if match == nil {
+			refs = append(refs, Ref{env, dec.String(item), item.Origin})
+			continue
+		}
+		kind := dec.Choice(match, "compound", "glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "nodegroup")
+		if prefix := saltMatchers[kind]; prefix != "" {
+			expression = prefix + target.Quote(d.Key)
+		}
+	}
+	return expression, refs
 }
 
 // Assigned returns a host's tasks, in the order to apply them.
@@ -53,10 +73,8 @@ func (l *Library) Assigned(ctx context.Context, h *roster.Host) ([]Ref, error) {
 		return nil, err
 	}
 	var top []Ref
-	for _, rule := range l.top {
-		if l.mode != "only" && rule.matches(h) {
-			top = append(top, rule.tasks...)
-		}
+	if l.mode != "only" {
+		top = l.top.tasksOf(h)
 	}
 	top = slices.DeleteFunc(top, func(r Ref) bool { return answer.env != "" && r.Env != answer.env })
 	if l.mode == "first" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -23,6 +24,9 @@ type account struct {
 	cfg      aws.Config
 	regions  []string // nil for every enabled region
 	endpoint string
+	// apis holds an api for each region in use. Each client has its own pool of
+	// connections, so a new one for every call would leave a socket open each time.
+	apis sync.Map
 }
 
 func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, error) {
@@ -38,7 +42,7 @@ func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, er
 		cfg.Region = regions[0]
 	}
 	if len(o.RoleARNs) == 0 {
-		return []providers.Account{{Name: credentialsName(o), Provider: &account{cfg, regions, o.Endpoint}}}, nil
+		return []providers.Account{{Name: credentialsName(o), Provider: &account{cfg: cfg, regions: regions, endpoint: o.Endpoint}}}, nil
 	}
 	var accounts []providers.Account
 	for _, role := range o.RoleARNs {
@@ -52,7 +56,7 @@ func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, er
 		accounts = append(accounts, providers.Account{
 			Name:     parsed.AccountID,
 			ID:       parsed.AccountID,
-			Provider: &account{assume(cfg, role, o.ExternalID), regions, o.Endpoint},
+			Provider: &account{cfg: assume(cfg, role, o.ExternalID), regions: regions, endpoint: o.Endpoint},
 		})
 	}
 	return accounts, nil
@@ -165,6 +169,14 @@ type api struct {
 }
 
 func (a *account) api(region string) api {
+	known, ok := a.apis.Load(region)
+	if !ok {
+		known, _ = a.apis.LoadOrStore(region, a.newAPI(region))
+	}
+	return known.(api)
+}
+
+func (a *account) newAPI(region string) api {
 	c := awsec2.NewFromConfig(a.cfg, func(o *awsec2.Options) {
 		o.Region = region
 		if endpoint := a.ec2EndpointIn(region); endpoint != "" {

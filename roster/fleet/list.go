@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/target"
@@ -13,7 +12,8 @@ import (
 // There is at least one. A host that is known to be unreachable is included, so
 // that a run reports it: its Problem says why.
 //
-// If a source fails, the error wraps [ErrDiscovery] and there are no hosts.
+// If a source fails, the error wraps [ErrDiscovery] and there are no hosts,
+// unless the target rules out that source's provider, account or region.
 func (f *Fleet) Select(ctx context.Context, target string) ([]*roster.Host, error) {
 	found, err := f.List(ctx, Query{Target: target, Users: true, forWork: true})
 	if err != nil {
@@ -72,6 +72,7 @@ type search struct {
 	*Fleet
 	Query
 	*Found
+	parsed *target.Target
 }
 
 func (f *Fleet) newSearch(q Query) (*search, error) {
@@ -86,7 +87,7 @@ func (f *Fleet) newSearch(q Query) (*search, error) {
 	if f.options.Entries == nil { // a roster file may bring groups of its own
 		err = f.options.Config.CheckTarget(q.Target, roster.Sets{"failed": nil, "lost": nil})
 	}
-	return &search{f, q, &Found{target: q.Target, runGroups: groups}}, ofKind(ErrTarget, err)
+	return &search{f, q, &Found{target: q.Target, runGroups: groups}, t}, ofKind(ErrTarget, err)
 }
 
 func (s *search) run(ctx context.Context) (err error) {
@@ -177,22 +178,4 @@ func (s *search) findUsers(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// judgeFailures returns an error unless the search may go on without the sources that failed.
-func (s *search) judgeFailures() error {
-	if len(s.Failures) == 0 || s.Fallback != nil {
-		return nil
-	}
-	if s.options.AllowPartial && len(s.Listings) > 0 {
-		for _, failure := range s.Failures {
-			s.alert("going on without " + failure.Error())
-		}
-		return nil
-	}
-	var lines []error
-	for _, failure := range s.Failures {
-		lines = append(lines, oneLine{failure})
-	}
-	return ofKind(ErrDiscovery, errors.Join(append(lines, errors.New("the inventory is incomplete, so nothing was done"))...))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// narrowConfig checks the config, and returns a copy with only the wanted providers.
+// narrowConfig checks the config, and returns a copy with only the wanted providers, and with the shapes of the drivers' ids.
 func (o *Options) narrowConfig() (*roster.Config, error) {
 	c := *o.Config
 	if err := c.Check(); err != nil {
@@ -22,6 +22,10 @@ func (o *Options) narrowConfig() (*roster.Config, error) {
 		}
 	}
 	c.Providers = slices.DeleteFunc(slices.Clone(c.Providers), func(p *roster.Provider) bool { return !o.wantsProvider(p.Name) })
+	c.IDShapes = slices.Clone(c.IDShapes)
+	for _, driver := range o.Drivers {
+		c.IDShapes = append(c.IDShapes, driver.IDs)
+	}
 	return &c, nil
 }
 

@@ -14,6 +14,9 @@ func (f *Fleet) alert(message string) { f.options.Log.Log(context.Background(), 
 // warn names what the user asked for and will not get.
 func (s *search) warn() {
 	s.warnOfDoubtfulSettings()
+	for _, key := range s.UnknownKeys {
+		s.warnOfTarget("no host has " + key + `, which the target tests under "not" or "!="; check its spelling`)
+	}
 	if len(s.Hosts) == 0 {
 		return // NoMatch says it all
 	}
@@ -27,7 +30,13 @@ func (s *search) warn() {
 }
 
 // warnOfTarget says that the target may not select what was meant.
-func (s *search) warnOfTarget(message string) { s.options.Log.Warn(message) }
+func (s *search) warnOfTarget(message string) {
+	if s.forWork {
+		s.alert(message)
+	} else {
+		s.options.Log.Warn(message)
+	}
+}
 
 func (s *search) warnOfDoubtfulSettings() {
 	doubts := map[string][]string{}
@@ -42,9 +51,15 @@ func (s *search) warnOfDoubtfulSettings() {
 }
 
 func (s *search) warnOfMissingNames() {
+	var unmatched target.Words
+	for _, name := range s.Unmatched {
+		unmatched.Add(name)
+	}
 	stopped := map[string]*roster.Host{}
 	for _, h := range s.Stopped {
-		stopped[h.BareName], stopped[h.Key()], stopped[h.Instance.ID] = h, h, h
+		for _, name := range unmatched.Meaning(h) {
+			stopped[name] = h
+		}
 	}
 	var unknown []string
 	for _, name := range s.Unmatched {

@@ -10,8 +10,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/cloudroster/roster/internal/state"
-	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
 )
 
 const lockRetry = 5 * time.Millisecond
@@ -34,56 +32,8 @@ type clock struct {
 
 func (c *clocks) start(id string, now time.Time) { c.Jobs[id] = clock{now.UTC(), now.UTC()} }
 
-// A last is the latest run of one job on one host.
-type last struct {
-	state.Header
-	Host    string    `json:"host"`
-	Job     string    `json:"job"`
-	Started time.Time `json:"started"`
-	// Runner names the lock of the process that started the job, until there is a result.
-	Runner string `json:"runner,omitempty"`
-
-	Status    sshrun.Status `json:"status,omitempty"`
-	Exit      *int          `json:"exit,omitempty"`
-	Error     string        `json:"error,omitempty"`
-	Seconds   float64       `json:"seconds,omitempty"`
-	Stdout    []byte        `json:"stdout,omitempty"`
-	Stderr    []byte        `json:"stderr,omitempty"`
-	Truncated bool          `json:"truncated,omitempty"`
-	Notes     []string      `json:"notes,omitempty"`
-	// Lingering is set while an earlier command may still be running on the host.
-	Lingering bool `json:"lingering,omitempty"`
-}
-
-// FormatVersion implements state.Record.
-func (*last) FormatVersion() int { return 1 }
-
-// running is the Status of a job whose process is still at work.
-const running sshrun.Status = "running"
-
 func (s *Scheduler) path(parts ...string) string {
 	return filepath.Join(append([]string{s.StateDir, "schedule", state.Key(s.Config.Name)}, parts...)...)
-}
-
-func (s *Scheduler) lastPath(h *roster.Host, j *Job) string {
-	return s.path("last", state.Key(h.Key(), j.Name)+".json")
-}
-
-// readLast returns a job's latest run on a host. Its Started is zero if there was none.
-func (s *Scheduler) readLast(h *roster.Host, j *Job) *last {
-	l := new(last)
-	if _, err := state.Read(s.lastPath(h, j), l); err != nil {
-		s.alert(err.Error() + "; going on without that record")
-		return new(last)
-	}
-	switch {
-	case l.Runner == "":
-	case s.alive(l.Runner):
-		l.Status = running
-	default:
-		l.Status, l.Error = sshrun.Lost, "roster ended before the job did"
-	}
-	return l
 }
 
 // alive reports whether a process still holds its lock. One lock covers all of its jobs.

@@ -1,0 +1,124 @@
+package schedule
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A last is the record of the latest run of one job on one host.
+type last struct {
+	state.Header
+	Host roster.Identity `json:"host"`
+	// Mark is in the arguments of the job's shell, so that a lost run can be found on the host.
+	Mark string `json:"mark"`
+	outcome
+
+	// replaces are the paths of the records of version 1 that this one takes over from.
+	replaces []string
+}
+
+// FormatVersion implements state.Record.
+func (*last) FormatVersion() int { return 2 }
+
+// A lastV1 knew its host as NAME-INSTANCEID, and so was lost when the host was renamed.
+type lastV1 struct {
+	state.Header
+	Host string `json:"host"`
+	outcome
+
+	path string
+}
+
+// FormatVersion implements state.Record.
+func (*lastV1) FormatVersion() int { return 1 }
+
+type outcome struct {
+	Job     string    `json:"job"`
+	Started time.Time `json:"started"`
+	// Runner names the lock of the process that started the job, until there is a result.
+	Runner string `json:"runner,omitempty"`
+
+	Status    sshrun.Status `json:"status,omitempty"`
+	Exit      *int          `json:"exit,omitempty"`
+	Error     string        `json:"error,omitempty"`
+	Seconds   float64       `json:"seconds,omitempty"`
+	Stdout    []byte        `json:"stdout,omitempty"`
+	Stderr    []byte        `json:"stderr,omitempty"`
+	Truncated bool          `json:"truncated,omitempty"`
+	Notes     []string      `json:"notes,omitempty"`
+	// Lingering is set while an earlier command may still be running on the host.
+	Lingering bool `json:"lingering,omitempty"`
+}
+
+// running is the Status of a job whose process is still at work.
+const running sshrun.Status = "running"
+
+func (s *Scheduler) lastPath(l *last) string {
+	return s.path("results", state.HostKey(l.Host, l.Job)+".json")
+}
+
+// readLast returns a job's latest run on a host. Its Started is zero if there was none.
+func (s *Scheduler) readLast(h *roster.Host, j *Job) *last {
+	none := last{Host: h.Identity(), Mark: state.HostKey(h.Identity(), s.Config.Name, j.Name), outcome: outcome{Job: j.Name}}
+	l := none
+	if _, err := state.Read(s.lastPath(&none), &l); err != nil {
+		s.passOver(err)
+		l = none
+	}
+	for _, old := range s.oldRecords().Of(h) {
+		if old.Job != j.Name {
+			continue
+		}
+		l.replaces = append(l.replaces, old.path)
+		if old.Started.After(l.Started) {
+			l.outcome, l.Mark = old.outcome, state.Key(s.Config.Name, old.Host, old.Job)
+		}
+	}
+	switch {
+	case l.Runner == "":
+	case s.alive(l.Runner):
+		l.Status = running
+	default:
+		l.Status, l.Error = sshrun.Lost, "roster ended before the job did"
+	}
+	return &l
+}
+
+// restarted returns the record of a new run that follows l.
+func (l last) restarted(now time.Time, runner string) *last {
+	l.outcome = outcome{Job: l.Job, Started: now, Runner: runner, Lingering: l.Lingering || l.Status == sshrun.Lost}
+	return &l
+}
+
+func (s *Scheduler) writeLast(l *last) error {
+	if err := state.Write(s.lastPath(l), l); err != nil {
+		return err
+	}
+	return state.Remove(l.replaces...)
+}
+
+// readOldRecords reads every record of version 1. Their file names are hashes of
+// the hosts' names at the time, so only their content shows whose they are.
+func (s *Scheduler) readOldRecords() *state.OldKeys[*lastV1] {
+	records := new(state.OldKeys[*lastV1])
+	entries, _ := os.ReadDir(s.path("last")) // as a rule there is no such folder
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".json") {
+			continue
+		}
+		old := &lastV1{path: s.path("last", entry.Name())}
+		if _, err := state.Read(old.path, old); err != nil {
+			s.passOver(err)
+			continue
+		}
+		records.Add(old.Host, old)
+	}
+	return records
+}
+
+func (s *Scheduler) passOver(err error) { s.alert(err.Error() + "; going on without that record") }

@@ -1,0 +1,20 @@
+package target
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestWordsThatMeanAHostComeMostSpecificLast(t *testing.T) {
+	var words Words
+	for _, word := range []string{"web-i-1", "old-i-1", "taken-i-1", "i-1", "i-2", "web", "web-i-11", "xi-1", "db"} {
+		words.Add(word)
+	}
+	instance := facts{"name": {"web"}, "id": {"i-1"}, "refuses": {"taken-i-1"}}
+	if got, want := words.Meaning(instance), []string{"web", "i-1", "old-i-1", "web-i-1"}; !slices.Equal(got, want) {
+		t.Errorf("for an instance got %q, want %q", got, want)
+	}
+	if got := words.Meaning(facts{"name": {"db"}}); !slices.Equal(got, []string{"db"}) {
+		t.Errorf("for a machine got %q", got)
+	}
+}

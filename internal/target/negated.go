@@ -1,0 +1,85 @@
+package target
+
+import (
+	"slices"
+	"strings"
+)
+
+// Groups returns the target that defines a group, or nil for a group that has none.
+// No group may lead back to itself.
+type Groups func(name string) *Target
+
+// A Key is a fact or a grain that a target tests.
+type Key struct {
+	// Name is a fact's name, or G@ and a grain's path.
+	Name string
+	// In reports whether a subject has the key, with any value.
+	In func(Subject) bool
+}
+
+// NegatedKeys returns the keys that stand under "not" or "!=", in t or in the groups
+// that it names. A mistyped one does not just select nothing: it can select everything.
+func (t *Target) NegatedKeys(groups Groups) []Key {
+	w := keyWalk{groups: groups, entered: map[groupUse]bool{}, named: map[string]bool{}}
+	w.visit(t.root, false)
+	return w.keys
+}
+
+type keyWalk struct {
+	groups  Groups
+	entered map[groupUse]bool
+	named   map[string]bool
+	keys    []Key
+}
+
+type groupUse struct {
+	group
+	negated bool
+}
+
+func (w *keyWalk) visit(e expr, negated bool) {
+	switch e := e.(type) {
+	case allOf:
+		w.visitAll(e, negated)
+	case anyOf:
+		w.visitAll(e, negated)
+	case not:
+		w.visit(e.expr, true)
+	case group:
+		t, use := w.groups(string(e)), groupUse{e, negated}
+		if t != nil && !w.entered[use] {
+			w.entered[use] = true
+			w.visit(t.root, negated)
+		}
+	case fact:
+		if negated || e.negated {
+			w.add(Key{e.name, func(s Subject) bool { return len(s.Fact(e.name)) > 0 }})
+		}
+	case grain:
+		if negated {
+			w.add(Key{"G@" + strings.Join(e[len(e)-1].path, ":"), e.presentIn})
+		}
+	}
+}
+
+func (w *keyWalk) visitAll(operands []expr, negated bool) {
+	for _, operand := range operands {
+		w.visit(operand, negated)
+	}
+}
+
+func (w *keyWalk) add(k Key) {
+	if !w.named[k.Name] {
+		w.named[k.Name] = true
+		w.keys = append(w.keys, k)
+	}
+}
+
+// presentIn reports whether s has the grain. A shorter path leaves a colon in
+// the value, so it counts only if the subject has a value with a colon there.
+func (e grain) presentIn(s Subject) bool {
+	last := len(e) - 1
+	hasColon := func(value string) bool { return strings.Contains(value, ":") }
+	return len(s.Grain(e[last].path)) > 0 ||
+		slices.ContainsFunc(e[:last], func(r reading) bool { return slices.ContainsFunc(s.Grain(r.path), hasColon) })
+}
