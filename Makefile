@@ -38,10 +38,11 @@ fuzz:
 	done
 
 # BENCH narrows it, as in: make bench BENCH=run
+# OTHER is another build of roster to measure beside this one.
 bench: build
 	.ci/install bench
 	go build -tags bench -o bin/bench ./internal/bench
-	bin/bench -roster bin/roster -python $(TOOLS)/parallel-ssh/bin/python $(BENCH)
+	bin/bench -roster bin/roster -other '$(abspath $(OTHER))' -python $(TOOLS)/parallel-ssh/bin/python $(BENCH)
 
 dist:
 	.ci/package '$(VERSION)' $(PLATFORMS)

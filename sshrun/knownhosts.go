@@ -1,55 +1,93 @@
 package sshrun
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"net"
 	"os"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 // KnownHosts is a set of OpenSSH known_hosts files, read once and never written. Nil is an empty set.
+//
+// The lines are indexed, because x/crypto's reader goes through all of them for each host.
 type KnownHosts struct {
-	dbs     []*knownhosts.HostKeyDB
 	revoked map[string]bool
+	// scanned are the lines that must be tried on every host: those with wildcards, and authorities.
+	scanned []knownLine
+	hashed  hashedLines
+
+	mu sync.Mutex
+	// byName holds the other lines' keys. A hashed line joins them once its name is found out.
+	byName map[string][]ssh.PublicKey
 }
 
-// LoadKnownHosts reads those of the files that exist.
+type knownLine struct {
+	hosts     string
+	key       ssh.PublicKey
+	authority bool
+}
+
+// LoadKnownHosts reads those of the files that exist. Like ssh, it passes over lines that it cannot read.
 func LoadKnownHosts(files ...string) (*KnownHosts, error) {
-	k := &KnownHosts{revoked: map[string]bool{}}
+	k := &KnownHosts{revoked: map[string]bool{}, byName: map[string][]ssh.PublicKey{}}
 	for _, file := range files {
 		content, err := os.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		// The library finds a revocation only by a scan of every line, for each host.
-		valid := false
-		for line := range bytes.Lines(content) {
-			if revocation := bytes.Contains(line, []byte("@revoked")); revocation || !valid {
-				marker, _, key, _, _, err := ssh.ParseKnownHosts(line)
-				if valid = valid || err == nil; marker == "revoked" {
-					k.revoked[string(key.Marshal())] = true
-				}
-			}
+		for line := range strings.Lines(string(content)) {
+			k.addLine(strings.Fields(line))
 		}
-		if !valid {
-			continue // ssh passes over lines that it cannot read
-		}
-		db, err := knownhosts.NewDB(file)
-		if err != nil {
-			return nil, err
-		}
-		k.dbs = append(k.dbs, db)
 	}
 	return k, nil
+}
+
+// addLine takes the fields of [@MARKER] HOSTS TYPE KEY [COMMENT].
+func (k *KnownHosts) addLine(fields []string) {
+	marker := ""
+	if len(fields) > 0 && strings.HasPrefix(fields[0], "@") {
+		marker, fields = fields[0], fields[1:]
+	}
+	if len(fields) < 3 || strings.HasPrefix(fields[0], "#") {
+		return
+	}
+	hosts := fields[0]
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(fields[1] + " " + fields[2]))
+	switch {
+	case err != nil:
+	case marker == "@revoked":
+		k.revoked[string(key.Marshal())] = true
+	case marker == "@cert-authority":
+		k.scanned = append(k.scanned, knownLine{hosts, key, true})
+	case marker != "":
+	case strings.HasPrefix(hosts, hashPrefix):
+		k.hashed.add(hosts, key)
+	case strings.ContainsAny(hosts, "*?!"):
+		k.scanned = append(k.scanned, knownLine{hosts, key, false})
+	default:
+		for name := range strings.SplitSeq(hosts, ",") {
+			k.list(knownhosts.Normalize(strings.ToLower(name)), key)
+		}
+	}
+}
+
+func (k *KnownHosts) list(name string, key ssh.PublicKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.byName[name] = append(k.byName[name], key)
+}
+
+// knownName spells a host as known_hosts does: in lower case, and as [HOST]:PORT unless the port is 22.
+func knownName(host string, port int) string {
+	return knownhosts.Normalize(net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)))
 }
 
 func (k *KnownHosts) isRevoked(key ssh.PublicKey) bool {
@@ -59,20 +97,38 @@ func (k *KnownHosts) isRevoked(key ssh.PublicKey) bool {
 	return k != nil && k.revoked[string(key.Marshal())]
 }
 
-// lookup returns the keys and the certificate authorities listed for a host.
-func (k *KnownHosts) lookup(host string, port int) (keys, authorities []ssh.PublicKey) {
-	if k == nil {
-		return nil, nil
-	}
-	for _, db := range k.dbs {
-		// ssh writes names in lower case, and the library compares them exactly.
-		for _, key := range db.HostKeys(net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port))) {
-			if key.Cert {
-				authorities = append(authorities, key.PublicKey)
-			} else {
-				keys = append(keys, key.PublicKey)
-			}
+// lookup returns the keys and the certificate authorities listed under a name.
+// Of the hashed lines, it has only those that a search has found.
+func (k *KnownHosts) lookup(name string) (keys, authorities []ssh.PublicKey) {
+	k.mu.Lock()
+	keys = slices.Clone(k.byName[name])
+	k.mu.Unlock()
+	for _, line := range k.scanned {
+		switch {
+		case !line.isFor(name):
+		case line.authority:
+			authorities = append(authorities, line.key)
+		default:
+			keys = append(keys, line.key)
 		}
 	}
 	return keys, authorities
+}
+
+// onlyWildcards leaves '*' and '?' as the only characters that mean something to path.Match.
+var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
+
+func (l knownLine) isFor(name string) (listed bool) {
+	if strings.HasPrefix(l.hosts, hashPrefix) {
+		return parseHash(l.hosts).isOf(name)
+	}
+	for pattern := range strings.SplitSeq(strings.ToLower(l.hosts), ",") {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		matches, _ := path.Match(onlyWildcards.Replace(pattern), name)
+		if matches && negated {
+			return false
+		}
+		listed = listed || matches
+	}
+	return listed
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 // A Policy says what to do with a host whose key nothing vouches for.
@@ -42,7 +41,7 @@ type Trust struct {
 
 // PinName returns the name under which the target's host key is pinned.
 func (t *Target) PinName() string {
-	return cmp.Or(t.Trust.InstanceID, t.Trust.Alias, knownhosts.Normalize(strings.ToLower(t.hostPort())))
+	return cmp.Or(t.Trust.InstanceID, t.Trust.Alias, knownName(t.Address, t.port()))
 }
 
 // A verifier holds all that is known about one host's key before it connects.
@@ -51,10 +50,8 @@ type verifier struct {
 	target *Target
 	pins   *Pins
 
-	pinned      []ssh.PublicKey
-	listed      []ssh.PublicKey // in known_hosts, for this address and port
-	vouching    []ssh.PublicKey // those, and the ones listed for port 22, as in OpenSSH
-	authorities []ssh.PublicKey
+	pinned []ssh.PublicKey
+	listing
 	published   []ssh.PublicKey
 	unpublished error
 	accepted    ssh.PublicKey
@@ -69,18 +66,15 @@ func newVerifier(ctx context.Context, pins *Pins, t *Target) (v *verifier, err e
 	if pins == nil {
 		return nil, errors.New("the Dialer has no Pins")
 	}
-	if v.pinned, err = pins.Keys(t.PinName()); err != nil || len(v.pinned) > 0 && trust.InstanceID != "" {
+	v.pinned, err = pins.Keys(t.PinName())
+	if err != nil || len(v.pinned) > 0 && trust.InstanceID != "" {
 		return v, err
 	}
 	port := t.port()
 	if trust.Alias != "" {
 		port = 22
 	}
-	v.listed, v.authorities = trust.KnownHosts.lookup(v.hostName(), port)
-	if v.vouching = v.listed; port != 22 && len(v.listed) == 0 {
-		keys, authorities := trust.KnownHosts.lookup(v.hostName(), 22)
-		v.vouching, v.authorities = keys, append(v.authorities, authorities...)
-	}
+	v.listing = newListing(trust.KnownHosts, v.hostName(), port)
 	if trust.Policy == Strict && trust.Published != nil {
 		v.published, v.unpublished = trust.Published(ctx)
 	}
@@ -103,12 +97,15 @@ func (v *verifier) algorithms() []string {
 	if len(v.authorities) > 0 {
 		first = slices.Clone(certAlgorithms)
 	}
-	known := slices.Concat(v.published, v.vouching, v.pinned)
-	for _, key := range known {
-		if key.Type() == ssh.KeyAlgoRSA {
+	types := keyTypes(slices.Concat(v.published, v.vouching, v.pinned))
+	if v.partial && v.knownHostsMatters() {
+		types = append(types, v.known.hashed.commonest) // the best guess at what a hashed line has for this host
+	}
+	for _, keyType := range types {
+		if keyType == ssh.KeyAlgoRSA {
 			first = append(first, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-		} else if slices.Contains(plainAlgorithms, key.Type()) {
-			first = append(first, key.Type())
+		} else if slices.Contains(plainAlgorithms, keyType) {
+			first = append(first, keyType)
 		}
 	}
 	var all []string
@@ -124,6 +121,8 @@ func (v *verifier) algorithms() []string {
 func (v *verifier) check(_ string, _ net.Addr, shown ssh.PublicKey) error {
 	var err error
 	switch {
+	case v.accepted == nil && v.findsOtherType(shown):
+		return unreachable(ReasonConnect, "%s: %w", v.target.hostPort(), dropped{errors.New("it showed a type of key that known_hosts does not have")})
 	case v.accepted == nil:
 		err = v.decide(shown)
 	case !sameKey(v.accepted, shown):
@@ -136,11 +135,37 @@ func (v *verifier) check(_ string, _ net.Addr, shown ssh.PublicKey) error {
 	return nil
 }
 
-func (v *verifier) decide(shown ssh.PublicKey) error {
-	trust, key := v.target.Trust, shown
-	if cert, ok := shown.(*ssh.Certificate); ok {
-		key = cert.Key
+// knownHostsMatters reports whether a line of known_hosts could change the verdict.
+// A new instance under AcceptNew is pinned whatever is listed for its address.
+func (v *verifier) knownHostsMatters() bool {
+	return v.target.Trust.InstanceID == "" || v.target.Trust.Policy == Strict
+}
+
+// findsOtherType searches the hashed lines as far as the verdict needs. It reports whether that turned up
+// keys of other types than the one shown. The host must then be dialled again, and will be asked for those.
+func (v *verifier) findsOtherType(shown ssh.PublicKey) bool {
+	key, asked := plainKey(shown), keyTypes(v.vouching)
+	if !v.partial || !v.knownHostsMatters() {
+		return false
 	}
+	if v.certified(shown) || v.findKey(key) || v.target.Trust.InstanceID != "" && hasKey(v.published, key) {
+		return false
+	}
+	v.complete()
+	types := keyTypes(v.vouching)
+	return !slices.Contains(types, key.Type()) && slices.ContainsFunc(types, func(t string) bool { return !slices.Contains(asked, t) })
+}
+
+// plainKey returns the key in a certificate, or else the key itself.
+func plainKey(key ssh.PublicKey) ssh.PublicKey {
+	if cert, ok := key.(*ssh.Certificate); ok {
+		return cert.Key
+	}
+	return key
+}
+
+func (v *verifier) decide(shown ssh.PublicKey) error {
+	trust, key := v.target.Trust, plainKey(shown)
 	instance, vouched := trust.InstanceID != "", hasKey(v.vouching, key) || v.certified(shown)
 	switch {
 	case trust.KnownHosts.isRevoked(shown):

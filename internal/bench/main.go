@@ -18,9 +18,11 @@ import (
 // A bench is one run of the program. It implements interop.T.
 type bench struct {
 	roster, python, self string
-	rounds               int
-	dir                  string
-	cleanups             []func()
+	// other, if set, is a second roster to measure beside the first.
+	other    string
+	rounds   int
+	dir      string
+	cleanups []func()
 }
 
 var works = []struct {
@@ -29,6 +31,7 @@ var works = []struct {
 }{
 	{"ec2", (*bench).ec2}, {"gce", (*bench).gce}, {"run", (*bench).run},
 	{"many", (*bench).many}, {"put", (*bench).put}, {"scale", (*bench).scale},
+	{"growth", (*bench).growth}, {"hashed", (*bench).hashed},
 }
 
 func main() {
@@ -41,6 +44,7 @@ func main() {
 	}
 	b := new(bench)
 	flag.StringVar(&b.roster, "roster", "bin/roster", "the binary to measure")
+	flag.StringVar(&b.other, "other", "", "the absolute path of another build, such as a release, to measure beside it")
 	flag.StringVar(&b.python, "python", "python3", "a Python that has parallel-ssh")
 	flag.IntVar(&b.rounds, "rounds", 5, "measurements of each contender, after one to warm up")
 	flag.Parse()

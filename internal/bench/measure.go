@@ -33,6 +33,7 @@ type sample struct{ wall, cpu, memory float64 }
 
 // compare runs the contenders in turn, and prints each one's medians as multiples of the first's.
 func (b *bench) compare(title string, contenders ...contender) {
+	contenders = b.withOtherBuild(contenders)
 	samples := make([][]sample, len(contenders))
 	for round := range b.rounds + 1 {
 		for i, c := range contenders {
@@ -55,6 +56,18 @@ func (b *bench) compare(title string, contenders ...contender) {
 			m.wall, m.wall/base.wall, m.cpu, m.cpu/base.cpu, m.memory, m.memory/base.memory, walls[0], walls[len(walls)-1])
 	}
 	check(table.Flush())
+}
+
+// withOtherBuild follows each contender that runs roster with one that runs the other build, if there is one.
+func (b *bench) withOtherBuild(contenders []contender) (all []contender) {
+	for _, c := range contenders {
+		all = append(all, c)
+		if b.other != "" && c.args[0] == b.roster {
+			c.name, c.args = c.name+" (other build)", append([]string{b.other}, c.args[1:]...)
+			all = append(all, c)
+		}
+	}
+	return all
 }
 
 func column(samples []sample, field func(sample) float64) []float64 {
@@ -96,7 +109,8 @@ func (b *bench) measure(c contender) sample {
 		b.Fatal(fmt.Sprintf("%s: %v, with %d of %d results:\n%s", c.name, err, n, c.count, said[max(len(said)-2000, 0):]))
 	}
 	must(fmt.Sscan(string(must(os.ReadFile(memory))), &s.memory))
-	if s.memory /= 1024; c.after != nil {
+	s.memory /= 1024
+	if c.after != nil {
 		c.after()
 	}
 	return s

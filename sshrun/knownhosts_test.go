@@ -1,0 +1,131 @@
+package sshrun
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+	"pgregory.net/rapid"
+
+	"github.com/cloudroster/roster/internal/interop"
+	"github.com/cloudroster/roster/internal/sandbox"
+	_ "github.com/cloudroster/roster/internal/seeded"
+)
+
+func loadLines(t interface{ Fatal(...any) }, path string, lines []string) *KnownHosts {
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	known, err := LoadKnownHosts(path, path+".absent")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return known
+}
+
+func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
+	keygen, path := interop.Need(t, "ssh-keygen"), filepath.Join(t.TempDir(), "known_hosts")
+	names := []string{"web", "web.example", "db", "10.0.0.1", "::1", "[web]:2222", "[::1]:2222"}
+	pattern := rapid.SampledFrom(append([]string{"WEB", "*", "w?b*", "*.example", "10.0.*", "!web", "!*.example", "[*]:2222"}, names...))
+	hosts := rapid.OneOf(
+		rapid.Map(rapid.SliceOfN(pattern, 1, 3), func(patterns []string) string { return strings.Join(patterns, ",") }),
+		rapid.Map(rapid.SampledFrom(names), knownhosts.HashHostname),
+	)
+	rapid.Check(t, func(t *rapid.T) {
+		var lines []string
+		for _, hosts := range rapid.SliceOfN(hosts, 1, 8).Draw(t, "hosts") {
+			form := rapid.SampledFrom([]string{"%s %s", "%s\t%s a long comment here", "  %s %s\r", "@cert-authority %s %s", "#%s %s"}).Draw(t, "form")
+			lines = append(lines, fmt.Sprintf(form, hosts, sandbox.NewKey().Authorized()))
+		}
+		known, name := loadLines(t, path, lines), rapid.SampledFrom(names).Draw(t, "name")
+		known.searchByName([]string{name})
+		keys, authorities := known.lookup(name)
+		found, _ := exec.Command(keygen, "-F", name, "-f", path).Output() // it fails if it finds nothing
+		for _, line := range lines {
+			key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(line[strings.Index(line, "ssh-ed25519"):]))
+			ours := hasKey(keys, key)
+			if strings.HasPrefix(line, "@") {
+				ours = hasKey(authorities, key)
+			}
+			if theirs := strings.Contains(string(found), strings.TrimSpace(line)); ours != theirs {
+				t.Fatalf("%s in %q: roster says %t, and ssh-keygen %t", name, line, ours, theirs)
+			}
+		}
+	})
+}
+
+// manyHashedLines are too many to search before each dial.
+func manyHashedLines() (lines []string) {
+	for i := range 300 {
+		lines = append(lines, knownhosts.HashHostname(fmt.Sprint("other-", i))+" "+sandbox.NewKey().Authorized())
+	}
+	return lines
+}
+
+func TestALargeHashedFileGivesTheVerdictOfASmallOne(t *testing.T) {
+	user, other, filler := sandbox.NewKey(), sandbox.NewKey().Authorized(), manyHashedLines()
+	server := interop.StartSSHD(t, user.Authorized())
+	hostKey := func(kind string) string {
+		content, _ := os.ReadFile(server.Path(kind + ".pub"))
+		return string(content)
+	}
+	here, atPort22 := knownhosts.HashHostname(knownName("127.0.0.1", server.Port))+" ", knownhosts.HashHostname("127.0.0.1")+" "
+	for _, c := range []struct {
+		name  string
+		lines []string
+		// The verdicts for a machine and for an instance, each under AcceptNew and then under Strict.
+		want string
+	}{
+		{"its key", []string{here + hostKey("ed25519")}, "ok ok ok ok"},
+		{"its key of a rarer type", []string{here + hostKey("ecdsa")}, "ok ok ok ok"},
+		{"its key at port 22", []string{atPort22 + hostKey("ecdsa")}, "ok ok ok ok"},
+		{"another key", []string{here + other}, "refused refused ok refused"},
+		{"another key, and its own at port 22", []string{here + other, atPort22 + hostKey("ed25519")}, "refused refused ok refused"},
+		{"its key under another name", []string{knownhosts.HashHostname("elsewhere") + " " + hostKey("ed25519")}, "ok refused ok refused"},
+	} {
+		for _, lines := range [][]string{c.lines, slices.Concat(filler, c.lines)} {
+			var got []string
+			for _, trust := range []Trust{{}, {Policy: Strict}, {InstanceID: "i-1"}, {InstanceID: "i-1", Policy: Strict}} {
+				trust.KnownHosts = loadLines(t, filepath.Join(t.TempDir(), "known_hosts"), lines)
+				got = append(got, verdictOf(t, &Target{
+					Address: "127.0.0.1", Port: server.Port, Users: []string{"alice"}, Trust: trust, Credentials: Credentials{Keys: []Key{{Signer: user.Signer}}},
+				}))
+			}
+			if strings.Join(got, " ") != c.want {
+				t.Errorf("%s among %d lines: got %s, want %s", c.name, len(lines), got, c.want)
+			}
+		}
+	}
+}
+
+func verdictOf(t *testing.T, target *Target) string {
+	pins, _ := OpenPins(filepath.Join(t.TempDir(), "pins"))
+	dialer := &Dialer{Pins: pins}
+	defer dialer.Close()
+	_, err := dialer.Dial(t.Context(), target)
+	switch {
+	case err == nil:
+		return "ok"
+	case ResultOf(err).Reason == ReasonHostKey:
+		return "refused"
+	}
+	return err.Error()
+}
+
+func TestAListedHostNeedsNoSearchOfEveryLine(t *testing.T) {
+	key := sandbox.NewKey()
+	known := loadLines(t, filepath.Join(t.TempDir(), "known_hosts"), append(manyHashedLines(), knownhosts.HashHostname("web")+" "+key.Authorized()))
+	v, err := newVerifier(t.Context(), new(Pins), &Target{Address: "Web", Trust: Trust{Policy: Strict, KnownHosts: known}})
+	if err == nil {
+		err = v.check("", nil, key.PublicKey())
+	}
+	if err != nil || !v.partial {
+		t.Errorf("got %v; every line was searched: %t", err, !v.partial)
+	}
+}
