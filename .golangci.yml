@@ -29,6 +29,8 @@ linters:
       forbid:
         - pattern: ^(fmt\.Print.*|os\.Exit|os\.Std(in|out|err)|log\.(Fatal|Print).*)$
           msg: only main prints or exits; libraries take streams and return errors
+    gocritic:
+      enabled-checks: [initClause]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -41,7 +43,7 @@ linters:
             - {pkg: cloud.google.com/, desc: only providers/gce links Google's}
             - {pkg: google.golang.org/api, desc: only providers/gce links Google's}
         drivers-are-wired-in-main:
-          files: ["$all", "!**/cmd/roster/**", "!**/providers/ec2/*_test.go", "!**/providers/gce/*_test.go"]
+          files: ["$all", "!**/cmd/roster/**", "!**/docs/example/**", "!**/roster/fleet/example_test.go", "!**/providers/ec2/*_test.go", "!**/providers/gce/*_test.go"]
           deny:
             - {pkg: github.com/cloudroster/roster/providers/ec2, desc: take a providers.Driver}
             - {pkg: github.com/cloudroster/roster/providers/gce, desc: take a providers.Driver}
@@ -78,6 +80,29 @@ linters:
             - {pkg: github.com/cloudroster/roster/internal/discover, desc: ask a fleet.Fleet}
             - {pkg: github.com/cloudroster/roster/internal/connect, desc: ask a fleet.Fleet}
             - {pkg: github.com/cloudroster/roster/internal/journal, desc: ask a fleet.Fleet}
+        the-engine-knows-no-feature:
+          files: ["**/roster/fleet/*.go", "**/internal/{config,connect,discover,journal,waves}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/cloudroster/roster/internal/tasks, desc: a feature is a user of the engine}
+            - {pkg: github.com/cloudroster/roster/internal/schedule, desc: a feature is a user of the engine}
+            - {pkg: github.com/cloudroster/roster/internal/syncer, desc: a feature is a user of the engine}
+            - {pkg: github.com/cloudroster/roster/internal/report, desc: the engine prints nothing}
+            - {pkg: github.com/cloudroster/roster/internal/console, desc: the engine prints nothing}
+        report-knows-no-feature:
+          files: ["**/internal/report/*.go"]
+          deny:
+            - {pkg: github.com/cloudroster/roster/internal/tasks, desc: take what to show from a fleet.Result}
+            - {pkg: github.com/cloudroster/roster/internal/schedule, desc: take what to show from a fleet.Result}
+        formats-only-write:
+          files: ["**/roster/format/*.go", "!**/roster/format/read.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/cloudroster/roster/roster$
+            - github.com/cloudroster/roster/internal/escape$
+            - github.com/cloudroster/roster/internal/spelling$
+            - github.com/cloudroster/roster/internal/sshopt$
+          deny:
+            - {pkg: github.com/cloudroster/roster, desc: a format takes hosts and reads no file}
         cli-is-the-top:
           files: ["$all", "!**/cmd/**", "!**/internal/manual/**"]
           deny:
@@ -85,7 +110,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: (^cmd/|^internal/(bench|manual)/|_test\.go$)
+      - path: (^cmd/|^docs/example/|^internal/(bench|manual)/|_test\.go$)
         linters: [forbidigo]
 
 issues:

@@ -17,10 +17,11 @@ test:
 
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race ./sshrun ./providers/... ./cmd/roster
+	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./cmd/roster
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
+	@! grep -rnP --include='*.go' '^\s*(} else )?(if|switch) [][\w.,* "]+( [-+*/]?= |\+\+|--).*; ' . || { echo "an if tests; assign on the line before it"; exit 1; }
 	go build ./...
 	go vet -tags bench ./...
 	$(LINT) run

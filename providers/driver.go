@@ -68,7 +68,7 @@ func (c Config) Endpoint() string {
 	return url
 }
 
-// An Account is one AWS account or one GCP project.
+// An Account is the unit that a cloud grants access to, such as an account or a project.
 type Account struct {
 	// Name identifies the account within its provider, in messages and in
 	// stored records. It is known without an API call and holds no secret.

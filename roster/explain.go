@@ -92,7 +92,7 @@ func explainData(path string, d *Data) []Explanation {
 	if d.Kind == Map && (len(d.Items) > 0 || !strings.Contains(path, ".")) {
 		var all []Explanation
 		for _, item := range slices.SortedFunc(slices.Values(d.Items), func(a, b *Data) int { return cmp.Compare(a.Key, b.Key) }) {
-			// Where a whole map was replaced, each of its values lost to its namesake.
+			// If a whole map was replaced, show each old value as overridden by the new one of the same key.
 			if item.Overrode == nil && d.Overrode.Get(item.Key) != nil {
 				item = replace(d.Overrode.Get(item.Key), item)
 			}

@@ -95,7 +95,7 @@ func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
 		switch {
 		case jump.network() == key.network:
 			return 0
-		case jump.network().name == key.name: // a shared VPC, or just a common name
+		case jump.network().name == key.name: // a network shared between accounts, or two with a common name
 			return 1
 		}
 		return 2

@@ -28,7 +28,7 @@ func safeName(s string) string {
 
 func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// nameRune admits marks because many scripts write vowels with them.
+// nameRune reports whether a name may hold r. Combining marks are allowed, because many scripts write vowels with them.
 func nameRune(r rune) bool {
 	return alphanumeric(r) || unicode.IsMark(r) || r == '.' || r == '_' || r == '-'
 }

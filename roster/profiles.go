@@ -53,7 +53,7 @@ func (r *rules) ownProfile(s sighting) ownProfile {
 		strings.Join(names, ", "), providers.ProfileMark)}
 }
 
-// claim ranks the providers that see one instance.
+// claim says how sure it is that the instance was made by this provider. The provider with the best claim keeps it.
 func (s sighting) claim() evidence {
 	if s.own.profile == nil || s.own.profile.Provider != s.provider.Name {
 		return noEvidence

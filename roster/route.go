@@ -107,7 +107,7 @@ func (inv *Inventory) route(h *Host, path []string) error {
 	return nil
 }
 
-// ignores reports whether a route is not meant for h: a jump host does not
+// ignores reports whether a route setting is passed over for h: a jump host does not
 // jump through itself, and a tunnel leads only to an instance.
 func (inv *Inventory) ignores(h *Host, r Route) bool {
 	return r.Via != "" && inv.rules.matches(r.Via, h) || r.Tunnel != "" && h.Instance == nil

@@ -68,7 +68,8 @@ func (c *Conn) takeNotes() []string {
 
 func (c *Conn) dead() bool { return c.link.broken.Load() }
 
-// keepAlive counts any traffic as a sign of life, so a reply queued behind a large copy is no death.
+// keepAlive probes a silent host, and drops the connection after three intervals with nothing received.
+// Any traffic counts as an answer, because the real one may be queued behind a large copy.
 func (c *Conn) keepAlive(interval time.Duration, ended <-chan struct{}) {
 	const misses = 3
 	ticker := time.NewTicker(interval)
@@ -79,7 +80,8 @@ func (c *Conn) keepAlive(interval time.Duration, ended <-chan struct{}) {
 			return
 		case <-ticker.C:
 		}
-		if silent++; c.link.heard.Swap(false) {
+		silent++
+		if c.link.heard.Swap(false) {
 			silent = 0
 		}
 		switch silent {
@@ -113,7 +115,7 @@ func (c *Conn) closeAfter(ctx context.Context, grace time.Duration) (stop func()
 	}
 }
 
-// lost describes a connection that ended with no word on the work.
+// lost returns the error for work whose connection or session ended before its outcome was known.
 func (c *Conn) lost() error {
 	cause := errors.New("the connection dropped")
 	if silence := time.Duration(c.silence.Load()); silence > 0 {
@@ -170,8 +172,8 @@ func (c *Conn) request(channel ssh.Channel, kind string, payload any, what strin
 	return nil
 }
 
-// expectAnswer drops the connection unless stop is called in time. Keepalives
-// do not cover a server that answers them and nothing else.
+// expectAnswer drops the connection unless stop is called in time. A hung server
+// may go on answering keepalives, so those alone would not notice it.
 func (c *Conn) expectAnswer() (stop func()) {
 	timer := time.AfterFunc(c.patience, func() {
 		c.silence.Store(int64(c.patience))

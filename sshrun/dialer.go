@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Each refused login counts toward a lock-out, of everyone behind the same jump host.
+// maxUsers is small because tools such as fail2ban count refused logins, and would ban a jump host for all who use it.
 const maxUsers = 3
 
 // A Dialer logs in to targets. It is safe for concurrent use, and must be closed.

@@ -119,7 +119,8 @@ func (f *Files) do(ctx context.Context, calls func() error) error {
 func (f *Files) Read(ctx context.Context, path string, limit int64) (content []byte, info fs.FileInfo, err error) {
 	err = f.do(ctx, func() error {
 		path := fromHome(path)
-		if info, err = f.client.Stat(path); err != nil {
+		info, err = f.client.Stat(path)
+		if err != nil {
 			return pathError(path, err)
 		}
 		if !info.Mode().IsRegular() {

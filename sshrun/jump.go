@@ -63,7 +63,7 @@ func (d *Dialer) sharedJump(t *Target) *jump {
 		defer close(j.ready)
 		began := time.Now()
 		j.conn, j.err = d.Dial(d.ctx, t)
-		// A refusal stands for the run. A dead host is left alone for a while,
+		// A refused login is not retried in this run. A host that did not answer is not retried for a while,
 		// so that a thousand targets do not each wait out its timeout.
 		if !final(j.err) {
 			j.retryAt = time.Now().Add(4 * time.Since(began))

@@ -38,7 +38,7 @@ type loadedKey struct {
 
 // An Identity says which keys a login should offer.
 type Identity struct {
-	// Files must load. They are offered first, so that an agent's other keys cannot use up the server's patience.
+	// Files must load. They are offered first, so that an agent's other keys cannot use up the server's MaxAuthTries.
 	Files []string
 	// Optional files are offered after the agent's keys, if they exist.
 	Optional []string
@@ -153,10 +153,12 @@ func (k *Keyring) parse(path, passphrase string, ask bool) (ssh.Signer, error) {
 		return nil, errLocked
 	}
 	for range 3 {
-		if passphrase, err = k.Prompt("Passphrase for " + path); err != nil {
+		passphrase, err = k.Prompt("Passphrase for " + path)
+		if err != nil {
 			return nil, err
 		}
-		if signer, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase)); !errors.Is(err, x509.IncorrectPasswordError) {
+		signer, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase))
+		if !errors.Is(err, x509.IncorrectPasswordError) {
 			return signer, err
 		}
 	}
@@ -169,7 +171,8 @@ func (k *Keyring) listAgent() []Key {
 	}
 	const patience = 5 * time.Second
 	k.agentRead = true
-	if k.agent, k.agentErr = net.DialTimeout("unix", k.AgentSocket, patience); k.agentErr != nil {
+	k.agent, k.agentErr = net.DialTimeout("unix", k.AgentSocket, patience)
+	if k.agentErr != nil {
 		return nil
 	}
 	// The agent client has no timeout of its own.

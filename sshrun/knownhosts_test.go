@@ -48,7 +48,8 @@ func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
 		keys, authorities := known.lookup(name)
 		found, _ := exec.Command(keygen, "-F", name, "-f", path).Output() // it fails if it finds nothing
 		for _, line := range lines {
-			key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(line[strings.Index(line, "ssh-ed25519"):]))
+			_, blob, _ := strings.Cut(line, ssh.KeyAlgoED25519)
+			key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(ssh.KeyAlgoED25519 + blob))
 			ours := hasKey(keys, key)
 			if strings.HasPrefix(line, "@") {
 				ours = hasKey(authorities, key)

@@ -10,7 +10,7 @@ import (
 )
 
 // A link is the byte stream under one SSH connection, whatever its route. It
-// records signs of life and of death, which x/crypto/ssh does not report.
+// records whether bytes are arriving and whether it has broken, which x/crypto/ssh does not report.
 type link struct {
 	Stream
 	heard  atomic.Bool // bytes have arrived since the last keepalive tick
@@ -48,7 +48,7 @@ func (l *link) Close() error {
 	return nil
 }
 
-// The rest makes a link a net.Conn. x/crypto/ssh needs the type, and none of these.
+// These methods make a link a net.Conn. x/crypto/ssh requires that type, but does not rely on any of them.
 
 func (*link) LocalAddr() net.Addr              { return new(net.TCPAddr) }
 func (*link) RemoteAddr() net.Addr             { return new(net.TCPAddr) }

@@ -26,7 +26,7 @@ type Key struct {
 	Label string
 }
 
-// errRefused is a login that the server turned down. Dial replaces it with a full account.
+// errRefused is a login that the server turned down. Dial replaces it with an error that says what was tried.
 var errRefused = errors.New("login refused")
 
 // login makes one attempt, on one connection.
@@ -174,7 +174,7 @@ type turnedDown string
 
 func (t turnedDown) Error() string { return string(t) }
 
-// final reports whether a login or a host key was refused, at any hop. Neither is ever tried again.
+// final reports whether a login or a host key was refused, at any hop. Such an error is never retried.
 func final(err error) bool {
 	_, refused := errors.AsType[turnedDown](err)
 	return refused || ResultOf(err).Reason == ReasonHostKey

@@ -105,7 +105,8 @@ func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err 
 				drop[name] = true
 			}
 		}
-		if forgotten = len(drop); forgotten == 0 {
+		forgotten = len(drop)
+		if forgotten == 0 {
 			return nil
 		}
 		content, err := os.ReadFile(p.path)
@@ -168,7 +169,8 @@ func (p *Pins) refresh() error {
 		if name, key := cutPin(line); name != "" {
 			p.keys[name] = append(p.keys[name], key)
 		}
-		if p.partial = !bytes.HasSuffix(line, []byte("\n")); !p.partial {
+		p.partial = !bytes.HasSuffix(line, []byte("\n"))
+		if !p.partial {
 			p.last, p.offset = line, p.offset+int64(len(line))
 		}
 	}

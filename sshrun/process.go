@@ -157,7 +157,7 @@ func (p *process) drain(ctx context.Context) {
 			return
 		case <-time.After(pause):
 		}
-		// A slow reader of ours holds the server back, which must not pass for silence.
+		// If our own writer is slow, flow control pauses the server. That must not be taken for the end of the output.
 		held := p.stdout.busy.Load() || p.stderr.busy.Load()
 		p.conn.roundTrip()
 		now := received()
@@ -199,7 +199,8 @@ func (s *sink) Write(b []byte) (int, error) {
 	defer s.mu.Unlock()
 	s.busy.Store(true)
 	defer s.busy.Store(false)
-	if s.written += int64(len(b)); s.w != nil && s.err == nil {
+	s.written += int64(len(b))
+	if s.w != nil && s.err == nil {
 		_, s.err = s.w.Write(b)
 	}
 	return len(b), nil

@@ -58,7 +58,7 @@ type program struct {
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
 	stdout *os.File
-	// said is stderr, and stdout before SSH's greeting: the SSM plugin prints its errors there.
+	// said holds stderr, and stdout up to SSH's greeting, since some tunnel programs print their errors there.
 	said    tail
 	greeted atomic.Bool
 	exited  chan struct{}
@@ -80,7 +80,8 @@ func startProgram(cmd *exec.Cmd, free func()) (*program, error) {
 	// In a group of its own, its children can be ended too, and Ctrl-C does not
 	// cut the tunnel that is needed to stop the remote command.
 	cmd.SysProcAttr = ownGroup()
-	if p.stdin, err = cmd.StdinPipe(); err == nil {
+	p.stdin, err = cmd.StdinPipe()
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -99,7 +100,7 @@ func (p *program) Read(b []byte) (int, error) {
 	if !p.greeted.Load() {
 		before, _, greeted := bytes.Cut(b[:n], []byte("SSH-"))
 		_, _ = p.said.Write(before)
-		// The greeting is read a byte at a time.
+		// x/crypto/ssh reads the greeting a byte at a time, so "SSH-" may arrive in pieces.
 		p.greeted.Store(greeted || p.said.cutSuffix("SSH-"))
 	}
 	if errors.Is(err, io.EOF) && !p.greeted.Load() {

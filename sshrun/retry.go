@@ -9,7 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// sshd drops connections at random under load, before they cost anything.
+// maxAttempts allows for sshd's MaxStartups, which drops new connections at random under load.
 const maxAttempts = 8
 
 // An opener starts the byte stream to a target, once its route is ready.
@@ -21,7 +21,7 @@ type dropped struct{ error }
 func (e dropped) Unwrap() error { return e.error }
 
 // retry makes attempts until one is not dropped. They share the connect
-// timeout, which stands still while a jump host or a tunnel's queue is awaited.
+// timeout. Time spent waiting for a jump host's login or for a free tunnel does not count against it.
 func retry[T any](ctx context.Context, d *Dialer, t *Target, user string, attempt func(context.Context, opener) (T, error)) (T, error) {
 	d.init()
 	timeout := d.timeoutFor(t)

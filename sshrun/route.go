@@ -74,7 +74,8 @@ func dialTCP(ctx context.Context, t *Target) (Stream, error) {
 		<-ctx.Done() // the socket's timer can fire a moment before the context's
 		err = stall{}
 	}
-	if err = fmt.Errorf("%s: %w", t.hostPort(), err); errors.Is(err, syscall.ECONNRESET) {
+	err = fmt.Errorf("%s: %w", t.hostPort(), err)
+	if errors.Is(err, syscall.ECONNRESET) {
 		err = dropped{err}
 	}
 	return nil, &Error{Unreachable, ReasonConnect, err}

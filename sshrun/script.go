@@ -44,7 +44,8 @@ func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command)
 		return "", fmt.Errorf("copying the script: %w", err)
 	}
 	// A login script may have printed something first.
-	if path = out.lastLine(); !strings.HasPrefix(path, "/") {
+	path = out.lastLine()
+	if !strings.HasPrefix(path, "/") {
 		return "", errors.New("copying the script: the host named no temporary file")
 	}
 	return path, nil

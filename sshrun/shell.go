@@ -75,7 +75,8 @@ func (c *Conn) interact(s Shell) error {
 	} else {
 		err = session.Shell()
 	}
-	if answered(); err != nil {
+	answered()
+	if err != nil {
 		return err
 	}
 	return session.Wait()

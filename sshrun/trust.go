@@ -117,7 +117,7 @@ func (v *verifier) algorithms() []string {
 	return all
 }
 
-// check runs on the connection's goroutine, at login and at each later key exchange.
+// check is the host key callback. x/crypto/ssh calls it at login and again at each later key exchange.
 func (v *verifier) check(_ string, _ net.Addr, shown ssh.PublicKey) error {
 	var err error
 	switch {

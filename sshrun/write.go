@@ -118,7 +118,8 @@ func (f *Files) fill(ctx context.Context, file *sftp.File, c Content, old fs.Fil
 	}
 	mode := c.NewMode
 	if old != nil {
-		if mode = old.Mode() & ModeBits; keepOwner(file, old) != nil {
+		mode = old.Mode() & ModeBits
+		if keepOwner(file, old) != nil {
 			return fmt.Errorf("its owner cannot be kept: %w", fs.ErrPermission)
 		}
 	}

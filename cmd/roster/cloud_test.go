@@ -76,7 +76,7 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 		if in.PrivateIP == "" {
 			h.Listen = "[::1]:0"
 		}
-		port = strconv.Itoa(startHost(ts, h))
+		port = strconv.Itoa(startHost(ts, h, nil))
 	}
 	if port != "" {
 		ports := cmp.Or(ts.Getenv("PORTS"), "conf/config.d/ports.yaml")

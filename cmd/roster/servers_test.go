@@ -21,22 +21,24 @@ import (
 // variable turns web-1 into WEB_1.
 func variable(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 
-// startHost sets $NAME_PORT.
-func startHost(ts *testscript.TestScript, h *sandbox.Host) (port int) {
+// startHost starts h, in place of old if that is not nil, and sets $NAME_PORT.
+func startHost(ts *testscript.TestScript, h, old *sandbox.Host) (port int) {
 	w := worldOf(ts)
 	h.Dir = ts.MkAbs("hosts/" + h.Name)
 	if h.Authorize == nil {
 		h.Authorize = w.key.Accept()
 	}
 	ts.Check(os.MkdirAll(h.Dir, 0o700))
-	if err := h.Start(); err != nil && strings.HasPrefix(h.Listen, "[") {
+	start := h.Start
+	if old != nil {
+		start = func() error { return h.Replace(old) }
+	}
+	if err := start(); err != nil && strings.HasPrefix(h.Listen, "[") {
 		w.Skip("this machine has no IPv6 loopback: ", err)
 	} else {
 		ts.Check(err)
 	}
-	if w.hosts[h.Name] == nil {
-		ts.Defer(func() { w.hosts[h.Name].Close() })
-	}
+	ts.Defer(h.Close)
 	w.hosts[h.Name] = h
 	ts.Setenv(variable(h.Name)+"_PORT", strconv.Itoa(h.Port()))
 	return h.Port()
@@ -57,11 +59,9 @@ func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
 		fmt.Fprintf(ts.Stdout(), "dials=%d logins=%d commands=%d\n", old.Dials.Load(), old.Logins.Load(), old.Commands.Load())
 		return
 	case "restart":
-		old.Close()
 		if _, rekey := k["rekey"]; !rekey {
 			h.Key = old.Key
 		}
-		h.Listen = fmt.Sprint("127.0.0.1:", old.Port())
 	}
 	if file := k["key"]; file != "" {
 		h.Key = readKey(ts, file)
@@ -72,7 +72,7 @@ func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
 	if address, other, ok := strings.Cut(k["sees"], ":"); ok {
 		h.Network = map[string]int{address: worldOf(ts).hosts[other].Port()}
 	}
-	startHost(ts, h)
+	startHost(ts, h, old)
 }
 
 func readKey(ts *testscript.TestScript, file string) ssh.Signer {

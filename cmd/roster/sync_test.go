@@ -58,10 +58,12 @@ func TestSyncUnderFailuresAndKills(t *testing.T) {
 	sources, sourceOf := []string{"us-east-1", "eu-west-1", "acme"}, map[string]string{}
 	launch := func(name string) sandbox.Instance {
 		in := providers.Instance{Driver: "ec2", Account: sandbox.DefaultAccount, ID: fmt.Sprint(1000 + len(sourceOf)), Name: name, State: "running", PrivateIP: "10.0.0.1"}
-		if in.Region = sources[random.IntN(len(sources))]; name == "zz-last" {
+		in.Region = sources[random.IntN(len(sources))]
+		if name == "zz-last" {
 			in.Region = sources[0]
 		}
-		if sourceOf[in.ID] = in.Region; in.Region == "acme" {
+		sourceOf[in.ID] = in.Region
+		if in.Region == "acme" {
 			in.Driver, in.Account, in.Zone = "gce", "acme", "us-east1-b"
 		}
 		return sandbox.Instance{Instance: in}

@@ -36,7 +36,8 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) *screen {
 func (s *screen) await(text string) string {
 	for buf := make([]byte, 4096); !bytes.Contains(s.seen, []byte(text)); {
 		n, err := s.Read(buf)
-		if s.seen = append(s.seen, buf[:n]...); err != nil {
+		s.seen = append(s.seen, buf[:n]...)
+		if err != nil {
 			s.Fatalf("no %q in %q", text, s.seen)
 		}
 	}
@@ -60,7 +61,8 @@ func TestOnATerminal(t *testing.T) {
 		s.await("\x1b[1mraw")
 		must(t, pty.Setsize(s.File, &pty.Winsize{Rows: 50, Cols: 132}))
 		fmt.Fprint(s, `until [ "$(stty size)" = "50 132" ]; do sleep 0.1; done; exit 9`+"\n")
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 9 {
 			t.Errorf("got %s", cmd.ProcessState)
 		}
 	})
@@ -72,7 +74,8 @@ func TestOnATerminal(t *testing.T) {
 		s.await("waiting for box")
 		fmt.Fprint(s, "\x03")
 		s.await("interrupted, and was ended")
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 130 {
 			t.Errorf("got %s", cmd.ProcessState)
 		}
 	})

@@ -18,9 +18,9 @@ func newApplyCommand(o *opener) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply TARGET [TASK...]",
 		Short: "Apply the tasks assigned to hosts",
-		Long: `Apply the tasks assigned to each host. Tasks that are named, as TASK or ENV/TASK,
-are applied in their place, assigned or not. A host's sudo, sudo_user and tty
-settings hold here.`,
+		Long: `Apply the tasks assigned to each host. Tasks that are named, as TASK or
+ENV/TASK, are applied in their place, assigned or not. A host's sudo, sudo_user
+and tty settings hold here.`,
 		Example: `  roster apply 'web-*' --check
   roster apply 'web-*' --canary 1 --batch 25%
   roster apply web-1 nginx`,

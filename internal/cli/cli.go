@@ -24,7 +24,7 @@ type Env struct {
 	Args           []string
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
-	// Interrupts winds the command down at its first signal, and abandons it at the second.
+	// The first signal on Interrupts cancels the command, and the second ends it at once.
 	Interrupts <-chan os.Signal
 	Drivers    []providers.Driver
 	// Version is "" to take it from the build.
@@ -33,7 +33,7 @@ type Env struct {
 	Now func() time.Time
 }
 
-// A process is a command's hold on the terminal and on the way out.
+// A process holds a command's streams, and the clean-ups to run when it exits.
 type process struct {
 	*console.Console
 	// dialling is set once a host may be at work.
@@ -64,7 +64,8 @@ func Main(env Env) int {
 	case <-env.Interrupts:
 		cancel()
 	}
-	// Only hosts at work are worth waiting for. Parsing, or a read from stdin, does not heed ctx.
+	// Some work, such as parsing or a read from stdin, cannot be cancelled. So wait only a
+	// second for the command to end, unless it has remote commands to stop and report.
 	for impatience := time.After(time.Second); ; {
 		select {
 		case err := <-done:

@@ -57,7 +57,8 @@ func newCopyCommand(o *opener, cmd *cobra.Command, prepare func(from, to string)
 		}
 		var mode *fs.FileMode
 		if cmd.Flags().Changed("mode") {
-			if mode, err = units.FileMode(*modeFlag); err != nil {
+			mode, err = units.FileMode(*modeFlag)
+			if err != nil {
 				return err
 			}
 		}

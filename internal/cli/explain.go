@@ -43,7 +43,8 @@ func runExplain(ctx context.Context, out io.Writer, w *workspace) error {
 	if err != nil {
 		return err
 	}
-	if hosts, err = params.Attach(w.config, hosts); err != nil {
+	hosts, err = params.Attach(w.config, hosts)
+	if err != nil {
 		return err
 	}
 	subjects := make([]explain.Subject, len(hosts))

@@ -21,9 +21,9 @@ func newHostkeysCommand(o *opener) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hostkeys [TARGET]",
 		Short: "Pin the host keys that the cloud publishes, or forget pins",
-		Long: `Pin the host keys that instances publish in their EC2 console output or GCE guest
-attributes, so that even the first login is verified. No host is dialled. A
-published key that differs from a pin is reported, and never replaces it.`,
+		Long: `Pin the host keys that instances publish through their cloud, so that even the
+first login is verified. No host is dialled. A published key that differs from
+a pin is reported, and never replaces it.`,
 		Example: `  roster hostkeys
   roster hostkeys --forget web-7`,
 		Args: usage(0, 1, false),

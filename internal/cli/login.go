@@ -14,9 +14,9 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// beforeLogin comes between choosing hosts and dialling them.
+// beforeLogin warns and asks for passwords. Call it once the hosts are chosen, before any is dialled.
 func (o *opener) beforeLogin(ctx context.Context, hosts []*roster.Host) error {
-	if o.flags.demo { // an error, so that -q does not hide it
+	if o.flags.demo { // logged as an error, so that -q does not hide it
 		o.Log.Error("demo: commands really run on this machine, as you, in temporary folders")
 	}
 	if o.flags.askPass {

@@ -49,7 +49,10 @@ func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Write
 	hosts := slices.Concat(found.Hosts, found.Stopped)
 	if opts.all && len(hosts) > 0 {
 		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
-	} else if hosts, err = writer.Usable(found, w.targetGiven); err != nil {
+	} else {
+		hosts, err = writer.Usable(found, w.targetGiven)
+	}
+	if err != nil {
 		return err
 	}
 	if opts.json {

@@ -66,7 +66,8 @@ func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
 	}
 	o.atExit(w.fleet.Close)
 	w.targetGiven = len(args) > 0
-	if w.target, err = o.flags.target(args); err != nil {
+	w.target, err = o.flags.target(args)
+	if err != nil {
 		return nil, err
 	}
 	return w, w.fleet.CheckTarget(w.target)
@@ -101,14 +102,16 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 		// Even with --state-dir, the pins stay with the demo: its hosts have new keys each time.
 		request.Path, w.pinsFile = demo.ConfigDir, filepath.Join(demo.Home, "known_hosts")
 	}
-	if w.config, err = config.Open(request); err != nil {
+	w.config, err = config.Open(request)
+	if err != nil {
 		return nil, err
 	}
 	if o.flags.demo {
 		w.config.Name = "demo" // its path is new each time
 	}
 	o.Log.Debug("config: " + cmp.Or(w.config.Path, "none"))
-	if w.options, err = options.Resolve(flags, w.config.Options); err != nil {
+	w.options, err = options.Resolve(flags, w.config.Options)
+	if err != nil {
 		return nil, err
 	}
 	w.pinsFile = cmp.Or(w.pinsFile, filepath.Join(w.options.StateDir, "known_hosts"))

@@ -22,7 +22,7 @@ func newPingCommand(o *opener) *cobra.Command {
 			return err
 		}
 		// It runs a command, because a login alone does not show that the user may run anything.
-		// That has no reason to take long, but some images take ten seconds to turn a user away.
+		// The timeout is generous because some cloud images sleep ten seconds before they refuse a user.
 		return r.onTarget(cmd.Context(), w, job{work: fleet.Command("exit 0"), mode: report.Statuses, rollout: fleet.Rollout{Timeout: 2 * w.options.ConnectTimeout}})
 	}
 	return cmd

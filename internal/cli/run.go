@@ -76,13 +76,15 @@ func (o runOptions) check(tty bool, rosterFile string) error {
 func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) (err error) {
 	var script []byte
 	if opts.script != "" {
-		if script, err = input.ReadScript(opts.script); err != nil {
+		script, err = input.ReadScript(opts.script)
+		if err != nil {
 			return fmt.Errorf("--script: %w", err)
 		}
 	}
 	var stdin *input.Spool
 	if opts.stdin && !r.dryRun {
-		if stdin, err = input.NewSpool(ctx, r.Stdin); err != nil {
+		stdin, err = input.NewSpool(ctx, r.Stdin)
+		if err != nil {
 			return fmt.Errorf("--stdin: %w", err)
 		}
 		defer stdin.Close()

@@ -51,7 +51,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.maxOutput, "max-output", "keep this `SIZE` of each stream for --fold, --diff and --json")
 }
 
-// check is called before discovery, so that a slip costs no time.
+// check reports flags that contradict each other. It runs before discovery, so that the user does not wait to hear of a typo.
 func (f *runFlags) check() error {
 	switch {
 	case f.fold && f.json || f.diff && f.json:
@@ -84,7 +84,7 @@ func (f *runFlags) mode(fallback report.Mode) report.Mode {
 func (f *runFlags) rollout(j job, hosts int) fleet.Rollout {
 	r := j.rollout
 	r.Canary, r.Pause, r.As = f.canary, time.Duration(f.pause), f.as
-	// Where the hosts' own settings say which of them use sudo, a password for it does not ask for it on all.
+	// --ask-sudo-pass implies --sudo, except in apply, where each host's own sudo setting decides.
 	r.As.Sudo = f.as.Sudo || f.as.SudoUser != "" || f.askSudoPass && !r.HostAs
 	if f.batch.set {
 		r.Batch = max(f.batch.of(hosts), 1)

@@ -72,7 +72,8 @@ func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host
 		return err
 	}
 	if r.askSudoPass {
-		if rollout.As.SudoPassword, err = r.Ask(ctx, "--ask-sudo-pass", "sudo password"); err != nil {
+		rollout.As.SudoPassword, err = r.Ask(ctx, "--ask-sudo-pass", "sudo password")
+		if err != nil {
 			return err
 		}
 	}
@@ -89,7 +90,7 @@ func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host
 
 // follow reports each result, and returns the run's exit status as an error.
 func follow(ctx context.Context, results iter.Seq2[fleet.Result, error], reporter *report.Reporter, stdout *console.Stream) error {
-	// A closed pipe ends the run too, and that is done quietly.
+	// A closed stdout also cancels ctx. That is no Ctrl-C, so it gets no message.
 	stop := context.AfterFunc(ctx, func() {
 		if stdout.Err() == nil {
 			reporter.Say("roster: interrupted: stopping the hosts at work; press Ctrl-C again to leave at once")

@@ -99,9 +99,10 @@ func newScheduleAddCommand(o scheduleOpener) *cobra.Command {
 
 func newScheduleRemoveCommand(o scheduleOpener) *cobra.Command {
 	return &cobra.Command{
-		Use:     "rm TARGET JOB",
-		Short:   "Remove a job from each host of a target",
-		Long:    `Remove a job from each host of a target. A name also selects a host that has left the fleet.`,
+		Use:   "rm TARGET JOB",
+		Short: "Remove a job from each host of a target",
+		Long: `Remove a job from each host of a target. A name also selects a host that has
+left the fleet.`,
 		Example: `  roster schedule rm db-2 backup`,
 		Args:    usage(2, 2, false),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -54,7 +54,7 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 	return cmd
 }
 
-// runTick prints each job that fails, for cron to mail, and unless silent the others too.
+// runTick runs the due jobs and prints those that fail, for cron to mail. Unless silent is set, it prints the others too.
 func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tick schedule.Tick, silent bool) error {
 	status := exitOK
 	tick.Report = func(j *schedule.Job, result fleet.Result) {

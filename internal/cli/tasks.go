@@ -29,7 +29,7 @@ func newTasksCommand(o *opener) *cobra.Command {
 				if len(args) == 0 {
 					return errors.New("--ext-nodes needs a NAME")
 				}
-				// A minion chooses its own id, so that is a name and never a target.
+				// Salt passes a minion's id here, which the minion chose. It is quoted so that it cannot act as a glob or an expression.
 				o.Unattended, targets = true, []string{"L@" + target.Quote(strings.ReplaceAll(args[0], ",", " "))}
 			}
 			w, err := o.open(cmd, targets)

@@ -110,7 +110,8 @@ func (l *loader) provider(name string) *roster.Provider {
 		switch d := s.get(key.Name); {
 		case d == nil:
 		case key.List:
-			if p.Options[key.Name] = l.Strings(d); len(p.Options[key.Name]) == 0 {
+			p.Options[key.Name] = l.Strings(d)
+			if len(p.Options[key.Name]) == 0 {
 				l.Fail(d, "%s is an empty list; fill it, or remove it", key.Name)
 			}
 		case key.Path:
@@ -153,7 +154,7 @@ func (l *loader) profile(name string) *roster.Profile {
 		}
 	}
 	p.Location = t.Location
-	// A profile of config.yaml that states nothing is a base for others, and fits no instance.
+	// A profile in config.yaml with no image, size, location or tag is only there to be extended, so it gets no template.
 	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
 		p.Template = &t
 	}

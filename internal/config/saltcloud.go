@@ -76,7 +76,7 @@ func addSaltDefaults(part *roster.Data, driver providers.Driver) {
 	}
 }
 
-// addGlobalLocation lists the region of the main cloud file too, since in Salt it beats the provider's.
+// addGlobalLocation lists the region of the main cloud file too, because salt-cloud creates instances there in preference to the provider's own.
 func (l *loader) addGlobalLocation(part, global *roster.Data) {
 	regions := &roster.Data{Key: "regions", Kind: roster.List, Items: []*roster.Data{global}, Origin: global.Origin}
 	if own := part.Get("location"); own != nil {
@@ -166,7 +166,7 @@ func (l *loader) saltSection(m *roster.Data, keys []string) *roster.Data {
 		case d.Key == "ssh_gateway_password", d.Key == "ssh_gateway_command":
 			l.warn(d, "%s is ignored; roster logs in to a gateway with a key, and forwards through it", d.Key)
 		default:
-			// Short keys are all near one another.
+			// Any short key is within an edit or two of some setting, so only longer ones are taken for typos.
 			if best, distance := spelling.Nearest(d.Key, settings.Keys()); len(best) >= 8 && distance <= 1+len(best)/11 {
 				l.warn(d, "%q is ignored; did you mean %q?", d.Key, best)
 			}
@@ -192,7 +192,8 @@ func (l *loader) resolve(d *roster.Data) *roster.Data {
 	if driver == nil && profile != "osenv" || driver != nil && driver.Text != "env" {
 		l.Fail(d, "%s cannot be resolved: the sdb profile %q is missing, or its driver is not env", d.Text, profile)
 	}
-	if resolved.Text = os.Getenv(variable); resolved.Text == "" {
+	resolved.Text = os.Getenv(variable)
+	if resolved.Text == "" {
 		l.Fail(d, "%s cannot be resolved: set %s in the environment", d.Text, variable)
 	}
 	return &resolved

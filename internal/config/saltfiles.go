@@ -65,7 +65,8 @@ func (l *loader) saltFile(path, defaultInclude string) *roster.Data {
 // withIncludes follows Salt: included files merge deeply with one another, and
 // then replace whole top-level keys of the file that includes them.
 func (l *loader) withIncludes(file *roster.Data, path string, patterns []string, seen map[string]bool) *roster.Data {
-	if l.Map(file); l.Err != nil {
+	l.Map(file)
+	if l.Err != nil {
 		return nil
 	}
 	var included *roster.Data
@@ -93,7 +94,7 @@ func (l *loader) glob(dir, pattern string) []string {
 	return files
 }
 
-// present treats a null as Salt mostly does: as nothing.
+// present drops null values, which Salt mostly treats as unset.
 func present(d *roster.Data) *roster.Data {
 	if d == nil || d.Kind == roster.Null {
 		return nil
@@ -156,7 +157,7 @@ func (l *loader) addMapNodes(profile *roster.Data) {
 		for _, node := range nodes {
 			entry := l.saltSection(node, nil)
 			entry.Items = append(entry.Items, &roster.Data{Key: "profile", Kind: roster.String, Text: profile.Key, Origin: node.Origin})
-			// An entry in config.yaml stays on top.
+			// The map's settings go first, so that an entry in config.yaml outranks them.
 			l.hosts.addAll([]*roster.Data{entry})
 			parts := l.hosts.parts[entry.Key]
 			l.hosts.parts[entry.Key] = slices.Insert(parts[:len(parts)-1], 0, entry)

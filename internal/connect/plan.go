@@ -37,7 +37,8 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 	logins := make([]Login, len(hosts))
 	for i, h := range hosts {
 		var err error
-		if logins[i], err = p.login(ctx, h); err != nil {
+		logins[i], err = p.login(ctx, h)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", h.Name, err)
 		}
 	}

@@ -67,7 +67,7 @@ func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*sshrun
 	return p.finish(ctx, e, 0)
 }
 
-// finish fills what is still unset, from ~/.ssh/config and then as ssh would. Depth counts the gateways behind e.
+// finish fills what is still unset, from ~/.ssh/config and then as ssh would. Depth counts the gateways between e and the host.
 func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*sshrun.Target, error) {
 	alias := e.Address
 	if e.sshConfig {

@@ -79,7 +79,9 @@ func (s Subject) printFacts(w io.Writer) error {
 		}
 	}
 	line("unreachable", h.Problem)
-	if h.Name != h.BareName {
+	if h.IsAnothersID(h.BareName) {
+		line("renamed", h.BareName+" is, or ends in, the id of another instance")
+	} else if h.Name != h.BareName {
 		line("twin", "another host is also named "+h.BareName)
 	}
 	line("provider", h.Source.Provider)

@@ -7,7 +7,7 @@ import (
 
 var osFacts = []string{"osarch", "os_family", "os", "osfinger"}
 
-// osCommands have names that no fact can have, so their answers are dropped once used.
+// osCommands read what the four os facts are derived from. Their names are not valid fact names, so ReadFacts drops them afterwards.
 var osCommands = []factCommand{
 	{"-release", "cat /etc/os-release || cat /usr/lib/os-release"},
 	{"-machine", "uname -m"},
@@ -53,7 +53,8 @@ func deriveOS(read map[string]string) {
 		version, _, _ = strings.Cut(version, ".")
 	}
 	read["os"], read["os_family"], read["osarch"] = system.os, cmp.Or(system.family, system.os), read["-machine"]
-	if read["osfinger"] = cmp.Or(system.finger, name); version != "" {
+	read["osfinger"] = cmp.Or(system.finger, name)
+	if version != "" {
 		read["osfinger"] += "-" + version
 	}
 	if system.family == "Debian" {

@@ -105,7 +105,8 @@ func (w Writer) Render(hosts []*roster.Host) ([]byte, error) {
 		}
 	}
 	if w.Format == format.JSON || w.Format == format.Ansible {
-		if hosts, err = params.Attach(w.Config, hosts); err != nil {
+		hosts, err = params.Attach(w.Config, hosts)
+		if err != nil {
 			return nil, err
 		}
 	}

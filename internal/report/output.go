@@ -40,7 +40,7 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	}
 	base := filepath.Join(r.OutDir, escape.FileName(name))
 	out.statusFile = base + ".status"
-	_ = os.Remove(out.statusFile) // if this run is killed, no old "ok" must stand
+	_ = os.Remove(out.statusFile) // so that an earlier run's "ok" is not left there if this run is killed
 	var outErr, errErr error
 	out.stdout.file, outErr = os.OpenFile(base+".stdout", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	out.stderr.file, errErr = os.OpenFile(base+".stderr", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -98,7 +98,8 @@ func (l *lineWriter) write(b []byte) {
 	if end > 0 {
 		end += len(l.partial)
 	}
-	if l.partial = append(l.partial, b...); end == 0 && len(l.partial) >= maxLine {
+	l.partial = append(l.partial, b...)
+	if end == 0 && len(l.partial) >= maxLine {
 		end = capped.WholeRunes(l.partial)
 	}
 	var out []byte
@@ -106,7 +107,8 @@ func (l *lineWriter) write(b []byte) {
 		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 		out = append(append(append(out, l.prefix...), escape.Block(string(line))...), '\n')
 	}
-	if l.partial = append(l.partial[:0], l.partial[end:]...); out != nil {
+	l.partial = append(l.partial[:0], l.partial[end:]...)
+	if out != nil {
 		l.emit(out)
 	}
 }

@@ -133,7 +133,7 @@ func (r *Reporter) Close() {
 	r.print(r.Stderr, r.summary())
 }
 
-// print leaves write errors to the streams' owner.
+// print ignores write errors. The caller's streams keep the first one, and report it at the end.
 func (r *Reporter) print(w io.Writer, b []byte) {
 	r.screen.Lock()
 	defer r.screen.Unlock()

@@ -25,7 +25,7 @@ type cause struct {
 	names []string
 }
 
-// particulars are what differs between the messages of hosts that failed alike.
+// particulars match fingerprints, addresses and numbers. They are ignored when hosts are grouped by their error.
 var particulars = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
 
 func (r *Reporter) causes() []*cause {
@@ -59,7 +59,7 @@ func (r *Reporter) causes() []*cause {
 	return causes
 }
 
-// summary ends with the counts, which is where the eye goes.
+// summary lists the causes and then the counts. The counts come last so that they stay on the screen.
 func (r *Reporter) summary() []byte {
 	const maxCauses = 20
 	causes := r.causes()
@@ -113,7 +113,8 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
 	}
 	fmt.Fprintf(b, "\n%s: %s\n", heading, paint(r.ColorErr, bold, names))
 	for _, line := range lines {
-		if line = escape.Line(line); r.Width != nil {
+		line = escape.Line(line)
+		if r.Width != nil {
 			line = wordwrap.WrapString(line, uint(max(r.Width()-3, 40)))
 		}
 		b.WriteString("  " + strings.ReplaceAll(line, "\n", "\n  ") + "\n")

@@ -60,10 +60,36 @@ func (h *Host) Start() (err error) {
 	if err != nil || !address.Addr().IsLoopback() {
 		return errors.New("a sandbox host listens only on loopback")
 	}
-	if h.listener, err = net.Listen("tcp", address.String()); err != nil {
+	h.listener, err = net.Listen("tcp", address.String())
+	if err != nil {
 		return err
 	}
-	if h.closing = make(chan struct{}); h.Key == nil {
+	return h.accept()
+}
+
+// Replace stops old, and starts h on its port. The port is never free in between, or another test could take it.
+func (h *Host) Replace(old *Host) error {
+	if old.Fault == Refuse {
+		defer old.Close()
+		h.Listen = old.listener.Addr().String()
+		return h.Start()
+	}
+	socket, err := old.listener.(*net.TCPListener).File()
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	old.Close()
+	h.listener, err = net.FileListener(socket)
+	if err != nil {
+		return err
+	}
+	return h.accept()
+}
+
+func (h *Host) accept() error {
+	h.closing = make(chan struct{})
+	if h.Key == nil {
 		h.Key = NewKey().Signer
 	}
 	if h.Fault == Refuse {
@@ -116,6 +142,9 @@ func (h *Host) Drop() {
 
 // Close stops the host and its commands.
 func (h *Host) Close() {
+	if closed(h.closing) {
+		return
+	}
 	close(h.closing)
 	h.listener.Close()
 	h.Drop()
@@ -177,7 +206,8 @@ func (h *Host) serve(conn *mutable) {
 
 func (h *Host) config(conn *mutable) *ssh.ServerConfig {
 	verdict := func(ok bool) (*ssh.Permissions, error) {
-		if conn.muted.Store(h.Fault == StallAuth); !ok {
+		conn.muted.Store(h.Fault == StallAuth)
+		if !ok {
 			return nil, errors.New("refused")
 		}
 		return &ssh.Permissions{}, nil

@@ -58,12 +58,14 @@ func (s *session) serve(request ssh.NewChannel) {
 			payload.Text = "exec sh"
 			fallthrough
 		case "exec":
-			if s.host.Commands.Add(1); s.host.Fault == StallExec {
+			s.host.Commands.Add(1)
+			if s.host.Fault == StallExec {
 				continue
 			}
 			then = s.start(payload.Text)
 		}
-		if _ = r.Reply(true, nil); then != nil {
+		_ = r.Reply(true, nil)
+		if then != nil {
 			s.host.serving.Go(then)
 		}
 	}
@@ -74,7 +76,8 @@ func (s *session) serve(request ssh.NewChannel) {
 func (s *session) resize(payload []byte) {
 	var size windowSize
 	_ = ssh.Unmarshal(payload, &size)
-	if s.window = (&pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)}); s.terminal != nil {
+	s.window = &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)}
+	if s.terminal != nil {
 		_ = pty.Setsize(s.terminal, s.window)
 	}
 }
@@ -134,7 +137,8 @@ func (s *session) start(line string) func() {
 // spawn starts cmd in a process group of its own, and returns its stdout and any separate stderr.
 func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 	if s.window != nil {
-		if s.terminal, err = pty.StartWithSize(cmd, s.window); err == nil {
+		s.terminal, err = pty.StartWithSize(cmd, s.window)
+		if err == nil {
 			go func() { _, _ = io.Copy(s.terminal, s.channel) }()
 		}
 		return []*os.File{s.terminal}, err

@@ -25,7 +25,7 @@ const (
 	fileVersion = "1"
 )
 
-// A book is every job of a config folder.
+// A book holds every job of a config folder.
 type book struct {
 	// folders holds the jobs under each name in schedule.d.
 	folders map[string][]*Job

@@ -63,7 +63,8 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	for _, folder := range folders {
 		path := filepath.Join(root, escape.FileName(folder), fileName)
 		var err error
-		if contents[path], err = edited(path, change); err != nil {
+		contents[path], err = edited(path, change)
+		if err != nil {
 			return err
 		}
 	}
@@ -105,12 +106,14 @@ func edited(path string, change func(jobs *yaml.Node)) ([]byte, error) {
 	}
 	jobs := top.Content[keyIndex(top, "jobs")+1]
 	jobs.Kind, jobs.Tag, jobs.Style = yaml.MappingNode, "", 0
-	if change(jobs); len(jobs.Content) == 0 {
+	change(jobs)
+	if len(jobs.Content) == 0 {
 		return nil, nil
 	}
 	content, err := yamlfile.Encode(&document)
 	if err == nil {
-		if _, err = yamlfile.Parse(path, content, yamlfile.MaxSize); err != nil {
+		_, err = yamlfile.Parse(path, content, yamlfile.MaxSize)
+		if err != nil {
 			err = fmt.Errorf("%s: another job refers to this one by an anchor; edit the file by hand", path)
 		}
 	}

@@ -70,7 +70,7 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 			}
 			due = due || !j.next(c.Jobs[j.id()].Since).After(now)
 		}
-		// A job that was added since the book was read is younger than any that was removed.
+		// Drop the clocks of removed jobs, but not recent ones: another process may have just added that job.
 		maps.DeleteFunc(c.Jobs, func(id string, k clock) bool {
 			folder := id[:max(strings.LastIndex(id, "/"), 0)]
 			return !present[id] && s.broken[folder] == nil && now.Sub(k.Seen) > time.Minute

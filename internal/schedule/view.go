@@ -30,7 +30,7 @@ func (s *Scheduler) View(ctx context.Context, selector string, required bool) (*
 		return nil, err
 	}
 	v := &View{Scheduler: s, found: found, all: all.Hosts}
-	// Of a host that has left only the name is known, so only a target of names can select it.
+	// Only the name is known of a host that has left the fleet, so only a target made of names can select it.
 	if t, _ := target.Parse(selector); len(t.Facts)+len(t.Groups) == 0 && !s.SomeProviders {
 		matches, _ := s.Config.Matcher(selector)
 		v.departed = slices.DeleteFunc(s.departed(v.all), func(name string) bool { return !matches(&roster.Host{Name: name, BareName: name}) })

@@ -69,7 +69,8 @@ func ParseGateways(s string) ([]roster.Gateway, error) {
 			n, err := strconv.ParseUint(port, 10, 16)
 			g.Host, g.Port, valid = host, int(n), valid && err == nil && n > 0
 		}
-		if g.Host = strings.Trim(g.Host, "[]"); !valid || !roster.ValidAddress(g.Host) {
+		g.Host = strings.Trim(g.Host, "[]")
+		if !valid || !roster.ValidAddress(g.Host) {
 			return nil, fmt.Errorf("hop %d is not of the form [user@]host[:port]", len(chain)+1)
 		}
 		chain = append(chain, g)
@@ -95,7 +96,8 @@ func TakeRoute(options []string) (route *roster.Route, rest []string, err error)
 			route = new(commandRoute(value))
 		default:
 			route = new(roster.Route)
-			if route.Gateways, err = ParseGateways(value); err != nil {
+			route.Gateways, err = ParseGateways(value)
+			if err != nil {
 				return nil, nil, fmt.Errorf("ProxyJump: %w", err)
 			}
 		}

@@ -85,7 +85,8 @@ func Resolve(path string) (string, error) {
 			}
 			return path, nil
 		}
-		if path = next; !filepath.IsAbs(next) {
+		path = next
+		if !filepath.IsAbs(next) {
 			path = dir + "/" + next
 		}
 	}
@@ -95,7 +96,7 @@ func Resolve(path string) (string, error) {
 // ClearTemporary removes what a killed Replace of path left behind. Call it with a lock held.
 func ClearTemporary(path string) {
 	dir, name := filepath.Split(path)
-	// The random number is long, which tells it from a user's own .roster.yaml1.
+	// Requiring many digits keeps a user's own file, such as .roster.yaml1, from being taken for a temporary one.
 	leftover := regexp.MustCompile(`^\.` + regexp.QuoteMeta(name) + `\d{10,}$`)
 	entries, _ := os.ReadDir(dir + ".")
 	for _, entry := range entries {

@@ -14,7 +14,7 @@ import (
 // Changes lists hosts by name, in natural order. It holds no values, which may be passwords.
 type Changes struct{ Added, Removed, Changed []string }
 
-// compare works on the file's own text, so that it is right with or without a record.
+// compare takes each host's text from the old and the new file. It does not use the record, which may be missing.
 func compare(before, after map[string][]byte) Changes {
 	var c Changes
 	for name, entry := range after {

@@ -77,7 +77,7 @@ func (r *record) update(found *fleet.Found, now time.Time) {
 	r.Sources = slices.DeleteFunc(r.Sources, func(s recordSource) bool { return !found.Failed(s.Source) })
 	stopped := func(in providers.Instance) bool { return in.State != providers.StateRunning }
 	for _, listing := range found.Listings {
-		// Hosts point into the listing, so it is copied and not compacted.
+		// Hosts hold pointers into the listing, so the stopped instances are removed from a copy.
 		if slices.ContainsFunc(listing.Instances, stopped) {
 			listing.Instances = slices.DeleteFunc(slices.Clone(listing.Instances), stopped)
 		}

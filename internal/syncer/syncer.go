@@ -80,7 +80,8 @@ const hookTimeout = 10 * time.Minute
 
 // Run does the sync.
 func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
-	if s.File, err = state.Resolve(s.File); err != nil {
+	s.File, err = state.Resolve(s.File)
+	if err != nil {
 		return outcome, err
 	}
 	if !s.Check {
@@ -105,7 +106,8 @@ func (s Sync) Abandon() (err error) {
 	if s.Check || s.MetricsFile == "" {
 		return nil
 	}
-	if s.File, err = state.Resolve(s.File); err != nil {
+	s.File, err = state.Resolve(s.File)
+	if err != nil {
 		return err
 	}
 	old, _ := os.ReadFile(s.File)
@@ -149,7 +151,7 @@ func (r *run) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// An empty result beside an old file is for guard to refuse.
+	// If there is an old file, an empty result is no error here: guard refuses it below, with a better message.
 	hosts, err := r.Writer.Usable(r.found, r.TargetGiven && len(old) == 0 && !r.Force)
 	if err != nil {
 		return err
@@ -185,8 +187,8 @@ func (r *run) update(ctx context.Context) error {
 	return r.runHook(ctx)
 }
 
-// checkEnvironmentKept matters with no config, where a cloud whose credentials
-// cron lacks would pass for one that the user has taken out.
+// checkEnvironmentKept refuses to drop a cloud that the last sync listed. With no config, the clouds
+// are those whose credentials are in the environment, and cron's environment often lacks some.
 func (r *run) checkEnvironmentKept() error {
 	if r.Writer.Config.Path != "" || r.Force {
 		return nil

@@ -118,7 +118,8 @@ func closingBrace(w word, open int) int {
 		case char{rune: '{'}:
 			depth++
 		case char{rune: '}'}:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -148,7 +149,8 @@ func alternatives(inside word, depth int) ([]string, error) {
 	if m[3] != "" {
 		from, to, spell = int(m[3][0]), int(m[4][0]), func(n int) string { return string(rune(n)) }
 	}
-	if step = max(step, 1); to < from {
+	step = max(step, 1)
+	if to < from {
 		step = -step
 	}
 	count := (to-from)/step + 1

@@ -44,17 +44,20 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	a := &applier{session: s, check: o.Check}
 	// A change also makes steps owed in assigned tasks that this apply leaves out.
 	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned))) }
-	if a.conn, err = s.Conn(ctx); err != nil {
+	a.conn, err = s.Conn(ctx)
+	if err != nil {
 		return err
 	}
 	facts, err := l.ReadFacts(ctx, a.conn, s.Host, s.As)
 	if err != nil {
 		return err
 	}
-	if a.plan, err = l.Plan(refs, facts); err != nil {
+	a.plan, err = l.Plan(refs, facts)
+	if err != nil {
 		return err
 	}
-	if a.owed, err = readOwed(o.StateDir, l.inventory, s.Host); err != nil {
+	a.owed, err = readOwed(o.StateDir, l.inventory, s.Host)
+	if err != nil {
 		return err
 	}
 	if len(a.plan.Actions) == 0 {
@@ -115,9 +118,11 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 	if watches && !slices.Contains(a.owed.Steps, key) {
 		return false, nil
 	}
-	if changed = true; action.unless != "" {
+	changed = true
+	if action.unless != "" {
 		passes, err := a.passes(ctx, action.unless)
-		if changed = !passes; err != nil {
+		changed = !passes
+		if err != nil {
 			return false, err
 		}
 	}

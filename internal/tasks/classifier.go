@@ -53,7 +53,8 @@ func decodeClassifier(tops *roster.Data) (classifier, error) {
 		return c, dec.Err
 	}
 	c.origin, c.workDir = d.Origin, filepath.Dir(d.Origin.File)
-	if c.command, _ = shellquote.Split(dec.String(d)); len(c.command) == 0 {
+	c.command, _ = shellquote.Split(dec.String(d))
+	if len(c.command) == 0 {
 		dec.Want(d, "a program and its arguments, with every quote closed")
 	} else if strings.Contains(c.command[0], "/") {
 		c.command[0] = paths.From(c.workDir, c.command[0])
@@ -100,11 +101,14 @@ func (c classifier) ask(ctx context.Context, name string) (*roster.Data, error) 
 	cmd := exec.CommandContext(ctx, c.command[0], append(slices.Clone(c.command[1:]), name)...)
 	cmd.Dir, cmd.Env = c.workDir, append(os.Environ(), insideClassifier+"="+c.origin.String())
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
-	if err := cmd.Run(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	err := cmd.Run()
+	said := bytes.TrimSpace(stderr.Bytes)
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return nil, fmt.Errorf("no answer within %s", classifierTimeout)
-	} else if said := bytes.TrimSpace(stderr.Bytes); err != nil && len(said) > 0 {
+	case err != nil && len(said) > 0:
 		return nil, fmt.Errorf("%s: %s", err.Error(), said)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	content, err := yamlfile.ReadText("its answer", bytes.NewReader(stdout.Bytes), yamlfile.MaxSize)

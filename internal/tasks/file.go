@@ -19,7 +19,8 @@ const maxDiffSize = 1 << 20
 
 func (a *applier) file(ctx context.Context, action *Action) (changed bool, err error) {
 	if a.files == nil {
-		if a.files, err = a.conn.Files(ctx, a.session.As); err != nil {
+		a.files, err = a.conn.Files(ctx, a.session.As)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -40,7 +41,8 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 			if err := a.prepare(ctx, action.step, temporary); err != nil {
 				return err
 			}
-			// Recorded before the rename: a reload too many is better than one that never comes.
+			// The watching steps are recorded as owed before the file is replaced. If roster is killed
+			// in between, a service is reloaded once too often, which is better than not at all.
 			return a.owed.set(watchers, true)
 		},
 	})

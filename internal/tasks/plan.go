@@ -94,7 +94,8 @@ func (p planner) add(ref Ref, s *step) (err error) {
 	a := Action{Task: ref, step: s, Path: s.file}
 	switch {
 	case s.run != "":
-		if a.command, err = p.renderCommand(s, "run", s.run); err == nil {
+		a.command, err = p.renderCommand(s, "run", s.run)
+		if err == nil {
 			a.unless, err = p.renderCommand(s, "unless", s.unless)
 		}
 	case s.data != "":
@@ -114,11 +115,13 @@ func (p planner) addFiles(a Action) error {
 	for _, file := range files {
 		a := a
 		a.Path, a.Tried = path.Join(a.Path, file.Relative), file.Tried
-		if a.content, err = p.readSource(file.Path, a.step.template); err != nil {
+		a.content, err = p.readSource(file.Path, a.step.template)
+		if err != nil {
 			return err
 		}
 		if a.step.template {
-			if a.content, err = p.render(file.Path, file.Path, string(a.content)); err != nil {
+			a.content, err = p.render(file.Path, file.Path, string(a.content))
+			if err != nil {
 				return err
 			}
 		}
@@ -172,7 +175,8 @@ func (p planner) renderData(s *step) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// check refuses plans that could never come to rest.
+// check refuses a plan that would report a change on every apply: two steps that give one file
+// different content, or a step that watches a file which is written after it.
 func (p planner) check() error {
 	writers := map[string]*Action{}
 	var watchers []*Action

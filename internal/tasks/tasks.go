@@ -51,7 +51,8 @@ func Open(c *config.Config) (*Library, error) {
 		return nil, err
 	}
 	l := &Library{Store: store, dir: c.Dir, inventory: c.Name}
-	if l.classifier, err = decodeClassifier(c.Tops); err != nil {
+	l.classifier, err = decodeClassifier(c.Tops)
+	if err != nil {
 		return nil, err
 	}
 	return l, l.readTop(&c.Config)
@@ -137,7 +138,8 @@ func (s *step) decodeFile(dec *yamlfile.Decoder, d *roster.Data) {
 	}
 	if mode := d.Get("mode"); mode != nil {
 		var err error
-		if s.mode, err = units.FileMode(dec.String(mode)); err != nil {
+		s.mode, err = units.FileMode(dec.String(mode))
+		if err != nil {
 			dec.Fail(mode, "%w", err)
 		}
 	}

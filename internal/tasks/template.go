@@ -29,7 +29,7 @@ var functions = template.FuncMap{
 		v, err := required(v)
 		return shellescape.Quote(fmt.Sprint(v)), err
 	},
-	// A false or a zero is a value that somebody chose, so it stands.
+	// Unlike in Helm, false and 0 do not get the default: somebody set them on purpose.
 	"default": func(fallback, v any) any {
 		if v == nil || v == "" {
 			return fallback
@@ -84,7 +84,8 @@ func adjust(node parse.Node) {
 			}
 		}
 	case *parse.ActionNode:
-		if adjust(n.Pipe); len(n.Pipe.Decl) == 0 {
+		adjust(n.Pipe)
+		if len(n.Pipe.Decl) == 0 {
 			n.Pipe.Cmds = append(n.Pipe.Cmds, call("required", n.Pos))
 		}
 	case *parse.IfNode:
@@ -97,7 +98,8 @@ func adjust(node parse.Node) {
 		for i, cmd := range n.Cmds {
 			feedsDefault := isDefault(cmd) || len(cmd.Args) == 1 && i+1 < len(n.Cmds) && isDefault(n.Cmds[i+1])
 			for j, arg := range cmd.Args {
-				if adjust(arg); feedsDefault {
+				adjust(arg)
+				if feedsDefault {
 					cmd.Args[j] = lenient(arg)
 				}
 			}

@@ -61,7 +61,7 @@ func (dec *Decoder) Keys(d *roster.Data, known ...string) {
 
 // Unknown records that d's key is not one of those known.
 func (dec *Decoder) Unknown(d *roster.Data, known []string) {
-	// In {key:secret} and {key=secret} the value is part of the key.
+	// With the space forgotten, as in {key:secret}, the value becomes part of the key. Cut it off, since it may be a secret.
 	if i := strings.IndexAny(d.Key, ":= "); i > 0 && d.Kind == roster.Null {
 		dec.Fail(d, "%q needs a colon and a space after it", d.Key[:i])
 	}

@@ -31,7 +31,7 @@ func Entries[T any](name string, text []byte, limit int, convert func(*roster.Da
 }
 
 func inPieces[T any](name string, text []byte, convert func(*roster.Data) T) (results []T, ok bool) {
-	// A document marker or a merge key reaches across pieces and breaks none of them.
+	// A document marker or a merge key changes the meaning of other pieces without making any fail to parse, so look for them first.
 	if len(text) <= pieceSize || bytes.Contains(text[pieceSize/2:], []byte("\n---")) || bytes.Contains(text, []byte("\n...")) || bytes.Contains(text, []byte("\n<<")) {
 		return nil, false
 	}

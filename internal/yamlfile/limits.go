@@ -13,7 +13,8 @@ func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
 	}
 	e, known := c.extents[n]
 	if !known {
-		if e.size = len(n.Value) + 1; n.Kind != yaml.ScalarNode {
+		e.size = len(n.Value) + 1
+		if n.Kind != yaml.ScalarNode {
 			e.levels = 1
 		}
 	}
@@ -28,7 +29,8 @@ func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
 		if err != nil {
 			return e, err
 		}
-		if e = (extent{e.size + inner.size, max(e.levels, inner.levels+1)}); e.size > c.limit {
+		e = extent{e.size + inner.size, max(e.levels, inner.levels+1)}
+		if e.size > c.limit {
 			return e, c.origin(child).Errorf("with its aliases expanded, the file is past the limit of %d MiB", c.limit>>20)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 // HostKeys implements providers.HostKeyPublisher from what cloud-init printed on the console.
 func (a *account) HostKeys(ctx context.Context, in providers.Instance) ([]string, error) {
-	// The stored output lags a launch by minutes; the latest exists on Nitro alone.
+	// The stored console output lags a launch by minutes. The latest output does not, but only Nitro instances have it.
 	for _, latest := range []*bool{nil, aws.Bool(true)} {
 		out, err := a.api(in.Region).console(ctx, &awsec2.GetConsoleOutputInput{InstanceId: &in.ID, Latest: latest})
 		if api, ok := errors.AsType[smithy.APIError](err); ok && api.ErrorCode() == "UnsupportedOperation" {

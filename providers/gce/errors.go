@@ -60,7 +60,7 @@ func transient(err error) bool {
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// throttled reads the reason, because Compute reports rate limits as 403.
+// throttled looks at the error's reason and not only its status, because Compute reports rate limits as 403.
 func throttled(api *googleapi.Error) bool {
 	return api.Code == http.StatusTooManyRequests || slices.ContainsFunc(api.Errors, func(item googleapi.ErrorItem) bool {
 		return item.Reason == "rateLimitExceeded" || item.Reason == "userRateLimitExceeded"

@@ -41,7 +41,8 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 	if len(projects) == 0 {
 		id, _ := s.creds.ProjectID(ctx) // an error leaves it empty, which is reported below
 		quota, _ := s.creds.QuotaProjectID(ctx)
-		if id = cmp.Or(os.Getenv("GOOGLE_CLOUD_PROJECT"), os.Getenv("CLOUDSDK_CORE_PROJECT"), id, quota); id == "" {
+		id = cmp.Or(os.Getenv("GOOGLE_CLOUD_PROJECT"), os.Getenv("CLOUDSDK_CORE_PROJECT"), id, quota)
+		if id == "" {
 			return nil, configError("no GCP project is set", "set projects in the provider, or GOOGLE_CLOUD_PROJECT")
 		}
 		projects = []string{id}

@@ -55,12 +55,13 @@ func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Inst
 			}
 			instances = p.appendInstances(instances, list.GetInstances())
 		}
-		if token = page.GetNextPageToken(); token == "" {
+		token = page.GetNextPageToken()
+		if token == "" {
 			return instances, nil
 		}
 		if pages == aggregatedPages {
 			all, err := p.listEveryZone(ctx, zones, filter)
-			// Zones need their own permission, and a policy may bar some: then go on paging.
+			// Listing by zone needs another permission, and a policy may bar some zones. If it fails, go on with the aggregated list.
 			if !errors.Is(err, providers.ErrDenied) && !errors.Is(err, errNotFound) {
 				return all, err
 			}
@@ -102,7 +103,8 @@ func (p *project) listEveryZone(ctx context.Context, zones map[string]bool, filt
 		for _, zone := range page.GetItems() {
 			zones[zone.GetName()] = true
 		}
-		if token = page.GetNextPageToken(); token == "" {
+		token = page.GetNextPageToken()
+		if token == "" {
 			return p.listZones(ctx, slices.Sorted(maps.Keys(zones)), filter)
 		}
 	}
@@ -128,7 +130,8 @@ func (p *project) listZones(ctx context.Context, zones []string, filter *string)
 					return unreachable([]string{zone})
 				}
 				lists[i] = p.appendInstances(lists[i], page.GetItems())
-				if token = page.GetNextPageToken(); token == "" {
+				token = page.GetNextPageToken()
+				if token == "" {
 					return nil
 				}
 			}
@@ -140,7 +143,7 @@ func (p *project) listZones(ctx context.Context, zones []string, filter *string)
 	return slices.Concat(lists...), nil
 }
 
-// missingZones finds what an HTTP 200 may have left out.
+// missingZones finds the zones that a reply marks as unreachable. The API still answers 200 then, without their instances.
 func missingZones(page *computepb.InstanceAggregatedList) error {
 	var zones []string
 	for _, scope := range page.GetUnreachables() {

@@ -16,7 +16,7 @@ func (p *project) Tunnel(ctx context.Context, kind string, in providers.Instance
 	if kind != "iap" {
 		return providers.Program{}, configError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
 	}
-	// gcloud has a login of its own, which need not be this provider's.
+	// gcloud would use its own login, which may be another account's, so it is given this provider's credentials.
 	identity := "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=" + p.options.KeyFile
 	if p.options.KeyFile == "" || p.creds.JSON() == nil {
 		token, err := p.creds.Token(ctx)

@@ -12,7 +12,7 @@ import (
 // ansibleNames holds the names of an inventory's hosts and groups.
 //
 // In an Ansible pattern, a host's name hides a group of the same name. Whoever
-// can tag an instance chooses its name, so it is the instance that gives way.
+// can tag an instance chooses its name, so the instance is renamed and the group keeps its name.
 type ansibleNames struct {
 	hosts   []*roster.Host
 	renamed map[*roster.Host]string

@@ -38,7 +38,8 @@ func Index(content []byte) (hosts map[string][]byte, ok bool) {
 					name = unquoted
 				}
 			}
-			if offset += len(line); name != "" {
+			offset += len(line)
+			if name != "" {
 				hosts[name] = bytes.TrimRight(body[start:offset], ",\n")
 			}
 		}

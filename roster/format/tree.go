@@ -11,7 +11,7 @@ import (
 // A tree is a map under construction. Its setters leave out what is unset.
 type tree struct {
 	roster.Data
-	slab []roster.Data // of the items, since one allocation for each would dominate a large roster
+	slab []roster.Data // holds the items in one allocation; one for each would be most of the cost of a large roster
 }
 
 // newTree returns a map with room for about that many items.
