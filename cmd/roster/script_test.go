@@ -113,6 +113,7 @@ func setUp(env *testscript.Env) error {
 var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"status":  cmdStatus,
 	"await":   cmdAwait,
+	"build":   cmdBuild,
 	"expand":  cmdExpand,
 	"fields":  cmdFields,
 	"key":     cmdKey,
@@ -134,7 +135,8 @@ func cmdStatus(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(got) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
 }

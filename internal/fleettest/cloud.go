@@ -1,0 +1,104 @@
+package fleettest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+// A Cloud is a driver called "fake", whose instances are in memory. It links no
+// SDK, so tests that use it build quickly. It is safe for concurrent use.
+type Cloud struct {
+	mu        sync.Mutex
+	instances []providers.Instance
+	failures  map[string]error // by region
+	queries   []providers.Query
+	published map[string][]string // by instance id
+}
+
+// Regions are those of every account. An instance is in the first unless it says otherwise.
+var Regions = []string{"north", "south"}
+
+// Driver returns the driver. Each provider of it has the one account "acme".
+func (c *Cloud) Driver() providers.Driver {
+	return providers.Driver{
+		Name: "fake", IDs: providers.IDShape{Prefix: "id", Digits: "0123456789"},
+		Open: func(context.Context, providers.Config) ([]providers.Account, error) {
+			return []providers.Account{{Name: "acme", ID: "acme", Provider: account{c}}}, nil
+		},
+	}
+}
+
+// Add launches an instance, fills in what it leaves out, and returns its id: id1, id2 and so on.
+func (c *Cloud) Add(in providers.Instance) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	in.ID, in.Driver, in.Account = fmt.Sprint("id", len(c.instances)+1), "fake", "acme"
+	in.Region, in.State, in.PrivateIP = cmp.Or(in.Region, Regions[0]), cmp.Or(in.State, providers.StateRunning), cmp.Or(in.PrivateIP, "127.0.0.1")
+	c.instances = append(c.instances, in)
+	return in.ID
+}
+
+// Change changes the instances of a name.
+func (c *Cloud) Change(name string, change func(*providers.Instance)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range c.instances {
+		if c.instances[i].Name == name {
+			change(&c.instances[i])
+		}
+	}
+}
+
+// Fail makes a region's listings fail with err or, with nil, succeed again.
+func (c *Cloud) Fail(region string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failures == nil {
+		c.failures = map[string]error{}
+	}
+	c.failures[region] = err
+}
+
+// Publish sets the host keys that an instance has published.
+func (c *Cloud) Publish(id string, keys ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.published == nil {
+		c.published = map[string][]string{}
+	}
+	c.published[id] = keys
+}
+
+// TakeQueries returns the listings that were asked for since the last call.
+func (c *Cloud) TakeQueries() []providers.Query {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	queries := c.queries
+	c.queries = nil
+	return queries
+}
+
+type account struct{ *Cloud }
+
+func (account) Regions(context.Context) ([]string, error) { return Regions, nil }
+
+func (a account) List(_ context.Context, q providers.Query) ([]providers.Instance, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.queries = append(a.queries, q)
+	if err := a.failures[q.Region]; err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(a.instances), func(in providers.Instance) bool { return in.Region != q.Region }), nil
+}
+
+func (a account) HostKeys(_ context.Context, in providers.Instance) ([]string, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.published[in.ID], a.failures[in.Region]
+}

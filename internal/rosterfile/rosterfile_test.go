@@ -1,0 +1,59 @@
+package rosterfile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/roster"
+)
+
+// read describes each host of a roster as NAME=USER@ADDRESS:PORT, followed by the warnings.
+func read(text string) (string, error) {
+	var hosts, warnings []string
+	entries, err := Read(strings.NewReader(text), "file", "", func(message string) { warnings = append(warnings, message) })
+	if err != nil {
+		return "", err
+	}
+	inventory, err := new(roster.Config).ResolveEntries(entries)
+	if err != nil {
+		return "", err
+	}
+	all, err := inventory.Select("*", nil)
+	for _, h := range all.Hosts {
+		hosts = append(hosts, fmt.Sprintf("%s=%s@%s:%d%s", h.BareName, h.User(), h.Address, h.Port, h.Fact("instance_id")))
+	}
+	return strings.Join(append(hosts, warnings...), " "), err
+}
+
+func TestRead(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: h":                               "a=root@h:0[]",
+		"\ufeffa: me@h\r\nb:\r\n  port: '2'": "a=me@h:0[] b=root@b:2[]",
+		`{"a": {"host": "h", "user": "u"}}`:  "a=u@h:0[]",
+		"a: {host: h, minion_opts: {grains: {cloud: {instance_id: i-1}}}}":     "a=@h:0[i-1]",
+		"a-i-1: {host: h, minion_opts: {grains: {cloud: {instance_id: i-1}}}}": "a=@h:0[i-1]",
+		`{"version": 1, "hosts": [{"name": "a", "address": "h", "port": 22}]}`: "a=@h:0[]",
+		"a:\nb: h":     "b=root@h:0[] file:1: a is skipped: its entry is empty",
+		"a: {hots: h}": `a=root@a:0[] file:1: "hots" means nothing to salt-ssh; did you mean "host"?`,
+	} {
+		if got, err := read(text); got != want {
+			t.Errorf("%q: got %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
+func TestMistakesNameTheirCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"a:\nhost: h":                   "file:2: host belongs inside a host's entry",
+		"providers: {p: {driver: x}}":   "looks like a config",
+		"a: {host: -oProxyCommand=x}":   "file:1: host must be",
+		"{% for a in b %}\n":            "render the file",
+		"# Written by roster.\nall:\n":  "only writes",
+		`{"version": 2, "hosts": [{}]}`: "version",
+	} {
+		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}

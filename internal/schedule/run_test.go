@@ -1,0 +1,83 @@
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudroster/roster/internal/fleettest"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+var start2030 = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func openAt(w *fleettest.World, hours int) *Scheduler {
+	now := start2030.Add(time.Duration(hours) * time.Hour)
+	s, err := Open(Options{Fleet: w.Open(), Config: w.Config(), StateDir: w.StateDir, Now: func() time.Time { return now }, Log: w.Log})
+	w.Check(err)
+	return s
+}
+
+// wantTick runs the jobs that are due some hours after the start.
+func wantTick(t *testing.T, w *fleettest.World, hours int, want string) {
+	t.Helper()
+	var ran []string
+	_, err := openAt(w, hours).Run(t.Context(), Tick{
+		BeforeLogin: func(context.Context, []*roster.Host) error { return nil },
+		Report:      func(j *Job, r fleet.Result) { ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status)) },
+	})
+	slices.Sort(ran)
+	if got := strings.Join(ran, " "); got != want || err != nil {
+		t.Fatalf("after %d hours got %q, %v; want %q", hours, got, err, want)
+	}
+}
+
+func TestAJobRunsOnceEachTimeItIsDue(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.StartWith("b", sandbox.Refuse)
+	w.Write("config.d/jobs.yaml", "schedules: {job: {target: '*', every: 2h, command: 'true'}}")
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 1, "")
+	if asked := w.TakeQueries(); len(asked) > 0 {
+		t.Errorf("with nothing due, the cloud was asked: %v", asked)
+	}
+	wantTick(t, w, 2, "a/job=ok b/job=unreachable")
+	wantTick(t, w, 3, "")
+	wantTick(t, w, 100, "a/job=ok b/job=unreachable")
+	wantTick(t, w, 100, "")
+}
+
+func TestAHostsOwnJobWinsAndFollowsItsID(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	w.Write("config.d/jobs.yaml", "schedules: {job: {target: '*', every: 1h, command: 'true'}}")
+	own := &Job{Name: "job", Every: "1h", Command: "false"}
+	w.Check(own.Check())
+	_, err := openAt(w, 0).Add(t.Context(), "id1", own)
+	w.Check(err)
+	wantTick(t, w, 0, "")
+	w.Change("a", func(in *providers.Instance) { in.Name = "renamed" })
+	w.Change("b", func(in *providers.Instance) { in.Name = "a" })
+	wantTick(t, w, 1, "a/job=ok renamed/job=failed")
+}
+
+func TestABrokenFileStopsOnlyItsOwnHost(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	w.Write("config.d/jobs.yaml", "schedules: {job: {target: '*', every: 1h, command: 'true'}}")
+	w.Write("schedule.d/a/_schedule.yaml", "jobs: [")
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 1, "b/job=ok")
+	if err := openAt(w, 1).Broken(); err == nil || !strings.Contains(err.Error(), "no job of a runs") {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,61 @@
+package tasks
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/fleettest"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// apply returns the status of each step on the host "web".
+func apply(w *fleettest.World, check bool) string {
+	library, err := Open(w.Config())
+	w.Check(err)
+	work := func(ctx context.Context, s *fleet.Session) error {
+		return library.Apply(ctx, s, ApplyOptions{Check: check, StateDir: w.StateDir})
+	}
+	var statuses []string
+	for _, step := range w.Run(w.Open(), "web", work, fleet.Rollout{})[0].Steps {
+		statuses = append(statuses, step.Status)
+	}
+	return strings.Join(statuses, ", ")
+}
+
+func TestAStepStaysOwedUntilItPasses(t *testing.T) {
+	w := fleettest.New(t)
+	home := w.Start("web").Dir
+	w.Write("top.yaml", "base: {'*': [app]}")
+	w.Write("files/default/conf", "one")
+	w.Write("tasks/base/app.yaml", "- {file: ~/conf, source: conf}\n- {run: test -e ready, when_changed: ~/conf}\n- {run: touch last, unless: test -e last}")
+	want := func(check bool, statuses string) {
+		t.Helper()
+		if got := apply(w, check); got != statuses {
+			t.Fatalf("got %s, want %s", got, statuses)
+		}
+	}
+	want(true, "would change, would change, would change")
+	want(false, "changed, failed, not run")
+	w.Check(os.WriteFile(filepath.Join(home, "ready"), nil, 0o600))
+	want(false, "unchanged, changed, changed")
+	want(false, "unchanged, unchanged, unchanged")
+}
+
+func TestAssignedFollowsTheTopFileAndTheClassifier(t *testing.T) {
+	w := fleettest.New(t)
+	w.Add(providers.Instance{Name: "web", Tags: map[string]string{"Role": "app"}})
+	w.Write("top.yaml", "base:\n  '*': [a]\n  db: [no]\n  'w.b': [match: pcre, b]\n  tag.Role=app: [c, a]\nother:\n  id1: [d]\n")
+	for mode, want := range map[string]string{"extend": "[base/a base/b base/c other/d base/web]", "first": "[base/web base/a base/b base/c other/d]", "only": "[base/web]"} {
+		w.Write("config.d/tops.yaml", fmt.Sprintf(`tops: {mode: %s, command: 'printf "classes: [%%s]"'}`, mode))
+		library, err := Open(w.Config())
+		w.Check(err)
+		if got, err := library.Assigned(t.Context(), w.Select(w.Open(), "web")[0]); fmt.Sprint(got) != want {
+			t.Errorf("%s: got %v, %v", mode, got, err)
+		}
+	}
+}

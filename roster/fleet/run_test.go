@@ -1,0 +1,192 @@
+package fleet_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/cloudroster/roster/internal/fleettest"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func TestEveryHostGetsOneResultWithItsOutput(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	w.StartWith("c", sandbox.Refuse)
+	w.StartWith("d", sandbox.ResetOutput)
+	results := w.Run(w.Open(), "*", fleet.Command(`echo $HOSTNAME $V; echo err >&2; [ $HOSTNAME = a ]`, "V=x"), fleet.Rollout{})
+	if got := fleettest.Statuses(results); got != "a=ok b=failed c=unreachable d=lost" {
+		t.Error(got)
+	}
+	if b := results[1]; string(b.Stdout) != "b x\n" || string(b.Stderr) != "err\n" || b.Exit != 1 {
+		t.Errorf("b gave %q, %q and exit %d", b.Stdout, b.Stderr, b.Exit)
+	}
+}
+
+func TestWavesStopAtAFailure(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	last := w.Start("c")
+	f, work := w.Open(), fleet.Command(`[ $HOSTNAME != b ]`)
+	if got := fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1})); got != "a=ok b=failed c=skipped" || last.Dials.Load() != 0 {
+		t.Errorf("%s, and c was dialled %d times", got, last.Dials.Load())
+	}
+	if got := fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(1)})); got != "a=ok b=failed c=ok" {
+		t.Error(got)
+	}
+	logins, err := f.Plan(t.Context(), w.Select(f, "*"), fleet.Rollout{Canary: 1})
+	w.Check(err)
+	if got := []int{logins[0].Wave, logins[1].Wave, logins[2].Wave}; !slices.Equal(got, []int{1, 2, 2}) {
+		t.Errorf("the plan's waves are %v", got)
+	}
+}
+
+func TestWorkCanLogInAgain(t *testing.T) {
+	w := fleettest.New(t)
+	h := w.Start("a")
+	twice := func(ctx context.Context, s *fleet.Session) error {
+		err := fleet.Command("echo one")(ctx, s)
+		s.Disconnect()
+		return errors.Join(err, fleet.Command("echo two")(ctx, s))
+	}
+	if r := w.Run(w.Open(), "a", twice, fleet.Rollout{})[0]; r.Err != nil || string(r.Stdout) != "one\ntwo\n" || h.Logins.Load() != 2 {
+		t.Errorf("got %q, %v after %d logins", r.Stdout, r.Err, h.Logins.Load())
+	}
+}
+
+func TestConnectionsOutliveARunOnlyIfAsked(t *testing.T) {
+	for keep, want := range map[bool]int64{false: 3, true: 1} {
+		w := fleettest.New(t)
+		h := w.Start("a")
+		f := w.Open(func(o *fleet.Options) { o.KeepConnections = keep })
+		for range 3 {
+			w.Check(w.Run(f, "a", fleet.Command("true"), fleet.Rollout{})[0].Err)
+		}
+		if got := h.Logins.Load(); got != want {
+			t.Errorf("with KeepConnections %t, there were %d logins", keep, got)
+		}
+	}
+}
+
+func TestTimeoutAndHealthAreStages(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	f := w.Open()
+	if r := w.Run(f, "a", fleet.Command("sleep 600"), fleet.Rollout{Timeout: 50 * time.Millisecond})[0]; r.Status != sshrun.Timeout {
+		t.Errorf("got %s: %v", r.Status, r.Err)
+	}
+	// The check passes at its third try.
+	health := &sshrun.Health{Command: sshrun.Command{Line: `echo >> tries; [ $(wc -l < tries) -ge 3 ]`}, Interval: time.Millisecond}
+	w.Check(w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0].Err)
+	health = &sshrun.Health{Command: sshrun.Command{Line: "false"}, Timeout: 50 * time.Millisecond}
+	if r := w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0]; !errors.Is(r.Err, sshrun.ErrHealth) {
+		t.Errorf("got %s: %v", r.Status, r.Err)
+	}
+}
+
+func TestResultsAreRecordedAsTheyCome(t *testing.T) {
+	w := fleettest.New(t)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		w.Start(name)
+	}
+	f, other := w.Open(), w.Open()
+	var failed, lost []string
+	work := func(_ context.Context, s *fleet.Session) error {
+		switch s.Host.Name {
+		case "b":
+			return errors.New("no")
+		case "c": // what another process would read if this one were killed now
+			failed, lost = roster.Names(w.Select(other, "@failed")), roster.Names(w.Select(other, "@lost"))
+		}
+		return nil
+	}
+	w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(9), Record: true})
+	if !slices.Equal(failed, []string{"b", "d"}) || !slices.Equal(lost, []string{"c"}) {
+		t.Errorf("while c was at work, @failed was %q and @lost %q", failed, lost)
+	}
+	if got := roster.Names(w.Select(other, "@failed or @lost")); !slices.Equal(got, []string{"b"}) {
+		t.Errorf("afterwards they are %q", got)
+	}
+}
+
+func TestLeavingTheLoopStopsTheRun(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	f, started, stopped := w.Open(), make(chan struct{}), false
+	work := func(ctx context.Context, s *fleet.Session) error {
+		if s.Host.Name == "a" {
+			<-started
+			return nil
+		}
+		close(started)
+		<-ctx.Done()
+		stopped = true
+		return ctx.Err()
+	}
+	for _, err := range f.Run(t.Context(), w.Select(f, "*"), work, fleet.Rollout{}) {
+		w.Check(err)
+		break
+	}
+	if !stopped {
+		t.Error("the loop ended before the other host's work did")
+	}
+}
+
+func TestOutputThatCannotBeSavedFailsItsHost(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	full := errors.New("disk full")
+	rollout := fleet.Rollout{Output: func(int) (fleet.Output, error) {
+		return fleet.Output{Close: func(fleet.Result) error { return full }}, nil
+	}}
+	if r := w.Run(w.Open(), "a", fleet.Command("true"), rollout)[0]; r.Status != sshrun.Failed || !errors.Is(r.Err, full) {
+		t.Errorf("got %s: %v", r.Status, r.Err)
+	}
+}
+
+func TestARunThatCannotBeginYieldsOnlyAnError(t *testing.T) {
+	w := fleettest.New(t)
+	h := w.Start("a")
+	closed, keyless := w.Open(), w.Open()
+	hosts := w.Select(closed, "a")
+	closed.Close()
+	w.Write("key", "not a key")
+	for want, f := range map[string]*fleet.Fleet{"closed": closed, "private key": keyless} {
+		var errs []error
+		for _, err := range f.Run(t.Context(), hosts, fleet.Command("true"), fleet.Rollout{}) {
+			errs = append(errs, err)
+		}
+		if len(errs) != 1 || errs[0] == nil || !strings.Contains(errs[0].Error(), want) || h.Dials.Load() != 0 {
+			t.Errorf("got %v after %d dials, want %q", errs, h.Dials.Load(), want)
+		}
+	}
+}
+
+func TestRunsMayOverlap(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	f := w.Open(func(o *fleet.Options) { o.KeepConnections = true })
+	var runs sync.WaitGroup
+	for i := range 8 {
+		runs.Go(func() {
+			for _, r := range w.Run(f, "*", fleet.Command(fmt.Sprint("echo ", i)), fleet.Rollout{}) {
+				if string(r.Stdout) != fmt.Sprintln(i) {
+					t.Errorf("run %d got %q, %v", i, r.Stdout, r.Err)
+				}
+			}
+		})
+	}
+	runs.Wait()
+}
