@@ -9,7 +9,6 @@ import (
 	"github.com/cloudroster/roster/internal/target"
 )
 
-// A nameSet holds the groups that a target may name.
 type nameSet map[string]bool
 
 func (c *Config) groupNames() nameSet {

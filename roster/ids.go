@@ -2,6 +2,7 @@ package roster
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/providers"
@@ -14,25 +15,25 @@ import (
 type idIndex struct {
 	shapes []providers.IDShape
 	listed map[string]bool
-	// borrowed are the names of the hosts that are named after another's id.
-	borrowed map[string]bool
+	// machines are the configured machines' names, which never mean an instance by its id.
+	machines map[string]bool
 }
 
 // indexIDs tells each host which words are ids. It needs every listed host,
 // running or not, and must come before any of them is matched against a name.
 func (c *Config) indexIDs(hosts []*Host) {
-	x := &idIndex{shapes: c.IDShapes, listed: make(map[string]bool, len(hosts)), borrowed: map[string]bool{}}
+	x := &idIndex{shapes: c.IDShapes, listed: make(map[string]bool, len(hosts)), machines: map[string]bool{}}
 	for _, h := range hosts {
 		h.ids = x
 		if h.Instance != nil {
 			x.listed[h.Instance.ID] = true
+		} else {
+			x.machines[h.Name] = true
 		}
 	}
 	for _, h := range hosts {
-		if id := x.idIn(h.BareName); id != "" && id != h.InstanceID() {
-			x.borrowed[h.BareName] = true
-			h.impostor = h.Instance != nil
-		}
+		id := x.idIn(h.BareName)
+		h.impostor = h.Instance != nil && id != "" && id != h.Instance.ID
 	}
 }
 
@@ -54,17 +55,35 @@ func (h *Host) InstanceID() string { return h.Identity().ID }
 
 // AnswersTo reports whether word, written as a literal name, means the host.
 //
-// An instance answers to its name, its id and NAME-ID. There NAME may be a name
-// that it has since lost, unless the whole word is now the name of some other
-// host, as "backup-of-i-0abc" might be: the writer may have meant either, so it means neither.
+// An instance answers to its name, to its id, and to NAME-ID with any NAME,
+// so that what was written before a rename still means it afterwards.
 func (h *Host) AnswersTo(word string) bool {
 	switch {
 	case h.Instance == nil:
 		return word == h.Name
 	case word == h.SharedName(), word == h.Instance.ID, word == h.Key():
 		return true
+	case h.ids == nil: // the host is from no inventory
+		return strings.HasSuffix(word, "-"+h.Instance.ID)
 	}
-	return h.ids != nil && h.ids.idIn(word) == h.Instance.ID && !h.ids.borrowed[word]
+	return h.ids.idIn(word) == h.Instance.ID && !h.ids.machines[word]
+}
+
+// contested returns the words that mean one instance by an old NAME-ID, and are also the name
+// of another. Whoever types "copy-of-i-0abc" may well mean the instance that is called so.
+func contested(words []string, hosts []*Host) []string {
+	impostors := map[string]bool{}
+	for _, h := range hosts {
+		if h.impostor {
+			impostors[h.BareName] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		byOldName := func(h *Host) bool {
+			return h.AnswersTo(word) && word != h.SharedName() && word != h.InstanceID() && word != h.Key()
+		}
+		return !impostors[word] || !slices.ContainsFunc(hosts, byOldName)
+	})
 }
 
 // IsAnothersID reports whether word is an id, or NAME-ID, that does not mean this host.

@@ -29,7 +29,7 @@ func TestWhatAWordMeans(t *testing.T) {
 		providers.Instance{ID: "6", Name: "i-aaa"}, providers.Instance{ID: "7", Name: "i-aa"}, providers.Instance{ID: "8", Name: "own-8"},
 	)
 	for word, want := range map[string]string{
-		"1": "db", "db-1": "db", "earlier-1": "db", "copy-of-1": "", "2": "db-1-2", "db-1-2": "db-1-2", "G@id:db-1": "",
+		"1": "db", "db-1": "db", "earlier-1": "db", "copy-of-1": "db", "2": "db-1-2", "db-1-2": "db-1-2", "G@id:db-1": "",
 		"4": "", "5": "4-5", "i-aaa": "", "6": "i-aaa-6", "i-aa": "i-aa", "own-8": "own-8", "nas-i-bbb": "nas-i-bbb",
 	} {
 		sel, err := inventory.Select(word, nil)

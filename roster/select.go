@@ -28,6 +28,9 @@ type Selection struct {
 	Ambiguous bool
 	// UnknownKeys are the facts and grains under "not" or "!=" that no host has.
 	UnknownKeys []string
+	// Contested are the literal names that mean one instance as NAME-ID, with a NAME
+	// that it does not have, while another instance has the whole word as its name.
+	Contested []string
 
 	shapes idShapes
 }
@@ -76,7 +79,7 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 	}
 	sel := &Selection{
 		Unmatched: unanswered(t.Literals, inv.hosts), Unspared: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		UnknownKeys: inv.unknownKeys(t), shapes: inv.rules.IDShapes,
+		UnknownKeys: inv.unknownKeys(t), Contested: contested(slices.Concat(t.Literals, t.Excluded), inv.hosts), shapes: inv.rules.IDShapes,
 	}
 	accounts := map[string]bool{}
 	for _, h := range inv.hosts {

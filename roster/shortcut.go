@@ -11,7 +11,7 @@ import (
 
 // CloudNames returns patterns for [providers.Query] that find every instance
 // that the target can select, with its twins, or nil if everything must be listed.
-// After listing by them, check [Selection.NeedsWholeFleet].
+// It is always nil for a config with no IDShapes. After listing by them, check [Selection.NeedsWholeFleet].
 func (c *Config) CloudNames(s string) []string {
 	t, err := target.Parse(s)
 	if err != nil || t.Bounds() == nil || slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.NameFrom != nil }) {
@@ -79,7 +79,7 @@ func (s *Selection) NeedsWholeFleet() bool {
 	for _, h := range s.Stopped {
 		stopped[h.BareName] = true
 	}
-	// An id may be shorter than its driver expects, as an emulator's are.
+	// A name that matched nothing and ends in a number may be NAME-ID after all, since emulators give short ids.
 	mayHoldID := func(name string) bool { return endsInNumber.MatchString(name) && !stopped[name] }
 	// An instance that was not listed may be a host's jump host, or may own the id in its name.
 	dependsOnOthers := func(h *Host) bool { return h.Route.Via != "" || s.shapes.mayEndInID(h.BareName) }

@@ -32,7 +32,7 @@ func (h nameHash) isOf(name string) bool {
 // hashedLines are the lines of known_hosts whose names are hashed.
 //
 // Each has a salt of its own, so a search by name costs one HMAC for every line, and
-// a fleet would cost hosts times lines. A search by the key that a host shows costs only one.
+// a fleet would cost hosts times lines. A search by the key that a host shows tries only the lines with that key.
 type hashedLines struct {
 	all   []*hashedLine
 	byKey map[string][]*hashedLine

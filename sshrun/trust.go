@@ -51,7 +51,7 @@ type verifier struct {
 	pins   *Pins
 
 	pinned []ssh.PublicKey
-	listing
+	knownKeys
 	published   []ssh.PublicKey
 	unpublished error
 	accepted    ssh.PublicKey
@@ -74,7 +74,7 @@ func newVerifier(ctx context.Context, pins *Pins, t *Target) (v *verifier, err e
 	if trust.Alias != "" {
 		port = 22
 	}
-	v.listing = newListing(trust.KnownHosts, v.hostName(), port)
+	v.knownKeys = findKnownKeys(trust.KnownHosts, v.hostName(), port)
 	if trust.Policy == Strict && trust.Published != nil {
 		v.published, v.unpublished = trust.Published(ctx)
 	}
@@ -148,7 +148,7 @@ func (v *verifier) findsOtherType(shown ssh.PublicKey) bool {
 	if !v.partial || !v.knownHostsMatters() {
 		return false
 	}
-	if v.certified(shown) || v.findKey(key) || v.target.Trust.InstanceID != "" && hasKey(v.published, key) {
+	if len(v.names) == 1 && v.certified(shown) || v.findKey(key) || v.target.Trust.InstanceID != "" && hasKey(v.published, key) {
 		return false
 	}
 	v.complete()

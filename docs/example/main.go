@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 
 	"github.com/cloudroster/roster/providers"
@@ -23,7 +24,7 @@ func main() {
 }
 
 func run(ctx context.Context, target, command string) error {
-	f, err := fleet.Open(fleet.Options{Drivers: []providers.Driver{ec2.Driver()}})
+	f, err := fleet.Open(fleet.Options{Drivers: []providers.Driver{ec2.Driver()}, Log: slog.Default()})
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,11 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	if l.Err != nil {
 		return nil, l.Err
 	}
+	// A tag could spell another instance's id, to be given its files. Only a full
+	// listing knows every id, and a shape that allows any id makes every listing full.
+	if slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), func(d *roster.Data) bool { return strings.HasPrefix(d.Text, "tag.") }) {
+		l.config.IDShapes = []providers.IDShape{{}}
+	}
 	return l.config, l.config.Check()
 }
 

@@ -40,7 +40,7 @@ func (c *Clouds) Open(ctx context.Context) error {
 	if c.opened == nil {
 		c.opened, c.accounts = map[string]bool{}, map[roster.Source]providers.Account{}
 	}
-	c.unopened = nil
+	var unopened []roster.Failure
 	for _, p := range c.Config.Providers {
 		if c.opened[p.Name] {
 			continue
@@ -50,7 +50,7 @@ func (c *Clouds) Open(ctx context.Context) error {
 			return p.Origin.Errorf("provider %s: %w", p.Name, err)
 		}
 		if err != nil {
-			c.unopened = append(c.unopened, roster.Failure{Source: roster.Source{Provider: p.Name}, Err: err})
+			unopened = append(unopened, roster.Failure{Source: roster.Source{Provider: p.Name}, Err: err})
 			continue
 		}
 		c.opened[p.Name] = true
@@ -58,6 +58,7 @@ func (c *Clouds) Open(ctx context.Context) error {
 			c.accounts[roster.Source{Provider: p.Name, Account: a.Name}] = a
 		}
 	}
+	c.unopened = unopened // not before now, since a concurrent List must see every provider's accounts or its failure
 	return nil
 }
 

@@ -92,14 +92,14 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 	return hosts, s.addTo(ctx, folders, j)
 }
 
-// folderFor chooses where to save a host's new job. Under the bare name it would reach any twin, which
-// is wrong for an instance that is a twin, was one, may have one in another provider, or was asked for by its id.
+// folderFor chooses where to save a host's new job. A job under the bare name also reaches
+// any twin, so NAME-ID is used if the instance was asked for by id or a twin could be out of sight.
 func (s *Scheduler) folderFor(h *roster.Host, asked *target.Words) string {
 	byID := func(word string) bool { return word != h.BareName }
 	own := s.foldersOf(h)
 	switch {
 	case slices.ContainsFunc(own, byID):
-		return own[len(own)-1] // a job in any other would be overruled by one of its name here
+		return own[len(own)-1] // the most specific folder, so that the new job replaces one of its name
 	case s.SomeProviders, slices.ContainsFunc(asked.Meaning(h), byID):
 		return h.Key()
 	}

@@ -43,7 +43,9 @@ func (o *OldKeys[T]) Of(h *roster.Host) (records []T) {
 		return o.records[h.Name]
 	}
 	for _, key := range o.keys.EndingIn(h.Instance.ID) {
-		records = append(records, o.records[key]...)
+		if h.AnswersTo(key) { // and not if the key is a machine's name
+			records = append(records, o.records[key]...)
+		}
 	}
 	return records
 }

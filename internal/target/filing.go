@@ -2,7 +2,7 @@ package target
 
 import "slices"
 
-// A filing holds the positions of rules under their clues.
+// A filing is an inverted index: it maps each clue to the positions of the rules that need it.
 type filing struct {
 	drawers map[field][]*drawer
 	// unfiled are the rules that have no clue, and so are tried on every subject.

@@ -11,7 +11,7 @@ type Named interface {
 	SharedName() string
 	// InstanceID is its id, or "" if it has none.
 	InstanceID() string
-	// AnswersTo has the last say on a word that is the name or ends in the id.
+	// AnswersTo confirms that a word means it. It is asked only about its name and the words that end in its id.
 	AnswersTo(word string) bool
 }
 

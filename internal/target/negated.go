@@ -11,7 +11,7 @@ type Groups func(name string) *Target
 
 // A Key is a fact or a grain that a target tests.
 type Key struct {
-	// Name is a fact's name, or G@ and a grain's path.
+	// Name is a fact's name, or "the grain" and its path.
 	Name string
 	// In reports whether a subject has the key, with any value.
 	In func(Subject) bool
@@ -57,7 +57,7 @@ func (w *keyWalk) visit(e expr, negated bool) {
 		}
 	case grain:
 		if negated {
-			w.add(Key{"G@" + strings.Join(e[len(e)-1].path, ":"), e.presentIn})
+			w.add(Key{"the grain " + strings.Join(e[len(e)-1].path, ":"), e.presentIn})
 		}
 	}
 }
@@ -75,8 +75,8 @@ func (w *keyWalk) add(k Key) {
 	}
 }
 
-// presentIn reports whether s has the grain. A shorter path leaves a colon in
-// the value, so it counts only if the subject has a value with a colon there.
+// presentIn reports whether s has the grain. G@a:b:c may also test the grain
+// "a" for the value "b:c". That reading counts only if some value of "a" does hold a colon.
 func (e grain) presentIn(s Subject) bool {
 	last := len(e) - 1
 	hasColon := func(value string) bool { return strings.Contains(value, ":") }

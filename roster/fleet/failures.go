@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -33,11 +34,27 @@ func (s *search) judgeFailures() error {
 	return ofKind(ErrDiscovery, errors.Join(append(needed, errors.New("the inventory is incomplete, so nothing was done"))...))
 }
 
-// canDoWithout reports whether the same hosts would be selected had the source answered.
+// canDoWithout reports whether the same hosts would be selected, and reached the same way, had the source answered.
 func (s *search) canDoWithout(failed roster.Source, groups target.Groups) bool {
 	facts := s.factsOf(failed)
 	return s.parsed.RulesOut(facts, groups) &&
-		!slices.ContainsFunc(s.Hosts, func(h *roster.Host) bool { return s.couldClaim(failed, facts, h) })
+		!slices.ContainsFunc(s.Hosts, s.couldClaim(failed, facts)) &&
+		!slices.ContainsFunc(roster.WithJumps(s.Hosts), func(h *roster.Host) bool { return couldMislead(facts, h) })
+}
+
+// couldList reports whether a source with these facts might list instances beside in.
+func couldList(facts map[string]string, in *providers.Instance) bool {
+	return in != nil && in.Driver == facts["driver"] &&
+		cmp.Or(facts["region"], in.Region) == in.Region && cmp.Or(facts["account"], in.Account) == in.Account
+}
+
+// couldMislead reports whether h is reached through a jump host in another network, where the
+// source might have shown that h's address belongs to some other instance.
+func couldMislead(facts map[string]string, h *roster.Host) bool {
+	return h.Instance != nil && slices.ContainsFunc(h.Jumps, func(jump *roster.Host) bool {
+		in := jump.Instance
+		return couldList(facts, in) && (in.Account != h.Instance.Account || in.Network != h.Instance.Network)
+	})
 }
 
 // factsOf returns what is known of every instance that a source would have listed.
@@ -65,23 +82,27 @@ func (s *search) accountID(source roster.Source) string {
 	return ""
 }
 
-// couldClaim reports whether h might have belonged to the failed source's provider. Two providers
-// can list one instance, and "provider=rest" must not select production because "prod" failed.
-func (s *search) couldClaim(failed roster.Source, facts map[string]string, h *roster.Host) bool {
-	in := h.Instance
-	if in == nil || h.Source.Provider == failed.Provider || in.Driver != facts["driver"] || failed.Region != "" && failed.Region != in.Region {
-		return false
-	}
-	sameAccount := s.sameCredentials(failed, h.Source)
-	if id, known := facts["account"]; known {
-		sameAccount = id == in.Account
-	}
+// couldClaim returns a test for the hosts that might have belonged to the failed source's provider.
+// Two providers can list one instance, and "provider=rest" must not select production because "prod" failed.
+func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(*roster.Host) bool {
 	hasProfiles := slices.ContainsFunc(s.options.Config.Profiles, func(p *roster.Profile) bool { return p.Provider == failed.Provider })
-	return sameAccount && (s.rank(failed.Provider) < s.rank(h.Source.Provider) || hasProfiles)
+	only, admits := s.provider(failed.Provider).Only, func(*roster.Host) bool { return true }
+	if only != nil {
+		admits, _ = s.options.Config.Matcher(only.Value) // the config has been checked
+	}
+	return func(h *roster.Host) bool {
+		if h.Source.Provider == failed.Provider || !couldList(facts, h.Instance) || !admits(h) {
+			return false
+		}
+		// An earlier provider that took every instance would leave the later one no purpose.
+		// So with other credentials and no "only", it is taken to be in another account.
+		sharesAccount := facts["account"] != "" || only != nil || s.sameCredentials(failed, h.Source)
+		return hasProfiles || sharesAccount && s.rank(failed.Provider) < s.rank(h.Source.Provider)
+	}
 }
 
-// sameCredentials reports whether two sources of one driver sign in alike. Keys that take a
-// list, such as regions, say where to look. Any other may say who is asking.
+// sameCredentials reports whether two sources of one driver sign in alike. It compares
+// the keys that take one value, because those that take a list only say where to look.
 func (s *search) sameCredentials(a, b roster.Source) bool {
 	first, second := s.provider(a.Provider), s.provider(b.Provider)
 	for _, driver := range s.options.Drivers {

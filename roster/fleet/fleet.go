@@ -8,7 +8,7 @@
 //
 // A Fleet asks the clouds afresh for every selection. It may be used for many
 // runs, from many goroutines, and is closed once. It prints nothing: warnings go
-// to [Options].Log, and errors wrap [ErrConfig], [ErrTarget], [ErrDiscovery] or [ErrNoMatch].
+// to [Options].Log, and errors.Is tells [ErrConfig], [ErrTarget], [ErrDiscovery] and [ErrNoMatch] apart.
 package fleet
 
 import (
@@ -57,6 +57,7 @@ type Options struct {
 	StateDir string
 
 	// Name keeps this fleet's records apart from others' in StateDir. The default is the config's path.
+	// With a Config value there is no default, and without a Name no run can be recorded.
 	Name string
 	// PinsFile holds the pins. The default is known_hosts in StateDir.
 	PinsFile string

@@ -29,9 +29,12 @@ func (f *Found) Failed(s roster.Source) bool {
 	return slices.ContainsFunc(f.Failures, func(failure roster.Failure) bool { return failure.Source.Covers(s) })
 }
 
-// ForLogin returns the hosts, or an error if there are none, or if the target is
-// one name that hosts of several accounts share. Such a name is too likely to be a mistake.
+// ForLogin returns the hosts, or an error if there are none, or if a name in the target is too
+// likely to be a mistake: one that is contested, or a lone name that hosts of several accounts share.
 func (f *Found) ForLogin() ([]*roster.Host, error) {
+	if len(f.Contested) > 0 {
+		return nil, ofKind(ErrTarget, errors.New(contestedMessage(f.Contested[0])))
+	}
 	if len(f.Hosts) == 0 {
 		return nil, f.NoMatch()
 	}
@@ -68,6 +71,10 @@ func (f *Found) loneRunGroup() (journal.Hosts, bool) {
 	name, isGroup := strings.CutPrefix(f.target, "@")
 	hosts, recorded := f.runGroups[name]
 	return hosts, isGroup && recorded
+}
+
+func contestedMessage(word string) string {
+	return word + " ends in one instance's id, and is the name of another; write the id alone of the one that you mean"
 }
 
 func nameAndID(h *roster.Host) string {

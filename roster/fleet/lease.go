@@ -55,7 +55,11 @@ func (l *lease) record(hosts []*roster.Host) error {
 	if l.ended {
 		return errClosed
 	}
-	j, err := journal.Begin(l.fleet.journalPath(), hosts)
+	path, err := l.fleet.journalPath()
+	if err != nil {
+		return err
+	}
+	j, err := journal.Begin(path, hosts)
 	if err != nil {
 		return notRecorded(err)
 	}

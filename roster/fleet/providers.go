@@ -18,7 +18,7 @@ func (o *Options) narrowConfig() (*roster.Config, error) {
 	known := o.knownProviders()
 	for _, want := range o.Providers {
 		if !slices.ContainsFunc(known, func(name string) bool { return providerIs(name, want) }) {
-			return nil, fmt.Errorf("--provider: unknown provider %q; %s", want, spelling.Suggest(want, known))
+			return nil, fmt.Errorf("unknown provider %q; %s", want, spelling.Suggest(want, known))
 		}
 	}
 	c.Providers = slices.DeleteFunc(slices.Clone(c.Providers), func(p *roster.Provider) bool { return !o.wantsProvider(p.Name) })

@@ -83,7 +83,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	}
 	r.logins, err = r.Plan(ctx, r.hosts)
 	if err != nil {
-		return ofKind(ErrConfig, err)
+		return cmp.Or(ctx.Err(), ofKind(ErrConfig, err))
 	}
 	targets := make([]*sshrun.Target, len(r.logins))
 	for i, login := range r.logins {

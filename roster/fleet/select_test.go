@@ -58,6 +58,9 @@ func TestAConfigMayBeAValue(t *testing.T) {
 	if hosts := w.Select(f, "provider=mine"); len(hosts) != 1 || hosts[0].Name != "web" {
 		t.Errorf("got %q", roster.Names(hosts))
 	}
+	if _, err := f.Select(t.Context(), "@failed"); !errors.Is(err, fleet.ErrConfig) {
+		t.Errorf("with no Name, @failed gave %v", err)
+	}
 }
 
 func TestEachSelectionAsksTheCloudAfresh(t *testing.T) {

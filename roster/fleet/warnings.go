@@ -17,6 +17,9 @@ func (s *search) warn() {
 	for _, key := range s.UnknownKeys {
 		s.warnOfTarget("no host has " + key + `, which the target tests under "not" or "!="; check its spelling`)
 	}
+	if len(s.Contested) > 0 && !s.forWork { // for work it is an error
+		s.warnOfTarget(contestedMessage(s.Contested[0]))
+	}
 	if len(s.Hosts) == 0 {
 		return // NoMatch says it all
 	}

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A listing is what known_hosts says about one host.
-type listing struct {
+// knownKeys are what known_hosts says about one host.
+type knownKeys struct {
 	known *KnownHosts
 	// names are the host's name with its port and, if that is not 22, its name alone.
 	names []string
@@ -19,11 +19,11 @@ type listing struct {
 	partial bool
 }
 
-func newListing(known *KnownHosts, host string, port int) listing {
+func findKnownKeys(known *KnownHosts, host string, port int) knownKeys {
 	if known == nil {
-		return listing{}
+		return knownKeys{}
 	}
-	l := listing{known: known, names: slices.Compact([]string{knownName(host, port), knownName(host, 22)}), partial: true}
+	l := knownKeys{known: known, names: slices.Compact([]string{knownName(host, port), knownName(host, 22)}), partial: true}
 	if known.hashed.few() {
 		l.complete()
 	} else {
@@ -32,7 +32,7 @@ func newListing(known *KnownHosts, host string, port int) listing {
 	return l
 }
 
-func (l *listing) read() {
+func (l *knownKeys) read() {
 	l.listed, l.authorities = l.known.lookup(l.names[0])
 	l.vouching = l.listed
 	if len(l.listed) == 0 && len(l.names) > 1 {
@@ -41,9 +41,10 @@ func (l *listing) read() {
 	}
 }
 
-// findKey is the quick search, for a line with the key that the host shows. It reports whether the host
-// has one under its own port. A line for port 22 counts only if the port has none, which takes the full search to tell.
-func (l *listing) findKey(key ssh.PublicKey) bool {
+// findKey is the quick search, for a line with the key that the host shows. It reports whether there
+// is one for the host's own port. It ignores lines for port 22: those count only if the host's port has
+// no line at all, and only the full search can show that.
+func (l *knownKeys) findKey(key ssh.PublicKey) bool {
 	if l.partial && !hasKey(l.listed, key) {
 		l.known.searchByKey(key, l.names[:1])
 		l.read()
@@ -52,7 +53,7 @@ func (l *listing) findKey(key ssh.PublicKey) bool {
 }
 
 // complete is the full search.
-func (l *listing) complete() {
+func (l *knownKeys) complete() {
 	if l.partial {
 		l.known.searchByName(l.names)
 		l.read()
