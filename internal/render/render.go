@@ -3,6 +3,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -55,7 +56,9 @@ type Writer struct {
 	Config   *config.Config
 	Drivers  []providers.Driver
 	PinsFile string
-	Log      *slog.Logger
+	// UsualSize, if known, is about how many bytes a roster takes.
+	UsualSize int
+	Log       *slog.Logger
 }
 
 // Usable returns the hosts that belong in a roster, and warns of the others. Having none is an error only if required.
@@ -111,7 +114,7 @@ func (w Writer) Render(hosts []*roster.Host) ([]byte, error) {
 		}
 	}
 	const usualEntry = 768 // bytes; reserving them saves copying a large roster as it grows
-	content := bytes.NewBuffer(make([]byte, 0, usualEntry*len(hosts)))
+	content := bytes.NewBuffer(make([]byte, 0, cmp.Or(w.UsualSize, usualEntry*len(hosts))))
 	err = format.Write(content, w.Format, hosts, o)
 	return content.Bytes(), err
 }

@@ -156,6 +156,7 @@ func (r *run) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.Writer.UsualSize = len(old) + len(old)/16
 	content, err := r.Writer.Render(hosts)
 	if err != nil {
 		return err

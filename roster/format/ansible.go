@@ -23,11 +23,13 @@ func writeAnsible(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		w.WriteString(" {}")
 	}
 	w.WriteByte('\n')
+	var a arena
 	for _, h := range hosts {
+		a.reset()
 		if strings.ContainsAny(h.Name, "[]:{") {
 			return fmt.Errorf("the name %q would be a range, a port or a template to Ansible; rename the host", h.Name)
 		}
-		vars, err := ansibleVars(h, o)
+		vars, err := ansibleVars(&a, h, o)
 		if err != nil {
 			return err
 		}
@@ -46,13 +48,13 @@ func writeAnsible(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	return nil
 }
 
-func ansibleVars(h *roster.Host, o Options) (*roster.Data, error) {
+func ansibleVars(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	options, err := o.sshOptions(h)
 	var args []string
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	v := newTree(6)
+	v := a.newTree(6)
 	v.text("ansible_host", h.Address)
 	v.text("ansible_user", h.User())
 	v.number("ansible_port", h.Port)
@@ -64,7 +66,7 @@ func ansibleVars(h *roster.Host, o Options) (*roster.Data, error) {
 		v.text("ansible_become_password", string(h.Password))
 	}
 	v.text("ansible_ssh_common_args", shellescape.QuoteCommand(args))
-	v.child("cloud", factsTree(h))
+	v.child("cloud", a.factsTree(h))
 	if h.Vars != nil {
 		for _, item := range h.Vars.Items {
 			if v.Get(item.Key) == nil {

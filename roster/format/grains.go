@@ -79,6 +79,7 @@ func dumped(s string) dump {
 	hasQuote, hasNewline := false, false
 	for _, r := range s {
 		switch {
+		case '(' <= r && r <= '~' && r != '\\': // nearly all text
 		case r == '\\':
 			d.intact = false
 		case r == '"':

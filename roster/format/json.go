@@ -32,6 +32,7 @@ type jsonHost struct {
 // writeJSON puts each host on its own line, for diff and grep.
 func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	w.WriteString(jsonHeader)
+	var a arena
 	for i, h := range hosts {
 		j := jsonHost{
 			Name: h.Name, Address: h.Address, Port: cmp.Or(h.Port, 22), User: h.User(), PrivateKey: h.PrivateKey,
@@ -42,7 +43,8 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 			j.Vars = vars
 		}
 		if h.Instance != nil {
-			j.Cloud = factsTree(h).Value()
+			a.reset()
+			j.Cloud = a.factsTree(h).Value()
 		}
 		route, err := o.portableRoute(h)
 		if err != nil {

@@ -19,8 +19,10 @@ func writeSalt(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	if len(hosts) == 0 {
 		w.WriteString("{}\n")
 	}
+	var a arena
 	for _, h := range hosts {
-		entry, err := saltEntry(h, o)
+		a.reset()
+		entry, err := saltEntry(&a, h, o)
 		if err != nil {
 			return err
 		}
@@ -29,14 +31,14 @@ func writeSalt(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	return nil
 }
 
-func saltEntry(h *roster.Host, o Options) (*roster.Data, error) {
+func saltEntry(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	options, err := o.sshOptions(h)
 	// salt-ssh joins its ssh command into one string and splits it again as a shell would.
 	for i, option := range options {
 		key, value, _ := sshopt.Cut(option)
 		options[i] = key + "=" + shellescape.Quote(value)
 	}
-	e := newTree(6)
+	e := a.newTree(6)
 	e.text("host", h.Address)
 	e.text("user", h.User())
 	e.number("port", h.Port)
@@ -51,7 +53,7 @@ func saltEntry(h *roster.Host, o Options) (*roster.Data, error) {
 	e.flag("tty", h.TTY)
 	e.list("ssh_options", options)
 
-	facts, grains, minionOpts := factsTree(h), newTree(1), newTree(1)
+	facts, grains, minionOpts := a.factsTree(h), a.newTree(1), a.newTree(1)
 	dropUnsafeGrains(&facts.Data, factsIndent, func(key, reason string) {
 		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because %s", h.Name, key, reason))
 	})

@@ -11,12 +11,26 @@ import (
 // A tree is a map under construction. Its setters leave out what is unset.
 type tree struct {
 	roster.Data
-	slab []roster.Data // holds the items in one allocation; one for each would be most of the cost of a large roster
+	slab []roster.Data // holds the items
 }
 
+// An arena lends memory to one host's trees, and then to the next host's.
+// Allocating them afresh would be most of the cost of writing a large roster.
+type arena struct {
+	items    [128]roster.Data
+	pointers [128]*roster.Data
+	used     int
+}
+
+// reset takes the memory back. No tree from before may be used again.
+func (a *arena) reset() { a.used = 0 }
+
 // newTree returns a map with room for about that many items.
-func newTree(room int) *tree {
-	return &tree{roster.Data{Kind: roster.Map, Items: make([]*roster.Data, 0, room)}, make([]roster.Data, 0, room)}
+func (a *arena) newTree(room int) *tree {
+	start := a.used
+	a.used = min(start+room, len(a.items))
+	// With their capacity limited, the slices move elsewhere if they grow past their room.
+	return &tree{roster.Data{Kind: roster.Map, Items: a.pointers[start:start:a.used]}, a.items[start:start:a.used]}
 }
 
 func (t *tree) put(key string, d roster.Data) {
@@ -60,18 +74,18 @@ func (t *tree) child(key string, c *tree) {
 }
 
 // factsTree returns an instance's facts, as every format keeps them under "cloud".
-func factsTree(h *roster.Host) *tree {
+func (a *arena) factsTree(h *roster.Host) *tree {
 	if h.Instance == nil {
-		return newTree(0)
+		return a.newTree(0)
 	}
-	facts := newTree(20)
+	facts := a.newTree(20)
 	facts.text("name", h.BareName)
 	facts.text("provider", h.Source.Provider)
 	facts.list("profile", h.Profiles)
 	for name, value := range roster.InstanceFacts(h.Instance) {
 		facts.text(name, *value)
 	}
-	tags := newTree(len(h.Instance.Tags))
+	tags := a.newTree(len(h.Instance.Tags))
 	for _, key := range slices.Sorted(maps.Keys(h.Instance.Tags)) {
 		tags.put(key, roster.Data{Kind: roster.String, Text: h.Instance.Tags[key]})
 	}
