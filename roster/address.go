@@ -39,7 +39,7 @@ func (h *Host) pickAddress() {
 
 var (
 	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.+/-]*$`)
-	userName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.@+-]*$`)
+	userName = regexp.MustCompile(`^([\pL\pN_][\pL\pN\pM_.-]*\\)?[\pL\pN_][\pL\pN\pM_.@+-]*$`)
 )
 
 // ValidAddress reports whether s is an IP address or a host name, and so means
@@ -49,5 +49,5 @@ func ValidAddress(s string) bool {
 	return err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone())) || hostName.MatchString(s)
 }
 
-// ValidUser is like ValidAddress, for a user name.
+// ValidUser is like ValidAddress, for a user name. That may be DOMAIN\NAME, whose backslash a shell would drop unless it is quoted.
 func ValidUser(s string) bool { return userName.MatchString(s) }

@@ -24,6 +24,8 @@ type Host struct {
 
 	Sudo, TTY *bool
 	SudoUser  string
+	// Become is the program that runs work as another user: "sudo" or "doas". "" is sudo.
+	Become string
 
 	Route Route
 	// Jumps are the hosts that Route.Via selects, in the order to try them.

@@ -26,6 +26,7 @@ type Layer struct {
 
 	Sudo     *Setting[bool]
 	SudoUser *Setting[string]
+	Become   *Setting[string]
 	TTY      *Setting[bool]
 
 	// Route replaces any weaker layer's. The zero Route is a direct connection.
@@ -95,6 +96,7 @@ func (h *Host) settle(layers []*Layer) {
 	h.ConnectTimeout = strongest(layers, func(l *Layer) *Setting[time.Duration] { return l.ConnectTimeout }).or(0)
 	h.Sudo = strongest(layers, func(l *Layer) *Setting[bool] { return l.Sudo }).pointer()
 	h.SudoUser = strongest(layers, func(l *Layer) *Setting[string] { return l.SudoUser }).or("")
+	h.Become = strongest(layers, func(l *Layer) *Setting[string] { return l.Become }).or("")
 	h.TTY = strongest(layers, func(l *Layer) *Setting[bool] { return l.TTY }).pointer()
 	h.InstanceConnect = strongest(layers, func(l *Layer) *Setting[bool] { return l.InstanceConnect }).or(false)
 	h.SSHConfig = strongest(layers, func(l *Layer) *Setting[bool] { return l.SSHConfig }).or(h.Instance == nil)

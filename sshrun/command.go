@@ -1,18 +1,28 @@
 package sshrun
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/crypto/ssh"
 )
 
-// A Command is a line for the remote user's shell.
+// A Command is a line for the remote user's login shell.
+//
+// With nothing else set it is sent as typed, as ssh would send it. With Prove, Sh, Env,
+// Sudo or Mark it is composed: it then works under any login shell, leaves out what start-up
+// files print, and succeeds only if the host shows that it began. That needs sh on the host.
 type Command struct {
 	Line string
+	// Prove asks for a composed command with nothing else added.
+	Prove bool
+	// Sh runs Line with sh, in the login user's home, whatever the login shell is.
+	Sh bool
 	// Env holds KEY=value strings. They do not depend on the server's AcceptEnv.
 	Env []string
 	As
@@ -21,25 +31,41 @@ type Command struct {
 	// Stdout and Stderr may be nil. Each is written from its own goroutine, and never after Run returns.
 	Stdout, Stderr io.Writer
 
-	rawTTY   bool // the terminal carries binary data
-	withPIDs bool // Line is for sh, with the session's parent as $1 and the session as $2
+	rawTTY bool // the terminal carries binary data
+	// shArgs are words for the script of Sh. They are expanded by the session's first process, before any sudo.
+	shArgs string
+	// hangUp, once closed, ends the session without waiting for the command.
+	hangUp <-chan struct{}
+	// ours is set for roster's own helpers, which are given no agent.
+	ours bool
 }
 
 // As says how work runs on a host. The zero value runs it as the login user, with no terminal.
 type As struct {
+	// Sudo runs the work as SudoUser. If that is the login user, it needs no program.
 	Sudo bool
 	// SudoUser is whom to become; "" is root.
 	SudoUser string
 	// SudoPassword is given only if sudo asks. Without one, sudo is told not to ask.
 	SudoPassword string
+	// Become is the program that Sudo uses: "sudo" or [Doas]. "" is sudo.
+	Become string
 	// TTY gives the work a terminal, which merges stderr into stdout.
 	TTY bool
+	// Mark, if set, is a word by which [Conn.Marked] can find the work for as long as it runs.
+	Mark string
 }
+
+// becomeTimeout bounds the wait for sudo to start its command. It allows for a second factor on a telephone.
+const becomeTimeout = 2 * time.Minute
 
 // Run runs a command and waits for it. An exit status other than zero is an
 // [*ExitError]. If ctx ends first, the command is ended as far as the server allows.
 func (c *Conn) Run(ctx context.Context, cmd Command) error {
-	defer c.closeAfter(ctx, 2*signalGrace+time.Second)()
+	if err := cmd.check(); err != nil {
+		return err
+	}
+	defer c.closeAfter(ctx, stopTimeout+time.Second)()
 	p, err := c.start(ctx, cmd)
 	if ctx.Err() != nil && ResultOf(err).Status == Lost {
 		return stopped(ctx, false) // the server never said whether it began
@@ -48,42 +74,49 @@ func (c *Conn) Run(ctx context.Context, cmd Command) error {
 		return err
 	}
 	defer p.release()
-	select {
-	case <-p.exited:
-	case <-p.sudo.failed():
-		return p.sudo.err(nil)
-	case <-ctx.Done():
-		if !closed(p.exited) {
-			return stopped(ctx, p.stop())
-		}
+	if err := p.wait(ctx, cmd.hangUp); err != nil {
+		return err
 	}
 	if p.exit == nil {
 		<-p.drained // the channel is closed, so this is what had already arrived
 		return c.lost()
 	}
 	p.drain(ctx)
-	var exit error
-	if p.exit.Code != 0 {
-		exit = p.exit
+	return p.outcome(cmd)
+}
+
+func (cmd Command) check() error {
+	switch {
+	case slices.ContainsFunc(cmd.Env, func(entry string) bool { return strings.Index(entry, "=") < 1 || entry[0] == '-' }):
+		return errors.New("each entry of Env must be KEY=value")
+	case cmd.program() != "sudo" && cmd.program() != Doas:
+		return fmt.Errorf("%q is neither sudo nor doas", cmd.Become)
 	}
-	if p.sudo.refused() {
-		return p.sudo.err(p.exit)
-	}
-	return cmp.Or(exit, p.streamError())
+	return nil
 }
 
 func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
-	channel, requests, err := c.openSession(ctx)
+	s, err := c.openSession(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := newProcess(c, channel, requests, cmd)
+	composed, line := cmd.composed(), cmd.Line
+	cmd.Sudo = c.switchesUser(cmd.As)
+	var g *gate
+	if composed {
+		g = newGate(cmd.As, s)
+		line = cmd.compose(g)
+	}
+	p := newProcess(c, s, g, cmd)
+	if !cmd.ours {
+		c.forwardAgent(s)
+	}
 	if cmd.TTY {
-		err = c.request(channel, "pty-req", ptyRequest(cmd.rawTTY), "a terminal")
+		err = c.request(s, "pty-req", ptyRequest(cmd.rawTTY), "a terminal")
 	}
 	if err == nil {
 		c.started.Store(true)
-		err = c.request(channel, "exec", struct{ Line string }{cmd.line(p.sudo)}, "the command")
+		err = c.request(s, "exec", struct{ Line string }{line}, "the command")
 	}
 	if err != nil {
 		p.release()
@@ -93,36 +126,13 @@ func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
 	return p, nil
 }
 
-// line adds Env and sudo in words that any login shell reads alike.
-func (cmd Command) line(sudo *sudoGate) string {
-	if cmd.withPIDs {
-		return "exec sh -c " + shellescape.Quote("exec "+sudo.prefix()+"sh -c "+shellescape.Quote(cmd.Line)+" sh $PPID $$")
-	}
-	if len(cmd.Env) == 0 && sudo == nil {
-		return cmd.Line
-	}
-	env := ""
-	if len(cmd.Env) > 0 {
-		env = "env " + shellescape.QuoteCommand(cmd.Env) + " "
-	}
-	return "exec " + sudo.prefix() + env + `"$SHELL" -c ` + shellescape.Quote(cmd.Line)
-}
-
 // ptyRequest asks for a terminal that echoes no password and adds no carriage returns.
 func ptyRequest(raw bool) any {
 	off := []byte{ssh.ECHO, ssh.ECHONL, ssh.OPOST}
 	if raw {
 		off = append(off, ssh.ICANON, ssh.ISIG, ssh.IEXTEN, ssh.IXON, ssh.IXOFF, ssh.ICRNL, ssh.INLCR, ssh.IGNCR, ssh.ISTRIP)
 	}
-	var modes []byte
-	for _, mode := range off {
-		modes = append(modes, mode, 0, 0, 0, 0)
-	}
-	return struct {
-		Term                         string
-		Columns, Rows, Width, Height uint32
-		Modes                        []byte
-	}{Term: "dumb", Columns: 200, Rows: 50, Modes: append(modes, 0)}
+	return terminalRequest("dumb", WindowSize{Columns: 200, Rows: 50}, off)
 }
 
 func closed(c <-chan struct{}) bool {

@@ -21,12 +21,21 @@ type Conn struct {
 	patience time.Duration
 	// started is set before the first request that may change the host.
 	started atomic.Bool
-	// busy is set once something may outlast the job: an SFTP server, or a background process that holds the output.
+	// busy is set once something may outlast the job: a background process that holds the output.
 	busy    atomic.Bool
 	silence atomic.Int64 // how long the host was silent, if that is why the link was closed
 
+	// redial logs in to the same host once more.
+	redial func(context.Context) (*Conn, error)
+	// agent is set if the host may ask for the user's SSH agent.
+	agent bool
+
 	mu    sync.Mutex
 	notes []string
+	// closing are the sessions that roster is done with, and that the server may not have freed yet.
+	closing []*session
+	// files are the SFTP servers that were started, any of which may be stopped to free its session.
+	files []*Files
 }
 
 func newConn(t *Target, client *ssh.Client, l *link, keepAlive, patience time.Duration) *Conn {
@@ -137,32 +146,14 @@ func (c *Conn) notStarted(ctx context.Context) error {
 	return interrupted(ctx)
 }
 
-// openSession opens a channel on which nothing has been started yet.
-func (c *Conn) openSession(ctx context.Context) (ssh.Channel, <-chan *ssh.Request, error) {
-	if ctx.Err() != nil {
-		return nil, nil, c.notStarted(ctx)
-	}
-	defer c.expectAnswer()()
-	channel, requests, err := c.client.OpenChannel("session", nil)
-	switch refusal, answered := errors.AsType[*ssh.OpenChannelError](err); {
-	case ctx.Err() != nil:
-		if err == nil {
-			go ssh.DiscardRequests(requests)
-			channel.Close()
-		}
-		return nil, nil, c.notStarted(ctx)
-	case answered:
-		return nil, nil, fmt.Errorf("the server refused a session: %s", refusal.Message)
-	case err != nil:
-		return nil, nil, c.lost()
-	}
-	return channel, requests, nil
-}
-
 // request sends a session request and waits for the answer.
 func (c *Conn) request(channel ssh.Channel, kind string, payload any, what string) error {
 	defer c.expectAnswer()()
-	ok, err := channel.SendRequest(kind, true, ssh.Marshal(payload))
+	var encoded []byte
+	if payload != nil {
+		encoded = ssh.Marshal(payload)
+	}
+	ok, err := channel.SendRequest(kind, true, encoded)
 	switch {
 	case err != nil:
 		return c.lost()

@@ -3,6 +3,8 @@ package sshrun
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -57,15 +59,27 @@ func (d *Dialer) Dial(ctx context.Context, t *Target) (*Conn, error) {
 		return nil, unreachable(ReasonAuth, "no user name is set")
 	}
 	users := t.Users[:min(len(t.Users), maxUsers)]
-	for _, user := range users {
-		conn, err := retry(ctx, d, t, user, func(ctx context.Context, open opener) (*Conn, error) {
-			return d.login(ctx, t, user, open)
-		})
-		if !errors.Is(err, errRefused) {
-			return conn, err
+	var last refusedLogin
+	for i, user := range users {
+		conn, err := d.dialAs(ctx, t, user)
+		_, reset := errors.AsType[dropped](err)
+		switch {
+		case errors.As(err, &last):
+			continue
+		case err == nil && t.AfterLogin != nil:
+			t.AfterLogin(user)
+		case reset && i > 0:
+			err = fmt.Errorf("%w, after the login as %s was refused; sshd may be shutting this address out for a while (PerSourcePenalties)", err, strings.Join(users[:i], ", "))
+		case reset && ResultOf(err).Reason == ReasonConnect:
+			err = fmt.Errorf("%w; sshd does that when it is busy (MaxStartups), and for a while after failed logins (PerSourcePenalties)", err)
 		}
+		return conn, err
 	}
-	return nil, d.refusal(ctx, t, users)
+	return nil, d.refusal(ctx, t, users, last)
+}
+
+func (d *Dialer) dialAs(ctx context.Context, t *Target, user string) (*Conn, error) {
+	return retry(ctx, d, t, user, func(ctx context.Context, open opener) (*Conn, error) { return d.login(ctx, t, user, open) })
 }
 
 // Connect follows t's route to its SSH port, and does not log in there. If a

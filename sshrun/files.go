@@ -1,18 +1,18 @@
 package sshrun
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/pkg/sftp"
-	"golang.org/x/crypto/ssh"
 )
 
 // cleanupGrace is how long an interrupted copy has to remove its temporary file.
@@ -20,88 +20,86 @@ const cleanupGrace = 3 * time.Second
 
 // Files is a host's file system, over SFTP. It lasts as long as its Conn.
 // Remote paths that are relative, or start with ~/, begin at the login user's home.
+//
+// Its server holds one of the connection's sessions. If a command needs that
+// session while no call is using it, the server is stopped, and the next call starts another.
 type Files struct {
 	// Progress, if set, is told each number of bytes copied, from any goroutine.
 	Progress func(bytes int)
 
-	conn   *Conn
-	client *sftp.Client
+	conn *Conn
+	as   As
+	// shellless is set once the host has shown that it runs no command.
+	shellless atomic.Bool
+
+	// inUse is held for reading by each call, and for writing to stop the server.
+	inUse    sync.RWMutex
+	starting sync.Mutex
+	server   *sftpServer
 }
 
 // Files starts an SFTP server on the host. A terminal is used only with sudo.
 func (c *Conn) Files(ctx context.Context, as As) (*Files, error) {
-	defer c.closeAfter(ctx, 0)()
-	defer c.expectAnswer()()
-	c.busy.Store(true)
-	start := c.subsystem
-	if as.Sudo {
-		start = func(context.Context) (io.Reader, io.WriteCloser, error) { return c.sudoServer(as) }
-	}
-	r, w, err := start(ctx)
+	as.TTY, as.Mark = as.TTY && as.Sudo, ""
+	f := &Files{conn: c, as: as}
+	_, err := f.client(ctx)
 	if err != nil {
 		return nil, err
 	}
-	client, err := sftp.NewClientPipe(r, w, sftp.UseConcurrentWrites(true))
-	switch cause, explained := errors.AsType[serverError](err); {
-	case err == nil:
-		return &Files{conn: c, client: client}, nil
-	case ctx.Err() != nil:
-		return nil, c.notStarted(ctx)
-	case c.dead():
-		return nil, c.lost()
-	case explained:
-		return nil, cause.error
-	}
-	return nil, fmt.Errorf("SFTP did not start (%w); check that this user's login prints nothing and has no forced command", err)
+	return f, nil
 }
 
-func (c *Conn) subsystem(ctx context.Context) (io.Reader, io.WriteCloser, error) {
-	channel, requests, err := c.openSession(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	go ssh.DiscardRequests(requests)
-	go pump(io.Discard, channel.Stderr())
-	return channel, channel, c.request(channel, "subsystem", struct{ Name string }{"sftp"}, "SFTP")
-}
-
-// A serverError is why an SFTP server under sudo ended.
-type serverError struct{ error }
-
-// sudoServer runs OpenSSH's own server as a command, since a subsystem cannot change user.
-func (c *Conn) sudoServer(as As) (io.Reader, io.WriteCloser, error) {
-	const find = `for d in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec /usr/lib; do ` +
-		`[ -x $d/sftp-server ] && exec $d/sftp-server; done; exit 127`
-	replies, stdout := io.Pipe()
-	stdin, requests := io.Pipe()
-	go func() {
-		err := c.Run(context.Background(), Command{Line: "exec sh -c " + shellescape.Quote(find), As: as, rawTTY: true, Stdin: stdin, Stdout: stdout})
-		if ResultOf(err).Exit == 127 && !errors.Is(err, ErrSudo) {
-			err = errors.New("copying with sudo needs OpenSSH's sftp-server, which the host does not have")
+// client returns the client of the server, which it starts if none is running.
+func (f *Files) client(ctx context.Context) (*sftp.Client, error) {
+	f.starting.Lock()
+	defer f.starting.Unlock()
+	if f.server == nil {
+		server, err := f.conn.startSFTP(ctx, f.as)
+		if err != nil {
+			return nil, err
 		}
-		err = serverError{cmp.Or(err, io.EOF)}
-		stdin.CloseWithError(err)
-		stdout.CloseWithError(err)
-	}()
-	return replies, bothEnds{requests, replies}, nil
+		f.server = server
+		f.conn.mu.Lock()
+		defer f.conn.mu.Unlock()
+		f.conn.files = append(f.conn.files, f)
+	}
+	return f.server.Client, nil
 }
 
-// bothEnds also closes the replies, so that nothing stays blocked on a client that has gone.
-type bothEnds struct {
-	*io.PipeWriter
-	replies *io.PipeReader
+// stopIdleFiles stops the SFTP servers that no call is using, and reports whether there were any.
+func (c *Conn) stopIdleFiles() bool {
+	var idle []*Files
+	c.mu.Lock()
+	c.files = slices.DeleteFunc(c.files, func(f *Files) bool {
+		free := f.inUse.TryLock()
+		if free {
+			idle = append(idle, f)
+		}
+		return free
+	})
+	c.mu.Unlock()
+	for _, f := range idle {
+		f.server.stop()
+		f.server = nil
+		f.inUse.Unlock()
+	}
+	return len(idle) > 0
 }
 
-func (b bothEnds) Close() error { return errors.Join(b.PipeWriter.Close(), b.replies.Close()) }
-
-// do runs SFTP calls under ctx, and gives their error its true status.
-func (f *Files) do(ctx context.Context, calls func() error) error {
+// do runs SFTP calls under ctx, and gives their error its true status. They must run no command.
+func (f *Files) do(ctx context.Context, calls func(*sftp.Client) error) error {
 	if ctx.Err() != nil {
 		return f.conn.notStarted(ctx)
 	}
+	f.inUse.RLock()
+	defer f.inUse.RUnlock()
+	client, err := f.client(ctx)
+	if err != nil {
+		return err
+	}
 	defer f.conn.closeAfter(ctx, cleanupGrace)()
 	f.conn.started.Store(true)
-	err := calls()
+	err = calls(client)
 	_, classified := errors.AsType[*Error](err)
 	switch {
 	case err == nil || classified:
@@ -117,16 +115,16 @@ func (f *Files) do(ctx context.Context, calls func() error) error {
 // Read returns a regular file's content, cut at limit bytes, and its details.
 // The error wraps fs.ErrNotExist if there is no such file.
 func (f *Files) Read(ctx context.Context, path string, limit int64) (content []byte, info fs.FileInfo, err error) {
-	err = f.do(ctx, func() error {
+	err = f.do(ctx, func(client *sftp.Client) error {
 		path := fromHome(path)
-		info, err = f.client.Stat(path)
+		info, err = client.Stat(path)
 		if err != nil {
 			return pathError(path, err)
 		}
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", path)
 		}
-		file, err := f.client.Open(path)
+		file, err := client.Open(path)
 		if err != nil {
 			return pathError(path, err)
 		}

@@ -55,6 +55,6 @@ func (h *Health) try(ctx context.Context, r *Remote, said *tail) error {
 		return err
 	}
 	cmd := h.Command
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = nil, said, said
+	cmd.Prove, cmd.Stdin, cmd.Stdout, cmd.Stderr = true, nil, said, said
 	return conn.Run(ctx, cmd)
 }

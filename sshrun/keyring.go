@@ -7,13 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 )
 
 // A Keyring loads each private key once, asking for its passphrase if need be.
@@ -24,22 +21,22 @@ type Keyring struct {
 	// Prompt asks for a passphrase. It is nil where nobody can answer.
 	Prompt func(question string) (string, error)
 
-	files     map[string]loadedKey
-	agent     net.Conn
-	agentKeys []Key
-	agentErr  error
-	agentRead bool
+	files  map[string]loadedKey
+	agents map[string]*keyAgent // by socket
 }
 
 type loadedKey struct {
 	signer ssh.Signer
 	err    error
+	agent  *keyAgent // that was asked for it
 }
 
 // An Identity says which keys a login should offer.
 type Identity struct {
 	// Files must load. They are offered first, so that an agent's other keys cannot use up the server's MaxAuthTries.
 	Files []string
+	// Preferred files come next. One that cannot be loaded is passed over, as ssh does, if there is anything else to offer.
+	Preferred []string
 	// Optional files are offered after the agent's keys, if they exist.
 	Optional []string
 	// Certificates are offered with the keys that they certify, as is any FILE-cert.pub.
@@ -48,6 +45,8 @@ type Identity struct {
 	Password     string
 	// NoAgent leaves out the agent's keys, except those that stand for a file.
 	NoAgent bool
+	// Agent, if not nil, replaces the Keyring's AgentSocket.
+	Agent *string
 }
 
 var errLocked = errors.New("it is encrypted and there is no terminal to ask on; add it to an agent with ssh-add")
@@ -55,13 +54,14 @@ var errLocked = errors.New("it is encrypted and there is no terminal to ask on; 
 // Credentials loads an identity's keys.
 func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 	c := Credentials{Password: id.Password}
+	agent := k.agentAt(*cmp.Or(id.Agent, &k.AgentSocket))
 	add := func(key Key) {
 		if !slices.ContainsFunc(c.Keys, func(other Key) bool { return sameKey(other.PublicKey(), key.PublicKey()) }) {
 			c.Keys = append(c.Keys, key)
 		}
 	}
 	addFile := func(path string, ask bool) error {
-		signer, err := k.load(path, id.Passphrase, ask)
+		signer, err := k.load(path, id.Passphrase, ask, agent)
 		if err != nil {
 			return fmt.Errorf("private key %s: %w", path, err)
 		}
@@ -80,12 +80,18 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 			return c, err
 		}
 	}
+	var passedOver error
+	for _, path := range id.Preferred {
+		if err := addFile(path, true); err != nil {
+			passedOver, c.Unusable = cmp.Or(passedOver, err), append(c.Unusable, err.Error())
+		}
+	}
 	if !id.NoAgent {
-		for _, key := range k.listAgent() {
+		for _, key := range agent.list() {
 			add(key)
 		}
-		if k.agentErr != nil {
-			c.Unusable = append(c.Unusable, "the agent did not answer: "+k.agentErr.Error())
+		if agent.err != nil {
+			c.Unusable = append(c.Unusable, "the agent did not answer: "+agent.err.Error())
 		}
 	}
 	// A passphrase is worth asking for only if there is nothing else to offer.
@@ -102,29 +108,44 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 			c.Unusable = append(c.Unusable, path+" is encrypted: name it as the key, or add it to an agent")
 		}
 	}
+	if len(c.Keys) == 0 && c.Password == "" {
+		return c, passedOver
+	}
 	return c, nil
 }
 
-// Close disconnects from the agent.
+// Close disconnects from the agents.
 func (k *Keyring) Close() {
-	if k.agent != nil {
-		k.agent.Close()
+	for _, agent := range k.agents {
+		agent.close()
 	}
 }
 
-func (k *Keyring) load(path, passphrase string, ask bool) (ssh.Signer, error) {
+func (k *Keyring) agentAt(socket string) *keyAgent {
+	if k.agents == nil {
+		k.agents = map[string]*keyAgent{}
+	}
+	if k.agents[socket] == nil {
+		k.agents[socket] = &keyAgent{socket: socket}
+	}
+	return k.agents[socket]
+}
+
+func (k *Keyring) load(path, passphrase string, ask bool, agent *keyAgent) (ssh.Signer, error) {
 	if k.files == nil {
 		k.files = map[string]loadedKey{}
 	}
 	key, known := k.files[path]
-	if !known || errors.Is(key.err, errLocked) && (ask || passphrase != "") {
-		key.signer, key.err = k.parse(path, passphrase, ask)
+	// One that failed may load now, with a passphrase or from another agent.
+	if !known || errors.Is(key.err, errLocked) && (ask || passphrase != "") || key.err != nil && key.agent != agent {
+		key = loadedKey{agent: agent}
+		key.signer, key.err = k.parse(path, passphrase, ask, agent)
 		k.files[path] = key
 	}
 	return key.signer, key.err
 }
 
-func (k *Keyring) parse(path, passphrase string, ask bool) (ssh.Signer, error) {
+func (k *Keyring) parse(path, passphrase string, ask bool, agent *keyAgent) (ssh.Signer, error) {
 	pem, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
@@ -139,7 +160,7 @@ func (k *Keyring) parse(path, passphrase string, ask bool) (ssh.Signer, error) {
 	if encrypted && missing.PublicKey != nil {
 		public = missing.PublicKey
 	}
-	for _, key := range k.listAgent() {
+	for _, key := range agent.list() {
 		if public != nil && sameKey(key.PublicKey(), public) {
 			return key.Signer, nil
 		}
@@ -163,27 +184,6 @@ func (k *Keyring) parse(path, passphrase string, ask bool) (ssh.Signer, error) {
 		}
 	}
 	return nil, errors.New("wrong passphrase")
-}
-
-func (k *Keyring) listAgent() []Key {
-	if k.agentRead || k.AgentSocket == "" {
-		return k.agentKeys
-	}
-	const patience = 5 * time.Second
-	k.agentRead = true
-	k.agent, k.agentErr = net.DialTimeout("unix", k.AgentSocket, patience)
-	if k.agentErr != nil {
-		return nil
-	}
-	// The agent client has no timeout of its own.
-	timer := time.AfterFunc(patience, k.Close)
-	defer timer.Stop()
-	var signers []ssh.Signer
-	signers, k.agentErr = agent.NewClient(k.agent).Signers()
-	for i, signer := range signers {
-		k.agentKeys = append(k.agentKeys, Key{signer, fmt.Sprintf("agent key %d", i+1)})
-	}
-	return k.agentKeys
 }
 
 // readPublicKey returns nil if the file is missing or holds none.

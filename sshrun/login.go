@@ -26,8 +26,13 @@ type Key struct {
 	Label string
 }
 
-// errRefused is a login that the server turned down. Dial replaces it with an error that says what was tried.
-var errRefused = errors.New("login refused")
+// A refusedLogin is one that the server turned down. Dial replaces it with an error that says what was tried.
+type refusedLogin struct {
+	// untried is what had not been offered when the server hung up after too many tries.
+	untried Credentials
+}
+
+func (refusedLogin) Error() string { return "login refused" }
 
 // login makes one attempt, on one connection.
 func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener) (*Conn, error) {
@@ -72,7 +77,10 @@ func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener)
 			return nil, handshakeError(t, l, offers, o.err)
 		}
 		keepAlive := cmp.Or(d.KeepAlive, 10*time.Second)
-		return newConn(t, o.client, l, keepAlive, max(d.timeoutFor(t), 3*keepAlive)), nil
+		conn := newConn(t, o.client, l, keepAlive, max(d.timeoutFor(t), 3*keepAlive))
+		conn.redial = func(ctx context.Context) (*Conn, error) { return d.dialAs(ctx, t, user) }
+		conn.offerAgent()
+		return conn, nil
 	case <-ctx.Done():
 		l.Close()
 		if p, ok := l.Stream.(*program); ok && !p.greeted.Load() {
@@ -86,8 +94,11 @@ func handshakeError(t *Target, l *link, offers *offers, err error) error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e // from the verifier
 	}
-	if offers.refused || errors.Is(err, errRefused) || strings.Contains(strings.ToLower(err.Error()), "too many authentication failures") {
-		return errRefused
+	switch {
+	case errors.As(err, new(refusedLogin)):
+		return refusedLogin{}
+	case offers.refused, strings.Contains(strings.ToLower(err.Error()), "too many authentication failures"):
+		return refusedLogin{untried: offers.Credentials}
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return unreachable(ReasonConnect, "%s: no common algorithm for %s", t.hostPort(), mismatch.What)
@@ -132,7 +143,7 @@ func (o *offers) next(auth *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	case password != "" && allows("keyboard-interactive"):
 		return ssh.KeyboardInteractive(answerOnce(password)), nil
 	}
-	return nil, errRefused
+	return nil, refusedLogin{}
 }
 
 // answerOnce gives the password to the first lone, hidden question, and to nothing after it.
@@ -147,17 +158,22 @@ func answerOnce(password string) ssh.KeyboardInteractiveChallenge {
 }
 
 // refusal says what was tried.
-func (d *Dialer) refusal(ctx context.Context, t *Target, users []string) error {
+func (d *Dialer) refusal(ctx context.Context, t *Target, users []string, last refusedLogin) error {
 	var tried []string
-	for _, key := range t.Credentials.Keys {
+	keys := t.Credentials.Keys
+	for _, key := range keys[:len(keys)-len(last.untried.Keys)] {
 		tried = append(tried, key.Label)
 	}
-	if t.Credentials.Password != "" {
+	if t.Credentials.Password != last.untried.Password {
 		tried = append(tried, "a password")
 	}
 	offered := "tried " + strings.Join(tried, ", ")
 	if len(tried) == 0 {
 		offered = "there is no key or password to try"
+	}
+	if untried := len(last.untried.Keys); untried > 0 || last.untried.Password != "" {
+		offered += fmt.Sprintf("; the server stopped after too many tries, with %d of %d keys still to offer; "+
+			"name the right key in private_key, or in IdentityFile with IdentitiesOnly yes", untried, len(keys))
 	}
 	parts := append([]string{fmt.Sprintf("login as %s refused", strings.Join(users, ", ")), offered}, t.Credentials.Unusable...)
 	if t.Advice != nil {

@@ -32,6 +32,7 @@ type Pins struct {
 	last    []byte              // its last whole line then
 	offset  int64               // the end of that line
 	partial bool                // more followed it
+	torn    bool                // and that is no whole pin, but what a full disk or a crash left of one
 }
 
 // OpenPins reads the file at path, which need not exist yet.
@@ -82,7 +83,7 @@ func (p *Pins) append(name string, keys []ssh.PublicKey) error {
 	if p.offset == 0 {
 		lines = []byte(pinsHeader)
 	}
-	if p.partial {
+	if p.partial && !p.torn {
 		lines = append([]byte("\n"), lines...)
 	}
 	for _, key := range keys {
@@ -92,7 +93,18 @@ func (p *Pins) append(name string, keys []ssh.PublicKey) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(lines)
+	size := p.offset
+	if p.partial && !p.torn {
+		size = p.read.Size()
+	}
+	// Half a pin would read as a changed key, so it is cut off: any that was there, and ours if the write fails.
+	err = f.Truncate(size)
+	if err == nil {
+		_, err = f.Write(lines)
+	}
+	if err != nil {
+		_ = f.Truncate(size)
+	}
 	return errors.Join(err, f.Close(), p.refresh())
 }
 
@@ -166,10 +178,12 @@ func (p *Pins) refresh() error {
 	}
 	p.read, p.partial = info, false
 	for line := range bytes.Lines(rest) {
-		if name, key := cutPin(line); name != "" {
+		name, key := cutPin(line)
+		p.partial = !bytes.HasSuffix(line, []byte("\n"))
+		p.torn = p.partial && isTorn(line, key)
+		if name != "" && !p.torn {
 			p.keys[name] = append(p.keys[name], key)
 		}
-		p.partial = !bytes.HasSuffix(line, []byte("\n"))
 		if !p.partial {
 			p.last, p.offset = line, p.offset+int64(len(line))
 		}
@@ -185,6 +199,15 @@ func (p *Pins) onlyGrew(f *os.File, info fs.FileInfo) bool {
 	last := make([]byte, len(p.last))
 	_, err := f.ReadAt(last, p.offset-int64(len(last)))
 	return err == nil && bytes.Equal(last, p.last)
+}
+
+// isTorn reports whether a last line with no newline is only the start of a pin or of the header.
+func isTorn(line []byte, key string) bool {
+	if bytes.HasPrefix(line, []byte("#")) {
+		return strings.HasPrefix(pinsHeader, string(line))
+	}
+	_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key))
+	return err != nil
 }
 
 func cutPin(line []byte) (name, key string) {

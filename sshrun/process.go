@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,9 +18,9 @@ import (
 // ssh.Session reports the exit status only once every child has closed stdout.
 type process struct {
 	conn           *Conn
-	channel        ssh.Channel
+	channel        *session
 	as             As
-	sudo           *sudoGate // nil without sudo
+	gate           *gate // nil for a line that is sent as typed
 	stdout, stderr sink
 	inputErr       atomic.Pointer[error]
 
@@ -28,19 +29,14 @@ type process struct {
 	drained chan struct{} // closed when both streams have ended
 }
 
-func newProcess(c *Conn, channel ssh.Channel, requests <-chan *ssh.Request, cmd Command) *process {
-	p := &process{conn: c, channel: channel, as: cmd.As, exited: make(chan struct{}), drained: make(chan struct{})}
+func newProcess(c *Conn, channel *session, g *gate, cmd Command) *process {
+	p := &process{conn: c, channel: channel, as: cmd.As, gate: g, exited: make(chan struct{}), drained: make(chan struct{})}
 	p.stdout.w, p.stderr.w = cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
-	if cmd.Sudo {
-		talksOn := &stderr
-		if cmd.TTY {
-			talksOn = &stdout
-		}
-		p.sudo = newSudoGate(cmd.As, channel, *talksOn, &p.stderr)
-		*talksOn = p.sudo
+	if g != nil {
+		stdout, stderr = g.guard(stdout, stdoutMarker), g.guard(stderr, stderrMarker)
 	}
-	go p.awaitExit(requests)
+	go p.awaitExit()
 	go func() {
 		var other sync.WaitGroup
 		other.Go(func() { pump(stderr, channel.Stderr()) })
@@ -68,14 +64,13 @@ func pump(to io.Writer, from io.Reader) {
 	}
 }
 
-func (p *process) awaitExit(requests <-chan *ssh.Request) {
-	for r := range requests {
+func (p *process) awaitExit() {
+	p.channel.serve(func(r *ssh.Request) {
 		if exit := parseExit(r); exit != nil && p.exit == nil {
 			p.exit = exit
 			close(p.exited)
 		}
-		_ = r.Reply(false, nil)
-	}
+	})
 	if p.exit == nil {
 		close(p.exited)
 	}
@@ -96,12 +91,64 @@ func parseExit(r *ssh.Request) *ExitError {
 	return nil
 }
 
-// feed sends the input once sudo can no longer take it for a password.
+// wait returns nil once the command has exited, or its session has ended. An error means that it was given up on.
+func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
+	var became, wrongPassword <-chan struct{}
+	var overdue <-chan time.Time
+	if p.as.Sudo {
+		became, wrongPassword, overdue = p.gate.became, p.gate.wrongPassword, time.After(becomeTimeout)
+	}
+	for {
+		select {
+		case <-p.exited:
+			return nil
+		case <-hangUp:
+			return io.ErrClosedPipe
+		case <-became:
+			became, overdue = nil, nil
+		case <-wrongPassword:
+			return p.gate.failure(nil, &p.stderr)
+		case <-overdue:
+			// It is not Failed, because sudo could still go on and start the work.
+			return &Error{Status: Lost, Err: fmt.Errorf("no sign of the command after %s: %w", becomeTimeout, p.gate.failure(nil, &p.stderr))}
+		case <-ctx.Done():
+			if closed(p.exited) {
+				return nil
+			}
+			return stopped(ctx, p.stop())
+		}
+	}
+}
+
+// outcome returns the error of a command that has exited, and whose output has been read.
+func (p *process) outcome(cmd Command) error {
+	if p.gate != nil && !closed(p.gate.begun) {
+		if p.conn.dead() { // the marker may be among what was lost
+			return p.conn.lost()
+		}
+		return p.gate.failure(p.exit, &p.stderr)
+	}
+	// Only a line sent as typed has no proof that it ran. One that holds the advice itself may just be printing it.
+	if p.gate == nil && !strings.Contains(cmd.Line, "Please log") {
+		if advice := cmp.Or(wrongUser(p.stdout.short()), wrongUser(p.stderr.short())); advice != nil {
+			return withExit(advice, p.exit)
+		}
+	}
+	if p.exit.Code != 0 {
+		return p.exit
+	}
+	return p.streamError()
+}
+
+// feed sends the input. Under sudo it may have to wait: sudo would read it
+// as the password, and it discards what is typed while it sets up a terminal.
 func (p *process) feed(cmd Command) {
-	select {
-	case <-p.sudo.passed():
-	case <-p.exited:
-		return
+	if cmd.Sudo && (cmd.mayPrompt() || cmd.TTY) {
+		select {
+		case <-p.gate.became:
+		case <-p.exited:
+			return
+		}
 	}
 	if cmd.Stdin != nil {
 		if _, err := io.Copy(ignoreErrors{p.channel}, &untilExit{cmd.Stdin, p.exited}); err != nil {
@@ -163,7 +210,7 @@ func (p *process) drain(ctx context.Context) {
 		now := received()
 		if !closed(p.drained) && (!held && now-before < trickle || now-start > maxBacklog || ctx.Err() != nil) {
 			p.conn.busy.Store(true)
-			p.conn.Note("a background process still holds the output; what it prints from now on is not shown")
+			p.conn.Note("a background process still holds the output, and may be killed when it next prints; start it with >FILE 2>&1 to keep it alive")
 			return
 		}
 	}
@@ -180,42 +227,6 @@ func (p *process) streamError() error {
 }
 
 func (p *process) release() {
-	p.sudo.flush()
 	_, _ = p.stdout.detach(), p.stderr.detach()
-	go p.channel.Close() // may block behind a full socket, until the link is closed
-}
-
-// A sink passes output on until it is detached, and never fails, so that the host is not held up.
-type sink struct {
-	mu      sync.Mutex
-	busy    atomic.Bool
-	w       io.Writer
-	written int64
-	err     error
-}
-
-func (s *sink) Write(b []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.busy.Store(true)
-	defer s.busy.Store(false)
-	s.written += int64(len(b))
-	if s.w != nil && s.err == nil {
-		_, s.err = s.w.Write(b)
-	}
-	return len(b), nil
-}
-
-// settled waits for any write in progress, and returns the bytes seen so far.
-func (s *sink) settled() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written
-}
-
-func (s *sink) detach() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.w = nil
-	return s.err
+	p.channel.release()
 }

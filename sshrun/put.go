@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/pkg/sftp"
 )
 
 // An Upload is a local file or folder, listed once for all hosts.
@@ -69,9 +71,9 @@ func (u *Upload) add(path, relative string) error {
 // Put copies u to remote, or into it if that is a folder, as scp does. Mode, if
 // set, is given to every file; see [Content] for the rest.
 func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.FileMode) error {
-	return f.do(ctx, func() error {
-		remote = fromHome(remote)
-		switch info, err := f.client.Stat(remote); {
+	remote = fromHome(remote)
+	err := f.do(ctx, func(client *sftp.Client) error {
+		switch info, err := client.Stat(remote); {
 		case err == nil && info.IsDir():
 			remote = strings.TrimSuffix(remote, "/") + "/" + u.name
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
@@ -79,27 +81,34 @@ func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.File
 		case strings.HasSuffix(remote, "/") && !u.entries[0].info.IsDir():
 			return fmt.Errorf("%s: the folder does not exist", remote)
 		}
-		for _, e := range u.entries {
-			if err := f.putEntry(ctx, e, remote+e.relative, mode); err != nil {
-				return err
-			}
-		}
 		return nil
 	})
+	for _, e := range u.entries {
+		if err != nil {
+			break
+		}
+		if e.info.IsDir() {
+			err = f.do(ctx, func(client *sftp.Client) error { return makeFolder(client, remote+e.relative, e.info.Mode()) })
+		} else {
+			err = f.putFile(ctx, e, remote+e.relative, mode)
+		}
+	}
+	return err
 }
 
-func (f *Files) putEntry(ctx context.Context, e localEntry, remote string, mode *fs.FileMode) error {
-	if e.info.IsDir() {
-		if info, err := f.client.Stat(remote); err == nil && info.IsDir() {
-			return nil
-		} else if err == nil {
-			return fmt.Errorf("%s exists and is not a folder", remote)
-		}
-		if err := f.client.Mkdir(remote); err != nil {
-			return pathError(remote, err)
-		}
-		return pathError(remote, f.client.Chmod(remote, e.info.Mode().Perm()|0o700))
+func makeFolder(client *sftp.Client, remote string, mode fs.FileMode) error {
+	if info, err := client.Stat(remote); err == nil && info.IsDir() {
+		return nil
+	} else if err == nil {
+		return fmt.Errorf("%s exists and is not a folder", remote)
 	}
+	if err := client.Mkdir(remote); err != nil {
+		return pathError(remote, err)
+	}
+	return pathError(remote, client.Chmod(remote, mode.Perm()|0o700))
+}
+
+func (f *Files) putFile(ctx context.Context, e localEntry, remote string, mode *fs.FileMode) error {
 	local, err := os.Open(e.path)
 	if err != nil {
 		return err
@@ -112,5 +121,5 @@ func (f *Files) putEntry(ctx context.Context, e localEntry, remote string, mode 
 		}
 		return nil
 	}
-	return f.write(ctx, remote, Content{Reader: local, Size: e.info.Size(), Mode: mode, NewMode: e.info.Mode().Perm(), Prepare: unchanged})
+	return f.Write(ctx, remote, Content{Reader: local, Size: e.info.Size(), Mode: mode, NewMode: e.info.Mode().Perm(), Prepare: unchanged})
 }

@@ -67,6 +67,7 @@ func (r *Remote) Do(job func() error) (result Result) {
 func (r *Remote) finish(err error) Result {
 	result := ResultOf(err)
 	if r.conn != nil && !r.conn.busy.Load() && (result.Status == OK || result.Exit > 0) {
+		r.conn.stopIdleFiles()
 		r.started, r.notes = r.conn.started.Swap(false), r.conn.takeNotes()
 	} else {
 		r.Disconnect()

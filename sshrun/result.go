@@ -1,6 +1,7 @@
 package sshrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,8 @@ var (
 	ErrSudoPassword = errors.New("sudo wants a password")
 	ErrSudoTTY      = errors.New("sudo wants a terminal")
 	ErrSudo         = errors.New("sudo refused")
+	ErrNotStarted   = errors.New("the host did not start the command")
+	ErrWrongUser    = errors.New("the host turns this user away")
 	ErrHealth       = errors.New("the health check did not pass")
 	ErrInterrupted  = errors.New("interrupted")
 	ErrBudget       = errors.New("too many hosts were not ok")
@@ -81,6 +84,24 @@ func (e *ExitError) Error() string {
 		return "killed by signal " + e.Signal
 	}
 	return fmt.Sprintf("exit %d", e.Code)
+}
+
+// ownExit returns err if it is just the command's own exit status, and nil if it says more, as when sudo refused.
+func ownExit(err error) *ExitError {
+	exit, _ := err.(*ExitError) //nolint:errorlint // wrapping is what tells the two apart
+	return exit
+}
+
+// withExit adds an exit status, which may be nil or zero, to its cause.
+func withExit(cause error, exit *ExitError) error {
+	if exit == nil || exit.Code == 0 {
+		return cause
+	}
+	return fmt.Errorf("%w (%w)", cause, exit)
+}
+
+func noProof(said string) error {
+	return fmt.Errorf("%w, and said: %s", ErrNotStarted, cmp.Or(said, "nothing"))
 }
 
 func unreachable(reason Reason, format string, args ...any) error {

@@ -5,17 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 )
 
-// RunScript copies a script to a private temporary file, runs it and removes
-// it. The command's Line holds its arguments, and its stdin stays its own.
+// RunScript copies a script to a private temporary file, runs it and removes it.
+// The command's Line holds its arguments, as the login shell reads them, and its stdin stays its own.
 func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error {
 	// Root can read the login user's file; any other user must write it.
 	var owner As
-	if cmd.Sudo && cmd.SudoUser != "" && cmd.SudoUser != "root" {
+	if cmd.Sudo && cmd.user() != "root" {
 		owner = cmd.As
 	}
 	path, err := c.upload(ctx, script, owner, cmd)
@@ -23,27 +24,26 @@ func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error 
 		return err
 	}
 	// Naming the interpreter works where the temporary folder is mounted noexec.
-	run := `trap 'rm -f "$0"' EXIT; trap 'exit 143' TERM HUP; ` + shellescape.QuoteCommand(interpreter(script)) + ` "$0" "$@"`
-	cmd.Line = shellescape.QuoteCommand([]string{"sh", "-c", run, path}) + " " + cmd.Line
+	run := fmt.Sprintf(`f=%s; trap 'rm -f "$f"' EXIT; trap 'exit 143' TERM HUP; %s "$f" "$@"`, shellescape.Quote(path), shellescape.QuoteCommand(interpreter(script)))
+	cmd.Line, cmd.Prove = shCommand(run)+" "+cmd.Line, true
 	err = c.Run(ctx, cmd)
-	if errors.Is(err, ErrSudo) || errors.Is(err, ErrSudoPassword) || errors.Is(err, ErrSudoTTY) {
-		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), As: owner})
+	if slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrNotStarted}, func(cause error) bool { return errors.Is(err, cause) }) {
+		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, ours: true})
 	}
 	return err
 }
 
 func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command) (path string, err error) {
 	// The size is checked so that half a script can never run.
-	save := fmt.Sprintf(`f=$(mktemp) && head -c %[1]d >"$f" && [ $(wc -c <"$f") -eq %[1]d ] && printf '\n%%s' "$f" || { rm -f "$f"; exit 1; }`, len(script))
+	save := fmt.Sprintf(`f=$(mktemp) && head -c %[1]d >"$f" && [ $(wc -c <"$f") -eq %[1]d ] && printf %%s "$f" || { rm -f "$f"; exit 1; }`, len(script))
 	var out tail
 	err = c.Run(ctx, Command{
-		Line: "sh -c " + shellescape.Quote(save), As: owner, rawTTY: true,
+		Line: save, Sh: true, As: owner, rawTTY: true, ours: true,
 		Stdin: bytes.NewReader(script), Stdout: &out, Stderr: cmd.Stderr,
 	})
 	if err != nil {
 		return "", fmt.Errorf("copying the script: %w", err)
 	}
-	// A login script may have printed something first.
 	path = out.lastLine()
 	if !strings.HasPrefix(path, "/") {
 		return "", errors.New("copying the script: the host named no temporary file")

@@ -2,7 +2,6 @@ package sshrun
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"golang.org/x/crypto/ssh"
@@ -25,59 +24,67 @@ type Shell struct {
 type WindowSize struct{ Columns, Rows int }
 
 // Interact runs s until it exits. An exit status other than zero is an [*ExitError].
+// If Stdout or Stderr fails, the rest of that stream is dropped, so that the host is not held up.
 func (c *Conn) Interact(ctx context.Context, s Shell) error {
 	defer c.closeAfter(ctx, 0)()
-	err := c.interact(s)
-	exit, exited := errors.AsType[*ssh.ExitError](err)
-	_, missing := errors.AsType[*ssh.ExitMissingError](err)
-	switch {
-	case err == nil:
-		return nil
-	case exited:
-		return &ExitError{Code: exit.ExitStatus(), Signal: exit.Signal()}
-	case ctx.Err() != nil:
-		return stopped(ctx, false)
-	case missing || c.dead():
-		return c.lost()
-	}
-	return err
-}
-
-func (c *Conn) interact(s Shell) error {
-	answered := c.expectAnswer()
-	defer answered()
-	session, err := c.client.NewSession()
+	channel, err := c.openSession(ctx)
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	session.Stdin, session.Stdout, session.Stderr = s.Stdin, s.Stdout, s.Stderr
+	p := newProcess(c, channel, nil, Command{Stdout: s.Stdout, Stderr: s.Stderr})
+	defer p.release()
+	c.forwardAgent(channel)
+	if err := c.startShell(channel, s); err != nil {
+		return err
+	}
+	go p.feed(Command{Stdin: s.Stdin})
+	// Like ssh, and unlike Run, it waits for a background process that holds the output.
+	for !closed(channel.ended) {
+		select {
+		case size := <-s.Resized:
+			_, _ = channel.SendRequest("window-change", false, ssh.Marshal(size.onWire()))
+		case <-channel.ended:
+		}
+	}
+	<-p.exited
+	<-p.drained
+	switch {
+	case p.exit != nil && p.exit.Code == 0:
+		return p.stdout.detach()
+	case p.exit != nil:
+		return p.exit
+	case ctx.Err() != nil:
+		return stopped(ctx, false)
+	}
+	return c.lost()
+}
+
+func (c *Conn) startShell(channel *session, s Shell) error {
 	if s.Term != "" {
-		if err := session.RequestPty(s.Term, s.Size.Rows, s.Size.Columns, nil); err != nil {
+		if err := c.request(channel, "pty-req", terminalRequest(s.Term, s.Size, nil), "a terminal"); err != nil {
 			return err
 		}
 	}
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for {
-			select {
-			case size := <-s.Resized:
-				_ = session.WindowChange(size.Rows, size.Columns)
-			case <-done:
-				return
-			}
-		}
-	}()
 	c.started.Store(true)
 	if s.Line != "" {
-		err = session.Start(s.Line)
-	} else {
-		err = session.Shell()
+		return c.request(channel, "exec", struct{ Line string }{s.Line}, "the command")
 	}
-	answered()
-	if err != nil {
-		return err
+	return c.request(channel, "shell", nil, "a shell")
+}
+
+func (w WindowSize) onWire() any {
+	return struct{ Columns, Rows, Width, Height uint32 }{Columns: uint32(w.Columns), Rows: uint32(w.Rows)}
+}
+
+// terminalRequest asks for a terminal with the given modes turned off.
+func terminalRequest(term string, size WindowSize, off []byte) any {
+	var modes []byte
+	for _, mode := range off {
+		modes = append(modes, mode, 0, 0, 0, 0)
 	}
-	return session.Wait()
+	return struct {
+		Term                         string
+		Columns, Rows, Width, Height uint32
+		Modes                        []byte
+	}{Term: term, Columns: uint32(size.Columns), Rows: uint32(size.Rows), Modes: append(modes, 0)}
 }

@@ -9,6 +9,8 @@
 // Three rules hold throughout. Every wait ends with its context. A command that
 // may have started is never started again. Success needs an exit status from
 // the host: without one the result is [Lost].
+//
+// Work uses one session at a time where the server has room for no more, and fits any login shell: see [Command].
 package sshrun
 
 import (
@@ -39,6 +41,10 @@ type Target struct {
 
 	// BeforeLogin, if set, runs just before each attempt to log in.
 	BeforeLogin func(ctx context.Context, user string) error
+	// AfterLogin, if set, is told which user was let in.
+	AfterLogin func(user string)
+	// ForwardAgent, if set, is the socket of an SSH agent that commands on the host may use.
+	ForwardAgent string
 	// Advice, if set, returns a sentence to add to a refused login, or "".
 	Advice func(ctx context.Context) string
 }

@@ -135,7 +135,7 @@ func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 // Each Pins stands for a process of its own.
 func TestTheFirstPinWins(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pins")
-	if err := os.WriteFile(path, []byte("torn ssh-ed25519 AAAAC3Nza"), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte("torn ssh-ed25519 AAAAC3Nza\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var mu sync.Mutex

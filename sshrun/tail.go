@@ -35,6 +35,13 @@ func (t *tail) String() string {
 	return strings.Join(strings.Fields(string(t.buf)), " ")
 }
 
+// raw returns the text as it came.
+func (t *tail) raw() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.buf)
+}
+
 func (t *tail) lastLine() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

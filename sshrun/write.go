@@ -30,57 +30,90 @@ type Content struct {
 // ModeBits are the bits of a mode that a copy sets.
 const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
-// Write replaces a file in one step, so that it appears whole or not at all. It
-// keeps an existing file's owner, and writes through a symbolic link.
+// Write replaces a file in one step, so that it appears whole or not at all. It writes
+// through a symbolic link. It keeps an existing file's owner and, as far as the
+// host's tools allow, its ACL and extended attributes. What it sees and cannot keep is a note.
 func (f *Files) Write(ctx context.Context, remote string, c Content) error {
-	return f.do(ctx, func() error { return f.write(ctx, fromHome(remote), c) })
+	r := &replacement{Files: f, Content: c, path: fromHome(remote)}
+	err := f.do(ctx, func(client *sftp.Client) error { return r.stage(ctx, client) })
+	// These two may run commands, and so come between the uses of the SFTP server.
+	if err == nil && r.old != nil {
+		err = r.keepAttributes(ctx)
+	}
+	if err == nil && c.Prepare != nil {
+		err = c.Prepare(r.temporary)
+	}
+	if err == nil {
+		err = f.do(ctx, r.commit)
+	}
+	if err != nil && r.temporary != "" && !f.conn.dead() {
+		r.discard(ctx)
+	}
+	if err == nil {
+		for _, loss := range r.losses {
+			f.conn.Note("%s: %s", r.path, loss)
+		}
+	}
+	return err
 }
 
-func (f *Files) write(ctx context.Context, remote string, c Content) (err error) {
-	remote, old, err := f.follow(remote)
+// A replacement is a file on its way to taking another's place.
+type replacement struct {
+	*Files
+	Content
+	path string
+	// temporary is "" until that file exists.
+	temporary string
+	// old is nil if nothing is there yet.
+	old fs.FileInfo
+	// losses say what the old file has and the new one will not.
+	losses []string
+}
+
+// stage writes the content to a temporary file beside the real one.
+func (r *replacement) stage(ctx context.Context, client *sftp.Client) (err error) {
+	r.path, r.old, err = follow(client, r.path)
 	if err != nil {
 		return err
 	}
-	dir, _ := path.Split(remote)
-	if c.Parents && old == nil && dir != "" {
-		if err := f.client.MkdirAll(dir); err != nil {
+	dir, _ := path.Split(r.path)
+	if r.Parents && r.old == nil && dir != "" {
+		if err := client.MkdirAll(dir); err != nil {
 			return pathError(dir, err)
 		}
 	}
-	temporary := dir + ".roster-" + rand.Text()[:12] + ".tmp"
-	file, err := f.client.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	temporary := dir + temporaryName()
+	file, err := client.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: the folder does not exist", remote)
+		return fmt.Errorf("%s: the folder does not exist", r.path)
 	}
 	if err != nil {
-		return pathError(remote, err)
+		return pathError(r.path, err)
 	}
-	defer func() {
-		if err != nil {
-			_ = f.client.Remove(temporary)
-		}
-	}()
-	if err := errors.Join(f.fill(ctx, file, c, old), file.Close()); err != nil {
-		return pathError(remote, err)
+	r.temporary = temporary
+	return pathError(r.path, errors.Join(r.fill(ctx, file), file.Close()))
+}
+
+func temporaryName() string { return ".roster-" + rand.Text()[:12] + ".tmp" }
+
+func (r *replacement) commit(client *sftp.Client) error {
+	if _, ok := client.HasExtension("posix-rename@openssh.com"); ok {
+		return pathError(r.path, client.PosixRename(r.temporary, r.path))
 	}
-	if c.Prepare != nil {
-		if err := c.Prepare(temporary); err != nil {
-			return err
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if _, ok := f.client.HasExtension("posix-rename@openssh.com"); ok {
-		return pathError(remote, f.client.PosixRename(temporary, remote))
-	}
-	return pathError(remote, f.client.Rename(temporary, remote))
+	return pathError(r.path, client.Rename(r.temporary, r.path))
+}
+
+// discard removes the temporary file, even if ctx has ended.
+func (r *replacement) discard(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+	defer cancel()
+	_ = r.do(ctx, func(client *sftp.Client) error { return client.Remove(r.temporary) })
 }
 
 // follow resolves symbolic links in the last element. Old is nil if nothing is there.
-func (f *Files) follow(remote string) (resolved string, old fs.FileInfo, err error) {
+func follow(client *sftp.Client, remote string) (resolved string, old fs.FileInfo, err error) {
 	for range 40 {
-		info, err := f.client.Lstat(remote)
+		info, err := client.Lstat(remote)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return remote, nil, nil
@@ -91,7 +124,7 @@ func (f *Files) follow(remote string) (resolved string, old fs.FileInfo, err err
 		case info.Mode()&fs.ModeSymlink == 0:
 			return "", nil, fmt.Errorf("%s exists and is not a regular file", remote)
 		}
-		next, err := f.client.ReadLink(remote)
+		next, err := client.ReadLink(remote)
 		if err != nil {
 			return "", nil, pathError(remote, err)
 		}
@@ -104,29 +137,33 @@ func (f *Files) follow(remote string) (resolved string, old fs.FileInfo, err err
 	return "", nil, fmt.Errorf("%s: too many symbolic links", remote)
 }
 
-func (f *Files) fill(ctx context.Context, file *sftp.File, c Content, old fs.FileInfo) error {
+func (r *replacement) fill(ctx context.Context, file *sftp.File) error {
 	if err := file.Chmod(0o600); err != nil {
 		return err
 	}
 	// A LimitedReader tells the library the size, which lets it send many packets at once.
-	n, err := file.ReadFrom(&io.LimitedReader{R: io.TeeReader(c.Reader, meter{ctx, f.Progress}), N: c.Size})
+	n, err := file.ReadFrom(&io.LimitedReader{R: io.TeeReader(r.Reader, meter{ctx, r.Progress}), N: r.Size})
 	if err != nil {
 		return err
 	}
-	if n != c.Size {
+	if n != r.Size {
 		return errors.New("the local file shrank while it was being copied")
 	}
-	mode := c.NewMode
-	if old != nil {
-		mode = old.Mode() & ModeBits
-		if keepOwner(file, old) != nil {
-			return fmt.Errorf("its owner cannot be kept: %w", fs.ErrPermission)
-		}
+	if r.old != nil && keepOwner(file, r.old) != nil {
+		return fmt.Errorf("its owner cannot be kept: %w", fs.ErrPermission)
 	}
-	if c.Mode != nil {
-		mode = *c.Mode
+	return file.Chmod(r.mode())
+}
+
+// mode returns the one that the new file must have.
+func (r *replacement) mode() fs.FileMode {
+	switch {
+	case r.Mode != nil:
+		return *r.Mode
+	case r.old != nil:
+		return r.old.Mode() & ModeBits
 	}
-	return file.Chmod(mode)
+	return r.NewMode
 }
 
 func keepOwner(file *sftp.File, old fs.FileInfo) error {

@@ -42,7 +42,7 @@ func newGetCommand(o *opener) *cobra.Command {
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo`,
 	}, func(remote, dir string) (transfer, error) {
 		return func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error {
-			return files.Get(ctx, remote, filepath.Join(dir, escape.FileName(name)), mode)
+			return files.Get(ctx, remote, filepath.Join(dir, escape.FileName(name, 0)), mode)
 		}, nil
 	})
 }

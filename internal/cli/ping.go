@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/report"
@@ -23,7 +25,15 @@ func newPingCommand(o *opener) *cobra.Command {
 		}
 		// It runs a command, because a login alone does not show that the user may run anything.
 		// The timeout is generous because some cloud images sleep ten seconds before they refuse a user.
-		return r.onTarget(cmd.Context(), w, job{work: fleet.Command("exit 0"), mode: report.Statuses, rollout: fleet.Rollout{Timeout: 2 * w.options.ConnectTimeout}})
+		return r.onTarget(cmd.Context(), w, job{work: ping, mode: report.Statuses, rollout: fleet.Rollout{Timeout: 2 * w.options.ConnectTimeout}})
 	}
 	return cmd
+}
+
+func ping(ctx context.Context, s *fleet.Session) error {
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	return conn.Ping(ctx, s.As, s.Stdout)
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -102,7 +103,7 @@ func (l *loader) readFiles(path string) error {
 		return nil
 	}
 	salt := l.readSalt(path)
-	native := slices.Concat(l.list(path, "config.yaml", "config.yml"), l.list(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
+	native := slices.Concat(l.list(path, state.MainFiles...), l.list(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
 	if !salt && len(native) == 0 && l.Err == nil {
 		return fmt.Errorf("%s holds no config.yaml, config.d/*.yaml or salt-cloud file", path)
 	}

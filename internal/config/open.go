@@ -7,10 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -44,7 +46,7 @@ func Open(r Request) (*Config, error) {
 	if r.RosterFile != "" {
 		return c, c.readRosterFile(r)
 	}
-	c.Name, c.Entries = cmp.Or(c.Path, "environment"), r.Entries
+	c.Name, c.Entries = cmp.Or(c.canonicalPath(), "environment"), r.Entries
 	if c.Entries != nil {
 		return c, nil
 	}
@@ -55,6 +57,23 @@ func Open(r Request) (*Config, error) {
 		return nil, fmt.Errorf("%s has no %s provider, and no host with an address; add one, or use --roster-file", c.Path, anyDriver(r.Drivers))
 	}
 	return c, nil
+}
+
+// canonicalPath is the same for a folder and for the main file in it.
+func (c *Config) canonicalPath() string {
+	if slices.Contains(state.MainFiles, filepath.Base(c.Path)) {
+		return c.Dir
+	}
+	return c.Path
+}
+
+// PartOfFolder reports whether only a folder's main file was read, though the folder has a config.d too.
+func (c *Config) PartOfFolder() bool {
+	if c.Path == c.Dir || c.Name != c.Dir {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(c.Dir, "config.d"))
+	return err == nil
 }
 
 // find returns the config's path, or "" if there is none. The working

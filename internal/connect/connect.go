@@ -19,6 +19,8 @@ type Options struct {
 	// Account returns the cloud account that listed a source.
 	Account  func(roster.Source) (providers.Account, error)
 	PinsFile string
+	// StateDir, if set, is where the users that worked are remembered.
+	StateDir string
 	// Policy, if set, outranks each host's StrictHostKeyChecking.
 	Policy                    sshrun.Policy
 	ConnectTimeout, KeepAlive time.Duration

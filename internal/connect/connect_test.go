@@ -98,7 +98,7 @@ func TestSSHOptionsSetTrustAndKeys(t *testing.T) {
 		"StrictHostKeyChecking=yes", "stricthostkeychecking no", "HostKeyAlias=alias", `IdentityFile="/keys/%r at %h"`, "IdentitiesOnly=yes",
 		"UserKnownHostsFile=/a /dev/null /b", "Compression=yes",
 	})
-	got := fmt.Sprintf("%s %s %q %t %q %q", e.Trust.Policy, e.Trust.Alias, e.identity.Files, e.identity.NoAgent, e.knownHosts, ignored)
+	got := fmt.Sprintf("%s %s %q %t %q %q", e.Trust.Policy, e.Trust.Alias, e.identity.Preferred, e.identity.NoAgent, e.knownHosts, ignored)
 	if want := `strict alias ["/keys/u at h"] true ["/a" "/b"] ["Compression"]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -20,7 +20,7 @@ func (c *Connector) LoadKeys(targets []*sshrun.Target) (first error) {
 	loaded := map[string]sshrun.Credentials{}
 	for _, t := range c.keylessAmong(targets) {
 		identity := c.keyless[t]
-		key := fmt.Sprintf("%#v", identity)
+		key := cacheKey(identity)
 		credentials, ok := loaded[key]
 		if !ok {
 			var err error
@@ -40,6 +40,15 @@ func (c *Connector) LoadKeys(targets []*sshrun.Target) (first error) {
 		delete(c.keyless, t)
 	}
 	return first
+}
+
+// cacheKey is the same for identities that give the same credentials.
+func cacheKey(id sshrun.Identity) string {
+	agent := "default"
+	if id.Agent != nil {
+		agent, id.Agent = "at "+*id.Agent, nil
+	}
+	return fmt.Sprintf("%q %#v", agent, id)
 }
 
 // fail makes t unreachable. No later plan reuses a target, since any of them may lead through t.
@@ -69,7 +78,8 @@ func (c *Connector) keylessAmong(targets []*sshrun.Target) []*sshrun.Target {
 	}
 	visit(targets)
 	// Named keys go first, so that they are unlocked by the time a gateway borrows them.
-	slices.SortStableFunc(keyless, func(a, b *sshrun.Target) int { return len(c.keyless[b].Files) - len(c.keyless[a].Files) })
+	named := func(t *sshrun.Target) int { return len(c.keyless[t].Files) + len(c.keyless[t].Preferred) }
+	slices.SortStableFunc(keyless, func(a, b *sshrun.Target) int { return named(b) - named(a) })
 	return keyless
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,9 +23,11 @@ type endpoint struct {
 	sshrun.Target
 	identity   sshrun.Identity
 	knownHosts []string
-	route      roster.Route
-	routeSet   bool
-	sshConfig  bool
+	// forwardAgent is the value of ForwardAgent, or "".
+	forwardAgent string
+	route        roster.Route
+	routeSet     bool
+	sshConfig    bool
 }
 
 // applyOptions honours the options on identities and host keys, and returns the keys of the others.
@@ -32,7 +35,7 @@ func (e *endpoint) applyOptions(options []string) (ignored []string) {
 	for _, option := range options {
 		key, value, _ := sshopt.Cut(option)
 		if strings.EqualFold(key, "IdentityFile") {
-			e.identity.Files = append(e.identity.Files, e.path(sshopt.Unquote(value)))
+			e.identity.Preferred = append(e.identity.Preferred, e.path(sshopt.Unquote(value)))
 		} else if !e.applyOption(key, sshopt.Unquote(value), value) {
 			ignored = append(ignored, key)
 		}
@@ -47,6 +50,10 @@ func (e *endpoint) applyOption(key, value, raw string) (honoured bool) {
 		e.identity.Certificates = append(e.identity.Certificates, e.path(value))
 	case "identitiesonly":
 		e.identity.NoAgent = e.identity.NoAgent || strings.EqualFold(value, "yes")
+	case "identityagent":
+		e.identity.Agent = cmp.Or(e.identity.Agent, new(e.socket(value)))
+	case "forwardagent":
+		e.forwardAgent = cmp.Or(e.forwardAgent, value)
 	case "hostkeyalias":
 		e.Trust.Alias = cmp.Or(e.Trust.Alias, value)
 	case "stricthostkeychecking":
@@ -69,7 +76,35 @@ var policies = map[string]sshrun.Policy{
 	"no": sshrun.Off, "off": sshrun.Off, "false": sshrun.Off,
 }
 
+// socket reads the ways in which ssh_config names an agent. It returns "" for none.
+func (e *endpoint) socket(value string) string {
+	switch name, named := strings.CutPrefix(value, "$"); {
+	case strings.EqualFold(value, "none"):
+		return ""
+	case value == "SSH_AUTH_SOCK":
+		return os.Getenv(value)
+	case named && !strings.HasPrefix(name, "{"):
+		return os.Getenv(name)
+	}
+	return e.path(value)
+}
+
+// forwardedAgent returns the socket of the agent that the host may use, or "".
+func (e *endpoint) forwardedAgent() string {
+	switch strings.ToLower(e.forwardAgent) {
+	case "", "no", "false":
+		return ""
+	case "yes", "true":
+		return *cmp.Or(e.identity.Agent, new(os.Getenv("SSH_AUTH_SOCK")))
+	}
+	return e.socket(e.forwardAgent)
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// path expands ~, the % tokens and ${VARIABLE}, as ssh does in the name of a file.
 func (e *endpoint) path(value string) string {
+	value = variable.ReplaceAllStringFunc(value, func(name string) string { return sshopt.Literal(os.ExpandEnv(name)) })
 	home, _ := os.UserHomeDir()
 	tokens := map[byte]string{'d': home, 'h': e.Address, 'p': strconv.Itoa(cmp.Or(e.Port, 22)), 'u': localUser(), 'r': localUser()}
 	if len(e.Users) > 0 {
@@ -79,7 +114,7 @@ func (e *endpoint) path(value string) string {
 }
 
 // commandProxy runs a ProxyCommand as ssh does. Addresses and user names were
-// checked when they were read, so the tokens mean nothing to the shell.
+// checked when they were read, so the tokens cannot start anything in the shell.
 func commandProxy(command, alias string, t *sshrun.Target) *sshrun.Proxy {
 	return &sshrun.Proxy{Command: func(_ context.Context, user string) (*exec.Cmd, error) {
 		tokens := map[byte]string{'h': t.Address, 'n': alias, 'p': strconv.Itoa(cmp.Or(t.Port, 22)), 'r': user}

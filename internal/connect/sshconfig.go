@@ -25,7 +25,9 @@ import (
 
 // sshConfig asks ssh itself what ~/.ssh/config says, because no library reads Match and Include as it does.
 type sshConfig struct {
-	command []string // nil if there is no config to read
+	command     []string // nil if there is no config to read
+	defaultKeys []string
+
 	mu      sync.Mutex
 	answers map[sshQuery][]string
 }
@@ -102,11 +104,22 @@ func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
 	return options, nil
 }
 
-var wantedOptions = []string{"hostname", "user", "port", "identityfile", "certificatefile", "identitiesonly",
+var wantedOptions = []string{"hostname", "user", "port", "identityfile", "certificatefile", "identitiesonly", "identityagent", "forwardagent",
 	"proxyjump", "proxycommand", "hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile"}
 
-// builtInKeys are what ssh -G prints when no IdentityFile is set.
-var builtInKeys = []string{"id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", "id_xmss", "id_dsa"}
+// isDefault reports whether keys are those that ssh -G prints when no IdentityFile is set, which differ between its versions.
+func (s *sshConfig) isDefault(ctx context.Context, keys []string) bool {
+	if s.defaultKeys == nil {
+		out, _ := exec.CommandContext(ctx, "ssh", "-G", "-F", os.DevNull, "host").Output() // if it fails, the keys count as set
+		s.defaultKeys = []string{}
+		for line := range strings.Lines(string(out)) {
+			if key, ok := strings.CutPrefix(line, "identityfile "); ok {
+				s.defaultKeys = append(s.defaultKeys, strings.TrimSpace(key))
+			}
+		}
+	}
+	return slices.Equal(keys, s.defaultKeys)
+}
 
 // fill sets what e leaves unset.
 func (s *sshConfig) fill(ctx context.Context, e *endpoint) error {
@@ -142,10 +155,12 @@ func (s *sshConfig) fill(ctx context.Context, e *endpoint) error {
 			e.applyOption(key, value, value)
 		}
 	}
+	if s.isDefault(ctx, keys) {
+		return err
+	}
 	for _, key := range keys {
-		builtIn := len(keys) > 3 && slices.Contains(builtInKeys, strings.TrimPrefix(key, "~/.ssh/"))
-		if _, err := os.Stat(e.path(key)); err == nil && !builtIn {
-			e.identity.Files = append(e.identity.Files, e.path(key))
+		if _, err := os.Stat(e.path(key)); err == nil {
+			e.identity.Preferred = append(e.identity.Preferred, e.path(key))
 		}
 	}
 	return err

@@ -59,6 +59,7 @@ func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*sshrun
 			p.ignored = append(p.ignored, key)
 		}
 	}
+	p.recallUser(&e.Target, h.Identity())
 	if h.Instance != nil {
 		if err := p.useCloud(e, h); err != nil {
 			return nil, err
@@ -78,12 +79,12 @@ func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*sshrun
 	if len(e.Users) == 0 {
 		e.Users = []string{localUser()}
 	}
-	lent := e.identity.Files
+	lent := slices.Concat(e.identity.Files, e.identity.Preferred)
 	if len(lent) == 0 {
 		lent = e.identity.Optional
 		e.identity.Optional = slices.Concat(defaultKeys(), lent)
 	}
-	e.Trust.Policy = cmp.Or(c.Policy, e.Trust.Policy)
+	e.Trust.Policy, e.ForwardAgent = cmp.Or(c.Policy, e.Trust.Policy), e.forwardedAgent()
 	var err error
 	e.Trust.KnownHosts, err = c.loadKnownHosts(e.knownHosts)
 	if err != nil {

@@ -11,7 +11,8 @@ import (
 // A Stream is stdout or stderr. It keeps its first error, so that a command can
 // print freely and learn of a full disk or a closed pipe once, at the end.
 type Stream struct {
-	w      io.Writer
+	w io.Writer
+	// failed is called at the first error. If it is nil, errors are hidden from writers.
 	failed func()
 	muted  atomic.Bool
 
@@ -25,15 +26,16 @@ func (s *Stream) Write(b []byte) (int, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err != nil {
+	if s.err == nil {
+		_, s.err = s.w.Write(b)
+		if s.err != nil && s.failed != nil {
+			s.failed()
+		}
+	}
+	if s.err != nil && s.failed != nil {
 		return 0, s.err
 	}
-	n, err := s.w.Write(b)
-	if err != nil {
-		s.err = err
-		s.failed()
-	}
-	return n, err
+	return len(b), nil
 }
 
 // Err returns the first error in writing.

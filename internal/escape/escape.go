@@ -3,9 +3,7 @@
 package escape
 
 import (
-	"cmp"
 	"fmt"
-	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,19 +39,4 @@ func escape(s, keep string) string {
 // IsControl reports whether r moves the cursor or reorders the text around it.
 func IsControl(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
-}
-
-// FileName turns a name into one path element. Names made by roster are unchanged.
-func FileName(name string) string {
-	name = strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name)
-	if rest, hidden := strings.CutPrefix(name, "."); hidden {
-		return "%2E" + rest
-	}
-	return name
-}
-
-// FromFileName is the inverse of FileName.
-func FromFileName(file string) string {
-	name, _ := url.PathUnescape(file)
-	return cmp.Or(name, file)
 }

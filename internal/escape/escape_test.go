@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -22,7 +23,8 @@ func TestNoTextDrivesATerminalOrLeavesItsFolder(t *testing.T) {
 		if strings.ContainsFunc(Line(s+"\xff")+string(encoded), IsControl) {
 			t.Fatalf("a control character is left in %q or %q", Line(s), encoded)
 		}
-		if name := FileName(s); s != "" && (filepath.Dir("dir/"+name) != "dir" || name[0] == '.' || FromFileName(name) != s) {
+		name := FileName(s, 0)
+		if back, whole := FromFileName(name); s != "" && (filepath.Dir("dir/"+name) != "dir" || name[0] == '.' || whole && back != s) {
 			t.Fatalf("FileName gave %q", name)
 		}
 	})
@@ -31,5 +33,20 @@ func TestNoTextDrivesATerminalOrLeavesItsFolder(t *testing.T) {
 func TestBlockKeepsLinesAndTabs(t *testing.T) {
 	if got, want := Block("a\tb\r\nc\x1b[2J\u202e"), "a\tb\n"+`c\x1b[2J\u202e`; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestLongNamesFitAndStayApart(t *testing.T) {
+	long := strings.Repeat("a", 250)
+	seen := map[string]bool{}
+	for _, name := range []string{long + "1", long + "2", strings.Repeat("東", 100), strings.Repeat("/", 100)} {
+		file := FileName(name, 7)
+		if _, whole := FromFileName(file); len(file)+7 > 255 || !utf8.ValidString(file) || seen[file] || whole {
+			t.Errorf("%s became %s", name, file)
+		}
+		seen[file] = true
+	}
+	if fits := long + "12345"; FileName(fits, 0) != fits {
+		t.Error("a name that fits was changed")
 	}
 }

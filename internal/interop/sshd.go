@@ -6,83 +6,112 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
-// Password is bob's, for both ssh and sudo.
-const Password = "bob-pass word"
-
-const passwordHash = "$6$rostertest$esKVtrSBvubLDdSHsdGVQKrO5/RXwnnSDy.yHHkiLH3FSzlT1xNXZqKa.mnzJB6ypf8FCn4bnVPkHwXOOOm7v1"
-
-// users exist only for the test's sshd. With sudo, alice needs nothing, bob his password, and carol a terminal.
-var users = []string{"root", "alice", "bob", "carol", "jump", "ubuntu", "ec2-user"}
-
-const sudoers = `Defaults env_reset, !fqdn, !lecture, use_pty, timestamp_timeout=0
-Defaults:carol requiretty
-root, alice, carol ALL=(ALL:ALL) NOPASSWD: ALL
-bob ALL=(ALL:ALL) ALL
-`
-
-// An SSHD is a running OpenSSH server.
-type SSHD struct {
-	Port int
-	// Dir holds home/USER, authorized_keys for every user, the host keys ed25519 and ecdsa, and log.
-	Dir string
+// A Host describes a kind of machine. The zero value is Debian's OpenSSH, with dash and sudo.
+type Host struct {
+	// Server is "dropbear", or an environment under $TOOLS that holds another OpenSSH.
+	Server string
+	// Config holds lines for sshd_config, which outrank the defaults.
+	Config []string
+	// Shell is every user's login shell. "busybox" also replaces sh and the common tools.
+	Shell string
+	// Talkative gives the shell a start-up file that prints on both streams.
+	Talkative bool
+	// Become is the only such program that the host has: "sudo", "sudo-rs", "doas" or "none".
+	Become string
 }
 
-// StartSSHD starts sshd with its own users and sudoers, in a mount namespace
-// that leaves the machine's alone. Config lines outrank the defaults.
+// An SSHD is a running SSH server.
+type SSHD struct {
+	Port int
+	// Dir holds home/USER, authorized_keys for every user, sudoers and log. For OpenSSH it has the host keys ed25519 and ecdsa.
+	Dir string
+
+	// setUp are the commands that make the server's mount namespace.
+	setUp []string
+}
+
+// StartSSHD starts Debian's OpenSSH. Config lines outrank the defaults.
 func StartSSHD(t T, authorizedKeys string, config ...string) *SSHD {
-	sshd, keygen := Need(t, "sshd"), Need(t, "ssh-keygen")
-	Need(t, "sudo")
+	return Host{Config: config}.Start(t, authorizedKeys)
+}
+
+// Start starts a server on loopback with its own users and their rights, in a mount namespace that leaves the machine's alone.
+func (h Host) Start(t T, authorizedKeys string) *SSHD {
 	NeedMounts(t)
 	s := &SSHD{Port: freePort(t), Dir: tempDir(t)}
+	s.write(t, "authorized_keys", authorizedKeys+"\n", 0o644)
+	s.addBecome(t, h.Become)
+	s.addUsers(t, h, authorizedKeys)
+	start := s.openSSH
+	if h.Server == "dropbear" {
+		start = s.dropbear
+	}
+	server, ready := start(t, h)
+	script := "set -e; " + strings.Join(s.setUp, "; ") + "; exec " + shellescape.QuoteCommand(server)
+	serve(t, exec.Command("unshare", "-m", "sh", "-c", script), s.Path("log"), func() bool {
+		log, _ := os.ReadFile(s.Path("log"))
+		return bytes.Contains(log, []byte(ready))
+	})
+	return s
+}
+
+// openSSH returns the server's command, and what it logs once it is listening.
+func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
+	sshd, keygen, config := Need(t, "sshd"), Need(t, "ssh-keygen"), slices.Clone(h.Config)
+	s.run("mount -t tmpfs -o mode=755 tmpfs /run", "mkdir /run/sshd")
+	if h.Server != "" {
+		sshd = Tool(t, h.Server, "sshd")
+		s.run("mount -t tmpfs -o mode=755 tmpfs /var", "mkdir /var/empty")
+	}
 	for _, kind := range []string{"ecdsa", "ed25519"} {
 		check(t, exec.Command(keygen, "-q", "-t", kind, "-N", "", "-f", s.Path(kind)).Run())
 		config = append(config, "HostKey "+s.Path(kind))
 	}
-	config = append(config, fmt.Sprint("Port ", s.Port), "ListenAddress 127.0.0.1", "PidFile none", "UsePAM no", "UseDNS no",
-		"StrictModes no", "PermitRootLogin yes", "AuthorizedKeysFile "+s.Path("authorized_keys"), "Subsystem sftp internal-sftp")
-	if exec.Command(sshd, "-G", "-f", os.DevNull, "-o", "PerSourcePenalties=no").Run() == nil {
+	// An external SFTP server is started by the login shell, and so follows what its start-up files print.
+	sftp := "internal-sftp"
+	if h.Shell != "" {
+		sftp = "/usr/lib/openssh/sftp-server"
+	}
+	config = append(config, fmt.Sprint("Port ", s.Port), "ListenAddress 127.0.0.1", "PidFile none", "UseDNS no",
+		"StrictModes no", "PermitRootLogin yes", "AuthorizedKeysFile "+s.Path("authorized_keys"), "Subsystem sftp "+sftp)
+	if exec.Command(sshd, "-G", "-f", os.DevNull, "-o", "PerSourcePenalties=no").Run() == nil && !slices.Contains(config, Penalties) {
 		config = append(config, "PerSourcePenalties no") // unknown before OpenSSH 9.8
 	}
 	s.write(t, "sshd_config", strings.Join(config, "\n")+"\n", 0o644)
-	s.write(t, "authorized_keys", authorizedKeys+"\n", 0o644)
-	s.writeUsers(t)
+	return []string{sshd, "-D", "-e", "-f", s.Path("sshd_config")}, "Server listening on 127.0.0.1"
+}
 
-	const script = `set -e; for f in passwd shadow group hosts sudoers; do mount --bind "$1/$f" "/etc/$f"; done
-mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/sshd; exec "$2" -D -e -f "$1/sshd_config"`
-	serve(t, exec.Command("unshare", "-m", "sh", "-c", script, "sh", s.Dir, sshd), s.Path("log"), func() bool {
-		log, _ := os.ReadFile(s.Path("log"))
-		return bytes.Contains(log, []byte("Server listening on 127.0.0.1"))
-	})
-	return s
+// Penalties is the config line that leaves OpenSSH's penalties for failed logins on.
+const Penalties = "PerSourcePenalties yes"
+
+func (s *SSHD) dropbear(t T, _ Host) (command []string, ready string) {
+	check(t, exec.Command(Need(t, "dropbearkey"), "-t", "ed25519", "-f", s.Path("key")).Run())
+	return []string{Need(t, "dropbear"), "-F", "-E", "-r", s.Path("key"), "-P", s.Path("pid"), "-p", fmt.Sprint("127.0.0.1:", s.Port)}, "Not backgrounding"
 }
 
 // Path returns a path inside Dir.
 func (s *SSHD) Path(name string) string { return filepath.Join(s.Dir, name) }
 
 func (s *SSHD) write(t T, name, content string, mode os.FileMode) {
+	check(t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o755))
 	check(t, os.WriteFile(s.Path(name), []byte(content), mode))
 }
 
-func (s *SSHD) writeUsers(t T) {
-	passwd, shadow, group := []string{"sshd:x:61999:61999::/run/sshd:/usr/sbin/nologin"}, []string{}, []string{}
-	for i, user := range users {
-		id, hash, home := min(i, 1)*(61000+i), "*", s.Path("home/"+user)
-		if user == "bob" {
-			hash = passwordHash
-		}
-		passwd = append(passwd, fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh", user, id, id, home))
-		shadow = append(shadow, fmt.Sprintf("%s:%s:19000::::::", user, hash))
-		group = append(group, fmt.Sprintf("%s:x:%d:", user, id))
-		check(t, os.MkdirAll(home, 0o755))
-		check(t, os.Chown(home, id, id))
-	}
-	hostname, _ := os.Hostname()
-	s.write(t, "passwd", strings.Join(passwd, "\n")+"\n", 0o644)
-	s.write(t, "shadow", strings.Join(shadow, "\n")+"\n", 0o600)
-	s.write(t, "group", strings.Join(group, "\n")+"\n", 0o644)
-	s.write(t, "hosts", "127.0.0.1 localhost "+hostname+"\n::1 localhost "+hostname+"\n", 0o644)
-	s.write(t, "sudoers", sudoers, 0o440)
+func (s *SSHD) run(commands ...string) { s.setUp = append(s.setUp, commands...) }
+
+// cover makes the server see one file in place of another.
+func (s *SSHD) cover(file, with string) {
+	s.run(shellescape.QuoteCommand([]string{"mount", "--bind", with, file}))
+}
+
+// replace gives the server its own version of a file in /etc.
+func (s *SSHD) replace(t T, name string, mode os.FileMode, lines ...string) {
+	s.write(t, name, strings.Join(lines, "\n")+"\n", mode)
+	s.cover("/etc/"+name, s.Path(name))
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
@@ -37,9 +38,20 @@ type event struct {
 	Status sshrun.Status `json:"status"`
 }
 
-// Path returns where the last run on an inventory is recorded.
+// Path returns where a run on an inventory is recorded.
 func Path(stateDir, inventory string) string {
 	return filepath.Join(stateDir, "last-run", state.Key(inventory)+".json")
+}
+
+// LastPath is like Path, for reading: of the records under any of the inventory's state.Names, it returns the newest.
+func LastPath(stateDir, inventory string) string {
+	last, newest := Path(stateDir, inventory), time.Time{}
+	for _, name := range state.Names(inventory) {
+		if info, err := os.Stat(Path(stateDir, name)); err == nil && info.ModTime().After(newest) {
+			last, newest = Path(stateDir, name), info.ModTime()
+		}
+	}
+	return last
 }
 
 // A Journal is the record of a run in progress. It is safe for concurrent use.

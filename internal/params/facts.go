@@ -82,7 +82,7 @@ const (
 // ReadFacts asks a host for its facts, in one command. A fact whose command fails or prints nothing is unset.
 func (s *Store) ReadFacts(ctx context.Context, conn *sshrun.Conn, h *roster.Host, as sshrun.As) (Facts, error) {
 	commands := slices.Concat(osCommands, s.commands)
-	// Each answer follows a line that no command can guess, which also sets it apart from a login banner.
+	// Each answer follows a line that no command can guess.
 	mark := rand.Text()
 	var script strings.Builder
 	for _, c := range commands {
@@ -91,7 +91,7 @@ func (s *Store) ReadFacts(ctx context.Context, conn *sshrun.Conn, h *roster.Host
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
 	var out limitedBuffer
-	err := conn.Run(ctx, sshrun.Command{Line: "sh -c " + shellescape.Quote(script.String()+"echo "+mark), As: as, Stdout: &out, Stderr: io.Discard})
+	err := conn.Run(ctx, sshrun.Command{Line: script.String() + "echo " + mark, Sh: true, As: as, Stdout: &out, Stderr: io.Discard})
 	answers := strings.Split(out.String(), mark)
 	if err == nil && len(answers) != len(commands)+2 {
 		err = errors.New("the host's answer is incomplete")

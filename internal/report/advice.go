@@ -16,7 +16,9 @@ var byCause = []struct {
 	{sshrun.ErrKeyUnknown, "verify the key and add it to known_hosts, or use --host-keys accept-new once"},
 	{sshrun.ErrSudoTTY, "add --tty"},
 	{sshrun.ErrSudoPassword, "give the password with --ask-sudo-pass"},
-	{sshrun.ErrSudo, "check the host's sudoers; sudo may also want --tty or --ask-sudo-pass"},
+	{sshrun.ErrSudo, "check the host's sudoers or doas.conf, and its become setting; it may also want --tty or --ask-sudo-pass"},
+	{sshrun.ErrWrongUser, "set ssh_username to the user that the host names"},
+	{sshrun.ErrNotStarted, "check the command's syntax for the login shell, and that this user has a shell and no forced command"},
 	{sshrun.ErrStillRunning, "the server could not end it, so look for it on the host"},
 	{sshrun.ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
 	{sshrun.ErrBudget, "mend the hosts above, or raise --max-fail"},
@@ -33,9 +35,6 @@ var byReason = map[sshrun.Reason]string{
 	sshrun.ReasonAuth:    "check ssh_username and private_key; roster explain NAME shows where each is set",
 }
 
-// cloudInitRefusal is the exit status with which cloud images turn away a user that they have disabled.
-const cloudInitRefusal = 142
-
 // NextStep says what to do about a result, or "" if it speaks for itself.
 func NextStep(r sshrun.Result) string {
 	for _, advice := range byCause {
@@ -50,8 +49,6 @@ func NextStep(r sshrun.Result) string {
 		return "the work may or may not have been done; look at @lost before you run it again"
 	case r.Status == sshrun.Timeout:
 		return "raise --timeout, or look at what the work waits for"
-	case r.Exit == cloudInitRefusal:
-		return "the image seems to refuse this user; set ssh_username to the one that its output names"
 	case r.Exit == 127:
 		return "check that the command is installed, and on the PATH of a shell that is not interactive"
 	case r.Exit > 0:

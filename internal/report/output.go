@@ -38,7 +38,7 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	if r.OutDir == "" {
 		return out, nil
 	}
-	base := filepath.Join(r.OutDir, escape.FileName(name))
+	base := filepath.Join(r.OutDir, escape.FileName(name, len(".stdout")))
 	out.statusFile = base + ".status"
 	_ = os.Remove(out.statusFile) // so that an earlier run's "ok" is not left there if this run is killed
 	var outErr, errErr error

@@ -26,6 +26,7 @@ type jsonHost struct {
 	PrivateKey string         `json:"private_key"`
 	Sudo       *bool          `json:"sudo"`
 	SudoUser   string         `json:"sudo_user"`
+	Become     string         `json:"become"`
 	TTY        *bool          `json:"tty"`
 	Route      *roster.Route  `json:"route"`
 	SSHOptions []string       `json:"ssh_options"`
@@ -87,6 +88,9 @@ func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 	layer := &roster.Layer{Name: "roster file", Sudo: flag(j.Sudo, at), TTY: flag(j.TTY, at)}
 	if j.User != "" {
 		layer.Users = yamlfile.SetList(field("user", j.User), dec.User)
+	}
+	if j.Become != "" {
+		layer.Become = settings.Become(&dec, field("become", j.Become))
 	}
 	if j.SudoUser != "" {
 		layer.SudoUser = yamlfile.Set(field("sudo_user", j.SudoUser), dec.User)

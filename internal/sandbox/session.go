@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -163,8 +164,16 @@ func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 	return outputs, cmd.Start()
 }
 
+// announcement is how a composed command starts, if it needs no sudo and no environment.
+var announcement = regexp.MustCompile(`^/bin/sh -c 'printf "(\S+)" (\w+) >&2; printf "(\S+)" \w+'; `)
+
 // pretend answers without a process, so that thousands of hosts fit in one.
 func (s *session) pretend(line string) {
+	if m := announcement.FindStringSubmatch(line); m != nil {
+		fmt.Fprintf(s.channel.Stderr(), m[1], m[2])
+		fmt.Fprintf(s.channel, m[3], m[2])
+		line = line[len(m[0]):]
+	}
 	status := 127
 	switch command, argument, _ := strings.Cut(line, " "); command {
 	case "echo":

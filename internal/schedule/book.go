@@ -77,8 +77,7 @@ func (b *book) readFolders(root string) error {
 		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		name := escape.FromFileName(entry.Name())
-		jobs, err := readFile(filepath.Join(root, entry.Name(), fileName), name)
+		name, jobs, err := readFile(filepath.Join(root, entry.Name(), fileName))
 		switch {
 		case err != nil:
 			b.broken[name] = err
@@ -92,22 +91,29 @@ func (b *book) readFolders(root string) error {
 	return nil
 }
 
-func readFile(path, folder string) ([]*Job, error) {
+// readFile returns the jobs in a file, and the name that they are saved under. That is
+// the name of the file's folder or, if it was too long for that, the file's key "host".
+func readFile(path string) (folder string, jobs []*Job, err error) {
+	folder, whole := escape.FromFileName(filepath.Base(filepath.Dir(path)))
 	root, err := yamlfile.Load(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return folder, nil, nil
 	}
 	dec := yamlfile.Decoder{Err: err}
 	if version := root.Get("version"); version != nil && dec.String(version) != fileVersion {
 		dec.Fail(version, "format version %s is not one that this roster reads; it reads %s", version.Text, fileVersion)
 	}
-	dec.Keys(root, "version", "jobs")
-	var jobs []*Job
+	dec.Keys(root, "version", "host", "jobs")
+	if host := root.Get("host"); host != nil && escape.FileName(dec.String(host), 0) != filepath.Base(filepath.Dir(path)) {
+		dec.Fail(host, "host is not the name that this file's folder stands for")
+	} else if host != nil && !whole {
+		folder = host.Text
+	}
 	for _, d := range dec.Map(root.Get("jobs")) {
 		j := decodeJob(&dec, d)
 		j.Folder, jobs = folder, append(jobs, j)
 	}
-	return jobs, dec.Err
+	return folder, jobs, dec.Err
 }
 
 // foldersOf returns the folders that hold a host's own jobs, the most specific last.
@@ -119,6 +125,10 @@ func (b *book) jobsOf(h *roster.Host) []*Job {
 	jobs := map[string]*Job{}
 	for _, i := range b.matching(h) {
 		jobs[b.byTarget[i].Name] = b.byTarget[i]
+	}
+	// A broken file may not show the whole of a long name, so it is also looked for under the cut one.
+	if len(b.broken) > 0 && (b.broken[escape.FileName(h.SharedName(), 0)] != nil || b.broken[escape.FileName(h.Key(), 0)] != nil) {
+		return nil
 	}
 	for _, folder := range b.foldersOf(h) {
 		if b.broken[folder] != nil {

@@ -61,9 +61,9 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	defer lock.Close()
 	contents := map[string][]byte{}
 	for _, folder := range folders {
-		path := filepath.Join(root, escape.FileName(folder), fileName)
+		path := filepath.Join(root, escape.FileName(folder, 0), fileName)
 		var err error
-		contents[path], err = edited(path, change)
+		contents[path], err = edited(path, folder, change)
 		if err != nil {
 			return err
 		}
@@ -82,8 +82,8 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 }
 
 // edited returns a file's new content, or nil if no job is left.
-func edited(path string, change func(jobs *yaml.Node)) ([]byte, error) {
-	if _, err := readFile(path, ""); err != nil {
+func edited(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
+	if _, _, err := readFile(path); err != nil {
 		return nil, err
 	}
 	old, err := yamlfile.ReadFile(path)
@@ -100,6 +100,9 @@ func edited(path string, change func(jobs *yaml.Node)) ([]byte, error) {
 	top := document.Content[0]
 	if keyIndex(top, "version") < 0 {
 		top.Content = slices.Insert(top.Content, 0, yamlfile.Node("version"), &yaml.Node{Kind: yaml.ScalarNode, Value: fileVersion})
+	}
+	if _, whole := escape.FromFileName(filepath.Base(filepath.Dir(path))); !whole && keyIndex(top, "host") < 0 {
+		top.Content = append(top.Content, yamlfile.Node("host"), yamlfile.Node(folder))
 	}
 	if keyIndex(top, "jobs") < 0 {
 		top.Content = append(top.Content, yamlfile.Node("jobs"), new(yaml.Node))

@@ -14,7 +14,7 @@ import (
 type last struct {
 	state.Header
 	Host roster.Identity `json:"host"`
-	// Mark is in the arguments of the job's shell, so that a lost run can be found on the host.
+	// Mark is what the job's commands are marked with, so that a lost run can be found on the host.
 	Mark string `json:"mark"`
 	outcome
 
@@ -31,7 +31,7 @@ type lastV1 struct {
 	Host string `json:"host"`
 	outcome
 
-	path string
+	path, configName string
 }
 
 // FormatVersion implements state.Record.
@@ -76,7 +76,7 @@ func (s *Scheduler) readLast(h *roster.Host, j *Job) *last {
 		}
 		l.replaces = append(l.replaces, old.path)
 		if old.Started.After(l.Started) {
-			l.outcome, l.Mark = old.outcome, state.Key(s.Config.Name, old.Host, old.Job)
+			l.outcome, l.Mark = old.outcome, state.Key(old.configName, old.Host, old.Job)
 		}
 	}
 	switch {
@@ -106,17 +106,19 @@ func (s *Scheduler) writeLast(l *last) error {
 // the hosts' names at the time, so only their content shows whose they are.
 func (s *Scheduler) readOldRecords() *state.OldKeys[*lastV1] {
 	records := new(state.OldKeys[*lastV1])
-	entries, _ := os.ReadDir(s.path("last")) // as a rule there is no such folder
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), ".json") {
-			continue
+	for _, name := range state.Names(s.Config.Name) {
+		entries, _ := os.ReadDir(s.pathAs(name, "last")) // as a rule there is no such folder
+		for _, entry := range entries {
+			if !strings.HasSuffix(entry.Name(), ".json") {
+				continue
+			}
+			old := &lastV1{path: s.pathAs(name, "last", entry.Name()), configName: name}
+			if _, err := state.Read(old.path, old); err != nil {
+				s.passOver(err)
+				continue
+			}
+			records.Add(old.Host, old)
 		}
-		old := &lastV1{path: s.path("last", entry.Name())}
-		if _, err := state.Read(old.path, old); err != nil {
-			s.passOver(err)
-			continue
-		}
-		records.Add(old.Host, old)
 	}
 	return records
 }

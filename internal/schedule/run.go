@@ -112,12 +112,34 @@ func (s *Scheduler) runJob(ctx context.Context, session *fleet.Session, start st
 	if j.Sudo || j.Apply { // a job has no flags, so the host's own sudo_user and tty hold
 		session.As = session.HostAs()
 	}
+	session.As.Mark = "roster-job-" + start.last.Mark
+	conn, err := session.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	if start.last.Lingering {
+		if err := refuseOverlap(ctx, conn, session.As); err != nil {
+			return err
+		}
+	}
 	if !j.Apply {
-		return runCommand(ctx, session, start)
+		return conn.Run(ctx, sshrun.Command{Line: j.Command, As: session.As, Stdout: session.Stdout, Stderr: session.Stderr})
 	}
 	l, err := library()
 	if err != nil {
 		return err
 	}
 	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, StateDir: s.StateDir})
+}
+
+// refuseOverlap looks on the host for an earlier run of a job. A dropped connection or a killed roster leaves it running.
+func refuseOverlap(ctx context.Context, conn *sshrun.Conn, as sshrun.As) error {
+	running, err := conn.Marked(ctx, as.Mark, as)
+	switch {
+	case err != nil:
+		return fmt.Errorf("an earlier run was lost, and %w: %w", sshrun.ErrStillRunning, err)
+	case running:
+		return fmt.Errorf("not started, because an earlier run was lost and its shell is still there: %w", sshrun.ErrStillRunning)
+	}
+	return nil
 }

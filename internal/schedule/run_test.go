@@ -81,3 +81,20 @@ func TestABrokenFileStopsOnlyItsOwnHost(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAClockThatWasFarAheadDoesNotSilenceAJob(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Write("config.d/jobs.yaml", `schedules:
+  minutely: {target: a, every: 1m, command: 'true'}
+  nightly: {target: a, cron: '0 5 * * *', command: 'true'}`)
+	const year = 365 * 24
+	wantTick(t, w, 0, "")
+	wantTick(t, w, year, "a/minutely=ok a/nightly=ok")
+	wantTick(t, w, 1, "a/minutely=ok")
+	wantTick(t, w, 5, "a/minutely=ok a/nightly=ok")
+
+	// A clock that is only set back a little does not run the nightly job twice.
+	wantTick(t, w, 4, "a/minutely=ok")
+	wantTick(t, w, 5, "a/minutely=ok")
+}

@@ -68,33 +68,18 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 			if c.Jobs[j.id()].Seen.IsZero() {
 				c.start(j.id(), now)
 			}
+			c.Jobs[j.id()] = c.Jobs[j.id()].corrected(j, now)
 			due = due || !j.next(c.Jobs[j.id()].Since).After(now)
 		}
 		// Drop the clocks of removed jobs, but not recent ones: another process may have just added that job.
 		maps.DeleteFunc(c.Jobs, func(id string, k clock) bool {
 			folder := id[:max(strings.LastIndex(id, "/"), 0)]
-			return !present[id] && s.broken[folder] == nil && now.Sub(k.Seen) > time.Minute
+			outOfSight := s.broken[folder] != nil || folder == "" && s.Config.PartOfFolder()
+			return !present[id] && !outOfSight && now.Sub(k.Seen) > time.Minute
 		})
 		return nil
 	})
 	return due, err
-}
-
-// since returns the time from which a job's next run on a host counts.
-func (k clock) since(l *last) time.Time {
-	if l.Started.Before(k.Seen) {
-		return k.Since
-	}
-	return l.Started
-}
-
-// next returns when a job is next due on the host of its last run.
-func (c *clocks) next(j *Job, l *last, now time.Time) time.Time {
-	k, seen := c.Jobs[j.id()]
-	if !seen {
-		return j.next(now.UTC())
-	}
-	return j.next(k.since(l))
 }
 
 // claim records the start of every job that is due on the fleet's hosts, and
@@ -115,7 +100,7 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 					continue
 				}
 				last := s.readLast(h, j)
-				since := c.Jobs[j.id()].since(last)
+				since := c.Jobs[j.id()].since(j, last, now)
 				switch due := only != "" || !j.next(since).After(now); {
 				case due && last.Status == running:
 					busy = append(busy, start{host: h, job: j})

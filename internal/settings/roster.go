@@ -47,6 +47,10 @@ func unquoted(dec *yamlfile.Decoder, d *roster.Data) *roster.Data {
 		}
 		path.Text = sshopt.Expand(path.Text, nil)
 		return &path
+	case "user": // DOMAIN\\NAME
+		user := *d
+		user.Text = strings.ReplaceAll(d.Text, `\\`, `\`)
+		return &user
 	case "ssh_options":
 		options := yamlfile.Each(d, func(d *roster.Data) *roster.Data {
 			return &roster.Data{Kind: roster.String, Text: sshopt.Unquote(dec.Line(d)), Origin: d.Origin}

@@ -39,6 +39,7 @@ var table = []setting{
 	{"ssh_gateway_private_key", "", func(r reader, d *roster.Data) { r.layer.GatewayKey = yamlfile.Set(d, r.Path) }},
 	{"sudo", "sudo", func(r reader, d *roster.Data) { r.layer.Sudo = yamlfile.Set(d, r.Bool) }},
 	{"sudo_user", "sudo_user", func(r reader, d *roster.Data) { r.layer.SudoUser = yamlfile.Set(d, r.User) }},
+	{"become", "", func(r reader, d *roster.Data) { r.layer.Become = Become(r.Decoder, d) }},
 	{"tty", "tty", func(r reader, d *roster.Data) { r.layer.TTY = yamlfile.Set(d, r.Bool) }},
 	{"via", "", func(r reader, d *roster.Data) { r.route(d, roster.Route{Via: r.Target(d)}) }},
 	{"proxy_command", "", func(r reader, d *roster.Data) { r.route(d, roster.Route{ProxyCommand: r.Line(d)}) }},
@@ -108,6 +109,11 @@ func (r reader) privateKey(d *roster.Data) {
 		r.Fail(d, "private_key and ssh_keyfile are one setting; keep one")
 	}
 	r.layer.PrivateKey = key
+}
+
+// Become reads the setting that names the program for running as another user.
+func Become(dec *yamlfile.Decoder, d *roster.Data) *roster.Setting[string] {
+	return yamlfile.Set(d, func(d *roster.Data) string { return dec.Choice(d, "sudo", "doas") })
 }
 
 func (r reader) sshInterface(d *roster.Data) string {

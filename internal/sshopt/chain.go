@@ -21,7 +21,8 @@ func PinOptions(instanceID, file string) []string {
 // that can say it all, else a ProxyCommand. Pins is a file of pins, or "".
 func ChainOption(gateways []roster.Gateway, pins string) string {
 	needsCommand := func(g roster.Gateway) bool {
-		return g.PrivateKey != "" || g.ProxyCommand != "" || pins != "" && g.InstanceID != "" || strings.Contains(g.Host, "%")
+		// ssh turns a ProxyJump into a command for a shell, and does not quote the user in it.
+		return g.PrivateKey != "" || g.ProxyCommand != "" || pins != "" && g.InstanceID != "" || strings.Contains(g.Host, "%") || strings.Contains(g.User, `\`)
 	}
 	if slices.ContainsFunc(gateways, needsCommand) {
 		return "ProxyCommand=" + chainCommand(gateways, pins)

@@ -3,6 +3,7 @@ package state
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"path/filepath"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
@@ -19,6 +20,18 @@ func Key(parts ...string) string {
 // HostKey is Key for a record that belongs to one host.
 func HostKey(id roster.Identity, parts ...string) string {
 	return Key(append([]string{id.Driver, id.Account, id.ID, id.Machine}, parts...)...)
+}
+
+// MainFiles are the names of a config folder's main file. The folder and that file are one config, named by the folder.
+var MainFiles = []string{"config.yaml", "config.yml"}
+
+// Names returns a config's name, and then those under which version 1 kept its records if it was opened by its main file.
+func Names(config string) []string {
+	names := []string{config}
+	for _, file := range MainFiles {
+		names = append(names, filepath.Join(config, file))
+	}
+	return names
 }
 
 // OldKeys finds records of version 1, which knew an instance as NAME-INSTANCEID

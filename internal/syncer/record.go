@@ -29,8 +29,13 @@ type recordSource struct {
 }
 
 func (s Sync) recordPath() string {
+	// A folder and its config.yaml may list other sources, and one's hosts must not stand in for the other's.
+	configName := s.Writer.Config.Name
+	if configName == s.Writer.Config.Dir {
+		configName = s.Writer.Config.Path
+	}
 	providers := strings.Join(slices.Sorted(slices.Values(s.Providers)), ",")
-	return filepath.Join(s.StateDir, "sync", state.Key(s.File, s.Writer.Config.Name, s.Target, providers)+".json")
+	return filepath.Join(s.StateDir, "sync", state.Key(s.File, configName, s.Target, providers)+".json")
 }
 
 func (s Sync) readRecord() *record {
@@ -43,12 +48,14 @@ func (s Sync) readRecord() *record {
 	return r
 }
 
-// saveRecord only warns, because the roster is right without a record.
-func (r *run) saveRecord() {
-	if err := state.Write(r.recordPath(), r.record); err != nil {
+// saveRecord only warns, because the roster is right without a record. It reports whether there is one now.
+func (r *run) saveRecord() bool {
+	err := state.Write(r.recordPath(), r.record)
+	if err != nil {
 		_ = os.Remove(r.recordPath()) // an outdated one would bring old hosts back
 		r.alert(err.Error() + "; without that record, a failed source will stop the next sync")
 	}
+	return err == nil
 }
 
 // listings returns what is kept for a source, or for all of an account or provider.

@@ -178,14 +178,14 @@ func (r *run) update(ctx context.Context) error {
 	// knows every host, and that the command is owed.
 	r.record.update(r.found, r.now)
 	r.record.OnChangeDue = r.record.OnChangeDue || differs && r.OnChange != ""
-	r.saveRecord()
+	recorded := r.saveRecord()
 	if differs {
 		if err := state.Replace(r.File, content, 0o600); err != nil {
 			return err
 		}
 		r.Changes, r.Differs, r.hosts = changes, true, len(after)
 	}
-	return r.runHook(ctx)
+	return r.runHook(ctx, recorded)
 }
 
 // checkEnvironmentKept refuses to drop a cloud that the last sync listed. With no config, the clouds
@@ -219,7 +219,8 @@ func (r *run) guard(before, after int) error {
 	return nil
 }
 
-func (r *run) runHook(ctx context.Context) error {
+// runHook runs OnChange if it is owed. Recorded says whether the next sync will know that it is.
+func (r *run) runHook(ctx context.Context, recorded bool) error {
 	if !r.record.OnChangeDue || r.OnChange == "" {
 		return nil
 	}
@@ -230,6 +231,9 @@ func (r *run) runHook(ctx context.Context) error {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.HookOutput, r.HookOutput, time.Second
 	// ErrWaitDelay means that it succeeded, and left a daemon behind.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		if !recorded {
+			return fmt.Errorf("%w (%w); that cannot be recorded, so run it yourself", ErrHook, err)
+		}
 		return fmt.Errorf("%w (%w); the next sync will run it again", ErrHook, err)
 	}
 	r.record.OnChangeDue = false

@@ -118,9 +118,10 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 	if watches && !slices.Contains(a.owed.Steps, key) {
 		return false, nil
 	}
+	debt := a.owed.Debts[key]
 	changed = true
 	if action.unless != "" {
-		passes, err := a.passes(ctx, action.unless)
+		passes, err := a.passes(ctx, sshrun.Command{Line: action.unless})
 		changed = !passes
 		if err != nil {
 			return false, err
@@ -130,24 +131,27 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 		return changed, nil
 	}
 	if changed {
-		if err := a.command(ctx, action.command); err != nil {
+		if err := a.command(ctx, sshrun.Command{Line: action.command}); err != nil {
 			return false, err
 		}
 	}
 	if watches {
-		err = a.owed.set([]string{key}, false)
+		err = a.owed.settle(ctx, key, debt)
 	}
 	return changed, err
 }
 
-func (a *applier) command(ctx context.Context, line string) error {
-	return a.conn.Run(ctx, sshrun.Command{Line: line, As: a.session.As, Stdout: a.session.Stdout, Stderr: a.session.Stderr})
+// command runs a step's command, and shows its output.
+func (a *applier) command(ctx context.Context, cmd sshrun.Command) error {
+	cmd.Prove, cmd.As, cmd.Stdout, cmd.Stderr = true, a.session.As, a.session.Stdout, a.session.Stderr
+	return a.conn.Run(ctx, cmd)
 }
 
-// passes tells a command's own "no" from a failure to ask.
-func (a *applier) passes(ctx context.Context, line string) (bool, error) {
-	err := a.conn.Run(ctx, sshrun.Command{Line: line, As: a.session.As})
-	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" { //nolint:errorlint // a wrapped status is sudo's
+// passes runs a test. It is an error, and not a "no", if the test could not be run.
+func (a *applier) passes(ctx context.Context, cmd sshrun.Command) (bool, error) {
+	cmd.Prove, cmd.As = true, a.session.As
+	err := a.conn.Run(ctx, cmd)
+	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" { //nolint:errorlint // a wrapped status is not the test's own
 		return false, nil
 	}
 	return err == nil, err

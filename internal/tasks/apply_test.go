@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cloudroster/roster/internal/fleettest"
 	"github.com/cloudroster/roster/providers"
@@ -57,5 +58,33 @@ func TestAssignedFollowsTheTopFileAndTheClassifier(t *testing.T) {
 		if got, err := library.Assigned(t.Context(), w.Select(w.Open(), "web")[0]); fmt.Sprint(got) != want {
 			t.Errorf("%s: got %v, %v", mode, got, err)
 		}
+	}
+}
+
+func TestAChangeDuringAStepLeavesItOwed(t *testing.T) {
+	w := fleettest.New(t)
+	home := w.Start("web").Dir
+	w.Write("top.yaml", "base: {'*': [app]}")
+	w.Write("files/default/conf", "one")
+	w.Write("tasks/base/app.yaml", `
+- {file: ~/conf, source: conf}
+- {run: "false", unless: test ! -e broken}
+- {run: "cp conf loaded; touch reloading; until [ -e go-on ]; do sleep 0.01; done", when_changed: ~/conf}`)
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(home, name))
+		return err == nil
+	}
+	first := make(chan string, 1)
+	go func() { first <- apply(w, false) }()
+	for !exists("reloading") && len(first) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	w.Write("files/default/conf", "two")
+	w.Check(os.WriteFile(filepath.Join(home, "broken"), nil, 0o600))
+	second := apply(w, false)
+	w.Check(os.Rename(filepath.Join(home, "broken"), filepath.Join(home, "go-on")))
+	got := strings.Join([]string{<-first, second, apply(w, false)}, "; ")
+	if want := "changed, unchanged, changed; changed, failed, not run; unchanged, unchanged, changed"; got != want {
+		t.Errorf("got %s", got)
 	}
 }

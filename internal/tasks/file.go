@@ -34,7 +34,7 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 		a.owed.Steps = append(a.owed.Steps, watchers...) // in memory alone
 		return true, nil
 	}
-	return true, a.files.Write(ctx, action.Path, sshrun.Content{
+	err = a.files.Write(ctx, action.Path, sshrun.Content{
 		Reader: bytes.NewReader(action.content), Size: int64(len(action.content)),
 		Mode: action.step.mode, NewMode: 0o644, Parents: true,
 		Prepare: func(temporary string) error {
@@ -43,9 +43,14 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 			}
 			// The watching steps are recorded as owed before the file is replaced. If roster is killed
 			// in between, a service is reloaded once too often, which is better than not at all.
-			return a.owed.set(watchers, true)
+			return a.owed.add(ctx, watchers)
 		},
 	})
+	if err != nil {
+		return true, err
+	}
+	// And again, in case another apply ran one of those steps between the record and the rename.
+	return true, a.owed.add(ctx, watchers)
 }
 
 // compare describes how the remote file differs from the plan, or returns "".
@@ -68,7 +73,7 @@ func (a *applier) compare(ctx context.Context, action *Action) (string, error) {
 		}
 		// find takes names and numbers alike, on every system.
 		find := shellescape.QuoteCommand([]string{"find", "-H", fromHome(action.Path), "-prune", "-" + test[0], test[1]})
-		same, err := a.passes(ctx, find+" | grep -q .")
+		same, err := a.passes(ctx, sshrun.Command{Line: find + " | grep -q .", Sh: true})
 		if err != nil {
 			return "", err
 		}
@@ -96,10 +101,10 @@ func (a *applier) prepare(ctx context.Context, s *step, temporary string) error 
 	quoted := shellescape.Quote(temporary)
 	var commands []string
 	if s.owner != "" {
-		commands = append(commands, "chown "+s.owner+" "+quoted)
+		commands = append(commands, "chown "+shellescape.Quote(s.owner)+" "+quoted)
 	}
 	if s.group != "" {
-		commands = append(commands, "chgrp "+s.group+" "+quoted)
+		commands = append(commands, "chgrp "+shellescape.Quote(s.group)+" "+quoted)
 	}
 	if commands != nil {
 		// Changing the owner clears these bits.
@@ -109,12 +114,12 @@ func (a *applier) prepare(ctx context.Context, s *step, temporary string) error 
 		if s.mode != nil && *s.mode&fs.ModeSetgid != 0 {
 			commands = append(commands, "chmod g+s "+quoted)
 		}
-		if err := a.command(ctx, strings.Join(commands, " && ")); err != nil {
+		if err := a.command(ctx, sshrun.Command{Line: strings.Join(commands, " && "), Sh: true}); err != nil {
 			return fmt.Errorf("setting the owner: %w", err)
 		}
 	}
 	if s.validate != "" {
-		if err := a.command(ctx, strings.ReplaceAll(s.validate, "%s", quoted)); err != nil {
+		if err := a.command(ctx, sshrun.Command{Line: strings.ReplaceAll(s.validate, "%s", sshrun.Quote(temporary))}); err != nil {
 			return fmt.Errorf("validate did not pass, so the file is untouched: %w", err)
 		}
 	}

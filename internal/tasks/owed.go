@@ -2,7 +2,8 @@ package tasks
 
 import (
 	"cmp"
-	"errors"
+	"context"
+	"crypto/rand"
 	"path/filepath"
 	"slices"
 
@@ -15,9 +16,13 @@ type owedSteps struct {
 	state.Header
 	Host  roster.Identity `json:"host"`
 	Steps []string        `json:"steps"`
+	// Debts gets a new value for a step each time that it becomes owed. A run of
+	// the step settles only the debt that it started under, and not a later one.
+	Debts map[string]string `json:"debts,omitempty"`
 
-	// oldPath is where version 1 kept the record.
-	path, oldPath string
+	path string
+	// oldPaths are where version 1 may have kept the record.
+	oldPaths []string
 }
 
 // FormatVersion implements state.Record.
@@ -33,43 +38,73 @@ type owedStepsV1 struct {
 func (*owedStepsV1) FormatVersion() int { return 1 }
 
 func readOwed(stateDir, inventory string, h *roster.Host) (*owedSteps, error) {
-	o := &owedSteps{
-		Host:    h.Identity(),
-		path:    filepath.Join(stateDir, "owed", state.HostKey(h.Identity(), inventory)+".json"),
-		oldPath: filepath.Join(stateDir, "due", state.Key(inventory, cmp.Or(h.InstanceID(), h.Name))+".json"),
+	o := &owedSteps{Host: h.Identity(), path: filepath.Join(stateDir, "owed", state.HostKey(h.Identity(), inventory)+".json")}
+	for _, name := range state.Names(inventory) {
+		o.oldPaths = append(o.oldPaths, filepath.Join(stateDir, "due", state.Key(name, cmp.Or(h.InstanceID(), h.Name))+".json"))
 	}
 	return o, o.read()
 }
 
 // read gets the steps from the records of both versions.
 func (o *owedSteps) read() error {
-	var old owedStepsV1
-	o.Steps = nil
-	_, err := state.Read(o.path, o)
-	_, oldErr := state.Read(o.oldPath, &old)
-	o.Steps = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Steps, old.Steps))))
-	return errors.Join(err, oldErr)
+	o.Steps, o.Debts = nil, map[string]string{}
+	if _, err := state.Read(o.path, o); err != nil {
+		return err
+	}
+	for _, path := range o.oldPaths {
+		var old owedStepsV1
+		if _, err := state.Read(path, &old); err != nil {
+			return err
+		}
+		o.Steps = append(o.Steps, old.Steps...)
+	}
+	return nil
 }
 
-// set records whether the steps are owed. It reads again first, to keep what another apply has added since.
-func (o *owedSteps) set(keys []string, owed bool) error {
+// add records that steps are owed.
+func (o *owedSteps) add(ctx context.Context, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
+	return o.update(ctx, func() {
+		o.Steps = append(o.Steps, keys...)
+		for _, key := range keys {
+			o.Debts[key] = rand.Text()[:8]
+		}
+	})
+}
+
+// settle records that a step has passed, unless another apply has made it owed again since it started under debt.
+func (o *owedSteps) settle(ctx context.Context, key, debt string) error {
+	return o.update(ctx, func() {
+		if o.Debts[key] == debt {
+			o.Steps = slices.DeleteFunc(o.Steps, func(step string) bool { return step == key })
+			delete(o.Debts, key)
+		}
+	})
+}
+
+// update changes the record as it is on disk now, under a lock that keeps other applies out.
+func (o *owedSteps) update(ctx context.Context, change func()) error {
+	// Records share 256 lock files, so that those neither pile up nor make every host wait for one.
+	dir, name := filepath.Split(o.path)
+	unlock, err := state.Lock(context.WithoutCancel(ctx), filepath.Join(dir, "locks", name[:2]))
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := o.read(); err != nil {
 		return err
 	}
-	o.Steps = slices.DeleteFunc(o.Steps, func(key string) bool { return slices.Contains(keys, key) })
-	if owed {
-		o.Steps = append(o.Steps, keys...)
-	}
+	change()
+	o.Steps = slices.Compact(slices.Sorted(slices.Values(o.Steps)))
 	if len(o.Steps) == 0 {
-		return state.Remove(o.path, o.oldPath)
+		return state.Remove(append(o.oldPaths, o.path)...)
 	}
 	if err := state.Write(o.path, o); err != nil {
 		return err
 	}
-	return state.Remove(o.oldPath)
+	return state.Remove(o.oldPaths...)
 }
 
 func owedKey(task Ref, s *step) string { return task.String() + " " + s.watchID }

@@ -129,6 +129,10 @@ func cached(source aws.CredentialsProvider) aws.CredentialsProvider {
 			return aws.Credentials{}, err
 		}
 		creds, err := source.Retrieve(ctx)
+		// boto, and so Salt and Ansible, also take the token from this older variable. The Go SDK does not.
+		if creds.Source == config.CredentialsSourceName && creds.SessionToken == "" {
+			creds.SessionToken = os.Getenv("AWS_SECURITY_TOKEN")
+		}
 		if err == nil {
 			return creds, nil
 		}

@@ -2,6 +2,7 @@ package ec2
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -93,4 +94,25 @@ func FuzzConsoleKeys(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheTokenMayBeInBotosOlderVariable(t *testing.T) {
+	conformance.Isolate(t)
+	sent := make(chan string, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent <- r.Header.Get("X-Amz-Security-Token") }))
+	defer server.Close()
+	t.Setenv("AWS_ACCESS_KEY_ID", "a")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "b")
+	t.Setenv("AWS_SECURITY_TOKEN", "older")
+	for _, c := range []struct{ id, session, want string }{{"", "", "older"}, {"", "newer", "newer"}, {"configured", "", ""}} {
+		t.Setenv("AWS_SESSION_TOKEN", c.session)
+		accounts, err := Open(t.Context(), Options{Regions: []string{"eu-west-1"}, AccessKeyID: c.id, SecretAccessKey: c.id, Endpoint: server.URL})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = accounts[0].Provider.List(t.Context(), providers.Query{}) // the empty reply is an error
+		if got := <-sent; got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
 }

@@ -11,13 +11,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// journalPath fails for a fleet with no name, which would share its record with every other such program.
-func (f *Fleet) journalPath() (string, error) {
-	if f.options.Name == "" {
-		return "", ofKind(ErrConfig, errors.New("a fleet whose config is a value needs Options.Name to record its runs"))
-	}
-	return journal.Path(f.options.StateDir, f.options.Name), nil
-}
+// errNameless keeps a fleet with no name from sharing its record with every other such program.
+var errNameless = ofKind(ErrConfig, errors.New("a fleet whose config is a value needs Options.Name to record its runs"))
 
 func notRecorded(err error) error {
 	return fmt.Errorf("the run cannot be recorded for @failed: %w; choose a folder with --state-dir", err)
@@ -31,11 +26,10 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 	if !slices.Contains(t.Groups, "failed") && !slices.Contains(t.Groups, "lost") {
 		return nil, nil
 	}
-	path, err := f.journalPath()
-	if err != nil {
-		return nil, err
+	if f.options.Name == "" {
+		return nil, errNameless
 	}
-	run, err := journal.Read(path)
+	run, err := journal.Read(journal.LastPath(f.options.StateDir, f.options.Name))
 	// If no record counted as an empty one, "not @failed" would be the whole fleet.
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ofKind(ErrNoMatch, errors.New("@failed and @lost need an earlier run, put, get or apply with this config, and none is on record"))

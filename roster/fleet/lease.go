@@ -32,7 +32,7 @@ func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
 	if connector == nil {
 		var err error
 		connector, err = connect.New(connect.Options{
-			Account: f.clouds.Account, PinsFile: o.PinsFile, Policy: o.HostKeys, ConnectTimeout: o.ConnectTimeout,
+			Account: f.clouds.Account, PinsFile: o.PinsFile, StateDir: o.StateDir, Policy: o.HostKeys, ConnectTimeout: o.ConnectTimeout,
 			KeepAlive: o.KeepAlive, KeepIdle: o.KeepConnections, Prompt: o.Prompt, Log: o.Log,
 		})
 		if err != nil {
@@ -55,11 +55,11 @@ func (l *lease) record(hosts []*roster.Host) error {
 	if l.ended {
 		return errClosed
 	}
-	path, err := l.fleet.journalPath()
-	if err != nil {
-		return err
+	o := l.fleet.options
+	if o.Name == "" {
+		return errNameless
 	}
-	j, err := journal.Begin(path, hosts)
+	j, err := journal.Begin(journal.Path(o.StateDir, o.Name), hosts)
 	if err != nil {
 		return notRecorded(err)
 	}

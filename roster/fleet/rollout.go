@@ -21,7 +21,7 @@ type Rollout struct {
 	MaxFail *int
 
 	// As says whether the work runs under sudo, and with a terminal. With no
-	// SudoPassword, the password that a host logs in with answers sudo too.
+	// SudoPassword, the password that a host logs in with answers sudo too. With no Become, each host's setting holds.
 	As sshrun.As
 	// HostAs adds each host's own settings to As: see [Session.HostAs].
 	HostAs bool

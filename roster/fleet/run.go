@@ -169,7 +169,7 @@ func (r *run) attempt(ctx context.Context, s *Session) sshrun.Result {
 		return sshrun.ResultOf(login.Err)
 	}
 	s.As = r.As
-	s.As.SudoPassword = cmp.Or(s.As.SudoPassword, string(s.Host.Password))
+	s.As.SudoPassword, s.As.Become = cmp.Or(s.As.SudoPassword, string(s.Host.Password)), cmp.Or(s.As.Become, s.Host.Become)
 	if r.HostAs {
 		s.As = s.HostAs()
 	}

@@ -62,6 +62,9 @@ func ansibleVars(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	v.text("ansible_password", string(h.Password))
 	v.flag("ansible_become", h.Sudo)
 	v.text("ansible_become_user", h.SudoUser)
+	if h.Become == "doas" && h.Vars.Get("ansible_become_method") == nil {
+		v.text("ansible_become_method", "community.general.doas")
+	}
 	if h.Sudo != nil && *h.Sudo && h.Vars.Get("ansible_become_password") == nil {
 		v.text("ansible_become_password", string(h.Password))
 	}

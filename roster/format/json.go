@@ -19,6 +19,7 @@ type jsonHost struct {
 	PrivateKey string         `json:"private_key,omitempty"`
 	Sudo       *bool          `json:"sudo,omitempty"`
 	SudoUser   string         `json:"sudo_user,omitempty"`
+	Become     string         `json:"become,omitempty"`
 	TTY        *bool          `json:"tty,omitempty"`
 	Route      *roster.Route  `json:"route,omitempty"`
 	SSHOptions []string       `json:"ssh_options,omitempty"`
@@ -36,7 +37,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	for i, h := range hosts {
 		j := jsonHost{
 			Name: h.Name, Address: h.Address, Port: cmp.Or(h.Port, 22), User: h.User(), PrivateKey: h.PrivateKey,
-			Sudo: h.Sudo, SudoUser: h.SudoUser, TTY: h.TTY, SSHOptions: h.SSHOptions,
+			Sudo: h.Sudo, SudoUser: h.SudoUser, Become: h.Become, TTY: h.TTY, SSHOptions: h.SSHOptions,
 			Groups: append([]string{}, h.Groups...), Vars: map[string]any{}, LeftOut: h.Problem,
 		}
 		if vars, ok := h.Vars.Value().(map[string]any); ok {

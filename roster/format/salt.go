@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"math"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -40,7 +41,7 @@ func saltEntry(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	}
 	e := a.newTree(6)
 	e.text("host", h.Address)
-	e.text("user", h.User())
+	e.text("user", strings.ReplaceAll(h.User(), `\`, `\\`))
 	e.number("port", h.Port)
 	if h.PrivateKey != "" {
 		e.text("priv", shellescape.Quote(sshopt.Path(h.PrivateKey)))

@@ -1,0 +1,86 @@
+package interop
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Password is bob's, for both ssh and sudo.
+const Password = "bob-pass word"
+
+const passwordHash = "$6$rostertest$esKVtrSBvubLDdSHsdGVQKrO5/RXwnnSDy.yHHkiLH3FSzlT1xNXZqKa.mnzJB6ypf8FCn4bnVPkHwXOOOm7v1"
+
+// users exist only for the test's server. To become root, alice needs nothing, bob his password, and carol a terminal.
+var users = []string{"root", "alice", "bob", "carol", "jump", "ubuntu", "ec2-user", `CORP\mia`}
+
+// startUpFiles are those that each shell reads even when it is only given a command.
+var startUpFiles = map[string]string{"bash": ".bashrc", "zsh": ".zshenv", "tcsh": ".cshrc", "fish": ".config/fish/config.fish"}
+
+func (s *SSHD) addUsers(t T, h Host, authorizedKeys string) {
+	shell := s.addShell(t, h.Shell)
+	passwd, shadow, group := []string{"sshd:x:61999:61999::/run/sshd:/usr/sbin/nologin"}, []string{}, []string{}
+	for i, user := range users {
+		id, hash, home := min(i, 1)*(61000+i), "*", "home/"+strings.ReplaceAll(user, `\`, "-")
+		if user == "bob" {
+			hash = passwordHash
+		}
+		passwd = append(passwd, fmt.Sprintf("%s:x:%d:%d::%s:%s", user, id, id, s.Path(home), shell))
+		shadow = append(shadow, fmt.Sprintf("%s:%s:19000::::::", user, hash))
+		group = append(group, fmt.Sprintf("%s:x:%d:", user, id))
+		check(t, os.MkdirAll(s.Path(home), 0o755))
+		if h.Server == "dropbear" { // it looks nowhere else
+			s.write(t, home+"/.ssh/authorized_keys", authorizedKeys+"\n", 0o600)
+		}
+		if h.Talkative {
+			s.write(t, home+"/"+startUpFiles[h.Shell], "sh -c 'echo chatter; echo chatter >&2'\n", 0o644)
+		}
+		check(t, filepath.WalkDir(s.Path(home), func(path string, _ fs.DirEntry, err error) error { return cmp.Or(err, os.Chown(path, id, id)) }))
+	}
+	hostname, _ := os.Hostname()
+	s.replace(t, "passwd", 0o644, passwd...)
+	s.replace(t, "shadow", 0o600, shadow...)
+	s.replace(t, "group", 0o644, group...)
+	s.replace(t, "shells", 0o644, shell)
+	s.replace(t, "hosts", 0o644, "127.0.0.1 localhost "+hostname, "::1 localhost "+hostname)
+}
+
+// addShell returns the path of the login shell.
+func (s *SSHD) addShell(t T, name string) string {
+	switch name {
+	case "":
+		return "/bin/sh"
+	case "busybox":
+		for _, tool := range strings.Fields("sh cat chmod chown cp env find grep head id ls mktemp rm sleep uname wc") {
+			s.cover("/usr/bin/"+tool, Need(t, "busybox"))
+		}
+		return "/bin/sh"
+	}
+	return Need(t, name)
+}
+
+func (s *SSHD) addBecome(t T, program string) {
+	sudo := Need(t, "sudo")
+	rules := []string{"root, alice, carol ALL=(ALL:ALL) NOPASSWD: ALL", "bob ALL=(ALL:ALL) ALL"}
+	switch program {
+	case "", "sudo":
+		rules = append([]string{"Defaults env_reset, !fqdn, !lecture, use_pty, timestamp_timeout=0", "Defaults:carol requiretty"}, rules...)
+	case "sudo-rs":
+		s.cover(sudo, Tool(t, "sudo-rs", "sudo"))
+		rules = append(rules, "Defaults timestamp_timeout=0")
+	case "doas":
+		Need(t, "doas")
+		// The machine has no such file to cover, so a folder that holds it is laid over /etc.
+		s.write(t, "etc/doas.conf", "permit nopass alice\npermit bob\n", 0o600)
+		s.run("mount -t overlay overlay /etc -o " + shellescape.Quote("lowerdir="+s.Path("etc")+":/etc"))
+		s.cover(sudo, os.DevNull)
+	case "none":
+		s.cover(sudo, os.DevNull)
+	}
+	s.replace(t, "sudoers", 0o440, rules...)
+}

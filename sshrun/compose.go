@@ -1,0 +1,111 @@
+package sshrun
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// This file is the one place where a command becomes the line that a host is sent.
+//
+// sshd hands that line to the user's login shell, which may be sh, bash, zsh, tcsh
+// or fish, and which may print anything from its start-up files first. A server
+// with a forced command may not run the line at all, and still exit with 0.
+// So a composed line uses only syntax that all of those shells read alike,
+// and prints a marker just before the real work: see gate.
+
+// composed reports whether cmd is more than a line to send as typed.
+func (cmd Command) composed() bool {
+	return cmd.Prove || cmd.Sh || cmd.Sudo || cmd.Mark != "" || len(cmd.Env) > 0
+}
+
+// compose returns the line that starts cmd and prints the markers that g waits for.
+func (cmd Command) compose(g *gate) string {
+	announce := printMarker(g.token, stderrMarker) + " >&2; " + printMarker(g.token, stdoutMarker)
+	// Each wrapper ends by running the words that follow it.
+	wrappers := slices.Concat(g.becomeWords(), markWords(cmd.Mark))
+	if len(cmd.Env) > 0 {
+		env := shellescape.QuoteCommand(cmd.Env)
+		if utf8.RuneCountInString(env) < len(env) {
+			env = localeForFish + " " + env
+		}
+		wrappers = append(wrappers, "env "+env)
+	}
+	if cmd.Sh {
+		// A start-up file may have changed the folder.
+		return "exec " + shCommand(`cd 2>/dev/null; exec `+strings.Join(append(wrappers, "sh -c", shellescape.Quote(announce+"; "+cmd.Line), "sh", cmd.shArgs), " "))
+	}
+	// The marker comes from the very shell that runs the line, after its start-up files.
+	line := "/bin/sh -c '" + announce + "'; " + cmd.Line
+	if len(wrappers) == 0 {
+		return line
+	}
+	return "exec " + shCommand("exec "+strings.Join(append(wrappers, `"${SHELL:-sh}" -c`, shellescape.Quote(line)), " "))
+}
+
+// localeForFish expands to a setting for env, or to nothing. With no locale, fish reads its
+// environment as Latin-1 and then switches itself to UTF-8, which garbles any value that is not ASCII.
+const localeForFish = `$(case $SHELL/$LC_ALL$LANG in (*fish/|*fish/C|*fish/POSIX) echo LC_CTYPE=C.UTF-8; esac)`
+
+// printMarker returns an sh command that prints <TOKEN:text>. The command itself does
+// not hold that text, so a host that only repeats the line does not seem to have run it.
+func printMarker(token, text string) string { return `printf "<%s:` + text + `>" ` + token }
+
+// markWords start a shell that has the mark among its arguments and stays for as
+// long as the work does, even if the work replaces its own shell or outlives a signal.
+func markWords(mark string) []string {
+	if mark == "" {
+		return nil
+	}
+	return []string{shellescape.QuoteCommand([]string{"sh", "-c", `trap : HUP TERM; "$@"; exit`, mark})}
+}
+
+// shCommand returns words with which any login shell passes script to sh, unchanged.
+// Words that are added after them become its arguments.
+//
+// Between single quotes, tcsh still expands '!' and refuses a newline, and fish
+// still reads backslashes. So those characters travel as octal escapes, which printf turns back.
+func shCommand(script string) string {
+	var line strings.Builder
+	line.WriteString(`sh -c 'eval "shift; $(printf %b "$1")"' sh '`)
+	for len(script) > 0 {
+		r, size := utf8.DecodeRuneInString(script)
+		if unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune(`'!\`, r) {
+			line.WriteRune(r)
+		} else {
+			for _, b := range []byte(script[:size]) {
+				fmt.Fprintf(&line, `\0%03o`, b)
+			}
+		}
+		script = script[size:]
+	}
+	return line.String() + "'"
+}
+
+// Marked reports whether work that was started with a mark, on any connection, is still running on the host.
+func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
+	if mark == "" {
+		return false, nil
+	}
+	// The brackets keep the search from finding itself.
+	pattern := "[" + mark[:1] + "]" + regexp.QuoteMeta(mark[1:])
+	search := `{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -Eq ` + shellescape.Quote(pattern) + ` && echo yes; exit 0`
+	as.Mark = ""
+	var answer tail
+	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Stdout: &answer})
+	return answer.String() == "yes", err
+}
+
+// Quote returns s as one word that sh, tcsh and fish all read back unchanged. No such word can hold a newline.
+func Quote(s string) string {
+	if shellescape.Quote(s) == s {
+		return s
+	}
+	return "'" + strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(s) + "'"
+}

@@ -1,0 +1,25 @@
+package sshrun
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"strings"
+)
+
+// Ping shows that the host runs this user's commands. Unless as asks for sudo, it needs no sh
+// there. If it fails, what the host printed is written to output.
+func (c *Conn) Ping(ctx context.Context, as As, output io.Writer) error {
+	word := rand.Text()
+	var said tail
+	err := c.Run(ctx, Command{Line: "echo " + word, As: as, Stdout: &said, Stderr: &said, ours: true})
+	// A forced command may repeat the line without running it.
+	if err == nil && strings.Contains(strings.ReplaceAll(said.String(), "echo "+word, ""), word) {
+		return nil
+	}
+	_, _ = io.WriteString(output, said.raw())
+	if exit := ownExit(err); err == nil || exit != nil {
+		return withExit(noProof(said.String()), exit)
+	}
+	return err
+}
