@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -114,10 +115,13 @@ func cmdAgent(ts *testscript.TestScript, _ bool, args []string) {
 	}()
 }
 
-// openssh NAME [CONFIG-LINE...] starts sshd, and sets $NAME_PORT and $NAME to its folder.
+// openssh NAME [CONFIG-LINE...] starts a real server, and sets $NAME_PORT and $NAME to its folder.
+// In place of a line, server=, shell=, become= and talkative= set those fields of interop.Host.
 func cmdOpenSSH(ts *testscript.TestScript, _ bool, args []string) {
-	w := worldOf(ts)
-	s := interop.StartSSHD(w, w.key.Authorized(), args[1:]...)
+	k := keywords(args[1:])
+	w, h := worldOf(ts), interop.Host{Server: k["server"], Shell: k["shell"], Become: k["become"], Talkative: k["talkative"] != ""}
+	h.Config = slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return !strings.Contains(arg, " ") })
+	s := h.Start(w, w.key.Authorized())
 	ts.Setenv(variable(args[0]), s.Dir)
 	ts.Setenv(variable(args[0])+"_PORT", strconv.Itoa(s.Port))
 }
