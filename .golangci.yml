@@ -60,7 +60,7 @@ linters:
         sshrun-stands-alone:
           files: ["**/sshrun/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/cloudroster/roster/internal/waves$]
+          allow: [github.com/cloudroster/roster/internal/waves$, github.com/cloudroster/roster/internal/capped$]
           deny:
             - {pkg: github.com/cloudroster/roster, desc: sshrun knows nothing of clouds or config}
         resolving-does-no-io:

@@ -8,39 +8,66 @@ import (
 	"strconv"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
+	"github.com/cloudroster/roster/internal/capped"
 )
 
-// keepScript gives the file $2 the ACL and extended attributes of $1, which SFTP cannot see, and
-// leaves it with the mode $3. It prints the mode and link count of $1, and then "kept", "cannot" or cp's complaint.
-const keepScript = `[ -f "$2" ] || exit 0; ` + // a shell may see other files than SFTP does, as in a chroot
-	`brief() { ls -ldn -- "$1" | { read -r mode links rest; echo "$mode $links"; }; }; old=$(brief "$1"); echo "$old"; ` +
-	`cp --attributes-only --version >/dev/null 2>&1 || { echo cannot; exit 0; }; ` +
-	// cp copies an ACL only along with the mode, which may be wider than $3. So that is left alone unless there is one.
-	`case $old$(brief "$2") in *+*) keep=mode,xattr;; *) keep=xattr;; esac; ` +
-	`filled=; [ -s "$2" ] && filled=yes; chmod u+w -- "$2"; chcon --reference="$1" -- "$2" 2>/dev/null; ` +
-	`cp --attributes-only --preserve=$keep -- "$1" "$2" 2>&1 && echo kept; ` +
-	`chmod "$3" -- "$2" && { [ -z "$filled" ] || [ -s "$2" ]; }` // before version 8.17, cp emptied the file
+// keepScript gives new files the ACL and extended attributes of the old ones, which SFTP cannot see.
+// For each it reads three lines: the old path, the new path, and the mode to leave it with. It answers
+// with one: the old file's mode and link count as ls shows them, and "kept", "cannot" or cp's complaint.
+const keepScript = `cp --attributes-only --version >/dev/null 2>&1 && unsorted=-U || unsorted=; new=/proc/self/fd/3; ` +
+	`keep() { [ -f "$2" ] || return 0; ` + // a shell may see other files than SFTP does, as in a chroot
+	`listed=$(ls -Lldn $unsorted -- "$1" ${unsorted:+"$2"}); was=${listed%% *}; links=${listed#* }; links=${links#"${links%%[0-9]*}"}; printf '%s ' "$was" "${links%% *}"; ` +
+	`[ "$unsorted" ] && [ -r "$2" ] || { printf cannot; return; }; copy "$@" 3<"$2"; }; ` +
+	// Whoever can write to the folder could swap the new file for a link to any other. So it is opened once, checked, and used by its descriptor.
+	`copy() { case $(readlink $new) in */"${2##*/}") ;; *) printf cannot; return;; esac; ` +
+	// cp copies an ACL only along with the old mode, which may be wider than the new. So the mode is copied only if either file has an ACL.
+	`what=xattr filled= chmod=; case $listed in *"+ "*) what=mode,xattr chmod=yes;; esac; ` +
+	`[ -s $new ] && filled=yes; [ -w $new ] || { chmod u+w $new; chmod=yes; }; ` +
+	`case $was in *[.+]) chcon --reference="$1" $new 2>/dev/null;; esac; ` +
+	`said=$(cp --attributes-only --preserve=$what -- "$1" $new 2>&1) && printf kept || printf '%s ' $said; ` +
+	`{ [ -z "$chmod" ] || chmod "$3" $new; } && { [ -z "$filled" ] || [ -s $new ]; }; }; ` + // before version 8.17, cp emptied the file
+	`set -f; n=0; while [ $n -lt $1 ] && IFS= read -r old && IFS= read -r staged && read -r mode; do ` +
+	`keep "$old" "$staged" "$mode" </dev/null || exit; echo; n=$((n+1)); done`
 
-// keepAttributes copies what SFTP cannot from the old file to the new, and records what is lost all the same.
-func (r *replacement) keepAttributes(ctx context.Context) error {
-	if r.shellless.Load() {
+// keepAttributes copies what SFTP cannot from the old files to the new, and records what is lost all the same.
+func (b *batch) keepAttributes(ctx context.Context) error {
+	var replaced []*replacement
+	var list strings.Builder
+	for _, r := range b.staged {
+		switch {
+		case r.old == nil:
+		case strings.Contains(r.path, "\n"):
+			r.losses = []string{"any ACL or extended attributes are lost, because its name holds a newline"}
+		default:
+			replaced = append(replaced, r)
+			fmt.Fprintf(&list, "%s\n%s\n%s\n", r.path, r.temporary, octal(r.mode()))
+		}
+	}
+	if len(replaced) == 0 || b.shellless.Load() {
 		return nil
 	}
-	var out tail
-	args := shellescape.QuoteCommand([]string{r.path, r.temporary, octal(r.mode())})
-	err := r.conn.Run(ctx, Command{Line: "set -- " + args + "; " + keepScript, Sh: true, As: r.as, ours: true, Stdout: &out})
-	switch _, classified := errors.AsType[*Error](err); {
-	case classified:
+	out := capped.Buffer{Limit: 1 << 20}
+	// The script is told the count, since a terminal has no end of input.
+	err := b.conn.Run(ctx, Command{
+		Line: keepScript, Sh: true, shArgs: strconv.Itoa(len(replaced)), As: b.as, ours: true, rawTTY: true, Stdin: strings.NewReader(list.String()), Stdout: &out,
+	})
+	answers := strings.Split(string(out.Bytes), "\n")
+	switch {
+	case err == nil:
+	case ctx.Err() != nil, b.conn.dead():
 		return err
 	case ownExit(err) != nil:
-		return fmt.Errorf("%s: copying its attributes spoiled the new file, so the old one stays", r.path)
-	case err != nil:
-		r.shellless.Store(true)
-		return nil //nolint:nilerr // an account for SFTP alone is still good for the copy
+		return fmt.Errorf("%s: copying its attributes spoiled the new file, so the old one stays", replaced[min(len(answers), len(replaced))-1].path)
+	case b.conn.switchesUser(b.as), errors.Is(err, errNoSession):
+		b.conn.Note("the replaced files have lost any ACL or extended attributes, because no command could be run: %v", err)
+	default:
+		b.shellless.Store(true) // an account for SFTP alone is still good for the copy
 	}
-	listed, verdict, _ := strings.Cut(out.raw(), "\n")
-	r.losses = lossesOf(strings.Fields(listed), strings.TrimSpace(verdict))
+	for i, answer := range answers[:min(len(answers), len(replaced))] {
+		if fields := strings.Fields(answer); len(fields) > 2 {
+			replaced[i].losses = lossesOf(fields[:2], strings.Join(fields[2:], " "))
+		}
+	}
 	return nil
 }
 
@@ -57,9 +84,6 @@ func octal(mode fs.FileMode) string {
 
 // lossesOf reads the fields of "ls -l", and what became of the attributes.
 func lossesOf(ls []string, verdict string) (losses []string) {
-	if len(ls) < 2 {
-		return nil
-	}
 	if links, _ := strconv.Atoi(ls[1]); links > 1 {
 		losses = append(losses, "it had other names (hard links), and those keep the old content")
 	}
@@ -68,7 +92,7 @@ func lossesOf(ls []string, verdict string) (losses []string) {
 	case verdict != "cannot":
 		losses = append(losses, "its ACL or extended attributes may be lost: "+verdict)
 	case strings.ContainsAny(ls[0], "+@"):
-		losses = append(losses, "its ACL or extended attributes are lost, because the host has no GNU cp to copy them")
+		losses = append(losses, "its ACL or extended attributes are lost, because that takes GNU cp and /proc on the host")
 	}
 	return losses
 }

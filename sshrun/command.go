@@ -34,7 +34,7 @@ type Command struct {
 	rawTTY bool // the terminal carries binary data
 	// shArgs are words for the script of Sh. They are expanded by the session's first process, before any sudo.
 	shArgs string
-	// hangUp, once closed, ends the session without waiting for the command.
+	// hangUp, once closed, ends the session of a composed command without waiting for that.
 	hangUp <-chan struct{}
 	// ours is set for roster's own helpers, which are given no agent.
 	ours bool
@@ -96,16 +96,20 @@ func (cmd Command) check() error {
 }
 
 func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
-	s, err := c.openSession(ctx)
-	if err != nil {
-		return nil, err
-	}
 	composed, line := cmd.composed(), cmd.Line
 	cmd.Sudo = c.switchesUser(cmd.As)
 	var g *gate
 	if composed {
-		g = newGate(cmd.As, s)
+		g = newGate(cmd.As)
 		line = cmd.compose(g)
+	}
+	const dropbearLimit = 9000 // past it, Dropbear drops the connection
+	if len(line) > dropbearLimit && c.serverIs("dropbear") {
+		return nil, fmt.Errorf("the command comes to %d bytes, which is past Dropbear's limit of %d; send it as a script", len(line), dropbearLimit)
+	}
+	s, err := c.openSession(ctx)
+	if err != nil {
+		return nil, err
 	}
 	p := newProcess(c, s, g, cmd)
 	if !cmd.ours {

@@ -37,16 +37,23 @@ func (cmd Command) compose(g *gate) string {
 		}
 		wrappers = append(wrappers, "env "+env)
 	}
-	if cmd.Sh {
-		// A start-up file may have changed the folder.
-		return "exec " + shCommand(`cd 2>/dev/null; exec `+strings.Join(append(wrappers, "sh -c", shellescape.Quote(announce+"; "+cmd.Line), "sh", cmd.shArgs), " "))
+	// The line is an argument of its own, so that its quotes are escaped only once.
+	const line = `"$(printf %b "$1")"`
+	start := "exec " + strings.Join(wrappers, " ")
+	if cmd.Sh { // "cd", because a start-up file may have changed the folder
+		return "exec " + shCommand("cd 2>/dev/null; "+start+" sh -c "+line+" sh "+cmd.shArgs) + " " + encode(announce+"; "+cmd.Line)
 	}
-	// The marker comes from the very shell that runs the line, after its start-up files.
-	line := "/bin/sh -c '" + announce + "'; " + cmd.Line
+	// The marker comes from the very shell that runs the line, after its start-up files. It has a line
+	// of its own, so that a mistake in the work's first line neither takes it along nor is blamed on it.
+	sh := "sh"
+	if slices.ContainsFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
+		sh = "/bin/sh"
+	}
+	announced := sh + " -c '" + announce + "' || exit 1\n" + cmd.Line
 	if len(wrappers) == 0 {
-		return line
+		return announced
 	}
-	return "exec " + shCommand("exec "+strings.Join(append(wrappers, `"${SHELL:-sh}" -c`, shellescape.Quote(line)), " "))
+	return "exec " + shCommand(start+` "${SHELL:-sh}" -c `+line) + " " + encode(announced)
 }
 
 // localeForFish expands to a setting for env, or to nothing. With no locale, fish reads its
@@ -68,24 +75,29 @@ func markWords(mark string) []string {
 
 // shCommand returns words with which any login shell passes script to sh, unchanged.
 // Words that are added after them become its arguments.
-//
-// Between single quotes, tcsh still expands '!' and refuses a newline, and fish
-// still reads backslashes. So those characters travel as octal escapes, which printf turns back.
 func shCommand(script string) string {
-	var line strings.Builder
-	line.WriteString(`sh -c 'eval "shift; $(printf %b "$1")"' sh '`)
-	for len(script) > 0 {
-		r, size := utf8.DecodeRuneInString(script)
-		if unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune(`'!\`, r) {
-			line.WriteRune(r)
-		} else {
-			for _, b := range []byte(script[:size]) {
-				fmt.Fprintf(&line, `\0%03o`, b)
+	return `sh -c 'eval "shift; $(printf %b "$1")"' sh ` + encode(script)
+}
+
+// encode returns one word that every shell reads alike, and that printf %b turns back into s.
+// Between single quotes, tcsh still expands '!' and refuses a newline, and fish still reads backslashes.
+func encode(s string) string {
+	var word strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == '\n':
+			word.WriteString(`\n`)
+		case unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune(`'!\`, r):
+			word.WriteRune(r)
+		default:
+			for _, b := range []byte(s[:size]) {
+				fmt.Fprintf(&word, `\0%03o`, b)
 			}
 		}
-		script = script[size:]
+		s = s[size:]
 	}
-	return line.String() + "'"
+	return "'" + word.String() + "'"
 }
 
 // Marked reports whether work that was started with a mark, on any connection, is still running on the host.

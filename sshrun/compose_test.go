@@ -36,7 +36,8 @@ func TestEveryShellPassesTextOnUnchanged(t *testing.T) {
 func TestAGateFindsItsMarkersHoweverTheyArrive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		answers, stdin := io.Pipe()
-		g, work := newGate(As{Sudo: true, SudoPassword: "secret"}, stdin), seeded.Text().Draw(t, "work")
+		g, work := newGate(As{Sudo: true, SudoPassword: "secret"}), seeded.Text().Draw(t, "work")
+		g.stdin = stdin
 		var out strings.Builder
 		stream, noise := g.guard(&out, stdoutMarker), func() string {
 			return strings.Repeat(seeded.Text().Draw(t, "noise"), rapid.SampledFrom([]int{1, 9000}).Draw(t, "times"))
@@ -61,8 +62,8 @@ func TestAGateFindsItsMarkersHoweverTheyArrive(t *testing.T) {
 
 func TestWhatIsSaidOfLostAttributes(t *testing.T) {
 	for _, c := range []struct{ ls, verdict, want string }{
-		{"-rw-r--r--+ 1", "kept", ""}, {"-rw-r--r-- 1", "cannot", ""}, {"", "", ""},
-		{"-rw-r--r--+ 1", "cannot", "no GNU cp"}, {"-rw-r--r--@ 1", "cannot", "no GNU cp"},
+		{"-rw-r--r--+ 1", "kept", ""}, {"-rw-r--r-- 1", "cannot", ""},
+		{"-rw-r--r--+ 1", "cannot", "GNU cp"}, {"-rw-r--r--@ 1", "cannot", "GNU cp"},
 		{"--w------- 1", "cp: cannot open", "may be lost: cp: cannot open"}, {"-rw-r--r-- 2", "kept", "hard links"},
 	} {
 		if got := strings.Join(lossesOf(strings.Fields(c.ls), c.verdict), ""); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {

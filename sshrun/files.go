@@ -79,7 +79,7 @@ func (c *Conn) stopIdleFiles() bool {
 	})
 	c.mu.Unlock()
 	for _, f := range idle {
-		f.server.stop()
+		_ = f.server.stop() // it did start, so it has nothing to report
 		f.server = nil
 		f.inUse.Unlock()
 	}

@@ -36,9 +36,9 @@ type gate struct {
 	leader int
 }
 
-func newGate(as As, stdin io.Writer) *gate {
+func newGate(as As) *gate {
 	return &gate{
-		as: as, token: rand.Text()[:16], stdin: stdin,
+		as: as, token: rand.Text()[:16],
 		became: make(chan struct{}), begun: make(chan struct{}), wrongPassword: make(chan struct{}),
 	}
 }
@@ -49,7 +49,7 @@ type gatedStream struct {
 	to     io.Writer
 	marker string // that opens it
 	open   atomic.Bool
-	// held is the end of what has come so far, and scanned is how much of it holds no new prompt.
+	// held is what has come so far, less its middle if it is long, and scanned is how much of it holds no new prompt.
 	held    []byte
 	scanned int
 }

@@ -11,10 +11,10 @@ import (
 // there. If it fails, what the host printed is written to output.
 func (c *Conn) Ping(ctx context.Context, as As, output io.Writer) error {
 	word := rand.Text()
-	var said tail
-	err := c.Run(ctx, Command{Line: "echo " + word, As: as, Stdout: &said, Stderr: &said, ours: true})
+	var stdout, said tail
+	err := c.Run(ctx, Command{Line: "echo " + word, As: as, Stdout: io.MultiWriter(&stdout, &said), Stderr: &said, ours: true})
 	// A forced command may repeat the line without running it.
-	if err == nil && strings.Contains(strings.ReplaceAll(said.String(), "echo "+word, ""), word) {
+	if err == nil && strings.Contains(strings.ReplaceAll(stdout.String(), "echo "+word, ""), word) {
 		return nil
 	}
 	_, _ = io.WriteString(output, said.raw())

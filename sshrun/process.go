@@ -34,6 +34,7 @@ func newProcess(c *Conn, channel *session, g *gate, cmd Command) *process {
 	p.stdout.w, p.stderr.w = cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
 	if g != nil {
+		g.stdin = channel
 		stdout, stderr = g.guard(stdout, stdoutMarker), g.guard(stderr, stderrMarker)
 	}
 	go p.awaitExit()
@@ -93,19 +94,24 @@ func parseExit(r *ssh.Request) *ExitError {
 
 // wait returns nil once the command has exited, or its session has ended. An error means that it was given up on.
 func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
-	var became, wrongPassword <-chan struct{}
+	var became, begun, wrongPassword <-chan struct{}
 	var overdue <-chan time.Time
 	if p.as.Sudo {
-		became, wrongPassword, overdue = p.gate.became, p.gate.wrongPassword, time.After(becomeTimeout)
+		became, begun, wrongPassword, overdue = p.gate.became, p.gate.begun, p.gate.wrongPassword, time.After(becomeTimeout)
 	}
 	for {
 		select {
 		case <-p.exited:
 			return nil
 		case <-hangUp:
+			if !closed(p.gate.begun) {
+				return p.gate.failure(nil, &p.stderr)
+			}
 			return io.ErrClosedPipe
 		case <-became:
 			became, overdue = nil, nil
+		case <-begun: // a start-up file may have sent stderr, and with it sudo's marker, elsewhere
+			begun, overdue = nil, nil
 		case <-wrongPassword:
 			return p.gate.failure(nil, &p.stderr)
 		case <-overdue:
@@ -129,7 +135,7 @@ func (p *process) outcome(cmd Command) error {
 		return p.gate.failure(p.exit, &p.stderr)
 	}
 	// Only a line sent as typed has no proof that it ran. One that holds the advice itself may just be printing it.
-	if p.gate == nil && !strings.Contains(cmd.Line, "Please log") {
+	if p.gate == nil && !strings.Contains(cmd.Line, adviceStart) {
 		if advice := cmp.Or(wrongUser(p.stdout.short()), wrongUser(p.stderr.short())); advice != nil {
 			return withExit(advice, p.exit)
 		}
@@ -146,6 +152,7 @@ func (p *process) feed(cmd Command) {
 	if cmd.Sudo && (cmd.mayPrompt() || cmd.TTY) {
 		select {
 		case <-p.gate.became:
+		case <-p.gate.begun:
 		case <-p.exited:
 			return
 		}

@@ -83,17 +83,25 @@ func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.File
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	b := &batch{Files: f}
+	defer b.discard(ctx)
 	for _, e := range u.entries {
-		if err != nil {
-			break
-		}
 		if e.info.IsDir() {
 			err = f.do(ctx, func(client *sftp.Client) error { return makeFolder(client, remote+e.relative, e.info.Mode()) })
 		} else {
-			err = f.putFile(ctx, e, remote+e.relative, mode)
+			err = b.addLocal(ctx, e, remote+e.relative, mode)
+		}
+		if err == nil && b.full() {
+			err = b.commit(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return b.commit(ctx)
 }
 
 func makeFolder(client *sftp.Client, remote string, mode fs.FileMode) error {
@@ -108,18 +116,18 @@ func makeFolder(client *sftp.Client, remote string, mode fs.FileMode) error {
 	return pathError(remote, client.Chmod(remote, mode.Perm()|0o700))
 }
 
-func (f *Files) putFile(ctx context.Context, e localEntry, remote string, mode *fs.FileMode) error {
+func (b *batch) addLocal(ctx context.Context, e localEntry, remote string, mode *fs.FileMode) error {
 	local, err := os.Open(e.path)
 	if err != nil {
 		return err
 	}
 	defer local.Close()
-	// Every host must get the same bytes, and whole ones.
-	unchanged := func(string) error {
-		if now, err := local.Stat(); err != nil || now.Size() != e.info.Size() || !now.ModTime().Equal(e.info.ModTime()) {
-			return fmt.Errorf("%s changed during the run", e.path)
-		}
-		return nil
+	if err := b.add(ctx, remote, Content{Reader: local, Size: e.info.Size(), Mode: mode, NewMode: e.info.Mode().Perm()}); err != nil {
+		return err
 	}
-	return f.Write(ctx, remote, Content{Reader: local, Size: e.info.Size(), Mode: mode, NewMode: e.info.Mode().Perm(), Prepare: unchanged})
+	// Every host must get the same bytes, and whole ones.
+	if now, err := local.Stat(); err != nil || now.Size() != e.info.Size() || !now.ModTime().Equal(e.info.ModTime()) {
+		return fmt.Errorf("%s changed during the run", e.path)
+	}
+	return nil
 }

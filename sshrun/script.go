@@ -23,14 +23,18 @@ func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error 
 	if err != nil {
 		return err
 	}
-	// Naming the interpreter works where the temporary folder is mounted noexec.
-	run := fmt.Sprintf(`f=%s; trap 'rm -f "$f"' EXIT; trap 'exit 143' TERM HUP; %s "$f" "$@"`, shellescape.Quote(path), shellescape.QuoteCommand(interpreter(script)))
-	cmd.Line, cmd.Prove = shCommand(run)+" "+cmd.Line, true
+	cmd.Line, cmd.Prove = shCommand(runScript(script, shellescape.Quote(path)))+" "+cmd.Line, true
 	err = c.Run(ctx, cmd)
 	if slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrNotStarted}, func(cause error) bool { return errors.Is(err, cause) }) {
 		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, ours: true})
 	}
 	return err
+}
+
+// runScript returns sh that runs the file that a word names, with its own arguments, and then removes it.
+// Naming the interpreter works where the folder is mounted noexec.
+func runScript(script []byte, file string) string {
+	return fmt.Sprintf(`trap %s EXIT; trap 'exit 143' TERM HUP; %s %s "$@"`, shellescape.Quote("rm -f "+file), shellescape.QuoteCommand(interpreter(script)), file)
 }
 
 func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command) (path string, err error) {
@@ -44,7 +48,7 @@ func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command)
 	if err != nil {
 		return "", fmt.Errorf("copying the script: %w", err)
 	}
-	path = out.lastLine()
+	path = out.raw()
 	if !strings.HasPrefix(path, "/") {
 		return "", errors.New("copying the script: the host named no temporary file")
 	}

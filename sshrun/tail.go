@@ -41,9 +41,3 @@ func (t *tail) raw() string {
 	defer t.mu.Unlock()
 	return string(t.buf)
 }
-
-func (t *tail) lastLine() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.buf[bytes.LastIndexByte(t.buf, '\n')+1:])
-}

@@ -34,27 +34,12 @@ const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 // through a symbolic link. It keeps an existing file's owner and, as far as the
 // host's tools allow, its ACL and extended attributes. What it sees and cannot keep is a note.
 func (f *Files) Write(ctx context.Context, remote string, c Content) error {
-	r := &replacement{Files: f, Content: c, path: fromHome(remote)}
-	err := f.do(ctx, func(client *sftp.Client) error { return r.stage(ctx, client) })
-	// These two may run commands, and so come between the uses of the SFTP server.
-	if err == nil && r.old != nil {
-		err = r.keepAttributes(ctx)
+	b := &batch{Files: f}
+	defer b.discard(ctx)
+	if err := b.add(ctx, remote, c); err != nil {
+		return err
 	}
-	if err == nil && c.Prepare != nil {
-		err = c.Prepare(r.temporary)
-	}
-	if err == nil {
-		err = f.do(ctx, r.commit)
-	}
-	if err != nil && r.temporary != "" && !f.conn.dead() {
-		r.discard(ctx)
-	}
-	if err == nil {
-		for _, loss := range r.losses {
-			f.conn.Note("%s: %s", r.path, loss)
-		}
-	}
-	return err
+	return b.commit(ctx)
 }
 
 // A replacement is a file on its way to taking another's place.
@@ -96,18 +81,11 @@ func (r *replacement) stage(ctx context.Context, client *sftp.Client) (err error
 
 func temporaryName() string { return ".roster-" + rand.Text()[:12] + ".tmp" }
 
-func (r *replacement) commit(client *sftp.Client) error {
+func (r *replacement) rename(client *sftp.Client) error {
 	if _, ok := client.HasExtension("posix-rename@openssh.com"); ok {
 		return pathError(r.path, client.PosixRename(r.temporary, r.path))
 	}
 	return pathError(r.path, client.Rename(r.temporary, r.path))
-}
-
-// discard removes the temporary file, even if ctx has ended.
-func (r *replacement) discard(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
-	defer cancel()
-	_ = r.do(ctx, func(client *sftp.Client) error { return client.Remove(r.temporary) })
 }
 
 // follow resolves symbolic links in the last element. Old is nil if nothing is there.

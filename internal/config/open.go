@@ -67,13 +67,13 @@ func (c *Config) canonicalPath() string {
 	return c.Path
 }
 
-// PartOfFolder reports whether only a folder's main file was read, though the folder has a config.d too.
-func (c *Config) PartOfFolder() bool {
-	if c.Path == c.Dir || c.Name != c.Dir {
-		return false
+// NameAsGiven is Name, except that it tells a folder from its main file. It is
+// for records that depend on which hosts there are, since the file alone may have fewer.
+func (c *Config) NameAsGiven() string {
+	if c.Name == c.Dir {
+		return c.Path
 	}
-	_, err := os.Stat(filepath.Join(c.Dir, "config.d"))
-	return err == nil
+	return c.Name
 }
 
 // find returns the config's path, or "" if there is none. The working

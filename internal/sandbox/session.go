@@ -165,7 +165,7 @@ func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 }
 
 // announcement is how a composed command starts, if it needs no sudo and no environment.
-var announcement = regexp.MustCompile(`^/bin/sh -c 'printf "(\S+)" (\w+) >&2; printf "(\S+)" \w+'; `)
+var announcement = regexp.MustCompile(`^sh -c 'printf "(\S+)" (\w+) >&2; printf "(\S+)" \w+' \|\| exit 1\n`)
 
 // pretend answers without a process, so that thousands of hosts fit in one.
 func (s *session) pretend(line string) {

@@ -29,9 +29,13 @@ type clock struct {
 	Seen time.Time `json:"seen"`
 	// Since is the oldest last start among the job's hosts. Hosts that have not run it count from here.
 	Since time.Time `json:"since"`
+	// Displaced is a value of Since that seemed impossible, and was replaced.
+	Displaced time.Time `json:"displaced,omitzero"`
 }
 
-func (c *clocks) start(id string, now time.Time) { c.Jobs[id] = clock{now.UTC(), now.UTC()} }
+func (c *clocks) start(id string, now time.Time) {
+	c.Jobs[id] = clock{Seen: now.UTC(), Since: now.UTC()}
+}
 
 func (s *Scheduler) path(parts ...string) string { return s.pathAs(s.Config.Name, parts...) }
 
@@ -50,26 +54,20 @@ func (s *Scheduler) alive(runner string) bool {
 	})
 }
 
-// readClocks merges the clocks from under all of the config's names. It also returns the files that had any.
-func (s *Scheduler) readClocks() (all *clocks, paths []string) {
-	all = &clocks{Jobs: map[string]clock{}}
-	for _, name := range state.Names(s.Config.Name) {
-		var c clocks
-		path := s.pathAs(name, "clocks.json")
-		if _, err := state.Read(path, &c); err != nil {
-			s.alert(err.Error() + "; every job counts from now")
-			continue
-		}
-		for id, k := range c.Jobs {
-			if other, ok := all.Jobs[id]; !ok || k.Since.After(other.Since) {
-				all.Jobs[id] = k
-			}
-		}
-		if c.Jobs != nil {
-			paths = append(paths, path)
-		}
+// clocksPath is different for a folder and for its main file. The file alone may have
+// fewer hosts and jobs, so its ticks must not tell the folder's that nothing is due.
+func (s *Scheduler) clocksPath() string { return s.pathAs(s.Config.NameAsGiven(), "clocks.json") }
+
+func (s *Scheduler) readClocks() *clocks {
+	c := new(clocks)
+	if _, err := state.Read(s.clocksPath(), c); err != nil {
+		s.alert(err.Error() + "; every job counts from now")
+		c = new(clocks)
 	}
-	return all, paths
+	if c.Jobs == nil {
+		c.Jobs = map[string]clock{}
+	}
+	return c
 }
 
 // withClocks runs change under the lock that orders all starts, and saves the clocks if they moved.
@@ -79,15 +77,12 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) 
 		return err
 	}
 	defer unlock()
-	c, paths := s.readClocks()
-	before, own := maps.Clone(c.Jobs), s.path("clocks.json")
+	c := s.readClocks()
+	before := maps.Clone(c.Jobs)
 	if err := change(c); err != nil || maps.Equal(before, c.Jobs) {
 		return err
 	}
-	if err := state.Write(own, c); err != nil {
-		return err
-	}
-	return state.Remove(slices.DeleteFunc(paths, func(path string) bool { return path == own })...)
+	return state.Write(s.clocksPath(), c)
 }
 
 // impossible reports whether t is so far ahead that this machine's clock must have been wrong when it was
@@ -95,13 +90,17 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) 
 func (j *Job) impossible(t, now time.Time) bool { return t.After(j.next(j.next(now))) }
 
 // corrected moves an impossible clock back to the last tick. The job then runs when its schedule next fires.
+// It may be the present time that is wrong, as just after a boot, so the old value returns once it is in the past.
 func (k clock) corrected(j *Job, now time.Time) clock {
+	if !k.Displaced.IsZero() && k.Displaced.After(k.Since) && !k.Displaced.After(now) {
+		k.Since, k.Displaced = k.Displaced, time.Time{}
+	}
 	lastTick := now.UTC().Add(-time.Minute)
 	if j.impossible(k.Seen, now) {
 		k.Seen = lastTick
 	}
 	if j.impossible(k.Since, now) {
-		k.Since = lastTick
+		k.Since, k.Displaced = lastTick, k.Since
 	}
 	return k
 }

@@ -46,8 +46,7 @@ func (v *View) List() []Listed {
 	for _, j := range v.idle(v.all) {
 		v.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
 	}
-	rows := []Listed{}
-	clocks, _ := v.readClocks()
+	rows, clocks := []Listed{}, v.readClocks()
 	for _, h := range v.found.Hosts {
 		for _, j := range v.jobsOf(h) {
 			row, last := listed(h.Name, j), v.readLast(h, j)

@@ -90,13 +90,17 @@ func (s *Scheduler) runAll(ctx context.Context, starts []start, t Tick) error {
 	return nil
 }
 
-type output struct{ stdout, stderr capped.Buffer }
+type output struct {
+	stdout, stderr capped.Buffer
+	// neverDialled is set if a fault on this machine kept the job from starting.
+	neverDialled bool
+}
 
 // failAll records that no job could begin, and returns the cause.
 func (s *Scheduler) failAll(starts []start, cause error) error {
 	errs := []error{cause}
 	for _, start := range starts {
-		errs = append(errs, s.finish(start, sshrun.ResultOf(cause), new(output)))
+		errs = append(errs, s.finish(start, sshrun.ResultOf(cause), &output{neverDialled: true}))
 	}
 	return errors.Join(errs...)
 }

@@ -96,5 +96,16 @@ func TestAClockThatWasFarAheadDoesNotSilenceAJob(t *testing.T) {
 
 	// A clock that is only set back a little does not run the nightly job twice.
 	wantTick(t, w, 4, "a/minutely=ok")
-	wantTick(t, w, 5, "a/minutely=ok")
+	wantTick(t, w, 5, "")
+	wantTick(t, w, 6, "a/minutely=ok")
+}
+
+func TestOneTickWithTheClockBehindRunsNoJobOutOfTurn(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Write("config.d/jobs.yaml", "schedules: {nightly: {target: a, cron: '0 5 * * *', command: 'true'}}")
+	wantTick(t, w, 0, "")
+	wantTick(t, w, -1000, "")
+	wantTick(t, w, 1, "")
+	wantTick(t, w, 5, "a/nightly=ok")
 }

@@ -74,8 +74,7 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 		// Drop the clocks of removed jobs, but not recent ones: another process may have just added that job.
 		maps.DeleteFunc(c.Jobs, func(id string, k clock) bool {
 			folder := id[:max(strings.LastIndex(id, "/"), 0)]
-			outOfSight := s.broken[folder] != nil || folder == "" && s.Config.PartOfFolder()
-			return !present[id] && !outOfSight && now.Sub(k.Seen) > time.Minute
+			return !present[id] && s.broken[folder] == nil && now.Sub(k.Seen) > time.Minute
 		})
 		return nil
 	})
@@ -117,7 +116,9 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 			}
 		}
 		for j, since := range oldest {
-			c.Jobs[j.id()] = clock{c.Jobs[j.id()].Seen, since}
+			k := c.Jobs[j.id()]
+			k.Since = since
+			c.Jobs[j.id()] = k
 		}
 		return nil
 	})
@@ -154,7 +155,7 @@ func (s *Scheduler) finish(start start, r sshrun.Result, out *output) error {
 	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
 	last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
 	last.Notes = r.Notes
-	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped
+	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out.neverDialled
 	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
 	if r.Exit >= 0 {
 		last.Exit = &r.Exit

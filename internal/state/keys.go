@@ -25,7 +25,8 @@ func HostKey(id roster.Identity, parts ...string) string {
 // MainFiles are the names of a config folder's main file. The folder and that file are one config, named by the folder.
 var MainFiles = []string{"config.yaml", "config.yml"}
 
-// Names returns a config's name, and then those under which version 1 kept its records if it was opened by its main file.
+// Names returns a config's name, and then the paths of its main files. Records of
+// version 1 are under one of those paths if the config was given as that file.
 func Names(config string) []string {
 	names := []string{config}
 	for _, file := range MainFiles {

@@ -29,13 +29,8 @@ type recordSource struct {
 }
 
 func (s Sync) recordPath() string {
-	// A folder and its config.yaml may list other sources, and one's hosts must not stand in for the other's.
-	configName := s.Writer.Config.Name
-	if configName == s.Writer.Config.Dir {
-		configName = s.Writer.Config.Path
-	}
 	providers := strings.Join(slices.Sorted(slices.Values(s.Providers)), ",")
-	return filepath.Join(s.StateDir, "sync", state.Key(s.File, configName, s.Target, providers)+".json")
+	return filepath.Join(s.StateDir, "sync", state.Key(s.File, s.Writer.Config.NameAsGiven(), s.Target, providers)+".json")
 }
 
 func (s Sync) readRecord() *record {

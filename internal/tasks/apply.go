@@ -151,7 +151,8 @@ func (a *applier) command(ctx context.Context, cmd sshrun.Command) error {
 func (a *applier) passes(ctx context.Context, cmd sshrun.Command) (bool, error) {
 	cmd.Prove, cmd.As = true, a.session.As
 	err := a.conn.Run(ctx, cmd)
-	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" { //nolint:errorlint // a wrapped status is not the test's own
+	// The shell that carries a mark reports a signal as a status above 128.
+	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" && (cmd.Mark == "" || exit.Code <= 128) { //nolint:errorlint // a wrapped status is not the test's own
 		return false, nil
 	}
 	return err == nil, err

@@ -74,7 +74,8 @@ func (o *owedSteps) add(ctx context.Context, keys []string) error {
 	})
 }
 
-// settle records that a step has passed, unless another apply has made it owed again since it started under debt.
+// settle records that a step has passed. The argument debt is its value in Debts from before it
+// ran: if that has changed, another apply has made the step owed again, and it stays so.
 func (o *owedSteps) settle(ctx context.Context, key, debt string) error {
 	return o.update(ctx, func() {
 		if o.Debts[key] == debt {
