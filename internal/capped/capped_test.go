@@ -2,6 +2,7 @@ package capped
 
 import (
 	"io"
+	"slices"
 	"testing"
 )
 
@@ -26,5 +27,18 @@ func TestTheChecksumCoversWhatWasCut(t *testing.T) {
 	a, b, c := filled(2, "same 1"), filled(2, "sa", "me 1"), filled(2, "same 2")
 	if a.Checksum() != b.Checksum() || a.Checksum() == c.Checksum() {
 		t.Errorf("got %q, %q and %q", a.Checksum(), b.Checksum(), c.Checksum())
+	}
+}
+
+func TestTailKeepsTheEnd(t *testing.T) {
+	const text = "0123456789abcdefghij"
+	for size := 1; size <= len(text); size++ {
+		short, long := Tail{Limit: 4}, Tail{Limit: len(text)}
+		for chunk := range slices.Chunk([]byte(text), size) {
+			_, _ = io.MultiWriter(&short, &long).Write(chunk)
+		}
+		if string(short.Bytes()) != "ghij" || !short.Truncated || string(long.Bytes()) != text || long.Truncated {
+			t.Errorf("in chunks of %d: got %+v and %+v", size, short, long)
+		}
 	}
 }

@@ -1,10 +1,12 @@
 package console
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -55,5 +57,29 @@ func readSecret(ctx context.Context, tty *os.File, question string) (string, err
 		return string(answer), err
 	case <-ctx.Done():
 		return "", ctx.Err()
+	}
+}
+
+// ErrNoTerminal means that there is nobody to ask.
+var ErrNoTerminal = errors.New("there is no terminal to ask on")
+
+// Confirm asks a question on the terminal, and reports whether the answer is yes.
+func (c *Console) Confirm(ctx context.Context, question string) (bool, error) {
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil || c.Unattended {
+		return false, ErrNoTerminal
+	}
+	defer tty.Close()
+	fmt.Fprintf(tty, "%s [y/N] ", escape.Line(question))
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(tty).ReadString('\n') // no answer is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes", nil
+	case <-ctx.Done():
+		return false, ctx.Err()
 	}
 }

@@ -2,7 +2,9 @@ package escape
 
 import (
 	"encoding/json"
+	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -48,5 +50,14 @@ func TestLongNamesFitAndStayApart(t *testing.T) {
 	}
 	if fits := long + "12345"; FileName(fits, 0) != fits {
 		t.Error("a name that fits was changed")
+	}
+}
+
+func TestExactSurvivesJSON(t *testing.T) {
+	want := []Exact{"", "plain", "東京", "caf\xe9", `{"base64":"eA=="}`}
+	encoded, err := json.Marshal(want)
+	var got []Exact
+	if err := errors.Join(err, json.Unmarshal(encoded, &got)); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v from %s", got, err, encoded)
 	}
 }

@@ -31,6 +31,9 @@ type Values struct {
 	// HostKeys is "" if nothing chose a policy, which leaves it to each host's ssh options.
 	HostKeys sshrun.Policy
 	StateDir string
+	// ConfirmOver is nil if no number of hosts calls for a question.
+	ConfirmOver *int
+	History     time.Duration
 }
 
 type option struct {
@@ -56,6 +59,8 @@ var table = []option{
 		set: func(v *Values, text string) error { return parse(&v.HostKeys, policy, text) }},
 	{key: "state_dir", isPath: true, usage: "`DIR` for pins and records (default ~/.local/state/roster)",
 		set: func(v *Values, text string) error { v.StateDir = paths.Abs(text); return nil }},
+	{key: "confirm_over", set: func(v *Values, text string) error { return parse(&v.ConfirmOver, threshold, text) }},
+	{key: "history", fallback: "30d", set: func(v *Values, text string) error { return parse(&v.History, units.Duration, text) }},
 }
 
 // Policies are the values of host_keys.
@@ -150,6 +155,14 @@ func hostCount(text string) (int, error) {
 		return 0, fmt.Errorf("%q is not a number of hosts, from 1 up", text)
 	}
 	return n, nil
+}
+
+func threshold(text string) (*int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 {
+		return nil, fmt.Errorf("%q is not a number of hosts", text)
+	}
+	return &n, nil
 }
 
 func positiveDuration(text string) (time.Duration, error) {

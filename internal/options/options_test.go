@@ -51,7 +51,7 @@ func TestAMistakeNamesItsPlace(t *testing.T) {
 
 func TestDefaultsAndPaths(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", "/state")
-	want := Values{Parallel: 100, ConnectTimeout: 15 * time.Second, DiscoveryTimeout: time.Minute, StateDir: "/state/roster"}
+	want := Values{Parallel: 100, ConnectTimeout: 15 * time.Second, DiscoveryTimeout: time.Minute, StateDir: "/state/roster", History: 30 * 24 * time.Hour}
 	if got, err := resolve(t, "state_dir", "", "", ""); err != nil || got != want || Defaults() != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
