@@ -102,8 +102,12 @@ func serve(t T, cmd *exec.Cmd, log string, ready func() bool) {
 		close(exited)
 	}()
 	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		<-exited
+		select {
+		case <-exited: // its id may be another's by now
+		default:
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+			<-exited
+		}
 	})
 	for deadline := time.After(2 * time.Minute); !ready(); {
 		select {

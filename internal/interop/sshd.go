@@ -2,6 +2,7 @@ package interop
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,6 +35,9 @@ type SSHD struct {
 
 	// setUp are the commands that make the server's mount namespace.
 	setUp []string
+	// start starts the server, and returns its mount namespace. Namespaces holds those since the last Down.
+	start      func() *os.File
+	namespaces []*os.File
 }
 
 // StartSSHD starts Debian's OpenSSH. Config lines outrank the defaults.
@@ -44,21 +48,30 @@ func StartSSHD(t T, authorizedKeys string, config ...string) *SSHD {
 // Start starts a server on loopback with its own users and their rights, in a mount namespace that leaves the machine's alone.
 func (h Host) Start(t T, authorizedKeys string) *SSHD {
 	NeedMounts(t)
-	s := &SSHD{Port: freePort(t), Dir: tempDir(t)}
+	s := &SSHD{Port: reservedPort(t), Dir: tempDir(t)}
 	s.write(t, "authorized_keys", authorizedKeys+"\n", 0o644)
 	s.addBecome(t, h.Become)
 	s.addUsers(t, h, authorizedKeys)
+	s.write(t, "boot_id", rand.Text()+"\n", 0o644)
+	s.cover("/proc/sys/kernel/random/boot_id", s.Path("boot_id"))
 	start := s.openSSH
 	if h.Server == "dropbear" {
 		start = s.dropbear
 	}
 	server, ready := start(t, h)
 	script := "set -e; " + strings.Join(s.setUp, "; ") + "; exec " + shellescape.QuoteCommand(server)
-	serve(t, exec.Command("unshare", "-m", "sh", "-c", script), s.Path("log"), func() bool {
-		log, _ := os.ReadFile(s.Path("log"))
-		return bytes.Contains(log, []byte(ready))
-	})
+	s.start = func() *os.File {
+		cmd, before := exec.Command("unshare", "-m", "sh", "-c", script), s.logged(ready)
+		serve(t, cmd, s.Path("log"), func() bool { return s.logged(ready) > before })
+		return openNamespace(t, cmd.Process.Pid)
+	}
+	s.Up()
 	return s
+}
+
+func (s *SSHD) logged(text string) int {
+	log, _ := os.ReadFile(s.Path("log"))
+	return bytes.Count(log, []byte(text))
 }
 
 // openSSH returns the server's command, and what it logs once it is listening.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -95,7 +96,7 @@ func (d *Demo) populate(dir string) error {
 			in.State = "stopped"
 		} else {
 			hostKey := NewKey()
-			h := &Host{Name: spec.name, Dir: filepath.Join(dir, "hosts", spec.id), Key: hostKey.Signer, Authorize: key.Accept()}
+			h := &Host{Name: spec.name, Dir: filepath.Join(dir, "hosts", spec.id), Key: hostKey.Signer, Authorize: key.Accept(), Downtime: time.Second}
 			if err := os.MkdirAll(h.Dir, 0o700); err != nil {
 				return err
 			}

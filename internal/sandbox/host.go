@@ -2,12 +2,14 @@ package sandbox
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -42,16 +44,19 @@ type Host struct {
 	Authorize func(user string, key ssh.PublicKey) bool
 	Password  string
 	Fault     HostFault
+	// Downtime is how long it refuses connections when it plays a reboot.
+	Downtime time.Duration
 	// Network plays the host's private network for jumps: each address leads to a port on loopback.
 	Network map[string]int
 
-	// Dials, Logins and Commands count what the host has seen.
-	Dials, Logins, Commands atomic.Int64
+	// Dials, Logins, Commands and Reboots count what the host has seen.
+	Dials, Logins, Commands, Reboots atomic.Int64
 
 	listener net.Listener
 	closing  chan struct{}
 	serving  sync.WaitGroup
 	conns    sync.Map
+	boot     atomic.Pointer[boot]
 }
 
 // Start listens.
@@ -89,6 +94,7 @@ func (h *Host) Replace(old *Host) error {
 
 func (h *Host) accept() error {
 	h.closing = make(chan struct{})
+	h.boot.Store(&boot{id: rand.Text()})
 	if h.Key == nil {
 		h.Key = NewKey().Signer
 	}
@@ -176,7 +182,7 @@ func (m *mutable) Write(b []byte) (int, error) {
 func (h *Host) serve(conn *mutable) {
 	dials := h.Dials.Add(1)
 	switch {
-	case h.Fault == DropTwice && dials <= 2:
+	case h.Fault == DropTwice && dials <= 2, time.Now().Before(h.boot.Load().upAt):
 		return
 	case h.Fault == StallKex:
 		_, _ = io.WriteString(conn, "SSH-2.0-sandbox\r\n")

@@ -60,10 +60,10 @@ func (s *session) serve(request ssh.NewChannel) {
 			fallthrough
 		case "exec":
 			s.host.Commands.Add(1)
-			if s.host.Fault == StallExec {
+			if s.host.Fault == StallExec || s.host.playsReboot(payload.Text) {
 				continue
 			}
-			then = s.start(payload.Text)
+			then = s.start(s.host.withBootID(payload.Text))
 		}
 		_ = r.Reply(true, nil)
 		if then != nil {
