@@ -27,33 +27,45 @@ func (cmd Command) composed() bool {
 
 // compose returns the line that starts cmd and prints the markers that g waits for.
 func (cmd Command) compose(g *gate) string {
-	announce := printMarker(g.token, stderrMarker) + " >&2; " + printMarker(g.token, stdoutMarker)
 	// Each wrapper ends by running the words that follow it.
 	wrappers := slices.Concat(g.becomeWords(), markWords(cmd.Mark))
 	if len(cmd.Env) > 0 {
-		env := shellescape.QuoteCommand(cmd.Env)
-		if utf8.RuneCountInString(env) < len(env) {
-			env = localeForFish + " " + env
-		}
-		wrappers = append(wrappers, "env "+env)
+		wrappers = append(wrappers, envWords(cmd.Env))
 	}
 	// The line is an argument of its own, so that its quotes are escaped only once.
 	const line = `"$(printf %b "$1")"`
 	start := "exec " + strings.Join(wrappers, " ")
 	if cmd.Sh { // "cd", because a start-up file may have changed the folder
-		return "exec " + shCommand("cd 2>/dev/null; "+start+" sh -c "+line+" sh "+cmd.shArgs) + " " + encode(announce+"; "+cmd.Line)
+		return "exec " + shCommand("cd 2>/dev/null; "+start+" sh -c "+line+" sh "+cmd.shArgs) + " " + encode(g.announce()+"; "+cmd.Line)
 	}
-	// The marker comes from the very shell that runs the line, after its start-up files. It has a line
-	// of its own, so that a mistake in the work's first line neither takes it along nor is blamed on it.
+	if len(wrappers) == 0 {
+		return announced(g, cmd.Line, cmd.Env)
+	}
+	return "exec " + shCommand(start+` "${SHELL:-sh}" -c `+line) + " " + encode(announced(g, cmd.Line, cmd.Env))
+}
+
+// announce is the sh that shows that the work has begun.
+func (g *gate) announce() string {
+	return printMarker(g.token, stderrMarker) + " >&2; " + printMarker(g.token, stdoutMarker)
+}
+
+// announced returns a line for the login shell, with the markers in front. They then come from the very shell that
+// runs it, after its start-up files. They have a line of their own, so that a mistake in the work's first is not blamed on them.
+func announced(g *gate, line string, env []string) string {
 	sh := "sh"
-	if slices.ContainsFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
+	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
 		sh = "/bin/sh"
 	}
-	announced := sh + " -c '" + announce + "' || exit 1\n" + cmd.Line
-	if len(wrappers) == 0 {
-		return announced
+	return sh + " -c '" + g.announce() + "' || exit 1\n" + line
+}
+
+// envWords run the words that follow them with variables set.
+func envWords(env []string) string {
+	words := shellescape.QuoteCommand(env)
+	if utf8.RuneCountInString(words) < len(words) {
+		words = localeForFish + " " + words
 	}
-	return "exec " + shCommand(start+` "${SHELL:-sh}" -c `+line) + " " + encode(announced)
+	return "env " + words
 }
 
 // localeForFish expands to a setting for env, or to nothing. With no locale, fish reads its

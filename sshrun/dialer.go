@@ -58,7 +58,10 @@ func (d *Dialer) Dial(ctx context.Context, t *Target) (*Conn, error) {
 	if len(t.Users) == 0 {
 		return nil, unreachable(ReasonAuth, "no user name is set")
 	}
-	users := t.Users[:min(len(t.Users), maxUsers)]
+	return d.dial(ctx, t, t.Users[:min(len(t.Users), maxUsers)])
+}
+
+func (d *Dialer) dial(ctx context.Context, t *Target, users []string) (*Conn, error) {
 	var last refusedLogin
 	for i, user := range users {
 		conn, err := d.dialAs(ctx, t, user)

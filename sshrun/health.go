@@ -37,7 +37,7 @@ func (h *Health) Await(run context.Context, r *Remote) error {
 			}
 		}
 		if final(err) {
-			return fmt.Errorf("%w: %s", ErrHealth, last)
+			return asFailure(fmt.Errorf("%w: %w", ErrHealth, err))
 		}
 		if sleep(ctx, cmp.Or(h.Interval, time.Second)) {
 			continue

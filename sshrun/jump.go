@@ -103,3 +103,22 @@ func (c *Conn) forward(ctx context.Context, address string) (Stream, error) {
 	}
 	return nil, unreachable(ReasonGateway, "jump host %s will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen", name, address, refusal.Reason)
 }
+
+// DropJumps closes the shared connections to the jump hosts that match, so that the next use logs in
+// again. Call it after one has rebooted: its old connection may otherwise look alive until it times out.
+func (d *Dialer) DropJumps(match func(*Target) bool) {
+	var dropped []*jump
+	d.mu.Lock()
+	for t, j := range d.jumps {
+		if match(t) {
+			dropped = append(dropped, j)
+			delete(d.jumps, t)
+		}
+	}
+	d.mu.Unlock()
+	for _, j := range dropped {
+		if closed(j.ready) && j.conn != nil {
+			j.conn.Close()
+		}
+	}
+}

@@ -193,5 +193,5 @@ func (t turnedDown) Error() string { return string(t) }
 // final reports whether a login or a host key was refused, at any hop. Such an error is never retried.
 func final(err error) bool {
 	_, refused := errors.AsType[turnedDown](err)
-	return refused || ResultOf(err).Reason == ReasonHostKey
+	return refused || keyRefused(err)
 }

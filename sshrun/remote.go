@@ -15,6 +15,8 @@ type Remote struct {
 	dialer *Dialer
 	target *Target
 	conn   *Conn
+	// user is the one that was let in. Logging in again as any other could change who does the work.
+	user string
 
 	// These hold what the current job's earlier connections saw.
 	started bool
@@ -30,7 +32,7 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 		return r.conn, nil
 	}
 	r.Disconnect()
-	conn, err := r.dialer.Dial(ctx, r.target)
+	conn, err := r.dial(ctx)
 	if err != nil && r.started && ctx.Err() != nil {
 		return nil, stopped(ctx, false)
 	}
@@ -39,8 +41,15 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 	}
 	conn.started.Store(r.started)
 	conn.notes = r.notes
-	r.conn = conn
+	r.conn, r.user = conn, conn.client.User()
 	return conn, nil
+}
+
+func (r *Remote) dial(ctx context.Context) (*Conn, error) {
+	if r.user == "" {
+		return r.dialer.Dial(ctx, r.target)
+	}
+	return r.dialer.dial(ctx, r.target, []string{r.user})
 }
 
 // Disconnect drops the connection, if there is one. The next call of Conn logs in again.

@@ -55,10 +55,14 @@ var (
 	ErrSudo         = errors.New("sudo refused")
 	ErrNotStarted   = errors.New("the host did not start the command")
 	ErrWrongUser    = errors.New("the host turns this user away")
+	ErrReboot       = errors.New("the host was not seen to reboot in time")
 	ErrHealth       = errors.New("the health check did not pass")
 	ErrInterrupted  = errors.New("interrupted")
 	ErrBudget       = errors.New("too many hosts were not ok")
+	ErrTooManyOut   = errors.New("as many hosts as a wave allows were left drained or down")
 	ErrStillRunning = errors.New("the command may still be running")
+	// ErrDetached is ErrStillRunning for a [Durable], whose outcome can be collected later.
+	ErrDetached = fmt.Errorf("%w", ErrStillRunning)
 )
 
 // An Error is a failure with a status. Any other error from a job means Failed.

@@ -1,0 +1,101 @@
+package sshrun
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// A follower reads a durable command's output, over as many connections as that takes.
+type follower struct {
+	Durable
+	dir string
+	// gate finds the markers that the command's own shell left in its files.
+	gate           *gate
+	stdout, stderr resumed
+	sinks          [2]sink
+}
+
+func newFollower(d Durable, dir string) *follower {
+	f := &follower{Durable: d, dir: dir, gate: newGate(As{})}
+	f.gate.token = strings.ReplaceAll(d.Name, "-", "") // the same for every process that follows it
+	f.sinks[0].w, f.sinks[1].w = cmp.Or(d.Command.Stdout, io.Discard), cmp.Or(d.Command.Stderr, io.Discard)
+	f.stdout.to, f.stderr.to = f.gate.guard(&f.sinks[0], stdoutMarker), f.gate.guard(&f.sinks[1], stderrMarker)
+	return f
+}
+
+// follow starts the command if nothing has, and follows it for as long as the connection lasts.
+func (f *follower) follow(ctx context.Context, c *Conn) error {
+	line := f.Command.Line
+	if f.Script != nil {
+		line = shCommand(runScript(f.Script, shellescape.Quote(f.dir+"/script"))) + " " + line
+	}
+	words := `"$1"`
+	if len(f.Command.Env) > 0 {
+		words = envWords(f.Command.Env) + " " + words
+	}
+	// Without setsid, ignoring HUP is as far as a shell can detach it.
+	start := `[ -d "$d" ] || exit 1; [ -e "$d/pid" ] || { detach=$(command -v setsid) || trap '' HUP; ` +
+		`$detach sh -c ` + shellescape.Quote(detachedScript) + ` sh "$d" ` + words + ` -c "$(printf %b "$2")" </dev/null >/dev/null 2>&1 & }; trap - HUP; `
+	cmd := f.helper(start+followScript, f.dir)
+	cmd.shArgs = `"${SHELL:-sh}" ` + encode(announced(f.gate, line, f.Command.Env))
+	cmd.Stdout, cmd.Stderr = f.stdout.fromStart(), f.stderr.fromStart()
+	// Only the connection is cut when ctx ends. Run would signal the session.
+	defer c.closeAfter(ctx, 0)()
+	if err := c.Run(context.WithoutCancel(ctx), cmd); err != nil && ownExit(err) == nil {
+		return notFollowed(err)
+	} else if exit := ownExit(err); exit != nil && exit.Code > 1 { // it was killed, perhaps along with sshd
+		return &Error{Status: Lost, Err: err}
+	}
+	var status tail
+	ask := f.helper(`cat "$d/status" 2>/dev/null; exit 0`, f.dir)
+	ask.Stdout = &status
+	if err := c.Run(ctx, ask); err != nil {
+		return notFollowed(err)
+	}
+	return f.outcome(status.String())
+}
+
+// notFollowed is for a helper that could not run. The command may have been started all the same, so that is never a plain failure.
+func notFollowed(err error) error { return &Error{Status: Lost, Err: err} }
+
+func (f *follower) outcome(status string) error {
+	code, err := strconv.Atoi(status)
+	switch exit := (&ExitError{Code: code}); {
+	case err != nil:
+		return &Error{Status: Lost, Err: errVanished}
+	case !closed(f.gate.begun):
+		return f.gate.failure(exit, &f.sinks[1])
+	case code != 0:
+		return exit
+	}
+	if err := cmp.Or(f.sinks[0].detach(), f.sinks[1].detach()); err != nil {
+		return fmt.Errorf("saving the output: %w", err)
+	}
+	return nil
+}
+
+// A resumed stream is sent again from its start on each connection. It passes on only what is new.
+type resumed struct {
+	to io.Writer
+	// at is the position on this connection, and passed the furthest on any.
+	at, passed int64
+}
+
+func (s *resumed) fromStart() io.Writer {
+	s.at = 0
+	return s
+}
+
+func (s *resumed) Write(b []byte) (int, error) {
+	seen := min(max(s.passed-s.at, 0), int64(len(b)))
+	s.at += int64(len(b))
+	s.passed = max(s.passed, s.at)
+	_, err := s.to.Write(b[seen:])
+	return len(b), err
+}
