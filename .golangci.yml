@@ -81,11 +81,12 @@ linters:
             - {pkg: github.com/cloudroster/roster/internal/connect, desc: ask a fleet.Fleet}
             - {pkg: github.com/cloudroster/roster/internal/journal, desc: ask a fleet.Fleet}
         the-engine-knows-no-feature:
-          files: ["**/roster/fleet/*.go", "**/internal/{config,connect,discover,journal,waves}/*.go", "!$test"]
+          files: ["**/roster/fleet/*.go", "**/internal/{config,connect,discover,journal,waves,rollout,hook}/*.go", "!$test"]
           deny:
             - {pkg: github.com/cloudroster/roster/internal/tasks, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/schedule, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/syncer, desc: a feature is a user of the engine}
+            - {pkg: github.com/cloudroster/roster/internal/history, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/report, desc: the engine prints nothing}
             - {pkg: github.com/cloudroster/roster/internal/console, desc: the engine prints nothing}
         report-knows-no-feature:

@@ -17,7 +17,7 @@ test:
 
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./cmd/roster
+	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/hook ./cmd/roster
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }

@@ -59,14 +59,14 @@ func (r *Runner) Waves(n int) []int { return waves.Split(n, r.Canary, r.Batch) }
 func (r *Runner) Run(ctx context.Context, tasks []Task, o Observer) {
 	results := make([]Result, len(tasks))
 	waves.Schedule{
-		Sizes: r.Waves(len(tasks)), Parallel: cmp.Or(r.Parallel, 100), Pause: r.Pause, MaxFail: r.MaxFail,
-		Work: func(i int) bool {
+		Waves: waves.Plan(waves.InOrder(len(tasks)), r.Canary, r.Batch), Parallel: cmp.Or(r.Parallel, 100), Pause: r.Pause, MaxFail: r.MaxFail,
+		Work: func(i int) waves.Outcome {
 			remote := r.Dialer.Remote(tasks[i].Target)
 			defer remote.Disconnect()
 			results[i] = remote.Do(func() error { return tasks[i].attempt(ctx, i, remote, o) })
-			return results[i].Status == OK
+			return waves.Outcome{OK: results[i].Status == OK}
 		},
-		Skip: func(i int) {
+		Skip: func(i int, _ waves.Reason) {
 			results[i] = ResultOf(cmp.Or(interrupted(ctx), error(&Error{Status: Skipped, Err: ErrBudget})))
 		},
 		Done: func(i int) { o.Finished(i, results[i]) },

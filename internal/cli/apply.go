@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize/english"
@@ -26,7 +27,7 @@ and tty settings hold here.`,
   roster apply web-1 nginx`,
 		Args: usage(1, math.MaxInt, false),
 	}
-	r := newRunner(o, cmd)
+	r := newChangingRunner(o, cmd)
 	cmd.Flags().BoolVar(&opts.Check, "check", false, "print the differences, and change nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := o.refusePartial(cmd); err != nil {
@@ -47,18 +48,21 @@ func runApply(ctx context.Context, r *runner, w *workspace, opts tasks.ApplyOpti
 	if err != nil {
 		return err
 	}
+	j := job{rollout: fleet.Rollout{OpenFiles: 3, HostAs: true}}
 	if opts.Check {
-		r.health = "" // there is no work for it to follow
+		r.health, r.changeFlags = "", changeFlags{} // there is no change for them to go with
+	} else {
+		j.what, j.changes = strings.TrimSpace("apply "+strings.Join(opts.Tasks, " ")), true
 	}
 	var drifted atomic.Int64
-	apply := func(ctx context.Context, s *fleet.Session) error {
+	j.work = func(ctx context.Context, s *fleet.Session) error {
 		err := library.Apply(ctx, s, opts)
 		if slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }) {
 			drifted.Add(1)
 		}
 		return err
 	}
-	err = r.onTarget(ctx, w, job{work: apply, rollout: fleet.Rollout{Record: !opts.Check, OpenFiles: 3, HostAs: true}})
+	err = r.onTarget(ctx, w, j)
 	if n := int(drifted.Load()); n > 0 {
 		r.Log.Error(english.Plural(n, "host", "") + " would change")
 		return withStatus(exitFailed, nil)

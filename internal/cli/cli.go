@@ -38,6 +38,8 @@ type process struct {
 	*console.Console
 	// dialling is set once a host may be at work.
 	dialling atomic.Bool
+	// lastWords, if set, returns what to print if the command is abandoned.
+	lastWords atomic.Pointer[func() string]
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -78,7 +80,25 @@ func Main(env Env) int {
 		}
 		// The command goes on running while the clean-ups cut its connections, and must not report that.
 		p.Mute()
+		p.sayLastWords(env.Stderr)
 		return exitInterrupted
+	}
+}
+
+// sayLastWords does not wait long, since stderr may be a pipe that nobody reads.
+func (p *process) sayLastWords(stderr io.Writer) {
+	words := p.lastWords.Load()
+	if words == nil {
+		return
+	}
+	said := make(chan struct{})
+	go func() {
+		_, _ = io.WriteString(stderr, (*words)())
+		close(said)
+	}()
+	select {
+	case <-said:
+	case <-time.After(200 * time.Millisecond):
 	}
 }
 

@@ -24,7 +24,7 @@ func addCompletions(o *opener, cmd *cobra.Command) {
 			return completeTarget(o, cmd, typed), cobra.ShellCompDirectiveNoFileComp
 		}
 	}
-	for flag, values := range map[string][]string{"format": format.Names(), "host-keys": options.Policies, "group-by": roster.FactNames()} {
+	for flag, values := range map[string][]string{"format": format.Names(), "host-keys": options.Policies, "group-by": roster.FactNames(), "batch-by": roster.FactNames()} {
 		if cmd.Flags().Lookup(flag) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 		}

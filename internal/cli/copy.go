@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,7 @@ import (
 type transfer func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error
 
 func newPutCommand(o *opener) *cobra.Command {
-	return newCopyCommand(o, &cobra.Command{
+	return newCopyCommand(o, true, &cobra.Command{
 		Use:   "put TARGET LOCAL REMOTE",
 		Short: "Copy a file or folder to every host",
 		Long: `Copy a file or folder to every host. As with scp, it goes inside REMOTE if that
@@ -28,7 +29,7 @@ at all, and one that exists keeps its mode and owner.`,
 		Example: `  roster put 'web-*' app.conf /etc/app/app.conf --sudo --mode 0640
   roster put 'web-*' site/. /srv/site`,
 	}, func(local, remote string) (transfer, error) {
-		upload, err := sshrun.NewUpload(local)
+		upload, err := sshrun.NewUpload(o.resuming.local(local))
 		return func(ctx context.Context, files *sshrun.Files, _ string, mode *fs.FileMode) error {
 			return files.Put(ctx, upload, remote, mode)
 		}, err
@@ -36,19 +37,22 @@ at all, and one that exists keeps its mode and owner.`,
 }
 
 func newGetCommand(o *opener) *cobra.Command {
-	return newCopyCommand(o, &cobra.Command{
+	return newCopyCommand(o, false, &cobra.Command{
 		Use:     "get TARGET REMOTE DIR",
 		Short:   "Copy a file or folder from every host, into DIR/NAME/",
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo`,
 	}, func(remote, dir string) (transfer, error) {
 		return func(ctx context.Context, files *sshrun.Files, name string, mode *fs.FileMode) error {
-			return files.Get(ctx, remote, filepath.Join(dir, escape.FileName(name, 0)), mode)
+			return files.Get(ctx, remote, filepath.Join(o.resuming.local(dir), escape.FileName(name, 0)), mode)
 		}, nil
 	})
 }
 
-func newCopyCommand(o *opener, cmd *cobra.Command, prepare func(from, to string) (transfer, error)) *cobra.Command {
+func newCopyCommand(o *opener, changes bool, cmd *cobra.Command, prepare func(from, to string) (transfer, error)) *cobra.Command {
 	r := newRunner(o, cmd)
+	if changes {
+		r.changeFlags.register(cmd.Flags())
+	}
 	modeFlag := cmd.Flags().String("mode", "", "give every file the octal `MODE`")
 	cmd.Args = usage(3, 3, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -70,13 +74,15 @@ func newCopyCommand(o *opener, cmd *cobra.Command, prepare func(from, to string)
 		if err != nil {
 			return err
 		}
-		return runCopy(cmd.Context(), r, w, do, mode)
+		return r.onTarget(cmd.Context(), w, job{
+			work: copying(r, do, mode), what: cmd.Name() + " " + strings.Join(args[1:], " "), changes: changes, rollout: fleet.Rollout{OpenFiles: 3},
+		})
 	}
 	return cmd
 }
 
-func runCopy(ctx context.Context, r *runner, w *workspace, do transfer, mode *fs.FileMode) error {
-	work := func(ctx context.Context, s *fleet.Session) error {
+func copying(r *runner, do transfer, mode *fs.FileMode) fleet.Work {
+	return func(ctx context.Context, s *fleet.Session) error {
 		conn, err := s.Conn(ctx)
 		if err != nil {
 			return err
@@ -88,5 +94,4 @@ func runCopy(ctx context.Context, r *runner, w *workspace, do transfer, mode *fs
 		files.Progress = r.reporter.Copied
 		return do(ctx, files, s.Host.Name, mode)
 	}
-	return r.onTarget(ctx, w, job{work: work, rollout: fleet.Rollout{Record: true, OpenFiles: 3}})
 }

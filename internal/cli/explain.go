@@ -28,7 +28,7 @@ func newExplainCommand(o *opener) *cobra.Command {
 				return err
 			}
 			if connect {
-				return runExplainConnected(cmd.Context(), &runner{opener: o}, w)
+				return runExplainConnected(cmd.Context(), &runner{opener: o, cmd: cmd}, w)
 			}
 			return runExplain(cmd.Context(), o.Stdout, w)
 		},

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,12 +23,20 @@ func (o *opener) beforeLogin(ctx context.Context, hosts []*roster.Host) error {
 		if err != nil {
 			return err
 		}
-		for _, h := range roster.WithJumps(hosts) {
-			h.Password = cmp.Or(roster.Secret(password), h.Password)
-		}
+		o.password = roster.Secret(password)
 	}
+	o.givePassword(hosts)
 	o.dialling.Store(true)
 	return nil
+}
+
+// givePassword gives the hosts and their jump hosts any password that was asked for.
+func (o *opener) givePassword(hosts []*roster.Host) {
+	if o.password != "" {
+		for _, h := range roster.WithJumps(hosts) {
+			h.Password = o.password
+		}
+	}
 }
 
 func (o *opener) refuseDemoSudo(sudo bool) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/console"
+	"github.com/cloudroster/roster/internal/history"
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/render"
 	"github.com/cloudroster/roster/internal/sandbox"
@@ -27,6 +29,14 @@ type opener struct {
 	*process
 	drivers []providers.Driver
 	flags   globalFlags
+	// password is the answer to --ask-pass.
+	password roster.Secret
+	// resuming is set while resume runs the command that began a run.
+	resuming *resuming
+
+	// resume opens the fleet twice, so what can be had only once is kept here.
+	demo        *sandbox.Demo
+	rosterInput []byte
 }
 
 // A workspace is an open fleet, with the config and the target that a command was given.
@@ -58,8 +68,9 @@ func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
 	w.fleet, err = fleet.Open(fleet.Options{
 		Drivers: o.drivers, Config: &w.config.Config, Entries: w.config.Entries, Providers: o.flags.providers, AllowPartial: o.flags.allowPartial,
 		Parallel: w.options.Parallel, DiscoveryTimeout: w.options.DiscoveryTimeout, ConnectTimeout: w.options.ConnectTimeout, HostKeys: w.options.HostKeys,
-		StateDir: w.options.StateDir, Name: w.config.Name + w.config.Digest, PinsFile: w.pinsFile, KeepAlive: time.Duration(o.flags.keepAlive),
-		Prompt: o.Prompter(cmd.Context()), Log: o.Log,
+		StateDir: w.options.StateDir, Name: w.name(), PinsFile: w.pinsFile, KeepAlive: time.Duration(o.flags.keepAlive),
+		History: max(w.options.History, time.Nanosecond), // zero would mean the default
+		Prompt:  o.Prompter(cmd.Context()), Log: o.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -70,8 +81,16 @@ func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.resuming != nil { // its hosts are those of the run, whatever the target would select now
+		return w, nil
+	}
 	return w, w.fleet.CheckTarget(w.target)
 }
+
+// name is the one that the fleet's runs are recorded under.
+func (w *workspace) name() string { return w.config.Name + w.config.Digest }
+
+func (w *workspace) runs() history.Runs { return history.Open(w.options.StateDir, w.name()) }
 
 // refuseEmptyFlags keeps an unset shell variable from quietly selecting another fleet, user or action.
 func refuseEmptyFlags(flags *pflag.FlagSet) (err error) {
@@ -94,13 +113,14 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 		if request.Path != "" || request.RosterFile != "" || len(request.Maps) > 0 {
 			return nil, errors.New("--demo brings its own config and hosts; leave out --config, --map and --roster-file")
 		}
-		demo, err := sandbox.EnterDemo()
-		if err != nil {
+		if err := o.enterDemo(); err != nil {
 			return nil, err
 		}
-		o.atExit(demo.Close)
 		// Even with --state-dir, the pins stay with the demo: its hosts have new keys each time.
-		request.Path, w.pinsFile = demo.ConfigDir, filepath.Join(demo.Home, "known_hosts")
+		request.Path, w.pinsFile = o.demo.ConfigDir, filepath.Join(o.demo.Home, "known_hosts")
+	}
+	if o.rosterInput != nil {
+		request.Stdin = bytes.NewReader(o.rosterInput)
 	}
 	w.config, err = config.Open(request)
 	if err != nil {
@@ -117,6 +137,17 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 	w.pinsFile = cmp.Or(w.pinsFile, filepath.Join(w.options.StateDir, "known_hosts"))
 	w.config.Overrides, err = o.flags.overrides(flags.Changed("connect-timeout"), w.options.ConnectTimeout)
 	return w, err
+}
+
+func (o *opener) enterDemo() (err error) {
+	if o.demo != nil {
+		return nil
+	}
+	o.demo, err = sandbox.EnterDemo()
+	if err == nil {
+		o.atExit(o.demo.Close)
+	}
+	return err
 }
 
 // refusePartial is for commands whose result is kept, or acted on, as if it were the whole fleet.

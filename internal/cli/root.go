@@ -52,6 +52,7 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 	}
 	add("Inventory", newGenCommand(o), newLsCommand(o), newExplainCommand(o), newSyncCommand(o))
 	add("On the hosts", newRunCommand(o), newPingCommand(o), newPutCommand(o), newGetCommand(o), newSSHCommand(o), newProxyCommand(o), newHostkeysCommand(o))
+	add("Recorded runs", newHistoryCommand(o), newShowCommand(o), newResumeCommand(o))
 	add("Tasks and jobs", newTasksCommand(o), newApplyCommand(o), newScheduleCommand(o, env.Now))
 	root.AddCommand(targetsTopic(), exitTopic())
 	addCompletions(o, root)
@@ -75,6 +76,8 @@ func targetsTopic() *cobra.Command {
   cloud_name="Build Box"      quotes keep spaces and commas
   @front                      a group of the config
   @failed  @lost              from the last run, put, get or apply
+  @failed:RUN  @lost:RUN  @ok:RUN
+                              from any run in roster history
   E@regex  L@a,b  G@key:glob  P@key:regex  S@10.0.0.0/8  N@front
                               Salt's compound forms
   not  and  or  ( )           from the tightest to the loosest

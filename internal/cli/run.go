@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,10 +16,12 @@ import (
 )
 
 type runOptions struct {
-	line   string
-	script string
-	stdin  bool
-	env    []string
+	line    string
+	script  string
+	stdin   bool
+	env     []string
+	durable bool
+	okExit  []int
 }
 
 func newRunCommand(o *opener) *cobra.Command {
@@ -27,22 +30,31 @@ func newRunCommand(o *opener) *cobra.Command {
 		Use:   "run TARGET -- COMMAND...",
 		Short: "Run a shell command on every host",
 		Long: `Run a shell command on every host. The words after -- are joined with spaces and
-given to the remote shell, as ssh does. With --script they are its arguments.`,
+given to the remote shell, as ssh does. With --script they are its arguments.
+
+On each host the stages are: login, --before, the command, a reboot, --health
+and --after. One that does not pass ends that host's turn. With --reboot or
+--reboot-if there need be no command. "roster resume" goes on after a stop.`,
 		Example: `  roster run 'web-*' -- uptime
   roster run '*' --fold -- 'uname -r'
   roster run @front --sudo --canary 1 --batch 25% \
       --health 'curl -fs localhost' -- systemctl restart nginx
-  roster run @failed --sudo -- systemctl restart nginx`,
+  roster run @failed --sudo -- systemctl restart nginx
+  roster run tag.Role=web --sudo --durable --batch-by zone --canary 1 \
+      --before ./drain --after ./undrain \
+      --reboot-if 'test -e /var/run/reboot-required' -- apt-get -y upgrade`,
 		Args: usage(1, 1, true),
 	}
-	r := newRunner(o, cmd)
+	r := newChangingRunner(o, cmd)
 	cmd.Flags().StringVar(&opts.script, "script", "", "run the local script `FILE` on each host")
 	cmd.Flags().BoolVar(&opts.stdin, "stdin", false, "give each host all of this command's input")
 	cmd.Flags().StringArrayVar(&opts.env, "env", nil, "set `KEY=VALUE` for the command (repeatable)")
+	cmd.Flags().BoolVar(&opts.durable, "durable", false, "let the command outlive a dropped connection or a killed roster")
+	cmd.Flags().IntSliceVar(&opts.okExit, "ok-exit", nil, "take the exit statuses in `LIST` for ok, as well as 0")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, words := splitArgs(cmd, args)
 		opts.line = strings.Join(words, " ")
-		if err := opts.check(r.as.TTY, o.flags.rosterFile); err != nil {
+		if err := opts.check(&r.runFlags, o.flags.rosterFile); err != nil {
 			return err
 		}
 		w, err := o.open(cmd, target)
@@ -56,16 +68,20 @@ given to the remote shell, as ssh does. With --script they are its arguments.`,
 
 var envEntry = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
-func (o runOptions) check(tty bool, rosterFile string) error {
+func (o runOptions) check(f *runFlags, rosterFile string) error {
 	for _, entry := range o.env {
 		if !envEntry.MatchString(entry) {
 			return errors.New("--env takes KEY=VALUE, with a key of letters, digits and _")
 		}
 	}
 	switch {
-	case o.script == "" && strings.TrimSpace(o.line) == "":
+	case !o.hasWork() && (!f.reboots() || o.stdin):
 		return errors.New("there is no command; write it after --, or use --script")
-	case o.stdin && tty:
+	case slices.ContainsFunc(o.okExit, func(code int) bool { return code < 0 || code > 255 }):
+		return errors.New("--ok-exit takes exit statuses from 0 to 255")
+	case o.durable && f.as.TTY:
+		return errors.New("--durable cannot go with --tty: a terminal ends with its connection")
+	case o.stdin && f.as.TTY:
 		return errors.New("--stdin cannot go with --tty: a terminal would change the input, and never end it")
 	case o.stdin && rosterFile == "-":
 		return errors.New("--stdin cannot go with --roster-file -")
@@ -73,13 +89,38 @@ func (o runOptions) check(tty bool, rosterFile string) error {
 	return nil
 }
 
-func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) (err error) {
-	var script []byte
-	if opts.script != "" {
-		script, err = input.ReadScript(opts.script)
-		if err != nil {
-			return fmt.Errorf("--script: %w", err)
-		}
+func (o runOptions) hasWork() bool { return o.script != "" || strings.TrimSpace(o.line) != "" }
+
+// plainReboot matches a line that reboots its host.
+var plainReboot = regexp.MustCompile(`(?m)(^|[;&|(]|\b(sudo|doas|exec|nohup|systemctl|then|do)( +-\S+)*)\s*(\S*/)?(reboot|shutdown\s[^;&|]*(-r|--reboot))(\s|[;&|)]|$)`)
+
+func (o runOptions) describe() string {
+	if o.script != "" {
+		return strings.TrimSpace("run --script " + o.script + " " + o.line)
+	}
+	if !o.hasWork() {
+		return "reboot"
+	}
+	return "run " + o.line
+}
+
+func (o runOptions) readScript(resumed *resuming) ([]byte, error) {
+	if o.script == "" {
+		return nil, nil
+	}
+	if resumed != nil {
+		return resumed.Script, nil
+	}
+	return input.ReadScript(o.script)
+}
+
+func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) error {
+	script, err := opts.readScript(r.resuming)
+	if err != nil {
+		return fmt.Errorf("--script: %w", err)
+	}
+	if r.inWaves() && plainReboot.MatchString(opts.line+"\n"+string(script)) {
+		r.Log.Log(ctx, fleet.LevelAlert, "the next wave will not wait for a reboot that the command itself starts; use --reboot, which does")
 	}
 	var stdin *input.Spool
 	if opts.stdin && !r.dryRun {
@@ -89,16 +130,26 @@ func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) (err 
 		}
 		defer stdin.Close()
 	}
-	work := func(ctx context.Context, s *fleet.Session) error {
+	j := job{env: opts.env, script: script, what: opts.describe(), changes: true, rollout: fleet.Rollout{Durable: opts.durable, OKExit: opts.okExit}}
+	if opts.hasWork() {
+		j.work = opts.work(script, stdin)
+	}
+	return r.onTarget(ctx, w, j)
+}
+
+func (o runOptions) work(script []byte, stdin *input.Spool) fleet.Work {
+	return func(ctx context.Context, s *fleet.Session) error {
+		command := sshrun.Command{Line: o.line, Env: o.env, As: s.As, Stdin: stdin.Reader(), Stdout: s.Stdout, Stderr: s.Stderr}
+		if o.durable {
+			return s.RunDurably(ctx, command, script)
+		}
 		conn, err := s.Conn(ctx)
 		if err != nil {
 			return err
 		}
-		command := sshrun.Command{Line: opts.line, Env: opts.env, As: s.As, Stdin: stdin.Reader(), Stdout: s.Stdout, Stderr: s.Stderr}
 		if script != nil {
 			return conn.RunScript(ctx, script, command)
 		}
 		return conn.Run(ctx, command)
 	}
-	return r.onTarget(ctx, w, job{work: work, env: opts.env, rollout: fleet.Rollout{Record: true}})
 }

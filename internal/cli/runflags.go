@@ -9,6 +9,8 @@ import (
 
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -18,15 +20,18 @@ type runFlags struct {
 	as          sshrun.As
 	askSudoPass bool
 
+	limit      share
+	requireAll bool
+
+	batchBy              string
 	canary               int
 	batch, maxFail       share
 	pause, healthTimeout duration
 	health               string
 	dryRun               bool
 
-	fold, diff, json bool
-	outDir           string
-	maxOutput        size
+	outputFlags
+	changeFlags
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
@@ -35,6 +40,9 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.askSudoPass, "ask-sudo-pass", false, "ask for the sudo password")
 	flags.BoolVarP(&f.as.TTY, "tty", "t", false, "give the work a terminal")
 	options.AddFlags(flags, "parallel", "timeout")
+	flags.Var(&f.limit, "limit", "take only the first so many of the selected hosts")
+	flags.BoolVar(&f.requireAll, "require-all", false, "start nothing if a named host is stopped or absent")
+	flags.StringVar(&f.batchBy, "batch-by", "", "let no wave mix values of `FACT`, such as zone")
 	flags.IntVar(&f.canary, "canary", 0, "start with a wave of `N` hosts")
 	flags.Var(&f.batch, "batch", "hosts in each wave")
 	flags.Var(&f.pause, "pause", "`TIME` between waves")
@@ -43,6 +51,17 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	f.healthTimeout = duration(time.Minute)
 	flags.Var(&f.healthTimeout, "health-timeout", "`TIME` to keep trying --health")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show hosts, logins and waves, and connect to none")
+	f.outputFlags.register(flags)
+}
+
+// outputFlags say how results are shown.
+type outputFlags struct {
+	fold, diff, json bool
+	outDir           string
+	maxOutput        size
+}
+
+func (f *outputFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.fold, "fold", false, "show equal output once")
 	flags.BoolVar(&f.diff, "diff", false, "show how output differs from the majority's")
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each host")
@@ -60,13 +79,19 @@ func (f *runFlags) check() error {
 		return fmt.Errorf("--canary cannot be %d", f.canary)
 	case f.batch.set && f.batch.n == 0:
 		return errors.New("--batch cannot be 0")
-	case f.pause > 0 && f.canary == 0 && !f.batch.set:
+	case f.limit.set && f.limit.n == 0:
+		return errors.New("--limit cannot be 0")
+	case f.batchBy != "" && !roster.IsFact(f.batchBy):
+		return fmt.Errorf("--batch-by: unknown fact %q; %s", f.batchBy, spelling.Suggest(f.batchBy, append(roster.FactNames(), "tag."+f.batchBy)))
+	case f.pause > 0 && !f.inWaves():
 		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
 	}
-	return nil
+	return f.changeFlags.check()
 }
 
-func (f *runFlags) mode(fallback report.Mode) report.Mode {
+func (f *runFlags) inWaves() bool { return f.canary > 0 || f.batch.set || f.batchBy != "" }
+
+func (f *outputFlags) mode(fallback report.Mode) report.Mode {
 	switch {
 	case f.json:
 		return report.JSON
@@ -83,7 +108,8 @@ func (f *runFlags) mode(fallback report.Mode) report.Mode {
 // rollout adds the flags to a job's own rollout, for a number of hosts.
 func (f *runFlags) rollout(j job, hosts int) fleet.Rollout {
 	r := j.rollout
-	r.Canary, r.Pause, r.As = f.canary, time.Duration(f.pause), f.as
+	f.addStages(&r)
+	r.BatchBy, r.Canary, r.Pause, r.As = f.batchBy, f.canary, time.Duration(f.pause), f.as
 	// --ask-sudo-pass implies --sudo, except in apply, where each host's own sudo setting decides.
 	r.As.Sudo = f.as.Sudo || f.as.SudoUser != "" || f.askSudoPass && !r.HostAs
 	if f.batch.set {

@@ -3,14 +3,18 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -26,47 +30,101 @@ type job struct {
 	mode report.Mode
 	// quiet leaves out a summary of success.
 	quiet bool
+	// what, if set, describes the work, and gives the run a journal.
+	what string
+	// script is kept in the journal.
+	script []byte
+	// changes is set if the work changes hosts, so that confirm_over applies.
+	changes bool
 }
 
 // A runner is the part that run, ping, put, get and apply share: their flags, waves and output.
 type runner struct {
 	*opener
 	runFlags
+	cmd *cobra.Command
 	// reporter is set while a run is in progress.
 	reporter *report.Reporter
 }
 
 func newRunner(o *opener, cmd *cobra.Command) *runner {
-	r := &runner{opener: o}
+	r := &runner{opener: o, cmd: cmd}
 	o.flags.registerLogin(cmd.Flags())
 	r.register(cmd.Flags())
 	return r
 }
 
-// onTarget does a job on the hosts of the workspace's target.
+// newChangingRunner is newRunner for a command that changes hosts.
+func newChangingRunner(o *opener, cmd *cobra.Command) *runner {
+	r := newRunner(o, cmd)
+	r.changeFlags.register(cmd.Flags())
+	return r
+}
+
+// onTarget does a job on the hosts of the workspace's target or, under resume, on those that are left of a run.
 func (r *runner) onTarget(ctx context.Context, w *workspace, j job) error {
 	if err := r.check(); err != nil {
 		return err
 	}
-	hosts, err := w.fleet.Select(ctx, w.target)
+	if r.resuming != nil {
+		return r.onRest(ctx, w, j)
+	}
+	hosts, err := r.selectHosts(ctx, w)
 	if err != nil {
 		return err
 	}
-	if !r.dryRun {
-		return r.onHosts(ctx, w, hosts, j)
-	}
-	logins, err := w.fleet.Plan(ctx, hosts, r.rollout(j, len(hosts)))
-	if err != nil {
-		return err
-	}
-	return report.DryRun(r.Stdout, logins, r.json)
+	return r.onHosts(ctx, w, hosts, j)
 }
 
-func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) (err error) {
-	rollout := r.rollout(j, len(hosts))
-	rollout.Timeout = cmp.Or(w.options.Timeout, rollout.Timeout)
+func (r *runner) selectHosts(ctx context.Context, w *workspace) ([]*roster.Host, error) {
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true, ForWork: true})
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := found.ForLogin()
+	if err != nil {
+		return nil, err
+	}
+	if missing := found.Missing(); r.requireAll && len(missing) > 0 {
+		return nil, fmt.Errorf("%w %s, so with --require-all nothing was started", fleet.ErrNoMatch, target.Brief(missing))
+	}
+	if r.limit.set {
+		hosts = hosts[:min(max(r.limit.of(len(hosts)), 1), len(hosts))]
+	}
+	return hosts, nil
+}
+
+func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) error {
+	rollout := r.rollout(j, r.resuming.hostCount(len(hosts)))
+	if r.dryRun {
+		logins, err := w.fleet.Plan(ctx, hosts, rollout)
+		if err != nil {
+			return err
+		}
+		return report.DryRun(r.Stdout, logins, r.json)
+	}
+	if err := r.prepare(ctx, w, hosts, j, &rollout); err != nil {
+		return err
+	}
+	r.reporter = report.New(hosts, r.reportOptions(j))
+	rollout.Output, rollout.Watch = r.reporter.Output, r.reporter.Watch()
+	r.lastWords.Store(new(r.reporter.HowToResume))
+	return follow(ctx, w.fleet.Run(ctx, hosts, j.work, rollout), r.reporter, r.Stdout)
+}
+
+// prepare asks the user all that a run needs, and completes its rollout.
+func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host, j job, rollout *fleet.Rollout) (err error) {
+	rollout.Timeout, rollout.HookDir = cmp.Or(w.options.Timeout, rollout.Timeout), r.resuming.dir()
 	if err := r.refuseDemoSudo(rollout.As.Sudo || r.askSudoPass); err != nil {
 		return err
+	}
+	if r.flags.demo && rollout.Reboot != nil {
+		rollout.Reboot.Command = sandbox.RebootCommand
+	}
+	if over := w.options.ConfirmOver; j.changes && !r.yes && over != nil && len(hosts) > *over {
+		if err := r.confirm(ctx, hosts, j); err != nil {
+			return err
+		}
 	}
 	if err := r.beforeLogin(ctx, hosts); err != nil {
 		return err
@@ -83,9 +141,22 @@ func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host
 		}
 		rollout.OpenFiles += 2
 	}
-	r.reporter = report.New(hosts, r.reportOptions(j))
-	rollout.Output = r.reporter.Output
-	return follow(ctx, w.fleet.Run(ctx, hosts, j.work, rollout), r.reporter, r.Stdout)
+	if j.what != "" {
+		rollout.Record, err = r.record(w, j)
+	}
+	return err
+}
+
+func (r *runner) confirm(ctx context.Context, hosts []*roster.Host, j job) error {
+	count := english.Plural(len(hosts), "host", "")
+	yes, err := r.Confirm(ctx, fmt.Sprintf("On %s (%s): %.200s. Go on?", count, target.Brief(roster.Names(hosts)), j.what))
+	switch {
+	case errors.Is(err, console.ErrNoTerminal):
+		return fmt.Errorf("this would touch %s, which is more than confirm_over, and %w; add --yes", count, err)
+	case err == nil && !yes:
+		return errors.New("nothing was started")
+	}
+	return err
 }
 
 // follow reports each result, and returns the run's exit status as an error.
@@ -93,7 +164,7 @@ func follow(ctx context.Context, results iter.Seq2[fleet.Result, error], reporte
 	// A closed stdout also cancels ctx. That is no Ctrl-C, so it gets no message.
 	stop := context.AfterFunc(ctx, func() {
 		if stdout.Err() == nil {
-			reporter.Say("roster: interrupted: stopping the hosts at work; press Ctrl-C again to leave at once")
+			reporter.Interrupted()
 		}
 	})
 	defer stop()
@@ -117,7 +188,8 @@ func follow(ctx context.Context, results iter.Seq2[fleet.Result, error], reporte
 func (r *runner) reportOptions(j job) report.Options {
 	o := report.Options{
 		Mode: r.mode(j.mode), Stdout: r.Stdout, Stderr: r.Stderr, OutDir: r.outDir, MaxOutput: int(r.maxOutput),
-		Quiet: r.flags.quiet || j.quiet, ColorOut: r.Stdout.Colorful(), ColorErr: r.Stderr.Colorful(), Retry: j.rollout.Record,
+		Quiet: r.flags.quiet || j.quiet, ColorOut: r.Stdout.Colorful(), ColorErr: r.Stderr.Colorful(), Retry: j.what != "",
+		Resume: r.resumeCommand,
 	}
 	if !r.flags.quiet {
 		o.Width = r.Stderr.Width()

@@ -96,6 +96,9 @@ func (c *Connector) Release(t *sshrun.Target, remote *sshrun.Remote) {
 	}
 }
 
+// DropJumps forgets the shared connections to the jump hosts that match.
+func (c *Connector) DropJumps(match func(*sshrun.Target) bool) { c.dialer.DropJumps(match) }
+
 // Connect follows a target's route to its SSH port, and does not log in there.
 func (c *Connector) Connect(ctx context.Context, t *sshrun.Target) (sshrun.Stream, error) {
 	return c.dialer.Connect(ctx, t)

@@ -1,121 +1,117 @@
-// Package journal records what became of each host of a run, as it happens, so
-// that the record is true even if roster is killed.
+// Package journal records each run as it happens, so that the record is true even if roster is killed.
 //
-// The file is JSON lines: a header that lists the hosts, and then an event for
-// each start and each result. A host with no event was skipped, and one that
-// started and has no result is lost.
+// A journal is a file of JSON lines: a summary, what the run is about, its plan, and then
+// an [Entry] each time that a host moves on. A host's last entry says where it stands.
 package journal
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
-	"os"
+	"fmt"
+	"math/rand/v2"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/internal/waves"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-const version = 2
+const version = 1
 
-type header struct {
-	Version int      `json:"version"`
-	Hosts   []member `json:"hosts"`
+// A summary is the first line. It has a fixed width, so that it can be rewritten in place when the run ends.
+type summary struct {
+	Version int `json:"version"`
+	// Counts holds only while the file has this Size. They save a listing from reading every entry.
+	Size   int64                 `json:"size,omitempty"`
+	Counts map[sshrun.Status]int `json:"counts,omitempty"`
 }
 
-// A member is one host of the run. Its name is only for messages.
-type member struct {
+const summaryWidth = 200
+
+func (s summary) line() []byte {
+	return fmt.Appendf(nil, "%-*s\n", summaryWidth-1, bytes.TrimSpace(line(s)))
+}
+
+// About is the second line: what a listing shows of a run.
+type About struct {
+	ID     string    `json:"id"`
+	Time   time.Time `json:"time"`
+	User   string    `json:"user"`
+	Target string    `json:"target"`
+	Work   string    `json:"work"`
+}
+
+// A Plan is the third line: what the run set out to do.
+type Plan struct {
+	Hosts []Member     `json:"hosts"`
+	Waves []waves.Wave `json:"waves"`
+	// Durable is set if the work can be picked up again after it has started.
+	Durable bool `json:"durable,omitempty"`
+	// Request is what the program that began the run needs in order to resume it.
+	Request json.RawMessage `json:"request,omitempty"`
+}
+
+// A Member is one host of a run. Its name is only for messages.
+type Member struct {
 	roster.Identity
 	Name string `json:"name"`
 }
 
-// An event gives the status that the host at an index would have if the run ended now.
-type event struct {
-	Host   int           `json:"host"`
-	Status sshrun.Status `json:"status"`
+// Members returns the members for hosts.
+func Members(hosts []*roster.Host) []Member {
+	members := make([]Member, len(hosts))
+	for i, h := range hosts {
+		members[i] = Member{h.Identity(), h.Name}
+	}
+	return members
 }
 
-// Path returns where a run on an inventory is recorded.
-func Path(stateDir, inventory string) string {
-	return filepath.Join(stateDir, "last-run", state.Key(inventory)+".json")
+// A Run is a journal as it was read.
+type Run struct {
+	About
+	Plan
+	// Entries holds the latest entry of each host.
+	Entries []Entry
+	// Running is set if some process is still at work on it.
+	Running bool
+	// Changed is when it was last added to.
+	Changed time.Time
 }
 
-// LastPath is like Path, for reading: of the records under any of the inventory's state.Names, it returns the newest.
-func LastPath(stateDir, inventory string) string {
-	last, newest := Path(stateDir, inventory), time.Time{}
-	for _, name := range state.Names(inventory) {
-		if info, err := os.Stat(Path(stateDir, name)); err == nil && info.ModTime().After(newest) {
-			last, newest = Path(stateDir, name), info.ModTime()
-		}
+// Counts returns how many hosts have each status.
+func (r *Run) Counts() map[sshrun.Status]int {
+	counts := map[sshrun.Status]int{}
+	for _, e := range r.Entries {
+		counts[e.Status()]++
 	}
-	return last
-}
-
-// A Journal is the record of a run in progress. It is safe for concurrent use.
-// A nil Journal records nothing.
-type Journal struct {
-	path string
-
-	mu             sync.Mutex
-	file           *os.File
-	content        []byte // all that has been recorded
-	failed, closed bool
-}
-
-// Begin replaces the record at path with that of a new run.
-func Begin(path string, hosts []*roster.Host) (*Journal, error) {
-	h := header{Version: version, Hosts: make([]member, len(hosts))}
-	for i, host := range hosts {
-		h.Hosts[i] = member{host.Identity(), host.Key()}
-	}
-	j := &Journal{path: path, content: line(h)}
-	var err error
-	j.file, err = state.Create(path, j.content)
-	return j, err
-}
-
-// Started records that a host is about to be dialled.
-func (j *Journal) Started(host int) { j.Finished(host, sshrun.Lost) }
-
-// Finished records a host's result. If the file cannot be written, the run goes on and Close tries again.
-func (j *Journal) Finished(host int, status sshrun.Status) {
-	if j == nil {
-		return
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	record := line(event{host, status})
-	j.content = append(j.content, record...)
-	if j.closed || j.failed {
-		return
-	}
-	if _, err := j.file.Write(record); err != nil {
-		// With a start missing, a host that ran would pass for skipped, and be
-		// run again. An empty file is refused, and needs no room on the disk.
-		_ = j.file.Truncate(0)
-		j.failed = true
-	}
-}
-
-// Close ends the record. It writes all of it once more, because a shorter run may
-// have taken the path meanwhile, and the last run is the one that ended last.
-func (j *Journal) Close() error {
-	if j == nil {
-		return nil
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.closed {
-		return nil
-	}
-	j.closed = true
-	return errors.Join(j.file.Close(), state.Replace(j.path, j.content, 0o600))
+	return counts
 }
 
 func line(record any) []byte {
-	encoded, _ := json.Marshal(record) // these records hold only strings and numbers
+	encoded, _ := json.Marshal(record) // these records hold nothing that JSON cannot
 	return append(encoded, '\n')
+}
+
+// A Store is the runs of one config.
+type Store struct{ StateDir, Config string }
+
+const extension = ".jsonl"
+
+func (s Store) dir() string { return filepath.Join(s.StateDir, "runs", state.Key(s.Config)) }
+
+func (s Store) path(id string) string { return filepath.Join(s.dir(), id+extension) }
+
+// Scratch returns a folder for the files that a run needs only until it has ended.
+func (s Store) Scratch(id string) string { return filepath.Join(s.dir(), id+".d") }
+
+// NewID returns an id for a run. It has no vowels, so that it spells no word such as "last".
+func NewID() string {
+	const letters = "0123456789bcdfghjkmnpqrstvwxz"
+	id := make([]byte, 8)
+	for i := range id {
+		id[i] = letters[rand.IntN(len(letters))]
+	}
+	return string(id)
 }

@@ -1,12 +1,18 @@
 package journal
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
+	"github.com/cloudroster/roster/internal/waves"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -18,52 +24,72 @@ func instance(name, account, id string) *roster.Host {
 
 var hosts = []*roster.Host{instance("a", "1", "i-1"), instance("b", "1", "i-2"), instance("c", "1", "i-3"), {Name: "nas"}}
 
-func begin(t *testing.T, path string) *Journal {
-	j, err := Begin(path, hosts)
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = j.Close() })
-	return j
 }
 
-func check(t *testing.T, path, want string) *Run {
+func newStore(t *testing.T) Store { return Store{StateDir: t.TempDir(), Config: "fleet"} }
+
+func begin(t *testing.T, s Store, id string) *Writer {
+	w, err := s.Begin(About{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0)})
+	must(t, err)
+	t.Cleanup(func() { _ = w.Close() })
+	return w
+}
+
+func started(host int) Entry { return Entry{Host: host, Stage: Work} }
+
+func ended(host int, status sshrun.Status) Entry {
+	return Entry{Host: host, Stage: Work, Result: &Result{Status: status}}
+}
+
+// check compares a run's groups.
+func check(t *testing.T, s Store, run, want string) {
 	t.Helper()
-	run, err := Read(path)
-	if err != nil {
-		t.Fatal(err)
+	var got []string
+	for _, kind := range []string{"ok", "lost", "failed"} {
+		g, err := s.Group(kind, run)
+		must(t, err)
+		got = append(got, fmt.Sprint(kind, " ", g.Names))
 	}
-	if got := fmt.Sprint("failed ", run.Failed.Names, ", lost ", run.Lost.Names); got != want {
-		t.Errorf("got %s, want %s", got, want)
+	if strings.Join(got, ", ") != want {
+		t.Errorf("got %s, want %s", strings.Join(got, ", "), want)
 	}
-	return run
 }
 
 func TestTheRecordIsTrueAtEveryMoment(t *testing.T) {
-	path := Path(t.TempDir(), "fleet")
-	j := begin(t, path)
-	check(t, path, "failed [a-i-1 b-i-2 c-i-3 nas], lost []")
-	j.Started(0)
-	j.Started(1)
-	check(t, path, "failed [c-i-3 nas], lost [a-i-1 b-i-2]")
-	j.Finished(0, sshrun.OK)
-	check(t, path, "failed [c-i-3 nas], lost [b-i-2]")
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	check(t, s, Last, "ok [], lost [], failed [a b c nas]")
+	w.Add(started(0))
+	w.Add(started(1))
+	check(t, s, Last, "ok [], lost [a b], failed [c nas]")
+	w.Add(ended(0, sshrun.OK))
+	check(t, s, Last, "ok [a], lost [b], failed [c nas]")
 
 	// A result that arrives after Close may come from cutting the connection.
-	if err := j.Close(); err != nil {
-		t.Fatal(err)
+	must(t, w.Close())
+	w.Add(ended(1, sshrun.Failed))
+	check(t, s, Last, "ok [a], lost [b], failed [c nas]")
+	if w.Sync() {
+		t.Error("a closed journal lets work begin")
 	}
-	j.Finished(1, sshrun.Failed)
-	check(t, path, "failed [c-i-3 nas], lost [b-i-2]")
+	if info, err := os.Stat(s.path("r1")); err != nil || info.Mode() != 0o600 {
+		t.Errorf("got %v, %v", info, err)
+	}
 }
 
 func TestHostsAreFoundByIdentity(t *testing.T) {
-	path := Path(t.TempDir(), "fleet")
-	begin(t, path)
-	failed := check(t, path, "failed [a-i-1 b-i-2 c-i-3 nas], lost []").Failed
+	s := newStore(t)
+	begin(t, s, "r1")
+	failed, err := s.Group("failed", Last)
+	must(t, err)
 	for h, want := range map[*roster.Host]string{
-		instance("renamed", "1", "i-1"): "a-i-1", instance("a", "1", "i-9"): "", instance("a", "2", "i-1"): "",
-		instance("nas", "1", "i-9"): "", {Name: "nas"}: "nas", {Name: "a-i-1"}: "",
+		instance("renamed", "1", "i-1"): "a", instance("a", "1", "i-9"): "", instance("a", "2", "i-1"): "",
+		instance("nas", "1", "i-9"): "", {Name: "nas"}: "nas", {Name: "a"}: "",
 	} {
 		if got := failed.Find(h); got != want {
 			t.Errorf("%+v: got %q", h.Identity(), got)
@@ -71,31 +97,109 @@ func TestHostsAreFoundByIdentity(t *testing.T) {
 	}
 }
 
-func TestTheRunThatEndsLastIsTheLastRun(t *testing.T) {
-	path := Path(t.TempDir(), "fleet")
-	long, short := begin(t, path), begin(t, path)
-	long.Started(0)
-	check(t, path, "failed [a-i-1 b-i-2 c-i-3 nas], lost []")
-	_, _ = short.Close(), long.Close()
-	check(t, path, "failed [b-i-2 c-i-3 nas], lost [a-i-1]")
-}
-
-func TestATornLastLineIsPassedOverAndOtherDamageIsRefused(t *testing.T) {
-	const header = `{"version":2,"hosts":[{"machine":"nas","name":"nas"}]}` + "\n"
-	path := filepath.Join(t.TempDir(), "record")
-	write := func(content string) {
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
+func TestAJournalCutAtAnyByteGivesItsWholeEntries(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	sizes, want := []int64{w.size}, [][]Entry{slices.Clone(w.run.Entries)}
+	for _, e := range []Entry{started(0), started(1), ended(0, sshrun.OK), ended(1, sshrun.Failed)} {
+		w.Add(e)
+		sizes, want = append(sizes, w.size), append(want, slices.Clone(w.run.Entries))
+	}
+	must(t, w.Close())
+	for size := w.size; size >= sizes[0]; size-- {
+		must(t, os.Truncate(s.path("r1"), size))
+		if size < sizes[len(sizes)-1] {
+			sizes, want = sizes[:len(sizes)-1], want[:len(want)-1]
+		}
+		run, err := s.Read("r1")
+		must(t, err)
+		listed, err := s.List(func(err error) { t.Error(err) })
+		must(t, err)
+		if !reflect.DeepEqual(run.Entries, want[len(want)-1]) || !maps.Equal(listed[0].Counts, run.Counts()) {
+			t.Fatalf("at %d bytes: got %+v, listed as %v", size, run.Entries, listed[0].Counts)
 		}
 	}
-	write(header + `{"host":0,"status":"lost"}` + "\n" + `{"host":0,"status":"o`)
-	check(t, path, "failed [], lost [nas]")
+}
+
+func appendTo(t *testing.T, path, text string) {
+	content, err := os.ReadFile(path)
+	must(t, errors.Join(err, os.WriteFile(path, append(content, text...), 0o600)))
+}
+
+func TestAnEntryIsNeverJoinedToATornOne(t *testing.T) {
+	for _, torn := range []string{`{"host":1,"stage":"wo` + strings.Repeat(" ", 200), "\x00\x00\x00\n"} {
+		s := newStore(t)
+		must(t, begin(t, s, "r1").Close())
+		appendTo(t, s.path("r1"), torn)
+		w, _, err := s.Reopen("r1")
+		must(t, err)
+		w.Add(started(2))
+		w.Add(ended(2, sshrun.OK))
+		must(t, w.Close())
+		check(t, s, "r1", "ok [c], lost [], failed [a b nas]")
+	}
+}
+
+func TestOtherDamageIsRefusedAndNamed(t *testing.T) {
+	const head = `{"version":1}` + "\n" + `{"id":"bad"}` + "\n"
+	const whole = head + `{"hosts":[{"machine":"nas","name":"nas"}],"waves":[{"hosts":[0]}]}` + "\n"
+	s := newStore(t)
+	begin(t, s, "good")
 	for content, want := range map[string]string{
-		"": "damaged", header + "{\n": "damaged", header + `{"host":1}` + "\n": "damaged", `{"version":99}`: "format version 99",
+		"": "could not be recorded", head: "could not be recorded", `{"version":99}` + "\n": "format version 99",
+		whole + "{\n{}\n": "damaged", whole + `{"host":1}` + "\n": "no host 1",
+		head + `{"hosts":[{"machine":"nas"}],"waves":[{"hosts":[0,0]}]}` + "\n": "its waves",
 	} {
-		write(content)
-		if _, err := Read(path); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%q: got %v", content, err)
+		must(t, os.WriteFile(s.path("bad"), []byte(content), 0o600))
+		_, readErr := s.Read("bad")
+		var listErr error
+		listed, err := s.List(func(err error) { listErr = err })
+		must(t, err)
+		if !strings.Contains(fmt.Sprint(readErr), want) || !strings.Contains(fmt.Sprint(listErr), want) || len(listed) != 1 {
+			t.Errorf("%q: got %v, and listed %v with %v", content, readErr, listed, listErr)
 		}
+	}
+}
+
+func TestOnlyOneProcessHasARun(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	running := func() bool {
+		listed, err := s.List(func(err error) { t.Error(err) })
+		must(t, err)
+		return listed[0].Running
+	}
+	if _, _, err := s.Reopen("r1"); !errors.Is(err, ErrRunning) || !running() {
+		t.Errorf("got %v", err)
+	}
+	must(t, w.Close())
+	if running() {
+		t.Error("a closed run is listed as running")
+	}
+	again, _, err := s.Reopen("r1")
+	must(t, err)
+	defer again.Close()
+	if !running() {
+		t.Error("a resumed run is not listed as running")
+	}
+}
+
+func TestAFailedWriteLeavesNoRecordThatMisleads(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	w.fail(syscall.ENOSPC)
+	w.Add(started(0))
+	if _, err := s.Read("r1"); err == nil || !w.Sync() {
+		t.Error("the journal lacks a start and is still read, or the run is held up")
+	}
+	must(t, w.Close())
+	check(t, s, "r1", "ok [], lost [a], failed [b c nas]")
+}
+
+func TestAStoredResultKeepsItsCauses(t *testing.T) {
+	err := fmt.Errorf("it said no: %w", sshrun.ErrHealth)
+	got := Entry{Result: NewResult(sshrun.ResultOf(err))}.Outcome(false)
+	if got.Status != sshrun.Failed || got.Err.Error() != err.Error() || !errors.Is(got.Err, sshrun.ErrHealth) || errors.Is(got.Err, sshrun.ErrReboot) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -1,106 +1,126 @@
 package journal
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
-
-	"github.com/cloudroster/roster/internal/state"
-	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"syscall"
 )
 
-// A Run is the hosts of a recorded run that were not ok.
-type Run struct {
-	// Failed hosts failed, timed out, were unreachable or were skipped. The outcome on Lost hosts is unknown.
-	Failed, Lost Hosts
-}
-
-// Hosts is a set of recorded hosts.
-type Hosts struct {
-	// Names are those that the hosts had at the time.
-	Names []string
-
-	byIdentity map[roster.Identity]string
-	byOldKey   state.OldKeys[string]
-}
-
-// Find returns the name under which a host is in the set, or "" if it is not.
-func (s Hosts) Find(h *roster.Host) string {
-	if names := s.byOldKey.Of(h); len(names) > 0 {
-		return names[0]
+// read returns a journal, and the length of its whole lines. A last line that was cut short is passed over.
+func read(file *os.File) (run *Run, size int64, err error) {
+	lines := bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
+	run = new(Run)
+	_, size, err = readHead(lines, &run.About)
+	if err == nil {
+		err = readLine(lines, &run.Plan, &size)
 	}
-	return s.byIdentity[h.Identity()]
+	if err != nil {
+		return nil, 0, damaged(file, err)
+	}
+	run.Entries = make([]Entry, len(run.Hosts))
+	for i := range run.Entries {
+		run.Entries[i].Host = i
+	}
+	if !run.wavesFit() {
+		return nil, 0, damaged(file, errors.New("its waves are not those of its hosts"))
+	}
+	for {
+		var e Entry
+		err := readLine(lines, &e, &size)
+		// After a crash, the last line may also be whole in length and hold zeros.
+		if _, rest := lines.Peek(1); err != nil && errors.Is(rest, io.EOF) {
+			return run, size, nil
+		}
+		if err == nil && (e.Host < 0 || e.Host >= len(run.Hosts)) {
+			err = fmt.Errorf("it has no host %d", e.Host)
+		}
+		if err != nil {
+			return nil, 0, damaged(file, err)
+		}
+		run.Entries[e.Host] = e
+	}
 }
 
-// Read reads the record at path. The error wraps fs.ErrNotExist if there is none.
-func Read(path string) (*Run, error) {
-	content, err := os.ReadFile(path)
+func (r *Run) wavesFit() bool {
+	seen := map[int]bool{}
+	for _, w := range r.Waves {
+		for _, host := range w.Hosts {
+			if host < 0 || host >= len(r.Hosts) || seen[host] {
+				return false
+			}
+			seen[host] = true
+		}
+	}
+	return len(seen) == len(r.Hosts)
+}
+
+func readHead(lines *bufio.Reader, about *About) (s summary, size int64, err error) {
+	if err := readLine(lines, &s, &size); err != nil {
+		return s, 0, err
+	}
+	if s.Version != version {
+		return s, 0, versionError(s.Version)
+	}
+	err = readLine(lines, about, &size)
+	return s, size, err
+}
+
+// readLine adds the line's length to size, if it is whole and valid.
+func readLine(lines *bufio.Reader, record any, size *int64) error {
+	text, err := lines.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(text, record)
+	}
+	if err == nil {
+		*size += int64(len(text))
+	}
+	return err
+}
+
+type versionError int
+
+func (v versionError) Error() string {
+	return fmt.Sprintf("has format version %d, and this roster reads version %d", int(v), version)
+}
+
+func damaged(file *os.File, err error) error {
+	switch {
+	case errors.As(err, new(versionError)):
+		return fmt.Errorf("%s %w", file.Name(), err)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%s is incomplete, because the run could not be recorded", file.Name())
+	}
+	return fmt.Errorf("%s is damaged: %w", file.Name(), err)
+}
+
+// isLocked reports whether a Writer has the file.
+func isLocked(file *os.File) bool {
+	fd := int(file.Fd())
+	defer func() { _ = syscall.Flock(fd, syscall.LOCK_UN) }()
+	return errors.Is(syscall.Flock(fd, syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// Read reads the run with that whole id.
+func (s Store) Read(id string) (*Run, error) {
+	file, err := os.Open(s.path(id))
 	if err != nil {
 		return nil, err
 	}
-	var first struct {
-		header
-		// Version 1 was this one object, with hosts as NAME-INSTANCEID.
-		Failed, Lost []string
+	defer file.Close()
+	running := isLocked(file)
+	run, _, err := read(file)
+	if err != nil {
+		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(content))
-	if err := decoder.Decode(&first); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
 	}
-	switch first.Version {
-	case 1:
-		return &Run{Failed: oldHosts(first.Failed), Lost: oldHosts(first.Lost)}, nil
-	case version:
-		run, err := replay(first.Hosts, content[decoder.InputOffset():])
-		if err != nil {
-			return nil, fmt.Errorf("%s is damaged: %w", path, err)
-		}
-		return run, nil
-	}
-	return nil, fmt.Errorf("%s has format version %d, and this roster reads versions up to %d", path, first.Version, version)
-}
-
-func oldHosts(keys []string) Hosts {
-	s := Hosts{Names: keys}
-	for _, key := range keys {
-		s.byOldKey.Add(key, key)
-	}
-	return s
-}
-
-func replay(hosts []member, events []byte) (*Run, error) {
-	statuses := make([]sshrun.Status, len(hosts))
-	for line := range bytes.Lines(bytes.TrimLeft(events, "\n")) {
-		if !bytes.HasSuffix(line, []byte("\n")) {
-			break // a write that was cut short
-		}
-		var e event
-		if err := json.Unmarshal(line, &e); err != nil {
-			return nil, err
-		}
-		if e.Host < 0 || e.Host >= len(hosts) {
-			return nil, fmt.Errorf("it has no host %d", e.Host)
-		}
-		statuses[e.Host] = e.Status
-	}
-	run := new(Run)
-	for i, host := range hosts {
-		switch statuses[i] {
-		case sshrun.OK:
-		case sshrun.Lost:
-			run.Lost.add(host)
-		default:
-			run.Failed.add(host)
-		}
-	}
+	run.Running, run.Changed = running, info.ModTime()
 	return run, nil
-}
-
-func (s *Hosts) add(host member) {
-	if s.byIdentity == nil {
-		s.byIdentity = map[roster.Identity]string{}
-	}
-	s.Names, s.byIdentity[host.Identity] = append(s.Names, host.Name), host.Name
 }

@@ -21,12 +21,16 @@ type jsonResult struct {
 	Hint         string        `json:"hint,omitempty"`
 	Notes        []string      `json:"notes,omitempty"`
 	Steps        []fleet.Step  `json:"steps,omitempty"`
+	Stage        string        `json:"stage,omitempty"`
+	Rebooted     bool          `json:"rebooted,omitempty"`
+	Drained      bool          `json:"drained,omitempty"`
 }
 
 func jsonLine(r fleet.Result, out *hostOutput) []byte {
 	j := jsonResult{
 		Name: r.Host.Name, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
-		Truncated: out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
+		Truncated: r.Truncated || out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
+		Stage: r.Stage, Rebooted: r.Rebooted, Drained: r.Drained,
 	}
 	if r.Exit >= 0 {
 		j.Exit = &r.Exit

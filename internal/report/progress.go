@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -54,6 +55,9 @@ func (r *Reporter) progressLine() string {
 		done += n
 	}
 	parts := []string{fmt.Sprintf("%d/%d done", done, len(r.hosts))}
+	if r.waves > 1 {
+		parts = slices.Insert(parts, 0, fmt.Sprintf("wave %d/%d", r.wave, r.waves))
+	}
 	if bad := done - r.counts[sshrun.OK]; bad > 0 {
 		parts = append(parts, fmt.Sprintf("%d not ok", bad))
 	}
@@ -61,9 +65,18 @@ func (r *Reporter) progressLine() string {
 		parts = append(parts, fmt.Sprintf("%.1f MiB", float64(copied)/(1<<20)))
 	}
 	parts = append(parts, time.Since(r.began).Truncate(time.Second).String())
+	atStage := map[string]int{}
+	for _, stage := range r.stages {
+		atStage[stage]++
+	}
+	for _, stage := range []string{"login", "before", "work", "reboot", "health", "after"} {
+		if n := atStage[stage]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d at %s", n, stage))
+		}
+	}
 	// The last few hosts are the ones that the user is waiting for.
 	if n := len(r.running); n == 0 || n > 5 {
-		return strings.Join(append(parts, fmt.Sprintf("%d running", n)), ", ")
+		return strings.Join(parts, ", ")
 	}
 	var names []string
 	for index := range r.running {

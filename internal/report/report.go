@@ -5,6 +5,7 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -46,6 +47,10 @@ type Options struct {
 	Width func() int
 	// Retry adds how to repeat the hosts that were not ok.
 	Retry bool
+	// Resume, if set, returns the command that resumes a run.
+	Resume func(id string) string
+	// Took, if set, is shown in place of the time since the first host started.
+	Took time.Duration
 }
 
 // A Reporter follows one run. Give Output to the run's rollout, and each result to Add.
@@ -68,13 +73,18 @@ type Reporter struct {
 	running map[int]*hostOutput
 	counts  map[sshrun.Status]int
 	folds   folds
+	// id is "" for a run with no journal.
+	id          string
+	wave, waves int
+	stages      map[int]string // of the running hosts
+	interrupted bool
 }
 
 // New returns a reporter for a run on hosts. Call Close or Abandon after the run.
 func New(hosts []*roster.Host, o Options) *Reporter {
 	return &Reporter{
 		Options: o, hosts: hosts, stop: func() {}, results: make([]fleet.Result, len(hosts)),
-		running: map[int]*hostOutput{}, counts: map[sshrun.Status]int{},
+		running: map[int]*hostOutput{}, counts: map[sshrun.Status]int{}, stages: map[int]string{},
 	}
 }
 
@@ -87,6 +97,60 @@ func (r *Reporter) Output(index int) (fleet.Output, error) {
 	defer r.mu.Unlock()
 	r.running[index] = out
 	return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: out.close}, err
+}
+
+// Watch returns the functions by which a run tells the reporter how far it is.
+func (r *Reporter) Watch() fleet.Watch {
+	return fleet.Watch{
+		Recorded: func(id string) { r.locked(func() { r.id = id }) },
+		Wave:     func(wave, waves int) { r.locked(func() { r.wave, r.waves = wave, waves }) },
+		Stage:    func(index int, stage string) { r.locked(func() { r.stages[index] = stage }) },
+	}
+}
+
+func (r *Reporter) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+// Interrupted says that the run is being stopped.
+func (r *Reporter) Interrupted() {
+	r.locked(func() { r.interrupted = true })
+	r.Say("roster: interrupted: stopping the hosts at work; press Ctrl-C again to leave at once")
+}
+
+// HowToResume returns a line with the command that resumes the run, or "" if there is none.
+func (r *Reporter) HowToResume() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.id == "" || r.Resume == nil {
+		return ""
+	}
+	return "To go on where it stopped: " + escape.Line(r.Resume(r.id)) + "\n"
+}
+
+// Replay reports results that hold their own output, as if their run were happening now.
+func Replay(results []fleet.Result, id string, o Options) error {
+	hosts := make([]*roster.Host, len(results))
+	for i, result := range results {
+		hosts[i] = result.Host
+	}
+	r := New(hosts, o)
+	r.id = id
+	var errs []error
+	for i, result := range results {
+		out, err := r.Output(i)
+		if err == nil {
+			_, _ = out.Stdout.Write(result.Stdout) // Close reports a file that could not be written
+			_, _ = out.Stderr.Write(result.Stderr)
+			err = out.Close(result)
+		}
+		result.Index, errs = i, append(errs, err)
+		r.Add(result)
+	}
+	r.Close()
+	return errors.Join(errs...)
 }
 
 // Say prints a line on Stderr without garbling the progress line.
@@ -105,6 +169,7 @@ func (r *Reporter) Add(result fleet.Result) {
 	r.results[result.Index] = result
 	r.counts[result.Status]++
 	delete(r.running, result.Index)
+	delete(r.stages, result.Index)
 	r.mu.Unlock()
 
 	switch r.Mode {
@@ -174,7 +239,7 @@ func label(r sshrun.Result) string {
 	switch {
 	case r.Reason != "":
 		return fmt.Sprintf("%s (%s)", r.Status, r.Reason)
-	case r.Exit > 0:
+	case r.Exit > 0 && r.Status != sshrun.OK:
 		return fmt.Sprintf("%s (exit %d)", r.Status, r.Exit)
 	}
 	return string(r.Status)

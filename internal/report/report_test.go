@@ -31,6 +31,7 @@ func report(t *testing.T, o Options, turns ...turn) (stdout, stderr string) {
 		hosts = append(hosts, &roster.Host{Name: turn.name})
 	}
 	r := New(hosts, o)
+	r.Watch().Recorded("k3")
 	for i, turn := range turns {
 		output, err := r.Output(i)
 		for _, b := range []byte(turn.stdout) { // a byte at a time, as a network may deliver it
@@ -95,7 +96,7 @@ unreachable (dns), 2 hosts: a,b
   a: h:1: no such host
   Next: check the host's name, and this machine's resolver.
 
-4 hosts in 0s: 1 ok, 1 failed, 2 unreachable
+4 hosts in 0s (run k3): 1 ok, 1 failed, 2 unreachable
 To try just those again, use the target @failed.
 `
 	if got != want {

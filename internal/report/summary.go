@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -82,11 +84,26 @@ func (r *Reporter) summary() []byte {
 			counts = append(counts, paint(r.ColorErr, statusColor(status), fmt.Sprintf("%d %s", n, status)))
 		}
 	}
-	fmt.Fprintf(&b, "%s in %.1fs: %s\n", english.Plural(len(r.results), "host", ""), time.Since(r.began).Round(time.Millisecond).Seconds(), strings.Join(counts, ", "))
-	if r.Retry && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) {
+	fmt.Fprintf(&b, "%s in %.1fs", english.Plural(len(r.results), "host", ""), cmp.Or(r.Took, time.Since(r.began)).Seconds())
+	if r.id != "" {
+		fmt.Fprintf(&b, " (run %s)", r.id)
+	}
+	fmt.Fprintf(&b, ": %s\n", strings.Join(counts, ", "))
+	if r.Retry && r.id != "" && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) {
 		b.WriteString("To try just those again, use the target @failed.\n")
 	}
+	// An unreachable host is covered by @failed.
+	cutShort := func(result fleet.Result) bool { return result.Resumable && result.Status != sshrun.Unreachable }
+	if r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results) || slices.ContainsFunc(r.results, cutShort) {
+		b.WriteString(r.HowToResume())
+	}
 	return b.Bytes()
+}
+
+func (r *Reporter) wasInterrupted() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.interrupted
 }
 
 func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {

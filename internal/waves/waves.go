@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -19,9 +18,60 @@ func Split(n, canary, batch int) []int {
 	return sizes
 }
 
+// A Wave is hosts that may be at work together.
+type Wave struct {
+	Hosts []int `json:"hosts"`
+	// Limit is the most hosts that may be at work or out of service while it runs, counting those of other waves. Zero is any number.
+	Limit int `json:"limit,omitempty"`
+}
+
+// Plan splits groups of hosts into waves, none of which mixes groups. The canary comes from the first group.
+func Plan(groups [][]int, canary, batch int) []Wave {
+	largest := 0
+	for _, group := range groups {
+		largest = max(largest, len(group))
+	}
+	var waves []Wave
+	for _, group := range groups {
+		for _, size := range Split(len(group), canary, batch) {
+			waves = append(waves, Wave{group[:size], cmp.Or(canary, batch, largest)})
+			group, canary = group[size:], 0
+		}
+	}
+	return waves
+}
+
+// InOrder returns the hosts from 0 up to n, as one group.
+func InOrder(n int) [][]int {
+	hosts := make([]int, n)
+	for i := range hosts {
+		hosts[i] = i
+	}
+	return [][]int{hosts}
+}
+
+// An Outcome is what a schedule must know of a host that has finished.
+type Outcome struct {
+	OK bool
+	// Out is set if the host is left drained or down.
+	Out bool
+}
+
+// A Reason says why a host is skipped.
+type Reason int
+
+// The reasons.
+const (
+	Interrupted Reason = iota + 1
+	TooManyFailed
+	TooManyOut
+)
+
 // A Schedule runs waves one after another. A wave starts when every host of the one before has finished.
 type Schedule struct {
-	Sizes []int
+	Waves []Wave
+	// Out holds the hosts that are drained or down before the first wave. Some may be in no wave.
+	Out []int
 	// Parallel is the most hosts at once, within a wave.
 	Parallel int
 	// Pause is the time between waves.
@@ -29,47 +79,51 @@ type Schedule struct {
 	// MaxFail, if set, is how many hosts may fail before no further one starts.
 	MaxFail *int
 
+	// Begin, if set, is told the position of each wave as it starts.
+	Begin func(wave int)
 	// Work does one host's work. It is called from many goroutines at once.
-	Work func(host int) (ok bool)
-	// Skip is called in place of Work once the context has ended or too many hosts have failed.
-	Skip func(host int)
+	Work func(host int) Outcome
+	// Skip is called in place of Work for a host that may not start.
+	Skip func(host int, why Reason)
 	// Done follows Work or Skip. It may block: the host's failure already counts by then.
 	Done func(host int)
 }
 
 // Run returns when Done has returned for every host.
 func (s Schedule) Run(ctx context.Context) {
-	var failed atomic.Int64
-	halted := func() bool { return ctx.Err() != nil || s.MaxFail != nil && failed.Load() > int64(*s.MaxFail) }
+	t := &tally{maxFail: s.MaxFail, out: map[int]bool{}}
+	t.changed = sync.NewCond(&t.mu)
+	for _, host := range s.Out {
+		t.out[host] = true
+	}
 	slots := make(chan struct{}, s.Parallel)
-	first := 0
-	for _, size := range s.Sizes {
-		if first > 0 && !halted() {
+	for i, w := range s.Waves {
+		if i > 0 && t.mayGoOn(ctx, w) {
 			select {
 			case <-time.After(s.Pause):
 			case <-ctx.Done():
 			}
 		}
+		if s.Begin != nil {
+			s.Begin(i)
+		}
 		var wave sync.WaitGroup
-		for host := first; host < first+size; host++ {
+		for _, host := range w.Hosts {
 			// A host takes its slot before it looks at the failures, and a failure is counted
 			// before its slot is given back. So no host starts in the place of one too many.
 			slots <- struct{}{}
-			if halted() {
-				s.Skip(host)
+			if why := t.admit(ctx, host, w.Limit); why != 0 {
+				s.Skip(host, why)
 				s.Done(host)
 				<-slots
 				continue
 			}
 			wave.Go(func() {
-				if !s.Work(host) {
-					failed.Add(1)
-				}
+				t.finish(host, s.Work(host))
 				s.Done(host)
 				<-slots
 			})
 		}
 		wave.Wait()
-		first += size
 	}
 }

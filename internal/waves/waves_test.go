@@ -17,20 +17,36 @@ func TestSplit(t *testing.T) {
 	}
 }
 
-// starts runs a schedule on a simulated clock, with work that takes a second, and
-// returns the second in which each host started, or -1 if it was skipped.
-func starts(ctx context.Context, t *testing.T, s Schedule, failing ...int) []int {
+func TestPlanKeepsGroupsApart(t *testing.T) {
+	groups := [][]int{{0, 2, 4, 6}, {}, {1, 3, 5}}
+	for want, c := range map[string][2]int{
+		"[{[0 2 4 6] 4} {[1 3 5] 4}]":                   {0, 0},
+		"[{[0] 1} {[2 4 6] 4} {[1 3 5] 4}]":             {1, 0},
+		"[{[0] 1} {[2 4] 2} {[6] 2} {[1 3] 2} {[5] 2}]": {1, 2},
+	} {
+		if got := fmt.Sprint(Plan(groups, c[0], c[1])); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+// starts runs a schedule on a simulated clock, with work that takes a second. It returns the second
+// in which each host started or, for one that was skipped, the reason as a negative number.
+func starts(ctx context.Context, t *testing.T, s Schedule, bad map[int]Outcome) []int {
 	began, n := time.Now(), 0
-	for _, size := range s.Sizes {
-		n += size
+	for _, w := range s.Waves {
+		n += len(w.Hosts)
 	}
 	seconds, done := make([]int, n), make([]int, n)
-	s.Work = func(host int) bool {
+	s.Work = func(host int) Outcome {
 		seconds[host] = int(time.Since(began).Seconds())
 		time.Sleep(time.Second)
-		return !slices.Contains(failing, host)
+		if outcome, isBad := bad[host]; isBad {
+			return outcome
+		}
+		return Outcome{OK: true}
 	}
-	s.Skip = func(host int) { seconds[host] = -1 }
+	s.Skip = func(host int, why Reason) { seconds[host] = -int(why) }
 	s.Done = func(host int) { done[host]++ }
 	s.Run(ctx)
 	if slices.Min(done) != 1 || slices.Max(done) != 1 {
@@ -39,21 +55,29 @@ func starts(ctx context.Context, t *testing.T, s Schedule, failing ...int) []int
 	return seconds
 }
 
+func batches(n, canary, batch int) []Wave { return Plan(InOrder(n), canary, batch) }
+
 func TestSchedule(t *testing.T) {
+	const budget, noRoom = -int(TooManyFailed), -int(TooManyOut)
+	type bad = map[int]Outcome
 	for _, c := range []struct {
-		name    string
-		s       Schedule
-		failing []int
-		want    []int
+		name string
+		s    Schedule
+		bad  bad
+		want []int
 	}{
-		{"parallel bounds a wave", Schedule{Sizes: []int{5}, Parallel: 2}, nil, []int{0, 0, 1, 1, 2}},
-		{"a pause separates waves", Schedule{Sizes: []int{1, 2}, Parallel: 9, Pause: 3 * time.Second}, nil, []int{0, 4, 4}},
-		{"failures count only with a limit", Schedule{Sizes: []int{1, 1}, Parallel: 9}, []int{0}, []int{0, 1}},
-		{"a failure stops the next wave", Schedule{Sizes: []int{2, 2}, Parallel: 9, MaxFail: new(0)}, []int{1}, []int{0, 0, -1, -1}},
-		{"and the rest of its own", Schedule{Sizes: []int{4}, Parallel: 1, MaxFail: new(1)}, []int{0, 2}, []int{0, 1, 2, -1}},
+		{"parallel bounds a wave", Schedule{Waves: batches(5, 0, 0), Parallel: 2}, nil, []int{0, 0, 1, 1, 2}},
+		{"a pause separates waves", Schedule{Waves: batches(3, 1, 0), Parallel: 9, Pause: 3 * time.Second}, nil, []int{0, 4, 4}},
+		{"failures count only with a limit", Schedule{Waves: batches(2, 0, 1), Parallel: 9}, bad{0: {}}, []int{0, 1}},
+		{"a failure stops the next wave", Schedule{Waves: batches(4, 0, 2), Parallel: 9, MaxFail: new(0)}, bad{1: {}}, []int{0, 0, budget, budget}},
+		{"and the rest of its own", Schedule{Waves: batches(4, 0, 0), Parallel: 1, MaxFail: new(1)}, bad{0: {}, 2: {}}, []int{0, 1, 2, budget}},
+		{"a host that is left out narrows later waves", Schedule{Waves: batches(4, 0, 2), Parallel: 9}, bad{0: {Out: true}}, []int{0, 0, 1, 2}},
+		{"until none has room", Schedule{Waves: batches(2, 0, 1), Parallel: 9}, bad{0: {Out: true}}, []int{0, noRoom}},
+		{"one of an earlier run counts too", Schedule{Waves: batches(2, 0, 2), Out: []int{-1}, Parallel: 9}, nil, []int{0, 1}},
+		{"and gives its room back", Schedule{Waves: batches(2, 0, 1), Out: []int{0}, Parallel: 9}, nil, []int{0, 1}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			if got := starts(t.Context(), t, c.s, c.failing...); !slices.Equal(got, c.want) {
+			if got := starts(t.Context(), t, c.s, c.bad); !slices.Equal(got, c.want) {
 				t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 			}
 		})
@@ -65,8 +89,8 @@ func TestAnEndedContextCutsThePauseShort(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 		defer cancel()
 		began := time.Now()
-		got := starts(ctx, t, Schedule{Sizes: []int{1, 1}, Parallel: 1, Pause: time.Hour})
-		if !slices.Equal(got, []int{0, -1}) || time.Since(began) != 2*time.Second {
+		got := starts(ctx, t, Schedule{Waves: batches(2, 0, 1), Parallel: 1, Pause: time.Hour}, nil)
+		if !slices.Equal(got, []int{0, -int(Interrupted)}) || time.Since(began) != 2*time.Second {
 			t.Errorf("got %v after %s", got, time.Since(began))
 		}
 	})

@@ -20,7 +20,7 @@ func (s *search) judgeFailures() error {
 	groups := parsedGroups(s.options.Config)
 	for _, failure := range s.Failures {
 		switch {
-		case s.forWork && s.canDoWithout(failure.Source, groups):
+		case s.ForWork && s.canDoWithout(failure.Source, groups):
 			s.options.Log.Warn("the target rules out " + failure.Source.String() + ", which failed: " + failure.Err.Error())
 		case s.options.AllowPartial && len(s.Listings) > 0:
 			s.alert("going on without " + failure.Error())

@@ -45,7 +45,7 @@ type Options struct {
 	// AllowPartial goes on with the sources that answered, with a warning for each of the others.
 	AllowPartial bool
 
-	// Each of the next five, if zero, comes from its ROSTER_ variable, else the config's options, else a default.
+	// Each of the next six, if zero, comes from its ROSTER_ variable, else the config's options, else a default.
 
 	// Parallel is the most hosts that a run works on at once.
 	Parallel int
@@ -55,6 +55,8 @@ type Options struct {
 	HostKeys sshrun.Policy
 	// StateDir holds the pins and the records.
 	StateDir string
+	// History is how long the journals of runs are kept. The last run's always is.
+	History time.Duration
 
 	// Name keeps this fleet's records apart from others' in StateDir. The default is the config's path.
 	// With a Config value there is no default, and without a Name no run can be recorded.
@@ -102,7 +104,7 @@ func Open(o Options) (*Fleet, error) {
 	}
 	o.Parallel, o.HostKeys = cmp.Or(o.Parallel, values.Parallel), cmp.Or(o.HostKeys, values.HostKeys)
 	o.DiscoveryTimeout, o.ConnectTimeout = cmp.Or(o.DiscoveryTimeout, values.DiscoveryTimeout), cmp.Or(o.ConnectTimeout, values.ConnectTimeout)
-	o.StateDir = cmp.Or(o.StateDir, values.StateDir)
+	o.StateDir, o.History = cmp.Or(o.StateDir, values.StateDir), cmp.Or(o.History, values.History)
 	o.PinsFile = cmp.Or(o.PinsFile, filepath.Join(o.StateDir, "known_hosts"))
 	return &Fleet{
 		options: o, timeout: values.Timeout, leases: map[*lease]bool{},

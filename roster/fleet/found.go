@@ -54,7 +54,7 @@ func (f *Found) NoMatch() error {
 	const most = 10
 	lines := []error{fmt.Errorf("no usable host matches %.200q", f.target)}
 	if recorded, ok := f.loneRunGroup(); ok && len(recorded.Names) == 0 {
-		lines[0] = fmt.Errorf("%s is empty: the last run had no such host", f.target)
+		lines[0] = fmt.Errorf("%s is empty: %s had no such host", f.target, f.whichRun())
 	}
 	leftOut := slices.Concat(f.Hosts, f.Stopped)
 	for _, h := range leftOut[:min(len(leftOut), most)] {
@@ -67,10 +67,33 @@ func (f *Found) NoMatch() error {
 }
 
 // loneRunGroup returns the recorded hosts if the target is just @failed or just @lost.
-func (f *Found) loneRunGroup() (journal.Hosts, bool) {
+func (f *Found) loneRunGroup() (journal.Group, bool) {
 	name, isGroup := strings.CutPrefix(f.target, "@")
 	hosts, recorded := f.runGroups[name]
 	return hosts, isGroup && recorded
+}
+
+func (f *Found) whichRun() string {
+	if strings.Contains(f.target, ":") {
+		return "that run"
+	}
+	return "the last run"
+}
+
+// Missing returns the names in the target that mean no running host. For a target that is just a
+// run's group, such as @failed, it returns those of that run's hosts that are no longer there to select.
+func (f *Found) Missing() []string { return slices.Concat(f.Unmatched, f.goneSinceRun()) }
+
+func (f *Found) goneSinceRun() []string {
+	recorded, ok := f.loneRunGroup()
+	if !ok {
+		return nil
+	}
+	selected := map[string]bool{}
+	for _, h := range f.Hosts {
+		selected[recorded.Find(h)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(recorded.Names), func(name string) bool { return selected[name] })
 }
 
 func contestedMessage(word string) string {

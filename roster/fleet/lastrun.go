@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
@@ -11,33 +10,31 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// errNameless keeps a fleet with no name from sharing its record with every other such program.
-var errNameless = ofKind(ErrConfig, errors.New("a fleet whose config is a value needs Options.Name to record its runs"))
+// runGroups are the built-in groups that a target names, such as @failed and @ok:RUN, each with the hosts that its run left in it.
+type runGroups map[string]journal.Group
 
-func notRecorded(err error) error {
-	return fmt.Errorf("the run cannot be recorded for @failed: %w; choose a folder with --state-dir", err)
-}
-
-// runGroups are the built-in groups that a target names, each with the hosts that the last run left in it.
-type runGroups map[string]journal.Hosts
-
-// readRunGroups reads the last run only if the target needs it.
+// readRunGroups reads only the runs that the target needs.
 func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
-	if !slices.Contains(t.Groups, "failed") && !slices.Contains(t.Groups, "lost") {
-		return nil, nil
+	groups := runGroups{}
+	for _, name := range t.Groups {
+		kind, run, builtIn := journal.ParseGroup(name)
+		if !builtIn || slices.ContainsFunc(f.options.Config.Groups, func(g roster.Group) bool { return g.Name == name }) {
+			continue
+		}
+		store, err := f.store()
+		if err != nil {
+			return nil, err
+		}
+		groups[name], err = store.Group(kind, run)
+		// If no record counted as an empty one, "not @failed" would be the whole fleet.
+		switch missing := errors.Is(err, journal.ErrNoRun) || errors.Is(err, fs.ErrNotExist); {
+		case missing && name == kind:
+			return nil, ofKind(ErrNoMatch, errors.New("@failed and @lost need an earlier run, put, get or apply with this config, and none is on record"))
+		case err != nil:
+			return nil, ofKind(ErrTarget, err)
+		}
 	}
-	if f.options.Name == "" {
-		return nil, errNameless
-	}
-	run, err := journal.Read(journal.LastPath(f.options.StateDir, f.options.Name))
-	// If no record counted as an empty one, "not @failed" would be the whole fleet.
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ofKind(ErrNoMatch, errors.New("@failed and @lost need an earlier run, put, get or apply with this config, and none is on record"))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return runGroups{"failed": run.Failed, "lost": run.Lost}, nil
+	return groups, nil
 }
 
 func (g runGroups) filters() roster.Filters {
@@ -46,4 +43,13 @@ func (g runGroups) filters() roster.Filters {
 		filters[name] = func(h *roster.Host) bool { return hosts.Find(h) != "" }
 	}
 	return filters
+}
+
+// names returns the groups as CheckTarget takes them.
+func (g runGroups) names() roster.Sets {
+	names := roster.Sets{"failed": nil, "lost": nil}
+	for name := range g {
+		names[name] = nil
+	}
+	return names
 }

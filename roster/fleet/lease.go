@@ -2,11 +2,11 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/cloudroster/roster/internal/connect"
 	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/roster"
 )
 
 // A lease is what one call holds of a fleet: a connector, and perhaps a journal.
@@ -18,7 +18,7 @@ type lease struct {
 
 	mu      sync.Mutex
 	ended   bool
-	journal *journal.Journal
+	journal *journal.Writer
 }
 
 // newLease returns a lease, and a context that ends with it.
@@ -48,22 +48,14 @@ func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
 	return ctx, l, nil
 }
 
-// record makes a run on hosts the one that @failed and @lost refer to.
-func (l *lease) record(hosts []*roster.Host) error {
+// hold makes a journal the lease's own, to be closed with it.
+func (l *lease) hold(w *journal.Writer) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ended {
-		return errClosed
+		return errors.Join(errClosed, w.Close())
 	}
-	o := l.fleet.options
-	if o.Name == "" {
-		return errNameless
-	}
-	j, err := journal.Begin(journal.Path(o.StateDir, o.Name), hosts)
-	if err != nil {
-		return notRecorded(err)
-	}
-	l.journal = j
+	l.journal = w
 	return nil
 }
 
@@ -76,8 +68,11 @@ func (l *lease) end() {
 	l.ended = true
 	l.cancel()
 	// The journal is closed before the connections, so that the failures from cutting them do not pass for results.
-	if err := l.journal.Close(); err != nil {
-		l.fleet.alert(notRecorded(err).Error())
+	// A shorter run may have begun meanwhile, and the last run is the one that ended last.
+	if l.journal != nil {
+		if err := errors.Join(l.journal.Close(), l.journal.MakeLast()); err != nil {
+			l.fleet.alert(notRecorded(err))
+		}
 	}
 	if !l.KeepIdle {
 		l.Close()

@@ -15,7 +15,7 @@ import (
 // If a source fails, the error wraps [ErrDiscovery] and there are no hosts,
 // unless the target rules out that source's provider, account or region.
 func (f *Fleet) Select(ctx context.Context, target string) ([]*roster.Host, error) {
-	found, err := f.List(ctx, Query{Target: target, Users: true, forWork: true})
+	found, err := f.List(ctx, Query{Target: target, Users: true, ForWork: true})
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +38,9 @@ type Query struct {
 	// A failure is then no error, and the caller must look at Found.Failures.
 	Fallback func(failed roster.Source) []roster.Listing
 
-	// forWork is set if the hosts are about to be worked on.
-	forWork bool
+	// ForWork is set, as by Select, if the hosts are about to be worked on. Warnings about the
+	// target are then alerts, and a failed source that the target rules out is no error.
+	ForWork bool
 }
 
 // CheckTarget reports a mistake in a target without asking any cloud. Select and List do this first too.
@@ -85,7 +86,7 @@ func (f *Fleet) newSearch(q Query) (*search, error) {
 		return nil, err
 	}
 	if f.options.Entries == nil { // a roster file may bring groups of its own
-		err = f.options.Config.CheckTarget(q.Target, roster.Sets{"failed": nil, "lost": nil})
+		err = f.options.Config.CheckTarget(q.Target, groups.names())
 	}
 	return &search{f, q, &Found{target: q.Target, runGroups: groups}, t}, ofKind(ErrTarget, err)
 }

@@ -20,7 +20,8 @@ type Login struct {
 
 // Plan says what [Fleet.Run] would do with the same hosts and rollout. It reads no private key and dials nothing.
 func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Login, error) {
-	if err := r.check(); err != nil {
+	waves, err := r.wavesOf(hosts)
+	if err != nil {
 		return nil, err
 	}
 	ctx, l, err := f.newLease(ctx)
@@ -33,10 +34,9 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 		return nil, ofKind(ErrConfig, err)
 	}
 	var logins []Login
-	for wave, size := range r.schedule(len(hosts)).Sizes {
-		for range size {
-			i := len(logins)
-			logins = append(logins, Login{hosts[i], wave + 1, planned[i].Target, planned[i].Err})
+	for number, wave := range waves {
+		for _, i := range wave.Hosts {
+			logins = append(logins, Login{hosts[i], number + 1, planned[i].Target, planned[i].Err})
 		}
 	}
 	return logins, nil

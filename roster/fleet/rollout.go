@@ -1,11 +1,21 @@
 package fleet
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -14,6 +24,8 @@ import (
 type Rollout struct {
 	// Canary is the size of the first wave, and Batch that of the others. Zero is no such wave.
 	Canary, Batch int
+	// BatchBy, if set, is a fact whose values no wave mixes. Canary and Batch split the hosts of each value further.
+	BatchBy string
 	// Pause is the time between waves.
 	Pause time.Duration
 	// MaxFail is how many hosts may be not ok before no further one starts.
@@ -28,11 +40,26 @@ type Rollout struct {
 	// Timeout bounds the work on each host, not the login or the health check.
 	// Zero is the config's timeout option, and with none there is no bound.
 	Timeout time.Duration
-	// Health, if set, must pass on each host after the work. It runs as the work does.
+	// OKExit lists exit statuses of the work that are ok, as 0 is.
+	OKExit []int
+	// Durable says that the work is [Session.RunDurably], so that [Fleet.Resume] can pick it up.
+	Durable bool
+
+	// On each host the stages are: login, Before, the work, Reboot, Health, After. One that does not pass ends that host's turn.
+
+	// Before and After are commands for this machine's sh, to drain a host and to put it back.
+	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
+	// A host that is left drained or down counts toward the size of every later wave.
+	Before, After, HookDir string
+	Reboot                 *Reboot
+	// Health, if set, must pass on each host. It runs as the work does.
 	Health *sshrun.Health
 
-	// Record makes this the run that the targets @failed and @lost refer to.
-	Record bool
+	// Record, if set, keeps a journal of the run, and makes it the one that the targets @failed and @lost refer to.
+	Record *Record
+	// Resume, if set, adds to an earlier run. Give Run its Hosts, and the work and rollout that it had.
+	Resume *Resumption
+	Watch  Watch
 	// Output, if set, says where the output of the host at an index goes. It is
 	// called once for every host, just before its turn, and from many goroutines at once.
 	Output func(index int) (Output, error)
@@ -44,6 +71,35 @@ type Rollout struct {
 	SkipBadKeys bool
 }
 
+// A Reboot says how hosts are rebooted. One is ok only once it has shown another boot id.
+type Reboot struct {
+	// If is a command that runs as the work does. The host reboots only if that passes. "" is always.
+	If string
+	// Command runs as root. "" is [sshrun.DefaultReboot].
+	Command string
+	// Timeout is how long a host has to go down and come back. Zero is ten minutes.
+	Timeout time.Duration
+}
+
+// A Record describes a run in its journal. Every field is optional.
+type Record struct {
+	Target, Work string
+	// Request is JSON that the caller needs in order to resume the run.
+	Request json.RawMessage
+	// Secrets are hidden wherever a host's output or error would put them in the journal. Passwords always are.
+	Secrets []string
+}
+
+// A Watch follows a run. Each function may be nil, and may be called from any goroutine.
+type Watch struct {
+	// Recorded is told the run's id once it has a journal.
+	Recorded func(id string)
+	// Wave is told each wave as it starts, counting from 1.
+	Wave func(wave, waves int)
+	// Stage is told each stage that the host at an index enters.
+	Stage func(index int, stage string)
+}
+
 // An Output takes what one host prints.
 type Output struct {
 	Stdout, Stderr io.Writer
@@ -52,17 +108,62 @@ type Output struct {
 }
 
 func (r Rollout) check() error {
-	if r.Canary < 0 || r.Batch < 0 || r.MaxFail != nil && *r.MaxFail < 0 {
+	switch {
+	case r.Canary < 0 || r.Batch < 0 || r.MaxFail != nil && *r.MaxFail < 0:
 		return errors.New("a rollout's Canary, Batch and MaxFail cannot be negative")
+	case r.BatchBy != "" && !roster.IsFact(r.BatchBy):
+		return fmt.Errorf("there is no fact %q to make waves by", r.BatchBy)
 	}
 	return nil
 }
 
-// schedule returns the waves for a number of hosts.
-func (r Rollout) schedule(hosts int) waves.Schedule {
-	s := waves.Schedule{Sizes: waves.Split(hosts, r.Canary, r.Batch), Pause: r.Pause, MaxFail: r.MaxFail}
-	if s.MaxFail == nil && r.Canary+r.Batch > 0 {
-		s.MaxFail = new(0)
+// wavesOf returns the waves for hosts.
+func (r Rollout) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
+	if r.Resume != nil {
+		return r.Resume.wavesOf(hosts)
+	}
+	if err := r.check(); err != nil || r.BatchBy == "" {
+		return waves.Plan(waves.InOrder(len(hosts)), r.Canary, r.Batch), err
+	}
+	byValue := map[string][]int{}
+	for i, h := range hosts {
+		value := strings.Join(h.Fact(r.BatchBy), ",")
+		byValue[value] = append(byValue[value], i)
+	}
+	lacking := byValue[""]
+	delete(byValue, "")
+	// A mistyped tag would otherwise put the whole fleet in one wave.
+	if len(byValue) == 0 && len(hosts) > 0 {
+		return nil, fmt.Errorf("none of the hosts has %s, so there are no waves to make by it", r.BatchBy)
+	}
+	var groups [][]int
+	for _, value := range slices.SortedFunc(maps.Keys(byValue), natural.Compare) {
+		groups = append(groups, byValue[value])
+	}
+	return waves.Plan(append(groups, lacking), r.Canary, r.Batch), nil
+}
+
+func (r Rollout) maxFail() *int {
+	if r.MaxFail == nil && (r.Canary+r.Batch > 0 || r.BatchBy != "") {
+		return new(0)
+	}
+	return r.MaxFail
+}
+
+func (r Rollout) stages(hasWork bool) rollout.Stages {
+	s := rollout.Stages{OKExit: r.OKExit}
+	add := func(stage journal.Stage, wanted bool) {
+		if wanted {
+			s.Order = append(s.Order, stage)
+		}
+	}
+	add(journal.Before, r.Before != "")
+	add(journal.Work, hasWork)
+	add(journal.Reboot, r.Reboot != nil)
+	add(journal.Health, r.Health != nil)
+	add(journal.After, r.After != "")
+	if r.Reboot != nil {
+		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, 10*time.Minute)
 	}
 	return s
 }

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
+	"sync"
 	"syscall"
 
-	"github.com/cloudroster/roster/internal/capped"
 	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/waves"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -24,13 +25,19 @@ type Result struct {
 	// Address is the one that was dialled, which ~/.ssh/config may have chosen.
 	Address string
 	Steps   []Step
+	// Stage is the one that did not pass: login, before, work, reboot, health or after. It is "" if the rollout has only work.
+	Stage string
+	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed.
+	Rebooted, Drained bool
+	// Resumable is set if [Fleet.Resume] would go on with the host, with no retry asked for.
+	Resumable bool
 
 	// Stdout and Stderr hold the first MiB of each stream, unless the rollout has an Output. Truncated says if there was more.
 	Stdout, Stderr []byte
 	Truncated      bool
 }
 
-// Run does work on each host, and yields exactly one result for each, as it
+// Run does work, which may be nil, on each host, and yields exactly one result for each, as it
 // finishes. Nothing happens until the caller ranges over the sequence.
 //
 // A host that fails is a result, not an error: look at each one's Status. An error
@@ -47,7 +54,7 @@ func (f *Fleet) Run(ctx context.Context, hosts []*roster.Host, work Work, r Roll
 			return
 		}
 		defer l.end()
-		run := &run{lease: l, Rollout: r, hosts: hosts, work: staged(work, r)}
+		run := &run{lease: l, Rollout: r, hosts: hosts, work: work, stages: r.stages(work != nil)}
 		if err := run.prepare(ctx); err != nil {
 			yield(Result{}, err)
 			return
@@ -58,6 +65,7 @@ func (f *Fleet) Run(ctx context.Context, hosts []*roster.Host, work Work, r Roll
 			l.cancel()
 			for range results {
 			}
+			run.tidy()
 		}()
 		for result := range results {
 			if !yield(result, nil) {
@@ -74,11 +82,22 @@ type run struct {
 	hosts  []*roster.Host
 	logins []connect.Login
 	work   Work
+	stages rollout.Stages
+	jumps  *jumpUse
+
+	id string
+	// scratch is the folder for the hooks' files.
+	scratch string
+	pruning sync.WaitGroup
+	// turns holds where each host stands, and schedule the waves.
+	turns    []rollout.Turn
+	schedule waves.Schedule
 }
 
 // prepare does all that can fail or prompt, before any host is dialled.
 func (r *run) prepare(ctx context.Context) (err error) {
-	if err := r.check(); err != nil {
+	r.schedule.Waves, err = r.wavesOf(r.hosts)
+	if err != nil {
 		return err
 	}
 	r.logins, err = r.Plan(ctx, r.hosts)
@@ -92,30 +111,27 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.LoadKeys(targets); err != nil && !r.SkipBadKeys {
 		return ofKind(ErrConfig, err)
 	}
-	if r.Record {
-		return r.record(r.hosts)
+	if r.Reboot != nil {
+		r.jumps = newJumpUse(r.hosts, r.logins)
 	}
-	return nil
+	return r.openJournal()
 }
 
 // start works through the hosts in the background. A host keeps its place among
 // those at work until its result is taken, so a slow reader bounds the memory in use.
 func (r *run) start(ctx context.Context) <-chan Result {
 	results, finished := make([]Result, len(r.hosts)), make(chan Result)
-	s := r.schedule(len(r.hosts))
-	s.Parallel = r.parallel()
-	s.Work = func(i int) bool {
-		results[i] = r.turn(i, func(session *Session) sshrun.Result { return r.attempt(ctx, session) })
-		return results[i].Status == sshrun.OK
+	s := r.schedule
+	s.Parallel, s.Pause, s.MaxFail = r.parallel(), r.Pause, r.maxFail()
+	if r.Watch.Wave != nil {
+		s.Begin = func(wave int) { r.Watch.Wave(wave+1, len(s.Waves)) }
 	}
-	s.Skip = func(i int) {
-		cause := sshrun.ErrBudget
-		if ctx.Err() != nil {
-			cause = sshrun.ErrInterrupted
-		}
-		results[i] = r.turn(i, func(*Session) sshrun.Result {
-			return sshrun.ResultOf(&sshrun.Error{Status: sshrun.Skipped, Err: cause})
-		})
+	s.Work = func(i int) waves.Outcome {
+		results[i] = r.withOutput(i, func(session *Session) sshrun.Result { return r.takeTurn(ctx, session) })
+		return waves.Outcome{OK: results[i].Status == sshrun.OK, Out: r.turns[i].Out()}
+	}
+	s.Skip = func(i int, why waves.Reason) {
+		results[i] = r.withOutput(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.turns[i].Skip(why)) })
 	}
 	s.Done = func(i int) {
 		finished <- results[i]
@@ -126,57 +142,6 @@ func (r *run) start(ctx context.Context) <-chan Result {
 		s.Run(ctx)
 	}()
 	return finished
-}
-
-// turn opens a host's output, gets its outcome from do, and records that.
-func (r *run) turn(i int, do func(*Session) sshrun.Result) Result {
-	const keptOutput = 1 << 20
-	stdout, stderr := capped.Buffer{Limit: keptOutput}, capped.Buffer{Limit: keptOutput}
-	out := Output{Stdout: &stdout, Stderr: &stderr}
-	var err error
-	if r.Output != nil {
-		out, err = r.Output(i)
-	}
-	result := Result{Host: r.hosts[i], Index: i, Address: r.logins[i].Target.Address}
-	if err != nil {
-		result.Result = sshrun.ResultOf(err)
-	} else {
-		session := &Session{Host: r.hosts[i], Index: i, Stdout: cmp.Or(out.Stdout, io.Discard), Stderr: cmp.Or(out.Stderr, io.Discard)}
-		result.Result = do(session)
-		result.Steps = session.Steps
-	}
-	result.Stdout, result.Stderr, result.Truncated = stdout.Bytes, stderr.Bytes, stdout.Truncated || stderr.Truncated
-	if out.Close != nil {
-		result.addSaveError(out.Close(result))
-	}
-	r.journal.Finished(i, result.Status)
-	return result
-}
-
-func (r *Result) addSaveError(err error) {
-	switch {
-	case err == nil:
-	case r.Status == sshrun.OK:
-		r.Status, r.Err = sshrun.Failed, err
-	default:
-		r.Notes = append(r.Notes, err.Error())
-	}
-}
-
-func (r *run) attempt(ctx context.Context, s *Session) sshrun.Result {
-	login := r.logins[s.Index]
-	if login.Err != nil {
-		return sshrun.ResultOf(login.Err)
-	}
-	s.As = r.As
-	s.As.SudoPassword, s.As.Become = cmp.Or(s.As.SudoPassword, string(s.Host.Password)), cmp.Or(s.As.Become, s.Host.Become)
-	if r.HostAs {
-		s.As = s.HostAs()
-	}
-	s.remote = r.Acquire(login.Target)
-	defer r.Release(login.Target, s.remote)
-	r.journal.Started(s.Index)
-	return s.remote.Do(func() error { return r.work(ctx, s) })
 }
 
 // parallel lowers the fleet's option to what the limit on open files allows.

@@ -110,7 +110,7 @@ func TestResultsAreRecordedAsTheyCome(t *testing.T) {
 		}
 		return nil
 	}
-	w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(9), Record: true})
+	w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(9), Record: new(fleet.Record)})
 	if !slices.Equal(failed, []string{"b", "d"}) || !slices.Equal(lost, []string{"c"}) {
 		t.Errorf("while c was at work, @failed was %q and @lost %q", failed, lost)
 	}

@@ -2,48 +2,120 @@ package fleet
 
 import (
 	"context"
-	"time"
+	"errors"
+	"fmt"
+	"path/filepath"
 
+	"github.com/cloudroster/roster/internal/hook"
+	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// staged wraps work in the stages of a rollout. Each stage is itself Work, and calls the one inside it.
-func staged(work Work, r Rollout) Work {
-	if r.Timeout > 0 {
-		work = withTimeout(work, r.Timeout)
-	}
-	if r.Health != nil {
-		work = withHealth(work, *r.Health)
-	}
-	return withLogin(work)
+// A stageDoer does the stages of one host's turn over SSH. It implements rollout.Host.
+type stageDoer struct {
+	*Session
+	run   *run
+	notes []string
 }
 
-// withLogin logs in first, so that the work is never called for a host that cannot
-// be reached, and so that the login does not use up the work's time.
-func withLogin(next Work) Work {
-	return func(ctx context.Context, s *Session) error {
-		if _, err := s.Conn(ctx); err != nil {
+// do runs one stage's use of the connection. Its error says Unreachable or Skipped only if nothing of that began.
+func (d *stageDoer) do(use func() error) error {
+	if err := d.run.logins[d.Index].Err; err != nil {
+		return err
+	}
+	result := d.remote.Do(use)
+	d.notes = append(d.notes, result.Notes...)
+	return result.Err
+}
+
+// withConn is do, after a login if one is needed. The login does not use up the time that use may allow itself.
+func (d *stageDoer) withConn(ctx context.Context, use func(*sshrun.Conn) error) error {
+	return d.do(func() error {
+		conn, err := d.Conn(ctx)
+		if err != nil {
 			return err
 		}
-		return next(ctx, s)
-	}
+		return use(conn)
+	})
 }
 
-func withTimeout(next Work, timeout time.Duration) Work {
-	return func(ctx context.Context, s *Session) error {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
+func (d *stageDoer) Login(ctx context.Context) error {
+	return d.withConn(ctx, func(*sshrun.Conn) error { return nil })
+}
+
+func (d *stageDoer) Hook(ctx context.Context, stage journal.Stage, name string) error {
+	h := hook.Hook{
+		Command: d.run.Before, Dir: d.run.HookDir, Env: hook.Environment(d.Host, d.run.id),
+		Path: filepath.Join(d.run.scratch, name+"-"+string(stage)), Output: d.Stderr,
+	}
+	if stage == journal.After {
+		h.Command = d.run.After
+	}
+	return prefixed(fmt.Sprintf("the %s hook did not pass", stage), h.Run(ctx))
+}
+
+func (d *stageDoer) Work(ctx context.Context, t *rollout.Turn) error {
+	work := func() error {
+		ctx, cancel := d.withTimeout(ctx)
 		defer cancel()
-		return next(ctx, s)
+		return d.run.work(ctx, d.Session)
 	}
+	if d.run.Durable {
+		d.turn = t
+		return d.do(work) // it logs in by itself, for as long as that takes
+	}
+	return d.withConn(ctx, func(*sshrun.Conn) error { return work() })
 }
 
-func withHealth(next Work, health sshrun.Health) Work {
-	return func(ctx context.Context, s *Session) error {
-		if err := next(ctx, s); err != nil {
-			return err
-		}
-		check := health
-		check.Command.As = s.As
-		return check.Await(ctx, s.remote)
+func (d *stageDoer) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if d.run.Timeout == 0 {
+		return context.WithCancel(ctx)
 	}
+	return context.WithTimeout(ctx, d.run.Timeout)
+}
+
+func (d *stageDoer) NeedsReboot(ctx context.Context) (bool, error) {
+	o := d.run.Reboot
+	if o.If == "" {
+		return true, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, d.run.stages.RebootTimeout)
+	defer cancel()
+	var needed bool
+	err := d.do(func() (err error) {
+		needed, err = d.remote.Test(ctx, sshrun.Command{Line: o.If, As: d.As, Stdout: d.Stdout, Stderr: d.Stderr})
+		return err
+	})
+	return needed, prefixed("the test for a reboot could not be run", err)
+}
+
+func (d *stageDoer) Withdraw(ctx context.Context) error { return d.run.jumps.withdraw(ctx, d.Index) }
+
+func (d *stageDoer) AwaitBoot(ctx context.Context, old string) (id string, err error) {
+	err = d.do(func() (err error) {
+		id, err = d.remote.AwaitBoot(ctx, old)
+		return err
+	})
+	return id, err
+}
+
+func (d *stageDoer) Reboot(ctx context.Context) error {
+	return prefixed("the reboot command was refused", d.withConn(ctx, func(conn *sshrun.Conn) error {
+		return conn.Reboot(ctx, sshrun.Command{Line: d.run.Reboot.Command, As: d.As, Stdout: d.Stdout, Stderr: d.Stderr})
+	}))
+}
+
+func (d *stageDoer) Health(ctx context.Context) error {
+	check := *d.run.Health
+	check.Command.As = d.As
+	return d.do(func() error { return check.Await(ctx, d.remote) })
+}
+
+// prefixed returns nil for a nil error. An interrupt is no failure of what the text names, so it gets none.
+func prefixed(text string, err error) error {
+	if err == nil || errors.Is(err, sshrun.ErrInterrupted) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", text, err)
 }

@@ -17,7 +17,7 @@ func (s *search) warn() {
 	for _, key := range s.UnknownKeys {
 		s.warnOfTarget("no host has " + key + `, which the target tests under "not" or "!="; check its spelling`)
 	}
-	if len(s.Contested) > 0 && !s.forWork { // for work it is an error
+	if len(s.Contested) > 0 && !s.ForWork { // for work it is an error
 		s.warnOfTarget(contestedMessage(s.Contested[0]))
 	}
 	if len(s.Hosts) == 0 {
@@ -27,14 +27,14 @@ func (s *search) warn() {
 	if len(s.Unspared) > 0 {
 		s.warnOfTarget("no host matches " + target.Brief(s.Unspared) + `, so that "not" leaves nothing out`)
 	}
-	if gone := s.goneSinceLastRun(); len(gone) > 0 {
-		s.warnOfTarget("of the last run's hosts, this leaves out " + target.Brief(gone))
+	if gone := s.goneSinceRun(); len(gone) > 0 {
+		s.warnOfTarget("of " + s.whichRun() + "'s hosts, this leaves out " + target.Brief(gone))
 	}
 }
 
 // warnOfTarget says that the target may not select what was meant.
 func (s *search) warnOfTarget(message string) {
-	if s.forWork {
+	if s.ForWork {
 		s.alert(message)
 	} else {
 		s.options.Log.Warn(message)
@@ -75,17 +75,4 @@ func (s *search) warnOfMissingNames() {
 	if len(unknown) > 0 {
 		s.warnOfTarget("no host matches " + target.Brief(unknown))
 	}
-}
-
-// goneSinceLastRun returns the hosts of @failed or @lost that are no longer there to select.
-func (s *search) goneSinceLastRun() []string {
-	recorded, ok := s.loneRunGroup()
-	if !ok {
-		return nil
-	}
-	selected := map[string]bool{}
-	for _, h := range s.Hosts {
-		selected[recorded.Find(h)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(recorded.Names), func(name string) bool { return selected[name] })
 }

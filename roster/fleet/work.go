@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -37,6 +38,7 @@ type Session struct {
 	Steps []Step
 
 	remote *sshrun.Remote
+	turn   *rollout.Turn // for durable work
 }
 
 // A Step is one named part of a host's work, and what became of it.

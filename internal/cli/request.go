@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// A request is a command as the journal keeps it, so that resume can give it again. It is
+// a stored format. Flags stay valid from one release to the next, so they are kept as they were typed.
+type request struct {
+	Command string `json:"command"`
+	// Flags are each --NAME=VALUE. Args follow them, with any "--".
+	Flags []escape.Exact `json:"flags,omitempty"`
+	Args  []escape.Exact `json:"args"`
+	// Dir is the folder that hooks run in, and that local paths start at.
+	Dir    escape.Exact `json:"dir"`
+	Script []byte       `json:"script,omitempty"`
+	// Env holds the keys of --env, and Again the other flags that stand for something which is not kept.
+	Env   []string `json:"env,omitempty"`
+	Again []string `json:"again,omitempty"`
+}
+
+var (
+	// fleetFlags find the run in the first place.
+	fleetFlags = []string{"demo", "config", "roster-file", "state-dir"}
+	// secretFlags stand for a password or for input.
+	secretFlags = []string{"stdin", "ask-pass", "ask-sudo-pass"}
+	// passingFlags are about one call, and not about its run.
+	passingFlags = []string{"env", "verbose", "quiet", "yes", "limit", "require-all", "fold", "diff", "json", "out-dir", "max-output"}
+)
+
+// record describes the runner's command for the journal.
+func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		dir = "/" // it has been removed, so nothing in it is needed
+	}
+	flags := r.cmd.Flags()
+	q := request{Command: r.cmd.Name(), Dir: escape.Exact(dir), Script: j.script}
+	record := &fleet.Record{Target: w.target, Work: j.what}
+	for _, entry := range j.env {
+		key, value, _ := strings.Cut(entry, "=")
+		q.Env, record.Secrets = append(q.Env, key), append(record.Secrets, value)
+	}
+	flags.Visit(func(f *pflag.Flag) {
+		switch {
+		case slices.Contains(secretFlags, f.Name) && f.Value.String() == "true":
+			q.Again = append(q.Again, f.Name)
+		case !slices.Contains(slices.Concat(fleetFlags, secretFlags, passingFlags), f.Name):
+			q.Flags = append(q.Flags, typed(f)...)
+		}
+	})
+	for i, arg := range flags.Args() {
+		if i == flags.ArgsLenAtDash() {
+			q.Args = append(q.Args, "--")
+		}
+		q.Args = append(q.Args, escape.Exact(arg))
+	}
+	record.Request, err = json.Marshal(q)
+	return record, err
+}
+
+// typed returns the words that give a flag its value, from any folder.
+func typed(f *pflag.Flag) (words []escape.Exact) {
+	for _, value := range valuesOf(f) {
+		if f.Name == "map" || f.Name == "priv" && value != roster.AgentOnly {
+			value = paths.Abs(value)
+		}
+		words = append(words, escape.Exact("--"+f.Name+"="+cmp.Or(value, "0"))) // only a duration of zero is spelled as nothing
+	}
+	return words
+}
+
+func valuesOf(f *pflag.Flag) []string {
+	if list, ok := f.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{f.Value.String()}
+}
+
+// resumeCommand returns what to type to resume the runner's run.
+func (r *runner) resumeCommand(id string) string {
+	words, flags := []string{"roster", "resume", id}, r.cmd.Flags()
+	for _, name := range slices.Concat(fleetFlags, secretFlags) {
+		switch f := flags.Lookup(name); {
+		case f == nil || !f.Changed || f.Value.String() == "false":
+		case f.Value.Type() == "bool":
+			words = append(words, "--"+name)
+		default:
+			words = append(words, "--"+name, shellescape.Quote(f.Value.String()))
+		}
+	}
+	env, _ := flags.GetStringArray("env") // only run has the flag
+	for _, entry := range env {
+		key, _, _ := strings.Cut(entry, "=")
+		words = append(words, "--env", key+`="${`+key+`:?}"`)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,225 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cloudroster/roster/internal/state"
+)
+
+// A Writer adds to the journal of a run in progress, which it keeps locked. It is safe for
+// concurrent use. A nil Writer records nothing.
+type Writer struct {
+	store Store
+
+	mu   sync.Mutex
+	file *os.File
+	run  *Run
+	// size is that of the file, and synced how much of it is known to be on disk.
+	size, synced int64
+	// err is the first failure to write.
+	err    error
+	closed bool
+
+	// syncing lets one call wait for the disk on behalf of all that queue behind it.
+	syncing sync.Mutex
+}
+
+// Begin starts the journal of a new run, which becomes the last run.
+func (s Store) Begin(about About, plan Plan) (*Writer, error) {
+	run := &Run{About: about, Plan: plan, Entries: make([]Entry, len(plan.Hosts))}
+	for i := range run.Entries {
+		run.Entries[i].Host = i
+	}
+	w := &Writer{store: s, run: run}
+	err := w.create()
+	if err == nil {
+		err = s.setLast(about.ID)
+	}
+	if err != nil {
+		s.forgetLast()
+		w.closeFile()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Writer) create() (err error) {
+	if err := os.MkdirAll(w.store.dir(), 0o700); err != nil {
+		return err
+	}
+	w.file, err = os.OpenFile(w.store.path(w.run.ID), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	err = lock(w.file)
+	if err == nil {
+		err = w.append(w.head())
+	}
+	if err != nil {
+		_ = os.Remove(w.file.Name())
+		return err
+	}
+	// The file's name must outlast a crash too.
+	dir, err := os.Open(w.store.dir())
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.file.Sync(), dir.Sync(), dir.Close())
+}
+
+func (w *Writer) head() []byte {
+	return slices.Concat(summary{Version: version}.line(), line(w.run.About), line(w.run.Plan))
+}
+
+func (w *Writer) closeFile() {
+	if w.file != nil {
+		_ = w.file.Close()
+	}
+}
+
+// ErrRunning means that another process is at work on a run.
+var ErrRunning = errors.New("it is still running")
+
+// Reopen takes a run over, to add to it. It returns the run as it stands.
+func (s Store) Reopen(id string) (*Writer, *Run, error) {
+	file, err := os.OpenFile(s.path(id), os.O_RDWR, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	w := &Writer{store: s, file: file}
+	if err := w.takeOver(); err != nil {
+		w.closeFile()
+		return nil, nil, fmt.Errorf("run %s: %w", id, err)
+	}
+	run := *w.run
+	run.Entries = slices.Clone(run.Entries)
+	return w, &run, nil
+}
+
+func (w *Writer) takeOver() (err error) {
+	if err := lock(w.file); err != nil {
+		return err
+	}
+	w.run, w.size, err = read(w.file)
+	if err != nil {
+		return err
+	}
+	// The summary is outdated from now on, and the next entry must not be joined to a torn one.
+	_, err = w.file.WriteAt(summary{Version: version}.line(), 0)
+	return errors.Join(err, w.file.Truncate(w.size))
+}
+
+// lock waits a moment, because a reader holds the lock briefly to see whether a run is going on.
+func lock(file *os.File) error {
+	for range 25 {
+		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ErrRunning
+}
+
+// MakeLast makes this the run that "last", @failed and @lost refer to.
+func (w *Writer) MakeLast() error {
+	if last, err := w.store.readLast(); err == nil && last.Run == w.run.ID {
+		return nil
+	}
+	return w.store.setLast(w.run.ID)
+}
+
+func (w *Writer) append(b []byte) error {
+	_, err := w.file.WriteAt(b, w.size)
+	w.size += int64(len(b))
+	return err
+}
+
+// Add records an entry. It then outlasts the process, but not yet a crash of the machine: see Sync.
+// If the file cannot be written, the run goes on, and Close tries again and reports it.
+func (w *Writer) Add(e Entry) {
+	if w == nil {
+		return
+	}
+	encoded := line(e)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return
+	}
+	if r := e.Result; r != nil && len(r.Stdout)+len(r.Stderr) > 0 { // too much to keep for every host
+		brief := *r
+		brief.Stdout, brief.Stderr, brief.Truncated = nil, nil, true
+		e.Result = &brief
+	}
+	w.run.Entries[e.Host] = e
+	if w.err == nil {
+		w.fail(w.append(encoded))
+	}
+}
+
+// fail takes a nil error too. With a start missing, a host that ran would pass for
+// skipped, and be run again. An empty file is refused, and needs no room on the disk.
+func (w *Writer) fail(err error) {
+	if err != nil && w.err == nil && !w.closed {
+		w.err = err
+		_ = w.file.Truncate(0)
+	}
+}
+
+// Sync returns once all that has been added is on disk. It reports false if the journal
+// is closed: an entry has then not been recorded, and what it announces must not be done.
+func (w *Writer) Sync() bool {
+	if w == nil {
+		return true
+	}
+	w.mu.Lock()
+	wanted, open := w.size, !w.closed
+	w.mu.Unlock()
+	w.syncing.Lock()
+	defer w.syncing.Unlock()
+	w.mu.Lock()
+	size, needed := w.size, w.synced < wanted && w.err == nil && !w.closed
+	w.mu.Unlock()
+	if needed {
+		err := w.file.Sync()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.synced = size
+		w.fail(err)
+	}
+	return open
+}
+
+// Close ends the record, and lets go of the run. Later entries are dropped.
+func (w *Writer) Close() error {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return nil
+	}
+	w.closed = true
+	defer w.closeFile()
+	if w.err != nil {
+		return w.rewrite()
+	}
+	_, err := w.file.WriteAt(summary{version, w.size, w.run.Counts()}.line(), 0)
+	return errors.Join(err, w.file.Sync())
+}
+
+// rewrite is the last try at a journal that could not be written, in case there is room by now.
+func (w *Writer) rewrite() error {
+	content := w.head()
+	for _, e := range w.run.Entries {
+		content = append(content, line(e)...)
+	}
+	return state.Replace(w.file.Name(), content, 0o600)
+}

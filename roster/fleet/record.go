@@ -1,0 +1,132 @@
+package fleet
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// errNameless keeps a fleet with no name from sharing its records with every other such program.
+var errNameless = ofKind(ErrConfig, errors.New("a fleet whose config is a value needs Options.Name to record its runs"))
+
+func (f *Fleet) store() (journal.Store, error) {
+	if f.options.Name == "" {
+		return journal.Store{}, errNameless
+	}
+	return journal.Store{StateDir: f.options.StateDir, Config: f.options.Name}, nil
+}
+
+func notRecorded(err error) string {
+	return "the run cannot be recorded, so @failed, history and resume will not know of it: " + err.Error()
+}
+
+// openJournal gives the run its id, its turns, and a journal if it is to have one.
+func (r *run) openJournal() (err error) {
+	r.id, r.turns = journal.NewID(), make([]rollout.Turn, len(r.hosts))
+	for i := range r.turns {
+		r.turns[i].Entry.Host = i
+	}
+	switch {
+	case r.Resume != nil:
+		err = r.reopen()
+	case r.Record != nil:
+		err = r.begin()
+	}
+	if err != nil {
+		return err
+	}
+	for i := range r.turns {
+		r.turns[i].Stages, r.turns[i].RunID, r.turns[i].Recorder = r.stages, r.id, r.journal
+	}
+	if r.journal == nil {
+		r.scratch = filepath.Join(os.TempDir(), "roster-"+rand.Text())
+		return nil
+	}
+	store, _ := r.fleet.store() // it has the journal
+	r.scratch = store.Scratch(r.id)
+	r.pruning.Go(func() { store.Prune(r.fleet.options.History) })
+	if r.Watch.Recorded != nil {
+		r.Watch.Recorded(r.id)
+	}
+	return nil
+}
+
+// begin only warns if the journal cannot be written: a full disk here must not keep anyone from mending a fleet.
+func (r *run) begin() error {
+	store, err := r.fleet.store()
+	if err != nil {
+		return err
+	}
+	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: localUser(), Target: r.Record.Target, Work: r.Record.Work}
+	w, err := store.Begin(about, journal.Plan{Hosts: journal.Members(r.hosts), Waves: r.schedule.Waves, Durable: r.Durable, Request: r.Record.Request})
+	if err != nil {
+		r.fleet.alert(notRecorded(err))
+		return nil
+	}
+	return r.hold(w)
+}
+
+// localUser is the person at the keyboard, even under sudo.
+func localUser() string {
+	name := os.Getenv("USER")
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	if person := os.Getenv("SUDO_USER"); person != "" && person != name {
+		return person + " as " + name
+	}
+	return name
+}
+
+// stored returns a result as the journal keeps it.
+func (r *run) stored(result Result, as sshrun.As, ends *[2]capped.Tail) *journal.Result {
+	s := journal.NewResult(result.Result)
+	s.Stage = journal.Stage(result.Stage)
+	if len(result.Steps) > 0 {
+		s.Steps, _ = json.Marshal(result.Steps) // they are only text
+	}
+	if result.Status == sshrun.OK || r.journal == nil {
+		return s
+	}
+	secrets := []string{as.SudoPassword, string(result.Host.Password)}
+	if r.Record != nil {
+		secrets = append(secrets, r.Record.Secrets...)
+	}
+	hide := hider(secrets)
+	s.Error, s.Truncated = hide.Replace(s.Error), ends[0].Truncated || ends[1].Truncated
+	s.Stdout, s.Stderr = []byte(hide.Replace(string(ends[0].Bytes()))), []byte(hide.Replace(string(ends[1].Bytes())))
+	return s
+}
+
+// hider passes over the shortest values, such as DEBUG=1. Hiding those would garble the output, and keep no secret.
+func hider(secrets []string) *strings.Replacer {
+	const shortest = 4
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			pairs = append(pairs, secret, "(hidden)")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// tidy removes the hooks' files, unless a later resume may need them.
+func (r *run) tidy() {
+	r.pruning.Wait()
+	needed := func(t rollout.Turn) bool { return t.Paused && (t.Stage == journal.Before || t.Stage == journal.After) }
+	if r.journal == nil || r.journal.Sync() && !slices.ContainsFunc(r.turns, needed) && (r.Resume == nil || len(r.Resume.Left) == 0) {
+		_ = os.RemoveAll(r.scratch)
+	}
+}

@@ -1,0 +1,174 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// Retries says which hosts may have their work started again when a run is resumed.
+type Retries struct {
+	// Failed are those that failed or timed out, and Lost those whose outcome is unknown.
+	Failed, Lost bool
+}
+
+// A Resumption is how a recorded run goes on. Put it in a [Rollout].
+type Resumption struct {
+	ID string
+	// Hosts are those to go on with: hosts that were caught between two stages or in one that is safe
+	// to pick up, hosts on which nothing began, and those to retry. They are the same instances, whatever they are called now.
+	Hosts []*roster.Host
+	// Left are the run's other hosts that are not ok.
+	Left []Left
+
+	run   *journal.Run
+	moves []rollout.Move
+	// members holds the position in the run of each of Hosts.
+	members []int
+}
+
+// A Left is a host that a resumed run does not go on with.
+type Left struct {
+	Name   string
+	Status sshrun.Status
+	// Gone is set if it is no longer running, and Out if it was left drained or down.
+	Gone, Out bool
+}
+
+// Resume works out how a recorded run goes on, and asks the clouds for its hosts. Run is an id,
+// the start of one, or "last". It changes nothing: give the result to [Fleet.Run].
+func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumption, error) {
+	r, err := f.readToResume(run)
+	if err != nil {
+		return nil, err
+	}
+	wanted := map[roster.Identity]bool{}
+	for i, e := range r.run.Entries {
+		r.moves[i] = rollout.MoveFor(e, r.run.Durable, rollout.Retries(retry))
+		if r.moves[i] > rollout.Leave {
+			wanted[r.run.Hosts[i].Identity] = true
+		}
+	}
+	present, err := f.findAgain(ctx, wanted, r.run.Target)
+	if err != nil {
+		return nil, err
+	}
+	for i, member := range r.run.Hosts {
+		e, h := r.run.Entries[i], present[member.Identity]
+		switch {
+		case r.moves[i] == rollout.Done:
+		case h != nil:
+			r.Hosts, r.members = append(r.Hosts, h), append(r.members, i)
+		default:
+			r.Left = append(r.Left, Left{member.Name, e.Status(), r.moves[i] != rollout.Leave, e.Out()})
+			r.moves[i] = rollout.Leave
+		}
+	}
+	return r, nil
+}
+
+func (f *Fleet) readToResume(word string) (*Resumption, error) {
+	store, err := f.store()
+	if err != nil {
+		return nil, err
+	}
+	id, err := store.Find(word)
+	if err != nil {
+		return nil, err
+	}
+	run, err := store.Read(id)
+	if err != nil {
+		return nil, err
+	}
+	if run.Running {
+		return nil, fmt.Errorf("run %s: %w", id, journal.ErrRunning)
+	}
+	return &Resumption{ID: id, run: run, moves: make([]rollout.Move, len(run.Hosts))}, nil
+}
+
+// findAgain lists the hosts that have these identities. A source may fail if the run's own target ruled it out.
+func (f *Fleet) findAgain(ctx context.Context, wanted map[roster.Identity]bool, selector string) (map[roster.Identity]*roster.Host, error) {
+	present := map[roster.Identity]*roster.Host{}
+	if len(wanted) == 0 {
+		return present, nil
+	}
+	s, err := f.newSearch(Query{Target: "*", Users: true, Whole: true, ForWork: true, Keep: func(h *roster.Host) bool { return wanted[h.Identity()] }})
+	if err != nil {
+		return nil, err
+	}
+	if original, err := target.Parse(selector); err == nil {
+		s.parsed = original
+	}
+	if err := s.run(ctx); err != nil {
+		return nil, err
+	}
+	for _, h := range s.Hosts {
+		present[h.Identity()] = h
+	}
+	return present, s.judgeFailures()
+}
+
+// wavesOf returns the waves that are left, as positions in Hosts.
+func (r *Resumption) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
+	if !slices.Equal(hosts, r.Hosts) {
+		return nil, errors.New("a resumed run takes the Hosts of its Resumption")
+	}
+	planned, _ := rollout.Resume(r.run, r.moves)
+	for _, w := range planned {
+		r.renumber(w.Hosts)
+	}
+	return planned, nil
+}
+
+// renumber turns positions in the run into those in Hosts. A host that is not there gets a negative one of its own.
+func (r *Resumption) renumber(hosts []int) {
+	for i, member := range hosts {
+		at, found := slices.BinarySearch(r.members, member)
+		if !found {
+			at = -1 - member
+		}
+		hosts[i] = at
+	}
+}
+
+// reopen takes over the journal of the run that is resumed.
+func (r *run) reopen() error {
+	store, err := r.fleet.store()
+	if err != nil {
+		return err
+	}
+	from := r.Resume
+	w, now, err := store.Reopen(from.ID)
+	if err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(now.Entries, from.run.Entries) {
+		return errors.Join(fmt.Errorf("run %s has been resumed by someone else meanwhile; try again", from.ID), w.Close())
+	}
+	if err := r.hold(w); err != nil {
+		return err
+	}
+	r.id = from.ID
+	for i, member := range from.members {
+		t := &r.turns[i]
+		t.Entry = now.Entries[member]
+		if t.Stage != "" && !slices.Contains(r.stages.Order, t.Stage) || r.Durable != now.Durable {
+			return fmt.Errorf("run %s had other stages than this rollout", from.ID)
+		}
+		if from.moves[member] == rollout.Retry {
+			t.Retry()
+		}
+	}
+	_, r.schedule.Out = rollout.Resume(from.run, from.moves)
+	from.renumber(r.schedule.Out)
+	return w.MakeLast()
+}

@@ -1,0 +1,109 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+const (
+	// keptOutput bounds each stream in a Result, and storedOutput each in the journal.
+	keptOutput   = 1 << 20
+	storedOutput = 8 << 10
+)
+
+// withOutput opens a host's output, gets its outcome from do, and records that.
+func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
+	stdout, stderr := capped.Buffer{Limit: keptOutput}, capped.Buffer{Limit: keptOutput}
+	out := Output{Stdout: &stdout, Stderr: &stderr}
+	var err error
+	if r.Output != nil {
+		out, err = r.Output(i)
+	}
+	ends := [2]capped.Tail{{Limit: storedOutput}, {Limit: storedOutput}}
+	session := &Session{Host: r.hosts[i], Index: i, Stdout: cmp.Or(out.Stdout, io.Discard), Stderr: cmp.Or(out.Stderr, io.Discard)}
+	if r.journal != nil {
+		session.Stdout, session.Stderr = io.MultiWriter(&ends[0], session.Stdout), io.MultiWriter(&ends[1], session.Stderr)
+	}
+	t, result := &r.turns[i], Result{Host: r.hosts[i], Index: i, Address: r.logins[i].Target.Address}
+	if err != nil {
+		result.Result, t.Paused = sshrun.ResultOf(err), true
+	} else {
+		result.Result = do(session)
+	}
+	result.Steps, result.Rebooted, result.Drained = session.Steps, t.Rebooted, t.Drained
+	if !slices.Equal(t.Order, []journal.Stage{journal.Work}) {
+		result.Stage = string(t.Failed)
+	}
+	result.Stdout, result.Stderr, result.Truncated = stdout.Bytes, stderr.Bytes, stdout.Truncated || stderr.Truncated
+	if out.Close != nil {
+		result.addSaveError(out.Close(result))
+	}
+	t.End(r.stored(result, session.As, &ends))
+	move := rollout.MoveFor(t.Entry, r.Durable, rollout.Retries{})
+	result.Resumable = r.journal != nil && (move == rollout.Start || move == rollout.CarryOn)
+	return result
+}
+
+func (r *Result) addSaveError(err error) {
+	switch {
+	case err == nil:
+	case r.Status == sshrun.OK:
+		r.Status, r.Err = sshrun.Failed, err
+	default:
+		r.Notes = append(r.Notes, err.Error())
+	}
+}
+
+// takeTurn takes a host through its stages.
+func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
+	began, t, target := time.Now(), &r.turns[s.Index], r.logins[s.Index].Target
+	if r.jumps != nil {
+		if r.jumps.enter(ctx, s.Index) != nil {
+			return sshrun.ResultOf(t.Skip(waves.Interrupted))
+		}
+		defer r.jumps.leave(s.Index, r.Connector)
+	}
+	s.As = r.As
+	s.As.SudoPassword, s.As.Become = cmp.Or(s.As.SudoPassword, string(s.Host.Password)), cmp.Or(s.As.Become, s.Host.Become)
+	if r.HostAs {
+		s.As = s.HostAs()
+	}
+	s.remote = r.Acquire(target)
+	defer r.Release(target, s.remote)
+	doer := &stageDoer{run: r, Session: s}
+	t.Host = doer
+	if r.Watch.Stage != nil {
+		t.Entered = func(stage journal.Stage) { r.Watch.Stage(s.Index, string(stage)) }
+	}
+	result := sshrun.ResultOf(t.Run(ctx))
+	t.Host, t.Entered = nil, nil
+	result.Notes, result.Duration = slices.Concat(doer.notes, leftBehind(t)), time.Since(began)
+	// The exit status is always the work's own, and never that of a later stage.
+	if t.Exit != nil {
+		result.Exit = *t.Exit
+	} else if t.Failed != journal.Work && result.Err != nil {
+		result.Exit = -1
+	}
+	return result
+}
+
+const drainedNote = "it stays drained: the before hook has run, and the after hook has not passed"
+
+func leftBehind(t *rollout.Turn) (notes []string) {
+	if t.Drained {
+		notes = append(notes, drainedNote)
+	}
+	if t.Folder != "" && !t.Paused {
+		notes = append(notes, "the command's folder could not be removed: "+t.Folder)
+	}
+	return notes
+}
