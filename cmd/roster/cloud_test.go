@@ -56,7 +56,7 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 	in := sandbox.Instance{Instance: providers.Instance{
 		Driver: driver, Name: name, State: cmp.Or(k["state"], "running"), Type: cmp.Or(k["type"], "small"), Profile: k["profile"],
 		ID: cmp.Or(k["id"], fmt.Sprintf("i-%04d", w.launched)), Account: cmp.Or(k["account"], sandbox.DefaultAccount),
-		Region: region, Zone: region + "a", Image: cmp.Or(k["image"], "ami-1"), Network: cmp.Or(k["network"], "net"),
+		Region: region, Zone: cmp.Or(k["zone"], region+"a"), Image: cmp.Or(k["image"], "ami-1"), Network: cmp.Or(k["network"], "net"),
 		PrivateIP: strings.TrimSuffix(cmp.Or(k["ip"], "127.0.0.1"), "none"), PublicIP: k["public"], IPv6: k["ipv6"], Tags: map[string]string{},
 	}}
 	if driver == "gce" {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -49,6 +50,7 @@ type world struct {
 	cloud    *sandbox.Cloud
 	key      sandbox.Key
 	hosts    map[string]*sandbox.Host
+	servers  map[string]*interop.SSHD
 	moto     *interop.Moto
 	launched int
 }
@@ -102,11 +104,11 @@ func setUp(env *testscript.Env) error {
 		return err
 	}
 	env.Defer(cloud.Close)
-	w := &world{T: env.T(), deferred: env.Defer, cloud: cloud, key: sandbox.NewKey(), hosts: map[string]*sandbox.Host{}}
+	w := &world{T: env.T(), deferred: env.Defer, cloud: cloud, key: sandbox.NewKey(), hosts: map[string]*sandbox.Host{}, servers: map[string]*interop.SSHD{}}
 	env.Values["world"] = w
 	repo, err := filepath.Abs("../..")
 	env.Vars = append(env.Vars, isolated(env.WorkDir, cloud)...)
-	env.Vars = append(env.Vars, "REPO="+repo, "LC_ALL=C.UTF-8")
+	env.Vars = append(env.Vars, "REPO="+repo, "LC_ALL=C.UTF-8", "PLAY="+sandbox.RebootCommand)
 	return errors.Join(err, furnish(env.WorkDir, cloud, w.key))
 }
 
@@ -125,7 +127,9 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"newkey":  cmdNewKey,
 	"agent":   cmdAgent,
 	"openssh": cmdOpenSSH,
+	"power":   cmdPower,
 	"moto":    cmdMoto,
+	"capture": cmdCapture,
 }
 
 // status N PROGRAM ARG... runs a program that must exit with N.
@@ -150,6 +154,15 @@ func cmdAwait(ts *testscript.TestScript, _ bool, args []string) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	ts.Fatalf("%s never appeared", args[0])
+}
+
+// capture NAME FILE PATTERN sets a variable to the pattern's first group. The file may be stdout or stderr.
+func cmdCapture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[2]).FindStringSubmatch(ts.ReadFile(args[1]))
+	if match == nil {
+		ts.Fatalf("%s has no match for %s", args[1], args[2])
+	}
+	ts.Setenv(args[0], match[1])
 }
 
 // expand FILE... replaces each ${NAME} in files.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
@@ -47,9 +48,11 @@ func startHost(ts *testscript.TestScript, h, old *sandbox.Host) (port int) {
 
 // cmdHost handles sandbox hosts:
 //
-//	host start NAME [fault=F] [password=P] [key=FILE] [accepts=FILE]
+//	host start NAME [fault=F] [password=P] [key=FILE] [accepts=FILE] [downtime=TIME]
 //	host restart NAME [fault=F]   on the same port, with the same key unless "rekey" is given
 //	host counts NAME              print its dials, logins and commands
+//	host reboots NAME             print how many it has played
+//	host drop NAME                cut its connections
 //
 // With sees=ADDRESS:OTHER, a jump from the host to ADDRESS lands on the host OTHER.
 func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
@@ -59,11 +62,18 @@ func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
 	case "counts":
 		fmt.Fprintf(ts.Stdout(), "dials=%d logins=%d commands=%d\n", old.Dials.Load(), old.Logins.Load(), old.Commands.Load())
 		return
+	case "reboots":
+		fmt.Fprintln(ts.Stdout(), old.Reboots.Load())
+		return
+	case "drop":
+		old.Drop()
+		return
 	case "restart":
 		if _, rekey := k["rekey"]; !rekey {
 			h.Key = old.Key
 		}
 	}
+	h.Downtime, _ = time.ParseDuration(k["downtime"]) // none is zero
 	if file := k["key"]; file != "" {
 		h.Key = readKey(ts, file)
 	}
@@ -122,8 +132,16 @@ func cmdOpenSSH(ts *testscript.TestScript, _ bool, args []string) {
 	w, h := worldOf(ts), interop.Host{Server: k["server"], Shell: k["shell"], Become: k["become"], Talkative: k["talkative"] != ""}
 	h.Config = slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return !strings.Contains(arg, " ") })
 	s := h.Start(w, w.key.Authorized())
+	w.servers[args[0]] = s
 	ts.Setenv(variable(args[0]), s.Dir)
 	ts.Setenv(variable(args[0])+"_PORT", strconv.Itoa(s.Port))
+}
+
+// power down|stop|up NAME acts on a real server. "down" and "up" play a reboot, and "stop" and "up" a restart of sshd.
+func cmdPower(ts *testscript.TestScript, _ bool, args []string) {
+	w := worldOf(ts)
+	s := w.servers[args[1]]
+	map[string]func(){"down": func() { s.Down(w) }, "stop": s.StopServer, "up": s.Up}[args[0]]()
 }
 
 // cmdMoto handles the emulator:

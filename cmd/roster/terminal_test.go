@@ -80,6 +80,28 @@ func TestOnATerminal(t *testing.T) {
 		}
 	})
 
+	t.Run("confirm_over asks first, and progress shows waves and stages", func(t *testing.T) {
+		two := fmt.Appendf(nil, "hosts:\n  box-2: {host: 127.0.0.1, ssh_port: %d, ssh_username: bob, private_key: ../../key}", sshd.Port)
+		must(t, os.WriteFile(work+"/conf/config.d/two.yaml", two, 0o600))
+		for answer, status := range map[string]int{"": 2, "y": 0} {
+			cmd := command("run", "box*", "--batch", "1", "--before", "until [ -e seen ]; do sleep 0.1; done", "--", "true")
+			cmd.Env = append(cmd.Env, "ROSTER_CONFIRM_OVER=1")
+			s := onTerminal(t, cmd)
+			s.await("On 2 hosts (box,box-2): run true. Go on?")
+			fmt.Fprintln(s, answer)
+			if status == 0 {
+				s.await("wave 1/2, 0/2 done")
+				s.await("1 at before")
+				must(t, os.WriteFile(work+"/seen", nil, 0o600))
+			}
+			s.await(map[int]string{0: "2 ok", 2: "nothing was started"}[status])
+			_ = cmd.Wait()
+			if cmd.ProcessState.ExitCode() != status {
+				t.Errorf("%q: got %s", answer, cmd.ProcessState)
+			}
+		}
+	})
+
 	t.Run("NO_COLOR holds", func(t *testing.T) {
 		cmd := command("run", "box", "--", "echo up")
 		cmd.Env = append(cmd.Env, "NO_COLOR=1")
