@@ -21,7 +21,7 @@ import (
 )
 
 // bare holds the least code that does each work with the library that roster uses.
-var bare = map[string]func(args []string) error{"bare-ec2": bareEC2, "bare-gce": bareGCE, "bare-ssh": bareSSH}
+var bare = map[string]func(args []string) error{"bare-ec2": bareEC2, "bare-gce": bareGCE, "bare-headers": bareHeaders, "bare-ssh": bareSSH}
 
 // bareEC2 takes an endpoint and regions.
 func bareEC2(args []string) error {

@@ -31,7 +31,7 @@ var works = []struct {
 }{
 	{"ec2", (*bench).ec2}, {"gce", (*bench).gce}, {"run", (*bench).run},
 	{"many", (*bench).many}, {"put", (*bench).put}, {"scale", (*bench).scale},
-	{"growth", (*bench).growth}, {"hashed", (*bench).hashed},
+	{"growth", (*bench).growth}, {"hashed", (*bench).hashed}, {"journal", (*bench).journal}, {"history", (*bench).history},
 }
 
 func main() {
