@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,10 @@ type Durable struct {
 	Command Command
 	// Script, if set, is run in place of the command, whose Line then holds its arguments.
 	Script []byte
-	// Patience is how long Await goes on trying to log in again. Zero is ten minutes.
-	Patience time.Duration
 }
+
+// durablePatience is how long Await goes on trying after it has lost touch with the command.
+const durablePatience = 10 * time.Minute
 
 // prepareScript makes the folder $name where a reboot does not clear it. On stdin come $size bytes of script, and then the input.
 // dd reads the script a byte at a time, so as to take none of the input with it.
@@ -70,11 +72,11 @@ func (d Durable) helper(script, dir string) Command {
 
 // Await starts the command unless it has been started, passes all of its output on, and returns its outcome as [Conn.Run] does.
 // If the connection drops, it logs in again. If the deadline of ctx passes, it ends the command.
-// If ctx is cancelled, or the host stays away, it leaves the command running: the error then wraps [ErrDetached].
+// If ctx is cancelled, or the host stays away, it leaves the command running: the error then wraps [ErrStillRunning].
 func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 	f := newFollower(d, dir)
 	var pace patience
-	for heard := time.Now(); ; {
+	for f.heard = time.Now(); ; {
 		conn, err := r.Conn(ctx)
 		if err == nil {
 			err = f.follow(ctx, conn)
@@ -82,16 +84,17 @@ func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 				return err
 			}
 			r.Disconnect()
-			heard = time.Now()
 		}
+		// A host that lets roster in and then refuses will do so again, and a wrong password may lock the account.
+		refused := slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrWrongUser}, func(cause error) bool { return errors.Is(err, cause) })
 		switch {
-		case time.Since(heard) < cmp.Or(d.Patience, 10*time.Minute) && pace.again(ctx, err):
+		case !refused && time.Since(f.heard) < durablePatience && pace.again(ctx, err):
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return stopped(ctx, d.stop(ctx, r, dir))
 		case ctx.Err() != nil:
-			return &Error{Status: Lost, Err: fmt.Errorf("%w; %w", ErrInterrupted, ErrDetached)}
+			return stopped(ctx, false)
 		default:
-			return &Error{Status: Lost, Err: fmt.Errorf("%w, and the host cannot be reached: %w", ErrDetached, err)}
+			return &Error{Status: Lost, Err: fmt.Errorf("%w, and cannot be followed: %w", ErrStillRunning, err)}
 		}
 	}
 }

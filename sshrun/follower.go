@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -19,6 +20,8 @@ type follower struct {
 	gate           *gate
 	stdout, stderr resumed
 	sinks          [2]sink
+	// heard is when a connection that was following the command was last known to be alive.
+	heard time.Time
 }
 
 func newFollower(d Durable, dir string) *follower {
@@ -47,10 +50,15 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	cmd.Stdout, cmd.Stderr = f.stdout.fromStart(), f.stderr.fromStart()
 	// Only the connection is cut when ctx ends. Run would signal the session.
 	defer c.closeAfter(ctx, 0)()
-	if err := c.Run(context.WithoutCancel(ctx), cmd); err != nil && ownExit(err) == nil {
+	began := time.Now()
+	err := c.Run(context.WithoutCancel(ctx), cmd)
+	// One that ends at once has shown nothing, and must not be tried for ever.
+	if time.Since(began) > c.patience {
+		f.heard = time.Now()
+	}
+	// With a status above 1 it was killed, perhaps along with sshd.
+	if exit := ownExit(err); err != nil && (exit == nil || exit.Code > 1) {
 		return notFollowed(err)
-	} else if exit := ownExit(err); exit != nil && exit.Code > 1 { // it was killed, perhaps along with sshd
-		return &Error{Status: Lost, Err: err}
 	}
 	var status tail
 	ask := f.helper(`cat "$d/status" 2>/dev/null; exit 0`, f.dir)

@@ -44,6 +44,9 @@ func (r *Remote) Test(ctx context.Context, cmd Command) (bool, error) {
 			err = conn.Run(ctx, cmd)
 		}
 		if exit := ownExit(err); err == nil || exit != nil && exit.Code < cannotExecute {
+			if exit != nil && exit.Code > 1 { // most programs keep these for mistakes, and so does the shell
+				conn.Note("the test exited with %d, which counts as a no; check that it has no mistake", exit.Code)
+			}
 			return err == nil, nil
 		}
 		if status := ResultOf(err).Status; status != Lost && status != Unreachable || !pace.again(ctx, err) {

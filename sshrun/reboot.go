@@ -54,6 +54,8 @@ func (r *Remote) AwaitBoot(ctx context.Context, old string) (string, error) {
 			return "", asFailure(err)
 		case !errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return "", &Error{Status: Lost, Err: fmt.Errorf("%w while waiting for the host", ErrInterrupted)}
+		case old == "":
+			return "", &Error{Status: Timeout, Err: fmt.Errorf("its boot id could not be read, so it was not rebooted: %s", last.Error())}
 		case last == nil:
 			return "", &Error{Status: Timeout, Err: fmt.Errorf("%w: it never went down", ErrReboot)}
 		}

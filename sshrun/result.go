@@ -61,8 +61,6 @@ var (
 	ErrBudget       = errors.New("too many hosts were not ok")
 	ErrTooManyOut   = errors.New("as many hosts as a wave allows were left drained or down")
 	ErrStillRunning = errors.New("the command may still be running")
-	// ErrDetached is ErrStillRunning for a [Durable], whose outcome can be collected later.
-	ErrDetached = fmt.Errorf("%w", ErrStillRunning)
 )
 
 // An Error is a failure with a status. Any other error from a job means Failed.

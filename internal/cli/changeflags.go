@@ -18,15 +18,13 @@ type changeFlags struct {
 	yes                     bool
 }
 
-const defaultRebootTimeout = duration(10 * time.Minute)
-
 func (f *changeFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.before, "before", "", "run `COMMAND` on this machine before each host, to drain it")
 	flags.StringVar(&f.after, "after", "", "run `COMMAND` on this machine once a host is ok, to put it back")
 	flags.BoolVar(&f.reboot, "reboot", false, "reboot each host after the work, and wait until it is back")
 	flags.StringVar(&f.rebootIf, "reboot-if", "", "the same, but only where `COMMAND` passes")
 	flags.StringVar(&f.rebootCommand, "reboot-command", "", "reboot with `COMMAND`, as root (default shutdown -r now)")
-	f.rebootTimeout = defaultRebootTimeout
+	f.rebootTimeout = duration(fleet.DefaultRebootTimeout)
 	flags.Var(&f.rebootTimeout, "reboot-timeout", "`TIME` for a host to go down and come back")
 	registerYes(flags, &f.yes)
 }

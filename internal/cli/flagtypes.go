@@ -80,3 +80,27 @@ func (s *size) Set(value string) error {
 	*s = size(n)
 	return nil
 }
+
+// statuses is a list of exit statuses, separated by commas. The flag may be repeated.
+type statuses []int
+
+func (s *statuses) Set(text string) error {
+	for word := range strings.SplitSeq(text, ",") {
+		status, err := strconv.ParseUint(strings.TrimSpace(word), 10, 8)
+		if err != nil {
+			return errors.New("write exit statuses from 0 to 255, as in 2,100")
+		}
+		*s = append(*s, int(status))
+	}
+	return nil
+}
+
+func (s *statuses) String() string {
+	words := make([]string, len(*s))
+	for i, status := range *s {
+		words[i] = strconv.Itoa(status)
+	}
+	return strings.Join(words, ",")
+}
+
+func (*statuses) Type() string { return "LIST" }

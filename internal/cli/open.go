@@ -116,6 +116,7 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 		if err := o.enterDemo(); err != nil {
 			return nil, err
 		}
+		o.demo.Resumable = flags.Changed("state-dir")
 		// Even with --state-dir, the pins stay with the demo: its hosts have new keys each time.
 		request.Path, w.pinsFile = o.demo.ConfigDir, filepath.Join(o.demo.Home, "known_hosts")
 	}

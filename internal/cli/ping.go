@@ -30,6 +30,8 @@ func newPingCommand(o *opener) *cobra.Command {
 		switch {
 		case expect < 1:
 			return errors.New("--expect takes a number of hosts, from 1 up")
+		case wait > 0 && r.limit.set:
+			return errors.New("--wait is for every host that matches, so it cannot go with --limit")
 		case wait == 0 && cmd.Flags().Changed("expect"):
 			return errors.New("--expect needs --wait")
 		}

@@ -48,7 +48,7 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 	}
 	flags := r.cmd.Flags()
 	q := request{Command: r.cmd.Name(), Dir: escape.Exact(dir), Script: j.script}
-	record := &fleet.Record{Target: w.target, Work: j.what}
+	record := &fleet.Record{Target: w.target, Work: j.what, Secrets: j.secrets}
 	for _, entry := range j.env {
 		key, value, _ := strings.Cut(entry, "=")
 		q.Env, record.Secrets = append(q.Env, key), append(record.Secrets, value)
@@ -92,6 +92,9 @@ func valuesOf(f *pflag.Flag) []string {
 // resumeCommand returns what to type to resume the runner's run.
 func (r *runner) resumeCommand(id string) string {
 	words, flags := []string{"roster", "resume", id}, r.cmd.Flags()
+	if r.flags.demo && !flags.Changed("state-dir") {
+		return "the demo keeps its runs only if it is given --state-dir DIR"
+	}
 	for _, name := range slices.Concat(fleetFlags, secretFlags) {
 		switch f := flags.Lookup(name); {
 		case f == nil || !f.Changed || f.Value.String() == "false":

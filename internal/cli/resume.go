@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -78,6 +79,7 @@ Passwords, --env values and input are not kept, so give those flags again.`,
 	options.AddFlags(flags, "parallel")
 	new(outputFlags).register(flags)
 	registerYes(flags, new(bool))
+	flags.Var(new(share), "max-fail", "start no more hosts once more than this many of those that are left are not ok")
 	flags.Bool("dry-run", false, "show the hosts and waves that are left, and connect to none")
 	flags.Bool("ask-sudo-pass", false, "ask for the sudo password")
 	flags.Bool("stdin", false, "give each host all of this command's input")
@@ -187,10 +189,11 @@ func (r *runner) onRest(ctx context.Context, w *workspace, j job) error {
 	}
 	j.rollout.Resume = rest
 	err = r.onHosts(ctx, w, rest.Hosts, j)
+	// Hosts that were left alone decide the status, unless those that went on have called for a worse one.
 	if own := statusOf(err); r.dryRun || status == exitOK || own != exitOK && own != exitUnreachable {
 		return err
 	}
-	return withStatus(status, nil)
+	return withStatus(status, fmt.Errorf("run %s is not finished: it still has %s left alone", rest.ID, english.Plural(len(rest.Left), "host", "")))
 }
 
 // nameLeft warns of the hosts that are left as they are, and returns the exit status that they call for.
@@ -203,16 +206,19 @@ func (r *runner) nameLeft(ctx context.Context, left []fleet.Left) (status int) {
 		}
 		switch {
 		case h.Gone:
-			reason += "; it is no longer running"
+			reason += "; no longer running, or at another address"
+			if h.Out && r.resuming.retry == (fleet.Retries{}) {
+				reason += "; --retry-failed frees the place in the wave"
+			}
 		case h.Status == sshrun.Lost:
-			reason += "; the work may have been done, and --retry-lost starts it again"
+			reason += "; the work may have been done, and --retry-lost starts again"
 		default:
-			reason += "; --retry-failed starts it again"
+			reason += "; --retry-failed starts again"
 		}
 		byReason[reason], status = append(byReason[reason], h.Name), worseStatus(status, h.Status)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		r.Log.Log(ctx, fleet.LevelAlert, target.Brief(byReason[reason])+" is left alone: "+reason)
+		r.Log.Log(ctx, fleet.LevelAlert, "leaving "+target.Brief(byReason[reason])+" alone: "+reason)
 	}
 	return status
 }

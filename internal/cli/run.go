@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,7 +20,7 @@ type runOptions struct {
 	stdin   bool
 	env     []string
 	durable bool
-	okExit  []int
+	okExit  statuses
 }
 
 func newRunCommand(o *opener) *cobra.Command {
@@ -50,7 +49,7 @@ and --after. One that does not pass ends that host's turn. With --reboot or
 	cmd.Flags().BoolVar(&opts.stdin, "stdin", false, "give each host all of this command's input")
 	cmd.Flags().StringArrayVar(&opts.env, "env", nil, "set `KEY=VALUE` for the command (repeatable)")
 	cmd.Flags().BoolVar(&opts.durable, "durable", false, "let the command outlive a dropped connection or a killed roster")
-	cmd.Flags().IntSliceVar(&opts.okExit, "ok-exit", nil, "take the exit statuses in `LIST` for ok, as well as 0")
+	cmd.Flags().Var(&opts.okExit, "ok-exit", "take the exit statuses in `LIST` for ok, as well as 0")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, words := splitArgs(cmd, args)
 		opts.line = strings.Join(words, " ")
@@ -77,8 +76,6 @@ func (o runOptions) check(f *runFlags, rosterFile string) error {
 	switch {
 	case !o.hasWork() && (!f.reboots() || o.stdin):
 		return errors.New("there is no command; write it after --, or use --script")
-	case slices.ContainsFunc(o.okExit, func(code int) bool { return code < 0 || code > 255 }):
-		return errors.New("--ok-exit takes exit statuses from 0 to 255")
 	case o.durable && f.as.TTY:
 		return errors.New("--durable cannot go with --tty: a terminal ends with its connection")
 	case o.stdin && f.as.TTY:
@@ -99,7 +96,7 @@ func (o runOptions) describe() string {
 		return strings.TrimSpace("run --script " + o.script + " " + o.line)
 	}
 	if !o.hasWork() {
-		return "reboot"
+		return "run, only to reboot"
 	}
 	return "run " + o.line
 }
@@ -131,6 +128,7 @@ func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) error
 		defer stdin.Close()
 	}
 	j := job{env: opts.env, script: script, what: opts.describe(), changes: true, rollout: fleet.Rollout{Durable: opts.durable, OKExit: opts.okExit}}
+	j.secrets = stdin.FirstLines()
 	if opts.hasWork() {
 		j.work = opts.work(script, stdin)
 	}

@@ -34,6 +34,8 @@ type job struct {
 	what string
 	// script is kept in the journal.
 	script []byte
+	// secrets are kept out of it, as the values of env are.
+	secrets []string
 	// changes is set if the work changes hosts, so that confirm_over applies.
 	changes bool
 }
@@ -86,7 +88,7 @@ func (r *runner) selectHosts(ctx context.Context, w *workspace) ([]*roster.Host,
 		return nil, err
 	}
 	if missing := found.Missing(); r.requireAll && len(missing) > 0 {
-		return nil, fmt.Errorf("%w %s, so with --require-all nothing was started", fleet.ErrNoMatch, target.Brief(missing))
+		return nil, fmt.Errorf("%w %s among those that are running, so with --require-all nothing was started", fleet.ErrNoMatch, target.Brief(missing))
 	}
 	if r.limit.set {
 		hosts = hosts[:min(max(r.limit.of(len(hosts)), 1), len(hosts))]

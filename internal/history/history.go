@@ -15,6 +15,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -114,7 +115,9 @@ func (r Runs) Find(word string) (*Run, error) {
 	}
 	run := &Run{ID: id, Running: stored.Running, Request: stored.Request, Took: max(stored.Changed.Sub(stored.Time), time.Millisecond)}
 	for i, e := range stored.Entries {
-		result := fleet.Result{Result: e.Outcome(stored.Running), Host: &roster.Host{Name: stored.Hosts[i].Name}, Rebooted: e.Rebooted, Drained: e.Drained, Stage: string(e.Stage)}
+		result := fleet.Result{Result: e.Outcome(stored.Running), Host: &roster.Host{Name: stored.Hosts[i].Name}, Rebooted: e.Rebooted, Drained: e.Drained}
+		result.Stage = string(rollout.Pending(e, stored.Stages))
+		result.Resumable = !stored.Running && rollout.MoveFor(e, stored.Durable, rollout.Retries{}).GoesOn()
 		if s := e.Result; s != nil {
 			result.Stage, result.Stdout, result.Stderr, result.Truncated = string(s.Stage), s.Stdout, s.Stderr, s.Truncated
 			_ = json.Unmarshal(s.Steps, &result.Steps) // most work has none

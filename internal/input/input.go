@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/yamlfile"
 )
@@ -65,6 +66,15 @@ func (s *Spool) Reader() io.Reader {
 		return nil
 	}
 	return io.NewSectionReader(s.file, 0, s.size)
+}
+
+// FirstLines returns the lines in the first 64 KiB of the input. A nil Spool has none.
+func (s *Spool) FirstLines() []string {
+	if s == nil {
+		return nil
+	}
+	start, _ := io.ReadAll(io.LimitReader(s.Reader(), 64<<10)) // the work reports a file that cannot be read
+	return strings.FieldsFunc(string(start), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 // Close frees the disk space.

@@ -91,7 +91,7 @@ var causes = map[string]error{
 	"key-changed": sshrun.ErrKeyChanged, "key-unknown": sshrun.ErrKeyUnknown, "sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
 	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": sshrun.ErrReboot,
 	"health": sshrun.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": sshrun.ErrBudget, "too-many-out": sshrun.ErrTooManyOut,
-	"still-running": sshrun.ErrStillRunning, "detached": sshrun.ErrDetached, "permission": fs.ErrPermission,
+	"still-running": sshrun.ErrStillRunning, "permission": fs.ErrPermission,
 }
 
 // NewResult returns the stored form of r.

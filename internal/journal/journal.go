@@ -6,10 +6,13 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/cloudroster/roster/internal/state"
@@ -23,6 +26,8 @@ const version = 1
 // A summary is the first line. It has a fixed width, so that it can be rewritten in place when the run ends.
 type summary struct {
 	Version int `json:"version"`
+	// Incomplete is set if an entry could not be written. Nothing in the file can then be relied on.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Counts holds only while the file has this Size. They save a listing from reading every entry.
 	Size   int64                 `json:"size,omitempty"`
 	Counts map[sshrun.Status]int `json:"counts,omitempty"`
@@ -47,6 +52,8 @@ type About struct {
 type Plan struct {
 	Hosts []Member     `json:"hosts"`
 	Waves []waves.Wave `json:"waves"`
+	// Stages are those that each host goes through, after its login.
+	Stages []Stage `json:"stages"`
 	// Durable is set if the work can be picked up again after it has started.
 	Durable bool `json:"durable,omitempty"`
 	// Request is what the program that began the run needs in order to resume it.
@@ -57,13 +64,24 @@ type Plan struct {
 type Member struct {
 	roster.Identity
 	Name string `json:"name"`
+	// Address is set for a machine, whose identity is only a name that may be given to another.
+	Address string `json:"address,omitempty"`
+}
+
+// MemberOf returns the member for a host.
+func MemberOf(h *roster.Host) Member {
+	m := Member{Identity: h.Identity(), Name: h.Name}
+	if h.Instance == nil {
+		m.Address = net.JoinHostPort(h.Address, strconv.Itoa(cmp.Or(h.Port, 22)))
+	}
+	return m
 }
 
 // Members returns the members for hosts.
 func Members(hosts []*roster.Host) []Member {
 	members := make([]Member, len(hosts))
 	for i, h := range hosts {
-		members[i] = Member{h.Identity(), h.Name}
+		members[i] = MemberOf(h)
 	}
 	return members
 }

@@ -187,10 +187,12 @@ func TestOnlyOneProcessHasARun(t *testing.T) {
 func TestAFailedWriteLeavesNoRecordThatMisleads(t *testing.T) {
 	s := newStore(t)
 	w := begin(t, s, "r1")
+	var warned error
+	w.Warn = func(err error) { warned = err }
 	w.fail(syscall.ENOSPC)
 	w.Add(started(0))
-	if _, err := s.Read("r1"); err == nil || !w.Sync() {
-		t.Error("the journal lacks a start and is still read, or the run is held up")
+	if _, err := s.Read("r1"); err == nil || warned == nil || !w.Sync() {
+		t.Errorf("reading gave %v, and the warning was %v; or the run is held up", err, warned)
 	}
 	must(t, w.Close())
 	check(t, s, "r1", "ok [], lost [a], failed [b c nas]")

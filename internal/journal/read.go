@@ -66,6 +66,9 @@ func readHead(lines *bufio.Reader, about *About) (s summary, size int64, err err
 	if s.Version != version {
 		return s, 0, versionError(s.Version)
 	}
+	if s.Incomplete {
+		return s, 0, io.EOF
+	}
 	err = readLine(lines, about, &size)
 	return s, size, err
 }

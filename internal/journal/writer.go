@@ -15,6 +15,9 @@ import (
 // A Writer adds to the journal of a run in progress, which it keeps locked. It is safe for
 // concurrent use. A nil Writer records nothing.
 type Writer struct {
+	// Warn, if set, is told the first failure to write. Set it before any other use.
+	Warn func(error)
+
 	store Store
 
 	mu   sync.Mutex
@@ -141,7 +144,7 @@ func (w *Writer) append(b []byte) error {
 }
 
 // Add records an entry. It then outlasts the process, but not yet a crash of the machine: see Sync.
-// If the file cannot be written, the run goes on, and Close tries again and reports it.
+// If the file cannot be written, the run goes on, and Close tries again.
 func (w *Writer) Add(e Entry) {
 	if w == nil {
 		return
@@ -163,12 +166,19 @@ func (w *Writer) Add(e Entry) {
 	}
 }
 
-// fail takes a nil error too. With a start missing, a host that ran would pass for
-// skipped, and be run again. An empty file is refused, and needs no room on the disk.
+// fail marks the journal as incomplete, unless err is nil. If a host's start were
+// missing from a journal that is still believed, resume would run its work again.
 func (w *Writer) fail(err error) {
-	if err != nil && w.err == nil && !w.closed {
-		w.err = err
+	if err == nil || w.err != nil || w.closed {
+		return
+	}
+	w.err = err
+	// Writing in place needs no more room on most disks. An empty file is refused too.
+	if _, err := w.file.WriteAt(summary{Version: version, Incomplete: true}.line(), 0); err != nil {
 		_ = w.file.Truncate(0)
+	}
+	if w.Warn != nil {
+		w.Warn(err)
 	}
 }
 
@@ -211,7 +221,7 @@ func (w *Writer) Close() error {
 	if w.err != nil {
 		return w.rewrite()
 	}
-	_, err := w.file.WriteAt(summary{version, w.size, w.run.Counts()}.line(), 0)
+	_, err := w.file.WriteAt(summary{Version: version, Size: w.size, Counts: w.run.Counts()}.line(), 0)
 	return errors.Join(err, w.file.Sync())
 }
 

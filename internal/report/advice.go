@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -20,8 +21,7 @@ var byCause = []struct {
 	{sshrun.ErrWrongUser, "set ssh_username to the user that the host names"},
 	{sshrun.ErrNotStarted, "check that this user has a login shell with sh, and no forced command"},
 	{sshrun.ErrReboot, "the work itself was done; look at the host's console, or raise --reboot-timeout"},
-	{sshrun.ErrTooManyOut, "mend those hosts and resume with --retry-failed or --retry-lost, or start a new run on @failed"},
-	{sshrun.ErrDetached, "roster resume collects its output and status"},
+	{sshrun.ErrTooManyOut, "mend those hosts, and resume with --retry-failed or --retry-lost"},
 	{sshrun.ErrStillRunning, "the server could not end it, so look for it on the host"},
 	{sshrun.ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
 	{sshrun.ErrBudget, "mend the hosts above, or raise --max-fail"},
@@ -36,6 +36,14 @@ var byReason = map[sshrun.Reason]string{
 	sshrun.ReasonGateway: "check the jump host or tunnel; roster explain NAME shows the route",
 	sshrun.ReasonHostKey: "verify the host's key by another way before you trust it",
 	sshrun.ReasonAuth:    "check ssh_username and private_key; roster explain NAME shows where each is set",
+}
+
+// nextStep is NextStep for a host of a run that may be resumed.
+func nextStep(r fleet.Result) string {
+	if r.Resumable && r.Status != sshrun.Skipped && (r.Status == sshrun.Lost || errors.Is(r.Err, sshrun.ErrInterrupted)) {
+		return "roster resume goes on from there"
+	}
+	return NextStep(r.Result)
 }
 
 // NextStep says what to do about a result, or "" if it speaks for itself.

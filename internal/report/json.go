@@ -36,7 +36,7 @@ func jsonLine(r fleet.Result, out *hostOutput) []byte {
 		j.Exit = &r.Exit
 	}
 	if r.Err != nil {
-		j.Error, j.Hint = r.Err.Error(), NextStep(r.Result)
+		j.Error, j.Hint = r.Err.Error(), nextStep(r)
 	}
 	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.Bytes)
 	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.Bytes)

@@ -23,6 +23,7 @@ var statusOrder = []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshr
 // A cause is a set of hosts with one failure or one note.
 type cause struct {
 	first sshrun.Result
+	next  string
 	note  string
 	names []string
 }
@@ -45,7 +46,8 @@ func (r *Reporter) causes() []*cause {
 			if result.Address != "" {
 				message = strings.ReplaceAll(message, result.Address, "address")
 			}
-			add(label(result.Result)+particulars.ReplaceAllString(message, ""), result.Host.Name, cause{first: result.Result})
+			next := nextStep(result)
+			add(label(result.Result)+particulars.ReplaceAllString(message, "")+next, result.Host.Name, cause{first: result.Result, next: next})
 		}
 		for _, note := range result.Notes {
 			add(note, result.Host.Name, cause{note: note})
@@ -89,15 +91,28 @@ func (r *Reporter) summary() []byte {
 		fmt.Fprintf(&b, " (run %s)", r.id)
 	}
 	fmt.Fprintf(&b, ": %s\n", strings.Join(counts, ", "))
-	if r.Retry && r.id != "" && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) {
+	r.writeWaysOn(&b)
+	return b.Bytes()
+}
+
+// writeWaysOn says how to finish a run that has a journal.
+func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
+	some := func(test func(fleet.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
+	failed := some(func(r fleet.Result) bool {
+		return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
+	})
+	resume := r.HowToResume()
+	// An unreachable host is covered by @failed. A new run would not know which hosts are drained.
+	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
+	if r.Retry && r.id != "" && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) && !some(func(r fleet.Result) bool { return r.Drained }) {
 		b.WriteString("To try just those again, use the target @failed.\n")
 	}
-	// An unreachable host is covered by @failed.
-	cutShort := func(result fleet.Result) bool { return result.Resumable && result.Status != sshrun.Unreachable }
-	if r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results) || slices.ContainsFunc(r.results, cutShort) {
-		b.WriteString(r.HowToResume())
+	if resume != "" && (cutShort || r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)) {
+		if failed {
+			b.WriteString("With --retry-failed, the next command also starts again where it failed.\n")
+		}
+		b.WriteString(resume)
 	}
-	return b.Bytes()
 }
 
 func (r *Reporter) wasInterrupted() bool {
@@ -121,8 +136,8 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
 			}
 			lines = append(lines, message)
 		}
-		if next := NextStep(c.first); next != "" {
-			lines = append(lines, "Next: "+next+".")
+		if c.next != "" {
+			lines = append(lines, "Next: "+c.next+".")
 		}
 	}
 	if len(c.names) > 1 {

@@ -19,8 +19,11 @@ func (t *Turn) Durably(ctx context.Context, d Durable) error {
 	if t.Exit != nil { // only the removal may be left to do
 		return t.removeFolder(ctx, d, exitError(*t.Exit))
 	}
+	if e := t.earlier; e != nil && e.Folder != "" {
+		_ = d.Remove(ctx, t.nameOf(e.Attempt), e.Folder) // the earlier result has named it already
+	}
 	if t.Folder == "" {
-		folder, err := d.Prepare(ctx, t.name())
+		folder, err := d.Prepare(ctx, t.Name())
 		if err != nil {
 			t.Paused = sshrun.ResultOf(err).Status == sshrun.Lost
 			return err
@@ -30,7 +33,7 @@ func (t *Turn) Durably(ctx context.Context, d Durable) error {
 			return err
 		}
 	}
-	err := d.Await(ctx, t.name(), t.Folder)
+	err := d.Await(ctx, t.Name(), t.Folder)
 	if errors.Is(err, sshrun.ErrStillRunning) {
 		t.Paused = true
 		return err
@@ -46,7 +49,7 @@ func (t *Turn) Durably(ctx context.Context, d Durable) error {
 
 // removeFolder returns outcome, whether or not the folder could be removed.
 func (t *Turn) removeFolder(ctx context.Context, d Durable, outcome error) error {
-	if t.Folder != "" && d.Remove(ctx, t.name(), t.Folder) == nil {
+	if t.Folder != "" && d.Remove(ctx, t.Name(), t.Folder) == nil {
 		t.Folder = ""
 	}
 	return outcome

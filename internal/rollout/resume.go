@@ -45,30 +45,42 @@ func MoveFor(e journal.Entry, durable bool, retry Retries) Move {
 	return Leave
 }
 
-// Resume returns the waves that go on with a run, and the hosts that are out of service before them.
-// First come those of them that go on, since they take no more room and may give some back.
-// Then come the others that were caught in mid-turn, and then the rest, each in its own wave.
-func Resume(run *journal.Run, moves []Move) (planned []waves.Wave, out []int) {
-	var first waves.Wave
-	var caught, rest []waves.Wave
-	for _, w := range run.Waves {
-		carried, fresh := waves.Wave{Limit: w.Limit}, waves.Wave{Limit: w.Limit}
-		for _, host := range w.Hosts {
-			isOut := run.Entries[host].Out()
-			if isOut {
-				out = append(out, host)
-			}
-			switch move := moves[host]; {
-			case move == Done, move == Leave:
-			case isOut:
-				first.Hosts = append(first.Hosts, host)
-			case move == CarryOn:
-				carried.Hosts = append(carried.Hosts, host)
-			default:
-				fresh.Hosts = append(fresh.Hosts, host)
+// GoesOn reports whether the host is to have a turn.
+func (m Move) GoesOn() bool { return m != Done && m != Leave }
+
+// Resume returns the waves that go on with a run. Hosts that are drained or down come first, since they
+// take no more room and may give some back. Then come the others that were caught in mid-turn, and then the
+// rest. Hosts share a wave only if they did so in the run.
+func Resume(run *journal.Run, moves []Move) []waves.Wave {
+	only := func(keep func(host int) bool) (kept []waves.Wave) {
+		for _, w := range run.Waves {
+			w.Hosts = slices.DeleteFunc(slices.Clone(w.Hosts), func(host int) bool { return !moves[host].GoesOn() || !keep(host) })
+			if len(w.Hosts) > 0 {
+				kept = append(kept, w)
 			}
 		}
-		caught, rest = append(caught, carried), append(rest, fresh)
+		return kept
 	}
-	return slices.DeleteFunc(slices.Concat([]waves.Wave{first}, caught, rest), func(w waves.Wave) bool { return len(w.Hosts) == 0 }), out
+	isOut := func(host int) bool { return run.Entries[host].Out() }
+	planned := slices.Concat(
+		only(isOut),
+		only(func(host int) bool { return !isOut(host) && moves[host] == CarryOn }),
+		only(func(host int) bool { return !isOut(host) && moves[host] != CarryOn }),
+	)
+	// Until some host is ok nothing has shown that the work is safe, so a canary that failed is replaced by another.
+	if len(planned) > 0 && !slices.Contains(moves, Done) {
+		first, canary := planned[0], len(run.Waves[0].Hosts)
+		if len(first.Hosts) > canary {
+			planned = slices.Replace(planned, 0, 1, waves.Wave{Hosts: first.Hosts[:canary], Limit: first.Limit}, waves.Wave{Hosts: first.Hosts[canary:], Limit: first.Limit})
+		}
+	}
+	return planned
+}
+
+// Pending returns the stage that a host which was cut short has yet to pass.
+func Pending(e journal.Entry, order []journal.Stage) journal.Stage {
+	if next := slices.Index(order, e.Stage) + 1; e.Passed && next < len(order) {
+		return order[next]
+	}
+	return e.Stage
 }

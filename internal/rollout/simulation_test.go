@@ -139,10 +139,12 @@ func (s *simulation) resume(retry Retries, steps int) *journal.Run {
 	defer cancel()
 	p := newProcess(s, w, run, steps, cancel)
 	turns, moves := make([]Turn, len(s.machines)), make([]Move, len(s.machines))
+	var out []int
 	for i, m := range s.machines {
 		turns[i] = Turn{Stages: s.stages, Host: contact{m, p}, Recorder: p, RunID: runID, Entry: run.Entries[i]}
 		moves[i] = MoveFor(run.Entries[i], s.durable, retry)
 		if run.Entries[i].Out() { // it kept its place in the waves that followed its own
+			out = append(out, i)
 			m.limit = slices.MaxFunc(run.Waves, func(a, b waves.Wave) int { return a.Limit - b.Limit }).Limit
 		}
 		switch moves[i] {
@@ -158,7 +160,7 @@ func (s *simulation) resume(retry Retries, steps int) *journal.Run {
 		}
 	}
 	schedule := s.schedule
-	schedule.Waves, schedule.Out = Resume(run, moves)
+	schedule.Waves, schedule.Out = Resume(run, moves), out
 	schedule.Work = func(i int) waves.Outcome { return p.end(&turns[i], turns[i].Run(ctx)) }
 	schedule.Skip = func(i int, why waves.Reason) { p.end(&turns[i], turns[i].Skip(why)) }
 	schedule.Done = func(int) {}

@@ -72,7 +72,12 @@ func (t *Turn) Retry() {
 	t.Entry = journal.Entry{Host: t.Entry.Host, Attempt: t.Attempt + 1, Drained: t.Drained, Boot: t.Boot}
 }
 
-func (t *Turn) name() string { return fmt.Sprint(t.RunID, "-", t.Entry.Host, "-", t.Attempt) }
+// Name is unique to this attempt at this host.
+func (t *Turn) Name() string { return t.nameOf(t.Attempt) }
+
+func (t *Turn) nameOf(attempt int) string {
+	return fmt.Sprint(t.RunID, "-", t.Entry.Host, "-", attempt)
+}
 
 // Run goes through the stages that are left, and stops at the first that does not pass. Call End with the result.
 func (t *Turn) Run(ctx context.Context) error {
@@ -164,7 +169,7 @@ func (t *Turn) do(ctx context.Context, stage journal.Stage) error {
 	case journal.Health:
 		return t.Host.Health(ctx)
 	}
-	return t.Host.Hook(ctx, stage, t.name())
+	return t.Host.Hook(ctx, stage, t.Name())
 }
 
 func (t *Turn) work(ctx context.Context) error {
@@ -195,7 +200,7 @@ func (t *Turn) Skip(why waves.Reason) error {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: cause}
 	}
 	// It is in mid-turn from an earlier run, so it is not "skipped", which says that nothing began.
-	t.Paused, t.Failed = true, t.Stage
+	t.Paused, t.Failed = true, Pending(t.Entry, t.Order)
 	return &sshrun.Error{Status: sshrun.Lost, Err: fmt.Errorf("it is not carried on: %w", cause)}
 }
 

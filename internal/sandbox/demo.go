@@ -19,7 +19,9 @@ var demoConfig embed.FS
 
 // A Demo is a dozen instances over both clouds, with a config folder that reaches them.
 type Demo struct {
-	Cloud *Cloud
+	// Resumable keeps the home for as long as it holds a durable command, so that a later demo can collect that.
+	Resumable bool
+	Cloud     *Cloud
 	// Home is a temporary folder that holds ConfigDir and the hosts' own folders.
 	Home, ConfigDir string
 	hosts           []*Host
@@ -124,5 +126,8 @@ func (d *Demo) Close() {
 	for _, h := range d.hosts {
 		h.Close()
 	}
-	_ = os.RemoveAll(d.Home)
+	durable, _ := fs.Glob(os.DirFS(d.Home), "hosts/*/.roster-*/pid")
+	if !d.Resumable || len(durable) == 0 {
+		_ = os.RemoveAll(d.Home)
+	}
 }

@@ -13,6 +13,8 @@ type tally struct {
 	changed *sync.Cond
 	failed  int
 	atWork  int
+	// full is set once a host has found no room. A later wave may be larger, but must not pass it.
+	full bool
 	// out holds the hosts that are at work, and those that were left drained or down.
 	out map[int]bool
 }
@@ -24,6 +26,8 @@ func (t *tally) halted(ctx context.Context) Reason {
 		return Interrupted
 	case t.maxFail != nil && t.failed > *t.maxFail:
 		return TooManyFailed
+	case t.full:
+		return TooManyOut
 	}
 	return 0
 }
@@ -48,6 +52,7 @@ func (t *tally) admit(ctx context.Context, host, limit int) Reason {
 			t.atWork++
 			return 0
 		case t.atWork == 0:
+			t.full = true
 			return TooManyOut
 		}
 		t.changed.Wait()

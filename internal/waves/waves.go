@@ -27,14 +27,11 @@ type Wave struct {
 
 // Plan splits groups of hosts into waves, none of which mixes groups. The canary comes from the first group.
 func Plan(groups [][]int, canary, batch int) []Wave {
-	largest := 0
-	for _, group := range groups {
-		largest = max(largest, len(group))
-	}
 	var waves []Wave
 	for _, group := range groups {
-		for _, size := range Split(len(group), canary, batch) {
-			waves = append(waves, Wave{group[:size], cmp.Or(canary, batch, largest)})
+		whole := len(group)
+		for _, size := range Split(whole, canary, batch) {
+			waves = append(waves, Wave{group[:size], min(cmp.Or(canary, batch, whole), whole)})
 			group, canary = group[size:], 0
 		}
 	}

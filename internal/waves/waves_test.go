@@ -20,8 +20,8 @@ func TestSplit(t *testing.T) {
 func TestPlanKeepsGroupsApart(t *testing.T) {
 	groups := [][]int{{0, 2, 4, 6}, {}, {1, 3, 5}}
 	for want, c := range map[string][2]int{
-		"[{[0 2 4 6] 4} {[1 3 5] 4}]":                   {0, 0},
-		"[{[0] 1} {[2 4 6] 4} {[1 3 5] 4}]":             {1, 0},
+		"[{[0 2 4 6] 4} {[1 3 5] 3}]":                   {0, 0},
+		"[{[0] 1} {[2 4 6] 4} {[1 3 5] 3}]":             {1, 0},
 		"[{[0] 1} {[2 4] 2} {[6] 2} {[1 3] 2} {[5] 2}]": {1, 2},
 	} {
 		if got := fmt.Sprint(Plan(groups, c[0], c[1])); got != want {
@@ -73,6 +73,7 @@ func TestSchedule(t *testing.T) {
 		{"and the rest of its own", Schedule{Waves: batches(4, 0, 0), Parallel: 1, MaxFail: new(1)}, bad{0: {}, 2: {}}, []int{0, 1, 2, budget}},
 		{"a host that is left out narrows later waves", Schedule{Waves: batches(4, 0, 2), Parallel: 9}, bad{0: {Out: true}}, []int{0, 0, 1, 2}},
 		{"until none has room", Schedule{Waves: batches(2, 0, 1), Parallel: 9}, bad{0: {Out: true}}, []int{0, noRoom}},
+		{"and no larger wave passes it", Schedule{Waves: Plan([][]int{{0}, {1}, {2, 3}}, 0, 0), Parallel: 9}, bad{0: {Out: true}}, []int{0, noRoom, noRoom, noRoom}},
 		{"one of an earlier run counts too", Schedule{Waves: batches(2, 0, 2), Out: []int{-1}, Parallel: 9}, nil, []int{0, 1}},
 		{"and gives its room back", Schedule{Waves: batches(2, 0, 1), Out: []int{0}, Parallel: 9}, nil, []int{0, 1}},
 	} {

@@ -15,6 +15,11 @@ func (s *Session) RunDurably(ctx context.Context, cmd sshrun.Command, script []b
 	if s.turn == nil {
 		return errors.New("RunDurably needs a rollout with Durable set")
 	}
+	if s.turn.Exit == nil {
+		streams, done := s.spool.tee(cmd.Stdout, cmd.Stderr)
+		defer done()
+		cmd.Stdout, cmd.Stderr = streams[0], streams[1]
+	}
 	return s.turn.Durably(ctx, durable{sshrun.Durable{Command: cmd, Script: script}, s})
 }
 
@@ -30,7 +35,7 @@ func (d durable) named(name string) sshrun.Durable {
 }
 
 func (d durable) Prepare(ctx context.Context, name string) (string, error) {
-	conn, err := d.Conn(ctx)
+	conn, err := d.remote.Conn(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -45,7 +50,7 @@ func (d durable) Await(ctx context.Context, name, folder string) error {
 func (d durable) Remove(ctx context.Context, name, folder string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	conn, err := d.Conn(ctx)
+	conn, err := d.remote.Conn(ctx)
 	if err != nil {
 		return err
 	}

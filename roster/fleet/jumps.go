@@ -75,6 +75,28 @@ func jumpsOf(t *sshrun.Target) []*sshrun.Target {
 	return all
 }
 
+// loop returns a host that is reached through one which is reached through it, or -1.
+func (u *jumpUse) loop() int {
+	const visiting, visited = 1, 2
+	marks := make([]int, len(u.through))
+	var inLoop func(host int) bool
+	inLoop = func(host int) bool {
+		if marks[host] == 0 {
+			marks[host] = visiting
+			if !slices.ContainsFunc(u.through[host], inLoop) {
+				marks[host] = visited
+			}
+		}
+		return marks[host] == visiting
+	}
+	for jump := range u.through {
+		if len(u.as[jump]) > 0 && inLoop(jump) {
+			return jump
+		}
+	}
+	return -1
+}
+
 // when waits until try, which runs with the lock held, reports true.
 func (u *jumpUse) when(ctx context.Context, try func() bool) error {
 	for {

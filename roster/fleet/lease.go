@@ -55,7 +55,7 @@ func (l *lease) hold(w *journal.Writer) error {
 	if l.ended {
 		return errors.Join(errClosed, w.Close())
 	}
-	l.journal = w
+	l.journal, w.Warn = w, func(err error) { l.fleet.alert(notRecorded(err)) }
 	return nil
 }
 

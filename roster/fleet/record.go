@@ -8,11 +8,11 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/capped"
 	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/redact"
 	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -69,7 +69,7 @@ func (r *run) begin() error {
 		return err
 	}
 	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: localUser(), Target: r.Record.Target, Work: r.Record.Work}
-	w, err := store.Begin(about, journal.Plan{Hosts: journal.Members(r.hosts), Waves: r.schedule.Waves, Durable: r.Durable, Request: r.Record.Request})
+	w, err := store.Begin(about, journal.Plan{Hosts: journal.Members(r.hosts), Waves: r.schedule.Waves, Stages: r.stages.Order, Durable: r.Durable, Request: r.Record.Request})
 	if err != nil {
 		r.fleet.alert(notRecorded(err))
 		return nil
@@ -103,29 +103,21 @@ func (r *run) stored(result Result, as sshrun.As, ends *[2]capped.Tail) *journal
 	if r.Record != nil {
 		secrets = append(secrets, r.Record.Secrets...)
 	}
-	hide := hider(secrets)
-	s.Error, s.Truncated = hide.Replace(s.Error), ends[0].Truncated || ends[1].Truncated
-	s.Stdout, s.Stderr = []byte(hide.Replace(string(ends[0].Bytes()))), []byte(hide.Replace(string(ends[1].Bytes())))
+	hide := redact.NewValues(secrets)
+	s.Error, s.Notes, s.Truncated = hide.In(s.Error), slices.Clone(s.Notes), ends[0].Truncated || ends[1].Truncated
+	for i, note := range s.Notes {
+		s.Notes[i] = hide.In(note)
+	}
+	s.Stdout, s.Stderr = hide.InTail(&ends[0]), hide.InTail(&ends[1])
 	return s
 }
 
-// hider passes over the shortest values, such as DEBUG=1. Hiding those would garble the output, and keep no secret.
-func hider(secrets []string) *strings.Replacer {
-	const shortest = 4
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		if len(secret) >= shortest {
-			pairs = append(pairs, secret, "(hidden)")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-// tidy removes the hooks' files, unless a later resume may need them.
+// tidy removes the run's scratch files, unless a later resume may need them.
 func (r *run) tidy() {
 	r.pruning.Wait()
-	needed := func(t rollout.Turn) bool { return t.Paused && (t.Stage == journal.Before || t.Stage == journal.After) }
+	needed := func(t rollout.Turn) bool {
+		return t.Paused && (r.Durable || t.Stage == journal.Before || t.Stage == journal.After)
+	}
 	if r.journal == nil || r.journal.Sync() && !slices.ContainsFunc(r.turns, needed) && (r.Resume == nil || len(r.Resume.Left) == 0) {
 		_ = os.RemoveAll(r.scratch)
 	}

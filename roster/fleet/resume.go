@@ -34,13 +34,15 @@ type Resumption struct {
 	moves []rollout.Move
 	// members holds the position in the run of each of Hosts.
 	members []int
+	// out holds the positions in the run of the hosts that count as drained or down.
+	out []int
 }
 
 // A Left is a host that a resumed run does not go on with.
 type Left struct {
 	Name   string
 	Status sshrun.Status
-	// Gone is set if it is no longer running, and Out if it was left drained or down.
+	// Gone is set if it is no longer running, or is a machine that now has another address. Out is set if it was left drained or down.
 	Gone, Out bool
 }
 
@@ -54,7 +56,7 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 	wanted := map[roster.Identity]bool{}
 	for i, e := range r.run.Entries {
 		r.moves[i] = rollout.MoveFor(e, r.run.Durable, rollout.Retries(retry))
-		if r.moves[i] > rollout.Leave {
+		if r.moves[i].GoesOn() {
 			wanted[r.run.Hosts[i].Identity] = true
 		}
 	}
@@ -64,13 +66,17 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 	}
 	for i, member := range r.run.Hosts {
 		e, h := r.run.Entries[i], present[member.Identity]
+		gone := r.moves[i].GoesOn() && (h == nil || journal.MemberOf(h).Address != member.Address)
+		// A host that has gone can never be put back. Asking for a retry gives up its place in the wave.
+		if e.Out() && (!gone || retry == Retries{}) {
+			r.out = append(r.out, i)
+		}
 		switch {
 		case r.moves[i] == rollout.Done:
-		case h != nil:
-			r.Hosts, r.members = append(r.Hosts, h), append(r.members, i)
+		case r.moves[i] == rollout.Leave, gone:
+			r.Left, r.moves[i] = append(r.Left, Left{Name: member.Name, Status: e.Status(), Gone: gone, Out: e.Out()}), rollout.Leave
 		default:
-			r.Left = append(r.Left, Left{member.Name, e.Status(), r.moves[i] != rollout.Leave, e.Out()})
-			r.moves[i] = rollout.Leave
+			r.Hosts, r.members = append(r.Hosts, h), append(r.members, i)
 		}
 	}
 	return r, nil
@@ -122,14 +128,15 @@ func (r *Resumption) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
 	if !slices.Equal(hosts, r.Hosts) {
 		return nil, errors.New("a resumed run takes the Hosts of its Resumption")
 	}
-	planned, _ := rollout.Resume(r.run, r.moves)
+	planned := rollout.Resume(r.run, r.moves)
 	for _, w := range planned {
 		r.renumber(w.Hosts)
 	}
 	return planned, nil
 }
 
-// renumber turns positions in the run into those in Hosts. A host that is not there gets a negative one of its own.
+// renumber turns positions in the run into those in Hosts. A host that is left alone still needs a number
+// by which a schedule counts it as out, and gets a negative one, which no other has.
 func (r *Resumption) renumber(hosts []int) {
 	for i, member := range hosts {
 		at, found := slices.BinarySearch(r.members, member)
@@ -154,6 +161,9 @@ func (r *run) reopen() error {
 	if !reflect.DeepEqual(now.Entries, from.run.Entries) {
 		return errors.Join(fmt.Errorf("run %s has been resumed by someone else meanwhile; try again", from.ID), w.Close())
 	}
+	if !slices.Equal(r.stages.Order, now.Stages) || r.Durable != now.Durable {
+		return errors.Join(fmt.Errorf("run %s had other stages than this rollout", from.ID), w.Close())
+	}
 	if err := r.hold(w); err != nil {
 		return err
 	}
@@ -161,14 +171,11 @@ func (r *run) reopen() error {
 	for i, member := range from.members {
 		t := &r.turns[i]
 		t.Entry = now.Entries[member]
-		if t.Stage != "" && !slices.Contains(r.stages.Order, t.Stage) || r.Durable != now.Durable {
-			return fmt.Errorf("run %s had other stages than this rollout", from.ID)
-		}
 		if from.moves[member] == rollout.Retry {
 			t.Retry()
 		}
 	}
-	_, r.schedule.Out = rollout.Resume(from.run, from.moves)
+	r.schedule.Out = slices.Clone(from.out)
 	from.renumber(r.schedule.Out)
 	return w.MakeLast()
 }

@@ -28,6 +28,13 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 		t.Errorf("got %+v", rest.Left)
 	}
 	rollout.Resume = rest
+	other := rollout
+	other.After = "true"
+	for _, err := range f.Run(t.Context(), rest.Hosts, work, other) {
+		if !strings.Contains(fmt.Sprint(err), "other stages") {
+			t.Errorf("got %v", err)
+		}
+	}
 	for result, err := range f.Run(t.Context(), rest.Hosts, work, rollout) {
 		w.Check(cmp.Or(err, result.Err))
 	}

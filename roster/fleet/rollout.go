@@ -77,9 +77,12 @@ type Reboot struct {
 	If string
 	// Command runs as root. "" is [sshrun.DefaultReboot].
 	Command string
-	// Timeout is how long a host has to go down and come back. Zero is ten minutes.
+	// Timeout is how long a host has to go down and come back. Zero is [DefaultRebootTimeout].
 	Timeout time.Duration
 }
+
+// DefaultRebootTimeout allows for a machine that checks its disks.
+const DefaultRebootTimeout = 10 * time.Minute
 
 // A Record describes a run in its journal. Every field is optional.
 type Record struct {
@@ -163,7 +166,7 @@ func (r Rollout) stages(hasWork bool) rollout.Stages {
 	add(journal.Health, r.Health != nil)
 	add(journal.After, r.After != "")
 	if r.Reboot != nil {
-		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, 10*time.Minute)
+		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, DefaultRebootTimeout)
 	}
 	return s
 }

@@ -113,6 +113,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	}
 	if r.Reboot != nil {
 		r.jumps = newJumpUse(r.hosts, r.logins)
+		if i := r.jumps.loop(); i >= 0 {
+			return ofKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, so each would wait for the other to reboot; give them separate runs", r.hosts[i].Name))
+		}
 	}
 	return r.openJournal()
 }
@@ -148,6 +151,9 @@ func (r *run) start(ctx context.Context) <-chan Result {
 func (r *run) parallel() int {
 	const reserved, proxyFiles = 48, 5
 	wanted, filesEach := r.fleet.options.Parallel, 1+r.OpenFiles
+	if r.Durable {
+		filesEach += len(spoolSuffixes)
+	}
 	if slices.ContainsFunc(r.logins, func(l connect.Login) bool { return l.Target.Proxy != nil }) {
 		filesEach += proxyFiles
 	}

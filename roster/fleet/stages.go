@@ -32,7 +32,7 @@ func (d *stageDoer) do(use func() error) error {
 // withConn is do, after a login if one is needed. The login does not use up the time that use may allow itself.
 func (d *stageDoer) withConn(ctx context.Context, use func(*sshrun.Conn) error) error {
 	return d.do(func() error {
-		conn, err := d.Conn(ctx)
+		conn, err := d.remote.Conn(ctx)
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,10 @@ func (d *stageDoer) Hook(ctx context.Context, stage journal.Stage, name string) 
 	if stage == journal.After {
 		h.Command = d.run.After
 	}
-	return prefixed(fmt.Sprintf("the %s hook did not pass", stage), h.Run(ctx))
+	if err := h.Run(ctx); err != nil {
+		return fmt.Errorf("the %s hook did not pass: %w", stage, err)
+	}
+	return nil
 }
 
 func (d *stageDoer) Work(ctx context.Context, t *rollout.Turn) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -48,8 +49,10 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 		result.addSaveError(out.Close(result))
 	}
 	t.End(r.stored(result, session.As, &ends))
-	move := rollout.MoveFor(t.Entry, r.Durable, rollout.Retries{})
-	result.Resumable = r.journal != nil && (move == rollout.Start || move == rollout.CarryOn)
+	if !t.Paused {
+		session.spool.remove()
+	}
+	result.Resumable = r.journal != nil && rollout.MoveFor(t.Entry, r.Durable, rollout.Retries{}).GoesOn()
 	return result
 }
 
@@ -83,6 +86,12 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 	t.Host = doer
 	if r.Watch.Stage != nil {
 		t.Entered = func(stage journal.Stage) { r.Watch.Stage(s.Index, string(stage)) }
+	}
+	if r.Durable && r.journal != nil {
+		s.spool = spool(filepath.Join(r.scratch, t.Name()))
+		if t.Exit != nil {
+			s.spool.replay(s.Stdout, s.Stderr)
+		}
 	}
 	result := sshrun.ResultOf(t.Run(ctx))
 	t.Host, t.Entered = nil, nil

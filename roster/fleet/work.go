@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/cloudroster/roster/internal/rollout"
@@ -38,7 +39,9 @@ type Session struct {
 	Steps []Step
 
 	remote *sshrun.Remote
-	turn   *rollout.Turn // for durable work
+	// These are for durable work.
+	turn  *rollout.Turn
+	spool spool
 }
 
 // A Step is one named part of a host's work, and what became of it.
@@ -49,7 +52,12 @@ type Step struct {
 }
 
 // Conn returns the connection to the host. If the last one has dropped, it logs in again. Do not close it.
-func (s *Session) Conn(ctx context.Context) (*sshrun.Conn, error) { return s.remote.Conn(ctx) }
+func (s *Session) Conn(ctx context.Context) (*sshrun.Conn, error) {
+	if s.turn != nil { // Resume would pick such work up, and so do it twice
+		return nil, errors.New("in a rollout with Durable set, the work must be RunDurably alone")
+	}
+	return s.remote.Conn(ctx)
+}
 
 // Disconnect drops the connection, so that the next call of Conn logs in afresh.
 func (s *Session) Disconnect() { s.remote.Disconnect() }
