@@ -64,7 +64,7 @@ func (n *patchNight) rollOut(durable bool, most int) (killed int) {
 		said, status := n.attempt(args, killed < most)
 		switch lost := n.lostAtWork(); {
 		case status == 0:
-			n.check(retries)
+			n.check(durable, retries)
 			return killed
 		case status > 0 && (durable || len(lost) == 0):
 			n.Fatalf("%s: exit %d:\n%s", args[0], status, said)
@@ -139,7 +139,7 @@ func (n *patchNight) lostAtWork() []string {
 }
 
 // check compares what really happened with what was asked for.
-func (n *patchNight) check(retries map[string]int) {
+func (n *patchNight) check(durable bool, retries map[string]int) {
 	log, err := os.ReadFile(n.log)
 	must(n.T, err)
 	events, drained := map[string]string{}, map[string]bool{}
@@ -149,8 +149,9 @@ func (n *patchNight) check(retries map[string]int) {
 		if event == "undrain" {
 			delete(drained, host)
 		}
-		if len(drained) > 2 || len(drained) > 1 && drained["a"] {
-			n.Errorf("too many hosts were drained at once:\n%s", log)
+		// A canary that is lost stays drained, and resume goes on beside it.
+		if len(drained) > 2 || len(drained) > 1 && drained["a"] && durable {
+			n.Fatalf("too many hosts were drained at once:\n%s", log)
 		}
 	}
 	for name, s := range n.servers {
