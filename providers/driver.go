@@ -11,8 +11,8 @@ type Driver struct {
 	Name string
 	// Keys are the config keys that the driver reads.
 	Keys []Key
-	// Open prepares the accounts of one provider. It may prompt, so it has no
-	// deadline, and leaves API calls to the accounts. Calls may be concurrent.
+	// Open prepares the accounts of one provider. It may prompt, and
+	// leaves API calls to the accounts. Calls may be concurrent.
 	Open func(ctx context.Context, c Config) ([]Account, error)
 	// Ambient reports, without using the network, whether the environment
 	// holds credentials for this cloud.

@@ -2,6 +2,15 @@ package providers
 
 import "context"
 
+// A Directory stands for accounts that only an API call can tell, such as those of an organization.
+// It is then its provider's only account, with no Name, and callers list its accounts in place of itself.
+type Directory interface {
+	// Accounts returns an error rather than part of an answer.
+	Accounts(ctx context.Context) ([]Account, error)
+	// Account returns the one that has a name, with no API call. It does not check that there is one.
+	Account(name string) (Account, error)
+}
+
 // A Regional provider is listed once for each of its regions.
 type Regional interface {
 	Regions(ctx context.Context) ([]string, error)
@@ -27,25 +36,13 @@ type HostKeyPublisher interface {
 	HostKeys(ctx context.Context, in Instance) ([]string, error)
 }
 
-// A KeyPusher authorises a public key on an instance for a short time.
+// A KeyPusher authorises a public key on an instance for a short time. It does not retry an [ErrThrottled].
 type KeyPusher interface {
 	PushKey(ctx context.Context, in Instance, user, authorizedKey string) error
 }
 
-// A Tunneler reaches instances through a program of the cloud's vendor.
-type Tunneler interface {
-	// Tunnel describes a program whose stdin and stdout join the given port.
-	Tunnel(ctx context.Context, kind string, in Instance, port int) (Program, error)
-	// TunnelLimit returns how many tunnels may be open at once among those
-	// that share the returned queue name. Zero means any number.
-	TunnelLimit(kind string, in Instance) (queue string, limit int)
-}
-
-// A Program is a command to start without a shell.
-type Program struct {
-	Args []string
-	// Env is the whole environment. It may hold credentials.
-	Env []string
-	// Install says how to get the program if it is missing.
-	Install string
+// An Identifier can say whose credentials it uses.
+type Identifier interface {
+	// Identity returns words for the user, such as an ARN. It shows that the cloud accepts the credentials.
+	Identity(ctx context.Context) (string, error)
 }

@@ -32,14 +32,17 @@ type Instance struct {
 	State   string `json:"state,omitempty"` // in lower case; StateRunning is the only usable one
 	Driver  string `json:"driver,omitempty"`
 	Account string `json:"account,omitempty"`
-	Region  string `json:"region,omitempty"`
-	Zone    string `json:"zone,omitempty"`
+	// AccountName is what a [Directory] calls the account.
+	AccountName string `json:"account_name,omitempty"`
+	Region      string `json:"region,omitempty"`
+	Zone        string `json:"zone,omitempty"`
 
 	Type     string `json:"type,omitempty"`
 	Image    string `json:"image,omitempty"`
 	Platform string `json:"platform,omitempty"`
 
 	Network    string `json:"network,omitempty"`
+	Subnet     string `json:"subnet,omitempty"`
 	Hostname   string `json:"hostname,omitempty"`
 	PrivateIP  string `json:"private_ip,omitempty"`
 	PublicIP   string `json:"public_ip,omitempty"`

@@ -18,3 +18,19 @@ func TestNoPartOfAValueSurvivesACut(t *testing.T) {
 		}
 	}
 }
+
+func TestCredentials(t *testing.T) {
+	for text, want := range map[string]string{
+		`Command '['plugin', '{"SessionId": "s-1", "TokenValue": "AAE/+x=="}']' failed`: `Command '['plugin', '{"SessionId": "s-1", "TokenValue": "(hidden)"}']' failed`,
+		`{\"TokenValue\":\"AAE\",\"a\":1}`:                                              `{\"TokenValue\":\"(hidden)\",\"a\":1}`,
+		`{'SecretAccessKey': 'cut off`:                                                  `{'SecretAccessKey': '(hidden) off`,
+		`dial wss://host/v1?role=x&cell=AAE: EOF`:                                       `dial wss://host/v1?(hidden) EOF`,
+		`GET /?X-Amz-Signature=ab12&port=22`:                                            `GET /?X-Amz-Signature=(hidden)`,
+		`x-amz-security-token:IQoJ Bearer ya29.a0`:                                      `x-amz-security-token:(hidden) Bearer (hidden)`,
+		`ExpiredToken: The token has expired`:                                           `ExpiredToken: The token has expired`,
+	} {
+		if got := Credentials(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
