@@ -33,6 +33,15 @@ func StartMoto(t T) *Moto {
 	return &Moto{"http://127.0.0.1:" + port, t}
 }
 
+// CallOrganizations makes a call with a JSON body, and returns the reply's first text under the given key, or all of it for "-".
+func (m *Moto) CallOrganizations(account, action, key, body string) string {
+	header := http.Header{"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"AWSOrganizationsV20161128." + action}}
+	if key == "-" {
+		return m.post(account, "us-east-1/organizations", header, body, "(.*)")
+	}
+	return m.post(account, "us-east-1/organizations", header, body, `"`+key+`": *"([^"]*)"`)
+}
+
 // Call makes an EC2 call with KEY=VALUE parameters in an account and region,
 // and returns the text of the reply's first element of the given name.
 func (m *Moto) Call(account, region, action, element string, parameters ...string) string {
@@ -41,19 +50,24 @@ func (m *Moto) Call(account, region, action, element string, parameters ...strin
 		key, value, _ := strings.Cut(parameter, "=")
 		form.Set(key, value)
 	}
-	request, err := http.NewRequest(http.MethodPost, m.URL, strings.NewReader(form.Encode()))
+	return m.post(account, region+"/ec2", http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode(), "<"+element+">([^<]*)<")
+}
+
+// post returns the first group of a pattern in the reply. Scope is REGION/SERVICE.
+func (m *Moto) post(account, scope string, header http.Header, content, pattern string) string {
+	request, err := http.NewRequest(http.MethodPost, m.URL, strings.NewReader(content))
 	check(m.t, err)
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20240101/"+region+"/ec2/aws4_request, SignedHeaders=host, Signature=0")
+	request.Header = header
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20240101/"+scope+"/aws4_request, SignedHeaders=host, Signature=0")
 	request.Header.Set("X-Moto-Account-Id", account)
 	response, err := http.DefaultClient.Do(request)
 	check(m.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	check(m.t, err)
-	match := regexp.MustCompile("<" + element + ">([^<]*)<").FindSubmatch(body)
+	match := regexp.MustCompile(pattern).FindSubmatch(body)
 	if response.StatusCode != http.StatusOK || match == nil {
-		m.t.Fatal(fmt.Sprintf("moto: %s gave no %s: %s", action, element, body))
+		m.t.Fatal(fmt.Sprintf("moto: %s gave no %s: %s", content, pattern, body))
 	}
 	return string(match[1])
 }

@@ -2,16 +2,12 @@ package sandbox
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
-	"time"
 )
 
 // One URL serves every account and region, so both are read from the signature's scope.
@@ -23,15 +19,21 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		awsError(w, "", &Fault{Status: http.StatusUnauthorized, Code: "AuthFailure"})
 		return
 	}
-	var push struct{ InstanceID, InstanceOSUser, SSHPublicKey string }
-	action := r.FormValue("Action")
-	if _, name, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
-		action, _ = name, json.NewDecoder(r.Body).Decode(&push)
+	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
+		c.serveAWSJSON(w, r, Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2]})
+		return
 	}
+	action := r.FormValue("Action")
 	at := parseCursor(r.FormValue("NextToken"))
 	request := Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2], Page: at.page, Filter: strings.Join(filterValues(r), ",")}
 	if action == "AssumeRole" {
 		request.Account, request.Filter = strings.Split(r.FormValue("RoleArn")+":::::", ":")[4], r.FormValue("ExternalId")
+		_, role, _ := strings.Cut(r.FormValue("RoleArn"), ":role/")
+		if !c.current().hasRole(request.Account, role) {
+			c.admit(r, request)
+			awsError(w, action, &Fault{Status: http.StatusForbidden, Code: "AccessDenied", Message: "Not authorized to assume " + r.FormValue("RoleArn")})
+			return
+		}
 	}
 	s, fault := c.admit(r, request)
 	if fault.Status != 0 {
@@ -41,9 +43,11 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	var reply any
 	switch action {
 	case "DescribeInstances":
-		names := wildcards(filterValues(r))
-		page, next := at.cut(s, c.view(s, request, func(in *Instance) bool {
-			return in.Driver == "ec2" && in.Account == request.Account && in.Region == request.Place && (names == nil || in.Name != "" && names.MatchString(in.Name))
+		names, id := wildcards(filterValues(r)), r.FormValue("InstanceId.1")
+		request.Filter += id
+		page, next := cut(at, s, c.view(s, request, func(in *Instance) bool {
+			return in.Driver == "ec2" && in.Account == request.Account && in.Region == request.Place && cmp.Or(id, in.ID) == in.ID &&
+				(names == nil || in.Name != "" && names.MatchString(in.Name))
 		}), r.FormValue("MaxResults"), fault)
 		reply = describeInstances(page, next)
 	case "DescribeRegions":
@@ -54,12 +58,10 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		reply = consoleOutput(s, r.FormValue("InstanceId"))
 	case "AssumeRole":
 		reply = assumeRole(request.Account)
-	case "SendSSHPublicKey":
-		if s.Pushed != nil {
-			s.Pushed(push.InstanceID, push.InstanceOSUser, push.SSHPublicKey)
-		}
-		fmt.Fprint(w, `{"RequestId": "sandbox", "Success": true}`)
-		return
+	case "GetCallerIdentity":
+		reply = callerIdentity(request.Account)
+	case "DescribeInstanceConnectEndpoints":
+		reply = c.describeEndpoints(filterNamed(r, "vpc-id"))
 	default:
 		awsError(w, action, &Fault{Status: http.StatusBadRequest, Code: "InvalidAction"})
 		return
@@ -67,19 +69,69 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	_ = xml.NewEncoder(w).EncodeElement(reply, xml.StartElement{Name: xml.Name{Local: action + "Response"}})
 }
 
+// A call holds the fields of every JSON request that the sandbox knows.
+type call struct {
+	InstanceID, InstanceOSUser, SSHPublicKey string
+	ParentID, NextToken                      string
+	Target, DocumentName, SessionID          string
+	Parameters                               map[string][]string
+}
+
+func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Request) {
+	var in call
+	_ = json.NewDecoder(r.Body).Decode(&in) // a missing field fails below
+	request.Page, request.Filter = parseCursor(in.NextToken).page, in.ParentID+in.Target+in.SessionID
+	s, fault := c.admit(r, request)
+	var reply object
+	switch {
+	case fault.Status != 0:
+	case request.Action == "SendSSHPublicKey":
+		if s.Pushed != nil {
+			s.Pushed(in.InstanceID, in.InstanceOSUser, in.SSHPublicKey)
+		}
+		reply = object{"RequestId": "sandbox", "Success": true}
+	case strings.HasSuffix(request.Action, "Session"):
+		reply, fault = c.sessionCall(s, request, in)
+	default:
+		reply, fault = s.organizationsCall(request.Action, in, fault)
+	}
+	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
+	if reply == nil {
+		w.WriteHeader(fault.Status)
+		reply = object{"__type": fault.Code, "Message": fault.message()}
+	}
+	if fault != nil && fault.Body != "" {
+		fmt.Fprint(w, fault.Body)
+		return
+	}
+	_ = json.NewEncoder(w).Encode(reply)
+}
+
+func refusal(code string) *Fault { return &Fault{Status: http.StatusBadRequest, Code: code} }
+
 func awsError(w http.ResponseWriter, action string, f *Fault) {
+	if f.Status == http.StatusOK {
+		w.Header().Set("X-Amzn-Requestid", "sandbox")
+	}
 	w.WriteHeader(f.Status)
-	detail := "<Error><Code>" + f.Code + "</Code><Message>The sandbox was told to fail.</Message></Error>"
+	detail := "<Error><Code>" + f.Code + "</Code><Message>" + f.message() + "</Message></Error>"
 	switch {
 	case f.Body != "":
 		fmt.Fprint(w, f.Body)
-	case action == "AssumeRole":
+	case action == "AssumeRole", action == "GetCallerIdentity":
 		fmt.Fprint(w, "<ErrorResponse>"+detail+"</ErrorResponse>")
-	case action == "SendSSHPublicKey":
-		fmt.Fprintf(w, `{"__type": %q, "Message": "The sandbox was told to fail."}`, f.Code)
 	default:
 		fmt.Fprint(w, "<Response><Errors>"+detail+"</Errors><RequestID>sandbox</RequestID></Response>")
 	}
+}
+
+func filterNamed(r *http.Request, name string) string {
+	for i := 1; r.Form.Has(fmt.Sprint("Filter.", i, ".Name")); i++ {
+		if r.FormValue(fmt.Sprint("Filter.", i, ".Name")) == name {
+			return r.FormValue(fmt.Sprint("Filter.", i, ".Value.1"))
+		}
+	}
+	return ""
 }
 
 // filterValues reads the two filters that roster sends, and passes over any other.
@@ -100,119 +152,4 @@ func wildcards(patterns []string) *regexp.Regexp {
 	}
 	quoted := strings.NewReplacer(`\*`, ".*", `\?`, ".?", "\x00", "|").Replace(regexp.QuoteMeta(strings.Join(patterns, "\x00")))
 	return regexp.MustCompile(`(?s)^(` + quoted + `)$`)
-}
-
-type ec2Instance struct {
-	ID         string   `xml:"instanceId"`
-	Image      string   `xml:"imageId"`
-	State      string   `xml:"instanceState>name"`
-	PrivateDNS string   `xml:"privateDnsName"`
-	PublicDNS  string   `xml:"dnsName"`
-	Type       string   `xml:"instanceType"`
-	Zone       string   `xml:"placement>availabilityZone"`
-	Platform   string   `xml:"platform,omitempty"`
-	VPC        string   `xml:"vpcId,omitempty"`
-	PrivateIP  string   `xml:"privateIpAddress,omitempty"`
-	PublicIP   string   `xml:"ipAddress,omitempty"`
-	Tags       []ec2Tag `xml:"tagSet>item"`
-	Interfaces []ec2NIC `xml:"networkInterfaceSet>item"`
-}
-
-type ec2Tag struct {
-	Key   string `xml:"key"`
-	Value string `xml:"value"`
-}
-
-type ec2NIC struct {
-	Device int    `xml:"attachment>deviceIndex"`
-	IPv6   string `xml:"ipv6AddressesSet>item>ipv6Address"`
-}
-
-func describeInstances(page []*Instance, next string) any {
-	type reservation struct {
-		ID       string      `xml:"reservationId"`
-		Owner    string      `xml:"ownerId"`
-		Instance ec2Instance `xml:"instancesSet>item"`
-	}
-	var reply struct {
-		Reservations struct {
-			Items []reservation `xml:"item"`
-		} `xml:"reservationSet"`
-		Next string `xml:"nextToken,omitempty"`
-	}
-	reply.Next = next
-	for _, in := range page {
-		out := ec2Instance{
-			ID: in.ID, Image: in.Image, State: in.State, PrivateDNS: in.PrivateDNS, PublicDNS: in.PublicDNS, Type: in.Type,
-			Zone: in.Zone, VPC: in.Network, PrivateIP: in.PrivateIP, PublicIP: in.PublicIP,
-		}
-		if in.Platform == "windows" {
-			out.Platform = in.Platform
-		}
-		if in.IPv6 != "" { // after a second interface, as the API may order them
-			out.Interfaces = []ec2NIC{{1, "2001:db8::bad"}, {0, in.IPv6}}
-		}
-		for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}} {
-			if tag.Value != "" {
-				out.Tags = append(out.Tags, tag)
-			}
-		}
-		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
-			out.Tags = append(out.Tags, ec2Tag{key, in.Tags[key]})
-		}
-		reply.Reservations.Items = append(reply.Reservations.Items, reservation{"r-" + in.ID, in.Account, out})
-	}
-	return reply
-}
-
-func describeRegions(s *State) any {
-	type region struct {
-		Name  string `xml:"regionName"`
-		OptIn string `xml:"optInStatus"`
-	}
-	var reply struct {
-		Regions []region `xml:"regionInfo>item"`
-	}
-	for _, name := range s.places("ec2", s.Regions, func(in *Instance) string { return in.Region }) {
-		reply.Regions = append(reply.Regions, region{name, "opt-in-not-required"})
-	}
-	return reply
-}
-
-func describeImages(s *State, ids []string) any {
-	type image struct {
-		ID   string `xml:"imageId"`
-		Name string `xml:"name"`
-	}
-	var reply struct {
-		Images []image `xml:"imagesSet>item"`
-	}
-	for _, id := range ids {
-		if name, ok := s.Images[id]; ok {
-			reply.Images = append(reply.Images, image{id, name})
-		}
-	}
-	return reply
-}
-
-func consoleOutput(s *State, id string) any {
-	console := "[    1.000000] booting\r\n"
-	for _, in := range s.Instances {
-		if in.ID == id && len(in.HostKeys) > 0 {
-			console += "-----BEGIN SSH HOST KEY KEYS-----\r\n" + strings.Join(in.HostKeys, " root@host\r\n") + " root@host\r\n-----END SSH HOST KEY KEYS-----\r\n"
-		}
-	}
-	return struct {
-		Output string `xml:"output"`
-	}{base64.StdEncoding.EncodeToString([]byte(console))}
-}
-
-func assumeRole(account string) any {
-	type credentials struct {
-		AccessKeyID                               string `xml:"AccessKeyId"`
-		SecretAccessKey, SessionToken, Expiration string
-	}
-	return struct {
-		Credentials credentials `xml:"AssumeRoleResult>Credentials"`
-	}{credentials{"ROLE" + account, "sandbox-role-secret", "sandbox-session", time.Now().Add(time.Hour).UTC().Format(time.RFC3339)}}
 }

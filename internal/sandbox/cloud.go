@@ -1,11 +1,15 @@
 // Package sandbox serves a small cloud and SSH hosts on loopback, for --demo,
 // the tests and the benchmark.
 //
-// The cloud speaks the wire formats of EC2, STS and GCE, so that the real SDKs
+// The cloud speaks the wire formats of AWS and Google, with their three tunnel services, so that the real SDKs
 // are used against it. It imports neither SDK.
 package sandbox
 
 import (
+	"cmp"
+	"context"
+	"io"
+	"log"
 	"maps"
 	"net"
 	"net/http"
@@ -26,6 +30,8 @@ type Instance struct {
 	providers.Instance
 	// HostKeys are published as "TYPE BASE64".
 	HostKeys []string
+	// SSHPort, if set, is the port of 127.0.0.1 that a tunnel to the instance leads to, whichever it asks for.
+	SSHPort int
 }
 
 // State is all that the cloud knows. Change it through [Cloud.Update].
@@ -37,6 +43,10 @@ type State struct {
 	Images map[string]string
 	// OSLogin holds the caller's user name in each project that has OS Login on.
 	OSLogin map[string]string
+	// Members are the accounts and projects of the organizations, and Units holds the parent of each unit or folder.
+	Members []Member
+	Units   map[string]string
+	Relay   Relay
 	// PageSize, if set, shortens every page.
 	PageSize int
 	// Latency delays every API reply.
@@ -49,13 +59,15 @@ type State struct {
 
 // A Request is one API call.
 type Request struct {
-	// Action is EC2's or STS's name for it, or one of token, aggregatedList,
-	// list, zones, project, guestAttributes and loginProfile.
+	// Action is AWS's name for it, or one of token, aggregatedList, list, zones, project, guestAttributes,
+	// loginProfile, userinfo, metadata, projects, folders and testIamPermissions. A tunnel is openTunnel, connect or reconnect.
 	Action  string
 	Account string // or the project
 	Place   string // the region or zone
 	Page    int    // from 1
-	Filter  string
+	Filter  string // or the instance or parent that the call is about
+	// QuotaProject is the one that a call to Google is charged to.
+	QuotaProject string
 }
 
 // A Fault is a failed reply.
@@ -63,6 +75,10 @@ type Fault struct {
 	Status int
 	// Code is EC2's error code, or GCE's reason.
 	Code string
+	// Message replaces the error's usual text.
+	Message string
+	// Close is a code with which a tunnel's WebSocket is closed, as soon as it is open.
+	Close int
 	// Stall holds the request until the client gives up.
 	Stall bool
 	// Unreachable names a zone that GCE leaves out of an HTTP 200.
@@ -77,6 +93,8 @@ type Fault struct {
 type Cloud struct {
 	listener net.Listener
 	server   *http.Server
+	scheme   string
+	relays   relays
 
 	mu       sync.Mutex
 	state    *State
@@ -90,23 +108,35 @@ func StartCloud() (*Cloud, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cloud{listener: listener, state: &State{Images: map[string]string{}, OSLogin: map[string]string{}}}
+	return ServeCloud(listener, "http"), nil
+}
+
+// ServeCloud is StartCloud on a listener of the caller's, whose scheme may be https.
+func ServeCloud(listener net.Listener, scheme string) *Cloud {
+	c := &Cloud{listener: listener, scheme: scheme, state: &State{Images: map[string]string{}, OSLogin: map[string]string{}, Units: map[string]string{}}}
+	c.relays.ctx, c.relays.cancel = context.WithCancel(context.Background())
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{$}", c.serveAWS)
+	mux.HandleFunc("GET /v1/data-channel/{session}", c.serveDataChannel)
+	mux.HandleFunc("GET /openTunnel", c.serveEndpoint)
+	mux.HandleFunc("GET /v4/{action}", c.serveIAP)
 	c.routeGoogle(mux)
-	c.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	c.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = c.server.Serve(listener) }()
-	return c, nil
+	return c
 }
 
 // Address returns the cloud's host and port.
 func (c *Cloud) Address() string { return c.listener.Addr().String() }
 
 // URL returns the endpoint of every API.
-func (c *Cloud) URL() string { return "http://" + c.Address() }
+func (c *Cloud) URL() string { return c.scheme + "://" + c.Address() }
 
 // Close stops the server.
-func (c *Cloud) Close() { _ = c.server.Close() }
+func (c *Cloud) Close() {
+	c.relays.cancel()
+	_ = c.server.Close()
+}
 
 // Update changes a copy of the state, so that requests in progress are not disturbed.
 func (c *Cloud) Update(change func(*State)) {
@@ -114,6 +144,7 @@ func (c *Cloud) Update(change func(*State)) {
 	defer c.mu.Unlock()
 	next := *c.state
 	next.Instances, next.Images, next.OSLogin = slices.Clone(next.Instances), maps.Clone(next.Images), maps.Clone(next.OSLogin)
+	next.Members, next.Units = slices.Clone(next.Members), maps.Clone(next.Units)
 	change(&next)
 	c.state = &next
 	c.views.Clear()
@@ -132,6 +163,14 @@ func (c *Cloud) TakeRequests() []Request {
 	c.requests = nil
 	return requests
 }
+
+func (c *Cloud) current() *State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state
+}
+
+func (f *Fault) message() string { return cmp.Or(f.Message, "The sandbox was told to fail.") }
 
 // admit logs a request, and returns the state to answer from and any fault, which is never nil.
 func (c *Cloud) admit(r *http.Request, request Request) (*State, *Fault) {
@@ -188,7 +227,7 @@ func parseCursor(token string) cursor {
 }
 
 // cut returns the cursor's page and the next token, which is "" at the end.
-func (c cursor) cut(s *State, all []*Instance, requested string, fault *Fault) ([]*Instance, string) {
+func cut[T any](c cursor, s *State, all []T, requested string, fault *Fault) ([]T, string) {
 	size, err := strconv.Atoi(requested)
 	if err != nil {
 		size = len(all)

@@ -19,18 +19,20 @@ import (
 // An object is one level of a reply. Its shape is Google's to define, and nothing here reads it back.
 type object = map[string]any
 
-const accessToken = "sandbox-access-token"
+// AccessToken is the only one that Google's APIs accept.
+const AccessToken = "sandbox-access-token"
 
 func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 	const project = "GET /compute/v1/projects/{project}"
 	route := func(pattern, action string, answer func(*State, Request, *http.Request, *Fault) any) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			request := Request{
-				Action: action, Account: cmp.Or(r.PathValue("project"), r.FormValue("projectId")), Place: r.PathValue("zone"),
-				Page: parseCursor(r.FormValue("pageToken")).page, Filter: r.FormValue("filter"),
+				Action: action, Account: cmp.Or(strings.TrimSuffix(r.PathValue("project"), ":testIamPermissions"), r.FormValue("projectId")), Place: r.PathValue("zone"),
+				Page: parseCursor(r.FormValue("pageToken")).page, Filter: r.FormValue("filter") + r.FormValue("parent"),
+				QuotaProject: r.Header.Get("X-Goog-User-Project"),
 			}
 			s, fault := c.admit(r, request)
-			if action != "token" && r.Header.Get("Authorization") != "Bearer "+accessToken {
+			if action != "token" && r.Header.Get("Authorization") != "Bearer "+AccessToken {
 				fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
 			}
 			var reply any
@@ -41,8 +43,17 @@ func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 		})
 	}
 	route("POST /token", "token", func(*State, Request, *http.Request, *Fault) any {
-		return object{"access_token": accessToken, "token_type": "Bearer", "expires_in": 3600}
+		return object{"access_token": AccessToken, "token_type": "Bearer", "expires_in": 3600}
 	})
+	// The metadata server is asked only where there are no other credentials. It has none to give.
+	mux.HandleFunc("GET /computeMetadata/", func(w http.ResponseWriter, r *http.Request) {
+		c.admit(r, Request{Action: "metadata"})
+		http.NotFound(w, r)
+	})
+	route("GET /oauth2/v2/userinfo", "userinfo", func(*State, Request, *http.Request, *Fault) any { return object{"email": "ops@example.com"} })
+	route("GET /v3/projects", "projects", listProjects)
+	route("GET /v3/folders", "folders", listFolders)
+	route("POST /v3/projects/{project}", "testIamPermissions", testPermissions)
 	route(project+"/aggregated/instances", "aggregatedList", c.aggregatedList)
 	route(project+"/zones/{zone}/instances", "list", c.zonalList)
 	route(project+"/zones/{zone}/instances/{name}/getGuestAttributes", "guestAttributes", guestAttributes)
@@ -68,7 +79,7 @@ func writeGoogle(w http.ResponseWriter, reply any, f *Fault) {
 	if reply == nil {
 		status := cmp.Or(f.Status, http.StatusNotFound)
 		w.WriteHeader(status)
-		reply = object{"error": object{"code": status, "message": "The sandbox was told to fail.", "errors": []object{{"reason": f.Code}}}}
+		reply = object{"error": object{"code": status, "message": f.message(), "errors": []object{{"reason": f.Code}}}}
 	}
 	if f.Body != "" {
 		fmt.Fprint(w, f.Body)
@@ -84,7 +95,7 @@ func (s *State) zones() []string {
 func (c *Cloud) gcePage(s *State, request Request, r *http.Request, fault *Fault) ([]*Instance, string) {
 	pattern := cmp.Or(strings.Trim(strings.TrimPrefix(request.Filter, "name eq "), `"`), ".*")
 	names := regexp.MustCompile("(?s)^(" + pattern + ")$")
-	return parseCursor(r.FormValue("pageToken")).cut(s, c.view(s, request, func(in *Instance) bool {
+	return cut(parseCursor(r.FormValue("pageToken")), s, c.view(s, request, func(in *Instance) bool {
 		return in.Driver == "gce" && in.Account == request.Account && cmp.Or(request.Place, in.Zone) == in.Zone && names.MatchString(in.Name)
 	}), r.FormValue("maxResults"), fault)
 }

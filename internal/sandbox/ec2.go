@@ -1,0 +1,152 @@
+package sandbox
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+type ec2Instance struct {
+	ID         string   `xml:"instanceId"`
+	Image      string   `xml:"imageId"`
+	State      string   `xml:"instanceState>name"`
+	PrivateDNS string   `xml:"privateDnsName"`
+	PublicDNS  string   `xml:"dnsName"`
+	Type       string   `xml:"instanceType"`
+	Zone       string   `xml:"placement>availabilityZone"`
+	Platform   string   `xml:"platform,omitempty"`
+	VPC        string   `xml:"vpcId,omitempty"`
+	Subnet     string   `xml:"subnetId,omitempty"`
+	PrivateIP  string   `xml:"privateIpAddress,omitempty"`
+	PublicIP   string   `xml:"ipAddress,omitempty"`
+	Tags       []ec2Tag `xml:"tagSet>item"`
+	Interfaces []ec2NIC `xml:"networkInterfaceSet>item"`
+}
+
+type ec2Tag struct {
+	Key   string `xml:"key"`
+	Value string `xml:"value"`
+}
+
+type ec2NIC struct {
+	Device int    `xml:"attachment>deviceIndex"`
+	IPv6   string `xml:"ipv6AddressesSet>item>ipv6Address"`
+}
+
+func describeInstances(page []*Instance, next string) any {
+	type reservation struct {
+		ID       string      `xml:"reservationId"`
+		Owner    string      `xml:"ownerId"`
+		Instance ec2Instance `xml:"instancesSet>item"`
+	}
+	var reply struct {
+		Reservations struct {
+			Items []reservation `xml:"item"`
+		} `xml:"reservationSet"`
+		Next string `xml:"nextToken,omitempty"`
+	}
+	reply.Next = next
+	for _, in := range page {
+		out := ec2Instance{
+			ID: in.ID, Image: in.Image, State: in.State, PrivateDNS: in.PrivateDNS, PublicDNS: in.PublicDNS, Type: in.Type,
+			Zone: in.Zone, VPC: in.Network, Subnet: in.Subnet, PrivateIP: in.PrivateIP, PublicIP: in.PublicIP,
+		}
+		if in.Platform == "windows" {
+			out.Platform = in.Platform
+		}
+		if in.IPv6 != "" { // after a second interface, as the API may order them
+			out.Interfaces = []ec2NIC{{1, "2001:db8::bad"}, {0, in.IPv6}}
+		}
+		for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}} {
+			if tag.Value != "" {
+				out.Tags = append(out.Tags, tag)
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
+			out.Tags = append(out.Tags, ec2Tag{key, in.Tags[key]})
+		}
+		reply.Reservations.Items = append(reply.Reservations.Items, reservation{"r-" + in.ID, in.Account, out})
+	}
+	return reply
+}
+
+func describeRegions(s *State) any {
+	type region struct {
+		Name  string `xml:"regionName"`
+		OptIn string `xml:"optInStatus"`
+	}
+	var reply struct {
+		Regions []region `xml:"regionInfo>item"`
+	}
+	for _, name := range s.places("ec2", s.Regions, func(in *Instance) string { return in.Region }) {
+		reply.Regions = append(reply.Regions, region{name, "opt-in-not-required"})
+	}
+	return reply
+}
+
+func describeImages(s *State, ids []string) any {
+	type image struct {
+		ID   string `xml:"imageId"`
+		Name string `xml:"name"`
+	}
+	var reply struct {
+		Images []image `xml:"imagesSet>item"`
+	}
+	for _, id := range ids {
+		if name, ok := s.Images[id]; ok {
+			reply.Images = append(reply.Images, image{id, name})
+		}
+	}
+	return reply
+}
+
+func consoleOutput(s *State, id string) any {
+	console := "[    1.000000] booting\r\n"
+	for _, in := range s.Instances {
+		if in.ID == id && len(in.HostKeys) > 0 {
+			console += "-----BEGIN SSH HOST KEY KEYS-----\r\n" + strings.Join(in.HostKeys, " root@host\r\n") + " root@host\r\n-----END SSH HOST KEY KEYS-----\r\n"
+		}
+	}
+	return struct {
+		Output string `xml:"output"`
+	}{base64.StdEncoding.EncodeToString([]byte(console))}
+}
+
+func assumeRole(account string) any {
+	type credentials struct {
+		AccessKeyID                               string `xml:"AccessKeyId"`
+		SecretAccessKey, SessionToken, Expiration string
+	}
+	return struct {
+		Credentials credentials `xml:"AssumeRoleResult>Credentials"`
+	}{credentials{"ROLE" + account, roleSecret, "sandbox-session", time.Now().Add(time.Hour).UTC().Format(time.RFC3339)}}
+}
+
+// describeEndpoints gives one Instance Connect Endpoint to every VPC whose id does not say that it has none.
+func (c *Cloud) describeEndpoints(vpc string) any {
+	type endpoint struct {
+		ID     string `xml:"instanceConnectEndpointId"`
+		State  string `xml:"state"`
+		Host   string `xml:"dnsName"`
+		VPC    string `xml:"vpcId"`
+		Subnet string `xml:"subnetId"`
+	}
+	var reply struct {
+		Set struct {
+			Items []endpoint `xml:"item"`
+		} `xml:"instanceConnectEndpointSet"`
+	}
+	if !strings.Contains(vpc, "no-endpoint") {
+		reply.Set.Items = []endpoint{{"eice-" + vpc, "create-complete", strings.TrimSuffix(c.Address(), ":443"), vpc, "subnet-1"}}
+	}
+	return reply
+}
+
+func callerIdentity(account string) any {
+	type identity struct{ Account, Arn string }
+	return struct {
+		Identity identity `xml:"GetCallerIdentityResult"`
+	}{identity{account, "arn:aws:iam::" + account + ":user/sandbox"}}
+}
