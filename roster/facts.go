@@ -17,6 +17,7 @@ var instanceFacts = []struct {
 	{"instance_id", func(in *providers.Instance) *string { return &in.ID }},
 	{"driver", func(in *providers.Instance) *string { return &in.Driver }},
 	{"account", func(in *providers.Instance) *string { return &in.Account }},
+	{"account_name", func(in *providers.Instance) *string { return &in.AccountName }},
 	{"region", func(in *providers.Instance) *string { return &in.Region }},
 	{"zone", func(in *providers.Instance) *string { return &in.Zone }},
 	{"type", func(in *providers.Instance) *string { return &in.Type }},

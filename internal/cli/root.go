@@ -83,8 +83,8 @@ func targetsTopic() *cobra.Command {
   not  and  or  ( )           from the tightest to the loosest
 
 Facts: name, cloud_name, instance_id, provider, profile, driver, account,
-region, zone, type, image, platform, network, hostname, private_ip, public_ip,
-ipv6, private_dns, public_dns, tag.KEY`}
+account_name, region, zone, type, image, platform, network, hostname,
+private_ip, public_ip, ipv6, private_dns, public_dns, tag.KEY`}
 }
 
 func exitTopic() *cobra.Command {

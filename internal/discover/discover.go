@@ -3,11 +3,12 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -23,8 +24,10 @@ type Clouds struct {
 	Drivers []providers.Driver
 	// Timeout bounds each listing, and each look-up of users. Zero is no bound.
 	Timeout time.Duration
-	Prompt  func(question string) (string, error)
-	Log     *slog.Logger
+	// AllowPartial keeps what a source found even if some of its regions failed.
+	AllowPartial bool
+	Prompt       func(question string) (string, error)
+	Log          *slog.Logger
 
 	mu       sync.Mutex
 	opened   map[string]bool // by provider
@@ -73,7 +76,25 @@ func (c *Clouds) open(ctx context.Context, p *roster.Provider) ([]providers.Acco
 			locations = append(locations, profile.Location)
 		}
 	}
-	return c.Drivers[i].Open(ctx, providers.Config{Values: p.Options, Locations: locations, Prompt: c.Prompt})
+	// A driver may ask a metadata server, which can stall. The time that the user takes over a prompt does not count.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := cmp.Or(c.Timeout, math.MaxInt64)
+	timer := time.AfterFunc(timeout, func() { cancel(timedOut(timeout)) })
+	defer timer.Stop()
+	config := providers.Config{Values: p.Options, Locations: locations}
+	if c.Prompt != nil {
+		config.Prompt = func(question string) (string, error) {
+			timer.Stop()
+			defer timer.Reset(timeout)
+			return c.Prompt(question)
+		}
+	}
+	accounts, err := c.Drivers[i].Open(ctx, config)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return accounts, nil
 }
 
 // Account returns the opened account that a source belongs to.
@@ -84,50 +105,13 @@ func (c *Clouds) Account(s roster.Source) (providers.Account, error) {
 	if account, ok := c.accounts[s]; ok {
 		return account, nil
 	}
+	if directory, ok := c.accounts[roster.Source{Provider: s.Provider}].Provider.(providers.Directory); ok {
+		return directory.Account(s.Account)
+	}
 	for _, failure := range c.unopened {
 		if failure.Source.Covers(s) {
 			return providers.Account{}, failure.Err
 		}
 	}
 	return providers.Account{}, fmt.Errorf("%s is not in the config", s)
-}
-
-// List lists every source, by the given name patterns if there are any. Results are sorted by source.
-func (c *Clouds) List(ctx context.Context, names []string) ([]roster.Listing, []roster.Failure) {
-	r := c.newRound(ctx)
-	c.mu.Lock()
-	accounts := maps.Clone(c.accounts)
-	r.failures = slices.Clone(c.unopened)
-	c.mu.Unlock()
-
-	var listings []roster.Listing
-	list := func(source roster.Source, p providers.Provider) {
-		r.start(source, func(ctx context.Context) error {
-			began := time.Now()
-			instances, err := p.List(ctx, providers.Query{Region: source.Region, Names: names})
-			if err != nil {
-				return err
-			}
-			c.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
-			r.locked(func() { listings = append(listings, roster.Listing{Source: source, Instances: instances}) })
-			return nil
-		})
-	}
-	for source, account := range accounts {
-		regional, ok := account.Provider.(providers.Regional)
-		if !ok {
-			list(source, account.Provider)
-			continue
-		}
-		r.start(source, func(ctx context.Context) error {
-			regions, err := regional.Regions(ctx)
-			for _, region := range regions {
-				list(roster.Source{Provider: source.Provider, Account: source.Account, Region: region}, account.Provider)
-			}
-			return err
-		})
-	}
-	failures := r.wait()
-	slices.SortFunc(listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
-	return listings, failures
 }

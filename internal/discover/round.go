@@ -48,12 +48,20 @@ func (r *round) start(source roster.Source, call func(context.Context) error) {
 	r.calls.Go(func() {
 		err := r.run(call)
 		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("no complete answer within %s; check the network, or raise --discovery-timeout", r.timeout)
+			err = timedOut(r.timeout)
 		}
 		if err != nil {
-			r.locked(func() { r.failures = append(r.failures, roster.Failure{Source: source, Err: err}) })
+			r.fail(source, err)
 		}
 	})
+}
+
+func timedOut(timeout time.Duration) error {
+	return fmt.Errorf("no complete answer within %s; check the network, or raise --discovery-timeout", timeout)
+}
+
+func (r *round) fail(source roster.Source, err error) {
+	r.locked(func() { r.failures = append(r.failures, roster.Failure{Source: source, Err: err}) })
 }
 
 func (r *round) run(call func(context.Context) error) (err error) {

@@ -108,7 +108,7 @@ func Open(o Options) (*Fleet, error) {
 	o.PinsFile = cmp.Or(o.PinsFile, filepath.Join(o.StateDir, "known_hosts"))
 	return &Fleet{
 		options: o, timeout: values.Timeout, leases: map[*lease]bool{},
-		clouds: &discover.Clouds{Config: o.Config, Drivers: o.Drivers, Timeout: o.DiscoveryTimeout, Prompt: o.Prompt, Log: o.Log},
+		clouds: &discover.Clouds{Config: o.Config, Drivers: o.Drivers, Timeout: o.DiscoveryTimeout, AllowPartial: o.AllowPartial, Prompt: o.Prompt, Log: o.Log},
 	}, nil
 }
 
