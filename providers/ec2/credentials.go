@@ -121,7 +121,7 @@ func newRetryer() aws.Retryer {
 }
 
 // cached fetches credentials once for all regions, and remembers a refusal so
-// that each region does not ask again.
+// that each region does not ask again. Throttling and outages are no refusal.
 func cached(source aws.CredentialsProvider) aws.CredentialsProvider {
 	var refusal atomic.Pointer[credentialsError]
 	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
@@ -136,8 +136,11 @@ func cached(source aws.CredentialsProvider) aws.CredentialsProvider {
 		if err == nil {
 			return creds, nil
 		}
-		failure := &credentialsError{err}
-		if _, answered := errors.AsType[smithy.APIError](err); answered {
+		failure, nested := errors.AsType[*credentialsError](err)
+		if !nested {
+			failure = &credentialsError{err}
+		}
+		if _, answered := errors.AsType[smithy.APIError](err); answered && !newRetryer().IsErrorRetryable(err) {
 			refusal.Store(failure)
 		}
 		return creds, failure

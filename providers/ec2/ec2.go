@@ -1,8 +1,8 @@
 // Package ec2 lists Amazon EC2 instances.
 //
-// [Open] returns one account for each role, or one for the credentials
-// themselves. Their providers implement every optional interface of package
-// providers but LoginAdviser.
+// [Open] returns one account for each role or profile, or one for the credentials
+// themselves, or a Directory for an organization. The accounts' providers implement every
+// other optional interface of package providers but LoginAdviser.
 package ec2
 
 import (
@@ -23,6 +23,8 @@ type Options struct {
 	ExtraRegions []string
 	// Profile names a profile in the shared AWS config.
 	Profile string
+	// Profiles, in place of Profile, are one account each.
+	Profiles []string
 	// AccessKeyID and SecretAccessKey are static credentials.
 	AccessKeyID, SecretAccessKey string
 	// InstanceRole takes credentials from the instance metadata service alone.
@@ -30,6 +32,12 @@ type Options struct {
 	// RoleARNs are assumed with those credentials, one account each.
 	RoleARNs   []string
 	ExternalID string
+	// Organization is "all", or the ids of roots and units. It stands for every active account beneath them.
+	Organization []string
+	// RoleName is assumed in each of those but the caller's own. The default is OrganizationAccountAccessRole.
+	RoleName string
+	// ExcludeAccounts match an account's id, name or profile, and ExcludeRegions a region.
+	ExcludeAccounts, ExcludeRegions providers.Globs
 	// Endpoint replaces the API's URL.
 	Endpoint string
 	// Prompt asks for an MFA code.
@@ -49,8 +57,9 @@ func Driver() providers.Driver {
 		Name: "ec2",
 		Keys: []providers.Key{
 			{Name: "regions", List: true}, {Name: "location", SaltDefault: "us-east-1"}, {Name: "endpoint"},
-			{Name: "aws_profile"}, {Name: "id"}, {Name: "key"},
-			{Name: "role_arn", List: true}, {Name: "external_id"},
+			{Name: "aws_profile", List: true}, {Name: "id"}, {Name: "key"},
+			{Name: "role_arn", List: true}, {Name: "external_id"}, {Name: "organization", List: true}, {Name: "role_name"},
+			{Name: "exclude_accounts", List: true}, {Name: "exclude_regions", List: true},
 		},
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
 			return shared.open(ctx, optionsFrom(c))
@@ -66,7 +75,11 @@ func optionsFrom(c providers.Config) Options {
 	o := Options{
 		Regions:         c.Values["regions"],
 		ExtraRegions:    c.Locations,
-		Profile:         c.Get("aws_profile"),
+		Profiles:        c.Values["aws_profile"],
+		Organization:    c.Values["organization"],
+		RoleName:        c.Get("role_name"),
+		ExcludeAccounts: c.Values["exclude_accounts"],
+		ExcludeRegions:  c.Values["exclude_regions"],
 		AccessKeyID:     c.Get("id"),
 		SecretAccessKey: c.Get("key"),
 		RoleARNs:        c.Values["role_arn"],

@@ -12,10 +12,12 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-func TestConformance(t *testing.T) {
-	conformance.Subject{
+func TestConformance(t *testing.T) { subject().Run(t) }
+
+func subject() conformance.Subject {
+	return conformance.Subject{
 		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
-			accounts, err := Open(t.Context(), Options{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: "b", Endpoint: cloud.URL()})
+			accounts, err := Open(t.Context(), Options{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: sandbox.SecretKey, Endpoint: cloud.URL()})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -23,13 +25,13 @@ func TestConformance(t *testing.T) {
 		},
 		Like: providers.Instance{
 			Driver: "ec2", Account: sandbox.DefaultAccount, Region: "eu-west-1", Zone: "eu-west-1b", Type: "t3.nano", Image: "ami-1",
-			Platform: "windows", Network: "vpc-1", Hostname: "ip-10-0-0-1.internal", PrivateDNS: "ip-10-0-0-1.internal", PublicDNS: "one.example.com",
+			Platform: "windows", Network: "vpc-1", Subnet: "subnet-1", Hostname: "ip-10-0-0-1.internal", PrivateDNS: "ip-10-0-0-1.internal", PublicDNS: "one.example.com",
 			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"a.B/c": "<&> 東"},
 		},
 		Listing:   "DescribeInstances",
 		Throttled: sandbox.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"},
 		Denied:    sandbox.Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation"},
-	}.Run(t)
+	}
 }
 
 func TestImageUser(t *testing.T) {
@@ -42,6 +44,9 @@ func TestImageUser(t *testing.T) {
 		"fedora-coreos-41":                    "core",
 		"Rocky-9-EC2-Base":                    "rocky",
 		"RHEL-9.4.0_HVM":                      "ec2-user",
+		"CentOS Stream 8 x86_64 20230308":     "centos",
+		"CentOS Stream 9 x86_64 20230808":     "ec2-user",
+		"alpine-3.15.0-x86_64-bios-tiny-r0":   "alpine",
 		"our-golden-image":                    "",
 		"localisation-tool9-with-no-os-in-it": "",
 	} {
@@ -52,7 +57,7 @@ func TestImageUser(t *testing.T) {
 }
 
 func TestEndpointOfOneRegionServesOnlyThatRegionAndEC2(t *testing.T) {
-	a := &account{endpoint: "https://ec2.us-west-1.amazonaws.com"}
+	a := &account{scope: scope{endpoint: "https://ec2.us-west-1.amazonaws.com"}}
 	if a.ec2EndpointIn("us-west-1") != a.endpoint || a.ec2EndpointIn("us-east-2") != "" || sharedEndpoint(a.endpoint) != "" {
 		t.Error("a regional endpoint was used elsewhere")
 	}

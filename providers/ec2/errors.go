@@ -1,28 +1,34 @@
 package ec2
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 
+	"github.com/cloudroster/roster/internal/redact"
 	"github.com/cloudroster/roster/providers"
 )
 
 const renew = "renew the credentials (aws sso login, or new keys)"
 
 var hints = map[string]string{
-	"AuthFailure":           "either the credentials are wrong or the account has not opted in to this region",
-	"OptInRequired":         "opt in to this region, or take it out of regions",
-	"ExpiredToken":          renew,
-	"ExpiredTokenException": renew,
-	"RequestExpired":        renew + ", and check this machine's clock",
-	"InvalidClientTokenId":  "check the access key, or " + renew,
-	"SignatureDoesNotMatch": "check the secret key",
-	"RequestLimitExceeded":  "the account is being throttled: try again later",
-	"Throttling":            "the account is being throttled: try again later",
+	"AuthFailure":             "either the credentials are wrong or the account has not opted in to this region",
+	"OptInRequired":           "opt in to this region, or leave it out with regions or exclude_regions",
+	"ExpiredToken":            renew,
+	"ExpiredTokenException":   renew,
+	"RequestExpired":          renew + ", and check this machine's clock",
+	"InvalidClientTokenId":    "check the access key, or " + renew,
+	"SignatureDoesNotMatch":   "check the secret key",
+	"RegionDisabledException": "activate STS in that region, in the account's IAM settings, or set AWS_REGION to another",
+
+	"TargetNotConnected":                "check that the instance runs the SSM agent, has a role that allows it, and can reach ssmmessages",
+	"AWSOrganizationsNotInUseException": "this account is in no organization: use other credentials, or remove organization",
+	"ParentNotFoundException":           "check the ids in organization",
 }
 
 func configError(message, hint string) error {
@@ -38,17 +44,9 @@ func explain(err error, action string) error {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		// The encoded part is a kilobyte that only sts:DecodeAuthorizationMessage can read.
 		message, _, _ := strings.Cut(api.ErrorMessage(), " Encoded authorization failure message")
-		e := &providers.Error{Message: api.ErrorCode() + ": " + strings.TrimRight(message, ". "), Hint: hints[api.ErrorCode()]}
-		switch denied := isDenial(api.ErrorCode()); {
-		case denied && noCredentials:
-			e.Hint = "allow sts:AssumeRole in the role's trust policy, and check external_id"
-		case denied:
-			e.Kind, e.Hint = providers.ErrDenied, "allow "+action+" in IAM and in any service control policy"
-		case e.Hint == "" && noCredentials:
-			e.Hint = renew
-		case e.Hint == "":
-			e.Hint = "try again"
-		}
+		e := explainCode(api.ErrorCode(), action, noCredentials)
+		// A service that finds a signature wrong quotes the request, and with it the session token.
+		e.Message = api.ErrorCode() + ": " + strings.TrimRight(redact.Credentials(message), ". ")
 		return e
 	}
 	if noCredentials {
@@ -60,6 +58,37 @@ func explain(err error, action string) error {
 	return err
 }
 
+// explainCode returns the hint and the kind for an error's code. It may have come from getting the credentials.
+func explainCode(code, action string, ofCredentials bool) *providers.Error {
+	switch {
+	case isDenial(code) && ofCredentials:
+		return &providers.Error{Hint: "check that the role exists, allow sts:AssumeRole in its trust policy, and check external_id; or leave the account out with exclude_accounts"}
+	case isDenial(code) && strings.HasPrefix(action, "organizations:"):
+		return &providers.Error{Kind: providers.ErrDenied, Hint: "allow " + action + ", and use credentials of the management account or a delegated administrator"}
+	case isDenial(code):
+		return &providers.Error{Kind: providers.ErrDenied, Hint: "allow " + action + " in IAM and in any service control policy"}
+	case isThrottle(code):
+		return &providers.Error{Kind: providers.ErrThrottled, Hint: "the account is being throttled: try again later"}
+	case ofCredentials:
+		return &providers.Error{Hint: cmp.Or(hints[code], renew)}
+	}
+	return &providers.Error{Hint: cmp.Or(hints[code], "try again")}
+}
+
 func isDenial(code string) bool {
 	return code == "UnauthorizedOperation" || code == "AccessDenied" || code == "AccessDeniedException"
+}
+
+func isThrottle(code string) bool {
+	_, throttle := retry.DefaultThrottleErrorCodes[code]
+	return throttle
+}
+
+// explainListing is explain for a call without which a source fails. A policy may well deny it on purpose.
+func explainListing(err error, action string) error {
+	explained := explain(err, action)
+	if e, ok := errors.AsType[*providers.Error](explained); ok && errors.Is(e, providers.ErrDenied) {
+		e.Hint += ", or leave this out with exclude_regions or exclude_accounts"
+	}
+	return explained
 }

@@ -53,8 +53,7 @@ func consoleKeys(console string) []string {
 
 // PushKey implements providers.KeyPusher with EC2 Instance Connect. The key lasts a minute.
 func (a *account) PushKey(ctx context.Context, in providers.Instance, user, authorizedKey string) error {
-	client := ec2instanceconnect.NewFromConfig(a.cfg, func(o *ec2instanceconnect.Options) { o.Region = in.Region })
-	out, err := client.SendSSHPublicKey(ctx, &ec2instanceconnect.SendSSHPublicKeyInput{
+	out, err := a.services(in.Region).push(ctx, &ec2instanceconnect.SendSSHPublicKeyInput{
 		InstanceId:     &in.ID,
 		InstanceOSUser: &user,
 		SSHPublicKey:   &authorizedKey,

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -22,33 +21,39 @@ const (
 
 // List implements providers.Provider.
 func (a *account) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
-	region := cmp.Or(q.Region, a.cfg.Region)
-	describe := a.api(region).instances
-	in := &awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: nameFilter(q.Names)}
+	region := cmp.Or(q.Region, a.home)
+	if q.Region == "" && len(a.regions) > 0 {
+		region = a.regions[0]
+	}
+	return a.describe(ctx, region, awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: nameFilter(q.Names)})
+}
+
+func (a *account) describe(ctx context.Context, region string, request awsec2.DescribeInstancesInput) ([]providers.Instance, error) {
 	var instances []providers.Instance
-	for {
-		page, err := describe(ctx, in)
+	name := aws.ToString(a.name.Load())
+	err := eachPage(func(token *string) (page, error) {
+		request.NextToken = token
+		out, err := a.api(region).instances(ctx, &request)
 		if err != nil {
-			return nil, explain(err, "ec2:DescribeInstances")
+			return page{}, explainListing(err, "ec2:DescribeInstances")
 		}
-		// The SDK reads any well-formed or empty body, a proxy's page included, as an empty fleet.
-		if id, _ := middleware.GetRequestIDMetadata(page.ResultMetadata); id == "" && page.Reservations == nil && page.NextToken == nil {
-			return nil, &providers.Error{Message: "the reply is not an EC2 listing", Hint: "check endpoint and any HTTP proxy"}
-		}
-		for _, r := range page.Reservations {
+		for _, r := range out.Reservations {
+			// Only now is it known which account a profile or a key is for.
+			if a.excludeAccounts.Match(aws.ToString(r.OwnerId)) {
+				continue
+			}
 			for i := range r.Instances {
-				instances = append(instances, convert(&r.Instances[i], aws.ToString(r.OwnerId), region))
+				in := convert(&r.Instances[i], aws.ToString(r.OwnerId), region)
+				in.AccountName = name
+				instances = append(instances, in)
 			}
 		}
-		// Pages may be short or empty: only the token tells the end.
-		switch aws.ToString(page.NextToken) {
-		case "":
-			return instances, nil
-		case aws.ToString(in.NextToken):
-			return nil, &providers.Error{Message: "the API repeated a page", Hint: "try again"}
-		}
-		in.NextToken = page.NextToken
+		return page{out.NextToken, out.Reservations != nil}, nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	return instances, nil
 }
 
 func nameFilter(names []string) []types.Filter {
@@ -69,6 +74,7 @@ func convert(from *types.Instance, owner, region string) providers.Instance {
 		Image:      aws.ToString(from.ImageId),
 		Platform:   cmp.Or(string(from.Platform), "linux"),
 		Network:    aws.ToString(from.VpcId),
+		Subnet:     aws.ToString(from.SubnetId),
 		Hostname:   aws.ToString(from.PrivateDnsName),
 		PrivateIP:  aws.ToString(from.PrivateIpAddress),
 		PublicIP:   aws.ToString(from.PublicIpAddress),

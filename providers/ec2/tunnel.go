@@ -2,11 +2,18 @@ package ec2
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -25,7 +32,7 @@ func (a *account) Tunnel(ctx context.Context, kind string, in providers.Instance
 	case "eice":
 		p.Args = []string{"aws", "ec2-instance-connect", "open-tunnel", "--instance-id", in.ID, "--remote-port", strconv.Itoa(port)}
 	default:
-		return p, configError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
+		return p, unknownTunnel(kind)
 	}
 	p.Args = append(p.Args, "--region", in.Region)
 
@@ -59,4 +66,54 @@ func (a *account) TunnelLimit(kind string, in providers.Instance) (queue string,
 		return "", 0
 	}
 	return in.Region + "/" + in.Network, endpointConnections
+}
+
+func unknownTunnel(kind string) error {
+	return configError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
+}
+
+// DialTunnel implements providers.TunnelDialer.
+func (a *account) DialTunnel(ctx context.Context, kind string, in providers.Instance, port int) (net.Conn, error) {
+	switch kind {
+	case "ssm":
+		return a.dialSession(ctx, in, port)
+	case "eice":
+		return a.dialEndpoint(ctx, in, port)
+	}
+	return nil, unknownTunnel(kind)
+}
+
+// TunnelTraits implements providers.TunnelDialer.
+func (a *account) TunnelTraits(kind string, in providers.Instance) providers.TunnelTraits {
+	if kind == "ssm" {
+		return a.sessionTraits(in)
+	}
+	return a.endpointTraits(in)
+}
+
+// cliError matches how the AWS CLI reports an error of the API.
+var cliError = regexp.MustCompile(`An error occurred \((\w+)\)`)
+
+// explainCLI reads what the AWS CLI printed. Advice is for words that are the relay's own.
+func explainCLI(printed, action string, advice func(string) string) *providers.Error {
+	if m := cliError.FindStringSubmatch(printed); m != nil {
+		return explainCode(m[1], action, false)
+	}
+	return &providers.Error{Hint: advice(printed)}
+}
+
+// emptyBody is the digest of a WebSocket's upgrade, which has no body.
+var emptyBody = fmt.Sprintf("%x", sha256.Sum256(nil))
+
+// upgrade returns the request that opens a WebSocket at address, and the credentials to sign it with.
+func (a *account) upgrade(ctx context.Context, address string) (*http.Request, aws.Credentials, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http"+strings.TrimPrefix(strings.TrimPrefix(address, "http"), "ws"), nil)
+	if err != nil { // the error would quote the address, which may be a secret
+		return nil, aws.Credentials{}, errors.New("the cloud gave a relay's address that is no URL")
+	}
+	creds, err := a.cfg.Credentials.Retrieve(ctx)
+	if err != nil {
+		return nil, creds, explain(err, "sts:AssumeRole")
+	}
+	return request, creds, nil
 }

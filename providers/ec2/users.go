@@ -24,6 +24,8 @@ var imageUsers = []struct {
 	{word(`ubuntu`), "ubuntu"},
 	{word(`debian`), "admin"},
 	{word(`rocky(linux)?`), "rocky"},
+	{word(`alpine`), "alpine"},
+	{word(`centos[ _-]?stream[ _-]?(ec2[ _-])?8`), "centos"},
 	{word(`centos[ _-]?stream`), "ec2-user"},
 	{word(`centos`), "centos"},
 	{word(`fedora`), "fedora"},
