@@ -2,12 +2,14 @@ package gce
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,18 +30,32 @@ func configError(message, hint string) error {
 // call retries a request that needs the given permission, since the client
 // does not, and puts its last error into the user's terms.
 func call[T any](ctx context.Context, permission string, request func() (T, error)) (T, error) {
+	// Quotas refill each minute, so throttling is waited out for as long as ctx allows. Other failures get a few tries.
+	const tries, withNoDeadline = 6, 2 * time.Minute
+	patience := withNoDeadline
+	if _, bounded := ctx.Deadline(); bounded {
+		patience = 0
+	}
 	delays := backoff.NewExponentialBackOff()
-	delays.InitialInterval, delays.Multiplier = 200*time.Millisecond, 2
+	delays.InitialInterval, delays.Multiplier, delays.MaxInterval = 200*time.Millisecond, 2, 3*time.Second
+	failures, throttling := 0, error(nil)
 	result, err := backoff.Retry(ctx, func() (T, error) {
 		result, err := request()
-		if err != nil && !transient(err) {
+		if api, ok := errors.AsType[*googleapi.Error](err); ok && throttled(api) && !filterTooCostly(api) {
+			throttling = err
+			return result, err
+		}
+		failures++
+		if err != nil && (failures == tries || !transient(err)) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
-	}, backoff.WithBackOff(delays), backoff.WithMaxTries(6))
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(patience))
 	switch {
 	case err == nil:
 		return result, nil
+	case throttling != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return result, explain(throttling, permission)
 	case ctx.Err() != nil:
 		return result, ctx.Err()
 	}
@@ -48,7 +64,7 @@ func call[T any](ctx context.Context, permission string, request func() (T, erro
 
 func transient(err error) bool {
 	if api, ok := errors.AsType[*googleapi.Error](err); ok {
-		return throttled(api) || api.Code >= http.StatusInternalServerError
+		return api.Code >= http.StatusInternalServerError
 	}
 	if token, ok := errors.AsType[*auth.Error](err); ok && token.Response != nil {
 		return token.Temporary()
@@ -62,30 +78,92 @@ func transient(err error) bool {
 
 // throttled looks at the error's reason and not only its status, because Compute reports rate limits as 403.
 func throttled(api *googleapi.Error) bool {
-	return api.Code == http.StatusTooManyRequests || slices.ContainsFunc(api.Errors, func(item googleapi.ErrorItem) bool {
-		return item.Reason == "rateLimitExceeded" || item.Reason == "userRateLimitExceeded"
-	})
+	return api.Code == http.StatusTooManyRequests || hasReason(api, "rateLimitExceeded", "userRateLimitExceeded")
 }
 
-var errNotFound = errors.New("not found")
+// filterTooCostly reports whether the quota that ran out is the one for lists that have a filter.
+func filterTooCostly(api *googleapi.Error) bool {
+	return throttled(api) && strings.Contains(strings.ReplaceAll(strings.ToLower(api.Body), "_", " "), "filtered list cost")
+}
+
+// An errorInfo is Google's own account of an error, among its details.
+type errorInfo struct {
+	Reason   string
+	Metadata struct{ Service, Consumer string }
+}
+
+func infoOf(api *googleapi.Error) errorInfo {
+	var body struct{ Error struct{ Details []errorInfo } }
+	_ = json.Unmarshal([]byte(api.Body), &body) // many errors have no details
+	for _, detail := range body.Error.Details {
+		if detail.Reason != "" {
+			return detail
+		}
+	}
+	return errorInfo{}
+}
+
+func hasReason(api *googleapi.Error, reasons ...string) bool {
+	return slices.Contains(reasons, infoOf(api).Reason) ||
+		slices.ContainsFunc(api.Errors, func(item googleapi.ErrorItem) bool { return slices.Contains(reasons, item.Reason) })
+}
+
+var (
+	errNotFound    = errors.New("not found")
+	errFilterQuota = errors.New("the project's quota for lists is used up; try again later")
+	// errUnauthorized is for a token that is not accepted.
+	errUnauthorized = errors.New("unauthorized")
+)
+
+// An apiOff is a denial because a service is not enabled in a project, which is given by its id or number.
+type apiOff struct{ service, project string }
+
+func (apiOff) Error() string { return "the API is off" }
+
+func (apiOff) Unwrap() error { return providers.ErrDenied }
+
+// computeOff matches the message of an older reply, which has no details.
+var computeOff = regexp.MustCompile(`Compute Engine API has not been used in project (\S+) before`)
+
+func whichAPIIsOff(api *googleapi.Error) apiOff {
+	about := infoOf(api).Metadata
+	if m := computeOff.FindStringSubmatch(api.Message); m != nil && about.Service == "" {
+		return apiOff{"compute.googleapis.com", m[1]}
+	}
+	return apiOff{about.Service, strings.TrimPrefix(about.Consumer, "projects/")}
+}
+
+func explainReply(api *googleapi.Error, permission string) error {
+	e := &providers.Error{Message: fmt.Sprintf("HTTP %d", api.Code), Hint: "try again"}
+	if api.Message != "" {
+		e.Message += ": " + strings.TrimRight(api.Message, ". ")
+	}
+	switch {
+	case filterTooCostly(api):
+		return errFilterQuota
+	case throttled(api):
+		e.Kind, e.Hint = providers.ErrThrottled, "the project is being throttled: try again later, or raise --discovery-timeout"
+	case api.Code == http.StatusUnauthorized:
+		e.Kind, e.Hint = errUnauthorized, renew
+	case hasReason(api, "BILLING_DISABLED"):
+		e.Kind, e.Hint = providers.ErrDenied, "enable billing for the project"
+	case hasReason(api, "accessNotConfigured", "SERVICE_DISABLED"):
+		e.Kind, e.Hint = whichAPIIsOff(api), "enable that API in the project"
+	case hasReason(api, "insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"):
+		e.Kind, e.Hint = providers.ErrDenied, "the token's access scopes are too narrow: give this VM, or the login, the scope cloud-platform"
+	case api.Code == http.StatusForbidden:
+		e.Kind, e.Hint = providers.ErrDenied, "grant "+permission
+	case api.Code == http.StatusNotFound:
+		e.Kind, e.Hint = errNotFound, "check the project's id and its zones"
+	case api.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(api.Message), "unknown zone"):
+		e.Hint = "check zones: a zone is like us-east1-b, and us-east1 is a region"
+	}
+	return e
+}
 
 func explain(err error, permission string) error {
 	if api, ok := errors.AsType[*googleapi.Error](err); ok {
-		e := &providers.Error{Message: fmt.Sprintf("HTTP %d", api.Code), Hint: "try again"}
-		if api.Message != "" {
-			e.Message += ": " + strings.TrimRight(api.Message, ". ")
-		}
-		switch {
-		case throttled(api):
-			e.Hint = "the project is being throttled: try again later"
-		case api.Code == http.StatusUnauthorized:
-			e.Hint = renew
-		case api.Code == http.StatusForbidden:
-			e.Kind, e.Hint = providers.ErrDenied, "grant "+permission+", and check that the API is enabled"
-		case api.Code == http.StatusNotFound:
-			e.Kind, e.Hint = errNotFound, "check the project's id and its zones"
-		}
-		return e
+		return explainReply(api, permission)
 	}
 	if token, ok := errors.AsType[*auth.Error](err); ok {
 		return &providers.Error{Message: strings.Join(strings.Fields(token.Error()), " "), Hint: renew}

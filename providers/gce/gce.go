@@ -1,7 +1,7 @@
 // Package gce lists Google Compute Engine instances.
 //
-// [Open] returns one account for each project. Their providers also implement
-// UserFinder, LoginAdviser, HostKeyPublisher and Tunneler from package providers.
+// [Open] returns one account for each project, or a Directory for an organization or folders. The projects'
+// providers implement every other optional interface of package providers but Regional and KeyPusher.
 package gce
 
 import (
@@ -9,10 +9,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
+	"github.com/cloudroster/roster/internal/lazy"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -20,6 +21,11 @@ import (
 // value uses the application default credentials and their project.
 type Options struct {
 	Projects []string
+	// Organization and Folders are numeric ids. They add every active project beneath them.
+	Organization string
+	Folders      []string
+	// ExcludeAccounts match a project's id or name, and ExcludeRegions a region.
+	ExcludeAccounts, ExcludeRegions providers.Globs
 	// Zones limits the listing. With none, every zone is listed.
 	Zones []string
 	// KeyFile is a service account's key, as JSON or as PEM. PEM needs Email.
@@ -33,17 +39,22 @@ var placeName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*$`)
 
 // Open prepares the projects that o describes. It makes no API call.
 func Open(ctx context.Context, o Options) ([]providers.Account, error) {
-	s, err := newSession(o)
+	if err := cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check()); err != nil {
+		return nil, err
+	}
+	parents, err := parentsOf(o)
 	if err != nil {
 		return nil, err
 	}
-	projects := slices.Clone(o.Projects)
-	if len(projects) == 0 {
-		id, _ := s.creds.ProjectID(ctx) // an error leaves it empty, which is reported below
-		quota, _ := s.creds.QuotaProjectID(ctx)
-		id = cmp.Or(os.Getenv("GOOGLE_CLOUD_PROJECT"), os.Getenv("CLOUDSDK_CORE_PROJECT"), id, quota)
-		if id == "" {
-			return nil, configError("no GCP project is set", "set projects in the provider, or GOOGLE_CLOUD_PROJECT")
+	s, err := newSession(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	projects := slices.Compact(slices.Sorted(slices.Values(o.Projects)))
+	if len(projects)+len(parents) == 0 {
+		id, err := s.defaultProject(ctx)
+		if err != nil {
+			return nil, err
 		}
 		projects = []string{id}
 	}
@@ -52,21 +63,39 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 			return nil, configError(fmt.Sprintf("%q is not a project id or zone", name), "write several as a list: [a, b]")
 		}
 	}
-	slices.Sort(projects)
-	zones := slices.Compact(slices.Sorted(slices.Values(o.Zones)))
+	projects = slices.DeleteFunc(projects, func(id string) bool { return o.ExcludeAccounts.Match(id) })
+	if len(parents) > 0 {
+		return []providers.Account{{Provider: &organization{session: s, parents: parents, named: projects}}}, nil
+	}
 	var accounts []providers.Account
-	for _, id := range slices.Compact(projects) {
-		accounts = append(accounts, providers.Account{Name: id, ID: id, Provider: &project{session: s, id: id, zones: zones}})
+	for _, id := range projects {
+		accounts = append(accounts, (&project{session: s, id: id}).account())
 	}
 	return accounts, nil
+}
+
+func (s *session) defaultProject(ctx context.Context) (string, error) {
+	if id := cmp.Or(os.Getenv("GOOGLE_CLOUD_PROJECT"), os.Getenv("CLOUDSDK_CORE_PROJECT")); id != "" {
+		return id, nil
+	}
+	id, _ := s.creds.ProjectID(ctx) // an error leaves it empty
+	if id := cmp.Or(id, s.quotaProject); id != "" {
+		return id, nil
+	}
+	return "", cmp.Or(ctx.Err(), configError("no GCP project is set", "set projects in the provider, or GOOGLE_CLOUD_PROJECT"))
 }
 
 // A project is the provider for one GCP project.
 type project struct {
 	*session
-	id      string
-	zones   []string
-	osLogin lazy[bool]
+	id string
+	// listed is what an organization says of it, if it was found in one.
+	listed  atomic.Pointer[listedProject]
+	osLogin lazy.Value[bool]
+}
+
+func (p *project) account() providers.Account {
+	return providers.Account{Name: p.id, ID: p.id, Provider: p}
 }
 
 // Driver returns the "gce" driver.
@@ -75,6 +104,7 @@ func Driver() providers.Driver {
 		Name: "gce",
 		Keys: []providers.Key{
 			{Name: "projects", List: true}, {Name: "project"}, {Name: "zones", List: true}, {Name: "endpoint"},
+			{Name: "organization"}, {Name: "folders", List: true}, {Name: "exclude_accounts", List: true}, {Name: "exclude_regions", List: true},
 			{Name: "service_account_private_key", Path: true}, {Name: "service_account_email_address"},
 		},
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
@@ -83,6 +113,11 @@ func Driver() providers.Driver {
 				KeyFile:  c.Get("service_account_private_key"),
 				Email:    c.Get("service_account_email_address"),
 				Endpoint: c.Endpoint(),
+
+				Organization:    c.Get("organization"),
+				Folders:         c.Values["folders"],
+				ExcludeAccounts: c.Values["exclude_accounts"],
+				ExcludeRegions:  c.Values["exclude_regions"],
 			}
 			if zones := c.Values["zones"]; len(zones) > 0 {
 				o.Zones = slices.Concat(zones, c.Locations)
@@ -98,7 +133,5 @@ func Driver() providers.Driver {
 }
 
 func ambient() bool {
-	home, _ := os.UserHomeDir()
-	_, err := os.Stat(filepath.Join(home, ".config", "gcloud", "application_default_credentials.json"))
-	return err == nil || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "" || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
+	return gcloudCredentials() != "" || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "" || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
 }

@@ -2,6 +2,7 @@ package gce
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,14 @@ func (p *project) convert(from *computepb.Instance) providers.Instance {
 	if in.State == "terminated" {
 		in.State = "stopped" // on GCE it can be started again
 	}
-	in.Region = in.Zone[:max(strings.LastIndex(in.Zone, "-"), 0)]
+	// This also counts the project's metadata, but an older API does not have it.
+	if effective := from.GetResourceStatus().GetEffectiveInstanceMetadata(); effective != nil && effective.EnableOsloginMetadataValue != nil {
+		in.ManagedLogin = effective.EnableOsloginMetadataValue
+	}
+	if listed := p.listed.Load(); listed != nil {
+		in.AccountName = listed.name
+	}
+	in.Region = regionOf(in.Zone)
 	in.PrivateDNS = in.Name + "." + in.Zone + ".c." + dnsProject(p.id) + ".internal"
 	in.Hostname = cmp.Or(from.GetHostname(), in.PrivateDNS)
 
@@ -62,15 +70,18 @@ func dnsProject(id string) string {
 }
 
 func platform(disks []*computepb.AttachedDisk) string {
+	// Older images have only the licence.
+	feature := func(f *computepb.GuestOsFeature) bool { return f.GetType() == "WINDOWS" }
+	licence := func(url string) bool { return strings.Contains(url, "projects/windows-cloud/") }
 	for _, disk := range disks {
-		for _, feature := range disk.GetGuestOsFeatures() {
-			if disk.GetBoot() && feature.GetType() == "WINDOWS" {
-				return "windows"
-			}
+		if disk.GetBoot() && (slices.ContainsFunc(disk.GetGuestOsFeatures(), feature) || slices.ContainsFunc(disk.GetLicenses(), licence)) {
+			return "windows"
 		}
 	}
 	return "linux"
 }
+
+func regionOf(zone string) string { return zone[:max(strings.LastIndex(zone, "-"), 0)] }
 
 func lastSegment(url string) string { return url[strings.LastIndex(url, "/")+1:] }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -26,154 +25,190 @@ const (
 )
 
 // List implements providers.Provider.
+func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
+	l, err := p.list(ctx, nameFilter(q.Names))
+	if errors.Is(err, errFilterQuota) {
+		l, err = p.list(ctx, nil)
+	}
+	switch {
+	case err == nil:
+		return l.result()
+	case p.hasComputeOff(err):
+		return nil, nil
+	case errors.Is(err, providers.ErrDenied):
+		return nil, fmt.Errorf("%w, or leave this out with exclude_accounts or exclude_regions", err)
+	}
+	return nil, err
+}
+
+// hasComputeOff reports whether err shows that a project which was only found in an organization can have no instances.
+// The same error may be about the caller's quota project, and must not then empty the whole fleet.
+func (p *project) hasComputeOff(err error) bool {
+	off, ok := errors.AsType[apiOff](err)
+	listed := p.listed.Load()
+	return ok && listed != nil && !listed.named && off.service == "compute.googleapis.com" && (off.project == p.id || off.project == listed.number)
+}
+
+// A listing is one pass over a project.
 //
 // It fetches pages itself, through InternalFetch. The iterator's Next skips a
 // page that has no zones, and with it the only notice that a zone was unreachable.
-func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
-	filter := nameFilter(q.Names)
-	if len(p.zones) > 0 {
-		return p.listZones(ctx, p.zones, filter)
-	}
-	client, err := compute.NewInstancesRESTClient(ctx, p.computeOptions(ctx)...)
-	if err != nil {
-		return nil, err
-	}
-	it := client.AggregatedList(ctx, &computepb.AggregatedListInstancesRequest{Project: p.id, Filter: filter})
-	var instances []providers.Instance
-	zones := map[string]bool{}
-	for pages, token := 1, ""; ; pages++ {
-		page, err := fetch[*computepb.InstanceAggregatedList](ctx, "compute.instances.list", it.InternalFetch, &it.Response, token)
-		if err == nil {
-			err = missingZones(page)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for scope, list := range page.GetItems() {
-			if zone, ok := strings.CutPrefix(scope, "zones/"); ok {
-				zones[zone] = true
-			}
-			instances = p.appendInstances(instances, list.GetInstances())
-		}
-		token = page.GetNextPageToken()
-		if token == "" {
-			return instances, nil
-		}
-		if pages == aggregatedPages {
-			all, err := p.listEveryZone(ctx, zones, filter)
-			// Listing by zone needs another permission, and a policy may bar some zones. If it fails, go on with the aggregated list.
-			if !errors.Is(err, providers.ErrDenied) && !errors.Is(err, errNotFound) {
-				return all, err
-			}
-		}
-	}
+type listing struct {
+	*project
+	filter    *string
+	instances []providers.Instance
+	// unreachable are the zones that the API left out. It still answers 200 then.
+	unreachable []string
 }
 
-// fetch gets one whole page from an iterator's InternalFetch and Response.
-func fetch[Page interface{ GetNextPageToken() string }, Item any](ctx context.Context, permission string,
-	internalFetch func(int, string) ([]Item, string, error), response *any, token string,
-) (Page, error) {
-	return call(ctx, permission, func() (page Page, err error) {
-		_, next, err := internalFetch(pageSize, token)
+func (p *project) list(ctx context.Context, filter *string) (*listing, error) {
+	l := &listing{project: p, filter: filter}
+	if len(p.options.Zones) > 0 {
+		return l, l.byZone(ctx, p.options.Zones)
+	}
+	return l, l.aggregated(ctx)
+}
+
+func (l *listing) excludes(zone string) bool { return l.options.ExcludeRegions.Match(regionOf(zone)) }
+
+func (l *listing) result() ([]providers.Instance, error) {
+	instances := slices.DeleteFunc(l.instances, func(in providers.Instance) bool { return l.excludes(in.Zone) })
+	byRegion := map[string][]string{}
+	for _, zone := range slices.Compact(slices.Sorted(slices.Values(l.unreachable))) {
+		if !l.excludes(zone) {
+			byRegion[regionOf(zone)] = append(byRegion[regionOf(zone)], zone)
+		}
+	}
+	if len(byRegion) == 0 {
+		return instances, nil
+	}
+	partial := &providers.PartialError{Instances: instances, Regions: map[string]error{}}
+	for region, zones := range byRegion {
+		partial.Regions[region] = &providers.Error{
+			Message: "zone " + strings.Join(zones, ", ") + " is unreachable", Hint: "try again, or leave it out with zones or exclude_regions",
+		}
+	}
+	// With a place that is not known, it cannot be said what the rest covers.
+	if err := partial.Regions[""]; err != nil {
+		return nil, err
+	}
+	return nil, partial
+}
+
+func (l *listing) aggregated(ctx context.Context) error {
+	client, err := compute.NewInstancesRESTClient(ctx, l.computeOptions(ctx)...)
+	if err != nil {
+		return err
+	}
+	it := client.AggregatedList(ctx, &computepb.AggregatedListInstancesRequest{Project: l.id, Filter: l.filter})
+	var seen []string
+	pages := 0
+	return eachPage(func(token string) (string, error) {
+		if pages == aggregatedPages {
+			// Listing by zone needs another permission, and a policy may bar some zones. If it fails, go on with the aggregated list.
+			if err := l.everyZone(ctx, seen); !errors.Is(err, providers.ErrDenied) && !errors.Is(err, errNotFound) {
+				return "", err
+			}
+		}
+		pages++
+		page, err := fetch[*computepb.InstanceAggregatedList](ctx, "compute.instances.list", it.InternalFetch, &it.Response, token)
 		if err != nil {
-			return page, err
+			return "", err
 		}
-		if next != "" && next == token {
-			return page, errors.New("the API repeated a page; try again")
+		for scope := range page.GetItems() {
+			if zone, ok := strings.CutPrefix(scope, "zones/"); ok {
+				seen = append(seen, zone)
+			}
 		}
-		return (*response).(Page), nil
+		return page.GetNextPageToken(), l.addPage(page)
 	})
 }
 
-// listEveryZone lists the project's zones, and any others already seen, at once.
-func (p *project) listEveryZone(ctx context.Context, zones map[string]bool, filter *string) ([]providers.Instance, error) {
-	client, err := compute.NewZonesRESTClient(ctx, p.computeOptions(ctx)...)
-	if err != nil {
-		return nil, err
+func (l *listing) addPage(page *computepb.InstanceAggregatedList) error {
+	var missing []string
+	for _, scope := range page.GetUnreachables() {
+		missing = append(missing, path.Base(scope))
 	}
-	it := client.List(ctx, &computepb.ListZonesRequest{Project: p.id})
-	for token := ""; ; {
-		page, err := fetch[*computepb.ZoneList](ctx, "compute.zones.list", it.InternalFetch, &it.Response, token)
-		if err != nil {
-			return nil, err
+	overQuota := isOverQuota(page.GetWarning())
+	for scope, list := range page.GetItems() {
+		if incomplete(list.GetWarning()) {
+			missing = append(missing, path.Base(scope))
 		}
-		if len(page.GetItems()) == 0 || incomplete(page.GetWarning()) {
-			return nil, errNotFound // not a list of zones to rely on
-		}
-		for _, zone := range page.GetItems() {
-			zones[zone.GetName()] = true
-		}
-		token = page.GetNextPageToken()
-		if token == "" {
-			return p.listZones(ctx, slices.Sorted(maps.Keys(zones)), filter)
-		}
+		overQuota, l.instances = overQuota || isOverQuota(list.GetWarning()), l.appendInstances(l.instances, list.GetInstances())
 	}
+	if overQuota {
+		return errFilterQuota
+	}
+	if len(missing) == 0 && incomplete(page.GetWarning()) {
+		missing = []string{"unknown"}
+	}
+	l.unreachable = append(l.unreachable, missing...)
+	return nil
 }
 
-func (p *project) listZones(ctx context.Context, zones []string, filter *string) ([]providers.Instance, error) {
+// everyZone lists the project's zones, and any others already seen, at once.
+func (l *listing) everyZone(ctx context.Context, zones []string) error {
+	client, err := compute.NewZonesRESTClient(ctx, l.computeOptions(ctx)...)
+	if err != nil {
+		return err
+	}
+	it := client.List(ctx, &computepb.ListZonesRequest{Project: l.id})
+	err = eachPage(func(token string) (string, error) {
+		page, err := fetch[*computepb.ZoneList](ctx, "compute.zones.list", it.InternalFetch, &it.Response, token)
+		if err == nil && (len(page.GetItems()) == 0 || incomplete(page.GetWarning())) {
+			err = errNotFound // not a list of zones to rely on
+		}
+		for _, zone := range page.GetItems() {
+			zones = append(zones, zone.GetName())
+		}
+		return page.GetNextPageToken(), err
+	})
+	if err != nil {
+		return err
+	}
+	return l.byZone(ctx, zones)
+}
+
+// byZone replaces all that the listing has found, unless it fails.
+func (l *listing) byZone(ctx context.Context, zones []string) error {
+	zones = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(zones))), l.excludes)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(zonesAtOnce)
-	client, err := compute.NewInstancesRESTClient(ctx, p.computeOptions(ctx)...)
+	client, err := compute.NewInstancesRESTClient(ctx, l.computeOptions(ctx)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	lists := make([][]providers.Instance, len(zones))
+	lists, missing := make([][]providers.Instance, len(zones)), make([][]string, len(zones))
 	for i, zone := range zones {
 		group.Go(func() error {
-			it := client.List(ctx, &computepb.ListInstancesRequest{Project: p.id, Zone: zone, Filter: filter})
-			for token := ""; ; {
+			it := client.List(ctx, &computepb.ListInstancesRequest{Project: l.id, Zone: zone, Filter: l.filter})
+			return eachPage(func(token string) (string, error) {
 				page, err := fetch[*computepb.InstanceList](ctx, "compute.instances.list", it.InternalFetch, &it.Response, token)
-				if err != nil {
-					return fmt.Errorf("zone %s: %w", zone, err)
+				switch {
+				case err != nil:
+					return "", fmt.Errorf("zone %s: %w", zone, err)
+				case isOverQuota(page.GetWarning()):
+					return "", errFilterQuota
+				case incomplete(page.GetWarning()):
+					missing[i] = []string{zone}
 				}
-				if incomplete(page.GetWarning()) {
-					return unreachable([]string{zone})
-				}
-				lists[i] = p.appendInstances(lists[i], page.GetItems())
-				token = page.GetNextPageToken()
-				if token == "" {
-					return nil
-				}
-			}
+				lists[i] = l.appendInstances(lists[i], page.GetItems())
+				return page.GetNextPageToken(), nil
+			})
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return err
 	}
-	return slices.Concat(lists...), nil
-}
-
-// missingZones finds the zones that a reply marks as unreachable. The API still answers 200 then, without their instances.
-func missingZones(page *computepb.InstanceAggregatedList) error {
-	var zones []string
-	for _, scope := range page.GetUnreachables() {
-		zones = append(zones, path.Base(scope))
-	}
-	for scope, list := range page.GetItems() {
-		if incomplete(list.GetWarning()) {
-			zones = append(zones, path.Base(scope))
-		}
-	}
-	if len(zones) == 0 && incomplete(page.GetWarning()) {
-		zones = []string{"unknown"}
-	}
-	if len(zones) == 0 {
-		return nil
-	}
-	slices.Sort(zones)
-	return unreachable(slices.Compact(zones))
+	l.instances, l.unreachable = slices.Concat(lists...), slices.Concat(missing...)
+	return nil
 }
 
 func incomplete(w *computepb.Warning) bool {
 	return w.GetCode() == "UNREACHABLE" || w.GetCode() == "PARTIAL_SUCCESS"
 }
 
-func unreachable(zones []string) error {
-	return &providers.Error{
-		Message: "zone " + strings.Join(zones, ", ") + " is unreachable",
-		Hint:    "try again, or set zones to those that you use",
-	}
-}
+func isOverQuota(w *computepb.Warning) bool { return w.GetCode() == "LIST_OVERHEAD_QUOTA_EXCEED" }
 
 func nameFilter(names []string) *string {
 	filter := `name eq "(` + strings.ReplaceAll(strings.Join(names, "|"), "*", ".*") + `)"`

@@ -51,10 +51,13 @@ func (p *project) LoginAdvice(ctx context.Context, in providers.Instance) string
 }
 
 func (p *project) usesOSLogin(ctx context.Context, in providers.Instance) (bool, error) {
+	if in.Platform == "windows" { // its guest agent has no OS Login
+		return false, nil
+	}
 	if in.ManagedLogin != nil {
 		return *in.ManagedLogin, nil
 	}
-	return p.osLogin.get(func() (bool, error) {
+	return p.osLogin.Get(ctx, func() (bool, error) {
 		client, err := compute.NewProjectsRESTClient(ctx, p.computeOptions(ctx)...)
 		if err != nil {
 			return false, err
@@ -69,7 +72,7 @@ func (p *project) usesOSLogin(ctx context.Context, in providers.Instance) (bool,
 
 // posixLogin asks for the caller's user name. Admins can change it, so it is never derived.
 func (p *project) posixLogin(ctx context.Context) (providers.Login, error) {
-	email, err := p.email.get(func() (string, error) { return p.callerEmail(ctx) })
+	email, err := p.email.Get(ctx, func() (string, error) { return p.callerEmail(ctx) })
 	if err != nil {
 		return providers.Login{}, err
 	}
@@ -113,8 +116,23 @@ func (s *session) callerEmail(ctx context.Context) (string, error) {
 		return "", err
 	}
 	info, err := call(ctx, "the userinfo.email scope", func() (*oauth2.Userinfo, error) { return service.Userinfo.Get().Context(ctx).Do() })
+	if errors.Is(err, errUnauthorized) { // the same token has just listed the instances
+		return "", &providers.Error{Message: "the token does not say whose it is", Hint: "log in again with the scope userinfo.email", Kind: providers.ErrDenied}
+	}
 	if err != nil {
 		return "", err
 	}
 	return info.Email, nil
+}
+
+// Identity implements providers.Identifier.
+func (p *project) Identity(ctx context.Context) (string, error) {
+	if _, err := p.token(ctx, false); err != nil {
+		return "", err
+	}
+	email, err := p.email.Get(ctx, func() (string, error) { return p.callerEmail(ctx) })
+	if errors.Is(err, providers.ErrDenied) {
+		return "a token that does not say whose it is", nil
+	}
+	return email, err
 }

@@ -3,35 +3,117 @@ package gce
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"cloud.google.com/go/auth"
+	"google.golang.org/api/cloudresourcemanager/v3"
+
+	"github.com/cloudroster/roster/internal/tunnel/iap"
 	"github.com/cloudroster/roster/providers"
 )
 
 // Tunnel implements providers.Tunneler for the kind "iap".
 func (p *project) Tunnel(ctx context.Context, kind string, in providers.Instance, port int) (providers.Program, error) {
 	if kind != "iap" {
-		return providers.Program{}, configError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
+		return providers.Program{}, unknownTunnel(kind)
 	}
 	// gcloud would use its own login, which may be another account's, so it is given this provider's credentials.
 	identity := "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=" + p.options.KeyFile
 	if p.options.KeyFile == "" || p.creds.JSON() == nil {
-		token, err := p.creds.Token(ctx)
+		token, err := p.token(ctx, false)
 		if err != nil {
-			return providers.Program{}, explain(err, "roles/iap.tunnelResourceAccessor")
+			return providers.Program{}, err
 		}
-		identity = "CLOUDSDK_AUTH_ACCESS_TOKEN=" + token.Value
+		identity = "CLOUDSDK_AUTH_ACCESS_TOKEN=" + token
 	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CLOUDSDK_AUTH_") })
-	return providers.Program{
+	program := providers.Program{
 		Args: []string{"gcloud", "compute", "start-iap-tunnel", in.Name, strconv.Itoa(port), "--listen-on-stdin",
 			"--project=" + p.id, "--zone=" + in.Zone, "--verbosity=warning", "--quiet"},
 		Env:     append(env, identity),
 		Install: "install the Google Cloud CLI",
-	}, nil
+	}
+	if emulated(p.options.Endpoint) {
+		program.Args = append(program.Args, "--iap-tunnel-url-override="+p.relay()+"/v4")
+		program.Env = append(program.Env, "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE="+p.options.Endpoint+"/compute/v1/")
+	}
+	return program, nil
+}
+
+func unknownTunnel(kind string) error {
+	return configError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
+}
+
+func (s *session) relay() string {
+	if emulated(s.options.Endpoint) {
+		return "ws" + strings.TrimPrefix(s.options.Endpoint, "http")
+	}
+	return iap.Relay
+}
+
+// token returns an access token. Credentials keep theirs until it expires, so a fresh one takes new credentials.
+func (s *session) token(ctx context.Context, fresh bool) (_ string, err error) {
+	creds := s.creds
+	if fresh {
+		creds, err = loadCredentials(s.options)
+	}
+	if err != nil {
+		return "", err
+	}
+	token, err := call(ctx, "the use of these credentials", func() (*auth.Token, error) { return creds.Token(ctx) })
+	if err != nil {
+		return "", err
+	}
+	return token.Value, nil
+}
+
+// DialTunnel implements providers.TunnelDialer.
+func (p *project) DialTunnel(ctx context.Context, kind string, in providers.Instance, port int) (net.Conn, error) {
+	if kind != "iap" {
+		return nil, unknownTunnel(kind)
+	}
+	return iap.Dial(ctx, iap.Options{Client: p.sockets, Relay: p.relay(), Project: p.id, Zone: in.Zone, Instance: in.Name, Port: port, Token: p.token})
+}
+
+// gcloudCode matches how gcloud quotes the code that IAP closed with: [4003: 'failed to connect to backend'].
+var gcloudCode = regexp.MustCompile(`\[(4\d{3})[:\]]`)
+
+const useIAP = "iap.tunnelInstances.accessViaIAP"
+
+// TunnelTraits implements providers.TunnelDialer.
+func (p *project) TunnelTraits(string, providers.Instance) providers.TunnelTraits {
+	return providers.TunnelTraits{
+		Programs: []string{"gcloud"}, Permission: useIAP, Check: p.checkIAP,
+		Explain: func(printed string) *providers.Error {
+			m := gcloudCode.FindStringSubmatch(printed)
+			if m == nil {
+				return new(providers.Error)
+			}
+			code, _ := strconv.Atoi(m[1]) // it is four digits
+			return iap.Explain(code)
+		},
+	}
+}
+
+// checkIAP returns nothing if the question cannot be asked, which needs Resource Manager's API.
+func (p *project) checkIAP(ctx context.Context) (string, error) {
+	service, err := cloudresourcemanager.NewService(ctx, p.otherOptions()...)
+	if err != nil {
+		return "", err
+	}
+	granted, err := service.Projects.TestIamPermissions("projects/"+p.id, &cloudresourcemanager.TestIamPermissionsRequest{Permissions: []string{useIAP}}).Context(ctx).Do()
+	switch {
+	case err != nil:
+		return "", ctx.Err()
+	case !slices.Contains(granted.Permissions, useIAP):
+		return "", &providers.Error{Message: useIAP + " is not granted on the project", Hint: "grant roles/iap.tunnelResourceAccessor, unless each instance grants it", Kind: providers.ErrDenied}
+	}
+	return "granted on the project", nil
 }
 
 // TunnelLimit implements providers.Tunneler. IAP states no limit.

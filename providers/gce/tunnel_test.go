@@ -1,0 +1,15 @@
+package gce
+
+import (
+	"testing"
+
+	"github.com/cloudroster/roster/internal/conformance"
+	"github.com/cloudroster/roster/internal/sandbox"
+)
+
+func TestIAP(t *testing.T) {
+	conformance.Tunnel{
+		Subject: subject(), Kind: "iap", Start: "connect", Bulk: 20 << 20, Resumes: true,
+		Refusal: sandbox.Fault{Close: 4033}, Permission: "iap.tunnelInstances.accessViaIAP",
+	}.Run(t)
+}
