@@ -52,15 +52,19 @@ linters:
           list-mode: strict
           allow: [$gostd]
         drivers-know-only-the-contract:
-          files: ["**/providers/*/*.go", "!$test"]
+          files: ["**/providers/*/*.go", "**/internal/tunnel/**", "!$test"]
           list-mode: lax
-          allow: [github.com/cloudroster/roster/providers$]
+          allow:
+            - github.com/cloudroster/roster/providers$
+            - github.com/cloudroster/roster/internal/tunnel
+            - github.com/cloudroster/roster/internal/lazy$
+            - github.com/cloudroster/roster/internal/redact$
           deny:
             - {pkg: github.com/cloudroster/roster, desc: drivers report facts and decide nothing}
         sshrun-stands-alone:
           files: ["**/sshrun/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/cloudroster/roster/internal/waves$, github.com/cloudroster/roster/internal/capped$]
+          allow: [github.com/cloudroster/roster/internal/waves$, github.com/cloudroster/roster/internal/capped$, github.com/cloudroster/roster/internal/redact$]
           deny:
             - {pkg: github.com/cloudroster/roster, desc: sshrun knows nothing of clouds or config}
         resolving-does-no-io:

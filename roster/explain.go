@@ -39,7 +39,7 @@ func (l *Layer) settings() []keyedChoice {
 		choice(l, "route", l.Route), choice(l, "ssh_gateway_username", l.GatewayUser),
 		choice(l, "ssh_gateway_port", l.GatewayPort), choice(l, "ssh_gateway_private_key", l.GatewayKey),
 		choice(l, "instance_connect", l.InstanceConnect), choice(l, "ssh_config", l.SSHConfig),
-		choice(l, "ssh_options", l.SSHOptions),
+		choice(l, "ssh_options", l.SSHOptions), choice(l, "tunnel_client", l.TunnelClient),
 	)
 }
 

@@ -28,6 +28,8 @@ type Host struct {
 	Become string
 
 	Route Route
+	// TunnelClient is TunnelBuiltin or TunnelVendor. "" is the vendor's programs where they are installed.
+	TunnelClient string
 	// Jumps are the hosts that Route.Via selects, in the order to try them.
 	Jumps []*Host
 

@@ -36,6 +36,7 @@ type Layer struct {
 	GatewayPort *Setting[int]
 	GatewayKey  *Setting[string]
 
+	TunnelClient    *Setting[string]
 	InstanceConnect *Setting[bool]
 	SSHConfig       *Setting[bool]
 	SSHOptions      *Setting[[]string]
@@ -46,6 +47,12 @@ type Layer struct {
 
 // AgentOnly is the private key setting that leaves logging in to the SSH agent, in Salt's spelling.
 const AgentOnly = "agent-forwarding"
+
+// The values of the setting tunnel_client.
+const (
+	TunnelBuiltin = "builtin"
+	TunnelVendor  = "vendor"
+)
 
 // A Secret is text that fmt and encoding/json never show. Convert it to a string to use it.
 type Secret string
@@ -98,6 +105,7 @@ func (h *Host) settle(layers []*Layer) {
 	h.SudoUser = strongest(layers, func(l *Layer) *Setting[string] { return l.SudoUser }).or("")
 	h.Become = strongest(layers, func(l *Layer) *Setting[string] { return l.Become }).or("")
 	h.TTY = strongest(layers, func(l *Layer) *Setting[bool] { return l.TTY }).pointer()
+	h.TunnelClient = strongest(layers, func(l *Layer) *Setting[string] { return l.TunnelClient }).or("")
 	h.InstanceConnect = strongest(layers, func(l *Layer) *Setting[bool] { return l.InstanceConnect }).or(false)
 	h.SSHConfig = strongest(layers, func(l *Layer) *Setting[bool] { return l.SSHConfig }).or(h.Instance == nil)
 	h.SSHOptions = strongest(layers, func(l *Layer) *Setting[[]string] { return l.SSHOptions }).or(nil)

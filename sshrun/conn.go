@@ -131,6 +131,8 @@ func (c *Conn) lost() error {
 		cause = fmt.Errorf("the host was silent for %s", silence)
 	} else if !c.dead() {
 		cause = errors.New("the session ended with no exit status")
+	} else if t, ok := c.link.Stream.(*tunnel); ok && t.failure() != nil {
+		cause = fmt.Errorf("the connection dropped: %w", t.failure())
 	}
 	if !c.started.Load() {
 		return unreachable(ReasonConnect, "%w after login, before anything started", cause)

@@ -26,6 +26,9 @@ type Dialer struct {
 	ctx    context.Context // of the shared connections, which outlive the dial that needed them
 	cancel context.CancelFunc
 
+	// opening is held for reading while a stream is opened.
+	opening sync.RWMutex
+
 	mu    sync.Mutex
 	jumps map[*Target]*jump
 	links map[*link]bool
@@ -51,6 +54,8 @@ func (d *Dialer) Close() {
 		closing.Go(func() { _ = l.Close() })
 	}
 	closing.Wait()
+	d.opening.Lock()
+	defer d.opening.Unlock()
 }
 
 // Dial logs in to t. Its errors are of type [*Error].

@@ -84,7 +84,7 @@ func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener)
 	case <-ctx.Done():
 		l.Close()
 		if p, ok := l.Stream.(*program); ok && !p.greeted.Load() {
-			return nil, &Error{Unreachable, ReasonGateway, stall{"through the proxy program, which said: " + cmp.Or(p.said.String(), "nothing")}}
+			return nil, &Error{Unreachable, ReasonGateway, stall{"through the proxy program, which said: " + cmp.Or(p.words(), "nothing")}}
 		}
 		return nil, stall{}
 	}
@@ -103,9 +103,9 @@ func handshakeError(t *Target, l *link, offers *offers, err error) error {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return unreachable(ReasonConnect, "%s: no common algorithm for %s", t.hostPort(), mismatch.What)
 	}
-	if p, ok := l.Stream.(*program); ok {
+	if p, ok := l.Stream.(proxied); ok {
 		if err := p.failure(); err != nil {
-			return &Error{Unreachable, ReasonGateway, err}
+			return t.Proxy.unreachable(err)
 		}
 	}
 	cause := strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")

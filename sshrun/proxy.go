@@ -1,28 +1,43 @@
 package sshrun
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
+	"net"
 	"os/exec"
+	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
-// A Proxy is a program whose stdin and stdout lead to a host's SSH port.
+// A Proxy is a program whose stdin and stdout lead to a host's SSH port, or a tunnel that this process speaks itself.
 type Proxy struct {
 	// Command returns the program for one connection, not yet started and with no streams set.
 	Command func(ctx context.Context, user string) (*exec.Cmd, error)
-	// Slots, if not nil, limits the programs that run at once to its capacity. Proxies may share it.
+	// Dial, if set, is used in place of Command.
+	Dial func(ctx context.Context) (net.Conn, error)
+	// Slots, if not nil, limits the connections that are open at once to its capacity. Proxies may share it.
 	Slots chan struct{}
+
+	// Chatty is set if the program prints words of its own on stdout before SSH's greeting. They are then kept out of the stream.
+	Chatty bool
+	// Transient, if set, reports whether a failure before the login is worth another try.
+	Transient func(error) bool
+	// Explain, if set, may add to the error of a program that has failed. The error's text holds what it printed.
+	Explain func(error) error
+	// Ended, if set, follows each program, with what that printed besides the connection's own bytes. That may hold secrets.
+	Ended func(printed string)
 }
 
-// reserve waits for a slot. The program that connect starts takes it over; otherwise release frees it.
+// A proxied stream can say why it ended.
+type proxied interface {
+	Stream
+	// failure returns nil if the proxy did not give up by itself.
+	failure() error
+}
+
+// reserve waits for a slot. The stream that connect returns takes it over; otherwise release frees it.
 func (p *Proxy) reserve(ctx context.Context, user string) (connect func(context.Context) (Stream, error), release func(), err error) {
 	free := func() {}
 	if p.Slots != nil {
@@ -35,16 +50,12 @@ func (p *Proxy) reserve(ctx context.Context, user string) (connect func(context.
 	}
 	taken := false
 	connect = func(ctx context.Context) (Stream, error) {
-		cmd, err := p.Command(ctx, user)
+		stream, err := p.open(ctx, user, free)
 		if err != nil {
-			return nil, &Error{Unreachable, ReasonGateway, err}
-		}
-		program, err := startProgram(cmd, free)
-		if err != nil {
-			return nil, &Error{Unreachable, ReasonGateway, err}
+			return nil, p.unreachable(err)
 		}
 		taken = true
-		return program, nil
+		return stream, nil
 	}
 	return connect, func() {
 		if !taken {
@@ -53,106 +64,72 @@ func (p *Proxy) reserve(ctx context.Context, user string) (connect func(context.
 	}, nil
 }
 
-// A program is a running proxy, as a Stream.
-type program struct {
-	cmd    *exec.Cmd
-	stdin  io.WriteCloser
-	stdout *os.File
-	// said holds stderr, and stdout up to SSH's greeting, since some tunnel programs print their errors there.
-	said    tail
-	greeted atomic.Bool
-	exited  chan struct{}
-	killed  atomic.Bool
+func (p *Proxy) open(ctx context.Context, user string, free func()) (Stream, error) {
+	if p.Dial != nil {
+		conn, err := p.Dial(ctx)
+		return &tunnel{Conn: conn, free: free}, err
+	}
+	cmd, err := p.Command(ctx, user)
+	if err != nil {
+		return nil, err
+	}
+	return startProgram(p, cmd, free)
+}
+
+func (p *Proxy) unreachable(err error) error {
+	if p.Transient != nil && p.Transient(err) {
+		err = dropped{err}
+	}
+	return &Error{Unreachable, ReasonGateway, err}
+}
+
+// A tunnel is what a Proxy's Dial returned, as a Stream.
+type tunnel struct {
+	net.Conn
 	free    func()
+	closing atomic.Bool
+	once    sync.Once
+	failed  atomic.Pointer[error]
 }
 
-const programGrace = time.Second
-
-func startProgram(cmd *exec.Cmd, free func()) (*program, error) {
-	p := &program{cmd: cmd, exited: make(chan struct{}), free: free}
-	// Unlike StdoutPipe, this pipe can still be read after Wait.
-	stdout, childEnd, err := os.Pipe()
-	if err != nil {
-		return nil, err
+func (t *tunnel) Read(b []byte) (int, error) {
+	n, err := t.Conn.Read(b)
+	if err != nil && t.closing.Load() {
+		err = io.EOF
 	}
-	defer childEnd.Close()
-	p.stdout, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, childEnd, &p.said, programGrace
-	// In a group of its own, its children can be ended too, and Ctrl-C does not
-	// cut the tunnel that is needed to stop the remote command.
-	cmd.SysProcAttr = ownGroup()
-	p.stdin, err = cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		stdout.Close()
-		return nil, err
-	}
-	go func() {
-		_ = cmd.Wait() // read from ProcessState
-		close(p.exited)
-	}()
-	return p, nil
+	return n, t.note(err)
 }
 
-func (p *program) Read(b []byte) (int, error) {
-	n, err := p.stdout.Read(b)
-	if !p.greeted.Load() {
-		before, _, greeted := bytes.Cut(b[:n], []byte("SSH-"))
-		_, _ = p.said.Write(before)
-		// x/crypto/ssh reads the greeting a byte at a time, so "SSH-" may arrive in pieces.
-		p.greeted.Store(greeted || p.said.cutSuffix("SSH-"))
-	}
-	if errors.Is(err, io.EOF) && !p.greeted.Load() {
-		return n, cmp.Or(p.failure(), err)
-	}
-	return n, err
+func (t *tunnel) Write(b []byte) (int, error) {
+	n, err := t.Conn.Write(b)
+	return n, t.note(err)
 }
 
-func (p *program) Write(b []byte) (int, error) {
-	n, err := p.stdin.Write(b)
-	if err != nil && !p.greeted.Load() {
-		return len(b), nil // it has exited: let Read collect the reason
+func (t *tunnel) note(err error) error {
+	if err != nil && !t.closing.Load() && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrClosedPipe) {
+		t.failed.CompareAndSwap(nil, &err)
 	}
-	return n, err
+	return err
 }
 
-func (p *program) CloseWrite() error { return p.stdin.Close() }
-
-// failure describes a program that gave up by itself, or returns nil.
-func (p *program) failure() error {
-	if !p.waitExit() || p.killed.Load() {
-		return nil
-	}
-	if said := p.said.String(); !p.cmd.ProcessState.Success() || said != "" && !p.greeted.Load() {
-		return fmt.Errorf("the proxy program ended with %s: %s", p.cmd.ProcessState, cmp.Or(said, "it printed nothing"))
+func (t *tunnel) failure() error {
+	if err := t.failed.Load(); err != nil {
+		return *err
 	}
 	return nil
 }
 
-func (p *program) waitExit() bool {
-	select {
-	case <-p.exited:
-		return true
-	case <-time.After(programGrace):
-		return false
-	}
+// CloseWrite closes the whole tunnel, since none has a half-close. It leaves a moment for the host's last words.
+func (t *tunnel) CloseWrite() error {
+	time.AfterFunc(programGrace, func() { _ = t.Close() })
+	return nil
 }
 
-// Close lets the program end its session with the cloud, and then kills all that is left of its group.
-func (p *program) Close() error {
-	defer p.free()
-	p.stdin.Close()
-	p.stdout.Close()
-	group := -p.cmd.Process.Pid
-	select {
-	case <-p.exited:
-	case <-time.After(programGrace / 5):
-		p.killed.Store(true)
-		_ = syscall.Kill(group, syscall.SIGTERM)
-		p.waitExit()
-	}
-	_ = syscall.Kill(group, syscall.SIGKILL)
-	p.waitExit()
-	return nil
+func (t *tunnel) Close() (err error) {
+	t.once.Do(func() {
+		defer t.free()
+		t.closing.Store(true)
+		err = t.Conn.Close()
+	})
+	return err
 }

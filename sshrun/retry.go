@@ -12,6 +12,14 @@ import (
 // maxAttempts allows for sshd's MaxStartups, which drops new connections at random under load.
 const maxAttempts = 8
 
+// A Pacer keeps attempts within the quota of a service that they go through.
+type Pacer interface {
+	// Wait returns when an attempt may start, or with an error once ctx has ended.
+	Wait(ctx context.Context) error
+	// Again is told how each attempt ended. It reports whether that one was only throttled, and is not to count.
+	Again(err error) bool
+}
+
 // An opener starts the byte stream to a target, once its route is ready.
 type opener func(context.Context) (*link, error)
 
@@ -21,7 +29,7 @@ type dropped struct{ error }
 func (e dropped) Unwrap() error { return e.error }
 
 // retry makes attempts until one is not dropped. They share the connect
-// timeout. Time spent waiting for a jump host's login or for a free tunnel does not count against it.
+// timeout. Time spent waiting for a jump host's login, a free tunnel or a pacer does not count against it.
 func retry[T any](ctx context.Context, d *Dialer, t *Target, user string, attempt func(context.Context, opener) (T, error)) (T, error) {
 	d.init()
 	timeout := d.timeoutFor(t)
@@ -33,12 +41,20 @@ func retry[T any](ctx context.Context, d *Dialer, t *Target, user string, attemp
 		if err != nil {
 			return none, cmp.Or(interrupted(ctx), err)
 		}
+		if t.Pacer != nil && t.Pacer.Wait(ctx) != nil {
+			release()
+			return none, interrupted(ctx)
+		}
 		began := time.Now()
 		timed, cancel := context.WithTimeout(ctx, left)
 		result, err := attempt(timed, open)
 		expired := timed.Err() != nil
 		cancel()
 		release()
+		if t.Pacer != nil && t.Pacer.Again(err) {
+			attempts--
+			continue
+		}
 		if err == nil {
 			return result, nil
 		}

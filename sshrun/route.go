@@ -31,6 +31,15 @@ func (d *Dialer) route(ctx context.Context, t *Target, user string) (open opener
 		connect = func(ctx context.Context) (Stream, error) { return dialTCP(ctx, t) }
 	}
 	return func(ctx context.Context) (*link, error) {
+		// Close waits for this, so that the process does not leave a session that is half open.
+		d.opening.RLock()
+		defer d.opening.RUnlock()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(d.ctx, cancel)()
+		if err := interrupted(d.ctx); err != nil {
+			return nil, err
+		}
 		stream, err := connect(ctx)
 		if err != nil {
 			return nil, err

@@ -39,6 +39,9 @@ type Target struct {
 	// Proxy carries the connection if there are no Jumps.
 	Proxy *Proxy
 
+	// Pacer, if set, spaces out the attempts to reach the host. Targets may share one.
+	Pacer Pacer
+
 	// BeforeLogin, if set, runs just before each attempt to log in.
 	BeforeLogin func(ctx context.Context, user string) error
 	// AfterLogin, if set, is told which user was let in.

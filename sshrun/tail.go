@@ -2,18 +2,21 @@ package sshrun
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"sync"
 )
 
 // A tail keeps the end of what is written to it, for an error message.
 type tail struct {
-	mu  sync.Mutex
-	buf []byte
+	// keep is in bytes. Zero is 1,000.
+	keep int
+	mu   sync.Mutex
+	buf  []byte
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	const keep = 1000
+	keep := cmp.Or(t.keep, 1000)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.buf = append(t.buf, p[max(len(p)-keep, 0):]...)

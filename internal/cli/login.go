@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/report"
@@ -65,7 +66,7 @@ func hostError(name string, result sshrun.Result) error {
 	}
 	message := fmt.Sprintf("%s: %s: %s", name, result.Status, escape.Line(result.Err.Error()))
 	if next := report.NextStep(result); next != "" && result.Status == sshrun.Unreachable {
-		message += "\nnext: " + next
+		message = strings.TrimSuffix(message, "; "+next) + "\nnext: " + next
 	}
 	return withStatus(worseStatus(exitOK, result.Status), errors.New(message))
 }

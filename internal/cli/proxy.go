@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,8 +18,8 @@ import (
 
 // proxyOptions say where an instance is, so that its tunnel can be opened with no discovery.
 type proxyOptions struct {
-	tunnel, account string
-	instance        providers.Instance
+	tunnel, client, account string
+	instance                providers.Instance
 }
 
 func newProxyCommand(o *opener) *cobra.Command {
@@ -47,6 +49,7 @@ In a ProxyCommand write %n, the name as it was typed: ssh puts %h in lower case.
 	flags := cmd.Flags()
 	o.flags.registerLogin(flags)
 	flags.StringVar(&opts.tunnel, "tunnel", "", "open a tunnel of this `KIND` to --instance-id, which the cloud calls NAME")
+	flags.StringVar(&opts.client, "tunnel-client", "", "with --tunnel, the `CLIENT`: builtin or vendor (default the provider's)")
 	flags.StringVar(&opts.account, "account", "", "with --tunnel, the `ACCOUNT` among those of --provider")
 	flags.StringVar(&opts.instance.Region, "region", "", "with --tunnel, the instance's `REGION`")
 	flags.StringVar(&opts.instance.Zone, "zone", "", "with --tunnel, the instance's `ZONE`")
@@ -65,6 +68,9 @@ func (opts proxyOptions) find(o *opener, cmd *cobra.Command, args []string) (*fl
 		h, err := selectOne(cmd.Context(), w.fleet, w.target)
 		return w.fleet, h, err
 	}
+	if !slices.Contains([]string{"", roster.TunnelBuiltin, roster.TunnelVendor}, opts.client) {
+		return nil, nil, errors.New("--tunnel-client takes builtin or vendor")
+	}
 	if len(o.flags.providers) != 1 {
 		return nil, nil, errors.New("--tunnel needs one --provider")
 	}
@@ -76,7 +82,22 @@ func (opts proxyOptions) find(o *opener, cmd *cobra.Command, args []string) (*fl
 	return w.fleet, &roster.Host{
 		Name: args[0], Address: opts.instance.ID, Port: int(o.flags.port), Route: roster.Route{Tunnel: opts.tunnel},
 		Instance: &opts.instance, Source: roster.Source{Provider: o.flags.providers[0], Account: opts.account},
+		TunnelClient: cmp.Or(opts.client, configuredClient(&w.config.Config, o.flags.providers[0])),
 	}, nil
+}
+
+// configuredClient returns the tunnel_client of a provider, or else of the defaults. A host's own needs discovery, so rosters carry it as a flag.
+func configuredClient(c *roster.Config, provider string) (client string) {
+	layers := c.Defaults
+	if i := slices.IndexFunc(c.Providers, func(p *roster.Provider) bool { return p.Name == provider }); i >= 0 {
+		layers = slices.Concat(layers, c.Providers[i].Layers)
+	}
+	for _, layer := range layers {
+		if layer.TunnelClient != nil {
+			client = layer.TunnelClient.Value
+		}
+	}
+	return client
 }
 
 func runProxy(ctx context.Context, in io.Reader, out io.Writer, f *fleet.Fleet, h *roster.Host) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"os/exec"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -16,10 +15,10 @@ import (
 )
 
 // useCloud gives an instance's target whatever its provider can do for it.
-func (c *Connector) useCloud(e *endpoint, h *roster.Host) error {
+func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 	in := h.Instance
 	e.Trust.InstanceID = in.ID
-	account, unknown := c.Account(h.Source) // a host from a roster file has none
+	account, unknown := p.Account(h.Source) // a host from a roster file has none
 	provider := account.Provider
 	if publisher, ok := provider.(providers.HostKeyPublisher); ok {
 		e.Trust.Published = func(ctx context.Context) ([]ssh.PublicKey, error) { return PublishedKeys(ctx, publisher, in) }
@@ -28,7 +27,7 @@ func (c *Connector) useCloud(e *endpoint, h *roster.Host) error {
 		e.Advice = func(ctx context.Context) string { return adviser.LoginAdvice(ctx, *in) }
 	}
 	if pusher, ok := provider.(providers.KeyPusher); ok && h.InstanceConnect {
-		key, err := c.pushedKey()
+		key, err := p.pushedKey()
 		if err != nil {
 			return err
 		}
@@ -41,20 +40,12 @@ func (c *Connector) useCloud(e *endpoint, h *roster.Host) error {
 		}
 	}
 	if kind := h.Route.Tunnel; kind != "" {
-		if unknown != nil {
-			return fmt.Errorf("tunnel %s: %w", kind, unknown)
+		if err := cmp.Or(unknown, p.useTunnel(e, h, provider)); err != nil {
+			return fmt.Errorf("tunnel %s: %w", kind, err)
 		}
-		tunneler, ok := provider.(providers.Tunneler)
-		if !ok {
-			return fmt.Errorf("tunnel %s: %s has no tunnels", kind, h.Source)
-		}
-		e.Proxy = tunnelProxy(tunneler, kind, in, cmp.Or(h.Port, 22))
-		if queue, limit := tunneler.TunnelLimit(kind, *in); limit > 0 {
-			if c.tunnels[queue] == nil {
-				c.tunnels[queue] = make(chan struct{}, limit)
-			}
-			e.Proxy.Slots = c.tunnels[queue]
-		}
+	}
+	if e.Pacer == nil && e.BeforeLogin != nil {
+		e.Pacer = p.pacerFor(h, 0)
 	}
 	return nil
 }
@@ -85,20 +76,4 @@ func PublishedKeys(ctx context.Context, p providers.HostKeyPublisher, in *provid
 		}
 	}
 	return keys, err
-}
-
-// tunnelProxy starts the vendor's program, with no shell, for each connection.
-func tunnelProxy(t providers.Tunneler, kind string, in *providers.Instance, port int) *sshrun.Proxy {
-	return &sshrun.Proxy{Command: func(ctx context.Context, _ string) (*exec.Cmd, error) {
-		program, err := t.Tunnel(ctx, kind, *in, port)
-		if err != nil {
-			return nil, err
-		}
-		cmd := exec.Command(program.Args[0], program.Args[1:]...)
-		cmd.Env = program.Env
-		if cmd.Err != nil {
-			return nil, fmt.Errorf("tunnel %s needs the program %s, which is not on PATH; %s", kind, program.Args[0], program.Install)
-		}
-		return cmd, nil
-	}}
 }

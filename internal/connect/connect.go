@@ -44,6 +44,7 @@ type Connector struct {
 	gateways   map[string]*gateway
 	knownHosts map[string]*sshrun.KnownHosts
 	tunnels    map[string]chan struct{}
+	pacers     map[[3]string]*pacer
 	keyless    map[*sshrun.Target]sshrun.Identity // targets whose keys are not loaded yet
 	pushed     *sshrun.Key
 
@@ -65,6 +66,7 @@ func New(o Options) (*Connector, error) {
 		gateways:   map[string]*gateway{},
 		knownHosts: map[string]*sshrun.KnownHosts{},
 		tunnels:    map[string]chan struct{}{},
+		pacers:     map[[3]string]*pacer{},
 		keyless:    map[*sshrun.Target]sshrun.Identity{},
 		idle:       map[*sshrun.Target]*sshrun.Remote{},
 	}, nil

@@ -17,6 +17,9 @@ type Login struct {
 	Err error
 }
 
+// manyPrograms is how many tunnel programs it takes to make a run slow.
+const manyPrograms = 20
+
 // A planner makes the logins of one set of hosts.
 type planner struct {
 	*Connector
@@ -24,6 +27,9 @@ type planner struct {
 	ways   safeWays
 	// ignored are the keys of the ssh options that direct runs do not honour.
 	ignored []string
+	// programs says which are on PATH, and vendorTunnels counts the hosts that use one in place of a built-in client.
+	programs      map[string]bool
+	vendorTunnels int
 }
 
 // Plan returns a login for each host. It reads no private key and dials nothing.
@@ -33,7 +39,7 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 	if err := c.sshConfig.prefetch(ctx, hosts, c.Log); err != nil {
 		return nil, err
 	}
-	p := &planner{Connector: c, byHost: map[*roster.Host]*sshrun.Target{}, ways: findSafeWays(hosts)}
+	p := &planner{Connector: c, byHost: map[*roster.Host]*sshrun.Target{}, ways: findSafeWays(hosts), programs: map[string]bool{}}
 	logins := make([]Login, len(hosts))
 	for i, h := range hosts {
 		var err error
@@ -44,6 +50,9 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 	}
 	if len(p.ignored) > 0 {
 		c.Log.Warn("direct runs ignore these ssh_options: " + strings.Join(p.ignored, ", "))
+	}
+	if p.vendorTunnels > manyPrograms {
+		c.Log.Warn(fmt.Sprintf("%d hosts each start a vendor's tunnel program; tunnel_client: builtin needs none, and is much faster", p.vendorTunnels))
 	}
 	return logins, nil
 }

@@ -134,6 +134,9 @@ func (w Writer) proxyArgs(h *roster.Host) []string {
 	if in.Zone != "" {
 		args = append(args, "--zone", in.Zone)
 	}
+	if h.TunnelClient != "" {
+		args = append(args, "--tunnel-client", h.TunnelClient)
+	}
 	return append(args, "--provider", h.Source.Provider, "--tunnel", h.Route.Tunnel, "--account", h.Source.Account,
 		"--region", in.Region, "--instance-id", in.ID)
 }

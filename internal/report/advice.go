@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -53,7 +54,9 @@ func NextStep(r sshrun.Result) string {
 			return advice.next
 		}
 	}
-	switch {
+	switch cloud, ok := errors.AsType[*providers.Error](r.Err); {
+	case r.Status == sshrun.Unreachable && ok && cloud.Hint != "":
+		return cloud.Hint
 	case r.Status == sshrun.Unreachable:
 		return byReason[r.Reason]
 	case r.Status == sshrun.Lost:

@@ -130,7 +130,7 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
 	heading, lines := "note", []string{c.note}
 	if c.note == "" {
 		heading, lines = paint(r.ColorErr, statusColor(c.first.Status), label(c.first)), nil
-		if message := c.first.Err.Error(); !strings.Contains(label(c.first), message) {
+		if message := strings.TrimSuffix(c.first.Err.Error(), "; "+c.next); !strings.Contains(label(c.first), message) {
 			if len(c.names) > 1 && particulars.MatchString(message) {
 				message = c.names[0] + ": " + message
 			}

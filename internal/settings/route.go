@@ -22,6 +22,10 @@ func (r reader) tunnel(d *roster.Data) {
 	r.route(d, roster.Route{Tunnel: r.Choice(d, append(slices.Clip(r.tunnels), "none")...)})
 }
 
+func (r reader) tunnelClient(d *roster.Data) {
+	r.layer.TunnelClient = yamlfile.Set(d, func(d *roster.Data) string { return r.Choice(d, roster.TunnelBuiltin, roster.TunnelVendor) })
+}
+
 func (r reader) gateways(d *roster.Data) {
 	var route roster.Route
 	for _, item := range yamlfile.OneOrMore(d) {

@@ -44,6 +44,7 @@ var table = []setting{
 	{"via", "", func(r reader, d *roster.Data) { r.route(d, roster.Route{Via: r.Target(d)}) }},
 	{"proxy_command", "", func(r reader, d *roster.Data) { r.route(d, roster.Route{ProxyCommand: r.Line(d)}) }},
 	{"tunnel", "", reader.tunnel},
+	{"tunnel_client", "", reader.tunnelClient},
 	{"instance_connect", "", func(r reader, d *roster.Data) { r.layer.InstanceConnect = yamlfile.Set(d, r.Bool) }},
 	{"ssh_config", "", func(r reader, d *roster.Data) { r.layer.SSHConfig = yamlfile.Set(d, r.Bool) }},
 	{"ssh_options", "ssh_options", func(r reader, d *roster.Data) { SetOptions(r.Decoder, r.layer, d, yamlfile.Each(d, r.Line)) }},
