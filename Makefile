@@ -7,7 +7,7 @@ FUZZTIME  ?= 30s
 
 export TOOLS
 
-.PHONY: build test race lint api fuzz bench dist clean
+.PHONY: build test race witnesses lint api fuzz bench dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/roster ./cmd/roster
@@ -18,6 +18,11 @@ test:
 # The packages with concurrency, and the transcripts that drive them together.
 race:
 	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/hook ./cmd/roster
+
+# The vendors' own tunnel programs, through the relays that roster's clients are tested against.
+witnesses:
+	.ci/install test
+	ROSTER_TEST_INTEROP=1 go test ./cmd/roster -v -run TestWitnesses
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
@@ -34,7 +39,7 @@ api:
 	.ci/api
 
 fuzz:
-	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2; do \
+	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2 internal/tunnel/ssm internal/tunnel/iap; do \
 		go test ./$$package -run '^$$' -fuzz . -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
 	done
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -30,6 +31,7 @@ func keywords(args []string) map[string]string {
 //	count=N      launch NAME-1 to NAME-N
 //	ssh[=FAULT]  give it a sandbox host, whose home is hosts/NAME
 //	port=N       set its ssh_port
+//	private      keep the port out of the config, so that only a tunnel finds it
 //	publish=X    publish a host key: "own", or the one in file X
 //
 // Ids count up from i-0001 and 9000000000001.
@@ -56,7 +58,7 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 	in := sandbox.Instance{Instance: providers.Instance{
 		Driver: driver, Name: name, State: cmp.Or(k["state"], "running"), Type: cmp.Or(k["type"], "small"), Profile: k["profile"],
 		ID: cmp.Or(k["id"], fmt.Sprintf("i-%04d", w.launched)), Account: cmp.Or(k["account"], sandbox.DefaultAccount),
-		Region: region, Zone: cmp.Or(k["zone"], region+"a"), Image: cmp.Or(k["image"], "ami-1"), Network: cmp.Or(k["network"], "net"),
+		Region: region, Zone: cmp.Or(k["zone"], region+"a"), Image: cmp.Or(k["image"], "ami-1"), Network: cmp.Or(k["network"], "net"), Subnet: "subnet-1",
 		PrivateIP: strings.TrimSuffix(cmp.Or(k["ip"], "127.0.0.1"), "none"), PublicIP: k["public"], IPv6: k["ipv6"], Tags: map[string]string{},
 	}}
 	if driver == "gce" {
@@ -78,7 +80,8 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 		}
 		port = strconv.Itoa(startHost(ts, h, nil))
 	}
-	if port != "" {
+	in.SSHPort, _ = strconv.Atoi(port) // none is 0
+	if _, private := k["private"]; port != "" && !private {
 		ports := cmp.Or(ts.Getenv("PORTS"), "conf/config.d/ports.yaml")
 		if _, err := os.Stat(ts.MkAbs(ports)); err != nil {
 			appendFile(ts, ports, "hosts:\n")
@@ -97,7 +100,10 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 
 // cmdCloud changes the cloud:
 //
-//	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE [status=N]
+//	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty [status=N] [message=M] [times=N]
+//	cloud member DRIVER ID [name=N] [parent=P] [state=S] [role=R], cloud unit ID PARENT
+//	cloud quota N                             let SSM start so many sessions in a second
+//	cloud relays                              print and forget what the tunnel services have seen
 //	cloud heal
 //	cloud state|rm|ip|name|publish GLOB [VALUE]    for instances by id or else name, with one trailing * at most
 //	cloud image ID NAME, cloud oslogin PROJECT USER, cloud region NAME
@@ -110,6 +116,11 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			fmt.Fprintln(ts.Stdout(), strings.TrimSpace(strings.Join([]string{r.Action, r.Account, r.Place, r.Filter}, " ")))
 		}
 		fmt.Fprintln(ts.Stdout(), "end")
+		return
+	}
+	if args[0] == "relays" {
+		r := cloud.TakeRelayReport()
+		fmt.Fprintf(ts.Stdout(), "sessions=%d open=%d throttled=%d violations=%q\n", r.Sessions, r.Open, r.Throttled, r.Violations)
 		return
 	}
 	cloud.Update(func(s *sandbox.State) {
@@ -146,6 +157,13 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			s.OSLogin[args[1]] = args[2]
 		case "region":
 			s.Regions = append(s.Regions, args[1:]...)
+		case "member":
+			k := keywords(args[3:])
+			s.Members = append(s.Members, sandbox.Member{Driver: args[1], ID: args[2], Name: k["name"], Parent: k["parent"], State: k["state"], Role: k["role"]})
+		case "unit":
+			s.Units[args[1]] = args[2]
+		case "quota":
+			s.Relay.StartsPerSecond, _ = strconv.Atoi(args[1])
 		case "pushes":
 			s.Pushed = func(id, user, key string) { appendFile(ts, args[1], "%s %s %s\n", key, id, user) }
 		default:
@@ -156,7 +174,11 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 
 func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {
 	_, stall := k["stall"]
-	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"]}
+	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"], Message: k["message"]}
+	_, fault.Empty = k["empty"]
+	fault.Close, _ = strconv.Atoi(k["close"]) // none is 0
+	times, _ := strconv.ParseInt(k["times"], 10, 64)
+	var struck atomic.Int64
 	if fault.Code != "" {
 		status, _ := strconv.Atoi(k["status"])
 		fault.Status = cmp.Or(status, http.StatusBadRequest)
@@ -166,6 +188,9 @@ func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {
 			if want, ok := k[key]; ok && want != got {
 				return nil
 			}
+		}
+		if times > 0 && struck.Add(1) > times {
+			return nil
 		}
 		return fault
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"roster": testRoster, "aws": standIn, "gcloud": standIn, "pipe": standIn})
+	testscript.Main(m, map[string]func(){"roster": testRoster, "aws": standIn, "session-manager-plugin": standIn, "gcloud": standIn, "pipe": standIn})
 }
 
 // testRoster is main, off the terminal of whoever runs the tests, with a clock that scripts can set.

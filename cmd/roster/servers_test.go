@@ -148,11 +148,16 @@ func cmdPower(ts *testscript.TestScript, _ bool, args []string) {
 //
 //	moto start                                        point the AWS SDK at it
 //	moto VARIABLE ACCOUNT REGION ACTION ELEMENT K=V...  make a call, and keep one element of the reply
+//	moto VARIABLE ACCOUNT organizations ACTION KEY JSON the same for that service
 func cmdMoto(ts *testscript.TestScript, _ bool, args []string) {
 	w := worldOf(ts)
 	if args[0] == "start" {
 		w.moto = interop.StartMoto(w)
 		ts.Setenv("AWS_ENDPOINT_URL", w.moto.URL)
+		return
+	}
+	if args[2] == "organizations" {
+		ts.Setenv(args[0], w.moto.CallOrganizations(args[1], args[3], args[4], args[5]))
 		return
 	}
 	ts.Setenv(args[0], w.moto.Call(args[1], args[2], args[3], args[4], args[5:]...))
@@ -172,6 +177,10 @@ func standIn() {
 	if complaint := os.Getenv("STANDIN_FAILS"); complaint != "" {
 		fmt.Println(complaint) // on stdout, as the SSM plugin does
 		os.Exit(254)
+	}
+	if complaint := os.Getenv("STANDIN_FAILS_ONCE"); complaint != "" && os.Mkdir(os.Getenv("WORK")+"/failed-once", 0o700) == nil {
+		fmt.Fprintln(os.Stderr, complaint)
+		os.Exit(1)
 	}
 	port := os.Getenv("STANDIN_PORT")
 	if filepath.Base(os.Args[0]) == "pipe" {

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cloudroster/roster/internal/interop"
+	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/providers"
+)
+
+// TestWitnesses has each vendor's own program, and then the built-in client, carry
+// real SSH through one stand-in relay. It compares what the two sent.
+func TestWitnesses(t *testing.T) {
+	t.Parallel()
+	for kind, c := range map[string]struct {
+		driver string
+		// onlyOurs is what the built-in client sends on purpose, and this version of the vendor's does not.
+		onlyOurs []string
+		cutEvery int
+	}{
+		"ssm":  {"ec2", []string{"ssm opening ClientVersion", "ssm signed upgrade", "ssm input_stream_data, flags 0, payload type 10 []"}, 0},
+		"eice": {"ec2", nil, 0},
+		"iap":  {"gce", nil, 15},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			w := newWitness(t, c.driver, kind)
+			w.cloud.Update(func(s *sandbox.State) { s.Relay = sandbox.Relay{CutEvery: c.cutEvery, CutOnce: true} })
+			theirs, ours := w.carry("vendor"), w.carry("builtin")
+			if diff := cmp.Diff(slices.Sorted(slices.Values(append(theirs, c.onlyOurs...))), ours); diff != "" {
+				t.Errorf("the vendor's program (-) and roster (+) sent different things:\n%s", diff)
+			}
+			t.Logf("roster sent:\n%s", strings.Join(ours, "\n"))
+		})
+	}
+}
+
+type witness struct {
+	*testing.T
+	cloud              *sandbox.Cloud
+	work, driver, kind string
+	env                []string
+}
+
+func newWitness(t *testing.T, driver, kind string) witness {
+	programs, key := interop.VendorPrograms(t), sandbox.NewKey()
+	cloud, trust := interop.StartTLSCloud(t)
+	w := witness{T: t, cloud: cloud, work: t.TempDir(), driver: driver, kind: kind}
+	w.env = slices.Concat(isolated(w.work, cloud), trust, programs, []string{"AWS_REGION=us-east-1"})
+	must(t, furnish(w.work, cloud, key))
+	in := providers.Instance{
+		Driver: driver, ID: "i-0123456789abcdef0", Name: "box", State: "running", Account: sandbox.DefaultAccount,
+		Region: "us-east-1", Zone: "us-east-1a", Network: "vpc-1", Subnet: "subnet-1", PrivateIP: "10.0.0.1",
+	}
+	if driver == "gce" {
+		in.ID, in.Account, in.Zone = "9000000000001", "acme", "us-east1-b"
+	}
+	cloud.Add(sandbox.Instance{Instance: in, SSHPort: interop.StartSSHD(t, key.Authorized()).Port})
+	return w
+}
+
+// carry sends data to the host and back, by roster and by ssh, and returns what the relay saw of the client.
+func (w witness) carry(client string) []string {
+	config := fmt.Sprintf("providers:\n  cloud: {driver: %s, endpoint: %q, tunnel: %s, tunnel_client: %s, ssh_username: alice, private_key: ../key}\n"+
+		"options: {connect_timeout: 2m}\n", w.driver, w.cloud.URL(), w.kind, client)
+	must(w.T, os.WriteFile(w.work+"/conf/config.yaml", []byte(config), 0o600))
+	sent := strings.Repeat(rand.Text()+"\n", 15_000)
+	for _, line := range []string{
+		"roster run box --stdin --out-dir out -- cat && cat out/box.stdout",
+		"ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box cat",
+	} {
+		var said bytes.Buffer
+		cmd := exec.Command("sh", "-c", line)
+		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = w.work, w.env, strings.NewReader(sent), &said
+		if got, err := cmd.Output(); err != nil || string(got) != sent {
+			w.Errorf("%s: %s: got %d of %d bytes, and %v:\n%s", client, line, len(got), len(sent), err, &said)
+		}
+	}
+	report := w.cloud.TakeRelayReport()
+	if len(report.Violations) > 0 || report.Open > 0 {
+		w.Errorf("%s: the relay saw %q, and has %d sessions open", client, report.Violations, report.Open)
+	}
+	return report.Wire
+}
