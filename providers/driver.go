@@ -14,6 +14,8 @@ type Driver struct {
 	// Open prepares the accounts of one provider. It may prompt, and
 	// leaves API calls to the accounts. Calls may be concurrent.
 	Open func(ctx context.Context, c Config) ([]Account, error)
+	// Check, if set, returns the [ErrConfig] that Open would, as far as it can tell with no network, prompt or credentials.
+	Check func(c Config) error
 	// Ambient reports, without using the network, whether the environment
 	// holds credentials for this cloud.
 	Ambient func() bool

@@ -133,11 +133,7 @@ func (s *Store) fileLayers(layers []*layer, dir, name string) ([]*layer, error) 
 	if path == "" {
 		return layers, err
 	}
-	l, err := s.layers.Get(path, func() (*layer, error) {
-		d, err := yamlfile.Load(path)
-		dec := yamlfile.Decoder{Err: err}
-		return decodeLayer(&dec, d), dec.Err
-	})
+	l, err := s.layers.Get(path, func() (*layer, error) { return readLayer(path) })
 	return append(layers, l), err
 }
 

@@ -3,7 +3,6 @@ package ec2
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,19 +36,6 @@ type account struct {
 	apis, logins sync.Map
 	// endpoints holds the Instance Connect Endpoints of each VPC in use.
 	endpoints sync.Map
-}
-
-func (o Options) check() error {
-	several := len(o.Profiles) > 1
-	switch {
-	case len(o.Organization) > 0 && len(o.RoleARNs) > 0:
-		return configError("organization and role_arn both say which accounts to list", "keep one, or make two providers")
-	case several && (len(o.Organization)+len(o.RoleARNs) > 0 || o.AccessKeyID != "" || o.InstanceRole):
-		return configError("a list in aws_profile is one account each, so it cannot go with organization, role_arn or id", "name one profile")
-	case o.RoleName != "" && len(o.Organization) == 0:
-		return configError("role_name is only for organization", "add organization: all, or use role_arn")
-	}
-	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
 }
 
 func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, error) {
@@ -88,28 +74,21 @@ func (s *sessions) openProfile(ctx context.Context, o Options) ([]providers.Acco
 	caller := &account{scope: scope{regions, o.ExcludeAccounts, o.ExcludeRegions, o.Endpoint}, cfg: cfg, home: cfg.Region}
 	switch {
 	case len(o.Organization) > 0:
-		directory, err := newOrganization(caller, o)
-		return []providers.Account{{Provider: directory}}, err
+		return []providers.Account{{Provider: newOrganization(caller, o)}}, nil
 	case len(o.RoleARNs) > 0:
-		return caller.openRoles(o)
+		return caller.openRoles(o), nil
 	}
 	return []providers.Account{{Name: credentialsName(o), Provider: caller}}, nil
 }
 
-func (a *account) openRoles(o Options) ([]providers.Account, error) {
+func (a *account) openRoles(o Options) []providers.Account {
 	var accounts []providers.Account
 	client := sts.NewFromConfig(a.cfg)
 	for _, role := range o.RoleARNs {
-		parsed, err := arn.Parse(role)
-		if err != nil || parsed.AccountID == "" {
-			return nil, configError(fmt.Sprintf("role_arn %q is not an ARN", role), "write it as arn:aws:iam::ACCOUNT:role/NAME")
-		}
-		if slices.ContainsFunc(accounts, func(a providers.Account) bool { return a.Name == parsed.AccountID }) {
-			return nil, configError("role_arn names account "+parsed.AccountID+" twice", "keep one role for each account")
-		}
+		parsed, _ := arn.Parse(role) // it has been checked
 		accounts = append(accounts, providers.Account{Name: parsed.AccountID, ID: parsed.AccountID, Provider: a.with(assume(client, role, o.ExternalID))})
 	}
-	return slices.DeleteFunc(accounts, func(a providers.Account) bool { return o.ExcludeAccounts.Match(a.ID) }), nil
+	return slices.DeleteFunc(accounts, func(a providers.Account) bool { return o.ExcludeAccounts.Match(a.ID) })
 }
 
 // with returns another account, which is entered with other credentials.

@@ -32,8 +32,6 @@ type sessions struct {
 
 func (s *sessions) load(ctx context.Context, o Options) (aws.Config, error) {
 	switch {
-	case (o.AccessKeyID == "") != (o.SecretAccessKey == ""):
-		return aws.Config{}, configError("only one of id and key is set", "set both, or neither to use the AWS credential chain")
 	case o.AccessKeyID != "":
 		return loadConfig(ctx, o, credentials.NewStaticCredentialsProvider(o.AccessKeyID, o.SecretAccessKey, ""))
 	case o.InstanceRole:

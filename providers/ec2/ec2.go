@@ -64,6 +64,7 @@ func Driver() providers.Driver {
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
 			return shared.open(ctx, optionsFrom(c))
 		},
+		Check:   func(c providers.Config) error { return optionsFrom(c).check() },
 		Ambient: ambient,
 		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
 		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},

@@ -31,26 +31,13 @@ type organization struct {
 	identity lazy.Value[arn.ARN]
 }
 
-var (
-	parentID  = regexp.MustCompile(`^(r-[0-9a-z]+|ou-[0-9a-z]+-[0-9a-z]+)$`)
-	accountID = regexp.MustCompile(`^\d{12}$`)
-	roleName  = regexp.MustCompile(`^[\w+=,.@/-]+$`)
-)
+var accountID = regexp.MustCompile(`^\d{12}$`)
 
-func newOrganization(caller *account, o Options) (*organization, error) {
-	org := &organization{caller: caller, roleName: cmp.Or(o.RoleName, "OrganizationAccountAccessRole"), externalID: o.ExternalID, sts: sts.NewFromConfig(caller.cfg)}
-	if !roleName.MatchString(org.roleName) {
-		return nil, configError(fmt.Sprintf("role_name %q is not the name of a role", org.roleName), "write only what follows role/ in its ARN")
+func newOrganization(caller *account, o Options) *organization {
+	return &organization{
+		caller: caller, parents: unlessAll(o.Organization), roleName: cmp.Or(o.RoleName, "OrganizationAccountAccessRole"),
+		externalID: o.ExternalID, sts: sts.NewFromConfig(caller.cfg),
 	}
-	if !slices.Equal(o.Organization, []string{"all"}) {
-		org.parents = o.Organization
-	}
-	for _, id := range org.parents {
-		if !parentID.MatchString(id) {
-			return nil, configError(fmt.Sprintf("organization %q is not the id of a root or a unit", id), "write all, or a list of ids such as r-ab12 and ou-ab12-cd34ef56")
-		}
-	}
-	return org, nil
 }
 
 // List implements providers.Provider, for a caller that does not know of directories.

@@ -3,7 +3,6 @@ package ec2
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,13 +28,8 @@ func regionsOf(o Options, cfg aws.Config) ([]string, error) {
 	if len(regions) == 0 {
 		return nil, configError("no AWS region is set", "set regions in the provider, or AWS_REGION")
 	}
-	for _, region := range regions {
-		if !regionName.MatchString(region) {
-			return nil, configError(fmt.Sprintf("%q is not an AWS region", region), "write a list such as [us-east-1, eu-west-1], or all")
-		}
-	}
-	slices.Sort(regions)
-	return slices.Compact(regions), nil
+	regions = slices.Compact(slices.Sorted(slices.Values(regions)))
+	return regions, checkRegions(regions)
 }
 
 // sdkRegion is the region that the user gave the SDK, as opposed to the seed region.

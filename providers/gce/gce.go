@@ -39,13 +39,10 @@ var placeName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*$`)
 
 // Open prepares the projects that o describes. It makes no API call.
 func Open(ctx context.Context, o Options) ([]providers.Account, error) {
-	if err := cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check()); err != nil {
+	if err := o.check(); err != nil {
 		return nil, err
 	}
-	parents, err := parentsOf(o)
-	if err != nil {
-		return nil, err
-	}
+	parents, _ := parentsOf(o) // they have been checked
 	s, err := newSession(ctx, o)
 	if err != nil {
 		return nil, err
@@ -53,15 +50,10 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 	projects := slices.Compact(slices.Sorted(slices.Values(o.Projects)))
 	if len(projects)+len(parents) == 0 {
 		id, err := s.defaultProject(ctx)
-		if err != nil {
+		if err := cmp.Or(err, checkPlaces(id)); err != nil {
 			return nil, err
 		}
 		projects = []string{id}
-	}
-	for _, name := range slices.Concat(projects, o.Zones) {
-		if !placeName.MatchString(name) {
-			return nil, configError(fmt.Sprintf("%q is not a project id or zone", name), "write several as a list: [a, b]")
-		}
 	}
 	projects = slices.DeleteFunc(projects, func(id string) bool { return o.ExcludeAccounts.Match(id) })
 	if len(parents) > 0 {
@@ -72,6 +64,21 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 		accounts = append(accounts, (&project{session: s, id: id}).account())
 	}
 	return accounts, nil
+}
+
+// check finds the mistakes that the options show by themselves.
+func (o Options) check() error {
+	_, err := parentsOf(o)
+	return cmp.Or(err, checkPlaces(slices.Concat(o.Projects, o.Zones)...), o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
+}
+
+func checkPlaces(names ...string) error {
+	for _, name := range names {
+		if !placeName.MatchString(name) {
+			return configError(fmt.Sprintf("%q is not a project id or zone", name), "write several as a list: [a, b]")
+		}
+	}
+	return nil
 }
 
 func (s *session) defaultProject(ctx context.Context) (string, error) {
@@ -96,42 +103,4 @@ type project struct {
 
 func (p *project) account() providers.Account {
 	return providers.Account{Name: p.id, ID: p.id, Provider: p}
-}
-
-// Driver returns the "gce" driver.
-func Driver() providers.Driver {
-	return providers.Driver{
-		Name: "gce",
-		Keys: []providers.Key{
-			{Name: "projects", List: true}, {Name: "project"}, {Name: "zones", List: true}, {Name: "endpoint"},
-			{Name: "organization"}, {Name: "folders", List: true}, {Name: "exclude_accounts", List: true}, {Name: "exclude_regions", List: true},
-			{Name: "service_account_private_key", Path: true}, {Name: "service_account_email_address"},
-		},
-		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
-			o := Options{
-				Projects: slices.Concat(c.Values["projects"], c.Values["project"]),
-				KeyFile:  c.Get("service_account_private_key"),
-				Email:    c.Get("service_account_email_address"),
-				Endpoint: c.Endpoint(),
-
-				Organization:    c.Get("organization"),
-				Folders:         c.Values["folders"],
-				ExcludeAccounts: c.Values["exclude_accounts"],
-				ExcludeRegions:  c.Values["exclude_regions"],
-			}
-			if zones := c.Values["zones"]; len(zones) > 0 {
-				o.Zones = slices.Concat(zones, c.Locations)
-			}
-			return Open(ctx, o)
-		},
-		Ambient: ambient,
-		Setup:   "gcloud auth application-default login",
-		Tunnels: []providers.TunnelKind{{Name: "iap", ByName: true}},
-		// An id is a random 64-bit number. None is reserved, because names often end in a date.
-		IDs: providers.IDShape{Digits: "0123456789", MinLength: 10},
-	}
-}
-
-func ambient() bool {
-	return gcloudCredentials() != "" || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "" || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
 }

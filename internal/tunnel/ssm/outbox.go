@@ -15,7 +15,7 @@ const (
 	// window bounds the messages that are kept until they are acknowledged. It is enough for a round trip of a quarter of a second.
 	window = 256
 	// The service drops a socket that sends over 1,000 messages in a second. The burst makes up for timers that fire late.
-	messagesPerSecond, burst = 950, 20
+	messagesPerSecond, burst = 900, 20
 	// The oldest message is sent again when its time is up, but at most this often, and so many times.
 	resendInterval = 100 * time.Millisecond
 	mostResends    = 3000

@@ -1,0 +1,70 @@
+package ec2
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+)
+
+var (
+	parentID = regexp.MustCompile(`^(r-[0-9a-z]+|ou-[0-9a-z]+-[0-9a-z]+)$`)
+	roleName = regexp.MustCompile(`^[\w+=,.@/-]*$`)
+)
+
+// unlessAll returns nil for the single value "all".
+func unlessAll(values []string) []string {
+	if slices.Equal(values, []string{"all"}) {
+		return nil
+	}
+	return values
+}
+
+// check finds the mistakes that the options show by themselves.
+func (o Options) check() error {
+	several := len(o.Profiles) > 1
+	switch {
+	case len(o.Organization) > 0 && len(o.RoleARNs) > 0:
+		return configError("organization and role_arn both say which accounts to list", "keep one, or make two providers")
+	case several && (len(o.Organization)+len(o.RoleARNs) > 0 || o.AccessKeyID != "" || o.InstanceRole):
+		return configError("a list in aws_profile is one account each, so it cannot go with organization, role_arn or id", "name one profile")
+	case o.RoleName != "" && len(o.Organization) == 0:
+		return configError("role_name is only for organization", "add organization: all, or use role_arn")
+	case !roleName.MatchString(o.RoleName):
+		return configError(fmt.Sprintf("role_name %q is not the name of a role", o.RoleName), "write only what follows role/ in its ARN")
+	case (o.AccessKeyID == "") != (o.SecretAccessKey == ""):
+		return configError("only one of id and key is set", "set both, or neither to use the AWS credential chain")
+	}
+	for _, id := range unlessAll(o.Organization) {
+		if !parentID.MatchString(id) {
+			return configError(fmt.Sprintf("organization %q is not the id of a root or a unit", id), "write all, or a list of ids such as r-ab12 and ou-ab12-cd34ef56")
+		}
+	}
+	return cmp.Or(checkRegions(unlessAll(o.Regions)), checkRoles(o.RoleARNs), o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
+}
+
+func checkRegions(regions []string) error {
+	for _, region := range regions {
+		if !regionName.MatchString(region) {
+			return configError(fmt.Sprintf("%q is not an AWS region", region), "write a list such as [us-east-1, eu-west-1], or all")
+		}
+	}
+	return nil
+}
+
+func checkRoles(roles []string) error {
+	seen := map[string]bool{}
+	for _, role := range roles {
+		parsed, err := arn.Parse(role)
+		if err != nil || parsed.AccountID == "" {
+			return configError(fmt.Sprintf("role_arn %q is not an ARN", role), "write it as arn:aws:iam::ACCOUNT:role/NAME")
+		}
+		if seen[parsed.AccountID] {
+			return configError("role_arn names account "+parsed.AccountID+" twice", "keep one role for each account")
+		}
+		seen[parsed.AccountID] = true
+	}
+	return nil
+}
