@@ -90,6 +90,7 @@ linters:
             - {pkg: github.com/cloudroster/roster/internal/tasks, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/schedule, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/syncer, desc: a feature is a user of the engine}
+            - {pkg: github.com/cloudroster/roster/internal/doctor, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/history, desc: a feature is a user of the engine}
             - {pkg: github.com/cloudroster/roster/internal/report, desc: the engine prints nothing}
             - {pkg: github.com/cloudroster/roster/internal/console, desc: the engine prints nothing}

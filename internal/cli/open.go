@@ -30,7 +30,8 @@ type opener struct {
 	drivers []providers.Driver
 	flags   globalFlags
 	// password is the answer to --ask-pass.
-	password roster.Secret
+	password        roster.Secret
+	keepConnections bool
 	// resuming is set while resume runs the command that began a run.
 	resuming *resuming
 
@@ -70,7 +71,7 @@ func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
 		Parallel: w.options.Parallel, DiscoveryTimeout: w.options.DiscoveryTimeout, ConnectTimeout: w.options.ConnectTimeout, HostKeys: w.options.HostKeys,
 		StateDir: w.options.StateDir, Name: w.name(), PinsFile: w.pinsFile, KeepAlive: time.Duration(o.flags.keepAlive),
 		History: max(w.options.History, time.Nanosecond), // zero would mean the default
-		Prompt:  o.Prompter(cmd.Context()), Log: o.Log,
+		Prompt:  o.Prompter(cmd.Context()), Log: o.Log, KeepConnections: o.keepConnections,
 	})
 	if err != nil {
 		return nil, err
@@ -125,7 +126,7 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 	}
 	w.config, err = config.Open(request)
 	if err != nil {
-		return nil, err
+		return nil, configError{err}
 	}
 	if o.flags.demo {
 		w.config.Name = "demo" // its path is new each time
@@ -139,6 +140,11 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 	w.config.Overrides, err = o.flags.overrides(flags.Changed("connect-timeout"), w.options.ConnectTimeout)
 	return w, err
 }
+
+// A configError is a mistake in a file, as opposed to one on the command line.
+type configError struct{ error }
+
+func (e configError) Unwrap() error { return e.error }
 
 func (o *opener) enterDemo() (err error) {
 	if o.demo != nil {

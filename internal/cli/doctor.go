@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/console"
+	"github.com/cloudroster/roster/internal/doctor"
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+func newDoctorCommand(o *opener) *cobra.Command {
+	var offline, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor [TARGET]",
+		Short: "Find what would not work, and say how to mend it",
+		Long: `Check the config and the files that it names, each account's identity and
+permissions, the keys, the agent, the tunnel programs and the state folder.
+With a target, also follow each distinct route to its hosts, hop by hop.
+
+It changes nothing in a cloud. The exit status is 1 if a check failed.`,
+		Example: `  roster doctor
+  roster doctor 'tag.Role=web'
+  roster doctor --offline`,
+		Args: usage(0, 1, false),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if offline && len(args) > 0 {
+				return errors.New("--offline dials nothing, so it takes no target")
+			}
+			printer := &checkPrinter{out: o.Stdout, asJSON: asJSON}
+			return errors.Join(runDoctor(o, cmd, args, offline, printer.print), printer.outcome())
+		},
+	}
+	o.flags.registerLogin(cmd.Flags())
+	cmd.Flags().BoolVar(&offline, "offline", false, "check only the config and its files")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each check")
+	return cmd
+}
+
+func runDoctor(o *opener, cmd *cobra.Command, args []string, offline bool, report func(doctor.Check)) error {
+	o.keepConnections = true // so that a passphrase is asked for once
+	w, err := o.open(cmd, args)
+	if errors.As(err, new(configError)) || errors.Is(err, fleet.ErrConfig) {
+		report(doctor.Verdict("config", "", "", err, "correct that, and run roster doctor again"))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if w.targetGiven {
+		if err := o.beforeLogin(cmd.Context(), nil); err != nil {
+			return err
+		}
+	}
+	d := doctor.Doctor{
+		Config: w.config, Fleet: w.fleet, Drivers: o.drivers, Target: w.target, Routes: w.targetGiven, Offline: offline, Selected: o.givePassword,
+		StateDir: w.options.StateDir, PinsFile: w.pinsFile, HostKeys: w.options.HostKeys, Timeout: w.options.DiscoveryTimeout, Report: report,
+	}
+	return d.Run(cmd.Context())
+}
+
+type checkPrinter struct {
+	out    *console.Stream
+	asJSON bool
+	failed int
+}
+
+// print leaves a failed write to the stream, which reports it at the end.
+func (p *checkPrinter) print(c doctor.Check) {
+	if c.Status == doctor.Failed {
+		p.failed++
+	}
+	if p.asJSON {
+		_ = console.PrintJSON(p.out, c)
+	} else {
+		fmt.Fprintln(p.out, escape.Line(c.String()))
+	}
+}
+
+func (p *checkPrinter) outcome() error {
+	if p.failed == 0 {
+		return nil
+	}
+	return withStatus(exitFailed, errors.New(english.Plural(p.failed, "check", "")+" failed"))
+}

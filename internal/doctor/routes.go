@@ -1,0 +1,113 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A tunnel is what decides whether one host's would open.
+type tunnel struct {
+	roster.Source
+	kind, network string
+}
+
+// checkTunnels checks the programs and the permissions of the hosts' tunnels, and opens none.
+func (d *Doctor) checkTunnels(ctx context.Context, hosts []*roster.Host) {
+	hosts = slices.DeleteFunc(roster.WithJumps(hosts), func(h *roster.Host) bool { return d.dialerOf(h) == nil })
+	for _, same := range alike(hosts, func(h *roster.Host) [2]string { return [2]string{h.Route.Tunnel, h.TunnelClient} }) {
+		d.Report(checkClient(same[0], d.traitsOf(same[0])))
+	}
+	each(ctx, d, alike(hosts, func(h *roster.Host) tunnel {
+		if d.traitsOf(h).Check == nil { // there is the same nothing to say of them all
+			return tunnel{kind: h.Route.Tunnel}
+		}
+		return tunnel{Source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}
+	}), func(same []*roster.Host) []Check { return []Check{d.checkPermission(ctx, same)} })
+}
+
+func (d *Doctor) dialerOf(h *roster.Host) providers.TunnelDialer {
+	if h.Route.Tunnel == "" || h.Problem != "" {
+		return nil
+	}
+	provider, _ := d.Fleet.Provider(h) // the route's own check reports a host that has none
+	dialer, _ := provider.(providers.TunnelDialer)
+	return dialer
+}
+
+func (d *Doctor) traitsOf(h *roster.Host) providers.TunnelTraits {
+	return d.dialerOf(h).TunnelTraits(h.Route.Tunnel, *h.Instance)
+}
+
+func checkClient(h *roster.Host, traits providers.TunnelTraits) Check {
+	installed := func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err == nil
+	}
+	missing := slices.DeleteFunc(slices.Clone(traits.Programs), installed)
+	switch {
+	case connect.ClientFor(h, traits, installed) == roster.TunnelBuiltin:
+		return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "the built-in client needs none", ""}
+	case len(missing) > 0:
+		return Check{"programs", "tunnel " + h.Route.Tunnel, Failed, "not on PATH: " + strings.Join(missing, ", "), "install what is missing, or set tunnel_client: builtin"}
+	}
+	return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "uses " + strings.Join(traits.Programs, " and "), ""}
+}
+
+func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Check {
+	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
+	defer cancel()
+	traits, subject := d.traitsOf(hosts[0]), hosts[0].Route.Tunnel+" to "+names(hosts)
+	if traits.Check != nil {
+		if detail, err := traits.Check(ctx); detail != "" || err != nil {
+			return Verdict("tunnel", subject, detail, err, tryAgain)
+		}
+	}
+	return Check{"tunnel", subject, Skipped, "no read shows " + traits.Permission + "; with a target, doctor opens one", ""}
+}
+
+// checkRoutes follows the route of one host of each kind: hosts of a kind are reached, and logged in to, in the same way.
+func (d *Doctor) checkRoutes(ctx context.Context, hosts []*roster.Host) {
+	each(ctx, d, alike(hosts, func(h *roster.Host) string {
+		place := h.Fact("network")
+		if h.Instance == nil { // nothing says that two machines are near each other
+			place = []string{h.Name}
+		}
+		public := slices.Contains(h.Fact("public_ip"), h.Address)
+		return fmt.Sprintf("%v %q %t %q %q %q %q %q %d %t %q %q", h.Source, place, public, h.Route, roster.Names(h.Jumps), h.TunnelClient,
+			h.Users(), h.PrivateKey, h.Port, h.InstanceConnect, h.SSHOptions, h.Problem)
+	}), func(same []*roster.Host) []Check { return d.checkRoute(ctx, same) })
+}
+
+func (d *Doctor) checkRoute(ctx context.Context, same []*roster.Host) (checks []Check) {
+	h, subject := same[0], same[0].Name
+	if len(same) > 1 {
+		subject += fmt.Sprintf(" (and %d alike)", len(same)-1)
+	}
+	hops, err := d.Fleet.Trace(ctx, h)
+	if err != nil {
+		return []Check{Verdict("route", subject, "", err, "see roster explain "+h.Name)}
+	}
+	for i, hop := range hops {
+		t, step := hop.Target, fmt.Sprintf("%s, hop %d, %s", subject, i+1, hop.Target.Name)
+		if len(hops) == 1 && t.Name == h.Name {
+			step = subject
+		}
+		way := "at " + t.Address
+		if t.Proxy != nil {
+			way = "through its tunnel or proxy"
+		}
+		c := Verdict("route", step, "logged in as "+strings.Join(t.Users, " or ")+" "+way, hop.Err, "see roster explain "+h.Name)
+		if hop.Err == nil && !hop.LoggedIn {
+			c.Status, c.Detail = Skipped, "sshd answers "+way+"; a login would push a key, so roster ping must show the rest"
+		}
+		checks = append(checks, c)
+	}
+	return checks
+}
