@@ -21,7 +21,9 @@ import (
 )
 
 // bare holds the least code that does each work with the library that roster uses.
-var bare = map[string]func(args []string) error{"bare-ec2": bareEC2, "bare-gce": bareGCE, "bare-headers": bareHeaders, "bare-ssh": bareSSH}
+var bare = map[string]func(args []string) error{
+	"bare-accounts": bareAccounts, "bare-ec2": bareEC2, "bare-gce": bareGCE, "bare-headers": bareHeaders, "bare-ssh": bareSSH,
+}
 
 // bareEC2 takes an endpoint and regions.
 func bareEC2(args []string) error {
@@ -33,22 +35,25 @@ func bareEC2(args []string) error {
 	var group errgroup.Group
 	for _, region := range args[1:] {
 		group.Go(func() error {
-			client := ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Region = region })
-			var names strings.Builder
-			for pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{MaxResults: aws.Int32(1000)}); pages.HasMorePages(); {
-				page, err := pages.NextPage(ctx)
-				if err != nil {
-					return err
-				}
-				for _, r := range page.Reservations {
-					fmt.Fprintln(&names, "host", *r.Instances[0].InstanceId)
-				}
-			}
-			fmt.Print(names.String())
-			return nil
+			return printInstances(ctx, ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Region = region }))
 		})
 	}
 	return group.Wait()
+}
+
+func printInstances(ctx context.Context, client *ec2.Client) error {
+	var names strings.Builder
+	for pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{MaxResults: aws.Int32(1000)}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		for _, r := range page.Reservations {
+			fmt.Fprintln(&names, "host", *r.Instances[0].InstanceId)
+		}
+	}
+	fmt.Print(names.String())
+	return nil
 }
 
 // bareGCE takes an endpoint, a key file and a project.

@@ -23,7 +23,7 @@ func (b *bench) journal() {
 	b.machines(addresses, port)
 	running := func(name, stateDir string) contender {
 		args := []string{b.roster, "-q", "--state-dir", stateDir, "run", "*", "-j", strconv.Itoa(atOnce), "--", "echo ok"}
-		return contender{name: name, args: args, proof: ": ok$", count: n}
+		return contender{name: name, args: args, proof: ": ok$", count: n, newOnly: true}
 	}
 	// With a file where the journals' folder should be, a run warns and goes on without one.
 	b.write("blocked/runs", "")
@@ -43,7 +43,7 @@ func (b *bench) history() {
 		check(w.Close())
 	}
 	listing := func(name string, args ...string) contender {
-		return contender{name: name, args: args, proof: "run uptime", count: runs}
+		return contender{name: name, args: args, proof: "run uptime", count: runs, newOnly: true}
 	}
 	b.compare("history: 10,000 stored runs of 20 hosts",
 		listing("bare reading of the headers", b.self, "bare-headers", filepath.Dir(store.Scratch("any"))),

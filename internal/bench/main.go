@@ -32,6 +32,7 @@ var works = []struct {
 	{"ec2", (*bench).ec2}, {"gce", (*bench).gce}, {"run", (*bench).run},
 	{"many", (*bench).many}, {"put", (*bench).put}, {"scale", (*bench).scale},
 	{"growth", (*bench).growth}, {"hashed", (*bench).hashed}, {"journal", (*bench).journal}, {"history", (*bench).history},
+	{"tunnels", (*bench).tunnels}, {"tunnel-put", (*bench).tunnelPut}, {"accounts", (*bench).accounts},
 }
 
 func main() {

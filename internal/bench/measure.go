@@ -27,6 +27,8 @@ type contender struct {
 	before, after func()
 	// slow contenders are measured once, with no warm-up.
 	slow bool
+	// newOnly is for what another build of roster may be too old for.
+	newOnly bool
 }
 
 type sample struct{ wall, cpu, memory float64 }
@@ -62,7 +64,7 @@ func (b *bench) compare(title string, contenders ...contender) {
 func (b *bench) withOtherBuild(contenders []contender) (all []contender) {
 	for _, c := range contenders {
 		all = append(all, c)
-		if b.other != "" && c.args[0] == b.roster {
+		if b.other != "" && c.args[0] == b.roster && !c.newOnly {
 			c.name, c.args = c.name+" (other build)", append([]string{b.other}, c.args[1:]...)
 			all = append(all, c)
 		}
