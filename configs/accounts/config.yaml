@@ -1,19 +1,22 @@
-# Several accounts with no public address and no shared SSH key.
+# Many accounts, with no public address, no shared SSH key and no vendor's program.
+
+defaults:
+  tunnel_client: builtin
 
 providers:
   org:
     driver: ec2
-    regions: all                  # every region that each account has enabled
-    role_arn:                     # assumed with the credentials at hand
-      - arn:aws:iam::111122223333:role/roster
-      - arn:aws:iam::444455556666:role/roster
+    organization: all             # every active account
+    role_name: roster             # assumed in each, with the credentials at hand
     external_id: roster
-    tunnel: ssm                   # needs the AWS CLI and its Session Manager plugin
+    exclude_accounts: [sandbox-*]
+    regions: all                  # every region that each account has enabled
+    tunnel: ssm
     instance_connect: true        # push a key that lasts a minute
   gcp:
     driver: gce
-    projects: [example-prod, example-staging]
-    tunnel: iap                   # needs gcloud
+    folders: [123456789012]       # every active project beneath it
+    tunnel: iap
 
 options:
   host_keys: strict               # accept only pins, and keys that the cloud publishes
