@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,17 +26,16 @@ func TestWitnesses(t *testing.T) {
 		driver string
 		// onlyOurs is what the built-in client sends on purpose, and this version of the vendor's does not.
 		onlyOurs []string
-		cutEvery int
+		resumes  bool
 	}{
-		"ssm":  {"ec2", []string{"ssm opening ClientVersion", "ssm signed upgrade", "ssm input_stream_data, flags 0, payload type 10 []"}, 0},
-		"eice": {"ec2", nil, 0},
-		"iap":  {"gce", nil, 15},
+		"ssm":  {"ec2", []string{"ssm opening ClientVersion", "ssm signed upgrade", "ssm input_stream_data, flags 0, payload type 10 []"}, false},
+		"eice": {"ec2", nil, false},
+		"iap":  {"gce", nil, true},
 	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			w := newWitness(t, c.driver, kind)
-			w.cloud.Update(func(s *sandbox.State) { s.Relay = sandbox.Relay{CutEvery: c.cutEvery, CutOnce: true} })
-			theirs, ours := w.carry("vendor"), w.carry("builtin")
+			theirs, ours := w.carry("vendor", c.resumes), w.carry("builtin", c.resumes)
 			if diff := cmp.Diff(slices.Sorted(slices.Values(append(theirs, c.onlyOurs...))), ours); diff != "" {
 				t.Errorf("the vendor's program (-) and roster (+) sent different things:\n%s", diff)
 			}
@@ -68,26 +68,50 @@ func newWitness(t *testing.T, driver, kind string) witness {
 	return w
 }
 
+const (
+	byRoster = "roster run box --stdin --out-dir out -- cat && cat out/box.stdout"
+	bySSH    = "ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box cat"
+)
+
 // carry sends data to the host and back, by roster and by ssh, and returns what the relay saw of the client.
-func (w witness) carry(client string) []string {
+func (w witness) carry(client string, alsoWithACut bool) []string {
 	config := fmt.Sprintf("providers:\n  cloud: {driver: %s, endpoint: %q, tunnel: %s, tunnel_client: %s, ssh_username: alice, private_key: ../key}\n"+
 		"options: {connect_timeout: 2m}\n", w.driver, w.cloud.URL(), w.kind, client)
 	must(w.T, os.WriteFile(w.work+"/conf/config.yaml", []byte(config), 0o600))
-	sent := strings.Repeat(rand.Text()+"\n", 15_000)
-	for _, line := range []string{
-		"roster run box --stdin --out-dir out -- cat && cat out/box.stdout",
-		"ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box cat",
-	} {
-		var said bytes.Buffer
-		cmd := exec.Command("sh", "-c", line)
-		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = w.work, w.env, strings.NewReader(sent), &said
-		if got, err := cmd.Output(); err != nil || string(got) != sent {
-			w.Errorf("%s: %s: got %d of %d bytes, and %v:\n%s", client, line, len(got), len(sent), err, &said)
-		}
+	err := errors.Join(w.echo(byRoster), w.echo(bySSH))
+	if alsoWithACut {
+		err = errors.Join(err, w.echoWithACut(client))
+	}
+	if err != nil {
+		w.Errorf("%s: %v", client, err)
 	}
 	report := w.cloud.TakeRelayReport()
 	if len(report.Violations) > 0 || report.Open > 0 {
 		w.Errorf("%s: the relay saw %q, and has %d sessions open", client, report.Violations, report.Open)
 	}
 	return report.Wire
+}
+
+// echoWithACut cuts the tunnel during the key exchange. Whether gcloud resumes depends
+// on which of its two threads sees the cut first, so it has several tries.
+func (w witness) echoWithACut(client string) error {
+	w.cloud.Update(func(s *sandbox.State) { s.Relay = sandbox.Relay{CutEvery: 2, CutOnce: true} })
+	defer w.cloud.Update(func(s *sandbox.State) { s.Relay = sandbox.Relay{} })
+	err := w.echo(byRoster)
+	for tries := 1; err != nil && client == "vendor" && tries < 10; tries++ {
+		w.Logf("try %d: %v", tries, err)
+		err = w.echo(byRoster)
+	}
+	return err
+}
+
+func (w witness) echo(line string) error {
+	sent := strings.Repeat(rand.Text()+"\n", 15_000)
+	var said bytes.Buffer
+	cmd := exec.Command("sh", "-c", line)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = w.work, w.env, strings.NewReader(sent), &said
+	if got, err := cmd.Output(); err != nil || string(got) != sent {
+		return errors.Join(fmt.Errorf("%s: got %d of %d bytes:\n%s", line, len(got), len(sent), &said), err)
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ type Relay struct {
 	Chaos float64
 	// CutEvery, if set, cuts a socket that can be resumed after so many messages.
 	CutEvery int
-	// CutOnce spares the later sockets of an IAP tunnel. gcloud puts data out of order if it is cut again while it resends.
+	// CutOnce spares the later sockets of an IAP tunnel.
 	CutOnce bool
 	// StartsPerSecond, if set, is SSM's quota in each account and region.
 	StartsPerSecond int
