@@ -36,7 +36,7 @@ type HostKeyPublisher interface {
 	HostKeys(ctx context.Context, in Instance) ([]string, error)
 }
 
-// A KeyPusher authorises a public key on an instance for a short time. It does not retry an [ErrThrottled].
+// A KeyPusher authorises a public key on an instance for a short time.
 type KeyPusher interface {
 	PushKey(ctx context.Context, in Instance, user, authorizedKey string) error
 }

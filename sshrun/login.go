@@ -86,6 +86,9 @@ func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener)
 		if p, ok := l.Stream.(*program); ok && !p.greeted.Load() {
 			return nil, &Error{Unreachable, ReasonGateway, stall{"through the proxy program, which said: " + cmp.Or(p.words(), "nothing")}}
 		}
+		if _, ok := l.Stream.(*tunnel); ok {
+			return nil, stall{"through its tunnel"}
+		}
 		return nil, stall{}
 	}
 }

@@ -67,6 +67,9 @@ func (p *Proxy) reserve(ctx context.Context, user string) (connect func(context.
 func (p *Proxy) open(ctx context.Context, user string, free func()) (Stream, error) {
 	if p.Dial != nil {
 		conn, err := p.Dial(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = stall{"while its tunnel was opening"}
+		}
 		return &tunnel{Conn: conn, free: free}, err
 	}
 	cmd, err := p.Command(ctx, user)

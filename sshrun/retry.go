@@ -14,7 +14,7 @@ const maxAttempts = 8
 
 // A Pacer keeps attempts within the quota of a service that they go through.
 type Pacer interface {
-	// Wait returns when an attempt may start, or with an error once ctx has ended.
+	// Wait returns when an attempt may start, or with an error if none may, as when ctx has ended.
 	Wait(ctx context.Context) error
 	// Again is told how each attempt ended. It reports whether that one was only throttled, and is not to count.
 	Again(err error) bool
@@ -41,9 +41,12 @@ func retry[T any](ctx context.Context, d *Dialer, t *Target, user string, attemp
 		if err != nil {
 			return none, cmp.Or(interrupted(ctx), err)
 		}
-		if t.Pacer != nil && t.Pacer.Wait(ctx) != nil {
+		if t.Pacer != nil {
+			err = t.Pacer.Wait(ctx)
+		}
+		if err != nil {
 			release()
-			return none, interrupted(ctx)
+			return none, cmp.Or[error](interrupted(ctx), &Error{Unreachable, ReasonGateway, err})
 		}
 		began := time.Now()
 		timed, cancel := context.WithTimeout(ctx, left)

@@ -73,8 +73,11 @@ func (p *pacer) Wait(ctx context.Context) error {
 func (p *pacer) admit() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delay := time.Until(p.last.Add(time.Duration(float64(time.Second) / p.rate)))
-	if delay > 0 && !p.starved() { // each host then has one last try, and no hour in a queue
+	rate := p.rate
+	if p.starved() { // each host now gets one last try, so there is no need for a slow queue
+		rate = p.quota
+	}
+	if delay := time.Until(p.last.Add(time.Duration(float64(time.Second) / rate))); delay > 0 {
 		return delay
 	}
 	p.last = time.Now()
@@ -82,6 +85,9 @@ func (p *pacer) admit() time.Duration {
 }
 
 func (p *pacer) starved() bool {
+	if time.Since(p.slowed) > starvation { // the refusals are old news
+		p.refusedSince = time.Time{}
+	}
 	return !p.refusedSince.IsZero() && time.Since(p.refusedSince) > starvation
 }
 
@@ -92,6 +98,7 @@ func (p *pacer) Again(err error) bool {
 		p.rate, p.refusedSince = min(p.rate+1/(2*p.rate), p.quota), time.Time{}
 		return false
 	}
+	starved := p.starved()
 	p.refusedSince = cmp.Or(p.refusedSince, time.Now())
 	// The attempts that were already on their way are throttled too, and say nothing new.
 	if time.Since(p.slowed) > time.Second {
@@ -100,5 +107,5 @@ func (p *pacer) Again(err error) bool {
 	if math.IsInf(p.rate, 1) {
 		p.rate = afterThrottle
 	}
-	return !p.starved()
+	return !starved
 }

@@ -58,3 +58,14 @@ func TestPacer(t *testing.T) {
 		})
 	}
 }
+
+func TestAServiceThatWasGivenUpGetsAFreshChanceLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPacer(3)
+		logIn(t, p, 1, 0)
+		time.Sleep(time.Hour)
+		if !p.Again(providers.ErrThrottled) {
+			t.Error("the first refusal after an hour was final")
+		}
+	})
+}

@@ -85,7 +85,7 @@ func (c *Connector) vendorProxy(describe func(context.Context) (providers.Progra
 	}}
 	if traits.Explain != nil {
 		proxy.Explain = func(err error) error {
-			explained := traits.Explain(err.Error())
+			explained := cmp.Or(traits.Explain(err.Error()), new(providers.Error))
 			explained.Message = err.Error()
 			return explained
 		}

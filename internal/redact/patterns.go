@@ -4,7 +4,7 @@ import "regexp"
 
 // credentials match a label and then a secret, as programs and services quote them: in JSON, in
 // Python's form of it, in a URL or a header. The quotes may be escaped, and the closing one cut off.
-var credentials = regexp.MustCompile(`(?i)((?:token|secret|signature|credential)[\w-]*(?:\\*["']\s*:\s*\\*["']|=|%3D)|x-amz-security-token:\s*|bearer\s+|\bwss?://[^\s?]*\?)[^\s"'\\]+`)
+var credentials = regexp.MustCompile(`(?i)((?:token|secret|signature|credential)[\w-]*(?:\\*["']\s*:\s*\\*["']|=|%3D)|(?:x-amz-security-token|TokenValue):\s*|bearer\s+|\bwss?://[^\s?]*\?)[^\s"'\\]+`)
 
 // Credentials returns text with whatever looks like a token, a key or a signed URL hidden.
 func Credentials(text string) string { return credentials.ReplaceAllString(text, "${1}"+hidden) }

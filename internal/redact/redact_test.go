@@ -27,6 +27,7 @@ func TestCredentials(t *testing.T) {
 		`dial wss://host/v1?role=x&cell=AAE: EOF`:                                       `dial wss://host/v1?(hidden) EOF`,
 		`GET /?X-Amz-Signature=ab12&port=22`:                                            `GET /?X-Amz-Signature=(hidden)`,
 		`x-amz-security-token:IQoJ Bearer ya29.a0`:                                      `x-amz-security-token:(hidden) Bearer (hidden)`,
+		`{SessionId:s-1 TokenValue: AAE/+x==`:                                           `{SessionId:s-1 TokenValue: (hidden)`,
 		`ExpiredToken: The token has expired`:                                           `ExpiredToken: The token has expired`,
 	} {
 		if got := Credentials(text); got != want {

@@ -26,7 +26,7 @@ type Protocol func(ctx context.Context, local io.ReadWriter) error
 type Conn struct {
 	net.Conn
 	abort func()
-	// ended is closed once err is set, and tidied once leftover is.
+	// ended is closed once the protocol has returned err, and tidied once the clean-up has returned leftover.
 	ended, tidied chan struct{}
 	err, leftover error
 }
@@ -62,7 +62,7 @@ func (c *Conn) Await(ctx context.Context, ready <-chan struct{}) (net.Conn, erro
 	}
 }
 
-// WithLeftover adds to the error of a dial that it could not be tidied up after, unless leftover is nil.
+// WithLeftover adds a failure to clean up, such as a session that stays open, to the error of a dial. Leftover may be nil.
 func WithLeftover(err, leftover error) error {
 	if leftover == nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,14 +27,17 @@ const (
 	LargestMessage = 1 << 20
 	// pingInterval keeps a proxy or a NAT from forgetting an idle tunnel.
 	pingInterval = time.Minute
+	// deadAfter is how long the relay's machine may acknowledge nothing before the connection counts as lost.
+	deadAfter = 20 * time.Second
 )
 
 // NewClient returns a client for WebSockets that has base's trust and proxy.
 // A dead connection is found by TCP's keep-alives, because no relay is known to answer pings.
 func NewClient(base *http.Transport) *http.Client {
 	transport := base.Clone()
-	probes := net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 2}
-	transport.DialContext, transport.DisableKeepAlives = (&net.Dialer{KeepAliveConfig: probes}).DialContext, true
+	probes := net.KeepAliveConfig{Enable: true, Idle: deadAfter / 2, Interval: deadAfter / 4, Count: 2}
+	dialer := &net.Dialer{KeepAliveConfig: probes, Control: limitResending}
+	transport.DialContext, transport.DisableKeepAlives = dialer.DialContext, true
 	// A redirect would take the credentials along.
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
@@ -71,7 +75,13 @@ type Socket struct {
 	open context.Context
 	cut  func()
 	buf  bytes.Buffer
+	// writers counts the writes in progress.
+	writers atomic.Int32
 }
+
+// idle reports whether a ping or a pong can be sent at once. The library gives up the
+// whole connection if one waits five seconds, as it may behind a write on a slow link.
+func (s *Socket) idle() bool { return s.writers.Load() == 0 }
 
 var defaultPort = regexp.MustCompile(`^((?:wss|https)://[^/]*):443/`)
 
@@ -79,7 +89,11 @@ var defaultPort = regexp.MustCompile(`^((?:wss|https)://[^/]*):443/`)
 func Dial(ctx context.Context, client *http.Client, address string, header http.Header, subprotocols ...string) (*Socket, error) {
 	// A signature leaves the default port out of the host, so the request must too.
 	address = defaultPort.ReplaceAllString(address, "$1/")
-	conn, reply, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: client, HTTPHeader: header, Subprotocols: subprotocols}) //nolint:bodyclose // the library does
+	s := new(Socket)
+	conn, reply, err := websocket.Dial(ctx, address, &websocket.DialOptions{ //nolint:bodyclose // the library does
+		HTTPClient: client, HTTPHeader: header, Subprotocols: subprotocols,
+		OnPingReceived: func(context.Context, []byte) (answer bool) { return s.idle() },
+	})
 	switch request, sent := errors.AsType[*url.Error](err); {
 	case err == nil:
 	case ctx.Err() != nil:
@@ -92,9 +106,10 @@ func Dial(ctx context.Context, client *http.Client, address string, header http.
 		return nil, errors.New("the relay's address cannot be used: " + redact.Credentials(err.Error()))
 	}
 	conn.SetReadLimit(LargestMessage)
-	open, cut := context.WithCancel(context.Background())
-	go keepAlive(open, conn)
-	return &Socket{conn: conn, open: open, cut: cut}, nil
+	s.conn = conn
+	s.open, s.cut = context.WithCancel(context.Background())
+	go s.keepAlive()
+	return s, nil
 }
 
 func refusalOf(reply *http.Response) *Refusal {
@@ -116,12 +131,14 @@ func networkError(err error) error {
 	return e
 }
 
-func keepAlive(open context.Context, conn *websocket.Conn) {
+func (s *Socket) keepAlive() {
 	for ticks := time.Tick(pingInterval); ; {
 		select {
 		case <-ticks:
-			go func() { _ = conn.Ping(open) }() // it waits for an answer, which may never come
-		case <-open.Done():
+			if s.idle() {
+				go func() { _ = s.conn.Ping(s.open) }() // it waits for an answer, which may never come
+			}
+		case <-s.open.Done():
 			return
 		}
 	}
@@ -160,13 +177,15 @@ func (s *Socket) Read() (message []byte, text bool, closed *Closed) {
 }
 
 // Write sends a binary message, and reports whether it could. If not, Read says why.
-func (s *Socket) Write(message []byte) bool {
-	return s.conn.Write(context.Background(), websocket.MessageBinary, message) == nil
-}
+func (s *Socket) Write(message []byte) bool { return s.write(websocket.MessageBinary, message) }
 
 // WriteText is Write for text.
-func (s *Socket) WriteText(message []byte) bool {
-	return s.conn.Write(context.Background(), websocket.MessageText, message) == nil
+func (s *Socket) WriteText(message []byte) bool { return s.write(websocket.MessageText, message) }
+
+func (s *Socket) write(kind websocket.MessageType, message []byte) bool {
+	s.writers.Add(1)
+	defer s.writers.Add(-1)
+	return s.conn.Write(context.Background(), kind, message) == nil
 }
 
 // Close tells the relay that the tunnel is done with, and waits for its answer until ctx ends.

@@ -42,7 +42,24 @@ func (o Options) check() error {
 			return configError(fmt.Sprintf("organization %q is not the id of a root or a unit", id), "write all, or a list of ids such as r-ab12 and ou-ab12-cd34ef56")
 		}
 	}
-	return cmp.Or(checkRegions(unlessAll(o.Regions)), checkRoles(o.RoleARNs), o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
+	return cmp.Or(checkRegions(unlessAll(o.Regions)), checkRoles(o.RoleARNs), o.checkExcludes())
+}
+
+var (
+	// The console shows an account's id as 1111-2222-3333.
+	notAnAccount = regexp.MustCompile(`^(\d{4}-\d{4}-\d{4}|arn:.*|ou-[0-9a-z]{4,}-[0-9a-z]{8,})$`)
+	zoneName     = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+[a-z]$`)
+)
+
+// checkExcludes refuses an entry that could match nothing, since its writer believes that those hosts are spared.
+func (o Options) checkExcludes() error {
+	if i := slices.IndexFunc(o.ExcludeAccounts, notAnAccount.MatchString); i >= 0 {
+		return configError(fmt.Sprintf("exclude_accounts %q would match no account", o.ExcludeAccounts[i]), "write the account's name, or the 12 digits of its id")
+	}
+	if i := slices.IndexFunc(o.ExcludeRegions, zoneName.MatchString); i >= 0 {
+		return configError(fmt.Sprintf("exclude_regions %q is a zone", o.ExcludeRegions[i]), "write its region, or leave the zone out with only")
+	}
+	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
 }
 
 func checkRegions(regions []string) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2instanceconnect"
 	"github.com/aws/smithy-go"
 
+	"github.com/cloudroster/roster/internal/tunnel"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -57,6 +58,10 @@ func (a *account) PushKey(ctx context.Context, in providers.Instance, user, auth
 		InstanceId:     &in.ID,
 		InstanceOSUser: &user,
 		SSHPublicKey:   &authorizedKey,
+	}, func(o *ec2instanceconnect.Options) {
+		if !tunnel.IsPaced(ctx) {
+			o.Retryer = newRetryer()
+		}
 	})
 	if err != nil {
 		return explain(err, "ec2-instance-connect:SendSSHPublicKey")

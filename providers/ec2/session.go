@@ -23,8 +23,10 @@ const (
 	startSession = "ssm:StartSession"
 	// sessionsPerSecond is the default quota of StartSession.
 	sessionsPerSecond = 3
-	// terminateTimeout allows for a hundred sessions that end at once, at that same rate.
-	terminateTimeout = time.Minute
+	// throttledFor allows for a hundred sessions that end at once, at that same rate.
+	throttledFor = time.Minute
+	// terminateTimeout bounds each call, since the user may be waiting for roster to exit.
+	terminateTimeout = 5 * time.Second
 )
 
 // dialSession starts a session of Systems Manager, and speaks its protocol.
@@ -70,9 +72,11 @@ func (a *account) signChannel(ctx context.Context, address, region string) (http
 
 // end has time of its own, since it is needed most when the run has been interrupted.
 func (s *services) end(session string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), terminateTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), throttledFor)
 	defer cancel()
 	_, err := patiently(ctx, func() (*awsssm.TerminateSessionOutput, error) {
+		ctx, cancel := context.WithTimeout(ctx, terminateTimeout)
+		defer cancel()
 		return s.terminate(ctx, &awsssm.TerminateSessionInput{SessionId: &session})
 	})
 	if err != nil {
@@ -82,7 +86,8 @@ func (s *services) end(session string) error {
 }
 
 // pluginSession matches how the plugin announces its session. It does not end that when its input ends.
-var pluginSession = regexp.MustCompile(`Starting session with SessionId: (\S+)`)
+// If the plugin fails first, the CLI quotes its arguments, which hold the id as JSON.
+var pluginSession = regexp.MustCompile(`(?:Starting session with SessionId: |"SessionId": *")([^\s"]+)`)
 
 func (a *account) sessionTraits(in providers.Instance) providers.TunnelTraits {
 	return providers.TunnelTraits{

@@ -1,0 +1,42 @@
+package tunnel
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/coder/websocket"
+)
+
+func TestAPingDoesNotEndASocketThatIsBusyWriting(t *testing.T) {
+	var raw net.Conn
+	relay := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, err := websocket.Accept(w, r, nil)
+		if err != nil {
+			return
+		}
+		defer conn.CloseNow()
+		_, _, _ = conn.Reader(t.Context()) // the client's write has begun, and is read no further
+		const ping, message = "\x89\x00", "\x82\x02hi"
+		_, _ = raw.Write([]byte(ping + message))
+		<-t.Context().Done()
+	}))
+	relay.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		raw = conn
+		return ctx
+	}
+	relay.Start()
+	defer relay.Close()
+
+	s, err := Dial(t.Context(), NewClient(new(http.Transport)), relay.URL, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Cut()
+	go s.Write(make([]byte, 64<<20))
+	if message, _, closed := s.Read(); string(message) != "hi" {
+		t.Errorf("got %q, %v", message, closed)
+	}
+}
