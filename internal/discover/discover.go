@@ -77,8 +77,8 @@ func (c *Clouds) open(ctx context.Context, p *roster.Provider) ([]providers.Acco
 		}
 	}
 	// A driver may ask a metadata server, which can stall. The time that the user takes over a prompt does not count.
+	// Only the timer cancels, because a driver may keep the context for its credentials.
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	timeout := cmp.Or(c.Timeout, math.MaxInt64)
 	timer := time.AfterFunc(timeout, func() { cancel(timedOut(timeout)) })
 	defer timer.Stop()

@@ -127,3 +127,15 @@ func TestFindUsers(t *testing.T) {
 		}
 	}
 }
+
+func TestADriverMayKeepTheContextThatItWasOpenedWith(t *testing.T) {
+	var kept context.Context
+	c := cloudsOf(nil)
+	c.Drivers[0].Open = func(ctx context.Context, _ providers.Config) ([]providers.Account, error) {
+		kept = ctx
+		return nil, nil
+	}
+	if err := c.Open(t.Context()); err != nil || kept.Err() != nil {
+		t.Errorf("got %v, and the context has %v", err, kept.Err())
+	}
+}

@@ -69,7 +69,23 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 // check finds the mistakes that the options show by themselves.
 func (o Options) check() error {
 	_, err := parentsOf(o)
-	return cmp.Or(err, checkPlaces(slices.Concat(o.Projects, o.Zones)...), o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
+	return cmp.Or(err, checkPlaces(slices.Concat(o.Projects, o.Zones)...), o.checkExcludes())
+}
+
+var (
+	resourceName = regexp.MustCompile(`^(projects|folders|organizations)/`)
+	zoneName     = regexp.MustCompile(`^[a-z]+-[a-z]+\d+-[a-z]$`)
+)
+
+// checkExcludes refuses an entry that could match nothing, since its writer believes that those hosts are spared.
+func (o Options) checkExcludes() error {
+	if i := slices.IndexFunc(o.ExcludeAccounts, resourceName.MatchString); i >= 0 {
+		return configError(fmt.Sprintf("exclude_accounts %q would match no project", o.ExcludeAccounts[i]), "write a project's id or name alone")
+	}
+	if i := slices.IndexFunc(o.ExcludeRegions, zoneName.MatchString); i >= 0 {
+		return configError(fmt.Sprintf("exclude_regions %q is a zone", o.ExcludeRegions[i]), "write its region, or leave the zone out with only")
+	}
+	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
 }
 
 func checkPlaces(names ...string) error {

@@ -36,7 +36,7 @@ func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Inst
 	case p.hasComputeOff(err):
 		return nil, nil
 	case errors.Is(err, providers.ErrDenied):
-		return nil, fmt.Errorf("%w, or leave this out with exclude_accounts or exclude_regions", err)
+		return nil, fmt.Errorf("%w, or leave the project out with exclude_accounts", err)
 	}
 	return nil, err
 }
@@ -88,7 +88,7 @@ func (l *listing) result() ([]providers.Instance, error) {
 			Message: "zone " + strings.Join(zones, ", ") + " is unreachable", Hint: "try again, or leave it out with zones or exclude_regions",
 		}
 	}
-	// With a place that is not known, it cannot be said what the rest covers.
+	// If the API did not say which zone it left out, no region can be trusted to be complete.
 	if err := partial.Regions[""]; err != nil {
 		return nil, err
 	}

@@ -84,7 +84,11 @@ func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error
 	ids := slices.Clone(o.named)
 	for _, p := range found {
 		id := p.ProjectId
-		if cmp.Or(p.State, "ACTIVE") != "ACTIVE" || appsScript.MatchString(id) || o.options.ExcludeAccounts.Match(id, p.DisplayName) {
+		if o.options.ExcludeAccounts.Match(id, p.DisplayName, lastSegment(p.Name)) {
+			ids = slices.DeleteFunc(ids, func(named string) bool { return named == id })
+			continue
+		}
+		if cmp.Or(p.State, "ACTIVE") != "ACTIVE" || appsScript.MatchString(id) {
 			continue
 		}
 		o.member(id).listed.Store(&listedProject{lastSegment(p.Name), p.DisplayName, slices.Contains(o.named, id)})
@@ -159,6 +163,11 @@ func (c *children) list(ctx context.Context, service *cloudresourcemanager.Servi
 			}
 			return page.NextPageToken, nil
 		})
+	}
+	if cloud, ok := errors.AsType[*providers.Error](err); ok && errors.Is(err, errNotFound) {
+		cloud.Hint = "check its number"
+	} else if ok && errors.Is(err, providers.ErrDenied) { // Google gives this answer too for a folder that does not exist
+		cloud.Hint += ", or check the number"
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", parent, err)

@@ -96,7 +96,8 @@ func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(
 		}
 		// An earlier provider that took every instance would leave the later one no purpose.
 		// So with other credentials and no "only", it is taken to be in another account.
-		sharesAccount := facts["account"] != "" || only != nil || s.sameCredentials(failed, h.Source)
+		// That cannot be said of one whose accounts are not even known: an organization may hold any.
+		sharesAccount := failed.Account == "" || facts["account"] != "" || only != nil || s.sameCredentials(failed, h.Source)
 		return hasProfiles || sharesAccount && s.rank(failed.Provider) < s.rank(h.Source.Provider)
 	}
 }
