@@ -14,7 +14,7 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// An account is what a listing found of one. With no Account in its source, it is a provider whose accounts are not known.
+// An account is what a listing found of one. With no Account in its source and no listing, it is a provider whose accounts are not known.
 type account struct {
 	roster.Source
 	listings []roster.Listing
@@ -29,18 +29,21 @@ func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 	found, err := d.Fleet.List(ctx, fleet.Query{Target: d.Target, Whole: true, Fallback: func(roster.Source) []roster.Listing { return nil }})
 	if err != nil {
 		if ctx.Err() == nil {
-			d.Report(Verdict("config", "providers", "", err, "correct that line"))
+			d.Report(Verdict("config", "", "", err, "correct that line"))
 		}
 		return nil
 	}
 	each(ctx, d, accountsOf(found), func(a *account) []Check { return d.checkAccount(ctx, a) })
-	if _, err := found.ForLogin(); err != nil && (d.Routes || len(found.Hosts) > 0) {
+	if _, err := found.ForLogin(); err != nil && (d.Routes && len(found.Failures) == 0 || len(found.Hosts) > 0) {
 		d.Report(Verdict("hosts", d.Target, "", err, "see roster ls, and roster explain NAME"))
 		return nil
 	}
 	c := Check{"hosts", d.Target, OK, english.Plural(len(found.Hosts), "host", ""), ""}
-	if len(found.Hosts) == 0 && len(found.Failures) == 0 {
-		c.Status, c.Fix = Warning, "check the regions or projects, and only"
+	switch {
+	case len(found.Failures) > 0:
+		c.Status, c.Detail = Skipped, "the listing is incomplete, with "+c.Detail
+	case len(found.Hosts) == 0:
+		c.Status, c.Fix = Warning, "check which accounts and regions the providers name or exclude, and their only"
 	}
 	d.Report(c)
 	return found.Hosts
@@ -70,7 +73,7 @@ func accountsOf(found *fleet.Found) []*account {
 const tryAgain = "check the network and endpoint, and try again"
 
 func (d *Doctor) checkAccount(ctx context.Context, a *account) (checks []Check) {
-	if a.Account == "" {
+	if a.Account == "" && len(a.listings) == 0 {
 		return []Check{Verdict("accounts", a.String(), "", a.failures[0].Err, tryAgain)}
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)

@@ -86,7 +86,8 @@ type Doctor struct {
 
 // Run makes the checks. Its error is only ever that of ctx.
 func (d *Doctor) Run(ctx context.Context) error {
-	configOK := d.checkFiles()
+	configOK := d.checkConfig()
+	d.checkFiles()
 	if d.Offline {
 		return nil
 	}
@@ -99,8 +100,10 @@ func (d *Doctor) Run(ctx context.Context) error {
 	if d.Selected != nil {
 		d.Selected(hosts)
 	}
+	// Each check passes on only the hosts that the next would not fail for the same reason.
+	hosts = d.checkReach(hosts)
 	d.checkTunnels(ctx, hosts)
-	d.checkLogins(ctx, hosts)
+	hosts = d.checkLogins(ctx, hosts)
 	if d.Routes {
 		d.checkRoutes(ctx, hosts)
 	}

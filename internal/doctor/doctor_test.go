@@ -9,6 +9,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/fleettest"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -39,5 +40,13 @@ func TestADriverWithOnlyAListingIsChecked(t *testing.T) {
 	w.Check(d.Run(t.Context()))
 	if want := "config=ok key=ok state=ok agent=skipped listing=ok hosts=ok login=ok route=failed route=ok"; strings.Join(got, " ") != want {
 		t.Errorf("got %s", strings.Join(got, " "))
+	}
+}
+
+func TestAnAccountNeedsNoName(t *testing.T) {
+	listed := &account{listings: []roster.Listing{{}}}
+	d := Doctor{Fleet: fleettest.New(t).Open()}
+	if got := d.checkAccount(t.Context(), listed); len(got) != 1 || got[0].Status != OK {
+		t.Errorf("got %v", got)
 	}
 }

@@ -1,48 +1,40 @@
 package doctor
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/schedule"
+	"github.com/cloudroster/roster/internal/sshopt"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// checkFiles checks the config and what it names. It reports whether the providers can be opened.
-func (d *Doctor) checkFiles() (ok bool) {
-	c := d.Config
-	d.Report(Check{"config", cmp.Or(c.Path, "none, so the environment is used"), OK,
-		english.Plural(len(c.Providers), "provider", "") + ", " + english.Plural(len(c.Profiles), "profile", ""), ""})
-	ok = true
-	for _, p := range c.Providers {
-		driver := d.Drivers[slices.IndexFunc(d.Drivers, func(driver providers.Driver) bool { return driver.Name == p.Driver })]
-		if driver.Check == nil {
-			continue
-		}
-		if err := driver.Check(providers.Config{Values: p.Options}); err != nil {
-			ok = false
-			d.Report(Verdict("config", "provider "+p.Name, "", p.Origin.Errorf("%w", err), ""))
-		}
+// checkFiles checks the files that the config names or holds.
+func (d *Doctor) checkFiles() {
+	keys, certificates := namedFiles(layersOf(d.Config))
+	for _, same := range alike(keys, func(key roster.Setting[string]) string { return key.Value }) {
+		d.Report(checkKeyFile(same[0]))
 	}
-	for _, keys := range alike(namedKeys(&c.Config), func(key roster.Setting[string]) string { return key.Value }) {
-		d.Report(checkKeyFile(keys[0]))
+	for _, same := range alike(certificates, func(c roster.Setting[string]) string { return c.Value }) {
+		_, err := os.Stat(same[0].Value)
+		d.Report(Verdict("key", same[0].Value, "a certificate", err, "put it there, or correct its path in "+same[0].Origin.String()))
 	}
-	if c.Dir != "" {
+	if d.Config.Dir != "" {
 		d.checkFolder()
 	}
-	return ok
 }
 
-// namedKeys returns every private key that a setting names, whichever hosts it is for.
-func namedKeys(c *roster.Config) (keys []roster.Setting[string]) {
+// layersOf returns every layer of settings, whichever hosts it is for.
+func layersOf(c *config.Config) []*roster.Layer {
 	layers := slices.Concat(c.Defaults, c.Overrides)
 	for _, p := range c.Providers {
 		layers = append(layers, p.Layers...)
@@ -50,17 +42,36 @@ func namedKeys(c *roster.Config) (keys []roster.Setting[string]) {
 	for _, p := range c.Profiles {
 		layers = append(layers, p.Layers...)
 	}
-	for _, e := range c.Hosts {
+	for _, e := range slices.Concat(c.Hosts, c.Entries) {
 		layers = append(layers, e.Layers...)
 	}
+	return layers
+}
+
+func namedFiles(layers []*roster.Layer) (keys, certificates []roster.Setting[string]) {
 	for _, layer := range layers {
 		for _, key := range []*roster.Setting[string]{layer.PrivateKey, layer.GatewayKey} {
 			if key != nil && key.Value != roster.AgentOnly {
 				keys = append(keys, *key)
 			}
 		}
+		keys = append(keys, optionFiles(layer.SSHOptions, "IdentityFile")...)
+		certificates = append(certificates, optionFiles(layer.SSHOptions, "CertificateFile")...)
 	}
-	return keys
+	return keys, certificates
+}
+
+// optionFiles leaves out a path with a token or a variable in it, which only a login can fill in.
+func optionFiles(options *roster.Setting[[]string], name string) (files []roster.Setting[string]) {
+	if options == nil {
+		return nil
+	}
+	for _, option := range options.Value {
+		if key, value, _ := sshopt.Cut(option); strings.EqualFold(key, name) && !strings.ContainsAny(value, "%$") && value != "none" {
+			files = append(files, roster.Setting[string]{Value: paths.Abs(sshopt.Unquote(value)), Origin: options.Origin})
+		}
+	}
+	return files
 }
 
 func checkKeyFile(key roster.Setting[string]) Check {
@@ -99,9 +110,9 @@ func (d *Doctor) checkFolder() {
 			d.Report(Check{name, d.Config.Dir, OK, english.Plural(files, "file", ""), ""})
 		}
 	}
-	library, err := tasks.Open(d.Config)
-	report("tasks", 0, err)
-	if err == nil {
+	library, tasksErr := tasks.Open(d.Config)
+	report("tasks", 0, tasksErr)
+	if tasksErr == nil {
 		files, errs := library.Check()
 		report("tasks", files, errs...)
 		files, errs = library.CheckLayers()
@@ -110,6 +121,9 @@ func (d *Doctor) checkFolder() {
 	scheduler, err := schedule.Open(schedule.Options{Config: d.Config})
 	if err == nil {
 		err = scheduler.Broken()
+		if tasksErr == nil {
+			report("schedules", 0, scheduler.CheckTasks(library)...)
+		}
 	}
 	report("schedules", 0, err)
 }

@@ -48,9 +48,9 @@ func (d *Doctor) checkAgent() {
 	}
 }
 
-// checkLogins checks that every host has something to log in with. It goes one at a time, since it may ask for a passphrase.
-func (d *Doctor) checkLogins(ctx context.Context, hosts []*roster.Host) {
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *roster.Host) bool { return h.Problem != "" })
+// checkLogins returns the hosts that have something to log in with. It goes one at a time, since it may ask for a passphrase.
+func (d *Doctor) checkLogins(ctx context.Context, hosts []*roster.Host) []*roster.Host {
+	keyless := map[*roster.Host]bool{}
 	for _, group := range alike(hosts, func(h *roster.Host) string {
 		return fmt.Sprintf("%q %t %t %t %q", h.PrivateKey, h.Password != "", h.InstanceConnect, h.SSHConfig, h.SSHOptions)
 	}) {
@@ -68,7 +68,11 @@ func (d *Doctor) checkLogins(ctx context.Context, hosts []*roster.Host) {
 		if ctx.Err() == nil {
 			d.Report(Verdict("login", names(group), "offers "+strings.Join(offered, ", "), err, "set private_key to a key that loads, or add one to an agent with ssh-add"))
 		}
+		for _, h := range group {
+			keyless[h] = err != nil
+		}
 	}
+	return slices.DeleteFunc(hosts, func(h *roster.Host) bool { return keyless[h] })
 }
 
 // names is short enough for one line.

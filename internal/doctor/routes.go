@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -11,6 +12,27 @@ import (
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
+
+// checkReach reports the hosts that cannot be reached as they are configured, and returns the others.
+func (d *Doctor) checkReach(hosts []*roster.Host) (reachable []*roster.Host) {
+	problem := func(h *roster.Host) error {
+		if h.Problem != "" {
+			return errors.New(h.Problem)
+		}
+		if h.Instance == nil {
+			return nil
+		}
+		return d.offers(h.Instance.Driver, h.Route.Tunnel)
+	}
+	for _, same := range alike(hosts, func(h *roster.Host) string { return fmt.Sprint(problem(h)) }) {
+		if err := problem(same[0]); err != nil {
+			d.Report(Verdict("route", names(same), "", err, "see roster explain "+same[0].Name))
+		} else {
+			reachable = same
+		}
+	}
+	return reachable
+}
 
 // A tunnel is what decides whether one host's would open.
 type tunnel struct {
@@ -25,7 +47,7 @@ func (d *Doctor) checkTunnels(ctx context.Context, hosts []*roster.Host) {
 		d.Report(checkClient(same[0], d.traitsOf(same[0])))
 	}
 	each(ctx, d, alike(hosts, func(h *roster.Host) tunnel {
-		if d.traitsOf(h).Check == nil { // there is the same nothing to say of them all
+		if d.traitsOf(h).Check == nil { // no read tells these hosts apart, so they share one line
 			return tunnel{kind: h.Route.Tunnel}
 		}
 		return tunnel{Source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}
@@ -33,7 +55,7 @@ func (d *Doctor) checkTunnels(ctx context.Context, hosts []*roster.Host) {
 }
 
 func (d *Doctor) dialerOf(h *roster.Host) providers.TunnelDialer {
-	if h.Route.Tunnel == "" || h.Problem != "" {
+	if h.Route.Tunnel == "" {
 		return nil
 	}
 	provider, _ := d.Fleet.Provider(h) // the route's own check reports a host that has none
@@ -69,7 +91,11 @@ func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Chec
 			return Verdict("tunnel", subject, detail, err, tryAgain)
 		}
 	}
-	return Check{"tunnel", subject, Skipped, "no read shows " + traits.Permission + "; with a target, doctor opens one", ""}
+	instead := "with a target, doctor opens one"
+	if d.Routes {
+		instead = "the route's check opens one"
+	}
+	return Check{"tunnel", subject, Skipped, "no read shows " + traits.Permission + "; " + instead, ""}
 }
 
 // checkRoutes follows the route of one host of each kind: hosts of a kind are reached, and logged in to, in the same way.
@@ -80,8 +106,8 @@ func (d *Doctor) checkRoutes(ctx context.Context, hosts []*roster.Host) {
 			place = []string{h.Name}
 		}
 		public := slices.Contains(h.Fact("public_ip"), h.Address)
-		return fmt.Sprintf("%v %q %t %q %q %q %q %q %d %t %q %q", h.Source, place, public, h.Route, roster.Names(h.Jumps), h.TunnelClient,
-			h.Users(), h.PrivateKey, h.Port, h.InstanceConnect, h.SSHOptions, h.Problem)
+		return fmt.Sprintf("%v %q %t %q %q %q %q %q %d %t %q", h.Source, place, public, h.Route, roster.Names(h.Jumps), h.TunnelClient,
+			h.Users(), h.PrivateKey, h.Port, h.InstanceConnect, h.SSHOptions)
 	}), func(same []*roster.Host) []Check { return d.checkRoute(ctx, same) })
 }
 

@@ -2,7 +2,9 @@ package tasks
 
 import (
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Check reads every task, and looks for all that the tops and the tasks name. It needs no host, so it renders no template.
@@ -27,4 +29,22 @@ func (l *Library) Check() (files int, _ []error) {
 		}
 	}
 	return files, errs
+}
+
+// CheckNamed returns an error if a task that is asked for by name, as a scheduled job does, could be found for no host.
+func (l *Library) CheckNamed(name string) error {
+	ref := choose(slices.Concat(l.top.tasks...), []string{name})[0]
+	_, err := l.load(ref)
+	if err == nil || l.command == nil || strings.Contains(name, "/") {
+		return err
+	}
+	// A classifier may assign it in any environment.
+	envs, _ := l.folders.Names(filepath.Join(l.dir, "tasks"))
+	if slices.ContainsFunc(envs, func(env string) bool {
+		_, err := l.load(Ref{Env: env, Name: name})
+		return err == nil
+	}) {
+		return nil
+	}
+	return err
 }
