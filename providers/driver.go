@@ -25,6 +25,8 @@ type Driver struct {
 	Tunnels []TunnelKind
 	// IDs describes the ids of its instances.
 	IDs IDShape
+	// Filters, if set, reports whether the cloud can narrow a listing by a fact. See [Query].
+	Filters func(fact string) bool
 }
 
 // A TunnelKind is a value of the "tunnel" setting.

@@ -23,6 +23,9 @@ type Query struct {
 	// and the wildcard '*'. They only save work: a provider may return more.
 	// With none, everything is listed.
 	Names []string
+	// Facts hold exact values by the name of a fact, such as "zone" or "tag.Role". The instances
+	// that are wanted have one of the values of every fact. As with Names, a provider may return more.
+	Facts map[string][]string
 }
 
 // An Instance holds what a cloud reports about one machine. Unknown fields are empty.

@@ -33,6 +33,8 @@ type Selection struct {
 	Contested []string
 
 	shapes idShapes
+	// words are all the literal names in the target.
+	words []string
 }
 
 // CheckTarget reports a mistake in a target, before anything is listed.
@@ -77,9 +79,10 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 	if err != nil {
 		return nil, err
 	}
+	words := slices.Concat(t.Literals, t.Excluded)
 	sel := &Selection{
 		Unmatched: unanswered(t.Literals, inv.hosts), Unspared: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		UnknownKeys: inv.unknownKeys(t), Contested: contested(slices.Concat(t.Literals, t.Excluded), inv.hosts), shapes: inv.rules.IDShapes,
+		UnknownKeys: inv.unknownKeys(t), Contested: contested(words, inv.hosts), shapes: inv.rules.IDShapes, words: words,
 	}
 	accounts := map[string]bool{}
 	for _, h := range inv.hosts {

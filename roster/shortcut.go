@@ -14,17 +14,56 @@ import (
 // It is always nil for a config with no IDShapes. After listing by them, check [Selection.NeedsWholeFleet].
 func (c *Config) CloudNames(s string) []string {
 	t, err := target.Parse(s)
-	if err != nil || t.Bounds() == nil || slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.NameFrom != nil }) {
+	if err != nil || t.Bounds() == nil || c.renames() {
 		return nil
 	}
-	var patterns []string
-	shapes := idShapes(c.IDShapes)
 	// Excluded names are asked for too, so that a mistyped one can be told from a real one.
-	for _, word := range slices.Concat(t.Bounds(), t.Excluded) {
-		if shapes.mayEndInID(word) || shapes.mayMatchID(word) {
-			return nil
-		}
-		patterns = append(patterns, widen(word))
+	words := slices.Concat(t.Bounds(), t.Excluded)
+	if slices.ContainsFunc(words, idShapes(c.IDShapes).mayMeanID) {
+		return nil
+	}
+	return patternsFor(words, widen)
+}
+
+// CloudFacts returns facts for [providers.Query] that find every instance that the target can select, or none if
+// everything must be listed. They do not find its twins. So after listing by them, list by [Selection.Namesakes] as well.
+func (c *Config) CloudFacts(s string) map[string][]string {
+	t, err := target.Parse(s)
+	if err != nil || c.renames() || slices.ContainsFunc(slices.Concat(t.Literals, t.Excluded), idShapes(c.IDShapes).mayMeanID) {
+		return nil
+	}
+	r, err := c.compile()
+	if err != nil {
+		return nil
+	}
+	return t.FactBounds(r.groupTarget)
+}
+
+// Namesakes returns patterns for [providers.Query] that find the twins of the selected hosts, and every
+// instance that the target names. After listing by them, check [Selection.NeedsWholeFleet].
+func (s *Selection) Namesakes() []string {
+	const many = 200
+	words := slices.Clone(s.words)
+	for _, h := range s.Hosts {
+		words = append(words, h.BareName)
+	}
+	if patterns := patternsFor(words, widen); len(patterns) <= many {
+		return patterns
+	}
+	// A cloud takes only so many patterns. The names of a large selection differ mostly in their numbers.
+	return patternsFor(words, func(word string) string { return widen(numbers.ReplaceAllString(word, "*")) })
+}
+
+var numbers = regexp.MustCompile(`\d+`)
+
+// renames reports whether some hosts are named by another fact than their name in the cloud.
+func (c *Config) renames() bool {
+	return slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.NameFrom != nil })
+}
+
+func patternsFor(words []string, pattern func(word string) string) (patterns []string) {
+	for _, word := range words {
+		patterns = append(patterns, pattern(word))
 	}
 	slices.Sort(patterns)
 	return slices.Compact(patterns)
@@ -35,6 +74,10 @@ type idShapes []providers.IDShape
 // allow reports whether some driver's ids pass a test. With no shapes, any word may be an id.
 func (shapes idShapes) allow(test func(providers.IDShape) bool) bool {
 	return len(shapes) == 0 || slices.ContainsFunc(shapes, test)
+}
+
+func (shapes idShapes) mayMeanID(word string) bool {
+	return shapes.mayEndInID(word) || shapes.mayMatchID(word)
 }
 
 // mayEndInID reports whether word could be an id or NAME-ID. No filter on names finds that instance.
@@ -73,7 +116,7 @@ func widen(word string) string {
 }
 
 // NeedsWholeFleet reports whether a selection made from a listing by
-// [Config.CloudNames] could differ from one made from everything.
+// [Config.CloudNames] or [Config.CloudFacts] could differ from one made from everything.
 func (s *Selection) NeedsWholeFleet() bool {
 	stopped := map[string]bool{}
 	for _, h := range s.Stopped {
@@ -82,7 +125,9 @@ func (s *Selection) NeedsWholeFleet() bool {
 	// A name that matched nothing and ends in a number may be NAME-ID after all, since emulators give short ids.
 	mayHoldID := func(name string) bool { return endsInNumber.MatchString(name) && !stopped[name] }
 	// An instance that was not listed may be a host's jump host, or may own the id in its name.
-	dependsOnOthers := func(h *Host) bool { return h.Route.Via != "" || s.shapes.mayEndInID(h.BareName) }
+	dependsOnOthers := func(h *Host) bool {
+		return h.Route.Via != "" || h.BareName != h.InstanceID() && s.shapes.mayEndInID(h.BareName)
+	}
 	return len(s.UnknownKeys) > 0 || slices.ContainsFunc(slices.Concat(s.Hosts, s.Stopped), dependsOnOthers) ||
 		slices.ContainsFunc(s.Unmatched, mayHoldID)
 }

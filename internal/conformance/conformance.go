@@ -149,7 +149,11 @@ var cases = []struct {
 			f.Errorf("made %d requests", n)
 		}
 	}},
-	{"too many names for a filter", 3, func(f Fixture) { f.WantCount(3, slices.Repeat([]string{"no*such*name"}, 300)...) }},
+	{"too many names for a filter", 3, func(f Fixture) { f.WantCount(3, slices.Repeat([]string{"no*such*name"}, 3000)...) }},
+	{"many names, some of which overlap", 30, func(f Fixture) {
+		f.WantCount(13, slices.Repeat([]string{"vm*2*", "a*long*name*that*nothing*has", "vm*30"}, 60)...)
+	}},
+	{"by facts", 6, byFacts},
 	{"a failed page fails the listing", 3, func(f Fixture) {
 		f.Cloud.Update(func(s *sandbox.State) { s.PageSize = 2 })
 		f.Fault(sandbox.Fault{Status: http.StatusBadRequest, Code: "Broken"}, Page(2))
@@ -181,4 +185,28 @@ var cases = []struct {
 			f.Errorf("got %v", err)
 		}
 	}},
+}
+
+func byFacts(f Fixture) {
+	want := func(n int, facts map[string][]string) {
+		got, err := f.Provider.List(f.Context(), providers.Query{Region: f.Like.Region, Facts: facts})
+		if err != nil || len(got) != n {
+			f.Errorf("%q: got %d instances, want %d: %v", facts, len(got), n, err)
+		}
+	}
+	f.Cloud.Update(func(s *sandbox.State) {
+		for i, role := range []string{"web", "web", "db", `a\b`, "a*", ""} {
+			s.Instances[i].Tags = map[string]string{"role": role, "even": fmt.Sprint(i%2 == 0)}
+		}
+	})
+	want(2, map[string][]string{"tag.role": {"web"}})
+	want(3, map[string][]string{"tag.role": {"web", "db"}})
+	want(1, map[string][]string{"tag.role": {"web"}, "tag.even": {"true"}})
+	// What a filter cannot say exactly is left out of it.
+	want(6, map[string][]string{"tag.role": {"web", `a\b`}})
+	want(6, map[string][]string{"tag.role": {"a*"}})
+	want(6, map[string][]string{"tag.role": {""}, "platform": {"linux"}})
+	f.Cloud.Update(func(s *sandbox.State) { s.Instances[0].Zone = "north1-x" })
+	want(5, map[string][]string{"zone": {f.Like.Zone}})
+	want(1, map[string][]string{"zone": {f.Like.Zone}, "tag.role": {"web"}})
 }

@@ -53,7 +53,7 @@ func TestOneSourcesTroubleLeavesTheOthersAnswers(t *testing.T) {
 					return []providers.Instance{{ID: "half"}}, trouble(ctx)
 				}
 				return []providers.Instance{{ID: region}}, nil
-			})).List(t.Context(), nil)
+			})).List(t.Context(), providers.Query{})
 			if len(listings) != 2 || listings[0].Instances[0].ID != "a" || listings[1].Instances[0].ID != "c" {
 				t.Errorf("the listings are %v", listings)
 			}
@@ -77,7 +77,7 @@ func TestSourcesAreAskedAtOnce(t *testing.T) {
 			case <-ctx.Done():
 			}
 			return nil, ctx.Err()
-		})).List(t.Context(), nil)
+		})).List(t.Context(), providers.Query{})
 		if len(listings) != 3 {
 			t.Error(failures)
 		}
@@ -91,7 +91,7 @@ func TestAProviderThatDidNotOpenIsTriedAgain(t *testing.T) {
 	})
 	for _, wantFailures := range []int{1, 0} {
 		err := c.Open(t.Context())
-		if _, failures := c.List(t.Context(), nil); err != nil || len(failures) != wantFailures {
+		if _, failures := c.List(t.Context(), providers.Query{}); err != nil || len(failures) != wantFailures {
 			t.Errorf("got %v and %v, want %d failures", err, failures, wantFailures)
 		}
 		cause = nil

@@ -12,9 +12,9 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// List lists every source, by the given name patterns if there are any. Results are sorted by source.
-func (c *Clouds) List(ctx context.Context, names []string) ([]roster.Listing, []roster.Failure) {
-	l := &lister{Clouds: c, round: c.newRound(ctx), names: names}
+// List lists every source. The query may narrow that; its Region is not read. Results are sorted by source.
+func (c *Clouds) List(ctx context.Context, q providers.Query) ([]roster.Listing, []roster.Failure) {
+	l := &lister{Clouds: c, round: c.newRound(ctx), query: q}
 	c.mu.Lock()
 	accounts := maps.Clone(c.accounts)
 	l.failures = slices.Clone(c.unopened)
@@ -22,17 +22,36 @@ func (c *Clouds) List(ctx context.Context, names []string) ([]roster.Listing, []
 	for source, account := range accounts {
 		l.visit(source, account.Provider)
 	}
-	failures := l.wait()
-	slices.SortFunc(l.listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
-	return l.listings, failures
+	return l.results()
 }
 
-// A lister is one call of List.
+// Extend returns the listings with what another query finds in their sources. A source that fails now is dropped.
+func (c *Clouds) Extend(ctx context.Context, listings []roster.Listing, q providers.Query) ([]roster.Listing, []roster.Failure) {
+	l := &lister{Clouds: c, round: c.newRound(ctx), query: q}
+	for _, earlier := range listings {
+		l.start(earlier.Source, func(ctx context.Context) error {
+			account, err := c.Account(earlier.Source)
+			if err != nil {
+				return err
+			}
+			return l.list(ctx, earlier, account.Provider)
+		})
+	}
+	return l.results()
+}
+
+// A lister is one call of List or Extend.
 type lister struct {
 	*Clouds
 	*round
-	names    []string
+	query    providers.Query
 	listings []roster.Listing
+}
+
+func (l *lister) results() ([]roster.Listing, []roster.Failure) {
+	failures := l.wait()
+	slices.SortFunc(l.listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
+	return l.listings, failures
 }
 
 // visit lists a directory by its accounts, and an account by its regions if it has any.
@@ -52,13 +71,15 @@ func (l *lister) visit(source roster.Source, p providers.Provider) {
 			}
 			return err
 		}
-		return l.list(ctx, source, p)
+		return l.list(ctx, roster.Listing{Source: source}, p)
 	})
 }
 
-func (l *lister) list(ctx context.Context, source roster.Source, p providers.Provider) error {
-	began := time.Now()
-	instances, err := p.List(ctx, providers.Query{Region: source.Region, Names: l.names})
+// list asks one source, and adds its answer to what is known of it.
+func (l *lister) list(ctx context.Context, known roster.Listing, p providers.Provider) error {
+	began, source, q := time.Now(), known.Source, l.query
+	q.Region = source.Region
+	instances, err := p.List(ctx, q)
 	if partial, ok := errors.AsType[*providers.PartialError](err); ok && l.AllowPartial {
 		for region, err := range partial.Regions {
 			l.fail(roster.Source{Provider: source.Provider, Account: source.Account, Region: region}, err)
@@ -69,6 +90,20 @@ func (l *lister) list(ctx context.Context, source roster.Source, p providers.Pro
 		return err
 	}
 	l.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
-	l.locked(func() { l.listings = append(l.listings, roster.Listing{Source: source, Instances: instances}) })
+	known.Instances = merged(known.Instances, instances)
+	l.locked(func() { l.listings = append(l.listings, known) })
 	return nil
+}
+
+// merged returns each instance once, as it was seen last.
+func merged(earlier, later []providers.Instance) []providers.Instance {
+	if len(earlier) == 0 {
+		return later
+	}
+	type key struct{ id, zone string }
+	seen := make(map[key]bool, len(later))
+	for _, in := range later {
+		seen[key{in.ID, in.Zone}] = true
+	}
+	return append(slices.DeleteFunc(slices.Clone(earlier), func(in providers.Instance) bool { return seen[key{in.ID, in.Zone}] }), later...)
 }

@@ -24,8 +24,8 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	action := r.FormValue("Action")
-	at := parseCursor(r.FormValue("NextToken"))
-	request := Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2], Page: at.page, Filter: strings.Join(filterValues(r), ",")}
+	at, filters := parseCursor(r.FormValue("NextToken")), readEC2Filters(r)
+	request := Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2], Page: at.page, Filter: filters.String()}
 	if action == "AssumeRole" {
 		request.Account, request.Filter = strings.Split(r.FormValue("RoleArn")+":::::", ":")[4], r.FormValue("ExternalId")
 		_, role, _ := strings.Cut(r.FormValue("RoleArn"), ":role/")
@@ -43,17 +43,21 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	var reply any
 	switch action {
 	case "DescribeInstances":
-		names, id := wildcards(filterValues(r)), r.FormValue("InstanceId.1")
+		id := r.FormValue("InstanceId.1")
+		passes, err := filters.test()
+		if err != nil {
+			awsError(w, action, &Fault{Status: http.StatusBadRequest, Code: "InvalidParameterValue", Message: err.Error()})
+			return
+		}
 		request.Filter += id
 		page, next := cut(at, s, c.view(s, request, func(in *Instance) bool {
-			return in.Driver == "ec2" && in.Account == request.Account && in.Region == request.Place && cmp.Or(id, in.ID) == in.ID &&
-				(names == nil || in.Name != "" && names.MatchString(in.Name))
+			return in.Driver == "ec2" && in.Account == request.Account && in.Region == request.Place && cmp.Or(id, in.ID) == in.ID && passes(in)
 		}), r.FormValue("MaxResults"), fault)
 		reply = describeInstances(page, next)
 	case "DescribeRegions":
 		reply = describeRegions(s)
 	case "DescribeImages":
-		reply = describeImages(s, filterValues(r))
+		reply = describeImages(s, filters["image-id"])
 	case "GetConsoleOutput":
 		reply = consoleOutput(s, r.FormValue("InstanceId"))
 	case "AssumeRole":
@@ -61,12 +65,14 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	case "GetCallerIdentity":
 		reply = callerIdentity(request.Account)
 	case "DescribeInstanceConnectEndpoints":
-		reply = c.describeEndpoints(filterNamed(r, "vpc-id"))
+		reply = c.describeEndpoints(strings.Join(filters["vpc-id"], ","))
 	default:
 		awsError(w, action, &Fault{Status: http.StatusBadRequest, Code: "InvalidAction"})
 		return
 	}
-	_ = xml.NewEncoder(w).EncodeElement(reply, xml.StartElement{Name: xml.Name{Local: action + "Response"}})
+	encoder := xml.NewEncoder(w)
+	encoder.Indent("", "    ")
+	_ = encoder.EncodeElement(reply, xml.StartElement{Name: xml.Name{Local: action + "Response"}})
 }
 
 // A call holds the fields of every JSON request that the sandbox knows.
@@ -123,33 +129,4 @@ func awsError(w http.ResponseWriter, action string, f *Fault) {
 	default:
 		fmt.Fprint(w, "<Response><Errors>"+detail+"</Errors><RequestID>sandbox</RequestID></Response>")
 	}
-}
-
-func filterNamed(r *http.Request, name string) string {
-	for i := 1; r.Form.Has(fmt.Sprint("Filter.", i, ".Name")); i++ {
-		if r.FormValue(fmt.Sprint("Filter.", i, ".Name")) == name {
-			return r.FormValue(fmt.Sprint("Filter.", i, ".Value.1"))
-		}
-	}
-	return ""
-}
-
-// filterValues reads the two filters that roster sends, and passes over any other.
-func filterValues(r *http.Request) []string {
-	if name := r.FormValue("Filter.1.Name"); name != "tag:Name" && name != "image-id" {
-		return nil
-	}
-	var values []string
-	for i := 1; r.Form.Has(fmt.Sprint("Filter.1.Value.", i)); i++ {
-		values = append(values, r.FormValue(fmt.Sprint("Filter.1.Value.", i)))
-	}
-	return values
-}
-
-func wildcards(patterns []string) *regexp.Regexp {
-	if len(patterns) == 0 {
-		return nil
-	}
-	quoted := strings.NewReplacer(`\*`, ".*", `\?`, ".?", "\x00", "|").Replace(regexp.QuoteMeta(strings.Join(patterns, "\x00")))
-	return regexp.MustCompile(`(?s)^(` + quoted + `)$`)
 }

@@ -35,6 +35,9 @@ func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 			if action != "token" && r.Header.Get("Authorization") != "Bearer "+AccessToken {
 				fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
 			}
+			if invalid := invalidListing(request, r); invalid != "" && fault.Status == 0 {
+				fault = &Fault{Status: http.StatusBadRequest, Code: "invalid", Message: invalid}
+			}
 			var reply any
 			if fault.Status == 0 {
 				reply = answer(s, request, r, fault)
@@ -92,11 +95,23 @@ func (s *State) zones() []string {
 	return s.places("gce", s.Zones, func(in *Instance) string { return in.Zone })
 }
 
+// invalidListing returns Compute's complaint about a request, or "".
+func invalidListing(request Request, r *http.Request) string {
+	switch {
+	case gceFilter(r.FormValue("filter")) == nil:
+		return "Invalid list filter expression."
+	case request.Action == "list" && !gceZone.MatchString(request.Place):
+		return "Invalid value for field 'zone'. Unknown zone."
+	}
+	return ""
+}
+
+var gceZone = regexp.MustCompile(`^[a-z-]+\d+-\w+$`)
+
 func (c *Cloud) gcePage(s *State, request Request, r *http.Request, fault *Fault) ([]*Instance, string) {
-	pattern := cmp.Or(strings.Trim(strings.TrimPrefix(request.Filter, "name eq "), `"`), ".*")
-	names := regexp.MustCompile("(?s)^(" + pattern + ")$")
+	passes := gceFilter(request.Filter)
 	return cut(parseCursor(r.FormValue("pageToken")), s, c.view(s, request, func(in *Instance) bool {
-		return in.Driver == "gce" && in.Account == request.Account && cmp.Or(request.Place, in.Zone) == in.Zone && names.MatchString(in.Name)
+		return in.Driver == "gce" && in.Account == request.Account && cmp.Or(request.Place, in.Zone) == in.Zone && passes(in)
 	}), r.FormValue("maxResults"), fault)
 }
 

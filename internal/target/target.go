@@ -44,34 +44,6 @@ func (t *Target) Single() bool {
 	return ok && len(n.literals.all) == 1 && len(n.globs) == 0
 }
 
-// Bounds returns names and globs such that t selects nothing that none of them
-// selects, or nil if it is not bounded by names.
-func (t *Target) Bounds() []string { return bounds(t.root) }
-
-func bounds(e expr) []string {
-	switch e := e.(type) {
-	case *names:
-		return e.words
-	case allOf:
-		for _, operand := range e {
-			if words := bounds(operand); words != nil {
-				return words
-			}
-		}
-	case anyOf:
-		var all []string
-		for _, operand := range e {
-			words := bounds(operand)
-			if words == nil {
-				return nil
-			}
-			all = append(all, words...)
-		}
-		return all
-	}
-	return nil
-}
-
 type expr interface{ match(Subject) bool }
 
 type (

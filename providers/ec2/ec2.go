@@ -69,6 +69,7 @@ func Driver() providers.Driver {
 		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
 		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
 		IDs:     providers.IDShape{Prefix: "i-", Digits: "0123456789abcdef", Reserved: []int{8, 17}},
+		Filters: func(fact string) bool { return filterName(fact) != "" },
 	}
 }
 

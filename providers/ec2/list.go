@@ -3,7 +3,6 @@ package ec2
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -12,12 +11,7 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// Limits of the EC2 API.
-const (
-	pageSize        = 1000
-	maxFilterValues = 200
-	maxFilterLength = 255
-)
+const pageSize = 1000
 
 // List implements providers.Provider.
 func (a *account) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
@@ -25,7 +19,7 @@ func (a *account) List(ctx context.Context, q providers.Query) ([]providers.Inst
 	if q.Region == "" && len(a.regions) > 0 {
 		region = a.regions[0]
 	}
-	return a.describe(ctx, region, awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: nameFilter(q.Names)})
+	return a.describe(ctx, region, awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: filtersFor(q)})
 }
 
 func (a *account) describe(ctx context.Context, region string, request awsec2.DescribeInstancesInput) ([]providers.Instance, error) {
@@ -56,14 +50,7 @@ func (a *account) describe(ctx context.Context, region string, request awsec2.De
 	return instances, nil
 }
 
-func nameFilter(names []string) []types.Filter {
-	tooLong := func(name string) bool { return len(name) > maxFilterLength }
-	if len(names) == 0 || len(names) > maxFilterValues || slices.ContainsFunc(names, tooLong) {
-		return nil
-	}
-	return []types.Filter{{Name: aws.String("tag:Name"), Values: names}}
-}
-
+// convert sees only what listingElements names.
 func convert(from *types.Instance, owner, region string) providers.Instance {
 	in := providers.Instance{
 		ID:         aws.ToString(from.InstanceId),

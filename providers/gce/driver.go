@@ -32,7 +32,8 @@ func Driver() providers.Driver {
 		Setup:   "gcloud auth application-default login",
 		Tunnels: []providers.TunnelKind{{Name: "iap", ByName: true}},
 		// An id is a random 64-bit number. None is reserved, because names often end in a date.
-		IDs: providers.IDShape{Digits: "0123456789", MinLength: 10},
+		IDs:     providers.IDShape{Digits: "0123456789", MinLength: 10},
+		Filters: canFilter,
 	}
 }
 

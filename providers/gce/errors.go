@@ -110,6 +110,7 @@ func hasReason(api *googleapi.Error, reasons ...string) bool {
 
 var (
 	errNotFound    = errors.New("not found")
+	errBadRequest  = errors.New("bad request")
 	errFilterQuota = errors.New("the project's quota for lists is used up; try again later")
 	// errUnauthorized is for a token that is not accepted.
 	errUnauthorized = errors.New("unauthorized")
@@ -156,7 +157,9 @@ func explainReply(api *googleapi.Error, permission string) error {
 	case api.Code == http.StatusNotFound:
 		e.Kind, e.Hint = errNotFound, "check the project's id and its zones"
 	case api.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(api.Message), "unknown zone"):
-		e.Hint = "check zones: a zone is like us-east1-b, and us-east1 is a region"
+		e.Kind, e.Hint = errBadRequest, "check zones: a zone is like us-east1-b, and us-east1 is a region"
+	case api.Code == http.StatusBadRequest:
+		e.Kind = errBadRequest
 	}
 	return e
 }

@@ -21,14 +21,14 @@ const (
 	// Pages of the aggregated list come one after another. A project with more
 	// than this many is quicker to list zone by zone, at a request for each zone.
 	aggregatedPages = 2
-	maxFilterLength = 2000
 )
 
 // List implements providers.Provider.
 func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
-	l, err := p.list(ctx, nameFilter(q.Names))
-	if errors.Is(err, errFilterQuota) {
-		l, err = p.list(ctx, nil)
+	narrow := narrowingFor(q)
+	l, err := p.listEach(ctx, narrow)
+	if narrow.causes(err) {
+		l, err = p.list(ctx, nil, nil)
 	}
 	switch {
 	case err == nil:
@@ -61,10 +61,42 @@ type listing struct {
 	unreachable []string
 }
 
-func (p *project) list(ctx context.Context, filter *string) (*listing, error) {
-	l := &listing{project: p, filter: filter}
-	if len(p.options.Zones) > 0 {
-		return l, l.byZone(ctx, p.options.Zones)
+// listEach makes a pass for each of a narrowing's filters, and joins them.
+func (p *project) listEach(ctx context.Context, n narrowing) (*listing, error) {
+	if len(n.filters) == 0 {
+		return p.list(ctx, nil, n.zones)
+	}
+	passes := make([]*listing, len(n.filters))
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range passes {
+		group.Go(func() (err error) {
+			passes[i], err = p.list(ctx, &n.filters[i], n.zones)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	all, seen := &listing{project: p}, map[[2]string]bool{}
+	for _, pass := range passes {
+		all.unreachable = append(all.unreachable, pass.unreachable...)
+		for _, in := range pass.instances {
+			if key := [2]string{in.Zone, in.ID}; !seen[key] {
+				seen[key], all.instances = true, append(all.instances, in)
+			}
+		}
+	}
+	return all, nil
+}
+
+// list makes one pass. Zones, if any, narrow those that the options allow.
+func (p *project) list(ctx context.Context, filter *string, zones []string) (*listing, error) {
+	l, allowed := &listing{project: p, filter: filter}, p.options.Zones
+	switch {
+	case len(zones) > 0:
+		return l, l.byZone(ctx, slices.DeleteFunc(slices.Clone(zones), func(zone string) bool { return len(allowed) > 0 && !slices.Contains(allowed, zone) }))
+	case len(allowed) > 0:
+		return l, l.byZone(ctx, allowed)
 	}
 	return l, l.aggregated(ctx)
 }
@@ -209,11 +241,3 @@ func incomplete(w *computepb.Warning) bool {
 }
 
 func isOverQuota(w *computepb.Warning) bool { return w.GetCode() == "LIST_OVERHEAD_QUOTA_EXCEED" }
-
-func nameFilter(names []string) *string {
-	filter := `name eq "(` + strings.ReplaceAll(strings.Join(names, "|"), "*", ".*") + `)"`
-	if len(names) == 0 || len(filter) > maxFilterLength {
-		return nil
-	}
-	return &filter
-}

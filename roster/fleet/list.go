@@ -102,27 +102,13 @@ func (s *search) run(ctx context.Context) (err error) {
 	if err := s.clouds.Open(ctx); err != nil {
 		return ofKind(ErrConfig, err)
 	}
-	var names []string
-	if !s.Whole {
-		names = s.options.Config.CloudNames(s.Target)
-	}
-	if err := s.list(ctx, names); err != nil {
+	if err := s.listEnough(ctx); err != nil {
 		return err
-	}
-	if names != nil && s.NeedsWholeFleet() {
-		if err := s.list(ctx, nil); err != nil {
-			return err
-		}
 	}
 	if s.Users {
 		return s.findUsers(ctx)
 	}
 	return nil
-}
-
-func (s *search) list(ctx context.Context, names []string) error {
-	s.Listings, s.Failures = s.clouds.List(ctx, names)
-	return s.resolve(ctx)
 }
 
 // resolve selects from the listings that there are now.

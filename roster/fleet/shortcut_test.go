@@ -1,0 +1,57 @@
+package fleet_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/fleettest"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// scripted answers each listing with the next of its replies.
+type scripted struct {
+	replies []func() ([]providers.Instance, error)
+}
+
+func (s *scripted) List(context.Context, providers.Query) ([]providers.Instance, error) {
+	reply := s.replies[0]
+	s.replies = s.replies[1:]
+	return reply()
+}
+
+func selectByTag(t *testing.T, replies ...func() ([]providers.Instance, error)) ([]*roster.Host, error) {
+	w := fleettest.New(t)
+	driver := w.Driver()
+	driver.Filters = func(string) bool { return true }
+	driver.Open = func(context.Context, providers.Config) ([]providers.Account, error) {
+		return []providers.Account{{Provider: &scripted{replies}}}, nil
+	}
+	return w.Open(func(o *fleet.Options) { o.Drivers = []providers.Driver{driver} }).Select(t.Context(), "tag.Role=web")
+}
+
+func having(instances ...providers.Instance) func() ([]providers.Instance, error) {
+	return func() ([]providers.Instance, error) { return instances, nil }
+}
+
+func instance(id, name, role string) providers.Instance {
+	return providers.Instance{ID: id, Name: name, State: providers.StateRunning, PrivateIP: "127.0.0.1", Tags: map[string]string{"Role": role}}
+}
+
+func TestAFailedSearchForTwinsFailsTheListing(t *testing.T) {
+	_, err := selectByTag(t, having(instance("id1", "web", "web")), func() ([]providers.Instance, error) { return nil, errors.New("outage") })
+	if !errors.Is(err, fleet.ErrDiscovery) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHostThatAppearsBetweenTwoListingsGetsItsTrueName(t *testing.T) {
+	first, late, twin := instance("id1", "web", "web"), instance("id2", "new-web", "web"), instance("id3", "new-web", "db")
+	hosts, err := selectByTag(t, having(first), having(first, late), having(first, late, twin))
+	if got := roster.Names(hosts); err != nil || !slices.Equal(got, []string{"new-web-id2", "web"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
