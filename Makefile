@@ -40,7 +40,9 @@ api:
 
 fuzz:
 	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2 internal/tunnel/ssm internal/tunnel/iap; do \
-		go test ./$$package -run '^$$' -fuzz . -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
+		for name in $$(go test ./$$package -list '^Fuzz' | grep ^Fuzz); do \
+			go test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
+		done; \
 	done
 
 # BENCH narrows it, as in: make bench BENCH=run

@@ -1,11 +1,20 @@
 package sandbox
 
 import (
+	_ "embed"
 	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+)
+
+// The fillers hold the many fields that roster does not read, indented as EC2 does. They bring an instance to a real one's size.
+var (
+	//go:embed filler/instance.xml
+	instanceFiller string
+	//go:embed filler/interface.xml
+	interfaceFiller string
 )
 
 type ec2Instance struct {
@@ -23,6 +32,7 @@ type ec2Instance struct {
 	PublicIP   string   `xml:"ipAddress,omitempty"`
 	Tags       []ec2Tag `xml:"tagSet>item"`
 	Interfaces []ec2NIC `xml:"networkInterfaceSet>item"`
+	Filler     string   `xml:",innerxml"`
 }
 
 type ec2Tag struct {
@@ -31,8 +41,13 @@ type ec2Tag struct {
 }
 
 type ec2NIC struct {
-	Device int    `xml:"attachment>deviceIndex"`
-	IPv6   string `xml:"ipv6AddressesSet>item>ipv6Address"`
+	Device int       `xml:"attachment>deviceIndex"`
+	IPv6   []ec2IPv6 `xml:"ipv6AddressesSet>item"`
+	Filler string    `xml:",innerxml"`
+}
+
+type ec2IPv6 struct {
+	Address string `xml:"ipv6Address"`
 }
 
 func describeInstances(page []*Instance, next string) any {
@@ -52,12 +67,13 @@ func describeInstances(page []*Instance, next string) any {
 		out := ec2Instance{
 			ID: in.ID, Image: in.Image, State: in.State, PrivateDNS: in.PrivateDNS, PublicDNS: in.PublicDNS, Type: in.Type,
 			Zone: in.Zone, VPC: in.Network, Subnet: in.Subnet, PrivateIP: in.PrivateIP, PublicIP: in.PublicIP,
+			Interfaces: []ec2NIC{{Filler: interfaceFiller}}, Filler: instanceFiller,
 		}
 		if in.Platform == "windows" {
 			out.Platform = in.Platform
 		}
 		if in.IPv6 != "" { // after a second interface, as the API may order them
-			out.Interfaces = []ec2NIC{{1, "2001:db8::bad"}, {0, in.IPv6}}
+			out.Interfaces = []ec2NIC{{1, []ec2IPv6{{"2001:db8::bad"}}, interfaceFiller}, {0, []ec2IPv6{{in.IPv6}}, interfaceFiller}}
 		}
 		for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}} {
 			if tag.Value != "" {

@@ -27,7 +27,7 @@ func (a *account) describe(ctx context.Context, region string, request awsec2.De
 	name := aws.ToString(a.name.Load())
 	err := eachPage(func(token *string) (page, error) {
 		request.NextToken = token
-		out, err := a.api(region).instances(ctx, &request)
+		out, err := a.api(region).instances(ctx, &request, awsec2.WithAPIOptions(pruneListings))
 		if err != nil {
 			return page{}, explainListing(err, "ec2:DescribeInstances")
 		}

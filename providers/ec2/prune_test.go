@@ -1,0 +1,94 @@
+package ec2
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/smithy-go/middleware"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+type replying []byte
+
+func (r replying) Do(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(r))}, nil
+}
+
+// A reading is all that roster takes from a reply.
+type reading struct {
+	instances []providers.Instance
+	page      page
+}
+
+func read(reply []byte, options ...func(*middleware.Stack) error) (r reading, err error) {
+	client := awsec2.New(awsec2.Options{Region: "eu-west-1", HTTPClient: replying(reply), Retryer: aws.NopRetryer{}, APIOptions: options})
+	out, err := client.DescribeInstances(context.Background(), nil)
+	if err != nil {
+		return r, err
+	}
+	for _, reservation := range out.Reservations {
+		for _, in := range reservation.Instances {
+			r.instances = append(r.instances, convert(&in, aws.ToString(reservation.OwnerId), "eu-west-1"))
+		}
+	}
+	r.page = page{out.NextToken, out.Reservations != nil}
+	return r, nil
+}
+
+func sampleListing(t testing.TB) []byte {
+	reply, err := os.ReadFile("testdata/listing.xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return reply
+}
+
+// The sample must fill every field, so that a new one cannot be pruned unnoticed.
+func TestTheSampleListingFillsEveryField(t *testing.T) {
+	reply := sampleListing(t)
+	got, err := read(reply)
+	if err != nil {
+		t.Fatal(err)
+	}
+	in := got.instances[0]
+	in.AccountName, in.ManagedLogin, in.Login.User = "not from a listing", new(true), "not from a listing"
+	for field, value := range reflect.ValueOf(in).Fields() {
+		if value.IsZero() {
+			t.Errorf("%s is empty", field.Name)
+		}
+	}
+	if pruned := prune(reply, listingElements); bytes.Contains(pruned, []byte("attached")) {
+		t.Errorf("this is not pruned: %s", pruned)
+	}
+}
+
+func TestAReplyThatIsCutShortStaysAnError(t *testing.T) {
+	reply := bytes.TrimSpace(sampleListing(t))
+	for n := range len(reply) {
+		want, wantErr := read(reply[:n])
+		if got, err := read(reply[:n], pruneListings); (err == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%d bytes: got %v, %v; the SDK alone gives %v, %v", n, got, err, want, wantErr)
+		}
+	}
+}
+
+// Pruning may forgive a bad value that roster has no use for. Whatever the SDK reads by itself must come out the same.
+func FuzzPruningChangesNothing(f *testing.F) {
+	f.Add(sampleListing(f))
+	f.Add([]byte(`<R><reservationSet/></R>`))
+	f.Add([]byte(`<html><body>Sign in</body></html>`))
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		got, err := read(reply, pruneListings)
+		if want, wantErr := read(reply); wantErr == nil && (err != nil || !reflect.DeepEqual(got, want)) {
+			t.Errorf("got %+v, %v; the SDK alone gives %+v", got, err, want)
+		}
+	})
+}
