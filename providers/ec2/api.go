@@ -3,10 +3,14 @@ package ec2
 import (
 	"cmp"
 	"context"
+	"io"
 	"regexp"
+	"slices"
 	"sync"
 
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // ec2Endpoint matches a URL at AWS that serves EC2 alone, and captures its region.
@@ -53,10 +57,26 @@ func (a *account) api(region string) api {
 
 func (a *account) newAPI(region string) api {
 	c := awsec2.NewFromConfig(a.cfg, func(o *awsec2.Options) {
-		o.Region = region
+		o.Region, o.APIOptions = region, append(slices.Clip(o.APIOptions), plainBody)
 		if endpoint := a.ec2EndpointIn(region); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
 	})
 	return api{c.DescribeInstances, c.DescribeRegions, c.DescribeImages, c.GetConsoleOutput, c.DescribeInstanceConnectEndpoints}
+}
+
+// plainBody hides the WriteTo method of a request's body. The SDK closes the body when the reply begins, and its WriteTo then
+// fails. If net/http is still checking that all was sent, as on a busy machine, it drops the connection and the page is fetched again.
+func plainBody(stack *middleware.Stack) error {
+	return stack.Build.Add(middleware.BuildMiddlewareFunc("PlainBody",
+		func(ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler) (_ middleware.BuildOutput, _ middleware.Metadata, err error) {
+			request := in.Request.(*smithyhttp.Request)
+			if body, ok := request.GetStream().(io.ReadSeeker); ok {
+				in.Request, err = request.SetStream(struct{ io.ReadSeeker }{body})
+			}
+			if err != nil {
+				return middleware.BuildOutput{}, middleware.Metadata{}, err
+			}
+			return next.HandleBuild(ctx, in)
+		}), middleware.After)
 }

@@ -1,11 +1,14 @@
 package ec2
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/cloudroster/roster/internal/conformance"
 	"github.com/cloudroster/roster/internal/sandbox"
@@ -119,5 +122,24 @@ func TestTheTokenMayBeInBotosOlderVariable(t *testing.T) {
 		if got := <-sent; got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
+	}
+}
+
+type doing func(*http.Request) (*http.Response, error)
+
+func (d doing) Do(r *http.Request) (*http.Response, error) { return d(r) }
+
+// net/http makes this very check after it has sent a request, and may get to it only once the reply has begun.
+func TestARequestsBodyEndsQuietlyAfterTheReply(t *testing.T) {
+	var body io.Reader
+	a := &account{cfg: aws.Config{HTTPClient: doing(func(r *http.Request) (*http.Response, error) {
+		body = r.Body
+		return replying(`<R><reservationSet/></R>`).Do(r)
+	})}}
+	if _, err := a.List(t.Context(), providers.Query{Region: "eu-west-1"}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.Copy(io.Discard, body); err != nil {
+		t.Error(err)
 	}
 }
