@@ -30,38 +30,38 @@ const keepScript = `cp --attributes-only --version >/dev/null 2>&1 && unsorted=-
 	`keep "$old" "$staged" "$mode" </dev/null || exit; echo; n=$((n+1)); done`
 
 // keepAttributes copies what SFTP cannot from the old files to the new, and records what is lost all the same.
-func (b *batch) keepAttributes(ctx context.Context) error {
+func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error {
 	var replaced []*replacement
 	var list strings.Builder
-	for _, r := range b.staged {
+	for _, r := range batch {
 		switch {
 		case r.old == nil:
 		case strings.Contains(r.path, "\n"):
 			r.losses = []string{"any ACL or extended attributes are lost, because its name holds a newline"}
 		default:
 			replaced = append(replaced, r)
-			fmt.Fprintf(&list, "%s\n%s\n%s\n", r.path, r.temporary, octal(r.mode()))
+			fmt.Fprintf(&list, "%s\n%s\n%s\n", r.path, r.temporary, octal(r.mode))
 		}
 	}
-	if len(replaced) == 0 || b.shellless.Load() {
+	if len(replaced) == 0 || f.shellless.Load() {
 		return nil
 	}
 	out := capped.Buffer{Limit: 1 << 20}
 	// The script is told the count, since a terminal has no end of input.
-	err := b.conn.Run(ctx, Command{
-		Line: keepScript, Sh: true, shArgs: strconv.Itoa(len(replaced)), As: b.as, ours: true, rawTTY: true, Stdin: strings.NewReader(list.String()), Stdout: &out,
+	err := f.conn.Run(ctx, Command{
+		Line: keepScript, Sh: true, shArgs: strconv.Itoa(len(replaced)), As: f.as, ours: true, rawTTY: true, Stdin: strings.NewReader(list.String()), Stdout: &out,
 	})
 	answers := strings.Split(string(out.Bytes), "\n")
 	switch {
 	case err == nil:
-	case ctx.Err() != nil, b.conn.dead():
+	case ctx.Err() != nil, f.conn.dead():
 		return err
 	case ownExit(err) != nil:
 		return fmt.Errorf("%s: copying its attributes spoiled the new file, so the old one stays", replaced[min(len(answers), len(replaced))-1].path)
-	case b.conn.switchesUser(b.as), errors.Is(err, errNoSession):
-		b.conn.Note("the replaced files have lost any ACL or extended attributes, because no command could be run: %v", err)
+	case f.conn.switchesUser(f.as), errors.Is(err, errNoSession):
+		f.conn.Note("the replaced files have lost any ACL or extended attributes, because no command could be run: %v", err)
 	default:
-		b.shellless.Store(true) // an account for SFTP alone is still good for the copy
+		f.shellless.Store(true) // an account for SFTP alone is still good for the copy
 	}
 	for i, answer := range answers[:min(len(answers), len(replaced))] {
 		if fields := strings.Fields(answer); len(fields) > 2 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -31,6 +30,8 @@ type Files struct {
 	as   As
 	// shellless is set once the host has shown that it runs no command.
 	shellless atomic.Bool
+	// handles counts the files and folders that are open on the host.
+	handles *window
 
 	// inUse is held for reading by each call, and for writing to stop the server.
 	inUse    sync.RWMutex
@@ -41,7 +42,7 @@ type Files struct {
 // Files starts an SFTP server on the host. A terminal is used only with sudo.
 func (c *Conn) Files(ctx context.Context, as As) (*Files, error) {
 	as.TTY, as.Mark = as.TTY && as.Sudo, ""
-	f := &Files{conn: c, as: as}
+	f := &Files{conn: c, as: as, handles: newWindow(mostHandles)}
 	_, err := f.client(ctx)
 	if err != nil {
 		return nil, err
@@ -112,29 +113,6 @@ func (f *Files) do(ctx context.Context, calls func(*sftp.Client) error) error {
 	return err
 }
 
-// Read returns a regular file's content, cut at limit bytes, and its details.
-// The error wraps fs.ErrNotExist if there is no such file.
-func (f *Files) Read(ctx context.Context, path string, limit int64) (content []byte, info fs.FileInfo, err error) {
-	err = f.do(ctx, func(client *sftp.Client) error {
-		path := fromHome(path)
-		info, err = client.Stat(path)
-		if err != nil {
-			return pathError(path, err)
-		}
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file", path)
-		}
-		file, err := client.Open(path)
-		if err != nil {
-			return pathError(path, err)
-		}
-		defer file.Close()
-		content, err = io.ReadAll(io.LimitReader(file, limit))
-		return pathError(path, err)
-	})
-	return content, info, err
-}
-
 func fromHome(path string) string {
 	if path == "~" || path == "" {
 		return "."
@@ -145,15 +123,20 @@ func fromHome(path string) string {
 	return path
 }
 
+// A localError is about a file on this machine, and names it.
+type localError struct{ error }
+
+func (e localError) Unwrap() error { return e.error }
+
+// pathError names the remote path that err is about.
 func pathError(path string, err error) error {
-	if err == nil {
-		return nil
+	if _, local := errors.AsType[localError](err); err == nil || local {
+		return err
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	// Version 3 of the protocol has one code for every other error.
-	if status, ok := errors.AsType[*sftp.StatusError](err); ok && status.FxCode() == sftp.ErrSSHFxFailure {
+	if isFailure(err) {
 		err = errors.New("the host reports a failure; its disk may be full or read-only")
 	}
 	return fmt.Errorf("%s: %w", path, err)

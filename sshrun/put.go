@@ -1,133 +1,141 @@
 package sshrun
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/pkg/sftp"
 )
 
-// An Upload is a local file or folder, listed once for all hosts.
-type Upload struct {
-	// Size is the sum of its files' sizes.
-	Size int64
-
-	name    string // "." to copy a folder's contents
-	entries []localEntry
-}
-
-type localEntry struct {
-	path     string
-	relative string // "" for the top, else with a leading slash
-	info     fs.FileInfo
-}
-
-// NewUpload lists local. It follows links to files, and refuses anything else that is not a file or folder.
-func NewUpload(local string) (*Upload, error) {
-	u := &Upload{name: filepath.Base(local)}
-	if u.name == ".." || u.name == "/" {
-		u.name = "."
-	}
-	return u, u.add(local, "")
-}
-
-func (u *Upload) add(path, relative string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if !info.IsDir() && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a file or a folder", path)
-	}
-	// Opening it now finds an unreadable file before any host is changed.
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	f.Close()
-	u.entries = append(u.entries, localEntry{path, relative, info})
-	if !info.IsDir() {
-		u.Size += info.Size()
-		return nil
-	}
-	children, err := os.ReadDir(path)
-	for _, child := range children {
-		childPath := filepath.Join(path, child.Name())
-		if target, _ := os.Stat(childPath); !child.IsDir() && target != nil && target.IsDir() {
-			return fmt.Errorf("%s is a link to a folder; copy that folder by itself", childPath)
-		}
-		if err := u.add(childPath, relative+"/"+child.Name()); err != nil {
-			return err
-		}
-	}
+// Put is [Files.Upload] for a caller that wants no count. Mode, if set, is given to every file.
+func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.FileMode) error {
+	withMode := *u
+	withMode.options.Mode = cmp.Or(mode, u.options.Mode)
+	_, err := f.Upload(ctx, &withMode, remote)
 	return err
 }
 
-// Put copies u to remote, or into it if that is a folder, as scp does. Mode, if
-// set, is given to every file; see [Content] for the rest.
-func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.FileMode) error {
-	remote = fromHome(remote)
-	err := f.do(ctx, func(client *sftp.Client) error {
-		switch info, err := client.Stat(remote); {
-		case err == nil && info.IsDir():
-			remote = strings.TrimSuffix(remote, "/") + "/" + u.name
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
-			return pathError(remote, err)
-		case strings.HasSuffix(remote, "/") && !u.entries[0].info.IsDir():
-			return fmt.Errorf("%s: the folder does not exist", remote)
+// Upload copies u to remote, or into it if that is a folder, as scp does. Each file is replaced as by [Files.Write].
+func (f *Files) Upload(ctx context.Context, u *Upload, remote string) (Copied, error) {
+	defer beginCopy()()
+	s := &sender{survey: survey{Files: f, upload: u}}
+	err := s.run(ctx, remote)
+	return s.tally.Copied, err
+}
+
+// leavesAtOnce bounds what is known of one host's files at a time.
+const leavesAtOnce = 10_000
+
+// A sender is one host's part of an upload.
+type sender struct {
+	survey
+	tally tally
+	// blocked are the places that need room.
+	blocked []*place
+}
+
+func (s *sender) run(ctx context.Context, remote string) error {
+	err := s.do(ctx, func(client *sftp.Client) error {
+		if err := s.locate(ctx, client, remote); err != nil {
+			return err
 		}
-		return nil
+		return s.makeFolders(ctx, client)
 	})
 	if err != nil {
 		return err
 	}
-	b := &batch{Files: f}
-	defer b.discard(ctx)
-	for _, e := range u.entries {
-		if e.info.IsDir() {
-			err = f.do(ctx, func(client *sftp.Client) error { return makeFolder(client, remote+e.relative, e.info.Mode()) })
-		} else {
-			err = b.addLocal(ctx, e, remote+e.relative, mode)
-		}
-		if err == nil && b.full() {
-			err = b.commit(ctx)
-		}
-		if err != nil {
+	if s.topIsNew && s.upload.options.Sync && s.upload.name != "." && len(s.folders) > 0 {
+		s.conn.Note("%s was made. The same copy would now go inside it; to keep it in step, end the local path with /.", s.top)
+	}
+	for leaves := range slices.Chunk(s.upload.leaves, leavesAtOnce) {
+		if err := s.send(ctx, leaves); err != nil {
 			return err
 		}
 	}
-	return b.commit(ctx)
+	if s.upload.options.Delete {
+		if err := s.deleteExtras(ctx); err != nil {
+			return err
+		}
+	}
+	return s.do(ctx, func(client *sftp.Client) error { return s.finishFolders(ctx, client) })
 }
 
-func makeFolder(client *sftp.Client, remote string, mode fs.FileMode) error {
-	if info, err := client.Stat(remote); err == nil && info.IsDir() {
-		return nil
-	} else if err == nil {
-		return fmt.Errorf("%s exists and is not a folder", remote)
+// send brings some of the files and links in line.
+func (s *sender) send(ctx context.Context, leaves []*localEntry) error {
+	var replaced []*place
+	err := s.do(ctx, func(client *sftp.Client) error {
+		places, err := s.lookAt(ctx, client, leaves)
+		if err != nil {
+			return err
+		}
+		s.blocked = append(s.blocked, only(places, func(p *place) bool { return p.need == needsRoom })...)
+		replaced = only(places, hasAttributes)
+		if err := s.openParents(ctx, client, only(places, func(p *place) bool { return p.need != needsMode })); err != nil {
+			return err
+		}
+		rest := only(places, func(p *place) bool { return p.need != needsRoom && !hasAttributes(p) })
+		return eachWeighed(ctx, rest, placeWeight, func(ctx context.Context, p *place) error { return s.settle(ctx, client, p) })
+	})
+	for err == nil && len(replaced) > 0 {
+		n := batchLength(replaced)
+		err, replaced = s.replace(ctx, s.replacements(replaced[:n]), nil), replaced[n:]
 	}
-	if err := client.Mkdir(remote); err != nil {
-		return pathError(remote, err)
-	}
-	return pathError(remote, client.Chmod(remote, mode.Perm()|0o700))
+	return err
 }
 
-func (b *batch) addLocal(ctx context.Context, e localEntry, remote string, mode *fs.FileMode) error {
-	local, err := os.Open(e.path)
-	if err != nil {
+// hasAttributes reports whether one file takes another's place. That needs a command, to carry over what SFTP cannot see.
+func hasAttributes(p *place) bool {
+	return p.need == needsContent && p.local.link == "" && p.old != nil && p.old.Mode().IsRegular()
+}
+
+func placeWeight(p *place) int {
+	if p.need == needsMode {
+		return 1
+	}
+	return fileWeight(p.local.size())
+}
+
+// batchLength bounds the room that temporary files take on the host.
+func batchLength(places []*place) (n int) {
+	for size := int64(0); n < min(len(places), 2*mostHandles) && size < 64<<20; n++ {
+		size += places[n].local.size()
+	}
+	return n
+}
+
+// settle does all that a place needs, where SFTP alone can.
+func (s *sender) settle(ctx context.Context, client *sftp.Client, p *place) error {
+	if p.need == needsMode {
+		return pathError(p.path, client.Chmod(p.path, s.modeOf(p)))
+	}
+	r := s.replacementFor(p)
+	defer r.discard(client)
+	if err := r.stage(ctx, client); err != nil {
 		return err
 	}
-	defer local.Close()
-	if err := b.add(ctx, remote, Content{Reader: local, Size: e.info.Size(), Mode: mode, NewMode: e.info.Mode().Perm()}); err != nil {
-		return err
+	return r.rename(client)
+}
+
+func (s *sender) replacements(places []*place) []*replacement {
+	all := make([]*replacement, len(places))
+	for i, p := range places {
+		all[i] = s.replacementFor(p)
 	}
-	// Every host must get the same bytes, and whole ones.
-	if now, err := local.Stat(); err != nil || now.Size() != e.info.Size() || !now.ModTime().Equal(e.info.ModTime()) {
-		return fmt.Errorf("%s changed during the run", e.path)
+	return all
+}
+
+func (s *sender) replacementFor(p *place) *replacement {
+	r := &replacement{
+		Files: s.Files, path: p.path, mode: s.modeOf(p), link: p.local.link,
+		content: p.local.reader, size: p.local.size(), sparse: p.local.sparse(), tally: &s.tally,
 	}
-	return nil
+	if hasAttributes(p) {
+		r.old = p.old
+	}
+	if s.upload.options.Sync {
+		r.time = p.local.info.ModTime()
+	}
+	return r
 }

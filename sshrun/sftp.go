@@ -48,7 +48,7 @@ func (c *Conn) startSFTP(ctx context.Context, as As) (*sftpServer, error) {
 	})
 	defer overdue.Stop()
 	replies := &afterChatter{Reader: bufio.NewReaderSize(s.replies, 16), heard: func() { overdue.Reset(chatterPause) }}
-	client, err := sftp.NewClientPipe(replies, s.requests, sftp.UseConcurrentWrites(true), sftp.MaxPacket(packetSize))
+	client, err := sftp.NewClientPipe(replies, newGatherer(s.requests), sftp.MaxPacket(packetSize), sftp.MaxConcurrentRequestsPerFile(packetsAtOnce))
 	if err == nil {
 		return &sftpServer{client, stop}, nil
 	}

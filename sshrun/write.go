@@ -2,13 +2,12 @@ package sshrun
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
+	"slices"
 
 	"github.com/pkg/sftp"
 )
@@ -34,58 +33,61 @@ const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 // through a symbolic link. It keeps an existing file's owner and, as far as the
 // host's tools allow, its ACL and extended attributes. What it sees and cannot keep is a note.
 func (f *Files) Write(ctx context.Context, remote string, c Content) error {
-	b := &batch{Files: f}
-	defer b.discard(ctx)
-	if err := b.add(ctx, remote, c); err != nil {
-		return err
-	}
-	return b.commit(ctx)
-}
-
-// A replacement is a file on its way to taking another's place.
-type replacement struct {
-	*Files
-	Content
-	path string
-	// temporary is "" until that file exists.
-	temporary string
-	// old is nil if nothing is there yet.
-	old fs.FileInfo
-	// losses say what the old file has and the new one will not.
-	losses []string
-}
-
-// stage writes the content to a temporary file beside the real one.
-func (r *replacement) stage(ctx context.Context, client *sftp.Client) (err error) {
-	r.path, r.old, err = follow(client, r.path)
-	if err != nil {
-		return err
-	}
-	dir, _ := path.Split(r.path)
-	if r.Parents && r.old == nil && dir != "" {
-		if err := client.MkdirAll(dir); err != nil {
-			return pathError(dir, err)
+	r := &replacement{Files: f, content: func() io.Reader { return c.Reader }, size: c.Size, mode: c.NewMode, tally: new(tally)}
+	err := f.do(ctx, func(client *sftp.Client) (err error) {
+		r.path, r.old, err = follow(client, fromHome(remote))
+		if dir, _ := path.Split(r.path); err == nil && c.Parents && r.old == nil && dir != "" {
+			return pathError(dir, client.MkdirAll(dir))
 		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.Mode != nil:
+		r.mode = *c.Mode
+	case r.old != nil:
+		r.mode = r.old.Mode() & ModeBits
 	}
-	temporary := dir + temporaryName()
-	file, err := client.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: the folder does not exist", r.path)
+	if c.Prepare == nil {
+		return f.replace(ctx, []*replacement{r}, nil)
 	}
-	if err != nil {
-		return pathError(r.path, err)
-	}
-	r.temporary = temporary
-	return pathError(r.path, errors.Join(r.fill(ctx, file), file.Close()))
+	return f.replace(ctx, []*replacement{r}, func() error { return c.Prepare(r.temporary) })
 }
 
-func temporaryName() string { return ".roster-" + rand.Text()[:12] + ".tmp" }
-
-func (r *replacement) rename(client *sftp.Client) error {
-	if _, ok := client.HasExtension("posix-rename@openssh.com"); ok {
-		return pathError(r.path, client.PosixRename(r.temporary, r.path))
+// replace stages a batch of files, calls ready if it is set, and then puts each in its place.
+// One command sees to the attributes of them all. It runs between the uses of the SFTP server.
+func (f *Files) replace(ctx context.Context, batch []*replacement, ready func() error) error {
+	defer f.discard(ctx, batch)
+	err := f.do(ctx, func(client *sftp.Client) error {
+		weigh := func(r *replacement) int { return fileWeight(r.size) }
+		return eachWeighed(ctx, batch, weigh, func(ctx context.Context, r *replacement) error { return r.stage(ctx, client) })
+	})
+	if err == nil {
+		err = f.keepAttributes(ctx, batch)
 	}
-	return pathError(r.path, client.Rename(r.temporary, r.path))
+	if err == nil && ready != nil {
+		err = ready()
+	}
+	if err != nil {
+		return err
+	}
+	return f.do(ctx, func(client *sftp.Client) error {
+		return each(ctx, batch, func(r *replacement) error { return r.rename(client) })
+	})
+}
+
+// discard removes the temporary files that are left, even if ctx has ended.
+func (f *Files) discard(ctx context.Context, batch []*replacement) {
+	left := slices.DeleteFunc(slices.Clone(batch), func(r *replacement) bool { return r.temporary == "" })
+	if len(left) == 0 || f.conn.dead() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+	defer cancel()
+	_ = f.do(ctx, func(client *sftp.Client) error {
+		return each(ctx, left, func(r *replacement) error { r.discard(client); return nil })
+	})
 }
 
 // follow resolves symbolic links in the last element. Old is nil if nothing is there.
@@ -113,45 +115,4 @@ func follow(client *sftp.Client, remote string) (resolved string, old fs.FileInf
 		remote = next
 	}
 	return "", nil, fmt.Errorf("%s: too many symbolic links", remote)
-}
-
-func (r *replacement) fill(ctx context.Context, file *sftp.File) error {
-	if err := file.Chmod(0o600); err != nil {
-		return err
-	}
-	// A LimitedReader tells the library the size, which lets it send many packets at once.
-	n, err := file.ReadFrom(&io.LimitedReader{R: io.TeeReader(r.Reader, meter{ctx, r.Progress}), N: r.Size})
-	if err != nil {
-		return err
-	}
-	if n != r.Size {
-		return errors.New("the local file shrank while it was being copied")
-	}
-	if r.old != nil && keepOwner(file, r.old) != nil {
-		return fmt.Errorf("its owner cannot be kept: %w", fs.ErrPermission)
-	}
-	return file.Chmod(r.mode())
-}
-
-// mode returns the one that the new file must have.
-func (r *replacement) mode() fs.FileMode {
-	switch {
-	case r.Mode != nil:
-		return *r.Mode
-	case r.old != nil:
-		return r.old.Mode() & ModeBits
-	}
-	return r.NewMode
-}
-
-func keepOwner(file *sftp.File, old fs.FileInfo) error {
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	have, want := info.Sys().(*sftp.FileStat), old.Sys().(*sftp.FileStat)
-	if have.UID == want.UID && have.GID == want.GID {
-		return nil
-	}
-	return file.Chown(int(want.UID), int(want.GID))
 }

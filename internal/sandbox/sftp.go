@@ -37,10 +37,9 @@ func (f rootedFiles) Filecmd(r *sftp.Request) error {
 	name := inside(r.Filepath)
 	switch r.Method {
 	case "Setstat":
-		if r.AttrFlags().Permissions {
-			return f.root.Chmod(name, r.Attributes().FileMode().Perm())
-		}
-		return nil
+		return f.setAttributes(name, r.AttrFlags(), r.Attributes())
+	case "Symlink":
+		return f.root.Symlink(r.Filepath, inside(r.Target))
 	case "Rename":
 		return f.root.Rename(name, inside(r.Target))
 	case "Mkdir":
@@ -49,6 +48,16 @@ func (f rootedFiles) Filecmd(r *sftp.Request) error {
 		return f.root.Remove(name)
 	}
 	return sftp.ErrSSHFxOpUnsupported
+}
+
+func (f rootedFiles) setAttributes(name string, given sftp.FileAttrFlags, to *sftp.FileStat) (err error) {
+	if given.Acmodtime {
+		err = f.root.Chtimes(name, to.AccessTime(), to.ModTime())
+	}
+	if given.Permissions && err == nil {
+		err = f.root.Chmod(name, to.FileMode().Perm())
+	}
+	return err
 }
 
 func (f rootedFiles) Filelist(r *sftp.Request) (sftp.ListerAt, error) {

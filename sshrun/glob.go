@@ -1,0 +1,67 @@
+package sshrun
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
+
+// glob returns the files and folders that a pattern matches. No shell sees it. As in one, a wildcard does not match a leading dot.
+func (d *download) glob(ctx context.Context, pattern string) (matches []*place, err error) {
+	start := strings.LastIndex(pattern[:strings.IndexAny(pattern, "*?[")], "/") + 1
+	elements := slices.DeleteFunc(strings.Split(pattern[start:], "/"), func(e string) bool { return e == "" || e == "." })
+	if i := slices.IndexFunc(elements, func(e string) bool { return e == ".." || !validGlob(e) }); i >= 0 {
+		return nil, fmt.Errorf("%s does not exist, and as a glob it cannot hold %q", pattern, elements[i])
+	}
+	matches, err = d.existing(ctx, []*place{{path: cmp.Or(pattern[:start], "./")}})
+	for _, element := range elements {
+		if err == nil {
+			matches, err = d.matchIn(ctx, only(matches, (*place).isFolder), element)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	matches = only(matches, func(p *place) bool { return p.isFolder() || !strings.HasSuffix(pattern, "/") && d.isLeaf(p) })
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("%s: nothing matches", pattern)
+	}
+	return matches, nil
+}
+
+// matchIn returns what one element of a glob matches in some folders.
+func (d *download) matchIn(ctx context.Context, folders []*place, element string) (found []*place, err error) {
+	if isGlob(element) {
+		found, err = d.listFolders(ctx, d.sftp, folders, 0)
+		found = only(found, func(p *place) bool {
+			return matchName(element, p.old.Name()) && (element[0] == '.' || p.old.Name()[0] != '.')
+		})
+	} else {
+		for _, folder := range folders {
+			found = append(found, &place{path: joinPath(folder.path, element), relative: folder.relative + "/" + element})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range found {
+		p.parent = nil
+	}
+	found, err = d.existing(ctx, found)
+	return only(found, func(p *place) bool { return !d.excluded(p) }), err
+}
+
+// existing returns those of the places that exist. A link stands for what it leads to, as it does if it is named outright.
+func (d *download) existing(ctx context.Context, places []*place) ([]*place, error) {
+	unknown := only(places, func(p *place) bool { return p.old == nil || p.old.Mode().Type() == fs.ModeSymlink })
+	err := each(ctx, unknown, func(p *place) (err error) {
+		p.old, err = ifAny(d.sftp.Stat(p.path))
+		return pathError(p.path, err)
+	})
+	return only(places, func(p *place) bool { return p.old != nil }), err
+}

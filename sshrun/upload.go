@@ -1,0 +1,163 @@
+package sshrun
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// An Upload is a local file or folder, listed once for all hosts.
+type Upload struct {
+	// Size is the sum of its files' sizes.
+	Size int64
+
+	options  UploadOptions
+	excludes excludes
+	name     string // "." to copy a folder's contents
+	// Each folder comes after the one that holds it. Leaves are the files and links.
+	folders, leaves []*localEntry
+}
+
+type localEntry struct {
+	path     string
+	relative string // "" for the top, else with a leading slash
+	info     fs.FileInfo
+	link     string // its target
+	// parent is the index of its folder, or -1.
+	parent int
+	// names are all that a folder holds, even those that are excluded, in order.
+	names []string
+}
+
+// NewUpload is [ListUpload] with no options.
+func NewUpload(local string) (*Upload, error) { return ListUpload(local, UploadOptions{}) }
+
+// ListUpload lists local, and refuses anything in it that is not a file, a folder or a link. Without Sync it follows links to files.
+func ListUpload(local string, o UploadOptions) (u *Upload, err error) {
+	u = &Upload{name: filepath.Base(local), options: o}
+	if u.name == ".." || u.name == "/" {
+		u.name = "."
+	}
+	u.excludes, err = o.excludes()
+	if err != nil {
+		return u, err
+	}
+	if err := u.add(&localEntry{path: local, parent: -1}); err != nil || !o.Delete {
+		return u, err
+	}
+	switch {
+	case !o.Sync:
+		return u, errors.New("only a sync can delete")
+	case len(u.folders) == 0:
+		return u, fmt.Errorf("%s is not a folder, so there is nothing to delete in its copy", local)
+	case len(u.folders)+len(u.leaves) == 1:
+		return u, fmt.Errorf("%s has nothing to copy, so everything in its copy would be deleted", local)
+	}
+	return u, nil
+}
+
+func (u *Upload) add(e *localEntry) (err error) {
+	e.info, err = os.Lstat(e.path)
+	if err != nil || e.parent >= 0 && u.excludes.match(u.name, e.relative, e.info.IsDir()) {
+		return err
+	}
+	if len(u.folders)+len(u.leaves) == maxEntries {
+		return fmt.Errorf("%s is past the limit of %d files and folders", u.folders[0].path, maxEntries)
+	}
+	if e.info.Mode()&fs.ModeSymlink != 0 {
+		if err := u.readLink(e); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e.info.IsDir():
+		return u.addFolder(e)
+	case e.link != "":
+	case !e.info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a file or a folder", e.path)
+	default:
+		// Opening it now finds an unreadable file before any host is changed.
+		f, err := os.Open(e.path)
+		if err != nil {
+			return err
+		}
+		f.Close()
+		u.Size += e.info.Size()
+	}
+	u.leaves = append(u.leaves, e)
+	return nil
+}
+
+// readLink keeps a link inside a sync, and otherwise follows it.
+func (u *Upload) readLink(e *localEntry) (err error) {
+	if u.options.Sync && e.parent >= 0 {
+		e.link, err = os.Readlink(e.path)
+		return err
+	}
+	e.info, err = os.Stat(e.path)
+	if err == nil && e.info.IsDir() && e.parent >= 0 {
+		return fmt.Errorf("%s is a link to a folder; copy that folder by itself, or keep the link with a sync", e.path)
+	}
+	return err
+}
+
+func (u *Upload) addFolder(e *localEntry) error {
+	index := len(u.folders)
+	u.folders = append(u.folders, e)
+	children, err := os.ReadDir(e.path)
+	for _, child := range children {
+		e.names = append(e.names, child.Name())
+		// Not filepath.Join, which would resolve a ".." after a link wrongly.
+		if err := u.add(&localEntry{path: joinPath(e.path, child.Name()), relative: e.relative + "/" + child.Name(), parent: index}); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// size is the number of bytes to send.
+func (e *localEntry) size() int64 {
+	if e.link != "" {
+		return 0
+	}
+	return e.info.Size()
+}
+
+// sparse reports whether the file has holes. One whose zeros take up room may need that room, as a swap file does.
+func (e *localEntry) sparse() bool {
+	stat, ok := e.info.Sys().(*syscall.Stat_t)
+	return ok && stat.Blocks*512 < stat.Size
+}
+
+// reader returns the file's content, as it was when it was listed.
+func (e *localEntry) reader() io.Reader {
+	const atOnce = 16 * packetSize
+	content := io.NewSectionReader(e, 0, e.size())
+	if e.size() <= packetSize {
+		return content
+	}
+	return bufio.NewReaderSize(content, int(min(e.size(), atOnce)))
+}
+
+// ReadAt opens the file for each read, since thousands may be on their way at once.
+// It fails if the file has changed: every host must get the same bytes, and whole ones.
+func (e *localEntry) ReadAt(b []byte, offset int64) (int, error) {
+	f, err := os.Open(e.path)
+	if err != nil {
+		return 0, localError{err}
+	}
+	defer f.Close()
+	n, err := f.ReadAt(b, offset)
+	if now, err := f.Stat(); err != nil || now.Size() != e.info.Size() || !now.ModTime().Equal(e.info.ModTime()) {
+		return 0, localError{fmt.Errorf("%s changed during the run", e.path)}
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = localError{err}
+	}
+	return n, err
+}
