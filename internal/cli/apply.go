@@ -5,9 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync/atomic"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/tasks"
@@ -48,24 +46,15 @@ func runApply(ctx context.Context, r *runner, w *workspace, opts tasks.ApplyOpti
 	if err != nil {
 		return err
 	}
-	j := job{rollout: fleet.Rollout{OpenFiles: 3, HostAs: true}}
-	if opts.Check {
-		r.health, r.changeFlags = "", changeFlags{} // there is no change for them to go with
-	} else {
-		j.what, j.changes = strings.TrimSpace("apply "+strings.Join(opts.Tasks, " ")), true
-	}
-	var drifted atomic.Int64
-	j.work = func(ctx context.Context, s *fleet.Session) error {
+	var drift drift
+	j := job{rollout: fleet.Rollout{OpenFiles: 3, HostAs: true}, work: func(ctx context.Context, s *fleet.Session) error {
 		err := library.Apply(ctx, s, opts)
-		if slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }) {
-			drifted.Add(1)
-		}
+		drift.count(slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }))
 		return err
+	}}
+	if opts.Check {
+		return drift.find(ctx, r, w, j)
 	}
-	err = r.onTarget(ctx, w, j)
-	if n := int(drifted.Load()); n > 0 {
-		r.Log.Error(english.Plural(n, "host", "") + " would change")
-		return withStatus(exitFailed, nil)
-	}
-	return err
+	j.what, j.changes = strings.TrimSpace("apply "+strings.Join(opts.Tasks, " ")), true
+	return r.onTarget(ctx, w, j)
 }

@@ -120,6 +120,7 @@ func (r Runs) Find(word string) (*Run, error) {
 		result.Resumable = !stored.Running && rollout.MoveFor(e, stored.Durable, rollout.Retries{}).GoesOn()
 		if s := e.Result; s != nil {
 			result.Stage, result.Stdout, result.Stderr, result.Truncated = string(s.Stage), s.Stdout, s.Stderr, s.Truncated
+			result.Copied = s.Copied
 			_ = json.Unmarshal(s.Steps, &result.Steps) // most work has none
 		} else if e.Drained {
 			result.Notes = []string{"it is drained"}

@@ -79,7 +79,8 @@ type Result struct {
 	Notes   []string `json:"notes,omitempty"`
 	Seconds float64  `json:"seconds"`
 	// Steps is the work's own account of itself.
-	Steps json.RawMessage `json:"steps,omitempty"`
+	Steps  json.RawMessage `json:"steps,omitempty"`
+	Copied *sshrun.Copied  `json:"copied,omitempty"`
 	// Stdout and Stderr are the ends of the streams of a host that was not ok. Truncated says if there was more.
 	Stdout    []byte `json:"stdout,omitempty"`
 	Stderr    []byte `json:"stderr,omitempty"`

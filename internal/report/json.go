@@ -24,13 +24,14 @@ type jsonResult struct {
 	Stage        string        `json:"stage,omitempty"`
 	Rebooted     bool          `json:"rebooted,omitempty"`
 	Drained      bool          `json:"drained,omitempty"`
+	*sshrun.Copied
 }
 
 func jsonLine(r fleet.Result, out *hostOutput) []byte {
 	j := jsonResult{
 		Name: r.Host.Name, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
 		Truncated: r.Truncated || out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
-		Stage: r.Stage, Rebooted: r.Rebooted, Drained: r.Drained,
+		Stage: r.Stage, Rebooted: r.Rebooted, Drained: r.Drained, Copied: r.Copied,
 	}
 	if r.Exit >= 0 {
 		j.Exit = &r.Exit

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/sshrun"
@@ -62,7 +64,7 @@ func (r *Reporter) progressLine() string {
 		parts = append(parts, fmt.Sprintf("%d not ok", bad))
 	}
 	if copied := r.copied.Load(); copied > 0 {
-		parts = append(parts, fmt.Sprintf("%.1f MiB", float64(copied)/(1<<20)))
+		parts = append(parts, humanize.IBytes(uint64(copied)))
 	}
 	parts = append(parts, time.Since(r.began).Truncate(time.Second).String())
 	atStage := map[string]int{}

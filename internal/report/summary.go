@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/mitchellh/go-wordwrap"
 
@@ -80,6 +81,7 @@ func (r *Reporter) summary() []byte {
 	if len(causes) > 0 {
 		b.WriteByte('\n')
 	}
+	r.writeCopied(&b)
 	var counts []string
 	for _, status := range statusOrder {
 		if n := r.counts[status]; n > 0 {
@@ -93,6 +95,25 @@ func (r *Reporter) summary() []byte {
 	fmt.Fprintf(&b, ": %s\n", strings.Join(counts, ", "))
 	r.writeWaysOn(&b)
 	return b.Bytes()
+}
+
+// writeCopied sums up a run that copies files.
+func (r *Reporter) writeCopied(b *bytes.Buffer) {
+	var sum sshrun.Copied
+	copying := false
+	for _, result := range r.results {
+		if c := result.Copied; c != nil {
+			sum, copying = sshrun.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}, true
+		}
+	}
+	if !copying {
+		return
+	}
+	fmt.Fprintf(b, "Copied %s, %s", english.Plural(int(sum.Files), "file", ""), humanize.IBytes(uint64(sum.Bytes)))
+	if sum.Removed > 0 {
+		fmt.Fprintf(b, "; deleted %s", humanize.Comma(sum.Removed))
+	}
+	b.WriteString(".\n")
 }
 
 // writeWaysOn says how to finish a run that has a journal.

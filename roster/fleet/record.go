@@ -92,7 +92,7 @@ func localUser() string {
 // stored returns a result as the journal keeps it.
 func (r *run) stored(result Result, as sshrun.As, ends *[2]capped.Tail) *journal.Result {
 	s := journal.NewResult(result.Result)
-	s.Stage = journal.Stage(result.Stage)
+	s.Stage, s.Copied = journal.Stage(result.Stage), result.Copied
 	if len(result.Steps) > 0 {
 		s.Steps, _ = json.Marshal(result.Steps) // they are only text
 	}

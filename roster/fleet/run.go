@@ -25,6 +25,7 @@ type Result struct {
 	// Address is the one that was dialled, which ~/.ssh/config may have chosen.
 	Address string
 	Steps   []Step
+	Copied  *sshrun.Copied
 	// Stage is the one that did not pass: login, before, work, reboot, health or after. It is "" if the rollout has only work.
 	Stage string
 	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed.

@@ -40,7 +40,7 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 	} else {
 		result.Result = do(session)
 	}
-	result.Steps, result.Rebooted, result.Drained = session.Steps, t.Rebooted, t.Drained
+	result.Steps, result.Copied, result.Rebooted, result.Drained = session.Steps, session.Copied, t.Rebooted, t.Drained
 	if !slices.Equal(t.Order, []journal.Stage{journal.Work}) {
 		result.Stage = string(t.Failed)
 	}

@@ -37,6 +37,8 @@ type Session struct {
 	Stdout, Stderr io.Writer
 	// Steps, which the work may add to, are passed on in the result.
 	Steps []Step
+	// Copied, which work that copies files may set, is passed on too.
+	Copied *sshrun.Copied
 
 	remote *sshrun.Remote
 	// These are for durable work.
