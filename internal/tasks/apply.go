@@ -41,7 +41,7 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
 		return err
 	}
-	a := &applier{session: s, check: o.Check}
+	a := &applier{session: s, check: o.Check, ahead: lookahead{reach: maxAhead}}
 	// A change also makes steps owed in assigned tasks that this apply leaves out.
 	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned))) }
 	a.conn, err = s.Conn(ctx)
@@ -89,6 +89,7 @@ type applier struct {
 	session    *fleet.Session
 	conn       *sshrun.Conn
 	files      *sshrun.Files // opened by the first file step
+	ahead      lookahead
 	check      bool
 	plan       *Plan
 	owed       *owedSteps
@@ -118,6 +119,7 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 	if watches && !slices.Contains(a.owed.Steps, key) {
 		return false, nil
 	}
+	a.ahead.forget()
 	debt := a.owed.Debts[key]
 	changed = true
 	if action.unless != "" {

@@ -3,28 +3,17 @@ package tasks
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
-	"unicode/utf8"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/cloudroster/roster/sshrun"
 )
 
-const maxDiffSize = 1 << 20
-
 func (a *applier) file(ctx context.Context, action *Action) (changed bool, err error) {
-	if a.files == nil {
-		a.files, err = a.conn.Files(ctx, a.session.As)
-		if err != nil {
-			return false, err
-		}
-	}
-	differences, err := a.compare(ctx, action)
+	differences, err := a.differences(ctx, action)
 	if err != nil || differences == "" {
 		return false, err
 	}
@@ -34,6 +23,7 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 		a.owed.Steps = append(a.owed.Steps, watchers...) // in memory alone
 		return true, nil
 	}
+	a.ahead.forget()
 	err = a.files.Write(ctx, action.Path, sshrun.Content{
 		Reader: bytes.NewReader(action.content), Size: int64(len(action.content)),
 		Mode: action.step.mode, NewMode: 0o644, Parents: true,
@@ -51,50 +41,6 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 	}
 	// And again, in case another apply ran one of those steps between the record and the rename.
 	return true, a.owed.add(ctx, watchers)
-}
-
-// compare describes how the remote file differs from the plan, or returns "".
-func (a *applier) compare(ctx context.Context, action *Action) (string, error) {
-	s := action.step
-	old, info, err := a.files.Read(ctx, action.Path, int64(max(len(action.content), maxDiffSize))+1)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "the file does not exist\n" + a.diff(action, nil, 0o644), nil
-	}
-	if err != nil {
-		return "", err
-	}
-	differences := ""
-	if mode := info.Mode() & sshrun.ModeBits; s.mode != nil && mode != *s.mode {
-		differences += fmt.Sprintf("the mode is %s, not %s\n", mode, *s.mode)
-	}
-	for _, test := range [][2]string{{"user", s.owner}, {"group", s.group}} {
-		if test[1] == "" {
-			continue
-		}
-		// find takes names and numbers alike, on every system.
-		find := shellescape.QuoteCommand([]string{"find", "-H", fromHome(action.Path), "-prune", "-" + test[0], test[1]})
-		same, err := a.passes(ctx, sshrun.Command{Line: find + " | grep -q .", Sh: true})
-		if err != nil {
-			return "", err
-		}
-		if !same {
-			differences += fmt.Sprintf("it does not belong to the %s %s\n", test[0], test[1])
-		}
-	}
-	if !bytes.Equal(old, action.content) {
-		differences += a.diff(action, old, info.Mode())
-	}
-	return differences, nil
-}
-
-func (a *applier) diff(action *Action, old []byte, oldMode fs.FileMode) string {
-	isText := func(b []byte) bool { return len(b) <= maxDiffSize && utf8.Valid(b) && !bytes.Contains(b, []byte{0}) }
-	// A file that others may not read is taken for a secret.
-	private := oldMode&0o004 == 0 || action.step.mode != nil && *action.step.mode&0o004 == 0
-	if !a.check || private || !isText(old) || !isText(action.content) {
-		return "the content differs\n"
-	}
-	return udiff.Unified(action.Path, action.Path, string(old), string(action.content))
 }
 
 func (a *applier) prepare(ctx context.Context, s *step, temporary string) error {
@@ -124,12 +70,4 @@ func (a *applier) prepare(ctx context.Context, s *step, temporary string) error 
 		}
 	}
 	return nil
-}
-
-// fromHome spells a path for a command, which starts in the home folder.
-func fromHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return "./" + rest
-	}
-	return path
 }

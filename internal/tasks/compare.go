@@ -1,0 +1,154 @@
+package tasks
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+const (
+	maxDiffSize = 1 << 20
+	// These bound the files that are compared at once, by their number and by their content.
+	maxAhead, maxAheadSize = 64, 4 << 20
+)
+
+// A lookahead holds comparisons that were made before their steps' turn. Most files have not
+// changed, and reading many at once costs the round trips of one.
+type lookahead struct {
+	made map[*Action]*comparison
+	// reach is how many files to compare next. It starts afresh after each change,
+	// so that a host where everything changes is not read over and over.
+	reach int
+}
+
+// forget must be called before anything that may change the host.
+func (l *lookahead) forget() { *l = lookahead{reach: 1} }
+
+// A comparison says how a remote file differs from its step.
+type comparison struct {
+	*Action
+	exists bool
+	// These are lines of text, or "".
+	mode, owners, text string
+	err                error
+}
+
+// differences describes how the remote file differs from the plan, or returns "".
+func (a *applier) differences(ctx context.Context, action *Action) (string, error) {
+	if a.ahead.made[action] == nil {
+		if err := a.compareFrom(ctx, action); err != nil {
+			return "", err
+		}
+	}
+	c := a.ahead.made[action]
+	return c.mode + c.owners + c.text, c.err
+}
+
+// compareFrom compares a step's file, and those of the steps that follow.
+func (a *applier) compareFrom(ctx context.Context, first *Action) (err error) {
+	if a.files == nil {
+		a.files, err = a.conn.Files(ctx, a.session.As)
+		if err != nil {
+			return err
+		}
+	}
+	var batch []*comparison
+	size := 0
+	for _, action := range a.plan.Actions[slices.Index(a.plan.Actions, first):] {
+		if action.Path != "" && len(batch) < a.ahead.reach && size < maxAheadSize {
+			batch, size = append(batch, &comparison{Action: action}), size+len(action.content)
+		}
+	}
+	a.ahead = lookahead{made: map[*Action]*comparison{}, reach: min(4*a.ahead.reach, maxAhead)}
+	var reads sync.WaitGroup
+	for _, c := range batch {
+		a.ahead.made[c.Action] = c
+		reads.Go(func() { c.err = a.compare(ctx, c) })
+	}
+	reads.Wait()
+	return a.compareOwners(ctx, batch)
+}
+
+func (a *applier) compare(ctx context.Context, c *comparison) error {
+	old, info, err := a.files.Read(ctx, c.Path, int64(max(len(c.content), maxDiffSize))+1)
+	if errors.Is(err, fs.ErrNotExist) {
+		c.text = "the file does not exist\n" + a.diff(c.Action, nil, 0o644)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.exists = true
+	if mode := info.Mode() & sshrun.ModeBits; c.step.mode != nil && mode != *c.step.mode {
+		c.mode = fmt.Sprintf("the mode is %s, not %s\n", mode, *c.step.mode)
+	}
+	if !bytes.Equal(old, c.content) {
+		c.text = a.diff(c.Action, old, info.Mode())
+	}
+	return nil
+}
+
+// compareOwners asks about every owner and group in one command, since SFTP gives only numbers.
+func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error {
+	type test struct {
+		*comparison
+		kind, owner string
+	}
+	var tests []test
+	// find takes names and numbers alike, on every system.
+	script := `t() { if find -H "$1" -prune "$2" "$3" 2>/dev/null | grep -q .; then echo yes; else echo no; fi; }`
+	for _, c := range batch {
+		for _, t := range []test{{c, "user", c.step.owner}, {c, "group", c.step.group}} {
+			if c.exists && t.owner != "" {
+				tests, script = append(tests, t), script+"; "+shellescape.QuoteCommand([]string{"t", fromHome(c.Path), "-" + t.kind, t.owner})
+			}
+		}
+	}
+	if len(tests) == 0 {
+		return nil
+	}
+	out := capped.Buffer{Limit: 1 << 16}
+	if err := a.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: a.session.As, Stdout: &out}); err != nil {
+		return err
+	}
+	answers := strings.Fields(string(out.Bytes))
+	if len(answers) != len(tests) {
+		return fmt.Errorf("asked who owns the files, the host said %.200q", out.Bytes)
+	}
+	for i, t := range tests {
+		if answers[i] != "yes" {
+			t.owners += fmt.Sprintf("it does not belong to the %s %s\n", t.kind, t.owner)
+		}
+	}
+	return nil
+}
+
+func (a *applier) diff(action *Action, old []byte, oldMode fs.FileMode) string {
+	isText := func(b []byte) bool { return len(b) <= maxDiffSize && utf8.Valid(b) && !bytes.Contains(b, []byte{0}) }
+	// A file that others may not read is taken for a secret.
+	private := oldMode&0o004 == 0 || action.step.mode != nil && *action.step.mode&0o004 == 0
+	if !a.check || private || !isText(old) || !isText(action.content) {
+		return "the content differs\n"
+	}
+	return udiff.Unified(action.Path, action.Path, string(old), string(action.content))
+}
+
+// fromHome spells a path for a command, which starts in the home folder.
+func fromHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return "./" + rest
+	}
+	return path
+}
