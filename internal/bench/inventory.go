@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,6 +50,12 @@ func (b *bench) ec2Config(name string, cloud *sandbox.Cloud, port int) string {
 		port, cloud.URL(), strings.Join(regions, ", "))
 }
 
+func (b *bench) gceConfig(cloud *sandbox.Cloud) (keyFile string) {
+	key := b.write("key.json", "%s", cloud.ServiceAccountKey("bench"))
+	b.write("config.yaml", "providers:\n  gcp: {driver: gce, endpoint: %q, service_account_private_key: key.json, ssh_username: alice}\n", cloud.URL())
+	return key
+}
+
 func (b *bench) ec2() {
 	const n = 10_000
 	cloud := b.cloud("ec2", n, latency)
@@ -81,8 +89,7 @@ func (b *bench) gce() {
 			s.Zones = append(s.Zones, fmt.Sprint("elsewhere1-", i))
 		}
 	})
-	key := b.write("key.json", "%s", cloud.ServiceAccountKey("bench"))
-	b.write("config.yaml", "providers:\n  gcp: {driver: gce, endpoint: %q, service_account_private_key: key.json, ssh_username: alice}\n", cloud.URL())
+	key := b.gceConfig(cloud)
 	b.compare("gen: 10,000 GCE instances in 8 of 130 zones, 200 ms a request",
 		contender{name: "bare aggregated list", args: []string{b.self, "bare-gce", cloud.URL(), key, "bench"}, proof: "^host ", count: n},
 		contender{name: "roster gen", args: []string{b.roster, "gen"}, proof: `^"web-`, count: n},
@@ -106,4 +113,34 @@ func (b *bench) scale() {
 	b.compare("gen, with no latency", gen...)
 	b.compare("sync, with no latency", sync...)
 	b.compare("gen --roster-file", read...)
+}
+
+func (b *bench) narrow() {
+	const n = 10_000
+	for _, driver := range []string{"ec2", "gce"} {
+		cloud := b.cloud(driver, n, latency)
+		// Each hundredth instance is a web server, and is named for that.
+		cloud.Update(func(s *sandbox.State) {
+			for i := range s.Instances {
+				role := []string{"web", "worker"}[min(i%100, 1)]
+				s.Instances[i].Name, s.Instances[i].Tags = fmt.Sprint(role, "-", i), map[string]string{"Role": role}
+			}
+		})
+		b.ec2Config("config.yaml", cloud, 22)
+		if driver == "gce" {
+			b.gceConfig(cloud)
+		}
+		fetched := 0
+		count := func() {
+			fetched = 0
+			for _, m := range regexp.MustCompile(`: (\d+) instances in`).FindAllSubmatch(must(os.ReadFile(filepath.Join(b.dir, "output"))), -1) {
+				fetched += must(strconv.Atoi(string(m[1])))
+			}
+		}
+		b.compare("ls: 1% of 10,000 instances on "+driver+", 200 ms a request",
+			contender{name: "ls tag.Role=we?, a whole listing", args: []string{b.roster, "ls", "tag.Role=we?"}, proof: "^web-", count: n / 100, newOnly: true},
+			contender{name: "ls tag.Role=web", args: []string{b.roster, "-v", "ls", "tag.Role=web"}, proof: "^web-", count: n / 100, after: count, newOnly: true},
+		)
+		fmt.Printf("ls tag.Role=web fetched %d instances\n", fetched)
+	}
 }

@@ -33,6 +33,8 @@ var works = []struct {
 	{"many", (*bench).many}, {"put", (*bench).put}, {"scale", (*bench).scale},
 	{"growth", (*bench).growth}, {"hashed", (*bench).hashed}, {"journal", (*bench).journal}, {"history", (*bench).history},
 	{"tunnels", (*bench).tunnels}, {"tunnel-put", (*bench).tunnelPut}, {"accounts", (*bench).accounts},
+	{"narrow", (*bench).narrow}, {"far-file", (*bench).farFile}, {"far-tree", (*bench).farTree}, {"far-fleet", (*bench).farFleet},
+	{"far-apply", (*bench).farApply},
 }
 
 func main() {

@@ -3,9 +3,7 @@
 package main
 
 import (
-	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,7 +25,7 @@ for result in client.run_command("echo ok"):
 `
 
 // openSSH serves n loopback addresses, from as few sshd processes as their limit on sockets allows.
-func (b *bench) openSSH(n int) (addresses []string, port int, sshConfig string) {
+func (b *bench) openSSH(n int, sshdConfig ...string) (addresses []string, port int, sshConfig string) {
 	key := sandbox.NewKey()
 	b.write("key", "%s", key.PEM(""))
 	var known, config strings.Builder
@@ -35,7 +33,7 @@ func (b *bench) openSSH(n int) (addresses []string, port int, sshConfig string) 
 		addresses = append(addresses, hostAddress(i))
 	}
 	for group := range slices.Chunk(addresses, 15) {
-		lines := []string{"MaxStartups 1000"}
+		lines := append([]string{"MaxStartups 1000"}, sshdConfig...)
 		for _, address := range group {
 			if port != 0 {
 				address += fmt.Sprint(":", port)
@@ -102,34 +100,4 @@ func (b *bench) many() {
 	first := run
 	first.name, first.before = "first contact", func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) }
 	b.compare("run: 10,000 sandbox hosts, 1,000 at once", first, run)
-}
-
-func (b *bench) put() {
-	addresses, port, sshConfig := b.openSSH(1)
-	b.machines(addresses, port)
-	remote := must(os.MkdirTemp("", "roster-bench-put-"))
-	b.Cleanup(func() { _ = os.RemoveAll(remote) })
-	check(os.Chmod(remote, 0o777))
-	remote += "/file"
-	copying := func(name string, size int64, args ...string) contender {
-		return contender{name: name, args: args, after: func() {
-			if got := must(os.Stat(remote)).Size(); got != size {
-				b.Fatal(name, " copied ", got, " bytes")
-			}
-			check(os.Remove(remote))
-		}}
-	}
-	const large, small = 1 << 30, 64 << 20
-	for name, size := range map[string]int64{"large": large, "small": small} {
-		f := must(os.Create(filepath.Join(b.dir, name)))
-		must(io.CopyN(f, rand.Reader, size))
-		check(f.Sync())
-		check(f.Close())
-	}
-	b.compare("put: 1 GiB to one OpenSSH host",
-		copying("scp", large, "scp", "-F", sshConfig, "large", addresses[0]+":"+remote),
-		copying("scp, AES-GCM", large, "scp", "-F", sshConfig, "-c", "aes128-gcm@openssh.com", "large", addresses[0]+":"+remote),
-		copying("roster put", large, b.roster, "put", "web-0", "large", remote),
-		copying("roster put, 64 MiB", small, b.roster, "put", "web-0", "small", remote),
-	)
 }

@@ -1,0 +1,149 @@
+//go:build bench
+
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (b *bench) remoteFolder() string {
+	remote := must(os.MkdirTemp("", "roster-bench-put-"))
+	b.Cleanup(func() { _ = os.RemoveAll(remote) })
+	check(os.Chmod(remote, 0o777))
+	return remote
+}
+
+func (b *bench) randomFile(name string, size int64) {
+	f := must(os.Create(b.write(name, "")))
+	must(io.CopyN(f, rand.Reader, size))
+	check(errors.Join(f.Chmod(0o644), f.Sync(), f.Close()))
+}
+
+func (b *bench) copyingFile(name, remote string, size int64, args []string) contender {
+	return contender{name: name, args: args, after: func() {
+		if got := must(os.Stat(remote)).Size(); got != size {
+			b.Fatal(name, " copied ", got, " bytes")
+		}
+		check(os.Remove(remote))
+	}}
+}
+
+func (b *bench) put() {
+	addresses, port, sshConfig := b.openSSH(1)
+	b.machines(addresses, port)
+	remote := b.remoteFolder() + "/file"
+	copying := func(name string, size int64, args ...string) contender {
+		return b.copyingFile(name, remote, size, args)
+	}
+	const large, small = 1 << 30, 64 << 20
+	b.randomFile("large", large)
+	b.randomFile("small", small)
+	b.compare("put: 1 GiB to one OpenSSH host",
+		copying("scp", large, "scp", "-F", sshConfig, "large", addresses[0]+":"+remote),
+		copying("scp, AES-GCM", large, "scp", "-F", sshConfig, "-c", "aes128-gcm@openssh.com", "large", addresses[0]+":"+remote),
+		copying("roster put", large, b.roster, "put", "web-0", "large", remote),
+		copying("roster put, 64 MiB", small, b.roster, "put", "web-0", "small", remote),
+	)
+}
+
+func (b *bench) farFile() {
+	const size = 64 << 20
+	addresses, sshConfig := b.distantHosts(1)
+	remote := b.remoteFolder()
+	b.randomFile("file", size)
+	b.compare("put: 64 MiB to one OpenSSH host, 100 ms away",
+		b.copyingFile("scp", remote+"/file", size, []string{"scp", "-F", sshConfig, "file", addresses[0] + ":" + remote}),
+		b.copyingFile("roster put", remote+"/file", size, []string{b.roster, "put", "web-0", "file", remote}),
+	)
+}
+
+// makeTree makes the folder "tree", with 2,000 files of 100 bytes to 4 KB in 40 folders.
+func (b *bench) makeTree() {
+	for i := range 2000 {
+		path := b.write(fmt.Sprintf("tree/%d/%d.txt", i%40, i), "%s", strings.Repeat(rand.Text(), 4+i*37%150))
+		check(errors.Join(os.Chmod(path, 0o644), os.Chmod(filepath.Dir(path), 0o755)))
+	}
+	check(os.Chmod(filepath.Join(b.dir, "tree"), 0o755))
+}
+
+// sameTree stops the benchmark unless a copy has the tree's content.
+func (b *bench) sameTree(copied string) {
+	if out, err := exec.Command("diff", "-r", filepath.Join(b.dir, "tree"), copied).CombinedOutput(); err != nil {
+		b.Fatal(fmt.Sprintf("%s differs: %.500s", copied, out))
+	}
+}
+
+func (b *bench) farTree() {
+	addresses, sshConfig := b.distantHosts(1)
+	remote := b.remoteFolder()
+	b.makeTree()
+	there, here := remote+"/tree", filepath.Join(b.dir, "got")
+	rsync := []string{"rsync", "-rlpt", "-e", "ssh -F " + sshConfig}
+	push := contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), "tree/", addresses[0]+":"+there)}
+	put := contender{name: "roster put", args: []string{b.roster, "put", "web-0", "tree/.", there}}
+	sync := contender{name: "roster put --sync", args: append(slices.Clip(put.args), "--sync")}
+	afresh := func(c contender, top, copied string) contender {
+		c.before, c.after, c.newOnly = func() { check(os.RemoveAll(top)) }, func() { b.sameTree(copied) }, true
+		return c
+	}
+	b.compare("put: 2,000 files in 40 folders, 100 ms away", afresh(push, there, there), afresh(put, there, there), afresh(sync, there, there))
+	sync.proof, sync.count, sync.newOnly = "^Copied 0 files", 1, true
+	b.compare("the same, with nothing changed", push, sync)
+	b.compare("get: that tree",
+		afresh(contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), addresses[0]+":"+there+"/", here)}, here, here),
+		afresh(contender{name: "roster get --sync", args: []string{b.roster, "get", "web-0", there, here, "--sync"}}, here, here+"/web-0/tree"),
+	)
+	put.newOnly = true
+	b.compare("put: over that tree, replacing every file", contender{name: "rsync -rlpt --ignore-times", args: append(slices.Clip(push.args), "--ignore-times")}, put)
+}
+
+func (b *bench) farFleet() {
+	const n = 50
+	// The hosts share one user, so this gives each a folder of its own, named for its address.
+	homes := b.remoteFolder()
+	addresses, sshConfig := b.distantHosts(n, `ForceCommand set -- $SSH_CONNECTION; mkdir -p `+homes+`/$3; cd `+homes+`/$3; `+
+		`case $SSH_ORIGINAL_COMMAND in internal-sftp*) exec /usr/lib/openssh/sftp-server;; *) exec $SSH_ORIGINAL_COMMAND;; esac`)
+	b.makeTree()
+	list := b.write("hosts", "%s\n", strings.Join(addresses, "\n"))
+	contenders := []contender{
+		{name: "parallel-rsync", args: []string{"parallel-rsync", "-h", list, "-p", fmt.Sprint(n), "-t", "0", "-r", "-x", "-lpt", "-S", "-F " + sshConfig, "tree/", "tree"}},
+		{name: "roster put --sync", args: []string{b.roster, "put", "*", "tree/.", "tree", "--sync"}},
+	}
+	for i := range contenders {
+		contenders[i].newOnly, contenders[i].after = true, func() {
+			for _, address := range addresses {
+				b.sameTree(filepath.Join(homes, address, "tree"))
+				check(os.RemoveAll(filepath.Join(homes, address, "tree")))
+			}
+		}
+	}
+	b.compare("put: that tree to 50 OpenSSH hosts, 100 ms away", contenders...)
+}
+
+func (b *bench) farApply() {
+	const n = 50
+	b.distantHosts(1)
+	remote := b.remoteFolder()
+	var steps strings.Builder
+	for i := range n {
+		b.write(fmt.Sprint("files/default/", i), "%s\n", strings.Repeat(rand.Text(), 40))
+		fmt.Fprintf(&steps, "- {file: %s/%d, source: \"%[2]d\", mode: \"0644\", owner: alice}\n", remote, i)
+	}
+	b.write("tasks/base/app.yaml", "%s", &steps)
+	apply := contender{name: "roster apply", args: []string{b.roster, "apply", "web-0", "app"}, proof: ": changed ", count: n}
+	b.measure(apply)
+	apply.proof = ": unchanged "
+	b.compare("apply: 50 files that have not changed, 100 ms away", b.coldRun(), apply)
+}
+
+func (b *bench) coldRun() contender {
+	return contender{name: "roster run", args: []string{b.roster, "run", "web-0", "--", "echo ok"}, proof: ": ok$", count: 1}
+}
