@@ -97,12 +97,8 @@ func (b *bench) measure(c contender) sample {
 	}
 	output, memory := must(os.Create(filepath.Join(b.dir, "output"))), filepath.Join(b.dir, "memory")
 	defer output.Close()
-	cmd := exec.Command(interop.Need(b, "time"), append([]string{"-f", "%M", "-o", memory}, c.args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, output, output
-	cmd.Env = append([]string{
-		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "USER=alice", "LC_ALL=C.UTF-8", "ROSTER_CONFIG=" + b.dir,
-		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9",
-	}, c.env...)
+	cmd := b.command(c.env, append([]string{interop.Need(b, "time"), "-f", "%M", "-o", memory}, c.args...)...)
+	cmd.Stdout, cmd.Stderr = output, output
 	began := time.Now()
 	err := cmd.Run()
 	s := sample{wall: time.Since(began).Seconds(), cpu: (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
@@ -116,4 +112,14 @@ func (b *bench) measure(c contender) sample {
 		c.after()
 	}
 	return s
+}
+
+// command returns one that sees nothing of this machine's user, and no cloud.
+func (b *bench) command(env []string, args ...string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Env = b.dir, append([]string{
+		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "USER=alice", "LC_ALL=C.UTF-8", "ROSTER_CONFIG=" + b.dir,
+		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9",
+	}, env...)
+	return cmd
 }

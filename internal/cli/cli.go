@@ -40,6 +40,8 @@ type process struct {
 	dialling atomic.Bool
 	// lastWords, if set, returns what to print if the command is abandoned.
 	lastWords atomic.Pointer[func() string]
+	// catcher, if set, is called for Ctrl-C, which then does not end the command.
+	catcher atomic.Pointer[context.CancelFunc]
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -60,12 +62,15 @@ func Main(env Env) int {
 		}()
 		done <- newRootCommand(env, p).ExecuteContext(ctx)
 	}()
-	select {
-	case err := <-done:
-		return exit(p.Console, err, false)
-	case <-env.Interrupts:
-		cancel()
+	for caught := true; caught; {
+		select {
+		case err := <-done:
+			return exit(p.Console, err, false)
+		case signal := <-env.Interrupts:
+			caught = p.catch(signal)
+		}
 	}
+	cancel()
 	// Some work, such as parsing or a read from stdin, cannot be cancelled. So wait only a
 	// second for the command to end, unless it has remote commands to stop and report.
 	for impatience := time.After(time.Second); ; {
@@ -83,6 +88,22 @@ func Main(env Env) int {
 		p.sayLastWords(env.Stderr)
 		return exitInterrupted
 	}
+}
+
+// catchInterrupts returns a context that Ctrl-C ends. From then on, Ctrl-C never ends the command itself.
+func (p *process) catchInterrupts(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	p.catcher.Store(&cancel)
+	return ctx, cancel
+}
+
+func (p *process) catch(signal os.Signal) bool {
+	catcher := p.catcher.Load()
+	if catcher == nil || signal != os.Interrupt {
+		return false
+	}
+	(*catcher)()
+	return true
 }
 
 // sayLastWords does not wait long, since stderr may be a pipe that nobody reads.

@@ -89,12 +89,16 @@ func exit(c *console.Console, err error, interrupted bool) int {
 		err = fmt.Errorf("the output is incomplete: %w", writeErr)
 	}
 	if err != nil && (!interrupted || !errors.Is(err, context.Canceled)) {
-		for line := range strings.Lines(err.Error()) {
-			fmt.Fprintln(c.Stderr, "roster:", escape.Line(strings.TrimSuffix(line, "\n")))
-		}
+		printError(c, err)
 	}
 	if interrupted {
 		return exitInterrupted
 	}
 	return statusOf(err)
+}
+
+func printError(c *console.Console, err error) {
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(c.Stderr, "roster:", escape.Line(strings.TrimSuffix(line, "\n")))
+	}
 }

@@ -20,15 +20,22 @@ func (o *opener) beforeLogin(ctx context.Context, hosts []*roster.Host) error {
 		o.Log.Error("demo: commands really run on this machine, as you, in temporary folders")
 	}
 	if o.flags.askPass {
-		password, err := o.Ask(ctx, "--ask-pass", "SSH password")
-		if err != nil {
+		if err := o.askOnce(ctx, &o.password, "--ask-pass", "SSH password"); err != nil {
 			return err
 		}
-		o.password = roster.Secret(password)
 	}
 	o.givePassword(hosts)
 	o.dialling.Store(true)
 	return nil
+}
+
+func (o *opener) askOnce(ctx context.Context, secret *roster.Secret, flag, question string) error {
+	if *secret != "" {
+		return nil
+	}
+	answer, err := o.Ask(ctx, flag, question)
+	*secret = roster.Secret(answer)
+	return err
 }
 
 // givePassword gives the hosts and their jump hosts any password that was asked for.

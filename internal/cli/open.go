@@ -29,9 +29,9 @@ type opener struct {
 	*process
 	drivers []providers.Driver
 	flags   globalFlags
-	// password is the answer to --ask-pass.
-	password        roster.Secret
-	keepConnections bool
+	// These are the answers to --ask-pass and --ask-sudo-pass.
+	password, sudoPassword roster.Secret
+	keepConnections        bool
 	// resuming is set while resume runs the command that began a run.
 	resuming *resuming
 

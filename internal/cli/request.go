@@ -67,6 +67,9 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 		}
 		q.Args = append(q.Args, escape.Exact(arg))
 	}
+	if j.amend != nil {
+		j.amend(&q)
+	}
 	record.Request, err = json.Marshal(q)
 	return record, err
 }

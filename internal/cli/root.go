@@ -51,7 +51,7 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 		}
 	}
 	add("Inventory", newGenCommand(o), newLsCommand(o), newExplainCommand(o), newSyncCommand(o), newDoctorCommand(o))
-	add("On the hosts", newRunCommand(o), newPingCommand(o), newPutCommand(o), newGetCommand(o), newSSHCommand(o), newProxyCommand(o), newHostkeysCommand(o))
+	add("On the hosts", newRunCommand(o), newShellCommand(o), newPingCommand(o), newPutCommand(o), newGetCommand(o), newSSHCommand(o), newProxyCommand(o), newHostkeysCommand(o))
 	add("Recorded runs", newHistoryCommand(o), newShowCommand(o), newResumeCommand(o))
 	add("Tasks and jobs", newTasksCommand(o), newApplyCommand(o), newScheduleCommand(o, env.Now))
 	root.AddCommand(targetsTopic(), exitTopic())

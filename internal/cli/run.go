@@ -91,6 +91,12 @@ func (o runOptions) hasWork() bool { return o.script != "" || strings.TrimSpace(
 // plainReboot matches a line that reboots its host.
 var plainReboot = regexp.MustCompile(`(?m)(^|[;&|(]|\b(sudo|doas|exec|nohup|systemctl|then|do)( +-\S+)*)\s*(\S*/)?(reboot|shutdown\s[^;&|]*(-r|--reboot))(\s|[;&|)]|$)`)
 
+func (r *runner) warnOfPlainReboot(ctx context.Context, work string) {
+	if r.inWaves() && plainReboot.MatchString(work) {
+		r.Log.Log(ctx, fleet.LevelAlert, "the next wave will not wait for a reboot that the command itself starts; use --reboot, which does")
+	}
+}
+
 func (o runOptions) describe() string {
 	if o.script != "" {
 		return strings.TrimSpace("run --script " + o.script + " " + o.line)
@@ -116,9 +122,7 @@ func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) error
 	if err != nil {
 		return fmt.Errorf("--script: %w", err)
 	}
-	if r.inWaves() && plainReboot.MatchString(opts.line+"\n"+string(script)) {
-		r.Log.Log(ctx, fleet.LevelAlert, "the next wave will not wait for a reboot that the command itself starts; use --reboot, which does")
-	}
+	r.warnOfPlainReboot(ctx, opts.line+"\n"+string(script))
 	var stdin *input.Spool
 	if opts.stdin && !r.dryRun {
 		stdin, err = input.NewSpool(ctx, r.Stdin)

@@ -38,6 +38,9 @@ type job struct {
 	secrets []string
 	// changes is set if the work changes hosts, so that confirm_over applies.
 	changes bool
+	// line is the one that was typed, in a shell. Amend, if set, changes the command that the journal keeps.
+	line  string
+	amend func(*request)
 }
 
 // A runner is the part that run, ping, put, get and apply share: their flags, waves and output.
@@ -123,8 +126,8 @@ func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host
 	if r.flags.demo && rollout.Reboot != nil {
 		rollout.Reboot.Command = sandbox.RebootCommand
 	}
-	if over := w.options.ConfirmOver; j.changes && !r.yes && over != nil && len(hosts) > *over {
-		if err := r.confirm(ctx, hosts, j); err != nil {
+	if j.changes {
+		if err := r.confirm(ctx, w, hosts, j.what); err != nil {
 			return err
 		}
 	}
@@ -132,10 +135,10 @@ func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host
 		return err
 	}
 	if r.askSudoPass {
-		rollout.As.SudoPassword, err = r.Ask(ctx, "--ask-sudo-pass", "sudo password")
-		if err != nil {
+		if err := r.askOnce(ctx, &r.sudoPassword, "--ask-sudo-pass", "sudo password"); err != nil {
 			return err
 		}
+		rollout.As.SudoPassword = string(r.sudoPassword)
 	}
 	if r.outDir != "" {
 		if err := os.MkdirAll(r.outDir, 0o777); err != nil {
@@ -149,9 +152,13 @@ func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host
 	return err
 }
 
-func (r *runner) confirm(ctx context.Context, hosts []*roster.Host, j job) error {
+// confirm asks if there are more hosts than confirm_over allows.
+func (r *runner) confirm(ctx context.Context, w *workspace, hosts []*roster.Host, what string) error {
+	if over := w.options.ConfirmOver; r.yes || over == nil || len(hosts) <= *over {
+		return nil
+	}
 	count := english.Plural(len(hosts), "host", "")
-	yes, err := r.Confirm(ctx, fmt.Sprintf("On %s (%s): %.200s. Go on?", count, target.Brief(roster.Names(hosts)), j.what))
+	yes, err := r.Confirm(ctx, fmt.Sprintf("On %s (%s): %.200s. Go on?", count, target.Brief(roster.Names(hosts)), what))
 	switch {
 	case errors.Is(err, console.ErrNoTerminal):
 		return fmt.Errorf("this would touch %s, which is more than confirm_over, and %w; add --yes", count, err)
@@ -191,7 +198,7 @@ func (r *runner) reportOptions(j job) report.Options {
 	o := report.Options{
 		Mode: r.mode(j.mode), Stdout: r.Stdout, Stderr: r.Stderr, OutDir: r.outDir, MaxOutput: int(r.maxOutput),
 		Quiet: r.flags.quiet || j.quiet, ColorOut: r.Stdout.Colorful(), ColorErr: r.Stderr.Colorful(), Retry: j.what != "",
-		Resume: r.resumeCommand,
+		Resume: r.resumeCommand, Line: j.line, StaysOpen: r.catcher.Load() != nil,
 	}
 	if !r.flags.quiet {
 		o.Width = r.Stderr.Width()

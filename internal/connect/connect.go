@@ -24,10 +24,10 @@ type Options struct {
 	// Policy, if set, outranks each host's StrictHostKeyChecking.
 	Policy                    sshrun.Policy
 	ConnectTimeout, KeepAlive time.Duration
-	// KeepIdle keeps a host's connection open after Release, for its next job.
-	KeepIdle bool
-	Prompt   func(question string) (string, error)
-	Log      *slog.Logger
+	// IdleFiles is how many open files may be spent on keeping connections after Release, each for its host's next job.
+	IdleFiles int
+	Prompt    func(question string) (string, error)
+	Log       *slog.Logger
 }
 
 // A Connector holds the keys, the targets and the connections of one or more runs.
@@ -48,8 +48,9 @@ type Connector struct {
 	keyless    map[*sshrun.Target]sshrun.Identity // targets whose keys are not loaded yet
 	pushed     *sshrun.Key
 
-	mu   sync.Mutex
-	idle map[*sshrun.Target]*sshrun.Remote
+	mu        sync.Mutex
+	idle      map[*sshrun.Target]*sshrun.Remote
+	idleFiles int
 }
 
 // New reads the pins. It does not use the network.
@@ -82,20 +83,30 @@ func (c *Connector) Acquire(t *sshrun.Target) *sshrun.Remote {
 		return c.dialer.Remote(t)
 	}
 	delete(c.idle, t)
+	c.idleFiles -= OpenFiles(t)
 	return remote
 }
 
 // Release gives back the handle that Acquire returned for t.
 func (c *Connector) Release(t *sshrun.Target, remote *sshrun.Remote) {
 	c.mu.Lock()
-	keep := c.KeepIdle && c.idle[t] == nil
+	keep := c.idle[t] == nil && c.idleFiles+OpenFiles(t) <= c.IdleFiles
 	if keep {
-		c.idle[t] = remote
+		c.idle[t], c.idleFiles = remote, c.idleFiles+OpenFiles(t)
 	}
 	c.mu.Unlock()
 	if !keep {
 		remote.Disconnect()
 	}
+}
+
+// OpenFiles returns the most that a connection to t holds.
+func OpenFiles(t *sshrun.Target) int {
+	const forAProxy = 5
+	if t.Proxy != nil {
+		return 1 + forAProxy
+	}
+	return 1
 }
 
 // DropJumps forgets the shared connections to the jump hosts that match.

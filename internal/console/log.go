@@ -26,6 +26,13 @@ func (c *Console) Verbosity() Verbosity { return c.logs.verbosity }
 // SetVerbosity must be called before Log is shared.
 func (c *Console) SetVerbosity(v Verbosity) { c.logs.verbosity = v }
 
+// RepeatMessages lets each message that has been printed be printed once more.
+func (c *Console) RepeatMessages() {
+	c.logs.mu.Lock()
+	defer c.logs.mu.Unlock()
+	clear(c.logs.seen)
+}
+
 // HoldWarnings keeps plain warnings back, unless the console is Verbose, so that a
 // lasting one does not make cron send mail on every run. Calling release prints them after all.
 func (c *Console) HoldWarnings() (release func()) {

@@ -8,6 +8,7 @@ import (
 
 type jsonResult struct {
 	Name         string        `json:"name"`
+	Command      string        `json:"command,omitempty"`
 	Status       sshrun.Status `json:"status"`
 	Reason       sshrun.Reason `json:"reason,omitempty"`
 	Exit         *int          `json:"exit,omitempty"`
@@ -27,9 +28,9 @@ type jsonResult struct {
 	*sshrun.Copied
 }
 
-func jsonLine(r fleet.Result, out *hostOutput) []byte {
+func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
 	j := jsonResult{
-		Name: r.Host.Name, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
+		Name: r.Host.Name, Command: command, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
 		Truncated: r.Truncated || out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
 		Stage: r.Stage, Rebooted: r.Rebooted, Drained: r.Drained, Copied: r.Copied,
 	}

@@ -49,6 +49,10 @@ type Options struct {
 	Retry bool
 	// Resume, if set, returns the command that resumes a run.
 	Resume func(id string) string
+	// Line, if set, goes into the JSON, to tell the runs of a shell apart.
+	Line string
+	// StaysOpen says that a second Ctrl-C does not end the program.
+	StaysOpen bool
 	// Took, if set, is shown in place of the time since the first host started.
 	Took time.Duration
 }
@@ -117,7 +121,11 @@ func (r *Reporter) locked(change func()) {
 // Interrupted says that the run is being stopped.
 func (r *Reporter) Interrupted() {
 	r.locked(func() { r.interrupted = true })
-	r.Say("roster: interrupted: stopping the hosts at work; press Ctrl-C again to leave at once")
+	message := "roster: interrupted: stopping the hosts at work"
+	if !r.StaysOpen {
+		message += "; press Ctrl-C again to leave at once"
+	}
+	r.Say(message)
 }
 
 // HowToResume returns a line with the command that resumes the run, or "" if there is none.
@@ -174,7 +182,7 @@ func (r *Reporter) Add(result fleet.Result) {
 
 	switch r.Mode {
 	case JSON:
-		r.print(r.Stdout, jsonLine(result, out))
+		r.print(r.Stdout, jsonLine(result, r.Line, out))
 	case Statuses:
 		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(result.Host.Name), paint(r.ColorOut, statusColor(result.Status), label(result.Result))))
 	}

@@ -66,7 +66,7 @@ type Options struct {
 	// KeepAlive is how often a silent host is probed. After three such intervals it is lost. Zero is 10 s.
 	KeepAlive time.Duration
 	// KeepConnections keeps connections open and keys unlocked from one run to
-	// the next, until Close. Each host then holds a file descriptor.
+	// the next, until Close. It keeps as many as fit in half of the limit on open files.
 	KeepConnections bool
 
 	// Prompt asks the user for a passphrase or an MFA code. Leave it nil if nobody can answer.

@@ -30,10 +30,11 @@ func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
 	}
 	o, connector := f.options, f.kept
 	if connector == nil {
+		_, _, idle := f.openFiles()
 		var err error
 		connector, err = connect.New(connect.Options{
 			Account: f.clouds.Account, PinsFile: o.PinsFile, StateDir: o.StateDir, Policy: o.HostKeys, ConnectTimeout: o.ConnectTimeout,
-			KeepAlive: o.KeepAlive, KeepIdle: o.KeepConnections, Prompt: o.Prompt, Log: o.Log,
+			KeepAlive: o.KeepAlive, IdleFiles: idle, Prompt: o.Prompt, Log: o.Log,
 		})
 		if err != nil {
 			return nil, nil, err
@@ -74,7 +75,7 @@ func (l *lease) end() {
 			l.fleet.alert(notRecorded(err))
 		}
 	}
-	if !l.KeepIdle {
+	if !l.fleet.options.KeepConnections {
 		l.Close()
 	}
 	l.fleet.mu.Lock()

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/cloudroster/roster/internal/connect"
 	"github.com/cloudroster/roster/internal/rollout"
@@ -146,25 +144,4 @@ func (r *run) start(ctx context.Context) <-chan Result {
 		s.Run(ctx)
 	}()
 	return finished
-}
-
-// parallel lowers the fleet's option to what the limit on open files allows.
-func (r *run) parallel() int {
-	const reserved, proxyFiles = 48, 5
-	wanted, filesEach := r.fleet.options.Parallel, 1+r.OpenFiles
-	if r.Durable {
-		filesEach += len(spoolSuffixes)
-	}
-	if slices.ContainsFunc(r.logins, func(l connect.Login) bool { return l.Target.Proxy != nil }) {
-		filesEach += proxyFiles
-	}
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return wanted
-	}
-	fits := max((int(min(limit.Cur, 1<<30))-reserved)/filesEach, 1)
-	if fits < min(wanted, len(r.hosts)) {
-		r.Log.Warn(fmt.Sprintf("working on %d hosts at once, to fit the limit of %d open files", fits, limit.Cur))
-	}
-	return min(fits, wanted)
 }

@@ -1,0 +1,79 @@
+package console
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Lines reads the console's input a line at a time.
+type Lines interface {
+	// ReadLine returns io.EOF at the end, and context.Canceled for a line that the user gave up with Ctrl-C.
+	ReadLine(ctx context.Context, prompt string) (string, error)
+	// DropTyped discards what has been typed at a terminal and not yet read.
+	DropTyped()
+}
+
+// Typing reports whether the input is a terminal.
+func (c *Console) Typing() bool {
+	_, typing := terminal(c.Stdin)
+	return typing
+}
+
+// Lines returns the input's lines, with editing and history where the terminal allows.
+func (c *Console) Lines() Lines {
+	if c.Typing() && c.Stderr.drawable() {
+		return newEditor(c)
+	}
+	lines := &plainLines{Console: c, scanner: bufio.NewScanner(transform.NewReader(c.Stdin, unicode.BOMOverride(transform.Nop)))}
+	lines.scanner.Buffer(nil, maxPlainLine)
+	return lines
+}
+
+// maxPlainLine is as much as Linux lets one argument hold, and so as much as a host's shell can be given.
+const maxPlainLine = 128 << 10
+
+type plainLines struct {
+	*Console
+	scanner *bufio.Scanner
+}
+
+func (p *plainLines) ReadLine(ctx context.Context, prompt string) (string, error) {
+	if p.Typing() {
+		fmt.Fprint(p.Stderr, prompt)
+	}
+	return untilDone(ctx, func() (string, error) {
+		switch {
+		case p.scanner.Scan():
+			return p.scanner.Text(), p.scanner.Err() // an error means that this is only the start of a line
+		case errors.Is(p.scanner.Err(), bufio.ErrTooLong):
+			return "", errors.New("a line of the input is past the limit of 128 KiB")
+		}
+		return "", cmp.Or(p.scanner.Err(), io.EOF)
+	})
+}
+
+func (p *plainLines) DropTyped() { dropTyped(p.Stdin) }
+
+// untilDone leaves a read behind if ctx ends, since one from a terminal or a pipe cannot be cancelled.
+func untilDone(ctx context.Context, read func() (string, error)) (string, error) {
+	var line string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		line, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return line, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
