@@ -3,6 +3,7 @@ package sshrun
 import (
 	"io"
 	"sync"
+	"time"
 
 	"github.com/pkg/sftp"
 )
@@ -19,6 +20,9 @@ type gatherer struct {
 	sending bool
 	err     error
 }
+
+// linger is how long a short write waits for company. It is small beside any real round trip.
+const linger = 500 * time.Microsecond
 
 func newGatherer(to io.WriteCloser) *gatherer {
 	g := &gatherer{to: to}
@@ -51,6 +55,11 @@ func (g *gatherer) send() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for g.err == nil && len(g.waiting) > 0 {
+		if len(g.waiting) < packetSize {
+			g.mu.Unlock()
+			time.Sleep(linger)
+			g.mu.Lock()
+		}
 		batch := g.waiting
 		g.waiting = g.spare[:0]
 		g.sent.Broadcast()

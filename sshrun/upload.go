@@ -1,14 +1,11 @@
 package sshrun
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // An Upload is a local file or folder, listed once for all hosts.
@@ -21,18 +18,11 @@ type Upload struct {
 	name     string // "." to copy a folder's contents
 	// Each folder comes after the one that holds it. Leaves are the files and links.
 	folders, leaves []*localEntry
+	cached          int64
 }
 
-type localEntry struct {
-	path     string
-	relative string // "" for the top, else with a leading slash
-	info     fs.FileInfo
-	link     string // its target
-	// parent is the index of its folder, or -1.
-	parent int
-	// names are all that a folder holds, even those that are excluded, in order.
-	names []string
-}
+// maxCached bounds the small files that are kept in memory. Opening one costs more than sending it.
+const maxCached = 32 << 20
 
 // NewUpload is [ListUpload] with no options.
 func NewUpload(local string) (*Upload, error) { return ListUpload(local, UploadOptions{}) }
@@ -87,7 +77,11 @@ func (u *Upload) add(e *localEntry) (err error) {
 			return err
 		}
 		f.Close()
-		u.Size += e.info.Size()
+		u.Size += e.size()
+		if e.size() <= packetSize && u.cached+e.size() <= maxCached {
+			u.cached += e.size()
+			e.cache()
+		}
 	}
 	u.leaves = append(u.leaves, e)
 	return nil
@@ -118,46 +112,4 @@ func (u *Upload) addFolder(e *localEntry) error {
 		}
 	}
 	return err
-}
-
-// size is the number of bytes to send.
-func (e *localEntry) size() int64 {
-	if e.link != "" {
-		return 0
-	}
-	return e.info.Size()
-}
-
-// sparse reports whether the file has holes. One whose zeros take up room may need that room, as a swap file does.
-func (e *localEntry) sparse() bool {
-	stat, ok := e.info.Sys().(*syscall.Stat_t)
-	return ok && stat.Blocks*512 < stat.Size
-}
-
-// reader returns the file's content, as it was when it was listed.
-func (e *localEntry) reader() io.Reader {
-	const atOnce = 16 * packetSize
-	content := io.NewSectionReader(e, 0, e.size())
-	if e.size() <= packetSize {
-		return content
-	}
-	return bufio.NewReaderSize(content, int(min(e.size(), atOnce)))
-}
-
-// ReadAt opens the file for each read, since thousands may be on their way at once.
-// It fails if the file has changed: every host must get the same bytes, and whole ones.
-func (e *localEntry) ReadAt(b []byte, offset int64) (int, error) {
-	f, err := os.Open(e.path)
-	if err != nil {
-		return 0, localError{err}
-	}
-	defer f.Close()
-	n, err := f.ReadAt(b, offset)
-	if now, err := f.Stat(); err != nil || now.Size() != e.info.Size() || !now.ModTime().Equal(e.info.ModTime()) {
-		return 0, localError{fmt.Errorf("%s changed during the run", e.path)}
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = localError{err}
-	}
-	return n, err
 }

@@ -12,10 +12,10 @@ import (
 )
 
 // Each SFTP call waits a round trip for its answer, so a copy is quick only if many calls wait at once.
-// A window bounds how many. Its unit is one call, which costs a goroutine and perhaps a packet.
+// A window bounds how many. Its unit is about 4 KiB of memory, which is what one waiting call takes.
 const (
 	// widestWindow is for one host alone. All the copies of a process divide sharedWindow between them.
-	widestWindow, narrowestWindow, sharedWindow = 2400, 48, 8000
+	widestWindow, narrowestWindow, sharedWindow = 2400, 48, 30_000
 	// mostHandles stays under the 1,024 open files that a server's process is usually allowed.
 	mostHandles = 800
 	// packetsAtOnce is a little more than OpenSSH lets a channel carry in one round trip.
@@ -92,10 +92,8 @@ func eachWeighed[T any](ctx context.Context, items []T, weigh func(T) int, do fu
 
 // fileWeight is what the copy of a file takes of a window.
 func fileWeight(size int64) int {
-	if size > packetsAtOnce*packetSize {
-		return widestWindow / 4 // it fills the link by itself, and holds a local file open
-	}
-	return 3 * (1 + int(size/packetSize))
+	const calls, unit = 3, 4 << 10
+	return calls + int(min(max(size, 0), packetsAtOnce*packetSize)/unit)
 }
 
 // together makes two calls in one round trip.
