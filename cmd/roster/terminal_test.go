@@ -102,6 +102,49 @@ func TestOnATerminal(t *testing.T) {
 		}
 	})
 
+	t.Run("shell edits lines, asks once, and outlasts Ctrl-C", func(t *testing.T) {
+		cmd := command("shell", "box", "--ask-sudo-pass", "--live")
+		s := onTerminal(t, cmd)
+		s.await("sudo password: ")
+		fmt.Fprintln(s, interop.Password)
+		for _, step := range []struct{ keys, want string }{
+			{"d -un\x01i\r", " root\r"},
+			{":sudo off\r", ""},
+			{"touch never\x1b\x03", "^C"},
+			{"\x1b[A\x1b[A\r", " bob\r"},
+			{"echo a\tb\r", " a b\r"},
+			{":target nothing\r:target box\rtouch never\r", "no usable host"},
+			{"touch never\r", "no host is selected"},
+			{":target box\r", ""},
+			{"touch never " + strings.Repeat(" ", 4100) + "\r", "past the limit"},
+			{"echo up$?; sleep 600\r", "up0"},
+		} {
+			s.await(")")
+			s.await("> ")
+			go fmt.Fprint(s, step.keys)
+			s.await(step.want)
+		}
+		fmt.Fprint(s, "\x03\x03")
+		s.await("interrupted, and was ended")
+		s.await("box (1 host)> ")
+		fmt.Fprint(s, "ls never || echo no$?\r")
+		s.await("no2")
+		s.await("box (1 host)> ")
+		fmt.Fprint(s, "\x04")
+		if err := cmd.Wait(); err != nil {
+			t.Error(err)
+		}
+	})
+
+	t.Run("a copy shows its bytes", func(t *testing.T) {
+		must(t, os.WriteFile(work+"/large", make([]byte, 3<<20), 0o600))
+		cmd := command("put", "box", "large", "large", "--health", "sleep 1")
+		s := onTerminal(t, cmd)
+		s.await("0/1 done, 3.0 MiB")
+		s.await("Copied 1 file, 3.0 MiB.")
+		must(t, cmd.Wait())
+	})
+
 	t.Run("NO_COLOR holds", func(t *testing.T) {
 		cmd := command("run", "box", "--", "echo up")
 		cmd.Env = append(cmd.Env, "NO_COLOR=1")

@@ -69,7 +69,7 @@ func (s *Shell) setDir(ctx context.Context, argument string) error {
 	dir := unquote(argument)
 	rest, fromHome := strings.CutPrefix(dir+"/", "~/")
 	switch {
-	case dir == argument && (strings.ContainsAny(dir, "$`*?\\\"'") || dir == "-" || dir != "" && dir[0] == '~' && !fromHome):
+	case dir == argument && (strings.ContainsAny(dir, "$`*?\\") || dir == "-" || dir != "" && dir[0] == '~' && !fromHome):
 		return fmt.Errorf("no shell expands the folder of cd; write %.60s in full, or put it in quotes", argument)
 	case dir == "" || fromHome:
 		s.dir = path.Join(".", rest)

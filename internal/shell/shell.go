@@ -177,7 +177,7 @@ func (s *Shell) run(ctx context.Context, j Job) error {
 	return s.Run(ctx, j)
 }
 
-// inDir uses only what sh, tcsh and fish all read alike.
+// inDir uses only what sh, tcsh and fish all read alike. The line stands by itself, since tcsh finishes a line on which it meets exit.
 func (s *Shell) inDir(line string) string {
 	if s.dir == "" {
 		return line
@@ -186,7 +186,7 @@ func (s *Shell) inDir(line string) string {
 	if !path.IsAbs(dir) {
 		dir = "./" + dir // or it could be an option, or be looked for in CDPATH
 	}
-	return "cd " + sshrun.Quote(dir) + " || exit 1; " + line
+	return "cd " + sshrun.Quote(dir) + " || exit 1\n" + line
 }
 
 // once runs a command. A kept connection may turn out to have dropped. If it does so before anything was sent, the host is logged in to again.

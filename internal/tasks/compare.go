@@ -100,25 +100,41 @@ func (a *applier) compare(ctx context.Context, c *comparison) error {
 	return nil
 }
 
-// compareOwners asks about every owner and group in one command, since SFTP gives only numbers.
+// An ownerTest is a call of the sh function in ownerScript, and the line to report if its answer is no.
+type ownerTest struct {
+	*comparison
+	call, difference string
+}
+
+// find takes names and numbers alike, on every system.
+const ownerScript = `t() { if find -H "$1" -prune "$2" "$3" 2>/dev/null | grep -q .; then echo yes; else echo no; fi; }`
+
+// compareOwners asks about many owners and groups in each command, since SFTP gives only numbers.
 func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error {
-	type test struct {
-		*comparison
-		kind, owner string
-	}
-	var tests []test
-	// find takes names and numbers alike, on every system.
-	script := `t() { if find -H "$1" -prune "$2" "$3" 2>/dev/null | grep -q .; then echo yes; else echo no; fi; }`
+	var tests []ownerTest
 	for _, c := range batch {
-		for _, t := range []test{{c, "user", c.step.owner}, {c, "group", c.step.group}} {
-			if c.exists && t.owner != "" {
-				tests, script = append(tests, t), script+"; "+shellescape.QuoteCommand([]string{"t", fromHome(c.Path), "-" + t.kind, t.owner})
+		for _, t := range [][2]string{{"user", c.step.owner}, {"group", c.step.group}} {
+			if kind, owner := t[0], t[1]; c.exists && owner != "" {
+				call := shellescape.QuoteCommand([]string{"t", fromHome(c.Path), "-" + kind, owner})
+				tests = append(tests, ownerTest{c, call, fmt.Sprintf("it does not belong to the %s %s\n", kind, owner)})
 			}
 		}
 	}
-	if len(tests) == 0 {
-		return nil
+	for len(tests) > 0 {
+		const longest = 5000 // Dropbear takes 9,000 bytes, once they are escaped
+		script, n := ownerScript, 0
+		for ; n < len(tests) && len(script) < longest; n++ {
+			script += "; " + tests[n].call
+		}
+		if err := a.askOwners(ctx, script, tests[:n]); err != nil {
+			return err
+		}
+		tests = tests[n:]
 	}
+	return nil
+}
+
+func (a *applier) askOwners(ctx context.Context, script string, tests []ownerTest) error {
 	out := capped.Buffer{Limit: 1 << 16}
 	if err := a.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: a.session.As, Stdout: &out}); err != nil {
 		return err
@@ -129,7 +145,7 @@ func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error 
 	}
 	for i, t := range tests {
 		if answers[i] != "yes" {
-			t.owners += fmt.Sprintf("it does not belong to the %s %s\n", t.kind, t.owner)
+			t.owners += t.difference
 		}
 	}
 	return nil

@@ -1,0 +1,31 @@
+package sshrun
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestExclusions(t *testing.T) {
+	for _, c := range []struct{ glob, excluded, kept string }{
+		{"*.log", "/a.log /x/.b.log /x.log/", "/a.log.1"},
+		{"cache/", "/cache/ /x/cache/", "/cache"},
+		{"/top", "/top /top/", "/x/top"},
+		{"./top", "/top", "/x/top"},
+		{"/site/top", "/top /site/top", "/x/site/top"},
+		{"a/[!b]", "/a/c /x/a/c", "/a/b /c /xa/c"},
+	} {
+		all, err := CopyOptions{Exclude: []string{c.glob}}.excludes()
+		for want, paths := range map[bool]string{true: c.excluded, false: c.kept} {
+			for path := range strings.FieldsSeq(paths) {
+				if relative, isFolder := strings.CutSuffix(path, "/"); err != nil || all.match("site", relative, isFolder) != want {
+					t.Errorf("%s on %s: want %t: %v", c.glob, path, want, err)
+				}
+			}
+		}
+	}
+	for _, glob := range []string{"", "/", "a[", "a//b", "../a", "**/a"} {
+		if (CopyOptions{Exclude: []string{glob}}).Check() == nil {
+			t.Errorf("%q was taken", glob)
+		}
+	}
+}
