@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,6 +40,12 @@ func (f *Files) Changes(ctx context.Context, u *Upload, remote string) (changes 
 func (s *survey) findNeeds(ctx context.Context, client *sftp.Client, remote string) (needs []*place, err error) {
 	if err := s.locate(ctx, client, remote); err != nil {
 		return nil, err
+	}
+	if s.topIsNew {
+		parent, _ := path.Split(strings.TrimRight(s.top, "/"))
+		if _, err := client.Stat(parent + "."); errors.Is(err, fs.ErrNotExist) {
+			return nil, pathError(s.top, errNoParent)
+		}
 	}
 	for _, p := range s.folders {
 		if !p.isFolder() {

@@ -29,6 +29,8 @@ func (o CopyOptions) excludes() (all excludes, err error) {
 		switch {
 		case strings.Contains(glob, "**"):
 			return nil, fmt.Errorf("the exclusion %q has **, which is not supported; a glob with no leading slash matches at any depth", glob)
+		case strings.Contains(glob, "[:"):
+			return nil, fmt.Errorf("the exclusion %q has a named class, which is not supported; write a range such as [0-9]", glob)
 		case slices.ContainsFunc(e.elements, func(element string) bool { return !plainElement(element) || !validGlob(element) }):
 			return nil, fmt.Errorf("the exclusion %q is not a valid glob", glob)
 		}
@@ -37,16 +39,29 @@ func (o CopyOptions) excludes() (all excludes, err error) {
 	return all, nil
 }
 
-// match tests a path inside the folder called top. It starts with a slash.
-// rsync's globs may start with that folder's name or not, by how it is written. Here both do, so neither habit exposes a file to deletion.
+// alsoWithout lets each glob that starts with the copied folder's name also match from inside that folder.
+// In rsync, whether a glob must have that name depends on a trailing slash. A wrong guess here would expose files to deletion.
+func (all excludes) alsoWithout(folderName string) excludes {
+	for _, e := range all {
+		if len(e.elements) > 1 && e.elements[0] == folderName {
+			all = append(all, exclude{e.elements[1:], true, e.foldersOnly})
+		}
+	}
+	return all
+}
+
+// match tests a path, which starts with a slash, inside the copied folder. Top is that folder's name, or "." if only its contents are copied.
 func (all excludes) match(top, relative string, isFolder bool) bool {
 	if len(all) == 0 {
 		return false
 	}
-	names := strings.Split(top+relative, "/")
+	names, firstInside := strings.Split(top+relative, "/"), 1
+	if top == "." {
+		names, firstInside = names[1:], 0
+	}
 	return slices.ContainsFunc(all, func(e exclude) bool {
 		start := len(names) - len(e.elements)
-		return start >= 0 && (isFolder || !e.foldersOnly) && (start <= 1 || !e.anchored) && slices.EqualFunc(e.elements, names[start:], matchName)
+		return start >= 0 && (isFolder || !e.foldersOnly) && (start <= firstInside || !e.anchored) && slices.EqualFunc(e.elements, names[start:], matchName)
 	})
 }
 

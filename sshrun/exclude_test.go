@@ -23,9 +23,18 @@ func TestExclusions(t *testing.T) {
 			}
 		}
 	}
-	for _, glob := range []string{"", "/", "a[", "a//b", "../a", "**/a"} {
+	for _, glob := range []string{"", "/", "a[", "a//b", "../a", "**/a", "[[:digit:]]"} {
 		if (CopyOptions{Exclude: []string{glob}}).Check() == nil {
 			t.Errorf("%q was taken", glob)
+		}
+	}
+}
+
+func TestExclusionsWhereOnlyAFoldersContentsAreCopied(t *testing.T) {
+	for glob, want := range map[string]bool{"/site/up": true, "site/up": true, "/up": true, "*/up": false, ".*/*": false, "other/up": false} {
+		all, _ := CopyOptions{Exclude: []string{glob}}.excludes()
+		if all.alsoWithout("site").match(".", "/up", true) != want {
+			t.Errorf("%s: want %t", glob, want)
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 // A copier writes a remote file's content.
 type copier func(to io.Writer) error
 
-// users bounds the small files that are being saved at once, and so the local files that are open.
-var users = make(chan struct{}, 16)
+// savingSlots bounds the small files that are being saved at once, and so the local files that are open.
+var savingSlots = make(chan struct{}, 16)
 
 // fetch reads a remote file that was listed with some size, and calls use with a way to copy it.
 // A small file is read whole and closed first, so that use holds nothing while it waits for the host.
@@ -36,8 +36,8 @@ func (f *Files) fetch(ctx context.Context, client *sftp.Client, remote string, s
 	if err != nil || content == nil {
 		return err
 	}
-	users <- struct{}{}
-	defer func() { <-users }()
+	savingSlots <- struct{}{}
+	defer func() { <-savingSlots }()
 	return use(func(to io.Writer) error {
 		_, err := to.Write(content)
 		return err

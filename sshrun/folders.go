@@ -12,6 +12,8 @@ import (
 // ownerRights are what it takes to change a folder's contents.
 const ownerRights fs.FileMode = 0o700
 
+var errNoParent = errors.New("the folder around it does not exist")
+
 // makeFolders makes those that are missing, a level at a time.
 func (s *sender) makeFolders(ctx context.Context, client *sftp.Client) error {
 	missing := only(s.folders, func(p *place) bool { return !p.isFolder() })
@@ -34,6 +36,9 @@ func makeFolder(client *sftp.Client, p *place) error {
 		}
 	}
 	err := client.Mkdir(p.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errNoParent
+	}
 	if err != nil { // another host may have just made it, in a file system that they share
 		if info, _ := client.Lstat(p.path); info != nil && info.IsDir() {
 			return nil

@@ -21,7 +21,7 @@ type gatherer struct {
 	err     error
 }
 
-// linger is how long a short write waits for company. It is small beside any real round trip.
+// linger is how long a short write waits for others to join it. It is small beside any real round trip.
 const linger = 500 * time.Microsecond
 
 func newGatherer(to io.WriteCloser) *gatherer {

@@ -13,6 +13,8 @@ import (
 )
 
 // Get is [Files.Download] with no option but Mode, for a caller that wants no count.
+//
+// Deprecated: Use Download.
 func (f *Files) Get(ctx context.Context, remote, dir string, mode *fs.FileMode) error {
 	_, err := f.Download(ctx, remote, dir, CopyOptions{Mode: mode})
 	return err
@@ -111,8 +113,8 @@ func (d *download) excluded(p *place) bool {
 	for top.parent != nil {
 		top = top.parent
 	}
-	return d.excludes.match("", p.relative, p.isFolder()) ||
-		p != top && d.excludes.match("", strings.TrimPrefix(p.relative, top.relative), p.isFolder())
+	return d.excludes.match(".", p.relative, p.isFolder()) ||
+		p != top && d.excludes.match(".", strings.TrimPrefix(p.relative, top.relative), p.isFolder())
 }
 
 // isLeaf reports whether p is a file or link to copy. It notes what is passed over.

@@ -10,6 +10,8 @@ import (
 )
 
 // Put is [Files.Upload] for a caller that wants no count. Mode, if set, is given to every file.
+//
+// Deprecated: Use Upload.
 func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.FileMode) error {
 	withMode := *u
 	withMode.options.Mode = cmp.Or(mode, u.options.Mode)

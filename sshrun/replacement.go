@@ -41,8 +41,11 @@ type replacement struct {
 	losses []string
 }
 
+// temporaryPrefix tells this process's temporary files from those that an earlier one left behind.
+var temporaryPrefix = ".roster-" + rand.Text()[:6]
+
 // temporaryName does not grow with the real one, which may already be as long as a name can be.
-func temporaryName() string { return ".roster-" + rand.Text()[:12] + ".tmp" }
+func temporaryName() string { return temporaryPrefix + rand.Text()[:12] + ".tmp" }
 
 // stage makes the temporary file or link, beside the real one.
 func (r *replacement) stage(ctx context.Context, client *sftp.Client) (err error) {

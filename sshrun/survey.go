@@ -11,33 +11,6 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// A place is a path on the host: what is there, and what should be.
-type place struct {
-	path, relative string
-	// old is nil if nothing is there, and local is nil if nothing should be.
-	old    fs.FileInfo
-	local  *localEntry
-	parent *place
-	need   need
-	// touched is set for a folder once something in it is about to change, which changes its time.
-	touched bool
-}
-
-// A need is what must be done at a place.
-type need int
-
-const (
-	needsNothing need = iota
-	needsMode
-	needsContent
-	// needsRoom is for a file or link where the host has a folder, which has to be deleted first.
-	needsRoom
-)
-
-func (p *place) isFolder() bool { return p.old != nil && p.old.IsDir() }
-
-func (p *place) depth() int { return strings.Count(p.relative, "/") }
-
 // A survey compares an upload with one host. It changes nothing.
 type survey struct {
 	*Files
@@ -48,7 +21,7 @@ type survey struct {
 	topNamed bool
 	topIsNew bool
 	folders  []*place // by the index of their local entries
-	// shared is set if the top is a folder that is not the upload's to shape: see whyShared.
+	// shared, if set, says why the top must keep its own mode and time, and why nothing may be deleted in it.
 	shared string
 }
 
@@ -144,6 +117,8 @@ func (s *survey) needOf(client *sftp.Client, p *place) (need, error) {
 	switch local := p.local; {
 	case p.isFolder() && (!s.upload.options.Delete || p.parent == nil):
 		return 0, fmt.Errorf("%s exists and is not a regular file", p.path)
+	case p.isFolder() && s.upload.excludes.match(s.upload.name, p.relative, true):
+		return 0, fmt.Errorf("%s is an excluded folder, where the copy has a file or a link", p.path)
 	case p.isFolder():
 		return needsRoom, nil
 	case p.old.Mode().Type() != local.info.Mode().Type():
@@ -179,35 +154,4 @@ func (s *survey) modeOf(p *place) fs.FileMode {
 	default:
 		return local.Mode().Perm()
 	}
-}
-
-// ifAny turns a missing file into a nil one.
-func ifAny(info fs.FileInfo, err error) (fs.FileInfo, error) {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return info, err
-}
-
-func indexes[T any](items []T) []int {
-	all := make([]int, len(items))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
-// byDepth groups places by their depth, the shallowest first.
-func byDepth(places []*place) (levels [][]*place) {
-	for _, p := range places {
-		for len(levels) <= p.depth() {
-			levels = append(levels, nil)
-		}
-		levels[p.depth()] = append(levels[p.depth()], p)
-	}
-	return levels
-}
-
-func only(places []*place, keep func(*place) bool) []*place {
-	return slices.DeleteFunc(slices.Clone(places), func(p *place) bool { return !keep(p) })
 }

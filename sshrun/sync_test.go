@@ -191,3 +191,19 @@ func TestNothingIsDeletedUnlessEverythingHasArrived(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsDeletedThroughAFolderThatBecomesALink(t *testing.T) {
+	host, local := new(sandbox.Host), t.TempDir()
+	files := filesOf(t, host)
+	check(t, errors.Join(os.MkdirAll(host.Dir+"/site/data", 0o755), os.WriteFile(host.Dir+"/site/data/extra", nil, 0o600)))
+	check(t, errors.Join(os.Mkdir(local+"/data", 0o755), os.WriteFile(local+"/file", []byte("x"), 0o600)))
+	upload, err := sshrun.ListUpload(local+"/.", sshrun.UploadOptions{CopyOptions: sshrun.CopyOptions{Sync: true}, Delete: true})
+	check(t, err)
+	files.Progress = func(int) {
+		_, _ = os.Rename(host.Dir+"/site/data", host.Dir+"/moved"), os.Symlink("../moved", host.Dir+"/site/data")
+	}
+	_, err = files.Upload(t.Context(), upload, "site")
+	if _, gone := os.Stat(host.Dir + "/moved/extra"); err == nil || gone != nil {
+		t.Errorf("got %v and %v", err, gone)
+	}
+}

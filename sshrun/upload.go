@@ -15,7 +15,8 @@ type Upload struct {
 
 	options  UploadOptions
 	excludes excludes
-	name     string // "." to copy a folder's contents
+	// name is "." to copy a folder's contents. folderName is that folder's own name even then.
+	name, folderName string
 	// Each folder comes after the one that holds it. Leaves are the files and links.
 	folders, leaves []*localEntry
 	cached          int64
@@ -25,6 +26,8 @@ type Upload struct {
 const maxCached = 32 << 20
 
 // NewUpload is [ListUpload] with no options.
+//
+// Deprecated: Use ListUpload.
 func NewUpload(local string) (*Upload, error) { return ListUpload(local, UploadOptions{}) }
 
 // ListUpload lists local, and refuses anything in it that is not a file, a folder or a link. Without Sync it follows links to files.
@@ -37,6 +40,12 @@ func ListUpload(local string, o UploadOptions) (u *Upload, err error) {
 	if err != nil {
 		return u, err
 	}
+	absolute, err := filepath.Abs(local)
+	if err != nil {
+		return u, err
+	}
+	u.folderName = filepath.Base(absolute)
+	u.excludes = u.excludes.alsoWithout(u.folderName)
 	if err := u.add(&localEntry{path: local, parent: -1}); err != nil || !o.Delete {
 		return u, err
 	}
@@ -69,7 +78,7 @@ func (u *Upload) add(e *localEntry) (err error) {
 		return u.addFolder(e)
 	case e.link != "":
 	case !e.info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a file or a folder", e.path)
+		return fmt.Errorf("%s is not a file or a folder; exclude it", e.path)
 	default:
 		// Opening it now finds an unreadable file before any host is changed.
 		f, err := os.Open(e.path)

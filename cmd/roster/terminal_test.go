@@ -136,6 +136,31 @@ func TestOnATerminal(t *testing.T) {
 		}
 	})
 
+	t.Run("on a dumb terminal, Ctrl-C gives up a continued line", func(t *testing.T) {
+		cmd := command("shell", "box", "--live")
+		cmd.Env = append(cmd.Env, "TERM=dumb")
+		s := onTerminal(t, cmd)
+		s.await("box (1 host)> ")
+		fmt.Fprint(s, "echo given up \\\n")
+		s.await("\n> ")
+		fmt.Fprint(s, "\x03")
+		s.await("box (1 host)> ")
+		fmt.Fprint(s, "echo new$?\nexit\n")
+		s.await("box: new0")
+		must(t, cmd.Wait())
+	})
+
+	t.Run("Ctrl-C at a password prompt ends the shell", func(t *testing.T) {
+		cmd := command("shell", "box", "--ask-sudo-pass")
+		s := onTerminal(t, cmd)
+		s.await("sudo password: ")
+		fmt.Fprint(s, "\x03")
+		s.await("the shell ends here")
+		if cmd.Wait() == nil {
+			t.Error("it succeeded")
+		}
+	})
+
 	t.Run("a copy shows its bytes", func(t *testing.T) {
 		must(t, os.WriteFile(work+"/large", make([]byte, 3<<20), 0o600))
 		cmd := command("put", "box", "large", "large", "--health", "sleep 1")

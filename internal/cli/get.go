@@ -16,8 +16,8 @@ func newGetCommand(o *opener) *cobra.Command {
 		Use:   "get TARGET REMOTE DIR",
 		Short: "Copy a file or folder from every host, into DIR/NAME/",
 		Long: `Copy a file or folder from every host, into DIR/NAME/. A REMOTE that does not
-exist is a glob, which roster matches itself: quote it. Each match keeps its path
-from the first wildcard on. A host with no match has failed.`,
+exist is a glob, which roster matches itself: quote it. Each match keeps its
+path from the first wildcard on. A host with no match has failed.`,
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo
   roster get 'web-*' '/srv/*/log/app.log' logs
   roster get 'web-*' /etc/nginx backup --sync --exclude '*.key'`,

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync/atomic"
 )
 
 // A Console belongs to one command.
@@ -18,6 +19,8 @@ type Console struct {
 	Unattended bool
 
 	logs *logHandler
+	// promptAbandoned is set once a read of a secret has been left waiting on the terminal.
+	promptAbandoned atomic.Bool
 }
 
 // New returns a console. It calls stdoutFailed at the first error in writing to stdout.

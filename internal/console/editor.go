@@ -22,6 +22,7 @@ type editor struct {
 	*Console
 	terminal *term.Terminal
 	history  []string
+	pending  pendingRead
 	// cancelled is set by Ctrl-C, for the line that is being read.
 	cancelled bool
 }
@@ -46,7 +47,7 @@ func (e *editor) ReadLine(ctx context.Context, prompt string) (string, error) {
 	e.cancelled = false
 	e.terminal.SetPrompt(prompt)
 	e.resize()
-	line, err := untilDone(ctx, e.terminal.ReadLine)
+	line, err := e.pending.await(ctx, e.Console, e.terminal.ReadLine)
 	switch {
 	case err != nil:
 		fmt.Fprint(e.Stderr, "\r\n")
@@ -91,14 +92,21 @@ func (e *editor) Len() int { return len(e.history) }
 
 func (e *editor) At(i int) string { return e.history[len(e.history)-1-i] }
 
-func (e *editor) DropTyped() { dropTyped(e.Stdin) }
+func (e *editor) DropTyped() { e.dropTyped() }
 
-// dropTyped reads until the terminal has been quiet for a moment, since a long paste comes in pieces.
-func dropTyped(tty *os.File) {
+// dropTyped discards what has been typed ahead, and says so if there was any.
+func (c *Console) dropTyped() {
+	if !c.promptAbandoned.Load() && drain(c.Stdin) {
+		fmt.Fprint(c.Stderr, "roster: what was typed ahead was not run\r\n")
+	}
+}
+
+// drain reads until the terminal has been quiet for a moment, since a long paste comes in pieces.
+func drain(tty *os.File) (some bool) {
 	fd := int(tty.Fd())
 	before, err := term.MakeRaw(fd)
 	if err != nil {
-		return
+		return some
 	}
 	defer func() { _ = term.Restore(fd, before) }()
 	for buffer := make([]byte, 4096); ; {
@@ -109,10 +117,11 @@ func dropTyped(tty *os.File) {
 			continue
 		}
 		if n <= 0 {
-			return
+			return some
 		}
 		if _, err := tty.Read(buffer); err != nil {
-			return
+			return some
 		}
+		some = true
 	}
 }

@@ -42,13 +42,14 @@ const maxPlainLine = 128 << 10
 type plainLines struct {
 	*Console
 	scanner *bufio.Scanner
+	pending pendingRead
 }
 
 func (p *plainLines) ReadLine(ctx context.Context, prompt string) (string, error) {
 	if p.Typing() {
 		fmt.Fprint(p.Stderr, prompt)
 	}
-	return untilDone(ctx, func() (string, error) {
+	return p.pending.await(ctx, p.Console, func() (string, error) {
 		switch {
 		case p.scanner.Scan():
 			return p.scanner.Text(), p.scanner.Err() // an error means that this is only the start of a line
@@ -59,20 +60,31 @@ func (p *plainLines) ReadLine(ctx context.Context, prompt string) (string, error
 	})
 }
 
-func (p *plainLines) DropTyped() { dropTyped(p.Stdin) }
+func (p *plainLines) DropTyped() { p.dropTyped() }
 
-// untilDone leaves a read behind if ctx ends, since one from a terminal or a pipe cannot be cancelled.
-func untilDone(ctx context.Context, read func() (string, error)) (string, error) {
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = read()
-		done <- err
-	}()
+// A pendingRead is a read that goes on after its context has ended, since one from a terminal or a pipe cannot be cancelled.
+type pendingRead struct {
+	done chan error
+	line string
+}
+
+// await starts a read, unless the last one is still going, and waits for it.
+func (p *pendingRead) await(ctx context.Context, c *Console, read func() (string, error)) (string, error) {
+	if c.promptAbandoned.Load() {
+		return "", errors.New("the shell ends here, because the interrupted prompt would take the next line for a password")
+	}
+	if p.done == nil {
+		p.done = make(chan error, 1)
+		go func() {
+			var err error
+			p.line, err = read()
+			p.done <- err
+		}()
+	}
 	select {
-	case err := <-done:
-		return line, err
+	case err := <-p.done:
+		p.done = nil
+		return p.line, err
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}

@@ -23,7 +23,7 @@ func (c *Console) Prompter(ctx context.Context) func(question string) (string, e
 	if err != nil {
 		return nil
 	}
-	return func(question string) (string, error) { return readSecret(ctx, tty, question) }
+	return func(question string) (string, error) { return c.readSecret(ctx, tty, question) }
 }
 
 // Ask asks for the secret that a flag calls for.
@@ -35,7 +35,7 @@ func (c *Console) Ask(ctx context.Context, flag, question string) (string, error
 	return prompt(question)
 }
 
-func readSecret(ctx context.Context, tty *os.File, question string) (string, error) {
+func (c *Console) readSecret(ctx context.Context, tty *os.File, question string) (string, error) {
 	fd := int(tty.Fd())
 	before, err := term.GetState(fd)
 	if err != nil {
@@ -56,6 +56,7 @@ func readSecret(ctx context.Context, tty *os.File, question string) (string, err
 	case err := <-read:
 		return string(answer), err
 	case <-ctx.Done():
+		c.promptAbandoned.Store(true)
 		return "", ctx.Err()
 	}
 }

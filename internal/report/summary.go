@@ -130,7 +130,7 @@ func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
 	}
 	if resume != "" && (cutShort || r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)) {
 		if failed {
-			b.WriteString("With --retry-failed, the next command also starts again where it failed.\n")
+			b.WriteString("Add --retry-failed to the command below to run the failed hosts again too.\n")
 		}
 		b.WriteString(resume)
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 // Help lists the shell's own commands.
@@ -20,11 +22,6 @@ const Help = `  :target TARGET   select other hosts, or the same ones afresh
   :sudo on|off     run the next lines under sudo, or not
   :quit            leave, as Ctrl-D does
 `
-
-// An ownError is the failure of one of the shell's own commands.
-type ownError struct{ error }
-
-func (e ownError) Unwrap() error { return e.error }
 
 // own carries out one of the shell's own commands.
 func (s *Shell) own(ctx context.Context, line string) (err error) {
@@ -48,10 +45,7 @@ func (s *Shell) own(ctx context.Context, line string) (err error) {
 	default:
 		err = fmt.Errorf(":%.60s is not one of the shell's own commands, which are:\n%s", line, Help)
 	}
-	if err != nil {
-		return ownError{err}
-	}
-	return nil
+	return err
 }
 
 // setTarget leaves no host selected if it fails. The next line was not meant for the old ones.
@@ -69,8 +63,8 @@ func (s *Shell) setDir(ctx context.Context, argument string) error {
 	dir := unquote(argument)
 	rest, fromHome := strings.CutPrefix(dir+"/", "~/")
 	switch {
-	case dir == argument && (strings.ContainsAny(dir, "$`*?\\") || dir == "-" || dir != "" && dir[0] == '~' && !fromHome):
-		return fmt.Errorf("no shell expands the folder of cd; write %.60s in full, or put it in quotes", argument)
+	case dir == argument && (strings.ContainsAny(dir, "$`*?\\") || strings.Contains(dir, " #") || dir == "-" || dir != "" && dir[0] == '~' && !fromHome):
+		return fmt.Errorf("no shell expands the folder of cd; write its path in place of %.60s, or add quotes if that is really its name", argument)
 	case dir == "" || fromHome:
 		s.dir = path.Join(".", rest)
 	case path.IsAbs(dir):
@@ -82,9 +76,16 @@ func (s *Shell) setDir(ctx context.Context, argument string) error {
 		s.dir = ""
 		return nil
 	}
-	err := s.run(ctx, Job{Work: once(s.inDir("true"))})
+	enter := once(s.inDir("true"))
+	err := s.run(ctx, Job{Work: func(ctx context.Context, session *fleet.Session) error {
+		err := enter(ctx, session)
+		if _, exited := errors.AsType[*sshrun.ExitError](err); exited {
+			return errors.New("the folder is missing, or this user may not enter it")
+		}
+		return err
+	}})
 	if err != nil && ctx.Err() == nil {
-		return errors.Join(fmt.Errorf("not every host could enter %s; lines will fail on those that cannot, until the next :cd", s.dir), err)
+		return errors.Join(fmt.Errorf("not every host could enter %s; no line will run on those until the next :cd", s.dir), err)
 	}
 	return err
 }

@@ -80,7 +80,7 @@ func (s *Shell) Loop(ctx context.Context, target string) error {
 			err = s.attempt(ctx, func(ctx context.Context) error { return s.do(ctx, line) })
 		}
 	}
-	if errors.Is(err, errQuit) || errors.Is(err, io.EOF) {
+	if errors.Is(err, errQuit) {
 		return nil
 	}
 	return err
@@ -102,33 +102,12 @@ func (s *Shell) attempt(ctx context.Context, step func(context.Context) error) e
 	case err != nil && !errors.Is(err, context.Canceled):
 		s.Person.Tell(err)
 	}
-	// What was pasted after a mistake was meant for other hosts, another folder or another user.
-	if _, own := errors.AsType[ownError](err); own || stepCtx.Err() != nil {
+	// What was pasted after a line counted on that line: it may be the body of an "if", or be meant for other hosts.
+	if err != nil || stepCtx.Err() != nil {
 		s.Person.DropTyped()
 	}
 	return nil
 }
-
-// read joins a line that ends in a backslash to the next, as sh would. Half of such a command must not be run.
-func (s *Shell) read(ctx context.Context) (string, error) {
-	var whole string
-	for prompt := s.prompt(); ; prompt = "> " {
-		line, err := s.Input.ReadLine(ctx, prompt)
-		switch backslashes := len(line) - len(strings.TrimRight(line, `\`)); {
-		case errors.Is(err, context.Canceled) && ctx.Err() == nil:
-			return "", nil
-		case errors.Is(err, io.EOF) && whole != "":
-			return "", errors.New("the input ends in the middle of a command, after a backslash")
-		case err != nil:
-			return "", err
-		case backslashes%2 == 0 || whole == "" && isComment(line):
-			return strings.TrimLeft(whole+line, " \t"), nil
-		}
-		whole += line[:len(line)-1]
-	}
-}
-
-func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
 
 func (s *Shell) prompt() string {
 	words := []string{shorten(s.target), "(" + english.Plural(len(s.hosts), "host", "") + ")"}
@@ -158,12 +137,14 @@ func (s *Shell) do(ctx context.Context, line string) error {
 	switch word := strings.TrimSpace(line); {
 	case word == "" || isComment(word):
 		return nil
-	case word == "exit" && s.Person != nil:
+	case word == "exit":
 		return errQuit
 	case loneCD.MatchString(line):
 		return s.own(ctx, strings.TrimSuffix(word, ";"))
 	case len(word) > 1 && word[0] == ':' && unicode.IsLetter(rune(word[1])):
 		return s.own(ctx, word[1:])
+	case startsHereDocument(line):
+		return errors.New("each line is run by itself, so it cannot start a here-document; use put, or run --script")
 	}
 	command := s.inDir(line)
 	return s.run(ctx, Job{Typed: line, Command: command, Work: once(command)})
@@ -177,7 +158,7 @@ func (s *Shell) run(ctx context.Context, j Job) error {
 	return s.Run(ctx, j)
 }
 
-// inDir uses only what sh, tcsh and fish all read alike. The line stands by itself, since tcsh finishes a line on which it meets exit.
+// inDir uses only what sh, tcsh and fish all read alike. "cd DIR || exit; LINE" will not do, because tcsh -c goes on after exit.
 func (s *Shell) inDir(line string) string {
 	if s.dir == "" {
 		return line
@@ -186,7 +167,7 @@ func (s *Shell) inDir(line string) string {
 	if !path.IsAbs(dir) {
 		dir = "./" + dir // or it could be an option, or be looked for in CDPATH
 	}
-	return "cd " + sshrun.Quote(dir) + " || exit 1\n" + line
+	return "cd " + sshrun.Quote(dir) + " && eval " + sshrun.Quote(line)
 }
 
 // once runs a command. A kept connection may turn out to have dropped. If it does so before anything was sent, the host is logged in to again.

@@ -53,16 +53,28 @@ func session(t *testing.T, lines ...string) (events []string) {
 
 func TestWhatLastsFromLineToLine(t *testing.T) {
 	for _, c := range []struct{ lines, want []string }{
-		{[]string{":target none", "ls", ":target db", "ls"}, []string{"no match", "dropped", "no host is selected", "db false ls"}},
+		{[]string{":target none", "ls", ":target db", "ls"}, []string{"no match", "dropped", "no host is selected", "dropped", "db false ls"}},
 		{[]string{":sudo on", "id", ":sudo off", ": id"}, []string{"web true id", "web false : id"}},
-		{[]string{"cd /srv/app", ":cd ../a b", "ls"}, []string{"web false cd '/srv/a b' || exit 1\nls"}},
-		{[]string{":cd '$x'", "ls", "cd", "ls"}, []string{"web false cd './$x' || exit 1\nls", "web false ls"}},
-		{[]string{":cd /srv", "cd ~/app;", "cd x && ls"}, []string{"web false cd ./app || exit 1\ncd x && ls"}},
+		{[]string{"cd /srv/app", ":cd ../a b", "ls"}, []string{"web false cd '/srv/a b' && eval ls"}},
+		{[]string{":cd '$x'", "ls", "cd", "ls"}, []string{"web false cd './$x' && eval ls", "web false ls"}},
+		{[]string{":cd /srv", "cd ~/app;", "cd x && ls"}, []string{"web false cd ./app && eval 'cd x && ls'"}},
 		{[]string{"cd ~root", "cd -"}, []string{"no shell expands th", "dropped", "no shell expands th", "dropped"}},
+		{[]string{"cat >f <<'EOF'", "cat <<<a", "echo '<<b' $((1<<2))"}, []string{"each line is run by", "dropped", "web false cat <<<a", "web false echo '<<b' $((1<<2))"}},
 		{[]string{`echo \\`, "exit 3", "exit", "ls"}, []string{`web false echo \\`, "web false exit 3"}},
 	} {
 		if got := session(t, c.lines...); !slices.Equal(got, c.want) {
 			t.Errorf("%q:\ngot  %q\nwant %q", c.lines, got, c.want)
 		}
+	}
+}
+
+func TestAFailureThatWrapsEOFIsNotTheEndOfTheInput(t *testing.T) {
+	s := &shell.Shell{
+		Input:  &typed{"ls"},
+		Select: func(context.Context, string) ([]*roster.Host, error) { return []*roster.Host{{}}, nil },
+		Run:    func(context.Context, shell.Job) error { return fmt.Errorf("listing: %w", io.EOF) },
+	}
+	if s.Loop(t.Context(), "web") == nil {
+		t.Error("the shell ended with no error")
 	}
 }

@@ -17,7 +17,7 @@ func TestAPingDoesNotEndASocketThatIsBusyWriting(t *testing.T) {
 		if err != nil {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		_, _, _ = conn.Reader(t.Context()) // the client's write has begun, and is read no further
 		const ping, message = "\x89\x00", "\x82\x02hi"
 		_, _ = raw.Write([]byte(ping + message))

@@ -24,6 +24,11 @@ func (s *survey) guardTop(client *sftp.Client) (err error) {
 	if s.shared != "" && o.Delete {
 		return fmt.Errorf("nothing was copied or deleted, because %s is %s", top.path, s.shared)
 	}
+	// In / that could be the link /lib, which the host cannot do without.
+	inTheWay := only(s.folders, func(p *place) bool { return p.old != nil && !p.isFolder() })
+	if s.shared != "" && len(inTheWay) > 0 {
+		return fmt.Errorf("%s is not a folder, and is not replaced by one because %s is %s", inTheWay[0].path, top.path, s.shared)
+	}
 	return pathError(top.path, err)
 }
 
@@ -59,9 +64,17 @@ func whyShared(client *sftp.Client, top *place) (why string, err error) {
 }
 
 // CheckDestination reports, before any host is asked, a remote path that the upload may not delete in.
+// It also reports an exclusion that starts with that path, which would exclude nothing.
 func (u *Upload) CheckDestination(remote string) error {
-	if clean := path.Clean(fromHome(remote)); u.options.Delete && u.name == "." && (clean == "/" || clean == ".") {
+	clean := path.Clean(fromHome(remote))
+	if u.options.Delete && u.name == "." && (clean == "/" || clean == ".") {
 		return fmt.Errorf("deleting is refused in %s, which is the root or a home folder", remote)
+	}
+	for _, glob := range u.options.Exclude {
+		rest, inRemote := strings.CutPrefix(strings.TrimPrefix(fromHome(glob), "./"), clean+"/")
+		if inRemote && rest != "" && strings.TrimPrefix(clean, "/") != u.folderName {
+			return fmt.Errorf("the exclusion %q starts with the remote path, and exclusions start inside the copied folder; write %q", glob, "/"+rest)
+		}
 	}
 	return nil
 }
