@@ -44,6 +44,19 @@ type Instance struct {
 	Image    string `json:"image,omitempty"`
 	Platform string `json:"platform,omitempty"`
 
+	// Arch is x86_64 or arm64 for those two, and Lifecycle is spot or on-demand.
+	Arch      string `json:"arch,omitempty"`
+	Lifecycle string `json:"lifecycle,omitempty"`
+	// Launched is in RFC 3339 and UTC, to the second.
+	Launched     string `json:"launched,omitempty"`
+	ScalingGroup string `json:"scaling_group,omitempty"`
+	KeyName      string `json:"key_name,omitempty"`
+	// Identity names what the instance acts as, such as an instance profile or a service account.
+	Identity string `json:"identity,omitempty"`
+	// SecurityGroups holds the id and the name of each. Both lists are sorted, since the clouds give them in any order.
+	SecurityGroups []string `json:"security_groups,omitempty"`
+	NetworkTags    []string `json:"network_tags,omitempty"`
+
 	Network    string `json:"network,omitempty"`
 	Subnet     string `json:"subnet,omitempty"`
 	Hostname   string `json:"hostname,omitempty"`

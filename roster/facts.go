@@ -30,6 +30,20 @@ var instanceFacts = []struct {
 	{"ipv6", func(in *providers.Instance) *string { return &in.IPv6 }},
 	{"private_dns", func(in *providers.Instance) *string { return &in.PrivateDNS }},
 	{"public_dns", func(in *providers.Instance) *string { return &in.PublicDNS }},
+	{"subnet", func(in *providers.Instance) *string { return &in.Subnet }},
+	{"launched", func(in *providers.Instance) *string { return &in.Launched }},
+	{"arch", func(in *providers.Instance) *string { return &in.Arch }},
+	{"lifecycle", func(in *providers.Instance) *string { return &in.Lifecycle }},
+	{"scaling_group", func(in *providers.Instance) *string { return &in.ScalingGroup }},
+	{"key_name", func(in *providers.Instance) *string { return &in.KeyName }},
+	{"identity", func(in *providers.Instance) *string { return &in.Identity }},
+}
+
+// InstanceLists yields the name and the field of each fact of an instance that is a list.
+func InstanceLists(in *providers.Instance) iter.Seq2[string, *[]string] {
+	return func(yield func(string, *[]string) bool) {
+		_ = yield("security_group", &in.SecurityGroups) && yield("network_tag", &in.NetworkTags)
+	}
 }
 
 // InstanceFacts yields the name and the field of each single-valued fact of an instance.
@@ -49,6 +63,9 @@ func FactNames() []string {
 	for _, fact := range instanceFacts {
 		names = append(names, fact.name)
 	}
+	for name := range InstanceLists(new(providers.Instance)) {
+		names = append(names, name)
+	}
 	return names
 }
 
@@ -58,7 +75,12 @@ func IsFact(name string) bool {
 	return tag && key != "" || slices.Contains(FactNames(), name)
 }
 
-// Fact returns the values of a fact: none if the host lacks it, and several only for "profile".
+// IsListFact reports whether a host can have several values of a fact.
+func IsListFact(name string) bool {
+	return name == "profile" || name == "security_group" || name == "network_tag"
+}
+
+// Fact returns the values of a fact: none if the host lacks it, and several only for a list.
 func (h *Host) Fact(name string) []string {
 	switch name {
 	case "name":
@@ -82,6 +104,11 @@ func (h *Host) Fact(name string) []string {
 			return present(*fact.field(h.Instance))
 		}
 	}
+	for list, values := range InstanceLists(h.Instance) {
+		if list == name {
+			return *values
+		}
+	}
 	return nil
 }
 
@@ -90,70 +117,4 @@ func present(value string) []string {
 		return nil
 	}
 	return []string{value}
-}
-
-// subject is a host as the target language sees it.
-type subject struct {
-	*Host
-	filters Filters
-}
-
-func (s subject) GroupNames() []string { return s.Groups }
-
-func (s subject) FactNames() []string {
-	names := FactNames()
-	if s.Instance != nil {
-		for key := range s.Instance.Tags {
-			names = append(names, "tag."+key)
-		}
-	}
-	return names
-}
-
-func (s subject) InGroup(name string) bool {
-	if admits, ok := s.filters[name]; ok {
-		return admits(s.Host)
-	}
-	return slices.Contains(s.Groups, name)
-}
-
-func (s subject) Addresses() []string {
-	if in := s.Instance; in != nil {
-		return []string{in.PrivateIP, in.PublicIP, in.IPv6}
-	}
-	return []string{s.Address}
-}
-
-// Grain reads the grains of the host's Salt entry, then its facts, which rosters keep under "cloud".
-func (s subject) Grain(path []string) []string {
-	if grain := s.Salt.Get("minion_opts", "grains").Get(path...); grain != nil {
-		return grainValues(grain)
-	}
-	if len(path) > 1 && path[0] == "cloud" {
-		path = path[1:]
-	}
-	switch key := strings.Join(path, ":"); {
-	case key == "id":
-		return []string{s.SharedName()}
-	case strings.HasPrefix(key, "tags:"):
-		return s.Fact("tag." + strings.TrimPrefix(key, "tags:"))
-	default:
-		return s.Fact(key)
-	}
-}
-
-// grainValues follows Salt: a list matches by any item, and a map by any key.
-func grainValues(d *Data) []string {
-	if d.Kind != List && d.Kind != Map {
-		return []string{d.Text}
-	}
-	var values []string
-	for _, item := range d.Items {
-		if d.Kind == Map {
-			values = append(values, item.Key)
-		} else {
-			values = append(values, grainValues(item)...)
-		}
-	}
-	return values
 }

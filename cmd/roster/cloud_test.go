@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -30,6 +31,8 @@ func keywords(args []string) map[string]string {
 //
 //	count=N      launch NAME-1 to NAME-N
 //	ssh[=FAULT]  give it a sandbox host, whose home is hosts/NAME
+//	age=TIME     launch it that long ago
+//	groups=WORDS give it security groups or network tags
 //	port=N       set its ssh_port
 //	private      keep the port out of the config, so that only a tunnel finds it
 //	publish=X    publish a host key: "own", or the one in file X
@@ -60,9 +63,14 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 		ID: cmp.Or(k["id"], fmt.Sprintf("i-%04d", w.launched)), Account: cmp.Or(k["account"], sandbox.DefaultAccount),
 		Region: region, Zone: cmp.Or(k["zone"], region+"a"), Image: cmp.Or(k["image"], "ami-1"), Network: cmp.Or(k["network"], "net"), Subnet: "subnet-1",
 		PrivateIP: strings.TrimSuffix(cmp.Or(k["ip"], "127.0.0.1"), "none"), PublicIP: k["public"], IPv6: k["ipv6"], Tags: map[string]string{},
+		Arch: k["arch"], Lifecycle: k["lifecycle"], Launched: k["launched"], KeyName: k["key"], Identity: k["identity"], ScalingGroup: k["scaling"],
+		SecurityGroups: strings.Fields(k["groups"]), NetworkTags: strings.Fields(k["groups"]),
 	}}
 	if driver == "gce" {
 		in.ID, in.Account, in.Zone = cmp.Or(k["id"], fmt.Sprint(9000000000000+w.launched)), cmp.Or(k["account"], "acme"), cmp.Or(k["zone"], "europe-west1-b")
+	}
+	if age, err := time.ParseDuration(k["age"]); err == nil {
+		in.Launched = time.Now().Add(-age).UTC().Format(time.RFC3339)
 	}
 	for key, value := range k {
 		if tag, ok := strings.CutPrefix(key, "tag."); ok {

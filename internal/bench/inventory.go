@@ -34,6 +34,7 @@ func (b *bench) cloud(driver string, n int, delay time.Duration) *sandbox.Cloud 
 				Network: "vpc-0123456789abcdef0", PrivateIP: hostAddress(i), PrivateDNS: fmt.Sprintf("ip-%d.%s.compute.internal", i, region),
 				Tags: map[string]string{"role": "web", "env": "prod", "team": fmt.Sprint("team-", i%20), "service": fmt.Sprint("service-", i%100)},
 			}
+			in.Arch, in.Launched, in.KeyName, in.SecurityGroups = "x86_64", "2026-01-01T00:00:00Z", "bench", []string{"bench"}
 			if driver == "gce" {
 				in.ID, in.Account, in.Zone = fmt.Sprint(4000000000000000000+i), "bench", fmt.Sprint("us-central1-", i%8)
 			}

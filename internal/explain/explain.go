@@ -92,6 +92,9 @@ func (s Subject) printFacts(w io.Writer) error {
 		for name, value := range roster.InstanceFacts(in) {
 			line(name, *value)
 		}
+		for name, values := range roster.InstanceLists(in) {
+			line(name, strings.Join(*values, ", "))
+		}
 		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
 			table.Row("  tag."+key, in.Tags[key])
 		}

@@ -25,6 +25,19 @@ type Facts struct {
 	Host *roster.Host
 	// Read is nil until the host has been asked.
 	Read map[string]string
+
+	commands []factCommand
+}
+
+// redefinable are the cloud's facts whose names a config could already use for its own. Its own then hide them.
+var redefinable = []string{"launched", "subnet", "security_group", "network_tag", "arch", "lifecycle", "scaling_group", "key_name", "identity"}
+
+// listed returns a fact that needs no login.
+func (f Facts) listed(name string) []string {
+	if slices.ContainsFunc(f.commands, func(c factCommand) bool { return c.name == name }) {
+		return nil
+	}
+	return f.Host.Fact(name)
 }
 
 // Get returns the values of a fact. "id" is the bare name, as in Salt's formulas.
@@ -35,7 +48,7 @@ func (f Facts) Get(name string) []string {
 	if isName(name) {
 		return []string{f.Host.SharedName()}
 	}
-	return f.Host.Fact(name)
+	return f.listed(name)
 }
 
 func isName(fact string) bool { return fact == "id" || fact == "name" }
@@ -59,11 +72,12 @@ func (f Facts) Map() map[string]any {
 	}
 	m := map[string]any{"id": f.Host.SharedName(), "tag": tags, "tags": tags}
 	for _, name := range roster.FactNames() {
-		if values := f.Host.Fact(name); len(values) > 0 {
+		if values := f.listed(name); roster.IsListFact(name) {
+			m[name] = append([]string{}, values...)
+		} else if len(values) > 0 {
 			m[name] = values[0]
 		}
 	}
-	m["profile"] = append([]string{}, f.Host.Profiles...)
 	for name, value := range f.Read {
 		m[name] = value
 	}
@@ -105,7 +119,7 @@ func (s *Store) ReadFacts(ctx context.Context, conn *sshrun.Conn, h *roster.Host
 	}
 	deriveOS(read)
 	maps.DeleteFunc(read, func(name, value string) bool { return value == "" || !factName.MatchString(name) })
-	return Facts{h, read}, nil
+	return Facts{h, read, s.commands}, nil
 }
 
 type limitedBuffer struct{ bytes.Buffer }

@@ -46,7 +46,7 @@ func New(c *config.Config) (*Store, error) {
 	var dec yamlfile.Decoder
 	facts := slices.Concat(roster.FactNames(), osFacts, []string{"id"})
 	for _, d := range dec.Map(c.Facts) {
-		if slices.Contains(facts, d.Key) || d.Key == "config" || !factName.MatchString(d.Key) {
+		if slices.Contains(facts, d.Key) && !slices.Contains(redefinable, d.Key) || d.Key == "config" || !factName.MatchString(d.Key) {
 			dec.Fail(d, "%q cannot name a fact: it is built in, or is not letters, digits and _", d.Key)
 		}
 		s.commands, facts = append(s.commands, factCommand{d.Key, dec.String(d)}), append(facts, d.Key)
@@ -91,7 +91,7 @@ func Attach(c *config.Config, hosts []*roster.Host) ([]*roster.Host, error) {
 	}
 	merged := make([]*roster.Host, len(hosts))
 	for i, h := range hosts {
-		vars, err := store.Vars(Facts{Host: h})
+		vars, err := store.Vars(Facts{Host: h, commands: store.commands})
 		if err != nil {
 			return nil, err
 		}

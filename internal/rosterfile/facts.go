@@ -28,10 +28,9 @@ func readFacts(e *roster.Entry, facts *roster.Data) bool {
 	if twin && cmp.Or(scalar("name"), bare) == bare {
 		e.BareName = bare
 	}
-	if profiles := facts.Get("profile"); profiles != nil {
-		for _, p := range profiles.Items {
-			e.Profiles = append(e.Profiles, p.Text)
-		}
+	e.Profiles = texts(facts.Get("profile"))
+	for name, field := range roster.InstanceLists(e.Instance) {
+		*field = texts(facts.Get(name))
 	}
 	if tags := facts.Get("tags"); tags != nil {
 		e.Instance.Tags = make(map[string]string, len(tags.Items))
@@ -40,4 +39,13 @@ func readFacts(e *roster.Entry, facts *roster.Data) bool {
 		}
 	}
 	return true
+}
+
+func texts(list *roster.Data) (all []string) {
+	if list != nil {
+		for _, item := range list.Items {
+			all = append(all, item.Text)
+		}
+	}
+	return all
 }

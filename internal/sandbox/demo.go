@@ -82,14 +82,19 @@ func (d *Demo) populate(dir string) error {
 	d.Cloud.Update(func(s *State) { s.OSLogin["acme-data"] = "sa_demo" })
 	local := fmt.Sprintf("providers:\n  prod: {endpoint: %[1]q, id: demo, key: demo}\n"+
 		"  data: {endpoint: %[1]q, service_account_private_key: ../google.json}\nhosts:\n", d.Cloud.URL())
-	for _, spec := range demoFleet {
+	for i, spec := range demoFleet {
 		in := Instance{Instance: providers.Instance{
 			ID: spec.id, Name: spec.name, State: providers.StateRunning, Zone: spec.zone, PrivateIP: "127.0.0.1", PublicIP: "127.0.0.1",
 			Driver: "gce", Account: "acme-data", Type: "e2-medium", Network: "default", Tags: map[string]string{"role": spec.role},
+			Arch: "x86_64", Subnet: "default", Launched: time.Date(2026, 1, 5+9*i, 9, 30, 0, 0, time.UTC).Format(time.RFC3339),
 		}}
 		if strings.HasPrefix(spec.id, "i-") {
 			in.Driver, in.Account, in.Region = "ec2", DefaultAccount, spec.zone[:len(spec.zone)-1]
 			in.Type, in.Image, in.Network, in.Tags = "t3.small", "ami-0de0de0de0de0de00", "vpc-"+in.Region, map[string]string{"Role": spec.role}
+			in.Subnet, in.KeyName, in.SecurityGroups = "subnet-"+spec.zone, "demo", []string{spec.role}
+		}
+		if spec.role == "worker" {
+			in.Lifecycle, in.ScalingGroup = "spot", "workers"
 		}
 		if spec.private {
 			in.PublicIP, in.Tags["Tier"] = "", "private"

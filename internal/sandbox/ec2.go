@@ -18,21 +18,36 @@ var (
 )
 
 type ec2Instance struct {
-	ID         string   `xml:"instanceId"`
-	Image      string   `xml:"imageId"`
-	State      string   `xml:"instanceState>name"`
-	PrivateDNS string   `xml:"privateDnsName"`
-	PublicDNS  string   `xml:"dnsName"`
-	Type       string   `xml:"instanceType"`
-	Zone       string   `xml:"placement>availabilityZone"`
-	Platform   string   `xml:"platform,omitempty"`
-	VPC        string   `xml:"vpcId,omitempty"`
-	Subnet     string   `xml:"subnetId,omitempty"`
-	PrivateIP  string   `xml:"privateIpAddress,omitempty"`
-	PublicIP   string   `xml:"ipAddress,omitempty"`
-	Tags       []ec2Tag `xml:"tagSet>item"`
-	Interfaces []ec2NIC `xml:"networkInterfaceSet>item"`
-	Filler     string   `xml:",innerxml"`
+	ID         string      `xml:"instanceId"`
+	Image      string      `xml:"imageId"`
+	State      string      `xml:"instanceState>name"`
+	PrivateDNS string      `xml:"privateDnsName"`
+	PublicDNS  string      `xml:"dnsName"`
+	Type       string      `xml:"instanceType"`
+	Zone       string      `xml:"placement>availabilityZone"`
+	Platform   string      `xml:"platform,omitempty"`
+	VPC        string      `xml:"vpcId,omitempty"`
+	Subnet     string      `xml:"subnetId,omitempty"`
+	PrivateIP  string      `xml:"privateIpAddress,omitempty"`
+	PublicIP   string      `xml:"ipAddress,omitempty"`
+	Arch       string      `xml:"architecture,omitempty"`
+	Lifecycle  string      `xml:"instanceLifecycle,omitempty"`
+	Launched   string      `xml:"launchTime,omitempty"`
+	KeyName    string      `xml:"keyName,omitempty"`
+	Profile    *ec2Profile `xml:"iamInstanceProfile"`
+	Groups     []ec2Group  `xml:"groupSet>item"`
+	Tags       []ec2Tag    `xml:"tagSet>item"`
+	Interfaces []ec2NIC    `xml:"networkInterfaceSet>item"`
+	Filler     string      `xml:",innerxml"`
+}
+
+type ec2Profile struct {
+	ARN string `xml:"arn"`
+}
+
+type ec2Group struct {
+	ID   string `xml:"groupId"`
+	Name string `xml:"groupName"`
 }
 
 type ec2Tag struct {
@@ -64,28 +79,44 @@ func describeInstances(page []*Instance, next string) any {
 	}
 	reply.Next = next
 	for _, in := range page {
-		out := ec2Instance{
-			ID: in.ID, Image: in.Image, State: in.State, PrivateDNS: in.PrivateDNS, PublicDNS: in.PublicDNS, Type: in.Type,
-			Zone: in.Zone, VPC: in.Network, Subnet: in.Subnet, PrivateIP: in.PrivateIP, PublicIP: in.PublicIP,
-			Interfaces: []ec2NIC{{Filler: interfaceFiller}}, Filler: instanceFiller,
-		}
-		if in.Platform == "windows" {
-			out.Platform = in.Platform
-		}
-		if in.IPv6 != "" { // after a second interface, as the API may order them
-			out.Interfaces = []ec2NIC{{1, []ec2IPv6{{"2001:db8::bad"}}, interfaceFiller}, {0, []ec2IPv6{{in.IPv6}}, interfaceFiller}}
-		}
-		for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}} {
-			if tag.Value != "" {
-				out.Tags = append(out.Tags, tag)
-			}
-		}
-		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
-			out.Tags = append(out.Tags, ec2Tag{key, in.Tags[key]})
-		}
-		reply.Reservations.Items = append(reply.Reservations.Items, reservation{"r-" + in.ID, in.Account, out})
+		reply.Reservations.Items = append(reply.Reservations.Items, reservation{"r-" + in.ID, in.Account, describeInstance(in)})
 	}
 	return reply
+}
+
+const scalingGroupTag = "aws:autoscaling:groupName"
+
+// describeInstance gives the security group NAME the id sg-NAME.
+func describeInstance(in *Instance) ec2Instance {
+	out := ec2Instance{
+		ID: in.ID, Image: in.Image, State: in.State, PrivateDNS: in.PrivateDNS, PublicDNS: in.PublicDNS, Type: in.Type,
+		Zone: in.Zone, VPC: in.Network, Subnet: in.Subnet, PrivateIP: in.PrivateIP, PublicIP: in.PublicIP,
+		Arch: in.Arch, Launched: in.Launched, KeyName: in.KeyName, Lifecycle: strings.TrimSuffix(in.Lifecycle, "on-demand"),
+		Interfaces: []ec2NIC{{Filler: interfaceFiller}}, Filler: instanceFiller,
+	}
+	if in.Platform == "windows" {
+		out.Platform = in.Platform
+	}
+	if in.IPv6 != "" { // after a second interface, as the API may order them
+		out.Interfaces = []ec2NIC{{1, []ec2IPv6{{"2001:db8::bad"}}, interfaceFiller}, {0, []ec2IPv6{{in.IPv6}}, interfaceFiller}}
+	}
+	for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}, {scalingGroupTag, in.ScalingGroup}} {
+		if tag.Value != "" {
+			out.Tags = append(out.Tags, tag)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
+		out.Tags = append(out.Tags, ec2Tag{key, in.Tags[key]})
+	}
+	if in.Identity != "" {
+		out.Profile = &ec2Profile{"arn:aws:iam::" + in.Account + ":instance-profile/" + in.Identity}
+	}
+	for _, name := range in.SecurityGroups {
+		if !strings.HasPrefix(name, "sg-") {
+			out.Groups = append(out.Groups, ec2Group{"sg-" + name, name})
+		}
+	}
+	return out
 }
 
 func describeRegions(s *State) any {

@@ -58,6 +58,7 @@ func ec2Field(in *Instance, filter string) (value string, known bool) {
 	value, known = map[string]string{
 		"tag:Name": in.Name, "tag:salt-cloud-profile": in.Profile, "instance-id": in.ID, "availability-zone": in.Zone, "instance-type": in.Type,
 		"image-id": in.Image, "vpc-id": in.Network, "private-ip-address": in.PrivateIP, "ip-address": in.PublicIP,
+		"subnet-id": in.Subnet, "key-name": in.KeyName, "tag:" + scalingGroupTag: in.ScalingGroup, "instance-state-name": in.State,
 	}[filter]
 	if key, isTag := strings.CutPrefix(filter, "tag:"); isTag && value == "" {
 		return in.Tags[key], true

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // An object is one level of a reply. Its shape is Google's to define, and nothing here reads it back.
@@ -155,6 +156,9 @@ func (c *Cloud) zonalList(s *State, request Request, r *http.Request, fault *Fau
 func gceInstance(in *Instance) object {
 	base := "https://www.googleapis.com/compute/v1/projects/" + in.Account
 	nic := object{"name": "nic0", "network": base + "/global/networks/" + in.Network, "networkIP": in.PrivateIP, "ipv6Address": in.IPv6}
+	if in.Subnet != "" {
+		nic["subnetwork"] = base + "/regions/" + in.Zone[:max(strings.LastIndex(in.Zone, "-"), 0)] + "/subnetworks/" + in.Subnet
+	}
 	if in.PublicIP != "" {
 		nic["accessConfigs"] = []object{{"type": "ONE_TO_ONE_NAT", "natIP": in.PublicIP}}
 	}
@@ -165,11 +169,29 @@ func gceInstance(in *Instance) object {
 	if in.ManagedLogin != nil {
 		metadata = append(metadata, object{"key": "enable-oslogin", "value": strconv.FormatBool(*in.ManagedLogin)})
 	}
-	return object{
-		"id": in.ID, "name": in.Name, "status": strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
-		"zone": base + "/zones/" + in.Zone, "machineType": base + "/zones/" + in.Zone + "/machineTypes/" + in.Type,
-		"labels": in.Tags, "networkInterfaces": []object{nic}, "metadata": object{"items": metadata},
+	if in.ScalingGroup != "" {
+		metadata = append(metadata, object{"key": "created-by", "value": "projects/1/zones/" + in.Zone + "/instanceGroupManagers/" + in.ScalingGroup})
 	}
+	zone := base + "/zones/" + in.Zone
+	out := object{
+		"id": in.ID, "name": in.Name, "status": strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
+		"zone": zone, "machineType": zone + "/machineTypes/" + in.Type, "selfLink": zone + "/instances/" + in.Name,
+		"networkInterfaces": []object{nic}, "metadata": object{"items": metadata}, "tags": object{},
+		"scheduling": object{"preemptible": in.Lifecycle == "spot"}, "cpuPlatform": map[string]string{"x86_64": "AMD Milan", "arm64": "Ampere Altra"}[in.Arch],
+	}
+	if len(in.Tags) > 0 {
+		out["labels"] = in.Tags
+	}
+	if len(in.NetworkTags) > 0 {
+		out["tags"] = object{"items": in.NetworkTags}
+	}
+	if in.Identity != "" {
+		out["serviceAccounts"] = []object{{"email": in.Identity}}
+	}
+	if created, err := time.Parse(time.RFC3339, in.Launched); err == nil {
+		out["creationTimestamp"] = created.In(time.FixedZone("Pacific", -7*60*60)).Format("2006-01-02T15:04:05.000-07:00")
+	}
+	return out
 }
 
 func guestAttributes(s *State, request Request, r *http.Request, _ *Fault) any {

@@ -30,6 +30,7 @@ func subject() conformance.Subject {
 			Driver: "ec2", Account: sandbox.DefaultAccount, Region: "eu-west-1", Zone: "eu-west-1b", Type: "t3.nano", Image: "ami-1",
 			Platform: "windows", Network: "vpc-1", Subnet: "subnet-1", Hostname: "ip-10-0-0-1.internal", PrivateDNS: "ip-10-0-0-1.internal", PublicDNS: "one.example.com",
 			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"a.B/c": "<&> 東"},
+			Arch: "arm64", Lifecycle: "spot", Launched: "2024-05-06T07:08:09Z", KeyName: "ops", Identity: "web", SecurityGroups: []string{"front", "sg-front"},
 		},
 		Listing:   "DescribeInstances",
 		Throttled: sandbox.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"},

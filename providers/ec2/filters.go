@@ -22,6 +22,7 @@ const (
 var filterNames = map[string]string{
 	"cloud_name": "tag:Name", "instance_id": "instance-id", "zone": "availability-zone", "type": "instance-type", "image": "image-id",
 	"network": "vpc-id", "private_ip": "private-ip-address", "public_ip": "ip-address",
+	"subnet": "subnet-id", "key_name": "key-name", "scaling_group": "tag:" + scalingGroupTag,
 }
 
 // filterName returns "" for a fact that EC2 cannot filter by.

@@ -14,7 +14,7 @@ import (
 	"github.com/tdewolff/parse/v2/xml"
 )
 
-// Most of a listing's time goes into the SDK's reading of XML, and nine tenths of a reply is about
+// Most of a listing's time goes into the SDK's reading of XML, and most of a reply is about
 // disks, interfaces and options that roster never looks at. So a far quicker lexer cuts those out
 // first. The SDK still decodes every value that is used, and still signs and retries.
 
@@ -31,6 +31,7 @@ var listingElements = []element{
 	keep("nextToken"),
 	keep("reservationSet", keep("item", keep("ownerId"), keep("instancesSet", keep("item",
 		keep("instanceId"), keep("imageId"), keep("instanceType"), keep("platform"), keep("tagSet"),
+		keep("architecture"), keep("instanceLifecycle"), keep("launchTime"), keep("keyName"), keep("groupSet"), keep("iamInstanceProfile", keep("arn")),
 		keep("instanceState", keep("name")), keep("placement", keep("availabilityZone")),
 		keep("vpcId"), keep("subnetId"), keep("privateDnsName"), keep("dnsName"), keep("privateIpAddress"), keep("ipAddress"), keep("ipv6Address"),
 		keep("networkInterfaceSet", keep("item", keep("attachment", keep("deviceIndex"), keep("networkCardIndex")), keep("ipv6AddressesSet"))),

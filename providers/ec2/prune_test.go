@@ -3,6 +3,7 @@ package ec2
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -60,6 +61,11 @@ func TestTheSampleListingFillsEveryField(t *testing.T) {
 	}
 	in := got.instances[0]
 	in.AccountName, in.ManagedLogin, in.Login.User = "not from a listing", new(true), "not from a listing"
+	in.NetworkTags = []string{"not in EC2"}
+	facts := fmt.Sprintln(in.Arch, in.Lifecycle, in.Launched, in.SecurityGroups, in.Identity, in.ScalingGroup)
+	if facts != "arm64 spot 2024-05-06T07:08:09Z [front sg-1] web web-asg\n" {
+		t.Errorf("got %s", facts)
+	}
 	for field, value := range reflect.ValueOf(in).Fields() {
 		if value.IsZero() {
 			t.Errorf("%s is empty", field.Name)

@@ -30,6 +30,7 @@ func subject(zones ...string) conformance.Subject {
 			Driver: "gce", Account: "acme", Region: "us-east1", Zone: "us-east1-b", Type: "e2-micro", Platform: "linux", Network: "default",
 			Hostname: "vm-1.us-east1-b.c.acme.internal", PrivateDNS: "vm-1.us-east1-b.c.acme.internal",
 			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"role": "web"},
+			Arch: "arm64", Lifecycle: "spot", Launched: "2024-05-06T07:08:09Z", Identity: "app@acme.example", Subnet: "back", ScalingGroup: "web-group", NetworkTags: []string{"http", "ssh"},
 		},
 		Listing:   "aggregatedList",
 		Throttled: sandbox.Fault{Status: http.StatusForbidden, Code: "rateLimitExceeded"},

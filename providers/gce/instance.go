@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 
@@ -29,12 +30,26 @@ func (p *project) convert(from *computepb.Instance) providers.Instance {
 		Type:     lastSegment(from.GetMachineType()),
 		Platform: platform(from.GetDisks()),
 		Tags:     from.GetLabels(),
+
+		Arch:         architecture(from),
+		Lifecycle:    "on-demand",
+		ScalingGroup: managedGroup(from.GetMetadata()),
+		NetworkTags:  slices.Sorted(slices.Values(from.GetTags().GetItems())),
 		// Metadata may hold startup scripts with secrets, so only these items are kept.
 		Profile:      cmp.Or(metadataItem(from.GetMetadata(), providers.ProfileMark), from.GetLabels()[providers.ProfileMark]),
 		ManagedLogin: osLoginSwitch(from.GetMetadata()),
 	}
 	if in.State == "terminated" {
 		in.State = "stopped" // on GCE it can be started again
+	}
+	if s := from.GetScheduling(); s.GetPreemptible() || s.GetProvisioningModel() == "SPOT" {
+		in.Lifecycle = "spot"
+	}
+	if created, err := time.Parse(time.RFC3339, from.GetCreationTimestamp()); err == nil {
+		in.Launched = created.UTC().Format(time.RFC3339)
+	}
+	if accounts := from.GetServiceAccounts(); len(accounts) > 0 {
+		in.Identity = accounts[0].GetEmail()
 	}
 	// This also counts the project's metadata, but an older API does not have it.
 	if effective := from.GetResourceStatus().GetEffectiveInstanceMetadata(); effective != nil && effective.EnableOsloginMetadataValue != nil {
@@ -48,17 +63,44 @@ func (p *project) convert(from *computepb.Instance) providers.Instance {
 	in.Hostname = cmp.Or(from.GetHostname(), in.PrivateDNS)
 
 	if nics := from.GetNetworkInterfaces(); len(nics) > 0 {
-		nic := nics[0]
-		in.Network, in.PrivateIP = lastSegment(nic.GetNetwork()), nic.GetNetworkIP()
-		for _, access := range nic.GetAccessConfigs() {
-			in.PublicIP = cmp.Or(in.PublicIP, access.GetNatIP())
-		}
-		for _, access := range nic.GetIpv6AccessConfigs() {
-			in.IPv6 = cmp.Or(in.IPv6, access.GetExternalIpv6())
-		}
-		in.IPv6 = cmp.Or(in.IPv6, nic.GetIpv6Address())
+		addAddresses(&in, nics[0])
 	}
 	return in
+}
+
+func addAddresses(in *providers.Instance, nic *computepb.NetworkInterface) {
+	in.Network, in.Subnet, in.PrivateIP = lastSegment(nic.GetNetwork()), lastSegment(nic.GetSubnetwork()), nic.GetNetworkIP()
+	for _, access := range nic.GetAccessConfigs() {
+		in.PublicIP = cmp.Or(in.PublicIP, access.GetNatIP())
+	}
+	for _, access := range nic.GetIpv6AccessConfigs() {
+		in.IPv6 = cmp.Or(in.IPv6, access.GetExternalIpv6())
+	}
+	in.IPv6 = cmp.Or(in.IPv6, nic.GetIpv6Address())
+}
+
+// cpuMakers gives an architecture by the start of a cpuPlatform.
+var cpuMakers = map[string]string{"Intel": "x86_64", "AMD": "x86_64", "Ampere": "arm64", "Google Axion": "arm64", "NVIDIA Grace": "arm64"}
+
+// architecture is the boot disk's. Older disks do not say, and then the processor does while the instance runs.
+func architecture(from *computepb.Instance) string {
+	for _, disk := range from.GetDisks() {
+		if arch := disk.GetArchitecture(); disk.GetBoot() && (arch == "X86_64" || arch == "ARM64") {
+			return strings.ToLower(arch)
+		}
+	}
+	for maker, arch := range cpuMakers {
+		if strings.HasPrefix(from.GetCpuPlatform(), maker) {
+			return arch
+		}
+	}
+	return ""
+}
+
+// managedGroup reads the mark that a managed instance group leaves on the instances that it creates.
+func managedGroup(m *computepb.Metadata) string {
+	_, name, _ := strings.Cut(metadataItem(m, "created-by"), "/instanceGroupManagers/")
+	return name
 }
 
 // dnsProject spells a domain-scoped project, example.com:name, as internal DNS does.

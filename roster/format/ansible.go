@@ -69,7 +69,7 @@ func ansibleVars(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 		v.text("ansible_become_password", string(h.Password))
 	}
 	v.text("ansible_ssh_common_args", shellescape.QuoteCommand(args))
-	v.child("cloud", a.factsTree(h))
+	v.child("cloud", a.factsTree(h, everyFact))
 	if h.Vars != nil {
 		for _, item := range h.Vars.Items {
 			if v.Get(item.Key) == nil {

@@ -45,7 +45,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		}
 		if h.Instance != nil {
 			a.reset()
-			j.Cloud = a.factsTree(h).Value()
+			j.Cloud = a.factsTree(h, everyFact).Value()
 		}
 		route, err := o.portableRoute(h)
 		if err != nil {

@@ -32,6 +32,16 @@ func writeSalt(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	return nil
 }
 
+// isGrain admits a fixed set of facts. Adding one would change every user's roster, and so set off their --on-change.
+func isGrain(fact string) bool {
+	switch fact {
+	case "cloud_name", "instance_id", "driver", "account", "account_name", "region", "zone", "type", "image", "platform",
+		"network", "hostname", "private_ip", "public_ip", "ipv6", "private_dns", "public_dns":
+		return true
+	}
+	return false
+}
+
 func saltEntry(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	options, err := o.sshOptions(h)
 	// salt-ssh joins its ssh command into one string and splits it again as a shell would.
@@ -54,7 +64,7 @@ func saltEntry(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	e.flag("tty", h.TTY)
 	e.list("ssh_options", options)
 
-	facts, grains, minionOpts := a.factsTree(h), a.newTree(1), a.newTree(1)
+	facts, grains, minionOpts := a.factsTree(h, isGrain), a.newTree(1), a.newTree(1)
 	dropUnsafeGrains(&facts.Data, factsIndent, func(key, reason string) {
 		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because %s", h.Name, key, reason))
 	})

@@ -73,17 +73,26 @@ func (t *tree) child(key string, c *tree) {
 	}
 }
 
-// factsTree returns an instance's facts, as every format keeps them under "cloud".
-func (a *arena) factsTree(h *roster.Host) *tree {
+func everyFact(string) bool { return true }
+
+// factsTree returns an instance's tags and the wanted facts, as every format keeps them under "cloud".
+func (a *arena) factsTree(h *roster.Host, wanted func(fact string) bool) *tree {
 	if h.Instance == nil {
 		return a.newTree(0)
 	}
-	facts := a.newTree(20)
+	facts := a.newTree(30)
 	facts.text("name", h.BareName)
 	facts.text("provider", h.Source.Provider)
 	facts.list("profile", h.Profiles)
 	for name, value := range roster.InstanceFacts(h.Instance) {
-		facts.text(name, *value)
+		if wanted(name) {
+			facts.text(name, *value)
+		}
+	}
+	for name, values := range roster.InstanceLists(h.Instance) {
+		if wanted(name) {
+			facts.list(name, *values)
+		}
 	}
 	tags := a.newTree(len(h.Instance.Tags))
 	for _, key := range slices.Sorted(maps.Keys(h.Instance.Tags)) {

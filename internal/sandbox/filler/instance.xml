@@ -1,19 +1,10 @@
                     <reason/>
-                    <keyName>sandbox</keyName>
                     <amiLaunchIndex>0</amiLaunchIndex>
                     <productCodes/>
-                    <launchTime>2026-01-01T00:00:00.000Z</launchTime>
                     <monitoring>
                         <state>disabled</state>
                     </monitoring>
                     <sourceDestCheck>true</sourceDestCheck>
-                    <groupSet>
-                        <item>
-                            <groupId>sg-00000000000000001</groupId>
-                            <groupName>sandbox</groupName>
-                        </item>
-                    </groupSet>
-                    <architecture>x86_64</architecture>
                     <rootDeviceType>ebs</rootDeviceType>
                     <rootDeviceName>/dev/xvda</rootDeviceName>
                     <blockDeviceMapping>

@@ -19,6 +19,12 @@
           <placement><availabilityZone>eu-west-1a</availabilityZone><tenancy>default</tenancy></placement>
           <aws:platform xmlns:aws="urn:aws">windows</aws:platform>
           <subnetId>subnet-1</subnetId>
+          <architecture>arm64_mac</architecture>
+          <instanceLifecycle>spot</instanceLifecycle>
+          <launchTime>2024-05-06T07:08:09.123Z</launchTime>
+          <keyName>ops</keyName>
+          <groupSet><item><groupId>sg-1</groupId><groupName>front</groupName></item></groupSet>
+          <iamInstanceProfile><arn>arn:aws:iam::111111111111:instance-profile/apps/web</arn><id>A1</id></iamInstanceProfile>
           <vpcId>vpc-1</vpcId>
           <privateIpAddress>192.0.2.1</privateIpAddress>
           <ipAddress>198.51.100.1</ipAddress>
@@ -27,6 +33,7 @@
             <item><key>Name</key><value> a &lt;b&gt; > &#x6771;
 </value></item>
             <item><key>salt-cloud-profile</key><value>web</value></item>
+            <item><key>aws:autoscaling:groupName</key><value>web-asg</value></item>
             <item><key>empty</key><value/></item>
           </tagSet>
           <networkInterfaceSet>

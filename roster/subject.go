@@ -1,0 +1,72 @@
+package roster
+
+import (
+	"slices"
+	"strings"
+)
+
+// subject is a host as the target language sees it.
+type subject struct {
+	*Host
+	filters Filters
+}
+
+func (s subject) GroupNames() []string { return s.Groups }
+
+func (s subject) FactNames() []string {
+	names := FactNames()
+	if s.Instance != nil {
+		for key := range s.Instance.Tags {
+			names = append(names, "tag."+key)
+		}
+	}
+	return names
+}
+
+func (s subject) InGroup(name string) bool {
+	if admits, ok := s.filters[name]; ok {
+		return admits(s.Host)
+	}
+	return slices.Contains(s.Groups, name)
+}
+
+func (s subject) Addresses() []string {
+	if in := s.Instance; in != nil {
+		return []string{in.PrivateIP, in.PublicIP, in.IPv6}
+	}
+	return []string{s.Address}
+}
+
+// Grain reads the grains of the host's Salt entry, then its facts, which rosters keep under "cloud".
+func (s subject) Grain(path []string) []string {
+	if grain := s.Salt.Get("minion_opts", "grains").Get(path...); grain != nil {
+		return grainValues(grain)
+	}
+	if len(path) > 1 && path[0] == "cloud" {
+		path = path[1:]
+	}
+	switch key := strings.Join(path, ":"); {
+	case key == "id":
+		return []string{s.SharedName()}
+	case strings.HasPrefix(key, "tags:"):
+		return s.Fact("tag." + strings.TrimPrefix(key, "tags:"))
+	default:
+		return s.Fact(key)
+	}
+}
+
+// grainValues follows Salt: a list matches by any item, and a map by any key.
+func grainValues(d *Data) []string {
+	if d.Kind != List && d.Kind != Map {
+		return []string{d.Text}
+	}
+	var values []string
+	for _, item := range d.Items {
+		if d.Kind == Map {
+			values = append(values, item.Key)
+		} else {
+			values = append(values, grainValues(item)...)
+		}
+	}
+	return values
+}
