@@ -18,6 +18,8 @@ var (
 )
 
 type ec2Instance struct {
+	// Filler comes first. After a field such as "tagSet>item", the encoder would write it inside tagSet.
+	Filler     string      `xml:",innerxml"`
 	ID         string      `xml:"instanceId"`
 	Image      string      `xml:"imageId"`
 	State      string      `xml:"instanceState>name"`
@@ -38,7 +40,6 @@ type ec2Instance struct {
 	Groups     []ec2Group  `xml:"groupSet>item"`
 	Tags       []ec2Tag    `xml:"tagSet>item"`
 	Interfaces []ec2NIC    `xml:"networkInterfaceSet>item"`
-	Filler     string      `xml:",innerxml"`
 }
 
 type ec2Profile struct {
@@ -56,9 +57,9 @@ type ec2Tag struct {
 }
 
 type ec2NIC struct {
+	Filler string    `xml:",innerxml"`
 	Device int       `xml:"attachment>deviceIndex"`
 	IPv6   []ec2IPv6 `xml:"ipv6AddressesSet>item"`
-	Filler string    `xml:",innerxml"`
 }
 
 type ec2IPv6 struct {
@@ -98,7 +99,7 @@ func describeInstance(in *Instance) ec2Instance {
 		out.Platform = in.Platform
 	}
 	if in.IPv6 != "" { // after a second interface, as the API may order them
-		out.Interfaces = []ec2NIC{{1, []ec2IPv6{{"2001:db8::bad"}}, interfaceFiller}, {0, []ec2IPv6{{in.IPv6}}, interfaceFiller}}
+		out.Interfaces = []ec2NIC{{interfaceFiller, 1, []ec2IPv6{{"2001:db8::bad"}}}, {interfaceFiller, 0, []ec2IPv6{{in.IPv6}}}}
 	}
 	for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}, {scalingGroupTag, in.ScalingGroup}} {
 		if tag.Value != "" {
