@@ -17,6 +17,7 @@ type Conn struct {
 	target *Target
 	client *ssh.Client
 	link   *link
+	ended  chan struct{}
 	// patience is how long the server may take to answer a request.
 	patience time.Duration
 	// started is set before the first request that may change the host.
@@ -39,19 +40,21 @@ type Conn struct {
 }
 
 func newConn(t *Target, client *ssh.Client, l *link, keepAlive, patience time.Duration) *Conn {
-	c := &Conn{target: t, client: client, link: l, patience: patience}
-	ended := make(chan struct{})
+	c := &Conn{target: t, client: client, link: l, patience: patience, ended: make(chan struct{})}
 	go func() {
 		_ = client.Wait()
-		close(ended)
+		close(c.ended)
 		c.Close()
 	}()
-	go c.keepAlive(keepAlive, ended)
+	go c.keepAlive(keepAlive)
 	return c
 }
 
 // Close drops the connection. Remote commands are not signalled.
 func (c *Conn) Close() { _ = c.link.Close() }
+
+// Done returns a channel that is closed once the connection has ended, for whatever reason.
+func (c *Conn) Done() <-chan struct{} { return c.ended }
 
 // Note adds a remark to the host's Result.
 func (c *Conn) Note(format string, args ...any) {
@@ -79,13 +82,13 @@ func (c *Conn) dead() bool { return c.link.broken.Load() }
 
 // keepAlive probes a silent host, and drops the connection after three intervals with nothing received.
 // Any traffic counts as an answer, because the real one may be queued behind a large copy.
-func (c *Conn) keepAlive(interval time.Duration, ended <-chan struct{}) {
+func (c *Conn) keepAlive(interval time.Duration) {
 	const misses = 3
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for silent := 0; ; {
 		select {
-		case <-ended:
+		case <-c.ended:
 			return
 		case <-ticker.C:
 		}

@@ -233,7 +233,7 @@ func (h *Host) config(conn *mutable) *ssh.ServerConfig {
 	return config
 }
 
-// forward serves a jump. It dials nothing but loopback.
+// forward serves a jump, or a forwarded port. It dials nothing but loopback.
 func (h *Host) forward(request ssh.NewChannel) {
 	var to struct {
 		Host     string
@@ -261,10 +261,13 @@ func (h *Host) forward(request ssh.NewChannel) {
 		return
 	}
 	defer channel.Close()
-	go ssh.DiscardRequests(requests)
+	go func() {
+		ssh.DiscardRequests(requests) // until the channel is closed
+		conn.Close()
+	}()
 	go func() {
 		_, _ = io.Copy(conn, channel)
-		conn.Close()
+		_ = conn.(*net.TCPConn).CloseWrite()
 	}()
 	_, _ = io.Copy(channel, conn)
 }

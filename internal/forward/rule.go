@@ -1,0 +1,118 @@
+package forward
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/cloudroster/roster/roster"
+)
+
+// A Rule is one local port, and where its connections go.
+type Rule struct {
+	// Bind is "" for loopback, "*" for every address, or else an IP address.
+	Bind string
+	// Port is 0 for any that is free.
+	Port int
+	// To is HOST:PORT as the host sees it. With none, each client says where it wants to go, by SOCKS.
+	To string
+}
+
+const listenForm = `^(?:(\[[^\]]+\]|[^:\[\]]+):)?(\d{1,5})`
+
+var (
+	socksForm = regexp.MustCompile(listenForm + `$`)
+	ruleForm  = regexp.MustCompile(listenForm + `:(\[[^\]]+\]|[^:\[\]]+):(\d{1,5})$`)
+)
+
+// Parse reads [BIND:]PORT:HOST:PORT. Unlike ssh, it refuses an empty BIND, so that an unset variable cannot open a port to all.
+func Parse(s string) (Rule, error) {
+	m := ruleForm.FindStringSubmatch(s)
+	if m == nil {
+		return Rule{}, fmt.Errorf("%.80q is not [BIND:]PORT:HOST:PORT, such as 5432:localhost:5432; an IPv6 address goes in [ ]", s)
+	}
+	r, err := listening(m[1], m[2])
+	host := strings.Trim(m[3], "[]")
+	if port, _ := strconv.Atoi(m[4]); port < 1 || port > 65535 || !roster.ValidAddress(host) {
+		err = fmt.Errorf("%.80q is not a host and a port from 1 to 65535", m[3]+":"+m[4])
+	}
+	r.To = net.JoinHostPort(host, m[4])
+	return r, err
+}
+
+// ParseSOCKS reads [BIND:]PORT.
+func ParseSOCKS(s string) (Rule, error) {
+	m := socksForm.FindStringSubmatch(s)
+	if m == nil {
+		return Rule{}, fmt.Errorf("%.80q is not [BIND:]PORT, such as 1080", s)
+	}
+	return listening(m[1], m[2])
+}
+
+func listening(bind, port string) (Rule, error) {
+	r := Rule{Bind: strings.Trim(bind, "[]")}
+	r.Port, _ = strconv.Atoi(port) // it is a few digits
+	if r.Port > 65535 {
+		return r, fmt.Errorf("%s is not a port", port)
+	}
+	if r.Bind == "localhost" {
+		r.Bind = ""
+	}
+	if _, err := netip.ParseAddr(r.Bind); err != nil && r.Bind != "" && r.Bind != "*" {
+		return r, fmt.Errorf("cannot listen on %.80q; give an IP address of this machine, localhost or *", bind)
+	}
+	return r, nil
+}
+
+// Exposed reports whether other machines could reach the rule's port.
+func (r Rule) Exposed() bool {
+	ip, _ := netip.ParseAddr(r.Bind)
+	return r.Bind != "" && !ip.IsLoopback()
+}
+
+// A Port is a rule that is being listened for.
+type Port struct {
+	Rule
+	listeners []*net.TCPListener
+}
+
+// Listen opens the rule's port. On loopback it takes both 127.0.0.1 and ::1:
+// a client of "localhost" tries either, and must not meet some other server on one of them.
+func (r Rule) Listen() (*Port, error) {
+	p := &Port{Rule: r}
+	if err := p.listen(strings.TrimSuffix(cmp.Or(r.Bind, "127.0.0.1"), "*")); err != nil {
+		return nil, err
+	}
+	if r.Bind != "" {
+		return p, nil
+	}
+	if err := p.listen("::1"); errors.Is(err, syscall.EADDRINUSE) { // any other error means that there is no IPv6
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Port) listen(ip string) error {
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(p.Port)))
+	if err == nil {
+		p.listeners, p.Port = append(p.listeners, listener.(*net.TCPListener)), listener.Addr().(*net.TCPAddr).Port
+	}
+	return err
+}
+
+// Address is where clients connect.
+func (p *Port) Address() string { return p.listeners[0].Addr().String() }
+
+// Close stops listening.
+func (p *Port) Close() {
+	for _, listener := range p.listeners {
+		listener.Close()
+	}
+}

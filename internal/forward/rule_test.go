@@ -1,0 +1,41 @@
+package forward
+
+import (
+	"net"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]Rule{
+		"8080:localhost:80":            {"", 8080, "localhost:80"},
+		"localhost:0:db.internal:5432": {"", 0, "db.internal:5432"},
+		"*:1:[fd00::1]:2":              {"*", 1, "[fd00::1]:2"},
+		"[::1]:1:10.0.0.1:2":           {"::1", 1, "10.0.0.1:2"},
+	} {
+		if got, err := Parse(text); err != nil || got != want || got.Exposed() != (want.Bind == "*") {
+			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+	}
+	for text, want := range map[string]string{
+		"8080": "is not [BIND:]", "8080:80": "is not [BIND:]", ":1:a:2": "is not [BIND:]", "1::2": "is not [BIND:]", "1:fd00::1:2": "goes in [ ]",
+		"70000:a:1": "not a port", "1:a:0": "from 1 to 65535", "1:a b:2": "not a host", "example.com:1:a:2": "cannot listen",
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAPortIsRefusedIfAnotherServerHasItOnIPv6(t *testing.T) {
+	other, err := net.Listen("tcp", "[::1]:0")
+	if err != nil {
+		t.Skip("this machine has no IPv6 loopback")
+	}
+	defer other.Close()
+	port := other.Addr().(*net.TCPAddr).Port
+	if _, err := (Rule{Port: port}).Listen(); err == nil || !strings.Contains(err.Error(), strconv.Itoa(port)) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,45 @@
+package sshrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// ErrDropped is the error of [Conn.Dial] on a connection that has ended.
+var ErrDropped = errors.New("the connection dropped")
+
+// Dial has the host open a TCP connection to HOST:PORT, and look up the name. If the
+// SSH connection drops, reading gives an error and not io.EOF, so that a cut reply does not look whole.
+func (c *Conn) Dial(ctx context.Context, address string) (Stream, error) {
+	channel, err := c.client.DialContext(ctx, "tcp", address)
+	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
+	case err == nil:
+		return forwarded{channel.(Stream), c}, nil
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%s: no answer: %w", address, ctx.Err())
+	case !answered:
+		return nil, fmt.Errorf("%s: %w", address, ErrDropped)
+	case refusal.Reason == ssh.ConnectionFailed:
+		return nil, fmt.Errorf("%s: %s", address, strings.ToLower(refusal.Message))
+	}
+	return nil, fmt.Errorf("the host will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen", address, refusal.Reason)
+}
+
+type forwarded struct {
+	Stream
+	conn *Conn
+}
+
+func (f forwarded) Read(p []byte) (int, error) {
+	n, err := f.Stream.Read(p)
+	if errors.Is(err, io.EOF) && f.conn.dead() {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
