@@ -43,7 +43,7 @@ linters:
             - {pkg: cloud.google.com/, desc: only providers/gce links Google's}
             - {pkg: google.golang.org/api, desc: only providers/gce links Google's}
         drivers-are-wired-in-main:
-          files: ["$all", "!**/cmd/roster/**", "!**/docs/example/**", "!**/roster/fleet/example_test.go", "!**/providers/ec2/*_test.go", "!**/providers/gce/*_test.go"]
+          files: ["$all", "!**/cmd/roster/**", "!**/docs/example/**", "!**/roster/fleet/example_test.go", "!**/internal/ansible/plugins_test.go", "!**/providers/ec2/*_test.go", "!**/providers/gce/*_test.go"]
           deny:
             - {pkg: github.com/cloudroster/roster/providers/ec2, desc: take a providers.Driver}
             - {pkg: github.com/cloudroster/roster/providers/gce, desc: take a providers.Driver}
@@ -74,6 +74,8 @@ linters:
             - github.com/cloudroster/roster/providers$
             - github.com/cloudroster/roster/internal/target$
             - github.com/cloudroster/roster/internal/natural$
+            - github.com/cloudroster/roster/internal/pattern$
+            - github.com/cloudroster/roster/internal/redact$
             - github.com/cloudroster/roster/internal/spelling$
           deny:
             - {pkg: github.com/cloudroster/roster, desc: data flows from config to hosts to runs}

@@ -21,12 +21,21 @@ type Driver struct {
 	Ambient func() bool
 	// Setup says how to put such credentials there, as a step for a new user.
 	Setup string
+	// Suggest, if set, returns the keys of a first provider for those credentials. It uses no network, and gives no secret.
+	Suggest func(ctx context.Context) []Suggestion
 	// Tunnels are the kinds of tunnel that its providers offer as a [Tunneler].
 	Tunnels []TunnelKind
 	// IDs describes the ids of its instances.
 	IDs IDShape
 	// Filters, if set, reports whether the cloud can narrow a listing by a fact. See [Query].
 	Filters func(fact string) bool
+}
+
+// A Suggestion is one line of a first config: a key of the driver, or a host setting.
+type Suggestion struct {
+	Key, Value, Comment string
+	// Example is set if the line is to be written as a comment, for the user to fill in.
+	Example bool
 }
 
 // A TunnelKind is a value of the "tunnel" setting.

@@ -1,11 +1,12 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/cloudroster/roster/internal/pattern"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/target"
 )
@@ -21,9 +22,14 @@ type rules struct {
 	// vias are the texts of the targets that select jump hosts.
 	vias nameSet
 
-	groups       nameSet
+	groups       groupSet
 	groupTargets map[string]*target.Target
 	tiers        []*tier
+	keyed        []keyedRule
+	// aging are the groups whose members change with time alone.
+	aging nameSet
+	// patterns are those of name_from and vars_from, by their text.
+	patterns map[string]pattern.Pattern
 
 	matched   profileIndex
 	templates templateIndex
@@ -38,11 +44,14 @@ func (c *Config) Check() error {
 func (c *Config) compile() (*rules, error) {
 	r := &rules{
 		Config: c, targets: map[string]*target.Target{}, profiles: map[string]*Profile{}, entries: map[string]*Entry{},
-		vias: nameSet{}, groups: c.groupNames(), groupTargets: map[string]*target.Target{},
+		vias: nameSet{}, groups: c.groupNames(), groupTargets: map[string]*target.Target{}, aging: nameSet{}, patterns: map[string]pattern.Pattern{},
 	}
 	layers := slices.Concat(c.Defaults, c.Overrides)
 	for _, p := range c.Providers {
 		if err := r.addEarlyTarget("only", p.Only); err != nil {
+			return nil, err
+		}
+		if err := r.addPatterns(p.Origin, p.NameFrom...); err != nil {
 			return nil, err
 		}
 		layers = append(layers, p.Layers...)
@@ -63,15 +72,49 @@ func (c *Config) compile() (*rules, error) {
 		}
 		layers = append(layers, e.Layers...)
 	}
+	if err := cmp.Or(r.compileKeyedGroups(), r.compileGroups()); err != nil {
+		return nil, err
+	}
 	for _, layer := range layers {
-		if route := layer.Route; route != nil && route.Value.Via != "" {
-			if _, err := r.addTarget(route.Value.Via, route.Origin); err != nil {
-				return nil, err
-			}
-			r.vias[route.Value.Via] = true
+		if err := r.compileLayer(layer); err != nil {
+			return nil, err
 		}
 	}
-	return r, r.compileGroups()
+	return r, nil
+}
+
+func (r *rules) compileLayer(layer *Layer) error {
+	for _, from := range layer.VarsFrom {
+		if err := r.addPatterns(from.Origin, from.Value.Patterns...); err != nil {
+			return err
+		}
+	}
+	route := layer.Route
+	if route == nil || route.Value.Via == "" {
+		return nil
+	}
+	r.vias[route.Value.Via] = true
+	t, err := r.addTarget(route.Value.Via, route.Origin)
+	if err == nil && r.ages(t) {
+		return route.Origin.Errorf(noAges, "via")
+	}
+	return err
+}
+
+const noAges = "%s cannot test age, since rosters would then change by themselves"
+
+func (r *rules) addPatterns(at Origin, texts ...string) error {
+	for _, text := range texts {
+		p, err := pattern.FactOrPattern(text)
+		for _, fact := range p.Facts() {
+			err = cmp.Or(err, checkFact(fact))
+		}
+		if err != nil {
+			return at.Errorf("%.80q: %w", text, err)
+		}
+		r.patterns[text] = p
+	}
+	return nil
 }
 
 // index readies the rules for a fleet of any size. Checking a config does not need that.
@@ -83,30 +126,29 @@ func (r *rules) index() {
 }
 
 // parseTarget also checks that the facts and groups in it exist.
-func parseTarget(s string, groups nameSet) (*target.Target, error) {
+func parseTarget(s string, groups groupSet) (*target.Target, error) {
 	t, err := target.Parse(s)
 	if err != nil {
 		return nil, err
 	}
 	for _, fact := range t.Facts {
-		if !IsFact(fact) {
-			return nil, fmt.Errorf("unknown fact %q; did you mean %q?", fact, likelyFact(fact))
+		if err := checkFact(fact); err != nil {
+			return nil, err
 		}
 	}
 	for _, group := range t.Groups {
-		if !groups[group] {
-			return nil, fmt.Errorf("unknown group %q; %s", group, spelling.Suggest(group, slices.Sorted(maps.Keys(groups))))
+		if !groups.named[group] && !groups.mayBeKeyed(group) {
+			return nil, fmt.Errorf("unknown group %q; %s", group, spelling.Suggest(group, groups.choices()))
 		}
 	}
 	return t, nil
 }
 
-// likelyFact takes a word that is near no fact for the key of a tag.
-func likelyFact(word string) string {
-	if best, distance := spelling.Nearest(word, FactNames()); distance <= max(len(word)/3, 1) {
-		return best
+func checkFact(fact string) error {
+	if IsFact(fact) {
+		return nil
 	}
-	return "tag." + strings.TrimPrefix(word, "tags.")
+	return fmt.Errorf("unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, FactNames()))
 }
 
 func (r *rules) addTarget(s string, at Origin) (*target.Target, error) {
@@ -127,10 +169,15 @@ func (r *rules) addEarlyTarget(key string, s *Setting[string]) error {
 		return nil
 	}
 	t, err := r.addTarget(s.Value, s.Origin)
-	if err == nil && (len(t.Groups) > 0 || slices.Contains(t.Facts, "profile")) {
+	switch {
+	case err != nil:
+		return err
+	case len(t.Groups) > 0 || slices.Contains(t.Facts, "profile"):
 		return s.Origin.Errorf("%s is tested before profiles and groups are known; use the cloud's facts", key)
+	case t.Ages:
+		return s.Origin.Errorf(noAges, key)
 	}
-	return err
+	return nil
 }
 
 func (r *rules) matches(s string, h *Host) bool { return r.targets[s].Match(subject{Host: h}) }

@@ -23,6 +23,8 @@ type Config struct {
 	Profiles  []*Profile
 	Hosts     []*Entry
 	Groups    []Group
+	// KeyedGroups make groups from the values of facts.
+	KeyedGroups []KeyedGroup
 	// Overrides outrank everything else. Flags go here.
 	Overrides []*Layer
 	// IDShapes are those of the drivers. With them, a word can be known for an id even if
@@ -37,8 +39,8 @@ type Provider struct {
 	Options map[string][]string
 	// Only is a target. Other instances do not exist for this provider.
 	Only *Setting[string]
-	// NameFrom lists the facts to name a host by. Nil means cloud_name. The
-	// instance id is always the last resort.
+	// NameFrom lists the facts, or patterns such as "{tag.Role}-{zone}", to name a host by.
+	// Nil means cloud_name. The instance id is always the last resort.
 	NameFrom []string
 	Layers   []*Layer
 	Origin   Origin
@@ -94,6 +96,8 @@ type Group struct {
 type Origin struct {
 	File string
 	Line int
+	// Env is the environment variable that the value was taken from, if any.
+	Env string
 }
 
 func (o Origin) String() string {

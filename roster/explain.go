@@ -3,9 +3,10 @@ package roster
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/redact"
 )
 
 // An Explanation is one value of a host and how it came about. Secrets are hidden in it.
@@ -39,7 +40,7 @@ func (l *Layer) settings() []keyedChoice {
 		choice(l, "route", l.Route), choice(l, "ssh_gateway_username", l.GatewayUser),
 		choice(l, "ssh_gateway_port", l.GatewayPort), choice(l, "ssh_gateway_private_key", l.GatewayKey),
 		choice(l, "instance_connect", l.InstanceConnect), choice(l, "ssh_config", l.SSHConfig),
-		choice(l, "ssh_options", l.SSHOptions), choice(l, "tunnel_client", l.TunnelClient),
+		choice(l, "ssh_options", l.SSHOptions), choice(l, "tunnel_client", l.TunnelClient), choice(l, "ansible_omit", l.AnsibleOmit),
 	)
 }
 
@@ -68,22 +69,28 @@ func (h *Host) Explain() []Explanation {
 		}
 	}
 	routeFound := false
+	var omitted []Explanation
 	for _, layer := range slices.Backward(h.layers) {
 		routeFound = routeFound || layer.Route != nil && layer.Route == h.routeSetting
 		for _, s := range layer.settings() {
+			if s.Origin.Env != "" && (s.key == "route" || s.key == "ssh_options") { // a command may hold a token
+				s.Value = hidden
+			}
 			if s.key == "route" && !routeFound {
 				s.key = "route (ignored)"
 			}
-			add(s.key, s.Choice)
+			if s.key == "ansible_omit" { // these add up, so none overrides another
+				omitted = append(omitted, Explanation{Key: s.key, Choice: s.Choice})
+			} else {
+				add(s.key, s.Choice)
+			}
 		}
 	}
 	if in := h.Instance; in != nil && in.Login.User != "" {
 		add("ssh_username", Choice{Value: in.Login.User, Origin: Origin{File: in.Login.Basis}})
 	}
-	return slices.Concat(all, explainData("salt", h.Salt), explainData("vars", h.Vars))
+	return slices.Concat(all, omitted, explainData("salt", h.Salt), explainData("vars", h.Vars))
 }
-
-var secretKey = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|(api|access|private)_?key`)
 
 func explainData(path string, d *Data) []Explanation {
 	if d == nil {
@@ -101,7 +108,7 @@ func explainData(path string, d *Data) []Explanation {
 		return all
 	}
 	show := func(d *Data) Choice {
-		if secretKey.MatchString(path) || holdsSecret(d) {
+		if redact.IsSecretName(path) || holdsSecret(d) {
 			return Choice{Value: hidden, Origin: d.Origin}
 		}
 		return Choice{Value: d.String(), Origin: d.Origin}
@@ -113,6 +120,7 @@ func explainData(path string, d *Data) []Explanation {
 	return []Explanation{e}
 }
 
+// holdsSecret takes whatever comes from the environment for one, since that is where secrets are kept.
 func holdsSecret(d *Data) bool {
-	return slices.ContainsFunc(d.Items, func(item *Data) bool { return secretKey.MatchString(item.Key) || holdsSecret(item) })
+	return d.Origin.Env != "" || slices.ContainsFunc(d.Items, func(item *Data) bool { return redact.IsSecretName(item.Key) || holdsSecret(item) })
 }

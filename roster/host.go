@@ -34,16 +34,23 @@ type Host struct {
 	Jumps []*Host
 
 	Salt, Vars *Data
+	// AnsibleOmit lists what an Ansible inventory leaves out for this host.
+	AnsibleOmit []string
 
 	// Instance is nil for a machine outside the cloud.
 	Instance         *providers.Instance
 	Source           Source
 	Profiles, Groups []string
+	// Keyed are those of the Groups that a [KeyedGroup] made.
+	Keyed []Membership
 
 	// Problem says why the host cannot be reached, if that is known without trying.
 	Problem string
 	// Warning describes a doubt about the host's settings.
 	Warning string
+
+	// alsoIn are groups that targets see and rosters do not list: those that test an age, and the parents of keyed ones.
+	alsoIn []string
 
 	users        []string
 	layers       []*Layer
@@ -69,6 +76,13 @@ func (h *Host) User() string {
 		return users[0]
 	}
 	return ""
+}
+
+// WithUser returns a copy of h that is logged in to as user alone. Its jump hosts keep their own users.
+func (h *Host) WithUser(user string) *Host {
+	other := *h
+	other.users = []string{user}
+	return &other
 }
 
 // Key names the host whether or not it has a twin: NAME-INSTANCEID, or a machine's name.

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,15 +34,13 @@ func nameRune(r rune) bool {
 	return alphanumeric(r) || unicode.IsMark(r) || r == '.' || r == '_' || r == '-'
 }
 
-func bareName(h *Host, from []string) string {
+func (r *rules) bareName(h *Host, from []string) string {
 	if from == nil {
-		from = []string{"cloud_name"}
+		return cmp.Or(safeName(h.Instance.Name), h.Instance.ID)
 	}
-	for _, fact := range from {
-		for _, value := range h.Fact(fact) {
-			if name := safeName(value); name != "" {
-				return name
-			}
+	for _, text := range from {
+		if filled, _ := r.patterns[text].Fill(h.Fact); safeName(filled) != "" {
+			return safeName(filled)
 		}
 	}
 	return h.Instance.ID

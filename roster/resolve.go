@@ -2,7 +2,6 @@ package roster
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/natural"
@@ -14,7 +13,7 @@ type Inventory struct {
 	rules   *rules
 	hosts   []*Host // in natural order
 	stopped []*Host
-	groups  nameSet    // that a target may name
+	groups  groupSet   // that a target may name
 	jumps   *jumpIndex // made when the first host needs it
 }
 
@@ -57,7 +56,7 @@ func (c *Config) ResolveEntries(entries []*Entry) (*Inventory, error) {
 	for i, e := range entries {
 		inv.rules.settleEntry(inv.hosts[i], e, inv.rules.entryOfFileHost(inv.hosts[i]))
 		for _, group := range e.Groups {
-			inv.groups[group] = true
+			inv.groups.named[group] = true
 		}
 	}
 	return inv, inv.finish()
@@ -69,7 +68,7 @@ func (c *Config) newInventory() (*Inventory, error) {
 		return nil, err
 	}
 	r.index()
-	return &Inventory{rules: r, groups: maps.Clone(r.groups)}, nil
+	return &Inventory{rules: r, groups: c.groupNames()}, nil
 }
 
 func (inv *Inventory) addInstance(h *Host) {
@@ -83,6 +82,7 @@ func (inv *Inventory) addInstance(h *Host) {
 
 func (inv *Inventory) finish() error {
 	for _, h := range slices.Concat(inv.hosts, inv.stopped) {
+		inv.rules.fillVars(h)
 		inv.rules.joinGroups(h)
 	}
 	return sortUnique(inv.hosts)
@@ -108,7 +108,7 @@ func (r *rules) sightings(listings []Listing) []sighting {
 		for _, listing := range byProvider[p.Name] {
 			for i := range listing.Instances {
 				h := &Host{Instance: &listing.Instances[i], Source: listing.Source}
-				h.BareName = bareName(h, p.NameFrom)
+				h.BareName = r.bareName(h, p.NameFrom)
 				seen = append(seen, sighting{host: h, provider: p})
 			}
 		}

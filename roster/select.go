@@ -26,7 +26,7 @@ type Selection struct {
 	Unspared []string
 	// Ambiguous is set if the target is one literal name that hosts of several accounts share.
 	Ambiguous bool
-	// UnknownKeys are the facts and grains under "not" or "!=" that no host has.
+	// UnknownKeys are the facts, grains and keyed groups under "not" or "!=" that no host has.
 	UnknownKeys []string
 	// Contested are the literal names that mean one instance as NAME-ID, with a NAME
 	// that it does not have, while another instance has the whole word as its name.
@@ -82,7 +82,7 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 	words := slices.Concat(t.Literals, t.Excluded)
 	sel := &Selection{
 		Unmatched: unanswered(t.Literals, inv.hosts), Unspared: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		UnknownKeys: inv.unknownKeys(t), Contested: contested(words, inv.hosts), shapes: inv.rules.IDShapes, words: words,
+		UnknownKeys: inv.unknownKeys(t, filters), Contested: contested(words, inv.hosts), shapes: inv.rules.IDShapes, words: words,
 	}
 	accounts := map[string]bool{}
 	for _, h := range inv.hosts {
@@ -124,8 +124,11 @@ func unanswered(names []string, hosts []*Host) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return answered[name] })
 }
 
-func (inv *Inventory) unknownKeys(t *target.Target) (names []string) {
+func (inv *Inventory) unknownKeys(t *target.Target, filters Filters) (names []string) {
 	for _, key := range t.NegatedKeys(inv.rules.groupTarget) {
+		if key.Group != "" && (inv.groups.named[key.Group] || filters[key.Group] != nil) {
+			continue // it is spelt right, however few hosts it has
+		}
 		if !slices.ContainsFunc(inv.hosts, func(h *Host) bool { return key.In(subject{Host: h}) }) {
 			names = append(names, key.Name)
 		}

@@ -43,7 +43,27 @@ type Layer struct {
 
 	// Salt and Vars are merged deeply over those of weaker layers.
 	Salt, Vars *Data
+	// VarsFrom go over the Vars of this layer and of weaker ones.
+	VarsFrom []Setting[VarFrom]
+	// AnsibleOmit adds to that of weaker layers.
+	AnsibleOmit *Setting[[]string]
 }
+
+// A VarFrom takes a var from a host's facts.
+type VarFrom struct {
+	Name string
+	// Patterns are facts, or patterns such as "{tag.Role}-{zone}". The first whose facts the host has gives the value.
+	Patterns []string
+}
+
+// The values of the setting ansible_omit.
+const (
+	OmitHost           = "ansible_host"
+	OmitUser           = "ansible_user"
+	OmitKey            = "ansible_ssh_private_key_file"
+	OmitProviderGroups = "provider_groups"
+	OmitProfileGroups  = "profile_groups"
+)
 
 // AgentOnly is the private key setting that leaves logging in to the SSH agent, in Salt's spelling.
 const AgentOnly = "agent-forwarding"
@@ -111,6 +131,28 @@ func (h *Host) settle(layers []*Layer) {
 	h.SSHOptions = strongest(layers, func(l *Layer) *Setting[[]string] { return l.SSHOptions }).or(nil)
 	for _, layer := range layers {
 		h.Salt = Merge(h.Salt, layer.Salt, MergeRule{})
-		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
+		h.AnsibleOmit = append(h.AnsibleOmit, layer.AnsibleOmit.or(nil)...)
 	}
+}
+
+// fillVars merges the vars of a settled host's layers.
+func (r *rules) fillVars(h *Host) {
+	for _, layer := range h.layers {
+		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
+		for _, from := range layer.VarsFrom {
+			if value, ok := r.firstFilled(h, from.Value.Patterns); ok {
+				item := &Data{Kind: String, Key: from.Value.Name, Text: value, Origin: from.Origin}
+				h.Vars = Merge(h.Vars, &Data{Kind: Map, Items: []*Data{item}, Origin: from.Origin}, MergeRule{})
+			}
+		}
+	}
+}
+
+func (r *rules) firstFilled(h *Host, patterns []string) (string, bool) {
+	for _, text := range patterns {
+		if value, ok := r.patterns[text].Fill(h.Fact); ok {
+			return value, true
+		}
+	}
+	return "", false
 }

@@ -36,7 +36,7 @@ func (c *Config) CloudFacts(s string) map[string][]string {
 	if err != nil {
 		return nil
 	}
-	return t.FactBounds(r.groupTarget)
+	return t.FactBounds(r.wholeGroupTarget)
 }
 
 // Namesakes returns patterns for [providers.Query] that find the twins of the selected hosts, and every

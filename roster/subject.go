@@ -11,7 +11,7 @@ type subject struct {
 	filters Filters
 }
 
-func (s subject) GroupNames() []string { return s.Groups }
+func (s subject) GroupNames() []string { return append(slices.Clip(s.Groups), s.alsoIn...) }
 
 func (s subject) FactNames() []string {
 	names := FactNames()
@@ -27,7 +27,7 @@ func (s subject) InGroup(name string) bool {
 	if admits, ok := s.filters[name]; ok {
 		return admits(s.Host)
 	}
-	return slices.Contains(s.Groups, name)
+	return slices.Contains(s.Groups, name) || slices.Contains(s.alsoIn, name)
 }
 
 func (s subject) Addresses() []string {

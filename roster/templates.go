@@ -2,6 +2,7 @@ package roster
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/providers"
@@ -78,6 +79,12 @@ func finalValues(layers []*Layer) map[string]string {
 	}
 	var h Host
 	h.settle(layers)
+	for _, layer := range layers {
+		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
+		for _, from := range layer.VarsFrom {
+			values["vars_from."+from.Value.Name] = strings.Join(from.Value.Patterns, "\x00")
+		}
+	}
 	values["secrets"] = string(h.Password) + "\x00" + string(h.KeyPassphrase)
 	values["salt"], values["vars"] = h.Salt.String(), h.Vars.String()
 	return values

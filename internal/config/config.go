@@ -45,7 +45,7 @@ type Config struct {
 
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
-	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}}
+	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}, filesRead: map[string]bool{}}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
 			l.tunnels = append(l.tunnels, kind.Name)
@@ -81,6 +81,8 @@ type loader struct {
 	providers, profiles, hosts sections
 	saltProfiles               map[string]bool
 	groupAt                    map[string]int // positions in config.Groups
+	filesRead                  map[string]bool
+	includes                   int
 }
 
 func (l *loader) warn(at *roster.Data, format string, args ...any) {

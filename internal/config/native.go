@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/options"
+	"github.com/cloudroster/roster/internal/pattern"
 	"github.com/cloudroster/roster/internal/settings"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/yamlfile"
@@ -18,9 +19,10 @@ var (
 	profileKeys  = []string{"provider", "extends", "match", "image", "size", "location", "tag"}
 )
 
-func (l *loader) readNative(path string) {
-	c, root := l.config, l.load(path)
-	l.Keys(root, "defaults", "providers", "profiles", "hosts", "groups", "options",
+// addNative lays the sections of one file on top of those so far.
+func (l *loader) addNative(root *roster.Data) {
+	c := l.config
+	l.Keys(root, "include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
 		"parameter_sources", "files_switch", "facts", "tops", "schedules")
 	if defaults := root.Get("defaults"); defaults != nil {
 		c.Defaults = append(c.Defaults, l.layer("defaults", defaults, nil))
@@ -30,6 +32,9 @@ func (l *loader) readNative(path string) {
 	l.hosts.addAll(l.Map(root.Get("hosts")))
 	for _, d := range l.Map(root.Get("groups")) {
 		l.addGroup(d, l.Target(d))
+	}
+	for _, d := range l.List(root.Get("keyed_groups")) {
+		c.KeyedGroups = append(c.KeyedGroups, l.keyedGroup(d))
 	}
 	l.Keys(root.Get("options"), options.Keys()...)
 	for _, d := range l.Map(root.Get("options")) {
@@ -59,6 +64,21 @@ func (l *loader) addGroup(d *roster.Data, target string) {
 	}
 	l.groupAt[g.Name] = len(l.config.Groups)
 	l.config.Groups = append(l.config.Groups, g)
+}
+
+// keyedGroup reads a map, or just the pattern of the name.
+func (l *loader) keyedGroup(d *roster.Data) roster.KeyedGroup {
+	if d.Kind != roster.Map {
+		return roster.KeyedGroup{Name: l.String(d), Origin: d.Origin}
+	}
+	if d.Get("name") == nil {
+		l.Fail(d, "a keyed group needs a name, such as role_{tag.Role}; put one that starts with { in quotes")
+	}
+	l.Keys(d, "name", "split", "if_empty", "parent", "match")
+	return roster.KeyedGroup{
+		Name: l.Pattern(d.Get("name")), IfEmpty: l.Pattern(d.Get("if_empty")), Parent: l.Pattern(d.Get("parent")),
+		Split: l.String(d.Get("split")), Match: yamlfile.Set(d.Get("match"), l.Target), Origin: d.Origin,
+	}
 }
 
 func (l *loader) decode() {
@@ -133,12 +153,19 @@ func (l *loader) provider(name string) *roster.Provider {
 	return p
 }
 
+// nameFact reads a fact or a pattern. Neither may use what is known only once the host has a name.
 func (l *loader) nameFact(d *roster.Data) string {
-	if strings.HasPrefix(d.Text, "tag.") && roster.IsFact(d.Text) {
-		return d.Text
+	p, err := pattern.FactOrPattern(l.Pattern(d))
+	if err != nil {
+		l.Fail(d, "name_from: %w", err)
 	}
 	facts := slices.DeleteFunc(roster.FactNames(), func(f string) bool { return f == "name" || f == "profile" })
-	return l.Choice(d, append(facts, "tag."+d.Text)...)
+	for _, fact := range p.Facts() {
+		if !strings.HasPrefix(fact, "tag.") || !roster.IsFact(fact) {
+			l.Choice(&roster.Data{Kind: roster.String, Key: d.Key, Text: fact, Origin: d.Origin}, append(facts, "tag."+fact)...)
+		}
+	}
+	return d.Text
 }
 
 func (l *loader) profile(name string) *roster.Profile {

@@ -76,13 +76,17 @@ func (c *Config) NameAsGiven() string {
 	return c.Name
 }
 
+const systemFolder = "/etc/roster"
+
+func userFolder() string { return paths.XDG("XDG_CONFIG_HOME", "~/.config") }
+
 // find returns the config's path, or "" if there is none. The working
 // directory is never searched, because a config can name commands to run.
 func find(given string) string {
 	if path := cmp.Or(given, os.Getenv("ROSTER_CONFIG")); path != "" {
 		return paths.Abs(path)
 	}
-	for _, path := range []string{paths.XDG("XDG_CONFIG_HOME", "~/.config"), "/etc/roster"} {
+	for _, path := range []string{userFolder(), systemFolder} {
 		// A folder that cannot be read is chosen too, so that its error is
 		// reported. Going on to the next could select another fleet.
 		if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -94,15 +98,24 @@ func find(given string) string {
 
 // useEnvironment adds a provider for each cloud that the environment has credentials for.
 func (c *Config) useEnvironment(drivers []providers.Driver) error {
-	advice := []string{"there is no config, and the environment has no cloud's credentials", "  to look around first:  roster --demo ls"}
-	for _, driver := range drivers {
-		if driver.Ambient != nil && driver.Ambient() {
-			c.Providers = append(c.Providers, &roster.Provider{Name: driver.Name, Driver: driver.Name})
-		}
-		advice = append(advice, fmt.Sprintf("  %-22s %s", "to use "+strings.ToUpper(driver.Name)+":", driver.Setup))
+	found, advice := ambientDrivers(drivers)
+	if len(found) == 0 {
+		return errors.New("there is no config, and the environment has no cloud's credentials\n" + advice + "  or write providers in  ~/.config/roster/config.yaml")
 	}
-	if len(c.Providers) == 0 {
-		return errors.New(strings.Join(append(advice, "  or write providers in  ~/.config/roster/config.yaml"), "\n"))
+	for _, driver := range found {
+		c.Providers = append(c.Providers, &roster.Provider{Name: driver.Name, Driver: driver.Name})
 	}
 	return nil
+}
+
+// ambientDrivers returns the drivers that the environment has credentials for, and lines on how to get some.
+func ambientDrivers(drivers []providers.Driver) (found []providers.Driver, advice string) {
+	advice = "  to look around first:  roster --demo ls\n"
+	for _, driver := range drivers {
+		if driver.Ambient != nil && driver.Ambient() {
+			found = append(found, driver)
+		}
+		advice += fmt.Sprintf("  %-22s %s\n", "to use "+strings.ToUpper(driver.Name)+":", driver.Setup)
+	}
+	return found, advice
 }

@@ -111,6 +111,9 @@ func printValues(w io.Writer, configDir string, h *roster.Host) error {
 		if configDir != "" {
 			at = strings.TrimPrefix(at, configDir+"/")
 		}
+		if c.Origin.Env != "" {
+			at += ", from $" + c.Origin.Env
+		}
 		if c.Layer == "" {
 			return at
 		}

@@ -8,3 +8,8 @@ var credentials = regexp.MustCompile(`(?i)((?:token|secret|signature|credential)
 
 // Credentials returns text with whatever looks like a token, a key or a signed URL hidden.
 func Credentials(text string) string { return credentials.ReplaceAllString(text, "${1}"+hidden) }
+
+var secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|_pass$|secret|token|(api|access|private)_?key`)
+
+// IsSecretName reports whether a key or a variable is named as if it held a secret.
+func IsSecretName(name string) bool { return secretName.MatchString(name) }

@@ -50,6 +50,8 @@ var table = []setting{
 	{"ssh_options", "ssh_options", func(r reader, d *roster.Data) { SetOptions(r.Decoder, r.layer, d, yamlfile.Each(d, r.Line)) }},
 	{"salt", "", reader.salt},
 	{"vars", "", reader.vars},
+	{"vars_from", "", reader.varsFrom},
+	{"ansible_omit", "", func(r reader, d *roster.Data) { r.layer.AnsibleOmit = yamlfile.SetList(d, r.omission) }},
 }
 
 var byKey, byRosterKey = func() (byKey, byRosterKey map[string]setting) {
@@ -137,4 +139,15 @@ func (r reader) vars(d *roster.Data) {
 	if len(r.Map(d)) > 0 {
 		r.layer.Vars = d
 	}
+}
+
+func (r reader) varsFrom(d *roster.Data) {
+	for _, item := range r.Map(d) {
+		from := roster.VarFrom{Name: item.Key, Patterns: yamlfile.Each(item, r.Pattern)}
+		r.layer.VarsFrom = append(r.layer.VarsFrom, roster.Setting[roster.VarFrom]{Value: from, Origin: item.Origin})
+	}
+}
+
+func (r reader) omission(d *roster.Data) string {
+	return r.Choice(d, roster.OmitHost, roster.OmitUser, roster.OmitKey, roster.OmitProviderGroups, roster.OmitProfileGroups)
 }

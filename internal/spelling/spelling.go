@@ -31,3 +31,11 @@ func Suggest(word string, choices []string) string {
 	}
 	return "use one of " + strings.Join(choices, ", ")
 }
+
+// Fact returns the fact that word most likely means. A word that is near none is taken for the key of a tag.
+func Fact(word string, facts []string) string {
+	if best, distance := Nearest(word, facts); distance <= max(len(word)/3, 1) {
+		return best
+	}
+	return "tag." + strings.TrimPrefix(word, "tags.")
+}

@@ -55,3 +55,8 @@ func IsGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
 func (g Glob) Match(s string) bool {
 	return s == g.text || g.text == "*" || g.pattern != nil && g.pattern.MatchString(s)
 }
+
+var literalInGlob = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+// Escape returns a glob that matches s.
+func Escape(s string) string { return literalInGlob.Replace(s) }

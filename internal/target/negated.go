@@ -9,10 +9,11 @@ import (
 // No group may lead back to itself.
 type Groups func(name string) *Target
 
-// A Key is a fact or a grain that a target tests.
+// A Key is a fact, a grain or a group with no target of its own, that a target tests.
 type Key struct {
-	// Name is a fact's name, or "the grain" and its path.
-	Name string
+	// Name is a fact's name, "the grain" and its path, or "the group" and its name.
+	Name  string
+	Group string
 	// In reports whether a subject has the key, with any value.
 	In func(Subject) bool
 }
@@ -51,13 +52,16 @@ func (w *keyWalk) visit(e expr, negated bool) {
 			w.entered[use] = true
 			w.visit(t.root, negated)
 		}
+		if t == nil && negated {
+			w.add(Key{Name: "the group " + string(e), Group: string(e), In: e.match})
+		}
 	case fact:
 		if negated || e.negated {
-			w.add(Key{e.name, func(s Subject) bool { return len(s.Fact(e.name)) > 0 }})
+			w.add(Key{Name: e.name, In: func(s Subject) bool { return len(s.Fact(e.name)) > 0 }})
 		}
 	case grain:
 		if negated {
-			w.add(Key{"the grain " + strings.Join(e[len(e)-1].path, ":"), e.presentIn})
+			w.add(Key{Name: "the grain " + strings.Join(e[len(e)-1].path, ":"), In: e.presentIn})
 		}
 	}
 }

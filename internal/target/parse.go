@@ -44,6 +44,9 @@ func (p *parser) parse(s string) (err error) {
 	if p.accept(")") {
 		return errors.New("a ) has no (")
 	}
+	if len(p.words) > 0 && (p.words[0][:1].is("<") || p.words[0][:1].is(">")) {
+		return errAgeForm
+	}
 	if len(p.words) > 0 {
 		return fmt.Errorf(`%.40q needs "and" or "or", in lower case, before it; lists take commas and no spaces, and values with spaces need quotes`, p.words[0].String())
 	}

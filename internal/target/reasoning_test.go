@@ -22,7 +22,7 @@ func TestNegatedKeysThatNoSubjectHas(t *testing.T) {
 	for s, want := range map[string]string{
 		"tag.Evn=prod": "", "not tag.Role=db": "", "not tag.Evn=prod": "tag.Evn", "tag.Evn!=prod": "tag.Evn",
 		"not ( db and not tag.Evn=a ) or tag.Evn!=b": "tag.Evn", "db not zone=a not region=b": "zone region",
-		"@prod": "", "not @prod": "tag.Evn", "@prod or @rest": "tag.Evn", "not @failed": "",
+		"@prod": "", "not @prod": "tag.Evn", "@prod or @rest": "tag.Evn", "not @keyed": "the group keyed",
 		"not G@roles:mail": "", "not P@rolse:mail": "the grain rolse", "not G@os:arn:x:y": "", "not G@roles:evn:prod": "the grain roles:evn",
 	} {
 		var unknown []string

@@ -17,6 +17,8 @@ func (p *parser) term(w word) (expr, error) {
 		return p.group(w[1:])
 	case at == 1 && 'A' <= w[0].rune && w[0].rune <= 'Z':
 		return p.saltTerm(w[0].rune, w[2:])
+	case isAge(w):
+		return p.age(w)
 	case equals >= 0:
 		return p.fact(w[:equals], w[equals+1:])
 	}

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 type converter struct {
 	name               string
 	limit, linesBefore int
+	tags               Tags
 	extents            map[*yaml.Node]extent
 	anchors            map[*yaml.Node]roster.Data // aliases share their anchor's items
 }
@@ -26,6 +28,9 @@ func (c *converter) convert(n *yaml.Node) (d *roster.Data, err error) {
 		return new(known), nil
 	case n.Kind == yaml.AliasNode:
 		return c.convert(n.Alias)
+	case c.tags[n.Tag] != nil && n.Kind != yaml.ScalarNode:
+		return nil, c.origin(n).Errorf("%s takes a single value", n.Tag)
+	case c.tags[n.Tag] != nil:
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(plainTags, n.ShortTag()):
 		return nil, c.origin(n).Errorf("a value starts with !, which YAML reads as a tag; put it in quotes")
 	case n.Anchor != "" && n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0:
@@ -39,9 +44,16 @@ func (c *converter) convert(n *yaml.Node) (d *roster.Data, err error) {
 		d.Kind, d.Items = roster.List, make([]*roster.Data, len(n.Content))
 		for i := 0; i < len(n.Content) && err == nil; i++ {
 			d.Items[i], err = c.convert(n.Content[i])
+			if err == nil {
+				d.Origin.Env = cmp.Or(d.Origin.Env, d.Items[i].Origin.Env)
+			}
 		}
 	default:
 		d.Kind, d.Text = scalarKind(n), n.Value
+	}
+	if resolve := c.tags[n.Tag]; resolve != nil {
+		d.Kind = roster.String
+		err = resolve(d)
 	}
 	if n.Anchor != "" {
 		c.anchors[n] = *d
@@ -64,6 +76,9 @@ func (c *converter) fillMap(m *roster.Data, n *yaml.Node) error {
 			// "{{ x }}" is valid YAML: a map whose key is a map.
 			return at.Errorf(jinjaMessage + ", or put the value in quotes")
 		}
+		if c.tags[key.Tag] != nil {
+			return at.Errorf("%s stands for a value, and not for a key", key.Tag)
+		}
 		value, err := c.convert(pair[1])
 		if err != nil {
 			return err
@@ -79,7 +94,7 @@ func (c *converter) fillMap(m *roster.Data, n *yaml.Node) error {
 		if first, repeated := lines[key.Value]; repeated {
 			return at.Errorf("the key %q is repeated; it is also on line %d", key.Value, first)
 		}
-		value.Key, value.Origin, lines[key.Value] = key.Value, at, at.Line
+		value.Key, value.Origin.Line, lines[key.Value] = key.Value, at.Line, at.Line
 		m.Items = append(m.Items, value)
 	}
 	for _, source := range merged {

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -21,8 +22,12 @@ type Decoder struct{ Err error }
 
 // Fail records an error at d, unless there is one already.
 func (dec *Decoder) Fail(d *roster.Data, format string, args ...any) {
-	if dec.Err == nil {
-		dec.Err = d.Origin.Errorf(format, args...)
+	if dec.Err != nil {
+		return
+	}
+	dec.Err = d.Origin.Errorf(format, args...)
+	if d.Origin.Env != "" { // the value may be a secret
+		dec.Err = errors.New(strings.ReplaceAll(dec.Err.Error(), strconv.Quote(d.Text), "$"+d.Origin.Env))
 	}
 }
 
@@ -214,6 +219,14 @@ func (dec *Decoder) Target(d *roster.Data) string {
 		return strings.Join(targets, "")
 	}
 	return "( " + strings.Join(targets, " ) or ( ") + " )"
+}
+
+// Pattern reads text with holes for facts, such as "role_{tag.Role}".
+func (dec *Decoder) Pattern(d *roster.Data) string {
+	if d != nil && d.Kind == roster.Map {
+		dec.Fail(d, "%s starts with {, so put it in quotes", d.Key)
+	}
+	return dec.String(d)
 }
 
 // Secret reads a password.

@@ -27,12 +27,18 @@ const (
 )
 
 // Load reads a YAML file of at most MaxSize. An empty file gives nil.
-func Load(path string) (*roster.Data, error) {
+func Load(path string) (*roster.Data, error) { return LoadTagged(path, nil) }
+
+// Tags are the YAML tags, such as "!env", that a kind of file may have. Each is given its value as a string, to change.
+type Tags map[string]func(*roster.Data) error
+
+// LoadTagged is Load for a file that may have tags.
+func LoadTagged(path string, tags Tags) (*roster.Data, error) {
 	text, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text, MaxSize)
+	return converter{name: path, limit: MaxSize, tags: tags}.parse(text)
 }
 
 // ReadFile returns the text of a file of at most MaxSize.
@@ -65,16 +71,20 @@ func Parse(name string, text []byte, limit int) (*roster.Data, error) {
 
 // parseAt is Parse for text that follows some lines of its file.
 func parseAt(name string, text []byte, limit, linesBefore int) (*roster.Data, error) {
+	return converter{name: name, limit: limit, linesBefore: linesBefore}.parse(text)
+}
+
+func (c converter) parse(text []byte) (*roster.Data, error) {
 	documents, err := parseDocuments(text)
 	switch {
 	case err != nil:
-		return nil, syntaxError(name, text, err)
+		return nil, syntaxError(c.name, text, err)
 	case len(documents) == 0:
 		return nil, nil
 	case len(documents) > 1:
-		return nil, roster.Origin{File: name, Line: documents[1].Line}.Errorf("a second YAML document starts here; remove the --- line, or split the file")
+		return nil, roster.Origin{File: c.name, Line: documents[1].Line}.Errorf("a second YAML document starts here; remove the --- line, or split the file")
 	}
-	c := converter{name: name, limit: limit, linesBefore: linesBefore, extents: map[*yaml.Node]extent{}, anchors: map[*yaml.Node]roster.Data{}}
+	c.extents, c.anchors = map[*yaml.Node]extent{}, map[*yaml.Node]roster.Data{}
 	root := documents[0].Content[0]
 	if _, err := c.measure(root, 0); err != nil {
 		return nil, err

@@ -7,9 +7,6 @@ package ec2
 
 import (
 	"context"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -66,6 +63,7 @@ func Driver() providers.Driver {
 		},
 		Check:   func(c providers.Config) error { return optionsFrom(c).check() },
 		Ambient: ambient,
+		Suggest: suggest,
 		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
 		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
 		IDs:     providers.IDShape{Prefix: "i-", Digits: "0123456789abcdef", Reserved: []int{8, 17}},
@@ -97,21 +95,4 @@ func optionsFrom(c providers.Config) Options {
 		o.AccessKeyID, o.SecretAccessKey, o.InstanceRole = "", "", true
 	}
 	return o
-}
-
-func ambient() bool {
-	variables := []string{
-		"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_WEB_IDENTITY_TOKEN_FILE",
-		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-	}
-	home, _ := os.UserHomeDir()
-	files := []string{
-		os.Getenv("AWS_CONFIG_FILE"), os.Getenv("AWS_SHARED_CREDENTIALS_FILE"),
-		filepath.Join(home, ".aws", "config"), filepath.Join(home, ".aws", "credentials"),
-	}
-	return slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" }) ||
-		slices.ContainsFunc(files, func(path string) bool {
-			info, err := os.Stat(path)
-			return err == nil && info.Size() > 0
-		})
 }

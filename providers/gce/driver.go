@@ -3,7 +3,6 @@ package gce
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
 	"github.com/cloudroster/roster/providers"
@@ -29,6 +28,7 @@ func Driver() providers.Driver {
 			return cmp.Or(o.check(), err)
 		},
 		Ambient: ambient,
+		Suggest: suggest,
 		Setup:   "gcloud auth application-default login",
 		Tunnels: []providers.TunnelKind{{Name: "iap", ByName: true}},
 		// An id is a random 64-bit number. None is reserved, because names often end in a date.
@@ -53,8 +53,4 @@ func optionsFrom(c providers.Config) Options {
 		o.Zones = slices.Concat(zones, c.Locations)
 	}
 	return o
-}
-
-func ambient() bool {
-	return gcloudCredentials() != "" || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "" || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
 }

@@ -133,7 +133,7 @@ func parsedGroups(c *roster.Config) target.Groups {
 		parsers[g.Name] = sync.OnceValues(func() (*target.Target, error) { return target.Parse(g.Target.Value) })
 	}
 	return func(name string) *target.Target {
-		if parsers[name] == nil {
+		if parsers[name] == nil || len(c.KeyedGroups) > 0 { // a keyed group of the same name would add hosts
 			return nil
 		}
 		t, _ := parsers[name]()

@@ -56,6 +56,9 @@ func (f *Found) NoMatch() error {
 	if recorded, ok := f.loneRunGroup(); ok && len(recorded.Names) == 0 {
 		lines[0] = fmt.Errorf("%s is empty: %s had no such host", f.target, f.whichRun())
 	}
+	if f.target == "age" {
+		lines = append(lines, errors.New("put 'age>30d' in quotes, or the shell takes > for a redirection"))
+	}
 	leftOut := slices.Concat(f.Hosts, f.Stopped)
 	for _, h := range leftOut[:min(len(leftOut), most)] {
 		lines = append(lines, fmt.Errorf("%s is left out: %s", nameAndID(h), h.Problem))

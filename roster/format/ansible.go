@@ -29,36 +29,73 @@ func writeAnsible(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		if strings.ContainsAny(h.Name, "[]:{") {
 			return fmt.Errorf("the name %q would be a range, a port or a template to Ansible; rename the host", h.Name)
 		}
-		vars, err := ansibleVars(&a, h, o)
+		vars, err := ansibleVars(&a, h, names.of(h), o)
 		if err != nil {
 			return err
 		}
 		y.entry(2, names.of(h), true, vars)
 	}
-	groups := names.groups
-	if len(groups) > 0 {
-		w.WriteString("  children:\n")
-	}
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		fmt.Fprintf(w, "    %q:\n      hosts:\n", name)
-		for _, h := range groups[name] {
-			y.entry(4, names.of(h), true, &roster.Data{Kind: roster.Map})
-		}
-	}
+	writeAnsibleGroups(y, names)
 	return nil
 }
 
-func ansibleVars(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
+// writeAnsibleGroups puts a group that has a parent beside "all", since under it that would be a second parent.
+func writeAnsibleGroups(y yamlWriter, names ansibleNames) {
+	if len(names.groups) > 0 {
+		y.WriteString("  children:\n")
+	}
+	nested := map[string]bool{}
+	for _, children := range names.children {
+		for _, child := range children {
+			nested[child] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names.groups)) {
+		if !nested[name] {
+			writeAnsibleGroup(y, 2, name, names)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(nested)) {
+		writeAnsibleGroup(y, 0, name, names)
+	}
+}
+
+func writeAnsibleGroup(y yamlWriter, depth int, name string, names ansibleNames) {
+	indent := strings.Repeat("  ", depth)
+	fmt.Fprintf(y, "%s%q:\n", indent, name)
+	if len(names.groups[name]) > 0 {
+		y.WriteString(indent + "  hosts:\n")
+	}
+	for _, h := range names.groups[name] {
+		y.entry(depth+2, names.of(h), true, &roster.Data{Kind: roster.Map})
+	}
+	if len(names.children[name]) > 0 {
+		y.WriteString(indent + "  children:\n")
+	}
+	for _, child := range names.children[name] {
+		fmt.Fprintf(y, "%s    %q: {}\n", indent, child)
+	}
+}
+
+// ansibleVars returns the variables of a host that is written under name.
+func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*roster.Data, error) {
 	options, err := o.sshOptions(h)
 	var args []string
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
 	v := a.newTree(6)
-	v.text("ansible_host", h.Address)
-	v.text("ansible_user", h.User())
+	// With no ansible_host, Ansible dials the name. One with an id added to it is no address.
+	if !omits(h, roster.OmitHost) || name != h.BareName && h.Vars.Get("ansible_host") == nil {
+		v.text("ansible_host", h.Address)
+	}
+	if !omits(h, roster.OmitUser) {
+		v.text("ansible_user", h.User())
+	}
 	v.number("ansible_port", h.Port)
-	v.text("ansible_ssh_private_key_file", keyFile(h))
+	if !omits(h, roster.OmitKey) {
+		v.text("ansible_ssh_private_key_file", keyFile(h))
+	}
 	v.text("ansible_password", string(h.Password))
 	v.flag("ansible_become", h.Sudo)
 	v.text("ansible_become_user", h.SudoUser)
@@ -81,3 +118,5 @@ func ansibleVars(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	}
 	return &v.Data, err
 }
+
+func omits(h *roster.Host, what string) bool { return slices.Contains(h.AnsibleOmit, what) }

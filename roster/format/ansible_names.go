@@ -17,6 +17,8 @@ type ansibleNames struct {
 	hosts   []*roster.Host
 	renamed map[*roster.Host]string
 	groups  map[string][]*roster.Host
+	// children holds the groups in each parent of keyed groups.
+	children map[string][]string
 }
 
 // Ansible gives these words a meaning of its own.
@@ -25,11 +27,19 @@ var (
 	localNames    = []string{"localhost", "127.0.0.1"}
 )
 
-// A label is what makes a group: a fact and its value, or just the name of a configured group.
-type label struct{ fact, value string }
+// A label is what makes a group: a fact and its value, or just the name of a configured or keyed group.
+type label struct {
+	fact, value string
+	// keepsLetters is set for a keyed group whose name has letters outside ASCII. They stay, as they do with Ansible's plugins.
+	keepsLetters bool
+}
+
+func keyedLabel(name string) label {
+	return label{value: name, keepsLetters: nonWord.MatchString(name)}
+}
 
 func newAnsibleNames(hosts []*roster.Host, o Options) ansibleNames {
-	facts := slices.Compact(slices.Sorted(slices.Values(append([]string{"provider", "profile"}, o.GroupBy...))))
+	facts := slices.Compact(slices.Sorted(slices.Values(o.GroupBy)))
 	n := ansibleNames{renamed: map[*roster.Host]string{}}
 	reserved := reservedNames(groupMembers(hosts, facts), o.Config)
 	taken := make(map[string]bool, len(hosts))
@@ -54,7 +64,7 @@ func newAnsibleNames(hosts []*roster.Host, o Options) ansibleNames {
 		o.Warn(fmt.Sprintf("%s is written as %s, because that name means something else to Ansible", h.Name, other))
 		n.hosts, n.renamed[h] = append(n.hosts, h), other
 	}
-	n.nameGroups(groupMembers(n.hosts, facts))
+	n.nestGroups(n.nameGroups(groupMembers(n.hosts, facts)), o.Warn)
 	return n
 }
 
@@ -65,19 +75,47 @@ func (n *ansibleNames) of(h *roster.Host) string {
 	return h.Name
 }
 
-func groupMembers(hosts []*roster.Host, facts []string) map[label][]*roster.Host {
+// groupMembers returns the hosts of each group. A parent may have none of its own.
+func groupMembers(hosts []*roster.Host, groupBy []string) map[label][]*roster.Host {
 	members := map[label][]*roster.Host{}
 	for _, h := range hosts {
-		for _, group := range h.Groups {
-			members[label{"", group}] = append(members[label{"", group}], h)
+		for _, l := range labelsOf(h, groupBy) {
+			if known := members[l]; len(known) == 0 || known[len(known)-1] != h {
+				members[l] = append(known, h)
+			}
 		}
-		for _, fact := range facts {
-			for _, value := range h.Fact(fact) {
-				members[label{fact, value}] = append(members[label{fact, value}], h)
+		for _, m := range h.Keyed {
+			if parent := keyedLabel(m.Parent); m.Parent != "" && members[parent] == nil {
+				members[parent] = nil
 			}
 		}
 	}
 	return members
+}
+
+func labelsOf(h *roster.Host, groupBy []string) (labels []label) {
+	for _, group := range h.Groups {
+		if slices.ContainsFunc(h.Keyed, func(m roster.Membership) bool { return m.Group == group }) {
+			labels = append(labels, keyedLabel(group))
+		} else {
+			labels = append(labels, label{value: group})
+		}
+	}
+	byFact := func(fact string) {
+		for _, value := range h.Fact(fact) {
+			labels = append(labels, label{fact: fact, value: value})
+		}
+	}
+	if !omits(h, roster.OmitProviderGroups) {
+		byFact("provider")
+	}
+	if !omits(h, roster.OmitProfileGroups) {
+		byFact("profile")
+	}
+	for _, fact := range groupBy {
+		byFact(fact)
+	}
+	return labels
 }
 
 // reservedNames returns the names that no instance may have. The config may be nil.
@@ -94,20 +132,20 @@ func reservedNames(members map[label][]*roster.Host, c *roster.Config) map[strin
 		return reserved
 	}
 	for _, g := range c.Groups {
-		reserve(label{"", g.Name})
+		reserve(label{value: g.Name})
 	}
 	for _, p := range c.Providers {
-		reserve(label{"provider", p.Name})
+		reserve(label{fact: "provider", value: p.Name})
 	}
 	for _, p := range c.Profiles {
-		reserve(label{"profile", p.Name})
+		reserve(label{fact: "profile", value: p.Name})
 	}
 	return reserved
 }
 
 // nameGroups renames all the groups that would share a name, with each other or
 // with a configured machine, so that a play never reaches the wrong one.
-func (n *ansibleNames) nameGroups(members map[label][]*roster.Host) {
+func (n *ansibleNames) nameGroups(members map[label][]*roster.Host) map[label]string {
 	bearers := map[string]int{}
 	for _, name := range builtInGroups {
 		bearers[name]++
@@ -119,13 +157,47 @@ func (n *ansibleNames) nameGroups(members map[label][]*roster.Host) {
 		bearers[l.name()]++
 	}
 	n.groups = make(map[string][]*roster.Host, len(members))
+	names := make(map[label]string, len(members))
 	for l, hosts := range members {
 		name := l.name()
 		if bearers[name] > 1 {
 			name = l.distinctName()
 		}
-		n.groups[name] = hosts
+		n.groups[name], names[l] = hosts, name
 	}
+	return names
+}
+
+// nestGroups puts keyed groups in their parents. Tags may spell a loop, for which Ansible would refuse the whole inventory.
+func (n *ansibleNames) nestGroups(names map[label]string, warn func(string)) {
+	n.children = map[string][]string{}
+	nested := map[roster.Membership]bool{}
+	for _, h := range n.hosts {
+		for _, m := range h.Keyed {
+			if m.Parent == "" || nested[m] {
+				continue
+			}
+			nested[m] = true
+			child, parent := names[keyedLabel(m.Group)], names[keyedLabel(m.Parent)]
+			if n.holds(child, parent, map[string]bool{}) {
+				warn(fmt.Sprintf("the group %s is not put in %s, because they would form a loop", child, parent))
+			} else {
+				n.children[parent] = append(n.children[parent], child)
+			}
+		}
+	}
+	for _, children := range n.children {
+		slices.Sort(children)
+	}
+}
+
+// holds reports whether inner is outer, or is somewhere beneath it.
+func (n *ansibleNames) holds(outer, inner string, seen map[string]bool) bool {
+	if seen[outer] {
+		return false
+	}
+	seen[outer] = true
+	return outer == inner || slices.ContainsFunc(n.children[outer], func(child string) bool { return n.holds(child, inner, seen) })
 }
 
 var nonWord = regexp.MustCompile(`[^A-Za-z0-9_]`)
@@ -133,6 +205,9 @@ var nonWord = regexp.MustCompile(`[^A-Za-z0-9_]`)
 // name spells the label as Ansible wants a group's name: word characters, with no digit first.
 func (l label) name() string {
 	name := l.value
+	if l.keepsLetters {
+		return name
+	}
 	if l.fact != "" {
 		name = l.fact + "_" + name
 	}

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// maxIncludes bounds the files that one config includes.
+const maxIncludes = 1000
+
+// readNative reads a file in roster's own format, on top of those that it includes.
+// The chain holds the files that led to it. A file that is named again keeps its first place.
+func (l *loader) readNative(path string, chain ...string) {
+	if l.Err != nil || l.filesRead[realPath(path)] {
+		return
+	}
+	l.filesRead[realPath(path)] = true
+	root, err := yamlfile.LoadTagged(path, yamlfile.Tags{"!env": fromEnvironment})
+	l.Err, chain = err, append(slices.Clip(chain), path)
+	for _, d := range yamlfile.OneOrMore(root.Get("include")) {
+		included := l.Path(d)
+		if err := l.checkInclude(included, chain); err != nil {
+			l.Fail(d, "%w: %s", err, strings.Join(append(chain, included), " -> "))
+		}
+		l.readNative(included, chain...)
+	}
+	l.addNative(root)
+}
+
+func (l *loader) checkInclude(path string, chain []string) error {
+	l.includes++
+	info, err := os.Stat(path)
+	switch {
+	case l.includes > maxIncludes:
+		return fmt.Errorf("the config is past the limit of %d includes", maxIncludes)
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.New("an included file is missing")
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular(): // reading a pipe could hang
+		return errors.New("include takes plain files, and not a folder or a device")
+	case slices.ContainsFunc(chain, func(earlier string) bool { return realPath(earlier) == realPath(path) }):
+		return errors.New("the includes form a loop")
+	}
+	return nil
+}
+
+// realPath is the same for a file and a link to it.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// fromEnvironment resolves "!env NAME". An empty value is refused too: an empty aws_profile, say, would select another account.
+func fromEnvironment(d *roster.Data) error {
+	if !variableName.MatchString(d.Text) {
+		return d.Origin.Errorf("!env takes the name of a variable, with no $ and no default")
+	}
+	value, set := os.LookupEnv(d.Text)
+	switch {
+	case !set:
+		return d.Origin.Errorf("the environment variable %s is not set", d.Text)
+	case value == "":
+		return d.Origin.Errorf("the environment variable %s is empty", d.Text)
+	}
+	d.Origin.Env, d.Text = d.Text, value
+	return nil
+}

@@ -1,0 +1,40 @@
+package gce
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/cloudroster/roster/providers"
+)
+
+func ambient() bool {
+	return gcloudCredentials() != "" || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "" || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
+}
+
+func suggest(ctx context.Context) []providers.Suggestion {
+	project := providers.Suggestion{Key: "projects", Value: ambientProject(ctx), Comment: "a project, or a list of them"}
+	if project.Value == "" {
+		project.Value, project.Example, project.Comment = "PROJECT", true, "fill this in: the credentials name no project"
+	}
+	lines := []providers.Suggestion{project}
+	const gcloudKey = ".ssh/google_compute_engine"
+	home, _ := os.UserHomeDir()
+	if _, err := os.Stat(filepath.Join(home, gcloudKey)); err == nil {
+		lines = append(lines, providers.Suggestion{Key: "private_key", Value: "~/" + gcloudKey, Comment: "the one that gcloud compute ssh made"})
+	}
+	return lines
+}
+
+// ambientProject returns the project that a provider with none would list, or "".
+func ambientProject(ctx context.Context) string {
+	if gcloudCredentials() == "" && os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == "" { // the library would ask the metadata server
+		return os.Getenv("GOOGLE_CLOUD_PROJECT")
+	}
+	s, err := newSession(ctx, Options{})
+	if err != nil {
+		return os.Getenv("GOOGLE_CLOUD_PROJECT")
+	}
+	project, _ := s.defaultProject(ctx) // an error leaves it empty
+	return project
+}
