@@ -17,7 +17,7 @@ test:
 
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/hook ./internal/connect ./internal/shell ./internal/tunnel/... ./cmd/roster
+	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/hook ./internal/connect ./internal/shell ./internal/forward ./internal/onehost ./internal/tunnel/... ./cmd/roster
 
 # The vendors' own tunnel programs, through the relays that roster's clients are tested against.
 witnesses:
@@ -39,7 +39,7 @@ api:
 	.ci/api
 
 fuzz:
-	for package in internal/target internal/yamlfile internal/config roster/format providers/ec2 internal/tunnel/ssm internal/tunnel/iap; do \
+	for package in internal/target internal/pattern internal/ansible internal/yamlfile internal/config roster/format providers/ec2 internal/tunnel/ssm internal/tunnel/iap; do \
 		for name in $$(go test ./$$package -list '^Fuzz' | grep ^Fuzz); do \
 			go test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
 		done; \

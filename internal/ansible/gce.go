@@ -1,0 +1,119 @@
+package ansible
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/roster"
+)
+
+func (f *file) translateGCE() {
+	f.copyOption("projects", f.option("projects"))
+	f.copyOption("zones", f.option("zones"))
+	if d := f.option("folders"); d != nil {
+		f.copyOption("folders", d)
+		f.gap(d, "folders: roster also lists the projects in the folders beneath, which the plugin does not; name the projects instead")
+	}
+	f.googleCredentials()
+	// These change only how the token is asked for, and variables other than those for connecting.
+	f.option("scopes", "vars_prefix", "retrieve_image_info")
+	suffix := ""
+	if d := f.option("name_suffix"); d != nil {
+		suffix = d.Text
+	}
+	names := func(d *roster.Data) []value { return []value{gceName(textOf(d, ""), suffix)} }
+	f.setOnly(f.gceFilters(), f.nameHosts([]string{"public_ip", "private_ip", "name"}, names))
+}
+
+func (f *file) googleCredentials() {
+	kind, keyFile := f.option("auth_kind"), f.option("service_account_file")
+	email, contents := f.option("service_account_email"), f.option("service_account_contents")
+	f.option("access_token")
+	switch {
+	case kind != nil && kind.Text == "application":
+	case kind != nil && kind.Text == "machineaccount":
+		f.noteAt(cmp.Or(email, kind), "roster uses Google's default credentials, which on an instance are its default account, unless there are others")
+	case kind != nil && kind.Text != "serviceaccount":
+		f.gap(kind, "auth_kind: roster takes a service account's key file, or else Google's default credentials")
+	case keyFile != nil && !isTemplate(keyFile.Text) && !strings.HasPrefix(keyFile.Text, "~"):
+		f.set("service_account_private_key", paths.Abs(keyFile.Text)) // the plugin starts at the working directory, and a config at itself
+	case keyFile != nil:
+		f.copyOption("service_account_private_key", keyFile)
+	case contents != nil:
+		f.gap(contents, "service_account_contents: save the key as a file, and name it in service_account_private_key")
+	case kind != nil:
+		f.keys.put("service_account_private_key", fromEnv("GCP_SERVICE_ACCOUNT_FILE"))
+	default:
+		f.note("the file has no auth_kind, so roster uses Google's default credentials, and none of the GCP_ variables")
+	}
+}
+
+func gceName(word, suffix string) value {
+	switch label, isLabel := strings.CutPrefix(word, "labels."); {
+	case isLabel && label != "":
+		return hole("tag." + label)
+	case word == "public_ip", word == "private_ip":
+		return hole(word)
+	case word == "name":
+		return value{kind: text, text: slices.Concat(hole("cloud_name").text, literal(suffix).text)}
+	}
+	panic(untranslatable{errors.New("roster translates name, public_ip, private_ip and labels.KEY")})
+}
+
+var (
+	gceAnd      = regexp.MustCompile(`\s+AND\s+`)
+	gceOr       = regexp.MustCompile(`\s+OR\s+`)
+	gceImplied  = regexp.MustCompile(`\)\s*\(`)
+	gceTest     = regexp.MustCompile(`^[\s(]*(status|name|id|labels\.[\w-]+)\s*(=|!=|:)\s*(?:"([\w.*-]*)"|'([\w.*-]*)'|([\w.*-]+))[\s)]*$`)
+	onlyRunning = regexp.MustCompile(`^[\s(]*status\s*=\s*["']?RUNNING["']?[\s)]*$`)
+)
+
+func (f *file) gceFilters() string {
+	var terms []string
+	stopped := true
+	for _, d := range f.entries(f.option("filters"), roster.List) {
+		err := attempt(func() {
+			var parts []string
+			for _, part := range gceAnd.Split(gceImplied.ReplaceAllString(textOf(d, ""), ") AND ("), -1) {
+				parts, stopped = append(parts, gceAlternatives(part)), stopped && !onlyRunning.MatchString(part)
+			}
+			terms = append(terms, parts...)
+		})
+		if err != nil {
+			f.gapFor(d, fmt.Errorf("%w; without this filter, roster would list more hosts than the plugin did", err))
+		}
+	}
+	if stopped {
+		f.note(stoppedNote)
+	}
+	return allOf(terms...)
+}
+
+// gceAlternatives reads tests joined by OR, which in Google's filters binds tighter than AND.
+func gceAlternatives(filter string) string {
+	if strings.Count(filter, "(") != strings.Count(filter, ")") {
+		giveUp("roster does not translate an AND inside parentheses")
+	}
+	var terms []string
+	for _, test := range gceOr.Split(filter, -1) {
+		m := gceTest.FindStringSubmatch(test)
+		if m == nil || m[2] == ":" && m[5] != "*" {
+			giveUp("roster translates =, != and :* on status, name, id and labels.KEY")
+		}
+		glob := m[3] + m[4] + m[5]
+		term := factTerm(cmp.Or(map[string]string{"name": "cloud_name", "id": "instance_id"}[m[1]], "tag."+strings.TrimPrefix(m[1], "labels.")), glob)
+		if m[1] == "status" {
+			term = map[bool]string{true: everyHost, false: noHost}[fits(strings.ToUpper(glob), "RUNNING")]
+		}
+		if m[2] == "!=" {
+			term = not(term)
+		}
+		terms = append(terms, term)
+	}
+	return anyOf(terms...)
+}

@@ -1,0 +1,2 @@
+plugin: aws_ec2
+regions: [us-east-1]

@@ -1,0 +1,3 @@
+plugin: google.cloud.gcp_compute
+projects: [acme]
+auth_kind: serviceaccount
