@@ -130,6 +130,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"power":   cmdPower,
 	"moto":    cmdMoto,
 	"capture": cmdCapture,
+	"web":     cmdWeb,
 }
 
 // status N PROGRAM ARG... runs a program that must exit with N.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,6 +125,13 @@ func cmdAgent(ts *testscript.TestScript, _ bool, args []string) {
 			go func() { _, _ = agent.ServeAgent(keys, conn), conn.Close() }()
 		}
 	}()
+}
+
+// web DIR serves a folder over HTTP, and sets $HTTP_PORT.
+func cmdWeb(ts *testscript.TestScript, _ bool, args []string) {
+	server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
+	ts.Defer(server.Close)
+	ts.Setenv("HTTP_PORT", strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port))
 }
 
 // openssh NAME [CONFIG-LINE...] starts a real server, and sets $NAME_PORT and $NAME to its folder.

@@ -20,9 +20,10 @@ import (
 	"google.golang.org/api/option"
 )
 
-// bare holds the least code that does each work with the library that roster uses.
+// bare holds the least code that does each work with the library that roster uses, and the client of a forwarded port.
 var bare = map[string]func(args []string) error{
 	"bare-accounts": bareAccounts, "bare-ec2": bareEC2, "bare-gce": bareGCE, "bare-headers": bareHeaders, "bare-ssh": bareSSH,
+	"transfer": transfer,
 }
 
 // bareEC2 takes an endpoint and regions.

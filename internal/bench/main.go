@@ -34,7 +34,7 @@ var works = []struct {
 	{"growth", (*bench).growth}, {"hashed", (*bench).hashed}, {"journal", (*bench).journal}, {"history", (*bench).history},
 	{"tunnels", (*bench).tunnels}, {"tunnel-put", (*bench).tunnelPut}, {"accounts", (*bench).accounts},
 	{"narrow", (*bench).narrow}, {"far-file", (*bench).farFile}, {"far-tree", (*bench).farTree}, {"far-fleet", (*bench).farFleet},
-	{"far-apply", (*bench).farApply}, {"far-shell", (*bench).farShell},
+	{"far-apply", (*bench).farApply}, {"far-shell", (*bench).farShell}, {"forward", (*bench).forward},
 }
 
 func main() {

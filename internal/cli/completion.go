@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/columns"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/roster"
@@ -16,17 +19,21 @@ import (
 
 // addCompletions teaches every command that takes a target, or a flag with few values, to complete it.
 func addCompletions(o *opener, cmd *cobra.Command) {
-	if words := strings.Fields(cmd.Use); len(words) > 1 && (strings.Contains(words[1], "TARGET") || words[1] == "NAME") {
+	if words := strings.Fields(cmd.Use); len(words) > 1 && (strings.Contains(words[1], "TARGET") || strings.HasSuffix(words[1], "NAME")) {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			return completeTarget(o, cmd, typed), cobra.ShellCompDirectiveNoFileComp
+			return offer(targetChoices(o, cmd, typed), typed)
 		}
 	}
-	for flag, values := range map[string][]string{"format": format.Names(), "host-keys": options.Policies, "group-by": roster.FactNames(), "batch-by": roster.FactNames()} {
+	facts := append(roster.FactNames(), "tag.")
+	for flag, values := range map[string][]string{
+		"format": format.Names(), "host-keys": options.Policies, "group-by": facts, "batch-by": facts,
+		"columns": append(columns.Names(), "tag."), "sort": append(columns.Names(), "tag."),
+	} {
 		if cmd.Flags().Lookup(flag) != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+			_ = cmd.RegisterFlagCompletionFunc(flag, completeLastItem(values))
 		}
 	}
 	for _, child := range cmd.Commands() {
@@ -34,8 +41,34 @@ func addCompletions(o *opener, cmd *cobra.Command) {
 	}
 }
 
-// completeTarget offers groups, and the live fleet's names if the cloud answers quickly.
-func completeTarget(o *opener, cmd *cobra.Command, typed string) []string {
+var earlierItems = regexp.MustCompile(`^(.*,)?-?`)
+
+// completeLastItem completes what follows the last comma, and any minus sign.
+func completeLastItem(values []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		var choices []string
+		for _, value := range values {
+			choices = append(choices, earlierItems.FindString(typed)+value)
+		}
+		return offer(choices, typed)
+	}
+}
+
+// offer returns the choices that start with what was typed. No space follows one that is only half a word.
+func offer(choices []string, typed string) (matching []string, _ cobra.ShellCompDirective) {
+	for _, choice := range choices {
+		if strings.HasPrefix(choice, typed) {
+			matching = append(matching, escape.Line(choice))
+		}
+	}
+	if len(matching) == 1 && (strings.HasSuffix(matching[0], "=") || strings.HasSuffix(matching[0], ".")) {
+		return matching, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}
+	return matching, cobra.ShellCompDirectiveNoFileComp
+}
+
+// targetChoices returns groups and facts, and what the live fleet has if the cloud answers quickly.
+func targetChoices(o *opener, cmd *cobra.Command, typed string) []string {
 	o.Unattended, o.flags.quiet = true, true
 	if o.flags.rosterFile == "-" || cmd.Flags().Set("discovery-timeout", "3s") != nil {
 		return nil
@@ -44,23 +77,53 @@ func completeTarget(o *opener, cmd *cobra.Command, typed string) []string {
 	if err != nil {
 		return nil
 	}
-	choices := []string{"@failed", "@lost"}
+	var hosts []*roster.Host
+	if !strings.HasPrefix(typed, "@") || len(w.config.KeyedGroups) > 0 {
+		ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
+		defer cancel()
+		// The hosts from the sources that answer are better than none.
+		if found, err := w.fleet.List(ctx, fleet.Query{Target: "*", Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
+			hosts = found.Hosts
+		}
+	}
+	choices := append(roster.Names(hosts), "@failed", "@lost")
 	for _, g := range w.config.Groups {
 		choices = append(choices, "@"+g.Name)
 	}
-	if !strings.HasPrefix(typed, "@") {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
-		defer cancel()
-		// The names from the sources that answer are better than none.
-		if found, err := w.fleet.List(ctx, fleet.Query{Target: "*", Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
-			choices = append(roster.Names(found.Hosts), choices...)
+	if typed == "" { // facts would bury the names
+		return choices
+	}
+	more := slices.DeleteFunc(factChoices(hosts, typed), func(choice string) bool { return slices.Contains(choices, choice) })
+	return append(choices, more...)
+}
+
+// plainWord matches what means nothing to a shell. Whoever can tag an instance could put more than that on a command line.
+var plainWord = regexp.MustCompile(`^[\w.:/@=+-]+$`)
+
+// factChoices returns keyed groups, "FACT=" for each fact, and "FACT=VALUE" once a fact is typed.
+func factChoices(hosts []*roster.Host, typed string) (choices []string) {
+	fact, _, hasValue := strings.Cut(typed, "=")
+	facts := roster.FactNames()
+	for _, h := range hosts {
+		for _, m := range h.Keyed {
+			choices = append(choices, "@"+m.Group)
+		}
+		for _, value := range h.Fact(fact) {
+			if hasValue {
+				choices = append(choices, fact+"="+value)
+			}
+		}
+		if h.Instance != nil {
+			for key := range h.Instance.Tags {
+				facts = append(facts, "tag."+key)
+			}
 		}
 	}
-	var matching []string
-	for _, choice := range choices {
-		if strings.HasPrefix(choice, typed) {
-			matching = append(matching, escape.Line(choice))
+	if !hasValue {
+		for _, name := range facts {
+			choices = append(choices, name+"=")
 		}
 	}
-	return matching
+	slices.Sort(choices)
+	return slices.DeleteFunc(slices.Compact(choices), func(choice string) bool { return !plainWord.MatchString(choice) })
 }

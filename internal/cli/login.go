@@ -61,9 +61,13 @@ func selectOne(ctx context.Context, f *fleet.Fleet, selector string) (*roster.Ho
 		return nil, err
 	}
 	if len(hosts) > 1 {
-		return nil, fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), target.Brief(roster.Names(hosts)))
+		return nil, tooMany(selector, hosts)
 	}
 	return hosts[0], nil
+}
+
+func tooMany(selector string, hosts []*roster.Host) error {
+	return fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), target.Brief(roster.Names(hosts)))
 }
 
 // hostError reports the result of a command that has one host and no summary.

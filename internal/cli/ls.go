@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
+	"github.com/cloudroster/roster/internal/columns"
 	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/render"
 	"github.com/cloudroster/roster/roster"
@@ -17,18 +16,28 @@ import (
 	"github.com/cloudroster/roster/roster/format"
 )
 
-type lsOptions struct{ all, json bool }
+type lsOptions struct {
+	columns.Layout
+	json bool
+}
 
 func newLsCommand(o *opener) *cobra.Command {
 	var opts lsOptions
 	cmd := &cobra.Command{
 		Use:   "ls [TARGET]",
 		Short: "List hosts",
+		Long: `List hosts. A column is any fact, or address, user or age: see
+"roster help facts".`,
 		Example: `  roster ls
   roster ls 'tag.Role=web and region=eu-*'
+  roster ls 'age>30d' --columns name,zone,tag.Role,age --sort -age
+  roster ls lifecycle=spot --names
   roster ls --all`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := opts.Check(); err != nil {
+				return err
+			}
 			w, err := o.open(cmd, args)
 			if err != nil {
 				return err
@@ -36,18 +45,22 @@ func newLsCommand(o *opener) *cobra.Command {
 			return runLs(cmd.Context(), o.Stdout, w, o.rosterWriter(w, render.Style{Format: format.JSON}), opts)
 		},
 	}
-	cmd.Flags().BoolVarP(&opts.all, "all", "a", false, "add the instances that are left out, with the reason")
+	cmd.Flags().BoolVarP(&opts.LeftOut, "all", "a", false, "add the instances that are left out, with the reason")
 	cmd.Flags().BoolVar(&opts.json, "json", false, "print JSON, as gen --format json does")
+	cmd.Flags().StringSliceVar(&opts.Columns, "columns", nil, "show these `FACTS`, with commas between them")
+	cmd.Flags().StringSliceVar(&opts.Sort, "sort", nil, "sort by `FACT`, or by several; -FACT reverses")
+	cmd.Flags().BoolVar(&opts.NamesOnly, "names", false, "print one name a line")
+	cmd.MarkFlagsMutuallyExclusive("json", "columns", "names")
 	return cmd
 }
 
 func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Writer, opts lsOptions) error {
-	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true})
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: opts.NeedsUsers()})
 	if err != nil {
 		return err
 	}
 	hosts := slices.Concat(found.Hosts, found.Stopped)
-	if opts.all && len(hosts) > 0 {
+	if opts.LeftOut && len(hosts) > 0 {
 		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
 	} else {
 		hosts, err = writer.Usable(found, w.targetGiven)
@@ -55,32 +68,12 @@ func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Write
 	if err != nil {
 		return err
 	}
+	for _, doubt := range opts.Doubts(hosts) {
+		writer.Log.Warn(doubt)
+	}
+	opts.Order(hosts)
 	if opts.json {
 		return writer.Print(out, hosts)
 	}
-	return printHosts(out, hosts, opts.all)
+	return opts.Print(out, hosts, time.Now())
 }
-
-func printHosts(out io.Writer, hosts []*roster.Host, all bool) error {
-	header := []string{"NAME", "ADDRESS", "USER", "PROVIDER", "ZONE", "INSTANCE", "PROFILES"}
-	if all {
-		header = append(header, "LEFT OUT")
-	}
-	t := console.NewTable(out, header...)
-	for _, h := range hosts {
-		fact := func(name string) string { return orDash(strings.Join(h.Fact(name), ",")) }
-		t.Row(h.Name, orDash(endpoint(h)), orDash(h.User()), fact("provider"), fact("zone"), fact("instance_id"), fact("profile"), h.Problem)
-	}
-	return t.Flush()
-}
-
-// endpoint is a host's address, with its port if it sets one.
-func endpoint(h *roster.Host) string {
-	if h.Address == "" || h.Port == 0 {
-		return h.Address
-	}
-	return roster.Gateway{Host: h.Address, Port: h.Port}.String()
-}
-
-// orDash keeps an empty cell's column in place, for awk.
-func orDash(s string) string { return cmp.Or(s, "-") }

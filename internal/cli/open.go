@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,12 +54,7 @@ type workspace struct {
 
 // open reads everything local, and checks the target, which is the first of args if there is one. It asks no cloud.
 func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
-	switch {
-	case o.flags.verbose:
-		o.SetVerbosity(console.Verbose)
-	case o.flags.quiet:
-		o.SetVerbosity(console.Quiet)
-	}
+	o.setVerbosity()
 	if err := refuseEmptyFlags(cmd.Flags()); err != nil {
 		return nil, err
 	}
@@ -88,6 +84,15 @@ func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
 	return w, w.fleet.CheckTarget(w.target)
 }
 
+func (o *opener) setVerbosity() {
+	switch {
+	case o.flags.verbose:
+		o.SetVerbosity(console.Verbose)
+	case o.flags.quiet:
+		o.SetVerbosity(console.Quiet)
+	}
+}
+
 // name is the one that the fleet's runs are recorded under.
 func (w *workspace) name() string { return w.config.Name + w.config.Digest }
 
@@ -97,7 +102,7 @@ func (w *workspace) runs() history.Runs { return history.Open(w.options.StateDir
 func refuseEmptyFlags(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(f *pflag.Flag) {
 		value := strings.TrimSpace(f.Value.String())
-		if f.Value.Type() == "string" && value == "" || f.Name == "provider" && value == "[]" || f.Name == "port" && value == "0" {
+		if f.Value.Type() == "string" && value == "" || slices.Contains([]string{"provider", "columns", "sort"}, f.Name) && value == "[]" || f.Name == "port" && value == "0" {
 			err = fmt.Errorf("--%s is empty", f.Name)
 		}
 	})

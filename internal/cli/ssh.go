@@ -2,49 +2,80 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
+type sshOptions struct {
+	oneHostFlags
+	tty, agent bool
+}
+
 func newSSHCommand(o *opener) *cobra.Command {
-	var tty bool
+	var opts sshOptions
 	cmd := &cobra.Command{
-		Use:   "ssh NAME [-- COMMAND...]",
+		Use:   "ssh [USER@]NAME [COMMAND...]",
 		Short: "Log in to exactly one host",
 		Long: `Log in to exactly one host, by its own route and with its own settings. There is
-a terminal if roster has one. The exit status is that of the remote command.`,
+a terminal if roster has one. The exit status is that of the remote command.
+
+The first word after NAME that is no flag starts the command. So "roster ssh"
+can stand in for ssh in rsync and git.`,
 		Example: `  roster ssh web-1
-  roster ssh i-0abc1234def567890 -- top`,
-		Args: usage(1, 1, true),
+  roster ssh deploy@i-0abc1234def567890 df -h
+  roster ssh --any 'tag.Role=web' uptime
+  rsync -a -e 'roster ssh' site/ web-1:site/
+  GIT_SSH_COMMAND='roster ssh' git clone git-1:app.git`,
+		Args: usage(1, math.MaxInt, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name, words := splitArgs(cmd, args)
-			w, err := o.open(cmd, name)
+			words, err := flagsAfterName(cmd, args)
 			if err != nil {
 				return err
 			}
-			h, err := selectOne(cmd.Context(), w.fleet, w.target)
+			f, hosts, err := opts.find(o, cmd, args[0])
 			if err != nil {
 				return err
 			}
-			if err := o.beforeLogin(cmd.Context(), []*roster.Host{h}); err != nil {
-				return err
+			if opts.agent {
+				for _, h := range hosts {
+					h.SSHOptions = slices.Concat([]string{"ForwardAgent=yes"}, h.SSHOptions)
+				}
 			}
-			return runSSH(cmd.Context(), o.process, w.fleet, h, strings.Join(words, " "), tty)
+			return onOneHost(cmd.Context(), o.process, f, hosts, interact(o.process, strings.Join(words, " "), opts.tty))
 		},
 	}
-	o.flags.registerLogin(cmd.Flags())
-	cmd.Flags().BoolVarP(&tty, "tty", "t", false, "ask for a terminal even if roster has none")
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	o.flags.registerLogin(flags)
+	opts.register(flags)
+	flags.BoolVarP(&opts.tty, "tty", "t", false, "ask for a terminal even if roster has none")
+	flags.BoolVarP(&opts.agent, "forward-agent", "A", false, "let the host use your SSH agent")
 	return cmd
 }
 
-func runSSH(ctx context.Context, p *process, f *fleet.Fleet, h *roster.Host, line string, tty bool) error {
-	interact := func(ctx context.Context, s *fleet.Session) error {
+// flagsAfterName parses the flags that follow the first of args, and returns the words from the first that is none.
+func flagsAfterName(cmd *cobra.Command, args []string) ([]string, error) {
+	if cmd.ArgsLenAtDash() == 0 {
+		return args[1:], nil
+	}
+	if err := cmd.Flags().Parse(args[1:]); err != nil {
+		return nil, cmd.FlagErrorFunc()(cmd, err)
+	}
+	if cmd.Flags().Changed("help") {
+		return nil, pflag.ErrHelp
+	}
+	return cmd.Flags().Args(), nil
+}
+
+func interact(p *process, line string, tty bool) fleet.Work {
+	return func(ctx context.Context, s *fleet.Session) error {
 		conn, err := s.Conn(ctx)
 		if err != nil {
 			return err
@@ -58,14 +89,4 @@ func runSSH(ctx context.Context, p *process, f *fleet.Fleet, h *roster.Host, lin
 		defer restore()
 		return conn.Interact(ctx, shell)
 	}
-	for result, err := range f.Run(ctx, []*roster.Host{h}, interact, fleet.Rollout{}) {
-		if err != nil {
-			return err
-		}
-		if exit, ok := errors.AsType[*sshrun.ExitError](result.Err); ok {
-			return withStatus(min(max(exit.Code, 1), 255), nil)
-		}
-		return hostError(h.Name, result.Result)
-	}
-	return nil
 }

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/escape"
+)
+
+func newInitCommand(o *opener) *cobra.Command {
+	return &cobra.Command{
+		Use:   "init",
+		Short: "Write a first config, for the credentials that you have",
+		Long: `Write a short config, with comments, for the AWS and Google credentials of this
+environment. It goes to ~/.config/roster/config.yaml, or where -c says. No
+secret is written, no cloud is asked, and no config is replaced.`,
+		Example: `  roster init
+  AWS_PROFILE=prod roster init -c prod.yaml`,
+		Args: usage(0, 0, false),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.flags.demo {
+				return errors.New("--demo brings its own config; try roster --demo ls")
+			}
+			if err := refuseEmptyFlags(cmd.Flags()); err != nil {
+				return err
+			}
+			s, err := config.WriteStarter(cmd.Context(), o.flags.config, o.drivers)
+			if err != nil {
+				return err
+			}
+			if s.Hides != "" {
+				o.Log.Warn(s.Hides + " is no longer read, unless -c or include names it")
+			}
+			roster := "roster"
+			if o.flags.config != "" {
+				roster += " -c " + escape.Line(shellescape.Quote(o.flags.config))
+			}
+			fmt.Fprintf(o.Stdout, initReport, escape.Line(s.Path), s.Providers, roster)
+			return nil
+		},
+	}
+}
+
+const initReport = `Wrote %s, with:
+
+%s
+Next:
+  %[3]s ls        # list the hosts
+  %[3]s ping '*'  # log in to each, and run nothing
+  %[3]s doctor    # if either fails, this says why
+`

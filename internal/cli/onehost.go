@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/onehost"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// oneHostFlags are those of the commands that take [USER@]NAME.
+type oneHostFlags struct {
+	user string
+	any  bool
+}
+
+func (f *oneHostFlags) register(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.user, "login", "l", "", "log in to the host, but not its jump hosts, as `USER`")
+	flags.BoolVar(&f.any, "any", false, "if NAME selects several hosts, take one that answers")
+}
+
+// find returns the hosts that [USER@]NAME may mean: just one, without --any.
+func (f oneHostFlags) find(o *opener, cmd *cobra.Command, word string) (*fleet.Fleet, []*roster.Host, error) {
+	user, name := onehost.SplitUser(word)
+	if o.flags.regex || o.flags.list || o.flags.group {
+		user, name = "", word
+	}
+	w, err := o.open(cmd, []string{name})
+	if err != nil {
+		return nil, nil, err
+	}
+	if user != "" && slices.ContainsFunc(slices.Concat(w.config.Hosts, w.config.Entries), func(e *roster.Entry) bool { return e.Name == word && e.Address != "" }) {
+		user, w.target = "", word // a machine's own name
+	}
+	switch {
+	case user != "" && f.user != "" && user != f.user:
+		return nil, nil, fmt.Errorf("both %s and %s are given as the user", f.user, user)
+	case f.user != "" && !roster.ValidUser(f.user):
+		return nil, nil, fmt.Errorf("-l: %q is not a user name", f.user)
+	}
+	hosts, err := w.fleet.Select(cmd.Context(), w.target)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(hosts) > 1 && !f.any {
+		return nil, nil, fmt.Errorf("%w; --any picks one", tooMany(w.target, hosts))
+	}
+	if user := cmp.Or(user, f.user); user != "" {
+		for i, h := range hosts {
+			hosts[i] = h.WithUser(user)
+		}
+	}
+	return w.fleet, hosts, o.beforeLogin(cmd.Context(), hosts)
+}
+
+// onOneHost does work on the first of hosts that answers. A remote command's exit status becomes roster's own.
+func onOneHost(ctx context.Context, p *process, f *fleet.Fleet, hosts []*roster.Host, work fleet.Work) error {
+	results, err := onehost.Do(ctx, f, hosts, func(ctx context.Context, s *fleet.Session) error {
+		if len(hosts) > 1 {
+			p.Log.Info("chose " + s.Host.Name)
+		}
+		return work(ctx, s)
+	})
+	failures := []error{err}
+	for _, result := range results {
+		if exit, ok := errors.AsType[*sshrun.ExitError](result.Err); ok {
+			return withStatus(min(max(exit.Code, 1), 255), nil)
+		}
+		failures = append(failures, hostError(result.Host.Name, result.Result))
+	}
+	return errors.Join(failures...)
+}

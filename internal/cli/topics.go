@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func targetsTopic() *cobra.Command {
+	return &cobra.Command{Use: "targets", Short: "How to select hosts", Long: `A target selects hosts. Put it in single quotes.
+
+  web-1  web-*  db-?          a name, or a glob on names
+  i-0abc  web-i-0abc          one instance, by id or NAME-INSTANCEID
+  web-1,db-2  web-{01..20}    lists, with braces as in bash
+  tag.Role=web  region!=eu-*  a glob on a fact
+  age>30d  age<2h             by the time since launch
+  cloud_name="Build Box"      quotes keep spaces and commas
+  @front                      a group of the config, or a keyed one
+  @failed  @lost              from the last run, put, get or apply
+  @failed:RUN  @lost:RUN  @ok:RUN
+                              from any run in roster history
+  E@regex  L@a,b  G@key:glob  P@key:regex  S@10.0.0.0/8  N@front
+                              Salt's compound forms
+  not  and  or  ( )           from the tightest to the loosest
+
+"roster help facts" lists the facts.`}
+}
+
+func factsTopic() *cobra.Command {
+	return &cobra.Command{Use: "facts", Short: "What is known of each host", Long: `Facts serve in targets, in ls --columns and --sort, in --batch-by and in
+--group-by. "roster explain NAME" shows those of one host.
+
+  name, cloud_name        the name in roster, and in the cloud
+  instance_id, driver
+  provider, profile       from the config; profile is a list
+  account, account_name   the AWS account or GCP project
+  region, zone
+  type, image, platform
+  arch                    x86_64 or arm64
+  lifecycle               spot or on-demand
+  launched                as 2026-01-31T09:30:00Z
+  scaling_group           Auto Scaling or managed instance group
+  identity                instance profile or service account
+  key_name                EC2's key pair
+  network, subnet
+  security_group          a list of ids and names, on EC2
+  network_tag             a list, on GCE
+  private_ip, public_ip, ipv6
+  hostname, private_dns, public_dns
+  tag.KEY                 an EC2 tag or a GCE label
+
+Targets and ls also have age. ls also has address and user.`}
+}
+
+func exitTopic() *cobra.Command {
+	return &cobra.Command{Use: "exit-status", Short: "What each exit status means", Long: `Exit statuses:
+
+  0    done, and every host was ok
+  1    work failed, timed out or was lost on a host; or --check found a change
+  2    bad usage, config or local file
+  3    discovery failed or is incomplete
+  4    the target matched no usable host
+  5    a host was unreachable, and none failed
+  6    sync refused to write
+  130  interrupted
+  141  the reader of stdout went away`}
+}
