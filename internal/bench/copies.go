@@ -81,6 +81,13 @@ func (b *bench) sameTree(copied string) {
 	}
 }
 
+// setAside stands in for deleting an earlier copy. After many deletes, ext4 is slow to create files, and that would be timed.
+func setAside(path string) {
+	if err := os.Rename(path, path+"."+rand.Text()); !errors.Is(err, os.ErrNotExist) {
+		check(err)
+	}
+}
+
 func (b *bench) farTree() {
 	addresses, sshConfig := b.distantHosts(1)
 	remote := b.remoteFolder()
@@ -91,7 +98,7 @@ func (b *bench) farTree() {
 	put := contender{name: "roster put", args: []string{b.roster, "put", "web-0", "tree/.", there}}
 	sync := contender{name: "roster put --sync", args: append(slices.Clip(put.args), "--sync")}
 	afresh := func(c contender, top, copied string) contender {
-		c.before, c.after, c.newOnly = func() { check(os.RemoveAll(top)) }, func() { b.sameTree(copied) }, true
+		c.before, c.after, c.newOnly = func() { setAside(top) }, func() { b.sameTree(copied) }, true
 		return c
 	}
 	b.compare("put: 2,000 files in 40 folders, 100 ms away", afresh(push, there, there), afresh(put, there, there), afresh(sync, there, there))
