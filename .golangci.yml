@@ -107,6 +107,7 @@ linters:
           allow:
             - github.com/cloudroster/roster/roster$
             - github.com/cloudroster/roster/internal/escape$
+            - github.com/cloudroster/roster/internal/redact$
             - github.com/cloudroster/roster/internal/spelling$
             - github.com/cloudroster/roster/internal/sshopt$
           deny:

@@ -77,7 +77,12 @@ func IsFact(name string) bool {
 
 // IsListFact reports whether a host can have several values of a fact.
 func IsListFact(name string) bool {
-	return name == "profile" || name == "security_group" || name == "network_tag"
+	for list := range InstanceLists(new(providers.Instance)) {
+		if list == name {
+			return true
+		}
+	}
+	return name == "profile"
 }
 
 // Fact returns the values of a fact: none if the host lacks it, and several only for a list.

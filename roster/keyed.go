@@ -178,7 +178,15 @@ func (g KeyedGroup) nameStarts() (starts []nameStart) {
 	return starts
 }
 
+// MayMake reports whether some fleet could make g give a group of that name.
+func (g KeyedGroup) MayMake(name string) bool {
+	return groupSet{keyed: g.nameStarts()}.mayBeKeyed(name)
+}
+
 func (s nameStart) fits(name string) bool {
+	if name == "failed" || name == "lost" { // in a target, these always mean a run's hosts
+		return false
+	}
 	return name == s.text || !s.whole && strings.HasPrefix(name, s.text) && name == KeyedName(name)
 }
 

@@ -26,8 +26,10 @@ type Selection struct {
 	Unspared []string
 	// Ambiguous is set if the target is one literal name that hosts of several accounts share.
 	Ambiguous bool
-	// UnknownKeys are the facts, grains and keyed groups under "not" or "!=" that no host has.
+	// UnknownKeys are the facts and grains under "not" or "!=" that no host has.
 	UnknownKeys []string
+	// EmptyGroups are the keyed groups in the target that no host is in, and EmptyExclusions those under "not". Either may be mistyped.
+	EmptyGroups, EmptyExclusions []string
 	// Contested are the literal names that mean one instance as NAME-ID, with a NAME
 	// that it does not have, while another instance has the whole word as its name.
 	Contested []string
@@ -82,8 +84,9 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 	words := slices.Concat(t.Literals, t.Excluded)
 	sel := &Selection{
 		Unmatched: unanswered(t.Literals, inv.hosts), Unspared: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		UnknownKeys: inv.unknownKeys(t, filters), Contested: contested(words, inv.hosts), shapes: inv.rules.IDShapes, words: words,
+		Contested: contested(words, inv.hosts), shapes: inv.rules.IDShapes, words: words,
 	}
+	inv.findUnknown(sel, t, filters)
 	accounts := map[string]bool{}
 	for _, h := range inv.hosts {
 		if !t.Match(subject{h, filters}) {
@@ -124,16 +127,23 @@ func unanswered(names []string, hosts []*Host) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return answered[name] })
 }
 
-func (inv *Inventory) unknownKeys(t *target.Target, filters Filters) (names []string) {
+// findUnknown notes what the target names and no host has.
+func (inv *Inventory) findUnknown(sel *Selection, t *target.Target, filters Filters) {
+	noHost := func(has func(target.Subject) bool) bool {
+		return !slices.ContainsFunc(inv.hosts, func(h *Host) bool { return has(subject{Host: h}) })
+	}
+	// A group that is defined is spelt right, however few hosts it has.
+	emptyKeyed := func(name string) bool {
+		return !inv.groups.named[name] && filters[name] == nil && noHost(func(s target.Subject) bool { return s.InGroup(name) })
+	}
 	for _, key := range t.NegatedKeys(inv.rules.groupTarget) {
-		if key.Group != "" && (inv.groups.named[key.Group] || filters[key.Group] != nil) {
-			continue // it is spelt right, however few hosts it has
-		}
-		if !slices.ContainsFunc(inv.hosts, func(h *Host) bool { return key.In(subject{Host: h}) }) {
-			names = append(names, key.Name)
+		if key.Group == "" && noHost(key.In) {
+			sel.UnknownKeys = append(sel.UnknownKeys, key.Name)
+		} else if key.Group != "" && emptyKeyed(key.Group) {
+			sel.EmptyExclusions = append(sel.EmptyExclusions, key.Group)
 		}
 	}
-	return names
+	sel.EmptyGroups = slices.DeleteFunc(slices.Clone(t.Groups), func(name string) bool { return !emptyKeyed(name) || slices.Contains(sel.EmptyExclusions, name) })
 }
 
 // Usable returns the hosts that have no Problem.

@@ -128,7 +128,7 @@ func (s *Selection) NeedsWholeFleet() bool {
 	dependsOnOthers := func(h *Host) bool {
 		return h.Route.Via != "" || h.BareName != h.InstanceID() && s.shapes.mayEndInID(h.BareName)
 	}
-	return len(s.UnknownKeys) > 0 || slices.ContainsFunc(slices.Concat(s.Hosts, s.Stopped), dependsOnOthers) ||
+	return len(s.UnknownKeys)+len(s.EmptyGroups)+len(s.EmptyExclusions) > 0 || slices.ContainsFunc(slices.Concat(s.Hosts, s.Stopped), dependsOnOthers) ||
 		slices.ContainsFunc(s.Unmatched, mayHoldID)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -16,6 +17,9 @@ var ErrDropped = errors.New("the connection dropped")
 // Dial has the host open a TCP connection to HOST:PORT, and look up the name. If the
 // SSH connection drops, reading gives an error and not io.EOF, so that a cut reply does not look whole.
 func (c *Conn) Dial(ctx context.Context, address string) (Stream, error) {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return nil, err
+	}
 	channel, err := c.client.DialContext(ctx, "tcp", address)
 	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
 	switch {

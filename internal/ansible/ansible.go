@@ -7,15 +7,11 @@ package ansible
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/redact"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -28,16 +24,6 @@ type Import struct {
 	// Gaps are what could not be translated.
 	Gaps []Gap
 }
-
-// A Gap is an entry that is missing from the config.
-type Gap struct {
-	roster.Origin
-	Reason string
-	// Entry is how it was written, or "" if it may hold a secret.
-	Entry string
-}
-
-func (g Gap) String() string { return g.Origin.String() + ": " + g.Reason }
 
 // Translate reads inventory files. An error means that a file is not one at all.
 func Translate(paths ...string) (Import, error) {
@@ -129,94 +115,17 @@ func providerName(path string, p plugin) string {
 
 func (f *file) ownHosts() condition { return is("provider", f.name) }
 
-// option returns the first of an option's spellings that has a value, or nil.
-func (f *file) option(spellings ...string) (found *roster.Data) {
-	f.asked = append(f.asked, spellings...)
-	for _, key := range spellings {
-		if d := f.root.Get(key); found == nil && d != nil && d.Kind != roster.Null {
-			found = d
-		}
+// translateCommon reads the options that both plugins have.
+func (f *file) translateCommon() {
+	f.option("plugin", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix")
+	if d := f.option("cache"); f.isOn(d, false) {
+		f.noteAt(d, "roster has no cache; roster sync keeps a file current")
 	}
-	return found
-}
-
-// isOn reads a boolean option.
-func (f *file) isOn(d *roster.Data, byDefault bool) bool {
-	var dec yamlfile.Decoder
-	on := dec.Bool(d)
-	if dec.Err != nil {
-		f.gap(d, "%s must be true or false", d.Key)
+	if d := f.option("strict"); f.isOn(d, false) && f.driver == "ec2" {
+		f.noteAt(d, "a host that lacks a tag is left out of what needs that tag, as if strict were false")
 	}
-	if d == nil || dec.Err != nil {
-		return byDefault
-	}
-	return on
-}
-
-// refuseIfOn is for options that roster has nothing like.
-func (f *file) refuseIfOn(keys ...string) {
-	for _, key := range keys {
-		if d := f.option(key); f.isOn(d, false) {
-			f.gap(d, "roster has nothing like %s", key)
-		}
-	}
-}
-
-// entries returns the items of an option that must be of a kind. Each has a key, for messages.
-func (f *file) entries(d *roster.Data, kind roster.Kind) []*roster.Data {
-	switch {
-	case d == nil || d.Kind == roster.Null:
-		return nil
-	case d.Kind != kind && kind == roster.Map:
-		f.gap(d, "%s must be a map", d.Key)
-		return nil
-	case kind == roster.List:
-		return yamlfile.OneOrMore(d)
-	}
-	return d.Items
-}
-
-// gap records that d is not translated.
-func (f *file) gap(d *roster.Data, format string, args ...any) {
-	g := Gap{Origin: d.Origin, Reason: escape.Line(fmt.Sprintf(format, args...))}
-	if !mayBeSecret(d) {
-		g.Entry = d.Key + ": " + d.String()
-	}
-	f.gaps = append(f.gaps, g)
-}
-
-// unknown never repeats the value, since the key may be a secret's, misspelt.
-func (f *file) unknown(d *roster.Data, known []string) {
-	var dec yamlfile.Decoder
-	dec.Unknown(d, known)
-	f.gaps = append(f.gaps, Gap{Origin: d.Origin, Reason: escape.Line(errors.Unwrap(dec.Err).Error()) + " (Ansible ignores it too)"})
-}
-
-func isSecretName(name string) bool {
-	return redact.IsSecretName(name) && !strings.HasSuffix(name, "_file") || name == "service_account_contents"
-}
-
-func mayBeSecret(d *roster.Data) bool {
-	return isSecretName(d.Key) || redact.Credentials(d.Text) != d.Text || slices.ContainsFunc(d.Items, mayBeSecret)
-}
-
-// noteAt is for a note about one entry.
-func (f *file) noteAt(d *roster.Data, format string, args ...any) {
-	f.note(d.Origin.String() + ": " + fmt.Sprintf(format, args...))
-}
-
-// copyOption sets a key of the provider from an option that is text, or a list of it.
-func (f *file) copyOption(key string, d *roster.Data) {
-	var values []scalar
-	for _, item := range yamlfile.OneOrMore(d) {
-		v, err := fixedValue(item)
-		if err != nil {
-			f.gap(d, "%s: %v; without it, roster may list other hosts than the plugin did", d.Key, err)
-			return
-		}
-		values = append(values, v)
-	}
-	if len(values) > 0 {
-		f.keys.put(key, oneOrList(values))
-	}
+	f.refuseIfOn("use_extra_vars", "use_contrib_script_compatible_sanitization")
+	f.compose()
+	f.conditionalGroups()
+	f.keyedGroups()
 }

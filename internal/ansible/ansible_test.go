@@ -27,6 +27,7 @@ func TestWhatIsWritten(t *testing.T) {
 	for file, want := range map[string]string{
 		ec2File + "groups: {a: tags.A == 'x' or tags.A == 'y'}":                   ": tag.A=x or tag.A=y\n",
 		ec2File + "groups: {a: \"tags.A | default('') == 'x' or 'B' in tags\"}":   ": tag.A=x or tag.B=*\n",
+		ec2File + "groups: {a: tags.A\u00a0== 'x'}":                               ": tag.A=x\n",
 		ec2File + "groups: {a: tags.A != 'x'}":                                    ": tag.A=* and not tag.A=x\n",
 		ec2File + "groups: {a: \"tags['a b'] == '{*}'\"}":                         `"tag.a b\"=\"{[*]}`,
 		ec2File + "filters: {instance-state-name: stopped}":                       "only: not *\n",
@@ -60,6 +61,7 @@ func TestWhatIsNotTranslatedIsNamedWithItsLine(t *testing.T) {
 		ec2File + "compose: {a: placement.tenancy}":                      "no fact for placement.tenancy",
 		ec2File + "compose: {a: \"'{{ b }}'\"}":                          "gives a template",
 		ec2File + "compose: {a: \"tags['a|b']\"}":                        "cannot hold",
+		ec2File + "filters: {architecture: arm64_mac}":                   "a Mac",
 		ec2File + "compose: [a]":                                         "must be a map",
 		ec2File + "compose: {a: tags.A if tags.B}":                       `needs an "else"`,
 		ec2File + "groups: {a: tags.Role}":                               "true or false",
@@ -91,6 +93,7 @@ func TestNoSecretIsRepeated(t *testing.T) {
 	for _, file := range []string{
 		ec2File + "aws_access_key: hunter2\naws_secret_key: hunter2\naws_session_token: hunter2",
 		ec2File + "aws_secert: hunter2",
+		ec2File + "endpoint_url: http://ann:hunter2@localhost",
 		ec2File + "aws_secret_key:hunter2: ",
 		ec2File + "secret_key: !vault |\n  hunter2",
 		ec2File + "secret_key: \"{{ lookup('pipe', 'echo hunter2') }}\"",
@@ -106,11 +109,12 @@ func TestNoSecretIsRepeated(t *testing.T) {
 	}
 }
 
-func TestEachOfSeveralFilesKeepsItsGroupsToItself(t *testing.T) {
-	const groups = "groups: {web: \"'web' in tags.Name\"}\nkeyed_groups: [{key: tags.A}]\n"
+func TestEachOfSeveralFilesKeepsItsGroupsAndKeysToItself(t *testing.T) {
+	const groups = "access_key: x\nsecret_key: y\ngroups: {web: \"'web' in tags.Name\"}\nkeyed_groups: [{key: tags.A}]\n"
 	got, err := ansible.Translate(write(t, t.TempDir(), "prod.aws_ec2.yml", ec2File+groups), write(t, t.TempDir(), "prod_aws_ec2.yaml", ec2File+groups))
 	check(t, err)
-	for _, want := range []string{"web: tag.Name=*web* and provider=prod or tag.Name=*web* and provider=prod_2\n", "match: tag.A=* and provider=prod_2\n"} {
+	for _, want := range []string{"id: !env SECRET_PROD_ACCESS_KEY\n", "id: !env SECRET_PROD_2_ACCESS_KEY\n", "aws_ec2: driver=ec2\n",
+		"web: tag.Name=*web* and provider=prod or tag.Name=*web* and provider=prod_2\n", "match: tag.A=* and provider=prod_2\n"} {
 		if !strings.Contains(string(got.Config), want) {
 			t.Errorf("no %q in\n%s", want, got.Config)
 		}

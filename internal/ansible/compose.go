@@ -1,7 +1,6 @@
 package ansible
 
 import (
-	"errors"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,39 +10,6 @@ import (
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
-
-// translateCommon reads the options that both plugins have.
-func (f *file) translateCommon() {
-	f.option("plugin", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix")
-	if d := f.option("cache"); f.isOn(d, false) {
-		f.noteAt(d, "roster has no cache; roster sync keeps a file current")
-	}
-	if d := f.option("strict"); f.isOn(d, false) && f.driver == "ec2" {
-		f.noteAt(d, "a host that lacks a tag is left out of what needs that tag, as if strict were false")
-	}
-	f.refuseIfOn("use_extra_vars", "use_contrib_script_compatible_sanitization")
-	f.compose()
-	f.conditionalGroups()
-	f.keyedGroups()
-}
-
-// evaluate works out an expression, and has use translate it. It records a gap if either gives up.
-func (f *file) evaluate(d *roster.Data, expression string, use func(result)) {
-	if err := attempt(func() { use(f.names.evaluate(expression, f.notesAt(d))) }); err != nil {
-		f.gapFor(d, err)
-	}
-}
-
-func (f *file) notesAt(d *roster.Data) func(string) {
-	return func(note string) { f.noteAt(d, "%s", note) }
-}
-
-func (f *file) gapFor(d *roster.Data, err error) {
-	if mayBeSecret(d) { // the reason could quote a part of it
-		err = errors.New("it is not plain quoted text")
-	}
-	f.gap(d, "%s: %v", d.Key, err)
-}
 
 func (f *file) compose() {
 	f.keys.add("ansible_omit", roster.OmitProviderGroups)
@@ -119,7 +85,8 @@ var ownVariables = map[string]string{
 	"ansible_ssh_private_key_file": roster.OmitKey, "ansible_private_key_file": roster.OmitKey, "ansible_port": "ansible_port",
 }
 
-// editsFor prefers a host setting, which roster's own logins use too. A var is added where that alone would give Ansible something else.
+// editsFor prefers a host setting, since roster's own logins use that too. If Ansible would not get
+// the very same name and value from it, the variable is also written as a var.
 func (f *file) editsFor(d *roster.Data, o outcome) (edits []edit) {
 	own := ownVariables[d.Key]
 	if o.broken() {
@@ -138,7 +105,8 @@ func (f *file) editsFor(d *roster.Data, o outcome) (edits []edit) {
 	if exact && own == d.Key {
 		return edits
 	}
-	if own == d.Key && own != "ansible_port" || own == roster.OmitKey && key != "" {
+	// The var must not meet roster's own variable, under either spelling. A port is written only if one is set.
+	if clashes := own == d.Key || own == roster.OmitKey && key != ""; clashes && own != "ansible_port" {
 		edits = append(edits, omit(own))
 	}
 	return append(edits, f.varEdit(d, o.value))
@@ -176,14 +144,8 @@ func (f *file) varEdit(d *roster.Data, v value) edit {
 	}
 	written := v.scalar()
 	if (v.kind == text || v.kind == number) && isSecretName(d.Key) {
-		written = f.secretFromEnv(d, strings.ToUpper(nonWord.ReplaceAllString(d.Key, "_")))
+		written = f.secretFromEnv(d)
+		f.note("gen writes secret variables into the inventory, so keep that file private")
 	}
 	return edit{apply: func(s section) { s.child("vars").put(d.Key, written) }}
-}
-
-var nonWord = regexp.MustCompile(`^\d|\W`)
-
-func (f *file) secretFromEnv(d *roster.Data, variable string) scalar {
-	f.noteAt(d, "%s is a secret, so it is not copied; put it in the environment variable %s", d.Key, variable)
-	return fromEnv(variable)
 }

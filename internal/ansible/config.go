@@ -21,6 +21,8 @@ type config struct {
 	keyed                       []*yaml.Node
 	notes                       []string
 	gaps                        []Gap
+	// secrets are the environment variables that stand in for secrets.
+	secrets []string
 }
 
 // A section is a YAML map that keeps the order of its keys.
@@ -149,7 +151,7 @@ func (f *file) settingsFor(match string) section {
 
 // addGroup adds hosts to a group, which another file may have begun.
 func (c *config) addGroup(name, target string) {
-	if old := c.groups.get(name); old != nil {
+	if old := c.groups.get(name); old != nil && old.Value != target {
 		target = anyOf(old.Value, target)
 	}
 	c.groups.put(name, yamlfile.Node(target))

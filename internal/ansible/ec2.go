@@ -2,29 +2,31 @@ package ansible
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/pattern"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
 func (f *file) translateEC2() {
-	f.copyOption("regions", f.option("regions"))
+	f.copyList("regions", f.option("regions"))
 	if f.keys.get("regions") == nil {
 		f.set("regions", "all")
 	}
-	f.copyOption("endpoint", f.option("endpoint_url", "aws_endpoint_url"))
+	if d := f.option("region", "aws_region"); d != nil && f.option("regions") == nil {
+		f.noteAt(d, "%s does not limit the listing, in Ansible or here; regions does", d.Key)
+	}
+	if d := f.option("endpoint_url", "aws_endpoint_url"); d != nil && strings.Contains(d.Text, "@") { // it holds a login
+		f.keys.put("endpoint", f.secretFromEnv(d))
+	} else {
+		f.copyOption("endpoint", d)
+	}
 	f.copyOption("aws_profile", f.option("profile", "aws_profile"))
 	f.copyOption("role_arn", f.option("assume_role_arn", "iam_role_arn"))
 	f.awsKeys()
-	// These change only where the regions are asked for, and variables other than those for connecting.
-	f.option("region", "aws_region", "use_contrib_script_compatible_ec2_tag_keys", "route53_hostnames", "route53_excluded_zones")
+	// None of these changes a host, a group or a variable for connecting.
+	f.option("use_contrib_script_compatible_ec2_tag_keys", "route53_hostnames", "route53_excluded_zones")
 	f.refuseIfOn("allow_duplicated_hosts", "use_ssm_inventory", "route53_enabled")
 	if d := f.option("strict_permissions"); !f.isOn(d, true) {
 		f.noteAt(d, "a region that denies the listing fails it; name such regions in exclude_regions")
@@ -66,7 +68,7 @@ func (f *file) awsKey(key, usual string, d *roster.Data) {
 	}
 	v, err := fixedValue(d)
 	if err != nil || v.Tag != "!env" {
-		v = f.secretFromEnv(d, usual)
+		v = f.secretFromEnv(d)
 	}
 	f.keys.put(key, v)
 }
@@ -129,97 +131,4 @@ func prefixedNames(d *roster.Data) (all []value) {
 		all = append(all, name)
 	}
 	return all
-}
-
-// ec2Filters returns a target for what the three options for filters select.
-func (f *file) ec2Filters() string {
-	var included, excluded []string
-	maps := f.entries(f.option("include_filters"), roster.List)
-	if d := f.option("filters"); d != nil && (d.Kind != roster.Map || len(d.Items) > 0) {
-		maps = slices.Insert(maps, 0, d)
-	}
-	for _, d := range maps {
-		included = append(included, f.filterMap(d, everyHost))
-		if states := yamlfile.OneOrMore(d.Get("instance-state-name")); len(states) != 1 || states[0].Text != "running" {
-			f.note(stoppedNote)
-		}
-	}
-	if len(maps) == 0 {
-		included = []string{everyHost}
-		f.note(stoppedNote)
-	}
-	for _, d := range f.entries(f.option("exclude_filters"), roster.List) {
-		excluded = append(excluded, f.filterMap(d, noHost))
-	}
-	return allOf(anyOf(included...), not(anyOf(excluded...)))
-}
-
-// filterMap returns a target for the running instances that pass all of a map's filters. InGaps stands for a filter that is left out.
-func (f *file) filterMap(m *roster.Data, inGaps string) string {
-	if m.Kind != roster.Map {
-		f.gap(m, "%s must hold a map of filters; without it, roster would list more hosts than the plugin did", m.Key)
-		return inGaps
-	}
-	var terms []string
-	for _, d := range m.Items {
-		term := inGaps
-		if err := attempt(func() { term = ec2Filter(d) }); err != nil {
-			f.gapFor(d, fmt.Errorf("%w; without this filter, roster would list more hosts than the plugin did", err))
-		}
-		terms = append(terms, term)
-	}
-	return allOf(terms...)
-}
-
-func ec2Filter(d *roster.Data) string {
-	globs := filterGlobs(d)
-	onlyFor := func(word, target string) string {
-		if slices.ContainsFunc(globs, func(glob string) bool { return fits(glob, word) }) {
-			return target
-		}
-		return noHost
-	}
-	switch key, isTag := strings.CutPrefix(d.Key, "tag:"); {
-	case isTag && key != "" && !strings.ContainsAny(key, "*?"):
-		return factTerm("tag."+key, globs...)
-	case filterFacts[d.Key] != "":
-		return factTerm(filterFacts[d.Key], globs...)
-	case d.Key == "instance-state-name":
-		return onlyFor("running", everyHost)
-	case d.Key == "platform":
-		return onlyFor("windows", "platform=windows")
-	case d.Key == "instance-lifecycle" && slices.Equal(globs, []string{"spot"}):
-		return "lifecycle=spot"
-	case slices.ContainsFunc(globs, target.IsGlob):
-	case d.Key == "instance.group-id", d.Key == "instance.group-name":
-		return factTerm("security_group", globs...)
-	case d.Key == "tag-key":
-		var terms []string
-		for _, key := range globs {
-			terms = append(terms, factTerm("tag."+key, "*"))
-		}
-		return anyOf(terms...)
-	}
-	panic(untranslatable{errors.New("roster has no fact to test this with")})
-}
-
-func filterGlobs(d *roster.Data) (globs []string) {
-	for _, item := range yamlfile.OneOrMore(d) {
-		s := textOf(item, "")
-		switch {
-		case item.Kind == roster.Bool:
-			s = strconv.FormatBool(item.True())
-		case item.Kind == roster.Number && !digits.MatchString(s):
-			giveUp("YAML reads %s as a number, and changes it; put it in quotes", s)
-		case isTemplate(s):
-			giveUp("a filter cannot take its value from a template")
-		case strings.ContainsAny(s, `?\`):
-			giveUp("of EC2's wildcards, roster translates only *")
-		}
-		globs = append(globs, strings.ReplaceAll(s, "[", "[[]"))
-	}
-	if len(globs) == 0 {
-		giveUp("it has no value")
-	}
-	return globs
 }

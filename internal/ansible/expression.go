@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -13,7 +14,7 @@ import (
 const maxExpression = 2000
 
 // token leaves out backslashes, which Ansible's versions read differently.
-var token = regexp.MustCompile(`^\s*('[^'\\]*'|"[^"\\]*"|\w+|[=!]=|[][().,|~+])\s*`)
+var token = regexp.MustCompile(`^[\s\pZ]*('[^'\\]*'|"[^"\\]*"|\w+|[=!]=|[][().,|~+])[\s\pZ]*`)
 
 // A reader works out one Jinja expression as it parses it. It gives up by a panic: see attempt.
 type reader struct {
@@ -239,8 +240,6 @@ func (r *reader) list() result {
 	return fixed(list)
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
 // lookup runs nothing: a variable of the environment is read only when the config is.
 func (r *reader) lookup() result {
 	r.expect("(")
@@ -250,7 +249,7 @@ func (r *reader) lookup() result {
 	r.expect(",")
 	name := r.constant()
 	r.expect(")")
-	if !variableName.MatchString(name) {
+	if !yamlfile.IsVariable(name) {
 		giveUp("its lookup names no variable")
 	}
 	return fixed(value{kind: envValue, name: name})

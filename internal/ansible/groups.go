@@ -132,7 +132,9 @@ func (k keyedSource) entries(keys, parents result, scope condition) (nodes []*ya
 				giveUp("parent_group does not give text")
 			}
 			for _, e := range k.entriesFor(key.value) {
-				e.parent = spelled(parent.text)
+				if name := spelled(parent.text); name != "all" { // which is every group's parent anyway
+					e.parent = name
+				}
 				if !when.coversAll(key.makesGroups()) {
 					e.match = when.mustTarget()
 				}

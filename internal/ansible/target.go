@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/target"
 )
 
@@ -65,3 +66,15 @@ func not(t string) string {
 	}
 	return "not " + t
 }
+
+// setOnly limits the provider to the hosts of all the targets.
+func (f *file) setOnly(targets ...string) {
+	only := allOf(targets...)
+	if _, err := target.Parse(only); err != nil {
+		f.gaps = append(f.gaps, Gap{Origin: f.root.Origin, Reason: "the filters are left out, so roster would list more hosts: " + escape.Line(err.Error())})
+	} else if only != everyHost {
+		f.set("only", only)
+	}
+}
+
+const stoppedNote = "only running instances are listed, where the plugin lists stopped ones too; roster ls --all shows those"

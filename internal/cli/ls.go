@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -21,6 +22,13 @@ type lsOptions struct {
 	json bool
 }
 
+func (opts lsOptions) check() error {
+	if opts.json && opts.NamesOnly || len(opts.Columns) > 0 && (opts.json || opts.NamesOnly) {
+		return errors.New("use only one of --columns, --names and --json")
+	}
+	return opts.Check()
+}
+
 func newLsCommand(o *opener) *cobra.Command {
 	var opts lsOptions
 	cmd := &cobra.Command{
@@ -35,7 +43,7 @@ func newLsCommand(o *opener) *cobra.Command {
   roster ls --all`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := opts.Check(); err != nil {
+			if err := opts.check(); err != nil {
 				return err
 			}
 			w, err := o.open(cmd, args)
@@ -50,7 +58,6 @@ func newLsCommand(o *opener) *cobra.Command {
 	cmd.Flags().StringSliceVar(&opts.Columns, "columns", nil, "show these `FACTS`, with commas between them")
 	cmd.Flags().StringSliceVar(&opts.Sort, "sort", nil, "sort by `FACT`, or by several; -FACT reverses")
 	cmd.Flags().BoolVar(&opts.NamesOnly, "names", false, "print one name a line")
-	cmd.MarkFlagsMutuallyExclusive("json", "columns", "names")
 	return cmd
 }
 

@@ -55,7 +55,7 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 	add("On the hosts", newRunCommand(o), newShellCommand(o), newPingCommand(o), newPutCommand(o), newGetCommand(o), newSSHCommand(o), newForwardCommand(o), newProxyCommand(o), newHostkeysCommand(o))
 	add("Recorded runs", newHistoryCommand(o), newShowCommand(o), newResumeCommand(o))
 	add("Tasks and jobs", newTasksCommand(o), newApplyCommand(o), newScheduleCommand(o, env.Now))
-	root.AddCommand(targetsTopic(), factsTopic(), exitTopic())
+	root.AddCommand(targetsTopic(), factsTopic(), configTopic(), exitTopic())
 	addCompletions(o, root)
 	return root
 }

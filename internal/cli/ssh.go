@@ -2,13 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cloudroster/roster/internal/forward"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -27,7 +30,8 @@ func newSSHCommand(o *opener) *cobra.Command {
 a terminal if roster has one. The exit status is that of the remote command.
 
 The first word after NAME that is no flag starts the command. So "roster ssh"
-can stand in for ssh in rsync and git.`,
+can stand in for ssh in rsync and git. For ssh's -p and -i, use --port and
+--priv. For its -L and -D, use roster forward.`,
 		Example: `  roster ssh web-1
   roster ssh deploy@i-0abc1234def567890 df -h
   roster ssh --any 'tag.Role=web' uptime
@@ -39,9 +43,15 @@ can stand in for ssh in rsync and git.`,
 			if err != nil {
 				return err
 			}
+			if o.flags.list && slices.ContainsFunc(args, isForwarding) {
+				return errors.New("here -L means that NAME is a list; to forward a port, use roster forward NAME PORT:HOST:PORT")
+			}
 			f, hosts, err := opts.find(o, cmd, args[0])
 			if err != nil {
 				return err
+			}
+			if opts.agent && os.Getenv("SSH_AUTH_SOCK") == "" {
+				o.Log.Warn("-A may have no agent to forward: SSH_AUTH_SOCK is not set")
 			}
 			if opts.agent {
 				for _, h := range hosts {
@@ -58,6 +68,11 @@ can stand in for ssh in rsync and git.`,
 	flags.BoolVarP(&opts.tty, "tty", "t", false, "ask for a terminal even if roster has none")
 	flags.BoolVarP(&opts.agent, "forward-agent", "A", false, "let the host use your SSH agent")
 	return cmd
+}
+
+func isForwarding(word string) bool {
+	_, err := forward.Parse(word)
+	return err == nil
 }
 
 // flagsAfterName parses the flags that follow the first of args, and returns the words from the first that is none.

@@ -50,6 +50,30 @@ func factsTopic() *cobra.Command {
 Targets and ls also have age. ls also has address and user.`}
 }
 
+func configTopic() *cobra.Command {
+	return &cobra.Command{Use: "config", Short: "What a config holds", Long: `The config is ~/.config/roster/config.yaml, or the file or folder that -c names.
+"roster init" writes a first one.
+
+  include: [team.yaml]              # files to lay this one on top of
+  defaults:                         # settings for every host
+    private_key: ~/.ssh/fleet.pem
+    ssh_password: !env PASSWORD     # a value from the environment
+    vars_from: {owner: tag.Team}    # vars from a host's facts
+  providers:                        # where instances come from
+    prod: {driver: ec2, regions: [eu-west-1], aws_profile: prod}
+    data: {driver: gce, projects: [acme], tunnel: iap}
+  profiles:                         # settings for some hosts
+    private: {match: not public_ip=*, via: tag.Role=bastion}
+  hosts:                            # settings for one, or a machine of yours
+    nas: {host: 192.0.2.7, ssh_username: admin}
+  groups:                           # named targets, as in @front
+    front: tag.Role={web,api}
+  keyed_groups:                     # a group for each value, as in @env_prod
+    - env_{tag.Env}
+
+"roster explain NAME" shows the file and line behind each of a host's values.`}
+}
+
 func exitTopic() *cobra.Command {
 	return &cobra.Command{Use: "exit-status", Short: "What each exit status means", Long: `Exit statuses:
 

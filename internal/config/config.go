@@ -59,14 +59,14 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	}
 	l.decode()
 	if l.Err != nil {
-		return nil, l.Err
+		return nil, l.env.Hide(l.Err)
 	}
 	// A tag could spell another instance's id, to be given its files. Only a full
 	// listing knows every id, and a shape that allows any id makes every listing full.
 	if slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), func(d *roster.Data) bool { return strings.HasPrefix(d.Text, "tag.") }) {
 		l.config.IDShapes = []providers.IDShape{{}}
 	}
-	return l.config, l.config.Check()
+	return l.config, l.env.Hide(l.config.Check())
 }
 
 // A loader collects the sections of every file, weakest first, and then decodes them.
@@ -75,6 +75,7 @@ type loader struct {
 	config  *Config
 	drivers []providers.Driver
 	tunnels []string
+	env     yamlfile.Env
 	// sdb holds Salt's global settings, among which are its sdb profiles.
 	sdb *roster.Data
 

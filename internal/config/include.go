@@ -6,12 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/yamlfile"
-	"github.com/cloudroster/roster/roster"
 )
 
 // maxIncludes bounds the files that one config includes.
@@ -24,7 +22,7 @@ func (l *loader) readNative(path string, chain ...string) {
 		return
 	}
 	l.filesRead[realPath(path)] = true
-	root, err := yamlfile.LoadTagged(path, yamlfile.Tags{"!env": fromEnvironment})
+	root, err := yamlfile.LoadTagged(path, yamlfile.Tags{"!env": l.env.Resolve})
 	l.Err, chain = err, append(slices.Clip(chain), path)
 	for _, d := range yamlfile.OneOrMore(root.Get("include")) {
 		included := l.Path(d)
@@ -42,6 +40,8 @@ func (l *loader) checkInclude(path string, chain []string) error {
 	switch {
 	case l.includes > maxIncludes:
 		return fmt.Errorf("the config is past the limit of %d includes", maxIncludes)
+	case errors.Is(err, fs.ErrNotExist) && strings.Contains(path, "*"):
+		return errors.New("include takes no glob; name each file, or put them in config.d")
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("an included file is missing")
 	case err != nil:
@@ -60,22 +60,4 @@ func realPath(path string) string {
 		return resolved
 	}
 	return path
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// fromEnvironment resolves "!env NAME". An empty value is refused too: an empty aws_profile, say, would select another account.
-func fromEnvironment(d *roster.Data) error {
-	if !variableName.MatchString(d.Text) {
-		return d.Origin.Errorf("!env takes the name of a variable, with no $ and no default")
-	}
-	value, set := os.LookupEnv(d.Text)
-	switch {
-	case !set:
-		return d.Origin.Errorf("the environment variable %s is not set", d.Text)
-	case value == "":
-		return d.Origin.Errorf("the environment variable %s is empty", d.Text)
-	}
-	d.Origin.Env, d.Text = d.Text, value
-	return nil
 }

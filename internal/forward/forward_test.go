@@ -52,7 +52,8 @@ func start(t *testing.T) *setting {
 	hosts, ended := s.Select(f, "gate"), make(chan struct{})
 	go func() {
 		defer close(ended)
-		for result := range f.Run(t.Context(), hosts, work, fleet.Rollout{}) {
+		for result, err := range f.Run(t.Context(), hosts, work, fleet.Rollout{}) {
+			result.Err = errors.Join(result.Err, err)
 			s.result <- result
 		}
 	}()
@@ -193,6 +194,14 @@ func TestAClosedPortIsReportedAndTheRestGoesOn(t *testing.T) {
 	}
 	if warning := <-s.warnings; !strings.Contains(warning, "127.0.0.1:1: connection refused") {
 		t.Errorf("the warning was %q", warning)
+	}
+	odd, err := net.Dial("tcp", s.socks)
+	s.Check(err)
+	defer odd.Close()
+	_, err = odd.Write([]byte("\x05\x01\x00" + "\x05\x01\x00\x03\x05[::1]\x00\x50"))
+	s.Check(err)
+	if warning := <-s.warnings; !strings.Contains(warning, "SOCKS5: address [[::1]]:80") {
+		t.Errorf("for a name that is no address, the warning was %q", warning)
 	}
 	client, server := s.connect(true)
 	server.Close()

@@ -245,6 +245,9 @@ func (h *Host) forward(request ssh.NewChannel) {
 	if port, near := h.Network[to.Host]; near {
 		to.Host, to.Port = "127.0.0.1", uint32(port)
 	}
+	if to.Host == "localhost" {
+		to.Host = "127.0.0.1"
+	}
 	ip, err := netip.ParseAddr(to.Host)
 	if err != nil || !ip.IsLoopback() {
 		_ = request.Reject(ssh.Prohibited, "not loopback")

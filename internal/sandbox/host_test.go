@@ -45,7 +45,7 @@ func TestAHostForwardsOnlyToLoopbackAddresses(t *testing.T) {
 		t.Error(err)
 	}
 	// Both of these would reach the host's own port, if they were dialled.
-	for _, host := range []string{"localhost", "0.0.0.0"} {
+	for _, host := range []string{"LOCALHOST", "0.0.0.0"} {
 		_, err := client.Dial("tcp", host+":"+port)
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); !ok || refusal.Reason != ssh.Prohibited {
 			t.Errorf("%s: got %v", host, err)

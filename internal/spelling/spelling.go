@@ -3,6 +3,7 @@ package spelling
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -34,6 +35,9 @@ func Suggest(word string, choices []string) string {
 
 // Fact returns the fact that word most likely means. A word that is near none is taken for the key of a tag.
 func Fact(word string, facts []string) string {
+	if i := slices.IndexFunc(facts, func(fact string) bool { return strings.HasSuffix(fact, "_"+word) }); i >= 0 {
+		return facts[i]
+	}
 	if best, distance := Nearest(word, facts); distance <= max(len(word)/3, 1) {
 		return best
 	}

@@ -59,6 +59,8 @@ func (w *keyWalk) visit(e expr, negated bool) {
 		if negated || e.negated {
 			w.add(Key{Name: e.name, In: func(s Subject) bool { return len(s.Fact(e.name)) > 0 }})
 		}
+	case age:
+		w.visit(fact{name: launchFact}, negated)
 	case grain:
 		if negated {
 			w.add(Key{Name: "the grain " + strings.Join(e[len(e)-1].path, ":"), In: e.presentIn})

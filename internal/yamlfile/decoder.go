@@ -2,7 +2,6 @@ package yamlfile
 
 import (
 	"cmp"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -22,12 +21,8 @@ type Decoder struct{ Err error }
 
 // Fail records an error at d, unless there is one already.
 func (dec *Decoder) Fail(d *roster.Data, format string, args ...any) {
-	if dec.Err != nil {
-		return
-	}
-	dec.Err = d.Origin.Errorf(format, args...)
-	if d.Origin.Env != "" { // the value may be a secret
-		dec.Err = errors.New(strings.ReplaceAll(dec.Err.Error(), strconv.Quote(d.Text), "$"+d.Origin.Env))
+	if dec.Err == nil {
+		dec.Err = d.Origin.Errorf(format, args...)
 	}
 }
 

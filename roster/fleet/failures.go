@@ -126,14 +126,14 @@ func (s *search) rank(provider string) int {
 	return slices.IndexFunc(s.options.Config.Providers, func(p *roster.Provider) bool { return p.Name == provider })
 }
 
-// parsedGroups looks up the groups of a config that has been checked.
+// parsedGroups looks up the groups of a config that has been checked, but none that a keyed group may add hosts to.
 func parsedGroups(c *roster.Config) target.Groups {
 	parsers := map[string]func() (*target.Target, error){}
 	for _, g := range c.Groups {
 		parsers[g.Name] = sync.OnceValues(func() (*target.Target, error) { return target.Parse(g.Target.Value) })
 	}
 	return func(name string) *target.Target {
-		if parsers[name] == nil || len(c.KeyedGroups) > 0 { // a keyed group of the same name would add hosts
+		if parsers[name] == nil || slices.ContainsFunc(c.KeyedGroups, func(g roster.KeyedGroup) bool { return g.MayMake(name) }) {
 			return nil
 		}
 		t, _ := parsers[name]()

@@ -2,8 +2,10 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
@@ -20,6 +22,13 @@ func (s *search) warn() {
 	if len(s.Contested) > 0 && !s.ForWork { // for work it is an error
 		s.warnOfTarget(contestedMessage(s.Contested[0]))
 	}
+	if len(s.EmptyExclusions) > 0 && !s.ForWork {
+		s.warnOfTarget(emptyExclusionMessage(s.EmptyExclusions[0]))
+	}
+	for _, group := range s.EmptyGroups {
+		s.warnOfTarget("no host is in @" + group)
+	}
+	s.warnOfTagsInAnotherCase()
 	if len(s.Hosts) == 0 {
 		return // NoMatch says it all
 	}
@@ -38,6 +47,27 @@ func (s *search) warnOfTarget(message string) {
 		s.alert(message)
 	} else {
 		s.options.Log.Warn(message)
+	}
+}
+
+// warnOfTagsInAnotherCase is for fleets on two clouds, where the tag Role and the label role both exist, and "not" of one spares none with the other.
+func (s *search) warnOfTagsInAnotherCase() {
+	for _, negated := range s.parsed.NegatedKeys(parsedGroups(s.options.Config)) {
+		meant, isTag := strings.CutPrefix(negated.Name, "tag.")
+		others := map[string][]string{}
+		for _, h := range s.Hosts {
+			if !isTag || h.Instance == nil || h.Fact(negated.Name) != nil {
+				continue
+			}
+			for key := range h.Instance.Tags {
+				if strings.EqualFold(key, meant) {
+					others[key] = append(others[key], h.Name)
+				}
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(others)) {
+			s.warnOfTarget(fmt.Sprintf(`%s: the target tests %s under "not" or "!=", and there it is spelt tag.%s`, target.Brief(others[key]), negated.Name, key))
+		}
 	}
 }
 

@@ -3,8 +3,10 @@ package format
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 
 	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/redact"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -40,7 +42,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 			Sudo: h.Sudo, SudoUser: h.SudoUser, Become: h.Become, TTY: h.TTY, SSHOptions: h.SSHOptions,
 			Groups: append([]string{}, h.Groups...), Vars: map[string]any{}, LeftOut: h.Problem,
 		}
-		if vars, ok := h.Vars.Value().(map[string]any); ok {
+		if vars, ok := withoutSecrets(h.Vars, o.Warn).Value().(map[string]any); ok {
 			j.Vars = vars
 		}
 		if h.Instance != nil {
@@ -66,4 +68,21 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	}
 	w.WriteString("\n]}\n")
 	return nil
+}
+
+// withoutSecrets leaves out what comes from !env and is named like a secret. As with ssh_password, no reader of JSON needs it.
+func withoutSecrets(d *roster.Data, warn func(string)) *roster.Data {
+	if d == nil || len(d.Items) == 0 {
+		return d
+	}
+	kept := *d
+	kept.Items = nil
+	for _, item := range d.Items {
+		if item.Origin.Env != "" && redact.IsSecretName(item.Key) {
+			warn(fmt.Sprintf("the var %q is left out, because it is a secret from the environment", item.Key))
+		} else {
+			kept.Items = append(kept.Items, withoutSecrets(item, warn))
+		}
+	}
+	return &kept
 }
