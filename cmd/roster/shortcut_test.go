@@ -29,6 +29,8 @@ providers:
   gcp: {driver: gce, service_account_private_key: key.json, endpoint: %[1]q}
 groups:
   front: tag.role={web,api}
+  env_prod: tag.role=db
+keyed_groups: ["env_{tag.env}"]
 hosts:
   db: {via: web}
   web-2: {host: 192.0.2.1}`, cloud.URL()), 0o600))
@@ -55,7 +57,7 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 		"i-1", "4000000000001", "web-i-1", "web-i-2", "web-4000000000001", "web-4000000000002", "web-1-i-0",
 	})
 	fact := rapid.SampledFrom([]string{
-		"tag.role=web", "tag.role=web", "tag.role={db,api}", "tag.role=w*", "tag.role!=web", `tag.role="a\b"`, `tag.role=""`, "tag.env=prod", "tag.none=x", "@front",
+		"tag.role=web", "tag.role=web", "tag.role={db,api}", "tag.role=w*", "tag.role!=web", `tag.role="a\b"`, `tag.role=""`, "tag.env=prod", "tag.none=x", "@front", "@env_prod", "@env_test",
 		"zone=us-east1-b", "zone=us-east-1a", "type=small", "instance_id=i-1", `cloud_name="web 1"`, "driver=gce", "(tag.env=prod or tag.role=db)",
 	})
 	role, env := rapid.SampledFrom([]string{"web", "web", "db", "api", "Web", `a\b`, ""}), rapid.SampledFrom([]string{"prod", "test"})
@@ -90,7 +92,7 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 				for _, h := range slices.Concat(result.Hosts, result.Stopped) {
 					hosts = append(hosts, fmt.Sprint(h.Name, "|", h.Key(), "|", h.Problem, "|", h.Address, "|", h.Route, roster.Names(h.Jumps)))
 				}
-				return append(hosts, fmt.Sprint(result.Unmatched, result.Unspared, result.UnknownKeys))
+				return append(hosts, fmt.Sprint(result.Unmatched, result.Unspared, result.UnknownKeys, result.EmptyGroups, result.EmptyExclusions))
 			}
 			cloud.TakeRequests()
 			narrow := selected(false)

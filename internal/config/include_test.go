@@ -1,0 +1,31 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestAChainOfIncludesHasALimit(t *testing.T) {
+	files := map[string]string{"config.yaml": "include: 0.yaml"}
+	for i := range maxIncludes + 1 {
+		files[fmt.Sprint(i, ".yaml")] = fmt.Sprintf("include: %d.yaml", i+1)
+	}
+	if _, err := loadFiles(t, files); err == nil || !strings.Contains(err.Error(), "past the limit of 1000 includes") {
+		t.Errorf("got %.200v", err)
+	}
+}
+
+func TestAnIncludedPipeIsNotOpened(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600), os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("include: pipe"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := load(dir, nil, drivers); err == nil || !strings.Contains(err.Error(), "plain files") {
+		t.Errorf("got %v", err)
+	}
+}
