@@ -84,8 +84,8 @@ func (c *Config) compile() (*rules, error) {
 }
 
 func (r *rules) compileLayer(layer *Layer) error {
-	for _, from := range layer.VarsFrom {
-		if err := r.addPatterns(from.Origin, from.Value.Patterns...); err != nil {
+	for _, from := range layer.VarsFrom.or(nil) {
+		if err := r.addPatterns(from.Origin, from.Patterns...); err != nil {
 			return err
 		}
 	}

@@ -64,11 +64,13 @@ func TestMistakesInKeyedGroups(t *testing.T) {
 }
 
 func TestVarsFromRankWithTheirLayer(t *testing.T) {
-	from := func(name string, patterns ...string) roster.Setting[roster.VarFrom] {
-		return roster.Setting[roster.VarFrom]{Value: roster.VarFrom{Name: name, Patterns: patterns}}
+	from := []roster.VarFrom{
+		{Name: "a", Patterns: []string{"tag.Missing", "in-{zone}"}},
+		{Name: "b", Patterns: []string{"zone"}},
+		{Name: "c", Patterns: []string{"tag.Missing"}},
 	}
 	h, err := resolveOne(t, roster.Config{Defaults: []*roster.Layer{
-		{VarsFrom: []roster.Setting[roster.VarFrom]{from("a", "tag.Missing", "in-{zone}"), from("b", "zone"), from("c", "tag.Missing")}},
+		{VarsFrom: &roster.Setting[[]roster.VarFrom]{Value: from}},
 		{Vars: &roster.Data{Kind: roster.Map, Items: []*roster.Data{{Kind: roster.String, Key: "b", Text: "stronger"}}}},
 	}})
 	if err != nil || h.Vars.String() != `{"a":"in-eu-1a","b":"stronger"}` {

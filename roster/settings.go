@@ -44,7 +44,7 @@ type Layer struct {
 	// Salt and Vars are merged deeply over those of weaker layers.
 	Salt, Vars *Data
 	// VarsFrom go over the Vars of this layer and of weaker ones.
-	VarsFrom []Setting[VarFrom]
+	VarsFrom *Setting[[]VarFrom]
 	// AnsibleOmit adds to that of weaker layers.
 	AnsibleOmit *Setting[[]string]
 }
@@ -54,6 +54,7 @@ type VarFrom struct {
 	Name string
 	// Patterns are facts, or patterns such as "{tag.Role}-{zone}". The first whose facts the host has gives the value.
 	Patterns []string
+	Origin   Origin
 }
 
 // The values of the setting ansible_omit.
@@ -139,9 +140,9 @@ func (h *Host) settle(layers []*Layer) {
 func (r *rules) fillVars(h *Host) {
 	for _, layer := range h.layers {
 		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
-		for _, from := range layer.VarsFrom {
-			if value, ok := r.firstFilled(h, from.Value.Patterns); ok {
-				item := &Data{Kind: String, Key: from.Value.Name, Text: value, Origin: from.Origin}
+		for _, from := range layer.VarsFrom.or(nil) {
+			if value, ok := r.firstFilled(h, from.Patterns); ok {
+				item := &Data{Kind: String, Key: from.Name, Text: value, Origin: from.Origin}
 				h.Vars = Merge(h.Vars, &Data{Kind: Map, Items: []*Data{item}, Origin: from.Origin}, MergeRule{})
 			}
 		}

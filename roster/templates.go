@@ -81,8 +81,8 @@ func finalValues(layers []*Layer) map[string]string {
 	h.settle(layers)
 	for _, layer := range layers {
 		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
-		for _, from := range layer.VarsFrom {
-			values["vars_from."+from.Value.Name] = strings.Join(from.Value.Patterns, "\x00")
+		for _, from := range layer.VarsFrom.or(nil) {
+			values["vars_from."+from.Name] = strings.Join(from.Patterns, "\x00")
 		}
 	}
 	values["secrets"] = string(h.Password) + "\x00" + string(h.KeyPassphrase)

@@ -142,10 +142,11 @@ func (r reader) vars(d *roster.Data) {
 }
 
 func (r reader) varsFrom(d *roster.Data) {
+	var vars []roster.VarFrom
 	for _, item := range r.Map(d) {
-		from := roster.VarFrom{Name: item.Key, Patterns: yamlfile.Each(item, r.Pattern)}
-		r.layer.VarsFrom = append(r.layer.VarsFrom, roster.Setting[roster.VarFrom]{Value: from, Origin: item.Origin})
+		vars = append(vars, roster.VarFrom{Name: item.Key, Patterns: yamlfile.Each(item, r.Pattern), Origin: item.Origin})
 	}
+	r.layer.VarsFrom = &roster.Setting[[]roster.VarFrom]{Value: vars, Origin: d.Origin}
 }
 
 func (r reader) omission(d *roster.Data) string {
