@@ -13,7 +13,7 @@ import (
 type Console struct {
 	Stdin          *os.File
 	Stdout, Stderr *Stream
-	// Log prints each distinct message once, on Stderr.
+	// Log prints on Stderr. Above the debug level, it prints each distinct message once.
 	Log *slog.Logger
 	// Unattended is set for a command that must never prompt, such as one run from cron.
 	Unattended bool

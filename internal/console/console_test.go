@@ -17,7 +17,7 @@ func TestMessages(t *testing.T) {
 	}{
 		{Normal, urgent + info, plain},
 		{Quiet, urgent, ""},
-		{Verbose, plain + urgent + info + "roster: debug\n", ""},
+		{Verbose, plain + urgent + info + "roster: debug\nroster: debug\n", ""},
 	} {
 		var stderr strings.Builder
 		console := New(nil, nil, &stderr, nil)

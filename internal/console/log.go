@@ -73,7 +73,8 @@ func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
 	if h.seen[line] {
 		return nil
 	}
-	h.seen[line] = true
+	// Two debug lines that read the same tell of two events.
+	h.seen[line] = r.Level > slog.LevelDebug
 	if h.holding && r.Level == slog.LevelWarn && h.verbosity != Verbose {
 		h.held = append(h.held, line)
 		return nil
