@@ -68,9 +68,11 @@ func newWitness(t *testing.T, driver, kind string) witness {
 	return w
 }
 
+// gcloud can deadlock when it sends and receives much at once. So the host echoes
+// with sort, which answers only at the end of its input. The lines are all alike.
 const (
-	byRoster = "roster run box --stdin --out-dir out -- cat && cat out/box.stdout"
-	bySSH    = "ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box cat"
+	byRoster = "roster run box --stdin --out-dir out -- sort && cat out/box.stdout"
+	bySSH    = "ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box sort"
 )
 
 // carry sends data to the host and back, by roster and by ssh, and returns what the relay saw of the client.
