@@ -50,7 +50,7 @@ var table = []setting{
 	{"ssh_options", "ssh_options", func(r reader, d *roster.Data) { SetOptions(r.Decoder, r.layer, d, yamlfile.Each(d, r.Line)) }},
 	{"salt", "", reader.salt},
 	{"vars", "", reader.vars},
-	{"vars_from", "", reader.varsFrom},
+	{"vars_from", "", func(r reader, d *roster.Data) { r.layer.VarsFrom = yamlfile.Set(d, r.varsFrom) }},
 	{"ansible_omit", "", func(r reader, d *roster.Data) { r.layer.AnsibleOmit = yamlfile.SetList(d, r.omission) }},
 }
 
@@ -141,12 +141,11 @@ func (r reader) vars(d *roster.Data) {
 	}
 }
 
-func (r reader) varsFrom(d *roster.Data) {
-	var vars []roster.VarFrom
+func (r reader) varsFrom(d *roster.Data) (vars []roster.VarFrom) {
 	for _, item := range r.Map(d) {
 		vars = append(vars, roster.VarFrom{Name: item.Key, Patterns: yamlfile.Each(item, r.Pattern), Origin: item.Origin})
 	}
-	r.layer.VarsFrom = &roster.Setting[[]roster.VarFrom]{Value: vars, Origin: d.Origin}
+	return vars
 }
 
 func (r reader) omission(d *roster.Data) string {
