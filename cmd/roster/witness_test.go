@@ -68,11 +68,9 @@ func newWitness(t *testing.T, driver, kind string) witness {
 	return w
 }
 
-// gcloud can deadlock when it sends and receives much at once. So the host echoes
-// with sort, which answers only at the end of its input. The lines are all alike.
 const (
-	byRoster = "roster run box --stdin --out-dir out -- sort && cat out/box.stdout"
-	bySSH    = "ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box sort"
+	byRoster = "roster run box --stdin --out-dir out -- $ECHO && cat out/box.stdout"
+	bySSH    = "ssh -F /dev/null -o ProxyCommand='roster proxy %n' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i key alice@box $ECHO"
 )
 
 // carry sends data to the host and back, by roster and by ssh, and returns what the relay saw of the client.
@@ -80,6 +78,13 @@ func (w witness) carry(client string, alsoWithACut bool) []string {
 	config := fmt.Sprintf("providers:\n  cloud: {driver: %s, endpoint: %q, tunnel: %s, tunnel_client: %s, ssh_username: alice, private_key: ../key}\n"+
 		"options: {connect_timeout: 2m}\n", w.driver, w.cloud.URL(), w.kind, client)
 	must(w.T, os.WriteFile(w.work+"/conf/config.yaml", []byte(config), 0o600))
+	echo := "cat"
+	if client == "vendor" && w.kind == "iap" {
+		// gcloud can deadlock when it sends and receives much at once. sort answers
+		// only at the end of its input, whose lines are all alike.
+		echo = "sort"
+	}
+	w.env = slices.Concat(w.env, []string{"ECHO=" + echo})
 	err := errors.Join(w.echo(byRoster), w.echo(bySSH))
 	if alsoWithACut {
 		err = errors.Join(err, w.echoWithACut(client))
