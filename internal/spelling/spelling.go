@@ -35,11 +35,16 @@ func Suggest(word string, choices []string) string {
 
 // Fact returns the fact that word most likely means. A word that is near none is taken for the key of a tag.
 func Fact(word string, facts []string) string {
-	if i := slices.IndexFunc(facts, func(fact string) bool { return strings.HasSuffix(fact, "_"+word) }); i >= 0 {
-		return facts[i]
+	for _, fact := range facts {
+		// Swapped letters count as two edits, which in a short word is as far as "role" is from "zone".
+		if strings.HasSuffix(fact, "_"+word) || slices.Equal(letters(fact), letters(word)) {
+			return fact
+		}
 	}
 	if best, distance := Nearest(word, facts); distance <= max(len(word)/3, 1) {
 		return best
 	}
 	return "tag." + strings.TrimPrefix(word, "tags.")
 }
+
+func letters(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
