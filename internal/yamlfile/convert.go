@@ -61,6 +61,8 @@ func (c *converter) convert(n *yaml.Node) (d *roster.Data, err error) {
 	return d, err
 }
 
+const repeatedKey = "the key %q is repeated; it is also on line %d"
+
 var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!timestamp"}
 
 func (c *converter) fillMap(m *roster.Data, n *yaml.Node) error {
@@ -92,7 +94,7 @@ func (c *converter) fillMap(m *roster.Data, n *yaml.Node) error {
 			continue
 		}
 		if first, repeated := lines[key.Value]; repeated {
-			return at.Errorf("the key %q is repeated; it is also on line %d", key.Value, first)
+			return at.Errorf(repeatedKey, key.Value, first)
 		}
 		value.Key, value.Origin.Line, lines[key.Value] = key.Value, at.Line, at.Line
 		m.Items = append(m.Items, value)

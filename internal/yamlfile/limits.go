@@ -1,6 +1,26 @@
 package yamlfile
 
-import "go.yaml.in/yaml/v3"
+import (
+	"errors"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on a file's size, with its aliases expanded, and on its nesting.
+const (
+	MaxSize       = 8 << 20
+	MaxRosterSize = 128 << 20
+	maxDepth      = 100
+)
+
+// maxValues bounds the keys and values that are parsed at once. Each takes some 300 bytes of memory, however short it is.
+const maxValues = 1_500_000
+
+var (
+	errTooDeep       = fmt.Errorf("the file is past the limit of %d levels", maxDepth)
+	errTooManyValues = errors.New("the file is past the limit of 1,500,000 keys and values")
+)
 
 // An extent is how large a node would be with its aliases written out.
 type extent struct{ size, levels int }
@@ -19,7 +39,7 @@ func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
 		}
 	}
 	if above+e.levels > maxDepth {
-		return e, c.origin(n).Errorf("the file is past the limit of %d levels", maxDepth)
+		return e, c.origin(n).Errorf("%w", errTooDeep)
 	}
 	if known {
 		return e, nil

@@ -11,19 +11,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/cloudroster/roster/roster"
-)
-
-// Limits on a file's size, with its aliases expanded, and on its nesting.
-const (
-	MaxSize       = 8 << 20
-	MaxRosterSize = 128 << 20
-	maxDepth      = 100
 )
 
 // Load reads a YAML file of at most MaxSize. An empty file gives nil.
@@ -67,6 +61,19 @@ func ReadText(name string, r io.Reader, limit int) ([]byte, error) {
 // Parse reads the one document in text. An empty one gives nil.
 func Parse(name string, text []byte, limit int) (*roster.Data, error) {
 	return parseAt(name, text, limit, 0)
+}
+
+// ParseWord reads a value from a command line. It is text as it was typed, unless it is
+// a number or a boolean, or starts with a bracket or a quote. Only then is it YAML.
+func ParseWord(name, word string) (*roster.Data, error) {
+	if word != "" && strings.ContainsAny(word[:1], `[{"'`) {
+		return Parse(name, []byte(word), MaxSize)
+	}
+	d := &roster.Data{Kind: scalarKind(&yaml.Node{Kind: yaml.ScalarNode, Value: word}), Text: word, Origin: roster.Origin{File: name}}
+	if d.Kind == roster.Null {
+		d.Kind = roster.String
+	}
+	return d, nil
 }
 
 // parseAt is Parse for text that follows some lines of its file.

@@ -25,7 +25,7 @@ func syntaxError(name string, text []byte, err error) error {
 		problem = m[2]
 	}
 	if strings.HasPrefix(problem, "exceeded max depth") {
-		return at.Errorf("the file is past the limit of %d levels", maxDepth)
+		return at.Errorf("%w", errTooDeep)
 	}
 	var line, previous []byte
 	if lines := bytes.SplitAfter(text, []byte("\n")); len(text) <= 1<<20 {
