@@ -126,13 +126,13 @@ func (r *rules) index() {
 }
 
 // parseTarget also checks that the facts and groups in it exist.
-func parseTarget(s string, groups groupSet) (*target.Target, error) {
+func parseTarget(s string, groups groupSet, moreFacts ...string) (*target.Target, error) {
 	t, err := target.Parse(s)
 	if err != nil {
 		return nil, err
 	}
 	for _, fact := range t.Facts {
-		if err := checkFact(fact); err != nil {
+		if err := checkFact(fact, moreFacts...); err != nil {
 			return nil, err
 		}
 	}
@@ -144,11 +144,11 @@ func parseTarget(s string, groups groupSet) (*target.Target, error) {
 	return t, nil
 }
 
-func checkFact(fact string) error {
-	if IsFact(fact) {
+func checkFact(fact string, moreFacts ...string) error {
+	if IsFact(fact) || slices.Contains(moreFacts, fact) {
 		return nil
 	}
-	return fmt.Errorf("unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, FactNames()))
+	return fmt.Errorf("unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, append(FactNames(), moreFacts...)))
 }
 
 func (r *rules) addTarget(s string, at Origin) (*target.Target, error) {

@@ -45,27 +45,6 @@ func (c *Config) CheckTarget(target string, sets Sets) error {
 	return err
 }
 
-// Matcher returns a test for the hosts that target selects. It is safe for concurrent use.
-func (c *Config) Matcher(target string) (func(*Host) bool, error) {
-	t, err := parseTarget(target, c.groupNames())
-	return func(h *Host) bool { return t.Match(subject{Host: h}) }, err
-}
-
-// MatchAll is Matcher for many targets at once, and is far quicker than trying each.
-// The function returns the positions of the targets that select a host, in ascending order.
-func (c *Config) MatchAll(targets []Setting[string]) (func(*Host) []int, error) {
-	parsed, groups := make([]*target.Target, len(targets)), c.groupNames()
-	for i, s := range targets {
-		t, err := parseTarget(s.Value, groups)
-		if err != nil {
-			return nil, s.Origin.Errorf("%w", err)
-		}
-		parsed[i] = t
-	}
-	index := target.NewIndex(parsed)
-	return func(h *Host) []int { return index.Matching(subject{Host: h}) }, nil
-}
-
 // Select returns the hosts that target selects. It may name sets, which may be nil, as groups.
 func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
 	filters := Filters{}

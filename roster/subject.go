@@ -39,7 +39,7 @@ func (s subject) Addresses() []string {
 
 // Grain reads the grains of the host's Salt entry, then its facts, which rosters keep under "cloud".
 func (s subject) Grain(path []string) []string {
-	if grain := s.Salt.Get("minion_opts", "grains").Get(path...); grain != nil {
+	if grain := s.saltGrain(path); grain != nil {
 		return grainValues(grain)
 	}
 	if len(path) > 1 && path[0] == "cloud" {
@@ -53,6 +53,15 @@ func (s subject) Grain(path []string) []string {
 	default:
 		return s.Fact(key)
 	}
+}
+
+func (s subject) saltGrain(path []string) *Data {
+	return s.Salt.Get("minion_opts", "grains").Get(path...)
+}
+
+// isCloudGrain reports whether a grain that starts with this key is read from a host's facts.
+func isCloudGrain(key string) bool {
+	return key == "cloud" || key == "id" || key == "tags" || IsFact(key)
 }
 
 // grainValues follows Salt: a list matches by any item, and a map by any key.

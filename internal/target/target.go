@@ -33,6 +33,8 @@ type Target struct {
 	// Literals, Facts and Groups are those that the expression mentions.
 	// Literal names under "not" are in Excluded instead.
 	Literals, Excluded, Facts, Groups []string
+	// Grains holds the first key of each grain that it tests.
+	Grains []string
 	// Ages is set if it tests an age, so that what it selects changes with time alone.
 	Ages bool
 }

@@ -166,6 +166,7 @@ func (p *parser) grain(s string, isRegexp bool) (expr, error) {
 	if len(parts) < 2 {
 		return nil, fmt.Errorf("%.40q has no value; write key:value", s)
 	}
+	p.target.Grains = append(p.target.Grains, parts[0])
 	var readings grain
 	for i := 1; i < len(parts); i++ {
 		value := strings.Join(parts[i:], ":")

@@ -1,0 +1,144 @@
+package roster
+
+import (
+	"slices"
+
+	"github.com/cloudroster/roster/internal/target"
+)
+
+// Matcher returns a test for the hosts that target selects. It is safe for concurrent use.
+func (c *Config) Matcher(target string) (func(*Host) bool, error) {
+	t, err := parseTarget(target, c.groupNames())
+	return func(h *Host) bool { return t.Match(subject{Host: h}) }, err
+}
+
+// MatchAll is Matcher for many targets at once, and is far quicker than trying each.
+// The function returns the positions of the targets that select a host, in ascending order.
+func (c *Config) MatchAll(targets []Setting[string]) (func(*Host) []int, error) {
+	d, err := c.NewDecider(targets, nil)
+	return func(h *Host) []int {
+		selecting, _ := d.Decide(h, nil)
+		return selecting
+	}, err
+}
+
+// A Decider matches hosts against targets that may also test facts which only a login
+// can tell, such as the operating system. It is safe for concurrent use.
+type Decider struct {
+	hostFacts []string
+	// Most targets need no login, and an index finds those. listedAt holds their positions.
+	listed   *target.Index
+	listedAt []int
+	// The others are tried one by one, with the groups in them that need a login too.
+	late       []*target.Target
+	lateAt     []int
+	lateGroups map[string]*target.Target
+
+	grains []Setting[string]
+}
+
+// NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain. One of those hides a cloud's fact of its name.
+func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Decider, error) {
+	d := &Decider{hostFacts: hostFacts, lateGroups: map[string]*target.Target{}}
+	groups, unvisited := c.groupNames(), map[string]Setting[string]{}
+	for _, g := range c.Groups {
+		unvisited[g.Name] = g.Target
+	}
+	var listed []*target.Target
+	for i, s := range targets {
+		t, err := parseTarget(s.Value, groups, hostFacts...)
+		if err != nil {
+			return nil, s.Origin.Errorf("%w", err)
+		}
+		if d.needsLogin(t, s.Origin, unvisited) {
+			d.late, d.lateAt = append(d.late, t), append(d.lateAt, i)
+		} else {
+			listed, d.listedAt = append(listed, t), append(d.listedAt, i)
+		}
+	}
+	d.listed = target.NewIndex(listed)
+	return d, nil
+}
+
+// needsLogin reports whether t, or a group in it, tests a fact from the host. It visits each group once, and notes the grains on its way.
+func (d *Decider) needsLogin(t *target.Target, at Origin, unvisited map[string]Setting[string]) bool {
+	needs := slices.ContainsFunc(slices.Concat(t.Facts, t.Grains), d.isHostFact)
+	for _, grain := range t.Grains {
+		if !d.isHostFact(grain) && !isCloudGrain(grain) {
+			d.grains = append(d.grains, Setting[string]{Value: grain, Origin: at})
+		}
+	}
+	for _, name := range t.Groups {
+		if s, ok := unvisited[name]; ok {
+			delete(unvisited, name)
+			// Config.Check reports a group that cannot be parsed.
+			if own, err := target.Parse(s.Value); err == nil && d.needsLogin(own, s.Origin, unvisited) {
+				d.lateGroups[name] = own
+			}
+		}
+		needs = needs || d.lateGroups[name] != nil
+	}
+	return needs
+}
+
+func (d *Decider) isHostFact(name string) bool { return slices.Contains(d.hostFacts, name) }
+
+// OtherGrains returns the grains that the targets test and that neither a cloud nor a login tells.
+// A host has one only if the grains of its Salt entry do.
+func (d *Decider) OtherGrains() []Setting[string] { return d.grains }
+
+// Decide returns the positions of the targets that select a host, and of those that cannot be decided
+// without its facts, both in ascending order. Read holds those facts, and is nil if the host has not been asked.
+func (d *Decider) Decide(h *Host, read map[string][]string) (selecting, undecided []int) {
+	for _, i := range d.listed.Matching(subject{Host: h}) {
+		selecting = append(selecting, d.listedAt[i])
+	}
+	s := askedSubject{subject{Host: h}, d, read}
+	for i, t := range d.late {
+		switch t.Decide(s, s.lateGroup) {
+		case target.Always:
+			selecting = append(selecting, d.lateAt[i])
+		case target.Maybe:
+			undecided = append(undecided, d.lateAt[i])
+		}
+	}
+	slices.Sort(selecting)
+	return selecting, undecided
+}
+
+// An askedSubject is a host with the facts that were read from it, or are yet to be. The grains of its Salt entry outrank them, as in Salt.
+type askedSubject struct {
+	subject
+	*Decider
+	read map[string][]string
+}
+
+func (s askedSubject) Fact(name string) []string {
+	if s.isHostFact(name) {
+		return s.read[name]
+	}
+	return s.Host.Fact(name)
+}
+
+func (s askedSubject) Grain(path []string) []string {
+	if s.isHostGrain(path) {
+		return s.read[path[0]]
+	}
+	return s.subject.Grain(path)
+}
+
+func (s askedSubject) isHostGrain(path []string) bool {
+	return len(path) == 1 && s.isHostFact(path[0]) && s.saltGrain(path) == nil
+}
+
+func (s askedSubject) FactPending(name string) bool { return s.read == nil && s.isHostFact(name) }
+
+func (s askedSubject) GrainPending(path []string) bool { return s.read == nil && s.isHostGrain(path) }
+
+// lateGroup returns the target of a group that needs a login, unless a keyed group of that name has the host anyway.
+func (s askedSubject) lateGroup(name string) *target.Target {
+	if slices.ContainsFunc(s.Keyed, func(m Membership) bool { return m.Group == name || m.Parent == name }) {
+		return nil
+	}
+	return s.lateGroups[name]
+}
