@@ -29,7 +29,7 @@ type Config struct {
 	// Options are defaults for flags.
 	Options map[string]*roster.Data
 	// The sections that other packages decode, from every file that has them.
-	ParameterSources, FilesSwitch, Facts, Tops, Schedules *roster.Data
+	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *roster.Data
 
 	// Entries are the hosts of a roster file. They are nil if there is none, and then the clouds are asked.
 	Entries []*roster.Entry
@@ -38,9 +38,27 @@ type Config struct {
 	// Digest is a hash of a roster that came on stdin, and else "". A host's name in one such roster says nothing about another.
 	Digest string
 
-	// saltPKIDir is the pki_dir of Salt's master config, if it sets one.
-	saltPKIDir string
-	warnings   []string
+	// Warn is told what is passed over in files that are read later, such as tasks.
+	Warn func(message string)
+
+	// saltRoot and saltPKIDir are the root_dir and pki_dir of Salt's master config, if it sets them.
+	saltRoot, saltPKIDir string
+	warnings             []string
+}
+
+// Layers returns every layer of host settings, whichever hosts it is for.
+func (c *Config) Layers() []*roster.Layer {
+	layers := slices.Concat(c.Defaults, c.Overrides)
+	for _, p := range c.Providers {
+		layers = append(layers, p.Layers...)
+	}
+	for _, p := range c.Profiles {
+		layers = append(layers, p.Layers...)
+	}
+	for _, e := range slices.Concat(c.Hosts, c.Entries) {
+		layers = append(layers, e.Layers...)
+	}
+	return layers
 }
 
 // load reads the config at path, which may be "", and the given salt-cloud maps.
@@ -61,9 +79,12 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	if l.Err != nil {
 		return nil, l.env.Hide(l.Err)
 	}
-	// A tag could spell another instance's id, to be given its files. Only a full
-	// listing knows every id, and a shape that allows any id makes every listing full.
-	if slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), func(d *roster.Data) bool { return strings.HasPrefix(d.Text, "tag.") }) {
+	// A tag, or a var made of one, could spell another instance's id, to be given its files. Only
+	// a full listing knows every id, and a shape that allows any id makes every listing full.
+	fromTag := func(d *roster.Data) bool {
+		return strings.HasPrefix(d.Text, "tag.") || strings.HasPrefix(d.Text, "vars.")
+	}
+	if slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), fromTag) {
 		l.config.IDShapes = []providers.IDShape{{}}
 	}
 	return l.config, l.env.Hide(l.config.Check())

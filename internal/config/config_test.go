@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -91,4 +92,21 @@ func FuzzLoad(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSaltsKeyIsFoundUnderRootDir(t *testing.T) {
+	root := t.TempDir()
+	for pki, want := range map[string]string{"": "etc/salt/pki/master", "/keys": "keys", "keys": "keys", root + "/keys": "keys", root + "-2": root + "-2"} {
+		key := filepath.Join(root, want, "ssh", "salt-ssh.rsa")
+		if err := errors.Join(os.MkdirAll(filepath.Dir(key), 0o700), os.WriteFile(key, nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		c, err := loadFiles(t, map[string]string{"master": "root_dir: " + root + "\npki_dir: " + pki})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := c.saltKey(t.TempDir()); got != key {
+			t.Errorf("pki_dir %q: got %q", pki, got)
+		}
+	}
 }

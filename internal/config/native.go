@@ -23,7 +23,7 @@ var (
 func (l *loader) addNative(root *roster.Data) {
 	c := l.config
 	l.Keys(root, "include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
-		"parameter_sources", "files_switch", "facts", "tops", "schedules")
+		"parameter_sources", "files_switch", "facts", "tops", "environments", "schedules")
 	if defaults := root.Get("defaults"); defaults != nil {
 		c.Defaults = append(c.Defaults, l.layer("defaults", defaults, nil))
 	}
@@ -42,7 +42,7 @@ func (l *loader) addNative(root *roster.Data) {
 	}
 	for key, section := range map[string]**roster.Data{
 		"parameter_sources": &c.ParameterSources, "files_switch": &c.FilesSwitch,
-		"facts": &c.Facts, "tops": &c.Tops, "schedules": &c.Schedules,
+		"facts": &c.Facts, "tops": &c.Tops, "environments": &c.Environments, "schedules": &c.Schedules,
 	} {
 		*section = roster.Merge(*section, root.Get(key), roster.MergeRule{Overwrite: true})
 	}
@@ -184,9 +184,31 @@ func (l *loader) profile(name string) *roster.Profile {
 	// A profile in config.yaml with no image, size, location or tag is only there to be extended, so it gets no template.
 	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
 		p.Template = &t
+		l.warnOfSize(p, s.get("size"))
 	}
 	p.Layers = l.layers("profile", s, profileKeys)
 	return p
+}
+
+// warnOfSize is for a size that no instance has. The profile's instances would silently get the provider's login.
+func (l *loader) warnOfSize(p *roster.Profile, size *roster.Data) {
+	var refusal error
+	for _, provider := range l.config.Providers {
+		if size == nil || p.Provider != "" && p.Provider != provider.Name {
+			continue
+		}
+		driver, _ := l.driver(provider.Driver)
+		if driver.CheckSize == nil {
+			return
+		}
+		refusal = driver.CheckSize(size.Text)
+		if refusal == nil {
+			return
+		}
+	}
+	if refusal != nil {
+		l.warn(size, "the size %s, so profile %s applies only to instances that are marked or mapped with it", refusal, p.Name)
+	}
 }
 
 func (l *loader) entry(name string) *roster.Entry {

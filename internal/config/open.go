@@ -40,6 +40,7 @@ func Open(r Request) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Warn = r.Warn
 	for _, warning := range c.warnings {
 		r.Warn(warning)
 	}

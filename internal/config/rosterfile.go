@@ -44,7 +44,7 @@ func (c *Config) saltKey(rosterDir string) string {
 	if c.saltPKIDir == "" {
 		dirs = nil
 		// /etc/salt is tried only because it is salt-ssh's default. No config is read from there.
-		for _, dir := range []string{c.Dir, rosterDir, "/etc/salt"} {
+		for _, dir := range []string{filepath.Join(c.saltRoot, "etc/salt"), c.Dir, rosterDir, "/etc/salt"} {
 			if filepath.IsAbs(dir) {
 				dirs = append(dirs, filepath.Join(dir, "pki", "master"))
 			}

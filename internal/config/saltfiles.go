@@ -114,7 +114,19 @@ func (l *loader) readSaltMaster(master *roster.Data) {
 			l.addGroup(d, "L@"+target.Quote(strings.Join(names, ",")))
 		}
 	}
-	l.config.saltPKIDir = l.Path(present(master.Get("pki_dir")))
+	root, pki := l.Path(present(master.Get("root_dir"))), present(master.Get("pki_dir"))
+	l.config.saltRoot, l.config.saltPKIDir = root, l.Path(pki)
+	if root != "" && pki != nil && !strings.HasPrefix(pki.Text, "~") {
+		l.config.saltPKIDir = underRoot(root, pki.Text)
+	}
+}
+
+// underRoot follows Salt, which puts root_dir before any path that is not beneath it already, even an absolute one.
+func underRoot(root, path string) string {
+	if rest, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rest) {
+		return path
+	}
+	return filepath.Join(root, path)
 }
 
 // readSaltMap reads a map file, which says what profile each named instance was made from.

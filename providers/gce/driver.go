@@ -3,6 +3,8 @@ package gce
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/cloudroster/roster/providers"
@@ -32,9 +34,19 @@ func Driver() providers.Driver {
 		Setup:   "gcloud auth application-default login",
 		Tunnels: []providers.TunnelKind{{Name: "iap", ByName: true}},
 		// An id is a random 64-bit number. None is reserved, because names often end in a date.
-		IDs:     providers.IDShape{Digits: "0123456789", MinLength: 10},
-		Filters: canFilter,
+		IDs:       providers.IDShape{Digits: "0123456789", MinLength: 10},
+		Filters:   canFilter,
+		CheckSize: checkSize,
 	}
+}
+
+var machineType = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+
+func checkSize(size string) error {
+	if !machineType.MatchString(size) {
+		return fmt.Errorf("%q is no machine type, as e2-micro is", size)
+	}
+	return nil
 }
 
 func optionsFrom(c providers.Config) Options {
