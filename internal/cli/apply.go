@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -8,12 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
 func newApplyCommand(o *opener) *cobra.Command {
 	var opts tasks.ApplyOptions
+	var vars []string
 	cmd := &cobra.Command{
 		Use:   "apply TARGET [TASK...]",
 		Short: "Apply the tasks assigned to hosts",
@@ -22,13 +25,15 @@ ENV/TASK, are applied in their place, assigned or not. A host's sudo, sudo_user
 and tty settings hold here.`,
 		Example: `  roster apply 'web-*' --check
   roster apply 'web-*' --canary 1 --batch 25%
-  roster apply web-1 nginx`,
+  roster apply web-1 nginx --var nginx.workers=8`,
 		Args: usage(1, math.MaxInt, false),
 	}
 	r := newChangingRunner(o, cmd)
 	cmd.Flags().BoolVar(&opts.Check, "check", false, "print the differences, and change nothing")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := o.refusePartial(cmd); err != nil {
+	cmd.Flags().StringArrayVar(&vars, "var", nil, "set the var `PATH=VALUE` on top of all others (repeatable)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		opts.Vars, err = params.Overrides(vars)
+		if err := cmp.Or(err, o.refusePartial(cmd)); err != nil {
 			return err
 		}
 		w, err := o.open(cmd, args)

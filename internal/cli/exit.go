@@ -7,10 +7,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/syncer"
-	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -63,7 +63,7 @@ func statusOf(err error) int {
 		return exitDiscovery
 	case errors.Is(err, fleet.ErrNoMatch):
 		return exitNoHosts
-	case errors.Is(err, syncer.ErrHook), errors.As(err, new(tasks.ClassifierError)):
+	case errors.Is(err, syncer.ErrHook), errors.As(err, new(classifier.Error)):
 		return exitFailed
 	}
 	return exitUsage

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cloudroster/roster/internal/explain"
 	"github.com/cloudroster/roster/internal/params"
-	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -43,7 +42,7 @@ func runExplain(ctx context.Context, out io.Writer, w *workspace) error {
 	if err != nil {
 		return err
 	}
-	hosts, err = params.Attach(w.config, hosts)
+	hosts, err = params.Attach(ctx, w.config, hosts)
 	if err != nil {
 		return err
 	}
@@ -65,6 +64,6 @@ func runExplainConnected(ctx context.Context, r *runner, w *workspace) error {
 	}
 	subjects := make([]explain.Subject, len(hosts))
 	read := func(ctx context.Context, s *fleet.Session) error { return subjects[s.Index].Read(ctx, s, library) }
-	runErr := r.onHosts(ctx, w, hosts, job{work: read, mode: report.Silent, quiet: true})
+	runErr := r.inspect(ctx, w, hosts, read)
 	return cmp.Or(explain.Print(r.Stdout, w.config.Dir, subjects), runErr)
 }

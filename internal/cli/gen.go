@@ -55,5 +55,5 @@ func runGen(ctx context.Context, out io.Writer, w *workspace, writer render.Writ
 	if err != nil {
 		return err
 	}
-	return writer.Print(out, hosts)
+	return writer.Print(ctx, out, hosts)
 }

@@ -80,7 +80,7 @@ func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Write
 	}
 	opts.Order(hosts)
 	if opts.json {
-		return writer.Print(out, hosts)
+		return writer.Print(ctx, out, hosts)
 	}
 	return opts.Print(out, hosts, time.Now())
 }

@@ -26,8 +26,9 @@ type request struct {
 	// Dir is the folder that hooks run in, and that local paths start at.
 	Dir    escape.Exact `json:"dir"`
 	Script []byte       `json:"script,omitempty"`
-	// Env holds the keys of --env, and Again the other flags that stand for something which is not kept.
+	// Env and Vars hold the keys of --env and --var, and Again the other flags that stand for something which is not kept.
 	Env   []string `json:"env,omitempty"`
+	Vars  []string `json:"vars,omitempty"`
 	Again []string `json:"again,omitempty"`
 }
 
@@ -37,7 +38,7 @@ var (
 	// secretFlags stand for a password or for input.
 	secretFlags = []string{"stdin", "ask-pass", "ask-sudo-pass"}
 	// passingFlags are about one call, and not about its run.
-	passingFlags = []string{"env", "verbose", "quiet", "yes", "limit", "require-all", "fold", "diff", "json", "out-dir", "max-output"}
+	passingFlags = []string{"env", "var", "verbose", "quiet", "yes", "limit", "require-all", "fold", "diff", "json", "out-dir", "max-output"}
 )
 
 // record describes the runner's command for the journal.
@@ -48,11 +49,11 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 	}
 	flags := r.cmd.Flags()
 	q := request{Command: r.cmd.Name(), Dir: escape.Exact(dir), Script: j.script}
-	record := &fleet.Record{Target: w.target, Work: j.what, Secrets: j.secrets}
-	for _, entry := range j.env {
-		key, value, _ := strings.Cut(entry, "=")
-		q.Env, record.Secrets = append(q.Env, key), append(record.Secrets, value)
-	}
+	record := &fleet.Record{Target: w.target, Work: j.what}
+	var env, vars []string
+	q.Env, env = keysAndValues(flags, "env")
+	q.Vars, vars = keysAndValues(flags, "var")
+	record.Secrets = slices.Concat(j.secrets, env, vars)
 	flags.Visit(func(f *pflag.Flag) {
 		switch {
 		case slices.Contains(secretFlags, f.Name) && f.Value.String() == "true":
@@ -72,6 +73,17 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 	}
 	record.Request, err = json.Marshal(q)
 	return record, err
+}
+
+// keysAndValues splits what a flag of the form KEY=VALUE was given. A flag that the command lacks was given nothing.
+func keysAndValues(flags *pflag.FlagSet, name string) (keys, values []string) {
+	if f := flags.Lookup(name); f != nil {
+		for _, entry := range valuesOf(f) {
+			key, value, _ := strings.Cut(entry, "=")
+			keys, values = append(keys, key), append(values, value)
+		}
+	}
+	return keys, values
 }
 
 // typed returns the words that give a flag its value, from any folder.
@@ -107,10 +119,13 @@ func (r *runner) resumeCommand(id string) string {
 			words = append(words, "--"+name, shellescape.Quote(f.Value.String()))
 		}
 	}
-	env, _ := flags.GetStringArray("env") // only run has the flag
-	for _, entry := range env {
-		key, _, _ := strings.Cut(entry, "=")
+	env, _ := keysAndValues(flags, "env")
+	for _, key := range env {
 		words = append(words, "--env", key+`="${`+key+`:?}"`)
+	}
+	vars, _ := keysAndValues(flags, "var")
+	for _, path := range vars {
+		words = append(words, "--var", shellescape.Quote(path)+`="${`+roster.KeyedName(path)+`:?}"`)
 	}
 	return strings.Join(words, " ")
 }

@@ -65,7 +65,8 @@ mid-turn. Then it starts those on which nothing began. Hosts that failed or were
 lost are named and left alone, unless a flag asks for them.
 
 RUN is an id from "roster history", the start of one, or last, the default.
-Passwords, --env values and input are not kept, so give those flags again.`,
+Passwords, input and the values of --env and --var are not kept, so give those
+flags again.`,
 		Example: `  roster resume
   roster resume k3f9 --retry-failed`,
 		Args: usage(0, 1, false),
@@ -84,6 +85,7 @@ Passwords, --env values and input are not kept, so give those flags again.`,
 	flags.Bool("ask-sudo-pass", false, "ask for the sudo password")
 	flags.Bool("stdin", false, "give each host all of this command's input")
 	flags.StringArray("env", nil, "set `KEY=VALUE` again, for each key that the run had")
+	flags.StringArray("var", nil, "set `PATH=VALUE` again, for each var that the run had")
 	return cmd
 }
 
@@ -136,7 +138,7 @@ func (r *resuming) giveAgain(original *cobra.Command, given *pflag.FlagSet) (err
 			for _, value := range valuesOf(f) {
 				words = append(words, "--"+f.Name+"="+value)
 			}
-		case f.Name == "stdin" || f.Name == "env":
+		case f.Name == "stdin" || f.Name == "env" || f.Name == "var":
 			err = fmt.Errorf("it had no --%s", f.Name)
 		}
 	})
@@ -150,7 +152,7 @@ func (r *resuming) giveAgain(original *cobra.Command, given *pflag.FlagSet) (err
 }
 
 // checkGivenAgain makes sure that the work will be the same, though part of it was not kept.
-func (r *resuming) checkGivenAgain(flags *pflag.FlagSet, env []string) error {
+func (r *resuming) checkGivenAgain(flags *pflag.FlagSet) error {
 	for _, name := range secretFlags {
 		given, _ := flags.GetBool(name) // a flag that the command lacks is not given
 		switch had := slices.Contains(r.Again, name); {
@@ -160,13 +162,13 @@ func (r *resuming) checkGivenAgain(flags *pflag.FlagSet, env []string) error {
 			return fmt.Errorf("run %s had no --stdin", r.id)
 		}
 	}
-	keys := make([]string, len(env))
-	for i, entry := range env {
-		keys[i], _, _ = strings.Cut(entry, "=")
-	}
+	return cmp.Or(r.checkKeys(flags, "env", r.Env), r.checkKeys(flags, "var", r.Vars))
+}
+
+func (r *resuming) checkKeys(flags *pflag.FlagSet, name string, had []string) error {
 	distinct := func(keys []string) []string { return slices.Compact(slices.Sorted(slices.Values(keys))) }
-	if !slices.Equal(distinct(keys), distinct(r.Env)) {
-		return fmt.Errorf("run %s had --env for %s; values are not kept, so give just those again", r.id, cmp.Or(strings.Join(distinct(r.Env), ", "), "nothing"))
+	if given, _ := keysAndValues(flags, name); !slices.Equal(distinct(given), distinct(had)) {
+		return fmt.Errorf("run %s had --%s for %s; values are not kept, so give just those again", r.id, name, cmp.Or(strings.Join(distinct(had), ", "), "nothing"))
 	}
 	return nil
 }
@@ -178,7 +180,7 @@ func (r *runner) onRest(ctx context.Context, w *workspace, j job) error {
 		return err
 	}
 	if len(rest.Hosts) > 0 {
-		if err := r.resuming.checkGivenAgain(r.cmd.Flags(), j.env); err != nil {
+		if err := r.resuming.checkGivenAgain(r.cmd.Flags()); err != nil {
 			return err
 		}
 	}

@@ -117,6 +117,11 @@ func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host
 	return follow(ctx, w.fleet.Run(ctx, hosts, j.work, rollout), r.reporter, r.Stdout)
 }
 
+// inspect does work that only reads, for a command that prints the findings itself. Only failures are reported.
+func (r *runner) inspect(ctx context.Context, w *workspace, hosts []*roster.Host, read fleet.Work) error {
+	return r.onHosts(ctx, w, hosts, job{work: read, mode: report.Silent, quiet: true})
+}
+
 // prepare asks the user all that a run needs, and completes its rollout.
 func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host, j job, rollout *fleet.Rollout) (err error) {
 	rollout.Timeout, rollout.HookDir = cmp.Or(w.options.Timeout, rollout.Timeout), r.resuming.dir()

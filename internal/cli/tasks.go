@@ -1,9 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,18 +15,23 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
+type tasksOptions struct{ json, extNodes, connect bool }
+
 func newTasksCommand(o *opener) *cobra.Command {
-	var asJSON, extNodes bool
+	var opts tasksOptions
 	cmd := &cobra.Command{
 		Use:   "tasks [TARGET]",
 		Short: "Show the tasks that the top file and the classifier assign",
+		Long: `Show the tasks that the top file and the classifier assign. An entry of the top
+file that tests a fact from the host, such as os, is undecided unless you
+add --connect.`,
 		Example: `  roster tasks 'web-*'
-  roster tasks --json
+  roster tasks --connect --json
   roster tasks --ext-nodes web-1`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			targets := args
-			if extNodes {
+			if opts.extNodes {
 				if len(args) == 0 {
 					return errors.New("--ext-nodes needs a NAME")
 				}
@@ -40,41 +46,55 @@ func newTasksCommand(o *opener) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if extNodes {
+			if opts.extNodes {
 				return runExtNodes(cmd.Context(), o.Console, w, library, args[0])
 			}
-			return runTasks(cmd.Context(), o.Stdout, w, library, asJSON)
+			if opts.connect {
+				return runTasksConnected(cmd.Context(), &runner{opener: o, cmd: cmd}, w, library, opts)
+			}
+			return runTasks(cmd.Context(), o.Console, w, library, opts)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&extNodes, "ext-nodes", false, "answer for one NAME as Salt's ext_nodes expects")
+	cmd.Flags().BoolVar(&opts.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&opts.connect, "connect", false, "log in for the facts that the top file tests")
+	cmd.Flags().BoolVar(&opts.extNodes, "ext-nodes", false, "answer for one NAME as Salt's ext_nodes expects")
+	o.flags.registerLogin(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("json", "ext-nodes")
+	cmd.MarkFlagsMutuallyExclusive("connect", "ext-nodes")
 	return cmd
 }
 
-func runTasks(ctx context.Context, out io.Writer, w *workspace, library *tasks.Library, asJSON bool) error {
+func runTasks(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, opts tasksOptions) error {
 	hosts, err := w.someHosts(ctx, fleet.Query{})
 	if err != nil {
 		return err
 	}
-	assignments, err := library.Assignments(ctx, hosts)
+	assignments, err := library.AssignAll(ctx, hosts)
 	if assignments == nil {
 		return err
 	}
-	byHost, table := map[string]map[string][]string{}, console.NewTable(out, "NAME", "ENV", "TASKS")
-	for _, a := range assignments {
-		byHost[a.Host.Name] = a.Tasks
-		if len(a.Envs) == 0 {
-			table.Row(a.Host.Name, "-", "-")
-		}
-		for _, env := range a.Envs {
-			table.Row(a.Host.Name, env, strings.Join(a.Tasks[env], ", "))
-		}
+	err = errors.Join(err, tasks.Print(c.Stdout, assignments, opts.json))
+	for _, message := range tasks.DescribeUndecided(assignments) {
+		c.Log.Log(ctx, fleet.LevelAlert, message+"; add --connect")
 	}
-	if asJSON {
-		return errors.Join(err, console.PrintJSON(out, byHost))
+	return err
+}
+
+func runTasksConnected(ctx context.Context, r *runner, w *workspace, library *tasks.Library, opts tasksOptions) error {
+	hosts, err := w.fleet.Select(ctx, w.target)
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, table.Flush())
+	assignments := make([]tasks.Assignment, len(hosts))
+	runErr := r.inspect(ctx, w, hosts, func(ctx context.Context, s *fleet.Session) (err error) {
+		assignments[s.Index], err = library.Inspect(ctx, s)
+		return err
+	})
+	assignments = slices.DeleteFunc(assignments, func(a tasks.Assignment) bool { return a.Host == nil })
+	if len(assignments) == 0 {
+		return runErr
+	}
+	return cmp.Or(tasks.Print(r.Stdout, assignments, opts.json), runErr)
 }
 
 func runExtNodes(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, name string) error {

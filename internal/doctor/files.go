@@ -3,13 +3,11 @@ package doctor
 import (
 	"errors"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/schedule"
 	"github.com/cloudroster/roster/internal/sshopt"
@@ -20,7 +18,7 @@ import (
 
 // checkFiles checks the files that the config names or holds.
 func (d *Doctor) checkFiles() {
-	keys, certificates := namedFiles(layersOf(d.Config))
+	keys, certificates := namedFiles(d.Config.Layers())
 	for _, same := range alike(keys, func(key roster.Setting[string]) string { return key.Value }) {
 		d.Report(checkKeyFile(same[0]))
 	}
@@ -31,21 +29,6 @@ func (d *Doctor) checkFiles() {
 	if d.Config.Dir != "" {
 		d.checkFolder()
 	}
-}
-
-// layersOf returns every layer of settings, whichever hosts it is for.
-func layersOf(c *config.Config) []*roster.Layer {
-	layers := slices.Concat(c.Defaults, c.Overrides)
-	for _, p := range c.Providers {
-		layers = append(layers, p.Layers...)
-	}
-	for _, p := range c.Profiles {
-		layers = append(layers, p.Layers...)
-	}
-	for _, e := range slices.Concat(c.Hosts, c.Entries) {
-		layers = append(layers, e.Layers...)
-	}
-	return layers
 }
 
 func namedFiles(layers []*roster.Layer) (keys, certificates []roster.Setting[string]) {

@@ -21,30 +21,23 @@ import (
 type Subject struct {
 	Host *roster.Host
 
-	facts map[string]string
+	facts map[string][]string
 	plan  *tasks.Plan
 }
 
 // Read asks a host for its facts, and works out the vars and files that follow from them.
 // It may fill in part of the subject before it fails.
 func (s *Subject) Read(ctx context.Context, session *fleet.Session, library *tasks.Library) error {
-	conn, err := session.Conn(ctx)
+	assigned, err := library.Inspect(ctx, session)
 	if err != nil {
 		return err
 	}
-	facts, err := library.ReadFacts(ctx, conn, session.Host, session.HostAs())
+	vars, err := library.Vars(assigned.Facts)
 	if err != nil {
 		return err
 	}
-	vars, err := library.Vars(facts)
-	if err != nil {
-		return err
-	}
-	s.Host, s.facts = params.WithVars(session.Host, vars), facts.Read
-	refs, err := library.Assigned(ctx, session.Host)
-	if err == nil {
-		s.plan, err = library.Plan(refs, facts)
-	}
+	s.Host, s.facts = params.WithVars(session.Host, vars), assigned.Read
+	s.plan, err = library.Plan(assigned.Tasks, assigned.Facts, nil)
 	return err
 }
 
@@ -100,7 +93,7 @@ func (s Subject) printFacts(w io.Writer) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.facts)) {
-		line(name, s.facts[name])
+		line(name, strings.Join(s.facts[name], ", "))
 	}
 	return table.Flush()
 }

@@ -6,14 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"strings"
 )
 
-// EachYAML calls visit for each YAML file beneath a folder of the config, and returns their errors.
-func (s *Store) EachYAML(folder string, visit func(path string) error) (files int, errs []error) {
+// EachFile calls visit for each file beneath a folder of the config that has one of the extensions, and returns their errors.
+func (s *Store) EachFile(folder string, extensions []string, visit func(path string) error) (files int, errs []error) {
 	err := fs.WalkDir(os.DirFS(filepath.Join(s.dir, folder)), ".", func(name string, entry fs.DirEntry, err error) error {
-		if ext := filepath.Ext(name); err == nil && !entry.IsDir() && (ext == ".yaml" || ext == ".yml") {
+		if err == nil && !entry.IsDir() && slices.Contains(extensions, filepath.Ext(name)) {
 			files, errs = files+1, append(errs, visit(filepath.Join(s.dir, folder, name)))
 		}
 		return err
@@ -26,16 +25,14 @@ func (s *Store) EachYAML(folder string, visit func(path string) error) (files in
 
 // CheckLayers reads every file of parameters, whichever hosts it is for.
 func (s *Store) CheckLayers() (files int, _ []error) {
-	return s.EachYAML("parameters", func(path string) error {
-		_, err := readLayer(path)
+	return s.EachFile("parameters", []string{".yaml", ".yml", ".json"}, func(path string) (err error) {
+		if filepath.Dir(path) == filepath.Join(s.dir, "parameters") && strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) != "defaults" {
+			_, err = readEntries(path)
+		} else {
+			_, err = readLayer(path)
+		}
 		return err
 	})
-}
-
-func readLayer(path string) (*layer, error) {
-	d, err := yamlfile.Load(path)
-	dec := yamlfile.Decoder{Err: err}
-	return decodeLayer(&dec, d), dec.Err
 }
 
 // HasSource reports whether any folder in files/ has a source.

@@ -1,36 +1,42 @@
 package params
 
 import (
-	"bytes"
-	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"io"
-	"maps"
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
-	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
+	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
 )
 
-// Facts are a host's own, and those read from it.
+// Facts are what is known of a host: the cloud's facts, the classifier's answer, and what was read from the host itself.
 type Facts struct {
-	Host *roster.Host
-	// Read is nil until the host has been asked.
-	Read map[string]string
+	Host   *roster.Host
+	Answer classifier.Answer
+	// Read is nil until the host has been asked. Only a list has other than one value.
+	Read map[string][]string
 
 	commands []factCommand
 }
 
-// redefinable are the cloud's facts whose names a config could already use for its own. Its own then hide them.
-var redefinable = []string{"launched", "subnet", "security_group", "network_tag", "arch", "lifecycle", "scaling_group", "key_name", "identity"}
+// Known returns the facts of a host that need no login.
+func (s *Store) Known(h *roster.Host, answer classifier.Answer) Facts {
+	return Facts{Host: h, Answer: answer, commands: s.commands}
+}
+
+// HostFacts returns the names of the facts that are read from hosts.
+func (s *Store) HostFacts() []string {
+	names := slices.Clone(systemFacts)
+	for _, c := range s.commands {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// redefinable are the built-in facts whose names a config could already use for its own. Its own then hide them.
+var redefinable = []string{"launched", "subnet", "security_group", "network_tag", "arch", "lifecycle", "scaling_group", "key_name", "identity", "fqdn", "domain"}
 
 // listed returns a fact that needs no login.
 func (f Facts) listed(name string) []string {
@@ -42,13 +48,39 @@ func (f Facts) listed(name string) []string {
 
 // Get returns the values of a fact. "id" is the bare name, as in Salt's formulas.
 func (f Facts) Get(name string) []string {
-	if value, ok := f.Read[name]; ok {
-		return []string{value}
+	if values, ok := f.Read[name]; ok {
+		return values
 	}
 	if isName(name) {
 		return []string{f.Host.SharedName()}
 	}
 	return f.listed(name)
+}
+
+// varsPrefix starts a parameter source or a file switch that is a var.
+const varsPrefix = "vars."
+
+// values returns the values of a parameter source or a file switch, which is a fact or one of vars.
+func (f Facts) values(name string, vars *roster.Data) ([]string, error) {
+	path, isVar := strings.CutPrefix(name, varsPrefix)
+	if !isVar {
+		return f.Get(name), nil
+	}
+	var values []string
+	for _, d := range yamlfile.OneOrMore(Var(vars, path)) {
+		if d.Kind == roster.List || d.Kind == roster.Map {
+			return nil, d.Origin.Errorf("%s chooses files, so it must be a single value or a list of them", name)
+		}
+		if d.Kind != roster.Null {
+			values = append(values, d.Text)
+		}
+	}
+	return values, nil
+}
+
+// Var returns the var at a dotted path, or nil. A top-level key may itself hold dots.
+func Var(vars *roster.Data, path string) *roster.Data {
+	return cmp.Or(vars.Get(path), vars.Get(strings.Split(path, ".")...))
 }
 
 func isName(fact string) bool { return fact == "id" || fact == "name" }
@@ -78,55 +110,12 @@ func (f Facts) Map() map[string]any {
 			m[name] = values[0]
 		}
 	}
-	for name, value := range f.Read {
-		m[name] = value
+	for name, values := range f.Read {
+		if slices.ContainsFunc(f.commands, func(c factCommand) bool { return c.name == name && c.list }) {
+			m[name] = values
+		} else {
+			m[name] = values[0]
+		}
 	}
 	return m
-}
-
-type factCommand struct{ name, command string }
-
-var factName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-const (
-	factsTimeout = time.Minute
-	maxFactBytes = 1 << 20
-)
-
-// ReadFacts asks a host for its facts, in one command. A fact whose command fails or prints nothing is unset.
-func (s *Store) ReadFacts(ctx context.Context, conn *sshrun.Conn, h *roster.Host, as sshrun.As) (Facts, error) {
-	commands := slices.Concat(osCommands, s.commands)
-	// Each answer follows a line that no command can guess.
-	mark := rand.Text()
-	var script strings.Builder
-	for _, c := range commands {
-		fmt.Fprintf(&script, "echo %s; v=$(sh -c %s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ", mark, shellescape.Quote(c.command))
-	}
-	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
-	defer cancel()
-	var out limitedBuffer
-	err := conn.Run(ctx, sshrun.Command{Line: script.String() + "echo " + mark, Sh: true, As: as, Stdout: &out, Stderr: io.Discard})
-	answers := strings.Split(out.String(), mark)
-	if err == nil && len(answers) != len(commands)+2 {
-		err = errors.New("the host's answer is incomplete")
-	}
-	if err != nil {
-		return Facts{}, fmt.Errorf("reading facts: %w", err)
-	}
-	read := map[string]string{}
-	for i, c := range commands {
-		read[c.name] = strings.TrimSpace(answers[i+1])
-	}
-	deriveOS(read)
-	maps.DeleteFunc(read, func(name, value string) bool { return value == "" || !factName.MatchString(name) })
-	return Facts{h, read, s.commands}, nil
-}
-
-type limitedBuffer struct{ bytes.Buffer }
-
-func (b *limitedBuffer) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > maxFactBytes {
-		return 0, errors.New("the facts are past the limit of 1 MiB")
-	}
-	return b.Buffer.Write(p)
 }

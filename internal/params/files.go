@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/roster"
 )
 
 // A File is what a step's source comes to on one host.
@@ -21,16 +22,20 @@ type File struct {
 }
 
 // Files looks up a source under files/: the file, or each file of the folder.
-func (s *Store) Files(source string, f Facts) ([]File, error) {
+func (s *Store) Files(source string, f Facts, vars *roster.Data) ([]File, error) {
 	folders, err := s.fileChoices()
 	if err != nil {
 		return nil, err
 	}
 	var choices []string
-	for _, fact := range s.filesSwitch {
-		ids := f.idsAmong(fact, folders)
+	for _, name := range s.filesSwitch {
+		values, err := f.values(name, vars)
+		if err != nil {
+			return nil, err
+		}
+		ids := f.idsAmong(name, folders)
 		slices.Reverse(ids) // here the first one wins
-		choices = slices.Concat(choices, ids, f.Get(fact))
+		choices = slices.Concat(choices, ids, values)
 	}
 	// All facts share these folders, and a tag could spell the id of another instance.
 	choices = slices.DeleteFunc(choices, f.Host.IsAnothersID)

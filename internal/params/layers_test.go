@@ -1,7 +1,9 @@
 package params
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/cloudroster/roster/internal/fleettest"
@@ -20,11 +22,62 @@ func TestLaterSourcesAndMoreSpecificNamesWin(t *testing.T) {
 	for _, name := range []string{"region/north", "id/web", "id/id1", "id/web-id1", "id/old-id1"} {
 		w.Write("parameters/"+name+".yaml", layer(name))
 	}
-	hosts, err := Attach(w.Config(), w.Select(w.Open(), "*"))
+	hosts, err := Attach(t.Context(), w.Config(), w.Select(w.Open(), "*"))
 	w.Check(err)
 	for i, want := range []string{"[defaults any n region/north]", "[defaults any n region/north id/web id-entry id/id1 id/old-id1 id/web-id1]"} {
 		if got := fmt.Sprint(hosts[i].Vars.Get("order").Value()); got != want {
 			t.Errorf("%s: got %s, want %s", hosts[i].Name, got, want)
 		}
+	}
+}
+
+// varsOf returns the vars of the world's only host, as JSON.
+func varsOf(ctx context.Context, w *fleettest.World) (string, error) {
+	hosts, err := Attach(ctx, w.Config(), w.Select(w.Open(), "*"))
+	if err != nil {
+		return "", err
+	}
+	return hosts[0].Vars.String(), nil
+}
+
+func TestSources(t *testing.T) {
+	for name, c := range map[string]struct {
+		sources string
+		files   map[string]string
+		want    string
+	}{
+		"a var chooses a layer for each item": {"[vars.roles]", map[string]string{
+			"defaults.yaml": "values: {roles: [db, ../defaults, web], x: 0}", "vars.roles/web.yaml": "values: {x: web}", "vars.roles/db.yaml": "values: {x: db, y: db}",
+		}, `{"roles":["db","../defaults","web"],"x":"web","y":"db"}`},
+		"only the layers so far count": {"[vars.a.b, id]", map[string]string{
+			"id/web.yaml": "values: {a: {b: late}}", "vars.a.b/late.yaml": "values: {x: 1}",
+		}, `{"a":{"b":"late"}}`},
+		"a map chooses nothing": {"[vars.a]", map[string]string{"defaults.yaml": "values:\n  a: {b: c}"}, "defaults.yaml:2: vars.a chooses files"},
+		"JSON": {"[id]", map[string]string{
+			"defaults.json": "{\"values\": {\"a\": \"\\ud83d\\ude00\",\n\t\"b\": 1}}", "id.json": `{"w*": {"b": 2}}`, "id/web.json": `{"values": {"c": null}}`,
+		}, `{"a":"😀","b":2,"c":null}`},
+		"YAML wins over JSON":      {"[id]", map[string]string{"defaults.json": `{"values": {"a": 1}}`, "defaults.yaml": "values: {b: 2}"}, `{"b":2}`},
+		"an entry may be bare":     {"[region]", map[string]string{"region.yaml": "north: {pkg: a}\n'n*': {values: {svc: b}}"}, `{"pkg":"a","svc":"b"}`},
+		"but not half bare":        {"[region]", map[string]string{"region.yaml": "north: {pkg: a, strategy: overwrite}"}, `unknown key "pkg"`},
+		"a layer is not an entry":  {"[region]", map[string]string{"region.yaml": "values: {pkg: a}"}, "region.yaml:1: this file's keys are the values of a fact"},
+		"the classifier, if named": {"[classifier, id]", map[string]string{"id/web.yaml": "values: {b: 2}"}, `{"a":"web","b":2}`},
+		"and not otherwise":        {"[id]", map[string]string{"id/web.yaml": "values: {b: 2}"}, `{"b":2}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := fleettest.New(t)
+			w.Add(providers.Instance{Name: "web"})
+			w.Write("config.d/p.yaml", "parameter_sources: "+c.sources+`
+tops: {command: 'printf "parameters: {a: %s, b: 1}"'}`)
+			for name, content := range c.files {
+				w.Write("parameters/"+name, content)
+			}
+			got, err := varsOf(t.Context(), w)
+			if got != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
+				t.Errorf("got %s, %v", got, err)
+			}
+			if both := c.files["defaults.json"] != "" && c.files["defaults.yaml"] != ""; both != strings.Contains(w.Logged(), "defaults.json is passed over") {
+				t.Errorf("a warning is due for a file that is passed over, and only then")
+			}
+		})
 	}
 }

@@ -19,13 +19,17 @@ type sourceFiles struct {
 	words target.Words
 }
 
-// sourceLayers returns, for each value of a fact, the entries that match it and then its file.
-func (s *Store) sourceLayers(folder, fact string, f Facts) (layers []*layer, err error) {
+// sourceLayers returns, for each value of a source, the entries that match it and then its file.
+func (s *Store) sourceLayers(folder, source string, f Facts, vars *roster.Data) (layers []*layer, err error) {
 	files, err := s.sourceFiles.Get(folder, func() (*sourceFiles, error) { return s.readSource(folder) })
 	if err != nil {
 		return nil, err
 	}
-	for _, value := range f.Get(fact) {
+	values, err := f.values(source, vars)
+	if err != nil {
+		return nil, err
+	}
+	for _, value := range values {
 		for _, i := range files.globs.Matching(value) {
 			layers = append(layers, files.entries[i])
 		}
@@ -35,7 +39,7 @@ func (s *Store) sourceLayers(folder, fact string, f Facts) (layers []*layer, err
 		}
 	}
 	// Globs are matched against the name alone, so an id finds only the entry that spells it.
-	for _, id := range f.idsAmong(fact, &files.words) {
+	for _, id := range f.idsAmong(source, &files.words) {
 		if entry := files.byKey[id]; entry != nil {
 			layers = append(layers, entry)
 		}
@@ -48,27 +52,37 @@ func (s *Store) sourceLayers(folder, fact string, f Facts) (layers []*layer, err
 }
 
 func (s *Store) readSource(folder string) (*sourceFiles, error) {
-	files := &sourceFiles{byKey: map[string]*layer{}}
-	names, err := s.folders.Names(folder)
+	path, passedOver, err := s.findFile(filepath.Dir(folder), filepath.Base(folder))
 	if err != nil {
 		return nil, err
 	}
+	s.warnOfBoth(path, passedOver)
+	files, err := readEntries(path)
+	if err != nil {
+		return nil, err
+	}
+	names, err := s.folders.Names(folder)
 	for _, name := range names {
 		files.words.Add(strings.TrimSuffix(name, filepath.Ext(name)))
 	}
-	path, err := s.folders.FindYAML(filepath.Dir(folder), filepath.Base(folder))
-	dec := yamlfile.Decoder{Err: err}
+	return files, err
+}
+
+// readEntries reads a source's own file. The path "" has no entries.
+func readEntries(path string) (*sourceFiles, error) {
+	var dec yamlfile.Decoder
 	var root *roster.Data
 	if path != "" {
-		root, dec.Err = yamlfile.Load(path)
+		root, dec.Err = yamlfile.LoadByExtension(path)
 	}
+	files := &sourceFiles{byKey: map[string]*layer{}}
 	var globs []target.Glob
 	for _, d := range dec.Map(root) {
 		glob, err := target.NewGlob(d.Key)
 		if err != nil {
 			dec.Fail(d, "%w", err)
 		}
-		files.byKey[d.Key] = decodeLayer(&dec, d)
+		files.byKey[d.Key] = decodeEntry(&dec, d)
 		files.words.Add(d.Key)
 		globs, files.entries = append(globs, glob), append(files.entries, files.byKey[d.Key])
 	}

@@ -4,6 +4,7 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -83,8 +84,8 @@ func (w Writer) Usable(found *fleet.Found, required bool) ([]*roster.Host, error
 }
 
 // Print writes all of a roster or, on an error, none of it.
-func (w Writer) Print(out io.Writer, hosts []*roster.Host) error {
-	content, err := w.Render(hosts)
+func (w Writer) Print(ctx context.Context, out io.Writer, hosts []*roster.Host) error {
+	content, err := w.Render(ctx, hosts)
 	if err == nil {
 		_, err = out.Write(content)
 	}
@@ -92,7 +93,7 @@ func (w Writer) Print(out io.Writer, hosts []*roster.Host) error {
 }
 
 // Render returns a roster of hosts.
-func (w Writer) Render(hosts []*roster.Host) ([]byte, error) {
+func (w Writer) Render(ctx context.Context, hosts []*roster.Host) ([]byte, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (w Writer) Render(hosts []*roster.Host) ([]byte, error) {
 		}
 	}
 	if w.Format == format.JSON || w.Format == format.Ansible {
-		hosts, err = params.Attach(w.Config, hosts)
+		hosts, err = params.Attach(ctx, w.Config, hosts)
 		if err != nil {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ func TestWhatARosterLacksIsSaid(t *testing.T) {
 	w.Check(err)
 	hosts, err := writer.Usable(found, true)
 	w.Check(err)
-	content, err := writer.Render(hosts)
+	content, err := writer.Render(t.Context(), hosts)
 	w.Check(err)
 	said := w.Logged()
 	if bytes.Count(content, []byte("\nHost ")) != 1 || !strings.Contains(said, "b is left out: it has no address") || !strings.Contains(said, "roster ping for a") {

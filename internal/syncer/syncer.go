@@ -157,7 +157,7 @@ func (r *run) update(ctx context.Context) error {
 		return err
 	}
 	r.Writer.UsualSize = len(old) + len(old)/16
-	content, err := r.Writer.Render(hosts)
+	content, err := r.Writer.Render(ctx, hosts)
 	if err != nil {
 		return err
 	}

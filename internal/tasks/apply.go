@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -24,6 +25,8 @@ const (
 type ApplyOptions struct {
 	// Tasks, if any, are applied in place of those assigned.
 	Tasks []string
+	// Vars, if set, are the top layer of every host's.
+	Vars *roster.Data
 	// Check reports what would change, and changes nothing.
 	Check bool
 	// StateDir is where owed steps are recorded.
@@ -32,27 +35,26 @@ type ApplyOptions struct {
 
 // Apply brings one host in line with its tasks, and prints a line for each step. It stops at a step that fails.
 func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) error {
-	assigned, err := l.Assigned(ctx, s.Host)
+	assigned, err := l.Assign(ctx, s.Host)
 	if err != nil {
 		return err
 	}
-	refs := choose(assigned, o.Tasks)
+	conn, err := s.Conn(ctx)
+	if err == nil && len(assigned.Tasks)+len(assigned.Undecided)+len(o.Tasks) > 0 {
+		assigned, err = l.decide(ctx, conn, s.As, assigned)
+	}
+	if err != nil {
+		return err
+	}
+	refs := choose(assigned.Tasks, o.Tasks)
 	if len(refs) == 0 {
 		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
 		return err
 	}
-	a := &applier{session: s, check: o.Check, ahead: lookahead{reach: maxAhead}}
+	a := &applier{session: s, conn: conn, check: o.Check, ahead: lookahead{reach: maxAhead}}
 	// A change also makes steps owed in assigned tasks that this apply leaves out.
-	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned))) }
-	a.conn, err = s.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	facts, err := l.ReadFacts(ctx, a.conn, s.Host, s.As)
-	if err != nil {
-		return err
-	}
-	a.plan, err = l.Plan(refs, facts)
+	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned.Tasks))) }
+	a.plan, err = l.Plan(refs, assigned.Facts, o.Vars)
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func (a *applier) doAll(ctx context.Context) (err error) {
 		}
 		fmt.Fprintf(s.Stdout, "%-9s %s: %s\n", status, action.Task, action)
 		_, _ = a.detail.WriteTo(s.Stdout)
-		s.Steps = append(s.Steps, fleet.Step{Task: action.Task.String(), Step: action.String(), Status: status})
+		s.Steps = append(s.Steps, fleet.Step{Task: action.Task.String(), Step: action.what(), Name: action.step.name, Status: status})
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/fleettest"
-	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -45,20 +43,6 @@ func TestAStepStaysOwedUntilItPasses(t *testing.T) {
 	w.Check(os.WriteFile(filepath.Join(home, "ready"), nil, 0o600))
 	want(false, "unchanged, changed, changed")
 	want(false, "unchanged, unchanged, unchanged")
-}
-
-func TestAssignedFollowsTheTopFileAndTheClassifier(t *testing.T) {
-	w := fleettest.New(t)
-	w.Add(providers.Instance{Name: "web", Tags: map[string]string{"Role": "app"}})
-	w.Write("top.yaml", "base:\n  '*': [a]\n  db: [no]\n  'w.b': [match: pcre, b]\n  tag.Role=app: [c, a]\nother:\n  id1: [d]\n")
-	for mode, want := range map[string]string{"extend": "[base/a base/b base/c other/d base/web]", "first": "[base/web base/a base/b base/c other/d]", "only": "[base/web]"} {
-		w.Write("config.d/tops.yaml", fmt.Sprintf(`tops: {mode: %s, command: 'printf "classes: [%%s]"'}`, mode))
-		library, err := Open(w.Config())
-		w.Check(err)
-		if got, err := library.Assigned(t.Context(), w.Select(w.Open(), "web")[0]); fmt.Sprint(got) != want {
-			t.Errorf("%s: got %v, %v", mode, got, err)
-		}
-	}
 }
 
 func TestAChangeDuringAStepLeavesItOwed(t *testing.T) {

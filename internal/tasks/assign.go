@@ -1,83 +1,163 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
 )
 
-// An Assignment is a host's tasks, by environment.
+const defaultEnv = "base"
+
+// An Assignment is what the top file and the classifier give one host.
 type Assignment struct {
-	Host *roster.Host
-	// Envs are the keys of Tasks, in the order in which they were assigned.
-	Envs  []string
-	Tasks map[string][]string
+	// Facts are those that it rests on.
+	params.Facts
+	// Tasks are in the order to apply them.
+	Tasks []Ref
+	// Undecided are the entries of the top file that may give it more, depending on facts that have not been read.
+	Undecided []*TopEntry
 }
 
-// A ClassifierError names the hosts whose classifier failed.
-type ClassifierError struct{ error }
-
-// Assignments returns each host's tasks. If the error is a ClassifierError, the other hosts' come with it.
-func (l *Library) Assignments(ctx context.Context, hosts []*roster.Host) ([]Assignment, error) {
-	all, errs := make([]Assignment, len(hosts)), make([]error, len(hosts))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, h := range hosts {
-		group.Go(func() error {
-			if refs, err := l.Assigned(ctx, h); err != nil {
-				errs[i] = errors.New(escape.Line(h.Name + ": " + err.Error()))
-			} else {
-				all[i] = newAssignment(h, refs)
-			}
-			return ctx.Err()
-		})
+// assign works out a host's tasks from what is known of it.
+func (l *Library) assign(f params.Facts) Assignment {
+	a := Assignment{Facts: f}
+	selecting, undecided := l.decider.Decide(f.Host, f.Read)
+	counts := func(e *TopEntry) bool {
+		return l.classifier.Mode != "only" && (f.Answer.Env == "" || f.Answer.Env == e.Env)
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	all = slices.DeleteFunc(all, func(a Assignment) bool { return a.Host == nil })
-	if err := errors.Join(errs...); err != nil {
-		return all, ClassifierError{err}
-	}
-	return all, nil
-}
-
-func newAssignment(h *roster.Host, refs []Ref) Assignment {
-	a := Assignment{Host: h, Tasks: map[string][]string{}}
-	for _, ref := range refs {
-		if a.Tasks[ref.Env] == nil {
-			a.Envs = append(a.Envs, ref.Env)
+	for _, i := range undecided {
+		if counts(l.top[i]) {
+			a.Undecided = append(a.Undecided, l.top[i])
 		}
-		a.Tasks[ref.Env] = append(a.Tasks[ref.Env], ref.Name)
+	}
+	var fromTop, classes []Ref
+	for _, i := range selecting {
+		if counts(l.top[i]) {
+			fromTop = append(fromTop, l.top[i].Tasks...)
+		}
+	}
+	for _, class := range f.Answer.Classes {
+		classes = append(classes, Ref{cmp.Or(f.Answer.Env, defaultEnv), class, l.classifier.Origin})
+	}
+	if l.classifier.Mode == "first" {
+		a.Tasks = unique(slices.Concat(classes, fromTop))
+	} else {
+		a.Tasks = unique(slices.Concat(fromTop, classes))
 	}
 	return a
+}
+
+// Assign returns a host's assignment as far as it can be told with no login.
+func (l *Library) Assign(ctx context.Context, h *roster.Host) (Assignment, error) {
+	answer, err := l.classifier.Classify(ctx, h)
+	return l.assign(l.Known(h, answer)), err
+}
+
+// AssignAll is Assign for many hosts. If the error is a classifier.Error, the other hosts' assignments come with it.
+func (l *Library) AssignAll(ctx context.Context, hosts []*roster.Host) ([]Assignment, error) {
+	answers, err := l.classifier.ClassifyAll(ctx, hosts)
+	if answers == nil {
+		return nil, err
+	}
+	all := []Assignment{}
+	for i, answer := range answers {
+		if answer != nil {
+			all = append(all, l.assign(l.Known(hosts[i], *answer)))
+		}
+	}
+	return all, err
+}
+
+// decide reads the host's own facts, and returns the assignment that follows. Nothing in that is undecided.
+func (l *Library) decide(ctx context.Context, conn *sshrun.Conn, as sshrun.As, a Assignment) (Assignment, error) {
+	facts, err := a.Ask(ctx, conn, as)
+	if err != nil {
+		return Assignment{}, err
+	}
+	return l.assign(facts), nil
+}
+
+// Inspect returns a host's whole assignment, as the work of a run that changes nothing. It reads facts as an apply would.
+func (l *Library) Inspect(ctx context.Context, s *fleet.Session) (Assignment, error) {
+	a, err := l.Assign(ctx, s.Host)
+	if err != nil {
+		return Assignment{}, err
+	}
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return Assignment{}, err
+	}
+	return l.decide(ctx, conn, s.HostAs(), a)
+}
+
+// byEnv returns the environments of some tasks, in order, and the names of the tasks in each.
+func byEnv(refs []Ref) (envs []string, names map[string][]string) {
+	names = map[string][]string{}
+	for _, ref := range refs {
+		if names[ref.Env] == nil {
+			envs = append(envs, ref.Env)
+		}
+		names[ref.Env] = append(names[ref.Env], ref.Name)
+	}
+	return envs, names
 }
 
 // ExtNodes returns the YAML that Salt's ext_nodes expects for the hosts of one
 // name. That format holds one environment, so the others are returned as leftOut.
 func (l *Library) ExtNodes(ctx context.Context, name string, hosts []*roster.Host) (answer []byte, leftOut []string, err error) {
-	all, err := l.Assignments(ctx, hosts)
+	all, err := l.AssignAll(ctx, hosts)
 	if err != nil {
 		return nil, nil, err
 	}
 	fields := map[string]any{"classes": []string{}}
 	for _, a := range all {
-		if !slices.Equal(a.Envs, all[0].Envs) || !maps.EqualFunc(a.Tasks, all[0].Tasks, slices.Equal) {
+		if len(a.Undecided) > 0 {
+			return nil, nil, fmt.Errorf("the tasks of %s are undecided, and --ext-nodes does not log in: %s", name, a.Undecided[0].needsFacts())
+		}
+		if !slices.EqualFunc(a.Tasks, all[0].Tasks, func(a, b Ref) bool { return a.String() == b.String() }) {
 			return nil, nil, fmt.Errorf("%s names hosts with different tasks: %s", name, target.Brief(roster.Names(hosts)))
 		}
-		if len(a.Envs) > 0 {
-			fields["environment"], fields["classes"], leftOut = a.Envs[0], a.Tasks[a.Envs[0]], a.Envs[1:]
+		if envs, names := byEnv(a.Tasks); len(envs) > 0 {
+			fields["environment"], fields["classes"], leftOut = envs[0], names[envs[0]], envs[1:]
 		}
 	}
 	answer, err = yamlfile.Marshal(fields)
 	return answer, leftOut, err
+}
+
+// choose returns the named tasks, assigned or not, or all that are assigned if
+// there are no names. A name with no ENV/ is taken from where it is assigned, else from base.
+func choose(assigned []Ref, names []string) []Ref {
+	if len(names) == 0 {
+		return assigned
+	}
+	var chosen []Ref
+	for _, name := range names {
+		ref := Ref{Env: defaultEnv, Name: name}
+		if env, rest, ok := strings.Cut(name, "/"); ok {
+			ref = Ref{Env: env, Name: rest}
+		} else if i := slices.IndexFunc(assigned, func(r Ref) bool { return r.Name == name }); i >= 0 {
+			ref = assigned[i]
+		}
+		chosen = append(chosen, ref)
+	}
+	return unique(chosen)
+}
+
+func unique(refs []Ref) []Ref {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(refs, func(r Ref) bool {
+		repeated := seen[r.String()]
+		seen[r.String()] = true
+		return repeated
+	})
 }

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,7 +8,7 @@ import (
 
 // Check reads every task, and looks for all that the tops and the tasks name. It needs no host, so it renders no template.
 func (l *Library) Check() (files int, _ []error) {
-	files, errs := l.EachYAML("tasks", func(path string) error {
+	files, errs := l.EachFile("tasks", []string{".yaml", ".yml"}, func(path string) error {
 		steps, err := readTask(path)
 		for _, s := range steps {
 			if err == nil && s.source != "" && !l.HasSource(s.source) {
@@ -18,24 +17,22 @@ func (l *Library) Check() (files int, _ []error) {
 		}
 		return err
 	})
-	for _, ref := range unique(slices.Concat(l.top.tasks...)) {
+	for _, ref := range unique(l.topTasks()) {
 		if _, err := l.load(ref); err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
 			errs = append(errs, err)
 		}
 	}
-	if l.command != nil {
-		if _, err := exec.LookPath(l.command[0]); err != nil {
-			errs = append(errs, l.origin.Errorf("%w", err))
-		}
+	if err := l.classifier.Check(); err != nil {
+		errs = append(errs, err)
 	}
 	return files, errs
 }
 
 // CheckNamed returns an error if a task that is asked for by name, as a scheduled job does, could be found for no host.
 func (l *Library) CheckNamed(name string) error {
-	ref := choose(slices.Concat(l.top.tasks...), []string{name})[0]
+	ref := choose(l.topTasks(), []string{name})[0]
 	_, err := l.load(ref)
-	if err == nil || l.command == nil || strings.Contains(name, "/") {
+	if err == nil || !l.classifier.HasCommand() || strings.Contains(name, "/") {
 		return err
 	}
 	// A classifier may assign it in any environment.

@@ -82,6 +82,9 @@ func (a *applier) compareFrom(ctx context.Context, first *Action) (err error) {
 }
 
 func (a *applier) compare(ctx context.Context, c *comparison) error {
+	if c.step.absent {
+		return a.compareAbsent(ctx, c)
+	}
 	old, info, err := a.files.Read(ctx, c.Path, int64(max(len(c.content), maxDiffSize))+1)
 	if errors.Is(err, fs.ErrNotExist) {
 		c.text = "the file does not exist\n" + a.diff(c.Action, nil, 0o644)
@@ -96,6 +99,19 @@ func (a *applier) compare(ctx context.Context, c *comparison) error {
 	}
 	if !bytes.Equal(old, c.content) {
 		c.text = a.diff(c.Action, old, info.Mode())
+	}
+	return nil
+}
+
+func (a *applier) compareAbsent(ctx context.Context, c *comparison) error {
+	switch info, err := a.files.Lstat(ctx, c.Path); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case info.IsDir(): // a slip in a path must not cost a whole tree
+		return errors.New("it is a folder, and absent removes only a file or a link; use a run step")
+	default:
+		c.text = "the file exists\n"
 	}
 	return nil
 }

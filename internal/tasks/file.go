@@ -24,23 +24,40 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 		return true, nil
 	}
 	a.ahead.forget()
-	err = a.files.Write(ctx, action.Path, sshrun.Content{
+	// The watching steps are recorded as owed before the file changes. If roster is killed
+	// in between, a service is reloaded once too often, which is better than not at all.
+	owe := func() error { return a.owed.add(ctx, watchers) }
+	change := a.write
+	if action.step.absent {
+		change = a.remove
+	}
+	if err := change(ctx, action, owe); err != nil {
+		return true, err
+	}
+	// And again, in case another apply ran one of those steps between the record and the change.
+	return true, owe()
+}
+
+// remove calls ready just before the file goes.
+func (a *applier) remove(ctx context.Context, action *Action, ready func() error) error {
+	if err := ready(); err != nil {
+		return err
+	}
+	return a.files.Remove(ctx, action.Path)
+}
+
+// write calls ready just before the new file takes the old one's place.
+func (a *applier) write(ctx context.Context, action *Action, ready func() error) error {
+	return a.files.Write(ctx, action.Path, sshrun.Content{
 		Reader: bytes.NewReader(action.content), Size: int64(len(action.content)),
 		Mode: action.step.mode, NewMode: 0o644, Parents: true,
 		Prepare: func(temporary string) error {
 			if err := a.prepare(ctx, action.step, temporary); err != nil {
 				return err
 			}
-			// The watching steps are recorded as owed before the file is replaced. If roster is killed
-			// in between, a service is reloaded once too often, which is better than not at all.
-			return a.owed.add(ctx, watchers)
+			return ready()
 		},
 	})
-	if err != nil {
-		return true, err
-	}
-	// And again, in case another apply ran one of those steps between the record and the rename.
-	return true, a.owed.add(ctx, watchers)
 }
 
 func (a *applier) prepare(ctx context.Context, s *step, temporary string) error {

@@ -113,11 +113,11 @@ func owedKey(task Ref, s *step) string { return task.String() + " " + s.watchID 
 // watchersOf returns the keys of the tasks' steps that watch a file.
 func (l *Library) watchersOf(file string, tasks []Ref) []string {
 	var keys []string
-	for _, task := range tasks {
-		steps, _ := l.load(task) // a broken task is reported when it is applied
-		for _, s := range steps {
+	for _, ref := range tasks {
+		t, _ := l.load(ref) // a broken task is reported when it is applied
+		for _, s := range t.steps {
 			if s.watches(file) {
-				keys = append(keys, owedKey(task, s))
+				keys = append(keys, owedKey(t.Ref, s))
 			}
 		}
 	}

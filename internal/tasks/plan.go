@@ -33,8 +33,19 @@ type Action struct {
 	command, unless string
 }
 
+// String describes the action, by its step's name too if that has one.
 func (a *Action) String() string {
-	if a.Path != "" {
+	if a.step.name == "" {
+		return a.what()
+	}
+	return a.step.name + " (" + a.what() + ")"
+}
+
+func (a *Action) what() string {
+	switch {
+	case a.step.absent:
+		return "remove " + a.Path
+	case a.Path != "":
 		return "file " + a.Path
 	}
 	// As written: a rendered command may hold a secret.
@@ -51,24 +62,30 @@ func (s *step) watches(file string) bool {
 	})
 }
 
-// Plan renders the tasks for a host. It touches nothing but the config folder.
-func (l *Library) Plan(refs []Ref, facts params.Facts) (*Plan, error) {
+// Plan renders the tasks for a host. Overrides, which may be nil, are the top layer of its vars. It touches nothing but the config folder.
+func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *roster.Data) (*Plan, error) {
 	vars, err := l.Vars(facts)
 	if err != nil {
 		return nil, err
 	}
+	vars = roster.Merge(vars, overrides, roster.MergeRule{})
 	p := planner{Library: l, Plan: &Plan{Vars: vars}, facts: facts}
 	p.data = map[string]any{"name": facts.Host.Name, "facts": facts.Map(), "vars": map[string]any{}}
 	if vars != nil {
 		p.data["vars"] = vars.Value()
 	}
+	planned := map[string]bool{}
 	for _, ref := range refs {
-		steps, err := l.load(ref)
+		t, err := l.load(ref)
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range steps {
-			if err := p.add(ref, s); err != nil {
+		if planned[t.String()] { // two environments have found the same file
+			continue
+		}
+		planned[t.String()] = true
+		for _, s := range t.steps {
+			if err := p.add(t.Ref, s); err != nil {
 				return nil, s.origin.Errorf("%w", err)
 			}
 		}
@@ -94,13 +111,17 @@ func (p planner) add(ref Ref, s *step) (err error) {
 	a := Action{Task: ref, step: s, Path: s.file}
 	switch {
 	case s.run != "":
-		a.command, err = p.renderCommand(s, "run", s.run)
+		a.command, err = p.renderKey(s, "run", s.run)
 		if err == nil {
-			a.unless, err = p.renderCommand(s, "unless", s.unless)
+			a.unless, err = p.renderKey(s, "unless", s.unless)
 		}
+	case s.content != nil:
+		var content string
+		content, err = p.renderKey(s, "content", *s.content)
+		a.content = []byte(content)
 	case s.data != "":
 		a.content, err = p.renderData(s)
-	default:
+	case s.source != "":
 		return p.addFiles(a)
 	}
 	p.Plan.Actions = append(p.Plan.Actions, &a)
@@ -108,7 +129,7 @@ func (p planner) add(ref Ref, s *step) (err error) {
 }
 
 func (p planner) addFiles(a Action) error {
-	files, err := p.Files(a.step.source, p.facts)
+	files, err := p.Files(a.step.source, p.facts, p.Plan.Vars)
 	if err != nil {
 		return err
 	}
@@ -151,19 +172,17 @@ func (p planner) render(key, name, source string) ([]byte, error) {
 	return r.render(p.data)
 }
 
-func (p planner) renderCommand(s *step, key, command string) (string, error) {
+// renderKey returns the text of one of a step's keys, rendered if the step is a template.
+func (p planner) renderKey(s *step, key, text string) (string, error) {
 	if !s.template {
-		return command, nil
+		return text, nil
 	}
-	out, err := p.render(key+"\x00"+command, key, command)
+	out, err := p.render(key+"\x00"+text, key, text)
 	return string(out), err
 }
 
 func (p planner) renderData(s *step) ([]byte, error) {
-	d := p.Plan.Vars.Get(s.data)
-	if d == nil {
-		d = p.Plan.Vars.Get(strings.Split(s.data, ".")...)
-	}
+	d := params.Var(p.Plan.Vars, s.data)
 	if d == nil {
 		return nil, fmt.Errorf("this host has no var %q", s.data)
 	}
@@ -175,8 +194,8 @@ func (p planner) renderData(s *step) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// check refuses a plan that would report a change on every apply: two steps that give one file
-// different content, or a step that watches a file which is written after it.
+// check refuses a plan that would report a change on every apply: two steps that
+// disagree about one file, or a step that watches a file which is written after it.
 func (p planner) check() error {
 	writers := map[string]*Action{}
 	var watchers []*Action
@@ -187,7 +206,11 @@ func (p planner) check() error {
 		if a.Path == "" {
 			continue
 		}
-		if other := writers[a.Path]; other != nil && !bytes.Equal(other.content, a.content) {
+		switch other := writers[a.Path]; {
+		case other == nil:
+		case other.step.absent != a.step.absent:
+			return a.step.origin.Errorf("%s is both written and removed, here and at %s", a.Path, other.step.origin)
+		case !bytes.Equal(other.content, a.content):
 			return a.step.origin.Errorf("%s is also written, with other content, at %s", a.Path, other.step.origin)
 		}
 		writers[a.Path] = a

@@ -2,60 +2,60 @@ package tasks
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
-// A top is the entries of top.yaml.
-type top struct {
-	tasks [][]Ref
-	// matching returns the positions in tasks of the entries that select a host.
-	matching func(*roster.Host) []int
+// A TopEntry is one target of the top file, and its tasks.
+type TopEntry struct {
+	Env string
+	// Target is as it was written.
+	Target string
+	Tasks  []Ref
+	Origin roster.Origin
 }
 
-func (t top) tasksOf(h *roster.Host) (refs []Ref) {
-	if t.matching == nil {
-		return nil
-	}
-	for _, i := range t.matching(h) {
-		refs = append(refs, t.tasks[i]...)
-	}
-	return refs
+// needsFacts says why the entry is undecided.
+func (e *TopEntry) needsFacts() string {
+	return fmt.Sprintf("%s: %q needs facts from the host", e.Origin, e.Target)
 }
 
 // saltMatchers turn a top file's "- match: KIND" into a prefix of the target language.
 var saltMatchers = map[string]string{"pcre": "E@", "list": "L@", "grain": "G@", "grain_pcre": "P@", "ipcidr": "S@", "nodegroup": "N@"}
 
-func (l *Library) readTop(c *roster.Config) error {
+func (l *Library) readTop(c *config.Config) error {
+	var root *roster.Data
 	path, err := l.folders.FindYAML(l.dir, "top")
-	if path == "" {
-		return err
+	if path != "" {
+		root, err = yamlfile.Load(path)
 	}
-	root, err := yamlfile.Load(path)
 	dec := yamlfile.Decoder{Err: err}
 	var targets []roster.Setting[string]
 	for _, env := range dec.Map(root) {
 		for _, d := range dec.Map(env) {
-			expression, refs := decodeTopEntry(&dec, env.Key, d)
-			targets = append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
-			l.top.tasks = append(l.top.tasks, refs)
+			entry, expression := decodeTopEntry(&dec, env.Key, d)
+			l.top, targets = append(l.top, entry), append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
 		}
 	}
-	l.top.matching, err = c.MatchAll(targets)
-	return cmp.Or(dec.Err, err)
+	l.decider, err = c.NewDecider(targets, l.HostFacts())
+	if err := cmp.Or(dec.Err, err); err != nil {
+		return err
+	}
+	warnOfUnsetGrains(c, l.decider.OtherGrains())
+	return nil
 }
 
-func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (expression string, refs []Ref) {
-	expression = d.Key
+func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (entry *TopEntry, expression string) {
+	entry, expression = &TopEntry{Env: env, Target: d.Key, Origin: d.Origin}, d.Key
 	for _, item := range yamlfile.OneOrMore(d) {
 		match := item.Get("match")
 		if match == nil {
-			refs = append(refs, Ref{env, dec.String(item), item.Origin})
+			entry.Tasks = append(entry.Tasks, Ref{env, dec.String(item), item.Origin})
 			continue
 		}
 		kind := dec.Choice(match, "compound", "glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "nodegroup")
@@ -63,50 +63,33 @@ func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (expressi
 			expression = prefix + target.Quote(d.Key)
 		}
 	}
-	return expression, refs
+	return entry, expression
 }
 
-// Assigned returns a host's tasks, in the order to apply them.
-func (l *Library) Assigned(ctx context.Context, h *roster.Host) ([]Ref, error) {
-	answer, err := l.classify(ctx, h)
-	if err != nil {
-		return nil, err
+// warnOfUnsetGrains is for Salt's many other grains, such as kernel. A target that tests one would silently match no host or, under "not", all.
+func warnOfUnsetGrains(c *config.Config, tested []roster.Setting[string]) {
+	if len(tested) == 0 {
+		return
 	}
-	var top []Ref
-	if l.mode != "only" {
-		top = l.top.tasksOf(h)
-	}
-	top = slices.DeleteFunc(top, func(r Ref) bool { return answer.env != "" && r.Env != answer.env })
-	if l.mode == "first" {
-		return unique(slices.Concat(answer.tasks, top)), nil
-	}
-	return unique(slices.Concat(top, answer.tasks)), nil
-}
-
-// choose returns the named tasks, assigned or not, or all that are assigned if
-// there are no names. A name with no ENV/ is taken from where it is assigned, else from base.
-func choose(assigned []Ref, names []string) []Ref {
-	if len(names) == 0 {
-		return assigned
-	}
-	var chosen []Ref
-	for _, name := range names {
-		ref := Ref{Env: defaultEnv, Name: name}
-		if env, rest, ok := strings.Cut(name, "/"); ok {
-			ref = Ref{Env: env, Name: rest}
-		} else if i := slices.IndexFunc(assigned, func(r Ref) bool { return r.Name == name }); i >= 0 {
-			ref = assigned[i]
+	set := map[string]bool{}
+	for _, layer := range c.Layers() {
+		if grains := layer.Salt.Get("minion_opts", "grains"); grains != nil {
+			for _, grain := range grains.Items {
+				set[grain.Key] = true
+			}
 		}
-		chosen = append(chosen, ref)
 	}
-	return unique(chosen)
+	for _, grain := range slices.Compact(slices.Clone(tested)) {
+		if !set[grain.Value] {
+			c.Warn(fmt.Sprintf("%s: no host has the grain %s; to read it from the hosts, give it a command under facts in the config", grain.Origin, grain.Value))
+		}
+	}
 }
 
-func unique(refs []Ref) []Ref {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(refs, func(r Ref) bool {
-		repeated := seen[r.String()]
-		seen[r.String()] = true
-		return repeated
-	})
+// topTasks returns the tasks of every entry, whichever hosts it is for.
+func (l *Library) topTasks() (refs []Ref) {
+	for _, entry := range l.top {
+		refs = append(refs, entry.Tasks...)
+	}
+	return refs
 }

@@ -50,6 +50,7 @@ type Session struct {
 type Step struct {
 	Task   string `json:"task"`
 	Step   string `json:"step"`
+	Name   string `json:"name,omitempty"`
 	Status string `json:"status"`
 }
 

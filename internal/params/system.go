@@ -5,15 +5,17 @@ import (
 	"strings"
 )
 
-var osFacts = []string{"osarch", "os_family", "os", "osfinger"}
+// systemFacts are read from every host, and spelled as Salt's grains are.
+var systemFacts = []string{"osarch", "os_family", "os", "osfinger", "fqdn", "domain"}
 
-// osCommands read what the four os facts are derived from. Their names are not valid fact names, so ReadFacts drops them afterwards.
-var osCommands = []factCommand{
-	{"-release", "cat /etc/os-release || cat /usr/lib/os-release"},
-	{"-machine", "uname -m"},
-	{"-dpkg", "dpkg --print-architecture"},
-	{"-kernel", "uname -s"},
-	{"-version", "sw_vers -productVersion || uname -r"},
+// systemCommands print what those are derived from.
+var systemCommands = []factCommand{
+	{name: "release", command: "cat /etc/os-release || cat /usr/lib/os-release"},
+	{name: "machine", command: "uname -m"},
+	{name: "dpkg", command: "dpkg --print-architecture"},
+	{name: "kernel", command: "uname -s"},
+	{name: "version", command: "sw_vers -productVersion || uname -r"},
+	{name: "fqdn", command: "hostname -f || uname -n"},
 }
 
 // systems maps os-release's ID to Salt's spelling of os and os_family, and of osfinger where that is not NAME.
@@ -27,16 +29,16 @@ var systems = map[string]struct{ os, family, finger string }{
 	"gentoo": {"Gentoo", "Gentoo", ""}, "freebsd": {"FreeBSD", "FreeBSD", "FreeBSD"}, "darwin": {"MacOS", "MacOS", "MacOS"},
 }
 
-// deriveOS adds the four os facts to the answers of osCommands.
-func deriveOS(read map[string]string) {
+// deriveSystem returns the systemFacts, from the answers of systemCommands.
+func deriveSystem(read map[string]string) map[string]string {
 	release := map[string]string{}
-	for line := range strings.Lines(read["-release"]) {
+	for line := range strings.Lines(read["release"]) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		release[key] = strings.Trim(value, `"'`)
 	}
 	name, version := release["NAME"], release["VERSION_ID"]
 	if name == "" {
-		name, version = read["-kernel"], read["-version"]
+		name, version = read["kernel"], read["version"]
 	}
 	id := cmp.Or(release["ID"], strings.ToLower(name))
 	system, known := systems[id]
@@ -52,12 +54,16 @@ func deriveOS(read map[string]string) {
 	if id != "ubuntu" {
 		version, _, _ = strings.Cut(version, ".")
 	}
-	read["os"], read["os_family"], read["osarch"] = system.os, cmp.Or(system.family, system.os), read["-machine"]
-	read["osfinger"] = cmp.Or(system.finger, name)
+	facts := map[string]string{
+		"os": system.os, "os_family": cmp.Or(system.family, system.os), "osarch": read["machine"], "osfinger": cmp.Or(system.finger, name),
+		"fqdn": read["fqdn"],
+	}
+	_, facts["domain"], _ = strings.Cut(read["fqdn"], ".")
 	if version != "" {
-		read["osfinger"] += "-" + version
+		facts["osfinger"] += "-" + version
 	}
 	if system.family == "Debian" {
-		read["osarch"] = cmp.Or(read["-dpkg"], read["-machine"])
+		facts["osarch"] = cmp.Or(read["dpkg"], read["machine"])
 	}
+	return facts
 }

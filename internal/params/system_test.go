@@ -15,8 +15,7 @@ func TestOSFactsAreSpelledAsSaltsGrains(t *testing.T) {
 		"NAME=\"Novel Linux\"\nID=novel\nID_LIKE=\"other rhel\"\nVERSION_ID=1": "Novel|RedHat|Novel Linux-1|x86_64",
 		"": "FreeBSD|FreeBSD|FreeBSD-14|x86_64",
 	} {
-		read := map[string]string{"-release": release, "-machine": "x86_64", "-dpkg": "amd64", "-kernel": "FreeBSD", "-version": "14.1-RELEASE"}
-		deriveOS(read)
+		read := deriveSystem(map[string]string{"release": release, "machine": "x86_64", "dpkg": "amd64", "kernel": "FreeBSD", "version": "14.1-RELEASE"})
 		if got := strings.Join([]string{read["os"], read["os_family"], read["osfinger"], read["osarch"]}, "|"); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

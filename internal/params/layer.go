@@ -1,0 +1,105 @@
+package params
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A layer is one file's values, and how they merge onto what came before.
+type layer struct {
+	values *roster.Data
+	rule   roster.MergeRule
+	// pairs is Salt's strategy "list": a top-level key that both have becomes a list of the two values.
+	pairs bool
+}
+
+// over returns vars with the layer on top.
+func (l *layer) over(vars *roster.Data) *roster.Data {
+	if !l.pairs || l.values == nil {
+		return roster.Merge(vars, l.values, l.rule)
+	}
+	paired := *l.values
+	paired.Items = slices.Clone(paired.Items)
+	for i, item := range paired.Items {
+		if old := vars.Get(item.Key); old != nil {
+			paired.Items[i] = &roster.Data{Kind: roster.List, Key: item.Key, Items: []*roster.Data{old, item}, Origin: item.Origin}
+		}
+	}
+	return roster.Merge(vars, &paired, l.rule)
+}
+
+var layerKeys = []string{"values", "strategy", "merge_lists"}
+
+func isLayerKey(d *roster.Data) bool { return slices.Contains(layerKeys, d.Key) }
+
+func decodeLayer(dec *yamlfile.Decoder, d *roster.Data) *layer {
+	for _, item := range dec.Map(d) {
+		if !isLayerKey(item) {
+			dec.Fail(item, "unknown key %q; a layer has values, strategy and merge_lists, and its data goes under values", item.Key)
+		}
+	}
+	l := plainLayer(dec, d.Get("values"))
+	// Salt's aggregate differs from overwrite only for tagged data, which roster does not read.
+	strategy := dec.Choice(d.Get("strategy"), "recurse", "smart", "overwrite", "aggregate", "list")
+	l.pairs = strategy == "list"
+	l.rule = roster.MergeRule{Overwrite: l.pairs || strategy == "overwrite" || strategy == "aggregate", Lists: dec.Bool(d.Get("merge_lists"))}
+	return l
+}
+
+// decodeEntry reads an entry of a source's file. One with none of a layer's keys is the values themselves.
+func decodeEntry(dec *yamlfile.Decoder, d *roster.Data) *layer {
+	if slices.ContainsFunc(dec.Map(d), isLayerKey) {
+		return decodeLayer(dec, d)
+	}
+	// A whole layer, written where entries belong, would wait for a fact whose value is "values".
+	if isLayerKey(d) && len(d.Items) > 0 {
+		dec.Fail(d, `this file's keys are the values of a fact; put %s under one of them, or under "*"`, d.Key)
+	}
+	return plainLayer(dec, d)
+}
+
+func plainLayer(dec *yamlfile.Decoder, values *roster.Data) *layer {
+	if len(dec.Map(values)) == 0 {
+		return new(layer)
+	}
+	return &layer{values: values}
+}
+
+func readLayer(path string) (*layer, error) {
+	d, err := yamlfile.LoadByExtension(path)
+	dec := yamlfile.Decoder{Err: err}
+	l := decodeLayer(&dec, d)
+	return l, dec.Err
+}
+
+// fileLayers appends the layer in the file of that name, if dir has one.
+func (s *Store) fileLayers(layers []*layer, dir, name string) ([]*layer, error) {
+	path, passedOver, err := s.findFile(dir, name)
+	if path == "" {
+		return layers, err
+	}
+	l, err := s.layers.Get(path, func() (*layer, error) {
+		s.warnOfBoth(path, passedOver)
+		return readLayer(path)
+	})
+	return append(layers, l), err
+}
+
+// findFile returns the YAML file of a name, or else the JSON one. If there are both, the JSON is passed over.
+func (s *Store) findFile(dir, name string) (path, passedOver string, err error) {
+	path, err = s.folders.FindYAML(dir, name)
+	asJSON, _, _ := s.folders.Find(dir, name+".json")
+	if path != "" || err != nil {
+		return path, asJSON, err
+	}
+	return asJSON, "", nil
+}
+
+func (s *Store) warnOfBoth(path, passedOver string) {
+	if passedOver != "" {
+		s.warn(fmt.Sprintf("%s is passed over, because %s exists too", passedOver, path))
+	}
+}
