@@ -72,10 +72,18 @@ func (s Store) lastPath(config string) string {
 	return filepath.Join(s.StateDir, "last-run", state.Key(config)+".json")
 }
 
-func (s Store) setLast(id string) error { return state.Write(s.lastPath(s.Config), &lastRun{Run: id}) }
+func (s Store) setLast(id string) error {
+	if s.Aside {
+		return nil
+	}
+	return state.Write(s.lastPath(s.Config), &lastRun{Run: id})
+}
 
 // forgetLast keeps an earlier run from passing for one that could not be recorded, if the folder allows even that.
 func (s Store) forgetLast() {
+	if s.Aside {
+		return
+	}
 	for _, name := range state.Names(s.Config) {
 		_ = os.Remove(s.lastPath(name))
 	}

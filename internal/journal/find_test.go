@@ -17,7 +17,7 @@ func TestFind(t *testing.T) {
 	}
 	begin(t, s, "bc1")
 	begin(t, s, "bd2")
-	begin(t, Store{s.StateDir, "another config"}, "x")
+	begin(t, Store{StateDir: s.StateDir, Config: "another config"}, "x")
 	for word, want := range map[string]string{
 		"bc1": "bc1", "bd": "bd2", Last: "bd2", "b": "start of 2 runs", "x": "no such run", "": "no such run", "../bc1": "no such run",
 	} {

@@ -113,7 +113,11 @@ func line(record any) []byte {
 }
 
 // A Store is the runs of one config.
-type Store struct{ StateDir, Config string }
+type Store struct {
+	StateDir, Config string
+	// Aside keeps the runs that are written through it from becoming the last one.
+	Aside bool
+}
 
 const extension = ".jsonl"
 

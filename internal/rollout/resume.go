@@ -52,20 +52,12 @@ func (m Move) GoesOn() bool { return m != Done && m != Leave }
 // take no more room and may give some back. Then come the others that were caught in mid-turn, and then the
 // rest. Hosts share a wave only if they did so in the run.
 func Resume(run *journal.Run, moves []Move) []waves.Wave {
-	only := func(keep func(host int) bool) (kept []waves.Wave) {
-		for _, w := range run.Waves {
-			w.Hosts = slices.DeleteFunc(slices.Clone(w.Hosts), func(host int) bool { return !moves[host].GoesOn() || !keep(host) })
-			if len(w.Hosts) > 0 {
-				kept = append(kept, w)
-			}
-		}
-		return kept
-	}
+	left := waves.Only(run.Waves, func(host int) bool { return moves[host].GoesOn() })
 	isOut := func(host int) bool { return run.Entries[host].Out() }
 	planned := slices.Concat(
-		only(isOut),
-		only(func(host int) bool { return !isOut(host) && moves[host] == CarryOn }),
-		only(func(host int) bool { return !isOut(host) && moves[host] != CarryOn }),
+		waves.Only(left, isOut),
+		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] == CarryOn }),
+		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] != CarryOn }),
 	)
 	// Until some host is ok nothing has shown that the work is safe, so a canary that failed is replaced by another.
 	if len(planned) > 0 && !slices.Contains(moves, Done) {

@@ -4,6 +4,7 @@ package waves
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -36,6 +37,17 @@ func Plan(groups [][]int, canary, batch int) []Wave {
 		}
 	}
 	return waves
+}
+
+// Only returns the waves with just some of their hosts. Those that are left with none are dropped.
+func Only(waves []Wave, keep func(host int) bool) (kept []Wave) {
+	for _, w := range waves {
+		w.Hosts = slices.DeleteFunc(slices.Clone(w.Hosts), func(host int) bool { return !keep(host) })
+		if len(w.Hosts) > 0 {
+			kept = append(kept, w)
+		}
+	}
+	return kept
 }
 
 // InOrder returns the hosts from 0 up to n, as one group.

@@ -37,6 +37,12 @@ func (r *run) openJournal() (err error) {
 	for i := range r.turns {
 		r.turns[i].Entry.Host = i
 	}
+	if r.Resume == nil { // otherwise the journal knows better
+		r.schedule.Out = r.Drained
+		for _, i := range r.Drained {
+			r.turns[i].Drained = true
+		}
+	}
 	switch {
 	case r.Resume != nil:
 		err = r.reopen()
@@ -68,6 +74,7 @@ func (r *run) begin() error {
 	if err != nil {
 		return err
 	}
+	store.Aside = r.Record.Aside
 	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: localUser(), Target: r.Record.Target, Work: r.Record.Work}
 	w, err := store.Begin(about, journal.Plan{Hosts: journal.Members(r.hosts), Waves: r.schedule.Waves, Stages: r.stages.Order, Durable: r.Durable, Request: r.Record.Request})
 	if err != nil {

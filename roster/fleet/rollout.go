@@ -47,11 +47,15 @@ type Rollout struct {
 
 	// On each host the stages are: login, Before, the work, Reboot, Health, After. One that does not pass ends that host's turn.
 
+	// Admit, if set, is called on each host just after its login. If it returns an error, no stage begins there.
+	Admit Work
 	// Before and After are commands for this machine's sh, to drain a host and to put it back.
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
 	// A host that is left drained or down counts toward the size of every later wave.
 	Before, After, HookDir string
-	Reboot                 *Reboot
+	// Drained holds the indexes of hosts that an earlier run left drained. They go first, and count as drained until they are ok.
+	Drained []int
+	Reboot  *Reboot
 	// Health, if set, must pass on each host. It runs as the work does.
 	Health *sshrun.Health
 
@@ -91,6 +95,8 @@ type Record struct {
 	Request json.RawMessage
 	// Secrets are hidden wherever a host's output or error would put them in the journal. Passwords always are.
 	Secrets []string
+	// Aside keeps the run from becoming the last one. Set it for a run that nobody has just asked for, so that @failed still means what its user expects.
+	Aside bool
 }
 
 // A Watch follows a run. Each function may be nil, and may be called from any goroutine.
@@ -125,6 +131,21 @@ func (r Rollout) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
 	if r.Resume != nil {
 		return r.Resume.wavesOf(hosts)
 	}
+	planned, err := r.split(hosts)
+	if err != nil || len(r.Drained) == 0 {
+		return planned, err
+	}
+	drained := make([]bool, len(hosts))
+	for _, i := range r.Drained {
+		if i < 0 || i >= len(hosts) {
+			return nil, fmt.Errorf("a rollout's Drained holds %d, which is the index of no host", i)
+		}
+		drained[i] = true
+	}
+	return append(waves.Only(planned, func(i int) bool { return drained[i] }), waves.Only(planned, func(i int) bool { return !drained[i] })...), nil
+}
+
+func (r Rollout) split(hosts []*roster.Host) ([]waves.Wave, error) {
 	if err := r.check(); err != nil || r.BatchBy == "" {
 		return waves.Plan(waves.InOrder(len(hosts)), r.Canary, r.Batch), err
 	}

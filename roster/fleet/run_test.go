@@ -190,3 +190,24 @@ func TestRunsMayOverlap(t *testing.T) {
 	}
 	runs.Wait()
 }
+
+func TestAHostThatIsNotAdmittedIsNotDrained(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	admit := func(ctx context.Context, s *fleet.Session) error { return fleet.Command("[ $HOSTNAME = a ]")(ctx, s) }
+	results := w.Run(w.Open(), "*", fleet.Command("false"), fleet.Rollout{Admit: admit, Before: "true", After: "true"})
+	if a, b := results[0], results[1]; a.Stage != "work" || !a.Drained || b.Stage != "login" || b.Drained || b.Status != sshrun.Failed {
+		t.Errorf("got %+v and %+v", a, b)
+	}
+}
+
+func TestAHostThatWasLeftDrainedTakesUpItsPlace(t *testing.T) {
+	w := fleettest.New(t)
+	first := w.Start("a")
+	w.StartWith("b", sandbox.Refuse)
+	results := w.Run(w.Open(), "*", fleet.Command("true"), fleet.Rollout{Batch: 1, MaxFail: new(1), Before: "true", After: "true", Drained: []int{1}})
+	if got := fleettest.Statuses(results); got != "a=skipped b=unreachable" || !results[1].Drained || first.Dials.Load() != 0 {
+		t.Errorf("got %+v", results)
+	}
+}

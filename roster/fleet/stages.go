@@ -41,7 +41,12 @@ func (d *stageDoer) withConn(ctx context.Context, use func(*sshrun.Conn) error) 
 }
 
 func (d *stageDoer) Login(ctx context.Context) error {
-	return d.withConn(ctx, func(*sshrun.Conn) error { return nil })
+	return d.withConn(ctx, func(*sshrun.Conn) error {
+		if d.run.Admit == nil {
+			return nil
+		}
+		return d.run.Admit(ctx, d.Session)
+	})
 }
 
 func (d *stageDoer) Hook(ctx context.Context, stage journal.Stage, name string) error {
