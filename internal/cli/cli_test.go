@@ -69,7 +69,7 @@ func TestFlagsBecomeARollout(t *testing.T) {
 func TestEveryCommandHasHelpThatFitsATerminal(t *testing.T) {
 	var check func(cmd *cobra.Command)
 	check = func(cmd *cobra.Command) {
-		if cmd.Runnable() && !cmd.HasSubCommands() && cmd.Example == "" {
+		if cmd.Runnable() && !cmd.Hidden && !cmd.HasSubCommands() && cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		for line := range strings.Lines(cmd.Long + "\n" + cmd.Example) {

@@ -18,7 +18,7 @@ func (d *drift) count(differs bool) {
 
 // find does a job that changes nothing and calls count. It fails if any host would change.
 func (d *drift) find(ctx context.Context, r *runner, w *workspace, j job) error {
-	r.health, r.changeFlags = "", changeFlags{} // there is no change for them to go with
+	r.waves.DropStages()
 	err := r.onTarget(ctx, w, j)
 	if n := int(d.hosts.Load()); n > 0 {
 		r.Log.Error(english.Plural(n, "host", "") + " would change")

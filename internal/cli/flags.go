@@ -12,6 +12,7 @@ import (
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -27,7 +28,7 @@ type globalFlags struct {
 
 	// Only the commands that log in have these.
 	askPass   bool
-	keepAlive duration
+	keepAlive units.DurationFlag
 }
 
 func (f *globalFlags) register(flags *pflag.FlagSet) {
@@ -51,7 +52,7 @@ func (f *globalFlags) register(flags *pflag.FlagSet) {
 func (f *globalFlags) registerLogin(flags *pflag.FlagSet) {
 	options.AddFlags(flags, "connect_timeout", "host_keys")
 	flags.BoolVar(&f.askPass, "ask-pass", false, "ask for the SSH password")
-	f.keepAlive = duration(10 * time.Second)
+	f.keepAlive = units.DurationFlag(10 * time.Second)
 	flags.Var(&f.keepAlive, "keepalive", "a host that is silent for three times this `TIME` is lost")
 }
 

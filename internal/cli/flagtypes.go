@@ -4,66 +4,9 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/cloudroster/roster/internal/units"
 )
-
-// A duration is a flag in which a bare number is seconds.
-type duration time.Duration
-
-func (d *duration) Type() string { return "duration" }
-
-func (d *duration) String() string {
-	if *d == 0 {
-		return ""
-	}
-	return time.Duration(*d).String()
-}
-
-func (d *duration) Set(s string) error {
-	parsed, err := units.Duration(s)
-	*d = duration(parsed)
-	return err
-}
-
-// A share is a flag that takes N or N%.
-type share struct {
-	n            int
-	percent, set bool
-}
-
-func (s *share) Type() string { return "N|N%" }
-
-func (s *share) String() string {
-	switch {
-	case !s.set:
-		return ""
-	case s.percent:
-		return strconv.Itoa(s.n) + "%"
-	}
-	return strconv.Itoa(s.n)
-}
-
-func (s *share) Set(value string) error {
-	number, percent := strings.CutSuffix(value, "%")
-	n, err := strconv.Atoi(number)
-	if err != nil || n < 0 || percent && n > 100 {
-		return errors.New("write a number of hosts, or a percentage such as 25%")
-	}
-	*s = share{n, percent, true}
-	return nil
-}
-
-// of returns the share of a number of hosts. A percentage rounds down, which is the safer way for both batches and failures.
-func (s *share) of(total int) int {
-	if s.percent {
-		return total * s.n / 100
-	}
-	return s.n
-}
 
 // A size is a flag for a number of bytes.
 type size int

@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/internal/waiting"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
 func newPingCommand(o *opener) *cobra.Command {
-	var wait duration
+	var wait units.DurationFlag
 	var expect int
 	cmd := &cobra.Command{
 		Use:   "ping [TARGET]",
@@ -30,7 +31,7 @@ func newPingCommand(o *opener) *cobra.Command {
 		switch {
 		case expect < 1:
 			return errors.New("--expect takes a number of hosts, from 1 up")
-		case wait > 0 && r.limit.set:
+		case wait > 0 && r.limit.Given:
 			return errors.New("--wait is for every host that matches, so it cannot go with --limit")
 		case wait == 0 && cmd.Flags().Changed("expect"):
 			return errors.New("--expect needs --wait")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"os"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/paths"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -92,7 +92,7 @@ func typed(f *pflag.Flag) (words []escape.Exact) {
 		if f.Name == "map" || f.Name == "priv" && value != roster.AgentOnly {
 			value = paths.Abs(value)
 		}
-		words = append(words, escape.Exact("--"+f.Name+"="+cmp.Or(value, "0"))) // only a duration of zero is spelled as nothing
+		words = append(words, escape.Exact("--"+f.Name+"="+value))
 	}
 	return words
 }
@@ -101,13 +101,13 @@ func valuesOf(f *pflag.Flag) []string {
 	if list, ok := f.Value.(pflag.SliceValue); ok {
 		return list.GetSlice()
 	}
-	return []string{f.Value.String()}
+	return []string{units.Spelling(f.Value)}
 }
 
-// resumeCommand returns what to type to resume the runner's run.
-func (r *runner) resumeCommand(id string) string {
-	words, flags := []string{"roster", "resume", id}, r.cmd.Flags()
-	if r.flags.demo && !flags.Changed("state-dir") {
+// resumeCommand returns what to type to resume a run that was begun with these flags.
+func (o *opener) resumeCommand(flags *pflag.FlagSet, id string) string {
+	words := []string{"roster", "resume", id}
+	if o.flags.demo && !flags.Changed("state-dir") {
 		return "the demo keeps its runs only if it is given --state-dir DIR"
 	}
 	for _, name := range slices.Concat(fleetFlags, secretFlags) {

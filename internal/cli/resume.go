@@ -17,6 +17,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -80,7 +81,7 @@ flags again.`,
 	options.AddFlags(flags, "parallel")
 	new(outputFlags).register(flags)
 	registerYes(flags, new(bool))
-	flags.Var(new(share), "max-fail", "start no more hosts once more than this many of those that are left are not ok")
+	flags.Var(new(units.Share), "max-fail", "start no more hosts once more than this many of those that are left are not ok")
 	flags.Bool("dry-run", false, "show the hosts and waves that are left, and connect to none")
 	flags.Bool("ask-sudo-pass", false, "ask for the sudo password")
 	flags.Bool("stdin", false, "give each host all of this command's input")
@@ -112,10 +113,10 @@ func runResume(o *opener, cmd *cobra.Command, word string, retry fleet.Retries) 
 		return err
 	}
 	o.resuming = &resuming{id: run.ID, retry: retry, hosts: len(run.Results)}
-	if json.Unmarshal(run.Request, &o.resuming.request) != nil || !slices.Contains([]string{"run", "put", "get", "apply"}, o.resuming.Command) {
+	if json.Unmarshal(run.Request, &o.resuming.request) != nil || !slices.Contains([]string{"run", "put", "get", "apply", jobCommand}, o.resuming.Command) {
 		return fmt.Errorf("run %s was made by another program, and only that can resume it", run.ID)
 	}
-	original, _, _ := cmd.Root().Find([]string{o.resuming.Command})
+	original, _, _ := cmd.Root().Find(strings.Fields(o.resuming.Command))
 	if err := o.resuming.giveAgain(original, cmd.Flags()); err != nil {
 		return fmt.Errorf("run %s: %w", run.ID, err)
 	}

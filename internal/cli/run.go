@@ -23,6 +23,8 @@ type runOptions struct {
 	okExit  statuses
 }
 
+const durableUsage = "let the command outlive a dropped connection or a killed roster"
+
 func newRunCommand(o *opener) *cobra.Command {
 	var opts runOptions
 	cmd := &cobra.Command{
@@ -48,7 +50,7 @@ and --after. One that does not pass ends that host's turn. With --reboot or
 	cmd.Flags().StringVar(&opts.script, "script", "", "run the local script `FILE` on each host")
 	cmd.Flags().BoolVar(&opts.stdin, "stdin", false, "give each host all of this command's input")
 	cmd.Flags().StringArrayVar(&opts.env, "env", nil, "set `KEY=VALUE` for the command (repeatable)")
-	cmd.Flags().BoolVar(&opts.durable, "durable", false, "let the command outlive a dropped connection or a killed roster")
+	cmd.Flags().BoolVar(&opts.durable, "durable", false, durableUsage)
 	cmd.Flags().Var(&opts.okExit, "ok-exit", "take the exit statuses in `LIST` for ok, as well as 0")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, words := splitArgs(cmd, args)
@@ -74,7 +76,7 @@ func (o runOptions) check(f *runFlags, rosterFile string) error {
 		}
 	}
 	switch {
-	case !o.hasWork() && (!f.reboots() || o.stdin):
+	case !o.hasWork() && (!f.waves.Reboots() || o.stdin):
 		return errors.New("there is no command; write it after --, or use --script")
 	case o.durable && f.as.TTY:
 		return errors.New("--durable cannot go with --tty: a terminal ends with its connection")
@@ -87,15 +89,6 @@ func (o runOptions) check(f *runFlags, rosterFile string) error {
 }
 
 func (o runOptions) hasWork() bool { return o.script != "" || strings.TrimSpace(o.line) != "" }
-
-// plainReboot matches a line that reboots its host.
-var plainReboot = regexp.MustCompile(`(?m)(^|[;&|(]|\b(sudo|doas|exec|nohup|systemctl|then|do)( +-\S+)*)\s*(\S*/)?(reboot|shutdown\s[^;&|]*(-r|--reboot))(\s|[;&|)]|$)`)
-
-func (r *runner) warnOfPlainReboot(ctx context.Context, work string) {
-	if r.inWaves() && plainReboot.MatchString(work) {
-		r.Log.Log(ctx, fleet.LevelAlert, "the next wave will not wait for a reboot that the command itself starts; use --reboot, which does")
-	}
-}
 
 func (o runOptions) describe() string {
 	if o.script != "" {
@@ -122,7 +115,7 @@ func runRun(ctx context.Context, r *runner, w *workspace, opts runOptions) error
 	if err != nil {
 		return fmt.Errorf("--script: %w", err)
 	}
-	r.warnOfPlainReboot(ctx, opts.line+"\n"+string(script))
+	r.waves.WarnOfPlainReboot(ctx, r.Log, opts.line+"\n"+string(script))
 	var stdin *input.Spool
 	if opts.stdin && !r.dryRun {
 		stdin, err = input.NewSpool(ctx, r.Stdin)

@@ -2,15 +2,13 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/options"
 	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/spelling"
-	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/internal/rolloutflags"
+	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -20,18 +18,12 @@ type runFlags struct {
 	as          sshrun.As
 	askSudoPass bool
 
-	limit      share
-	requireAll bool
+	limit       units.Share
+	requireAll  bool
+	dryRun, yes bool
 
-	batchBy              string
-	canary               int
-	batch, maxFail       share
-	pause, healthTimeout duration
-	health               string
-	dryRun               bool
-
+	waves rolloutflags.Flags
 	outputFlags
-	changeFlags
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
@@ -42,16 +34,13 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	options.AddFlags(flags, "parallel", "timeout")
 	flags.Var(&f.limit, "limit", "take only the first so many of the selected hosts")
 	flags.BoolVar(&f.requireAll, "require-all", false, "start nothing if a named host is stopped or absent")
-	flags.StringVar(&f.batchBy, "batch-by", "", "let no wave mix values of `FACT`, such as zone")
-	flags.IntVar(&f.canary, "canary", 0, "start with a wave of `N` hosts")
-	flags.Var(&f.batch, "batch", "hosts in each wave")
-	flags.Var(&f.pause, "pause", "`TIME` between waves")
-	flags.Var(&f.maxFail, "max-fail", "start no more hosts once more than this many are not ok (default 0 with waves)")
-	flags.StringVar(&f.health, "health", "", "after the work, retry `COMMAND` on the host until it passes")
-	f.healthTimeout = duration(time.Minute)
-	flags.Var(&f.healthTimeout, "health-timeout", "`TIME` to keep trying --health")
+	f.waves.Register(flags)
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show hosts, logins and waves, and connect to none")
 	f.outputFlags.register(flags)
+}
+
+func registerYes(flags *pflag.FlagSet, yes *bool) {
+	flags.BoolVar(yes, "yes", false, "do not ask, whatever the option confirm_over says")
 }
 
 // outputFlags say how results are shown.
@@ -75,21 +64,11 @@ func (f *runFlags) check() error {
 	switch {
 	case f.fold && f.json || f.diff && f.json:
 		return errors.New("--json cannot go with --fold or --diff")
-	case f.canary < 0:
-		return fmt.Errorf("--canary cannot be %d", f.canary)
-	case f.batch.set && f.batch.n == 0:
-		return errors.New("--batch cannot be 0")
-	case f.limit.set && f.limit.n == 0:
+	case f.limit.Given && f.limit.N == 0:
 		return errors.New("--limit cannot be 0")
-	case f.batchBy != "" && !roster.IsFact(f.batchBy):
-		return fmt.Errorf("--batch-by: unknown fact %q; %s", f.batchBy, spelling.Suggest(f.batchBy, append(roster.FactNames(), "tag."+f.batchBy)))
-	case f.pause > 0 && !f.inWaves():
-		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
 	}
-	return f.changeFlags.check()
+	return f.waves.Check()
 }
-
-func (f *runFlags) inWaves() bool { return f.canary > 0 || f.batch.set || f.batchBy != "" }
 
 func (f *outputFlags) mode(fallback report.Mode) report.Mode {
 	switch {
@@ -107,19 +86,9 @@ func (f *outputFlags) mode(fallback report.Mode) report.Mode {
 
 // rollout adds the flags to a job's own rollout, for a number of hosts.
 func (f *runFlags) rollout(j job, hosts int) fleet.Rollout {
-	r := j.rollout
-	f.addStages(&r)
-	r.BatchBy, r.Canary, r.Pause, r.As = f.batchBy, f.canary, time.Duration(f.pause), f.as
+	r := f.waves.AddTo(j.rollout, hosts, j.env)
+	r.As = f.as
 	// --ask-sudo-pass implies --sudo, except in apply, where each host's own sudo setting decides.
 	r.As.Sudo = f.as.Sudo || f.as.SudoUser != "" || f.askSudoPass && !r.HostAs
-	if f.batch.set {
-		r.Batch = max(f.batch.of(hosts), 1)
-	}
-	if f.maxFail.set {
-		r.MaxFail = new(f.maxFail.of(hosts))
-	}
-	if f.health != "" {
-		r.Health = &sshrun.Health{Command: sshrun.Command{Line: f.health, Env: j.env}, Timeout: time.Duration(f.healthTimeout)}
-	}
 	return r
 }

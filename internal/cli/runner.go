@@ -22,6 +22,8 @@ import (
 // A job is what one command does on each host. Everything else about a run is the runner's.
 type job struct {
 	work fleet.Work
+	// bind, if set, is called once nothing is left to ask. It completes the rollout, and gives the work.
+	bind func(context.Context, []*roster.Host, *fleet.Rollout) (fleet.Work, error)
 	// rollout holds what no flag sets.
 	rollout fleet.Rollout
 	// env is for the health check, which sees the variables that the work does.
@@ -62,7 +64,8 @@ func newRunner(o *opener, cmd *cobra.Command) *runner {
 // newChangingRunner is newRunner for a command that changes hosts.
 func newChangingRunner(o *opener, cmd *cobra.Command) *runner {
 	r := newRunner(o, cmd)
-	r.changeFlags.register(cmd.Flags())
+	r.waves.RegisterChanges(cmd.Flags())
+	registerYes(cmd.Flags(), &r.yes)
 	return r
 }
 
@@ -93,13 +96,13 @@ func (r *runner) selectHosts(ctx context.Context, w *workspace) ([]*roster.Host,
 	if missing := found.Missing(); r.requireAll && len(missing) > 0 {
 		return nil, fmt.Errorf("%w %s among those that are running, so with --require-all nothing was started", fleet.ErrNoMatch, target.Brief(missing))
 	}
-	if r.limit.set {
-		hosts = hosts[:min(max(r.limit.of(len(hosts)), 1), len(hosts))]
+	if r.limit.Given {
+		hosts = hosts[:min(max(r.limit.Of(len(hosts)), 1), len(hosts))]
 	}
 	return hosts, nil
 }
 
-func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) error {
+func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) (err error) {
 	rollout := r.rollout(j, r.resuming.hostCount(len(hosts)))
 	if r.dryRun {
 		logins, err := w.fleet.Plan(ctx, hosts, rollout)
@@ -113,6 +116,12 @@ func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host
 	}
 	r.reporter = report.New(hosts, r.reportOptions(j))
 	rollout.Output, rollout.Watch = r.reporter.Output, r.reporter.Watch()
+	if j.bind != nil {
+		j.work, err = j.bind(ctx, hosts, &rollout)
+		if err != nil {
+			return err
+		}
+	}
 	r.lastWords.Store(new(r.reporter.HowToResume))
 	return follow(ctx, w.fleet.Run(ctx, hosts, j.work, rollout), r.reporter, r.Stdout)
 }
@@ -203,7 +212,7 @@ func (r *runner) reportOptions(j job) report.Options {
 	o := report.Options{
 		Mode: r.mode(j.mode), Stdout: r.Stdout, Stderr: r.Stderr, OutDir: r.outDir, MaxOutput: int(r.maxOutput),
 		Quiet: r.flags.quiet || j.quiet, ColorOut: r.Stdout.Colorful(), ColorErr: r.Stderr.Colorful(), Retry: j.what != "",
-		Resume: r.resumeCommand, Line: j.line, StaysOpen: r.catcher.Load() != nil,
+		Resume: func(id string) string { return r.resumeCommand(r.cmd.Flags(), id) }, Line: j.line, StaysOpen: r.catcher.Load() != nil,
 	}
 	if !r.flags.quiet {
 		o.Width = r.Stderr.Width()

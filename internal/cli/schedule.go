@@ -27,12 +27,12 @@ func newScheduleCommand(o *opener, now func() time.Time) *cobra.Command {
 		Short: "Keep scheduled jobs for each host",
 		Long: `Keep jobs for hosts that run no agent. Each host's jobs are saved in
 schedule.d/NAME/_schedule.yaml in the config folder. There is no daemon: cron
-calls "roster schedule run" each minute. Schedules are in UTC.`,
+calls "roster schedule run" each minute.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return errors.New("schedule needs one of add, rm, ls and run") },
 	}
 	s := scheduleOpener{o, now}
-	cmd.AddCommand(newScheduleAddCommand(s), newScheduleRemoveCommand(s), newScheduleListCommand(s), newScheduleRunCommand(s))
+	cmd.AddCommand(newScheduleAddCommand(s), newScheduleRemoveCommand(s), newScheduleListCommand(s), newScheduleRunCommand(s), newScheduleResumeCommand(s))
 	return cmd
 }
 
@@ -60,11 +60,18 @@ func (o scheduleOpener) view(cmd *cobra.Command, args []string) (*schedule.View,
 
 func newScheduleAddCommand(o scheduleOpener) *cobra.Command {
 	var j schedule.Job
+	rollout := schedule.RolloutFlags()
 	cmd := &cobra.Command{
 		Use:   "add TARGET JOB (--cron SPEC | --every TIME) (-- COMMAND... | --apply [TASK...])",
 		Short: "Save a job for each host of a target",
+		Long: `Save a job for each host of a target. Waves, hooks, reboots and health checks
+are those of "roster run", over the hosts that have the job when it is due.
+Hooks run in the config folder. With a reboot there need be no command.`,
 		Example: `  roster schedule add 'db-*' backup --cron '30 2 * * *' -- /usr/local/bin/backup
-  roster schedule add 'web-*' converge --every 6h --apply`,
+  roster schedule add 'web-*' converge --every 6h --splay 30m --apply
+  roster schedule add tag.Role=web patch --cron '0 3 * * sun' \
+      --timezone Europe/Berlin --sudo --durable --canary 1 --batch 25% \
+      --before ./drain --after ./undrain --reboot -- apt-get -y upgrade`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if j.Apply {
 				return usage(2, math.MaxInt, true)(cmd, args)
@@ -74,6 +81,7 @@ func newScheduleAddCommand(o scheduleOpener) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			before, words := splitArgs(cmd, args)
 			j.Name, j.Tasks, j.Command = before[1], before[2:], strings.TrimSpace(strings.Join(words, " "))
+			j.TakeRollout(rollout)
 			if err := errors.Join(j.Check(), o.refuseDemoSudo(j.Sudo)); err != nil {
 				return err
 			}
@@ -89,11 +97,15 @@ func newScheduleAddCommand(o scheduleOpener) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&j.Cron, "cron", "", "when to run, as a crontab `SPEC` in UTC")
+	flags.StringVar(&j.Cron, "cron", "", "when to run, as a crontab `SPEC`")
 	flags.StringVar(&j.Every, "every", "", "run this `TIME` after the last start")
+	flags.StringVar(&j.Timezone, "timezone", "", "the `ZONE` of the schedule, such as Europe/Berlin (default UTC)")
+	flags.StringVar(&j.Splay, "splay", "", "spread the hosts' starts over this `TIME`")
 	flags.BoolVar(&j.Apply, "apply", false, "apply the host's tasks, in place of a command")
 	flags.StringVar(&j.Timeout, "timeout", "", "`TIME` for the job (default 1h)")
 	flags.BoolVar(&j.Sudo, "sudo", false, "run the job under sudo")
+	flags.BoolVar(&j.Durable, "durable", false, durableUsage)
+	flags.AddFlagSet(rollout)
 	return cmd
 }
 

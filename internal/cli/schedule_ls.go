@@ -43,17 +43,17 @@ func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
 	const minute = "2006-01-02 15:04"
 	table := console.NewTable(out, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
 	for _, j := range jobs {
-		next, last, runs := j.Next.Format(minute), "-", j.Command
+		next, last := j.Next.Format(minute), "-"
 		if j.Gone {
 			next = "left the fleet"
 		}
 		if j.Last != nil {
 			last = fmt.Sprintf("%s at %s", j.Last.Status, j.Last.Started.Format(minute))
+			if j.Last.Drained {
+				last += ", drained"
+			}
 		}
-		if j.Apply {
-			runs = strings.Join(append([]string{"apply"}, j.Tasks...), " ")
-		}
-		table.Row(j.Host, j.Job, cmp.Or(j.Cron, "every "+j.Every), next, last, runs)
+		table.Row(j.Host, j.Job, strings.TrimSpace(cmp.Or(j.Cron, "every "+j.Every)+" "+j.Timezone), next, last, j.Work)
 	}
 	return table.Flush()
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,10 +38,16 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 			if only == "" { // as from cron
 				o.Unattended, release = true, o.HoldWarnings()
 			}
-			s, _, err := o.scheduler(cmd, nil)
+			s, w, err := o.scheduler(cmd, nil)
 			if err == nil {
 				silent := o.Unattended && !o.flags.verbose || o.flags.quiet
-				err = runTick(cmd.Context(), o.Console, s, schedule.Tick{Only: only, BeforeLogin: o.beforeLogin}, silent)
+				err = runTick(cmd.Context(), o.Console, s, schedule.Tick{
+					Only: only, BeforeLogin: o.beforeLogin,
+					Request: func(j *schedule.Job) json.RawMessage { return jobRequest(j, w.config.Dir) },
+					Unfinished: func(j *schedule.Job, run string) {
+						fmt.Fprintf(o.Stderr, "job %s is not finished on every host. To go on: %s\n", j.Name, o.resumeCommand(cmd.Flags(), run))
+					},
+				}, silent)
 			}
 			if err != nil {
 				release()
@@ -74,6 +81,9 @@ func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tic
 
 func printJob(out io.Writer, j *schedule.Job, r fleet.Result) {
 	message := fmt.Sprintf("%s: job %s: %s", r.Host.Name, j.Name, r.Status)
+	if r.Stage != "" {
+		message += " (" + r.Stage + ")"
+	}
 	if r.Err != nil {
 		message += ": " + r.Err.Error()
 	}

@@ -100,7 +100,7 @@ func (s *shellRunner) run(ctx context.Context, line shell.Job) error {
 		r.runFlags, j.mode, j.quiet = runFlags{as: r.as, askSudoPass: r.askSudoPass}, report.Silent, true
 	} else {
 		j.what, j.amend = "run "+line.Command, func(q *request) { asRun(q, line) }
-		r.warnOfPlainReboot(ctx, line.Typed)
+		r.waves.WarnOfPlainReboot(ctx, r.Log, line.Typed)
 	}
 	return r.onHosts(ctx, s.workspace, line.Hosts, j)
 }

@@ -9,16 +9,17 @@ import (
 	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/render"
 	"github.com/cloudroster/roster/internal/syncer"
+	"github.com/cloudroster/roster/internal/units"
 )
 
 type syncOptions struct {
 	syncer.Sync
 	style     render.Style
-	maxShrink share
+	maxShrink units.Share
 }
 
 func newSyncCommand(o *opener) *cobra.Command {
-	opts := syncOptions{maxShrink: share{n: 50, percent: true, set: true}}
+	opts := syncOptions{maxShrink: units.Share{N: 50, Percent: true, Given: true}}
 	cmd := &cobra.Command{
 		Use:   "sync [TARGET] -o FILE",
 		Short: "Keep a roster file current, from cron",
@@ -42,7 +43,7 @@ something changed or failed.`,
 			}
 			opts.Fleet, opts.Writer, opts.StateDir = w.fleet, o.rosterWriter(w, opts.style), w.options.StateDir
 			opts.Target, opts.TargetGiven, opts.Providers = w.target, w.targetGiven, o.flags.providers
-			opts.MaxShrink, opts.HookOutput = opts.maxShrink.n, o.Stderr
+			opts.MaxShrink, opts.HookOutput = opts.maxShrink.N, o.Stderr
 			outcome, err := opts.Run(cmd.Context())
 			if outcome.Differs || len(outcome.Stale) > 0 || err != nil {
 				release()
@@ -70,7 +71,7 @@ func (opts *syncOptions) check() error {
 		return errors.New("sync needs -o FILE; for stdout, use gen")
 	case opts.MetricsFile != "" && paths.Abs(opts.MetricsFile) == paths.Abs(opts.File):
 		return errors.New("--metrics-file would replace the roster; give it a file of its own")
-	case opts.maxShrink.n > 100:
+	case opts.maxShrink.N > 100:
 		return errors.New("--max-shrink is a percentage, from 0 to 100")
 	}
 	return opts.style.Check()

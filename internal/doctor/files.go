@@ -105,7 +105,7 @@ func (d *Doctor) checkFolder() {
 	if err == nil {
 		err = scheduler.Broken()
 		if tasksErr == nil {
-			report("schedules", 0, scheduler.CheckTasks(library)...)
+			report("schedules", 0, scheduler.CheckJobs(library)...)
 		}
 	}
 	report("schedules", 0, err)

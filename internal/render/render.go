@@ -39,7 +39,7 @@ func (s Style) Check() error {
 	}
 	for _, fact := range s.GroupBy {
 		if !roster.IsFact(fact) {
-			return fmt.Errorf("--group-by: unknown fact %q; %s", fact, spelling.Suggest(fact, append(roster.FactNames(), "tag."+fact)))
+			return fmt.Errorf("--group-by: unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, roster.FactNames()))
 		}
 	}
 	if len(s.GroupBy) > 0 && s.Format != format.Ansible {

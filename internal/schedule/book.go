@@ -15,7 +15,6 @@ import (
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -153,18 +152,6 @@ func (b *book) Broken() error {
 
 func (b *book) all() []*Job {
 	return append(slices.Concat(slices.Collect(maps.Values(b.folders))...), b.byTarget...)
-}
-
-// CheckTasks returns an error for each task that a job names and the library lacks.
-func (b *book) CheckTasks(library *tasks.Library) (errs []error) {
-	for _, j := range slices.SortedFunc(slices.Values(b.all()), func(a, b *Job) int { return natural.Compare(a.id(), b.id()) }) {
-		for _, name := range j.Tasks {
-			if err := library.CheckNamed(name); err != nil {
-				errs = append(errs, fmt.Errorf("job %s of %s: %w", j.Name, cmp.Or(j.Folder, j.Target), err))
-			}
-		}
-	}
-	return errs
 }
 
 // has reports whether any job has that name.

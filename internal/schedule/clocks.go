@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/roster"
 )
 
 const lockRetry = 5 * time.Millisecond
@@ -105,19 +106,27 @@ func (k clock) corrected(j *Job, now time.Time) clock {
 	return k
 }
 
-// since returns the time from which a job's next run on a host counts.
-func (k clock) since(j *Job, l *last, now time.Time) time.Time {
+// since returns the time from which a job's next firing on a host counts. A start that splay postponed counts as if it had not been.
+func (k clock) since(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
 	if l.Started.Before(k.Seen) || j.impossible(l.Started, now) {
 		return k.Since
 	}
-	return l.Started
+	if unsplayed := l.Started.Add(-j.postponement(h)); unsplayed.After(k.Seen) {
+		return unsplayed
+	}
+	return k.Seen
 }
 
-// next returns when a job is next due on the host of its last run.
-func (c *clocks) next(j *Job, l *last, now time.Time) time.Time {
+// due returns when a job is next to start on a host.
+func (k clock) due(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
+	return j.next(k.since(j, h, l, now)).Add(j.postponement(h))
+}
+
+// next is due for a job that no tick may have seen yet.
+func (c *clocks) next(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
 	k, seen := c.Jobs[j.id()]
 	if !seen {
-		return j.next(now.UTC())
+		k = clock{Seen: now, Since: now}
 	}
-	return j.next(k.corrected(j, now).since(j, l, now))
+	return k.corrected(j, now).due(j, h, l, now)
 }

@@ -30,8 +30,9 @@ func (s *Scheduler) addTo(ctx context.Context, folders []string, j *Job) error {
 		return err
 	}
 	return s.withClocks(ctx, func(c *clocks) error {
+		now := s.Now() // the same for all, so that they fall due together
 		for _, folder := range folders {
-			c.start((&Job{Folder: folder, Name: j.Name}).id(), s.Now())
+			c.start((&Job{Folder: folder, Name: j.Name}).id(), now)
 		}
 		return nil
 	})
@@ -130,21 +131,4 @@ func keyIndex(m *yaml.Node, key string) int {
 		}
 	}
 	return -1
-}
-
-func (j *Job) node() *yaml.Node {
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	put := func(key string, value any, set bool) {
-		if set {
-			n.Content = append(n.Content, yamlfile.Node(key), yamlfile.Node(value))
-		}
-	}
-	put("cron", j.Cron, j.Cron != "")
-	put("every", j.Every, j.Every != "")
-	put("command", j.Command, !j.Apply)
-	put("apply", true, j.Apply && len(j.Tasks) == 0)
-	put("apply", j.Tasks, j.Apply && len(j.Tasks) > 0)
-	put("timeout", j.Timeout, j.Timeout != "")
-	put("sudo", true, j.Sudo)
-	return n
 }

@@ -6,113 +6,92 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
+	"github.com/cloudroster/roster/internal/rolloutflags"
 	"github.com/cloudroster/roster/internal/units"
-	"github.com/cloudroster/roster/internal/yamlfile"
-	"github.com/cloudroster/roster/roster"
 )
 
 // DefaultTimeout ends a job that sets no timeout of its own.
 const DefaultTimeout = time.Hour
 
-// A Job is a command or an apply, and when to run it. Durations are as written.
+// A Job is a command, an apply or just a reboot, and when and how to run it. Durations are as written.
 type Job struct {
-	Name        string
-	Cron, Every string
-	Command     string
-	Apply       bool
-	Tasks       []string // to apply in place of those assigned
-	Timeout     string
-	Sudo        bool
+	Name            string
+	Cron, Every     string
+	Timezone, Splay string
+	Command         string
+	Apply           bool
+	Tasks           []string // to apply in place of those assigned
+	Timeout         string
+	Sudo, Durable   bool
+	// Rollout holds the values of the keys that are flags of a rollout, such as max_fail for --max-fail.
+	Rollout map[string]string
+	// Flags are what Check makes of those.
+	Flags rolloutflags.Flags
 
 	// A job belongs to the hosts of either a Folder or a Target.
 	Folder, Target string
 
-	next    func(time.Time) time.Time
-	timeout time.Duration
+	next           func(time.Time) time.Time
+	timeout, splay time.Duration
 }
 
 var jobName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
 
 // Check reports a mistake in the job, and readies it for use.
 func (j *Job) Check() (err error) {
+	if err := j.readRollout(); err != nil {
+		return err
+	}
 	switch {
 	case !jobName.MatchString(j.Name):
 		return fmt.Errorf("the job name %q must be letters, digits, '.', '_' and '-'", j.Name)
-	case (j.Cron == "") == (j.Every == ""):
-		return errors.New("a job needs one of cron and every")
-	case (j.Command == "") != j.Apply:
-		return errors.New("a job needs one of a command and apply")
+	case j.Command != "" && j.Apply, !j.hasWork() && !j.Flags.Reboots():
+		return errors.New("a job needs one of a command and apply, or else a reboot")
+	case j.Durable && j.Command == "":
+		return errors.New("only a command can be durable")
 	}
-	j.timeout = DefaultTimeout
-	if j.Timeout != "" {
-		j.timeout, err = units.Duration(j.Timeout)
-		if err != nil {
-			return fmt.Errorf("timeout: %w", err)
-		}
+	j.timeout, err = duration("timeout", j.Timeout, DefaultTimeout)
+	if err != nil {
+		return err
 	}
-	if j.Every != "" {
-		every, err := units.Duration(j.Every)
-		if err != nil || every < time.Minute {
-			return fmt.Errorf("every: %q must be a minute or more, such as 15m, 6h or 1d", j.Every)
-		}
-		// Cron starts a little earlier or later in each minute, which must not cost a whole one.
-		j.next = func(t time.Time) time.Time { return t.Truncate(time.Minute).Add(every) }
-		return nil
+	j.splay, err = duration("splay", j.Splay, 0)
+	if err != nil {
+		return err
 	}
-	j.next, err = parseCron(j.Cron)
+	j.next, err = parseTiming(j.Cron, j.Every, j.Timezone)
 	return err
 }
 
-// sunday is the day of the week 7, alone or ending a range, which crontab allows and the library does not.
-var sunday = regexp.MustCompile(`(^|,)(?:([0-6])-)?7(,|$)`)
-
-func parseCron(spec string) (func(time.Time) time.Time, error) {
-	if strings.Contains(spec, "TZ=") || strings.HasPrefix(spec, "@every") {
-		return nil, fmt.Errorf("cron: %q is not supported; schedules are in UTC, and an interval is written as every", spec)
+func duration(key, text string, unset time.Duration) (time.Duration, error) {
+	if text == "" {
+		return unset, nil
 	}
-	fields := strings.Fields(spec)
-	if len(fields) == 5 {
-		fields[4] = sunday.ReplaceAllStringFunc(fields[4], func(match string) string {
-			if strings.Contains(match, "-") {
-				return strings.Replace(match, "7", "6,0", 1)
-			}
-			return strings.Replace(match, "7", "0", 1)
-		})
-	}
-	schedule, err := cron.ParseStandard(strings.Join(fields, " "))
+	d, err := units.Duration(text)
 	if err != nil {
-		return nil, fmt.Errorf("cron: %q: %w", spec, err)
+		return 0, fmt.Errorf("%s: %w", key, err)
 	}
-	if schedule.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return nil, fmt.Errorf("cron: %q never fires", spec)
-	}
-	return func(t time.Time) time.Time { return schedule.Next(t.UTC()) }, nil
+	return d, nil
 }
+
+func (j *Job) hasWork() bool { return j.Command != "" || j.Apply }
+
+// isRollout reports whether the job needs a run of its own, with a journal.
+func (j *Job) isRollout() bool { return j.Flags != rolloutflags.Flags{} || j.Durable }
 
 // id tells jobs of one name apart. It is a key in stored records.
 func (j *Job) id() string { return j.Folder + "/" + j.Name }
 
-func decodeJob(dec *yamlfile.Decoder, d *roster.Data, extraKeys ...string) *Job {
-	dec.Keys(d, append([]string{"cron", "every", "command", "apply", "timeout", "sudo"}, extraKeys...)...)
-	j := &Job{
-		Name: d.Key, Cron: dec.String(d.Get("cron")), Every: dec.String(d.Get("every")),
-		Command: dec.String(d.Get("command")), Timeout: dec.String(d.Get("timeout")), Sudo: dec.Bool(d.Get("sudo")),
+// Work describes what the job does.
+func (j *Job) Work() string {
+	if j.Apply {
+		return strings.Join(append([]string{"apply"}, j.Tasks...), " ")
 	}
-	if apply := d.Get("apply"); apply != nil && apply.Kind == roster.List {
-		j.Apply, j.Tasks = true, dec.Strings(apply)
-	} else {
-		j.Apply = dec.Bool(apply)
-	}
-	if err := j.Check(); err != nil {
-		dec.Fail(d, "job %s: %w", d.Key, err)
-	}
-	return j
+	return cmp.Or(j.Command, "(only a reboot)")
 }

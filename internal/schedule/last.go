@@ -53,6 +53,12 @@ type outcome struct {
 	Notes     []string      `json:"notes,omitempty"`
 	// Lingering is set while an earlier command may still be running on the host.
 	Lingering bool `json:"lingering,omitempty"`
+
+	// Run is the id of the rollout's journal, and Stage the one that did not pass.
+	Run   string `json:"run,omitempty"`
+	Stage string `json:"stage,omitempty"`
+	// Drained is set from the start of the before hook until the after hook has passed, in this run or a later one.
+	Drained bool `json:"drained,omitempty"`
 }
 
 // running is the Status of a job whose process is still at work.
@@ -91,7 +97,7 @@ func (s *Scheduler) readLast(h *roster.Host, j *Job) *last {
 
 // restarted returns the record of a new run that follows l.
 func (l last) restarted(now time.Time, runner string) *last {
-	l.outcome = outcome{Job: l.Job, Started: now, Runner: runner, Lingering: l.Lingering || l.Status == sshrun.Lost}
+	l.outcome = outcome{Job: l.Job, Started: now, Runner: runner, Lingering: l.Lingering || l.Status == sshrun.Lost, Drained: l.Drained}
 	return &l
 }
 

@@ -12,14 +12,21 @@ import (
 
 // A Listed is one job of one host, as "schedule ls --json" prints it.
 type Listed struct {
-	Host    string   `json:"host"`
-	Job     string   `json:"job"`
-	Cron    string   `json:"cron,omitempty"`
-	Every   string   `json:"every,omitempty"`
-	Command string   `json:"command,omitempty"`
-	Apply   bool     `json:"apply,omitempty"`
-	Tasks   []string `json:"tasks,omitempty"`
-	Target  string   `json:"target,omitempty"`
+	Host     string   `json:"host"`
+	Job      string   `json:"job"`
+	Cron     string   `json:"cron,omitempty"`
+	Every    string   `json:"every,omitempty"`
+	Timezone string   `json:"timezone,omitempty"`
+	Splay    string   `json:"splay,omitempty"`
+	Command  string   `json:"command,omitempty"`
+	Apply    bool     `json:"apply,omitempty"`
+	Tasks    []string `json:"tasks,omitempty"`
+	Target   string   `json:"target,omitempty"`
+	Durable  bool     `json:"durable,omitempty"`
+	// Rollout holds the job's keys for waves, hooks, reboots and health, as they are written.
+	Rollout map[string]string `json:"rollout,omitempty"`
+	// Work is for the table.
+	Work string `json:"-"`
 	// Gone is set if the host has left the fleet.
 	Gone bool      `json:"gone,omitempty"`
 	Next time.Time `json:"next,omitzero"`
@@ -39,18 +46,22 @@ type LastRun struct {
 	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
 	Truncated    bool          `json:"truncated,omitempty"`
 	Notes        []string      `json:"notes,omitempty"`
+	Run          string        `json:"run,omitempty"`
+	Stage        string        `json:"stage,omitempty"`
+	Drained      bool          `json:"drained,omitempty"`
 }
 
-// List returns the jobs of the selected hosts, by host. It warns of jobs whose target selects no host at all.
+// List returns the jobs of the selected hosts, by host. It warns of targets that seem to be mistyped.
 func (v *View) List() []Listed {
 	for _, j := range v.idle(v.all) {
 		v.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
 	}
+	v.warnOfUnknownKeys()
 	rows, clocks := []Listed{}, v.readClocks()
 	for _, h := range v.found.Hosts {
 		for _, j := range v.jobsOf(h) {
 			row, last := listed(h.Name, j), v.readLast(h, j)
-			row.Next, row.Last = clocks.next(j, last, v.Now()), lastRun(last)
+			row.Next, row.Last = clocks.next(j, h, last, v.Now()), lastRun(last)
 			rows = append(rows, row)
 		}
 	}
@@ -66,15 +77,32 @@ func (v *View) List() []Listed {
 }
 
 func listed(host string, j *Job) Listed {
-	return Listed{Host: host, Job: j.Name, Cron: j.Cron, Every: j.Every, Command: j.Command, Apply: j.Apply, Tasks: j.Tasks, Target: j.Target}
+	return Listed{
+		Host: host, Job: j.Name, Cron: j.Cron, Every: j.Every, Timezone: j.Timezone, Splay: j.Splay, Target: j.Target,
+		Command: j.Command, Apply: j.Apply, Tasks: j.Tasks, Durable: j.Durable, Rollout: j.Rollout, Work: j.Work(),
+	}
 }
 
 func lastRun(l *last) *LastRun {
 	if l.Started.IsZero() {
 		return nil
 	}
-	r := &LastRun{Started: l.Started, Status: l.Status, Exit: l.Exit, Error: l.Error, Seconds: l.Seconds, Truncated: l.Truncated, Notes: l.Notes}
+	r := &LastRun{
+		Started: l.Started, Status: l.Status, Exit: l.Exit, Error: l.Error, Seconds: l.Seconds, Truncated: l.Truncated, Notes: l.Notes,
+		Run: l.Run, Stage: l.Stage, Drained: l.Drained,
+	}
 	r.Stdout, r.StdoutBase64 = escape.TextOrBytes(l.Stdout)
 	r.Stderr, r.StderrBase64 = escape.TextOrBytes(l.Stderr)
 	return r
+}
+
+// warnOfUnknownKeys is for a mistyped tag under "not", which gives a job to the very hosts that were to be spared.
+func (v *View) warnOfUnknownKeys() {
+	for _, j := range v.byTarget {
+		if selection, err := v.found.Inventory.Select(j.Target, nil); err == nil {
+			for _, key := range selection.UnknownKeys {
+				v.Log.Warn(fmt.Sprintf(`job %s: no host has %s, which its target tests under "not" or "!="; check its spelling`, j.Name, key))
+			}
+		}
+	}
 }

@@ -1,20 +1,19 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
-	"github.com/cloudroster/roster/internal/capped"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
 )
-
-// keptOutput bounds each stream of a job's last output.
-const keptOutput = 64 << 10
 
 // A Tick is one call of "schedule run".
 type Tick struct {
@@ -22,14 +21,18 @@ type Tick struct {
 	Only string
 	// BeforeLogin is called once, if there is any job to start.
 	BeforeLogin func(ctx context.Context, hosts []*roster.Host) error
-	// Report is given each result once it is recorded, with the job's output.
+	// Request returns what a rollout's journal must keep, for [Scheduler.Resume] to be called with the same job.
+	Request func(*Job) json.RawMessage
+	// Report is given each result once it is recorded, with the job's output. Calls are never concurrent.
 	Report func(*Job, fleet.Result)
+	// Unfinished is told, after its results, of a rollout that has a journal and a host that is not ok.
+	Unfinished func(j *Job, run string)
 }
 
 // Run runs the jobs that are due. With none due, it makes no cloud call. It returns
 // how many were not started because an earlier run of theirs is still going.
 func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
-	defer s.stopRunning()
+	defer s.Close()
 	if t.Only != "" && !s.has(t.Only) {
 		return 0, fmt.Errorf("there is no job %q", t.Only)
 	}
@@ -46,7 +49,7 @@ func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
 		err = errors.Join(err, s.runAll(ctx, starts, t))
 	}
 	for _, r := range running {
-		s.Log.Warn(fmt.Sprintf("%s is still running on %s, so it is not started again", r.job.Name, r.host.Name))
+		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started again on %s", r.job.Name, r.host.Name))
 	}
 	if t.Only != "" && err == nil && len(starts)+len(running) == 0 {
 		return 0, noHostError(fmt.Sprintf("no running host has the job %q", t.Only))
@@ -61,89 +64,107 @@ func (e noHostError) Error() string { return string(e) }
 
 func (noHostError) Unwrap() error { return fleet.ErrNoMatch }
 
-// runAll does all the jobs in one run, in which a host appears once for each of its jobs.
+// runAll does the plain jobs in one run, in which a host appears once for each of its jobs, and each rollout in a run of its own.
 func (s *Scheduler) runAll(ctx context.Context, starts []start, t Tick) error {
-	hosts, outputs := make([]*roster.Host, len(starts)), make([]output, len(starts))
-	for i, start := range starts {
-		hosts[i] = start.host
+	if err := t.BeforeLogin(ctx, hostsOf(starts)); err != nil {
+		return s.newBatch(starts).failAll(err)
 	}
-	if err := t.BeforeLogin(ctx, hosts); err != nil {
-		return s.failAll(starts, err)
+	var mu sync.Mutex // for errs, and the tick's functions
+	var errs []error
+	var lanes sync.WaitGroup
+	for name, lane := range inLanes(starts) {
+		lanes.Go(func() {
+			defer s.endRollout(name)
+			for _, starts := range lane {
+				err := s.newBatch(starts).run(ctx, t, &mu)
+				mu.Lock()
+				errs = append(errs, err)
+				mu.Unlock()
+			}
+		})
 	}
-	rollout := fleet.Rollout{SkipBadKeys: true, OpenFiles: 3, Output: func(i int) (fleet.Output, error) {
-		out := &outputs[i]
-		out.stdout.Limit, out.stderr.Limit = keptOutput, keptOutput
-		return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: func(r fleet.Result) error { return s.finish(starts[i], r.Result, out) }}, nil
-	}}
-	library := sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(s.Config) })
-	work := func(ctx context.Context, session *fleet.Session) error {
-		return s.runJob(ctx, session, starts[session.Index], library)
-	}
-	for result, err := range s.Fleet.Run(ctx, hosts, work, rollout) {
-		if err != nil {
-			return s.failAll(starts, err)
-		}
-		out := &outputs[result.Index]
-		result.Stdout, result.Stderr, *out = out.stdout.Bytes, out.stderr.Bytes, output{}
-		t.Report(starts[result.Index].job, result)
-	}
-	return nil
-}
-
-type output struct {
-	stdout, stderr capped.Buffer
-	// neverDialled is set if a fault on this machine kept the job from starting.
-	neverDialled bool
-}
-
-// failAll records that no job could begin, and returns the cause.
-func (s *Scheduler) failAll(starts []start, cause error) error {
-	errs := []error{cause}
-	for _, start := range starts {
-		errs = append(errs, s.finish(start, sshrun.ResultOf(cause), &output{neverDialled: true}))
-	}
+	lanes.Wait()
 	return errors.Join(errs...)
 }
 
-func (s *Scheduler) runJob(ctx context.Context, session *fleet.Session, start start, library func() (*tasks.Library, error)) error {
-	j := start.job
-	if j.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, j.timeout)
-		defer cancel()
-	}
-	session.As.Sudo = j.Sudo
-	if j.Sudo || j.Apply { // a job has no flags, so the host's own sudo_user and tty hold
-		session.As = session.HostAs()
-	}
-	session.As.Mark = "roster-job-" + start.last.Mark
-	conn, err := session.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	if start.last.Lingering {
-		if err := refuseOverlap(ctx, conn, session.As); err != nil {
-			return err
+// inLanes groups starts into batches. Those of a lane run one after another. Each job name with a rollout has a
+// lane, with a batch for each way in which it is defined, and all the plain jobs are one batch in the lane "".
+func inLanes(starts []start) map[string][][]start {
+	lanes, place := map[string][][]start{}, map[string]int{}
+	for _, start := range starts {
+		var name, definition string
+		if start.job.isRollout() {
+			flags, args := start.job.Words()
+			name, definition = start.job.Name, fmt.Sprintf("%q %q", flags, args)
 		}
+		if _, known := place[definition]; !known {
+			place[definition], lanes[name] = len(lanes[name]), append(lanes[name], nil)
+		}
+		batch := &lanes[name][place[definition]]
+		*batch = append(*batch, start)
 	}
-	if !j.Apply {
-		return conn.Run(ctx, sshrun.Command{Line: j.Command, As: session.As, Stdout: session.Stdout, Stderr: session.Stderr})
-	}
-	l, err := library()
-	if err != nil {
-		return err
-	}
-	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, StateDir: s.StateDir})
+	return lanes
 }
 
-// refuseOverlap looks on the host for an earlier run of a job. A dropped connection or a killed roster leaves it running.
-func refuseOverlap(ctx context.Context, conn *sshrun.Conn, as sshrun.As) error {
-	running, err := conn.Marked(ctx, as.Mark, as)
-	switch {
-	case err != nil:
-		return fmt.Errorf("an earlier run was lost, and %w: %w", sshrun.ErrStillRunning, err)
-	case running:
-		return fmt.Errorf("not started, because an earlier run was lost and its shell is still there: %w", sshrun.ErrStillRunning)
+// run does the batch for a tick, whose functions it calls with mu held.
+func (b *batch) run(ctx context.Context, t Tick, mu *sync.Mutex) error {
+	if t.Only == "" {
+		b.fired = time.Now()
+		if !b.starts[0].job.Flags.Coupled() { // a host that waits must not keep an earlier one from its turn
+			slices.SortStableFunc(b.starts, func(x, y start) int { return cmp.Compare(x.job.wait(x.host), y.job.wait(y.host)) })
+		}
+	}
+	j, hosts, outputs := b.starts[0].job, hostsOf(b.starts), make([]*output, len(b.starts))
+	rollout := fleet.Rollout{HookDir: b.Config.Dir, Output: func(i int) (fleet.Output, error) {
+		outputs[i] = newOutput()
+		return fleet.Output{Stdout: &outputs[i].stdout, Stderr: &outputs[i].stderr}, nil
+	}}
+	if j.isRollout() {
+		rollout = j.Flags.AddTo(rollout, len(hosts), nil)
+		rollout.Record = &fleet.Record{Target: cmp.Or(j.Target, target.Brief(roster.Names(hosts))), Work: "job " + j.Name + ": " + j.Work(), Request: t.Request(j), Aside: true}
+	}
+	work, finished := b.bind(&rollout), true
+	for result, err := range b.Fleet.Run(ctx, hosts, work, rollout) {
+		if err != nil {
+			return b.failAll(err)
+		}
+		out := outputs[result.Index]
+		result.Stdout, result.Stderr, outputs[result.Index] = out.stdout.Bytes, out.stderr.Bytes, nil
+		finished = finished && result.Err == nil
+		mu.Lock()
+		t.Report(b.starts[result.Index].job, result)
+		mu.Unlock()
+	}
+	if !finished && b.id != "" {
+		mu.Lock()
+		defer mu.Unlock()
+		t.Unfinished(j, b.id)
 	}
 	return nil
+}
+
+// Resume claims hosts for the rest of a job's rollout, whose journal has that id. It completes r, and
+// returns the work to run with it. The job needs only what its Words say. Call Close after the run.
+func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*roster.Host, r *fleet.Rollout) (fleet.Work, error) {
+	starts := make([]start, len(hosts))
+	err := s.withClocks(ctx, func(*clocks) (err error) {
+		for i, h := range hosts {
+			starts[i] = start{h, j, s.readLast(h, j)}
+			if !s.mayStart(starts[i]) {
+				return fmt.Errorf("job %s is running", j.Name)
+			}
+			if later := starts[i].last.Run; later != "" && later != id {
+				return fmt.Errorf("job %s has run on %s since then, as run %s", j.Name, h.Name, later)
+			}
+		}
+		for i := 0; i < len(starts) && err == nil; i++ {
+			// The start keeps its time, so that all the job's hosts still fall due together.
+			starts[i].last, err = s.record(ctx, starts[i].last, starts[i].last.Started)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.newBatch(starts).bind(r), nil
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,23 +19,35 @@ import (
 var start2030 = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func openAt(w *fleettest.World, hours int) *Scheduler {
-	now := start2030.Add(time.Duration(hours) * time.Hour)
+	return openWhen(w, start2030.Add(time.Duration(hours)*time.Hour))
+}
+
+func openWhen(w *fleettest.World, now time.Time) *Scheduler {
 	s, err := Open(Options{Fleet: w.Open(), Config: w.Config(), StateDir: w.StateDir, Now: func() time.Time { return now }, Log: w.Log})
 	w.Check(err)
 	return s
 }
 
+// tick runs the jobs that are due, and returns their results in the order in which they came.
+func tick(t *testing.T, s *Scheduler) (ran []string) {
+	t.Helper()
+	_, err := s.Run(t.Context(), Tick{
+		BeforeLogin: func(context.Context, []*roster.Host) error { return nil },
+		Request:     func(*Job) json.RawMessage { return nil },
+		Report:      func(j *Job, r fleet.Result) { ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status)) },
+		Unfinished:  func(*Job, string) {},
+	})
+	if err != nil {
+		t.Error(err)
+	}
+	return ran
+}
+
 // wantTick runs the jobs that are due some hours after the start.
 func wantTick(t *testing.T, w *fleettest.World, hours int, want string) {
 	t.Helper()
-	var ran []string
-	_, err := openAt(w, hours).Run(t.Context(), Tick{
-		BeforeLogin: func(context.Context, []*roster.Host) error { return nil },
-		Report:      func(j *Job, r fleet.Result) { ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status)) },
-	})
-	slices.Sort(ran)
-	if got := strings.Join(ran, " "); got != want || err != nil {
-		t.Fatalf("after %d hours got %q, %v; want %q", hours, got, err, want)
+	if got := strings.Join(slices.Sorted(slices.Values(tick(t, openAt(w, hours)))), " "); got != want {
+		t.Fatalf("after %d hours got %q; want %q", hours, got, want)
 	}
 }
 

@@ -3,8 +3,6 @@ package schedule
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -16,7 +14,7 @@ import (
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/gofrs/flock"
 )
 
 // Options are what a Scheduler works with.
@@ -38,6 +36,8 @@ type Scheduler struct {
 	// runner names the lock that this process holds while it has jobs running.
 	runner string
 	unlock func()
+	// rollouts holds the lock of each job name whose rollout this process has tried to claim, or nil if another has it.
+	rollouts map[string]*flock.Flock
 
 	oldRecords func() *state.OldKeys[*lastV1]
 }
@@ -45,7 +45,7 @@ type Scheduler struct {
 // Open reads the jobs. It fails only for a mistake in the config itself: see also Broken.
 func Open(o Options) (*Scheduler, error) {
 	b, err := loadBook(o.Config)
-	s := &Scheduler{Options: o, book: b}
+	s := &Scheduler{Options: o, book: b, rollouts: map[string]*flock.Flock{}}
 	s.oldRecords = sync.OnceValue(s.readOldRecords)
 	return s, err
 }
@@ -98,18 +98,19 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 				if _, considered := oldest[j]; !considered {
 					continue
 				}
-				last := s.readLast(h, j)
-				since := c.Jobs[j.id()].since(j, last, now)
-				switch due := only != "" || !j.next(since).After(now); {
-				case due && last.Status == running:
-					busy = append(busy, start{host: h, job: j})
-				case due:
-					claimed, err := s.record(ctx, start{h, j, last}, now)
+				due, k := start{h, j, s.readLast(h, j)}, c.Jobs[j.id()]
+				switch {
+				case only == "" && k.due(j, h, due.last, now).After(now):
+				case !s.mayStart(due):
+					busy = append(busy, due)
+				default:
+					due.last, err = s.record(ctx, due.last, now)
 					if err != nil {
 						return err
 					}
-					starts, since = append(starts, claimed), now
+					starts = append(starts, due)
 				}
+				since := k.since(j, h, due.last, now)
 				if since.Before(oldest[j]) {
 					oldest[j] = since
 				}
@@ -125,19 +126,42 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 	return starts, busy, err
 }
 
+// mayStart reports whether an earlier run is over. If hosts depend on one another, that
+// holds for the whole rollout: two at once would take twice as many out of service.
+func (s *Scheduler) mayStart(due start) bool {
+	if due.last.Status == running || !due.job.Flags.Coupled() {
+		return due.last.Status != running
+	}
+	lock, tried := s.rollouts[due.job.Name]
+	if !tried {
+		lock = flock.New(s.path("rollout-" + state.Key(due.job.Name)))
+		if held, _ := lock.TryLock(); !held {
+			lock = nil
+		}
+		s.rollouts[due.job.Name] = lock
+	}
+	return lock != nil
+}
+
+func (s *Scheduler) endRollout(name string) {
+	if lock := s.rollouts[name]; lock != nil {
+		_ = lock.Close() // which may be repeated
+	}
+}
+
 // record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, due start, now time.Time) (start, error) {
+func (s *Scheduler) record(ctx context.Context, previous *last, started time.Time) (*last, error) {
 	if s.runner == "" {
 		s.clearDeadRunners()
 		runner := rand.Text()
 		unlock, err := state.Lock(ctx, s.path("runners", runner))
 		if err != nil {
-			return start{}, err
+			return nil, err
 		}
 		s.runner, s.unlock = runner, unlock
 	}
-	due.last = due.last.restarted(now, s.runner)
-	return due, s.writeLast(due.last)
+	l := previous.restarted(started, s.runner)
+	return l, s.writeLast(l)
 }
 
 func (s *Scheduler) clearDeadRunners() {
@@ -149,28 +173,12 @@ func (s *Scheduler) clearDeadRunners() {
 	}
 }
 
-// finish records a result and its output. Calls may be concurrent.
-func (s *Scheduler) finish(start start, r sshrun.Result, out *output) error {
-	last := *start.last
-	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
-	last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
-	last.Notes = r.Notes
-	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out.neverDialled
-	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
-	if r.Exit >= 0 {
-		last.Exit = &r.Exit
+// Close gives up this process's locks, after which any job of its own with no result counts as lost.
+func (s *Scheduler) Close() {
+	for name := range s.rollouts {
+		s.endRollout(name)
 	}
-	if r.Err != nil {
-		last.Error = r.Err.Error()
-	}
-	if err := s.writeLast(&last); err != nil {
-		return fmt.Errorf("its result cannot be recorded: %w", err)
-	}
-	return nil
-}
-
-// stopRunning gives up this process's lock, after which any job of its own with no result counts as lost.
-func (s *Scheduler) stopRunning() {
+	clear(s.rollouts)
 	if s.runner != "" {
 		_ = os.Remove(s.path("runners", s.runner))
 		s.unlock()

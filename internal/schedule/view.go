@@ -72,13 +72,22 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 
 // Add saves a job for each host of a target, in place of any of its name, and returns those hosts.
 func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
-	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true})
+	if err := s.checkHooks(j); err != nil {
+		return nil, err
+	}
+	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true, ForWork: j.isRollout()})
 	if err != nil {
 		return nil, err
 	}
 	hosts, err := found.ForLogin()
 	if err != nil {
 		return nil, err
+	}
+	if j.Flags.InWaves() { // they may be by a fact that no host has
+		if _, err := s.Fleet.Plan(ctx, hosts, j.Flags.AddTo(fleet.Rollout{}, len(hosts), nil)); err != nil {
+			return nil, err
+		}
+		j.Flags.WarnOfPlainReboot(ctx, s.Log, j.Command)
 	}
 	t, _ := target.Parse(selector) // it has just selected hosts
 	var literals target.Words

@@ -1,4 +1,4 @@
-// Package units reads durations and file modes as users write them in flags and files.
+// Package units reads durations, shares and file modes as users write them in flags and files.
 package units
 
 import (

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/schedule"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// jobCommand is the command in the journal of a scheduled rollout. Only resume gives it.
+const jobCommand = "schedule job"
+
+// jobRequest describes a job as it is now, so that the rest of a rollout is the same work even if the job is edited.
+func jobRequest(j *schedule.Job, configDir string) json.RawMessage {
+	exact := func(words []string) (kept []escape.Exact) {
+		for _, word := range words {
+			kept = append(kept, escape.Exact(word))
+		}
+		return kept
+	}
+	flags, args := j.Words()
+	encoded, _ := json.Marshal(request{Command: jobCommand, Flags: exact(flags), Args: exact(args), Dir: escape.Exact(configDir)}) // it is only text
+	return encoded
+}
+
+func newScheduleResumeCommand(o scheduleOpener) *cobra.Command {
+	var j schedule.Job
+	cmd := &cobra.Command{Use: "job", Hidden: true, Args: cobra.MinimumNArgs(1)}
+	r := newChangingRunner(o.opener, cmd)
+	cmd.Flags().BoolVar(&j.Apply, "apply", false, "")
+	cmd.Flags().BoolVar(&j.Durable, "durable", false, "")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if o.resuming == nil {
+			return errors.New(`to run a job now, use "roster schedule run JOB"`)
+		}
+		j.Name, j.Sudo = args[0], r.as.Sudo
+		if j.Apply {
+			j.Tasks = args[1:]
+		} else {
+			j.Command = strings.Join(args[1:], " ")
+		}
+		j.Flags = r.waves
+		s, w, err := o.scheduler(cmd, nil)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		bind := func(ctx context.Context, hosts []*roster.Host, rollout *fleet.Rollout) (fleet.Work, error) {
+			return s.Resume(ctx, &j, o.resuming.id, hosts, rollout)
+		}
+		return r.onTarget(cmd.Context(), w, job{bind: bind, what: "job " + j.Name + ": " + j.Work(), changes: true})
+	}
+	return cmd
+}

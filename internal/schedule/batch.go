@@ -1,0 +1,204 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+const (
+	// keptOutput bounds each stream of a job's last output.
+	keptOutput     = 64 << 10
+	overlapTimeout = time.Minute
+)
+
+// A batch is the starts that share one run of the engine: any number of plain jobs, or one rollout.
+type batch struct {
+	*Scheduler
+	starts  []start
+	library func() (*tasks.Library, error)
+	// fired is when a splay of seconds counts from. It is zero if the job was asked for, and nobody should wait.
+	fired time.Time
+	// id is set once the run has a journal.
+	id string
+}
+
+func (s *Scheduler) newBatch(starts []start) *batch {
+	return &batch{Scheduler: s, starts: starts, library: sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(s.Config) })}
+}
+
+func hostsOf(starts []start) []*roster.Host {
+	hosts := make([]*roster.Host, len(starts))
+	for i, start := range starts {
+		hosts[i] = start.host
+	}
+	return hosts
+}
+
+type output struct{ stdout, stderr capped.Buffer }
+
+func newOutput() *output {
+	return &output{capped.Buffer{Limit: keptOutput}, capped.Buffer{Limit: keptOutput}}
+}
+
+// bind makes a rollout do the batch's jobs and record how they go. The rollout must have an Output. It returns the work, which is nil for none.
+func (b *batch) bind(r *fleet.Rollout) fleet.Work {
+	first, show, watch := b.starts[0].job, r.Output, r.Watch
+	r.SkipBadKeys, r.OpenFiles, r.Admit, r.Durable = true, r.OpenFiles+3, b.admit, first.Durable
+	if first.isRollout() { // for the later stages of a host that is resumed past its work
+		r.As.Sudo, r.HostAs = first.Sudo, first.usesHostAs()
+	}
+	for i, start := range b.starts {
+		if start.last.Drained && r.Before != "" {
+			r.Drained = append(r.Drained, i)
+		}
+	}
+	r.Output = func(i int) (fleet.Output, error) {
+		shown, err := show(i)
+		kept := newOutput()
+		return fleet.Output{Stdout: io.MultiWriter(&kept.stdout, shown.Stdout), Stderr: io.MultiWriter(&kept.stderr, shown.Stderr), Close: func(result fleet.Result) error {
+			err := b.finish(b.starts[i], result, kept)
+			if shown.Close != nil {
+				err = errors.Join(err, shown.Close(result))
+			}
+			return err
+		}}, err
+	}
+	r.Watch.Recorded = func(id string) {
+		b.id = id
+		if watch.Recorded != nil {
+			watch.Recorded(id)
+		}
+	}
+	r.Watch.Stage = func(i int, stage string) {
+		if stage == "before" {
+			b.recordDrained(b.starts[i])
+		}
+		if watch.Stage != nil {
+			watch.Stage(i, stage)
+		}
+	}
+	if !first.hasWork() {
+		return nil
+	}
+	return b.work
+}
+
+// usesHostAs reports whether the host's own sudo_user and tty settings hold, as they must where no flag can give them.
+func (j *Job) usesHostAs() bool { return j.Sudo || j.Apply }
+
+// enter returns a session's start, and makes the session run commands as that job does.
+func (b *batch) enter(session *fleet.Session) start {
+	start := b.starts[session.Index]
+	session.As.Sudo = start.job.Sudo
+	if start.job.usesHostAs() {
+		session.As = session.HostAs()
+	}
+	session.As.TTY = session.As.TTY && !start.job.Durable // a terminal ends with its connection
+	session.As.Mark = "roster-job-" + start.last.Mark
+	return start
+}
+
+// admit comes before every stage, so that no host is drained for a job that cannot start yet.
+func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
+	start := b.enter(session)
+	select {
+	case <-time.After(time.Until(b.fired.Add(start.job.wait(start.host)))):
+	case <-ctx.Done():
+		return &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
+	}
+	if !start.last.Lingering {
+		return nil
+	}
+	return refuseOverlap(ctx, session)
+}
+
+// refuseOverlap looks on the host for an earlier run of a job. A dropped connection or a killed roster leaves it running.
+func refuseOverlap(ctx context.Context, session *fleet.Session) error {
+	ctx, cancel := context.WithTimeout(ctx, overlapTimeout)
+	defer cancel()
+	conn, err := session.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	running, err := conn.Marked(ctx, session.As.Mark, session.As)
+	switch {
+	case err != nil:
+		return fmt.Errorf("an earlier run was lost, and %w: %w", sshrun.ErrStillRunning, err)
+	case running:
+		return fmt.Errorf("not started, because an earlier run was lost and its shell is still there: %w", sshrun.ErrStillRunning)
+	}
+	return nil
+}
+
+func (b *batch) work(ctx context.Context, session *fleet.Session) error {
+	j := b.enter(session).job
+	if j.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, j.timeout)
+		defer cancel()
+	}
+	if j.Durable {
+		return session.RunDurably(ctx, sshrun.Command{Line: j.Command, As: session.As, Stdout: session.Stdout, Stderr: session.Stderr}, nil)
+	}
+	if !j.Apply {
+		return fleet.Command(j.Command)(ctx, session)
+	}
+	l, err := b.library()
+	if err != nil {
+		return err
+	}
+	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, StateDir: b.StateDir})
+}
+
+// recordDrained is called before the hook runs, so that the next rollout knows of it even if this one is killed.
+func (b *batch) recordDrained(start start) {
+	start.last.Drained, start.last.Run = true, b.id
+	if err := b.writeLast(start.last); err != nil {
+		b.alert(fmt.Sprintf("job %s: it cannot be recorded that %s is drained: %s", start.job.Name, start.host.Name, err))
+	}
+}
+
+// finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning. Calls may be concurrent.
+func (b *batch) finish(start start, r fleet.Result, out *output) error {
+	last := *start.last
+	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
+	last.Notes, last.Run, last.Stage = r.Notes, b.id, r.Stage
+	if out != nil {
+		last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
+		last.Drained = r.Drained
+	}
+	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out == nil
+	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
+	if r.Exit >= 0 {
+		last.Exit = &r.Exit
+	}
+	if r.Err != nil {
+		last.Error = r.Err.Error()
+	}
+	if err := b.writeLast(&last); err != nil {
+		return fmt.Errorf("its result cannot be recorded: %w", err)
+	}
+	return nil
+}
+
+// failAll records that no job could begin, and returns the cause.
+func (b *batch) failAll(cause error) error {
+	if j := b.starts[0].job; j.isRollout() {
+		cause = fmt.Errorf("job %s: %w", j.Name, cause)
+	}
+	errs := []error{cause}
+	for _, start := range b.starts {
+		errs = append(errs, b.finish(start, fleet.Result{Result: sshrun.ResultOf(cause)}, nil))
+	}
+	return errors.Join(errs...)
+}
