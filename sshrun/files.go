@@ -31,7 +31,8 @@ type Files struct {
 	// shellless is set once the host has shown that it runs no command.
 	shellless atomic.Bool
 	// handles counts the files and folders that are open on the host.
-	handles *window
+	handles  *window
+	listings listingWatches
 
 	// inUse is held for reading by each call, and for writing to stop the server.
 	inUse    sync.RWMutex
@@ -55,7 +56,7 @@ func (f *Files) client(ctx context.Context) (*sftp.Client, error) {
 	f.starting.Lock()
 	defer f.starting.Unlock()
 	if f.server == nil {
-		server, err := f.conn.startSFTP(ctx, f.as)
+		server, err := f.conn.startSFTP(ctx, f.as, &f.listings)
 		if err != nil {
 			return nil, err
 		}

@@ -2,28 +2,33 @@ package sshrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/pkg/sftp"
 )
 
 // listFolders returns what some remote folders hold, each in order. Known is how many entries the caller already has.
 func (f *Files) listFolders(ctx context.Context, client *sftp.Client, folders []*place, known int) ([]*place, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	const dots = 2 // most servers list "." and ".." too
+	defer f.listings.watch(maxEntries-known+dots*len(folders), func() { cancel(errTooManyEntries) })()
 	lists := make([][]*place, len(folders))
-	var count atomic.Int64
 	err := each(ctx, indexes(folders), func(i int) (err error) {
 		lists[i], err = f.listFolder(ctx, client, folders[i])
-		if err == nil && int64(known)+count.Add(int64(len(lists[i]))) > maxEntries {
-			return fmt.Errorf("%s takes the copy past the limit of %d files and folders", folders[i].path, maxEntries)
-		}
 		return err
 	})
+	if errors.Is(context.Cause(ctx), errTooManyEntries) {
+		return nil, errTooManyEntries
+	}
 	return slices.Concat(lists...), err
 }
+
+var errTooManyEntries = errors.New("what the host lists takes the copy past the limit of 1,000,000 files and folders, or of 256 MiB of names")
 
 func (f *Files) listFolder(ctx context.Context, client *sftp.Client, folder *place) (children []*place, err error) {
 	if folder.depth() > maxFolderDepth {

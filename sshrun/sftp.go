@@ -34,7 +34,7 @@ const packetSize = 32 << 10
 // its SFTP server. Past that, it is more likely a forced command that waits for input.
 const chatterPause = 5 * time.Second
 
-func (c *Conn) startSFTP(ctx context.Context, as As) (*sftpServer, error) {
+func (c *Conn) startSFTP(ctx context.Context, as As, listings *listingWatches) (*sftpServer, error) {
 	defer c.closeAfter(ctx, 0)()
 	s, err := c.sftpSession(ctx, as)
 	if err != nil {
@@ -48,7 +48,8 @@ func (c *Conn) startSFTP(ctx context.Context, as As) (*sftpServer, error) {
 	})
 	defer overdue.Stop()
 	replies := &afterChatter{Reader: bufio.NewReaderSize(s.replies, 16), heard: func() { overdue.Reset(chatterPause) }}
-	client, err := sftp.NewClientPipe(replies, newGatherer(s.requests), sftp.MaxPacket(packetSize), sftp.MaxConcurrentRequestsPerFile(packetsAtOnce))
+	metered := &listingMeter{replies: replies, listingWatches: listings}
+	client, err := sftp.NewClientPipe(metered, newGatherer(s.requests), sftp.MaxPacket(packetSize), sftp.MaxConcurrentRequestsPerFile(packetsAtOnce))
 	if err == nil {
 		return &sftpServer{client, stop}, nil
 	}
