@@ -205,3 +205,41 @@ func TestAStoredResultKeepsItsCauses(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestALineHasALimit(t *testing.T) {
+	for name, line := range map[string]string{"long": strings.Repeat("x", maxLine+1), "dense": "[" + strings.Repeat("0,", maxCommas+1) + "0]\n"} {
+		s := newStore(t)
+		w := begin(t, s, "r1")
+		must(t, w.append([]byte(line)))
+		must(t, w.Close())
+		if _, err := s.Read("r1"); !errors.Is(err, errTooLong) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	// What could not be read back is not written.
+	if _, err := newStore(t).Begin(About{ID: "r2", Work: strings.Repeat("x", maxLine)}, Plan{}); !errors.Is(err, errTooLong) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// FuzzRead checks that whatever is taken for a journal has an entry for each host, in its place.
+func FuzzRead(f *testing.F) {
+	run := &Run{Plan: Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 1, 2), Stages: []Stage{Work}}}
+	f.Add(slices.Concat((&Writer{run: run}).head(), line(started(1)), line(ended(1, sshrun.Failed))))
+	s := Store{StateDir: f.TempDir()}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		must(t, os.MkdirAll(s.dir(), 0o700))
+		must(t, os.WriteFile(s.path("r"), content, 0o600))
+		_, err := s.List(func(error) {})
+		must(t, err)
+		run, err := s.Read("r")
+		if err != nil {
+			return
+		}
+		for i := range run.Hosts {
+			if e := run.Entries[i]; e.Host != i || e.Outcome(false).Status != e.Status() {
+				t.Errorf("host %d has the entry %+v", i, e)
+			}
+		}
+	})
+}

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ func read(file *os.File) (run *Run, size int64, err error) {
 		var e Entry
 		err := readLine(lines, &e, &size)
 		// After a crash, the last line may also be whole in length and hold zeros.
-		if _, rest := lines.Peek(1); err != nil && errors.Is(rest, io.EOF) {
+		if _, rest := lines.Peek(1); err != nil && !errors.Is(err, errTooLong) && errors.Is(rest, io.EOF) {
 			return run, size, nil
 		}
 		if err == nil && (e.Host < 0 || e.Host >= len(run.Hosts)) {
@@ -73,9 +74,28 @@ func readHead(lines *bufio.Reader, about *About) (s summary, size int64, err err
 	return s, size, err
 }
 
+// These limits leave room for the plan of a run on 200,000 hosts, with the largest script.
+const maxLine, maxCommas = 64 << 20, 2_000_000
+
+var errTooLong = errors.New("a line is past the limit of 64 MiB, or of 2,000,000 values")
+
+// tooLong also counts values, because a short one takes far more memory than its length.
+func tooLong(line []byte) bool {
+	return len(line) > maxLine || len(line) > maxCommas && bytes.Count(line, []byte(",")) > maxCommas
+}
+
 // readLine adds the line's length to size, if it is whole and valid.
 func readLine(lines *bufio.Reader, record any, size *int64) error {
-	text, err := lines.ReadBytes('\n')
+	var text []byte
+	err := bufio.ErrBufferFull
+	for errors.Is(err, bufio.ErrBufferFull) && len(text) <= maxLine {
+		var part []byte
+		part, err = lines.ReadSlice('\n')
+		text = append(text, part...)
+	}
+	if tooLong(text) {
+		return errTooLong
+	}
 	if err == nil {
 		err = json.Unmarshal(text, record)
 	}

@@ -53,6 +53,10 @@ func (s Store) Begin(about About, plan Plan) (*Writer, error) {
 }
 
 func (w *Writer) create() (err error) {
+	head := w.head()
+	if tooLong(head) {
+		return errTooLong
+	}
 	if err := os.MkdirAll(w.store.dir(), 0o700); err != nil {
 		return err
 	}
@@ -62,7 +66,7 @@ func (w *Writer) create() (err error) {
 	}
 	err = lock(w.file)
 	if err == nil {
-		err = w.append(w.head())
+		err = w.append(head)
 	}
 	if err != nil {
 		_ = os.Remove(w.file.Name())

@@ -2,9 +2,11 @@ package tunnel
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/coder/websocket"
@@ -38,5 +40,32 @@ func TestAPingDoesNotEndASocketThatIsBusyWriting(t *testing.T) {
 	go s.Write(make([]byte, 64<<20))
 	if message, _, closed := s.Read(); string(message) != "hi" {
 		t.Errorf("got %q, %v", message, closed)
+	}
+}
+
+func TestAMessagePastTheLimitEndsTheSocket(t *testing.T) {
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, err := websocket.Accept(w, r, nil)
+		if err != nil {
+			return
+		}
+		defer func() { _ = conn.CloseNow() }()
+		err = conn.Write(t.Context(), websocket.MessageBinary, make([]byte, LargestMessage))
+		endless, _ := conn.Writer(t.Context(), websocket.MessageBinary)
+		for err == nil {
+			_, err = endless.Write(make([]byte, 64<<10))
+		}
+	}))
+	defer relay.Close()
+	s, err := Dial(t.Context(), NewClient(new(http.Transport)), relay.URL, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Cut()
+	if message, _, closed := s.Read(); len(message) != LargestMessage {
+		t.Fatalf("got %d bytes, %v", len(message), closed)
+	}
+	if message, _, closed := s.Read(); len(message) > 0 || !strings.Contains(fmt.Sprint(closed), "limit") {
+		t.Errorf("got %d bytes, %v", len(message), closed)
 	}
 }
