@@ -17,7 +17,9 @@ var version string
 
 func main() { os.Exit(cli.Main(environment())) }
 
+// environment sets the process up.
 func environment() cli.Env {
+	limitMemory()
 	interrupts := make(chan os.Signal, 2)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(s) { // as under nohup

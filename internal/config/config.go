@@ -5,6 +5,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -63,7 +64,7 @@ func (c *Config) Layers() []*roster.Layer {
 
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
-	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}, filesRead: map[string]bool{}}
+	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}, filesRead: map[string]bool{}, budget: yamlfile.NewBudget()}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
 			l.tunnels = append(l.tunnels, kind.Name)
@@ -75,7 +76,10 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	for _, file := range maps {
 		l.readSaltMap(paths.Abs(file), nil)
 	}
-	l.decode()
+	l.Err = cmp.Or(l.Err, l.budget.CheckHosts(path, len(l.hosts.order)))
+	if l.Err == nil {
+		l.decode()
+	}
 	if l.Err != nil {
 		return nil, l.env.Hide(l.Err)
 	}
@@ -97,6 +101,7 @@ type loader struct {
 	drivers []providers.Driver
 	tunnels []string
 	env     yamlfile.Env
+	budget  yamlfile.Budget
 	// sdb holds Salt's global settings, among which are its sdb profiles.
 	sdb *roster.Data
 
@@ -158,9 +163,10 @@ func (l *loader) list(dir string, patterns ...string) []string {
 }
 
 func (l *loader) load(path string) *roster.Data {
-	d, err := yamlfile.Load(path)
-	if l.Err == nil {
-		l.Err = err
+	if l.Err != nil {
+		return nil
 	}
+	d, err := yamlfile.Load(path)
+	l.Err = cmp.Or(err, l.budget.Check(path))
 	return d
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -142,7 +143,7 @@ func (l *loader) readSaltMap(path string, including []string) {
 	if err == nil {
 		root, err = yamlfile.Parse(path, text, yamlfile.MaxSize)
 	}
-	l.Err = err
+	l.Err = cmp.Or(err, l.budget.Check(path))
 	for _, pattern := range l.Strings(present(root.Get("include"))) {
 		for _, file := range l.glob(filepath.Dir(path), pattern) {
 			l.readSaltMap(file, append(including, path))

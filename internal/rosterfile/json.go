@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/settings"
 	"github.com/cloudroster/roster/internal/yamlfile"
@@ -16,6 +17,9 @@ import (
 )
 
 const jsonVersion = 1
+
+// maxHostValues bounds the memory that one host takes while it is decoded.
+const maxHostValues = 500_000
 
 // A jsonHost is one host in version 1 of the JSON. Cloud and Vars are free-form.
 type jsonHost struct {
@@ -40,12 +44,12 @@ type jsonHost struct {
 func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, err error) {
 	var file struct {
 		Version json.Number
-		Hosts   []json.RawMessage
+		Hosts   isList
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
 		return nil, false, nil
 	}
-	if err := json.Unmarshal(content, &file); err != nil || file.Version == "" || file.Hosts == nil {
+	if err := json.Unmarshal(content, &file); err != nil || file.Version == "" || !file.Hosts {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.HasPrefix(content, []byte(`{"version": 1, "hosts": [`)) {
 			at := roster.Origin{File: name, Line: 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))}
 			return nil, true, at.Errorf("not valid JSON: %w", err)
@@ -55,24 +59,55 @@ func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, 
 	if version, _ := file.Version.Float64(); version != jsonVersion {
 		return nil, true, fmt.Errorf("%s: format version %s is not one that this roster reads", name, file.Version)
 	}
-	at, rest := roster.Origin{File: name, Line: 1}, content
-	for _, raw := range file.Hosts {
-		skipped := max(bytes.Index(rest, raw), 0)
-		at.Line, rest = at.Line+bytes.Count(rest[:skipped], []byte("\n")), rest[skipped:]
-		e, err := jsonEntry(raw, at)
-		if err != nil {
-			return nil, true, err
+	entries, err = jsonEntries(name, content)
+	return entries, true, err
+}
+
+// isList notes only whether a value is a list, so that a large one is not copied.
+type isList bool
+
+func (l *isList) UnmarshalJSON(text []byte) error {
+	*l = text[0] == '['
+	return nil
+}
+
+// jsonEntries reads the hosts of a file that is valid JSON, one at a time.
+func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error) {
+	decoder, budget := json.NewDecoder(bytes.NewReader(content)), yamlfile.NewBudget()
+	_, _ = decoder.Token() // the opening brace
+	for decoder.More() {
+		if key, _ := decoder.Token(); !strings.EqualFold(fmt.Sprint(key), "hosts") {
+			_ = decoder.Decode(new(isList))
+			continue
 		}
-		if e != nil {
-			entries = append(entries, e)
+		_, _ = decoder.Token() // the opening bracket
+		at, counted := roster.Origin{File: name, Line: 1}, 0
+		for decoder.More() {
+			var raw json.RawMessage
+			if err := decoder.Decode(&raw); err != nil {
+				return nil, at.Errorf("%w", err)
+			}
+			start := int(decoder.InputOffset()) - len(raw)
+			at.Line, counted = at.Line+bytes.Count(content[counted:start], []byte("\n")), start
+			e, err := jsonEntry(raw, at)
+			if err := cmp.Or(err, budget.CheckHosts(name, len(entries))); err != nil {
+				return nil, err
+			}
+			if e != nil {
+				entries = append(entries, e)
+			}
 		}
+		break
 	}
-	return entries, true, nil
+	return entries, nil
 }
 
 // jsonEntry returns nil for an instance that was left out.
 func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 	var j jsonHost
+	if len(raw) > maxHostValues && bytes.Count(raw, []byte(","))+bytes.Count(raw, []byte("["))+bytes.Count(raw, []byte("{")) > maxHostValues {
+		return nil, at.Errorf("this host is past the limit of 500,000 values")
+	}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	if err := decoder.Decode(&j); err != nil {

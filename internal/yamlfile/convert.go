@@ -44,6 +44,7 @@ func (c *converter) convert(n *yaml.Node) (d *roster.Data, err error) {
 		d.Kind, d.Items = roster.List, make([]*roster.Data, len(n.Content))
 		for i := 0; i < len(n.Content) && err == nil; i++ {
 			d.Items[i], err = c.convert(n.Content[i])
+			n.Content[i] = nil
 			if err == nil {
 				d.Origin.Env = cmp.Or(d.Origin.Env, d.Items[i].Origin.Env)
 			}
@@ -55,7 +56,8 @@ func (c *converter) convert(n *yaml.Node) (d *roster.Data, err error) {
 		d.Kind = roster.String
 		err = resolve(d)
 	}
-	if n.Anchor != "" {
+	n.Content = nil // the parser's nodes are let go as the data grows
+	if _, aliased := c.extents[n]; aliased {
 		c.anchors[n] = *d
 	}
 	return d, err

@@ -2,6 +2,8 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"regexp"
 
 	"github.com/cloudroster/roster/roster"
@@ -18,8 +20,9 @@ var topLevelKey = regexp.MustCompile(`\n["'\w]`)
 // taken in pieces that are let go in turn. Whatever makes the pieces depend on
 // one another, such as an alias or a mistake, is left to a parse of the whole.
 func Entries[T any](name string, text []byte, limit int, convert func(*roster.Data) T) ([]T, error) {
-	if results, ok := inPieces(name, text, convert); ok {
-		return results, nil
+	budget := NewBudget()
+	if results, ok, err := inPieces(name, text, budget, convert); ok || err != nil {
+		return results, err
 	}
 	root, err := Parse(name, text, limit)
 	dec := Decoder{Err: err}
@@ -27,13 +30,13 @@ func Entries[T any](name string, text []byte, limit int, convert func(*roster.Da
 	for _, d := range dec.Map(root) {
 		results = append(results, convert(d))
 	}
-	return results, dec.Err
+	return results, cmp.Or(dec.Err, budget.CheckHosts(name, len(results)))
 }
 
-func inPieces[T any](name string, text []byte, convert func(*roster.Data) T) (results []T, ok bool) {
+func inPieces[T any](name string, text []byte, budget Budget, convert func(*roster.Data) T) (results []T, ok bool, err error) {
 	// A document marker or a merge key changes the meaning of other pieces without making any fail to parse, so look for them first.
 	if len(text) <= pieceSize || bytes.Contains(text[pieceSize/2:], []byte("\n---")) || bytes.Contains(text, []byte("\n...")) || bytes.Contains(text, []byte("\n<<")) {
-		return nil, false
+		return nil, false, nil
 	}
 	seen := map[string]bool{}
 	for lines := 0; len(text) > 0; {
@@ -44,16 +47,22 @@ func inPieces[T any](name string, text []byte, convert func(*roster.Data) T) (re
 			}
 		}
 		piece, err := parseAt(name, text[:end], end, lines)
+		if errors.Is(err, errTooManyValues) {
+			return nil, false, err
+		}
 		if err != nil || piece == nil || piece.Kind != roster.Map {
-			return nil, false
+			return nil, false, nil //nolint:nilerr // the parse of the whole reports it, with its true cause
 		}
 		for _, d := range piece.Items {
 			if seen[d.Key] {
-				return nil, false
+				return nil, false, nil
 			}
 			seen[d.Key], results = true, append(results, convert(d))
 		}
+		if err := budget.CheckHosts(name, len(results)); err != nil {
+			return nil, false, err
+		}
 		lines, text = lines+bytes.Count(text[:end], []byte("\n")), text[end:]
 	}
-	return results, true
+	return results, true, nil
 }

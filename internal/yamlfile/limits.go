@@ -14,7 +14,10 @@ const (
 	maxDepth      = 100
 )
 
-// maxValues bounds the keys and values that are parsed at once. Each takes some 300 bytes of memory, however short it is.
+// maxHosts bounds the entries of a roster, and those under "hosts" in a config.
+const maxHosts = 250_000
+
+// maxValues bounds the keys and values that are parsed at once, which keeps the memory that they take under 1 GiB.
 const maxValues = 1_500_000
 
 var (
@@ -23,17 +26,18 @@ var (
 )
 
 // An extent is how large a node would be with its aliases written out.
-type extent struct{ size, levels int }
+type extent struct{ size, values, levels int }
 
-// measure checks the limits before anything is built. Each anchor is measured
-// once, so a file made to explode costs no more than its own length.
+// measure checks the limits before anything is built. What an alias stands for is
+// measured once, so a file that is made to explode costs little more than its own length.
 func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
-	if n.Kind == yaml.AliasNode {
+	aliased := n.Kind == yaml.AliasNode
+	if aliased {
 		n = n.Alias
 	}
 	e, known := c.extents[n]
 	if !known {
-		e.size = len(n.Value) + 1
+		e.size, e.values = len(n.Value)+1, 1
 		if n.Kind != yaml.ScalarNode {
 			e.levels = 1
 		}
@@ -49,12 +53,18 @@ func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
 		if err != nil {
 			return e, err
 		}
-		e = extent{e.size + inner.size, max(e.levels, inner.levels+1)}
+		e = extent{e.size + inner.size, e.values + inner.values, max(e.levels, inner.levels+1)}
 		if e.size > c.limit {
 			return e, c.origin(child).Errorf("with its aliases expanded, the file is past the limit of %d MiB", c.limit>>20)
 		}
+		if e.values > maxValues && len(c.extents) > 0 {
+			return e, c.origin(child).Errorf("with its aliases expanded, %w", errTooManyValues)
+		}
+		if e.values > maxValues {
+			return e, c.origin(child).Errorf("%w", errTooManyValues)
+		}
 	}
-	if n.Anchor != "" {
+	if aliased {
 		c.extents[n] = e
 	}
 	return e, nil

@@ -84,6 +84,8 @@ func parseAt(name string, text []byte, limit, linesBefore int) (*roster.Data, er
 func (c converter) parse(text []byte) (*roster.Data, error) {
 	documents, err := parseDocuments(text)
 	switch {
+	case errors.Is(err, errTooManyValues):
+		return nil, fmt.Errorf("%s: %w", c.name, err)
 	case err != nil:
 		return nil, syntaxError(c.name, text, err)
 	case len(documents) == 0:
@@ -102,14 +104,17 @@ func (c converter) parse(text []byte) (*roster.Data, error) {
 // parseDocuments returns up to two documents that hold anything.
 func parseDocuments(text []byte) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
+	input := &brake{Reader: bytes.NewReader(text)}
+	for decoder := yaml.NewDecoder(input); len(documents) < 2; {
 		document := new(yaml.Node)
-		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		switch err := decoder.Decode(document); {
+		case input.stopped:
+			return nil, errTooManyValues
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil:
 			return nil, err
-		}
-		if len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null" {
+		case len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null":
 			documents = append(documents, document)
 		}
 	}

@@ -35,8 +35,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func aliasBomb() string {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+func aliasBomb(item string) string {
+	bomb := "a0: &a0 [" + strings.Repeat(item+", ", 9) + "]\n"
 	for i := 1; i < 30; i++ {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
@@ -62,7 +62,8 @@ var mistakes = map[string]string{
 	"a: &a [*a]\n":                      "limit of 100 levels",
 	strings.Repeat("[", 101) + "x" + strings.Repeat("]", 101): "limit of 100 levels",
 	strings.Repeat("[", 100_000):                              "limit of 100 levels",
-	aliasBomb():                                               "with its aliases expanded, the file is past the limit of 8 MiB",
+	aliasBomb("x"):                                            "with its aliases expanded, the file is past the limit of 1,500,000 keys and values",
+	aliasBomb("some longer text"):                             "with its aliases expanded, the file is past the limit of 8 MiB",
 }
 
 func TestMistakesNameTheLineAndNoSecret(t *testing.T) {
@@ -113,7 +114,7 @@ func TestALargeFileReadsAsItWouldWhole(t *testing.T) {
 		fmt.Fprintf(&body, "h%d:\n  host: %0100d\n  list:\n  - b\n", i, i)
 	}
 	describe := func(d *roster.Data) string { return fmt.Sprint(d.Key, d.Origin, d) }
-	if _, ok := inPieces("f", []byte("---\n"+body.String()), describe); !ok {
+	if _, ok, _ := inPieces("f", []byte("---\n"+body.String()), NewBudget(), describe); !ok {
 		t.Error("a plain file was not read in pieces")
 	}
 	for name, content := range map[string]string{

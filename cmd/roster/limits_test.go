@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// repeated returns as many units as fit in size, between two ends. Each %d in the unit becomes its number.
+func repeated(size int, start, unit, end string) string {
+	var text strings.Builder
+	text.WriteString(start)
+	for i := 0; text.Len()+len(unit)+len(end)+20 < size; i++ {
+		if strings.Contains(unit, "%d") {
+			fmt.Fprintf(&text, unit, i)
+		} else {
+			text.WriteString(unit)
+		}
+	}
+	return text.String() + end
+}
+
+func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
+	build, _ := debug.ReadBuildInfo()
+	if runtime.GOOS != "linux" || slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool { return s.Key == "-race" }) {
+		t.Skip("the cap works only on Linux, and the race detector needs far more")
+	}
+	const small, large, vars = 8 << 20, 128 << 20, "hosts: {a: {host: 192.0.2.1}}\ndefaults: {vars: {list: ["
+	const config, rosterFile, tooManyValues = "-c file ls a", "--roster-file file ls a", "limit of 1,500,000 keys and values"
+	for _, c := range []struct {
+		name, args       string
+		size             int
+		start, unit, end string
+		refusal          string
+	}{
+		{"a dense list", config, small, vars, "a,", "a]}}", tooManyValues},
+		{"denser still", config, small, vars, "[[[]]],", "a]}}", tooManyValues},
+		{"as many values as may be", config, 2 * 1_499_000, vars, "a,", "a]}}", ""},
+		{"as many anchors", config, 5 * 1_499_000, vars, "&a a,", "a]}}", ""},
+		{"one long text", config, small, vars + "'", "a,[:", "']}}", ""},
+		{"many includes", "-c top ls a", 2 * 1_400_000, vars, "a,", "a]}}", "limit of 416 MiB in memory"},
+		{"an imported file", "import file", small, "plugin: aws_ec2\nregions: [", "a,", "a]", tooManyValues},
+		{"a roster of short lines", rosterFile, large, "", "h%d: a\n", "", "limit of 250,000 hosts"},
+		{"a roster of long lists", rosterFile, large, "", "h%d: {host: a, minion_opts: {l: [" + strings.Repeat("a,", 1000) + "a]}}\n", "", "limit of 416 MiB in memory"},
+		{"one host in JSON", rosterFile, large, `{"version": 1, "hosts": [{"vars": {"l": [`, "1,", "1]}}]}", "limit of 500,000 values"},
+		{"a roster in JSON", rosterFile, large, `{"version": 1, "hosts": [`, `{"name":"h%d","address":"a"},`, "{}]}", "limit of 250,000 hosts"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			content := []byte(repeated(c.size, c.start, c.unit, c.end))
+			must(t, os.WriteFile(filepath.Join(dir, "file"), content, 0o600))
+			top := "include:"
+			for i := range 20 {
+				must(t, os.Link(filepath.Join(dir, "file"), filepath.Join(dir, fmt.Sprint("copy", i))))
+				top += fmt.Sprint("\n- copy", i)
+			}
+			must(t, os.WriteFile(filepath.Join(dir, "top"), []byte(top), 0o600))
+			cmd := exec.Command("sh", "-c", "ulimit -d 1048576; exec roster "+c.args)
+			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9"}
+			said, err := cmd.CombinedOutput()
+			if (err == nil) != (c.refusal == "") || !strings.Contains(string(said), c.refusal) {
+				t.Errorf("got %v: %.300s", err, said)
+			}
+		})
+	}
+}
