@@ -39,9 +39,9 @@ api:
 	.ci/api
 
 fuzz:
-	for package in internal/target internal/pattern internal/ansible internal/yamlfile internal/config roster/format providers/ec2 internal/tunnel/ssm internal/tunnel/iap; do \
-		for name in $$(go test ./$$package -list '^Fuzz' | grep ^Fuzz); do \
-			go test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
+	for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
+		for name in $$(go test $$package -list '^Fuzz' | grep ^Fuzz); do \
+			go test $$package -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 20x -fuzztime $(FUZZTIME) || exit; \
 		done; \
 	done
 

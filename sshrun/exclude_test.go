@@ -38,3 +38,18 @@ func TestExclusionsWhereOnlyAFoldersContentsAreCopied(t *testing.T) {
 		}
 	}
 }
+
+// FuzzExclusions checks that a path which is given as an exclusion, with its special characters escaped, excludes itself.
+func FuzzExclusions(f *testing.F) {
+	f.Add("a/[!b]*/", "x/a/c")
+	f.Add("*", "[a]/b?")
+	escaped := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	f.Fuzz(func(t *testing.T, glob, relative string) {
+		if all, err := (CopyOptions{Exclude: []string{glob}}).excludes(); err == nil {
+			all.alsoWithout("site").match(".", "/"+relative, true)
+		}
+		if all, err := (CopyOptions{Exclude: []string{"/" + escaped.Replace(relative)}}).excludes(); err == nil && !all.match("site", "/"+strings.TrimSuffix(relative, "/"), true) {
+			t.Errorf("%q is not excluded", relative)
+		}
+	})
+}

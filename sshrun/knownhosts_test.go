@@ -130,3 +130,19 @@ func TestAListedHostNeedsNoSearchOfEveryLine(t *testing.T) {
 		t.Errorf("got %v; every line was searched: %t", err, !v.partial)
 	}
 }
+
+// FuzzKnownHosts checks that no line hides the one that follows it.
+func FuzzKnownHosts(f *testing.F) {
+	key := sandbox.NewKey()
+	for _, start := range []string{"@cert-authority *.a,!b ", "[w?b]:22,c ", knownhosts.HashHostname("web") + " ", "@revoked * "} {
+		f.Add(start, " comment\r")
+	}
+	path := filepath.Join(f.TempDir(), "known_hosts")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		known := loadLines(t, path, []string{before + key.Authorized() + after, "web " + key.Authorized()})
+		known.searchByName([]string{"web"})
+		if keys, _ := known.lookup("web"); len(keys) == 0 {
+			t.Error("the host has no key")
+		}
+	})
+}

@@ -31,3 +31,23 @@ func TestHalfAPinIsNoPin(t *testing.T) {
 		}
 	}
 }
+
+// FuzzPins checks that, whatever the file holds, a pin that is added is found again.
+func FuzzPins(f *testing.F) {
+	key, path := sandbox.NewKey(), filepath.Join(f.TempDir(), "pins")
+	f.Add("# roster host key pins, version 1\ni-1 " + key.Authorized() + "\r\ni-2 ssh-ed25519 AAAA")
+	f.Fuzz(func(t *testing.T, content string) {
+		check(t, os.WriteFile(path, []byte(content), 0o600))
+		pins, err := sshrun.OpenPins(path)
+		if err != nil || strings.Contains(content, "new") {
+			return
+		}
+		_, err = pins.Add(t.Context(), "new", key.PublicKey())
+		check(t, err)
+		pins, err = sshrun.OpenPins(path)
+		check(t, err)
+		if keys, err := pins.Keys("new"); len(keys) != 1 {
+			t.Errorf("got %d keys, %v", len(keys), err)
+		}
+	})
+}

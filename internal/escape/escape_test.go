@@ -61,3 +61,15 @@ func TestExactSurvivesJSON(t *testing.T) {
 		t.Errorf("got %q, %v from %s", got, err, encoded)
 	}
 }
+
+// FuzzFileNames checks that any name makes one visible file, from which it can be told again unless it was cut.
+func FuzzFileNames(f *testing.F) {
+	f.Add("../a%2F\x00")
+	f.Add(strings.Repeat("é", 200))
+	f.Fuzz(func(t *testing.T, name string) {
+		file := FileName(name, 0)
+		if back, whole := FromFileName(file); whole && back != name || len(file) > maxFileName || strings.ContainsAny(file, "/\x00") || strings.HasPrefix(file, ".") {
+			t.Errorf("got %q, and then %q", file, back)
+		}
+	})
+}

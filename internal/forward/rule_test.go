@@ -39,3 +39,21 @@ func TestAPortIsRefusedIfAnotherServerHasItOnIPv6(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// FuzzRules checks that a port is open to other machines only if an address says so.
+func FuzzRules(f *testing.F) {
+	f.Add("[::1]:1:[fd00::1]:2")
+	f.Add("localhost:1080")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, parse := range []func(string) (Rule, error){Parse, ParseSOCKS} {
+			r, err := parse(text)
+			if err != nil {
+				continue
+			}
+			_, _, badEnd := net.SplitHostPort(r.To)
+			if r.Port < 0 || r.Port > 65535 || r.To != "" && badEnd != nil || r.Exposed() && (r.Bind == "" || !strings.Contains(text, r.Bind)) {
+				t.Errorf("got %+v", r)
+			}
+		}
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cloudroster/roster/internal/shell"
@@ -77,4 +78,15 @@ func TestAFailureThatWrapsEOFIsNotTheEndOfTheInput(t *testing.T) {
 	if s.Loop(t.Context(), "web") == nil {
 		t.Error("the shell ended with no error")
 	}
+}
+
+// FuzzLines checks that a line never runs on hosts that a failed change of target was meant to replace.
+func FuzzLines(f *testing.F) {
+	f.Add(":cd '/a b'\n:sudo on\ncat <<EOF\necho \\\nx\n:target db")
+	f.Fuzz(func(t *testing.T, text string) {
+		events := session(t, append(strings.Split(text, "\n"), "", ":target none", "the last line")...)
+		if len(events) > 0 && strings.Contains(events[len(events)-1], "the last line") && !strings.Contains(text, "the last line") {
+			t.Errorf("got %q", events)
+		}
+	})
 }

@@ -59,3 +59,20 @@ func TestTakeRoute(t *testing.T) {
 		t.Error("an option with no value was accepted")
 	}
 }
+
+// FuzzRoutes checks that whatever is read as a chain of gateways is written as an option that means the same.
+func FuzzRoutes(f *testing.F) {
+	f.Add("ProxyJump=me@a:2222,ssh://[::1]")
+	f.Add(`ProxyCommand="ssh -q -i '/a key' -W %h:%p me@a -p 2"`)
+	f.Add(ChainOption([]roster.Gateway{{Host: "a", ProxyCommand: "nc %h %p"}, {Host: "b", User: "u", InstanceID: "i-2", PrivateKey: "/k"}}, "/pins"))
+	f.Fuzz(func(t *testing.T, option string) {
+		route, _, err := TakeRoute([]string{option})
+		if err != nil || route == nil || route.Gateways == nil {
+			return
+		}
+		written := ChainOption(route.Gateways, "/pins")
+		if again, _, err := TakeRoute([]string{written}); err != nil || !slices.Equal(again.Gateways, route.Gateways) {
+			t.Errorf("%#v is written as %s, and read back as %#v, %v", route.Gateways, written, again, err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -32,4 +33,21 @@ func TestTemplates(t *testing.T) {
 			t.Errorf("%s: got %q, %v; want %s", source, out, err, want)
 		}
 	}
+}
+
+// FuzzTemplates checks that a missing value is never written out, as text/template would by itself.
+func FuzzTemplates(f *testing.F) {
+	f.Add(`{{ with .vars.list }}{{ (index . 0).k | default 1 }}{{ else }}{{ $a := .vars.null }}{{ $a }}{{ end }}`)
+	f.Add(`{{ define "x" }}{{ .null }}{{ end }}{{ range $k, $v := .vars }}{{ toJson $v }}{{ end }}{{ template "x" .vars }}`)
+	data := map[string]any{"vars": map[string]any{"null": nil, "list": []any{map[string]any{"k": "no"}}}}
+	endless := regexp.MustCompile(`\d{3}|\d[eExX_pP]|'|no value|(?s:range.*range.*range)|(?s:(template|block).*(template|block))`)
+	f.Fuzz(func(t *testing.T, source string) {
+		r, err := newRenderer("f", source)
+		if err != nil || endless.MatchString(source) {
+			return
+		}
+		if out, err := r.render(data); err == nil && strings.Contains(string(out), "<no value>") {
+			t.Errorf("got %q", out)
+		}
+	})
 }

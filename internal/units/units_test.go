@@ -26,3 +26,23 @@ func TestFileMode(t *testing.T) {
 		}
 	}
 }
+
+// FuzzUnits checks that a flag's value is spelled in a way that gives it again, as resume needs.
+func FuzzUnits(f *testing.F) {
+	for _, text := range []string{"0", "1.5", "9999d", "1h30m", "25%", "0o4755"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var d, dAgain DurationFlag
+		if d.Set(text) == nil && (d < 0 || dAgain.Set(Spelling(&d)) != nil || d != dAgain) {
+			t.Errorf("the duration %s is read back as %s", &d, &dAgain)
+		}
+		var s, sAgain Share
+		if s.Set(text) == nil && (s.Of(1000) < 0 || sAgain.Set(Spelling(&s)) != nil || s != sAgain) {
+			t.Errorf("the share %s is read back as %s", &s, &sAgain)
+		}
+		if mode, err := FileMode(text); err == nil && !mode.IsRegular() {
+			t.Errorf("got the mode %s", mode)
+		}
+	})
+}
