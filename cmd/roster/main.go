@@ -17,6 +17,8 @@ var version string
 
 func main() { os.Exit(cli.Main(environment())) }
 
+func drivers() []providers.Driver { return []providers.Driver{ec2.Driver(), gce.Driver()} }
+
 // environment sets the process up.
 func environment() cli.Env {
 	limitMemory()
@@ -34,7 +36,7 @@ func environment() cli.Env {
 		Stdout:     os.Stdout,
 		Stderr:     os.Stderr,
 		Interrupts: interrupts,
-		Drivers:    []providers.Driver{ec2.Driver(), gce.Driver()},
+		Drivers:    drivers(),
 		Version:    version,
 	}
 }

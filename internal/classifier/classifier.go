@@ -51,10 +51,13 @@ type Answer struct {
 	Parameters *roster.Data
 }
 
+// Keys are those of the section "tops".
+var Keys = []string{"command", "mode"}
+
 // New reads the section "tops", which may be nil.
 func New(tops *roster.Data) (Classifier, error) {
 	var dec yamlfile.Decoder
-	dec.Keys(tops, "command", "mode")
+	dec.Keys(tops, Keys...)
 	c := Classifier{Mode: dec.Choice(tops.Get("mode"), "extend", "first", "only")}
 	d := tops.Get("command")
 	if d == nil {

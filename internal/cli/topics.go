@@ -47,7 +47,8 @@ func factsTopic() *cobra.Command {
   hostname, private_dns, public_dns
   tag.KEY                 an EC2 tag or a GCE label
 
-Targets and ls also have age. ls also has address and user.`}
+Targets and ls also have age. ls also has address and user. For tasks, these
+are read from the host: os, os_family, osfinger, osarch, fqdn and domain.`}
 }
 
 func configTopic() *cobra.Command {

@@ -14,16 +14,22 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
+// The keys of each kind of section, beside its host settings and those of a provider's driver.
 var (
-	providerKeys = []string{"driver", "extends", "only", "name_from"}
-	profileKeys  = []string{"provider", "extends", "match", "image", "size", "location", "tag"}
+	TopKeys = []string{
+		"include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
+		"parameter_sources", "files_switch", "facts", "tops", "environments", "schedules",
+	}
+	ProviderKeys   = []string{"driver", "extends", "only", "name_from"}
+	ProfileKeys    = []string{"provider", "extends", "match", "image", "size", "location", "tag"}
+	EntryKeys      = []string{"host", "profile"}
+	KeyedGroupKeys = []string{"name", "split", "if_empty", "parent", "match"}
 )
 
 // addNative lays the sections of one file on top of those so far.
 func (l *loader) addNative(root *roster.Data) {
 	c := l.config
-	l.Keys(root, "include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
-		"parameter_sources", "files_switch", "facts", "tops", "environments", "schedules")
+	l.Keys(root, TopKeys...)
 	if defaults := root.Get("defaults"); defaults != nil {
 		c.Defaults = append(c.Defaults, l.layer("defaults", defaults, nil))
 	}
@@ -74,7 +80,7 @@ func (l *loader) keyedGroup(d *roster.Data) roster.KeyedGroup {
 	if d.Get("name") == nil {
 		l.Fail(d, "a keyed group needs a name, such as role_{tag.Role}; put one that starts with { in quotes")
 	}
-	l.Keys(d, "name", "split", "if_empty", "parent", "match")
+	l.Keys(d, KeyedGroupKeys...)
 	return roster.KeyedGroup{
 		Name: l.Pattern(d.Get("name")), IfEmpty: l.Pattern(d.Get("if_empty")), Parent: l.Pattern(d.Get("parent")),
 		Split: l.String(d.Get("split")), Match: yamlfile.Set(d.Get("match"), l.Target), Origin: d.Origin,
@@ -124,7 +130,7 @@ func (l *loader) provider(name string) *roster.Provider {
 	p := &roster.Provider{Name: name, Options: map[string][]string{}, Origin: s.last().Origin}
 	p.Driver = l.Choice(s.get("driver"), driverNames(l.drivers)...)
 	driver, _ := l.driver(p.Driver)
-	own := slices.Clone(providerKeys)
+	own := slices.Clone(ProviderKeys)
 	for _, key := range driver.Keys {
 		own = append(own, key.Name)
 		switch d := s.get(key.Name); {
@@ -186,7 +192,7 @@ func (l *loader) profile(name string) *roster.Profile {
 		p.Template = &t
 		l.warnOfSize(p, s.get("size"))
 	}
-	p.Layers = l.layers("profile", s, profileKeys)
+	p.Layers = l.layers("profile", s, ProfileKeys)
 	return p
 }
 
@@ -220,6 +226,6 @@ func (l *loader) entry(name string) *roster.Entry {
 			l.Fail(tunnel, "a tunnel leads only to an instance, and %s has its own host; use proxy_command", name)
 		}
 	}
-	e.Layers = l.layers("host", s, []string{"host", "profile"})
+	e.Layers = l.layers("host", s, EntryKeys)
 	return e
 }

@@ -32,6 +32,9 @@ type factCommand struct {
 
 var factName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
+// FactKeys are those of a fact that is written as a map.
+var FactKeys = []string{"command", "list"}
+
 // decodeFact reads one entry of the section "facts".
 func decodeFact(dec *yamlfile.Decoder, d *roster.Data) factCommand {
 	builtIn := slices.Contains(builtInFacts(), d.Key) && !slices.Contains(redefinable, d.Key)
@@ -41,7 +44,7 @@ func decodeFact(dec *yamlfile.Decoder, d *roster.Data) factCommand {
 	if d.Kind != roster.Map {
 		return factCommand{name: d.Key, command: dec.String(d)}
 	}
-	dec.Keys(d, "command", "list")
+	dec.Keys(d, FactKeys...)
 	if d.Get("command") == nil {
 		dec.Fail(d, "the fact %s needs a command", d.Key)
 	}

@@ -32,6 +32,12 @@ type step struct {
 	watchID string
 }
 
+// The keys of the two kinds of step.
+var (
+	FileKeys = []string{"name", "file", "source", "data", "content", "absent", "template", "mode", "owner", "group", "validate"}
+	RunKeys  = []string{"name", "run", "unless", "when_changed", "template"}
+)
+
 func readTask(path string) ([]*step, error) {
 	root, err := yamlfile.Load(path)
 	dec := &yamlfile.Decoder{Err: err}
@@ -45,7 +51,7 @@ func readTask(path string) ([]*step, error) {
 		case isFile:
 			s.decodeFile(dec, d)
 		default:
-			dec.Keys(d, "name", "run", "unless", "when_changed", "template")
+			dec.Keys(d, RunKeys...)
 			s.run, s.unless = dec.String(d.Get("run")), dec.String(d.Get("unless"))
 			s.whenChanged = yamlfile.Each(d.Get("when_changed"), func(d *roster.Data) string { return remotePath(dec, d) })
 			if s.run == "" || d.Get("when_changed") != nil && len(s.whenChanged) == 0 {
@@ -62,7 +68,7 @@ func readTask(path string) ([]*step, error) {
 }
 
 func (s *step) decodeFile(dec *yamlfile.Decoder, d *roster.Data) {
-	dec.Keys(d, "name", "file", "source", "data", "content", "absent", "template", "mode", "owner", "group", "validate")
+	dec.Keys(d, FileKeys...)
 	s.file, s.source, s.data = remotePath(dec, d.Get("file")), dec.String(d.Get("source")), dec.String(d.Get("data"))
 	s.owner, s.group, s.validate = dec.User(d.Get("owner")), dec.User(d.Get("group")), dec.String(d.Get("validate"))
 	s.absent = dec.Bool(d.Get("absent"))
