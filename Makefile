@@ -7,7 +7,7 @@ FUZZTIME  ?= 30s
 
 export TOOLS
 
-.PHONY: build test race witnesses lint api fuzz bench dist clean
+.PHONY: build test race witnesses lint api upgrade fuzz bench dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/roster ./cmd/roster
@@ -37,6 +37,14 @@ $(LINT):
 # Fails on a change that would break a program written against a release.
 api:
 	.ci/api
+
+# Builds each release from the history, and goes on from what it stores.
+upgrade:
+	for release in $$(ls testdata/released); do \
+		dir=$$(mktemp -d) && git archive -o $$dir/source.tar $$release && tar -C $$dir -xf $$dir/source.tar && \
+		go build -C $$dir -o old ./cmd/roster && go test ./cmd/roster -count=1 -run TestUpgrade -old $$dir/old; \
+		status=$$?; rm -rf $$dir; [ $$status = 0 ] || exit $$status; \
+	done
 
 fuzz:
 	for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,6 +28,18 @@ func released(t *testing.T, pattern string) []string {
 // TestReleasedConfigKeysAndJSONFields runs the transcripts that were frozen with each release.
 func TestReleasedConfigKeysAndJSONFields(t *testing.T) {
 	testscript.Run(t, testscript.Params{Files: released(t, "*.txtar"), Setup: setUp, Cmds: commands})
+}
+
+var oldBinary = flag.String("old", "", "the `binary` of a release, for TestUpgrade")
+
+func TestUpgrade(t *testing.T) {
+	if *oldBinary == "" {
+		t.Skip("make upgrade runs this, since it needs the history to build each release")
+	}
+	testscript.Run(t, testscript.Params{Dir: "../../testdata/upgrade", Cmds: commands, Setup: func(env *testscript.Env) error {
+		env.Setenv("OLD", *oldBinary)
+		return setUp(env)
+	}})
 }
 
 func TestReleasedCommandsAndFlags(t *testing.T) {
@@ -59,11 +72,11 @@ func checkCommand(t *testing.T, root *cobra.Command, path string, flags []string
 	cmd.Flags().AddFlagSet(cmd.InheritedFlags())
 	for _, spelling := range flags {
 		name, takesValue := strings.CutSuffix(strings.TrimLeft(spelling, "-"), "=")
-		flag := cmd.Flag(name)
+		found := cmd.Flag(name)
 		if len(name) == 1 {
-			flag = cmd.Flags().ShorthandLookup(name)
+			found = cmd.Flags().ShorthandLookup(name)
 		}
-		if flag == nil || takesValue != (flag.NoOptDefVal == "") {
+		if found == nil || takesValue != (found.NoOptDefVal == "") {
 			t.Errorf("%s no longer takes %s", path, spelling)
 		}
 	}
