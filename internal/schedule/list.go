@@ -103,6 +103,9 @@ func (v *View) warnOfUnknownKeys() {
 			for _, key := range selection.UnknownKeys {
 				v.Log.Warn(fmt.Sprintf(`job %s: no host has %s, which its target tests under "not" or "!="; check its spelling`, j.Name, key))
 			}
+			for _, group := range selection.EmptyExclusions {
+				v.Log.Warn(fmt.Sprintf(`job %s: no host is in @%s, which its target has under "not"; check its spelling`, j.Name, group))
+			}
 		}
 	}
 }

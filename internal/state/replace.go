@@ -15,11 +15,6 @@ import (
 // Replace writes a file in one step. An existing file keeps its mode and
 // owner, a new one gets newMode, and a symbolic link is followed.
 func Replace(path string, content []byte, newMode fs.FileMode) error {
-	return replace(path, content, newMode, func(string) error { return nil })
-}
-
-// replace calls written with the path of the finished temporary file, just before the rename.
-func replace(path string, content []byte, newMode fs.FileMode, written func(temporary string) error) error {
 	path, err := Resolve(path)
 	if err != nil {
 		return err
@@ -34,9 +29,6 @@ func replace(path string, content []byte, newMode fs.FileMode, written func(temp
 		return fmt.Errorf("%s: its owner cannot be kept: %w", path, err)
 	}
 	if _, err := pending.Write(content); err != nil {
-		return writeError(path, err)
-	}
-	if err := written(pending.Name()); err != nil {
 		return writeError(path, err)
 	}
 	return writeError(path, pending.CloseAtomicallyReplace())

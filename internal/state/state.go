@@ -69,20 +69,6 @@ func Remove(paths ...string) error {
 	return nil
 }
 
-// Create replaces the file at path in one step, and leaves it open for more to be appended.
-func Create(path string, content []byte) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	// Opening the path afterwards could give the file of another process that has replaced it again.
-	var file *os.File
-	err := replace(path, content, 0o600, func(temporary string) (err error) {
-		file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_APPEND, 0)
-		return err
-	})
-	return file, err
-}
-
 // Lock waits for an exclusive lock on path. The system drops it if the process dies.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -80,3 +80,13 @@ func TestAGrainThatNoHostHasIsAWarning(t *testing.T) {
 		t.Errorf("got %s", said)
 	}
 }
+
+func TestAMatchWithNoPlainSpaceIsNotTakenForATask(t *testing.T) {
+	w := fleettest.New(t)
+	for _, item := range []string{"match:grain", "match:\u00a0grain"} {
+		w.Write("top.yaml", "base:\n  web:\n    - "+item)
+		if _, err := Open(w.Config()); err == nil || !strings.Contains(err.Error(), "top.yaml:3: match: needs a plain space") {
+			t.Errorf("%q: got %v", item, err)
+		}
+	}
+}

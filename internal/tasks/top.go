@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/target"
@@ -54,6 +55,9 @@ func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (entry *T
 	entry, expression = &TopEntry{Env: env, Target: d.Key, Origin: d.Origin}, d.Key
 	for _, item := range yamlfile.OneOrMore(d) {
 		match := item.Get("match")
+		if strings.HasPrefix(item.Text, "match:") { // as a task, it would leave the target to be read in another way
+			dec.Fail(item, "match: needs a plain space after it, and no quotes around it")
+		}
 		if match == nil {
 			entry.Tasks = append(entry.Tasks, Ref{env, dec.String(item), item.Origin})
 			continue

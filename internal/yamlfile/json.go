@@ -64,7 +64,7 @@ func (r *jsonReader) origin() roster.Origin {
 func (r *jsonReader) next() (json.Token, error) {
 	token, err := r.Token()
 	if err != nil { // its message would quote the text
-		return nil, r.origin().Errorf("not valid JSON; check the commas, quotes and brackets")
+		return nil, r.origin().Errorf("not valid JSON; check the quotes and brackets, and that it has no comment or trailing comma")
 	}
 	return token, nil
 }
