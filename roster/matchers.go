@@ -89,11 +89,12 @@ func (d *Decider) OtherGrains() []Setting[string] { return d.grains }
 
 // Decide returns the positions of the targets that select a host, and of those that cannot be decided
 // without its facts, both in ascending order. Read holds those facts, and is nil if the host has not been asked.
-func (d *Decider) Decide(h *Host, read map[string][]string) (selecting, undecided []int) {
+// The facts in unknown count as not read yet.
+func (d *Decider) Decide(h *Host, read map[string][]string, unknown ...string) (selecting, undecided []int) {
 	for _, i := range d.listed.Matching(subject{Host: h}) {
 		selecting = append(selecting, d.listedAt[i])
 	}
-	s := askedSubject{subject{Host: h}, d, read}
+	s := askedSubject{subject{Host: h}, d, read, unknown}
 	for i, t := range d.late {
 		switch t.Decide(s, s.lateGroup) {
 		case target.Always:
@@ -110,7 +111,8 @@ func (d *Decider) Decide(h *Host, read map[string][]string) (selecting, undecide
 type askedSubject struct {
 	subject
 	*Decider
-	read map[string][]string
+	read    map[string][]string
+	unknown []string
 }
 
 func (s askedSubject) Fact(name string) []string {
@@ -131,9 +133,13 @@ func (s askedSubject) isHostGrain(path []string) bool {
 	return len(path) == 1 && s.isHostFact(path[0]) && s.saltGrain(path) == nil
 }
 
-func (s askedSubject) FactPending(name string) bool { return s.read == nil && s.isHostFact(name) }
+func (s askedSubject) FactPending(name string) bool {
+	return s.isHostFact(name) && (s.read == nil || slices.Contains(s.unknown, name))
+}
 
-func (s askedSubject) GrainPending(path []string) bool { return s.read == nil && s.isHostGrain(path) }
+func (s askedSubject) GrainPending(path []string) bool {
+	return s.isHostGrain(path) && s.FactPending(path[0])
+}
 
 // lateGroup returns the target of a group that needs a login, unless a keyed group of that name has the host anyway.
 func (s askedSubject) lateGroup(name string) *target.Target {

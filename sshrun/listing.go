@@ -23,7 +23,7 @@ func (f *Files) listFolders(ctx context.Context, client *sftp.Client, folders []
 		return err
 	})
 	if errors.Is(context.Cause(ctx), errTooManyEntries) {
-		return nil, errTooManyEntries
+		return nil, fmt.Errorf("at %s: %w", folders[0].path, errTooManyEntries)
 	}
 	return slices.Concat(lists...), err
 }

@@ -14,8 +14,8 @@ func limitMemory() {
 		return
 	}
 	const least = 640 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())*4/3))
+	used := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(used)
+	debug.SetMemoryLimit(max(least, int64(used[0].Value.Uint64()+used[1].Value.Uint64())*4/3))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { limitMemory() }, struct{}{}) // after the next collection
 }

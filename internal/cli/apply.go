@@ -52,7 +52,7 @@ func runApply(ctx context.Context, r *runner, w *workspace, opts tasks.ApplyOpti
 		return err
 	}
 	var drift drift
-	j := job{rollout: fleet.Rollout{OpenFiles: 3, HostAs: true}, work: func(ctx context.Context, s *fleet.Session) error {
+	j := job{secrets: params.Texts(opts.Vars), rollout: fleet.Rollout{OpenFiles: 3, HostAs: true}, work: func(ctx context.Context, s *fleet.Session) error {
 		err := library.Apply(ctx, s, opts)
 		drift.count(slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }))
 		return err

@@ -54,14 +54,7 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 	q.Env, env = keysAndValues(flags, "env")
 	q.Vars, vars = keysAndValues(flags, "var")
 	record.Secrets = slices.Concat(j.secrets, env, vars)
-	flags.Visit(func(f *pflag.Flag) {
-		switch {
-		case slices.Contains(secretFlags, f.Name) && f.Value.String() == "true":
-			q.Again = append(q.Again, f.Name)
-		case !slices.Contains(slices.Concat(fleetFlags, secretFlags, passingFlags), f.Name):
-			q.Flags = append(q.Flags, typed(f)...)
-		}
-	})
+	q.addFlags(flags)
 	for i, arg := range flags.Args() {
 		if i == flags.ArgsLenAtDash() {
 			q.Args = append(q.Args, "--")
@@ -73,6 +66,18 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 	}
 	record.Request, err = json.Marshal(q)
 	return record, err
+}
+
+// addFlags keeps those of the given flags that resume is to give again.
+func (q *request) addFlags(flags *pflag.FlagSet) {
+	flags.Visit(func(f *pflag.Flag) {
+		switch {
+		case slices.Contains(secretFlags, f.Name) && f.Value.String() == "true":
+			q.Again = append(q.Again, f.Name)
+		case !slices.Contains(slices.Concat(fleetFlags, secretFlags, passingFlags), f.Name):
+			q.Flags = append(q.Flags, typed(f)...)
+		}
+	})
 }
 
 // keysAndValues splits what a flag of the form KEY=VALUE was given. A flag that the command lacks was given nothing.

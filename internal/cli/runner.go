@@ -22,8 +22,9 @@ import (
 // A job is what one command does on each host. Everything else about a run is the runner's.
 type job struct {
 	work fleet.Work
-	// bind, if set, is called once nothing is left to ask. It completes the rollout, and gives the work.
-	bind func(context.Context, []*roster.Host, *fleet.Rollout) (fleet.Work, error)
+	// bind, if set, is called after all prompts, just before the run starts. It may change the
+	// rollout, and returns the work to do and a function to call when the run has ended.
+	bind func(context.Context, []*roster.Host, *fleet.Rollout) (fleet.Work, func(), error)
 	// rollout holds what no flag sets.
 	rollout fleet.Rollout
 	// env is for the health check, which sees the variables that the work does.
@@ -102,7 +103,7 @@ func (r *runner) selectHosts(ctx context.Context, w *workspace) ([]*roster.Host,
 	return hosts, nil
 }
 
-func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) (err error) {
+func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) error {
 	rollout := r.rollout(j, r.resuming.hostCount(len(hosts)))
 	if r.dryRun {
 		logins, err := w.fleet.Plan(ctx, hosts, rollout)
@@ -117,10 +118,12 @@ func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host
 	r.reporter = report.New(hosts, r.reportOptions(j))
 	rollout.Output, rollout.Watch = r.reporter.Output, r.reporter.Watch()
 	if j.bind != nil {
-		j.work, err = j.bind(ctx, hosts, &rollout)
+		work, done, err := j.bind(ctx, hosts, &rollout)
 		if err != nil {
 			return err
 		}
+		defer done()
+		j.work = work
 	}
 	r.lastWords.Store(new(r.reporter.HowToResume))
 	return follow(ctx, w.fleet.Run(ctx, hosts, j.work, rollout), r.reporter, r.Stdout)

@@ -52,6 +52,9 @@ func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
 			if j.Last.Drained {
 				last += ", drained"
 			}
+			if j.Last.Down {
+				last += ", down"
+			}
 		}
 		table.Row(j.Host, j.Job, strings.TrimSpace(cmp.Or(j.Cron, "every "+j.Every)+" "+j.Timezone), next, last, j.Work)
 	}

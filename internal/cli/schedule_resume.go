@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/schedule"
@@ -14,11 +15,12 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// jobCommand is the command in the journal of a scheduled rollout. Only resume gives it.
+// jobCommand is the command in the journal of a scheduled rollout. It is hidden, and only "roster resume" runs it.
 const jobCommand = "schedule job"
 
 // jobRequest describes a job as it is now, so that the rest of a rollout is the same work even if the job is edited.
-func jobRequest(j *schedule.Job, configDir string) json.RawMessage {
+// The tick's own flags, such as --user, are kept with it.
+func jobRequest(j *schedule.Job, tick *pflag.FlagSet, configDir string) json.RawMessage {
 	exact := func(words []string) (kept []escape.Exact) {
 		for _, word := range words {
 			kept = append(kept, escape.Exact(word))
@@ -26,7 +28,9 @@ func jobRequest(j *schedule.Job, configDir string) json.RawMessage {
 		return kept
 	}
 	flags, args := j.Words()
-	encoded, _ := json.Marshal(request{Command: jobCommand, Flags: exact(flags), Args: exact(args), Dir: escape.Exact(configDir)}) // it is only text
+	q := request{Command: jobCommand, Flags: exact(flags), Args: exact(args), Dir: escape.Exact(configDir)}
+	q.addFlags(tick)
+	encoded, _ := json.Marshal(q) // it is only text
 	return encoded
 }
 
@@ -51,8 +55,7 @@ func newScheduleResumeCommand(o scheduleOpener) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer s.Close()
-		bind := func(ctx context.Context, hosts []*roster.Host, rollout *fleet.Rollout) (fleet.Work, error) {
+		bind := func(ctx context.Context, hosts []*roster.Host, rollout *fleet.Rollout) (fleet.Work, func(), error) {
 			return s.Resume(ctx, &j, o.resuming.id, hosts, rollout)
 		}
 		return r.onTarget(cmd.Context(), w, job{bind: bind, what: "job " + j.Name + ": " + j.Work(), changes: true})

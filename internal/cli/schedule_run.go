@@ -43,7 +43,7 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 				silent := o.Unattended && !o.flags.verbose || o.flags.quiet
 				err = runTick(cmd.Context(), o.Console, s, schedule.Tick{
 					Only: only, BeforeLogin: o.beforeLogin,
-					Request: func(j *schedule.Job) json.RawMessage { return jobRequest(j, w.config.Dir) },
+					Request: func(j *schedule.Job) json.RawMessage { return jobRequest(j, cmd.Flags(), w.config.Dir) },
 					Unfinished: func(j *schedule.Job, run string) {
 						fmt.Fprintf(o.Stderr, "job %s is not finished on every host. To go on: %s\n", j.Name, o.resumeCommand(cmd.Flags(), run))
 					},

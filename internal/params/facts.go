@@ -17,6 +17,8 @@ type Facts struct {
 	Answer classifier.Answer
 	// Read is nil until the host has been asked. Only a list has other than one value.
 	Read map[string][]string
+	// Failed names the config's facts whose command failed. They are unset.
+	Failed []string
 
 	commands []factCommand
 }

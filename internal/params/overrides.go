@@ -10,6 +10,17 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
+// Texts returns every single value in vars, which may be nil.
+func Texts(vars *roster.Data) (texts []string) {
+	if vars == nil {
+		return nil
+	}
+	for _, item := range vars.Items {
+		texts = append(texts, Texts(item)...)
+	}
+	return append(texts, vars.Text)
+}
+
 // Overrides makes a layer of PATH=VALUE entries, of which a later one wins. It is nil for none. No error holds a value, which may be a secret.
 func Overrides(entries []string) (vars *roster.Data, err error) {
 	for _, entry := range entries {

@@ -31,7 +31,7 @@ type Store struct {
 	sources     []string
 	filesSwitch []string
 	commands    []factCommand
-	// usesClassifier is set if the classifier is a source. A config may also have a fact of that name.
+	// usesClassifier is set if the classifier is a source. It is not if the config has a fact of that name, which then takes its place.
 	usesClassifier bool
 	warn           func(string)
 

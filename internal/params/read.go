@@ -66,7 +66,7 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 	var out limitedBuffer
 	err := conn.Run(ctx, sshrun.Command{Line: script.String() + "echo " + mark, Sh: true, As: as, Stdout: &out, Stderr: io.Discard})
 	if err == nil {
-		f.Read, err = parseFacts(out.String(), mark, f.commands)
+		f.Read, f.Failed, err = parseFacts(out.String(), mark, f.commands)
 	}
 	if err != nil {
 		return Facts{}, fmt.Errorf("reading facts: %w", err)
@@ -76,16 +76,16 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 
 // parseFacts reads the answers of systemCommands and then of commands. A fact whose
 // command failed is unset. So is one whose command printed nothing, unless it is a list.
-func parseFacts(output, mark string, commands []factCommand) (map[string][]string, error) {
+func parseFacts(output, mark string, commands []factCommand) (read map[string][]string, failed []string, _ error) {
 	answers := strings.Split(strings.ReplaceAll(output, "\r\n", "\n"), mark+"\n") // a terminal ends lines with both
 	if len(answers) != len(systemCommands)+len(commands)+2 {
-		return nil, errors.New("the host's answer is incomplete")
+		return nil, nil, errors.New("the host's answer is incomplete")
 	}
 	system := map[string]string{}
 	for i, c := range systemCommands {
 		system[c.name] = strings.TrimSpace(answers[1+i])
 	}
-	read := map[string][]string{}
+	read = map[string][]string{}
 	for name, value := range deriveSystem(system) {
 		if value != "" {
 			read[name] = []string{value}
@@ -94,13 +94,15 @@ func parseFacts(output, mark string, commands []factCommand) (map[string][]strin
 	for i, c := range commands {
 		delete(read, c.name)
 		switch answer := answers[1+len(systemCommands)+i]; {
-		case c.list && answer != "":
+		case answer == "":
+			failed = append(failed, c.name)
+		case c.list:
 			read[c.name] = nonBlankLines(answer)
 		case strings.TrimSpace(answer) != "":
 			read[c.name] = []string{strings.TrimSpace(answer)}
 		}
 	}
-	return read, nil
+	return read, failed, nil
 }
 
 func nonBlankLines(text string) []string {

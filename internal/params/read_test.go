@@ -19,12 +19,12 @@ func TestFactsOfAHost(t *testing.T) {
 		printed("web\n", "\n", "\n"):                               `["web"] [] [] true []`,
 		printed("", "", ""):                                        `[] [] [] false []`,
 	} {
-		read, err := parseFacts(output, "MARK", ownFacts)
+		read, _, err := parseFacts(output, "MARK", ownFacts)
 		if got := fmt.Sprintf("%q %q %q %t %q", read["fqdn"], read["domain"], read["roles"], read["roles"] != nil, read["version"]); got != want {
 			t.Errorf("%q: got %s, %v", output, got, err)
 		}
 	}
-	if _, err := parseFacts(strings.TrimSuffix(printed("", "a\n", "1\n"), "MARK\n"), "MARK", ownFacts); err == nil {
+	if _, _, err := parseFacts(strings.TrimSuffix(printed("", "a\n", "1\n"), "MARK\n"), "MARK", ownFacts); err == nil {
 		t.Error("an answer that was cut short is taken for whole")
 	}
 }
@@ -33,7 +33,7 @@ func TestFactsOfAHost(t *testing.T) {
 func FuzzFacts(f *testing.F) {
 	f.Add("NAME=\"Ubuntu\"\nID=ubuntu\nID_LIKE=debian\nVERSION_ID='22.04'\n", "a.b\n", "x\ny\n")
 	f.Fuzz(func(t *testing.T, release, fqdn, own string) {
-		read, _ := parseFacts(printed(release, "", "", "", "", fqdn, own, own), "MARK", ownFacts)
+		read, _, _ := parseFacts(printed(release, "", "", "", "", fqdn, own, own), "MARK", ownFacts)
 		for name, values := range read {
 			if name != "roles" && (len(values) != 1 || values[0] == "") {
 				t.Errorf("%s is %q", name, values)

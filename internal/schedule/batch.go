@@ -26,7 +26,7 @@ type batch struct {
 	*Scheduler
 	starts  []start
 	library func() (*tasks.Library, error)
-	// fired is when a splay of seconds counts from. It is zero if the job was asked for, and nobody should wait.
+	// fired is when the batch began. A splay of a minute or less is measured from it. It is zero for a job that is run by name, which is not delayed.
 	fired time.Time
 	// id is set once the run has a journal.
 	id string
@@ -54,12 +54,16 @@ func newOutput() *output {
 func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 	first, show, watch := b.starts[0].job, r.Output, r.Watch
 	r.SkipBadKeys, r.OpenFiles, r.Admit, r.Durable = true, r.OpenFiles+3, b.admit, first.Durable
-	if first.isRollout() { // for the later stages of a host that is resumed past its work
+	// A host that is resumed after its work skips enter, and its reboot test and health check still need sudo.
+	if first.isRollout() {
 		r.As.Sudo, r.HostAs = first.Sudo, first.usesHostAs()
 	}
 	for i, start := range b.starts {
 		if start.last.Drained && r.Before != "" {
 			r.Drained = append(r.Drained, i)
+		}
+		if start.last.Down {
+			r.Down = append(r.Down, i)
 		}
 	}
 	r.Output = func(i int) (fleet.Output, error) {
@@ -74,15 +78,13 @@ func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 		}}, err
 	}
 	r.Watch.Recorded = func(id string) {
-		b.id = id
+		b.recordRun(id)
 		if watch.Recorded != nil {
 			watch.Recorded(id)
 		}
 	}
 	r.Watch.Stage = func(i int, stage string) {
-		if stage == "before" {
-			b.recordDrained(b.starts[i])
-		}
+		b.recordStage(b.starts[i], stage)
 		if watch.Stage != nil {
 			watch.Stage(i, stage)
 		}
@@ -93,7 +95,7 @@ func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 	return b.work
 }
 
-// usesHostAs reports whether the host's own sudo_user and tty settings hold, as they must where no flag can give them.
+// usesHostAs reports whether the host's own sudo_user and tty settings hold. A job has no --sudo-user or --tty of its own.
 func (j *Job) usesHostAs() bool { return j.Sudo || j.Apply }
 
 // enter returns a session's start, and makes the session run commands as that job does.
@@ -158,47 +160,4 @@ func (b *batch) work(ctx context.Context, session *fleet.Session) error {
 		return err
 	}
 	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, StateDir: b.StateDir})
-}
-
-// recordDrained is called before the hook runs, so that the next rollout knows of it even if this one is killed.
-func (b *batch) recordDrained(start start) {
-	start.last.Drained, start.last.Run = true, b.id
-	if err := b.writeLast(start.last); err != nil {
-		b.alert(fmt.Sprintf("job %s: it cannot be recorded that %s is drained: %s", start.job.Name, start.host.Name, err))
-	}
-}
-
-// finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning. Calls may be concurrent.
-func (b *batch) finish(start start, r fleet.Result, out *output) error {
-	last := *start.last
-	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
-	last.Notes, last.Run, last.Stage = r.Notes, b.id, r.Stage
-	if out != nil {
-		last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
-		last.Drained = r.Drained
-	}
-	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out == nil
-	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
-	if r.Exit >= 0 {
-		last.Exit = &r.Exit
-	}
-	if r.Err != nil {
-		last.Error = r.Err.Error()
-	}
-	if err := b.writeLast(&last); err != nil {
-		return fmt.Errorf("its result cannot be recorded: %w", err)
-	}
-	return nil
-}
-
-// failAll records that no job could begin, and returns the cause.
-func (b *batch) failAll(cause error) error {
-	if j := b.starts[0].job; j.isRollout() {
-		cause = fmt.Errorf("job %s: %w", j.Name, cause)
-	}
-	errs := []error{cause}
-	for _, start := range b.starts {
-		errs = append(errs, b.finish(start, fleet.Result{Result: sshrun.ResultOf(cause)}, nil))
-	}
-	return errors.Join(errs...)
 }

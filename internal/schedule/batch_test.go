@@ -1,13 +1,18 @@
 package schedule
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/cloudroster/roster/internal/fleettest"
+	"github.com/cloudroster/roster/internal/sandbox"
 )
 
 func TestAHostLeftDrainedGoesFirstNextTime(t *testing.T) {
@@ -62,4 +67,53 @@ func TestHostsWithTheSameJobOfTheirOwnAreOneRollout(t *testing.T) {
 	}
 	wantTick(t, w, 0, "")
 	wantTick(t, w, 1, "a/j=failed b/j=skipped c/j=ok")
+}
+
+func TestADrainedHostCountsInEveryRolloutOfItsJob(t *testing.T) {
+	w := fleettest.New(t)
+	for name, keys := range map[string]string{"a": "every: 1h", "b": "every: 1h, timeout: 5m", "c": "every: 90m"} {
+		w.Start(name)
+		w.Write("schedule.d/"+name+"/_schedule.yaml", "jobs: {j: {"+keys+", batch: 1, before: 'true', after: 'true', command: 'false'}}")
+	}
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 1, "a/j=failed b/j=skipped") // b's job differs
+	if got := tick(t, openWhen(w, start2030.Add(90*time.Minute))); strings.Join(got, " ") != "c/j=skipped" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
+	w := fleettest.New(t)
+	a, b := w.Start("a"), w.Start("b")
+	b.Downtime = time.Hour
+	w.Write("config.d/jobs.yaml", fmt.Sprintf("schedules: {j: {target: '*', every: 1h, batch: 1, max_fail: 1, reboot: true, reboot_timeout: 3s, reboot_command: %q}}", sandbox.RebootCommand))
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 1, "a/j=ok b/j=timeout")
+	wantTick(t, w, 2, "a/j=skipped b/j=unreachable")
+	if n := a.Reboots.Load(); n != 1 {
+		t.Errorf("a was rebooted %d times", n)
+	}
+}
+
+func TestEveryKeyButThoseOfTimeTellsRolloutsApart(t *testing.T) {
+	values := map[string]string{"sudo": "true", "durable": "true", "batch_by": "zone", "command": "other"}
+	for _, key := range Keys() {
+		if slices.Contains([]string{"cron", "every", "timezone", "splay", "apply", "reboot"}, key) {
+			continue
+		}
+		keys := map[string]string{"every": "1h", "command": "x", "canary": "1", "reboot_if": "x"}
+		job := func() start {
+			text, _ := json.Marshal(keys)
+			j, err := jobOf(string(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return start{job: j}
+		}
+		first := job()
+		keys[key] = cmp.Or(values[key], "2")
+		if lanes := inLanes([]start{first, job(), first}); len(lanes["j"]) != 2 {
+			t.Errorf("%s: got %v", key, lanes)
+		}
+	}
 }

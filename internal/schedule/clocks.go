@@ -3,18 +3,12 @@ package schedule
 import (
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
 )
-
-const lockRetry = 5 * time.Millisecond
 
 // clocks tell whether any job may be due without knowing the hosts, and so without a cloud call.
 type clocks struct {
@@ -43,16 +37,6 @@ func (s *Scheduler) path(parts ...string) string { return s.pathAs(s.Config.Name
 // pathAs is path for any of the config's state.Names.
 func (s *Scheduler) pathAs(configName string, parts ...string) string {
 	return filepath.Join(append([]string{s.StateDir, "schedule", state.Key(configName)}, parts...)...)
-}
-
-// alive reports whether a process still holds its lock. One lock covers all of its jobs.
-func (s *Scheduler) alive(runner string) bool {
-	return slices.ContainsFunc(state.Names(s.Config.Name), func(name string) bool {
-		lock := flock.New(s.pathAs(name, "runners", filepath.Base(runner)), flock.SetFlag(os.O_RDONLY))
-		defer lock.Close()
-		free, err := lock.TryRLock()
-		return err == nil && !free
-	})
 }
 
 // clocksPath is different for a folder and for its main file. The file alone may have
@@ -106,20 +90,18 @@ func (k clock) corrected(j *Job, now time.Time) clock {
 	return k
 }
 
-// since returns the time from which a job's next firing on a host counts. A start that splay postponed counts as if it had not been.
-func (k clock) since(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
+// since returns the time from which a job's next firing on a host counts. The delay of the last
+// start is taken off, so that splay does not add up from run to run.
+func (k clock) since(j *Job, l *last, now time.Time) time.Time {
 	if l.Started.Before(k.Seen) || j.impossible(l.Started, now) {
 		return k.Since
 	}
-	if unsplayed := l.Started.Add(-j.postponement(h)); unsplayed.After(k.Seen) {
-		return unsplayed
-	}
-	return k.Seen
+	return l.Started.Add(-l.Postponed)
 }
 
 // due returns when a job is next to start on a host.
 func (k clock) due(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
-	return j.next(k.since(j, h, l, now)).Add(j.postponement(h))
+	return j.next(k.since(j, l, now)).Add(j.postponement(h))
 }
 
 // next is due for a job that no tick may have seen yet.

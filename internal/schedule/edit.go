@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
@@ -56,7 +57,7 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	}
 	// Locking the folder itself leaves no lock file for git to find.
 	lock := flock.New(root, flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return err
 	}
 	defer lock.Close()

@@ -40,6 +40,8 @@ func (*lastV1) FormatVersion() int { return 1 }
 type outcome struct {
 	Job     string    `json:"job"`
 	Started time.Time `json:"started"`
+	// Postponed is how much of that is due to splay.
+	Postponed time.Duration `json:"postponed_ns,omitempty"`
 	// Runner names the lock of the process that started the job, until there is a result.
 	Runner string `json:"runner,omitempty"`
 
@@ -59,6 +61,8 @@ type outcome struct {
 	Stage string `json:"stage,omitempty"`
 	// Drained is set from the start of the before hook until the after hook has passed, in this run or a later one.
 	Drained bool `json:"drained,omitempty"`
+	// Down is set from the start of a reboot until the host is seen again.
+	Down bool `json:"down,omitempty"`
 }
 
 // running is the Status of a job whose process is still at work.
@@ -96,8 +100,11 @@ func (s *Scheduler) readLast(h *roster.Host, j *Job) *last {
 }
 
 // restarted returns the record of a new run that follows l.
-func (l last) restarted(now time.Time, runner string) *last {
-	l.outcome = outcome{Job: l.Job, Started: now, Runner: runner, Lingering: l.Lingering || l.Status == sshrun.Lost, Drained: l.Drained}
+func (l last) restarted(started time.Time, postponed time.Duration) *last {
+	l.outcome = outcome{
+		Job: l.Job, Started: started, Postponed: postponed,
+		Lingering: l.Lingering || l.Status == sshrun.Lost, Drained: l.Drained, Down: l.Down,
+	}
 	return &l
 }
 

@@ -49,6 +49,7 @@ type LastRun struct {
 	Run          string        `json:"run,omitempty"`
 	Stage        string        `json:"stage,omitempty"`
 	Drained      bool          `json:"drained,omitempty"`
+	Down         bool          `json:"down,omitempty"`
 }
 
 // List returns the jobs of the selected hosts, by host. It warns of targets that seem to be mistyped.
@@ -89,7 +90,7 @@ func lastRun(l *last) *LastRun {
 	}
 	r := &LastRun{
 		Started: l.Started, Status: l.Status, Exit: l.Exit, Error: l.Error, Seconds: l.Seconds, Truncated: l.Truncated, Notes: l.Notes,
-		Run: l.Run, Stage: l.Stage, Drained: l.Drained,
+		Run: l.Run, Stage: l.Stage, Drained: l.Drained, Down: l.Down,
 	}
 	r.Stdout, r.StdoutBase64 = escape.TextOrBytes(l.Stdout)
 	r.Stderr, r.StderrBase64 = escape.TextOrBytes(l.Stderr)
@@ -99,7 +100,7 @@ func lastRun(l *last) *LastRun {
 // warnOfUnknownKeys is for a mistyped tag under "not", which gives a job to the very hosts that were to be spared.
 func (v *View) warnOfUnknownKeys() {
 	for _, j := range v.byTarget {
-		if selection, err := v.found.Inventory.Select(j.Target, nil); err == nil {
+		if selection, err := v.found.Inventory.SelectWith(j.Target, nil); err == nil {
 			for _, key := range selection.UnknownKeys {
 				v.Log.Warn(fmt.Sprintf(`job %s: no host has %s, which its target tests under "not" or "!="; check its spelling`, j.Name, key))
 			}

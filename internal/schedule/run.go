@@ -32,7 +32,7 @@ type Tick struct {
 // Run runs the jobs that are due. With none due, it makes no cloud call. It returns
 // how many were not started because an earlier run of theirs is still going.
 func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
-	defer s.Close()
+	defer s.release()
 	if t.Only != "" && !s.has(t.Only) {
 		return 0, fmt.Errorf("there is no job %q", t.Only)
 	}
@@ -46,7 +46,7 @@ func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
 	// The starts that were recorded before any error must still be run, or they would miss their turn.
 	starts, running, err := s.claim(ctx, found.Hosts, t.Only)
 	if len(starts) > 0 {
-		err = errors.Join(err, s.runAll(ctx, starts, t))
+		err = errors.Join(err, s.runAll(ctx, starts, found.Hosts, t))
 	}
 	for _, r := range running {
 		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started again on %s", r.job.Name, r.host.Name))
@@ -65,7 +65,7 @@ func (e noHostError) Error() string { return string(e) }
 func (noHostError) Unwrap() error { return fleet.ErrNoMatch }
 
 // runAll does the plain jobs in one run, in which a host appears once for each of its jobs, and each rollout in a run of its own.
-func (s *Scheduler) runAll(ctx context.Context, starts []start, t Tick) error {
+func (s *Scheduler) runAll(ctx context.Context, starts []start, all []*roster.Host, t Tick) error {
 	if err := t.BeforeLogin(ctx, hostsOf(starts)); err != nil {
 		return s.newBatch(starts).failAll(err)
 	}
@@ -76,7 +76,7 @@ func (s *Scheduler) runAll(ctx context.Context, starts []start, t Tick) error {
 		lanes.Go(func() {
 			defer s.endRollout(name)
 			for _, starts := range lane {
-				err := s.newBatch(starts).run(ctx, t, &mu)
+				err := s.newBatch(starts).run(ctx, all, t, &mu)
 				mu.Lock()
 				errs = append(errs, err)
 				mu.Unlock()
@@ -106,11 +106,30 @@ func inLanes(starts []start) map[string][][]start {
 	return lanes
 }
 
-// run does the batch for a tick, whose functions it calls with mu held.
-func (b *batch) run(ctx context.Context, t Tick, mu *sync.Mutex) error {
+// outElsewhere counts the drained or down hosts, among all, that have a job of the batch's name and are not in the batch.
+func (b *batch) outElsewhere(all []*roster.Host) (count int) {
+	inBatch := map[*roster.Host]bool{}
+	for _, start := range b.starts {
+		inBatch[start.host] = true
+	}
+	for _, h := range all {
+		for _, j := range b.jobsOf(h) {
+			if j.Name != b.starts[0].job.Name || inBatch[h] {
+				continue
+			}
+			if l := b.readLast(h, j); l.Drained || l.Down {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// run does the batch for a tick, whose functions it calls with mu held. All are the hosts that have any job.
+func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mutex) error {
 	if t.Only == "" {
 		b.fired = time.Now()
-		if !b.starts[0].job.Flags.Coupled() { // a host that waits must not keep an earlier one from its turn
+		if !b.starts[0].job.Flags.Coupled() { // the shortest wait first, since a host that waits counts toward --parallel
 			slices.SortStableFunc(b.starts, func(x, y start) int { return cmp.Compare(x.job.wait(x.host), y.job.wait(y.host)) })
 		}
 	}
@@ -123,8 +142,14 @@ func (b *batch) run(ctx context.Context, t Tick, mu *sync.Mutex) error {
 		rollout = j.Flags.AddTo(rollout, len(hosts), nil)
 		rollout.Record = &fleet.Record{Target: cmp.Or(j.Target, target.Brief(roster.Names(hosts))), Work: "job " + j.Name + ": " + j.Work(), Request: t.Request(j), Aside: true}
 	}
+	if j.Flags.InWaves() {
+		rollout.OutElsewhere = b.outElsewhere(all)
+	}
 	work, finished := b.bind(&rollout), true
 	for result, err := range b.Fleet.Run(ctx, hosts, work, rollout) {
+		if err != nil && j.isRollout() {
+			err = fmt.Errorf("job %s: %w", j.Name, err)
+		}
 		if err != nil {
 			return b.failAll(err)
 		}
@@ -141,30 +166,4 @@ func (b *batch) run(ctx context.Context, t Tick, mu *sync.Mutex) error {
 		t.Unfinished(j, b.id)
 	}
 	return nil
-}
-
-// Resume claims hosts for the rest of a job's rollout, whose journal has that id. It completes r, and
-// returns the work to run with it. The job needs only what its Words say. Call Close after the run.
-func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*roster.Host, r *fleet.Rollout) (fleet.Work, error) {
-	starts := make([]start, len(hosts))
-	err := s.withClocks(ctx, func(*clocks) (err error) {
-		for i, h := range hosts {
-			starts[i] = start{h, j, s.readLast(h, j)}
-			if !s.mayStart(starts[i]) {
-				return fmt.Errorf("job %s is running", j.Name)
-			}
-			if later := starts[i].last.Run; later != "" && later != id {
-				return fmt.Errorf("job %s has run on %s since then, as run %s", j.Name, h.Name, later)
-			}
-		}
-		for i := 0; i < len(starts) && err == nil; i++ {
-			// The start keeps its time, so that all the job's hosts still fall due together.
-			starts[i].last, err = s.record(ctx, starts[i].last, starts[i].last.Started)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.newBatch(starts).bind(r), nil
 }

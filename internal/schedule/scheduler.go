@@ -2,10 +2,8 @@ package schedule
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"maps"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -36,7 +34,7 @@ type Scheduler struct {
 	// runner names the lock that this process holds while it has jobs running.
 	runner string
 	unlock func()
-	// rollouts holds the lock of each job name whose rollout this process has tried to claim, or nil if another has it.
+	// rollouts holds the lock of each job name whose rollout this process has tried to claim.
 	rollouts map[string]*flock.Flock
 
 	oldRecords func() *state.OldKeys[*lastV1]
@@ -99,18 +97,18 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 					continue
 				}
 				due, k := start{h, j, s.readLast(h, j)}, c.Jobs[j.id()]
-				switch {
-				case only == "" && k.due(j, h, due.last, now).After(now):
-				case !s.mayStart(due):
-					busy = append(busy, due)
-				default:
-					due.last, err = s.record(ctx, due.last, now)
+				if only != "" || !k.due(j, h, due.last, now).After(now) {
+					claimed, err := s.tryStart(ctx, &due, now, only == "")
 					if err != nil {
 						return err
 					}
-					starts = append(starts, due)
+					if claimed {
+						starts = append(starts, due)
+					} else {
+						busy = append(busy, due)
+					}
 				}
-				since := k.since(j, h, due.last, now)
+				since := k.since(j, due.last, now)
 				if since.Before(oldest[j]) {
 					oldest[j] = since
 				}
@@ -124,64 +122,4 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 		return nil
 	})
 	return starts, busy, err
-}
-
-// mayStart reports whether an earlier run is over. If hosts depend on one another, that
-// holds for the whole rollout: two at once would take twice as many out of service.
-func (s *Scheduler) mayStart(due start) bool {
-	if due.last.Status == running || !due.job.Flags.Coupled() {
-		return due.last.Status != running
-	}
-	lock, tried := s.rollouts[due.job.Name]
-	if !tried {
-		lock = flock.New(s.path("rollout-" + state.Key(due.job.Name)))
-		if held, _ := lock.TryLock(); !held {
-			lock = nil
-		}
-		s.rollouts[due.job.Name] = lock
-	}
-	return lock != nil
-}
-
-func (s *Scheduler) endRollout(name string) {
-	if lock := s.rollouts[name]; lock != nil {
-		_ = lock.Close() // which may be repeated
-	}
-}
-
-// record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, previous *last, started time.Time) (*last, error) {
-	if s.runner == "" {
-		s.clearDeadRunners()
-		runner := rand.Text()
-		unlock, err := state.Lock(ctx, s.path("runners", runner))
-		if err != nil {
-			return nil, err
-		}
-		s.runner, s.unlock = runner, unlock
-	}
-	l := previous.restarted(started, s.runner)
-	return l, s.writeLast(l)
-}
-
-func (s *Scheduler) clearDeadRunners() {
-	entries, _ := os.ReadDir(s.path("runners"))
-	for _, entry := range entries {
-		if !s.alive(entry.Name()) {
-			_ = os.Remove(s.path("runners", entry.Name()))
-		}
-	}
-}
-
-// Close gives up this process's locks, after which any job of its own with no result counts as lost.
-func (s *Scheduler) Close() {
-	for name := range s.rollouts {
-		s.endRollout(name)
-	}
-	clear(s.rollouts)
-	if s.runner != "" {
-		_ = os.Remove(s.path("runners", s.runner))
-		s.unlock()
-		s.runner = ""
-	}
 }

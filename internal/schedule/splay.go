@@ -26,7 +26,7 @@ func (j *Job) delay(h *roster.Host) time.Duration {
 // postponement is a delay of minutes. It makes the job fall due at a later tick, so that no process has to wait.
 func (j *Job) postponement(h *roster.Host) time.Duration { return j.delay(h).Truncate(time.Minute) }
 
-// wait is a delay that is too short for that.
+// wait returns the delay for a splay of a minute or less, which the process sleeps through.
 func (j *Job) wait(h *roster.Host) time.Duration {
 	if j.splay > time.Minute {
 		return 0

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -50,16 +49,32 @@ func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
 func TestAShortSplayIsWaitedFor(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("a")
-	w.Start("b")
-	waits := map[time.Duration]bool{}
-	for _, h := range w.Select(w.Open(), "*") {
-		j := &Job{Name: "j", splay: time.Minute}
-		waits[j.wait(h)] = true
-		if j.postponement(h) != 0 || j.wait(h) >= time.Minute {
-			t.Errorf("%s: got %s and %s", h.Name, j.postponement(h), j.wait(h))
-		}
+	h, j := w.Select(w.Open(), "a")[0], &Job{Name: "j", splay: time.Second}
+	for j.wait(h) < 700*time.Millisecond {
+		j.Name += "j"
 	}
-	if len(waits) != 2 {
-		t.Errorf("got %v", slices.Collect(maps.Keys(waits)))
+	w.Write("config.d/jobs.yaml", "schedules: {"+j.Name+": {target: a, every: 1h, splay: 1s, command: 'true'}}")
+	wantTick(t, w, 0, "")
+	began := time.Now()
+	wantTick(t, w, 1, "a/"+j.Name+"=ok")
+	if took := time.Since(began); took < j.wait(h) {
+		t.Errorf("it was done after %s, and should have waited %s", took, j.wait(h))
+	}
+}
+
+func TestAddingSplayRunsNothingTwice(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	w.Write("config.d/jobs.yaml", "schedules: {j: {target: '*', cron: '0 3 * * *', command: 'true'}}")
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 3, "a/j=ok b/j=ok")
+	w.Write("config.d/jobs.yaml", "schedules: {j: {target: '*', cron: '0 3 * * *', splay: 20m, command: 'true'}}")
+	var ran []string
+	for minute := range 22 {
+		ran = append(ran, tick(t, openWhen(w, start2030.Add(27*time.Hour+time.Duration(minute)*time.Minute)))...)
+	}
+	if len(ran) != 2 {
+		t.Errorf("got %v", ran)
 	}
 }

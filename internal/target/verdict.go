@@ -2,8 +2,8 @@ package target
 
 import "slices"
 
-// A Verdict is the answer of a target about a subject of which only some facts
-// are known. In this order, "and" is the least of its operands and "or" the greatest.
+// A Verdict is the answer of a target about a subject of which only some facts are known.
+// Verdicts are ordered Never < Maybe < Always, so "and" is min, "or" is max and "not" is negation.
 type Verdict int
 
 // The verdicts.

@@ -43,6 +43,9 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	if err == nil && len(assigned.Tasks)+len(assigned.Undecided)+len(o.Tasks) > 0 {
 		assigned, err = l.decide(ctx, conn, s.As, assigned)
 	}
+	if err == nil && len(o.Tasks) == 0 {
+		err = assigned.doubt
+	}
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ type Assignment struct {
 	Tasks []Ref
 	// Undecided are the entries of the top file that may give it more, depending on facts that have not been read.
 	Undecided []*TopEntry
+
+	// doubt is set if an entry selects the host only because a fact's command failed, as "not roles=db" would.
+	doubt error
 }
 
 // assign works out a host's tasks from what is known of it.
@@ -39,10 +42,19 @@ func (l *Library) assign(f params.Facts) Assignment {
 			a.Undecided = append(a.Undecided, l.top[i])
 		}
 	}
+	var doubtful []int
+	if len(f.Failed) > 0 {
+		_, doubtful = l.decider.Decide(f.Host, f.Read, f.Failed...)
+	}
 	var fromTop, classes []Ref
 	for _, i := range selecting {
-		if counts(l.top[i]) {
-			fromTop = append(fromTop, l.top[i].Tasks...)
+		e := l.top[i]
+		if !counts(e) {
+			continue
+		}
+		fromTop = append(fromTop, e.Tasks...)
+		if a.doubt == nil && slices.Contains(doubtful, i) {
+			a.doubt = e.Origin.Errorf(`%q would select this host only because the command of the fact %s failed; if that may happen, end the command with "|| true"`, e.Target, strings.Join(f.Failed, " or "))
 		}
 	}
 	for _, class := range f.Answer.Classes {
@@ -96,7 +108,11 @@ func (l *Library) Inspect(ctx context.Context, s *fleet.Session) (Assignment, er
 	if err != nil {
 		return Assignment{}, err
 	}
-	return l.decide(ctx, conn, s.HostAs(), a)
+	a, err = l.decide(ctx, conn, s.HostAs(), a)
+	if err := cmp.Or(err, a.doubt); err != nil {
+		return Assignment{}, err
+	}
+	return a, nil
 }
 
 // byEnv returns the environments of some tasks, in order, and the names of the tasks in each.

@@ -37,12 +37,6 @@ func (r *run) openJournal() (err error) {
 	for i := range r.turns {
 		r.turns[i].Entry.Host = i
 	}
-	if r.Resume == nil { // otherwise the journal knows better
-		r.schedule.Out = r.Drained
-		for _, i := range r.Drained {
-			r.turns[i].Drained = true
-		}
-	}
 	switch {
 	case r.Resume != nil:
 		err = r.reopen()
@@ -55,6 +49,9 @@ func (r *run) openJournal() (err error) {
 	for i := range r.turns {
 		r.turns[i].Stages, r.turns[i].RunID, r.turns[i].Recorder = r.stages, r.id, r.journal
 	}
+	if r.Resume == nil { // a resumed run reads this from its journal
+		r.countThoseLeftOut()
+	}
 	if r.journal == nil {
 		r.scratch = filepath.Join(os.TempDir(), "roster-"+rand.Text())
 		return nil
@@ -66,6 +63,23 @@ func (r *run) openJournal() (err error) {
 		r.Watch.Recorded(r.id)
 	}
 	return nil
+}
+
+// countThoseLeftOut takes in the hosts that are drained or down before the run begins.
+func (r *run) countThoseLeftOut() {
+	for _, i := range r.Drained {
+		r.turns[i].Drained = true
+	}
+	for _, i := range r.Down {
+		r.turns[i].Boot = "unknown" // a boot id that is awaited means that the host is down, and a login clears it
+	}
+	r.schedule.Out = slices.Concat(r.Drained, r.Down)
+	for _, i := range r.schedule.Out {
+		r.journal.Add(r.turns[i].Entry)
+	}
+	for i := range r.OutElsewhere {
+		r.schedule.Out = append(r.schedule.Out, -1-i) // a number that no host of the run has
+	}
 }
 
 // begin only warns if the journal cannot be written: a full disk here must not keep anyone from mending a fleet.

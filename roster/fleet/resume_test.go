@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/fleettest"
+	"github.com/cloudroster/roster/internal/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -48,5 +49,21 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 		if log, _ := os.ReadFile(dir + "/log"); string(log) != "ran\n" {
 			t.Errorf("got %q", log)
 		}
+	}
+}
+
+func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Start("b")
+	var known []journal.Entry
+	rollout := fleet.Rollout{Batch: 1, Before: "true", Drained: []int{1}, Record: &fleet.Record{}, Watch: fleet.Watch{Recorded: func(id string) {
+		run, err := journal.Store{StateDir: w.StateDir, Config: w.Config().Name}.Read(id)
+		w.Check(err)
+		known = run.Entries
+	}}}
+	w.Run(w.Open(), "*", fleet.Command("true"), rollout)
+	if known[0].Out() || !known[1].Out() {
+		t.Errorf("got %+v", known)
 	}
 }

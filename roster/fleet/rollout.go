@@ -3,19 +3,11 @@ package fleet
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/rollout"
-	"github.com/cloudroster/roster/internal/waves"
-	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -53,9 +45,11 @@ type Rollout struct {
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
 	// A host that is left drained or down counts toward the size of every later wave.
 	Before, After, HookDir string
-	// Drained holds the indexes of hosts that an earlier run left drained. They go first, and count as drained until they are ok.
-	Drained []int
-	Reboot  *Reboot
+	// Drained and Down hold the indexes of hosts that an earlier run left so. They go first, and each takes up a place in every wave
+	// until it is ok or, if it was only down, has let roster in. OutElsewhere is how many hosts outside this run take up a place too.
+	Drained, Down []int
+	OutElsewhere  int
+	Reboot        *Reboot
 	// Health, if set, must pass on each host. It runs as the work does.
 	Health *sshrun.Health
 
@@ -114,64 +108,6 @@ type Output struct {
 	Stdout, Stderr io.Writer
 	// Close, if set, is given the host's result before that is recorded. An error fails a host that was ok.
 	Close func(Result) error
-}
-
-func (r Rollout) check() error {
-	switch {
-	case r.Canary < 0 || r.Batch < 0 || r.MaxFail != nil && *r.MaxFail < 0:
-		return errors.New("a rollout's Canary, Batch and MaxFail cannot be negative")
-	case r.BatchBy != "" && !roster.IsFact(r.BatchBy):
-		return fmt.Errorf("there is no fact %q to make waves by", r.BatchBy)
-	}
-	return nil
-}
-
-// wavesOf returns the waves for hosts.
-func (r Rollout) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
-	if r.Resume != nil {
-		return r.Resume.wavesOf(hosts)
-	}
-	planned, err := r.split(hosts)
-	if err != nil || len(r.Drained) == 0 {
-		return planned, err
-	}
-	drained := make([]bool, len(hosts))
-	for _, i := range r.Drained {
-		if i < 0 || i >= len(hosts) {
-			return nil, fmt.Errorf("a rollout's Drained holds %d, which is the index of no host", i)
-		}
-		drained[i] = true
-	}
-	return append(waves.Only(planned, func(i int) bool { return drained[i] }), waves.Only(planned, func(i int) bool { return !drained[i] })...), nil
-}
-
-func (r Rollout) split(hosts []*roster.Host) ([]waves.Wave, error) {
-	if err := r.check(); err != nil || r.BatchBy == "" {
-		return waves.Plan(waves.InOrder(len(hosts)), r.Canary, r.Batch), err
-	}
-	byValue := map[string][]int{}
-	for i, h := range hosts {
-		value := strings.Join(h.Fact(r.BatchBy), ",")
-		byValue[value] = append(byValue[value], i)
-	}
-	lacking := byValue[""]
-	delete(byValue, "")
-	// A mistyped tag would otherwise put the whole fleet in one wave.
-	if len(byValue) == 0 && len(hosts) > 0 {
-		return nil, fmt.Errorf("none of the hosts has %s, so there are no waves to make by it", r.BatchBy)
-	}
-	var groups [][]int
-	for _, value := range slices.SortedFunc(maps.Keys(byValue), natural.Compare) {
-		groups = append(groups, byValue[value])
-	}
-	return waves.Plan(append(groups, lacking), r.Canary, r.Batch), nil
-}
-
-func (r Rollout) maxFail() *int {
-	if r.MaxFail == nil && (r.Canary+r.Batch > 0 || r.BatchBy != "") {
-		return new(0)
-	}
-	return r.MaxFail
 }
 
 func (r Rollout) stages(hasWork bool) rollout.Stages {

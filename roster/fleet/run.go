@@ -26,8 +26,9 @@ type Result struct {
 	Copied  *sshrun.Copied
 	// Stage is the one that did not pass: login, before, work, reboot, health or after. It is "" if the rollout has only work.
 	Stage string
-	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed.
-	Rebooted, Drained bool
+	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed,
+	// and Down if a reboot may have begun and the host has not been seen since.
+	Rebooted, Drained, Down bool
 	// Resumable is set if [Fleet.Resume] would go on with the host, with no retry asked for.
 	Resumable bool
 

@@ -40,7 +40,8 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 	} else {
 		result.Result = do(session)
 	}
-	result.Steps, result.Copied, result.Rebooted, result.Drained = session.Steps, session.Copied, t.Rebooted, t.Drained
+	result.Steps, result.Copied = session.Steps, session.Copied
+	result.Rebooted, result.Drained, result.Down = t.Rebooted, t.Drained, t.Boot != ""
 	if !slices.Equal(t.Order, []journal.Stage{journal.Work}) {
 		result.Stage = string(t.Failed)
 	}

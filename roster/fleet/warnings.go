@@ -17,7 +17,11 @@ func (f *Fleet) alert(message string) { f.options.Log.Log(context.Background(), 
 func (s *search) warn() {
 	s.warnOfDoubtfulSettings()
 	for _, key := range s.UnknownKeys {
-		s.warnOfTarget("no host has " + key + `, which the target tests under "not" or "!="; check its spelling`)
+		message := "no host has " + key + `, which the target tests under "not" or "!="; check its spelling`
+		if strings.HasPrefix(key, "the grain ") {
+			message += ", and that it is not a fact from the host, which counts only in top.yaml"
+		}
+		s.warnOfTarget(message)
 	}
 	if len(s.Contested) > 0 && !s.ForWork { // for work it is an error
 		s.warnOfTarget(contestedMessage(s.Contested[0]))

@@ -1,0 +1,69 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// recordRun tells each host's record of the journal, by which the rollout can be found if it is killed.
+func (b *batch) recordRun(id string) {
+	b.id = id
+	for _, start := range b.starts {
+		start.last.Run = id
+		b.update(start)
+	}
+}
+
+// recordStage is called before a stage begins, so that the next rollout knows of a drained or rebooting host even if this one is killed.
+func (b *batch) recordStage(start start, stage string) {
+	switch stage {
+	case "before":
+		start.last.Drained = true
+	case "reboot":
+		start.last.Down = true
+	default:
+		return
+	}
+	b.update(start)
+}
+
+func (b *batch) update(start start) {
+	if err := b.writeLast(start.last); err != nil {
+		b.alert(fmt.Sprintf("job %s: its progress on %s cannot be recorded: %s", start.job.Name, start.host.Name, err))
+	}
+}
+
+// finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning. Calls may be concurrent.
+func (b *batch) finish(start start, r fleet.Result, out *output) error {
+	last := *start.last
+	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
+	last.Notes, last.Stage = r.Notes, r.Stage
+	if out != nil {
+		last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
+		last.Drained, last.Down = r.Drained, r.Down
+	}
+	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out == nil
+	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
+	if r.Exit >= 0 {
+		last.Exit = &r.Exit
+	}
+	if r.Err != nil {
+		last.Error = r.Err.Error()
+	}
+	if err := b.writeLast(&last); err != nil {
+		return fmt.Errorf("its result cannot be recorded: %w", err)
+	}
+	return nil
+}
+
+// failAll records that no job could begin, and returns the cause.
+func (b *batch) failAll(cause error) error {
+	errs := []error{cause}
+	for _, start := range b.starts {
+		errs = append(errs, b.finish(start, fleet.Result{Result: sshrun.ResultOf(cause)}, nil))
+	}
+	return errors.Join(errs...)
+}

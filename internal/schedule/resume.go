@@ -1,0 +1,48 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// Resume claims hosts for the rest of a job's rollout, whose journal has that id. It completes r, and
+// returns the work to run with it. The job needs only what its Words say. Call done after the run.
+func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*roster.Host, r *fleet.Rollout) (work fleet.Work, done func(), err error) {
+	b, earlier := s.newBatch(make([]start, len(hosts))), make([]*last, len(hosts))
+	err = s.withClocks(ctx, func(*clocks) error {
+		for i, h := range hosts {
+			earlier[i] = s.readLast(h, j)
+			switch free, err := s.isFree(start{h, j, earlier[i]}); {
+			case !free:
+				return cmp.Or(err, fmt.Errorf("job %s is running", j.Name))
+			case earlier[i].Run != id:
+				return fmt.Errorf("job %s has run on %s since then", j.Name, h.Name)
+			}
+		}
+		for i, h := range hosts {
+			// The start keeps its time, so that all the job's hosts still fall due together.
+			b.starts[i] = start{h, j, earlier[i].restarted(earlier[i].Started, earlier[i].Postponed)}
+			b.starts[i].last.Run = id
+			if err := s.record(ctx, b.starts[i].last); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		s.release()
+		return nil, nil, err
+	}
+	return b.bind(r), func() {
+		defer s.release()
+		if b.id == "" { // the run could not begin, so the earlier results still stand
+			for i, h := range hosts {
+				b.update(start{h, j, earlier[i]})
+			}
+		}
+	}, nil
+}
