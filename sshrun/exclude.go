@@ -3,6 +3,7 @@ package sshrun
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -67,8 +68,24 @@ func (all excludes) match(top, relative string, isFolder bool) bool {
 
 // matchName matches one element of a path. As in a shell, [!a] negates a class.
 func matchName(glob, name string) bool {
-	matched, _ := path.Match(strings.ReplaceAll(glob, "[!", "[^"), name) // a bad glob matches nothing
+	matched, _ := path.Match(withCarets(glob), name) // a bad glob matches nothing
 	return matched
+}
+
+// globPart matches an escaped character or a whole class, so that a "[!" inside either is left alone.
+var globPart = regexp.MustCompile(`(?s)\\.|\[(\\.|[^\]\\])*\]`)
+
+// withCarets spells each negated class as package path does.
+func withCarets(glob string) string {
+	if !strings.Contains(glob, "[!") {
+		return glob
+	}
+	return globPart.ReplaceAllStringFunc(glob, func(part string) string {
+		if rest, negated := strings.CutPrefix(part, "[!"); negated {
+			return "[^" + rest
+		}
+		return part
+	})
 }
 
 func validGlob(glob string) bool {

@@ -12,6 +12,8 @@ func TestExclusions(t *testing.T) {
 		{"/top", "/top /top/", "/x/top"},
 		{"./top", "/top", "/x/top"},
 		{"/site/top", "/top /site/top", "/x/site/top"},
+		{`\[!a]`, "/[!a]", "/b /[^a]"},
+		{"[a[!]", "/a /[ /!", "/^"},
 		{"a/[!b]", "/a/c /x/a/c", "/a/b /c /xa/c"},
 	} {
 		all, err := CopyOptions{Exclude: []string{c.glob}}.excludes()
