@@ -148,6 +148,9 @@ func checkFact(fact string, moreFacts ...string) error {
 	if IsFact(fact) || slices.Contains(moreFacts, fact) {
 		return nil
 	}
+	if slices.Contains(SystemFacts(), fact) {
+		return fmt.Errorf("unknown fact %q here: it is read from each host, so only top.yaml can test it, or a group that is used there, as G@%[1]s:VALUE", fact)
+	}
 	return fmt.Errorf("unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, append(FactNames(), moreFacts...)))
 }
 

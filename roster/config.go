@@ -30,6 +30,8 @@ type Config struct {
 	// IDShapes are those of the drivers. With them, a word can be known for an id even if
 	// no listed instance has it, and a target of names can narrow a listing.
 	IDShapes []providers.IDShape
+	// CommandFacts names the facts that the config reads from hosts by a command. Only a [Decider] can test them.
+	CommandFacts []string
 }
 
 // A Provider is a named use of a driver.

@@ -123,3 +123,8 @@ func present(value string) []string {
 	}
 	return []string{value}
 }
+
+// SystemFacts returns the names of the facts that tasks read from every host. They are spelled as Salt's grains are.
+func SystemFacts() []string {
+	return []string{"osarch", "os_family", "os", "osfinger", "fqdn", "domain"}
+}

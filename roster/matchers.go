@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/target"
@@ -34,7 +35,8 @@ type Decider struct {
 	lateAt     []int
 	lateGroups map[string]*target.Target
 
-	grains []Setting[string]
+	grains  []Setting[string]
+	negated []Setting[target.Key]
 }
 
 // NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain. One of those hides a cloud's fact of its name.
@@ -44,13 +46,20 @@ func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Dec
 	for _, g := range c.Groups {
 		unvisited[g.Name] = g.Target
 	}
+	written := maps.Clone(unvisited)
+	parsedGroup := target.LazyGroups(func(name string) string { return written[name].Value })
 	var listed []*target.Target
 	for i, s := range targets {
 		t, err := parseTarget(s.Value, groups, hostFacts...)
 		if err != nil {
 			return nil, s.Origin.Errorf("%w", err)
 		}
-		if d.needsLogin(t, s.Origin, unvisited) {
+		for _, key := range t.NegatedKeys(parsedGroup) {
+			if !d.isHostFact(key.Name) && !d.isHostFact(key.Grain) {
+				d.negated = append(d.negated, Setting[target.Key]{Value: key, Origin: s.Origin})
+			}
+		}
+		if d.needsLogin(t, s.Origin, unvisited, parsedGroup) {
 			d.late, d.lateAt = append(d.late, t), append(d.lateAt, i)
 		} else {
 			listed, d.listedAt = append(listed, t), append(d.listedAt, i)
@@ -61,7 +70,7 @@ func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Dec
 }
 
 // needsLogin reports whether t, or a group in it, tests a fact from the host. It visits each group once, and notes the grains on its way.
-func (d *Decider) needsLogin(t *target.Target, at Origin, unvisited map[string]Setting[string]) bool {
+func (d *Decider) needsLogin(t *target.Target, at Origin, unvisited map[string]Setting[string], parsedGroup target.Groups) bool {
 	needs := slices.ContainsFunc(slices.Concat(t.Facts, t.Grains), d.isHostFact)
 	for _, grain := range t.Grains {
 		if !d.isHostFact(grain) && !isCloudGrain(grain) {
@@ -71,8 +80,7 @@ func (d *Decider) needsLogin(t *target.Target, at Origin, unvisited map[string]S
 	for _, name := range t.Groups {
 		if s, ok := unvisited[name]; ok {
 			delete(unvisited, name)
-			// Config.Check reports a group that cannot be parsed.
-			if own, err := target.Parse(s.Value); err == nil && d.needsLogin(own, s.Origin, unvisited) {
+			if own := parsedGroup(name); own != nil && d.needsLogin(own, s.Origin, unvisited, parsedGroup) {
 				d.lateGroups[name] = own
 			}
 		}

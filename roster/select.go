@@ -34,6 +34,8 @@ type Selection struct {
 	// that it does not have, while another instance has the whole word as its name.
 	Contested []string
 
+	// unread are the grains among UnknownKeys that are named like one of the config's CommandFacts.
+	unread []string
 	shapes idShapes
 	// words are all the literal names in the target.
 	words []string
@@ -118,6 +120,9 @@ func (inv *Inventory) findUnknown(sel *Selection, t *target.Target, filters Filt
 	for _, key := range t.NegatedKeys(inv.rules.groupTarget) {
 		if key.Group == "" && noHost(key.In) {
 			sel.UnknownKeys = append(sel.UnknownKeys, key.Name)
+			if slices.Contains(inv.rules.CommandFacts, key.Grain) {
+				sel.unread = append(sel.unread, key.Grain)
+			}
 		} else if key.Group != "" && emptyKeyed(key.Group) {
 			sel.EmptyExclusions = append(sel.EmptyExclusions, key.Group)
 		}

@@ -25,6 +25,8 @@ type job struct {
 	// bind, if set, is called after all prompts, just before the run starts. It may change the
 	// rollout, and returns the work to do and a function to call when the run has ended.
 	bind func(context.Context, []*roster.Host, *fleet.Rollout) (fleet.Work, func(), error)
+	// review, if set, is shown the hosts before anything is asked or started, so that it can warn.
+	review func(context.Context, []*roster.Host)
 	// rollout holds what no flag sets.
 	rollout fleet.Rollout
 	// env is for the health check, which sees the variables that the work does.
@@ -81,6 +83,9 @@ func (r *runner) onTarget(ctx context.Context, w *workspace, j job) error {
 	hosts, err := r.selectHosts(ctx, w)
 	if err != nil {
 		return err
+	}
+	if j.review != nil {
+		j.review(ctx, hosts)
 	}
 	return r.onHosts(ctx, w, hosts, j)
 }

@@ -89,6 +89,11 @@ Hooks run in the config folder. With a reboot there need be no command.`,
 			if err != nil {
 				return err
 			}
+			for _, name := range []string{"user", "port", "priv"} {
+				if cmd.Flags().Changed(name) {
+					o.Log.Warn("--" + name + " is not saved with the job; set it for the hosts in the config")
+				}
+			}
 			hosts, err := s.Add(cmd.Context(), w.target, &j)
 			if err == nil {
 				o.Log.Info(fmt.Sprintf("saved %s for %s: %s", j.Name, english.Plural(len(hosts), "host", ""), target.Brief(roster.Names(hosts))))

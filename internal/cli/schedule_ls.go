@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/schedule"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 func newScheduleListCommand(o scheduleOpener) *cobra.Command {
@@ -49,6 +50,9 @@ func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
 		}
 		if j.Last != nil {
 			last = fmt.Sprintf("%s at %s", j.Last.Status, j.Last.Started.Format(minute))
+			if j.Last.Run != "" && j.Last.Status != sshrun.OK {
+				last += ", run " + j.Last.Run
+			}
 			if j.Last.Drained {
 				last += ", drained"
 			}

@@ -44,10 +44,7 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 				err = runTick(cmd.Context(), o.Console, s, schedule.Tick{
 					Only: only, BeforeLogin: o.beforeLogin,
 					Request: func(j *schedule.Job) json.RawMessage { return jobRequest(j, cmd.Flags(), w.config.Dir) },
-					Unfinished: func(j *schedule.Job, run string) {
-						fmt.Fprintf(o.Stderr, "job %s is not finished on every host. To go on: %s\n", j.Name, o.resumeCommand(cmd.Flags(), run))
-					},
-				}, silent)
+				}, silent, func(run string) string { return o.resumeCommand(cmd.Flags(), run) })
 			}
 			if err != nil {
 				release()
@@ -62,7 +59,7 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 }
 
 // runTick runs the due jobs and prints those that fail, for cron to mail. Unless silent is set, it prints the others too.
-func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tick schedule.Tick, silent bool) error {
+func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tick schedule.Tick, silent bool, resumeCommand func(run string) string) error {
 	status := exitOK
 	tick.Report = func(j *schedule.Job, result fleet.Result) {
 		status = worseStatus(status, result.Status)
@@ -71,6 +68,13 @@ func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tic
 		} else if !silent {
 			printJob(c.Stdout, j, result)
 		}
+	}
+	tick.Unfinished = func(job, run string, killed bool) {
+		what := "is not finished on every host"
+		if killed {
+			what, status = "was cut short when roster was killed, and may have left hosts drained", exitFailed
+		}
+		fmt.Fprintf(c.Stderr, "job %s %s. To go on: %s\nAdd --retry-failed or --retry-lost to start again on such hosts.\n", escape.Line(job), what, resumeCommand(run))
 	}
 	busy, err := s.Run(ctx, tick)
 	if busy > 0 && tick.Only != "" && err == nil {

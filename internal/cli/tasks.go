@@ -12,6 +12,7 @@ import (
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -32,6 +33,9 @@ add --connect.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			targets := args
 			if opts.extNodes {
+				if opts.connect {
+					return errors.New("--ext-nodes does not log in, so it cannot go with --connect")
+				}
 				if len(args) == 0 {
 					return errors.New("--ext-nodes needs a NAME")
 				}
@@ -60,8 +64,13 @@ add --connect.`,
 	cmd.Flags().BoolVar(&opts.extNodes, "ext-nodes", false, "answer for one NAME as Salt's ext_nodes expects")
 	o.flags.registerLogin(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("json", "ext-nodes")
-	cmd.MarkFlagsMutuallyExclusive("connect", "ext-nodes")
 	return cmd
+}
+
+func warnOfTop(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, hosts []*roster.Host) {
+	for _, doubt := range library.Doubts(ctx, w.fleet, hosts) {
+		c.Log.Log(ctx, fleet.LevelAlert, doubt)
+	}
 }
 
 func runTasks(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, opts tasksOptions) error {
@@ -69,6 +78,7 @@ func runTasks(ctx context.Context, c *console.Console, w *workspace, library *ta
 	if err != nil {
 		return err
 	}
+	warnOfTop(ctx, c, w, library, hosts)
 	assignments, err := library.AssignAll(ctx, hosts)
 	if assignments == nil {
 		return err
@@ -85,6 +95,7 @@ func runTasksConnected(ctx context.Context, r *runner, w *workspace, library *ta
 	if err != nil {
 		return err
 	}
+	warnOfTop(ctx, r.Console, w, library, hosts)
 	assignments := make([]tasks.Assignment, len(hosts))
 	runErr := r.inspect(ctx, w, hosts, func(ctx context.Context, s *fleet.Session) (err error) {
 		assignments[s.Index], err = library.Inspect(ctx, s)

@@ -76,6 +76,11 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	for _, file := range maps {
 		l.readSaltMap(paths.Abs(file), nil)
 	}
+	if facts := l.config.Facts; facts != nil {
+		for _, d := range facts.Items {
+			l.config.CommandFacts = append(l.config.CommandFacts, d.Key)
+		}
+	}
 	l.Err = cmp.Or(l.Err, l.budget.CheckHosts(path, len(l.hosts.order)))
 	if l.Err == nil {
 		l.decode()

@@ -102,7 +102,7 @@ func (s Store) readLast() (last lastRun, err error) {
 	case last.Version == 1:
 		return last, nil
 	case err == nil && !found:
-		err = fmt.Errorf("%w for this config", ErrNoRun)
+		err = fmt.Errorf("%w for this config; see roster history for those of scheduled jobs", ErrNoRun)
 	case err == nil && (last.Run == "" || last.Run != filepath.Base(last.Run)):
 		err = fmt.Errorf("%s is damaged", path)
 	}

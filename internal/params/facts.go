@@ -30,7 +30,7 @@ func (s *Store) Known(h *roster.Host, answer classifier.Answer) Facts {
 
 // HostFacts returns the names of the facts that are read from hosts.
 func (s *Store) HostFacts() []string {
-	names := slices.Clone(systemFacts)
+	names := roster.SystemFacts()
 	for _, c := range s.commands {
 		names = append(names, c.name)
 	}

@@ -51,7 +51,9 @@ func decodeFact(dec *yamlfile.Decoder, d *roster.Data) factCommand {
 	return factCommand{name: d.Key, command: dec.String(d.Get("command")), list: dec.Bool(d.Get("list"))}
 }
 
-func builtInFacts() []string { return slices.Concat(roster.FactNames(), systemFacts, []string{"id"}) }
+func builtInFacts() []string {
+	return slices.Concat(roster.FactNames(), roster.SystemFacts(), []string{"id"})
+}
 
 // Ask returns f with the facts of the host itself, which it reads in one command.
 func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts, error) {
@@ -61,10 +63,14 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 	for _, c := range slices.Concat(systemCommands, f.commands) {
 		fmt.Fprintf(&script, "echo %s; v=$(sh -c %s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ", mark, shellescape.Quote(c.command))
 	}
+	outer := ctx
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
 	var out limitedBuffer
 	err := conn.Run(ctx, sshrun.Command{Line: script.String() + "echo " + mark, Sh: true, As: as, Stdout: &out, Stderr: io.Discard})
+	if err != nil && ctx.Err() != nil && outer.Err() == nil {
+		return Facts{}, fmt.Errorf("reading facts is past its limit of a minute, which --timeout does not raise: %w", err)
+	}
 	if err == nil {
 		f.Read, f.Failed, err = parseFacts(out.String(), mark, f.commands)
 	}

@@ -5,10 +5,7 @@ import (
 	"strings"
 )
 
-// systemFacts are read from every host, and spelled as Salt's grains are.
-var systemFacts = []string{"osarch", "os_family", "os", "osfinger", "fqdn", "domain"}
-
-// systemCommands print what those are derived from.
+// systemCommands print what the system facts are derived from.
 var systemCommands = []factCommand{
 	{name: "release", command: "cat /etc/os-release || cat /usr/lib/os-release"},
 	{name: "machine", command: "uname -m"},
@@ -29,7 +26,7 @@ var systems = map[string]struct{ os, family, finger string }{
 	"gentoo": {"Gentoo", "Gentoo", ""}, "freebsd": {"FreeBSD", "FreeBSD", "FreeBSD"}, "darwin": {"MacOS", "MacOS", "MacOS"},
 }
 
-// deriveSystem returns the systemFacts, from the answers of systemCommands.
+// deriveSystem returns the system facts, from the answers of systemCommands.
 func deriveSystem(read map[string]string) map[string]string {
 	release := map[string]string{}
 	for line := range strings.Lines(read["release"]) {

@@ -97,7 +97,7 @@ func readFile(path string) (folder string, jobs []*Job, err error) {
 	folder, whole := escape.FromFileName(filepath.Base(filepath.Dir(path)))
 	root, err := yamlfile.Load(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return folder, nil, nil
+		return folder, nil, checkMisnamed(filepath.Dir(path))
 	}
 	dec := yamlfile.Decoder{Err: err}
 	if version := root.Get("version"); version != nil && dec.String(version) != fileVersion {
@@ -114,6 +114,16 @@ func readFile(path string) (folder string, jobs []*Job, err error) {
 		j.Folder, jobs = folder, append(jobs, j)
 	}
 	return folder, jobs, dec.Err
+}
+
+// checkMisnamed is for a folder with no file of jobs. If one was meant, its host must not get the config's jobs in place of its own.
+func checkMisnamed(dir string) error {
+	for _, name := range []string{"_schedule.yml", "schedule.yaml", "schedule.yml"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s: rename it to %s", filepath.Join(dir, name), fileName)
+		}
+	}
+	return nil
 }
 
 // foldersOf returns the folders that hold a host's own jobs, the most specific last.

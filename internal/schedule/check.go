@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster"
 )
 
 // CheckJobs returns an error for each task or hook that a job names and that is missing.
@@ -41,4 +43,40 @@ func (s *Scheduler) checkHooks(j *Job) error {
 		}
 	}
 	return nil
+}
+
+// checkTarget treats a job's target as "roster run" would. A mistake under "not" gives the job to the very hosts that were to be spared.
+func (s *Scheduler) checkTarget(inventory *roster.Inventory, j *Job) error {
+	if j.Target == "" {
+		return nil
+	}
+	t, _ := target.Parse(j.Target) // it was checked when the jobs were read
+	if len(t.Groups)+len(t.NegatedKeys(func(string) *target.Target { return nil })) == 0 {
+		return nil
+	}
+	selection, err := inventory.SelectWith(j.Target, nil)
+	if err == nil {
+		for _, doubt := range selection.Doubts() {
+			s.alert("job " + j.Name + ": " + doubt)
+		}
+		err = selection.CheckExclusions()
+	}
+	if err != nil {
+		return fmt.Errorf("job %s does not run: %w", j.Name, err)
+	}
+	return nil
+}
+
+// warnOfMissingTasks only warns, since a task may be written after its job.
+func (s *Scheduler) warnOfMissingTasks(j *Job) {
+	if len(j.Tasks) == 0 {
+		return
+	}
+	library, err := tasks.Open(s.Config)
+	for i := 0; i < len(j.Tasks) && err == nil; i++ {
+		err = library.CheckNamed(j.Tasks[i])
+	}
+	if err != nil {
+		s.Log.Warn(err.Error())
+	}
 }

@@ -57,7 +57,11 @@ func (v *View) List() []Listed {
 	for _, j := range v.idle(v.all) {
 		v.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
 	}
-	v.warnOfUnknownKeys()
+	for _, j := range v.byTarget {
+		if err := v.checkTarget(v.found.Inventory, j); err != nil {
+			v.alert(err.Error())
+		}
+	}
 	rows, clocks := []Listed{}, v.readClocks()
 	for _, h := range v.found.Hosts {
 		for _, j := range v.jobsOf(h) {
@@ -95,18 +99,4 @@ func lastRun(l *last) *LastRun {
 	r.Stdout, r.StdoutBase64 = escape.TextOrBytes(l.Stdout)
 	r.Stderr, r.StderrBase64 = escape.TextOrBytes(l.Stderr)
 	return r
-}
-
-// warnOfUnknownKeys is for a mistyped tag under "not", which gives a job to the very hosts that were to be spared.
-func (v *View) warnOfUnknownKeys() {
-	for _, j := range v.byTarget {
-		if selection, err := v.found.Inventory.SelectWith(j.Target, nil); err == nil {
-			for _, key := range selection.UnknownKeys {
-				v.Log.Warn(fmt.Sprintf(`job %s: no host has %s, which its target tests under "not" or "!="; check its spelling`, j.Name, key))
-			}
-			for _, group := range selection.EmptyExclusions {
-				v.Log.Warn(fmt.Sprintf(`job %s: no host is in @%s, which its target has under "not"; check its spelling`, j.Name, group))
-			}
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 // recordRun tells each host's record of the journal, by which the rollout can be found if it is killed.
 func (b *batch) recordRun(id string) {
 	b.id = id
+	b.begun()
 	for _, start := range b.starts {
 		start.last.Run = id
 		b.update(start)

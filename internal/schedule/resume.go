@@ -39,6 +39,7 @@ func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*rost
 	}
 	return b.bind(r), func() {
 		defer s.release()
+		b.ended()
 		if b.id == "" { // the run could not begin, so the earlier results still stand
 			for i, h := range hosts {
 				b.update(start{h, j, earlier[i]})

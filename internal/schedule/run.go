@@ -25,8 +25,8 @@ type Tick struct {
 	Request func(*Job) json.RawMessage
 	// Report is given each result once it is recorded, with the job's output. Calls are never concurrent.
 	Report func(*Job, fleet.Result)
-	// Unfinished is told, after its results, of a rollout that has a journal and a host that is not ok.
-	Unfinished func(j *Job, run string)
+	// Unfinished is told of a rollout that has a journal and a host that is not ok: after its results or, if it was killed, at the next tick.
+	Unfinished func(job, run string, killed bool)
 }
 
 // Run runs the jobs that are due. With none due, it makes no cloud call. It returns
@@ -36,6 +36,7 @@ func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
 	if t.Only != "" && !s.has(t.Only) {
 		return 0, fmt.Errorf("there is no job %q", t.Only)
 	}
+	s.reportKilled(t)
 	if due, err := s.anyDue(ctx); err != nil || !due && t.Only == "" {
 		return 0, err
 	}
@@ -44,12 +45,12 @@ func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
 		return 0, err
 	}
 	// The starts that were recorded before any error must still be run, or they would miss their turn.
-	starts, running, err := s.claim(ctx, found.Hosts, t.Only)
+	starts, running, err := s.claim(ctx, found, t.Only)
 	if len(starts) > 0 {
 		err = errors.Join(err, s.runAll(ctx, starts, found.Hosts, t))
 	}
 	for _, r := range running {
-		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started again on %s", r.job.Name, r.host.Name))
+		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started on %s now", r.job.Name, r.host.Name))
 	}
 	if t.Only != "" && err == nil && len(starts)+len(running) == 0 {
 		return 0, noHostError(fmt.Sprintf("no running host has the job %q", t.Only))
@@ -145,6 +146,7 @@ func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mu
 	if j.Flags.InWaves() {
 		rollout.OutElsewhere = b.outElsewhere(all)
 	}
+	defer b.ended()
 	work, finished := b.bind(&rollout), true
 	for result, err := range b.Fleet.Run(ctx, hosts, work, rollout) {
 		if err != nil && j.isRollout() {
@@ -163,7 +165,7 @@ func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mu
 	if !finished && b.id != "" {
 		mu.Lock()
 		defer mu.Unlock()
-		t.Unfinished(j, b.id)
+		t.Unfinished(j.Name, b.id, false)
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func tick(t *testing.T, s *Scheduler) (ran []string) {
 		BeforeLogin: func(context.Context, []*roster.Host) error { return nil },
 		Request:     func(*Job) json.RawMessage { return nil },
 		Report:      func(j *Job, r fleet.Result) { ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status)) },
-		Unfinished:  func(*Job, string) {},
+		Unfinished:  func(string, string, bool) {},
 	})
 	if err != nil {
 		t.Error(err)
@@ -88,6 +88,8 @@ func TestABrokenFileStopsOnlyItsOwnHost(t *testing.T) {
 	w.Start("b")
 	w.Write("config.d/jobs.yaml", "schedules: {job: {target: '*', every: 1h, command: 'true'}}")
 	w.Write("schedule.d/a/_schedule.yaml", "jobs: [")
+	w.Start("c")
+	w.Write("schedule.d/c/_schedule.yml", "jobs: {}")
 	wantTick(t, w, 0, "")
 	wantTick(t, w, 1, "b/job=ok")
 	if err := openAt(w, 1).Broken(); err == nil || !strings.Contains(err.Error(), "no job of a runs") {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"strings"
@@ -82,16 +83,21 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 // claim records the start of every job that is due on the fleet's hosts, and
 // returns them. If only is set, it claims that job, due or not. A job that is
 // still running is never claimed: it is returned as busy, and stays due.
-func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string) (starts, busy []start, err error) {
+func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) (starts, busy []start, err error) {
+	var refusals []error
 	err = s.withClocks(ctx, func(c *clocks) error {
 		now := s.Now().UTC()
 		oldest := map[*Job]time.Time{}
 		for _, j := range s.all() {
 			if k, seen := c.Jobs[j.id()]; j.Name == only || only == "" && seen && !j.next(k.Since).After(now) {
+				if err := s.checkTarget(found.Inventory, j); err != nil {
+					refusals = append(refusals, err)
+					continue
+				}
 				oldest[j] = now
 			}
 		}
-		for _, h := range hosts {
+		for _, h := range found.Hosts {
 			for _, j := range s.jobsOf(h) {
 				if _, considered := oldest[j]; !considered {
 					continue
@@ -121,5 +127,5 @@ func (s *Scheduler) claim(ctx context.Context, hosts []*roster.Host, only string
 		}
 		return nil
 	})
-	return starts, busy, err
+	return starts, busy, errors.Join(append(refusals, err)...)
 }

@@ -22,7 +22,7 @@ func parseTiming(spec, every, timezone string) (func(time.Time) time.Time, error
 	case err != nil || timezone == "Local": // which would differ from one machine to the next
 		return nil, fmt.Errorf("timezone: %q is not the name of a zone, as Europe/Berlin is", timezone)
 	case (spec == "") == (every == ""):
-		return nil, errors.New("a job needs one of cron and every")
+		return nil, errors.New("a job needs one of cron and every, and only one")
 	case every != "":
 		return parseEvery(every, zone)
 	}
@@ -32,7 +32,7 @@ func parseTiming(spec, every, timezone string) (func(time.Time) time.Time, error
 func parseEvery(text string, zone *time.Location) (func(time.Time) time.Time, error) {
 	every, err := units.Duration(text)
 	if err != nil || every < time.Minute {
-		return nil, fmt.Errorf("every: %q must be a minute or more, such as 15m, 6h or 1d", text)
+		return nil, fmt.Errorf("every: %q must be a minute or more, in minutes, hours or days, such as 15m, 6h or 7d", text)
 	}
 	return func(t time.Time) time.Time {
 		// Cron starts a little earlier or later in each minute, which must not cost a whole one.

@@ -66,6 +66,11 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 	if len(holding) == 0 {
 		return nil, noHostError(fmt.Sprintf("no selected host has a job %q of its own; jobs under schedules are removed in the config", job))
 	}
+	for _, h := range v.found.Hosts {
+		if v.readLast(h, &Job{Name: job}).Drained {
+			v.alert(fmt.Sprintf("%s has left %s drained, and will now never put it back", job, h.Name))
+		}
+	}
 	folders = slices.Collect(maps.Keys(holding))
 	return folders, v.removeFrom(ctx, folders, job)
 }
@@ -83,6 +88,7 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 	if err != nil {
 		return nil, err
 	}
+	s.warnOfMissingTasks(j)
 	if j.Flags.InWaves() { // they may be by a fact that no host has
 		if _, err := s.Fleet.Plan(ctx, hosts, j.Flags.AddTo(fleet.Rollout{}, len(hosts), nil)); err != nil {
 			return nil, err

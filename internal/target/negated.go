@@ -9,11 +9,28 @@ import (
 // No group may lead back to itself.
 type Groups func(name string) *Target
 
+// LazyGroups parses each group when it is first asked for. Written returns a group's target, or "" if it has none. It is not safe for concurrent use.
+func LazyGroups(written func(name string) string) Groups {
+	parsed := map[string]*Target{}
+	return func(name string) *Target {
+		if _, done := parsed[name]; !done {
+			t, err := Parse(written(name))
+			if err != nil { // a config's groups have been checked, so there is none of this name
+				t = nil
+			}
+			parsed[name] = t
+		}
+		return parsed[name]
+	}
+}
+
 // A Key is a fact, a grain or a group with no target of its own, that a target tests.
 type Key struct {
 	// Name is a fact's name, "the grain" and its path, or "the group" and its name.
 	Name  string
 	Group string
+	// Grain is the start of a grain's path.
+	Grain string
 	// In reports whether a subject has the key, with any value.
 	In func(Subject) bool
 }
@@ -63,7 +80,7 @@ func (w *keyWalk) visit(e expr, negated bool) {
 		w.visit(fact{name: launchFact}, negated)
 	case grain:
 		if negated {
-			w.add(Key{Name: "the grain " + strings.Join(e[len(e)-1].path, ":"), In: e.presentIn})
+			w.add(Key{Name: "the grain " + strings.Join(e[len(e)-1].path, ":"), Grain: e[0].path[0], In: e.presentIn})
 		}
 	}
 }

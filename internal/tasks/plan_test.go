@@ -23,6 +23,8 @@ func TestPlans(t *testing.T) {
 		"absent":                              {"", "- {file: /a, absent: true}", `remove /a ""`},
 		"absent alone":                        {"", "- {file: /a, absent: true, content: x}", "needs one of source, data, content and absent"},
 		"absent, with no mode":                {"", "- {file: /a, absent: true, mode: '0600'}", "takes no template, mode"},
+		"a path is no template":               {"", "- {file: '/{{ .name }}', content: x, template: true}", "neither a template nor a glob"},
+		"nor a glob":                          {"", "- {file: /tmp/*, absent: true}", "neither a template nor a glob"},
 		"written and removed":                 {"", "- {file: /a, content: ''}\n- {file: /a, absent: true}", "app.yaml:2: /a is both written and removed"},
 	} {
 		t.Run(name, func(t *testing.T) {

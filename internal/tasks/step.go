@@ -78,9 +78,11 @@ func (s *step) decodeFile(dec *yamlfile.Decoder, d *roster.Data) {
 	given := slices.DeleteFunc([]bool{s.source != "", s.data != "", s.content != nil, s.absent}, func(set bool) bool { return !set })
 	switch {
 	case len(given) != 1:
-		dec.Fail(d, "a file step needs one of source, data, content and absent")
+		dec.Fail(d, "a file step needs one of source, data, content and absent, and only one")
 	case s.absent && (s.template || s.owner+s.group+s.validate != "" || d.Get("mode") != nil):
 		dec.Fail(d, "a file that is absent takes no template, mode, owner, group or validate")
+	case (s.template || s.absent) && strings.Contains(s.file, "{{"), s.absent && strings.Contains(s.file, "*"):
+		dec.Fail(d.Get("file"), "file is one path, and neither a template nor a glob; use a run step")
 	case s.source != "" && !filepath.IsLocal(s.source):
 		dec.Fail(d.Get("source"), "source must be a path inside files/default")
 	case s.data != "" && s.template:

@@ -2,7 +2,9 @@ package tasks
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
 // A TopEntry is one target of the top file, and its tasks.
@@ -29,6 +32,9 @@ func (e *TopEntry) needsFacts() string {
 // saltMatchers turn a top file's "- match: KIND" into a prefix of the target language.
 var saltMatchers = map[string]string{"pcre": "E@", "list": "L@", "grain": "G@", "grain_pcre": "P@", "ipcidr": "S@", "nodegroup": "N@"}
 
+// lacksMatch matches a grain or a subnet whose "- match: KIND" has been left out.
+var lacksMatch = regexp.MustCompile(`^([a-z_]+:[^:\s]+|[\d.]+/\d+)$`)
+
 func (l *Library) readTop(c *config.Config) error {
 	var root *roster.Data
 	path, err := l.folders.FindYAML(l.dir, "top")
@@ -40,6 +46,9 @@ func (l *Library) readTop(c *config.Config) error {
 	for _, env := range dec.Map(root) {
 		for _, d := range dec.Map(env) {
 			entry, expression := decodeTopEntry(&dec, env.Key, d)
+			if lacksMatch.MatchString(expression) {
+				c.Warn(fmt.Sprintf("%s: %q is read as a host's name; for a grain write G@ before it, and for a subnet S@", d.Origin, expression))
+			}
 			l.top, targets = append(l.top, entry), append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
 		}
 	}
@@ -96,4 +105,18 @@ func (l *Library) topTasks() (refs []Ref) {
 		refs = append(refs, entry.Tasks...)
 	}
 	return refs
+}
+
+// Doubts returns a message for each "not" or "!=" in the top file whose fact no host has. If that is mistyped, the entry
+// selects the very hosts that it was to spare. The rest of the fleet is listed only if the hosts at hand leave a doubt.
+func (l *Library) Doubts(ctx context.Context, f *fleet.Fleet, atHand []*roster.Host) []string {
+	doubts := l.decider.Doubts(atHand)
+	if len(doubts) == 0 {
+		return nil
+	}
+	all, err := f.List(ctx, fleet.Query{Target: "*", Quiet: true})
+	if err != nil {
+		return doubts
+	}
+	return l.decider.Doubts(all.Hosts)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/providers"
@@ -128,15 +127,14 @@ func (s *search) rank(provider string) int {
 
 // parsedGroups looks up the groups of a config that has been checked, but none that a keyed group may add hosts to.
 func parsedGroups(c *roster.Config) target.Groups {
-	parsers := map[string]func() (*target.Target, error){}
+	written := map[string]string{}
 	for _, g := range c.Groups {
-		parsers[g.Name] = sync.OnceValues(func() (*target.Target, error) { return target.Parse(g.Target.Value) })
+		written[g.Name] = g.Target.Value
 	}
-	return func(name string) *target.Target {
-		if parsers[name] == nil || slices.ContainsFunc(c.KeyedGroups, func(g roster.KeyedGroup) bool { return g.MayMake(name) }) {
-			return nil
+	return target.LazyGroups(func(name string) string {
+		if slices.ContainsFunc(c.KeyedGroups, func(g roster.KeyedGroup) bool { return g.MayMake(name) }) {
+			return ""
 		}
-		t, _ := parsers[name]()
-		return t
-	}
+		return written[name]
+	})
 }

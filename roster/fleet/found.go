@@ -30,13 +30,13 @@ func (f *Found) Failed(s roster.Source) bool {
 }
 
 // ForLogin returns the hosts, or an error if there are none, or if a name in the target is too
-// likely to be a mistake: one that is contested, a lone name that hosts of several accounts share, or an empty keyed group under "not".
+// likely to be a mistake: one that is contested, a lone name that hosts of several accounts share, or a "not" that cannot leave out what it was meant to.
 func (f *Found) ForLogin() ([]*roster.Host, error) {
 	if len(f.Contested) > 0 {
 		return nil, ofKind(ErrTarget, errors.New(contestedMessage(f.Contested[0])))
 	}
-	if len(f.EmptyExclusions) > 0 {
-		return nil, ofKind(ErrTarget, errors.New(emptyExclusionMessage(f.EmptyExclusions[0])))
+	if err := f.CheckExclusions(); err != nil {
+		return nil, ofKind(ErrTarget, err)
 	}
 	if len(f.Hosts) == 0 {
 		return nil, f.NoMatch()
@@ -104,10 +104,6 @@ func (f *Found) goneSinceRun() []string {
 
 func contestedMessage(word string) string {
 	return word + " ends in one instance's id, and is the name of another; write the id alone of the one that you mean"
-}
-
-func emptyExclusionMessage(group string) string {
-	return "no host is in @" + group + `, so that "not" leaves nothing out; check its spelling, or test the fact itself`
 }
 
 func nameAndID(h *roster.Host) string {

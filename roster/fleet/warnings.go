@@ -16,18 +16,14 @@ func (f *Fleet) alert(message string) { f.options.Log.Log(context.Background(), 
 // warn names what the user asked for and will not get.
 func (s *search) warn() {
 	s.warnOfDoubtfulSettings()
-	for _, key := range s.UnknownKeys {
-		message := "no host has " + key + `, which the target tests under "not" or "!="; check its spelling`
-		if strings.HasPrefix(key, "the grain ") {
-			message += ", and that it is not a fact from the host, which counts only in top.yaml"
-		}
-		s.warnOfTarget(message)
+	for _, doubt := range s.Doubts() {
+		s.warnOfTarget(doubt)
 	}
 	if len(s.Contested) > 0 && !s.ForWork { // for work it is an error
 		s.warnOfTarget(contestedMessage(s.Contested[0]))
 	}
-	if len(s.EmptyExclusions) > 0 && !s.ForWork {
-		s.warnOfTarget(emptyExclusionMessage(s.EmptyExclusions[0]))
+	if err := s.CheckExclusions(); err != nil && !s.ForWork {
+		s.warnOfTarget(err.Error())
 	}
 	for _, group := range s.EmptyGroups {
 		s.warnOfTarget("no host is in @" + group)
