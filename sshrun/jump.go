@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,9 +23,7 @@ type jump struct {
 
 // stale reports whether the attempt is over and a new one is called for.
 func (j *jump) stale() bool {
-	select {
-	case <-j.ready:
-	default:
+	if !closed(j.ready) {
 		return false
 	}
 	if j.err != nil {
@@ -63,7 +62,7 @@ func (d *Dialer) sharedJump(t *Target) *jump {
 		defer close(j.ready)
 		began := time.Now()
 		j.conn, j.err = d.Dial(d.ctx, t)
-		// A refused login is not retried in this run. A host that did not answer is not retried for a while,
+		// A refused login is not retried until Refresh. A host that did not answer is not retried for a while,
 		// so that a thousand targets do not each wait out its timeout.
 		if !final(j.err) {
 			j.retryAt = time.Now().Add(4 * time.Since(began))
@@ -102,6 +101,20 @@ func (c *Conn) forward(ctx context.Context, address string) (Stream, error) {
 		return nil, unreachable(ReasonConnect, "%s: %s, from jump host %s", address, strings.ToLower(refusal.Message), name)
 	}
 	return nil, unreachable(ReasonGateway, "jump host %s will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen", name, address, refusal.Reason)
+}
+
+// Refresh is for a Dialer that serves one run after another. It reads the pins again, and lets
+// a jump host whose login failed be tried again: the user may have mended either meanwhile.
+func (d *Dialer) Refresh() error {
+	d.mu.Lock()
+	maps.DeleteFunc(d.jumps, func(_ *Target, j *jump) bool { return closed(j.ready) && j.err != nil })
+	d.mu.Unlock()
+	if d.Pins == nil {
+		return nil
+	}
+	d.Pins.mu.Lock()
+	defer d.Pins.mu.Unlock()
+	return d.Pins.refresh()
 }
 
 // DropJumps closes the shared connections to the jump hosts that match, so that the next use logs in

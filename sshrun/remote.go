@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -40,7 +41,7 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 		return nil, err
 	}
 	conn.started.Store(r.started)
-	conn.notes = r.notes
+	conn.notes = slices.Concat(r.notes, conn.takeNotes())
 	r.conn, r.user = conn, conn.client.User()
 	return conn, nil
 }

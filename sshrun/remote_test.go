@@ -2,7 +2,10 @@ package sshrun_test
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cloudroster/roster/internal/sandbox"
@@ -60,5 +63,14 @@ func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
 	})
 	if next := r.Do(again); first.Status != sshrun.Lost || next.Status != sshrun.Unreachable {
 		t.Errorf("got %+v, and for the next job %+v", first, next)
+	}
+}
+
+func TestANoteFromTheLoginIsKept(t *testing.T) {
+	target := start(t, &sandbox.Host{Name: "h"})
+	target.ForwardAgent = filepath.Join(t.TempDir(), "no-agent")
+	r := newDialer(t).Remote(target)
+	if result := r.Do(func() error { return runOn(t.Context(), r, "true") }); !strings.Contains(fmt.Sprint(result.Notes), "not forwarded") {
+		t.Errorf("got %+v", result)
 	}
 }

@@ -74,7 +74,7 @@ func runPingWait(ctx context.Context, r *runner, w *workspace, j job, wait time.
 			return nil, err
 		}
 		r.givePassword(hosts)
-		return waiting.Collect(w.fleet.Run(ctx, hosts, j.work, rollout))
+		return waiting.Collect(w.fleet.Run(ctx, hosts, j.work, r.waves.AddTo(rollout, len(hosts), nil))) // a percentage is of the hosts that there are now
 	})
 	status := exitOK
 	for _, result := range results {

@@ -180,7 +180,11 @@ func (l *loader) resolve(d *roster.Data) *roster.Data {
 	resolved := *d
 	resolved.Items = nil
 	for _, item := range d.Items {
-		resolved.Items = append(resolved.Items, l.resolve(item))
+		item = l.resolve(item)
+		resolved.Items = append(resolved.Items, item)
+		if d.Kind == roster.List { // a list is shown whole, or hidden whole
+			resolved.Origin.Env = cmp.Or(resolved.Origin.Env, item.Origin.Env)
+		}
 	}
 	reference, ok := strings.CutPrefix(d.Text, "sdb://")
 	if !ok {
@@ -195,6 +199,8 @@ func (l *loader) resolve(d *roster.Data) *roster.Data {
 	resolved.Text = os.Getenv(variable)
 	if resolved.Text == "" {
 		l.Fail(d, "%s cannot be resolved: set %s in the environment", d.Text, variable)
+	} else {
+		l.env.Note(&resolved, variable)
 	}
 	return &resolved
 }

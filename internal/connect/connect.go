@@ -109,6 +109,9 @@ func OpenFiles(t *sshrun.Target) int {
 	return 1
 }
 
+// Refresh readies the connector for another run: see [sshrun.Dialer.Refresh].
+func (c *Connector) Refresh() error { return c.dialer.Refresh() }
+
 // DropJumps forgets the shared connections to the jump hosts that match.
 func (c *Connector) DropJumps(match func(*sshrun.Target) bool) { c.dialer.DropJumps(match) }
 

@@ -15,7 +15,7 @@ import (
 func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 	runs := Open(t.TempDir(), "fleet")
 	about := journal.About{ID: "r1", Time: time.Now(), User: "ops", Target: strings.Repeat("東", 40), Work: "run one\ntwo"}
-	w, err := runs.store.Begin(about, journal.Plan{Hosts: make([]journal.Member, 3), Waves: waves.Plan(waves.InOrder(3), 0, 0)})
+	w, err := runs.store.Begin(about, journal.Plan{Stages: []journal.Stage{journal.Work, journal.Reboot}, Hosts: make([]journal.Member, 3), Waves: waves.Plan(waves.InOrder(3), 0, 0)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,6 +66,15 @@ func (e Entry) Status() sshrun.Status {
 // Out reports whether the host is drained, or may be down.
 func (e Entry) Out() bool { return e.Drained || e.Boot != "" }
 
+// newEntries returns those of hosts on which nothing has begun.
+func newEntries(hosts int) []Entry {
+	entries := make([]Entry, hosts)
+	for i := range entries {
+		entries[i].Host = i
+	}
+	return entries
+}
+
 // A Result is how a host's turn ended.
 type Result struct {
 	Status sshrun.Status `json:"status"`

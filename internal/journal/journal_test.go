@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 func newStore(t *testing.T) Store { return Store{StateDir: t.TempDir(), Config: "fleet"} }
 
 func begin(t *testing.T, s Store, id string) *Writer {
-	w, err := s.Begin(About{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0)})
+	w, err := s.Begin(About{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0), Stages: []Stage{Work}})
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	return w
@@ -242,4 +242,12 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnEntryOfAStageThatTheRunLacksIsDamage(t *testing.T) {
+	s := newStore(t)
+	begin(t, s, "r1").Add(Entry{Stage: "wrok", Passed: true})
+	if _, err := s.Read("r1"); err == nil || !strings.Contains(err.Error(), `is damaged: it has no stage "wrok"`) {
+		t.Errorf("got %v", err)
+	}
 }

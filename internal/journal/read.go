@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -23,10 +24,7 @@ func read(file *os.File) (run *Run, size int64, err error) {
 	if err != nil {
 		return nil, 0, damaged(file, err)
 	}
-	run.Entries = make([]Entry, len(run.Hosts))
-	for i := range run.Entries {
-		run.Entries[i].Host = i
-	}
+	run.Entries = newEntries(len(run.Hosts))
 	if !run.wavesFit() {
 		return nil, 0, damaged(file, errors.New("its waves are not those of its hosts"))
 	}
@@ -39,6 +37,9 @@ func read(file *os.File) (run *Run, size int64, err error) {
 		}
 		if err == nil && (e.Host < 0 || e.Host >= len(run.Hosts)) {
 			err = fmt.Errorf("it has no host %d", e.Host)
+		}
+		if err == nil && e.Stage != "" && !slices.Contains(run.Stages, e.Stage) {
+			err = fmt.Errorf("it has no stage %.20q", e.Stage)
 		}
 		if err != nil {
 			return nil, 0, damaged(file, err)

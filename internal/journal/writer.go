@@ -35,17 +35,16 @@ type Writer struct {
 
 // Begin starts the journal of a new run, which becomes the last run.
 func (s Store) Begin(about About, plan Plan) (*Writer, error) {
-	run := &Run{About: about, Plan: plan, Entries: make([]Entry, len(plan.Hosts))}
-	for i := range run.Entries {
-		run.Entries[i].Host = i
-	}
-	w := &Writer{store: s, run: run}
+	w := &Writer{store: s, run: &Run{About: about, Plan: plan, Entries: newEntries(len(plan.Hosts))}}
 	err := w.create()
 	if err == nil {
 		err = s.setLast(about.ID)
 	}
 	if err != nil {
 		s.forgetLast()
+		if w.file != nil { // the run goes on without it, so it would wrongly say that no host has begun
+			_ = os.Remove(w.file.Name())
+		}
 		w.closeFile()
 		return nil, err
 	}
@@ -69,7 +68,6 @@ func (w *Writer) create() (err error) {
 		err = w.append(head)
 	}
 	if err != nil {
-		_ = os.Remove(w.file.Name())
 		return err
 	}
 	// The file's name must outlast a crash too.

@@ -113,7 +113,7 @@ func (s *simulation) explainFailure(seed uint64) {
 }
 
 func (s *simulation) run() {
-	w, err := s.store.Begin(journal.About{ID: runID}, journal.Plan{Hosts: make([]journal.Member, len(s.machines)), Waves: s.schedule.Waves})
+	w, err := s.store.Begin(journal.About{ID: runID}, journal.Plan{Stages: s.stages.Order, Hosts: make([]journal.Member, len(s.machines)), Waves: s.schedule.Waves})
 	s.must(errors.Join(err, w.Close()))
 	for range 1 + s.luck.IntN(6) {
 		s.resume(Retries{Failed: s.luck.IntN(4) == 0, Lost: s.luck.IntN(4) == 0}, 1+s.luck.IntN(15*len(s.machines)))

@@ -30,9 +30,15 @@ func (e *Env) Resolve(d *roster.Data) error {
 	case value == "":
 		return d.Origin.Errorf("the environment variable %s is empty", d.Text)
 	}
-	e.replacements = append(e.replacements, strconv.Quote(value), "$"+d.Text)
-	d.Origin.Env, d.Text = d.Text, value
+	variable := d.Text
+	d.Text = value
+	e.Note(d, variable)
 	return nil
+}
+
+// Note marks d as the value of a variable, so that it is treated as a secret.
+func (e *Env) Note(d *roster.Data, variable string) {
+	e.replacements, d.Origin.Env = append(e.replacements, strconv.Quote(d.Text), "$"+variable), variable
 }
 
 // Hide returns err, which may be nil, with the variable's name wherever it quotes a value. That may be a secret.

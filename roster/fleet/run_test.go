@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -209,5 +211,22 @@ func TestAHostThatWasLeftDrainedTakesUpItsPlace(t *testing.T) {
 	results := w.Run(w.Open(), "*", fleet.Command("true"), fleet.Rollout{Batch: 1, MaxFail: new(1), Before: "true", After: "true", Drained: []int{1}})
 	if got := fleettest.Statuses(results); got != "a=skipped b=unreachable" || !results[1].Drained || first.Dials.Load() != 0 {
 		t.Errorf("got %+v", results)
+	}
+}
+
+func TestAFleetThatKeepsConnectionsSeesWhatWasMendedBetweenRuns(t *testing.T) {
+	w := fleettest.New(t)
+	gate := w.Start("gate")
+	w.Start("inner")
+	w.Write("config.d/via.yaml", "hosts: {inner: {via: gate}}")
+	pinsFile := filepath.Join(w.StateDir, "known_hosts")
+	w.Check(os.WriteFile(pinsFile, []byte("id1 "+sandbox.NewKey().Authorized()+"\n"), 0o600))
+	f := w.Open(func(o *fleet.Options) { o.KeepConnections = true })
+	if got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]; !errors.Is(got.Err, sshrun.ErrKeyChanged) {
+		t.Fatalf("got %+v", got)
+	}
+	w.Check(os.Remove(pinsFile))
+	if got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]; got.Err != nil || gate.Logins.Load() != 1 {
+		t.Errorf("got %+v", got)
 	}
 }
