@@ -1,0 +1,55 @@
+package rolloutflags
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+func parse(t *testing.T, args string) *Flags {
+	f, flags := new(Flags), pflag.NewFlagSet("test", pflag.ContinueOnError)
+	f.Register(flags)
+	f.RegisterChanges(flags)
+	if err := flags.Parse(strings.Fields(args)); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestARunThatChangesNothingKeepsOnlyItsWaves(t *testing.T) {
+	f := parse(t, "--batch 30% --before a --after b --health c --reboot-if d")
+	if r := f.AddTo(fleet.Rollout{}, 10, nil); r.Batch != 3 || r.Before+r.After+r.Health.Command.Line+r.Reboot.If != "abcd" || r.Reboot.Timeout != fleet.DefaultRebootTimeout {
+		t.Errorf("got %+v", r)
+	}
+	f.DropStages()
+	if r := f.AddTo(fleet.Rollout{}, 10, nil); r.Batch != 3 || r.Before+r.After != "" || r.Health != nil || r.Reboot != nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestHostsDependOnOneAnotherWithWavesOrAFailureLimit(t *testing.T) {
+	for args, want := range map[string]bool{"": false, "--health x --before y": false, "--canary 1": true, "--batch-by zone": true, "--max-fail 0": true} {
+		if parse(t, args).Coupled() != want {
+			t.Errorf("%q: want %t", args, want)
+		}
+	}
+}
+
+func TestOnlyARebootInWavesGetsAWarning(t *testing.T) {
+	for command, want := range map[string]bool{
+		"apt-get upgrade && sudo -n reboot": true, "/sbin/shutdown -r now": true, "systemctl reboot": true,
+		"cat /var/run/reboot-required": false, "echo reboot": false, "shutdown -c": false,
+	} {
+		for _, args := range []string{"--batch 1", ""} {
+			var said strings.Builder
+			parse(t, args).WarnOfPlainReboot(t.Context(), slog.New(slog.NewTextHandler(&said, nil)), command)
+			if (said.Len() > 0) != (want && args != "") {
+				t.Errorf("%q with %q: got %q", command, args, said.String())
+			}
+		}
+	}
+}
