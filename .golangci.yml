@@ -58,6 +58,7 @@ linters:
             - github.com/cloudroster/roster/providers$
             - github.com/cloudroster/roster/internal/tunnel
             - github.com/cloudroster/roster/internal/lazy$
+            - github.com/cloudroster/roster/internal/paced$
             - github.com/cloudroster/roster/internal/redact$
           deny:
             - {pkg: github.com/cloudroster/roster, desc: drivers report facts and decide nothing}

@@ -42,8 +42,8 @@ type TunnelTraits struct {
 	Explain func(printed string) *Error
 	// End ends the session of a program that has ended, from what it printed.
 	End func(printed string) error
-	// Permission is the one that opens the tunnel. Check shows what a read can of whether that would work, and describes
-	// that. It returns "" if it could tell nothing.
+	// Permission names the cloud permission that the tunnel needs. Check uses read-only calls to test whether
+	// the tunnel could be opened. It returns what it found, or "" if it could not tell.
 	Permission string
 	Check      func(ctx context.Context) (string, error)
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/cloudroster/roster/internal/pattern"
+	"github.com/cloudroster/roster/internal/target"
 )
 
 // A KeyedGroup makes a group for each value of some facts.
@@ -184,7 +185,7 @@ func (g KeyedGroup) MayMake(name string) bool {
 }
 
 func (s nameStart) fits(name string) bool {
-	if name == "failed" || name == "lost" { // in a target, these always mean a run's hosts
+	if target.IsRunGroup(name) {
 		return false
 	}
 	return name == s.text || !s.whole && strings.HasPrefix(name, s.text) && name == KeyedName(name)

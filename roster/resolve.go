@@ -8,7 +8,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// An Inventory is a whole fleet, named. It is not safe for concurrent use.
+// An Inventory holds the listed instances and the configured machines, each with its name and settings. After
+// a narrow listing it is only part of the fleet. It is not safe for concurrent use.
 type Inventory struct {
 	rules   *rules
 	hosts   []*Host // in natural order

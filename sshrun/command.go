@@ -138,12 +138,3 @@ func ptyRequest(raw bool) any {
 	}
 	return terminalRequest("dumb", WindowSize{Columns: 200, Rows: 50}, off)
 }
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}

@@ -1,9 +1,7 @@
 package sshrun
 
 import (
-	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -50,7 +48,8 @@ func (g *gate) announce() string {
 }
 
 // announced returns a line for the login shell, with the markers in front. They then come from the very shell that
-// runs it, after its start-up files. They have a line of their own, so that a mistake in the work's first is not blamed on them.
+// runs it, after its start-up files. They are on a line of their own, so that a syntax error
+// in the command's first line is not reported as a failure to start.
 func announced(g *gate, line string, env []string) string {
 	sh := "sh"
 	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
@@ -75,15 +74,6 @@ const localeForFish = `$(case $SHELL/$LC_ALL$LANG in (*fish/|*fish/C|*fish/POSIX
 // printMarker returns an sh command that prints <TOKEN:text>. The command itself does
 // not hold that text, so a host that only repeats the line does not seem to have run it.
 func printMarker(token, text string) string { return `printf "<%s:` + text + `>" ` + token }
-
-// markWords start a shell that has the mark among its arguments and stays for as
-// long as the work does, even if the work replaces its own shell or outlives a signal.
-func markWords(mark string) []string {
-	if mark == "" {
-		return nil
-	}
-	return []string{shellescape.QuoteCommand([]string{"sh", "-c", `trap : HUP TERM; "$@"; exit`, mark})}
-}
 
 // shCommand returns words with which any login shell passes script to sh, unchanged.
 // Words that are added after them become its arguments.
@@ -110,20 +100,6 @@ func encode(s string) string {
 		s = s[size:]
 	}
 	return "'" + word.String() + "'"
-}
-
-// Marked reports whether work that was started with a mark, on any connection, is still running on the host.
-func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
-	if mark == "" {
-		return false, nil
-	}
-	// The brackets keep the search from finding itself.
-	pattern := "[" + mark[:1] + "]" + regexp.QuoteMeta(mark[1:])
-	search := `{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -Eq ` + shellescape.Quote(pattern) + ` && echo yes; exit 0`
-	as.Mark = ""
-	var answer tail
-	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Stdout: &answer})
-	return answer.String() == "yes", err
 }
 
 // Quote returns s as one word that sh, tcsh and fish all read back unchanged. No such word can hold a newline.

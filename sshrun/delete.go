@@ -11,7 +11,8 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// deleteExtras runs once everything else is in its place. Even the files that need room have arrived first, under temporary names.
+// deleteExtras runs once everything else is in its place. A file that is to replace a folder
+// is uploaded under a temporary name before anything is deleted.
 func (s *sender) deleteExtras(ctx context.Context) error {
 	var extras []*place
 	err := s.do(ctx, func(client *sftp.Client) (err error) {

@@ -115,7 +115,7 @@ func (d Durable) stop(ctx context.Context, r *Remote, dir string) bool {
 	if err != nil {
 		return false
 	}
-	// Taking the claim keeps the command from starting now, if it has not.
+	// The script first tries to create the pid file. If it can, the command has not started, and now never will.
 	script := `set -C; { echo 0 >"$d/pid"; } 2>/dev/null && exit; [ -e "$d/status" ] && exit; read -r leaders boot <"$d/pid" || exit; ` +
 		`[ "$boot" = "$(echo $(` + readBootID + `))" ] || exit 0; ` + processTools + killLeaders
 	return conn.Run(ctx, d.helper(script, dir)) == nil

@@ -94,7 +94,7 @@ func (s *sender) finishFolders(ctx context.Context, client *sftp.Client) error {
 		}
 		return pathError(p.path, client.Chmod(p.path, s.modeOf(p)))
 	}
-	// One that cannot be entered hides those inside it, so these go last, and from the bottom up.
+	// A folder without its owner's execute bit blocks access to what it holds. So the modes of such folders are set last, the deepest first.
 	folders := only(s.folders, s.shapes)
 	levels := append(byDepth(only(folders, func(p *place) bool { return s.modeOf(p)&0o100 == 0 })), only(folders, func(p *place) bool { return s.modeOf(p)&0o100 != 0 }))
 	for _, level := range slices.Backward(levels) {

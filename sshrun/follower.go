@@ -53,7 +53,7 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	defer c.closeAfter(ctx, 0)()
 	began := time.Now()
 	err := c.Run(context.WithoutCancel(ctx), cmd)
-	// One that ends at once has shown nothing, and must not be tried for ever.
+	// A connection counts as contact only if it lasted a while. Otherwise a host that drops each one at once would be tried for ever.
 	if time.Since(began) > c.patience {
 		f.heard = time.Now()
 	}

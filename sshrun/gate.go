@@ -163,9 +163,3 @@ func (g *gate) failure(exit *ExitError, stderr io.Writer) error {
 	}
 	return withExit(cause, exit)
 }
-
-func closeOnce(c chan struct{}) {
-	if !closed(c) {
-		close(c)
-	}
-}

@@ -32,29 +32,3 @@ func keyRefused(err error) bool {
 
 // asFailure keeps the causes of err, and gives it the status Failed.
 func asFailure(err error) error { return &Error{Status: Failed, Err: err} }
-
-// Test runs a command that changes nothing, and reports whether it passed. If the host is away, as while sshd
-// restarts, it is tried again until ctx ends. A command that is missing or was killed is an error, and not a "no".
-func (r *Remote) Test(ctx context.Context, cmd Command) (bool, error) {
-	const cannotExecute = 126
-	cmd.Prove = true
-	for pace := new(patience); ; {
-		conn, err := r.Conn(ctx)
-		if err == nil {
-			err = conn.Run(ctx, cmd)
-		}
-		if exit := ownExit(err); err == nil || exit != nil && exit.Code < cannotExecute {
-			if exit != nil && exit.Code > 1 { // most programs keep these for mistakes, and so does the shell
-				conn.Note("the test exited with %d, which counts as a no; check that it has no mistake", exit.Code)
-			}
-			return err == nil, nil
-		}
-		if status := ResultOf(err).Status; status != Lost && status != Unreachable || !pace.again(ctx, err) {
-			if errors.Is(ctx.Err(), context.Canceled) {
-				return false, stopped(ctx, true)
-			}
-			return false, err
-		}
-		r.Disconnect()
-	}
-}

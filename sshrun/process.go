@@ -134,7 +134,8 @@ func (p *process) outcome(cmd Command) error {
 		}
 		return p.gate.failure(p.exit, &p.stderr)
 	}
-	// Only a line sent as typed has no proof that it ran. One that holds the advice itself may just be printing it.
+	// A line that is sent as typed has no marker, so its output is searched for a cloud image's "Please
+	// login as". That is left out if the command itself holds those words.
 	if p.gate == nil && !strings.Contains(cmd.Line, adviceStart) {
 		if advice := cmp.Or(wrongUser(p.stdout.short()), wrongUser(p.stderr.short())); advice != nil {
 			return withExit(advice, p.exit)

@@ -21,10 +21,10 @@ const (
 	Skipped     Status = "skipped"     // nothing was started, by choice
 )
 
-// A Reason says at what stage a host was unreachable.
+// A Reason says which part of connecting to a host failed.
 type Reason string
 
-// The stages.
+// The reasons.
 const (
 	ReasonAddress Reason = "address"
 	ReasonDNS     Reason = "dns"
@@ -34,7 +34,7 @@ const (
 	ReasonAuth    Reason = "auth"
 )
 
-// A Result is what became of one task.
+// A Result is the outcome of one job on one host.
 type Result struct {
 	Status Status
 	Reason Reason // set if Unreachable

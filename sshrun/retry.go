@@ -101,12 +101,3 @@ func interrupted(ctx context.Context) error {
 	}
 	return &Error{Status: Skipped, Err: ErrInterrupted}
 }
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -10,12 +10,18 @@ import (
 )
 
 // A Job is the work for one host. It should return when ctx ends, as the methods of Conn do.
+//
+// Deprecated: It serves only [Runner].
 type Job func(ctx context.Context, c *Conn, out Output) error
 
 // Output is where a job's text goes. Each writer is used by one goroutine at a time.
+//
+// Deprecated: It serves only [Runner].
 type Output struct{ Stdout, Stderr io.Writer }
 
 // A Task is a job and its host.
+//
+// Deprecated: It serves only [Runner].
 type Task struct {
 	Target *Target
 	Job    Job
@@ -28,6 +34,8 @@ type Task struct {
 }
 
 // An Observer follows a run. Its methods are called from many goroutines at once, with the index of a task.
+//
+// Deprecated: It serves only [Runner].
 type Observer interface {
 	// Started is called before the host is dialled. An error fails the task.
 	Started(task int) (Output, error)

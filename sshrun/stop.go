@@ -39,15 +39,6 @@ func (p *process) stop() bool {
 	return true
 }
 
-func waitFor(ctx context.Context, c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 func (c *Conn) serverIs(name string) bool {
 	return bytes.HasPrefix(c.client.ServerVersion(), []byte("SSH-2.0-"+name))
 }
@@ -85,7 +76,7 @@ func (p *process) kill(ctx context.Context) error {
 	if p.conn.serverIs("dropbear") {
 		cmd.Line += " && " + noOrphans
 	}
-	// Not ctx: stopping this command in its turn would start yet another.
+	// It is not given ctx: if that ended, Run would start a second kill command to stop this one.
 	err := p.conn.Run(context.Background(), cmd)
 	if !errors.Is(err, errNoSession) || !known { // on another connection it has no siblings to find
 		return err

@@ -60,7 +60,8 @@ func (s *survey) follows(p *place) bool {
 	return !s.upload.options.Sync || p.parent == nil && s.topNamed
 }
 
-// lookAtFolders asks about all of them at once, and then believes only the answers about those inside true folders.
+// lookAtFolders stats every folder at once. It discards the result for any whose parent is
+// not a real folder, since that path may have led through a link.
 func (s *survey) lookAtFolders(ctx context.Context, client *sftp.Client) error {
 	failures := make([]error, len(s.folders))
 	err := each(ctx, indexes(s.folders), func(i int) error {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/cloudroster/roster/internal/pattern"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -42,7 +43,7 @@ func (f *file) conditionalGroup(d *roster.Data, r result) {
 	case name == "all":
 	case name == "" || name == "ungrouped":
 		giveUp("that name is Ansible's own")
-	case name == "failed" || name == "lost" || nonWord.MatchString(name): // only a keyed group can have such a name
+	case target.IsRunGroup(name) || nonWord.MatchString(name): // only a keyed group can have such a name
 		f.keyed = append(f.keyed, keyedEntry{name: name, match: members.mustTarget()}.node())
 	default:
 		f.addGroup(name, members.mustTarget())

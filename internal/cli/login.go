@@ -3,15 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
 )
 
 // beforeLogin warns and asks for passwords. Call it once the hosts are chosen, before any is dialled.
@@ -52,32 +45,4 @@ func (o *opener) refuseDemoSudo(sudo bool) error {
 		return errors.New("--sudo is refused with --demo, because it would be sudo on this machine")
 	}
 	return nil
-}
-
-// selectOne returns the only host of a target.
-func selectOne(ctx context.Context, f *fleet.Fleet, selector string) (*roster.Host, error) {
-	hosts, err := f.Select(ctx, selector)
-	if err != nil {
-		return nil, err
-	}
-	if len(hosts) > 1 {
-		return nil, tooMany(selector, hosts)
-	}
-	return hosts[0], nil
-}
-
-func tooMany(selector string, hosts []*roster.Host) error {
-	return fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), target.Brief(roster.Names(hosts)))
-}
-
-// hostError reports the result of a command that has one host and no summary.
-func hostError(name string, result sshrun.Result) error {
-	if result.Err == nil {
-		return nil
-	}
-	message := fmt.Sprintf("%s: %s: %s", name, result.Status, escape.Line(result.Err.Error()))
-	if next := report.NextStep(result); next != "" && result.Status == sshrun.Unreachable {
-		message = strings.TrimSuffix(message, "; "+next) + "\nnext: " + next
-	}
-	return withStatus(worseStatus(exitOK, result.Status), errors.New(message))
 }

@@ -86,7 +86,8 @@ func (opts proxyOptions) find(o *opener, cmd *cobra.Command, args []string) (*fl
 	}, nil
 }
 
-// configuredClient returns the tunnel_client of a provider, or else of the defaults. A host's own needs discovery, so rosters carry it as a flag.
+// configuredClient returns the tunnel_client of a provider, or else of the defaults. A setting on the host itself
+// cannot be found without discovery, so generated rosters pass it as --tunnel-client.
 func configuredClient(c *roster.Config, provider string) (client string) {
 	layers := c.Defaults
 	if i := slices.IndexFunc(c.Providers, func(p *roster.Provider) bool { return p.Name == provider }); i >= 0 {

@@ -26,18 +26,19 @@ type request struct {
 	// Dir is the folder that hooks run in, and that local paths start at.
 	Dir    escape.Exact `json:"dir"`
 	Script []byte       `json:"script,omitempty"`
-	// Env and Vars hold the keys of --env and --var, and Again the other flags that stand for something which is not kept.
+	// Env and Vars hold the keys of --env and --var, without their values. Again names the
+	// secretFlags that were given. The user must give all of these again to resume.
 	Env   []string `json:"env,omitempty"`
 	Vars  []string `json:"vars,omitempty"`
 	Again []string `json:"again,omitempty"`
 }
 
 var (
-	// fleetFlags find the run in the first place.
+	// fleetFlags are not stored, because resume needs them before it can find the journal.
 	fleetFlags = []string{"demo", "config", "roster-file", "state-dir"}
 	// secretFlags stand for a password or for input.
 	secretFlags = []string{"stdin", "ask-pass", "ask-sudo-pass"}
-	// passingFlags are about one call, and not about its run.
+	// passingFlags are not stored either. They affect only this call or, as --env and --var do, may hold secrets.
 	passingFlags = []string{"env", "var", "verbose", "quiet", "yes", "limit", "require-all", "fold", "diff", "json", "out-dir", "max-output"}
 )
 

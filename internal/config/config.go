@@ -88,8 +88,8 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	if l.Err != nil {
 		return nil, l.env.Hide(l.Err)
 	}
-	// A tag, or a var made of one, could spell another instance's id, to be given its files. Only
-	// a full listing knows every id, and a shape that allows any id makes every listing full.
+	// If files_switch uses a tag or a var, someone could set that to another instance's id, and be given that instance's files.
+	// Noticing it needs every id. The empty IDShape matches any word, which turns narrow listings off.
 	fromTag := func(d *roster.Data) bool {
 		return strings.HasPrefix(d.Text, "tag.") || strings.HasPrefix(d.Text, "vars.")
 	}

@@ -1,16 +1,10 @@
 package config
 
 import (
-	"maps"
-	"slices"
-	"strings"
-
 	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/pattern"
 	"github.com/cloudroster/roster/internal/settings"
-	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
-	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -59,11 +53,11 @@ func (l *loader) layer(name string, m *roster.Data, otherKeys []string) *roster.
 	return settings.FromConfig(&l.Decoder, name, m, otherKeys, l.tunnels)
 }
 
-func (l *loader) addGroup(d *roster.Data, target string) {
-	if d.Key == "failed" || d.Key == "lost" {
+func (l *loader) addGroup(d *roster.Data, selector string) {
+	if target.IsRunGroup(d.Key) {
 		l.Fail(d, "@%s is built in; give the group another name", d.Key)
 	}
-	g := roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: target, Origin: d.Origin}}
+	g := roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: selector, Origin: d.Origin}}
 	if at, defined := l.groupAt[g.Name]; defined { // a later file replaces it
 		l.config.Groups[at] = g
 		return
@@ -85,147 +79,4 @@ func (l *loader) keyedGroup(d *roster.Data) roster.KeyedGroup {
 		Name: l.Pattern(d.Get("name")), IfEmpty: l.Pattern(d.Get("if_empty")), Parent: l.Pattern(d.Get("parent")),
 		Split: l.String(d.Get("split")), Match: yamlfile.Set(d.Get("match"), l.Target), Origin: d.Origin,
 	}
-}
-
-func (l *loader) decode() {
-	for _, key := range options.Keys() {
-		if d := l.config.Options[key]; d != nil {
-			if err := options.Check(key, l.String(d)); err != nil {
-				l.Fail(d, "%s: %w", key, err)
-			}
-		}
-	}
-	for _, name := range l.providers.order {
-		l.config.Providers = append(l.config.Providers, l.provider(name))
-	}
-	for _, name := range l.profiles.order {
-		l.config.Profiles = append(l.config.Profiles, l.profile(name))
-	}
-	for _, name := range l.hosts.order {
-		l.config.Hosts = append(l.config.Hosts, l.entry(name))
-	}
-}
-
-func (l *loader) driver(name string) (providers.Driver, bool) {
-	i := slices.IndexFunc(l.drivers, func(d providers.Driver) bool { return d.Name == name })
-	if i < 0 {
-		return providers.Driver{}, false
-	}
-	return l.drivers[i], true
-}
-
-func driverNames(drivers []providers.Driver) []string {
-	var names []string
-	for _, d := range drivers {
-		names = append(names, d.Name)
-	}
-	return names
-}
-
-// anyDriver names the drivers in a message: "a or b".
-func anyDriver(drivers []providers.Driver) string { return strings.Join(driverNames(drivers), " or ") }
-
-func (l *loader) provider(name string) *roster.Provider {
-	s := l.inherit(&l.providers, "provider", name, nil)
-	p := &roster.Provider{Name: name, Options: map[string][]string{}, Origin: s.last().Origin}
-	p.Driver = l.Choice(s.get("driver"), driverNames(l.drivers)...)
-	driver, _ := l.driver(p.Driver)
-	own := slices.Clone(ProviderKeys)
-	for _, key := range driver.Keys {
-		own = append(own, key.Name)
-		switch d := s.get(key.Name); {
-		case d == nil:
-		case key.List:
-			p.Options[key.Name] = l.Strings(d)
-			if len(p.Options[key.Name]) == 0 {
-				l.Fail(d, "%s is an empty list; fill it, or remove it", key.Name)
-			}
-		case key.Path:
-			p.Options[key.Name] = []string{l.Path(d)}
-		default:
-			p.Options[key.Name] = []string{l.String(d)}
-		}
-	}
-	if s.get("driver") == nil {
-		l.Map(s.last())
-		l.Fail(s.last(), "provider %s has no driver; add driver: %s", name, anyDriver(l.drivers))
-	}
-	p.Only = yamlfile.Set(s.get("only"), l.Target)
-	p.NameFrom = yamlfile.Each(s.get("name_from"), l.nameFact)
-	if slices.Equal(p.NameFrom, []string{"cloud_name", "instance_id"}) {
-		p.NameFrom = nil
-	}
-	p.Layers = l.layers("provider", s, own)
-	return p
-}
-
-// nameFact reads a fact or a pattern. Neither may use what is known only once the host has a name.
-func (l *loader) nameFact(d *roster.Data) string {
-	p, err := pattern.FactOrPattern(l.Pattern(d))
-	if err != nil {
-		l.Fail(d, "name_from: %w", err)
-	}
-	facts := slices.DeleteFunc(roster.FactNames(), func(f string) bool { return f == "name" || f == "profile" })
-	for _, fact := range p.Facts() {
-		if !strings.HasPrefix(fact, "tag.") || !roster.IsFact(fact) {
-			l.Choice(&roster.Data{Kind: roster.String, Key: d.Key, Text: fact, Origin: d.Origin}, append(facts, "tag."+fact)...)
-		}
-	}
-	return d.Text
-}
-
-func (l *loader) profile(name string) *roster.Profile {
-	s := l.inherit(&l.profiles, "profile", name, nil)
-	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: yamlfile.Set(s.get("match"), l.Target)}
-	if known := slices.Sorted(maps.Keys(l.providers.parts)); p.Provider != "" && !slices.Contains(known, p.Provider) {
-		l.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, spelling.Suggest(p.Provider, known))
-	}
-	t := roster.Template{Image: l.String(s.get("image")), Size: l.String(s.get("size")), Location: l.String(s.get("location")), Tags: map[string]string{}}
-	for _, part := range s {
-		for _, tag := range l.Map(part.Get("tag")) {
-			t.Tags[tag.Key] = l.String(tag)
-		}
-	}
-	p.Location = t.Location
-	// A profile in config.yaml with no image, size, location or tag is only there to be extended, so it gets no template.
-	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
-		p.Template = &t
-		l.warnOfSize(p, s.get("size"))
-	}
-	p.Layers = l.layers("profile", s, ProfileKeys)
-	return p
-}
-
-// warnOfSize is for a size that no instance has. The profile's instances would silently get the provider's login.
-func (l *loader) warnOfSize(p *roster.Profile, size *roster.Data) {
-	var refusal error
-	for _, provider := range l.config.Providers {
-		if size == nil || p.Provider != "" && p.Provider != provider.Name {
-			continue
-		}
-		driver, _ := l.driver(provider.Driver)
-		if driver.CheckSize == nil {
-			return
-		}
-		refusal = driver.CheckSize(size.Text)
-		if refusal == nil {
-			return
-		}
-	}
-	if refusal != nil {
-		l.warn(size, "the size %s, so profile %s applies only to instances that are marked or mapped with it", refusal, p.Name)
-	}
-}
-
-func (l *loader) entry(name string) *roster.Entry {
-	s := l.hosts.parts[name]
-	e := &roster.Entry{Name: l.Name(s.last()), Address: l.Address(s.get("host")), Profile: l.String(s.get("profile")), Origin: s.last().Origin}
-	if host := s.get("host"); host != nil {
-		e.Origin = host.Origin
-		if tunnel := s.get("tunnel"); tunnel != nil && tunnel.Text != "none" {
-			l.Fail(tunnel, "a tunnel leads only to an instance, and %s has its own host; use proxy_command", name)
-		}
-	}
-	e.Layers = l.layers("host", s, EntryKeys)
-	return e
 }

@@ -120,7 +120,7 @@ defaults:
 profiles:
   # private:
   #   match: not public_ip=*
-  #   via: tag.Role=bastion        # or tunnel: ssm, eice or iap
+  #   via: tag.Role=bastion        # or a tunnel through the cloud
 
 # Names for targets: roster ls @web
 groups:

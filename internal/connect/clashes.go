@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -57,11 +58,11 @@ func findSafeWays(selected []*roster.Host) safeWays {
 // settle takes out the ways of h that clash. Those of its jump hosts are settled already.
 func (w safeWays) settle(h *roster.Host, claims map[destination][]*roster.Host) {
 	clash := func(jump *roster.Host) string {
-		if jump != nil && sameNetwork(h, jump) {
+		if jump != nil && providers.SameNetwork(h.Instance, jump.Instance) {
 			return "" // from its own network, the address can only be this host
 		}
 		for _, other := range claims[destinationOf(h, jump)] {
-			if mayOverlap(h) && !sameNetwork(h, other) {
+			if mayOverlap(h) && !providers.SameNetwork(h.Instance, other.Instance) {
 				return fmt.Sprintf(clashMessage, h.Address, other.Name)
 			}
 		}
@@ -99,7 +100,7 @@ func claimDestinations(hosts []*roster.Host) map[destination][]*roster.Host {
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *roster.Host) bool { return !mayOverlap(h) })
 	for _, h := range hosts {
 		first[h.Address] = cmp.Or(first[h.Address], h)
-		shared[h.Address] = shared[h.Address] || !sameNetwork(h, first[h.Address])
+		shared[h.Address] = shared[h.Address] || !providers.SameNetwork(h.Instance, first[h.Address].Instance)
 	}
 	claims := map[destination][]*roster.Host{}
 	for _, h := range hosts {
@@ -112,7 +113,7 @@ func claimDestinations(hosts []*roster.Host) map[destination][]*roster.Host {
 		}
 		for _, jump := range jumps {
 			d := destinationOf(h, jump)
-			if others := claims[d]; len(others) == 0 || len(others) == 1 && !sameNetwork(h, others[0]) {
+			if others := claims[d]; len(others) == 0 || len(others) == 1 && !providers.SameNetwork(h.Instance, others[0].Instance) {
 				claims[d] = append(others, h)
 			}
 		}
@@ -129,10 +130,6 @@ func mayOverlap(h *roster.Host) bool {
 	return ip.IsPrivate() || h.Address == h.Instance.PrivateIP && !ip.IsLoopback()
 }
 
-func sameNetwork(a, b *roster.Host) bool {
-	return a.Instance != nil && b.Instance != nil && a.Instance.Account == b.Instance.Account && a.Instance.Network == b.Instance.Network
-}
-
 // destinationOf returns where a connection to h is opened, through one of its jump hosts or, with nil, by its own route.
 func destinationOf(h, jump *roster.Host) destination {
 	d := destination{from: h.Route.ProxyCommand, address: h.Address, port: cmp.Or(h.Port, 22)}
@@ -144,7 +141,7 @@ func destinationOf(h, jump *roster.Host) destination {
 	case jump != nil:
 		d.from = fmt.Sprint(destinationOf(jump, nil))
 	}
-	// A gateway is spelled as a jump host at its address would be, whoever logs in there.
+	// A gateway is identified by its address and port, without its user, so that it equals a jump host of the fleet at that address.
 	for _, g := range h.Route.Gateways {
 		d.from = fmt.Sprint(destination{cmp.Or(d.from, g.ProxyCommand), g.Host, cmp.Or(g.Port, 22)})
 	}

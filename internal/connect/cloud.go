@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/cloudroster/roster/internal/tunnel"
+	"github.com/cloudroster/roster/internal/paced"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -34,7 +34,7 @@ func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 		}
 		e.Credentials.Keys = []sshrun.Key{*key}
 		e.BeforeLogin = func(ctx context.Context, user string) error {
-			if err := pusher.PushKey(tunnel.Paced(ctx), *in, user, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))); err != nil {
+			if err := pusher.PushKey(paced.Mark(ctx), *in, user, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))); err != nil {
 				return fmt.Errorf("pushing a key: %w", err)
 			}
 			return nil

@@ -91,7 +91,7 @@ func (c *Connector) vendorProxy(describe func(context.Context) (providers.Progra
 		}
 	}
 	if traits.End != nil {
-		proxy.Chatty = true // that is how it names its session
+		proxy.Chatty = true // it prints its session's id on stdout, before SSH's greeting
 		proxy.Ended = func(printed string) { c.warnLeftOpen(traits.End(printed)) }
 	}
 	return proxy

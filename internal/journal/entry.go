@@ -41,7 +41,7 @@ type Entry struct {
 	Folder string `json:"folder,omitempty"`
 	// Exit is the work's exit status, once that is known.
 	Exit *int `json:"exit,omitempty"`
-	// Boot is the host's boot id from just before its reboot until another is seen. Sent is set once the command has been.
+	// Boot is the host's boot id from just before its reboot until another is seen. Sent is set once the reboot command has been sent.
 	Boot     string `json:"boot,omitempty"`
 	Sent     bool   `json:"sent,omitempty"`
 	Rebooted bool   `json:"rebooted,omitempty"`

@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/cloudroster/roster/internal/state"
 )
 
 // Last is the word for the run that began or ended most recently.
@@ -54,74 +50,4 @@ func (s Store) Find(word string) (string, error) {
 		return ids[0], nil
 	}
 	return "", fmt.Errorf("%q is the start of %d runs' ids; give more of it", word, len(ids))
-}
-
-// A lastRun is the record of which run is the last. Version 1 had no journal, and held the run's outcome itself.
-type lastRun struct {
-	state.Header
-	Run string `json:"run,omitempty"`
-	// Failed and Lost are those of version 1, as NAME-INSTANCEID.
-	Failed []string `json:"failed,omitempty"`
-	Lost   []string `json:"lost,omitempty"`
-}
-
-// FormatVersion implements state.Record.
-func (*lastRun) FormatVersion() int { return 2 }
-
-func (s Store) lastPath(config string) string {
-	return filepath.Join(s.StateDir, "last-run", state.Key(config)+".json")
-}
-
-func (s Store) setLast(id string) error {
-	if s.Aside {
-		return nil
-	}
-	return state.Write(s.lastPath(s.Config), &lastRun{Run: id})
-}
-
-// forgetLast keeps an earlier run from passing for one that could not be recorded, if the folder allows even that.
-func (s Store) forgetLast() {
-	if s.Aside {
-		return
-	}
-	for _, name := range state.Names(s.Config) {
-		_ = os.Remove(s.lastPath(name))
-	}
-}
-
-// readLast reads the newest record under any of the config's names.
-func (s Store) readLast() (last lastRun, err error) {
-	path, newest := s.lastPath(s.Config), time.Time{}
-	for _, name := range state.Names(s.Config) {
-		if info, err := os.Stat(s.lastPath(name)); err == nil && info.ModTime().After(newest) {
-			path, newest = s.lastPath(name), info.ModTime()
-		}
-	}
-	found, err := state.Read(path, &last)
-	switch {
-	case last.Version == 1:
-		return last, nil
-	case err == nil && !found:
-		err = fmt.Errorf("%w for this config; see roster history for those of scheduled jobs", ErrNoRun)
-	case err == nil && (last.Run == "" || last.Run != filepath.Base(last.Run)):
-		err = fmt.Errorf("%s is damaged", path)
-	}
-	return last, err
-}
-
-// Prune removes the runs that have not been added to for some time. It keeps the last run, and any that is still going.
-func (s Store) Prune(keep time.Duration) {
-	last, _ := s.readLast()
-	ids, _ := s.ids() // what cannot be removed now is tried again by the next run
-	for _, id := range ids {
-		if info, err := os.Stat(s.path(id)); err != nil || id == last.Run || time.Since(info.ModTime()) < keep {
-			continue
-		}
-		if file, err := os.Open(s.path(id)); err == nil {
-			if !isLocked(file) {
-				_, _ = os.Remove(file.Name()), os.RemoveAll(s.Scratch(id))
-			}
-			_ = file.Close()
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -31,7 +32,7 @@ func ParseGroup(name string) (kind, run string, ok bool) {
 	if !named {
 		run = Last
 	}
-	return kind, run, kind == "failed" || kind == "lost" || kind == "ok" && named
+	return kind, run, target.IsRunGroup(kind) || kind == "ok" && named
 }
 
 // Group returns a run's hosts that are "ok", "lost", or "failed", which is all the others.

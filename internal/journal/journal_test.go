@@ -246,8 +246,8 @@ func FuzzRead(f *testing.F) {
 
 func TestAnEntryOfAStageThatTheRunLacksIsDamage(t *testing.T) {
 	s := newStore(t)
-	begin(t, s, "r1").Add(Entry{Stage: "wrok", Passed: true})
-	if _, err := s.Read("r1"); err == nil || !strings.Contains(err.Error(), `is damaged: it has no stage "wrok"`) {
+	begin(t, s, "r1").Add(Entry{Stage: "other", Passed: true})
+	if _, err := s.Read("r1"); err == nil || !strings.Contains(err.Error(), `is damaged: it has no stage "other"`) {
 		t.Errorf("got %v", err)
 	}
 }

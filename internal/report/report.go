@@ -125,7 +125,7 @@ func (r *Reporter) Interrupted() {
 	if !r.StaysOpen {
 		message += "; press Ctrl-C again to leave at once"
 	}
-	r.Say(message)
+	r.print(r.Stderr, []byte(message+"\n"))
 }
 
 // HowToResume returns a line with the command that resumes the run, or "" if there is none.
@@ -160,9 +160,6 @@ func Replay(results []fleet.Result, id string, o Options) error {
 	r.Close()
 	return errors.Join(errs...)
 }
-
-// Say prints a line on Stderr without garbling the progress line.
-func (r *Reporter) Say(line string) { r.print(r.Stderr, []byte(line+"\n")) }
 
 // Copied counts bytes for the progress line.
 func (r *Reporter) Copied(n int) { r.copied.Add(int64(n)) }

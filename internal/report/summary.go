@@ -123,7 +123,7 @@ func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
 		return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
 	})
 	resume := r.HowToResume()
-	// An unreachable host is covered by @failed. A new run would not know which hosts are drained.
+	// Unreachable hosts can be retried with @failed, so they need no resume. Drained hosts do, because a new run would not know that they are drained.
 	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
 	if r.Retry && r.id != "" && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) && !some(func(r fleet.Result) bool { return r.Drained }) {
 		b.WriteString("To try just those again, use the target @failed.\n")

@@ -20,7 +20,7 @@ func (t *Turn) Durably(ctx context.Context, d Durable) error {
 		return t.removeFolder(ctx, d, exitError(*t.Exit))
 	}
 	if e := t.earlier; e != nil && e.Folder != "" {
-		_ = d.Remove(ctx, t.nameOf(e.Attempt), e.Folder) // the earlier result has named it already
+		_ = d.Remove(ctx, t.nameOf(e.Attempt), e.Folder) // if this fails, the earlier attempt's result has named the folder already
 	}
 	if t.Folder == "" {
 		folder, err := d.Prepare(ctx, t.Name())

@@ -59,7 +59,7 @@ func Resume(run *journal.Run, moves []Move) []waves.Wave {
 		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] == CarryOn }),
 		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] != CarryOn }),
 	)
-	// Until some host is ok nothing has shown that the work is safe, so a canary that failed is replaced by another.
+	// If no host has succeeded yet, the work is still unproven. So the first resumed wave is kept no larger than the run's first wave.
 	if len(planned) > 0 && !slices.Contains(moves, Done) {
 		first, canary := planned[0], len(run.Waves[0].Hosts)
 		if len(first.Hosts) > canary {

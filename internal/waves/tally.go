@@ -13,7 +13,7 @@ type tally struct {
 	changed *sync.Cond
 	failed  int
 	atWork  int
-	// full is set once a host has found no room. A later wave may be larger, but must not pass it.
+	// full is set once drained or down hosts have used up a wave's limit. No host starts after that, even in a later wave with a higher limit.
 	full bool
 	// out holds the hosts that are at work, and those that were left drained or down.
 	out map[int]bool

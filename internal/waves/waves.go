@@ -119,7 +119,7 @@ func (s Schedule) Run(ctx context.Context) {
 		var wave sync.WaitGroup
 		for _, host := range w.Hosts {
 			// A host takes its slot before it looks at the failures, and a failure is counted
-			// before its slot is given back. So no host starts in the place of one too many.
+			// before its slot is given back. So the failure that exceeds MaxFail is always seen by the host that takes its slot.
 			slots <- struct{}{}
 			if why := t.admit(ctx, host, w.Limit); why != 0 {
 				s.Skip(host, why)

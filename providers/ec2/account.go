@@ -29,7 +29,7 @@ type account struct {
 	// cfg has the region in which STS is asked, and home is the one in which the account is asked for its regions.
 	cfg  aws.Config
 	home string
-	// name is the organization's for it.
+	// name is the account's name in AWS Organizations, if it was found there.
 	name atomic.Pointer[string]
 	// apis and logins hold the clients for each region in use. Each client has its own pool of
 	// connections, so a new one for every call would leave a socket open each time.
@@ -48,7 +48,7 @@ func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, er
 	}
 	var all []providers.Account
 	for _, o.Profile = range profiles {
-		// Beside roles, a profile is only the way in to them.
+		// With organization or role_arn, the profile only gives the credentials to assume roles with, so exclude_accounts does not apply to it.
 		if len(o.Organization)+len(o.RoleARNs) == 0 && o.ExcludeAccounts.Match(o.Profile) {
 			continue
 		}

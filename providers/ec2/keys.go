@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2instanceconnect"
 	"github.com/aws/smithy-go"
 
-	"github.com/cloudroster/roster/internal/tunnel"
+	"github.com/cloudroster/roster/internal/paced"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -59,7 +59,7 @@ func (a *account) PushKey(ctx context.Context, in providers.Instance, user, auth
 		InstanceOSUser: &user,
 		SSHPublicKey:   &authorizedKey,
 	}, func(o *ec2instanceconnect.Options) {
-		if !tunnel.IsPaced(ctx) {
+		if !paced.Is(ctx) {
 			o.Retryer = newRetryer()
 		}
 	})

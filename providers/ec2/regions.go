@@ -70,7 +70,7 @@ func seedRegion(o Options) string {
 	}
 	var role arn.ARN
 	if len(o.RoleARNs) > 0 {
-		role, _ = arn.Parse(o.RoleARNs[0]) // reported when the role is opened
+		role, _ = arn.Parse(o.RoleARNs[0]) // Options.check has already refused a malformed ARN
 	}
 	return cmp.Or(partitionSeeds[role.Partition], "us-east-1")
 }

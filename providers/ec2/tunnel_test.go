@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/conformance"
+	"github.com/cloudroster/roster/internal/paced"
 	"github.com/cloudroster/roster/internal/sandbox"
-	"github.com/cloudroster/roster/internal/tunnel"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -55,7 +55,7 @@ func TestAVendorsSessionIsFoundInWhatItPrinted(t *testing.T) {
 // A caller that has no pacer still gets its key through.
 func TestAThrottledPushIsRetriedUnlessItIsPaced(t *testing.T) {
 	f := subject().Start(t, 1)
-	for ctx, want := range map[context.Context]error{t.Context(): nil, tunnel.Paced(t.Context()): providers.ErrThrottled} {
+	for ctx, want := range map[context.Context]error{t.Context(): nil, paced.Mark(t.Context()): providers.ErrThrottled} {
 		var calls atomic.Int32
 		f.Cloud.Update(func(s *sandbox.State) {
 			s.Fault = func(r sandbox.Request) *sandbox.Fault {

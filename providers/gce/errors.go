@@ -1,21 +1,16 @@
 package gce
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/auth"
-	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/api/googleapi"
 
 	"github.com/cloudroster/roster/providers"
@@ -25,60 +20,6 @@ const renew = "run gcloud auth application-default login, or replace the service
 
 func configError(message, hint string) error {
 	return &providers.Error{Message: message, Hint: hint, Kind: providers.ErrConfig}
-}
-
-// call retries a request that needs the given permission, since the client
-// does not, and puts its last error into the user's terms.
-func call[T any](ctx context.Context, permission string, request func() (T, error)) (T, error) {
-	// Quotas refill each minute, so throttling is waited out for as long as ctx allows. Other failures get a few tries.
-	const tries, withNoDeadline = 6, 2 * time.Minute
-	patience := withNoDeadline
-	if _, bounded := ctx.Deadline(); bounded {
-		patience = 0
-	}
-	delays := backoff.NewExponentialBackOff()
-	delays.InitialInterval, delays.Multiplier, delays.MaxInterval = 200*time.Millisecond, 2, 3*time.Second
-	failures, throttling := 0, error(nil)
-	result, err := backoff.Retry(ctx, func() (T, error) {
-		result, err := request()
-		if api, ok := errors.AsType[*googleapi.Error](err); ok && throttled(api) && !filterTooCostly(api) {
-			throttling = err
-			return result, err
-		}
-		failures++
-		if err != nil && (failures == tries || !transient(err)) {
-			err = backoff.Permanent(err)
-		}
-		return result, err
-	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(patience))
-	switch {
-	case err == nil:
-		return result, nil
-	case throttling != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return result, explain(throttling, permission)
-	case ctx.Err() != nil:
-		return result, ctx.Err()
-	}
-	return result, explain(err, permission)
-}
-
-func transient(err error) bool {
-	if api, ok := errors.AsType[*googleapi.Error](err); ok {
-		return api.Code >= http.StatusInternalServerError
-	}
-	if token, ok := errors.AsType[*auth.Error](err); ok && token.Response != nil {
-		return token.Temporary()
-	}
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return !dns.IsNotFound
-	}
-	_, network := errors.AsType[*net.OpError](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-// throttled looks at the error's reason and not only its status, because Compute reports rate limits as 403.
-func throttled(api *googleapi.Error) bool {
-	return api.Code == http.StatusTooManyRequests || hasReason(api, "rateLimitExceeded", "userRateLimitExceeded")
 }
 
 // filterTooCostly reports whether the quota that ran out is the one for lists that have a filter.

@@ -13,7 +13,7 @@ import (
 
 const (
 	maxFilterLength = 2000
-	// maxFilters is the most passes that are better than one with no filter.
+	// maxFilters bounds the filters, each of which needs a listing of its own. Beyond it, one listing with no filter is cheaper.
 	maxFilters = 8
 )
 

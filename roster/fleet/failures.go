@@ -41,7 +41,7 @@ func (s *search) canDoWithout(failed roster.Source, groups target.Groups) bool {
 		!slices.ContainsFunc(roster.WithJumps(s.Hosts), func(h *roster.Host) bool { return couldMislead(facts, h) })
 }
 
-// couldList reports whether a source with these facts might list instances beside in.
+// couldList reports whether a source with these facts might cover the same cloud, account and region as the instance in.
 func couldList(facts map[string]string, in *providers.Instance) bool {
 	return in != nil && in.Driver == facts["driver"] &&
 		cmp.Or(facts["region"], in.Region) == in.Region && cmp.Or(facts["account"], in.Account) == in.Account
@@ -51,8 +51,7 @@ func couldList(facts map[string]string, in *providers.Instance) bool {
 // source might have shown that h's address belongs to some other instance.
 func couldMislead(facts map[string]string, h *roster.Host) bool {
 	return h.Instance != nil && slices.ContainsFunc(h.Jumps, func(jump *roster.Host) bool {
-		in := jump.Instance
-		return couldList(facts, in) && (in.Account != h.Instance.Account || in.Network != h.Instance.Network)
+		return couldList(facts, jump.Instance) && !providers.SameNetwork(jump.Instance, h.Instance)
 	})
 }
 
@@ -82,7 +81,8 @@ func (s *search) accountID(source roster.Source) string {
 }
 
 // couldClaim returns a test for the hosts that might have belonged to the failed source's provider.
-// Two providers can list one instance, and "provider=rest" must not select production because "prod" failed.
+// Two providers can list the same instance, and the earlier one gets it. If "prod" fails, its instances would
+// appear under "rest", and the target "provider=rest" would wrongly select them.
 func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(*roster.Host) bool {
 	hasProfiles := slices.ContainsFunc(s.options.Config.Profiles, func(p *roster.Profile) bool { return p.Provider == failed.Provider })
 	only, admits := s.provider(failed.Provider).Only, func(*roster.Host) bool { return true }
@@ -93,9 +93,9 @@ func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(
 		if h.Source.Provider == failed.Provider || !couldList(facts, h.Instance) || !admits(h) {
 			return false
 		}
-		// An earlier provider that took every instance would leave the later one no purpose.
-		// So with other credentials and no "only", it is taken to be in another account.
-		// That cannot be said of one whose accounts are not even known: an organization may hold any.
+		// Might the failed provider cover this host's account? If it has other credentials and no "only", assume that it does
+		// not: it would take every instance, and nobody would have configured the later provider. That does not hold if it failed
+		// before its accounts were known, because an organization may contain any account.
 		sharesAccount := failed.Account == "" || facts["account"] != "" || only != nil || s.sameCredentials(failed, h.Source)
 		return hasProfiles || sharesAccount && s.rank(failed.Provider) < s.rank(h.Source.Provider)
 	}

@@ -28,7 +28,8 @@ type jumpUse struct {
 	changed chan struct{}
 }
 
-// newJumpUse finds a jump host by its identity and by its address, since a gateway is given as no more than that.
+// newJumpUse finds a jump host by its identity and by its address, because a gateway is
+// configured only as an address, which may belong to a host of this run.
 func newJumpUse(hosts []*roster.Host, logins []connect.Login) *jumpUse {
 	u := &jumpUse{through: make([][]int, len(hosts)), as: map[int][]*sshrun.Target{}, users: map[int]int{}, withdrawn: map[int]bool{}, changed: make(chan struct{})}
 	byName := map[string][]int{}

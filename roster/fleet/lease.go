@@ -71,7 +71,7 @@ func (l *lease) end() {
 	l.ended = true
 	l.cancel()
 	// The journal is closed before the connections, so that the failures from cutting them do not pass for results.
-	// A shorter run may have begun meanwhile, and the last run is the one that ended last.
+	// The run is then marked as the last one again: another may have started since, and "last" means the run that ended most recently.
 	if l.journal != nil {
 		if err := errors.Join(l.journal.Close(), l.journal.MakeLast()); err != nil {
 			l.fleet.alert(notRecorded(err))

@@ -56,7 +56,7 @@ func (r *run) openJournal() (err error) {
 		r.scratch = filepath.Join(os.TempDir(), "roster-"+rand.Text())
 		return nil
 	}
-	store, _ := r.fleet.store() // it has the journal
+	store, _ := r.fleet.store() // it cannot fail: the journal was just opened there
 	r.scratch = store.Scratch(r.id)
 	r.pruning.Go(func() { store.Prune(r.fleet.options.History) })
 	if r.Watch.Recorded != nil {
@@ -89,7 +89,7 @@ func (r *run) begin() error {
 		return err
 	}
 	store.Aside = r.Record.Aside
-	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: localUser(), Target: r.Record.Target, Work: r.Record.Work}
+	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
 	w, err := store.Begin(about, journal.Plan{Hosts: journal.Members(r.hosts), Waves: r.schedule.Waves, Stages: r.stages.Order, Durable: r.Durable, Request: r.Record.Request})
 	if err != nil {
 		r.fleet.alert(notRecorded(err))
@@ -98,8 +98,8 @@ func (r *run) begin() error {
 	return r.hold(w)
 }
 
-// localUser is the person at the keyboard, even under sudo.
-func localUser() string {
+// personAtKeyboard names the local user, and under sudo also who became that user.
+func personAtKeyboard() string {
 	name := os.Getenv("USER")
 	if u, err := user.Current(); err == nil {
 		name = u.Username

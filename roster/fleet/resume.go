@@ -135,8 +135,8 @@ func (r *Resumption) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
 	return planned, nil
 }
 
-// renumber turns positions in the run into those in Hosts. A host that is left alone still needs a number
-// by which a schedule counts it as out, and gets a negative one, which no other has.
+// renumber turns positions in the run into those in Hosts. A host that is not resumed has no position in Hosts, but may
+// still be drained or down. It gets a negative number of its own, so that the waves can count it.
 func (r *Resumption) renumber(hosts []int) {
 	for i, member := range hosts {
 		at, found := slices.BinarySearch(r.members, member)

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 )
 
-// A spool is a local copy of a durable command's output, named by the start of its files' paths. The host's own copy is removed
-// when the work ends, and a result is reported only after the later stages. If roster is killed in between, resume reports this one.
-// The empty spool keeps nothing.
+// A spool is a local copy of a durable command's output. Its value is the path of its two files, without ".stdout" or ".stderr".
+// The host's own copy is removed when the work ends, and a result is reported only after the later stages.
+// If roster is killed in between, resume reads the output from this copy.
 type spool string
 
 var spoolSuffixes = [2]string{".stdout", ".stderr"}

@@ -21,32 +21,6 @@ type Hop struct {
 	LoggedIn bool
 }
 
-// Credentials loads what a login to a host would offer. It dials nothing.
-func (f *Fleet) Credentials(ctx context.Context, h *roster.Host) (sshrun.Credentials, error) {
-	ctx, l, err := f.newLease(ctx)
-	if err != nil {
-		return sshrun.Credentials{}, err
-	}
-	defer l.end()
-	t, err := l.loaded(ctx, h)
-	if err != nil {
-		return sshrun.Credentials{}, err
-	}
-	return t.Credentials, nil
-}
-
-// loaded returns a host's target, with its keys and those of its jump hosts.
-func (l *lease) loaded(ctx context.Context, h *roster.Host) (*sshrun.Target, error) {
-	logins, err := l.Plan(ctx, []*roster.Host{h})
-	if err != nil {
-		return nil, ofKind(ErrConfig, err)
-	}
-	if logins[0].Err != nil {
-		return nil, logins[0].Err
-	}
-	return logins[0].Target, ofKind(ErrConfig, l.LoadKeys([]*sshrun.Target{logins[0].Target}))
-}
-
 // Trace follows a host's route hop by hop, the nearest first, for as far as it leads. Every
 // alternative jump host is tried. It changes nothing in a cloud: a tunnel is opened, and closed again.
 func (f *Fleet) Trace(ctx context.Context, h *roster.Host) ([]Hop, error) {

@@ -50,7 +50,8 @@ func (s *search) warnOfTarget(message string) {
 	}
 }
 
-// warnOfTagsInAnotherCase is for fleets on two clouds, where the tag Role and the label role both exist, and "not" of one spares none with the other.
+// warnOfTagsInAnotherCase warns if the target excludes hosts by a tag that some spell in another case. For
+// example, "not tag.Role=db" does not exclude a GCE instance with the label role=db.
 func (s *search) warnOfTagsInAnotherCase() {
 	for _, negated := range s.parsed.NegatedKeys(parsedGroups(s.options.Config)) {
 		meant, isTag := strings.CutPrefix(negated.Name, "tag.")

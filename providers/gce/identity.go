@@ -1,0 +1,52 @@
+package gce
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"cloud.google.com/go/compute/metadata"
+	"github.com/cloudroster/roster/providers"
+	"google.golang.org/api/oauth2/v2"
+)
+
+func (s *session) callerEmail(ctx context.Context) (string, error) {
+	var file struct {
+		Email         string `json:"client_email"`
+		Impersonation string `json:"service_account_impersonation_url"`
+	}
+	_ = json.Unmarshal(s.creds.JSON(), &file) // PEM keys and the metadata server have no file
+	impersonated := strings.TrimSuffix(lastSegment(file.Impersonation), ":generateAccessToken")
+	if email := cmp.Or(impersonated, file.Email, s.options.Email); email != "" {
+		return email, nil
+	}
+	if s.creds.JSON() == nil {
+		return metadata.EmailWithContext(ctx, "default")
+	}
+	service, err := oauth2.NewService(ctx, s.otherOptions()...)
+	if err != nil {
+		return "", err
+	}
+	info, err := call(ctx, "the userinfo.email scope", func() (*oauth2.Userinfo, error) { return service.Userinfo.Get().Context(ctx).Do() })
+	if errors.Is(err, errUnauthorized) { // the same token has just listed the instances
+		return "", &providers.Error{Message: "the token does not say whose it is", Hint: "log in again with the scope userinfo.email", Kind: providers.ErrDenied}
+	}
+	if err != nil {
+		return "", err
+	}
+	return info.Email, nil
+}
+
+// Identity implements providers.Identifier.
+func (p *project) Identity(ctx context.Context) (string, error) {
+	if _, err := p.token(ctx, false); err != nil {
+		return "", err
+	}
+	email, err := p.email.Get(ctx, func() (string, error) { return p.callerEmail(ctx) })
+	if errors.Is(err, providers.ErrDenied) {
+		return "a token that does not say whose it is", nil
+	}
+	return email, err
+}

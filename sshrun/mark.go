@@ -1,0 +1,31 @@
+package sshrun
+
+import (
+	"context"
+	"regexp"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// markWords start a shell that has the mark among its arguments and stays for as
+// long as the work does, even if the work replaces its own shell or outlives a signal.
+func markWords(mark string) []string {
+	if mark == "" {
+		return nil
+	}
+	return []string{shellescape.QuoteCommand([]string{"sh", "-c", `trap : HUP TERM; "$@"; exit`, mark})}
+}
+
+// Marked reports whether work that was started with a mark, on any connection, is still running on the host.
+func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
+	if mark == "" {
+		return false, nil
+	}
+	// The brackets keep the search from finding itself.
+	pattern := "[" + mark[:1] + "]" + regexp.QuoteMeta(mark[1:])
+	search := `{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -Eq ` + shellescape.Quote(pattern) + ` && echo yes; exit 0`
+	as.Mark = ""
+	var answer tail
+	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Stdout: &answer})
+	return answer.String() == "yes", err
+}
