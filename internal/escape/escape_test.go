@@ -66,6 +66,7 @@ func TestExactSurvivesJSON(t *testing.T) {
 func FuzzFileNames(f *testing.F) {
 	f.Add("../a%2F\x00")
 	f.Add(strings.Repeat("é", 200))
+	f.Add("\xaa." + strings.Repeat("x", 300)) // the byte is dropped when the name is cut, which leaves the dot in front
 	f.Fuzz(func(t *testing.T, name string) {
 		file := FileName(name, 0)
 		if back, whole := FromFileName(file); whole && back != name || len(file) > maxFileName || strings.ContainsAny(file, "/\x00") || strings.HasPrefix(file, ".") {

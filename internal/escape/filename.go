@@ -17,15 +17,20 @@ const shortened = "%~"
 // FileName turns a name into one path element that leaves room for a suffix of so many bytes.
 // Names made by roster are unchanged if they fit. One that does not is cut, and gets a hash that keeps it apart from the others.
 func FileName(name string, room int) string {
-	file := strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name)
-	if rest, hidden := strings.CutPrefix(file, "."); hidden {
-		file = "%2E" + rest
-	}
+	file := visible(strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name))
 	if len(file)+room <= maxFileName {
 		return file
 	}
 	const kept = 200
-	return fmt.Sprintf("%s%s%.8x", strings.ToValidUTF8(file[:kept], ""), shortened, sha256.Sum256([]byte(name)))
+	return fmt.Sprintf("%s%s%.8x", visible(strings.ToValidUTF8(file[:kept], "")), shortened, sha256.Sum256([]byte(name)))
+}
+
+// visible escapes a leading dot.
+func visible(file string) string {
+	if rest, hidden := strings.CutPrefix(file, "."); hidden {
+		return "%2E" + rest
+	}
+	return file
 }
 
 // FromFileName is the inverse of FileName. It reports false if the name was cut, and so cannot be told from the file's.
