@@ -27,8 +27,6 @@ type Driver struct {
 	Tunnels []TunnelKind
 	// IDs describes the ids of its instances.
 	IDs IDShape
-	// CheckSize, if set, returns an error for a profile's size that could be the Type of none of its instances.
-	CheckSize func(size string) error
 	// Filters, if set, reports whether the cloud can narrow a listing by a fact. See [Query].
 	Filters func(fact string) bool
 }

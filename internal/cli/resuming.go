@@ -9,11 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/pflag"
+
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
-	"github.com/dustin/go-humanize/english"
-	"github.com/spf13/pflag"
 )
 
 // resuming is what resume tells the command that began the run. Its methods accept nil, which is a new run.

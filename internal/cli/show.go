@@ -1,8 +1,9 @@
 package cli
 
 import (
-	"github.com/cloudroster/roster/internal/report"
 	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/report"
 )
 
 func newShowCommand(o *opener) *cobra.Command {

@@ -116,31 +116,13 @@ func (l *loader) profile(name string) *roster.Profile {
 	// A profile in config.yaml with no image, size, location or tag is only there to be extended, so it gets no template.
 	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
 		p.Template = &t
-		l.warnOfSize(p, s.get("size"))
+	}
+	// Until 2014 Salt took names such as "Micro Instance". No instance fits one, so it would silently get the provider's login.
+	if p.Template != nil && strings.Contains(t.Size, " ") {
+		l.warn(s.get("size"), "the size %q is no instance type, so profile %s applies only to instances that are marked or mapped with it; write the type as roster ls --columns type shows it", t.Size, name)
 	}
 	p.Layers = l.layers("profile", s, ProfileKeys)
 	return p
-}
-
-// warnOfSize is for a size that no instance has. The profile's instances would silently get the provider's login.
-func (l *loader) warnOfSize(p *roster.Profile, size *roster.Data) {
-	var refusal error
-	for _, provider := range l.config.Providers {
-		if size == nil || p.Provider != "" && p.Provider != provider.Name {
-			continue
-		}
-		driver, _ := l.driver(provider.Driver)
-		if driver.CheckSize == nil {
-			return
-		}
-		refusal = driver.CheckSize(size.Text)
-		if refusal == nil {
-			return
-		}
-	}
-	if refusal != nil {
-		l.warn(size, "the size %s, so profile %s applies only to instances that are marked or mapped with it", refusal, p.Name)
-	}
 }
 
 func (l *loader) entry(name string) *roster.Entry {

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spf13/pflag"
+
 	"github.com/cloudroster/roster/internal/rolloutflags"
 	"github.com/cloudroster/roster/internal/units"
-	"github.com/spf13/pflag"
 )
 
 // RolloutFlags returns the flags that a job's Rollout stands for.

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cloudroster/roster/internal/state"
 	"github.com/gofrs/flock"
+
+	"github.com/cloudroster/roster/internal/state"
 )
 
 // tryStart records a start, unless an earlier run is still going.

@@ -9,11 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/gofrs/flock"
 )
 
 // Options are what a Scheduler works with.

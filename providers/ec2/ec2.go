@@ -7,8 +7,6 @@ package ec2
 
 import (
 	"context"
-	"fmt"
-	"regexp"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -63,25 +61,14 @@ func Driver() providers.Driver {
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
 			return shared.open(ctx, optionsFrom(c))
 		},
-		Check:     func(c providers.Config) error { return optionsFrom(c).check() },
-		Ambient:   ambient,
-		Suggest:   suggest,
-		Setup:     "set AWS_PROFILE, or AWS keys, and AWS_REGION",
-		Tunnels:   []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
-		IDs:       providers.IDShape{Prefix: "i-", Digits: "0123456789abcdef", Reserved: []int{8, 17}},
-		Filters:   func(fact string) bool { return filterName(fact) != "" },
-		CheckSize: checkSize,
+		Check:   func(c providers.Config) error { return optionsFrom(c).check() },
+		Ambient: ambient,
+		Suggest: suggest,
+		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
+		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
+		IDs:     providers.IDShape{Prefix: "i-", Digits: "0123456789abcdef", Reserved: []int{8, 17}},
+		Filters: func(fact string) bool { return filterName(fact) != "" },
 	}
-}
-
-var instanceType = regexp.MustCompile(`^[a-z][a-z0-9-]*\.[a-z0-9-]+$`)
-
-// checkSize is chiefly for names such as "Micro Instance", which Salt took until 2014.
-func checkSize(size string) error {
-	if !instanceType.MatchString(size) {
-		return fmt.Errorf("%q is no instance type, as t3.micro is", size)
-	}
-	return nil
 }
 
 func optionsFrom(c providers.Config) Options {

@@ -3,8 +3,6 @@ package gce
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/cloudroster/roster/providers"
@@ -34,19 +32,9 @@ func Driver() providers.Driver {
 		Setup:   "gcloud auth application-default login",
 		Tunnels: []providers.TunnelKind{{Name: "iap", ByName: true}},
 		// An id is a random 64-bit number. None is reserved, because names often end in a date.
-		IDs:       providers.IDShape{Digits: "0123456789", MinLength: 10},
-		Filters:   canFilter,
-		CheckSize: checkSize,
+		IDs:     providers.IDShape{Digits: "0123456789", MinLength: 10},
+		Filters: canFilter,
 	}
-}
-
-var machineType = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
-
-func checkSize(size string) error {
-	if !machineType.MatchString(size) {
-		return fmt.Errorf("%q is no machine type, as e2-micro is", size)
-	}
-	return nil
 }
 
 func optionsFrom(c providers.Config) Options {

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"cloud.google.com/go/compute/metadata"
-	"github.com/cloudroster/roster/providers"
 	"google.golang.org/api/oauth2/v2"
+
+	"github.com/cloudroster/roster/providers"
 )
 
 func (s *session) callerEmail(ctx context.Context) (string, error) {
