@@ -17,7 +17,7 @@ test:
 
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/hook ./internal/connect ./internal/shell ./internal/forward ./internal/onehost ./internal/tunnel/... ./cmd/roster
+	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/schedule ./internal/hook ./internal/connect ./internal/shell ./internal/forward ./internal/onehost ./internal/tunnel/... ./cmd/roster
 
 # The vendors' own tunnel programs, through the relays that roster's clients are tested against.
 witnesses:

@@ -22,7 +22,7 @@ func (f *file) compose() {
 		}
 		f.evaluate(d, d.Text, func(r result) {
 			f.setVariable(d, r)
-			if !isSecretName(d.Key) { // or a keyed group could spell it out
+			if !isSecretName(d.Key) { // otherwise the secret could end up in a keyed group's name
 				composed[d.Key] = r
 			}
 		})

@@ -58,7 +58,7 @@ func newScheduleResumeCommand(o scheduleOpener) *cobra.Command {
 		bind := func(ctx context.Context, hosts []*roster.Host, rollout *fleet.Rollout) (fleet.Work, func(), error) {
 			return s.Resume(ctx, &j, o.resuming.id, hosts, rollout)
 		}
-		return r.onTarget(cmd.Context(), w, job{bind: bind, what: "job " + j.Name + ": " + j.Work(), changes: true})
+		return r.onTarget(cmd.Context(), w, job{bind: bind, what: j.String(), changes: true})
 	}
 	return cmd
 }

@@ -19,7 +19,7 @@ type Console struct {
 	Unattended bool
 
 	logs *logHandler
-	// promptAbandoned is set once a read of a secret has been left waiting on the terminal.
+	// promptAbandoned is set once a password prompt has been interrupted. Its read cannot be cancelled, and would take the next line that is typed.
 	promptAbandoned atomic.Bool
 }
 

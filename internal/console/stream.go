@@ -4,8 +4,6 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
-
-	"github.com/cloudroster/roster/internal/escape"
 )
 
 // A Stream is stdout or stderr. It keeps its first error, so that a command can
@@ -43,13 +41,4 @@ func (s *Stream) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
-}
-
-// PrintJSON writes v as one line of JSON.
-func PrintJSON(w io.Writer, v any) error {
-	line, err := escape.JSON(v)
-	if err == nil {
-		_, err = w.Write(append(line, '\n'))
-	}
-	return err
 }

@@ -38,3 +38,12 @@ func (t Table) Row(cells ...string) {
 
 // Flush prints the table.
 func (t Table) Flush() error { return errors.Join(t.w.Flush(), t.out.Flush()) }
+
+// PrintJSON writes v as one line of JSON.
+func PrintJSON(w io.Writer, v any) error {
+	line, err := escape.JSON(v)
+	if err == nil {
+		_, err = w.Write(append(line, '\n'))
+	}
+	return err
+}

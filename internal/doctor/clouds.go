@@ -14,7 +14,8 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// An account is what a listing found of one. With no Account in its source and no listing, it is a provider whose accounts are not known.
+// An account holds the listings and failures of one cloud account. If it has no Account and no
+// listing, it stands for a provider whose accounts could not be listed.
 type account struct {
 	roster.Source
 	listings []roster.Listing

@@ -34,7 +34,7 @@ func (d *Doctor) checkReach(hosts []*roster.Host) (reachable []*roster.Host) {
 	return reachable
 }
 
-// A tunnel is what decides whether one host's would open.
+// A tunnel is the key by which hosts are grouped for the check of permissions: if one host's tunnel would open, so would those of the others.
 type tunnel struct {
 	roster.Source
 	kind, network string
@@ -47,7 +47,7 @@ func (d *Doctor) checkTunnels(ctx context.Context, hosts []*roster.Host) {
 		d.Report(checkClient(same[0], d.traitsOf(same[0])))
 	}
 	each(ctx, d, alike(hosts, func(h *roster.Host) tunnel {
-		if d.traitsOf(h).Check == nil { // no read tells these hosts apart, so they share one line
+		if d.traitsOf(h).Check == nil { // this kind has no read-only check, so its hosts share one line of the report
 			return tunnel{kind: h.Route.Tunnel}
 		}
 		return tunnel{Source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}

@@ -99,7 +99,7 @@ func (h Hook) read(suffix string) string {
 	return strings.TrimSpace(string(content))
 }
 
-// stop ends a hook whose context has ended. It returns nil if that has not.
+// stop ends the hook if ctx has ended, and returns the error to report. Otherwise it does nothing, and returns nil.
 func (h Hook) stop(ctx context.Context) error {
 	if ctx.Err() == nil {
 		return nil

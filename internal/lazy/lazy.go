@@ -1,4 +1,4 @@
-// Package lazy holds values that take a request to learn, so that many hosts need only one.
+// Package lazy holds values that take a request or a read to learn, so that many hosts need only one.
 package lazy
 
 import (

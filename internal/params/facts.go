@@ -37,7 +37,8 @@ func (s *Store) HostFacts() []string {
 	return names
 }
 
-// redefinable are the built-in facts whose names a config could already use for its own. Its own then hide them.
+// redefinable are the built-in facts that a config may define again under "facts", since older configs
+// could already use these names. The config's fact then hides the built-in one.
 var redefinable = []string{"launched", "subnet", "security_group", "network_tag", "arch", "lifecycle", "scaling_group", "key_name", "identity", "fqdn", "domain"}
 
 // listed returns a fact that needs no login.

@@ -8,24 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"syscall"
+
+	"github.com/cloudroster/roster/internal/lazy"
 )
 
-// A Cache computes each value once, for any number of goroutines.
-type Cache[T any] struct{ entries sync.Map }
-
-// Get returns the value under key, from load if it is the first to ask.
-func (c *Cache[T]) Get(key string, load func() (T, error)) (T, error) {
-	entry, ok := c.entries.Load(key)
-	if !ok {
-		entry, _ = c.entries.LoadOrStore(key, sync.OnceValues(load))
-	}
-	return entry.(func() (T, error))()
-}
-
 // Folders looks names up among the entries of folders.
-type Folders struct{ listings Cache[map[string]bool] }
+type Folders struct{ listings lazy.Cache[map[string]bool] }
 
 // List returns a folder's entries, each true if it is a folder itself. A missing folder has none.
 func (f *Folders) List(dir string) (map[string]bool, error) {

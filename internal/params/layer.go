@@ -54,7 +54,7 @@ func decodeEntry(dec *yamlfile.Decoder, d *roster.Data) *layer {
 	if slices.ContainsFunc(dec.Map(d), isLayerKey) {
 		return decodeLayer(dec, d)
 	}
-	// A whole layer, written where entries belong, would wait for a fact whose value is "values".
+	// A top-level key such as "values" is almost surely a mistake: here it would be taken for a value of the fact, and would match no host.
 	if isLayerKey(d) && len(d.Items) > 0 {
 		dec.Fail(d, `this file's keys are the values of a fact; put %s under one of them, or under "*"`, d.Key)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/lazy"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
@@ -36,8 +37,8 @@ type Store struct {
 	warn           func(string)
 
 	folders     Folders
-	layers      Cache[*layer]
-	sourceFiles Cache[*sourceFiles]
+	layers      lazy.Cache[*layer]
+	sourceFiles lazy.Cache[*sourceFiles]
 	fileChoices func() (*target.Words, error)
 }
 

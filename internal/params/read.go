@@ -57,7 +57,7 @@ func builtInFacts() []string {
 
 // Ask returns f with the facts of the host itself, which it reads in one command.
 func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts, error) {
-	// Each answer follows a line that no command can guess. A command that fails leaves its answer empty, with not even a line's end.
+	// A random line separates the answers. A command that passes always gives at least a newline, so a wholly empty answer means that it failed.
 	mark := rand.Text()
 	var script strings.Builder
 	for _, c := range slices.Concat(systemCommands, f.commands) {

@@ -74,8 +74,7 @@ var loginKeys = []string{"host", "user", "port", "passwd", "priv", "ssh_options"
 
 // nearMiss returns the login key that differs from key by one letter or by their order, or "".
 func nearMiss(key string) string {
-	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
-	if i := slices.IndexFunc(loginKeys, func(known string) bool { return len(known) == len(key) && letters(known) == letters(key) }); i >= 0 {
+	if i := slices.IndexFunc(loginKeys, func(known string) bool { return spelling.SameLetters(known, key) }); i >= 0 {
 		return loginKeys[i]
 	}
 	if best, distance := spelling.Nearest(key, loginKeys); distance <= 1 || key == "password" {

@@ -26,7 +26,7 @@ type agent struct {
 	clientID atomic.Value
 	socket   atomic.Pointer[websocket.Conn]
 	greeting sync.Once
-	// session ends with it.
+	// session is a context that ends when the SSM session does.
 	session context.Context
 	stop    func()
 

@@ -21,7 +21,7 @@ const (
 	overlapTimeout = time.Minute
 )
 
-// A batch is the starts that share one run of the engine: any number of plain jobs, or one rollout.
+// A batch is the claimed jobs that share one run of the engine: all those that are not rollouts, or the hosts of one rollout.
 type batch struct {
 	*Scheduler
 	starts  []start
@@ -54,7 +54,8 @@ func newOutput() *output {
 func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 	first, show, watch := b.starts[0].job, r.Output, r.Watch
 	r.SkipBadKeys, r.OpenFiles, r.Admit, r.Durable = true, r.OpenFiles+3, b.admit, first.Durable
-	// A host that is resumed after its work skips enter, and its reboot test and health check still need sudo.
+	// Sudo is also set on the rollout itself: enter is never called for a host that is resumed
+	// after its work, and its reboot test and health check still need sudo.
 	if first.isRollout() {
 		r.As.Sudo, r.HostAs = first.Sudo, first.usesHostAs()
 	}
@@ -98,7 +99,7 @@ func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 // usesHostAs reports whether the host's own sudo_user and tty settings hold. A job has no --sudo-user or --tty of its own.
 func (j *Job) usesHostAs() bool { return j.Sudo || j.Apply }
 
-// enter returns a session's start, and makes the session run commands as that job does.
+// enter looks up the claimed job that a session is for, and gives the session that job's sudo and terminal settings and its mark.
 func (b *batch) enter(session *fleet.Session) start {
 	start := b.starts[session.Index]
 	session.As.Sudo = start.job.Sudo
@@ -110,7 +111,8 @@ func (b *batch) enter(session *fleet.Session) start {
 	return start
 }
 
-// admit comes before every stage, so that no host is drained for a job that cannot start yet.
+// admit waits out a short splay, and checks that no lost run is still going. It is called after the login and
+// before the first stage, so that no host is drained for a job that cannot start yet.
 func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
 	start := b.enter(session)
 	select {

@@ -116,7 +116,8 @@ func readFile(path string) (folder string, jobs []*Job, err error) {
 	return folder, jobs, dec.Err
 }
 
-// checkMisnamed is for a folder with no file of jobs. If one was meant, its host must not get the config's jobs in place of its own.
+// checkMisnamed returns an error if a folder with no _schedule.yaml has a file of a similar name. Otherwise
+// that file would be ignored, and the host would silently get only the config's jobs.
 func checkMisnamed(dir string) error {
 	for _, name := range []string{"_schedule.yml", "schedule.yaml", "schedule.yml"} {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
@@ -136,7 +137,7 @@ func (b *book) jobsOf(h *roster.Host) []*Job {
 	for _, i := range b.matching(h) {
 		jobs[b.byTarget[i].Name] = b.byTarget[i]
 	}
-	// A broken file may not show the whole of a long name, so it is also looked for under the cut one.
+	// A very long host name is stored whole only inside the file. If that file is broken, its error is kept under the folder's shortened name.
 	if len(b.broken) > 0 && (b.broken[escape.FileName(h.SharedName(), 0)] != nil || b.broken[escape.FileName(h.Key(), 0)] != nil) {
 		return nil
 	}

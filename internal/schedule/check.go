@@ -33,7 +33,8 @@ func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
 // relativeProgram matches the start of a command whose program is a plain relative path.
 var relativeProgram = regexp.MustCompile(`^\s*([\w.-]+/[\w./-]+)(\s|$)`)
 
-// checkHooks catches a path that is right for the folder in which it was typed, and would fail only on the night.
+// checkHooks returns an error if a hook's relative path does not exist in the config folder, where
+// hooks run. Otherwise the mistake would show only when the job first runs.
 func (s *Scheduler) checkHooks(j *Job) error {
 	for _, key := range []string{"before", "after"} {
 		if m := relativeProgram.FindStringSubmatch(j.Rollout[key]); m != nil {

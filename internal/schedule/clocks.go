@@ -3,7 +3,7 @@ package schedule
 import (
 	"context"
 	"maps"
-	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/state"
@@ -24,19 +24,14 @@ type clock struct {
 	Seen time.Time `json:"seen"`
 	// Since is the oldest last start among the job's hosts. Hosts that have not run it count from here.
 	Since time.Time `json:"since"`
-	// Displaced is a value of Since that seemed impossible, and was replaced.
+	// Displaced is an earlier value of Since that was too far in the future. It is kept in case it was right and this machine's clock was wrong.
 	Displaced time.Time `json:"displaced,omitzero"`
+	// Timing is the schedule that the job had when a tick last saw it.
+	Timing string `json:"timing,omitempty"`
 }
 
 func (c *clocks) start(id string, now time.Time) {
 	c.Jobs[id] = clock{Seen: now.UTC(), Since: now.UTC()}
-}
-
-func (s *Scheduler) path(parts ...string) string { return s.pathAs(s.Config.Name, parts...) }
-
-// pathAs is path for any of the config's state.Names.
-func (s *Scheduler) pathAs(configName string, parts ...string) string {
-	return filepath.Join(append([]string{s.StateDir, "schedule", state.Key(configName)}, parts...)...)
 }
 
 // clocksPath is different for a folder and for its main file. The file alone may have
@@ -68,6 +63,17 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) 
 		return err
 	}
 	return state.Write(s.clocksPath(), c)
+}
+
+// current returns a job's clock as it should be now. That of a new job starts, and so does that of a rollout whose schedule has been edited:
+// moving patch night from Sunday to Tuesday must not start it at once, because a Tuesday has passed since.
+func (c *clocks) current(j *Job, now time.Time) clock {
+	k, timing := c.Jobs[j.id()], strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|")
+	if k.Seen.IsZero() || j.isRollout() && k.Timing != "" && k.Timing != timing {
+		k = clock{Seen: now.UTC(), Since: now.UTC()}
+	}
+	k.Timing = timing
+	return k.corrected(j, now)
 }
 
 // impossible reports whether t is so far ahead that this machine's clock must have been wrong when it was
@@ -104,11 +110,11 @@ func (k clock) due(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
 	return j.next(k.since(j, l, now)).Add(j.postponement(h))
 }
 
-// next is due for a job that no tick may have seen yet.
+// next returns when a job is next to start on a host. No tick looks at the job before its own clock is due, so a host that was stopped at the last firing waits for that.
 func (c *clocks) next(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
-	k, seen := c.Jobs[j.id()]
-	if !seen {
-		k = clock{Seen: now, Since: now}
+	k := c.current(j, now)
+	if due := k.due(j, h, l, now); due.After(j.next(k.Since)) {
+		return due
 	}
-	return k.corrected(j, now).due(j, h, l, now)
+	return j.next(k.Since)
 }

@@ -18,27 +18,6 @@ import (
 	"github.com/cloudroster/roster/internal/yamlfile"
 )
 
-// addTo saves j in each folder, in place of any job of its name, and starts its clock.
-func (s *Scheduler) addTo(ctx context.Context, folders []string, j *Job) error {
-	err := s.edit(ctx, folders, func(jobs *yaml.Node) {
-		if i := keyIndex(jobs, j.Name); i >= 0 {
-			jobs.Content[i+1] = j.node()
-		} else {
-			jobs.Content = append(jobs.Content, yamlfile.Node(j.Name), j.node())
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return s.withClocks(ctx, func(c *clocks) error {
-		now := s.Now() // the same for all, so that they fall due together
-		for _, folder := range folders {
-			c.start((&Job{Folder: folder, Name: j.Name}).id(), now)
-		}
-		return nil
-	})
-}
-
 // removeFrom deletes a job from each folder, and a file that is left with none.
 func (s *Scheduler) removeFrom(ctx context.Context, folders []string, name string) error {
 	return s.edit(ctx, folders, func(jobs *yaml.Node) {
@@ -57,8 +36,10 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	}
 	// Locking the folder itself leaves no lock file for git to find.
 	lock := flock.New(root, flock.SetFlag(os.O_RDONLY))
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return err
+		return fmt.Errorf("waiting for another edit of %s: %w", root, err)
 	}
 	defer lock.Close()
 	contents := map[string][]byte{}

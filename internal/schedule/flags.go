@@ -65,7 +65,8 @@ func (j *Job) readRollout() error {
 	return j.Flags.Check()
 }
 
-// Words returns the flags and arguments that say what the job does and how, as "schedule add" takes them.
+// Words returns the flags and arguments that say what the job does and how, as the hidden command "schedule
+// job" takes them when a rollout is resumed. Jobs with the same Words share a rollout.
 func (j *Job) Words() (flags, args []string) {
 	for _, key := range slices.Sorted(maps.Keys(j.Rollout)) {
 		flags = append(flags, "--"+flagOf(key)+"="+j.Rollout[key])

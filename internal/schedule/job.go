@@ -88,6 +88,8 @@ func (j *Job) isRollout() bool { return j.Flags != rolloutflags.Flags{} || j.Dur
 // id tells jobs of one name apart. It is a key in stored records.
 func (j *Job) id() string { return j.Folder + "/" + j.Name }
 
+func (j *Job) String() string { return "job " + j.Name + ": " + j.Work() }
+
 // Work describes what the job does.
 func (j *Job) Work() string {
 	if j.Apply {

@@ -37,8 +37,8 @@ func (s *Scheduler) runAll(ctx context.Context, starts []start, all []*roster.Ho
 	return errors.Join(errs...)
 }
 
-// inLanes groups starts into batches. Those of a lane run one after another. Each job name with a rollout has a
-// lane, with a batch for each way in which it is defined, and all the plain jobs are one batch in the lane "".
+// inLanes groups starts into batches. A lane is a list of batches that run one after another, and lanes run at the same time. Each job name with
+// a rollout has a lane, with a batch for each way in which it is defined. All other jobs are one batch in the lane "".
 func inLanes(starts []start) map[string][][]start {
 	lanes, place := map[string][][]start{}, map[string]int{}
 	for _, start := range starts {
@@ -75,7 +75,7 @@ func (b *batch) outElsewhere(all []*roster.Host) (count int) {
 	return count
 }
 
-// run does the batch for a tick, whose functions it calls with mu held. All are the hosts that have any job.
+// run runs the batch, and calls the tick's Report and Unfinished with mu held. The argument all holds every host that has any job.
 func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mutex) error {
 	if t.Only == "" {
 		b.fired = time.Now()
@@ -90,7 +90,7 @@ func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mu
 	}}
 	if j.isRollout() {
 		rollout = j.Flags.AddTo(rollout, len(hosts), nil)
-		rollout.Record = &fleet.Record{Target: cmp.Or(j.Target, target.Brief(roster.Names(hosts))), Work: "job " + j.Name + ": " + j.Work(), Request: t.Request(j), Aside: true}
+		rollout.Record = &fleet.Record{Target: cmp.Or(j.Target, target.Brief(roster.Names(hosts))), Work: j.String(), Request: t.Request(j), Aside: true}
 	}
 	if j.Flags.InWaves() {
 		rollout.OutElsewhere = b.outElsewhere(all)

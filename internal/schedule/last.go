@@ -40,9 +40,9 @@ func (*lastV1) FormatVersion() int { return 1 }
 type outcome struct {
 	Job     string    `json:"job"`
 	Started time.Time `json:"started"`
-	// Postponed is how much of that is due to splay.
+	// Postponed is how long splay delayed this start after the schedule fired.
 	Postponed time.Duration `json:"postponed_ns,omitempty"`
-	// Runner names the lock of the process that started the job, until there is a result.
+	// Runner names the lock file that the process which started the job holds while it lives. It is cleared when the result is recorded.
 	Runner string `json:"runner,omitempty"`
 
 	Status    sshrun.Status `json:"status,omitempty"`

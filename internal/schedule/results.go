@@ -8,7 +8,7 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// recordRun tells each host's record of the journal, by which the rollout can be found if it is killed.
+// recordRun stores the journal's id in each host's record, so that the rollout can be found if roster is killed.
 func (b *batch) recordRun(id string) {
 	b.id = id
 	b.begun()

@@ -124,3 +124,35 @@ func TestOneTickWithTheClockBehindRunsNoJobOutOfTurn(t *testing.T) {
 	wantTick(t, w, 1, "")
 	wantTick(t, w, 5, "a/nightly=ok")
 }
+
+func TestMovingARolloutToAnHourThatHasPassedDoesNotStartIt(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	at := func(hour string) {
+		w.Write("config.d/jobs.yaml", "schedules: {j: {target: a, cron: '0 "+hour+" * * *', batch: 1, command: 'true'}}")
+	}
+	at("3")
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 3, "a/j=ok")
+	at("5")
+	wantTick(t, w, 12, "")
+	wantTick(t, w, 24+3, "")
+	wantTick(t, w, 24+5, "a/j=ok")
+}
+
+func TestAHostThatWasStoppedWaitsForTheNextFiring(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("a")
+	w.Write("config.d/jobs.yaml", "schedules: {j: {target: a, cron: '0 3 * * *', command: 'true'}}")
+	wantTick(t, w, 0, "")
+	wantTick(t, w, 3, "a/j=ok")
+	w.Change("a", func(in *providers.Instance) { in.State = "stopped" })
+	wantTick(t, w, 24+3, "")
+	w.Change("a", func(in *providers.Instance) { in.State = providers.StateRunning })
+	wantTick(t, w, 24+12, "")
+	view, err := openAt(w, 24+12).View(t.Context(), "a", true)
+	w.Check(err)
+	if got := view.List()[0].Next; !got.Equal(start2030.Add((48 + 3) * time.Hour)) {
+		t.Errorf("it is listed for %s", got)
+	}
+}

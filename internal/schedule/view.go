@@ -70,53 +70,13 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 		if v.readLast(h, &Job{Name: job}).Drained {
 			v.alert(fmt.Sprintf("%s has left %s drained, and will now never put it back", job, h.Name))
 		}
+		if v.SomeProviders && h.Instance != nil && holding[h.SharedName()] {
+			v.alert(fmt.Sprintf("%s is saved under the name %s, so it is also removed from any host of that name in another provider", job, h.BareName))
+		}
+		if slices.ContainsFunc(v.matching(h), func(i int) bool { return v.byTarget[i].Name == job }) {
+			v.Log.Warn(fmt.Sprintf("%s still has the job %s of the config's schedules", h.Name, job))
+		}
 	}
 	folders = slices.Collect(maps.Keys(holding))
 	return folders, v.removeFrom(ctx, folders, job)
-}
-
-// Add saves a job for each host of a target, in place of any of its name, and returns those hosts.
-func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
-	if err := s.checkHooks(j); err != nil {
-		return nil, err
-	}
-	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true, ForWork: j.isRollout()})
-	if err != nil {
-		return nil, err
-	}
-	hosts, err := found.ForLogin()
-	if err != nil {
-		return nil, err
-	}
-	s.warnOfMissingTasks(j)
-	if j.Flags.InWaves() { // they may be by a fact that no host has
-		if _, err := s.Fleet.Plan(ctx, hosts, j.Flags.AddTo(fleet.Rollout{}, len(hosts), nil)); err != nil {
-			return nil, err
-		}
-		j.Flags.WarnOfPlainReboot(ctx, s.Log, j.Command)
-	}
-	t, _ := target.Parse(selector) // it has just selected hosts
-	var literals target.Words
-	for _, literal := range t.Literals {
-		literals.Add(literal)
-	}
-	folders := make([]string, len(hosts))
-	for i, h := range hosts {
-		folders[i] = s.folderFor(h, &literals)
-	}
-	return hosts, s.addTo(ctx, folders, j)
-}
-
-// folderFor chooses where to save a host's new job. A job under the bare name also reaches
-// any twin, so NAME-ID is used if the instance was asked for by id or a twin could be out of sight.
-func (s *Scheduler) folderFor(h *roster.Host, asked *target.Words) string {
-	byID := func(word string) bool { return word != h.BareName }
-	own := s.foldersOf(h)
-	switch {
-	case slices.ContainsFunc(own, byID):
-		return own[len(own)-1] // the most specific folder, so that the new job replaces one of its name
-	case s.SomeProviders, slices.ContainsFunc(asked.Meaning(h), byID):
-		return h.Key()
-	}
-	return h.Name
 }

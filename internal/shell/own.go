@@ -58,7 +58,7 @@ func (s *Shell) setTarget(ctx context.Context, target string) (err error) {
 	return err
 }
 
-// setDir holds even if some hosts lack the folder. Lines then fail there, and do not run somewhere else.
+// setDir changes the folder for later lines, even if some hosts lack it. Lines then fail on those hosts, and do not run in another folder.
 func (s *Shell) setDir(ctx context.Context, argument string) error {
 	dir := unquote(argument)
 	rest, fromHome := strings.CutPrefix(dir+"/", "~/")

@@ -30,7 +30,7 @@ type Shell struct {
 	Run func(context.Context, Job) error
 	// Person is nil if the lines come from a script, which ends at the first that fails.
 	Person *Person
-	// Sudo is how it starts.
+	// Sudo says whether lines run under sudo. The command :sudo changes it.
 	Sudo bool
 
 	target string

@@ -37,7 +37,7 @@ func Suggest(word string, choices []string) string {
 func Fact(word string, facts []string) string {
 	for _, fact := range facts {
 		// Swapped letters count as two edits, which in a short word is as far as "role" is from "zone".
-		if strings.HasSuffix(fact, "_"+word) || slices.Equal(letters(fact), letters(word)) {
+		if strings.HasSuffix(fact, "_"+word) || SameLetters(fact, word) {
 			return fact
 		}
 	}
@@ -47,4 +47,8 @@ func Fact(word string, facts []string) string {
 	return "tag." + strings.TrimPrefix(word, "tags.")
 }
 
-func letters(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
+// SameLetters reports whether two words differ at most in the order of their letters.
+func SameLetters(a, b string) bool {
+	sorted := func(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
+	return len(a) == len(b) && slices.Equal(sorted(a), sorted(b))
+}

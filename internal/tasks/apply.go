@@ -49,6 +49,9 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	if err != nil {
 		return err
 	}
+	for _, fact := range assigned.Failed {
+		conn.Note("the command of the fact %s failed, so that is unset", fact)
+	}
 	refs := choose(assigned.Tasks, o.Tasks)
 	if len(refs) == 0 {
 		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
@@ -158,7 +161,8 @@ func (a *applier) command(ctx context.Context, cmd sshrun.Command) error {
 func (a *applier) passes(ctx context.Context, cmd sshrun.Command) (bool, error) {
 	cmd.Prove, cmd.As = true, a.session.As
 	err := a.conn.Run(ctx, cmd)
-	// The shell that carries a mark reports a signal as a status above 128.
+	// A scheduled command runs inside an extra shell that holds its mark. That shell reports death by a
+	// signal as an exit status above 128, which is no answer from the test.
 	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" && (cmd.Mark == "" || exit.Code <= 128) { //nolint:errorlint // a wrapped status is not the test's own
 		return false, nil
 	}

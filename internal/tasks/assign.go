@@ -3,13 +3,10 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/params"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -19,7 +16,7 @@ const defaultEnv = "base"
 
 // An Assignment is what the top file and the classifier give one host.
 type Assignment struct {
-	// Facts are those that it rests on.
+	// Facts are those from which the tasks were chosen.
 	params.Facts
 	// Tasks are in the order to apply them.
 	Tasks []Ref
@@ -113,41 +110,6 @@ func (l *Library) Inspect(ctx context.Context, s *fleet.Session) (Assignment, er
 		return Assignment{}, err
 	}
 	return a, nil
-}
-
-// byEnv returns the environments of some tasks, in order, and the names of the tasks in each.
-func byEnv(refs []Ref) (envs []string, names map[string][]string) {
-	names = map[string][]string{}
-	for _, ref := range refs {
-		if names[ref.Env] == nil {
-			envs = append(envs, ref.Env)
-		}
-		names[ref.Env] = append(names[ref.Env], ref.Name)
-	}
-	return envs, names
-}
-
-// ExtNodes returns the YAML that Salt's ext_nodes expects for the hosts of one
-// name. That format holds one environment, so the others are returned as leftOut.
-func (l *Library) ExtNodes(ctx context.Context, name string, hosts []*roster.Host) (answer []byte, leftOut []string, err error) {
-	all, err := l.AssignAll(ctx, hosts)
-	if err != nil {
-		return nil, nil, err
-	}
-	fields := map[string]any{"classes": []string{}}
-	for _, a := range all {
-		if len(a.Undecided) > 0 {
-			return nil, nil, fmt.Errorf("the tasks of %s are undecided, and --ext-nodes does not log in: %s", name, a.Undecided[0].needsFacts())
-		}
-		if !slices.EqualFunc(a.Tasks, all[0].Tasks, func(a, b Ref) bool { return a.String() == b.String() }) {
-			return nil, nil, fmt.Errorf("%s names hosts with different tasks: %s", name, target.Brief(roster.Names(hosts)))
-		}
-		if envs, names := byEnv(a.Tasks); len(envs) > 0 {
-			fields["environment"], fields["classes"], leftOut = envs[0], names[envs[0]], envs[1:]
-		}
-	}
-	answer, err = yamlfile.Marshal(fields)
-	return answer, leftOut, err
 }
 
 // choose returns the named tasks, assigned or not, or all that are assigned if

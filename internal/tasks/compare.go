@@ -7,14 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 	"unicode/utf8"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/cloudroster/roster/internal/capped"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -28,7 +25,7 @@ const (
 // changed, and reading many at once costs the round trips of one.
 type lookahead struct {
 	made map[*Action]*comparison
-	// reach is how many files to compare next. It starts afresh after each change,
+	// reach is how many files to compare next. It drops to 1 after each command or change, and then grows again,
 	// so that a host where everything changes is not read over and over.
 	reach int
 }
@@ -116,57 +113,6 @@ func (a *applier) compareAbsent(ctx context.Context, c *comparison) error {
 	return nil
 }
 
-// An ownerTest is a call of the sh function in ownerScript, and the line to report if its answer is no.
-type ownerTest struct {
-	*comparison
-	call, difference string
-}
-
-// find takes names and numbers alike, on every system.
-const ownerScript = `t() { if find -H "$1" -prune "$2" "$3" 2>/dev/null | grep -q .; then echo yes; else echo no; fi; }`
-
-// compareOwners asks about many owners and groups in each command, since SFTP gives only numbers.
-func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error {
-	var tests []ownerTest
-	for _, c := range batch {
-		for _, t := range [][2]string{{"user", c.step.owner}, {"group", c.step.group}} {
-			if kind, owner := t[0], t[1]; c.exists && owner != "" {
-				call := shellescape.QuoteCommand([]string{"t", fromHome(c.Path), "-" + kind, owner})
-				tests = append(tests, ownerTest{c, call, fmt.Sprintf("it does not belong to the %s %s\n", kind, owner)})
-			}
-		}
-	}
-	for len(tests) > 0 {
-		const longest = 5000 // Dropbear takes 9,000 bytes, once they are escaped
-		script, n := ownerScript, 0
-		for ; n < len(tests) && len(script) < longest; n++ {
-			script += "; " + tests[n].call
-		}
-		if err := a.askOwners(ctx, script, tests[:n]); err != nil {
-			return err
-		}
-		tests = tests[n:]
-	}
-	return nil
-}
-
-func (a *applier) askOwners(ctx context.Context, script string, tests []ownerTest) error {
-	out := capped.Buffer{Limit: 1 << 16}
-	if err := a.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: a.session.As, Stdout: &out}); err != nil {
-		return err
-	}
-	answers := strings.Fields(string(out.Bytes))
-	if len(answers) != len(tests) {
-		return fmt.Errorf("asked who owns the files, the host said %.200q", out.Bytes)
-	}
-	for i, t := range tests {
-		if answers[i] != "yes" {
-			t.owners += t.difference
-		}
-	}
-	return nil
-}
-
 func (a *applier) diff(action *Action, old []byte, oldMode fs.FileMode) string {
 	isText := func(b []byte) bool { return len(b) <= maxDiffSize && utf8.Valid(b) && !bytes.Contains(b, []byte{0}) }
 	// A file that others may not read is taken for a secret.
@@ -175,12 +121,4 @@ func (a *applier) diff(action *Action, old []byte, oldMode fs.FileMode) string {
 		return "the content differs\n"
 	}
 	return udiff.Unified(action.Path, action.Path, string(old), string(action.content))
-}
-
-// fromHome spells a path for a command, which starts in the home folder.
-func fromHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return "./" + rest
-	}
-	return path
 }

@@ -16,8 +16,8 @@ type owedSteps struct {
 	state.Header
 	Host  roster.Identity `json:"host"`
 	Steps []string        `json:"steps"`
-	// Debts gets a new value for a step each time that it becomes owed. A run of
-	// the step settles only the debt that it started under, and not a later one.
+	// Debts holds a random token for each owed step, which is replaced each time that the step becomes owed. A run of
+	// the step clears it only if the token is still the one that was there when the run began.
 	Debts map[string]string `json:"debts,omitempty"`
 
 	path string

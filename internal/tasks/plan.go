@@ -212,6 +212,8 @@ func (p planner) check() error {
 			return a.step.origin.Errorf("%s is both written and removed, here and at %s", a.Path, other.step.origin)
 		case !bytes.Equal(other.content, a.content):
 			return a.step.origin.Errorf("%s is also written, with other content, at %s", a.Path, other.step.origin)
+		case a.step.disagreesWith(other.step):
+			return a.step.origin.Errorf("%s is given another mode, owner or group at %s", a.Path, other.step.origin)
 		}
 		writers[a.Path] = a
 		for _, w := range watchers {

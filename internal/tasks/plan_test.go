@@ -25,6 +25,7 @@ func TestPlans(t *testing.T) {
 		"absent, with no mode":                {"", "- {file: /a, absent: true, mode: '0600'}", "takes no template, mode"},
 		"a path is no template":               {"", "- {file: '/{{ .name }}', content: x, template: true}", "neither a template nor a glob"},
 		"nor a glob":                          {"", "- {file: /tmp/*, absent: true}", "neither a template nor a glob"},
+		"two modes":                           {"", "- {file: /a, content: x, mode: '0600'}\n- {file: /a, content: x, mode: '0644'}", "app.yaml:2: /a is given another mode"},
 		"written and removed":                 {"", "- {file: /a, content: ''}\n- {file: /a, absent: true}", "app.yaml:2: /a is both written and removed"},
 	} {
 		t.Run(name, func(t *testing.T) {

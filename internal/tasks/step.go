@@ -109,3 +109,9 @@ func remotePath(dec *yamlfile.Decoder, d *roster.Data) string {
 	}
 	return filepath.Clean(path)
 }
+
+// disagreesWith reports whether two steps both set a file's mode, owner or group, and differently.
+func (s *step) disagreesWith(other *step) bool {
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	return s.mode != nil && other.mode != nil && *s.mode != *other.mode || differ(s.owner, other.owner) || differ(s.group, other.group)
+}

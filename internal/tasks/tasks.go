@@ -12,6 +12,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/lazy"
 	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
@@ -21,7 +22,7 @@ import (
 type Library struct {
 	*params.Store
 	dir        string
-	inventory  string // names the records
+	inventory  string // the config's name, which is part of the key of each record of owed steps
 	top        []*TopEntry
 	decider    *roster.Decider // of the top's targets
 	classifier classifier.Classifier
@@ -29,9 +30,9 @@ type Library struct {
 	searched map[string][]string
 
 	folders   params.Folders
-	tasks     params.Cache[[]*step]
-	sources   params.Cache[[]byte]
-	templates params.Cache[*renderer]
+	tasks     lazy.Cache[[]*step]
+	sources   lazy.Cache[[]byte]
+	templates lazy.Cache[*renderer]
 }
 
 // A Ref names a task in an environment.

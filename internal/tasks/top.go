@@ -79,7 +79,8 @@ func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (entry *T
 	return entry, expression
 }
 
-// warnOfUnsetGrains is for Salt's many other grains, such as kernel. A target that tests one would silently match no host or, under "not", all.
+// warnOfUnsetGrains warns of each grain that the top file tests and that neither roster nor the config provides,
+// such as kernel. A target that tests one would silently match no host or, under "not", all.
 func warnOfUnsetGrains(c *config.Config, tested []roster.Setting[string]) {
 	if len(tested) == 0 {
 		return

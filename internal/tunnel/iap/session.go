@@ -29,10 +29,11 @@ type session struct {
 	work, room tunnel.Signal
 
 	mu sync.Mutex
-	// kept is what the user has written, from the count confirmed on. Of that, the relay has been sent up to the count sent.
+	// kept holds the bytes that the relay has not yet acknowledged. Confirmed counts the bytes
+	// that it has acknowledged, and sent those that have been sent to it.
 	kept            bytes.Buffer
 	confirmed, sent uint64
-	// received is what the relay has sent, and told how much of that it knows to have arrived.
+	// received counts the bytes that have come from the relay, and told those of them that have been acknowledged.
 	received, told uint64
 	userClosed     bool
 }
