@@ -106,6 +106,7 @@ func (c *Conn) forward(ctx context.Context, address string) (Stream, error) {
 // Refresh is for a Dialer that serves one run after another. It reads the pins again, and lets
 // a jump host whose login failed be tried again: the user may have mended either meanwhile.
 func (d *Dialer) Refresh() error {
+	d.init()
 	d.mu.Lock()
 	maps.DeleteFunc(d.jumps, func(_ *Target, j *jump) bool { return closed(j.ready) && j.err != nil })
 	d.mu.Unlock()
@@ -120,6 +121,7 @@ func (d *Dialer) Refresh() error {
 // DropJumps closes the shared connections to the jump hosts that match, so that the next use logs in
 // again. Call it after one has rebooted: its old connection may otherwise look alive until it times out.
 func (d *Dialer) DropJumps(match func(*Target) bool) {
+	d.init()
 	var dropped []*jump
 	d.mu.Lock()
 	for t, j := range d.jumps {
