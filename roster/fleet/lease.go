@@ -39,8 +39,6 @@ func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-	} else if err := connector.Refresh(); err != nil {
-		return nil, nil, err
 	}
 	if o.KeepConnections {
 		f.kept = connector

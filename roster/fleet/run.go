@@ -96,6 +96,10 @@ type run struct {
 
 // prepare does all that can fail or prompt, before any host is dialled.
 func (r *run) prepare(ctx context.Context) (err error) {
+	// Only a run does this. Trace is called for many hosts in turn, and must not try a jump host that refuses it again each time.
+	if err := r.Refresh(); err != nil {
+		return err
+	}
 	r.schedule.Waves, err = r.wavesOf(r.hosts)
 	if err != nil {
 		return err
