@@ -2,12 +2,12 @@ package sandbox
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"math/big"
 	"net/http"
 	"regexp"
 	"slices"
@@ -209,11 +209,18 @@ func guestAttributes(s *State, request Request, r *http.Request, _ *Fault) any {
 	return object{"queryValue": object{"items": items}}
 }
 
-// PEMKey returns a service account's private key. It guards nothing, so it is small and quick to make.
+// PEMKey returns a service account's private key. It guards nothing, so it is made of two well-known
+// primes: a search for random ones would take a quarter of the time that the demo needs to start.
 var PEMKey = sync.OnceValue(func() []byte {
-	key, err := rsa.GenerateKey(rand.Reader, 1024)
+	one := big.NewInt(1)
+	less1 := func(n *big.Int) *big.Int { return new(big.Int).Sub(n, one) }
+	p, q := less1(new(big.Int).Lsh(one, 607)), less1(new(big.Int).Lsh(one, 521))
+	key := &rsa.PrivateKey{PublicKey: rsa.PublicKey{N: new(big.Int).Mul(p, q), E: 65537}, Primes: []*big.Int{p, q}}
+	key.D = new(big.Int).ModInverse(big.NewInt(int64(key.E)), new(big.Int).Mul(less1(p), less1(q)))
+	key.Precompute()
+	err := key.Validate()
 	if err != nil {
-		panic(err) // only for a bad size
+		panic(err) // the numbers are fixed, so any test would show it
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
 })
