@@ -35,11 +35,21 @@ func doubtAbout(key string) string {
 	return doubt
 }
 
-// Doubts returns a message for each key that a target tests under "not" or "!=", that needs no login, and that none of hosts has.
+// Doubts returns a message for each name or key that a target tests under "not" or "!=", that needs no login, and that none of hosts has.
 func (d *Decider) Doubts(hosts []*Host) (doubts []string) {
 	for _, key := range d.negated {
 		if !slices.ContainsFunc(hosts, func(h *Host) bool { return key.Value.In(subject{Host: h}) }) {
 			doubts = append(doubts, key.Origin.String()+`: no host has `+key.Value.Name+`, which this entry tests under "not" or "!="; check its spelling`)
+		}
+	}
+	names := make([]string, len(d.excluded))
+	for i, name := range d.excluded {
+		names[i] = name.Value
+	}
+	unknown := unanswered(names, hosts)
+	for _, name := range d.excluded {
+		if slices.Contains(unknown, name.Value) {
+			doubts = append(doubts, name.Origin.String()+": no host matches "+name.Value+`, so that "not" leaves nothing out`)
 		}
 	}
 	return doubts

@@ -37,6 +37,8 @@ type Decider struct {
 
 	grains  []Setting[string]
 	negated []Setting[target.Key]
+	// excluded are the literal names under "not".
+	excluded []Setting[string]
 }
 
 // NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain. One of those hides a cloud's fact of its name.
@@ -58,6 +60,9 @@ func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Dec
 			if !d.isHostFact(key.Name) && !d.isHostFact(key.Grain) {
 				d.negated = append(d.negated, Setting[target.Key]{Value: key, Origin: s.Origin})
 			}
+		}
+		for _, name := range t.Excluded {
+			d.excluded = append(d.excluded, Setting[string]{Value: name, Origin: s.Origin})
 		}
 		if d.needsLogin(t, s.Origin, unvisited, parsedGroup) {
 			d.late, d.lateAt = append(d.late, t), append(d.lateAt, i)

@@ -108,7 +108,7 @@ func (l *Library) topTasks() (refs []Ref) {
 	return refs
 }
 
-// Doubts returns a message for each "not" or "!=" in the top file whose fact no host has. If that is mistyped, the entry
+// Doubts returns a message for each "not" or "!=" in the top file whose name or fact no host has. If that is mistyped, the entry
 // selects the very hosts that it was to spare. The rest of the fleet is listed only if the hosts at hand leave a doubt.
 func (l *Library) Doubts(ctx context.Context, f *fleet.Fleet, atHand []*roster.Host) []string {
 	doubts := l.decider.Doubts(atHand)
@@ -119,5 +119,5 @@ func (l *Library) Doubts(ctx context.Context, f *fleet.Fleet, atHand []*roster.H
 	if err != nil {
 		return doubts
 	}
-	return l.decider.Doubts(all.Hosts)
+	return l.decider.Doubts(slices.Concat(all.Hosts, all.Stopped))
 }
