@@ -68,6 +68,9 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	if err != nil {
 		return err
 	}
+	if err := a.dropOrphans(ctx, l.orphans(a.owed, refs)); err != nil {
+		return err
+	}
 	if len(a.plan.Actions) == 0 {
 		a.conn.Note("the tasks have no steps")
 	}
@@ -77,6 +80,20 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 		}
 	}
 	return a.doAll(ctx)
+}
+
+// dropOrphans reports owed steps that can no longer run, and forgets them so that each is reported once.
+func (a *applier) dropOrphans(ctx context.Context, keys []string) error {
+	for _, key := range keys {
+		a.conn.Note("an owed step (%s) is not run: it has been removed, or its when_changed edited", key)
+		if a.check {
+			continue
+		}
+		if err := a.owed.settle(ctx, key, a.owed.Debts[key]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *applier) doAll(ctx context.Context) (err error) {

@@ -12,15 +12,20 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// apply returns the status of each step on the host "web".
-func apply(w *fleettest.World, check bool) string {
+// applyToWeb applies the tasks of the host "web".
+func applyToWeb(w *fleettest.World, check bool) fleet.Result {
 	library, err := Open(w.Config())
 	w.Check(err)
 	work := func(ctx context.Context, s *fleet.Session) error {
 		return library.Apply(ctx, s, ApplyOptions{Check: check, StateDir: w.StateDir})
 	}
+	return w.Run(w.Open(), "web", work, fleet.Rollout{})[0]
+}
+
+// apply returns the status of each step on the host "web".
+func apply(w *fleettest.World, check bool) string {
 	var statuses []string
-	for _, step := range w.Run(w.Open(), "web", work, fleet.Rollout{})[0].Steps {
+	for _, step := range applyToWeb(w, check).Steps {
 		statuses = append(statuses, step.Status)
 	}
 	return strings.Join(statuses, ", ")
@@ -43,6 +48,28 @@ func TestAStepStaysOwedUntilItPasses(t *testing.T) {
 	w.Check(os.WriteFile(filepath.Join(home, "ready"), nil, 0o600))
 	want(false, "unchanged, changed, changed")
 	want(false, "unchanged, unchanged, unchanged")
+}
+
+func TestAnOwedStepThatIsEditedAwayIsReportedOnce(t *testing.T) {
+	w := fleettest.New(t)
+	w.Start("web")
+	w.Write("top.yaml", "base: {'*': [app, app two]}")
+	w.Write("tasks/base/app.yaml", "- {file: ~/conf, content: one}\n- {run: 'false', when_changed: ~/conf}")
+	w.Write("tasks/base/app two.yaml", "- {run: 'true', when_changed: ~/conf}")
+	if got, want := apply(w, false), "changed, failed, not run"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	w.Write("tasks/base/app.yaml", "- {file: ~/conf, content: one}\n- {run: 'false', when_changed: [~/conf, ~/more]}")
+	const note = "an owed step (base/app ~/conf #1) is not run: it has been removed, or its when_changed edited"
+	for i, c := range []struct {
+		check      bool
+		note, last string
+	}{{true, note, WouldChange}, {false, note, Changed}, {false, "", Unchanged}} {
+		r := applyToWeb(w, c.check)
+		if got := strings.Join(r.Notes, "; "); got != c.note || r.Steps[2].Status != c.last {
+			t.Errorf("apply %d: got the note %q and the steps %v", i, got, r.Steps)
+		}
+	}
 }
 
 func TestAChangeDuringAStepLeavesItOwed(t *testing.T) {

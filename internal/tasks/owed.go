@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
@@ -122,4 +123,21 @@ func (l *Library) watchersOf(file string, tasks []Ref) []string {
 		}
 	}
 	return keys
+}
+
+// orphans returns the keys of the steps that are owed in one of tasks, and that it no longer has.
+func (l *Library) orphans(owed *owedSteps, tasks []Ref) []string {
+	var orphans []string
+	for _, ref := range tasks {
+		t, _ := l.load(ref) // a broken task has already failed the plan
+		for _, key := range owed.Steps {
+			// What follows the task's name is a path. Anything else is the rest of a longer name.
+			watchID, named := strings.CutPrefix(key, t.String()+" ")
+			ours := named && strings.IndexAny(watchID, "/~") == 0
+			if ours && !slices.ContainsFunc(t.steps, func(s *step) bool { return s.watchID == watchID }) {
+				orphans = append(orphans, key)
+			}
+		}
+	}
+	return orphans
 }
