@@ -33,6 +33,10 @@ func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
 	}
 	const small, large, vars = 8 << 20, 128 << 20, "hosts: {a: {host: 192.0.2.1}}\ndefaults: {vars: {list: ["
 	const config, rosterFile, tooManyValues = "-c file ls a", "--roster-file file ls a", "limit of 1,500,000 keys and values"
+	hostWith := func(values int) string {
+		return "h%d: {host: a, minion_opts: {l: [" + strings.Repeat("a,", values) + "a]}}"
+	}
+	longList := hostWith(1000) + "\n"
 	for _, c := range []struct {
 		name, args       string
 		size             int
@@ -47,7 +51,10 @@ func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
 		{"many includes", "-c top ls a", 2 * 1_400_000, vars, "a,", "a]}}", "limit of 416 MiB in memory"},
 		{"an imported file", "import file", small, "plugin: aws_ec2\nregions: [", "a,", "a]", tooManyValues},
 		{"a roster of short lines", rosterFile, large, "", "h%d: a\n", "", "limit of 250,000 hosts"},
-		{"a roster of long lists", rosterFile, large, "", "h%d: {host: a, minion_opts: {l: [" + strings.Repeat("a,", 1000) + "a]}}\n", "", "limit of 416 MiB in memory"},
+		{"a roster of long lists", rosterFile, large, "", longList, "", "limit of 416 MiB in memory"},
+		{"long lists and then a dense one", rosterFile, large, repeated(5<<20, "", longList, "last: ["), "a,", "a]", "limit of 416 MiB in memory"},
+		{"a roster that is read again for its last line", rosterFile, large, "", hostWith(40) + " #" + strings.Repeat("a", 2500) + "\n", "h0: again", tooManyValues},
+		{"a mistake among empty lines", rosterFile, large, "a: b: c", "\n\n\n\n\n\n\n\n", "", "not valid YAML"},
 		{"one host in JSON", rosterFile, large, `{"version": 1, "hosts": [{"vars": {"l": [`, "1,", "1]}}]}", "limit of 500,000 values"},
 		{"a roster in JSON", rosterFile, large, `{"version": 1, "hosts": [`, `{"name":"h%d","address":"a"},`, "{}]}", "limit of 250,000 hosts"},
 	} {

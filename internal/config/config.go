@@ -64,7 +64,7 @@ func (c *Config) Layers() []*roster.Layer {
 
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
-	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}, filesRead: map[string]bool{}, budget: yamlfile.NewBudget()}
+	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}, filesRead: map[string]bool{}, budget: yamlfile.NewBudget(0)}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
 			l.tunnels = append(l.tunnels, kind.Name)

@@ -73,7 +73,7 @@ func (l *isList) UnmarshalJSON(text []byte) error {
 
 // jsonEntries reads the hosts of a file that is valid JSON, one at a time.
 func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error) {
-	decoder, budget := json.NewDecoder(bytes.NewReader(content)), yamlfile.NewBudget()
+	decoder, budget := json.NewDecoder(bytes.NewReader(content)), yamlfile.NewBudget(len(content))
 	_, _ = decoder.Token() // the opening brace
 	for decoder.More() {
 		if key, _ := decoder.Token(); !strings.EqualFold(fmt.Sprint(key), "hosts") {

@@ -11,11 +11,15 @@ import (
 )
 
 type converter struct {
-	name               string
-	limit, linesBefore int
-	tags               Tags
-	extents            map[*yaml.Node]extent
-	anchors            map[*yaml.Node]roster.Data // aliases share their anchor's items
+	name  string
+	limit int
+	tags  Tags
+	// For a piece of a file, these are the lines before it and the budget of the whole.
+	linesBefore int
+	whole       *Budget
+
+	extents map[*yaml.Node]extent
+	anchors map[*yaml.Node]roster.Data // aliases share their anchor's items
 }
 
 func (c *converter) origin(n *yaml.Node) roster.Origin {

@@ -3,7 +3,6 @@ package yamlfile
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"regexp"
 
 	"github.com/cloudroster/roster/roster"
@@ -20,7 +19,7 @@ var topLevelKey = regexp.MustCompile(`\n["'\w]`)
 // taken in pieces that are let go in turn. Whatever makes the pieces depend on
 // one another, such as an alias or a mistake, is left to a parse of the whole.
 func Entries[T any](name string, text []byte, limit int, convert func(*roster.Data) T) ([]T, error) {
-	budget := NewBudget()
+	budget := NewBudget(len(text))
 	if results, ok, err := inPieces(name, text, budget, convert); ok || err != nil {
 		return results, err
 	}
@@ -46,8 +45,8 @@ func inPieces[T any](name string, text []byte, budget Budget, convert func(*rost
 				end = pieceSize + at[0] + 1
 			}
 		}
-		piece, err := parseAt(name, text[:end], end, lines)
-		if errors.Is(err, errTooManyValues) {
+		piece, err := converter{name: name, limit: end, linesBefore: lines, whole: &budget}.parse(text[:end])
+		if isPastLimit(err) {
 			return nil, false, err
 		}
 		if err != nil || piece == nil || piece.Kind != roster.Map {

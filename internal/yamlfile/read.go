@@ -6,7 +6,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +59,7 @@ func ReadText(name string, r io.Reader, limit int) ([]byte, error) {
 
 // Parse reads the one document in text. An empty one gives nil.
 func Parse(name string, text []byte, limit int) (*roster.Data, error) {
-	return parseAt(name, text, limit, 0)
+	return converter{name: name, limit: limit}.parse(text)
 }
 
 // ParseWord reads a value from a command line. It is text as it was typed, unless it is
@@ -76,15 +75,10 @@ func ParseWord(name, word string) (*roster.Data, error) {
 	return d, nil
 }
 
-// parseAt is Parse for text that follows some lines of its file.
-func parseAt(name string, text []byte, limit, linesBefore int) (*roster.Data, error) {
-	return converter{name: name, limit: limit, linesBefore: linesBefore}.parse(text)
-}
-
 func (c converter) parse(text []byte) (*roster.Data, error) {
-	documents, err := parseDocuments(text)
+	documents, err := parseDocuments(text, c.whole)
 	switch {
-	case errors.Is(err, errTooManyValues):
+	case isPastLimit(err):
 		return nil, fmt.Errorf("%s: %w", c.name, err)
 	case err != nil:
 		return nil, syntaxError(c.name, text, err)
@@ -102,14 +96,14 @@ func (c converter) parse(text []byte) (*roster.Data, error) {
 }
 
 // parseDocuments returns up to two documents that hold anything.
-func parseDocuments(text []byte) ([]*yaml.Node, error) {
+func parseDocuments(text []byte, whole *Budget) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
-	input := &brake{Reader: bytes.NewReader(text)}
+	input := newBrake(text, whole)
 	for decoder := yaml.NewDecoder(input); len(documents) < 2; {
 		document := new(yaml.Node)
 		switch err := decoder.Decode(document); {
-		case input.stopped:
-			return nil, errTooManyValues
+		case input.err != nil:
+			return nil, input.err
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
