@@ -65,7 +65,7 @@ linters:
         sshrun-stands-alone:
           files: ["**/sshrun/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/cloudroster/roster/internal/waves$, github.com/cloudroster/roster/internal/capped$, github.com/cloudroster/roster/internal/redact$]
+          allow: [github.com/cloudroster/roster/internal/waves$, github.com/cloudroster/roster/internal/capped$, github.com/cloudroster/roster/internal/simulated$, github.com/cloudroster/roster/internal/redact$]
           deny:
             - {pkg: github.com/cloudroster/roster, desc: sshrun knows nothing of clouds or config}
         resolving-does-no-io:

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/cloudroster/roster/internal/simulated"
 )
 
 // DefaultReboot is the command that [Conn.Reboot] runs if it is given none.
@@ -18,7 +20,14 @@ var errNoBootID = errors.New("the host has no boot id, so a reboot could not be 
 
 // Reboot runs a command that reboots the host, as root. It returns nil if the command passed, or
 // was cut off as the host went down. Only [Remote.AwaitBoot] shows that the host did reboot.
+//
+// A simulated host runs its commands on this machine, so it is never sent cmd.
 func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
+	if c.isSimulated() {
+		defer c.closeAfter(ctx, 0)()
+		_, _, _ = c.client.SendRequest(simulated.RebootRequest, true, nil) // the host answers by dropping the connection
+		return nil
+	}
 	cmd.Sudo, cmd.SudoUser = true, ""
 	if cmd.Line == "" {
 		cmd.Line, cmd.Sh = DefaultReboot, true
@@ -70,10 +79,24 @@ func (r *Remote) bootID(ctx context.Context) (string, error) {
 	}
 	// There is nothing here to stop, so the wait ends with ctx.
 	defer conn.closeAfter(ctx, 0)()
+	if conn.isSimulated() {
+		return conn.simulatedBootID()
+	}
 	var out tail
 	err = conn.Run(ctx, Command{Line: readBootID, Sh: true, ours: true, Stdout: &out})
 	if ownExit(err) != nil && ownExit(err).Code < 128 || err == nil && out.String() == "" {
 		return "", errNoBootID
 	}
 	return out.String(), err
+}
+
+func (c *Conn) isSimulated() bool { return string(c.client.ServerVersion()) == simulated.ServerVersion }
+
+func (c *Conn) simulatedBootID() (string, error) {
+	defer c.expectAnswer()()
+	_, id, err := c.client.SendRequest(simulated.BootIDRequest, true, nil)
+	if err != nil {
+		return "", c.lost()
+	}
+	return string(id), nil
 }

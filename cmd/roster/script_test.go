@@ -108,7 +108,7 @@ func setUp(env *testscript.Env) error {
 	env.Values["world"] = w
 	repo, err := filepath.Abs("../..")
 	env.Vars = append(env.Vars, isolated(env.WorkDir, cloud)...)
-	env.Vars = append(env.Vars, "REPO="+repo, "LC_ALL=C.UTF-8", "PLAY="+sandbox.RebootCommand)
+	env.Vars = append(env.Vars, "REPO="+repo, "LC_ALL=C.UTF-8")
 	return errors.Join(err, furnish(env.WorkDir, cloud, w.key))
 }
 

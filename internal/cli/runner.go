@@ -13,7 +13,6 @@ import (
 
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/sandbox"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -144,9 +143,6 @@ func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host
 	rollout.Timeout, rollout.HookDir = cmp.Or(w.options.Timeout, rollout.Timeout), r.resuming.dir()
 	if err := r.refuseDemoSudo(rollout.As.Sudo || r.askSudoPass); err != nil {
 		return err
-	}
-	if r.flags.demo && rollout.Reboot != nil {
-		rollout.Reboot.Command = sandbox.RebootCommand
 	}
 	if j.changes {
 		if err := r.confirm(ctx, w, hosts, j.what); err != nil {

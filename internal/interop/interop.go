@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -49,10 +50,10 @@ func Tool(t T, environment, program string) string {
 	return path
 }
 
-// NeedMounts ends the test unless it can have a mount namespace of its own.
+// NeedMounts ends the test unless it can have a PID and mount namespace of its own.
 func NeedMounts(t T) {
-	if exec.Command("unshare", "-m", "true").Run() != nil {
-		missing(t, "to run as root on Linux, for a mount namespace")
+	if exec.Command("unshare", append(slices.Clone(namespaceFlags), "true")...).Run() != nil {
+		missing(t, "to run as root on Linux, for a PID and mount namespace")
 	}
 }
 

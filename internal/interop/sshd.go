@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/cloudroster/roster/internal/stubs"
 )
 
 // A Host describes a kind of machine. The zero value is Debian's OpenSSH, with dash and sudo.
@@ -31,13 +32,14 @@ type Host struct {
 type SSHD struct {
 	Port int
 	// Dir holds home/USER, authorized_keys for every user, sudoers and log. For OpenSSH it has the host keys ed25519 and ecdsa.
+	// "sh Dir/inside COMMAND" runs a command in the server's namespaces, where its process ids have their meaning.
 	Dir string
 
 	// setUp are the commands that make the server's mount namespace.
 	setUp []string
-	// start starts the server, and returns its mount namespace. Namespaces holds those since the last Down.
-	start      func() *os.File
-	namespaces []*os.File
+	start func()
+	// machine is nil between Down and Up.
+	machine *machine
 }
 
 // StartSSHD starts Debian's OpenSSH. Config lines outrank the defaults.
@@ -45,11 +47,15 @@ func StartSSHD(t T, authorizedKeys string, config ...string) *SSHD {
 	return Host{Config: config}.Start(t, authorizedKeys)
 }
 
-// Start starts a server on loopback with its own users and their rights, in a mount namespace that leaves the machine's alone.
+// Start starts a server on loopback with its own users and their rights, in a private PID and mount namespace.
+// The programs that would reboot this machine or change its packages are stubs there.
 func (h Host) Start(t T, authorizedKeys string) *SSHD {
 	NeedMounts(t)
 	s := &SSHD{Port: reservedPort(t), Dir: tempDir(t)}
 	s.write(t, "authorized_keys", authorizedKeys+"\n", 0o644)
+	check(t, stubs.Write(s.Path("stubs")))
+	s.run(overlayCommands(s.Path("stubs"))...)
+	s.run("mount -t tmpfs -o mode=755 tmpfs /run") // this also hides the sockets of systemd
 	s.addBecome(t, h.Become)
 	s.addUsers(t, h, authorizedKeys)
 	s.write(t, "boot_id", rand.Text()+"\n", 0o644)
@@ -59,11 +65,13 @@ func (h Host) Start(t T, authorizedKeys string) *SSHD {
 		start = s.dropbear
 	}
 	server, ready := start(t, h)
-	script := "set -e; " + strings.Join(s.setUp, "; ") + "; exec " + shellescape.QuoteCommand(server)
-	s.start = func() *os.File {
-		cmd, before := exec.Command("unshare", "-m", "sh", "-c", script), s.logged(ready)
-		serve(t, cmd, s.Path("log"), func() bool { return s.logged(ready) > before })
-		return openNamespace(t, cmd.Process.Pid)
+	s.start = func() {
+		if s.machine == nil {
+			s.machine = bootMachine(t, s.setUp)
+			s.write(t, "inside", "exec "+shellescape.QuoteCommand(s.machine.command().Args)+` "$@"`, 0o644)
+		}
+		before := s.logged(ready)
+		serve(t, s.machine.command(server...), s.Path("log"), func() bool { return s.logged(ready) > before })
 	}
 	s.Up()
 	return s
@@ -77,7 +85,7 @@ func (s *SSHD) logged(text string) int {
 // openSSH returns the server's command, and what it logs once it is listening.
 func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
 	sshd, keygen, config := Need(t, "sshd"), Need(t, "ssh-keygen"), slices.Clone(h.Config)
-	s.run("mount -t tmpfs -o mode=755 tmpfs /run", "mkdir /run/sshd")
+	s.run("mkdir /run/sshd")
 	if h.Server != "" {
 		sshd = Tool(t, h.Server, "sshd")
 		s.run("mount -t tmpfs -o mode=755 tmpfs /var", "mkdir /var/empty")

@@ -41,8 +41,8 @@ func TestHostsDependOnOneAnotherWithWavesOrAFailureLimit(t *testing.T) {
 
 func TestOnlyARebootInWavesGetsAWarning(t *testing.T) {
 	for command, want := range map[string]bool{
-		"apt-get upgrade && sudo -n reboot": true, "/sbin/shutdown -r now": true, "systemctl reboot": true,
-		"cat /var/run/reboot-required": false, "echo reboot": false, "shutdown -c": false,
+		"true && sudo -n ./fake/reboot": true, "./fake/shutdown -r now": true,
+		"cat /var/run/reboot-required": false, "echo reboot": false, "./fake/shutdown -c": false,
 	} {
 		for _, args := range []string{"--batch 1", ""} {
 			var said strings.Builder

@@ -7,10 +7,13 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/cloudroster/roster/internal/simulated"
+	"github.com/cloudroster/roster/internal/stubs"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -44,7 +47,7 @@ type Host struct {
 	Authorize func(user string, key ssh.PublicKey) bool
 	Password  string
 	Fault     HostFault
-	// Downtime is how long it refuses connections when it plays a reboot.
+	// Downtime is how long it refuses connections after a simulated reboot.
 	Downtime time.Duration
 	// Network plays the host's private network for jumps: each address leads to a port on loopback.
 	Network map[string]int
@@ -57,6 +60,11 @@ type Host struct {
 	serving  sync.WaitGroup
 	conns    sync.Map
 	boot     atomic.Pointer[boot]
+
+	// stubDir comes first on the PATH of commands. It is made for the first of them.
+	stubDir  string
+	stubErr  error
+	stubOnce sync.Once
 }
 
 // Start listens.
@@ -155,6 +163,20 @@ func (h *Host) Close() {
 	h.listener.Close()
 	h.Drop()
 	h.serving.Wait()
+	if h.stubDir != "" {
+		_ = os.RemoveAll(h.stubDir)
+	}
+}
+
+// path returns the PATH for commands, on which stubs hide the programs that would change this machine.
+func (h *Host) path() (string, error) {
+	h.stubOnce.Do(func() {
+		h.stubDir, h.stubErr = os.MkdirTemp("", "roster-stubs-")
+		if h.stubErr == nil {
+			h.stubErr = stubs.Write(h.stubDir)
+		}
+	})
+	return h.stubDir + ":" + os.Getenv("PATH"), h.stubErr
 }
 
 func closed(c <-chan struct{}) bool {
@@ -196,7 +218,7 @@ func (h *Host) serve(conn *mutable) {
 		return
 	}
 	h.Logins.Add(1)
-	h.serving.Go(func() { ssh.DiscardRequests(requests) })
+	h.serving.Go(func() { h.serveRequests(requests) })
 	for channel := range channels {
 		switch {
 		case h.Fault == StallSession:
@@ -219,7 +241,7 @@ func (h *Host) config(conn *mutable) *ssh.ServerConfig {
 		return &ssh.Permissions{}, nil
 	}
 	config := &ssh.ServerConfig{
-		ServerVersion: "SSH-2.0-sandbox",
+		ServerVersion: simulated.ServerVersion,
 		PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			return verdict(h.Authorize != nil && h.Authorize(meta.User(), key))
 		},

@@ -60,10 +60,10 @@ func (s *session) serve(request ssh.NewChannel) {
 			fallthrough
 		case "exec":
 			s.host.Commands.Add(1)
-			if s.host.Fault == StallExec || s.host.playsReboot(payload.Text) {
+			if s.host.Fault == StallExec {
 				continue
 			}
-			then = s.start(s.host.withBootID(payload.Text))
+			then = s.start(payload.Text)
 		}
 		_ = r.Reply(true, nil)
 		if then != nil {
@@ -104,7 +104,6 @@ func (s *session) start(line string) func() {
 	}
 	cmd := exec.Command("/bin/sh", "-c", line)
 	cmd.Dir = s.host.Dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh", "HOME=" + s.host.Dir, "TMPDIR=" + s.host.Dir, "USER=" + s.user, "HOSTNAME=" + s.host.Name}
 	outputs, err := s.spawn(cmd)
 	if err != nil {
 		return func() {
@@ -137,6 +136,13 @@ func (s *session) start(line string) func() {
 
 // spawn starts cmd in a process group of its own, and returns its stdout and any separate stderr.
 func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
+	path, err := s.host.path()
+	if err != nil {
+		return nil, err
+	}
+	cmd.Env = []string{
+		"PATH=" + path, "SHELL=/bin/sh", "HOME=" + s.host.Dir, "TMPDIR=" + s.host.Dir, "USER=" + s.user, "HOSTNAME=" + s.host.Name,
+	}
 	if s.window != nil {
 		s.terminal, err = pty.StartWithSize(cmd, s.window)
 		if err == nil {

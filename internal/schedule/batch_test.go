@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/fleettest"
-	"github.com/cloudroster/roster/internal/sandbox"
 )
 
 func TestAHostLeftDrainedGoesFirstNextTime(t *testing.T) {
@@ -86,7 +84,7 @@ func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
 	w := fleettest.New(t)
 	a, b := w.Start("a"), w.Start("b")
 	b.Downtime = time.Hour
-	w.Write("config.d/jobs.yaml", fmt.Sprintf("schedules: {j: {target: '*', every: 1h, batch: 1, max_fail: 1, reboot: true, reboot_timeout: 3s, reboot_command: %q}}", sandbox.RebootCommand))
+	w.Write("config.d/jobs.yaml", "schedules: {j: {target: '*', every: 1h, batch: 1, max_fail: 1, reboot: true, reboot_timeout: 3s}}")
 	wantTick(t, w, 0, "")
 	wantTick(t, w, 1, "a/j=ok b/j=timeout")
 	wantTick(t, w, 2, "a/j=skipped b/j=unreachable")

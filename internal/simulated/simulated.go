@@ -1,0 +1,16 @@
+// Package simulated is the protocol between roster and a simulated host, as in --demo and in tests.
+//
+// A simulated host runs its commands on this machine, so it must never be sent a reboot command.
+// roster recognises it by its version string, and replaces the reboot with these SSH requests.
+package simulated
+
+// ServerVersion is how a simulated host introduces itself.
+const ServerVersion = "SSH-2.0-roster_simulated"
+
+// The global requests that a simulated host answers.
+const (
+	// RebootRequest makes the host drop its connections and change its boot id.
+	RebootRequest = "simulated-reboot@roster"
+	// BootIDRequest is answered with the current boot id.
+	BootIDRequest = "simulated-boot-id@roster"
+)
