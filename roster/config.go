@@ -11,6 +11,7 @@ package roster
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -115,4 +116,26 @@ func (o Origin) Errorf(format string, args ...any) error {
 		return fmt.Errorf(format, args...)
 	}
 	return fmt.Errorf("%s: %w", o, fmt.Errorf(format, args...))
+}
+
+// Layers returns every layer of host settings, whichever hosts it is for.
+func (c *Config) Layers() []*Layer {
+	layers := slices.Concat(c.Defaults, c.Overrides)
+	for _, p := range c.Providers {
+		layers = append(layers, p.Layers...)
+	}
+	for _, p := range c.Profiles {
+		layers = append(layers, p.Layers...)
+	}
+	for _, e := range c.Hosts {
+		layers = append(layers, e.Layers...)
+	}
+	return layers
+}
+
+func (c *Config) providerNames() (names []string) {
+	for _, p := range c.Providers {
+		names = append(names, p.Name)
+	}
+	return names
 }

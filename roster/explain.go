@@ -37,7 +37,7 @@ func (l *Layer) settings() []keyedChoice {
 		choice(l, "ssh_password", l.Password), choice(l, "priv_passwd", l.KeyPassphrase),
 		choice(l, "ssh_interface", l.Interfaces), choice(l, "timeout", l.ConnectTimeout),
 		choice(l, "sudo", l.Sudo), choice(l, "sudo_user", l.SudoUser), choice(l, "become", l.Become), choice(l, "tty", l.TTY),
-		choice(l, "route", l.Route), choice(l, "ssh_gateway_username", l.GatewayUser),
+		choice(l, "raw", l.Raw), choice(l, "route", l.Route), choice(l, "ssh_gateway_username", l.GatewayUser),
 		choice(l, "ssh_gateway_port", l.GatewayPort), choice(l, "ssh_gateway_private_key", l.GatewayKey),
 		choice(l, "instance_connect", l.InstanceConnect), choice(l, "ssh_config", l.SSHConfig),
 		choice(l, "ssh_options", l.SSHOptions), choice(l, "tunnel_client", l.TunnelClient), choice(l, "ansible_omit", l.AnsibleOmit),

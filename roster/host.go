@@ -26,6 +26,8 @@ type Host struct {
 	SudoUser  string
 	// Become is the program that runs work as another user: "sudo" or "doas". "" is sudo.
 	Become string
+	// Raw is set if commands are sent exactly as typed, because the host has a forced command or no sh.
+	Raw bool
 
 	Route Route
 	// TunnelClient is TunnelBuiltin or TunnelVendor. "" is the vendor's programs where they are installed.
@@ -46,6 +48,8 @@ type Host struct {
 
 	// Problem says why the host cannot be reached, if that is known without trying.
 	Problem string
+	// Absent is set if the host is stopped, or is only a name that a target asked for. Its Problem says which.
+	Absent bool
 	// Warning describes a doubt about the host's settings.
 	Warning string
 

@@ -35,15 +35,16 @@ type Decider struct {
 	lateAt     []int
 	lateGroups map[string]*target.Target
 
-	grains  []Setting[string]
-	negated []Setting[target.Key]
-	// excluded are the literal names under "not".
-	excluded []Setting[string]
+	// excluded holds, for each of late, its exclusions on facts from the host.
+	excluded [][]target.Term
+	targets  []Setting[string]
+	// grains are those that neither a cloud nor a login tells.
+	grains []Setting[string]
 }
 
 // NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain. One of those hides a cloud's fact of its name.
 func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Decider, error) {
-	d := &Decider{hostFacts: hostFacts, lateGroups: map[string]*target.Target{}}
+	d := &Decider{hostFacts: hostFacts, targets: targets, lateGroups: map[string]*target.Target{}}
 	groups, unvisited := c.groupNames(), map[string]Setting[string]{}
 	for _, g := range c.Groups {
 		unvisited[g.Name] = g.Target
@@ -56,16 +57,10 @@ func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Dec
 		if err != nil {
 			return nil, s.Origin.Errorf("%w", err)
 		}
-		for _, key := range t.NegatedKeys(parsedGroup) {
-			if !d.isHostFact(key.Name) && !d.isHostFact(key.Grain) {
-				d.negated = append(d.negated, Setting[target.Key]{Value: key, Origin: s.Origin})
-			}
-		}
-		for _, name := range t.Excluded {
-			d.excluded = append(d.excluded, Setting[string]{Value: name, Origin: s.Origin})
-		}
 		if d.needsLogin(t, s.Origin, unvisited, parsedGroup) {
-			d.late, d.lateAt = append(d.late, t), append(d.lateAt, i)
+			d.late = append(d.late, t)
+			d.lateAt = append(d.lateAt, i)
+			d.excluded = append(d.excluded, d.hostExclusions(t, parsedGroup))
 		} else {
 			listed, d.listedAt = append(listed, t), append(d.listedAt, i)
 		}
@@ -94,11 +89,50 @@ func (d *Decider) needsLogin(t *target.Target, at Origin, unvisited map[string]S
 	return needs
 }
 
+func (d *Decider) hostExclusions(t *target.Target, parsedGroup target.Groups) (terms []target.Term) {
+	for _, x := range t.Exclusions(parsedGroup) {
+		if name, _ := x.Fact(); d.isHostFact(name) && !x.Optional {
+			terms = append(terms, x.Terms()...)
+		}
+	}
+	return terms
+}
+
+// CheckExclusions returns an error if a target selects a host only because an exclusion on one of its own facts
+// looks mistyped, as "not G@os:Ubunut" does on Ubuntu. isReal reports whether a value is known to be spelled right.
+func (d *Decider) CheckExclusions(h *Host, read map[string][]string, isReal func(fact, value string) bool) error {
+	s := askedSubject{subject{Host: h}, d, read, nil}
+	vocabulary := target.NewVocabulary([]target.Subject{s})
+	for i, terms := range d.excluded {
+		if len(terms) == 0 || d.late[i].Decide(s, s.lateGroup) != target.Always {
+			continue
+		}
+		for _, term := range terms {
+			if term.Match(s) || isReal(term.Fact()) {
+				continue
+			}
+			if corrections := vocabulary.Corrections(term); len(corrections) > 0 {
+				return d.targets[d.lateAt[i]].Origin.Errorf("%s does not exclude this host; did you mean %s? If the spelling is right, write 'not? %[1]s'",
+					term, corrections[0])
+			}
+		}
+	}
+	return nil
+}
+
 func (d *Decider) isHostFact(name string) bool { return slices.Contains(d.hostFacts, name) }
 
-// OtherGrains returns the grains that the targets test and that neither a cloud nor a login tells.
-// A host has one only if the grains of its Salt entry do.
-func (d *Decider) OtherGrains() []Setting[string] { return d.grains }
+// CheckGrains returns an error if a target, or a group in it, tests a grain that nothing defines, such as kernel.
+// layers are all that could set one. Such a test would match no host or, under "not", every host.
+func (d *Decider) CheckGrains(layers []*Layer) error {
+	for _, grain := range d.grains {
+		setsIt := func(l *Layer) bool { return l.Salt.Get("minion_opts", "grains", grain.Value) != nil }
+		if !slices.ContainsFunc(layers, setsIt) {
+			return grain.Origin.Errorf("%w", undefinedGrain([][]string{{grain.Value}}))
+		}
+	}
+	return nil
+}
 
 // Decide returns the positions of the targets that select a host, and of those that cannot be decided
 // without its facts, both in ascending order. Read holds those facts, and is nil if the host has not been asked.

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/providers"
 )
 
 // safeName keeps letters, digits, '.', '_' and '-', turns each run of anything
@@ -46,15 +47,24 @@ func (r *rules) bareName(h *Host, from []string) string {
 	return h.Instance.ID
 }
 
-// nameTwins gives each instance its final name.
-func nameTwins(hosts []*Host) {
-	bearers := make(map[string]int, len(hosts))
+// nameDuplicates sets each host's Name. It adds the instance id where running hosts share a name.
+// Several providers may list one instance, and that is no duplicate.
+func nameDuplicates(hosts []*Host) {
+	first := make(map[string]*Host, len(hosts))
+	shared := map[string]bool{}
 	for _, h := range hosts {
-		bearers[h.BareName]++
+		if h.Instance != nil && h.Instance.State != providers.StateRunning {
+			continue
+		}
+		if other := first[h.BareName]; other == nil {
+			first[h.BareName] = h
+		} else if other.Identity() != h.Identity() {
+			shared[h.BareName] = true
+		}
 	}
 	for _, h := range hosts {
 		h.Name = h.BareName
-		if bearers[h.BareName] > 1 || h.impostor {
+		if shared[h.BareName] || h.impostor {
 			h.Name = h.Key()
 		}
 	}

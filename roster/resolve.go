@@ -2,6 +2,7 @@ package roster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/natural"
@@ -14,8 +15,12 @@ type Inventory struct {
 	rules   *rules
 	hosts   []*Host // in natural order
 	stopped []*Host
+	dropped []*Host    // by a provider's "only"
+	regions []string   // that were listed, or that an instance is in
 	groups  groupSet   // that a target may name
 	jumps   *jumpIndex // made when the first host needs it
+	// fromFile is set if the hosts come from a roster file, and not from the clouds.
+	fromFile bool
 }
 
 // Resolve builds the inventory of the listed instances and the configured
@@ -33,15 +38,26 @@ func (c *Config) Resolve(listings []Listing) (*Inventory, error) {
 		all = append(all, s.host)
 	}
 	c.indexIDs(all)
-	for _, s := range r.claimed(seen) {
-		r.settleInstance(s)
+	inv.regions = regionsOf(listings)
+
+	// A glob can match a duplicate by its shown name. So "only" needs the names that
+	// the hosts would have without it, and profiles need the final ones.
+	if slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.Only != nil }) {
+		nameDuplicates(all)
+	}
+	seen, inv.dropped = r.claimed(seen)
+	for _, s := range seen {
 		inv.addInstance(s.host)
+	}
+	inv.hosts = append(inv.hosts, all[:len(machines)]...)
+	nameDuplicates(inv.hosts)
+
+	for _, s := range seen {
+		r.settleInstance(s)
 	}
 	for i, e := range machines {
 		r.settleEntry(all[i], e, nil)
-		inv.hosts = append(inv.hosts, all[i])
 	}
-	nameTwins(inv.hosts)
 	slices.SortFunc(inv.stopped, func(a, b *Host) int { return natural.Compare(a.Key(), b.Key()) })
 	return inv, inv.finish()
 }
@@ -52,6 +68,7 @@ func (c *Config) ResolveEntries(entries []*Entry) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
+	inv.fromFile = true
 	inv.hosts = entryHosts(entries)
 	c.indexIDs(inv.hosts)
 	for i, e := range entries {
@@ -77,8 +94,22 @@ func (inv *Inventory) addInstance(h *Host) {
 		inv.hosts = append(inv.hosts, h)
 		return
 	}
-	h.Name, h.Problem = h.SharedName(), "it is "+h.Instance.State
+	h.Name = h.SharedName()
+	h.Problem = "it is " + h.Instance.State
+	h.Absent = true
 	inv.stopped = append(inv.stopped, h)
+}
+
+func regionsOf(listings []Listing) []string {
+	regions := map[string]bool{}
+	for _, listing := range listings {
+		regions[listing.Source.Region] = true
+		for i := range listing.Instances {
+			regions[listing.Instances[i].Region] = true
+		}
+	}
+	delete(regions, "")
+	return slices.Sorted(maps.Keys(regions))
 }
 
 func (inv *Inventory) finish() error {
@@ -119,7 +150,7 @@ func (r *rules) sightings(listings []Listing) []sighting {
 
 // claimed applies "only" and drops repeats, in place. An instance stays with the
 // provider of its own profile, else with the first that sees it.
-func (r *rules) claimed(seen []sighting) []sighting {
+func (r *rules) claimed(seen []sighting) (kept []sighting, dropped []*Host) {
 	type instance struct {
 		Identity
 		zone string
@@ -127,6 +158,7 @@ func (r *rules) claimed(seen []sighting) []sighting {
 	kept, position := seen[:0], make(map[instance]int, len(seen))
 	for _, s := range seen {
 		if only := s.provider.Only; only != nil && !r.matches(only.Value, s.host) {
+			dropped = append(dropped, s.host)
 			continue
 		}
 		s.entries = r.entriesFor(s.host)
@@ -138,7 +170,7 @@ func (r *rules) claimed(seen []sighting) []sighting {
 			kept[at] = s
 		}
 	}
-	return kept
+	return kept, dropped
 }
 
 // entriesFor returns the instance's entries in "hosts", the most specific last.

@@ -20,25 +20,22 @@ type Selection struct {
 	Hosts []*Host
 	// Stopped are the matching instances that are not running. Their Problem says so.
 	Stopped []*Host
+	// Absent are the hosts that the target names one by one, not in a range, and that are stopped or do not exist.
+	Absent []*Host
 	// Unmatched are the literal names in the target that select no host.
 	Unmatched []string
 	// Unspared are the literal names under "not" that no instance or machine has.
 	Unspared []string
-	// Ambiguous is set if the target is one literal name that hosts of several accounts share.
+	// Ambiguous is set if a literal name selects instances in several networks. See [Selection.SharedName].
 	Ambiguous bool
-	// UnknownKeys are the facts and grains under "not" or "!=" that no host has.
-	UnknownKeys []string
-	// EmptyGroups are the keyed groups in the target that no host is in, and EmptyExclusions those under "not". Either may be mistyped.
-	EmptyGroups, EmptyExclusions []string
+	// EmptyGroups are the keyed groups in the target that no host is in.
+	EmptyGroups []string
 	// Contested are the literal names that mean one instance as NAME-ID, with a NAME
 	// that it does not have, while another instance has the whole word as its name.
 	Contested []string
 
-	// unread are the grains among UnknownKeys that are named like one of the config's CommandFacts.
-	unread []string
+	target *target.Target
 	shapes idShapes
-	// words are all the literal names in the target.
-	words []string
 }
 
 // CheckTarget reports a mistake in a target, before anything is listed.
@@ -62,13 +59,14 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 	if err != nil {
 		return nil, err
 	}
-	words := slices.Concat(t.Literals, t.Excluded)
 	sel := &Selection{
-		Unmatched: unanswered(t.Literals, inv.hosts), Unspared: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		Contested: contested(words, inv.hosts), shapes: inv.rules.IDShapes, words: words,
+		Unmatched:   unanswered(t.Literals, inv.hosts),
+		Unspared:    unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
+		Contested:   contested(slices.Concat(t.Literals, t.Excluded), inv.hosts),
+		EmptyGroups: inv.emptyKeyedGroups(t, filters),
+		target:      t,
+		shapes:      inv.rules.IDShapes,
 	}
-	inv.findUnknown(sel, t, filters)
-	accounts := map[string]bool{}
 	for _, h := range inv.hosts {
 		if !t.Match(subject{h, filters}) {
 			continue
@@ -77,17 +75,51 @@ func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, er
 			return nil, err
 		}
 		sel.Hosts = append(sel.Hosts, h)
-		if h.Instance != nil {
-			accounts[h.Instance.Account] = true
-		}
 	}
 	for _, h := range inv.stopped {
 		if t.Match(subject{h, filters}) {
 			sel.Stopped = append(sel.Stopped, h)
 		}
 	}
-	sel.Ambiguous = t.Single() && len(accounts) > 1
+	sel.Absent = inv.absent(sel, filters)
+	sel.Ambiguous = sel.SharedName() != ""
 	return sel, nil
+}
+
+// Keep drops the hosts that fail a test. One that the target names becomes absent, with why as its Problem.
+func (s *Selection) Keep(test func(*Host) bool, why string) {
+	var dropped []*Host
+	s.Hosts = slices.DeleteFunc(s.Hosts, func(h *Host) bool {
+		if test(h) {
+			return false
+		}
+		dropped = append(dropped, h)
+		return true
+	})
+	missing := target.NewWords(unanswered(s.target.Named, s.Hosts))
+	for _, h := range dropped {
+		if len(missing.Meaning(h)) > 0 {
+			s.Absent = append(s.Absent, absentHost(h.Name, why))
+		}
+	}
+	s.Ambiguous = s.SharedName() != ""
+}
+
+// SharedName returns a literal name in the target that selects instances in several networks, or "".
+// Those are rarely the same service, as with a "db" in production and one in staging.
+func (s *Selection) SharedName() string {
+	literals := target.NewWords(s.target.BareLiterals())
+	networks := map[string]network{}
+	for _, h := range s.Hosts {
+		if h.Instance == nil || h.Name == h.BareName || !slices.Contains(literals.Meaning(h), h.BareName) {
+			continue
+		}
+		if first, seen := networks[h.BareName]; seen && first != h.network() {
+			return h.BareName
+		}
+		networks[h.BareName] = h.network()
+	}
+	return ""
 }
 
 // unanswered returns the literal names that mean none of the hosts.
@@ -95,10 +127,7 @@ func unanswered(names []string, hosts []*Host) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	var words target.Words
-	for _, name := range names {
-		words.Add(name)
-	}
+	words := target.NewWords(names)
 	answered := map[string]bool{}
 	for _, h := range hosts {
 		for _, word := range words.Meaning(h) {
@@ -108,26 +137,12 @@ func unanswered(names []string, hosts []*Host) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return answered[name] })
 }
 
-// findUnknown notes what the target names and no host has.
-func (inv *Inventory) findUnknown(sel *Selection, t *target.Target, filters Filters) {
-	noHost := func(has func(target.Subject) bool) bool {
-		return !slices.ContainsFunc(inv.hosts, func(h *Host) bool { return has(subject{Host: h}) })
-	}
-	// A group that is defined is spelt right, however few hosts it has.
-	emptyKeyed := func(name string) bool {
-		return !inv.groups.named[name] && filters[name] == nil && noHost(func(s target.Subject) bool { return s.InGroup(name) })
-	}
-	for _, key := range t.NegatedKeys(inv.rules.groupTarget) {
-		if key.Group == "" && noHost(key.In) {
-			sel.UnknownKeys = append(sel.UnknownKeys, key.Name)
-			if slices.Contains(inv.rules.CommandFacts, key.Grain) {
-				sel.unread = append(sel.unread, key.Grain)
-			}
-		} else if key.Group != "" && emptyKeyed(key.Group) {
-			sel.EmptyExclusions = append(sel.EmptyExclusions, key.Group)
-		}
-	}
-	sel.EmptyGroups = slices.DeleteFunc(slices.Clone(t.Groups), func(name string) bool { return !emptyKeyed(name) || slices.Contains(sel.EmptyExclusions, name) })
+// emptyKeyedGroups leaves out the configured groups, which are spelled right however few hosts they have.
+func (inv *Inventory) emptyKeyedGroups(t *target.Target, filters Filters) []string {
+	return slices.DeleteFunc(slices.Clone(t.Groups), func(name string) bool {
+		isMember := func(h *Host) bool { return subject{Host: h}.InGroup(name) }
+		return inv.groups.named[name] || filters[name] != nil || slices.ContainsFunc(inv.hosts, isMember)
+	})
 }
 
 // Usable returns the hosts that have no Problem.

@@ -2,6 +2,7 @@ package roster
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -28,6 +29,7 @@ type Layer struct {
 	SudoUser *Setting[string]
 	Become   *Setting[string]
 	TTY      *Setting[bool]
+	Raw      *Setting[bool]
 
 	// Route replaces any weaker layer's. The zero Route is a direct connection.
 	Route *Setting[Route]
@@ -126,6 +128,7 @@ func (h *Host) settle(layers []*Layer) {
 	h.SudoUser = strongest(layers, func(l *Layer) *Setting[string] { return l.SudoUser }).or("")
 	h.Become = strongest(layers, func(l *Layer) *Setting[string] { return l.Become }).or("")
 	h.TTY = strongest(layers, func(l *Layer) *Setting[bool] { return l.TTY }).pointer()
+	h.Raw = strongest(layers, func(l *Layer) *Setting[bool] { return l.Raw }).or(false) || h.isWindows()
 	h.TunnelClient = strongest(layers, func(l *Layer) *Setting[string] { return l.TunnelClient }).or("")
 	h.InstanceConnect = strongest(layers, func(l *Layer) *Setting[bool] { return l.InstanceConnect }).or(false)
 	h.SSHConfig = strongest(layers, func(l *Layer) *Setting[bool] { return l.SSHConfig }).or(h.Instance == nil)
@@ -134,6 +137,10 @@ func (h *Host) settle(layers []*Layer) {
 		h.Salt = Merge(h.Salt, layer.Salt, MergeRule{})
 		h.AnsibleOmit = append(h.AnsibleOmit, layer.AnsibleOmit.or(nil)...)
 	}
+}
+
+func (h *Host) isWindows() bool {
+	return h.Instance != nil && strings.EqualFold(h.Instance.Platform, "windows")
 }
 
 // fillVars merges the vars of a settled host's layers.

@@ -22,7 +22,22 @@ func (c *Config) CloudNames(s string) []string {
 	if slices.ContainsFunc(words, idShapes(c.IDShapes).mayMeanID) {
 		return nil
 	}
-	return patternsFor(words, widen)
+	return namePatterns(words, c.IDShapes)
+}
+
+// namePatterns returns the patterns that find every instance which one of the words can select.
+func namePatterns(words []string, shapes idShapes) []string {
+	all := slices.Clone(words)
+	for _, word := range words {
+		// "web-i-0a*" selects the instance that is named "web" in the cloud, if that name is a duplicate.
+		start, _, isGlob := strings.Cut(word, "*")
+		for ending := range target.Endings(start) {
+			if isGlob && ending != start && shapes.allow(func(s providers.IDShape) bool { return s.FitsStart(ending) }) {
+				all = append(all, strings.TrimSuffix(start, "-"+ending))
+			}
+		}
+	}
+	return patternsFor(all, widen)
 }
 
 // CloudFacts returns facts for [providers.Query] that find every instance that the target can select, or none if
@@ -43,7 +58,7 @@ func (c *Config) CloudFacts(s string) map[string][]string {
 // instance that the target names. After listing by them, check [Selection.NeedsWholeFleet].
 func (s *Selection) Namesakes() []string {
 	const many = 200
-	words := slices.Clone(s.words)
+	words := slices.Concat(s.target.Literals, s.target.Excluded)
 	for _, h := range s.Hosts {
 		words = append(words, h.BareName)
 	}
@@ -128,7 +143,7 @@ func (s *Selection) NeedsWholeFleet() bool {
 	dependsOnOthers := func(h *Host) bool {
 		return h.Route.Via != "" || h.BareName != h.InstanceID() && s.shapes.mayEndInID(h.BareName)
 	}
-	return len(s.UnknownKeys)+len(s.EmptyGroups)+len(s.EmptyExclusions) > 0 || slices.ContainsFunc(slices.Concat(s.Hosts, s.Stopped), dependsOnOthers) ||
+	return len(s.EmptyGroups) > 0 || slices.ContainsFunc(slices.Concat(s.Hosts, s.Stopped), dependsOnOthers) ||
 		slices.ContainsFunc(s.Unmatched, mayHoldID)
 }
 

@@ -1,8 +1,8 @@
 package roster
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 )
 
 // subject is a host as the target language sees it.
@@ -10,6 +10,8 @@ type subject struct {
 	*Host
 	filters Filters
 }
+
+func (s subject) ShownName() string { return cmp.Or(s.Name, s.BareName) }
 
 func (s subject) GroupNames() []string { return append(slices.Clip(s.Groups), s.alsoIn...) }
 
@@ -42,17 +44,10 @@ func (s subject) Grain(path []string) []string {
 	if grain := s.saltGrain(path); grain != nil {
 		return grainValues(grain)
 	}
-	if len(path) > 1 && path[0] == "cloud" {
-		path = path[1:]
+	if fact := grainFact(path); fact != "name" || path[len(path)-1] != "id" {
+		return s.Fact(fact)
 	}
-	switch key := strings.Join(path, ":"); {
-	case key == "id":
-		return []string{s.SharedName()}
-	case strings.HasPrefix(key, "tags:"):
-		return s.Fact("tag." + strings.TrimPrefix(key, "tags:"))
-	default:
-		return s.Fact(key)
-	}
+	return []string{s.SharedName()}
 }
 
 func (s subject) saltGrain(path []string) *Data {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -14,16 +13,17 @@ import (
 
 // A Command is a line for the remote user's login shell.
 //
-// With nothing else set it is sent as typed, as ssh would send it. With Prove, Sh, Env,
-// Sudo or Mark it is composed: it then works under any login shell, leaves out what start-up
-// files print, and succeeds only if the host shows that it began. That needs sh on the host.
+// The line is wrapped so that it works under any login shell, leaves out what start-up
+// files print, and succeeds only if the host shows that it started. That needs sh on the host.
 type Command struct {
 	Line string
-	// Prove asks for a composed command with nothing else added.
-	Prove bool
+	// Raw sends Line exactly as typed, as ssh would, for a forced command or a host with no sh.
+	// Nothing then shows that it started. It cannot go with Sh, Env or Sudo.
+	Raw bool
 	// Sh runs Line with sh, in the login user's home, whatever the login shell is.
 	Sh bool
-	// Env holds KEY=value strings. They do not depend on the server's AcceptEnv.
+	// Env holds KEY=value strings. They do not depend on the server's AcceptEnv, are in no command line
+	// on the host, and override what the shell's start-up files set.
 	Env []string
 	As
 	// Stdin is nil for no input.
@@ -38,6 +38,10 @@ type Command struct {
 	hangUp <-chan struct{}
 	// ours is set for roster's own helpers, which are given no agent.
 	ours bool
+	// holdsEnv leaves Env in its private variables, for a line that applies it to another command: see applyEnvWords.
+	holdsEnv bool
+	// ignoresBackground is set where it does not matter if the command leaves a process that holds its output.
+	ignoresBackground bool
 }
 
 // As says how work runs on a host. The zero value runs it as the login user, with no terminal.
@@ -81,14 +85,13 @@ func (c *Conn) Run(ctx context.Context, cmd Command) error {
 		<-p.drained // the channel is closed, so this is what had already arrived
 		return c.lost()
 	}
-	p.drain(ctx)
-	return p.outcome(cmd)
+	return p.outcome(cmd, p.drain(ctx))
 }
 
 func (cmd Command) check() error {
 	switch {
-	case slices.ContainsFunc(cmd.Env, func(entry string) bool { return strings.Index(entry, "=") < 1 || entry[0] == '-' }):
-		return errors.New("each entry of Env must be KEY=value")
+	case slices.ContainsFunc(cmd.Env, func(entry string) bool { return !envEntry.MatchString(entry) }):
+		return errors.New("each entry of Env must be KEY=value, with a key of letters, digits and _, and no NUL byte")
 	case cmd.program() != "sudo" && cmd.program() != Doas:
 		return fmt.Errorf("%q is neither sudo nor doas", cmd.Become)
 	}
@@ -96,12 +99,15 @@ func (cmd Command) check() error {
 }
 
 func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
-	composed, line := cmd.composed(), cmd.Line
 	cmd.Sudo = c.switchesUser(cmd.As)
+	line := cmd.Line
 	var g *gate
-	if composed {
+	switch {
+	case !cmd.Raw && !c.target.Raw:
 		g = newGate(cmd.As)
-		line = cmd.compose(g)
+		line = cmd.compose(g, c.serverIs("dropbear"))
+	case cmd.Sh || cmd.Sudo || len(cmd.Env) > 0:
+		return nil, fmt.Errorf("%w, and sudo, variables, scripts, tasks, reboots and durable work all need sh: %w", ErrRaw, ErrNotStarted)
 	}
 	const dropbearLimit = 9000 // past it, Dropbear drops the connection
 	if len(line) > dropbearLimit && c.serverIs("dropbear") {

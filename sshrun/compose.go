@@ -18,17 +18,18 @@ import (
 // So a composed line uses only syntax that all of those shells read alike,
 // and prints a marker just before the real work: see gate.
 
-// composed reports whether cmd is more than a line to send as typed.
-func (cmd Command) composed() bool {
-	return cmd.Prove || cmd.Sh || cmd.Sudo || cmd.Mark != "" || len(cmd.Env) > 0
-}
-
 // compose returns the line that starts cmd and prints the markers that g waits for.
-func (cmd Command) compose(g *gate) string {
+func (cmd Command) compose(g *gate, dropbear bool) string {
 	// Each wrapper ends by running the words that follow it.
 	wrappers := slices.Concat(g.becomeWords(), markWords(cmd.Mark))
+	if dropbear && !cmd.Sh && !cmd.TTY && !cmd.ignoresBackground {
+		wrappers = append(wrappers, backgroundCheckWords)
+	}
 	if len(cmd.Env) > 0 {
-		wrappers = append(wrappers, envWords(cmd.Env))
+		wrappers = append(wrappers, g.receiveEnvWords())
+	}
+	if len(cmd.Env) > 0 && !cmd.holdsEnv {
+		wrappers = append(wrappers, applyEnvWords)
 	}
 	// The line is an argument of its own, so that its quotes are escaped only once.
 	const line = `"$(printf %b "$1")"`
@@ -41,6 +42,13 @@ func (cmd Command) compose(g *gate) string {
 	}
 	return "exec " + shCommand(start+` "${SHELL:-sh}" -c `+line) + " " + encode(announced(g, cmd.Line, cmd.Env))
 }
+
+// backgroundCheckWords fail a command that leaves a process holding its output. On other servers roster sees
+// that the output stays open. Dropbear closes it, and the process would die unnoticed at its next write.
+var backgroundCheckWords = shellescape.QuoteCommand([]string{"sh", "-c", `trap : HUP TERM; ` +
+	`count() { _n=0; for _f in /proc/[0-9]*/fd/[12]; do [ $_f -ef /proc/$$/fd/1 -o $_f -ef /proc/$$/fd/2 ] && _n=$((_n+1)); done; }; ` +
+	`count; _before=$_n; "$@"; _status=$?; for _wait in 0 1; do [ $_wait = 0 ] || sleep 1; count; [ $_n -le $_before ] && exit $_status; done; ` +
+	`echo "roster: ` + ErrBackground.Error() + `; start it with >FILE 2>&1" >&2; exit 125`, "sh"})
 
 // announce is the sh that shows that the work has begun.
 func (g *gate) announce() string {
@@ -57,19 +65,6 @@ func announced(g *gate, line string, env []string) string {
 	}
 	return sh + " -c '" + g.announce() + "' || exit 1\n" + line
 }
-
-// envWords run the words that follow them with variables set.
-func envWords(env []string) string {
-	words := shellescape.QuoteCommand(env)
-	if utf8.RuneCountInString(words) < len(words) {
-		words = localeForFish + " " + words
-	}
-	return "env " + words
-}
-
-// localeForFish expands to a setting for env, or to nothing. With no locale, fish reads its
-// environment as Latin-1 and then switches itself to UTF-8, which garbles any value that is not ASCII.
-const localeForFish = `$(case $SHELL/$LC_ALL$LANG in (*fish/|*fish/C|*fish/POSIX) echo LC_CTYPE=C.UTF-8; esac)`
 
 // printMarker returns an sh command that prints <TOKEN:text>. The command itself does
 // not hold that text, so a host that only repeats the line does not seem to have run it.

@@ -40,13 +40,15 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	}
 	words := `"$1"`
 	if len(f.Command.Env) > 0 {
-		words = envWords(f.Command.Env) + " " + words
+		words = applyEnvWords + " " + words
 	}
 	name := cmp.Or(f.Command.Mark, "sh") // of the detached shell, where Marked finds it
 	// Without setsid, ignoring HUP is as far as a shell can detach it.
 	start := `[ -d "$d" ] || exit 1; [ -e "$d/pid" ] || { detach=$(command -v setsid) || trap '' HUP; ` +
 		`$detach sh -c ` + shellescape.Quote(detachedScript) + ` ` + shellescape.Quote(name) + ` "$d" ` + words + ` -c "$(printf %b "$2")" </dev/null >/dev/null 2>&1 & }; trap - HUP; `
 	cmd := f.helper(start+followScript, f.dir)
+	cmd.Env = f.Command.Env
+	cmd.holdsEnv = true
 	cmd.shArgs = `"${SHELL:-sh}" ` + encode(announced(f.gate, line, f.Command.Env))
 	cmd.Stdout, cmd.Stderr = f.stdout.fromStart(), f.stderr.fromStart()
 	// Only the connection is cut when ctx ends. Run would signal the session.

@@ -28,6 +28,8 @@ type gate struct {
 	became, begun chan struct{}
 	// wrongPassword is closed if sudo asks a second time.
 	wrongPassword chan struct{}
+	// wantsEnv is closed once the host is ready to read the command's variables.
+	wantsEnv chan struct{}
 
 	mu      sync.Mutex
 	streams []*gatedStream
@@ -40,6 +42,7 @@ func newGate(as As) *gate {
 	return &gate{
 		as: as, token: rand.Text()[:16],
 		became: make(chan struct{}), begun: make(chan struct{}), wrongPassword: make(chan struct{}),
+		wantsEnv: make(chan struct{}),
 	}
 }
 
@@ -94,6 +97,9 @@ func (s *gatedStream) hold(b []byte) []byte {
 			closeOnce(s.begun)
 			return rest
 		}
+		if string(text) == envMarker {
+			closeOnce(s.wantsEnv)
+		}
 		if leader, err := strconv.Atoi(string(text)); err == nil && leader > 1 && !closed(s.became) {
 			s.leader = leader
 			close(s.became)
@@ -136,12 +142,12 @@ func (g *gate) said() string {
 	return strings.Join(text, "\n")
 }
 
-// hideCommand cuts a message off where it starts to quote the command, whose environment may hold secrets.
+// hideCommand cuts a message off where it starts to quote the command, which is long and may hold secrets.
 func hideCommand(said string) string {
 	if before, _, found := strings.Cut(said, " to execute '"); found {
 		said = before + " to execute this command"
 	}
-	if before, _, found := strings.Cut(said, "sh -c "); found { // every composed line has this ahead of its environment
+	if before, _, found := strings.Cut(said, "sh -c "); found { // every wrapped line starts with this
 		said = before + "..."
 	}
 	return said
@@ -157,7 +163,10 @@ func (g *gate) failure(exit *ExitError, stderr io.Writer) error {
 	}
 	var brief tail
 	_, _ = io.WriteString(&brief, said)
-	cause := cmp.Or(wrongUser(said), noProof(brief.String()))
+	cause := noProof(brief.String())
+	for _, s := range g.streams {
+		cause = cmp.Or(wrongUser(string(s.held)), cause)
+	}
 	if g.as.Sudo && !closed(g.became) {
 		cause = cmp.Or(g.becomeError(brief.String()), cause)
 	}

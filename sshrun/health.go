@@ -55,6 +55,9 @@ func (h *Health) try(ctx context.Context, r *Remote, said *tail) error {
 		return err
 	}
 	cmd := h.Command
-	cmd.Prove, cmd.Stdin, cmd.Stdout, cmd.Stderr = true, nil, said, said
+	cmd.Stdin = nil
+	cmd.Stdout = said
+	cmd.Stderr = said
+	cmd.ignoresBackground = true
 	return conn.Run(ctx, cmd)
 }

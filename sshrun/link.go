@@ -15,6 +15,8 @@ type link struct {
 	Stream
 	heard  atomic.Bool // bytes have arrived since the last keepalive tick
 	broken atomic.Bool
+	// cut is set once x/crypto/ssh is told that the link has ended. It then ends every stream, as if the host had done so.
+	cut    atomic.Bool
 	once   sync.Once
 	closed func()
 }
@@ -26,6 +28,12 @@ func (l *link) Read(p []byte) (int, error) {
 	}
 	if err != nil {
 		l.broken.Store(true)
+		// Some servers hang up right after a command's last message. Let those messages
+		// be handled first, so that output which is complete does not look cut short.
+		if !l.cut.Load() {
+			time.Sleep(50 * time.Millisecond)
+		}
+		l.cut.Store(true)
 	}
 	return n, err
 }
@@ -42,6 +50,7 @@ func (l *link) Write(p []byte) (int, error) {
 func (l *link) Close() error {
 	l.once.Do(func() {
 		l.broken.Store(true)
+		l.cut.Store(true)
 		_ = l.Stream.Close()
 		l.closed()
 	})

@@ -18,7 +18,7 @@ func markWords(mark string) []string {
 
 // Marked reports whether work that was started with a mark, on any connection, is still running on the host.
 func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
-	if mark == "" {
+	if mark == "" || c.target.Raw { // a raw command carries no mark
 		return false, nil
 	}
 	// The brackets keep the search from finding itself.

@@ -12,7 +12,7 @@ import (
 func (c *Conn) Ping(ctx context.Context, as As, output io.Writer) error {
 	word := rand.Text()
 	var stdout, said tail
-	err := c.Run(ctx, Command{Line: "echo " + word, As: as, Stdout: io.MultiWriter(&stdout, &said), Stderr: &said, ours: true})
+	err := c.Run(ctx, Command{Line: "echo " + word, Raw: !c.switchesUser(as), As: as, Stdout: io.MultiWriter(&stdout, &said), Stderr: &said, ours: true})
 	// A forced command may repeat the line without running it.
 	if err == nil && strings.Contains(strings.ReplaceAll(stdout.String(), "echo "+word, ""), word) {
 		return nil

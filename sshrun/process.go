@@ -3,6 +3,7 @@ package sshrun
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -126,8 +127,8 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 	}
 }
 
-// outcome returns the error of a command that has exited, and whose output has been read.
-func (p *process) outcome(cmd Command) error {
+// outcome returns the error of a command that has exited. incomplete is what drain returned.
+func (p *process) outcome(cmd Command, incomplete error) error {
 	if p.gate != nil && !closed(p.gate.begun) {
 		if p.conn.dead() { // the marker may be among what was lost
 			return p.conn.lost()
@@ -140,6 +141,9 @@ func (p *process) outcome(cmd Command) error {
 		if advice := cmp.Or(wrongUser(p.stdout.short()), wrongUser(p.stderr.short())); advice != nil {
 			return withExit(advice, p.exit)
 		}
+	}
+	if incomplete != nil && (!cmd.ignoresBackground || !errors.Is(incomplete, ErrBackground)) {
+		return withExit(incomplete, p.exit)
 	}
 	if p.exit.Code != 0 {
 		return p.exit
@@ -158,7 +162,8 @@ func (p *process) feed(cmd Command) {
 			return
 		}
 	}
-	if cmd.Stdin != nil {
+	ready := len(cmd.Env) == 0 || p.sendEnv(cmd)
+	if ready && cmd.Stdin != nil {
 		if _, err := io.Copy(ignoreErrors{p.channel}, &untilExit{cmd.Stdin, p.exited}); err != nil {
 			p.inputErr.Store(&err)
 		}
@@ -174,6 +179,23 @@ func (p *process) feed(cmd Command) {
 		_, _ = p.channel.Write([]byte{4})
 	}
 	_ = p.channel.CloseWrite()
+}
+
+// sendEnv sends the variables once the host asks for them, so that no forced command or start-up file is given them.
+// It gives up on a host that never asks, such as one whose start-up file ends in "exec sh" and waits for input itself.
+func (p *process) sendEnv(cmd Command) bool {
+	patience := p.conn.patience
+	if cmd.Sudo {
+		patience = becomeTimeout
+	}
+	select {
+	case <-p.gate.wantsEnv:
+		_, _ = io.WriteString(p.channel, envInput(cmd.Env)) // if this fails, the command does not start
+		return true
+	case <-p.exited:
+	case <-time.After(patience):
+	}
+	return false
 }
 
 // ignoreErrors lets a command finish without reading all of its input.
@@ -196,30 +218,40 @@ func (r *untilExit) Read(b []byte) (int, error) {
 	return r.Reader.Read(b)
 }
 
-// drain waits for the output that follows the exit status. A background child
-// can hold the streams open for ever, so it stops once a round trip shows that
-// the server has no backlog, or after more than any backlog could be.
-func (p *process) drain(ctx context.Context) {
+// drain waits for the output that follows the exit status, and returns an error if it did not all arrive.
+//
+// A background child can hold the streams open for ever. So drain stops once round trips
+// show that the server has no backlog, or after more than any backlog could be.
+func (p *process) drain(ctx context.Context) error {
 	const pause, trickle, maxBacklog = 500 * time.Millisecond, 16 << 10, 16 << 20
 	received := func() int64 { return p.stdout.settled() + p.stderr.settled() }
-	for start := received(); ; {
+	start := received()
+	for quietRounds := 0; ; {
 		before := received()
 		select {
 		case <-p.drained:
-			if p.conn.dead() {
-				p.conn.Note("the connection dropped after the exit status, so output may be missing")
+			if p.conn.link.cut.Load() {
+				return &Error{Status: Lost, Err: errors.New("the connection dropped after the command had ended, so its output may be incomplete")}
 			}
-			return
+			return nil
 		case <-time.After(pause):
 		}
 		// If our own writer is slow, flow control pauses the server. That must not be taken for the end of the output.
 		held := p.stdout.busy.Load() || p.stderr.busy.Load()
 		p.conn.roundTrip()
 		now := received()
-		if !closed(p.drained) && (!held && now-before < trickle || now-start > maxBacklog || ctx.Err() != nil) {
+		quietRounds++
+		if held || now-before >= trickle {
+			quietRounds = 0
+		}
+		switch {
+		case closed(p.drained) || p.conn.dead():
+		case quietRounds == 2 || now-start > maxBacklog:
 			p.conn.busy.Store(true)
-			p.conn.Note("a background process still holds the output, and may be killed when it next prints; start it with >FILE 2>&1 to keep it alive")
-			return
+			return ErrBackground
+		case ctx.Err() != nil:
+			p.conn.busy.Store(true)
+			return stopped(ctx, false)
 		}
 	}
 }

@@ -29,6 +29,7 @@ func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 		return nil
 	}
 	cmd.Sudo, cmd.SudoUser = true, ""
+	cmd.ignoresBackground = true // as in "(sleep 1; reboot) &"
 	if cmd.Line == "" {
 		cmd.Line, cmd.Sh = DefaultReboot, true
 	}
@@ -84,7 +85,7 @@ func (r *Remote) bootID(ctx context.Context) (string, error) {
 	}
 	var out tail
 	err = conn.Run(ctx, Command{Line: readBootID, Sh: true, ours: true, Stdout: &out})
-	if ownExit(err) != nil && ownExit(err).Code < 128 || err == nil && out.String() == "" {
+	if errors.Is(err, ErrRaw) || ownExit(err) != nil && ownExit(err).Code < 128 || err == nil && out.String() == "" {
 		return "", errNoBootID
 	}
 	return out.String(), err

@@ -94,19 +94,16 @@ func (r *Remote) finish(err error) Result {
 }
 
 // Test runs a command that changes nothing, and reports whether it passed. If the host is away, as while sshd
-// restarts, it is tried again until ctx ends. A command that is missing or was killed is an error, and not a "no".
+// restarts, it is tried again until ctx ends. Only exit status 1 is a "no":
+// the shell and most programs use the higher ones for mistakes.
 func (r *Remote) Test(ctx context.Context, cmd Command) (bool, error) {
-	const cannotExecute = 126
-	cmd.Prove = true
+	cmd.ignoresBackground = true
 	for pace := new(patience); ; {
 		conn, err := r.Conn(ctx)
 		if err == nil {
 			err = conn.Run(ctx, cmd)
 		}
-		if exit := ownExit(err); err == nil || exit != nil && exit.Code < cannotExecute {
-			if exit != nil && exit.Code > 1 { // most programs keep these for mistakes, and so does the shell
-				conn.Note("the test exited with %d, which counts as a no; check that it has no mistake", exit.Code)
-			}
+		if exit := ownExit(err); err == nil || exit != nil && exit.Code == 1 {
 			return err == nil, nil
 		}
 		if status := ResultOf(err).Status; status != Lost && status != Unreachable || !pace.again(ctx, err) {

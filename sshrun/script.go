@@ -23,7 +23,7 @@ func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error 
 	if err != nil {
 		return err
 	}
-	cmd.Line, cmd.Prove = shCommand(runScript(script, shellescape.Quote(path)))+" "+cmd.Line, true
+	cmd.Line = shCommand(runScript(script, shellescape.Quote(path))) + " " + cmd.Line
 	err = c.Run(ctx, cmd)
 	if slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrNotStarted}, func(cause error) bool { return errors.Is(err, cause) }) {
 		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, ours: true})

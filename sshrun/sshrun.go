@@ -30,6 +30,8 @@ type Target struct {
 	Users       []string
 	Credentials Credentials
 	Trust       Trust
+	// Raw is set for a host that cannot run sh. Every [Command] is then sent as typed.
+	Raw bool
 	// ConnectTimeout, if not zero, replaces the Dialer's.
 	ConnectTimeout time.Duration
 

@@ -64,8 +64,9 @@ func TestRunGivesWhatSSHGives(t *testing.T) {
 		line, signal := randomCommand(random)
 		input := make([]byte, []int{0, 10, 300_000}[random.IntN(3)])
 		_, _ = source.Read(input)
+		// roster's start marker takes the first line, so the shell's messages count from 2.
 		stdout, stderr, status := run(input, ssh, "-F", os.DevNull, "-i", "key", "-p", port, "-o", "KexAlgorithms=curve25519-sha256", "-o", "LogLevel=QUIET",
-			"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile="+os.DevNull, "alice@127.0.0.1", line)
+			"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile="+os.DevNull, "alice@127.0.0.1", "\n"+line)
 		if signal != 0 && status == 255 { // all that ssh says of a signal
 			status = 128 + int(signal)
 		}

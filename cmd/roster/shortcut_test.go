@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -86,13 +87,16 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 			}
 			selected := func(whole bool) (hosts []string) {
 				result, err := f.List(t.Context(), fleet.Query{Target: target, Whole: whole})
+				if errors.Is(err, fleet.ErrTarget) {
+					return []string{"refused"}
+				}
 				if err != nil || len(result.Failures) > 0 {
 					t.Fatal(err, result)
 				}
 				for _, h := range slices.Concat(result.Hosts, result.Stopped) {
 					hosts = append(hosts, fmt.Sprint(h.Name, "|", h.Key(), "|", h.Problem, "|", h.Address, "|", h.Route, roster.Names(h.Jumps)))
 				}
-				return append(hosts, fmt.Sprint(result.Unmatched, result.Unspared, result.UnknownKeys, result.EmptyGroups, result.EmptyExclusions))
+				return append(hosts, fmt.Sprint(result.Unmatched, roster.Names(result.Absent), result.EmptyGroups))
 			}
 			cloud.TakeRequests()
 			narrow := selected(false)

@@ -28,14 +28,14 @@ func TestWhatIsWritten(t *testing.T) {
 		ec2File + "groups: {a: tags.A == 'x' or tags.A == 'y'}":                   ": tag.A=x or tag.A=y\n",
 		ec2File + "groups: {a: \"tags.A | default('') == 'x' or 'B' in tags\"}":   ": tag.A=x or tag.B=*\n",
 		ec2File + "groups: {a: tags.A\u00a0== 'x'}":                               ": tag.A=x\n",
-		ec2File + "groups: {a: tags.A != 'x'}":                                    ": tag.A=* and not tag.A=x\n",
+		ec2File + "groups: {a: tags.A != 'x'}":                                    ": tag.A=* and not? tag.A=x\n",
 		ec2File + "groups: {a: \"tags['a b'] == '{*}'\"}":                         `"tag.a b\"=\"{[*]}`,
-		ec2File + "filters: {instance-state-name: stopped}":                       "only: not *\n",
+		ec2File + "filters: {instance-state-name: stopped}":                       "only: not? *\n",
 		ec2File + "filters: {tag:On: yes, instance.group-name: [a, b]}":           "only: tag.On=true and security_group={a,b}\n",
 		ec2File + "hostnames: ['tag:Name']":                                       "only: cloud_name=*\n",
 		ec2File + "compose: {ansible_host: private_ip_address}":                   "ssh_interface: private_ips\n",
 		ec2File + "profile: \"{{ lookup('env', 'WHICH') }}\"":                     "aws_profile: !env WHICH\n",
-		gceFile + "filters: [status = RUNNING AND name != a, 'labels.b:*']":       "only: not cloud_name=a and tag.b=*\n",
+		gceFile + "filters: [status = RUNNING AND name != a, 'labels.b:*']":       "only: not? cloud_name=a and tag.b=*\n",
 		gceFile + "filters: ['(labels.a = x OR labels.a = y) (name = \"web*\")']": `only: "( tag.a=x or tag.a=y ) and cloud_name=web*"`,
 	} {
 		if got := translate(t, file); len(got.Gaps) > 0 || !strings.Contains(string(got.Config), want) {

@@ -150,7 +150,7 @@ func (c condition) target() (string, error) {
 			}
 			term := factTerm(t.fact, t.glob)
 			if t.negated {
-				term = "not " + term
+				term = not(term)
 			}
 			terms = append(terms, term)
 		}

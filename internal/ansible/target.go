@@ -13,7 +13,7 @@ import (
 // The targets that select every host and none.
 const (
 	everyHost = "*"
-	noHost    = "not *"
+	noHost    = "not? *"
 )
 
 var plainInTarget = regexp.MustCompile(`^[\w.:/*?\[\]+-]+$`)
@@ -57,14 +57,15 @@ func anyOf(targets ...string) string {
 	return cmp.Or(strings.Join(slices.DeleteFunc(slices.Clone(targets), func(t string) bool { return t == noHost }), " or "), noHost)
 }
 
+// not writes "not?", because in Ansible an exclusion may match nothing.
 func not(t string) string {
 	switch {
 	case t == noHost:
 		return everyHost
 	case strings.Contains(t, " "):
-		return "not ( " + t + " )"
+		return "not? ( " + t + " )"
 	}
-	return "not " + t
+	return "not? " + t
 }
 
 // setOnly limits the provider to the hosts of all the targets.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -58,9 +57,7 @@ func runApply(ctx context.Context, r *runner, w *workspace, opts tasks.ApplyOpti
 		drift.count(slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }))
 		return err
 	}}
-	if len(opts.Tasks) == 0 {
-		j.review = func(ctx context.Context, hosts []*roster.Host) { warnOfTop(ctx, r.Console, w, library, hosts) }
-	}
+	j.rules = library.Rules(opts.Tasks)
 	if opts.Check {
 		return drift.find(ctx, r, w, j)
 	}

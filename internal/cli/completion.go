@@ -82,11 +82,11 @@ func targetChoices(o *opener, cmd *cobra.Command, typed string) []string {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
 		defer cancel()
 		// The hosts from the sources that answer are better than none.
-		if found, err := w.fleet.List(ctx, fleet.Query{Target: "*", Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
+		if found, err := w.fleet.List(ctx, fleet.Query{Target: "*", WarnOnly: true, Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
 			hosts = found.Hosts
 		}
 	}
-	choices := append(roster.Names(hosts), "@failed", "@lost")
+	choices := append(roster.Names(hosts), "@failed", "@lost", "@ok")
 	for _, g := range w.config.Groups {
 		choices = append(choices, "@"+g.Name)
 	}

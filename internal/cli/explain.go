@@ -38,7 +38,7 @@ func newExplainCommand(o *opener) *cobra.Command {
 }
 
 func runExplain(ctx context.Context, out io.Writer, w *workspace) error {
-	hosts, err := w.someHosts(ctx, fleet.Query{Users: true})
+	hosts, err := w.someHosts(ctx, fleet.Query{Users: true, WarnOnly: true})
 	if err != nil {
 		return err
 	}

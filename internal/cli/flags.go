@@ -28,6 +28,7 @@ type globalFlags struct {
 
 	// Only the commands that log in have these.
 	askPass   bool
+	raw       bool
 	keepAlive units.DurationFlag
 }
 
@@ -54,6 +55,10 @@ func (f *globalFlags) registerLogin(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.askPass, "ask-pass", false, "ask for the SSH password")
 	f.keepAlive = units.DurationFlag(10 * time.Second)
 	flags.Var(&f.keepAlive, "keepalive", "a host that is silent for three times this `TIME` is lost")
+}
+
+func (f *globalFlags) registerRaw(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.raw, "raw", false, "send the line exactly as typed, for a forced command or a host with no sh")
 }
 
 // target returns the first of args in the target language, as -E, -L or -N means it, or "*" if there is none.
@@ -92,6 +97,7 @@ func (f *globalFlags) overrides(timeoutGiven bool, connectTimeout time.Duration)
 		Users:          flagSetting("--user", f.user != "", []string{f.user}),
 		PrivateKey:     flagSetting("--priv", key != "", key),
 		Port:           flagSetting("--port", f.port != 0, int(f.port)),
+		Raw:            flagSetting("--raw", f.raw, true),
 		ConnectTimeout: flagSetting("--connect-timeout", timeoutGiven, connectTimeout),
 	}}, nil
 }

@@ -47,7 +47,7 @@ file before roster has started.`,
 }
 
 func runGen(ctx context.Context, out io.Writer, w *workspace, writer render.Writer) error {
-	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true})
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true, Rules: writer.Rules()})
 	if err != nil {
 		return err
 	}

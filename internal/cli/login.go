@@ -10,7 +10,7 @@ import (
 // beforeLogin warns and asks for passwords. Call it once the hosts are chosen, before any is dialled.
 func (o *opener) beforeLogin(ctx context.Context, hosts []*roster.Host) error {
 	if o.flags.demo { // logged as an error, so that -q does not hide it
-		o.Log.Error("demo: commands really run on this machine, as you, in temporary folders")
+		o.Log.Error("demo: commands really run on this machine, as you; homes are temporary, but absolute paths are real")
 	}
 	if o.flags.askPass {
 		if err := o.askOnce(ctx, &o.password, "--ask-pass", "SSH password"); err != nil {

@@ -62,7 +62,7 @@ func newLsCommand(o *opener) *cobra.Command {
 }
 
 func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Writer, opts lsOptions) error {
-	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: opts.NeedsUsers()})
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: opts.NeedsUsers(), WarnOnly: true})
 	if err != nil {
 		return err
 	}

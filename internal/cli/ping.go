@@ -10,6 +10,7 @@ import (
 	"github.com/cloudroster/roster/internal/report"
 	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/internal/waiting"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -74,7 +75,7 @@ func runPingWait(ctx context.Context, r *runner, w *workspace, j job, wait time.
 			return nil, err
 		}
 		r.givePassword(hosts)
-		return waiting.Collect(w.fleet.Run(ctx, hosts, j.work, r.waves.AddTo(rollout, len(hosts), nil))) // a percentage is of the hosts that there are now
+		return waiting.Collect(w.fleet.Run(ctx, hosts, j.work, r.waves.AddTo(rollout, len(roster.Present(hosts)), nil))) // a percentage is of the hosts that there are now
 	})
 	status := exitOK
 	for _, result := range results {

@@ -39,7 +39,7 @@ var (
 	// secretFlags stand for a password or for input.
 	secretFlags = []string{"stdin", "ask-pass", "ask-sudo-pass"}
 	// passingFlags are not stored either. They affect only this call or, as --env and --var do, may hold secrets.
-	passingFlags = []string{"env", "var", "verbose", "quiet", "yes", "limit", "require-all", "fold", "diff", "json", "out-dir", "max-output"}
+	passingFlags = []string{"env", "var", "no-stdin", "verbose", "quiet", "yes", "limit", "require-all", "fold", "diff", "json", "out-dir", "max-output"}
 )
 
 // record describes the runner's command for the journal.
@@ -51,10 +51,13 @@ func (r *runner) record(w *workspace, j job) (*fleet.Record, error) {
 	flags := r.cmd.Flags()
 	q := request{Command: r.cmd.Name(), Dir: escape.Exact(dir), Script: j.script}
 	record := &fleet.Record{Target: w.target, Work: j.what}
-	var env, vars []string
-	q.Env, env = keysAndValues(flags, "env")
-	q.Vars, vars = keysAndValues(flags, "var")
-	record.Secrets = slices.Concat(j.secrets, env, vars)
+	q.Env, _ = keysAndValues(flags, "env")
+	q.Vars, record.Secrets = keysAndValues(flags, "var")
+	record.Secrets = append(record.Secrets, j.secrets...)
+	for _, entry := range j.env {
+		_, value, _ := strings.Cut(entry, "=")
+		record.Secrets = append(record.Secrets, value)
+	}
 	q.addFlags(flags)
 	for i, arg := range flags.Args() {
 		if i == flags.ArgsLenAtDash() {
@@ -127,7 +130,7 @@ func (o *opener) resumeCommand(flags *pflag.FlagSet, id string) string {
 	}
 	env, _ := keysAndValues(flags, "env")
 	for _, key := range env {
-		words = append(words, "--env", key+`="${`+key+`:?}"`)
+		words = append(words, "--env", key)
 	}
 	vars, _ := keysAndValues(flags, "var")
 	for _, path := range vars {

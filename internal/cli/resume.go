@@ -47,7 +47,7 @@ flags again.`,
 	flags.Bool("dry-run", false, "show the hosts and waves that are left, and connect to none")
 	flags.Bool("ask-sudo-pass", false, "ask for the sudo password")
 	flags.Bool("stdin", false, "give each host all of this command's input")
-	flags.StringArray("env", nil, "set `KEY=VALUE` again, for each key that the run had")
+	flags.StringArray("env", nil, "set `KEY[=VALUE]` again, for each key that the run had")
 	flags.StringArray("var", nil, "set `PATH=VALUE` again, for each var that the run had")
 	return cmd
 }

@@ -36,7 +36,7 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+		return cmp.Or(strayWords(cmd), fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()))
 	})
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(map[string]string{"config-dir": "config", "max-procs": "parallel"}[name], name))
@@ -57,6 +57,7 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 	add("Tasks and jobs", newTasksCommand(o), newApplyCommand(o), newScheduleCommand(o, env.Now))
 	root.AddCommand(targetsTopic(), factsTopic(), configTopic(), exitTopic())
 	addCompletions(o, root)
+	guardHelpFlags(root)
 	return root
 }
 

@@ -84,6 +84,8 @@ func (f *outputFlags) mode(fallback report.Mode) report.Mode {
 	return fallback
 }
 
+func (f *runFlags) wantsSudo() bool { return f.as.Sudo || f.as.SudoUser != "" || f.askSudoPass }
+
 // rollout adds the flags to a job's own rollout, for a number of hosts.
 func (f *runFlags) rollout(j job, hosts int) fleet.Rollout {
 	r := f.waves.AddTo(j.rollout, hosts, j.env)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -24,8 +23,12 @@ type job struct {
 	// bind, if set, is called after all prompts, just before the run starts. It may change the
 	// rollout, and returns the work to do and a function to call when the run has ended.
 	bind func(context.Context, []*roster.Host, *fleet.Rollout) (fleet.Work, func(), error)
-	// review, if set, is shown the hosts before anything is asked or started, so that it can warn.
-	review func(context.Context, []*roster.Host)
+	// rules are the targets in files that the work applies to the hosts.
+	rules []roster.Rule
+	// review, if set, is shown the hosts of a new run before anything is asked or started. It may refuse them.
+	review func(context.Context, []*roster.Host) error
+	// lastCheck, if set, is called after all prompts. It may refuse to start.
+	lastCheck func() error
 	// rollout holds what no flag sets.
 	rollout fleet.Rollout
 	// env is for the health check, which sees the variables that the work does.
@@ -79,18 +82,20 @@ func (r *runner) onTarget(ctx context.Context, w *workspace, j job) error {
 	if r.resuming != nil {
 		return r.onRest(ctx, w, j)
 	}
-	hosts, err := r.selectHosts(ctx, w)
+	hosts, err := r.selectHosts(ctx, w, j.rules...)
 	if err != nil {
 		return err
 	}
 	if j.review != nil {
-		j.review(ctx, hosts)
+		if err := j.review(ctx, roster.Present(hosts)); err != nil {
+			return err
+		}
 	}
 	return r.onHosts(ctx, w, hosts, j)
 }
 
-func (r *runner) selectHosts(ctx context.Context, w *workspace) ([]*roster.Host, error) {
-	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true, ForWork: true})
+func (r *runner) selectHosts(ctx context.Context, w *workspace, rules ...roster.Rule) ([]*roster.Host, error) {
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true, ForWork: true, Rules: rules})
 	if err != nil {
 		return nil, err
 	}
@@ -102,13 +107,26 @@ func (r *runner) selectHosts(ctx context.Context, w *workspace) ([]*roster.Host,
 		return nil, fmt.Errorf("%w %s among those that are running, so with --require-all nothing was started", fleet.ErrNoMatch, target.Brief(missing))
 	}
 	if r.limit.Given {
-		hosts = hosts[:min(max(r.limit.Of(len(hosts)), 1), len(hosts))]
+		hosts = firstPresent(hosts, max(r.limit.Of(len(found.Hosts)), 1))
 	}
 	return hosts, nil
 }
 
+// firstPresent keeps the first so many of the hosts that are present. It keeps the absent ones too, so that they are reported.
+func firstPresent(hosts []*roster.Host, limit int) (kept []*roster.Host) {
+	for _, h := range hosts {
+		if !h.Absent {
+			limit--
+		}
+		if h.Absent || limit >= 0 {
+			kept = append(kept, h)
+		}
+	}
+	return kept
+}
+
 func (r *runner) onHosts(ctx context.Context, w *workspace, hosts []*roster.Host, j job) error {
-	rollout := r.rollout(j, r.resuming.hostCount(len(hosts)))
+	rollout := r.rollout(j, r.resuming.hostCount(len(roster.Present(hosts))))
 	if r.dryRun {
 		logins, err := w.fleet.Plan(ctx, hosts, rollout)
 		if err != nil {
@@ -158,8 +176,13 @@ func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host
 		}
 		rollout.As.SudoPassword = string(r.sudoPassword)
 	}
+	if j.lastCheck != nil {
+		if err := j.lastCheck(); err != nil {
+			return err
+		}
+	}
 	if r.outDir != "" {
-		if err := os.MkdirAll(r.outDir, 0o777); err != nil {
+		if err := report.PrepareOutDir(r.outDir, r.resuming != nil); err != nil {
 			return fmt.Errorf("--out-dir: %w", err)
 		}
 		rollout.OpenFiles += 2
@@ -172,6 +195,7 @@ func (r *runner) prepare(ctx context.Context, w *workspace, hosts []*roster.Host
 
 // confirm asks if there are more hosts than confirm_over allows.
 func (r *runner) confirm(ctx context.Context, w *workspace, hosts []*roster.Host, what string) error {
+	hosts = roster.Present(hosts)
 	if over := w.options.ConfirmOver; r.yes || over == nil || len(hosts) <= *over {
 		return nil
 	}

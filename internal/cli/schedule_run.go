@@ -96,9 +96,7 @@ func printJob(out io.Writer, j *schedule.Job, r fleet.Result) {
 		lines = append(lines, "note: "+escape.Line(note))
 	}
 	for _, stream := range [][]byte{r.Stdout, r.Stderr} {
-		for line := range strings.Lines(escape.Block(string(stream))) {
-			lines = append(lines, strings.TrimSuffix(line, "\n"))
-		}
+		lines = append(lines, escape.Lines(string(stream), false)...)
 	}
 	fmt.Fprintln(out, strings.Join(lines, "\n  "))
 }

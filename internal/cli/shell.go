@@ -33,6 +33,7 @@ stops at the first line that is not ok, and exits with its status.
 	}
 	s := &shellRunner{runner: newRunner(o, cmd)}
 	registerYes(cmd.Flags(), &s.yes)
+	o.flags.registerRaw(cmd.Flags())
 	cmd.Flags().BoolVar(&s.live, "live", false, "show lines of output as they come, as run does")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
@@ -100,7 +101,9 @@ func (s *shellRunner) run(ctx context.Context, line shell.Job) error {
 		r.runFlags, j.mode, j.quiet = runFlags{as: r.as, askSudoPass: r.askSudoPass}, report.Silent, true
 	} else {
 		j.what, j.amend = "run "+line.Command, func(q *request) { asRun(q, line) }
-		r.waves.WarnOfPlainReboot(ctx, r.Log, line.Typed)
+		if err := r.waves.CheckCommand(line.Typed); err != nil {
+			return err
+		}
 	}
 	return r.onHosts(ctx, s.workspace, line.Hosts, j)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/tasks"
-	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -67,18 +66,11 @@ add --connect.`,
 	return cmd
 }
 
-func warnOfTop(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, hosts []*roster.Host) {
-	for _, doubt := range library.Doubts(ctx, w.fleet, hosts) {
-		c.Log.Log(ctx, fleet.LevelAlert, doubt)
-	}
-}
-
 func runTasks(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, opts tasksOptions) error {
-	hosts, err := w.someHosts(ctx, fleet.Query{})
+	hosts, err := w.someHosts(ctx, fleet.Query{Rules: library.Rules(nil)})
 	if err != nil {
 		return err
 	}
-	warnOfTop(ctx, c, w, library, hosts)
 	assignments, err := library.AssignAll(ctx, hosts)
 	if assignments == nil {
 		return err
@@ -91,11 +83,10 @@ func runTasks(ctx context.Context, c *console.Console, w *workspace, library *ta
 }
 
 func runTasksConnected(ctx context.Context, r *runner, w *workspace, library *tasks.Library, opts tasksOptions) error {
-	hosts, err := w.fleet.Select(ctx, w.target)
+	hosts, err := r.selectHosts(ctx, w, library.Rules(nil)...)
 	if err != nil {
 		return err
 	}
-	warnOfTop(ctx, r.Console, w, library, hosts)
 	assignments := make([]tasks.Assignment, len(hosts))
 	runErr := r.inspect(ctx, w, hosts, func(ctx context.Context, s *fleet.Session) (err error) {
 		assignments[s.Index], err = library.Inspect(ctx, s)
@@ -109,7 +100,7 @@ func runTasksConnected(ctx context.Context, r *runner, w *workspace, library *ta
 }
 
 func runExtNodes(ctx context.Context, c *console.Console, w *workspace, library *tasks.Library, name string) error {
-	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target})
+	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Rules: library.Rules(nil)})
 	if err != nil {
 		return err
 	}

@@ -47,16 +47,10 @@ type Config struct {
 	warnings             []string
 }
 
-// Layers returns every layer of host settings, whichever hosts it is for.
+// Layers returns every layer of host settings, including those of a roster file.
 func (c *Config) Layers() []*roster.Layer {
-	layers := slices.Concat(c.Defaults, c.Overrides)
-	for _, p := range c.Providers {
-		layers = append(layers, p.Layers...)
-	}
-	for _, p := range c.Profiles {
-		layers = append(layers, p.Layers...)
-	}
-	for _, e := range slices.Concat(c.Hosts, c.Entries) {
+	layers := c.Config.Layers()
+	for _, e := range c.Entries {
 		layers = append(layers, e.Layers...)
 	}
 	return layers

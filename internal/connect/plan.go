@@ -58,17 +58,19 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 }
 
 func (p *planner) login(ctx context.Context, h *roster.Host) (Login, error) {
-	unreachable := func(reason sshrun.Reason, problem string) (Login, error) {
-		err := &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: errors.New(problem)}
+	unreachable := func(reason sshrun.Reason, problem error) (Login, error) {
+		err := &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: problem}
 		return Login{&sshrun.Target{Name: h.Name, Address: h.Address}, err}, nil
 	}
 	switch {
+	case h.Absent:
+		return unreachable(sshrun.ReasonAddress, fmt.Errorf("%w: %s", sshrun.ErrAbsent, h.Problem))
 	case h.Problem != "" && h.Address != "":
-		return unreachable(sshrun.ReasonGateway, h.Problem)
+		return unreachable(sshrun.ReasonGateway, errors.New(h.Problem))
 	case h.Problem != "":
-		return unreachable(sshrun.ReasonAddress, h.Problem)
+		return unreachable(sshrun.ReasonAddress, errors.New(h.Problem))
 	case p.ways.problems[h] != "":
-		return unreachable(sshrun.ReasonAddress, p.ways.problems[h])
+		return unreachable(sshrun.ReasonAddress, errors.New(p.ways.problems[h]))
 	}
 	t, err := p.hostTarget(ctx, h)
 	return Login{Target: t}, err

@@ -47,7 +47,7 @@ func (p *planner) hostTarget(ctx context.Context, h *roster.Host) (*sshrun.Targe
 
 func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*sshrun.Target) (*sshrun.Target, error) {
 	e := &endpoint{
-		Target:   sshrun.Target{Name: h.Name, Address: h.Address, Port: h.Port, Users: h.Users(), ConnectTimeout: h.ConnectTimeout, Jumps: jumps},
+		Target:   sshrun.Target{Name: h.Name, Address: h.Address, Port: h.Port, Users: h.Users(), Raw: h.Raw, ConnectTimeout: h.ConnectTimeout, Jumps: jumps},
 		identity: sshrun.Identity{Password: string(h.Password), Passphrase: string(h.KeyPassphrase), NoAgent: h.Salt.Get("identities_only").True()},
 		route:    h.Route, routeSet: h.RouteIsSet(), sshConfig: h.SSHConfig,
 	}

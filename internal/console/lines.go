@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -39,6 +40,14 @@ func (c *Console) Lines() Lines {
 // maxPlainLine is as much as Linux lets one argument hold, and so as much as a host's shell can be given.
 const maxPlainLine = 128 << 10
 
+// maxCanonicalLine is the longest line that a terminal passes on when roster does not edit the line itself.
+var maxCanonicalLine = func() int {
+	if runtime.GOOS == "linux" {
+		return 4095
+	}
+	return 1023
+}()
+
 type plainLines struct {
 	*Console
 	scanner *bufio.Scanner
@@ -52,6 +61,12 @@ func (p *plainLines) ReadLine(ctx context.Context, prompt string) (string, error
 	return p.pending.await(ctx, p.Console, func() (string, error) {
 		switch {
 		case p.scanner.Scan():
+			// The terminal's driver drops what is past its limit, so a line that long may have lost its end.
+			if p.Typing() && len(p.scanner.Bytes()) >= maxCanonicalLine {
+				fmt.Fprintf(p.Stderr, "roster: that line was not run, because a terminal cuts lines at %d bytes; use run --script\n", maxCanonicalLine)
+				p.dropTyped()
+				return "", context.Canceled
+			}
 			return p.scanner.Text(), p.scanner.Err() // an error means that this is only the start of a line
 		case errors.Is(p.scanner.Err(), bufio.ErrTooLong):
 			return "", errors.New("a line of the input is past the limit of 128 KiB")

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,13 @@ import (
 
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
+	"golang.org/x/sync/errgroup"
 )
 
-// List lists every source. The query may narrow that; its Region is not read. Results are sorted by source.
-func (c *Clouds) List(ctx context.Context, q providers.Query) ([]roster.Listing, []roster.Failure) {
-	l := &lister{Clouds: c, round: c.newRound(ctx), query: q}
+// List sends the queries to every source at once, and returns what any of them finds.
+// Their Region is not read. Results are sorted by source.
+func (c *Clouds) List(ctx context.Context, queries ...providers.Query) ([]roster.Listing, []roster.Failure) {
+	l := &lister{Clouds: c, round: c.newRound(ctx), queries: queries}
 	c.mu.Lock()
 	accounts := maps.Clone(c.accounts)
 	l.failures = slices.Clone(c.unopened)
@@ -27,7 +30,7 @@ func (c *Clouds) List(ctx context.Context, q providers.Query) ([]roster.Listing,
 
 // Extend returns the listings with what another query finds in their sources. A source that fails now is dropped.
 func (c *Clouds) Extend(ctx context.Context, listings []roster.Listing, q providers.Query) ([]roster.Listing, []roster.Failure) {
-	l := &lister{Clouds: c, round: c.newRound(ctx), query: q}
+	l := &lister{Clouds: c, round: c.newRound(ctx), queries: []providers.Query{q}}
 	for _, earlier := range listings {
 		l.start(earlier.Source, func(ctx context.Context) error {
 			account, err := c.Account(earlier.Source)
@@ -44,7 +47,7 @@ func (c *Clouds) Extend(ctx context.Context, listings []roster.Listing, q provid
 type lister struct {
 	*Clouds
 	*round
-	query    providers.Query
+	queries  []providers.Query
 	listings []roster.Listing
 }
 
@@ -75,9 +78,30 @@ func (l *lister) visit(source roster.Source, p providers.Provider) {
 	})
 }
 
-// list asks one source, and adds its answer to what is known of it.
+// list asks one source, and adds its answers to what is known of it.
 func (l *lister) list(ctx context.Context, known roster.Listing, p providers.Provider) error {
-	began, source, q := time.Now(), known.Source, l.query
+	answers := make([][]providers.Instance, len(l.queries))
+	var others errgroup.Group
+	for i := 1; i < len(l.queries); i++ {
+		others.Go(func() (err error) {
+			answers[i], err = l.ask(ctx, known.Source, p, l.queries[i])
+			return err
+		})
+	}
+	var err error
+	answers[0], err = l.ask(ctx, known.Source, p, l.queries[0])
+	if err := cmp.Or(err, others.Wait()); err != nil {
+		return err
+	}
+	for _, instances := range answers {
+		known.Instances = merged(known.Instances, instances)
+	}
+	l.locked(func() { l.listings = append(l.listings, known) })
+	return nil
+}
+
+func (l *lister) ask(ctx context.Context, source roster.Source, p providers.Provider, q providers.Query) ([]providers.Instance, error) {
+	began := time.Now()
 	q.Region = source.Region
 	instances, err := p.List(ctx, q)
 	if partial, ok := errors.AsType[*providers.PartialError](err); ok && l.AllowPartial {
@@ -86,13 +110,10 @@ func (l *lister) list(ctx context.Context, known roster.Listing, p providers.Pro
 		}
 		instances, err = partial.Instances, nil
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		l.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
 	}
-	l.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
-	known.Instances = merged(known.Instances, instances)
-	l.locked(func() { l.listings = append(l.listings, known) })
-	return nil
+	return instances, err
 }
 
 // merged returns each instance once, as it was seen last.

@@ -14,7 +14,7 @@ import (
 )
 
 // sourcesAtOnce bounds sockets and memory. The clouds throttle by account and
-// region, and each source sends one request at a time.
+// region, and each source sends few requests at a time.
 const sourcesAtOnce = 128
 
 // A round is a set of concurrent calls under one deadline.
@@ -81,5 +81,6 @@ func (r *round) wait() []roster.Failure {
 	r.calls.Wait()
 	r.cancel()
 	slices.SortFunc(r.failures, func(a, b roster.Failure) int { return a.Source.Compare(b.Source) })
-	return r.failures
+	// Several queries may each report one region.
+	return slices.CompactFunc(r.failures, func(a, b roster.Failure) bool { return a.Source == b.Source })
 }

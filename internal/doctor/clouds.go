@@ -27,7 +27,7 @@ type account struct {
 // checkClouds checks each account, and returns the target's hosts.
 func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 	// With a fallback that gives nothing, a source that fails is no error.
-	found, err := d.Fleet.List(ctx, fleet.Query{Target: d.Target, Whole: true, Fallback: func(roster.Source) []roster.Listing { return nil }})
+	found, err := d.Fleet.List(ctx, fleet.Query{Target: d.Target, Whole: true, WarnOnly: true, Quiet: true, Fallback: func(roster.Source) []roster.Listing { return nil }})
 	if err != nil {
 		if ctx.Err() == nil {
 			d.Report(Verdict("config", "", "", err, "correct that line"))
@@ -35,6 +35,7 @@ func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 		return nil
 	}
 	each(ctx, d, accountsOf(found), func(a *account) []Check { return d.checkAccount(ctx, a) })
+	d.checkExclusions(found)
 	if _, err := found.ForLogin(); err != nil && (d.Routes && len(found.Failures) == 0 || len(found.Hosts) > 0) {
 		d.Report(Verdict("hosts", d.Target, "", err, "see roster ls, and roster explain NAME"))
 		return nil
@@ -48,6 +49,15 @@ func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 	}
 	d.Report(c)
 	return found.Hosts
+}
+
+// checkExclusions checks every target that the config and its folder hold, and the one that was typed.
+func (d *Doctor) checkExclusions(found *fleet.Found) {
+	typed := roster.Rule{Target: roster.Setting[string]{Value: d.Target}, Strict: true}
+	rules := slices.Concat([]roster.Rule{typed}, d.Config.Rules(), d.Config.GroupRules(), d.folderRules)
+	if err := found.Check(rules...); err != nil {
+		d.Report(Verdict("targets", "", "", err, "correct that target"))
+	}
 }
 
 func accountsOf(found *fleet.Found) []*account {

@@ -82,6 +82,9 @@ type Doctor struct {
 	Selected func([]*roster.Host)
 	// Report is given each check as it is made.
 	Report func(Check)
+
+	// folderRules are those of the top file and the schedules.
+	folderRules []roster.Rule
 }
 
 // Run makes the checks. Its error is only ever that of ctx.

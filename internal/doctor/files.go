@@ -96,6 +96,7 @@ func (d *Doctor) checkFolder() {
 	library, tasksErr := tasks.Open(d.Config)
 	report("tasks", 0, tasksErr)
 	if tasksErr == nil {
+		d.folderRules = library.Rules(nil)
 		files, errs := library.Check()
 		report("tasks", files, errs...)
 		files, errs = library.CheckLayers()
@@ -103,6 +104,7 @@ func (d *Doctor) checkFolder() {
 	}
 	scheduler, err := schedule.Open(schedule.Options{Config: d.Config})
 	if err == nil {
+		d.folderRules = append(d.folderRules, scheduler.Rules()...)
 		err = scheduler.Broken()
 		if tasksErr == nil {
 			report("schedules", 0, scheduler.CheckJobs(library)...)

@@ -12,9 +12,6 @@ import (
 // Line escapes everything in s that could drive a terminal or start a new line.
 func Line(s string) string { return escape(s, "") }
 
-// Block is like Line, but keeps newlines and tabs.
-func Block(s string) string { return escape(strings.ReplaceAll(s, "\r\n", "\n"), "\n\t") }
-
 func escape(s, keep string) string {
 	unsafe := func(r rune) bool { return IsControl(r) && !strings.ContainsRune(keep, r) }
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafe) {

@@ -32,12 +32,6 @@ func TestNoTextDrivesATerminalOrLeavesItsFolder(t *testing.T) {
 	})
 }
 
-func TestBlockKeepsLinesAndTabs(t *testing.T) {
-	if got, want := Block("a\tb\r\nc\x1b[2J\u202e"), "a\tb\n"+`c\x1b[2J\u202e`; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestLongNamesFitAndStayApart(t *testing.T) {
 	long := strings.Repeat("a", 250)
 	seen := map[string]bool{}

@@ -22,6 +22,11 @@ func Environment(h *roster.Host, runID string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, prefix) && !strings.HasPrefix(entry, prefix+"KEYS=")
 	})
+	return append(env, Variables(h, runID)...)
+}
+
+// Variables returns a host's facts and the run's id, as KEY=value strings.
+func Variables(h *roster.Host, runID string) (env []string) {
 	set := map[string]bool{}
 	add := func(fact, value string) {
 		name := prefix + notInName.ReplaceAllString(strings.ToUpper(fact), "_")

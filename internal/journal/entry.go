@@ -101,6 +101,7 @@ var causes = map[string]error{
 	"key-changed": sshrun.ErrKeyChanged, "key-unknown": sshrun.ErrKeyUnknown, "sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
 	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": sshrun.ErrReboot,
 	"health": sshrun.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": sshrun.ErrBudget, "too-many-out": sshrun.ErrTooManyOut,
+	"canary": sshrun.ErrCanary, "background": sshrun.ErrBackground, "absent": sshrun.ErrAbsent, "raw": sshrun.ErrRaw,
 	"still-running": sshrun.ErrStillRunning, "permission": fs.ErrPermission,
 }
 

@@ -26,13 +26,13 @@ func (g Group) Find(h *roster.Host) string {
 	return g.byIdentity[h.Identity()]
 }
 
-// ParseGroup splits a group's name, such as "failed" or "ok:RUN", into its kind and its run. It reports false for any other name.
+// ParseGroup splits a group's name, such as "ok" or "failed:RUN", into its kind and its run. It reports false for any other name.
 func ParseGroup(name string) (kind, run string, ok bool) {
 	kind, run, named := strings.Cut(name, ":")
 	if !named {
 		run = Last
 	}
-	return kind, run, target.IsRunGroup(kind) || kind == "ok" && named
+	return kind, run, target.IsRunGroup(kind) || kind == "ok"
 }
 
 // Group returns a run's hosts that are "ok", "lost", or "failed", which is all the others.

@@ -78,6 +78,17 @@ func decodeSources(dec *yamlfile.Decoder, list *roster.Data, known []string) []s
 	})
 }
 
+// TagRule returns the rule for the tags in parameter_sources and files_switch.
+// With a mistyped key there, every host would get the default values and files.
+func TagRule(c *config.Config) (rule roster.Rule) {
+	for _, d := range slices.Concat(yamlfile.OneOrMore(c.ParameterSources), yamlfile.OneOrMore(c.FilesSwitch)) {
+		if strings.HasPrefix(d.Text, "tag.") {
+			rule.Tags = append(rule.Tags, roster.Setting[string]{Value: d.Text, Origin: d.Origin})
+		}
+	}
+	return rule
+}
+
 // Vars merges a host's parameters.
 func (s *Store) Vars(f Facts) (*roster.Data, error) {
 	var vars *roster.Data

@@ -2,6 +2,7 @@ package params
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
@@ -30,7 +31,7 @@ func (s *Store) sourceLayers(folder, source string, f Facts, vars *roster.Data) 
 		return nil, err
 	}
 	for _, value := range values {
-		for _, i := range files.globs.Matching(value) {
+		for _, i := range files.matching(value, isName(source) && f.Host.Name != value) {
 			layers = append(layers, files.entries[i])
 		}
 		layers, err = s.fileLayers(layers, folder, value)
@@ -49,6 +50,16 @@ func (s *Store) sourceLayers(folder, source string, f Facts, vars *roster.Data) 
 		}
 	}
 	return layers, nil
+}
+
+// matching returns the positions of the entries for a value. As in a target, "web-*" matches a duplicate named "web".
+func (files *sourceFiles) matching(value string, isDuplicateName bool) []int {
+	positions := files.globs.Matching(value)
+	if isDuplicateName {
+		positions = append(positions, files.globs.Matching(value+"-")...)
+		slices.Sort(positions)
+	}
+	return slices.Compact(positions)
 }
 
 func (s *Store) readSource(folder string) (*sourceFiles, error) {

@@ -2,6 +2,7 @@ package params
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -63,4 +64,20 @@ func deriveSystem(read map[string]string) map[string]string {
 		facts["osarch"] = cmp.Or(read["dpkg"], read["machine"])
 	}
 	return facts
+}
+
+// architectures are the values of osarch, as dpkg and uname spell them.
+var architectures = []string{"amd64", "arm64", "armhf", "i386", "ppc64el", "s390x", "x86_64", "aarch64", "ppc64le"}
+
+// IsSystemValue reports whether some system has that value of a fact, so that it is no typo.
+func IsSystemValue(fact, value string) bool {
+	if fact == "osarch" {
+		return slices.Contains(architectures, value)
+	}
+	for _, system := range systems {
+		if fact == "os" && value == system.os || fact == "os_family" && value == system.family {
+			return true
+		}
+	}
+	return false
 }

@@ -62,6 +62,11 @@ type Writer struct {
 	Log       *slog.Logger
 }
 
+// Rules returns those that shape a roster, besides its target. See [fleet.Query].
+func (w Writer) Rules() []roster.Rule {
+	return append(w.Config.GroupRules(), params.TagRule(w.Config))
+}
+
 // Usable returns the hosts that belong in a roster, and warns of the others. Having none is an error only if required.
 func (w Writer) Usable(found *fleet.Found, required bool) ([]*roster.Host, error) {
 	hosts := found.Usable()

@@ -44,7 +44,11 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 		if row.Problem != "" {
 			login, row.Route = "-", "unreachable: "+row.Problem
 		}
-		table.Row(strconv.Itoa(row.Wave), row.Name, login, row.Route)
+		wave := "-"
+		if row.Wave > 0 {
+			wave = strconv.Itoa(row.Wave)
+		}
+		table.Row(wave, row.Name, login, row.Route)
 	}
 	return table.Flush()
 }

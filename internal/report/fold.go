@@ -62,21 +62,21 @@ func (f folds) render(color, diff bool) []byte {
 		}
 		fmt.Fprintf(&b, "== %s [%s]\n", paint(color, bold, escape.Line(target.Fold(names))), details)
 		if !diff || i == 0 {
-			b.WriteString(o.body())
+			b.WriteString(o.body(color))
 		} else {
-			writeDiff(&b, outcomes[0].body(), o.body(), color)
+			writeDiff(&b, outcomes[0].body(false), o.body(false), color)
 		}
 	}
 	return b.Bytes()
 }
 
-func (o outcome) body() string {
+func (o outcome) body(color bool) string {
 	var b strings.Builder
-	for line := range strings.Lines(escape.Block(o.stdout)) {
-		b.WriteString(strings.TrimSuffix(line, "\n") + "\n")
+	for _, line := range escape.Lines(o.stdout, color) {
+		b.WriteString(line + "\n")
 	}
-	for line := range strings.Lines(escape.Block(o.stderr)) {
-		b.WriteString("stderr: " + strings.TrimSuffix(line, "\n") + "\n")
+	for _, line := range escape.Lines(o.stderr, color) {
+		b.WriteString("stderr: " + line + "\n")
 	}
 	return b.String()
 }

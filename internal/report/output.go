@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/capped"
 	"github.com/cloudroster/roster/internal/escape"
@@ -30,8 +31,8 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	out := new(hostOutput)
 	switch r.Mode {
 	case Live, Statuses:
-		out.stdout.live = r.newLineWriter(r.Stdout, paint(r.ColorOut, cyan, escape.Line(name)+":"))
-		out.stderr.live = r.newLineWriter(r.Stderr, paint(r.ColorErr, yellow, escape.Line(name)+":"))
+		out.stdout.live = r.newLineWriter(r.Stdout, r.ColorOut, paint(r.ColorOut, cyan, escape.Line(name)+":"))
+		out.stderr.live = r.newLineWriter(r.Stderr, r.ColorErr, paint(r.ColorErr, yellow, escape.Line(name)+":"))
 	case Fold, Diff, JSON:
 		out.stdout.Limit, out.stderr.Limit = r.MaxOutput, r.MaxOutput
 	}
@@ -84,13 +85,14 @@ type lineWriter struct {
 	emit    func([]byte)
 	prefix  string
 	partial []byte
+	text    escape.Output
 }
 
 // maxLine is where a line with no end is broken, to keep memory flat.
 const maxLine = 1 << 20
 
-func (r *Reporter) newLineWriter(w io.Writer, prefix string) *lineWriter {
-	return &lineWriter{emit: func(b []byte) { r.print(w, b) }, prefix: prefix + " "}
+func (r *Reporter) newLineWriter(w io.Writer, color bool, prefix string) *lineWriter {
+	return &lineWriter{emit: func(b []byte) { r.print(w, b) }, prefix: prefix + " ", text: escape.Output{Color: color}}
 }
 
 func (l *lineWriter) write(b []byte) {
@@ -104,8 +106,9 @@ func (l *lineWriter) write(b []byte) {
 	}
 	var out []byte
 	for line := range bytes.Lines(l.partial[:end]) {
-		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
-		out = append(append(append(out, l.prefix...), escape.Block(string(line))...), '\n')
+		out = append(out, l.prefix...)
+		out = append(out, l.text.Line(strings.TrimSuffix(string(line), "\n"))...)
+		out = append(out, '\n')
 	}
 	l.partial = append(l.partial[:0], l.partial[end:]...)
 	if out != nil {

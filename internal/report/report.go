@@ -1,7 +1,7 @@
 // Package report turns a run's output and results into text, folds or JSON.
 //
-// Text that comes from a host has its control characters escaped, wherever it
-// is printed. JSON and the files of an output folder hold the exact bytes.
+// Text that comes from a host keeps its colours on a terminal, and has all other
+// control characters escaped. JSON and the files of an output folder hold the exact bytes.
 package report
 
 import (

@@ -59,13 +59,16 @@ func Resume(run *journal.Run, moves []Move) []waves.Wave {
 		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] == CarryOn }),
 		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] != CarryOn }),
 	)
-	// If no host has succeeded yet, the work is still unproven. So the first resumed wave is kept no larger than the run's first wave.
-	if len(planned) > 0 && !slices.Contains(moves, Done) {
-		first, canary := planned[0], len(run.Waves[0].Hosts)
-		if len(first.Hosts) > canary {
-			planned = slices.Replace(planned, 0, 1, waves.Wave{Hosts: first.Hosts[:canary], Limit: first.Limit}, waves.Wave{Hosts: first.Hosts[canary:], Limit: first.Limit})
-		}
+	if len(planned) == 0 || slices.Contains(moves, Done) {
+		return planned
 	}
+	// No host has succeeded yet, so the work is still unproven. The first resumed wave is like the run's own first wave.
+	original, first := run.Waves[0], planned[0]
+	if size := len(original.Hosts); len(first.Hosts) > size {
+		planned = slices.Insert(planned, 1, waves.Wave{Hosts: first.Hosts[size:], Limit: first.Limit})
+		planned[0].Hosts = first.Hosts[:size]
+	}
+	planned[0].Canary = original.Canary
 	return planned
 }
 

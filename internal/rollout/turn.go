@@ -195,6 +195,7 @@ func exitOf(err error) (code int, exited bool) {
 func (t *Turn) Skip(why waves.Reason) error {
 	cause := map[waves.Reason]error{
 		waves.Interrupted: sshrun.ErrInterrupted, waves.TooManyFailed: sshrun.ErrBudget, waves.TooManyOut: sshrun.ErrTooManyOut,
+		waves.CanaryFailed: sshrun.ErrCanary,
 	}[why]
 	if t.Stage == "" {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: cause}

@@ -2,15 +2,13 @@
 package rolloutflags
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"regexp"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/cloudroster/roster/internal/shellsyntax"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/units"
 	"github.com/cloudroster/roster/roster"
@@ -36,8 +34,8 @@ type stages struct {
 
 // Register adds the flags of every command that works on many hosts.
 func (f *Flags) Register(flags *pflag.FlagSet) {
-	flags.IntVar(&f.canary, "canary", 0, "start with a wave of `N` hosts")
-	flags.Var(&f.batch, "batch", "hosts in each wave")
+	flags.IntVar(&f.canary, "canary", 0, "start with a wave of `N` hosts, and stop if one fails")
+	flags.Var(&f.batch, "batch", "hosts in each wave (default 1 with --before or a reboot)")
 	flags.StringVar(&f.batchBy, "batch-by", "", "let no wave mix values of `FACT`, such as zone")
 	flags.Var(&f.pause, "pause", "`TIME` between waves")
 	flags.Var(&f.maxFail, "max-fail", "start no more hosts once more than this many are not ok (default 0 with waves)")
@@ -79,7 +77,10 @@ func (f *Flags) Check() error {
 }
 
 // InWaves reports whether the hosts start in more than one wave, if there are enough of them.
-func (f *Flags) InWaves() bool { return f.canary > 0 || f.batch.Given || f.batchBy != "" }
+// A drain or a reboot implies waves of one.
+func (f *Flags) InWaves() bool {
+	return f.canary > 0 || f.batch.Given || f.batchBy != "" || f.before != "" || f.Reboots()
+}
 
 // Coupled reports whether one host's start depends on how the others fare.
 func (f *Flags) Coupled() bool { return f.InWaves() || f.maxFail.Given }
@@ -108,12 +109,18 @@ func (f *Flags) AddTo(r fleet.Rollout, hosts int, env []string) fleet.Rollout {
 	return r
 }
 
-// plainReboot matches a line that reboots its host.
-var plainReboot = regexp.MustCompile(`(?m)(^|[;&|(]|\b(sudo|doas|exec|nohup|systemctl|then|do)( +-\S+)*)\s*(\S*/)?(reboot|shutdown\s[^;&|]*(-r|--reboot))(\s|[;&|)]|$)`)
+// IsRollout reports whether the flags ask for waves, hooks or a reboot.
+func (f *Flags) IsRollout() bool { return f.InWaves() || f.after != "" }
 
-// WarnOfPlainReboot warns of a command that reboots its host in a way that waves know nothing of.
-func (f *Flags) WarnOfPlainReboot(ctx context.Context, log *slog.Logger, command string) {
-	if f.InWaves() && plainReboot.MatchString(command) {
-		log.Log(ctx, fleet.LevelAlert, "the next wave will not wait for a reboot that the command itself starts; use --reboot, which does")
+// CheckCommand refuses a command that reboots its host in a rollout. roster would not wait for such a host,
+// so every wave would be down at once, and each host would be checked and restored while it shuts down.
+func (f *Flags) CheckCommand(command string) error {
+	if !f.IsRollout() {
+		return nil
 	}
+	if reboot := shellsyntax.FindReboot(command); reboot != "" {
+		return fmt.Errorf("the rollout would not wait for %.60q, so its hosts could all be down at once; "+
+			"take that out of the command, and use --reboot or --reboot-if", reboot)
+	}
+	return nil
 }

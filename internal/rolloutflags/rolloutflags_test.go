@@ -1,7 +1,6 @@
 package rolloutflags
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 
@@ -32,24 +31,17 @@ func TestARunThatChangesNothingKeepsOnlyItsWaves(t *testing.T) {
 }
 
 func TestHostsDependOnOneAnotherWithWavesOrAFailureLimit(t *testing.T) {
-	for args, want := range map[string]bool{"": false, "--health x --before y": false, "--canary 1": true, "--batch-by zone": true, "--max-fail 0": true} {
+	for args, want := range map[string]bool{"": false, "--health x --after y": false, "--before y": true, "--reboot": true, "--canary 1": true, "--batch-by zone": true, "--max-fail 0": true} {
 		if parse(t, args).Coupled() != want {
 			t.Errorf("%q: want %t", args, want)
 		}
 	}
 }
 
-func TestOnlyARebootInWavesGetsAWarning(t *testing.T) {
-	for command, want := range map[string]bool{
-		"true && sudo -n ./fake/reboot": true, "./fake/shutdown -r now": true,
-		"cat /var/run/reboot-required": false, "echo reboot": false, "./fake/shutdown -c": false,
-	} {
-		for _, args := range []string{"--batch 1", ""} {
-			var said strings.Builder
-			parse(t, args).WarnOfPlainReboot(t.Context(), slog.New(slog.NewTextHandler(&said, nil)), command)
-			if (said.Len() > 0) != (want && args != "") {
-				t.Errorf("%q with %q: got %q", command, args, said.String())
-			}
+func TestOnlyARolloutRefusesAPlainReboot(t *testing.T) {
+	for args, refused := range map[string]bool{"": false, "--health x": false, "--batch 1": true, "--after x": true, "--reboot": true} {
+		if err := parse(t, args).CheckCommand("true && ./fake/reboot"); (err != nil) != refused {
+			t.Errorf("%q: got %v", args, err)
 		}
 	}
 }

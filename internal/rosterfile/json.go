@@ -31,6 +31,7 @@ type jsonHost struct {
 	Sudo       *bool          `json:"sudo"`
 	SudoUser   string         `json:"sudo_user"`
 	Become     string         `json:"become"`
+	Raw        bool           `json:"raw"`
 	TTY        *bool          `json:"tty"`
 	Route      *roster.Route  `json:"route"`
 	SSHOptions []string       `json:"ssh_options"`
@@ -123,6 +124,9 @@ func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
 	layer := &roster.Layer{Name: "roster file", Sudo: flag(j.Sudo, at), TTY: flag(j.TTY, at)}
 	if j.User != "" {
 		layer.Users = yamlfile.SetList(field("user", j.User), dec.User)
+	}
+	if j.Raw {
+		layer.Raw = &roster.Setting[bool]{Value: true, Origin: at}
 	}
 	if j.Become != "" {
 		layer.Become = settings.Become(&dec, field("become", j.Become))

@@ -74,9 +74,6 @@ var loginKeys = []string{"host", "user", "port", "passwd", "priv", "ssh_options"
 
 // nearMiss returns the login key that differs from key by one letter or by their order, or "".
 func nearMiss(key string) string {
-	if i := slices.IndexFunc(loginKeys, func(known string) bool { return spelling.SameLetters(known, key) }); i >= 0 {
-		return loginKeys[i]
-	}
 	if best, distance := spelling.Nearest(key, loginKeys); distance <= 1 || key == "password" {
 		return best
 	}

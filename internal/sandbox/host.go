@@ -30,6 +30,7 @@ const (
 	StallSession HostFault = "stall-session" // never opens a session
 	StallExec    HostFault = "stall-exec"    // takes the command, and never answers
 	ResetOutput  HostFault = "reset-output"  // drops the connection in mid-output
+	ResetAtExit  HostFault = "reset-at-exit" // reports success, and drops the connection with output still to come
 	Vanish       HostFault = "vanish"        // falls silent in mid-output, with the connection open
 	NoExitStatus HostFault = "no-exit"       // closes the session with no status
 )

@@ -96,8 +96,8 @@ func (s *session) exit(status int) {
 // start begins a command, and returns the function that sees it to its end.
 func (s *session) start(line string) func() {
 	switch s.host.Fault {
-	case ResetOutput, Vanish, NoExitStatus:
-		return s.misbehave
+	case ResetOutput, ResetAtExit, Vanish, NoExitStatus:
+		return func() { s.misbehave(line) }
 	}
 	if s.host.Dir == "" {
 		return func() { s.pretend(line) }
@@ -173,13 +173,20 @@ func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 // announcement is how a composed command starts, if it needs no sudo and no environment.
 var announcement = regexp.MustCompile(`^sh -c 'printf "(\S+)" (\w+) >&2; printf "(\S+)" \w+' \|\| exit 1\n`)
 
+// announce prints the start markers that a line asks for, and returns the rest of it.
+func (s *session) announce(line string) string {
+	m := announcement.FindStringSubmatch(line)
+	if m == nil {
+		return line
+	}
+	fmt.Fprintf(s.channel.Stderr(), m[1], m[2])
+	fmt.Fprintf(s.channel, m[3], m[2])
+	return line[len(m[0]):]
+}
+
 // pretend answers without a process, so that thousands of hosts fit in one.
 func (s *session) pretend(line string) {
-	if m := announcement.FindStringSubmatch(line); m != nil {
-		fmt.Fprintf(s.channel.Stderr(), m[1], m[2])
-		fmt.Fprintf(s.channel, m[3], m[2])
-		line = line[len(m[0]):]
-	}
+	line = s.announce(line)
 	status := 127
 	switch command, argument, _ := strings.Cut(line, " "); command {
 	case "echo":
@@ -192,10 +199,14 @@ func (s *session) pretend(line string) {
 	s.channel.Close()
 }
 
-func (s *session) misbehave() {
+func (s *session) misbehave(line string) {
+	s.announce(line)
 	fmt.Fprint(s.channel, "half a li")
 	switch s.host.Fault {
 	case ResetOutput:
+		s.conn.Close()
+	case ResetAtExit:
+		s.exit(0)
 		s.conn.Close()
 	case Vanish:
 		s.conn.muted.Store(true)

@@ -1,7 +1,9 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -14,10 +16,10 @@ import (
 
 // Add saves a job for each host of a target, in place of any of its name, and returns those hosts.
 func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
-	if err := s.checkHooks(j); err != nil {
+	if err := cmp.Or(s.checkHooks(j), j.Flags.CheckCommand(j.Command)); err != nil {
 		return nil, err
 	}
-	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true, ForWork: j.isRollout()})
+	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true, ForWork: true})
 	if err != nil {
 		return nil, err
 	}
@@ -25,21 +27,22 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 	if err != nil {
 		return nil, err
 	}
+	for _, h := range found.Absent {
+		if h.Instance == nil { // a stopped instance gets the job, for when it runs again
+			return nil, noHostError(fmt.Sprintf("%s: %s, so the job was saved for no host", h.Name, h.Problem))
+		}
+	}
 	s.warnOfMissingTasks(j)
 	if j.Flags.InWaves() { // they may be by a fact that no host has
 		if _, err := s.Fleet.Plan(ctx, hosts, j.Flags.AddTo(fleet.Rollout{}, len(hosts), nil)); err != nil {
 			return nil, err
 		}
-		j.Flags.WarnOfPlainReboot(ctx, s.Log, j.Command)
 	}
 	t, _ := target.Parse(selector) // it has just selected hosts
-	var literals target.Words
-	for _, literal := range t.Literals {
-		literals.Add(literal)
-	}
+	literals := target.NewWords(t.Literals)
 	folders := make([]string, len(hosts))
 	for i, h := range hosts {
-		folders[i] = s.folderFor(h, &literals)
+		folders[i] = s.folderFor(h, literals)
 	}
 	return hosts, s.addTo(ctx, folders, j)
 }

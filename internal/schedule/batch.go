@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/cloudroster/roster/internal/capped"
@@ -24,8 +23,7 @@ const (
 // A batch is the claimed jobs that share one run of the engine: all those that are not rollouts, or the hosts of one rollout.
 type batch struct {
 	*Scheduler
-	starts  []start
-	library func() (*tasks.Library, error)
+	starts []start
 	// fired is when the batch began. A splay of a minute or less is measured from it. It is zero for a job that is run by name, which is not delayed.
 	fired time.Time
 	// id is set once the run has a journal.
@@ -33,7 +31,7 @@ type batch struct {
 }
 
 func (s *Scheduler) newBatch(starts []start) *batch {
-	return &batch{Scheduler: s, starts: starts, library: sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(s.Config) })}
+	return &batch{Scheduler: s, starts: starts}
 }
 
 func hostsOf(starts []start) []*roster.Host {

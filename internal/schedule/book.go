@@ -62,7 +62,8 @@ func (b *book) readTargets(c *config.Config) (err error) {
 			break
 		}
 		b.byTarget = append(b.byTarget, j)
-		targets = append(targets, roster.Setting[string]{Value: j.Target, Origin: d.Get("target").Origin})
+		j.targetOrigin = d.Get("target").Origin
+		targets = append(targets, j.rule().Target)
 	}
 	b.matching, err = c.MatchAll(targets)
 	return cmp.Or(dec.Err, err)

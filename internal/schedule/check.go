@@ -9,15 +9,15 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/natural"
-	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
 // CheckJobs returns an error for each task or hook that a job names and that is missing.
 func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
 	for _, j := range slices.SortedFunc(slices.Values(s.all()), func(a, b *Job) int { return natural.Compare(a.id(), b.id()) }) {
-		found := []error{s.checkHooks(j)}
+		found := []error{s.checkHooks(j), j.Flags.CheckCommand(j.Command)}
 		for _, name := range j.Tasks {
 			found = append(found, library.CheckNamed(name))
 		}
@@ -46,23 +46,32 @@ func (s *Scheduler) checkHooks(j *Job) error {
 	return nil
 }
 
-// checkTarget treats a job's target as "roster run" would. A mistake under "not" gives the job to the very hosts that were to be spared.
-func (s *Scheduler) checkTarget(inventory *roster.Inventory, j *Job) error {
-	if j.Target == "" {
-		return nil
+// Rules returns those that decide which hosts get a job from the config's schedules. See [fleet.Query].
+func (s *Scheduler) Rules() (rules []roster.Rule) {
+	for _, j := range s.byTarget {
+		rules = append(rules, j.rule())
 	}
-	t, _ := target.Parse(j.Target) // it was checked when the jobs were read
-	if len(t.Groups)+len(t.NegatedKeys(func(string) *target.Target { return nil })) == 0 {
-		return nil
+	return rules
+}
+
+func (j *Job) rule() roster.Rule {
+	return roster.Rule{Target: roster.Setting[string]{Value: j.Target, Origin: j.targetOrigin}}
+}
+
+// checkRunnable refuses a job whose target, or whose top file, has an exclusion that looks mistyped.
+// That would give the job to the very hosts that were to be spared. It also refuses a plain reboot in a rollout.
+func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
+	var rules []roster.Rule
+	if j.Target != "" {
+		rules = append(rules, j.rule())
 	}
-	selection, err := inventory.SelectWith(j.Target, nil)
-	if err == nil {
-		for _, doubt := range selection.Doubts() {
-			s.alert("job " + j.Name + ": " + doubt)
+	if j.Apply {
+		// A library that cannot be opened fails each of the job's hosts, which is then recorded.
+		if library, err := s.library(); err == nil {
+			rules = append(rules, library.Rules(j.Tasks)...)
 		}
-		err = selection.CheckExclusions()
 	}
-	if err != nil {
+	if err := cmp.Or(found.Check(rules...), j.Flags.CheckCommand(j.Command)); err != nil {
 		return fmt.Errorf("job %s does not run: %w", j.Name, err)
 	}
 	return nil

@@ -47,7 +47,7 @@ func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) 
 		oldest := map[*Job]time.Time{}
 		for _, j := range s.all() {
 			if k, seen := c.Jobs[j.id()]; j.Name == only || only == "" && seen && !j.next(k.Since).After(now) {
-				if err := s.checkTarget(found.Inventory, j); err != nil {
+				if err := s.checkRunnable(found, j); err != nil {
 					refusals = append(refusals, err)
 					continue
 				}

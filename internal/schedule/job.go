@@ -15,6 +15,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/rolloutflags"
 	"github.com/cloudroster/roster/internal/units"
+	"github.com/cloudroster/roster/roster"
 )
 
 // DefaultTimeout ends a job that sets no timeout of its own.
@@ -37,6 +38,7 @@ type Job struct {
 
 	// A job belongs to the hosts of either a Folder or a Target.
 	Folder, Target string
+	targetOrigin   roster.Origin
 
 	next           func(time.Time) time.Time
 	timeout, splay time.Duration

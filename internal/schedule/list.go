@@ -58,7 +58,7 @@ func (v *View) List() []Listed {
 		v.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
 	}
 	for _, j := range v.byTarget {
-		if err := v.checkTarget(v.found.Inventory, j); err != nil {
+		if err := v.checkRunnable(v.found, j); err != nil {
 			v.alert(err.Error())
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -36,6 +37,7 @@ type Scheduler struct {
 	// rollouts holds the lock of each job name whose rollout this process has tried to claim.
 	rollouts map[string]*flock.Flock
 
+	library    func() (*tasks.Library, error)
 	oldRecords func() *state.OldKeys[*lastV1]
 }
 
@@ -43,6 +45,7 @@ type Scheduler struct {
 func Open(o Options) (*Scheduler, error) {
 	b, err := loadBook(o.Config)
 	s := &Scheduler{Options: o, book: b, rollouts: map[string]*flock.Flock{}}
+	s.library = sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(o.Config) })
 	s.oldRecords = sync.OnceValue(s.readOldRecords)
 	return s, err
 }

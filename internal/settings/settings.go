@@ -41,6 +41,7 @@ var table = []setting{
 	{"sudo_user", "sudo_user", func(r reader, d *roster.Data) { r.layer.SudoUser = yamlfile.Set(d, r.User) }},
 	{"become", "", func(r reader, d *roster.Data) { r.layer.Become = Become(r.Decoder, d) }},
 	{"tty", "tty", func(r reader, d *roster.Data) { r.layer.TTY = yamlfile.Set(d, r.Bool) }},
+	{"raw", "", func(r reader, d *roster.Data) { r.layer.Raw = yamlfile.Set(d, r.Bool) }},
 	{"via", "", func(r reader, d *roster.Data) { r.route(d, roster.Route{Via: r.Target(d)}) }},
 	{"proxy_command", "", func(r reader, d *roster.Data) { r.route(d, roster.Route{ProxyCommand: r.Line(d)}) }},
 	{"tunnel", "", reader.tunnel},

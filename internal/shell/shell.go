@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/shellsyntax"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -143,6 +144,10 @@ func (s *Shell) do(ctx context.Context, line string) error {
 		return s.own(ctx, strings.TrimSuffix(word, ";"))
 	case len(word) > 1 && word[0] == ':' && unicode.IsLetter(rune(word[1])):
 		return s.own(ctx, word[1:])
+	case shellsyntax.StartsWithCD(line):
+		return errors.New("the next line would not run in that folder; use :cd DIR to stay there, or (cd DIR && COMMAND) for this line alone")
+	case shellsyntax.OnlySetsVariables(line):
+		return errors.New("each line gets a new shell, so the next would not see that variable; set it on the line that uses it, as in: D=cache; ls $D")
 	case startsHereDocument(line):
 		return errors.New("each line is run by itself, so it cannot start a here-document; use put, or run --script")
 	}

@@ -2,18 +2,20 @@
 package spelling
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/hbollon/go-edlib"
 )
 
 // Nearest returns the choice that word most likely misspells, and its distance in edits.
+// Swapping two neighbouring letters is one edit.
 func Nearest(word string, choices []string) (best string, distance int) {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); best == "" || d < distance {
+		if d := edlib.OSADamerauLevenshteinDistance(word, strings.ToLower(choice)); best == "" || d < distance {
 			best, distance = choice, d
 		}
 	}
@@ -36,8 +38,7 @@ func Suggest(word string, choices []string) string {
 // Fact returns the fact that word most likely means. A word that is near none is taken for the key of a tag.
 func Fact(word string, facts []string) string {
 	for _, fact := range facts {
-		// Swapped letters count as two edits, which in a short word is as far as "role" is from "zone".
-		if strings.HasSuffix(fact, "_"+word) || SameLetters(fact, word) {
+		if strings.HasSuffix(fact, "_"+word) {
 			return fact
 		}
 	}
@@ -47,8 +48,10 @@ func Fact(word string, facts []string) string {
 	return "tag." + strings.TrimPrefix(word, "tags.")
 }
 
-// SameLetters reports whether two words differ at most in the order of their letters.
-func SameLetters(a, b string) bool {
-	sorted := func(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
-	return len(a) == len(b) && slices.Equal(sorted(a), sorted(b))
+// SortByDistance puts the choices that are nearest to word first, and equal ones next to each other.
+func SortByDistance(word string, choices []string) {
+	slices.SortFunc(choices, func(a, b string) int {
+		nearer := edlib.OSADamerauLevenshteinDistance(word, a) - edlib.OSADamerauLevenshteinDistance(word, b)
+		return cmp.Or(nearer, strings.Compare(a, b))
+	})
 }

@@ -137,7 +137,7 @@ func (r *run) update(ctx context.Context) error {
 	if err := r.checkEnvironmentKept(); err != nil {
 		return err
 	}
-	r.found, err = r.Fleet.List(ctx, fleet.Query{Target: r.Target, Users: true, Whole: true, Fallback: r.record.listings})
+	r.found, err = r.Fleet.List(ctx, fleet.Query{Target: r.Target, Users: true, Whole: true, Rules: r.Writer.Rules(), Fallback: r.record.listings})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 type age struct {
 	moment time.Time
 	older  bool
+	text   string // as written
 }
 
 // launchFact is the one that ages are worked out from.
@@ -39,7 +40,7 @@ func (p *parser) age(w word) (expr, error) {
 		return nil, fmt.Errorf("%.40q is not an age; write one such as 30d, 12h or 90m", m[3])
 	}
 	p.target.Facts, p.target.Ages = append(p.target.Facts, launchFact), true
-	return age{time.Now().Add(-limit), m[2] == ">"}, nil
+	return age{time.Now().Add(-limit), m[2] == ">", w.String()}, nil
 }
 
 var errAgeForm = errors.New("an age is written as 'age>30d' or 'age<2h', with no spaces")

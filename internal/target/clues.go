@@ -23,6 +23,7 @@ type fieldKind uint8
 
 const (
 	literalField fieldKind = iota
+	nameField
 	factField
 	grainField
 	groupField
@@ -50,13 +51,13 @@ func cluesOf(e expr, cost func(clue) int) []clue {
 	case group:
 		return []clue{{field{kind: groupField}, whole, string(e)}}
 	case *names:
-		lists := each(e.globs, func(g Glob) []clue { return g.clues(field{factField, "name"}, cost) })
+		lists := each(e.globs, func(g Glob) []clue { return g.clues(field{kind: nameField}, cost) })
 		for word := range e.literals.all {
 			lists = append(lists, []clue{{field{kind: literalField}, whole, word}})
 		}
 		return union(lists)
 	case nameRegexp:
-		return []clue{{field{factField, "name"}, atStart, e.prefix}}
+		return []clue{{field{kind: nameField}, atStart, e.prefix}}
 	case subnet:
 		prefix := netip.Prefix(e)
 		return []clue{{field{kind: addressField}, atStart, string(prefix.Addr().AsSlice()[:prefix.Bits()/8])}}

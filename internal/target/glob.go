@@ -60,3 +60,11 @@ var literalInGlob = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 
 // Escape returns a glob that matches s.
 func Escape(s string) string { return literalInGlob.Replace(s) }
+
+// literalStart returns the text before the first wildcard.
+func (g Glob) literalStart() string {
+	if at := strings.IndexAny(g.text, "*?["); at >= 0 {
+		return g.text[:at]
+	}
+	return g.text
+}

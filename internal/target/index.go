@@ -64,6 +64,8 @@ func (x *Index) values(f field, s Subject) (values []string) {
 	switch f.kind {
 	case literalField:
 		return x.literals.Meaning(s)
+	case nameField:
+		return nameForms(s)
 	case factField:
 		return s.Fact(f.key)
 	case groupField:

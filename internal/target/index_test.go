@@ -30,8 +30,9 @@ func someTarget(t *rapid.T, depth int) string {
 
 func someSubject(t *rapid.T) facts {
 	values := rapid.SliceOfN(someValue, 0, 2)
+	name := someValue.Draw(t, "name")
 	return facts{
-		"name": {someValue.Draw(t, "name")}, "id": {rapid.SampledFrom([]string{"", "i-1", "i-2"}).Draw(t, "id")},
+		"name": {name}, "shown": {name + rapid.SampledFrom([]string{"", "-i-1"}).Draw(t, "duplicate")}, "id": {rapid.SampledFrom([]string{"", "i-1", "i-2"}).Draw(t, "id")},
 		"role": values.Draw(t, "role"), "os": values.Draw(t, "os"), "os/x": values.Draw(t, "x"), someTag.Draw(t, "tag"): values.Draw(t, "value"),
 		"groups": rapid.SliceOfN(rapid.SampledFrom([]string{"g", "h"}), 0, 2).Draw(t, "groups"),
 		"ip":     {rapid.SampledFrom([]string{"", "10.1.2.3", "10.1.2.200", "192.0.2.1", "2001:db8::1"}).Draw(t, "ip")},

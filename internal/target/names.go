@@ -23,6 +23,15 @@ type Words struct {
 	byEnding map[string][]string
 }
 
+// NewWords returns a set of the given words.
+func NewWords(words []string) *Words {
+	w := new(Words)
+	for _, word := range words {
+		w.Add(word)
+	}
+	return w
+}
+
 // Add adds a word, and reports whether it is new.
 func (w *Words) Add(word string) bool {
 	if w.all[word] {
@@ -39,6 +48,9 @@ func (w *Words) Add(word string) bool {
 	}
 	return true
 }
+
+// Has reports whether the set holds a word.
+func (w *Words) Has(word string) bool { return w.all[word] }
 
 // EndingIn returns the words of the form NAME-ID for an id, in the order in which they were added.
 func (w *Words) EndingIn(id string) []string { return w.byEnding[id] }

@@ -73,7 +73,7 @@ func (p *parser) or() (expr, error) {
 
 // and reads "a not b" as "a and not b", as Salt does.
 func (p *parser) and() (expr, error) {
-	operands, err := p.chain(p.unary, func() bool { return p.accept("and") || p.at("not") })
+	operands, err := p.chain(p.unary, func() bool { return p.accept("and") || p.at("not") || p.at("not?") })
 	if len(operands) == 1 {
 		return operands[0], nil
 	}
@@ -103,11 +103,13 @@ func (p *parser) unary() (expr, error) {
 		return nil, errors.New("it ends where a name or a fact should follow")
 	case p.at("and"), p.at("or"), p.at(")"):
 		return nil, fmt.Errorf("%q stands where a name or a fact should", p.words[0].String())
-	case p.accept("not"):
+	case p.at("not"), p.at("not?"):
+		optional := p.at("not?")
+		p.words = p.words[1:]
 		p.negated = !p.negated
 		e, err := p.unary()
 		p.negated = !p.negated
-		return not{e}, err
+		return not{e, optional}, err
 	case p.accept("("):
 		e, err := p.or()
 		if err == nil && !p.accept(")") {

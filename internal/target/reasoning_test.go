@@ -1,8 +1,6 @@
 package target
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -14,26 +12,6 @@ func groupsOf(t *testing.T, texts map[string]string) Groups {
 			return nil
 		}
 		return mustParse(t, texts[name])
-	}
-}
-
-func TestNegatedKeysThatNoSubjectHas(t *testing.T) {
-	groups := groupsOf(t, map[string]string{"prod": "tag.Evn=prod", "rest": "not @prod"})
-	for s, want := range map[string]string{
-		"tag.Evn=prod": "", "not tag.Role=db": "", "not tag.Evn=prod": "tag.Evn", "tag.Evn!=prod": "tag.Evn",
-		"not ( db and not tag.Evn=a ) or tag.Evn!=b": "tag.Evn", "db not zone=a not region=b": "zone region",
-		"@prod": "", "not @prod": "tag.Evn", "@prod or @rest": "tag.Evn", "not @keyed": "the group keyed",
-		"not G@roles:mail": "", "not P@rolse:mail": "the grain rolse", "not G@os:arn:x:y": "", "not G@roles:evn:prod": "the grain roles:evn",
-	} {
-		var unknown []string
-		for _, key := range mustParse(t, s).NegatedKeys(groups) {
-			if !slices.ContainsFunc(fleet, func(f facts) bool { return key.In(f) }) {
-				unknown = append(unknown, key.Name)
-			}
-		}
-		if got := strings.Join(unknown, " "); got != want {
-			t.Errorf("%s: got %q, want %q", s, got, want)
-		}
 	}
 }
 

@@ -14,8 +14,9 @@ import (
 // A Subject is something that a target can select.
 type Subject interface {
 	Named
-	// Fact returns a fact's values, or none if it is missing. Globs and
-	// regular expressions are matched against the fact "name".
+	// ShownName is the name in listings. It is the fact "name", with "-ID" added if that name is a duplicate.
+	ShownName() string
+	// Fact returns a fact's values, or none if it is missing.
 	Fact(name string) []string
 	// Grain returns the values at a path of keys, as Salt's G@ reads them.
 	Grain(path []string) []string
@@ -33,6 +34,8 @@ type Target struct {
 	// Literals, Facts and Groups are those that the expression mentions.
 	// Literal names under "not" are in Excluded instead.
 	Literals, Excluded, Facts, Groups []string
+	// Named are those of Literals that are written out, as opposed to being part of a range.
+	Named []string
 	// Grains holds the first key of each grain that it tests.
 	Grains []string
 	// Ages is set if it tests an age, so that what it selects changes with time alone.
@@ -42,10 +45,28 @@ type Target struct {
 // Match reports whether t selects s.
 func (t *Target) Match(s Subject) bool { return t.root.match(s) }
 
-// Single reports whether t is exactly one literal name.
-func (t *Target) Single() bool {
-	n, ok := t.root.(*names)
-	return ok && len(n.literals.all) == 1 && len(n.globs) == 0
+// BareLiterals returns the literal names that select hosts with no fact or group to narrow them:
+// "web" in "web,db" and in "web and not web-1", but not in "web and zone=a".
+func (t *Target) BareLiterals() []string { return bareLiterals(t.root) }
+
+func bareLiterals(e expr) (literals []string) {
+	switch e := e.(type) {
+	case *names:
+		return slices.DeleteFunc(slices.Clone(e.words), func(word string) bool { return !e.literals.all[word] })
+	case anyOf:
+		for _, operand := range e {
+			literals = append(literals, bareLiterals(operand)...)
+		}
+	case allOf:
+		positive := slices.DeleteFunc(slices.Clone(e), func(operand expr) bool {
+			_, negative := operand.(not)
+			return negative
+		})
+		if len(positive) == 1 {
+			return bareLiterals(positive[0])
+		}
+	}
+	return literals
 }
 
 type expr interface{ match(Subject) bool }
@@ -53,16 +74,21 @@ type expr interface{ match(Subject) bool }
 type (
 	allOf []expr
 	anyOf []expr
-	not   struct{ expr }
+	not   struct {
+		expr
+		optional bool // it is written "not?"
+	}
 	group string
 	names struct {
 		words    []string // the literals and globs, as written
 		literals Words
 		globs    []Glob
+		items    []listItem
 	}
 	nameRegexp struct {
 		*regexp.Regexp
 		prefix string // that every match starts with
+		text   string // as written
 	}
 	subnet netip.Prefix
 	fact   struct {
@@ -74,11 +100,19 @@ type (
 	grain []reading
 )
 
+// A listItem is one name or glob in a list, or all the names of one range.
+type listItem struct {
+	words []string
+	// rangeText is the range as written, such as "web-{1..9}", or "".
+	rangeText string
+}
+
 // A reading is a path and a test of the values there: a glob in lower case, or else a regular expression.
 type reading struct {
 	path    []string
 	glob    Glob
 	pattern *regexp.Regexp
+	value   string // as written
 }
 
 func (r reading) accepts(value string) bool {
@@ -101,10 +135,41 @@ func (e not) match(s Subject) bool { return !e.expr.match(s) }
 func (e group) match(s Subject) bool { return s.InGroup(string(e)) }
 
 func (e *names) match(s Subject) bool {
-	return len(e.literals.Meaning(s)) > 0 || len(e.globs) > 0 && matchAny(e.globs, s.Fact("name"))
+	return len(e.literals.Meaning(s)) > 0 || slices.ContainsFunc(e.globs, func(g Glob) bool {
+		return matchesName(s, g.Match, g.literalStart())
+	})
 }
 
-func (e nameRegexp) match(s Subject) bool { return slices.ContainsFunc(s.Fact("name"), e.MatchString) }
+func (e nameRegexp) match(s Subject) bool { return matchesName(s, e.MatchString, e.prefix) }
+
+// matchesName applies a glob or a regular expression to the name of s. Every match begins with start.
+//
+// A duplicate that is shown as "web-i-0adb" matches by "web", by "web-", or by a literal
+// start such as "web-i-0a". So "web-*" selects it, and "*db*" does not.
+func matchesName(s Subject, match func(string) bool, start string) bool {
+	shown := s.ShownName()
+	for _, name := range s.Fact("name") {
+		switch {
+		case match(name):
+			return true
+		case shown == name:
+		case match(name + "-"):
+			return true
+		case len(start) > len(name) && strings.HasPrefix(shown, start):
+			return match(start) && match(shown)
+		}
+	}
+	return false
+}
+
+// nameForms returns every text that matchesName may accept for s.
+func nameForms(s Subject) []string {
+	forms := s.Fact("name")
+	if shown := s.ShownName(); len(forms) > 0 && shown != forms[0] {
+		return []string{forms[0], forms[0] + "-", shown}
+	}
+	return forms
+}
 
 func (e subnet) match(s Subject) bool {
 	return slices.ContainsFunc(s.Addresses(), func(address string) bool {

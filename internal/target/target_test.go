@@ -1,6 +1,8 @@
 package target
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,6 +18,7 @@ type facts map[string][]string
 func (f facts) SharedName() string           { return f["name"][0] }
 func (f facts) InstanceID() string           { return strings.Join(f["id"], "") }
 func (f facts) AnswersTo(word string) bool   { return !slices.Contains(f["refuses"], word) }
+func (f facts) ShownName() string            { return cmp.Or(strings.Join(f["shown"], ""), f.SharedName()) }
 func (f facts) GroupNames() []string         { return f["groups"] }
 func (f facts) FactNames() []string          { return slices.Collect(maps.Keys(f)) }
 func (f facts) Fact(name string) []string    { return f[name] }
@@ -41,7 +44,7 @@ func TestMatch(t *testing.T) {
 		"E@web-0(1|3)": "web-01", "E@eb": "", "(E@d(b))": "db", "S@10.0.0.0/8": "web-01", "S@2001:db8::2": "web-02",
 		"G@roles:mail": "web-02", "G@os:arn:A:*": "db", "P@roles:d.s": "web-02",
 		"db or web-* and @front": "web-01 db", "( db or web-* ) and @front": "web-01", "(db or web-*) not @front": "web-02 db",
-		"not db and not web-*": "and",
+		"not db and not web-*": "and", "not? db not? web-*": "and",
 	} {
 		target, err := Parse(s)
 		if err != nil {
@@ -63,6 +66,7 @@ func TestMatch(t *testing.T) {
 var mistakes = map[string]string{
 	" ": "empty", ",": "empty", "a b": `needs "and" or "or"`, "a, b": "no spaces", "a or": "ends where", "and a": "stands where",
 	"(a": "not closed", "a)": "has no (", `a"`: "quote", "a{1": "not closed", "a{x}": "neither a list nor a range",
+	"*,!db": "and not db", "a,&b": "TARGET and b", "{a,!b}": "and not b", "L@a,!b": "and not b", "tag.a={*,!b}": "and not tag.a=b",
 	"tag.a=b,c": "ambiguous", "a,tag.b=c": "ambiguous", "type==x": "one =", "a,@b": "only names", "@a,b": "one group",
 	"E@(": "missing closing", "I@pillar:x": "not supported", "G@x": "key:value", "S@10.0.0": "not an address", "[z-a]": "not a valid glob",
 	"h{1..100001}": "100,000", "{1..999}{1..999}{1..999}": "100,000", "{0..999999999999999999}": "100,000", "{1..2000}*": "1,000 patterns",
@@ -80,7 +84,7 @@ func TestMistakes(t *testing.T) {
 
 func TestFoldSelectsExactlyItsNames(t *testing.T) {
 	name := rapid.OneOf(rapid.StringMatching(`(a|b-)0?[01]?[0-9](\.x)?`), rapid.StringMatching(`a(09|9|1)[089]`), seeded.Text().Filter(func(s string) bool {
-		return s != "" && s[0] != '@' && !IsGlob(s)
+		return s != "" && !strings.ContainsAny(s[:1], "@!&") && !IsGlob(s)
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		names := rapid.SliceOfNDistinct(name, 1, 40, rapid.ID).Draw(t, "names")
@@ -115,4 +119,33 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestPatternsMatchADuplicateByItsNameButNotInsideItsID(t *testing.T) {
+	duplicate := facts{"name": {"web"}, "id": {"i-0adb"}, "shown": {"web-i-0adb"}}
+	for text, want := range map[string]bool{
+		"web*": true, "web-*": true, "w?b-*": true, "*-": true, "web-i-*": true, "web-i-0a*": true,
+		"E@web-": true, "E@^web-i-0a": true, "E@web-i-0adb$": true,
+		"*db*": false, "*b-i*": false, "web-i*db": false, "web-?": false, "web-i-1*": false, "E@.*db": false, "E@web-i-0a$": false,
+	} {
+		target := mustParse(t, text)
+		if got := target.Match(duplicate); got != want || (len(NewIndex([]*Target{target}).Matching(duplicate)) > 0) != want {
+			t.Errorf("%s: Match gives %t, and it or the index is wrong", text, got)
+		}
+	}
+	if mustParse(t, "web-*").Match(facts{"name": {"web"}, "id": {"i-0adb"}}) {
+		t.Error("web-* selects an instance that is shown as web")
+	}
+}
+
+func TestNamedAndBareLiterals(t *testing.T) {
+	for text, want := range map[string]string{
+		"a,b-{1,2},c-{1..2},d*":   "[a b-1 b-2] [a b-1 b-2 c-1 c-2]",
+		"a and zone=z or b not c": "[a b] [b]",
+	} {
+		target := mustParse(t, text)
+		if got := fmt.Sprint(target.Named, target.BareLiterals()); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
 }

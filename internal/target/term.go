@@ -1,190 +1,126 @@
 package target
 
 import (
-	"errors"
-	"fmt"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 )
 
-// term reads one word that is not an operator.
-func (p *parser) term(w word) (expr, error) {
-	at, equals := w.index('@'), w.index('=')
-	switch {
-	case at == 0:
-		return p.group(w[1:])
-	case at == 1 && 'A' <= w[0].rune && w[0].rune <= 'Z':
-		return p.saltTerm(w[0].rune, w[2:])
-	case isAge(w):
-		return p.age(w)
-	case equals >= 0:
-		return p.fact(w[:equals], w[equals+1:])
-	}
-	words, err := expandAll(splitCommas(w), 0)
-	if err != nil {
-		return nil, err
-	}
-	return p.nameList(words, true)
+// A Term is one test in a target, such as "db-1" or "tag.Env=prod".
+type Term struct{ e expr }
+
+// HasTag returns the term that every subject with a tag matches. fact is "tag.KEY".
+func HasTag(fact string) Term { return factTerm(fact, "*") }
+
+func factTerm(name, glob string) Term {
+	g, _ := NewGlob(glob) // an invalid glob matches only the empty value
+	return Term{fact{name: name, globs: []Glob{g}}}
 }
 
-func (p *parser) group(name word) (expr, error) {
-	if len(name) == 0 || name.index(',') >= 0 {
-		return nil, errors.New("@ takes one group; write @a or @b")
+// Target returns a target that has only this term.
+func (t Term) Target() *Target { return &Target{root: t.e} }
+
+// Terms returns the term once for each of its values. "tag.Env={prod,staging}" has two, and most terms have one.
+func (t Term) Terms() (terms []Term) {
+	e, isFact := t.e.(fact)
+	if !isFact {
+		return []Term{t}
 	}
-	p.target.Groups = append(p.target.Groups, name.String())
-	return group(name.String()), nil
+	for _, g := range e.globs {
+		terms = append(terms, Term{fact{name: e.name, globs: []Glob{g}}})
+	}
+	return terms
 }
 
-func (p *parser) nameList(words []string, globs bool) (expr, error) {
-	words = slices.DeleteFunc(words, func(w string) bool { return w == "" })
-	if len(words) == 0 {
-		return nil, errors.New("a list of names is empty")
+// Match reports whether s passes the test.
+func (t Term) Match(s Subject) bool { return t.e.match(s) }
+
+// Group returns the name of the group that the term tests, or "".
+func (t Term) Group() string {
+	name, _ := t.e.(group)
+	return string(name)
+}
+
+// GrainPaths returns each path that a G@ or P@ term can mean, the shortest first. For any other term there are none.
+func (t Term) GrainPaths() (paths [][]string) {
+	readings, _ := t.e.(grain)
+	for _, r := range readings {
+		paths = append(paths, r.path)
 	}
-	p.names += len(words)
-	if p.names > maxNames {
-		return nil, errTooMany
+	return paths
+}
+
+// Fact returns the fact, or the first key of the grain, that the term tests, and the value that it looks for.
+// Both are "" for any other term.
+func (t Term) Fact() (name, value string) {
+	switch e := t.e.(type) {
+	case fact:
+		return e.name, e.globs[0].text
+	case grain:
+		return e[0].path[0], e[0].value
 	}
-	e := &names{words: words}
-	for _, w := range words {
-		switch {
-		case strings.HasPrefix(w, "@"):
-			return nil, fmt.Errorf(`a list holds only names; join %.40s with "or"`, w)
-		case globs && IsGlob(w):
-			g, err := p.glob(w)
-			if err != nil {
-				return nil, err
-			}
-			e.globs = append(e.globs, g)
-		default:
-			p.literal(e, w)
+	return "", ""
+}
+
+// FactName returns the fact that a term such as "zone=us-*" or "age>30d" reads. It is "" for any other term.
+func (t Term) FactName() string {
+	switch e := t.e.(type) {
+	case fact:
+		return e.name
+	case age:
+		return launchFact
+	}
+	return ""
+}
+
+// String returns the term as it is written in a target.
+func (t Term) String() string {
+	switch e := t.e.(type) {
+	case *names:
+		if item := e.items[0]; item.rangeText != "" {
+			return item.rangeText
 		}
-	}
-	return e, nil
-}
-
-func (p *parser) literal(e *names, word string) {
-	isNew := e.literals.Add(word)
-	switch {
-	case isNew && p.negated:
-		p.target.Excluded = append(p.target.Excluded, word)
-	case isNew:
-		p.target.Literals = append(p.target.Literals, word)
-	}
-}
-
-// countPattern holds a target to its limit of patterns, since each is tried on every host.
-func (p *parser) countPattern() error {
-	p.globs++
-	if p.globs > maxGlobs {
-		return errors.New("it is past the limit of 1,000 patterns")
-	}
-	return nil
-}
-
-func (p *parser) glob(s string) (Glob, error) {
-	if err := p.countPattern(); err != nil {
-		return Glob{}, err
-	}
-	return NewGlob(s)
-}
-
-// regexp compiles an expression that is anchored at the start alone, as in Salt.
-func (p *parser) regexp(s string) (nameRegexp, error) {
-	if err := p.countPattern(); err != nil {
-		return nameRegexp{}, err
-	}
-	// Compiled alone first, "a)|(b" cannot escape from the anchor's parentheses.
-	alone, err := regexp.Compile(s)
-	if err != nil {
-		return nameRegexp{}, err
-	}
-	prefix, _ := alone.LiteralPrefix()
-	anchored, err := regexp.Compile("^(?:" + s + ")")
-	return nameRegexp{anchored, prefix}, err
-}
-
-func (p *parser) fact(key, value word) (expr, error) {
-	var e fact
-	if last := len(key) - 1; last >= 0 && key.index('!') == last {
-		key, e.negated = key[:last], true
-	}
-	// "a=x,b=y" could mean either "and" or "or".
-	if key.index(',') >= 0 || len(splitCommas(value)) > 1 {
-		return nil, errors.New(`a comma beside a fact is ambiguous; write fact={a,b} for either value, "and" or "or" between facts, or quote the value`)
-	}
-	if value.index('=') == 0 {
-		return nil, errors.New("a fact is compared with one =")
-	}
-	values, err := expand(value, 0)
-	if err != nil {
-		return nil, err
-	}
-	for _, v := range values {
-		g, err := p.glob(v)
-		if err != nil {
-			return nil, err
+		return quoteIfNeeded(e.words[0])
+	case nameRegexp:
+		return "E@" + quoteIfNeeded(e.text)
+	case group:
+		return "@" + quoteIfNeeded(string(e))
+	case subnet:
+		return "S@" + netip.Prefix(e).String()
+	case age:
+		return e.text
+	case grain:
+		kind := "G@"
+		if e[0].pattern != nil {
+			kind = "P@"
 		}
-		e.globs = append(e.globs, g)
+		return kind + quoteIfNeeded(e[0].path[0]+":"+e[0].value)
+	case fact:
+		return e.String()
 	}
-	e.name = key.String()
-	p.target.Facts = append(p.target.Facts, e.name)
-	return e, nil
+	return ""
 }
 
-func (p *parser) saltTerm(kind rune, w word) (expr, error) {
-	s := w.String()
-	if s == "" {
-		return nil, fmt.Errorf("%c@ has nothing after it", kind)
+func (e fact) String() string {
+	operator := "="
+	if e.negated {
+		operator = "!="
 	}
-	switch kind {
-	case 'N':
-		return p.group(w)
-	case 'L':
-		return p.nameList(strings.Split(s, ","), false)
-	case 'E':
-		return p.regexp(s)
-	case 'G', 'P':
-		return p.grain(s, kind == 'P')
-	case 'S':
-		if ip, err := netip.ParseAddr(s); err == nil {
-			return subnet(netip.PrefixFrom(ip, ip.BitLen())), nil
-		}
-		prefix, err := netip.ParsePrefix(s)
-		if err != nil {
-			return nil, fmt.Errorf("%.60q is not an address or a subnet such as 10.0.0.0/8", s)
-		}
-		return subnet(prefix), nil
+	values := make([]string, len(e.globs))
+	for i, g := range e.globs {
+		values[i] = quoteIfNeeded(g.text)
 	}
-	return nil, fmt.Errorf("%c@ is not supported; use E@, G@, L@, N@, P@ or S@", kind)
+	if len(values) == 1 {
+		return quoteIfNeeded(e.name) + operator + values[0]
+	}
+	return quoteIfNeeded(e.name) + operator + "{" + strings.Join(values, ",") + "}"
 }
 
-// grain tries each colon as the end of the path, since values may hold colons too.
-func (p *parser) grain(s string, isRegexp bool) (expr, error) {
-	parts := strings.Split(s, ":")
-	if len(parts) < 2 {
-		return nil, fmt.Errorf("%.40q has no value; write key:value", s)
+var needsNoQuotes = regexp.MustCompile(`^[\pL\pN\pM_.:/*?\[\]+^$|-]+$`)
+
+func quoteIfNeeded(s string) string {
+	if needsNoQuotes.MatchString(s) {
+		return s
 	}
-	p.target.Grains = append(p.target.Grains, parts[0])
-	var readings grain
-	for i := 1; i < len(parts); i++ {
-		value := strings.Join(parts[i:], ":")
-		if isRegexp {
-			re, err := p.regexp("(?i)" + value)
-			if err != nil && i == 1 {
-				return nil, err
-			}
-			if err == nil {
-				readings = append(readings, reading{path: parts[:i], pattern: re.Regexp})
-			}
-			continue
-		}
-		g, err := p.glob(strings.ToLower(value))
-		if err != nil {
-			return nil, err
-		}
-		readings = append(readings, reading{path: parts[:i], glob: g})
-	}
-	return readings, nil
+	return Quote(s)
 }

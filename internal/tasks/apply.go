@@ -170,13 +170,15 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 
 // command runs a step's command, and shows its output.
 func (a *applier) command(ctx context.Context, cmd sshrun.Command) error {
-	cmd.Prove, cmd.As, cmd.Stdout, cmd.Stderr = true, a.session.As, a.session.Stdout, a.session.Stderr
+	cmd.As = a.session.As
+	cmd.Stdout = a.session.Stdout
+	cmd.Stderr = a.session.Stderr
 	return a.conn.Run(ctx, cmd)
 }
 
 // passes runs a test. It is an error, and not a "no", if the test could not be run.
 func (a *applier) passes(ctx context.Context, cmd sshrun.Command) (bool, error) {
-	cmd.Prove, cmd.As = true, a.session.As
+	cmd.As = a.session.As
 	err := a.conn.Run(ctx, cmd)
 	// A scheduled command runs inside an extra shell that holds its mark. That shell reports death by a
 	// signal as an exit status above 128, which is no answer from the test.

@@ -23,7 +23,8 @@ type Assignment struct {
 	// Undecided are the entries of the top file that may give it more, depending on facts that have not been read.
 	Undecided []*TopEntry
 
-	// doubt is set if an entry selects the host only because a fact's command failed, as "not roles=db" would.
+	// doubt is set if an entry selects the host only because of a typo under "not", or because
+	// a fact's command failed, as "not roles=db" would.
 	doubt error
 }
 
@@ -42,6 +43,9 @@ func (l *Library) assign(f params.Facts) Assignment {
 	var doubtful []int
 	if len(f.Failed) > 0 {
 		_, doubtful = l.decider.Decide(f.Host, f.Read, f.Failed...)
+	}
+	if f.Read != nil {
+		a.doubt = l.decider.CheckExclusions(f.Host, f.Read, params.IsSystemValue)
 	}
 	var fromTop, classes []Ref
 	for _, i := range selecting {

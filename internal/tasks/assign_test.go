@@ -70,14 +70,13 @@ func TestAnEntryIsUndecidedOnlyIfTheHostsFactsMatter(t *testing.T) {
 	}
 }
 
-func TestAGrainThatNoHostHasIsAWarning(t *testing.T) {
+func TestAGrainThatIsNotDefinedIsAnError(t *testing.T) {
 	w := fleettest.New(t)
-	w.Add(providers.Instance{Name: "web"})
 	w.Write("config.d/more.yaml", "hosts: {web: {salt: {minion_opts: {grains: {tier: a}}}}}")
 	w.Write("top.yaml", "base:\n  'G@tier:a': [a]\n  'not G@kernel:Linux': [b]")
-	assignment(t, w)
-	if said := w.Logged(); !strings.Contains(said, "top.yaml:3: no host has the grain kernel") || strings.Contains(said, "tier") {
-		t.Errorf("got %s", said)
+	_, err := Open(w.Config())
+	if err == nil || !strings.Contains(err.Error(), "top.yaml:3: the grain kernel is not defined") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -25,6 +25,8 @@ type Library struct {
 	inventory  string // the config's name, which is part of the key of each record of owed steps
 	top        []*TopEntry
 	decider    *roster.Decider // of the top's targets
+	topRules   []roster.Rule
+	tagRule    roster.Rule
 	classifier classifier.Classifier
 	// searched holds the folders in which an environment looks for a task, if they are not just its own.
 	searched map[string][]string

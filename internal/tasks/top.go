@@ -2,17 +2,16 @@ package tasks
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/roster/fleet"
 )
 
 // A TopEntry is one target of the top file, and its tasks.
@@ -47,7 +46,7 @@ func (l *Library) readTop(c *config.Config) error {
 		for _, d := range dec.Map(env) {
 			entry, expression := decodeTopEntry(&dec, env.Key, d)
 			if lacksMatch.MatchString(expression) {
-				c.Warn(fmt.Sprintf("%s: %q is read as a host's name; for a grain write G@ before it, and for a subnet S@", d.Origin, expression))
+				dec.Fail(d, "%q would be read as a host's name; for a grain write G@ before it, and for a subnet S@", expression)
 			}
 			l.top, targets = append(l.top, entry), append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
 		}
@@ -56,8 +55,20 @@ func (l *Library) readTop(c *config.Config) error {
 	if err := cmp.Or(dec.Err, err); err != nil {
 		return err
 	}
-	warnOfUnsetGrains(c, l.decider.OtherGrains())
-	return nil
+	for _, t := range targets {
+		l.topRules = append(l.topRules, roster.Rule{Target: t, HostFacts: l.HostFacts()})
+	}
+	l.tagRule = params.TagRule(c)
+	return l.decider.CheckGrains(c.Layers())
+}
+
+// Rules returns those that decide which tasks, values and files a host gets. See [fleet.Query].
+// If the tasks are named, the top file does not choose them.
+func (l *Library) Rules(named []string) []roster.Rule {
+	if len(named) > 0 {
+		return []roster.Rule{l.tagRule}
+	}
+	return append(slices.Clone(l.topRules), l.tagRule)
 }
 
 func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (entry *TopEntry, expression string) {
@@ -79,45 +90,10 @@ func decodeTopEntry(dec *yamlfile.Decoder, env string, d *roster.Data) (entry *T
 	return entry, expression
 }
 
-// warnOfUnsetGrains warns of each grain that the top file tests and that neither roster nor the config provides,
-// such as kernel. A target that tests one would silently match no host or, under "not", all.
-func warnOfUnsetGrains(c *config.Config, tested []roster.Setting[string]) {
-	if len(tested) == 0 {
-		return
-	}
-	set := map[string]bool{}
-	for _, layer := range c.Layers() {
-		if grains := layer.Salt.Get("minion_opts", "grains"); grains != nil {
-			for _, grain := range grains.Items {
-				set[grain.Key] = true
-			}
-		}
-	}
-	for _, grain := range slices.Compact(slices.Clone(tested)) {
-		if !set[grain.Value] {
-			c.Warn(fmt.Sprintf("%s: no host has the grain %s; to read it from the hosts, give it a command under facts in the config", grain.Origin, grain.Value))
-		}
-	}
-}
-
 // topTasks returns the tasks of every entry, whichever hosts it is for.
 func (l *Library) topTasks() (refs []Ref) {
 	for _, entry := range l.top {
 		refs = append(refs, entry.Tasks...)
 	}
 	return refs
-}
-
-// Doubts returns a message for each "not" or "!=" in the top file whose name or fact no host has. If that is mistyped, the entry
-// selects the very hosts that it was to spare. The rest of the fleet is listed only if the hosts at hand leave a doubt.
-func (l *Library) Doubts(ctx context.Context, f *fleet.Fleet, atHand []*roster.Host) []string {
-	doubts := l.decider.Doubts(atHand)
-	if len(doubts) == 0 {
-		return nil
-	}
-	all, err := f.List(ctx, fleet.Query{Target: "*", Quiet: true})
-	if err != nil {
-		return doubts
-	}
-	return l.decider.Doubts(slices.Concat(all.Hosts, all.Stopped))
 }

@@ -14,7 +14,8 @@ type tally struct {
 	failed  int
 	atWork  int
 	// full is set once drained or down hosts have used up a wave's limit. No host starts after that, even in a later wave with a higher limit.
-	full bool
+	full         bool
+	canaryFailed bool
 	// out holds the hosts that are at work, and those that were left drained or down.
 	out map[int]bool
 }
@@ -24,6 +25,8 @@ func (t *tally) halted(ctx context.Context) Reason {
 	switch {
 	case ctx.Err() != nil:
 		return Interrupted
+	case t.canaryFailed:
+		return CanaryFailed
 	case t.maxFail != nil && t.failed > *t.maxFail:
 		return TooManyFailed
 	case t.full:
@@ -33,10 +36,10 @@ func (t *tally) halted(ctx context.Context) Reason {
 }
 
 // mayGoOn reports, between waves, whether the next could start any host.
-func (t *tally) mayGoOn(ctx context.Context, next Wave) bool {
+func (t *tally) mayGoOn(ctx context.Context, limit int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.halted(ctx) == 0 && (next.Limit == 0 || len(t.out) < next.Limit)
+	return t.halted(ctx) == 0 && len(t.out) < limit
 }
 
 // admit waits until the limit has room for a host, and counts it as at work. It returns why not if there will be none.
@@ -47,7 +50,7 @@ func (t *tally) admit(ctx context.Context, host, limit int) Reason {
 		switch why := t.halted(ctx); {
 		case why != 0:
 			return why
-		case limit == 0, t.out[host], len(t.out) < limit: // a host that is out already takes no more room
+		case t.out[host], len(t.out) < limit: // a host that is out already takes no more room
 			t.out[host] = true
 			t.atWork++
 			return 0
@@ -59,12 +62,13 @@ func (t *tally) admit(ctx context.Context, host, limit int) Reason {
 	}
 }
 
-func (t *tally) finish(host int, o Outcome) {
+func (t *tally) finish(host int, o Outcome, canary bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.atWork--
 	if !o.OK {
 		t.failed++
+		t.canaryFailed = t.canaryFailed || canary
 	}
 	if !o.Out {
 		delete(t.out, host)

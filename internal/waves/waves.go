@@ -24,6 +24,8 @@ type Wave struct {
 	Hosts []int `json:"hosts"`
 	// Limit is the most hosts that may be at work or out of service while it runs, counting those of other waves. Zero is any number.
 	Limit int `json:"limit,omitempty"`
+	// Canary is set if any failure in this wave stops the run, whatever MaxFail allows.
+	Canary bool `json:"canary,omitempty"`
 }
 
 // Plan splits groups of hosts into waves, none of which mixes groups. The canary comes from the first group.
@@ -32,7 +34,7 @@ func Plan(groups [][]int, canary, batch int) []Wave {
 	for _, group := range groups {
 		whole := len(group)
 		for _, size := range Split(whole, canary, batch) {
-			waves = append(waves, Wave{group[:size], min(cmp.Or(canary, batch, whole), whole)})
+			waves = append(waves, Wave{Hosts: group[:size], Limit: min(cmp.Or(canary, batch, whole), whole), Canary: canary > 0})
 			group, canary = group[size:], 0
 		}
 	}
@@ -74,6 +76,7 @@ const (
 	Interrupted Reason = iota + 1
 	TooManyFailed
 	TooManyOut
+	CanaryFailed
 )
 
 // A Schedule runs waves one after another. A wave starts when every host of the one before has finished.
@@ -81,7 +84,7 @@ type Schedule struct {
 	Waves []Wave
 	// Out holds the hosts that are drained or down before the first wave. Some may be in no wave.
 	Out []int
-	// Parallel is the most hosts at once, within a wave.
+	// Parallel is the most hosts that may be at work or out of service at once.
 	Parallel int
 	// Pause is the time between waves.
 	Pause time.Duration
@@ -98,6 +101,8 @@ type Schedule struct {
 	Done func(host int)
 }
 
+func (s Schedule) limit(w Wave) int { return min(cmp.Or(w.Limit, s.Parallel), s.Parallel) }
+
 // Run returns when Done has returned for every host.
 func (s Schedule) Run(ctx context.Context) {
 	t := &tally{maxFail: s.MaxFail, out: map[int]bool{}}
@@ -107,7 +112,7 @@ func (s Schedule) Run(ctx context.Context) {
 	}
 	slots := make(chan struct{}, s.Parallel)
 	for i, w := range s.Waves {
-		if i > 0 && t.mayGoOn(ctx, w) {
+		if i > 0 && t.mayGoOn(ctx, s.limit(w)) {
 			select {
 			case <-time.After(s.Pause):
 			case <-ctx.Done():
@@ -121,14 +126,14 @@ func (s Schedule) Run(ctx context.Context) {
 			// A host takes its slot before it looks at the failures, and a failure is counted
 			// before its slot is given back. So the failure that exceeds MaxFail is always seen by the host that takes its slot.
 			slots <- struct{}{}
-			if why := t.admit(ctx, host, w.Limit); why != 0 {
+			if why := t.admit(ctx, host, s.limit(w)); why != 0 {
 				s.Skip(host, why)
 				s.Done(host)
 				<-slots
 				continue
 			}
 			wave.Go(func() {
-				t.finish(host, s.Work(host))
+				t.finish(host, s.Work(host), w.Canary)
 				s.Done(host)
 				<-slots
 			})

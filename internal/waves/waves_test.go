@@ -20,9 +20,9 @@ func TestSplit(t *testing.T) {
 func TestPlanKeepsGroupsApart(t *testing.T) {
 	groups := [][]int{{0, 2, 4, 6}, {}, {1, 3, 5}}
 	for want, c := range map[string][2]int{
-		"[{[0 2 4 6] 4} {[1 3 5] 3}]":                   {0, 0},
-		"[{[0] 1} {[2 4 6] 4} {[1 3 5] 3}]":             {1, 0},
-		"[{[0] 1} {[2 4] 2} {[6] 2} {[1 3] 2} {[5] 2}]": {1, 2},
+		"[{[0 2 4 6] 4 false} {[1 3 5] 3 false}]":                                    {0, 0},
+		"[{[0] 1 true} {[2 4 6] 4 false} {[1 3 5] 3 false}]":                         {1, 0},
+		"[{[0] 1 true} {[2 4] 2 false} {[6] 2 false} {[1 3] 2 false} {[5] 2 false}]": {1, 2},
 	} {
 		if got := fmt.Sprint(Plan(groups, c[0], c[1])); got != want {
 			t.Errorf("got %s, want %s", got, want)

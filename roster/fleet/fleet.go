@@ -47,7 +47,7 @@ type Options struct {
 
 	// Each of the next six, if zero, comes from its ROSTER_ variable, else the config's options, else a default.
 
-	// Parallel is the most hosts that a run works on at once.
+	// Parallel is the most hosts that a run works on, or leaves out of service, at once.
 	Parallel int
 	// DiscoveryTimeout bounds a listing of all sources, and ConnectTimeout each hop from dial to login.
 	DiscoveryTimeout, ConnectTimeout time.Duration

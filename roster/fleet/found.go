@@ -1,13 +1,14 @@
 package fleet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -20,8 +21,11 @@ type Found struct {
 	Listings []roster.Listing
 	Failures []roster.Failure
 
-	target    string
+	target string
+	// partial is set if the fleet's options may hide some hosts.
+	partial   bool
 	runGroups runGroups
+	config    *roster.Config
 }
 
 // Failed reports whether a source is among the failures.
@@ -29,26 +33,43 @@ func (f *Found) Failed(s roster.Source) bool {
 	return slices.ContainsFunc(f.Failures, func(failure roster.Failure) bool { return failure.Source.Covers(s) })
 }
 
-// ForLogin returns the hosts, or an error if there are none, or if a name in the target is too
-// likely to be a mistake: one that is contested, a lone name that hosts of several accounts share, or a "not" that cannot leave out what it was meant to.
+// Check returns an error if an exclusion in one of the rules is probably a mistake. The query must have had Whole set.
+func (f *Found) Check(rules ...roster.Rule) error {
+	return f.check(f.config.Exclusions(rules...))
+}
+
+func (f *Found) check(exclusions *roster.Exclusions) error {
+	evidence := roster.Evidence{Selected: f.Hosts, Partial: f.partial || len(f.Failures) > 0, Filters: f.runGroups.filters()}
+	return ofKind(ErrTarget, exclusions.Check(f.Inventory, evidence))
+}
+
+// ForLogin returns the hosts, with the absent ones among them. It is an error if there is no running host,
+// or if a name in the target is contested or is shared by instances in several networks.
 func (f *Found) ForLogin() ([]*roster.Host, error) {
-	if len(f.Contested) > 0 {
+	switch {
+	case len(f.Contested) > 0:
 		return nil, ofKind(ErrTarget, errors.New(contestedMessage(f.Contested[0])))
-	}
-	if err := f.CheckExclusions(); err != nil {
-		return nil, ofKind(ErrTarget, err)
-	}
-	if len(f.Hosts) == 0 {
+	case len(f.Hosts) == 0:
 		return nil, f.NoMatch()
-	}
-	if !f.Ambiguous {
+	case f.Ambiguous:
+		return nil, ofKind(ErrTarget, f.sharedNameError())
+	case len(f.Absent) == 0:
 		return f.Hosts, nil
 	}
-	lines := []error{fmt.Errorf("%s names hosts in several accounts; name the one you mean, or write '%[1]s and account=*' for all", f.target)}
+	hosts := slices.Concat(f.Hosts, f.Absent)
+	slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
+	return hosts, nil
+}
+
+func (f *Found) sharedNameError() error {
+	name := f.SharedName()
+	lines := []error{fmt.Errorf("%s names instances in several networks or accounts; name the one you mean, or write 'name=%[1]s' for all", name)}
 	for _, h := range f.Hosts {
-		lines = append(lines, fmt.Errorf("  %s in %s", h.Name, cmp.Or(h.Identity().Account, "no account")))
+		if in := h.Instance; in != nil && h.BareName == name {
+			lines = append(lines, fmt.Errorf("  %s in %s", h.Name, escape.Line(strings.TrimSpace(in.Account+" "+in.Network))))
+		}
 	}
-	return nil, ofKind(ErrTarget, errors.Join(lines...))
+	return errors.Join(lines...)
 }
 
 // NoMatch returns the error for a selection that has no usable host. It wraps
@@ -88,7 +109,13 @@ func (f *Found) whichRun() string {
 
 // Missing returns the names in the target that mean no running host. For a target that is just a
 // run's group, such as @failed, it returns those of that run's hosts that are no longer there to select.
-func (f *Found) Missing() []string { return slices.Concat(f.Unmatched, f.goneSinceRun()) }
+func (f *Found) Missing() []string {
+	missing := slices.Concat(f.Unmatched, f.goneSinceRun())
+	if len(missing) == 0 {
+		return roster.Names(f.Absent) // those that --provider leaves out
+	}
+	return missing
+}
 
 func (f *Found) goneSinceRun() []string {
 	recorded, ok := f.loneRunGroup()

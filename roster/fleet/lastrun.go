@@ -18,7 +18,7 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 	groups := runGroups{}
 	for _, name := range t.Groups {
 		kind, run, builtIn := journal.ParseGroup(name)
-		if !builtIn || slices.ContainsFunc(f.options.Config.Groups, func(g roster.Group) bool { return g.Name == name }) {
+		if !builtIn || f.hasOwnGroup(name) {
 			continue
 		}
 		store, err := f.store()
@@ -29,12 +29,20 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 		// If no record counted as an empty one, "not @failed" would be the whole fleet.
 		switch missing := errors.Is(err, journal.ErrNoRun) || errors.Is(err, fs.ErrNotExist); {
 		case missing && name == kind:
-			return nil, ofKind(ErrNoMatch, errors.New("@failed and @lost need an earlier run, put, get or apply with this config, and none is on record"))
+			return nil, ofKind(ErrNoMatch, errors.New("@failed, @lost and @ok need an earlier run, put, get or apply with this config, and none is on record"))
 		case err != nil:
 			return nil, ofKind(ErrTarget, err)
 		}
 	}
 	return groups, nil
+}
+
+// hasOwnGroup reports whether the config or the roster file defines a group. That wins over the built-in @ok.
+func (f *Fleet) hasOwnGroup(name string) bool {
+	c := f.options.Config
+	return slices.ContainsFunc(c.Groups, func(g roster.Group) bool { return g.Name == name }) ||
+		slices.ContainsFunc(c.KeyedGroups, func(g roster.KeyedGroup) bool { return g.Name == name || g.Parent == name }) ||
+		slices.ContainsFunc(f.options.Entries, func(e *roster.Entry) bool { return slices.Contains(e.Groups, name) })
 }
 
 func (g runGroups) filters() roster.Filters {
@@ -47,7 +55,7 @@ func (g runGroups) filters() roster.Filters {
 
 // names returns the groups as CheckTarget takes them.
 func (g runGroups) names() roster.Sets {
-	names := roster.Sets{"failed": nil, "lost": nil}
+	names := roster.Sets{"failed": nil, "lost": nil, "ok": nil}
 	for name := range g {
 		names[name] = nil
 	}

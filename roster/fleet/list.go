@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
@@ -10,7 +11,8 @@ import (
 
 // Select returns the hosts of a target, ready for [Fleet.Run], in natural order.
 // There is at least one. A host that is known to be unreachable is included, so
-// that a run reports it: its Problem says why.
+// that a run reports it: its Problem says why. So is a host that the target names
+// and that is stopped or does not exist.
 //
 // If a source fails, the error wraps [ErrDiscovery] and there are no hosts,
 // unless the target rules out that source's provider, account or region.
@@ -32,6 +34,10 @@ type Query struct {
 	Users bool
 	// Whole lists every instance, even where the target would allow a narrower request.
 	Whole bool
+	// Rules are more targets that the caller will apply to the hosts. Their exclusions are checked with the target's.
+	Rules []roster.Rule
+	// WarnOnly turns an exclusion that is probably a mistake from an error into a warning. Set it only to show hosts.
+	WarnOnly bool
 	// Quiet leaves out the warnings about what the target names and does not get.
 	Quiet bool
 	// Fallback, if set, returns the listings that stand in for a failed source.
@@ -62,6 +68,9 @@ func (f *Fleet) List(ctx context.Context, q Query) (*Found, error) {
 	if err := s.judgeFailures(); err != nil {
 		return nil, err
 	}
+	if err := s.checkExclusions(); err != nil {
+		return nil, err
+	}
 	if !q.Quiet {
 		s.warn()
 	}
@@ -73,7 +82,8 @@ type search struct {
 	*Fleet
 	Query
 	*Found
-	parsed *target.Target
+	parsed     *target.Target
+	exclusions *roster.Exclusions
 }
 
 func (f *Fleet) newSearch(q Query) (*search, error) {
@@ -88,7 +98,32 @@ func (f *Fleet) newSearch(q Query) (*search, error) {
 	if f.options.Entries == nil { // a roster file may bring groups of its own
 		err = f.options.Config.CheckTarget(q.Target, groups.names())
 	}
-	return &search{f, q, &Found{target: q.Target, runGroups: groups}, t}, ofKind(ErrTarget, err)
+	if err != nil {
+		return nil, ofKind(ErrTarget, err)
+	}
+	config := f.options.Config
+	partial := len(f.options.Providers) > 0 || f.options.AllowPartial || f.options.Entries != nil
+	typed := roster.Rule{Target: roster.Setting[string]{Value: q.Target}, Strict: true}
+	return &search{
+		Fleet:      f,
+		Query:      q,
+		Found:      &Found{target: q.Target, runGroups: groups, config: config, partial: partial},
+		parsed:     t,
+		exclusions: config.Exclusions(slices.Concat([]roster.Rule{typed}, config.Rules(), q.Rules)...),
+	}, nil
+}
+
+func (s *search) checkExclusions() error {
+	err := s.check(s.exclusions)
+	if err == nil || !s.WarnOnly {
+		return err
+	}
+	if !s.Quiet {
+		for line := range strings.Lines(err.Error()) {
+			s.options.Log.Warn(strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return nil
 }
 
 func (s *search) run(ctx context.Context) (err error) {
@@ -135,12 +170,12 @@ func (s *search) selectHosts() (err error) {
 	if err != nil {
 		return err
 	}
-	s.Hosts = slices.DeleteFunc(s.Hosts, func(h *roster.Host) bool {
-		return !s.options.wantsProvider(h.Source.Provider) || s.Keep != nil && !s.Keep(h)
-	})
-	s.Ambiguous = s.Ambiguous && slices.ContainsFunc(s.Hosts, func(h *roster.Host) bool {
-		return !slices.Equal(h.Fact("account"), s.Hosts[0].Fact("account"))
-	})
+	if len(s.options.Providers) > 0 {
+		s.Selection.Keep(func(h *roster.Host) bool { return s.options.wantsProvider(h.Source.Provider) }, "--provider leaves it out")
+	}
+	if s.Keep != nil {
+		s.Selection.Keep(s.Keep, "it is left out")
+	}
 	return nil
 }
 

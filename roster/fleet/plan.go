@@ -10,7 +10,7 @@ import (
 // A Login is how and when a run would reach one host.
 type Login struct {
 	Host *roster.Host
-	// Wave counts from 1.
+	// Wave counts from 1. It is 0 for a host that is absent.
 	Wave int
 	// Target has the address, users and route after ~/.ssh/config has had its say. Do not change it.
 	Target *sshrun.Target
@@ -38,6 +38,9 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 		for _, i := range wave.Hosts {
 			logins = append(logins, Login{hosts[i], number + 1, planned[i].Target, planned[i].Err})
 		}
+	}
+	for _, i := range absentIndexes(hosts) {
+		logins = append(logins, Login{hosts[i], 0, planned[i].Target, planned[i].Err})
 	}
 	return logins, nil
 }

@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"github.com/cloudroster/roster/internal/journal"
 	"github.com/cloudroster/roster/internal/redact"
 	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/waves"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -82,7 +85,8 @@ func (r *run) countThoseLeftOut() {
 	}
 }
 
-// begin only warns if the journal cannot be written: a full disk here must not keep anyone from mending a fleet.
+// begin starts the journal. If it cannot be written, a plain run only warns:
+// a full disk here must not keep anyone from fixing a fleet.
 func (r *run) begin() error {
 	store, err := r.fleet.store()
 	if err != nil {
@@ -90,7 +94,18 @@ func (r *run) begin() error {
 	}
 	store.Aside = r.Record.Aside
 	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
-	w, err := store.Begin(about, journal.Plan{Hosts: journal.Members(r.hosts), Waves: r.schedule.Waves, Stages: r.stages.Order, Durable: r.Durable, Request: r.Record.Request})
+	// The absent hosts get waves at the end, for a resume after they have been started.
+	forAbsent := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
+	w, err := store.Begin(about, journal.Plan{
+		Hosts:   journal.Members(r.hosts),
+		Waves:   slices.Concat(r.schedule.Waves, forAbsent),
+		Stages:  r.stages.Order,
+		Durable: r.Durable,
+		Request: r.Record.Request,
+	})
+	if err != nil && r.needsJournal() {
+		return fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w; free some space, or use another --state-dir", err)
+	}
 	if err != nil {
 		r.fleet.alert(notRecorded(err))
 		return nil

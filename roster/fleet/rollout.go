@@ -14,7 +14,8 @@ import (
 // A Rollout says how a run goes over its hosts. The zero value works on all of
 // them in one wave, as the login user, and keeps each one's output in its result.
 type Rollout struct {
-	// Canary is the size of the first wave, and Batch that of the others. Zero is no such wave.
+	// Canary is the size of the first wave, and Batch that of the others. Zero is no such wave,
+	// except that a rollout with Before or Reboot then takes one host at a time. A failed canary always stops the run.
 	Canary, Batch int
 	// BatchBy, if set, is a fact whose values no wave mixes. Canary and Batch split the hosts of each value further.
 	BatchBy string
@@ -29,6 +30,8 @@ type Rollout struct {
 	As sshrun.As
 	// HostAs adds each host's own settings to As: see [Session.HostAs].
 	HostAs bool
+	// HostEnv gives the work and the health check the variables that hooks get: see [Session.Env].
+	HostEnv bool
 	// Timeout bounds the work on each host, not the login or the health check.
 	// Zero is the config's timeout option, and with none there is no bound.
 	Timeout time.Duration
@@ -54,6 +57,7 @@ type Rollout struct {
 	Health *sshrun.Health
 
 	// Record, if set, keeps a journal of the run, and makes it the one that the targets @failed and @lost refer to.
+	// A run with waves, hooks, a reboot or durable work does not start if the journal cannot be written.
 	Record *Record
 	// Resume, if set, adds to an earlier run. Give Run its Hosts, and the work and rollout that it had.
 	Resume *Resumption

@@ -146,6 +146,9 @@ func (r *run) start(ctx context.Context) <-chan Result {
 	}
 	go func() {
 		defer close(finished)
+		for _, i := range absentIndexes(r.hosts) {
+			finished <- r.withOutput(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.logins[i].Err) })
+		}
 		s.Run(ctx)
 	}()
 	return finished

@@ -198,7 +198,7 @@ func TestAHostThatIsNotAdmittedIsNotDrained(t *testing.T) {
 	w.Start("a")
 	w.Start("b")
 	admit := func(ctx context.Context, s *fleet.Session) error { return fleet.Command("[ $HOSTNAME = a ]")(ctx, s) }
-	results := w.Run(w.Open(), "*", fleet.Command("false"), fleet.Rollout{Admit: admit, Before: "true", After: "true"})
+	results := w.Run(w.Open(), "*", fleet.Command("false"), fleet.Rollout{Admit: admit, Before: "true", After: "true", Batch: 2, MaxFail: new(2)})
 	if a, b := results[0], results[1]; a.Stage != "work" || !a.Drained || b.Stage != "login" || b.Drained || b.Status != sshrun.Failed {
 		t.Errorf("got %+v and %+v", a, b)
 	}

@@ -12,7 +12,8 @@ import (
 // listEnough asks the clouds for as little as gives the same selection as everything would.
 func (s *search) listEnough(ctx context.Context) error {
 	if !s.Whole {
-		if enough, err := s.listNarrowly(ctx); enough || err != nil {
+		enough, err := s.listNarrowly(ctx)
+		if err != nil || enough && !s.exclusions.NeedWholeFleet(s.Inventory, s.canFilter) {
 			return err
 		}
 	}
@@ -21,7 +22,7 @@ func (s *search) listEnough(ctx context.Context) error {
 
 func (s *search) listNarrowly(ctx context.Context) (enough bool, err error) {
 	if names := s.options.Config.CloudNames(s.Target); names != nil {
-		err := s.list(ctx, providers.Query{Names: names})
+		err := s.listWithExcluded(ctx, providers.Query{Names: union(names, s.exclusions.CloudNames())})
 		return err == nil && !s.NeedsWholeFleet(), err
 	}
 	facts := s.options.Config.CloudFacts(s.Target)
@@ -29,7 +30,7 @@ func (s *search) listNarrowly(ctx context.Context) (enough bool, err error) {
 	if len(facts) == 0 {
 		return false, nil
 	}
-	if err := s.list(ctx, providers.Query{Facts: facts}); err != nil || s.NeedsWholeFleet() {
+	if err := s.listWithExcluded(ctx, providers.Query{Facts: facts}); err != nil || s.NeedsWholeFleet() {
 		return false, err
 	}
 	// An endpoint that mistakes a filter finds nothing, as moto does for a zone. So only a whole listing may show that there is no host.
@@ -52,9 +53,20 @@ func (s *search) list(ctx context.Context, q providers.Query) error {
 	return s.resolve(ctx)
 }
 
+// listWithExcluded also asks, at the same time, for the hosts that are excluded by a fact.
+// That shows whether each exclusion matches any host.
+func (s *search) listWithExcluded(ctx context.Context, q providers.Query) error {
+	s.Listings, s.Failures = s.clouds.List(ctx, append([]providers.Query{q}, s.exclusions.CloudQueries(s.canFilter)...)...)
+	return s.resolve(ctx)
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
 // addNamesakes lists the instances that may share a name with a selected host, since a twin changes that host's name.
 func (s *search) addNamesakes(ctx context.Context) (enough bool, err error) {
-	names := s.Namesakes()
+	names := union(s.Namesakes(), s.exclusions.CloudNames())
 	listings, failures := s.clouds.Extend(ctx, s.Listings, providers.Query{Names: names})
 	s.Listings = listings
 	s.Failures = append(s.Failures, slices.DeleteFunc(failures, func(f roster.Failure) bool { return s.Failed(f.Source) })...)

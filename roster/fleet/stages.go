@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/cloudroster/roster/internal/hook"
 	"github.com/cloudroster/roster/internal/journal"
@@ -95,7 +96,7 @@ func (d *stageDoer) NeedsReboot(ctx context.Context) (bool, error) {
 		needed, err = d.remote.Test(ctx, sshrun.Command{Line: o.If, As: d.As, Stdout: d.Stdout, Stderr: d.Stderr})
 		return err
 	})
-	return needed, prefixed("the test for a reboot could not be run", err)
+	return needed, prefixed("the test for a reboot must exit with 0 for yes or 1 for no", err)
 }
 
 func (d *stageDoer) Withdraw(ctx context.Context) error { return d.run.jumps.withdraw(ctx, d.Index) }
@@ -117,6 +118,7 @@ func (d *stageDoer) Reboot(ctx context.Context) error {
 func (d *stageDoer) Health(ctx context.Context) error {
 	check := *d.run.Health
 	check.Command.As = d.As
+	check.Command.Env = slices.Concat(d.Env, check.Command.Env)
 	return d.do(func() error { return check.Await(ctx, d.remote) })
 }
 

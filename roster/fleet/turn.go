@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/hook"
 	"github.com/cloudroster/roster/internal/journal"
 	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/internal/waves"
@@ -80,6 +81,9 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 	s.As.SudoPassword, s.As.Become = cmp.Or(s.As.SudoPassword, string(s.Host.Password)), cmp.Or(s.As.Become, s.Host.Become)
 	if r.HostAs {
 		s.As = s.HostAs()
+	}
+	if r.HostEnv {
+		s.Env = hook.Variables(s.Host, r.id)
 	}
 	s.remote = r.Acquire(target)
 	defer r.Release(target, s.remote)

@@ -44,30 +44,67 @@ func (r Rollout) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
 	return append(waves.Only(planned, func(i int) bool { return out[i] }), waves.Only(planned, func(i int) bool { return !out[i] })...), nil
 }
 
+// split leaves the absent hosts out, so that none is a canary or takes up a place in a wave.
 func (r Rollout) split(hosts []*roster.Host) ([]waves.Wave, error) {
-	if err := r.check(); err != nil || r.BatchBy == "" {
-		return waves.Plan(waves.InOrder(len(hosts)), r.Canary, r.Batch), err
+	if err := r.check(); err != nil {
+		return nil, err
 	}
+	groups, err := r.groups(hosts)
+	planned := waves.Plan(groups, r.Canary, r.batch())
+	if r.batch() != r.Batch {
+		for i := range planned {
+			planned[i].Limit = 1 // this holds for several canaries too
+		}
+	}
+	return planned, err
+}
+
+// groups returns the indexes of the hosts that may share a wave.
+func (r Rollout) groups(hosts []*roster.Host) (groups [][]int, _ error) {
 	byValue := map[string][]int{}
 	for i, h := range hosts {
-		value := strings.Join(h.Fact(r.BatchBy), ",")
-		byValue[value] = append(byValue[value], i)
+		if !h.Absent {
+			value := strings.Join(h.Fact(r.BatchBy), ",")
+			byValue[value] = append(byValue[value], i)
+		}
 	}
 	lacking := byValue[""]
 	delete(byValue, "")
 	// A mistyped tag would otherwise put the whole fleet in one wave.
-	if len(byValue) == 0 && len(hosts) > 0 {
+	if r.BatchBy != "" && len(byValue) == 0 && len(lacking) > 0 {
 		return nil, fmt.Errorf("none of the hosts has %s, so there are no waves to make by it", r.BatchBy)
 	}
-	var groups [][]int
 	for _, value := range slices.SortedFunc(maps.Keys(byValue), natural.Compare) {
 		groups = append(groups, byValue[value])
 	}
-	return waves.Plan(append(groups, lacking), r.Canary, r.Batch), nil
+	return append(groups, lacking), nil
 }
 
+// absentIndexes returns the positions of the hosts that are in no wave.
+func absentIndexes(hosts []*roster.Host) (indexes []int) {
+	for i, h := range hosts {
+		if h.Absent {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// batch is Batch with its default: a rollout that drains or reboots takes one host at a time.
+func (r Rollout) batch() int {
+	if r.Batch == 0 && (r.Before != "" || r.Reboot != nil) {
+		return 1
+	}
+	return r.Batch
+}
+
+func (r Rollout) inWaves() bool { return r.Canary > 0 || r.batch() > 0 || r.BatchBy != "" }
+
+// needsJournal reports whether a run that was cut short could leave hosts in a state that only its journal can explain.
+func (r Rollout) needsJournal() bool { return r.inWaves() || r.After != "" || r.Durable }
+
 func (r Rollout) maxFail() *int {
-	if r.MaxFail == nil && (r.Canary+r.Batch > 0 || r.BatchBy != "") {
+	if r.MaxFail == nil && r.inWaves() {
 		return new(0)
 	}
 	return r.MaxFail

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/roster"
@@ -15,14 +16,15 @@ import (
 // should return when ctx ends, as the methods of sshrun.Conn do. The host is ok if it returns nil.
 type Work func(ctx context.Context, s *Session) error
 
-// Command returns work that gives a line to each host's shell, as ssh does. Env holds KEY=value strings.
+// Command returns work that gives a line to each host's shell. Env holds KEY=value strings.
+// A host is ok only if it shows that the command started, unless its Raw is set.
 func Command(line string, env ...string) Work {
 	return func(ctx context.Context, s *Session) error {
 		conn, err := s.Conn(ctx)
 		if err != nil {
 			return err
 		}
-		return conn.Run(ctx, sshrun.Command{Line: line, Env: env, As: s.As, Stdout: s.Stdout, Stderr: s.Stderr})
+		return conn.Run(ctx, sshrun.Command{Line: line, Env: slices.Concat(s.Env, env), As: s.As, Stdout: s.Stdout, Stderr: s.Stderr})
 	}
 }
 
@@ -33,6 +35,8 @@ type Session struct {
 	Index int
 	// As says how the run wants its commands and copies done.
 	As sshrun.As
+	// Env holds the host's ROSTER_HOST_ variables and ROSTER_RUN, if the rollout has HostEnv set.
+	Env []string
 	// Stdout and Stderr take the host's output.
 	Stdout, Stderr io.Writer
 	// Steps, which the work may add to, are passed on in the result.

@@ -22,6 +22,7 @@ type jsonHost struct {
 	Sudo       *bool          `json:"sudo,omitempty"`
 	SudoUser   string         `json:"sudo_user,omitempty"`
 	Become     string         `json:"become,omitempty"`
+	Raw        bool           `json:"raw,omitempty"`
 	TTY        *bool          `json:"tty,omitempty"`
 	Route      *roster.Route  `json:"route,omitempty"`
 	SSHOptions []string       `json:"ssh_options,omitempty"`
@@ -39,7 +40,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	for i, h := range hosts {
 		j := jsonHost{
 			Name: h.Name, Address: h.Address, Port: cmp.Or(h.Port, 22), User: h.User(), PrivateKey: h.PrivateKey,
-			Sudo: h.Sudo, SudoUser: h.SudoUser, Become: h.Become, TTY: h.TTY, SSHOptions: h.SSHOptions,
+			Sudo: h.Sudo, SudoUser: h.SudoUser, Become: h.Become, Raw: h.Raw, TTY: h.TTY, SSHOptions: h.SSHOptions,
 			Groups: append([]string{}, h.Groups...), Vars: map[string]any{}, LeftOut: h.Problem,
 		}
 		if vars, ok := withoutSecrets(h.Vars, o.Warn).Value().(map[string]any); ok {
