@@ -47,10 +47,10 @@ linters:
           deny:
             - {pkg: github.com/cloudroster/roster/providers/ec2, desc: take a providers.Driver}
             - {pkg: github.com/cloudroster/roster/providers/gce, desc: take a providers.Driver}
-        contract-is-standard-library:
+        contract-links-no-sdk:
           files: ["**/providers/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, github.com/cloudroster/roster/internal/glob$, github.com/cloudroster/roster/internal/spelling$]
         drivers-know-only-the-contract:
           files: ["**/providers/*/*.go", "**/internal/tunnel/**", "!$test"]
           list-mode: lax
@@ -73,6 +73,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/cloudroster/roster/providers$
+            - github.com/cloudroster/roster/internal/glob$
             - github.com/cloudroster/roster/internal/target$
             - github.com/cloudroster/roster/internal/natural$
             - github.com/cloudroster/roster/internal/pattern$

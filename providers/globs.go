@@ -2,36 +2,108 @@ package providers
 
 import (
 	"fmt"
-	"path"
+	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
+	"github.com/cloudroster/roster/internal/spelling"
 )
 
-// Globs are patterns as in a shell, such as those of the keys exclude_accounts and exclude_regions.
+// Globs are the patterns of exclude_accounts or exclude_regions. They are written as in a target, and ignore case.
 type Globs []string
 
-// Match reports whether any of the patterns matches any of the values, in any case. An empty value matches none.
+// Match reports whether any of the patterns matches any of the values. An empty value matches none.
 func (g Globs) Match(values ...string) bool {
-	// A name is no path, so '/' must not stop a '*'.
-	flat := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "/", "\x00") }
-	for _, pattern := range g {
-		for _, value := range values {
-			if matched, _ := path.Match(flat(pattern), flat(value)); matched && value != "" {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(g, func(pattern string) bool { return matchesAny(pattern, values) })
+}
+
+func matchesAny(pattern string, values []string) bool {
+	compiled, _ := glob.New(strings.ToLower(pattern)) // an invalid glob matches only the empty value
+	return slices.ContainsFunc(values, func(value string) bool {
+		return value != "" && compiled.Match(strings.ToLower(value))
+	})
 }
 
 // Check returns an [ErrConfig] for a pattern that is malformed, or is several in one, and so would match nothing.
 func (g Globs) Check() error {
 	for _, pattern := range g {
-		if _, err := path.Match(pattern, ""); err != nil {
+		if _, err := glob.New(pattern); err != nil {
+			return &Error{Message: err.Error(), Kind: ErrConfig}
+		}
+		if strings.Count(pattern, "[") > strings.Count(pattern, "]") {
 			return &Error{Message: fmt.Sprintf("%q is not a glob", pattern), Hint: "close its brackets", Kind: ErrConfig}
 		}
 		if strings.Contains(pattern, ",") {
-			return &Error{Message: fmt.Sprintf("%q has a comma", pattern), Hint: "write several as a list, [a, b], and ? for a comma in a name", Kind: ErrConfig}
+			return &Error{
+				Message: fmt.Sprintf("%q has a comma", pattern),
+				Hint:    "write several as a list, [a, b], and ? for a comma in a name",
+				Kind:    ErrConfig,
+			}
 		}
 	}
 	return nil
+}
+
+// MustMatch returns an [ErrConfig] for a pattern that matches none of the values, which are all that there can be.
+// key names the setting in the message, and hint says what to do if the pattern is not a typo.
+func (g Globs) MustMatch(key string, values []string, hint string) error {
+	if err := g.CheckSpelling(key, values); err != nil {
+		return err
+	}
+	for _, pattern := range g {
+		if !matchesAny(pattern, values) {
+			return &Error{Message: fmt.Sprintf("%s %q can never match", key, pattern), Hint: hint, Kind: ErrConfig}
+		}
+	}
+	return nil
+}
+
+// CheckSpelling returns an [ErrConfig] for a pattern that matches none of the values, and looks like a typo of one.
+func (g Globs) CheckSpelling(key string, values []string) error {
+	for _, pattern := range g {
+		if matchesAny(pattern, values) {
+			continue
+		}
+		// A value that another pattern excludes is not the one that was meant.
+		others := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return g.Match(value) })
+		if meant := correction(strings.ToLower(pattern), others); meant != "" {
+			return &Error{
+				Message: fmt.Sprintf("%s %q matches nothing", key, pattern),
+				Hint:    fmt.Sprintf("did you mean %q?", meant),
+				Kind:    ErrConfig,
+			}
+		}
+	}
+	return nil
+}
+
+// correction returns the nearest pattern that matches one of the values, or "" if none is near.
+func correction(pattern string, values []string) string {
+	var corrections []string
+	for _, value := range values {
+		value = strings.ToLower(value)
+		if glob.HasWildcard(pattern) {
+			corrections = append(corrections, glob.Corrections(pattern, value)...)
+		} else if spelling.IsTypo(pattern, value) {
+			corrections = append(corrections, value)
+		}
+	}
+	nearest, _ := spelling.Nearest(pattern, corrections)
+	return nearest
+}
+
+// RegionNames returns every name that joins one of the areas to a compass direction and a number.
+// With the separator "-" they include us-east-1, and with "" they include europe-west4.
+// Most of them do not exist, but a cloud's next region in a known area will be among them.
+func RegionNames(areas []string, separator string) (names []string) {
+	const highestNumber = 15
+	directions := strings.Fields("north south east west central northeast northwest southeast southwest")
+	for _, area := range areas {
+		for _, direction := range directions {
+			for number := 1; number <= highestNumber; number++ {
+				names = append(names, fmt.Sprintf("%s-%s%s%d", area, direction, separator, number))
+			}
+		}
+	}
+	return names
 }

@@ -34,6 +34,7 @@ func (h *Host) pickAddress() {
 			}
 		}
 	}
+	h.Cause = NoAddress
 	h.Problem = "it has no address of the kind " + strings.Join(h.interfaces(), ", ")
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/target"
 )
@@ -172,7 +173,7 @@ func (c *exclusionCheck) correction(e *exclusion, term target.Term) string {
 	}
 	corrections := c.vocabulary.Corrections(term)
 	for _, actual := range known {
-		if !target.IsGlob(value) && spelling.IsTypo(value, actual) {
+		if !glob.HasWildcard(value) && spelling.IsTypo(value, actual) {
 			corrections = append(corrections, fact+"="+actual)
 		}
 	}

@@ -40,14 +40,18 @@ type Host struct {
 	AnsibleOmit []string
 
 	// Instance is nil for a machine outside the cloud.
-	Instance         *providers.Instance
-	Source           Source
+	Instance *providers.Instance
+	Source   Source
+	// Listed is when the cloud was asked for the instance. It is zero for a host that did not come from a live listing.
+	Listed           time.Time
 	Profiles, Groups []string
 	// Keyed are those of the Groups that a [KeyedGroup] made.
 	Keyed []Membership
 
 	// Problem says why the host cannot be reached, if that is known without trying.
 	Problem string
+	// Cause classifies the Problem of a running host.
+	Cause Cause
 	// Absent is set if the host is stopped, or is only a name that a target asked for. Its Problem says which.
 	Absent bool
 	// Warning describes a doubt about the host's settings.
@@ -64,6 +68,18 @@ type Host struct {
 	ids          *idIndex
 	impostor     bool // its bare name is another instance's id, or ends in one
 }
+
+// A Cause is a kind of [Host.Problem].
+type Cause int
+
+const (
+	// NoAddress means that the instance has no address of a kind that ssh_interface allows.
+	NoAddress Cause = iota + 1
+	// NoJumpHost means that none of the jump hosts that "via" selects can be used now.
+	NoJumpHost
+	// AmbiguousProfile means that several profiles fit, and that the choice decides the host's route or vars.
+	AmbiguousProfile
+)
 
 // Users returns the user names to try, in order: those configured, else the
 // one in Instance.Login, else none.

@@ -70,10 +70,12 @@ func (inv *Inventory) findJumps(h *Host, path []string) error {
 	if slices.ContainsFunc(jumps, misleads) {
 		h.Jumps = slices.DeleteFunc(slices.Clone(jumps), misleads)
 	}
-	switch {
-	case len(jumps) == 0:
-		h.Problem = fmt.Sprintf("no running jump host matches via %q", h.Route.Via)
-	case len(h.Jumps) == 0:
+	if len(h.Jumps) > 0 {
+		return nil
+	}
+	h.Cause = NoJumpHost
+	h.Problem = fmt.Sprintf("no running jump host matches via %q", h.Route.Via)
+	if len(jumps) > 0 {
 		h.Problem = fmt.Sprintf("every jump host of via %q is in a network where %s is another instance", h.Route.Via, h.Address)
 	}
 	return nil

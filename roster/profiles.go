@@ -13,7 +13,8 @@ import (
 type ownProfile struct {
 	profile  *Profile
 	evidence evidence
-	warning  string
+	// rivals are set, in place of profile, if several profiles fit and their settings differ.
+	rivals []*Profile
 }
 
 type evidence int
@@ -45,12 +46,35 @@ func (r *rules) ownProfile(s sighting) ownProfile {
 	if !slices.ContainsFunc(fitting[1:], func(p *Profile) bool { return !r.templates.sameSettings(p, fitting[0]) }) {
 		return ownProfile{profile: fitting[0], evidence: byTemplate}
 	}
+	return ownProfile{rivals: fitting}
+}
+
+// noteRivals records that several profiles fit h, so that it has none. stronger are the layers that outrank a profile.
+//
+// Without its user or key, a login only fails. Without its route or port it could reach another machine,
+// and without its vars a task would write the defaults. So a host that needs one of those is not used.
+func (h *Host) noteRivals(rivals []*Profile, stronger []*Layer) {
 	var names []string
-	for _, p := range fitting {
+	var layers []*Layer
+	for _, p := range rivals {
 		names = append(names, p.Name)
+		layers = append(layers, p.Layers...)
 	}
-	return ownProfile{warning: fmt.Sprintf("profiles %s all fit and disagree, so none is used; name one in a map, a hosts entry or a %s tag",
-		strings.Join(names, ", "), providers.ProfileMark)}
+	doubt := fmt.Sprintf("profiles %s all fit and disagree, so none is used; name one in a map, a hosts entry or a %s tag",
+		strings.Join(names, ", "), providers.ProfileMark)
+	undecided := func(isSet func(*Layer) bool) bool {
+		return slices.ContainsFunc(layers, isSet) && !slices.ContainsFunc(stronger, isSet)
+	}
+	switch {
+	case undecided(func(l *Layer) bool { return l.Route != nil }),
+		undecided(func(l *Layer) bool { return l.Port != nil }),
+		undecided(func(l *Layer) bool { return l.Interfaces != nil }),
+		slices.ContainsFunc(layers, func(l *Layer) bool { return l.Vars != nil || l.VarsFrom != nil }):
+		h.Cause = AmbiguousProfile
+		h.Problem = doubt
+	default:
+		h.Warning = doubt
+	}
 }
 
 // claim says how sure it is that the instance was made by this provider. The provider with the best claim keeps it.

@@ -139,7 +139,7 @@ func (r *rules) sightings(listings []Listing) []sighting {
 	for _, p := range r.Providers {
 		for _, listing := range byProvider[p.Name] {
 			for i := range listing.Instances {
-				h := &Host{Instance: &listing.Instances[i], Source: listing.Source}
+				h := &Host{Instance: &listing.Instances[i], Source: listing.Source, Listed: listing.Asked}
 				h.BareName = r.bareName(h, p.NameFrom)
 				seen = append(seen, sighting{host: h, provider: p})
 			}
@@ -182,12 +182,17 @@ func (r *rules) entriesFor(h *Host) (entries []*Entry) {
 }
 
 func (r *rules) settleInstance(s sighting) {
-	layers := slices.Concat(r.Defaults, s.provider.Layers, r.applyProfiles(s.host, s.own.profile))
+	layers := slices.Concat(r.Defaults, s.provider.Layers)
+	weaker := len(layers)
+	layers = append(layers, r.applyProfiles(s.host, s.own.profile)...)
 	for _, e := range s.entries {
 		layers = append(layers, e.Layers...)
 	}
-	s.host.Warning = s.own.warning
-	s.host.settle(append(layers, r.Overrides...))
+	layers = append(layers, r.Overrides...)
+	if len(s.own.rivals) > 0 && !s.host.Absent {
+		s.host.noteRivals(s.own.rivals, layers[weaker:])
+	}
+	s.host.settle(layers)
 }
 
 // entryOfFileHost returns the config's entry for a host of a roster file, or nil.

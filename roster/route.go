@@ -93,7 +93,7 @@ func (inv *Inventory) route(h *Host, path []string) error {
 		return l.Route
 	})
 	h.Route = h.withGatewaySettings(h.routeSetting.or(Route{}))
-	if h.Address == "" {
+	if h.Address == "" && h.Problem == "" {
 		h.pickAddress()
 	}
 	if h.Route.Via != "" && h.Problem == "" {
@@ -122,6 +122,15 @@ func (h *Host) withGatewaySettings(r Route) Route {
 		g.PrivateKey = cmp.Or(g.PrivateKey, strongest(h.layers, func(l *Layer) *Setting[string] { return l.GatewayKey }).or(""))
 	}
 	return r
+}
+
+// HasSecretOptions reports whether the host's ssh_options or proxy command, or a jump host's command, came from
+// the environment. They may then hold a token.
+func (h *Host) HasSecretOptions() bool {
+	options := strongest(h.layers, func(l *Layer) *Setting[[]string] { return l.SSHOptions })
+	return options != nil && options.Origin.Env != "" ||
+		h.Route.ProxyCommand != "" && h.routeSetting != nil && h.routeSetting.Origin.Env != "" ||
+		slices.ContainsFunc(h.Jumps, (*Host).HasSecretOptions)
 }
 
 // RouteIsSet reports whether a setting chose the host's route, even if it chose none.

@@ -3,6 +3,7 @@ package roster
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -41,6 +42,8 @@ func (s Source) Compare(other Source) int {
 type Listing struct {
 	Source    Source               `json:"source"`
 	Instances []providers.Instance `json:"instances"`
+	// Asked is when the cloud was asked. It is zero for a listing that is not live.
+	Asked time.Time `json:"-"`
 }
 
 // A Failure is a source that gave no complete answer. With no Region or

@@ -65,7 +65,9 @@ func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error 
 	}
 	for i, answer := range answers[:min(len(answers), len(replaced))] {
 		if fields := strings.Fields(answer); len(fields) > 2 {
-			replaced[i].losses = lossesOf(fields[:2], strings.Join(fields[2:], " "))
+			verdict := strings.Join(fields[2:], " ")
+			replaced[i].losses = lossesOf(fields[:2], verdict)
+			replaced[i].aclIsSafe = verdict == "kept" || !strings.Contains(fields[0], "+")
 		}
 	}
 	return nil

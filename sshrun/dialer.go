@@ -87,15 +87,22 @@ func (d *Dialer) dial(ctx context.Context, t *Target, users []string) (*Conn, er
 }
 
 func (d *Dialer) dialAs(ctx context.Context, t *Target, user string) (*Conn, error) {
-	return retry(ctx, d, t, user, func(ctx context.Context, open opener) (*Conn, error) { return d.login(ctx, t, user, open) })
+	published := d.newLookup(ctx, t)
+	return retry(ctx, d, t, user, func(ctx context.Context, open opener) (*Conn, error) {
+		return d.login(ctx, t, user, open, published)
+	})
 }
 
 // Connect follows t's route to its SSH port, and does not log in there. If a
 // proxy program fails, Read returns an error with what it said.
 func (d *Dialer) Connect(ctx context.Context, t *Target) (Stream, error) {
-	user := ""
-	if len(t.Users) > 0 {
-		user = t.Users[0]
+	return retry(ctx, d, t, t.firstUser(), func(ctx context.Context, open opener) (Stream, error) { return open(ctx) })
+}
+
+// firstUser returns the user for a proxy command's %r where there is no login, or "".
+func (t *Target) firstUser() string {
+	if len(t.Users) == 0 {
+		return ""
 	}
-	return retry(ctx, d, t, user, func(ctx context.Context, open opener) (Stream, error) { return open(ctx) })
+	return t.Users[0]
 }

@@ -118,9 +118,9 @@ func (w *wholePackets) Write(b []byte) (int, error) {
 func (f *Files) Read(ctx context.Context, path string, limit int64) (content []byte, info fs.FileInfo, err error) {
 	err = f.do(ctx, func(client *sftp.Client) error {
 		path := fromHome(path)
-		info, err = client.Stat(path)
+		info, err = f.stat(ctx, client, path)
 		if err != nil {
-			return pathError(path, err)
+			return err
 		}
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", path)

@@ -25,6 +25,8 @@ const cleanupGrace = 3 * time.Second
 type Files struct {
 	// Progress, if set, is told each number of bytes copied, from any goroutine.
 	Progress func(bytes int)
+	// Destination, if set, lets a retry of a folder's upload go to the same place as the first try.
+	Destination Destination
 
 	conn *Conn
 	as   As
@@ -38,6 +40,15 @@ type Files struct {
 	inUse    sync.RWMutex
 	starting sync.Mutex
 	server   *sftpServer
+}
+
+// A Destination remembers that an upload made its remote path. Without that, a retry
+// of copying "site" to "www" would find that "www" exists, and would go into "www/site".
+type Destination interface {
+	// Earlier returns the path that an unfinished earlier try recorded, or "".
+	Earlier() string
+	// Record is called before the upload writes anything to a path that stands for the folder itself.
+	Record(remote string) error
 }
 
 // Files starts an SFTP server on the host. A terminal is used only with sudo.

@@ -26,7 +26,25 @@ func (s *sender) makeFolders(ctx context.Context, client *sftp.Client) error {
 		}
 	}
 	// A private folder must be so before anything is put in it.
-	return each(ctx, missing, func(p *place) error { return pathError(p.path, client.Chmod(p.path, s.modeOf(p)|ownerRights)) })
+	return each(ctx, missing, func(p *place) error { return pathError(p.path, s.setNewMode(client, p)) })
+}
+
+// setNewMode gives a folder that has just been made the mode that it has during the copy.
+func (s *sender) setNewMode(client *sftp.Client, p *place) error {
+	mode := s.modeOf(p) | ownerRights
+	if s.modeIsGiven(p) {
+		return client.Chmod(p.path, mode)
+	}
+	// The server has made it as 0777 under its umask, and it may have inherited the set-group-id bit.
+	info, err := client.Stat(p.path)
+	if err != nil {
+		return err
+	}
+	made := info.Mode() & ModeBits
+	if made&(mode|fs.ModeSetgid) == made {
+		return nil
+	}
+	return client.Chmod(p.path, made&(mode|fs.ModeSetgid))
 }
 
 func makeFolder(client *sftp.Client, p *place) error {

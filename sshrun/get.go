@@ -1,12 +1,14 @@
 package sshrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/pkg/sftp"
@@ -20,9 +22,9 @@ func (f *Files) Get(ctx context.Context, remote, dir string, mode *fs.FileMode) 
 	return err
 }
 
-// Download copies a remote file or folder into the local folder dir, which it creates. Each file appears whole
-// or not at all, and nothing that the host sends can land outside dir. Special files inside a
-// folder are passed over with a note, and so are links unless Sync keeps them.
+// Download copies a remote file or folder into the local folder dir. It creates dir with mode 0700, because
+// the host's own folders may be all that kept a file private. Each file appears whole or not at all, and nothing that the
+// host sends can land outside dir. Links inside a folder are kept as links, and special files are skipped with a note.
 //
 // If remote does not exist, it is a glob. Each match then keeps its path from the first element that has a wildcard.
 func (f *Files) Download(ctx context.Context, remote, dir string, o CopyOptions) (Copied, error) {
@@ -58,7 +60,7 @@ func (d *download) run(ctx context.Context, remote, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
 	d.root, err = os.OpenRoot(dir)
@@ -117,12 +119,12 @@ func (d *download) excluded(p *place) bool {
 		p != top && d.excludes.match(".", strings.TrimPrefix(p.relative, top.relative), p.isFolder())
 }
 
-// isLeaf reports whether p is a file or link to copy. It notes what is passed over.
+// isLeaf reports whether p is a file or link to copy. It notes what is skipped.
 func (d *download) isLeaf(p *place) bool {
 	kind := p.old.Mode().Type()
-	leaf := kind == 0 || kind == fs.ModeSymlink && d.Sync
+	leaf := kind == 0 || kind == fs.ModeSymlink
 	if !leaf && !p.isFolder() {
-		d.conn.Note("%s is passed over: it is not a file or a folder", p.path)
+		d.conn.Note("%s is skipped: it is not a file or a folder", p.path)
 	}
 	return leaf
 }

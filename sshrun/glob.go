@@ -74,7 +74,7 @@ func (d *download) existing(ctx context.Context, places []*place, keepLinks bool
 		listed := p.old != nil
 		p.old, err = ifAny(stat(p.path))
 		if listed && p.old == nil && err == nil {
-			d.conn.Note("%s is passed over: it is a link to nothing", p.path)
+			d.conn.Note("%s is skipped: it is a link to nothing", p.path)
 		}
 		return pathError(p.path, err)
 	})

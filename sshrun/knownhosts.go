@@ -15,11 +15,12 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// KnownHosts is a set of OpenSSH known_hosts files, read once and never written. Nil is an empty set.
+// KnownHosts is a set of OpenSSH known_hosts files, which are never written. Nil is an empty set.
+// They are read once, except that a key which is revoked later is refused from then on.
 //
 // The lines are indexed, because x/crypto's reader goes through all of them for each host.
 type KnownHosts struct {
-	revoked map[string]bool
+	revocations revocations
 	// scanned are the lines that must be tried on every host: those with wildcards, and authorities.
 	scanned []knownLine
 	hashed  hashedLines
@@ -35,10 +36,12 @@ type knownLine struct {
 	authority bool
 }
 
-// LoadKnownHosts reads those of the files that exist. Like ssh, it passes over lines that it cannot read.
+// LoadKnownHosts reads those of the files that exist. Like ssh, it skips lines that it cannot read.
 func LoadKnownHosts(files ...string) (*KnownHosts, error) {
-	k := &KnownHosts{revoked: map[string]bool{}, byName: map[string][]ssh.PublicKey{}}
-	for _, file := range files {
+	k := &KnownHosts{byName: map[string][]ssh.PublicKey{}}
+	k.revocations = revocations{files: files, read: make([]fileVersion, len(files)), keys: map[string]bool{}}
+	for i, file := range files {
+		k.revocations.read[i] = versionOf(file)
 		content, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -64,7 +67,7 @@ func (k *KnownHosts) addLine(fields []string) {
 	switch {
 	case err != nil:
 	case marker == "@revoked":
-		k.revoked[string(key.Marshal())] = true
+		k.revocations.keys[string(key.Marshal())] = true
 	case marker == "@cert-authority":
 		k.scanned = append(k.scanned, knownLine{hosts, key, true})
 	case marker != "":
@@ -88,13 +91,6 @@ func (k *KnownHosts) list(name string, key ssh.PublicKey) {
 // knownName spells a host as known_hosts does: in lower case, and as [HOST]:PORT unless the port is 22.
 func knownName(host string, port int) string {
 	return knownhosts.Normalize(net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)))
-}
-
-func (k *KnownHosts) isRevoked(key ssh.PublicKey) bool {
-	if cert, ok := key.(*ssh.Certificate); ok && (k.isRevoked(cert.Key) || k.isRevoked(cert.SignatureKey)) {
-		return true
-	}
-	return k != nil && k.revoked[string(key.Marshal())]
 }
 
 // lookup returns the keys and the certificate authorities listed under a name.

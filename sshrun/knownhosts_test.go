@@ -122,7 +122,8 @@ func verdictOf(t *testing.T, target *Target) string {
 func TestAListedHostNeedsNoSearchOfEveryLine(t *testing.T) {
 	key := sandbox.NewKey()
 	known := loadLines(t, filepath.Join(t.TempDir(), "known_hosts"), append(manyHashedLines(), knownhosts.HashHostname("web")+" "+key.Authorized()))
-	v, err := newVerifier(t.Context(), new(Pins), &Target{Address: "Web", Trust: Trust{Policy: Strict, KnownHosts: known}})
+	target := &Target{Address: "Web", Trust: Trust{Policy: Strict, KnownHosts: known}}
+	v, err := newVerifier(t.Context(), new(Pins), target, new(Dialer).newLookup(t.Context(), target))
 	if err == nil {
 		err = v.check("", nil, key.PublicKey())
 	}

@@ -79,11 +79,16 @@ func (e *localEntry) readFile(b []byte, offset int64) (int, error) {
 	}
 	defer f.Close()
 	n, err := f.ReadAt(b, offset)
-	if now, err := f.Stat(); err != nil || now.Size() != e.info.Size() || !now.ModTime().Equal(e.info.ModTime()) {
+	if now, err := f.Stat(); err != nil || !e.isUnchanged(now) {
 		return 0, localError{fmt.Errorf("%s changed during the run", e.path)}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = localError{err}
 	}
 	return n, err
+}
+
+// isUnchanged also notices another file that has been renamed over this one, with the same size and time.
+func (e *localEntry) isUnchanged(now fs.FileInfo) bool {
+	return os.SameFile(now, e.info) && now.Size() == e.info.Size() && now.ModTime().Equal(e.info.ModTime())
 }

@@ -35,10 +35,15 @@ type refusedLogin struct {
 func (refusedLogin) Error() string { return "login refused" }
 
 // login makes one attempt, on one connection.
-func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener) (*Conn, error) {
-	verifier, err := newVerifier(ctx, d.Pins, t)
+func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener, published *lookup) (*Conn, error) {
+	verifier, err := newVerifier(ctx, d.Pins, t, published)
 	if err != nil {
 		return nil, &Error{Unreachable, ReasonHostKey, err}
+	}
+	if len(verifier.pinned) == 0 && t.Trust.CheckAddress != nil {
+		if err := t.Trust.CheckAddress(ctx); err != nil {
+			return nil, &Error{Unreachable, ReasonAddress, err}
+		}
 	}
 	if t.BeforeLogin != nil {
 		if err := t.BeforeLogin(ctx, user); err != nil {

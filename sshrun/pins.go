@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type Pins struct {
 
 	mu      sync.Mutex
 	keys    map[string][]string // "TYPE BASE64", parsed only when needed
+	names   map[string][]string // the reverse of keys, made when it is first needed
 	read    fs.FileInfo         // of the file when it was last read
 	last    []byte              // its last whole line then
 	offset  int64               // the end of that line
@@ -46,6 +48,21 @@ func (p *Pins) Keys(name string) ([]ssh.PublicKey, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.parse(name)
+}
+
+// Names returns the names under which a key is pinned.
+func (p *Pins) Names(key ssh.PublicKey) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.names == nil {
+		p.names = map[string][]string{}
+		for name, lines := range p.keys {
+			for _, line := range lines {
+				p.names[line] = append(p.names[line], name)
+			}
+		}
+	}
+	return slices.Clone(p.names[strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))])
 }
 
 func (p *Pins) parse(name string) ([]ssh.PublicKey, error) {
@@ -158,7 +175,7 @@ func (p *Pins) locked(ctx context.Context, change func() error) error {
 func (p *Pins) refresh() error {
 	f, err := os.Open(p.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		p.keys, p.read, p.last, p.offset, p.partial = nil, nil, nil, 0, false
+		p.reset()
 		return nil
 	}
 	if err != nil {
@@ -170,7 +187,7 @@ func (p *Pins) refresh() error {
 		return err
 	}
 	if !p.onlyGrew(f, info) {
-		p.keys, p.last, p.offset = map[string][]string{}, nil, 0
+		p.reset()
 	}
 	rest, err := io.ReadAll(io.NewSectionReader(f, p.offset, info.Size()-p.offset))
 	if err != nil {
@@ -182,13 +199,30 @@ func (p *Pins) refresh() error {
 		p.partial = !bytes.HasSuffix(line, []byte("\n"))
 		p.torn = p.partial && isTorn(line, key)
 		if name != "" && !p.torn {
-			p.keys[name] = append(p.keys[name], key)
+			p.index(name, key)
 		}
 		if !p.partial {
 			p.last, p.offset = line, p.offset+int64(len(line))
 		}
 	}
 	return nil
+}
+
+// reset forgets all that has been read.
+func (p *Pins) reset() {
+	p.keys = map[string][]string{}
+	p.names = nil
+	p.read = nil
+	p.last = nil
+	p.offset = 0
+	p.partial = false
+}
+
+func (p *Pins) index(name, key string) {
+	p.keys[name] = append(p.keys[name], key)
+	if p.names != nil {
+		p.names[key] = append(p.names[key], name)
+	}
 }
 
 // onlyGrew checks the last line as well as the inode, which a rewritten file may be given again.

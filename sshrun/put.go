@@ -43,12 +43,17 @@ func (s *sender) run(ctx context.Context, remote string) error {
 		if err := s.locate(ctx, client, remote); err != nil {
 			return err
 		}
+		if s.topNamed && s.upload.isNamedFolder() && s.Destination != nil {
+			if err := s.Destination.Record(s.top); err != nil {
+				return err
+			}
+		}
 		return s.makeFolders(ctx, client)
 	})
 	if err != nil {
 		return err
 	}
-	if s.topIsNew && s.upload.options.Sync && s.upload.name != "." && len(s.folders) > 0 {
+	if s.topIsNew && s.upload.options.Sync && s.upload.isNamedFolder() {
 		s.conn.Note("%s was made. The same copy would now go inside it; to keep it in step, end the local path with /.", s.top)
 	}
 	for leaves := range slices.Chunk(s.upload.leaves, leavesAtOnce) {
@@ -135,6 +140,10 @@ func (s *sender) replacementFor(p *place) *replacement {
 	}
 	if hasAttributes(p) {
 		r.old = p.old
+	}
+	if !s.modeIsGiven(p) {
+		r.keepsMode = r.old != nil
+		r.underUmask = r.old == nil
 	}
 	if s.upload.options.Sync {
 		r.time = p.local.info.ModTime()

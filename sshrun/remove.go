@@ -3,6 +3,7 @@ package sshrun
 import (
 	"context"
 	"io/fs"
+	"path/filepath"
 
 	"github.com/pkg/sftp"
 )
@@ -18,5 +19,11 @@ func (f *Files) Lstat(ctx context.Context, path string) (info fs.FileInfo, err e
 
 // Remove deletes a file, a link or an empty folder. The error wraps fs.ErrNotExist if nothing is there.
 func (f *Files) Remove(ctx context.Context, path string) error {
-	return f.do(ctx, func(client *sftp.Client) error { return pathError(path, client.Remove(fromHome(path))) })
+	return f.do(ctx, func(client *sftp.Client) error {
+		dir, _ := filepath.Split(fromHome(path))
+		if err := f.checkLinks(ctx, client, dir); err != nil {
+			return err
+		}
+		return pathError(path, client.Remove(fromHome(path)))
+	})
 }

@@ -29,6 +29,8 @@ type replacement struct {
 	// sparse leaves a hole where a packet would hold only zeros.
 	sparse bool
 	mode   fs.FileMode
+	// keepsMode is set if mode is the old file's, and underUmask if the host's umask is still to be taken from it.
+	keepsMode, underUmask bool
 	// time is zero for now.
 	time time.Time
 	// old is the regular file that it replaces, if any.
@@ -39,6 +41,8 @@ type replacement struct {
 	temporary string
 	// losses say what the old file has and the new one will not.
 	losses []string
+	// aclIsSafe is set once it is known that the old file has no ACL, or that the new one has it too.
+	aclIsSafe bool
 }
 
 // temporaryPrefix tells this process's temporary files from those that an earlier one left behind.
@@ -77,18 +81,15 @@ func (r *replacement) stage(ctx context.Context, client *sftp.Client) (err error
 
 // fill gives the file its owner, content and mode.
 func (r *replacement) fill(ctx context.Context, file *sftp.File) error {
-	private := func() error { return file.Chmod(0o600) }
-	var err error
-	switch {
-	case r.old != nil:
-		err = together(private, func() error { return keepOwner(file, r.old) })
-	case r.mode&0o004 == 0:
-		err = private()
+	send := func() error { return r.send(ctx, file) }
+	if r.underUmask && r.mode&0o044 == 0o044 {
+		// The server's own mode shows it to nobody else, so the content need not wait for the umask.
+		return together(send, func() error { return r.applyUmask(file) })
 	}
-	if err != nil {
+	if err := r.restrict(file); err != nil {
 		return err
 	}
-	send, chmod := func() error { return r.send(ctx, file) }, func() error { return file.Chmod(r.mode) }
+	chmod := func() error { return file.Chmod(r.mode) }
 	if r.mode == r.mode.Perm() {
 		return together(send, chmod)
 	}
@@ -96,6 +97,46 @@ func (r *replacement) fill(ctx context.Context, file *sftp.File) error {
 		return err
 	}
 	return chmod()
+}
+
+// restrict keeps those who may not read the finished file from reading it while it is written.
+func (r *replacement) restrict(file *sftp.File) error {
+	private := func() error { return file.Chmod(0o600) }
+	switch {
+	case r.old != nil:
+		return together(private, func() error { return keepOwner(file, r.old) })
+	case r.underUmask && r.mode&0o077 != 0:
+		return r.applyUmask(file)
+	case r.mode&0o004 == 0:
+		return private()
+	}
+	return nil
+}
+
+// applyUmask gives a new file its mode, less the host's umask. The server has just made it as 0666 under that umask.
+func (r *replacement) applyUmask(file *sftp.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	allowed := info.Mode().Perm()
+	allowed |= (allowed & 0o444) >> 2 // whoever may read may also execute
+	r.mode &= allowed
+	if r.mode == info.Mode().Perm() {
+		return nil
+	}
+	return file.Chmod(r.mode)
+}
+
+// checkGroupGainsNothing refuses to keep a mode that may come from an ACL which is lost.
+// The group's bits of such a mode are the ACL's mask, and would become the group's own rights.
+func (r *replacement) checkGroupGainsNothing() error {
+	group, others := r.mode>>3&0o7, r.mode&0o7
+	if !r.keepsMode || r.aclIsSafe || group&^others == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s may have an ACL that cannot be kept on this host, and its group would then gain access; "+
+		"to replace it anyway, give its mode, which is %s", r.path, octal(r.mode))
 }
 
 func keepOwner(file *sftp.File, old fs.FileInfo) error {

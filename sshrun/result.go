@@ -50,6 +50,7 @@ type Result struct {
 var (
 	ErrKeyChanged   = errors.New("the host key has changed")
 	ErrKeyUnknown   = errors.New("the host key is not known")
+	ErrKeyForeign   = errors.New("the host key may be another machine's")
 	ErrSudoPassword = errors.New("sudo wants a password")
 	ErrSudoTTY      = errors.New("sudo wants a terminal")
 	ErrSudo         = errors.New("sudo refused")

@@ -23,7 +23,7 @@ func (d *download) makeFolders(tops, folders []*place) error {
 	for _, p := range folders {
 		var err error
 		switch old, _ := d.root.Lstat(p.localPath()); { // making it shows any error
-		case old == nil || !d.Sync:
+		case old == nil || !d.Sync && !isLink(old):
 		case !old.IsDir():
 			err = d.root.Remove(p.localPath())
 		case old.Mode()&ownerRights != ownerRights:
@@ -41,7 +41,13 @@ func (d *download) finishFolders(folders []*place) error {
 		return nil
 	}
 	for _, p := range slices.Backward(folders) {
-		if err := cmp.Or(d.root.Chtimes(p.localPath(), p.old.ModTime(), p.old.ModTime()), d.root.Chmod(p.localPath(), p.old.Mode().Perm())); err != nil {
+		if err := d.root.Chtimes(p.localPath(), p.old.ModTime(), p.old.ModTime()); err != nil {
+			return err
+		}
+		if p.relative == "" { // the local folder itself stays private
+			continue
+		}
+		if err := d.root.Chmod(p.localPath(), p.old.Mode().Perm()); err != nil {
 			return err
 		}
 	}

@@ -132,6 +132,30 @@ func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 	}
 }
 
+func TestASourceThatIsRenamedOverFailsItsCopy(t *testing.T) {
+	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
+	source, next := filepath.Join(local, "source"), filepath.Join(local, "next")
+	for path, filler := range map[string]string{source: "a", next: "b"} {
+		err := os.WriteFile(path, bytes.Repeat([]byte(filler), 4<<20), 0o600)
+		if err := errors.Join(err, os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	upload, err := sshrun.ListUpload(source, sshrun.UploadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, err := dial(t, h).Files(t.Context(), sshrun.As{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	files.Progress = func(int) { _ = os.Rename(next, source) } // only the first call finds it
+	_, err = files.Upload(t.Context(), upload, "copy")
+	if left, _ := os.ReadDir(h.Dir); err == nil || !strings.Contains(err.Error(), "changed during the run") || len(left) > 0 {
+		t.Errorf("got %v, and %v is left", err, left)
+	}
+}
+
 // Each Pins stands for a process of its own.
 func TestTheFirstPinWins(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pins")

@@ -27,12 +27,14 @@ type survey struct {
 
 // locate finds the top as scp does, and looks at every folder.
 func (s *survey) locate(ctx context.Context, client *sftp.Client, remote string) error {
-	s.top, s.topNamed = fromHome(remote), true
-	switch info, err := client.Stat(s.top); {
-	case err == nil && info.IsDir() && s.upload.name != ".":
-		s.top, s.topNamed = joinPath(s.top, s.upload.name), false
+	s.top = fromHome(remote)
+	s.topNamed = true
+	switch info, err := s.stat(ctx, client, s.top); {
+	case err == nil && info.IsDir() && s.goesInside():
+		s.top = joinPath(s.top, s.upload.name)
+		s.topNamed = false
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return pathError(s.top, err)
+		return err
 	case err != nil && strings.HasSuffix(s.top, "/") && len(s.upload.folders) == 0:
 		return fmt.Errorf("%s: the folder does not exist", s.top)
 	default:
@@ -45,6 +47,14 @@ func (s *survey) locate(ctx context.Context, client *sftp.Client, remote string)
 		return nil
 	}
 	return s.lookAtFolders(ctx, client)
+}
+
+// goesInside reports whether the upload belongs inside the folder at top, and not in its place.
+func (s *survey) goesInside() bool {
+	if s.upload.isNamedFolder() && s.Destination != nil && s.Destination.Earlier() == s.top {
+		return false
+	}
+	return s.upload.name != "."
 }
 
 func (s *survey) placeOf(e *localEntry) *place {
@@ -65,11 +75,14 @@ func (s *survey) follows(p *place) bool {
 func (s *survey) lookAtFolders(ctx context.Context, client *sftp.Client) error {
 	failures := make([]error, len(s.folders))
 	err := each(ctx, indexes(s.folders), func(i int) error {
-		stat := client.Lstat
-		if s.follows(s.folders[i]) {
-			stat = client.Stat
+		p := s.folders[i]
+		info, err := client.Lstat(p.path)
+		if isLink(info) && s.follows(p) {
+			info, err = s.stat(ctx, client, p.path)
+		} else {
+			err = pathError(p.path, err)
 		}
-		s.folders[i].old, failures[i] = ifAny(stat(s.folders[i].path))
+		p.old, failures[i] = ifAny(info, err)
 		return nil
 	})
 	if err != nil {
@@ -80,7 +93,7 @@ func (s *survey) lookAtFolders(ctx context.Context, client *sftp.Client) error {
 		case p.parent != nil && !p.parent.isFolder():
 			p.old = nil
 		case failures[i] != nil:
-			return pathError(p.path, failures[i])
+			return failures[i]
 		case p.old != nil && !p.isFolder() && (s.follows(p) || p.parent == nil && p.old.Mode().IsRegular()):
 			return fmt.Errorf("%s exists and is not a folder", p.path)
 		}
@@ -100,7 +113,7 @@ func (s *survey) lookAt(ctx context.Context, client *sftp.Client, leaves []*loca
 	}
 	err := each(ctx, mayExist, func(p *place) (err error) {
 		if s.follows(p) {
-			p.path, p.old, err = follow(client, p.path)
+			err = s.followLeaf(ctx, client, p)
 		} else {
 			p.old, err = ifAny(client.Lstat(p.path))
 			err = pathError(p.path, err)
@@ -111,6 +124,16 @@ func (s *survey) lookAt(ctx context.Context, client *sftp.Client, leaves []*loca
 		return err
 	})
 	return slices.DeleteFunc(places, func(p *place) bool { return p.need == needsNothing }), err
+}
+
+// followLeaf moves p to the file that it leads to, if it is a link.
+func (s *survey) followLeaf(ctx context.Context, client *sftp.Client, p *place) (err error) {
+	named := p.path
+	p.path, p.old, err = follow(client, named)
+	if err != nil || p.path == named {
+		return err
+	}
+	return s.checkLinks(ctx, client, named)
 }
 
 // needOf compares as rsync does, by size and by time to the second.
@@ -141,7 +164,13 @@ func (s *survey) needOf(client *sftp.Client, p *place) (need, error) {
 // sameTime compares all that SFTP carries of a time, which is 32 bits of seconds.
 func sameTime(a, b fs.FileInfo) bool { return uint32(a.ModTime().Unix()) == uint32(b.ModTime().Unix()) }
 
-// modeOf returns the mode that the file or folder at p should end with.
+// modeIsGiven reports whether the options choose the mode of p. Otherwise an existing
+// file keeps its own, and a new one gets the local mode under the host's umask, as with scp.
+func (s *survey) modeIsGiven(p *place) bool {
+	return s.upload.options.Sync || s.upload.options.Mode != nil && !p.local.info.IsDir()
+}
+
+// modeOf returns the mode that the file or folder at p should end with, before any umask.
 func (s *survey) modeOf(p *place) fs.FileMode {
 	switch o, local := s.upload.options, p.local.info; {
 	case o.Mode != nil && !local.IsDir():

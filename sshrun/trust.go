@@ -17,7 +17,7 @@ type Policy string
 
 // The policies. The zero value is AcceptNew.
 const (
-	AcceptNew Policy = "accept-new" // pin its key
+	AcceptNew Policy = "accept-new" // pin its key, unless that is evidently another machine's
 	Strict    Policy = "strict"     // refuse it
 	Off       Policy = "off"        // accept any key that is not revoked, even a changed one
 )
@@ -26,7 +26,7 @@ const (
 //
 // For an instance, a revocation in KnownHosts decides first, then the pin, then
 // a key or authority in KnownHosts. Another key listed there for its address is
-// passed over, because clouds recycle addresses. For any other machine,
+// ignored, because clouds recycle addresses. For any other machine,
 // KnownHosts decides as it does in OpenSSH, and then the pin.
 type Trust struct {
 	Policy Policy
@@ -35,8 +35,14 @@ type Trust struct {
 	// Alias is OpenSSH's HostKeyAlias.
 	Alias      string
 	KnownHosts *KnownHosts
-	// Published, if set, is asked under Strict for the keys of a host with no pin.
+	// Published, if set, is asked for the keys of a host with no pin. Unless KnownHosts vouches for the
+	// key that the host shows, it must be one of those. Under AcceptNew, an error or no key refuses nothing.
 	Published func(context.Context) ([]ssh.PublicKey, error)
+	// CheckAddress, if set, is called before a host is dialled with no pin to tell it from another machine at its address.
+	CheckAddress func(context.Context) error
+	// CheckShared, if set, is called if a host with no pin shows a key that is pinned under other names.
+	// Instances that were made from one image may share a key, so only the caller can tell whether that is an error.
+	CheckShared func(ctx context.Context, names []string) error
 }
 
 // PinName returns the name under which the target's host key is pinned.
@@ -52,13 +58,14 @@ type verifier struct {
 
 	pinned []ssh.PublicKey
 	knownKeys
-	published   []ssh.PublicKey
-	unpublished error
-	accepted    ssh.PublicKey
+	lookup *lookup
+	// published are the keys that the cloud had given when the handshake began.
+	published []ssh.PublicKey
+	accepted  ssh.PublicKey
 }
 
-func newVerifier(ctx context.Context, pins *Pins, t *Target) (v *verifier, err error) {
-	v = &verifier{ctx: ctx, target: t, pins: pins}
+func newVerifier(ctx context.Context, pins *Pins, t *Target, published *lookup) (v *verifier, err error) {
+	v = &verifier{ctx: ctx, target: t, pins: pins, lookup: published}
 	trust := t.Trust
 	if trust.Policy == Off {
 		return v, nil
@@ -75,9 +82,14 @@ func newVerifier(ctx context.Context, pins *Pins, t *Target) (v *verifier, err e
 		port = 22
 	}
 	v.knownKeys = findKnownKeys(trust.KnownHosts, v.hostName(), port)
-	if trust.Policy == Strict && trust.Published != nil {
-		v.published, v.unpublished = trust.Published(ctx)
+	switch {
+	case trust.Published == nil:
+	case trust.Policy == Strict:
+		published.wait()
+	case len(v.vouching)+len(v.authorities) == 0:
+		published.start() // beside the dial, so that it adds no round trip
 	}
+	v.published = published.answered()
 	return v, nil
 }
 
@@ -123,6 +135,8 @@ func (v *verifier) check(_ string, _ net.Addr, shown ssh.PublicKey) error {
 	switch {
 	case v.accepted == nil && v.findsOtherType(shown):
 		return unreachable(ReasonConnect, "%s: %w", v.target.hostPort(), dropped{errors.New("it showed a type of key that known_hosts does not have")})
+	case v.accepted == nil && v.publishesOtherType(shown):
+		return unreachable(ReasonConnect, "%s: %w", v.target.hostPort(), dropped{errors.New("it showed a type of key that the cloud does not publish")})
 	case v.accepted == nil:
 		err = v.decide(shown)
 	case !sameKey(v.accepted, shown):
@@ -136,7 +150,7 @@ func (v *verifier) check(_ string, _ net.Addr, shown ssh.PublicKey) error {
 }
 
 // knownHostsMatters reports whether a line of known_hosts could change the verdict.
-// A new instance under AcceptNew is pinned whatever is listed for its address.
+// A new instance under AcceptNew is pinned whatever is listed for its address, unless its cloud objects.
 func (v *verifier) knownHostsMatters() bool {
 	return v.target.Trust.InstanceID == "" || v.target.Trust.Policy == Strict
 }
@@ -156,6 +170,21 @@ func (v *verifier) findsOtherType(shown ssh.PublicKey) bool {
 	return !slices.Contains(types, key.Type()) && slices.ContainsFunc(types, func(t string) bool { return !slices.Contains(asked, t) })
 }
 
+// publishesOtherType reports whether the cloud's answer came too late to ask for its types of key, and
+// has none of the type shown. The host must then be dialled again, and will be asked for those.
+func (v *verifier) publishesOtherType(shown ssh.PublicKey) bool {
+	if v.target.Trust.Policy == Off || len(v.pinned) > 0 || len(v.published) > 0 || v.vouchedFor(shown) {
+		return false
+	}
+	types := keyTypes(v.lookup.wait())
+	return len(types) > 0 && !slices.Contains(types, plainKey(shown).Type())
+}
+
+// vouchedFor reports whether the lines of known_hosts that have been searched vouch for a key.
+func (v *verifier) vouchedFor(shown ssh.PublicKey) bool {
+	return hasKey(v.vouching, plainKey(shown)) || v.certified(shown)
+}
+
 // plainKey returns the key in a certificate, or else the key itself.
 func plainKey(key ssh.PublicKey) ssh.PublicKey {
 	if cert, ok := key.(*ssh.Certificate); ok {
@@ -166,29 +195,57 @@ func plainKey(key ssh.PublicKey) ssh.PublicKey {
 
 func (v *verifier) decide(shown ssh.PublicKey) error {
 	trust, key := v.target.Trust, plainKey(shown)
-	instance, vouched := trust.InstanceID != "", hasKey(v.vouching, key) || v.certified(shown)
+	instance := trust.InstanceID != ""
+	if err := trust.KnownHosts.checkRevoked(shown); err != nil {
+		return err
+	}
 	switch {
-	case trust.KnownHosts.isRevoked(shown):
-		return fmt.Errorf("the host key %s is revoked in known_hosts", ssh.FingerprintSHA256(key))
-	case trust.Policy == Off, !instance && vouched:
+	case trust.Policy == Off, !instance && v.vouchedFor(shown):
 		return nil
 	case !instance && len(v.listed) > 0:
 		return fmt.Errorf("the host key %s is not the one in known_hosts; if the change is expected, run ssh-keygen -R '%s'",
 			ssh.FingerprintSHA256(key), v.target.PinName())
 	case len(v.pinned) > 0:
 		return comparePin(v.pinned, key)
-	case trust.Policy == Strict && !vouched && !hasKey(v.published, key):
-		return v.unknown(key)
 	}
-	keys := []ssh.PublicKey{key}
-	if hasKey(v.published, key) {
-		keys = v.published
+	keys, err := v.firstContact(shown)
+	if err != nil {
+		return err
 	}
 	pinned, err := v.pins.Add(v.ctx, v.target.PinName(), keys...)
 	if err != nil {
 		return fmt.Errorf("the host key cannot be pinned: %w", err)
 	}
 	return comparePin(pinned, key)
+}
+
+// firstContact returns the keys to pin for a host that has no pin, or the reason to refuse it.
+func (v *verifier) firstContact(shown ssh.PublicKey) ([]ssh.PublicKey, error) {
+	trust, key := v.target.Trust, plainKey(shown)
+	published := v.lookup.answered()
+	if !v.vouchedFor(shown) {
+		published = v.lookup.wait()
+	}
+	if hasKey(published, key) {
+		return published, nil
+	}
+	if len(published) > 0 && !v.vouchedFor(shown) {
+		v.complete() // a hashed line may yet vouch for it
+	}
+	switch {
+	case v.vouchedFor(shown):
+	case len(published) > 0:
+		return nil, fmt.Errorf("%w: it shows %s, and that is not one that the cloud publishes", ErrKeyForeign, ssh.FingerprintSHA256(key))
+	case trust.Policy == Strict:
+		return nil, v.unknown(key)
+	}
+	// known_hosts goes by address, so it also vouches for a machine with that address in another network.
+	if names := v.pins.Names(key); len(names) > 0 && trust.CheckShared != nil {
+		if err := trust.CheckShared(v.ctx, names); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrKeyForeign, err)
+		}
+	}
+	return []ssh.PublicKey{key}, nil
 }
 
 func (v *verifier) certified(shown ssh.PublicKey) bool {
@@ -199,10 +256,8 @@ func (v *verifier) certified(shown ssh.PublicKey) bool {
 func (v *verifier) unknown(key ssh.PublicKey) error {
 	why := "nothing vouches for it"
 	switch {
-	case v.unpublished != nil:
-		why = "the cloud could not be asked: " + v.unpublished.Error()
-	case len(v.published) > 0:
-		why = "it is not one that the cloud publishes"
+	case v.lookup.err != nil:
+		why = "the cloud could not be asked: " + v.lookup.err.Error()
 	case v.target.Trust.Published != nil:
 		why = "the cloud publishes none"
 	}

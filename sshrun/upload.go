@@ -60,6 +60,9 @@ func ListUpload(local string, o UploadOptions) (u *Upload, err error) {
 	return u, nil
 }
 
+// isNamedFolder reports whether the upload is a folder under its own name, and not a file or a folder's contents.
+func (u *Upload) isNamedFolder() bool { return len(u.folders) > 0 && u.name != "." }
+
 func (u *Upload) add(e *localEntry) (err error) {
 	e.info, err = os.Lstat(e.path)
 	if err != nil || e.parent >= 0 && u.excludes.match(u.name, e.relative, e.info.IsDir()) {

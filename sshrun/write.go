@@ -1,9 +1,8 @@
 package sshrun
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -30,12 +29,15 @@ type Content struct {
 const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 // Write replaces a file in one step, so that it appears whole or not at all. It writes
-// through a symbolic link. It keeps an existing file's owner and, as far as the
+// through a symbolic link, unless another account may have planted that. It keeps an existing file's owner and, as far as the
 // host's tools allow, its ACL and extended attributes. What it sees and cannot keep is a note.
 func (f *Files) Write(ctx context.Context, remote string, c Content) error {
 	r := &replacement{Files: f, content: func() io.Reader { return c.Reader }, size: c.Size, mode: c.NewMode, tally: new(tally)}
 	err := f.do(ctx, func(client *sftp.Client) (err error) {
-		r.path, r.old, err = follow(client, fromHome(remote))
+		err = together(func() error { return f.checkLinks(ctx, client, fromHome(remote)) }, func() (err error) {
+			r.path, r.old, err = follow(client, fromHome(remote))
+			return err
+		})
 		if dir, _ := path.Split(r.path); err == nil && c.Parents && r.old == nil && dir != "" {
 			return pathError(dir, client.MkdirAll(dir))
 		}
@@ -48,6 +50,7 @@ func (f *Files) Write(ctx context.Context, remote string, c Content) error {
 		r.mode = *c.Mode
 	case r.old != nil:
 		r.mode = r.old.Mode() & ModeBits
+		r.keepsMode = true
 	}
 	if c.Prepare == nil {
 		return f.replace(ctx, []*replacement{r}, nil)
@@ -65,6 +68,9 @@ func (f *Files) replace(ctx context.Context, batch []*replacement, ready func() 
 	})
 	if err == nil {
 		err = f.keepAttributes(ctx, batch)
+	}
+	for _, r := range batch {
+		err = cmp.Or(err, r.checkGroupGainsNothing())
 	}
 	if err == nil && ready != nil {
 		err = ready()
@@ -88,31 +94,4 @@ func (f *Files) discard(ctx context.Context, batch []*replacement) {
 	_ = f.do(ctx, func(client *sftp.Client) error {
 		return each(ctx, left, func(r *replacement) error { r.discard(client); return nil })
 	})
-}
-
-// follow resolves symbolic links in the last element. Old is nil if nothing is there.
-func follow(client *sftp.Client, remote string) (resolved string, old fs.FileInfo, err error) {
-	for range 40 {
-		info, err := client.Lstat(remote)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return remote, nil, nil
-		case err != nil:
-			return "", nil, pathError(remote, err)
-		case info.Mode().IsRegular():
-			return remote, info, nil
-		case info.Mode()&fs.ModeSymlink == 0:
-			return "", nil, fmt.Errorf("%s exists and is not a regular file", remote)
-		}
-		next, err := client.ReadLink(remote)
-		if err != nil {
-			return "", nil, pathError(remote, err)
-		}
-		// Not path.Join: only the host knows what ".." means after a link.
-		if dir, _ := path.Split(remote); !path.IsAbs(next) {
-			next = dir + next
-		}
-		remote = next
-	}
-	return "", nil, fmt.Errorf("%s: too many symbolic links", remote)
 }

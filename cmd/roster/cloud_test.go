@@ -108,7 +108,7 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 
 // cmdCloud changes the cloud:
 //
-//	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty [status=N] [message=M] [times=N]
+//	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty|body=B [status=N] [message=M] [times=N]
 //	cloud member DRIVER ID [name=N] [parent=P] [state=S] [role=R], cloud unit ID PARENT
 //	cloud quota N                             let SSM start so many sessions in a second
 //	cloud relays                              print and forget what the tunnel services have seen
@@ -182,7 +182,7 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 
 func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {
 	_, stall := k["stall"]
-	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"], Message: k["message"]}
+	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"], Message: k["message"], Body: k["body"]}
 	_, fault.Empty = k["empty"]
 	fault.Close, _ = strconv.Atoi(k["close"]) // none is 0
 	times, _ := strconv.ParseInt(k["times"], 10, 64)

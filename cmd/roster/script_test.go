@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pkg/xattr"
+
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/cloudroster/roster/internal/cli"
@@ -39,7 +41,7 @@ func testRoster() {
 // TestScripts runs the transcripts. Besides testscript's own commands, they have those in commands.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: "../../testdata/script", Setup: setUp, Cmds: commands, RequireUniqueNames: true,
+		Dir: "../../testdata/script", Setup: setUp, Cmds: commands, Condition: condition, RequireUniqueNames: true,
 	})
 }
 
@@ -198,4 +200,17 @@ func appendFile(ts *testscript.TestScript, path, format string, args ...any) {
 	ts.Check(err)
 	_, err = fmt.Fprintf(f, format, args...)
 	ts.Check(errors.Join(err, f.Close()))
+}
+
+// condition answers [xattr], which holds if the temporary folder's file system has extended attributes.
+func condition(name string) (bool, error) {
+	if name != "xattr" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	file, err := os.CreateTemp("", "xattr")
+	if err != nil {
+		return false, err
+	}
+	supported := xattr.FSet(file, "user.probe", []byte("yes")) == nil
+	return supported, errors.Join(file.Close(), os.Remove(file.Name()))
 }

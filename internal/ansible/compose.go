@@ -83,6 +83,7 @@ func omit(variable string) edit {
 var ownVariables = map[string]string{
 	"ansible_host": roster.OmitHost, "ansible_ssh_host": roster.OmitHost, "ansible_user": roster.OmitUser, "ansible_ssh_user": roster.OmitUser,
 	"ansible_ssh_private_key_file": roster.OmitKey, "ansible_private_key_file": roster.OmitKey, "ansible_port": "ansible_port",
+	"ansible_ssh_port": "ansible_port",
 }
 
 // editsFor prefers a host setting, since roster's own logins use that too. If Ansible would not get
@@ -94,6 +95,9 @@ func (f *file) editsFor(d *roster.Data, o outcome) (edits []edit) {
 			return []edit{omit(own)}
 		}
 		return nil
+	}
+	if options := loginOptions(d, o.value); options != nil {
+		return []edit{{apply: func(s section) { putOptions(s, options) }}}
 	}
 	key, setting, exact := hostSetting(own, o.value)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/roster"
 )
@@ -29,8 +30,8 @@ var (
 // anyTag is a fact that no target can test. A condition that still needs it cannot be written.
 const anyTag = "any tag"
 
-func is(fact, glob string) condition    { return condition{{{fact, glob, false}}} }
-func isNot(fact, glob string) condition { return condition{{{fact, glob, true}}} }
+func is(fact, pattern string) condition    { return condition{{{fact, pattern, false}}} }
+func isNot(fact, pattern string) condition { return condition{{{fact, pattern, true}}} }
 
 func (t test) opposite() test { return test{t.fact, t.glob, !t.negated} }
 
@@ -47,10 +48,10 @@ func (t test) implies(u test) bool {
 	return t == u || u.glob == "*" || u.glob == "?*" && strings.Trim(t.glob, "*") != "" || isValue(t.glob) && fits(u.glob, t.glob)
 }
 
-func isValue(glob string) bool { return !target.IsGlob(glob) }
+func isValue(pattern string) bool { return !glob.HasWildcard(pattern) }
 
-func fits(glob, value string) bool {
-	g, err := target.NewGlob(glob)
+func fits(pattern, value string) bool {
+	g, err := glob.New(pattern)
 	return err == nil && g.Match(value)
 }
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -77,7 +77,7 @@ func ec2Filter(d *roster.Data) string {
 		return onlyFor("windows", "platform=windows")
 	case d.Key == "instance-lifecycle" && slices.Equal(globs, []string{"spot"}):
 		return "lifecycle=spot"
-	case slices.ContainsFunc(globs, target.IsGlob):
+	case slices.ContainsFunc(globs, glob.HasWildcard):
 		giveUp("roster has no fact to test this with, or none that takes a wildcard")
 	case d.Key == "instance.group-id", d.Key == "instance.group-name":
 		return factTerm("security_group", globs...)

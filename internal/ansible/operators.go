@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/pattern"
-	"github.com/cloudroster/roster/internal/target"
 )
 
 // needText returns an argument that must be the same text on every host.
@@ -49,7 +49,7 @@ func contains(item, container value) result {
 }
 
 func (v value) hasItem(s string) result {
-	switch comma := target.Escape(v.split); {
+	switch comma := glob.Escape(v.split); {
 	case v.split == "":
 		return v.like(s, "%")
 	case len(v.split) > 1 || v.split == "%":

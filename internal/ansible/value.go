@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/pattern"
-	"github.com/cloudroster/roster/internal/target"
 )
 
 // A value is what an expression gives on some hosts.
@@ -185,8 +185,8 @@ func (v value) isTrue() result {
 // matching is true on the hosts whose fact matches any of the globs.
 func matching(fact string, globs ...string) result {
 	yes, no := never, always
-	for _, glob := range globs {
-		yes, no = append(yes, is(fact, glob)...), no.and(isNot(fact, glob))
+	for _, pattern := range globs {
+		yes, no = append(yes, is(fact, pattern)...), no.and(isNot(fact, pattern))
 	}
 	return result{{yes, truth(true)}, {no, truth(false)}}
 }
@@ -203,7 +203,7 @@ func (v value) like(s string, shapes ...string) result {
 		return all
 	}
 	if own, isFixed := v.literal(); isFixed {
-		return fixed(truth(slices.ContainsFunc(globs(target.Escape(s)), func(glob string) bool { return fits(glob, own) })))
+		return fixed(truth(slices.ContainsFunc(globs(glob.Escape(s)), func(pattern string) bool { return fits(pattern, own) })))
 	}
 	switch part := v.text[0]; {
 	case len(v.text) > 1:
@@ -213,17 +213,17 @@ func (v value) like(s string, shapes ...string) result {
 	case part.Case != "":
 		return matching(part.Fact, globs(inAnyCase(s))...)
 	}
-	return matching(v.text[0].Fact, globs(target.Escape(s))...)
+	return matching(v.text[0].Fact, globs(glob.Escape(s))...)
 }
 
 // inAnyCase returns a glob such as [Ww][Ee][Bb].
-func inAnyCase(s string) (glob string) {
+func inAnyCase(s string) (pattern string) {
 	for _, r := range s {
 		if upper, lower := unicode.ToUpper(r), unicode.ToLower(r); upper != lower {
-			glob += "[" + string(upper) + string(lower) + "]"
+			pattern += "[" + string(upper) + string(lower) + "]"
 		} else {
-			glob += target.Escape(string(r))
+			pattern += glob.Escape(string(r))
 		}
 	}
-	return glob
+	return pattern
 }

@@ -6,11 +6,13 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -51,16 +53,32 @@ func runApply(ctx context.Context, r *runner, w *workspace, opts tasks.ApplyOpti
 	if err != nil {
 		return err
 	}
+	opts.CheckCommand = r.waves.CheckCommand
 	var drift drift
-	j := job{secrets: params.Texts(opts.Vars), rollout: fleet.Rollout{OpenFiles: 3, HostAs: true}, work: func(ctx context.Context, s *fleet.Session) error {
-		err := library.Apply(ctx, s, opts)
-		drift.count(slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }))
-		return err
-	}}
-	j.rules = library.Rules(opts.Tasks)
-	if opts.Check {
-		return drift.find(ctx, r, w, j)
+	var hadSteps atomic.Bool
+	j := job{
+		rules:   library.Rules(opts.Tasks),
+		secrets: params.Texts(opts.Vars),
+		rollout: fleet.Rollout{OpenFiles: 3, HostAs: true},
+		review:  func(_ context.Context, hosts []*roster.Host) error { return library.Review(hosts, opts) },
+		work: func(ctx context.Context, s *fleet.Session) error {
+			err := library.Apply(ctx, s, opts)
+			drift.count(slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == tasks.WouldChange }))
+			if len(s.Steps) > 0 {
+				hadSteps.Store(true)
+			}
+			return err
+		},
 	}
-	j.what, j.changes = strings.TrimSpace("apply "+strings.Join(opts.Tasks, " ")), true
-	return r.onTarget(ctx, w, j)
+	if opts.Check {
+		err = drift.find(ctx, r, w, j)
+	} else {
+		j.what = strings.TrimSpace("apply " + strings.Join(opts.Tasks, " "))
+		j.changes = true
+		err = r.onTarget(ctx, w, j)
+	}
+	if statusOf(err) == exitOK && !hadSteps.Load() && !r.dryRun && r.resuming == nil {
+		return tasks.ErrNothingToApply
+	}
+	return err
 }

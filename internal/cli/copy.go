@@ -22,8 +22,8 @@ type copyFlags struct {
 func (f *copyFlags) register(cmd *cobra.Command) {
 	cmd.Args = usage(3, 3, false)
 	cmd.Flags().StringVar(&f.mode, "mode", "", "give every file the octal `MODE`")
-	cmd.Flags().BoolVar(&f.Sync, "sync", false, "pass over files of the same size and time; keep times, modes and links")
-	cmd.Flags().StringArrayVar(&f.Exclude, "exclude", nil, "leave alone what matches `GLOB` (repeatable)")
+	cmd.Flags().BoolVar(&f.Sync, "sync", false, "skip files of the same size and time; keep times, modes and links")
+	cmd.Flags().StringArrayVar(&f.Exclude, "exclude", nil, "skip what matches `GLOB` (repeatable)")
 }
 
 // parse completes the options, and checks them and the paths.

@@ -11,6 +11,7 @@ import (
 	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/syncer"
+	"github.com/cloudroster/roster/internal/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -61,7 +62,7 @@ func statusOf(err error) int {
 		return exitRefused
 	case errors.Is(err, fleet.ErrDiscovery), errors.Is(err, syncer.ErrNoRecord), errors.Is(err, syncer.ErrNoCredentials):
 		return exitDiscovery
-	case errors.Is(err, fleet.ErrNoMatch):
+	case errors.Is(err, fleet.ErrNoMatch), errors.Is(err, tasks.ErrNothingToApply):
 		return exitNoHosts
 	case errors.Is(err, syncer.ErrHook), errors.As(err, new(classifier.Error)):
 		return exitFailed

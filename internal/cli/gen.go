@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/render"
-	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"
 )
 
@@ -46,12 +45,12 @@ file before roster has started.`,
 	return cmd
 }
 
-func runGen(ctx context.Context, out io.Writer, w *workspace, writer render.Writer) error {
-	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: true, Rules: writer.Rules()})
+func runGen(ctx context.Context, out *console.Stream, w *workspace, writer render.Writer) error {
+	found, err := w.fleet.List(ctx, writer.Query(w.target))
 	if err != nil {
 		return err
 	}
-	hosts, err := writer.Usable(found, w.targetGiven)
+	hosts, err := writer.Hosts(found, w.targetGiven)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -17,7 +20,8 @@ func newGetCommand(o *opener) *cobra.Command {
 		Short: "Copy a file or folder from every host, into DIR/NAME/",
 		Long: `Copy a file or folder from every host, into DIR/NAME/. A REMOTE that does not
 exist is a glob, which roster matches itself: quote it. Each match keeps its
-path from the first wildcard on. A host with no match has failed.`,
+path from the first wildcard on. A host with no match has failed. Only you can
+read DIR/NAME.`,
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo
   roster get 'web-*' '/srv/*/log/app.log' logs
   roster get 'web-*' /etc/nginx backup --sync --exclude '*.key'`,
@@ -35,7 +39,11 @@ path from the first wildcard on. A host with no match has failed.`,
 		}
 		remote, dir := args[1], args[2]
 		j := copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
-			copied, err := files.Download(ctx, remote, filepath.Join(o.resuming.local(dir), escape.FileName(s.Host.Name, 0)), flags.CopyOptions)
+			hostDir := filepath.Join(o.resuming.local(dir), escape.FileName(s.Host.Name, 0))
+			if err := os.Chmod(hostDir, 0o700); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			copied, err := files.Download(ctx, remote, hostDir, flags.CopyOptions)
 			s.Copied = &copied
 			return err
 		})

@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/columns"
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/natural"
 	"github.com/cloudroster/roster/internal/render"
 	"github.com/cloudroster/roster/roster"
@@ -61,7 +61,7 @@ func newLsCommand(o *opener) *cobra.Command {
 	return cmd
 }
 
-func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Writer, opts lsOptions) error {
+func runLs(ctx context.Context, out *console.Stream, w *workspace, writer render.Writer, opts lsOptions) error {
 	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target, Users: opts.NeedsUsers(), WarnOnly: true})
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func runLs(ctx context.Context, out io.Writer, w *workspace, writer render.Write
 	if opts.LeftOut && len(hosts) > 0 {
 		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
 	} else {
-		hosts, err = writer.Usable(found, w.targetGiven)
+		hosts, err = writer.Usable(found, found.Hosts, w.targetGiven)
 	}
 	if err != nil {
 		return err

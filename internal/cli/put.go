@@ -4,6 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +28,8 @@ func newPutCommand(o *opener) *cobra.Command {
 		Use:   "put TARGET LOCAL REMOTE",
 		Short: "Copy a file or folder to every host",
 		Long: `Copy a file or folder to every host. As with scp, it goes inside REMOTE if that
-is a folder. LOCAL/. copies a folder's contents, to the same place every time; a
-slash alone changes nothing. Each file appears whole or not at all. One that
+is a folder. LOCAL/. copies a folder's contents, to the same place every time.
+Each file appears whole or not at all. One that
 exists keeps its owner and, without --sync, its mode.`,
 		Example: `  roster put 'web-*' app.conf /etc/app/app.conf --sudo --mode 0640
   roster put 'web-*' site/. /srv/site --sync --delete --exclude uploads/ --check
@@ -40,6 +45,11 @@ exists keeps its owner and, without --sync, its mode.`,
 			return err
 		}
 		opts.local, opts.remote = args[1], args[2]
+		if o.resuming == nil {
+			if err := opts.checkSlash(); err != nil {
+				return err
+			}
+		}
 		upload, err := opts.list(o.resuming.local(opts.local))
 		if err != nil {
 			return err
@@ -51,6 +61,16 @@ exists keeps its owner and, without --sync, its mode.`,
 		return runPut(cmd.Context(), r, w, upload, opts)
 	}
 	return cmd
+}
+
+// checkSlash refuses "site/" in a sync. To rsync that means the folder's contents, and to scp the folder itself.
+func (o putOptions) checkSlash() error {
+	folder := strings.TrimRight(o.local, "/")
+	if !o.Sync || folder == o.local || slices.Contains([]string{".", "..", "/"}, filepath.Base(o.local)) {
+		return nil
+	}
+	return fmt.Errorf("with --sync, %s could mean the folder or its contents; write %s to copy its contents into %s, as rsync would, or %s to copy the folder itself",
+		o.local, shellescape.Quote(folder+"/."), o.remote, shellescape.Quote(folder))
 }
 
 func (o putOptions) list(local string) (*sshrun.Upload, error) {
@@ -65,9 +85,15 @@ func (o putOptions) list(local string) (*sshrun.Upload, error) {
 }
 
 func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload, opts putOptions) error {
+	what := "put " + opts.local + " " + opts.remote
+	if opts.delete {
+		what += " --sync --delete"
+	}
+	destinations := w.fleet.Destinations(what)
 	if opts.check {
 		var drift drift
 		return drift.find(ctx, r, w, copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
+			files.Destination = destinations.Of(s)
 			changes, err := files.Changes(ctx, upload, opts.remote)
 			for _, c := range changes {
 				fmt.Fprintf(s.Stdout, "would %s %s\n", c.Action, escape.Line(c.Path))
@@ -77,13 +103,12 @@ func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload,
 		}))
 	}
 	j := copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
+		files.Destination = destinations.Of(s)
 		copied, err := files.Upload(ctx, upload, opts.remote)
 		s.Copied = &copied
 		return err
 	})
-	j.what, j.changes = "put "+opts.local+" "+opts.remote, true
-	if opts.delete {
-		j.what += " --sync --delete"
-	}
+	j.what = what
+	j.changes = true
 	return r.onTarget(ctx, w, j)
 }

@@ -27,7 +27,7 @@ func newSyncCommand(o *opener) *cobra.Command {
 its hosts from the last good sync. It never prompts, and prints nothing unless
 something changed or failed.`,
 		Example: `  roster sync -o /etc/salt/roster
-  roster sync -o hosts.yaml --format ansible --on-change 'git commit -qam sync'
+  roster sync -o hosts.yaml --format ansible --on-change ./publish
   roster sync -o /etc/salt/roster --check`,
 		Args: usage(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,10 +57,10 @@ something changed or failed.`,
 	flags := cmd.Flags()
 	registerStyle(flags, &opts.style)
 	flags.StringVarP(&opts.File, "output", "o", "", "the `FILE` to keep current")
-	flags.BoolVar(&opts.Force, "force", false, "replace a file that roster did not write, or that would empty or shrink")
+	flags.BoolVar(&opts.Force, "force", false, "replace a file that another command wrote, or that would empty or shrink")
 	flags.BoolVar(&opts.Check, "check", false, "print the difference, and write nothing")
 	flags.Var(&opts.maxShrink, "max-shrink", "refuse to lose more than five hosts and this `PERCENT` of them")
-	flags.StringVar(&opts.OnChange, "on-change", "", "run the shell `COMMAND` after a write")
+	flags.StringVar(&opts.OnChange, "on-change", "", "run the shell `COMMAND` once for each new content of the file")
 	flags.StringVar(&opts.MetricsFile, "metrics-file", "", "write Prometheus metrics to `FILE`")
 	return cmd
 }

@@ -45,6 +45,20 @@ type Config struct {
 	// saltRoot and saltPKIDir are the root_dir and pki_dir of Salt's master config, if it sets them.
 	saltRoot, saltPKIDir string
 	warnings             []string
+	// files are the paths of those that were read.
+	files []string
+}
+
+// StrictestFile describes the config's file that the fewest accounts can read. It is nil if there is no file.
+func (c *Config) StrictestFile() (strictest fs.FileInfo) {
+	const readable = 0o044
+	for _, file := range c.files {
+		info, err := os.Stat(file)
+		if err == nil && (strictest == nil || info.Mode()&readable < strictest.Mode()&readable) {
+			strictest = info
+		}
+	}
+	return strictest
 }
 
 // Layers returns every layer of host settings, including those of a roster file.
@@ -106,9 +120,11 @@ type loader struct {
 
 	providers, profiles, hosts sections
 	saltProfiles               map[string]bool
-	groupAt                    map[string]int // positions in config.Groups
-	filesRead                  map[string]bool
-	includes                   int
+	// skippedProfiles are those of salt-cloud that belong to other clouds.
+	skippedProfiles []string
+	groupAt         map[string]int // positions in config.Groups
+	filesRead       map[string]bool
+	includes        int
 }
 
 func (l *loader) warn(at *roster.Data, format string, args ...any) {
@@ -165,6 +181,7 @@ func (l *loader) load(path string) *roster.Data {
 	if l.Err != nil {
 		return nil
 	}
+	l.config.files = append(l.config.files, path)
 	d, err := yamlfile.Load(path)
 	l.Err = cmp.Or(err, l.budget.Check(path))
 	return d

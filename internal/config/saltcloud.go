@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +20,11 @@ var saltReserved = []string{"conf_file", "include", "default_include", "user"}
 
 // saltAliases maps "alias" and "alias:driver" to a provider's name, or to "" for one of another driver.
 type saltAliases map[string]string
+
+// ours returns the aliases of the providers whose driver roster has.
+func (a saltAliases) ours() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a)), func(alias string) bool { return a[alias] == "" })
+}
 
 // A saltProvider is one entry of an alias.
 type saltProvider struct {
@@ -41,9 +48,7 @@ func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliase
 	for _, p := range entries {
 		driver, ours := l.driver(p.driver)
 		if !ours {
-			if p.driver != "env" {
-				l.warn(p.Data, "provider %s is passed over: roster has no driver %q", p.alias, p.driver)
-			}
+			l.skipProvider(p)
 			continue
 		}
 		keys := []string{"only", "name_from"}
@@ -65,6 +70,29 @@ func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliase
 		l.providers.addAll([]*roster.Data{part})
 	}
 	return aliases
+}
+
+// skipProvider warns of a provider for another cloud, and refuses one whose driver is a typo of roster's own.
+func (l *loader) skipProvider(p saltProvider) {
+	for _, driver := range l.drivers {
+		if _, distance := spelling.Nearest(strings.ToLower(p.driver), []string{driver.Name}); distance <= 1 {
+			l.Fail(p.Data, "provider %s has the unknown driver %q; did you mean %q?", p.alias, p.driver, driver.Name)
+			return
+		}
+	}
+	if p.driver != "env" {
+		l.warn(p.Data, "provider %s is skipped: roster has no driver %q", p.alias, p.driver)
+	}
+}
+
+// skipUnknown warns that d refers to a name that does not exist. If that looks like a typo of one of names,
+// it is an error instead, because some hosts would silently lose their settings.
+func (l *loader) skipUnknown(d *roster.Data, name string, names []string, problem string) {
+	if best, _ := spelling.Nearest(name, names); spelling.IsTypo(name, best) {
+		l.Fail(d, "%s; did you mean %q?", problem, best)
+		return
+	}
+	l.warn(d, "%s, so it is skipped", problem)
 }
 
 // addSaltDefaults fills in what salt-cloud would assume, whatever the cloud's SDK finds in the environment.
@@ -140,12 +168,14 @@ func (l *loader) readSaltProfiles(file *roster.Data, aliases saltAliases) {
 		}
 		ours, known := aliases[l.String(provider)]
 		if !known {
-			l.warn(provider, "profile %s is passed over: there is no provider %q", name, provider.Text)
+			problem := fmt.Sprintf("profile %s has the unknown provider %q", name, provider.Text)
+			l.skipUnknown(provider, provider.Text, aliases.ours(), problem)
 		}
 		if ours == "" {
+			l.skippedProfiles = append(l.skippedProfiles, name)
 			continue
 		}
-		// Inheritance is settled here, because a parent may belong to a provider that is passed over.
+		// Inheritance is settled here, because a parent may belong to a provider that is skipped.
 		for _, d := range inherited {
 			part := l.saltSection(yamlfile.Rekey(d, name), []string{"match", "image", "size", "location", "tag"})
 			set(part, "provider", ours)
@@ -167,8 +197,9 @@ func (l *loader) saltSection(m *roster.Data, keys []string) *roster.Data {
 			l.warn(d, "%s is ignored; roster logs in to a gateway with a key, and forwards through it", d.Key)
 		default:
 			// Any short key is within an edit or two of some setting, so only longer ones are taken for typos.
-			if best, distance := spelling.Nearest(d.Key, settings.Keys()); len(best) >= 8 && distance <= 1+len(best)/11 {
-				l.warn(d, "%q is ignored; did you mean %q?", d.Key, best)
+			best, distance := spelling.Nearest(d.Key, slices.Concat(keys, settings.Keys()))
+			if len(best) >= 8 && distance <= 1+len(best)/11 {
+				l.Fail(d, "unknown key %q; did you mean %q?", d.Key, best)
 			}
 		}
 	}

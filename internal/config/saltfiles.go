@@ -2,11 +2,13 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/paths"
 	"github.com/cloudroster/roster/internal/settings"
 	"github.com/cloudroster/roster/internal/target"
@@ -85,7 +87,7 @@ func (l *loader) withIncludes(file *roster.Data, path string, patterns []string,
 func (l *loader) glob(dir, pattern string) []string {
 	folder, name := filepath.Split(pattern)
 	folders := []string{paths.From(dir, folder+".")}
-	if target.IsGlob(folder) {
+	if glob.HasWildcard(folder) {
 		folders, _ = filepath.Glob(folders[0])
 	}
 	var files []string
@@ -152,10 +154,12 @@ func (l *loader) readSaltMap(path string, including []string) {
 	for _, d := range l.Map(root) {
 		switch {
 		case d.Key == "include":
-		case l.profiles.parts[d.Key] == nil:
-			l.warn(d, "the map's profile %q is not one of an %s provider; its hosts are passed over", d.Key, anyDriver(l.drivers))
-		default:
+		case l.profiles.parts[d.Key] != nil:
 			l.addMapNodes(d)
+		case slices.Contains(l.skippedProfiles, d.Key):
+			l.warn(d, "the map's profile %q is not one of an %s provider, so it is skipped", d.Key, anyDriver(l.drivers))
+		default:
+			l.skipUnknown(d, d.Key, l.profiles.order, fmt.Sprintf("the map has the unknown profile %q", d.Key))
 		}
 	}
 }

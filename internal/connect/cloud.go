@@ -22,7 +22,15 @@ func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 	account, unknown := p.Account(h.Source) // a host from a roster file has none
 	provider := account.Provider
 	if publisher, ok := provider.(providers.HostKeyPublisher); ok {
-		e.Trust.Published = func(ctx context.Context) ([]ssh.PublicKey, error) { return PublishedKeys(ctx, publisher, in) }
+		e.Trust.Published = func(ctx context.Context) ([]ssh.PublicKey, error) {
+			return p.published(ctx, publisher, h, e.Trust.Policy)
+		}
+	}
+	if p.Relist != nil && !h.Listed.IsZero() {
+		e.Trust.CheckAddress = func(ctx context.Context) error { return p.checkAddress(ctx, h) }
+	}
+	if p.Instances != nil && couldReachAnother(h) {
+		e.Trust.CheckShared = func(ctx context.Context, ids []string) error { return p.checkShared(ctx, h, ids) }
 	}
 	if adviser, ok := provider.(providers.LoginAdviser); ok {
 		e.Advice = func(ctx context.Context) string { return adviser.LoginAdvice(ctx, *in) }
@@ -65,16 +73,4 @@ func (c *Connector) pushedKey() (*sshrun.Key, error) {
 		c.pushed = &sshrun.Key{Signer: signer, Label: "the key pushed for instance_connect"}
 	}
 	return c.pushed, nil
-}
-
-// PublishedKeys returns the valid host keys among those that an instance published.
-func PublishedKeys(ctx context.Context, p providers.HostKeyPublisher, in *providers.Instance) ([]ssh.PublicKey, error) {
-	lines, err := p.HostKeys(ctx, *in)
-	var keys []ssh.PublicKey
-	for _, line := range lines {
-		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil && strings.HasPrefix(line, key.Type()+" ") {
-			keys = append(keys, key)
-		}
-	}
-	return keys, err
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cloudroster/roster/providers"
@@ -17,7 +18,11 @@ import (
 // Options are the same for every host.
 type Options struct {
 	// Account returns the cloud account that listed a source.
-	Account  func(roster.Source) (providers.Account, error)
+	Account func(roster.Source) (providers.Account, error)
+	// Instances, if set, lists the whole fleet. It is called only if a new host shows another instance's key.
+	Instances func(context.Context) ([]*providers.Instance, error)
+	// Relist, if set, asks a source for some of its instances again.
+	Relist   func(context.Context, roster.Source, []*providers.Instance) ([]providers.Instance, error)
 	PinsFile string
 	// StateDir, if set, is where the users that worked are remembered.
 	StateDir string
@@ -34,7 +39,9 @@ type Options struct {
 // Call Plan and LoadKeys, and then Acquire for each job. It is safe for concurrent use, and must be closed.
 type Connector struct {
 	Options
-	dialer *sshrun.Dialer
+	dialer     *sshrun.Dialer
+	answers    atomic.Pointer[cloudAnswers]
+	relistings relistings
 
 	// planning is held while files are read and passphrases are asked for.
 	planning   sync.Mutex
@@ -59,7 +66,7 @@ func New(o Options) (*Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Connector{
+	c := &Connector{
 		Options:    o,
 		dialer:     &sshrun.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive},
 		keyring:    sshrun.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
@@ -70,7 +77,9 @@ func New(o Options) (*Connector, error) {
 		pacers:     map[[3]string]*pacer{},
 		keyless:    map[*sshrun.Target]sshrun.Identity{},
 		idle:       map[*sshrun.Target]*sshrun.Remote{},
-	}, nil
+	}
+	c.answers.Store(new(cloudAnswers))
+	return c, nil
 }
 
 // Acquire returns a handle on a target, for one job alone. Two jobs never share
@@ -110,7 +119,10 @@ func OpenFiles(t *sshrun.Target) int {
 }
 
 // Refresh readies the connector for another run: see [sshrun.Dialer.Refresh].
-func (c *Connector) Refresh() error { return c.dialer.Refresh() }
+func (c *Connector) Refresh() error {
+	c.answers.Store(new(cloudAnswers))
+	return c.dialer.Refresh()
+}
 
 // DropJumps forgets the shared connections to the jump hosts that match.
 func (c *Connector) DropJumps(match func(*sshrun.Target) bool) { c.dialer.DropJumps(match) }

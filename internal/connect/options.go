@@ -25,12 +25,14 @@ type endpoint struct {
 	knownHosts []string
 	// forwardAgent is the value of ForwardAgent, or "".
 	forwardAgent string
-	route        roster.Route
-	routeSet     bool
-	sshConfig    bool
+	// hostName is the value of HostName, which replaces the address, or "".
+	hostName  string
+	route     roster.Route
+	routeSet  bool
+	sshConfig bool
 }
 
-// applyOptions honours the options on identities and host keys, and returns the keys of the others.
+// applyOptions honours the options on the address, identities and host keys, and returns the keys of the others.
 func (e *endpoint) applyOptions(options []string) (ignored []string) {
 	for _, option := range options {
 		key, value, _ := sshopt.Cut(option)
@@ -54,6 +56,8 @@ func (e *endpoint) applyOption(key, value, raw string) (honoured bool) {
 		e.identity.Agent = cmp.Or(e.identity.Agent, new(e.socket(value)))
 	case "forwardagent":
 		e.forwardAgent = cmp.Or(e.forwardAgent, value)
+	case "hostname":
+		e.hostName = cmp.Or(e.hostName, sshopt.Expand(value, map[byte]string{'h': e.Address}))
 	case "hostkeyalias":
 		e.Trust.Alias = cmp.Or(e.Trust.Alias, value)
 	case "stricthostkeychecking":

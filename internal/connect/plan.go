@@ -36,7 +36,7 @@ type planner struct {
 func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, error) {
 	c.planning.Lock()
 	defer c.planning.Unlock()
-	if err := c.sshConfig.prefetch(ctx, hosts, c.Log); err != nil {
+	if err := c.sshConfig.prefetch(ctx, hosts); err != nil {
 		return nil, err
 	}
 	p := &planner{Connector: c, byHost: map[*roster.Host]*sshrun.Target{}, ways: findSafeWays(hosts), programs: map[string]bool{}}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"os/user"
@@ -38,7 +37,7 @@ type sshQuery struct {
 }
 
 // prefetch runs ssh for several hosts at once.
-func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host, log *slog.Logger) error {
+func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host) error {
 	file := sshFile("config")
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
 		return nil //nolint:nilerr // no config, so nothing to fill from
@@ -46,7 +45,8 @@ func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host, log *slo
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *roster.Host) bool { return !h.SSHConfig || h.Problem != "" })
 	if _, err := exec.LookPath("ssh"); err != nil {
 		if len(hosts) > 0 {
-			log.Warn(file + " is not read, because ssh is not installed")
+			return fmt.Errorf("%s may set the address or route of %s, and only ssh can read it; install ssh, or set ssh_config: false",
+				file, hosts[0].Name)
 		}
 		return nil
 	}
@@ -90,7 +90,7 @@ func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("ssh -G %s: %s; mend ~/.ssh/config, or set ssh_config: false", q.host,
+		return nil, fmt.Errorf("ssh -G %s: %s; fix ~/.ssh/config, or set ssh_config: false", q.host,
 			cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error()))
 	}
 	for line := range strings.Lines(string(out)) {
@@ -142,7 +142,8 @@ func (s *sshConfig) fill(ctx context.Context, e *endpoint) error {
 	for _, option := range options {
 		switch key, value, _ := sshopt.Cut(option); key {
 		case "hostname":
-			e.Address = value
+			e.hostName = cmp.Or(e.hostName, value)
+			e.Address = e.hostName
 		case "port":
 			e.Port, _ = strconv.Atoi(value)
 		case "user":

@@ -76,6 +76,7 @@ func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*sshrun
 			return nil, err
 		}
 	}
+	e.Address = cmp.Or(e.hostName, e.Address)
 	if len(e.Users) == 0 {
 		e.Users = []string{localUser()}
 	}

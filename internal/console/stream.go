@@ -2,6 +2,7 @@ package console
 
 import (
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 )
@@ -41,4 +42,10 @@ func (s *Stream) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
+}
+
+// File returns the open file that the stream writes to, or nil if it writes to something else.
+func (s *Stream) File() *os.File {
+	file, _ := s.w.(*os.File)
+	return file
 }

@@ -122,7 +122,7 @@ func TestFindUsers(t *testing.T) {
 		{userFinder{user: "ubuntu", err: providers.ErrDenied}, "", 0}, {userFinder{user: "ubuntu", err: errors.New("outage")}, "", 1},
 	} {
 		h := &roster.Host{Instance: &providers.Instance{ID: "1"}, Source: roster.Source{Provider: "p", Account: "acme", Region: "a"}}
-		if failures := opened(t, c.finder).FindUsers(t.Context(), []*roster.Host{h}); h.User() != c.want || len(failures) != c.failures {
+		if failures := opened(t, c.finder).FindUsers(t.Context(), []*roster.Host{h}, false); h.User() != c.want || len(failures) != c.failures {
 			t.Errorf("%+v: got %q and %v", c.finder, h.User(), failures)
 		}
 	}

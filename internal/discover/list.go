@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -43,6 +44,30 @@ func (c *Clouds) Extend(ctx context.Context, listings []roster.Listing, q provid
 	return l.results()
 }
 
+// Again asks a source for some of its instances once more. The answer may hold others too.
+func (c *Clouds) Again(ctx context.Context, source roster.Source, instances []*providers.Instance) ([]providers.Instance, error) {
+	var ids, names []string
+	for _, in := range instances {
+		ids = append(ids, in.ID)
+		names = append(names, cmp.Or(notInPatterns.ReplaceAllString(in.Name, "*"), "*"))
+	}
+	query := providers.Query{Names: names}
+	filtersByID := func(d providers.Driver) bool {
+		return d.Name == instances[0].Driver && d.Filters != nil && d.Filters("instance_id")
+	}
+	if slices.ContainsFunc(c.Drivers, filtersByID) {
+		query = providers.Query{Facts: map[string][]string{"instance_id": ids}}
+	}
+	listings, failures := c.Extend(ctx, []roster.Listing{{Source: source}}, query)
+	if len(listings) == 0 {
+		return nil, failures[0]
+	}
+	return listings[0].Instances, nil
+}
+
+// notInPatterns matches the text that [providers.Query] does not allow in a name.
+var notInPatterns = regexp.MustCompile(`[^\w.]+`)
+
 // A lister is one call of List or Extend.
 type lister struct {
 	*Clouds
@@ -74,7 +99,7 @@ func (l *lister) visit(source roster.Source, p providers.Provider) {
 			}
 			return err
 		}
-		return l.list(ctx, roster.Listing{Source: source}, p)
+		return l.list(ctx, roster.Listing{Source: source, Asked: time.Now()}, p)
 	})
 }
 

@@ -10,12 +10,12 @@ import (
 )
 
 // FindUsers fills Instance.Login for the hosts that have no user, with one batch
-// for each source. A denial is only a warning, since it will be the same next
-// time. Any other error fails the source, so that a roster does not change by chance.
-func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host) []roster.Failure {
+// for each source. An error fails the source, so that a roster does not lose its users.
+// If they are not required, a denial is only a warning.
+func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host, required bool) []roster.Failure {
 	batches := map[roster.Source][]*providers.Instance{}
 	for _, h := range hosts {
-		if h.Instance != nil && h.Problem == "" && h.User() == "" {
+		if h.Instance != nil && (h.Problem == "" || h.Cause == roster.NoJumpHost) && h.User() == "" {
 			batches[h.Source] = append(batches[h.Source], h.Instance)
 		}
 	}
@@ -32,11 +32,13 @@ func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host) []roster.F
 				instances[i] = *in
 			}
 			logins, err := finder.Users(ctx, instances)
-			if errors.Is(err, providers.ErrDenied) {
+			switch denied := errors.Is(err, providers.ErrDenied); {
+			case denied && required:
+				return fmt.Errorf("looking up the login user: %w, or set ssh_username", err)
+			case denied:
 				c.Log.Warn(fmt.Sprintf("%s: the login user stays unset: %v, or set ssh_username", source, err))
 				return nil
-			}
-			if err != nil {
+			case err != nil:
 				return fmt.Errorf("looking up the login user: %w", err)
 			}
 			for _, in := range batch {

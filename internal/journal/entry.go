@@ -39,6 +39,8 @@ type Entry struct {
 	Drained bool `json:"drained,omitempty"`
 	// Folder is that of a durable command on the host, for as long as it exists.
 	Folder string `json:"folder,omitempty"`
+	// Destination is the remote path that stands for the folder that the work copies. A retry uses it again.
+	Destination string `json:"destination,omitempty"`
 	// Exit is the work's exit status, once that is known.
 	Exit *int `json:"exit,omitempty"`
 	// Boot is the host's boot id from just before its reboot until another is seen. Sent is set once the reboot command has been sent.
@@ -98,7 +100,8 @@ type Result struct {
 
 // causes gives the errors that callers test for a name that does not change with their wording.
 var causes = map[string]error{
-	"key-changed": sshrun.ErrKeyChanged, "key-unknown": sshrun.ErrKeyUnknown, "sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
+	"key-changed": sshrun.ErrKeyChanged, "key-unknown": sshrun.ErrKeyUnknown, "key-foreign": sshrun.ErrKeyForeign,
+	"sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
 	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": sshrun.ErrReboot,
 	"health": sshrun.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": sshrun.ErrBudget, "too-many-out": sshrun.ErrTooManyOut,
 	"canary": sshrun.ErrCanary, "background": sshrun.ErrBackground, "absent": sshrun.ErrAbsent, "raw": sshrun.ErrRaw,

@@ -1,4 +1,5 @@
-// Package paced lets a caller tell a driver that it handles throttling itself, by slowing down and trying again.
+// Package paced lets a caller tell a driver that it handles throttling itself: it slows down and tries again,
+// or does without the answer.
 package paced
 
 import "context"

@@ -25,8 +25,13 @@ func (s *Store) EachFile(folder string, extensions []string, visit func(path str
 
 // CheckLayers reads every file of parameters, whichever hosts it is for.
 func (s *Store) CheckLayers() (files int, _ []error) {
-	return s.EachFile("parameters", []string{".yaml", ".yml", ".json"}, func(path string) (err error) {
-		if filepath.Dir(path) == filepath.Join(s.dir, "parameters") && strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) != "defaults" {
+	return s.EachFile("parameters", []string{".yaml", ".yml", ".json"}, func(path string) error {
+		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		_, err := s.findFile(filepath.Dir(path), name)
+		if err != nil {
+			return err
+		}
+		if filepath.Dir(path) == filepath.Join(s.dir, "parameters") && name != "defaults" {
 			_, err = readEntries(path)
 		} else {
 			_, err = readLayer(path)

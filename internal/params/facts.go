@@ -2,6 +2,7 @@ package params
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,13 +30,7 @@ func (s *Store) Known(h *roster.Host, answer classifier.Answer) Facts {
 }
 
 // HostFacts returns the names of the facts that are read from hosts.
-func (s *Store) HostFacts() []string {
-	names := roster.SystemFacts()
-	for _, c := range s.commands {
-		names = append(names, c.name)
-	}
-	return names
-}
+func (s *Store) HostFacts() []string { return slices.Clone(s.hostFacts) }
 
 // redefinable are the built-in facts that a config may define again under "facts", since older configs
 // could already use these names. The config's fact then hides the built-in one.
@@ -66,6 +61,9 @@ const varsPrefix = "vars."
 // values returns the values of a parameter source or a file switch, which is a fact or one of vars.
 func (f Facts) values(name string, vars *roster.Data) ([]string, error) {
 	path, isVar := strings.CutPrefix(name, varsPrefix)
+	if slices.Contains(f.Failed, name) {
+		return nil, FailedFact(name, "its parameters and files")
+	}
 	if !isVar {
 		return f.Get(name), nil
 	}
@@ -79,6 +77,11 @@ func (f Facts) values(name string, vars *roster.Data) ([]string, error) {
 		}
 	}
 	return values, nil
+}
+
+// FailedFact returns the error for a host on which something cannot be chosen, because a fact's command failed.
+func FailedFact(fact, what string) error {
+	return fmt.Errorf(`the command of the fact %s failed, so %s are not known; if a host may lack that fact, end the command with "|| true"`, fact, what)
 }
 
 // Var returns the var at a dotted path, or nil. A top-level key may itself hold dots.

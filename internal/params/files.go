@@ -39,7 +39,11 @@ func (s *Store) Files(source string, f Facts, vars *roster.Data) ([]File, error)
 	}
 	// All facts share these folders, and a tag could spell the id of another instance.
 	choices = slices.DeleteFunc(choices, f.Host.IsAnothersID)
-	return s.lookUp(append(choices, "default"), path.Clean(source), "")
+	files, err := s.lookUp(append(choices, "default"), path.Clean(source), "")
+	if err == nil && len(files) == 0 {
+		return nil, fmt.Errorf("the source %s is a folder with no file in it", source)
+	}
+	return files, err
 }
 
 // readFileChoices returns the names of the folders in files/.

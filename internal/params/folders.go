@@ -52,12 +52,19 @@ func (f *Folders) Find(dir string, names ...string) (path string, isDir bool, er
 	return dir, isDir, nil
 }
 
-// FindYAML returns the path of NAME.yaml or NAME.yml in dir, or "".
-func (f *Folders) FindYAML(dir, name string) (string, error) {
-	long, _, err := f.Find(dir, name+".yaml")
-	short, _, _ := f.Find(dir, name+".yml")
-	if long != "" && short != "" {
-		return "", fmt.Errorf("%s and %s both exist; keep one", long, short)
+// FindOne returns the path of the file in dir that has that name and one of the extensions, or "".
+// Two such files are an error, because one of them would be ignored.
+func (f *Folders) FindOne(dir, name string, extensions ...string) (found string, _ error) {
+	for _, extension := range extensions {
+		path, _, err := f.Find(dir, name+extension)
+		switch {
+		case err != nil:
+			return "", err
+		case path != "" && found != "":
+			return "", fmt.Errorf("%s and %s both exist; keep one", found, path)
+		case path != "":
+			found = path
+		}
 	}
-	return long + short, err
+	return found, nil
 }

@@ -1,7 +1,6 @@
 package params
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/yamlfile"
@@ -29,6 +28,18 @@ func (l *layer) over(vars *roster.Data) *roster.Data {
 		}
 	}
 	return roster.Merge(vars, &paired, l.rule)
+}
+
+// replaces reports whether the layer gives a top-level var a value that does not depend on what it was before.
+func (l *layer) replaces(key string) bool {
+	d := l.values.Get(key)
+	switch {
+	case d == nil || l.pairs:
+		return false
+	case d.Kind == roster.Map:
+		return l.rule.Overwrite
+	}
+	return d.Kind != roster.List || !l.rule.Lists
 }
 
 var layerKeys = []string{"values", "strategy", "merge_lists"}
@@ -77,29 +88,15 @@ func readLayer(path string) (*layer, error) {
 
 // fileLayers appends the layer in the file of that name, if dir has one.
 func (s *Store) fileLayers(layers []*layer, dir, name string) ([]*layer, error) {
-	path, passedOver, err := s.findFile(dir, name)
+	path, err := s.findFile(dir, name)
 	if path == "" {
 		return layers, err
 	}
-	l, err := s.layers.Get(path, func() (*layer, error) {
-		s.warnOfBoth(path, passedOver)
-		return readLayer(path)
-	})
+	l, err := s.layers.Get(path, func() (*layer, error) { return readLayer(path) })
 	return append(layers, l), err
 }
 
-// findFile returns the YAML file of a name, or else the JSON one. If there are both, the JSON is passed over.
-func (s *Store) findFile(dir, name string) (path, passedOver string, err error) {
-	path, err = s.folders.FindYAML(dir, name)
-	asJSON, _, _ := s.folders.Find(dir, name+".json")
-	if path != "" || err != nil {
-		return path, asJSON, err
-	}
-	return asJSON, "", nil
-}
-
-func (s *Store) warnOfBoth(path, passedOver string) {
-	if passedOver != "" {
-		s.warn(fmt.Sprintf("%s is passed over, because %s exists too", passedOver, path))
-	}
+// findFile returns the YAML or JSON file of a name, or "".
+func (s *Store) findFile(dir, name string) (string, error) {
+	return s.folders.FindOne(dir, name, ".yaml", ".yml", ".json")
 }

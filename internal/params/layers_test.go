@@ -56,7 +56,17 @@ func TestSources(t *testing.T) {
 		"JSON": {"[id]", map[string]string{
 			"defaults.json": "{\"values\": {\"a\": \"\\ud83d\\ude00\",\n\t\"b\": 1}}", "id.json": `{"w*": {"b": 2}}`, "id/web.json": `{"values": {"c": null}}`,
 		}, `{"a":"😀","b":2,"c":null}`},
-		"YAML wins over JSON":      {"[id]", map[string]string{"defaults.json": `{"values": {"a": 1}}`, "defaults.yaml": "values: {b: 2}"}, `{"b":2}`},
+		"JSON beside YAML": {"[id]", map[string]string{"defaults.json": `{"values": {"a": 1}}`, "defaults.yaml": "values: {b: 2}"}, "both exist"},
+		"a login could override": {"[os_family, id]", map[string]string{
+			"defaults.yaml":         "values: {pkg: httpd, port: 80, app: {user: a}, pinned: 1}",
+			"os_family/Debian.yaml": "values: {pkg: apache2, app: {user: b}, pinned: 2}",
+			"id/web.yaml":           "values: {app: {mode: c}, pinned: 3}",
+		}, `{"pinned":3,"port":80}`},
+		"or choose another file": {"[os, vars.theme]", map[string]string{
+			"defaults.yaml":        "values: {theme: light, color: white, port: 80}",
+			"os.yaml":              "Ubuntu: {theme: dark}",
+			"vars.theme/dark.yaml": "values: {color: black}",
+		}, `{"port":80}`},
 		"an entry may be bare":     {"[region]", map[string]string{"region.yaml": "north: {pkg: a}\n'n*': {values: {svc: b}}"}, `{"pkg":"a","svc":"b"}`},
 		"but not half bare":        {"[region]", map[string]string{"region.yaml": "north: {pkg: a, strategy: overwrite}"}, `unknown key "pkg"`},
 		"a layer is not an entry":  {"[region]", map[string]string{"region.yaml": "values: {pkg: a}"}, "region.yaml:1: this file's keys are the values of a fact"},
@@ -74,9 +84,6 @@ tops: {command: 'printf "parameters: {a: %s, b: 1}"'}`)
 			got, err := varsOf(t.Context(), w)
 			if got != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
 				t.Errorf("got %s, %v", got, err)
-			}
-			if both := c.files["defaults.json"] != "" && c.files["defaults.yaml"] != ""; both != strings.Contains(w.Logged(), "defaults.json is passed over") {
-				t.Errorf("a warning is due for a file that is passed over, and only then")
 			}
 		})
 	}

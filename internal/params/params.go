@@ -5,13 +5,11 @@
 package params
 
 import (
-	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/lazy"
 	"github.com/cloudroster/roster/internal/target"
@@ -34,26 +32,31 @@ type Store struct {
 	commands    []factCommand
 	// usesClassifier is set if the classifier is a source. It is not if the config has a fact of that name, which then takes its place.
 	usesClassifier bool
-	warn           func(string)
+	// hostFacts are the facts that are read from hosts.
+	hostFacts []string
 
 	folders     Folders
 	layers      lazy.Cache[*layer]
 	sourceFiles lazy.Cache[*sourceFiles]
+	sourceKeys  lazy.Cache[[]string]
 	fileChoices func() (*target.Words, error)
 }
 
 // New reads the settings of c that bear on parameters. Files are read when they are needed.
 func New(c *config.Config) (*Store, error) {
 	s := &Store{
-		dir: c.Dir, warn: c.Warn,
+		dir:         c.Dir,
 		sources:     []string{"osarch", "os_family", "os", "osfinger", "provider", "profile", configSource, "id"},
 		filesSwitch: []string{"id", "os_family"},
+		hostFacts:   roster.SystemFacts(),
 	}
 	s.fileChoices = sync.OnceValues(s.readFileChoices)
 	var dec yamlfile.Decoder
 	facts := builtInFacts()
 	for _, d := range dec.Map(c.Facts) {
-		s.commands, facts = append(s.commands, decodeFact(&dec, d)), append(facts, d.Key)
+		s.commands = append(s.commands, decodeFact(&dec, d))
+		s.hostFacts = append(s.hostFacts, d.Key)
+		facts = append(facts, d.Key)
 	}
 	if c.FilesSwitch != nil {
 		s.filesSwitch = decodeSources(&dec, c.FilesSwitch, facts)
@@ -92,7 +95,7 @@ func TagRule(c *config.Config) (rule roster.Rule) {
 // Vars merges a host's parameters.
 func (s *Store) Vars(f Facts) (*roster.Data, error) {
 	var vars *roster.Data
-	for _, source := range append([]string{defaultsSource}, s.sources...) {
+	for _, source := range s.allSources() {
 		layers, err := s.layersOf(source, f, vars)
 		if err != nil {
 			return nil, err
@@ -103,6 +106,9 @@ func (s *Store) Vars(f Facts) (*roster.Data, error) {
 	}
 	return vars, nil
 }
+
+// allSources returns the sources, the weakest first.
+func (s *Store) allSources() []string { return append([]string{defaultsSource}, s.sources...) }
 
 // layersOf returns one source's layers for a host, which has these vars so far.
 func (s *Store) layersOf(source string, f Facts, vars *roster.Data) ([]*layer, error) {
@@ -124,43 +130,6 @@ func (s *Store) layersOf(source string, f Facts, vars *roster.Data) ([]*layer, e
 		return s.fileLayers(nil, root, "defaults")
 	}
 	return s.sourceLayers(filepath.Join(root, source), source, f, vars)
-}
-
-// Attach returns hosts with their Vars merged from every parameter source that needs no login.
-func Attach(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*roster.Host, error) {
-	store, err := New(c)
-	if err != nil {
-		return nil, err
-	}
-	answers, err := store.classify(ctx, c, hosts)
-	if err != nil {
-		return nil, err
-	}
-	merged := make([]*roster.Host, len(hosts))
-	for i, h := range hosts {
-		facts := store.Known(h, classifier.Answer{})
-		if answers != nil {
-			facts.Answer = *answers[i]
-		}
-		vars, err := store.Vars(facts)
-		if err != nil {
-			return nil, err
-		}
-		merged[i] = WithVars(h, vars)
-	}
-	return merged, nil
-}
-
-// classify returns nil unless the classifier is a source.
-func (s *Store) classify(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*classifier.Answer, error) {
-	if !s.usesClassifier {
-		return nil, nil
-	}
-	program, err := classifier.New(c.Tops)
-	if err != nil {
-		return nil, err
-	}
-	return program.ClassifyAll(ctx, hosts)
 }
 
 // WithVars returns h with other Vars, and leaves h itself as it is.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
@@ -22,7 +23,7 @@ type sourceFiles struct {
 
 // sourceLayers returns, for each value of a source, the entries that match it and then its file.
 func (s *Store) sourceLayers(folder, source string, f Facts, vars *roster.Data) (layers []*layer, err error) {
-	files, err := s.sourceFiles.Get(folder, func() (*sourceFiles, error) { return s.readSource(folder) })
+	files, err := s.filesOf(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +53,27 @@ func (s *Store) sourceLayers(folder, source string, f Facts, vars *roster.Data) 
 	return layers, nil
 }
 
+func (s *Store) filesOf(folder string) (*sourceFiles, error) {
+	return s.sourceFiles.Get(folder, func() (*sourceFiles, error) { return s.readSource(folder) })
+}
+
+// everyLayer returns a source's layers for all of its values.
+func (s *Store) everyLayer(folder string) ([]*layer, error) {
+	files, err := s.filesOf(folder)
+	if err != nil {
+		return nil, err
+	}
+	layers := slices.Clone(files.entries)
+	names, err := s.folders.Names(folder)
+	for _, name := range names {
+		layers, err = s.fileLayers(layers, folder, strings.TrimSuffix(name, filepath.Ext(name)))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return layers, err
+}
+
 // matching returns the positions of the entries for a value. As in a target, "web-*" matches a duplicate named "web".
 func (files *sourceFiles) matching(value string, isDuplicateName bool) []int {
 	positions := files.globs.Matching(value)
@@ -63,11 +85,10 @@ func (files *sourceFiles) matching(value string, isDuplicateName bool) []int {
 }
 
 func (s *Store) readSource(folder string) (*sourceFiles, error) {
-	path, passedOver, err := s.findFile(filepath.Dir(folder), filepath.Base(folder))
+	path, err := s.findFile(filepath.Dir(folder), filepath.Base(folder))
 	if err != nil {
 		return nil, err
 	}
-	s.warnOfBoth(path, passedOver)
 	files, err := readEntries(path)
 	if err != nil {
 		return nil, err
@@ -87,15 +108,15 @@ func readEntries(path string) (*sourceFiles, error) {
 		root, dec.Err = yamlfile.LoadByExtension(path)
 	}
 	files := &sourceFiles{byKey: map[string]*layer{}}
-	var globs []target.Glob
+	var globs []glob.Glob
 	for _, d := range dec.Map(root) {
-		glob, err := target.NewGlob(d.Key)
+		pattern, err := glob.New(d.Key)
 		if err != nil {
 			dec.Fail(d, "%w", err)
 		}
 		files.byKey[d.Key] = decodeEntry(&dec, d)
 		files.words.Add(d.Key)
-		globs, files.entries = append(globs, glob), append(files.entries, files.byKey[d.Key])
+		globs, files.entries = append(globs, pattern), append(files.entries, files.byKey[d.Key])
 	}
 	files.globs = target.NewGlobIndex(globs)
 	return files, dec.Err

@@ -43,3 +43,16 @@ func (v Values) InTail(tail *capped.Tail) []byte {
 	}
 	return []byte(v.In(text[cut:]))
 }
+
+// InHead is In for the start of a stream. If that was truncated, it may end in the middle of a value.
+func (v Values) InHead(head []byte, truncated bool) []byte {
+	text, cut := string(head), 0
+	for _, secret := range v.secrets {
+		for n := min(len(secret)-1, len(text)); truncated && n > cut; n-- {
+			if strings.HasSuffix(text, secret[:n]) {
+				cut = n
+			}
+		}
+	}
+	return []byte(v.In(text[:len(text)-cut]))
+}

@@ -7,19 +7,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/console"
 	"github.com/cloudroster/roster/internal/params"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/target"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -62,46 +61,45 @@ type Writer struct {
 	Log       *slog.Logger
 }
 
-// Rules returns those that shape a roster, besides its target. See [fleet.Query].
-func (w Writer) Rules() []roster.Rule {
-	return append(w.Config.GroupRules(), params.TagRule(w.Config))
-}
-
-// Usable returns the hosts that belong in a roster, and warns of the others. Having none is an error only if required.
-func (w Writer) Usable(found *fleet.Found, required bool) ([]*roster.Host, error) {
-	hosts := found.Usable()
-	if len(hosts) == 0 && required {
-		return nil, found.NoMatch()
-	}
-	problems := map[string][]string{}
-	for _, h := range found.Hosts {
-		if h.Problem != "" {
-			problems[h.Problem] = append(problems[h.Problem], h.Name)
-		}
-	}
-	for _, problem := range slices.Sorted(maps.Keys(problems)) {
-		w.Log.Warn(target.Brief(problems[problem]) + " is left out: " + problem)
-	}
-	if len(hosts) == 0 {
-		w.Log.Warn("there are no hosts")
-	}
-	return hosts, nil
+// A Roster is the content of a roster file.
+type Roster struct {
+	Content []byte
+	// Secret is set if it holds a password, or a secret from the environment.
+	Secret bool
 }
 
 // Print writes all of a roster or, on an error, none of it.
-func (w Writer) Print(ctx context.Context, out io.Writer, hosts []*roster.Host) error {
-	content, err := w.Render(ctx, hosts)
-	if err == nil {
-		_, err = out.Write(content)
+// If the roster holds a secret and out is a file, it first removes the file's access for others.
+func (w Writer) Print(ctx context.Context, out *console.Stream, hosts []*roster.Host) error {
+	r, err := w.Render(ctx, hosts)
+	if err != nil {
+		return err
 	}
+	if file := out.File(); file != nil && r.Secret {
+		if err := closeToOthers(file); err != nil {
+			return fmt.Errorf("the roster holds a secret, and others could read the output file: %w", err)
+		}
+	}
+	_, err = out.Write(r.Content)
 	return err
 }
 
+// OthersAccess are the permission bits of the accounts that are neither a file's owner nor in its group.
+const OthersAccess fs.FileMode = 0o007
+
+func closeToOthers(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&OthersAccess == 0 {
+		return err
+	}
+	return file.Chmod(info.Mode() &^ OthersAccess)
+}
+
 // Render returns a roster of hosts.
-func (w Writer) Render(ctx context.Context, hosts []*roster.Host) ([]byte, error) {
+func (w Writer) Render(ctx context.Context, hosts []*roster.Host) (Roster, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return Roster{}, err
 	}
 	o := format.Options{
 		Config: &w.Config.Config, GroupBy: w.GroupBy, Warn: func(message string) { w.Log.Warn(message) },
@@ -110,19 +108,19 @@ func (w Writer) Render(ctx context.Context, hosts []*roster.Host) ([]byte, error
 	if w.Pin {
 		o.PinsFile = w.PinsFile
 		if err := w.warnUnpinned(hosts); err != nil {
-			return nil, err
+			return Roster{}, err
 		}
 	}
 	if w.Format == format.JSON || w.Format == format.Ansible {
 		hosts, err = params.Attach(ctx, w.Config, hosts)
 		if err != nil {
-			return nil, err
+			return Roster{}, err
 		}
 	}
 	const usualEntry = 768 // bytes; reserving them saves copying a large roster as it grows
 	content := bytes.NewBuffer(make([]byte, 0, cmp.Or(w.UsualSize, usualEntry*len(hosts))))
 	err = format.Write(content, w.Format, hosts, o)
-	return content.Bytes(), err
+	return Roster{Content: content.Bytes(), Secret: format.HoldsSecret(w.Format, hosts)}, err
 }
 
 // proxyArgs returns the arguments with which roster opens a host's tunnel from anywhere, all but its port.

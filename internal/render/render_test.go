@@ -34,13 +34,13 @@ func TestWhatARosterLacksIsSaid(t *testing.T) {
 	writer := Writer{Style: Style{Format: format.SSHConfig, Pin: true}, Config: w.Config(), PinsFile: filepath.Join(w.StateDir, "pins"), Log: w.Log}
 	found, err := w.Open().List(t.Context(), fleet.Query{Target: "*"})
 	w.Check(err)
-	hosts, err := writer.Usable(found, true)
+	hosts, err := writer.Hosts(found, true)
 	w.Check(err)
-	content, err := writer.Render(t.Context(), hosts)
+	rendered, err := writer.Render(t.Context(), hosts)
 	w.Check(err)
 	said := w.Logged()
-	if bytes.Count(content, []byte("\nHost ")) != 1 || !strings.Contains(said, "b is left out: it has no address") || !strings.Contains(said, "roster ping for a") {
-		t.Errorf("it wrote\n%s\nand logged\n%s", content, said)
+	if bytes.Count(rendered.Content, []byte("\nHost ")) != 1 || !strings.Contains(said, "b is left out: it has no address") || !strings.Contains(said, "roster ping for a") {
+		t.Errorf("it wrote\n%s\nand logged\n%s", rendered.Content, said)
 	}
 }
 

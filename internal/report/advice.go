@@ -15,6 +15,7 @@ var byCause = []struct {
 	next  string
 }{
 	{sshrun.ErrKeyChanged, "find out why; if the change is expected, run roster hostkeys --forget NAME"},
+	{sshrun.ErrKeyForeign, "check the route to the host; if you are sure of the key, run roster hostkeys --accept NAME"},
 	{sshrun.ErrKeyUnknown, "verify the key and add it to known_hosts, or use --host-keys accept-new once"},
 	{sshrun.ErrSudoTTY, "add --tty"},
 	{sshrun.ErrSudoPassword, "give the password with --ask-sudo-pass; without that flag, ssh_password is tried"},

@@ -69,7 +69,7 @@ type Turn struct {
 // Retry makes the turn start again from the first stage. The host stays counted as out if it was left so.
 func (t *Turn) Retry() {
 	t.earlier = new(t.Entry)
-	t.Entry = journal.Entry{Host: t.Entry.Host, Attempt: t.Attempt + 1, Drained: t.Drained, Boot: t.Boot}
+	t.Entry = journal.Entry{Host: t.Entry.Host, Attempt: t.Attempt + 1, Drained: t.Drained, Boot: t.Boot, Destination: t.Destination}
 }
 
 // Name is unique to this attempt at this host.
@@ -123,6 +123,12 @@ func (t *Turn) save() error {
 		return errInterrupted
 	}
 	return nil
+}
+
+// RecordDestination puts the destination of a copy on disk.
+func (t *Turn) RecordDestination(remote string) error {
+	t.Destination = remote
+	return t.save()
 }
 
 var errInterrupted = &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}

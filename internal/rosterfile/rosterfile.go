@@ -54,6 +54,9 @@ func Read(r io.Reader, name, saltKey string, warn func(message string)) ([]*rost
 	if err := cmp.Or(err, reader.Err); err != nil {
 		return nil, err
 	}
+	if len(entries) == 0 && !bytes.Contains(content, []byte("{}")) {
+		return nil, fmt.Errorf("%s is empty; if a failed 'roster gen >' left it so, generate it again", name)
+	}
 	return slices.DeleteFunc(entries, func(e *roster.Entry) bool { return e == nil }), nil
 }
 
@@ -80,6 +83,16 @@ func nearMiss(key string) string {
 	return ""
 }
 
+// isAnsibleGroup reports whether an entry has the shape of a group in an Ansible YAML inventory.
+func isAnsibleGroup(d *roster.Data) bool {
+	if d.Kind != roster.Map || d.Get("host") != nil {
+		return false
+	}
+	hosts := d.Get("hosts")
+	// A single value under "hosts" is more likely a typo of "host".
+	return d.Key == "all" || d.Get("children") != nil || d.Get("vars") != nil || hosts != nil && hosts.Kind != roster.String
+}
+
 func (r *flatReader) entry(d *roster.Data) *roster.Entry {
 	switch {
 	case d.Key == "roster_defaults":
@@ -91,8 +104,11 @@ func (r *flatReader) entry(d *roster.Data) *roster.Entry {
 	case d.Kind != roster.Map && slices.Contains(loginKeys, d.Key):
 		r.Fail(d, "%s belongs inside a host's entry; indent it", d.Key)
 		return nil
-	case d.Kind == roster.Map && d.Get("host") == nil && slices.Contains([]string{"all", "defaults", "providers", "profiles", "hosts"}, d.Key):
-		r.Fail(d, "%s has no host, so this looks like a config or an Ansible inventory, and not a roster", d.Key)
+	case isAnsibleGroup(d):
+		r.Fail(d, "%s is a group, so this is an Ansible inventory, and not a roster", d.Key)
+		return nil
+	case d.Kind == roster.Map && d.Get("host") == nil && slices.Contains([]string{"defaults", "providers", "profiles", "hosts"}, d.Key):
+		r.Fail(d, "%s has no host, so this looks like a config, and not a roster", d.Key)
 		return nil
 	case d.Kind != roster.Map:
 		host := *d
@@ -100,12 +116,12 @@ func (r *flatReader) entry(d *roster.Data) *roster.Entry {
 		d = &roster.Data{Kind: roster.Map, Key: d.Key, Origin: d.Origin, Items: []*roster.Data{&host}}
 	}
 	for _, item := range d.Items {
-		// Salt passes over unknown keys, so a mistyped host would silently become the entry's name.
+		// Salt ignores unknown keys, so a mistyped host would silently become the entry's name.
 		if slices.Contains(loginKeys, item.Key) {
 			continue
 		}
 		if meant := nearMiss(item.Key); meant != "" {
-			r.notice(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, meant)
+			r.Fail(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, meant)
 		}
 	}
 	layer := settings.FromRoster(&r.Decoder, "roster file", d)

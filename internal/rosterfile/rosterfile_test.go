@@ -34,8 +34,8 @@ func TestRead(t *testing.T) {
 		"a: {host: h, minion_opts: {grains: {cloud: {instance_id: i-1}}}}":     "a=@h:0[i-1]",
 		"a-i-1: {host: h, minion_opts: {grains: {cloud: {instance_id: i-1}}}}": "a=@h:0[i-1]",
 		`{"version": 1, "hosts": [{"name": "a", "address": "h", "port": 22}]}`: "a=@h:0[]",
-		"a:\nb: h":     "b=root@h:0[] file:1: a is skipped: its entry is empty",
-		"a: {hots: h}": `a=root@a:0[] file:1: "hots" means nothing to salt-ssh; did you mean "host"?`,
+		"a:\nb: h": "b=root@h:0[] file:1: a is skipped: its entry is empty",
+		"{}":       "",
 	} {
 		if got, err := read(text); got != want {
 			t.Errorf("%q: got %s, %v; want %s", text, got, err, want)
@@ -46,6 +46,11 @@ func TestRead(t *testing.T) {
 func TestMistakesNameTheirCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"a:\nhost: h":                   "file:2: host belongs inside a host's entry",
+		"a: {hots: h}":                  `file:1: "hots" means nothing to salt-ssh; did you mean "host"?`,
+		"":                              "file is empty",
+		"# only a comment\n":            "file is empty",
+		"web:\n  hosts:\n    web-1:\n":  "file:1: web is a group, so this is an Ansible inventory",
+		"prod: {children: {web: }}":     "Ansible inventory",
 		"providers: {p: {driver: x}}":   "looks like a config",
 		"a: {host: -oProxyCommand=x}":   "file:1: host must be",
 		"{% for a in b %}\n":            "render the file",

@@ -48,6 +48,12 @@ func newOutput() *output {
 	return &output{capped.Buffer{Limit: keptOutput}, capped.Buffer{Limit: keptOutput}}
 }
 
+// hideSecrets readies the output to be stored, or to be printed where cron will mail it.
+func (o *output) hideSecrets(r fleet.Result) {
+	o.stdout.Bytes = r.Hide(o.stdout.Bytes, o.stdout.Truncated)
+	o.stderr.Bytes = r.Hide(o.stderr.Bytes, o.stderr.Truncated)
+}
+
 // bind makes a rollout do the batch's jobs and record how they go. The rollout must have an Output. It returns the work, which is nil for none.
 func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 	first, show, watch := b.starts[0].job, r.Output, r.Watch
@@ -159,5 +165,5 @@ func (b *batch) work(ctx context.Context, session *fleet.Session) error {
 	if err != nil {
 		return err
 	}
-	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, StateDir: b.StateDir})
+	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, CheckCommand: j.Flags.CheckCommand, StateDir: b.StateDir})
 }

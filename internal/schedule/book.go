@@ -61,6 +61,9 @@ func (b *book) readTargets(c *config.Config) (err error) {
 			dec.Fail(d, "job %s needs a target", d.Key)
 			break
 		}
+		if apply := d.Get("apply"); apply != nil && apply.Kind == roster.List && len(apply.Items) == 0 {
+			dec.Fail(apply, "job %s has an empty list of tasks; name some, or write apply: true for all that are assigned", d.Key)
+		}
 		b.byTarget = append(b.byTarget, j)
 		j.targetOrigin = d.Get("target").Origin
 		targets = append(targets, j.rule().Target)

@@ -18,6 +18,9 @@ import (
 func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
 	for _, j := range slices.SortedFunc(slices.Values(s.all()), func(a, b *Job) int { return natural.Compare(a.id(), b.id()) }) {
 		found := []error{s.checkHooks(j), j.Flags.CheckCommand(j.Command)}
+		if j.Apply {
+			found = append(found, library.CheckTop(j.Tasks))
+		}
 		for _, name := range j.Tasks {
 			found = append(found, library.CheckNamed(name))
 		}
@@ -65,13 +68,15 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 	if j.Target != "" {
 		rules = append(rules, j.rule())
 	}
+	var topErr error
 	if j.Apply {
 		// A library that cannot be opened fails each of the job's hosts, which is then recorded.
 		if library, err := s.library(); err == nil {
 			rules = append(rules, library.Rules(j.Tasks)...)
+			topErr = library.CheckTop(j.Tasks)
 		}
 	}
-	if err := cmp.Or(found.Check(rules...), j.Flags.CheckCommand(j.Command)); err != nil {
+	if err := cmp.Or(topErr, found.Check(rules...), j.Flags.CheckCommand(j.Command)); err != nil {
 		return fmt.Errorf("job %s does not run: %w", j.Name, err)
 	}
 	return nil

@@ -57,11 +57,23 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 				return err
 			}
 			_ = os.Remove(filepath.Dir(path)) // only if it is empty
-		} else if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), state.Replace(path, content, 0o644)); err != nil {
+		} else if err := s.writeJobs(path, content); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeJobs writes a file of jobs so that nobody can read it who cannot read the config. A command may hold a secret.
+func (s *Scheduler) writeJobs(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	model := s.Config.StrictestFile()
+	if model == nil || model.Mode()&0o004 != 0 {
+		return state.Replace(path, content, 0o644)
+	}
+	return state.ReplaceWithin(path, content, model)
 }
 
 // edited returns a file's new content, or nil if no job is left.

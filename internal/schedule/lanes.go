@@ -105,7 +105,10 @@ func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mu
 			return b.failAll(err)
 		}
 		out := outputs[result.Index]
-		result.Stdout, result.Stderr, outputs[result.Index] = out.stdout.Bytes, out.stderr.Bytes, nil
+		outputs[result.Index] = nil
+		out.hideSecrets(result)
+		result.Stdout = out.stdout.Bytes
+		result.Stderr = out.stderr.Bytes
 		finished = finished && result.Err == nil
 		mu.Lock()
 		t.Report(b.starts[result.Index].job, result)

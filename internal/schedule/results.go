@@ -41,9 +41,16 @@ func (b *batch) update(start start) {
 func (b *batch) finish(start start, r fleet.Result, out *output) error {
 	last := *start.last
 	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
-	last.Notes, last.Stage = r.Notes, r.Stage
+	last.Stage = r.Stage
+	last.Notes = nil
+	for _, note := range r.Notes {
+		last.Notes = append(last.Notes, string(r.Hide([]byte(note), false)))
+	}
 	if out != nil {
-		last.Stdout, last.Stderr, last.Truncated = out.stdout.Bytes, out.stderr.Bytes, out.stdout.Truncated || out.stderr.Truncated
+		out.hideSecrets(r)
+		last.Stdout = out.stdout.Bytes
+		last.Stderr = out.stderr.Bytes
+		last.Truncated = out.stdout.Truncated || out.stderr.Truncated
 		last.Drained, last.Down = r.Drained, r.Down
 	}
 	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out == nil
@@ -52,7 +59,7 @@ func (b *batch) finish(start start, r fleet.Result, out *output) error {
 		last.Exit = &r.Exit
 	}
 	if r.Err != nil {
-		last.Error = r.Err.Error()
+		last.Error = string(r.Hide([]byte(r.Err.Error()), false))
 	}
 	if err := b.writeLast(&last); err != nil {
 		return fmt.Errorf("its result cannot be recorded: %w", err)

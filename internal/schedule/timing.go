@@ -3,8 +3,6 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 	_ "time/tzdata" // for machines that have no zone files, as many containers do not
 
@@ -42,36 +40,6 @@ func parseEvery(text string, zone *time.Location) (func(time.Time) time.Time, er
 		}
 		return t.Add(every).UTC()
 	}, nil
-}
-
-// sunday is the day of the week 7, alone or ending a range, which crontab allows and the library does not.
-var sunday = regexp.MustCompile(`(^|,)(?:([0-6])-)?7(,|$)`)
-
-func parseCron(spec string, zone *time.Location) (func(time.Time) time.Time, error) {
-	if strings.Contains(spec, "TZ=") || strings.HasPrefix(strings.TrimSpace(spec), "@every") {
-		return nil, fmt.Errorf("cron: %q is not supported; a zone is written as timezone, and an interval as every", spec)
-	}
-	fields := strings.Fields(spec)
-	if len(fields) == 5 {
-		fields[4] = sunday.ReplaceAllStringFunc(fields[4], func(match string) string {
-			if strings.Contains(match, "-") {
-				return strings.Replace(match, "7", "6,0", 1)
-			}
-			return strings.Replace(match, "7", "0", 1)
-		})
-	}
-	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
-	if err != nil {
-		return nil, fmt.Errorf("cron: %q: %w", spec, err)
-	}
-	c := calendar{parsed.(*cron.SpecSchedule), zone}
-	if c.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return nil, fmt.Errorf("cron: %q never fires", spec)
-	}
-	if allHours := uint64(1<<24 - 1); c.Hour&allHours == allHours {
-		return c.nextAnyHour, nil
-	}
-	return c.nextAtItsHour, nil
 }
 
 // A calendar is a cron schedule in a time zone. The library is only ever given wall-clock times: by itself, it

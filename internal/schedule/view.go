@@ -42,7 +42,7 @@ func (s *Scheduler) View(ctx context.Context, selector string, required bool) (*
 }
 
 // Remove deletes a job from the selected hosts, and returns the folders that held it.
-// It refuses a folder that a twin outside the selection shares.
+// It refuses a folder that a duplicate outside the selection shares.
 func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 	chosen := map[*roster.Host]bool{}
 	folders := slices.Clone(v.departed)
@@ -71,7 +71,7 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 			v.alert(fmt.Sprintf("%s has left %s drained, and will now never put it back", job, h.Name))
 		}
 		if v.SomeProviders && h.Instance != nil && holding[h.SharedName()] {
-			v.alert(fmt.Sprintf("%s is saved under the name %s, so it is also removed from any host of that name in another provider", job, h.BareName))
+			return nil, fmt.Errorf("%s is saved under the name %s, which a host of another provider may share; remove it without --provider", job, h.BareName)
 		}
 		if slices.ContainsFunc(v.matching(h), func(i int) bool { return v.byTarget[i].Name == job }) {
 			v.Log.Warn(fmt.Sprintf("%s still has the job %s of the config's schedules", h.Name, job))

@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/sshopt"
 	"github.com/cloudroster/roster/internal/yamlfile"
@@ -39,15 +41,32 @@ func (r reader) gateways(d *roster.Data) {
 }
 
 // SetOptions stores ssh options in l. A ProxyJump or ProxyCommand among them becomes its route.
+// Port and User become its port and user unless it has those, as ssh lets -p and -l win over -o.
 func SetOptions(dec *yamlfile.Decoder, l *roster.Layer, at *roster.Data, options []string) {
 	route, rest, err := sshopt.TakeRoute(options)
 	if err != nil {
 		dec.Fail(at, "%s: %w", at.Key, err)
 	}
+	rest = slices.DeleteFunc(rest, func(option string) bool { return takeLogin(dec, l, at, option) })
 	l.SSHOptions = &roster.Setting[[]string]{Value: rest, Origin: at.Origin}
 	if route != nil {
 		SetRoute(dec, l, at, *route)
 	}
+}
+
+// takeLogin reports whether option is a Port or a User, and stores it in l if that has none.
+func takeLogin(dec *yamlfile.Decoder, l *roster.Layer, at *roster.Data, option string) bool {
+	key, value, _ := sshopt.Cut(option)
+	d := &roster.Data{Kind: roster.String, Key: key, Text: sshopt.Unquote(value), Origin: at.Origin}
+	switch strings.ToLower(key) {
+	case "port":
+		l.Port = cmp.Or(l.Port, yamlfile.Set(d, dec.Port))
+	case "user":
+		l.Users = cmp.Or(l.Users, yamlfile.SetList(d, dec.User))
+	default:
+		return false
+	}
+	return true
 }
 
 // SetRoute stores a route in l, which may have only one.

@@ -59,7 +59,7 @@ func TestWhatLastsFromLineToLine(t *testing.T) {
 		{[]string{"cd /srv/app", ":cd ../a b", "ls"}, []string{"web false cd '/srv/a b' && eval ls"}},
 		{[]string{":cd '$x'", "ls", "cd", "ls"}, []string{"web false cd './$x' && eval ls", "web false ls"}},
 		{[]string{":cd /srv", "cd ~/app;", "(cd x && ls)"}, []string{"web false cd ./app && eval '(cd x && ls)'"}},
-		{[]string{"cd x && ls", "D=cache"}, []string{"the next line would", "dropped", "the next line would", "dropped"}},
+		{[]string{"cd x && ls", "D=cache"}, []string{"the next line would", "dropped", "each line gets a ne", "dropped"}},
 		{[]string{"cd ~root", "cd -"}, []string{"no shell expands th", "dropped", "no shell expands th", "dropped"}},
 		{[]string{"cat >f <<'EOF'", "cat <<<a", "echo '<<b' $((1<<2))"}, []string{"each line is run by", "dropped", "web false cat <<<a", "web false echo '<<b' $((1<<2))"}},
 		{[]string{`echo \\`, "exit 3", "exit", "ls"}, []string{`web false echo \\`, "web false exit 3"}},

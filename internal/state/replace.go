@@ -12,21 +12,36 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Replace writes a file in one step. An existing file keeps its mode and
-// owner, a new one gets newMode, and a symbolic link is followed.
+// Replace writes a file in one step. An existing file keeps its mode, owner, ACL and
+// other extended attributes. A new one gets newMode. A symbolic link is followed.
 func Replace(path string, content []byte, newMode fs.FileMode) error {
+	return replace(path, content, func(f *os.File) error { return copyAccess(f, path, newMode) })
+}
+
+// ReplaceWithin is like Replace, but lets only those read the file who can read model.
+// It gives the file model's owner and group if this user may.
+func ReplaceWithin(path string, content []byte, model fs.FileInfo) error {
+	return replace(path, content, func(f *os.File) error {
+		mode := model.Mode().Perm()&0o666 | 0o600
+		if copyOwner(f, model) != nil && f.Chown(-1, int(model.Sys().(*syscall.Stat_t).Gid)) != nil {
+			mode &^= 0o070 // the file has another group
+		}
+		return f.Chmod(mode)
+	})
+}
+
+func replace(path string, content []byte, setAccess func(*os.File) error) error {
 	path, err := Resolve(path)
 	if err != nil {
 		return err
 	}
-	pending, err := renameio.NewPendingFile(path,
-		renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(newMode), renameio.WithExistingPermissions())
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return writeError(path, err)
 	}
 	defer func() { _ = pending.Cleanup() }()
-	if err := keepOwner(pending.File, path); err != nil {
-		return fmt.Errorf("%s: its owner cannot be kept: %w", path, err)
+	if err := setAccess(pending.File); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	if _, err := pending.Write(content); err != nil {
 		return writeError(path, err)
@@ -40,22 +55,6 @@ func writeError(path string, err error) error {
 		return fmt.Errorf("cannot write %s: %w", path, inner.Err)
 	}
 	return err
-}
-
-func keepOwner(f *os.File, path string) error {
-	old, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	now, statErr := f.Stat()
-	if err := errors.Join(err, statErr); err != nil {
-		return err
-	}
-	want, have := old.Sys().(*syscall.Stat_t), now.Sys().(*syscall.Stat_t)
-	if want.Uid == have.Uid && want.Gid == have.Gid {
-		return nil
-	}
-	return f.Chown(int(want.Uid), int(want.Gid))
 }
 
 // Resolve returns the absolute path of the regular file that path leads to, which need not exist yet.

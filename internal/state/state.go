@@ -37,26 +37,38 @@ func Read(path string, r Record) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	err = Decode(path, content, r)
+	return err == nil, err
+}
+
+// Decode fills r from the content of its file, whose path appears in errors.
+func Decode(path string, content []byte, r Record) error {
 	if err := json.Unmarshal(content, r); err != nil {
-		return false, fmt.Errorf("%s is damaged: %w", path, err)
+		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	if v := r.header().Version; v != r.FormatVersion() {
-		return false, fmt.Errorf("%s has format version %d, and this roster reads version %d", path, v, r.FormatVersion())
+		return fmt.Errorf("%s has format version %d, and this roster reads version %d", path, v, r.FormatVersion())
 	}
-	return true, nil
+	return nil
+}
+
+// Encode returns the content of a record's file.
+func Encode(r Record) ([]byte, error) {
+	r.header().Version = r.FormatVersion()
+	content, err := json.Marshal(r)
+	return append(content, '\n'), err
 }
 
 // Write replaces the record at path.
 func Write(path string, r Record) error {
-	r.header().Version = r.FormatVersion()
-	content, err := json.Marshal(r)
+	content, err := Encode(r)
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return Replace(path, append(content, '\n'), 0o600)
+	return Replace(path, content, 0o600)
 }
 
 // Remove deletes records. One that is not there is no error.

@@ -63,8 +63,8 @@ func (r *run) hostsBySource() map[roster.Source]int64 {
 	for _, failure := range r.found.Failures {
 		hosts[failure.Source] = 0
 	}
-	for _, h := range r.found.Usable() {
-		if h.Source.Account != "" {
+	for _, h := range r.found.Hosts {
+		if inRoster := h.Problem == "" || h.Cause == roster.NoJumpHost; inRoster && h.Source.Account != "" {
 			hosts[h.Source]++
 		}
 	}

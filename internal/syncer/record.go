@@ -15,9 +15,10 @@ import (
 
 type record struct {
 	state.Header
-	File        string         `json:"file"` // for people who look in the folder
-	Sources     []recordSource `json:"sources"`
-	OnChangeDue bool           `json:"on_change_due,omitempty"`
+	File    string         `json:"file"` // for people who look in the folder
+	Sources []recordSource `json:"sources"`
+	// OnChangeDue is read only to make the first stamp of a file that has none.
+	OnChangeDue bool `json:"on_change_due,omitempty"`
 }
 
 // FormatVersion implements state.Record.
@@ -43,14 +44,13 @@ func (s Sync) readRecord() *record {
 	return r
 }
 
-// saveRecord only warns, because the roster is right without a record. It reports whether there is one now.
-func (r *run) saveRecord() bool {
-	err := state.Write(r.recordPath(), r.record)
-	if err != nil {
+// saveRecord only warns, because the roster is right without a record.
+func (r *run) saveRecord() {
+	r.record.OnChangeDue = false
+	if err := state.Write(r.recordPath(), r.record); err != nil {
 		_ = os.Remove(r.recordPath()) // an outdated one would bring old hosts back
 		r.alert(err.Error() + "; without that record, a failed source will stop the next sync")
 	}
-	return err == nil
 }
 
 // listings returns what is kept for a source, or for all of an account or provider.

@@ -2,12 +2,13 @@
 // or short of a failed source's hosts.
 //
 // Its record holds each source's last good instances, not hosts. Kept instances
-// go through naming and settings with the live ones, so twins keep their names
+// go through naming and settings with the live ones, so duplicates keep their names
 // and a change of config reaches them too.
 package syncer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/cloudroster/roster/internal/render"
@@ -91,6 +93,7 @@ func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
 		}
 		defer unlock()
 		state.ClearTemporary(s.File)
+		state.ClearTemporary(s.stampPath())
 		state.ClearTemporary(s.recordPath())
 	}
 	r := &run{Sync: s, record: s.readRecord(), now: time.Now().UTC().Truncate(time.Second)}
@@ -134,94 +137,86 @@ func (r *run) update(ctx context.Context) error {
 	if !ours && len(bytes.TrimSpace(old)) > 0 && !r.Force {
 		return fmt.Errorf("%w: roster did not write %s; move it, or use --force", ErrRefused, r.File)
 	}
+	oldStamp := r.readStamp(old)
 	if err := r.checkEnvironmentKept(); err != nil {
 		return err
 	}
-	r.found, err = r.Fleet.List(ctx, fleet.Query{Target: r.Target, Users: true, Whole: true, Rules: r.Writer.Rules(), Fallback: r.record.listings})
+	rendered, err := r.render(ctx, len(old))
 	if err != nil {
 		return err
 	}
-	for _, failure := range r.found.Failures {
-		since := r.record.since(failure.Source)
-		r.Stale = append(r.Stale, Stale{failure, since})
-		if since.IsZero() {
-			err = ErrNoRecord
-		}
+	after, _ := format.Index(rendered.Content)
+	changes := compare(before, after)
+	differs := !bytes.Equal(old, rendered.Content)
+	newStamp := r.newStamp()
+	if !differs {
+		newStamp.HookPassed = oldStamp.HookPassed
 	}
-	if err != nil {
-		return err
-	}
-	// If there is an old file, an empty result is no error here: guard refuses it below, with a better message.
-	hosts, err := r.Writer.Usable(r.found, r.TargetGiven && len(old) == 0 && !r.Force)
-	if err != nil {
-		return err
-	}
-	r.Writer.UsualSize = len(old) + len(old)/16
-	content, err := r.Writer.Render(ctx, hosts)
-	if err != nil {
-		return err
-	}
-	after, _ := format.Index(content)
-	changes, differs := compare(before, after), !bytes.Equal(old, content)
-	err = r.guard(len(before), len(after))
+	newStamp.addScopes(&r.Writer.Config.Config, r.found, oldStamp)
+
+	refusal := cmp.Or(r.checkOrigin(oldStamp, newStamp), r.checkShrink(len(before), len(after)), r.checkPrivate(rendered))
 	if r.Check {
-		r.Changes, r.Differs = changes, differs
-		if err != nil {
-			r.alert("a sync would be " + err.Error())
+		r.Changes = changes
+		r.Differs = differs
+		if refusal != nil {
+			r.alert("a sync would be " + refusal.Error())
 		}
 		return nil
 	}
-	if err != nil {
-		return err
+	if refusal != nil {
+		return refusal
 	}
-	// The record goes first. If the sync dies in between, the next one still
-	// knows every host, and that the command is owed.
+
+	// The stamp and the record go first. If the sync dies after them,
+	// the next one still knows every host, and that --on-change has not run.
+	if len(old) > 0 && !newStamp.saysTheSameAs(oldStamp) {
+		r.saveStamp(newStamp)
+	}
 	r.record.update(r.found, r.now)
-	r.record.OnChangeDue = r.record.OnChangeDue || differs && r.OnChange != ""
-	recorded := r.saveRecord()
+	r.saveRecord()
 	if differs {
-		if err := state.Replace(r.File, content, 0o600); err != nil {
+		if err := state.Replace(r.File, rendered.Content, 0o600); err != nil {
 			return err
 		}
-		r.Changes, r.Differs, r.hosts = changes, true, len(after)
+		r.saveStamp(newStamp)
+		r.Changes = changes
+		r.Differs = true
+		r.hosts = len(after)
 	}
-	return r.runHook(ctx, recorded)
+	return r.runHook(ctx, newStamp, digest(rendered.Content))
 }
 
-// checkEnvironmentKept refuses to drop a cloud that the last sync listed. With no config, the clouds
-// are those whose credentials are in the environment, and cron's environment often lacks some.
-func (r *run) checkEnvironmentKept() error {
-	if r.Writer.Config.Path != "" || r.Force {
-		return nil
+// render lists the fleet and returns its roster. oldSize is the size of the file as it is now.
+func (r *run) render(ctx context.Context, oldSize int) (_ render.Roster, err error) {
+	query := r.Writer.Query(r.Target)
+	query.Whole = true
+	query.Fallback = r.record.listings
+	r.found, err = r.Fleet.List(ctx, query)
+	if err != nil {
+		return render.Roster{}, err
 	}
-	for _, driver := range r.Writer.Drivers {
-		if !driver.Ambient() && len(r.record.listings(roster.Source{Provider: driver.Name})) > 0 {
-			return fmt.Errorf("the last sync listed %s, %w; set them, or drop its hosts with --force", driver.Name, ErrNoCredentials)
-		}
+	for _, failure := range r.found.Failures {
+		r.Stale = append(r.Stale, Stale{failure, r.record.since(failure.Source)})
 	}
-	return nil
+	if slices.ContainsFunc(r.Stale, func(s Stale) bool { return s.Since.IsZero() }) {
+		return render.Roster{}, ErrNoRecord
+	}
+	// If there is an old file, an empty result is no error here: checkShrink refuses it, with a better message.
+	hosts, err := r.Writer.Hosts(r.found, r.TargetGiven && oldSize == 0 && !r.Force)
+	if err != nil {
+		return render.Roster{}, err
+	}
+	r.Writer.UsualSize = oldSize + oldSize/16
+	return r.Writer.Render(ctx, hosts)
 }
 
 func (s Sync) alert(message string) {
 	s.Writer.Log.Log(context.Background(), fleet.LevelAlert, message)
 }
 
-func (r *run) guard(before, after int) error {
-	const tolerated = 5
-	switch lost := before - after; {
-	case r.Force:
-	case after == 0 && before > 0:
-		return fmt.Errorf("%w: the result is empty and %s is not; if that is right, use --force", ErrRefused, r.File)
-	case lost > tolerated && lost*100 > before*r.MaxShrink:
-		return fmt.Errorf("%w: %s would fall from %d hosts to %d, by more than --max-shrink %d%%; if that is right, use --force",
-			ErrRefused, r.File, before, after, r.MaxShrink)
-	}
-	return nil
-}
-
-// runHook runs OnChange if it is owed. Recorded says whether the next sync will know that it is.
-func (r *run) runHook(ctx context.Context, recorded bool) error {
-	if !r.record.OnChangeDue || r.OnChange == "" {
+// runHook runs OnChange, unless it has already passed for the content with that digest.
+func (r *run) runHook(ctx context.Context, s *stamp, content string) error {
+	if r.OnChange == "" || s.HookPassed == content {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
@@ -231,12 +226,9 @@ func (r *run) runHook(ctx context.Context, recorded bool) error {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.HookOutput, r.HookOutput, time.Second
 	// ErrWaitDelay means that it succeeded, and left a daemon behind.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		if !recorded {
-			return fmt.Errorf("%w (%w); that cannot be recorded, so run it yourself", ErrHook, err)
-		}
 		return fmt.Errorf("%w (%w); the next sync will run it again", ErrHook, err)
 	}
-	r.record.OnChangeDue = false
-	r.saveRecord()
+	s.HookPassed = content
+	r.saveStamp(s)
 	return nil
 }

@@ -3,6 +3,8 @@ package target
 import (
 	"maps"
 	"slices"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // Bounds returns names and globs such that t selects nothing that none of them
@@ -83,10 +85,10 @@ func (b factBounder) common(operands anyOf) map[string][]string {
 func (e fact) bounds() map[string][]string {
 	var values []string
 	for _, g := range e.globs {
-		if e.negated || IsGlob(g.text) {
+		if e.negated || glob.HasWildcard(g.String()) {
 			return nil
 		}
-		values = append(values, g.text)
+		values = append(values, g.String())
 	}
 	return map[string][]string{e.name: values}
 }

@@ -3,6 +3,8 @@ package target
 import (
 	"net/netip"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // A clue is a piece of text that a subject must have for a target to select it.
@@ -51,7 +53,7 @@ func cluesOf(e expr, cost func(clue) int) []clue {
 	case group:
 		return []clue{{field{kind: groupField}, whole, string(e)}}
 	case *names:
-		lists := each(e.globs, func(g Glob) []clue { return g.clues(field{kind: nameField}, cost) })
+		lists := each(e.globs, func(g glob.Glob) []clue { return globClues(g, field{kind: nameField}, cost) })
 		for word := range e.literals.all {
 			lists = append(lists, []clue{{field{kind: literalField}, whole, word}})
 		}
@@ -65,7 +67,7 @@ func cluesOf(e expr, cost func(clue) int) []clue {
 		if e.negated {
 			return []clue{anyValue(field{factField, e.name})}
 		}
-		return union(each(e.globs, func(g Glob) []clue { return g.clues(field{factField, e.name}, cost) }))
+		return union(each(e.globs, func(g glob.Glob) []clue { return globClues(g, field{factField, e.name}, cost) }))
 	case grain:
 		return union(each(e, func(r reading) []clue { return r.clues(cost) }))
 	}
@@ -76,15 +78,15 @@ func (r reading) clues(cost func(clue) int) []clue {
 	if r.pattern != nil {
 		return nil
 	}
-	return r.glob.clues(field{grainField, strings.Join(r.path, ":")}, cost)
+	return globClues(r.glob, field{grainField, strings.Join(r.path, ":")}, cost)
 }
 
 // clues chooses one of the stretches of plain text between the glob's wildcards.
-func (g Glob) clues(f field, cost func(clue) int) []clue {
-	if g.pattern == nil && g.text != "*" {
-		return []clue{{f, whole, g.text}}
+func globClues(g glob.Glob, f field, cost func(clue) int) []clue {
+	if g.IsLiteral() {
+		return []clue{{f, whole, g.String()}}
 	}
-	stretches := wildcard.Split(g.text, -1)
+	stretches := g.Stretches()
 	var choices [][]clue
 	for i, text := range stretches {
 		switch {

@@ -1,5 +1,7 @@
 package target
 
+import "github.com/cloudroster/roster/internal/glob"
+
 // An Exclusion is a term that keeps hosts out of a selection: one under "not", or one written with "!=".
 // A mistyped exclusion matches nothing, so the target selects the very hosts that it was meant to spare.
 type Exclusion struct {
@@ -88,9 +90,9 @@ func (w *exclusionWalk) visitFact(written fact, at position) {
 }
 
 func (w *exclusionWalk) visitNames(list *names, at position) {
-	globs := map[string]Glob{}
+	globs := map[string]glob.Glob{}
 	for _, g := range list.globs {
-		globs[g.text] = g
+		globs[g.String()] = g
 	}
 	for _, item := range list.items {
 		one := &names{words: item.words, items: []listItem{item}}

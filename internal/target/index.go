@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // An Index tests a subject against many targets, at a cost that grows with the
@@ -86,13 +88,13 @@ func (x *Index) values(f field, s Subject) (values []string) {
 
 // A GlobIndex is like an [Index], for globs that are matched against plain text.
 type GlobIndex struct {
-	globs []Glob
+	globs []glob.Glob
 	filed filing
 }
 
 // NewGlobIndex returns an index of the globs.
-func NewGlobIndex(globs []Glob) *GlobIndex {
-	return &GlobIndex{globs, file(len(globs), func(i int, cost func(clue) int) []clue { return globs[i].clues(field{}, cost) })}
+func NewGlobIndex(globs []glob.Glob) *GlobIndex {
+	return &GlobIndex{globs, file(len(globs), func(i int, cost func(clue) int) []clue { return globClues(globs[i], field{}, cost) })}
 }
 
 // Matching returns the positions of the globs that match value, in ascending order.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"pgregory.net/rapid"
 )
 
@@ -62,11 +63,11 @@ func TestIndexEqualsTryingEachTarget(t *testing.T) {
 
 func TestGlobIndexEqualsTryingEachGlob(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var globs []Glob
+		var globs []glob.Glob
 		var want []int
 		value := rapid.OneOf(someValue, someGlob).Draw(t, "value")
 		for i, text := range rapid.SliceOfN(someGlob, 0, 30).Draw(t, "globs") {
-			g, _ := NewGlob(text)
+			g, _ := glob.New(text)
 			globs = append(globs, g)
 			if g.Match(value) {
 				want = append(want, i)

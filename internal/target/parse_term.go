@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // term reads one word that is not an operator.
@@ -97,7 +99,7 @@ func (p *parser) addName(e *names, word string, globs, inRange bool) error {
 		return fmt.Errorf(`%.40q would narrow nothing; for the hosts in both, write 'TARGET and %.40s'`, word, word[1:])
 	}
 	e.words = append(e.words, word)
-	if globs && IsGlob(word) {
+	if globs && glob.HasWildcard(word) {
 		g, err := p.glob(word)
 		e.globs = append(e.globs, g)
 		return err
@@ -124,11 +126,11 @@ func (p *parser) countPattern() error {
 	return nil
 }
 
-func (p *parser) glob(s string) (Glob, error) {
+func (p *parser) glob(s string) (glob.Glob, error) {
 	if err := p.countPattern(); err != nil {
-		return Glob{}, err
+		return glob.Glob{}, err
 	}
-	return NewGlob(s)
+	return glob.New(s)
 }
 
 // regexp compiles an expression that is anchored at the start alone, as in Salt.

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // A Subject is something that a target can select.
@@ -82,7 +84,7 @@ type (
 	names struct {
 		words    []string // the literals and globs, as written
 		literals Words
-		globs    []Glob
+		globs    []glob.Glob
 		items    []listItem
 	}
 	nameRegexp struct {
@@ -93,7 +95,7 @@ type (
 	subnet netip.Prefix
 	fact   struct {
 		name    string
-		globs   []Glob
+		globs   []glob.Glob
 		negated bool
 	}
 	// A grain has a reading for each colon that could end its path, the shortest path first.
@@ -110,7 +112,7 @@ type listItem struct {
 // A reading is a path and a test of the values there: a glob in lower case, or else a regular expression.
 type reading struct {
 	path    []string
-	glob    Glob
+	glob    glob.Glob
 	pattern *regexp.Regexp
 	value   string // as written
 }
@@ -135,8 +137,8 @@ func (e not) match(s Subject) bool { return !e.expr.match(s) }
 func (e group) match(s Subject) bool { return s.InGroup(string(e)) }
 
 func (e *names) match(s Subject) bool {
-	return len(e.literals.Meaning(s)) > 0 || slices.ContainsFunc(e.globs, func(g Glob) bool {
-		return matchesName(s, g.Match, g.literalStart())
+	return len(e.literals.Meaning(s)) > 0 || slices.ContainsFunc(e.globs, func(g glob.Glob) bool {
+		return matchesName(s, g.Match, g.LiteralStart())
 	})
 }
 
@@ -187,15 +189,15 @@ func (e grain) match(s Subject) bool {
 	return slices.ContainsFunc(e, func(r reading) bool { return slices.ContainsFunc(s.Grain(r.path), r.accepts) })
 }
 
-func matchAny(globs []Glob, values []string) bool {
-	return slices.ContainsFunc(globs, func(g Glob) bool { return slices.ContainsFunc(values, g.Match) })
+func matchAny(globs []glob.Glob, values []string) bool {
+	return slices.ContainsFunc(globs, func(g glob.Glob) bool { return slices.ContainsFunc(values, g.Match) })
 }
 
 // Having returns a target for the subjects whose facts have these values. Of the wildcards, only a lone "*" counts.
 func Having(facts map[string]string) *Target {
 	var all allOf
 	for _, name := range slices.Sorted(maps.Keys(facts)) {
-		all = append(all, fact{name: name, globs: []Glob{{text: facts[name]}}})
+		all = append(all, fact{name: name, globs: []glob.Glob{glob.Literal(facts[name])}})
 	}
 	return &Target{root: all}
 }

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/seeded"
 )
 
@@ -84,7 +85,7 @@ func TestMistakes(t *testing.T) {
 
 func TestFoldSelectsExactlyItsNames(t *testing.T) {
 	name := rapid.OneOf(rapid.StringMatching(`(a|b-)0?[01]?[0-9](\.x)?`), rapid.StringMatching(`a(09|9|1)[089]`), seeded.Text().Filter(func(s string) bool {
-		return s != "" && !strings.ContainsAny(s[:1], "@!&") && !IsGlob(s)
+		return s != "" && !strings.ContainsAny(s[:1], "@!&") && !glob.HasWildcard(s)
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		names := rapid.SliceOfNDistinct(name, 1, 40, rapid.ID).Draw(t, "names")
@@ -111,7 +112,7 @@ func FuzzParse(f *testing.F) {
 		bounds := target.Bounds()
 		for _, f := range fleet {
 			within := slices.ContainsFunc(bounds, func(word string) bool {
-				g, _ := NewGlob(word)
+				g, _ := glob.New(word)
 				return word == f["name"][0] || g.Match(f["name"][0])
 			})
 			if target.Match(f) && bounds != nil && !within {

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // A Term is one test in a target, such as "db-1" or "tag.Env=prod".
@@ -12,9 +14,9 @@ type Term struct{ e expr }
 // HasTag returns the term that every subject with a tag matches. fact is "tag.KEY".
 func HasTag(fact string) Term { return factTerm(fact, "*") }
 
-func factTerm(name, glob string) Term {
-	g, _ := NewGlob(glob) // an invalid glob matches only the empty value
-	return Term{fact{name: name, globs: []Glob{g}}}
+func factTerm(name, pattern string) Term {
+	g, _ := glob.New(pattern) // an invalid pattern matches only the empty value
+	return Term{fact{name: name, globs: []glob.Glob{g}}}
 }
 
 // Target returns a target that has only this term.
@@ -27,7 +29,7 @@ func (t Term) Terms() (terms []Term) {
 		return []Term{t}
 	}
 	for _, g := range e.globs {
-		terms = append(terms, Term{fact{name: e.name, globs: []Glob{g}}})
+		terms = append(terms, Term{fact{name: e.name, globs: []glob.Glob{g}}})
 	}
 	return terms
 }
@@ -55,7 +57,7 @@ func (t Term) GrainPaths() (paths [][]string) {
 func (t Term) Fact() (name, value string) {
 	switch e := t.e.(type) {
 	case fact:
-		return e.name, e.globs[0].text
+		return e.name, e.globs[0].String()
 	case grain:
 		return e[0].path[0], e[0].value
 	}
@@ -108,7 +110,7 @@ func (e fact) String() string {
 	}
 	values := make([]string, len(e.globs))
 	for i, g := range e.globs {
-		values[i] = quoteIfNeeded(g.text)
+		values[i] = quoteIfNeeded(g.String())
 	}
 	if len(values) == 1 {
 		return quoteIfNeeded(e.name) + operator + values[0]

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
 )
 
 // A valueTest is a term seen as a glob on some values of a subject. That is the form in which its spelling is checked.
@@ -24,11 +26,11 @@ func (t Term) valueTest() (valueTest, bool) {
 	case *names:
 		return valueTest{field: "name", values: nameValues, glob: e.words[0]}, true
 	case nameRegexp:
-		return valueTest{field: "name", values: nameValues, glob: Escape(e.prefix) + "*"}, e.prefix != ""
+		return valueTest{field: "name", values: nameValues, glob: glob.Escape(e.prefix) + "*"}, e.prefix != ""
 	case group:
 		return valueTest{field: "@", values: Subject.GroupNames, glob: string(e), prefix: "@"}, true
 	case fact:
-		return factTest(e.name, e.globs[0].text), true
+		return factTest(e.name, e.globs[0].String()), true
 	case grain:
 		return e.valueTest(), true
 	}
@@ -73,6 +75,6 @@ func (v valueTest) matcher(anyCase bool) func(value string) bool {
 	if anyCase || v.ignoresCase {
 		fold = strings.ToLower
 	}
-	g, _ := NewGlob(fold(v.glob)) // the parser has checked it
+	g, _ := glob.New(fold(v.glob)) // the parser has checked it
 	return func(value string) bool { return g.Match(fold(value)) }
 }

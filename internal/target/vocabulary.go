@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/spelling"
 )
 
@@ -74,8 +75,8 @@ func (v *Vocabulary) Corrections(t Term) []string {
 	globs := v.correctGlobs(test)
 	spelling.SortByDistance(test.glob, globs)
 	var corrections []string
-	for _, glob := range slices.Compact(globs) {
-		corrections = append(corrections, test.with(glob))
+	for _, pattern := range slices.Compact(globs) {
+		corrections = append(corrections, test.with(pattern))
 	}
 	if test.isTag() {
 		withOtherKeys := v.correctKeys(test)
@@ -87,8 +88,8 @@ func (v *Vocabulary) Corrections(t Term) []string {
 
 func (v *Vocabulary) correctGlobs(test valueTest) (globs []string) {
 	for _, values := range v.shapesOf(test) {
-		if IsGlob(test.glob) {
-			globs = append(globs, correctStretches(test.glob, values[0])...)
+		if glob.HasWildcard(test.glob) {
+			globs = append(globs, glob.Corrections(test.glob, values[0])...)
 			continue
 		}
 		// Within one shape, only a difference of case can be a typo where the first value is none.
@@ -115,58 +116,6 @@ func (v *Vocabulary) correctKeys(test valueTest) (terms []string) {
 		}
 	}
 	return terms
-}
-
-// correctStretches returns the globs that match value, and differ from glob by a typo in the text between two wildcards.
-// For "bd-*" and "db-1" that is "db-*".
-func correctStretches(glob, value string) (globs []string) {
-	start := 0
-	for _, at := range append(wildcard.FindAllStringIndex(glob, -1), []int{len(glob), len(glob)}) {
-		before, stretch, after := glob[:start], glob[start:at[0]], glob[at[0]:]
-		start = at[1]
-		for _, part := range lookalikes(stretch, value) {
-			corrected := before + Escape(part) + after
-			if g, err := NewGlob(corrected); err == nil && g.Match(value) {
-				globs = append(globs, corrected)
-			}
-		}
-	}
-	return globs
-}
-
-// lookalikes returns the parts of value that stretch could be a typo of.
-func lookalikes(stretch, value string) (parts []string) {
-	const longestValue = 300
-	if stretch == "" || len(value) > longestValue {
-		return nil
-	}
-	for from := range len(value) {
-		for to := from + 1; to <= len(value); to++ {
-			part := value[from:to]
-			// A short stretch is similar to some piece of almost any word, so it is compared only with whole parts.
-			whole := isBoundary(value, from) && isBoundary(value, to)
-			long := spelling.Letters(stretch) >= 4 && len(part) == len(stretch)
-			if (whole || long) && isTypoOfPart(stretch, part) {
-				parts = append(parts, part)
-			}
-		}
-	}
-	return parts
-}
-
-func isBoundary(value string, at int) bool {
-	return at == 0 || at == len(value) || spelling.IsSeparator(rune(value[at-1])) || spelling.IsSeparator(rune(value[at]))
-}
-
-// isTypoOfPart accepts "production-" for "prod-". It does not accept "prod-web-" for "prod-",
-// because that glob is simply narrower.
-func isTypoOfPart(stretch, part string) bool {
-	words := strings.FieldsFunc(stretch, spelling.IsSeparator)
-	otherWords := strings.FieldsFunc(part, spelling.IsSeparator)
-	if len(words) == len(otherWords) && !slices.Equal(words, otherWords) {
-		return spelling.IsTypo(strings.Join(words, "-"), strings.Join(otherWords, "-"))
-	}
-	return max(len(stretch)-len(part), len(part)-len(stretch)) <= 1 && spelling.IsTypo(stretch, part)
 }
 
 // Nearest returns the term in the vocabulary that is closest to t, or "" if none is close.
@@ -196,7 +145,7 @@ func (v *Vocabulary) OtherCases(t Term) (terms []Term) {
 		}
 		for _, value := range v.valuesOf(factTest(name, "")) {
 			if loose(value) && (name != test.field || !exact(value)) {
-				terms = append(terms, factTerm(name, Escape(value)))
+				terms = append(terms, factTerm(name, glob.Escape(value)))
 			}
 		}
 	}

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -29,7 +31,9 @@ type ApplyOptions struct {
 	Vars *roster.Data
 	// Check reports what would change, and changes nothing.
 	Check bool
-	// StateDir is where owed steps are recorded.
+	// CheckCommand, if set, may refuse the command of a step.
+	CheckCommand func(command string) error
+	// StateDir is where pending handlers were recorded before they were kept on their hosts.
 	StateDir string
 }
 
@@ -58,17 +62,19 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 		return err
 	}
 	a := &applier{session: s, conn: conn, check: o.Check, ahead: lookahead{reach: maxAhead}}
-	// A change also makes steps owed in assigned tasks that this apply leaves out.
-	a.watchersOf = func(file string) []string { return l.watchersOf(file, unique(slices.Concat(refs, assigned.Tasks))) }
 	a.plan, err = l.Plan(refs, assigned.Facts, o.Vars)
 	if err != nil {
 		return err
 	}
-	a.owed, err = readOwed(o.StateDir, l.inventory, s.Host)
-	if err != nil {
-		return err
+	s.Secrets = append(s.Secrets, a.plan.Vars.Secrets()...)
+	for _, action := range a.plan.Actions {
+		if err := o.checkCommand(action.step, action.command); err != nil {
+			return err
+		}
 	}
-	if err := a.dropOrphans(ctx, l.orphans(a.owed, refs)); err != nil {
+	// A change also calls for the handlers of assigned tasks that this apply leaves out.
+	a.handlers = l.handlersOf(slices.Concat(refs, assigned.Tasks))
+	if err := l.loadPending(ctx, a, refs, o.StateDir); err != nil {
 		return err
 	}
 	if len(a.plan.Actions) == 0 {
@@ -76,24 +82,43 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	}
 	for _, idle := range a.plan.idleWatchers() {
 		if len(o.Tasks) == 0 { // otherwise, a task that was left out may write the file
-			a.conn.Note("%s: no step writes a file that this one watches, so it will never run", idle.step.origin)
+			a.conn.Note("%s: none of this host's tasks writes a file that this step watches", idle.step.origin)
 		}
 	}
 	return a.doAll(ctx)
 }
 
-// dropOrphans reports owed steps that can no longer run, and forgets them so that each is reported once.
-func (a *applier) dropOrphans(ctx context.Context, keys []string) error {
-	for _, key := range keys {
-		a.conn.Note("an owed step (%s) is not run: it has been removed, or its when_changed edited", key)
-		if a.check {
-			continue
-		}
-		if err := a.owed.settle(ctx, key, a.owed.Debts[key]); err != nil {
+// loadPending finds out which handlers are pending on the host. refs are the tasks that are being applied.
+func (l *Library) loadPending(ctx context.Context, a *applier, refs []Ref, stateDir string) error {
+	a.pending = newPendingHandlers(a.conn, a.session, a.check)
+	local, paths, err := readLocal(stateDir, l.inventory, a.session.Host)
+	if err != nil || len(a.handlers)+len(local) == 0 {
+		return err
+	}
+	if err := a.pending.read(ctx); err != nil {
+		return err
+	}
+	if err := a.pending.add(ctx, local); err != nil {
+		return err
+	}
+	if len(local) > 0 && !a.check {
+		if err := state.Remove(paths...); err != nil {
 			return err
 		}
 	}
-	return nil
+	applied := map[string]bool{}
+	for _, ref := range refs {
+		t, _ := l.load(ref) // a broken task has already failed the plan
+		applied[t.String()] = true
+	}
+	isRemoved := func(m *marker) bool { return m.handlers == nil && applied[m.Task] }
+	for _, m := range a.pending.markers {
+		m.handlers = m.find(a.handlers)
+		if isRemoved(m) {
+			a.conn.Note("a handler of %s was pending for %s, and has been removed from that task", m.Task, strings.Join(m.Files, ", "))
+		}
+	}
+	return a.pending.replace(ctx, nil, isRemoved)
 }
 
 func (a *applier) doAll(ctx context.Context) (err error) {
@@ -111,14 +136,14 @@ func (a *applier) doAll(ctx context.Context) (err error) {
 }
 
 type applier struct {
-	session    *fleet.Session
-	conn       *sshrun.Conn
-	files      *sshrun.Files // opened by the first file step
-	ahead      lookahead
-	check      bool
-	plan       *Plan
-	owed       *owedSteps
-	watchersOf func(file string) []string
+	session  *fleet.Session
+	conn     *sshrun.Conn
+	files    *sshrun.Files // opened by the first file step
+	ahead    lookahead
+	check    bool
+	plan     *Plan
+	handlers []handler
+	pending  *pendingHandlers
 	// detail is printed under the current step's line.
 	detail bytes.Buffer
 }
@@ -140,12 +165,11 @@ func (a *applier) do(ctx context.Context, action *Action) (status string, err er
 }
 
 func (a *applier) run(ctx context.Context, action *Action) (changed bool, err error) {
-	watches, key := action.step.watchID != "", owedKey(action.Task, action.step)
-	if watches && !slices.Contains(a.owed.Steps, key) {
+	isHandler := action.step.watchID != ""
+	if isHandler && !a.pending.has(action.step) {
 		return false, nil
 	}
 	a.ahead.forget()
-	debt := a.owed.Debts[key]
 	changed = true
 	if action.unless != "" {
 		passes, err := a.passes(ctx, sshrun.Command{Line: action.unless})
@@ -162,8 +186,8 @@ func (a *applier) run(ctx context.Context, action *Action) (changed bool, err er
 			return false, err
 		}
 	}
-	if watches {
-		err = a.owed.settle(ctx, key, debt)
+	if isHandler {
+		err = a.pending.markDone(ctx, action.step)
 	}
 	return changed, err
 }

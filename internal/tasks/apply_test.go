@@ -31,7 +31,7 @@ func apply(w *fleettest.World, check bool) string {
 	return strings.Join(statuses, ", ")
 }
 
-func TestAStepStaysOwedUntilItPasses(t *testing.T) {
+func TestAHandlerStaysPendingUntilItPasses(t *testing.T) {
 	w := fleettest.New(t)
 	home := w.Start("web").Dir
 	w.Write("top.yaml", "base: {'*': [app]}")
@@ -50,7 +50,38 @@ func TestAStepStaysOwedUntilItPasses(t *testing.T) {
 	want(false, "unchanged, unchanged, unchanged")
 }
 
-func TestAnOwedStepThatIsEditedAwayIsReportedOnce(t *testing.T) {
+func TestAPendingHandlerSurvivesEdits(t *testing.T) {
+	const files = "- {file: ~/conf, content: one}\n- {file: ~/more, content: ''}\n"
+	const second = "\n- {run: 'true', when_changed: ~/conf}"
+	for name, c := range map[string]struct{ task, edited, want string }{
+		"its command":          {"app", "- {run: touch ran, when_changed: ~/conf}" + second, "changed, unchanged"},
+		"its paths":            {"app", "- {run: test -e ready, when_changed: [~/conf, ~/more]}" + second, "changed, unchanged"},
+		"both":                 {"app", "- {run: touch ran, when_changed: [~/more, ~/conf]}", "changed"},
+		"the name of its task": {"renamed", "- {run: test -e ready, when_changed: ~/conf}" + second, "changed, unchanged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := fleettest.New(t)
+			home := w.Start("web").Dir
+			w.Write("top.yaml", "base: {'*': [app]}")
+			w.Write("tasks/base/app.yaml", files+"- {run: test -e ready, when_changed: ~/conf}")
+			if got, want := apply(w, false), "changed, changed, failed"; got != want {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+			w.Check(os.WriteFile(filepath.Join(home, "ready"), nil, 0o600))
+			w.Write("top.yaml", "base: {'*': ["+c.task+"]}")
+			w.Write("tasks/base/"+c.task+".yaml", files+c.edited)
+			w.StateDir = t.TempDir() // as on another machine
+			if got, want := apply(w, false), "unchanged, unchanged, "+c.want; got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+			if got := apply(w, false); strings.Contains(" "+got, " changed") {
+				t.Errorf("the third apply gave %s", got)
+			}
+		})
+	}
+}
+
+func TestAPendingHandlerThatIsRemovedIsReportedOnce(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("web")
 	w.Write("top.yaml", "base: {'*': [app, app two]}")
@@ -59,20 +90,20 @@ func TestAnOwedStepThatIsEditedAwayIsReportedOnce(t *testing.T) {
 	if got, want := apply(w, false), "changed, failed, not run"; got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}
-	w.Write("tasks/base/app.yaml", "- {file: ~/conf, content: one}\n- {run: 'false', when_changed: [~/conf, ~/more]}")
-	const note = "an owed step (base/app ~/conf #1) is not run: it has been removed, or its when_changed edited"
+	w.Write("tasks/base/app.yaml", "- {file: ~/conf, content: one}")
+	const note = "a handler of base/app was pending for ~/conf, and has been removed from that task"
 	for i, c := range []struct {
 		check      bool
 		note, last string
 	}{{true, note, WouldChange}, {false, note, Changed}, {false, "", Unchanged}} {
 		r := applyToWeb(w, c.check)
-		if got := strings.Join(r.Notes, "; "); got != c.note || r.Steps[2].Status != c.last {
+		if got := strings.Join(r.Notes, "; "); got != c.note || r.Steps[1].Status != c.last {
 			t.Errorf("apply %d: got the note %q and the steps %v", i, got, r.Steps)
 		}
 	}
 }
 
-func TestAChangeDuringAStepLeavesItOwed(t *testing.T) {
+func TestAChangeDuringAHandlerLeavesItPending(t *testing.T) {
 	w := fleettest.New(t)
 	home := w.Start("web").Dir
 	w.Write("top.yaml", "base: {'*': [app]}")

@@ -23,8 +23,8 @@ type Assignment struct {
 	// Undecided are the entries of the top file that may give it more, depending on facts that have not been read.
 	Undecided []*TopEntry
 
-	// doubt is set if an entry selects the host only because of a typo under "not", or because
-	// a fact's command failed, as "not roles=db" would.
+	// doubt is set if an entry selects the host only because of a typo under "not",
+	// or if a fact's command failed and that fact decides whether an entry selects it.
 	doubt error
 }
 
@@ -40,22 +40,21 @@ func (l *Library) assign(f params.Facts) Assignment {
 			a.Undecided = append(a.Undecided, l.top[i])
 		}
 	}
-	var doubtful []int
-	if len(f.Failed) > 0 {
-		_, doubtful = l.decider.Decide(f.Host, f.Read, f.Failed...)
-	}
 	if f.Read != nil {
 		a.doubt = l.decider.CheckExclusions(f.Host, f.Read, params.IsSystemValue)
 	}
+	if len(f.Failed) > 0 {
+		_, doubtful := l.decider.Decide(f.Host, f.Read, f.Failed...)
+		for _, i := range doubtful {
+			if e := l.top[i]; a.doubt == nil && counts(e) {
+				a.doubt = e.Origin.Errorf("%w", params.FailedFact(strings.Join(f.Failed, " or "), "this host's tasks"))
+			}
+		}
+	}
 	var fromTop, classes []Ref
 	for _, i := range selecting {
-		e := l.top[i]
-		if !counts(e) {
-			continue
-		}
-		fromTop = append(fromTop, e.Tasks...)
-		if a.doubt == nil && slices.Contains(doubtful, i) {
-			a.doubt = e.Origin.Errorf(`%q would select this host only because the command of the fact %s failed; if that may happen, end the command with "|| true"`, e.Target, strings.Join(f.Failed, " or "))
+		if e := l.top[i]; counts(e) {
+			fromTop = append(fromTop, e.Tasks...)
 		}
 	}
 	for _, class := range f.Answer.Classes {

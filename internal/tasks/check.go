@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ func (l *Library) Check() (files int, _ []error) {
 			if err == nil && s.source != "" && !l.HasSource(s.source) {
 				err = s.origin.Errorf("no folder in files/ has the source %s", s.source)
 			}
+			err = cmp.Or(err, l.checkWatched(s))
 		}
 		return err
 	})

@@ -84,7 +84,7 @@ func (a *applier) compare(ctx context.Context, c *comparison) error {
 	}
 	old, info, err := a.files.Read(ctx, c.Path, int64(max(len(c.content), maxDiffSize))+1)
 	if errors.Is(err, fs.ErrNotExist) {
-		c.text = "the file does not exist\n" + a.diff(c.Action, nil, 0o644)
+		c.text = "the file does not exist\n" + a.diff(c.Action, nil, publicMode)
 		return nil
 	}
 	if err != nil {
@@ -115,8 +115,8 @@ func (a *applier) compareAbsent(ctx context.Context, c *comparison) error {
 
 func (a *applier) diff(action *Action, old []byte, oldMode fs.FileMode) string {
 	isText := func(b []byte) bool { return len(b) <= maxDiffSize && utf8.Valid(b) && !bytes.Contains(b, []byte{0}) }
-	// A file that others may not read is taken for a secret.
-	private := oldMode&0o004 == 0 || action.step.mode != nil && *action.step.mode&0o004 == 0
+	// A file is taken for a secret if others may not read it, or could not if it were new.
+	private := oldMode&action.newMode&0o004 == 0 || action.step.mode != nil && *action.step.mode&0o004 == 0
 	if !a.check || private || !isText(old) || !isText(action.content) {
 		return "the content differs\n"
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -17,25 +18,36 @@ func (a *applier) file(ctx context.Context, action *Action) (changed bool, err e
 	if err != nil || differences == "" {
 		return false, err
 	}
-	watchers := a.watchersOf(action.Path)
 	if a.check {
 		a.detail.WriteString(differences)
-		a.owed.Steps = append(a.owed.Steps, watchers...) // in memory alone
-		return true, nil
+		return true, a.pending.add(ctx, a.markersFor(action.Path))
 	}
 	a.ahead.forget()
-	// The watching steps are recorded as owed before the file changes. If roster is killed
+	// The handlers are marked as pending before the file changes. If roster is killed
 	// in between, a service is reloaded once too often, which is better than not at all.
-	owe := func() error { return a.owed.add(ctx, watchers) }
+	markPending := func() error {
+		isPending := func(m *marker) bool { return a.pending.has(m.handlers[0]) }
+		return a.pending.add(ctx, slices.DeleteFunc(a.markersFor(action.Path), isPending))
+	}
 	change := a.write
 	if action.step.absent {
 		change = a.remove
 	}
-	if err := change(ctx, action, owe); err != nil {
+	if err := change(ctx, action, markPending); err != nil {
 		return true, err
 	}
-	// And again, in case another apply ran one of those steps between the record and the change.
-	return true, owe()
+	// They are marked again, in case another apply ran one of them between the mark and the change.
+	return true, a.pending.add(ctx, a.markersFor(action.Path))
+}
+
+// markersFor returns a new marker for each handler that watches a file.
+func (a *applier) markersFor(file string) (markers []*marker) {
+	for _, h := range a.handlers {
+		if h.step.watches(file) {
+			markers = append(markers, h.marker(file))
+		}
+	}
+	return markers
 }
 
 // remove calls ready just before the file goes.
@@ -50,7 +62,7 @@ func (a *applier) remove(ctx context.Context, action *Action, ready func() error
 func (a *applier) write(ctx context.Context, action *Action, ready func() error) error {
 	return a.files.Write(ctx, action.Path, sshrun.Content{
 		Reader: bytes.NewReader(action.content), Size: int64(len(action.content)),
-		Mode: action.step.mode, NewMode: 0o644, Parents: true,
+		Mode: action.step.mode, NewMode: action.newMode, Parents: true,
 		Prepare: func(temporary string) error {
 			if err := a.prepare(ctx, action.step, temporary); err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -31,7 +32,15 @@ type Action struct {
 	step            *step
 	content         []byte
 	command, unless string
+	// newMode is that of a file that does not exist yet, unless the step gives one.
+	newMode fs.FileMode
 }
+
+// The modes of a new file. The second is for content that depends on a secret.
+const (
+	publicMode  fs.FileMode = 0o644
+	privateMode fs.FileMode = 0o600
+)
 
 // String describes the action, by its step's name too if that has one.
 func (a *Action) String() string {
@@ -57,9 +66,12 @@ func (a *Action) what() string {
 }
 
 func (s *step) watches(file string) bool {
-	return slices.ContainsFunc(s.whenChanged, func(watched string) bool {
-		return file == watched || strings.HasPrefix(file, strings.TrimSuffix(watched, "/")+"/")
-	})
+	return slices.ContainsFunc(s.whenChanged, func(watched string) bool { return isWithin(file, watched) })
+}
+
+// isWithin reports whether file is at or beneath a path.
+func isWithin(file, path string) bool {
+	return file == path || strings.HasPrefix(file, strings.TrimSuffix(path, "/")+"/")
 }
 
 // Plan renders the tasks for a host. Overrides, which may be nil, are the top layer of its vars. It touches nothing but the config folder.
@@ -70,9 +82,9 @@ func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *roster.Data) (
 	}
 	vars = roster.Merge(vars, overrides, roster.MergeRule{})
 	p := planner{Library: l, Plan: &Plan{Vars: vars}, facts: facts}
-	p.data = map[string]any{"name": facts.Host.Name, "facts": facts.Map(), "vars": map[string]any{}}
-	if vars != nil {
-		p.data["vars"] = vars.Value()
+	p.data = templateData(facts, vars)
+	if len(vars.Secrets()) > 0 {
+		p.otherSecrets = templateData(facts, vars.MapSecrets(func(secret string) string { return "other " + secret + " other" }))
 	}
 	planned := map[string]bool{}
 	for _, ref := range refs {
@@ -85,6 +97,9 @@ func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *roster.Data) (
 		}
 		planned[t.String()] = true
 		for _, s := range t.steps {
+			if err := l.checkWatched(s); err != nil {
+				return nil, err
+			}
 			if err := p.add(t.Ref, s); err != nil {
 				return nil, s.origin.Errorf("%w", err)
 			}
@@ -93,7 +108,15 @@ func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *roster.Data) (
 	return p.Plan, p.check()
 }
 
-// idleWatchers returns the when_changed steps that nothing in the plan could make owed.
+func templateData(facts params.Facts, vars *roster.Data) map[string]any {
+	data := map[string]any{"name": facts.Host.Name, "facts": facts.Map(), "vars": map[string]any{}}
+	if vars != nil {
+		data["vars"] = vars.Value()
+	}
+	return data
+}
+
+// idleWatchers returns the handlers whose files no step of the plan writes.
 func (p *Plan) idleWatchers() []*Action {
 	return slices.DeleteFunc(slices.Clone(p.Actions), func(a *Action) bool {
 		return a.step.watchID == "" || slices.ContainsFunc(p.Actions, func(w *Action) bool { return w.Path != "" && a.step.watches(w.Path) })
@@ -105,10 +128,12 @@ type planner struct {
 	Plan  *Plan
 	facts params.Facts
 	data  map[string]any
+	// otherSecrets is data with every secret changed, or nil if there is none.
+	otherSecrets map[string]any
 }
 
 func (p planner) add(ref Ref, s *step) (err error) {
-	a := Action{Task: ref, step: s, Path: s.file}
+	a := Action{Task: ref, step: s, Path: s.file, newMode: publicMode}
 	switch {
 	case s.run != "":
 		a.command, err = p.renderKey(s, "run", s.run)
@@ -116,11 +141,15 @@ func (p planner) add(ref Ref, s *step) (err error) {
 			a.unless, err = p.renderKey(s, "unless", s.unless)
 		}
 	case s.content != nil:
-		var content string
-		content, err = p.renderKey(s, "content", *s.content)
-		a.content = []byte(content)
+		a.content = []byte(*s.content)
+		if s.template {
+			err = p.renderContent(&a, "content\x00"+*s.content, "content")
+		}
 	case s.data != "":
 		a.content, err = p.renderData(s)
+		if len(params.Var(p.Plan.Vars, s.data).Secrets()) > 0 {
+			a.newMode = privateMode
+		}
 	case s.source != "":
 		return p.addFiles(a)
 	}
@@ -136,13 +165,14 @@ func (p planner) addFiles(a Action) error {
 	for _, file := range files {
 		a := a
 		a.Path, a.Tried = path.Join(a.Path, file.Relative), file.Tried
-		a.content, err = p.readSource(file.Path, a.step.template)
+		source, err := p.readSource(file.Path, a.step.template)
 		if err != nil {
 			return err
 		}
+		a.content = source.content
+		a.newMode &= source.mode | privateMode
 		if a.step.template {
-			a.content, err = p.render(file.Path, file.Path, string(a.content))
-			if err != nil {
+			if err := p.renderContent(&a, file.Path, file.Path); err != nil {
 				return err
 			}
 		}
@@ -151,25 +181,50 @@ func (p planner) addFiles(a Action) error {
 	return nil
 }
 
+// A sourceFile is one in the config's folder "files".
+type sourceFile struct {
+	content []byte
+	mode    fs.FileMode
+}
+
 // readSource reads a file once for all hosts. Only a template is taken for text.
-func (p planner) readSource(file string, template bool) ([]byte, error) {
-	return p.sources.Get(fmt.Sprint(template, file), func() ([]byte, error) {
+func (p planner) readSource(file string, template bool) (sourceFile, error) {
+	return p.sources.Get(fmt.Sprint(template, file), func() (sourceFile, error) {
+		info, err := os.Stat(file)
+		if err != nil {
+			return sourceFile{}, err
+		}
+		if !info.Mode().IsRegular() || info.Size() > yamlfile.MaxRosterSize {
+			return sourceFile{}, fmt.Errorf("%s is not a regular file, or is past the limit of 128 MiB; copy it with put", file)
+		}
+		read := os.ReadFile
 		if template {
-			return yamlfile.ReadFile(file)
+			read = yamlfile.ReadFile
 		}
-		if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > yamlfile.MaxRosterSize) {
-			return nil, fmt.Errorf("%s is not a regular file, or is past the limit of 128 MiB; copy it with put", file)
-		}
-		return os.ReadFile(file)
+		content, err := read(file)
+		return sourceFile{content, info.Mode().Perm()}, err
 	})
 }
 
-func (p planner) render(key, name, source string) ([]byte, error) {
-	r, err := p.templates.Get(key, func() (*renderer, error) { return newRenderer(name, source) })
+func (p planner) renderer(key, name, source string) (*renderer, error) {
+	return p.templates.Get(key, func() (*renderer, error) { return newRenderer(name, source) })
+}
+
+// renderContent replaces an action's content, which is a template, with its result.
+// The file is private if other secrets would give another result. That holds however the template encodes them.
+func (p planner) renderContent(a *Action, key, name string) error {
+	r, err := p.renderer(key, name, string(a.content))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return r.render(p.data)
+	a.content, err = r.render(p.data)
+	if err != nil || p.otherSecrets == nil {
+		return err
+	}
+	if other, _ := r.render(p.otherSecrets); !bytes.Equal(other, a.content) {
+		a.newMode = privateMode
+	}
+	return nil
 }
 
 // renderKey returns the text of one of a step's keys, rendered if the step is a template.
@@ -177,7 +232,11 @@ func (p planner) renderKey(s *step, key, text string) (string, error) {
 	if !s.template {
 		return text, nil
 	}
-	out, err := p.render(key+"\x00"+text, key, text)
+	r, err := p.renderer(key+"\x00"+text, key, text)
+	if err != nil {
+		return "", err
+	}
+	out, err := r.render(p.data)
 	return string(out), err
 }
 

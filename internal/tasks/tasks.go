@@ -9,6 +9,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/config"
@@ -22,7 +23,8 @@ import (
 type Library struct {
 	*params.Store
 	dir        string
-	inventory  string // the config's name, which is part of the key of each record of owed steps
+	inventory  string // the config's name, which is part of the key of each local record of pending handlers
+	hasTop     bool
 	top        []*TopEntry
 	decider    *roster.Decider // of the top's targets
 	topRules   []roster.Rule
@@ -33,8 +35,10 @@ type Library struct {
 
 	folders   params.Folders
 	tasks     lazy.Cache[[]*step]
-	sources   lazy.Cache[[]byte]
+	sources   lazy.Cache[sourceFile]
 	templates lazy.Cache[*renderer]
+	// fileSteps returns those of every task in every environment.
+	fileSteps func() ([]*step, error)
 }
 
 // A Ref names a task in an environment.
@@ -56,6 +60,7 @@ func Open(c *config.Config) (*Library, error) {
 		return nil, err
 	}
 	l := &Library{Store: store, dir: c.Dir, inventory: c.Name}
+	l.fileSteps = sync.OnceValues(l.readFileSteps)
 	l.classifier, err = classifier.New(c.Tops)
 	if err != nil {
 		return nil, err
@@ -114,7 +119,7 @@ func (l *Library) findTask(env, name string) (string, error) {
 		dir, _, err := l.folders.Find(filepath.Join(l.dir, "tasks"), append([]string{env}, names[:last]...)...)
 		path := ""
 		if dir != "" {
-			path, err = l.folders.FindYAML(dir, names[last])
+			path, err = l.folders.FindOne(dir, names[last], ".yaml", ".yml")
 		}
 		if path != "" || err != nil {
 			return path, err

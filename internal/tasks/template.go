@@ -36,11 +36,14 @@ var functions = template.FuncMap{
 		}
 		return v
 	},
-	"optional": optional,
-	"required": required,
+	"index":         index,
+	"optionalIndex": optionalIndex,
+	"optional":      optional,
+	"required":      required,
 }
 
 // A renderer is a template in which a missing value is an error, unless it goes straight to "default".
+// For "index", see relaxIndexes.
 type renderer struct{ *template.Template }
 
 func newRenderer(name, source string) (*renderer, error) {
@@ -49,6 +52,7 @@ func newRenderer(name, source string) (*renderer, error) {
 		return nil, templateError(err)
 	}
 	for _, defined := range t.Templates() {
+		relaxIndexes(defined.Root)
 		adjust(defined.Root)
 	}
 	return &renderer{t}, nil

@@ -9,20 +9,31 @@ import (
 func TestTemplates(t *testing.T) {
 	data := map[string]any{"vars": map[string]any{"off": false, "null": nil, "text": "{{ 1 }}", "list": []any{map[string]any{"k": "no"}}}}
 	for source, want := range map[string]string{
-		`{{ .vars.text }}`:                         "{{ 1 }}",
-		`{{ .vars.a.b | default 1 }}`:              "1",
-		`{{ default 2 .vars.null }}`:               "2",
-		`{{ .vars.off | default true }}`:           "false",
-		`{{ toYaml .vars.list }}`:                  `- "k": "no"`,
-		`{{ if .vars.a | default false }}x{{end}}`: "",
+		`{{ .vars.text }}`:                                                      "{{ 1 }}",
+		`{{ .vars.a.b | default 1 }}`:                                           "1",
+		`{{ default 2 .vars.null }}`:                                            "2",
+		`{{ .vars.off | default true }}`:                                        "false",
+		`{{ toYaml .vars.list }}`:                                               `- "k": "no"`,
+		`{{ if .vars.a | default false }}x{{end}}`:                              "",
+		`{{ index .vars "list" 0 "k" }}`:                                        "no",
+		`{{ index .vars "a" "b" | default 1 }}`:                                 "1",
+		`{{ default 1 (index .vars "a") }}`:                                     "1",
+		`{{ or (index .vars "a") 1 }}`:                                          "1",
+		`{{ if eq (index .vars "a") "x" }}{{ else }}1{{ end }}`:                 "1",
+		`{{ with index .vars "a" }}x{{ else }}1{{ end }}`:                       "1",
+		`{{ $a := index .vars "a" }}{{ if $a }}{{ $a }}{{ end }}`:               "",
 		`{{ range $e := .vars.list }}{{ $e.z | default $.vars.text }}{{ end }}`: "{{ 1 }}",
 
-		"\n{{ .vars.a }}":          `error: f:2:8: at <.vars.a>: map has no entry for key "a"`,
-		`{{ .vars.null }}`:         "error: f:1:3: at <required>: error calling required: the value is missing or null",
-		`{{ index .vars "a-b" }}`:  "error: f:1:3: at <required>",
-		`{{ quote .vars.null }}`:   "error: f:1:3: at <quote .vars.null>",
-		`{{ if .vars.a }}{{ end}}`: "error: f:1:11: at <.vars.a>",
-		`{{ nope }}`:               `error: f:1: function "nope" not defined`,
+		"\n{{ .vars.a }}":                                      `error: f:2:8: at <.vars.a>: map has no entry for key "a"`,
+		`{{ .vars.null }}`:                                     "error: f:1:3: at <required>: error calling required: the value is missing or null",
+		`{{ index .vars "a-b" }}`:                              `error: f:1:3: at <index .vars "a-b">: error calling index: there is no entry for the key "a-b"`,
+		`{{ range index .vars "usres" }}x{{ end }}`:            "error: f:1:9: at <index",
+		`{{ index .vars "a" | toYaml }}`:                       "error: f:1:3: at <index",
+		`{{ $a := index .vars "a" }}{{ range $a }}x{{ end }}`:  "error: f:1:9: at <index",
+		`{{ if true }}{{ toJson (index .vars "a") }}{{ end }}`: "error: f:1:24: at <index",
+		`{{ quote .vars.null }}`:                               "error: f:1:3: at <quote .vars.null>",
+		`{{ if .vars.a }}{{ end}}`:                             "error: f:1:11: at <.vars.a>",
+		`{{ nope }}`:                                           `error: f:1: function "nope" not defined`,
 	} {
 		var out []byte
 		r, err := newRenderer("f", source)

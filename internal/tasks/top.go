@@ -36,8 +36,9 @@ var lacksMatch = regexp.MustCompile(`^([a-z_]+:[^:\s]+|[\d.]+/\d+)$`)
 
 func (l *Library) readTop(c *config.Config) error {
 	var root *roster.Data
-	path, err := l.folders.FindYAML(l.dir, "top")
+	path, err := l.folders.FindOne(l.dir, "top", ".yaml", ".yml")
 	if path != "" {
+		l.hasTop = true
 		root, err = yamlfile.Load(path)
 	}
 	dec := yamlfile.Decoder{Err: err}

@@ -35,7 +35,9 @@ func worthAnother(results []fleet.Result, err error, expect int) bool {
 	if err != nil {
 		return errors.Is(err, fleet.ErrNoMatch) || errors.Is(err, fleet.ErrDiscovery)
 	}
-	if slices.ContainsFunc(results, func(r fleet.Result) bool { return errors.Is(r.Err, sshrun.ErrKeyChanged) }) {
+	if slices.ContainsFunc(results, func(r fleet.Result) bool {
+		return errors.Is(r.Err, sshrun.ErrKeyChanged) || errors.Is(r.Err, sshrun.ErrKeyForeign)
+	}) {
 		return false
 	}
 	return len(results) < expect || slices.ContainsFunc(results, func(r fleet.Result) bool { return r.Status != sshrun.OK })

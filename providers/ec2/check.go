@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/cloudroster/roster/providers"
 )
 
 var (
@@ -59,7 +61,39 @@ func (o Options) checkExcludes() error {
 	if i := slices.IndexFunc(o.ExcludeRegions, zoneName.MatchString); i >= 0 {
 		return configError(fmt.Sprintf("exclude_regions %q is a zone", o.ExcludeRegions[i]), "write its region, or leave the zone out with only")
 	}
-	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
+	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check(), o.checkExcludedAccounts(), o.checkExcludedRegions())
+}
+
+// idPattern is an account's id, or a glob that can match one.
+var idPattern = regexp.MustCompile(`^(\d{12}|[\d*?[\]!-]*[*?\]][\d*?[\]!-]*)$`)
+
+// checkExcludedAccounts refuses a name that no account of this provider can have. Only an organization knows names.
+func (o Options) checkExcludedAccounts() error {
+	if len(o.Organization) > 0 {
+		return nil
+	}
+	if len(o.RoleARNs) > 0 {
+		var ids []string
+		for _, role := range o.RoleARNs {
+			parsed, _ := arn.Parse(role) // checkRoles reports a bad one
+			ids = append(ids, parsed.AccountID)
+		}
+		return o.ExcludeAccounts.MustMatch("exclude_accounts", ids, "write the id of an account in role_arn")
+	}
+	names := slices.DeleteFunc(slices.Clone(o.ExcludeAccounts), idPattern.MatchString)
+	return names.MustMatch("exclude_accounts", slices.Concat(o.Profiles, []string{o.Profile}),
+		"without organization, write an aws_profile of this provider or the 12 digits of an account's id")
+}
+
+// areas are what the names of AWS regions start with.
+var areas = strings.Fields("af ap ca cn eu eu-isoe eusc-de il me mx sa us us-gov us-iso us-isob us-isof")
+
+func (o Options) checkExcludedRegions() error {
+	if len(o.ExcludeRegions) == 0 {
+		return nil
+	}
+	regions := slices.Concat(providers.RegionNames(areas, "-"), unlessAll(o.Regions), o.ExtraRegions)
+	return o.ExcludeRegions.MustMatch("exclude_regions", regions, "write an AWS region such as us-east-1, or a glob such as ap-*")
 }
 
 func checkRegions(regions []string) error {

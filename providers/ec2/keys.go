@@ -21,7 +21,11 @@ import (
 func (a *account) HostKeys(ctx context.Context, in providers.Instance) ([]string, error) {
 	// The stored console output lags a launch by minutes. The latest output does not, but only Nitro instances have it.
 	for _, latest := range []*bool{nil, aws.Bool(true)} {
-		out, err := a.api(in.Region).console(ctx, &awsec2.GetConsoleOutputInput{InstanceId: &in.ID, Latest: latest})
+		out, err := a.api(in.Region).console(ctx, &awsec2.GetConsoleOutputInput{InstanceId: &in.ID, Latest: latest}, func(o *awsec2.Options) {
+			if paced.Is(ctx) {
+				o.Retryer = aws.NopRetryer{}
+			}
+		})
 		if api, ok := errors.AsType[smithy.APIError](err); ok && api.ErrorCode() == "UnsupportedOperation" {
 			break
 		}

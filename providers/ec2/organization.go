@@ -100,6 +100,13 @@ func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error
 	if err := <-identified; err != nil {
 		return nil, explain(err, "sts:GetCallerIdentity")
 	}
+	var known []string
+	for id, a := range listed {
+		known = append(known, id, aws.ToString(a.Name))
+	}
+	if err := o.caller.excludeAccounts.CheckSpelling("exclude_accounts", known); err != nil {
+		return nil, err
+	}
 	var accounts []providers.Account
 	for _, id := range slices.Sorted(maps.Keys(listed)) {
 		a := listed[id]

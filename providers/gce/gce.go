@@ -11,6 +11,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cloudroster/roster/internal/lazy"
@@ -54,6 +55,9 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 			return nil, err
 		}
 		projects = []string{id}
+		if err := o.ExcludeAccounts.CheckSpelling("exclude_accounts", projects); err != nil {
+			return nil, err
+		}
 	}
 	projects = slices.DeleteFunc(projects, func(id string) bool { return o.ExcludeAccounts.Match(id) })
 	if len(parents) > 0 {
@@ -85,7 +89,30 @@ func (o Options) checkExcludes() error {
 	if i := slices.IndexFunc(o.ExcludeRegions, zoneName.MatchString); i >= 0 {
 		return configError(fmt.Sprintf("exclude_regions %q is a zone", o.ExcludeRegions[i]), "write its region, or leave the zone out with only")
 	}
-	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check())
+	return cmp.Or(o.ExcludeAccounts.Check(), o.ExcludeRegions.Check(), o.checkExcludedProjects(), o.checkExcludedRegions())
+}
+
+// checkExcludedProjects refuses an entry that matches none of a fixed list of projects.
+func (o Options) checkExcludedProjects() error {
+	if len(o.Projects) == 0 || len(o.Folders) > 0 || o.Organization != "" {
+		return nil
+	}
+	return o.ExcludeAccounts.MustMatch("exclude_accounts", o.Projects,
+		"without organization or folders, write the id of one of this provider's projects")
+}
+
+// areas are what the names of Google's regions start with.
+var areas = strings.Fields("africa asia australia europe me northamerica southamerica us")
+
+func (o Options) checkExcludedRegions() error {
+	if len(o.ExcludeRegions) == 0 {
+		return nil
+	}
+	regions := providers.RegionNames(areas, "")
+	for _, zone := range o.Zones {
+		regions = append(regions, regionOf(zone))
+	}
+	return o.ExcludeRegions.MustMatch("exclude_regions", regions, "write a region such as us-east1, or a glob such as asia-*")
 }
 
 func checkPlaces(names ...string) error {

@@ -81,6 +81,13 @@ func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error
 	if err != nil {
 		return nil, err
 	}
+	known := slices.Clone(o.options.Projects)
+	for _, p := range found {
+		known = append(known, p.ProjectId, p.DisplayName, lastSegment(p.Name))
+	}
+	if err := o.options.ExcludeAccounts.CheckSpelling("exclude_accounts", known); err != nil {
+		return nil, err
+	}
 	ids := slices.Clone(o.named)
 	for _, p := range found {
 		id := p.ProjectId

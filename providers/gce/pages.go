@@ -3,7 +3,12 @@ package gce
 import (
 	"context"
 	"errors"
+
+	"github.com/cloudroster/roster/providers"
+	"google.golang.org/protobuf/proto"
 )
+
+var errNotAPage = &providers.Error{Message: "the reply is not a page of the listing", Hint: "check endpoint and any proxy, or try again"}
 
 // eachPage calls get with each page's token, until it returns none for the next.
 func eachPage(get func(token string) (next string, err error)) error {
@@ -20,11 +25,18 @@ func eachPage(get func(token string) (next string, err error)) error {
 }
 
 // fetch gets one whole page from the InternalFetch and Response of one of Compute's iterators.
-func fetch[Page, Item any](ctx context.Context, permission string, internalFetch func(int, string) ([]Item, string, error), response *any, token string) (Page, error) {
+func fetch[Page proto.Message, Item any](
+	ctx context.Context, permission string, internalFetch func(int, string) ([]Item, string, error), response *any, token string,
+) (Page, error) {
 	return call(ctx, permission, func() (page Page, err error) {
 		if _, _, err := internalFetch(pageSize, token); err != nil {
 			return page, err
 		}
-		return (*response).(Page), nil
+		// Compute always sends at least a kind. Anything else that is JSON would pass for an empty last page.
+		page = (*response).(Page)
+		if proto.Size(page) == 0 {
+			return page, errNotAPage
+		}
+		return page, nil
 	})
 }

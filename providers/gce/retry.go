@@ -10,6 +10,7 @@ import (
 
 	"cloud.google.com/go/auth"
 	"github.com/cenkalti/backoff/v5"
+	"github.com/cloudroster/roster/internal/paced"
 	"google.golang.org/api/googleapi"
 )
 
@@ -29,6 +30,9 @@ func call[T any](ctx context.Context, permission string, request func() (T, erro
 		result, err := request()
 		if api, ok := errors.AsType[*googleapi.Error](err); ok && throttled(api) && !filterTooCostly(api) {
 			throttling = err
+			if paced.Is(ctx) {
+				err = backoff.Permanent(err)
+			}
 			return result, err
 		}
 		failures++

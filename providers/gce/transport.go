@@ -45,6 +45,16 @@ func (t apiTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		_ = json.Unmarshal(*failure.Error, &detail) // it may have any shape
 		reply.StatusCode = max(detail.Code, http.StatusBadRequest)
 	}
+	if isOnlyAMessage(body) {
+		return nil, errNotAPage
+	}
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return reply, nil
+}
+
+// isOnlyAMessage recognises a gateway's own answer, such as {"message":"ok"}. No Google API has that field at the top.
+func isOnlyAMessage(body []byte) bool {
+	const longest = 4 << 10
+	var reply struct{ Message *string }
+	return len(body) <= longest && json.Unmarshal(body, &reply) == nil && reply.Message != nil
 }

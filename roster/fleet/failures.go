@@ -12,6 +12,12 @@ import (
 
 // judgeFailures returns an error unless the search may go on without the sources that failed.
 func (s *search) judgeFailures() error {
+	for _, failure := range s.Failures {
+		// Some mistakes, such as a mistyped account in exclude_accounts, show only in a listing.
+		if errors.Is(failure.Err, providers.ErrConfig) {
+			return ofKind(ErrConfig, s.provider(failure.Source.Provider).Origin.Errorf("%w", failure))
+		}
+	}
 	if len(s.Failures) == 0 || s.Fallback != nil {
 		return nil
 	}

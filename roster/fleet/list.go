@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -32,6 +33,8 @@ type Query struct {
 	Keep func(*roster.Host) bool
 	// Users asks the cloud for the login user of each host that has none configured.
 	Users bool
+	// RequireUsers makes a source fail if that look-up is denied. Otherwise a denial is a warning.
+	RequireUsers bool
 	// Whole lists every instance, even where the target would allow a narrower request.
 	Whole bool
 	// Rules are more targets that the caller will apply to the hosts. Their exclusions are checked with the target's.
@@ -190,7 +193,7 @@ func (s *search) findUsers(ctx context.Context) error {
 				asked[h.Identity()], hosts = true, append(hosts, h)
 			}
 		}
-		failures := s.clouds.FindUsers(ctx, hosts)
+		failures := s.clouds.FindUsers(ctx, hosts, s.RequireUsers)
 		if len(failures) == 0 {
 			return nil
 		}
@@ -200,4 +203,26 @@ func (s *search) findUsers(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// allInstances lists the whole fleet.
+func (f *Fleet) allInstances(ctx context.Context) (instances []*providers.Instance, _ error) {
+	for _, e := range f.options.Entries {
+		if e.Instance != nil {
+			instances = append(instances, e.Instance)
+		}
+	}
+	if f.options.Entries != nil {
+		return instances, nil
+	}
+	listings, failures := f.clouds.List(ctx, providers.Query{})
+	if len(failures) > 0 && !f.options.AllowPartial {
+		return nil, failures[0]
+	}
+	for _, listing := range listings {
+		for i := range listing.Instances {
+			instances = append(instances, &listing.Instances[i])
+		}
+	}
+	return instances, nil
 }

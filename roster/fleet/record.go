@@ -126,7 +126,7 @@ func personAtKeyboard() string {
 }
 
 // stored returns a result as the journal keeps it.
-func (r *run) stored(result Result, as sshrun.As, ends *[2]capped.Tail) *journal.Result {
+func (r *run) stored(result Result, ends *[2]capped.Tail) *journal.Result {
 	s := journal.NewResult(result.Result)
 	s.Stage, s.Copied = journal.Stage(result.Stage), result.Copied
 	if len(result.Steps) > 0 {
@@ -135,11 +135,7 @@ func (r *run) stored(result Result, as sshrun.As, ends *[2]capped.Tail) *journal
 	if result.Status == sshrun.OK || r.journal == nil {
 		return s
 	}
-	secrets := []string{as.SudoPassword, string(result.Host.Password)}
-	if r.Record != nil {
-		secrets = append(secrets, r.Record.Secrets...)
-	}
-	hide := redact.NewValues(secrets)
+	hide := redact.NewValues(result.secrets)
 	s.Error, s.Notes, s.Truncated = hide.In(s.Error), slices.Clone(s.Notes), ends[0].Truncated || ends[1].Truncated
 	for i, note := range s.Notes {
 		s.Notes[i] = hide.In(note)

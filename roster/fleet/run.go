@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/redact"
 	"github.com/cloudroster/roster/internal/rollout"
 	"github.com/cloudroster/roster/internal/waves"
 	"github.com/cloudroster/roster/roster"
@@ -35,6 +36,14 @@ type Result struct {
 	// Stdout and Stderr hold the first MiB of each stream, unless the rollout has an Output. Truncated says if there was more.
 	Stdout, Stderr []byte
 	Truncated      bool
+
+	secrets []string
+}
+
+// Hide returns some of the host's output with its passwords and the run's other secrets hidden.
+// Set truncated if the rest of that output was dropped, since it may then end in the middle of a secret.
+func (r Result) Hide(output []byte, truncated bool) []byte {
+	return redact.NewValues(r.secrets).InHead(output, truncated)
 }
 
 // Run does work, which may be nil, on each host, and yields exactly one result for each, as it
@@ -130,8 +139,15 @@ func (r *run) start(ctx context.Context) <-chan Result {
 	results, finished := make([]Result, len(r.hosts)), make(chan Result)
 	s := r.schedule
 	s.Parallel, s.Pause, s.MaxFail = r.parallel(), r.Pause, r.maxFail()
-	if r.Watch.Wave != nil {
-		s.Begin = func(wave int) { r.Watch.Wave(wave+1, len(s.Waves)) }
+	s.Begin = func(wave int) {
+		var hosts []*roster.Host
+		for _, i := range s.Waves[wave].Hosts {
+			hosts = append(hosts, r.hosts[i])
+		}
+		r.BeginWave(hosts, wave == 0)
+		if r.Watch.Wave != nil {
+			r.Watch.Wave(wave+1, len(s.Waves))
+		}
 	}
 	s.Work = func(i int) waves.Outcome {
 		results[i] = r.withOutput(i, func(session *Session) sshrun.Result { return r.takeTurn(ctx, session) })

@@ -42,6 +42,10 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 		result.Result = do(session)
 	}
 	result.Steps, result.Copied = session.Steps, session.Copied
+	result.secrets = slices.Concat(session.Secrets, []string{session.As.SudoPassword, string(result.Host.Password)})
+	if r.Record != nil {
+		result.secrets = append(result.secrets, r.Record.Secrets...)
+	}
 	result.Rebooted, result.Drained, result.Down = t.Rebooted, t.Drained, t.Boot != ""
 	if !slices.Equal(t.Order, []journal.Stage{journal.Work}) {
 		result.Stage = string(t.Failed)
@@ -50,7 +54,7 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 	if out.Close != nil {
 		result.addSaveError(out.Close(result))
 	}
-	t.End(r.stored(result, session.As, &ends))
+	t.End(r.stored(result, &ends))
 	if !t.Paused {
 		session.spool.remove()
 	}
@@ -85,6 +89,7 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 	if r.HostEnv {
 		s.Env = hook.Variables(s.Host, r.id)
 	}
+	s.record = t
 	s.remote = r.Acquire(target)
 	defer r.Release(target, s.remote)
 	doer := &stageDoer{run: r, Session: s}

@@ -41,10 +41,14 @@ type Session struct {
 	Stdout, Stderr io.Writer
 	// Steps, which the work may add to, are passed on in the result.
 	Steps []Step
+	// Secrets, which the work may add to, are hidden in the journal and by [Result.Hide].
+	Secrets []string
 	// Copied, which work that copies files may set, is passed on too.
 	Copied *sshrun.Copied
 
 	remote *sshrun.Remote
+	// record is the host's entry in the journal.
+	record *rollout.Turn
 	// These are for durable work.
 	turn  *rollout.Turn
 	spool spool

@@ -8,14 +8,25 @@ import (
 
 // layouts say how to find each host in a file that Write produced.
 var layouts = []struct {
+	format Format
 	header string
 	start  *regexp.Regexp // of a host's first line; captures its name
 	end    string         // the line after the last host
 }{
-	{saltHeader, regexp.MustCompile(`^(?:\? )?("(?:[^"\\]|\\.)*")`), "{}\n"},
-	{ansibleHeader, regexp.MustCompile(`^    (?:\? )?("(?:[^"\\]|\\.)*")`), "  children:\n"},
-	{sshConfigHeader, regexp.MustCompile(`^Host (\S+)`), ""},
-	{jsonHeader, regexp.MustCompile(`^\{"name":("(?:[^"\\]|\\.)*")`), "]}\n"},
+	{Salt, saltHeader, regexp.MustCompile(`^(?:\? )?("(?:[^"\\]|\\.)*")`), "{}\n"},
+	{Ansible, ansibleHeader, regexp.MustCompile(`^    (?:\? )?("(?:[^"\\]|\\.)*")`), "  children:\n"},
+	{SSHConfig, sshConfigHeader, regexp.MustCompile(`^Host (\S+)`), ""},
+	{JSON, jsonHeader, regexp.MustCompile(`^\{"name":("(?:[^"\\]|\\.)*")`), "]}\n"},
+}
+
+// Of returns the format of a file that [Write] produced, or "" for any other file.
+func Of(content []byte) Format {
+	for _, layout := range layouts {
+		if bytes.HasPrefix(content, []byte(layout.header)) {
+			return layout.format
+		}
+	}
+	return ""
 }
 
 // Index returns the text of each host, by name, in a file of any format that

@@ -1,8 +1,11 @@
-package target
+// Package glob matches text against patterns such as "web-*". Targets, parameter files and
+// the exclude keys of a provider all use this one dialect.
+package glob
 
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,10 +23,13 @@ var (
 	wildcard  = regexp.MustCompile(globClass + `|[*?]`)
 )
 
-// NewGlob compiles a glob.
-func NewGlob(s string) (Glob, error) {
-	if !IsGlob(s) || s == "*" {
+// New compiles a glob.
+func New(s string) (Glob, error) {
+	if !HasWildcard(s) || s == "*" {
 		return Glob{text: s}, nil
+	}
+	if slices.ContainsFunc(wildcard.FindAllString(s, -1), func(token string) bool { return strings.HasPrefix(token, "[^") }) {
+		return Glob{}, fmt.Errorf("%q is ambiguous: write [!...] for any character but those, or put ^ last to match it", s)
 	}
 	pattern, err := regexp.Compile(`(?s)^` + globToken.ReplaceAllStringFunc(s, translate) + `$`)
 	if err != nil {
@@ -31,6 +37,18 @@ func NewGlob(s string) (Glob, error) {
 	}
 	return Glob{s, pattern}, nil
 }
+
+// Literal returns a glob that matches only s. As an exception, a lone "*" matches everything.
+func Literal(s string) Glob { return Glob{text: s} }
+
+// String returns the glob as it was written.
+func (g Glob) String() string { return g.text }
+
+// IsLiteral reports whether the glob matches only its own text.
+func (g Glob) IsLiteral() bool { return g.pattern == nil && g.text != "*" }
+
+// Stretches returns the text before, between and after the wildcards.
+func (g Glob) Stretches() []string { return wildcard.Split(g.text, -1) }
 
 func translate(token string) string {
 	switch {
@@ -48,8 +66,8 @@ func translate(token string) string {
 	return "[" + regexp.QuoteMeta(class) + "]"
 }
 
-// IsGlob reports whether s holds a wildcard.
-func IsGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
+// HasWildcard reports whether s holds a wildcard.
+func HasWildcard(s string) bool { return strings.ContainsAny(s, "*?[") }
 
 // Match reports whether the glob matches the whole of s.
 func (g Glob) Match(s string) bool {
@@ -61,8 +79,8 @@ var literalInGlob = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 // Escape returns a glob that matches s.
 func Escape(s string) string { return literalInGlob.Replace(s) }
 
-// literalStart returns the text before the first wildcard.
-func (g Glob) literalStart() string {
+// LiteralStart returns the text before the first wildcard.
+func (g Glob) LiteralStart() string {
 	if at := strings.IndexAny(g.text, "*?["); at >= 0 {
 		return g.text[:at]
 	}

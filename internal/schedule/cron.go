@@ -1,0 +1,87 @@
+package schedule
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+func parseCron(spec string, zone *time.Location) (func(time.Time) time.Time, error) {
+	if strings.Contains(spec, "TZ=") || strings.HasPrefix(strings.TrimSpace(spec), "@every") {
+		return nil, fmt.Errorf("cron: %q is not supported; a zone is written as timezone, and an interval as every", spec)
+	}
+	parsed, err := parseCrontab(spec)
+	if err != nil {
+		return nil, fmt.Errorf("cron: %q: %w", spec, err)
+	}
+	c := calendar{parsed, zone}
+	if c.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return nil, fmt.Errorf("cron: %q never fires", spec)
+	}
+	if allHours := uint64(1<<24 - 1); c.Hour&allHours == allHours {
+		return c.nextAnyHour, nil
+	}
+	return c.nextAtItsHour, nil
+}
+
+// bothDays is the bit in a day field that makes the library require both day fields to match.
+const bothDays = 1 << 63
+
+// parseCrontab reads a schedule as crontab(5) does. The library differs from that in the two day fields.
+func parseCrontab(spec string) (*cron.SpecSchedule, error) {
+	fields := strings.Fields(spec)
+	if len(fields) != 5 {
+		return parseFields(fields...) // such as @daily
+	}
+	schedule, err := parseFields(fields[0], fields[1], fields[2], fields[3], "*")
+	if err != nil {
+		return nil, err
+	}
+	schedule.Dow, err = parseWeekdays(fields[4])
+	schedule.Dom &^= bothDays
+	// So "0 3 1-7 * */7" is the first Sunday, and "0 3 1-7 * 0" is days 1 to 7 and every Sunday.
+	if strings.ContainsAny(fields[2][:1]+fields[4][:1], "*?") {
+		schedule.Dom |= bothDays
+	}
+	return schedule, err
+}
+
+func parseFields(fields ...string) (*cron.SpecSchedule, error) {
+	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
+	if err != nil {
+		return nil, err
+	}
+	return parsed.(*cron.SpecSchedule), nil
+}
+
+var (
+	weekdayNumbers = strings.NewReplacer("sun-sun", "0-0", "-sun", "-7", "*", "0-7", "?", "0-7",
+		"sun", "0", "mon", "1", "tue", "2", "wed", "3", "thu", "4", "fri", "5", "sat", "6")
+	// openStep matches a step with a start and no end, as in "1/2".
+	openStep = regexp.MustCompile(`(^|,)([0-6])/`)
+)
+
+// parseWeekdays returns a bit for each day from Sunday on. crontab also counts 7 as
+// Sunday and the library does not, so it is given the days as a field of minutes.
+func parseWeekdays(field string) (uint64, error) {
+	const sunday, week = 1 << 7, 1<<7 - 1
+	numbers := openStep.ReplaceAllString(weekdayNumbers.Replace(strings.ToLower(field)), "$1$2-6/")
+	parsed, err := parseFields(numbers, "* * * *")
+	if err != nil || parsed.Minute&^(sunday|week) != 0 {
+		return 0, fmt.Errorf("%q is not a day of the week: write 0 to 7, or sun to sat", field)
+	}
+	return parsed.Minute&week | parsed.Minute/sunday, nil
+}
+
+// Next is like the library's, which gives up after five years. A 29 February that is a Sunday may take forty.
+func (c calendar) Next(wall time.Time) time.Time {
+	for years := 0; years <= 40; years += 5 {
+		if next := c.SpecSchedule.Next(wall.AddDate(years, 0, 0)); !next.IsZero() {
+			return next
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,61 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/pkg/xattr"
+)
+
+// aclAttribute is the extended attribute in which Linux keeps a file's ACL.
+const aclAttribute = "system.posix_acl_access"
+
+// copyAccess gives f the owner, extended attributes and mode of the file at model. If there is none, f gets newMode.
+func copyAccess(f *os.File, model string, newMode fs.FileMode) error {
+	info, err := os.Stat(model)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.Chmod(newMode)
+	}
+	if err != nil {
+		return err
+	}
+	if err := copyOwner(f, info); err != nil {
+		return fmt.Errorf("its owner cannot be kept: %w", err)
+	}
+	if err := copyAttributes(f, model); err != nil {
+		return fmt.Errorf("its ACL cannot be kept: %w", err)
+	}
+	return f.Chmod(info.Mode().Perm())
+}
+
+func copyOwner(f *os.File, model fs.FileInfo) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	want, have := model.Sys().(*syscall.Stat_t), info.Sys().(*syscall.Stat_t)
+	if want.Uid == have.Uid && want.Gid == have.Gid {
+		return nil
+	}
+	return f.Chown(int(want.Uid), int(want.Gid))
+}
+
+// copyAttributes fails only for an ACL. Without it, the group would gain the rights of the ACL's mask.
+// The system may refuse to let a user set another attribute, such as an SELinux label.
+func copyAttributes(f *os.File, model string) error {
+	_ = xattr.FRemove(f, aclAttribute) // f may have inherited one from its folder
+	names, _ := xattr.List(model)      // a file system that cannot list attributes has none
+	for _, name := range names {
+		value, err := xattr.Get(model, name)
+		if err == nil {
+			err = xattr.FSet(f, name, value)
+		}
+		if err != nil && name == aclAttribute {
+			return err
+		}
+	}
+	return nil
+}

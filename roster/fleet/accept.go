@@ -1,0 +1,63 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/errgroup"
+)
+
+// An AcceptedKey is what [Fleet.AcceptKeys] did for one host.
+type AcceptedKey struct {
+	Key ssh.PublicKey
+	// New is set unless the key was pinned already.
+	New bool
+	Err error
+}
+
+// AcceptKeys pins the key that each host shows, in place of any other pin. It logs in only to jump hosts.
+func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]AcceptedKey, error) {
+	ctx, l, err := f.newLease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer l.end()
+	logins, err := l.Plan(ctx, hosts)
+	if err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	var jumps []*sshrun.Target
+	byDepth := map[int][]int{}
+	for i, login := range logins {
+		jumps = append(jumps, login.Target.Jumps...)
+		depth := len(jumpsOf(login.Target))
+		byDepth[depth] = append(byDepth[depth], i)
+	}
+	if err := l.LoadKeys(jumps); err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	accepted := make([]AcceptedKey, len(hosts))
+	// A jump host goes before the hosts behind it, since they need a login there.
+	for _, depth := range slices.Sorted(maps.Keys(byDepth)) {
+		var group errgroup.Group
+		group.SetLimit(f.options.Parallel)
+		for _, i := range byDepth[depth] {
+			group.Go(func() error {
+				a := &accepted[i]
+				a.Err = logins[i].Err
+				if a.Err == nil {
+					a.Key, a.New, a.Err = l.AcceptKey(ctx, logins[i].Target)
+				}
+				return ctx.Err()
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+	}
+	return accepted, nil
+}
