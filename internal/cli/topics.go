@@ -14,13 +14,15 @@ func targetsTopic() *cobra.Command {
   age>30d  age<2h             by the time since launch
   cloud_name="Build Box"      quotes keep spaces and commas
   @front                      a group of the config, or a keyed one
-  @failed  @lost              from the last run, put, get or apply
-  @failed:RUN  @lost:RUN  @ok:RUN
+  @ok  @failed  @lost         from the last run, put, get or apply
+  @ok:RUN  @failed:RUN  @lost:RUN
                               from any run in roster history
   E@regex  L@a,b  G@key:glob  P@key:regex  S@10.0.0.0/8  N@front
                               Salt's compound forms
   not  and  or  ( )           from the tightest to the loosest
+  not? db-*                   an exclusion that may match nothing
 
+An exclusion that matches no host is probably a typo, so it is an error.
 "roster help facts" lists the facts.`}
 }
 
@@ -82,7 +84,7 @@ func exitTopic() *cobra.Command {
   1    work failed, timed out or was lost on a host; or --check found a change
   2    bad usage, config or local file
   3    discovery failed or is incomplete
-  4    the target matched no usable host
+  4    the target matched no usable host, or apply had nothing to apply
   5    a host was unreachable, and none failed
   6    sync refused to write
   130  interrupted
