@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/glob"
 	"github.com/cloudroster/roster/internal/spelling"
 	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/providers"
 )
 
 // Evidence is what [Exclusions.Check] needs to know besides the inventory.
@@ -53,19 +55,31 @@ type exclusionCheck struct {
 	// listed are all instances and machines, even those that are stopped or that "only" drops.
 	listed []target.Subject
 	// matched holds the text of each term that one of them matches.
-	matched                        map[string]bool
-	vocabulary, selectedVocabulary *target.Vocabulary
+	matched map[string]bool
+	// vocabularies hold the words of the listed hosts, by their provider. Those of all hosts are under "".
+	vocabularies       map[string]*target.Vocabulary
+	selectedVocabulary *target.Vocabulary
 }
 
 func (x *Exclusions) newCheck(inv *Inventory, evidence Evidence) *exclusionCheck {
 	c := &exclusionCheck{Exclusions: x, Evidence: evidence, inv: inv, matched: map[string]bool{}}
 	if len(x.all) > 0 {
 		c.listed = subjects(slices.Concat(inv.hosts, inv.stopped, inv.dropped), evidence.Filters)
-		c.vocabulary = target.NewVocabulary(c.listed)
+		c.vocabularies = map[string]*target.Vocabulary{"": target.NewVocabulary(c.listed)}
 		c.selectedVocabulary = target.NewVocabulary(subjects(evidence.Selected, evidence.Filters))
 		c.findMatches()
 	}
 	return c
+}
+
+// vocabulary returns the words that an exclusion could have meant. One provider's rule cannot mean another's tags.
+func (c *exclusionCheck) vocabulary(e *exclusion) *target.Vocabulary {
+	provider := e.rule.Provider
+	if c.vocabularies[provider] == nil {
+		isOthers := func(s target.Subject) bool { return !slices.Contains(s.Fact("provider"), provider) }
+		c.vocabularies[provider] = target.NewVocabulary(slices.DeleteFunc(slices.Clone(c.listed), isOthers))
+	}
+	return c.vocabularies[provider]
 }
 
 func subjects(hosts []*Host, filters Filters) []target.Subject {
@@ -143,7 +157,7 @@ func (c *exclusionCheck) checkSpelling(e *exclusion) error {
 		}
 	}
 	if e.mustMatch && !c.Partial && len(missed) == len(e.Terms()) {
-		return e.missError(e.Term, c.vocabulary.Nearest(e.Term))
+		return e.missError(e.Term, c.vocabulary(e).Nearest(e.Term))
 	}
 	return nil
 }
@@ -156,9 +170,9 @@ func (e *exclusion) missError(term target.Term, correction string) error {
 	}
 	problem := fmt.Sprintf("%.200s matches no host, so it excludes nothing", term)
 	if correction != "" {
-		return fmt.Errorf("%s; did you mean %s? If the spelling is right, write 'not? %.200s'", problem, correction, term)
+		return fmt.Errorf("%s; did you mean %s? If the spelling is right, write '%s'", problem, correction, e.AsOptional(term))
 	}
-	return fmt.Errorf("%s; check its spelling, or write 'not? %.200s' if it may match nothing", problem, term)
+	return fmt.Errorf("%s; check its spelling, or write '%s' if it may match nothing", problem, e.AsOptional(term))
 }
 
 // correction returns what a term that matches no host was probably meant to be, or "".
@@ -168,10 +182,10 @@ func (c *exclusionCheck) correction(e *exclusion, term target.Term) string {
 	}
 	fact, value := term.Fact()
 	known := c.knownValues(fact)
-	if slices.Contains(known, value) || fact == "zone" && isZoneOf(value, c.inv.regions) {
+	if slices.Contains(known, value) || c.isRealPlace(fact, value) {
 		return ""
 	}
-	corrections := c.vocabulary.Corrections(term)
+	corrections := c.vocabulary(e).Corrections(term)
 	for _, actual := range known {
 		if !glob.HasWildcard(value) && spelling.IsTypo(value, actual) {
 			corrections = append(corrections, fact+"="+actual)
@@ -201,13 +215,23 @@ func (c *exclusionCheck) knownValues(fact string) (values []string) {
 	return values
 }
 
-// isZoneOf reports whether zone is one of the regions followed by a letter, as in us-east-1c and europe-west1-c.
-// Zones differ by that letter as hosts differ by a number.
-func isZoneOf(zone string, regions []string) bool {
-	if zone == "" || spelling.Letters(zone[len(zone)-1:]) == 0 || zone != strings.ToLower(zone) {
+// zoneName matches a region followed by a letter, as in us-east-1c and europe-west1-c.
+var zoneName = regexp.MustCompile(`^(.*[0-9])-?[a-z]$`)
+
+// isRealPlace reports whether value is a well-formed region or zone near the listed ones.
+// us-west-1 and us-east-1c are other places than us-east-1 and us-east-1a, not typos of them.
+func (c *exclusionCheck) isRealPlace(fact, value string) bool {
+	region := value
+	if zone := zoneName.FindStringSubmatch(value); fact == "zone" && zone != nil {
+		region = zone[1]
+	} else if fact != "region" {
 		return false
 	}
-	return slices.Contains(regions, strings.TrimSuffix(zone[:len(zone)-1], "-"))
+	return slices.ContainsFunc(c.inv.regions, func(listed string) bool {
+		area, rest, _ := strings.Cut(listed, "-")
+		separator := strings.Repeat("-", min(strings.Count(rest, "-"), 1))
+		return listed == region || slices.Contains(providers.RegionNames([]string{area}, separator), region)
+	})
 }
 
 // checkCase refuses a term if some host is selected only because its tag is in another case.
@@ -222,8 +246,12 @@ func (c *exclusionCheck) checkCase(e *exclusion) error {
 				continue
 			}
 			if names := c.selectedDespite(e, other); len(names) > 0 {
-				return fmt.Errorf("%s does not exclude %s, where the tag is spelled %s; to exclude both spellings, write 'not (%[1]s or %[3]s)'",
-					term, target.Brief(names), other)
+				return fmt.Errorf(
+					"%s does not exclude %s, where the tag is spelled %s; to exclude both spellings, write 'not (%[1]s or %[3]s)'",
+					term,
+					target.Brief(names),
+					other,
+				)
 			}
 		}
 	}

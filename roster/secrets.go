@@ -4,41 +4,52 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+
+	"github.com/cloudroster/roster/internal/redact"
 )
 
-// plainName matches the name of a user, a port or a path. Such a value is no secret, even if it comes from the environment.
-var plainName = regexp.MustCompile(`(?i)(^|[_.-])(user|username|port|path|dir|file)$`)
-
-// passwordName matches the name of a value that is a secret wherever it comes from.
-var passwordName = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|_pass)$`)
-
-// Secrets returns the values in d, which may be nil, that come from the environment or are named like a password.
+// Secrets returns the passwords in d, which may be nil, and its values from the environment other than users, ports and paths.
 func (d *Data) Secrets() (values []string) {
-	d.MapSecrets(func(secret string) string {
-		values = append(values, secret)
-		return secret
+	d.mapPrivate("", false, func(key string, value *Data) string {
+		if !isUserPortOrPath(key, value.Text) {
+			values = append(values, value.Text)
+		}
+		return value.Text
 	})
 	return values
 }
 
-// MapSecrets returns d with each of its [Data.Secrets] changed. It does not modify d.
-func (d *Data) MapSecrets(change func(string) string) *Data { return d.mapSecrets("", change) }
+// Disguised returns a copy of d in which every password and every value from the environment is changed.
+// It reports whether there were any. Whatever comes out differently from that copy depends on one of them.
+func (d *Data) Disguised() (disguised *Data, differs bool) {
+	disguised = d.mapPrivate("", false, func(_ string, value *Data) string {
+		differs = true
+		return "other " + value.Text + " other"
+	})
+	return disguised, differs
+}
 
-// mapSecrets takes the key of the nearest map entry, because the items of a list have none.
-func (d *Data) mapSecrets(key string, change func(string) string) *Data {
+// mapPrivate copies d, with a new text for each password and each value from the environment. key is that of the
+// nearest map entry, because the items of a list have none. inPassword is set beneath a key such as "passwords".
+func (d *Data) mapPrivate(key string, inPassword bool, change func(key string, value *Data) string) *Data {
 	if d == nil {
 		return nil
 	}
 	key = cmp.Or(d.Key, key)
+	inPassword = inPassword || redact.IsPasswordName(key)
 	mapped := *d
 	mapped.Items = slices.Clone(d.Items)
 	for i, item := range d.Items {
-		mapped.Items[i] = item.mapSecrets(key, change)
+		mapped.Items[i] = item.mapPrivate(key, inPassword, change)
 	}
-	isValue := d.Kind != Bool && d.Kind != Null && d.Text != ""
-	if isValue && (d.Origin.Env != "" && !plainName.MatchString(key) || passwordName.MatchString(key)) {
+	if d.Text != "" && (d.Origin.Env != "" || inPassword && d.Kind != Bool && d.Kind != Null) {
 		mapped.Kind = String
-		mapped.Text = change(d.Text)
+		mapped.Text = change(key, d)
 	}
 	return &mapped
 }
+
+// plainValue matches "KEY=VALUE" for a user, a port or a path. Both parts must fit: a token under tls_key_file is a secret.
+var plainValue = regexp.MustCompile(`(?i)^(.*[_.-])?(user(name)?=[\w.@\\-]{1,32}|port=\d{1,5}|(path|dir|file)=(~|\.{0,2})/.*)$`)
+
+func isUserPortOrPath(key, value string) bool { return plainValue.MatchString(key + "=" + value) }

@@ -22,8 +22,12 @@ import (
 func (cmd Command) compose(g *gate, dropbear bool) string {
 	// Each wrapper ends by running the words that follow it.
 	wrappers := slices.Concat(g.becomeWords(), markWords(cmd.Mark))
-	if dropbear && !cmd.Sh && !cmd.TTY && !cmd.ignoresBackground {
-		wrappers = append(wrappers, backgroundCheckWords)
+	switch {
+	case cmd.Sh || cmd.ignoresBackground:
+	case cmd.TTY:
+		wrappers = append(wrappers, hangUpCheckWords)
+	case dropbear:
+		wrappers = append(wrappers, heldOutputCheckWords)
 	}
 	if len(cmd.Env) > 0 {
 		wrappers = append(wrappers, g.receiveEnvWords())
@@ -42,13 +46,6 @@ func (cmd Command) compose(g *gate, dropbear bool) string {
 	}
 	return "exec " + shCommand(start+` "${SHELL:-sh}" -c `+line) + " " + encode(announced(g, cmd.Line, cmd.Env))
 }
-
-// backgroundCheckWords fail a command that leaves a process holding its output. On other servers roster sees
-// that the output stays open. Dropbear closes it, and the process would die unnoticed at its next write.
-var backgroundCheckWords = shellescape.QuoteCommand([]string{"sh", "-c", `trap : HUP TERM; ` +
-	`count() { _n=0; for _f in /proc/[0-9]*/fd/[12]; do [ $_f -ef /proc/$$/fd/1 -o $_f -ef /proc/$$/fd/2 ] && _n=$((_n+1)); done; }; ` +
-	`count; _before=$_n; "$@"; _status=$?; for _wait in 0 1; do [ $_wait = 0 ] || sleep 1; count; [ $_n -le $_before ] && exit $_status; done; ` +
-	`echo "roster: ` + ErrBackground.Error() + `; start it with >FILE 2>&1" >&2; exit 125`, "sh"})
 
 // announce is the sh that shows that the work has begun.
 func (g *gate) announce() string {

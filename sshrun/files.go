@@ -42,13 +42,13 @@ type Files struct {
 	server   *sftpServer
 }
 
-// A Destination remembers that an upload made its remote path. Without that, a retry
-// of copying "site" to "www" would find that "www" exists, and would go into "www/site".
+// A Destination remembers that the upload of a folder has made its remote path. Without
+// that, a retry of copying "site" to "www" would find that "www" exists, and would go into "www/site".
 type Destination interface {
-	// Earlier returns the path that an unfinished earlier try recorded, or "".
-	Earlier() string
-	// Record is called before the upload writes anything to a path that stands for the folder itself.
-	Record(remote string) error
+	// WasMade reports whether an unfinished earlier try called Record.
+	WasMade() bool
+	// Record is called before the upload writes anything, if the remote path stands for the folder itself.
+	Record() error
 }
 
 // Files starts an SFTP server on the host. A terminal is used only with sudo.

@@ -46,13 +46,13 @@ func (c *linkCheck) walk(ctx context.Context, dir, relative string) error {
 	})
 	for i, info := range infos {
 		if err == nil && isLink(info) {
-			err = c.follow(ctx, paths[i], ownerOf(info))
+			err = c.checkLink(ctx, paths[i], ownerOf(info))
 		}
 	}
 	return err
 }
 
-func (c *linkCheck) follow(ctx context.Context, link string, owner uint32) error {
+func (c *linkCheck) checkLink(ctx context.Context, link string, owner uint32) error {
 	c.links++
 	if c.links > mostLinks {
 		return fmt.Errorf("%s: too many symbolic links", link)
@@ -66,8 +66,12 @@ func (c *linkCheck) follow(ctx context.Context, link string, owner uint32) error
 		dir = ""
 	}
 	if owner != 0 && !c.owns(owner, dir+target) && !c.isWorkingUser(owner) {
-		return fmt.Errorf("%s is a link that user %d made to %s, which is not theirs, so it is not followed; remove the link, or name the real path",
-			link, owner, target)
+		return fmt.Errorf(
+			"%s is a link that user %d made to %s, which is not theirs, so it is not followed; remove the link, or name the real path",
+			link,
+			owner,
+			target,
+		)
 	}
 	return c.walk(ctx, dir, target)
 }

@@ -21,6 +21,7 @@ type process struct {
 	conn           *Conn
 	channel        *session
 	as             As
+	holdsInput     bool  // the input is sent only once the command has started
 	gate           *gate // nil for a line that is sent as typed
 	stdout, stderr sink
 	inputErr       atomic.Pointer[error]
@@ -33,6 +34,7 @@ type process struct {
 func newProcess(c *Conn, channel *session, g *gate, cmd Command) *process {
 	p := &process{conn: c, channel: channel, as: cmd.As, gate: g, exited: make(chan struct{}), drained: make(chan struct{})}
 	p.stdout.w, p.stderr.w = cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)
+	p.holdsInput = g != nil && cmd.Stdin != nil && !cmd.ours
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
 	if g != nil {
 		g.stdin = channel
@@ -97,8 +99,11 @@ func parseExit(r *ssh.Request) *ExitError {
 func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 	var became, begun, wrongPassword <-chan struct{}
 	var overdue <-chan time.Time
-	if p.as.Sudo {
-		became, begun, wrongPassword, overdue = p.gate.became, p.gate.begun, p.gate.wrongPassword, time.After(becomeTimeout)
+	switch {
+	case p.holdsInput:
+		begun, wrongPassword, overdue = p.gate.begun, p.gate.wrongPassword, time.After(p.startLimit())
+	case p.as.Sudo:
+		became, begun, wrongPassword, overdue = p.gate.became, p.gate.begun, p.gate.wrongPassword, time.After(p.startLimit())
 	}
 	for {
 		select {
@@ -116,8 +121,8 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 		case <-wrongPassword:
 			return p.gate.failure(nil, &p.stderr)
 		case <-overdue:
-			// It is not Failed, because sudo could still go on and start the work.
-			return &Error{Status: Lost, Err: fmt.Errorf("no sign of the command after %s: %w", becomeTimeout, p.gate.failure(nil, &p.stderr))}
+			// It is not Failed, because sudo or the shell could still start the work.
+			return &Error{Status: Lost, Err: fmt.Errorf("no sign of the command after %s: %w", p.startLimit(), p.gate.failure(nil, &p.stderr))}
 		case <-ctx.Done():
 			if closed(p.exited) {
 				return nil
@@ -125,6 +130,14 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 			return stopped(ctx, p.stop())
 		}
 	}
+}
+
+// startLimit is how long the host may take to start the command.
+func (p *process) startLimit() time.Duration {
+	if p.as.Sudo {
+		return becomeTimeout
+	}
+	return p.conn.patience
 }
 
 // outcome returns the error of a command that has exited. incomplete is what drain returned.
@@ -163,6 +176,14 @@ func (p *process) feed(cmd Command) {
 		}
 	}
 	ready := len(cmd.Env) == 0 || p.sendEnv(cmd)
+	// A start-up file that ends in "exec sh" would run the input as commands.
+	if ready && p.holdsInput {
+		select {
+		case <-p.gate.begun:
+		case <-p.exited:
+			return
+		}
+	}
 	if ready && cmd.Stdin != nil {
 		if _, err := io.Copy(ignoreErrors{p.channel}, &untilExit{cmd.Stdin, p.exited}); err != nil {
 			p.inputErr.Store(&err)
@@ -184,16 +205,12 @@ func (p *process) feed(cmd Command) {
 // sendEnv sends the variables once the host asks for them, so that no forced command or start-up file is given them.
 // It gives up on a host that never asks, such as one whose start-up file ends in "exec sh" and waits for input itself.
 func (p *process) sendEnv(cmd Command) bool {
-	patience := p.conn.patience
-	if cmd.Sudo {
-		patience = becomeTimeout
-	}
 	select {
 	case <-p.gate.wantsEnv:
 		_, _ = io.WriteString(p.channel, envInput(cmd.Env)) // if this fails, the command does not start
 		return true
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(p.startLimit()):
 	}
 	return false
 }

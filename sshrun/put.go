@@ -44,7 +44,7 @@ func (s *sender) run(ctx context.Context, remote string) error {
 			return err
 		}
 		if s.topNamed && s.upload.isNamedFolder() && s.Destination != nil {
-			if err := s.Destination.Record(s.top); err != nil {
+			if err := s.Destination.Record(); err != nil {
 				return err
 			}
 		}

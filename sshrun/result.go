@@ -61,7 +61,7 @@ var (
 	ErrInterrupted  = errors.New("interrupted")
 	ErrBudget       = errors.New("too many hosts were not ok")
 	ErrCanary       = errors.New("the canary failed")
-	ErrAbsent       = errors.New("the host is not running")
+	ErrAbsent       = errors.New("the host is absent")
 	ErrRaw          = errors.New("the host takes only raw commands")
 	ErrBackground   = errors.New("the command left a background process that holds its output, and that dies when it next prints")
 	ErrTooManyOut   = errors.New("as many hosts as a wave allows were left drained or down")

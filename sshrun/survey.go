@@ -51,7 +51,7 @@ func (s *survey) locate(ctx context.Context, client *sftp.Client, remote string)
 
 // goesInside reports whether the upload belongs inside the folder at top, and not in its place.
 func (s *survey) goesInside() bool {
-	if s.upload.isNamedFolder() && s.Destination != nil && s.Destination.Earlier() == s.top {
+	if s.upload.isNamedFolder() && s.Destination != nil && s.Destination.WasMade() {
 		return false
 	}
 	return s.upload.name != "."

@@ -57,10 +57,14 @@ var places = map[string]place{
 	"keyed group":   {"run @in_aws -- true", moreConfig, `keyed_groups: [{name: "in_{provider}", match: "TARGET"}]`},
 	"only":          {"run * -- true", moreConfig, `providers: {aws: {only: "TARGET"}}`},
 	"profile":       {"run profile=safe -- true", moreConfig, `profiles: {safe: {match: "TARGET", ssh_username: alice}}`},
-	"via":           {"ping behind", moreConfig, `hosts: {behind: {host: 127.0.0.1, ssh_port: 9, via: "name!=behind and (TARGET)"}}`},
-	"schedule":      {"schedule run job", moreConfig, `schedules: {job: {target: "TARGET", every: 1d, command: "true"}}`},
-	"top":           {"apply *", "conf/top.yaml", `base: {"TARGET": [work]}`},
-	"top in a job":  {"schedule run all", "conf/top.yaml", `base: {"TARGET": [work]}`},
+	"via": {
+		"ping behind",
+		moreConfig,
+		`hosts: {behind: {host: 127.0.0.1, ssh_port: 9, via: "name!=behind and (TARGET)"}}`,
+	},
+	"schedule":     {"schedule run job", moreConfig, `schedules: {job: {target: "TARGET", every: 1d, command: "true"}}`},
+	"top":          {"apply *", "conf/top.yaml", `base: {"TARGET": [work]}`},
+	"top in a job": {"schedule run all", "conf/top.yaml", `base: {"TARGET": [work]}`},
 }
 
 // mistype makes one slip of the keyboard in one word of text.
@@ -69,7 +73,16 @@ func mistype(random *rand.Rand, text string) string {
 	word := words[random.IntN(len(words))]
 	at := word[0] + random.IntN(word[1]-word[0]-1)
 	this, next, other := text[at:at+1], text[at+1:at+2], string(rune('a'+random.IntN(26)))
-	slips := []string{next + this, next, this, this + this + next, other + next, this + other, strings.ToUpper(this) + next, this + other + next}
+	slips := []string{
+		next + this,
+		next,
+		this,
+		this + this + next,
+		other + next,
+		this + other,
+		strings.ToUpper(this) + next,
+		this + other + next,
+	}
 	if mistyped := text[:at] + slips[random.IntN(len(slips))] + text[at+2:]; mistyped != text {
 		return mistyped
 	}

@@ -25,18 +25,21 @@ func translate(t *testing.T, text string) ansible.Import {
 
 func TestWhatIsWritten(t *testing.T) {
 	for file, want := range map[string]string{
-		ec2File + "groups: {a: tags.A == 'x' or tags.A == 'y'}":                   ": tag.A=x or tag.A=y\n",
-		ec2File + "groups: {a: \"tags.A | default('') == 'x' or 'B' in tags\"}":   ": tag.A=x or tag.B=*\n",
-		ec2File + "groups: {a: tags.A\u00a0== 'x'}":                               ": tag.A=x\n",
-		ec2File + "groups: {a: tags.A != 'x'}":                                    ": tag.A=* and not? tag.A=x\n",
-		ec2File + "groups: {a: \"tags['a b'] == '{*}'\"}":                         `"tag.a b\"=\"{[*]}`,
-		ec2File + "filters: {instance-state-name: stopped}":                       "only: not? *\n",
-		ec2File + "filters: {tag:On: yes, instance.group-name: [a, b]}":           "only: tag.On=true and security_group={a,b}\n",
-		ec2File + "hostnames: ['tag:Name']":                                       "only: cloud_name=*\n",
-		ec2File + "compose: {ansible_host: private_ip_address}":                   "ssh_interface: private_ips\n",
-		ec2File + "profile: \"{{ lookup('env', 'WHICH') }}\"":                     "aws_profile: !env WHICH\n",
-		gceFile + "filters: [status = RUNNING AND name != a, 'labels.b:*']":       "only: not? cloud_name=a and tag.b=*\n",
-		gceFile + "filters: ['(labels.a = x OR labels.a = y) (name = \"web*\")']": `only: "( tag.a=x or tag.a=y ) and cloud_name=web*"`,
+		ec2File + "groups: {a: tags.A == 'x' or tags.A == 'y'}":                         ": tag.A=x or tag.A=y\n",
+		ec2File + "groups: {a: \"tags.A | default('') == 'x' or 'B' in tags\"}":         ": tag.A=x or tag.B=*\n",
+		ec2File + "groups: {a: tags.A\u00a0== 'x'}":                                     ": tag.A=x\n",
+		ec2File + "groups: {a: tags.A != 'x'}":                                          ": tag.A=* and not? tag.A=x\n",
+		ec2File + "groups: {a: \"tags['a b'] == '{*}'\"}":                               `"tag.a b\"=\"{[*]}`,
+		ec2File + "filters: {instance-state-name: stopped}":                             "only: not? *\n",
+		ec2File + "filters: {tag:On: yes, instance.group-name: [a, b]}":                 "only: tag.On=true and security_group={a,b}\n",
+		ec2File + `compose: {ansible_ssh_common_args: "'-oPort=2222 -AJ gate'"}`:        "ssh_options: [Port=2222, ForwardAgent=yes]\n    ssh_gateway: gate\n",
+		ec2File + `compose: {ansible_ssh_extra_args: "'-o \"ProxyCommand nc %h %p\"'"}`: "proxy_command: ",
+		ec2File + `compose: {ansible_ssh_common_args: "'-o UserKnownHostsFile=x'"}`:     "ansible_ssh_common_args: ",
+		ec2File + "hostnames: ['tag:Name']":                                             "only: cloud_name=*\n",
+		ec2File + "compose: {ansible_host: private_ip_address}":                         "ssh_interface: private_ips\n",
+		ec2File + "profile: \"{{ lookup('env', 'WHICH') }}\"":                           "aws_profile: !env WHICH\n",
+		gceFile + "filters: [status = RUNNING AND name != a, 'labels.b:*']":             "only: not? cloud_name=a and tag.b=*\n",
+		gceFile + "filters: ['(labels.a = x OR labels.a = y) (name = \"web*\")']":       `only: "( tag.a=x or tag.a=y ) and cloud_name=web*"`,
 	} {
 		if got := translate(t, file); len(got.Gaps) > 0 || !strings.Contains(string(got.Config), want) {
 			t.Errorf("%s\nlacks %s: %v\n%s", file, want, got.Gaps, got.Config)

@@ -85,11 +85,11 @@ func (o putOptions) list(local string) (*sshrun.Upload, error) {
 }
 
 func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload, opts putOptions) error {
-	what := "put " + opts.local + " " + opts.remote
-	if opts.delete {
-		what += " --sync --delete"
+	local, err := filepath.Abs(r.resuming.local(opts.local))
+	if err != nil {
+		return err
 	}
-	destinations := w.fleet.Destinations(what)
+	destinations := w.fleet.Destinations(local, opts.remote)
 	if opts.check {
 		var drift drift
 		return drift.find(ctx, r, w, copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
@@ -108,7 +108,10 @@ func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload,
 		s.Copied = &copied
 		return err
 	})
-	j.what = what
+	j.what = "put " + opts.local + " " + opts.remote
+	if opts.delete {
+		j.what += " --sync --delete"
+	}
 	j.changes = true
 	return r.onTarget(ctx, w, j)
 }

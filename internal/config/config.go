@@ -29,6 +29,8 @@ type Config struct {
 	Path, Dir string
 	// Options are defaults for flags.
 	Options map[string]*roster.Data
+	// OptionsAsWritten holds each provider's driver keys as text. It changes with an edit, and not with the environment.
+	OptionsAsWritten map[string]string
 	// The sections that other packages decode, from every file that has them.
 	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *roster.Data
 
@@ -72,7 +74,13 @@ func (c *Config) Layers() []*roster.Layer {
 
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
-	l := &loader{config: &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}}, drivers: drivers, groupAt: map[string]int{}, filesRead: map[string]bool{}, budget: yamlfile.NewBudget(0)}
+	l := &loader{
+		config:    &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}, OptionsAsWritten: map[string]string{}},
+		drivers:   drivers,
+		groupAt:   map[string]int{},
+		filesRead: map[string]bool{},
+		budget:    yamlfile.NewBudget(0),
+	}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
 			l.tunnels = append(l.tunnels, kind.Name)

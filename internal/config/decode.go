@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -51,6 +52,14 @@ func driverNames(drivers []providers.Driver) []string {
 // anyDriver names the drivers in a message: "a or b".
 func anyDriver(drivers []providers.Driver) string { return strings.Join(driverNames(drivers), " or ") }
 
+// asWritten returns a value's text or, if that came from the environment, the variable's name.
+func asWritten(d *roster.Data) string {
+	if d.Origin.Env != "" {
+		return "!env " + d.Origin.Env
+	}
+	return d.Text
+}
+
 func (l *loader) provider(name string) *roster.Provider {
 	s := l.inherit(&l.providers, "provider", name, nil)
 	p := &roster.Provider{Name: name, Options: map[string][]string{}, Origin: s.last().Origin}
@@ -59,7 +68,11 @@ func (l *loader) provider(name string) *roster.Provider {
 	own := slices.Clone(ProviderKeys)
 	for _, key := range driver.Keys {
 		own = append(own, key.Name)
-		switch d := s.get(key.Name); {
+		d := s.get(key.Name)
+		for _, value := range yamlfile.OneOrMore(d) {
+			l.config.OptionsAsWritten[name] += fmt.Sprintf("%s=%q\n", key.Name, asWritten(value))
+		}
+		switch {
 		case d == nil:
 		case key.List:
 			p.Options[key.Name] = l.Strings(d)

@@ -23,7 +23,10 @@ func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 	provider := account.Provider
 	if publisher, ok := provider.(providers.HostKeyPublisher); ok {
 		e.Trust.Published = func(ctx context.Context) ([]ssh.PublicKey, error) {
-			return p.published(ctx, publisher, h, e.Trust.Policy)
+			if e.Trust.Policy == sshrun.Strict {
+				return PublishedKeys(ctx, publisher, in)
+			}
+			return p.publishedIfAny(ctx, publisher, h)
 		}
 	}
 	if p.Relist != nil && !h.Listed.IsZero() {

@@ -37,17 +37,15 @@ type cloudAnswers struct {
 	byPrivateIP lazy.Value[map[string][]*providers.Instance]
 }
 
-// published looks up the keys of a host for a login. After a denial, it does not ask that account again.
-func (c *Connector) published(ctx context.Context, p providers.HostKeyPublisher, h *roster.Host, policy sshrun.Policy) ([]ssh.PublicKey, error) {
+// publishedIfAny looks up the keys of a host for a login that can do without them.
+// So it does not wait out throttling, and after a denial it does not ask that account again.
+func (c *Connector) publishedIfAny(ctx context.Context, p providers.HostKeyPublisher, h *roster.Host) ([]ssh.PublicKey, error) {
 	denials := &c.answers.Load().denials
 	account := roster.Source{Provider: h.Source.Provider, Account: h.Source.Account}
 	if denial, denied := denials.Load(account); denied {
 		return nil, denial.(error)
 	}
-	if policy != sshrun.Strict {
-		ctx = paced.Mark(ctx) // the login goes ahead without an answer, so it does not wait out throttling
-	}
-	keys, err := PublishedKeys(ctx, p, h.Instance)
+	keys, err := PublishedKeys(paced.Mark(ctx), p, h.Instance)
 	if errors.Is(err, providers.ErrDenied) {
 		denials.Store(account, err)
 	}

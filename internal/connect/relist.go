@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,13 @@ type relistings struct {
 type relisting struct {
 	asked  time.Time
 	wanted map[string]*providers.Instance // by id
-	answer lazy.Value[[]providers.Instance]
+	answer lazy.Value[relisted]
+}
+
+// relisted holds a failure too, so that the hosts of a wave do not each wait for a cloud that is down.
+type relisted struct {
+	instances []providers.Instance
+	err       error
 }
 
 // BeginWave names the hosts that are dialled next. After the first wave, those with no pin are listed again.
@@ -77,10 +84,12 @@ func (c *Connector) checkAddress(ctx context.Context, h *roster.Host) error {
 	if request == nil {
 		return nil
 	}
-	instances, err := request.answer.Get(ctx, func() ([]providers.Instance, error) {
-		return c.Relist(ctx, h.Source, slices.Collect(maps.Values(request.wanted)))
+	answer, err := request.answer.Get(ctx, func() (relisted, error) {
+		instances, err := c.Relist(ctx, h.Source, slices.Collect(maps.Values(request.wanted)))
+		return relisted{instances, err}, ctx.Err()
 	})
-	if err != nil {
+	instances := answer.instances
+	if err := cmp.Or(err, answer.err); err != nil {
 		return fmt.Errorf("it has no pinned host key, and the cloud could not confirm its address: %w", err)
 	}
 	i := slices.IndexFunc(instances, func(in providers.Instance) bool { return in.ID == h.Instance.ID })

@@ -39,8 +39,8 @@ type Entry struct {
 	Drained bool `json:"drained,omitempty"`
 	// Folder is that of a durable command on the host, for as long as it exists.
 	Folder string `json:"folder,omitempty"`
-	// Destination is the remote path that stands for the folder that the work copies. A retry uses it again.
-	Destination string `json:"destination,omitempty"`
+	// Made is set if the work copies a folder to a path that did not exist at the first try.
+	Made Copy `json:"made,omitzero"`
 	// Exit is the work's exit status, once that is known.
 	Exit *int `json:"exit,omitempty"`
 	// Boot is the host's boot id from just before its reboot until another is seen. Sent is set once the reboot command has been sent.

@@ -84,7 +84,10 @@ func (s *Store) knownVars(f Facts) (vars *roster.Data, unknown []string, _ error
 	}
 	unknown = slices.DeleteFunc(unknown, func(key string) bool { return vars.Get(key) == nil })
 	known := *vars
-	known.Items = slices.DeleteFunc(slices.Clone(vars.Items), func(d *roster.Data) bool { return slices.Contains(unknown, d.Key) })
+	known.Items = slices.DeleteFunc(
+		slices.Clone(vars.Items),
+		func(d *roster.Data) bool { return slices.Contains(unknown, d.Key) },
+	)
 	return &known, unknown, nil
 }
 

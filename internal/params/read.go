@@ -14,6 +14,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/cloudroster/roster/internal/shellsyntax"
 	"github.com/cloudroster/roster/internal/yamlfile"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -28,6 +29,19 @@ const (
 type factCommand struct {
 	name, command string
 	list          bool
+}
+
+// checkPipeline runs the script in $1, and fails if that prints an error and no output.
+// "missing-program | cut -f2" exits with 0, and many hosts' sh has no pipefail option.
+const checkPipeline = `exec 3>&1; errors=$(exec 2>&1; output=$(sh -c "$1" 3>&-) || exit 1; ` +
+	`[ -n "$output" ] || exit 2; printf '%s\n' "$output" >&3); case $? in 0) ;; 2) [ -z "$errors" ];; *) exit 1;; esac`
+
+// words returns the words of sh that run the command.
+func (c factCommand) words() string {
+	if shellsyntax.EndsInPipeline(c.command) {
+		return shellescape.QuoteCommand([]string{"sh", "-c", checkPipeline, "sh", c.command})
+	}
+	return shellescape.QuoteCommand([]string{"sh", "-c", c.command})
 }
 
 var factName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -61,7 +75,7 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 	mark := rand.Text()
 	var script strings.Builder
 	for _, c := range slices.Concat(systemCommands, f.commands) {
-		fmt.Fprintf(&script, "echo %s; v=$(sh -c %s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ", mark, shellescape.Quote(c.command))
+		fmt.Fprintf(&script, "echo %s; v=$(%s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ", mark, c.words())
 	}
 	outer := ctx
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)

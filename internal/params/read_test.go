@@ -2,6 +2,7 @@ package params
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -40,4 +41,24 @@ func FuzzFacts(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFactCommandFailure(t *testing.T) {
+	for _, test := range []struct {
+		command, output string
+		fails           bool
+	}{
+		{command: "echo a b | cut -d' ' -f2", output: "b\n"},
+		{command: "{ echo warning >&2; echo a; } | cat", output: "a\n"},
+		{command: "true | cat"},
+		{command: "no-such-program | cat || true"},
+		{command: "no-such-program | cat", fails: true},
+		{command: "echo a | false", fails: true},
+		{command: "exit 2", fails: true},
+	} {
+		output, err := exec.Command("sh", "-c", factCommand{command: test.command}.words()).Output()
+		if string(output) != test.output || (err != nil) != test.fails {
+			t.Errorf("%s: got %q and the error %v", test.command, output, err)
+		}
+	}
 }

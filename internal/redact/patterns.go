@@ -13,3 +13,8 @@ var secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|_pass$|secret|to
 
 // IsSecretName reports whether a key or a variable is named as if it held a secret.
 func IsSecretName(name string) bool { return secretName.MatchString(name) }
+
+var passwordName = regexp.MustCompile(`(?i)(passw(or)?ds?|passphrase|(^|[_.-])pass)$`)
+
+// IsPasswordName is a narrower [IsSecretName], for where a wrong guess would make a file private and not just hide a value.
+func IsPasswordName(name string) bool { return passwordName.MatchString(name) }

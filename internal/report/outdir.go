@@ -36,14 +36,20 @@ func PrepareOutDir(dir string, resumed bool) error {
 	return nil
 }
 
-// isHostsOutput reports whether base+".status" holds a status, and has a ".stdout" or ".stderr" beside it.
+// isHostsOutput reports whether base+".status" is a status file of roster's. It must hold a status, and have both
+// output files beside it. One is enough if it still has roster's private mode, since people delete the empty ones.
 func isHostsOutput(base string) bool {
 	const longestStatus = 100
-	if info, err := os.Lstat(base + ".status"); err != nil || !info.Mode().IsRegular() || info.Size() > longestStatus {
+	info, err := os.Lstat(base + ".status")
+	if err != nil || !info.Mode().IsRegular() || info.Size() > longestStatus {
 		return false
 	}
+	outputs := 0
+	for _, suffix := range []string{".stdout", ".stderr"} {
+		if _, err := os.Lstat(base + suffix); err == nil {
+			outputs++
+		}
+	}
 	content, _ := os.ReadFile(base + ".status") // a file that cannot be read is not roster's
-	_, noStdout := os.Lstat(base + ".stdout")
-	_, noStderr := os.Lstat(base + ".stderr")
-	return statusLine.Match(content) && (noStdout == nil || noStderr == nil)
+	return statusLine.Match(content) && (outputs == 2 || outputs == 1 && info.Mode().Perm() == 0o600)
 }

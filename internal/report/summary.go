@@ -125,7 +125,8 @@ func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
 	resume := r.HowToResume()
 	// Unreachable hosts can be retried with @failed, so they need no resume. Drained hosts do, because a new run would not know that they are drained.
 	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
-	if r.Retry && r.id != "" && r.counts[sshrun.OK]+r.counts[sshrun.Lost] < len(r.results) && !some(func(r fleet.Result) bool { return r.Drained }) {
+	worthRetrying := some(func(r fleet.Result) bool { return r.Status != sshrun.OK && r.Status != sshrun.Lost && !r.Host.Absent })
+	if r.Retry && r.id != "" && worthRetrying && !some(func(r fleet.Result) bool { return r.Drained }) {
 		b.WriteString("To try just those again, use the target @failed.\n")
 	}
 	if resume != "" && (cutShort || r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)) {

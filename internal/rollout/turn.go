@@ -69,7 +69,7 @@ type Turn struct {
 // Retry makes the turn start again from the first stage. The host stays counted as out if it was left so.
 func (t *Turn) Retry() {
 	t.earlier = new(t.Entry)
-	t.Entry = journal.Entry{Host: t.Entry.Host, Attempt: t.Attempt + 1, Drained: t.Drained, Boot: t.Boot, Destination: t.Destination}
+	t.Entry = journal.Entry{Host: t.Entry.Host, Attempt: t.Attempt + 1, Drained: t.Drained, Boot: t.Boot, Made: t.Made}
 }
 
 // Name is unique to this attempt at this host.
@@ -125,9 +125,9 @@ func (t *Turn) save() error {
 	return nil
 }
 
-// RecordDestination puts the destination of a copy on disk.
-func (t *Turn) RecordDestination(remote string) error {
-	t.Destination = remote
+// RecordMade puts on disk that a copy is about to make its remote folder.
+func (t *Turn) RecordMade(c journal.Copy) error {
+	t.Made = c
 	return t.save()
 }
 

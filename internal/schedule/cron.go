@@ -43,11 +43,14 @@ func parseCrontab(spec string) (*cron.SpecSchedule, error) {
 	schedule.Dow, err = parseWeekdays(fields[4])
 	schedule.Dom &^= bothDays
 	// So "0 3 1-7 * */7" is the first Sunday, and "0 3 1-7 * 0" is days 1 to 7 and every Sunday.
-	if strings.ContainsAny(fields[2][:1]+fields[4][:1], "*?") {
+	if startsWithStar(fields[2]) || startsWithStar(fields[4]) {
 		schedule.Dom |= bothDays
 	}
 	return schedule, err
 }
+
+// startsWithStar also accepts "?", which the library takes for "*".
+func startsWithStar(field string) bool { return field[0] == '*' || field[0] == '?' }
 
 func parseFields(fields ...string) (*cron.SpecSchedule, error) {
 	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
@@ -73,7 +76,11 @@ func parseWeekdays(field string) (uint64, error) {
 	if err != nil || parsed.Minute&^(sunday|week) != 0 {
 		return 0, fmt.Errorf("%q is not a day of the week: write 0 to 7, or sun to sat", field)
 	}
-	return parsed.Minute&week | parsed.Minute/sunday, nil
+	days := parsed.Minute & week
+	if parsed.Minute&sunday != 0 {
+		days |= 1 << time.Sunday
+	}
+	return days, nil
 }
 
 // Next is like the library's, which gives up after five years. A 29 February that is a Sunday may take forty.

@@ -144,7 +144,7 @@ func (s *Shell) do(ctx context.Context, line string) error {
 		return s.own(ctx, strings.TrimSuffix(word, ";"))
 	case len(word) > 1 && word[0] == ':' && unicode.IsLetter(rune(word[1])):
 		return s.own(ctx, word[1:])
-	case shellsyntax.StartsWithCD(line):
+	case shellsyntax.ChangesFolder(line):
 		return errors.New("the next line would not run in that folder; use :cd DIR to stay there, or (cd DIR && COMMAND) for this line alone")
 	case shellsyntax.OnlySetsVariables(line):
 		return errors.New("each line gets a new shell, so the next would not see that variable; set it on the line that uses it, as in: D=cache; ls $D")

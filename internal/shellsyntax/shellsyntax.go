@@ -68,20 +68,33 @@ func setsVariables(s *syntax.Stmt) bool {
 	return false
 }
 
-// StartsWithCD reports whether the first command of a line is cd, outside any subshell.
-func StartsWithCD(line string) bool {
-	all := statements(line)
+// ChangesFolder reports whether one of the commands of a line is cd, outside any subshell or pipeline.
+func ChangesFolder(line string) bool { return slices.ContainsFunc(statements(line), changesFolder) }
+
+func changesFolder(s *syntax.Stmt) bool {
+	switch command := s.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return !isPipe(command) && (changesFolder(command.X) || changesFolder(command.Y))
+	case *syntax.CallExpr:
+		return len(command.Args) > 0 && words(command)[0] == "cd"
+	}
+	return false
+}
+
+func isPipe(command *syntax.BinaryCmd) bool {
+	return command.Op == syntax.Pipe || command.Op == syntax.PipeAll
+}
+
+// EndsInPipeline reports whether the exit status of a script can be that of a pipeline, which hides a failure in its
+// earlier commands. "a | b || true" does not end in one.
+func EndsInPipeline(script string) bool {
+	all := statements(script)
 	if len(all) == 0 {
 		return false
 	}
-	first := all[0].Cmd
-	for {
-		list, isList := first.(*syntax.BinaryCmd)
-		if !isList {
-			break
-		}
-		first = list.X.Cmd
+	last, isList := all[len(all)-1].Cmd.(*syntax.BinaryCmd)
+	for isList && !isPipe(last) {
+		last, isList = last.Y.Cmd.(*syntax.BinaryCmd)
 	}
-	call, isCall := first.(*syntax.CallExpr)
-	return isCall && len(call.Args) > 0 && words(call)[0] == "cd"
+	return isList
 }

@@ -39,13 +39,24 @@ func TestOnlySetsVariables(t *testing.T) {
 	}
 }
 
-func TestStartsWithCD(t *testing.T) {
+func TestChangesFolder(t *testing.T) {
 	for line, want := range map[string]bool{
-		"cd src && true": true, "cd src; ls": true, "cd a || exit; ls": true,
-		"(cd src && make)": false, "ls; cd src": false, "cdrecord x": false, "A=b": false,
+		"cd src && true": true, "cd src; ls": true, "cd a || exit; ls": true, "ls; cd src": true, "mkdir x && cd x": true,
+		"(cd src && make)": false, "tar c . | { cd x; tar x; }": false, "cdrecord x": false, "A=b": false,
 	} {
-		if got := StartsWithCD(line); got != want {
+		if got := ChangesFolder(line); got != want {
 			t.Errorf("%q: got %t", line, got)
+		}
+	}
+}
+
+func TestEndsInPipeline(t *testing.T) {
+	for script, want := range map[string]bool{
+		"a | b": true, "a; b | c": true, "a && b | c": true,
+		"a": false, "a | b || true": false, "a | b; c": false, "echo 'a | b'": false, "": false,
+	} {
+		if got := EndsInPipeline(script); got != want {
+			t.Errorf("%q: got %t", script, got)
 		}
 	}
 }

@@ -20,7 +20,11 @@ func (r *run) checkEnvironmentKept() error {
 	}
 	for _, driver := range r.Writer.Drivers {
 		if !driver.Ambient() && len(r.record.listings(roster.Source{Provider: driver.Name})) > 0 {
-			return fmt.Errorf("the last sync listed %s, %w; set them, or drop its hosts with --force", driver.Name, ErrNoCredentials)
+			return fmt.Errorf(
+				"the last sync listed %s, %w; set them, or drop its hosts with --force",
+				driver.Name,
+				ErrNoCredentials,
+			)
 		}
 	}
 	return nil
@@ -59,6 +63,6 @@ func (r *run) checkPrivate(rendered render.Roster) error {
 	if err != nil || info.Mode()&render.OthersAccess == 0 {
 		return err
 	}
-	return fmt.Errorf("%w: the roster holds a secret, and every account can read %s; run: chmod o-rwx %s\n"+
-		"if another account needs the roster, also run: chgrp ITS-GROUP %[3]s", ErrRefused, r.File, shellescape.Quote(r.File))
+	return fmt.Errorf("%w: the roster holds a secret, and every account can read %s; run: chmod o-rwx %s "+
+		"(if another account needs the roster, also run: chgrp ITS-GROUP %[3]s)", ErrRefused, r.File, shellescape.Quote(r.File))
 }

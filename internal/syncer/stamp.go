@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/config"
+
 	"github.com/cloudroster/roster/internal/escape"
 	"github.com/cloudroster/roster/internal/state"
 	"github.com/cloudroster/roster/roster"
@@ -31,8 +33,31 @@ type stamp struct {
 	Config string   `json:"config,omitempty"`
 	// Scopes say what each provider listed.
 	Scopes map[string]scope `json:"scopes"`
-	// HookPassed is the digest of the content for which --on-change last passed.
-	HookPassed string `json:"hook_passed,omitempty"`
+	// Hooks are the last few --on-change commands that have passed.
+	Hooks []hookPass `json:"hooks,omitempty"`
+}
+
+// A hookPass holds the digests of a command, and of the content for which it last passed.
+type hookPass struct {
+	Command string `json:"command"`
+	Content string `json:"content,omitempty"`
+}
+
+// hookIsDue reports whether a command has yet to pass for the content with that digest. A command that has
+// never passed here, such as an edited one, does not repeat what another has done. A known one is never stood in for.
+func (s *stamp) hookIsDue(command, content string) bool {
+	if i := slices.IndexFunc(s.Hooks, func(h hookPass) bool { return h.Command == state.Key(command) }); i >= 0 {
+		return s.Hooks[i].Content != content
+	}
+	return !slices.ContainsFunc(s.Hooks, func(h hookPass) bool { return h.Content == content })
+}
+
+// noteHook records the content for which a command has passed, which is "" if it failed.
+func (s *stamp) noteHook(command, content string) {
+	const most = 8
+	pass := hookPass{state.Key(command), content}
+	others := slices.DeleteFunc(s.Hooks, func(h hookPass) bool { return h.Command == pass.Command })
+	s.Hooks = append([]hookPass{pass}, others[:min(len(others), most-1)]...)
 }
 
 // FormatVersion implements state.Record.
@@ -70,7 +95,7 @@ func (s *stamp) saysTheSameAs(other *stamp) bool {
 
 // addScopes records what each provider listed. An account shows only in its instances,
 // so a provider that has none now keeps the accounts that it had in the old stamp.
-func (s *stamp) addScopes(config *roster.Config, found *fleet.Found, old *stamp) {
+func (s *stamp) addScopes(config *config.Config, found *fleet.Found, old *stamp) {
 	for _, p := range config.Providers {
 		accounts, regions := map[string]bool{}, map[string]bool{}
 		for _, listing := range found.Listings {
@@ -107,8 +132,8 @@ func (s scope) filledFrom(before scope) scope {
 }
 
 // settingsDigest covers all in the config that decides where a provider looks.
-func settingsDigest(config *roster.Config, p *roster.Provider) string {
-	settings := fmt.Appendf(nil, "%q %q", p.Driver, p.Options)
+func settingsDigest(config *config.Config, p *roster.Provider) string {
+	settings := fmt.Appendf(nil, "%q %q", p.Driver, config.OptionsAsWritten[p.Name])
 	for _, profile := range config.Profiles {
 		if profile.Provider == p.Name && profile.Location != "" {
 			settings = fmt.Appendf(settings, " %q", profile.Location)
@@ -133,7 +158,9 @@ func (s *stamp) checkCommand(now *stamp) error {
 // checkScopes is like checkCommand, for the accounts and regions. An edit of the config is no difference.
 func (s *stamp) checkScopes(now *stamp) error {
 	if s.Config != now.Config {
-		return checkAccounts(s.accounts(), now.accounts())
+		if err := checkAccounts(s.accounts(), now.accounts()); err != nil {
+			return err
+		}
 	}
 	for _, provider := range slices.Sorted(maps.Keys(now.Scopes)) {
 		before, after := s.Scopes[provider], now.Scopes[provider]
@@ -144,7 +171,9 @@ func (s *stamp) checkScopes(now *stamp) error {
 			return err
 		}
 		// An account may gain a region or lose one, but it does not swap one for another.
-		if lost, gained := without(before.Regions, after.Regions), without(after.Regions, before.Regions); len(lost) > 0 && len(gained) > 0 {
+		lost := without(before.Regions, after.Regions)
+		gained := without(after.Regions, before.Regions)
+		if len(lost) > 0 && len(gained) > 0 {
 			return fmt.Errorf("the region %s, and this one has %s", lost[0], gained[0])
 		}
 	}
@@ -153,7 +182,8 @@ func (s *stamp) checkScopes(now *stamp) error {
 
 // checkAccounts accepts any overlap, because accounts come and go in an organization.
 func checkAccounts(before, after []string) error {
-	if len(before) == 0 || len(after) == 0 || len(without(before, after)) < len(before) {
+	overlaps := slices.ContainsFunc(before, func(account string) bool { return slices.Contains(after, account) })
+	if len(before) == 0 || len(after) == 0 || overlaps {
 		return nil
 	}
 	return fmt.Errorf("the account %s, and this one has %s", escape.Line(before[0]), escape.Line(after[0]))

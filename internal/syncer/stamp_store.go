@@ -22,7 +22,7 @@ func (s Sync) stampPath() string {
 func (r *run) readStamp(old []byte) *stamp {
 	s := r.newStamp()
 	if r.record.Version != 0 && !r.record.OnChangeDue {
-		s.HookPassed = digest(old)
+		s.Hooks = []hookPass{{Content: digest(old)}}
 	}
 	// A copy that is missing or cannot be read leaves the other.
 	attribute, _ := xattr.Get(r.File, stampAttribute)

@@ -149,17 +149,20 @@ func (r *run) update(ctx context.Context) error {
 	changes := compare(before, after)
 	differs := !bytes.Equal(old, rendered.Content)
 	newStamp := r.newStamp()
-	if !differs {
-		newStamp.HookPassed = oldStamp.HookPassed
+	for _, pass := range oldStamp.Hooks {
+		if differs { // even a return to an earlier content is a change
+			pass.Content = ""
+		}
+		newStamp.Hooks = append(newStamp.Hooks, pass)
 	}
-	newStamp.addScopes(&r.Writer.Config.Config, r.found, oldStamp)
+	newStamp.addScopes(r.Writer.Config, r.found, oldStamp)
 
 	refusal := cmp.Or(r.checkOrigin(oldStamp, newStamp), r.checkShrink(len(before), len(after)), r.checkPrivate(rendered))
 	if r.Check {
 		r.Changes = changes
 		r.Differs = differs
 		if refusal != nil {
-			r.alert("a sync would be " + refusal.Error())
+			r.alert("without --check: " + refusal.Error())
 		}
 		return nil
 	}
@@ -169,7 +172,10 @@ func (r *run) update(ctx context.Context) error {
 
 	// The stamp and the record go first. If the sync dies after them,
 	// the next one still knows every host, and that --on-change has not run.
-	if len(old) > 0 && !newStamp.saysTheSameAs(oldStamp) {
+	switch {
+	case differs && len(old) > 0 && oldStamp.Time.IsZero():
+		r.saveStamp(oldStamp)
+	case !differs && !newStamp.saysTheSameAs(oldStamp):
 		r.saveStamp(newStamp)
 	}
 	r.record.update(r.found, r.now)
@@ -216,7 +222,7 @@ func (s Sync) alert(message string) {
 
 // runHook runs OnChange, unless it has already passed for the content with that digest.
 func (r *run) runHook(ctx context.Context, s *stamp, content string) error {
-	if r.OnChange == "" || s.HookPassed == content {
+	if r.OnChange == "" || !s.hookIsDue(r.OnChange, content) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
@@ -226,9 +232,11 @@ func (r *run) runHook(ctx context.Context, s *stamp, content string) error {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.HookOutput, r.HookOutput, time.Second
 	// ErrWaitDelay means that it succeeded, and left a daemon behind.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		s.noteHook(r.OnChange, "")
+		r.saveStamp(s)
 		return fmt.Errorf("%w (%w); the next sync will run it again", ErrHook, err)
 	}
-	s.HookPassed = content
+	s.noteHook(r.OnChange, content)
 	r.saveStamp(s)
 	return nil
 }

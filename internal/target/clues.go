@@ -67,7 +67,12 @@ func cluesOf(e expr, cost func(clue) int) []clue {
 		if e.negated {
 			return []clue{anyValue(field{factField, e.name})}
 		}
-		return union(each(e.globs, func(g glob.Glob) []clue { return globClues(g, field{factField, e.name}, cost) }))
+		return union(each(e.globs, func(g glob.Glob) []clue {
+			if e.isNamePattern(g) {
+				return globClues(g, field{kind: nameField}, cost)
+			}
+			return globClues(g, field{factField, e.name}, cost)
+		}))
 	case grain:
 		return union(each(e, func(r reading) []clue { return r.clues(cost) }))
 	}

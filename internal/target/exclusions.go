@@ -1,6 +1,11 @@
 package target
 
-import "github.com/cloudroster/roster/internal/glob"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/glob"
+)
 
 // An Exclusion is a term that keeps hosts out of a selection: one under "not", or one written with "!=".
 // A mistyped exclusion matches nothing, so the target selects the very hosts that it was meant to spare.
@@ -112,6 +117,14 @@ func (w *exclusionWalk) add(x Exclusion, written expr, at position) {
 	x.Optional = at.optional
 	x.written = Term{written}.String()
 	w.found = append(w.found, x)
+}
+
+// AsOptional returns what to write so that one of the exclusion's terms may match nothing.
+func (x Exclusion) AsOptional(term Term) string {
+	if f, isFact := term.e.(fact); isFact && strings.HasPrefix(x.written, quoteIfNeeded(f.name)+"!=") {
+		return fmt.Sprintf("%s and not? %.200s", HasTag(f.name), term)
+	}
+	return fmt.Sprintf("not? %.200s", term)
 }
 
 // MatchIfExcluded reports whether t would still select s if the exclusion x matched s.

@@ -70,7 +70,12 @@ func TestCorrections(t *testing.T) {
 func noGroups(string) *Target { return nil }
 
 func TestOtherCases(t *testing.T) {
-	v := vocabularyOf(facts{"tag.Env": {"prod"}}, facts{"tag.Env": {"Prod"}}, facts{"tag.env": {"prod"}}, facts{"tag.env": {"dev"}})
+	v := vocabularyOf(
+		facts{"tag.Env": {"prod"}},
+		facts{"tag.Env": {"Prod"}},
+		facts{"tag.env": {"prod"}},
+		facts{"tag.env": {"dev"}},
+	)
 	for term, want := range map[string]string{
 		"tag.Env=prod": "[tag.Env=Prod tag.env=prod]", "G@tags:Env:prod": "[tag.env=prod]", "tag.env=dev": "[]", "zone=prod": "[]",
 	} {

@@ -31,7 +31,10 @@ func (p *parser) term(w word) (expr, error) {
 func (p *parser) list(w word) (expr, error) {
 	var items []listItem
 	count, size := 0, 0
-	for _, part := range splitCommas(w) {
+	for i, part := range splitCommas(w) {
+		if i > 0 && len(part) > 1 && part.index('-') == 0 {
+			return nil, notAnExclusion(part.String())
+		}
 		words, err := expand(part, 0)
 		count += len(words)
 		size += totalLength(words)
@@ -94,7 +97,7 @@ func (p *parser) addName(e *names, word string, globs, inRange bool) error {
 	case word[0] == '@':
 		return fmt.Errorf(`a list holds only names; join %.40s with "or"`, word)
 	case word[0] == '!':
-		return fmt.Errorf(`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %.40s'`, word, word[1:])
+		return notAnExclusion(word)
 	case word[0] == '&':
 		return fmt.Errorf(`%.40q would narrow nothing; for the hosts in both, write 'TARGET and %.40s'`, word, word[1:])
 	}
@@ -115,6 +118,11 @@ func (p *parser) addName(e *names, word string, globs, inRange bool) error {
 		p.target.Named = append(p.target.Named, word)
 	}
 	return nil
+}
+
+// notAnExclusion refuses a list item such as "!db" or "-db", which other tools read as an exclusion.
+func notAnExclusion(item string) error {
+	return fmt.Errorf(`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %.40s'`, item, item[1:])
 }
 
 // countPattern holds a target to its limit of patterns, since each is tried on every host.
@@ -158,7 +166,9 @@ func (p *parser) fact(key, value word) (expr, error) {
 	}
 	// "a=x,b=y" could mean either "and" or "or".
 	if key.index(',') >= 0 || len(splitCommas(value)) > 1 {
-		return nil, errors.New(`a comma beside a fact is ambiguous; write fact={a,b} for either value, "and" or "or" between facts, or quote the value`)
+		return nil, errors.New(
+			`a comma beside a fact is ambiguous; write fact={a,b} for either value, "and" or "or" between facts, or quote the value`,
+		)
 	}
 	if value.index('=') == 0 {
 		return nil, errors.New("a fact is compared with one =")
@@ -169,7 +179,12 @@ func (p *parser) fact(key, value word) (expr, error) {
 	}
 	for _, v := range values {
 		if len(values) > 1 && strings.HasPrefix(v, "!") {
-			return nil, fmt.Errorf(`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %s=%.40s'`, v, key, v[1:])
+			return nil, fmt.Errorf(
+				`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %s=%.40s'`,
+				v,
+				key,
+				v[1:],
+			)
 		}
 		g, err := p.glob(v)
 		if err != nil {

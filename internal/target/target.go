@@ -158,7 +158,8 @@ func matchesName(s Subject, match func(string) bool, start string) bool {
 		case match(name + "-"):
 			return true
 		case len(start) > len(name) && strings.HasPrefix(shown, start):
-			return match(start) && match(shown)
+			const anyID = "_" // for a pattern such as "web-?*", which needs one more character
+			return match(shown) && (match(start) || match(start+anyID))
 		}
 	}
 	return false
@@ -182,15 +183,20 @@ func (e subnet) match(s Subject) bool {
 
 func (e fact) match(s Subject) bool {
 	values := s.Fact(e.name)
-	return len(values) > 0 && matchAny(e.globs, values) != e.negated
+	matches := func(g glob.Glob) bool {
+		if e.isNamePattern(g) {
+			return matchesName(s, g.Match, g.LiteralStart())
+		}
+		return slices.ContainsFunc(values, g.Match)
+	}
+	return len(values) > 0 && slices.ContainsFunc(e.globs, matches) != e.negated
 }
+
+// isNamePattern reports whether g is the glob in a term such as "name=web-*", which selects what "web-*" does.
+func (e fact) isNamePattern(g glob.Glob) bool { return e.name == "name" && !g.IsLiteral() }
 
 func (e grain) match(s Subject) bool {
 	return slices.ContainsFunc(e, func(r reading) bool { return slices.ContainsFunc(s.Grain(r.path), r.accepts) })
-}
-
-func matchAny(globs []glob.Glob, values []string) bool {
-	return slices.ContainsFunc(globs, func(g glob.Glob) bool { return slices.ContainsFunc(values, g.Match) })
 }
 
 // Having returns a target for the subjects whose facts have these values. Of the wildcards, only a lone "*" counts.

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"net/netip"
 	"regexp"
 	"strings"
@@ -22,16 +23,50 @@ func factTerm(name, pattern string) Term {
 // Target returns a target that has only this term.
 func (t Term) Target() *Target { return &Target{root: t.e} }
 
-// Terms returns the term once for each of its values. "tag.Env={prod,staging}" has two, and most terms have one.
+// Terms returns the term once for each of its values. "tag.Env={prod,staging}" and "E@(db|cache)-" have two,
+// and most terms have one.
 func (t Term) Terms() (terms []Term) {
-	e, isFact := t.e.(fact)
-	if !isFact {
+	p := &parser{target: new(Target)}
+	switch e := t.e.(type) {
+	case fact:
+		for _, g := range e.globs {
+			terms = append(terms, Term{fact{name: e.name, globs: []glob.Glob{g}}})
+		}
+	case nameRegexp:
+		for _, text := range splitChoice(e.text) {
+			if one, err := p.regexp(text); err == nil {
+				terms = append(terms, Term{one})
+			}
+		}
+	case grain:
+		if last := e[len(e)-1]; last.pattern != nil {
+			for _, text := range splitChoice(last.value) {
+				if one, err := p.grain(strings.Join(last.path, ":")+":"+text, true); err == nil {
+					terms = append(terms, Term{one})
+				}
+			}
+		}
+	}
+	if terms == nil {
 		return []Term{t}
 	}
-	for _, g := range e.globs {
-		terms = append(terms, Term{fact{name: e.name, globs: []glob.Glob{g}}})
-	}
 	return terms
+}
+
+// oneChoice matches a regular expression whose only choice is one between plain words.
+var oneChoice = regexp.MustCompile(`^([\w^-]*)\(([\w-]+(?:\|[\w-]+)+)\)([\w.$-][^|()]*)?$|^[^|()\[\\]+(\|[^|()\[\\]+)+$`)
+
+// splitChoice splits "(db|cache)-1" and "db-1|cache-1" into "db-1" and "cache-1". For any other form it returns nil.
+func splitChoice(expression string) (texts []string) {
+	parts := oneChoice.FindStringSubmatch(expression)
+	if parts == nil {
+		return nil
+	}
+	before, choice, after := parts[1], cmp.Or(parts[2], expression), parts[3]
+	for word := range strings.SplitSeq(choice, "|") {
+		texts = append(texts, before+word+after)
+	}
+	return texts
 }
 
 // Match reports whether s passes the test.

@@ -18,6 +18,8 @@ type valueTest struct {
 	prefix string
 	// ignoresCase is set for a grain, whose values match in any case.
 	ignoresCase bool
+	// pattern is set for a P@ term. Its glob then holds only the text that the pattern starts with.
+	pattern *regexp.Regexp
 }
 
 // valueTest reports false for a term with no spelling to check, such as a subnet or an age.
@@ -58,6 +60,7 @@ func (e grain) valueTest() valueTest {
 		test = factTest("tag."+key, glob)
 	}
 	test.ignoresCase = true
+	test.pattern = r.pattern
 	return test
 }
 
@@ -71,6 +74,9 @@ func (v valueTest) with(glob string) string { return v.prefix + quoteIfNeeded(gl
 
 // matcher returns the test of one value.
 func (v valueTest) matcher(anyCase bool) func(value string) bool {
+	if v.pattern != nil {
+		return v.pattern.MatchString
+	}
 	fold := func(s string) string { return s }
 	if anyCase || v.ignoresCase {
 		fold = strings.ToLower

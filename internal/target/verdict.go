@@ -1,6 +1,10 @@
 package target
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cloudroster/roster/internal/glob"
+)
 
 // A Verdict is the answer of a target about a subject of which only some facts are known.
 // Verdicts are ordered Never < Maybe < Always, so "and" is min, "or" is max and "not" is negation.
@@ -28,7 +32,8 @@ func (t *Target) RulesOut(facts map[string]string, groups Groups) bool {
 		if !isFact || !known {
 			return Maybe
 		}
-		return verdictOf(matchAny(f.globs, []string{value}) != f.negated)
+		matches := slices.ContainsFunc(f.globs, func(g glob.Glob) bool { return g.Match(value) })
+		return verdictOf(matches != f.negated)
 	}) == Never
 }
 

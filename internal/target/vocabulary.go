@@ -28,7 +28,10 @@ func NewVocabulary(subjects []Subject) *Vocabulary {
 func (v *Vocabulary) tagFacts() []string {
 	if v.tags == nil {
 		names := v.valuesOf(valueTest{field: "fact names", values: Subject.FactNames})
-		v.tags = slices.DeleteFunc(append([]string{}, names...), func(name string) bool { return !strings.HasPrefix(name, "tag.") })
+		v.tags = slices.DeleteFunc(
+			append([]string{}, names...),
+			func(name string) bool { return !strings.HasPrefix(name, "tag.") },
+		)
 	}
 	return v.tags
 }

@@ -111,14 +111,15 @@ func (l *Library) loadPending(ctx context.Context, a *applier, refs []Ref, state
 		t, _ := l.load(ref) // a broken task has already failed the plan
 		applied[t.String()] = true
 	}
-	isRemoved := func(m *marker) bool { return m.handlers == nil && applied[m.Task] }
 	for _, m := range a.pending.markers {
 		m.handlers = m.find(a.handlers)
-		if isRemoved(m) {
-			a.conn.Note("a handler of %s was pending for %s, and has been removed from that task", m.Task, strings.Join(m.Files, ", "))
+		// The marker stays, because it may belong to another config or to a newer checkout.
+		if m.handlers == nil && applied[m.Task] {
+			a.conn.Note("a handler is pending for %s, and %s no longer has it; to forget it, remove %s/%s on the host",
+				strings.Join(m.Files, ", "), m.Task, markerPath, m.token)
 		}
 	}
-	return a.pending.replace(ctx, nil, isRemoved)
+	return nil
 }
 
 func (a *applier) doAll(ctx context.Context) (err error) {

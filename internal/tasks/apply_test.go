@@ -81,25 +81,24 @@ func TestAPendingHandlerSurvivesEdits(t *testing.T) {
 	}
 }
 
-func TestAPendingHandlerThatIsRemovedIsReportedOnce(t *testing.T) {
+func TestACheckoutThatLacksAPendingHandlerLeavesItPending(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("web")
+	const file = "- {file: ~/conf, content: one}\n"
 	w.Write("top.yaml", "base: {'*': [app, app two]}")
-	w.Write("tasks/base/app.yaml", "- {file: ~/conf, content: one}\n- {run: 'false', when_changed: ~/conf}")
+	w.Write("tasks/base/app.yaml", file+"- {run: 'false', when_changed: ~/conf}")
 	w.Write("tasks/base/app two.yaml", "- {run: 'true', when_changed: ~/conf}")
 	if got, want := apply(w, false), "changed, failed, not run"; got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}
-	w.Write("tasks/base/app.yaml", "- {file: ~/conf, content: one}")
-	const note = "a handler of base/app was pending for ~/conf, and has been removed from that task"
-	for i, c := range []struct {
-		check      bool
-		note, last string
-	}{{true, note, WouldChange}, {false, note, Changed}, {false, "", Unchanged}} {
-		r := applyToWeb(w, c.check)
-		if got := strings.Join(r.Notes, "; "); got != c.note || r.Steps[1].Status != c.last {
-			t.Errorf("apply %d: got the note %q and the steps %v", i, got, r.Steps)
-		}
+	w.Write("tasks/base/app.yaml", file)
+	const note = "a handler is pending for ~/conf, and base/app no longer has it"
+	if r := applyToWeb(w, false); len(r.Notes) != 1 || !strings.HasPrefix(r.Notes[0], note) || r.Steps[1].Status != Changed {
+		t.Errorf("got the notes %q and the steps %v", r.Notes, r.Steps)
+	}
+	w.Write("tasks/base/app.yaml", file+"- {run: 'false', when_changed: ~/conf}")
+	if got, want := apply(w, false), "unchanged, failed, not run"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

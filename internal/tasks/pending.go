@@ -23,7 +23,9 @@ import (
 // If another apply changes the file meanwhile, it adds a marker of its own, and the handler stays pending.
 type pendingHandlers struct {
 	conn *sshrun.Conn
-	as   sshrun.As
+	// homes say in whose home folders the markers are: the login user's and, under sudo, the working user's.
+	// The first is found by a retry with or without sudo, and the second by a colleague who logs in as another user.
+	homes []sshrun.As
 	// prefix starts the name of each of the host's markers. Hosts may share a home folder.
 	prefix string
 	// inMemory is set under --check, which writes nothing.
@@ -31,30 +33,44 @@ type pendingHandlers struct {
 	markers  []*marker
 }
 
-// markerFolder is spelled for sh. It is in root's home if the apply works as root, and otherwise in the login user's.
-const markerFolder = `"$HOME"/.local/state/roster/pending`
+// The folder of the markers, spelled for messages and for sh.
+const (
+	markerPath   = "~/.local/state/roster/pending"
+	markerFolder = `"$HOME"/.local/state/roster/pending`
+)
 
 func newPendingHandlers(conn *sshrun.Conn, s *fleet.Session, inMemory bool) *pendingHandlers {
-	as := s.As
-	if cmp.Or(as.SudoUser, "root") != "root" { // a service's account often has no home to write in
-		as = sshrun.As{Mark: as.Mark}
+	homes := []sshrun.As{{Mark: s.As.Mark}}
+	if s.As.Sudo && s.Host.User() != cmp.Or(s.As.SudoUser, "root") {
+		homes = append(homes, s.As)
 	}
-	return &pendingHandlers{conn: conn, as: as, prefix: state.HostKey(s.Host.Identity()) + "-", inMemory: inMemory}
+	return &pendingHandlers{conn: conn, homes: homes, prefix: state.HostKey(s.Host.Identity()) + "-", inMemory: inMemory}
 }
 
+// sh runs a script in each home. It may fail in one of them, because a service's account often has no home to write in.
 func (p *pendingHandlers) sh(ctx context.Context, script string, stdout io.Writer) error {
-	stderr := capped.Buffer{Limit: 500}
-	if err := p.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: p.as, Stdout: stdout, Stderr: &stderr}); err != nil {
-		said := strings.Join(strings.Fields(string(stderr.Bytes)), " ")
-		return fmt.Errorf("the pending handlers in ~/.local/state/roster cannot be read or written: %w: %s", err, said)
+	var failures []error
+	for _, as := range p.homes {
+		stderr := capped.Buffer{Limit: 500}
+		err := p.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: as, Stdout: stdout, Stderr: &stderr})
+		if err != nil && sshrun.ResultOf(err).Status != sshrun.Failed {
+			return err
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(string(stderr.Bytes)), " ")))
+		}
 	}
-	return nil
+	if len(failures) < len(p.homes) {
+		return nil
+	}
+	return fmt.Errorf("pending handlers cannot be kept in %s: %w", markerPath, failures[0])
 }
 
 // read loads the host's markers.
 func (p *pendingHandlers) read(ctx context.Context) error {
 	out := capped.Buffer{Limit: 1 << 20}
-	script := `for f in ` + markerFolder + "/" + p.prefix + `*; do [ ! -f "$f" ] || printf '%s %s\n' "${f##*/}" "$(cat "$f")"; done`
+	script := `for f in ` + markerFolder + "/" + p.prefix + `*; ` +
+		`do [ ! -f "$f" ] || printf '%s %s\n' "${f##*/}" "$(cat "$f")"; done`
 	if err := p.sh(ctx, script, &out); err != nil {
 		return err
 	}
@@ -63,8 +79,11 @@ func (p *pendingHandlers) read(ctx context.Context) error {
 		if content == "" { // another apply has just removed it
 			continue
 		}
+		if slices.ContainsFunc(p.markers, func(m *marker) bool { return m.token == token }) { // it is in both homes
+			continue
+		}
 		m := &marker{token: token}
-		if err := state.Decode("~/.local/state/roster/pending/"+token, []byte(content), m); err != nil {
+		if err := state.Decode(markerPath+"/"+token, []byte(content), m); err != nil {
 			return err
 		}
 		p.markers = append(p.markers, m)

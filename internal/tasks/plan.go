@@ -83,8 +83,8 @@ func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *roster.Data) (
 	vars = roster.Merge(vars, overrides, roster.MergeRule{})
 	p := planner{Library: l, Plan: &Plan{Vars: vars}, facts: facts}
 	p.data = templateData(facts, vars)
-	if len(vars.Secrets()) > 0 {
-		p.otherSecrets = templateData(facts, vars.MapSecrets(func(secret string) string { return "other " + secret + " other" }))
+	if disguised, differs := vars.Disguised(); differs {
+		p.otherSecrets = templateData(facts, disguised)
 	}
 	planned := map[string]bool{}
 	for _, ref := range refs {
@@ -147,7 +147,7 @@ func (p planner) add(ref Ref, s *step) (err error) {
 		}
 	case s.data != "":
 		a.content, err = p.renderData(s)
-		if len(params.Var(p.Plan.Vars, s.data).Secrets()) > 0 {
+		if _, isPrivate := params.Var(p.Plan.Vars, s.data).Disguised(); isPrivate {
 			a.newMode = privateMode
 		}
 	case s.source != "":

@@ -73,7 +73,10 @@ func (l *Library) checkWatched(handler *step) error {
 		if err != nil { // the step that writes it may be in that task
 			return err
 		}
-		return handler.origin.Errorf("when_changed names %s, which no file step writes, so this step would never run for it", watched)
+		return handler.origin.Errorf(
+			"when_changed names %s, which no file step writes, so this step would never run for it",
+			watched,
+		)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package tasks
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"text/template/parse"
 )
 
@@ -89,12 +90,31 @@ func (r relaxer) visitBranch(b *parse.BranchNode, testsPipe bool) {
 	r.visit(b.ElseList, false)
 }
 
+// visitPipe goes from the last command to the first, because each gets the one before it as its last argument.
 func (r relaxer) visitPipe(pipe *parse.PipeNode, isTested bool) {
-	for i, cmd := range pipe.Cmds {
-		feedsDefault := isDefault(cmd) || i+1 < len(pipe.Cmds) && isDefault(pipe.Cmds[i+1])
-		for j, arg := range cmd.Args {
-			hasAlternative := cmd.Args[0].String() == "or" && j < len(cmd.Args)-1
-			r.visit(arg, isTested || feedsDefault || hasAlternative)
+	for i, cmd := range slices.Backward(pipe.Cmds) {
+		function := cmd.Args[0].String()
+		r.visit(cmd.Args[0], isTested)
+		last := len(cmd.Args) - 1
+		if i > 0 {
+			last++
 		}
+		for j := 1; j < len(cmd.Args); j++ {
+			r.visit(cmd.Args[j], testsArgument(function, j == last, isTested))
+		}
+		isTested = testsArgument(function, true, isTested)
 	}
+}
+
+// testsArgument reports whether a function can do without one of its arguments. isTested says that of its own result.
+func testsArgument(function string, isLast, isTested bool) bool {
+	switch function {
+	case "default":
+		return isLast || isTested
+	case "or":
+		return !isLast || isTested
+	case "and", "not", "eq", "ne", "index", "optionalIndex":
+		return isTested
+	}
+	return false
 }

@@ -24,16 +24,18 @@ func TestTemplates(t *testing.T) {
 		`{{ $a := index .vars "a" }}{{ if $a }}{{ $a }}{{ end }}`:               "",
 		`{{ range $e := .vars.list }}{{ $e.z | default $.vars.text }}{{ end }}`: "{{ 1 }}",
 
-		"\n{{ .vars.a }}":                                      `error: f:2:8: at <.vars.a>: map has no entry for key "a"`,
-		`{{ .vars.null }}`:                                     "error: f:1:3: at <required>: error calling required: the value is missing or null",
-		`{{ index .vars "a-b" }}`:                              `error: f:1:3: at <index .vars "a-b">: error calling index: there is no entry for the key "a-b"`,
-		`{{ range index .vars "usres" }}x{{ end }}`:            "error: f:1:9: at <index",
-		`{{ index .vars "a" | toYaml }}`:                       "error: f:1:3: at <index",
-		`{{ $a := index .vars "a" }}{{ range $a }}x{{ end }}`:  "error: f:1:9: at <index",
-		`{{ if true }}{{ toJson (index .vars "a") }}{{ end }}`: "error: f:1:24: at <index",
-		`{{ quote .vars.null }}`:                               "error: f:1:3: at <quote .vars.null>",
-		`{{ if .vars.a }}{{ end}}`:                             "error: f:1:11: at <.vars.a>",
-		`{{ nope }}`:                                           `error: f:1: function "nope" not defined`,
+		"\n{{ .vars.a }}":         `error: f:2:8: at <.vars.a>: map has no entry for key "a"`,
+		`{{ .vars.null }}`:        "error: f:1:3: at <required>: error calling required: the value is missing or null",
+		`{{ index .vars "a-b" }}`: `error: f:1:3: at <index .vars "a-b">: error calling index: there is no entry for the key "a-b"`,
+		`{{ index .vars "a" | default (index .vars "b") | toYaml }}`: "error: f:1:30: at <index",
+		`{{ with index .vars "a" | toYaml }}{{ . }}{{ end }}`:        "error: f:1:8: at <index",
+		`{{ range index .vars "usres" }}x{{ end }}`:                  "error: f:1:9: at <index",
+		`{{ index .vars "a" | toYaml }}`:                             "error: f:1:3: at <index",
+		`{{ $a := index .vars "a" }}{{ range $a }}x{{ end }}`:        "error: f:1:9: at <index",
+		`{{ if true }}{{ toJson (index .vars "a") }}{{ end }}`:       "error: f:1:24: at <index",
+		`{{ quote .vars.null }}`:                                     "error: f:1:3: at <quote .vars.null>",
+		`{{ if .vars.a }}{{ end}}`:                                   "error: f:1:11: at <.vars.a>",
+		`{{ nope }}`:                                                 `error: f:1: function "nope" not defined`,
 	} {
 		var out []byte
 		r, err := newRenderer("f", source)

@@ -1,26 +1,33 @@
 package fleet
 
 import (
+	"path"
+	"path/filepath"
+	"strings"
 	"sync"
 
+	"github.com/cloudroster/roster/internal/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 // Destinations let a retry of a folder's copy go where the first try went, whether it is resumed or is a new run.
 type Destinations struct {
-	earlier func() map[roster.Identity]string
+	copy       journal.Copy
+	unfinished func() map[roster.Identity]bool
 }
 
-// Destinations returns those of the runs whose [Record] has that Work. Their journals are read when one is first needed.
-func (f *Fleet) Destinations(work string) Destinations {
-	return Destinations{sync.OnceValue(func() map[roster.Identity]string {
+// Destinations returns those of copying a local folder, given by its absolute path, to a remote path.
+// Earlier tries are the runs whose [Record] has a Work that starts with "put". Their journals are read only if needed.
+func (f *Fleet) Destinations(local, remote string) Destinations {
+	c := journal.Copy{From: filepath.Clean(local), To: path.Clean(strings.TrimPrefix(remote, "~/"))}
+	return Destinations{c, sync.OnceValue(func() map[roster.Identity]bool {
 		store, err := f.store()
 		if err != nil {
 			return nil
 		}
-		earlier, _ := store.Destinations(work) // without journals there was no earlier try
-		return earlier
+		hosts, _ := store.Unfinished(c) // without journals there was no earlier try
+		return hosts
 	})}
 }
 
@@ -32,11 +39,8 @@ type destination struct {
 	session *Session
 }
 
-func (d destination) Earlier() string {
-	if own := d.session.record.Destination; own != "" {
-		return own
-	}
-	return d.earlier()[d.session.Host.Identity()]
+func (d destination) WasMade() bool {
+	return d.session.record.Made != journal.Copy{} || d.unfinished()[d.session.Host.Identity()]
 }
 
-func (d destination) Record(remote string) error { return d.session.record.RecordDestination(remote) }
+func (d destination) Record() error { return d.session.record.RecordMade(d.copy) }
