@@ -7,7 +7,7 @@ FUZZTIME  ?= 30s
 
 export TOOLS
 
-.PHONY: build test race witnesses lint api upgrade fuzz bench dist clean
+.PHONY: build test slow race witnesses lint api upgrade fuzz bench dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/roster ./cmd/roster
@@ -15,14 +15,18 @@ build:
 test:
 	go test ./...
 
+# All the tests: also those with real servers and other people's programs, the kill tests and the largest inputs.
+slow:
+	go test -tags slow ./...
+
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/schedule ./internal/hook ./internal/connect ./internal/shell ./internal/forward ./internal/onehost ./internal/tunnel/... ./cmd/roster
+	go test -race -tags slow ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/schedule ./internal/hook ./internal/connect ./internal/shell ./internal/forward ./internal/onehost ./internal/tunnel/... ./cmd/roster
 
 # The vendors' own tunnel programs, through the relays that roster's clients are tested against.
 witnesses:
 	.ci/install test
-	ROSTER_TEST_INTEROP=1 go test ./cmd/roster -v -run TestWitnesses
+	go test -tags slow ./cmd/roster -v -run TestWitnesses
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }

@@ -15,6 +15,7 @@ import (
 )
 
 func TestEveryShellPassesTextOnUnchanged(t *testing.T) {
+	t.Parallel()
 	text := rapid.OneOf(seeded.Text(), rapid.StringMatching(`[!'"\\$%\n\r ^*~#0-7a\x{80}\x{f600}é]{0,12}`), rapid.Just("\xff\xc3'")).
 		Filter(func(s string) bool { return !strings.Contains(s, "\x00") })
 	for _, shell := range []string{"sh", "bash", "zsh", "tcsh", "fish", "busybox sh"} {
@@ -34,6 +35,7 @@ func TestEveryShellPassesTextOnUnchanged(t *testing.T) {
 }
 
 func TestAGateFindsItsMarkersHoweverTheyArrive(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		answers, stdin := io.Pipe()
 		g, work := newGate(As{Sudo: true, SudoPassword: "secret"}), seeded.Text().Draw(t, "work")

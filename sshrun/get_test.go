@@ -60,6 +60,7 @@ func copyOf(t *testing.T, log *growingLog) ([]byte, error) {
 }
 
 func TestTheCopyOfAGrowingLogIsAPrefixOfIt(t *testing.T) {
+	t.Parallel()
 	content := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	for _, size := range []int{0, 100, packetSize, 3*packetSize + 100, 1 << 20} {
@@ -73,6 +74,7 @@ func TestTheCopyOfAGrowingLogIsAPrefixOfIt(t *testing.T) {
 }
 
 func TestALogThatIsCutShortInMidCopyIsAnError(t *testing.T) {
+	t.Parallel()
 	if _, err := copyOf(t, &growingLog{content: make([]byte, 1000), size: 1000, growth: -1000}); err == nil {
 		t.Error("the copy passed for a whole one")
 	}

@@ -30,6 +30,7 @@ func loadLines(t interface{ Fatal(...any) }, path string, lines []string) *Known
 }
 
 func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
+	t.Parallel()
 	keygen, path := interop.Need(t, "ssh-keygen"), filepath.Join(t.TempDir(), "known_hosts")
 	names := []string{"web", "web.example", "db", "10.0.0.1", "::1", "[web]:2222", "[::1]:2222"}
 	pattern := rapid.SampledFrom(append([]string{"WEB", "*", "w?b*", "*.example", "10.0.*", "!web", "!*.example", "[*]:2222"}, names...))
@@ -70,6 +71,7 @@ func manyHashedLines() (lines []string) {
 }
 
 func TestALargeHashedFileGivesTheVerdictOfASmallOne(t *testing.T) {
+	t.Parallel()
 	user, other, filler := sandbox.NewKey(), sandbox.NewKey().Authorized(), manyHashedLines()
 	server := interop.StartSSHD(t, user.Authorized())
 	hostKey := func(kind string) string {
@@ -120,6 +122,7 @@ func verdictOf(t *testing.T, target *Target) string {
 }
 
 func TestAListedHostNeedsNoSearchOfEveryLine(t *testing.T) {
+	t.Parallel()
 	key := sandbox.NewKey()
 	known := loadLines(t, filepath.Join(t.TempDir(), "known_hosts"), append(manyHashedLines(), knownhosts.HashHostname("web")+" "+key.Authorized()))
 	target := &Target{Address: "Web", Trust: Trust{Policy: Strict, KnownHosts: known}}

@@ -22,6 +22,7 @@ func runOn(ctx context.Context, r *sshrun.Remote, line string) error {
 }
 
 func TestOneConnectionServesJobAfterJob(t *testing.T) {
+	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
 	r := newDialer(t).Remote(start(t, h))
 	for _, line := range []string{"exit 0", "exit 3", "echo"} {
@@ -33,6 +34,7 @@ func TestOneConnectionServesJobAfterJob(t *testing.T) {
 }
 
 func TestAJobSpansTwoLogins(t *testing.T) {
+	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
 	r := newDialer(t).Remote(start(t, h))
 	result := r.Do(func() error {
@@ -48,6 +50,7 @@ func TestAJobSpansTwoLogins(t *testing.T) {
 }
 
 func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
+	t.Parallel()
 	target := start(t, &sandbox.Host{Name: "h"})
 	r := newDialer(t).Remote(target)
 	again := func() error {
@@ -67,6 +70,7 @@ func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
 }
 
 func TestANoteFromTheLoginIsKept(t *testing.T) {
+	t.Parallel()
 	target := start(t, &sandbox.Host{Name: "h"})
 	target.ForwardAgent = filepath.Join(t.TempDir(), "no-agent")
 	r := newDialer(t).Remote(target)

@@ -54,6 +54,7 @@ func TestQuotingSurvivesARealShell(t *testing.T) {
 }
 
 func TestARefusedLoginIsNotRepeated(t *testing.T) {
+	t.Parallel()
 	h := &sandbox.Host{Name: "h", Authorize: func(user string, _ ssh.PublicKey) bool { return user == "d" }}
 	target := start(t, h)
 	target.Users = []string{"a", "b", "c", "d"}
@@ -69,6 +70,7 @@ func (brokenSigner) Sign(io.Reader, []byte) (*ssh.Signature, error) {
 }
 
 func TestAKeyThatCannotSignGivesWay(t *testing.T) {
+	t.Parallel()
 	target := start(t, &sandbox.Host{Name: "h"})
 	target.Credentials.Keys = []sshrun.Key{{Signer: brokenSigner{key.Signer}}, {Signer: key.Signer}}
 	if _, err := newDialer(t).Dial(t.Context(), target); err != nil {
@@ -77,6 +79,7 @@ func TestAKeyThatCannotSignGivesWay(t *testing.T) {
 }
 
 func TestAServerThatAnswersOnlyKeepalivesCannotHangARun(t *testing.T) {
+	t.Parallel()
 	for fault, want := range map[sandbox.HostFault]sshrun.Status{sandbox.StallSession: sshrun.Unreachable, sandbox.StallExec: sshrun.Lost} {
 		d := newDialer(t)
 		d.ConnectTimeout, d.KeepAlive = 2*time.Second, 500*time.Millisecond
@@ -89,6 +92,7 @@ func TestAServerThatAnswersOnlyKeepalivesCannotHangARun(t *testing.T) {
 }
 
 func TestProxiesQueueAtTheirLimit(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	// Each holds a folder while it runs, and says so if it finds one there.
 	proxy := &sshrun.Proxy{Slots: make(chan struct{}, 1), Command: func(context.Context, string) (*exec.Cmd, error) {
@@ -105,6 +109,7 @@ func TestProxiesQueueAtTheirLimit(t *testing.T) {
 }
 
 func TestHealthLogsInAgainAfterARestart(t *testing.T) {
+	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
 	r := newRecorder()
 	(&sshrun.Runner{Dialer: newDialer(t)}).Run(t.Context(), []sshrun.Task{{
@@ -117,6 +122,7 @@ func TestHealthLogsInAgainAfterARestart(t *testing.T) {
 }
 
 func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
+	t.Parallel()
 	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
 	if err := os.WriteFile(filepath.Join(h.Dir, "big"), make([]byte, 32<<20), 0o600); err != nil {
 		t.Fatal(err)
@@ -133,6 +139,7 @@ func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 }
 
 func TestASourceThatIsRenamedOverFailsItsCopy(t *testing.T) {
+	t.Parallel()
 	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
 	source, next := filepath.Join(local, "source"), filepath.Join(local, "next")
 	for path, filler := range map[string]string{source: "a", next: "b"} {

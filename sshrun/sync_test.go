@@ -94,6 +94,7 @@ func describe(t interface{ Fatal(...any) }, top string) (lines []string) {
 }
 
 func TestASyncEndsAsRsyncsDoes(t *testing.T) {
+	t.Parallel()
 	rsync, host := interop.Need(t, "rsync"), new(sandbox.Host)
 	files, compared := filesOf(t, host), 0
 	rapid.Check(t, func(t *rapid.T) {
@@ -146,6 +147,7 @@ func TestASyncEndsAsRsyncsDoes(t *testing.T) {
 }
 
 func TestADownloadEndsAsItsSourceIs(t *testing.T) {
+	t.Parallel()
 	host := new(sandbox.Host)
 	files := filesOf(t, host)
 	rapid.Check(t, func(t *rapid.T) {
@@ -162,6 +164,7 @@ func TestADownloadEndsAsItsSourceIs(t *testing.T) {
 }
 
 func TestNothingIsDeletedUnlessEverythingHasArrived(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]func(h *sandbox.Host, cancel func(), local string){
 		"interrupted": func(_ *sandbox.Host, cancel func(), _ string) { cancel() },
 		"dropped":     func(h *sandbox.Host, _ func(), _ string) { h.Drop() },
@@ -193,6 +196,7 @@ func TestNothingIsDeletedUnlessEverythingHasArrived(t *testing.T) {
 }
 
 func TestNothingIsDeletedThroughAFolderThatBecomesALink(t *testing.T) {
+	t.Parallel()
 	host, local := new(sandbox.Host), t.TempDir()
 	files := filesOf(t, host)
 	check(t, errors.Join(os.MkdirAll(host.Dir+"/site/data", 0o755), os.WriteFile(host.Dir+"/site/data/extra", nil, 0o600)))

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/cloudroster/roster/internal/testkit"
 )
 
 // repeated returns as many units as fit in size, between two ends. Each %d in the unit becomes its number.
@@ -27,6 +29,7 @@ func repeated(size int, start, unit, end string) string {
 }
 
 func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
+	testkit.Slow(t)
 	build, _ := debug.ReadBuildInfo()
 	if runtime.GOOS != "linux" || slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool { return s.Key == "-race" }) {
 		t.Skip("the cap works only on Linux, and the race detector needs far more")

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/testkit"
+
 	"github.com/cloudroster/roster/internal/sandbox"
 	"github.com/cloudroster/roster/providers"
 )
@@ -166,6 +168,7 @@ func (w *typoWorld) reached(p place, target string) (names []string, output []by
 }
 
 func TestAMistypedExclusionReachesNoExcludedHost(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	for seed, name := range slices.Sorted(maps.Keys(places)) {
 		t.Run(name, func(t *testing.T) {

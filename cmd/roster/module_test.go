@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/testkit"
+
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -16,6 +18,7 @@ var goEnvironment = os.Environ()
 
 // build FILE PROGRAM builds a Go file as a module of its own, which can import only roster's public packages.
 func cmdBuild(ts *testscript.TestScript, _ bool, args []string) {
+	testkit.Slow(worldOf(ts))
 	const module = "github.com/cloudroster/roster"
 	dir, repo := ts.MkAbs("module"), ts.Getenv("REPO")
 	// roster's own requirements are copied, so that nothing needs to be fetched.

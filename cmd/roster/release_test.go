@@ -27,6 +27,7 @@ func released(t *testing.T, pattern string) []string {
 
 // TestReleasedConfigKeysAndJSONFields runs the transcripts that were frozen with each release.
 func TestReleasedConfigKeysAndJSONFields(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{Files: released(t, "*.txtar"), Setup: setUp, Cmds: commands})
 }
 

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudroster/roster/internal/testkit"
+
 	"github.com/pkg/xattr"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -25,6 +27,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testkit.RunMoreAtOnce()
 	testscript.Main(m, map[string]func(){"roster": testRoster, "aws": standIn, "session-manager-plugin": standIn, "gcloud": standIn, "pipe": standIn})
 }
 
@@ -40,6 +43,7 @@ func testRoster() {
 
 // TestScripts runs the transcripts. Besides testscript's own commands, they have those in commands.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "../../testdata/script", Setup: setUp, Cmds: commands, Condition: condition, RequireUniqueNames: true,
 	})

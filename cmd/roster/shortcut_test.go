@@ -11,7 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/conformance"
 	"github.com/cloudroster/roster/internal/sandbox"
 	_ "github.com/cloudroster/roster/internal/seeded"
 	"github.com/cloudroster/roster/providers"
@@ -48,7 +47,10 @@ func must(t interface{ Fatal(...any) }, err error) {
 }
 
 func TestANarrowListingEqualsAWholeOne(t *testing.T) {
-	cloud := conformance.Isolate(t)
+	for name, value := range map[string]string{"HOME": t.TempDir(), "AWS_EC2_METADATA_DISABLED": "true", "GCE_METADATA_HOST": "127.0.0.1:9"} {
+		t.Setenv(name, value)
+	}
+	_, cloud, _, _ := startWorld(t)
 	f := openFleet(t, cloud)
 	cloudName := rapid.SampledFrom([]string{
 		"", "web", "web", "web-1", "web 1", "web/ 1", "..web", "-web-1", "web-2", "web!", "Web", "db", "東 京", "w*b", "i-1", "4000000000001", "web-i-1", "web-4000000000001",

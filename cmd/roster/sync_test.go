@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudroster/roster/internal/testkit"
+
 	"github.com/cloudroster/roster/internal/sandbox"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/format"
@@ -51,6 +53,7 @@ func idsIn(path string) ([]string, error) {
 }
 
 func TestSyncUnderFailuresAndKills(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	work, cloud, _, command := startWorld(t)
 	file, random := filepath.Join(work, "out", "roster"), rand.New(rand.NewPCG(3, 4))

@@ -50,7 +50,10 @@ func (l *loader) checkInclude(path string, chain []string) error {
 		return err
 	case !info.Mode().IsRegular(): // reading a pipe could hang
 		return errors.New("include takes plain files, and not a folder or a device")
-	case slices.ContainsFunc(chain, func(earlier string) bool { return realPath(earlier) == realPath(path) }):
+	}
+	// Only a file that has been read can be in the chain. Asking that first keeps a long chain cheap.
+	resolved := realPath(path)
+	if l.filesRead[resolved] && slices.ContainsFunc(chain, func(earlier string) bool { return realPath(earlier) == resolved }) {
 		return errors.New("the includes form a loop")
 	}
 	return nil

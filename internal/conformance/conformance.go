@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/cloudroster/roster/internal/testkit"
 
 	"github.com/cloudroster/roster/internal/sandbox"
 	"github.com/cloudroster/roster/providers"
@@ -28,25 +29,14 @@ type Subject struct {
 	Denied    sandbox.Fault
 }
 
-// Isolate starts a cloud, and keeps both SDKs from the user's files and from every other address.
-func Isolate(t *testing.T) *sandbox.Cloud {
+// StartCloud starts a stand-in cloud, which lasts as long as the test.
+func StartCloud(t *testing.T) *sandbox.Cloud {
+	testkit.NeedIsolation(t)
 	cloud, err := sandbox.StartCloud()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cloud.Close)
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "GOOGLE_") {
-			t.Setenv(name, "") // so that it is restored
-			_ = os.Unsetenv(name)
-		}
-	}
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("AWS_CONFIG_FILE", home+"/none")
-	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", home+"/none")
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	t.Setenv("GCE_METADATA_HOST", cloud.Address())
 	return cloud
 }
 
@@ -60,7 +50,7 @@ type Fixture struct {
 
 // Start launches n running instances, vm-1 and up.
 func (s Subject) Start(t *testing.T, n int) Fixture {
-	cloud := Isolate(t)
+	cloud := StartCloud(t)
 	instances := make([]sandbox.Instance, n)
 	for i := range instances {
 		instances[i].Instance = s.Like
@@ -118,7 +108,10 @@ func (f Fixture) WantError(text string) error {
 // Run runs the suite.
 func (s Subject) Run(t *testing.T) {
 	for _, c := range cases {
-		t.Run(c.name, func(t *testing.T) { c.test(s.Start(t, c.instances)) })
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.test(s.Start(t, c.instances))
+		})
 	}
 }
 

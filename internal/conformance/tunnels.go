@@ -41,7 +41,9 @@ type tunnelFixture struct {
 	port net.Listener
 }
 
+// start also makes the test parallel.
 func (k Tunnel) start(t *testing.T, relay sandbox.Relay) tunnelFixture {
+	t.Parallel()
 	f := k.Subject.Start(t, 1)
 	port, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

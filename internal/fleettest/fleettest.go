@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/testkit"
+
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/sandbox"
 	"github.com/cloudroster/roster/providers"
@@ -29,12 +31,11 @@ type World struct {
 	log logged
 }
 
-// New returns a world with no instance. It points HOME at an empty folder, so its test cannot be parallel.
+// New returns a world with no instance.
 func New(t *testing.T) *World {
+	testkit.NeedIsolation(t)
 	w := &World{Dir: t.TempDir(), StateDir: t.TempDir(), t: t, key: sandbox.NewKey()}
 	w.Log = slog.New(slog.NewTextHandler(&w.log, nil))
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("SSH_AUTH_SOCK", "")
 	w.Write("key", string(w.key.PEM("")))
 	w.Write("config.yaml", "defaults: {ssh_username: alice, private_key: key}\nproviders: {cloud: {driver: fake}}\n")
 	return w

@@ -106,6 +106,7 @@ func wantAll(t *testing.T, from net.Conn, want []byte) {
 }
 
 func TestAReplyThatEndsByClosingArrivesWhole(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
 		client, server := s.connect(bySOCKS)
 		reply := large()
@@ -118,6 +119,7 @@ func TestAReplyThatEndsByClosingArrivesWhole(t *testing.T) {
 }
 
 func TestAClientMayCloseItsSendingSideAndWait(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
 		client, server := s.connect(bySOCKS)
 		request := large()
@@ -133,6 +135,7 @@ func TestAClientMayCloseItsSendingSideAndWait(t *testing.T) {
 }
 
 func TestAClientThatQuitsEndsOnlyItsOwnConnection(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
 		otherClient, otherServer := s.connect(bySOCKS)
 		client, server := s.connect(bySOCKS)
@@ -149,6 +152,7 @@ func TestAClientThatQuitsEndsOnlyItsOwnConnection(t *testing.T) {
 }
 
 func TestADropResetsClientsAndLogsInAgain(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
 		client, server := s.connect(bySOCKS)
 		defer server.Close()
@@ -171,6 +175,7 @@ func TestADropResetsClientsAndLogsInAgain(t *testing.T) {
 }
 
 func TestAnotherHostKeyEndsTheForwarding(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	other := &sandbox.Host{Authorize: s.host.Authorize}
 	s.Check(other.Replace(s.host))
@@ -185,6 +190,7 @@ func TestAnotherHostKeyEndsTheForwarding(t *testing.T) {
 }
 
 func TestAClosedPortIsReportedAndTheRestGoesOn(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	conn, err := net.Dial("tcp", s.socks)
 	s.Check(err)

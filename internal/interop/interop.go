@@ -1,4 +1,5 @@
 // Package interop starts programs that others wrote, on loopback, for tests and the benchmark.
+// Every test that uses it is in the slow suite.
 package interop
 
 import (
@@ -10,27 +11,20 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/cloudroster/roster/internal/testkit"
 )
 
-// Required is the variable that turns a missing program from a skip into a failure.
-const Required = "ROSTER_TEST_INTEROP"
-
-// T is the part of testing.TB in use. The benchmark has its own.
-type T interface {
-	Cleanup(func())
-	Fatal(...any)
-	Skip(...any)
-}
+// T is a test, or the benchmark.
+type T = testkit.T
 
 func missing(t T, what string) {
-	if os.Getenv(Required) != "" {
-		t.Fatal(fmt.Sprintf("%s is set, and this test needs %s", Required, what))
-	}
-	t.Skip("this test needs " + what)
+	t.Fatal("the slow suite needs " + what + "; .ci/install test installs its programs")
 }
 
 // Need returns a program's path, or ends the test.
 func Need(t T, program string) string {
+	testkit.Slow(t)
 	for _, name := range []string{program, "/usr/sbin/" + program} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
@@ -43,6 +37,7 @@ func Need(t T, program string) string {
 // Tool returns the path of a program in one of the environments that .ci/install
 // makes under $TOOLS, or ends the test. They hold versions that Debian does not have.
 func Tool(t T, environment, program string) string {
+	testkit.Slow(t)
 	path := filepath.Join(os.Getenv("TOOLS"), environment, "bin", program)
 	if _, err := os.Stat(path); err != nil {
 		missing(t, filepath.Join("$TOOLS", environment, "bin", program))
@@ -52,6 +47,7 @@ func Tool(t T, environment, program string) string {
 
 // NeedMounts ends the test unless it can have a PID and mount namespace of its own.
 func NeedMounts(t T) {
+	testkit.Slow(t)
 	if exec.Command("unshare", append(slices.Clone(namespaceFlags), "true")...).Run() != nil {
 		missing(t, "to run as root on Linux, for a PID and mount namespace")
 	}
@@ -59,6 +55,7 @@ func NeedMounts(t T) {
 
 // Python returns an interpreter that has PyYAML and Jinja2, which stand for Salt's loader.
 func Python(t T) string {
+	testkit.Slow(t)
 	for _, python := range []string{"/usr/bin/python3", "python3"} {
 		if exec.Command(python, "-c", "import yaml, jinja2").Run() == nil {
 			return python

@@ -36,6 +36,7 @@ func TestSplitUser(t *testing.T) {
 }
 
 func TestWorkIsDoneOnOneHostOnly(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	for i := range 5 {
 		w.StartWith(fmt.Sprint("a-down-", i), sandbox.Refuse)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAHostLeftDrainedGoesFirstNextTime(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	broken := filepath.Join(w.Start("b").Dir, "broken")
@@ -36,6 +37,7 @@ func TestAHostLeftDrainedGoesFirstNextTime(t *testing.T) {
 }
 
 func TestARolloutNeverOverlapsItself(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	home := w.Start("b").Dir
@@ -58,6 +60,7 @@ func TestARolloutNeverOverlapsItself(t *testing.T) {
 }
 
 func TestHostsWithTheSameJobOfTheirOwnAreOneRollout(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	for name, command := range map[string]string{"a": "'false'", "b": "'false'", "c": "'true'"} {
 		w.Start(name)
@@ -68,6 +71,7 @@ func TestHostsWithTheSameJobOfTheirOwnAreOneRollout(t *testing.T) {
 }
 
 func TestADrainedHostCountsInEveryRolloutOfItsJob(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	for name, keys := range map[string]string{"a": "every: 1h", "b": "every: 1h, timeout: 5m", "c": "every: 90m"} {
 		w.Start(name)
@@ -81,6 +85,7 @@ func TestADrainedHostCountsInEveryRolloutOfItsJob(t *testing.T) {
 }
 
 func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	a, b := w.Start("a"), w.Start("b")
 	b.Downtime = time.Hour

@@ -52,6 +52,7 @@ func wantTick(t *testing.T, w *fleettest.World, hours int, want string) {
 }
 
 func TestAJobRunsOnceEachTimeItIsDue(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.StartWith("b", sandbox.Refuse)
@@ -68,6 +69,7 @@ func TestAJobRunsOnceEachTimeItIsDue(t *testing.T) {
 }
 
 func TestAHostsOwnJobWinsAndFollowsItsID(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -83,6 +85,7 @@ func TestAHostsOwnJobWinsAndFollowsItsID(t *testing.T) {
 }
 
 func TestABrokenFileStopsOnlyItsOwnHost(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -98,6 +101,7 @@ func TestABrokenFileStopsOnlyItsOwnHost(t *testing.T) {
 }
 
 func TestAClockThatWasFarAheadDoesNotSilenceAJob(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Write("config.d/jobs.yaml", `schedules:
@@ -116,6 +120,7 @@ func TestAClockThatWasFarAheadDoesNotSilenceAJob(t *testing.T) {
 }
 
 func TestOneTickWithTheClockBehindRunsNoJobOutOfTurn(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Write("config.d/jobs.yaml", "schedules: {nightly: {target: a, cron: '0 5 * * *', command: 'true'}}")
@@ -126,6 +131,7 @@ func TestOneTickWithTheClockBehindRunsNoJobOutOfTurn(t *testing.T) {
 }
 
 func TestMovingARolloutToAnHourThatHasPassedDoesNotStartIt(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	at := func(hour string) {
@@ -141,6 +147,7 @@ func TestMovingARolloutToAnHourThatHasPassedDoesNotStartIt(t *testing.T) {
 }
 
 func TestAHostThatWasStoppedWaitsForTheNextFiring(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Write("config.d/jobs.yaml", "schedules: {j: {target: a, cron: '0 3 * * *', command: 'true'}}")

@@ -11,6 +11,7 @@ import (
 )
 
 func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	for i := range 6 {
 		w.Start(fmt.Sprint("h", i))
@@ -47,6 +48,7 @@ func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
 }
 
 func TestAShortSplayIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	h, j := w.Select(w.Open(), "a")[0], &Job{Name: "j", splay: time.Second}
@@ -63,6 +65,7 @@ func TestAShortSplayIsWaitedFor(t *testing.T) {
 }
 
 func TestAddingSplayRunsNothingTwice(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")

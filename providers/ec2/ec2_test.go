@@ -15,7 +15,10 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-func TestConformance(t *testing.T) { subject().Run(t) }
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	subject().Run(t)
+}
 
 func subject() conformance.Subject {
 	return conformance.Subject{
@@ -106,7 +109,6 @@ func FuzzConsoleKeys(f *testing.F) {
 }
 
 func TestTheTokenMayBeInBotosOlderVariable(t *testing.T) {
-	conformance.Isolate(t)
 	sent := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent <- r.Header.Get("X-Amz-Security-Token") }))
 	defer server.Close()

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAPageWithNoReservationSetIsNoPage(t *testing.T) {
+	t.Parallel()
 	f := subject().Start(t, 3)
 	f.Cloud.Update(func(s *sandbox.State) { s.PageSize = 2 })
 	f.Fault(sandbox.Fault{Status: http.StatusOK, Body: "<DescribeInstancesResponse><requestId>1</requestId></DescribeInstancesResponse>"}, conformance.Page(2))
@@ -21,7 +22,9 @@ func withRole(t *testing.T, sdkRegion string, regions ...string) conformance.Fix
 	s := subject()
 	s.Listing, s.Like.Account = "AssumeRole", "100000000001"
 	s.Open = func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
-		t.Setenv("AWS_REGION", sdkRegion)
+		if sdkRegion != "" {
+			t.Setenv("AWS_REGION", sdkRegion)
+		}
 		accounts, err := Open(t.Context(), Options{
 			Regions: regions, RoleARNs: []string{"arn:aws:iam::100000000001:role/r"}, AccessKeyID: "a", SecretAccessKey: "b", Endpoint: cloud.URL(),
 		})
@@ -37,15 +40,18 @@ func TestSTSIsAskedWhereTheCallerNeedsNoOptingIn(t *testing.T) {
 	for want, c := range map[string][]string{
 		"eu-west-1": {"", "af-south-1", "eu-west-1"}, "us-east-1": {"", "af-south-1"}, "me-south-1": {"me-south-1", "eu-west-1"},
 	} {
-		f := withRole(t, c[0], c[1:]...)
-		f.WantCount(1)
-		if got := f.Cloud.TakeRequests()[0]; got.Action != "AssumeRole" || got.Place != want {
-			t.Errorf("%q: got %+v", c, got)
-		}
+		t.Run(want, func(t *testing.T) {
+			f := withRole(t, c[0], c[1:]...)
+			f.WantCount(1)
+			if got := f.Cloud.TakeRequests()[0]; got.Action != "AssumeRole" || got.Place != want {
+				t.Errorf("%q: got %+v", c, got)
+			}
+		})
 	}
 }
 
 func TestOnlyARefusalOfCredentialsIsKept(t *testing.T) {
+	t.Parallel()
 	always := func(sandbox.Request) bool { return true }
 	f := withRole(t, "", "eu-west-1")
 	f.Fault(sandbox.Fault{Status: http.StatusBadRequest, Code: "Throttling"}, always)

@@ -54,6 +54,7 @@ func sampleListing(t testing.TB) []byte {
 
 // The sample must fill every field, so that a new one cannot be pruned unnoticed.
 func TestTheSampleListingFillsEveryField(t *testing.T) {
+	t.Parallel()
 	reply := sampleListing(t)
 	got, err := read(reply)
 	if err != nil {
@@ -77,6 +78,7 @@ func TestTheSampleListingFillsEveryField(t *testing.T) {
 }
 
 func TestAReplyThatIsCutShortStaysAnError(t *testing.T) {
+	t.Parallel()
 	reply := bytes.TrimSpace(sampleListing(t))
 	for n := range len(reply) {
 		want, wantErr := read(reply[:n])

@@ -15,6 +15,7 @@ import (
 )
 
 func TestSessionManager(t *testing.T) {
+	t.Parallel()
 	conformance.Tunnel{
 		Subject: subject(), Kind: "ssm", Start: "StartSession", Bulk: 1200 << 10, Resumes: true,
 		Refusal: sandbox.Fault{Status: http.StatusBadRequest, Code: "AccessDeniedException"}, Permission: "ssm:StartSession",
@@ -22,6 +23,7 @@ func TestSessionManager(t *testing.T) {
 }
 
 func TestInstanceConnectEndpoint(t *testing.T) {
+	t.Parallel()
 	conformance.Tunnel{
 		Subject: subject(), Kind: "eice", Start: "openTunnel", Bulk: 20 << 20,
 		Refusal: sandbox.Fault{Status: http.StatusForbidden, Code: "AccessDeniedException"}, Permission: "ec2-instance-connect:OpenTunnel",
@@ -29,6 +31,7 @@ func TestInstanceConnectEndpoint(t *testing.T) {
 }
 
 func TestAnEndpointIsNotGivenAnAddressFromARosterFile(t *testing.T) {
+	t.Parallel()
 	f := subject().Start(t, 1)
 	stale := providers.Instance{ID: "1000", Region: f.Like.Region, Network: f.Like.Network, PrivateIP: "10.9.9.9"}
 	conn, err := f.Provider.(providers.TunnelDialer).DialTunnel(t.Context(), "eice", stale, 22)
@@ -54,6 +57,7 @@ func TestAVendorsSessionIsFoundInWhatItPrinted(t *testing.T) {
 
 // A caller that has no pacer still gets its key through.
 func TestAThrottledPushIsRetriedUnlessItIsPaced(t *testing.T) {
+	t.Parallel()
 	f := subject().Start(t, 1)
 	for ctx, want := range map[context.Context]error{t.Context(): nil, paced.Mark(t.Context()): providers.ErrThrottled} {
 		var calls atomic.Int32
@@ -73,6 +77,7 @@ func TestAThrottledPushIsRetriedUnlessItIsPaced(t *testing.T) {
 }
 
 func TestASessionThatCannotBeEndedIsNamed(t *testing.T) {
+	t.Parallel()
 	f := subject().Start(t, 1)
 	f.Cloud.Update(func(s *sandbox.State) {
 		s.Fault = func(r sandbox.Request) *sandbox.Fault { return &sandbox.Fault{Stall: r.Action == "TerminateSession"} }

@@ -21,6 +21,7 @@ import (
 )
 
 func TestRepliesThatAreExplained(t *testing.T) {
+	t.Parallel()
 	const forbidden = http.StatusForbidden
 	for want, fault := range map[string]sandbox.Fault{
 		"no such thing":        {Status: http.StatusOK, Body: `{"error": {"code": 400, "message": "no such thing"}}`},
@@ -37,6 +38,7 @@ func TestRepliesThatAreExplained(t *testing.T) {
 }
 
 func TestAFilterThatCostsTooMuchIsDropped(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []sandbox.Fault{
 		{Body: `{"items": {"zones/us-east1-b": {"warning": {"code": "LIST_OVERHEAD_QUOTA_EXCEED"}}}}`},
 		{Status: http.StatusForbidden, Code: "rateLimitExceeded", Message: "Quota exceeded for quota metric 'Filtered list cost overhead'"},
@@ -50,6 +52,7 @@ func TestAFilterThatCostsTooMuchIsDropped(t *testing.T) {
 }
 
 func TestThrottlingIsWaitedOutUntilTheDeadline(t *testing.T) {
+	t.Parallel()
 	for throttledFor, want := range map[time.Duration]error{50 * time.Second: nil, time.Hour: providers.ErrThrottled} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -83,7 +86,7 @@ func TestOnlyAProjectsOwnComputeBeingOffEmptiesIt(t *testing.T) {
 }
 
 func TestAUsersOwnCredentials(t *testing.T) {
-	cloud, dir := conformance.Isolate(t), t.TempDir()
+	cloud, dir := conformance.StartCloud(t), t.TempDir()
 	t.Setenv("CLOUDSDK_CONFIG", dir)
 	// The plain type authorized_user always takes its tokens from Google, so no test may use it.
 	login := fmt.Appendf(nil, `{"type": "external_account_authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c", "quota_project_id": "payer", "token_url": "%s/token"}`, cloud.URL())
@@ -107,6 +110,7 @@ func TestAUsersOwnCredentials(t *testing.T) {
 }
 
 func TestWhoUsesOSLogin(t *testing.T) {
+	t.Parallel()
 	f := subject().Start(t, 0)
 	f.Cloud.Update(func(s *sandbox.State) { s.OSLogin["acme"] = "ops" })
 	off := `"metadata": {"items": [{"key": "enable-oslogin", "value": "FALSE"}]}`

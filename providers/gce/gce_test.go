@@ -38,9 +38,13 @@ func subject(zones ...string) conformance.Subject {
 	}
 }
 
-func TestConformance(t *testing.T) { subject().Run(t) }
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	subject().Run(t)
+}
 
 func TestConformanceWithZones(t *testing.T) {
+	t.Parallel()
 	s := subject("us-east1-b")
 	s.Listing = "list"
 	s.Run(t)
@@ -48,6 +52,7 @@ func TestConformanceWithZones(t *testing.T) {
 
 // The client's own iterator skips such a page, and its notice with it.
 func TestUnreachableZoneOnAnEmptyPage(t *testing.T) {
+	t.Parallel()
 	f := subject().Start(t, 3)
 	f.Fault(sandbox.Fault{Empty: true, Unreachable: "asia-east1-a"}, conformance.Page(1))
 	_ = f.WantError("zone asia-east1-a is unreachable")
@@ -65,6 +70,7 @@ func largeProject(t *testing.T) conformance.Fixture {
 }
 
 func TestLargeProjectIsListedByZone(t *testing.T) {
+	t.Parallel()
 	f := largeProject(t)
 	f.WantCount(40)
 	requests := f.Cloud.TakeRequests()
@@ -79,6 +85,7 @@ func TestLargeProjectIsListedByZone(t *testing.T) {
 }
 
 func TestLargeProjectNeedsNoFurtherPermission(t *testing.T) {
+	t.Parallel()
 	for _, action := range []string{"zones", "list"} {
 		f := largeProject(t)
 		f.Listing = action

@@ -8,6 +8,7 @@ import (
 )
 
 func TestIAP(t *testing.T) {
+	t.Parallel()
 	conformance.Tunnel{
 		Subject: subject(), Kind: "iap", Start: "connect", Bulk: 20 << 20, Resumes: true,
 		Refusal: sandbox.Fault{Close: 4033}, Permission: "iap.tunnelInstances.accessViaIAP",

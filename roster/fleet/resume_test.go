@@ -14,6 +14,7 @@ import (
 )
 
 func TestAProgramCanResumeItsOwnRun(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	hosts := []string{w.Start("a").Dir, w.Start("b").Dir, w.Start("c").Dir}
 	w.Check(os.WriteFile(hosts[0]+"/sick", nil, 0o600))
@@ -53,6 +54,7 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 }
 
 func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")

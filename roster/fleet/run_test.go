@@ -20,6 +20,7 @@ import (
 )
 
 func TestEveryHostGetsOneResultWithItsOutput(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -35,6 +36,7 @@ func TestEveryHostGetsOneResultWithItsOutput(t *testing.T) {
 }
 
 func TestWavesStopAtAFailure(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -54,6 +56,7 @@ func TestWavesStopAtAFailure(t *testing.T) {
 }
 
 func TestWorkCanLogInAgain(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	h := w.Start("a")
 	twice := func(ctx context.Context, s *fleet.Session) error {
@@ -67,6 +70,7 @@ func TestWorkCanLogInAgain(t *testing.T) {
 }
 
 func TestConnectionsOutliveARunOnlyIfAsked(t *testing.T) {
+	t.Parallel()
 	for keep, want := range map[bool]int64{false: 3, true: 1} {
 		w := fleettest.New(t)
 		h := w.Start("a")
@@ -81,6 +85,7 @@ func TestConnectionsOutliveARunOnlyIfAsked(t *testing.T) {
 }
 
 func TestTimeoutAndHealthAreStages(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	f := w.Open()
@@ -97,6 +102,7 @@ func TestTimeoutAndHealthAreStages(t *testing.T) {
 }
 
 func TestResultsAreRecordedAsTheyCome(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	for _, name := range []string{"a", "b", "c", "d"} {
 		w.Start(name)
@@ -122,6 +128,7 @@ func TestResultsAreRecordedAsTheyCome(t *testing.T) {
 }
 
 func TestLeavingTheLoopStopsTheRun(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -146,6 +153,7 @@ func TestLeavingTheLoopStopsTheRun(t *testing.T) {
 }
 
 func TestOutputThatCannotBeSavedFailsItsHost(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	full := errors.New("disk full")
@@ -158,6 +166,7 @@ func TestOutputThatCannotBeSavedFailsItsHost(t *testing.T) {
 }
 
 func TestARunThatCannotBeginYieldsOnlyAnError(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	h := w.Start("a")
 	closed, keyless := w.Open(), w.Open()
@@ -176,6 +185,7 @@ func TestARunThatCannotBeginYieldsOnlyAnError(t *testing.T) {
 }
 
 func TestRunsMayOverlap(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -194,6 +204,7 @@ func TestRunsMayOverlap(t *testing.T) {
 }
 
 func TestAHostThatIsNotAdmittedIsNotDrained(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
@@ -205,6 +216,7 @@ func TestAHostThatIsNotAdmittedIsNotDrained(t *testing.T) {
 }
 
 func TestAHostThatWasLeftDrainedTakesUpItsPlace(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	first := w.Start("a")
 	w.StartWith("b", sandbox.Refuse)
@@ -215,6 +227,7 @@ func TestAHostThatWasLeftDrainedTakesUpItsPlace(t *testing.T) {
 }
 
 func TestAFleetThatKeepsConnectionsSeesWhatWasMendedBetweenRuns(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	gate := w.Start("gate")
 	w.Start("inner")

@@ -14,6 +14,7 @@ import (
 )
 
 func TestErrorsTellTheirKindApart(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	f, outage := w.Open(), errors.New("outage")
@@ -38,6 +39,7 @@ func TestErrorsTellTheirKindApart(t *testing.T) {
 }
 
 func TestOpenRefusesOptionsThatMakeNoSense(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	for want, o := range map[string]fleet.Options{
 		"negative": {Parallel: -1}, "not a policy": {HostKeys: "maybe"}, "not both": {Config: new(roster.Config)}, "unknown provider": {Providers: []string{"clod"}},
@@ -50,6 +52,7 @@ func TestOpenRefusesOptionsThatMakeNoSense(t *testing.T) {
 }
 
 func TestAConfigMayBeAValue(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	f := w.Open(func(o *fleet.Options) {
@@ -64,6 +67,7 @@ func TestAConfigMayBeAValue(t *testing.T) {
 }
 
 func TestEachSelectionAsksTheCloudAfresh(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	f := w.Open()
 	for i, want := range []string{"web-0", "web-0 web-1"} {
@@ -75,6 +79,7 @@ func TestEachSelectionAsksTheCloudAfresh(t *testing.T) {
 }
 
 func TestOnlyNamesNarrowAListing(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	f := w.Open()
@@ -87,6 +92,7 @@ func TestOnlyNamesNarrowAListing(t *testing.T) {
 }
 
 func TestAFailedSource(t *testing.T) {
+	t.Parallel()
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	w.Fail("south", errors.New("outage"))

@@ -42,6 +42,7 @@ func instance(id, name, role string) providers.Instance {
 }
 
 func TestAFailedSearchForTwinsFailsTheListing(t *testing.T) {
+	t.Parallel()
 	_, err := selectByTag(t, having(instance("id1", "web", "web")), func() ([]providers.Instance, error) { return nil, errors.New("outage") })
 	if !errors.Is(err, fleet.ErrDiscovery) {
 		t.Errorf("got %v", err)
@@ -49,6 +50,7 @@ func TestAFailedSearchForTwinsFailsTheListing(t *testing.T) {
 }
 
 func TestAHostThatAppearsBetweenTwoListingsGetsItsTrueName(t *testing.T) {
+	t.Parallel()
 	first, late, twin := instance("id1", "web", "web"), instance("id2", "new-web", "web"), instance("id3", "new-web", "db")
 	hosts, err := selectByTag(t, having(first), having(first, late), having(first, late, twin))
 	if got := roster.Names(hosts); err != nil || !slices.Equal(got, []string{"new-web-id2", "web"}) {

@@ -1,0 +1,5 @@
+//go:build slow || bench
+
+package testkit
+
+const slow = true
