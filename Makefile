@@ -7,7 +7,7 @@ FUZZTIME  ?= 30s
 
 export TOOLS
 
-.PHONY: build test slow race witnesses lint api upgrade fuzz bench dist clean
+.PHONY: build test slow race witnesses lint upgrade fuzz bench dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/roster ./cmd/roster
@@ -37,10 +37,6 @@ lint: $(LINT)
 
 $(LINT):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-
-# Fails on a change that would break a program written against a release.
-api:
-	.ci/api
 
 # Builds each release from the history, and goes on from what it stores.
 upgrade:

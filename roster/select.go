@@ -7,10 +7,6 @@ import (
 	"github.com/cloudroster/roster/internal/target"
 )
 
-// Sets are groups given by their members, each as its [Host.Key]. A key changes
-// when its host is renamed, so for hosts that are remembered use [Inventory.SelectWith].
-type Sets map[string]map[string]bool
-
 // Filters are groups given by a test of their members.
 type Filters map[string]func(*Host) bool
 
@@ -39,22 +35,14 @@ type Selection struct {
 }
 
 // CheckTarget reports a mistake in a target, before anything is listed.
-func (c *Config) CheckTarget(target string, sets Sets) error {
-	_, err := parseTarget(target, c.groupNames().with(maps.Keys(sets)))
+// otherGroups are the groups that it may name besides those of the config.
+func (c *Config) CheckTarget(target string, otherGroups []string) error {
+	_, err := parseTarget(target, c.groupNames().with(slices.Values(otherGroups)))
 	return err
 }
 
-// Select returns the hosts that target selects. It may name sets, which may be nil, as groups.
-func (inv *Inventory) Select(target string, sets Sets) (*Selection, error) {
-	filters := Filters{}
-	for name, set := range sets {
-		filters[name] = func(h *Host) bool { return set[h.Key()] }
-	}
-	return inv.SelectWith(target, filters)
-}
-
-// SelectWith is like Select, for a target that may name filters as groups.
-func (inv *Inventory) SelectWith(target string, filters Filters) (*Selection, error) {
+// Select returns the hosts that target selects. The target may name filters, which may be nil, as groups.
+func (inv *Inventory) Select(target string, filters Filters) (*Selection, error) {
 	t, err := parseTarget(target, inv.groups.with(maps.Keys(filters)))
 	if err != nil {
 		return nil, err

@@ -14,14 +14,6 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// Get is [Files.Download] with no option but Mode, for a caller that wants no count.
-//
-// Deprecated: Use Download.
-func (f *Files) Get(ctx context.Context, remote, dir string, mode *fs.FileMode) error {
-	_, err := f.Download(ctx, remote, dir, CopyOptions{Mode: mode})
-	return err
-}
-
 // Download copies a remote file or folder into the local folder dir. It creates dir with mode 0700, because
 // the host's own folders may be all that kept a file private. Each file appears whole or not at all, and nothing that the
 // host sends can land outside dir. Links inside a folder are kept as links, and special files are skipped with a note.

@@ -1,23 +1,11 @@
 package sshrun
 
 import (
-	"cmp"
 	"context"
-	"io/fs"
 	"slices"
 
 	"github.com/pkg/sftp"
 )
-
-// Put is [Files.Upload] for a caller that wants no count. Mode, if set, is given to every file.
-//
-// Deprecated: Use Upload.
-func (f *Files) Put(ctx context.Context, u *Upload, remote string, mode *fs.FileMode) error {
-	withMode := *u
-	withMode.options.Mode = cmp.Or(mode, u.options.Mode)
-	_, err := f.Upload(ctx, &withMode, remote)
-	return err
-}
 
 // Upload copies u to remote, or into it if that is a folder, as scp does. Each file is replaced as by [Files.Write].
 func (f *Files) Upload(ctx context.Context, u *Upload, remote string) (Copied, error) {

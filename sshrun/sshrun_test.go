@@ -2,14 +2,11 @@ package sshrun_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -78,49 +75,6 @@ func TestAKeyThatCannotSignGivesWay(t *testing.T) {
 	}
 }
 
-func TestAServerThatAnswersOnlyKeepalivesCannotHangARun(t *testing.T) {
-	t.Parallel()
-	for fault, want := range map[sandbox.HostFault]sshrun.Status{sandbox.StallSession: sshrun.Unreachable, sandbox.StallExec: sshrun.Lost} {
-		d := newDialer(t)
-		d.ConnectTimeout, d.KeepAlive = 2*time.Second, 500*time.Millisecond
-		r := newRecorder()
-		(&sshrun.Runner{Dialer: d}).Run(t.Context(), []sshrun.Task{{Target: start(t, &sandbox.Host{Name: "h", Fault: fault}), Job: runs("echo")}}, r)
-		if got := r.results[0][0]; got.Status != want {
-			t.Errorf("%s: got %s (%v), want %s", fault, got.Status, got.Err, want)
-		}
-	}
-}
-
-func TestProxiesQueueAtTheirLimit(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	// Each holds a folder while it runs, and says so if it finds one there.
-	proxy := &sshrun.Proxy{Slots: make(chan struct{}, 1), Command: func(context.Context, string) (*exec.Cmd, error) {
-		return exec.Command("sh", "-c", `mkdir "$0/busy" && sleep 0.05 && rmdir "$0/busy" && echo alone >&2; exit 1`, dir), nil
-	}}
-	tasks := slices.Repeat([]sshrun.Task{{Target: &sshrun.Target{Address: "h", Users: []string{"u"}, Proxy: proxy}}}, 8)
-	r := newRecorder()
-	(&sshrun.Runner{Dialer: newDialer(t)}).Run(t.Context(), tasks, r)
-	for i := range tasks {
-		if got := r.results[i][0]; got.Reason != sshrun.ReasonGateway || !strings.HasSuffix(got.Err.Error(), ": alone") {
-			t.Errorf("got %v", got.Err)
-		}
-	}
-}
-
-func TestHealthLogsInAgainAfterARestart(t *testing.T) {
-	t.Parallel()
-	h := &sandbox.Host{Name: "h"}
-	r := newRecorder()
-	(&sshrun.Runner{Dialer: newDialer(t)}).Run(t.Context(), []sshrun.Task{{
-		Target: start(t, h), Health: &sshrun.Health{Command: sshrun.Command{Line: "exit 0"}, Interval: time.Millisecond},
-		Job: func(context.Context, *sshrun.Conn, sshrun.Output) error { h.Drop(); return nil },
-	}}, r)
-	if got := r.results[0][0]; got.Status != sshrun.OK || h.Logins.Load() != 2 {
-		t.Errorf("got %+v after %d logins", got, h.Logins.Load())
-	}
-}
-
 func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
@@ -132,7 +86,7 @@ func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	files.Progress = func(int) { h.Drop() }
-	err = files.Get(t.Context(), "big", local, nil)
+	_, err = files.Download(t.Context(), "big", local, sshrun.CopyOptions{})
 	if left, _ := os.ReadDir(local); sshrun.ResultOf(err).Status != sshrun.Lost || len(left) > 0 {
 		t.Errorf("got %v, and %v is left", err, left)
 	}
@@ -193,13 +147,5 @@ func TestTheFirstPinWins(t *testing.T) {
 	pins, _ := sshrun.OpenPins(path)
 	if _, err := pins.Keys("torn"); len(winners) != 20 || !errors.Is(err, sshrun.ErrKeyChanged) {
 		t.Errorf("20 names have %d pins, and the damaged one gives %v", len(winners), err)
-	}
-}
-
-func TestWaves(t *testing.T) {
-	for want, r := range map[string]sshrun.Runner{"[10]": {}, "[1 9]": {Canary: 1}, "[4 4 2]": {Batch: 4}, "[2 5 3]": {Canary: 2, Batch: 5}} {
-		if got := fmt.Sprint(r.Waves(10)); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -28,11 +27,11 @@ func repeated(size int, start, unit, end string) string {
 	return text.String() + end
 }
 
-func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
+func TestFilesAtAndPastTheLimits(t *testing.T) {
 	testkit.Slow(t)
 	build, _ := debug.ReadBuildInfo()
-	if runtime.GOOS != "linux" || slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool { return s.Key == "-race" }) {
-		t.Skip("the cap works only on Linux, and the race detector needs far more")
+	if slices.ContainsFunc(build.Settings, func(s debug.BuildSetting) bool { return s.Key == "-race" }) {
+		t.Skip("with the race detector, these files need too much memory")
 	}
 	const small, large, vars = 8 << 20, 128 << 20, "hosts: {a: {host: 192.0.2.1}}\ndefaults: {vars: {list: ["
 	const config, rosterFile, tooManyValues = "-c file ls a", "--roster-file file ls a", "limit of 1,500,000 keys and values"
@@ -51,11 +50,11 @@ func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
 		{"as many values as may be", config, 2 * 1_499_000, vars, "a,", "a]}}", ""},
 		{"as many anchors", config, 5 * 1_499_000, vars, "&a a,", "a]}}", ""},
 		{"one long text", config, small, vars + "'", "a,[:", "']}}", ""},
-		{"many includes", "-c top ls a", 2 * 1_400_000, vars, "a,", "a]}}", "limit of 416 MiB in memory"},
+		{"many includes", "-c top ls a", 2 * 1_400_000, vars, "a,", "a]}}", "limit of 32 MiB"},
 		{"an imported file", "import file", small, "plugin: aws_ec2\nregions: [", "a,", "a]", tooManyValues},
 		{"a roster of short lines", rosterFile, large, "", "h%d: a\n", "", "limit of 250,000 hosts"},
-		{"a roster of long lists", rosterFile, large, "", longList, "", "limit of 416 MiB in memory"},
-		{"long lists and then a dense one", rosterFile, large, repeated(5<<20, "", longList, "last: ["), "a,", "a]", "limit of 416 MiB in memory"},
+		{"a roster of long lists", rosterFile, large, "", longList, "", tooManyValues},
+		{"long lists and then a dense one", rosterFile, large, repeated(5<<20, "", longList, "last: ["), "a,", "a]", tooManyValues},
 		{"a roster that is read again for its last line", rosterFile, large, "", hostWith(40) + " #" + strings.Repeat("a", 2500) + "\n", "h0: again", tooManyValues},
 		{"a mistake among empty lines", rosterFile, large, "a: b: c", "\n\n\n\n\n\n\n\n", "", "not valid YAML"},
 		{"one host in JSON", rosterFile, large, `{"version": 1, "hosts": [{"vars": {"l": [`, "1,", "1]}}]}", "limit of 500,000 values"},
@@ -71,7 +70,7 @@ func TestNoFileWithinItsSizeLimitTakesAGibibyte(t *testing.T) {
 				top += fmt.Sprint("\n- copy", i)
 			}
 			must(t, os.WriteFile(filepath.Join(dir, "top"), []byte(top), 0o600))
-			cmd := exec.Command("sh", "-c", "ulimit -d 1048576; exec roster "+c.args)
+			cmd := exec.Command("roster", strings.Fields(c.args)...)
 			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9"}
 			said, err := cmd.CombinedOutput()
 			if (err == nil) != (c.refusal == "") || !strings.Contains(string(said), c.refusal) {

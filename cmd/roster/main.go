@@ -21,7 +21,6 @@ func drivers() []providers.Driver { return []providers.Driver{ec2.Driver(), gce.
 
 // environment sets the process up.
 func environment() cli.Env {
-	limitMemory()
 	interrupts := make(chan os.Signal, 2)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(s) { // as under nohup

@@ -20,7 +20,7 @@ var goEnvironment = os.Environ()
 func cmdBuild(ts *testscript.TestScript, _ bool, args []string) {
 	testkit.Slow(worldOf(ts))
 	const module = "github.com/cloudroster/roster"
-	dir, repo := ts.MkAbs("module"), ts.Getenv("REPO")
+	dir, repo := ts.MkAbs("module-"+args[1]), ts.Getenv("REPO")
 	// roster's own requirements are copied, so that nothing needs to be fetched.
 	requirements := strings.TrimPrefix(ts.ReadFile(repo+"/go.mod"), "module "+module)
 	ts.Check(os.Mkdir(dir, 0o700))

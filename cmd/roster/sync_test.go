@@ -13,11 +13,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudroster/roster/internal/rosterfile"
+
 	"github.com/cloudroster/roster/internal/testkit"
 
 	"github.com/cloudroster/roster/internal/sandbox"
 	"github.com/cloudroster/roster/providers"
-	"github.com/cloudroster/roster/roster/format"
 )
 
 // startWorld is the scripts' set-up, for tests written in Go.
@@ -40,7 +41,7 @@ func idsIn(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := format.Read(bytes.NewReader(content), path, format.ReadOptions{})
+	entries, err := rosterfile.Read(bytes.NewReader(content), path, "", nil)
 	if err != nil || len(entries) == 0 || entries[len(entries)-1].Name != "zz-last" || !bytes.HasSuffix(content, []byte("\"Name\": \"zz-last\"\n")) {
 		return nil, fmt.Errorf("the file is torn or empty (%w):\n%s", err, content)
 	}

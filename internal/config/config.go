@@ -79,7 +79,6 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 		drivers:   drivers,
 		groupAt:   map[string]int{},
 		filesRead: map[string]bool{},
-		budget:    yamlfile.NewBudget(0),
 	}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
@@ -97,7 +96,7 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 			l.config.CommandFacts = append(l.config.CommandFacts, d.Key)
 		}
 	}
-	l.Err = cmp.Or(l.Err, l.budget.CheckHosts(path, len(l.hosts.order)))
+	l.Err = cmp.Or(l.Err, yamlfile.CheckHosts(path, len(l.hosts.order)))
 	if l.Err == nil {
 		l.decode()
 	}
@@ -122,7 +121,8 @@ type loader struct {
 	drivers []providers.Driver
 	tunnels []string
 	env     yamlfile.Env
-	budget  yamlfile.Budget
+	// size is that of all the files that have been read.
+	size int64
 	// sdb holds Salt's global settings, among which are its sdb profiles.
 	sdb *roster.Data
 
@@ -191,6 +191,19 @@ func (l *loader) load(path string) *roster.Data {
 	}
 	l.config.files = append(l.config.files, path)
 	d, err := yamlfile.Load(path)
-	l.Err = cmp.Or(err, l.budget.Check(path))
+	l.Err = cmp.Or(err, l.addSize(path))
 	return d
+}
+
+// maxSize bounds all of a config's files together.
+const maxSize = 32 << 20
+
+func (l *loader) addSize(path string) error {
+	if info, err := os.Stat(path); err == nil {
+		l.size += info.Size()
+	}
+	if l.size > maxSize {
+		return fmt.Errorf("%s: with this file, the config is past the limit of %d MiB", path, maxSize>>20)
+	}
+	return nil
 }

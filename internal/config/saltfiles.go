@@ -145,7 +145,7 @@ func (l *loader) readSaltMap(path string, including []string) {
 	if err == nil {
 		root, err = yamlfile.Parse(path, text, yamlfile.MaxSize)
 	}
-	l.Err = cmp.Or(err, l.budget.Check(path))
+	l.Err = cmp.Or(err, l.addSize(path))
 	for _, pattern := range l.Strings(present(root.Get("include"))) {
 		for _, file := range l.glob(filepath.Dir(path), pattern) {
 			l.readSaltMap(file, append(including, path))

@@ -63,7 +63,11 @@ func (k Tunnel) start(t *testing.T, relay sandbox.Relay) tunnelFixture {
 func (f tunnelFixture) dial(ctx context.Context) (net.Conn, error) {
 	in := f.Fixture.Like
 	in.ID, in.Name = "1000", "vm-1"
-	return f.Provider.(providers.TunnelDialer).DialTunnel(ctx, f.Kind, in, 22)
+	tunnel, err := f.Provider.(providers.Tunneler).Tunnel(f.Kind, in, 22)
+	if err != nil {
+		return nil, err
+	}
+	return tunnel.Dial(ctx)
 }
 
 // open returns both ends of a tunnel.

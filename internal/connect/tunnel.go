@@ -20,45 +20,51 @@ func (p *planner) useTunnel(e *endpoint, h *roster.Host, provider providers.Prov
 	if !ok {
 		return fmt.Errorf("%s has no tunnels", h.Source)
 	}
-	kind, in, port := h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22)
-	var traits providers.TunnelTraits
-	dialer, builtIn := provider.(providers.TunnelDialer)
-	if builtIn {
-		traits = dialer.TunnelTraits(kind, in)
+	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22))
+	if err != nil { // only this host is unreachable
+		e.Proxy = &sshrun.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
+		return nil
 	}
-	switch {
-	case !builtIn && h.TunnelClient == roster.TunnelBuiltin:
-		return fmt.Errorf("%s has no built-in client", h.Source)
-	case builtIn && ClientFor(h, traits, p.installed) == roster.TunnelBuiltin:
-		warn := p.warnLeftOpen
-		e.Proxy = &sshrun.Proxy{Dial: func(ctx context.Context) (net.Conn, error) {
-			conn, err := dialer.DialTunnel(ctx, kind, in, port)
-			return watched{conn, warn}, err
-		}}
-	default:
-		e.Proxy = p.vendorProxy(func(ctx context.Context) (providers.Program, error) { return tunneler.Tunnel(ctx, kind, in, port) }, kind, traits)
-		if builtIn {
+	switch client := ClientFor(h, tunnel, p.installed); {
+	case client == roster.TunnelBuiltin && tunnel.Dial != nil:
+		e.Proxy = p.builtInProxy(tunnel)
+	case client == roster.TunnelVendor && tunnel.Program != nil:
+		e.Proxy = p.vendorProxy(tunnel, h.Route.Tunnel)
+		if tunnel.Dial != nil {
 			p.vendorTunnels++
 		}
+	default:
+		return fmt.Errorf("%s has no %s client", h.Source, client)
 	}
 	e.Proxy.Transient = func(err error) bool { return errors.Is(err, providers.ErrTransient) }
-	e.Pacer = p.pacerFor(h, traits.StartsPerSecond)
-	if queue, limit := tunneler.TunnelLimit(kind, in); limit > 0 {
-		if p.tunnels[queue] == nil {
-			p.tunnels[queue] = make(chan struct{}, limit)
+	e.Pacer = p.pacerFor(h, tunnel.StartsPerSecond)
+	if tunnel.Limit > 0 {
+		if p.tunnels[tunnel.Queue] == nil {
+			p.tunnels[tunnel.Queue] = make(chan struct{}, tunnel.Limit)
 		}
-		e.Proxy.Slots = p.tunnels[queue]
+		e.Proxy.Slots = p.tunnels[tunnel.Queue]
 	}
 	return nil
 }
 
 // ClientFor returns the client that opens a host's tunnel. If no setting says, the vendor's
 // programs are preferred, because only they have met the real services.
-func ClientFor(h *roster.Host, traits providers.TunnelTraits, installed func(program string) bool) string {
-	if h.TunnelClient == "" && slices.ContainsFunc(traits.Programs, func(program string) bool { return !installed(program) }) {
+func ClientFor(h *roster.Host, tunnel providers.Tunnel, installed func(program string) bool) string {
+	isMissing := func(program string) bool { return !installed(program) }
+	switch {
+	case h.TunnelClient != "":
+		return h.TunnelClient
+	case tunnel.Dial != nil && (tunnel.Program == nil || slices.ContainsFunc(tunnel.Needs, isMissing)):
 		return roster.TunnelBuiltin
 	}
-	return cmp.Or(h.TunnelClient, roster.TunnelVendor)
+	return roster.TunnelVendor
+}
+
+func (c *Connector) builtInProxy(tunnel providers.Tunnel) *sshrun.Proxy {
+	return &sshrun.Proxy{Dial: func(ctx context.Context) (net.Conn, error) {
+		conn, err := tunnel.Dial(ctx)
+		return watched{conn, c.warnLeftOpen}, err
+	}}
 }
 
 func (p *planner) installed(program string) bool {
@@ -70,9 +76,9 @@ func (p *planner) installed(program string) bool {
 }
 
 // vendorProxy starts the vendor's program, with no shell, for each connection.
-func (c *Connector) vendorProxy(describe func(context.Context) (providers.Program, error), kind string, traits providers.TunnelTraits) *sshrun.Proxy {
+func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *sshrun.Proxy {
 	proxy := &sshrun.Proxy{Command: func(ctx context.Context, _ string) (*exec.Cmd, error) {
-		program, err := describe(ctx)
+		program, err := tunnel.Program(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -83,16 +89,16 @@ func (c *Connector) vendorProxy(describe func(context.Context) (providers.Progra
 		}
 		return cmd, nil
 	}}
-	if traits.Explain != nil {
+	if tunnel.Explain != nil {
 		proxy.Explain = func(err error) error {
-			explained := cmp.Or(traits.Explain(err.Error()), new(providers.Error))
+			explained := cmp.Or(tunnel.Explain(err.Error()), new(providers.Error))
 			explained.Message = err.Error()
 			return explained
 		}
 	}
-	if traits.End != nil {
+	if tunnel.End != nil {
 		proxy.Chatty = true // it prints its session's id on stdout, before SSH's greeting
-		proxy.Ended = func(printed string) { c.warnLeftOpen(traits.End(printed)) }
+		proxy.Ended = func(printed string) { c.warnLeftOpen(tunnel.End(printed)) }
 	}
 	return proxy
 }

@@ -62,7 +62,7 @@ func (d *Doctor) checkMachines() error {
 		inventory, err = d.Config.ResolveEntries(d.Config.Entries)
 	}
 	if err == nil {
-		_, err = inventory.SelectWith("*", nil)
+		_, err = inventory.Select("*", nil)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,60 +35,64 @@ func (d *Doctor) checkReach(hosts []*roster.Host) (reachable []*roster.Host) {
 	return reachable
 }
 
-// A tunnel is the key by which hosts are grouped for the check of permissions: if one host's tunnel would open, so would those of the others.
-type tunnel struct {
+// A tunnelKey is the key by which hosts are grouped for the check of permissions: if one host's tunnel would open, so would those of the others.
+type tunnelKey struct {
 	roster.Source
 	kind, network string
 }
 
 // checkTunnels checks the programs and the permissions of the hosts' tunnels, and opens none.
 func (d *Doctor) checkTunnels(ctx context.Context, hosts []*roster.Host) {
-	hosts = slices.DeleteFunc(roster.WithJumps(hosts), func(h *roster.Host) bool { return d.dialerOf(h) == nil })
+	hosts = slices.DeleteFunc(roster.WithJumps(hosts), func(h *roster.Host) bool { return d.tunnelOf(h) == nil })
 	for _, same := range alike(hosts, func(h *roster.Host) [2]string { return [2]string{h.Route.Tunnel, h.TunnelClient} }) {
-		d.Report(checkClient(same[0], d.traitsOf(same[0])))
+		d.Report(checkClient(same[0], *d.tunnelOf(same[0])))
 	}
-	each(ctx, d, alike(hosts, func(h *roster.Host) tunnel {
-		if d.traitsOf(h).Check == nil { // this kind has no read-only check, so its hosts share one line of the report
-			return tunnel{kind: h.Route.Tunnel}
+	each(ctx, d, alike(hosts, func(h *roster.Host) tunnelKey {
+		if d.tunnelOf(h).Check == nil { // this kind has no read-only check, so its hosts share one line of the report
+			return tunnelKey{kind: h.Route.Tunnel}
 		}
-		return tunnel{Source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}
+		return tunnelKey{Source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}
 	}), func(same []*roster.Host) []Check { return []Check{d.checkPermission(ctx, same)} })
 }
 
-func (d *Doctor) dialerOf(h *roster.Host) providers.TunnelDialer {
+// tunnelOf returns a host's tunnel, or nil if it has none that its cloud offers.
+func (d *Doctor) tunnelOf(h *roster.Host) *providers.Tunnel {
 	if h.Route.Tunnel == "" {
 		return nil
 	}
 	provider, _ := d.Fleet.Provider(h) // the route's own check reports a host that has none
-	dialer, _ := provider.(providers.TunnelDialer)
-	return dialer
+	tunneler, ok := provider.(providers.Tunneler)
+	if !ok {
+		return nil
+	}
+	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22))
+	if err != nil {
+		return nil
+	}
+	return &tunnel
 }
 
-func (d *Doctor) traitsOf(h *roster.Host) providers.TunnelTraits {
-	return d.dialerOf(h).TunnelTraits(h.Route.Tunnel, *h.Instance)
-}
-
-func checkClient(h *roster.Host, traits providers.TunnelTraits) Check {
+func checkClient(h *roster.Host, tunnel providers.Tunnel) Check {
 	installed := func(program string) bool {
 		_, err := exec.LookPath(program)
 		return err == nil
 	}
-	missing := slices.DeleteFunc(slices.Clone(traits.Programs), installed)
+	missing := slices.DeleteFunc(slices.Clone(tunnel.Needs), installed)
 	switch {
-	case connect.ClientFor(h, traits, installed) == roster.TunnelBuiltin:
+	case connect.ClientFor(h, tunnel, installed) == roster.TunnelBuiltin:
 		return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "the built-in client needs none", ""}
 	case len(missing) > 0:
 		return Check{"programs", "tunnel " + h.Route.Tunnel, Failed, "not on PATH: " + strings.Join(missing, ", "), "install what is missing, or set tunnel_client: builtin"}
 	}
-	return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "uses " + strings.Join(traits.Programs, " and "), ""}
+	return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "uses " + strings.Join(tunnel.Needs, " and "), ""}
 }
 
 func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Check {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	traits, subject := d.traitsOf(hosts[0]), hosts[0].Route.Tunnel+" to "+names(hosts)
-	if traits.Check != nil {
-		if detail, err := traits.Check(ctx); detail != "" || err != nil {
+	tunnel, subject := d.tunnelOf(hosts[0]), hosts[0].Route.Tunnel+" to "+names(hosts)
+	if tunnel.Check != nil {
+		if detail, err := tunnel.Check(ctx); detail != "" || err != nil {
 			return Verdict("tunnel", subject, detail, err, tryAgain)
 		}
 	}
@@ -95,7 +100,7 @@ func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Chec
 	if d.Routes {
 		instead = "the route's check opens one"
 	}
-	return Check{"tunnel", subject, Skipped, "no read shows " + traits.Permission + "; " + instead, ""}
+	return Check{"tunnel", subject, Skipped, "no read shows " + tunnel.Permission + "; " + instead, ""}
 }
 
 // checkRoutes follows the route of one host of each kind: hosts of a kind are reached, and logged in to, in the same way.

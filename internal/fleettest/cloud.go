@@ -13,6 +13,9 @@ import (
 // A Cloud is a driver called "fake", whose instances are in memory. It links no
 // SDK, so tests that use it build quickly. It is safe for concurrent use.
 type Cloud struct {
+	// Tunnel is the one of the kind "fake", to every instance. Set it before the cloud is used.
+	Tunnel providers.Tunnel
+
 	mu        sync.Mutex
 	instances []providers.Instance
 	failures  map[string]error // by region
@@ -27,6 +30,7 @@ var Regions = []string{"north", "south"}
 func (c *Cloud) Driver() providers.Driver {
 	return providers.Driver{
 		Name: "fake", IDs: providers.IDShape{Prefix: "id", Digits: "0123456789"},
+		Tunnels: []providers.TunnelKind{{Name: "fake"}},
 		Open: func(context.Context, providers.Config) ([]providers.Account, error) {
 			return []providers.Account{{Name: "acme", ID: "acme", Provider: account{c}}}, nil
 		},
@@ -101,4 +105,8 @@ func (a account) HostKeys(_ context.Context, in providers.Instance) ([]string, e
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.published[in.ID], a.failures[in.Region]
+}
+
+func (a account) Tunnel(string, providers.Instance, int) (providers.Tunnel, error) {
+	return a.Cloud.Tunnel, nil
 }

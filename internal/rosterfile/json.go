@@ -74,7 +74,7 @@ func (l *isList) UnmarshalJSON(text []byte) error {
 
 // jsonEntries reads the hosts of a file that is valid JSON, one at a time.
 func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error) {
-	decoder, budget := json.NewDecoder(bytes.NewReader(content)), yamlfile.NewBudget(len(content))
+	decoder := json.NewDecoder(bytes.NewReader(content))
 	_, _ = decoder.Token() // the opening brace
 	for decoder.More() {
 		if key, _ := decoder.Token(); !strings.EqualFold(fmt.Sprint(key), "hosts") {
@@ -91,7 +91,7 @@ func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error)
 			start := int(decoder.InputOffset()) - len(raw)
 			at.Line, counted = at.Line+bytes.Count(content[counted:start], []byte("\n")), start
 			e, err := jsonEntry(raw, at)
-			if err := cmp.Or(err, budget.CheckHosts(name, len(entries))); err != nil {
+			if err := cmp.Or(err, yamlfile.CheckHosts(name, len(entries))); err != nil {
 				return nil, err
 			}
 			if e != nil {

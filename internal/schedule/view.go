@@ -25,7 +25,7 @@ func (s *Scheduler) View(ctx context.Context, selector string, required bool) (*
 	if err != nil {
 		return nil, err
 	}
-	all, err := found.Inventory.SelectWith("*", nil)
+	all, err := found.Inventory.Select("*", nil)
 	if err != nil {
 		return nil, err
 	}

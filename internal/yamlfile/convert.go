@@ -14,9 +14,8 @@ type converter struct {
 	name  string
 	limit int
 	tags  Tags
-	// For a piece of a file, these are the lines before it and the budget of the whole.
+	// linesBefore counts the lines before the text, if that is a piece of a file.
 	linesBefore int
-	whole       *Budget
 
 	extents map[*yaml.Node]extent
 	anchors map[*yaml.Node]roster.Data // aliases share their anchor's items

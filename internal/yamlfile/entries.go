@@ -3,6 +3,8 @@ package yamlfile
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
 	"regexp"
 
 	"github.com/cloudroster/roster/roster"
@@ -19,8 +21,10 @@ var topLevelKey = regexp.MustCompile(`\n["'\w]`)
 // taken in pieces that are let go in turn. Whatever makes the pieces depend on
 // one another, such as an alias or a mistake, is left to a parse of the whole.
 func Entries[T any](name string, text []byte, limit int, convert func(*roster.Data) T) ([]T, error) {
-	budget := NewBudget(len(text))
-	if results, ok, err := inPieces(name, text, budget, convert); ok || err != nil {
+	if isTooDense(text) {
+		return nil, fmt.Errorf("%s: %w", name, errTooManyValues)
+	}
+	if results, ok, err := inPieces(name, text, convert); ok || err != nil {
 		return results, err
 	}
 	root, err := Parse(name, text, limit)
@@ -29,10 +33,10 @@ func Entries[T any](name string, text []byte, limit int, convert func(*roster.Da
 	for _, d := range dec.Map(root) {
 		results = append(results, convert(d))
 	}
-	return results, cmp.Or(dec.Err, budget.CheckHosts(name, len(results)))
+	return results, cmp.Or(dec.Err, CheckHosts(name, len(results)))
 }
 
-func inPieces[T any](name string, text []byte, budget Budget, convert func(*roster.Data) T) (results []T, ok bool, err error) {
+func inPieces[T any](name string, text []byte, convert func(*roster.Data) T) (results []T, ok bool, err error) {
 	// A document marker or a merge key changes the meaning of other pieces without making any fail to parse, so look for them first.
 	if len(text) <= pieceSize || bytes.Contains(text[pieceSize/2:], []byte("\n---")) || bytes.Contains(text, []byte("\n...")) || bytes.Contains(text, []byte("\n<<")) {
 		return nil, false, nil
@@ -45,8 +49,8 @@ func inPieces[T any](name string, text []byte, budget Budget, convert func(*rost
 				end = pieceSize + at[0] + 1
 			}
 		}
-		piece, err := converter{name: name, limit: end, linesBefore: lines, whole: &budget}.parse(text[:end])
-		if isPastLimit(err) {
+		piece, err := converter{name: name, limit: end, linesBefore: lines}.parse(text[:end])
+		if errors.Is(err, errTooManyValues) {
 			return nil, false, err
 		}
 		if err != nil || piece == nil || piece.Kind != roster.Map {
@@ -58,7 +62,7 @@ func inPieces[T any](name string, text []byte, budget Budget, convert func(*rost
 			}
 			seen[d.Key], results = true, append(results, convert(d))
 		}
-		if err := budget.CheckHosts(name, len(results)); err != nil {
+		if err := CheckHosts(name, len(results)); err != nil {
 			return nil, false, err
 		}
 		lines, text = lines+bytes.Count(text[:end], []byte("\n")), text[end:]

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -17,8 +18,32 @@ const (
 // maxHosts bounds the entries of a roster, and those under "hosts" in a config.
 const maxHosts = 250_000
 
-// maxValues bounds the keys and values that are parsed at once, which keeps the memory that they take under 1 GiB.
+// CheckHosts returns an error that names a file, if it has more hosts than the limit.
+func CheckHosts(name string, hosts int) error {
+	if hosts > maxHosts {
+		return fmt.Errorf("%s: it is past the limit of 250,000 hosts", name)
+	}
+	return nil
+}
+
+// maxValues bounds the keys and values that are parsed at once.
 const maxValues = 1_500_000
+
+// maxSeparators is far more commas, colons, dashes and brackets than the largest roster that roster writes has.
+const maxSeparators = 12_000_000
+
+// isTooDense refuses a text before it is parsed. The parser has no limit of its own, and takes about 300 bytes
+// for each value, so 128 MiB of "a,a,a" would use up the machine's memory before the values could be counted.
+func isTooDense(text []byte) bool {
+	if len(text) <= maxSeparators {
+		return false
+	}
+	separators := 0
+	for _, separator := range []string{",", ": ", "- ", "[", "{"} {
+		separators += bytes.Count(text, []byte(separator))
+	}
+	return separators > maxSeparators
+}
 
 var (
 	errTooDeep       = fmt.Errorf("the file is past the limit of %d levels", maxDepth)

@@ -6,6 +6,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -76,10 +77,11 @@ func ParseWord(name, word string) (*roster.Data, error) {
 }
 
 func (c converter) parse(text []byte) (*roster.Data, error) {
-	documents, err := parseDocuments(text, c.whole)
+	if isTooDense(text) {
+		return nil, fmt.Errorf("%s: %w", c.name, errTooManyValues)
+	}
+	documents, err := parseDocuments(text)
 	switch {
-	case isPastLimit(err):
-		return nil, fmt.Errorf("%s: %w", c.name, err)
 	case err != nil:
 		return nil, syntaxError(c.name, text, err)
 	case len(documents) == 0:
@@ -96,14 +98,11 @@ func (c converter) parse(text []byte) (*roster.Data, error) {
 }
 
 // parseDocuments returns up to two documents that hold anything.
-func parseDocuments(text []byte, whole *Budget) ([]*yaml.Node, error) {
+func parseDocuments(text []byte) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
-	input := newBrake(text, whole)
-	for decoder := yaml.NewDecoder(input); len(documents) < 2; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
 		document := new(yaml.Node)
 		switch err := decoder.Decode(document); {
-		case input.err != nil:
-			return nil, input.err
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:

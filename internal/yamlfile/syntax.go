@@ -28,7 +28,8 @@ func syntaxError(name string, text []byte, err error) error {
 		return at.Errorf("%w", errTooDeep)
 	}
 	var line, previous []byte
-	if len(text) <= smallText {
+	const longestSearched = 1 << 20 // finding the line parses the text many times
+	if len(text) <= longestSearched {
 		lines := bytes.SplitAfter(text, []byte("\n"))
 		at.Line = failingLine(lines, err)
 		line, previous = lines[at.Line-1], lines[max(at.Line-2, 0)]
@@ -57,7 +58,7 @@ func syntaxError(name string, text []byte, err error) error {
 // itself names the start of the enclosing block, or no line at all.
 func failingLine(lines [][]byte, want error) int {
 	return 1 + sort.Search(len(lines)-1, func(i int) bool {
-		_, err := parseDocuments(bytes.Join(lines[:i+1], nil), nil)
+		_, err := parseDocuments(bytes.Join(lines[:i+1], nil))
 		return err != nil && err.Error() == want.Error()
 	})
 }

@@ -114,7 +114,7 @@ func TestALargeFileReadsAsItWouldWhole(t *testing.T) {
 		fmt.Fprintf(&body, "h%d:\n  host: %0100d\n  list:\n  - b\n", i, i)
 	}
 	describe := func(d *roster.Data) string { return fmt.Sprint(d.Key, d.Origin, d) }
-	if _, ok, _ := inPieces("f", []byte("---\n"+body.String()), NewBudget(0), describe); !ok {
+	if _, ok, _ := inPieces("f", []byte("---\n"+body.String()), describe); !ok {
 		t.Error("a plain file was not read in pieces")
 	}
 	for name, content := range map[string]string{

@@ -38,7 +38,7 @@ type account struct {
 	endpoints sync.Map
 }
 
-func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, error) {
+func (s *sessions) open(ctx context.Context, o settings) ([]providers.Account, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *sessions) open(ctx context.Context, o Options) ([]providers.Account, er
 	return all, nil
 }
 
-func (s *sessions) openProfile(ctx context.Context, o Options) ([]providers.Account, error) {
+func (s *sessions) openProfile(ctx context.Context, o settings) ([]providers.Account, error) {
 	cfg, err := s.load(ctx, o)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (s *sessions) openProfile(ctx context.Context, o Options) ([]providers.Acco
 	return []providers.Account{{Name: credentialsName(o), Provider: caller}}, nil
 }
 
-func (a *account) openRoles(o Options) []providers.Account {
+func (a *account) openRoles(o settings) []providers.Account {
 	var accounts []providers.Account
 	client := sts.NewFromConfig(a.cfg)
 	for _, role := range o.RoleARNs {
@@ -112,7 +112,7 @@ func assume(client *sts.Client, role, externalID string) aws.CredentialsProvider
 }
 
 // credentialsName stands in for the account's number, which only an API call could tell.
-func credentialsName(o Options) string {
+func credentialsName(o settings) string {
 	switch {
 	case o.AccessKeyID != "":
 		return "of the configured key"

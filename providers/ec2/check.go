@@ -25,7 +25,7 @@ func unlessAll(values []string) []string {
 }
 
 // check finds the mistakes that the options show by themselves.
-func (o Options) check() error {
+func (o settings) check() error {
 	several := len(o.Profiles) > 1
 	switch {
 	case len(o.Organization) > 0 && len(o.RoleARNs) > 0:
@@ -54,7 +54,7 @@ var (
 )
 
 // checkExcludes refuses an entry that could match nothing, since its writer believes that those hosts are spared.
-func (o Options) checkExcludes() error {
+func (o settings) checkExcludes() error {
 	if i := slices.IndexFunc(o.ExcludeAccounts, notAnAccount.MatchString); i >= 0 {
 		return configError(fmt.Sprintf("exclude_accounts %q would match no account", o.ExcludeAccounts[i]), "write the account's name, or the 12 digits of its id")
 	}
@@ -68,7 +68,7 @@ func (o Options) checkExcludes() error {
 var idPattern = regexp.MustCompile(`^(\d{12}|[\d*?[\]!-]*[*?\]][\d*?[\]!-]*)$`)
 
 // checkExcludedAccounts refuses a name that no account of this provider can have. Only an organization knows names.
-func (o Options) checkExcludedAccounts() error {
+func (o settings) checkExcludedAccounts() error {
 	if len(o.Organization) > 0 {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (o Options) checkExcludedAccounts() error {
 // areas are what the names of AWS regions start with.
 var areas = strings.Fields("af ap ca cn eu eu-isoe eusc-de il me mx sa us us-gov us-iso us-isob us-isof")
 
-func (o Options) checkExcludedRegions() error {
+func (o settings) checkExcludedRegions() error {
 	if len(o.ExcludeRegions) == 0 {
 		return nil
 	}

@@ -30,7 +30,7 @@ type sessions struct {
 	byProfile map[[2]string]aws.Config
 }
 
-func (s *sessions) load(ctx context.Context, o Options) (aws.Config, error) {
+func (s *sessions) load(ctx context.Context, o settings) (aws.Config, error) {
 	switch {
 	case o.AccessKeyID != "":
 		return loadConfig(ctx, o, credentials.NewStaticCredentialsProvider(o.AccessKeyID, o.SecretAccessKey, ""))
@@ -55,7 +55,7 @@ func (s *sessions) load(ctx context.Context, o Options) (aws.Config, error) {
 }
 
 // loadConfig reads the SDK's config. With nil creds it uses the SDK's chain.
-func loadConfig(ctx context.Context, o Options, creds aws.CredentialsProvider) (aws.Config, error) {
+func loadConfig(ctx context.Context, o settings, creds aws.CredentialsProvider) (aws.Config, error) {
 	var mfaSerial string
 	var mfaCode atomic.Pointer[string]
 	cfg, err := config.LoadDefaultConfig(ctx,

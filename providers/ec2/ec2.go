@@ -1,6 +1,6 @@
 // Package ec2 lists Amazon EC2 instances.
 //
-// [Open] returns one account for each role or profile, or one for the credentials
+// Its driver opens one account for each role or profile, or one for the credentials
 // themselves, or a Directory for an organization. The accounts' providers implement every
 // other optional interface of package providers but LoginAdviser.
 package ec2
@@ -11,9 +11,9 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// Options say which accounts and regions to list, and with what credentials.
+// settings say which accounts and regions to list, and with what credentials.
 // The zero value uses the SDK's credential chain and region.
-type Options struct {
+type settings struct {
 	// Regions to list. The single value "all" means every enabled region.
 	Regions []string
 	// ExtraRegions are listed as well as Regions or the SDK's region.
@@ -41,11 +41,6 @@ type Options struct {
 	Prompt func(question string) (string, error)
 }
 
-// Open prepares the accounts that o describes. It makes no API call.
-func Open(ctx context.Context, o Options) ([]providers.Account, error) {
-	return new(sessions).open(ctx, o)
-}
-
 // Driver returns the "ec2" driver. Providers opened through one Driver share
 // the credentials of an AWS profile, so its MFA code is asked for once.
 func Driver() providers.Driver {
@@ -59,9 +54,9 @@ func Driver() providers.Driver {
 			{Name: "exclude_accounts", List: true}, {Name: "exclude_regions", List: true},
 		},
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
-			return shared.open(ctx, optionsFrom(c))
+			return shared.open(ctx, settingsFrom(c))
 		},
-		Check:   func(c providers.Config) error { return optionsFrom(c).check() },
+		Check:   func(c providers.Config) error { return settingsFrom(c).check() },
 		Ambient: ambient,
 		Suggest: suggest,
 		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
@@ -71,8 +66,8 @@ func Driver() providers.Driver {
 	}
 }
 
-func optionsFrom(c providers.Config) Options {
-	o := Options{
+func settingsFrom(c providers.Config) settings {
+	o := settings{
 		Regions:         c.Values["regions"],
 		ExtraRegions:    c.Locations,
 		Profiles:        c.Values["aws_profile"],

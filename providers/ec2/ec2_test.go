@@ -23,7 +23,7 @@ func TestConformance(t *testing.T) {
 func subject() conformance.Subject {
 	return conformance.Subject{
 		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
-			accounts, err := Open(t.Context(), Options{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: sandbox.SecretKey, Endpoint: cloud.URL()})
+			accounts, err := new(sessions).open(t.Context(), settings{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: sandbox.SecretKey, Endpoint: cloud.URL()})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -76,7 +76,7 @@ func TestEndpointOfOneRegionServesOnlyThatRegionAndEC2(t *testing.T) {
 
 func TestSeedRegionFollowsThePartition(t *testing.T) {
 	for role, want := range map[string]string{"arn:aws-cn:iam::1:role/r": "cn-northwest-1", "arn:aws-us-gov:iam::1:role/r": "us-gov-west-1", "arn:aws:iam::1:role/r": "us-east-1"} {
-		if got := seedRegion(Options{Regions: []string{"all"}, RoleARNs: []string{role}}); got != want {
+		if got := seedRegion(settings{Regions: []string{"all"}, RoleARNs: []string{role}}); got != want {
 			t.Errorf("%s: got %s, want %s", role, got, want)
 		}
 	}
@@ -117,7 +117,7 @@ func TestTheTokenMayBeInBotosOlderVariable(t *testing.T) {
 	t.Setenv("AWS_SECURITY_TOKEN", "older")
 	for _, c := range []struct{ id, session, want string }{{"", "", "older"}, {"", "newer", "newer"}, {"configured", "", ""}} {
 		t.Setenv("AWS_SESSION_TOKEN", c.session)
-		accounts, err := Open(t.Context(), Options{Regions: []string{"eu-west-1"}, AccessKeyID: c.id, SecretAccessKey: c.id, Endpoint: server.URL})
+		accounts, err := new(sessions).open(t.Context(), settings{Regions: []string{"eu-west-1"}, AccessKeyID: c.id, SecretAccessKey: c.id, Endpoint: server.URL})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -121,11 +121,22 @@ func (a *account) usesFIPS() bool {
 	return false
 }
 
-func (a *account) endpointTraits(in providers.Instance) providers.TunnelTraits {
+func (a *account) endpointTunnel(in providers.Instance, port int) providers.Tunnel {
 	const openTunnel = "ec2-instance-connect:OpenTunnel"
-	return providers.TunnelTraits{
-		Programs: []string{"aws"}, Permission: openTunnel,
-		Explain: func(printed string) *providers.Error { return explainCLI(printed, openTunnel, eice.Advice) },
+	program := providers.Program{
+		Args: []string{
+			"aws", "ec2-instance-connect", "open-tunnel", "--instance-id", in.ID, "--remote-port", strconv.Itoa(port),
+		},
+		Install: installCLI,
+	}
+	return providers.Tunnel{
+		Dial:       func(ctx context.Context) (net.Conn, error) { return a.dialEndpoint(ctx, in, port) },
+		Program:    func(ctx context.Context) (providers.Program, error) { return a.withIdentity(ctx, program, in) },
+		Needs:      []string{"aws"},
+		Queue:      in.Region + "/" + in.Network,
+		Limit:      endpointConnections,
+		Permission: openTunnel,
+		Explain:    func(printed string) *providers.Error { return explainCLI(printed, openTunnel, eice.Advice) },
 		Check: func(ctx context.Context) (string, error) {
 			endpoint, err := a.endpointFor(ctx, in)
 			return in.Network + " has " + aws.ToString(endpoint.InstanceConnectEndpointId), err

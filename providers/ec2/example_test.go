@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/cloudroster/roster/providers"
+
 	"github.com/cloudroster/roster/providers/ec2"
 )
 
 func Example() {
-	accounts, err := ec2.Open(context.Background(), ec2.Options{
-		Regions:     []string{"eu-west-1"},
-		AccessKeyID: "example", SecretAccessKey: "example",
-		RoleARNs: []string{"arn:aws:iam::111122223333:role/roster", "arn:aws:iam::444455556666:role/roster"},
-	})
+	accounts, err := ec2.Driver().Open(context.Background(), providers.Config{Values: map[string][]string{
+		"regions":  {"eu-west-1"},
+		"id":       {"example"},
+		"key":      {"example"},
+		"role_arn": {"arn:aws:iam::111122223333:role/roster", "arn:aws:iam::444455556666:role/roster"},
+	}})
 	if err != nil {
 		log.Fatal(err)
 	}

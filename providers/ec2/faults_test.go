@@ -25,7 +25,7 @@ func withRole(t *testing.T, sdkRegion string, regions ...string) conformance.Fix
 		if sdkRegion != "" {
 			t.Setenv("AWS_REGION", sdkRegion)
 		}
-		accounts, err := Open(t.Context(), Options{
+		accounts, err := new(sessions).open(t.Context(), settings{
 			Regions: regions, RoleARNs: []string{"arn:aws:iam::100000000001:role/r"}, AccessKeyID: "a", SecretAccessKey: "b", Endpoint: cloud.URL(),
 		})
 		if err != nil {

@@ -33,7 +33,7 @@ type organization struct {
 
 var accountID = regexp.MustCompile(`^\d{12}$`)
 
-func newOrganization(caller *account, o Options) *organization {
+func newOrganization(caller *account, o settings) *organization {
 	return &organization{
 		caller: caller, parents: unlessAll(o.Organization), roleName: cmp.Or(o.RoleName, "OrganizationAccountAccessRole"),
 		externalID: o.ExternalID, sts: sts.NewFromConfig(caller.cfg),

@@ -17,7 +17,7 @@ import (
 
 var regionName = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 
-func regionsOf(o Options, cfg aws.Config) ([]string, error) {
+func regionsOf(o settings, cfg aws.Config) ([]string, error) {
 	if slices.Equal(o.Regions, []string{"all"}) {
 		return nil, nil
 	}
@@ -64,13 +64,13 @@ var partitionSeeds = map[string]string{
 
 // seedRegion is where to ask STS and DescribeRegions when the SDK has no region. The caller
 // may not have opted in to a region that a role's account has, so it is one that needs no opting in.
-func seedRegion(o Options) string {
+func seedRegion(o settings) string {
 	if i := slices.IndexFunc(o.Regions, everyAccountHas); i >= 0 {
 		return o.Regions[i]
 	}
 	var role arn.ARN
 	if len(o.RoleARNs) > 0 {
-		role, _ = arn.Parse(o.RoleARNs[0]) // Options.check has already refused a malformed ARN
+		role, _ = arn.Parse(o.RoleARNs[0]) // settings.check has already refused a malformed ARN
 	}
 	return cmp.Or(partitionSeeds[role.Partition], "us-east-1")
 }

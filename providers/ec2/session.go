@@ -89,10 +89,21 @@ func (s *services) end(session string) error {
 // If the plugin fails first, the CLI quotes its arguments, which hold the id as JSON.
 var pluginSession = regexp.MustCompile(`(?:Starting session with SessionId: |"SessionId": *")([^\s"]+)`)
 
-func (a *account) sessionTraits(in providers.Instance) providers.TunnelTraits {
-	return providers.TunnelTraits{
-		Programs: []string{"aws", "session-manager-plugin"}, StartsPerSecond: sessionsPerSecond, Permission: startSession,
-		Explain: func(printed string) *providers.Error { return explainCLI(printed, startSession, ssm.Advice) },
+func (a *account) sessionTunnel(in providers.Instance, port int) providers.Tunnel {
+	program := providers.Program{
+		Args: []string{
+			"aws", "ssm", "start-session", "--target", in.ID,
+			"--document-name", "AWS-StartSSHSession", "--parameters", "portNumber=" + strconv.Itoa(port),
+		},
+		Install: installCLI + ", and its Session Manager plugin",
+	}
+	return providers.Tunnel{
+		Dial:            func(ctx context.Context) (net.Conn, error) { return a.dialSession(ctx, in, port) },
+		Program:         func(ctx context.Context) (providers.Program, error) { return a.withIdentity(ctx, program, in) },
+		Needs:           []string{"aws", "session-manager-plugin"},
+		StartsPerSecond: sessionsPerSecond,
+		Permission:      startSession,
+		Explain:         func(printed string) *providers.Error { return explainCLI(printed, startSession, ssm.Advice) },
 		End: func(printed string) error {
 			if m := pluginSession.FindStringSubmatch(printed); m != nil {
 				return a.services(in.Region).end(m[1])

@@ -5,12 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,19 +20,21 @@ import (
 const endpointConnections = 20
 
 // Tunnel implements providers.Tunneler for the kinds "ssm" and "eice".
-func (a *account) Tunnel(ctx context.Context, kind string, in providers.Instance, port int) (providers.Program, error) {
-	p := providers.Program{Install: "install the AWS CLI, version 2"}
+func (a *account) Tunnel(kind string, in providers.Instance, port int) (providers.Tunnel, error) {
 	switch kind {
 	case "ssm":
-		p.Args = []string{"aws", "ssm", "start-session", "--target", in.ID,
-			"--document-name", "AWS-StartSSHSession", "--parameters", "portNumber=" + strconv.Itoa(port)}
-		p.Install += ", and its Session Manager plugin"
+		return a.sessionTunnel(in, port), nil
 	case "eice":
-		p.Args = []string{"aws", "ec2-instance-connect", "open-tunnel", "--instance-id", in.ID, "--remote-port", strconv.Itoa(port)}
-	default:
-		return p, unknownTunnel(kind)
+		return a.endpointTunnel(in, port), nil
 	}
-	p.Args = append(p.Args, "--region", in.Region)
+	return providers.Tunnel{}, configError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
+}
+
+const installCLI = "install the AWS CLI, version 2"
+
+// withIdentity completes a program of the AWS CLI with the instance's region and this account's credentials.
+func (a *account) withIdentity(ctx context.Context, p providers.Program, in providers.Instance) (providers.Program, error) {
+	p.Args = append(slices.Clip(p.Args), "--region", in.Region)
 
 	// The program gets this account's credentials, and none that could outrank them.
 	creds, err := a.cfg.Credentials.Retrieve(ctx)
@@ -58,37 +58,6 @@ func (a *account) Tunnel(ctx context.Context, kind string, in providers.Instance
 var identityVariables = []string{
 	"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
 	"AWS_SECURITY_TOKEN", "AWS_CREDENTIAL_EXPIRATION", "AWS_REGION", "AWS_DEFAULT_REGION",
-}
-
-// TunnelLimit implements providers.Tunneler.
-func (a *account) TunnelLimit(kind string, in providers.Instance) (queue string, limit int) {
-	if kind != "eice" {
-		return "", 0
-	}
-	return in.Region + "/" + in.Network, endpointConnections
-}
-
-func unknownTunnel(kind string) error {
-	return configError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
-}
-
-// DialTunnel implements providers.TunnelDialer.
-func (a *account) DialTunnel(ctx context.Context, kind string, in providers.Instance, port int) (net.Conn, error) {
-	switch kind {
-	case "ssm":
-		return a.dialSession(ctx, in, port)
-	case "eice":
-		return a.dialEndpoint(ctx, in, port)
-	}
-	return nil, unknownTunnel(kind)
-}
-
-// TunnelTraits implements providers.TunnelDialer.
-func (a *account) TunnelTraits(kind string, in providers.Instance) providers.TunnelTraits {
-	if kind == "ssm" {
-		return a.sessionTraits(in)
-	}
-	return a.endpointTraits(in)
 }
 
 // cliError matches how the AWS CLI reports an error of the API.

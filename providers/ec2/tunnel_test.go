@@ -34,7 +34,7 @@ func TestAnEndpointIsNotGivenAnAddressFromARosterFile(t *testing.T) {
 	t.Parallel()
 	f := subject().Start(t, 1)
 	stale := providers.Instance{ID: "1000", Region: f.Like.Region, Network: f.Like.Network, PrivateIP: "10.9.9.9"}
-	conn, err := f.Provider.(providers.TunnelDialer).DialTunnel(t.Context(), "eice", stale, 22)
+	conn, err := f.Provider.(*account).endpointTunnel(stale, 22).Dial(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,7 +31,7 @@ func ambientProject(ctx context.Context) string {
 	if gcloudCredentials() == "" && os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == "" { // the library would ask the metadata server
 		return os.Getenv("GOOGLE_CLOUD_PROJECT")
 	}
-	s, err := newSession(ctx, Options{})
+	s, err := newSession(ctx, settings{})
 	if err != nil {
 		return os.Getenv("GOOGLE_CLOUD_PROJECT")
 	}

@@ -16,7 +16,7 @@ import (
 
 var scopes = []string{"https://www.googleapis.com/auth/cloud-platform"}
 
-func loadCredentials(o Options) (*auth.Credentials, error) {
+func loadCredentials(o settings) (*auth.Credentials, error) {
 	detect := &credentials.DetectOptions{Scopes: scopes}
 	if o.KeyFile == "" {
 		creds, err := defaultCredentials(detect)
@@ -45,7 +45,7 @@ func loadCredentials(o Options) (*auth.Credentials, error) {
 	return pemCredentials(o, key)
 }
 
-func pemCredentials(o Options, key []byte) (*auth.Credentials, error) {
+func pemCredentials(o settings, key []byte) (*auth.Credentials, error) {
 	if block, _ := pem.Decode(key); block == nil {
 		return nil, configError(o.KeyFile+" is neither JSON nor PEM", "download a JSON key for the service account")
 	}

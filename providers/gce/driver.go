@@ -18,10 +18,10 @@ func Driver() providers.Driver {
 			{Name: "service_account_private_key", Path: true}, {Name: "service_account_email_address"},
 		},
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
-			return Open(ctx, optionsFrom(c))
+			return open(ctx, settingsFrom(c))
 		},
 		Check: func(c providers.Config) (err error) {
-			o := optionsFrom(c)
+			o := settingsFrom(c)
 			if o.KeyFile != "" {
 				_, err = loadCredentials(o)
 			}
@@ -37,8 +37,8 @@ func Driver() providers.Driver {
 	}
 }
 
-func optionsFrom(c providers.Config) Options {
-	o := Options{
+func settingsFrom(c providers.Config) settings {
+	o := settings{
 		Projects: slices.Concat(c.Values["projects"], c.Values["project"]),
 		KeyFile:  c.Get("service_account_private_key"),
 		Email:    c.Get("service_account_email_address"),

@@ -11,7 +11,10 @@ import (
 
 // Open checks the local files, and makes no API call.
 func Example() {
-	_, err := gce.Open(context.Background(), gce.Options{Projects: []string{"example"}, KeyFile: "missing.json"})
+	_, err := gce.Driver().Open(context.Background(), providers.Config{Values: map[string][]string{
+		"projects":                    {"example"},
+		"service_account_private_key": {"missing.json"},
+	}})
 	fmt.Println(errors.Is(err, providers.ErrConfig))
 	fmt.Println(err)
 	// Output:

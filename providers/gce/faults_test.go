@@ -98,7 +98,7 @@ func TestAUsersOwnCredentials(t *testing.T) {
 			return map[string]*sandbox.Fault{"userinfo": {Status: http.StatusUnauthorized}}[r.Action]
 		}
 	})
-	accounts, err := Open(t.Context(), Options{Projects: []string{"acme"}, Endpoint: cloud.URL()})
+	accounts, err := open(t.Context(), settings{Projects: []string{"acme"}, Endpoint: cloud.URL()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,9 +18,9 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// Options say which projects to list, and with what credentials. The zero
+// settings say which projects to list, and with what credentials. The zero
 // value uses the application default credentials and their project.
-type Options struct {
+type settings struct {
 	Projects []string
 	// Organization and Folders are numeric ids. They add every active project beneath them.
 	Organization string
@@ -39,7 +39,7 @@ type Options struct {
 var placeName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*$`)
 
 // Open prepares the projects that o describes. It makes no API call.
-func Open(ctx context.Context, o Options) ([]providers.Account, error) {
+func open(ctx context.Context, o settings) ([]providers.Account, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func Open(ctx context.Context, o Options) ([]providers.Account, error) {
 }
 
 // check finds the mistakes that the options show by themselves.
-func (o Options) check() error {
+func (o settings) check() error {
 	_, err := parentsOf(o)
 	return cmp.Or(err, checkPlaces(slices.Concat(o.Projects, o.Zones)...), o.checkExcludes())
 }
@@ -82,7 +82,7 @@ var (
 )
 
 // checkExcludes refuses an entry that could match nothing, since its writer believes that those hosts are spared.
-func (o Options) checkExcludes() error {
+func (o settings) checkExcludes() error {
 	if i := slices.IndexFunc(o.ExcludeAccounts, resourceName.MatchString); i >= 0 {
 		return configError(fmt.Sprintf("exclude_accounts %q would match no project", o.ExcludeAccounts[i]), "write a project's id or name alone")
 	}
@@ -93,7 +93,7 @@ func (o Options) checkExcludes() error {
 }
 
 // checkExcludedProjects refuses an entry that matches none of a fixed list of projects.
-func (o Options) checkExcludedProjects() error {
+func (o settings) checkExcludedProjects() error {
 	if len(o.Projects) == 0 || len(o.Folders) > 0 || o.Organization != "" {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (o Options) checkExcludedProjects() error {
 // areas are what the names of Google's regions start with.
 var areas = strings.Fields("africa asia australia europe me northamerica southamerica us")
 
-func (o Options) checkExcludedRegions() error {
+func (o settings) checkExcludedRegions() error {
 	if len(o.ExcludeRegions) == 0 {
 		return nil
 	}

@@ -20,7 +20,7 @@ func subject(zones ...string) conformance.Subject {
 			if err := os.WriteFile(key, cloud.ServiceAccountKey("acme"), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			accounts, err := Open(t.Context(), Options{KeyFile: key, Zones: zones, Endpoint: cloud.URL()})
+			accounts, err := open(t.Context(), settings{KeyFile: key, Zones: zones, Endpoint: cloud.URL()})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -40,7 +40,7 @@ var (
 	appsScript = regexp.MustCompile(`^sys-\d{26}$`)
 )
 
-func parentsOf(o Options) (parents []string, err error) {
+func parentsOf(o settings) (parents []string, err error) {
 	add := func(kind, id string) {
 		bare := strings.TrimPrefix(id, kind)
 		if !number.MatchString(bare) {

@@ -15,7 +15,7 @@ import (
 
 // A session is one set of credentials, shared by a provider's projects.
 type session struct {
-	options Options
+	options settings
 	creds   *auth.Credentials
 	// quotaProject is the one that the credentials charge their requests to, if any.
 	quotaProject string
@@ -25,7 +25,7 @@ type session struct {
 	sockets *http.Client
 }
 
-func newSession(ctx context.Context, o Options) (*session, error) {
+func newSession(ctx context.Context, o settings) (*session, error) {
 	creds, err := loadCredentials(o)
 	if err != nil {
 		return nil, err

@@ -18,10 +18,31 @@ import (
 )
 
 // Tunnel implements providers.Tunneler for the kind "iap".
-func (p *project) Tunnel(ctx context.Context, kind string, in providers.Instance, port int) (providers.Program, error) {
+func (p *project) Tunnel(kind string, in providers.Instance, port int) (providers.Tunnel, error) {
 	if kind != "iap" {
-		return providers.Program{}, unknownTunnel(kind)
+		return providers.Tunnel{}, configError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
 	}
+	options := iap.Options{
+		Client:   p.sockets,
+		Relay:    p.relay(),
+		Project:  p.id,
+		Zone:     in.Zone,
+		Instance: in.Name,
+		Port:     port,
+		Token:    p.token,
+	}
+	return providers.Tunnel{
+		Dial:       func(ctx context.Context) (net.Conn, error) { return iap.Dial(ctx, options) },
+		Program:    func(ctx context.Context) (providers.Program, error) { return p.gcloud(ctx, in, port) },
+		Needs:      []string{"gcloud"},
+		Explain:    explainGcloud,
+		Permission: useIAP,
+		Check:      p.checkIAP,
+	}, nil
+}
+
+// gcloud returns the command that opens a tunnel.
+func (p *project) gcloud(ctx context.Context, in providers.Instance, port int) (providers.Program, error) {
 	// gcloud would use its own login, which may be another account's, so it is given this provider's credentials.
 	identity := "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=" + p.options.KeyFile
 	if p.options.KeyFile == "" || p.creds.JSON() == nil {
@@ -43,10 +64,6 @@ func (p *project) Tunnel(ctx context.Context, kind string, in providers.Instance
 		program.Env = append(program.Env, "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE="+p.options.Endpoint+"/compute/v1/")
 	}
 	return program, nil
-}
-
-func unknownTunnel(kind string) error {
-	return configError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
 }
 
 func (s *session) relay() string {
@@ -72,32 +89,18 @@ func (s *session) token(ctx context.Context, fresh bool) (_ string, err error) {
 	return token.Value, nil
 }
 
-// DialTunnel implements providers.TunnelDialer.
-func (p *project) DialTunnel(ctx context.Context, kind string, in providers.Instance, port int) (net.Conn, error) {
-	if kind != "iap" {
-		return nil, unknownTunnel(kind)
-	}
-	return iap.Dial(ctx, iap.Options{Client: p.sockets, Relay: p.relay(), Project: p.id, Zone: in.Zone, Instance: in.Name, Port: port, Token: p.token})
-}
-
 // gcloudCode matches how gcloud quotes the code that IAP closed with: [4003: 'failed to connect to backend'].
 var gcloudCode = regexp.MustCompile(`\[(4\d{3})[:\]]`)
 
 const useIAP = "iap.tunnelInstances.accessViaIAP"
 
-// TunnelTraits implements providers.TunnelDialer.
-func (p *project) TunnelTraits(string, providers.Instance) providers.TunnelTraits {
-	return providers.TunnelTraits{
-		Programs: []string{"gcloud"}, Permission: useIAP, Check: p.checkIAP,
-		Explain: func(printed string) *providers.Error {
-			m := gcloudCode.FindStringSubmatch(printed)
-			if m == nil {
-				return new(providers.Error)
-			}
-			code, _ := strconv.Atoi(m[1]) // it is four digits
-			return iap.Explain(code)
-		},
+func explainGcloud(printed string) *providers.Error {
+	m := gcloudCode.FindStringSubmatch(printed)
+	if m == nil {
+		return new(providers.Error)
 	}
+	code, _ := strconv.Atoi(m[1]) // it is four digits
+	return iap.Explain(code)
 }
 
 // checkIAP returns nothing if the question cannot be asked, which needs Resource Manager's API.
@@ -115,6 +118,3 @@ func (p *project) checkIAP(ctx context.Context) (string, error) {
 	}
 	return "granted on the project", nil
 }
-
-// TunnelLimit implements providers.Tunneler. IAP states no limit.
-func (*project) TunnelLimit(string, providers.Instance) (queue string, limit int) { return "", 0 }

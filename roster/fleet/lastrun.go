@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/journal"
@@ -54,10 +55,6 @@ func (g runGroups) filters() roster.Filters {
 }
 
 // names returns the groups as CheckTarget takes them.
-func (g runGroups) names() roster.Sets {
-	names := roster.Sets{"failed": nil, "lost": nil, "ok": nil}
-	for name := range g {
-		names[name] = nil
-	}
-	return names
+func (g runGroups) names() []string {
+	return slices.AppendSeq([]string{"failed", "lost", "ok"}, maps.Keys(g))
 }

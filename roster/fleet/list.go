@@ -169,7 +169,7 @@ func (s *search) resolve(ctx context.Context) (err error) {
 }
 
 func (s *search) selectHosts() (err error) {
-	s.Selection, err = s.Inventory.SelectWith(s.Target, s.runGroups.filters())
+	s.Selection, err = s.Inventory.Select(s.Target, s.runGroups.filters())
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/rosterfile"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
@@ -116,7 +118,7 @@ func TestRostersReadBackTheSame(t *testing.T) {
 			if f == format.Salt && bytes.Contains(content, []byte("{")) {
 				t.Fatalf("Jinja could read a brace in\n%s", content)
 			}
-			entries, err := format.Read(bytes.NewReader(content), "file", format.ReadOptions{})
+			entries, err := rosterfile.Read(bytes.NewReader(content), "file", "", nil)
 			if err != nil {
 				t.Fatalf("%v\n%s", err, content)
 			}
@@ -147,7 +149,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(write(f, format.JSON, fleets(2).Example(1)))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		format.Index(content)
-		entries, err := format.Read(bytes.NewReader(content), "file", format.ReadOptions{})
+		entries, err := rosterfile.Read(bytes.NewReader(content), "file", "", nil)
 		if err != nil {
 			return
 		}
@@ -157,7 +159,7 @@ func FuzzRead(f *testing.F) {
 		}
 		hosts := all(t, inventory, nil)
 		written := write(t, format.Salt, hosts)
-		if again, err := format.Read(bytes.NewReader(written), "file", format.ReadOptions{}); err != nil || len(again) != len(hosts) {
+		if again, err := rosterfile.Read(bytes.NewReader(written), "file", "", nil); err != nil || len(again) != len(hosts) {
 			t.Errorf("%d hosts read back as %d: %v\n%s", len(hosts), len(again), err, written)
 		}
 	})
