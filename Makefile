@@ -21,7 +21,7 @@ slow:
 
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race -tags slow ./sshrun ./providers/... ./roster/fleet ./internal/discover ./internal/waves ./internal/journal ./internal/rollout ./internal/schedule ./internal/hook ./internal/connect ./internal/shell ./internal/forward ./internal/onehost ./internal/tunnel/... ./cmd/roster
+	go test -race -tags slow ./sshrun ./providers/... ./roster/fleet ./internal/engine/discover ./internal/engine/waves ./internal/store/journal ./internal/engine/rollout ./internal/feature/schedule ./internal/engine/hook ./internal/engine/connect ./internal/feature/shell ./internal/feature/forward ./internal/feature/onehost ./providers/internal/tunnel/... ./cmd/roster
 
 # The vendors' own tunnel programs, through the relays that roster's clients are tested against.
 witnesses:
@@ -30,9 +30,8 @@ witnesses:
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
-	@! grep -rnP --include='*.go' '^\s*(} else )?(if|switch) [][\w.,* "]+( [-+*/]?= |\+\+|--).*; ' . || { echo "an if tests; assign on the line before it"; exit 1; }
 	go build ./...
-	go vet -tags bench ./...
+	go vet -tags bench,slow ./...
 	$(LINT) run
 
 $(LINT):
@@ -57,7 +56,7 @@ fuzz:
 # OTHER is another build of roster to measure beside this one.
 bench: build
 	.ci/install bench
-	go build -tags bench -o bin/bench ./internal/bench
+	go build -tags bench -o bin/bench ./internal/testkit/bench
 	bin/bench -roster bin/roster -other '$(abspath $(OTHER))' -python $(TOOLS)/parallel-ssh/bin/python $(BENCH)
 
 dist:

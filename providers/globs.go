@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/glob"
-	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/base/glob"
+	"github.com/cloudroster/roster/internal/base/spelling"
 )
 
 // Globs are the patterns of exclude_accounts or exclude_regions. They are written as in a target, and ignore case.

@@ -3,7 +3,7 @@ package roster
 import (
 	"slices"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
 )
 
 // absent returns one host for each name that the target spells out and that no running host has.

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/pattern"
-	"github.com/cloudroster/roster/internal/spelling"
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/pattern"
+	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/target"
 )
 
 // rules is a Config with its targets parsed and its names indexed.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/glob"
-	"github.com/cloudroster/roster/internal/spelling"
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/glob"
+	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/providers"
 )
 

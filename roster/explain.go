@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/redact"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/redact"
 )
 
 // An Explanation is one value of a host and how it came about. Secrets are hidden in it.
@@ -92,22 +94,22 @@ func (h *Host) Explain() []Explanation {
 	return slices.Concat(all, omitted, explainData("salt", h.Salt), explainData("vars", h.Vars))
 }
 
-func explainData(path string, d *Data) []Explanation {
+func explainData(path string, d *tree.Node) []Explanation {
 	if d == nil {
 		return nil
 	}
-	if d.Kind == Map && (len(d.Items) > 0 || !strings.Contains(path, ".")) {
+	if d.Kind == tree.Map && (len(d.Items) > 0 || !strings.Contains(path, ".")) {
 		var all []Explanation
-		for _, item := range slices.SortedFunc(slices.Values(d.Items), func(a, b *Data) int { return cmp.Compare(a.Key, b.Key) }) {
+		for _, item := range slices.SortedFunc(slices.Values(d.Items), func(a, b *tree.Node) int { return cmp.Compare(a.Key, b.Key) }) {
 			// If a whole map was replaced, show each old value as overridden by the new one of the same key.
 			if item.Overrode == nil && d.Overrode.Get(item.Key) != nil {
-				item = replace(d.Overrode.Get(item.Key), item)
+				item = tree.Override(d.Overrode.Get(item.Key), item)
 			}
 			all = append(all, explainData(path+"."+item.Key, item)...)
 		}
 		return all
 	}
-	show := func(d *Data) Choice {
+	show := func(d *tree.Node) Choice {
 		if redact.IsSecretName(path) || holdsSecret(d) {
 			return Choice{Value: hidden, Origin: d.Origin}
 		}
@@ -121,6 +123,6 @@ func explainData(path string, d *Data) []Explanation {
 }
 
 // holdsSecret takes whatever comes from the environment for one, since that is where secrets are kept.
-func holdsSecret(d *Data) bool {
-	return d.Origin.Env != "" || slices.ContainsFunc(d.Items, func(item *Data) bool { return redact.IsSecretName(item.Key) || holdsSecret(item) })
+func holdsSecret(d *tree.Node) bool {
+	return d.Origin.Env != "" || slices.ContainsFunc(d.Items, func(item *tree.Node) bool { return redact.IsSecretName(item.Key) || holdsSecret(item) })
 }

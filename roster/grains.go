@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
 // definesGrain reports whether a host could have a grain at one of the paths.
 // It could if the grain is a cloud's fact, or if the config or one of hosts sets it.
 func (c *Config) definesGrain(paths [][]string, hosts []*Host) bool {
-	setIn := func(salt *Data) bool {
+	setIn := func(salt *tree.Node) bool {
 		grains := salt.Get("minion_opts", "grains")
 		// In G@a:b:c the grain "a" may have the value "b:c". That reading counts only if its value does hold a colon.
 		return grains.Get(paths[len(paths)-1]...) != nil || slices.ContainsFunc(paths, func(path []string) bool {

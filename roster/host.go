@@ -3,6 +3,8 @@ package roster
 import (
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/tree"
+
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -35,7 +37,7 @@ type Host struct {
 	// Jumps are the hosts that Route.Via selects, in the order to try them.
 	Jumps []*Host
 
-	Salt, Vars *Data
+	Salt, Vars *tree.Node
 	// AnsibleOmit lists what an Ansible inventory leaves out for this host.
 	AnsibleOmit []string
 

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
 )
 
 // jumpIndex holds what many hosts with a "via" share.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cloudroster/roster/internal/pattern"
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/pattern"
+	"github.com/cloudroster/roster/internal/base/target"
 )
 
 // A KeyedGroup makes a group for each value of some facts.

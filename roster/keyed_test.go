@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/base/tree"
+
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -71,7 +73,7 @@ func TestVarsFromRankWithTheirLayer(t *testing.T) {
 	}
 	h, err := resolveOne(t, roster.Config{Defaults: []*roster.Layer{
 		{VarsFrom: &roster.Setting[[]roster.VarFrom]{Value: from}},
-		{Vars: &roster.Data{Kind: roster.Map, Items: []*roster.Data{{Kind: roster.String, Key: "b", Text: "stronger"}}}},
+		{Vars: &tree.Node{Kind: tree.Map, Items: []*tree.Node{{Kind: tree.String, Key: "b", Text: "stronger"}}}},
 	}})
 	if err != nil || h.Vars.String() != `{"a":"in-eu-1a","b":"stronger"}` {
 		t.Errorf("got %v, %v", h, err)

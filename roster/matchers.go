@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
 )
 
 // Matcher returns a test for the hosts that target selects. It is safe for concurrent use.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/base/natural"
 	"github.com/cloudroster/roster/providers"
 )
 

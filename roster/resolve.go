@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/base/natural"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -7,10 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/base/tree"
+
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/seeded"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -47,7 +49,7 @@ func TestNamesAreSafeUniqueAndIndependentOfOrder(t *testing.T) {
 }
 
 func TestMerge(t *testing.T) {
-	parse := func(s string) *roster.Data {
+	parse := func(s string) *tree.Node {
 		d, err := yamlfile.Parse("f", []byte(s), yamlfile.MaxSize)
 		if err != nil {
 			t.Fatal(err)
@@ -60,18 +62,18 @@ func TestMerge(t *testing.T) {
 	)
 	for _, c := range []struct {
 		base, over string
-		rule       roster.MergeRule
+		rule       tree.MergeRule
 		want       string
 	}{
-		{a, b, roster.MergeRule{}, "{d: {x: 1, y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
-		{a, b, roster.MergeRule{Lists: true}, "{d: {x: 1, y: 2, z: 2, l: [1,2,3]}, l: [1,2,3], s: b, oa: 1, ob: 2}"},
-		{a, b, roster.MergeRule{Overwrite: true}, "{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
-		{a, b, roster.MergeRule{Overwrite: true, Lists: true}, "{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
-		{"{a: 1, m: {k: v}, t: {k: v}}", "{a: null, m: {}, t: 1}", roster.MergeRule{}, "{a: null, m: {k: v}, t: 1}"},
-		{"{a: [1], b: [1,1]}", "{a: [], b: [2,2,1]}", roster.MergeRule{Lists: true}, "{a: [1], b: [1,1,2,2]}"},
+		{a, b, tree.MergeRule{}, "{d: {x: 1, y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
+		{a, b, tree.MergeRule{Lists: true}, "{d: {x: 1, y: 2, z: 2, l: [1,2,3]}, l: [1,2,3], s: b, oa: 1, ob: 2}"},
+		{a, b, tree.MergeRule{Overwrite: true}, "{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
+		{a, b, tree.MergeRule{Overwrite: true, Lists: true}, "{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
+		{"{a: 1, m: {k: v}, t: {k: v}}", "{a: null, m: {}, t: 1}", tree.MergeRule{}, "{a: null, m: {k: v}, t: 1}"},
+		{"{a: [1], b: [1,1]}", "{a: [], b: [2,2,1]}", tree.MergeRule{Lists: true}, "{a: [1], b: [1,1,2,2]}"},
 	} {
 		base := parse(c.base)
-		if got := roster.Merge(base, parse(c.over), c.rule); got.String() != parse(c.want).String() || base.String() != parse(c.base).String() {
+		if got := tree.Merge(base, parse(c.over), c.rule); got.String() != parse(c.want).String() || base.String() != parse(c.base).String() {
 			t.Errorf("%+v: got %s, and the base is now %s", c, got, base)
 		}
 	}

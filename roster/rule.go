@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/pattern"
+	"github.com/cloudroster/roster/internal/base/pattern"
 )
 
 // A Rule is a target that decides what happens to hosts. See [Config.Exclusions].

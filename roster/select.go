@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
 )
 
 // Filters are groups given by a test of their members.

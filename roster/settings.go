@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
 // A Setting is a value and the place that set it.
@@ -44,7 +46,7 @@ type Layer struct {
 	SSHOptions      *Setting[[]string]
 
 	// Salt and Vars are merged deeply over those of weaker layers.
-	Salt, Vars *Data
+	Salt, Vars *tree.Node
 	// VarsFrom go over the Vars of this layer and of weaker ones.
 	VarsFrom *Setting[[]VarFrom]
 	// AnsibleOmit adds to that of weaker layers.
@@ -134,7 +136,7 @@ func (h *Host) settle(layers []*Layer) {
 	h.SSHConfig = strongest(layers, func(l *Layer) *Setting[bool] { return l.SSHConfig }).or(h.Instance == nil)
 	h.SSHOptions = strongest(layers, func(l *Layer) *Setting[[]string] { return l.SSHOptions }).or(nil)
 	for _, layer := range layers {
-		h.Salt = Merge(h.Salt, layer.Salt, MergeRule{})
+		h.Salt = tree.Merge(h.Salt, layer.Salt, tree.MergeRule{})
 		h.AnsibleOmit = append(h.AnsibleOmit, layer.AnsibleOmit.or(nil)...)
 	}
 }
@@ -146,11 +148,11 @@ func (h *Host) isWindows() bool {
 // fillVars merges the vars of a settled host's layers.
 func (r *rules) fillVars(h *Host) {
 	for _, layer := range h.layers {
-		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
+		h.Vars = tree.Merge(h.Vars, layer.Vars, tree.MergeRule{})
 		for _, from := range layer.VarsFrom.or(nil) {
 			if value, ok := r.firstFilled(h, from.Patterns); ok {
-				item := &Data{Kind: String, Key: from.Name, Text: value, Origin: from.Origin}
-				h.Vars = Merge(h.Vars, &Data{Kind: Map, Items: []*Data{item}, Origin: from.Origin}, MergeRule{})
+				item := &tree.Node{Kind: tree.String, Key: from.Name, Text: value, Origin: from.Origin}
+				h.Vars = tree.Merge(h.Vars, &tree.Node{Kind: tree.Map, Items: []*tree.Node{item}, Origin: from.Origin}, tree.MergeRule{})
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package roster
 import (
 	"cmp"
 	"slices"
+
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
 // subject is a host as the target language sees it.
@@ -50,7 +52,7 @@ func (s subject) Grain(path []string) []string {
 	return []string{s.SharedName()}
 }
 
-func (s subject) saltGrain(path []string) *Data {
+func (s subject) saltGrain(path []string) *tree.Node {
 	return s.Salt.Get("minion_opts", "grains").Get(path...)
 }
 
@@ -60,13 +62,13 @@ func isCloudGrain(key string) bool {
 }
 
 // grainValues follows Salt: a list matches by any item, and a map by any key.
-func grainValues(d *Data) []string {
-	if d.Kind != List && d.Kind != Map {
+func grainValues(d *tree.Node) []string {
+	if d.Kind != tree.List && d.Kind != tree.Map {
 		return []string{d.Text}
 	}
 	var values []string
 	for _, item := range d.Items {
-		if d.Kind == Map {
+		if d.Kind == tree.Map {
 			values = append(values, item.Key)
 		} else {
 			values = append(values, grainValues(item)...)

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -80,7 +82,7 @@ func finalValues(layers []*Layer) map[string]string {
 	var h Host
 	h.settle(layers)
 	for _, layer := range layers {
-		h.Vars = Merge(h.Vars, layer.Vars, MergeRule{})
+		h.Vars = tree.Merge(h.Vars, layer.Vars, tree.MergeRule{})
 		for _, from := range layer.VarsFrom.or(nil) {
 			values["vars_from."+from.Name] = strings.Join(from.Patterns, "\x00")
 		}

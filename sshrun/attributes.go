@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/capped"
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // keepScript gives new files the ACL and extended attributes of the old ones, which SFTP cannot see.

@@ -10,8 +10,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/interop"
-	"github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/internal/testkit/seeded"
 )
 
 func TestEveryShellPassesTextOnUnchanged(t *testing.T) {

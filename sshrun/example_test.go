@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/sshrun"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/sshrun"
 )
 

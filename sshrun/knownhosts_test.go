@@ -13,9 +13,9 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/interop"
-	"github.com/cloudroster/roster/internal/sandbox"
-	_ "github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+	_ "github.com/cloudroster/roster/internal/testkit/seeded"
 )
 
 func loadLines(t interface{ Fatal(...any) }, path string, lines []string) *KnownHosts {

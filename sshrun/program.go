@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cloudroster/roster/internal/redact"
+	"github.com/cloudroster/roster/internal/base/redact"
 )
 
 // A program is a running proxy, as a Stream.

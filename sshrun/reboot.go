@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/simulated"
+	"github.com/cloudroster/roster/internal/base/simulated"
 )
 
 // DefaultReboot is the command that [Conn.Reboot] runs if it is given none.

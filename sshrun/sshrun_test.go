@@ -15,8 +15,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/sandbox"
-	"github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/sshrun"
 )
 

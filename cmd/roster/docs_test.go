@@ -12,14 +12,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/cloudroster/roster/internal/classifier"
 	"github.com/cloudroster/roster/internal/cli"
 	"github.com/cloudroster/roster/internal/config"
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/params"
-	"github.com/cloudroster/roster/internal/schedule"
-	"github.com/cloudroster/roster/internal/settings"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/config/settings"
+	"github.com/cloudroster/roster/internal/feature/classifier"
+	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/internal/feature/schedule"
+	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster"
 )
 

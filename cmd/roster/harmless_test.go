@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/interop"
-	"github.com/cloudroster/roster/internal/sandbox"
-	"github.com/cloudroster/roster/internal/stubs"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/demo/stubs"
+	"github.com/cloudroster/roster/internal/testkit/interop"
 )
 
 // TestHostsCannotChangeThisMachine reads what each dangerous name leads to on a host. It runs none of them.

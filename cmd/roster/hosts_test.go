@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/cloudroster/roster/internal/interop"
+	"github.com/cloudroster/roster/internal/testkit/interop"
 )
 
 // A kindOfHost is one row of the table that the conformance suite runs over.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cloudroster/roster/internal/interop"
+	"github.com/cloudroster/roster/internal/testkit/interop"
 )
 
 var kills = flag.Int("kills", 12, "how many times TestKillsAgainstOpenSSH kills roster")

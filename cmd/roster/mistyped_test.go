@@ -16,7 +16,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/testkit"
 
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
 )
 

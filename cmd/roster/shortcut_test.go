@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/sandbox"
-	_ "github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	_ "github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/ec2"
 	"github.com/cloudroster/roster/providers/gce"

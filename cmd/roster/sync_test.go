@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cloudroster/roster/internal/rosterfile"
+	"github.com/cloudroster/roster/internal/config/rosterfile"
 
 	"github.com/cloudroster/roster/internal/testkit"
 
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/cloudroster/roster/internal/interop"
+	"github.com/cloudroster/roster/internal/testkit/interop"
 )
 
 // A screen is a program on a terminal of its own.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cloudroster/roster/internal/interop"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/interop"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
+	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/columns"
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/options"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/cli/columns"
+	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"

@@ -7,9 +7,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/doctor"
-	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/feature/doctor"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

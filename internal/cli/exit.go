@@ -7,11 +7,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/cloudroster/roster/internal/classifier"
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/syncer"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/feature/classifier"
+	"github.com/cloudroster/roster/internal/feature/syncer"
+	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/explain"
-	"github.com/cloudroster/roster/internal/params"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/internal/cli/explain"
+	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/units"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/hostkeys"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/feature/hostkeys"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/ansible"
+	"github.com/cloudroster/roster/internal/feature/ansible"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

@@ -7,8 +7,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/config"
-	"github.com/cloudroster/roster/internal/escape"
 )
 
 func newInitCommand(o *opener) *cobra.Command {

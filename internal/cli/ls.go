@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/columns"
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/natural"
-	"github.com/cloudroster/roster/internal/render"
+	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/cli/columns"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/feature/render"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"

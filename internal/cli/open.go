@@ -11,15 +11,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/demo"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/cli/history"
 	"github.com/cloudroster/roster/internal/config"
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/history"
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/render"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/feature/render"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -37,7 +38,7 @@ type opener struct {
 	resuming *resuming
 
 	// resume opens the fleet twice, so what can be had only once is kept here.
-	demo        *sandbox.Demo
+	demo        *demo.Demo
 	rosterInput []byte
 }
 
@@ -155,7 +156,7 @@ func (o *opener) enterDemo() (err error) {
 	if o.demo != nil {
 		return nil
 	}
-	o.demo, err = sandbox.EnterDemo()
+	o.demo, err = demo.Enter()
 	if err == nil {
 		o.atExit(o.demo.Close)
 	}

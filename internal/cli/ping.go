@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/units"
-	"github.com/cloudroster/roster/internal/waiting"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/cli/report"
+	"github.com/cloudroster/roster/internal/cli/waiting"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cloudroster/roster/internal/console"
+	"github.com/cloudroster/roster/internal/cli/console"
 )
 
 // A process holds a command's streams, and the clean-ups to run when it exits.

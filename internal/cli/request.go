@@ -9,9 +9,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/pflag"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/units"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )

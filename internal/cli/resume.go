@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/units"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

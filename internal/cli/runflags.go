@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/rolloutflags"
-	"github.com/cloudroster/roster/internal/units"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/cli/report"
+	"github.com/cloudroster/roster/internal/cli/rolloutflags"
+	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/schedule"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/sshrun"
 )
 

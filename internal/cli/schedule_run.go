@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/schedule"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

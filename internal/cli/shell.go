@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/report"
-	"github.com/cloudroster/roster/internal/shell"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/cli/report"
+	"github.com/cloudroster/roster/internal/feature/shell"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/report"
+	"github.com/cloudroster/roster/internal/cli/report"
 )
 
 func newShowCommand(o *opener) *cobra.Command {

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/render"
-	"github.com/cloudroster/roster/internal/syncer"
-	"github.com/cloudroster/roster/internal/units"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/feature/render"
+	"github.com/cloudroster/roster/internal/feature/syncer"
 )
 
 type syncOptions struct {

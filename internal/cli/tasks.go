@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudroster/roster/internal/console"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/tasks"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

@@ -14,9 +14,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/state"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -28,11 +30,11 @@ type Config struct {
 	// folder. Both are empty if there is no config.
 	Path, Dir string
 	// Options are defaults for flags.
-	Options map[string]*roster.Data
+	Options map[string]*tree.Node
 	// OptionsAsWritten holds each provider's driver keys as text. It changes with an edit, and not with the environment.
 	OptionsAsWritten map[string]string
 	// The sections that other packages decode, from every file that has them.
-	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *roster.Data
+	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *tree.Node
 
 	// Entries are the hosts of a roster file. They are nil if there is none, and then the clouds are asked.
 	Entries []*roster.Entry
@@ -75,7 +77,7 @@ func (c *Config) Layers() []*roster.Layer {
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
 	l := &loader{
-		config:    &Config{Path: path, Dir: path, Options: map[string]*roster.Data{}, OptionsAsWritten: map[string]string{}},
+		config:    &Config{Path: path, Dir: path, Options: map[string]*tree.Node{}, OptionsAsWritten: map[string]string{}},
 		drivers:   drivers,
 		groupAt:   map[string]int{},
 		filesRead: map[string]bool{},
@@ -105,7 +107,7 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	}
 	// If files_switch uses a tag or a var, someone could set that to another instance's id, and be given that instance's files.
 	// Noticing it needs every id. The empty IDShape matches any word, which turns narrow listings off.
-	fromTag := func(d *roster.Data) bool {
+	fromTag := func(d *tree.Node) bool {
 		return strings.HasPrefix(d.Text, "tag.") || strings.HasPrefix(d.Text, "vars.")
 	}
 	if slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), fromTag) {
@@ -124,7 +126,7 @@ type loader struct {
 	// size is that of all the files that have been read.
 	size int64
 	// sdb holds Salt's global settings, among which are its sdb profiles.
-	sdb *roster.Data
+	sdb *tree.Node
 
 	providers, profiles, hosts sections
 	saltProfiles               map[string]bool
@@ -135,7 +137,7 @@ type loader struct {
 	includes        int
 }
 
-func (l *loader) warn(at *roster.Data, format string, args ...any) {
+func (l *loader) warn(at *tree.Node, format string, args ...any) {
 	if warning := at.Origin.Errorf(format, args...).Error(); !slices.Contains(l.config.warnings, warning) {
 		l.config.warnings = append(l.config.warnings, warning)
 	}
@@ -185,7 +187,7 @@ func (l *loader) list(dir string, patterns ...string) []string {
 	return files
 }
 
-func (l *loader) load(path string) *roster.Data {
+func (l *loader) load(path string) *tree.Node {
 	if l.Err != nil {
 		return nil
 	}

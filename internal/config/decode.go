@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/pattern"
-	"github.com/cloudroster/roster/internal/spelling"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/cloudroster/roster/internal/config/settings"
+
+	"github.com/cloudroster/roster/internal/base/pattern"
+	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -53,7 +56,7 @@ func driverNames(drivers []providers.Driver) []string {
 func anyDriver(drivers []providers.Driver) string { return strings.Join(driverNames(drivers), " or ") }
 
 // asWritten returns a value's text or, if that came from the environment, the variable's name.
-func asWritten(d *roster.Data) string {
+func asWritten(d *tree.Node) string {
 	if d.Origin.Env != "" {
 		return "!env " + d.Origin.Env
 	}
@@ -89,7 +92,7 @@ func (l *loader) provider(name string) *roster.Provider {
 		l.Map(s.last())
 		l.Fail(s.last(), "provider %s has no driver; add driver: %s", name, anyDriver(l.drivers))
 	}
-	p.Only = yamlfile.Set(s.get("only"), l.Target)
+	p.Only = settings.Set(s.get("only"), l.Target)
 	p.NameFrom = yamlfile.Each(s.get("name_from"), l.nameFact)
 	if slices.Equal(p.NameFrom, []string{"cloud_name", "instance_id"}) {
 		p.NameFrom = nil
@@ -99,7 +102,7 @@ func (l *loader) provider(name string) *roster.Provider {
 }
 
 // nameFact reads a fact or a pattern. Neither may use what is known only once the host has a name.
-func (l *loader) nameFact(d *roster.Data) string {
+func (l *loader) nameFact(d *tree.Node) string {
 	p, err := pattern.FactOrPattern(l.Pattern(d))
 	if err != nil {
 		l.Fail(d, "name_from: %w", err)
@@ -107,7 +110,7 @@ func (l *loader) nameFact(d *roster.Data) string {
 	facts := slices.DeleteFunc(roster.FactNames(), func(f string) bool { return f == "name" || f == "profile" })
 	for _, fact := range p.Facts() {
 		if !strings.HasPrefix(fact, "tag.") || !roster.IsFact(fact) {
-			l.Choice(&roster.Data{Kind: roster.String, Key: d.Key, Text: fact, Origin: d.Origin}, append(facts, "tag."+fact)...)
+			l.Choice(&tree.Node{Kind: tree.String, Key: d.Key, Text: fact, Origin: d.Origin}, append(facts, "tag."+fact)...)
 		}
 	}
 	return d.Text
@@ -115,7 +118,7 @@ func (l *loader) nameFact(d *roster.Data) string {
 
 func (l *loader) profile(name string) *roster.Profile {
 	s := l.inherit(&l.profiles, "profile", name, nil)
-	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: yamlfile.Set(s.get("match"), l.Target)}
+	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: settings.Set(s.get("match"), l.Target)}
 	if known := slices.Sorted(maps.Keys(l.providers.parts)); p.Provider != "" && !slices.Contains(known, p.Provider) {
 		l.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, spelling.Suggest(p.Provider, known))
 	}

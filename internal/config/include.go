@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
 // maxIncludes bounds the files that one config includes.

@@ -1,10 +1,10 @@
 package config
 
 import (
-	"github.com/cloudroster/roster/internal/options"
-	"github.com/cloudroster/roster/internal/settings"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -21,7 +21,7 @@ var (
 )
 
 // addNative lays the sections of one file on top of those so far.
-func (l *loader) addNative(root *roster.Data) {
+func (l *loader) addNative(root *tree.Node) {
 	c := l.config
 	l.Keys(root, TopKeys...)
 	if defaults := root.Get("defaults"); defaults != nil {
@@ -40,20 +40,20 @@ func (l *loader) addNative(root *roster.Data) {
 	for _, d := range l.Map(root.Get("options")) {
 		c.Options[d.Key] = d
 	}
-	for key, section := range map[string]**roster.Data{
+	for key, section := range map[string]**tree.Node{
 		"parameter_sources": &c.ParameterSources, "files_switch": &c.FilesSwitch,
 		"facts": &c.Facts, "tops": &c.Tops, "environments": &c.Environments, "schedules": &c.Schedules,
 	} {
-		*section = roster.Merge(*section, root.Get(key), roster.MergeRule{Overwrite: true})
+		*section = tree.Merge(*section, root.Get(key), tree.MergeRule{Overwrite: true})
 	}
 }
 
 // layer reads the host settings of a map, which may also hold otherKeys.
-func (l *loader) layer(name string, m *roster.Data, otherKeys []string) *roster.Layer {
+func (l *loader) layer(name string, m *tree.Node, otherKeys []string) *roster.Layer {
 	return settings.FromConfig(&l.Decoder, name, m, otherKeys, l.tunnels)
 }
 
-func (l *loader) addGroup(d *roster.Data, selector string) {
+func (l *loader) addGroup(d *tree.Node, selector string) {
 	if target.IsRunGroup(d.Key) {
 		l.Fail(d, "@%s is built in; give the group another name", d.Key)
 	}
@@ -67,8 +67,8 @@ func (l *loader) addGroup(d *roster.Data, selector string) {
 }
 
 // keyedGroup reads a map, or just the pattern of the name.
-func (l *loader) keyedGroup(d *roster.Data) roster.KeyedGroup {
-	if d.Kind != roster.Map {
+func (l *loader) keyedGroup(d *tree.Node) roster.KeyedGroup {
+	if d.Kind != tree.Map {
 		return roster.KeyedGroup{Name: l.String(d), Origin: d.Origin}
 	}
 	if d.Get("name") == nil {
@@ -77,6 +77,6 @@ func (l *loader) keyedGroup(d *roster.Data) roster.KeyedGroup {
 	l.Keys(d, KeyedGroupKeys...)
 	return roster.KeyedGroup{
 		Name: l.Pattern(d.Get("name")), IfEmpty: l.Pattern(d.Get("if_empty")), Parent: l.Pattern(d.Get("parent")),
-		Split: l.String(d.Get("split")), Match: yamlfile.Set(d.Get("match"), l.Target), Origin: d.Origin,
+		Split: l.String(d.Get("split")), Match: settings.Set(d.Get("match"), l.Target), Origin: d.Origin,
 	}
 }

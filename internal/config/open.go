@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/state"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )

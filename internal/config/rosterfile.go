@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/rosterfile"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/config/rosterfile"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/settings"
-	"github.com/cloudroster/roster/internal/spelling"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/providers"
-	"github.com/cloudroster/roster/roster"
 )
 
 // saltReserved are top-level keys that name no provider or profile.
@@ -28,11 +29,11 @@ func (a saltAliases) ours() []string {
 
 // A saltProvider is one entry of an alias.
 type saltProvider struct {
-	*roster.Data
+	*tree.Node
 	alias, name, driver string
 }
 
-func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliases {
+func (l *loader) readSaltProviders(file, globalLocation *tree.Node) saltAliases {
 	aliases := saltAliases{}
 	entries := l.saltProviderEntries(file)
 	for _, p := range entries {
@@ -55,7 +56,7 @@ func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliase
 		for _, key := range driver.Keys {
 			keys = append(keys, key.Name)
 		}
-		part := l.saltSection(yamlfile.Rekey(p.Data, p.name), keys)
+		part := l.saltSection(yamlfile.Rekey(p.Node, p.name), keys)
 		set(part, "driver", p.driver)
 		extends := present(p.Get("extends"))
 		if extends != nil {
@@ -67,7 +68,7 @@ func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliase
 		if extends == nil && part.Get("regions") == nil {
 			addSaltDefaults(part, driver)
 		}
-		l.providers.addAll([]*roster.Data{part})
+		l.providers.addAll([]*tree.Node{part})
 	}
 	return aliases
 }
@@ -76,18 +77,18 @@ func (l *loader) readSaltProviders(file, globalLocation *roster.Data) saltAliase
 func (l *loader) skipProvider(p saltProvider) {
 	for _, driver := range l.drivers {
 		if _, distance := spelling.Nearest(strings.ToLower(p.driver), []string{driver.Name}); distance <= 1 {
-			l.Fail(p.Data, "provider %s has the unknown driver %q; did you mean %q?", p.alias, p.driver, driver.Name)
+			l.Fail(p.Node, "provider %s has the unknown driver %q; did you mean %q?", p.alias, p.driver, driver.Name)
 			return
 		}
 	}
 	if p.driver != "env" {
-		l.warn(p.Data, "provider %s is skipped: roster has no driver %q", p.alias, p.driver)
+		l.warn(p.Node, "provider %s is skipped: roster has no driver %q", p.alias, p.driver)
 	}
 }
 
 // skipUnknown warns that d refers to a name that does not exist. If that looks like a typo of one of names,
 // it is an error instead, because some hosts would silently lose their settings.
-func (l *loader) skipUnknown(d *roster.Data, name string, names []string, problem string) {
+func (l *loader) skipUnknown(d *tree.Node, name string, names []string, problem string) {
 	if best, _ := spelling.Nearest(name, names); spelling.IsTypo(name, best) {
 		l.Fail(d, "%s; did you mean %q?", problem, best)
 		return
@@ -96,7 +97,7 @@ func (l *loader) skipUnknown(d *roster.Data, name string, names []string, proble
 }
 
 // addSaltDefaults fills in what salt-cloud would assume, whatever the cloud's SDK finds in the environment.
-func addSaltDefaults(part *roster.Data, driver providers.Driver) {
+func addSaltDefaults(part *tree.Node, driver providers.Driver) {
 	for _, key := range driver.Keys {
 		if key.SaltDefault != "" && part.Get(key.Name) == nil {
 			set(part, key.Name, key.SaltDefault)
@@ -105,15 +106,15 @@ func addSaltDefaults(part *roster.Data, driver providers.Driver) {
 }
 
 // addGlobalLocation lists the region of the main cloud file too, because salt-cloud creates instances there in preference to the provider's own.
-func (l *loader) addGlobalLocation(part, global *roster.Data) {
-	regions := &roster.Data{Key: "regions", Kind: roster.List, Items: []*roster.Data{global}, Origin: global.Origin}
+func (l *loader) addGlobalLocation(part, global *tree.Node) {
+	regions := &tree.Node{Key: "regions", Kind: tree.List, Items: []*tree.Node{global}, Origin: global.Origin}
 	if own := part.Get("location"); own != nil {
 		regions.Items = append(regions.Items, own)
 	}
 	part.Items = append(part.Items, regions)
 }
 
-func (l *loader) saltProviderEntries(file *roster.Data) []saltProvider {
+func (l *loader) saltProviderEntries(file *tree.Node) []saltProvider {
 	var entries []saltProvider
 	for _, alias := range l.Map(file) {
 		if slices.Contains(saltReserved, alias.Key) {
@@ -122,7 +123,7 @@ func (l *loader) saltProviderEntries(file *roster.Data) []saltProvider {
 		list := yamlfile.OneOrMore(present(alias))
 		for _, d := range list {
 			l.Map(d)
-			p := saltProvider{Data: d, alias: alias.Key, name: alias.Key, driver: l.saltDriver(file, d, 0)}
+			p := saltProvider{Node: d, alias: alias.Key, name: alias.Key, driver: l.saltDriver(file, d, 0)}
 			if len(list) > 1 {
 				p.name += ":" + p.driver
 			}
@@ -136,7 +137,7 @@ func (l *loader) saltProviderEntries(file *roster.Data) []saltProvider {
 }
 
 // saltDriver reads "driver", its old spelling "provider", or the driver of what the entry extends.
-func (l *loader) saltDriver(file, entry *roster.Data, depth int) string {
+func (l *loader) saltDriver(file, entry *tree.Node, depth int) string {
 	if d := cmp.Or(present(entry.Get("driver")), present(entry.Get("provider"))); d != nil {
 		return l.String(d)
 	}
@@ -156,9 +157,9 @@ func (l *loader) saltDriver(file, entry *roster.Data, depth int) string {
 	return ""
 }
 
-func (l *loader) readSaltProfiles(file *roster.Data, aliases saltAliases) {
+func (l *loader) readSaltProfiles(file *tree.Node, aliases saltAliases) {
 	var all sections
-	all.addAll(slices.DeleteFunc(slices.Clone(l.Map(file)), func(d *roster.Data) bool { return slices.Contains(saltReserved, d.Key) }))
+	all.addAll(slices.DeleteFunc(slices.Clone(l.Map(file)), func(d *tree.Node) bool { return slices.Contains(saltReserved, d.Key) }))
 	l.saltProfiles = map[string]bool{}
 	for _, name := range all.order {
 		inherited := l.inherit(&all, "profile", name, nil)
@@ -179,18 +180,18 @@ func (l *loader) readSaltProfiles(file *roster.Data, aliases saltAliases) {
 		for _, d := range inherited {
 			part := l.saltSection(yamlfile.Rekey(d, name), []string{"match", "image", "size", "location", "tag"})
 			set(part, "provider", ours)
-			l.profiles.addAll([]*roster.Data{part})
+			l.profiles.addAll([]*tree.Node{part})
 		}
 		l.saltProfiles[name] = true
 	}
 }
 
 // saltSection keeps the host settings of a map and the given keys. The rest is for creating machines.
-func (l *loader) saltSection(m *roster.Data, keys []string) *roster.Data {
-	section := &roster.Data{Kind: roster.Map, Key: m.Key, Origin: m.Origin}
+func (l *loader) saltSection(m *tree.Node, keys []string) *tree.Node {
+	section := &tree.Node{Kind: tree.Map, Key: m.Key, Origin: m.Origin}
 	for _, d := range l.Map(m) {
 		switch {
-		case d.Kind == roster.Null:
+		case d.Kind == tree.Null:
 		case slices.Contains(keys, d.Key), slices.Contains(settings.Keys(), d.Key):
 			section.Items = append(section.Items, l.resolve(d))
 		case d.Key == "ssh_gateway_password", d.Key == "ssh_gateway_command":
@@ -207,13 +208,13 @@ func (l *loader) saltSection(m *roster.Data, keys []string) *roster.Data {
 }
 
 // resolve returns d with each sdb://PROFILE/KEY in it replaced from the environment.
-func (l *loader) resolve(d *roster.Data) *roster.Data {
+func (l *loader) resolve(d *tree.Node) *tree.Node {
 	resolved := *d
 	resolved.Items = nil
 	for _, item := range d.Items {
 		item = l.resolve(item)
 		resolved.Items = append(resolved.Items, item)
-		if d.Kind == roster.List { // a list is shown whole, or hidden whole
+		if d.Kind == tree.List { // a list is shown whole, or hidden whole
 			resolved.Origin.Env = cmp.Or(resolved.Origin.Env, item.Origin.Env)
 		}
 	}
@@ -236,11 +237,11 @@ func (l *loader) resolve(d *roster.Data) *roster.Data {
 	return &resolved
 }
 
-func set(m *roster.Data, key, value string) {
-	m.Items = append(m.Items, &roster.Data{Key: key, Kind: roster.String, Text: value, Origin: m.Origin})
+func set(m *tree.Node, key, value string) {
+	m.Items = append(m.Items, &tree.Node{Key: key, Kind: tree.String, Text: value, Origin: m.Origin})
 }
 
-func retext(d *roster.Data, text string) *roster.Data {
+func retext(d *tree.Node, text string) *tree.Node {
 	c := *d
 	c.Text = text
 	return &c

@@ -8,18 +8,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/glob"
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/settings"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/glob"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/roster"
 )
 
 // readSalt reads salt-cloud's files in dir, and reports whether there are any.
 func (l *loader) readSalt(dir string) bool {
 	cloud := l.saltFile(filepath.Join(dir, "cloud"), "cloud.conf.d/*.conf")
-	locate := func(key, name string) *roster.Data {
+	locate := func(key, name string) *tree.Node {
 		path := filepath.Join(dir, name)
 		if moved := cloud.Get(key); moved != nil {
 			path = l.Path(moved)
@@ -35,8 +37,8 @@ func (l *loader) readSalt(dir string) bool {
 		}
 		providers = inline
 	}
-	shallow := roster.MergeRule{Overwrite: true}
-	l.sdb = roster.Merge(roster.Merge(providers, master, shallow), cloud, shallow)
+	shallow := tree.MergeRule{Overwrite: true}
+	l.sdb = tree.Merge(tree.Merge(providers, master, shallow), cloud, shallow)
 
 	l.readSaltMaster(master)
 	if len(l.Map(providers)) > 0 {
@@ -53,8 +55,8 @@ func (l *loader) readSalt(dir string) bool {
 }
 
 // saltFile reads a main file, which may be missing, with all that it includes.
-func (l *loader) saltFile(path, defaultInclude string) *roster.Data {
-	var main *roster.Data
+func (l *loader) saltFile(path, defaultInclude string) *tree.Node {
+	var main *tree.Node
 	if info, err := os.Stat(path); !os.IsNotExist(err) && (err != nil || !info.IsDir()) {
 		main = l.load(path)
 	}
@@ -67,21 +69,21 @@ func (l *loader) saltFile(path, defaultInclude string) *roster.Data {
 
 // withIncludes follows Salt: included files merge deeply with one another, and
 // then replace whole top-level keys of the file that includes them.
-func (l *loader) withIncludes(file *roster.Data, path string, patterns []string, seen map[string]bool) *roster.Data {
+func (l *loader) withIncludes(file *tree.Node, path string, patterns []string, seen map[string]bool) *tree.Node {
 	l.Map(file)
 	if l.Err != nil {
 		return nil
 	}
-	var included *roster.Data
+	var included *tree.Node
 	for _, pattern := range append(patterns, l.Strings(present(file.Get("include")))...) {
 		for _, match := range l.glob(filepath.Dir(path), pattern) {
 			if !seen[match] {
 				seen[match] = true
-				included = roster.Merge(included, l.withIncludes(l.load(match), match, nil, seen), roster.MergeRule{Lists: true})
+				included = tree.Merge(included, l.withIncludes(l.load(match), match, nil, seen), tree.MergeRule{Lists: true})
 			}
 		}
 	}
-	return roster.Merge(file, included, roster.MergeRule{Overwrite: true})
+	return tree.Merge(file, included, tree.MergeRule{Overwrite: true})
 }
 
 func (l *loader) glob(dir, pattern string) []string {
@@ -98,14 +100,14 @@ func (l *loader) glob(dir, pattern string) []string {
 }
 
 // present drops null values, which Salt mostly treats as unset.
-func present(d *roster.Data) *roster.Data {
-	if d == nil || d.Kind == roster.Null {
+func present(d *tree.Node) *tree.Node {
+	if d == nil || d.Kind == tree.Null {
 		return nil
 	}
 	return d
 }
 
-func (l *loader) readSaltMaster(master *roster.Data) {
+func (l *loader) readSaltMaster(master *tree.Node) {
 	if defaults := master.Get("roster_defaults"); len(l.Map(defaults)) > 0 {
 		l.config.Defaults = append(l.config.Defaults, settings.FromRoster(&l.Decoder, "roster_defaults", l.resolve(defaults)))
 	}
@@ -137,7 +139,7 @@ func (l *loader) readSaltMap(path string, including []string) {
 	if slices.Contains(including, path) || l.Err != nil {
 		return
 	}
-	var root *roster.Data
+	var root *tree.Node
 	text, err := yamlfile.ReadFile(path)
 	if err == nil {
 		err = yamlfile.CheckRenderer(path, text, "render the map first")
@@ -165,17 +167,17 @@ func (l *loader) readSaltMap(path string, including []string) {
 }
 
 // addMapNodes takes a name, a map of names to overrides, or a list of either.
-func (l *loader) addMapNodes(profile *roster.Data) {
+func (l *loader) addMapNodes(profile *tree.Node) {
 	for _, item := range yamlfile.OneOrMore(present(profile)) {
 		nodes := item.Items
-		if item.Kind != roster.Map {
-			nodes = []*roster.Data{{Key: l.String(item), Origin: item.Origin}}
+		if item.Kind != tree.Map {
+			nodes = []*tree.Node{{Key: l.String(item), Origin: item.Origin}}
 		}
 		for _, node := range nodes {
 			entry := l.saltSection(node, nil)
-			entry.Items = append(entry.Items, &roster.Data{Key: "profile", Kind: roster.String, Text: profile.Key, Origin: node.Origin})
+			entry.Items = append(entry.Items, &tree.Node{Key: "profile", Kind: tree.String, Text: profile.Key, Origin: node.Origin})
 			// The map's settings go first, so that an entry in config.yaml outranks them.
-			l.hosts.addAll([]*roster.Data{entry})
+			l.hosts.addAll([]*tree.Node{entry})
 			parts := l.hosts.parts[entry.Key]
 			l.hosts.parts[entry.Key] = slices.Insert(parts[:len(parts)-1], 0, entry)
 		}

@@ -4,15 +4,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/spelling"
 	"github.com/cloudroster/roster/roster"
 )
 
 // A section is every map written for one provider, profile or host, weakest first.
-type section []*roster.Data
+type section []*tree.Node
 
 // get returns the strongest value of a key.
-func (s section) get(key string) *roster.Data {
+func (s section) get(key string) *tree.Node {
 	for _, part := range slices.Backward(s) {
 		if d := part.Get(key); d != nil {
 			return d
@@ -21,7 +23,7 @@ func (s section) get(key string) *roster.Data {
 	return nil
 }
 
-func (s section) last() *roster.Data { return s[len(s)-1] }
+func (s section) last() *tree.Node { return s[len(s)-1] }
 
 // sections keeps names in the order of their first appearance.
 type sections struct {
@@ -29,7 +31,7 @@ type sections struct {
 	parts map[string]section
 }
 
-func (s *sections) addAll(parts []*roster.Data) {
+func (s *sections) addAll(parts []*tree.Node) {
 	if s.parts == nil {
 		s.parts = map[string]section{}
 	}

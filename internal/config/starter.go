@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/paths"
-	"github.com/cloudroster/roster/internal/state"
-	"github.com/cloudroster/roster/internal/yamlfile"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/cloudroster/roster/internal/conformance"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/providertest"
 )
 
 func TestConformance(t *testing.T) {
@@ -20,8 +20,8 @@ func TestConformance(t *testing.T) {
 	subject().Run(t)
 }
 
-func subject() conformance.Subject {
-	return conformance.Subject{
+func subject() providertest.Subject {
+	return providertest.Subject{
 		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
 			accounts, err := new(sessions).open(t.Context(), settings{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: sandbox.SecretKey, Endpoint: cloud.URL()})
 			if err != nil {

@@ -15,9 +15,9 @@ import (
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/cloudroster/roster/internal/lazy"
-	"github.com/cloudroster/roster/internal/tunnel/eice"
+	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/internal/tunnel/eice"
 )
 
 // dialEndpoint opens a tunnel through the Instance Connect Endpoint of the instance's VPC.

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 
-	"github.com/cloudroster/roster/internal/redact"
+	"github.com/cloudroster/roster/internal/base/redact"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -4,21 +4,21 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/conformance"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/providertest"
 )
 
 func TestAPageWithNoReservationSetIsNoPage(t *testing.T) {
 	t.Parallel()
 	f := subject().Start(t, 3)
 	f.Cloud.Update(func(s *sandbox.State) { s.PageSize = 2 })
-	f.Fault(sandbox.Fault{Status: http.StatusOK, Body: "<DescribeInstancesResponse><requestId>1</requestId></DescribeInstancesResponse>"}, conformance.Page(2))
+	f.Fault(sandbox.Fault{Status: http.StatusOK, Body: "<DescribeInstancesResponse><requestId>1</requestId></DescribeInstancesResponse>"}, providertest.Page(2))
 	_ = f.WantError("not a listing")
 }
 
 // withRole returns a fixture whose account is entered through a role.
-func withRole(t *testing.T, sdkRegion string, regions ...string) conformance.Fixture {
+func withRole(t *testing.T, sdkRegion string, regions ...string) providertest.Fixture {
 	s := subject()
 	s.Listing, s.Like.Account = "AssumeRole", "100000000001"
 	s.Open = func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2instanceconnect"
 	"github.com/aws/smithy-go"
 
-	"github.com/cloudroster/roster/internal/paced"
+	"github.com/cloudroster/roster/internal/base/paced"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -13,7 +13,7 @@ import (
 	awsssm "github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/smithy-go"
 
-	"github.com/cloudroster/roster/internal/tunnel"
+	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
 
 // services holds the calls that only logins need. Like api it keeps the clients' other calls out of the binary.

@@ -14,9 +14,9 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awsssm "github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/cloudroster/roster/internal/tunnel"
-	"github.com/cloudroster/roster/internal/tunnel/ssm"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/internal/tunnel"
+	"github.com/cloudroster/roster/providers/internal/tunnel/ssm"
 )
 
 const (

@@ -8,15 +8,15 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/conformance"
-	"github.com/cloudroster/roster/internal/paced"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/base/paced"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/providertest"
 )
 
 func TestSessionManager(t *testing.T) {
 	t.Parallel()
-	conformance.Tunnel{
+	providertest.Tunnel{
 		Subject: subject(), Kind: "ssm", Start: "StartSession", Bulk: 1200 << 10, Resumes: true,
 		Refusal: sandbox.Fault{Status: http.StatusBadRequest, Code: "AccessDeniedException"}, Permission: "ssm:StartSession",
 	}.Run(t)
@@ -24,7 +24,7 @@ func TestSessionManager(t *testing.T) {
 
 func TestInstanceConnectEndpoint(t *testing.T) {
 	t.Parallel()
-	conformance.Tunnel{
+	providertest.Tunnel{
 		Subject: subject(), Kind: "eice", Start: "openTunnel", Bulk: 20 << 20,
 		Refusal: sandbox.Fault{Status: http.StatusForbidden, Code: "AccessDeniedException"}, Permission: "ec2-instance-connect:OpenTunnel",
 	}.Run(t)

@@ -15,9 +15,9 @@ import (
 
 	"google.golang.org/api/googleapi"
 
-	"github.com/cloudroster/roster/internal/conformance"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/providertest"
 )
 
 func TestRepliesThatAreExplained(t *testing.T) {
@@ -32,7 +32,7 @@ func TestRepliesThatAreExplained(t *testing.T) {
 	} {
 		f := subject().Start(t, 3)
 		f.Cloud.Update(func(s *sandbox.State) { s.PageSize = 2 })
-		f.Fault(fault, conformance.Page(2))
+		f.Fault(fault, providertest.Page(2))
 		_ = f.WantError(want)
 	}
 }
@@ -46,7 +46,7 @@ func TestAFilterThatCostsTooMuchIsDropped(t *testing.T) {
 		f := subject().Start(t, 3)
 		f.Fault(fault, func(r sandbox.Request) bool { return r.Filter != "" })
 		f.WantCount(3, "vm-1")
-		f.Fault(fault, conformance.Page(1))
+		f.Fault(fault, providertest.Page(1))
 		_ = f.WantError("quota for lists")
 	}
 }
@@ -86,7 +86,7 @@ func TestOnlyAProjectsOwnComputeBeingOffEmptiesIt(t *testing.T) {
 }
 
 func TestAUsersOwnCredentials(t *testing.T) {
-	cloud, dir := conformance.StartCloud(t), t.TempDir()
+	cloud, dir := providertest.StartCloud(t), t.TempDir()
 	t.Setenv("CLOUDSDK_CONFIG", dir)
 	// The plain type authorized_user always takes its tokens from Google, so no test may use it.
 	login := fmt.Appendf(nil, `{"type": "external_account_authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c", "quota_project_id": "payer", "token_url": "%s/token"}`, cloud.URL())
@@ -120,7 +120,7 @@ func TestWhoUsesOSLogin(t *testing.T) {
 		{"id": "3", "resourceStatus": {"effectiveInstanceMetadata": {"enableOsloginMetadataValue": false}}},
 		{"id": "4", "disks": [{"boot": true, "licenses": ["https://example.com/v1/projects/windows-cloud/global/licenses/any"]}]},
 		{"id": "5", "disks": [{"licenses": ["https://example.com/v1/projects/windows-cloud/global/licenses/any"]}]}
-	]}}}`}, conformance.Page(1))
+	]}}}`}, providertest.Page(1))
 	instances := f.WantCount(5)
 	logins, err := f.Provider.(providers.UserFinder).Users(t.Context(), instances)
 	if got := fmt.Sprint(slices.Sorted(maps.Keys(logins))); err != nil || got != "[1 2 5]" || instances[3].Platform != "windows" {

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/cloudroster/roster/internal/lazy"
+	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/providers"
 )
 

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/conformance"
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/providertest"
 )
 
-func subject(zones ...string) conformance.Subject {
-	return conformance.Subject{
+func subject(zones ...string) providertest.Subject {
+	return providertest.Subject{
 		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
 			key := filepath.Join(t.TempDir(), "key.json")
 			if err := os.WriteFile(key, cloud.ServiceAccountKey("acme"), 0o600); err != nil {
@@ -54,11 +54,11 @@ func TestConformanceWithZones(t *testing.T) {
 func TestUnreachableZoneOnAnEmptyPage(t *testing.T) {
 	t.Parallel()
 	f := subject().Start(t, 3)
-	f.Fault(sandbox.Fault{Empty: true, Unreachable: "asia-east1-a"}, conformance.Page(1))
+	f.Fault(sandbox.Fault{Empty: true, Unreachable: "asia-east1-a"}, providertest.Page(1))
 	_ = f.WantError("zone asia-east1-a is unreachable")
 }
 
-func largeProject(t *testing.T) conformance.Fixture {
+func largeProject(t *testing.T) providertest.Fixture {
 	f := subject().Start(t, 40)
 	f.Cloud.Update(func(s *sandbox.State) {
 		s.PageSize, s.Zones = 3, []string{"empty-zone1-a"}
@@ -78,7 +78,7 @@ func TestLargeProjectIsListedByZone(t *testing.T) {
 		t.Errorf("it went on paging: %v", requests)
 	}
 	f.Listing = "list"
-	f.Fault(sandbox.Fault{Unreachable: "empty-zone1-a"}, conformance.Page(1))
+	f.Fault(sandbox.Fault{Unreachable: "empty-zone1-a"}, providertest.Page(1))
 	_ = f.WantError("zone empty-zone1-a is unreachable")
 	f.Fault(sandbox.Fault{Status: http.StatusBadRequest}, func(r sandbox.Request) bool { return r.Place == "us-east1-3" && r.Page == 2 })
 	_ = f.WantError("zone us-east1-3: HTTP 400")
@@ -89,7 +89,7 @@ func TestLargeProjectNeedsNoFurtherPermission(t *testing.T) {
 	for _, action := range []string{"zones", "list"} {
 		f := largeProject(t)
 		f.Listing = action
-		f.Fault(f.Denied, conformance.Page(1))
+		f.Fault(f.Denied, providertest.Page(1))
 		f.WantCount(40)
 	}
 }

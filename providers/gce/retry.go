@@ -10,7 +10,7 @@ import (
 
 	"cloud.google.com/go/auth"
 	"github.com/cenkalti/backoff/v5"
-	"github.com/cloudroster/roster/internal/paced"
+	"github.com/cloudroster/roster/internal/base/paced"
 	"google.golang.org/api/googleapi"
 )
 

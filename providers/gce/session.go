@@ -9,8 +9,8 @@ import (
 	"cloud.google.com/go/auth/httptransport"
 	"google.golang.org/api/option"
 
-	"github.com/cloudroster/roster/internal/lazy"
-	"github.com/cloudroster/roster/internal/tunnel"
+	"github.com/cloudroster/roster/internal/base/lazy"
+	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
 
 // A session is one set of credentials, shared by a provider's projects.

@@ -13,8 +13,8 @@ import (
 	"cloud.google.com/go/auth"
 	"google.golang.org/api/cloudresourcemanager/v3"
 
-	"github.com/cloudroster/roster/internal/tunnel/iap"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/internal/tunnel/iap"
 )
 
 // Tunnel implements providers.Tunneler for the kind "iap".

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )

@@ -3,7 +3,7 @@ package fleet
 import (
 	"errors"
 
-	"github.com/cloudroster/roster/internal/escape"
+	"github.com/cloudroster/roster/internal/base/escape"
 )
 
 // The kinds of error that a Fleet returns. Test for them with errors.Is.

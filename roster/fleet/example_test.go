@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/cloudroster/roster/internal/sandbox"
+	"github.com/cloudroster/roster/internal/demo"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/ec2"
 	"github.com/cloudroster/roster/providers/gce"
@@ -13,13 +13,13 @@ import (
 
 func Example() {
 	// The demo serves a small fleet on loopback. A real program would give its own config's path, or none.
-	demo, err := sandbox.EnterDemo()
+	served, err := demo.Enter()
 	if err != nil {
 		panic(err)
 	}
-	defer demo.Close()
+	defer served.Close()
 
-	f, err := fleet.Open(fleet.Options{ConfigPath: demo.ConfigDir, Drivers: []providers.Driver{ec2.Driver(), gce.Driver()}})
+	f, err := fleet.Open(fleet.Options{ConfigPath: served.ConfigDir, Drivers: []providers.Driver{ec2.Driver(), gce.Driver()}})
 	if err != nil {
 		panic(err)
 	}

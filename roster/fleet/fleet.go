@@ -22,9 +22,9 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/config"
-	"github.com/cloudroster/roster/internal/connect"
-	"github.com/cloudroster/roster/internal/discover"
-	"github.com/cloudroster/roster/internal/options"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/engine/connect"
+	"github.com/cloudroster/roster/internal/engine/discover"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"

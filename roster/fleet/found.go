@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/natural"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 )
 

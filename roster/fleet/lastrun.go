@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/connect"
-	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/engine/connect"
+	"github.com/cloudroster/roster/internal/store/journal"
 )
 
 // A lease is what one call holds of a fleet: a connector, and perhaps a journal.

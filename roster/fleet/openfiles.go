@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/cloudroster/roster/internal/connect"
+	"github.com/cloudroster/roster/internal/engine/connect"
 )
 
 // openFiles returns the system's limit, and the shares of it for the hosts at work and for kept connections.

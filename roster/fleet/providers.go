@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/base/spelling"
 	"github.com/cloudroster/roster/roster"
 )
 

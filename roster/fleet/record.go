@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cloudroster/roster/internal/capped"
-	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/redact"
-	"github.com/cloudroster/roster/internal/rollout"
-	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
 

@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/rollout"
-	"github.com/cloudroster/roster/internal/target"
-	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )

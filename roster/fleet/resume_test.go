@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/fleettest"
-	"github.com/cloudroster/roster/internal/journal"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 

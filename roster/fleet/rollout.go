@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
 

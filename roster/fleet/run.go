@@ -7,10 +7,10 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/connect"
-	"github.com/cloudroster/roster/internal/redact"
-	"github.com/cloudroster/roster/internal/rollout"
-	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/engine/connect"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/hook"
-	"github.com/cloudroster/roster/internal/journal"
-	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/engine/hook"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/target"
+	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/natural"
-	"github.com/cloudroster/roster/internal/waves"
+	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/rollout"
+	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )

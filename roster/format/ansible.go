@@ -9,6 +9,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -67,7 +68,7 @@ func writeAnsibleGroup(y yamlWriter, depth int, name string, names ansibleNames)
 		y.WriteString(indent + "  hosts:\n")
 	}
 	for _, h := range names.groups[name] {
-		y.entry(depth+2, names.of(h), true, &roster.Data{Kind: roster.Map})
+		y.entry(depth+2, names.of(h), true, &tree.Node{Kind: tree.Map})
 	}
 	if len(names.children[name]) > 0 {
 		y.WriteString(indent + "  children:\n")
@@ -78,13 +79,13 @@ func writeAnsibleGroup(y yamlWriter, depth int, name string, names ansibleNames)
 }
 
 // ansibleVars returns the variables of a host that is written under name.
-func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*roster.Data, error) {
+func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*tree.Node, error) {
 	options, err := o.sshOptions(h)
 	var args []string
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	v := a.newTree(6)
+	v := a.newDocument(6)
 	// With no ansible_host, Ansible dials the name. One with an id added to it is no address.
 	if !omits(h, roster.OmitHost) || name != h.BareName && h.Vars.Get("ansible_host") == nil {
 		v.text("ansible_host", h.Address)
@@ -116,7 +117,7 @@ func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*roster.Data
 			}
 		}
 	}
-	return &v.Data, err
+	return &v.Node, err
 }
 
 func omits(h *roster.Host, what string) bool { return slices.Contains(h.AnsibleOmit, what) }

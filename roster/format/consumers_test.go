@@ -11,12 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/base/tree"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/interop"
-	"github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
@@ -217,7 +219,7 @@ func TestAMachineKeepsItsAnsibleNameUnlessAnsibleOwnsIt(t *testing.T) {
 }
 
 func TestThePasswordAnswersAnsiblesSudo(t *testing.T) {
-	own := &roster.Data{Kind: roster.Map, Items: []*roster.Data{{Kind: roster.String, Key: "ansible_become_password", Text: "own"}}}
+	own := &tree.Node{Kind: tree.Map, Items: []*tree.Node{{Kind: tree.String, Key: "ansible_become_password", Text: "own"}}}
 	for want, h := range map[string]*roster.Host{`"hush"`: {Sudo: new(true)}, `"own"`: {Sudo: new(true), Vars: own}, "": {}} {
 		h.Name, h.Address, h.Password = "web", "192.0.2.1", "hush"
 		_, got, _ := strings.Cut(string(write(t, format.Ansible, []*roster.Host{h})), "ansible_become_password: ")

@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/cloudroster/roster/internal/spelling"
+	"github.com/cloudroster/roster/internal/base/spelling"
 	"github.com/cloudroster/roster/roster"
 )
 

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/rosterfile"
+	"github.com/cloudroster/roster/internal/config/rosterfile"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/seeded"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
 // salt-ssh dumps a host's grains with PyYAML, and pastes that text between """
@@ -33,16 +33,16 @@ const (
 
 // dropUnsafeGrains removes the facts that would not reach a salt-ssh target as
 // they are, and tells dropped the key of each and the reason.
-func dropUnsafeGrains(d *roster.Data, indent int, dropped func(key, reason string)) {
-	d.Items = slices.DeleteFunc(d.Items, func(item *roster.Data) bool {
+func dropUnsafeGrains(d *tree.Node, indent int, dropped func(key, reason string)) {
+	d.Items = slices.DeleteFunc(d.Items, func(item *tree.Node) bool {
 		dropUnsafeGrains(item, indent+2, dropped)
 		reason := unsafeGrain(item.Key, item.Text, indent)
-		if reason != "" && d.Kind == roster.List {
+		if reason != "" && d.Kind == tree.List {
 			dropped(item.Text, reason)
 		} else if reason != "" {
 			dropped(item.Key, reason)
 		}
-		emptied := item.Kind != roster.String && len(item.Items) == 0
+		emptied := item.Kind != tree.String && len(item.Items) == 0
 		return reason != "" || emptied
 	})
 }

@@ -5,14 +5,16 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/cloudroster/roster/internal/escape"
-	"github.com/cloudroster/roster/internal/redact"
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/redact"
 	"github.com/cloudroster/roster/roster"
 )
 
 const jsonHeader = `{"version": 1, "hosts": [`
 
-// A jsonHost holds no secret. Cloud and Vars are free-form: see factsTree and roster.Data.
+// A jsonHost holds no secret. Cloud and Vars are free-form: see factsTree and tree.Node.
 type jsonHost struct {
 	Name       string         `json:"name"`
 	Address    string         `json:"address,omitempty"`
@@ -72,7 +74,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 }
 
 // withoutSecrets leaves out what comes from !env and is named like a secret. As with ssh_password, no reader of JSON needs it.
-func withoutSecrets(d *roster.Data, warn func(string)) *roster.Data {
+func withoutSecrets(d *tree.Node, warn func(string)) *tree.Node {
 	if d == nil || len(d.Items) == 0 {
 		return d
 	}

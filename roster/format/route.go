@@ -6,7 +6,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/cloudroster/roster/internal/sshopt"
+	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
 

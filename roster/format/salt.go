@@ -8,7 +8,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/cloudroster/roster/internal/sshopt"
+	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -42,14 +43,14 @@ func isGrain(fact string) bool {
 	return false
 }
 
-func saltEntry(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
+func saltEntry(a *arena, h *roster.Host, o Options) (*tree.Node, error) {
 	options, err := o.sshOptions(h)
 	// salt-ssh joins its ssh command into one string and splits it again as a shell would.
 	for i, option := range options {
 		key, value, _ := sshopt.Cut(option)
 		options[i] = key + "=" + shellescape.Quote(value)
 	}
-	e := a.newTree(6)
+	e := a.newDocument(6)
 	e.text("host", h.Address)
 	e.text("user", strings.ReplaceAll(h.User(), `\`, `\\`))
 	e.number("port", h.Port)
@@ -64,12 +65,12 @@ func saltEntry(a *arena, h *roster.Host, o Options) (*roster.Data, error) {
 	e.flag("tty", h.TTY)
 	e.list("ssh_options", options)
 
-	facts, grains, minionOpts := a.factsTree(h, isGrain), a.newTree(1), a.newTree(1)
-	dropUnsafeGrains(&facts.Data, factsIndent, func(key, reason string) {
+	facts, grains, minionOpts := a.factsTree(h, isGrain), a.newDocument(1), a.newDocument(1)
+	dropUnsafeGrains(&facts.Node, factsIndent, func(key, reason string) {
 		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because %s", h.Name, key, reason))
 	})
 	grains.child("cloud", facts)
 	minionOpts.child("grains", grains)
 	e.child("minion_opts", minionOpts)
-	return roster.Merge(&e.Data, h.Salt, roster.MergeRule{}), err
+	return tree.Merge(&e.Node, h.Salt, tree.MergeRule{}), err
 }

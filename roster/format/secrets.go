@@ -3,6 +3,8 @@ package format
 import (
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/tree"
+
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -23,4 +25,4 @@ func HoldsSecret(f Format, hosts []*roster.Host) bool {
 	})
 }
 
-func hasSecret(d *roster.Data) bool { return len(d.Secrets()) > 0 }
+func hasSecret(d *tree.Node) bool { return len(d.Secrets()) > 0 }

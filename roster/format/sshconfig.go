@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/sshopt"
+	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
 

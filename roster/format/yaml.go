@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
 // A yamlWriter writes block YAML in which every string is quoted.
@@ -34,7 +34,7 @@ func plainKey(key string) bool {
 }
 
 // entry writes "key:" and a value. Names and tags are quoted even where they need not be.
-func (w yamlWriter) entry(indent int, key string, quoted bool, d *roster.Data) {
+func (w yamlWriter) entry(indent int, key string, quoted bool, d *tree.Node) {
 	w.pad(indent)
 	if !quoted && plainKey(key) {
 		w.WriteString(key)
@@ -61,11 +61,11 @@ func (w yamlWriter) pad(indent int) {
 	w.WriteString(strings.Repeat(" ", 2*indent))
 }
 
-func (w yamlWriter) value(indent int, d *roster.Data) {
+func (w yamlWriter) value(indent int, d *tree.Node) {
 	if len(d.Items) > 0 {
 		w.WriteByte('\n')
 		for _, item := range d.Items {
-			if d.Kind == roster.Map {
+			if d.Kind == tree.Map {
 				w.entry(indent+1, item.Key, d.Key == "tags", item)
 				continue
 			}
@@ -77,17 +77,17 @@ func (w yamlWriter) value(indent int, d *roster.Data) {
 	}
 	w.WriteByte(' ')
 	switch d.Kind {
-	case roster.String:
+	case tree.String:
 		w.Write(w.appendString(w.AvailableBuffer(), d.Text))
-	case roster.Number:
+	case tree.Number:
 		w.WriteString(d.Text)
-	case roster.Bool:
+	case tree.Bool:
 		w.WriteString(strconv.FormatBool(d.True()))
-	case roster.List:
+	case tree.List:
 		w.WriteString("[]")
-	case roster.Map:
+	case tree.Map:
 		w.WriteString("{}")
-	case roster.Null:
+	case tree.Null:
 		w.WriteString("null")
 	}
 	w.WriteByte('\n')

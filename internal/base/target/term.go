@@ -1,0 +1,163 @@
+package target
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/glob"
+)
+
+// A Term is one test in a target, such as "db-1" or "tag.Env=prod".
+type Term struct{ e expr }
+
+// HasTag returns the term that every subject with a tag matches. fact is "tag.KEY".
+func HasTag(fact string) Term { return factTerm(fact, "*") }
+
+func factTerm(name, pattern string) Term {
+	g, _ := glob.New(pattern) // an invalid pattern matches only the empty value
+	return Term{fact{name: name, globs: []glob.Glob{g}}}
+}
+
+// Target returns a target that has only this term.
+func (t Term) Target() *Target { return &Target{root: t.e} }
+
+// Terms returns the term once for each of its values. "tag.Env={prod,staging}" and "E@(db|cache)-" have two,
+// and most terms have one.
+func (t Term) Terms() (terms []Term) {
+	p := &parser{target: new(Target)}
+	switch e := t.e.(type) {
+	case fact:
+		for _, g := range e.globs {
+			terms = append(terms, Term{fact{name: e.name, globs: []glob.Glob{g}}})
+		}
+	case nameRegexp:
+		for _, text := range splitChoice(e.text) {
+			if one, err := p.regexp(text); err == nil {
+				terms = append(terms, Term{one})
+			}
+		}
+	case grain:
+		if last := e[len(e)-1]; last.pattern != nil {
+			for _, text := range splitChoice(last.value) {
+				if one, err := p.grain(strings.Join(last.path, ":")+":"+text, true); err == nil {
+					terms = append(terms, Term{one})
+				}
+			}
+		}
+	}
+	if terms == nil {
+		return []Term{t}
+	}
+	return terms
+}
+
+// oneChoice matches a regular expression whose only choice is one between plain words.
+var oneChoice = regexp.MustCompile(`^([\w^-]*)\(([\w-]+(?:\|[\w-]+)+)\)([\w.$-][^|()]*)?$|^[^|()\[\\]+(\|[^|()\[\\]+)+$`)
+
+// splitChoice splits "(db|cache)-1" and "db-1|cache-1" into "db-1" and "cache-1". For any other form it returns nil.
+func splitChoice(expression string) (texts []string) {
+	parts := oneChoice.FindStringSubmatch(expression)
+	if parts == nil {
+		return nil
+	}
+	before, choice, after := parts[1], cmp.Or(parts[2], expression), parts[3]
+	for word := range strings.SplitSeq(choice, "|") {
+		texts = append(texts, before+word+after)
+	}
+	return texts
+}
+
+// Match reports whether s passes the test.
+func (t Term) Match(s Subject) bool { return t.e.match(s) }
+
+// Group returns the name of the group that the term tests, or "".
+func (t Term) Group() string {
+	name, _ := t.e.(group)
+	return string(name)
+}
+
+// GrainPaths returns each path that a G@ or P@ term can mean, the shortest first. For any other term there are none.
+func (t Term) GrainPaths() (paths [][]string) {
+	readings, _ := t.e.(grain)
+	for _, r := range readings {
+		paths = append(paths, r.path)
+	}
+	return paths
+}
+
+// Fact returns the fact, or the first key of the grain, that the term tests, and the value that it looks for.
+// Both are "" for any other term.
+func (t Term) Fact() (name, value string) {
+	switch e := t.e.(type) {
+	case fact:
+		return e.name, e.globs[0].String()
+	case grain:
+		return e[0].path[0], e[0].value
+	}
+	return "", ""
+}
+
+// FactName returns the fact that a term such as "zone=us-*" or "age>30d" reads. It is "" for any other term.
+func (t Term) FactName() string {
+	switch e := t.e.(type) {
+	case fact:
+		return e.name
+	case age:
+		return launchFact
+	}
+	return ""
+}
+
+// String returns the term as it is written in a target.
+func (t Term) String() string {
+	switch e := t.e.(type) {
+	case *names:
+		if item := e.items[0]; item.rangeText != "" {
+			return item.rangeText
+		}
+		return quoteIfNeeded(e.words[0])
+	case nameRegexp:
+		return "E@" + quoteIfNeeded(e.text)
+	case group:
+		return "@" + quoteIfNeeded(string(e))
+	case subnet:
+		return "S@" + netip.Prefix(e).String()
+	case age:
+		return e.text
+	case grain:
+		kind := "G@"
+		if e[0].pattern != nil {
+			kind = "P@"
+		}
+		return kind + quoteIfNeeded(e[0].path[0]+":"+e[0].value)
+	case fact:
+		return e.String()
+	}
+	return ""
+}
+
+func (e fact) String() string {
+	operator := "="
+	if e.negated {
+		operator = "!="
+	}
+	values := make([]string, len(e.globs))
+	for i, g := range e.globs {
+		values[i] = quoteIfNeeded(g.String())
+	}
+	if len(values) == 1 {
+		return quoteIfNeeded(e.name) + operator + values[0]
+	}
+	return quoteIfNeeded(e.name) + operator + "{" + strings.Join(values, ",") + "}"
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\pL\pN\pM_.:/*?\[\]+^$|-]+$`)
+
+func quoteIfNeeded(s string) string {
+	if needsNoQuotes.MatchString(s) {
+		return s
+	}
+	return Quote(s)
+}

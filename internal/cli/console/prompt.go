@@ -1,0 +1,86 @@
+package console
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+)
+
+// Prompter returns a function that asks for a secret on the terminal, whatever
+// stdin and stdout are, or nil if nobody is there to answer.
+func (c *Console) Prompter(ctx context.Context) func(question string) (string, error) {
+	if c.Unattended {
+		return nil
+	}
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return nil
+	}
+	return func(question string) (string, error) { return c.readSecret(ctx, tty, question) }
+}
+
+// Ask asks for the secret that a flag calls for.
+func (c *Console) Ask(ctx context.Context, flag, question string) (string, error) {
+	prompt := c.Prompter(ctx)
+	if prompt == nil {
+		return "", errors.New(flag + " needs a terminal to ask on")
+	}
+	return prompt(question)
+}
+
+func (c *Console) readSecret(ctx context.Context, tty *os.File, question string) (string, error) {
+	fd := int(tty.Fd())
+	before, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	// The read cannot be cancelled, so after Ctrl-C the echo must be turned back on from here.
+	defer func() { _ = term.Restore(fd, before) }()
+	fmt.Fprintf(tty, "%s: ", escape.Line(question))
+	defer fmt.Fprintln(tty)
+	var answer []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = term.ReadPassword(fd)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return string(answer), err
+	case <-ctx.Done():
+		c.promptAbandoned.Store(true)
+		return "", ctx.Err()
+	}
+}
+
+// ErrNoTerminal means that there is nobody to ask.
+var ErrNoTerminal = errors.New("there is no terminal to ask on")
+
+// Confirm asks a question on the terminal, and reports whether the answer is yes.
+func (c *Console) Confirm(ctx context.Context, question string) (bool, error) {
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil || c.Unattended {
+		return false, ErrNoTerminal
+	}
+	defer tty.Close()
+	fmt.Fprintf(tty, "%s [y/N] ", escape.Line(question))
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(tty).ReadString('\n') // no answer is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes", nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}

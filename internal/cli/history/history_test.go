@@ -1,0 +1,41 @@
+package history
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func TestARunInProgressIsNotShownAsLost(t *testing.T) {
+	runs := Open(t.TempDir(), "fleet")
+	about := journal.About{ID: "r1", Time: time.Now(), User: "ops", Target: strings.Repeat("東", 40), Work: "run one\ntwo"}
+	w, err := runs.store.Begin(about, journal.Plan{Stages: []journal.Stage{journal.Work, journal.Reboot}, Hosts: make([]journal.Member, 3), Waves: waves.Plan(waves.InOrder(3), 0, 0)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Add(journal.Entry{Host: 0, Result: &journal.Result{Status: sshrun.OK}})
+	w.Add(journal.Entry{Host: 1, Stage: journal.Reboot, Drained: true})
+	for _, want := range [][2]string{
+		{"still running, 1 ok, 1 at work or lost, 1 to go", `it is still at work, in the stage "reboot"`},
+		{"1 ok, 1 lost, 1 skipped", `roster ended during the stage "reboot"`},
+	} {
+		var table strings.Builder
+		printErr := runs.Print(&table, false, slog.Default())
+		run, err := runs.Find("last")
+		if err := errors.Join(printErr, err, w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if !strings.HasSuffix(table.String(), " "+strings.Repeat("東", 27)+"...  "+want[0]+"  run one...\n") {
+			t.Errorf("got %s", &table)
+		}
+		if r := run.Results[1]; r.Err.Error() != want[1] || r.Stage != "reboot" || !r.Drained {
+			t.Errorf("got %+v", r)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+type jsonLogin struct {
+	Name    string   `json:"name"`
+	Wave    int      `json:"wave"`
+	Address string   `json:"address"`
+	Port    int      `json:"port"`
+	Users   []string `json:"users"`
+	Route   string   `json:"route"`
+	Problem string   `json:"problem,omitempty"`
+}
+
+// DryRun shows how and when a run would reach each host.
+func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
+	rows := make([]jsonLogin, len(logins))
+	for i, l := range logins {
+		rows[i] = jsonLogin{l.Host.Name, l.Wave, l.Target.Address, cmp.Or(l.Target.Port, 22), l.Target.Users, routeOf(l), ""}
+		if l.Err != nil {
+			rows[i].Problem = l.Err.Error()
+		}
+	}
+	if asJSON {
+		for _, row := range rows {
+			if err := console.PrintJSON(w, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	table := console.NewTable(w, "WAVE", "NAME", "LOGIN", "ROUTE")
+	for _, row := range rows {
+		login := roster.Gateway{User: strings.Join(row.Users, ","), Host: row.Address, Port: row.Port}.String()
+		if row.Problem != "" {
+			login, row.Route = "-", "unreachable: "+row.Problem
+		}
+		wave := "-"
+		if row.Wave > 0 {
+			wave = strconv.Itoa(row.Wave)
+		}
+		table.Row(wave, row.Name, login, row.Route)
+	}
+	return table.Flush()
+}
+
+// routeOf describes the route that will be taken, which ~/.ssh/config may have supplied.
+func routeOf(l fleet.Login) string {
+	var hops []string
+	for hop := l.Target; len(hop.Jumps) > 0; hop = hop.Jumps[0] {
+		hops = append([]string{hop.Jumps[0].Name}, hops...)
+	}
+	switch {
+	case hops != nil:
+		return "via " + strings.Join(hops, ", ")
+	case l.Host.Route.Tunnel != "":
+		return l.Host.Route.String()
+	case l.Target.Proxy != nil:
+		return "proxy command"
+	}
+	return "direct"
+}

@@ -1,0 +1,47 @@
+package report
+
+import (
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+type jsonResult struct {
+	Name         string        `json:"name"`
+	Command      string        `json:"command,omitempty"`
+	Status       sshrun.Status `json:"status"`
+	Reason       sshrun.Reason `json:"reason,omitempty"`
+	Exit         *int          `json:"exit,omitempty"`
+	Stdout       *string       `json:"stdout,omitempty"`
+	StdoutBase64 []byte        `json:"stdout_base64,omitempty"`
+	Stderr       *string       `json:"stderr,omitempty"`
+	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
+	Truncated    bool          `json:"truncated,omitempty"`
+	Seconds      float64       `json:"seconds"`
+	Error        string        `json:"error,omitempty"`
+	Hint         string        `json:"hint,omitempty"`
+	Notes        []string      `json:"notes,omitempty"`
+	Steps        []fleet.Step  `json:"steps,omitempty"`
+	Stage        string        `json:"stage,omitempty"`
+	Rebooted     bool          `json:"rebooted,omitempty"`
+	Drained      bool          `json:"drained,omitempty"`
+	*sshrun.Copied
+}
+
+func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
+	j := jsonResult{
+		Name: r.Host.Name, Command: command, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
+		Truncated: r.Truncated || out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
+		Stage: r.Stage, Rebooted: r.Rebooted, Drained: r.Drained, Copied: r.Copied,
+	}
+	if r.Exit >= 0 {
+		j.Exit = &r.Exit
+	}
+	if r.Err != nil {
+		j.Error, j.Hint = r.Err.Error(), nextStep(r)
+	}
+	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.Bytes)
+	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.Bytes)
+	line, _ := escape.JSON(j) // every field can be encoded
+	return append(line, '\n')
+}

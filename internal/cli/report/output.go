@@ -1,0 +1,117 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// hostOutput is where one running host's bytes go.
+type hostOutput struct {
+	stdout, stderr stream
+	statusFile     string
+}
+
+// A stream sends bytes to whichever of a file, the terminal and memory the mode calls for.
+type stream struct {
+	file *os.File
+	live *lineWriter
+	capped.Buffer
+}
+
+func (r *Reporter) newOutput(name string) (*hostOutput, error) {
+	out := new(hostOutput)
+	switch r.Mode {
+	case Live, Statuses:
+		out.stdout.live = r.newLineWriter(r.Stdout, r.ColorOut, paint(r.ColorOut, cyan, escape.Line(name)+":"))
+		out.stderr.live = r.newLineWriter(r.Stderr, r.ColorErr, paint(r.ColorErr, yellow, escape.Line(name)+":"))
+	case Fold, Diff, JSON:
+		out.stdout.Limit, out.stderr.Limit = r.MaxOutput, r.MaxOutput
+	}
+	if r.OutDir == "" {
+		return out, nil
+	}
+	base := filepath.Join(r.OutDir, escape.FileName(name, len(".stdout")))
+	out.statusFile = base + ".status"
+	_ = os.Remove(out.statusFile) // so that an earlier run's "ok" is not left there if this run is killed
+	var outErr, errErr error
+	out.stdout.file, outErr = os.OpenFile(base+".stdout", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	out.stderr.file, errErr = os.OpenFile(base+".stderr", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return out, errors.Join(outErr, errErr)
+}
+
+func (o *hostOutput) close(result fleet.Result) error {
+	err := errors.Join(o.stdout.close(), o.stderr.close())
+	if o.statusFile != "" && err == nil {
+		err = os.WriteFile(o.statusFile, []byte(label(result.Result)+"\n"), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("saving the output: %w", err)
+	}
+	return nil
+}
+
+func (s *stream) Write(b []byte) (int, error) {
+	if s.live != nil {
+		s.live.write(b)
+	}
+	_, _ = s.Buffer.Write(b)
+	if s.file != nil {
+		return s.file.Write(b)
+	}
+	return len(b), nil
+}
+
+func (s *stream) close() error {
+	if s.live != nil && len(s.live.partial) > 0 {
+		s.live.write([]byte("\n"))
+	}
+	if s.file != nil {
+		return s.file.Close()
+	}
+	return nil
+}
+
+// A lineWriter prints whole lines, so that those of different hosts never mix.
+type lineWriter struct {
+	emit    func([]byte)
+	prefix  string
+	partial []byte
+	text    escape.Output
+}
+
+// maxLine is where a line with no end is broken, to keep memory flat.
+const maxLine = 1 << 20
+
+func (r *Reporter) newLineWriter(w io.Writer, color bool, prefix string) *lineWriter {
+	return &lineWriter{emit: func(b []byte) { r.print(w, b) }, prefix: prefix + " ", text: escape.Output{Color: color}}
+}
+
+func (l *lineWriter) write(b []byte) {
+	end := bytes.LastIndexByte(b, '\n') + 1
+	if end > 0 {
+		end += len(l.partial)
+	}
+	l.partial = append(l.partial, b...)
+	if end == 0 && len(l.partial) >= maxLine {
+		end = capped.WholeRunes(l.partial)
+	}
+	var out []byte
+	for line := range bytes.Lines(l.partial[:end]) {
+		out = append(out, l.prefix...)
+		out = append(out, l.text.Line(strings.TrimSuffix(string(line), "\n"))...)
+		out = append(out, '\n')
+	}
+	l.partial = append(l.partial[:0], l.partial[end:]...)
+	if out != nil {
+		l.emit(out)
+	}
+}

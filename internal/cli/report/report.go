@@ -1,0 +1,251 @@
+// Package report turns a run's output and results into text, folds or JSON.
+//
+// Text that comes from a host keeps its colours on a terminal, and has all other
+// control characters escaped. JSON and the files of an output folder hold the exact bytes.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A Mode is a way to show hosts' output.
+type Mode int
+
+// The modes.
+const (
+	Live     Mode = iota // lines as they come, each after its host's name
+	Statuses             // those, and a line for each host's status
+	Fold                 // at the end, each distinct output once
+	Diff                 // at the end, the differences from the commonest output
+	JSON                 // a line for each host as it finishes
+	Silent               // nothing, for output that goes to files alone
+)
+
+// Options say what to show, and where.
+type Options struct {
+	Mode           Mode
+	Stdout, Stderr io.Writer
+	// OutDir, if set, is an existing folder that also gets each host's output and status.
+	OutDir string
+	// MaxOutput bounds each stream that is held in memory.
+	MaxOutput int
+	// Quiet leaves out the summary of a run in which every host was ok, with no note.
+	Quiet bool
+	// ColorOut and ColorErr say whether each stream may be coloured.
+	ColorOut, ColorErr bool
+	// Width, if set, returns the columns of the terminal on Stderr, and turns the progress line on.
+	Width func() int
+	// Retry adds how to repeat the hosts that were not ok.
+	Retry bool
+	// Resume, if set, returns the command that resumes a run.
+	Resume func(id string) string
+	// Line, if set, goes into the JSON, to tell the runs of a shell apart.
+	Line string
+	// StaysOpen says that a second Ctrl-C does not end the program.
+	StaysOpen bool
+	// Took, if set, is shown in place of the time since the first host started.
+	Took time.Duration
+}
+
+// A Reporter follows one run. Give Output to the run's rollout, and each result to Add.
+type Reporter struct {
+	Options
+	hosts  []*roster.Host
+	copied atomic.Int64
+
+	// The clock and the progress line start with the first host, which comes after any prompt.
+	starting sync.Once
+	began    time.Time
+	stop     func()
+
+	// screen orders the writes. A write can block for ever, so nothing else waits behind this lock.
+	screen   sync.Mutex
+	progress bool // the progress line is showing
+
+	mu      sync.Mutex
+	results []fleet.Result
+	running map[int]*hostOutput
+	counts  map[sshrun.Status]int
+	folds   folds
+	// id is "" for a run with no journal.
+	id          string
+	wave, waves int
+	stages      map[int]string // of the running hosts
+	interrupted bool
+}
+
+// New returns a reporter for a run on hosts. Call Close or Abandon after the run.
+func New(hosts []*roster.Host, o Options) *Reporter {
+	return &Reporter{
+		Options: o, hosts: hosts, stop: func() {}, results: make([]fleet.Result, len(hosts)),
+		running: map[int]*hostOutput{}, counts: map[sshrun.Status]int{}, stages: map[int]string{},
+	}
+}
+
+// Output opens the output of the host at an index. A host that is skipped gets
+// its files too, so that those of an earlier run do not pass for its own.
+func (r *Reporter) Output(index int) (fleet.Output, error) {
+	r.starting.Do(func() { r.began, r.stop = time.Now(), r.showProgress() })
+	out, err := r.newOutput(r.hosts[index].Name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running[index] = out
+	return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: out.close}, err
+}
+
+// Watch returns the functions by which a run tells the reporter how far it is.
+func (r *Reporter) Watch() fleet.Watch {
+	return fleet.Watch{
+		Recorded: func(id string) { r.locked(func() { r.id = id }) },
+		Wave:     func(wave, waves int) { r.locked(func() { r.wave, r.waves = wave, waves }) },
+		Stage:    func(index int, stage string) { r.locked(func() { r.stages[index] = stage }) },
+	}
+}
+
+func (r *Reporter) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+// Interrupted says that the run is being stopped.
+func (r *Reporter) Interrupted() {
+	r.locked(func() { r.interrupted = true })
+	message := "roster: interrupted: stopping the hosts at work"
+	if !r.StaysOpen {
+		message += "; press Ctrl-C again to leave at once"
+	}
+	r.print(r.Stderr, []byte(message+"\n"))
+}
+
+// HowToResume returns a line with the command that resumes the run, or "" if there is none.
+func (r *Reporter) HowToResume() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.id == "" || r.Resume == nil {
+		return ""
+	}
+	return "To go on where it stopped: " + escape.Line(r.Resume(r.id)) + "\n"
+}
+
+// Replay reports results that hold their own output, as if their run were happening now.
+func Replay(results []fleet.Result, id string, o Options) error {
+	hosts := make([]*roster.Host, len(results))
+	for i, result := range results {
+		hosts[i] = result.Host
+	}
+	r := New(hosts, o)
+	r.id = id
+	var errs []error
+	for i, result := range results {
+		out, err := r.Output(i)
+		if err == nil {
+			_, _ = out.Stdout.Write(result.Stdout) // Close reports a file that could not be written
+			_, _ = out.Stderr.Write(result.Stderr)
+			err = out.Close(result)
+		}
+		result.Index, errs = i, append(errs, err)
+		r.Add(result)
+	}
+	r.Close()
+	return errors.Join(errs...)
+}
+
+// Copied counts bytes for the progress line.
+func (r *Reporter) Copied(n int) { r.copied.Add(int64(n)) }
+
+// Add reports a host's result, and lets go of its output.
+func (r *Reporter) Add(result fleet.Result) {
+	r.mu.Lock()
+	out := r.running[result.Index]
+	if r.Mode == Fold || r.Mode == Diff {
+		r.folds.add(result.Host.Name, result.Result, out)
+	}
+	r.results[result.Index] = result
+	r.counts[result.Status]++
+	delete(r.running, result.Index)
+	delete(r.stages, result.Index)
+	r.mu.Unlock()
+
+	switch r.Mode {
+	case JSON:
+		r.print(r.Stdout, jsonLine(result, r.Line, out))
+	case Statuses:
+		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(result.Host.Name), paint(r.ColorOut, statusColor(result.Status), label(result.Result))))
+	}
+}
+
+// Abandon ends the report with nothing more said.
+func (r *Reporter) Abandon() {
+	r.stop()
+	r.print(r.Stderr, nil)
+}
+
+// Close prints what waits for the end of the run, and the summary.
+func (r *Reporter) Close() {
+	r.Abandon()
+	switch r.Mode {
+	case Fold:
+		r.print(r.Stdout, r.folds.render(r.ColorOut, false))
+	case Diff:
+		r.print(r.Stdout, r.folds.render(r.ColorOut, true))
+	}
+	r.print(r.Stderr, r.summary())
+}
+
+// print ignores write errors. The caller's streams keep the first one, and report it at the end.
+func (r *Reporter) print(w io.Writer, b []byte) {
+	r.screen.Lock()
+	defer r.screen.Unlock()
+	r.clearProgress()
+	if len(b) > 0 {
+		_, _ = w.Write(b)
+	}
+}
+
+const (
+	bold   = "1"
+	faint  = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+	cyan   = "36"
+)
+
+func paint(on bool, color, s string) string {
+	if !on {
+		return s
+	}
+	return "\x1b[" + color + "m" + s + "\x1b[0m"
+}
+
+func statusColor(s sshrun.Status) string {
+	switch s {
+	case sshrun.OK:
+		return green
+	case sshrun.Unreachable, sshrun.Skipped:
+		return yellow
+	}
+	return red
+}
+
+// label is a result in a few words: "failed (exit 3)".
+func label(r sshrun.Result) string {
+	switch {
+	case r.Reason != "":
+		return fmt.Sprintf("%s (%s)", r.Status, r.Reason)
+	case r.Exit > 0 && r.Status != sshrun.OK:
+		return fmt.Sprintf("%s (exit %d)", r.Status, r.Exit)
+	}
+	return string(r.Status)
+}

@@ -1,0 +1,176 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+var statusOrder = []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped}
+
+// A cause is a set of hosts with one failure or one note.
+type cause struct {
+	first sshrun.Result
+	next  string
+	note  string
+	names []string
+}
+
+// particulars match fingerprints, addresses and numbers. They are ignored when hosts are grouped by their error.
+var particulars = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
+
+func (r *Reporter) causes() []*cause {
+	var causes []*cause
+	index := map[string]*cause{}
+	add := func(key, name string, c cause) {
+		if index[key] == nil {
+			index[key], causes = &c, append(causes, &c)
+		}
+		index[key].names = append(index[key].names, name)
+	}
+	for _, result := range r.results {
+		if result.Err != nil {
+			message := result.Err.Error()
+			if result.Address != "" {
+				message = strings.ReplaceAll(message, result.Address, "address")
+			}
+			next := nextStep(result)
+			add(label(result.Result)+particulars.ReplaceAllString(message, "")+next, result.Host.Name, cause{first: result.Result, next: next})
+		}
+		for _, note := range result.Notes {
+			add(note, result.Host.Name, cause{note: note})
+		}
+	}
+	rank := func(c *cause) int {
+		if c.note != "" {
+			return len(statusOrder)
+		}
+		return slices.Index(statusOrder, c.first.Status)
+	}
+	slices.SortStableFunc(causes, func(a, b *cause) int { return rank(a) - rank(b) })
+	return causes
+}
+
+// summary lists the causes and then the counts. The counts come last so that they stay on the screen.
+func (r *Reporter) summary() []byte {
+	const maxCauses = 20
+	causes := r.causes()
+	if len(causes) == 0 && r.Quiet {
+		return nil
+	}
+	var b bytes.Buffer
+	for _, c := range causes[:min(len(causes), maxCauses)] {
+		r.writeCause(&b, c)
+	}
+	if len(causes) > maxCauses {
+		fmt.Fprintf(&b, "\nand %d more causes; --json gives every host's\n", len(causes)-maxCauses)
+	}
+	if len(causes) > 0 {
+		b.WriteByte('\n')
+	}
+	r.writeCopied(&b)
+	var counts []string
+	for _, status := range statusOrder {
+		if n := r.counts[status]; n > 0 {
+			counts = append(counts, paint(r.ColorErr, statusColor(status), fmt.Sprintf("%d %s", n, status)))
+		}
+	}
+	fmt.Fprintf(&b, "%s in %.1fs", english.Plural(len(r.results), "host", ""), cmp.Or(r.Took, time.Since(r.began)).Seconds())
+	if r.id != "" {
+		fmt.Fprintf(&b, " (run %s)", r.id)
+	}
+	fmt.Fprintf(&b, ": %s\n", strings.Join(counts, ", "))
+	r.writeWaysOn(&b)
+	return b.Bytes()
+}
+
+// writeCopied sums up a run that copies files.
+func (r *Reporter) writeCopied(b *bytes.Buffer) {
+	var sum sshrun.Copied
+	copying := false
+	for _, result := range r.results {
+		if c := result.Copied; c != nil {
+			sum, copying = sshrun.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}, true
+		}
+	}
+	if !copying {
+		return
+	}
+	fmt.Fprintf(b, "Copied %s, %s", english.Plural(int(sum.Files), "file", ""), humanize.IBytes(uint64(sum.Bytes)))
+	if sum.Removed > 0 {
+		fmt.Fprintf(b, "; deleted %s", humanize.Comma(sum.Removed))
+	}
+	b.WriteString(".\n")
+}
+
+// writeWaysOn says how to finish a run that has a journal.
+func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
+	some := func(test func(fleet.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
+	failed := some(func(r fleet.Result) bool {
+		return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
+	})
+	resume := r.HowToResume()
+	// Unreachable hosts can be retried with @failed, so they need no resume. Drained hosts do, because a new run would not know that they are drained.
+	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
+	worthRetrying := some(func(r fleet.Result) bool { return r.Status != sshrun.OK && r.Status != sshrun.Lost && !r.Host.Absent })
+	if r.Retry && r.id != "" && worthRetrying && !some(func(r fleet.Result) bool { return r.Drained }) {
+		b.WriteString("To try just those again, use the target @failed.\n")
+	}
+	if resume != "" && (cutShort || r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)) {
+		if failed {
+			b.WriteString("Add --retry-failed to the command below to run the failed hosts again too.\n")
+		}
+		b.WriteString(resume)
+	}
+}
+
+func (r *Reporter) wasInterrupted() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.interrupted
+}
+
+func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
+	const maxNames = 200
+	names := escape.Line(target.Fold(c.names))
+	if len(names) > maxNames {
+		names = fmt.Sprintf("%s and %d more", escape.Line(target.Fold(c.names[:1])), len(c.names)-1)
+	}
+	heading, lines := "note", []string{c.note}
+	if c.note == "" {
+		heading, lines = paint(r.ColorErr, statusColor(c.first.Status), label(c.first)), nil
+		if message := strings.TrimSuffix(c.first.Err.Error(), "; "+c.next); !strings.Contains(label(c.first), message) {
+			if len(c.names) > 1 && particulars.MatchString(message) {
+				message = c.names[0] + ": " + message
+			}
+			lines = append(lines, message)
+		}
+		if c.next != "" {
+			lines = append(lines, "Next: "+c.next+".")
+		}
+	}
+	if len(c.names) > 1 {
+		heading += ", " + english.Plural(len(c.names), "host", "")
+	}
+	fmt.Fprintf(b, "\n%s: %s\n", heading, paint(r.ColorErr, bold, names))
+	for _, line := range lines {
+		line = escape.Line(line)
+		if r.Width != nil {
+			line = wordwrap.WrapString(line, uint(max(r.Width()-3, 40)))
+		}
+		b.WriteString("  " + strings.ReplaceAll(line, "\n", "\n  ") + "\n")
+	}
+}

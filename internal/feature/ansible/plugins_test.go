@@ -1,0 +1,224 @@
+package ansible_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/feature/ansible"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/ec2"
+	"github.com/cloudroster/roster/providers/gce"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/roster/format"
+)
+
+// A witness is the real plugins, and clouds on loopback that both they and roster list.
+type witness struct {
+	program string
+	google  *sandbox.Cloud
+}
+
+// The gcp_compute plugin has no setting for its endpoint, so Python's HTTP client is pointed at the sandbox.
+const redirect = `import requests
+send = requests.Session.request
+requests.Session.request = lambda self, method, url, *args, **kwargs: send(self, method, url.replace("https://www.googleapis.com", %q), *args, **kwargs)
+`
+
+func newWitness(t *testing.T) witness {
+	w, moto, home := witness{program: interop.Tool(t, "plugins", "ansible-inventory")}, interop.StartMoto(t), t.TempDir()
+	var err error
+	w.google, err = sandbox.StartCloud()
+	check(t, err)
+	t.Cleanup(w.google.Close)
+	write(t, home, "sitecustomize.py", fmt.Sprintf(redirect, w.google.URL()))
+	for name, value := range map[string]string{
+		"HOME": home, "PYTHONPATH": home, "LC_ALL": "C.UTF-8", "ANSIBLE_INVENTORY_UNPARSED_FAILED": "1", "FLEET_REGION": "us-east-1", "FLEET_USER": "ops",
+		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_ENDPOINT_URL": moto.URL, "AWS_EC2_METADATA_DISABLED": "true",
+		"GCP_SERVICE_ACCOUNT_FILE": write(t, home, "key.json", string(w.google.ServiceAccountKey("acme"))), "GCE_METADATA_HOST": w.google.Address(),
+		"HTTPS_PROXY": "http://127.0.0.1:9",
+	} {
+		t.Setenv(name, value)
+	}
+	launchInMoto(moto)
+	launchInGoogle(w.google)
+	return w
+}
+
+func launchInMoto(m *interop.Moto) {
+	const own = "123456789012"
+	vpc := m.Call(own, "us-east-1", "CreateVpc", "vpcId", "CidrBlock=10.1.0.0/16")
+	private := "SubnetId=" + m.Call(own, "us-east-1", "CreateSubnet", "subnetId", "VpcId="+vpc, "CidrBlock=10.1.0.0/24")
+	m.Call(own, "us-east-1", "CreateKeyPair", "keyName", "KeyName=ops")
+	for _, in := range []struct{ account, region, parameters, tags string }{
+		{own, "us-east-1", "InstanceType=t3.micro KeyName=ops", "Name=web-1;Role=web;Env=prod;Roles=web,cache;Canary=;Team=9 lives"},
+		{own, "us-east-1", "InstanceType=t3.micro " + private, "Name=web-2;Role=web;Env=pre-prod;Roles=web,,;Login=ann;Alias=second"},
+		{own, "us-east-1", "InstanceType=m5.large KeyName=ops " + private, "Name=db-1;Role=db;Env=pre_prod;Canary=yes;Cost Center=a.b"},
+		{own, "us-east-1", "InstanceType=m5.large", "Name=api-1;Role=API;Team=Zoë;Managed=true;Roles="},
+		{own, "us-east-1", "InstanceType=t3.micro " + private, "Role=;Env=prod"},
+		{own, "us-east-1", "InstanceType=t3.micro", ""},
+		{own, "eu-west-1", "InstanceType=t3.micro", "Name=web-3;Role=web;Env=preview;Team=*"},
+		{"100000000001", "us-east-1", "InstanceType=t3.micro", "Name=other-1"},
+	} {
+		parameters := append(strings.Fields(in.parameters), "ImageId=ami-1", "MinCount=1", "MaxCount=1")
+		for i, tag := range strings.FieldsFunc(in.tags, func(r rune) bool { return r == ';' }) {
+			key, value, _ := strings.Cut(tag, "=")
+			at := fmt.Sprint("TagSpecification.1.Tag.", i+1)
+			parameters = append(parameters, "TagSpecification.1.ResourceType=instance", at+".Key="+key, at+".Value="+value)
+		}
+		m.Call(in.account, in.region, "RunInstances", "instanceId", parameters...)
+	}
+}
+
+func launchInGoogle(cloud *sandbox.Cloud) {
+	for i, in := range []providers.Instance{
+		{Name: "web-1", Zone: "europe-west1-b", PublicIP: "192.0.2.1", NetworkTags: []string{"http", "ssh-in"}, Tags: map[string]string{"role": "web", "env": "prod"}},
+		{Name: "web-2", Zone: "us-central1-a", Tags: map[string]string{"role": "web", "env": "prod", "canary": ""}},
+		{Name: "db-1", Zone: "europe-west1-b", NetworkTags: []string{"ssh-in"}, Tags: map[string]string{"env": "prod", "alias": "primary"}},
+		{Name: "plain", Zone: "europe-west1-b"},
+	} {
+		in.Driver, in.Account, in.State, in.Type, in.Network, in.Subnet = "gce", "acme", providers.StateRunning, "e2-small", "main", "inner"
+		in.ID, in.PrivateIP = fmt.Sprint(9000000000001+i), fmt.Sprint("10.2.0.", i+1)
+		cloud.Add(sandbox.Instance{Instance: in})
+	}
+}
+
+// read returns what Ansible makes of an inventory: a line for each host, member, child and connection variable.
+func (w witness) read(t *testing.T, path string) (lines []string) {
+	cmd := exec.Command(w.program, "-i", path, "--list")
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	var inventory map[string]struct {
+		Hosts, Children []string
+		Hostvars        map[string]map[string]any
+	}
+	check(t, json.Unmarshal(out, &inventory))
+	for name, group := range inventory {
+		for _, member := range slices.Concat(group.Hosts, group.Children) {
+			lines = append(lines, name+" has "+member)
+		}
+		for host, vars := range group.Hostvars {
+			lines = append(lines, "host "+host)
+			for key, value := range vars {
+				if marked, isMarked := value.(map[string]any); isMarked { // Ansible marks what it will not take for a template
+					value = marked["__ansible_unsafe"]
+				}
+				if strings.HasPrefix(key, "ansible_") {
+					lines = append(lines, fmt.Sprint(host, " ", key, "=", value))
+				}
+			}
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// generate returns the path of the inventory that roster writes from a config.
+func (w witness) generate(t *testing.T, config []byte) string {
+	dir := t.TempDir()
+	write(t, dir, "config.yaml", strings.Replace(string(config), "driver: gce", "driver: gce\n    endpoint: "+w.google.URL(), 1))
+	f, err := fleet.Open(fleet.Options{ConfigPath: dir, StateDir: dir, Drivers: []providers.Driver{ec2.Driver(), gce.Driver()}})
+	check(t, err)
+	defer f.Close()
+	hosts, err := f.Select(t.Context(), "*")
+	check(t, err)
+	var inventory strings.Builder
+	check(t, format.Write(&inventory, format.Ansible, hosts, format.Options{Warn: func(message string) { t.Error(message) }}))
+	return write(t, dir, "hosts.yaml", inventory.String())
+}
+
+func (w witness) compare(t *testing.T, path string) {
+	imported, err := ansible.Translate(path)
+	check(t, err)
+	if len(imported.Gaps) > 0 {
+		t.Fatal(imported.Gaps)
+	}
+	theirs, ours := w.read(t, path), w.read(t, w.generate(t, imported.Config))
+	if len(theirs) < 4 {
+		t.Fatal("the plugin found next to nothing: ", theirs)
+	}
+	for _, line := range slices.Concat(theirs, ours) {
+		if !slices.Contains(ours, line) {
+			t.Error("only from the plugin:", line)
+		} else if !slices.Contains(theirs, line) {
+			t.Error("only from roster:", line)
+		}
+	}
+	if t.Failed() {
+		source, _ := os.ReadFile(path)
+		t.Logf("the file:\n%s\nthe config:\n%s", source, imported.Config)
+	}
+}
+
+func TestTheRealPluginsGiveTheSameInventory(t *testing.T) {
+	w := newWitness(t)
+	samples, _ := filepath.Glob("testdata/*.yml")
+	for _, path := range append(samples, write(t, t.TempDir(), "random.aws_ec2.yml", randomInventory())) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			w.compare(t, path)
+		})
+	}
+}
+
+// randomInventory has many groups, keyed groups and variables, each from a random expression of the forms that are translated.
+func randomInventory() string {
+	random := rand.New(rand.NewPCG(1, 2))
+	forms := map[string][]string{
+		"WORD": {"'web'", "'prod'", "'api'", "'db'", "''", "'pre'", "'*'", "'yes'", "'cache'"},
+		"TAG":  {"tags.Role", "tags.Env", "tags['Canary']", "tags.Team", "tags.Roles", "key_name", "public_ip_address", "instance_type"},
+		"TEXT": {"TAG", "TAG", "(TAG | default(WORD))", "(TAG | default(WORD, true))", "(TAG | lower)", "(TAG | lower | default(WORD))", "TAG.upper()",
+			"tags.get('Role', WORD)", "(TAG or WORD)", "(TAG if TEST else WORD)"},
+		"TEST": {"TEXT == WORD", "TEXT != WORD", "WORD in TEXT", "WORD not in TEXT", "TEXT in [WORD, WORD]", "TEXT.startswith(WORD)", "TEXT is defined",
+			"(not TEXT)", "WORD in TEXT.split(',')", "'Canary' in tags", "((TAG == WORD) | default(true))", "(TEST and TEST)", "(TEST or TEST)", "(not (TEST))"},
+	}
+	var expand func(string) string
+	expand = func(form string) string {
+		for _, hole := range slices.Sorted(maps.Keys(forms)) {
+			for strings.Contains(form, hole) {
+				form = strings.Replace(form, hole, expand(forms[hole][random.IntN(len(forms[hole]))]), 1)
+			}
+		}
+		return form
+	}
+	text := "plugin: aws_ec2\nregions: [us-east-1, eu-west-1]\nhostnames: [instance-id]\ngroups:\n"
+	for i := range 300 {
+		text += fmt.Sprintf("  g%d: %q\n", i, expand("TEST"))
+	}
+	text += "keyed_groups:\n"
+	for i := range 100 {
+		text += fmt.Sprintf("  - {prefix: k%d, key: %q%s}\n", i, expand([]string{"TEXT", "TEXT.split(',')", "TEXT ~ '-' ~ TAG"}[i%3]), []string{"", ", default_value: none"}[i%2])
+	}
+	text += "compose:\n"
+	for i := range 50 {
+		text += fmt.Sprintf("  ansible_v%d: %q\n", i, expand("TEXT"))
+	}
+	return text
+}
+
+func write(t *testing.T, dir, name, content string) string {
+	path := filepath.Join(dir, name)
+	check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,97 @@
+package ansible
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/tree"
+
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config/sshopt"
+	"github.com/kballard/go-shellquote"
+)
+
+var (
+	argsVariable = regexp.MustCompile(`^ansible_ssh_(common_|extra_)?args$`)
+	// mayRedirect matches any text in which ssh's arguments could change where a login goes.
+	mayRedirect = regexp.MustCompile(`(?i:ProxyJump|ProxyCommand|Port|User|HostName)|(^|[\s'"])-\w*[JplF]`)
+	// redirect matches an option that changes where a login goes, or the flag -F, which may set any of those.
+	redirect = regexp.MustCompile(`^((?i:ProxyJump|ProxyCommand|Port|User|HostName)\b|-F)`)
+)
+
+// flagsWithValue are those of ssh's flags that take an argument.
+const flagsWithValue = "BbcDEeFIiJLlmOoPpQRSWw"
+
+// flagOptions gives the option that a flag of ssh stands for, up to the flag's own argument.
+var flagOptions = map[byte]string{
+	'o': "", 'J': "ProxyJump=", 'p': "Port=", 'l': "User=", 'i': "IdentityFile=",
+	'A': "ForwardAgent=yes", 'C': "Compression=yes", 'q': "LogLevel=QUIET",
+}
+
+// loginOptions returns the ssh options in a variable such as ansible_ssh_common_args, if they change where a login goes.
+// If only Ansible got those, roster's own logins would dial the host directly, and might reach another machine.
+func loginOptions(d *tree.Node, v value) []string {
+	if !argsVariable.MatchString(d.Key) {
+		return nil
+	}
+	args, fixed := v.literal()
+	if !fixed && mayRedirect.MatchString(d.Text) {
+		giveUp("it may set a route, and is not a fixed text; write via, ssh_gateway or proxy_command")
+	}
+	words, err := shellquote.Split(args)
+	if fixed && err != nil {
+		giveUp("its quotes do not match")
+	}
+	options := optionsOf(words)
+	if !fixed || !slices.ContainsFunc(options, redirect.MatchString) {
+		return nil
+	}
+	for _, option := range options {
+		if strings.HasPrefix(option, "-") {
+			giveUp("it sets a route, and roster has no setting for ssh's flag %.2s beside that; write it with -o", option)
+		}
+	}
+	if _, _, err := sshopt.TakeRoute(options); err != nil {
+		giveUp("%w", err)
+	}
+	return options
+}
+
+// optionsOf turns ssh's arguments, such as "-AJ bastion -oPort=2222", into options. A flag with no option stays a flag.
+func optionsOf(words []string) (options []string) {
+	for i := 0; i < len(words); i++ {
+		for flags := strings.TrimPrefix(words[i], "-"); flags != ""; {
+			flag := flags[0]
+			flags = flags[1:]
+			option, known := flagOptions[flag]
+			if !known {
+				option = "-" + string(flag)
+			}
+			if strings.IndexByte(flagsWithValue, flag) >= 0 {
+				if flags == "" && i+1 < len(words) {
+					i++
+					flags = words[i]
+				}
+				option += flags
+				flags = ""
+			}
+			options = append(options, option)
+		}
+	}
+	return options
+}
+
+// putOptions writes a route as its own setting, and the other options as ssh_options.
+func putOptions(s section, options []string) {
+	routeKeys := map[string]string{"proxyjump": "ssh_gateway", "proxycommand": "proxy_command"}
+	for _, option := range options {
+		key, value, _ := sshopt.Cut(option)
+		switch setting := routeKeys[strings.ToLower(key)]; {
+		case setting == "":
+			s.add("ssh_options", option)
+		case s.get("ssh_gateway") == nil && s.get("proxy_command") == nil: // as in ssh, the first route wins
+			s.put(setting, yamlfile.Node(value))
+		}
+	}
+}

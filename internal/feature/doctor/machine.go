@@ -1,0 +1,84 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/sys/unix"
+
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// checkState does not make the folder. It looks at the nearest one that exists.
+func (d *Doctor) checkState() {
+	dir := d.StateDir
+	info, err := os.Stat(dir)
+	for ; errors.Is(err, fs.ErrNotExist); info, err = os.Stat(dir) {
+		dir = filepath.Dir(dir)
+	}
+	if err == nil && (!info.IsDir() || unix.Access(dir, unix.W_OK|unix.X_OK) != nil) {
+		err = fmt.Errorf("%s is not a folder that can be written to", dir)
+	}
+	if err == nil {
+		_, err = sshrun.OpenPins(d.PinsFile)
+	}
+	d.Report(Verdict("state", d.StateDir, "pins and records can be kept", err, "correct its owner and mode, or set state_dir"))
+}
+
+func (d *Doctor) checkAgent() {
+	keyring := sshrun.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
+	defer keyring.Close()
+	held, _ := keyring.Credentials(sshrun.Identity{}) // it names no file that could fail
+	switch {
+	case keyring.AgentSocket == "":
+		d.Report(Check{"agent", "SSH_AUTH_SOCK", Skipped, "it is not set", ""})
+	case len(held.Unusable) > 0: // the hosts may need no agent, which checkLogins shows
+		d.Report(Check{"agent", keyring.AgentSocket, Warning, held.Unusable[0], "start ssh-agent, or unset SSH_AUTH_SOCK"})
+	default:
+		d.Report(Check{"agent", keyring.AgentSocket, OK, english.Plural(len(held.Keys), "key", ""), ""})
+	}
+}
+
+// checkLogins returns the hosts that have something to log in with. It goes one at a time, since it may ask for a passphrase.
+func (d *Doctor) checkLogins(ctx context.Context, hosts []*roster.Host) []*roster.Host {
+	keyless := map[*roster.Host]bool{}
+	for _, group := range alike(hosts, func(h *roster.Host) string {
+		return fmt.Sprintf("%q %t %t %t %q", h.PrivateKey, h.Password != "", h.InstanceConnect, h.SSHConfig, h.SSHOptions)
+	}) {
+		credentials, err := d.Fleet.Credentials(ctx, group[0])
+		var offered []string
+		for _, key := range credentials.Keys {
+			offered = append(offered, key.Label)
+		}
+		if credentials.Password != "" {
+			offered = append(offered, "a password")
+		}
+		if err == nil && len(offered) == 0 {
+			err = errors.New(strings.Join(append([]string{"there is no key or password to offer"}, credentials.Unusable...), "; "))
+		}
+		if ctx.Err() == nil {
+			d.Report(Verdict("login", names(group), "offers "+strings.Join(offered, ", "), err, "set private_key to a key that loads, or add one to an agent with ssh-add"))
+		}
+		for _, h := range group {
+			keyless[h] = err != nil
+		}
+	}
+	return slices.DeleteFunc(hosts, func(h *roster.Host) bool { return keyless[h] })
+}
+
+// names is short enough for one line.
+func names(hosts []*roster.Host) string {
+	if folded := target.Fold(roster.Names(hosts)); len(folded) <= 40 || len(hosts) == 1 {
+		return folded
+	}
+	return fmt.Sprintf("%s and %d more", target.Fold(roster.Names(hosts[:1])), len(hosts)-1)
+}

@@ -1,0 +1,94 @@
+package render
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/config/sshopt"
+	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// Query returns the query that finds the hosts of a roster.
+func (w Writer) Query(target string) fleet.Query {
+	rules := append(w.Config.GroupRules(), params.TagRule(w.Config))
+	return fleet.Query{Target: target, Users: true, RequireUsers: true, Rules: rules}
+}
+
+// Hosts returns the hosts that belong in a roster. Having none is an error only if required.
+//
+// A host whose bastion is down keeps its entry, with a command that finds the bastion when the entry is used.
+func (w Writer) Hosts(found *fleet.Found, required bool) ([]*roster.Host, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	hosts := slices.Clone(found.Hosts)
+	for i, h := range hosts {
+		switch h.Cause {
+		case roster.AmbiguousProfile:
+			return nil, fmt.Errorf("%s: %s", h.Name, h.Problem)
+		case roster.NoJumpHost:
+			hosts[i] = w.throughProxy(h, self)
+		}
+	}
+	for problem, names := range byProblem(found.Hosts, func(h *roster.Host) bool { return h.Cause == roster.NoJumpHost }) {
+		w.Log.Warn(names + " cannot be reached now: " + problem)
+	}
+	return w.Usable(found, hosts, required)
+}
+
+// throughProxy returns a copy of h whose route is "roster proxy".
+func (w Writer) throughProxy(h *roster.Host, self string) *roster.Host {
+	name := target.Quote(h.Name)
+	if h.Instance != nil {
+		name = h.Instance.ID
+	}
+	command := []string{self, "proxy", name}
+	if w.Config.Path != "" {
+		command = append(command, "--config", w.Config.Path)
+	}
+	proxied := *h
+	proxied.Route = roster.Route{ProxyCommand: sshopt.Literal(shellescape.QuoteCommand(command))}
+	proxied.Problem = ""
+	return &proxied
+}
+
+// byProblem yields each Problem of the hosts that pass a test, with a short list of the hosts that have it.
+func byProblem(hosts []*roster.Host, test func(*roster.Host) bool) iter.Seq2[string, string] {
+	names := map[string][]string{}
+	for _, h := range hosts {
+		if test(h) {
+			names[h.Problem] = append(names[h.Problem], h.Name)
+		}
+	}
+	return func(yield func(string, string) bool) {
+		for _, problem := range slices.Sorted(maps.Keys(names)) {
+			if !yield(problem, target.Brief(names[problem])) {
+				return
+			}
+		}
+	}
+}
+
+// Usable returns those of hosts that have no Problem, and warns of the others. Having none is an error only if required.
+func (w Writer) Usable(found *fleet.Found, hosts []*roster.Host, required bool) ([]*roster.Host, error) {
+	hasProblem := func(h *roster.Host) bool { return h.Problem != "" }
+	usable := slices.DeleteFunc(slices.Clone(hosts), hasProblem)
+	if len(usable) == 0 && required {
+		return nil, found.NoMatch()
+	}
+	for problem, names := range byProblem(hosts, hasProblem) {
+		w.Log.Warn(names + " is left out: " + problem)
+	}
+	if len(usable) == 0 {
+		w.Log.Warn("there are no hosts")
+	}
+	return usable, nil
+}

@@ -1,0 +1,166 @@
+// Package render turns what a fleet found into a roster file, for gen, ls and sync.
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/format"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// A Style is what the user chose about a roster's form.
+type Style struct {
+	Format  format.Format
+	GroupBy []string
+	// Pin makes the consumer check host keys against roster's pins.
+	Pin bool
+}
+
+// Check reports a mistake in the style.
+func (s Style) Check() error {
+	if _, err := format.Parse(string(s.Format)); err != nil {
+		return err
+	}
+	for _, fact := range s.GroupBy {
+		if !roster.IsFact(fact) {
+			return fmt.Errorf("--group-by: unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, roster.FactNames()))
+		}
+	}
+	if len(s.GroupBy) > 0 && s.Format != format.Ansible {
+		return errors.New("--group-by is for --format ansible")
+	}
+	if s.Pin && s.Format == format.JSON {
+		return errors.New("--pin-host-keys is for the formats that ssh is run from, not json")
+	}
+	return nil
+}
+
+// A Writer writes the rosters of one config.
+type Writer struct {
+	Style
+	Config   *config.Config
+	Drivers  []providers.Driver
+	PinsFile string
+	// UsualSize, if known, is about how many bytes a roster takes.
+	UsualSize int
+	Log       *slog.Logger
+}
+
+// A Roster is the content of a roster file.
+type Roster struct {
+	Content []byte
+	// Secret is set if it holds a password, or a secret from the environment.
+	Secret bool
+}
+
+// Print writes all of a roster or, on an error, none of it.
+// If the roster holds a secret and out is a file, it first removes the file's access for others.
+func (w Writer) Print(ctx context.Context, out *console.Stream, hosts []*roster.Host) error {
+	r, err := w.Render(ctx, hosts)
+	if err != nil {
+		return err
+	}
+	if file := out.File(); file != nil && r.Secret {
+		if err := closeToOthers(file); err != nil {
+			return fmt.Errorf("the roster holds a secret, and others could read the output file: %w", err)
+		}
+	}
+	_, err = out.Write(r.Content)
+	return err
+}
+
+// OthersAccess are the permission bits of the accounts that are neither a file's owner nor in its group.
+const OthersAccess fs.FileMode = 0o007
+
+func closeToOthers(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&OthersAccess == 0 {
+		return err
+	}
+	return file.Chmod(info.Mode() &^ OthersAccess)
+}
+
+// Render returns a roster of hosts.
+func (w Writer) Render(ctx context.Context, hosts []*roster.Host) (Roster, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return Roster{}, err
+	}
+	o := format.Options{
+		Config: &w.Config.Config, GroupBy: w.GroupBy, Warn: func(message string) { w.Log.Warn(message) },
+		TunnelCommand: func(h *roster.Host) []string { return append([]string{self}, w.proxyArgs(h)...) },
+	}
+	if w.Pin {
+		o.PinsFile = w.PinsFile
+		if err := w.warnUnpinned(hosts); err != nil {
+			return Roster{}, err
+		}
+	}
+	if w.Format == format.JSON || w.Format == format.Ansible {
+		hosts, err = params.Attach(ctx, w.Config, hosts)
+		if err != nil {
+			return Roster{}, err
+		}
+	}
+	const usualEntry = 768 // bytes; reserving them saves copying a large roster as it grows
+	content := bytes.NewBuffer(make([]byte, 0, cmp.Or(w.UsualSize, usualEntry*len(hosts))))
+	err = format.Write(content, w.Format, hosts, o)
+	return Roster{Content: content.Bytes(), Secret: format.HoldsSecret(w.Format, hosts)}, err
+}
+
+// proxyArgs returns the arguments with which roster opens a host's tunnel from anywhere, all but its port.
+func (w Writer) proxyArgs(h *roster.Host) []string {
+	in := h.Instance
+	// Anyone who can tag the instance may have written its name, so that is passed only if the tunnel needs it.
+	name, byName := in.ID, providers.TunnelKind{Name: h.Route.Tunnel, ByName: true}
+	if slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) }) && roster.ValidAddress(in.Name) {
+		name = in.Name
+	}
+	args := []string{"proxy", name}
+	if w.Config.Path != "" {
+		args = append(args, "--config", w.Config.Path)
+	}
+	if in.Zone != "" {
+		args = append(args, "--zone", in.Zone)
+	}
+	if h.TunnelClient != "" {
+		args = append(args, "--tunnel-client", h.TunnelClient)
+	}
+	return append(args, "--provider", h.Source.Provider, "--tunnel", h.Route.Tunnel, "--account", h.Source.Account,
+		"--region", in.Region, "--instance-id", in.ID)
+}
+
+func (w Writer) warnUnpinned(hosts []*roster.Host) error {
+	pins, err := sshrun.OpenPins(w.PinsFile)
+	if err != nil {
+		return err
+	}
+	var unpinned []string
+	for _, h := range roster.WithJumps(hosts) {
+		if h.Instance == nil {
+			continue
+		}
+		if keys, _ := pins.Keys(h.Instance.ID); len(keys) == 0 {
+			unpinned = append(unpinned, h.Name)
+		}
+	}
+	if len(unpinned) > 0 {
+		w.Log.Warn("ssh will refuse hosts that have no pin yet; run roster hostkeys or roster ping for " + target.Brief(unpinned))
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+)
+
+func jobOf(text string) (*Job, error) {
+	d, err := yamlfile.Parse("f", []byte(text), yamlfile.MaxSize)
+	if d == nil {
+		return nil, cmp.Or(err, errors.New("it is empty"))
+	}
+	var dec yamlfile.Decoder
+	j := decodeJob(&dec, yamlfile.Rekey(d, "j"))
+	return j, dec.Err
+}
+
+func TestMistakesInAJob(t *testing.T) {
+	for keys, want := range map[string]string{
+		"reboot: true":                          "",
+		"reboot: no":                            "needs one of a command and apply, or else a reboot",
+		"apply: true, durable: true":            "only a command can be durable",
+		"command: x, canary: one":               "canary: write a whole number",
+		"command: x, batch: 0":                  "--batch cannot be 0",
+		"command: x, max_fail: 120%":            "max_fail: write a number of hosts",
+		"command: x, batch_by: zoen":            `did you mean "zone"`,
+		"command: x, batch-by: zone":            `did you mean "batch_by"`,
+		"command: x, reboot_command: y":         "needs --reboot",
+		"command: x, reboot_if: ''":             "reboot_if",
+		"command: x, splay: soon":               "splay: ",
+		"command: x, timezone: Europe/Atlantis": "is not the name of a zone",
+		"command: x, timezone: Local":           "is not the name of a zone",
+		"command: x, timezone: ../../passwd":    "is not the name of a zone",
+	} {
+		if _, err := jobOf("{every: 1h, " + keys + "}"); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", keys, err)
+		}
+	}
+}
+
+// FuzzJob checks that a job reads back as it was saved.
+func FuzzJob(f *testing.F) {
+	f.Add(`{cron: "0 3 * * sun", timezone: Europe/Berlin, splay: 30m, command: "a\nb", timeout: 0, sudo: yes, durable: true, canary: 1, batch: 25%,
+batch_by: zone, pause: 010, max_fail: 0, health: "true", health_timeout: 5m, before: ./x, after: "1", reboot_if: "no", reboot_command: z, reboot_timeout: 1h}`)
+	f.Add("{every: 1d, apply: [a, b], reboot: true}")
+	f.Fuzz(func(t *testing.T, text string) {
+		j, err := jobOf(text)
+		if err != nil {
+			return
+		}
+		saved, err := yamlfile.Encode(j.node())
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := jobOf(string(saved))
+		if err != nil {
+			t.Fatalf("%s: %v", saved, err)
+		}
+		j.next, again.next = nil, nil
+		if !reflect.DeepEqual(j, again) {
+			t.Errorf("%+v is read back as %+v", j, again)
+		}
+	})
+}

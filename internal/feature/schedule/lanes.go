@@ -1,0 +1,123 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// runAll does the plain jobs in one run, in which a host appears once for each of its jobs, and each rollout in a run of its own.
+func (s *Scheduler) runAll(ctx context.Context, starts []start, all []*roster.Host, t Tick) error {
+	if err := t.BeforeLogin(ctx, hostsOf(starts)); err != nil {
+		return s.newBatch(starts).failAll(err)
+	}
+	var mu sync.Mutex // for errs, and the tick's functions
+	var errs []error
+	var lanes sync.WaitGroup
+	for name, lane := range inLanes(starts) {
+		lanes.Go(func() {
+			defer s.endRollout(name)
+			for _, starts := range lane {
+				err := s.newBatch(starts).run(ctx, all, t, &mu)
+				mu.Lock()
+				errs = append(errs, err)
+				mu.Unlock()
+			}
+		})
+	}
+	lanes.Wait()
+	return errors.Join(errs...)
+}
+
+// inLanes groups starts into batches. A lane is a list of batches that run one after another, and lanes run at the same time. Each job name with
+// a rollout has a lane, with a batch for each way in which it is defined. All other jobs are one batch in the lane "".
+func inLanes(starts []start) map[string][][]start {
+	lanes, place := map[string][][]start{}, map[string]int{}
+	for _, start := range starts {
+		var name, definition string
+		if start.job.isRollout() {
+			flags, args := start.job.Words()
+			name, definition = start.job.Name, fmt.Sprintf("%q %q", flags, args)
+		}
+		if _, known := place[definition]; !known {
+			place[definition], lanes[name] = len(lanes[name]), append(lanes[name], nil)
+		}
+		batch := &lanes[name][place[definition]]
+		*batch = append(*batch, start)
+	}
+	return lanes
+}
+
+// outElsewhere counts the drained or down hosts, among all, that have a job of the batch's name and are not in the batch.
+func (b *batch) outElsewhere(all []*roster.Host) (count int) {
+	inBatch := map[*roster.Host]bool{}
+	for _, start := range b.starts {
+		inBatch[start.host] = true
+	}
+	for _, h := range all {
+		for _, j := range b.jobsOf(h) {
+			if j.Name != b.starts[0].job.Name || inBatch[h] {
+				continue
+			}
+			if l := b.readLast(h, j); l.Drained || l.Down {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// run runs the batch, and calls the tick's Report and Unfinished with mu held. The argument all holds every host that has any job.
+func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mutex) error {
+	if t.Only == "" {
+		b.fired = time.Now()
+		if !b.starts[0].job.Flags.Coupled() { // the shortest wait first, since a host that waits counts toward --parallel
+			slices.SortStableFunc(b.starts, func(x, y start) int { return cmp.Compare(x.job.wait(x.host), y.job.wait(y.host)) })
+		}
+	}
+	j, hosts, outputs := b.starts[0].job, hostsOf(b.starts), make([]*output, len(b.starts))
+	rollout := fleet.Rollout{HookDir: b.Config.Dir, Output: func(i int) (fleet.Output, error) {
+		outputs[i] = newOutput()
+		return fleet.Output{Stdout: &outputs[i].stdout, Stderr: &outputs[i].stderr}, nil
+	}}
+	if j.isRollout() {
+		rollout = j.Flags.AddTo(rollout, len(hosts), nil)
+		rollout.Record = &fleet.Record{Target: cmp.Or(j.Target, target.Brief(roster.Names(hosts))), Work: j.String(), Request: t.Request(j), Aside: true}
+	}
+	if j.Flags.InWaves() {
+		rollout.OutElsewhere = b.outElsewhere(all)
+	}
+	defer b.ended()
+	work, finished := b.bind(&rollout), true
+	for result, err := range b.Fleet.Run(ctx, hosts, work, rollout) {
+		if err != nil && j.isRollout() {
+			err = fmt.Errorf("job %s: %w", j.Name, err)
+		}
+		if err != nil {
+			return b.failAll(err)
+		}
+		out := outputs[result.Index]
+		outputs[result.Index] = nil
+		out.hideSecrets(result)
+		result.Stdout = out.stdout.Bytes
+		result.Stderr = out.stderr.Bytes
+		finished = finished && result.Err == nil
+		mu.Lock()
+		t.Report(b.starts[result.Index].job, result)
+		mu.Unlock()
+	}
+	if !finished && b.id != "" {
+		mu.Lock()
+		defer mu.Unlock()
+		t.Unfinished(j.Name, b.id, false)
+	}
+	return nil
+}

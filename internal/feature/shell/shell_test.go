@@ -1,0 +1,93 @@
+package shell_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/feature/shell"
+	"github.com/cloudroster/roster/roster"
+)
+
+type typed []string
+
+func (t *typed) ReadLine(context.Context, string) (string, error) {
+	if len(*t) == 0 {
+		return "", io.EOF
+	}
+	line := (*t)[0]
+	*t = (*t)[1:]
+	return line, nil
+}
+
+// session returns what a person's lines lead to. Only the target "none" fails.
+func session(t *testing.T, lines ...string) (events []string) {
+	s := &shell.Shell{
+		Input: new(typed(lines)), Stdout: io.Discard,
+		Select: func(_ context.Context, target string) ([]*roster.Host, error) {
+			if target == "none" {
+				return nil, errors.New("no match")
+			}
+			return []*roster.Host{{Name: target}}, nil
+		},
+		Run: func(_ context.Context, j shell.Job) error {
+			if j.Command != "" {
+				events = append(events, fmt.Sprint(j.Hosts[0].Name, " ", j.Sudo, " ", j.Command))
+			}
+			return nil
+		},
+		Person: &shell.Person{
+			Interruptible: context.WithCancel,
+			Tell:          func(err error) { events = append(events, fmt.Sprintf("%.19s", err)) },
+			DropTyped:     func() { events = append(events, "dropped") },
+		},
+	}
+	if err := s.Loop(t.Context(), "web"); err != nil {
+		t.Fatal(err)
+	}
+	return events
+}
+
+func TestWhatLastsFromLineToLine(t *testing.T) {
+	for _, c := range []struct{ lines, want []string }{
+		{[]string{":target none", "ls", ":target db", "ls"}, []string{"no match", "dropped", "no host is selected", "dropped", "db false ls"}},
+		{[]string{":sudo on", "id", ":sudo off", ": id"}, []string{"web true id", "web false : id"}},
+		{[]string{"cd /srv/app", ":cd ../a b", "ls"}, []string{"web false cd '/srv/a b' && eval ls"}},
+		{[]string{":cd '$x'", "ls", "cd", "ls"}, []string{"web false cd './$x' && eval ls", "web false ls"}},
+		{[]string{":cd /srv", "cd ~/app;", "(cd x && ls)"}, []string{"web false cd ./app && eval '(cd x && ls)'"}},
+		{[]string{"cd x && ls", "D=cache"}, []string{"the next line would", "dropped", "each line gets a ne", "dropped"}},
+		{[]string{"cd ~root", "cd -"}, []string{"no shell expands th", "dropped", "no shell expands th", "dropped"}},
+		{[]string{"cat >f <<'EOF'", "cat <<<a", "echo '<<b' $((1<<2))"}, []string{"each line is run by", "dropped", "web false cat <<<a", "web false echo '<<b' $((1<<2))"}},
+		{[]string{`echo \\`, "exit 3", "exit", "ls"}, []string{`web false echo \\`, "web false exit 3"}},
+	} {
+		if got := session(t, c.lines...); !slices.Equal(got, c.want) {
+			t.Errorf("%q:\ngot  %q\nwant %q", c.lines, got, c.want)
+		}
+	}
+}
+
+func TestAFailureThatWrapsEOFIsNotTheEndOfTheInput(t *testing.T) {
+	s := &shell.Shell{
+		Input:  &typed{"ls"},
+		Select: func(context.Context, string) ([]*roster.Host, error) { return []*roster.Host{{}}, nil },
+		Run:    func(context.Context, shell.Job) error { return fmt.Errorf("listing: %w", io.EOF) },
+	}
+	if s.Loop(t.Context(), "web") == nil {
+		t.Error("the shell ended with no error")
+	}
+}
+
+// FuzzLines checks that a line never runs on hosts that a failed change of target was meant to replace.
+func FuzzLines(f *testing.F) {
+	f.Add(":cd '/a b'\n:sudo on\ncat <<EOF\necho \\\nx\n:target db")
+	f.Fuzz(func(t *testing.T, text string) {
+		events := session(t, append(strings.Split(text, "\n"), "", ":target none", "the last line")...)
+		if len(events) > 0 && strings.Contains(events[len(events)-1], "the last line") && !strings.Contains(text, "the last line") {
+			t.Errorf("got %q", events)
+		}
+	})
+}

@@ -1,0 +1,90 @@
+package tasks
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/roster"
+)
+
+// Print shows assignments as a table, or as JSON. The JSON has no place for what is undecided: see [DescribeUndecided].
+func Print(out io.Writer, assignments []Assignment, asJSON bool) error {
+	byHost, table := map[string]map[string][]string{}, console.NewTable(out, "NAME", "ENV", "TASKS")
+	for _, a := range assignments {
+		envs, names := byEnv(a.Tasks)
+		byHost[a.Host.Name] = names
+		if len(envs)+len(a.Undecided) == 0 {
+			table.Row(a.Host.Name, "-", "-")
+		}
+		for _, env := range envs {
+			table.Row(a.Host.Name, env, strings.Join(names[env], ", "))
+		}
+		for _, entry := range a.Undecided {
+			_, names := byEnv(entry.Tasks)
+			table.Row(a.Host.Name, entry.Env, "undecided: "+strings.Join(names[entry.Env], ", ")+", if "+entry.Target)
+		}
+	}
+	if asJSON {
+		return console.PrintJSON(out, byHost)
+	}
+	return table.Flush()
+}
+
+// DescribeUndecided returns a line for each entry of the top file that is undecided for some host.
+func DescribeUndecided(assignments []Assignment) (lines []string) {
+	var entries []*TopEntry
+	hosts := map[*TopEntry][]string{}
+	for _, a := range assignments {
+		for _, entry := range a.Undecided {
+			if hosts[entry] == nil {
+				entries = append(entries, entry)
+			}
+			hosts[entry] = append(hosts[entry], a.Host.Name)
+		}
+	}
+	for _, entry := range entries {
+		lines = append(lines, entry.needsFacts()+", so it is undecided for "+target.Brief(hosts[entry]))
+	}
+	return lines
+}
+
+// byEnv returns the environments of some tasks, in order, and the names of the tasks in each.
+func byEnv(refs []Ref) (envs []string, names map[string][]string) {
+	names = map[string][]string{}
+	for _, ref := range refs {
+		if names[ref.Env] == nil {
+			envs = append(envs, ref.Env)
+		}
+		names[ref.Env] = append(names[ref.Env], ref.Name)
+	}
+	return envs, names
+}
+
+// ExtNodes returns the YAML that Salt's ext_nodes expects for the hosts of one
+// name. That format holds one environment, so the others are returned as leftOut.
+func (l *Library) ExtNodes(ctx context.Context, name string, hosts []*roster.Host) (answer []byte, leftOut []string, err error) {
+	all, err := l.AssignAll(ctx, hosts)
+	if err != nil {
+		return nil, nil, err
+	}
+	fields := map[string]any{"classes": []string{}}
+	for _, a := range all {
+		if len(a.Undecided) > 0 {
+			return nil, nil, fmt.Errorf("the tasks of %s are undecided, and --ext-nodes does not log in: %s", name, a.Undecided[0].needsFacts())
+		}
+		if !slices.EqualFunc(a.Tasks, all[0].Tasks, func(a, b Ref) bool { return a.String() == b.String() }) {
+			return nil, nil, fmt.Errorf("%s names hosts with different tasks: %s", name, target.Brief(roster.Names(hosts)))
+		}
+		if envs, names := byEnv(a.Tasks); len(envs) > 0 {
+			fields["environment"], fields["classes"], leftOut = envs[0], names[envs[0]], envs[1:]
+		}
+	}
+	answer, err = yamlfile.Marshal(fields)
+	return answer, leftOut, err
+}

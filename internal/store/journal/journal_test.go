@@ -1,0 +1,253 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func instance(name, account, id string) *roster.Host {
+	return &roster.Host{Name: name, BareName: name, Instance: &providers.Instance{Driver: "d", Account: account, ID: id}}
+}
+
+var hosts = []*roster.Host{instance("a", "1", "i-1"), instance("b", "1", "i-2"), instance("c", "1", "i-3"), {Name: "nas"}}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t *testing.T) Store { return Store{StateDir: t.TempDir(), Config: "fleet"} }
+
+func begin(t *testing.T, s Store, id string) *Writer {
+	w, err := s.Begin(About{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0), Stages: []Stage{Work}})
+	must(t, err)
+	t.Cleanup(func() { _ = w.Close() })
+	return w
+}
+
+func started(host int) Entry { return Entry{Host: host, Stage: Work} }
+
+func ended(host int, status sshrun.Status) Entry {
+	return Entry{Host: host, Stage: Work, Result: &Result{Status: status}}
+}
+
+// check compares a run's groups.
+func check(t *testing.T, s Store, run, want string) {
+	t.Helper()
+	var got []string
+	for _, kind := range []string{"ok", "lost", "failed"} {
+		g, err := s.Group(kind, run)
+		must(t, err)
+		got = append(got, fmt.Sprint(kind, " ", g.Names))
+	}
+	if strings.Join(got, ", ") != want {
+		t.Errorf("got %s, want %s", strings.Join(got, ", "), want)
+	}
+}
+
+func TestTheRecordIsTrueAtEveryMoment(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	check(t, s, Last, "ok [], lost [], failed [a b c nas]")
+	w.Add(started(0))
+	w.Add(started(1))
+	check(t, s, Last, "ok [], lost [a b], failed [c nas]")
+	w.Add(ended(0, sshrun.OK))
+	check(t, s, Last, "ok [a], lost [b], failed [c nas]")
+
+	// A result that arrives after Close may come from cutting the connection.
+	must(t, w.Close())
+	w.Add(ended(1, sshrun.Failed))
+	check(t, s, Last, "ok [a], lost [b], failed [c nas]")
+	if w.Sync() {
+		t.Error("a closed journal lets work begin")
+	}
+	if info, err := os.Stat(s.path("r1")); err != nil || info.Mode() != 0o600 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}
+
+func TestHostsAreFoundByIdentity(t *testing.T) {
+	s := newStore(t)
+	begin(t, s, "r1")
+	failed, err := s.Group("failed", Last)
+	must(t, err)
+	for h, want := range map[*roster.Host]string{
+		instance("renamed", "1", "i-1"): "a", instance("a", "1", "i-9"): "", instance("a", "2", "i-1"): "",
+		instance("nas", "1", "i-9"): "", {Name: "nas"}: "nas", {Name: "a"}: "",
+	} {
+		if got := failed.Find(h); got != want {
+			t.Errorf("%+v: got %q", h.Identity(), got)
+		}
+	}
+}
+
+func TestAJournalCutAtAnyByteGivesItsWholeEntries(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	sizes, want := []int64{w.size}, [][]Entry{slices.Clone(w.run.Entries)}
+	for _, e := range []Entry{started(0), started(1), ended(0, sshrun.OK), ended(1, sshrun.Failed)} {
+		w.Add(e)
+		sizes, want = append(sizes, w.size), append(want, slices.Clone(w.run.Entries))
+	}
+	must(t, w.Close())
+	for size := w.size; size >= sizes[0]; size-- {
+		must(t, os.Truncate(s.path("r1"), size))
+		if size < sizes[len(sizes)-1] {
+			sizes, want = sizes[:len(sizes)-1], want[:len(want)-1]
+		}
+		run, err := s.Read("r1")
+		must(t, err)
+		listed, err := s.List(func(err error) { t.Error(err) })
+		must(t, err)
+		if !reflect.DeepEqual(run.Entries, want[len(want)-1]) || !maps.Equal(listed[0].Counts, run.Counts()) {
+			t.Fatalf("at %d bytes: got %+v, listed as %v", size, run.Entries, listed[0].Counts)
+		}
+	}
+}
+
+func appendTo(t *testing.T, path, text string) {
+	content, err := os.ReadFile(path)
+	must(t, errors.Join(err, os.WriteFile(path, append(content, text...), 0o600)))
+}
+
+func TestAnEntryIsNeverJoinedToATornOne(t *testing.T) {
+	for _, torn := range []string{`{"host":1,"stage":"wo` + strings.Repeat(" ", 200), "\x00\x00\x00\n"} {
+		s := newStore(t)
+		must(t, begin(t, s, "r1").Close())
+		appendTo(t, s.path("r1"), torn)
+		w, _, err := s.Reopen("r1")
+		must(t, err)
+		w.Add(started(2))
+		w.Add(ended(2, sshrun.OK))
+		must(t, w.Close())
+		check(t, s, "r1", "ok [c], lost [], failed [a b nas]")
+	}
+}
+
+func TestOtherDamageIsRefusedAndNamed(t *testing.T) {
+	const head = `{"version":1}` + "\n" + `{"id":"bad"}` + "\n"
+	const whole = head + `{"hosts":[{"machine":"nas","name":"nas"}],"waves":[{"hosts":[0]}]}` + "\n"
+	s := newStore(t)
+	begin(t, s, "good")
+	for content, want := range map[string]string{
+		"": "could not be recorded", head: "could not be recorded", `{"version":99}` + "\n": "format version 99",
+		whole + "{\n{}\n": "damaged", whole + `{"host":1}` + "\n": "no host 1",
+		head + `{"hosts":[{"machine":"nas"}],"waves":[{"hosts":[0,0]}]}` + "\n": "its waves",
+	} {
+		must(t, os.WriteFile(s.path("bad"), []byte(content), 0o600))
+		_, readErr := s.Read("bad")
+		var listErr error
+		listed, err := s.List(func(err error) { listErr = err })
+		must(t, err)
+		if !strings.Contains(fmt.Sprint(readErr), want) || !strings.Contains(fmt.Sprint(listErr), want) || len(listed) != 1 {
+			t.Errorf("%q: got %v, and listed %v with %v", content, readErr, listed, listErr)
+		}
+	}
+}
+
+func TestOnlyOneProcessHasARun(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	running := func() bool {
+		listed, err := s.List(func(err error) { t.Error(err) })
+		must(t, err)
+		return listed[0].Running
+	}
+	if _, _, err := s.Reopen("r1"); !errors.Is(err, ErrRunning) || !running() {
+		t.Errorf("got %v", err)
+	}
+	must(t, w.Close())
+	if running() {
+		t.Error("a closed run is listed as running")
+	}
+	again, _, err := s.Reopen("r1")
+	must(t, err)
+	defer again.Close()
+	if !running() {
+		t.Error("a resumed run is not listed as running")
+	}
+}
+
+func TestAFailedWriteLeavesNoRecordThatMisleads(t *testing.T) {
+	s := newStore(t)
+	w := begin(t, s, "r1")
+	var warned error
+	w.Warn = func(err error) { warned = err }
+	w.fail(syscall.ENOSPC)
+	w.Add(started(0))
+	if _, err := s.Read("r1"); err == nil || warned == nil || !w.Sync() {
+		t.Errorf("reading gave %v, and the warning was %v; or the run is held up", err, warned)
+	}
+	must(t, w.Close())
+	check(t, s, "r1", "ok [], lost [a], failed [b c nas]")
+}
+
+func TestAStoredResultKeepsItsCauses(t *testing.T) {
+	err := fmt.Errorf("it said no: %w", sshrun.ErrHealth)
+	got := Entry{Result: NewResult(sshrun.ResultOf(err))}.Outcome(false)
+	if got.Status != sshrun.Failed || got.Err.Error() != err.Error() || !errors.Is(got.Err, sshrun.ErrHealth) || errors.Is(got.Err, sshrun.ErrReboot) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestALineHasALimit(t *testing.T) {
+	for name, line := range map[string]string{"long": strings.Repeat("x", maxLine+1), "dense": "[" + strings.Repeat("0,", maxCommas+1) + "0]\n"} {
+		s := newStore(t)
+		w := begin(t, s, "r1")
+		must(t, w.append([]byte(line)))
+		must(t, w.Close())
+		if _, err := s.Read("r1"); !errors.Is(err, errTooLong) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	// What could not be read back is not written.
+	if _, err := newStore(t).Begin(About{ID: "r2", Work: strings.Repeat("x", maxLine)}, Plan{}); !errors.Is(err, errTooLong) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// FuzzRead checks that whatever is taken for a journal has an entry for each host, in its place.
+func FuzzRead(f *testing.F) {
+	run := &Run{Plan: Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 1, 2), Stages: []Stage{Work}}}
+	f.Add(slices.Concat((&Writer{run: run}).head(), line(started(1)), line(ended(1, sshrun.Failed))))
+	s := Store{StateDir: f.TempDir()}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		must(t, os.MkdirAll(s.dir(), 0o700))
+		must(t, os.WriteFile(s.path("r"), content, 0o600))
+		_, err := s.List(func(error) {})
+		must(t, err)
+		run, err := s.Read("r")
+		if err != nil {
+			return
+		}
+		for i := range run.Hosts {
+			if e := run.Entries[i]; e.Host != i || e.Outcome(false).Status != e.Status() {
+				t.Errorf("host %d has the entry %+v", i, e)
+			}
+		}
+	})
+}
+
+func TestAnEntryOfAStageThatTheRunLacksIsDamage(t *testing.T) {
+	s := newStore(t)
+	begin(t, s, "r1").Add(Entry{Stage: "other", Passed: true})
+	if _, err := s.Read("r1"); err == nil || !strings.Contains(err.Error(), `is damaged: it has no stage "other"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,66 @@
+//go:build bench
+
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func (b *bench) journal() {
+	const n = 200
+	addresses, port, _ := b.openSSH(n)
+	b.machines(addresses, port)
+	running := func(name, stateDir string) contender {
+		args := []string{b.roster, "-q", "--state-dir", stateDir, "run", "*", "-j", strconv.Itoa(atOnce), "--", "echo ok"}
+		return contender{name: name, args: args, proof: ": ok$", count: n, newOnly: true}
+	}
+	// With a file where the journals' folder should be, a run warns and goes on without one.
+	b.write("blocked/runs", "")
+	b.compare("journal: echo ok on 200 OpenSSH hosts", running("with no journal", "blocked"), running("with its journal", "state"))
+}
+
+func (b *bench) history() {
+	const runs, hosts = 10_000, 20
+	b.machines([]string{hostAddress(0)}, 22)
+	store := journal.Store{StateDir: b.dir + "/state", Config: b.dir}
+	plan := journal.Plan{Hosts: make([]journal.Member, hosts), Waves: waves.Plan(waves.InOrder(hosts), 0, 0)}
+	for range runs {
+		w := must(store.Begin(journal.About{ID: journal.NewID(), Time: time.Now(), User: "alice", Target: "tag.Role=web", Work: "run uptime"}, plan))
+		for host := range hosts {
+			w.Add(journal.Entry{Host: host, Stage: journal.Work, Passed: true, Result: &journal.Result{Status: sshrun.OK}})
+		}
+		check(w.Close())
+	}
+	listing := func(name string, args ...string) contender {
+		return contender{name: name, args: args, proof: "run uptime", count: runs, newOnly: true}
+	}
+	b.compare("history: 10,000 stored runs of 20 hosts",
+		listing("bare reading of the headers", b.self, "bare-headers", filepath.Dir(store.Scratch("any"))),
+		listing("roster history", b.roster, "--state-dir", "state", "history"),
+		listing("roster history --json", b.roster, "--state-dir", "state", "history", "--json"),
+	)
+}
+
+// bareHeaders decodes the first two lines of each journal in a folder, and prints what each run did.
+func bareHeaders(args []string) error {
+	out := bufio.NewWriter(os.Stdout)
+	for _, entry := range must(os.ReadDir(args[0])) {
+		file := must(os.Open(filepath.Join(args[0], entry.Name())))
+		var about journal.About
+		lines := json.NewDecoder(file)
+		check(errors.Join(lines.Decode(new(struct{})), lines.Decode(&about), file.Close()))
+		fmt.Fprintln(out, about.ID, about.Work)
+	}
+	return out.Flush()
+}

@@ -1,0 +1,103 @@
+//go:build bench
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+)
+
+const atOnce = 64
+
+const parallelSSH = `import sys
+from pssh.clients import ParallelSSHClient
+client = ParallelSSHClient(sys.argv[3:], user="alice", port=int(sys.argv[1]), pkey=sys.argv[2], pool_size=%d, allow_agent=False)
+for result in client.run_command("echo ok"):
+    for line in result.stdout:
+        print(result.host + ": " + line)
+`
+
+// openSSH serves n loopback addresses, from as few sshd processes as their limit on sockets allows.
+func (b *bench) openSSH(n int, sshdConfig ...string) (addresses []string, port int, sshConfig string) {
+	key := sandbox.NewKey()
+	b.write("key", "%s", key.PEM(""))
+	var known, config strings.Builder
+	for i := range n {
+		addresses = append(addresses, hostAddress(i))
+	}
+	for group := range slices.Chunk(addresses, 15) {
+		lines := append([]string{"MaxStartups 1000"}, sshdConfig...)
+		for _, address := range group {
+			if port != 0 {
+				address += fmt.Sprint(":", port)
+			}
+			lines = append(lines, "ListenAddress "+address)
+		}
+		server := interop.StartSSHD(b, key.Authorized(), lines...)
+		if port == 0 {
+			port = server.Port
+		}
+		for _, address := range group {
+			fmt.Fprintf(&known, "[%s]:%d %s", address, port, must(os.ReadFile(server.Path("ed25519.pub"))))
+		}
+	}
+	fmt.Fprintf(&config, "User alice\nPort %d\nIdentityFile %s/key\nUserKnownHostsFile %s\nBatchMode yes\n", port, b.dir, b.write(".ssh/known_hosts", "%s", &known))
+	return addresses, port, b.write("ssh_config", "%s", &config)
+}
+
+func (b *bench) machines(addresses []string, port int) {
+	var hosts strings.Builder
+	for i, address := range addresses {
+		fmt.Fprintf(&hosts, "  web-%d: {host: %s}\n", i, address)
+	}
+	b.write("config.yaml", "defaults: {ssh_username: alice, private_key: key, ssh_port: %d}\noptions: {host_keys: strict}\nhosts:\n%s", port, &hosts)
+}
+
+func (b *bench) run() {
+	const n = 200
+	addresses, port, sshConfig := b.openSSH(n)
+	b.machines(addresses, port)
+	list, parallel, key := b.write("hosts", "%s\n", strings.Join(addresses, "\n")), strconv.Itoa(atOnce), b.dir+"/key"
+	var withPorts []string
+	for _, address := range addresses {
+		withPorts = append(withPorts, fmt.Sprint(address, ":", port))
+	}
+	pssh := []string{"parallel-ssh", "-h", list, "-p", parallel, "-t", "0", "-i", "-x", "-F " + sshConfig}
+	contenders := []contender{
+		{name: "bare x/crypto/ssh", args: append([]string{b.self, "bare-ssh", key}, withPorts...)},
+		{name: "roster run", args: []string{b.roster, "-q", "run", "*", "-j", parallel, "--", "echo ok"}},
+		{name: "parallel-ssh", args: append([]string{b.python, b.write("peer.py", parallelSSH, atOnce), strconv.Itoa(port), key}, addresses...)},
+		{name: "pssh, curve25519", args: slices.Concat(pssh, []string{"-O", "KexAlgorithms=curve25519-sha256", "echo ok"})},
+		{name: "pssh", args: slices.Concat(pssh, []string{"echo ok"}), slow: true},
+		{name: "clush", args: []string{"clush", "-S", "--hostfile", list, "-f", parallel, "-t", "120", "-o", "-F " + sshConfig, "echo ok"}, slow: true},
+		{name: "ansible", args: []string{"ansible", "-i", list, "all", "-f", parallel, "-T", "120", "-m", "raw", "-a", "echo ok"}, slow: true,
+			env: []string{"ANSIBLE_SSH_ARGS=-F " + sshConfig}},
+	}
+	for i := range contenders {
+		contenders[i].proof, contenders[i].count = `\bok\r?$`, n
+	}
+	b.compare("run: echo ok on 200 OpenSSH hosts, 64 at once", contenders...)
+}
+
+func (b *bench) many() {
+	const n, port = 10_000, 20022
+	key := sandbox.NewKey()
+	b.write("key", "%s", key.PEM(""))
+	b.ec2Config("config.yaml", b.cloud("ec2", n, 0), port)
+	for i := range n {
+		h := &sandbox.Host{Listen: fmt.Sprint(hostAddress(i), ":", port), Authorize: key.Accept()}
+		check(h.Start())
+		b.Cleanup(h.Close)
+	}
+	run := contender{name: "pinned", args: []string{b.roster, "-q", "--state-dir", "state", "run", "*", "-j", "1000", "--", "echo ok"}, proof: ": ok$", count: n}
+	first := run
+	first.name, first.before = "first contact", func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) }
+	b.compare("run: 10,000 sandbox hosts, 1,000 at once", first, run)
+}

@@ -1,0 +1,102 @@
+//go:build bench
+
+package main
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/providers"
+)
+
+var tunnelKinds = []struct{ name, driver string }{{"ssm", "ec2"}, {"eice", "ec2"}, {"iap", "gce"}}
+
+// A privateFleet is instances in both clouds, served over TLS, whose tunnels all lead to one OpenSSH.
+type privateFleet struct {
+	*bench
+	cloud *sandbox.Cloud
+	sshd  *interop.SSHD
+	env   []string
+}
+
+func (b *bench) privateFleet(n int) privateFleet {
+	key := sandbox.NewKey()
+	b.write("key", "%s", key.PEM(""))
+	cloud, trust := interop.StartTLSCloud(b)
+	f := privateFleet{bench: b, cloud: cloud, sshd: interop.StartSSHD(b, key.Authorized(), "MaxStartups 1000")}
+	google := b.write("google.json", "%s", cloud.ServiceAccountKey("bench"))
+	f.env = slices.Concat(trust, interop.VendorPrograms(b), []string{"AWS_SECRET_ACCESS_KEY=" + sandbox.SecretKey, "GOOGLE_APPLICATION_CREDENTIALS=" + google})
+	cloud.Update(func(s *sandbox.State) {
+		s.Relay.StartsPerSecond = 3
+		for i := range n {
+			in := sandbox.Instance{SSHPort: f.sshd.Port, Instance: providers.Instance{
+				Driver: "ec2", ID: fmt.Sprintf("i-%017x", i), Name: fmt.Sprint("web-", i), State: providers.StateRunning, Account: sandbox.DefaultAccount,
+				Region: regions[i%len(regions)], Network: "vpc-1", Subnet: "subnet-1", PrivateIP: hostAddress(i), PublicIP: "127.0.0.1",
+			}}
+			twin := in
+			twin.Driver, twin.ID, twin.Account, twin.Zone = "gce", fmt.Sprint(4000000000000000000+i), "bench", "us-central1-a"
+			s.Instances = append(s.Instances, in, twin)
+		}
+	})
+	return f
+}
+
+// contender runs roster with a config of one provider, which has some more settings.
+func (f privateFleet) contender(name, driver, settings string, args ...string) contender {
+	if driver == "ec2" {
+		settings += ", regions: [" + strings.Join(regions, ", ") + "]"
+	}
+	config := f.write(name+".yaml", "providers:\n  cloud: {driver: %s, endpoint: %q, ssh_username: alice, private_key: key, %s}\noptions: {connect_timeout: 5m}\n",
+		driver, f.cloud.URL(), settings)
+	return contender{name: name, args: append([]string{f.roster, "-q", "-c", config}, args...), env: f.env, newOnly: true, after: func() {
+		if report := f.cloud.TakeRelayReport(); report.Open > 0 || len(report.Violations) > 0 {
+			f.Fatal(name, ": the relay has ", report.Open, " sessions open, and saw ", report.Violations)
+		}
+	}}
+}
+
+func (b *bench) tunnels() {
+	const n, few = 200, 20
+	f := b.privateFleet(n)
+	running := func(name, driver, settings string, hosts int) contender {
+		c := f.contender(name, driver, settings, "run", "*", "--limit", strconv.Itoa(hosts), "-j", strconv.Itoa(atOnce), "--", "echo ok")
+		c.proof, c.count, c.slow = ": ok$", hosts, hosts == few
+		return c
+	}
+	contenders := []contender{running("direct", "ec2", fmt.Sprint("ssh_port: ", f.sshd.Port), n)}
+	for _, kind := range tunnelKinds {
+		contenders = append(contenders,
+			running(kind.name+", built in", kind.driver, "tunnel_client: builtin, tunnel: "+kind.name, n),
+			running(kind.name+", vendor's, 20 hosts", kind.driver, "tunnel_client: vendor, tunnel: "+kind.name, few))
+	}
+	b.compare("tunnels: echo ok on 200 OpenSSH hosts, 64 at once", contenders...)
+}
+
+func (b *bench) tunnelPut() {
+	f, content := b.privateFleet(1), make([]byte, 64<<20)
+	must(rand.Read(content))
+	local, remote := b.write("file", "%s", content), f.sshd.Path("home/alice/file")
+	for _, kind := range tunnelKinds {
+		var contenders []contender
+		for _, client := range []string{"vendor", "builtin"} {
+			c := f.contender(client, kind.driver, "tunnel_client: "+client+", tunnel: "+kind.name, "put", "web-0", local, remote)
+			checkRelay := c.after
+			c.slow, c.after = kind.name == "ssm", func() {
+				checkRelay()
+				if !bytes.Equal(must(os.ReadFile(remote)), content) {
+					b.Fatal(client, " copied other bytes")
+				}
+				check(os.Remove(remote))
+			}
+			contenders = append(contenders, c)
+		}
+		b.compare("put: 64 MiB through "+kind.name, contenders...)
+	}
+}

@@ -1,0 +1,136 @@
+// Package fleettest sets up a small fleet for the tests of the engine and of the features built on it.
+package fleettest
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/testkit"
+
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// A World is a config folder, the cloud that it names, and the hosts in that cloud.
+type World struct {
+	Cloud
+	Dir, StateDir string
+	// Log gets what the world's fleets log. Logged returns it.
+	Log *slog.Logger
+
+	t   *testing.T
+	key sandbox.Key
+	log logged
+}
+
+// New returns a world with no instance.
+func New(t *testing.T) *World {
+	testkit.NeedIsolation(t)
+	w := &World{Dir: t.TempDir(), StateDir: t.TempDir(), t: t, key: sandbox.NewKey()}
+	w.Log = slog.New(slog.NewTextHandler(&w.log, nil))
+	w.Write("key", string(w.key.PEM("")))
+	w.Write("config.yaml", "defaults: {ssh_username: alice, private_key: key}\nproviders: {cloud: {driver: fake}}\n")
+	return w
+}
+
+// Write writes a file in the config folder, and returns its path.
+func (w *World) Write(name, content string) string {
+	path := filepath.Join(w.Dir, name)
+	w.Check(os.MkdirAll(filepath.Dir(path), 0o700))
+	w.Check(os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// Start launches an instance with an SSH server, on which commands really run in the folder Host.Dir.
+func (w *World) Start(name string) *sandbox.Host { return w.StartWith(name, "") }
+
+// StartWith is Start for a server with a fault.
+func (w *World) StartWith(name string, fault sandbox.HostFault) *sandbox.Host {
+	h := &sandbox.Host{Name: name, Dir: w.t.TempDir(), Authorize: w.key.Accept(), Fault: fault}
+	w.Check(h.Start())
+	w.t.Cleanup(h.Close)
+	id := w.Add(providers.Instance{Name: name})
+	w.Write("config.d/"+id+".yaml", fmt.Sprintf("hosts: {%s: {ssh_port: %d}}\n", id, h.Port()))
+	return h
+}
+
+// Config reads the config as it is now.
+func (w *World) Config() *config.Config {
+	c, err := config.Open(config.Request{Path: w.Dir, Drivers: []providers.Driver{w.Driver()}, Warn: func(message string) { w.Log.Warn(message) }})
+	w.Check(err)
+	return c
+}
+
+// Open opens a fleet on the config as it is now. Each change is made to its options first.
+func (w *World) Open(changes ...func(*fleet.Options)) *fleet.Fleet {
+	o := fleet.Options{ConfigPath: w.Dir, StateDir: w.StateDir, Drivers: []providers.Driver{w.Driver()}, Log: w.Log}
+	for _, change := range changes {
+		change(&o)
+	}
+	f, err := fleet.Open(o)
+	w.Check(err)
+	w.t.Cleanup(f.Close)
+	return f
+}
+
+// Select returns a target's hosts.
+func (w *World) Select(f *fleet.Fleet, target string) []*roster.Host {
+	hosts, err := f.Select(w.t.Context(), target)
+	w.Check(err)
+	return hosts
+}
+
+// Run does work on a target's hosts, and returns the results in the hosts' order.
+func (w *World) Run(f *fleet.Fleet, target string, work fleet.Work, r fleet.Rollout) []fleet.Result {
+	hosts := w.Select(f, target)
+	results := make([]fleet.Result, len(hosts))
+	for result, err := range f.Run(w.t.Context(), hosts, work, r) {
+		w.Check(err)
+		results[result.Index] = result
+	}
+	return results
+}
+
+// Statuses describes results as "a=ok b=failed".
+func Statuses(results []fleet.Result) string {
+	var words []string
+	for _, r := range results {
+		words = append(words, r.Host.Name+"="+string(r.Status))
+	}
+	return strings.Join(words, " ")
+}
+
+// Check ends the test at an error.
+func (w *World) Check(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// Logged returns what has been logged since the last call.
+func (w *World) Logged() string {
+	w.log.Lock()
+	defer w.log.Unlock()
+	defer w.log.text.Reset()
+	return w.log.text.String()
+}
+
+type logged struct {
+	sync.Mutex
+	text strings.Builder
+}
+
+func (l *logged) Write(b []byte) (int, error) {
+	l.Lock()
+	defer l.Unlock()
+	return l.text.Write(b)
+}

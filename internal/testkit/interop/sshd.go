@@ -1,0 +1,138 @@
+package interop
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/cloudroster/roster/internal/demo/stubs"
+)
+
+// A Host describes a kind of machine. The zero value is Debian's OpenSSH, with dash and sudo.
+type Host struct {
+	// Server is "dropbear", or an environment under $TOOLS that holds another OpenSSH.
+	Server string
+	// Config holds lines for sshd_config, which outrank the defaults.
+	Config []string
+	// Shell is every user's login shell. "busybox" also replaces sh and the common tools.
+	Shell string
+	// Talkative gives the shell a start-up file that prints on both streams.
+	Talkative bool
+	// Become is the only such program that the host has: "sudo", "sudo-rs", "doas" or "none".
+	Become string
+}
+
+// An SSHD is a running SSH server.
+type SSHD struct {
+	Port int
+	// Dir holds home/USER, authorized_keys for every user, sudoers and log. For OpenSSH it has the host keys ed25519 and ecdsa.
+	// "sh Dir/inside COMMAND" runs a command in the server's namespaces, where its process ids have their meaning.
+	Dir string
+
+	// setUp are the commands that make the server's mount namespace.
+	setUp []string
+	start func()
+	// machine is nil between Down and Up.
+	machine *machine
+}
+
+// StartSSHD starts Debian's OpenSSH. Config lines outrank the defaults.
+func StartSSHD(t T, authorizedKeys string, config ...string) *SSHD {
+	return Host{Config: config}.Start(t, authorizedKeys)
+}
+
+// Start starts a server on loopback with its own users and their rights, in a private PID and mount namespace.
+// The programs that would reboot this machine or change its packages are stubs there.
+func (h Host) Start(t T, authorizedKeys string) *SSHD {
+	NeedMounts(t)
+	s := &SSHD{Port: reservedPort(t), Dir: tempDir(t)}
+	s.write(t, "authorized_keys", authorizedKeys+"\n", 0o644)
+	check(t, stubs.Write(s.Path("stubs")))
+	s.run(overlayCommands(s.Path("stubs"))...)
+	s.run("mount -t tmpfs -o mode=755 tmpfs /run") // this also hides the sockets of systemd
+	s.addBecome(t, h.Become)
+	s.addUsers(t, h, authorizedKeys)
+	s.write(t, "boot_id", rand.Text()+"\n", 0o644)
+	s.cover("/proc/sys/kernel/random/boot_id", s.Path("boot_id"))
+	start := s.openSSH
+	if h.Server == "dropbear" {
+		start = s.dropbear
+	}
+	server, ready := start(t, h)
+	s.start = func() {
+		if s.machine == nil {
+			s.machine = bootMachine(t, s.setUp)
+			s.write(t, "inside", "exec "+shellescape.QuoteCommand(s.machine.command().Args)+` "$@"`, 0o644)
+		}
+		before := s.logged(ready)
+		serve(t, s.machine.command(server...), s.Path("log"), func() bool { return s.logged(ready) > before })
+	}
+	s.Up()
+	return s
+}
+
+func (s *SSHD) logged(text string) int {
+	log, _ := os.ReadFile(s.Path("log"))
+	return bytes.Count(log, []byte(text))
+}
+
+// openSSH returns the server's command, and what it logs once it is listening.
+func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
+	sshd, keygen, config := Need(t, "sshd"), Need(t, "ssh-keygen"), slices.Clone(h.Config)
+	s.run("mkdir /run/sshd")
+	if h.Server != "" {
+		sshd = Tool(t, h.Server, "sshd")
+		s.run("mount -t tmpfs -o mode=755 tmpfs /var", "mkdir /var/empty")
+	}
+	for _, kind := range []string{"ecdsa", "ed25519"} {
+		check(t, exec.Command(keygen, "-q", "-t", kind, "-N", "", "-f", s.Path(kind)).Run())
+		config = append(config, "HostKey "+s.Path(kind))
+	}
+	// An external SFTP server is started by the login shell, and so follows what its start-up files print.
+	sftp := "internal-sftp"
+	if h.Shell != "" {
+		sftp = "/usr/lib/openssh/sftp-server"
+	}
+	config = append(config, fmt.Sprint("Port ", s.Port), "ListenAddress 127.0.0.1", "PidFile none", "UseDNS no",
+		"StrictModes no", "PermitRootLogin yes", "AuthorizedKeysFile "+s.Path("authorized_keys"), "Subsystem sftp "+sftp)
+	if exec.Command(sshd, "-G", "-f", os.DevNull, "-o", "PerSourcePenalties=no").Run() == nil && !slices.Contains(config, Penalties) {
+		config = append(config, "PerSourcePenalties no") // unknown before OpenSSH 9.8
+	}
+	s.write(t, "sshd_config", strings.Join(config, "\n")+"\n", 0o644)
+	return []string{sshd, "-D", "-e", "-f", s.Path("sshd_config")}, "Server listening on 127.0.0.1"
+}
+
+// Penalties is the config line that leaves OpenSSH's penalties for failed logins on.
+const Penalties = "PerSourcePenalties yes"
+
+func (s *SSHD) dropbear(t T, _ Host) (command []string, ready string) {
+	check(t, exec.Command(Need(t, "dropbearkey"), "-t", "ed25519", "-f", s.Path("key")).Run())
+	return []string{Need(t, "dropbear"), "-F", "-E", "-r", s.Path("key"), "-P", s.Path("pid"), "-p", fmt.Sprint("127.0.0.1:", s.Port)}, "Not backgrounding"
+}
+
+// Path returns a path inside Dir.
+func (s *SSHD) Path(name string) string { return filepath.Join(s.Dir, name) }
+
+func (s *SSHD) write(t T, name, content string, mode os.FileMode) {
+	check(t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o755))
+	check(t, os.WriteFile(s.Path(name), []byte(content), mode))
+}
+
+func (s *SSHD) run(commands ...string) { s.setUp = append(s.setUp, commands...) }
+
+// cover makes the server see one file in place of another.
+func (s *SSHD) cover(file, with string) {
+	s.run(shellescape.QuoteCommand([]string{"mount", "--bind", with, file}))
+}
+
+// replace gives the server its own version of a file in /etc.
+func (s *SSHD) replace(t T, name string, mode os.FileMode, lines ...string) {
+	s.write(t, name, strings.Join(lines, "\n")+"\n", mode)
+	s.cover("/etc/"+name, s.Path(name))
+}

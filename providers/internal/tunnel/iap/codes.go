@@ -1,0 +1,50 @@
+package iap
+
+import (
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/internal/tunnel"
+)
+
+// The codes with which IAP closes a socket. Most failures come this way, after an upgrade that worked.
+const (
+	codeUnknownError   = 4000
+	codeCannotConnect  = 4003
+	codeReauthenticate = 4004
+	codeWriteFailed    = 4009
+	codeReadFailed     = 4010
+	codeNotAuthorized  = 4033
+	codeLookupFailed   = 4047
+	codeLookupFailed2  = 4051
+)
+
+// Denied is the advice for a lack of permission.
+const Denied = "grant iap.tunnelInstances.accessViaIAP, which is in roles/iap.tunnelResourceAccessor, and check any access level"
+
+// Explain says what a code means for the user. It leaves Message empty.
+func Explain(code int) *providers.Error {
+	switch code {
+	case codeCannotConnect:
+		return &providers.Error{Hint: "add a firewall rule that lets 35.235.240.0/20 reach the port (2600:2d00:1:7::/64 for IPv6), and check that sshd is up"}
+	case codeNotAuthorized:
+		return &providers.Error{Hint: Denied, Kind: providers.ErrDenied}
+	case codeLookupFailed, codeLookupFailed2:
+		return &providers.Error{Hint: "check that the instance is running, and still has that name and zone"}
+	case 0, codeUnknownError, codeReauthenticate, codeWriteFailed, codeReadFailed:
+		return &providers.Error{Kind: providers.ErrTransient}
+	}
+	return new(providers.Error)
+}
+
+// ending returns the error for a closed socket, or nil for the ways in which sshd's own close arrives.
+func ending(closed *tunnel.Closed) error {
+	if code := closed.Code; code == tunnel.Normal || code == codeWriteFailed || code == codeReadFailed {
+		return nil
+	}
+	e := Explain(closed.Code)
+	e.Message = closed.Error()
+	return e
+}
+
+func resumable(closed *tunnel.Closed) bool {
+	return closed.Code == 0 || closed.Code == codeReauthenticate
+}
