@@ -1,53 +1,10 @@
 package sshrun
 
-import (
-	"fmt"
-	"net"
-	"time"
-
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
-)
-
-// A keyAgent is an SSH agent whose keys are listed once, when they are first needed. With no socket it has none.
-type keyAgent struct {
-	socket string
-	conn   net.Conn
-	listed bool
-	keys   []Key
-	err    error
-}
-
-func (a *keyAgent) list() []Key {
-	if a.listed || a.socket == "" {
-		return a.keys
-	}
-	const patience = 5 * time.Second
-	a.listed = true
-	a.conn, a.err = net.DialTimeout("unix", a.socket, patience)
-	if a.err != nil {
-		return nil
-	}
-	// The agent client has no timeout of its own.
-	timer := time.AfterFunc(patience, a.close)
-	defer timer.Stop()
-	var signers []ssh.Signer
-	signers, a.err = agent.NewClient(a.conn).Signers()
-	for i, signer := range signers {
-		a.keys = append(a.keys, Key{signer, fmt.Sprintf("agent key %d", i+1)})
-	}
-	return a.keys
-}
-
-func (a *keyAgent) close() {
-	if a.conn != nil {
-		a.conn.Close()
-	}
-}
+import "golang.org/x/crypto/ssh/agent"
 
 // offerAgent lets the host reach the agent that its target forwards, from any session that asks for that.
 func (c *Conn) offerAgent() {
-	socket := c.target.ForwardAgent
+	socket := c.options.ForwardAgent
 	if socket == "" {
 		return
 	}

@@ -16,8 +16,8 @@ func (as As) user() string { return cmp.Or(as.SudoUser, "root") }
 
 func (as As) program() string { return cmp.Or(as.Become, "sudo") }
 
-// switchesUser reports whether work as as needs sudo or doas on this connection.
-func (c *Conn) switchesUser(as As) bool { return as.Sudo && as.user() != c.client.User() }
+// SwitchesUser reports whether work as as needs sudo or doas on this connection.
+func (c *Conn) SwitchesUser(as As) bool { return as.Sudo && as.user() != c.client.User() }
 
 // mayPrompt reports whether the program is allowed to ask for the password. doas asks only on a terminal.
 func (as As) mayPrompt() bool { return as.SudoPassword != "" && (as.Become != Doas || as.TTY) }

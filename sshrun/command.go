@@ -31,17 +31,19 @@ type Command struct {
 	// Stdout and Stderr may be nil. Each is written from its own goroutine, and never after Run returns.
 	Stdout, Stderr io.Writer
 
-	rawTTY bool // the terminal carries binary data
+	// Binary makes a terminal carry the input unchanged. It has no effect without TTY.
+	Binary bool
+	// Helper marks a command that works for roster itself, and not for the user. It gets no SSH agent.
+	Helper bool
+	// AllowBackground lets the command leave a process that holds its output.
+	AllowBackground bool
+
 	// shArgs are words for the script of Sh. They are expanded by the session's first process, before any sudo.
 	shArgs string
-	// hangUp, once closed, ends the session of a composed command without waiting for that.
+	// hangUp, once closed, ends the session of a wrapped command without waiting for the command.
 	hangUp <-chan struct{}
-	// ours is set for roster's own helpers, which are given no agent.
-	ours bool
 	// holdsEnv leaves Env in its private variables, for a line that applies it to another command: see applyEnvWords.
 	holdsEnv bool
-	// ignoresBackground is set where it does not matter if the command leaves a process that holds its output.
-	ignoresBackground bool
 }
 
 // As says how work runs on a host. The zero value runs it as the login user, with no terminal.
@@ -99,11 +101,11 @@ func (cmd Command) check() error {
 }
 
 func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
-	cmd.Sudo = c.switchesUser(cmd.As)
+	cmd.Sudo = c.SwitchesUser(cmd.As)
 	line := cmd.Line
 	var g *gate
 	switch {
-	case !cmd.Raw && !c.target.Raw:
+	case !cmd.Raw && !c.options.Raw:
 		g = newGate(cmd.As)
 		line = cmd.compose(g, c.serverIs("dropbear"))
 	case cmd.Sh || cmd.Sudo || len(cmd.Env) > 0:
@@ -118,11 +120,11 @@ func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
 		return nil, err
 	}
 	p := newProcess(c, s, g, cmd)
-	if !cmd.ours {
+	if !cmd.Helper {
 		c.forwardAgent(s)
 	}
 	if cmd.TTY {
-		err = c.request(s, "pty-req", ptyRequest(cmd.rawTTY), "a terminal")
+		err = c.request(s, "pty-req", ptyRequest(cmd.Binary), "a terminal")
 	}
 	if err == nil {
 		c.started.Store(true)

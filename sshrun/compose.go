@@ -23,7 +23,7 @@ func (cmd Command) compose(g *gate, dropbear bool) string {
 	// Each wrapper ends by running the words that follow it.
 	wrappers := slices.Concat(g.becomeWords(), markWords(cmd.Mark))
 	switch {
-	case cmd.Sh || cmd.ignoresBackground:
+	case cmd.Sh || cmd.AllowBackground:
 	case cmd.TTY:
 		wrappers = append(wrappers, hangUpCheckWords)
 	case dropbear:

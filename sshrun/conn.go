@@ -10,24 +10,22 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
 // A Conn is a login on one host.
 type Conn struct {
-	target *Target
-	client *ssh.Client
-	link   *link
-	ended  chan struct{}
-	// patience is how long the server may take to answer a request.
-	patience time.Duration
+	options ConnOptions
+	client  *ssh.Client
+	link    *link.Link
+	ended   chan struct{}
 	// started is set before the first request that may change the host.
 	started atomic.Bool
 	// busy is set once something may outlast the job: a background process that holds the output.
 	busy    atomic.Bool
 	silence atomic.Int64 // how long the host was silent, if that is why the link was closed
 
-	// redial logs in to the same host once more.
-	redial func(context.Context) (*Conn, error)
 	// agent is set if the host may ask for the user's SSH agent.
 	agent bool
 
@@ -35,18 +33,34 @@ type Conn struct {
 	notes []string
 	// closing are the sessions that roster is done with, and that the server may not have freed yet.
 	closing []*session
-	// files are the SFTP servers that were started, any of which may be stopped to free its session.
-	files []*Files
+	// sftp holds the SFTP servers that were started, any of which may be stopped to free its session.
+	sftp []*SFTP
 }
 
-func newConn(t *Target, client *ssh.Client, l *link, keepAlive, patience time.Duration) *Conn {
-	c := &Conn{target: t, client: client, link: l, patience: patience, ended: make(chan struct{})}
+// ConnOptions are what a connection needs to know from its login.
+type ConnOptions struct {
+	// Raw is set for a host that cannot run sh. Every [Command] is then sent as typed.
+	Raw bool
+	// ForwardAgent, if set, is the socket of an SSH agent that commands on the host may use.
+	ForwardAgent string
+	// KeepAlive is how often a silent host is probed.
+	KeepAlive time.Duration
+	// RequestTimeout is how long the server may take to answer a request.
+	RequestTimeout time.Duration
+	// Redial logs in to the same host once more.
+	Redial func(context.Context) (*Conn, error)
+}
+
+// NewConn takes over a client that has logged in. It is for package login.
+func NewConn(client *ssh.Client, l *link.Link, options ConnOptions) *Conn {
+	c := &Conn{options: options, client: client, link: l, ended: make(chan struct{})}
 	go func() {
 		_ = client.Wait()
 		close(c.ended)
 		c.Close()
 	}()
-	go c.keepAlive(keepAlive)
+	go c.keepAlive(options.KeepAlive)
+	c.offerAgent()
 	return c
 }
 
@@ -78,7 +92,8 @@ func (c *Conn) takeNotes() []string {
 	return notes
 }
 
-func (c *Conn) dead() bool { return c.link.broken.Load() }
+// Dropped reports whether the connection is known to have ended.
+func (c *Conn) Dropped() bool { return c.link.Broken() }
 
 // keepAlive probes a silent host, and drops the connection after three intervals with nothing received.
 // Any traffic counts as an answer, because the real one may be queued behind a large copy.
@@ -93,7 +108,7 @@ func (c *Conn) keepAlive(interval time.Duration) {
 		case <-ticker.C:
 		}
 		silent++
-		if c.link.heard.Swap(false) {
+		if c.link.TakeHeard() {
 			silent = 0
 		}
 		switch silent {
@@ -132,13 +147,13 @@ func (c *Conn) lost() error {
 	cause := errors.New("the connection dropped")
 	if silence := time.Duration(c.silence.Load()); silence > 0 {
 		cause = fmt.Errorf("the host was silent for %s", silence)
-	} else if !c.dead() {
+	} else if !c.Dropped() {
 		cause = errors.New("the session ended with no exit status")
-	} else if t, ok := c.link.Stream.(*tunnel); ok && t.failure() != nil {
-		cause = fmt.Errorf("the connection dropped: %w", t.failure())
+	} else if c.link.Failure != nil && c.link.Failure() != nil {
+		cause = fmt.Errorf("the connection dropped: %w", c.link.Failure())
 	}
 	if !c.started.Load() {
-		return unreachable(ReasonConnect, "%w after login, before anything started", cause)
+		return &Error{Unreachable, ReasonConnect, fmt.Errorf("%w after login, before anything started", cause)}
 	}
 	return &Error{Status: Lost, Err: cause}
 }
@@ -148,7 +163,7 @@ func (c *Conn) notStarted(ctx context.Context) error {
 	if c.started.Load() || errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return stopped(ctx, true)
 	}
-	return interrupted(ctx)
+	return &Error{Status: Skipped, Err: ErrInterrupted}
 }
 
 // request sends a session request and waits for the answer.
@@ -171,8 +186,8 @@ func (c *Conn) request(channel ssh.Channel, kind string, payload any, what strin
 // expectAnswer drops the connection unless stop is called in time. A hung server
 // may go on answering keepalives, so those alone would not notice it.
 func (c *Conn) expectAnswer() (stop func()) {
-	timer := time.AfterFunc(c.patience, func() {
-		c.silence.Store(int64(c.patience))
+	timer := time.AfterFunc(c.options.RequestTimeout, func() {
+		c.silence.Store(int64(c.options.RequestTimeout))
 		c.Close()
 	})
 	return func() { timer.Stop() }

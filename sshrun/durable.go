@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // A Durable is a command that outlives its connection, a restart of sshd, and the program that started it.
@@ -55,19 +57,19 @@ func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	if d.Command.TTY {
 		return "", errors.New("a durable command cannot have a terminal")
 	}
-	var out, said tail
+	var out, said capped.Message
 	cmd := d.helper(fmt.Sprintf("name=%s size=%d; %s", shellescape.Quote(d.Name), len(d.Script), prepareScript), "")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = io.MultiReader(bytes.NewReader(d.Script), cmp.Or[io.Reader](d.Command.Stdin, strings.NewReader(""))), &out, &said
 	err = c.Run(ctx, cmd)
-	if ownExit(err) != nil {
+	if OwnExit(err) != nil {
 		err = errors.New("there is no room for the command's files, in the home folder, /var/tmp or /tmp: " + said.String())
 	}
-	return out.raw(), err
+	return out.Raw(), err
 }
 
 // helper returns a command of sh about the folder dir, which it calls $d.
 func (d Durable) helper(script, dir string) Command {
-	return Command{Line: "d=" + shellescape.Quote(dir) + "; " + script, Sh: true, As: d.Command.As, ours: true}
+	return Command{Line: "d=" + shellescape.Quote(dir) + "; " + script, Sh: true, As: d.Command.As, Helper: true}
 }
 
 // Await starts the command unless it has been started, passes all of its output on, and returns its outcome as [Conn.Run] does.
@@ -75,7 +77,7 @@ func (d Durable) helper(script, dir string) Command {
 // If ctx is cancelled, or the host stays away, it leaves the command running: the error then wraps [ErrStillRunning].
 func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 	f := newFollower(d, dir)
-	var pace patience
+	var backoff ReconnectBackoff
 	for f.heard = time.Now(); ; {
 		conn, err := r.Conn(ctx)
 		if err == nil {
@@ -88,7 +90,7 @@ func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 		// A host that lets roster in and then refuses will do so again, and a wrong password may lock the account.
 		refused := slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrWrongUser}, func(cause error) bool { return errors.Is(err, cause) })
 		switch {
-		case !refused && time.Since(f.heard) < durablePatience && pace.again(ctx, err):
+		case !refused && time.Since(f.heard) < durablePatience && backoff.Wait(ctx, err):
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return stopped(ctx, d.stop(ctx, r, dir))
 		case ctx.Err() != nil:
@@ -109,7 +111,7 @@ var errVanished = errors.New("the command's process or files are gone, and it le
 
 // stop ends the command, and reports whether it has.
 func (d Durable) stop(ctx context.Context, r *Remote, dir string) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout+r.dialer.timeoutFor(r.target))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout+r.connectTimeout)
 	defer cancel()
 	conn, err := r.Conn(ctx)
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 func Example() {
@@ -21,12 +23,12 @@ func Example() {
 	dir, _ := os.MkdirTemp("", "pins")
 	defer os.RemoveAll(dir)
 
-	pins, _ := sshrun.OpenPins(dir + "/known_hosts")
-	dialer := &sshrun.Dialer{Pins: pins}
+	pins, _ := hostkey.OpenPins(dir + "/known_hosts")
+	dialer := &login.Dialer{Pins: pins}
 	defer dialer.Close()
-	remote := dialer.Remote(&sshrun.Target{
+	remote := dialer.Remote(&login.Target{
 		Name: "web-1", Address: "127.0.0.1", Port: server.Port(), Users: []string{"ubuntu"},
-		Credentials: sshrun.Credentials{Keys: []sshrun.Key{{Signer: key.Signer}}},
+		Credentials: login.Credentials{Keys: []login.Key{{Signer: key.Signer}}},
 	})
 	ctx := context.Background()
 	result := remote.Do(func() error {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // A follower reads a durable command's output, over as many connections as that takes.
@@ -56,14 +58,14 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	began := time.Now()
 	err := c.Run(context.WithoutCancel(ctx), cmd)
 	// A connection counts as contact only if it lasted a while. Otherwise a host that drops each one at once would be tried for ever.
-	if time.Since(began) > c.patience {
+	if time.Since(began) > c.options.RequestTimeout {
 		f.heard = time.Now()
 	}
 	// With a status above 1 it was killed, perhaps along with sshd.
-	if exit := ownExit(err); err != nil && (exit == nil || exit.Code > 1) {
+	if exit := OwnExit(err); err != nil && (exit == nil || exit.Code > 1) {
 		return notFollowed(err)
 	}
-	var status tail
+	var status capped.Message
 	ask := f.helper(`cat "$d/status" 2>/dev/null; exit 0`, f.dir)
 	ask.Stdout = &status
 	if err := c.Run(ctx, ask); err != nil {

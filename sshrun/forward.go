@@ -9,13 +9,19 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/sshrun/internal/link"
 )
+
+// A Stream is a connection whose sending half can be closed alone.
+type Stream = link.Stream
 
 // ErrDropped is the error of [Conn.Dial] on a connection that has ended.
 var ErrDropped = errors.New("the connection dropped")
 
 // Dial has the host open a TCP connection to HOST:PORT, and look up the name. If the
 // SSH connection drops, reading gives an error and not io.EOF, so that a cut reply does not look whole.
+// If the host refuses, the error wraps an [*ssh.OpenChannelError].
 func (c *Conn) Dial(ctx context.Context, address string) (Stream, error) {
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		return nil, err
@@ -30,9 +36,10 @@ func (c *Conn) Dial(ctx context.Context, address string) (Stream, error) {
 	case !answered:
 		return nil, fmt.Errorf("%s: %w", address, ErrDropped)
 	case refusal.Reason == ssh.ConnectionFailed:
-		return nil, fmt.Errorf("%s: %s", address, strings.ToLower(refusal.Message))
+		return nil, reworded{address + ": " + strings.ToLower(refusal.Message), refusal}
 	}
-	return nil, fmt.Errorf("the host will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen", address, refusal.Reason)
+	const format = "the host will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen"
+	return nil, reworded{fmt.Sprintf(format, address, refusal.Reason), refusal}
 }
 
 type forwarded struct {
@@ -42,7 +49,7 @@ type forwarded struct {
 
 func (f forwarded) Read(p []byte) (int, error) {
 	n, err := f.Stream.Read(p)
-	if errors.Is(err, io.EOF) && f.conn.dead() {
+	if errors.Is(err, io.EOF) && f.conn.Dropped() {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // A gate holds back a composed command's output until a marker shows that the work has begun.
@@ -161,7 +163,7 @@ func (g *gate) failure(exit *ExitError, stderr io.Writer) error {
 	if said != "" {
 		fmt.Fprintln(stderr, said)
 	}
-	var brief tail
+	var brief capped.Message
 	_, _ = io.WriteString(&brief, said)
 	cause := noProof(brief.String())
 	for _, s := range g.streams {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // markWords start a shell that has the mark among its arguments and stays for as
@@ -18,14 +20,14 @@ func markWords(mark string) []string {
 
 // Marked reports whether work that was started with a mark, on any connection, is still running on the host.
 func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
-	if mark == "" || c.target.Raw { // a raw command carries no mark
+	if mark == "" || c.options.Raw { // a raw command carries no mark
 		return false, nil
 	}
 	// The brackets keep the search from finding itself.
 	pattern := "[" + mark[:1] + "]" + regexp.QuoteMeta(mark[1:])
 	search := `{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -Eq ` + shellescape.Quote(pattern) + ` && echo yes; exit 0`
 	as.Mark = ""
-	var answer tail
+	var answer capped.Message
 	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Stdout: &answer})
 	return answer.String() == "yes", err
 }

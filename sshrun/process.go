@@ -34,7 +34,7 @@ type process struct {
 func newProcess(c *Conn, channel *session, g *gate, cmd Command) *process {
 	p := &process{conn: c, channel: channel, as: cmd.As, gate: g, exited: make(chan struct{}), drained: make(chan struct{})}
 	p.stdout.w, p.stderr.w = cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)
-	p.holdsInput = g != nil && cmd.Stdin != nil && !cmd.ours
+	p.holdsInput = g != nil && cmd.Stdin != nil && !cmd.Helper
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
 	if g != nil {
 		g.stdin = channel
@@ -137,13 +137,13 @@ func (p *process) startLimit() time.Duration {
 	if p.as.Sudo {
 		return becomeTimeout
 	}
-	return p.conn.patience
+	return p.conn.options.RequestTimeout
 }
 
 // outcome returns the error of a command that has exited. incomplete is what drain returned.
 func (p *process) outcome(cmd Command, incomplete error) error {
 	if p.gate != nil && !closed(p.gate.begun) {
-		if p.conn.dead() { // the marker may be among what was lost
+		if p.conn.Dropped() { // the marker may be among what was lost
 			return p.conn.lost()
 		}
 		return p.gate.failure(p.exit, &p.stderr)
@@ -155,7 +155,7 @@ func (p *process) outcome(cmd Command, incomplete error) error {
 			return withExit(advice, p.exit)
 		}
 	}
-	if incomplete != nil && (!cmd.ignoresBackground || !errors.Is(incomplete, ErrBackground)) {
+	if incomplete != nil && (!cmd.AllowBackground || !errors.Is(incomplete, ErrBackground)) {
 		return withExit(incomplete, p.exit)
 	}
 	if p.exit.Code != 0 {
@@ -191,7 +191,7 @@ func (p *process) feed(cmd Command) {
 	}
 	// A terminal has no end of input. Typing Ctrl-D ends each prompt that comes up.
 	// It waits first, because sudo can hang on a key that arrives just as its command exits.
-	for cmd.TTY && !cmd.rawTTY {
+	for cmd.TTY && !cmd.Binary {
 		select {
 		case <-p.exited:
 			return
@@ -247,7 +247,7 @@ func (p *process) drain(ctx context.Context) error {
 		before := received()
 		select {
 		case <-p.drained:
-			if p.conn.link.cut.Load() {
+			if p.conn.link.Cut() {
 				return &Error{Status: Lost, Err: errors.New("the connection dropped after the command had ended, so its output may be incomplete")}
 			}
 			return nil
@@ -262,7 +262,7 @@ func (p *process) drain(ctx context.Context) error {
 			quietRounds = 0
 		}
 		switch {
-		case closed(p.drained) || p.conn.dead():
+		case closed(p.drained) || p.conn.Dropped():
 		case quietRounds == 2 || now-start > maxBacklog:
 			p.conn.busy.Store(true)
 			return ErrBackground

@@ -2,7 +2,6 @@ package sshrun
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,9 +12,10 @@ import (
 // restart of sshd, and one connection can serve one job after another.
 // Use it from one goroutine at a time.
 type Remote struct {
-	dialer *Dialer
-	target *Target
-	conn   *Conn
+	login LoginFunc
+	// connectTimeout bounds one login.
+	connectTimeout time.Duration
+	conn           *Conn
 	// user is the one that was let in. Logging in again as any other could change who does the work.
 	user string
 
@@ -24,16 +24,21 @@ type Remote struct {
 	notes   []string
 }
 
-// Remote returns a handle on t. It does not log in yet.
-func (d *Dialer) Remote(t *Target) *Remote { return &Remote{dialer: d, target: t} }
+// A LoginFunc logs in to one host as user or, if that is "", as any of the host's users.
+type LoginFunc func(ctx context.Context, user string) (*Conn, error)
+
+// NewRemote returns a handle on a host. It does not log in yet.
+func NewRemote(login LoginFunc, connectTimeout time.Duration) *Remote {
+	return &Remote{login: login, connectTimeout: connectTimeout}
+}
 
 // Conn returns the current connection. It logs in first if there is none, or if it is known to have dropped.
 func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
-	if r.conn != nil && !r.conn.dead() {
+	if r.conn != nil && !r.conn.Dropped() {
 		return r.conn, nil
 	}
 	r.Disconnect()
-	conn, err := r.dial(ctx)
+	conn, err := r.login(ctx, r.user)
 	if err != nil && r.started && ctx.Err() != nil {
 		return nil, stopped(ctx, false)
 	}
@@ -44,13 +49,6 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 	conn.notes = slices.Concat(r.notes, conn.takeNotes())
 	r.conn, r.user = conn, conn.client.User()
 	return conn, nil
-}
-
-func (r *Remote) dial(ctx context.Context) (*Conn, error) {
-	if r.user == "" {
-		return r.dialer.Dial(ctx, r.target)
-	}
-	return r.dialer.dial(ctx, r.target, []string{r.user})
 }
 
 // Disconnect drops the connection, if there is one. The next call of Conn logs in again.
@@ -77,7 +75,7 @@ func (r *Remote) Do(job func() error) (result Result) {
 func (r *Remote) finish(err error) Result {
 	result := ResultOf(err)
 	if r.conn != nil && !r.conn.busy.Load() && (result.Status == OK || result.Exit > 0) {
-		r.conn.stopIdleFiles()
+		r.conn.stopIdleSFTP()
 		r.started, r.notes = r.conn.started.Swap(false), r.conn.takeNotes()
 	} else {
 		r.Disconnect()
@@ -86,32 +84,6 @@ func (r *Remote) finish(err error) Result {
 	if r.started && (result.Status == Unreachable || result.Status == Skipped) {
 		result = ResultOf(&Error{Status: Lost, Err: fmt.Errorf("the work began, and logging in again failed: %w", err)})
 	}
-	if errors.Is(err, ErrHealth) {
-		result.Exit = 0 // the work's own status
-	}
 	result.Notes, r.started, r.notes = r.notes, false, nil
 	return result
-}
-
-// Test runs a command that changes nothing, and reports whether it passed. If the host is away, as while sshd
-// restarts, it is tried again until ctx ends. Only exit status 1 is a "no":
-// the shell and most programs use the higher ones for mistakes.
-func (r *Remote) Test(ctx context.Context, cmd Command) (bool, error) {
-	cmd.ignoresBackground = true
-	for pace := new(patience); ; {
-		conn, err := r.Conn(ctx)
-		if err == nil {
-			err = conn.Run(ctx, cmd)
-		}
-		if exit := ownExit(err); err == nil || exit != nil && exit.Code == 1 {
-			return err == nil, nil
-		}
-		if status := ResultOf(err).Status; status != Lost && status != Unreachable || !pace.again(ctx, err) {
-			if errors.Is(ctx.Err(), context.Canceled) {
-				return false, stopped(ctx, true)
-			}
-			return false, err
-		}
-		r.Disconnect()
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/sshtest"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -24,7 +25,7 @@ func runOn(ctx context.Context, r *sshrun.Remote, line string) error {
 func TestOneConnectionServesJobAfterJob(t *testing.T) {
 	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
-	r := newDialer(t).Remote(start(t, h))
+	r := sshtest.NewDialer(t).Remote(sshtest.Start(t, h))
 	for _, line := range []string{"exit 0", "exit 3", "echo"} {
 		result := r.Do(func() error { return runOn(t.Context(), r, line) })
 		if !slices.Equal(result.Notes, []string{"ran " + line}) || h.Logins.Load() != 1 {
@@ -36,7 +37,7 @@ func TestOneConnectionServesJobAfterJob(t *testing.T) {
 func TestAJobSpansTwoLogins(t *testing.T) {
 	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
-	r := newDialer(t).Remote(start(t, h))
+	r := sshtest.NewDialer(t).Remote(sshtest.Start(t, h))
 	result := r.Do(func() error {
 		if err := runOn(t.Context(), r, "echo 1"); err != nil {
 			return err
@@ -51,8 +52,8 @@ func TestAJobSpansTwoLogins(t *testing.T) {
 
 func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
 	t.Parallel()
-	target := start(t, &sandbox.Host{Name: "h"})
-	r := newDialer(t).Remote(target)
+	target := sshtest.Start(t, &sandbox.Host{Name: "h"})
+	r := sshtest.NewDialer(t).Remote(target)
 	again := func() error {
 		r.Disconnect()
 		target.Credentials.Keys = nil
@@ -71,9 +72,9 @@ func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
 
 func TestANoteFromTheLoginIsKept(t *testing.T) {
 	t.Parallel()
-	target := start(t, &sandbox.Host{Name: "h"})
+	target := sshtest.Start(t, &sandbox.Host{Name: "h"})
 	target.ForwardAgent = filepath.Join(t.TempDir(), "no-agent")
-	r := newDialer(t).Remote(target)
+	r := sshtest.NewDialer(t).Remote(target)
 	if result := r.Do(func() error { return runOn(t.Context(), r, "true") }); !strings.Contains(fmt.Sprint(result.Notes), "not forwarded") {
 		t.Errorf("got %+v", result)
 	}

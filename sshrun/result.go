@@ -48,23 +48,15 @@ type Result struct {
 
 // Causes that a Result's Err may wrap. Test for them with errors.Is.
 var (
-	ErrKeyChanged   = errors.New("the host key has changed")
-	ErrKeyUnknown   = errors.New("the host key is not known")
-	ErrKeyForeign   = errors.New("the host key may be another machine's")
+	ErrLoginRefused = errors.New("the login was refused")
 	ErrSudoPassword = errors.New("sudo wants a password")
 	ErrSudoTTY      = errors.New("sudo wants a terminal")
 	ErrSudo         = errors.New("sudo refused")
 	ErrNotStarted   = errors.New("the host did not start the command")
 	ErrWrongUser    = errors.New("the host turns this user away")
-	ErrReboot       = errors.New("the host was not seen to reboot in time")
-	ErrHealth       = errors.New("the health check did not pass")
 	ErrInterrupted  = errors.New("interrupted")
-	ErrBudget       = errors.New("too many hosts were not ok")
-	ErrCanary       = errors.New("the canary failed")
-	ErrAbsent       = errors.New("the host is absent")
 	ErrRaw          = errors.New("the host takes only raw commands")
 	ErrBackground   = errors.New("the command left a background process that holds its output, and that dies when it next prints")
-	ErrTooManyOut   = errors.New("as many hosts as a wave allows were left drained or down")
 	ErrStillRunning = errors.New("the command may still be running")
 )
 
@@ -93,8 +85,8 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit %d", e.Code)
 }
 
-// ownExit returns err if it is just the command's own exit status, and nil if it says more, as when sudo refused.
-func ownExit(err error) *ExitError {
+// OwnExit returns err if it is just the command's own exit status, and nil if it says more, as when sudo refused.
+func OwnExit(err error) *ExitError {
 	exit, _ := err.(*ExitError) //nolint:errorlint // wrapping is what tells the two apart
 	return exit
 }
@@ -109,10 +101,6 @@ func withExit(cause error, exit *ExitError) error {
 
 func noProof(said string) error {
 	return fmt.Errorf("%w, and said: %s", ErrNotStarted, cmp.Or(said, "nothing"))
-}
-
-func unreachable(reason Reason, format string, args ...any) error {
-	return &Error{Unreachable, reason, fmt.Errorf(format, args...)}
 }
 
 // stopped describes work that its context cut short, and whether it is known to have ended.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // RunScript copies a script to a private temporary file, runs it and removes it.
@@ -26,7 +28,7 @@ func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error 
 	cmd.Line = shCommand(runScript(script, shellescape.Quote(path))) + " " + cmd.Line
 	err = c.Run(ctx, cmd)
 	if slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrNotStarted}, func(cause error) bool { return errors.Is(err, cause) }) {
-		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, ours: true})
+		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, Helper: true})
 	}
 	return err
 }
@@ -40,15 +42,15 @@ func runScript(script []byte, file string) string {
 func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command) (path string, err error) {
 	// The size is checked so that half a script can never run.
 	save := fmt.Sprintf(`f=$(mktemp) && head -c %[1]d >"$f" && [ $(wc -c <"$f") -eq %[1]d ] && printf %%s "$f" || { rm -f "$f"; exit 1; }`, len(script))
-	var out tail
+	var out capped.Message
 	err = c.Run(ctx, Command{
-		Line: save, Sh: true, As: owner, rawTTY: true, ours: true,
+		Line: save, Sh: true, As: owner, Binary: true, Helper: true,
 		Stdin: bytes.NewReader(script), Stdout: &out, Stderr: cmd.Stderr,
 	})
 	if err != nil {
 		return "", fmt.Errorf("copying the script: %w", err)
 	}
-	path = out.raw()
+	path = out.Raw()
 	if !strings.HasPrefix(path, "/") {
 		return "", errors.New("copying the script: the host named no temporary file")
 	}

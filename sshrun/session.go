@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/retry"
 )
 
 // A session is a channel for one command or subsystem.
@@ -40,8 +42,8 @@ func (s *session) release() {
 	go s.Close() // it may block behind a full socket, until the link is closed
 }
 
-// errNoSession is a server's refusal of one more session.
-var errNoSession = errors.New("the server refused a session")
+// ErrNoSession is a server's refusal of one more session.
+var ErrNoSession = errors.New("the server refused a session")
 
 // openSession opens a channel on which nothing has been started yet. Call serve on it.
 // Where the server has room, it takes one round trip.
@@ -50,11 +52,11 @@ func (c *Conn) openSession(ctx context.Context) (s *session, err error) {
 	for try := range tries {
 		c.awaitClosing(ctx)
 		s, err = c.trySession(ctx)
-		if !errors.Is(err, errNoSession) {
+		if !errors.Is(err, ErrNoSession) {
 			return s, err
 		}
 		// sshd frees a session a moment after it has closed it, so a refusal is not final.
-		if !c.stopIdleFiles() && !sleep(ctx, time.Duration(try*try)*20*time.Millisecond) {
+		if !c.stopIdleSFTP() && !retry.Sleep(ctx, time.Duration(try*try)*20*time.Millisecond) {
 			return nil, c.notStarted(ctx)
 		}
 	}
@@ -93,7 +95,7 @@ func (c *Conn) trySession(ctx context.Context) (*session, error) {
 		}
 		return nil, c.notStarted(ctx)
 	case answered:
-		return nil, fmt.Errorf("%w: %s", errNoSession, refusal.Message)
+		return nil, fmt.Errorf("%w: %s", ErrNoSession, refusal.Message)
 	case err != nil:
 		return nil, c.lost()
 	}

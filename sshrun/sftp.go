@@ -1,134 +1,107 @@
 package sshrun
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/pkg/sftp"
 )
 
-// An sftpServer is an SFTP server on the host, and the client that talks to it.
-type sftpServer struct {
-	*sftp.Client
-	stop func() error
+// CleanupGrace is how long interrupted SFTP calls have to remove their temporary files, before the connection is closed.
+const CleanupGrace = 3 * time.Second
+
+// SFTPOptions say how to start an SFTP server and its client.
+type SFTPOptions struct {
+	As     As
+	Client []sftp.ClientOption
+	// Filter, if set, wraps the streams between the client and the server.
+	Filter func(replies io.Reader, requests io.WriteCloser) (io.Reader, io.WriteCloser)
 }
 
-// An sftpSession carries the bytes of an SFTP server.
-type sftpSession struct {
-	replies  io.Reader
-	requests io.WriteCloser
-	// stop frees the session. It returns why the server did not start, if that is known.
-	stop func() error
+// An SFTP is a server on the host. It lasts as long as its Conn. To copy files, use package transfer.
+//
+// The server holds one of the connection's sessions. If a command needs that session
+// while no call is using it, the server is stopped, and the next call starts another.
+type SFTP struct {
+	conn    *Conn
+	options SFTPOptions
+
+	// inUse is held for reading by each call, and for writing to stop the server.
+	inUse    sync.RWMutex
+	starting sync.Mutex
+	server   *sftpServer
 }
 
-// packetSize is the most that the client reads or writes in one request. Every server must accept it.
-const packetSize = 32 << 10
-
-// chatterPause is how long a host may be silent between printing something and starting
-// its SFTP server. Past that, it is more likely a forced command that waits for input.
-const chatterPause = 5 * time.Second
-
-func (c *Conn) startSFTP(ctx context.Context, as As, listings *listingWatches) (*sftpServer, error) {
-	defer c.closeAfter(ctx, 0)()
-	s, err := c.sftpSession(ctx, as)
-	if err != nil {
-		return nil, err
-	}
-	stop := sync.OnceValue(s.stop)
-	overdue := time.AfterFunc(c.patience, func() {
-		_ = stop() // its error is read below
-		c.silence.Store(int64(c.patience))
-		c.Close()
-	})
-	defer overdue.Stop()
-	replies := &afterChatter{Reader: bufio.NewReaderSize(s.replies, 16), heard: func() { overdue.Reset(chatterPause) }}
-	metered := &listingMeter{replies: replies, listingWatches: listings}
-	client, err := sftp.NewClientPipe(metered, newGatherer(s.requests), sftp.MaxPacket(packetSize), sftp.MaxConcurrentRequestsPerFile(packetsAtOnce))
-	if err == nil {
-		return &sftpServer{client, stop}, nil
-	}
-	switch cause, said := stop(), replies.said.String(); {
-	case ctx.Err() != nil:
-		return nil, c.notStarted(ctx)
-	case cause != nil:
-		return nil, cause
-	case c.dead() && said == "":
-		return nil, c.lost()
-	default:
-		return nil, cmp.Or(wrongUser(replies.said.raw()),
-			fmt.Errorf("SFTP did not start, and the host said: %s; check that it has an SFTP server, and that this user has no forced command", cmp.Or(said, "nothing")))
-	}
+// SFTP starts a server.
+func (c *Conn) SFTP(ctx context.Context, options SFTPOptions) (*SFTP, error) {
+	s := &SFTP{conn: c, options: options}
+	_, err := s.client(ctx)
+	return s, err
 }
 
-// afterChatter passes over what a login shell's start-up files print before an SFTP
-// server starts. That is text, and the server's first packet starts with a zero byte.
-type afterChatter struct {
-	*bufio.Reader
-	heard func() // is called for each byte of that
-	said  tail
-	begun bool
-}
-
-func (r *afterChatter) Read(b []byte) (int, error) {
-	for !r.begun {
-		next, err := r.ReadByte()
+// client returns the client of the server, which it starts if none is running.
+func (s *SFTP) client(ctx context.Context) (*sftp.Client, error) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if s.server == nil {
+		server, err := s.conn.startSFTP(ctx, s.options)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		r.begun = next == 0
-		if r.begun {
-			_ = r.UnreadByte() // it cannot fail just after ReadByte
-		} else {
-			_, _ = r.said.Write([]byte{next})
-			r.heard()
-		}
+		s.server = server
+		s.conn.mu.Lock()
+		defer s.conn.mu.Unlock()
+		s.conn.sftp = append(s.conn.sftp, s)
 	}
-	return r.Reader.Read(b)
+	return s.server.Client, nil
 }
 
-func (c *Conn) sftpSession(ctx context.Context, as As) (sftpSession, error) {
-	if c.switchesUser(as) {
-		return c.sudoServer(as), nil
+// stopIdleSFTP stops the SFTP servers that no call is using, and reports whether there were any.
+func (c *Conn) stopIdleSFTP() bool {
+	var idle []*SFTP
+	c.mu.Lock()
+	c.sftp = slices.DeleteFunc(c.sftp, func(s *SFTP) bool {
+		free := s.inUse.TryLock()
+		if free {
+			idle = append(idle, s)
+		}
+		return free
+	})
+	c.mu.Unlock()
+	for _, s := range idle {
+		_ = s.server.stop() // it did start, so it has nothing to report
+		s.server = nil
+		s.inUse.Unlock()
 	}
-	s, err := c.openSession(ctx)
+	return len(idle) > 0
+}
+
+// Do runs SFTP calls under ctx, and gives their error its true status. The calls must run no command.
+func (s *SFTP) Do(ctx context.Context, calls func(*sftp.Client) error) error {
+	if ctx.Err() != nil {
+		return s.conn.notStarted(ctx)
+	}
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
+	client, err := s.client(ctx)
 	if err != nil {
-		return sftpSession{}, err
+		return err
 	}
-	go s.serve(ignore)
-	go pump(io.Discard, s.Stderr())
-	if err := c.request(s, "subsystem", struct{ Name string }{"sftp"}, "SFTP"); err != nil {
-		s.release()
-		return sftpSession{}, err
+	defer s.conn.closeAfter(ctx, CleanupGrace)()
+	s.conn.started.Store(true)
+	err = calls(client)
+	_, classified := errors.AsType[*Error](err)
+	switch {
+	case err == nil || classified:
+		return err
+	case ctx.Err() != nil:
+		return stopped(ctx, !s.conn.Dropped())
+	case s.conn.Dropped() || errors.Is(err, sftp.ErrSSHFxConnectionLost):
+		return s.conn.lost()
 	}
-	return sftpSession{s, s, func() error { s.release(); return nil }}, nil
-}
-
-// sudoServer runs OpenSSH's own server as a command, since a subsystem cannot change user.
-func (c *Conn) sudoServer(as As) sftpSession {
-	const find = `for d in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec /usr/lib; do ` +
-		`[ -x $d/sftp-server ] && exec $d/sftp-server; done; exit 127`
-	replies, stdout := io.Pipe()
-	stdin, requests := io.Pipe()
-	ended, hangUp := make(chan error, 1), make(chan struct{})
-	go func() {
-		err := c.Run(context.Background(), Command{Line: find, Sh: true, As: as, rawTTY: true, ours: true, Stdin: stdin, Stdout: stdout, hangUp: hangUp})
-		if exit := ownExit(err); exit != nil && exit.Code == 127 {
-			err = errors.New("copying with sudo needs OpenSSH's sftp-server, which the host does not have")
-		}
-		stdin.Close()
-		stdout.Close()
-		ended <- err
-	}()
-	return sftpSession{replies, requests, func() error {
-		close(hangUp)
-		requests.Close()
-		replies.Close()
-		return <-ended
-	}}
+	return err
 }

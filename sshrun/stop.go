@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/retry"
 )
 
 const (
@@ -58,7 +60,7 @@ func (p *process) signal(ctx context.Context) bool {
 	if sent := send("TERM"); !sent && openSSH && p.conn.client.User() == "root" {
 		return p.kill(ctx) == nil
 	}
-	if sleep(ctx, signalGrace) {
+	if retry.Sleep(ctx, signalGrace) {
 		send("KILL")
 	}
 	return false
@@ -71,17 +73,17 @@ func (p *process) kill(ctx context.Context) error {
 	if known {
 		find = fmt.Sprint("leaders=", p.gate.leader, "; ")
 	}
-	cmd := Command{Line: processTools + find + killLeaders, Sh: true, As: p.as, ours: true, shArgs: "$PPID $$"}
+	cmd := Command{Line: processTools + find + killLeaders, Sh: true, As: p.as, Helper: true, shArgs: "$PPID $$"}
 	cmd.Mark = ""
 	if p.conn.serverIs("dropbear") {
 		cmd.Line += " && " + noOrphans
 	}
 	// It is not given ctx: if that ended, Run would start a second kill command to stop this one.
 	err := p.conn.Run(context.Background(), cmd)
-	if !errors.Is(err, errNoSession) || !known { // on another connection it has no siblings to find
+	if !errors.Is(err, ErrNoSession) || !known { // on another connection it has no siblings to find
 		return err
 	}
-	second, err := p.conn.redial(ctx)
+	second, err := p.conn.options.Redial(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package sshrun
 
 import (
 	"context"
-	"time"
 )
 
 func closed(c <-chan struct{}) bool {
@@ -23,15 +22,6 @@ func closeOnce(c chan struct{}) {
 func waitFor(ctx context.Context, c <-chan struct{}) bool {
 	select {
 	case <-c:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
 		return true
 	case <-ctx.Done():
 		return false

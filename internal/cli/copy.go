@@ -10,12 +10,12 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 // copyFlags are shared by put and get.
 type copyFlags struct {
-	sshrun.CopyOptions
+	transfer.CopyOptions
 	mode string
 }
 
@@ -38,13 +38,13 @@ func (f *copyFlags) parse(cmd *cobra.Command, paths []string) (err error) {
 }
 
 // copyJob returns a job that does something with each host's files.
-func copyJob(r *runner, do func(context.Context, *fleet.Session, *sshrun.Files) error) job {
+func copyJob(r *runner, do func(context.Context, *fleet.Session, *transfer.Files) error) job {
 	return job{rollout: fleet.Rollout{OpenFiles: 3}, work: func(ctx context.Context, s *fleet.Session) error {
 		conn, err := s.Conn(ctx)
 		if err != nil {
 			return err
 		}
-		files, err := conn.Files(ctx, s.As)
+		files, err := transfer.Open(ctx, conn, s.As)
 		if err != nil {
 			return err
 		}

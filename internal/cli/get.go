@@ -11,7 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 func newGetCommand(o *opener) *cobra.Command {
@@ -38,7 +38,7 @@ read DIR/NAME.`,
 			return err
 		}
 		remote, dir := args[1], args[2]
-		j := copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
+		j := copyJob(r, func(ctx context.Context, s *fleet.Session, files *transfer.Files) error {
 			hostDir := filepath.Join(o.resuming.local(dir), escape.FileName(s.Host.Name, 0))
 			if err := os.Chmod(hostDir, 0o700); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err

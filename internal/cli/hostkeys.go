@@ -14,7 +14,7 @@ import (
 	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/internal/feature/hostkeys"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 func newHostkeysCommand(o *opener) *cobra.Command {
@@ -43,7 +43,7 @@ when a key was refused, and you have checked that it is the right one.`,
 			if accept {
 				return runAccept(cmd.Context(), o.Stdout, w)
 			}
-			pins, err := sshrun.OpenPins(w.pinsFile)
+			pins, err := hostkey.OpenPins(w.pinsFile)
 			if err != nil {
 				return err
 			}
@@ -84,7 +84,7 @@ func runAccept(ctx context.Context, out io.Writer, w *workspace) error {
 	return withStatus(status, table.Flush())
 }
 
-func runForget(ctx context.Context, log *slog.Logger, w *workspace, pins *sshrun.Pins) error {
+func runForget(ctx context.Context, log *slog.Logger, w *workspace, pins *hostkey.Pins) error {
 	found, err := w.fleet.List(ctx, fleet.Query{Target: w.target})
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func runForget(ctx context.Context, log *slog.Logger, w *workspace, pins *sshrun
 	return err
 }
 
-func runPin(ctx context.Context, out io.Writer, w *workspace, pins *sshrun.Pins) error {
+func runPin(ctx context.Context, out io.Writer, w *workspace, pins *hostkey.Pins) error {
 	hosts, err := w.someHosts(ctx, fleet.Query{})
 	if err != nil {
 		return err

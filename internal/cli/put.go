@@ -9,12 +9,11 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 type putOptions struct {
@@ -73,18 +72,18 @@ func (o putOptions) checkSlash() error {
 		o.local, shellescape.Quote(folder+"/."), o.remote, shellescape.Quote(folder))
 }
 
-func (o putOptions) list(local string) (*sshrun.Upload, error) {
+func (o putOptions) list(local string) (*transfer.Upload, error) {
 	if o.delete && !o.Sync {
 		return nil, errors.New("--delete needs --sync")
 	}
-	upload, err := sshrun.ListUpload(local, sshrun.UploadOptions{CopyOptions: o.CopyOptions, Delete: o.delete})
+	upload, err := transfer.ListUpload(local, transfer.UploadOptions{CopyOptions: o.CopyOptions, Delete: o.delete})
 	if err != nil {
 		return nil, err
 	}
 	return upload, upload.CheckDestination(o.remote)
 }
 
-func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload, opts putOptions) error {
+func runPut(ctx context.Context, r *runner, w *workspace, upload *transfer.Upload, opts putOptions) error {
 	local, err := filepath.Abs(r.resuming.local(opts.local))
 	if err != nil {
 		return err
@@ -92,7 +91,7 @@ func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload,
 	destinations := w.fleet.Destinations(local, opts.remote)
 	if opts.check {
 		var drift drift
-		return drift.find(ctx, r, w, copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
+		return drift.find(ctx, r, w, copyJob(r, func(ctx context.Context, s *fleet.Session, files *transfer.Files) error {
 			files.Destination = destinations.Of(s)
 			changes, err := files.Changes(ctx, upload, opts.remote)
 			for _, c := range changes {
@@ -102,7 +101,7 @@ func runPut(ctx context.Context, r *runner, w *workspace, upload *sshrun.Upload,
 			return err
 		}))
 	}
-	j := copyJob(r, func(ctx context.Context, s *fleet.Session, files *sshrun.Files) error {
+	j := copyJob(r, func(ctx context.Context, s *fleet.Session, files *transfer.Files) error {
 		files.Destination = destinations.Of(s)
 		copied, err := files.Upload(ctx, upload, opts.remote)
 		s.Copied = &copied

@@ -5,10 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // An AcceptedKey is what [Fleet.AcceptKeys] did for one host.
@@ -30,7 +31,7 @@ func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]Accepte
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}
-	var jumps []*sshrun.Target
+	var jumps []*login.Target
 	byDepth := map[int][]int{}
 	for i, login := range logins {
 		jumps = append(jumps, login.Target.Jumps...)

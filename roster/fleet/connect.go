@@ -5,6 +5,7 @@ import (
 
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // Connect follows a host's route to its SSH port, and does not log in there: it is
@@ -49,29 +50,29 @@ func (s leasedStream) Close() error {
 }
 
 // Credentials loads what a login to a host would offer. It dials nothing.
-func (f *Fleet) Credentials(ctx context.Context, h *roster.Host) (sshrun.Credentials, error) {
+func (f *Fleet) Credentials(ctx context.Context, h *roster.Host) (login.Credentials, error) {
 	ctx, l, err := f.newLease(ctx)
 	if err != nil {
-		return sshrun.Credentials{}, err
+		return login.Credentials{}, err
 	}
 	defer l.end()
 	t, err := l.loaded(ctx, h)
 	if err != nil {
-		return sshrun.Credentials{}, err
+		return login.Credentials{}, err
 	}
 	return t.Credentials, nil
 }
 
 // loaded returns a host's target, with its keys and those of its jump hosts.
-func (l *lease) loaded(ctx context.Context, h *roster.Host) (*sshrun.Target, error) {
+func (l *lease) loaded(ctx context.Context, h *roster.Host) (*login.Target, error) {
 	t, err := l.targetOf(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	return t, ofKind(ErrConfig, l.LoadKeys([]*sshrun.Target{t}))
+	return t, ofKind(ErrConfig, l.LoadKeys([]*login.Target{t}))
 }
 
-func (l *lease) targetOf(ctx context.Context, h *roster.Host) (*sshrun.Target, error) {
+func (l *lease) targetOf(ctx context.Context, h *roster.Host) (*login.Target, error) {
 	logins, err := l.Plan(ctx, []*roster.Host{h})
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 // Destinations let a retry of a folder's copy go where the first try went, whether it is resumed or is a new run.
@@ -31,8 +31,8 @@ func (f *Fleet) Destinations(local, remote string) Destinations {
 	})}
 }
 
-// Of returns the value for [sshrun.Files].Destination on one host.
-func (d Destinations) Of(s *Session) sshrun.Destination { return destination{d, s} }
+// Of returns the value for [transfer.Files].Destination on one host.
+func (d Destinations) Of(s *Session) transfer.Destination { return destination{d, s} }
 
 type destination struct {
 	Destinations

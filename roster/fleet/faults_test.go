@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
-	"go.uber.org/goleak"
 )
 
 func openDescriptors(t *testing.T) int {
@@ -170,7 +171,7 @@ func TestHealthLogsInAgainAfterARestart(t *testing.T) {
 		h.Drop()
 		return nil
 	}
-	health := &sshrun.Health{Command: sshrun.Command{Line: "exit 0"}, Interval: time.Millisecond}
+	health := &fleet.Health{Command: "exit 0"}
 	if got := w.Run(w.Open(), "h", restart, fleet.Rollout{Health: health})[0]; got.Status != sshrun.OK || h.Logins.Load() != 2 {
 		t.Errorf("got %+v after %d logins", got, h.Logins.Load())
 	}

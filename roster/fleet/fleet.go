@@ -27,7 +27,7 @@ import (
 	"github.com/cloudroster/roster/internal/engine/discover"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // Options say where a fleet's hosts come from, and how to reach them. Only Drivers is usually needed.
@@ -52,7 +52,7 @@ type Options struct {
 	// DiscoveryTimeout bounds a listing of all sources, and ConnectTimeout each hop from dial to login.
 	DiscoveryTimeout, ConnectTimeout time.Duration
 	// HostKeys says what to do with a host key that nothing vouches for.
-	HostKeys sshrun.Policy
+	HostKeys hostkey.Policy
 	// StateDir holds the pins and the records.
 	StateDir string
 	// History is how long the journals of runs are kept. The last run's always is.

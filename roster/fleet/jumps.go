@@ -12,6 +12,7 @@ import (
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // jumpUse keeps a host from rebooting while other hosts of the run are reached through it.
@@ -19,7 +20,7 @@ type jumpUse struct {
 	// through lists, for each host, those of the run's hosts that its route may pass.
 	through [][]int
 	// as holds the targets by which other hosts know each one as a jump host.
-	as map[int][]*sshrun.Target
+	as map[int][]*login.Target
 
 	mu        sync.Mutex
 	users     map[int]int
@@ -31,7 +32,7 @@ type jumpUse struct {
 // newJumpUse finds a jump host by its identity and by its address, because a gateway is
 // configured only as an address, which may belong to a host of this run.
 func newJumpUse(hosts []*roster.Host, logins []connect.Login) *jumpUse {
-	u := &jumpUse{through: make([][]int, len(hosts)), as: map[int][]*sshrun.Target{}, users: map[int]int{}, withdrawn: map[int]bool{}, changed: make(chan struct{})}
+	u := &jumpUse{through: make([][]int, len(hosts)), as: map[int][]*login.Target{}, users: map[int]int{}, withdrawn: map[int]bool{}, changed: make(chan struct{})}
 	byName := map[string][]int{}
 	for i, h := range hosts {
 		t := logins[i].Target
@@ -64,7 +65,7 @@ func endpoint(address string, port int) string {
 }
 
 // jumpsOf returns every jump host on any of the ways to t.
-func jumpsOf(t *sshrun.Target) []*sshrun.Target {
+func jumpsOf(t *login.Target) []*login.Target {
 	all := slices.Clone(t.Jumps)
 	for i := 0; i < len(all); i++ {
 		for _, further := range all[i].Jumps {
@@ -141,8 +142,8 @@ func (u *jumpUse) leave(host int, c *connect.Connector) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.withdrawn[host] && len(u.as[host]) > 0 {
-		c.DropJumps(func(t *sshrun.Target) bool {
-			return slices.ContainsFunc(append(jumpsOf(t), t), func(hop *sshrun.Target) bool { return slices.Contains(u.as[host], hop) })
+		c.DropJumps(func(t *login.Target) bool {
+			return slices.ContainsFunc(append(jumpsOf(t), t), func(hop *login.Target) bool { return slices.Contains(u.as[host], hop) })
 		})
 	}
 	delete(u.withdrawn, host)

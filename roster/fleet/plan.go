@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // A Login is how and when a run would reach one host.
@@ -13,7 +13,7 @@ type Login struct {
 	// Wave counts from 1. It is 0 for a host that is absent.
 	Wave int
 	// Target has the address, users and route after ~/.ssh/config has had its say. Do not change it.
-	Target *sshrun.Target
+	Target *login.Target
 	// Err is set if the host is known to be unreachable.
 	Err error
 }

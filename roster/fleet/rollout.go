@@ -54,7 +54,7 @@ type Rollout struct {
 	OutElsewhere  int
 	Reboot        *Reboot
 	// Health, if set, must pass on each host. It runs as the work does.
-	Health *sshrun.Health
+	Health *Health
 
 	// Record, if set, keeps a journal of the run, and makes it the one that the targets @failed and @lost refer to.
 	// A run with waves, hooks, a reboot or durable work does not start if the journal cannot be written.
@@ -71,6 +71,15 @@ type Rollout struct {
 	// SkipBadKeys lets a private key that cannot be loaded fail only the hosts
 	// that need it. Otherwise it is an error, and nothing starts.
 	SkipBadKeys bool
+}
+
+// Health is a command that must pass on a host after its work. It is tried every second.
+type Health struct {
+	Command string
+	// Env holds KEY=value strings.
+	Env []string
+	// Timeout is how long to keep trying. Zero is a minute.
+	Timeout time.Duration
 }
 
 // A Reboot says how hosts are rebooted. One is ok only once it has shown another boot id.

@@ -13,6 +13,8 @@ import (
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 // A Result is what became of one host.
@@ -24,7 +26,7 @@ type Result struct {
 	// Address is the one that was dialled, which ~/.ssh/config may have chosen.
 	Address string
 	Steps   []Step
-	Copied  *sshrun.Copied
+	Copied  *transfer.Copied
 	// Stage is the one that did not pass: login, before, work, reboot, health or after. It is "" if the rollout has only work.
 	Stage string
 	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed,
@@ -117,7 +119,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return cmp.Or(ctx.Err(), ofKind(ErrConfig, err))
 	}
-	targets := make([]*sshrun.Target, len(r.logins))
+	targets := make([]*login.Target, len(r.logins))
 	for i, login := range r.logins {
 		targets[i] = login.Target
 	}

@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 func TestEveryHostGetsOneResultWithItsOutput(t *testing.T) {
@@ -93,10 +95,10 @@ func TestTimeoutAndHealthAreStages(t *testing.T) {
 		t.Errorf("got %s: %v", r.Status, r.Err)
 	}
 	// The check passes at its third try.
-	health := &sshrun.Health{Command: sshrun.Command{Line: `echo >> tries; [ $(wc -l < tries) -ge 3 ]`}, Interval: time.Millisecond}
+	health := &fleet.Health{Command: `echo >> tries; [ $(wc -l < tries) -ge 3 ]`}
 	w.Check(w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0].Err)
-	health = &sshrun.Health{Command: sshrun.Command{Line: "false"}, Timeout: 50 * time.Millisecond}
-	if r := w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0]; !errors.Is(r.Err, sshrun.ErrHealth) {
+	health = &fleet.Health{Command: "false", Timeout: 50 * time.Millisecond}
+	if r := w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0]; !errors.Is(r.Err, cause.ErrHealth) {
 		t.Errorf("got %s: %v", r.Status, r.Err)
 	}
 }
@@ -235,7 +237,7 @@ func TestAFleetThatKeepsConnectionsSeesWhatWasMendedBetweenRuns(t *testing.T) {
 	pinsFile := filepath.Join(w.StateDir, "known_hosts")
 	w.Check(os.WriteFile(pinsFile, []byte("id1 "+sandbox.NewKey().Authorized()+"\n"), 0o600))
 	f := w.Open(func(o *fleet.Options) { o.KeepConnections = true })
-	if got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]; !errors.Is(got.Err, sshrun.ErrKeyChanged) {
+	if got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]; !errors.Is(got.Err, hostkey.ErrChanged) {
 		t.Fatalf("got %+v", got)
 	}
 	w.Check(os.Remove(pinsFile))

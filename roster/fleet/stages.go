@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/cloudroster/roster/internal/engine/hook"
 	"github.com/cloudroster/roster/internal/engine/rollout"
@@ -93,7 +95,7 @@ func (d *stageDoer) NeedsReboot(ctx context.Context) (bool, error) {
 	defer cancel()
 	var needed bool
 	err := d.do(func() (err error) {
-		needed, err = d.remote.Test(ctx, sshrun.Command{Line: o.If, As: d.As, Stdout: d.Stdout, Stderr: d.Stderr})
+		needed, err = rollout.Ask(ctx, d.remote, sshrun.Command{Line: o.If, As: d.As, Stdout: d.Stdout, Stderr: d.Stderr})
 		return err
 	})
 	return needed, prefixed("the test for a reboot must exit with 0 for yes or 1 for no", err)
@@ -103,7 +105,7 @@ func (d *stageDoer) Withdraw(ctx context.Context) error { return d.run.jumps.wit
 
 func (d *stageDoer) AwaitBoot(ctx context.Context, old string) (id string, err error) {
 	err = d.do(func() (err error) {
-		id, err = d.remote.AwaitBoot(ctx, old)
+		id, err = rollout.AwaitBoot(ctx, d.remote, old)
 		return err
 	})
 	return id, err
@@ -116,10 +118,9 @@ func (d *stageDoer) Reboot(ctx context.Context) error {
 }
 
 func (d *stageDoer) Health(ctx context.Context) error {
-	check := *d.run.Health
-	check.Command.As = d.As
-	check.Command.Env = slices.Concat(d.Env, check.Command.Env)
-	return d.do(func() error { return check.Await(ctx, d.remote) })
+	health := d.run.Health
+	check := sshrun.Command{Line: health.Command, Env: slices.Concat(d.Env, health.Env), As: d.As}
+	return d.do(func() error { return rollout.AwaitHealth(ctx, d.remote, check, cmp.Or(health.Timeout, time.Minute)) })
 }
 
 // prefixed returns nil for a nil error. An interrupt is no failure of what the text names, so it gets none.

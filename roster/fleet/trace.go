@@ -10,11 +10,12 @@ import (
 
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // A Hop is one step on the way to a host: a jump host, or at last the host itself.
 type Hop struct {
-	Target *sshrun.Target
+	Target *login.Target
 	// Err is nil if the hop was reached.
 	Err error
 	// LoggedIn is not set for a hop whose login would push a key to the cloud. Only its SSH server's greeting is waited for.
@@ -37,7 +38,7 @@ func (f *Fleet) Trace(ctx context.Context, h *roster.Host) ([]Hop, error) {
 }
 
 // trace adds the hops up to t, and t itself if one of its jump hosts can be passed.
-func (l *lease) trace(ctx context.Context, hops []Hop, t *sshrun.Target, last bool) []Hop {
+func (l *lease) trace(ctx context.Context, hops []Hop, t *login.Target, last bool) []Hop {
 	reached := *t
 	reached.Jumps = nil
 	for _, jump := range t.Jumps {
@@ -63,7 +64,7 @@ func (l *lease) trace(ctx context.Context, hops []Hop, t *sshrun.Target, last bo
 	return append(hops, Hop{&reached, err, err == nil})
 }
 
-func (l *lease) awaitGreeting(ctx context.Context, t *sshrun.Target) error {
+func (l *lease) awaitGreeting(ctx context.Context, t *login.Target) error {
 	stream, err := l.Connect(ctx, t)
 	if err != nil {
 		return err

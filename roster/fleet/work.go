@@ -10,6 +10,7 @@ import (
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 // Work is what a run does on one host. It is called for many hosts at once, and
@@ -44,7 +45,7 @@ type Session struct {
 	// Secrets, which the work may add to, are hidden in the journal and by [Result.Hide].
 	Secrets []string
 	// Copied, which work that copies files may set, is passed on too.
-	Copied *sshrun.Copied
+	Copied *transfer.Copied
 
 	remote *sshrun.Remote
 	// record is the host's entry in the journal.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // byCause is tried in order.
@@ -14,9 +16,9 @@ var byCause = []struct {
 	cause error
 	next  string
 }{
-	{sshrun.ErrKeyChanged, "find out why; if the change is expected, run roster hostkeys --forget NAME"},
-	{sshrun.ErrKeyForeign, "check the route to the host; if you are sure of the key, run roster hostkeys --accept NAME"},
-	{sshrun.ErrKeyUnknown, "verify the key and add it to known_hosts, or use --host-keys accept-new once"},
+	{hostkey.ErrChanged, "find out why; if the change is expected, run roster hostkeys --forget NAME"},
+	{hostkey.ErrForeign, "check the route to the host; if you are sure of the key, run roster hostkeys --accept NAME"},
+	{hostkey.ErrUnknown, "verify the key and add it to known_hosts, or use --host-keys accept-new once"},
 	{sshrun.ErrSudoTTY, "add --tty"},
 	{sshrun.ErrSudoPassword, "give the password with --ask-sudo-pass; without that flag, ssh_password is tried"},
 	{sshrun.ErrSudo, "check the host's sudoers or doas.conf, and its become setting; it may also want --tty or --ask-sudo-pass"},
@@ -24,13 +26,13 @@ var byCause = []struct {
 	{sshrun.ErrRaw, "run a plain command there, or remove the host's raw setting"},
 	{sshrun.ErrNotStarted, "check the user's shell and its start-up files; for a forced command or a host with no sh, use --raw or the setting raw: true"},
 	{sshrun.ErrBackground, "redirect its output, as in: nohup COMMAND >FILE 2>&1 &"},
-	{sshrun.ErrAbsent, "check the name with roster ls --all"},
-	{sshrun.ErrCanary, "fix the canary, then resume with --retry-failed"},
-	{sshrun.ErrReboot, "the work itself was done; look at the host's console, or raise --reboot-timeout"},
-	{sshrun.ErrTooManyOut, "mend those hosts, and resume with --retry-failed or --retry-lost"},
+	{cause.ErrAbsent, "check the name with roster ls --all"},
+	{cause.ErrCanary, "fix the canary, then resume with --retry-failed"},
+	{cause.ErrReboot, "the work itself was done; look at the host's console, or raise --reboot-timeout"},
+	{cause.ErrTooManyOut, "mend those hosts, and resume with --retry-failed or --retry-lost"},
 	{sshrun.ErrStillRunning, "the server could not end it, so look for it on the host"},
-	{sshrun.ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
-	{sshrun.ErrBudget, "mend the hosts above, or raise --max-fail"},
+	{cause.ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
+	{cause.ErrBudget, "mend the hosts above, or raise --max-fail"},
 	{sshrun.ErrInterrupted, ""},
 	{fs.ErrPermission, "check the path's owner and mode; on the host, --sudo may help"},
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 type jsonResult struct {
@@ -25,7 +26,7 @@ type jsonResult struct {
 	Stage        string        `json:"stage,omitempty"`
 	Rebooted     bool          `json:"rebooted,omitempty"`
 	Drained      bool          `json:"drained,omitempty"`
-	*sshrun.Copied
+	*transfer.Copied
 }
 
 func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {

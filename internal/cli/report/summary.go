@@ -17,12 +17,13 @@ import (
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 var statusOrder = []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped}
 
-// A cause is a set of hosts with one failure or one note.
-type cause struct {
+// A hostGroup is a set of hosts with one failure or one note.
+type hostGroup struct {
 	first sshrun.Result
 	next  string
 	note  string
@@ -32,10 +33,10 @@ type cause struct {
 // particulars match fingerprints, addresses and numbers. They are ignored when hosts are grouped by their error.
 var particulars = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
 
-func (r *Reporter) causes() []*cause {
-	var causes []*cause
-	index := map[string]*cause{}
-	add := func(key, name string, c cause) {
+func (r *Reporter) causes() []*hostGroup {
+	var causes []*hostGroup
+	index := map[string]*hostGroup{}
+	add := func(key, name string, c hostGroup) {
 		if index[key] == nil {
 			index[key], causes = &c, append(causes, &c)
 		}
@@ -48,19 +49,19 @@ func (r *Reporter) causes() []*cause {
 				message = strings.ReplaceAll(message, result.Address, "address")
 			}
 			next := nextStep(result)
-			add(label(result.Result)+particulars.ReplaceAllString(message, "")+next, result.Host.Name, cause{first: result.Result, next: next})
+			add(label(result.Result)+particulars.ReplaceAllString(message, "")+next, result.Host.Name, hostGroup{first: result.Result, next: next})
 		}
 		for _, note := range result.Notes {
-			add(note, result.Host.Name, cause{note: note})
+			add(note, result.Host.Name, hostGroup{note: note})
 		}
 	}
-	rank := func(c *cause) int {
+	rank := func(c *hostGroup) int {
 		if c.note != "" {
 			return len(statusOrder)
 		}
 		return slices.Index(statusOrder, c.first.Status)
 	}
-	slices.SortStableFunc(causes, func(a, b *cause) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(causes, func(a, b *hostGroup) int { return rank(a) - rank(b) })
 	return causes
 }
 
@@ -99,11 +100,11 @@ func (r *Reporter) summary() []byte {
 
 // writeCopied sums up a run that copies files.
 func (r *Reporter) writeCopied(b *bytes.Buffer) {
-	var sum sshrun.Copied
+	var sum transfer.Copied
 	copying := false
 	for _, result := range r.results {
 		if c := result.Copied; c != nil {
-			sum, copying = sshrun.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}, true
+			sum, copying = transfer.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}, true
 		}
 	}
 	if !copying {
@@ -143,7 +144,7 @@ func (r *Reporter) wasInterrupted() bool {
 	return r.interrupted
 }
 
-func (r *Reporter) writeCause(b *bytes.Buffer, c *cause) {
+func (r *Reporter) writeCause(b *bytes.Buffer, c *hostGroup) {
 	const maxNames = 200
 	names := escape.Line(target.Fold(c.names))
 	if len(names) > maxNames {

@@ -13,7 +13,6 @@ import (
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
 )
 
 // Flags say in which waves hosts start, and what is done around the work.
@@ -104,7 +103,7 @@ func (f *Flags) AddTo(r fleet.Rollout, hosts int, env []string) fleet.Rollout {
 		r.Reboot = &fleet.Reboot{If: f.rebootIf, Command: f.rebootCommand, Timeout: time.Duration(f.rebootTimeout)}
 	}
 	if f.health != "" {
-		r.Health = &sshrun.Health{Command: sshrun.Command{Line: f.health, Env: env}, Timeout: time.Duration(f.healthTimeout)}
+		r.Health = &fleet.Health{Command: f.health, Env: env, Timeout: time.Duration(f.healthTimeout)}
 	}
 	return r
 }

@@ -21,7 +21,7 @@ func parse(t *testing.T, args string) *Flags {
 
 func TestARunThatChangesNothingKeepsOnlyItsWaves(t *testing.T) {
 	f := parse(t, "--batch 30% --before a --after b --health c --reboot-if d")
-	if r := f.AddTo(fleet.Rollout{}, 10, nil); r.Batch != 3 || r.Before+r.After+r.Health.Command.Line+r.Reboot.If != "abcd" || r.Reboot.Timeout != fleet.DefaultRebootTimeout {
+	if r := f.AddTo(fleet.Rollout{}, 10, nil); r.Batch != 3 || r.Before+r.After+r.Health.Command+r.Reboot.If != "abcd" || r.Reboot.Timeout != fleet.DefaultRebootTimeout {
 		t.Errorf("got %+v", r)
 	}
 	f.DropStages()

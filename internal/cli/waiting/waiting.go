@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // Until repeats try until it gives at least expect results and all are ok, or until the time is up. It returns those
@@ -36,7 +37,7 @@ func worthAnother(results []fleet.Result, err error, expect int) bool {
 		return errors.Is(err, fleet.ErrNoMatch) || errors.Is(err, fleet.ErrDiscovery)
 	}
 	if slices.ContainsFunc(results, func(r fleet.Result) bool {
-		return errors.Is(r.Err, sshrun.ErrKeyChanged) || errors.Is(r.Err, sshrun.ErrKeyForeign)
+		return errors.Is(r.Err, hostkey.ErrChanged) || errors.Is(r.Err, hostkey.ErrForeign)
 	}) {
 		return false
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 func TestUntil(t *testing.T) {
@@ -27,7 +28,7 @@ func TestUntil(t *testing.T) {
 		"it waits for the cloud, the number and the logins": {
 			[]try{{err: fleet.ErrDiscovery}, {err: fleet.ErrNoMatch}, {hosts: []error{nil}}, {hosts: []error{nil, down}}, {hosts: []error{nil, nil}}}, "5 2 2 <nil>"},
 		"a mistake is not tried again": {[]try{{err: fleet.ErrConfig}}, "1 0 0 " + fleet.ErrConfig.Error()},
-		"nor is a changed key":         {[]try{{hosts: []error{nil, sshrun.ErrKeyChanged}}}, "1 2 1 <nil>"},
+		"nor is a changed key":         {[]try{{hosts: []error{nil, hostkey.ErrChanged}}}, "1 2 1 <nil>"},
 		"the last results stand":       {[]try{{hosts: []error{nil, down}}}, "17 2 1 <nil>"},
 		"too few is an error":          {[]try{{hosts: []error{nil}}}, "17 1 1 after 1m0s there are 1 of the 2 hosts"},
 	} {

@@ -14,15 +14,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/units"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // Values holds every option.
@@ -30,7 +29,7 @@ type Values struct {
 	Parallel                                  int
 	Timeout, ConnectTimeout, DiscoveryTimeout time.Duration
 	// HostKeys is "" if nothing chose a policy, which leaves it to each host's ssh options.
-	HostKeys sshrun.Policy
+	HostKeys hostkey.Policy
 	StateDir string
 	// ConfirmOver is nil if no number of hosts calls for a question.
 	ConfirmOver *int
@@ -65,7 +64,7 @@ var table = []option{
 }
 
 // Policies are the values of host_keys.
-var Policies = []string{string(sshrun.AcceptNew), string(sshrun.Strict), string(sshrun.Off)}
+var Policies = []string{string(hostkey.AcceptNew), string(hostkey.Strict), string(hostkey.Off)}
 
 func (o option) flagName() string { return strings.ReplaceAll(o.key, "_", "-") }
 
@@ -174,9 +173,9 @@ func positiveDuration(text string) (time.Duration, error) {
 	return d, err
 }
 
-func policy(text string) (sshrun.Policy, error) {
+func policy(text string) (hostkey.Policy, error) {
 	if !slices.Contains(Policies, text) {
 		return "", fmt.Errorf("%q is not a policy; %s", text, spelling.Suggest(text, Policies))
 	}
-	return sshrun.Policy(text), nil
+	return hostkey.Policy(text), nil
 }

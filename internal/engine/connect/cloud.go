@@ -12,7 +12,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/paced"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // useCloud gives an instance's target whatever its provider can do for it.
@@ -23,7 +24,7 @@ func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 	provider := account.Provider
 	if publisher, ok := provider.(providers.HostKeyPublisher); ok {
 		e.Trust.Published = func(ctx context.Context) ([]ssh.PublicKey, error) {
-			if e.Trust.Policy == sshrun.Strict {
+			if e.Trust.Policy == hostkey.Strict {
 				return PublishedKeys(ctx, publisher, in)
 			}
 			return p.publishedIfAny(ctx, publisher, h)
@@ -43,7 +44,7 @@ func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 		if err != nil {
 			return err
 		}
-		e.Credentials.Keys = []sshrun.Key{*key}
+		e.Credentials.Keys = []login.Key{*key}
 		e.BeforeLogin = func(ctx context.Context, user string) error {
 			if err := pusher.PushKey(paced.Mark(ctx), *in, user, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))); err != nil {
 				return fmt.Errorf("pushing a key: %w", err)
@@ -63,7 +64,7 @@ func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 }
 
 // pushedKey returns the key to push to instances. It exists only in memory.
-func (c *Connector) pushedKey() (*sshrun.Key, error) {
+func (c *Connector) pushedKey() (*login.Key, error) {
 	if c.pushed == nil {
 		_, private, err := ed25519.GenerateKey(nil)
 		if err != nil {
@@ -73,7 +74,7 @@ func (c *Connector) pushedKey() (*sshrun.Key, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.pushed = &sshrun.Key{Signer: signer, Label: "the key pushed for instance_connect"}
+		c.pushed = &login.Key{Signer: signer, Label: "the key pushed for instance_connect"}
 	}
 	return c.pushed, nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // Options are the same for every host.
@@ -27,7 +29,7 @@ type Options struct {
 	// StateDir, if set, is where the users that worked are remembered.
 	StateDir string
 	// Policy, if set, outranks each host's StrictHostKeyChecking.
-	Policy                    sshrun.Policy
+	Policy                    hostkey.Policy
 	ConnectTimeout, KeepAlive time.Duration
 	// IdleFiles is how many open files may be spent on keeping connections after Release, each for its host's next job.
 	IdleFiles int
@@ -39,44 +41,44 @@ type Options struct {
 // Call Plan and LoadKeys, and then Acquire for each job. It is safe for concurrent use, and must be closed.
 type Connector struct {
 	Options
-	dialer     *sshrun.Dialer
+	dialer     *login.Dialer
 	answers    atomic.Pointer[cloudAnswers]
 	relistings relistings
 
 	// planning is held while files are read and passphrases are asked for.
 	planning   sync.Mutex
-	keyring    sshrun.Keyring
+	keyring    login.Keyring
 	sshConfig  sshConfig
-	targets    map[targetKey]*sshrun.Target
+	targets    map[targetKey]*login.Target
 	gateways   map[string]*gateway
-	knownHosts map[string]*sshrun.KnownHosts
+	knownHosts map[string]*hostkey.KnownHosts
 	tunnels    map[string]chan struct{}
 	pacers     map[[3]string]*pacer
-	keyless    map[*sshrun.Target]sshrun.Identity // targets whose keys are not loaded yet
-	pushed     *sshrun.Key
+	keyless    map[*login.Target]login.Identity // targets whose keys are not loaded yet
+	pushed     *login.Key
 
 	mu        sync.Mutex
-	idle      map[*sshrun.Target]*sshrun.Remote
+	idle      map[*login.Target]*sshrun.Remote
 	idleFiles int
 }
 
 // New reads the pins. It does not use the network.
 func New(o Options) (*Connector, error) {
-	pins, err := sshrun.OpenPins(o.PinsFile)
+	pins, err := hostkey.OpenPins(o.PinsFile)
 	if err != nil {
 		return nil, err
 	}
 	c := &Connector{
 		Options:    o,
-		dialer:     &sshrun.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive},
-		keyring:    sshrun.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
-		targets:    map[targetKey]*sshrun.Target{},
+		dialer:     &login.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive},
+		keyring:    login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
+		targets:    map[targetKey]*login.Target{},
 		gateways:   map[string]*gateway{},
-		knownHosts: map[string]*sshrun.KnownHosts{},
+		knownHosts: map[string]*hostkey.KnownHosts{},
 		tunnels:    map[string]chan struct{}{},
 		pacers:     map[[3]string]*pacer{},
-		keyless:    map[*sshrun.Target]sshrun.Identity{},
-		idle:       map[*sshrun.Target]*sshrun.Remote{},
+		keyless:    map[*login.Target]login.Identity{},
+		idle:       map[*login.Target]*sshrun.Remote{},
 	}
 	c.answers.Store(new(cloudAnswers))
 	return c, nil
@@ -84,7 +86,7 @@ func New(o Options) (*Connector, error) {
 
 // Acquire returns a handle on a target, for one job alone. Two jobs never share
 // a connection, because stopping one of them may end every session on it.
-func (c *Connector) Acquire(t *sshrun.Target) *sshrun.Remote {
+func (c *Connector) Acquire(t *login.Target) *sshrun.Remote {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	remote := c.idle[t]
@@ -97,7 +99,7 @@ func (c *Connector) Acquire(t *sshrun.Target) *sshrun.Remote {
 }
 
 // Release gives back the handle that Acquire returned for t.
-func (c *Connector) Release(t *sshrun.Target, remote *sshrun.Remote) {
+func (c *Connector) Release(t *login.Target, remote *sshrun.Remote) {
 	c.mu.Lock()
 	keep := c.idle[t] == nil && c.idleFiles+OpenFiles(t) <= c.IdleFiles
 	if keep {
@@ -110,7 +112,7 @@ func (c *Connector) Release(t *sshrun.Target, remote *sshrun.Remote) {
 }
 
 // OpenFiles returns the most that a connection to t holds.
-func OpenFiles(t *sshrun.Target) int {
+func OpenFiles(t *login.Target) int {
 	const forAProxy = 5
 	if t.Proxy != nil {
 		return 1 + forAProxy
@@ -118,17 +120,17 @@ func OpenFiles(t *sshrun.Target) int {
 	return 1
 }
 
-// Refresh readies the connector for another run: see [sshrun.Dialer.Refresh].
+// Refresh readies the connector for another run: see [login.Dialer.Refresh].
 func (c *Connector) Refresh() error {
 	c.answers.Store(new(cloudAnswers))
 	return c.dialer.Refresh()
 }
 
 // DropJumps forgets the shared connections to the jump hosts that match.
-func (c *Connector) DropJumps(match func(*sshrun.Target) bool) { c.dialer.DropJumps(match) }
+func (c *Connector) DropJumps(match func(*login.Target) bool) { c.dialer.DropJumps(match) }
 
 // Connect follows a target's route to its SSH port, and does not log in there.
-func (c *Connector) Connect(ctx context.Context, t *sshrun.Target) (sshrun.Stream, error) {
+func (c *Connector) Connect(ctx context.Context, t *login.Target) (sshrun.Stream, error) {
 	return c.dialer.Connect(ctx, t)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 func plan(t *testing.T, hosts ...*roster.Host) []Login {
@@ -93,7 +94,7 @@ func TestAKnownProblemIsUnreachable(t *testing.T) {
 }
 
 func TestSSHOptionsSetTrustAndKeys(t *testing.T) {
-	e := &endpoint{Target: sshrun.Target{Address: "h", Users: []string{"u"}}}
+	e := &endpoint{Target: login.Target{Address: "h", Users: []string{"u"}}}
 	ignored := e.applyOptions([]string{
 		"StrictHostKeyChecking=yes", "stricthostkeychecking no", "HostKeyAlias=alias", `IdentityFile="/keys/%r at %h"`, "IdentitiesOnly=yes",
 		"UserKnownHostsFile=/a /dev/null /b", "Compression=yes",

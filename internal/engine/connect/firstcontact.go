@@ -8,13 +8,14 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/internal/base/paced"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
-	"golang.org/x/crypto/ssh"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // PublishedKeys returns the valid host keys among those that an instance published.
@@ -87,7 +88,7 @@ func (c *Connector) checkShared(ctx context.Context, h *roster.Host, ids []strin
 	return nil
 }
 
-// AcceptKey pins the key that t shows: see [sshrun.Dialer.AcceptKey].
-func (c *Connector) AcceptKey(ctx context.Context, t *sshrun.Target) (key ssh.PublicKey, isNew bool, err error) {
+// AcceptKey pins the key that t shows: see [login.Dialer.AcceptKey].
+func (c *Connector) AcceptKey(ctx context.Context, t *login.Target) (key ssh.PublicKey, isNew bool, err error) {
 	return c.dialer.AcceptKey(ctx, t)
 }

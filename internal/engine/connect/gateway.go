@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // maxHops is longer than any real chain. It ends a loop of ProxyJump lines.
@@ -19,12 +20,12 @@ const maxHops = 20
 // try the first host's login there, so that they share it if it works. If it is
 // refused, each falls back to a login with its own keys, just as if it were alone.
 type gateway struct {
-	first  *sshrun.Target
-	byKeys map[string]*sshrun.Target
+	first  *login.Target
+	byKeys map[string]*login.Target
 }
 
 // gatewayTargets returns the logins to try at the end of a chain, for a host that can lend the given keys.
-func (c *Connector) gatewayTargets(ctx context.Context, chain []roster.Gateway, lent []string, depth int) ([]*sshrun.Target, error) {
+func (c *Connector) gatewayTargets(ctx context.Context, chain []roster.Gateway, lent []string, depth int) ([]*login.Target, error) {
 	last := chain[len(chain)-1]
 	if depth > maxHops {
 		return nil, fmt.Errorf("the jump hosts form a loop at %s; check ProxyJump in ~/.ssh/config", last.Host)
@@ -34,7 +35,7 @@ func (c *Connector) gatewayTargets(ctx context.Context, chain []roster.Gateway, 
 	}
 	chainKey, keys := fmt.Sprintf("%#v", chain), fmt.Sprintf("%q", lent)
 	if c.gateways[chainKey] == nil {
-		c.gateways[chainKey] = &gateway{byKeys: map[string]*sshrun.Target{}}
+		c.gateways[chainKey] = &gateway{byKeys: map[string]*login.Target{}}
 	}
 	g := c.gateways[chainKey]
 	if g.byKeys[keys] == nil {
@@ -44,14 +45,14 @@ func (c *Connector) gatewayTargets(ctx context.Context, chain []roster.Gateway, 
 		}
 		g.first, g.byKeys[keys] = cmp.Or(g.first, t), t
 	}
-	return slices.Compact([]*sshrun.Target{g.first, g.byKeys[keys]}), nil
+	return slices.Compact([]*login.Target{g.first, g.byKeys[keys]}), nil
 }
 
 func gatewayEndpoint(chain []roster.Gateway, lent []string) *endpoint {
 	g, earlier := chain[len(chain)-1], chain[:len(chain)-1]
 	e := &endpoint{
-		Target:   sshrun.Target{Name: g.String(), Address: g.Host, Port: g.Port, Trust: sshrun.Trust{InstanceID: g.InstanceID}},
-		identity: sshrun.Identity{Optional: lent},
+		Target:   login.Target{Name: g.String(), Address: g.Host, Port: g.Port, Trust: hostkey.Trust{InstanceID: g.InstanceID}},
+		identity: login.Identity{Optional: lent},
 		route:    roster.Route{Gateways: earlier, ProxyCommand: g.ProxyCommand}, sshConfig: g.InstanceID == "",
 	}
 	e.routeSet = !e.route.Direct()

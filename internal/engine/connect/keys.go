@@ -7,17 +7,17 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/paths"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // LoadKeys reads the keys of the targets and of their jump hosts, and asks for any
 // passphrase now, before a server's login timer can be running. It returns the
 // first error. A target whose keys failed is unreachable if it is dialled anyway.
-func (c *Connector) LoadKeys(targets []*sshrun.Target) (first error) {
+func (c *Connector) LoadKeys(targets []*login.Target) (first error) {
 	c.planning.Lock()
 	defer c.planning.Unlock()
 	c.keyring.Prompt = c.Prompt
-	loaded := map[string]sshrun.Credentials{}
+	loaded := map[string]login.Credentials{}
 	for _, t := range c.keylessAmong(targets) {
 		identity := c.keyless[t]
 		key := cacheKey(identity)
@@ -43,7 +43,7 @@ func (c *Connector) LoadKeys(targets []*sshrun.Target) (first error) {
 }
 
 // cacheKey is the same for identities that give the same credentials.
-func cacheKey(id sshrun.Identity) string {
+func cacheKey(id login.Identity) string {
 	agent := "default"
 	if id.Agent != nil {
 		agent, id.Agent = "at "+*id.Agent, nil
@@ -52,7 +52,7 @@ func cacheKey(id sshrun.Identity) string {
 }
 
 // fail makes t unreachable. No later plan reuses a target, since any of them may lead through t.
-func (c *Connector) fail(t *sshrun.Target, err error) {
+func (c *Connector) fail(t *login.Target, err error) {
 	t.BeforeLogin = func(context.Context, string) error { return err }
 	delete(c.keyless, t)
 	clear(c.targets)
@@ -60,11 +60,11 @@ func (c *Connector) fail(t *sshrun.Target, err error) {
 }
 
 // keylessAmong returns those of the targets and their jump hosts that have no keys yet.
-func (c *Connector) keylessAmong(targets []*sshrun.Target) []*sshrun.Target {
-	var keyless []*sshrun.Target
-	seen := map[*sshrun.Target]bool{}
-	var visit func(targets []*sshrun.Target)
-	visit = func(targets []*sshrun.Target) {
+func (c *Connector) keylessAmong(targets []*login.Target) []*login.Target {
+	var keyless []*login.Target
+	seen := map[*login.Target]bool{}
+	var visit func(targets []*login.Target)
+	visit = func(targets []*login.Target) {
 		for _, t := range targets {
 			if seen[t] {
 				continue
@@ -78,8 +78,8 @@ func (c *Connector) keylessAmong(targets []*sshrun.Target) []*sshrun.Target {
 	}
 	visit(targets)
 	// Named keys go first, so that they are unlocked by the time a gateway borrows them.
-	named := func(t *sshrun.Target) int { return len(c.keyless[t].Files) + len(c.keyless[t].Preferred) }
-	slices.SortStableFunc(keyless, func(a, b *sshrun.Target) int { return named(b) - named(a) })
+	named := func(t *login.Target) int { return len(c.keyless[t].Files) + len(c.keyless[t].Preferred) }
+	slices.SortStableFunc(keyless, func(a, b *login.Target) int { return named(b) - named(a) })
 	return keyless
 }
 

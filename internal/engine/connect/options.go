@@ -15,13 +15,14 @@ import (
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // An endpoint is a target under construction: a host or a gateway.
 type endpoint struct {
-	sshrun.Target
-	identity   sshrun.Identity
+	login.Target
+	identity   login.Identity
 	knownHosts []string
 	// forwardAgent is the value of ForwardAgent, or "".
 	forwardAgent string
@@ -75,9 +76,9 @@ func (e *endpoint) applyOption(key, value, raw string) (honoured bool) {
 	return true
 }
 
-var policies = map[string]sshrun.Policy{
-	"yes": sshrun.Strict, "true": sshrun.Strict, "accept-new": sshrun.AcceptNew,
-	"no": sshrun.Off, "off": sshrun.Off, "false": sshrun.Off,
+var policies = map[string]hostkey.Policy{
+	"yes": hostkey.Strict, "true": hostkey.Strict, "accept-new": hostkey.AcceptNew,
+	"no": hostkey.Off, "off": hostkey.Off, "false": hostkey.Off,
 }
 
 // socket reads the ways in which ssh_config names an agent. It returns "" for none.
@@ -119,8 +120,8 @@ func (e *endpoint) path(value string) string {
 
 // commandProxy runs a ProxyCommand as ssh does. Addresses and user names were
 // checked when they were read, so the tokens cannot start anything in the shell.
-func commandProxy(command, alias string, t *sshrun.Target) *sshrun.Proxy {
-	return &sshrun.Proxy{Command: func(_ context.Context, user string) (*exec.Cmd, error) {
+func commandProxy(command, alias string, t *login.Target) *login.Proxy {
+	return &login.Proxy{Command: func(_ context.Context, user string) (*exec.Cmd, error) {
 		tokens := map[byte]string{'h': t.Address, 'n': alias, 'p': strconv.Itoa(cmp.Or(t.Port, 22)), 'r': user}
 		return exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+sshopt.Expand(command, tokens)), nil
 	}}

@@ -20,7 +20,7 @@ const (
 )
 
 // A pacer spaces out the logins that share a cloud's quota. It halves their rate when they are
-// throttled, and lets it grow back as they pass. It implements sshrun.Pacer.
+// throttled, and lets it grow back as they pass. It implements login.Pacer.
 type pacer struct {
 	// quota is the most starts in a second.
 	quota float64

@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // A Login is the way to one host.
 type Login struct {
-	Target *sshrun.Target
+	Target *login.Target
 	// Err is set if the host is known to be unreachable. Its Target must not be dialled then.
 	Err error
 }
@@ -23,7 +25,7 @@ const manyPrograms = 20
 // A planner makes the logins of one set of hosts.
 type planner struct {
 	*Connector
-	byHost map[*roster.Host]*sshrun.Target
+	byHost map[*roster.Host]*login.Target
 	ways   safeWays
 	// ignored are the keys of the ssh options that direct runs do not honour.
 	ignored []string
@@ -39,7 +41,7 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 	if err := c.sshConfig.prefetch(ctx, hosts); err != nil {
 		return nil, err
 	}
-	p := &planner{Connector: c, byHost: map[*roster.Host]*sshrun.Target{}, ways: findSafeWays(hosts), programs: map[string]bool{}}
+	p := &planner{Connector: c, byHost: map[*roster.Host]*login.Target{}, ways: findSafeWays(hosts), programs: map[string]bool{}}
 	logins := make([]Login, len(hosts))
 	for i, h := range hosts {
 		var err error
@@ -60,11 +62,11 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 func (p *planner) login(ctx context.Context, h *roster.Host) (Login, error) {
 	unreachable := func(reason sshrun.Reason, problem error) (Login, error) {
 		err := &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: problem}
-		return Login{&sshrun.Target{Name: h.Name, Address: h.Address}, err}, nil
+		return Login{&login.Target{Name: h.Name, Address: h.Address}, err}, nil
 	}
 	switch {
 	case h.Absent:
-		return unreachable(sshrun.ReasonAddress, fmt.Errorf("%w: %s", sshrun.ErrAbsent, h.Problem))
+		return unreachable(sshrun.ReasonAddress, fmt.Errorf("%w: %s", cause.ErrAbsent, h.Problem))
 	case h.Problem != "" && h.Address != "":
 		return unreachable(sshrun.ReasonGateway, errors.New(h.Problem))
 	case h.Problem != "":

@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // A targetKey holds all that decides which machine a login reaches, and as whom.
@@ -20,20 +21,21 @@ type targetKey struct {
 	login string
 }
 
-func (p *planner) hostTarget(ctx context.Context, h *roster.Host) (*sshrun.Target, error) {
+func (p *planner) hostTarget(ctx context.Context, h *roster.Host) (*login.Target, error) {
 	if t := p.byHost[h]; t != nil {
 		return t, nil
 	}
-	login := fmt.Appendf(nil, "%q %d %q %q %q %q %q", h.Address, h.Port, h.Users(), h.PrivateKey, string(h.Password), h.SSHOptions, h.Route)
-	var jumps []*sshrun.Target
+	details := fmt.Appendf(nil, "%q %d %q %q %q %q %q", h.Address, h.Port, h.Users(), h.PrivateKey, string(h.Password), h.SSHOptions, h.Route)
+	var jumps []*login.Target
 	for _, jump := range p.ways.jumpsOf(h) {
 		t, err := p.hostTarget(ctx, jump)
 		if err != nil {
 			return nil, fmt.Errorf("jump host %s: %w", jump.Name, err)
 		}
-		jumps, login = append(jumps, t), fmt.Appendf(login, " %p", t)
+		jumps = append(jumps, t)
+		details = fmt.Appendf(details, " %p", t)
 	}
-	key := targetKey{h.Identity(), string(login)}
+	key := targetKey{h.Identity(), string(details)}
 	if p.targets[key] == nil {
 		t, err := p.newTarget(ctx, h, jumps)
 		if err != nil {
@@ -45,10 +47,10 @@ func (p *planner) hostTarget(ctx context.Context, h *roster.Host) (*sshrun.Targe
 	return p.byHost[h], nil
 }
 
-func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*sshrun.Target) (*sshrun.Target, error) {
+func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*login.Target) (*login.Target, error) {
 	e := &endpoint{
-		Target:   sshrun.Target{Name: h.Name, Address: h.Address, Port: h.Port, Users: h.Users(), Raw: h.Raw, ConnectTimeout: h.ConnectTimeout, Jumps: jumps},
-		identity: sshrun.Identity{Password: string(h.Password), Passphrase: string(h.KeyPassphrase), NoAgent: h.Salt.Get("identities_only").True()},
+		Target:   login.Target{Name: h.Name, Address: h.Address, Port: h.Port, Users: h.Users(), Raw: h.Raw, ConnectTimeout: h.ConnectTimeout, Jumps: jumps},
+		identity: login.Identity{Password: string(h.Password), Passphrase: string(h.KeyPassphrase), NoAgent: h.Salt.Get("identities_only").True()},
 		route:    h.Route, routeSet: h.RouteIsSet(), sshConfig: h.SSHConfig,
 	}
 	if h.PrivateKey != "" && h.PrivateKey != roster.AgentOnly {
@@ -69,7 +71,7 @@ func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*sshrun
 }
 
 // finish fills what is still unset, from ~/.ssh/config and then as ssh would. Depth counts the gateways between e and the host.
-func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*sshrun.Target, error) {
+func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*login.Target, error) {
 	alias := e.Address
 	if e.sshConfig {
 		if err := c.sshConfig.fill(ctx, e); err != nil {
@@ -102,12 +104,12 @@ func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*sshrun
 	return t, err
 }
 
-func (c *Connector) loadKnownHosts(extra []string) (*sshrun.KnownHosts, error) {
+func (c *Connector) loadKnownHosts(extra []string) (*hostkey.KnownHosts, error) {
 	key := strings.Join(extra, "\x00")
 	if known := c.knownHosts[key]; known != nil {
 		return known, nil
 	}
-	known, err := sshrun.LoadKnownHosts(append([]string{sshFile("known_hosts"), sshFile("known_hosts2"), "/etc/ssh/ssh_known_hosts"}, extra...)...)
+	known, err := hostkey.LoadKnownHosts(append([]string{sshFile("known_hosts"), sshFile("known_hosts2"), "/etc/ssh/ssh_known_hosts"}, extra...)...)
 	c.knownHosts[key] = known
 	return known, err
 }

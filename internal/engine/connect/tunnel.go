@@ -11,7 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // useTunnel gives a target its host's tunnel.
@@ -22,7 +22,7 @@ func (p *planner) useTunnel(e *endpoint, h *roster.Host, provider providers.Prov
 	}
 	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22))
 	if err != nil { // only this host is unreachable
-		e.Proxy = &sshrun.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
+		e.Proxy = &login.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
 		return nil
 	}
 	switch client := ClientFor(h, tunnel, p.installed); {
@@ -60,8 +60,8 @@ func ClientFor(h *roster.Host, tunnel providers.Tunnel, installed func(program s
 	return roster.TunnelVendor
 }
 
-func (c *Connector) builtInProxy(tunnel providers.Tunnel) *sshrun.Proxy {
-	return &sshrun.Proxy{Dial: func(ctx context.Context) (net.Conn, error) {
+func (c *Connector) builtInProxy(tunnel providers.Tunnel) *login.Proxy {
+	return &login.Proxy{Dial: func(ctx context.Context) (net.Conn, error) {
 		conn, err := tunnel.Dial(ctx)
 		return watched{conn, c.warnLeftOpen}, err
 	}}
@@ -76,8 +76,8 @@ func (p *planner) installed(program string) bool {
 }
 
 // vendorProxy starts the vendor's program, with no shell, for each connection.
-func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *sshrun.Proxy {
-	proxy := &sshrun.Proxy{Command: func(ctx context.Context, _ string) (*exec.Cmd, error) {
+func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *login.Proxy {
+	proxy := &login.Proxy{Command: func(ctx context.Context, _ string) (*exec.Cmd, error) {
 		program, err := tunnel.Program(ctx)
 		if err != nil {
 			return nil, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // A workingUser is the record of a host that let in a user other than the first of its list.
@@ -27,7 +27,7 @@ const userMemory = time.Hour
 
 // recallUser puts first the user that last worked on a host. Each wrong guess is a failed
 // login, and after a few of those OpenSSH 9.8 and later refuse even the right user for a while.
-func (c *Connector) recallUser(t *sshrun.Target, host roster.Identity) {
+func (c *Connector) recallUser(t *login.Target, host roster.Identity) {
 	if len(t.Users) < 2 || c.StateDir == "" {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -258,7 +259,7 @@ func (c contact) AwaitBoot(ctx context.Context, old string) (id string, _ error)
 		case err == nil && id != old:
 			return id, nil
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return "", &sshrun.Error{Status: sshrun.Timeout, Err: sshrun.ErrReboot}
+			return "", &sshrun.Error{Status: sshrun.Timeout, Err: cause.ErrReboot}
 		case ctx.Err() != nil:
 			return "", &sshrun.Error{Status: sshrun.Lost, Err: sshrun.ErrInterrupted}
 		}
@@ -285,7 +286,7 @@ func (c contact) Health(ctx context.Context) error {
 	return c.step(ctx, func() error {
 		c.passed[journal.Health] = c.up() && !c.strikes("failed checks")
 		if !c.passed[journal.Health] {
-			return sshrun.ErrHealth
+			return cause.ErrHealth
 		}
 		return nil
 	})

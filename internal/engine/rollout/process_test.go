@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
@@ -84,7 +85,7 @@ func (p *process) end(t *Turn, err error) waves.Outcome {
 	if err != nil && result.Status != sshrun.Skipped && t.Failed == "" {
 		p.t.Errorf("host %d is %s, and no stage is named", t.Entry.Host, result.Status)
 	}
-	if errors.Is(err, sshrun.ErrTooManyOut) {
+	if errors.Is(err, cause.ErrTooManyOut) {
 		p.mu.Lock()
 		p.seen["hosts held back for room"]++
 		p.mu.Unlock()

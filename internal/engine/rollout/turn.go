@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
@@ -200,8 +201,8 @@ func exitOf(err error) (code int, exited bool) {
 // Skip takes the place of Run for a host that may not start now, and returns its error.
 func (t *Turn) Skip(why waves.Reason) error {
 	cause := map[waves.Reason]error{
-		waves.Interrupted: sshrun.ErrInterrupted, waves.TooManyFailed: sshrun.ErrBudget, waves.TooManyOut: sshrun.ErrTooManyOut,
-		waves.CanaryFailed: sshrun.ErrCanary,
+		waves.Interrupted: sshrun.ErrInterrupted, waves.TooManyFailed: cause.ErrBudget, waves.TooManyOut: cause.ErrTooManyOut,
+		waves.CanaryFailed: cause.ErrCanary,
 	}[why]
 	if t.Stage == "" {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: cause}

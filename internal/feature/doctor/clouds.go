@@ -11,7 +11,7 @@ import (
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // An account holds the listings and failures of one cloud account. If it has no Account and no
@@ -105,7 +105,7 @@ func (d *Doctor) checkAccount(ctx context.Context, a *account) (checks []Check) 
 	if p, ok := provider.(providers.UserFinder); ok {
 		checks = append(checks, a.checkUsers(ctx, p)...)
 	}
-	if p, ok := provider.(providers.HostKeyPublisher); ok && d.HostKeys == sshrun.Strict && len(a.hosts) > 0 {
+	if p, ok := provider.(providers.HostKeyPublisher); ok && d.HostKeys == hostkey.Strict && len(a.hosts) > 0 {
 		_, err := p.HostKeys(ctx, *a.hosts[0].Instance)
 		checks = append(checks, Verdict("host keys", a.String(), "the published ones can be read", err, tryAgain))
 	}

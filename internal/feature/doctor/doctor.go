@@ -17,6 +17,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A Status is how a check came out.
@@ -75,7 +76,7 @@ type Doctor struct {
 	Offline bool
 
 	StateDir, PinsFile string
-	HostKeys           sshrun.Policy
+	HostKeys           hostkey.Policy
 	// Timeout bounds each request to a cloud.
 	Timeout time.Duration
 	// Selected, if set, is given the target's hosts before any login.

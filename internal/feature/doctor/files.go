@@ -13,7 +13,7 @@ import (
 	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // checkFiles checks the files that the config names or holds.
@@ -68,9 +68,9 @@ func checkKeyFile(key roster.Setting[string]) Check {
 	}
 	if err != nil {
 		// A public key, or one on a hardware token, stands for a key in the agent.
-		keyring := sshrun.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
+		keyring := login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
 		defer keyring.Close()
-		_, absent := keyring.Credentials(sshrun.Identity{Files: []string{key.Value}})
+		_, absent := keyring.Credentials(login.Identity{Files: []string{key.Value}})
 		if absent == nil {
 			err = nil
 		}

@@ -15,7 +15,8 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // checkState does not make the folder. It looks at the nearest one that exists.
@@ -29,15 +30,15 @@ func (d *Doctor) checkState() {
 		err = fmt.Errorf("%s is not a folder that can be written to", dir)
 	}
 	if err == nil {
-		_, err = sshrun.OpenPins(d.PinsFile)
+		_, err = hostkey.OpenPins(d.PinsFile)
 	}
 	d.Report(Verdict("state", d.StateDir, "pins and records can be kept", err, "correct its owner and mode, or set state_dir"))
 }
 
 func (d *Doctor) checkAgent() {
-	keyring := sshrun.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
+	keyring := login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
 	defer keyring.Close()
-	held, _ := keyring.Credentials(sshrun.Identity{}) // it names no file that could fail
+	held, _ := keyring.Credentials(login.Identity{}) // it names no file that could fail
 	switch {
 	case keyring.AgentSocket == "":
 		d.Report(Check{"agent", "SSH_AUTH_SOCK", Skipped, "it is not set", ""})

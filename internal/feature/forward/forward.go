@@ -12,6 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A Forwarder carries the connections to some local ports through one host.
@@ -84,7 +85,7 @@ func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
 		if reason == sshrun.ReasonAuth {
 			refusals, wait = refusals+1, longestPause
 		}
-		if reason == sshrun.ReasonHostKey || errors.Is(err, sshrun.ErrKeyChanged) || refusals == maxRefusals {
+		if reason == sshrun.ReasonHostKey || errors.Is(err, hostkey.ErrChanged) || refusals == maxRefusals {
 			return nil, err
 		}
 		f.Warn(fmt.Sprintf("%v; trying again", err))

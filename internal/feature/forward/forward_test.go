@@ -17,7 +17,7 @@ import (
 	"github.com/cloudroster/roster/internal/feature/forward"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A setting is a forwarder at work, with one fixed port to a server and one for SOCKS.
@@ -180,7 +180,7 @@ func TestAnotherHostKeyEndsTheForwarding(t *testing.T) {
 	other := &sandbox.Host{Authorize: s.host.Authorize}
 	s.Check(other.Replace(s.host))
 	defer other.Close()
-	if result := <-s.result; !errors.Is(result.Err, sshrun.ErrKeyChanged) || other.Logins.Load() > 0 {
+	if result := <-s.result; !errors.Is(result.Err, hostkey.ErrChanged) || other.Logins.Load() > 0 {
 		t.Errorf("got %v after %d logins", result.Err, other.Logins.Load())
 	}
 	if conn, err := net.Dial("tcp", s.fixed); err == nil {

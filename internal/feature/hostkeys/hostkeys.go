@@ -15,7 +15,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // A Status is what became of one host's pin.
@@ -39,7 +40,7 @@ type Outcome struct {
 }
 
 // Pin pins the published keys of each host. Timeout bounds each request.
-func Pin(ctx context.Context, f *fleet.Fleet, pins *sshrun.Pins, hosts []*roster.Host, timeout time.Duration) ([]Outcome, error) {
+func Pin(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, hosts []*roster.Host, timeout time.Duration) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(hosts))
 	var group errgroup.Group
 	group.SetLimit(10) // there is a request for each instance, and the clouds limit their rate
@@ -55,7 +56,7 @@ func Pin(ctx context.Context, f *fleet.Fleet, pins *sshrun.Pins, hosts []*roster
 	return outcomes, group.Wait()
 }
 
-func pinHost(ctx context.Context, provider providers.Provider, pins *sshrun.Pins, in *providers.Instance) Outcome {
+func pinHost(ctx context.Context, provider providers.Provider, pins *hostkey.Pins, in *providers.Instance) Outcome {
 	publisher, ok := provider.(providers.HostKeyPublisher)
 	if !ok {
 		return Outcome{Status: None, Detail: "there is no cloud to ask"}
@@ -85,11 +86,11 @@ func pinHost(ctx context.Context, provider providers.Provider, pins *sshrun.Pins
 }
 
 // Forget drops the pins of what a target found, running or not, and returns how many hosts had one.
-func Forget(ctx context.Context, f *fleet.Fleet, pins *sshrun.Pins, found *fleet.Found) (int, error) {
+func Forget(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, found *fleet.Found) (int, error) {
 	// Gateways and instances that are gone are in no inventory, so a pin's own name selects it too.
 	var names []string
 	for _, literal := range found.Unmatched {
-		t := &sshrun.Target{Address: literal}
+		t := &login.Target{Address: literal}
 		if chain, err := sshopt.ParseGateways(literal); err == nil {
 			t.Address, t.Port = chain[0].Host, chain[0].Port
 		}

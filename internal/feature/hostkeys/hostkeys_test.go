@@ -11,7 +11,7 @@ import (
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/fleet"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 func TestPinAndForget(t *testing.T) {
@@ -23,7 +23,7 @@ func TestPinAndForget(t *testing.T) {
 	w.Add(providers.Instance{Name: "d", Region: "south"})
 	f := w.Open()
 	hosts := w.Select(f, "*")
-	pins, err := sshrun.OpenPins(filepath.Join(w.StateDir, "known_hosts"))
+	pins, err := hostkey.OpenPins(filepath.Join(w.StateDir, "known_hosts"))
 	w.Check(err)
 	want := func(statuses ...Status) {
 		t.Helper()

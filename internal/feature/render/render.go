@@ -20,7 +20,7 @@ import (
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A Style is what the user chose about a roster's form.
@@ -146,7 +146,7 @@ func (w Writer) proxyArgs(h *roster.Host) []string {
 }
 
 func (w Writer) warnUnpinned(hosts []*roster.Host) error {
-	pins, err := sshrun.OpenPins(w.PinsFile)
+	pins, err := hostkey.OpenPins(w.PinsFile)
 	if err != nil {
 		return err
 	}

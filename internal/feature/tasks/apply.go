@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 // The statuses of a step.
@@ -140,7 +140,7 @@ func (a *applier) doAll(ctx context.Context) (err error) {
 type applier struct {
 	session  *fleet.Session
 	conn     *sshrun.Conn
-	files    *sshrun.Files // opened by the first file step
+	files    *transfer.Files // opened by the first file step
 	ahead    lookahead
 	check    bool
 	plan     *Plan

@@ -12,7 +12,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 const (
@@ -56,7 +56,7 @@ func (a *applier) differences(ctx context.Context, action *Action) (string, erro
 // compareFrom compares a step's file, and those of the steps that follow.
 func (a *applier) compareFrom(ctx context.Context, first *Action) (err error) {
 	if a.files == nil {
-		a.files, err = a.conn.Files(ctx, a.session.As)
+		a.files, err = transfer.Open(ctx, a.conn, a.session.As)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (a *applier) compare(ctx context.Context, c *comparison) error {
 		return err
 	}
 	c.exists = true
-	if mode := info.Mode() & sshrun.ModeBits; c.step.mode != nil && mode != *c.step.mode {
+	if mode := info.Mode() & transfer.ModeBits; c.step.mode != nil && mode != *c.step.mode {
 		c.mode = fmt.Sprintf("the mode is %s, not %s\n", mode, *c.step.mode)
 	}
 	if !bytes.Equal(old, c.content) {

@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 func (a *applier) file(ctx context.Context, action *Action) (changed bool, err error) {
@@ -60,7 +61,7 @@ func (a *applier) remove(ctx context.Context, action *Action, ready func() error
 
 // write calls ready just before the new file takes the old one's place.
 func (a *applier) write(ctx context.Context, action *Action, ready func() error) error {
-	return a.files.Write(ctx, action.Path, sshrun.Content{
+	return a.files.Write(ctx, action.Path, transfer.Content{
 		Reader: bytes.NewReader(action.content), Size: int64(len(action.content)),
 		Mode: action.step.mode, NewMode: action.newMode, Parents: true,
 		Prepare: func(temporary string) error {

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 // A Stage is one step of a host's turn.
@@ -90,8 +93,8 @@ type Result struct {
 	Notes   []string `json:"notes,omitempty"`
 	Seconds float64  `json:"seconds"`
 	// Steps is the work's own account of itself.
-	Steps  json.RawMessage `json:"steps,omitempty"`
-	Copied *sshrun.Copied  `json:"copied,omitempty"`
+	Steps  json.RawMessage  `json:"steps,omitempty"`
+	Copied *transfer.Copied `json:"copied,omitempty"`
 	// Stdout and Stderr are the ends of the streams of a host that was not ok. Truncated says if there was more.
 	Stdout    []byte `json:"stdout,omitempty"`
 	Stderr    []byte `json:"stderr,omitempty"`
@@ -100,11 +103,11 @@ type Result struct {
 
 // causes gives the errors that callers test for a name that does not change with their wording.
 var causes = map[string]error{
-	"key-changed": sshrun.ErrKeyChanged, "key-unknown": sshrun.ErrKeyUnknown, "key-foreign": sshrun.ErrKeyForeign,
+	"key-changed": hostkey.ErrChanged, "key-unknown": hostkey.ErrUnknown, "key-foreign": hostkey.ErrForeign,
 	"sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
-	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": sshrun.ErrReboot,
-	"health": sshrun.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": sshrun.ErrBudget, "too-many-out": sshrun.ErrTooManyOut,
-	"canary": sshrun.ErrCanary, "background": sshrun.ErrBackground, "absent": sshrun.ErrAbsent, "raw": sshrun.ErrRaw,
+	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": cause.ErrReboot,
+	"health": cause.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": cause.ErrBudget, "too-many-out": cause.ErrTooManyOut,
+	"canary": cause.ErrCanary, "background": sshrun.ErrBackground, "absent": cause.ErrAbsent, "raw": sshrun.ErrRaw,
 	"still-running": sshrun.ErrStillRunning, "permission": fs.ErrPermission,
 }
 

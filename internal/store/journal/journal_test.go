@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -199,9 +200,9 @@ func TestAFailedWriteLeavesNoRecordThatMisleads(t *testing.T) {
 }
 
 func TestAStoredResultKeepsItsCauses(t *testing.T) {
-	err := fmt.Errorf("it said no: %w", sshrun.ErrHealth)
+	err := fmt.Errorf("it said no: %w", cause.ErrHealth)
 	got := Entry{Result: NewResult(sshrun.ResultOf(err))}.Outcome(false)
-	if got.Status != sshrun.Failed || got.Err.Error() != err.Error() || !errors.Is(got.Err, sshrun.ErrHealth) || errors.Is(got.Err, sshrun.ErrReboot) {
+	if got.Status != sshrun.Failed || got.Err.Error() != err.Error() || !errors.Is(got.Err, cause.ErrHealth) || errors.Is(got.Err, cause.ErrReboot) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,0 +1,34 @@
+package hostkey
+
+import (
+	"context"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// Algorithms returns the algorithms to ask a host for, with those of its pinned keys first.
+func (p *Pins) Algorithms(h Host) []string {
+	pinned, _ := p.Keys(h.PinName()) // a damaged pin has no type to prefer
+	return (&Verifier{pinned: pinned}).Algorithms()
+}
+
+// Accept pins the key that a host has shown, in place of any other pin. It returns that key, and whether the pin
+// is new. A key that known_hosts revokes is refused.
+func (p *Pins) Accept(ctx context.Context, h Host, shown ssh.PublicKey) (key ssh.PublicKey, isNew bool, err error) {
+	key = plainKey(shown)
+	if err := h.Trust.KnownHosts.checkRevoked(shown); err != nil {
+		return nil, false, err
+	}
+	pinned, _ := p.Keys(h.PinName()) // a damaged pin is replaced like any other
+	if hasKey(pinned, key) {
+		return key, false, nil
+	}
+	if _, err := p.Forget(ctx, h.PinName()); err != nil {
+		return nil, false, err
+	}
+	pinned, err = p.Add(ctx, h.PinName(), key)
+	if err != nil {
+		return nil, false, err
+	}
+	return key, true, comparePin(pinned, key)
+}

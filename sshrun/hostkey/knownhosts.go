@@ -1,0 +1,130 @@
+package hostkey
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+// KnownHosts is a set of OpenSSH known_hosts files, which are never written. Nil is an empty set.
+// They are read once, except that a key which is revoked later is refused from then on.
+//
+// The lines are indexed, because x/crypto's reader goes through all of them for each host.
+type KnownHosts struct {
+	revocations revocations
+	// scanned are the lines that must be tried on every host: those with wildcards, and authorities.
+	scanned []knownLine
+	hashed  hashedLines
+
+	mu sync.Mutex
+	// byName holds the other lines' keys. A hashed line joins them once its name is found out.
+	byName map[string][]ssh.PublicKey
+}
+
+type knownLine struct {
+	hosts     string
+	key       ssh.PublicKey
+	authority bool
+}
+
+// LoadKnownHosts reads those of the files that exist. Like ssh, it skips lines that it cannot read.
+func LoadKnownHosts(files ...string) (*KnownHosts, error) {
+	k := &KnownHosts{byName: map[string][]ssh.PublicKey{}}
+	k.revocations = revocations{files: files, read: make([]fileVersion, len(files)), keys: map[string]bool{}}
+	for i, file := range files {
+		k.revocations.read[i] = versionOf(file)
+		content, err := os.ReadFile(file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for line := range strings.Lines(string(content)) {
+			k.addLine(strings.Fields(line))
+		}
+	}
+	return k, nil
+}
+
+// addLine takes the fields of [@MARKER] HOSTS TYPE KEY [COMMENT].
+func (k *KnownHosts) addLine(fields []string) {
+	marker := ""
+	if len(fields) > 0 && strings.HasPrefix(fields[0], "@") {
+		marker, fields = fields[0], fields[1:]
+	}
+	if len(fields) < 3 || strings.HasPrefix(fields[0], "#") {
+		return
+	}
+	hosts := fields[0]
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(fields[1] + " " + fields[2]))
+	switch {
+	case err != nil:
+	case marker == "@revoked":
+		k.revocations.keys[string(key.Marshal())] = true
+	case marker == "@cert-authority":
+		k.scanned = append(k.scanned, knownLine{hosts, key, true})
+	case marker != "":
+	case strings.HasPrefix(hosts, hashPrefix):
+		k.hashed.add(hosts, key)
+	case strings.ContainsAny(hosts, "*?!"):
+		k.scanned = append(k.scanned, knownLine{hosts, key, false})
+	default:
+		for name := range strings.SplitSeq(hosts, ",") {
+			k.list(knownhosts.Normalize(strings.ToLower(name)), key)
+		}
+	}
+}
+
+func (k *KnownHosts) list(name string, key ssh.PublicKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.byName[name] = append(k.byName[name], key)
+}
+
+// knownName spells a host as known_hosts does: in lower case, and as [HOST]:PORT unless the port is 22.
+func knownName(host string, port int) string {
+	return knownhosts.Normalize(net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)))
+}
+
+// lookup returns the keys and the certificate authorities listed under a name.
+// Of the hashed lines, it has only those that a search has found.
+func (k *KnownHosts) lookup(name string) (keys, authorities []ssh.PublicKey) {
+	k.mu.Lock()
+	keys = slices.Clone(k.byName[name])
+	k.mu.Unlock()
+	for _, line := range k.scanned {
+		switch {
+		case !line.isFor(name):
+		case line.authority:
+			authorities = append(authorities, line.key)
+		default:
+			keys = append(keys, line.key)
+		}
+	}
+	return keys, authorities
+}
+
+// onlyWildcards leaves '*' and '?' as the only characters that mean something to path.Match.
+var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
+
+func (l knownLine) isFor(name string) (listed bool) {
+	if strings.HasPrefix(l.hosts, hashPrefix) {
+		return parseHash(l.hosts).isOf(name)
+	}
+	for pattern := range strings.SplitSeq(strings.ToLower(l.hosts), ",") {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		matches, _ := path.Match(onlyWildcards.Replace(pattern), name)
+		if matches && negated {
+			return false
+		}
+		listed = listed || matches
+	}
+	return listed
+}

@@ -1,0 +1,259 @@
+package hostkey
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/ssh"
+)
+
+const pinsHeader = "# roster host key pins, version 1\n"
+
+// Pins is a file of host keys by instance id or address. It is in the format of
+// known_hosts, so that ssh can check against it too. Any number of goroutines
+// and processes may use one file at once.
+type Pins struct {
+	path string
+
+	mu      sync.Mutex
+	keys    map[string][]string // "TYPE BASE64", parsed only when needed
+	names   map[string][]string // the reverse of keys, made when it is first needed
+	read    fs.FileInfo         // of the file when it was last read
+	last    []byte              // its last whole line then
+	offset  int64               // the end of that line
+	partial bool                // more followed it
+	torn    bool                // and that is no whole pin, but what a full disk or a crash left of one
+}
+
+// OpenPins reads the file at path, which need not exist yet.
+func OpenPins(path string) (*Pins, error) {
+	p := &Pins{path: path}
+	return p, p.refresh()
+}
+
+// Refresh reads what other processes have pinned or forgotten since the last read.
+func (p *Pins) Refresh() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.refresh()
+}
+
+// Keys returns the keys pinned under a name.
+func (p *Pins) Keys(name string) ([]ssh.PublicKey, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.parse(name)
+}
+
+// Names returns the names under which a key is pinned.
+func (p *Pins) Names(key ssh.PublicKey) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.names == nil {
+		p.names = map[string][]string{}
+		for name, lines := range p.keys {
+			for _, line := range lines {
+				p.names[line] = append(p.names[line], name)
+			}
+		}
+	}
+	return slices.Clone(p.names[strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))])
+}
+
+func (p *Pins) parse(name string) ([]ssh.PublicKey, error) {
+	var keys []ssh.PublicKey
+	for _, line := range p.keys[name] {
+		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		if err != nil {
+			return nil, fmt.Errorf("%w: the pin of %s in %s is damaged", ErrChanged, name, p.path)
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+// Add pins keys under a name unless it has a pin already, perhaps from another
+// process just now. It returns the keys that are pinned afterwards.
+func (p *Pins) Add(ctx context.Context, name string, keys ...ssh.PublicKey) (pinned []ssh.PublicKey, err error) {
+	if name == "" || strings.ContainsAny(name, " \t\r\n,*?!|#@") {
+		return nil, fmt.Errorf("%q cannot name a pin", name)
+	}
+	err = p.locked(ctx, func() error {
+		if len(p.keys[name]) == 0 {
+			if err := p.append(name, keys); err != nil {
+				return err
+			}
+		}
+		pinned, err = p.parse(name)
+		return err
+	})
+	return pinned, err
+}
+
+func (p *Pins) append(name string, keys []ssh.PublicKey) error {
+	var lines []byte
+	if p.offset == 0 {
+		lines = []byte(pinsHeader)
+	}
+	if p.partial && !p.torn {
+		lines = append([]byte("\n"), lines...)
+	}
+	for _, key := range keys {
+		lines = fmt.Appendf(lines, "%s %s", name, ssh.MarshalAuthorizedKey(key))
+	}
+	f, err := os.OpenFile(p.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	size := p.offset
+	if p.partial && !p.torn {
+		size = p.read.Size()
+	}
+	// Half a pin would read as a changed key, so it is cut off: any that was there, and ours if the write fails.
+	err = f.Truncate(size)
+	if err == nil {
+		_, err = f.Write(lines)
+	}
+	if err != nil {
+		_ = f.Truncate(size)
+	}
+	return errors.Join(err, f.Close(), p.refresh())
+}
+
+// Forget drops the pins of the given names, and returns how many of them had one.
+func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err error) {
+	err = p.locked(ctx, func() error {
+		drop := map[string]bool{}
+		for _, name := range names {
+			if len(p.keys[name]) > 0 {
+				drop[name] = true
+			}
+		}
+		forgotten = len(drop)
+		if forgotten == 0 {
+			return nil
+		}
+		content, err := os.ReadFile(p.path)
+		if err != nil {
+			return err
+		}
+		var kept []byte
+		for line := range bytes.Lines(content) {
+			if name, _ := cutPin(line); !drop[name] {
+				kept = append(kept, line...)
+			}
+		}
+		return errors.Join(renameio.WriteFile(p.path, kept, 0o600), p.refresh())
+	})
+	return forgotten, err
+}
+
+// locked runs change with the file locked and freshly read.
+func (p *Pins) locked(ctx context.Context, change func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := os.MkdirAll(filepath.Dir(p.path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(p.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := p.refresh(); err != nil {
+		return err
+	}
+	return change()
+}
+
+// refresh reads only what was appended since the last time, so that pinning a fleet is linear.
+func (p *Pins) refresh() error {
+	f, err := os.Open(p.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		p.reset()
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if !p.onlyGrew(f, info) {
+		p.reset()
+	}
+	rest, err := io.ReadAll(io.NewSectionReader(f, p.offset, info.Size()-p.offset))
+	if err != nil {
+		return err
+	}
+	p.read, p.partial = info, false
+	for line := range bytes.Lines(rest) {
+		name, key := cutPin(line)
+		p.partial = !bytes.HasSuffix(line, []byte("\n"))
+		p.torn = p.partial && isTorn(line, key)
+		if name != "" && !p.torn {
+			p.index(name, key)
+		}
+		if !p.partial {
+			p.last, p.offset = line, p.offset+int64(len(line))
+		}
+	}
+	return nil
+}
+
+// reset forgets all that has been read.
+func (p *Pins) reset() {
+	p.keys = map[string][]string{}
+	p.names = nil
+	p.read = nil
+	p.last = nil
+	p.offset = 0
+	p.partial = false
+}
+
+func (p *Pins) index(name, key string) {
+	p.keys[name] = append(p.keys[name], key)
+	if p.names != nil {
+		p.names[key] = append(p.names[key], name)
+	}
+}
+
+// onlyGrew checks the last line as well as the inode, which a rewritten file may be given again.
+func (p *Pins) onlyGrew(f *os.File, info fs.FileInfo) bool {
+	if p.read == nil || p.partial || !os.SameFile(p.read, info) {
+		return false
+	}
+	last := make([]byte, len(p.last))
+	_, err := f.ReadAt(last, p.offset-int64(len(last)))
+	return err == nil && bytes.Equal(last, p.last)
+}
+
+// isTorn reports whether a last line with no newline is only the start of a pin or of the header.
+func isTorn(line []byte, key string) bool {
+	if bytes.HasPrefix(line, []byte("#")) {
+		return strings.HasPrefix(pinsHeader, string(line))
+	}
+	_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key))
+	return err != nil
+}
+
+func cutPin(line []byte) (name, key string) {
+	if fields := strings.Fields(string(line)); len(fields) > 0 && fields[0][0] != '#' {
+		return fields[0], strings.Join(fields[1:], " ")
+	}
+	return "", ""
+}

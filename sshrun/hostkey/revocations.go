@@ -1,0 +1,69 @@
+package hostkey
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// revocations are the keys that known_hosts files mark as @revoked.
+type revocations struct {
+	files []string
+
+	mu sync.Mutex
+	// read holds the version of each file when it was last read.
+	read []fileVersion
+	keys map[string]bool
+}
+
+// A fileVersion changes when its file does. It is zero for a file that does not exist.
+type fileVersion struct{ size, modified int64 }
+
+func versionOf(file string) fileVersion {
+	info, err := os.Stat(file)
+	if err != nil {
+		return fileVersion{}
+	}
+	return fileVersion{info.Size(), info.ModTime().UnixNano()}
+}
+
+// checkRevoked returns an error if a key is revoked or, for a certificate, if its key or its authority is.
+// It reads any file again that has changed, because a shell or a scheduler may log in days after it started.
+func (k *KnownHosts) checkRevoked(shown ssh.PublicKey) error {
+	if k == nil {
+		return nil
+	}
+	r := &k.revocations
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.refresh(); err != nil {
+		return err
+	}
+	keys := []ssh.PublicKey{shown}
+	if cert, ok := shown.(*ssh.Certificate); ok {
+		keys = append(keys, cert.Key, cert.SignatureKey)
+	}
+	if slices.ContainsFunc(keys, func(key ssh.PublicKey) bool { return r.keys[string(key.Marshal())] }) {
+		return fmt.Errorf("the host key %s is revoked in known_hosts", ssh.FingerprintSHA256(plainKey(shown)))
+	}
+	return nil
+}
+
+func (r *revocations) refresh() error {
+	for i, file := range r.files {
+		if versionOf(file) == r.read[i] {
+			continue
+		}
+		now, err := LoadKnownHosts(r.files...)
+		if err != nil {
+			return err
+		}
+		r.read = now.revocations.read
+		r.keys = now.revocations.keys
+		break
+	}
+	return nil
+}

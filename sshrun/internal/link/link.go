@@ -1,0 +1,88 @@
+// Package link is the byte stream under one SSH connection.
+package link
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Link is a stream to a host, whatever its route.
+// It records whether bytes are arriving and whether it has broken, which x/crypto/ssh does not report.
+type Link struct {
+	Stream
+	// Failure, if set, says why the stream broke, or returns nil.
+	Failure func() error
+
+	heard  atomic.Bool // bytes have arrived since the last keepalive tick
+	broken atomic.Bool
+	// cut is set once x/crypto/ssh is told that the link has ended. It then ends every stream, as if the host had done so.
+	cut    atomic.Bool
+	once   sync.Once
+	closed func()
+}
+
+// A Stream is a connection whose sending half can be closed alone.
+type Stream interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
+
+// New returns a link that calls closed once it has been closed.
+func New(stream Stream, closed func()) *Link { return &Link{Stream: stream, closed: closed} }
+
+// Broken reports whether the link has failed or has been closed.
+func (l *Link) Broken() bool { return l.broken.Load() }
+
+// Cut reports whether x/crypto/ssh has been told that the link has ended.
+func (l *Link) Cut() bool { return l.cut.Load() }
+
+// TakeHeard reports whether any bytes have arrived since the last call.
+func (l *Link) TakeHeard() bool { return l.heard.Swap(false) }
+
+func (l *Link) Read(p []byte) (int, error) {
+	n, err := l.Stream.Read(p)
+	if n > 0 {
+		l.heard.Store(true)
+	}
+	if err != nil {
+		l.broken.Store(true)
+		// Some servers hang up right after a command's last message. Let those messages
+		// be handled first, so that output which is complete does not look cut short.
+		if !l.cut.Load() {
+			time.Sleep(50 * time.Millisecond)
+		}
+		l.cut.Store(true)
+	}
+	return n, err
+}
+
+func (l *Link) Write(p []byte) (int, error) {
+	n, err := l.Stream.Write(p)
+	if err != nil {
+		l.broken.Store(true)
+	}
+	return n, err
+}
+
+// Close unblocks every Read and Write. When it returns, any proxy program has ended.
+func (l *Link) Close() error {
+	l.once.Do(func() {
+		l.broken.Store(true)
+		l.cut.Store(true)
+		_ = l.Stream.Close()
+		l.closed()
+	})
+	return nil
+}
+
+// These methods make a Link a net.Conn. x/crypto/ssh requires that type, but does not rely on any of them.
+
+func (*Link) LocalAddr() net.Addr              { return new(net.TCPAddr) }
+func (*Link) RemoteAddr() net.Addr             { return new(net.TCPAddr) }
+func (*Link) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
+func (*Link) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
+func (*Link) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }

@@ -1,0 +1,122 @@
+package login
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/hostkey"
+	"github.com/cloudroster/roster/sshrun/internal/link"
+)
+
+// maxUsers is small because tools such as fail2ban count refused logins, and would ban a jump host for all who use it.
+const maxUsers = 3
+
+// A Dialer logs in to targets. It is safe for concurrent use, and must be closed.
+type Dialer struct {
+	// Pins stores host keys. Only targets that trust any key can do without.
+	Pins *hostkey.Pins
+	// ConnectTimeout bounds the time from dial to login, for each hop. Zero is 15 s.
+	ConnectTimeout time.Duration
+	// KeepAlive is how often a silent host is probed. After three such
+	// intervals of silence its connection is dropped. Zero is 10 s.
+	KeepAlive time.Duration
+
+	once   sync.Once
+	ctx    context.Context // of the shared connections, which outlive the dial that needed them
+	cancel context.CancelFunc
+
+	// opening is held for reading while a stream is opened.
+	opening sync.RWMutex
+
+	mu    sync.Mutex
+	jumps map[*Target]*jump
+	links map[*link.Link]bool
+}
+
+func (d *Dialer) init() {
+	d.once.Do(func() {
+		d.ctx, d.cancel = context.WithCancel(context.Background())
+		d.jumps, d.links = map[*Target]*jump{}, map[*link.Link]bool{}
+	})
+}
+
+// Close drops every connection and ends every proxy program.
+func (d *Dialer) Close() {
+	d.init()
+	d.cancel()
+	d.mu.Lock()
+	links := d.links
+	d.links = nil
+	d.mu.Unlock()
+	var closing sync.WaitGroup
+	for l := range links {
+		closing.Go(func() { _ = l.Close() })
+	}
+	closing.Wait()
+	d.opening.Lock()
+	defer d.opening.Unlock()
+}
+
+// Dial logs in to t. Its errors are of type [*sshrun.Error].
+func (d *Dialer) Dial(ctx context.Context, t *Target) (*sshrun.Conn, error) {
+	if len(t.Users) == 0 {
+		return nil, unreachable(sshrun.ReasonAuth, "no user name is set")
+	}
+	return d.dial(ctx, t, t.Users[:min(len(t.Users), maxUsers)])
+}
+
+// Remote returns a handle on t, which logs in when it is first used, and again if its connection drops.
+func (d *Dialer) Remote(t *Target) *sshrun.Remote {
+	return sshrun.NewRemote(func(ctx context.Context, user string) (*sshrun.Conn, error) {
+		if user == "" {
+			return d.Dial(ctx, t)
+		}
+		return d.dial(ctx, t, []string{user})
+	}, d.timeoutFor(t))
+}
+
+func (d *Dialer) dial(ctx context.Context, t *Target, users []string) (*sshrun.Conn, error) {
+	var last refusedLogin
+	for i, user := range users {
+		conn, err := d.dialAs(ctx, t, user)
+		_, reset := errors.AsType[dropped](err)
+		switch {
+		case errors.As(err, &last):
+			continue
+		case err == nil && t.AfterLogin != nil:
+			t.AfterLogin(user)
+		case reset && i > 0:
+			err = fmt.Errorf("%w, after the login as %s was refused; sshd may be shutting this address out for a while (PerSourcePenalties)", err, strings.Join(users[:i], ", "))
+		case reset && sshrun.ResultOf(err).Reason == sshrun.ReasonConnect:
+			err = fmt.Errorf("%w; sshd does that when it is busy (MaxStartups), and for a while after failed logins (PerSourcePenalties)", err)
+		}
+		return conn, err
+	}
+	return nil, d.refusal(ctx, t, users, last)
+}
+
+func (d *Dialer) dialAs(ctx context.Context, t *Target, user string) (*sshrun.Conn, error) {
+	published := hostkey.NewLookup(ctx, t.Trust, d.timeoutFor(t))
+	return withRetries(ctx, d, t, user, func(ctx context.Context, open opener) (*sshrun.Conn, error) {
+		return d.login(ctx, t, user, open, published)
+	})
+}
+
+// Connect follows t's route to its SSH port, and does not log in there. If a
+// proxy program fails, Read returns an error with what it said.
+func (d *Dialer) Connect(ctx context.Context, t *Target) (sshrun.Stream, error) {
+	return withRetries(ctx, d, t, t.firstUser(), func(ctx context.Context, open opener) (sshrun.Stream, error) { return open(ctx) })
+}
+
+// firstUser returns the user for a proxy command's %r where there is no login, or "".
+func (t *Target) firstUser() string {
+	if len(t.Users) == 0 {
+		return ""
+	}
+	return t.Users[0]
+}

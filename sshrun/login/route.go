@@ -1,0 +1,90 @@
+package login
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/internal/link"
+)
+
+// route waits for what t's route needs. Release gives back anything that the opener did not take over.
+func (d *Dialer) route(ctx context.Context, t *Target, user string) (open opener, release func(), err error) {
+	var connect func(context.Context) (sshrun.Stream, error)
+	release = func() {}
+	switch {
+	case len(t.Jumps) > 0:
+		var through *jump
+		through, err = d.jumpHost(ctx, t.Jumps)
+		connect = func(ctx context.Context) (sshrun.Stream, error) { return through.forward(ctx, t.hostPort()) }
+	case t.Proxy != nil:
+		connect, release, err = t.Proxy.reserve(ctx, user)
+	default:
+		connect = func(ctx context.Context) (sshrun.Stream, error) { return dialTCP(ctx, t) }
+	}
+	return func(ctx context.Context) (*link.Link, error) {
+		// Close waits for this, so that the process does not leave a session that is half open.
+		d.opening.RLock()
+		defer d.opening.RUnlock()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(d.ctx, cancel)()
+		if err := interrupted(d.ctx); err != nil {
+			return nil, err
+		}
+		stream, err := connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return d.track(stream)
+	}, release, err
+}
+
+func (d *Dialer) track(stream sshrun.Stream) (*link.Link, error) {
+	var l *link.Link
+	l = link.New(stream, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.links, l)
+	})
+	if t, isTunnel := stream.(*tunnel); isTunnel {
+		l.Failure = t.failure
+	}
+	d.mu.Lock()
+	open := d.links != nil
+	if open {
+		d.links[l] = true
+	}
+	d.mu.Unlock()
+	if !open {
+		_ = l.Close()
+		return nil, &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
+	}
+	return l, nil
+}
+
+func dialTCP(ctx context.Context, t *Target) (sshrun.Stream, error) {
+	// TCP keepalives are off: SSH's own also notice a hung server.
+	conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", t.hostPort())
+	if err == nil {
+		return conn.(*net.TCPConn), nil
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return nil, unreachable(sshrun.ReasonDNS, "%s: %s", t.Address, dns.Err)
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		err = call.Err
+	} else if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+		<-ctx.Done() // the socket's timer can fire a moment before the context's
+		err = stall{}
+	}
+	err = fmt.Errorf("%s: %w", t.hostPort(), err)
+	if errors.Is(err, syscall.ECONNRESET) {
+		err = dropped{err}
+	}
+	return nil, &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonConnect, Err: err}
+}

@@ -1,0 +1,60 @@
+// Package login turns a [Target] into a connection: it follows the route, has the host key checked, and offers
+// the user's keys.
+//
+// A [Dialer] shares one connection to each jump host. Its errors are of type [*sshrun.Error], and always mean that
+// nothing was started on the host.
+package login
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/cloudroster/roster/sshrun/hostkey"
+)
+
+// A Target is one host and the way to log in to it. It must not change once in use.
+type Target struct {
+	Name    string
+	Address string
+	Port    int // zero is 22
+	// Users are tried in order after a refused login, three at most.
+	Users       []string
+	Credentials Credentials
+	Trust       hostkey.Trust
+	// Raw is set for a host that cannot run sh. Every [sshrun.Command] is then sent as typed.
+	Raw bool
+	// ConnectTimeout, if not zero, replaces the Dialer's.
+	ConnectTimeout time.Duration
+
+	// Jumps are alternative jump hosts: the first that can be logged in to is
+	// used. Targets that hold the same pointer share one connection to it.
+	Jumps []*Target
+	// Proxy carries the connection if there are no Jumps.
+	Proxy *Proxy
+
+	// Pacer, if set, spaces out the attempts to reach the host. Targets may share one.
+	Pacer Pacer
+
+	// BeforeLogin, if set, runs just before each attempt to log in.
+	BeforeLogin func(ctx context.Context, user string) error
+	// AfterLogin, if set, is told which user was let in.
+	AfterLogin func(user string)
+	// ForwardAgent, if set, is the socket of an SSH agent that commands on the host may use.
+	ForwardAgent string
+	// Advice, if set, returns a sentence to add to a refused login, or "".
+	Advice func(ctx context.Context) string
+}
+
+func (t *Target) port() int { return cmp.Or(t.Port, 22) }
+
+func (t *Target) hostPort() string { return net.JoinHostPort(t.Address, strconv.Itoa(t.port())) }
+
+// PinName returns the name under which the target's host key is pinned.
+func (t *Target) PinName() string { return t.hostForKeys().PinName() }
+
+func (t *Target) hostForKeys() hostkey.Host {
+	return hostkey.Host{Address: t.Address, Port: t.port(), Trust: t.Trust}
+}

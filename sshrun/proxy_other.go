@@ -1,7 +1,0 @@
-//go:build !linux
-
-package sshrun
-
-import "syscall"
-
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

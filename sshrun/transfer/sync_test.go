@@ -1,0 +1,215 @@
+package transfer_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/internal/testkit/sshtest"
+	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
+)
+
+func check(t interface{ Fatal(...any) }, err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func filesOf(t *testing.T, h *sandbox.Host) *transfer.Files {
+	h.Name, h.Dir = "h", t.TempDir()
+	files, err := transfer.Open(t.Context(), sshtest.Dial(t, h), sshrun.As{})
+	check(t, err)
+	return files
+}
+
+// A node is a file, a link or a folder. Few choices make two trees clash often.
+type node struct {
+	Content, Link string
+	Children      map[string]node
+	Mode          fs.FileMode
+	Year          int
+}
+
+func folders(depth int) *rapid.Generator[node] {
+	return rapid.Custom(func(t *rapid.T) node {
+		kinds := []*rapid.Generator[node]{rapid.Custom(func(t *rapid.T) node {
+			return node{
+				Content: rapid.SampledFrom([]string{"", "one", "two", strings.Repeat("long", 20_000)}).Draw(t, "content"),
+				Mode:    rapid.SampledFrom([]fs.FileMode{0o644, 0o600, 0o555}).Draw(t, "mode"), Year: rapid.IntRange(2020, 2021).Draw(t, "year"),
+			}
+		}), rapid.Map(rapid.SampledFrom([]string{"a", ".", "../outside", "../../outside", "missing"}), func(to string) node { return node{Link: to} })}
+		if depth > 0 {
+			kinds = append(kinds, folders(depth-1))
+		}
+		children := rapid.MapOfN(rapid.SampledFrom([]string{"a", "b", "keep", "c d\n*"}), rapid.OneOf(kinds...), 0, 4).Draw(t, "children")
+		return node{Children: children, Mode: rapid.SampledFrom([]fs.FileMode{0o755, 0o700}).Draw(t, "mode") | fs.ModeDir, Year: 2020}
+	})
+}
+
+func (n node) make(path string) error {
+	if n.Link != "" {
+		return os.Symlink(n.Link, path)
+	}
+	var err error
+	if n.Mode.IsDir() {
+		err = os.MkdirAll(path, 0o700)
+	} else {
+		err = os.WriteFile(path, []byte(n.Content), 0o600)
+	}
+	for name, child := range n.Children {
+		err = errors.Join(err, child.make(filepath.Join(path, name)))
+	}
+	date := time.Date(n.Year, 1, 2, 3, 4, 5, 0, time.UTC)
+	return errors.Join(err, os.Chmod(path, n.Mode), os.Chtimes(path, date, date))
+}
+
+// describe leaves out the times of folders, which rsync does not always set after deleting in one.
+func describe(t interface{ Fatal(...any) }, top string) (lines []string) {
+	check(t, filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		line := fmt.Sprint(strings.TrimPrefix(path, top), " ", info.Mode())
+		if link, err := os.Readlink(path); err == nil {
+			line += " " + link
+		} else if content, err := os.ReadFile(path); err == nil {
+			line += fmt.Sprintf(" %d %.9s %d", len(content), content, info.ModTime().Unix())
+		}
+		lines = append(lines, line)
+		return nil
+	}))
+	return lines
+}
+
+func TestASyncEndsAsRsyncsDoes(t *testing.T) {
+	t.Parallel()
+	rsync, host := interop.Need(t, "rsync"), new(sandbox.Host)
+	files, compared := filesOf(t, host), 0
+	rapid.Check(t, func(t *rapid.T) {
+		work, err := os.MkdirTemp(host.Dir, "")
+		check(t, err)
+		source, old, outside := folders(2).Draw(t, "source"), folders(2).Draw(t, "old"), node{Mode: fs.ModeDir | 0o755, Children: map[string]node{"b": {Mode: 0o644}}}
+		check(t, errors.Join(source.make(work+"/source"), old.make(work+"/ours"), old.make(work+"/theirs"), outside.make(work+"/outside")))
+		o := transfer.UploadOptions{Delete: rapid.Bool().Draw(t, "delete")}
+		o.Sync, o.Exclude = true, rapid.SliceOfN(rapid.SampledFrom([]string{"keep", "/keep", "a/b", "k*"}), 0, 1).Draw(t, "exclude")
+		upload, err := transfer.ListUpload(work+"/source/.", o)
+		if err != nil {
+			t.Skip(err)
+		}
+		before, untouched, remote := describe(t, work+"/ours"), describe(t, work+"/outside"), filepath.Base(work)+"/ours"
+		changes, checkErr := files.Changes(t.Context(), upload, remote)
+		if !slices.Equal(describe(t, work+"/ours"), before) {
+			t.Fatal("the check changed something")
+		}
+		copied, err := files.Upload(t.Context(), upload, remote)
+		after := describe(t, work+"/ours")
+		if !slices.Equal(describe(t, work+"/outside"), untouched) || (err == nil) != (checkErr == nil) {
+			t.Fatalf("the folder outside has changed, or the check gave %v and the copy %v", checkErr, err)
+		}
+		if err != nil { // a folder is in the way of a file. rsync would remove an empty one.
+			if copied.Removed > 0 || !strings.Contains(err.Error(), "is not a regular file") && !strings.Contains(err.Error(), "is excluded") {
+				t.Fatalf("removed %d: %v", copied.Removed, err)
+			}
+			return
+		}
+		args := []string{"-rlpt", work + "/source/", work + "/theirs"}
+		if o.Delete {
+			args = append(args, "--delete")
+		}
+		for _, glob := range o.Exclude {
+			args = append(args, "--exclude", glob)
+		}
+		out, err := exec.Command(rsync, args...).CombinedOutput()
+		if want := describe(t, work+"/theirs"); err != nil || !slices.Equal(after, want) {
+			t.Fatalf("got  %q\nwant %q\n%v %s", after, want, err, out)
+		}
+		again, err := files.Changes(t.Context(), upload, remote)
+		if slices.Equal(before, after) != (len(changes) == 0) || len(again) > 0 || err != nil {
+			t.Fatalf("the check gave %q before, and %q after: %v", changes, again, err)
+		}
+		compared++
+	})
+	if compared < 50 {
+		t.Errorf("only %d syncs were compared", compared)
+	}
+}
+
+func TestADownloadEndsAsItsSourceIs(t *testing.T) {
+	t.Parallel()
+	host := new(sandbox.Host)
+	files := filesOf(t, host)
+	rapid.Check(t, func(t *rapid.T) {
+		work, err := os.MkdirTemp(host.Dir, "")
+		check(t, err)
+		check(t, folders(2).Draw(t, "source").make(work+"/source"))
+		for round := range 2 {
+			copied, err := files.Download(t.Context(), filepath.Base(work)+"/source", work+"/got", transfer.CopyOptions{Sync: true})
+			if got, want := describe(t, work+"/got/source"), describe(t, work+"/source"); err != nil || !slices.Equal(got, want) || round == 1 && copied.Files > 0 {
+				t.Fatalf("got  %q\nwant %q\n%+v, %v", got, want, copied, err)
+			}
+		}
+	})
+}
+
+func TestNothingIsDeletedUnlessEverythingHasArrived(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]func(h *sandbox.Host, cancel func(), local string){
+		"interrupted": func(_ *sandbox.Host, cancel func(), _ string) { cancel() },
+		"dropped":     func(h *sandbox.Host, _ func(), _ string) { h.Drop() },
+		"changed":     func(_ *sandbox.Host, _ func(), local string) { _ = os.Truncate(local+"/large", 1<<20) },
+	} {
+		// The large file is new, replaces another, or needs a folder deleted to make room for it.
+		for old, there := range map[string]map[string]node{"new": {}, "file": {"large": {Mode: 0o644}}, "folder": {"large": {Mode: fs.ModeDir | 0o755}}} {
+			t.Run(name+"/"+old, func(t *testing.T) {
+				host, local := new(sandbox.Host), t.TempDir()
+				files := filesOf(t, host)
+				there = maps.Clone(there)
+				there["extra"] = node{Mode: 0o644}
+				check(t, node{Mode: fs.ModeDir | 0o755, Children: there}.make(host.Dir+"/site"))
+				check(t, os.WriteFile(local+"/large", []byte(strings.Repeat("x", 8<<20)), 0o600))
+				upload, err := transfer.ListUpload(local+"/.", transfer.UploadOptions{CopyOptions: transfer.CopyOptions{Sync: true}, Delete: true})
+				check(t, err)
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				files.Progress = func(int) { spoil(host, cancel, local) }
+				before := describe(t, host.Dir+"/site")
+				_, err = files.Upload(ctx, upload, "site")
+				after := slices.DeleteFunc(describe(t, host.Dir+"/site"), func(line string) bool { return name == "dropped" && strings.HasPrefix(line, "/.roster-") })
+				if err == nil || !slices.Equal(after, before) {
+					t.Errorf("got %v and %q, from %q", err, after, before)
+				}
+			})
+		}
+	}
+}
+
+func TestNothingIsDeletedThroughAFolderThatBecomesALink(t *testing.T) {
+	t.Parallel()
+	host, local := new(sandbox.Host), t.TempDir()
+	files := filesOf(t, host)
+	check(t, errors.Join(os.MkdirAll(host.Dir+"/site/data", 0o755), os.WriteFile(host.Dir+"/site/data/extra", nil, 0o600)))
+	check(t, errors.Join(os.Mkdir(local+"/data", 0o755), os.WriteFile(local+"/file", []byte("x"), 0o600)))
+	upload, err := transfer.ListUpload(local+"/.", transfer.UploadOptions{CopyOptions: transfer.CopyOptions{Sync: true}, Delete: true})
+	check(t, err)
+	files.Progress = func(int) {
+		_, _ = os.Rename(host.Dir+"/site/data", host.Dir+"/moved"), os.Symlink("../moved", host.Dir+"/site/data")
+	}
+	_, err = files.Upload(t.Context(), upload, "site")
+	if _, gone := os.Stat(host.Dir + "/moved/extra"); err == nil || gone != nil {
+		t.Errorf("got %v and %v", err, gone)
+	}
+}
