@@ -30,6 +30,7 @@ witnesses:
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
+	shellcheck $$(git ls-files "*.sh")
 	go build ./...
 	go vet -tags bench,slow ./...
 	$(LINT) run

@@ -9,12 +9,12 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
 // A Durable is a command that outlives its connection, a restart of sshd, and the program that started it.
@@ -34,31 +34,13 @@ type Durable struct {
 // durablePatience is how long Await goes on trying after it has lost touch with the command.
 const durablePatience = 10 * time.Minute
 
-// prepareScript makes the folder $name where a reboot does not clear it. On stdin come $size bytes of script, and then the input.
-// dd reads the script a byte at a time, so as to take none of the input with it.
-const prepareScript = `umask 077; for place in "$PWD" /var/tmp /tmp; do d=$place/.roster-$name; ` +
-	`mkdir "$d" 2>/dev/null || [ -d "$d" -a -O "$d" -a ! -L "$d" ] || continue; ` +
-	`{ [ $size = 0 ] || dd bs=1 count=$size 2>/dev/null; } >"$d/script" && [ $(wc -c <"$d/script") -eq $size ] && cat >"$d/in" && ` +
-	`: >"$d/out" && : >"$d/err" && printf %s "$d" && exit; rm -rf "$d"; exit 1; done; exit 1`
-
-// detachedScript runs the words after the folder $1. Creating the file pid is the one claim to start it.
-const detachedScript = `d=$1; shift; set -C; { echo $$ $(` + readBootID + `) >"$d/pid"; } 2>/dev/null || exit; set +C; trap : TERM; ` +
-	`"$@" <"$d/in" >>"$d/out" 2>>"$d/err"; echo $? >"$d/ending" && mv "$d/ending" "$d/status"`
-
-// followScript prints all of the output as it comes. It ends when the command has, or when its process is gone.
-const followScript = processTools + `pause() { sleep 0.2 2>/dev/null || sleep 1; }; ` +
-	`n=0; until [ -s "$d/pid" ] || [ $n = 150 ]; do n=$((n+1)); sleep 0.02 2>/dev/null || sleep 1; done; read -r pid boot <"$d/pid" || exit 1; ` +
-	`[ "$boot" = "$(echo $(` + readBootID + `))" ] || pid=; exec 3<"$d/out" 4<"$d/err"; ` +
-	// A follower whose connection has dropped ends with the first of its writes, or else with the command.
-	`while :; do running=; [ ! -e "$d/status" ] && [ "$pid" ] && alive $pid && running=yes; cat <&3 && cat <&4 >&2 || exit; [ "$running" ] || exit 0; pause; done`
-
 // Prepare makes the command's folder, and returns its path. It starts nothing, and may be repeated.
 func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	if d.Command.TTY {
 		return "", errors.New("a durable command cannot have a terminal")
 	}
 	var out, said capped.Message
-	cmd := d.helper(fmt.Sprintf("name=%s size=%d; %s", shellescape.Quote(d.Name), len(d.Script), prepareScript), "")
+	cmd := d.helper(script("durable_prepare"), d.Name, strconv.Itoa(len(d.Script)))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = io.MultiReader(bytes.NewReader(d.Script), cmp.Or[io.Reader](d.Command.Stdin, strings.NewReader(""))), &out, &said
 	err = c.Run(ctx, cmd)
 	if OwnExit(err) != nil {
@@ -67,9 +49,9 @@ func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	return out.Raw(), err
 }
 
-// helper returns a command of sh about the folder dir, which it calls $d.
-func (d Durable) helper(script, dir string) Command {
-	return Command{Line: "d=" + shellescape.Quote(dir) + "; " + script, Sh: true, As: d.Command.As, Helper: true}
+// helper returns a command that runs a script of sh with some arguments, as the durable command's user.
+func (d Durable) helper(script string, args ...string) Command {
+	return Command{Line: shscript.WithArgs(script, args...), Sh: true, As: d.Command.As, Helper: true}
 }
 
 // Await starts the command unless it has been started, passes all of its output on, and returns its outcome as [Conn.Run] does.
@@ -117,10 +99,7 @@ func (d Durable) stop(ctx context.Context, r *Remote, dir string) bool {
 	if err != nil {
 		return false
 	}
-	// The script first tries to create the pid file. If it can, the command has not started, and now never will.
-	script := `set -C; { echo 0 >"$d/pid"; } 2>/dev/null && exit; [ -e "$d/status" ] && exit; read -r leaders boot <"$d/pid" || exit; ` +
-		`[ "$boot" = "$(echo $(` + readBootID + `))" ] || exit 0; ` + processTools + killLeaders
-	return conn.Run(ctx, d.helper(script, dir)) == nil
+	return conn.Run(ctx, d.helper(script("boot_id", "processes", "kill", "durable_stop"), dir)) == nil
 }
 
 // Remove deletes the command's folder. Call it only once the outcome is stored.
@@ -128,5 +107,5 @@ func (d Durable) Remove(ctx context.Context, c *Conn, dir string) error {
 	if path.Base(dir) != ".roster-"+d.Name {
 		return fmt.Errorf("%s is not this command's folder", dir)
 	}
-	return c.Run(ctx, d.helper(`rm -rf "$d"`, dir))
+	return c.Run(ctx, d.helper(`rm -rf "$1"`, dir))
 }

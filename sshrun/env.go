@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"al.essio.dev/pkg/shellescape"
+	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
 // This file gets a command's variables to it without showing them in ps or in sudo's log.
@@ -20,7 +20,7 @@ var envEntry = regexp.MustCompile(`^[A-Za-z_]\w*=[^\x00]*$`)
 
 const (
 	envMarker = "env"
-	// The private variables hold the list of names, and each value.
+	// The private variables hold the list of names, and each value. scripts/env_apply.sh has these names too.
 	namesVariable = "_ROSTER_NAMES"
 	valuePrefix   = "_ROSTER_VALUE_"
 )
@@ -28,18 +28,13 @@ const (
 // receiveEnvWords read what envInput returns, and run the words that follow them. If the input is cut short, they run nothing.
 func (g *gate) receiveEnvWords() string {
 	ask := printMarker(g.token, envMarker)
-	script := ask + "; " + ask + " >&2; _newline='\n'; _code=; " +
-		`while IFS= read -r _line || exit 1; [ "$_line" ]; do _code=$_code$_line; done; eval "$_code"; exec "$@"`
-	return shellescape.QuoteCommand([]string{"sh", "-c", script, "sh"})
+	return shscript.Words(ask + "; " + ask + " >&2; " + receiveEnvScript)
 }
 
+var receiveEnvScript = script("env_receive")
+
 // applyEnvWords are followed by "SHELL -c LINE". They put the assignments in front of LINE, in that shell's own syntax.
-var applyEnvWords = shellescape.QuoteCommand([]string{"sh", "-c", `_shell=$1 _line=$3 _code=; shift 3; ` +
-	`for _name in $` + namesVariable + `; do _from=` + valuePrefix + `$_name; case $_shell in ` +
-	`*csh) _code="${_code}setenv $_name \$$_from:q; unsetenv $_from; ";; ` +
-	`*fish) _code="${_code}set -gx $_name \"\$$_from\"; set -e $_from; ";; ` +
-	`*) _code="${_code}export $_name=\"\$$_from\" || exit 1; unset $_from; ";; ` +
-	`esac; done; unset ` + namesVariable + `; exec "$_shell" -c "$_code$_line" "$@"`, "sh"})
+var applyEnvWords = shscript.Words(script("env_apply"))
 
 // localeForFish gives fish a locale if it has none. Without one it reads its environment
 // as Latin-1 and then switches itself to UTF-8, which garbles any value that is not ASCII.

@@ -40,15 +40,15 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	if f.Script != nil {
 		line = shCommand(runScript(f.Script, shellescape.Quote(f.dir+"/script"))) + " " + line
 	}
-	words := `"$1"`
+	// The session's first process passes the login shell and the encoded line as $1 and $2: see shArgs.
+	command := `"$1" -c "$(printf %b "$2")"`
 	if len(f.Command.Env) > 0 {
-		words = applyEnvWords + " " + words
+		command = applyEnvWords + " " + command
 	}
 	name := cmp.Or(f.Command.Mark, "sh") // of the detached shell, where Marked finds it
-	// Without setsid, ignoring HUP is as far as a shell can detach it.
-	start := `[ -d "$d" ] || exit 1; [ -e "$d/pid" ] || { detach=$(command -v setsid) || trap '' HUP; ` +
-		`$detach sh -c ` + shellescape.Quote(detachedScript) + ` ` + shellescape.Quote(name) + ` "$d" ` + words + ` -c "$(printf %b "$2")" </dev/null >/dev/null 2>&1 & }; trap - HUP; `
-	cmd := f.helper(start+followScript, f.dir)
+	args := shellescape.QuoteCommand([]string{f.dir, script("durable_run"), name}) + " " + command
+	follow := "set -- " + args + "\n" + script("boot_id", "processes", "durable_follow")
+	cmd := Command{Line: follow, Sh: true, As: f.Command.As, Helper: true}
 	cmd.Env = f.Command.Env
 	cmd.holdsEnv = true
 	cmd.shArgs = `"${SHELL:-sh}" ` + encode(announced(f.gate, line, f.Command.Env))
@@ -66,7 +66,7 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 		return notFollowed(err)
 	}
 	var status capped.Message
-	ask := f.helper(`cat "$d/status" 2>/dev/null; exit 0`, f.dir)
+	ask := f.helper(`cat "$1/status" 2>/dev/null; exit 0`, f.dir)
 	ask.Stdout = &status
 	if err := c.Run(ctx, ask); err != nil {
 		return notFollowed(err)

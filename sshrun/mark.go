@@ -7,6 +7,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
 // markWords start a shell that has the mark among its arguments and stays for as
@@ -25,7 +26,7 @@ func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
 	}
 	// The brackets keep the search from finding itself.
 	pattern := "[" + mark[:1] + "]" + regexp.QuoteMeta(mark[1:])
-	search := `{ cat /proc/[0-9]*/cmdline || ps -A -ww -o args; } 2>/dev/null | grep -Eq ` + shellescape.Quote(pattern) + ` && echo yes; exit 0`
+	search := shscript.WithArgs(script("find_mark"), pattern)
 	as.Mark = ""
 	var answer capped.Message
 	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Stdout: &answer})

@@ -12,10 +12,6 @@ import (
 // DefaultReboot is the command that [Conn.Reboot] runs if it is given none.
 const DefaultReboot = "PATH=$PATH:/sbin:/usr/sbin; shutdown -r now || reboot"
 
-// readBootID prints a value that is new at each boot, whatever the clock says: on Linux, macOS and FreeBSD.
-const readBootID = `cat /proc/sys/kernel/random/boot_id 2>/dev/null || sysctl -n kern.bootsessionuuid 2>/dev/null || ` +
-	`{ id=$(sysctl -b kern.boot_id 2>/dev/null | od -An -tx1) && echo $id; }`
-
 // ErrNoBootID means that a host has nothing to show that it has rebooted.
 var ErrNoBootID = errors.New("the host has no boot id, so a reboot could not be seen")
 
@@ -50,7 +46,7 @@ func (c *Conn) BootID(ctx context.Context) (string, error) {
 		return c.simulatedBootID()
 	}
 	var out capped.Message
-	err := c.Run(ctx, Command{Line: readBootID, Sh: true, Helper: true, Stdout: &out})
+	err := c.Run(ctx, Command{Line: script("boot_id") + "boot_id", Sh: true, Helper: true, Stdout: &out})
 	if errors.Is(err, ErrRaw) || OwnExit(err) != nil && OwnExit(err).Code < 128 || err == nil && out.String() == "" {
 		return "", ErrNoBootID
 	}

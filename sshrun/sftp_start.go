@@ -113,13 +113,11 @@ func (c *Conn) sftpSession(ctx context.Context, as As) (sftpSession, error) {
 
 // sudoServer runs OpenSSH's own server as a command, since a subsystem cannot change user.
 func (c *Conn) sudoServer(as As) sftpSession {
-	const find = `for d in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec /usr/lib; do ` +
-		`[ -x $d/sftp-server ] && exec $d/sftp-server; done; exit 127`
 	replies, stdout := io.Pipe()
 	stdin, requests := io.Pipe()
 	ended, hangUp := make(chan error, 1), make(chan struct{})
 	go func() {
-		err := c.Run(context.Background(), Command{Line: find, Sh: true, As: as, Binary: true, Helper: true, Stdin: stdin, Stdout: stdout, hangUp: hangUp})
+		err := c.Run(context.Background(), Command{Line: script("sftp_server"), Sh: true, As: as, Binary: true, Helper: true, Stdin: stdin, Stdout: stdout, hangUp: hangUp})
 		if exit := OwnExit(err); exit != nil && exit.Code == 127 {
 			err = errors.New("copying with sudo needs OpenSSH's sftp-server, which the host does not have")
 		}

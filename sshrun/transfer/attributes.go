@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,26 +10,14 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/shscript"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// keepScript gives new files the ACL and extended attributes of the old ones, which SFTP cannot see.
-// For each it reads three lines: the old path, the new path, and the mode to leave it with. It answers
-// with one: the old file's mode and link count as ls shows them, and "kept", "cannot" or cp's complaint.
-const keepScript = `cp --attributes-only --version >/dev/null 2>&1 && unsorted=-U || unsorted=; new=/proc/self/fd/3; ` +
-	`keep() { [ -f "$2" ] || return 0; ` + // a shell may see other files than SFTP does, as in a chroot
-	`listed=$(ls -Lldn $unsorted -- "$1" ${unsorted:+"$2"}); was=${listed%% *}; links=${listed#* }; links=${links#"${links%%[0-9]*}"}; printf '%s ' "$was" "${links%% *}"; ` +
-	`[ "$unsorted" ] && [ -r "$2" ] || { printf cannot; return; }; copy "$@" 3<"$2"; }; ` +
-	// Whoever can write to the folder could swap the new file for a link to any other. So it is opened once, checked, and used by its descriptor.
-	`copy() { case $(readlink $new) in */"${2##*/}") ;; *) printf cannot; return;; esac; ` +
-	// cp copies an ACL only along with the old mode, which may be wider than the new. So the mode is copied only if either file has an ACL.
-	`what=xattr filled= chmod=; case $listed in *"+ "*) what=mode,xattr chmod=yes;; esac; ` +
-	`[ -s $new ] && filled=yes; [ -w $new ] || { chmod u+w $new; chmod=yes; }; ` +
-	`case $was in *[.+]) chcon --reference="$1" $new 2>/dev/null;; esac; ` +
-	`said=$(cp --attributes-only --preserve=$what -- "$1" $new 2>&1) && printf kept || printf '%s ' $said; ` +
-	`{ [ -z "$chmod" ] || chmod "$3" $new; } && { [ -z "$filled" ] || [ -s $new ]; }; }; ` + // before version 8.17, cp emptied the file
-	`set -f; n=0; while [ $n -lt $1 ] && IFS= read -r old && IFS= read -r staged && read -r mode; do ` +
-	`keep "$old" "$staged" "$mode" </dev/null || exit; echo; n=$((n+1)); done`
+//go:embed keep_attributes.sh
+var scripts embed.FS
+
+var keepScript = shscript.Load(scripts, "keep_attributes.sh")
 
 // keepAttributes copies what SFTP cannot from the old files to the new, and records what is lost all the same.
 func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error {
@@ -50,7 +39,7 @@ func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error 
 	out := capped.Buffer{Limit: 1 << 20}
 	// The script is told the count, since a terminal has no end of input.
 	err := f.conn.Run(ctx, sshrun.Command{
-		Line: fmt.Sprint("set -- ", len(replaced), "; ", keepScript), Sh: true, As: f.as, Helper: true, Binary: true, Stdin: strings.NewReader(list.String()), Stdout: &out,
+		Line: shscript.WithArgs(keepScript, strconv.Itoa(len(replaced))), Sh: true, As: f.as, Helper: true, Binary: true, Stdin: strings.NewReader(list.String()), Stdout: &out,
 	})
 	answers := strings.Split(string(out.Bytes), "\n")
 	switch {

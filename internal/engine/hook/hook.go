@@ -7,6 +7,7 @@ package hook
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -37,9 +38,8 @@ type Hook struct {
 	Output io.Writer
 }
 
-// wrapper runs the command $1, and leaves its files at $2. It holds the lock as descriptor 3,
-// and keeps that from the command, whose children might otherwise hold it for ever.
-const wrapper = `trap : TERM; echo $$ >"$2.pid" || exit; sh -c "$1" 3>&- >"$2.out" 2>&1; echo $? >"$2.status"`
+//go:embed wrapper.sh
+var wrapper string
 
 // Run starts the hook unless an earlier process has, waits for it, and returns its outcome. If ctx ends first, it is
 // ended. After an interrupt it counts as never having run.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"embed"
 	"errors"
 	"fmt"
 	"io"
@@ -12,15 +13,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/base/shellsyntax"
+	"github.com/cloudroster/roster/internal/base/shscript"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
+
+//go:embed check_pipeline.sh
+var scripts embed.FS
+
+var checkPipeline = shscript.Words(shscript.Load(scripts, "check_pipeline.sh"))
 
 const (
 	factsTimeout = time.Minute
@@ -33,15 +39,10 @@ type factCommand struct {
 	list          bool
 }
 
-// checkPipeline runs the script in $1, and fails if that prints an error and no output.
-// "missing-program | cut -f2" exits with 0, and many hosts' sh has no pipefail option.
-const checkPipeline = `exec 3>&1; errors=$(exec 2>&1; output=$(sh -c "$1" 3>&-) || exit 1; ` +
-	`[ -n "$output" ] || exit 2; printf '%s\n' "$output" >&3); case $? in 0) ;; 2) [ -z "$errors" ];; *) exit 1;; esac`
-
 // words returns the words of sh that run the command.
 func (c factCommand) words() string {
 	if shellsyntax.EndsInPipeline(c.command) {
-		return shellescape.QuoteCommand([]string{"sh", "-c", checkPipeline, "sh", c.command})
+		return checkPipeline + " " + shellescape.Quote(c.command)
 	}
 	return shellescape.QuoteCommand([]string{"sh", "-c", c.command})
 }

@@ -8,6 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/shscript"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -17,9 +18,7 @@ type ownerTest struct {
 	call, difference string
 }
 
-// ownerScript defines a sh function that says whether a file has a given owner or group. It
-// uses find, which accepts both names and numeric ids on every system.
-const ownerScript = `t() { if find -H "$1" -prune "$2" "$3" 2>/dev/null | grep -q .; then echo yes; else echo no; fi; }`
+var ownerScript = shscript.Load(scripts, "scripts/owner.sh")
 
 // compareOwners asks about many owners and groups in each command, since SFTP gives only numbers.
 func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error {
@@ -27,7 +26,7 @@ func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error 
 	for _, c := range batch {
 		for _, t := range [][2]string{{"user", c.step.owner}, {"group", c.step.group}} {
 			if kind, owner := t[0], t[1]; c.exists && owner != "" {
-				call := shellescape.QuoteCommand([]string{"t", fromHome(c.Path), "-" + kind, owner})
+				call := shellescape.QuoteCommand([]string{"owner", fromHome(c.Path), "-" + kind, owner})
 				tests = append(tests, ownerTest{c, call, fmt.Sprintf("it does not belong to the %s %s\n", kind, owner)})
 			}
 		}
@@ -36,7 +35,7 @@ func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error 
 		const longest = 5000 // Dropbear takes 9,000 bytes, once they are escaped
 		script, n := ownerScript, 0
 		for ; n < len(tests) && len(script) < longest; n++ {
-			script += "; " + tests[n].call
+			script += tests[n].call + "\n"
 		}
 		if err := a.askOwners(ctx, script, tests[:n]); err != nil {
 			return err

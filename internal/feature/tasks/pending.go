@@ -4,16 +4,25 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"embed"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/shscript"
 	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+var (
+	readScript    = shscript.Load(scripts, "scripts/pending_read.sh")
+	replaceScript = shscript.Load(scripts, "scripts/pending_replace.sh")
 )
 
 // pendingHandlers are those of one host. Their markers are kept on the host itself,
@@ -33,11 +42,8 @@ type pendingHandlers struct {
 	markers  []*marker
 }
 
-// The folder of the markers, spelled for messages and for sh.
-const (
-	markerPath   = "~/.local/state/roster/pending"
-	markerFolder = `"$HOME"/.local/state/roster/pending`
-)
+// markerPath is the folder of the markers, for messages. The scripts have it too.
+const markerPath = "~/.local/state/roster/pending"
 
 func newPendingHandlers(conn *sshrun.Conn, s *fleet.Session, inMemory bool) *pendingHandlers {
 	homes := []sshrun.As{{Mark: s.As.Mark}}
@@ -69,9 +75,7 @@ func (p *pendingHandlers) sh(ctx context.Context, script string, stdout io.Write
 // read loads the host's markers.
 func (p *pendingHandlers) read(ctx context.Context) error {
 	out := capped.Buffer{Limit: 1 << 20}
-	script := `for f in ` + markerFolder + "/" + p.prefix + `*; ` +
-		`do [ ! -f "$f" ] || printf '%s %s\n' "${f##*/}" "$(cat "$f")"; done`
-	if err := p.sh(ctx, script, &out); err != nil {
+	if err := p.sh(ctx, shscript.WithArgs(readScript, p.prefix), &out); err != nil {
 		return err
 	}
 	for line := range strings.Lines(string(out.Bytes)) {
@@ -123,23 +127,22 @@ func (p *pendingHandlers) markDone(ctx context.Context, handler *step) error {
 
 // replace writes a marker, unless that is nil, and removes those that pass a test, in one command.
 func (p *pendingHandlers) replace(ctx context.Context, added *marker, isObsolete func(*marker) bool) error {
-	var commands []string
+	args := []string{"", ""}
 	if added != nil {
 		content, err := state.Encode(added)
 		if err != nil {
 			return err
 		}
 		added.token = p.prefix + rand.Text()[:12]
-		commands = append(commands, "umask 077", "mkdir -p "+markerFolder, "cd "+markerFolder,
-			"printf %s "+shellescape.Quote(string(content))+" >."+added.token, "mv ."+added.token+" "+added.token)
+		args = []string{added.token, string(content)}
 	}
 	for _, m := range p.markers {
 		if isObsolete(m) {
-			commands = append(commands, "rm -f "+markerFolder+"/"+shellescape.Quote(m.token))
+			args = append(args, m.token)
 		}
 	}
-	if len(commands) > 0 && !p.inMemory {
-		if err := p.sh(ctx, strings.Join(commands, " && "), io.Discard); err != nil {
+	if (added != nil || len(args) > 2) && !p.inMemory {
+		if err := p.sh(ctx, shscript.WithArgs(replaceScript, args...), io.Discard); err != nil {
 			return err
 		}
 	}

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
 // RunScript copies a script to a private temporary file, runs it and removes it.
@@ -39,9 +41,10 @@ func runScript(script []byte, file string) string {
 	return fmt.Sprintf(`trap %s EXIT; trap 'exit 143' TERM HUP; %s %s "$@"`, shellescape.Quote("rm -f "+file), shellescape.QuoteCommand(interpreter(script)), file)
 }
 
+var saveScript = script("save_script")
+
 func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command) (path string, err error) {
-	// The size is checked so that half a script can never run.
-	save := fmt.Sprintf(`f=$(mktemp) && head -c %[1]d >"$f" && [ $(wc -c <"$f") -eq %[1]d ] && printf %%s "$f" || { rm -f "$f"; exit 1; }`, len(script))
+	save := shscript.WithArgs(saveScript, strconv.Itoa(len(script)))
 	var out capped.Message
 	err = c.Run(ctx, Command{
 		Line: save, Sh: true, As: owner, Binary: true, Helper: true,

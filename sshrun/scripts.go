@@ -1,0 +1,20 @@
+package sshrun
+
+import (
+	"embed"
+
+	"github.com/cloudroster/roster/internal/base/shscript"
+)
+
+// scripts run on hosts. Each file says what it does, and which others it needs.
+//
+//go:embed scripts
+var scripts embed.FS
+
+// script joins the named files.
+func script(names ...string) string {
+	for i, name := range names {
+		names[i] = "scripts/" + name + ".sh"
+	}
+	return shscript.Load(scripts, names...)
+}

@@ -1,0 +1,34 @@
+#!/bin/sh
+# Starts a durable command unless something has, and prints all of its output as it comes.
+# It ends when the command has, or when the command's process is gone. It needs boot_id.sh and processes.sh.
+#
+# $1 is the folder, $2 is durable_run.sh, $3 names the detached shell, and the rest is the command.
+d=$1 run=$2 name=$3
+shift 3
+[ -d "$d" ] || exit 1
+if [ ! -e "$d/pid" ]; then
+	# Without setsid, ignoring HUP is as far as a shell can detach it.
+	detach=$(command -v setsid) || trap '' HUP
+	boot=$(boot_id)
+	$detach sh -c "$run" "$name" "$d" "$boot" "$@" </dev/null >/dev/null 2>&1 &
+fi
+trap - HUP
+
+tries=0
+until [ -s "$d/pid" ] || [ $tries = 150 ]; do
+	tries=$((tries + 1))
+	sleep 0.02 2>/dev/null || sleep 1
+done
+read -r pid boot <"$d/pid" || exit 1
+[ "$boot" = "$(boot_id)" ] || pid=
+
+# If the connection drops, this loop ends with its next write, or else with the command.
+exec 3<"$d/out" 4<"$d/err"
+while :; do
+	running=
+	[ ! -e "$d/status" ] && [ "$pid" ] && alive "$pid" && running=yes
+	cat <&3 || exit
+	cat <&4 >&2 || exit
+	[ "$running" ] || exit 0
+	sleep 0.2 2>/dev/null || sleep 1
+done

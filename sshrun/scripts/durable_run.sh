@@ -1,0 +1,11 @@
+#!/bin/sh
+# Runs the words after the folder $1 and the boot id $2, with their streams and exit status in that folder.
+d=$1
+# Creating the file pid is the one claim to start the command.
+set -C
+{ echo $$ "$2" >"$d/pid"; } 2>/dev/null || exit
+set +C
+shift 2
+trap : TERM
+"$@" <"$d/in" >>"$d/out" 2>>"$d/err"
+echo $? >"$d/ending" && mv "$d/ending" "$d/status"

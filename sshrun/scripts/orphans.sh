@@ -1,0 +1,28 @@
+#!/bin/sh
+# For Dropbear, which keeps all of a connection's processes in its own process group. It needs processes.sh.
+
+# Sets $state and $group for a process.
+read_stat() {
+	# shellcheck disable=SC2086 # the fields after the process's name
+	read -r stat <"/proc/$1/stat" && set -- ${stat##*) } && state=$1 group=$3
+}
+
+has_orphans() {
+	own=" $1 $(tree "$2" | tr '\n' ' ')"
+	for dir in /proc/[0-9]*; do
+		pid=${dir##*/}
+		case $own in *" $pid "*) continue ;; esac
+		read_stat "$pid" 2>/dev/null && [ "$group" = "$server" ] && [ "$state" != Z ] && return
+	done
+	return 1
+}
+
+# Fails if the connection has any process but the server $1 and this session $2. Such an orphan is not killed,
+# because it may be from an earlier command. One that was just being started gets a second to end by itself.
+no_orphans() {
+	read_stat "$1" || exit 1
+	server=$group
+	has_orphans "$1" "$2" || return 0
+	sleep 1
+	! has_orphans "$1" "$2"
+}

@@ -1,0 +1,52 @@
+#!/bin/sh
+# Gives $1 new files the ACL and extended attributes of the old files that they replace, which SFTP cannot see.
+#
+# For each file it reads three lines: the old path, the new path, and the mode to leave the new file with. It answers
+# with one line: the old file's mode and link count as ls shows them, and then "kept", "cannot" or cp's complaint.
+gnu=
+cp --attributes-only --version >/dev/null 2>&1 && gnu=-U
+new=/proc/self/fd/3
+
+keep() {
+	# A shell may see other files than SFTP does, as in a chroot.
+	[ -f "$2" ] || return 0
+	listed=$(ls -Lldn $gnu -- "$1" ${gnu:+"$2"})
+	was=${listed%% *}
+	links=${listed#* }
+	links=${links#"${links%%[0-9]*}"}
+	printf '%s ' "$was" "${links%% *}"
+	if [ "$gnu" ] && [ -r "$2" ]; then
+		# shellcheck disable=SC2094 # copy uses only the descriptor
+		copy "$@" 3<"$2"
+	else
+		printf cannot
+	fi
+}
+
+copy() {
+	# Whoever can write to the folder could swap the new file for a link to any other file.
+	# So it is opened once, checked, and used by its descriptor.
+	case $(readlink $new) in
+	*/"${2##*/}") ;;
+	*) printf cannot && return ;;
+	esac
+	what=xattr filled='' chmod=''
+	# cp copies an ACL only along with the old mode, which may be wider than the new one.
+	# So the mode is copied only if either file has an ACL.
+	case $listed in *"+ "*) what=mode,xattr chmod=yes ;; esac
+	[ -s $new ] && filled=yes
+	[ -w $new ] || { chmod u+w $new; chmod=yes; }
+	case $was in *[.+]) chcon --reference="$1" $new 2>/dev/null ;; esac
+	# shellcheck disable=SC2086 # this joins the complaint's lines
+	said=$(cp --attributes-only --preserve=$what -- "$1" $new 2>&1) && printf kept || printf '%s ' $said
+	# Before version 8.17, cp emptied the file.
+	{ [ -z "$chmod" ] || chmod "$3" $new; } && { [ -z "$filled" ] || [ -s $new ]; }
+}
+
+set -f
+n=0
+while [ $n -lt "$1" ] && IFS= read -r old && IFS= read -r staged && read -r mode; do
+	keep "$old" "$staged" "$mode" </dev/null || exit
+	echo
+	n=$((n + 1))
+done
