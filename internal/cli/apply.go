@@ -42,7 +42,7 @@ and tty settings hold here.`,
 		if err != nil {
 			return err
 		}
-		opts.Tasks, opts.StateDir = args[1:], w.options.StateDir
+		opts.Tasks, opts.Store = args[1:], w.store
 		return runApply(cmd.Context(), r, w, opts)
 	}
 	return cmd

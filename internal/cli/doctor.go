@@ -58,7 +58,7 @@ func runDoctor(o *opener, cmd *cobra.Command, args []string, offline bool, repor
 	}
 	d := doctor.Doctor{
 		Config: w.config, Fleet: w.fleet, Drivers: o.drivers, Target: w.target, Routes: w.targetGiven, Offline: offline, Selected: o.givePassword,
-		StateDir: w.options.StateDir, PinsFile: w.pinsFile, HostKeys: w.options.HostKeys, Timeout: w.options.DiscoveryTimeout, Report: report,
+		HostKeys: w.options.HostKeys, Timeout: w.options.DiscoveryTimeout, Report: report,
 	}
 	return d.Run(cmd.Context())
 }

@@ -43,7 +43,7 @@ when a key was refused, and you have checked that it is the right one.`,
 			if accept {
 				return runAccept(cmd.Context(), o.Stdout, w)
 			}
-			pins, err := hostkey.OpenPins(w.pinsFile)
+			pins, err := w.store.Pins()
 			if err != nil {
 				return err
 			}

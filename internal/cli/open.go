@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/demo"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -20,7 +18,9 @@ import (
 	"github.com/cloudroster/roster/internal/cli/history"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/demo"
 	"github.com/cloudroster/roster/internal/feature/render"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -44,10 +44,10 @@ type opener struct {
 
 // A workspace is an open fleet, with the config and the target that a command was given.
 type workspace struct {
-	fleet    *fleet.Fleet
-	config   *config.Config
-	options  options.Values
-	pinsFile string
+	fleet   *fleet.Fleet
+	config  *config.Config
+	options options.Values
+	store   *store.Store
 	// target is "*" if none was given.
 	target      string
 	targetGiven bool
@@ -63,12 +63,9 @@ func (o *opener) open(cmd *cobra.Command, args []string) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.fleet, err = fleet.Open(fleet.Options{
-		Drivers: o.drivers, Config: &w.config.Config, Entries: w.config.Entries, Providers: o.flags.providers, AllowPartial: o.flags.allowPartial,
-		Parallel: w.options.Parallel, DiscoveryTimeout: w.options.DiscoveryTimeout, ConnectTimeout: w.options.ConnectTimeout, HostKeys: w.options.HostKeys,
-		StateDir: w.options.StateDir, Name: w.name(), PinsFile: w.pinsFile, KeepAlive: time.Duration(o.flags.keepAlive),
-		History: max(w.options.History, time.Nanosecond), // zero would mean the default
-		Prompt:  o.Prompter(cmd.Context()), Log: o.Log, KeepConnections: o.keepConnections,
+	w.fleet, err = fleet.New(w.config, w.options, w.store, fleet.Options{
+		Drivers: o.drivers, Providers: o.flags.providers, AllowPartial: o.flags.allowPartial, KeepAlive: time.Duration(o.flags.keepAlive),
+		Prompt: o.Prompter(cmd.Context()), Log: o.Log, KeepConnections: o.keepConnections,
 	})
 	if err != nil {
 		return nil, err
@@ -94,10 +91,7 @@ func (o *opener) setVerbosity() {
 	}
 }
 
-// name is the one that the fleet's runs are recorded under.
-func (w *workspace) name() string { return w.config.Name + w.config.Digest }
-
-func (w *workspace) runs() history.Runs { return history.Open(w.options.StateDir, w.name()) }
+func (w *workspace) runs() history.Runs { return history.Open(w.store) }
 
 // refuseEmptyFlags keeps an unset shell variable from quietly selecting another fleet, user or action.
 func refuseEmptyFlags(flags *pflag.FlagSet) (err error) {
@@ -125,7 +119,7 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 		}
 		o.demo.Resumable = flags.Changed("state-dir")
 		// Even with --state-dir, the pins stay with the demo: its hosts have new keys each time.
-		request.Path, w.pinsFile = o.demo.ConfigDir, filepath.Join(o.demo.Home, "known_hosts")
+		request.Path = o.demo.ConfigDir
 	}
 	if o.rosterInput != nil {
 		request.Stdin = bytes.NewReader(o.rosterInput)
@@ -135,14 +129,17 @@ func (o *opener) loadConfig(flags *pflag.FlagSet) (w *workspace, err error) {
 		return nil, configError{err}
 	}
 	if o.flags.demo {
-		w.config.Name = "demo" // its path is new each time
+		w.config.Name = store.FleetName{Name: "demo", AsGiven: "demo"} // its path is new each time
 	}
 	o.Log.Debug("config: " + cmp.Or(w.config.Path, "none"))
 	w.options, err = options.Resolve(flags, w.config.Options)
 	if err != nil {
 		return nil, err
 	}
-	w.pinsFile = cmp.Or(w.pinsFile, filepath.Join(w.options.StateDir, "known_hosts"))
+	w.store = store.Open(w.options.StateDir, w.config.Name)
+	if o.flags.demo {
+		w.store.PinsFile = filepath.Join(o.demo.Home, "known_hosts")
+	}
 	w.config.Overrides, err = o.flags.overrides(flags.Changed("connect-timeout"), w.options.ConnectTimeout)
 	return w, err
 }
@@ -172,7 +169,7 @@ func (o *opener) refusePartial(cmd *cobra.Command) error {
 }
 
 func (o *opener) rosterWriter(w *workspace, style render.Style) render.Writer {
-	return render.Writer{Style: style, Config: w.config, Drivers: o.drivers, PinsFile: w.pinsFile, Log: o.Log}
+	return render.Writer{Style: style, Config: w.config, Drivers: o.drivers, Store: w.store, Log: o.Log}
 }
 
 // someHosts returns the target's hosts, reachable or not, for a command that only looks at them. There is at least one.

@@ -45,7 +45,7 @@ func (o scheduleOpener) scheduler(cmd *cobra.Command, args []string) (*schedule.
 		return nil, nil, err
 	}
 	s, err := schedule.Open(schedule.Options{
-		Fleet: w.fleet, Config: w.config, StateDir: w.options.StateDir, SomeProviders: len(o.flags.providers) > 0, Now: o.now, Log: o.Log,
+		Fleet: w.fleet, Config: w.config, SomeProviders: len(o.flags.providers) > 0, Now: o.now, Log: o.Log,
 	})
 	return s, w, err
 }

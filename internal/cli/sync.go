@@ -41,7 +41,7 @@ something changed or failed.`,
 				release()
 				return errors.Join(err, opts.Abandon())
 			}
-			opts.Fleet, opts.Writer, opts.StateDir = w.fleet, o.rosterWriter(w, opts.style), w.options.StateDir
+			opts.Fleet, opts.Writer = w.fleet, o.rosterWriter(w, opts.style)
 			opts.Target, opts.TargetGiven, opts.Providers = w.target, w.targetGiven, o.flags.providers
 			opts.MaxShrink, opts.HookOutput = opts.maxShrink.N, o.Stderr
 			outcome, err := opts.Run(cmd.Context())

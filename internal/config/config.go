@@ -14,11 +14,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -38,10 +37,8 @@ type Config struct {
 
 	// Entries are the hosts of a roster file. They are nil if there is none, and then the clouds are asked.
 	Entries []*roster.Entry
-	// Name says where the hosts come from. Stored records are kept apart by it, so its form must not change.
-	Name string
-	// Digest is a hash of a roster that came on stdin, and else "". A host's name in one such roster says nothing about another.
-	Digest string
+	// Name says where the hosts come from.
+	Name store.FleetName
 
 	// Warn is told what is passed over in files that are read later, such as tasks.
 	Warn func(message string)
@@ -157,7 +154,7 @@ func (l *loader) readFiles(path string) error {
 		return nil
 	}
 	salt := l.readSalt(path)
-	native := slices.Concat(l.list(path, state.MainFiles...), l.list(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
+	native := slices.Concat(l.list(path, mainFiles...), l.list(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
 	if !salt && len(native) == 0 && l.Err == nil {
 		return fmt.Errorf("%s holds no config.yaml, config.d/*.yaml or salt-cloud file", path)
 	}
@@ -209,3 +206,6 @@ func (l *loader) addSize(path string) error {
 	}
 	return nil
 }
+
+// mainFiles are the names of a config folder's main file.
+var mainFiles = []string{"config.yaml", "config.yml"}

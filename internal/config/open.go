@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/paths"
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -47,7 +47,8 @@ func Open(r Request) (*Config, error) {
 	if r.RosterFile != "" {
 		return c, c.readRosterFile(r)
 	}
-	c.Name, c.Entries = cmp.Or(c.canonicalPath(), "environment"), r.Entries
+	c.Name = store.FleetName{Name: cmp.Or(c.canonicalPath(), "environment"), AsGiven: cmp.Or(c.Path, "environment")}
+	c.Entries = r.Entries
 	if c.Entries != nil {
 		return c, nil
 	}
@@ -62,19 +63,10 @@ func Open(r Request) (*Config, error) {
 
 // canonicalPath is the same for a folder and for the main file in it.
 func (c *Config) canonicalPath() string {
-	if slices.Contains(state.MainFiles, filepath.Base(c.Path)) {
+	if slices.Contains(mainFiles, filepath.Base(c.Path)) {
 		return c.Dir
 	}
 	return c.Path
-}
-
-// NameAsGiven is Name, except that it tells a folder from its main file. It is
-// for records that depend on which hosts there are, since the file alone may have fewer.
-func (c *Config) NameAsGiven() string {
-	if c.Name == c.Dir {
-		return c.Path
-	}
-	return c.Name
 }
 
 const systemFolder = "/etc/roster"

@@ -21,7 +21,7 @@ func (c *Config) readRosterFile(r Request) error {
 			return errors.New("--roster-file -: nothing came on stdin; the command before the pipe may have failed")
 		}
 		err := c.readEntries("stdin", io.TeeReader(input, digest), r.Warn)
-		c.Digest = string(digest.Sum(nil))
+		c.Name.Digest = string(digest.Sum(nil))
 		return err
 	}
 	file, err := os.Open(paths.Abs(r.RosterFile))
@@ -34,7 +34,9 @@ func (c *Config) readRosterFile(r Request) error {
 
 func (c *Config) readEntries(name string, input io.Reader, warn func(string)) error {
 	entries, err := rosterfile.Read(input, name, c.saltKey(filepath.Dir(name)), warn)
-	c.Name, c.Entries = name+"\x00"+c.Path, append([]*roster.Entry{}, entries...)
+	c.Name.Name = name + "\x00" + c.Path
+	c.Name.AsGiven = c.Name.Name
+	c.Entries = append([]*roster.Entry{}, entries...)
 	return err
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
-	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -58,12 +57,12 @@ func starterPath(given string) (string, error) {
 	if err != nil && !strings.HasSuffix(given, "/") {
 		return path, nil
 	}
-	for _, pattern := range slices.Concat(state.MainFiles, []string{"config.d/*.y*ml", "cloud", "cloud.*"}) {
+	for _, pattern := range slices.Concat(mainFiles, []string{"config.d/*.y*ml", "cloud", "cloud.*"}) {
 		if names, _ := fs.Glob(os.DirFS(path), pattern); len(names) > 0 { // the patterns are well formed
 			return "", errExists(filepath.Join(path, names[0]))
 		}
 	}
-	return filepath.Join(path, state.MainFiles[0]), nil
+	return filepath.Join(path, mainFiles[0]), nil
 }
 
 func errExists(path string) error {

@@ -22,11 +22,11 @@ type Destinations struct {
 func (f *Fleet) Destinations(local, remote string) Destinations {
 	c := journal.Copy{From: filepath.Clean(local), To: path.Clean(strings.TrimPrefix(remote, "~/"))}
 	return Destinations{c, sync.OnceValue(func() map[roster.Identity]bool {
-		store, err := f.store()
+		runs, err := f.runs()
 		if err != nil {
 			return nil
 		}
-		hosts, _ := store.Unfinished(c) // without journals there was no earlier try
+		hosts, _ := runs.Unfinished(c) // without journals there was no earlier try
 		return hosts
 	})}
 }

@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +24,7 @@ import (
 	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/internal/engine/discover"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/hostkey"
@@ -61,8 +61,6 @@ type Options struct {
 	// Name keeps this fleet's records apart from others' in StateDir. The default is the config's path.
 	// With a Config value there is no default, and without a Name no run can be recorded.
 	Name string
-	// PinsFile holds the pins. The default is known_hosts in StateDir.
-	PinsFile string
 	// KeepAlive is how often a silent host is probed. After three such intervals it is lost. Zero is 10 s.
 	KeepAlive time.Duration
 	// KeepConnections keeps connections open and keys unlocked from one run to
@@ -82,6 +80,8 @@ const LevelAlert = slog.LevelWarn + 2
 // A Fleet is the hosts that one config describes. It is safe for concurrent use.
 type Fleet struct {
 	options Options
+	config  *config.Config
+	store   *store.Store
 	// timeout is the config's bound on the work on one host.
 	timeout time.Duration
 	clouds  *discover.Clouds
@@ -95,42 +95,68 @@ type Fleet struct {
 // Open reads and checks the config. It asks no cloud and dials no host. Its errors wrap [ErrConfig].
 func Open(o Options) (*Fleet, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	values, err := o.loadConfig()
-	if err == nil {
-		o.Config, err = o.narrowConfig()
-	}
+	c, values, err := o.loadConfig()
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}
-	o.Parallel, o.HostKeys = cmp.Or(o.Parallel, values.Parallel), cmp.Or(o.HostKeys, values.HostKeys)
-	o.DiscoveryTimeout, o.ConnectTimeout = cmp.Or(o.DiscoveryTimeout, values.DiscoveryTimeout), cmp.Or(o.ConnectTimeout, values.ConnectTimeout)
-	o.StateDir, o.History = cmp.Or(o.StateDir, values.StateDir), cmp.Or(o.History, values.History)
-	o.PinsFile = cmp.Or(o.PinsFile, filepath.Join(o.StateDir, "known_hosts"))
-	return &Fleet{
-		options: o, timeout: values.Timeout, leases: map[*lease]bool{},
-		clouds: &discover.Clouds{Config: o.Config, Drivers: o.Drivers, Timeout: o.DiscoveryTimeout, AllowPartial: o.AllowPartial, Prompt: o.Prompt, Log: o.Log},
-	}, nil
+	if o.Name != "" {
+		c.Name = store.FleetName{Name: o.Name, AsGiven: o.Name}
+	}
+	return New(c, values, store.Open(cmp.Or(o.StateDir, values.StateDir), c.Name), o)
 }
 
-// loadConfig sets o.Config if it is nil, and returns the values for the options that o leaves zero.
-func (o *Options) loadConfig() (options.Values, error) {
+// New is Open for roster's own commands, which have read the config and opened the store already.
+// values are for the options that o leaves zero.
+func New(c *config.Config, values options.Values, s *store.Store, o Options) (*Fleet, error) {
+	o.Config = &c.Config
+	o.Entries = c.Entries
+	var err error
+	if o.Config, err = o.narrowConfig(); err != nil {
+		return nil, ofKind(ErrConfig, err)
+	}
+	o.Parallel = cmp.Or(o.Parallel, values.Parallel)
+	o.HostKeys = cmp.Or(o.HostKeys, values.HostKeys)
+	o.DiscoveryTimeout = cmp.Or(o.DiscoveryTimeout, values.DiscoveryTimeout)
+	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, values.ConnectTimeout)
+	o.History = cmp.Or(o.History, values.History)
+	clouds := &discover.Clouds{
+		Config:       o.Config,
+		Drivers:      o.Drivers,
+		Timeout:      o.DiscoveryTimeout,
+		AllowPartial: o.AllowPartial,
+		Prompt:       o.Prompt,
+		Log:          o.Log,
+	}
+	return &Fleet{options: o, config: c, store: s, timeout: values.Timeout, clouds: clouds, leases: map[*lease]bool{}}, nil
+}
+
+// loadConfig returns the config, and the values for the options that o leaves zero.
+func (o Options) loadConfig() (*config.Config, options.Values, error) {
+	defaults := options.Defaults()
 	switch {
 	case o.Parallel < 0:
-		return options.Values{}, errors.New("the option Parallel is negative")
+		return nil, defaults, errors.New("the option Parallel is negative")
 	case o.HostKeys != "" && !slices.Contains(options.Policies, string(o.HostKeys)):
-		return options.Values{}, fmt.Errorf("%q is not a policy for host keys", o.HostKeys)
+		return nil, defaults, fmt.Errorf("%q is not a policy for host keys", o.HostKeys)
 	case o.Config != nil && o.ConfigPath != "":
-		return options.Values{}, errors.New("give Config or ConfigPath, not both")
+		return nil, defaults, errors.New("give Config or ConfigPath, not both")
 	case o.Config != nil:
-		return options.Defaults(), nil
+		return &config.Config{Config: *o.Config, Entries: o.Entries}, defaults, nil
 	}
-	c, err := config.Open(config.Request{Path: o.ConfigPath, Entries: o.Entries, Drivers: o.Drivers, Warn: func(message string) { o.Log.Warn(message) }})
+	warn := func(message string) { o.Log.Warn(message) }
+	c, err := config.Open(config.Request{Path: o.ConfigPath, Entries: o.Entries, Drivers: o.Drivers, Warn: warn})
 	if err != nil {
-		return options.Values{}, err
+		return nil, defaults, err
 	}
-	o.Config, o.Name = &c.Config, cmp.Or(o.Name, c.Name)
-	return options.Resolve(nil, c.Options)
+	values, err := options.Resolve(nil, c.Options)
+	return c, values, err
 }
+
+// Config returns the whole config, for roster's own features.
+func (f *Fleet) Config() *config.Config { return f.config }
+
+// Store returns the fleet's state, for roster's own features.
+func (f *Fleet) Store() *store.Store { return f.store }
 
 // Provider returns the cloud account that a listed host belongs to, for what only that cloud can do.
 // See the optional interfaces of package providers.

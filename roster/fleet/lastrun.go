@@ -22,11 +22,11 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 		if !builtIn || f.hasOwnGroup(name) {
 			continue
 		}
-		store, err := f.store()
+		runs, err := f.runs()
 		if err != nil {
 			return nil, err
 		}
-		groups[name], err = store.Group(kind, run)
+		groups[name], err = runs.Group(kind, run)
 		// If no record counted as an empty one, "not @failed" would be the whole fleet.
 		switch missing := errors.Is(err, journal.ErrNoRun) || errors.Is(err, fs.ErrNotExist); {
 		case missing && name == kind:

@@ -34,7 +34,7 @@ func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
 		var err error
 		connector, err = connect.New(connect.Options{
 			Account: f.clouds.Account, Instances: f.allInstances, Relist: f.clouds.Again,
-			PinsFile: o.PinsFile, StateDir: o.StateDir, Policy: o.HostKeys, ConnectTimeout: o.ConnectTimeout,
+			Store: f.store, Policy: o.HostKeys, ConnectTimeout: o.ConnectTimeout,
 			KeepAlive: o.KeepAlive, IdleFiles: idle, Prompt: o.Prompt, Log: o.Log,
 		})
 		if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -20,14 +19,9 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// errNameless keeps a fleet with no name from sharing its records with every other such program.
-var errNameless = ofKind(ErrConfig, errors.New("a fleet whose config is a value needs Options.Name to record its runs"))
-
-func (f *Fleet) store() (journal.Store, error) {
-	if f.options.Name == "" {
-		return journal.Store{}, errNameless
-	}
-	return journal.Store{StateDir: f.options.StateDir, Config: f.options.Name}, nil
+func (f *Fleet) runs() (journal.Runs, error) {
+	runs, err := f.store.Runs()
+	return runs, ofKind(ErrConfig, err)
 }
 
 func notRecorded(err error) string {
@@ -59,9 +53,9 @@ func (r *run) openJournal() (err error) {
 		r.scratch = filepath.Join(os.TempDir(), "roster-"+rand.Text())
 		return nil
 	}
-	store, _ := r.fleet.store() // it cannot fail: the journal was just opened there
-	r.scratch = store.Scratch(r.id)
-	r.pruning.Go(func() { store.Prune(r.fleet.options.History) })
+	runs, _ := r.fleet.runs() // it cannot fail: the journal was just opened there
+	r.scratch = runs.Scratch(r.id)
+	r.pruning.Go(func() { runs.Prune(r.fleet.options.History) })
 	if r.Watch.Recorded != nil {
 		r.Watch.Recorded(r.id)
 	}
@@ -88,15 +82,15 @@ func (r *run) countThoseLeftOut() {
 // begin starts the journal. If it cannot be written, a plain run only warns:
 // a full disk here must not keep anyone from fixing a fleet.
 func (r *run) begin() error {
-	store, err := r.fleet.store()
+	runs, err := r.fleet.runs()
 	if err != nil {
 		return err
 	}
-	store.Aside = r.Record.Aside
+	runs.Aside = r.Record.Aside
 	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
 	// The absent hosts get waves at the end, for a resume after they have been started.
 	forAbsent := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
-	w, err := store.Begin(about, journal.Plan{
+	w, err := runs.Begin(about, journal.Plan{
 		Hosts:   journal.Members(r.hosts),
 		Waves:   slices.Concat(r.schedule.Waves, forAbsent),
 		Stages:  r.stages.Order,

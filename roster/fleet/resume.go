@@ -83,15 +83,15 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 }
 
 func (f *Fleet) readToResume(word string) (*Resumption, error) {
-	store, err := f.store()
+	runs, err := f.runs()
 	if err != nil {
 		return nil, err
 	}
-	id, err := store.Find(word)
+	id, err := runs.Find(word)
 	if err != nil {
 		return nil, err
 	}
-	run, err := store.Read(id)
+	run, err := runs.Read(id)
 	if err != nil {
 		return nil, err
 	}
@@ -149,12 +149,12 @@ func (r *Resumption) renumber(hosts []int) {
 
 // reopen takes over the journal of the run that is resumed.
 func (r *run) reopen() error {
-	store, err := r.fleet.store()
+	runs, err := r.fleet.runs()
 	if err != nil {
 		return err
 	}
 	from := r.Resume
-	w, now, err := store.Reopen(from.ID)
+	w, now, err := runs.Reopen(from.ID)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,8 @@ func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
 	w.Start("b")
 	var known []journal.Entry
 	rollout := fleet.Rollout{Batch: 1, Before: "true", Drained: []int{1}, Record: &fleet.Record{}, Watch: fleet.Watch{Recorded: func(id string) {
-		run, err := journal.Store{StateDir: w.StateDir, Config: w.Config().Name}.Read(id)
+		runs, _ := w.Store().Runs()
+		run, err := runs.Read(id)
 		w.Check(err)
 		known = run.Entries
 	}}}

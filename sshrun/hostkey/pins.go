@@ -8,15 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
 const pinsHeader = "# roster host key pins, version 1\n"
@@ -164,11 +163,8 @@ func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err 
 func (p *Pins) locked(ctx context.Context, change func() error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := os.MkdirAll(filepath.Dir(p.path), 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(p.path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+	lock, err := filelock.Acquire(ctx, p.path+".lock")
+	if err != nil {
 		return err
 	}
 	defer lock.Close()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -22,11 +23,12 @@ import (
 )
 
 // Runs are the recorded runs of one config.
-type Runs struct{ store journal.Store }
+type Runs struct{ store journal.Runs }
 
-// Open returns the runs that are kept in a state folder under a config's name.
-func Open(stateDir, config string) Runs {
-	return Runs{journal.Store{StateDir: stateDir, Config: config}}
+// Open returns the runs in a store.
+func Open(s *store.Store) Runs {
+	runs, _ := s.Runs() // a command's fleet always has a name
+	return Runs{runs}
 }
 
 type jsonRun struct {

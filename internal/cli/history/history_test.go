@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 func TestARunInProgressIsNotShownAsLost(t *testing.T) {
-	runs := Open(t.TempDir(), "fleet")
+	runs := Open(store.Open(t.TempDir(), store.FleetName{Name: "fleet"}))
 	about := journal.About{ID: "r1", Time: time.Now(), User: "ops", Target: strings.Repeat("東", 40), Work: "run one\ntwo"}
 	w, err := runs.store.Begin(about, journal.Plan{Stages: []journal.Stage{journal.Work, journal.Reboot}, Hosts: make([]journal.Member, 3), Waves: waves.Plan(waves.InOrder(3), 0, 0)})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -24,10 +25,9 @@ type Options struct {
 	// Instances, if set, lists the whole fleet. It is called only if a new host shows another instance's key.
 	Instances func(context.Context) ([]*providers.Instance, error)
 	// Relist, if set, asks a source for some of its instances again.
-	Relist   func(context.Context, roster.Source, []*providers.Instance) ([]providers.Instance, error)
-	PinsFile string
-	// StateDir, if set, is where the users that worked are remembered.
-	StateDir string
+	Relist func(context.Context, roster.Source, []*providers.Instance) ([]providers.Instance, error)
+	// Store has the pins, and remembers the users that worked.
+	Store *store.Store
 	// Policy, if set, outranks each host's StrictHostKeyChecking.
 	Policy                    hostkey.Policy
 	ConnectTimeout, KeepAlive time.Duration
@@ -64,7 +64,7 @@ type Connector struct {
 
 // New reads the pins. It does not use the network.
 func New(o Options) (*Connector, error) {
-	pins, err := hostkey.OpenPins(o.PinsFile)
+	pins, err := o.Store.Pins()
 	if err != nil {
 		return nil, err
 	}

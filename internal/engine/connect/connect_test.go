@@ -3,11 +3,11 @@ package connect
 import (
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -17,7 +17,7 @@ import (
 func plan(t *testing.T, hosts ...*roster.Host) []Login {
 	t.Setenv("HOME", t.TempDir())
 	c, err := New(Options{
-		PinsFile: filepath.Join(t.TempDir(), "pins"), Log: slog.New(slog.DiscardHandler),
+		Store: store.Open(t.TempDir(), store.FleetName{}), Log: slog.New(slog.DiscardHandler),
 		Account: func(roster.Source) (providers.Account, error) { return providers.Account{}, nil },
 	})
 	if err != nil {

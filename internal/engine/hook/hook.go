@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/filelock"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -62,21 +63,7 @@ func (h Hook) Run(ctx context.Context) error {
 
 // acquire returns the lock once no wrapper holds it.
 func (h Hook) acquire(ctx context.Context) (*os.File, error) {
-	lock, err := os.OpenFile(h.Path+".lock", os.O_RDONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	for delay := time.Millisecond; ; delay = min(2*delay, 50*time.Millisecond) {
-		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return lock, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) || ctx.Err() != nil {
-			lock.Close()
-			return nil, cmp.Or(ctx.Err(), err)
-		}
-		time.Sleep(delay)
-	}
+	return filelock.Acquire(ctx, h.Path+".lock")
 }
 
 // start hands the lock over to a new wrapper, and acquires it again.

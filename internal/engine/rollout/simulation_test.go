@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -46,7 +47,7 @@ func TestSimulation(t *testing.T) {
 // A simulation is one rollout, and the fleet that it changes.
 type simulation struct {
 	t     *testing.T
-	store journal.Store
+	store journal.Runs
 
 	stages   Stages
 	durable  bool
@@ -64,7 +65,8 @@ const runID = "r1"
 
 func newSimulation(t *testing.T, seed uint64, seen map[string]int) *simulation {
 	luck := rand.New(rand.NewPCG(seed, 0))
-	s := &simulation{t: t, store: journal.Store{StateDir: t.TempDir(), Config: "fleet"}, luck: luck, seen: seen}
+	runs, _ := store.Open(t.TempDir(), store.FleetName{Name: "fleet"}).Runs()
+	s := &simulation{t: t, store: runs, luck: luck, seen: seen}
 	s.faultRate, s.durable = []float64{0, 0.02, 0.1}[luck.IntN(3)], luck.IntN(2) == 0
 	s.stages = Stages{RebootTimeout: 10 * time.Minute, OKExit: [][]int{nil, {2}}[luck.IntN(2)]}
 	for len(s.stages.Order) == 0 || !s.has(journal.Work) && !s.has(journal.Reboot) {

@@ -75,8 +75,7 @@ type Doctor struct {
 	// Offline checks only the config and its files.
 	Offline bool
 
-	StateDir, PinsFile string
-	HostKeys           hostkey.Policy
+	HostKeys hostkey.Policy
 	// Timeout bounds each request to a cloud.
 	Timeout time.Duration
 	// Selected, if set, is given the target's hosts before any login.

@@ -34,7 +34,7 @@ func TestADriverWithOnlyAListingIsChecked(t *testing.T) {
 	var got []string
 	d := Doctor{
 		Config: w.Config(), Fleet: w.Open(func(o *fleet.Options) { o.KeepConnections = true }), Drivers: []providers.Driver{w.Driver()},
-		Target: "*", Routes: true, StateDir: w.StateDir, PinsFile: w.StateDir + "/known_hosts", Timeout: time.Minute,
+		Target: "*", Routes: true, Timeout: time.Minute,
 		Report: func(c Check) { got = append(got, c.Name+"="+string(c.Status)) },
 	}
 	w.Check(d.Run(t.Context()))

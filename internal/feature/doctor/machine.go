@@ -4,35 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
-	"golang.org/x/sys/unix"
 
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/roster"
-	"github.com/cloudroster/roster/sshrun/hostkey"
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// checkState does not make the folder. It looks at the nearest one that exists.
 func (d *Doctor) checkState() {
-	dir := d.StateDir
-	info, err := os.Stat(dir)
-	for ; errors.Is(err, fs.ErrNotExist); info, err = os.Stat(dir) {
-		dir = filepath.Dir(dir)
-	}
-	if err == nil && (!info.IsDir() || unix.Access(dir, unix.W_OK|unix.X_OK) != nil) {
-		err = fmt.Errorf("%s is not a folder that can be written to", dir)
-	}
-	if err == nil {
-		_, err = hostkey.OpenPins(d.PinsFile)
-	}
-	d.Report(Verdict("state", d.StateDir, "pins and records can be kept", err, "correct its owner and mode, or set state_dir"))
+	state := d.Fleet.Store()
+	d.Report(Verdict("state", state.Dir(), "pins and records can be kept", state.Check(), "correct its owner and mode, or set state_dir"))
 }
 
 func (d *Doctor) checkAgent() {

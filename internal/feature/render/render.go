@@ -17,10 +17,10 @@ import (
 	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/format"
-	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A Style is what the user chose about a roster's form.
@@ -53,9 +53,9 @@ func (s Style) Check() error {
 // A Writer writes the rosters of one config.
 type Writer struct {
 	Style
-	Config   *config.Config
-	Drivers  []providers.Driver
-	PinsFile string
+	Config  *config.Config
+	Drivers []providers.Driver
+	Store   *store.Store
 	// UsualSize, if known, is about how many bytes a roster takes.
 	UsualSize int
 	Log       *slog.Logger
@@ -106,7 +106,7 @@ func (w Writer) Render(ctx context.Context, hosts []*roster.Host) (Roster, error
 		TunnelCommand: func(h *roster.Host) []string { return append([]string{self}, w.proxyArgs(h)...) },
 	}
 	if w.Pin {
-		o.PinsFile = w.PinsFile
+		o.PinsFile = w.Store.PinsFile
 		if err := w.warnUnpinned(hosts); err != nil {
 			return Roster{}, err
 		}
@@ -146,7 +146,7 @@ func (w Writer) proxyArgs(h *roster.Host) []string {
 }
 
 func (w Writer) warnUnpinned(hosts []*roster.Host) error {
-	pins, err := hostkey.OpenPins(w.PinsFile)
+	pins, err := w.Store.Pins()
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -31,7 +30,7 @@ func TestWhatARosterLacksIsSaid(t *testing.T) {
 	w.Add(providers.Instance{Name: "a"})
 	w.Add(providers.Instance{Name: "b"})
 	w.Write("config.d/b.yaml", "hosts: {b: {ssh_interface: ipv6}}")
-	writer := Writer{Style: Style{Format: format.SSHConfig, Pin: true}, Config: w.Config(), PinsFile: filepath.Join(w.StateDir, "pins"), Log: w.Log}
+	writer := Writer{Style: Style{Format: format.SSHConfig, Pin: true}, Config: w.Config(), Store: w.Store(), Log: w.Log}
 	found, err := w.Open().List(t.Context(), fleet.Query{Target: "*"})
 	w.Check(err)
 	hosts, err := writer.Hosts(found, true)

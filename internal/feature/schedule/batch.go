@@ -165,5 +165,5 @@ func (b *batch) work(ctx context.Context, session *fleet.Session) error {
 	if err != nil {
 		return err
 	}
-	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, CheckCommand: j.Flags.CheckCommand, StateDir: b.StateDir})
+	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, CheckCommand: j.Flags.CheckCommand, Store: b.store})
 }

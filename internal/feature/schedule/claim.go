@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -15,7 +16,7 @@ import (
 type start struct {
 	host *roster.Host
 	job  *Job
-	last *last
+	last *store.JobResult
 }
 
 // anyDue starts the clock of each new job, and reports whether any may be due.

@@ -6,17 +6,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/roster"
 )
 
 // clocks tell whether any job may be due without knowing the hosts, and so without a cloud call.
 type clocks struct {
-	state.Header
+	record.Header
 	Jobs map[string]clock `json:"jobs"`
 }
 
-// FormatVersion implements state.Record.
+// FormatVersion implements record.Record.
 func (*clocks) FormatVersion() int { return 1 }
 
 type clock struct {
@@ -34,13 +35,9 @@ func (c *clocks) start(id string, now time.Time) {
 	c.Jobs[id] = clock{Seen: now.UTC(), Since: now.UTC()}
 }
 
-// clocksPath is different for a folder and for its main file. The file alone may have
-// fewer hosts and jobs, so its ticks must not tell the folder's that nothing is due.
-func (s *Scheduler) clocksPath() string { return s.pathAs(s.Config.NameAsGiven(), "clocks.json") }
-
 func (s *Scheduler) readClocks() *clocks {
 	c := new(clocks)
-	if _, err := state.Read(s.clocksPath(), c); err != nil {
+	if _, err := s.store.Clocks().Read(c); err != nil {
 		s.alert(err.Error() + "; every job counts from now")
 		c = new(clocks)
 	}
@@ -52,17 +49,17 @@ func (s *Scheduler) readClocks() *clocks {
 
 // withClocks runs change under the lock that orders all starts, and saves the clocks if they moved.
 func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) error {
-	unlock, err := state.Lock(ctx, s.path("lock"))
+	lock, err := s.store.LockSchedule(ctx)
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	c := s.readClocks()
 	before := maps.Clone(c.Jobs)
 	if err := change(c); err != nil || maps.Equal(before, c.Jobs) {
 		return err
 	}
-	return state.Write(s.clocksPath(), c)
+	return s.store.Clocks().Write(c)
 }
 
 // current returns a job's clock as it should be now. That of a new job starts, and so does that of a rollout whose schedule has been edited:
@@ -98,7 +95,7 @@ func (k clock) corrected(j *Job, now time.Time) clock {
 
 // since returns the time from which a job's next firing on a host counts. The delay of the last
 // start is taken off, so that splay does not add up from run to run.
-func (k clock) since(j *Job, l *last, now time.Time) time.Time {
+func (k clock) since(j *Job, l *store.JobResult, now time.Time) time.Time {
 	if l.Started.Before(k.Seen) || j.impossible(l.Started, now) {
 		return k.Since
 	}
@@ -106,12 +103,12 @@ func (k clock) since(j *Job, l *last, now time.Time) time.Time {
 }
 
 // due returns when a job is next to start on a host.
-func (k clock) due(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
+func (k clock) due(j *Job, h *roster.Host, l *store.JobResult, now time.Time) time.Time {
 	return j.next(k.since(j, l, now)).Add(j.postponement(h))
 }
 
 // next returns when a job is next to start on a host. No tick looks at the job before its own clock is due, so a host that was stopped at the last firing waits for that.
-func (c *clocks) next(j *Job, h *roster.Host, l *last, now time.Time) time.Time {
+func (c *clocks) next(j *Job, h *roster.Host, l *store.JobResult, now time.Time) time.Time {
 	k := c.current(j, now)
 	if due := k.due(j, h, l, now); due.After(j.next(k.Since)) {
 		return due

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cloudroster/roster/internal/base/atomicfile"
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/filelock"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
-	"github.com/cloudroster/roster/internal/store/state"
 )
 
 // removeFrom deletes a job from each folder, and a file that is left with none.
@@ -35,13 +35,16 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 		return err
 	}
 	// Locking the folder itself leaves no lock file for git to find.
-	lock := flock.New(root, flock.SetFlag(os.O_RDONLY))
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another edit of %s: %w", root, err)
+	lock, err := os.Open(root)
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := filelock.Wait(ctx, lock); err != nil {
+		return fmt.Errorf("waiting for another edit of %s: %w", root, err)
+	}
 	contents := map[string][]byte{}
 	for _, folder := range folders {
 		path := filepath.Join(root, escape.FileName(folder, 0), fileName)
@@ -71,9 +74,9 @@ func (s *Scheduler) writeJobs(path string, content []byte) error {
 	}
 	model := s.Config.StrictestFile()
 	if model == nil || model.Mode()&0o004 != 0 {
-		return state.Replace(path, content, 0o644)
+		return atomicfile.Replace(path, content, 0o644)
 	}
-	return state.ReplaceWithin(path, content, model)
+	return atomicfile.ReplaceWithin(path, content, model)
 }
 
 // edited returns a file's new content, or nil if no job is left.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -88,7 +89,7 @@ func listed(host string, j *Job) Listed {
 	}
 }
 
-func lastRun(l *last) *LastRun {
+func lastRun(l *store.JobResult) *LastRun {
 	if l.Started.IsZero() {
 		return nil
 	}

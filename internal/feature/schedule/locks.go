@@ -2,16 +2,10 @@ package schedule
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store"
 )
 
 // tryStart records a start, unless an earlier run is still going.
@@ -24,7 +18,7 @@ func (s *Scheduler) tryStart(ctx context.Context, due *start, now time.Time, spl
 	if splayed {
 		postponed = due.job.postponement(due.host)
 	}
-	due.last = due.last.restarted(now, postponed)
+	due.last = restarted(*due.last, now, postponed)
 	return true, s.record(ctx, due.last)
 }
 
@@ -34,16 +28,17 @@ func (s *Scheduler) isFree(due start) (bool, error) {
 	if due.last.Status == running || !due.job.Flags.Coupled() {
 		return due.last.Status != running, nil
 	}
-	lock := s.rollouts[due.job.Name]
-	if lock == nil {
-		lock = flock.New(s.path("rollout-" + state.Key(due.job.Name)))
+	// It is tried only once, so that all of a rollout's hosts get the same answer.
+	lock, tried := s.rollouts[due.job.Name]
+	if !tried {
+		var err error
+		lock, err = s.store.TryLockRollout(due.job.Name)
 		s.rollouts[due.job.Name] = lock
-		// It is tried only once, so that all of a rollout's hosts get the same answer.
-		if _, err := lock.TryLock(); err != nil {
+		if err != nil {
 			return false, fmt.Errorf("job %s: %w", due.job.Name, err)
 		}
 	}
-	return lock.Locked(), nil
+	return lock != nil, nil
 }
 
 func (s *Scheduler) endRollout(name string) {
@@ -53,37 +48,15 @@ func (s *Scheduler) endRollout(name string) {
 }
 
 // record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, l *last) error {
-	if s.runner == "" {
-		s.clearDeadRunners()
-		runner := rand.Text()
-		unlock, err := state.Lock(ctx, s.path("runners", runner))
-		if err != nil {
+func (s *Scheduler) record(ctx context.Context, l *store.JobResult) error {
+	if s.runner == nil {
+		var err error
+		if s.runner, err = s.store.StartRunner(ctx); err != nil {
 			return err
 		}
-		s.runner, s.unlock = runner, unlock
 	}
-	l.Runner = s.runner
-	return s.writeLast(l)
-}
-
-// alive reports whether a process still holds its lock. One lock covers all of its jobs.
-func (s *Scheduler) alive(runner string) bool {
-	return slices.ContainsFunc(state.Names(s.Config.Name), func(name string) bool {
-		lock := flock.New(s.pathAs(name, "runners", filepath.Base(runner)), flock.SetFlag(os.O_RDONLY))
-		defer lock.Close()
-		free, err := lock.TryRLock()
-		return err == nil && !free
-	})
-}
-
-func (s *Scheduler) clearDeadRunners() {
-	entries, _ := os.ReadDir(s.path("runners"))
-	for _, entry := range entries {
-		if !s.alive(entry.Name()) {
-			_ = os.Remove(s.path("runners", entry.Name()))
-		}
-	}
+	l.Runner = s.runner.ID
+	return s.store.SaveJobResult(l)
 }
 
 // release gives up this process's locks, after which any job of its own with no result counts as lost.
@@ -92,9 +65,8 @@ func (s *Scheduler) release() {
 		s.endRollout(name)
 	}
 	clear(s.rollouts)
-	if s.runner != "" {
-		_ = os.Remove(s.path("runners", s.runner))
-		s.unlock()
-		s.runner = ""
+	if s.runner != nil {
+		s.runner.Close()
+		s.runner = nil
 	}
 }

@@ -32,7 +32,7 @@ func (b *batch) recordStage(start start, stage string) {
 }
 
 func (b *batch) update(start start) {
-	if err := b.writeLast(start.last); err != nil {
+	if err := b.store.SaveJobResult(start.last); err != nil {
 		b.alert(fmt.Sprintf("job %s: its progress on %s cannot be recorded: %s", start.job.Name, start.host.Name, err))
 	}
 }
@@ -61,7 +61,7 @@ func (b *batch) finish(start start, r fleet.Result, out *output) error {
 	if r.Err != nil {
 		last.Error = string(r.Hide([]byte(r.Err.Error()), false))
 	}
-	if err := b.writeLast(&last); err != nil {
+	if err := b.store.SaveJobResult(&last); err != nil {
 		return fmt.Errorf("its result cannot be recorded: %w", err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -12,7 +13,7 @@ import (
 // Resume claims hosts for the rest of a job's rollout, whose journal has that id. It completes r, and
 // returns the work to run with it. The job needs only what its Words say. Call done after the run.
 func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*roster.Host, r *fleet.Rollout) (work fleet.Work, done func(), err error) {
-	b, earlier := s.newBatch(make([]start, len(hosts))), make([]*last, len(hosts))
+	b, earlier := s.newBatch(make([]start, len(hosts))), make([]*store.JobResult, len(hosts))
 	err = s.withClocks(ctx, func(*clocks) error {
 		for i, h := range hosts {
 			earlier[i] = s.readLast(h, j)
@@ -25,7 +26,7 @@ func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*rost
 		}
 		for i, h := range hosts {
 			// The start keeps its time, so that all the job's hosts still fall due together.
-			b.starts[i] = start{h, j, earlier[i].restarted(earlier[i].Started, earlier[i].Postponed)}
+			b.starts[i] = start{h, j, restarted(*earlier[i], earlier[i].Started, earlier[i].Postponed)}
 			b.starts[i].last.Run = id
 			if err := s.record(ctx, b.starts[i].last); err != nil {
 				return err

@@ -23,7 +23,7 @@ func openAt(w *fleettest.World, hours int) *Scheduler {
 }
 
 func openWhen(w *fleettest.World, now time.Time) *Scheduler {
-	s, err := Open(Options{Fleet: w.Open(), Config: w.Config(), StateDir: w.StateDir, Now: func() time.Time { return now }, Log: w.Log})
+	s, err := Open(Options{Fleet: w.Open(), Config: w.Config(), Now: func() time.Time { return now }, Log: w.Log})
 	w.Check(err)
 	return s
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -15,7 +15,7 @@ func (j *Job) delay(h *roster.Host) time.Duration {
 	if j.splay == 0 {
 		return 0
 	}
-	key := state.HostKey(h.Identity(), j.Name)
+	key := record.HostKey(h.Identity(), j.Name)
 	if j.Flags.Coupled() {
 		key = j.Name
 	}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
+	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
 // lock keeps every other sync off a file, whatever its user or state folder.
@@ -15,15 +15,18 @@ import (
 func lock(file string) (unlock func(), err error) {
 	path := filepath.Join(filepath.Dir(file), "."+filepath.Base(file)+".lock")
 	for range 10 {
-		l := flock.New(path, flock.SetPermissions(0o644))
-		held, err := l.TryLock()
+		l, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o644) // readable, so that another user's sync can lock it
 		if inner, ok := errors.AsType[*fs.PathError](err); ok {
 			return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(file), inner.Err)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if !held {
+		if held, err := filelock.Try(l); !held {
+			_ = l.Close()
+			if err != nil {
+				return nil, err
+			}
 			break
 		}
 		// The last holder may have removed the file between our opening it and locking it.

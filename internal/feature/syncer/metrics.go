@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/base/atomicfile"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -49,7 +49,7 @@ func (r *run) writeMetrics(success bool) error {
 	perSource("roster_sync_source_failed", "Whether a source failed in the last sync.", func(s roster.Source) int64 { return oneIf(r.found.Failed(s)) })
 	perSource("roster_sync_source_last_success_timestamp_seconds", "When a source's hosts were last recorded, or 0.",
 		func(s roster.Source) int64 { return max(r.record.since(s).Unix(), 0) })
-	return state.Replace(r.MetricsFile, b.Bytes(), 0o644)
+	return atomicfile.Replace(r.MetricsFile, b.Bytes(), 0o644)
 }
 
 func (r *run) hostsBySource() map[roster.Source]int64 {

@@ -1,44 +1,41 @@
 package syncer
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-type record struct {
-	state.Header
+type sourceRecord struct {
+	record.Header
 	File    string         `json:"file"` // for people who look in the folder
 	Sources []recordSource `json:"sources"`
 	// OnChangeDue is read only to make the first stamp of a file that has none.
 	OnChangeDue bool `json:"on_change_due,omitempty"`
 }
 
-// FormatVersion implements state.Record.
-func (*record) FormatVersion() int { return 1 }
+// FormatVersion implements record.Record.
+func (*sourceRecord) FormatVersion() int { return 1 }
 
 type recordSource struct {
 	roster.Listing
 	Time time.Time `json:"time"`
 }
 
-func (s Sync) recordPath() string {
-	providers := strings.Join(slices.Sorted(slices.Values(s.Providers)), ",")
-	return filepath.Join(s.StateDir, "sync", state.Key(s.File, s.Writer.Config.NameAsGiven(), s.Target, providers)+".json")
+func (s Sync) sourcesSlot() store.Slot {
+	return s.Fleet.Store().SyncSources(s.File, s.Target, s.Providers)
 }
 
-func (s Sync) readRecord() *record {
-	r := new(record)
-	if _, err := state.Read(s.recordPath(), r); err != nil {
+func (s Sync) readRecord() *sourceRecord {
+	r := new(sourceRecord)
+	if _, err := s.sourcesSlot().Read(r); err != nil {
 		s.alert(err.Error() + "; going on without that record")
-		r = new(record)
+		r = new(sourceRecord)
 	}
 	r.File = s.File
 	return r
@@ -47,14 +44,14 @@ func (s Sync) readRecord() *record {
 // saveRecord only warns, because the roster is right without a record.
 func (r *run) saveRecord() {
 	r.record.OnChangeDue = false
-	if err := state.Write(r.recordPath(), r.record); err != nil {
-		_ = os.Remove(r.recordPath()) // an outdated one would bring old hosts back
+	if err := r.sourcesSlot().Write(r.record); err != nil {
+		_, _ = r.sourcesSlot().Remove() // an outdated one would bring old hosts back
 		r.alert(err.Error() + "; without that record, a failed source will stop the next sync")
 	}
 }
 
 // listings returns what is kept for a source, or for all of an account or provider.
-func (r *record) listings(failed roster.Source) []roster.Listing {
+func (r *sourceRecord) listings(failed roster.Source) []roster.Listing {
 	var kept []roster.Listing
 	for _, s := range r.Sources {
 		if failed.Covers(s.Source) {
@@ -65,7 +62,7 @@ func (r *record) listings(failed roster.Source) []roster.Listing {
 }
 
 // since returns the time of the oldest listing kept for a source, or zero.
-func (r *record) since(failed roster.Source) (oldest time.Time) {
+func (r *sourceRecord) since(failed roster.Source) (oldest time.Time) {
 	for _, s := range r.Sources {
 		if failed.Covers(s.Source) && (oldest.IsZero() || s.Time.Before(oldest)) {
 			oldest = s.Time
@@ -75,7 +72,7 @@ func (r *record) since(failed roster.Source) (oldest time.Time) {
 }
 
 // update keeps the failed sources, renews the live ones, and so drops any that have left the config.
-func (r *record) update(found *fleet.Found, now time.Time) {
+func (r *sourceRecord) update(found *fleet.Found, now time.Time) {
 	r.Sources = slices.DeleteFunc(r.Sources, func(s recordSource) bool { return !found.Failed(s.Source) })
 	stopped := func(in providers.Instance) bool { return in.State != providers.StateRunning }
 	for _, listing := range found.Listings {

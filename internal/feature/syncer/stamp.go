@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/config"
-
 	"github.com/cloudroster/roster/internal/base/escape"
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"
@@ -23,7 +22,7 @@ import (
 // It is kept in an extended attribute of the file, because a sync by hand often has another state folder than cron's.
 // A copy in the state folder serves where the file system has no such attributes.
 type stamp struct {
-	state.Header
+	record.Header
 	// Time tells which of the two copies is newer.
 	Time   time.Time     `json:"time"`
 	Format format.Format `json:"format"`
@@ -46,7 +45,7 @@ type hookPass struct {
 // hookIsDue reports whether a command has yet to pass for the content with that digest. A command that has
 // never passed here, such as an edited one, does not repeat what another has done. A known one is never stood in for.
 func (s *stamp) hookIsDue(command, content string) bool {
-	if i := slices.IndexFunc(s.Hooks, func(h hookPass) bool { return h.Command == state.Key(command) }); i >= 0 {
+	if i := slices.IndexFunc(s.Hooks, func(h hookPass) bool { return h.Command == record.Key(command) }); i >= 0 {
 		return s.Hooks[i].Content != content
 	}
 	return !slices.ContainsFunc(s.Hooks, func(h hookPass) bool { return h.Content == content })
@@ -55,12 +54,12 @@ func (s *stamp) hookIsDue(command, content string) bool {
 // noteHook records the content for which a command has passed, which is "" if it failed.
 func (s *stamp) noteHook(command, content string) {
 	const most = 8
-	pass := hookPass{state.Key(command), content}
+	pass := hookPass{record.Key(command), content}
 	others := slices.DeleteFunc(s.Hooks, func(h hookPass) bool { return h.Command == pass.Command })
 	s.Hooks = append([]hookPass{pass}, others[:min(len(others), most-1)]...)
 }
 
-// FormatVersion implements state.Record.
+// FormatVersion implements record.Record.
 func (*stamp) FormatVersion() int { return 1 }
 
 // A scope is what one provider listed. If that changes while its settings stay the same, the environment has changed.
@@ -88,8 +87,8 @@ func (r *run) newStamp() *stamp {
 func (s *stamp) saysTheSameAs(other *stamp) bool {
 	atSameTime := *s
 	atSameTime.Time = other.Time
-	a, _ := state.Encode(&atSameTime) // a stamp is only text and numbers
-	b, _ := state.Encode(other)
+	a, _ := record.Encode(&atSameTime) // a stamp is only text and numbers
+	b, _ := record.Encode(other)
 	return bytes.Equal(a, b)
 }
 

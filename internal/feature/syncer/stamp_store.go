@@ -2,20 +2,18 @@ package syncer
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store/state"
-	"github.com/cloudroster/roster/roster/format"
 	"github.com/pkg/xattr"
+
+	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/record"
+	"github.com/cloudroster/roster/roster/format"
 )
 
 const stampAttribute = "user.roster.sync"
 
-func (s Sync) stampPath() string {
-	return filepath.Join(s.StateDir, "sync-stamps", state.Key(s.File)+".json")
-}
+func (s Sync) stampSlot() store.Slot { return s.Fleet.Store().SyncStamp(s.File) }
 
 // readStamp returns the stamp of the file, whose content is old. A file without one is
 // taken to have been made as this sync would make it, except that its format can be seen.
@@ -26,12 +24,12 @@ func (r *run) readStamp(old []byte) *stamp {
 	}
 	// A copy that is missing or cannot be read leaves the other.
 	attribute, _ := xattr.Get(r.File, stampAttribute)
-	inState, _ := os.ReadFile(r.stampPath())
-	for _, content := range [][]byte{attribute, inState} {
-		saved := new(stamp)
-		if len(old) > 0 && state.Decode(r.File, content, saved) == nil && saved.Time.After(s.Time) {
-			s = saved
-		}
+	onFile, inState := new(stamp), new(stamp)
+	if record.Decode(r.File, attribute, onFile) == nil && len(old) > 0 && onFile.Time.After(s.Time) {
+		s = onFile
+	}
+	if found, _ := r.stampSlot().Read(inState); found && len(old) > 0 && inState.Time.After(s.Time) {
+		s = inState
 	}
 	s.Format = cmp.Or(format.Of(old), s.Format)
 	return s
@@ -40,11 +38,11 @@ func (r *run) readStamp(old []byte) *stamp {
 // saveStamp writes both copies. It only warns, because the roster is right without them.
 func (r *run) saveStamp(s *stamp) {
 	s.Time = time.Now().UTC()
-	content, err := state.Encode(s)
+	content, err := record.Encode(s)
 	if err == nil {
 		err = xattr.Set(r.File, stampAttribute, content)
 	}
-	if stateErr := state.Write(r.stampPath(), s); stateErr != nil && err != nil {
+	if stateErr := r.stampSlot().Write(s); stateErr != nil && err != nil {
 		r.Writer.Log.Warn(stateErr.Error() + "; without that record, the next sync will run --on-change again")
 	}
 }

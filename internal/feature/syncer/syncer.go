@@ -19,8 +19,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/atomicfile"
 	"github.com/cloudroster/roster/internal/feature/render"
-	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/roster/format"
@@ -35,9 +35,8 @@ type Sync struct {
 	// Providers are those that Fleet was narrowed to.
 	Providers []string
 
-	Fleet    *fleet.Fleet
-	Writer   render.Writer
-	StateDir string
+	Fleet  *fleet.Fleet
+	Writer render.Writer
 
 	Force, Check bool
 	// MaxShrink is the percentage of hosts that may go at once.
@@ -82,7 +81,7 @@ const hookTimeout = 10 * time.Minute
 
 // Run does the sync.
 func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
-	s.File, err = state.Resolve(s.File)
+	s.File, err = atomicfile.Resolve(s.File)
 	if err != nil {
 		return outcome, err
 	}
@@ -92,9 +91,9 @@ func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
 			return outcome, err
 		}
 		defer unlock()
-		state.ClearTemporary(s.File)
-		state.ClearTemporary(s.stampPath())
-		state.ClearTemporary(s.recordPath())
+		atomicfile.ClearTemporary(s.File)
+		s.stampSlot().ClearTemporary()
+		s.sourcesSlot().ClearTemporary()
 	}
 	r := &run{Sync: s, record: s.readRecord(), now: time.Now().UTC().Truncate(time.Second)}
 	err = r.update(ctx)
@@ -109,19 +108,19 @@ func (s Sync) Abandon() (err error) {
 	if s.Check || s.MetricsFile == "" {
 		return nil
 	}
-	s.File, err = state.Resolve(s.File)
+	s.File, err = atomicfile.Resolve(s.File)
 	if err != nil {
 		return err
 	}
 	old, _ := os.ReadFile(s.File)
 	hosts, _ := format.Index(old)
-	return (&run{Sync: s, record: new(record), hosts: len(hosts)}).writeMetrics(false)
+	return (&run{Sync: s, record: new(sourceRecord), hosts: len(hosts)}).writeMetrics(false)
 }
 
 type run struct {
 	Sync
 	Outcome
-	record *record
+	record *sourceRecord
 	now    time.Time
 	found  *fleet.Found
 	hosts  int // in the file, as it now is
@@ -181,7 +180,7 @@ func (r *run) update(ctx context.Context) error {
 	r.record.update(r.found, r.now)
 	r.saveRecord()
 	if differs {
-		if err := state.Replace(r.File, rendered.Content, 0o600); err != nil {
+		if err := atomicfile.Replace(r.File, rendered.Content, 0o600); err != nil {
 			return err
 		}
 		r.saveStamp(newStamp)

@@ -17,7 +17,7 @@ import (
 
 func newSync(w *fleettest.World) Sync {
 	return Sync{
-		File: filepath.Join(w.Dir, "roster.yaml"), Target: "*", Fleet: w.Open(), StateDir: w.StateDir, MaxShrink: 50,
+		File: filepath.Join(w.Dir, "roster.yaml"), Target: "*", Fleet: w.Open(), MaxShrink: 50,
 		Writer: render.Writer{Style: render.Style{Format: format.Salt}, Config: w.Config(), Log: w.Log},
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
@@ -34,8 +34,8 @@ type ApplyOptions struct {
 	Check bool
 	// CheckCommand, if set, may refuse the command of a step.
 	CheckCommand func(command string) error
-	// StateDir is where pending handlers were recorded before they were kept on their hosts.
-	StateDir string
+	// Store may have pending handlers from before they were kept on their hosts.
+	Store *store.Store
 }
 
 // Apply brings one host in line with its tasks, and prints a line for each step. It stops at a step that fails.
@@ -75,7 +75,7 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	}
 	// A change also calls for the handlers of assigned tasks that this apply leaves out.
 	a.handlers = l.handlersOf(slices.Concat(refs, assigned.Tasks))
-	if err := l.loadPending(ctx, a, refs, o.StateDir); err != nil {
+	if err := l.loadPending(ctx, a, refs, o.Store); err != nil {
 		return err
 	}
 	if len(a.plan.Actions) == 0 {
@@ -90,20 +90,24 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 }
 
 // loadPending finds out which handlers are pending on the host. refs are the tasks that are being applied.
-func (l *Library) loadPending(ctx context.Context, a *applier, refs []Ref, stateDir string) error {
+func (l *Library) loadPending(ctx context.Context, a *applier, refs []Ref, state *store.Store) error {
 	a.pending = newPendingHandlers(a.conn, a.session, a.check)
-	local, paths, err := readLocal(stateDir, l.inventory, a.session.Host)
-	if err != nil || len(a.handlers)+len(local) == 0 {
+	old, forgetOld, err := state.OldPendingHandlers(a.session.Host)
+	if err != nil || len(a.handlers)+len(old) == 0 {
 		return err
 	}
 	if err := a.pending.read(ctx); err != nil {
 		return err
 	}
-	if err := a.pending.add(ctx, local); err != nil {
+	var moved []*marker
+	for _, handler := range old {
+		moved = append(moved, &marker{Task: handler.Task, Watch: handler.Watch, Files: handler.Files})
+	}
+	if err := a.pending.add(ctx, moved); err != nil {
 		return err
 	}
-	if len(local) > 0 && !a.check {
-		if err := state.Remove(paths...); err != nil {
+	if len(old) > 0 && !a.check {
+		if err := forgetOld(); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,7 @@ package tasks
 import (
 	"slices"
 
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store/record"
 )
 
 // A handler is a step with when_changed, such as "reload nginx", in the task that has it.
@@ -14,7 +14,7 @@ type handler struct {
 
 // A marker says that a handler is pending: a file has changed, and the handler has not passed since.
 type marker struct {
-	state.Header
+	record.Header
 	Task string `json:"task"`
 	// Files are the paths whose change called for the handler.
 	Files []string `json:"files"`
@@ -28,12 +28,12 @@ type marker struct {
 	handlers []*step
 }
 
-// FormatVersion implements state.Record.
+// FormatVersion implements record.Record.
 func (*marker) FormatVersion() int { return 1 }
 
 func (h handler) marker(file string) *marker {
 	return &marker{
-		Task: h.task.String(), Files: []string{file}, Watch: h.step.watchID, Command: state.Key(h.step.run),
+		Task: h.task.String(), Files: []string{file}, Watch: h.step.watchID, Command: record.Key(h.step.run),
 		handlers: []*step{h.step},
 	}
 }
@@ -55,7 +55,7 @@ func (l *Library) handlersOf(tasks []Ref) (handlers []handler) {
 // Where that is not clear it returns each candidate, because a reload too many is better than one too few.
 func (m *marker) find(handlers []handler) (found []*step) {
 	sameTask := func(h handler) bool { return h.task.String() == m.Task }
-	sameCommand := func(h handler) bool { return state.Key(h.step.run) == m.Command }
+	sameCommand := func(h handler) bool { return record.Key(h.step.run) == m.Command }
 	watches := func(h handler) bool { return slices.ContainsFunc(m.Files, h.step.watches) }
 	for _, matches := range []func(handler) bool{
 		func(h handler) bool { return sameTask(h) && sameCommand(h) && watches(h) },

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/shscript"
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -50,7 +50,7 @@ func newPendingHandlers(conn *sshrun.Conn, s *fleet.Session, inMemory bool) *pen
 	if s.As.Sudo && s.Host.User() != cmp.Or(s.As.SudoUser, "root") {
 		homes = append(homes, s.As)
 	}
-	return &pendingHandlers{conn: conn, homes: homes, prefix: state.HostKey(s.Host.Identity()) + "-", inMemory: inMemory}
+	return &pendingHandlers{conn: conn, homes: homes, prefix: record.HostKey(s.Host.Identity()) + "-", inMemory: inMemory}
 }
 
 // sh runs a script in each home. It may fail in one of them, because a service's account often has no home to write in.
@@ -87,7 +87,7 @@ func (p *pendingHandlers) read(ctx context.Context) error {
 			continue
 		}
 		m := &marker{token: token}
-		if err := state.Decode(markerPath+"/"+token, []byte(content), m); err != nil {
+		if err := record.Decode(markerPath+"/"+token, []byte(content), m); err != nil {
 			return err
 		}
 		p.markers = append(p.markers, m)
@@ -129,7 +129,7 @@ func (p *pendingHandlers) markDone(ctx context.Context, handler *step) error {
 func (p *pendingHandlers) replace(ctx context.Context, added *marker, isObsolete func(*marker) bool) error {
 	args := []string{"", ""}
 	if added != nil {
-		content, err := state.Encode(added)
+		content, err := record.Encode(added)
 		if err != nil {
 			return err
 		}

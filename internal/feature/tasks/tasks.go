@@ -11,9 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/lazy"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/feature/classifier"
@@ -25,7 +24,6 @@ import (
 type Library struct {
 	*params.Store
 	dir        string
-	inventory  string // the config's name, which is part of the key of each local record of pending handlers
 	hasTop     bool
 	top        []*TopEntry
 	decider    *roster.Decider // of the top's targets
@@ -61,7 +59,7 @@ func Open(c *config.Config) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Library{Store: store, dir: c.Dir, inventory: c.Name}
+	l := &Library{Store: store, dir: c.Dir}
 	l.fileSteps = sync.OnceValues(l.readFileSteps)
 	l.classifier, err = classifier.New(c.Tops)
 	if err != nil {

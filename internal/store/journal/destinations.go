@@ -17,7 +17,7 @@ type Copy struct {
 
 // Unfinished returns the hosts on which a copy has made its remote folder, for as long as any of them has not ended ok.
 // It includes those that are ok, so that a retry on all hosts puts the files in the same place on each.
-func (s Store) Unfinished(c Copy) (map[roster.Identity]bool, error) {
+func (s Runs) Unfinished(c Copy) (map[roster.Identity]bool, error) {
 	runs, err := s.List(func(error) {}) // a run that cannot be read has nothing to tell
 	if err != nil {
 		return nil, err

@@ -15,8 +15,8 @@ const Last = "last"
 // ErrNoRun means that no run is on record, or none with the id that was asked for.
 var ErrNoRun = errors.New("no such run is on record")
 
-func (s Store) ids() ([]string, error) {
-	entries, err := os.ReadDir(s.dir())
+func (s Runs) ids() ([]string, error) {
+	entries, err := os.ReadDir(s.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -30,13 +30,13 @@ func (s Store) ids() ([]string, error) {
 }
 
 // Find returns the whole id of the run that word means: an id, the start of only one, or Last.
-func (s Store) Find(word string) (string, error) {
+func (s Runs) Find(word string) (string, error) {
 	if word == Last {
-		last, err := s.readLast()
-		if err == nil && last.Run == "" {
+		last, err := s.Last.Get()
+		if err == nil && last.ID == "" {
 			err = fmt.Errorf("%w: the last run was made by an older roster, which kept only @failed and @lost", ErrNoRun)
 		}
-		return last.Run, err
+		return last.ID, err
 	}
 	ids, err := s.ids()
 	if err != nil {

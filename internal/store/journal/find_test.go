@@ -17,7 +17,7 @@ func TestFind(t *testing.T) {
 	}
 	begin(t, s, "bc1")
 	begin(t, s, "bd2")
-	begin(t, Store{StateDir: s.StateDir, Config: "another config"}, "x")
+	begin(t, newStore(t), "x")
 	for word, want := range map[string]string{
 		"bc1": "bc1", "bd": "bd2", Last: "bd2", "b": "start of 2 runs", "x": "no such run", "": "no such run", "../bc1": "no such run",
 	} {
@@ -37,7 +37,7 @@ func TestPruneKeepsRecentRunsTheLastAndThoseStillGoing(t *testing.T) {
 		must(t, os.Chtimes(s.path(id), time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
 	s.Prune(time.Hour)
-	left, err := fs.Glob(os.DirFS(s.dir()), "*")
+	left, err := fs.Glob(os.DirFS(s.Dir), "*")
 	if got := fmt.Sprint(left); err != nil || got != "[going.jsonl newest.d newest.jsonl recent.d recent.jsonl]" {
 		t.Errorf("got %s, %v", got, err)
 	}

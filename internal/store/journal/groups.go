@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/target"
-	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -13,17 +12,8 @@ import (
 type Group struct {
 	// Names are those that the hosts had at the time.
 	Names []string
-
-	byIdentity map[roster.Identity]string
-	byOldKey   state.OldKeys[string]
-}
-
-// Find returns the name under which a host is in the group, or "" if it is not.
-func (g Group) Find(h *roster.Host) string {
-	if names := g.byOldKey.Of(h); len(names) > 0 {
-		return names[0]
-	}
-	return g.byIdentity[h.Identity()]
+	// Find returns the name under which a host is in the group, or "" if it is not.
+	Find func(*roster.Host) string
 }
 
 // ParseGroup splits a group's name, such as "ok" or "failed:RUN", into its kind and its run. It reports false for any other name.
@@ -36,13 +26,9 @@ func ParseGroup(name string) (kind, run string, ok bool) {
 }
 
 // Group returns a run's hosts that are "ok", "lost", or "failed", which is all the others.
-func (s Store) Group(kind, word string) (g Group, err error) {
-	if last, _ := s.readLast(); word == Last && last.Version == 1 && kind != "ok" {
-		g.Names = map[string][]string{"failed": last.Failed, "lost": last.Lost}[kind]
-		for _, key := range g.Names {
-			g.byOldKey.Add(key, key)
-		}
-		return g, nil
+func (s Runs) Group(kind, word string) (g Group, err error) {
+	if last, _ := s.Last.Get(); word == Last && last.Groups != nil && kind != "ok" {
+		return last.Groups[kind], nil
 	}
 	id, err := s.Find(word)
 	if err != nil {
@@ -52,10 +38,12 @@ func (s Store) Group(kind, word string) (g Group, err error) {
 	if err != nil {
 		return g, err
 	}
-	g.byIdentity = map[roster.Identity]string{}
+	names := map[roster.Identity]string{}
+	g.Find = func(h *roster.Host) string { return names[h.Identity()] }
 	for i, e := range run.Entries {
 		if status := e.Status(); string(status) == kind || kind == "failed" && status != sshrun.OK && status != sshrun.Lost {
-			g.Names, g.byIdentity[run.Hosts[i].Identity] = append(g.Names, run.Hosts[i].Name), run.Hosts[i].Name
+			g.Names = append(g.Names, run.Hosts[i].Name)
+			names[run.Hosts[i].Identity] = run.Hosts[i].Name
 		}
 	}
 	return g, nil

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/waves"
-	"github.com/cloudroster/roster/internal/store/state"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -112,21 +111,21 @@ func line(record any) []byte {
 	return append(encoded, '\n')
 }
 
-// A Store is the runs of one config.
-type Store struct {
-	StateDir, Config string
-	// Aside keeps the runs that are written through it from becoming the last one.
+// Runs are the journals of one fleet. Get them from the store.
+type Runs struct {
+	// Dir is the folder that holds them.
+	Dir  string
+	Last Pointer
+	// Aside keeps the runs that are written through this value from becoming the last one.
 	Aside bool
 }
 
 const extension = ".jsonl"
 
-func (s Store) dir() string { return filepath.Join(s.StateDir, "runs", state.Key(s.Config)) }
-
-func (s Store) path(id string) string { return filepath.Join(s.dir(), id+extension) }
+func (s Runs) path(id string) string { return filepath.Join(s.Dir, id+extension) }
 
 // Scratch returns a folder for the files that a run needs only until it has ended.
-func (s Store) Scratch(id string) string { return filepath.Join(s.dir(), id+".d") }
+func (s Runs) Scratch(id string) string { return filepath.Join(s.Dir, id+".d") }
 
 // NewID returns an id for a run. It has no vowels, so that it spells no word such as "last".
 func NewID() string {

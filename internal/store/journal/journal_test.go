@@ -32,9 +32,26 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newStore(t *testing.T) Store { return Store{StateDir: t.TempDir(), Config: "fleet"} }
+func newStore(t testing.TB) Runs { return Runs{Dir: t.TempDir(), Last: new(pointer)} }
 
-func begin(t *testing.T, s Store, id string) *Writer {
+// A pointer keeps the last run's id in memory.
+type pointer struct{ id string }
+
+func (p *pointer) Forget() { p.id = "" }
+
+func (p *pointer) Set(id string) error {
+	p.id = id
+	return nil
+}
+
+func (p *pointer) Get() (LastRun, error) {
+	if p.id == "" {
+		return LastRun{}, ErrNoRun
+	}
+	return LastRun{ID: p.id}, nil
+}
+
+func begin(t *testing.T, s Runs, id string) *Writer {
 	w, err := s.Begin(About{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0), Stages: []Stage{Work}})
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
@@ -48,7 +65,7 @@ func ended(host int, status sshrun.Status) Entry {
 }
 
 // check compares a run's groups.
-func check(t *testing.T, s Store, run, want string) {
+func check(t *testing.T, s Runs, run, want string) {
 	t.Helper()
 	var got []string
 	for _, kind := range []string{"ok", "lost", "failed"} {
@@ -227,9 +244,9 @@ func TestALineHasALimit(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	run := &Run{Plan: Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 1, 2), Stages: []Stage{Work}}}
 	f.Add(slices.Concat((&Writer{run: run}).head(), line(started(1)), line(ended(1, sshrun.Failed))))
-	s := Store{StateDir: f.TempDir()}
+	s := newStore(f)
 	f.Fuzz(func(t *testing.T, content []byte) {
-		must(t, os.MkdirAll(s.dir(), 0o700))
+		must(t, os.MkdirAll(s.Dir, 0o700))
 		must(t, os.WriteFile(s.path("r"), content, 0o600))
 		_, err := s.List(func(error) {})
 		must(t, err)

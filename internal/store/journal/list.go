@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cloudroster/roster/internal/base/filelock"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -23,7 +24,7 @@ type Listed struct {
 }
 
 // List returns every run, the newest first. Those that cannot be read are left out, and given to skip.
-func (s Store) List(skip func(error)) ([]Listed, error) {
+func (s Runs) List(skip func(error)) ([]Listed, error) {
 	ids, err := s.ids()
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func (s Store) List(skip func(error)) ([]Listed, error) {
 }
 
 // list reads only the first two lines of a run that has ended.
-func (s Store) list(id string, lines *bufio.Reader) (l Listed, err error) {
+func (s Runs) list(id string, lines *bufio.Reader) (l Listed, err error) {
 	file, err := os.Open(s.path(id))
 	if err != nil {
 		return l, err
@@ -66,7 +67,7 @@ func (s Store) list(id string, lines *bufio.Reader) (l Listed, err error) {
 		l.Counts = head.Counts
 		return l, nil
 	}
-	l.Running = isLocked(file)
+	l.Running = filelock.IsHeld(file)
 	run, _, err := read(file)
 	if err == nil {
 		l.Counts = run.Counts()

@@ -10,7 +10,8 @@ import (
 	"math"
 	"os"
 	"slices"
-	"syscall"
+
+	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
 // read returns a journal, and the length of its whole lines. A last line that was cut short is passed over.
@@ -122,21 +123,14 @@ func damaged(file *os.File, err error) error {
 	return fmt.Errorf("%s is damaged: %w", file.Name(), err)
 }
 
-// isLocked reports whether a Writer has the file.
-func isLocked(file *os.File) bool {
-	fd := int(file.Fd())
-	defer func() { _ = syscall.Flock(fd, syscall.LOCK_UN) }()
-	return errors.Is(syscall.Flock(fd, syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
-}
-
 // Read reads the run with that whole id.
-func (s Store) Read(id string) (*Run, error) {
+func (s Runs) Read(id string) (*Run, error) {
 	file, err := os.Open(s.path(id))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	running := isLocked(file)
+	running := filelock.IsHeld(file)
 	run, _, err := read(file)
 	if err != nil {
 		return nil, err

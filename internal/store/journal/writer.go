@@ -1,15 +1,16 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store/state"
+	"github.com/cloudroster/roster/internal/base/atomicfile"
+	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
 // A Writer adds to the journal of a run in progress, which it keeps locked. It is safe for
@@ -18,7 +19,7 @@ type Writer struct {
 	// Warn, if set, is told the first failure to write. Set it before any other use.
 	Warn func(error)
 
-	store Store
+	store Runs
 
 	mu   sync.Mutex
 	file *os.File
@@ -34,7 +35,7 @@ type Writer struct {
 }
 
 // Begin starts the journal of a new run, which becomes the last run.
-func (s Store) Begin(about About, plan Plan) (*Writer, error) {
+func (s Runs) Begin(about About, plan Plan) (*Writer, error) {
 	w := &Writer{store: s, run: &Run{About: about, Plan: plan, Entries: newEntries(len(plan.Hosts))}}
 	err := w.create()
 	if err == nil {
@@ -56,7 +57,7 @@ func (w *Writer) create() (err error) {
 	if tooLong(head) {
 		return errTooLong
 	}
-	if err := os.MkdirAll(w.store.dir(), 0o700); err != nil {
+	if err := os.MkdirAll(w.store.Dir, 0o700); err != nil {
 		return err
 	}
 	w.file, err = os.OpenFile(w.store.path(w.run.ID), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
@@ -71,7 +72,7 @@ func (w *Writer) create() (err error) {
 		return err
 	}
 	// The file's name must outlast a crash too.
-	dir, err := os.Open(w.store.dir())
+	dir, err := os.Open(w.store.Dir)
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (w *Writer) closeFile() {
 var ErrRunning = errors.New("it is still running")
 
 // Reopen takes a run over, to add to it. It returns the run as it stands.
-func (s Store) Reopen(id string) (*Writer, *Run, error) {
+func (s Runs) Reopen(id string) (*Writer, *Run, error) {
 	file, err := os.OpenFile(s.path(id), os.O_RDWR, 0)
 	if err != nil {
 		return nil, nil, err
@@ -122,18 +123,18 @@ func (w *Writer) takeOver() (err error) {
 
 // lock waits a moment, because a reader holds the lock briefly to see whether a run is going on.
 func lock(file *os.File) error {
-	for range 25 {
-		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			return err
-		}
-		time.Sleep(10 * time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
+	defer cancel()
+	err := filelock.Wait(ctx, file)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return ErrRunning
 	}
-	return ErrRunning
+	return err
 }
 
 // MakeLast makes this the run that "last", @failed and @lost refer to.
 func (w *Writer) MakeLast() error {
-	if last, err := w.store.readLast(); err == nil && last.Run == w.run.ID {
+	if last, err := w.store.Last.Get(); err == nil && last.ID == w.run.ID {
 		return nil
 	}
 	return w.store.setLast(w.run.ID)
@@ -233,5 +234,5 @@ func (w *Writer) rewrite() error {
 	for _, e := range w.run.Entries {
 		content = append(content, line(e)...)
 	}
-	return state.Replace(w.file.Name(), content, 0o600)
+	return atomicfile.Replace(w.file.Name(), content, 0o600)
 }

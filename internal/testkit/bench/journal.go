@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -33,10 +34,10 @@ func (b *bench) journal() {
 func (b *bench) history() {
 	const runs, hosts = 10_000, 20
 	b.machines([]string{hostAddress(0)}, 22)
-	store := journal.Store{StateDir: b.dir + "/state", Config: b.dir}
+	journals := must(store.Open(b.dir+"/state", store.FleetName{Name: b.dir}).Runs())
 	plan := journal.Plan{Hosts: make([]journal.Member, hosts), Waves: waves.Plan(waves.InOrder(hosts), 0, 0)}
 	for range runs {
-		w := must(store.Begin(journal.About{ID: journal.NewID(), Time: time.Now(), User: "alice", Target: "tag.Role=web", Work: "run uptime"}, plan))
+		w := must(journals.Begin(journal.About{ID: journal.NewID(), Time: time.Now(), User: "alice", Target: "tag.Role=web", Work: "run uptime"}, plan))
 		for host := range hosts {
 			w.Add(journal.Entry{Host: host, Stage: journal.Work, Passed: true, Result: &journal.Result{Status: sshrun.OK}})
 		}
@@ -46,7 +47,7 @@ func (b *bench) history() {
 		return contender{name: name, args: args, proof: "run uptime", count: runs, newOnly: true}
 	}
 	b.compare("history: 10,000 stored runs of 20 hosts",
-		listing("bare reading of the headers", b.self, "bare-headers", filepath.Dir(store.Scratch("any"))),
+		listing("bare reading of the headers", b.self, "bare-headers", journals.Dir),
 		listing("roster history", b.roster, "--state-dir", "state", "history"),
 		listing("roster history --json", b.roster, "--state-dir", "state", "history", "--json"),
 	)

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/testkit"
-
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/testkit"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -68,6 +68,9 @@ func (w *World) Config() *config.Config {
 	w.Check(err)
 	return c
 }
+
+// Store returns the state of the world's fleets.
+func (w *World) Store() *store.Store { return store.Open(w.StateDir, w.Config().Name) }
 
 // Open opens a fleet on the config as it is now. Each change is made to its options first.
 func (w *World) Open(changes ...func(*fleet.Options)) *fleet.Fleet {

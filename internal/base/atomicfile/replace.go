@@ -1,4 +1,5 @@
-package state
+// Package atomicfile replaces a local file in one step, and keeps who may read it.
+package atomicfile
 
 import (
 	"errors"
@@ -15,13 +16,23 @@ import (
 // Replace writes a file in one step. An existing file keeps its mode, owner, ACL and
 // other extended attributes. A new one gets newMode. A symbolic link is followed.
 func Replace(path string, content []byte, newMode fs.FileMode) error {
-	return replace(path, content, func(f *os.File) error { return copyAccess(f, path, newMode) })
+	return ReplaceIf(path, content, newMode, unguarded)
+}
+
+// A Guard decides whether a file that is ready may take its place. If so, it calls rename.
+type Guard func(rename func() error) error
+
+func unguarded(rename func() error) error { return rename() }
+
+// ReplaceIf is like Replace, but leaves the last step to a guard. The slow work is done by then.
+func ReplaceIf(path string, content []byte, newMode fs.FileMode, guard Guard) error {
+	return replace(path, content, guard, func(f *os.File) error { return copyAccess(f, path, newMode) })
 }
 
 // ReplaceWithin is like Replace, but lets only those read the file who can read model.
 // It gives the file model's owner and group if this user may.
 func ReplaceWithin(path string, content []byte, model fs.FileInfo) error {
-	return replace(path, content, func(f *os.File) error {
+	return replace(path, content, unguarded, func(f *os.File) error {
 		mode := model.Mode().Perm()&0o666 | 0o600
 		if copyOwner(f, model) != nil && f.Chown(-1, int(model.Sys().(*syscall.Stat_t).Gid)) != nil {
 			mode &^= 0o070 // the file has another group
@@ -30,7 +41,7 @@ func ReplaceWithin(path string, content []byte, model fs.FileInfo) error {
 	})
 }
 
-func replace(path string, content []byte, setAccess func(*os.File) error) error {
+func replace(path string, content []byte, guard Guard, setAccess func(*os.File) error) error {
 	path, err := Resolve(path)
 	if err != nil {
 		return err
@@ -46,7 +57,10 @@ func replace(path string, content []byte, setAccess func(*os.File) error) error 
 	if _, err := pending.Write(content); err != nil {
 		return writeError(path, err)
 	}
-	return writeError(path, pending.CloseAtomicallyReplace())
+	if err := pending.Sync(); err != nil {
+		return writeError(path, err)
+	}
+	return guard(func() error { return writeError(path, pending.CloseAtomicallyReplace()) })
 }
 
 // writeError names the real file, not the temporary one.

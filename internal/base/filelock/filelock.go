@@ -1,0 +1,64 @@
+// Package filelock locks files between processes. The system drops a lock when its file is closed or its process dies.
+package filelock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/cloudroster/roster/internal/base/retry"
+)
+
+// Open opens a lock file. It creates the file, and its folder, if need be.
+func Open(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+}
+
+// Try locks a file, and reports false if another holder has it.
+func Try(file *os.File) (bool, error) {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Wait locks a file once no other holder has it. If ctx ends first, it returns the error of ctx.
+func Wait(ctx context.Context, file *os.File) error {
+	backoff := retry.NewBackoff(time.Millisecond, 20*time.Millisecond)
+	for {
+		if locked, err := Try(file); locked || err != nil {
+			return err
+		}
+		if !backoff.Wait(ctx) {
+			return ctx.Err()
+		}
+	}
+}
+
+// Acquire opens a lock file and waits for its lock. Closing the file releases the lock.
+func Acquire(ctx context.Context, path string) (*os.File, error) {
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := Wait(ctx, file); err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("waiting for the lock %s: %w", path, err)
+	}
+	return file, nil
+}
+
+// IsHeld reports whether another holder has a file's lock. It takes a shared lock for a moment to find out.
+func IsHeld(file *os.File) bool {
+	fd := int(file.Fd())
+	defer func() { _ = syscall.Flock(fd, syscall.LOCK_UN) }()
+	return errors.Is(syscall.Flock(fd, syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
