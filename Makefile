@@ -42,7 +42,7 @@ $(LINT):
 upgrade:
 	for release in $$(ls testdata/released); do \
 		dir=$$(mktemp -d) && git archive -o $$dir/source.tar $$release && tar -C $$dir -xf $$dir/source.tar && \
-		go build -C $$dir -o old ./cmd/roster && go test ./cmd/roster -count=1 -run TestUpgrade -old $$dir/old; \
+		go build -C $$dir -o old ./cmd/roster && go test ./cmd/roster -count=1 -run TestUpgrade -old $$dir/old -release $$release; \
 		status=$$?; rm -rf $$dir; [ $$status = 0 ] || exit $$status; \
 	done
 

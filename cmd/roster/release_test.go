@@ -31,13 +31,18 @@ func TestReleasedConfigKeysAndJSONFields(t *testing.T) {
 	testscript.Run(t, testscript.Params{Files: released(t, "*.txtar"), Setup: setUp, Cmds: commands})
 }
 
-var oldBinary = flag.String("old", "", "the `binary` of a release, for TestUpgrade")
+var (
+	oldBinary = flag.String("old", "", "the `binary` of a release, for TestUpgrade")
+	oldCommit = flag.String("release", "", "the `commit` of that release, as its folder in testdata/released is named")
+)
 
 func TestUpgrade(t *testing.T) {
 	if *oldBinary == "" {
 		t.Skip("make upgrade runs this, since it needs the history to build each release")
 	}
-	testscript.Run(t, testscript.Params{Dir: "../../testdata/upgrade", Cmds: commands, Setup: func(env *testscript.Env) error {
+	shared, _ := filepath.Glob("../../testdata/upgrade/*.txtar")
+	own, _ := filepath.Glob("../../testdata/upgrade/" + *oldCommit + "/*.txtar")
+	testscript.Run(t, testscript.Params{Files: append(shared, own...), Cmds: commands, Setup: func(env *testscript.Env) error {
 		env.Setenv("OLD", *oldBinary)
 		return setUp(env)
 	}})

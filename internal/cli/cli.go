@@ -1,6 +1,7 @@
-// Package cli is the command line. A command parses its flags, calls the engine
-// in package fleet or a feature built on it, and prints. This is also the one
-// place that chooses exit statuses.
+// Package cli is the command line. It has a package for each group of commands in the help.
+//
+// A command is an options struct, which its flags fill, and a run function. That gets the fleet from a
+// factory.Factory, calls the engine in package fleet or a feature built on it, and prints.
 package cli
 
 import (
@@ -13,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/cli/exit"
+	"github.com/cloudroster/roster/internal/cli/factory"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -34,23 +37,27 @@ type Env struct {
 func Main(env Env) int {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	p := &process{Console: console.New(env.Stdin, env.Stdout, env.Stderr, cancel)}
-	defer p.cleanUp()
+	c, p := console.New(env.Stdin, env.Stdout, env.Stderr, cancel), new(factory.Process)
+	defer p.CleanUp()
+	f := &factory.Factory{Console: c, Process: p, Drivers: env.Drivers, Now: env.Now}
+	if f.Now == nil {
+		f.Now = time.Now
+	}
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
 			if fault := recover(); fault != nil {
-				done <- withStatus(exitFailed, fmt.Errorf("internal error: %v; please report it", fault))
+				done <- exit.With(exit.Failed, fmt.Errorf("internal error: %v; please report it", fault))
 			}
 		}()
-		done <- newRootCommand(env, p).ExecuteContext(ctx)
+		done <- newRootCommand(env, f).ExecuteContext(ctx)
 	}()
 	for caught := true; caught; {
 		select {
 		case err := <-done:
-			return exit(p.Console, err, false)
+			return exit.Report(c, err, false)
 		case signal := <-env.Interrupts:
-			caught = p.catch(signal)
+			caught = p.Catch(signal)
 		}
 	}
 	cancel()
@@ -59,21 +66,21 @@ func Main(env Env) int {
 	for impatience := time.After(time.Second); ; {
 		select {
 		case err := <-done:
-			return exit(p.Console, err, true)
+			return exit.Report(c, err, true)
 		case <-env.Interrupts:
 		case <-impatience:
-			if p.dialling.Load() {
+			if p.Dialling() {
 				continue
 			}
 		}
 		// The command goes on running while the clean-ups cut its connections, and must not report that.
-		p.Mute()
-		p.sayLastWords(env.Stderr)
-		return exitInterrupted
+		c.Mute()
+		p.SayLastWords(env.Stderr)
+		return exit.Interrupted
 	}
 }
 
 // Command returns the tree of commands, for making manual pages.
 func Command() *cobra.Command {
-	return newRootCommand(Env{}, &process{Console: console.New(nil, nil, nil, nil)})
+	return newRootCommand(Env{}, &factory.Factory{Console: console.New(nil, nil, nil, nil)})
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/base/escape"
-	"github.com/cloudroster/roster/internal/cli/columns"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/inventory"
 	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -18,26 +19,26 @@ import (
 )
 
 // addCompletions teaches every command that takes a target, or a flag with few values, to complete it.
-func addCompletions(o *opener, cmd *cobra.Command) {
+func addCompletions(f *factory.Factory, cmd *cobra.Command) {
 	if words := strings.Fields(cmd.Use); len(words) > 1 && (strings.Contains(words[1], "TARGET") || strings.HasSuffix(words[1], "NAME")) {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			return offer(targetChoices(o, cmd, typed), typed)
+			return offer(targetChoices(f, cmd, typed), typed)
 		}
 	}
 	facts := append(roster.FactNames(), "tag.")
 	for flag, values := range map[string][]string{
 		"format": format.Names(), "host-keys": options.Policies, "group-by": facts, "batch-by": facts,
-		"columns": append(columns.Names(), "tag."), "sort": append(columns.Names(), "tag."),
+		"columns": append(inventory.ColumnNames(), "tag."), "sort": append(inventory.ColumnNames(), "tag."),
 	} {
 		if cmd.Flags().Lookup(flag) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(flag, completeLastItem(values))
 		}
 	}
 	for _, child := range cmd.Commands() {
-		addCompletions(o, child)
+		addCompletions(f, child)
 	}
 }
 
@@ -68,26 +69,28 @@ func offer(choices []string, typed string) (matching []string, _ cobra.ShellComp
 }
 
 // targetChoices returns groups and facts, and what the live fleet has if the cloud answers quickly.
-func targetChoices(o *opener, cmd *cobra.Command, typed string) []string {
-	o.Unattended, o.flags.quiet = true, true
-	if o.flags.rosterFile == "-" || cmd.Flags().Set("discovery-timeout", "3s") != nil {
+func targetChoices(f *factory.Factory, cmd *cobra.Command, typed string) []string {
+	if f.Flags.RosterFile == "-" {
 		return nil
 	}
-	w, err := o.open(cmd, nil)
+	f.Flags.Quiet = true
+	f.Flags.Access.Options.DiscoveryTimeout = "3s"
+	f.Parsed(cmd.Flags())
+	w, err := f.Open(cmd.Context(), nil, factory.OpenOptions{Unattended: true})
 	if err != nil {
 		return nil
 	}
 	var hosts []*roster.Host
-	if !strings.HasPrefix(typed, "@") || len(w.config.KeyedGroups) > 0 {
+	if !strings.HasPrefix(typed, "@") || len(w.Fleet.Config().KeyedGroups) > 0 {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
 		defer cancel()
 		// The hosts from the sources that answer are better than none.
-		if found, err := w.fleet.List(ctx, fleet.Query{Target: "*", WarnOnly: true, Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
+		if found, err := w.Fleet.List(ctx, fleet.Query{Target: "*", WarnOnly: true, Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
 			hosts = found.Hosts
 		}
 	}
 	choices := append(roster.Names(hosts), "@failed", "@lost", "@ok")
-	for _, g := range w.config.Groups {
+	for _, g := range w.Fleet.Config().Groups {
 		choices = append(choices, "@"+g.Name)
 	}
 	if typed == "" { // facts would bury the names

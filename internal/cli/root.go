@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/hosts"
+	"github.com/cloudroster/roster/internal/cli/inventory"
+	"github.com/cloudroster/roster/internal/cli/jobs"
+	"github.com/cloudroster/roster/internal/cli/runs"
+	"github.com/cloudroster/roster/internal/cli/setup"
 )
 
-func newRootCommand(env Env, p *process) *cobra.Command {
-	o := &opener{process: p, drivers: env.Drivers}
-	if env.Now == nil {
-		env.Now = time.Now
-	}
+func newRootCommand(env Env, f *factory.Factory) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "roster",
 		Short: "List EC2 and GCE instances for SSH, and run commands on them",
@@ -28,36 +30,37 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
   roster gen > roster.yaml
   roster run 'web-*' -- uptime
   roster sync -o /etc/salt/roster`,
-		Version:       version(env.Version),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:          version(env.Version),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { f.Parsed(cmd.Flags()) },
 	}
 	root.SetArgs(env.Args)
-	root.SetOut(p.Stdout)
-	root.SetErr(p.Stderr)
+	root.SetOut(f.Console.Stdout)
+	root.SetErr(f.Console.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return cmp.Or(strayWords(cmd), fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()))
+		return cmp.Or(factory.StrayWords(cmd), fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()))
 	})
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(map[string]string{"config-dir": "config", "max-procs": "parallel"}[name], name))
 	})
-	o.flags.register(root.PersistentFlags())
+	f.Flags.AddGlobal(root.PersistentFlags())
 
-	add := func(title string, commands ...*cobra.Command) {
+	add := func(title string, commands []*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	add("Setting up", newInitCommand(o), newImportCommand(o), newDoctorCommand(o))
-	add("Inventory", newGenCommand(o), newLsCommand(o), newExplainCommand(o), newSyncCommand(o))
-	add("On the hosts", newRunCommand(o), newShellCommand(o), newPingCommand(o), newPutCommand(o), newGetCommand(o), newSSHCommand(o), newForwardCommand(o), newProxyCommand(o), newHostkeysCommand(o))
-	add("Recorded runs", newHistoryCommand(o), newShowCommand(o), newResumeCommand(o))
-	add("Tasks and jobs", newTasksCommand(o), newApplyCommand(o), newScheduleCommand(o, env.Now))
+	add("Setting up", setup.Commands(f))
+	add("Inventory", inventory.Commands(f))
+	add("On the hosts", hosts.Commands(f))
+	add("Recorded runs", runs.Commands(f))
+	add("Tasks and jobs", jobs.Commands(f))
 	root.AddCommand(targetsTopic(), factsTopic(), configTopic(), exitTopic())
-	addCompletions(o, root)
-	guardHelpFlags(root)
+	addCompletions(f, root)
+	factory.GuardHelpFlags(root)
 	return root
 }
 

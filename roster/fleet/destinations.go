@@ -11,17 +11,17 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-// Destinations let a retry of a folder's copy go where the first try went, whether it is resumed or is a new run.
-type Destinations struct {
+// destinations let a retry of a folder's copy go where the first try went, whether it is resumed or is a new run.
+type destinations struct {
 	copy       journal.Copy
 	unfinished func() map[roster.Identity]bool
 }
 
-// Destinations returns those of copying a local folder, given by its absolute path, to a remote path.
+// destinations returns those of copying a local folder, given by its absolute path, to a remote path.
 // Earlier tries are the runs whose [Record] has a Work that starts with "put". Their journals are read only if needed.
-func (f *Fleet) Destinations(local, remote string) Destinations {
+func (f *Fleet) destinations(local, remote string) destinations {
 	c := journal.Copy{From: filepath.Clean(local), To: path.Clean(strings.TrimPrefix(remote, "~/"))}
-	return Destinations{c, sync.OnceValue(func() map[roster.Identity]bool {
+	return destinations{c, sync.OnceValue(func() map[roster.Identity]bool {
 		runs, err := f.runs()
 		if err != nil {
 			return nil
@@ -31,11 +31,11 @@ func (f *Fleet) Destinations(local, remote string) Destinations {
 	})}
 }
 
-// Of returns the value for [transfer.Files].Destination on one host.
-func (d Destinations) Of(s *Session) transfer.Destination { return destination{d, s} }
+// of returns the value for [transfer.Files].Destination on one host.
+func (d destinations) of(s *Session) transfer.Destination { return destination{d, s} }
 
 type destination struct {
-	Destinations
+	destinations
 	session *Session
 }
 

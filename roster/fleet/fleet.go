@@ -24,6 +24,7 @@ import (
 	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/internal/engine/discover"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -82,6 +83,7 @@ type Fleet struct {
 	options Options
 	config  *config.Config
 	store   *store.Store
+	kinds   map[spec.Kind]Kind
 	// timeout is the config's bound on the work on one host.
 	timeout time.Duration
 	clouds  *discover.Clouds
@@ -127,7 +129,7 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 		Prompt:       o.Prompt,
 		Log:          o.Log,
 	}
-	return &Fleet{options: o, config: c, store: s, timeout: values.Timeout, clouds: clouds, leases: map[*lease]bool{}}, nil
+	return &Fleet{options: o, config: c, store: s, kinds: builtInKinds(), timeout: values.Timeout, clouds: clouds, leases: map[*lease]bool{}}, nil
 }
 
 // loadConfig returns the config, and the values for the options that o leaves zero.
@@ -148,7 +150,7 @@ func (o Options) loadConfig() (*config.Config, options.Values, error) {
 	if err != nil {
 		return nil, defaults, err
 	}
-	values, err := options.Resolve(nil, c.Options)
+	values, err := options.Resolve(options.Given{}, c.Options)
 	return c, values, err
 }
 

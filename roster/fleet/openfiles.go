@@ -25,7 +25,7 @@ func (r *run) parallel() int {
 	for _, login := range r.logins {
 		filesEach = max(filesEach, connect.OpenFiles(login.Target))
 	}
-	filesEach += r.OpenFiles
+	filesEach += r.needs.OpenFiles
 	if r.Durable {
 		filesEach += len(spoolSuffixes)
 	}

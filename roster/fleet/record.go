@@ -64,17 +64,17 @@ func (r *run) openJournal() (err error) {
 
 // countThoseLeftOut takes in the hosts that are drained or down before the run begins.
 func (r *run) countThoseLeftOut() {
-	for _, i := range r.Drained {
+	for _, i := range r.needs.Drained {
 		r.turns[i].Drained = true
 	}
-	for _, i := range r.Down {
+	for _, i := range r.needs.Down {
 		r.turns[i].Boot = "unknown" // a boot id that is awaited means that the host is down, and a login clears it
 	}
-	r.schedule.Out = slices.Concat(r.Drained, r.Down)
+	r.schedule.Out = slices.Concat(r.needs.Drained, r.needs.Down)
 	for _, i := range r.schedule.Out {
 		r.journal.Add(r.turns[i].Entry)
 	}
-	for i := range r.OutElsewhere {
+	for i := range r.needs.OutElsewhere {
 		r.schedule.Out = append(r.schedule.Out, -1-i) // a number that no host of the run has
 	}
 }
@@ -86,7 +86,8 @@ func (r *run) begin() error {
 	if err != nil {
 		return err
 	}
-	runs.Aside = r.Record.Aside
+	// Nobody has just asked for a scheduled job, so @failed must still mean what its user expects.
+	runs.Aside = r.Record.spec != nil && r.Record.spec.Work.Job != ""
 	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
 	// The absent hosts get waves at the end, for a resume after they have been started.
 	forAbsent := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
@@ -95,6 +96,7 @@ func (r *run) begin() error {
 		Waves:   slices.Concat(r.schedule.Waves, forAbsent),
 		Stages:  r.stages.Order,
 		Durable: r.Durable,
+		Spec:    r.Record.spec,
 		Request: r.Record.Request,
 	})
 	if err != nil && r.needsJournal() {

@@ -83,22 +83,14 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 }
 
 func (f *Fleet) readToResume(word string) (*Resumption, error) {
-	runs, err := f.runs()
-	if err != nil {
-		return nil, err
-	}
-	id, err := runs.Find(word)
-	if err != nil {
-		return nil, err
-	}
-	run, err := runs.Read(id)
+	run, err := f.readRun(word)
 	if err != nil {
 		return nil, err
 	}
 	if run.Running {
-		return nil, fmt.Errorf("run %s: %w", id, journal.ErrRunning)
+		return nil, fmt.Errorf("run %s: %w", run.ID, journal.ErrRunning)
 	}
-	return &Resumption{ID: id, run: run, moves: make([]rollout.Move, len(run.Hosts))}, nil
+	return &Resumption{ID: run.ID, run: run, moves: make([]rollout.Move, len(run.Hosts))}, nil
 }
 
 // findAgain lists the hosts that have these identities. A source may fail if the run's own target ruled it out.

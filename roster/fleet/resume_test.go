@@ -59,13 +59,13 @@ func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
 	w.Start("a")
 	w.Start("b")
 	var known []journal.Entry
-	rollout := fleet.Rollout{Batch: 1, Before: "true", Drained: []int{1}, Record: &fleet.Record{}, Watch: fleet.Watch{Recorded: func(id string) {
+	execution := fleet.Execution{Watch: fleet.Watch{Recorded: func(id string) {
 		runs, _ := w.Store().Runs()
 		run, err := runs.Read(id)
 		w.Check(err)
 		known = run.Entries
 	}}}
-	w.Run(w.Open(), "*", fleet.Command("true"), rollout)
+	w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), execution)
 	if known[0].Out() || !known[1].Out() {
 		t.Errorf("got %+v", known)
 	}

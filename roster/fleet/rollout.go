@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -28,8 +29,6 @@ type Rollout struct {
 	// As says whether the work runs under sudo, and with a terminal. With no
 	// SudoPassword, the password that a host logs in with answers sudo too. With no Become, each host's setting holds.
 	As sshrun.As
-	// HostAs adds each host's own settings to As: see [Session.HostAs].
-	HostAs bool
 	// HostEnv gives the work and the health check the variables that hooks get: see [Session.Env].
 	HostEnv bool
 	// Timeout bounds the work on each host, not the login or the health check.
@@ -42,17 +41,11 @@ type Rollout struct {
 
 	// On each host the stages are: login, Before, the work, Reboot, Health, After. One that does not pass ends that host's turn.
 
-	// Admit, if set, is called on each host just after its login. If it returns an error, no stage begins there.
-	Admit Work
 	// Before and After are commands for this machine's sh, to drain a host and to put it back.
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
 	// A host that is left drained or down counts toward the size of every later wave.
 	Before, After, HookDir string
-	// Drained and Down hold the indexes of hosts that an earlier run left so. They go first, and each takes up a place in every wave
-	// until it is ok or, if it was only down, has let roster in. OutElsewhere is how many hosts outside this run take up a place too.
-	Drained, Down []int
-	OutElsewhere  int
-	Reboot        *Reboot
+	Reboot                 *Reboot
 	// Health, if set, must pass on each host. It runs as the work does.
 	Health *Health
 
@@ -65,12 +58,9 @@ type Rollout struct {
 	// Output, if set, says where the output of the host at an index goes. It is
 	// called once for every host, just before its turn, and from many goroutines at once.
 	Output func(index int) (Output, error)
-	// OpenFiles is how many local files the work and its Output hold for each
-	// host. Fewer hosts are worked on at once if the system's limit calls for it.
-	OpenFiles int
-	// SkipBadKeys lets a private key that cannot be loaded fail only the hosts
-	// that need it. Otherwise it is an error, and nothing starts.
-	SkipBadKeys bool
+
+	// needs are set only by [Fleet.Execute].
+	needs Needs
 }
 
 // Health is a command that must pass on a host after its work. It is tried every second.
@@ -102,8 +92,9 @@ type Record struct {
 	Request json.RawMessage
 	// Secrets are hidden wherever a host's output or error would put them in the journal. Passwords always are.
 	Secrets []string
-	// Aside keeps the run from becoming the last one. Set it for a run that nobody has just asked for, so that @failed still means what its user expects.
-	Aside bool
+
+	// spec is set only by [Fleet.Execute].
+	spec *spec.Spec
 }
 
 // A Watch follows a run. Each function may be nil, and may be called from any goroutine.
@@ -114,6 +105,8 @@ type Watch struct {
 	Wave func(wave, waves int)
 	// Stage is told each stage that the host at an index enters.
 	Stage func(index int, stage string)
+	// Copied is told each number of bytes that a put or a get has copied.
+	Copied func(bytes int)
 }
 
 // An Output takes what one host prints.

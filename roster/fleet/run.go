@@ -27,6 +27,8 @@ type Result struct {
 	Address string
 	Steps   []Step
 	Copied  *transfer.Copied
+	// WouldChange is set if work that only checks has found something to change.
+	WouldChange bool
 	// Stage is the one that did not pass: login, before, work, reboot, health or after. It is "" if the rollout has only work.
 	Stage string
 	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed,
@@ -123,7 +125,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	for i, login := range r.logins {
 		targets[i] = login.Target
 	}
-	if err := r.LoadKeys(targets); err != nil && !r.SkipBadKeys {
+	if err := r.LoadKeys(targets); err != nil && !r.needs.SkipBadKeys {
 		return ofKind(ErrConfig, err)
 	}
 	if r.Reboot != nil {

@@ -211,7 +211,7 @@ func TestAHostThatIsNotAdmittedIsNotDrained(t *testing.T) {
 	w.Start("a")
 	w.Start("b")
 	admit := func(ctx context.Context, s *fleet.Session) error { return fleet.Command("[ $HOSTNAME = a ]")(ctx, s) }
-	results := w.Run(w.Open(), "*", fleet.Command("false"), fleet.Rollout{Admit: admit, Before: "true", After: "true", Batch: 2, MaxFail: new(2)})
+	results := w.Execute(w.Open(), drainingRun("false", 2, fleet.Needs{Admit: admit}), fleet.Execution{})
 	if a, b := results[0], results[1]; a.Stage != "work" || !a.Drained || b.Stage != "login" || b.Drained || b.Status != sshrun.Failed {
 		t.Errorf("got %+v and %+v", a, b)
 	}
@@ -222,7 +222,7 @@ func TestAHostThatWasLeftDrainedTakesUpItsPlace(t *testing.T) {
 	w := fleettest.New(t)
 	first := w.Start("a")
 	w.StartWith("b", sandbox.Refuse)
-	results := w.Run(w.Open(), "*", fleet.Command("true"), fleet.Rollout{Batch: 1, MaxFail: new(1), Before: "true", After: "true", Drained: []int{1}})
+	results := w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), fleet.Execution{})
 	if got := fleettest.Statuses(results); got != "a=skipped b=unreachable" || !results[1].Drained || first.Dials.Load() != 0 {
 		t.Errorf("got %+v", results)
 	}

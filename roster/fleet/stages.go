@@ -45,10 +45,10 @@ func (d *stageDoer) withConn(ctx context.Context, use func(*sshrun.Conn) error) 
 
 func (d *stageDoer) Login(ctx context.Context) error {
 	return d.withConn(ctx, func(*sshrun.Conn) error {
-		if d.run.Admit == nil {
+		if d.run.needs.Admit == nil {
 			return nil
 		}
-		return d.run.Admit(ctx, d.Session)
+		return d.run.needs.Admit(ctx, d.Session)
 	})
 }
 

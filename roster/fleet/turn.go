@@ -42,6 +42,7 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 		result.Result = do(session)
 	}
 	result.Steps, result.Copied = session.Steps, session.Copied
+	result.WouldChange = session.WouldChange
 	result.secrets = slices.Concat(session.Secrets, []string{session.As.SudoPassword, string(result.Host.Password)})
 	if r.Record != nil {
 		result.secrets = append(result.secrets, r.Record.Secrets...)
@@ -83,13 +84,14 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 	}
 	s.As = r.As
 	s.As.SudoPassword, s.As.Become = cmp.Or(s.As.SudoPassword, string(s.Host.Password)), cmp.Or(s.As.Become, s.Host.Become)
-	if r.HostAs {
+	if r.needs.HostAs {
 		s.As = s.HostAs()
 	}
 	if r.HostEnv {
 		s.Env = hook.Variables(s.Host, r.id)
 	}
 	s.record = t
+	s.progress = r.Watch.Copied
 	s.remote = r.Acquire(target)
 	defer r.Release(target, s.remote)
 	doer := &stageDoer{run: r, Session: s}

@@ -32,7 +32,7 @@ func (r Rollout) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
 		return nil, err
 	}
 	out := map[int]bool{}
-	for _, i := range slices.Concat(r.Drained, r.Down) {
+	for _, i := range slices.Concat(r.needs.Drained, r.needs.Down) {
 		if i < 0 || i >= len(hosts) {
 			return nil, fmt.Errorf("a rollout's Drained or Down holds %d, which is the index of no host", i)
 		}

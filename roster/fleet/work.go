@@ -47,7 +47,12 @@ type Session struct {
 	// Copied, which work that copies files may set, is passed on too.
 	Copied *transfer.Copied
 
+	// WouldChange is set by work that only checks, if it finds something to change. It is passed on too.
+	WouldChange bool
+
 	remote *sshrun.Remote
+	// progress may be nil.
+	progress func(bytes int)
 	// record is the host's entry in the journal.
 	record *rollout.Turn
 	// These are for durable work.

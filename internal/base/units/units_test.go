@@ -33,12 +33,13 @@ func FuzzUnits(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var d, dAgain DurationFlag
-		if d.Set(text) == nil && (d < 0 || dAgain.Set(Spelling(&d)) != nil || d != dAgain) {
-			t.Errorf("the duration %s is read back as %s", &d, &dAgain)
+		if d, err := Duration(text); err == nil {
+			if again, err := Duration(d.String()); d < 0 || err != nil || again != d {
+				t.Errorf("%q is %s, which reads back as %s", text, d, again)
+			}
 		}
 		var s, sAgain Share
-		if s.Set(text) == nil && (s.Of(1000) < 0 || sAgain.Set(Spelling(&s)) != nil || s != sAgain) {
+		if s.Set(text) == nil && (s.Of(1000) < 0 || sAgain.Set(s.String()) != nil || s != sAgain) {
 			t.Errorf("the share %s is read back as %s", &s, &sAgain)
 		}
 		if mode, err := FileMode(text); err == nil && !mode.IsRegular() {

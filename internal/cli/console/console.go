@@ -15,8 +15,6 @@ type Console struct {
 	Stdout, Stderr *Stream
 	// Log prints on Stderr. Above the debug level, it prints each distinct message once.
 	Log *slog.Logger
-	// Unattended is set for a command that must never prompt, such as one run from cron.
-	Unattended bool
 
 	logs *logHandler
 	// promptAbandoned is set once a password prompt has been interrupted. Its read cannot be cancelled, and would take the next line that is typed.

@@ -48,21 +48,3 @@ func TestAFailedStdoutIsNoticedOnce(t *testing.T) {
 		t.Errorf("got %v, %d times", err, failures)
 	}
 }
-
-func TestNoCellCanBreakATable(t *testing.T) {
-	var out strings.Builder
-	table := NewTable(&out, "NAME", "NOTE")
-	table.Row("a\tb\n", "x")
-	table.Row("c", "")
-	if err := table.Flush(); err != nil || out.String() != "NAME        NOTE\na\\x09b\\x0a  x\nc\n" {
-		t.Errorf("got %q, %v", out.String(), err)
-	}
-}
-
-func TestAnUnattendedCommandIsNeverPrompted(t *testing.T) {
-	console := New(nil, nil, nil, nil)
-	console.Unattended = true
-	if _, err := console.Ask(t.Context(), "--ask-pass", "Password"); fmt.Sprint(err) != "--ask-pass needs a terminal to ask on" {
-		t.Errorf("got %v", err)
-	}
-}

@@ -16,23 +16,11 @@ import (
 // Prompter returns a function that asks for a secret on the terminal, whatever
 // stdin and stdout are, or nil if nobody is there to answer.
 func (c *Console) Prompter(ctx context.Context) func(question string) (string, error) {
-	if c.Unattended {
-		return nil
-	}
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
 		return nil
 	}
 	return func(question string) (string, error) { return c.readSecret(ctx, tty, question) }
-}
-
-// Ask asks for the secret that a flag calls for.
-func (c *Console) Ask(ctx context.Context, flag, question string) (string, error) {
-	prompt := c.Prompter(ctx)
-	if prompt == nil {
-		return "", errors.New(flag + " needs a terminal to ask on")
-	}
-	return prompt(question)
 }
 
 func (c *Console) readSecret(ctx context.Context, tty *os.File, question string) (string, error) {
@@ -67,7 +55,7 @@ var ErrNoTerminal = errors.New("there is no terminal to ask on")
 // Confirm asks a question on the terminal, and reports whether the answer is yes.
 func (c *Console) Confirm(ctx context.Context, question string) (bool, error) {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
-	if err != nil || c.Unattended {
+	if err != nil {
 		return false, ErrNoTerminal
 	}
 	defer tty.Close()

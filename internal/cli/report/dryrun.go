@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -32,13 +33,13 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 	}
 	if asJSON {
 		for _, row := range rows {
-			if err := console.PrintJSON(w, row); err != nil {
+			if err := escape.WriteJSON(w, row); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	table := console.NewTable(w, "WAVE", "NAME", "LOGIN", "ROUTE")
+	out := table.New(w, "WAVE", "NAME", "LOGIN", "ROUTE")
 	for _, row := range rows {
 		login := roster.Gateway{User: strings.Join(row.Users, ","), Host: row.Address, Port: row.Port}.String()
 		if row.Problem != "" {
@@ -48,9 +49,9 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 		if row.Wave > 0 {
 			wave = strconv.Itoa(row.Wave)
 		}
-		table.Row(wave, row.Name, login, row.Route)
+		out.Row(wave, row.Name, login, row.Route)
 	}
-	return table.Flush()
+	return out.Flush()
 }
 
 // routeOf describes the route that will be taken, which ~/.ssh/config may have supplied.

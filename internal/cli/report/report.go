@@ -109,6 +109,7 @@ func (r *Reporter) Watch() fleet.Watch {
 		Recorded: func(id string) { r.locked(func() { r.id = id }) },
 		Wave:     func(wave, waves int) { r.locked(func() { r.wave, r.waves = wave, waves }) },
 		Stage:    func(index int, stage string) { r.locked(func() { r.stages[index] = stage }) },
+		Copied:   func(bytes int) { r.copied.Add(int64(bytes)) },
 	}
 }
 
@@ -160,9 +161,6 @@ func Replay(results []fleet.Result, id string, o Options) error {
 	r.Close()
 	return errors.Join(errs...)
 }
-
-// Copied counts bytes for the progress line.
-func (r *Reporter) Copied(n int) { r.copied.Add(int64(n)) }
 
 // Add reports a host's result, and lets go of its output.
 func (r *Reporter) Add(result fleet.Result) {

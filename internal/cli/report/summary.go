@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
@@ -174,4 +176,12 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *hostGroup) {
 		}
 		b.WriteString("  " + strings.ReplaceAll(line, "\n", "\n  ") + "\n")
 	}
+}
+
+// nextStep is cause.NextStep for a host of a run that may be resumed.
+func nextStep(r fleet.Result) string {
+	if r.Resumable && r.Status != sshrun.Skipped && (r.Status == sshrun.Lost || errors.Is(r.Err, sshrun.ErrInterrupted)) {
+		return "roster resume goes on from there"
+	}
+	return cause.NextStep(r.Result)
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
 	"github.com/cloudroster/roster/internal/base/paths"
@@ -55,7 +54,7 @@ var table = []option{
 		set: func(v *Values, text string) error { return parse(&v.ConnectTimeout, positiveDuration, text) }},
 	{key: "discovery_timeout", fallback: "60s", usage: "`TIME` for the clouds to answer",
 		set: func(v *Values, text string) error { return parse(&v.DiscoveryTimeout, positiveDuration, text) }},
-	{key: "host_keys", usage: "`POLICY` for unknown host keys: " + strings.Join(Policies, ", ") + ` (default "accept-new")`,
+	{key: "host_keys", usage: "`POLICY` for unknown host keys: " + strings.Join(Policies, ", ") + ` (default accept-new)`,
 		set: func(v *Values, text string) error { return parse(&v.HostKeys, policy, text) }},
 	{key: "state_dir", isPath: true, usage: "`DIR` for pins and records (default ~/.local/state/roster)",
 		set: func(v *Values, text string) error { v.StateDir = paths.Abs(text); return nil }},
@@ -79,12 +78,53 @@ func Keys() []string {
 	return keys
 }
 
-// AddFlags defines the flags of the options with the given keys.
-func AddFlags(flags *pflag.FlagSet, keys ...string) {
-	for _, key := range keys {
-		o := table[slices.Index(Keys(), key)]
-		flags.StringP(o.flagName(), o.shorthand, o.fallback, o.usage)
+// Given holds the options that flags set, as they were typed. "" is not given.
+type Given struct {
+	Parallel         string `json:"parallel,omitempty"`
+	Timeout          string `json:"timeout,omitempty"`
+	ConnectTimeout   string `json:"connect_timeout,omitempty"`
+	DiscoveryTimeout string `json:"discovery_timeout,omitempty"`
+	HostKeys         string `json:"host_keys,omitempty"`
+	// StateDir is never stored with a run, because it is needed to find the run.
+	StateDir string `json:"-"`
+}
+
+// fields returns each field under its option's key.
+func (g *Given) fields() map[string]*string {
+	return map[string]*string{
+		"parallel":          &g.Parallel,
+		"timeout":           &g.Timeout,
+		"connect_timeout":   &g.ConnectTimeout,
+		"discovery_timeout": &g.DiscoveryTimeout,
+		"host_keys":         &g.HostKeys,
+		"state_dir":         &g.StateDir,
 	}
+}
+
+// Over returns g, with each option that it does not give taken from base.
+func (g Given) Over(base Given) Given {
+	baseFields := base.fields()
+	for key, field := range g.fields() {
+		*field = cmp.Or(*field, *baseFields[key])
+	}
+	return g
+}
+
+// A Flag describes the flag of one option.
+type Flag struct {
+	Name, Shorthand, Usage string
+	// Text is the field that takes its value.
+	Text *string
+}
+
+// Flag returns the flag of the option with that key.
+func (g *Given) Flag(key string) Flag {
+	o := table[slices.Index(Keys(), key)]
+	usage := o.usage
+	if o.fallback != "" {
+		usage += " (default " + o.fallback + ")"
+	}
+	return Flag{o.flagName(), o.shorthand, usage, g.fields()[key]}
 }
 
 // Defaults returns the values that hold when nothing sets any.
@@ -101,11 +141,11 @@ func Defaults() Values {
 // Check reports a mistake in the value of the option with that key, even if something else would outrank it.
 func Check(key, text string) error { return table[slices.Index(Keys(), key)].set(new(Values), text) }
 
-// Resolve returns every option. Flags may be nil. Configured holds the config's options by key, each checked already.
-func Resolve(flags *pflag.FlagSet, configured map[string]*tree.Node) (Values, error) {
+// Resolve returns every option. Configured holds the config's options by key, each checked already.
+func Resolve(given Given, configured map[string]*tree.Node) (Values, error) {
 	ranked, values := viper.New(), Defaults()
 	for _, o := range table {
-		source, err := o.bind(ranked, flags, configured[o.key])
+		source, err := o.bind(ranked, given.fields()[o.key], configured[o.key])
 		if err != nil {
 			return values, err
 		}
@@ -122,7 +162,7 @@ func Resolve(flags *pflag.FlagSet, configured map[string]*tree.Node) (Values, er
 
 // bind shows viper each place that may set the option. It returns the name of the
 // flag or variable that will win, for a message about its value.
-func (o option) bind(ranked *viper.Viper, flags *pflag.FlagSet, configured *tree.Node) (source string, err error) {
+func (o option) bind(ranked *viper.Viper, flag *string, configured *tree.Node) (source string, err error) {
 	if o.fallback != "" {
 		ranked.SetDefault(o.key, o.fallback)
 	}
@@ -138,10 +178,11 @@ func (o option) bind(ranked *viper.Viper, flags *pflag.FlagSet, configured *tree
 	if err := ranked.BindEnv(o.key, o.variable()); err != nil {
 		return "", err
 	}
-	if flags == nil || !flags.Changed(o.flagName()) {
+	if flag == nil || *flag == "" {
 		return o.variable(), nil
 	}
-	return "--" + o.flagName(), ranked.BindPFlag(o.key, flags.Lookup(o.flagName()))
+	ranked.Set(o.key, *flag)
+	return "--" + o.flagName(), nil
 }
 
 func parse[T any](field *T, read func(string) (T, error), text string) (err error) {

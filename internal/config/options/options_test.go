@@ -7,26 +7,18 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
-	"github.com/spf13/pflag"
-
 	"github.com/cloudroster/roster/roster"
 )
 
 func resolve(t *testing.T, key, flag, variable, configured string) (Values, error) {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	AddFlags(flags, Keys()...)
-	if flag != "" {
-		if err := flags.Set(strings.ReplaceAll(key, "_", "-"), flag); err != nil {
-			t.Fatal(err)
-		}
-	}
+	var given Given
+	*given.Flag(key).Text = flag
 	t.Setenv("ROSTER_"+strings.ToUpper(key), variable)
 	section := map[string]*tree.Node{}
 	if configured != "" {
 		section[key] = &tree.Node{Text: configured, Origin: roster.Origin{File: "/conf/config.yaml", Line: 7}}
 	}
-	return Resolve(flags, section)
+	return Resolve(given, section)
 }
 
 func TestAFlagBeatsTheEnvironmentWhichBeatsTheConfig(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/internal/config"
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -60,7 +60,7 @@ func Verdict(name, subject, detail string, err error, fix string) Check {
 			return Check{name, subject, Failed, detail[:at], detail[at+2:]}
 		}
 	}
-	return Check{name, subject, Failed, detail, cmp.Or(report.NextStep(sshrun.ResultOf(err)), fix)}
+	return Check{name, subject, Failed, detail, cmp.Or(cause.NextStep(sshrun.ResultOf(err)), fix)}
 }
 
 // A Doctor examines one config.

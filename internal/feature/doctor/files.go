@@ -102,7 +102,7 @@ func (d *Doctor) checkFolder() {
 		files, errs = library.CheckLayers()
 		report("parameters", files, errs...)
 	}
-	scheduler, err := schedule.Open(schedule.Options{Config: d.Config})
+	scheduler, err := schedule.Open(schedule.Options{Fleet: d.Fleet})
 	if err == nil {
 		d.folderRules = append(d.folderRules, scheduler.Rules()...)
 		err = scheduler.Broken()

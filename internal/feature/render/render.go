@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/spelling"
 	"github.com/cloudroster/roster/internal/base/target"
-	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/feature/params"
 	"github.com/cloudroster/roster/internal/store"
@@ -68,9 +68,16 @@ type Roster struct {
 	Secret bool
 }
 
+// An Output is where a roster is printed.
+type Output interface {
+	io.Writer
+	// File returns the file that it writes to, or nil.
+	File() *os.File
+}
+
 // Print writes all of a roster or, on an error, none of it.
 // If the roster holds a secret and out is a file, it first removes the file's access for others.
-func (w Writer) Print(ctx context.Context, out *console.Stream, hosts []*roster.Host) error {
+func (w Writer) Print(ctx context.Context, out Output, hosts []*roster.Host) error {
 	r, err := w.Render(ctx, hosts)
 	if err != nil {
 		return err

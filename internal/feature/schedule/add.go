@@ -16,7 +16,7 @@ import (
 
 // Add saves a job for each host of a target, in place of any of its name, and returns those hosts.
 func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
-	if err := cmp.Or(s.checkHooks(j), j.Flags.CheckCommand(j.Command)); err != nil {
+	if err := cmp.Or(s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())); err != nil {
 		return nil, err
 	}
 	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true, ForWork: true})
@@ -33,8 +33,8 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 		}
 	}
 	s.warnOfMissingTasks(j)
-	if j.Flags.InWaves() { // they may be by a fact that no host has
-		if _, err := s.Fleet.Plan(ctx, hosts, j.Flags.AddTo(fleet.Rollout{}, len(hosts), nil)); err != nil {
+	if j.Spec.Rollout.InWaves() { // they may be by a fact that no host has
+		if _, err := s.Fleet.Plan(ctx, hosts, (&fleet.Prepared{Spec: &j.Spec}).Rollout(hosts, nil)); err != nil {
 			return nil, err
 		}
 	}

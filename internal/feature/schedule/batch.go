@@ -54,24 +54,26 @@ func (o *output) hideSecrets(r fleet.Result) {
 	o.stderr.Bytes = r.Hide(o.stderr.Bytes, o.stderr.Truncated)
 }
 
-// bind makes a rollout do the batch's jobs and record how they go. The rollout must have an Output. It returns the work, which is nil for none.
-func (b *batch) bind(r *fleet.Rollout) fleet.Work {
-	first, show, watch := b.starts[0].job, r.Output, r.Watch
-	r.SkipBadKeys, r.OpenFiles, r.Admit, r.Durable = true, r.OpenFiles+3, b.admit, first.Durable
-	// Sudo is also set on the rollout itself: enter is never called for a host that is resumed
-	// after its work, and its reboot test and health check still need sudo.
-	if first.isRollout() {
-		r.As.Sudo, r.HostAs = first.Sudo, first.usesHostAs()
+// bind sets the work and the needs of p to those of the batch's jobs, and has x record how they go. x must have an Output.
+func (b *batch) bind(p *fleet.Prepared, x *fleet.Execution) {
+	first, show, watch := b.starts[0].job, x.Output, x.Watch
+	if first.hasWork() {
+		p.Work = b.work
 	}
+	p.Needs.SkipBadKeys = true
+	p.Needs.OpenFiles += 3
+	p.Needs.Admit = b.admit
+	// enter is never called for a host that is resumed after its work, and its later stages still need these settings.
+	p.Needs.HostAs = first.isRollout() && first.usesHostAs()
 	for i, start := range b.starts {
-		if start.last.Drained && r.Before != "" {
-			r.Drained = append(r.Drained, i)
+		if start.last.Drained && p.Spec.Rollout.Before != "" {
+			p.Needs.Drained = append(p.Needs.Drained, i)
 		}
 		if start.last.Down {
-			r.Down = append(r.Down, i)
+			p.Needs.Down = append(p.Needs.Down, i)
 		}
 	}
-	r.Output = func(i int) (fleet.Output, error) {
+	x.Output = func(i int) (fleet.Output, error) {
 		shown, err := show(i)
 		kept := newOutput()
 		return fleet.Output{Stdout: io.MultiWriter(&kept.stdout, shown.Stdout), Stderr: io.MultiWriter(&kept.stderr, shown.Stderr), Close: func(result fleet.Result) error {
@@ -82,35 +84,31 @@ func (b *batch) bind(r *fleet.Rollout) fleet.Work {
 			return err
 		}}, err
 	}
-	r.Watch.Recorded = func(id string) {
+	x.Watch.Recorded = func(id string) {
 		b.recordRun(id)
 		if watch.Recorded != nil {
 			watch.Recorded(id)
 		}
 	}
-	r.Watch.Stage = func(i int, stage string) {
+	x.Watch.Stage = func(i int, stage string) {
 		b.recordStage(b.starts[i], stage)
 		if watch.Stage != nil {
 			watch.Stage(i, stage)
 		}
 	}
-	if !first.hasWork() {
-		return nil
-	}
-	return b.work
 }
 
 // usesHostAs reports whether the host's own sudo_user and tty settings hold. A job has no --sudo-user or --tty of its own.
-func (j *Job) usesHostAs() bool { return j.Sudo || j.Apply }
+func (j *Job) usesHostAs() bool { return j.Spec.Sudo.Enabled || j.applies() }
 
 // enter looks up the claimed job that a session is for, and gives the session that job's sudo and terminal settings and its mark.
 func (b *batch) enter(session *fleet.Session) start {
 	start := b.starts[session.Index]
-	session.As.Sudo = start.job.Sudo
+	session.As.Sudo = start.job.Spec.Sudo.Enabled
 	if start.job.usesHostAs() {
 		session.As = session.HostAs()
 	}
-	session.As.TTY = session.As.TTY && !start.job.Durable // a terminal ends with its connection
+	session.As.TTY = session.As.TTY && !start.job.durable() // a terminal ends with its connection
 	session.As.Mark = "roster-job-" + start.last.Mark
 	return start
 }
@@ -155,15 +153,15 @@ func (b *batch) work(ctx context.Context, session *fleet.Session) error {
 		ctx, cancel = context.WithTimeout(ctx, j.timeout)
 		defer cancel()
 	}
-	if j.Durable {
-		return session.RunDurably(ctx, sshrun.Command{Line: j.Command, As: session.As, Stdout: session.Stdout, Stderr: session.Stderr}, nil)
+	if j.durable() {
+		return session.RunDurably(ctx, sshrun.Command{Line: j.command(), As: session.As, Stdout: session.Stdout, Stderr: session.Stderr}, nil)
 	}
-	if !j.Apply {
-		return fleet.Command(j.Command)(ctx, session)
+	if !j.applies() {
+		return fleet.Command(j.command())(ctx, session)
 	}
 	l, err := b.library()
 	if err != nil {
 		return err
 	}
-	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.Tasks, CheckCommand: j.Flags.CheckCommand, Store: b.store})
+	return l.Apply(ctx, session, tasks.ApplyOptions{Tasks: j.tasks(), CheckCommand: j.Spec.Rollout.CheckCommand, Store: b.store})
 }

@@ -17,11 +17,11 @@ import (
 // CheckJobs returns an error for each task or hook that a job names and that is missing.
 func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
 	for _, j := range slices.SortedFunc(slices.Values(s.all()), func(a, b *Job) int { return natural.Compare(a.id(), b.id()) }) {
-		found := []error{s.checkHooks(j), j.Flags.CheckCommand(j.Command)}
-		if j.Apply {
-			found = append(found, library.CheckTop(j.Tasks))
+		found := []error{s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())}
+		if j.applies() {
+			found = append(found, library.CheckTop(j.tasks()))
 		}
-		for _, name := range j.Tasks {
+		for _, name := range j.tasks() {
 			found = append(found, library.CheckNamed(name))
 		}
 		for _, err := range found {
@@ -39,8 +39,9 @@ var relativeProgram = regexp.MustCompile(`^\s*([\w.-]+/[\w./-]+)(\s|$)`)
 // checkHooks returns an error if a hook's relative path does not exist in the config folder, where
 // hooks run. Otherwise the mistake would show only when the job first runs.
 func (s *Scheduler) checkHooks(j *Job) error {
+	settings := j.Spec.Rollout.Texts()
 	for _, key := range []string{"before", "after"} {
-		if m := relativeProgram.FindStringSubmatch(j.Rollout[key]); m != nil {
+		if m := relativeProgram.FindStringSubmatch(settings[key]); m != nil {
 			if _, err := os.Stat(filepath.Join(s.Config.Dir, m[1])); err != nil {
 				return fmt.Errorf("%s: a job's hooks run in %s, and there is no %s there", key, s.Config.Dir, m[1])
 			}
@@ -69,14 +70,14 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 		rules = append(rules, j.rule())
 	}
 	var topErr error
-	if j.Apply {
+	if j.applies() {
 		// A library that cannot be opened fails each of the job's hosts, which is then recorded.
 		if library, err := s.library(); err == nil {
-			rules = append(rules, library.Rules(j.Tasks)...)
-			topErr = library.CheckTop(j.Tasks)
+			rules = append(rules, library.Rules(j.tasks())...)
+			topErr = library.CheckTop(j.tasks())
 		}
 	}
-	if err := cmp.Or(topErr, found.Check(rules...), j.Flags.CheckCommand(j.Command)); err != nil {
+	if err := cmp.Or(topErr, found.Check(rules...), j.Spec.Rollout.CheckCommand(j.command())); err != nil {
 		return fmt.Errorf("job %s does not run: %w", j.Name, err)
 	}
 	return nil
@@ -84,12 +85,12 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 
 // warnOfMissingTasks only warns, since a task may be written after its job.
 func (s *Scheduler) warnOfMissingTasks(j *Job) {
-	if len(j.Tasks) == 0 {
+	if len(j.tasks()) == 0 {
 		return
 	}
 	library, err := tasks.Open(s.Config)
-	for i := 0; i < len(j.Tasks) && err == nil; i++ {
-		err = library.CheckNamed(j.Tasks[i])
+	for i := 0; i < len(j.tasks()) && err == nil; i++ {
+		err = library.CheckNamed(j.tasks()[i])
 	}
 	if err != nil {
 		s.Log.Warn(err.Error())

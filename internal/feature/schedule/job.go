@@ -6,15 +6,14 @@
 package schedule
 
 import (
-	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/units"
-	"github.com/cloudroster/roster/internal/cli/rolloutflags"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -26,15 +25,8 @@ type Job struct {
 	Name            string
 	Cron, Every     string
 	Timezone, Splay string
-	Command         string
-	Apply           bool
-	Tasks           []string // to apply in place of those assigned
-	Timeout         string
-	Sudo, Durable   bool
-	// Rollout holds the values of the keys that are flags of a rollout, such as max_fail for --max-fail.
-	Rollout map[string]string
-	// Flags are what Check makes of those.
-	Flags rolloutflags.Flags
+	// Spec holds the work, which is a command or an apply, with its rollout, sudo and timeout.
+	Spec spec.Spec
 
 	// A job belongs to the hosts of either a Folder or a Target.
 	Folder, Target string
@@ -48,18 +40,18 @@ var jobName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
 
 // Check reports a mistake in the job, and readies it for use.
 func (j *Job) Check() (err error) {
-	if err := j.readRollout(); err != nil {
+	if err := j.Spec.Rollout.Check(); err != nil {
 		return err
 	}
 	switch {
 	case !jobName.MatchString(j.Name):
 		return fmt.Errorf("the job name %q must be letters, digits, '.', '_' and '-'", j.Name)
-	case j.Command != "" && j.Apply, !j.hasWork() && !j.Flags.Reboots():
+	case j.command() != "" && j.applies(), !j.hasWork() && !j.Spec.Rollout.Reboots():
 		return errors.New("a job needs one of a command and apply, or else a reboot")
-	case j.Durable && j.Command == "":
+	case j.durable() && j.command() == "":
 		return errors.New("only a command can be durable")
 	}
-	j.timeout, err = duration("timeout", j.Timeout, DefaultTimeout)
+	j.timeout, err = duration("timeout", j.Spec.Access.Options.Timeout, DefaultTimeout)
 	if err != nil {
 		return err
 	}
@@ -82,20 +74,37 @@ func duration(key, text string, unset time.Duration) (time.Duration, error) {
 	return d, nil
 }
 
-func (j *Job) hasWork() bool { return j.Command != "" || j.Apply }
+func (j *Job) hasWork() bool { return j.command() != "" || j.applies() }
+
+func (j *Job) command() string { return j.Spec.Work.CommandOrZero().Line }
+func (j *Job) durable() bool   { return j.Spec.Work.CommandOrZero().Durable }
+func (j *Job) applies() bool   { return j.Spec.Work.Apply != nil }
+func (j *Job) tasks() []string { return j.Spec.Work.ApplyOrZero().Tasks }
 
 // isRollout reports whether the job needs a run of its own, with a journal.
-func (j *Job) isRollout() bool { return j.Flags != rolloutflags.Flags{} || j.Durable }
+func (j *Job) isRollout() bool { return j.Spec.Rollout != spec.Rollout{} || j.durable() }
 
 // id tells jobs of one name apart. It is a key in stored records.
 func (j *Job) id() string { return j.Folder + "/" + j.Name }
 
-func (j *Job) String() string { return "job " + j.Name + ": " + j.Work() }
+// runSpec returns what the journal keeps of the job, so that the rest of
+// a rollout is the same work even if the job is edited. tick holds the flags of "schedule run".
+func (j *Job) runSpec(tick spec.Access) spec.Spec {
+	s := j.Spec
+	s.Work.Job = j.Name
+	s.Access = tick
+	s.Access.Options.Timeout = j.timeout.String()
+	return s
+}
 
-// Work describes what the job does.
-func (j *Job) Work() string {
-	if j.Apply {
-		return strings.Join(append([]string{"apply"}, j.Tasks...), " ")
+// definition is the same for jobs that can share a rollout.
+func (j *Job) definition() string {
+	s := j.runSpec(spec.Access{})
+	for _, setting := range spec.Settings {
+		if d, isDuration := setting.Of(&s.Rollout).(*spec.Duration); isDuration && *d != "" {
+			*d = spec.Duration(d.Value().String()) // 90 is the same as 1m30s
+		}
 	}
-	return cmp.Or(j.Command, "(only a reboot)")
+	encoded, _ := json.Marshal(s) // it is only text
+	return string(encoded)
 }

@@ -1,46 +1,67 @@
 package schedule
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
-
-	"github.com/cloudroster/roster/internal/base/tree"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/engine/spec"
 )
 
 // Keys returns the keys that a job may have in a file.
 func Keys() []string {
-	return append([]string{"cron", "every", "timezone", "splay", "command", "apply", "timeout", "sudo", "durable"}, rolloutKeys()...)
+	keys := []string{"cron", "every", "timezone", "splay", "command", "apply", "timeout", "sudo", "durable"}
+	for _, setting := range spec.Settings {
+		keys = append(keys, setting.Key)
+	}
+	return keys
 }
 
 func decodeJob(dec *yamlfile.Decoder, d *tree.Node, extraKeys ...string) *Job {
 	dec.Keys(d, append(Keys(), extraKeys...)...)
 	text := func(key string) string { return dec.String(d.Get(key)) }
-	j := &Job{
-		Name: d.Key, Cron: text("cron"), Every: text("every"), Timezone: text("timezone"), Splay: text("splay"),
-		Command: text("command"), Timeout: text("timeout"), Sudo: dec.Bool(d.Get("sudo")), Durable: dec.Bool(d.Get("durable")),
-		Rollout: map[string]string{},
+	j := &Job{Name: d.Key, Cron: text("cron"), Every: text("every"), Timezone: text("timezone"), Splay: text("splay")}
+	j.Spec.Access.Options.Timeout = text("timeout")
+	j.Spec.Sudo.Enabled = dec.Bool(d.Get("sudo"))
+	if command := (spec.Command{Line: text("command"), Durable: dec.Bool(d.Get("durable"))}); command.Line != "" || command.Durable {
+		j.Spec.Work.Command = &command
 	}
 	if apply := d.Get("apply"); apply != nil && apply.Kind == tree.List {
-		j.Apply, j.Tasks = true, dec.Strings(apply)
-	} else {
-		j.Apply = dec.Bool(apply)
+		j.Spec.Work.Apply = &spec.Apply{Tasks: dec.Strings(apply)}
+	} else if dec.Bool(apply) {
+		j.Spec.Work.Apply = new(spec.Apply)
 	}
-	for _, key := range rolloutKeys() {
-		switch value := d.Get(key); {
-		case value == nil:
-		case key != "reboot":
-			j.Rollout[key] = text(key)
-		case dec.Bool(value):
-			j.Rollout[key] = "true"
-		}
-	}
-	if err := j.Check(); err != nil {
+	if err := cmp.Or(decodeRollout(dec, d, &j.Spec.Rollout), j.Check()); err != nil {
 		dec.Fail(d, "job %s: %w", d.Key, err)
 	}
 	return j
+}
+
+func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error {
+	for _, setting := range spec.Settings {
+		d, field := job.Get(setting.Key), setting.Of(r)
+		if d == nil {
+			continue
+		}
+		var text string
+		if field.Type() == "bool" {
+			text = strconv.FormatBool(dec.Bool(d))
+		} else {
+			text = dec.String(d)
+		}
+		if strings.TrimSpace(text) == "" {
+			return fmt.Errorf("%s is empty", setting.Key)
+		}
+		if err := field.Set(text); err != nil {
+			return fmt.Errorf("%s: %w", setting.Key, err)
+		}
+	}
+	return nil
 }
 
 // node is the reverse of decodeJob.
@@ -55,23 +76,24 @@ func (j *Job) node() *yaml.Node {
 	put("every", j.Every)
 	put("timezone", j.Timezone)
 	put("splay", j.Splay)
-	put("command", j.Command)
-	if len(j.Tasks) > 0 {
-		put("apply", j.Tasks)
+	put("command", j.command())
+	if len(j.tasks()) > 0 {
+		put("apply", j.tasks())
 	} else {
-		put("apply", j.Apply)
+		put("apply", j.applies())
 	}
-	put("timeout", j.Timeout)
-	put("sudo", j.Sudo)
-	put("durable", j.Durable)
-	for _, key := range rolloutKeys() {
-		switch number, err := strconv.Atoi(j.Rollout[key]); {
-		case key == "reboot":
-			put(key, j.Rollout[key] == "true")
-		case err == nil && strconv.Itoa(number) == j.Rollout[key]:
-			put(key, number)
+	put("timeout", j.Spec.Access.Options.Timeout)
+	put("sudo", j.Spec.Sudo.Enabled)
+	put("durable", j.durable())
+	for _, setting := range spec.Settings {
+		field := setting.Of(&j.Spec.Rollout)
+		switch number, err := strconv.Atoi(field.String()); {
+		case field.Type() == "bool":
+			put(setting.Key, field.String() == "true")
+		case err == nil && strconv.Itoa(number) == field.String():
+			put(setting.Key, number)
 		default:
-			put(key, j.Rollout[key])
+			put(setting.Key, field.String())
 		}
 	}
 	return n

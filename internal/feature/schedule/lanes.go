@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -44,8 +45,8 @@ func inLanes(starts []start) map[string][][]start {
 	for _, start := range starts {
 		var name, definition string
 		if start.job.isRollout() {
-			flags, args := start.job.Words()
-			name, definition = start.job.Name, fmt.Sprintf("%q %q", flags, args)
+			name = start.job.Name
+			definition = start.job.definition()
 		}
 		if _, known := place[definition]; !known {
 			place[definition], lanes[name] = len(lanes[name]), append(lanes[name], nil)
@@ -79,25 +80,29 @@ func (b *batch) outElsewhere(all []*roster.Host) (count int) {
 func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mutex) error {
 	if t.Only == "" {
 		b.fired = time.Now()
-		if !b.starts[0].job.Flags.Coupled() { // the shortest wait first, since a host that waits counts toward --parallel
+		if !b.starts[0].job.Spec.Rollout.Coupled() { // the shortest wait first, since a host that waits counts toward --parallel
 			slices.SortStableFunc(b.starts, func(x, y start) int { return cmp.Compare(x.job.wait(x.host), y.job.wait(y.host)) })
 		}
 	}
 	j, hosts, outputs := b.starts[0].job, hostsOf(b.starts), make([]*output, len(b.starts))
-	rollout := fleet.Rollout{HookDir: b.Config.Dir, Output: func(i int) (fleet.Output, error) {
+	execution := fleet.Execution{Output: func(i int) (fleet.Output, error) {
 		outputs[i] = newOutput()
 		return fleet.Output{Stdout: &outputs[i].stdout, Stderr: &outputs[i].stderr}, nil
 	}}
+	var run spec.Spec // plain jobs share a run that has no rollout and no journal
 	if j.isRollout() {
-		rollout = j.Flags.AddTo(rollout, len(hosts), nil)
-		rollout.Record = &fleet.Record{Target: cmp.Or(j.Target, target.Brief(roster.Names(hosts))), Work: j.String(), Request: t.Request(j), Aside: true}
+		run = j.runSpec(t.Access)
+		run.Target = cmp.Or(j.Target, target.Brief(roster.Names(hosts)))
+		run.Dir = b.Config.Dir
 	}
-	if j.Flags.InWaves() {
-		rollout.OutElsewhere = b.outElsewhere(all)
+	prepared := &fleet.Prepared{Spec: &run}
+	if j.Spec.Rollout.InWaves() {
+		prepared.Needs.OutElsewhere = b.outElsewhere(all)
 	}
 	defer b.ended()
-	work, finished := b.bind(&rollout), true
-	for result, err := range b.Fleet.Run(ctx, hosts, work, rollout) {
+	b.bind(prepared, &execution)
+	finished := true
+	for result, err := range b.Fleet.Execute(ctx, hosts, prepared, execution) {
 		if err != nil && j.isRollout() {
 			err = fmt.Errorf("job %s: %w", j.Name, err)
 		}

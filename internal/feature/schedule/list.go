@@ -85,7 +85,7 @@ func (v *View) List() []Listed {
 func listed(host string, j *Job) Listed {
 	return Listed{
 		Host: host, Job: j.Name, Cron: j.Cron, Every: j.Every, Timezone: j.Timezone, Splay: j.Splay, Target: j.Target,
-		Command: j.Command, Apply: j.Apply, Tasks: j.Tasks, Durable: j.Durable, Rollout: j.Rollout, Work: j.Work(),
+		Command: j.command(), Apply: j.applies(), Tasks: j.tasks(), Durable: j.durable(), Rollout: j.Spec.Rollout.Texts(), Work: j.Spec.Work.Summary(),
 	}
 }
 

@@ -25,7 +25,7 @@ func (s *Scheduler) tryStart(ctx context.Context, due *start, now time.Time, spl
 // isFree reports whether an earlier run is over. If hosts depend on one another, that
 // holds for the whole rollout: two at once would take twice as many out of service.
 func (s *Scheduler) isFree(due start) (bool, error) {
-	if due.last.Status == running || !due.job.Flags.Coupled() {
+	if due.last.Status == running || !due.job.Spec.Rollout.Coupled() {
 		return due.last.Status != running, nil
 	}
 	// It is tried only once, so that all of a rollout's hosts get the same answer.

@@ -10,9 +10,25 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// Resume claims hosts for the rest of a job's rollout, whose journal has that id. It completes r, and
-// returns the work to run with it. The job needs only what its Words say. Call done after the run.
-func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*roster.Host, r *fleet.Rollout) (work fleet.Work, done func(), err error) {
+// Kind returns the [fleet.Kind] that resumes the rollout of a job. The job needs only what its spec says.
+func Kind(o Options) fleet.Kind {
+	return func(f *fleet.Fleet, p *fleet.Prepared) error {
+		o.Fleet = f
+		s, err := Open(o)
+		j := &Job{Name: p.Spec.Work.Job, Spec: *p.Spec}
+		p.Start = func(ctx context.Context, hosts []*roster.Host, x *fleet.Execution) (func(), error) {
+			b, end, err := s.claimAgain(ctx, j, x.Resume.ID, hosts)
+			if err == nil {
+				b.bind(p, x)
+			}
+			return end, err
+		}
+		return err
+	}
+}
+
+// claimAgain claims hosts for the rest of a job's rollout, whose journal has that id. Call end after the run.
+func (s *Scheduler) claimAgain(ctx context.Context, j *Job, id string, hosts []*roster.Host) (_ *batch, end func(), err error) {
 	b, earlier := s.newBatch(make([]start, len(hosts))), make([]*store.JobResult, len(hosts))
 	err = s.withClocks(ctx, func(*clocks) error {
 		for i, h := range hosts {
@@ -38,7 +54,7 @@ func (s *Scheduler) Resume(ctx context.Context, j *Job, id string, hosts []*rost
 		s.release()
 		return nil, nil, err
 	}
-	return b.bind(r), func() {
+	return b, func() {
 		defer s.release()
 		b.ended()
 		if b.id == "" { // the run could not begin, so the earlier results still stand

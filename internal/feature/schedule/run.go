@@ -2,10 +2,10 @@ package schedule
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -16,8 +16,8 @@ type Tick struct {
 	Only string
 	// BeforeLogin is called once, if there is any job to start.
 	BeforeLogin func(ctx context.Context, hosts []*roster.Host) error
-	// Request returns what a rollout's journal must keep, for [Scheduler.Resume] to be called with the same job.
-	Request func(*Job) json.RawMessage
+	// Access holds the tick's flags. A rollout's journal keeps them for its resume.
+	Access spec.Access
 	// Report is given each result once it is recorded, with the job's output. Calls are never concurrent.
 	Report func(*Job, fleet.Result)
 	// Unfinished is told of a rollout that has a journal and a host that is not ok: after its results or, if it was killed, at the next tick.

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -23,7 +23,7 @@ func openAt(w *fleettest.World, hours int) *Scheduler {
 }
 
 func openWhen(w *fleettest.World, now time.Time) *Scheduler {
-	s, err := Open(Options{Fleet: w.Open(), Config: w.Config(), Now: func() time.Time { return now }, Log: w.Log})
+	s, err := Open(Options{Fleet: w.Open(), Now: func() time.Time { return now }, Log: w.Log})
 	w.Check(err)
 	return s
 }
@@ -33,7 +33,6 @@ func tick(t *testing.T, s *Scheduler) (ran []string) {
 	t.Helper()
 	_, err := s.Run(t.Context(), Tick{
 		BeforeLogin: func(context.Context, []*roster.Host) error { return nil },
-		Request:     func(*Job) json.RawMessage { return nil },
 		Report:      func(j *Job, r fleet.Result) { ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status)) },
 		Unfinished:  func(string, string, bool) {},
 	})
@@ -74,7 +73,7 @@ func TestAHostsOwnJobWinsAndFollowsItsID(t *testing.T) {
 	w.Start("a")
 	w.Start("b")
 	w.Write("config.d/jobs.yaml", "schedules: {job: {target: '*', every: 1h, command: 'true'}}")
-	own := &Job{Name: "job", Every: "1h", Command: "false"}
+	own := &Job{Name: "job", Every: "1h", Spec: spec.Spec{Work: spec.Work{Command: &spec.Command{Line: "false"}}}}
 	w.Check(own.Check())
 	_, err := openAt(w, 0).Add(t.Context(), "id1", own)
 	w.Check(err)

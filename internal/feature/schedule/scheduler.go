@@ -15,8 +15,7 @@ import (
 
 // Options are what a Scheduler works with.
 type Options struct {
-	Fleet  *fleet.Fleet
-	Config *config.Config
+	Fleet *fleet.Fleet
 	// SomeProviders is set if the fleet holds only some of the config's providers, as under --provider, so that some hosts and twins may not be listed.
 	SomeProviders bool
 	Now           func() time.Time
@@ -27,6 +26,7 @@ type Options struct {
 type Scheduler struct {
 	Options
 	*book
+	Config *config.Config
 
 	store *store.Store
 	// runner is the lock that this process holds while it has jobs running.
@@ -39,9 +39,9 @@ type Scheduler struct {
 
 // Open reads the jobs. It fails only for a mistake in the config itself: see also Broken.
 func Open(o Options) (*Scheduler, error) {
-	b, err := loadBook(o.Config)
-	s := &Scheduler{Options: o, book: b, store: o.Fleet.Store(), rollouts: map[string]io.Closer{}}
-	s.library = sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(o.Config) })
+	b, err := loadBook(o.Fleet.Config())
+	s := &Scheduler{Options: o, book: b, Config: o.Fleet.Config(), store: o.Fleet.Store(), rollouts: map[string]io.Closer{}}
+	s.library = sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(s.Config) })
 	return s, err
 }
 

@@ -16,7 +16,7 @@ func (j *Job) delay(h *roster.Host) time.Duration {
 		return 0
 	}
 	key := record.HostKey(h.Identity(), j.Name)
-	if j.Flags.Coupled() {
+	if j.Spec.Rollout.Coupled() {
 		key = j.Name
 	}
 	sum := sha256.Sum256([]byte(key))

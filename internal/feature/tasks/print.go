@@ -7,33 +7,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
-	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/roster"
 )
 
 // Print shows assignments as a table, or as JSON. The JSON has no place for what is undecided: see [DescribeUndecided].
 func Print(out io.Writer, assignments []Assignment, asJSON bool) error {
-	byHost, table := map[string]map[string][]string{}, console.NewTable(out, "NAME", "ENV", "TASKS")
+	byHost, rows := map[string]map[string][]string{}, table.New(out, "NAME", "ENV", "TASKS")
 	for _, a := range assignments {
 		envs, names := byEnv(a.Tasks)
 		byHost[a.Host.Name] = names
 		if len(envs)+len(a.Undecided) == 0 {
-			table.Row(a.Host.Name, "-", "-")
+			rows.Row(a.Host.Name, "-", "-")
 		}
 		for _, env := range envs {
-			table.Row(a.Host.Name, env, strings.Join(names[env], ", "))
+			rows.Row(a.Host.Name, env, strings.Join(names[env], ", "))
 		}
 		for _, entry := range a.Undecided {
 			_, names := byEnv(entry.Tasks)
-			table.Row(a.Host.Name, entry.Env, "undecided: "+strings.Join(names[entry.Env], ", ")+", if "+entry.Target)
+			rows.Row(a.Host.Name, entry.Env, "undecided: "+strings.Join(names[entry.Env], ", ")+", if "+entry.Target)
 		}
 	}
 	if asJSON {
-		return console.PrintJSON(out, byHost)
+		return escape.WriteJSON(out, byHost)
 	}
-	return table.Flush()
+	return rows.Flush()
 }
 
 // DescribeUndecided returns a line for each entry of the top file that is undecided for some host.

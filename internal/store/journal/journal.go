@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -55,7 +56,10 @@ type Plan struct {
 	Stages []Stage `json:"stages"`
 	// Durable is set if the work can be picked up again after it has started.
 	Durable bool `json:"durable,omitempty"`
-	// Request is what the program that began the run needs in order to resume it.
+	// Spec is what a run of roster's own was asked to do.
+	Spec *spec.Spec `json:"spec,omitempty"`
+	// Request is what another program needs in order to resume its run.
+	// Earlier releases kept their own command line here: see store.SpecOf.
 	Request json.RawMessage `json:"request,omitempty"`
 }
 

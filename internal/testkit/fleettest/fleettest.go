@@ -3,6 +3,7 @@ package fleettest
 
 import (
 	"fmt"
+	"iter"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -94,8 +95,18 @@ func (w *World) Select(f *fleet.Fleet, target string) []*roster.Host {
 // Run does work on a target's hosts, and returns the results in the hosts' order.
 func (w *World) Run(f *fleet.Fleet, target string, work fleet.Work, r fleet.Rollout) []fleet.Result {
 	hosts := w.Select(f, target)
+	return w.collect(hosts, f.Run(w.t.Context(), hosts, work, r))
+}
+
+// Execute is Run for a spec, on the hosts of its target.
+func (w *World) Execute(f *fleet.Fleet, p *fleet.Prepared, x fleet.Execution) []fleet.Result {
+	hosts := w.Select(f, p.Spec.Target)
+	return w.collect(hosts, f.Execute(w.t.Context(), hosts, p, x))
+}
+
+func (w *World) collect(hosts []*roster.Host, run iter.Seq2[fleet.Result, error]) []fleet.Result {
 	results := make([]fleet.Result, len(hosts))
-	for result, err := range f.Run(w.t.Context(), hosts, work, r) {
+	for result, err := range run {
 		w.Check(err)
 		results[result.Index] = result
 	}

@@ -1,9 +1,0 @@
-package explain
-
-import (
-	"testing"
-
-	"github.com/cloudroster/roster/internal/testkit"
-)
-
-func TestMain(m *testing.M) { testkit.Main(m) }

@@ -1,0 +1,113 @@
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/cli/exit"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// oneHostFlags are those of the commands that take [USER@]NAME.
+type oneHostFlags struct {
+	user string
+	any  bool
+}
+
+func (opts *oneHostFlags) register(flags *pflag.FlagSet) {
+	flags.StringVarP(&opts.user, "login", "l", "", "log in to the host, but not its jump hosts, as `USER`")
+	flags.BoolVar(&opts.any, "any", false, "if NAME selects several hosts, take one that answers")
+}
+
+// find returns the hosts that [USER@]NAME may mean: just one, without --any.
+func (opts oneHostFlags) find(f *factory.Factory, cmd *cobra.Command, word string) (*fleet.Fleet, []*roster.Host, error) {
+	user, name := splitUser(word)
+	if f.Flags.Regexp || f.Flags.List || f.Flags.Group {
+		user, name = "", word
+	}
+	w, err := f.Open(cmd.Context(), []string{name}, factory.OpenOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	if user != "" && slices.ContainsFunc(slices.Concat(w.Fleet.Config().Hosts, w.Fleet.Config().Entries), func(e *roster.Entry) bool { return e.Name == word && e.Address != "" }) {
+		user, w.Target = "", word // a machine's own name
+	}
+	switch {
+	case user != "" && opts.user != "" && user != opts.user:
+		return nil, nil, fmt.Errorf("both %s and %s are given as the user", opts.user, user)
+	case opts.user != "" && !roster.ValidUser(opts.user):
+		return nil, nil, fmt.Errorf("-l: %q is not a user name", opts.user)
+	}
+	hosts, err := w.Fleet.Select(cmd.Context(), w.Target)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(hosts) > 1 && !opts.any {
+		return nil, nil, fmt.Errorf("%w; --any picks one", tooMany(w.Target, hosts))
+	}
+	if user := cmp.Or(user, opts.user); user != "" {
+		for i, h := range hosts {
+			hosts[i] = h.WithUser(user)
+		}
+	}
+	return w.Fleet, hosts, w.BeforeLogin(cmd.Context(), hosts)
+}
+
+// onOneHost does work on the first of hosts that answers. A remote command's exit status becomes roster's own.
+func onOneHost(ctx context.Context, f *factory.Factory, opened *fleet.Fleet, hosts []*roster.Host, work fleet.Work) error {
+	results, err := onFirstToAnswer(ctx, opened, hosts, func(ctx context.Context, s *fleet.Session) error {
+		if len(hosts) > 1 {
+			f.Console.Log.Info("chose " + s.Host.Name)
+		}
+		return work(ctx, s)
+	})
+	failures := []error{err}
+	for _, result := range results {
+		if status, ok := errors.AsType[*sshrun.ExitError](result.Err); ok {
+			return exit.With(min(max(status.Code, 1), 255), nil)
+		}
+		failures = append(failures, hostError(result.Host.Name, result.Result))
+	}
+	return errors.Join(failures...)
+}
+
+// selectOne returns the only host of a target.
+func selectOne(ctx context.Context, f *fleet.Fleet, selector string) (*roster.Host, error) {
+	hosts, err := f.Select(ctx, selector)
+	if err != nil {
+		return nil, err
+	}
+	if len(hosts) > 1 {
+		return nil, tooMany(selector, hosts)
+	}
+	return hosts[0], nil
+}
+
+func tooMany(selector string, hosts []*roster.Host) error {
+	return fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), target.Brief(roster.Names(hosts)))
+}
+
+// hostError reports the result of a command that has one host and no summary.
+func hostError(name string, result sshrun.Result) error {
+	if result.Err == nil {
+		return nil
+	}
+	message := fmt.Sprintf("%s: %s: %s", name, result.Status, escape.Line(result.Err.Error()))
+	if next := cause.NextStep(result); next != "" && result.Status == sshrun.Unreachable {
+		message = strings.TrimSuffix(message, "; "+next) + "\nnext: " + next
+	}
+	return exit.With(exit.Worse(exit.OK, result.Status), errors.New(message))
+}

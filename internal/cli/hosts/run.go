@@ -1,0 +1,136 @@
+package hosts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/runner"
+	"github.com/cloudroster/roster/internal/engine/spec"
+)
+
+type runOptions struct {
+	run     runner.Options
+	command spec.Command
+	env     []string
+	noStdin bool
+}
+
+func newRun(f *factory.Factory) *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run TARGET -- COMMAND...",
+		Short: "Run a shell command on every host",
+		Long: `Run a shell command on every host. The words after -- are joined with spaces and
+given to the remote shell, as ssh does. With --script they are its arguments.
+
+On each host the stages are: login, --before, the command, a reboot, --health
+and --after. One that does not pass ends that host's turn. With --reboot or
+--reboot-if there need be no command. "roster resume" goes on after a stop.`,
+		Example: `  roster run 'web-*' -- uptime
+  roster run '*' --fold -- 'uname -r'
+  roster run @front --sudo --canary 1 --batch 25% \
+      --health 'curl -fs localhost' -- systemctl restart nginx
+  roster run @failed --sudo -- systemctl restart nginx
+  roster run tag.Role=web --sudo --durable --batch-by zone --canary 1 \
+      --before ./drain --after ./undrain \
+      --reboot-if 'test -e /var/run/reboot-required' -- apt-get -y upgrade`,
+		Args: factory.Args(1, 1, true),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, words := factory.SplitArgs(cmd, args)
+			o.command.Line = strings.Join(words, " ")
+			return runRun(cmd.Context(), f, target, &o)
+		},
+	}
+	flags := cmd.Flags()
+	o.run.AddFlags(flags, &f.Flags)
+	o.run.AddChangeFlags(flags)
+	f.Flags.AddRaw(flags)
+	flags.StringVar(&o.command.ScriptPath, "script", "", "run the local script `FILE` on each host")
+	flags.BoolVar(&o.command.Stdin, "stdin", false, "give each host all of this command's input")
+	flags.BoolVar(&o.noStdin, "no-stdin", false, "ignore this command's input")
+	flags.StringArrayVar(&o.env, "env", nil,
+		"set `KEY[=VALUE]` for the command; KEY alone takes the value from here (repeatable)")
+	flags.BoolVar(&o.command.HostEnv, "host-env", false, "give the command the ROSTER_HOST_ variables that hooks get")
+	flags.BoolVar(&o.command.Durable, "durable", false, runner.DurableUsage)
+	flags.Var(&o.command.OKExit, "ok-exit", "take the exit statuses in `LIST` for ok, as well as 0")
+	return cmd
+}
+
+func (o *runOptions) check(global *factory.Flags) error {
+	command, sudo, rollout := o.command, o.run.Spec.Sudo, o.run.Spec.Rollout
+	needsSh := command.ScriptPath != "" || len(o.env) > 0 || command.HostEnv || command.Durable ||
+		sudo.Wanted() || rollout.Reboots()
+	switch {
+	case global.Access.Raw && needsSh:
+		return errors.New("--raw sends only the line itself, " +
+			"so it cannot go with --script, --env, --host-env, --durable, sudo or a reboot")
+	case command.Stdin && o.noStdin:
+		return errors.New("use only one of --stdin and --no-stdin")
+	case command.IsEmpty() && (!rollout.Reboots() || command.Stdin):
+		return errors.New("there is no command; write it after --, or use --script")
+	case command.Durable && sudo.TTY:
+		return errors.New("--durable cannot go with --tty: a terminal ends with its connection")
+	case command.Stdin && sudo.TTY:
+		return errors.New("--stdin cannot go with --tty: a terminal would change the input, and never end it")
+	case command.Stdin && global.RosterFile == "-":
+		return errors.New("--stdin cannot go with --roster-file -")
+	}
+	return nil
+}
+
+func runRun(ctx context.Context, f *factory.Factory, target []string, o *runOptions) error {
+	if err := o.check(&f.Flags); err != nil {
+		return err
+	}
+	env, err := runner.ResolveEnv(o.env)
+	if err != nil {
+		return err
+	}
+	o.command.Env = spec.Keys(env)
+	o.run.Spec.Work.Command = &o.command
+	r, err := openRunner(ctx, f, target, &o.run)
+	if err != nil {
+		return err
+	}
+	if err := o.readScript(); err != nil {
+		return err
+	}
+	input := spec.Input{Env: env}
+	if o.command.Stdin {
+		if err := r.ReadStdin(ctx, &input); err != nil {
+			return err
+		}
+	}
+	run, err := r.Prepare(input)
+	if err != nil {
+		return err
+	}
+	run.LastCheck = func() error { return o.checkInput(f.Console.Stdin) }
+	return r.OnTarget(ctx, run)
+}
+
+// readScript reads the script, if there is one. It refuses a script or a line that would reboot a host in a rollout.
+func (o *runOptions) readScript() (err error) {
+	if o.command.ScriptPath == "" {
+		return o.run.Spec.Rollout.CheckCommand(o.command.Line)
+	}
+	if o.command.Script, err = runner.ReadScript(o.command.ScriptPath); err != nil {
+		return fmt.Errorf("--script: %w", err)
+	}
+	return o.run.Spec.Rollout.CheckCommand(string(o.command.Script))
+}
+
+// checkInput refuses to ignore input silently. "echo new | roster run web -- 'cat > file'" would empty the file.
+func (o *runOptions) checkInput(stdin *os.File) error {
+	if o.command.Stdin || o.noStdin || o.command.IsEmpty() || !runner.InputIsWaiting(stdin) {
+		return nil
+	}
+	return errors.New("data is waiting on standard input, and the command would not get it; " +
+		"add --stdin to send it to every host, or --no-stdin to ignore it")
+}

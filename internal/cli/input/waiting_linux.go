@@ -1,6 +1,0 @@
-package input
-
-import "golang.org/x/sys/unix"
-
-// bytesReadable is the ioctl FIONREAD.
-const bytesReadable = unix.TIOCINQ

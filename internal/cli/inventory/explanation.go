@@ -1,0 +1,140 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/table"
+	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/internal/feature/tasks"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// A explained is a host and, if it was logged in to, what that showed.
+type explained struct {
+	Host *roster.Host
+
+	facts map[string][]string
+	plan  *tasks.Plan
+}
+
+// Read asks a host for its facts, and works out the vars and files that follow from them.
+// It may fill in part of the subject before it fails.
+func (s *explained) Read(ctx context.Context, session *fleet.Session, library *tasks.Library) error {
+	assigned, err := library.Inspect(ctx, session)
+	if err != nil {
+		return err
+	}
+	vars, err := library.Vars(assigned.Facts)
+	if err != nil {
+		return err
+	}
+	s.Host, s.facts = params.WithVars(session.Host, vars), assigned.Read
+	s.plan, err = library.Plan(assigned.Tasks, assigned.Facts, nil)
+	return err
+}
+
+// printExplanations explains each subject that has a Host. Paths are shown from configDir, which may be "".
+func printExplanations(w io.Writer, configDir string, subjects []explained) error {
+	separator := ""
+	for _, s := range subjects {
+		if s.Host == nil {
+			continue
+		}
+		fmt.Fprintln(w, separator+escape.Line(s.Host.Name))
+		separator = "\n"
+		if err := s.printFacts(w); err != nil {
+			return err
+		}
+		fmt.Fprintln(w)
+		if err := printValues(w, configDir, s.Host); err != nil {
+			return err
+		}
+		if s.plan != nil {
+			printSources(w, s.plan)
+		}
+	}
+	return nil
+}
+
+func (s explained) printFacts(w io.Writer) error {
+	h, rows := s.Host, table.New(w)
+	line := func(key, value string) {
+		if value != "" {
+			rows.Row("  "+key, value)
+		}
+	}
+	line("unreachable", h.Problem)
+	if h.IsAnothersID(h.BareName) {
+		line("renamed", h.BareName+" is, or ends in, the id of another instance")
+	} else if h.Name != h.BareName {
+		line("twin", "another host is also named "+h.BareName)
+	}
+	line("provider", h.Source.Provider)
+	line("profiles", strings.Join(h.Profiles, ", "))
+	line("groups", strings.Join(h.Groups, ", "))
+	line("jump hosts", strings.Join(roster.Names(h.Jumps), ", "))
+	if in := h.Instance; in != nil {
+		for name, value := range roster.InstanceFacts(in) {
+			line(name, *value)
+		}
+		for name, values := range roster.InstanceLists(in) {
+			line(name, strings.Join(*values, ", "))
+		}
+		for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
+			rows.Row("  tag."+key, in.Tags[key])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.facts)) {
+		line(name, strings.Join(s.facts[name], ", "))
+	}
+	return rows.Flush()
+}
+
+func printValues(w io.Writer, configDir string, h *roster.Host) error {
+	where := func(c roster.Choice) string {
+		at := c.Origin.String()
+		if configDir != "" {
+			at = strings.TrimPrefix(at, configDir+"/")
+		}
+		if c.Origin.Env != "" {
+			at += ", from $" + c.Origin.Env
+		}
+		if c.Layer == "" {
+			return at
+		}
+		return at + " (" + c.Layer + ")"
+	}
+	rows := table.New(w)
+	for _, e := range h.Explain() {
+		rows.Row("  "+e.Key, e.Value, where(e.Choice))
+		for _, lost := range e.Overrode {
+			rows.Row("    overrode", lost.Value, where(lost))
+		}
+	}
+	if h.User() == "" {
+		rows.Row("  ssh_username", "unset", "direct runs use the local user")
+	}
+	return rows.Flush()
+}
+
+func printSources(w io.Writer, plan *tasks.Plan) {
+	for _, action := range plan.Actions {
+		for i, path := range action.Tried {
+			if i == 0 {
+				fmt.Fprintf(w, "\n  %s\n", escape.Line(action.Task.String()+": "+action.String()))
+			}
+			verdict := "tried"
+			if i == len(action.Tried)-1 {
+				verdict = "used "
+			}
+			fmt.Fprintf(w, "    %s %s\n", verdict, escape.Line(path))
+		}
+	}
+}

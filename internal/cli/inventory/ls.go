@@ -1,0 +1,85 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/feature/render"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/roster/format"
+)
+
+type lsOptions struct {
+	layout
+	json bool
+}
+
+func (opts lsOptions) check() error {
+	if opts.json && opts.NamesOnly || len(opts.Columns) > 0 && (opts.json || opts.NamesOnly) {
+		return errors.New("use only one of --columns, --names and --json")
+	}
+	return opts.Check()
+}
+
+func newLs(f *factory.Factory) *cobra.Command {
+	var opts lsOptions
+	cmd := &cobra.Command{
+		Use:   "ls [TARGET]",
+		Short: "List hosts",
+		Long: `List hosts. A column is any fact, or address, user or age: see
+"roster help facts".`,
+		Example: `  roster ls
+  roster ls 'tag.Role=web and region=eu-*'
+  roster ls 'age>30d' --columns name,zone,tag.Role,age --sort -age
+  roster ls lifecycle=spot --names
+  roster ls --all`,
+		Args: factory.Args(0, 1, false),
+		RunE: func(cmd *cobra.Command, args []string) error { return runLs(cmd.Context(), f, args, opts) },
+	}
+	cmd.Flags().BoolVarP(&opts.LeftOut, "all", "a", false, "add the instances that are left out, with the reason")
+	cmd.Flags().BoolVar(&opts.json, "json", false, "print JSON, as gen --format json does")
+	cmd.Flags().StringSliceVar(&opts.Columns, "columns", nil, "show these `FACTS`, with commas between them")
+	cmd.Flags().StringSliceVar(&opts.Sort, "sort", nil, "sort by `FACT`, or by several; -FACT reverses")
+	cmd.Flags().BoolVar(&opts.NamesOnly, "names", false, "print one name a line")
+	return cmd
+}
+
+func runLs(ctx context.Context, f *factory.Factory, args []string, opts lsOptions) error {
+	if err := opts.check(); err != nil {
+		return err
+	}
+	w, err := f.Open(ctx, args, factory.OpenOptions{})
+	if err != nil {
+		return err
+	}
+	out := f.Console.Stdout
+	writer := w.RosterWriter(render.Style{Format: format.JSON})
+	found, err := w.Fleet.List(ctx, fleet.Query{Target: w.Target, Users: opts.NeedsUsers(), WarnOnly: true})
+	if err != nil {
+		return err
+	}
+	hosts := slices.Concat(found.Hosts, found.Stopped)
+	if opts.LeftOut && len(hosts) > 0 {
+		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
+	} else {
+		hosts, err = writer.Usable(found, found.Hosts, w.TargetGiven)
+	}
+	if err != nil {
+		return err
+	}
+	for _, doubt := range opts.Doubts(hosts) {
+		writer.Log.Warn(doubt)
+	}
+	opts.Order(hosts)
+	if opts.json {
+		return writer.Print(ctx, out, hosts)
+	}
+	return opts.Print(out, hosts, time.Now())
+}

@@ -1,0 +1,58 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/runner"
+	"github.com/cloudroster/roster/internal/engine/spec"
+)
+
+type applyOptions struct {
+	run   runner.Options
+	check bool
+	vars  []string
+}
+
+func newApply(f *factory.Factory) *cobra.Command {
+	var o applyOptions
+	cmd := &cobra.Command{
+		Use:   "apply TARGET [TASK...]",
+		Short: "Apply the tasks assigned to hosts",
+		Long: `Apply the tasks assigned to each host. Tasks that are named, as TASK or
+ENV/TASK, are applied in their place, assigned or not. A host's sudo, sudo_user
+and tty settings hold here.`,
+		Example: `  roster apply 'web-*' --check
+  roster apply 'web-*' --canary 1 --batch 25%
+  roster apply web-1 nginx --var nginx.workers=8`,
+		Args: factory.Args(1, math.MaxInt, false),
+		RunE: func(cmd *cobra.Command, args []string) error { return runApply(cmd.Context(), f, args, &o) },
+	}
+	flags := cmd.Flags()
+	o.run.AddFlags(flags, &f.Flags)
+	o.run.AddChangeFlags(flags)
+	flags.BoolVar(&o.check, "check", false, "print the differences, and change nothing")
+	flags.StringArrayVar(&o.vars, "var", nil, "set the var `PATH=VALUE` on top of all others (repeatable)")
+	return cmd
+}
+
+func runApply(ctx context.Context, f *factory.Factory, args []string, o *applyOptions) error {
+	if err := cmp.Or(f.RefusePartial("apply"), o.run.Check()); err != nil {
+		return err
+	}
+	w, err := f.Open(ctx, args, factory.OpenOptions{})
+	if err != nil {
+		return err
+	}
+	o.run.Spec.Work.Apply = &spec.Apply{Tasks: args[1:], Vars: spec.Keys(o.vars), Check: o.check}
+	r := runner.New(f, w, &o.run)
+	run, err := r.Prepare(spec.Input{Vars: o.vars})
+	if err != nil {
+		return err
+	}
+	return r.OnTarget(ctx, run)
+}

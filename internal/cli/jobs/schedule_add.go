@@ -1,0 +1,99 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/runner"
+	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/schedule"
+	"github.com/cloudroster/roster/roster"
+)
+
+type scheduleAddOptions struct {
+	job            schedule.Job
+	apply, durable bool
+}
+
+func newScheduleAdd(f *factory.Factory) *cobra.Command {
+	var o scheduleAddOptions
+	cmd := &cobra.Command{
+		Use:   "add TARGET JOB (--cron SPEC | --every TIME) (-- COMMAND... | --apply [TASK...])",
+		Short: "Save a job for each host of a target",
+		Long: `Save a job for each host of a target. Waves, hooks, reboots and health checks
+are those of "roster run", over the hosts that have the job when it is due.
+Hooks run in the config folder. With a reboot there need be no command.`,
+		Example: `  roster schedule add 'db-*' backup --cron '30 2 * * *' -- /usr/local/bin/backup
+  roster schedule add 'web-*' converge --every 6h --splay 30m --apply
+  roster schedule add tag.Role=web patch --cron '0 3 * * sun' \
+      --timezone Europe/Berlin --sudo --durable --canary 1 --batch 25% \
+      --before ./drain --after ./undrain --reboot -- apt-get -y upgrade`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if o.apply {
+				return factory.Args(2, math.MaxInt, true)(cmd, args)
+			}
+			return factory.Args(2, 2, true)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			before, words := factory.SplitArgs(cmd, args)
+			o.job.Name = before[1]
+			o.setWork(strings.TrimSpace(strings.Join(words, " ")), before[2:])
+			return runScheduleAdd(cmd.Context(), f, before, &o.job)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.job.Cron, "cron", "", "when to run, as a crontab `SPEC`")
+	flags.StringVar(&o.job.Every, "every", "", "run this `TIME` after the last start")
+	flags.StringVar(&o.job.Timezone, "timezone", "", "the `ZONE` of the schedule, such as Europe/Berlin (default UTC)")
+	flags.StringVar(&o.job.Splay, "splay", "", "spread the hosts' starts over this `TIME`")
+	flags.BoolVar(&o.apply, "apply", false, "apply the host's tasks, in place of a command")
+	flags.StringVar(&o.job.Spec.Access.Options.Timeout, "timeout", "", "`TIME` for the job (default 1h)")
+	flags.BoolVar(&o.job.Spec.Sudo.Enabled, "sudo", false, "run the job under sudo")
+	flags.BoolVar(&o.durable, "durable", false, runner.DurableUsage)
+	runner.AddRolloutFlags(flags, &o.job.Spec.Rollout, false)
+	runner.AddRolloutFlags(flags, &o.job.Spec.Rollout, true)
+	return cmd
+}
+
+// setWork may set both a command and an apply, which the job's own check then refuses.
+func (o *scheduleAddOptions) setWork(line string, tasks []string) {
+	if line != "" || o.durable {
+		o.job.Spec.Work.Command = &spec.Command{Line: line, Durable: o.durable}
+	}
+	if o.apply {
+		o.job.Spec.Work.Apply = &spec.Apply{Tasks: tasks}
+	}
+}
+
+func runScheduleAdd(ctx context.Context, f *factory.Factory, args []string, job *schedule.Job) error {
+	if err := errors.Join(job.Check(), f.RefuseDemoSudo(job.Spec.Sudo.Enabled)); err != nil {
+		return err
+	}
+	s, w, err := openScheduler(ctx, f, "add", args, factory.OpenOptions{})
+	if err != nil {
+		return err
+	}
+	warnIf := func(given bool, flag string) {
+		if given {
+			f.Console.Log.Warn(flag + " is not saved with the job; set it for the hosts in the config")
+		}
+	}
+	warnIf(w.Access.User != "", "--user")
+	warnIf(w.Access.Port != 0, "--port")
+	warnIf(w.Access.PrivateKey != "", "--priv")
+	hosts, err := s.Add(ctx, w.Target, job)
+	if err != nil {
+		return err
+	}
+	count := english.Plural(len(hosts), "host", "")
+	f.Console.Log.Info(fmt.Sprintf("saved %s for %s: %s", job.Name, count, target.Brief(roster.Names(hosts))))
+	return nil
+}

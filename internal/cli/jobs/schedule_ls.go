@@ -1,0 +1,68 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/table"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/feature/schedule"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func newScheduleList(f *factory.Factory) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ls [TARGET]",
+		Short: "List jobs, with their next time and last result",
+		Example: `  roster schedule ls
+  roster schedule ls db-1 --json`,
+		Args: factory.Args(0, 1, false),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			view, err := viewJobs(cmd.Context(), f, "ls", args)
+			if err != nil {
+				return err
+			}
+			return errors.Join(printJobs(f.Console.Stdout, view.List(), asJSON), view.Broken())
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each job's last output")
+	return cmd
+}
+
+func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
+	if asJSON {
+		return escape.WriteJSON(out, struct {
+			Version int               `json:"version"`
+			Jobs    []schedule.Listed `json:"jobs"`
+		}{1, jobs})
+	}
+	const minute = "2006-01-02 15:04"
+	rows := table.New(out, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
+	for _, j := range jobs {
+		next, last := j.Next.Format(minute), "-"
+		if j.Gone {
+			next = "left the fleet"
+		}
+		if j.Last != nil {
+			last = fmt.Sprintf("%s at %s", j.Last.Status, j.Last.Started.Format(minute))
+			if j.Last.Run != "" && j.Last.Status != sshrun.OK {
+				last += ", run " + j.Last.Run
+			}
+			if j.Last.Drained {
+				last += ", drained"
+			}
+			if j.Last.Down {
+				last += ", down"
+			}
+		}
+		rows.Row(j.Host, j.Job, strings.TrimSpace(cmp.Or(j.Cron, "every "+j.Every)+" "+j.Timezone), next, last, j.Work)
+	}
+	return rows.Flush()
+}

@@ -1,0 +1,127 @@
+package runner
+
+import (
+	"errors"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/report"
+	"github.com/cloudroster/roster/internal/engine/spec"
+)
+
+// Options are those of a command that works on many hosts.
+type Options struct {
+	// Spec is the run. The flags fill its rollout and sudo, and the command its work.
+	Spec spec.Spec
+
+	Limit      units.Share
+	RequireAll bool
+	DryRun     bool
+	Yes        bool
+	Output     Output
+}
+
+// AddFlags adds the flags of every such command.
+func (o *Options) AddFlags(flags *pflag.FlagSet, global *factory.Flags) {
+	global.AddLogin(flags)
+	global.AddOptions(flags, "parallel", "timeout")
+	flags.BoolVar(&o.Spec.Sudo.Enabled, "sudo", false, "do the work under sudo")
+	flags.StringVar(&o.Spec.Sudo.User, "sudo-user", "", "do the work as `USER`, under sudo")
+	flags.BoolVar(&o.Spec.Sudo.AskPassword, "ask-sudo-pass", false, "ask for the sudo password")
+	flags.BoolVarP(&o.Spec.Sudo.TTY, "tty", "t", false, "give the work a terminal")
+	flags.Var(&o.Limit, "limit", "take only the first so many of the selected hosts")
+	flags.BoolVar(&o.RequireAll, "require-all", false, "start nothing if a named host is stopped or absent")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "show hosts, logins and waves, and connect to none")
+	AddRolloutFlags(flags, &o.Spec.Rollout, false)
+	o.Output.AddFlags(flags)
+}
+
+// AddChangeFlags adds the further flags of a command that changes hosts.
+func (o *Options) AddChangeFlags(flags *pflag.FlagSet) {
+	AddRolloutFlags(flags, &o.Spec.Rollout, true)
+	o.AddYesFlag(flags)
+}
+
+// AddYesFlag adds --yes.
+func (o *Options) AddYesFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.Yes, "yes", false, "do not ask, whatever the option confirm_over says")
+}
+
+// AddRolloutFlags adds either the settings that only work which changes hosts can have, or all the others.
+func AddRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, forChanges bool) {
+	for _, setting := range spec.Settings {
+		if setting.ForChanges != forChanges {
+			continue
+		}
+		flag := flags.VarPF(setting.Of(r), setting.Flag(), "", setting.Usage)
+		if flag.Value.Type() == "bool" {
+			flag.NoOptDefVal = "true"
+		}
+	}
+}
+
+// Check reports flags that contradict each other.
+// It runs before discovery, so that the user does not have to wait to hear of a typo.
+func (o *Options) Check() error {
+	switch {
+	case o.Output.JSON && (o.Output.Fold || o.Output.Diff):
+		return errors.New("--json cannot go with --fold or --diff")
+	case o.Limit.Given && o.Limit.N == 0:
+		return errors.New("--limit cannot be 0")
+	}
+	return o.Spec.Rollout.Check()
+}
+
+// Output says how results are shown.
+type Output struct {
+	Fold, Diff, JSON bool
+	Dir              string
+	max              size
+}
+
+// AddFlags adds the flags that choose the output.
+func (o *Output) AddFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.Fold, "fold", false, "show equal output once")
+	flags.BoolVar(&o.Diff, "diff", false, "show how output differs from the majority's")
+	flags.BoolVar(&o.JSON, "json", false, "print a line of JSON for each host")
+	flags.StringVar(&o.Dir, "out-dir", "", "save NAME.stdout, NAME.stderr and NAME.status in `DIR`")
+	o.max = 1 << 20
+	flags.Var(&o.max, "max-output", "keep this `SIZE` of each stream for --fold, --diff and --json")
+}
+
+// Mode returns the one that the flags choose, or else fallback.
+func (o *Output) Mode(fallback report.Mode) report.Mode {
+	switch {
+	case o.JSON:
+		return report.JSON
+	case o.Diff:
+		return report.Diff
+	case o.Fold:
+		return report.Fold
+	case o.Dir != "":
+		return report.Silent
+	}
+	return fallback
+}
+
+// A size is a flag for a number of bytes.
+type size int
+
+func (s *size) Type() string { return "size" }
+
+func (s *size) String() string { return humanize.IBytes(uint64(*s)) }
+
+func (s *size) Set(value string) error {
+	n, err := humanize.ParseBytes(value)
+	if err != nil || n == 0 || n > 1<<30 {
+		return errors.New("write a size from 1 to 1GiB, such as 4096, 64KiB or 10MiB")
+	}
+	*s = size(n)
+	return nil
+}
+
+// DurableUsage is the help of --durable.
+const DurableUsage = "let the command outlive a dropped connection or a killed roster"

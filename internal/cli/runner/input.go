@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+)
+
+// ReadScript reads a script, and undoes the byte-order mark and line ends of a Windows editor, which no shell would run.
+func ReadScript(path string) ([]byte, error) {
+	script, err := yamlfile.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(script)) == 0 {
+		return nil, fmt.Errorf("%s is empty", path)
+	}
+	if first, _, _ := bytes.Cut(script, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {
+		script = bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
+	}
+	return script, nil
+}
+
+// A Spool keeps input on disk, so that each host can read all of it at its own pace.
+type Spool struct {
+	file *os.File
+	size int64
+}
+
+// NewSpool reads r to its end. The file has no name, so nothing is left of it however the process ends.
+func NewSpool(ctx context.Context, r io.Reader) (*Spool, error) {
+	file, err := os.CreateTemp("", "roster-stdin-")
+	if err != nil {
+		return nil, err
+	}
+	s, copied := &Spool{file: file}, make(chan error, 1)
+	// A read from a terminal or a pipe cannot be cancelled, so it is left behind if ctx ends.
+	go func() {
+		err := os.Remove(file.Name())
+		if err == nil {
+			s.size, err = io.Copy(file, r)
+		}
+		copied <- err
+	}()
+	select {
+	case err = <-copied:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Reader returns the input from its start. A nil Spool gives nil, which is no input.
+func (s *Spool) Reader() io.Reader {
+	if s == nil {
+		return nil
+	}
+	return io.NewSectionReader(s.file, 0, s.size)
+}
+
+// FirstLines returns the lines in the first 64 KiB of the input. A nil Spool has none.
+func (s *Spool) FirstLines() []string {
+	if s == nil {
+		return nil
+	}
+	start, _ := io.ReadAll(io.LimitReader(s.Reader(), 64<<10)) // the work reports a file that cannot be read
+	return strings.FieldsFunc(string(start), func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+// Close frees the disk space.
+func (s *Spool) Close() { _ = s.file.Close() }

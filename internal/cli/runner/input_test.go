@@ -1,0 +1,52 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestReadScript(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "script")
+	for saved, want := range map[string]string{
+		"#!/bin/sh\nls\n": "#!/bin/sh\nls\n", "\ufeff#!/bin/sh\r\nls\r\n": "#!/bin/sh\nls\n",
+		"#!/bin/sh\ntr -d '\r\n'\n": "#!/bin/sh\ntr -d '\r\n'\n", " \n": "",
+	} {
+		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := ReadScript(path); string(got) != want || (err != nil) != (want == "") {
+			t.Errorf("%q: got %q, %v", saved, got, err)
+		}
+	}
+}
+
+func TestEachHostReadsAllOfASpoolThatLeavesNoFile(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	s, err := NewSpool(t.Context(), strings.NewReader("input"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	if got, err := io.ReadAll(io.MultiReader(s.Reader(), s.Reader())); string(got) != "inputinput" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func TestInputThatNeverEndsCanBeGivenUp(t *testing.T) {
+	r, w := io.Pipe()
+	defer w.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := NewSpool(ctx, r); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,6 @@
+package runner
+
+import "golang.org/x/sys/unix"
+
+// bytesReadable is the ioctl FIONREAD.
+const bytesReadable = unix.TIOCINQ

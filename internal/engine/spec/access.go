@@ -1,0 +1,59 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/roster"
+)
+
+// Access holds the flags that override the config, in finding a run's hosts and in logging in to them.
+// A field that is zero overrides nothing.
+type Access struct {
+	Providers    []string `json:"providers,omitempty"`
+	Maps         []string `json:"maps,omitempty"`
+	AllowPartial bool     `json:"allow_partial,omitempty"`
+
+	User       string `json:"user,omitempty"`
+	PrivateKey string `json:"private_key,omitempty"`
+	Port       uint16 `json:"port,omitempty"`
+	// AskPassword is set if the user types the SSH password.
+	AskPassword bool     `json:"ask_password,omitempty"`
+	Raw         bool     `json:"raw,omitempty"`
+	KeepAlive   Duration `json:"keepalive,omitempty"`
+
+	Options options.Given `json:"options,omitzero"`
+}
+
+// Absolute returns a with paths that mean the same from any folder.
+func (a Access) Absolute() Access {
+	a.Maps = slices.Clone(a.Maps)
+	for i, path := range a.Maps {
+		a.Maps[i] = paths.Abs(path)
+	}
+	if a.PrivateKey != roster.AgentOnly {
+		a.PrivateKey = paths.Abs(a.PrivateKey)
+	}
+	return a
+}
+
+// Over returns a, with each field that it leaves zero taken from base.
+func (a Access) Over(base Access) Access {
+	if a.Providers == nil {
+		a.Providers = base.Providers
+	}
+	if a.Maps == nil {
+		a.Maps = base.Maps
+	}
+	a.AllowPartial = a.AllowPartial || base.AllowPartial
+	a.User = cmp.Or(a.User, base.User)
+	a.PrivateKey = cmp.Or(a.PrivateKey, base.PrivateKey)
+	a.Port = cmp.Or(a.Port, base.Port)
+	a.AskPassword = a.AskPassword || base.AskPassword
+	a.Raw = a.Raw || base.Raw
+	a.KeepAlive = cmp.Or(a.KeepAlive, base.KeepAlive)
+	a.Options = a.Options.Over(base.Options)
+	return a
+}

@@ -1,0 +1,85 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cloudroster/roster/internal/base/shellsyntax"
+	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A Rollout says in which waves the hosts start, and what is done around the work on each.
+type Rollout struct {
+	Waves
+	Stages
+}
+
+// Waves say which hosts start together.
+type Waves struct {
+	Canary  int         `json:"canary,omitempty"`
+	Batch   units.Share `json:"batch,omitzero"`
+	BatchBy string      `json:"batch_by,omitempty"`
+	Pause   Duration    `json:"pause,omitempty"`
+	MaxFail units.Share `json:"max_fail,omitzero"`
+}
+
+// Stages are done before and after the work.
+type Stages struct {
+	Before        string   `json:"before,omitempty"`
+	Reboot        bool     `json:"reboot,omitempty"`
+	RebootIf      string   `json:"reboot_if,omitempty"`
+	RebootCommand string   `json:"reboot_command,omitempty"`
+	RebootTimeout Duration `json:"reboot_timeout,omitempty"`
+	Health        string   `json:"health,omitempty"`
+	HealthTimeout Duration `json:"health_timeout,omitempty"`
+	After         string   `json:"after,omitempty"`
+}
+
+// Check reports settings that contradict each other.
+func (r Rollout) Check() error {
+	switch {
+	case r.Canary < 0:
+		return fmt.Errorf("--canary cannot be %d", r.Canary)
+	case r.Batch.Given && r.Batch.N == 0:
+		return errors.New("--batch cannot be 0")
+	case r.BatchBy != "" && !roster.IsFact(r.BatchBy):
+		meant := spelling.Fact(r.BatchBy, roster.FactNames())
+		return fmt.Errorf("--batch-by: unknown fact %q; did you mean %q?", r.BatchBy, meant)
+	case r.Pause.Value() > 0 && !r.InWaves():
+		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
+	case r.Reboot && r.RebootIf != "":
+		return errors.New("--reboot is always, and --reboot-if is not; use one of them")
+	case !r.Reboots() && r.RebootCommand != "":
+		return errors.New("--reboot-command needs --reboot or --reboot-if")
+	case r.Reboots() && r.RebootTimeout != "" && r.RebootTimeout.Value() == 0:
+		return errors.New("--reboot-timeout cannot be 0")
+	}
+	return nil
+}
+
+// InWaves reports whether the hosts start in more than one wave, if there are enough of them.
+// A drain or a reboot implies waves of one.
+func (r Rollout) InWaves() bool {
+	return r.Canary > 0 || r.Batch.Given || r.BatchBy != "" || r.Before != "" || r.Reboots()
+}
+
+// Coupled reports whether one host's start depends on how the others fare.
+func (r Rollout) Coupled() bool { return r.InWaves() || r.MaxFail.Given }
+
+// Reboots reports whether any host may be rebooted.
+func (r Rollout) Reboots() bool { return r.Reboot || r.RebootIf != "" }
+
+// CheckCommand refuses a command that reboots its host in a rollout. roster would not wait for such a host,
+// so every wave would be down at once, and each host would be checked and restored while it shuts down.
+func (r Rollout) CheckCommand(command string) error {
+	if !r.InWaves() && r.After == "" {
+		return nil
+	}
+	if reboot := shellsyntax.FindReboot(command); reboot != "" {
+		return fmt.Errorf("the rollout would not wait for %.60q, so its hosts could all be down at once; "+
+			"take that out of the command, and use --reboot or --reboot-if", reboot)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package spec
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Work is what is done on each host. At most one of its pointers is set.
+type Work struct {
+	Command *Command `json:"command,omitempty"`
+	Put     *Put     `json:"put,omitempty"`
+	Get     *Get     `json:"get,omitempty"`
+	Apply   *Apply   `json:"apply,omitempty"`
+	// Job names the scheduled job that the work belongs to, if any.
+	Job string `json:"job,omitempty"`
+}
+
+// A Command is a shell line or a script. With neither, the run only reboots.
+type Command struct {
+	// Line holds the script's arguments, if there is a script.
+	Line string `json:"line,omitempty"`
+	// Script is the content of the file at ScriptPath, as it was when the run began.
+	ScriptPath string `json:"script_path,omitempty"`
+	Script     []byte `json:"script,omitempty"`
+	// Env holds the keys of the command's variables. Their values are in the Input.
+	Env     []string `json:"env,omitempty"`
+	HostEnv bool     `json:"host_env,omitempty"`
+	// Stdin is set if the command reads the Input's.
+	Stdin   bool `json:"stdin,omitempty"`
+	Durable bool `json:"durable,omitempty"`
+	// OKExit lists the exit statuses that are ok, besides 0.
+	OKExit Statuses `json:"ok_exit,omitempty"`
+}
+
+// IsEmpty reports whether there is nothing to run.
+func (c *Command) IsEmpty() bool { return c.ScriptPath == "" && strings.TrimSpace(c.Line) == "" }
+
+// Copy holds what a Put and a Get share.
+type Copy struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Mode is in octal. "" is none.
+	Mode    string   `json:"mode,omitempty"`
+	Sync    bool     `json:"sync,omitempty"`
+	Exclude []string `json:"exclude,omitempty"`
+}
+
+// A Put copies a local file or folder to each host.
+type Put struct {
+	Copy
+	Delete bool `json:"delete,omitempty"`
+	// Check lists what would change, and changes nothing.
+	Check bool `json:"check,omitempty"`
+}
+
+// A Get copies from each host into a local folder.
+type Get struct{ Copy }
+
+// An Apply brings each host in line with its tasks.
+type Apply struct {
+	// Tasks, if any, are applied in place of those assigned.
+	Tasks []string `json:"tasks,omitempty"`
+	// Vars holds the paths of the vars that are set for this run. Their values are in the Input.
+	Vars  []string `json:"vars,omitempty"`
+	Check bool     `json:"check,omitempty"`
+}
+
+// A Kind is a kind of work. The engine has a way to prepare each.
+type Kind string
+
+// The kinds of work.
+const (
+	KindCommand Kind = "command"
+	KindPut     Kind = "put"
+	KindGet     Kind = "get"
+	KindApply   Kind = "apply"
+	KindJob     Kind = "job"
+)
+
+// Kind returns "" for work that no spec can describe, such as a ping.
+func (w Work) Kind() Kind {
+	switch {
+	case w.Job != "":
+		return KindJob
+	case w.Command != nil:
+		return KindCommand
+	case w.Put != nil:
+		return KindPut
+	case w.Get != nil:
+		return KindGet
+	case w.Apply != nil:
+		return KindApply
+	}
+	return ""
+}
+
+// IsCheck reports whether the work only finds out what would change.
+func (w Work) IsCheck() bool { return w.Put != nil && w.Put.Check || w.Apply != nil && w.Apply.Check }
+
+// IsRecorded reports whether the run gets a journal.
+func (w Work) IsRecorded() bool { return w.Kind() != "" && !w.IsCheck() }
+
+// Changes reports whether the work may change a host.
+func (w Work) Changes() bool { return w.IsRecorded() && w.Get == nil }
+
+// CommandOrZero returns the command, which is empty for any other work.
+func (w Work) CommandOrZero() Command { return *cmp.Or(w.Command, new(Command)) }
+
+// ApplyOrZero returns the apply, which is empty for any other work.
+func (w Work) ApplyOrZero() Apply { return *cmp.Or(w.Apply, new(Apply)) }
+
+// String describes the work, as "roster history" shows it.
+func (w Work) String() string {
+	switch command := w.CommandOrZero(); {
+	case w.Job != "":
+		return "job " + w.Job + ": " + w.Summary()
+	case w.Put != nil && w.Put.Delete:
+		return "put " + w.Put.From + " " + w.Put.To + " --sync --delete"
+	case w.Put != nil:
+		return "put " + w.Put.From + " " + w.Put.To
+	case w.Get != nil:
+		return "get " + w.Get.From + " " + w.Get.To
+	case w.Apply != nil:
+		return w.Summary()
+	case command.ScriptPath != "":
+		return strings.TrimSpace("run --script " + command.ScriptPath + " " + command.Line)
+	case command.IsEmpty():
+		return "run, only to reboot"
+	default:
+		return "run " + command.Line
+	}
+}
+
+// Summary describes the command or the apply of a job.
+func (w Work) Summary() string {
+	if w.Apply != nil {
+		return strings.Join(append([]string{"apply"}, w.Apply.Tasks...), " ")
+	}
+	return cmp.Or(w.CommandOrZero().Line, "(only a reboot)")
+}

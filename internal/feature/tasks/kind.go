@@ -1,0 +1,52 @@
+package tasks
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cloudroster/roster/internal/feature/params"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+// Prepare is the [fleet.Kind] of an apply.
+func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
+	apply := p.Spec.Work.Apply
+	vars, err := params.Overrides(p.Input.Vars)
+	if err != nil {
+		return err
+	}
+	library, err := Open(f.Config())
+	if err != nil {
+		return err
+	}
+	options := ApplyOptions{
+		Tasks:        apply.Tasks,
+		Vars:         vars,
+		Check:        apply.Check,
+		CheckCommand: p.Spec.Rollout.CheckCommand,
+		Store:        f.Store(),
+	}
+	p.Input.Secrets = append(p.Input.Secrets, params.Texts(vars)...)
+	p.Needs = fleet.Needs{OpenFiles: 3, HostAs: true}
+	p.Rules = library.Rules(apply.Tasks)
+	p.Review = func(hosts []*roster.Host) error { return library.Review(hosts, options) }
+
+	var hadSteps atomic.Bool
+	p.Work = func(ctx context.Context, s *fleet.Session) error {
+		err := library.Apply(ctx, s, options)
+		s.WouldChange = slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == WouldChange })
+		if len(s.Steps) > 0 {
+			hadSteps.Store(true)
+		}
+		return err
+	}
+	p.Verdict = func() error {
+		if !hadSteps.Load() {
+			return ErrNothingToApply
+		}
+		return nil
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/transfer"
+)
+
+// This file has the kinds of work that the engine does itself.
+
+func prepareCommand(_ *Fleet, p *Prepared) error {
+	command, input := p.Spec.Work.Command, p.Input
+	if command.IsEmpty() {
+		return nil
+	}
+	p.Work = func(ctx context.Context, s *Session) error {
+		cmd := sshrun.Command{Line: command.Line, Env: slices.Concat(s.Env, input.Env), As: s.As, Stdout: s.Stdout, Stderr: s.Stderr}
+		if input.Stdin != nil {
+			cmd.Stdin = input.Stdin()
+		}
+		if command.Durable {
+			return s.RunDurably(ctx, cmd, command.Script)
+		}
+		conn, err := s.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		if command.Script != nil {
+			return conn.RunScript(ctx, command.Script, cmd)
+		}
+		return conn.Run(ctx, cmd)
+	}
+	return nil
+}
+
+func preparePut(f *Fleet, p *Prepared) error {
+	put := p.Spec.Work.Put
+	options, err := copyOptions(put.Copy)
+	if err != nil {
+		return err
+	}
+	if put.Delete && !put.Sync {
+		return errors.New("--delete needs --sync")
+	}
+	local := p.Spec.Local(put.From)
+	upload, err := transfer.ListUpload(local, transfer.UploadOptions{CopyOptions: options, Delete: put.Delete})
+	if err != nil {
+		return err
+	}
+	if err := upload.CheckDestination(put.To); err != nil {
+		return err
+	}
+	absolute, err := filepath.Abs(local)
+	if err != nil {
+		return err
+	}
+	destinations := f.destinations(absolute, put.To)
+	p.copies(func(ctx context.Context, s *Session, files *transfer.Files) error {
+		files.Destination = destinations.of(s)
+		if put.Check {
+			changes, err := files.Changes(ctx, upload, put.To)
+			for _, change := range changes {
+				fmt.Fprintf(s.Stdout, "would %s %s\n", change.Action, escape.Line(change.Path))
+			}
+			s.WouldChange = len(changes) > 0
+			return err
+		}
+		copied, err := files.Upload(ctx, upload, put.To)
+		s.Copied = &copied
+		return err
+	})
+	return nil
+}
+
+func prepareGet(_ *Fleet, p *Prepared) error {
+	get := p.Spec.Work.Get
+	options, err := copyOptions(get.Copy)
+	local := p.Spec.Local(get.To)
+	p.copies(func(ctx context.Context, s *Session, files *transfer.Files) error {
+		hostDir := filepath.Join(local, escape.FileName(s.Host.Name, 0))
+		if err := os.Chmod(hostDir, 0o700); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		copied, err := files.Download(ctx, get.From, hostDir, options)
+		s.Copied = &copied
+		return err
+	})
+	return err
+}
+
+func copyOptions(c spec.Copy) (options transfer.CopyOptions, err error) {
+	if c.From == "" || c.To == "" {
+		return options, errors.New("a path is empty")
+	}
+	options = transfer.CopyOptions{Sync: c.Sync, Exclude: c.Exclude}
+	if c.Mode != "" {
+		options.Mode, err = units.FileMode(c.Mode)
+	}
+	return options, cmp.Or(err, options.Check())
+}
+
+// copies sets the work to something that is done with each host's files.
+func (p *Prepared) copies(do func(context.Context, *Session, *transfer.Files) error) {
+	p.Needs.OpenFiles = 3
+	p.Work = func(ctx context.Context, s *Session) error {
+		conn, err := s.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		files, err := transfer.Open(ctx, conn, s.As)
+		if err != nil {
+			return err
+		}
+		files.Progress = s.progress
+		return do(ctx, s, files)
+	}
+}
