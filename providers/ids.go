@@ -6,7 +6,8 @@ import (
 )
 
 // An IDShape says what a cloud's instance ids look like: a prefix, and then
-// digits. The zero value is an unknown shape, which any word may have.
+// digits. The zero value is an unknown shape. A target cannot name an instance
+// of such a driver by its id alone, but only by the fact instance_id.
 type IDShape struct {
 	Prefix string
 	// Digits are the characters that may follow the prefix.
@@ -31,6 +32,9 @@ func (s IDShape) digits(word string) int {
 func (s IDShape) Fits(word string) bool {
 	return s.Digits == "" || s.digits(word) >= max(s.MinLength, 1)
 }
+
+// Declares reports whether the shape is known, and word fits it.
+func (s IDShape) Declares(word string) bool { return s.Digits != "" && s.Fits(word) }
 
 // FitsStart reports whether an id could start with word.
 func (s IDShape) FitsStart(word string) bool {

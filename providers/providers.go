@@ -87,8 +87,3 @@ type Login struct {
 	User  string `json:"user"`
 	Basis string `json:"basis"`
 }
-
-// SameNetwork reports whether a private address means the same to both instances. It is false if either is nil.
-func SameNetwork(a, b *Instance) bool {
-	return a != nil && b != nil && a.Account == b.Account && a.Network == b.Network
-}

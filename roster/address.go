@@ -1,9 +1,9 @@
 package roster
 
 import (
-	"net/netip"
-	"regexp"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/base/netname"
 )
 
 // interfaceFacts maps each value of ssh_interface to the fact that holds the address.
@@ -28,7 +28,7 @@ func (h *Host) interfaces() []string {
 func (h *Host) pickAddress() {
 	for _, name := range h.interfaces() {
 		for _, address := range h.Fact(interfaceFacts[name]) {
-			if ValidAddress(address) {
+			if netname.IsAddress(address) {
 				h.Address, h.origin = address, Origin{File: "the cloud's " + interfaceFacts[name]}
 				return
 			}
@@ -37,18 +37,3 @@ func (h *Host) pickAddress() {
 	h.Cause = NoAddress
 	h.Problem = "it has no address of the kind " + strings.Join(h.interfaces(), ", ")
 }
-
-var (
-	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.+/-]*$`)
-	userName = regexp.MustCompile(`^([\pL\pN_][\pL\pN\pM_.-]*\\)?[\pL\pN_][\pL\pN\pM_.@+-]*$`)
-)
-
-// ValidAddress reports whether s is an IP address or a host name, and so means
-// nothing to a shell or to ssh's option parser.
-func ValidAddress(s string) bool {
-	ip, err := netip.ParseAddr(s)
-	return err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone())) || hostName.MatchString(s)
-}
-
-// ValidUser is like ValidAddress, for a user name. That may be DOMAIN\NAME, whose backslash a shell would drop unless it is quoted.
-func ValidUser(s string) bool { return userName.MatchString(s) }

@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -29,9 +28,12 @@ type Config struct {
 	KeyedGroups []KeyedGroup
 	// Overrides outrank everything else. Flags go here.
 	Overrides []*Layer
-	// IDShapes are those of the drivers. With them, a word can be known for an id even if
-	// no listed instance has it, and a target of names can narrow a listing.
-	IDShapes []providers.IDShape
+	// IDShapes holds the shape of each driver's ids, by the driver's name. Only a word with
+	// such a shape counts as an id. The shapes also let a target of names narrow a listing.
+	IDShapes map[string]providers.IDShape
+	// NeedsEveryID is set if a value that users of the cloud control, such as a tag, could be
+	// mistaken for another instance's id. No listing is narrowed then.
+	NeedsEveryID bool
 	// CommandFacts names the facts that the config reads from hosts by a command. Only a [Decider] can test them.
 	CommandFacts []string
 }

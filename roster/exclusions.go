@@ -85,12 +85,12 @@ func (x *Exclusions) CloudNames() []string {
 	for _, e := range x.all {
 		words = append(words, x.askableNames(e)...)
 	}
-	return namePatterns(words, x.config.IDShapes)
+	return namePatterns(words, x.config.idShapes())
 }
 
 func (x *Exclusions) askableNames(e *exclusion) []string {
 	words := e.Target().Bounds()
-	if !e.checked() || slices.ContainsFunc(words, idShapes(x.config.IDShapes).mayMeanID) {
+	if !e.checked() || slices.ContainsFunc(words, x.config.idShapes().mayMeanID) {
 		return nil
 	}
 	return words

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -68,6 +67,7 @@ type Host struct {
 	routeSetting *Setting[Route]
 	routing      routeState
 	ids          *idIndex
+	hasShapedID  bool // its id has the shape that its driver declares
 	impostor     bool // its bare name is another instance's id, or ends in one
 }
 

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 //
 // Whoever can tag an instance chooses its name. So a word that is an id, or is
 // NAME-ID, means the instance with that id and never one that is merely named so.
+//
+// Only an id with the shape that its driver declares counts. Otherwise, with
+// the ids 101 to 103, "web-103" would select whichever instance has the id 103.
 type idIndex struct {
 	shapes []providers.IDShape
 	listed map[string]bool
@@ -22,18 +26,20 @@ type idIndex struct {
 // indexIDs tells each host which words are ids. It needs every listed host,
 // running or not, and must come before any of them is matched against a name.
 func (c *Config) indexIDs(hosts []*Host) {
-	x := &idIndex{shapes: c.IDShapes, listed: make(map[string]bool, len(hosts)), machines: map[string]bool{}}
+	x := &idIndex{shapes: slices.Collect(maps.Values(c.IDShapes)), listed: make(map[string]bool, len(hosts)), machines: map[string]bool{}}
 	for _, h := range hosts {
 		h.ids = x
-		if h.Instance != nil {
-			x.listed[h.Instance.ID] = true
-		} else {
+		switch {
+		case h.Instance == nil:
 			x.machines[h.Name] = true
+		case c.IDShapes[h.Instance.Driver].Declares(h.Instance.ID):
+			h.hasShapedID = true
+			x.listed[h.Instance.ID] = true
 		}
 	}
 	for _, h := range hosts {
 		id := x.idIn(h.BareName)
-		h.impostor = h.Instance != nil && id != "" && id != h.Instance.ID
+		h.impostor = h.Instance != nil && id != "" && (id != h.Instance.ID || !h.hasShapedID)
 	}
 }
 
@@ -61,12 +67,20 @@ func (h *Host) AnswersTo(word string) bool {
 	switch {
 	case h.Instance == nil:
 		return word == h.Name
-	case word == h.SharedName(), word == h.Instance.ID, word == h.Key():
+	case word == h.SharedName(), word == h.Key():
 		return true
-	case h.ids == nil: // the host is from no inventory
-		return strings.HasSuffix(word, "-"+h.Instance.ID)
+	case !h.hasShapedID:
+		return false
 	}
-	return h.ids.idIn(word) == h.Instance.ID && !h.ids.machines[word]
+	return word == h.Instance.ID || h.ids.idIn(word) == h.Instance.ID && !h.ids.machines[word]
+}
+
+// HadKey reports whether key, from a stored record, was the instance's [Host.Key] under today's name or an earlier one.
+func (h *Host) HadKey(key string) bool {
+	if !strings.HasSuffix(key, "-"+h.Instance.ID) {
+		return false
+	}
+	return key == h.Key() || h.ids == nil || !h.ids.machines[key] && !h.IsAnothersID(key)
 }
 
 // contested returns the words that mean one instance by an old NAME-ID, and are also the name

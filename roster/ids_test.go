@@ -14,7 +14,12 @@ func inventoryOf(t *testing.T, c roster.Config, instances ...providers.Instance)
 	for i := range instances {
 		instances[i].State, instances[i].PrivateIP = cmp.Or(instances[i].State, providers.StateRunning), "10.0.0.1"
 	}
-	c.Providers, c.IDShapes = []*roster.Provider{{Name: "p"}}, []providers.IDShape{{Prefix: "i-", Digits: "abc", Reserved: []int{3}}}
+	c.Providers = []*roster.Provider{{Name: "p"}}
+	c.IDShapes = map[string]providers.IDShape{
+		"":    {Digits: "0123456789"},
+		"ec2": {Prefix: "i-", Digits: "abc", Reserved: []int{3}},
+		"gce": {Digits: "0123456789", MinLength: 10},
+	}
 	inventory, err := c.Resolve([]roster.Listing{{Source: roster.Source{Provider: "p"}, Instances: instances}})
 	if err != nil {
 		t.Fatal(err)
@@ -35,6 +40,27 @@ func TestWhatAWordMeans(t *testing.T) {
 		sel, err := inventory.Select(word, nil)
 		if got := strings.Join(roster.Names(sel.Hosts), " "); got != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", word, got, err, want)
+		}
+	}
+}
+
+func TestOnlyAnIDOfTheDeclaredShapeCounts(t *testing.T) {
+	for _, driver := range []string{"gce", "lab"} {
+		inventory := inventoryOf(t, roster.Config{},
+			providers.Instance{Driver: driver, ID: "101", Name: "web-102"},
+			providers.Instance{Driver: driver, ID: "102", Name: "103"},
+			providers.Instance{Driver: driver, ID: "103", Name: "cache"},
+			providers.Instance{Driver: driver, ID: "i-abc", Name: "db"},
+			providers.Instance{Driver: "ec2", ID: "i-abc", Name: "mail"},
+		)
+		for word, want := range map[string]string{
+			"web-103": "", "web-102": "web-102", "103": "103", "101": "", "instance_id=103": "cache",
+			"i-abc": "mail", "old-i-abc": "mail",
+		} {
+			selection, err := inventory.Select(word, nil)
+			if got := strings.Join(roster.Names(selection.Hosts), " "); got != want || err != nil {
+				t.Errorf("%s, %s: got %q, %v; want %q", driver, word, got, err, want)
+			}
 		}
 	}
 }

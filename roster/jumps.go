@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/providers"
 )
 
 // jumpIndex holds what many hosts with a "via" share.
@@ -17,24 +18,17 @@ type jumpIndex struct {
 	occupied map[networkAddress]bool // the private addresses of instances
 }
 
-type (
-	network        struct{ account, name string }
-	networkAddress struct {
-		network
-		address string
-	}
-	jumpsFor struct {
-		via string
-		network
-	}
-)
-
-func (h *Host) network() network {
-	if h.Instance == nil {
-		return network{}
-	}
-	return network{h.Instance.Account, h.Instance.Network}
+type networkAddress struct {
+	network providers.NetworkID
+	address string
 }
+
+type jumpsFor struct {
+	via     string
+	network providers.NetworkID
+}
+
+func (h *Host) network() providers.NetworkID { return h.Instance.NetworkID() }
 
 // newJumpIndex goes through the hosts once for all the vias.
 func (inv *Inventory) newJumpIndex() *jumpIndex {
@@ -97,7 +91,7 @@ func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
 		switch {
 		case jump.network() == key.network:
 			return 0
-		case jump.network().name == key.name: // a network shared between accounts, or two with a common name
+		case key.network.Name != "" && jump.network().Name == key.network.Name: // perhaps shared between accounts
 			return 1
 		}
 		return 2

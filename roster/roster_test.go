@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"pgregory.net/rapid"
 
+	"github.com/cloudroster/roster/internal/base/netname"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
@@ -25,7 +25,10 @@ func TestNamesAreSafeUniqueAndIndependentOfOrder(t *testing.T) {
 			instances = append(instances, providers.Instance{ID: fmt.Sprint("i-", i), Name: name, State: providers.StateRunning, PrivateIP: "10.0.0.1"})
 		}
 		namesOf := func(instances []providers.Instance) map[string]string {
-			config := roster.Config{Providers: []*roster.Provider{{Name: "p"}}}
+			config := roster.Config{
+				Providers: []*roster.Provider{{Name: "p"}},
+				IDShapes:  map[string]providers.IDShape{"": {Prefix: "i-", Digits: "0123456789"}},
+			}
 			inventory, err := config.Resolve([]roster.Listing{{Source: roster.Source{Provider: "p"}, Instances: instances}})
 			if err != nil {
 				t.Fatal(err)
@@ -35,7 +38,7 @@ func TestNamesAreSafeUniqueAndIndependentOfOrder(t *testing.T) {
 			for _, h := range all.Hosts {
 				names[h.Instance.ID] = h.Name
 				for _, form := range []string{h.Name, h.Key(), h.Instance.ID} {
-					if sel, err := inventory.Select(`"`+form+`"`, nil); err != nil || len(sel.Hosts) != 1 || sel.Hosts[0] != h || !roster.ValidAddress(form) {
+					if sel, err := inventory.Select(`"`+form+`"`, nil); err != nil || len(sel.Hosts) != 1 || sel.Hosts[0] != h || !netname.IsAddress(form) {
 						t.Fatalf("%q is unsafe, or does not select just its host: %v", form, err)
 					}
 				}

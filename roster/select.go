@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/providers"
 )
 
 // Filters are groups given by a test of their members.
@@ -20,8 +21,8 @@ type Selection struct {
 	Absent []*Host
 	// Unmatched are the literal names in the target that select no host.
 	Unmatched []string
-	// Unspared are the literal names under "not" that no instance or machine has.
-	Unspared []string
+	// NotExcluded are the literal names under "not" that no instance or machine has.
+	NotExcluded []string
 	// Ambiguous is set if a literal name selects instances in several networks. See [Selection.SharedName].
 	Ambiguous bool
 	// EmptyGroups are the keyed groups in the target that no host is in.
@@ -49,11 +50,11 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 	}
 	sel := &Selection{
 		Unmatched:   unanswered(t.Literals, inv.hosts),
-		Unspared:    unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
+		NotExcluded: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
 		Contested:   contested(slices.Concat(t.Literals, t.Excluded), inv.hosts),
 		EmptyGroups: inv.emptyKeyedGroups(t, filters),
 		target:      t,
-		shapes:      inv.rules.IDShapes,
+		shapes:      inv.rules.idShapes(),
 	}
 	for _, h := range inv.hosts {
 		if !t.Match(subject{h, filters}) {
@@ -97,7 +98,7 @@ func (s *Selection) Keep(test func(*Host) bool, why string) {
 // Those are rarely the same service, as with a "db" in production and one in staging.
 func (s *Selection) SharedName() string {
 	literals := target.NewWords(s.target.BareLiterals())
-	networks := map[string]network{}
+	networks := map[string]providers.NetworkID{}
 	for _, h := range s.Hosts {
 		if h.Instance == nil || h.Name == h.BareName || !slices.Contains(literals.Meaning(h), h.BareName) {
 			continue

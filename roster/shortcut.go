@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,10 +20,10 @@ func (c *Config) CloudNames(s string) []string {
 	}
 	// Excluded names are asked for too, so that a mistyped one can be told from a real one.
 	words := slices.Concat(t.Bounds(), t.Excluded)
-	if slices.ContainsFunc(words, idShapes(c.IDShapes).mayMeanID) {
+	if slices.ContainsFunc(words, c.idShapes().mayMeanID) {
 		return nil
 	}
-	return namePatterns(words, c.IDShapes)
+	return namePatterns(words, c.idShapes())
 }
 
 // namePatterns returns the patterns that find every instance which one of the words can select.
@@ -44,7 +45,7 @@ func namePatterns(words []string, shapes idShapes) []string {
 // everything must be listed. They do not find its twins. So after listing by them, list by [Selection.Namesakes] as well.
 func (c *Config) CloudFacts(s string) map[string][]string {
 	t, err := target.Parse(s)
-	if err != nil || c.renames() || slices.ContainsFunc(slices.Concat(t.Literals, t.Excluded), idShapes(c.IDShapes).mayMeanID) {
+	if err != nil || c.renames() || slices.ContainsFunc(slices.Concat(t.Literals, t.Excluded), c.idShapes().mayMeanID) {
 		return nil
 	}
 	r, err := c.compile()
@@ -84,7 +85,15 @@ func patternsFor(words []string, pattern func(word string) string) (patterns []s
 	return slices.Compact(patterns)
 }
 
+// idShapes are the shapes that an id may have in some listing.
 type idShapes []providers.IDShape
+
+func (c *Config) idShapes() idShapes {
+	if c.NeedsEveryID {
+		return nil
+	}
+	return slices.Collect(maps.Values(c.IDShapes))
+}
 
 // allow reports whether some driver's ids pass a test. With no shapes, any word may be an id.
 func (shapes idShapes) allow(test func(providers.IDShape) bool) bool {

@@ -22,17 +22,5 @@ func wrongUser(output string) error {
 	return nil
 }
 
-// A shortOutput keeps a command's output for as long as it is short enough to be that advice.
-type shortOutput struct {
-	text []byte
-	long bool
-}
-
-func (s *shortOutput) add(b []byte) {
-	s.long = s.long || len(s.text)+len(b) > 4096
-	if s.long {
-		s.text = nil
-	} else {
-		s.text = append(s.text, b...)
-	}
-}
+// maxAdviceBytes is the most output that a command may have, and still be taken for that advice.
+const maxAdviceBytes = 4096

@@ -9,8 +9,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Doas is the value of As.Become for hosts that have doas in place of sudo.
-const Doas = "doas"
+// doas is the value of As.Become for hosts that have doas in place of sudo.
+const doas = "doas"
 
 func (as As) user() string { return cmp.Or(as.SudoUser, "root") }
 
@@ -20,11 +20,11 @@ func (as As) program() string { return cmp.Or(as.Become, "sudo") }
 func (c *Conn) SwitchesUser(as As) bool { return as.Sudo && as.user() != c.client.User() }
 
 // mayPrompt reports whether the program is allowed to ask for the password. doas asks only on a terminal.
-func (as As) mayPrompt() bool { return as.SudoPassword != "" && (as.Become != Doas || as.TTY) }
+func (as As) mayPrompt() bool { return as.SudoPassword != "" && (as.Become != doas || as.TTY) }
 
 // prompt is text that the program prints each time that it asks. sudo-rs adds words of its own around it.
 func (g *gate) prompt() string {
-	if g.as.Become == Doas {
+	if g.as.Become == doas {
 		return ") password: "
 	}
 	return "password-" + g.token
@@ -38,9 +38,9 @@ func (g *gate) becomeWords() []string {
 	}
 	program := "sudo -n -H"
 	switch {
-	case g.as.Become == Doas && g.as.mayPrompt():
+	case g.as.Become == doas && g.as.mayPrompt():
 		program = "doas"
-	case g.as.Become == Doas:
+	case g.as.Become == doas:
 		program = "doas -n"
 	case g.as.mayPrompt():
 		// The empty quotes keep the prompt out of the line, so that a host that repeats the line is not told the password.

@@ -54,7 +54,7 @@ type As struct {
 	SudoUser string
 	// SudoPassword is given only if sudo asks. Without one, sudo is told not to ask.
 	SudoPassword string
-	// Become is the program that Sudo uses: "sudo" or [Doas]. "" is sudo.
+	// Become is the program that Sudo uses: "sudo" or "doas". "" is sudo.
 	Become string
 	// TTY gives the work a terminal, which merges stderr into stdout.
 	TTY bool
@@ -94,7 +94,7 @@ func (cmd Command) check() error {
 	switch {
 	case slices.ContainsFunc(cmd.Env, func(entry string) bool { return !envEntry.MatchString(entry) }):
 		return errors.New("each entry of Env must be KEY=value, with a key of letters, digits and _, and no NUL byte")
-	case cmd.program() != "sudo" && cmd.program() != Doas:
+	case cmd.program() != "sudo" && cmd.program() != doas:
 		return fmt.Errorf("%q is neither sudo nor doas", cmd.Become)
 	}
 	return nil

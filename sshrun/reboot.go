@@ -9,8 +9,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/simulated"
 )
 
-// DefaultReboot is the command that [Conn.Reboot] runs if it is given none.
-const DefaultReboot = "PATH=$PATH:/sbin:/usr/sbin; shutdown -r now || reboot"
+// defaultReboot is the command that [Conn.Reboot] runs if it is given none.
+const defaultReboot = "PATH=$PATH:/sbin:/usr/sbin; shutdown -r now || reboot"
 
 // ErrNoBootID means that a host has nothing to show that it has rebooted.
 var ErrNoBootID = errors.New("the host has no boot id, so a reboot could not be seen")
@@ -28,7 +28,7 @@ func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 	cmd.Sudo, cmd.SudoUser = true, ""
 	cmd.AllowBackground = true // as in "(sleep 1; reboot) &"
 	if cmd.Line == "" {
-		cmd.Line, cmd.Sh = DefaultReboot, true
+		cmd.Line, cmd.Sh = defaultReboot, true
 	}
 	err := c.Run(ctx, cmd)
 	const hangUp, kill, terminate = 128 + 1, 128 + 9, 128 + 15

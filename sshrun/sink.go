@@ -4,6 +4,8 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // A sink passes output on until it is detached. It never fails, so that the host is not held up.
@@ -12,7 +14,7 @@ type sink struct {
 	busy    atomic.Bool
 	w       io.Writer
 	written int64
-	kept    shortOutput
+	start   capped.Strict
 	err     error
 }
 
@@ -22,7 +24,8 @@ func (s *sink) Write(b []byte) (int, error) {
 	s.busy.Store(true)
 	defer s.busy.Store(false)
 	s.written += int64(len(b))
-	s.kept.add(b)
+	s.start.Limit = maxAdviceBytes
+	_, _ = s.start.Write(b) // short checks whether it is full
 	if s.w != nil && s.err == nil {
 		_, s.err = s.w.Write(b)
 	}
@@ -40,7 +43,10 @@ func (s *sink) settled() int64 {
 func (s *sink) short() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return string(s.kept.text)
+	if s.start.Full {
+		return ""
+	}
+	return string(s.start.Bytes)
 }
 
 func (s *sink) detach() error {

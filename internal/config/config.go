@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/glob"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
@@ -103,13 +104,10 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 		return nil, l.env.Hide(l.Err)
 	}
 	// If files_switch uses a tag or a var, someone could set that to another instance's id, and be given that instance's files.
-	// Noticing it needs every id. The empty IDShape matches any word, which turns narrow listings off.
 	fromTag := func(d *tree.Node) bool {
 		return strings.HasPrefix(d.Text, "tag.") || strings.HasPrefix(d.Text, "vars.")
 	}
-	if slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), fromTag) {
-		l.config.IDShapes = []providers.IDShape{{}}
-	}
+	l.config.NeedsEveryID = slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), fromTag)
 	return l.config, l.env.Hide(l.config.Check())
 }
 
@@ -172,16 +170,30 @@ func (l *loader) list(dir string, patterns ...string) []string {
 		l.Err = err
 	}
 	var files []string
-	for _, entry := range entries {
-		matches := func(pattern string) bool {
-			ok, _ := filepath.Match(pattern, entry.Name())
-			return ok && (!strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(pattern, "."))
-		}
-		if !entry.IsDir() && slices.ContainsFunc(patterns, matches) {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
+	for _, name := range matchingNames(slices.DeleteFunc(entries, fs.DirEntry.IsDir), patterns...) {
+		files = append(files, filepath.Join(dir, name))
 	}
 	return files
+}
+
+// matchingNames returns the names of the entries that match any of the patterns. As in a
+// shell, a name that starts with a dot is matched only by a pattern that starts with one.
+func matchingNames(entries []fs.DirEntry, patterns ...string) []string {
+	var globs []glob.Glob
+	for _, pattern := range patterns {
+		compiled, _ := glob.New(pattern) // an invalid glob matches no name
+		globs = append(globs, compiled)
+	}
+	var names []string
+	for _, entry := range entries {
+		matches := func(g glob.Glob) bool {
+			return g.Match(entry.Name()) && (entry.Name()[0] != '.' || strings.HasPrefix(g.String(), "."))
+		}
+		if slices.ContainsFunc(globs, matches) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }
 
 func (l *loader) load(path string) *tree.Node {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -86,7 +87,7 @@ func FuzzLoad(f *testing.F) {
 		}
 		if sel, err := inventory.Select("*", nil); err == nil {
 			for _, h := range sel.Usable() {
-				if !roster.ValidAddress(h.Address) || len(h.Explain()) == 0 {
+				if !netname.IsAddress(h.Address) || len(h.Explain()) == 0 {
 					t.Errorf("%s has the address %q", h.Name, h.Address)
 				}
 			}

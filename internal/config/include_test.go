@@ -29,3 +29,24 @@ func TestAnIncludedPipeIsNotOpened(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSaltIncludesMatchFoldersAsSaltDoes(t *testing.T) {
+	dir := t.TempDir()
+	for _, folder := range []string{"a/conf", "b/conf", "c/other", ".hidden/conf"} {
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for pattern, want := range map[string]string{
+		"*/conf/":    "a/conf b/conf",
+		"[!a]/*/":    "b/conf c/other",
+		".*/conf/":   ".hidden/conf",
+		"c/other/":   "c/other",
+		"missing/*/": "",
+	} {
+		got := strings.ReplaceAll(strings.Join(matchFolders(dir, pattern), " "), dir+"/", "")
+		if got != want {
+			t.Errorf("%s: got %q, want %q", pattern, got, want)
+		}
+	}
+}

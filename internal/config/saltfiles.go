@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/glob"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/roster"
@@ -86,17 +85,37 @@ func (l *loader) withIncludes(file *tree.Node, path string, patterns []string, s
 	return tree.Merge(file, included, tree.MergeRule{Overwrite: true})
 }
 
+// glob returns the files that match a pattern, which may have wildcards in its folders too.
 func (l *loader) glob(dir, pattern string) []string {
 	folder, name := filepath.Split(pattern)
-	folders := []string{paths.From(dir, folder+".")}
-	if glob.HasWildcard(folder) {
-		folders, _ = filepath.Glob(folders[0])
-	}
 	var files []string
-	for _, folder := range folders {
+	for _, folder := range matchFolders(dir, folder) {
 		files = append(files, l.list(folder, name)...)
 	}
 	return files
+}
+
+// matchFolders returns the folders that match a pattern, which is relative to dir.
+func matchFolders(dir, pattern string) []string {
+	if !glob.HasWildcard(pattern) {
+		return []string{paths.From(dir, pattern+".")}
+	}
+	parentPattern, name := filepath.Split(strings.TrimRight(pattern, "/"))
+	var folders []string
+	for _, parent := range matchFolders(dir, parentPattern) {
+		names := []string{name}
+		if glob.HasWildcard(name) {
+			entries, _ := os.ReadDir(parent) // Salt skips a folder that it cannot search
+			names = matchingNames(entries, name)
+		}
+		for _, name := range names {
+			folder := filepath.Join(parent, name)
+			if info, err := os.Stat(folder); err == nil && info.IsDir() {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return folders
 }
 
 // present drops null values, which Salt mostly treats as unset.

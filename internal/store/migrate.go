@@ -43,7 +43,7 @@ func (o *oldKeys[T]) of(h *roster.Host) (records []T) {
 		return o.records[h.Name]
 	}
 	for _, key := range o.keys.EndingIn(h.Instance.ID) {
-		if h.AnswersTo(key) { // and not if the key is a machine's name
+		if h.HadKey(key) {
 			records = append(records, o.records[key]...)
 		}
 	}

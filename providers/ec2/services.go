@@ -13,6 +13,7 @@ import (
 	awsssm "github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/smithy-go"
 
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
 
@@ -47,12 +48,12 @@ func (r pacedRetryer) IsErrorRetryable(err error) bool {
 	return (!ok || !isThrottle(api.ErrorCode())) && r.Retryer.IsErrorRetryable(err)
 }
 
-// patiently makes a call that no caller paces, and waits out throttling for as long as ctx lasts.
-func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
+// retryThrottled makes a call that no caller paces, and waits out throttling for as long as ctx lasts.
+func retryThrottled[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for {
 		result, err := call()
 		api, ok := errors.AsType[smithy.APIError](err)
-		if !ok || !isThrottle(api.ErrorCode()) || !tunnel.Sleep(ctx, rand.N(2*time.Second)) {
+		if !ok || !isThrottle(api.ErrorCode()) || !retry.Sleep(ctx, rand.N(2*time.Second)) {
 			return result, err
 		}
 	}

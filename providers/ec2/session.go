@@ -47,7 +47,7 @@ func (a *account) dialSession(ctx context.Context, in providers.Instance, port i
 		Client: s.sockets, URL: address, Token: aws.ToString(out.TokenValue),
 		Sign: func(ctx context.Context) (http.Header, error) { return a.signChannel(ctx, address, in.Region) },
 		Resume: func(ctx context.Context) (string, error) {
-			out, err := patiently(ctx, func() (*awsssm.ResumeSessionOutput, error) {
+			out, err := retryThrottled(ctx, func() (*awsssm.ResumeSessionOutput, error) {
 				return s.resume(ctx, &awsssm.ResumeSessionInput{SessionId: &id})
 			})
 			if err != nil {
@@ -74,7 +74,7 @@ func (a *account) signChannel(ctx context.Context, address, region string) (http
 func (s *services) end(session string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), throttledFor)
 	defer cancel()
-	_, err := patiently(ctx, func() (*awsssm.TerminateSessionOutput, error) {
+	_, err := retryThrottled(ctx, func() (*awsssm.TerminateSessionOutput, error) {
 		ctx, cancel := context.WithTimeout(ctx, terminateTimeout)
 		defer cancel()
 		return s.terminate(ctx, &awsssm.TerminateSessionInput{SessionId: &session})

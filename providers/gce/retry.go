@@ -9,47 +9,47 @@ import (
 	"time"
 
 	"cloud.google.com/go/auth"
-	"github.com/cenkalti/backoff/v5"
-	"github.com/cloudroster/roster/internal/base/paced"
 	"google.golang.org/api/googleapi"
+
+	"github.com/cloudroster/roster/internal/base/paced"
+	"github.com/cloudroster/roster/internal/base/retry"
 )
 
 // call retries a request that needs the given permission, since the client
 // does not, and puts its last error into the user's terms.
 func call[T any](ctx context.Context, permission string, request func() (T, error)) (T, error) {
 	// Quotas refill each minute, so throttling is waited out for as long as ctx allows. Other failures get a few tries.
-	const tries, withNoDeadline = 6, 2 * time.Minute
-	patience := withNoDeadline
-	if _, bounded := ctx.Deadline(); bounded {
-		patience = 0
+	const maxFailures = 6
+	deadline, hasDeadline := ctx.Deadline()
+	if !hasDeadline {
+		deadline = time.Now().Add(2 * time.Minute)
 	}
-	delays := backoff.NewExponentialBackOff()
-	delays.InitialInterval, delays.Multiplier, delays.MaxInterval = 200*time.Millisecond, 2, 3*time.Second
-	failures, throttling := 0, error(nil)
-	result, err := backoff.Retry(ctx, func() (T, error) {
+	delays := retry.NewBackoff(200*time.Millisecond, 3*time.Second)
+	var lastThrottle error
+	for failures := 0; ; {
 		result, err := request()
+		if err == nil {
+			return result, nil
+		}
+		var again bool
 		if api, ok := errors.AsType[*googleapi.Error](err); ok && throttled(api) && !filterTooCostly(api) {
-			throttling = err
-			if paced.Is(ctx) {
-				err = backoff.Permanent(err)
-			}
-			return result, err
+			lastThrottle = err
+			again = !paced.Is(ctx)
+		} else {
+			failures++
+			again = failures < maxFailures && transient(err)
 		}
-		failures++
-		if err != nil && (failures == tries || !transient(err)) {
-			err = backoff.Permanent(err)
+		if again && delays.Wait(ctx) && (hasDeadline || time.Now().Before(deadline)) {
+			continue
 		}
-		return result, err
-	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(patience))
-	switch {
-	case err == nil:
-		return result, nil
-	case throttling != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return result, explain(throttling, permission)
-	case ctx.Err() != nil:
-		return result, ctx.Err()
+		switch {
+		case lastThrottle != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return result, explain(lastThrottle, permission)
+		case ctx.Err() != nil:
+			return result, ctx.Err()
+		}
+		return result, explain(err, permission)
 	}
-	return result, explain(err, permission)
 }
 
 func transient(err error) bool {

@@ -40,7 +40,7 @@ func newJumpUse(hosts []*roster.Host, logins []connect.Login) *jumpUse {
 		for _, address := range slices.Compact(slices.Sorted(slices.Values(addresses))) {
 			byName[endpoint(address, t.Port)] = append(byName[endpoint(address, t.Port)], i)
 		}
-		if id := h.InstanceID(); id != "" {
+		if id := t.Trust.InstanceID; id != "" {
 			byName[id] = append(byName[id], i)
 		}
 	}

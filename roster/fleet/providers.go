@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -22,9 +23,9 @@ func (o *Options) narrowConfig() (*roster.Config, error) {
 		}
 	}
 	c.Providers = slices.DeleteFunc(slices.Clone(c.Providers), func(p *roster.Provider) bool { return !o.wantsProvider(p.Name) })
-	c.IDShapes = slices.Clone(c.IDShapes)
+	c.IDShapes = map[string]providers.IDShape{}
 	for _, driver := range o.Drivers {
-		c.IDShapes = append(c.IDShapes, driver.IDs)
+		c.IDShapes[driver.Name] = driver.IDs
 	}
 	return &c, nil
 }

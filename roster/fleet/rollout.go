@@ -76,14 +76,14 @@ type Health struct {
 type Reboot struct {
 	// If is a command that runs as the work does. The host reboots only if that passes. "" is always.
 	If string
-	// Command runs as root. "" is [sshrun.DefaultReboot].
+	// Command runs as root. "" is the usual command of the host.
 	Command string
-	// Timeout is how long a host has to go down and come back. Zero is [DefaultRebootTimeout].
+	// Timeout is how long a host has to go down and come back. Zero is ten minutes.
 	Timeout time.Duration
 }
 
-// DefaultRebootTimeout allows for a machine that checks its disks.
-const DefaultRebootTimeout = 10 * time.Minute
+// defaultRebootTimeout allows for a machine that checks its disks.
+const defaultRebootTimeout = 10 * time.Minute
 
 // A Record describes a run in its journal. Every field is optional.
 type Record struct {
@@ -129,7 +129,7 @@ func (r Rollout) stages(hasWork bool) rollout.Stages {
 	add(journal.Health, r.Health != nil)
 	add(journal.After, r.After != "")
 	if r.Reboot != nil {
-		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, DefaultRebootTimeout)
+		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, defaultRebootTimeout)
 	}
 	return s
 }

@@ -25,7 +25,7 @@ func (o Options) portableRoute(h *roster.Host) (roster.Route, error) {
 	route, err := o.portableRoute(jump)
 	g := roster.Gateway{User: jump.User(), Host: jump.Address, Port: jump.Port, PrivateKey: keyFile(jump), ProxyCommand: route.ProxyCommand}
 	if jump.Instance != nil {
-		g.InstanceID = jump.Instance.ID
+		g.InstanceID = jump.Instance.PinName()
 	}
 	return roster.Route{Gateways: append(slices.Clip(route.Gateways), g)}, err
 }
@@ -47,7 +47,7 @@ func (o Options) sshOptions(h *roster.Host) ([]string, error) {
 		options = append(options, sshopt.ChainOption(route.Gateways, o.PinsFile))
 	}
 	if o.PinsFile != "" && h.Instance != nil {
-		options = append(options, sshopt.PinOptions(h.Instance.ID, o.PinsFile)...)
+		options = append(options, sshopt.PinOptions(h.Instance.PinName(), o.PinsFile)...)
 	}
 	return append(options, h.SSHOptions...), err
 }

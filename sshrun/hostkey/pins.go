@@ -56,8 +56,8 @@ func (p *Pins) Keys(name string) ([]ssh.PublicKey, error) {
 	return p.parse(name)
 }
 
-// Names returns the names under which a key is pinned.
-func (p *Pins) Names(key ssh.PublicKey) []string {
+// namesOf returns the names under which a key is pinned.
+func (p *Pins) namesOf(key ssh.PublicKey) []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.names == nil {

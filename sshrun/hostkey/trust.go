@@ -32,6 +32,8 @@ type Trust struct {
 	Policy Policy
 	// InstanceID is what an instance's key is pinned to. Other machines are pinned by address and port.
 	InstanceID string
+	// FormerID, if set, is what earlier releases pinned the instance's key to. It is read if InstanceID has no pin.
+	FormerID string
 	// Alias is OpenSSH's HostKeyAlias.
 	Alias      string
 	KnownHosts *KnownHosts

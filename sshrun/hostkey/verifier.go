@@ -38,6 +38,9 @@ func NewVerifier(ctx context.Context, pins *Pins, t Host, published *Lookup) (v 
 		return nil, errors.New("there are no pins to check the host key against")
 	}
 	v.pinned, err = pins.Keys(t.PinName())
+	if err == nil && len(v.pinned) == 0 && trust.FormerID != "" {
+		v.pinned, err = pins.Keys(trust.FormerID)
+	}
 	if err != nil || len(v.pinned) > 0 && trust.InstanceID != "" {
 		return v, err
 	}
@@ -207,7 +210,7 @@ func (v *Verifier) firstContact(shown ssh.PublicKey) ([]ssh.PublicKey, error) {
 		return nil, v.unknown(key)
 	}
 	// known_hosts goes by address, so it also vouches for a machine with that address in another network.
-	if names := v.pins.Names(key); len(names) > 0 && trust.CheckShared != nil {
+	if names := v.pins.namesOf(key); len(names) > 0 && trust.CheckShared != nil {
 		if err := trust.CheckShared(v.ctx, names); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrForeign, err)
 		}

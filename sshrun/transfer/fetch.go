@@ -10,6 +10,8 @@ import (
 	"math"
 
 	"github.com/pkg/sftp"
+
+	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // A copier writes a remote file's content.
@@ -125,30 +127,13 @@ func (f *Files) Read(ctx context.Context, path string, limit int64) (content []b
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", path)
 		}
-		start := &startOf{room: limit}
+		start := &capped.Strict{Limit: int(limit)}
 		err := f.fetch(ctx, client, path, info.Size(), func(copyTo copier) error { return copyTo(start) })
-		content = start.bytes
-		if errors.Is(err, errFull) {
+		content = start.Bytes
+		if errors.Is(err, capped.ErrFull) {
 			return nil
 		}
 		return pathError(path, err)
 	})
 	return content, info, err
-}
-
-var errFull = errors.New("the limit is reached")
-
-// startOf keeps the start of what is written to it, and then stops the writer.
-type startOf struct {
-	bytes []byte
-	room  int64
-}
-
-func (s *startOf) Write(b []byte) (int, error) {
-	n := int(min(int64(len(b)), max(s.room, 0)))
-	s.bytes, s.room = append(s.bytes, b[:n]...), s.room-int64(n)
-	if n < len(b) {
-		return n, errFull
-	}
-	return n, nil
 }

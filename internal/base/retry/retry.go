@@ -8,16 +8,15 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// Sleep waits for d. It reports false if ctx ended first.
+// Sleep waits for d. It reports false if ctx has ended.
 func Sleep(ctx context.Context, d time.Duration) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-		return true
 	case <-ctx.Done():
-		return false
 	}
+	return ctx.Err() == nil
 }
 
 // A Backoff doubles the delay after each attempt, and varies it at random so that many callers do not retry together.

@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/units"
-	"github.com/cloudroster/roster/roster"
 )
 
 // A Decoder reads typed values out of data and keeps the first error, so that
@@ -165,7 +164,7 @@ func (dec *Decoder) Line(d *tree.Node) string {
 // User reads a user name.
 func (dec *Decoder) User(d *tree.Node) string {
 	s := dec.Line(d)
-	if d != nil && !roster.ValidUser(s) {
+	if d != nil && !netname.IsUser(s) {
 		dec.Want(d, "a user name: letters, digits and . _ @ + -")
 	}
 	return s
@@ -174,7 +173,7 @@ func (dec *Decoder) User(d *tree.Node) string {
 // Address reads a host name or an IP address, which may be in brackets.
 func (dec *Decoder) Address(d *tree.Node) string {
 	s := strings.Trim(dec.Line(d), "[]")
-	if d != nil && !roster.ValidAddress(s) {
+	if d != nil && !netname.IsAddress(s) {
 		dec.Want(d, "a host name or an IP address, with no port or user")
 	}
 	return s

@@ -21,12 +21,12 @@ func LoadByExtension(path string) (*tree.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseJSON(text, tree.Origin{File: path, Line: 1})
+	return parseJSON(text, tree.Origin{File: path, Line: 1})
 }
 
-// ParseJSON reads the one value in text, which starts at an origin. Empty text gives nil. The YAML parser
+// parseJSON reads the one value in text, which starts at an origin. Empty text gives nil. The YAML parser
 // would not do: it refuses the escapes in which many programs write characters such as emoji.
-func ParseJSON(text []byte, at tree.Origin) (*tree.Node, error) {
+func parseJSON(text []byte, at tree.Origin) (*tree.Node, error) {
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, nil

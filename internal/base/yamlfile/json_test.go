@@ -10,12 +10,12 @@ import (
 	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-func parseJSON(text string) (*tree.Node, error) {
-	return ParseJSON([]byte(text), tree.Origin{File: "f", Line: 1})
+func parseJSONText(text string) (*tree.Node, error) {
+	return parseJSON([]byte(text), tree.Origin{File: "f", Line: 1})
 }
 
 func TestJSONKeepsLinesAndSpellings(t *testing.T) {
-	d, err := parseJSON("{\n\t\"a\": {\r\n\"b\":\n1.10, \"c\": \"\\ud83d\\ude00\"}}")
+	d, err := parseJSONText("{\n\t\"a\": {\r\n\"b\":\n1.10, \"c\": \"\\ud83d\\ude00\"}}")
 	if b := d.Get("a", "b"); err != nil || b.Text != "1.10" || b.Origin.Line != 3 || d.Get("a", "c").Text != "😀" {
 		t.Errorf("got %s, %v", d, err)
 	}
@@ -32,7 +32,7 @@ var jsonMistakes = map[string]string{
 
 func TestMistakesInJSON(t *testing.T) {
 	for text, want := range jsonMistakes {
-		if _, err := parseJSON(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := parseJSONText(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
@@ -45,7 +45,7 @@ func FuzzJSON(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		d, err := parseJSON(text)
+		d, err := parseJSONText(text)
 		if len(bytes.TrimSpace([]byte(text))) == 0 || err != nil && (strings.Contains(err.Error(), "repeated") || strings.Contains(err.Error(), "limit")) {
 			return
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
@@ -98,7 +99,7 @@ func (f *Flags) target(args []string) (string, error) {
 // overrides returns the host settings that flags give, which outrank all others.
 func overrides(a spec.Access, connectTimeout time.Duration) ([]*roster.Layer, error) {
 	switch {
-	case a.User != "" && !roster.ValidUser(a.User):
+	case a.User != "" && !netname.IsUser(a.User):
 		return nil, fmt.Errorf("--user: %q is not a user name", a.User)
 	case strings.ContainsFunc(a.PrivateKey, escape.IsControl):
 		return nil, errors.New("--priv holds a control character")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -24,7 +25,7 @@ func splitUser(word string) (user, name string) {
 func startsWithUser(word string) bool {
 	before, _, found := strings.Cut(word, "@")
 	saltForm := len(before) == 1 && 'A' <= before[0] && before[0] <= 'Z'
-	return found && !saltForm && roster.ValidUser(before)
+	return found && !saltForm && netname.IsUser(before)
 }
 
 // triedAtOnce keeps a few dead hosts from costing a timeout each, without logging in to a whole fleet.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/exit"
 	"github.com/cloudroster/roster/internal/cli/factory"
@@ -48,7 +49,7 @@ func (opts oneHostFlags) find(f *factory.Factory, cmd *cobra.Command, word strin
 	switch {
 	case user != "" && opts.user != "" && user != opts.user:
 		return nil, nil, fmt.Errorf("both %s and %s are given as the user", opts.user, user)
-	case opts.user != "" && !roster.ValidUser(opts.user):
+	case opts.user != "" && !netname.IsUser(opts.user):
 		return nil, nil, fmt.Errorf("-l: %q is not a user name", opts.user)
 	}
 	hosts, err := w.Fleet.Select(cmd.Context(), w.Target)

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -18,7 +18,7 @@ func readFacts(e *roster.Entry, facts *tree.Node) bool {
 		}
 		return ""
 	}
-	if !roster.ValidAddress(scalar("instance_id")) {
+	if !netname.IsAddress(scalar("instance_id")) {
 		return false
 	}
 	e.Instance, e.Provider = &providers.Instance{State: providers.StateRunning}, scalar("provider")

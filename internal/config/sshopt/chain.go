@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/kballard/go-shellquote"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -130,10 +131,10 @@ func (h *hopParser) set(flag, value string) bool {
 		return err == nil
 	case "user":
 		h.User = value
-		return roster.ValidUser(value)
+		return netname.IsUser(value)
 	case "hostkeyalias":
 		h.InstanceID = value
-		return roster.ValidAddress(value)
+		return netname.IsAddress(value)
 	case "userknownhostsfile", "stricthostkeychecking":
 		return h.InstanceID != "" // as PinOptions writes them
 	case "proxycommand", "proxyjump":

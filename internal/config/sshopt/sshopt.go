@@ -10,6 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -24,8 +25,8 @@ func Cut(option string) (key, value string, ok bool) {
 	return m[1], m[2], true
 }
 
-// Quote returns s as one argument in ssh_config.
-func Quote(s string) string {
+// quote returns s as one argument in ssh_config.
+func quote(s string) string {
 	if !strings.ContainsAny(s, " \t\"'\\#=") {
 		return s
 	}
@@ -44,7 +45,7 @@ func Unquote(s string) string {
 func Literal(s string) string { return strings.ReplaceAll(s, "%", "%%") }
 
 // Path returns a file's path as the value of an option such as IdentityFile.
-func Path(path string) string { return Quote(Literal(path)) }
+func Path(path string) string { return quote(Literal(path)) }
 
 // Expand replaces the % tokens in s. Unknown ones stay.
 func Expand(s string, tokens map[byte]string) string {
@@ -64,13 +65,13 @@ func ParseGateways(s string) ([]roster.Gateway, error) {
 		if at := strings.LastIndex(g.Host, "@"); at >= 0 {
 			g.User, g.Host = g.Host[:at], g.Host[at+1:]
 		}
-		valid := g.User == "" || roster.ValidUser(g.User)
+		valid := g.User == "" || netname.IsUser(g.User)
 		if host, port, err := net.SplitHostPort(g.Host); err == nil {
 			n, err := strconv.ParseUint(port, 10, 16)
 			g.Host, g.Port, valid = host, int(n), valid && err == nil && n > 0
 		}
 		g.Host = strings.Trim(g.Host, "[]")
-		if !valid || !roster.ValidAddress(g.Host) {
+		if !valid || !netname.IsAddress(g.Host) {
 			return nil, fmt.Errorf("hop %d is not of the form [user@]host[:port]", len(chain)+1)
 		}
 		chain = append(chain, g)

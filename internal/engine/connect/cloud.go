@@ -19,7 +19,10 @@ import (
 // useCloud gives an instance's target whatever its provider can do for it.
 func (p *planner) useCloud(e *endpoint, h *roster.Host) error {
 	in := h.Instance
-	e.Trust.InstanceID = in.ID
+	e.Trust.InstanceID = in.PinName()
+	if in.ID != in.PinName() {
+		e.Trust.FormerID = in.ID
+	}
 	account, unknown := p.Account(h.Source) // a host from a roster file has none
 	provider := account.Provider
 	if publisher, ok := provider.(providers.HostKeyPublisher); ok {

@@ -32,7 +32,7 @@ func plan(t *testing.T, hosts ...*roster.Host) []Login {
 }
 
 func instance(name, network, address string, jumps ...*roster.Host) *roster.Host {
-	return &roster.Host{Name: name, Address: address, Jumps: jumps, Instance: &providers.Instance{ID: "id-" + name, Network: network, PrivateIP: address}}
+	return &roster.Host{Name: name, Address: address, Jumps: jumps, Instance: &providers.Instance{ID: "id-" + name, Account: "acme", Network: network, PrivateIP: address}}
 }
 
 func behind(h *roster.Host, gateway string) *roster.Host {
@@ -48,6 +48,7 @@ func TestOneRouteToOneAddressInTwoNetworksIsRefused(t *testing.T) {
 		want string
 	}{
 		"direct":                    {instance("a", "a", same), instance("b", "b", same), "refused refused"},
+		"unknown networks":          {instance("a", "", same), instance("b", "", same), "refused refused"},
 		"other addresses":           {instance("a", "a", same), instance("b", "b", "10.0.0.6"), "ok ok"},
 		"one gateway":               {behind(instance("a", "a", same), "g"), behind(instance("b", "b", same), "g"), "refused refused"},
 		"a gateway each":            {behind(instance("a", "a", same), "g"), behind(instance("b", "b", same), "h"), "ok ok"},

@@ -80,7 +80,7 @@ func (c *Connector) checkShared(ctx context.Context, h *roster.Host, ids []strin
 		return fmt.Errorf("that key is pinned to %s, whose address cannot be looked up: %w", ids[0], err)
 	}
 	for _, other := range byAddress[h.Instance.PrivateIP] {
-		if slices.Contains(ids, other.ID) && !providers.SameNetwork(h.Instance, other) {
+		if slices.Contains(ids, other.PinName()) && !providers.SameNetwork(h.Instance, other) {
 			return fmt.Errorf("that key is pinned to %s (%s), which also has the address %s, in another network",
 				escape.Line(other.Name), other.ID, h.Address)
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -58,11 +59,7 @@ func (p *pacer) Wait(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for delay := p.admit(); delay > 0; delay = p.admit() {
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
+		if !retry.Sleep(ctx, delay) {
 			break
 		}
 	}

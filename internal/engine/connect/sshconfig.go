@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cloudroster/roster/internal/base/program"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
@@ -83,15 +83,9 @@ func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
 	if q.port != 0 {
 		args = append(args, "-p", strconv.Itoa(q.port))
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second) // a "Match exec" may hang
-	defer cancel()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, args[0], append(args[1:], "--", q.host)...)
-	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
-	out, err := cmd.Output()
+	out, err := askSSH(ctx, append(args, "--", q.host)...)
 	if err != nil {
-		return nil, fmt.Errorf("ssh -G %s: %s; fix ~/.ssh/config, or set ssh_config: false", q.host,
-			cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error()))
+		return nil, fmt.Errorf("ssh -G %s: %w; fix ~/.ssh/config, or set ssh_config: false", q.host, err)
 	}
 	for line := range strings.Lines(string(out)) {
 		if key, _, _ := strings.Cut(line, " "); slices.Contains(wantedOptions, key) {
@@ -104,13 +98,18 @@ func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
 	return options, nil
 }
 
+// askSSH runs ssh -G. It has a time limit because a "Match exec" in the config may hang.
+func askSSH(ctx context.Context, args ...string) ([]byte, error) {
+	return program.Program{Args: args, Timeout: 30 * time.Second}.Output(ctx, 1<<20)
+}
+
 var wantedOptions = []string{"hostname", "user", "port", "identityfile", "certificatefile", "identitiesonly", "identityagent", "forwardagent",
 	"proxyjump", "proxycommand", "hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile"}
 
 // isDefault reports whether keys are those that ssh -G prints when no IdentityFile is set, which differ between its versions.
 func (s *sshConfig) isDefault(ctx context.Context, keys []string) bool {
 	if s.defaultKeys == nil {
-		out, _ := exec.CommandContext(ctx, "ssh", "-G", "-F", os.DevNull, "host").Output() // if it fails, the keys count as set
+		out, _ := askSSH(ctx, "ssh", "-G", "-F", os.DevNull, "host") // if it fails, the keys count as set
 		s.defaultKeys = []string{}
 		for line := range strings.Lines(string(out)) {
 			if key, ok := strings.CutPrefix(line, "identityfile "); ok {

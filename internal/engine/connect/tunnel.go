@@ -21,9 +21,9 @@ func (p *planner) useTunnel(e *endpoint, h *roster.Host, provider providers.Prov
 		return fmt.Errorf("%s has no tunnels", h.Source)
 	}
 	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22))
-	if err != nil { // only this host is unreachable
+	if err != nil {
 		e.Proxy = &login.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
-		return nil
+		return nil //nolint:nilerr // the dial reports it, and the other hosts run
 	}
 	switch client := ClientFor(h, tunnel, p.installed); {
 	case client == roster.TunnelBuiltin && tunnel.Dial != nil:

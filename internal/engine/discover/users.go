@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -42,7 +43,7 @@ func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host, required b
 				return fmt.Errorf("looking up the login user: %w", err)
 			}
 			for _, in := range batch {
-				if login := logins[in.ID]; roster.ValidUser(login.User) {
+				if login := logins[in.ID]; netname.IsUser(login.User) {
 					in.Login = login
 				}
 			}

@@ -24,8 +24,8 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// Timeout bounds a hook. Draining a host may rightly take a long time, but not for ever.
-const Timeout = time.Hour
+// timeLimit bounds a hook. Draining a host may rightly take a long time, but not for ever.
+const timeLimit = time.Hour
 
 // A Hook is one run of a command on this machine.
 type Hook struct {
@@ -48,7 +48,7 @@ func (h Hook) Run(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(h.Path), 0o700); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	lock, err := h.acquire(ctx)
 	if err == nil && h.read(".pid") == "" {
@@ -105,7 +105,7 @@ func (h Hook) stop(ctx context.Context) error {
 	h.show()
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was ended after %s", Timeout)}
+		return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was ended after %s", timeLimit)}
 	case ended && h.read(".status") != "0":
 		_, _ = os.Remove(h.Path+".status"), os.Remove(h.Path+".pid")
 	}

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/cloudroster/roster/internal/base/retry"
 )
 
-// Split returns the size of each wave for n hosts: first the canary, then
+// split returns the size of each wave for n hosts: first the canary, then
 // batches. Zero means no canary, or one batch of all that are left.
-func Split(n, canary, batch int) []int {
+func split(n, canary, batch int) []int {
 	var sizes []int
 	for size := cmp.Or(canary, batch, n); n > 0; size = cmp.Or(batch, n) {
 		sizes, n = append(sizes, min(size, n)), n-size
@@ -33,7 +35,7 @@ func Plan(groups [][]int, canary, batch int) []Wave {
 	var waves []Wave
 	for _, group := range groups {
 		whole := len(group)
-		for _, size := range Split(whole, canary, batch) {
+		for _, size := range split(whole, canary, batch) {
 			waves = append(waves, Wave{Hosts: group[:size], Limit: min(cmp.Or(canary, batch, whole), whole), Canary: canary > 0})
 			group, canary = group[size:], 0
 		}
@@ -113,10 +115,7 @@ func (s Schedule) Run(ctx context.Context) {
 	slots := make(chan struct{}, s.Parallel)
 	for i, w := range s.Waves {
 		if i > 0 && t.mayGoOn(ctx, s.limit(w)) {
-			select {
-			case <-time.After(s.Pause):
-			case <-ctx.Done():
-			}
+			retry.Sleep(ctx, s.Pause)
 		}
 		if s.Begin != nil {
 			s.Begin(i)

@@ -11,7 +11,7 @@ import (
 
 func TestSplit(t *testing.T) {
 	for want, c := range map[string][2]int{"[10]": {0, 0}, "[1 9]": {1, 0}, "[4 4 2]": {0, 4}, "[2 5 3]": {2, 5}} {
-		if got := fmt.Sprint(Split(10, c[0], c[1])); got != want {
+		if got := fmt.Sprint(split(10, c[0], c[1])); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -130,7 +130,7 @@ func hostSetting(variable string, v value) (key string, setting scalar, exact bo
 	switch {
 	case variable == roster.OmitHost && addressKinds[v.fact()] != "":
 		return "ssh_interface", yamlfile.Node(addressKinds[v.fact()]), true
-	case variable == roster.OmitUser && (isFixed && roster.ValidUser(s) || v.kind == envValue):
+	case variable == roster.OmitUser && (isFixed && netname.IsUser(s) || v.kind == envValue):
 		return "ssh_username", v.scalar(), true
 	case variable == "ansible_port" && isFixed && port > 0 && port <= 65535:
 		return "ssh_port", yamlfile.Node(port), true

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,14 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/program"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
@@ -152,23 +150,16 @@ func (c Classifier) ask(ctx context.Context, name string) (*tree.Node, error) {
 	if os.Getenv(insideClassifier) == c.Origin.String() {
 		return nil, errors.New("it runs roster with this same config, which would never end")
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	stdout, stderr := &capped.Buffer{Limit: yamlfile.MaxSize + 8}, &capped.Buffer{Limit: 500}
-	cmd := exec.CommandContext(ctx, c.command[0], append(slices.Clone(c.command[1:]), name)...)
-	cmd.Dir, cmd.Env = c.workDir(), append(os.Environ(), insideClassifier+"="+c.Origin.String())
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
-	err := cmd.Run()
-	said := bytes.TrimSpace(stderr.Bytes)
-	switch {
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return nil, fmt.Errorf("no answer within %s", timeout)
-	case err != nil && len(said) > 0:
-		return nil, fmt.Errorf("%s: %s", err.Error(), said)
-	case err != nil:
+	output, err := program.Program{
+		Args:    append(slices.Clone(c.command), name),
+		Dir:     c.workDir(),
+		Env:     []string{insideClassifier + "=" + c.Origin.String()},
+		Timeout: timeout,
+	}.Output(ctx, yamlfile.MaxSize)
+	if err != nil {
 		return nil, err
 	}
-	content, err := yamlfile.ReadText(answerName, bytes.NewReader(stdout.Bytes), yamlfile.MaxSize)
+	content, err := yamlfile.ReadText(answerName, bytes.NewReader(output), yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}

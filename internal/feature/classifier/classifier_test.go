@@ -12,7 +12,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-const program = `#!/bin/sh
+const script = `#!/bin/sh
 case $1 in
 list) echo '{environment: gui, classes: [a, b], parameters: {k: 1}}' ;;
 map) printf 'environment:\nclasses: {a: {}, b: null}' ;;
@@ -24,7 +24,7 @@ esac`
 func TestAnswers(t *testing.T) {
 	dir := t.TempDir()
 	tops, err := yamlfile.Parse(filepath.Join(dir, "config.yaml"), []byte("command: ./classify"), yamlfile.MaxSize)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "classify"), []byte(program), 0o700)); err != nil {
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "classify"), []byte(script), 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	c, err := New(tops)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -158,7 +159,7 @@ func (a *account) checkUsers(ctx context.Context, finder providers.UserFinder) [
 			return []Check{c}
 		}
 		for _, h := range hosts {
-			if login := logins[h.Instance.ID]; roster.ValidUser(login.User) {
+			if login := logins[h.Instance.ID]; netname.IsUser(login.User) {
 				h.Instance.Login = login
 			}
 		}

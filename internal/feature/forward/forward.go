@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
@@ -66,7 +65,7 @@ func (f *Forwarder) Serve(ctx context.Context) error {
 		f.use(nil)
 		conn.Close()
 		f.Warn("the connection dropped; logging in again")
-		if !pause(ctx, 250*time.Millisecond) { // or a host that drops each login at once would be hammered
+		if !retry.Sleep(ctx, 250*time.Millisecond) { // or a host that drops each login at once would be hammered
 			return ctx.Err()
 		}
 	}
@@ -74,14 +73,13 @@ func (f *Forwarder) Serve(ctx context.Context) error {
 
 // logIn keeps trying a host that does not answer.
 func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.MaxInterval = longestPause
+	pauses := retry.NewBackoff(500*time.Millisecond, longestPause)
 	for refusals := 0; ; {
 		conn, err := f.Login(ctx)
 		if err == nil || ctx.Err() != nil {
 			return conn, ctx.Err()
 		}
-		wait, reason := pauses.NextBackOff(), sshrun.ResultOf(err).Reason
+		wait, reason := pauses.Next(), sshrun.ResultOf(err).Reason
 		if reason == sshrun.ReasonAuth {
 			refusals, wait = refusals+1, longestPause
 		}
@@ -89,18 +87,10 @@ func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
 			return nil, err
 		}
 		f.Warn(fmt.Sprintf("%v; trying again", err))
-		if !pause(ctx, wait) {
+		if !retry.Sleep(ctx, wait) {
 			return nil, ctx.Err()
 		}
 	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 func (f *Forwarder) use(conn *sshrun.Conn) {
@@ -140,7 +130,7 @@ func (f *Forwarder) accept(ctx context.Context, listener *net.TCPListener, to st
 			return
 		case err != nil: // as when there are too many open files
 			f.Warn(err.Error())
-			pause(ctx, time.Second)
+			retry.Sleep(ctx, time.Second)
 		default:
 			go f.serveClient(ctx, client, to)
 		}

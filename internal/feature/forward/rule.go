@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/internal/base/netname"
 )
 
 // A Rule is one local port, and where its connections go.
@@ -39,7 +39,7 @@ func Parse(s string) (Rule, error) {
 	}
 	r, err := listening(m[1], m[2])
 	host := strings.Trim(m[3], "[]")
-	if port, _ := strconv.Atoi(m[4]); port < 1 || port > 65535 || !roster.ValidAddress(host) {
+	if port, _ := strconv.Atoi(m[4]); port < 1 || port > 65535 || !netname.IsAddress(host) {
 		err = fmt.Errorf("%.80q is not a host and a port from 1 to 65535", m[3]+":"+m[4])
 	}
 	r.To = net.JoinHostPort(host, m[4])

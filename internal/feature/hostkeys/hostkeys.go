@@ -68,8 +68,8 @@ func pinHost(ctx context.Context, provider providers.Provider, pins *hostkey.Pin
 	if len(published) == 0 {
 		return Outcome{Status: None, Detail: "the instance publishes none"}
 	}
-	before, _ := pins.Keys(in.ID) // Add reports a damaged pin
-	pinned, err := pins.Add(ctx, in.ID, published...)
+	before, _ := pins.Keys(in.PinName()) // Add reports a damaged pin
+	pinned, err := pins.Add(ctx, in.PinName(), published...)
 	if err != nil {
 		return Outcome{Status: Error, Detail: err.Error()}
 	}
@@ -101,7 +101,7 @@ func Forget(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, found *flee
 	var machines []*roster.Host
 	for _, h := range slices.Concat(found.Hosts, found.Stopped) {
 		if h.Instance != nil {
-			names = append(names, h.Instance.ID)
+			names = append(names, h.Instance.PinName())
 		} else {
 			machines = append(machines, h)
 		}

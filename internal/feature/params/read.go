@@ -1,7 +1,6 @@
 package params
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"embed"
@@ -15,6 +14,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/shellsyntax"
 	"github.com/cloudroster/roster/internal/base/shscript"
 	"github.com/cloudroster/roster/internal/base/tree"
@@ -83,13 +83,16 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 	outer := ctx
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
-	var out limitedBuffer
+	out := capped.Strict{Limit: maxFactBytes}
 	err := conn.Run(ctx, sshrun.Command{Line: script.String() + "echo " + mark, Sh: true, As: as, Stdout: &out, Stderr: io.Discard})
 	if err != nil && ctx.Err() != nil && outer.Err() == nil {
 		return Facts{}, fmt.Errorf("reading facts is past its limit of a minute, which --timeout does not raise: %w", err)
 	}
+	if out.Full {
+		return Facts{}, errors.New("reading facts: the facts are past the limit of 1 MiB")
+	}
 	if err == nil {
-		f.Read, f.Failed, err = parseFacts(out.String(), mark, f.commands)
+		f.Read, f.Failed, err = parseFacts(string(out.Bytes), mark, f.commands)
 	}
 	if err != nil {
 		return Facts{}, fmt.Errorf("reading facts: %w", err)
@@ -136,13 +139,4 @@ func nonBlankLines(text string) []string {
 		}
 	}
 	return lines
-}
-
-type limitedBuffer struct{ bytes.Buffer }
-
-func (b *limitedBuffer) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > maxFactBytes {
-		return 0, errors.New("the facts are past the limit of 1 MiB")
-	}
-	return b.Buffer.Write(p)
 }

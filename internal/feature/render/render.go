@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/spelling"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/config"
@@ -135,7 +136,7 @@ func (w Writer) proxyArgs(h *roster.Host) []string {
 	in := h.Instance
 	// Anyone who can tag the instance may have written its name, so that is passed only if the tunnel needs it.
 	name, byName := in.ID, providers.TunnelKind{Name: h.Route.Tunnel, ByName: true}
-	if slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) }) && roster.ValidAddress(in.Name) {
+	if slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) }) && netname.IsAddress(in.Name) {
 		name = in.Name
 	}
 	args := []string{"proxy", name}
@@ -162,7 +163,7 @@ func (w Writer) warnUnpinned(hosts []*roster.Host) error {
 		if h.Instance == nil {
 			continue
 		}
-		if keys, _ := pins.Keys(h.Instance.ID); len(keys) == 0 {
+		if keys, _ := pins.Keys(h.Instance.PinName()); len(keys) == 0 {
 			unpinned = append(unpinned, h.Name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -117,9 +118,7 @@ func (b *batch) enter(session *fleet.Session) start {
 // before the first stage, so that no host is drained for a job that cannot start yet.
 func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
 	start := b.enter(session)
-	select {
-	case <-time.After(time.Until(b.fired.Add(start.job.wait(start.host)))):
-	case <-ctx.Done():
+	if !retry.Sleep(ctx, time.Until(b.fired.Add(start.job.wait(start.host)))) {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
 	}
 	if !start.last.Lingering {

@@ -17,8 +17,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// DefaultTimeout ends a job that sets no timeout of its own.
-const DefaultTimeout = time.Hour
+// defaultTimeout ends a job that sets no timeout of its own.
+const defaultTimeout = time.Hour
 
 // A Job is a command, an apply or just a reboot, and when and how to run it. Durations are as written.
 type Job struct {
@@ -51,7 +51,7 @@ func (j *Job) Check() (err error) {
 	case j.durable() && j.command() == "":
 		return errors.New("only a command can be durable")
 	}
-	j.timeout, err = duration("timeout", j.Spec.Access.Options.Timeout, DefaultTimeout)
+	j.timeout, err = duration("timeout", j.Spec.Access.Options.Timeout, defaultTimeout)
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"slices"
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/atomicfile"
+	"github.com/cloudroster/roster/internal/base/program"
 	"github.com/cloudroster/roster/internal/feature/render"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -224,13 +224,12 @@ func (r *run) runHook(ctx context.Context, s *stamp, content string) error {
 	if r.OnChange == "" || !s.hookIsDue(r.OnChange, content) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", r.OnChange)
-	cmd.Env = append(os.Environ(), "ROSTER_SYNC_FILE="+r.File)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.HookOutput, r.HookOutput, time.Second
-	// ErrWaitDelay means that it succeeded, and left a daemon behind.
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	onChange := program.Program{
+		Args:    []string{"/bin/sh", "-c", r.OnChange},
+		Env:     []string{"ROSTER_SYNC_FILE=" + r.File},
+		Timeout: hookTimeout,
+	}
+	if err := onChange.Run(ctx, r.HookOutput, r.HookOutput); err != nil {
 		s.noteHook(r.OnChange, "")
 		r.saveStamp(s)
 		return fmt.Errorf("%w (%w); the next sync will run it again", ErrHook, err)

@@ -43,6 +43,7 @@ func (c *Cloud) Add(in providers.Instance) string {
 	defer c.mu.Unlock()
 	in.ID, in.Driver, in.Account = fmt.Sprint("id", len(c.instances)+1), "fake", "acme"
 	in.Region, in.State, in.PrivateIP = cmp.Or(in.Region, Regions[0]), cmp.Or(in.State, providers.StateRunning), cmp.Or(in.PrivateIP, "127.0.0.1")
+	in.Network = cmp.Or(in.Network, "main")
 	c.instances = append(c.instances, in)
 	return in.ID
 }

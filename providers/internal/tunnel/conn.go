@@ -116,13 +116,3 @@ func (s Signal) Raise() {
 
 // RedialTimeout bounds each try to replace a socket that was lost.
 const RedialTimeout = 30 * time.Second
-
-// Sleep reports false if ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

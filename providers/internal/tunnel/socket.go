@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// LargestMessage is far above what any of the relays sends.
-	LargestMessage = 1 << 20
+	// largestMessage is far above what any of the relays sends.
+	largestMessage = 1 << 20
 	// pingInterval keeps a proxy or a NAT from forgetting an idle tunnel.
 	pingInterval = time.Minute
 	// deadAfter is how long the relay's machine may acknowledge nothing before the connection counts as lost.
@@ -105,7 +105,7 @@ func Dial(ctx context.Context, client *http.Client, address string, header http.
 	default:
 		return nil, errors.New("the relay's address cannot be used: " + redact.Credentials(err.Error()))
 	}
-	conn.SetReadLimit(LargestMessage)
+	conn.SetReadLimit(largestMessage)
 	s.conn = conn
 	s.open, s.cut = context.WithCancel(context.Background())
 	go s.keepAlive()

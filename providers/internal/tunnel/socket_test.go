@@ -50,7 +50,7 @@ func TestAMessagePastTheLimitEndsTheSocket(t *testing.T) {
 			return
 		}
 		defer func() { _ = conn.CloseNow() }()
-		err = conn.Write(t.Context(), websocket.MessageBinary, make([]byte, LargestMessage))
+		err = conn.Write(t.Context(), websocket.MessageBinary, make([]byte, largestMessage))
 		endless, _ := conn.Writer(t.Context(), websocket.MessageBinary)
 		for err == nil {
 			_, err = endless.Write(make([]byte, 64<<10))
@@ -62,7 +62,7 @@ func TestAMessagePastTheLimitEndsTheSocket(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Cut()
-	if message, _, closed := s.Read(); len(message) != LargestMessage {
+	if message, _, closed := s.Read(); len(message) != largestMessage {
 		t.Fatalf("got %d bytes, %v", len(message), closed)
 	}
 	if message, _, closed := s.Read(); len(message) > 0 || !strings.Contains(fmt.Sprint(closed), "limit") {

@@ -79,10 +79,17 @@ func (l *Link) Close() error {
 	return nil
 }
 
-// These methods make a Link a net.Conn. x/crypto/ssh requires that type, but does not rely on any of them.
+// LocalAddr returns an empty address. x/crypto/ssh needs a net.Conn, but uses neither its addresses nor its deadlines.
+func (*Link) LocalAddr() net.Addr { return new(net.TCPAddr) }
 
-func (*Link) LocalAddr() net.Addr              { return new(net.TCPAddr) }
-func (*Link) RemoteAddr() net.Addr             { return new(net.TCPAddr) }
-func (*Link) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
-func (*Link) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
+// RemoteAddr returns an empty address.
+func (*Link) RemoteAddr() net.Addr { return new(net.TCPAddr) }
+
+// SetDeadline is not supported.
+func (*Link) SetDeadline(time.Time) error { return errors.ErrUnsupported }
+
+// SetReadDeadline is not supported.
+func (*Link) SetReadDeadline(time.Time) error { return errors.ErrUnsupported }
+
+// SetWriteDeadline is not supported.
 func (*Link) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }

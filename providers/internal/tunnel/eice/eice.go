@@ -22,7 +22,7 @@ const largestMessage = 65_000
 func Dial(ctx context.Context, client *http.Client, signedURL string) (net.Conn, error) {
 	socket, err := tunnel.Dial(ctx, client, signedURL, nil)
 	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
-		e := refusal.Explain(Denied)
+		e := refusal.Explain(deniedHint)
 		e.Hint = cmp.Or(e.Hint, Advice(refusal.Message))
 		return nil, e
 	}
@@ -66,8 +66,8 @@ func receive(socket *tunnel.Socket, local io.Writer) error {
 	}
 }
 
-// Denied is the advice for a lack of permission.
-const Denied = "allow ec2-instance-connect:OpenTunnel on the endpoint, with no condition that this port, this address or an hour's tunnel would fail"
+// deniedHint is the advice for a lack of permission.
+const deniedHint = "allow ec2-instance-connect:OpenTunnel on the endpoint, with no condition that this port, this address or an hour's tunnel would fail"
 
 // Advice says what to do about something that the endpoint said, or "".
 func Advice(said string) string {

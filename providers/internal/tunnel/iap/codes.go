@@ -17,8 +17,8 @@ const (
 	codeLookupFailed2  = 4051
 )
 
-// Denied is the advice for a lack of permission.
-const Denied = "grant iap.tunnelInstances.accessViaIAP, which is in roles/iap.tunnelResourceAccessor, and check any access level"
+// deniedHint is the advice for a lack of permission.
+const deniedHint = "grant iap.tunnelInstances.accessViaIAP, which is in roles/iap.tunnelResourceAccessor, and check any access level"
 
 // Explain says what a code means for the user. It leaves Message empty.
 func Explain(code int) *providers.Error {
@@ -26,7 +26,7 @@ func Explain(code int) *providers.Error {
 	case codeCannotConnect:
 		return &providers.Error{Hint: "add a firewall rule that lets 35.235.240.0/20 reach the port (2600:2d00:1:7::/64 for IPv6), and check that sshd is up"}
 	case codeNotAuthorized:
-		return &providers.Error{Hint: Denied, Kind: providers.ErrDenied}
+		return &providers.Error{Hint: deniedHint, Kind: providers.ErrDenied}
 	case codeLookupFailed, codeLookupFailed2:
 		return &providers.Error{Hint: "check that the instance is running, and still has that name and zone"}
 	case 0, codeUnknownError, codeReauthenticate, codeWriteFailed, codeReadFailed:

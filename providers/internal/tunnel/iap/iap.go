@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
@@ -57,9 +56,9 @@ func (o Options) dial(ctx context.Context, action string, query url.Values, fres
 	header := http.Header{"Origin": {"bot:iap-tunneler"}, "Authorization": {"Bearer " + token}, "User-Agent": {"roster"}}
 	socket, err := tunnel.Dial(ctx, o.Client, o.Relay+"/v4/"+action+"?"+query.Encode(), header, "relay.tunnel.cloudproxy.app")
 	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
-		e := refusal.Explain(Denied)
+		e := refusal.Explain(deniedHint)
 		if e.Kind == nil { // gcloud takes any 40x for a likely lack of permission
-			e.Kind, e.Hint = providers.ErrDenied, Denied
+			e.Kind, e.Hint = providers.ErrDenied, deniedHint
 		}
 		return nil, e
 	}
@@ -69,8 +68,7 @@ func (o Options) dial(ctx context.Context, action string, query url.Values, fres
 // run carries the session over one socket after another.
 func (s *session) run(ctx context.Context, socket *tunnel.Socket, local io.ReadWriter) error {
 	go s.take(ctx, local)
-	delays := backoff.NewExponentialBackOff()
-	delays.InitialInterval, delays.MaxInterval = 100*time.Millisecond, 20*time.Second
+	delays := retry.NewBackoff(100*time.Millisecond, 20*time.Second)
 	for lost := time.Now(); ; {
 		joined, err := s.carry(ctx, socket, local)
 		closed, ok := errors.AsType[*tunnel.Closed](err)
@@ -85,7 +83,7 @@ func (s *session) run(ctx context.Context, socket *tunnel.Socket, local io.ReadW
 			return ending(closed)
 		}
 		for socket = nil; socket == nil; {
-			if !tunnel.Sleep(ctx, delays.NextBackOff()) || time.Since(lost) > resumeFor {
+			if !delays.Wait(ctx) || time.Since(lost) > resumeFor {
 				return fmt.Errorf("the tunnel could not be resumed: %w", err)
 			}
 			socket, err = s.redial(ctx, closed.Code == codeReauthenticate)

@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
@@ -68,8 +69,8 @@ type channel struct {
 	over bool
 }
 
-// Denied is the advice for a socket that is refused.
-const Denied = "allow ssmmessages:OpenDataChannel on your own sessions"
+// deniedHint is the advice for a socket that is refused.
+const deniedHint = "allow ssmmessages:OpenDataChannel on your own sessions"
 
 func (c *channel) open(ctx context.Context, token string) (*tunnel.Socket, error) {
 	header, err := c.Sign(ctx)
@@ -78,7 +79,7 @@ func (c *channel) open(ctx context.Context, token string) (*tunnel.Socket, error
 	}
 	socket, err := tunnel.Dial(ctx, c.Client, c.URL, header)
 	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
-		return nil, refusal.Explain(Denied)
+		return nil, refusal.Explain(deniedHint)
 	}
 	if err == nil {
 		socket.WriteText(opening(token, c.clientID)) // reading shows a failure
@@ -104,7 +105,7 @@ func (c *channel) run(ctx context.Context, socket *tunnel.Socket, local io.ReadW
 			failures = 0
 		}
 		for socket = nil; socket == nil; failures++ {
-			if failures == tries || errors.Is(err, providers.ErrDenied) || !tunnel.Sleep(ctx, 100*time.Millisecond<<failures) {
+			if failures == tries || errors.Is(err, providers.ErrDenied) || !retry.Sleep(ctx, 100*time.Millisecond<<failures) {
 				return fmt.Errorf("the session could not be resumed: %w", err)
 			}
 			socket, err = c.reopen(ctx)

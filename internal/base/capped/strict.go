@@ -1,0 +1,24 @@
+package capped
+
+import "errors"
+
+// ErrFull is what a write to a [Strict] returns once it is past the limit.
+var ErrFull = errors.New("the limit is reached")
+
+// A Strict keeps exactly the first Limit bytes written to it, and then stops the writer with [ErrFull].
+// Use it for data that is parsed or compared, and a [Buffer] for output that is shown.
+type Strict struct {
+	Limit int
+	Bytes []byte
+	Full  bool
+}
+
+func (s *Strict) Write(b []byte) (int, error) {
+	room := min(len(b), max(s.Limit-len(s.Bytes), 0))
+	s.Bytes = append(s.Bytes, b[:room]...)
+	if room < len(b) {
+		s.Full = true
+		return room, ErrFull
+	}
+	return room, nil
+}

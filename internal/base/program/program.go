@@ -1,0 +1,65 @@
+// Package program runs a program on this machine, with a time limit.
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/cloudroster/roster/internal/base/capped"
+)
+
+// A Program is one run of a command line. No shell reads it.
+type Program struct {
+	Args []string
+	// Dir is the folder to run in. "" is the current one.
+	Dir string
+	// Env is added to the environment of this process.
+	Env     []string
+	Timeout time.Duration
+}
+
+// Run runs the program, and passes on what it prints.
+func (p Program) Run(ctx context.Context, stdout, stderr io.Writer) error {
+	limited, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	cmd := exec.CommandContext(limited, p.Args[0], p.Args[1:]...)
+	cmd.Dir = p.Dir
+	cmd.Env = append(os.Environ(), p.Env...)
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	// A daemon that the program leaves behind may keep its output open for ever.
+	cmd.WaitDelay = time.Second
+	err := cmd.Run()
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case ctx.Err() == nil && limited.Err() != nil:
+		return fmt.Errorf("no answer within %s", p.Timeout)
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+// Output runs the program, and returns its standard output, which may have at most limit bytes.
+// If it fails, the error ends with what it printed to standard error.
+func (p Program) Output(ctx context.Context, limit int) ([]byte, error) {
+	stdout := capped.Strict{Limit: limit}
+	stderr := capped.Message{Limit: 500}
+	err := p.Run(ctx, &stdout, &stderr)
+	switch {
+	case stdout.Full:
+		return nil, fmt.Errorf("its output is past the limit of %s", humanize.IBytes(uint64(limit)))
+	case err != nil && stderr.String() != "":
+		return nil, fmt.Errorf("%w: %s", err, stderr.String())
+	case err != nil:
+		return nil, err
+	}
+	return stdout.Bytes, nil
+}
