@@ -29,7 +29,8 @@ func (h *Host) pickAddress() {
 	for _, name := range h.interfaces() {
 		for _, address := range h.Fact(interfaceFacts[name]) {
 			if netname.IsAddress(address) {
-				h.Address, h.origin = address, Origin{File: "the cloud's " + interfaceFacts[name]}
+				h.Address = address
+				h.origin = Origin{File: "the cloud's " + interfaceFacts[name]}
 				return
 			}
 		}

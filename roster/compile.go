@@ -60,7 +60,8 @@ func (c *Config) compile() (*rules, error) {
 		if err := r.addEarlyTarget("match", p.Match); err != nil {
 			return nil, err
 		}
-		r.profiles[p.Name], layers = p, append(layers, p.Layers...)
+		r.profiles[p.Name] = p
+		layers = append(layers, p.Layers...)
 	}
 	for _, e := range c.Hosts {
 		if e.Profile != "" && r.profiles[e.Profile] == nil {

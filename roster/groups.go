@@ -61,7 +61,8 @@ type tier struct {
 
 // compileGroups parses the groups' targets, and sorts them into tiers.
 func (r *rules) compileGroups() error {
-	byName, tierOf := map[string]Group{}, map[string]int{}
+	byName := map[string]Group{}
+	tierOf := map[string]int{}
 	for _, g := range r.Groups {
 		byName[g.Name] = g
 	}
@@ -102,7 +103,8 @@ func (r *rules) addGroup(name string, t *target.Target, depth int) {
 		r.tiers = append(r.tiers, new(tier))
 	}
 	in := r.tiers[depth]
-	in.names, in.targets = append(in.names, name), append(in.targets, t)
+	in.names = append(in.names, name)
+	in.targets = append(in.targets, t)
 	r.groupTargets[name], r.aging[name] = t, r.ages(t)
 }
 

@@ -142,7 +142,8 @@ func (r *rules) joinKeyedGroups(h *Host) {
 			if m.Group == "" {
 				continue
 			}
-			h.Groups, h.Keyed = append(h.Groups, m.Group), append(h.Keyed, m)
+			h.Groups = append(h.Groups, m.Group)
+			h.Keyed = append(h.Keyed, m)
 			if m.Parent != "" {
 				h.alsoIn = append(h.alsoIn, m.Parent)
 			}

@@ -45,7 +45,8 @@ type Decider struct {
 // NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain. One of those hides a cloud's fact of its name.
 func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Decider, error) {
 	d := &Decider{hostFacts: hostFacts, targets: targets, lateGroups: map[string]*target.Target{}}
-	groups, unvisited := c.groupNames(), map[string]Setting[string]{}
+	groups := c.groupNames()
+	unvisited := map[string]Setting[string]{}
 	for _, g := range c.Groups {
 		unvisited[g.Name] = g.Target
 	}
@@ -62,7 +63,8 @@ func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Dec
 			d.lateAt = append(d.lateAt, i)
 			d.excluded = append(d.excluded, d.hostExclusions(t, parsedGroup))
 		} else {
-			listed, d.listedAt = append(listed, t), append(d.listedAt, i)
+			listed = append(listed, t)
+			d.listedAt = append(d.listedAt, i)
 		}
 	}
 	d.listed = target.NewIndex(listed)

@@ -116,7 +116,8 @@ func newProfileIndex(all []*Profile, targetOf func(*Profile) *target.Target) (x 
 	var targets []*target.Target
 	for _, p := range all {
 		if t := targetOf(p); t != nil {
-			x.profiles, targets = append(x.profiles, p), append(targets, t)
+			x.profiles = append(x.profiles, p)
+			targets = append(targets, t)
 		}
 	}
 	x.index = target.NewIndex(targets)

@@ -130,7 +130,8 @@ type sighting struct {
 
 // sightings returns every listed instance, provider by provider, with its bare name.
 func (r *rules) sightings(listings []Listing) []sighting {
-	byProvider, total := map[string][]Listing{}, 0
+	byProvider := map[string][]Listing{}
+	total := 0
 	for _, listing := range listings {
 		byProvider[listing.Source.Provider] = append(byProvider[listing.Source.Provider], listing)
 		total += len(listing.Instances)
@@ -155,7 +156,8 @@ func (r *rules) claimed(seen []sighting) (kept []sighting, dropped []*Host) {
 		Identity
 		zone string
 	}
-	kept, position := seen[:0], make(map[instance]int, len(seen))
+	kept = seen[:0]
+	position := make(map[instance]int, len(seen))
 	for _, s := range seen {
 		if only := s.provider.Only; only != nil && !r.matches(only.Value, s.host) {
 			dropped = append(dropped, s.host)
@@ -165,7 +167,8 @@ func (r *rules) claimed(seen []sighting) (kept []sighting, dropped []*Host) {
 		s.own = r.ownProfile(s)
 		key := instance{s.host.Identity(), s.host.Instance.Zone}
 		if at, repeated := position[key]; !repeated {
-			position[key], kept = len(kept), append(kept, s)
+			position[key] = len(kept)
+			kept = append(kept, s)
 		} else if s.claim() > kept[at].claim() {
 			kept[at] = s
 		}

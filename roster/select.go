@@ -27,9 +27,9 @@ type Selection struct {
 	Ambiguous bool
 	// EmptyGroups are the keyed groups in the target that no host is in.
 	EmptyGroups []string
-	// Contested are the literal names that mean one instance as NAME-ID, with a NAME
+	// AmbiguousIDs are the literal names that mean one instance as NAME-ID, with a NAME
 	// that it does not have, while another instance has the whole word as its name.
-	Contested []string
+	AmbiguousIDs []string
 
 	target *target.Target
 	shapes idShapes
@@ -49,12 +49,12 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 		return nil, err
 	}
 	sel := &Selection{
-		Unmatched:   unanswered(t.Literals, inv.hosts),
-		NotExcluded: unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		Contested:   contested(slices.Concat(t.Literals, t.Excluded), inv.hosts),
-		EmptyGroups: inv.emptyKeyedGroups(t, filters),
-		target:      t,
-		shapes:      inv.rules.idShapes(),
+		Unmatched:    unanswered(t.Literals, inv.hosts),
+		NotExcluded:  unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
+		AmbiguousIDs: contested(slices.Concat(t.Literals, t.Excluded), inv.hosts),
+		EmptyGroups:  inv.emptyKeyedGroups(t, filters),
+		target:       t,
+		shapes:       inv.rules.idShapes(),
 	}
 	for _, h := range inv.hosts {
 		if !t.Match(subject{h, filters}) {
@@ -149,7 +149,8 @@ func WithJumps(hosts []*Host) []*Host {
 	for i := 0; i < len(all); i++ {
 		for _, jump := range all[i].Jumps {
 			if !seen[jump] {
-				seen[jump], all = true, append(all, jump)
+				seen[jump] = true
+				all = append(all, jump)
 			}
 		}
 	}

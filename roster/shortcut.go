@@ -42,7 +42,7 @@ func namePatterns(words []string, shapes idShapes) []string {
 }
 
 // CloudFacts returns facts for [providers.Query] that find every instance that the target can select, or none if
-// everything must be listed. They do not find its twins. So after listing by them, list by [Selection.Namesakes] as well.
+// everything must be listed. They do not find its twins. So after listing by them, list by [Selection.SameNamePatterns] as well.
 func (c *Config) CloudFacts(s string) map[string][]string {
 	t, err := target.Parse(s)
 	if err != nil || c.renames() || slices.ContainsFunc(slices.Concat(t.Literals, t.Excluded), c.idShapes().mayMeanID) {
@@ -55,9 +55,9 @@ func (c *Config) CloudFacts(s string) map[string][]string {
 	return t.FactBounds(r.wholeGroupTarget)
 }
 
-// Namesakes returns patterns for [providers.Query] that find the twins of the selected hosts, and every
+// SameNamePatterns returns patterns for [providers.Query] that find the twins of the selected hosts, and every
 // instance that the target names. After listing by them, check [Selection.NeedsWholeFleet].
-func (s *Selection) Namesakes() []string {
+func (s *Selection) SameNamePatterns() []string {
 	const many = 200
 	words := slices.Concat(s.target.Literals, s.target.Excluded)
 	for _, h := range s.Hosts {

@@ -25,7 +25,8 @@ func TestQuotingSurvivesARealShell(t *testing.T) {
 	conn := sshtest.Dial(t, &sandbox.Host{Name: "h", Dir: t.TempDir()})
 	text := seeded.Text().Filter(func(s string) bool { return !strings.Contains(s, "\x00") })
 	rapid.Check(t, func(t *rapid.T) {
-		value, literal := text.Draw(t, "value"), text.Draw(t, "literal")
+		value := text.Draw(t, "value")
+		literal := text.Draw(t, "literal")
 		var out bytes.Buffer
 		err := conn.Run(t.Context(), sshrun.Command{
 			Line: `printf '%s|%s' "$V" '` + strings.ReplaceAll(literal, "'", `'\''`) + "'", Env: []string{"V=" + value}, Stdout: &out,

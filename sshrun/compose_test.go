@@ -20,10 +20,12 @@ func TestEveryShellPassesTextOnUnchanged(t *testing.T) {
 		Filter(func(s string) bool { return !strings.Contains(s, "\x00") })
 	for _, shell := range []string{"sh", "bash", "zsh", "tcsh", "fish", "busybox sh"} {
 		t.Run(shell, func(t *testing.T) {
-			args, home := strings.Fields(shell), t.TempDir()
+			args := strings.Fields(shell)
+			home := t.TempDir()
 			program := interop.Need(t, args[0])
 			rapid.Check(t, func(t *rapid.T) {
-				script, word := text.Draw(t, "script"), strings.NewReplacer("\n", "").Replace(text.Draw(t, "word"))
+				script := text.Draw(t, "script")
+				word := strings.NewReplacer("\n", "").Replace(text.Draw(t, "word"))
 				cmd := exec.Command(program, append(args[1:], "-c", shCommand("printf '%s|%s' "+shellescape.Quote(script)+` "$1"`)+" "+Quote(word))...)
 				cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + home, "LC_ALL=" + rapid.SampledFrom([]string{"C", "C.UTF-8"}).Draw(t, "locale")}
 				if got, err := cmd.CombinedOutput(); string(got) != script+"|"+word {
@@ -38,10 +40,12 @@ func TestAGateFindsItsMarkersHoweverTheyArrive(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		answers, stdin := io.Pipe()
-		g, work := newGate(As{Sudo: true, SudoPassword: "secret"}), seeded.Text().Draw(t, "work")
+		g := newGate(As{Sudo: true, SudoPassword: "secret"})
+		work := seeded.Text().Draw(t, "work")
 		g.stdin = stdin
 		var out strings.Builder
-		stream, noise := g.guard(&out, stdoutMarker), func() string {
+		stream := g.guard(&out, stdoutMarker)
+		noise := func() string {
 			return strings.Repeat(seeded.Text().Draw(t, "noise"), rapid.SampledFrom([]int{1, 9000}).Draw(t, "times"))
 		}
 		marker := func(text string) string { return "<" + g.token + ":" + text + ">" }

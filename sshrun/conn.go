@@ -108,7 +108,7 @@ func (c *Conn) keepAlive(interval time.Duration) {
 		case <-ticker.C:
 		}
 		silent++
-		if c.link.TakeHeard() {
+		if c.link.TakeActivity() {
 			silent = 0
 		}
 		switch silent {

@@ -41,7 +41,9 @@ func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	}
 	var out, said capped.Message
 	cmd := d.helper(script("durable_prepare"), d.Name, strconv.Itoa(len(d.Script)))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = io.MultiReader(bytes.NewReader(d.Script), cmp.Or[io.Reader](d.Command.Stdin, strings.NewReader(""))), &out, &said
+	cmd.Stdin = io.MultiReader(bytes.NewReader(d.Script), cmp.Or[io.Reader](d.Command.Stdin, strings.NewReader("")))
+	cmd.Stdout = &out
+	cmd.Stderr = &said
 	err = c.Run(ctx, cmd)
 	if OwnExit(err) != nil {
 		err = errors.New("there is no room for the command's files, in the home folder, /var/tmp or /tmp: " + said.String())

@@ -30,7 +30,8 @@ func newFollower(d Durable, dir string) *follower {
 	f := &follower{Durable: d, dir: dir, gate: newGate(As{})}
 	f.gate.token = strings.ReplaceAll(d.Name, "-", "") // the same for every process that follows it
 	f.sinks[0].w, f.sinks[1].w = cmp.Or(d.Command.Stdout, io.Discard), cmp.Or(d.Command.Stderr, io.Discard)
-	f.stdout.to, f.stderr.to = f.gate.guard(&f.sinks[0], stdoutMarker), f.gate.guard(&f.sinks[1], stderrMarker)
+	f.stdout.to = f.gate.guard(&f.sinks[0], stdoutMarker)
+	f.stderr.to = f.gate.guard(&f.sinks[1], stderrMarker)
 	return f
 }
 
@@ -52,7 +53,8 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	cmd.Env = f.Command.Env
 	cmd.holdsEnv = true
 	cmd.shArgs = `"${SHELL:-sh}" ` + encode(announced(f.gate, line, f.Command.Env))
-	cmd.Stdout, cmd.Stderr = f.stdout.fromStart(), f.stderr.fromStart()
+	cmd.Stdout = f.stdout.fromStart()
+	cmd.Stderr = f.stderr.fromStart()
 	// Only the connection is cut when ctx ends. Run would signal the session.
 	defer c.closeAfter(ctx, 0)()
 	began := time.Now()

@@ -92,7 +92,8 @@ func (s *gatedStream) hold(b []byte) []byte {
 		if !found || !whole {
 			break
 		}
-		s.held, s.scanned = rest, 0
+		s.held = rest
+		s.scanned = 0
 		if string(text) == s.marker {
 			s.held = nil
 			s.open.Store(true)

@@ -33,12 +33,14 @@ type process struct {
 
 func newProcess(c *Conn, channel *session, g *gate, cmd Command) *process {
 	p := &process{conn: c, channel: channel, as: cmd.As, gate: g, exited: make(chan struct{}), drained: make(chan struct{})}
-	p.stdout.w, p.stderr.w = cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)
+	p.stdout.w = cmp.Or(cmd.Stdout, io.Discard)
+	p.stderr.w = cmp.Or(cmd.Stderr, io.Discard)
 	p.holdsInput = g != nil && cmd.Stdin != nil && !cmd.Helper
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
 	if g != nil {
 		g.stdin = channel
-		stdout, stderr = g.guard(stdout, stdoutMarker), g.guard(stderr, stderrMarker)
+		stdout = g.guard(stdout, stdoutMarker)
+		stderr = g.guard(stderr, stderrMarker)
 	}
 	go p.awaitExit()
 	go func() {
@@ -101,9 +103,14 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 	var overdue <-chan time.Time
 	switch {
 	case p.holdsInput:
-		begun, wrongPassword, overdue = p.gate.begun, p.gate.wrongPassword, time.After(p.startLimit())
+		begun = p.gate.begun
+		wrongPassword = p.gate.wrongPassword
+		overdue = time.After(p.startLimit())
 	case p.as.Sudo:
-		became, begun, wrongPassword, overdue = p.gate.became, p.gate.begun, p.gate.wrongPassword, time.After(p.startLimit())
+		became = p.gate.became
+		begun = p.gate.begun
+		wrongPassword = p.gate.wrongPassword
+		overdue = time.After(p.startLimit())
 	}
 	for {
 		select {
@@ -115,9 +122,11 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 			}
 			return io.ErrClosedPipe
 		case <-became:
-			became, overdue = nil, nil
+			became = nil
+			overdue = nil
 		case <-begun: // a start-up file may have sent stderr, and with it sudo's marker, elsewhere
-			begun, overdue = nil, nil
+			begun = nil
+			overdue = nil
 		case <-wrongPassword:
 			return p.gate.failure(nil, &p.stderr)
 		case <-overdue:
@@ -284,6 +293,7 @@ func (p *process) streamError() error {
 }
 
 func (p *process) release() {
-	_, _ = p.stdout.detach(), p.stderr.detach()
+	_ = p.stdout.detach()
+	_ = p.stderr.detach()
 	p.channel.release()
 }

@@ -25,10 +25,12 @@ func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 		_, _, _ = c.client.SendRequest(simulated.RebootRequest, true, nil) // the host answers by dropping the connection
 		return nil
 	}
-	cmd.Sudo, cmd.SudoUser = true, ""
+	cmd.Sudo = true
+	cmd.SudoUser = ""
 	cmd.AllowBackground = true // as in "(sleep 1; reboot) &"
 	if cmd.Line == "" {
-		cmd.Line, cmd.Sh = defaultReboot, true
+		cmd.Line = defaultReboot
+		cmd.Sh = true
 	}
 	err := c.Run(ctx, cmd)
 	const hangUp, kill, terminate = 128 + 1, 128 + 9, 128 + 15

@@ -47,7 +47,8 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 	}
 	conn.started.Store(r.started)
 	conn.notes = slices.Concat(r.notes, conn.takeNotes())
-	r.conn, r.user = conn, conn.client.User()
+	r.conn = conn
+	r.user = conn.client.User()
 	return conn, nil
 }
 
@@ -55,7 +56,9 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 func (r *Remote) Disconnect() {
 	if r.conn != nil {
 		r.conn.Close()
-		r.started, r.notes, r.conn = r.conn.started.Load(), r.conn.takeNotes(), nil
+		r.started = r.conn.started.Load()
+		r.notes = r.conn.takeNotes()
+		r.conn = nil
 	}
 }
 
@@ -76,7 +79,8 @@ func (r *Remote) finish(err error) Result {
 	result := ResultOf(err)
 	if r.conn != nil && !r.conn.busy.Load() && (result.Status == OK || result.Exit > 0) {
 		r.conn.stopIdleSFTP()
-		r.started, r.notes = r.conn.started.Swap(false), r.conn.takeNotes()
+		r.started = r.conn.started.Swap(false)
+		r.notes = r.conn.takeNotes()
 	} else {
 		r.Disconnect()
 	}
@@ -84,6 +88,8 @@ func (r *Remote) finish(err error) Result {
 	if r.started && (result.Status == Unreachable || result.Status == Skipped) {
 		result = ResultOf(&Error{Status: Lost, Err: fmt.Errorf("the work began, and logging in again failed: %w", err)})
 	}
-	result.Notes, r.started, r.notes = r.notes, false, nil
+	result.Notes = r.notes
+	r.started = false
+	r.notes = nil
 	return result
 }

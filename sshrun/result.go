@@ -124,7 +124,8 @@ func ResultOf(err error) Result {
 	}
 	r := Result{Status: Failed, Exit: -1, Err: err}
 	if e, ok := errors.AsType[*Error](err); ok {
-		r.Status, r.Reason = e.Status, e.Reason
+		r.Status = e.Status
+		r.Reason = e.Reason
 	}
 	if exit, ok := errors.AsType[*ExitError](err); ok {
 		r.Exit = exit.Code

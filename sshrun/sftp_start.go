@@ -47,7 +47,8 @@ func (c *Conn) startSFTP(ctx context.Context, o SFTPOptions) (*sftpServer, error
 	})
 	defer overdue.Stop()
 	replies := &afterChatter{Reader: bufio.NewReaderSize(s.replies, 16), heard: func() { overdue.Reset(chatterPause) }}
-	reader, writer := io.Reader(replies), s.requests
+	reader := io.Reader(replies)
+	writer := s.requests
 	if o.Filter != nil {
 		reader, writer = o.Filter(reader, writer)
 	}
@@ -115,7 +116,8 @@ func (c *Conn) sftpSession(ctx context.Context, as As) (sftpSession, error) {
 func (c *Conn) sudoServer(as As) sftpSession {
 	replies, stdout := io.Pipe()
 	stdin, requests := io.Pipe()
-	ended, hangUp := make(chan error, 1), make(chan struct{})
+	ended := make(chan error, 1)
+	hangUp := make(chan struct{})
 	go func() {
 		err := c.Run(context.Background(), Command{Line: script("sftp_server"), Sh: true, As: as, Binary: true, Helper: true, Stdin: stdin, Stdout: stdout, hangUp: hangUp})
 		if exit := OwnExit(err); exit != nil && exit.Code == 127 {

@@ -67,7 +67,9 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 		SecurityGroups: strings.Fields(k["groups"]), NetworkTags: strings.Fields(k["groups"]),
 	}}
 	if driver == "gce" {
-		in.ID, in.Account, in.Zone = cmp.Or(k["id"], fmt.Sprint(9000000000000+w.launched)), cmp.Or(k["account"], "acme"), cmp.Or(k["zone"], "europe-west1-b")
+		in.ID = cmp.Or(k["id"], fmt.Sprint(9000000000000+w.launched))
+		in.Account = cmp.Or(k["account"], "acme")
+		in.Zone = cmp.Or(k["zone"], "europe-west1-b")
 	}
 	if age, err := time.ParseDuration(k["age"]); err == nil {
 		in.Launched = time.Now().Add(-age).UTC().Format(time.RFC3339)
@@ -80,7 +82,8 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 	if on, err := strconv.ParseBool(k["oslogin"]); err == nil {
 		in.ManagedLogin = &on
 	}
-	port, hostKey := k["port"], sandbox.NewKey()
+	port := k["port"]
+	hostKey := sandbox.NewKey()
 	if fault, ok := k["ssh"]; ok {
 		h := &sandbox.Host{Name: cmp.Or(k["home"], name), Key: hostKey.Signer, Fault: sandbox.HostFault(fault)}
 		if in.PrivateIP == "" {

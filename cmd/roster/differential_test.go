@@ -44,15 +44,20 @@ func randomCommand(random *rand.Rand) (line string, signal syscall.Signal) {
 }
 
 func TestRunGivesWhatSSHGives(t *testing.T) {
-	ssh, key, dir := interop.Need(t, "ssh"), sandbox.NewKey(), t.TempDir()
+	ssh := interop.Need(t, "ssh")
+	key := sandbox.NewKey()
+	dir := t.TempDir()
 	port := strconv.Itoa(interop.StartSSHD(t, key.Authorized()).Port)
 	must(t, os.WriteFile(dir+"/key", key.PEM(""), 0o600))
 	must(t, os.WriteFile(dir+"/config.yaml", []byte("hosts: {box: {host: 127.0.0.1, ssh_username: alice, private_key: key, ssh_port: "+port+"}}"), 0o600))
 	run := func(input []byte, args ...string) (stdout, stderr []byte, status int) {
 		var out, errOut bytes.Buffer
 		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "ROSTER_CONFIG=" + dir, "GORACE=atexit_sleep_ms=0"}
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &out, &errOut
+		cmd.Dir = dir
+		cmd.Env = []string{"HOME=" + dir, "ROSTER_CONFIG=" + dir, "GORACE=atexit_sleep_ms=0"}
+		cmd.Stdin = bytes.NewReader(input)
+		cmd.Stdout = &out
+		cmd.Stderr = &errOut
 		if err := cmd.Run(); cmd.ProcessState == nil {
 			t.Fatal(err)
 		}

@@ -65,7 +65,8 @@ func isKind(name, condition string) (bool, error) {
 }
 
 func (k kindOfHost) setUp(env *testscript.Env) error {
-	w, user := env.Values["world"].(*world), cmp.Or(k.user, "alice")
+	w := env.Values["world"].(*world)
+	user := cmp.Or(k.user, "alice")
 	if k.forced {
 		k.Config = []string{forcedWrapper}
 	}

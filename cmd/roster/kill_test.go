@@ -42,9 +42,11 @@ func TestKillsAgainstOpenSSH(t *testing.T) {
 		must(t, os.WriteFile(n.servers[name].Path("home/alice/name"), []byte(name), 0o644))
 	}
 	must(t, os.WriteFile(work+"/conf/config.yaml", []byte(config), 0o600))
-	killed, rollouts := 0, 0
+	killed := 0
+	rollouts := 0
 	for ; killed < *kills && !t.Failed(); rollouts++ {
-		n.log, n.state = fmt.Sprint(work, "/log-", rollouts), fmt.Sprint(work, "/state-", rollouts)
+		n.log = fmt.Sprint(work, "/log-", rollouts)
+		n.state = fmt.Sprint(work, "/state-", rollouts)
 		killed += n.rollOut(rollouts%3 != 1, *kills-killed)
 	}
 	t.Logf("%d kills in %d rollouts", killed, rollouts)
@@ -85,7 +87,8 @@ func (n *patchNight) rollOut(durable bool, most int) (killed int) {
 func (n *patchNight) attempt(args []string, kill bool) (said string, status int) {
 	var output bytes.Buffer
 	cmd := n.command(append([]string{"--state-dir", n.state}, args...)...)
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	must(n.T, cmd.Start())
 	life := 2 * time.Minute
 	if kill {
@@ -142,10 +145,12 @@ func (n *patchNight) lostAtWork() []string {
 func (n *patchNight) check(durable bool, retries map[string]int) {
 	log, err := os.ReadFile(n.log)
 	must(n.T, err)
-	events, drained := map[string]string{}, map[string]bool{}
+	events := map[string]string{}
+	drained := map[string]bool{}
 	for line := range strings.Lines(string(log)) {
 		event, host, _ := strings.Cut(strings.TrimSpace(line), " ")
-		events[host], drained[host] = events[host]+event+" ", true
+		events[host] = events[host] + event + " "
+		drained[host] = true
 		if event == "undrain" {
 			delete(drained, host)
 		}

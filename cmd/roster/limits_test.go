@@ -71,7 +71,8 @@ func TestFilesAtAndPastTheLimits(t *testing.T) {
 			}
 			must(t, os.WriteFile(filepath.Join(dir, "top"), []byte(top), 0o600))
 			cmd := exec.Command("roster", strings.Fields(c.args)...)
-			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9"}
+			cmd.Dir = dir
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9"}
 			said, err := cmd.CombinedOutput()
 			if (err == nil) != (c.refusal == "") || !strings.Contains(string(said), c.refusal) {
 				t.Errorf("got %v: %.300s", err, said)

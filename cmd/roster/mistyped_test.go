@@ -74,7 +74,9 @@ func mistype(random *rand.Rand, text string) string {
 	words := regexp.MustCompile(`[A-Za-z]{2,}`).FindAllStringIndex(text, -1)
 	word := words[random.IntN(len(words))]
 	at := word[0] + random.IntN(word[1]-word[0]-1)
-	this, next, other := text[at:at+1], text[at+1:at+2], string(rune('a'+random.IntN(26)))
+	this := text[at : at+1]
+	next := text[at+1 : at+2]
+	other := string(rune('a' + random.IntN(26)))
 	slips := []string{
 		next + this,
 		next,

@@ -20,7 +20,8 @@ var goEnvironment = os.Environ()
 func cmdBuild(ts *testscript.TestScript, _ bool, args []string) {
 	testkit.Slow(worldOf(ts))
 	const module = "github.com/cloudroster/roster"
-	dir, repo := ts.MkAbs("module-"+args[1]), ts.Getenv("REPO")
+	dir := ts.MkAbs("module-" + args[1])
+	repo := ts.Getenv("REPO")
 	// roster's own requirements are copied, so that nothing needs to be fetched.
 	requirements := strings.TrimPrefix(ts.ReadFile(repo+"/go.mod"), "module "+module)
 	ts.Check(os.Mkdir(dir, 0o700))
@@ -32,7 +33,8 @@ func cmdBuild(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	build := exec.Command("go", "build", "-o", ts.MkAbs(args[1]))
-	build.Dir, build.Env = dir, slices.Concat(goEnvironment, []string{"GOPROXY=off", "GOWORK=off"})
+	build.Dir = dir
+	build.Env = slices.Concat(goEnvironment, []string{"GOPROXY=off", "GOWORK=off"})
 	if said, err := build.CombinedOutput(); err != nil {
 		ts.Fatalf("%v: %s", err, said)
 	}

@@ -58,7 +58,8 @@ func startHost(ts *testscript.TestScript, h, old *sandbox.Host) (port int) {
 //
 // With sees=ADDRESS:OTHER, a jump from the host to ADDRESS lands on the host OTHER.
 func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
-	k, old := keywords(args[2:]), worldOf(ts).hosts[args[1]]
+	k := keywords(args[2:])
+	old := worldOf(ts).hosts[args[1]]
 	h := &sandbox.Host{Name: args[1], Fault: sandbox.HostFault(k["fault"]), Password: k["password"]}
 	switch args[0] {
 	case "counts":
@@ -118,11 +119,17 @@ func cmdAgent(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	listener, err := net.Listen("unix", filepath.Join(dir, "s"))
 	ts.Check(err)
-	ts.Defer(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
+	ts.Defer(func() {
+		_ = listener.Close()
+		_ = os.RemoveAll(dir)
+	})
 	ts.Setenv("SSH_AUTH_SOCK", listener.Addr().String())
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() { _, _ = agent.ServeAgent(keys, conn), conn.Close() }()
+			go func() {
+				_ = agent.ServeAgent(keys, conn)
+				_ = conn.Close()
+			}()
 		}
 	}()
 }
@@ -138,7 +145,8 @@ func cmdWeb(ts *testscript.TestScript, _ bool, args []string) {
 // In place of a line, server=, shell=, become= and talkative= set those fields of interop.Host.
 func cmdOpenSSH(ts *testscript.TestScript, _ bool, args []string) {
 	k := keywords(args[1:])
-	w, h := worldOf(ts), interop.Host{Server: k["server"], Shell: k["shell"], Become: k["become"], Talkative: k["talkative"] != ""}
+	w := worldOf(ts)
+	h := interop.Host{Server: k["server"], Shell: k["shell"], Become: k["become"], Talkative: k["talkative"] != ""}
 	h.Config = slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return !strings.Contains(arg, " ") })
 	s := h.Start(w, w.key.Authorized())
 	w.servers[args[0]] = s

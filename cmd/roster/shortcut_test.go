@@ -21,7 +21,8 @@ import (
 )
 
 func openFleet(t *testing.T, cloud *sandbox.Cloud) *fleet.Fleet {
-	dir, drivers := t.TempDir(), []providers.Driver{ec2.Driver(), gce.Driver()}
+	dir := t.TempDir()
+	drivers := []providers.Driver{ec2.Driver(), gce.Driver()}
 	must(t, os.WriteFile(filepath.Join(dir, "key.json"), cloud.ServiceAccountKey("acme"), 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "config.yaml"), fmt.Appendf(nil, `
 providers:
@@ -63,7 +64,8 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 		"tag.role=web", "tag.role=web", "tag.role={db,api}", "tag.role=w*", "tag.role!=web", `tag.role="a\b"`, `tag.role=""`, "tag.env=prod", "tag.none=x", "@front", "@env_prod", "@env_test",
 		"zone=us-east1-b", "zone=us-east-1a", "type=small", "instance_id=i-1", `cloud_name="web 1"`, "driver=gce", "(tag.env=prod or tag.role=db)",
 	})
-	role, env := rapid.SampledFrom([]string{"web", "web", "db", "api", "Web", `a\b`, ""}), rapid.SampledFrom([]string{"prod", "test"})
+	role := rapid.SampledFrom([]string{"web", "web", "db", "api", "Web", `a\b`, ""})
+	env := rapid.SampledFrom([]string{"prod", "test"})
 	shortCuts := map[bool]int{} // by whether the target began with a fact
 	rapid.Check(t, func(t *rapid.T) {
 		var instances []sandbox.Instance
@@ -75,13 +77,16 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 				PrivateIP: "10.0.0.1", State: rapid.SampledFrom([]string{"running", "running", "stopped"}).Draw(t, "state"),
 			}
 			if name != "" && rapid.IntRange(0, 2).Draw(t, "driver") == 0 {
-				in.Driver, in.Account, in.ID = "gce", "acme", fmt.Sprint(4000000000000+i)
+				in.Driver = "gce"
+				in.Account = "acme"
+				in.ID = fmt.Sprint(4000000000000 + i)
 			}
 			instances = append(instances, sandbox.Instance{Instance: in})
 		}
 		cloud.Update(func(s *sandbox.State) { s.Instances = instances })
 		for n := range 10 {
-			target, byFact := strings.Join(rapid.SliceOfN(word, 1, 2).Draw(t, "words"), rapid.SampledFrom([]string{",", " or ", " and not "}).Draw(t, "joint")), n%2 == 0
+			target := strings.Join(rapid.SliceOfN(word, 1, 2).Draw(t, "words"), rapid.SampledFrom([]string{",", " or ", " and not "}).Draw(t, "joint"))
+			byFact := n%2 == 0
 			if byFact {
 				terms := append(rapid.SliceOfN(rapid.OneOf(fact, word), 0, 2).Draw(t, "more"), fact.Draw(t, "fact"))
 				slices.Reverse(terms)

@@ -26,11 +26,13 @@ func startWorld(t *testing.T) (work string, cloud *sandbox.Cloud, key sandbox.Ke
 	cloud, err := sandbox.StartCloud()
 	must(t, err)
 	t.Cleanup(cloud.Close)
-	work, key = t.TempDir(), sandbox.NewKey()
+	work = t.TempDir()
+	key = sandbox.NewKey()
 	must(t, furnish(work, cloud, key))
 	return work, cloud, key, func(args ...string) *exec.Cmd {
 		cmd := exec.Command("roster", args...)
-		cmd.Dir, cmd.Env = work, append(isolated(work, cloud), "PATH="+os.Getenv("PATH"), "TERM=xterm")
+		cmd.Dir = work
+		cmd.Env = append(isolated(work, cloud), "PATH="+os.Getenv("PATH"), "TERM=xterm")
 		return cmd
 	}
 }
@@ -57,9 +59,11 @@ func TestSyncUnderFailuresAndKills(t *testing.T) {
 	testkit.Slow(t)
 	t.Parallel()
 	work, cloud, _, command := startWorld(t)
-	file, random := filepath.Join(work, "out", "roster"), rand.New(rand.NewPCG(3, 4))
+	file := filepath.Join(work, "out", "roster")
+	random := rand.New(rand.NewPCG(3, 4))
 	must(t, os.Mkdir(filepath.Dir(file), 0o700))
-	sources, sourceOf := []string{"us-east-1", "eu-west-1", "acme"}, map[string]string{}
+	sources := []string{"us-east-1", "eu-west-1", "acme"}
+	sourceOf := map[string]string{}
 	launch := func(name string) sandbox.Instance {
 		in := providers.Instance{Driver: "ec2", Account: sandbox.DefaultAccount, ID: fmt.Sprint(1000 + len(sourceOf)), Name: name, State: "running", PrivateIP: "10.0.0.1"}
 		in.Region = sources[random.IntN(len(sources))]
@@ -68,7 +72,9 @@ func TestSyncUnderFailuresAndKills(t *testing.T) {
 		}
 		sourceOf[in.ID] = in.Region
 		if in.Region == "acme" {
-			in.Driver, in.Account, in.Zone = "gce", "acme", "us-east1-b"
+			in.Driver = "gce"
+			in.Account = "acme"
+			in.Zone = "us-east1-b"
 		}
 		return sandbox.Instance{Instance: in}
 	}

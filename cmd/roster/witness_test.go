@@ -35,7 +35,8 @@ func TestWitnesses(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			w := newWitness(t, c.driver, kind)
-			theirs, ours := w.carry("vendor", c.resumes), w.carry("builtin", c.resumes)
+			theirs := w.carry("vendor", c.resumes)
+			ours := w.carry("builtin", c.resumes)
 			if diff := cmp.Diff(slices.Sorted(slices.Values(append(theirs, c.onlyOurs...))), ours); diff != "" {
 				t.Errorf("the vendor's program (-) and roster (+) sent different things:\n%s", diff)
 			}
@@ -52,7 +53,8 @@ type witness struct {
 }
 
 func newWitness(t *testing.T, driver, kind string) witness {
-	programs, key := interop.VendorPrograms(t), sandbox.NewKey()
+	programs := interop.VendorPrograms(t)
+	key := sandbox.NewKey()
 	cloud, trust := interop.StartTLSCloud(t)
 	w := witness{T: t, cloud: cloud, work: t.TempDir(), driver: driver, kind: kind}
 	w.env = slices.Concat(isolated(w.work, cloud), trust, programs, []string{"AWS_REGION=us-east-1"})
@@ -62,7 +64,9 @@ func newWitness(t *testing.T, driver, kind string) witness {
 		Region: "us-east-1", Zone: "us-east-1a", Network: "vpc-1", Subnet: "subnet-1", PrivateIP: "10.0.0.1",
 	}
 	if driver == "gce" {
-		in.ID, in.Account, in.Zone = "9000000000001", "acme", "us-east1-b"
+		in.ID = "9000000000001"
+		in.Account = "acme"
+		in.Zone = "us-east1-b"
 	}
 	cloud.Add(sandbox.Instance{Instance: in, SSHPort: interop.StartSSHD(t, key.Authorized()).Port})
 	return w
@@ -116,7 +120,10 @@ func (w witness) echo(line string) error {
 	sent := strings.Repeat(rand.Text()+"\n", 15_000)
 	var said bytes.Buffer
 	cmd := exec.Command("sh", "-c", line)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = w.work, w.env, strings.NewReader(sent), &said
+	cmd.Dir = w.work
+	cmd.Env = w.env
+	cmd.Stdin = strings.NewReader(sent)
+	cmd.Stderr = &said
 	if got, err := cmd.Output(); err != nil || string(got) != sent {
 		return errors.Join(fmt.Errorf("%s: got %d of %d bytes:\n%s", line, len(got), len(sent), &said), err)
 	}

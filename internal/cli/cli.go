@@ -37,7 +37,8 @@ type Env struct {
 func Main(env Env) int {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	c, p := console.New(env.Stdin, env.Stdout, env.Stderr, cancel), new(factory.Process)
+	c := console.New(env.Stdin, env.Stdout, env.Stderr, cancel)
+	p := new(factory.Process)
 	defer p.CleanUp()
 	f := &factory.Factory{Console: c, Process: p, Drivers: env.Drivers, Now: env.Now}
 	if f.Now == nil {
@@ -75,7 +76,7 @@ func Main(env Env) int {
 		}
 		// The command goes on running while the clean-ups cut its connections, and must not report that.
 		c.Mute()
-		p.SayLastWords(env.Stderr)
+		p.PrintExitMessage(env.Stderr)
 		return exit.Interrupted
 	}
 }

@@ -25,7 +25,8 @@ func (l *loader) readNative(path string, chain ...string) {
 	l.filesRead[realPath(path)] = true
 	l.config.files = append(l.config.files, path)
 	root, err := yamlfile.LoadTagged(path, yamlfile.Tags{"!env": l.env.Resolve})
-	l.Err, chain = cmp.Or(err, l.addSize(path)), append(slices.Clip(chain), path)
+	l.Err = cmp.Or(err, l.addSize(path))
+	chain = append(slices.Clip(chain), path)
 	for _, d := range yamlfile.OneOrMore(root.Get("include")) {
 		included := l.Path(d)
 		if err := l.checkInclude(included, chain); err != nil {

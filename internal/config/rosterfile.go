@@ -16,7 +16,8 @@ import (
 
 func (c *Config) readRosterFile(r Request) error {
 	if r.RosterFile == "-" {
-		digest, input := sha256.New(), bufio.NewReader(r.Stdin)
+		digest := sha256.New()
+		input := bufio.NewReader(r.Stdin)
 		if _, err := input.Peek(1); err != nil {
 			return errors.New("--roster-file -: nothing came on stdin; the command before the pipe may have failed")
 		}

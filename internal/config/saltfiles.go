@@ -138,7 +138,8 @@ func (l *loader) readSaltMaster(master *tree.Node) {
 			l.addGroup(d, "L@"+target.Quote(strings.Join(names, ",")))
 		}
 	}
-	root, pki := l.Path(present(master.Get("root_dir"))), present(master.Get("pki_dir"))
+	root := l.Path(present(master.Get("root_dir")))
+	pki := present(master.Get("pki_dir"))
 	l.config.saltRoot, l.config.saltPKIDir = root, l.Path(pki)
 	if root != "" && pki != nil && !strings.HasPrefix(pki.Text, "~") {
 		l.config.saltPKIDir = underRoot(root, pki.Text)

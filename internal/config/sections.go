@@ -50,7 +50,8 @@ func (l *loader) inherit(all *sections, kind, name string, path []string) sectio
 	if extends == nil {
 		return own
 	}
-	parent, path := l.String(extends), append(path, name)
+	parent := l.String(extends)
+	path = append(path, name)
 	switch {
 	case all.parts[parent] == nil:
 		l.Fail(extends, "unknown %s %q; %s", kind, parent, spelling.Suggest(parent, all.order))

@@ -92,15 +92,24 @@ func (d *Demo) populate(dir string) error {
 			Arch: "x86_64", Subnet: "default", Launched: time.Date(2026, 1, 5+9*i, 9, 30, 0, 0, time.UTC).Format(time.RFC3339),
 		}}
 		if strings.HasPrefix(spec.id, "i-") {
-			in.Driver, in.Account, in.Region = "ec2", sandbox.DefaultAccount, spec.zone[:len(spec.zone)-1]
-			in.Type, in.Image, in.Network, in.Tags = "t3.small", "ami-0de0de0de0de0de00", "vpc-"+in.Region, map[string]string{"Role": spec.role}
-			in.Subnet, in.KeyName, in.SecurityGroups = "subnet-"+spec.zone, "demo", []string{spec.role}
+			in.Driver = "ec2"
+			in.Account = sandbox.DefaultAccount
+			in.Region = spec.zone[:len(spec.zone)-1]
+			in.Type = "t3.small"
+			in.Image = "ami-0de0de0de0de0de00"
+			in.Network = "vpc-" + in.Region
+			in.Tags = map[string]string{"Role": spec.role}
+			in.Subnet = "subnet-" + spec.zone
+			in.KeyName = "demo"
+			in.SecurityGroups = []string{spec.role}
 		}
 		if spec.role == "worker" {
-			in.Lifecycle, in.ScalingGroup = "spot", "workers"
+			in.Lifecycle = "spot"
+			in.ScalingGroup = "workers"
 		}
 		if spec.private {
-			in.PublicIP, in.Tags["Tier"] = "", "private"
+			in.PublicIP = ""
+			in.Tags["Tier"] = "private"
 		}
 		if spec.stopped {
 			in.State = "stopped"
@@ -113,7 +122,8 @@ func (d *Demo) populate(dir string) error {
 			if err := h.Start(); err != nil {
 				return err
 			}
-			d.hosts, in.HostKeys = append(d.hosts, h), []string{hostKey.Authorized()}
+			d.hosts = append(d.hosts, h)
+			in.HostKeys = []string{hostKey.Authorized()}
 			local += fmt.Sprintf("  %q: {ssh_port: %d}\n", spec.id, h.Port())
 		}
 		d.Cloud.Add(in)

@@ -44,13 +44,15 @@ func (s *Store) jobResultOf(host roster.Identity, job string) Slot {
 	return s.slot(scheduleKey(s.fleet.Name), "results", record.HostKey(host, job)+".json")
 }
 
-// Underway is where a scheduled rollout is noted until it ends.
-func (s *Store) Underway(run string) Slot {
+// JobsInProgress is where a scheduled rollout is noted until it ends.
+func (s *Store) JobsInProgress(run string) Slot {
 	return s.slot(scheduleKey(s.fleet.Name), "underway", run+".json")
 }
 
-// AllUnderway returns the places of the scheduled rollouts that have not ended.
-func (s *Store) AllUnderway() []Slot { return s.slotsUnder(scheduleKey(s.fleet.Name) + "/underway") }
+// AllJobsInProgress returns the places of the scheduled rollouts that have not ended.
+func (s *Store) AllJobsInProgress() []Slot {
+	return s.slotsUnder(scheduleKey(s.fleet.Name) + "/underway")
+}
 
 func (s *Store) scheduleLock(fleet string, parts ...string) string {
 	return filepath.Join(s.dir, scheduleKey(fleet), filepath.Join(parts...))

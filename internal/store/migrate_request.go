@@ -68,7 +68,8 @@ func (r request) work(flags oldFlags) (work spec.Work, err error) {
 	if len(args) == 0 {
 		return work, ErrNoSpec
 	}
-	first, rest := args[0], args[1:] // the first is the target, or a job's name
+	first := args[0]
+	rest := args[1:] // the first is the target, or a job's name
 	if r.Command == "schedule job" {
 		work.Job = first
 	}

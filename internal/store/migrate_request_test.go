@@ -34,7 +34,7 @@ func TestTheCommandLineOfAnOldJournalBecomesASpec(t *testing.T) {
 		`{"some":"other program"}`:                                ErrNoSpec.Error(),
 		``:                                                        ErrNoSpec.Error(),
 	} {
-		s, err := SpecOf(&journal.Run{About: journal.About{Target: "t"}, Plan: journal.Plan{Request: []byte(request)}})
+		s, err := SpecOf(&journal.Run{Summary: journal.Summary{Target: "t"}, Plan: journal.Plan{Request: []byte(request)}})
 		got, _ := json.Marshal(s)
 		if err != nil {
 			got = []byte(err.Error())

@@ -49,7 +49,8 @@ func suggest(ctx context.Context) (lines []providers.Suggestion) {
 	}
 	shared, _ := config.LoadSharedConfigProfile(ctx, cmp.Or(profile, "default"), func(o *config.LoadSharedConfigOptions) { // with no such profile there is no region
 		configFile, credentialsFile := sharedFiles()
-		o.ConfigFiles, o.CredentialsFiles = []string{configFile}, []string{credentialsFile}
+		o.ConfigFiles = []string{configFile}
+		o.CredentialsFiles = []string{credentialsFile}
 	})
 	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), shared.Region, "all")
 	return append(lines, providers.Suggestion{Key: "regions", Value: region, Comment: "a region, a list of them, or all"})

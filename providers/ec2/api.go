@@ -57,7 +57,8 @@ func (a *account) api(region string) api {
 
 func (a *account) newAPI(region string) api {
 	c := awsec2.NewFromConfig(a.cfg, func(o *awsec2.Options) {
-		o.Region, o.APIOptions = region, append(slices.Clip(o.APIOptions), plainBody)
+		o.Region = region
+		o.APIOptions = append(slices.Clip(o.APIOptions), plainBody)
 		if endpoint := a.ec2EndpointIn(region); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}

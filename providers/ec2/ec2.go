@@ -87,7 +87,9 @@ func settingsFrom(c providers.Config) settings {
 	}
 	const saltInstanceRole = "use-instance-role-credentials"
 	if o.AccessKeyID == saltInstanceRole || o.SecretAccessKey == saltInstanceRole {
-		o.AccessKeyID, o.SecretAccessKey, o.InstanceRole = "", "", true
+		o.AccessKeyID = ""
+		o.SecretAccessKey = ""
+		o.InstanceRole = true
 	}
 	return o
 }

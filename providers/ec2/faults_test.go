@@ -20,7 +20,8 @@ func TestAPageWithNoReservationSetIsNoPage(t *testing.T) {
 // withRole returns a fixture whose account is entered through a role.
 func withRole(t *testing.T, sdkRegion string, regions ...string) providertest.Fixture {
 	s := subject()
-	s.Listing, s.Like.Account = "AssumeRole", "100000000001"
+	s.Listing = "AssumeRole"
+	s.Like.Account = "100000000001"
 	s.Open = func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
 		if sdkRegion != "" {
 			t.Setenv("AWS_REGION", sdkRegion)

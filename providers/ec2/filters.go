@@ -48,7 +48,8 @@ func filtersFor(q providers.Query) (filters []types.Filter) {
 		tooLong := func(value string) bool { return len(value) > maxFilterLength }
 		repeated := slices.ContainsFunc(filters, func(f types.Filter) bool { return *f.Name == name })
 		if len(values) > 0 && len(values) <= room && len(filters) < maxFilters && !repeated && !slices.ContainsFunc(values, tooLong) {
-			filters, room = append(filters, types.Filter{Name: &name, Values: values}), room-len(values)
+			filters = append(filters, types.Filter{Name: &name, Values: values})
+			room = room - len(values)
 		}
 	}
 	add("tag:Name", q.Names)

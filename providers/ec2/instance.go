@@ -57,7 +57,9 @@ func convert(from *types.Instance, owner, region string) providers.Instance {
 	for _, tag := range from.Tags {
 		in.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
-	in.Name, in.Profile, in.ScalingGroup = in.Tags["Name"], in.Tags[providers.ProfileMark], in.Tags[scalingGroupTag]
+	in.Name = in.Tags["Name"]
+	in.Profile = in.Tags[providers.ProfileMark]
+	in.ScalingGroup = in.Tags[scalingGroupTag]
 	return in
 }
 

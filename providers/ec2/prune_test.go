@@ -61,7 +61,9 @@ func TestTheSampleListingFillsEveryField(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := got.instances[0]
-	in.AccountName, in.ManagedLogin, in.Login.User = "not from a listing", new(true), "not from a listing"
+	in.AccountName = "not from a listing"
+	in.ManagedLogin = new(true)
+	in.Login.User = "not from a listing"
 	in.NetworkTags = []string{"not in EC2"}
 	facts := fmt.Sprintln(in.Arch, in.Lifecycle, in.Launched, in.SecurityGroups, in.Identity, in.ScalingGroup)
 	if facts != "arm64 spot 2024-05-06T07:08:09Z [front sg-1] web web-asg\n" {

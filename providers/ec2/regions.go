@@ -77,7 +77,8 @@ func seedRegion(o settings) string {
 
 // Regions implements providers.Regional.
 func (a *account) Regions(ctx context.Context) ([]string, error) {
-	regions, err := a.regions, error(nil)
+	regions := a.regions
+	err := error(nil)
 	if regions == nil {
 		regions, err = a.enabledRegions(ctx)
 	}

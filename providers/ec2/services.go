@@ -30,7 +30,8 @@ type services struct {
 func (a *account) services(region string) *services {
 	return remembered(&a.logins, region, func() *services {
 		cfg := a.cfg
-		cfg.Region, cfg.Retryer = region, func() aws.Retryer { return pacedRetryer{newRetryer()} }
+		cfg.Region = region
+		cfg.Retryer = func() aws.Retryer { return pacedRetryer{newRetryer()} }
 		transport := http.DefaultTransport.(*http.Transport)
 		if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
 			transport = client.GetTransport()

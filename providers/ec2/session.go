@@ -42,7 +42,8 @@ func (a *account) dialSession(ctx context.Context, in providers.Instance, port i
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), explain(err, startSession+" on the instance and on the document AWS-StartSSHSession"))
 	}
-	id, address := aws.ToString(out.SessionId), aws.ToString(out.StreamUrl)
+	id := aws.ToString(out.SessionId)
+	address := aws.ToString(out.StreamUrl)
 	return ssm.Dial(ctx, ssm.Session{
 		Client: s.sockets, URL: address, Token: aws.ToString(out.TokenValue),
 		Sign: func(ctx context.Context) (http.Header, error) { return a.signChannel(ctx, address, in.Region) },

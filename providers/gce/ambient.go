@@ -15,7 +15,9 @@ func ambient() bool {
 func suggest(ctx context.Context) []providers.Suggestion {
 	project := providers.Suggestion{Key: "projects", Value: ambientProject(ctx), Comment: "a project, or a list of them"}
 	if project.Value == "" {
-		project.Value, project.Example, project.Comment = "PROJECT", true, "fill this in: the credentials name no project"
+		project.Value = "PROJECT"
+		project.Example = true
+		project.Comment = "fill this in: the credentials name no project"
 	}
 	lines := []providers.Suggestion{project}
 	const gcloudKey = ".ssh/google_compute_engine"

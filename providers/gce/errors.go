@@ -84,21 +84,29 @@ func explainReply(api *googleapi.Error, permission string) error {
 	case filterTooCostly(api):
 		return errFilterQuota
 	case throttled(api):
-		e.Kind, e.Hint = providers.ErrThrottled, "the project is being throttled: try again later, or raise --discovery-timeout"
+		e.Kind = providers.ErrThrottled
+		e.Hint = "the project is being throttled: try again later, or raise --discovery-timeout"
 	case api.Code == http.StatusUnauthorized:
-		e.Kind, e.Hint = errUnauthorized, renew
+		e.Kind = errUnauthorized
+		e.Hint = renew
 	case hasReason(api, "BILLING_DISABLED"):
-		e.Kind, e.Hint = providers.ErrDenied, "enable billing for the project"
+		e.Kind = providers.ErrDenied
+		e.Hint = "enable billing for the project"
 	case hasReason(api, "accessNotConfigured", "SERVICE_DISABLED"):
-		e.Kind, e.Hint = whichAPIIsOff(api), "enable that API in the project"
+		e.Kind = whichAPIIsOff(api)
+		e.Hint = "enable that API in the project"
 	case hasReason(api, "insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"):
-		e.Kind, e.Hint = providers.ErrDenied, "the token's access scopes are too narrow: give this VM, or the login, the scope cloud-platform"
+		e.Kind = providers.ErrDenied
+		e.Hint = "the token's access scopes are too narrow: give this VM, or the login, the scope cloud-platform"
 	case api.Code == http.StatusForbidden:
-		e.Kind, e.Hint = providers.ErrDenied, "grant "+permission
+		e.Kind = providers.ErrDenied
+		e.Hint = "grant " + permission
 	case api.Code == http.StatusNotFound:
-		e.Kind, e.Hint = errNotFound, "check the project's id and its zones"
+		e.Kind = errNotFound
+		e.Hint = "check the project's id and its zones"
 	case api.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(api.Message), "unknown zone"):
-		e.Kind, e.Hint = errBadRequest, "check zones: a zone is like us-east1-b, and us-east1 is a region"
+		e.Kind = errBadRequest
+		e.Hint = "check zones: a zone is like us-east1-b, and us-east1 is a region"
 	case api.Code == http.StatusBadRequest:
 		e.Kind = errBadRequest
 	}

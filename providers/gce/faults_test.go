@@ -57,7 +57,8 @@ func TestThrottlingIsWaitedOutUntilTheDeadline(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			began, calls := time.Now(), 0
+			began := time.Now()
+			calls := 0
 			_, err := call(ctx, "", func() (bool, error) {
 				calls++
 				if time.Since(began) < throttledFor {
@@ -86,7 +87,8 @@ func TestOnlyAProjectsOwnComputeBeingOffEmptiesIt(t *testing.T) {
 }
 
 func TestAUsersOwnCredentials(t *testing.T) {
-	cloud, dir := providertest.StartCloud(t), t.TempDir()
+	cloud := providertest.StartCloud(t)
+	dir := t.TempDir()
 	t.Setenv("CLOUDSDK_CONFIG", dir)
 	// The plain type authorized_user always takes its tokens from Google, so no test may use it.
 	login := fmt.Appendf(nil, `{"type": "external_account_authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c", "quota_project_id": "payer", "token_url": "%s/token"}`, cloud.URL())

@@ -48,7 +48,8 @@ func (n narrowing) causes(err error) bool {
 func nameFilters(names []string) (filters []string) {
 	const start, end = `name eq "(`, `)"`
 	for _, name := range names {
-		pattern, last := strings.ReplaceAll(name, "*", ".*"), len(filters)-1
+		pattern := strings.ReplaceAll(name, "*", ".*")
+		last := len(filters) - 1
 		switch {
 		case last >= 0 && len(filters[last])+len("|"+pattern) <= maxFilterLength:
 			filters[last] = strings.TrimSuffix(filters[last], end) + "|" + pattern + end

@@ -61,7 +61,8 @@ func TestUnreachableZoneOnAnEmptyPage(t *testing.T) {
 func largeProject(t *testing.T) providertest.Fixture {
 	f := subject().Start(t, 40)
 	f.Cloud.Update(func(s *sandbox.State) {
-		s.PageSize, s.Zones = 3, []string{"empty-zone1-a"}
+		s.PageSize = 3
+		s.Zones = []string{"empty-zone1-a"}
 		for i := range s.Instances {
 			s.Instances[i].Zone = fmt.Sprint("us-east1-", i/10) // the first pages show only the first zone
 		}

@@ -69,7 +69,9 @@ func (p *project) convert(from *computepb.Instance) providers.Instance {
 }
 
 func addAddresses(in *providers.Instance, nic *computepb.NetworkInterface) {
-	in.Network, in.Subnet, in.PrivateIP = lastSegment(nic.GetNetwork()), lastSegment(nic.GetSubnetwork()), nic.GetNetworkIP()
+	in.Network = lastSegment(nic.GetNetwork())
+	in.Subnet = lastSegment(nic.GetSubnetwork())
+	in.PrivateIP = nic.GetNetworkIP()
 	for _, access := range nic.GetAccessConfigs() {
 		in.PublicIP = cmp.Or(in.PublicIP, access.GetNatIP())
 	}

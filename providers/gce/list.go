@@ -77,12 +77,14 @@ func (p *project) listEach(ctx context.Context, n narrowing) (*listing, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	all, seen := &listing{project: p}, map[[2]string]bool{}
+	all := &listing{project: p}
+	seen := map[[2]string]bool{}
 	for _, pass := range passes {
 		all.unreachable = append(all.unreachable, pass.unreachable...)
 		for _, in := range pass.instances {
 			if key := [2]string{in.Zone, in.ID}; !seen[key] {
-				seen[key], all.instances = true, append(all.instances, in)
+				seen[key] = true
+				all.instances = append(all.instances, in)
 			}
 		}
 	}
@@ -91,7 +93,8 @@ func (p *project) listEach(ctx context.Context, n narrowing) (*listing, error) {
 
 // list makes one pass. Zones, if any, narrow those that the options allow.
 func (p *project) list(ctx context.Context, filter *string, zones []string) (*listing, error) {
-	l, allowed := &listing{project: p, filter: filter}, p.options.Zones
+	l := &listing{project: p, filter: filter}
+	allowed := p.options.Zones
 	switch {
 	case len(zones) > 0:
 		return l, l.byZone(ctx, slices.DeleteFunc(slices.Clone(zones), func(zone string) bool { return len(allowed) > 0 && !slices.Contains(allowed, zone) }))
@@ -166,7 +169,8 @@ func (l *listing) addPage(page *computepb.InstanceAggregatedList) error {
 		if incomplete(list.GetWarning()) {
 			missing = append(missing, path.Base(scope))
 		}
-		overQuota, l.instances = overQuota || isOverQuota(list.GetWarning()), l.appendInstances(l.instances, list.GetInstances())
+		overQuota = overQuota || isOverQuota(list.GetWarning())
+		l.instances = l.appendInstances(l.instances, list.GetInstances())
 	}
 	if overQuota {
 		return errFilterQuota
@@ -210,7 +214,8 @@ func (l *listing) byZone(ctx context.Context, zones []string) error {
 	if err != nil {
 		return err
 	}
-	lists, missing := make([][]providers.Instance, len(zones)), make([][]string, len(zones))
+	lists := make([][]providers.Instance, len(zones))
+	missing := make([][]string, len(zones))
 	for i, zone := range zones {
 		group.Go(func() error {
 			it := client.List(ctx, &computepb.ListInstancesRequest{Project: l.id, Zone: zone, Filter: l.filter})
@@ -232,7 +237,8 @@ func (l *listing) byZone(ctx context.Context, zones []string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	l.instances, l.unreachable = slices.Concat(lists...), slices.Concat(missing...)
+	l.instances = slices.Concat(lists...)
+	l.unreachable = slices.Concat(missing...)
 	return nil
 }
 

@@ -134,7 +134,8 @@ func (o *organization) walk(ctx context.Context) (projects []*cloudresourcemanag
 		}
 		level = nil
 		for _, c := range found {
-			projects, level = append(projects, c.projects...), append(level, c.folders...)
+			projects = append(projects, c.projects...)
+			level = append(level, c.folders...)
 		}
 	}
 	return projects, nil

@@ -124,8 +124,11 @@ var cases = []struct {
 	{"every page", 2501, func(f Fixture) { f.WantCount(2501) }},
 	{"facts", 1, func(f Fixture) {
 		f.Cloud.Update(func(s *sandbox.State) { s.Instances[0].State = "stopped" })
-		got, want := f.WantCount(1)[0], f.Like
-		want.ID, want.Name, want.State = "1000", "vm-1", "stopped"
+		got := f.WantCount(1)[0]
+		want := f.Like
+		want.ID = "1000"
+		want.Name = "vm-1"
+		want.State = "stopped"
 		delete(got.Tags, "Name")
 		delete(got.Tags, providers.ProfileMark)
 		if fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want) {

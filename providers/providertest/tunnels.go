@@ -55,14 +55,18 @@ func (k Tunnel) start(t *testing.T, relay sandbox.Relay) tunnelFixture {
 			t.Errorf("the relay saw %q, and has %d sessions open", report.Violations, report.Open)
 		}
 	})
-	f.Cloud.Update(func(s *sandbox.State) { s.Instances[0].SSHPort, s.Relay = port.Addr().(*net.TCPAddr).Port, relay })
+	f.Cloud.Update(func(s *sandbox.State) {
+		s.Instances[0].SSHPort = port.Addr().(*net.TCPAddr).Port
+		s.Relay = relay
+	})
 	f.Listing = k.Start
 	return tunnelFixture{f, k, port}
 }
 
 func (f tunnelFixture) dial(ctx context.Context) (net.Conn, error) {
 	in := f.Fixture.Like
-	in.ID, in.Name = "1000", "vm-1"
+	in.ID = "1000"
+	in.Name = "vm-1"
 	tunnel, err := f.Provider.(providers.Tunneler).Tunnel(f.Kind, in, 22)
 	if err != nil {
 		return nil, err
@@ -81,7 +85,10 @@ func (f tunnelFixture) open() (client, server net.Conn) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Cleanup(func() { _, _ = client.Close(), server.Close() })
+	f.Cleanup(func() {
+		_ = client.Close()
+		_ = server.Close()
+	})
 	return client, server
 }
 
@@ -119,7 +126,10 @@ func (k Tunnel) Run(t *testing.T) {
 		f := k.start(t, sandbox.Relay{})
 		nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
 			client, server := f.open()
-			return client, server, func() { _, _ = server.Close(), client.Close() }, nil
+			return client, server, func() {
+				_ = server.Close()
+				_ = client.Close()
+			}, nil
 		})
 	})
 	t.Run("more than any window", func(t *testing.T) { k.start(t, sandbox.Relay{}).exchange(k.Bulk) })

@@ -18,7 +18,8 @@ func (s *Session) RunDurably(ctx context.Context, cmd sshrun.Command, script []b
 	if s.turn.Exit == nil {
 		streams, done := s.spool.tee(cmd.Stdout, cmd.Stderr)
 		defer done()
-		cmd.Stdout, cmd.Stderr = streams[0], streams[1]
+		cmd.Stdout = streams[0]
+		cmd.Stderr = streams[1]
 	}
 	return s.turn.Durably(ctx, durable{sshrun.Durable{Command: cmd, Script: script}, s})
 }

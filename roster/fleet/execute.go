@@ -59,8 +59,8 @@ type Needs struct {
 	// Drained and Down hold the indexes of hosts that an earlier run left out of service. They go first, and each takes
 	// up a place in every wave until it is ok or, if it was only down, has let roster in.
 	Drained, Down []int
-	// OutElsewhere is how many hosts outside this run take up a place too.
-	OutElsewhere int
+	// OutOfServiceElsewhere is how many hosts outside this run take up a place too.
+	OutOfServiceElsewhere int
 }
 
 // An Execution holds what belongs to one call of Execute. Its fields are those of a [Rollout].
@@ -101,7 +101,8 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 
 // Rollout returns the rollout of the spec for some hosts. resume is nil for a new run.
 func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
-	s, command := p.Spec, p.Spec.Work.CommandOrZero()
+	s := p.Spec
+	command := p.Spec.Work.CommandOrZero()
 	r := Rollout{
 		Canary:  s.Rollout.Canary,
 		BatchBy: s.Rollout.BatchBy,

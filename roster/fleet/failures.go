@@ -91,7 +91,8 @@ func (s *search) accountID(source roster.Source) string {
 // appear under "rest", and the target "provider=rest" would wrongly select them.
 func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(*roster.Host) bool {
 	hasProfiles := slices.ContainsFunc(s.options.Config.Profiles, func(p *roster.Profile) bool { return p.Provider == failed.Provider })
-	only, admits := s.provider(failed.Provider).Only, func(*roster.Host) bool { return true }
+	only := s.provider(failed.Provider).Only
+	admits := func(*roster.Host) bool { return true }
 	if only != nil {
 		admits, _ = s.options.Config.Matcher(only.Value) // the config has been checked
 	}
@@ -110,7 +111,8 @@ func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(
 // sameCredentials reports whether two sources of one driver sign in alike. It compares
 // the keys that take one value, because those that take a list only say where to look.
 func (s *search) sameCredentials(a, b roster.Source) bool {
-	first, second := s.provider(a.Provider), s.provider(b.Provider)
+	first := s.provider(a.Provider)
+	second := s.provider(b.Provider)
 	for _, driver := range s.options.Drivers {
 		differs := func(k providers.Key) bool {
 			return !k.List && !slices.Equal(first.Options[k.Name], second.Options[k.Name])

@@ -50,7 +50,8 @@ var faults = []struct {
 
 func TestAThousandFaultyHostsEachGetOneTrueResult(t *testing.T) {
 	_, _ = os.ReadDir("/dev/fd") // the runtime opens its poller at first use
-	goroutines, descriptors := goleak.IgnoreCurrent(), openDescriptors(t)
+	goroutines := goleak.IgnoreCurrent()
+	descriptors := openDescriptors(t)
 	t.Run("run", runFaultyFleet)
 	goleak.VerifyNone(t, goroutines)
 	if now := openDescriptors(t); now > descriptors {
@@ -63,7 +64,8 @@ func runFaultyFleet(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	w := fleettest.New(t)
 	bastion := w.Start("bastion")
-	servers, kinds := make([]*sandbox.Host, size), make([]int, size)
+	servers := make([]*sandbox.Host, size)
+	kinds := make([]int, size)
 	var behind []string
 	for i := range servers {
 		kinds[i] = random.IntN(len(faults))
@@ -106,7 +108,9 @@ func runFaultyFleet(t *testing.T) {
 		if len(results[i]) != 1 {
 			t.Fatalf("%s has %d results", h.Name, len(results[i]))
 		}
-		got, want, commands := results[i][0], faults[kinds[i]], h.Commands.Load()
+		got := results[i][0]
+		want := faults[kinds[i]]
+		commands := h.Commands.Load()
 		isBehind := slices.Contains(behind, h.Name)
 		// The bastion's death may cut any host behind it short, before or after its command began.
 		cutShort := isBehind && (got.Status == sshrun.Lost || got.Status == sshrun.Unreachable)

@@ -171,8 +171,11 @@ func (f *Fleet) Provider(h *roster.Host) (providers.Provider, error) {
 // cut off, and is recorded as it stood: its hosts at work are lost, and the rest skipped.
 func (f *Fleet) Close() {
 	f.mu.Lock()
-	leases, kept := f.leases, f.kept
-	f.closed, f.leases, f.kept = true, nil, nil
+	leases := f.leases
+	kept := f.kept
+	f.closed = true
+	f.leases = nil
+	f.kept = nil
 	f.mu.Unlock()
 	for l := range leases {
 		l.end()

@@ -47,8 +47,8 @@ func (f *Found) check(exclusions *roster.Exclusions) error {
 // or if a name in the target is contested or is shared by instances in several networks.
 func (f *Found) ForLogin() ([]*roster.Host, error) {
 	switch {
-	case len(f.Contested) > 0:
-		return nil, ofKind(ErrTarget, errors.New(contestedMessage(f.Contested[0])))
+	case len(f.AmbiguousIDs) > 0:
+		return nil, ofKind(ErrTarget, errors.New(contestedMessage(f.AmbiguousIDs[0])))
 	case len(f.Hosts) == 0:
 		return nil, f.NoMatch()
 	case f.Ambiguous:

@@ -77,7 +77,7 @@ func recordedResult(run *journal.Run, host int) Result {
 		Stage:     string(rollout.Pending(entry, run.Stages)),
 		Rebooted:  entry.Rebooted,
 		Drained:   entry.Drained,
-		Resumable: !run.Running && rollout.MoveFor(entry, run.Durable, rollout.Retries{}).GoesOn(),
+		Resumable: !run.Running && rollout.ActionFor(entry, run.Durable, rollout.Retries{}).Runs(),
 	}
 	stored := entry.Result
 	if stored == nil {

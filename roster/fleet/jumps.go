@@ -103,7 +103,8 @@ func (u *jumpUse) loop() int {
 func (u *jumpUse) when(ctx context.Context, try func() bool) error {
 	for {
 		u.mu.Lock()
-		done, changed := try(), u.changed
+		done := try()
+		changed := u.changed
 		u.mu.Unlock()
 		if done {
 			return nil

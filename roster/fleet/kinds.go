@@ -20,7 +20,8 @@ import (
 // This file has the kinds of work that the engine does itself.
 
 func prepareCommand(_ *Fleet, p *Prepared) error {
-	command, input := p.Spec.Work.Command, p.Input
+	command := p.Spec.Work.Command
+	input := p.Input
 	if command.IsEmpty() {
 		return nil
 	}

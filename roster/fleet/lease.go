@@ -28,7 +28,8 @@ func (f *Fleet) newLease(ctx context.Context) (context.Context, *lease, error) {
 	if f.closed {
 		return nil, nil, errClosed
 	}
-	o, connector := f.options, f.kept
+	o := f.options
+	connector := f.kept
 	if connector == nil {
 		_, _, idle := f.openFiles()
 		var err error
@@ -57,7 +58,8 @@ func (l *lease) hold(w *journal.Writer) error {
 	if l.ended {
 		return errors.Join(errClosed, w.Close())
 	}
-	l.journal, w.Warn = w, func(err error) { l.fleet.alert(notRecorded(err)) }
+	l.journal = w
+	w.Warn = func(err error) { l.fleet.alert(notRecorded(err)) }
 	return nil
 }
 

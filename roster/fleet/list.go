@@ -190,7 +190,8 @@ func (s *search) findUsers(ctx context.Context) error {
 		var hosts []*roster.Host
 		for _, h := range roster.WithJumps(s.Hosts) {
 			if h.User() == "" && !asked[h.Identity()] && !s.Failed(h.Source) {
-				asked[h.Identity()], hosts = true, append(hosts, h)
+				asked[h.Identity()] = true
+				hosts = append(hosts, h)
 			}
 		}
 		failures := s.clouds.FindUsers(ctx, hosts, s.RequireUsers)

@@ -21,7 +21,8 @@ func (f *Fleet) openFiles() (limit, working, idle int) {
 
 // parallel lowers the fleet's option to what the limit on open files allows.
 func (r *run) parallel() int {
-	wanted, filesEach := r.fleet.options.Parallel, 1
+	wanted := r.fleet.options.Parallel
+	filesEach := 1
 	for _, login := range r.logins {
 		filesEach = max(filesEach, connect.OpenFiles(login.Target))
 	}

@@ -30,7 +30,8 @@ func notRecorded(err error) string {
 
 // openJournal gives the run its id, its turns, and a journal if it is to have one.
 func (r *run) openJournal() (err error) {
-	r.id, r.turns = journal.NewID(), make([]rollout.Turn, len(r.hosts))
+	r.id = journal.NewID()
+	r.turns = make([]rollout.HostRun, len(r.hosts))
 	for i := range r.turns {
 		r.turns[i].Entry.Host = i
 	}
@@ -70,12 +71,12 @@ func (r *run) countThoseLeftOut() {
 	for _, i := range r.needs.Down {
 		r.turns[i].Boot = "unknown" // a boot id that is awaited means that the host is down, and a login clears it
 	}
-	r.schedule.Out = slices.Concat(r.needs.Drained, r.needs.Down)
-	for _, i := range r.schedule.Out {
+	r.schedule.OutOfService = slices.Concat(r.needs.Drained, r.needs.Down)
+	for _, i := range r.schedule.OutOfService {
 		r.journal.Add(r.turns[i].Entry)
 	}
-	for i := range r.needs.OutElsewhere {
-		r.schedule.Out = append(r.schedule.Out, -1-i) // a number that no host of the run has
+	for i := range r.needs.OutOfServiceElsewhere {
+		r.schedule.OutOfService = append(r.schedule.OutOfService, -1-i) // a number that no host of the run has
 	}
 }
 
@@ -88,7 +89,7 @@ func (r *run) begin() error {
 	}
 	// Nobody has just asked for a scheduled job, so @failed must still mean what its user expects.
 	runs.Aside = r.Record.spec != nil && r.Record.spec.Work.Job != ""
-	about := journal.About{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
+	about := journal.Summary{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
 	// The absent hosts get waves at the end, for a resume after they have been started.
 	forAbsent := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
 	w, err := runs.Begin(about, journal.Plan{
@@ -124,7 +125,8 @@ func personAtKeyboard() string {
 // stored returns a result as the journal keeps it.
 func (r *run) stored(result Result, ends *[2]capped.Tail) *journal.Result {
 	s := journal.NewResult(result.Result)
-	s.Stage, s.Copied = journal.Stage(result.Stage), result.Copied
+	s.Stage = journal.Stage(result.Stage)
+	s.Copied = result.Copied
 	if len(result.Steps) > 0 {
 		s.Steps, _ = json.Marshal(result.Steps) // they are only text
 	}
@@ -132,21 +134,24 @@ func (r *run) stored(result Result, ends *[2]capped.Tail) *journal.Result {
 		return s
 	}
 	hide := redact.NewValues(result.secrets)
-	s.Error, s.Notes, s.Truncated = hide.In(s.Error), slices.Clone(s.Notes), ends[0].Truncated || ends[1].Truncated
+	s.Error = hide.In(s.Error)
+	s.Notes = slices.Clone(s.Notes)
+	s.Truncated = ends[0].Truncated || ends[1].Truncated
 	for i, note := range s.Notes {
 		s.Notes[i] = hide.In(note)
 	}
-	s.Stdout, s.Stderr = hide.InTail(&ends[0]), hide.InTail(&ends[1])
+	s.Stdout = hide.InTail(&ends[0])
+	s.Stderr = hide.InTail(&ends[1])
 	return s
 }
 
 // tidy removes the run's scratch files, unless a later resume may need them.
 func (r *run) tidy() {
 	r.pruning.Wait()
-	needed := func(t rollout.Turn) bool {
+	needed := func(t rollout.HostRun) bool {
 		return t.Paused && (r.Durable || t.Stage == journal.Before || t.Stage == journal.After)
 	}
-	if r.journal == nil || r.journal.Sync() && !slices.ContainsFunc(r.turns, needed) && (r.Resume == nil || len(r.Resume.Left) == 0) {
+	if r.journal == nil || r.journal.Sync() && !slices.ContainsFunc(r.turns, needed) && (r.Resume == nil || len(r.Resume.Skipped) == 0) {
 		_ = os.RemoveAll(r.scratch)
 	}
 }

@@ -27,23 +27,23 @@ type Resumption struct {
 	// Hosts are those to go on with: hosts that were caught between two stages or in one that is safe
 	// to pick up, hosts on which nothing began, and those to retry. They are the same instances, whatever they are called now.
 	Hosts []*roster.Host
-	// Left are the run's other hosts that are not ok.
-	Left []Left
+	// Skipped are the run's other hosts that are not ok.
+	Skipped []SkippedHost
 
 	run   *journal.Run
-	moves []rollout.Move
+	moves []rollout.Action
 	// members holds the position in the run of each of Hosts.
 	members []int
 	// out holds the positions in the run of the hosts that count as drained or down.
 	out []int
 }
 
-// A Left is a host that a resumed run does not go on with.
-type Left struct {
+// A SkippedHost is a host that a resumed run does not go on with.
+type SkippedHost struct {
 	Name   string
 	Status sshrun.Status
-	// Gone is set if it is no longer running, or is a machine that now has another address. Out is set if it was left drained or down.
-	Gone, Out bool
+	// Gone is set if it is no longer running, or is a machine that now has another address. OutOfService is set if it was left drained or down.
+	Gone, OutOfService bool
 }
 
 // Resume works out how a recorded run goes on, and asks the clouds for its hosts. Run is an id,
@@ -55,8 +55,8 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 	}
 	wanted := map[roster.Identity]bool{}
 	for i, e := range r.run.Entries {
-		r.moves[i] = rollout.MoveFor(e, r.run.Durable, rollout.Retries(retry))
-		if r.moves[i].GoesOn() {
+		r.moves[i] = rollout.ActionFor(e, r.run.Durable, rollout.Retries(retry))
+		if r.moves[i].Runs() {
 			wanted[r.run.Hosts[i].Identity] = true
 		}
 	}
@@ -65,18 +65,21 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 		return nil, err
 	}
 	for i, member := range r.run.Hosts {
-		e, h := r.run.Entries[i], present[member.Identity]
-		gone := r.moves[i].GoesOn() && (h == nil || journal.MemberOf(h).Address != member.Address)
+		e := r.run.Entries[i]
+		h := present[member.Identity]
+		gone := r.moves[i].Runs() && (h == nil || journal.MemberOf(h).Address != member.Address)
 		// A host that has gone can never be put back. Asking for a retry gives up its place in the wave.
-		if e.Out() && (!gone || retry == Retries{}) {
+		if e.OutOfService() && (!gone || retry == Retries{}) {
 			r.out = append(r.out, i)
 		}
 		switch {
 		case r.moves[i] == rollout.Done:
-		case r.moves[i] == rollout.Leave, gone:
-			r.Left, r.moves[i] = append(r.Left, Left{Name: member.Name, Status: e.Status(), Gone: gone, Out: e.Out()}), rollout.Leave
+		case r.moves[i] == rollout.Skip, gone:
+			r.Skipped = append(r.Skipped, SkippedHost{Name: member.Name, Status: e.Status(), Gone: gone, OutOfService: e.OutOfService()})
+			r.moves[i] = rollout.Skip
 		default:
-			r.Hosts, r.members = append(r.Hosts, h), append(r.members, i)
+			r.Hosts = append(r.Hosts, h)
+			r.members = append(r.members, i)
 		}
 	}
 	return r, nil
@@ -90,7 +93,7 @@ func (f *Fleet) readToResume(word string) (*Resumption, error) {
 	if run.Running {
 		return nil, fmt.Errorf("run %s: %w", run.ID, journal.ErrRunning)
 	}
-	return &Resumption{ID: run.ID, run: run, moves: make([]rollout.Move, len(run.Hosts))}, nil
+	return &Resumption{ID: run.ID, run: run, moves: make([]rollout.Action, len(run.Hosts))}, nil
 }
 
 // findAgain lists the hosts that have these identities. A source may fail if the run's own target ruled it out.
@@ -167,7 +170,7 @@ func (r *run) reopen() error {
 			t.Retry()
 		}
 	}
-	r.schedule.Out = slices.Clone(from.out)
-	from.renumber(r.schedule.Out)
+	r.schedule.OutOfService = slices.Clone(from.out)
+	from.renumber(r.schedule.OutOfService)
 	return w.MakeLast()
 }

@@ -18,7 +18,8 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 	w := fleettest.New(t)
 	hosts := []string{w.Start("a").Dir, w.Start("b").Dir, w.Start("c").Dir}
 	w.Check(os.WriteFile(hosts[0]+"/sick", nil, 0o600))
-	f, work := w.Open(), fleet.Command("echo ran >> log; ! test -e sick")
+	f := w.Open()
+	work := fleet.Command("echo ran >> log; ! test -e sick")
 	rollout := fleet.Rollout{Batch: 1, Record: &fleet.Record{}}
 	if results := w.Run(f, "*", work, rollout); fleettest.Statuses(results) != "a=failed b=skipped c=skipped" || results[0].Resumable || !results[1].Resumable {
 		t.Fatalf("got %+v", results)
@@ -26,8 +27,8 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 
 	rest, err := f.Resume(t.Context(), "last", fleet.Retries{})
 	w.Check(err)
-	if want := []fleet.Left{{Name: "a", Status: "failed"}}; !slices.Equal(rest.Left, want) {
-		t.Errorf("got %+v", rest.Left)
+	if want := []fleet.SkippedHost{{Name: "a", Status: "failed"}}; !slices.Equal(rest.Skipped, want) {
+		t.Errorf("got %+v", rest.Skipped)
 	}
 	rollout.Resume = rest
 	other := rollout
@@ -66,7 +67,7 @@ func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
 		known = run.Entries
 	}}}
 	w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), execution)
-	if known[0].Out() || !known[1].Out() {
+	if known[0].OutOfService() || !known[1].OutOfService() {
 		t.Errorf("got %+v", known)
 	}
 }

@@ -103,7 +103,7 @@ type run struct {
 	scratch string
 	pruning sync.WaitGroup
 	// turns holds where each host stands, and schedule the waves.
-	turns    []rollout.Turn
+	turns    []rollout.HostRun
 	schedule waves.Schedule
 }
 
@@ -140,9 +140,12 @@ func (r *run) prepare(ctx context.Context) (err error) {
 // start works through the hosts in the background. A host keeps its place among
 // those at work until its result is taken, so a slow reader bounds the memory in use.
 func (r *run) start(ctx context.Context) <-chan Result {
-	results, finished := make([]Result, len(r.hosts)), make(chan Result)
+	results := make([]Result, len(r.hosts))
+	finished := make(chan Result)
 	s := r.schedule
-	s.Parallel, s.Pause, s.MaxFail = r.parallel(), r.Pause, r.maxFail()
+	s.Parallel = r.parallel()
+	s.Pause = r.Pause
+	s.MaxFail = r.maxFail()
 	s.Begin = func(wave int) {
 		var hosts []*roster.Host
 		for _, i := range s.Waves[wave].Hosts {
@@ -155,7 +158,7 @@ func (r *run) start(ctx context.Context) <-chan Result {
 	}
 	s.Work = func(i int) waves.Outcome {
 		results[i] = r.withOutput(i, func(session *Session) sshrun.Result { return r.takeTurn(ctx, session) })
-		return waves.Outcome{OK: results[i].Status == sshrun.OK, Out: r.turns[i].Out()}
+		return waves.Outcome{OK: results[i].Status == sshrun.OK, OutOfService: r.turns[i].OutOfService()}
 	}
 	s.Skip = func(i int, why waves.Reason) {
 		results[i] = r.withOutput(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.turns[i].Skip(why)) })

@@ -43,7 +43,8 @@ func TestWavesStopAtAFailure(t *testing.T) {
 	w.Start("a")
 	w.Start("b")
 	last := w.Start("c")
-	f, work := w.Open(), fleet.Command(`[ $HOSTNAME != b ]`)
+	f := w.Open()
+	work := fleet.Command(`[ $HOSTNAME != b ]`)
 	if got := fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1})); got != "a=ok b=failed c=skipped" || last.Dials.Load() != 0 {
 		t.Errorf("%s, and c was dialled %d times", got, last.Dials.Load())
 	}
@@ -109,14 +110,16 @@ func TestResultsAreRecordedAsTheyCome(t *testing.T) {
 	for _, name := range []string{"a", "b", "c", "d"} {
 		w.Start(name)
 	}
-	f, other := w.Open(), w.Open()
+	f := w.Open()
+	other := w.Open()
 	var failed, lost []string
 	work := func(_ context.Context, s *fleet.Session) error {
 		switch s.Host.Name {
 		case "b":
 			return errors.New("no")
 		case "c": // what another process would read if this one were killed now
-			failed, lost = roster.Names(w.Select(other, "@failed")), roster.Names(w.Select(other, "@lost"))
+			failed = roster.Names(w.Select(other, "@failed"))
+			lost = roster.Names(w.Select(other, "@lost"))
 		}
 		return nil
 	}
@@ -134,7 +137,9 @@ func TestLeavingTheLoopStopsTheRun(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Start("b")
-	f, started, stopped := w.Open(), make(chan struct{}), false
+	f := w.Open()
+	started := make(chan struct{})
+	stopped := false
 	work := func(ctx context.Context, s *fleet.Session) error {
 		if s.Host.Name == "a" {
 			<-started
@@ -171,7 +176,8 @@ func TestARunThatCannotBeginYieldsOnlyAnError(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	h := w.Start("a")
-	closed, keyless := w.Open(), w.Open()
+	closed := w.Open()
+	keyless := w.Open()
 	hosts := w.Select(closed, "a")
 	closed.Close()
 	w.Write("key", "not a key")

@@ -17,7 +17,8 @@ func TestErrorsTellTheirKindApart(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
-	f, outage := w.Open(), errors.New("outage")
+	f := w.Open()
+	outage := errors.New("outage")
 	selecting := func(target string) error {
 		_, err := f.Select(t.Context(), target)
 		return err
@@ -44,7 +45,8 @@ func TestOpenRefusesOptionsThatMakeNoSense(t *testing.T) {
 	for want, o := range map[string]fleet.Options{
 		"negative": {Parallel: -1}, "not a policy": {HostKeys: "maybe"}, "not both": {Config: new(roster.Config)}, "unknown provider": {Providers: []string{"clod"}},
 	} {
-		o.ConfigPath, o.Drivers = w.Dir, []providers.Driver{w.Driver()}
+		o.ConfigPath = w.Dir
+		o.Drivers = []providers.Driver{w.Driver()}
 		if _, err := fleet.Open(o); !errors.Is(err, fleet.ErrConfig) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -56,7 +58,8 @@ func TestAConfigMayBeAValue(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	f := w.Open(func(o *fleet.Options) {
-		o.ConfigPath, o.Config = "", &roster.Config{Providers: []*roster.Provider{{Name: "mine", Driver: "fake"}}}
+		o.ConfigPath = ""
+		o.Config = &roster.Config{Providers: []*roster.Provider{{Name: "mine", Driver: "fake"}}}
 	})
 	if hosts := w.Select(f, "provider=mine"); len(hosts) != 1 || hosts[0].Name != "web" {
 		t.Errorf("got %q", roster.Names(hosts))

@@ -66,7 +66,7 @@ func union(a, b []string) []string {
 
 // addNamesakes lists the instances that may share a name with a selected host, since a twin changes that host's name.
 func (s *search) addNamesakes(ctx context.Context) (enough bool, err error) {
-	names := union(s.Namesakes(), s.exclusions.CloudNames())
+	names := union(s.SameNamePatterns(), s.exclusions.CloudNames())
 	listings, failures := s.clouds.Extend(ctx, s.Listings, providers.Query{Names: names})
 	s.Listings = listings
 	s.Failures = append(s.Failures, slices.DeleteFunc(failures, func(f roster.Failure) bool { return s.Failed(f.Source) })...)
@@ -75,5 +75,5 @@ func (s *search) addNamesakes(ctx context.Context) (enough bool, err error) {
 	}
 	// A host that joined the selection between the two listings may have twins that were not asked for.
 	unasked := func(name string) bool { return !slices.Contains(names, name) }
-	return !s.NeedsWholeFleet() && !slices.ContainsFunc(s.Namesakes(), unasked), nil
+	return !s.NeedsWholeFleet() && !slices.ContainsFunc(s.SameNamePatterns(), unasked), nil
 }

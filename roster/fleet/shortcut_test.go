@@ -51,7 +51,9 @@ func TestAFailedSearchForTwinsFailsTheListing(t *testing.T) {
 
 func TestAHostThatAppearsBetweenTwoListingsGetsItsTrueName(t *testing.T) {
 	t.Parallel()
-	first, late, twin := instance("id1", "web", "web"), instance("id2", "new-web", "web"), instance("id3", "new-web", "db")
+	first := instance("id1", "web", "web")
+	late := instance("id2", "new-web", "web")
+	twin := instance("id3", "new-web", "db")
 	hosts, err := selectByTag(t, having(first), having(first, late), having(first, late, twin))
 	if got := roster.Names(hosts); err != nil || !slices.Equal(got, []string{"new-web-id2", "web"}) {
 		t.Errorf("got %q, %v", got, err)

@@ -25,7 +25,10 @@ func (s spool) tee(stdout, stderr io.Writer) (streams [2]io.Writer, done func())
 		files[i], _ = os.OpenFile(string(s)+suffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		streams[i] = io.MultiWriter(bestEffort{files[i]}, streams[i])
 	}
-	return streams, func() { _, _ = files[0].Close(), files[1].Close() }
+	return streams, func() {
+		_ = files[0].Close()
+		_ = files[1].Close()
+	}
 }
 
 // bestEffort keeps a full disk on this machine from failing the host. Its file may be nil.
@@ -47,6 +50,7 @@ func (s spool) replay(stdout, stderr io.Writer) {
 
 func (s spool) remove() {
 	if s != "" {
-		_, _ = os.Remove(string(s)+spoolSuffixes[0]), os.Remove(string(s)+spoolSuffixes[1])
+		_ = os.Remove(string(s) + spoolSuffixes[0])
+		_ = os.Remove(string(s) + spoolSuffixes[1])
 	}
 }

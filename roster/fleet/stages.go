@@ -66,7 +66,7 @@ func (d *stageDoer) Hook(ctx context.Context, stage journal.Stage, name string) 
 	return nil
 }
 
-func (d *stageDoer) Work(ctx context.Context, t *rollout.Turn) error {
+func (d *stageDoer) Work(ctx context.Context, t *rollout.HostRun) error {
 	work := func() error {
 		ctx, cancel := d.withTimeout(ctx)
 		defer cancel()

@@ -24,7 +24,8 @@ const (
 
 // withOutput opens a host's output, gets its outcome from do, and records that.
 func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
-	stdout, stderr := capped.Buffer{Limit: keptOutput}, capped.Buffer{Limit: keptOutput}
+	stdout := capped.Buffer{Limit: keptOutput}
+	stderr := capped.Buffer{Limit: keptOutput}
 	out := Output{Stdout: &stdout, Stderr: &stderr}
 	var err error
 	if r.Output != nil {
@@ -33,25 +34,33 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 	ends := [2]capped.Tail{{Limit: storedOutput}, {Limit: storedOutput}}
 	session := &Session{Host: r.hosts[i], Index: i, Stdout: cmp.Or(out.Stdout, io.Discard), Stderr: cmp.Or(out.Stderr, io.Discard)}
 	if r.journal != nil {
-		session.Stdout, session.Stderr = io.MultiWriter(&ends[0], session.Stdout), io.MultiWriter(&ends[1], session.Stderr)
+		session.Stdout = io.MultiWriter(&ends[0], session.Stdout)
+		session.Stderr = io.MultiWriter(&ends[1], session.Stderr)
 	}
-	t, result := &r.turns[i], Result{Host: r.hosts[i], Index: i, Address: r.logins[i].Target.Address}
+	t := &r.turns[i]
+	result := Result{Host: r.hosts[i], Index: i, Address: r.logins[i].Target.Address}
 	if err != nil {
-		result.Result, t.Paused = sshrun.ResultOf(err), true
+		result.Result = sshrun.ResultOf(err)
+		t.Paused = true
 	} else {
 		result.Result = do(session)
 	}
-	result.Steps, result.Copied = session.Steps, session.Copied
+	result.Steps = session.Steps
+	result.Copied = session.Copied
 	result.WouldChange = session.WouldChange
 	result.secrets = slices.Concat(session.Secrets, []string{session.As.SudoPassword, string(result.Host.Password)})
 	if r.Record != nil {
 		result.secrets = append(result.secrets, r.Record.Secrets...)
 	}
-	result.Rebooted, result.Drained, result.Down = t.Rebooted, t.Drained, t.Boot != ""
+	result.Rebooted = t.Rebooted
+	result.Drained = t.Drained
+	result.Down = t.Boot != ""
 	if !slices.Equal(t.Order, []journal.Stage{journal.Work}) {
 		result.Stage = string(t.Failed)
 	}
-	result.Stdout, result.Stderr, result.Truncated = stdout.Bytes, stderr.Bytes, stdout.Truncated || stderr.Truncated
+	result.Stdout = stdout.Bytes
+	result.Stderr = stderr.Bytes
+	result.Truncated = stdout.Truncated || stderr.Truncated
 	if out.Close != nil {
 		result.addSaveError(out.Close(result))
 	}
@@ -59,7 +68,7 @@ func (r *run) withOutput(i int, do func(*Session) sshrun.Result) Result {
 	if !t.Paused {
 		session.spool.remove()
 	}
-	result.Resumable = r.journal != nil && rollout.MoveFor(t.Entry, r.Durable, rollout.Retries{}).GoesOn()
+	result.Resumable = r.journal != nil && rollout.ActionFor(t.Entry, r.Durable, rollout.Retries{}).Runs()
 	return result
 }
 
@@ -67,7 +76,8 @@ func (r *Result) addSaveError(err error) {
 	switch {
 	case err == nil:
 	case r.Status == sshrun.OK:
-		r.Status, r.Err = sshrun.Failed, err
+		r.Status = sshrun.Failed
+		r.Err = err
 	default:
 		r.Notes = append(r.Notes, err.Error())
 	}
@@ -75,7 +85,9 @@ func (r *Result) addSaveError(err error) {
 
 // takeTurn takes a host through its stages.
 func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
-	began, t, target := time.Now(), &r.turns[s.Index], r.logins[s.Index].Target
+	began := time.Now()
+	t := &r.turns[s.Index]
+	target := r.logins[s.Index].Target
 	if r.jumps != nil {
 		if r.jumps.enter(ctx, s.Index) != nil {
 			return sshrun.ResultOf(t.Skip(waves.Interrupted))
@@ -83,7 +95,8 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 		defer r.jumps.leave(s.Index, r.Connector)
 	}
 	s.As = r.As
-	s.As.SudoPassword, s.As.Become = cmp.Or(s.As.SudoPassword, string(s.Host.Password)), cmp.Or(s.As.Become, s.Host.Become)
+	s.As.SudoPassword = cmp.Or(s.As.SudoPassword, string(s.Host.Password))
+	s.As.Become = cmp.Or(s.As.Become, s.Host.Become)
 	if r.needs.HostAs {
 		s.As = s.HostAs()
 	}
@@ -106,8 +119,10 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 		}
 	}
 	result := sshrun.ResultOf(t.Run(ctx))
-	t.Host, t.Entered = nil, nil
-	result.Notes, result.Duration = slices.Concat(doer.notes, leftBehind(t)), time.Since(began)
+	t.Host = nil
+	t.Entered = nil
+	result.Notes = slices.Concat(doer.notes, leftBehind(t))
+	result.Duration = time.Since(began)
 	// The exit status is always the work's own, and never that of a later stage.
 	if t.Exit != nil {
 		result.Exit = *t.Exit
@@ -119,7 +134,7 @@ func (r *run) takeTurn(ctx context.Context, s *Session) sshrun.Result {
 
 const drainedNote = "it stays drained: the before hook has run, and the after hook has not passed"
 
-func leftBehind(t *rollout.Turn) (notes []string) {
+func leftBehind(t *rollout.HostRun) (notes []string) {
 	if t.Drained {
 		notes = append(notes, drainedNote)
 	}

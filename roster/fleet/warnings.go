@@ -14,8 +14,8 @@ func (f *Fleet) alert(message string) { f.options.Log.Log(context.Background(), 
 // warn names what the user asked for and will not get.
 func (s *search) warn() {
 	s.warnOfDoubtfulSettings()
-	if len(s.Contested) > 0 && !s.ForWork { // for work it is an error
-		s.warnOfTarget(contestedMessage(s.Contested[0]))
+	if len(s.AmbiguousIDs) > 0 && !s.ForWork { // for work it is an error
+		s.warnOfTarget(contestedMessage(s.AmbiguousIDs[0]))
 	}
 	for _, group := range s.EmptyGroups {
 		s.warnOfTarget("no host is in @" + group)

@@ -54,9 +54,9 @@ type Session struct {
 	// progress may be nil.
 	progress func(bytes int)
 	// record is the host's entry in the journal.
-	record *rollout.Turn
+	record *rollout.HostRun
 	// These are for durable work.
-	turn  *rollout.Turn
+	turn  *rollout.HostRun
 	spool spool
 }
 
@@ -81,8 +81,10 @@ func (s *Session) Disconnect() { s.remote.Disconnect() }
 
 // HostAs returns s.As with the host's own sudo, sudo_user and tty settings added.
 func (s *Session) HostAs() sshrun.As {
-	h, as := s.Host, s.As
-	as.Sudo, as.TTY = as.Sudo || h.Sudo != nil && *h.Sudo, as.TTY || h.TTY != nil && *h.TTY
+	h := s.Host
+	as := s.As
+	as.Sudo = as.Sudo || h.Sudo != nil && *h.Sudo
+	as.TTY = as.TTY || h.TTY != nil && *h.TTY
 	as.SudoUser = cmp.Or(as.SudoUser, h.SudoUser)
 	return as
 }

@@ -62,7 +62,8 @@ func newAnsibleNames(hosts []*roster.Host, o Options) ansibleNames {
 			continue
 		}
 		o.Warn(fmt.Sprintf("%s is written as %s, because that name means something else to Ansible", h.Name, other))
-		n.hosts, n.renamed[h] = append(n.hosts, h), other
+		n.hosts = append(n.hosts, h)
+		n.renamed[h] = other
 	}
 	n.nestGroups(n.nameGroups(groupMembers(n.hosts, facts)), o.Warn)
 	return n
@@ -163,7 +164,8 @@ func (n *ansibleNames) nameGroups(members map[label][]*roster.Host) map[label]st
 		if bearers[name] > 1 {
 			name = l.distinctName()
 		}
-		n.groups[name], names[l] = hosts, name
+		n.groups[name] = hosts
+		names[l] = name
 	}
 	return names
 }
@@ -178,7 +180,8 @@ func (n *ansibleNames) nestGroups(names map[label]string, warn func(string)) {
 				continue
 			}
 			nested[m] = true
-			child, parent := names[keyedLabel(m.Group)], names[keyedLabel(m.Parent)]
+			child := names[keyedLabel(m.Group)]
+			parent := names[keyedLabel(m.Parent)]
 			if n.holds(child, parent, map[string]bool{}) {
 				warn(fmt.Sprintf("the group %s is not put in %s, because they would form a loop", child, parent))
 			} else {

@@ -49,7 +49,8 @@ type cloud struct {
 // checkClouds compares what a consumer saw, by instance id, with the hosts.
 func checkClouds(t *testing.T, hosts []*roster.Host, seen []byte) {
 	t.Helper()
-	want, got := map[string]cloud{}, map[string]cloud{}
+	want := map[string]cloud{}
+	got := map[string]cloud{}
 	for _, h := range hosts {
 		want[h.Instance.ID] = cloud{h.Instance.Name, h.Instance.IPv6, h.Instance.Account, h.Instance.Tags}
 	}
@@ -64,7 +65,8 @@ func checkClouds(t *testing.T, hosts []*roster.Host, seen []byte) {
 func runPython(t *testing.T, program string, input []byte) []byte {
 	t.Helper()
 	cmd := exec.Command(interop.Python(t), "-X", "utf8", "-W", "error", "-c", program)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), t.Output()
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatal(err)
@@ -147,7 +149,8 @@ func eachAnsible(t *testing.T, test func(t *testing.T, bin string)) {
 func runAnsible(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, append([]string{"-i", "hosts.yaml"}, args...)...)
-	cmd.Dir, cmd.Stderr = dir, t.Output()
+	cmd.Dir = dir
+	cmd.Stderr = t.Output()
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "LC_ALL=C.UTF-8", "ANSIBLE_INVENTORY_UNPARSED_FAILED=1"}
 	out, err := cmd.Output()
 	if err != nil {
@@ -164,7 +167,8 @@ func writeFile(t *testing.T, dir, name string, content []byte) {
 
 func TestAnyTextReachesAPlayUnchanged(t *testing.T) {
 	eachAnsible(t, func(t *testing.T, bin string) {
-		dir, hosts := t.TempDir(), fleetsOf(200, evaluated()).Example(1)
+		dir := t.TempDir()
+		hosts := fleetsOf(200, evaluated()).Example(1)
 		hosts[0].Instance.Tags = map[string]string{"Note": jinjaOverride, jinjaOverride: "x"}
 		writeFile(t, dir, "hosts.yaml", write(t, format.Ansible, hosts))
 		writeFile(t, dir, "play.yaml", []byte(playbook))
@@ -221,7 +225,9 @@ func TestAMachineKeepsItsAnsibleNameUnlessAnsibleOwnsIt(t *testing.T) {
 func TestThePasswordAnswersAnsiblesSudo(t *testing.T) {
 	own := &tree.Node{Kind: tree.Map, Items: []*tree.Node{{Kind: tree.String, Key: "ansible_become_password", Text: "own"}}}
 	for want, h := range map[string]*roster.Host{`"hush"`: {Sudo: new(true)}, `"own"`: {Sudo: new(true), Vars: own}, "": {}} {
-		h.Name, h.Address, h.Password = "web", "192.0.2.1", "hush"
+		h.Name = "web"
+		h.Address = "192.0.2.1"
+		h.Password = "hush"
 		_, got, _ := strings.Cut(string(write(t, format.Ansible, []*roster.Host{h})), "ansible_become_password: ")
 		if strings.TrimSpace(got) != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -237,7 +243,9 @@ json.dump({h["cloud"]["instance_id"]: h["cloud"] for h in json.load(sys.stdin)["
 }
 
 func TestSSHReadsBackItsConfig(t *testing.T) {
-	ssh, dir, hosts := interop.Need(t, "ssh"), t.TempDir(), fleetsOf(60, evaluated()).Example(1)
+	ssh := interop.Need(t, "ssh")
+	dir := t.TempDir()
+	hosts := fleetsOf(60, evaluated()).Example(1)
 	writeFile(t, dir, "config", write(t, format.SSHConfig, hosts))
 	for _, h := range hosts {
 		out, err := exec.Command(ssh, "-G", "-F", filepath.Join(dir, "config"), "--", h.Name).CombinedOutput()

@@ -53,7 +53,8 @@ func writeAndPrune(t failer, f format.Format, hosts []*roster.Host) (content []b
 		leftOut := func(key, _ string) bool {
 			return strings.Contains(warnings.String(), fmt.Sprintf("\n%s: %q is left out", h.Name, key))
 		}
-		host, in := *h, *h.Instance
+		host := *h
+		in := *h.Instance
 		in.Tags = maps.Clone(in.Tags)
 		maps.DeleteFunc(in.Tags, leftOut)
 		if leftOut("cloud_name", "") {

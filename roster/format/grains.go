@@ -49,7 +49,8 @@ func dropUnsafeGrains(d *tree.Node, indent int, dropped func(key, reason string)
 
 // unsafeGrain returns the reason to leave a key and its value out, or "".
 func unsafeGrain(key, value string, indent int) string {
-	k, v := dumped(key), dumped(value)
+	k := dumped(key)
+	v := dumped(value)
 	switch {
 	case strings.HasPrefix(value, "sdb://"):
 		return lookedUp
@@ -76,7 +77,8 @@ type dump struct {
 
 func dumped(s string) dump {
 	d := dump{width: len(`""`), intact: true}
-	hasQuote, hasNewline := false, false
+	hasQuote := false
+	hasNewline := false
 	for _, r := range s {
 		switch {
 		case '(' <= r && r <= '~' && r != '\\': // nearly all text

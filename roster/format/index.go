@@ -38,13 +38,16 @@ func Index(content []byte) (hosts map[string][]byte, ok bool) {
 			continue
 		}
 		hosts = map[string][]byte{}
-		name, start, offset := "", 0, 0
+		name := ""
+		start := 0
+		offset := 0
 		for line := range bytes.Lines(body) {
 			if string(line) == layout.end {
 				break
 			}
 			if m := layout.start.FindSubmatch(line); m != nil {
-				name, start = string(m[1]), offset
+				name = string(m[1])
+				start = offset
 				if unquoted, err := strconv.Unquote(name); err == nil {
 					name = unquoted
 				}

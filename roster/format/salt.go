@@ -65,7 +65,9 @@ func saltEntry(a *arena, h *roster.Host, o Options) (*tree.Node, error) {
 	e.flag("tty", h.TTY)
 	e.list("ssh_options", options)
 
-	facts, grains, minionOpts := a.factsTree(h, isGrain), a.newDocument(1), a.newDocument(1)
+	facts := a.factsTree(h, isGrain)
+	grains := a.newDocument(1)
+	minionOpts := a.newDocument(1)
 	dropUnsafeGrains(&facts.Node, factsIndent, func(key, reason string) {
 		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because %s", h.Name, key, reason))
 	})

@@ -50,10 +50,13 @@ type hashedLine struct {
 
 func (h *hashedLines) add(hash string, key ssh.PublicKey) {
 	if h.byKey == nil {
-		h.byKey, h.ofType = map[string][]*hashedLine{}, map[string]int{}
+		h.byKey = map[string][]*hashedLine{}
+		h.ofType = map[string]int{}
 	}
-	line, blob := &hashedLine{nameHash: parseHash(hash), key: key}, string(key.Marshal())
-	h.all, h.byKey[blob] = append(h.all, line), append(h.byKey[blob], line)
+	line := &hashedLine{nameHash: parseHash(hash), key: key}
+	blob := string(key.Marshal())
+	h.all = append(h.all, line)
+	h.byKey[blob] = append(h.byKey[blob], line)
 	h.ofType[key.Type()]++
 	if h.ofType[key.Type()] > h.ofType[h.commonest] {
 		h.commonest = key.Type()

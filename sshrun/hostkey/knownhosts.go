@@ -57,7 +57,8 @@ func LoadKnownHosts(files ...string) (*KnownHosts, error) {
 func (k *KnownHosts) addLine(fields []string) {
 	marker := ""
 	if len(fields) > 0 && strings.HasPrefix(fields[0], "@") {
-		marker, fields = fields[0], fields[1:]
+		marker = fields[0]
+		fields = fields[1:]
 	}
 	if len(fields) < 3 || strings.HasPrefix(fields[0], "#") {
 		return

@@ -31,7 +31,8 @@ func loadLines(t interface{ Fatal(...any) }, path string, lines []string) *Known
 
 func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
 	t.Parallel()
-	keygen, path := interop.Need(t, "ssh-keygen"), filepath.Join(t.TempDir(), "known_hosts")
+	keygen := interop.Need(t, "ssh-keygen")
+	path := filepath.Join(t.TempDir(), "known_hosts")
 	names := []string{"web", "web.example", "db", "10.0.0.1", "::1", "[web]:2222", "[::1]:2222"}
 	pattern := rapid.SampledFrom(append([]string{"WEB", "*", "w?b*", "*.example", "10.0.*", "!web", "!*.example", "[*]:2222"}, names...))
 	hosts := rapid.OneOf(
@@ -44,7 +45,8 @@ func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
 			form := rapid.SampledFrom([]string{"%s %s", "%s\t%s a long comment here", "  %s %s\r", "@cert-authority %s %s", "#%s %s"}).Draw(t, "form")
 			lines = append(lines, fmt.Sprintf(form, hosts, sandbox.NewKey().Authorized()))
 		}
-		known, name := loadLines(t, path, lines), rapid.SampledFrom(names).Draw(t, "name")
+		known := loadLines(t, path, lines)
+		name := rapid.SampledFrom(names).Draw(t, "name")
 		known.searchByName([]string{name})
 		keys, authorities := known.lookup(name)
 		found, _ := exec.Command(keygen, "-F", name, "-f", path).Output() // it fails if it finds nothing

@@ -37,7 +37,8 @@ func (l *knownKeys) read() {
 	l.vouching = l.listed
 	if len(l.listed) == 0 && len(l.names) > 1 {
 		keys, authorities := l.known.lookup(l.names[1])
-		l.vouching, l.authorities = keys, append(l.authorities, authorities...)
+		l.vouching = keys
+		l.authorities = append(l.authorities, authorities...)
 	}
 }
 

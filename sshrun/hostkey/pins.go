@@ -196,7 +196,8 @@ func (p *Pins) refresh() error {
 	if err != nil {
 		return err
 	}
-	p.read, p.partial = info, false
+	p.read = info
+	p.partial = false
 	for line := range bytes.Lines(rest) {
 		name, key := cutPin(line)
 		p.partial = !bytes.HasSuffix(line, []byte("\n"))
@@ -205,7 +206,8 @@ func (p *Pins) refresh() error {
 			p.index(name, key)
 		}
 		if !p.partial {
-			p.last, p.offset = line, p.offset+int64(len(line))
+			p.last = line
+			p.offset = p.offset + int64(len(line))
 		}
 	}
 	return nil

@@ -18,7 +18,9 @@ import (
 )
 
 func TestHalfAPinIsNoPin(t *testing.T) {
-	first, second, path := sandbox.NewKey(), sandbox.NewKey(), filepath.Join(t.TempDir(), "pins")
+	first := sandbox.NewKey()
+	second := sandbox.NewKey()
+	path := filepath.Join(t.TempDir(), "pins")
 	whole := "# roster host key pins, version 1\ni-1 " + first.Authorized() + "\n"
 	for cut := range len(whole) + 1 {
 		if err := os.WriteFile(path, []byte(whole[:cut]), 0o600); err != nil {
@@ -39,7 +41,8 @@ func TestHalfAPinIsNoPin(t *testing.T) {
 
 // FuzzPins checks that, whatever the file holds, a pin that is added is found again.
 func FuzzPins(f *testing.F) {
-	key, path := sandbox.NewKey(), filepath.Join(f.TempDir(), "pins")
+	key := sandbox.NewKey()
+	path := filepath.Join(f.TempDir(), "pins")
 	f.Add("# roster host key pins, version 1\ni-1 " + key.Authorized() + "\r\ni-2 ssh-ed25519 AAAA")
 	f.Fuzz(func(t *testing.T, content string) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

@@ -128,7 +128,8 @@ func (v *Verifier) knownHostsMatters() bool {
 // findsOtherType searches the hashed lines as far as the verdict needs. It reports whether that turned up
 // keys of other types than the one shown. The host must then be dialled again, and will be asked for those.
 func (v *Verifier) findsOtherType(shown ssh.PublicKey) bool {
-	key, asked := plainKey(shown), keyTypes(v.vouching)
+	key := plainKey(shown)
+	asked := keyTypes(v.vouching)
 	if !v.partial || !v.knownHostsMatters() {
 		return false
 	}
@@ -164,7 +165,8 @@ func plainKey(key ssh.PublicKey) ssh.PublicKey {
 }
 
 func (v *Verifier) decide(shown ssh.PublicKey) error {
-	trust, key := v.host.Trust, plainKey(shown)
+	trust := v.host.Trust
+	key := plainKey(shown)
 	instance := trust.InstanceID != ""
 	if err := trust.KnownHosts.checkRevoked(shown); err != nil {
 		return err
@@ -191,7 +193,8 @@ func (v *Verifier) decide(shown ssh.PublicKey) error {
 
 // firstContact returns the keys to pin for a host that has no pin, or the reason to refuse it.
 func (v *Verifier) firstContact(shown ssh.PublicKey) ([]ssh.PublicKey, error) {
-	trust, key := v.host.Trust, plainKey(shown)
+	trust := v.host.Trust
+	key := plainKey(shown)
 	published := v.lookup.answered()
 	if !v.vouchedFor(shown) {
 		published = v.lookup.wait()

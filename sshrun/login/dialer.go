@@ -41,7 +41,8 @@ type Dialer struct {
 func (d *Dialer) init() {
 	d.once.Do(func() {
 		d.ctx, d.cancel = context.WithCancel(context.Background())
-		d.jumps, d.links = map[*Target]*jump{}, map[*link.Link]bool{}
+		d.jumps = map[*Target]*jump{}
+		d.links = map[*link.Link]bool{}
 	})
 }
 

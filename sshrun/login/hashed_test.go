@@ -18,13 +18,16 @@ import (
 
 func TestALargeHashedFileGivesTheVerdictOfASmallOne(t *testing.T) {
 	t.Parallel()
-	user, other, filler := sandbox.NewKey(), sandbox.NewKey().Authorized(), manyHashedLines()
+	user := sandbox.NewKey()
+	other := sandbox.NewKey().Authorized()
+	filler := manyHashedLines()
 	server := interop.StartSSHD(t, user.Authorized())
 	hostKey := func(kind string) string {
 		content, _ := os.ReadFile(server.Path(kind + ".pub"))
 		return string(content)
 	}
-	here, atPort22 := knownhosts.HashHostname(fmt.Sprint("[127.0.0.1]:", server.Port))+" ", knownhosts.HashHostname("127.0.0.1")+" "
+	here := knownhosts.HashHostname(fmt.Sprint("[127.0.0.1]:", server.Port)) + " "
+	atPort22 := knownhosts.HashHostname("127.0.0.1") + " "
 	for _, c := range []struct {
 		name  string
 		lines []string

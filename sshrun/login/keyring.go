@@ -83,7 +83,8 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 	var passedOver error
 	for _, path := range id.Preferred {
 		if err := addFile(path, true); err != nil {
-			passedOver, c.Unusable = cmp.Or(passedOver, err), append(c.Unusable, err.Error())
+			passedOver = cmp.Or(passedOver, err)
+			c.Unusable = append(c.Unusable, err.Error())
 		}
 	}
 	if !id.NoAgent {

@@ -180,7 +180,8 @@ func answerOnce(password string) ssh.KeyboardInteractiveChallenge {
 	return func(_, _ string, questions []string, echo []bool) ([]string, error) {
 		answers := make([]string, len(questions))
 		if len(questions) == 1 && !echo[0] {
-			answers[0], password = password, ""
+			answers[0] = password
+			password = ""
 		}
 		return answers, nil
 	}

@@ -52,7 +52,10 @@ func startProgram(proxy *Proxy, cmd *exec.Cmd, free func()) (*program, error) {
 		return nil, err
 	}
 	defer childEnd.Close()
-	p.stdout, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, childEnd, &p.said, programGrace
+	p.stdout = stdout
+	cmd.Stdout = childEnd
+	cmd.Stderr = &p.said
+	cmd.WaitDelay = programGrace
 	p.reader = bufio.NewReader(stdout)
 	// In a group of its own, its children can be ended too, and Ctrl-C does not
 	// cut the tunnel that is needed to stop the remote command.
@@ -73,7 +76,7 @@ func startProgram(proxy *Proxy, cmd *exec.Cmd, free func()) (*program, error) {
 }
 
 func (p *program) Read(b []byte) (int, error) {
-	if p.Chatty && !p.greeted.Load() {
+	if p.PrintsPreamble && !p.greeted.Load() {
 		p.skipChatter()
 	}
 	n, err := p.reader.Read(b)

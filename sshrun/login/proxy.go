@@ -22,8 +22,8 @@ type Proxy struct {
 	// Slots, if not nil, limits the connections that are open at once to its capacity. Proxies may share it.
 	Slots chan struct{}
 
-	// Chatty is set if the program prints words of its own on stdout before SSH's greeting. They are then kept out of the stream.
-	Chatty bool
+	// PrintsPreamble is set if the program prints words of its own on stdout before SSH's greeting. They are then kept out of the stream.
+	PrintsPreamble bool
 	// Transient, if set, reports whether a failure before the login is worth another try.
 	Transient func(error) bool
 	// Explain, if set, may add to the error of a program that has failed. The error's text holds what it printed.

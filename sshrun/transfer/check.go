@@ -110,7 +110,8 @@ func (c *comparer) Write(got []byte) (int, error) {
 }
 
 func (p *place) change() Change {
-	c, info := Change{"replace", p.path}, p.old
+	c := Change{"replace", p.path}
+	info := p.old
 	switch {
 	case p.local == nil:
 		c.Action = "delete"

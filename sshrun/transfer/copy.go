@@ -41,7 +41,8 @@ type tally struct {
 func (t *tally) arrived(size int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.Files, t.Bytes = t.Files+1, t.Bytes+size
+	t.Files = t.Files + 1
+	t.Bytes = t.Bytes + size
 }
 
 func (t *tally) removed() {

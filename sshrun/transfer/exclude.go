@@ -56,9 +56,11 @@ func (all excludes) match(top, relative string, isFolder bool) bool {
 	if len(all) == 0 {
 		return false
 	}
-	names, firstInside := strings.Split(top+relative, "/"), 1
+	names := strings.Split(top+relative, "/")
+	firstInside := 1
 	if top == "." {
-		names, firstInside = names[1:], 0
+		names = names[1:]
+		firstInside = 0
 	}
 	return slices.ContainsFunc(all, func(e exclude) bool {
 		start := len(names) - len(e.elements)

@@ -16,7 +16,8 @@ func (s *survey) findExtras(ctx context.Context, client *sftp.Client, blocked []
 	for _, p := range blocked {
 		extras = append(extras, &place{path: p.path, relative: p.relative, old: p.old, parent: p.parent})
 	}
-	folders, kept := append(only(s.folders, (*place).isFolder), extras...), map[*place]bool{}
+	folders := append(only(s.folders, (*place).isFolder), extras...)
+	kept := map[*place]bool{}
 	if err := s.checkStillFolders(ctx, client, folders); err != nil {
 		return nil, err
 	}
@@ -33,7 +34,8 @@ func (s *survey) findExtras(ctx context.Context, client *sftp.Client, blocked []
 			}
 			return !spared
 		})
-		extras, folders = append(extras, found...), only(found, (*place).isFolder)
+		extras = append(extras, found...)
+		folders = only(found, (*place).isFolder)
 	}
 	if i := slices.IndexFunc(extras[:len(blocked)], func(p *place) bool { return kept[p] }); i >= 0 {
 		return nil, fmt.Errorf("%s is a folder where a file should be, and holds something that is excluded", extras[i].path)
@@ -79,9 +81,11 @@ func (s *survey) listExtras(ctx context.Context, client *sftp.Client, folders []
 // respelledPaths returns, in lower case, the local names that a host finds but lists in another case.
 // Its file system ignores case, so what looks like an extra there is the copy itself.
 func respelledPaths(ctx context.Context, client *sftp.Client, folders, listed []*place) (map[string]bool, error) {
-	exact, lower := map[string]bool{}, map[string]bool{}
+	exact := map[string]bool{}
+	lower := map[string]bool{}
 	for _, p := range listed {
-		exact[p.path], lower[strings.ToLower(p.path)] = true, true
+		exact[p.path] = true
+		lower[strings.ToLower(p.path)] = true
 	}
 	var doubtful []*place
 	for _, folder := range folders {

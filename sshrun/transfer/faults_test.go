@@ -17,7 +17,8 @@ import (
 
 func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 	t.Parallel()
-	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
+	h := &sandbox.Host{Name: "h", Dir: t.TempDir()}
+	local := t.TempDir()
 	if err := os.WriteFile(filepath.Join(h.Dir, "big"), make([]byte, 32<<20), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -34,8 +35,10 @@ func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 
 func TestASourceThatIsRenamedOverFailsItsCopy(t *testing.T) {
 	t.Parallel()
-	h, local := &sandbox.Host{Name: "h", Dir: t.TempDir()}, t.TempDir()
-	source, next := filepath.Join(local, "source"), filepath.Join(local, "next")
+	h := &sandbox.Host{Name: "h", Dir: t.TempDir()}
+	local := t.TempDir()
+	source := filepath.Join(local, "source")
+	next := filepath.Join(local, "next")
 	for path, filler := range map[string]string{source: "a", next: "b"} {
 		err := os.WriteFile(path, bytes.Repeat([]byte(filler), 4<<20), 0o600)
 		if err := errors.Join(err, os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0))); err != nil {

@@ -66,7 +66,8 @@ func (g *gatherer) send() {
 		g.mu.Unlock()
 		_, err := g.to.Write(batch)
 		g.mu.Lock()
-		g.spare, g.err = batch, err
+		g.spare = batch
+		g.err = err
 	}
 	g.sending = false
 	g.sent.Broadcast()

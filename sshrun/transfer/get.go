@@ -91,7 +91,8 @@ func (d *download) find(ctx context.Context, remote string) ([]*place, error) {
 func (d *download) walk(ctx context.Context, places []*place) (folders, leaves []*place, err error) {
 	for len(places) > 0 {
 		level := only(places, (*place).isFolder)
-		folders, leaves = append(folders, level...), append(leaves, only(places, d.isLeaf)...)
+		folders = append(folders, level...)
+		leaves = append(leaves, only(places, d.isLeaf)...)
 		places, err = d.listFolders(ctx, d.sftp, level, len(folders)+len(leaves))
 		if err != nil {
 			return nil, nil, err

@@ -16,7 +16,8 @@ var homes = regexp.MustCompile(`^(/var|/usr|/export|/private/var)?/(root|(home|U
 // guardTop keeps a sync from treating the root, a home or a folder like /tmp as its own.
 // Deleting in one would be a disaster, and giving it another mode can lock everyone out.
 func (s *survey) guardTop(client *sftp.Client) (err error) {
-	top, o := s.folders[0], s.upload.options
+	top := s.folders[0]
+	o := s.upload.options
 	if !o.Sync || !top.isFolder() {
 		return nil
 	}

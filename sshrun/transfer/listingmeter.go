@@ -53,10 +53,12 @@ func (m *listingMeter) Read(b []byte) (int, error) {
 	for unseen := b[:n]; len(unseen) > 0; {
 		if m.rest > 0 {
 			skipped := min(m.rest, int64(len(unseen)))
-			m.rest, unseen = m.rest-skipped, unseen[skipped:]
+			m.rest = m.rest - skipped
+			unseen = unseen[skipped:]
 			continue
 		}
-		m.head, unseen = append(m.head, unseen[0]), unseen[1:]
+		m.head = append(m.head, unseen[0])
+		unseen = unseen[1:]
 		m.readHead()
 	}
 	return n, err
@@ -75,14 +77,16 @@ func (m *listingMeter) readHead() {
 	if len(m.head) == headSize && m.head[lengthSize] == typeName {
 		m.count(max(int64(binary.BigEndian.Uint32(m.head[headSize-4:])), 1), size) // endless empty replies must end too
 	}
-	m.rest, m.head = size-int64(len(m.head)), m.head[:0]
+	m.rest = size - int64(len(m.head))
+	m.head = m.head[:0]
 }
 
 func (m *listingWatches) count(names, bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for w := range m.watches {
-		w.names, w.bytes = w.names-names, w.bytes-bytes
+		w.names = w.names - names
+		w.bytes = w.bytes - bytes
 		if w.names < 0 || w.bytes < 0 {
 			w.exceeded()
 		}

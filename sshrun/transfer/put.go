@@ -75,7 +75,8 @@ func (s *sender) send(ctx context.Context, leaves []*localEntry) error {
 	})
 	for err == nil && len(replaced) > 0 {
 		n := batchLength(replaced)
-		err, replaced = s.replace(ctx, s.replacements(replaced[:n]), nil), replaced[n:]
+		err = s.replace(ctx, s.replacements(replaced[:n]), nil)
+		replaced = replaced[n:]
 	}
 	return err
 }

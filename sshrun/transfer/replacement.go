@@ -131,7 +131,8 @@ func (r *replacement) applyUmask(file *sftp.File) error {
 // checkGroupGainsNothing refuses to keep a mode that may come from an ACL which is lost.
 // The group's bits of such a mode are the ACL's mask, and would become the group's own rights.
 func (r *replacement) checkGroupGainsNothing() error {
-	group, others := r.mode>>3&0o7, r.mode&0o7
+	group := r.mode >> 3 & 0o7
+	others := r.mode & 0o7
 	if !r.keepsMode || r.aclIsSafe || group&^others == 0 {
 		return nil
 	}
@@ -144,7 +145,8 @@ func keepOwner(file *sftp.File, old fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	have, want := info.Sys().(*sftp.FileStat), old.Sys().(*sftp.FileStat)
+	have := info.Sys().(*sftp.FileStat)
+	want := old.Sys().(*sftp.FileStat)
 	if have.UID == want.UID && have.GID == want.GID {
 		return nil
 	}

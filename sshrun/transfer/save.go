@@ -96,7 +96,8 @@ func (d *download) save(ctx context.Context, p *place, copyTo copier) error {
 	}
 	to := &sparseFile{file: file}
 	if err := copyTo(io.MultiWriter(to, meter{ctx, d.Progress})); err != nil {
-		_, _ = file.Close(), d.root.Remove(temporary)
+		_ = file.Close()
+		_ = d.root.Remove(temporary)
 		return err
 	}
 	err = to.finish()

@@ -60,7 +60,8 @@ func (s *survey) goesInside() bool {
 func (s *survey) placeOf(e *localEntry) *place {
 	p := &place{path: s.top, relative: e.relative, local: e}
 	if e.parent >= 0 {
-		p.path, p.parent = joinPath(s.top, e.relative[1:]), s.folders[e.parent]
+		p.path = joinPath(s.top, e.relative[1:])
+		p.parent = s.folders[e.parent]
 	}
 	return p
 }

@@ -30,7 +30,8 @@ func check(t interface{ Fatal(...any) }, err error) {
 }
 
 func filesOf(t *testing.T, h *sandbox.Host) *transfer.Files {
-	h.Name, h.Dir = "h", t.TempDir()
+	h.Name = "h"
+	h.Dir = t.TempDir()
 	files, err := transfer.Open(t.Context(), sshtest.Dial(t, h), sshrun.As{})
 	check(t, err)
 	return files
@@ -97,20 +98,27 @@ func describe(t interface{ Fatal(...any) }, top string) (lines []string) {
 
 func TestASyncEndsAsRsyncsDoes(t *testing.T) {
 	t.Parallel()
-	rsync, host := interop.Need(t, "rsync"), new(sandbox.Host)
-	files, compared := filesOf(t, host), 0
+	rsync := interop.Need(t, "rsync")
+	host := new(sandbox.Host)
+	files := filesOf(t, host)
+	compared := 0
 	rapid.Check(t, func(t *rapid.T) {
 		work, err := os.MkdirTemp(host.Dir, "")
 		check(t, err)
-		source, old, outside := folders(2).Draw(t, "source"), folders(2).Draw(t, "old"), node{Mode: fs.ModeDir | 0o755, Children: map[string]node{"b": {Mode: 0o644}}}
+		source := folders(2).Draw(t, "source")
+		old := folders(2).Draw(t, "old")
+		outside := node{Mode: fs.ModeDir | 0o755, Children: map[string]node{"b": {Mode: 0o644}}}
 		check(t, errors.Join(source.make(work+"/source"), old.make(work+"/ours"), old.make(work+"/theirs"), outside.make(work+"/outside")))
 		o := transfer.UploadOptions{Delete: rapid.Bool().Draw(t, "delete")}
-		o.Sync, o.Exclude = true, rapid.SliceOfN(rapid.SampledFrom([]string{"keep", "/keep", "a/b", "k*"}), 0, 1).Draw(t, "exclude")
+		o.Sync = true
+		o.Exclude = rapid.SliceOfN(rapid.SampledFrom([]string{"keep", "/keep", "a/b", "k*"}), 0, 1).Draw(t, "exclude")
 		upload, err := transfer.ListUpload(work+"/source/.", o)
 		if err != nil {
 			t.Skip(err)
 		}
-		before, untouched, remote := describe(t, work+"/ours"), describe(t, work+"/outside"), filepath.Base(work)+"/ours"
+		before := describe(t, work+"/ours")
+		untouched := describe(t, work+"/outside")
+		remote := filepath.Base(work) + "/ours"
 		changes, checkErr := files.Changes(t.Context(), upload, remote)
 		if !slices.Equal(describe(t, work+"/ours"), before) {
 			t.Fatal("the check changed something")
@@ -175,7 +183,8 @@ func TestNothingIsDeletedUnlessEverythingHasArrived(t *testing.T) {
 		// The large file is new, replaces another, or needs a folder deleted to make room for it.
 		for old, there := range map[string]map[string]node{"new": {}, "file": {"large": {Mode: 0o644}}, "folder": {"large": {Mode: fs.ModeDir | 0o755}}} {
 			t.Run(name+"/"+old, func(t *testing.T) {
-				host, local := new(sandbox.Host), t.TempDir()
+				host := new(sandbox.Host)
+				local := t.TempDir()
 				files := filesOf(t, host)
 				there = maps.Clone(there)
 				there["extra"] = node{Mode: 0o644}
@@ -199,14 +208,16 @@ func TestNothingIsDeletedUnlessEverythingHasArrived(t *testing.T) {
 
 func TestNothingIsDeletedThroughAFolderThatBecomesALink(t *testing.T) {
 	t.Parallel()
-	host, local := new(sandbox.Host), t.TempDir()
+	host := new(sandbox.Host)
+	local := t.TempDir()
 	files := filesOf(t, host)
 	check(t, errors.Join(os.MkdirAll(host.Dir+"/site/data", 0o755), os.WriteFile(host.Dir+"/site/data/extra", nil, 0o600)))
 	check(t, errors.Join(os.Mkdir(local+"/data", 0o755), os.WriteFile(local+"/file", []byte("x"), 0o600)))
 	upload, err := transfer.ListUpload(local+"/.", transfer.UploadOptions{CopyOptions: transfer.CopyOptions{Sync: true}, Delete: true})
 	check(t, err)
 	files.Progress = func(int) {
-		_, _ = os.Rename(host.Dir+"/site/data", host.Dir+"/moved"), os.Symlink("../moved", host.Dir+"/site/data")
+		_ = os.Rename(host.Dir+"/site/data", host.Dir+"/moved")
+		_ = os.Symlink("../moved", host.Dir+"/site/data")
 	}
 	_, err = files.Upload(t.Context(), upload, "site")
 	if _, gone := os.Stat(host.Dir + "/moved/extra"); err == nil || gone != nil {

@@ -36,7 +36,8 @@ func copyOwner(f *os.File, model fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	want, have := model.Sys().(*syscall.Stat_t), info.Sys().(*syscall.Stat_t)
+	want := model.Sys().(*syscall.Stat_t)
+	have := info.Sys().(*syscall.Stat_t)
 	if want.Uid == have.Uid && want.Gid == have.Gid {
 		return nil
 	}

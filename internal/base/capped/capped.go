@@ -23,7 +23,8 @@ func (c *Buffer) Write(b []byte) (int, error) {
 	room := min(len(b), c.Limit-len(c.Bytes))
 	c.Bytes = append(c.Bytes, b[:room]...)
 	if room < len(b) {
-		c.Bytes, c.Truncated = c.Bytes[:WholeRunes(c.Bytes)], true
+		c.Bytes = c.Bytes[:WholeRunes(c.Bytes)]
+		c.Truncated = true
 	}
 	return len(b), nil
 }

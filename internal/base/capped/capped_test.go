@@ -24,7 +24,9 @@ func TestABufferKeepsWholeCharactersUpToItsLimit(t *testing.T) {
 }
 
 func TestTheChecksumCoversWhatWasCut(t *testing.T) {
-	a, b, c := filled(2, "same 1"), filled(2, "sa", "me 1"), filled(2, "same 2")
+	a := filled(2, "same 1")
+	b := filled(2, "sa", "me 1")
+	c := filled(2, "same 2")
 	if a.Checksum() != b.Checksum() || a.Checksum() == c.Checksum() {
 		t.Errorf("got %q, %q and %q", a.Checksum(), b.Checksum(), c.Checksum())
 	}
@@ -33,7 +35,8 @@ func TestTheChecksumCoversWhatWasCut(t *testing.T) {
 func TestTailKeepsTheEnd(t *testing.T) {
 	const text = "0123456789abcdefghij"
 	for size := 1; size <= len(text); size++ {
-		short, long := Tail{Limit: 4}, Tail{Limit: len(text)}
+		short := Tail{Limit: 4}
+		long := Tail{Limit: len(text)}
 		for chunk := range slices.Chunk([]byte(text), size) {
 			_, _ = io.MultiWriter(&short, &long).Write(chunk)
 		}

@@ -47,8 +47,8 @@ func (g Glob) String() string { return g.text }
 // IsLiteral reports whether the glob matches only its own text.
 func (g Glob) IsLiteral() bool { return g.pattern == nil && g.text != "*" }
 
-// Stretches returns the text before, between and after the wildcards.
-func (g Glob) Stretches() []string { return wildcard.Split(g.text, -1) }
+// LiteralParts returns the text before, between and after the wildcards.
+func (g Glob) LiteralParts() []string { return wildcard.Split(g.text, -1) }
 
 func translate(token string) string {
 	switch {

@@ -12,7 +12,9 @@ import (
 func Corrections(glob, value string) (globs []string) {
 	start := 0
 	for _, at := range append(wildcard.FindAllStringIndex(glob, -1), []int{len(glob), len(glob)}) {
-		before, stretch, after := glob[:start], glob[start:at[0]], glob[at[0]:]
+		before := glob[:start]
+		stretch := glob[start:at[0]]
+		after := glob[at[0]:]
 		start = at[1]
 		for _, part := range lookalikes(stretch, value) {
 			corrected := before + Escape(part) + after

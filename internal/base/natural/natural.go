@@ -14,18 +14,22 @@ func Compare(a, b string) int {
 		if x == "" || y == "" {
 			return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(a, b))
 		}
-		m, n := digits(x), digits(y)
+		m := digits(x)
+		n := digits(y)
 		order := cmp.Compare(x[0], y[0])
 		if m > 0 && n > 0 {
-			p, q := strings.TrimLeft(x[:m], "0"), strings.TrimLeft(y[:n], "0")
+			p := strings.TrimLeft(x[:m], "0")
+			q := strings.TrimLeft(y[:n], "0")
 			order = cmp.Or(cmp.Compare(len(p), len(q)), strings.Compare(p, q))
 		} else {
-			m, n = 1, 1
+			m = 1
+			n = 1
 		}
 		if order != 0 {
 			return order
 		}
-		x, y = x[m:], y[n:]
+		x = x[m:]
+		y = y[n:]
 	}
 }
 

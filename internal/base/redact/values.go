@@ -33,7 +33,8 @@ func (v Values) In(text string) string { return v.replacer.Replace(text) }
 
 // InTail is In for the end of a stream, which may begin in the middle of a value.
 func (v Values) InTail(tail *capped.Tail) []byte {
-	text, cut := string(tail.Bytes()), 0
+	text := string(tail.Bytes())
+	cut := 0
 	for _, secret := range v.secrets {
 		for n := min(len(secret), len(text)); tail.Truncated && n > cut; n-- {
 			if strings.HasSuffix(secret, text[:n]) {
@@ -46,7 +47,8 @@ func (v Values) InTail(tail *capped.Tail) []byte {
 
 // InHead is In for the start of a stream. If that was truncated, it may end in the middle of a value.
 func (v Values) InHead(head []byte, truncated bool) []byte {
-	text, cut := string(head), 0
+	text := string(head)
+	cut := 0
 	for _, secret := range v.secrets {
 		for n := min(len(secret)-1, len(text)); truncated && n > cut; n-- {
 			if strings.HasSuffix(text, secret[:n]) {

@@ -38,7 +38,8 @@ func rebootIn(command []string) string {
 	if len(command) == 0 {
 		return ""
 	}
-	program, args := path.Base(command[0]), command[1:]
+	program := path.Base(command[0])
+	args := command[1:]
 	switch {
 	case slices.Contains(wrappers, program):
 		return rebootIn(wrapped(args))

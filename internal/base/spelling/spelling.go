@@ -16,7 +16,8 @@ func Nearest(word string, choices []string) (best string, distance int) {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	for _, choice := range choices {
 		if d := edlib.OSADamerauLevenshteinDistance(word, strings.ToLower(choice)); best == "" || d < distance {
-			best, distance = choice, d
+			best = choice
+			distance = d
 		}
 	}
 	return best, distance

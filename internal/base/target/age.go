@@ -39,7 +39,8 @@ func (p *parser) age(w word) (expr, error) {
 	if err != nil || unicode.IsDigit(w[len(w)-1].rune) {
 		return nil, fmt.Errorf("%.40q is not an age; write one such as 30d, 12h or 90m", m[3])
 	}
-	p.target.Facts, p.target.Ages = append(p.target.Facts, launchFact), true
+	p.target.Facts = append(p.target.Facts, launchFact)
+	p.target.Ages = true
 	return age{time.Now().Add(-limit), m[2] == ">", w.String()}, nil
 }
 

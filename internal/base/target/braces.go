@@ -25,7 +25,8 @@ var (
 // splitCommas cuts w at the commas outside braces and quotes.
 func splitCommas(w word) []word {
 	var parts []word
-	depth, start := 0, 0
+	depth := 0
+	start := 0
 	for i, c := range w {
 		switch c {
 		case char{rune: '{'}:
@@ -34,7 +35,8 @@ func splitCommas(w word) []word {
 			depth--
 		case char{rune: ','}:
 			if depth == 0 {
-				parts, start = append(parts, w[start:i]), i+1
+				parts = append(parts, w[start:i])
+				start = i + 1
 			}
 		}
 	}
@@ -50,7 +52,8 @@ func expandAll(words []word, depth int) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		all, size = append(all, names...), size+totalLength(names)
+		all = append(all, names...)
+		size = size + totalLength(names)
 		if err := checkSize(len(all), size); err != nil {
 			return nil, err
 		}
@@ -81,7 +84,8 @@ func expand(w word, depth int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, count := w[:open].String(), len(middles)*len(tails)
+	head := w[:open].String()
+	count := len(middles) * len(tails)
 	if err := checkSize(count, count*len(head)+totalLength(middles)*len(tails)+totalLength(tails)*len(middles)); err != nil {
 		return nil, err
 	}
@@ -147,7 +151,9 @@ func alternatives(inside word, depth int) ([]string, error) {
 	}
 	spell := func(n int) string { return fmt.Sprintf("%0*d", width, n) }
 	if m[3] != "" {
-		from, to, spell = int(m[3][0]), int(m[4][0]), func(n int) string { return string(rune(n)) }
+		from = int(m[3][0])
+		to = int(m[4][0])
+		spell = func(n int) string { return string(rune(n)) }
 	}
 	step = max(step, 1)
 	if to < from {

@@ -91,7 +91,7 @@ func globClues(g glob.Glob, f field, cost func(clue) int) []clue {
 	if g.IsLiteral() {
 		return []clue{{f, whole, g.String()}}
 	}
-	stretches := g.Stretches()
+	stretches := g.LiteralParts()
 	var choices [][]clue
 	for i, text := range stretches {
 		switch {
@@ -130,7 +130,8 @@ func cheapest(cost func(clue) int, lists [][]clue) (best []clue) {
 			total += cost(c)
 		}
 		if clues != nil && (best == nil || total < least) {
-			best, least = clues, total
+			best = clues
+			least = total
 		}
 	}
 	return best

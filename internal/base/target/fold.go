@@ -21,7 +21,8 @@ func Fold(names []string) string {
 	var parts []string
 	for len(names) > 0 {
 		part, used := foldRun(names)
-		parts, names = append(parts, part), names[used:]
+		parts = append(parts, part)
+		names = names[used:]
 	}
 	return strings.Join(parts, ",")
 }
@@ -47,10 +48,12 @@ func foldRun(names []string) (part string, used int) {
 	for rest := numbers; len(rest) > 0; {
 		n := consecutive(rest)
 		if n < 3 {
-			items, rest = append(items, rest[0]), rest[1:]
+			items = append(items, rest[0])
+			rest = rest[1:]
 			continue
 		}
-		items, rest = append(items, "{"+rest[0]+".."+rest[n-1]+"}"), rest[n:]
+		items = append(items, "{"+rest[0]+".."+rest[n-1]+"}")
+		rest = rest[n:]
 	}
 	middle := items[0]
 	if len(items) > 1 {

@@ -54,7 +54,8 @@ func lex(s string) ([]word, error) {
 		case r == '"' || r == '\'':
 			quote = r
 		case unicode.IsSpace(r):
-			words, current = appendWord(words, current), nil
+			words = appendWord(words, current)
+			current = nil
 		default:
 			current = append(current, char{rune: r})
 		}
@@ -69,7 +70,8 @@ func lex(s string) ([]word, error) {
 // stay, because they belong to a regular expression.
 func appendWord(words []word, w word) []word {
 	for len(w) > 0 && w[:1].is("(") {
-		words, w = append(words, w[:1]), w[1:]
+		words = append(words, w[:1])
+		w = w[1:]
 	}
 	end := len(w)
 	for spare := w.count(')') - w.count('('); spare > 0 && w[end-1:end].is(")"); spare-- {

@@ -38,7 +38,8 @@ func (w *Words) Add(word string) bool {
 		return false
 	}
 	if w.all == nil {
-		w.all, w.byEnding = map[string]bool{}, map[string][]string{}
+		w.all = map[string]bool{}
+		w.byEnding = map[string][]string{}
 	}
 	w.all[word] = true
 	for ending := range Endings(word) {
@@ -67,7 +68,8 @@ func (w *Words) Meaning(n Named) []string {
 			words = append(words, word)
 		}
 	}
-	name, id := n.SharedName(), n.InstanceID()
+	name := n.SharedName()
+	id := n.InstanceID()
 	add(name)
 	if id == "" {
 		return words

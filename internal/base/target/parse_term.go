@@ -13,7 +13,8 @@ import (
 
 // term reads one word that is not an operator.
 func (p *parser) term(w word) (expr, error) {
-	at, equals := w.index('@'), w.index('=')
+	at := w.index('@')
+	equals := w.index('=')
 	switch {
 	case at == 0:
 		return p.group(w[1:])
@@ -30,7 +31,8 @@ func (p *parser) term(w word) (expr, error) {
 // list reads names and globs with commas between them.
 func (p *parser) list(w word) (expr, error) {
 	var items []listItem
-	count, size := 0, 0
+	count := 0
+	size := 0
 	for i, part := range splitCommas(w) {
 		if i > 0 && len(part) > 1 && part.index('-') == 0 {
 			return nil, notAnExclusion(part.String())
@@ -162,7 +164,8 @@ func (p *parser) regexp(s string) (nameRegexp, error) {
 func (p *parser) fact(key, value word) (expr, error) {
 	var e fact
 	if last := len(key) - 1; last >= 0 && key.index('!') == last {
-		key, e.negated = key[:last], true
+		key = key[:last]
+		e.negated = true
 	}
 	// "a=x,b=y" could mean either "and" or "or".
 	if key.index(',') >= 0 || len(splitCommas(value)) > 1 {

@@ -62,7 +62,9 @@ func splitChoice(expression string) (texts []string) {
 	if parts == nil {
 		return nil
 	}
-	before, choice, after := parts[1], cmp.Or(parts[2], expression), parts[3]
+	before := parts[1]
+	choice := cmp.Or(parts[2], expression)
+	after := parts[3]
 	for word := range strings.SplitSeq(choice, "|") {
 		texts = append(texts, before+word+after)
 	}

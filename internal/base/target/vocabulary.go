@@ -141,7 +141,8 @@ func (v *Vocabulary) OtherCases(t Term) (terms []Term) {
 	if !ok || !test.isTag() {
 		return nil
 	}
-	exact, loose := test.matcher(false), test.matcher(true)
+	exact := test.matcher(false)
+	loose := test.matcher(true)
 	for _, name := range v.tagFacts() {
 		if !strings.EqualFold(name, test.field) {
 			continue

@@ -19,9 +19,9 @@ func (d *Node) Secrets() (values []string) {
 	return values
 }
 
-// Disguised returns a copy of d in which every password and every value from the environment is changed.
+// WithSecretsChanged returns a copy of d in which every password and every value from the environment is changed.
 // It reports whether there were any. Whatever comes out differently from that copy depends on one of them.
-func (d *Node) Disguised() (disguised *Node, differs bool) {
+func (d *Node) WithSecretsChanged() (disguised *Node, differs bool) {
 	disguised = d.mapPrivate("", false, func(_ string, value *Node) string {
 		differs = true
 		return "other " + value.Text + " other"

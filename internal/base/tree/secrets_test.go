@@ -32,7 +32,7 @@ func TestSecrets(t *testing.T) {
 		if got := d.Secrets(); (len(got) > 0) != c.secret {
 			t.Errorf("%+v: got the secrets %q", c, got)
 		}
-		if other, differs := d.Disguised(); differs != (c.secret || c.fromEnv) || differs == (other.String() == d.String()) {
+		if other, differs := d.WithSecretsChanged(); differs != (c.secret || c.fromEnv) || differs == (other.String() == d.String()) {
 			t.Errorf("%+v: it is disguised as %s", c, other)
 		}
 	}

@@ -15,12 +15,14 @@ var (
 
 // Duration reads Go's durations, whole days ("7d"), and a bare number as seconds.
 func Duration(s string) (time.Duration, error) {
-	spelled, scale := s, time.Duration(1)
+	spelled := s
+	scale := time.Duration(1)
 	switch {
 	case bareNumber.MatchString(s):
 		spelled += "s"
 	case wholeDays.MatchString(s):
-		spelled, scale = strings.TrimSuffix(s, "d")+"h", 24
+		spelled = strings.TrimSuffix(s, "d") + "h"
+		scale = 24
 	}
 	d, err := time.ParseDuration(spelled)
 	if err != nil || d < 0 {

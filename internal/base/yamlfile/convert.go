@@ -44,7 +44,8 @@ func (c *converter) convert(n *yaml.Node) (d *tree.Node, err error) {
 	case yaml.MappingNode:
 		err = c.fillMap(d, n)
 	case yaml.SequenceNode:
-		d.Kind, d.Items = tree.List, make([]*tree.Node, len(n.Content))
+		d.Kind = tree.List
+		d.Items = make([]*tree.Node, len(n.Content))
 		for i := 0; i < len(n.Content) && err == nil; i++ {
 			d.Items[i], err = c.convert(n.Content[i])
 			n.Content[i] = nil
@@ -53,7 +54,8 @@ func (c *converter) convert(n *yaml.Node) (d *tree.Node, err error) {
 			}
 		}
 	default:
-		d.Kind, d.Text = scalarKind(n), n.Value
+		d.Kind = scalarKind(n)
+		d.Text = n.Value
 	}
 	if resolve := c.tags[n.Tag]; resolve != nil {
 		d.Kind = tree.String
@@ -71,11 +73,13 @@ const repeatedKey = "the key %q is repeated; it is also on line %d"
 var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!timestamp"}
 
 func (c *converter) fillMap(m *tree.Node, n *yaml.Node) error {
-	m.Kind, m.Items = tree.Map, make([]*tree.Node, 0, len(n.Content)/2)
+	m.Kind = tree.Map
+	m.Items = make([]*tree.Node, 0, len(n.Content)/2)
 	lines := make(map[string]int, len(n.Content)/2)
 	var merged []*tree.Node
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, at := pair[0], c.origin(pair[0])
+		key := pair[0]
+		at := c.origin(pair[0])
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
 		}
@@ -101,7 +105,9 @@ func (c *converter) fillMap(m *tree.Node, n *yaml.Node) error {
 		if first, repeated := lines[key.Value]; repeated {
 			return at.Errorf(repeatedKey, key.Value, first)
 		}
-		value.Key, value.Origin.Line, lines[key.Value] = key.Value, at.Line, at.Line
+		value.Key = key.Value
+		value.Origin.Line = at.Line
+		lines[key.Value] = at.Line
 		m.Items = append(m.Items, value)
 	}
 	for _, source := range merged {
@@ -110,7 +116,8 @@ func (c *converter) fillMap(m *tree.Node, n *yaml.Node) error {
 		}
 		for _, item := range source.Items {
 			if _, set := lines[item.Key]; !set {
-				lines[item.Key], m.Items = item.Origin.Line, append(m.Items, item)
+				lines[item.Key] = item.Origin.Line
+				m.Items = append(m.Items, item)
 			}
 		}
 	}

@@ -65,7 +65,8 @@ func inPieces[T any](name string, text []byte, convert func(*tree.Node) T) (resu
 		if err := CheckHosts(name, len(results)); err != nil {
 			return nil, false, err
 		}
-		lines, text = lines+bytes.Count(text[:end], []byte("\n")), text[end:]
+		lines = lines + bytes.Count(text[:end], []byte("\n"))
+		text = text[end:]
 	}
 	return results, true, nil
 }

@@ -38,7 +38,8 @@ func (e *Env) Resolve(d *tree.Node) error {
 
 // Note marks d as the value of a variable, so that it is treated as a secret.
 func (e *Env) Note(d *tree.Node, variable string) {
-	e.replacements, d.Origin.Env = append(e.replacements, strconv.Quote(d.Text), "$"+variable), variable
+	e.replacements = append(e.replacements, strconv.Quote(d.Text), "$"+variable)
+	d.Origin.Env = variable
 }
 
 // Hide returns err, which may be nil, with the variable's name wherever it quotes a value. That may be a secret.

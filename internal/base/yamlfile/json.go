@@ -78,11 +78,14 @@ func (r *jsonReader) value(depth int) (*tree.Node, error) {
 	}
 	switch v := token.(type) {
 	case string:
-		d.Kind, d.Text = tree.String, v
+		d.Kind = tree.String
+		d.Text = v
 	case json.Number:
-		d.Kind, d.Text = tree.Number, v.String()
+		d.Kind = tree.Number
+		d.Text = v.String()
 	case bool:
-		d.Kind, d.Text = tree.Bool, strconv.FormatBool(v)
+		d.Kind = tree.Bool
+		d.Text = strconv.FormatBool(v)
 	case json.Delim:
 		d.Kind = tree.List
 		if v == '{' {
@@ -120,6 +123,7 @@ func (r *jsonReader) valueOf(key *tree.Node, depth int, lines map[string]int) (*
 	}
 	lines[key.Text] = key.Origin.Line
 	item, err := r.value(depth)
-	item.Key, item.Origin = key.Text, key.Origin
+	item.Key = key.Text
+	item.Origin = key.Origin
 	return item, err
 }

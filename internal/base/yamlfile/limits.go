@@ -62,7 +62,8 @@ func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
 	}
 	e, known := c.extents[n]
 	if !known {
-		e.size, e.values = len(n.Value)+1, 1
+		e.size = len(n.Value) + 1
+		e.values = 1
 		if n.Kind != yaml.ScalarNode {
 			e.levels = 1
 		}

@@ -89,7 +89,8 @@ func (c converter) parse(text []byte) (*tree.Node, error) {
 	case len(documents) > 1:
 		return nil, tree.Origin{File: c.name, Line: documents[1].Line}.Errorf("a second YAML document starts here; remove the --- line, or split the file")
 	}
-	c.extents, c.anchors = map[*yaml.Node]extent{}, map[*yaml.Node]tree.Node{}
+	c.extents = map[*yaml.Node]extent{}
+	c.anchors = map[*yaml.Node]tree.Node{}
 	root := documents[0].Content[0]
 	if _, err := c.measure(root, 0); err != nil {
 		return nil, err

@@ -19,7 +19,8 @@ var (
 const jinjaMessage = "this line needs Jinja, which roster does not run; render the file first"
 
 func syntaxError(name string, text []byte, err error) error {
-	at, problem := tree.Origin{File: name}, err.Error()
+	at := tree.Origin{File: name}
+	problem := err.Error()
 	if m := parserMessage.FindStringSubmatch(problem); m != nil {
 		at.Line, _ = strconv.Atoi(m[1])
 		problem = m[2]
@@ -32,7 +33,8 @@ func syntaxError(name string, text []byte, err error) error {
 	if len(text) <= longestSearched {
 		lines := bytes.SplitAfter(text, []byte("\n"))
 		at.Line = failingLine(lines, err)
-		line, previous = lines[at.Line-1], lines[max(at.Line-2, 0)]
+		line = lines[at.Line-1]
+		previous = lines[max(at.Line-2, 0)]
 	}
 	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]
 	switch {

@@ -42,7 +42,8 @@ func (c *Console) HoldWarnings() (release func()) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		_, _ = io.WriteString(h.w, strings.Join(h.held, ""))
-		h.holding, h.held = false, nil
+		h.holding = false
+		h.held = nil
 	}
 }
 

@@ -48,7 +48,8 @@ func (c *Console) ShareTerminal(shell *sshrun.Shell, force bool) (restore func()
 	in, typing := terminal(c.Stdin)
 	_, watching := terminal(c.Stdout.w)
 	if force || typing && watching {
-		shell.Term, shell.Size = cmp.Or(os.Getenv("TERM"), "xterm"), sshrun.WindowSize{Columns: 80, Rows: 24}
+		shell.Term = cmp.Or(os.Getenv("TERM"), "xterm")
+		shell.Size = sshrun.WindowSize{Columns: 80, Rows: 24}
 	}
 	if shell.Term == "" || !typing {
 		return func() {}, nil
@@ -57,14 +58,16 @@ func (c *Console) ShareTerminal(shell *sshrun.Shell, force bool) (restore func()
 		columns, rows, _ := term.GetSize(in)
 		return sshrun.WindowSize{Columns: columns, Rows: rows}
 	}
-	signals, resized := make(chan os.Signal, 1), make(chan sshrun.WindowSize)
+	signals := make(chan os.Signal, 1)
+	resized := make(chan sshrun.WindowSize)
 	signal.Notify(signals, syscall.SIGWINCH)
 	go func() {
 		for range signals {
 			resized <- size()
 		}
 	}()
-	shell.Size, shell.Resized = size(), resized
+	shell.Size = size()
+	shell.Resized = resized
 	before, err := term.MakeRaw(in)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,8 @@ func TestExitStatusOfARunDoesNotDependOnTheOrderOfResults(t *testing.T) {
 		{sshrun.OK, sshrun.OK}: 0, {sshrun.OK, sshrun.Unreachable}: 5, {sshrun.Skipped, sshrun.Unreachable}: 5,
 		{sshrun.Failed, sshrun.Unreachable}: 1, {sshrun.Lost, sshrun.Skipped}: 1, {sshrun.Timeout, sshrun.OK}: 1,
 	} {
-		a, b := statuses[0], statuses[1]
+		a := statuses[0]
+		b := statuses[1]
 		if Worse(Worse(OK, a), b) != want || Worse(Worse(OK, b), a) != want {
 			t.Errorf("%v: want %d", statuses, want)
 		}

@@ -40,8 +40,8 @@ func (p *Process) Catch(signal os.Signal) bool {
 	return true
 }
 
-// SayLastWords prints those that SetLastWords gave. It does not wait long, since stderr may be a pipe that nobody reads.
-func (p *Process) SayLastWords(stderr io.Writer) {
+// PrintExitMessage prints those that SetLastWords gave. It does not wait long, since stderr may be a pipe that nobody reads.
+func (p *Process) PrintExitMessage(stderr io.Writer) {
 	words := p.lastWords.Load()
 	if words == nil {
 		return
@@ -73,8 +73,8 @@ func (p *Process) CleanUp() {
 	}
 }
 
-// SetLastWords says what to print if the command is abandoned.
-func (p *Process) SetLastWords(words func() string) { p.lastWords.Store(&words) }
+// SetExitMessage says what to print if the command is abandoned.
+func (p *Process) SetExitMessage(words func() string) { p.lastWords.Store(&words) }
 
 // Dialling reports whether a host may be at work.
 func (p *Process) Dialling() bool { return p.dialling.Load() }

@@ -111,7 +111,8 @@ func runPin(ctx context.Context, out io.Writer, w *factory.Workspace, pins *host
 	if err != nil {
 		return err
 	}
-	rows, status := table.New(out, "NAME", "STATUS", "KEY"), exit.OK
+	rows := table.New(out, "NAME", "STATUS", "KEY")
+	status := exit.OK
 	for i, outcome := range outcomes {
 		rows.Row(hosts[i].Name, string(outcome.Status), outcome.Detail)
 		switch {

@@ -37,14 +37,16 @@ func (opts *oneHostFlags) register(flags *pflag.FlagSet) {
 func (opts oneHostFlags) find(f *factory.Factory, cmd *cobra.Command, word string) (*fleet.Fleet, []*roster.Host, error) {
 	user, name := splitUser(word)
 	if f.Flags.Regexp || f.Flags.List || f.Flags.Group {
-		user, name = "", word
+		user = ""
+		name = word
 	}
 	w, err := f.Open(cmd.Context(), []string{name}, factory.OpenOptions{})
 	if err != nil {
 		return nil, nil, err
 	}
 	if user != "" && slices.ContainsFunc(slices.Concat(w.Fleet.Config().Hosts, w.Fleet.Config().Entries), func(e *roster.Entry) bool { return e.Name == word && e.Address != "" }) {
-		user, w.Target = "", word // a machine's own name
+		user = ""
+		w.Target = word // a machine's own name
 	}
 	switch {
 	case user != "" && opts.user != "" && user != opts.user:

@@ -23,7 +23,8 @@ func waitForFleet(ctx context.Context, wait time.Duration, expect int, try func(
 	for tries := 1; worthAnother(results, err, expect) && retry.Sleep(deadline, pauseBeforeTry(tries, results)); tries++ {
 		next, nextErr := try(deadline)
 		if deadline.Err() == nil {
-			results, err = next, nextErr
+			results = next
+			err = nextErr
 		}
 	}
 	if err == nil && len(results) < expect {

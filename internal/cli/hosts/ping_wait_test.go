@@ -33,7 +33,8 @@ func TestWaitForFleet(t *testing.T) {
 		"too few is an error":          {[]try{{hosts: []error{nil}}}, "17 1 1 after 1m0s there are 1 of the 2 hosts"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			tries, ok := 0, 0
+			tries := 0
+			ok := 0
 			results, err := waitForFleet(t.Context(), time.Minute, 2, func(context.Context) (results []fleet.Result, _ error) {
 				next := c.tries[min(tries, len(c.tries)-1)]
 				tries++

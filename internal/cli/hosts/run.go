@@ -63,7 +63,9 @@ and --after. One that does not pass ends that host's turn. With --reboot or
 }
 
 func (o *runOptions) check(global *factory.Flags) error {
-	command, sudo, rollout := o.command, o.run.Spec.Sudo, o.run.Spec.Rollout
+	command := o.command
+	sudo := o.run.Spec.Sudo
+	rollout := o.run.Spec.Rollout
 	needsSh := command.ScriptPath != "" || len(o.env) > 0 || command.HostEnv || command.Durable ||
 		sudo.Wanted() || rollout.Reboots()
 	switch {

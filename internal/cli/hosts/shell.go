@@ -66,7 +66,8 @@ func runShell(ctx context.Context, f *factory.Factory, args []string, o *shellOp
 	if err != nil {
 		return err
 	}
-	r, c := runner.New(f, w, &o.run), f.Console
+	r := runner.New(f, w, &o.run)
+	c := f.Console
 	if o.run.DryRun {
 		return r.OnTarget(ctx, runner.Run{Prepared: &fleet.Prepared{Spec: r.NewSpec()}})
 	}
@@ -84,15 +85,15 @@ func runShell(ctx context.Context, f *factory.Factory, args []string, o *shellOp
 			}
 			return hosts, r.Confirm(ctx, hosts, "run each line of a shell")
 		},
-		Run: func(ctx context.Context, line shell.Job) error { return o.runLine(ctx, r, line) },
+		Run: func(ctx context.Context, line shell.Request) error { return o.runLine(ctx, r, line) },
 	}
 	if o.run.Output.JSON {
 		session.Stdout = c.Stderr
 	}
 	if c.Typing() {
-		session.Person = &shell.Person{
+		session.Terminal = &shell.Terminal{
 			Interruptible: f.Process.CatchInterrupts,
-			Tell:          func(err error) { exit.Print(c, err) },
+			ShowError:     func(err error) { exit.Print(c, err) },
 			DropTyped:     lines.DropTyped,
 		}
 	}
@@ -100,7 +101,7 @@ func runShell(ctx context.Context, f *factory.Factory, args []string, o *shellOp
 }
 
 // runLine does one line as the run command would, so that resume can continue it.
-func (o *shellOptions) runLine(ctx context.Context, r *runner.Runner, line shell.Job) error {
+func (o *shellOptions) runLine(ctx context.Context, r *runner.Runner, line shell.Request) error {
 	s := r.NewSpec()
 	s.Target = line.Target
 	s.Sudo.Enabled = line.Sudo

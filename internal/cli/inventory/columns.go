@@ -87,7 +87,8 @@ func (l layout) Order(hosts []*roster.Host) {
 	for _, key := range slices.Backward(l.Sort) {
 		name, reversed := strings.CutPrefix(key, "-")
 		if name == "age" {
-			name, reversed = "launched", !reversed
+			name = "launched"
+			reversed = !reversed
 		}
 		values := make(map[*roster.Host]string, len(hosts))
 		for _, h := range hosts {
@@ -116,9 +117,11 @@ func (l layout) Print(w io.Writer, hosts []*roster.Host, now time.Time) error {
 		_, err := io.WriteString(w, names.String())
 		return err
 	}
-	names, header := usual, []string{"NAME", "ADDRESS", "USER", "PROVIDER", "ZONE", "INSTANCE", "PROFILES"}
+	names := usual
+	header := []string{"NAME", "ADDRESS", "USER", "PROVIDER", "ZONE", "INSTANCE", "PROFILES"}
 	if len(l.Columns) > 0 {
-		names, header = l.Columns, nil
+		names = l.Columns
+		header = nil
 		for _, name := range names {
 			header = append(header, strings.ToUpper(name))
 		}

@@ -35,7 +35,8 @@ func (s *explained) Read(ctx context.Context, session *fleet.Session, library *t
 	if err != nil {
 		return err
 	}
-	s.Host, s.facts = params.WithVars(session.Host, vars), assigned.Read
+	s.Host = params.WithVars(session.Host, vars)
+	s.facts = assigned.Read
 	s.plan, err = library.Plan(assigned.Tasks, assigned.Facts, nil)
 	return err
 }
@@ -64,7 +65,8 @@ func printExplanations(w io.Writer, configDir string, subjects []explained) erro
 }
 
 func (s explained) printFacts(w io.Writer) error {
-	h, rows := s.Host, table.New(w)
+	h := s.Host
+	rows := table.New(w)
 	line := func(key, value string) {
 		if value != "" {
 			rows.Row("  "+key, value)

@@ -56,9 +56,13 @@ func runSync(ctx context.Context, f *factory.Factory, args []string, opts *syncO
 		release()
 		return errors.Join(err, opts.Abandon())
 	}
-	opts.Fleet, opts.Writer = w.Fleet, w.RosterWriter(opts.style)
-	opts.Target, opts.TargetGiven, opts.Providers = w.Target, w.TargetGiven, f.Flags.Access.Providers
-	opts.MaxShrink, opts.HookOutput = opts.maxShrink.N, f.Console.Stderr
+	opts.Fleet = w.Fleet
+	opts.Writer = w.RosterWriter(opts.style)
+	opts.Target = w.Target
+	opts.TargetGiven = w.TargetGiven
+	opts.Providers = f.Flags.Access.Providers
+	opts.MaxShrink = opts.maxShrink.N
+	opts.HookOutput = f.Console.Stderr
 	outcome, err := opts.Run(ctx)
 	if outcome.Differs || len(outcome.Stale) > 0 || err != nil {
 		release()

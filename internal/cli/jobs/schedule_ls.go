@@ -46,7 +46,8 @@ func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
 	const minute = "2006-01-02 15:04"
 	rows := table.New(out, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
 	for _, j := range jobs {
-		next, last := j.Next.Format(minute), "-"
+		next := j.Next.Format(minute)
+		last := "-"
 		if j.Gone {
 			next = "left the fleet"
 		}

@@ -76,7 +76,8 @@ func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tic
 	tick.Unfinished = func(job, run string, killed bool) {
 		what := "is not finished on every host"
 		if killed {
-			what, status = "was cut short when roster was killed, and may have left hosts drained", exit.Failed
+			what = "was cut short when roster was killed, and may have left hosts drained"
+			status = exit.Failed
 		}
 		fmt.Fprintf(c.Stderr, "job %s %s. To go on: %s\nAdd --retry-failed or --retry-lost to start again on such hosts.\n", escape.Line(job), what, resumeCommand(run))
 	}

@@ -43,7 +43,8 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 	for _, row := range rows {
 		login := roster.Gateway{User: strings.Join(row.Users, ","), Host: row.Address, Port: row.Port}.String()
 		if row.Problem != "" {
-			login, row.Route = "-", "unreachable: "+row.Problem
+			login = "-"
+			row.Route = "unreachable: " + row.Problem
 		}
 		wave := "-"
 		if row.Wave > 0 {

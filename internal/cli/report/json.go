@@ -39,7 +39,8 @@ func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
 		j.Exit = &r.Exit
 	}
 	if r.Err != nil {
-		j.Error, j.Hint = r.Err.Error(), nextStep(r)
+		j.Error = r.Err.Error()
+		j.Hint = nextStep(r)
 	}
 	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.Bytes)
 	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.Bytes)

@@ -34,7 +34,8 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 		out.stdout.live = r.newLineWriter(r.Stdout, r.ColorOut, paint(r.ColorOut, cyan, escape.Line(name)+":"))
 		out.stderr.live = r.newLineWriter(r.Stderr, r.ColorErr, paint(r.ColorErr, yellow, escape.Line(name)+":"))
 	case Fold, Diff, JSON:
-		out.stdout.Limit, out.stderr.Limit = r.MaxOutput, r.MaxOutput
+		out.stdout.Limit = r.MaxOutput
+		out.stderr.Limit = r.MaxOutput
 	}
 	if r.OutDir == "" {
 		return out, nil

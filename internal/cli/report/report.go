@@ -107,9 +107,14 @@ func (r *Reporter) Output(index int) (fleet.Output, error) {
 func (r *Reporter) Watch() fleet.Watch {
 	return fleet.Watch{
 		Recorded: func(id string) { r.locked(func() { r.id = id }) },
-		Wave:     func(wave, waves int) { r.locked(func() { r.wave, r.waves = wave, waves }) },
-		Stage:    func(index int, stage string) { r.locked(func() { r.stages[index] = stage }) },
-		Copied:   func(bytes int) { r.copied.Add(int64(bytes)) },
+		Wave: func(wave, waves int) {
+			r.locked(func() {
+				r.wave = wave
+				r.waves = waves
+			})
+		},
+		Stage:  func(index int, stage string) { r.locked(func() { r.stages[index] = stage }) },
+		Copied: func(bytes int) { r.copied.Add(int64(bytes)) },
 	}
 }
 
@@ -155,7 +160,8 @@ func Replay(results []fleet.Result, id string, o Options) error {
 			_, _ = out.Stderr.Write(result.Stderr)
 			err = out.Close(result)
 		}
-		result.Index, errs = i, append(errs, err)
+		result.Index = i
+		errs = append(errs, err)
 		r.Add(result)
 	}
 	r.Close()

@@ -25,7 +25,9 @@ var seconds = regexp.MustCompile(`in \d+\.\ds`)
 
 func report(t *testing.T, o Options, turns ...turn) (stdout, stderr string) {
 	var out, errOut strings.Builder
-	o.Stdout, o.Stderr, o.MaxOutput = &out, &errOut, cmp.Or(o.MaxOutput, 100)
+	o.Stdout = &out
+	o.Stderr = &errOut
+	o.MaxOutput = cmp.Or(o.MaxOutput, 100)
 	var hosts []*roster.Host
 	for _, turn := range turns {
 		hosts = append(hosts, &roster.Host{Name: turn.name})

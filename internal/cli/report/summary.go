@@ -40,7 +40,8 @@ func (r *Reporter) causes() []*hostGroup {
 	index := map[string]*hostGroup{}
 	add := func(key, name string, c hostGroup) {
 		if index[key] == nil {
-			index[key], causes = &c, append(causes, &c)
+			index[key] = &c
+			causes = append(causes, &c)
 		}
 		index[key].names = append(index[key].names, name)
 	}
@@ -106,7 +107,8 @@ func (r *Reporter) writeCopied(b *bytes.Buffer) {
 	copying := false
 	for _, result := range r.results {
 		if c := result.Copied; c != nil {
-			sum, copying = transfer.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}, true
+			sum = transfer.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}
+			copying = true
 		}
 	}
 	if !copying {
@@ -152,9 +154,11 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *hostGroup) {
 	if len(names) > maxNames {
 		names = fmt.Sprintf("%s and %d more", escape.Line(target.Fold(c.names[:1])), len(c.names)-1)
 	}
-	heading, lines := "note", []string{c.note}
+	heading := "note"
+	lines := []string{c.note}
 	if c.note == "" {
-		heading, lines = paint(r.ColorErr, statusColor(c.first.Status), label(c.first)), nil
+		heading = paint(r.ColorErr, statusColor(c.first.Status), label(c.first))
+		lines = nil
 		if message := strings.TrimSuffix(c.first.Err.Error(), "; "+c.next); !strings.Contains(label(c.first), message) {
 			if len(c.names) > 1 && particulars.MatchString(message) {
 				message = c.names[0] + ": " + message

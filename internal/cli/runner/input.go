@@ -38,7 +38,8 @@ func NewSpool(ctx context.Context, r io.Reader) (*Spool, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, copied := &Spool{file: file}, make(chan error, 1)
+	s := &Spool{file: file}
+	copied := make(chan error, 1)
 	// A read from a terminal or a pipe cannot be cancelled, so it is left behind if ctx ends.
 	go func() {
 		err := os.Remove(file.Name())

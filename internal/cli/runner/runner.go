@@ -135,7 +135,7 @@ func (r *Runner) OnHosts(ctx context.Context, hosts []*roster.Host, run Run) err
 		return err
 	}
 	reporter := report.New(hosts, r.ReportOptions(run))
-	r.factory.Process.SetLastWords(reporter.HowToResume)
+	r.factory.Process.SetExitMessage(reporter.HowToResume)
 	execution := fleet.Execution{Resume: run.Resume, Output: reporter.Output, Watch: reporter.Watch()}
 	return r.follow(ctx, r.workspace.Fleet.Execute(ctx, hosts, run.Prepared, execution), reporter)
 }
@@ -155,7 +155,8 @@ func (r *Runner) follow(ctx context.Context, results iter.Seq2[fleet.Result, err
 		}
 	})
 	defer stop()
-	status, wouldChange := exit.OK, 0
+	status := exit.OK
+	wouldChange := 0
 	for result, err := range results {
 		if err != nil {
 			return err
@@ -181,7 +182,9 @@ func (r *Runner) follow(ctx context.Context, results iter.Seq2[fleet.Result, err
 
 // ReportOptions returns how to report a run.
 func (r *Runner) ReportOptions(run Run) report.Options {
-	c, output, quiet := r.factory.Console, r.options.Output, r.factory.Flags.Quiet
+	c := r.factory.Console
+	output := r.options.Output
+	quiet := r.factory.Flags.Quiet
 	if run.Silent {
 		output = Output{}
 		run.Mode = report.Silent

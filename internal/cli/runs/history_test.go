@@ -19,7 +19,7 @@ func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 	world := fleettest.New(t)
 	f := world.Open()
 	journals, _ := f.Store().Runs()
-	about := journal.About{ID: "r1", Time: time.Now(), User: "ops", Target: strings.Repeat("東", 40), Work: "run one\ntwo"}
+	about := journal.Summary{ID: "r1", Time: time.Now(), User: "ops", Target: strings.Repeat("東", 40), Work: "run one\ntwo"}
 	w, err := journals.Begin(about, journal.Plan{
 		Stages: []journal.Stage{journal.Work, journal.Reboot},
 		Hosts:  make([]journal.Member, 3),

@@ -90,7 +90,7 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 			return fmt.Errorf("run %s %w", rest.ID, err)
 		}
 	}
-	skipped := warnOfSkipped(ctx, f.Console.Log, rest.Left, o.retry)
+	skipped := warnOfSkipped(ctx, f.Console.Log, rest.Skipped, o.retry)
 	if len(rest.Hosts) == 0 {
 		f.Console.Log.Info(fmt.Sprintf("run %s has nothing to go on with", rest.ID))
 		return exit.With(skipped, nil)
@@ -102,7 +102,7 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 	if own := exit.StatusOf(err); o.run.DryRun || skipped == exit.OK || own != exit.OK && own != exit.Unreachable {
 		return err
 	}
-	count := english.Plural(len(rest.Left), "host", "")
+	count := english.Plural(len(rest.Skipped), "host", "")
 	return exit.With(skipped, fmt.Errorf("run %s is not finished: it still has %s left alone", rest.ID, count))
 }
 
@@ -146,17 +146,17 @@ func (o *resumeOptions) continueRun(
 }
 
 // warnOfSkipped warns of the hosts that are left as they are, and returns the exit status that they call for.
-func warnOfSkipped(ctx context.Context, log *slog.Logger, left []fleet.Left, retry fleet.Retries) (status int) {
+func warnOfSkipped(ctx context.Context, log *slog.Logger, left []fleet.SkippedHost, retry fleet.Retries) (status int) {
 	byReason := map[string][]string{}
 	for _, h := range left {
 		reason := string(h.Status)
-		if h.Out {
+		if h.OutOfService {
 			reason += ", and drained or down"
 		}
 		switch {
 		case h.Gone:
 			reason += "; no longer running, or at another address"
-			if h.Out && retry == (fleet.Retries{}) {
+			if h.OutOfService && retry == (fleet.Retries{}) {
 				reason += "; --retry-failed frees the place in the wave"
 			}
 		case h.Status == sshrun.Lost:
@@ -164,7 +164,8 @@ func warnOfSkipped(ctx context.Context, log *slog.Logger, left []fleet.Left, ret
 		default:
 			reason += "; --retry-failed starts again"
 		}
-		byReason[reason], status = append(byReason[reason], h.Name), exit.Worse(status, h.Status)
+		byReason[reason] = append(byReason[reason], h.Name)
+		status = exit.Worse(status, h.Status)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		log.Log(ctx, fleet.LevelAlert, "leaving "+target.Brief(byReason[reason])+" alone: "+reason)

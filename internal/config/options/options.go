@@ -143,7 +143,8 @@ func Check(key, text string) error { return table[slices.Index(Keys(), key)].set
 
 // Resolve returns every option. Configured holds the config's options by key, each checked already.
 func Resolve(given Given, configured map[string]*tree.Node) (Values, error) {
-	ranked, values := viper.New(), Defaults()
+	ranked := viper.New()
+	values := Defaults()
 	for _, o := range table {
 		source, err := o.bind(ranked, given.fields()[o.key], configured[o.key])
 		if err != nil {

@@ -84,14 +84,16 @@ func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error)
 			continue
 		}
 		_, _ = decoder.Token() // the opening bracket
-		at, counted := roster.Origin{File: name, Line: 1}, 0
+		at := roster.Origin{File: name, Line: 1}
+		counted := 0
 		for decoder.More() {
 			var raw json.RawMessage
 			if err := decoder.Decode(&raw); err != nil {
 				return nil, at.Errorf("%w", err)
 			}
 			start := int(decoder.InputOffset()) - len(raw)
-			at.Line, counted = at.Line+bytes.Count(content[counted:start], []byte("\n")), start
+			at.Line = at.Line + bytes.Count(content[counted:start], []byte("\n"))
+			counted = start
 			e, err := jsonEntry(raw, at)
 			if err := cmp.Or(err, yamlfile.CheckHosts(name, len(entries))); err != nil {
 				return nil, err
@@ -181,11 +183,14 @@ func jsonData(dec *yamlfile.Decoder, value any, at roster.Origin, depth int) *tr
 	}
 	switch v := value.(type) {
 	case string:
-		d.Kind, d.Text = tree.String, v
+		d.Kind = tree.String
+		d.Text = v
 	case bool:
-		d.Kind, d.Text = tree.Bool, fmt.Sprint(v)
+		d.Kind = tree.Bool
+		d.Text = fmt.Sprint(v)
 	case json.Number:
-		d.Kind, d.Text = tree.Number, v.String()
+		d.Kind = tree.Number
+		d.Text = v.String()
 	case []any:
 		d.Kind = tree.List
 		for _, item := range v {

@@ -135,7 +135,8 @@ func (r *flatReader) entry(d *tree.Node) *roster.Entry {
 		layer.Users = &roster.Setting[[]string]{Value: []string{r.User(user)}, Origin: host.Origin}
 		host.Text = host.Text[at+1:]
 	}
-	e.Address, e.Origin = r.Address(&host), host.Origin
+	e.Address = r.Address(&host)
+	e.Origin = host.Origin
 
 	instance := readFacts(e, layer.Salt.Get("minion_opts", "grains", "cloud"))
 	e.Complete = r.generated || instance

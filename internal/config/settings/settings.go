@@ -58,9 +58,11 @@ var table = []setting{
 }
 
 var byKey, byRosterKey = func() (byKey, byRosterKey map[string]setting) {
-	byKey, byRosterKey = map[string]setting{}, map[string]setting{}
+	byKey = map[string]setting{}
+	byRosterKey = map[string]setting{}
 	for _, s := range table {
-		byKey[s.key], byRosterKey[s.rosterKey] = s, s
+		byKey[s.key] = s
+		byRosterKey[s.rosterKey] = s
 	}
 	delete(byKey, "")
 	delete(byRosterKey, "")

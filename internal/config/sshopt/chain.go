@@ -37,7 +37,8 @@ func ChainOption(gateways []roster.Gateway, pins string) string {
 
 // chainCommand runs ssh to the last gateway, with the rest of the chain nested inside.
 func chainCommand(gateways []roster.Gateway, pins string) string {
-	g, earlier := gateways[len(gateways)-1], gateways[:len(gateways)-1]
+	g := gateways[len(gateways)-1]
+	earlier := gateways[:len(gateways)-1]
 	var options []string
 	if g.PrivateKey != "" {
 		options = append(options, "IdentityFile="+Path(g.PrivateKey))
@@ -91,7 +92,8 @@ func parseChain(command string) []roster.Gateway {
 		case len(args) < 2:
 			return nil
 		case flag == "-W":
-			forwards, args = args[1] == host+":"+port || args[1] == "["+host+"]:"+port, args[1:]
+			forwards = args[1] == host+":"+port || args[1] == "["+host+"]:"+port
+			args = args[1:]
 		case hop.set(flag, args[1]):
 			args = args[1:]
 		default:
@@ -153,7 +155,8 @@ func (h *hopParser) chain() []roster.Gateway {
 		return nil
 	}
 	g := h.Gateway
-	g.Host, g.ProxyCommand = named[0].Host, h.earlier.ProxyCommand
+	g.Host = named[0].Host
+	g.ProxyCommand = h.earlier.ProxyCommand
 	if g.User == "" {
 		g.User = named[0].User
 	}

@@ -63,12 +63,15 @@ func ParseGateways(s string) ([]roster.Gateway, error) {
 		var g roster.Gateway
 		g.Host = strings.TrimPrefix(strings.TrimSpace(hop), "ssh://")
 		if at := strings.LastIndex(g.Host, "@"); at >= 0 {
-			g.User, g.Host = g.Host[:at], g.Host[at+1:]
+			g.User = g.Host[:at]
+			g.Host = g.Host[at+1:]
 		}
 		valid := g.User == "" || netname.IsUser(g.User)
 		if host, port, err := net.SplitHostPort(g.Host); err == nil {
 			n, err := strconv.ParseUint(port, 10, 16)
-			g.Host, g.Port, valid = host, int(n), valid && err == nil && n > 0
+			g.Host = host
+			g.Port = int(n)
+			valid = valid && err == nil && n > 0
 		}
 		g.Host = strings.Trim(g.Host, "[]")
 		if !valid || !netname.IsAddress(g.Host) {
@@ -84,7 +87,8 @@ func ParseGateways(s string) ([]roster.Gateway, error) {
 func TakeRoute(options []string) (route *roster.Route, rest []string, err error) {
 	for _, option := range options {
 		key, value, ok := Cut(option)
-		jump, command := strings.EqualFold(key, "ProxyJump"), strings.EqualFold(key, "ProxyCommand")
+		jump := strings.EqualFold(key, "ProxyJump")
+		command := strings.EqualFold(key, "ProxyCommand")
 		switch {
 		case !ok:
 			return nil, nil, fmt.Errorf("each option must be of the form Key=value")

@@ -24,10 +24,12 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	action := r.FormValue("Action")
-	at, filters := parseCursor(r.FormValue("NextToken")), readEC2Filters(r)
+	at := parseCursor(r.FormValue("NextToken"))
+	filters := readEC2Filters(r)
 	request := Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2], Page: at.page, Filter: filters.String()}
 	if action == "AssumeRole" {
-		request.Account, request.Filter = strings.Split(r.FormValue("RoleArn")+":::::", ":")[4], r.FormValue("ExternalId")
+		request.Account = strings.Split(r.FormValue("RoleArn")+":::::", ":")[4]
+		request.Filter = r.FormValue("ExternalId")
 		_, role, _ := strings.Cut(r.FormValue("RoleArn"), ":role/")
 		if !c.current().hasRole(request.Account, role) {
 			c.admit(r, request)
@@ -86,7 +88,8 @@ type call struct {
 func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Request) {
 	var in call
 	_ = json.NewDecoder(r.Body).Decode(&in) // a missing field fails below
-	request.Page, request.Filter = parseCursor(in.NextToken).page, in.ParentID+in.Target+in.SessionID
+	request.Page = parseCursor(in.NextToken).page
+	request.Filter = in.ParentID + in.Target + in.SessionID
 	s, fault := c.admit(r, request)
 	var reply object
 	switch {

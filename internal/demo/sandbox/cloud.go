@@ -143,8 +143,11 @@ func (c *Cloud) Update(change func(*State)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	next := *c.state
-	next.Instances, next.Images, next.OSLogin = slices.Clone(next.Instances), maps.Clone(next.Images), maps.Clone(next.OSLogin)
-	next.Members, next.Units = slices.Clone(next.Members), maps.Clone(next.Units)
+	next.Instances = slices.Clone(next.Instances)
+	next.Images = maps.Clone(next.Images)
+	next.OSLogin = maps.Clone(next.OSLogin)
+	next.Members = slices.Clone(next.Members)
+	next.Units = maps.Clone(next.Units)
 	change(&next)
 	c.state = &next
 	c.views.Clear()

@@ -11,7 +11,8 @@ import (
 // serveEndpoint plays an Instance Connect Endpoint.
 func (c *Cloud) serveEndpoint(w http.ResponseWriter, r *http.Request) {
 	const mostConnections, largestMessage = 20, 65_000
-	relays, q := &c.relays, r.URL.Query()
+	relays := &c.relays
+	q := r.URL.Query()
 	relays.saw("eice query %v, expires %s, signs %s, subprotocol %q", sortedKeys(q), q.Get("X-Amz-Expires"), q.Get("X-Amz-SignedHeaders"), r.Header.Get("Sec-WebSocket-Protocol"))
 	account, region, signed := signatureOf(r).signer(r, "ec2-instance-connect")
 	endpoint := q.Get("instanceConnectEndpointId")

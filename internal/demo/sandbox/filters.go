@@ -34,12 +34,14 @@ func (f ec2Filters) String() string {
 
 // test returns what DescribeInstances makes of the filters.
 func (f ec2Filters) test() (func(*Instance) bool, error) {
-	patterns, values := map[string]*regexp.Regexp{}, 0
+	patterns := map[string]*regexp.Regexp{}
+	values := 0
 	for name := range f {
 		if _, known := ec2Field(new(Instance), name); !known {
 			return nil, fmt.Errorf("the filter '%s' is invalid", name)
 		}
-		patterns[name], values = wildcards(f[name]), values+len(f[name])
+		patterns[name] = wildcards(f[name])
+		values = values + len(f[name])
 	}
 	if len(f) > 50 || values > 200 {
 		return nil, errors.New("the filter limit is exceeded")
@@ -87,7 +89,8 @@ func gceFilter(filter string) func(*Instance) bool {
 		names := regexp.MustCompile("(?s)^(" + m[1] + ")$")
 		return func(in *Instance) bool { return names.MatchString(in.Name) }
 	}
-	tests, joints := labelTest.FindAllStringSubmatch(filter, -1), labelTest.ReplaceAllString(filter, "")
+	tests := labelTest.FindAllStringSubmatch(filter, -1)
+	joints := labelTest.ReplaceAllString(filter, "")
 	some := func(in *Instance, result bool) bool {
 		return slices.ContainsFunc(tests, func(test []string) bool { return (in.Tags[test[1]] == test[2]) == result })
 	}

@@ -214,7 +214,8 @@ func guestAttributes(s *State, request Request, r *http.Request, _ *Fault) any {
 var PEMKey = sync.OnceValue(func() []byte {
 	one := big.NewInt(1)
 	less1 := func(n *big.Int) *big.Int { return new(big.Int).Sub(n, one) }
-	p, q := less1(new(big.Int).Lsh(one, 607)), less1(new(big.Int).Lsh(one, 521))
+	p := less1(new(big.Int).Lsh(one, 607))
+	q := less1(new(big.Int).Lsh(one, 521))
 	key := &rsa.PrivateKey{PublicKey: rsa.PublicKey{N: new(big.Int).Mul(p, q), E: 65537}, Primes: []*big.Int{p, q}}
 	key.D = new(big.Int).ModInverse(big.NewInt(int64(key.E)), new(big.Int).Mul(less1(p), less1(q)))
 	key.Precompute()

@@ -266,7 +266,8 @@ func (h *Host) forward(request ssh.NewChannel) {
 	}
 	_ = ssh.Unmarshal(request.ExtraData(), &to)
 	if port, near := h.Network[to.Host]; near {
-		to.Host, to.Port = "127.0.0.1", uint32(port)
+		to.Host = "127.0.0.1"
+		to.Port = uint32(port)
 	}
 	if to.Host == "localhost" {
 		to.Host = "127.0.0.1"

@@ -39,7 +39,9 @@ const (
 )
 
 func (c *Cloud) serveIAP(w http.ResponseWriter, r *http.Request) {
-	relays, q, action := &c.relays, r.URL.Query(), r.PathValue("action")
+	relays := &c.relays
+	q := r.URL.Query()
+	action := r.PathValue("action")
 	relays.saw("iap %s %v, newWebsocket %s, interface %q, origin %s, subprotocol %s", action, sortedKeys(q), q.Get("newWebsocket"), q.Get("interface"), r.Header.Get("Origin"), r.Header.Get("Sec-WebSocket-Protocol"))
 	relays.require(r.Header.Get("Origin") == "bot:iap-tunneler" && r.UserAgent() != "" && r.Header.Get("Sec-WebSocket-Protocol") == iapSubprotocol, "iap: wrong headers")
 	s, fault := c.admit(r, Request{Action: action, Account: q.Get("project"), Place: q.Get("zone"), Filter: q.Get("instance")})
@@ -76,7 +78,8 @@ func (r *relays) startIAP(s *State, q url.Values, socket *websocket.Conn) (*iapS
 	if err != nil {
 		return nil, 4003
 	}
-	session, id := &iapSession{relays: r, Relay: s.Relay, conn: conn}, rand.Text()
+	session := &iapSession{relays: r, Relay: s.Relay, conn: conn}
+	id := rand.Text()
 	session.changed = sync.NewCond(&session.mu)
 	r.locked(func() { r.iap[id] = session })
 	session.write(socket, withLength(1, []byte(id)))
@@ -115,7 +118,8 @@ func (s *iapSession) readVM() {
 	for buf, ended := make([]byte, iapFrame), false; !ended; {
 		n, err := s.conn.Read(buf)
 		s.update(func() bool { return len(s.kept) < iapTolerance || s.ended }, func() {
-			s.kept, s.ended = append(s.kept, buf[:n]...), s.ended || err != nil
+			s.kept = append(s.kept, buf[:n]...)
+			s.ended = s.ended || err != nil
 			ended = s.ended
 		})
 	}
@@ -126,7 +130,8 @@ func (s *iapSession) confirm(count uint64) (ok bool) {
 	s.update(nil, func() {
 		ok = s.confirmed <= count && count <= s.confirmed+uint64(len(s.kept))
 		if ok {
-			s.kept, s.confirmed = s.kept[count-s.confirmed:], count
+			s.kept = s.kept[count-s.confirmed:]
+			s.confirmed = count
 		}
 	})
 	return s.require(ok, "iap: an impossible acknowledgement")

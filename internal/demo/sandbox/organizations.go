@@ -53,12 +53,14 @@ func (s *State) units(parent, key string) []object {
 
 func (s *State) organizationsCall(action string, in call, fault *Fault) (object, *Fault) {
 	const pageSize = "20"
-	key, all := "Accounts", s.members("ec2", in.ParentID, func(m Member) object { return object{"Id": m.ID, "Name": m.Name, "State": m.State} })
+	key := "Accounts"
+	all := s.members("ec2", in.ParentID, func(m Member) object { return object{"Id": m.ID, "Name": m.Name, "State": m.State} })
 	switch {
 	case strings.HasPrefix(in.ParentID, "ou-") && s.Units[in.ParentID] == "":
 		return nil, refusal("ParentNotFoundException")
 	case action == "ListOrganizationalUnitsForParent":
-		key, all = "OrganizationalUnits", s.units(in.ParentID, "Id")
+		key = "OrganizationalUnits"
+		all = s.units(in.ParentID, "Id")
 	case action != "ListAccounts" && action != "ListAccountsForParent":
 		return nil, refusal("UnknownOperationException")
 	}

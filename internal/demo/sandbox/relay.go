@@ -58,7 +58,10 @@ func (r *relays) locked(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ssm == nil {
-		r.ssm, r.iap, r.starts, r.connections = map[string]*agent{}, map[string]*iapSession{}, map[string][]time.Time{}, map[string]int{}
+		r.ssm = map[string]*agent{}
+		r.iap = map[string]*iapSession{}
+		r.starts = map[string][]time.Time{}
+		r.connections = map[string]int{}
 	}
 	change()
 }
@@ -67,7 +70,8 @@ func (r *relays) locked(change func()) {
 func (c *Cloud) TakeRelayReport() (report RelayReport) {
 	r := &c.relays
 	r.locked(func() {
-		report, r.report = r.report, RelayReport{}
+		report = r.report
+		r.report = RelayReport{}
 		report.Open = len(r.ssm)
 	})
 	return report

@@ -156,7 +156,8 @@ func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 			return nil, err
 		}
 		defer w.Close()
-		*stream, outputs = w, append(outputs, r)
+		*stream = w
+		outputs = append(outputs, r)
 	}
 	stdin, err := cmd.StdinPipe()
 	if err != nil {

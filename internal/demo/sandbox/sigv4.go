@@ -38,7 +38,8 @@ func (s signature) signer(r *http.Request, service string) (account, region stri
 	account, isRole := strings.CutPrefix(scope[0], "ROLE")
 	key := []byte("AWS4" + roleSecret)
 	if !isRole {
-		account, key = DefaultAccount, []byte("AWS4"+SecretKey)
+		account = DefaultAccount
+		key = []byte("AWS4" + SecretKey)
 	}
 	query := r.URL.Query()
 	query.Del("X-Amz-Signature")

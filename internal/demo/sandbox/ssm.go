@@ -102,7 +102,8 @@ func (c *Cloud) serveDataChannel(w http.ResponseWriter, request *http.Request) {
 type ssmMessage []byte
 
 func newSSMMessage(kind string, sequence int64, flags uint64, payloadType uint32, payload []byte) ssmMessage {
-	be, digest := binary.BigEndian, sha256.Sum256(payload)
+	be := binary.BigEndian
+	digest := sha256.Sum256(payload)
 	m := be.AppendUint32(fmt.Appendf(be.AppendUint32(nil, 116), "%-32s", kind), 1)
 	m = be.AppendUint64(be.AppendUint64(be.AppendUint64(m, uint64(time.Now().UnixMilli())), uint64(sequence)), flags)
 	m = append(append(m, rand.Text()[:16]...), digest[:]...)

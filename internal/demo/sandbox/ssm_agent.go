@@ -93,7 +93,8 @@ func (a *agent) post(m ssmMessage) {
 func (a *agent) send(payloadType uint32, payload []byte) {
 	a.sending.Lock()
 	m := newSSMMessage("output_stream_data", a.sequence, uint64(max(1-a.sequence, 0)), payloadType, payload)
-	a.sequence, a.unacked = a.sequence+1, append(a.unacked, sentMessage{m, time.Now()})
+	a.sequence = a.sequence + 1
+	a.unacked = append(a.unacked, sentMessage{m, time.Now()})
 	a.sending.Unlock()
 	a.post(m)
 }

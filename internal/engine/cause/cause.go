@@ -6,10 +6,10 @@ import "errors"
 
 // The reasons why a host was not started.
 var (
-	ErrAbsent     = errors.New("the host is absent")
-	ErrBudget     = errors.New("too many hosts were not ok")
-	ErrCanary     = errors.New("the canary failed")
-	ErrTooManyOut = errors.New("as many hosts as a wave allows were left drained or down")
+	ErrAbsent              = errors.New("the host is absent")
+	ErrMaxFail             = errors.New("too many hosts were not ok")
+	ErrCanary              = errors.New("the canary failed")
+	ErrTooManyOutOfService = errors.New("as many hosts as a wave allows were left drained or down")
 )
 
 // The stages that can fail after the work has passed.

@@ -96,7 +96,8 @@ func (w safeWays) jumpsOf(h *roster.Host) []*roster.Host {
 // claimDestinations returns the hosts that expect to be found at each destination,
 // for the addresses that several networks use. Two networks are enough to show a clash.
 func claimDestinations(hosts []*roster.Host) map[destination][]*roster.Host {
-	first, shared := map[string]*roster.Host{}, map[string]bool{}
+	first := map[string]*roster.Host{}
+	shared := map[string]bool{}
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *roster.Host) bool { return !mayOverlap(h) })
 	for _, h := range hosts {
 		first[h.Address] = cmp.Or(first[h.Address], h)

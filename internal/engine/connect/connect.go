@@ -103,7 +103,8 @@ func (c *Connector) Release(t *login.Target, remote *sshrun.Remote) {
 	c.mu.Lock()
 	keep := c.idle[t] == nil && c.idleFiles+OpenFiles(t) <= c.IdleFiles
 	if keep {
-		c.idle[t], c.idleFiles = remote, c.idleFiles+OpenFiles(t)
+		c.idle[t] = remote
+		c.idleFiles = c.idleFiles + OpenFiles(t)
 	}
 	c.mu.Unlock()
 	if !keep {

@@ -42,7 +42,9 @@ func behind(h *roster.Host, gateway string) *roster.Host {
 
 func TestOneRouteToOneAddressInTwoNetworksIsRefused(t *testing.T) {
 	const same = "10.0.0.5"
-	inA, inB, inC := instance("ja", "a", "10.1.0.1"), instance("jb", "b", "10.2.0.1"), instance("jc", "c", "10.3.0.1")
+	inA := instance("ja", "a", "10.1.0.1")
+	inB := instance("jb", "b", "10.2.0.1")
+	inC := instance("jc", "c", "10.3.0.1")
 	for name, c := range map[string]struct {
 		a, b *roster.Host
 		want string

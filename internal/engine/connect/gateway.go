@@ -33,7 +33,8 @@ func (c *Connector) gatewayTargets(ctx context.Context, chain []roster.Gateway, 
 	if last.PrivateKey != "" {
 		lent = nil
 	}
-	chainKey, keys := fmt.Sprintf("%#v", chain), fmt.Sprintf("%q", lent)
+	chainKey := fmt.Sprintf("%#v", chain)
+	keys := fmt.Sprintf("%q", lent)
 	if c.gateways[chainKey] == nil {
 		c.gateways[chainKey] = &gateway{byKeys: map[string]*login.Target{}}
 	}
@@ -43,13 +44,15 @@ func (c *Connector) gatewayTargets(ctx context.Context, chain []roster.Gateway, 
 		if err != nil {
 			return nil, err
 		}
-		g.first, g.byKeys[keys] = cmp.Or(g.first, t), t
+		g.first = cmp.Or(g.first, t)
+		g.byKeys[keys] = t
 	}
 	return slices.Compact([]*login.Target{g.first, g.byKeys[keys]}), nil
 }
 
 func gatewayEndpoint(chain []roster.Gateway, lent []string) *endpoint {
-	g, earlier := chain[len(chain)-1], chain[:len(chain)-1]
+	g := chain[len(chain)-1]
+	earlier := chain[:len(chain)-1]
 	e := &endpoint{
 		Target:   login.Target{Name: g.String(), Address: g.Host, Port: g.Port, Trust: hostkey.Trust{InstanceID: g.InstanceID}},
 		identity: login.Identity{Optional: lent},

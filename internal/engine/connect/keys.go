@@ -28,7 +28,8 @@ func (c *Connector) LoadKeys(targets []*login.Target) (first error) {
 			if err != nil {
 				c.fail(t, err)
 				// The run will most likely be refused, so there is no point in asking for more.
-				first, c.keyring.Prompt = cmp.Or(first, fmt.Errorf("%s: %w", t.Name, err)), nil
+				first = cmp.Or(first, fmt.Errorf("%s: %w", t.Name, err))
+				c.keyring.Prompt = nil
 				continue
 			}
 			loaded[key] = credentials
@@ -46,7 +47,8 @@ func (c *Connector) LoadKeys(targets []*login.Target) (first error) {
 func cacheKey(id login.Identity) string {
 	agent := "default"
 	if id.Agent != nil {
-		agent, id.Agent = "at "+*id.Agent, nil
+		agent = "at " + *id.Agent
+		id.Agent = nil
 	}
 	return fmt.Sprintf("%q %#v", agent, id)
 }

@@ -92,14 +92,16 @@ func (p *pacer) Again(err error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !errors.Is(err, providers.ErrThrottled) {
-		p.rate, p.refusedSince = min(p.rate+1/(2*p.rate), p.quota), time.Time{}
+		p.rate = min(p.rate+1/(2*p.rate), p.quota)
+		p.refusedSince = time.Time{}
 		return false
 	}
 	starved := p.starved()
 	p.refusedSince = cmp.Or(p.refusedSince, time.Now())
 	// The attempts that were already on their way are throttled too, and say nothing new.
 	if time.Since(p.slowed) > time.Second {
-		p.rate, p.slowed = max(p.rate/2, slowest), time.Now()
+		p.rate = max(p.rate/2, slowest)
+		p.slowed = time.Now()
 	}
 	if math.IsInf(p.rate, 1) {
 		p.rate = afterThrottle

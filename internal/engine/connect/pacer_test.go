@@ -19,11 +19,13 @@ func logIn(t *testing.T, p *pacer, hosts, perSecond int) (in, calls int) {
 		time.Sleep(100 * time.Millisecond)
 		mu.Lock()
 		defer mu.Unlock()
-		calls, recent = calls+1, slices.DeleteFunc(recent, func(at time.Time) bool { return time.Since(at) >= time.Second })
+		calls = calls + 1
+		recent = slices.DeleteFunc(recent, func(at time.Time) bool { return time.Since(at) >= time.Second })
 		if len(recent) >= perSecond {
 			return providers.ErrThrottled
 		}
-		in, recent = in+1, append(recent, time.Now())
+		in = in + 1
+		recent = append(recent, time.Now())
 		return nil
 	}
 	for range hosts {

@@ -97,7 +97,7 @@ func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *login.Pro
 		}
 	}
 	if tunnel.End != nil {
-		proxy.Chatty = true // it prints its session's id on stdout, before SSH's greeting
+		proxy.PrintsPreamble = true // it prints its session's id on stdout, before SSH's greeting
 		proxy.Ended = func(printed string) { c.warnLeftOpen(tunnel.End(printed)) }
 	}
 	return proxy

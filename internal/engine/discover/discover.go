@@ -41,7 +41,8 @@ func (c *Clouds) Open(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opened == nil {
-		c.opened, c.accounts = map[string]bool{}, map[roster.Source]providers.Account{}
+		c.opened = map[string]bool{}
+		c.accounts = map[roster.Source]providers.Account{}
 	}
 	var unopened []roster.Failure
 	for _, p := range c.Config.Providers {

@@ -133,7 +133,8 @@ func (l *lister) ask(ctx context.Context, source roster.Source, p providers.Prov
 		for region, err := range partial.Regions {
 			l.fail(roster.Source{Provider: source.Provider, Account: source.Account, Region: region}, err)
 		}
-		instances, err = partial.Instances, nil
+		instances = partial.Instances
+		err = nil
 	}
 	if err == nil {
 		l.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))

@@ -31,7 +31,8 @@ func Variables(h *roster.Host, runID string) (env []string) {
 	add := func(fact, value string) {
 		name := prefix + notInName.ReplaceAllString(strings.ToUpper(fact), "_")
 		if !set[name] && value != "" && !strings.Contains(value, "\x00") {
-			set[name], env = true, append(env, name+"="+value)
+			set[name] = true
+			env = append(env, name+"="+value)
 		}
 	}
 	add("name", h.Name)

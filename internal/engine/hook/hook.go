@@ -69,7 +69,9 @@ func (h Hook) acquire(ctx context.Context) (*os.File, error) {
 // start hands the lock over to a new wrapper, and acquires it again.
 func (h Hook) start(ctx context.Context, lock *os.File) (*os.File, error) {
 	cmd := exec.Command("/bin/sh", "-c", wrapper, "sh", h.Command, h.Path)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = h.Dir, h.Env, []*os.File{lock}
+	cmd.Dir = h.Dir
+	cmd.Env = h.Env
+	cmd.ExtraFiles = []*os.File{lock}
 	// In a session of its own it outlives a killed roster, and has no terminal to wait on.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err := cmd.Start()
@@ -107,7 +109,8 @@ func (h Hook) stop(ctx context.Context) error {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was ended after %s", timeLimit)}
 	case ended && h.read(".status") != "0":
-		_, _ = os.Remove(h.Path+".status"), os.Remove(h.Path+".pid")
+		_ = os.Remove(h.Path + ".status")
+		_ = os.Remove(h.Path + ".pid")
 	}
 	return fmt.Errorf("%w, and was ended", sshrun.ErrInterrupted)
 }

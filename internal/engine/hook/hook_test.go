@@ -19,7 +19,8 @@ import (
 )
 
 func newHook(t *testing.T, command string) (Hook, *strings.Builder) {
-	dir, output := t.TempDir(), new(strings.Builder)
+	dir := t.TempDir()
+	output := new(strings.Builder)
 	return Hook{Command: "echo started >> starts; " + command, Dir: dir, Env: os.Environ(), Path: filepath.Join(dir, "files", "h"), Output: output}, output
 }
 

@@ -15,7 +15,7 @@ type Durable interface {
 }
 
 // Durably starts durable work, or picks it up from whichever point the entry shows.
-func (t *Turn) Durably(ctx context.Context, d Durable) error {
+func (t *HostRun) Durably(ctx context.Context, d Durable) error {
 	if t.Exit != nil { // only the removal may be left to do
 		return t.removeFolder(ctx, d, exitError(*t.Exit))
 	}
@@ -48,7 +48,7 @@ func (t *Turn) Durably(ctx context.Context, d Durable) error {
 }
 
 // removeFolder returns outcome, whether or not the folder could be removed.
-func (t *Turn) removeFolder(ctx context.Context, d Durable, outcome error) error {
+func (t *HostRun) removeFolder(ctx context.Context, d Durable, outcome error) error {
 	if t.Folder != "" && d.Remove(ctx, t.Name(), t.Folder) == nil {
 		t.Folder = ""
 	}

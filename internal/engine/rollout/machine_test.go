@@ -67,7 +67,9 @@ func (m *machine) aWhile() time.Duration {
 // up reports whether the host takes logins.
 func (m *machine) up() bool {
 	if m.rebooting && !time.Now().Before(m.upAt) {
-		m.rebooting, m.needsReboot, m.boots = false, false, m.boots+1
+		m.rebooting = false
+		m.needsReboot = false
+		m.boots = m.boots + 1
 	}
 	return !m.rebooting || time.Now().Before(m.downAt)
 }
@@ -89,7 +91,8 @@ func (m *machine) takeOut() {
 }
 
 func (m *machine) startWork() *job {
-	m.starts, m.began = m.starts+1, true
+	m.starts = m.starts + 1
+	m.began = true
 	if m.starts > m.allowed {
 		m.t.Errorf("host %d has its work started %d times, and was to have %d", m.index, m.starts, m.allowed)
 	}
@@ -167,7 +170,8 @@ func (m *machine) startHook(stage journal.Stage) *job {
 	if unpassed := m.unpassed(); stage == journal.After && unpassed != "" && unpassed != stage {
 		m.t.Errorf("host %d is put back, and has not passed the stage %s", m.index, unpassed)
 	}
-	m.began, m.passed[stage] = true, j.err == nil
+	m.began = true
+	m.passed[stage] = j.err == nil
 	return j
 }
 
@@ -180,14 +184,15 @@ func (c contact) await(ctx context.Context, j *job) bool {
 	return c.step(ctx, func() error { return nil }) == nil
 }
 
-func (c contact) Work(ctx context.Context, t *Turn) error {
+func (c contact) Work(ctx context.Context, t *HostRun) error {
 	if c.durable {
 		return t.Durably(ctx, c)
 	}
 	var j *job
 	var dropped bool
 	err := c.onHost(ctx, func() error {
-		j, dropped = c.startWork(), c.strikes("drops")
+		j = c.startWork()
+		dropped = c.strikes("drops")
 		return nil
 	})
 	switch {

@@ -80,18 +80,18 @@ func (p *process) settle() {
 }
 
 // end records a turn's result, as the engine does.
-func (p *process) end(t *Turn, err error) waves.Outcome {
+func (p *process) end(t *HostRun, err error) waves.Outcome {
 	result := sshrun.ResultOf(err)
 	if err != nil && result.Status != sshrun.Skipped && t.Failed == "" {
 		p.t.Errorf("host %d is %s, and no stage is named", t.Entry.Host, result.Status)
 	}
-	if errors.Is(err, cause.ErrTooManyOut) {
+	if errors.Is(err, cause.ErrTooManyOutOfService) {
 		p.mu.Lock()
 		p.seen["hosts held back for room"]++
 		p.mu.Unlock()
 	}
 	t.End(journal.NewResult(result))
-	return waves.Outcome{OK: err == nil, Out: t.Out()}
+	return waves.Outcome{OK: err == nil, OutOfService: t.OutOfService()}
 }
 
 // exit leaves the file as the process would. Half of the kills are crashes of its machine, which lose any part of what was not synced.

@@ -7,7 +7,7 @@ import (
 )
 
 // reboot passes once the host has shown another boot id than the one that it had.
-func (t *Turn) reboot(ctx context.Context) error {
+func (t *HostRun) reboot(ctx context.Context) error {
 	if t.Boot == "" {
 		needed, err := t.Host.NeedsReboot(ctx)
 		if err != nil || !needed {
@@ -27,12 +27,14 @@ func (t *Turn) reboot(ctx context.Context) error {
 	if _, err := t.Host.AwaitBoot(ctx, t.Boot); err != nil {
 		return err
 	}
-	t.Boot, t.Sent, t.Rebooted = "", false, true
+	t.Boot = ""
+	t.Sent = false
+	t.Rebooted = true
 	return nil
 }
 
 // sendReboot runs the command, unless a run that was killed did so and the host has rebooted since.
-func (t *Turn) sendReboot(ctx context.Context) error {
+func (t *HostRun) sendReboot(ctx context.Context) error {
 	boot, err := t.Host.AwaitBoot(ctx, "")
 	if err != nil || t.Boot != "" && boot != t.Boot {
 		return err

@@ -67,7 +67,8 @@ func newSimulation(t *testing.T, seed uint64, seen map[string]int) *simulation {
 	luck := rand.New(rand.NewPCG(seed, 0))
 	runs, _ := store.Open(t.TempDir(), store.FleetName{Name: "fleet"}).Runs()
 	s := &simulation{t: t, store: runs, luck: luck, seen: seen}
-	s.faultRate, s.durable = []float64{0, 0.02, 0.1}[luck.IntN(3)], luck.IntN(2) == 0
+	s.faultRate = []float64{0, 0.02, 0.1}[luck.IntN(3)]
+	s.durable = luck.IntN(2) == 0
 	s.stages = Stages{RebootTimeout: 10 * time.Minute, OKExit: [][]int{nil, {2}}[luck.IntN(2)]}
 	for len(s.stages.Order) == 0 || !s.has(journal.Work) && !s.has(journal.Reboot) {
 		all := []journal.Stage{journal.Before, journal.Work, journal.Reboot, journal.Health, journal.After}
@@ -115,7 +116,7 @@ func (s *simulation) explainFailure(seed uint64) {
 }
 
 func (s *simulation) run() {
-	w, err := s.store.Begin(journal.About{ID: runID}, journal.Plan{Stages: s.stages.Order, Hosts: make([]journal.Member, len(s.machines)), Waves: s.schedule.Waves})
+	w, err := s.store.Begin(journal.Summary{ID: runID}, journal.Plan{Stages: s.stages.Order, Hosts: make([]journal.Member, len(s.machines)), Waves: s.schedule.Waves})
 	s.must(errors.Join(err, w.Close()))
 	for range 1 + s.luck.IntN(6) {
 		s.resume(Retries{Failed: s.luck.IntN(4) == 0, Lost: s.luck.IntN(4) == 0}, 1+s.luck.IntN(15*len(s.machines)))
@@ -127,7 +128,7 @@ func (s *simulation) run() {
 	s.resume(Retries{Failed: true, Lost: true}, -1)
 	// That one may have collected a failure that was in progress.
 	for i, e := range s.resume(Retries{Failed: true, Lost: true}, -1).Entries {
-		if m := s.machines[i]; e.Status() != sshrun.OK || e.Out() || m.out() || len(m.folders) > 0 {
+		if m := s.machines[i]; e.Status() != sshrun.OK || e.OutOfService() || m.out() || len(m.folders) > 0 {
 			s.t.Errorf("host %d ends as %+v, with %+v and the folders %v", i, e, e.Result, m.folders)
 		}
 	}
@@ -140,12 +141,13 @@ func (s *simulation) resume(retry Retries, steps int) *journal.Run {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	defer cancel()
 	p := newProcess(s, w, run, steps, cancel)
-	turns, moves := make([]Turn, len(s.machines)), make([]Move, len(s.machines))
+	turns := make([]HostRun, len(s.machines))
+	moves := make([]Action, len(s.machines))
 	var out []int
 	for i, m := range s.machines {
-		turns[i] = Turn{Stages: s.stages, Host: contact{m, p}, Recorder: p, RunID: runID, Entry: run.Entries[i]}
-		moves[i] = MoveFor(run.Entries[i], s.durable, retry)
-		if run.Entries[i].Out() { // it kept its place in the waves that followed its own
+		turns[i] = HostRun{Stages: s.stages, Host: contact{m, p}, Recorder: p, RunID: runID, Entry: run.Entries[i]}
+		moves[i] = ActionFor(run.Entries[i], s.durable, retry)
+		if run.Entries[i].OutOfService() { // it kept its place in the waves that followed its own
 			out = append(out, i)
 			m.limit = slices.MaxFunc(run.Waves, func(a, b waves.Wave) int { return a.Limit - b.Limit }).Limit
 		}
@@ -157,12 +159,13 @@ func (s *simulation) resume(retry Retries, steps int) *journal.Run {
 				m.allowed = m.starts + 1
 			}
 			s.seen["retries"]++
-		case CarryOn:
+		case Continue:
 			s.seen["hosts carried on"]++
 		}
 	}
 	schedule := s.schedule
-	schedule.Waves, schedule.Out = Resume(run, moves), out
+	schedule.Waves = Resume(run, moves)
+	schedule.OutOfService = out
 	schedule.Work = func(i int) waves.Outcome { return p.end(&turns[i], turns[i].Run(ctx)) }
 	schedule.Skip = func(i int, why waves.Reason) { p.end(&turns[i], turns[i].Skip(why)) }
 	schedule.Done = func(int) {}
@@ -186,7 +189,7 @@ func (s *simulation) checkJournal(run *journal.Run, p *process) {
 		case (status == sshrun.Skipped || status == sshrun.Unreachable) && m.began:
 			s.t.Errorf("host %d is %s, and something began on it", i, status)
 		}
-		if m.out() && !e.Out() {
+		if m.out() && !e.OutOfService() {
 			s.t.Errorf("host %d is out of service, and its entry is %+v", i, e)
 		}
 	}

@@ -24,7 +24,7 @@ type Host interface {
 	// by another process, it waits for that same run and gives its outcome, unless it was interrupted.
 	Hook(ctx context.Context, stage journal.Stage, name string) error
 	// Work does the host's work, or picks up durable work. That goes through [Turn.Durably].
-	Work(ctx context.Context, t *Turn) error
+	Work(ctx context.Context, t *HostRun) error
 	NeedsReboot(ctx context.Context) (bool, error)
 	// Withdraw waits until no other host depends on this one, and keeps it so until the turn ends.
 	Withdraw(ctx context.Context) error
@@ -50,8 +50,8 @@ type Stages struct {
 	RebootTimeout time.Duration
 }
 
-// A Turn takes one host through the stages, from wherever its entry says that it stands.
-type Turn struct {
+// A HostRun takes one host through the stages, from wherever its entry says that it stands.
+type HostRun struct {
 	Stages
 	Host     Host
 	Recorder Recorder
@@ -68,21 +68,22 @@ type Turn struct {
 }
 
 // Retry makes the turn start again from the first stage. The host stays counted as out if it was left so.
-func (t *Turn) Retry() {
+func (t *HostRun) Retry() {
 	t.earlier = new(t.Entry)
 	t.Entry = journal.Entry{Host: t.Entry.Host, Attempt: t.Attempt + 1, Drained: t.Drained, Boot: t.Boot, Made: t.Made}
 }
 
 // Name is unique to this attempt at this host.
-func (t *Turn) Name() string { return t.nameOf(t.Attempt) }
+func (t *HostRun) Name() string { return t.nameOf(t.Attempt) }
 
-func (t *Turn) nameOf(attempt int) string {
+func (t *HostRun) nameOf(attempt int) string {
 	return fmt.Sprint(t.RunID, "-", t.Entry.Host, "-", attempt)
 }
 
 // Run goes through the stages that are left, and stops at the first that does not pass. Call End with the result.
-func (t *Turn) Run(ctx context.Context) error {
-	t.Result, t.Paused = nil, false
+func (t *HostRun) Run(ctx context.Context) error {
+	t.Result = nil
+	t.Paused = false
 	next := slices.Index(t.Order, t.Stage)
 	if t.Stage == "" {
 		if err := t.login(ctx); err != nil {
@@ -101,7 +102,7 @@ func (t *Turn) Run(ctx context.Context) error {
 	return nil
 }
 
-func (t *Turn) login(ctx context.Context) error {
+func (t *HostRun) login(ctx context.Context) error {
 	t.announce(journal.Login)
 	if err := t.Host.Login(ctx); err != nil {
 		t.Failed = journal.Login
@@ -111,14 +112,14 @@ func (t *Turn) login(ctx context.Context) error {
 	return nil
 }
 
-func (t *Turn) announce(stage journal.Stage) {
+func (t *HostRun) announce(stage journal.Stage) {
 	if t.Entered != nil {
 		t.Entered(stage)
 	}
 }
 
 // save puts the entry on disk. Whatever it announces may be done only if that returns nil.
-func (t *Turn) save() error {
+func (t *HostRun) save() error {
 	t.Recorder.Add(t.Entry)
 	if !t.Recorder.Sync() {
 		return errInterrupted
@@ -127,7 +128,7 @@ func (t *Turn) save() error {
 }
 
 // RecordMade puts on disk that a copy is about to make its remote folder.
-func (t *Turn) RecordMade(c journal.Copy) error {
+func (t *HostRun) RecordMade(c journal.Copy) error {
 	t.Made = c
 	return t.save()
 }
@@ -135,12 +136,15 @@ func (t *Turn) RecordMade(c journal.Copy) error {
 var errInterrupted = &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
 
 // take does one stage.
-func (t *Turn) take(ctx context.Context, stage journal.Stage) error {
-	before, pickedUp := t.Entry, t.Stage == stage
+func (t *HostRun) take(ctx context.Context, stage journal.Stage) error {
+	before := t.Entry
+	pickedUp := t.Stage == stage
 	t.announce(stage)
 	err := error(errInterrupted)
 	if ctx.Err() == nil {
-		t.Stage, t.Passed, t.Drained = stage, false, t.Drained || stage == journal.Before
+		t.Stage = stage
+		t.Passed = false
+		t.Drained = t.Drained || stage == journal.Before
 		err = t.save()
 	}
 	if err == nil {
@@ -148,7 +152,8 @@ func (t *Turn) take(ctx context.Context, stage journal.Stage) error {
 	}
 	if err == nil {
 		// With no After, a host that has passed every stage is taken to be back in service.
-		t.Passed, t.Drained = true, t.Drained && stage != t.Order[len(t.Order)-1]
+		t.Passed = true
+		t.Drained = t.Drained && stage != t.Order[len(t.Order)-1]
 		t.Recorder.Add(t.Entry)
 		return nil
 	}
@@ -167,7 +172,7 @@ func (t *Turn) take(ctx context.Context, stage journal.Stage) error {
 	return err
 }
 
-func (t *Turn) do(ctx context.Context, stage journal.Stage) error {
+func (t *HostRun) do(ctx context.Context, stage journal.Stage) error {
 	switch stage {
 	case journal.Work:
 		return t.work(ctx)
@@ -179,7 +184,7 @@ func (t *Turn) do(ctx context.Context, stage journal.Stage) error {
 	return t.Host.Hook(ctx, stage, t.Name())
 }
 
-func (t *Turn) work(ctx context.Context) error {
+func (t *HostRun) work(ctx context.Context) error {
 	err := t.Host.Work(ctx, t)
 	if code, exited := exitOf(err); exited {
 		t.Exit = &code
@@ -199,21 +204,22 @@ func exitOf(err error) (code int, exited bool) {
 }
 
 // Skip takes the place of Run for a host that may not start now, and returns its error.
-func (t *Turn) Skip(why waves.Reason) error {
+func (t *HostRun) Skip(why waves.Reason) error {
 	cause := map[waves.Reason]error{
-		waves.Interrupted: sshrun.ErrInterrupted, waves.TooManyFailed: cause.ErrBudget, waves.TooManyOut: cause.ErrTooManyOut,
+		waves.Interrupted: sshrun.ErrInterrupted, waves.TooManyFailed: cause.ErrMaxFail, waves.TooManyOutOfService: cause.ErrTooManyOutOfService,
 		waves.CanaryFailed: cause.ErrCanary,
 	}[why]
 	if t.Stage == "" {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: cause}
 	}
 	// It is in mid-turn from an earlier run, so it is not "skipped", which says that nothing began.
-	t.Paused, t.Failed = true, Pending(t.Entry, t.Order)
+	t.Paused = true
+	t.Failed = Pending(t.Entry, t.Order)
 	return &sshrun.Error{Status: sshrun.Lost, Err: fmt.Errorf("it is not carried on: %w", cause)}
 }
 
 // End records the host's result. A retry that began nothing leaves the earlier entry, which says more.
-func (t *Turn) End(r *journal.Result) {
+func (t *HostRun) End(r *journal.Result) {
 	if t.earlier != nil && t.Stage == "" {
 		t.Entry = *t.earlier
 	} else {

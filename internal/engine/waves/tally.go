@@ -30,7 +30,7 @@ func (t *tally) halted(ctx context.Context) Reason {
 	case t.maxFail != nil && t.failed > *t.maxFail:
 		return TooManyFailed
 	case t.full:
-		return TooManyOut
+		return TooManyOutOfService
 	}
 	return 0
 }
@@ -56,7 +56,7 @@ func (t *tally) admit(ctx context.Context, host, limit int) Reason {
 			return 0
 		case t.atWork == 0:
 			t.full = true
-			return TooManyOut
+			return TooManyOutOfService
 		}
 		t.changed.Wait()
 	}
@@ -70,7 +70,7 @@ func (t *tally) finish(host int, o Outcome, canary bool) {
 		t.failed++
 		t.canaryFailed = t.canaryFailed || canary
 	}
-	if !o.Out {
+	if !o.OutOfService {
 		delete(t.out, host)
 	}
 	t.changed.Broadcast()

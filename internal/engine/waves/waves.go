@@ -16,7 +16,8 @@ import (
 func split(n, canary, batch int) []int {
 	var sizes []int
 	for size := cmp.Or(canary, batch, n); n > 0; size = cmp.Or(batch, n) {
-		sizes, n = append(sizes, min(size, n)), n-size
+		sizes = append(sizes, min(size, n))
+		n = n - size
 	}
 	return sizes
 }
@@ -37,7 +38,8 @@ func Plan(groups [][]int, canary, batch int) []Wave {
 		whole := len(group)
 		for _, size := range split(whole, canary, batch) {
 			waves = append(waves, Wave{Hosts: group[:size], Limit: min(cmp.Or(canary, batch, whole), whole), Canary: canary > 0})
-			group, canary = group[size:], 0
+			group = group[size:]
+			canary = 0
 		}
 	}
 	return waves
@@ -66,8 +68,8 @@ func InOrder(n int) [][]int {
 // An Outcome is what a schedule must know of a host that has finished.
 type Outcome struct {
 	OK bool
-	// Out is set if the host is left drained or down.
-	Out bool
+	// OutOfService is set if the host is left drained or down.
+	OutOfService bool
 }
 
 // A Reason says why a host is skipped.
@@ -77,15 +79,15 @@ type Reason int
 const (
 	Interrupted Reason = iota + 1
 	TooManyFailed
-	TooManyOut
+	TooManyOutOfService
 	CanaryFailed
 )
 
 // A Schedule runs waves one after another. A wave starts when every host of the one before has finished.
 type Schedule struct {
 	Waves []Wave
-	// Out holds the hosts that are drained or down before the first wave. Some may be in no wave.
-	Out []int
+	// OutOfService holds the hosts that are drained or down before the first wave. Some may be in no wave.
+	OutOfService []int
 	// Parallel is the most hosts that may be at work or out of service at once.
 	Parallel int
 	// Pause is the time between waves.
@@ -109,7 +111,7 @@ func (s Schedule) limit(w Wave) int { return min(cmp.Or(w.Limit, s.Parallel), s.
 func (s Schedule) Run(ctx context.Context) {
 	t := &tally{maxFail: s.MaxFail, out: map[int]bool{}}
 	t.changed = sync.NewCond(&t.mu)
-	for _, host := range s.Out {
+	for _, host := range s.OutOfService {
 		t.out[host] = true
 	}
 	slots := make(chan struct{}, s.Parallel)

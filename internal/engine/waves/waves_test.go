@@ -33,11 +33,13 @@ func TestPlanKeepsGroupsApart(t *testing.T) {
 // starts runs a schedule on a simulated clock, with work that takes a second. It returns the second
 // in which each host started or, for one that was skipped, the reason as a negative number.
 func starts(ctx context.Context, t *testing.T, s Schedule, bad map[int]Outcome) []int {
-	began, n := time.Now(), 0
+	began := time.Now()
+	n := 0
 	for _, w := range s.Waves {
 		n += len(w.Hosts)
 	}
-	seconds, done := make([]int, n), make([]int, n)
+	seconds := make([]int, n)
+	done := make([]int, n)
 	s.Work = func(host int) Outcome {
 		seconds[host] = int(time.Since(began).Seconds())
 		time.Sleep(time.Second)
@@ -58,7 +60,7 @@ func starts(ctx context.Context, t *testing.T, s Schedule, bad map[int]Outcome) 
 func batches(n, canary, batch int) []Wave { return Plan(InOrder(n), canary, batch) }
 
 func TestSchedule(t *testing.T) {
-	const budget, noRoom = -int(TooManyFailed), -int(TooManyOut)
+	const budget, noRoom = -int(TooManyFailed), -int(TooManyOutOfService)
 	type bad = map[int]Outcome
 	for _, c := range []struct {
 		name string
@@ -71,11 +73,11 @@ func TestSchedule(t *testing.T) {
 		{"failures count only with a limit", Schedule{Waves: batches(2, 0, 1), Parallel: 9}, bad{0: {}}, []int{0, 1}},
 		{"a failure stops the next wave", Schedule{Waves: batches(4, 0, 2), Parallel: 9, MaxFail: new(0)}, bad{1: {}}, []int{0, 0, budget, budget}},
 		{"and the rest of its own", Schedule{Waves: batches(4, 0, 0), Parallel: 1, MaxFail: new(1)}, bad{0: {}, 2: {}}, []int{0, 1, 2, budget}},
-		{"a host that is left out narrows later waves", Schedule{Waves: batches(4, 0, 2), Parallel: 9}, bad{0: {Out: true}}, []int{0, 0, 1, 2}},
-		{"until none has room", Schedule{Waves: batches(2, 0, 1), Parallel: 9}, bad{0: {Out: true}}, []int{0, noRoom}},
-		{"and no larger wave passes it", Schedule{Waves: Plan([][]int{{0}, {1}, {2, 3}}, 0, 0), Parallel: 9}, bad{0: {Out: true}}, []int{0, noRoom, noRoom, noRoom}},
-		{"one of an earlier run counts too", Schedule{Waves: batches(2, 0, 2), Out: []int{-1}, Parallel: 9}, nil, []int{0, 1}},
-		{"and gives its room back", Schedule{Waves: batches(2, 0, 1), Out: []int{0}, Parallel: 9}, nil, []int{0, 1}},
+		{"a host that is left out narrows later waves", Schedule{Waves: batches(4, 0, 2), Parallel: 9}, bad{0: {OutOfService: true}}, []int{0, 0, 1, 2}},
+		{"until none has room", Schedule{Waves: batches(2, 0, 1), Parallel: 9}, bad{0: {OutOfService: true}}, []int{0, noRoom}},
+		{"and no larger wave passes it", Schedule{Waves: Plan([][]int{{0}, {1}, {2, 3}}, 0, 0), Parallel: 9}, bad{0: {OutOfService: true}}, []int{0, noRoom, noRoom, noRoom}},
+		{"one of an earlier run counts too", Schedule{Waves: batches(2, 0, 2), OutOfService: []int{-1}, Parallel: 9}, nil, []int{0, 1}},
+		{"and gives its room back", Schedule{Waves: batches(2, 0, 1), OutOfService: []int{0}, Parallel: 9}, nil, []int{0, 1}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			if got := starts(t.Context(), t, c.s, c.bad); !slices.Equal(got, c.want) {

@@ -122,7 +122,8 @@ func (c condition) coversAll(d condition) bool {
 
 // simplified drops each test, and then each clause, that makes no difference.
 func (c condition) simplified() condition {
-	c, left := slices.Clone(c), new(effort(usualEffort))
+	c = slices.Clone(c)
+	left := new(effort(usualEffort))
 	for i := range c {
 		for j := len(c[i]) - 1; j >= 0; j-- {
 			if shorter := slices.Concat(c[i][:j], c[i][j+1:]); c.covers(shorter, left) {

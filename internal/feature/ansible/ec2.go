@@ -45,7 +45,8 @@ func (f *file) translateEC2() {
 func (f *file) awsKeys() {
 	f.awsKey("id", "AWS_ACCESS_KEY_ID", f.option("access_key", "aws_access_key", "aws_access_key_id"))
 	f.awsKey("key", "AWS_SECRET_ACCESS_KEY", f.option("secret_key", "aws_secret_key", "aws_secret_access_key"))
-	id, key := f.keys.get("id"), f.keys.get("key")
+	id := f.keys.get("id")
+	key := f.keys.get("key")
 	if id != nil && key == nil {
 		f.keys.put("key", fromEnv("AWS_SECRET_ACCESS_KEY"))
 	}
@@ -86,7 +87,8 @@ func ec2Names(d *tree.Node) []value {
 		return prefixedNames(d)
 	}
 	source, change, piped := strings.Cut(textOf(d, ""), "|")
-	source, change = strings.TrimSpace(source), strings.TrimSpace(change)
+	source = strings.TrimSpace(source)
+	change = strings.TrimSpace(change)
 	var names []value
 	switch keys, isTag := strings.CutPrefix(source, "tag:"); {
 	case piped && change != "lower" && change != "upper":
@@ -116,7 +118,8 @@ func prefixedNames(d *tree.Node) (all []value) {
 	}) {
 		giveUp("a map here has name, and may have prefix and separator")
 	}
-	names, separator := ec2Names(d.Get("name")), pattern.Pattern{{Text: textOf(d.Get("separator"), "_")}}
+	names := ec2Names(d.Get("name"))
+	separator := pattern.Pattern{{Text: textOf(d.Get("separator"), "_")}}
 	var prefixes []value
 	switch word := textOf(d.Get("prefix"), ""); {
 	case word == "":

@@ -35,7 +35,8 @@ func (n names) evaluate(expression string, note func(string)) result {
 		if m == nil {
 			giveUp("roster does not translate the %.1q in it", strings.TrimSpace(rest))
 		}
-		r.tokens, rest = append(r.tokens, m[1]), rest[len(m[0]):]
+		r.tokens = append(r.tokens, m[1])
+		rest = rest[len(m[0]):]
 	}
 	outcomes := r.choice()
 	if len(r.tokens) > 0 {
@@ -268,7 +269,8 @@ func (n names) template(s string, note func(string)) result {
 	case len(between) == 2 && between[0]+between[1] == "":
 		return n.evaluate(braces.FindStringSubmatch(s)[1], note)
 	}
-	whole, expressions := fixed(literal("")), braces.FindAllStringSubmatch(s, -1)
+	whole := fixed(literal(""))
+	expressions := braces.FindAllStringSubmatch(s, -1)
 	for i, plain := range braces.Split(s, -1) {
 		whole = binary(whole, fixed(literal(plain)), joined)
 		if i < len(expressions) {

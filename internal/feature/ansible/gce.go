@@ -30,8 +30,10 @@ func (f *file) translateGCE() {
 }
 
 func (f *file) googleCredentials() {
-	kind, keyFile := f.option("auth_kind"), f.option("service_account_file")
-	email, contents := f.option("service_account_email"), f.option("service_account_contents")
+	kind := f.option("auth_kind")
+	keyFile := f.option("service_account_file")
+	email := f.option("service_account_email")
+	contents := f.option("service_account_contents")
 	f.option("access_token")
 	switch {
 	case kind != nil && kind.Text == "application":

@@ -24,7 +24,8 @@ func (f *file) gceFilters() string {
 		err := attempt(func() {
 			var parts []string
 			for _, part := range gceAnd.Split(gceImplied.ReplaceAllString(textOf(d, ""), ") AND ("), -1) {
-				parts, stopped = append(parts, gceAlternatives(part)), stopped && !onlyRunning.MatchString(part)
+				parts = append(parts, gceAlternatives(part))
+				stopped = stopped && !onlyRunning.MatchString(part)
 			}
 			terms = append(terms, parts...)
 		})

@@ -30,7 +30,9 @@ func (f *file) nameHosts(byDefault []string, texts func(*tree.Node) []value) str
 	var from, addresses []string
 	named := never
 	for _, v := range all {
-		from, addresses, named = append(from, spelledShort(v)), append(addresses, addressKinds[v.fact()]), named.or(f.givesName(v))
+		from = append(from, spelledShort(v))
+		addresses = append(addresses, addressKinds[v.fact()])
+		named = named.or(f.givesName(v))
 	}
 	if !slices.Equal(from, []string{"cloud_name", "instance_id"}[:min(len(from), 2)]) {
 		for _, text := range from {

@@ -36,7 +36,9 @@ requests.Session.request = lambda self, method, url, *args, **kwargs: send(self,
 `
 
 func newWitness(t *testing.T) witness {
-	w, moto, home := witness{program: interop.Tool(t, "plugins", "ansible-inventory")}, interop.StartMoto(t), t.TempDir()
+	w := witness{program: interop.Tool(t, "plugins", "ansible-inventory")}
+	moto := interop.StartMoto(t)
+	home := t.TempDir()
 	var err error
 	w.google, err = sandbox.StartCloud()
 	check(t, err)
@@ -87,8 +89,14 @@ func launchInGoogle(cloud *sandbox.Cloud) {
 		{Name: "db-1", Zone: "europe-west1-b", NetworkTags: []string{"ssh-in"}, Tags: map[string]string{"env": "prod", "alias": "primary"}},
 		{Name: "plain", Zone: "europe-west1-b"},
 	} {
-		in.Driver, in.Account, in.State, in.Type, in.Network, in.Subnet = "gce", "acme", providers.StateRunning, "e2-small", "main", "inner"
-		in.ID, in.PrivateIP = fmt.Sprint(9000000000001+i), fmt.Sprint("10.2.0.", i+1)
+		in.Driver = "gce"
+		in.Account = "acme"
+		in.State = providers.StateRunning
+		in.Type = "e2-small"
+		in.Network = "main"
+		in.Subnet = "inner"
+		in.ID = fmt.Sprint(9000000000001 + i)
+		in.PrivateIP = fmt.Sprint("10.2.0.", i+1)
 		cloud.Add(sandbox.Instance{Instance: in})
 	}
 }
@@ -147,7 +155,8 @@ func (w witness) compare(t *testing.T, path string) {
 	if len(imported.Gaps) > 0 {
 		t.Fatal(imported.Gaps)
 	}
-	theirs, ours := w.read(t, path), w.read(t, w.generate(t, imported.Config))
+	theirs := w.read(t, path)
+	ours := w.read(t, w.generate(t, imported.Config))
 	if len(theirs) < 4 {
 		t.Fatal("the plugin found next to nothing: ", theirs)
 	}

@@ -184,9 +184,11 @@ func (v value) isTrue() result {
 
 // matching is true on the hosts whose fact matches any of the globs.
 func matching(fact string, globs ...string) result {
-	yes, no := never, always
+	yes := never
+	no := always
 	for _, pattern := range globs {
-		yes, no = append(yes, is(fact, pattern)...), no.and(isNot(fact, pattern))
+		yes = append(yes, is(fact, pattern)...)
+		no = no.and(isNot(fact, pattern))
 	}
 	return result{{yes, truth(true)}, {no, truth(false)}}
 }

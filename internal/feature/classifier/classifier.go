@@ -97,7 +97,8 @@ type Error struct{ error }
 
 // ClassifyAll asks about many hosts at once. If the error is an [Error], the answers of the hosts that it names are nil.
 func (c Classifier) ClassifyAll(ctx context.Context, hosts []*roster.Host) ([]*Answer, error) {
-	answers, errs := make([]*Answer, len(hosts)), make([]error, len(hosts))
+	answers := make([]*Answer, len(hosts))
+	errs := make([]error, len(hosts))
 	var group errgroup.Group
 	group.SetLimit(atOnce)
 	for i, h := range hosts {

@@ -44,9 +44,11 @@ func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 	c := Check{"hosts", d.Target, OK, english.Plural(len(found.Hosts), "host", ""), ""}
 	switch {
 	case len(found.Failures) > 0:
-		c.Status, c.Detail = Skipped, "the listing is incomplete, with "+c.Detail
+		c.Status = Skipped
+		c.Detail = "the listing is incomplete, with " + c.Detail
 	case len(found.Hosts) == 0:
-		c.Status, c.Fix = Warning, "check which accounts and regions the providers name or exclude, and their only"
+		c.Status = Warning
+		c.Fix = "check which accounts and regions the providers name or exclude, and their only"
 	}
 	d.Report(c)
 	return found.Hosts

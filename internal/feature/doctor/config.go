@@ -14,7 +14,8 @@ import (
 
 // checkConfig finds the mistakes that loading lets pass, and a listing or a login would meet. It reports whether there is none.
 func (d *Doctor) checkConfig() (ok bool) {
-	c, ok := d.Config, true
+	c := d.Config
+	ok = true
 	fail := func(subject string, err error) {
 		if err != nil {
 			ok = false

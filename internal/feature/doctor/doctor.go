@@ -144,7 +144,8 @@ func alike[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	for _, item := range items {
 		k := key(item)
 		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
+			index[k] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[k]] = append(groups[index[k]], item)
 	}

@@ -90,7 +90,8 @@ func checkClient(h *roster.Host, tunnel providers.Tunnel) Check {
 func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Check {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	tunnel, subject := d.tunnelOf(hosts[0]), hosts[0].Route.Tunnel+" to "+names(hosts)
+	tunnel := d.tunnelOf(hosts[0])
+	subject := hosts[0].Route.Tunnel + " to " + names(hosts)
 	if tunnel.Check != nil {
 		if detail, err := tunnel.Check(ctx); detail != "" || err != nil {
 			return Verdict("tunnel", subject, detail, err, tryAgain)
@@ -117,7 +118,8 @@ func (d *Doctor) checkRoutes(ctx context.Context, hosts []*roster.Host) {
 }
 
 func (d *Doctor) checkRoute(ctx context.Context, same []*roster.Host) (checks []Check) {
-	h, subject := same[0], same[0].Name
+	h := same[0]
+	subject := same[0].Name
 	if len(same) > 1 {
 		subject += fmt.Sprintf(" (and %d alike)", len(same)-1)
 	}
@@ -126,7 +128,8 @@ func (d *Doctor) checkRoute(ctx context.Context, same []*roster.Host) (checks []
 		return []Check{Verdict("route", subject, "", err, "see roster explain "+h.Name)}
 	}
 	for i, hop := range hops {
-		t, step := hop.Target, fmt.Sprintf("%s, hop %d, %s", subject, i+1, hop.Target.Name)
+		t := hop.Target
+		step := fmt.Sprintf("%s, hop %d, %s", subject, i+1, hop.Target.Name)
 		if len(hops) == 1 && t.Name == h.Name {
 			step = subject
 		}
@@ -136,7 +139,8 @@ func (d *Doctor) checkRoute(ctx context.Context, same []*roster.Host) (checks []
 		}
 		c := Verdict("route", step, "logged in as "+strings.Join(t.Users, " or ")+" "+way, hop.Err, "see roster explain "+h.Name)
 		if hop.Err == nil && !hop.LoggedIn {
-			c.Status, c.Detail = Skipped, "sshd answers "+way+"; a login would push a key, so roster ping must show the rest"
+			c.Status = Skipped
+			c.Detail = "sshd answers " + way + "; a login would push a key, so roster ping must show the rest"
 		}
 		checks = append(checks, c)
 	}

@@ -79,9 +79,11 @@ func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
 		if err == nil || ctx.Err() != nil {
 			return conn, ctx.Err()
 		}
-		wait, reason := pauses.Next(), sshrun.ResultOf(err).Reason
+		wait := pauses.Next()
+		reason := sshrun.ResultOf(err).Reason
 		if reason == sshrun.ReasonAuth {
-			refusals, wait = refusals+1, longestPause
+			refusals = refusals + 1
+			wait = longestPause
 		}
 		if reason == sshrun.ReasonHostKey || errors.Is(err, hostkey.ErrChanged) || refusals == maxRefusals {
 			return nil, err
@@ -97,7 +99,8 @@ func (f *Forwarder) use(conn *sshrun.Conn) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	close(f.changed)
-	f.conn, f.changed = conn, make(chan struct{})
+	f.conn = conn
+	f.changed = make(chan struct{})
 }
 
 // dial connects to an address from the host. While there is no login, it waits for one.
@@ -106,7 +109,8 @@ func (f *Forwarder) dial(ctx context.Context, address string) (sshrun.Stream, er
 	defer cancel()
 	for {
 		f.mu.Lock()
-		conn, changed := f.conn, f.changed
+		conn := f.conn
+		changed := f.changed
 		f.mu.Unlock()
 		if conn != nil {
 			server, err := conn.Dial(ctx, address)

@@ -43,13 +43,15 @@ func start(t *testing.T) *setting {
 	s.Check(err)
 	socks, err := forward.Rule{Bind: "127.0.0.1"}.Listen()
 	s.Check(err)
-	s.fixed, s.socks = fixed.Address(), socks.Address()
+	s.fixed = fixed.Address()
+	s.socks = socks.Address()
 	work := func(ctx context.Context, session *fleet.Session) error {
 		f := forward.Forwarder{Ports: []*forward.Port{fixed, socks}, Login: session.Conn, Up: func(first bool) { s.logins <- first }, Warn: func(m string) { s.warnings <- m }}
 		return f.Serve(ctx)
 	}
 	f := s.Open()
-	hosts, ended := s.Select(f, "gate"), make(chan struct{})
+	hosts := s.Select(f, "gate")
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		for result, err := range f.Run(t.Context(), hosts, work, fleet.Rollout{}) {

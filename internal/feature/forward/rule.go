@@ -102,7 +102,8 @@ func (r Rule) Listen() (*Port, error) {
 func (p *Port) listen(ip string) error {
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(p.Port)))
 	if err == nil {
-		p.listeners, p.Port = append(p.listeners, listener.(*net.TCPListener)), listener.Addr().(*net.TCPAddr).Port
+		p.listeners = append(p.listeners, listener.(*net.TCPListener))
+		p.Port = listener.Addr().(*net.TCPAddr).Port
 	}
 	return err
 }

@@ -92,7 +92,8 @@ func Forget(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, found *flee
 	for _, literal := range found.Unmatched {
 		t := &login.Target{Address: literal}
 		if chain, err := sshopt.ParseGateways(literal); err == nil {
-			t.Address, t.Port = chain[0].Host, chain[0].Port
+			t.Address = chain[0].Host
+			t.Port = chain[0].Port
 		}
 		if keys, err := pins.Keys(t.PinName()); len(keys) > 0 || err != nil {
 			names = append(names, t.PinName())

@@ -16,7 +16,8 @@ import (
 
 func TestPinAndForget(t *testing.T) {
 	w := fleettest.New(t)
-	key, other := sandbox.NewKey().Authorized(), sandbox.NewKey().Authorized()
+	key := sandbox.NewKey().Authorized()
+	other := sandbox.NewKey().Authorized()
 	w.Publish(w.Add(providers.Instance{Name: "a"}), key)
 	w.Publish(w.Add(providers.Instance{Name: "b"}), key)
 	w.Publish(w.Add(providers.Instance{Name: "c"}), `command="evil" `+key)

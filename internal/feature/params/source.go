@@ -117,7 +117,8 @@ func readEntries(path string) (*sourceFiles, error) {
 		}
 		files.byKey[d.Key] = decodeEntry(&dec, d)
 		files.words.Add(d.Key)
-		globs, files.entries = append(globs, pattern), append(files.entries, files.byKey[d.Key])
+		globs = append(globs, pattern)
+		files.entries = append(files.entries, files.byKey[d.Key])
 	}
 	files.globs = target.NewGlobIndex(globs)
 	return files, dec.Err

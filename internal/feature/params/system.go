@@ -34,9 +34,11 @@ func deriveSystem(read map[string]string) map[string]string {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		release[key] = strings.Trim(value, `"'`)
 	}
-	name, version := release["NAME"], release["VERSION_ID"]
+	name := release["NAME"]
+	version := release["VERSION_ID"]
 	if name == "" {
-		name, version = read["kernel"], read["version"]
+		name = read["kernel"]
+		version = read["version"]
 	}
 	id := cmp.Or(release["ID"], strings.ToLower(name))
 	system, known := systems[id]

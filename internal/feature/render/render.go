@@ -135,7 +135,8 @@ func (w Writer) Render(ctx context.Context, hosts []*roster.Host) (Roster, error
 func (w Writer) proxyArgs(h *roster.Host) []string {
 	in := h.Instance
 	// Anyone who can tag the instance may have written its name, so that is passed only if the tunnel needs it.
-	name, byName := in.ID, providers.TunnelKind{Name: h.Route.Tunnel, ByName: true}
+	name := in.ID
+	byName := providers.TunnelKind{Name: h.Route.Tunnel, ByName: true}
 	if slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) }) && netname.IsAddress(in.Name) {
 		name = in.Name
 	}

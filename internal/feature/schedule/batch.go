@@ -57,7 +57,9 @@ func (o *output) hideSecrets(r fleet.Result) {
 
 // bind sets the work and the needs of p to those of the batch's jobs, and has x record how they go. x must have an Output.
 func (b *batch) bind(p *fleet.Prepared, x *fleet.Execution) {
-	first, show, watch := b.starts[0].job, x.Output, x.Watch
+	first := b.starts[0].job
+	show := x.Output
+	watch := x.Watch
 	if first.hasWork() {
 		p.Work = b.work
 	}

@@ -46,7 +46,8 @@ func TestARolloutNeverOverlapsItself(t *testing.T) {
   j: {target: '*', every: 1h, batch: 1, command: 'touch began; while [ -e hold ]; do sleep 0.01; done'}
   plain: {target: a, every: 2h, command: 'true'}`)
 	wantTick(t, w, 0, "")
-	first, slow := make(chan []string, 1), openAt(w, 1)
+	first := make(chan []string, 1)
+	slow := openAt(w, 1)
 	go func() { first <- tick(t, slow) }()
 	for _, err := os.Stat(filepath.Join(home, "began")); err != nil && len(first) == 0; _, err = os.Stat(filepath.Join(home, "began")) {
 		time.Sleep(time.Millisecond)
@@ -87,7 +88,8 @@ func TestADrainedHostCountsInEveryRolloutOfItsJob(t *testing.T) {
 func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
-	a, b := w.Start("a"), w.Start("b")
+	a := w.Start("a")
+	b := w.Start("b")
 	b.Downtime = time.Hour
 	w.Write("config.d/jobs.yaml", "schedules: {j: {target: '*', every: 1h, batch: 1, max_fail: 1, reboot: true, reboot_timeout: 3s}}")
 	wantTick(t, w, 0, "")

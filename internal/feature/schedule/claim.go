@@ -22,7 +22,8 @@ type start struct {
 // anyDue starts the clock of each new job, and reports whether any may be due.
 func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 	err = s.withClocks(ctx, func(c *clocks) error {
-		now, present := s.Now(), map[string]bool{}
+		now := s.Now()
+		present := map[string]bool{}
 		for _, j := range s.all() {
 			present[j.id()] = true
 			c.Jobs[j.id()] = c.current(j, now)
@@ -60,7 +61,8 @@ func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) 
 				if _, considered := oldest[j]; !considered {
 					continue
 				}
-				due, k := start{h, j, s.readLast(h, j)}, c.Jobs[j.id()]
+				due := start{h, j, s.readLast(h, j)}
+				k := c.Jobs[j.id()]
 				if only != "" || !k.due(j, h, due.last, now).After(now) {
 					claimed, err := s.tryStart(ctx, &due, now, only == "")
 					if err != nil {

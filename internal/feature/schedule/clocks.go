@@ -65,7 +65,8 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) 
 // current returns a job's clock as it should be now. That of a new job starts, and so does that of a rollout whose schedule has been edited:
 // moving patch night from Sunday to Tuesday must not start it at once, because a Tuesday has passed since.
 func (c *clocks) current(j *Job, now time.Time) clock {
-	k, timing := c.Jobs[j.id()], strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|")
+	k := c.Jobs[j.id()]
+	timing := strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|")
 	if k.Seen.IsZero() || j.isRollout() && k.Timing != "" && k.Timing != timing {
 		k = clock{Seen: now.UTC(), Since: now.UTC()}
 	}
@@ -81,7 +82,8 @@ func (j *Job) impossible(t, now time.Time) bool { return t.After(j.next(j.next(n
 // It may be the present time that is wrong, as just after a boot, so the old value returns once it is in the past.
 func (k clock) corrected(j *Job, now time.Time) clock {
 	if !k.Displaced.IsZero() && k.Displaced.After(k.Since) && !k.Displaced.After(now) {
-		k.Since, k.Displaced = k.Displaced, time.Time{}
+		k.Since = k.Displaced
+		k.Displaced = time.Time{}
 	}
 	lastTick := now.UTC().Add(-time.Minute)
 	if j.impossible(k.Seen, now) {

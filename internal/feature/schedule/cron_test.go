@@ -32,9 +32,12 @@ func randomField(random *rand.Rand, low, high int, names ...string) cronField {
 		form := random.IntN(3)
 		switch form {
 		case 0:
-			item, to = spell(from), from
+			item = spell(from)
+			to = from
 		case 1:
-			item, from, to = "*", low, high
+			item = "*"
+			from = low
+			to = high
 		}
 		step := 1
 		if form != 0 && random.IntN(2) == 0 {
@@ -77,7 +80,9 @@ func firstFiring(minute, hour, monthDay, month, weekday cronField, start time.Ti
 func TestCronFollowsCrontab(t *testing.T) {
 	random := rand.New(rand.NewPCG(22, 5))
 	for range 3000 {
-		minute, hour, monthDay := randomField(random, 0, 59), randomField(random, 0, 23), randomField(random, 1, 31)
+		minute := randomField(random, 0, 59)
+		hour := randomField(random, 0, 23)
+		monthDay := randomField(random, 1, 31)
 		month := randomField(random, 1, 12, strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec")...)
 		weekday := randomField(random, 0, 7, strings.Fields("sun mon tue wed thu fri sat")...)
 		spec := strings.Join([]string{minute.text, hour.text, monthDay.text, month.text, weekday.text}, " ")

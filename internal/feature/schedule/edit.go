@@ -106,7 +106,9 @@ func edited(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
 		top.Content = append(top.Content, yamlfile.Node("jobs"), new(yaml.Node))
 	}
 	jobs := top.Content[keyIndex(top, "jobs")+1]
-	jobs.Kind, jobs.Tag, jobs.Style = yaml.MappingNode, "", 0
+	jobs.Kind = yaml.MappingNode
+	jobs.Tag = ""
+	jobs.Style = 0
 	change(jobs)
 	if len(jobs.Content) == 0 {
 		return nil, nil

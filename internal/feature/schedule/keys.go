@@ -44,7 +44,8 @@ func decodeJob(dec *yamlfile.Decoder, d *tree.Node, extraKeys ...string) *Job {
 
 func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error {
 	for _, setting := range spec.Settings {
-		d, field := job.Get(setting.Key), setting.Of(r)
+		d := job.Get(setting.Key)
+		field := setting.Of(r)
 		if d == nil {
 			continue
 		}

@@ -61,7 +61,8 @@ batch_by: zone, pause: 010, max_fail: 0, health: "true", health_timeout: 5m, bef
 		if err != nil {
 			t.Fatalf("%s: %v", saved, err)
 		}
-		j.next, again.next = nil, nil
+		j.next = nil
+		again.next = nil
 		if !reflect.DeepEqual(j, again) {
 			t.Errorf("%+v is read back as %+v", j, again)
 		}

@@ -16,19 +16,19 @@ type underway struct {
 func (*underway) FormatVersion() int { return 1 }
 
 func (b *batch) begun() {
-	if err := b.store.Underway(b.id).Write(&underway{Job: b.starts[0].job.Name, Run: b.id, Runner: b.runner.ID}); err != nil {
+	if err := b.store.JobsInProgress(b.id).Write(&underway{Job: b.starts[0].job.Name, Run: b.id, Runner: b.runner.ID}); err != nil {
 		b.passOver(err)
 	}
 }
 
 func (b *batch) ended() {
 	if b.id != "" {
-		_, _ = b.store.Underway(b.id).Remove() // if it stays, the rollout is only reported once too often
+		_, _ = b.store.JobsInProgress(b.id).Remove() // if it stays, the rollout is only reported once too often
 	}
 }
 
 func (s *Scheduler) reportKilled(t Tick) {
-	for _, slot := range s.store.AllUnderway() {
+	for _, slot := range s.store.AllJobsInProgress() {
 		var u underway
 		if found, _ := slot.Read(&u); !found || s.store.RunnerIsAlive(u.Runner) {
 			continue

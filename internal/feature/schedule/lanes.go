@@ -41,7 +41,8 @@ func (s *Scheduler) runAll(ctx context.Context, starts []start, all []*roster.Ho
 // inLanes groups starts into batches. A lane is a list of batches that run one after another, and lanes run at the same time. Each job name with
 // a rollout has a lane, with a batch for each way in which it is defined. All other jobs are one batch in the lane "".
 func inLanes(starts []start) map[string][][]start {
-	lanes, place := map[string][][]start{}, map[string]int{}
+	lanes := map[string][][]start{}
+	place := map[string]int{}
 	for _, start := range starts {
 		var name, definition string
 		if start.job.isRollout() {
@@ -49,7 +50,8 @@ func inLanes(starts []start) map[string][][]start {
 			definition = start.job.definition()
 		}
 		if _, known := place[definition]; !known {
-			place[definition], lanes[name] = len(lanes[name]), append(lanes[name], nil)
+			place[definition] = len(lanes[name])
+			lanes[name] = append(lanes[name], nil)
 		}
 		batch := &lanes[name][place[definition]]
 		*batch = append(*batch, start)
@@ -84,7 +86,9 @@ func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mu
 			slices.SortStableFunc(b.starts, func(x, y start) int { return cmp.Compare(x.job.wait(x.host), y.job.wait(y.host)) })
 		}
 	}
-	j, hosts, outputs := b.starts[0].job, hostsOf(b.starts), make([]*output, len(b.starts))
+	j := b.starts[0].job
+	hosts := hostsOf(b.starts)
+	outputs := make([]*output, len(b.starts))
 	execution := fleet.Execution{Output: func(i int) (fleet.Output, error) {
 		outputs[i] = newOutput()
 		return fleet.Output{Stdout: &outputs[i].stdout, Stderr: &outputs[i].stderr}, nil
@@ -97,7 +101,7 @@ func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mu
 	}
 	prepared := &fleet.Prepared{Spec: &run}
 	if j.Spec.Rollout.InWaves() {
-		prepared.Needs.OutElsewhere = b.outElsewhere(all)
+		prepared.Needs.OutOfServiceElsewhere = b.outElsewhere(all)
 	}
 	defer b.ended()
 	b.bind(prepared, &execution)

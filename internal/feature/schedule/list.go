@@ -63,11 +63,14 @@ func (v *View) List() []Listed {
 			v.alert(err.Error())
 		}
 	}
-	rows, clocks := []Listed{}, v.readClocks()
+	rows := []Listed{}
+	clocks := v.readClocks()
 	for _, h := range v.found.Hosts {
 		for _, j := range v.jobsOf(h) {
-			row, last := listed(h.Name, j), v.readLast(h, j)
-			row.Next, row.Last = clocks.next(j, h, last, v.Now()), lastRun(last)
+			row := listed(h.Name, j)
+			last := v.readLast(h, j)
+			row.Next = clocks.next(j, h, last, v.Now())
+			row.Last = lastRun(last)
 			rows = append(rows, row)
 		}
 	}

@@ -40,7 +40,9 @@ func (b *batch) update(start start) {
 // finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning. Calls may be concurrent.
 func (b *batch) finish(start start, r fleet.Result, out *output) error {
 	last := *start.last
-	last.Runner, last.Status, last.Seconds = "", r.Status, float64(r.Duration.Milliseconds())/1000
+	last.Runner = ""
+	last.Status = r.Status
+	last.Seconds = float64(r.Duration.Milliseconds()) / 1000
 	last.Stage = r.Stage
 	last.Notes = nil
 	for _, note := range r.Notes {
@@ -51,7 +53,8 @@ func (b *batch) finish(start start, r fleet.Result, out *output) error {
 		last.Stdout = out.stdout.Bytes
 		last.Stderr = out.stderr.Bytes
 		last.Truncated = out.stdout.Truncated || out.stderr.Truncated
-		last.Drained, last.Down = r.Drained, r.Down
+		last.Drained = r.Drained
+		last.Down = r.Down
 	}
 	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out == nil
 	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned

@@ -29,7 +29,8 @@ func Kind(o Options) fleet.Kind {
 
 // claimAgain claims hosts for the rest of a job's rollout, whose journal has that id. Call end after the run.
 func (s *Scheduler) claimAgain(ctx context.Context, j *Job, id string, hosts []*roster.Host) (_ *batch, end func(), err error) {
-	b, earlier := s.newBatch(make([]start, len(hosts))), make([]*store.JobResult, len(hosts))
+	b := s.newBatch(make([]start, len(hosts)))
+	earlier := make([]*store.JobResult, len(hosts))
 	err = s.withClocks(ctx, func(*clocks) error {
 		for i, h := range hosts {
 			earlier[i] = s.readLast(h, j)

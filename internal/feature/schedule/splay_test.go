@@ -27,7 +27,8 @@ func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
 	for _, row := range view.List() {
 		promised[row.Host+"/"+row.Job+"=ok"] = row.Next
 	}
-	started, minutes := map[string][]time.Time{}, map[string]map[int]bool{"cron": {}, "every": {}, "waves": {}}
+	started := map[string][]time.Time{}
+	minutes := map[string]map[int]bool{"cron": {}, "every": {}, "waves": {}}
 	for hour := 1; hour <= 2; hour++ {
 		for minute := range 12 {
 			now := start2030.Add(time.Duration(hour*60+minute) * time.Minute)
@@ -51,7 +52,8 @@ func TestAShortSplayIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
-	h, j := w.Select(w.Open(), "a")[0], &Job{Name: "j", splay: time.Second}
+	h := w.Select(w.Open(), "a")[0]
+	j := &Job{Name: "j", splay: time.Second}
 	for j.wait(h) < 700*time.Millisecond {
 		j.Name += "j"
 	}

@@ -70,7 +70,8 @@ func (c calendar) nextAnyHour(t time.Time) time.Time {
 		if at := wall.Add(-offset); end.IsZero() || at.Before(end) {
 			return at
 		}
-		t, within = end.Add(-time.Second), end
+		t = end.Add(-time.Second)
+		within = end
 	}
 }
 

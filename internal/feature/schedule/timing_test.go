@@ -16,7 +16,8 @@ func TestNextTime(t *testing.T) {
 		{"", "90m", "Sat 00:00"}, {"", "1d", "Sat 22:30"},
 		{"TZ=", "", ""}, {"@every 1s", "", ""}, {"* * * *", "", ""}, {"0 0 30 2 *", "", ""}, {"", "30", ""}, {"@daily", "1h", ""}, {"", "", ""},
 	} {
-		j, got := Job{Name: "j", Spec: spec.Spec{Work: spec.Work{Command: &spec.Command{Line: "true"}}}, Cron: c.cron, Every: c.every}, ""
+		j := Job{Name: "j", Spec: spec.Spec{Work: spec.Work{Command: &spec.Command{Line: "true"}}}, Cron: c.cron, Every: c.every}
+		got := ""
 		if j.Check() == nil {
 			got = j.next(from).UTC().Format("Mon 15:04")
 		}

@@ -47,7 +47,8 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 	chosen := map[*roster.Host]bool{}
 	folders := slices.Clone(v.departed)
 	for _, h := range v.found.Hosts {
-		chosen[h], folders = true, append(folders, v.foldersOf(h)...)
+		chosen[h] = true
+		folders = append(folders, v.foldersOf(h)...)
 	}
 	holding := map[string]bool{}
 	for _, folder := range folders {

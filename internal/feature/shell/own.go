@@ -77,7 +77,7 @@ func (s *Shell) setDir(ctx context.Context, argument string) error {
 		return nil
 	}
 	enter := once(s.inDir("true"))
-	err := s.run(ctx, Job{Work: func(ctx context.Context, session *fleet.Session) error {
+	err := s.run(ctx, Request{Work: func(ctx context.Context, session *fleet.Session) error {
 		err := enter(ctx, session)
 		if _, exited := errors.AsType[*sshrun.ExitError](err); exited {
 			return errors.New("the folder is missing, or this user may not enter it")

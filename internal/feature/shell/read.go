@@ -30,9 +30,9 @@ func (s *Shell) read(ctx context.Context) (string, error) {
 }
 
 func (s *Shell) readLine(ctx context.Context, prompt string) (string, error) {
-	if s.Person != nil {
+	if s.Terminal != nil {
 		var stop context.CancelFunc
-		ctx, stop = s.Person.Interruptible(ctx)
+		ctx, stop = s.Terminal.Interruptible(ctx)
 		defer stop()
 	}
 	return s.Input.ReadLine(ctx, prompt)

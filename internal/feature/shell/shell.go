@@ -28,9 +28,9 @@ type Shell struct {
 	// Select returns the hosts of a target. There is at least one.
 	Select func(ctx context.Context, target string) ([]*roster.Host, error)
 	// Run does a job and reports it. It fails unless every host is ok.
-	Run func(context.Context, Job) error
-	// Person is nil if the lines come from a script, which ends at the first that fails.
-	Person *Person
+	Run func(context.Context, Request) error
+	// Terminal is nil if the lines come from a script, which ends at the first that fails.
+	Terminal *Terminal
 	// Sudo says whether lines run under sudo. The command :sudo changes it.
 	Sudo bool
 
@@ -45,18 +45,18 @@ type Input interface {
 	ReadLine(ctx context.Context, prompt string) (string, error)
 }
 
-// A Person is someone at a terminal, whose session outlasts mistakes.
-type Person struct {
+// A Terminal is someone at a terminal, whose session outlasts mistakes.
+type Terminal struct {
 	// Interruptible returns a context that Ctrl-C ends.
 	Interruptible func(context.Context) (context.Context, context.CancelFunc)
-	// Tell shows an error.
-	Tell func(error)
+	// ShowError shows an error.
+	ShowError func(error)
 	// DropTyped discards what has been typed or pasted ahead.
 	DropTyped func()
 }
 
-// A Job is work for the hosts.
-type Job struct {
+// A Request is work for the hosts.
+type Request struct {
 	Target string
 	Hosts  []*roster.Host
 	Sudo   bool
@@ -89,10 +89,10 @@ func (s *Shell) Loop(ctx context.Context, target string) error {
 
 // attempt returns an error only if that must end the session.
 func (s *Shell) attempt(ctx context.Context, step func(context.Context) error) error {
-	if s.Person == nil {
+	if s.Terminal == nil {
 		return cmp.Or(step(ctx), ctx.Err())
 	}
-	stepCtx, stop := s.Person.Interruptible(ctx)
+	stepCtx, stop := s.Terminal.Interruptible(ctx)
 	defer stop()
 	err := step(stepCtx)
 	switch {
@@ -101,11 +101,11 @@ func (s *Shell) attempt(ctx context.Context, step func(context.Context) error) e
 	case errors.Is(err, errQuit):
 		return err
 	case err != nil && !errors.Is(err, context.Canceled):
-		s.Person.Tell(err)
+		s.Terminal.ShowError(err)
 	}
 	// What was pasted after a line counted on that line: it may be the body of an "if", or be meant for other hosts.
 	if err != nil || stepCtx.Err() != nil {
-		s.Person.DropTyped()
+		s.Terminal.DropTyped()
 	}
 	return nil
 }
@@ -152,14 +152,16 @@ func (s *Shell) do(ctx context.Context, line string) error {
 		return errors.New("each line is run by itself, so it cannot start a here-document; use put, or run --script")
 	}
 	command := s.inDir(line)
-	return s.run(ctx, Job{Typed: line, Command: command, Work: once(command)})
+	return s.run(ctx, Request{Typed: line, Command: command, Work: once(command)})
 }
 
-func (s *Shell) run(ctx context.Context, j Job) error {
+func (s *Shell) run(ctx context.Context, j Request) error {
 	if len(s.hosts) == 0 {
 		return errors.New("no host is selected; choose some with :target TARGET")
 	}
-	j.Target, j.Hosts, j.Sudo = s.target, s.hosts, s.Sudo
+	j.Target = s.target
+	j.Hosts = s.hosts
+	j.Sudo = s.Sudo
 	return s.Run(ctx, j)
 }
 
@@ -193,10 +195,10 @@ func once(command string) fleet.Work {
 
 // logIn shows a person at once which hosts cannot be reached. A script finds that out from its first line.
 func (s *Shell) logIn(ctx context.Context) error {
-	if s.Person == nil {
+	if s.Terminal == nil {
 		return nil
 	}
-	return s.run(ctx, Job{Work: func(ctx context.Context, session *fleet.Session) error {
+	return s.run(ctx, Request{Work: func(ctx context.Context, session *fleet.Session) error {
 		_, err := session.Conn(ctx)
 		return err
 	}})

@@ -34,15 +34,15 @@ func session(t *testing.T, lines ...string) (events []string) {
 			}
 			return []*roster.Host{{Name: target}}, nil
 		},
-		Run: func(_ context.Context, j shell.Job) error {
+		Run: func(_ context.Context, j shell.Request) error {
 			if j.Command != "" {
 				events = append(events, fmt.Sprint(j.Hosts[0].Name, " ", j.Sudo, " ", j.Command))
 			}
 			return nil
 		},
-		Person: &shell.Person{
+		Terminal: &shell.Terminal{
 			Interruptible: context.WithCancel,
-			Tell:          func(err error) { events = append(events, fmt.Sprintf("%.19s", err)) },
+			ShowError:     func(err error) { events = append(events, fmt.Sprintf("%.19s", err)) },
 			DropTyped:     func() { events = append(events, "dropped") },
 		},
 	}
@@ -74,7 +74,7 @@ func TestAFailureThatWrapsEOFIsNotTheEndOfTheInput(t *testing.T) {
 	s := &shell.Shell{
 		Input:  &typed{"ls"},
 		Select: func(context.Context, string) ([]*roster.Host, error) { return []*roster.Host{{}}, nil },
-		Run:    func(context.Context, shell.Job) error { return fmt.Errorf("listing: %w", io.EOF) },
+		Run:    func(context.Context, shell.Request) error { return fmt.Errorf("listing: %w", io.EOF) },
 	}
 	if s.Loop(t.Context(), "web") == nil {
 		t.Error("the shell ended with no error")

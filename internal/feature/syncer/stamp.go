@@ -96,7 +96,8 @@ func (s *stamp) saysTheSameAs(other *stamp) bool {
 // so a provider that has none now keeps the accounts that it had in the old stamp.
 func (s *stamp) addScopes(config *config.Config, found *fleet.Found, old *stamp) {
 	for _, p := range config.Providers {
-		accounts, regions := map[string]bool{}, map[string]bool{}
+		accounts := map[string]bool{}
+		regions := map[string]bool{}
 		for _, listing := range found.Listings {
 			if listing.Source.Provider != p.Name {
 				continue
@@ -162,7 +163,8 @@ func (s *stamp) checkScopes(now *stamp) error {
 		}
 	}
 	for _, provider := range slices.Sorted(maps.Keys(now.Scopes)) {
-		before, after := s.Scopes[provider], now.Scopes[provider]
+		before := s.Scopes[provider]
+		after := now.Scopes[provider]
 		if before.Settings != after.Settings {
 			continue
 		}

@@ -24,7 +24,8 @@ func (r *run) readStamp(old []byte) *stamp {
 	}
 	// A copy that is missing or cannot be read leaves the other.
 	attribute, _ := xattr.Get(r.File, stampAttribute)
-	onFile, inState := new(stamp), new(stamp)
+	onFile := new(stamp)
+	inState := new(stamp)
 	if record.Decode(r.File, attribute, onFile) == nil && len(old) > 0 && onFile.Time.After(s.Time) {
 		s = onFile
 	}

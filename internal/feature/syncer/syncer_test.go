@@ -101,7 +101,9 @@ func TestTheHookIsOwedUntilItPasses(t *testing.T) {
 	w.Add(providers.Instance{Name: "a"})
 	var said strings.Builder
 	s := newSync(w)
-	s.HookOutput, s.MetricsFile, s.OnChange = &said, filepath.Join(w.Dir, "metrics"), "echo failed; false"
+	s.HookOutput = &said
+	s.MetricsFile = filepath.Join(w.Dir, "metrics")
+	s.OnChange = "echo failed; false"
 	wantSync(t, s, "{[a] [] []}", ErrHook)
 	if metrics, _ := os.ReadFile(s.MetricsFile); !regexp.MustCompile(`(?m)^roster_sync_success\{.*\} 0$`).Match(metrics) {
 		t.Errorf("the metrics are\n%s", metrics)

@@ -65,7 +65,8 @@ func (a *applier) compareFrom(ctx context.Context, first *Action) (err error) {
 	size := 0
 	for _, action := range a.plan.Actions[slices.Index(a.plan.Actions, first):] {
 		if action.Path != "" && len(batch) < a.ahead.reach && size < maxAheadSize {
-			batch, size = append(batch, &comparison{Action: action}), size+len(action.content)
+			batch = append(batch, &comparison{Action: action})
+			size = size + len(action.content)
 		}
 	}
 	a.ahead = lookahead{made: map[*Action]*comparison{}, reach: min(4*a.ahead.reach, maxAhead)}

@@ -33,7 +33,8 @@ func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error 
 	}
 	for len(tests) > 0 {
 		const longest = 5000 // Dropbear takes 9,000 bytes, once they are escaped
-		script, n := ownerScript, 0
+		script := ownerScript
+		n := 0
 		for ; n < len(tests) && len(script) < longest; n++ {
 			script += tests[n].call + "\n"
 		}

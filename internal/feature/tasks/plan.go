@@ -84,7 +84,7 @@ func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *tree.Node) (*P
 	vars = tree.Merge(vars, overrides, tree.MergeRule{})
 	p := planner{Library: l, Plan: &Plan{Vars: vars}, facts: facts}
 	p.data = templateData(facts, vars)
-	if disguised, differs := vars.Disguised(); differs {
+	if disguised, differs := vars.WithSecretsChanged(); differs {
 		p.otherSecrets = templateData(facts, disguised)
 	}
 	planned := map[string]bool{}
@@ -148,7 +148,7 @@ func (p planner) add(ref Ref, s *step) (err error) {
 		}
 	case s.data != "":
 		a.content, err = p.renderData(s)
-		if _, isPrivate := params.Var(p.Plan.Vars, s.data).Disguised(); isPrivate {
+		if _, isPrivate := params.Var(p.Plan.Vars, s.data).WithSecretsChanged(); isPrivate {
 			a.newMode = privateMode
 		}
 	case s.source != "":
@@ -165,7 +165,8 @@ func (p planner) addFiles(a Action) error {
 	}
 	for _, file := range files {
 		a := a
-		a.Path, a.Tried = path.Join(a.Path, file.Relative), file.Tried
+		a.Path = path.Join(a.Path, file.Relative)
+		a.Tried = file.Tried
 		source, err := p.readSource(file.Path, a.step.template)
 		if err != nil {
 			return err

@@ -16,7 +16,8 @@ import (
 
 // Print shows assignments as a table, or as JSON. The JSON has no place for what is undecided: see [DescribeUndecided].
 func Print(out io.Writer, assignments []Assignment, asJSON bool) error {
-	byHost, rows := map[string]map[string][]string{}, table.New(out, "NAME", "ENV", "TASKS")
+	byHost := map[string]map[string][]string{}
+	rows := table.New(out, "NAME", "ENV", "TASKS")
 	for _, a := range assignments {
 		envs, names := byEnv(a.Tasks)
 		byHost[a.Host.Name] = names

@@ -54,7 +54,8 @@ func readTask(path string) ([]*step, error) {
 			s.decodeFile(dec, d)
 		default:
 			dec.Keys(d, RunKeys...)
-			s.run, s.unless = dec.String(d.Get("run")), dec.String(d.Get("unless"))
+			s.run = dec.String(d.Get("run"))
+			s.unless = dec.String(d.Get("unless"))
 			s.whenChanged = yamlfile.Each(d.Get("when_changed"), func(d *tree.Node) string { return remotePath(dec, d) })
 			if s.run == "" || d.Get("when_changed") != nil && len(s.whenChanged) == 0 {
 				dec.Fail(d, "run and when_changed cannot be empty")
@@ -71,8 +72,12 @@ func readTask(path string) ([]*step, error) {
 
 func (s *step) decodeFile(dec *yamlfile.Decoder, d *tree.Node) {
 	dec.Keys(d, FileKeys...)
-	s.file, s.source, s.data = remotePath(dec, d.Get("file")), dec.String(d.Get("source")), dec.String(d.Get("data"))
-	s.owner, s.group, s.validate = dec.User(d.Get("owner")), dec.User(d.Get("group")), dec.String(d.Get("validate"))
+	s.file = remotePath(dec, d.Get("file"))
+	s.source = dec.String(d.Get("source"))
+	s.data = dec.String(d.Get("data"))
+	s.owner = dec.User(d.Get("owner"))
+	s.group = dec.User(d.Get("group"))
+	s.validate = dec.String(d.Get("validate"))
 	s.absent = dec.Bool(d.Get("absent"))
 	if content := d.Get("content"); content != nil {
 		s.content = new(dec.Pattern(content))

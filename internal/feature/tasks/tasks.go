@@ -93,7 +93,8 @@ type task struct {
 
 // load finds a task in the first of its environment's folders that has it.
 func (l *Library) load(ref Ref) (task, error) {
-	envs, where := l.searched[ref.Env], ""
+	envs := l.searched[ref.Env]
+	where := ""
 	if envs == nil {
 		envs = []string{ref.Env}
 	} else {

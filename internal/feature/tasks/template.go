@@ -125,9 +125,11 @@ func lenient(arg parse.Node) parse.Node {
 	var keys []string
 	switch n := arg.(type) {
 	case *parse.FieldNode:
-		root, keys = &parse.DotNode{NodeType: parse.NodeDot, Pos: n.Pos}, n.Ident
+		root = &parse.DotNode{NodeType: parse.NodeDot, Pos: n.Pos}
+		keys = n.Ident
 	case *parse.VariableNode:
-		root, keys = &parse.VariableNode{NodeType: parse.NodeVariable, Pos: n.Pos, Ident: n.Ident[:1]}, n.Ident[1:]
+		root = &parse.VariableNode{NodeType: parse.NodeVariable, Pos: n.Pos, Ident: n.Ident[:1]}
+		keys = n.Ident[1:]
 	default:
 		return arg
 	}

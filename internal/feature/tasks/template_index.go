@@ -27,7 +27,8 @@ func optionalIndex(item any, keys ...any) any {
 }
 
 func element(item, key any) (value any, found bool) {
-	v, k := reflect.ValueOf(item), reflect.ValueOf(key)
+	v := reflect.ValueOf(item)
+	k := reflect.ValueOf(key)
 	switch v.Kind() {
 	case reflect.Map:
 		if entry := v.MapIndex(reflect.ValueOf(fmt.Sprint(key))); entry.IsValid() {

@@ -51,7 +51,8 @@ func (l *Library) readTop(c *config.Config) error {
 			if lacksMatch.MatchString(expression) {
 				dec.Fail(d, "%q would be read as a host's name; for a grain write G@ before it, and for a subnet S@", expression)
 			}
-			l.top, targets = append(l.top, entry), append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
+			l.top = append(l.top, entry)
+			targets = append(targets, roster.Setting[string]{Value: expression, Origin: d.Origin})
 		}
 	}
 	l.decider, err = c.NewDecider(targets, l.HostFacts())
@@ -75,7 +76,8 @@ func (l *Library) Rules(named []string) []roster.Rule {
 }
 
 func decodeTopEntry(dec *yamlfile.Decoder, env string, d *tree.Node) (entry *TopEntry, expression string) {
-	entry, expression = &TopEntry{Env: env, Target: d.Key, Origin: d.Origin}, d.Key
+	entry = &TopEntry{Env: env, Target: d.Key, Origin: d.Origin}
+	expression = d.Key
 	for _, item := range yamlfile.OneOrMore(d) {
 		match := item.Get("match")
 		if strings.HasPrefix(item.Text, "match:") { // as a task, it would leave the target to be read in another way

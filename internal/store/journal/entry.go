@@ -68,8 +68,8 @@ func (e Entry) Status() sshrun.Status {
 	return sshrun.Skipped
 }
 
-// Out reports whether the host is drained, or may be down.
-func (e Entry) Out() bool { return e.Drained || e.Boot != "" }
+// OutOfService reports whether the host is drained, or may be down.
+func (e Entry) OutOfService() bool { return e.Drained || e.Boot != "" }
 
 // newEntries returns those of hosts on which nothing has begun.
 func newEntries(hosts int) []Entry {
@@ -106,7 +106,7 @@ var causes = map[string]error{
 	"key-changed": hostkey.ErrChanged, "key-unknown": hostkey.ErrUnknown, "key-foreign": hostkey.ErrForeign,
 	"sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
 	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": cause.ErrReboot,
-	"health": cause.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": cause.ErrBudget, "too-many-out": cause.ErrTooManyOut,
+	"health": cause.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": cause.ErrMaxFail, "too-many-out": cause.ErrTooManyOutOfService,
 	"canary": cause.ErrCanary, "background": sshrun.ErrBackground, "absent": cause.ErrAbsent, "raw": sshrun.ErrRaw,
 	"still-running": sshrun.ErrStillRunning, "permission": fs.ErrPermission,
 }

@@ -39,8 +39,8 @@ func (s summary) line() []byte {
 	return fmt.Appendf(nil, "%-*s\n", summaryWidth-1, bytes.TrimSpace(line(s)))
 }
 
-// About is the second line: what a listing shows of a run.
-type About struct {
+// Summary is the second line: what a listing shows of a run.
+type Summary struct {
 	ID     string    `json:"id"`
 	Time   time.Time `json:"time"`
 	User   string    `json:"user"`
@@ -91,7 +91,7 @@ func Members(hosts []*roster.Host) []Member {
 
 // A Run is a journal as it was read.
 type Run struct {
-	About
+	Summary
 	Plan
 	// Entries holds the latest entry of each host.
 	Entries []Entry

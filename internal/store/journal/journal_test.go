@@ -52,7 +52,7 @@ func (p *pointer) Get() (LastRun, error) {
 }
 
 func begin(t *testing.T, s Runs, id string) *Writer {
-	w, err := s.Begin(About{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0), Stages: []Stage{Work}})
+	w, err := s.Begin(Summary{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0), Stages: []Stage{Work}})
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	return w
@@ -118,16 +118,19 @@ func TestHostsAreFoundByIdentity(t *testing.T) {
 func TestAJournalCutAtAnyByteGivesItsWholeEntries(t *testing.T) {
 	s := newStore(t)
 	w := begin(t, s, "r1")
-	sizes, want := []int64{w.size}, [][]Entry{slices.Clone(w.run.Entries)}
+	sizes := []int64{w.size}
+	want := [][]Entry{slices.Clone(w.run.Entries)}
 	for _, e := range []Entry{started(0), started(1), ended(0, sshrun.OK), ended(1, sshrun.Failed)} {
 		w.Add(e)
-		sizes, want = append(sizes, w.size), append(want, slices.Clone(w.run.Entries))
+		sizes = append(sizes, w.size)
+		want = append(want, slices.Clone(w.run.Entries))
 	}
 	must(t, w.Close())
 	for size := w.size; size >= sizes[0]; size-- {
 		must(t, os.Truncate(s.path("r1"), size))
 		if size < sizes[len(sizes)-1] {
-			sizes, want = sizes[:len(sizes)-1], want[:len(want)-1]
+			sizes = sizes[:len(sizes)-1]
+			want = want[:len(want)-1]
 		}
 		run, err := s.Read("r1")
 		must(t, err)
@@ -235,7 +238,7 @@ func TestALineHasALimit(t *testing.T) {
 		}
 	}
 	// What could not be read back is not written.
-	if _, err := newStore(t).Begin(About{ID: "r2", Work: strings.Repeat("x", maxLine)}, Plan{}); !errors.Is(err, errTooLong) {
+	if _, err := newStore(t).Begin(Summary{ID: "r2", Work: strings.Repeat("x", maxLine)}, Plan{}); !errors.Is(err, errTooLong) {
 		t.Errorf("got %v", err)
 	}
 }

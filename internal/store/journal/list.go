@@ -18,7 +18,7 @@ import (
 
 // A Listed is what a listing knows of a run.
 type Listed struct {
-	About
+	Summary
 	Counts  map[sshrun.Status]int
 	Running bool
 }
@@ -29,7 +29,8 @@ func (s Runs) List(skip func(error)) ([]Listed, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, errs := make([]Listed, len(ids)), make([]error, len(ids))
+	listed := make([]Listed, len(ids))
+	errs := make([]error, len(ids))
 	var readers sync.WaitGroup
 	var next atomic.Int64
 	for range min(runtime.NumCPU(), 8) {
@@ -59,7 +60,7 @@ func (s Runs) list(id string, lines *bufio.Reader) (l Listed, err error) {
 	}
 	defer file.Close()
 	lines.Reset(file)
-	head, _, err := readHead(lines, &l.About)
+	head, _, err := readHead(lines, &l.Summary)
 	if err != nil {
 		return l, damaged(file, err)
 	}

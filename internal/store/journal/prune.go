@@ -17,7 +17,8 @@ func (s Runs) Prune(keep time.Duration) {
 		}
 		if file, err := os.Open(s.path(id)); err == nil {
 			if !filelock.IsHeld(file) {
-				_, _ = os.Remove(file.Name()), os.RemoveAll(s.Scratch(id))
+				_ = os.Remove(file.Name())
+				_ = os.RemoveAll(s.Scratch(id))
 			}
 			_ = file.Close()
 		}

@@ -18,7 +18,7 @@ import (
 func read(file *os.File) (run *Run, size int64, err error) {
 	lines := bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
 	run = new(Run)
-	_, size, err = readHead(lines, &run.About)
+	_, size, err = readHead(lines, &run.Summary)
 	if err == nil {
 		err = readLine(lines, &run.Plan, &size)
 	}
@@ -62,7 +62,7 @@ func (r *Run) wavesFit() bool {
 	return len(seen) == len(r.Hosts)
 }
 
-func readHead(lines *bufio.Reader, about *About) (s summary, size int64, err error) {
+func readHead(lines *bufio.Reader, about *Summary) (s summary, size int64, err error) {
 	if err := readLine(lines, &s, &size); err != nil {
 		return s, 0, err
 	}
@@ -139,6 +139,7 @@ func (s Runs) Read(id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.Running, run.Changed = running, info.ModTime()
+	run.Running = running
+	run.Changed = info.ModTime()
 	return run, nil
 }

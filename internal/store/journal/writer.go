@@ -35,8 +35,8 @@ type Writer struct {
 }
 
 // Begin starts the journal of a new run, which becomes the last run.
-func (s Runs) Begin(about About, plan Plan) (*Writer, error) {
-	w := &Writer{store: s, run: &Run{About: about, Plan: plan, Entries: newEntries(len(plan.Hosts))}}
+func (s Runs) Begin(about Summary, plan Plan) (*Writer, error) {
+	w := &Writer{store: s, run: &Run{Summary: about, Plan: plan, Entries: newEntries(len(plan.Hosts))}}
 	err := w.create()
 	if err == nil {
 		err = s.setLast(about.ID)
@@ -80,7 +80,7 @@ func (w *Writer) create() (err error) {
 }
 
 func (w *Writer) head() []byte {
-	return slices.Concat(summary{Version: version}.line(), line(w.run.About), line(w.run.Plan))
+	return slices.Concat(summary{Version: version}.line(), line(w.run.Summary), line(w.run.Plan))
 }
 
 func (w *Writer) closeFile() {
@@ -160,7 +160,9 @@ func (w *Writer) Add(e Entry) {
 	}
 	if r := e.Result; r != nil && len(r.Stdout)+len(r.Stderr) > 0 { // too much to keep for every host
 		brief := *r
-		brief.Stdout, brief.Stderr, brief.Truncated = nil, nil, true
+		brief.Stdout = nil
+		brief.Stderr = nil
+		brief.Truncated = true
 		e.Result = &brief
 	}
 	w.run.Entries[e.Host] = e
@@ -192,12 +194,14 @@ func (w *Writer) Sync() bool {
 		return true
 	}
 	w.mu.Lock()
-	wanted, open := w.size, !w.closed
+	wanted := w.size
+	open := !w.closed
 	w.mu.Unlock()
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
 	w.mu.Lock()
-	size, needed := w.size, w.synced < wanted && w.err == nil && !w.closed
+	size := w.size
+	needed := w.synced < wanted && w.err == nil && !w.closed
 	w.mu.Unlock()
 	if needed {
 		err := w.file.Sync()

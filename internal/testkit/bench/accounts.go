@@ -23,7 +23,8 @@ const memberRole = "OrganizationAccountAccessRole"
 
 func (b *bench) accounts() {
 	const accounts, n = 100, 2000
-	cloud, places := b.cloud("ec2", n, latency), regions[:4]
+	cloud := b.cloud("ec2", n, latency)
+	places := regions[:4]
 	cloud.Update(func(s *sandbox.State) {
 		for i := range accounts {
 			s.Members = append(s.Members, sandbox.Member{Driver: "ec2", ID: fmt.Sprint(200000000000 + i), Name: fmt.Sprint("team-", i), Role: memberRole})

@@ -92,17 +92,22 @@ func (b *bench) farTree() {
 	addresses, sshConfig := b.distantHosts(1)
 	remote := b.remoteFolder()
 	b.makeTree()
-	there, here := remote+"/tree", filepath.Join(b.dir, "got")
+	there := remote + "/tree"
+	here := filepath.Join(b.dir, "got")
 	rsync := []string{"rsync", "-rlpt", "-e", "ssh -F " + sshConfig}
 	push := contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), "tree/", addresses[0]+":"+there)}
 	put := contender{name: "roster put", args: []string{b.roster, "put", "web-0", "tree/.", there}}
 	sync := contender{name: "roster put --sync", args: append(slices.Clip(put.args), "--sync")}
 	afresh := func(c contender, top, copied string) contender {
-		c.before, c.after, c.newOnly = func() { setAside(top) }, func() { b.sameTree(copied) }, true
+		c.before = func() { setAside(top) }
+		c.after = func() { b.sameTree(copied) }
+		c.newOnly = true
 		return c
 	}
 	b.compare("put: 2,000 files in 40 folders, 100 ms away", afresh(push, there, there), afresh(put, there, there), afresh(sync, there, there))
-	sync.proof, sync.count, sync.newOnly = "^Copied 0 files", 1, true
+	sync.proof = "^Copied 0 files"
+	sync.count = 1
+	sync.newOnly = true
 	b.compare("the same, with nothing changed", push, sync)
 	b.compare("get: that tree",
 		afresh(contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), addresses[0]+":"+there+"/", here)}, here, here),

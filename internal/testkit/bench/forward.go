@@ -62,14 +62,18 @@ func move(to io.Writer, from io.Reader, size int64) error {
 
 // transfer takes an address, a direction, a size, and the command that forwards that address.
 func transfer(args []string) error {
-	up, down := int64(0), must(strconv.ParseInt(args[2], 10, 64))
+	up := int64(0)
+	down := must(strconv.ParseInt(args[2], 10, 64))
 	if args[1] == "up" {
 		up, down = down, up
 	}
 	forwarder := exec.Command(args[3], args[4:]...)
 	forwarder.Stderr = os.Stderr
 	check(forwarder.Start())
-	defer func() { _, _ = forwarder.Process.Signal(syscall.SIGTERM), forwarder.Wait() }()
+	defer func() {
+		_ = forwarder.Process.Signal(syscall.SIGTERM)
+		_ = forwarder.Wait()
+	}()
 	conn, err := net.Dial("tcp", args[0])
 	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		conn, err = net.Dial("tcp", args[0])

@@ -107,7 +107,8 @@ func (b *bench) manyGroups() {
 // hashed logs in to hosts that a hashed known_hosts lists, as Debian's ssh writes it.
 func (b *bench) hashed() {
 	const port = 20022
-	sizes, key := []int{500, 5000}, sandbox.NewKey()
+	sizes := []int{500, 5000}
+	key := sandbox.NewKey()
 	b.write("key", "%s", key.PEM(""))
 	var known []string
 	for i := range sizes[1] {

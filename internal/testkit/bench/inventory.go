@@ -34,9 +34,14 @@ func (b *bench) cloud(driver string, n int, delay time.Duration) *sandbox.Cloud 
 				Network: "vpc-0123456789abcdef0", PrivateIP: hostAddress(i), PrivateDNS: fmt.Sprintf("ip-%d.%s.compute.internal", i, region),
 				Tags: map[string]string{"role": "web", "env": "prod", "team": fmt.Sprint("team-", i%20), "service": fmt.Sprint("service-", i%100)},
 			}
-			in.Arch, in.Launched, in.KeyName, in.SecurityGroups = "x86_64", "2026-01-01T00:00:00Z", "bench", []string{"bench"}
+			in.Arch = "x86_64"
+			in.Launched = "2026-01-01T00:00:00Z"
+			in.KeyName = "bench"
+			in.SecurityGroups = []string{"bench"}
 			if driver == "gce" {
-				in.ID, in.Account, in.Zone = fmt.Sprint(4000000000000000000+i), "bench", fmt.Sprint("us-central1-", i%8)
+				in.ID = fmt.Sprint(4000000000000000000 + i)
+				in.Account = "bench"
+				in.Zone = fmt.Sprint("us-central1-", i%8)
 			}
 			s.Instances = append(s.Instances, sandbox.Instance{Instance: in})
 		}
@@ -101,7 +106,8 @@ func (b *bench) scale() {
 	var gen, sync, read []contender
 	for _, n := range []int{10_000, 100_000} {
 		name := fmt.Sprint(n, " hosts")
-		config, file := b.ec2Config(fmt.Sprint(n, ".yaml"), b.cloud("ec2", n, 0), 22), filepath.Join(b.dir, fmt.Sprint("roster-", n))
+		config := b.ec2Config(fmt.Sprint(n, ".yaml"), b.cloud("ec2", n, 0), 22)
+		file := filepath.Join(b.dir, fmt.Sprint("roster-", n))
 		gen = append(gen, contender{name: name, args: []string{b.roster, "-c", config, "gen"}, proof: `^"web-`, count: n})
 		// It has a record and an old file to compare with, and one host to change.
 		sync = append(sync, contender{name: name, args: []string{b.roster, "-c", config, "sync", "-o", file}, before: func() {

@@ -37,7 +37,7 @@ func (b *bench) history() {
 	journals := must(store.Open(b.dir+"/state", store.FleetName{Name: b.dir}).Runs())
 	plan := journal.Plan{Hosts: make([]journal.Member, hosts), Waves: waves.Plan(waves.InOrder(hosts), 0, 0)}
 	for range runs {
-		w := must(journals.Begin(journal.About{ID: journal.NewID(), Time: time.Now(), User: "alice", Target: "tag.Role=web", Work: "run uptime"}, plan))
+		w := must(journals.Begin(journal.Summary{ID: journal.NewID(), Time: time.Now(), User: "alice", Target: "tag.Role=web", Work: "run uptime"}, plan))
 		for host := range hosts {
 			w.Add(journal.Entry{Host: host, Stage: journal.Work, Passed: true, Result: &journal.Result{Status: sshrun.OK}})
 		}
@@ -58,7 +58,7 @@ func bareHeaders(args []string) error {
 	out := bufio.NewWriter(os.Stdout)
 	for _, entry := range must(os.ReadDir(args[0])) {
 		file := must(os.Open(filepath.Join(args[0], entry.Name())))
-		var about journal.About
+		var about journal.Summary
 		lines := json.NewDecoder(file)
 		check(errors.Join(lines.Decode(new(struct{})), lines.Decode(&about), file.Close()))
 		fmt.Fprintln(out, about.ID, about.Work)

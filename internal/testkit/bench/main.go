@@ -51,7 +51,8 @@ func main() {
 	flag.StringVar(&b.python, "python", "python3", "a Python that has parallel-ssh")
 	flag.IntVar(&b.rounds, "rounds", 5, "measurements of each contender, after one to warm up")
 	flag.Parse()
-	b.roster, b.self = must(filepath.Abs(b.roster)), must(os.Executable())
+	b.roster = must(filepath.Abs(b.roster))
+	b.self = must(os.Executable())
 	fmt.Printf("%s/%s, %d cores, %s; medians of %d rounds\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	for _, work := range works {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), work.name) {

@@ -65,7 +65,8 @@ func (b *bench) withOtherBuild(contenders []contender) (all []contender) {
 	for _, c := range contenders {
 		all = append(all, c)
 		if b.other != "" && c.args[0] == b.roster && !c.newOnly {
-			c.name, c.args = c.name+" (other build)", append([]string{b.other}, c.args[1:]...)
+			c.name = c.name + " (other build)"
+			c.args = append([]string{b.other}, c.args[1:]...)
 			all = append(all, c)
 		}
 	}
@@ -95,10 +96,12 @@ func (b *bench) measure(c contender) sample {
 	if c.before != nil {
 		c.before()
 	}
-	output, memory := must(os.Create(filepath.Join(b.dir, "output"))), filepath.Join(b.dir, "memory")
+	output := must(os.Create(filepath.Join(b.dir, "output")))
+	memory := filepath.Join(b.dir, "memory")
 	defer output.Close()
 	cmd := b.command(c.env, append([]string{interop.Need(b, "time"), "-f", "%M", "-o", memory}, c.args...)...)
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout = output
+	cmd.Stderr = output
 	began := time.Now()
 	err := cmd.Run()
 	s := sample{wall: time.Since(began).Seconds(), cpu: (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
@@ -117,7 +120,8 @@ func (b *bench) measure(c contender) sample {
 // command returns one that sees nothing of this machine's user, and no cloud.
 func (b *bench) command(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = b.dir, append([]string{
+	cmd.Dir = b.dir
+	cmd.Env = append([]string{
 		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "USER=alice", "LC_ALL=C.UTF-8", "ROSTER_CONFIG=" + b.dir,
 		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9",
 	}, env...)

@@ -15,7 +15,8 @@ import (
 func (b *bench) farShell() {
 	addresses, sshConfig := b.distantHosts(1)
 	shell := b.command(nil, b.roster, "shell", "web-0", "-q")
-	lines, output := must(shell.StdinPipe()), bufio.NewScanner(must(shell.StdoutPipe()))
+	lines := must(shell.StdinPipe())
+	output := bufio.NewScanner(must(shell.StdoutPipe()))
 	check(shell.Start())
 	defer func() { check(errors.Join(lines.Close(), shell.Wait())) }()
 	ssh := []string{"ssh", "-F", sshConfig, "-S", b.dir + "/control"}

@@ -64,7 +64,9 @@ func (b *bench) run() {
 	const n = 200
 	addresses, port, sshConfig := b.openSSH(n)
 	b.machines(addresses, port)
-	list, parallel, key := b.write("hosts", "%s\n", strings.Join(addresses, "\n")), strconv.Itoa(atOnce), b.dir+"/key"
+	list := b.write("hosts", "%s\n", strings.Join(addresses, "\n"))
+	parallel := strconv.Itoa(atOnce)
+	key := b.dir + "/key"
 	var withPorts []string
 	for _, address := range addresses {
 		withPorts = append(withPorts, fmt.Sprint(address, ":", port))
@@ -98,6 +100,7 @@ func (b *bench) many() {
 	}
 	run := contender{name: "pinned", args: []string{b.roster, "-q", "--state-dir", "state", "run", "*", "-j", "1000", "--", "echo ok"}, proof: ": ok$", count: n}
 	first := run
-	first.name, first.before = "first contact", func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) }
+	first.name = "first contact"
+	first.before = func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) }
 	b.compare("run: 10,000 sandbox hosts, 1,000 at once", first, run)
 }

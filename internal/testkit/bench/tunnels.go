@@ -41,7 +41,10 @@ func (b *bench) privateFleet(n int) privateFleet {
 				Region: regions[i%len(regions)], Network: "vpc-1", Subnet: "subnet-1", PrivateIP: hostAddress(i), PublicIP: "127.0.0.1",
 			}}
 			twin := in
-			twin.Driver, twin.ID, twin.Account, twin.Zone = "gce", fmt.Sprint(4000000000000000000+i), "bench", "us-central1-a"
+			twin.Driver = "gce"
+			twin.ID = fmt.Sprint(4000000000000000000 + i)
+			twin.Account = "bench"
+			twin.Zone = "us-central1-a"
 			s.Instances = append(s.Instances, in, twin)
 		}
 	})
@@ -67,7 +70,9 @@ func (b *bench) tunnels() {
 	f := b.privateFleet(n)
 	running := func(name, driver, settings string, hosts int) contender {
 		c := f.contender(name, driver, settings, "run", "*", "--limit", strconv.Itoa(hosts), "-j", strconv.Itoa(atOnce), "--", "echo ok")
-		c.proof, c.count, c.slow = ": ok$", hosts, hosts == few
+		c.proof = ": ok$"
+		c.count = hosts
+		c.slow = hosts == few
 		return c
 	}
 	contenders := []contender{running("direct", "ec2", fmt.Sprint("ssh_port: ", f.sshd.Port), n)}
@@ -80,9 +85,11 @@ func (b *bench) tunnels() {
 }
 
 func (b *bench) tunnelPut() {
-	f, content := b.privateFleet(1), make([]byte, 64<<20)
+	f := b.privateFleet(1)
+	content := make([]byte, 64<<20)
 	must(rand.Read(content))
-	local, remote := b.write("file", "%s", content), f.sshd.Path("home/alice/file")
+	local := b.write("file", "%s", content)
+	remote := f.sshd.Path("home/alice/file")
 	for _, kind := range tunnelKinds {
 		var contenders []contender
 		for _, client := range []string{"vendor", "builtin"} {

@@ -41,8 +41,12 @@ func (c *Cloud) Driver() providers.Driver {
 func (c *Cloud) Add(in providers.Instance) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	in.ID, in.Driver, in.Account = fmt.Sprint("id", len(c.instances)+1), "fake", "acme"
-	in.Region, in.State, in.PrivateIP = cmp.Or(in.Region, Regions[0]), cmp.Or(in.State, providers.StateRunning), cmp.Or(in.PrivateIP, "127.0.0.1")
+	in.ID = fmt.Sprint("id", len(c.instances)+1)
+	in.Driver = "fake"
+	in.Account = "acme"
+	in.Region = cmp.Or(in.Region, Regions[0])
+	in.State = cmp.Or(in.State, providers.StateRunning)
+	in.PrivateIP = cmp.Or(in.PrivateIP, "127.0.0.1")
 	in.Network = cmp.Or(in.Network, "main")
 	c.instances = append(c.instances, in)
 	return in.ID

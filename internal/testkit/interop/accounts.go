@@ -24,9 +24,13 @@ var startUpFiles = map[string]string{"bash": ".bashrc", "zsh": ".zshenv", "tcsh"
 
 func (s *SSHD) addUsers(t T, h Host, authorizedKeys string) {
 	shell := s.addShell(t, h.Shell)
-	passwd, shadow, group := []string{"sshd:x:61999:61999::/run/sshd:/usr/sbin/nologin"}, []string{}, []string{}
+	passwd := []string{"sshd:x:61999:61999::/run/sshd:/usr/sbin/nologin"}
+	shadow := []string{}
+	group := []string{}
 	for i, user := range users {
-		id, hash, home := min(i, 1)*(61000+i), "*", "home/"+strings.ReplaceAll(user, `\`, "-")
+		id := min(i, 1) * (61000 + i)
+		hash := "*"
+		home := "home/" + strings.ReplaceAll(user, `\`, "-")
 		if user == "bob" {
 			hash = passwordHash
 		}

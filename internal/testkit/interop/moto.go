@@ -22,7 +22,9 @@ type Moto struct {
 
 // StartMoto starts moto_server.
 func StartMoto(t T) *Moto {
-	server, port, dir := Need(t, "moto_server"), strconv.Itoa(freePort(t)), tempDir(t)
+	server := Need(t, "moto_server")
+	port := strconv.Itoa(freePort(t))
+	dir := tempDir(t)
 	cmd := exec.Command(server, "-H", "127.0.0.1", "-p", port)
 	// Its stock images take seconds to load in each of dozens of regions.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}

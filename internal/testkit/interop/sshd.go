@@ -84,7 +84,9 @@ func (s *SSHD) logged(text string) int {
 
 // openSSH returns the server's command, and what it logs once it is listening.
 func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
-	sshd, keygen, config := Need(t, "sshd"), Need(t, "ssh-keygen"), slices.Clone(h.Config)
+	sshd := Need(t, "sshd")
+	keygen := Need(t, "ssh-keygen")
+	config := slices.Clone(h.Config)
 	s.run("mkdir /run/sshd")
 	if h.Server != "" {
 		sshd = Tool(t, h.Server, "sshd")

@@ -31,7 +31,8 @@ func StartTLSCloud(t T) (*sandbox.Cloud, []string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)
 	certify := func(c, parent *x509.Certificate) []byte {
-		c.NotBefore, c.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+		c.NotBefore = time.Now().Add(-time.Hour)
+		c.NotAfter = time.Now().Add(24 * time.Hour)
 		der, err := x509.CreateCertificate(rand.Reader, c, parent, key.Public(), key)
 		check(t, err)
 		return der

@@ -37,7 +37,8 @@ func NewClient(base *http.Transport) *http.Client {
 	transport := base.Clone()
 	probes := net.KeepAliveConfig{Enable: true, Idle: deadAfter / 2, Interval: deadAfter / 4, Count: 2}
 	dialer := &net.Dialer{KeepAliveConfig: probes, Control: limitResending}
-	transport.DialContext, transport.DisableKeepAlives = dialer.DialContext, true
+	transport.DialContext = dialer.DialContext
+	transport.DisableKeepAlives = true
 	// A redirect would take the credentials along.
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
@@ -59,9 +60,11 @@ func (r *Refusal) Explain(denied string) *providers.Error {
 	e := &providers.Error{Message: r.Error()}
 	switch {
 	case r.Status == http.StatusTooManyRequests, strings.Contains(r.Code, "Throttl"), strings.Contains(r.Code, "LimitExceeded"):
-		e.Kind, e.Hint = providers.ErrThrottled, "the relay is at its limit: try again later, or lower --parallel"
+		e.Kind = providers.ErrThrottled
+		e.Hint = "the relay is at its limit: try again later, or lower --parallel"
 	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
-		e.Kind, e.Hint = providers.ErrDenied, denied
+		e.Kind = providers.ErrDenied
+		e.Hint = denied
 	case r.Status >= http.StatusInternalServerError:
 		e.Kind = providers.ErrTransient
 	}
@@ -119,7 +122,8 @@ func refusalOf(reply *http.Response) *Refusal {
 		r.Message = string(body)
 	}
 	// A service that finds a signature wrong quotes the request, and with it the session token.
-	r.Status, r.Message = reply.StatusCode, fmt.Sprintf("%.300s", strings.Join(strings.Fields(redact.Credentials(r.Message)), " "))
+	r.Status = reply.StatusCode
+	r.Message = fmt.Sprintf("%.300s", strings.Join(strings.Fields(redact.Credentials(r.Message)), " "))
 	return r
 }
 

@@ -40,8 +40,8 @@ func (l *Link) Broken() bool { return l.broken.Load() }
 // Cut reports whether x/crypto/ssh has been told that the link has ended.
 func (l *Link) Cut() bool { return l.cut.Load() }
 
-// TakeHeard reports whether any bytes have arrived since the last call.
-func (l *Link) TakeHeard() bool { return l.heard.Swap(false) }
+// TakeActivity reports whether any bytes have arrived since the last call.
+func (l *Link) TakeActivity() bool { return l.heard.Swap(false) }
 
 func (l *Link) Read(p []byte) (int, error) {
 	n, err := l.Stream.Read(p)

@@ -29,7 +29,8 @@ func parseFrame(b []byte) (f frame, _ error) {
 	if len(b) < 2 {
 		return f, errShortFrame
 	}
-	f.tag, b = binary.BigEndian.Uint16(b), b[2:]
+	f.tag = binary.BigEndian.Uint16(b)
+	b = b[2:]
 	switch f.tag {
 	case tagConnected, tagData:
 		if len(b) < 4 || uint64(binary.BigEndian.Uint32(b)) > uint64(len(b)-4) {

@@ -58,7 +58,8 @@ func (o Options) dial(ctx context.Context, action string, query url.Values, fres
 	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
 		e := refusal.Explain(deniedHint)
 		if e.Kind == nil { // gcloud takes any 40x for a likely lack of permission
-			e.Kind, e.Hint = providers.ErrDenied, deniedHint
+			e.Kind = providers.ErrDenied
+			e.Hint = deniedHint
 		}
 		return nil, e
 	}

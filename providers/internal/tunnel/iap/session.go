@@ -88,7 +88,8 @@ func (s *session) carry(ctx context.Context, socket *tunnel.Socket, local io.Wri
 			return joined, err
 		}
 		if !joined && (f.tag == tagConnected || f.tag == tagReconnected) {
-			joined, _ = true, unanswered.Stop()
+			joined = true
+			_ = unanswered.Stop()
 			sender.Go(func() { s.send(ctx, socket) })
 		}
 	}
@@ -141,7 +142,8 @@ func (s *session) confirmAll() uint64 {
 
 // send writes to one socket. Acknowledgements go first, so that they are not held up by a full window.
 func (s *session) send(ctx context.Context, socket *tunnel.Socket) {
-	ticks, late := time.Tick(ackDelay), false
+	ticks := time.Tick(ackDelay)
+	late := false
 	for buf := []byte(nil); ; {
 		var done bool
 		buf, done = s.next(buf[:0], late)

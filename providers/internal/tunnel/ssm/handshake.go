@@ -50,12 +50,14 @@ func answer(request []byte) (response []byte, refused error) {
 	}
 	var processed []processedAction
 	for _, action := range r.RequestedClientActions {
-		p, about := processedAction{ActionType: action.ActionType, ActionStatus: success}, action.ActionParameters
+		p := processedAction{ActionType: action.ActionType, ActionStatus: success}
+		about := action.ActionParameters
 		// The type LocalPortForwarding would multiplex the stream.
 		if action.ActionType != "SessionType" || about.SessionType != "Port" || about.Properties.Type == "LocalPortForwarding" {
 			asked := strings.Join(strings.Fields(action.ActionType+" "+about.SessionType+" "+about.Properties.Type), " ")
 			refused = &providers.Error{Message: "the SSM agent asks for " + asked + ", which the built-in client lacks", Hint: "set tunnel_client: vendor"}
-			p.ActionStatus, p.Error = unsupported, "not supported"
+			p.ActionStatus = unsupported
+			p.Error = "not supported"
 		}
 		processed = append(processed, p)
 	}

@@ -25,7 +25,8 @@ func (in *inbox) accept(m message) bool {
 		in.held = map[int64]message{}
 	}
 	m.payload = bytes.Clone(m.payload)
-	in.held[m.sequence], in.size = m, in.size+headerSize+len(m.payload)
+	in.held[m.sequence] = m
+	in.size = in.size + headerSize + len(m.payload)
 	return true
 }
 
@@ -34,7 +35,8 @@ func (in *inbox) next() (message, bool) {
 	m, ok := in.held[in.expected]
 	if ok {
 		delete(in.held, in.expected)
-		in.expected, in.size = in.expected+1, in.size-headerSize-len(m.payload)
+		in.expected = in.expected + 1
+		in.size = in.size - headerSize - len(m.payload)
 	}
 	return m, ok
 }

@@ -90,7 +90,8 @@ func (o *outbox) fit(data []byte) []byte {
 		}
 		last := o.kept[len(o.kept)-1]
 		n := min(len(data), largestPayload-len(last.payload))
-		last.payload, data = append(last.payload, data[:n]...), data[n:]
+		last.payload = append(last.payload, data[:n]...)
+		data = data[n:]
 	}
 	return data
 }
@@ -166,8 +167,10 @@ func (o *outbox) next() (encoded []byte, wait time.Duration, _ error) {
 		return nil, wait, nil
 	}
 	if m.encoded == nil {
-		m.encoded, m.payload = m.encode(), nil
+		m.encoded = m.encode()
+		m.payload = nil
 	}
-	m.sentAt, m.sends = time.Now(), m.sends+1
+	m.sentAt = time.Now()
+	m.sends = m.sends + 1
 	return m.encoded, 0, nil
 }

@@ -49,7 +49,8 @@ func TestADamagedMessageIsDropped(t *testing.T) {
 
 func TestEarlyMessagesAreHeldOnlyUpToABound(t *testing.T) {
 	var in inbox
-	sequence, payload := int64(1), strings.Repeat("x", 1024)
+	sequence := int64(1)
+	payload := strings.Repeat("x", 1024)
 	for in.accept(output(sequence, payloadData, payload)) {
 		sequence++
 	}
