@@ -18,7 +18,7 @@ import (
 type Command struct {
 	Line string
 	// Raw sends Line exactly as typed, as ssh would, for a forced command or a host with no sh.
-	// Nothing then shows that it started. It cannot go with Sh, Env or Sudo.
+	// Nothing then shows that it started. It cannot be used with Sh, Env or Sudo.
 	Raw bool
 	// Sh runs Line with sh, in the login user's home, whatever the login shell is.
 	Sh bool

@@ -131,7 +131,7 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 			return p.gate.failure(nil, &p.stderr)
 		case <-overdue:
 			// It is not Failed, because sudo or the shell could still start the work.
-			return &Error{Status: Lost, Err: fmt.Errorf("no sign of the command after %s: %w", p.startLimit(), p.gate.failure(nil, &p.stderr))}
+			return &Error{Status: Lost, Err: fmt.Errorf("the command had not started after %s: %w", p.startLimit(), p.gate.failure(nil, &p.stderr))}
 		case <-ctx.Done():
 			if closed(p.exited) {
 				return nil

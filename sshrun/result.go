@@ -53,7 +53,7 @@ var (
 	ErrSudoTTY      = errors.New("sudo wants a terminal")
 	ErrSudo         = errors.New("sudo refused")
 	ErrNotStarted   = errors.New("the host did not start the command")
-	ErrWrongUser    = errors.New("the host turns this user away")
+	ErrWrongUser    = errors.New("the host refuses this user")
 	ErrInterrupted  = errors.New("interrupted")
 	ErrRaw          = errors.New("the host takes only raw commands")
 	ErrBackground   = errors.New("the command left a background process that holds its output, and that dies when it next prints")
@@ -103,16 +103,24 @@ func noProof(said string) error {
 	return fmt.Errorf("%w, and said: %s", ErrNotStarted, cmp.Or(said, "nothing"))
 }
 
+// ErrStopped is an [ErrInterrupted] for work that had started, and is known to have ended.
+var ErrStopped error = stoppedError{}
+
+type stoppedError struct{}
+
+func (stoppedError) Error() string { return "stopped by Ctrl-C or a signal" }
+func (stoppedError) Unwrap() error { return ErrInterrupted }
+
 // stopped describes work that its context cut short, and whether it is known to have ended.
 func stopped(ctx context.Context, ended bool) error {
 	timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
 	switch {
 	case timedOut && ended:
-		return &Error{Status: Timeout, Err: errors.New("timed out, and was ended")}
+		return &Error{Status: Timeout, Err: errors.New("timed out, and was stopped")}
 	case timedOut:
 		return &Error{Status: Timeout, Err: fmt.Errorf("timed out; %w", ErrStillRunning)}
 	case ended:
-		return &Error{Status: Failed, Err: fmt.Errorf("%w, and was ended", ErrInterrupted)}
+		return &Error{Status: Failed, Err: ErrStopped}
 	}
 	return &Error{Status: Lost, Err: fmt.Errorf("%w; %w", ErrInterrupted, ErrStillRunning)}
 }

@@ -71,9 +71,9 @@ func TestOnATerminal(t *testing.T) {
 		cmd := command("run", "box", "--", "echo up; sleep 600")
 		s := onTerminal(t, cmd)
 		s.await("\x1b[36mbox:\x1b[0m up")
-		s.await("waiting for box")
+		s.await("running on box")
 		fmt.Fprint(s, "\x03")
-		s.await("interrupted, and was ended")
+		s.await("stopped by Ctrl-C or a signal")
 		_ = cmd.Wait()
 		if cmd.ProcessState.ExitCode() != 130 {
 			t.Errorf("got %s", cmd.ProcessState)
@@ -87,11 +87,10 @@ func TestOnATerminal(t *testing.T) {
 			cmd := command("run", "box*", "--batch", "1", "--before", "until [ -e seen ]; do sleep 0.1; done", "--", "true")
 			cmd.Env = append(cmd.Env, "ROSTER_CONFIRM_OVER=1")
 			s := onTerminal(t, cmd)
-			s.await("On 2 hosts (box,box-2): run true. Go on?")
+			s.await("On 2 hosts (box,box-2): run true. Continue?")
 			fmt.Fprintln(s, answer)
 			if status == 0 {
-				s.await("wave 1/2, 0/2 done")
-				s.await("1 at before")
+				s.await("wave 1/2: draining box (0 of 2 done")
 				must(t, os.WriteFile(work+"/seen", nil, 0o600))
 			}
 			s.await(map[int]string{0: "2 ok", 2: "nothing was started"}[status])
@@ -125,7 +124,7 @@ func TestOnATerminal(t *testing.T) {
 			s.await(step.want)
 		}
 		fmt.Fprint(s, "\x03\x03")
-		s.await("interrupted, and was ended")
+		s.await("stopped by Ctrl-C or a signal")
 		s.await("box (1 host)> ")
 		fmt.Fprint(s, "ls never || echo no$?\r")
 		s.await("no2")
@@ -165,7 +164,7 @@ func TestOnATerminal(t *testing.T) {
 		must(t, os.WriteFile(work+"/large", make([]byte, 3<<20), 0o600))
 		cmd := command("put", "box", "large", "large", "--health", "sleep 1")
 		s := onTerminal(t, cmd)
-		s.await("0/1 done, 3.0 MiB")
+		s.await("0 of 1 done, 3.0 MiB")
 		s.await("Copied 1 file, 3.0 MiB.")
 		must(t, cmd.Wait())
 	})

@@ -135,7 +135,7 @@ func (l *loader) profile(name string) *roster.Profile {
 	}
 	// Until 2014 Salt took names such as "Micro Instance". No instance fits one, so it would silently get the provider's login.
 	if p.Template != nil && strings.Contains(t.Size, " ") {
-		l.warn(s.get("size"), "the size %q is no instance type, so profile %s applies only to instances that are marked or mapped with it; write the type as roster ls --columns type shows it", t.Size, name)
+		l.warn(s.get("size"), "the size %q is not an instance type, so profile %s applies only to instances that are marked or mapped with it; write the type as roster ls --columns type shows it", t.Size, name)
 	}
 	p.Layers = l.layers("profile", s, ProfileKeys)
 	return p

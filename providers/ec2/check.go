@@ -31,7 +31,7 @@ func (o settings) check() error {
 	case len(o.Organization) > 0 && len(o.RoleARNs) > 0:
 		return configError("organization and role_arn both say which accounts to list", "keep one, or make two providers")
 	case several && (len(o.Organization)+len(o.RoleARNs) > 0 || o.AccessKeyID != "" || o.InstanceRole):
-		return configError("a list in aws_profile is one account each, so it cannot go with organization, role_arn or id", "name one profile")
+		return configError("a list in aws_profile is one account each, so it cannot be used with organization, role_arn or id", "name one profile")
 	case o.RoleName != "" && len(o.Organization) == 0:
 		return configError("role_name is only for organization", "add organization: all, or use role_arn")
 	case !roleName.MatchString(o.RoleName):

@@ -78,7 +78,7 @@ var emptyBody = fmt.Sprintf("%x", sha256.Sum256(nil))
 func (a *account) upgrade(ctx context.Context, address string) (*http.Request, aws.Credentials, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http"+strings.TrimPrefix(strings.TrimPrefix(address, "http"), "ws"), nil)
 	if err != nil { // the error would quote the address, which may be a secret
-		return nil, aws.Credentials{}, errors.New("the cloud gave a relay's address that is no URL")
+		return nil, aws.Credentials{}, errors.New("the cloud gave a relay's address that is not a URL")
 	}
 	creds, err := a.cfg.Credentials.Retrieve(ctx)
 	if err != nil {

@@ -28,7 +28,7 @@ func (s *search) judgeFailures() error {
 		case s.ForWork && s.canDoWithout(failure.Source, groups):
 			s.options.Log.Warn("the target rules out " + failure.Source.String() + ", which failed: " + failure.Err.Error())
 		case s.options.AllowPartial && len(s.Listings) > 0:
-			s.alert("going on without " + failure.Error())
+			s.alert("continuing without " + failure.Error())
 		default:
 			needed = append(needed, oneLine{failure})
 		}

@@ -110,7 +110,7 @@ func TestAFailedSource(t *testing.T) {
 	}
 
 	w.Select(w.Open(func(o *fleet.Options) { o.AllowPartial = true }), "*")
-	if said := w.Logged(); !strings.Contains(said, "level=WARN+2 msg=\"going on without") {
+	if said := w.Logged(); !strings.Contains(said, "level=WARN+2 msg=\"continuing without") {
 		t.Errorf("with AllowPartial, the log has %q", said)
 	}
 

@@ -227,7 +227,7 @@ func (v *Verifier) certified(shown ssh.PublicKey) bool {
 }
 
 func (v *Verifier) unknown(key ssh.PublicKey) error {
-	why := "nothing vouches for it"
+	why := "it is neither pinned nor in known_hosts"
 	switch {
 	case v.lookup.err != nil:
 		why = "the cloud could not be asked: " + v.lookup.err.Error()

@@ -42,7 +42,7 @@ func (s *sender) run(ctx context.Context, remote string) error {
 		return err
 	}
 	if s.topIsNew && s.upload.options.Sync && s.upload.isNamedFolder() {
-		s.conn.Note("%s was made. The same copy would now go inside it; to keep it in step, end the local path with /.", s.top)
+		s.conn.Note("%s was made. The same copy would now go inside it; to keep it in sync, end the local path with /.", s.top)
 	}
 	for leaves := range slices.Chunk(s.upload.leaves, leavesAtOnce) {
 		if err := s.send(ctx, leaves); err != nil {

@@ -102,7 +102,7 @@ func (p *parser) unary() (expr, error) {
 	case len(p.words) == 0:
 		return nil, errors.New("it ends where a name or a fact should follow")
 	case p.at("and"), p.at("or"), p.at(")"):
-		return nil, fmt.Errorf("%q stands where a name or a fact should", p.words[0].String())
+		return nil, fmt.Errorf("%q is where a name or a fact was expected", p.words[0].String())
 	case p.at("not"), p.at("not?"):
 		optional := p.at("not?")
 		p.words = p.words[1:]

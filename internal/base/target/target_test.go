@@ -65,7 +65,7 @@ func TestMatch(t *testing.T) {
 }
 
 var mistakes = map[string]string{
-	" ": "empty", ",": "empty", "a b": `needs "and" or "or"`, "a, b": "no spaces", "a or": "ends where", "and a": "stands where",
+	" ": "empty", ",": "empty", "a b": `needs "and" or "or"`, "a, b": "no spaces", "a or": "ends where", "and a": "is where",
 	"(a": "not closed", "a)": "has no (", `a"`: "quote", "a{1": "not closed", "a{x}": "neither a list nor a range",
 	"*,!db": "and not db", "a,&b": "TARGET and b", "{a,!b}": "and not b", "L@a,!b": "and not b", "tag.a={*,!b}": "and not tag.a=b",
 	"tag.a=b,c": "ambiguous", "a,tag.b=c": "ambiguous", "type==x": "one =", "a,@b": "only names", "@a,b": "one group",

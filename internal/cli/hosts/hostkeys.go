@@ -25,7 +25,7 @@ func newHostkeys(f *factory.Factory) *cobra.Command {
 	var opts hostkeysOptions
 	cmd := &cobra.Command{
 		Use:   "hostkeys [TARGET]",
-		Short: "Pin the host keys that the cloud publishes, or change pins",
+		Short: "Pin the host keys that the cloud publishes, or change pinned keys",
 		Long: `Pin the host keys that instances publish through their cloud, so that even the
 first login is verified. No host is dialled. A published key that differs from
 a pin is reported, and never replaces it.
@@ -38,7 +38,7 @@ when a key was refused, and you have checked that it is the right one.`,
 		Args: factory.Args(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error { return runHostkeys(cmd.Context(), f, args, opts) },
 	}
-	cmd.Flags().BoolVar(&opts.forget, "forget", false, "drop the pins of the target's hosts")
+	cmd.Flags().BoolVar(&opts.forget, "forget", false, "forget the pinned keys of the target's hosts")
 	cmd.Flags().BoolVar(&opts.accept, "accept", false, "pin the key that each of the target's hosts shows now")
 	cmd.MarkFlagsMutuallyExclusive("forget", "accept")
 	return cmd
@@ -97,7 +97,7 @@ func runForget(ctx context.Context, log *slog.Logger, w *factory.Workspace, pins
 	}
 	forgotten, err := hostkeys.Forget(ctx, w.Fleet, pins, found)
 	if err == nil {
-		log.Info("forgot the pins of " + english.Plural(forgotten, "host", ""))
+		log.Info("forgot the pinned keys of " + english.Plural(forgotten, "host", ""))
 	}
 	return err
 }

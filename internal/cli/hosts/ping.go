@@ -47,7 +47,7 @@ func (o *pingOptions) check() error {
 	case o.expect < 1:
 		return errors.New("--expect takes a number of hosts, from 1 up")
 	case waits && o.run.Limit.Given:
-		return errors.New("--wait is for every host that matches, so it cannot go with --limit")
+		return errors.New("--wait is for every host that matches, so it cannot be used with --limit")
 	case !waits && o.expectGiven:
 		return errors.New("--expect needs --wait")
 	}

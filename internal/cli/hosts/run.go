@@ -58,7 +58,7 @@ and --after. One that does not pass ends that host's turn. With --reboot or
 		"set `KEY[=VALUE]` for the command; KEY alone takes the value from here (repeatable)")
 	flags.BoolVar(&o.command.HostEnv, "host-env", false, "give the command the ROSTER_HOST_ variables that hooks get")
 	flags.BoolVar(&o.command.Durable, "durable", false, runner.DurableUsage)
-	flags.Var(&o.command.OKExit, "ok-exit", "take the exit statuses in `LIST` for ok, as well as 0")
+	flags.Var(&o.command.OKExit, "ok-exit", "treat the exit statuses in `LIST` as ok, as well as 0")
 	return cmd
 }
 
@@ -71,17 +71,17 @@ func (o *runOptions) check(global *factory.Flags) error {
 	switch {
 	case global.Access.Raw && needsSh:
 		return errors.New("--raw sends only the line itself, " +
-			"so it cannot go with --script, --env, --host-env, --durable, sudo or a reboot")
+			"so it cannot be used with --script, --env, --host-env, --durable, sudo or a reboot")
 	case command.Stdin && o.noStdin:
 		return errors.New("use only one of --stdin and --no-stdin")
 	case command.IsEmpty() && (!rollout.Reboots() || command.Stdin):
 		return errors.New("there is no command; write it after --, or use --script")
 	case command.Durable && sudo.TTY:
-		return errors.New("--durable cannot go with --tty: a terminal ends with its connection")
+		return errors.New("--durable cannot be used with --tty: a terminal ends with its connection")
 	case command.Stdin && sudo.TTY:
-		return errors.New("--stdin cannot go with --tty: a terminal would change the input, and never end it")
+		return errors.New("--stdin cannot be used with --tty: a terminal would change the input, and never end it")
 	case command.Stdin && global.RosterFile == "-":
-		return errors.New("--stdin cannot go with --roster-file -")
+		return errors.New("--stdin cannot be used with --roster-file -")
 	}
 	return nil
 }

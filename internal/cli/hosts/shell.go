@@ -51,9 +51,9 @@ stops at the first line that is not ok, and exits with its status.
 func (o *shellOptions) check(global *factory.Flags) error {
 	switch output := o.run.Output; {
 	case global.RosterFile == "-":
-		return errors.New("shell reads its lines from the input, so it cannot go with --roster-file -")
+		return errors.New("shell reads its lines from the input, so it cannot be used with --roster-file -")
 	case o.live && (output.Fold || output.Diff || output.JSON):
-		return errors.New("--live cannot go with --fold, --diff or --json")
+		return errors.New("--live cannot be used with --fold, --diff or --json")
 	}
 	return o.run.Check()
 }

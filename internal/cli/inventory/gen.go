@@ -15,7 +15,7 @@ import (
 func addStyleFlags(flags *pflag.FlagSet, s *render.Style) {
 	flags.StringVarP((*string)(&s.Format), "format", "f", string(format.Salt), "`FORMAT`: "+strings.Join(format.Names(), ", "))
 	flags.StringSliceVar(&s.GroupBy, "group-by", nil, "for ansible, a group for each value of `FACT` (repeatable)")
-	flags.BoolVar(&s.Pin, "pin-host-keys", false, "make the consumer check instances against roster's pins")
+	flags.BoolVar(&s.Pin, "pin-host-keys", false, "make the consumer check instances against roster's pinned host keys")
 }
 
 func newGen(f *factory.Factory) *cobra.Command {

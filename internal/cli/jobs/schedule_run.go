@@ -39,7 +39,7 @@ func runScheduleRun(ctx context.Context, f *factory.Factory, args []string) (err
 	only := strings.Join(args, "")
 	switch {
 	case len(f.Flags.Access.Providers) > 0:
-		return errors.New("schedule run does not take --provider: the other hosts would miss their turn")
+		return errors.New("schedule run does not take --provider: the other hosts would miss this run")
 	case len(args) > 0 && only == "":
 		return errors.New("the job's name is empty")
 	}
@@ -76,10 +76,10 @@ func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tic
 	tick.Unfinished = func(job, run string, killed bool) {
 		what := "is not finished on every host"
 		if killed {
-			what = "was cut short when roster was killed, and may have left hosts drained"
+			what = "was interrupted when roster was killed, and may have left hosts drained"
 			status = exit.Failed
 		}
-		fmt.Fprintf(c.Stderr, "job %s %s. To go on: %s\nAdd --retry-failed or --retry-lost to start again on such hosts.\n", escape.Line(job), what, resumeCommand(run))
+		fmt.Fprintf(c.Stderr, "job %s %s. To continue: %s\nAdd --retry-failed or --retry-lost to retry such hosts.\n", escape.Line(job), what, resumeCommand(run))
 	}
 	busy, err := s.Run(ctx, tick)
 	if busy > 0 && tick.Only != "" && err == nil {

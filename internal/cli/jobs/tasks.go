@@ -45,7 +45,7 @@ func runTasks(ctx context.Context, f *factory.Factory, args []string, opts tasks
 	targets := args
 	if opts.extNodes {
 		if opts.connect {
-			return errors.New("--ext-nodes does not log in, so it cannot go with --connect")
+			return errors.New("--ext-nodes does not log in, so it cannot be used with --connect")
 		}
 		if len(args) == 0 {
 			return errors.New("--ext-nodes needs a NAME")

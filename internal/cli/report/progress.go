@@ -1,14 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/target"
@@ -49,17 +50,36 @@ func (r *Reporter) clearProgress() {
 	}
 }
 
+// activities says what a host is doing at each stage, in the order of the stages.
+var activities = []struct{ stage, doing string }{
+	{"login", "logging in to"},
+	{"before", "draining"},
+	{"work", "running on"},
+	{"reboot", "rebooting"},
+	{"health", "checking"},
+	{"after", "restoring"},
+}
+
+// progressLine returns a line such as "wave 3/6: draining web-3 (2 of 6 done, 19s)".
 func (r *Reporter) progressLine() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	line := r.totals()
+	if doing := r.activity(); doing != "" {
+		line = doing + " (" + line + ")"
+	}
+	if r.waves > 1 {
+		line = fmt.Sprintf("wave %d/%d: %s", r.wave, r.waves, line)
+	}
+	return line
+}
+
+func (r *Reporter) totals() string {
 	done := 0
 	for _, n := range r.counts {
 		done += n
 	}
-	parts := []string{fmt.Sprintf("%d/%d done", done, len(r.hosts))}
-	if r.waves > 1 {
-		parts = slices.Insert(parts, 0, fmt.Sprintf("wave %d/%d", r.wave, r.waves))
-	}
+	parts := []string{fmt.Sprintf("%d of %d done", done, len(r.hosts))}
 	if bad := done - r.counts[sshrun.OK]; bad > 0 {
 		parts = append(parts, fmt.Sprintf("%d not ok", bad))
 	}
@@ -67,22 +87,26 @@ func (r *Reporter) progressLine() string {
 		parts = append(parts, humanize.IBytes(uint64(copied)))
 	}
 	parts = append(parts, time.Since(r.began).Truncate(time.Second).String())
-	atStage := map[string]int{}
-	for _, stage := range r.stages {
-		atStage[stage]++
+	return strings.Join(parts, ", ")
+}
+
+// activity says what the running hosts are doing. It names them if they are few, since the user is waiting for those.
+func (r *Reporter) activity() string {
+	const mostNames = 5
+	byStage := map[string][]string{}
+	for index := range r.running {
+		stage := cmp.Or(r.stages[index], "work")
+		byStage[stage] = append(byStage[stage], r.hosts[index].Name)
 	}
-	for _, stage := range []string{"login", "before", "work", "reboot", "health", "after"} {
-		if n := atStage[stage]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d at %s", n, stage))
+	var parts []string
+	for _, a := range activities {
+		switch names := byStage[a.stage]; {
+		case len(names) == 0:
+		case len(r.running) > mostNames:
+			parts = append(parts, a.doing+" "+english.Plural(len(names), "host", ""))
+		default:
+			parts = append(parts, a.doing+" "+escape.Line(target.Fold(names)))
 		}
 	}
-	// The last few hosts are the ones that the user is waiting for.
-	if n := len(r.running); n == 0 || n > 5 {
-		return strings.Join(parts, ", ")
-	}
-	var names []string
-	for index := range r.running {
-		names = append(names, r.hosts[index].Name)
-	}
-	return strings.Join(append(parts, "waiting for "+escape.Line(target.Fold(names))), ", ")
+	return strings.Join(parts, ", ")
 }

@@ -127,9 +127,9 @@ func (r *Reporter) locked(change func()) {
 // Interrupted says that the run is being stopped.
 func (r *Reporter) Interrupted() {
 	r.locked(func() { r.interrupted = true })
-	message := "roster: interrupted: stopping the hosts at work"
+	message := "roster: interrupted: stopping the running hosts"
 	if !r.StaysOpen {
-		message += "; press Ctrl-C again to leave at once"
+		message += "; press Ctrl-C again to exit at once"
 	}
 	r.print(r.Stderr, []byte(message+"\n"))
 }
@@ -141,7 +141,7 @@ func (r *Reporter) HowToResume() string {
 	if r.id == "" || r.Resume == nil {
 		return ""
 	}
-	return "To go on where it stopped: " + escape.Line(r.Resume(r.id)) + "\n"
+	return "To continue where it stopped: " + escape.Line(r.Resume(r.id)) + "\n"
 }
 
 // Replay reports results that hold their own output, as if their run were happening now.

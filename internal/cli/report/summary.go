@@ -132,7 +132,7 @@ func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
 	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
 	worthRetrying := some(func(r fleet.Result) bool { return r.Status != sshrun.OK && r.Status != sshrun.Lost && !r.Host.Absent })
 	if r.Retry && r.id != "" && worthRetrying && !some(func(r fleet.Result) bool { return r.Drained }) {
-		b.WriteString("To try just those again, use the target @failed.\n")
+		b.WriteString("To retry just those, use the target @failed.\n")
 	}
 	if resume != "" && (cutShort || r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)) {
 		if failed {
@@ -185,7 +185,7 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *hostGroup) {
 // nextStep is cause.NextStep for a host of a run that may be resumed.
 func nextStep(r fleet.Result) string {
 	if r.Resumable && r.Status != sshrun.Skipped && (r.Status == sshrun.Lost || errors.Is(r.Err, sshrun.ErrInterrupted)) {
-		return "roster resume goes on from there"
+		return "roster resume continues from there"
 	}
 	return cause.NextStep(r.Result)
 }

@@ -68,7 +68,7 @@ func AddRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, forChanges bool) {
 func (o *Options) Check() error {
 	switch {
 	case o.Output.JSON && (o.Output.Fold || o.Output.Diff):
-		return errors.New("--json cannot go with --fold or --diff")
+		return errors.New("--json cannot be used with --fold or --diff")
 	case o.Limit.Given && o.Limit.N == 0:
 		return errors.New("--limit cannot be 0")
 	}

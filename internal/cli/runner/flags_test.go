@@ -25,7 +25,7 @@ func TestFlagsBecomeARollout(t *testing.T) {
 		"--batch 101%":                   "or a percentage",
 		"--batch 0":                      "cannot be 0",
 		"--pause 5":                      "needs --canary or --batch",
-		"--json --fold":                  "cannot go with",
+		"--json --fold":                  "cannot be used with",
 		"--max-output 2GiB":              "from 1 to 1GiB",
 	} {
 		o, err := parse(args)

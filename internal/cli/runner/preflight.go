@@ -56,7 +56,7 @@ func (r *Runner) Confirm(ctx context.Context, hosts []*roster.Host, work string)
 		return nil
 	}
 	count := english.Plural(len(hosts), "host", "")
-	question := fmt.Sprintf("On %s (%s): %.200s. Go on?", count, target.Brief(roster.Names(hosts)), work)
+	question := fmt.Sprintf("On %s (%s): %.200s. Continue?", count, target.Brief(roster.Names(hosts)), work)
 	yes, err := r.factory.Console.Confirm(ctx, question)
 	switch {
 	case errors.Is(err, console.ErrNoTerminal):

@@ -88,7 +88,7 @@ func result(run journal.Listed) string {
 	for _, status := range []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped} {
 		word := string(status)
 		if run.Running {
-			word = cmp.Or(map[sshrun.Status]string{sshrun.Lost: "at work or lost", sshrun.Skipped: "to go"}[status], word)
+			word = cmp.Or(map[sshrun.Status]string{sshrun.Lost: "running or lost", sshrun.Skipped: "to go"}[status], word)
 		}
 		if n := run.Counts[status]; n > 0 {
 			parts = append(parts, strconv.Itoa(n)+" "+word)

@@ -29,7 +29,7 @@ func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 	w.Add(journal.Entry{Host: 0, Result: &journal.Result{Status: sshrun.OK}})
 	w.Add(journal.Entry{Host: 1, Stage: journal.Reboot, Drained: true})
 	for _, want := range [][2]string{
-		{"still running, 1 ok, 1 at work or lost, 1 to go", `it is still at work, in the stage "reboot"`},
+		{"still running, 1 ok, 1 running or lost, 1 to go", `it is still running, in the stage "reboot"`},
 		{"1 ok, 1 lost, 1 skipped", `roster ended during the stage "reboot"`},
 	} {
 		var printed strings.Builder

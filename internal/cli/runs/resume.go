@@ -33,7 +33,7 @@ func newResume(f *factory.Factory) *cobra.Command {
 	var o resumeOptions
 	cmd := &cobra.Command{
 		Use:   "resume [RUN]",
-		Short: "Go on with a run that was cut short",
+		Short: "Continue a run that was interrupted",
 		Long: `Go on with a run, with the same work, flags and waves, on the same instances.
 First it collects --durable work, and carries on hosts that were caught in
 mid-turn. Then it starts those on which nothing began. Hosts that failed or were
@@ -48,8 +48,8 @@ flags again.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runResume(cmd.Context(), f, args, &o) },
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&o.retry.Failed, "retry-failed", false, "start again on the hosts that failed or timed out")
-	flags.BoolVar(&o.retry.Lost, "retry-lost", false, "start again on the hosts where the work may have been done")
+	flags.BoolVar(&o.retry.Failed, "retry-failed", false, "retry the hosts that failed or timed out")
+	flags.BoolVar(&o.retry.Lost, "retry-lost", false, "retry the hosts where the work may have been done")
 	flags.Var(&o.maxFail, "max-fail", "start no more hosts once more than this many of those that are left are not ok")
 	flags.BoolVar(&o.run.DryRun, "dry-run", false, "show the hosts and waves that are left, and connect to none")
 	f.Flags.AddLogin(flags)
@@ -90,9 +90,9 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 			return fmt.Errorf("run %s %w", rest.ID, err)
 		}
 	}
-	skipped := warnOfSkipped(ctx, f.Console.Log, rest.Skipped, o.retry)
+	skipped := warnOfSkipped(ctx, f.Console.Log, rest.Skipped, o.retry, f.ResumeCommand(rest.ID, s))
 	if len(rest.Hosts) == 0 {
-		f.Console.Log.Info(fmt.Sprintf("run %s has nothing to go on with", rest.ID))
+		f.Console.Log.Info(fmt.Sprintf("run %s has nothing left to do", rest.ID))
 		return exit.With(skipped, nil)
 	}
 	s.Access = access
@@ -102,8 +102,8 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 	if own := exit.StatusOf(err); o.run.DryRun || skipped == exit.OK || own != exit.OK && own != exit.Unreachable {
 		return err
 	}
-	count := english.Plural(len(rest.Skipped), "host", "")
-	return exit.With(skipped, fmt.Errorf("run %s is not finished: it still has %s left alone", rest.ID, count))
+	count := english.Plural(len(rest.Skipped), "host was", "hosts were")
+	return exit.With(skipped, fmt.Errorf("run %s is not finished: %s skipped", rest.ID, count))
 }
 
 // check reports flags that the run's kind of work cannot take.
@@ -116,7 +116,7 @@ func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
 	case len(o.again.vars) > 0 && kind != spec.KindApply:
 		return errors.New("it had no --var")
 	case o.again.stdin && f.Flags.RosterFile == "-":
-		return errors.New("--stdin cannot go with --roster-file -")
+		return errors.New("--stdin cannot be used with --roster-file -")
 	case kind == spec.KindApply:
 		return cmp.Or(f.RefusePartial("apply"), o.run.Check())
 	case kind == spec.KindJob:
@@ -145,30 +145,36 @@ func (o *resumeOptions) continueRun(
 	return r.OnHosts(ctx, rest.Hosts, runner.Run{Prepared: prepared, Resume: rest, AskSudoPassword: o.again.askSudoPassword})
 }
 
-// warnOfSkipped warns of the hosts that are left as they are, and returns the exit status that they call for.
-func warnOfSkipped(ctx context.Context, log *slog.Logger, left []fleet.SkippedHost, retry fleet.Retries) (status int) {
+// warnOfSkipped says why each skipped host is not resumed, and returns the exit status that those hosts call for.
+// command is the one that resumes the run.
+func warnOfSkipped(
+	ctx context.Context, log *slog.Logger, skipped []fleet.SkippedHost, retry fleet.Retries, command string,
+) (status int) {
 	byReason := map[string][]string{}
-	for _, h := range left {
-		reason := string(h.Status)
-		if h.OutOfService {
-			reason += ", and drained or down"
-		}
-		switch {
-		case h.Gone:
-			reason += "; no longer running, or at another address"
-			if h.OutOfService && retry == (fleet.Retries{}) {
-				reason += "; --retry-failed frees the place in the wave"
-			}
-		case h.Status == sshrun.Lost:
-			reason += "; the work may have been done, and --retry-lost starts again"
-		default:
-			reason += "; --retry-failed starts again"
-		}
+	for _, h := range skipped {
+		reason := whySkipped(h, retry, command)
 		byReason[reason] = append(byReason[reason], h.Name)
 		status = exit.Worse(status, h.Status)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		log.Log(ctx, fleet.LevelAlert, "leaving "+target.Brief(byReason[reason])+" alone: "+reason)
+		log.Log(ctx, fleet.LevelAlert, "skipping "+target.Brief(byReason[reason])+": "+reason)
 	}
 	return status
+}
+
+func whySkipped(h fleet.SkippedHost, retry fleet.Retries, command string) string {
+	state := string(h.Status)
+	if h.OutOfService {
+		state += ", and still out of service, so it takes up a place in each wave"
+	}
+	switch {
+	case h.Gone && h.OutOfService && retry == (fleet.Retries{}):
+		return state + ". It is no longer running, or has another address. To free its place, run: " +
+			command + " --retry-failed"
+	case h.Gone:
+		return state + ". It is no longer running, or has another address"
+	case h.Status == sshrun.Lost:
+		return state + ". The work may have been done. To repeat it anyway, run: " + command + " --retry-lost"
+	}
+	return state + ". Fix it, then run: " + command + " --retry-failed"
 }

@@ -36,7 +36,7 @@ func runShow(ctx context.Context, f *factory.Factory, args []string, output runn
 	}
 	c := f.Console
 	if run.Running {
-		c.Log.Warn("run " + run.ID + " is still running, so its hosts at work show as lost, and those to come as skipped")
+		c.Log.Warn("run " + run.ID + " is still running, so its running hosts show as lost, and its waiting hosts as skipped")
 	}
 	return report.Replay(run.Results, run.ID, report.Options{
 		Mode:      output.Mode(report.Statuses),

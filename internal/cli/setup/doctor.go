@@ -20,7 +20,7 @@ func newDoctor(f *factory.Factory) *cobra.Command {
 	var offline, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor [TARGET]",
-		Short: "Find what would not work, and say how to mend it",
+		Short: "Find what would not work, and say how to fix it",
 		Long: `Check the config and the files that it names, each account's identity and
 permissions, the keys, the agent, the tunnel programs and the state folder.
 With a target, also follow each distinct route to its hosts, hop by hop.

@@ -30,7 +30,7 @@ that cannot be translated is exit 2, with its line, and nothing is printed.`,
 			return runImport(cmd.Context(), f, files, partial)
 		},
 	}
-	cmd.Flags().BoolVar(&partial, "partial", false, "go on, and leave what is not translated as comments")
+	cmd.Flags().BoolVar(&partial, "partial", false, "continue, and leave what is not translated as comments")
 	return cmd
 }
 

@@ -56,7 +56,7 @@ var table = []option{
 		set: func(v *Values, text string) error { return parse(&v.DiscoveryTimeout, positiveDuration, text) }},
 	{key: "host_keys", usage: "`POLICY` for unknown host keys: " + strings.Join(Policies, ", ") + ` (default accept-new)`,
 		set: func(v *Values, text string) error { return parse(&v.HostKeys, policy, text) }},
-	{key: "state_dir", isPath: true, usage: "`DIR` for pins and records (default ~/.local/state/roster)",
+	{key: "state_dir", isPath: true, usage: "`DIR` for pinned host keys and records (default ~/.local/state/roster)",
 		set: func(v *Values, text string) error { v.StateDir = paths.Abs(text); return nil }},
 	{key: "confirm_over", set: func(v *Values, text string) error { return parse(&v.ConfirmOver, threshold, text) }},
 	{key: "history", fallback: "30d", set: func(v *Values, text string) error { return parse(&v.History, units.Duration, text) }},
@@ -210,7 +210,7 @@ func threshold(text string) (*int, error) {
 func positiveDuration(text string) (time.Duration, error) {
 	d, err := units.Duration(text)
 	if err == nil && d == 0 {
-		err = fmt.Errorf("%q is no time at all", text)
+		err = fmt.Errorf("%q must be more than zero", text)
 	}
 	return d, err
 }

@@ -27,10 +27,10 @@ var byCause = []struct {
 	{ErrAbsent, "check the name with roster ls --all"},
 	{ErrCanary, "fix the canary, then resume with --retry-failed"},
 	{ErrReboot, "the work itself was done; look at the host's console, or raise --reboot-timeout"},
-	{ErrTooManyOutOfService, "mend those hosts, and resume with --retry-failed or --retry-lost"},
+	{ErrTooManyOutOfService, "fix those hosts, and resume with --retry-failed or --retry-lost"},
 	{sshrun.ErrStillRunning, "the server could not end it, so look for it on the host"},
 	{ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
-	{ErrMaxFail, "mend the hosts above, or raise --max-fail"},
+	{ErrMaxFail, "fix the hosts above, or raise --max-fail"},
 	{sshrun.ErrInterrupted, ""},
 	{fs.ErrPermission, "check the path's owner and mode; on the host, --sudo may help"},
 }

@@ -9,7 +9,7 @@ var (
 	ErrAbsent              = errors.New("the host is absent")
 	ErrMaxFail             = errors.New("too many hosts were not ok")
 	ErrCanary              = errors.New("the canary failed")
-	ErrTooManyOutOfService = errors.New("as many hosts as a wave allows were left drained or down")
+	ErrTooManyOutOfService = errors.New("as many hosts as a wave allows are still out of service")
 )
 
 // The stages that can fail after the work has passed.

@@ -107,12 +107,12 @@ func (h Hook) stop(ctx context.Context) error {
 	h.show()
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was ended after %s", timeLimit)}
+		return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was stopped after %s", timeLimit)}
 	case ended && h.read(".status") != "0":
 		_ = os.Remove(h.Path + ".status")
 		_ = os.Remove(h.Path + ".pid")
 	}
-	return fmt.Errorf("%w, and was ended", sshrun.ErrInterrupted)
+	return sshrun.ErrStopped
 }
 
 // free reports whether the wrapper ends within some time.

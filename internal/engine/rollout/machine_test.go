@@ -47,7 +47,7 @@ type job struct {
 var (
 	errNoAnswer = &sshrun.Error{Status: sshrun.Unreachable, Err: errors.New("no answer")}
 	errDropped  = &sshrun.Error{Status: sshrun.Lost, Err: errors.New("the connection dropped")}
-	errStopped  = fmt.Errorf("%w, and was ended", sshrun.ErrInterrupted)
+	errStopped  = sshrun.ErrStopped
 )
 
 const never = 1000 * time.Hour

@@ -48,7 +48,7 @@ func Ask(ctx context.Context, remote *sshrun.Remote, test sshrun.Command) (bool,
 	case exit != nil && exit.Code == 1:
 		return false, nil
 	case errors.Is(ctx.Err(), context.Canceled):
-		return false, &sshrun.Error{Status: sshrun.Failed, Err: fmt.Errorf("%w, and was ended", sshrun.ErrInterrupted)}
+		return false, &sshrun.Error{Status: sshrun.Failed, Err: sshrun.ErrStopped}
 	}
 	return false, err
 }

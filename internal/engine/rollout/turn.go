@@ -215,7 +215,7 @@ func (t *HostRun) Skip(why waves.Reason) error {
 	// It is in mid-turn from an earlier run, so it is not "skipped", which says that nothing began.
 	t.Paused = true
 	t.Failed = Pending(t.Entry, t.Order)
-	return &sshrun.Error{Status: sshrun.Lost, Err: fmt.Errorf("it is not carried on: %w", cause)}
+	return &sshrun.Error{Status: sshrun.Lost, Err: fmt.Errorf("it cannot be resumed: %w", cause)}
 }
 
 // End records the host's result. A retry that began nothing leaves the earlier entry, which says more.

@@ -50,7 +50,7 @@ func (r Rollout) Check() error {
 	case r.Pause.Value() > 0 && !r.InWaves():
 		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
 	case r.Reboot && r.RebootIf != "":
-		return errors.New("--reboot is always, and --reboot-if is not; use one of them")
+		return errors.New("use only one of --reboot and --reboot-if")
 	case !r.Reboots() && r.RebootCommand != "":
 		return errors.New("--reboot-command needs --reboot or --reboot-if")
 	case r.Reboots() && r.RebootTimeout != "" && r.RebootTimeout.Value() == 0:

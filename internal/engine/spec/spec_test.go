@@ -32,7 +32,7 @@ func TestCheck(t *testing.T) {
 		"batch=0":                      "cannot be 0",
 		"batch_by=zoen":                `did you mean "zone"`,
 		"pause=5":                      "needs --canary or --batch",
-		"reboot=true reboot_if=x":      "use one of them",
+		"reboot=true reboot_if=x":      "use only one of",
 		"reboot_command=x":             "needs --reboot",
 		"reboot=true reboot_timeout=0": "cannot be 0",
 	} {

@@ -40,7 +40,7 @@ func (n names) evaluate(expression string, note func(string)) result {
 	}
 	outcomes := r.choice()
 	if len(r.tokens) > 0 {
-		giveUp("roster does not translate how it goes on after its first part")
+		giveUp("roster does not translate what follows its first part")
 	}
 	return outcomes
 }

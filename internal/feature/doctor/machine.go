@@ -17,7 +17,7 @@ import (
 
 func (d *Doctor) checkState() {
 	state := d.Fleet.Store()
-	d.Report(Verdict("state", state.Dir(), "pins and records can be kept", state.Check(), "correct its owner and mode, or set state_dir"))
+	d.Report(Verdict("state", state.Dir(), "pinned host keys and records can be kept", state.Check(), "correct its owner and mode, or set state_dir"))
 }
 
 func (d *Doctor) checkAgent() {

@@ -28,7 +28,7 @@ import (
 type Style struct {
 	Format  format.Format
 	GroupBy []string
-	// Pin makes the consumer check host keys against roster's pins.
+	// Pin makes the consumer check host keys against roster's pinned host keys.
 	Pin bool
 }
 
@@ -169,7 +169,7 @@ func (w Writer) warnUnpinned(hosts []*roster.Host) error {
 		}
 	}
 	if len(unpinned) > 0 {
-		w.Log.Warn("ssh will refuse hosts that have no pin yet; run roster hostkeys or roster ping for " + target.Brief(unpinned))
+		w.Log.Warn("ssh will refuse hosts that have no pinned host key yet; run roster hostkeys or roster ping for " + target.Brief(unpinned))
 	}
 	return nil
 }

@@ -162,7 +162,7 @@ func (b *book) jobsOf(h *roster.Host) []*Job {
 func (b *book) Broken() error {
 	var errs []error
 	for _, name := range slices.SortedFunc(maps.Keys(b.broken), natural.Compare) {
-		errs = append(errs, fmt.Errorf("%w (no job of %s runs until this is mended)", b.broken[name], name))
+		errs = append(errs, fmt.Errorf("%w (no job of %s runs until this is fixed)", b.broken[name], name))
 	}
 	return errors.Join(errs...)
 }

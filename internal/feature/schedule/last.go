@@ -38,4 +38,4 @@ func restarted(last store.JobResult, started time.Time, postponed time.Duration)
 	return &last
 }
 
-func (s *Scheduler) passOver(err error) { s.alert(err.Error() + "; going on without that record") }
+func (s *Scheduler) passOver(err error) { s.alert(err.Error() + "; continuing without that record") }

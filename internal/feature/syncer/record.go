@@ -34,7 +34,7 @@ func (s Sync) sourcesSlot() store.Slot {
 func (s Sync) readRecord() *sourceRecord {
 	r := new(sourceRecord)
 	if _, err := s.sourcesSlot().Read(r); err != nil {
-		s.alert(err.Error() + "; going on without that record")
+		s.alert(err.Error() + "; continuing without that record")
 		r = new(sourceRecord)
 	}
 	r.File = s.File

@@ -135,9 +135,9 @@ func (e Entry) Outcome(running bool) sshrun.Result {
 	case e.Stage == "" && running:
 		r = &Result{Exit: -1, Error: "it has not started yet"}
 	case e.Stage == "":
-		r = &Result{Exit: -1, Error: "roster ended before its turn"}
+		r = &Result{Exit: -1, Error: "roster ended before this host started"}
 	case running:
-		r = &Result{Exit: -1, Error: fmt.Sprintf("it is still at work, in the stage %q", e.Stage)}
+		r = &Result{Exit: -1, Error: fmt.Sprintf("it is still running, in the stage %q", e.Stage)}
 	case e.Passed:
 		r = &Result{Exit: -1, Error: fmt.Sprintf("roster ended after the stage %q", e.Stage)}
 	default:

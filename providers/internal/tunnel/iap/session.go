@@ -111,7 +111,7 @@ func (s *session) receive(f frame, joined bool, local io.Writer) error {
 			_, _ = local.Write(f.data) // it fails once the user has closed the tunnel, and send then ends it
 		}
 	case slices.Contains([]uint16{tagConnected, tagReconnected, tagData, tagAck}, f.tag):
-		return fmt.Errorf("IAP sent a frame with tag %d out of turn", f.tag)
+		return fmt.Errorf("IAP sent a frame with tag %d out of order", f.tag)
 	}
 	return nil
 }
