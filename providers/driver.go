@@ -14,14 +14,16 @@ type Driver struct {
 	// Open prepares the accounts of one provider. It may prompt, and
 	// leaves API calls to the accounts. Calls may be concurrent.
 	Open func(ctx context.Context, c Config) ([]Account, error)
-	// Check, if set, returns the [ErrConfig] that Open would, as far as it can tell with no network, prompt or credentials.
+	// Check, if set, returns the [ErrConfig] that Open would, as far as it can tell
+	// with no network, prompt or credentials.
 	Check func(c Config) error
 	// Ambient reports, without using the network, whether the environment
 	// holds credentials for this cloud.
 	Ambient func() bool
 	// Setup says how to put such credentials there, as a step for a new user.
 	Setup string
-	// Suggest, if set, returns the keys of a first provider for those credentials. It uses no network, and gives no secret.
+	// Suggest, if set, returns the keys of a first provider for those credentials.
+	// It uses no network, and gives no secret.
 	Suggest func(ctx context.Context) []Suggestion
 	// Tunnels are the kinds of tunnel that its providers offer as a [Tunneler].
 	Tunnels []TunnelKind

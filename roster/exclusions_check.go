@@ -241,7 +241,8 @@ func (c *exclusionCheck) checkCase(e *exclusion) error {
 	}
 	for _, term := range e.Terms() {
 		for _, other := range c.selectedVocabulary.OtherCases(term) {
-			// "not?" allows for a value that no host has, as when an imported group compares Role with both api and API.
+			// "not?" allows for a value that no host has, as when an imported group compares
+			// Role with both api and API.
 			if e.Optional && other.FactName() == term.FactName() {
 				continue
 			}

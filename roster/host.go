@@ -58,7 +58,8 @@ type Host struct {
 	// Warning describes a doubt about the host's settings.
 	Warning string
 
-	// alsoIn are groups that targets see and rosters do not list: those that test an age, and the parents of keyed ones.
+	// alsoIn are groups that targets see and rosters do not list: those that test an
+	// age, and the parents of keyed ones.
 	alsoIn []string
 
 	users        []string

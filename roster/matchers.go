@@ -42,7 +42,8 @@ type Decider struct {
 	grains []Setting[string]
 }
 
-// NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain. One of those hides a cloud's fact of its name.
+// NewDecider parses targets, in which each of hostFacts may stand as a fact or as a grain.
+// One of those hides a cloud's fact of its name.
 func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Decider, error) {
 	d := &Decider{hostFacts: hostFacts, targets: targets, lateGroups: map[string]*target.Target{}}
 	groups := c.groupNames()
@@ -71,7 +72,8 @@ func (c *Config) NewDecider(targets []Setting[string], hostFacts []string) (*Dec
 	return d, nil
 }
 
-// needsLogin reports whether t, or a group in it, tests a fact from the host. It visits each group once, and notes the grains on its way.
+// needsLogin reports whether t, or a group in it, tests a fact from the host.
+// It visits each group once, and notes the grains on its way.
 func (d *Decider) needsLogin(t *target.Target, at Origin, unvisited map[string]Setting[string], parsedGroup target.Groups) bool {
 	needs := slices.ContainsFunc(slices.Concat(t.Facts, t.Grains), d.isHostFact)
 	for _, grain := range t.Grains {
@@ -156,7 +158,8 @@ func (d *Decider) Decide(h *Host, read map[string][]string, unknown ...string) (
 	return selecting, undecided
 }
 
-// An askedSubject is a host with the facts that were read from it, or are yet to be. The grains of its Salt entry outrank them, as in Salt.
+// An askedSubject is a host with the facts that were read from it, or are yet to be.
+// The grains of its Salt entry outrank them, as in Salt.
 type askedSubject struct {
 	subject
 	*Decider

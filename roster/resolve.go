@@ -218,7 +218,8 @@ func entryHosts(entries []*Entry) []*Host {
 	return hosts
 }
 
-// settleEntry gives the host of e its settings. For a roster file's entry, configured is the config's entry of that name.
+// settleEntry gives the host of e its settings.
+// For a roster file's entry, configured is the config's entry of that name.
 func (r *rules) settleEntry(h *Host, e, configured *Entry) {
 	var weaker []*Layer
 	if !e.Complete {

@@ -42,7 +42,8 @@ func namePatterns(words []string, shapes idShapes) []string {
 }
 
 // CloudFacts returns facts for [providers.Query] that find every instance that the target can select, or none if
-// everything must be listed. They do not find its twins. So after listing by them, list by [Selection.SameNamePatterns] as well.
+// everything must be listed. They do not find its twins. So after listing by them, list by [Selection.SameNamePatterns]
+// as well.
 func (c *Config) CloudFacts(s string) map[string][]string {
 	t, err := target.Parse(s)
 	if err != nil || c.renames() || slices.ContainsFunc(slices.Concat(t.Literals, t.Excluded), c.idShapes().mayMeanID) {

@@ -43,14 +43,16 @@ func (g *gate) becomeWords() []string {
 	case g.as.Become == doas:
 		program = "doas -n"
 	case g.as.mayPrompt():
-		// The empty quotes keep the prompt out of the line, so that a host that repeats the line is not told the password.
+		// The empty quotes keep the prompt out of the line, so that a host that repeats
+		// the line is not told the password.
 		program = `sudo -S -H -p password-""` + g.token
 	}
 	announce := printMarker(g.token, "$0") + ` >&2; exec "$@"`
 	return []string{program, shellescape.QuoteCommand([]string{"-u", g.as.user(), "--", "sh", "-c", announce}), "$$"}
 }
 
-// becomeError says why the program did not start the work, from what it said. It is nil if the program had no part in that.
+// becomeError says why the program did not start the work, from what it said.
+// It is nil if the program had no part in that.
 func (g *gate) becomeError(said string) error {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(said), phrase) })

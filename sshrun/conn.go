@@ -122,7 +122,8 @@ func (c *Conn) keepAlive(interval time.Duration) {
 	}
 }
 
-// roundTrip returns when the server has answered, and so has sent all that it queued before, or when the link is closed.
+// roundTrip returns when the server has answered, and so has sent all that it
+// queued before, or when the link is closed.
 func (c *Conn) roundTrip() { _, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) }
 
 // closeAfter drops the connection a grace period after ctx ends, which unblocks

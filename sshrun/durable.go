@@ -56,9 +56,9 @@ func (d Durable) helper(script string, args ...string) Command {
 	return Command{Line: shscript.WithArgs(script, args...), Sh: true, As: d.Command.As, Helper: true}
 }
 
-// Await starts the command unless it has been started, passes all of its output on, and returns its outcome as [Conn.Run] does.
-// If the connection drops, it logs in again. If the deadline of ctx passes, it ends the command.
-// If ctx is cancelled, or the host stays away, it leaves the command running: the error then wraps [ErrStillRunning].
+// Await starts the command unless it has been started, passes all of its output on, and returns its outcome as
+// [Conn.Run] does. If the connection drops, it logs in again. If the deadline of ctx passes, it ends the command. If
+// ctx is cancelled, or the host stays away, it leaves the command running: the error then wraps [ErrStillRunning].
 func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 	f := newFollower(d, dir)
 	var backoff ReconnectBackoff

@@ -25,7 +25,8 @@ const (
 	valuePrefix   = "_ROSTER_VALUE_"
 )
 
-// receiveEnvWords read what envInput returns, and run the words that follow them. If the input is cut short, they run nothing.
+// receiveEnvWords read what envInput returns, and run the words that follow them.
+// If the input is cut short, they run nothing.
 func (g *gate) receiveEnvWords() string {
 	ask := printMarker(g.token, envMarker)
 	return shscript.Words(ask + "; " + ask + " >&2; " + receiveEnvScript)

@@ -59,7 +59,8 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	defer c.closeAfter(ctx, 0)()
 	began := time.Now()
 	err := c.Run(context.WithoutCancel(ctx), cmd)
-	// A connection counts as contact only if it lasted a while. Otherwise a host that drops each one at once would be tried for ever.
+	// A connection counts as contact only if it lasted a while.
+	// Otherwise a host that drops each one at once would be tried for ever.
 	if time.Since(began) > c.options.RequestTimeout {
 		f.heard = time.Now()
 	}
@@ -76,7 +77,8 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 	return f.outcome(status.String())
 }
 
-// notFollowed is for a helper that could not run. The command may have been started all the same, so that is never a plain failure.
+// notFollowed is for a helper that could not run.
+// The command may have been started all the same, so that is never a plain failure.
 func notFollowed(err error) error { return &Error{Status: Lost, Err: err} }
 
 func (f *follower) outcome(status string) error {

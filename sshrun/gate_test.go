@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-// FuzzGate checks that the work's output is all that follows the marker, whatever comes before it and however it is split.
+// FuzzGate checks that the work's output is all that follows the marker, whatever
+// comes before it and however it is split.
 func FuzzGate(f *testing.F) {
 	f.Add([]byte("Welcome <"), []byte("out > <TOKEN0123456789A:out>"), uint8(1))
 	f.Fuzz(func(t *testing.T, chatter, work []byte, size uint8) {

@@ -11,7 +11,8 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// CleanupGrace is how long interrupted SFTP calls have to remove their temporary files, before the connection is closed.
+// CleanupGrace is how long interrupted SFTP calls have to remove their temporary
+// files, before the connection is closed.
 const CleanupGrace = 3 * time.Second
 
 // SFTPOptions say how to start an SFTP server and its client.

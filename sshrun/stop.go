@@ -45,7 +45,8 @@ func (c *Conn) serverIs(name string) bool {
 	return bytes.HasPrefix(c.client.ServerVersion(), []byte("SSH-2.0-"+name))
 }
 
-// signal sends TERM, and then KILL. It reports whether it saw every process go. It returns at the latest when the link is closed.
+// signal sends TERM, and then KILL. It reports whether it saw every process go.
+// It returns at the latest when the link is closed.
 func (p *process) signal(ctx context.Context) bool {
 	send := func(name string) bool {
 		sent, _ := p.channel.SendRequest("signal", true, ssh.Marshal(struct{ Name string }{name}))

@@ -138,7 +138,8 @@ func (w *typoWorld) write(name, content string) {
 	must(w.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-// reached uses a target in a place, and returns the hosts that were worked on, or were written to a roster or given a job.
+// reached uses a target in a place, and returns the hosts that were worked on, or
+// were written to a roster or given a job.
 func (w *typoWorld) reached(p place, target string) (names []string, output []byte) {
 	for _, leftover := range []string{"roster", "conf/schedule.d"} {
 		must(w.t, os.RemoveAll(filepath.Join(w.work, leftover)))

@@ -100,7 +100,8 @@ func targetChoices(f *factory.Factory, cmd *cobra.Command, typed string) []strin
 	return append(choices, more...)
 }
 
-// plainWord matches what means nothing to a shell. Whoever can tag an instance could put more than that on a command line.
+// plainWord matches what means nothing to a shell.
+// Whoever can tag an instance could put more than that on a command line.
 var plainWord = regexp.MustCompile(`^[\w.:/@=+-]+$`)
 
 // factChoices returns keyed groups, "FACT=" for each fact, and "FACT=VALUE" once a fact is typed.

@@ -31,7 +31,8 @@ type Config struct {
 	Path, Dir string
 	// Options are defaults for flags.
 	Options map[string]*tree.Node
-	// OptionsAsWritten holds each provider's driver keys as text. It changes with an edit, and not with the environment.
+	// OptionsAsWritten holds each provider's driver keys as text.
+	// It changes with an edit, and not with the environment.
 	OptionsAsWritten map[string]string
 	// The sections that other packages decode, from every file that has them.
 	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *tree.Node
@@ -103,7 +104,8 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 	if l.Err != nil {
 		return nil, l.env.Hide(l.Err)
 	}
-	// If files_switch uses a tag or a var, someone could set that to another instance's id, and be given that instance's files.
+	// If files_switch uses a tag or a var, someone could set that to another
+	// instance's id, and be given that instance's files.
 	fromTag := func(d *tree.Node) bool {
 		return strings.HasPrefix(d.Text, "tag.") || strings.HasPrefix(d.Text, "vars.")
 	}

@@ -129,11 +129,13 @@ func (l *loader) profile(name string) *roster.Profile {
 		}
 	}
 	p.Location = t.Location
-	// A profile in config.yaml with no image, size, location or tag is only there to be extended, so it gets no template.
+	// A profile in config.yaml with no image, size, location or tag is only there to
+	// be extended, so it gets no template.
 	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
 		p.Template = &t
 	}
-	// Until 2014 Salt took names such as "Micro Instance". No instance fits one, so it would silently get the provider's login.
+	// Until 2014 Salt took names such as "Micro Instance".
+	// No instance fits one, so it would silently get the provider's login.
 	if p.Template != nil && strings.Contains(t.Size, " ") {
 		l.warn(s.get("size"), "the size %q is not an instance type, so profile %s applies only to instances that are marked or mapped with it; write the type as roster ls --columns type shows it", t.Size, name)
 	}

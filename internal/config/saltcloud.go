@@ -105,7 +105,8 @@ func addSaltDefaults(part *tree.Node, driver providers.Driver) {
 	}
 }
 
-// addGlobalLocation lists the region of the main cloud file too, because salt-cloud creates instances there in preference to the provider's own.
+// addGlobalLocation lists the region of the main cloud file too, because
+// salt-cloud creates instances there in preference to the provider's own.
 func (l *loader) addGlobalLocation(part, global *tree.Node) {
 	regions := &tree.Node{Key: "regions", Kind: tree.List, Items: []*tree.Node{global}, Origin: global.Origin}
 	if own := part.Get("location"); own != nil {

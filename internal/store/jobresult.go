@@ -29,7 +29,8 @@ type JobOutcome struct {
 	Started time.Time `json:"started"`
 	// Postponed is how long splay delayed this start after the schedule fired.
 	Postponed time.Duration `json:"postponed_ns,omitempty"`
-	// Runner names the lock file that the process which started the job holds while it lives. It is cleared when the result is recorded.
+	// Runner names the lock file that the process which started the job holds while it lives.
+	// It is cleared when the result is recorded.
 	Runner string `json:"runner,omitempty"`
 
 	Status    sshrun.Status `json:"status,omitempty"`

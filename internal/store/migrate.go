@@ -13,7 +13,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// This file reads the formats that earlier releases wrote. The frozen transcripts in testdata/script have a sample of each.
+// This file reads the formats that earlier releases wrote.
+// The frozen transcripts in testdata/script have a sample of each.
 
 // namesInVersion1 returns every name that a fleet's records may be under. Version 1 used
 // the path of a config folder's main file, if the config was given as that file.

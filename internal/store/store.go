@@ -30,7 +30,8 @@ type Store struct {
 	oldResults func() oldResults
 }
 
-// A FleetName keeps one fleet's records apart from another's. Stored records are found by it, so its form must not change.
+// A FleetName keeps one fleet's records apart from another's.
+// Stored records are found by it, so its form must not change.
 type FleetName struct {
 	// Name is the config's path, which is the same for a folder and for its main file.
 	Name string

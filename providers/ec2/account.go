@@ -48,7 +48,8 @@ func (s *sessions) open(ctx context.Context, o settings) ([]providers.Account, e
 	}
 	var all []providers.Account
 	for _, o.Profile = range profiles {
-		// With organization or role_arn, the profile only gives the credentials to assume roles with, so exclude_accounts does not apply to it.
+		// With organization or role_arn, the profile only gives the credentials to assume
+		// roles with, so exclude_accounts does not apply to it.
 		if len(o.Organization)+len(o.RoleARNs) == 0 && o.ExcludeAccounts.Match(o.Profile) {
 			continue
 		}

@@ -36,7 +36,8 @@ func ambient() bool {
 		})
 }
 
-// suggest writes down the profile and the region that are in force, so that the config means the same fleet in any shell.
+// suggest writes down the profile and the region that are in force, so that the
+// config means the same fleet in any shell.
 func suggest(ctx context.Context) (lines []providers.Suggestion) {
 	profile, others := likelyProfile()
 	switch {
@@ -58,7 +59,8 @@ func suggest(ctx context.Context) (lines []providers.Suggestion) {
 
 var profileHeader = regexp.MustCompile(`(?m)^\s*\[\s*(?:profile\s+)?([^\s\]]+)\s*\]`)
 
-// likelyProfile returns the profile that the SDK would use, else the first there is, or "" if the environment holds keys.
+// likelyProfile returns the profile that the SDK would use, else the first there
+// is, or "" if the environment holds keys.
 func likelyProfile() (profile string, others []string) {
 	if anySet(keyVariables...) {
 		return "", nil

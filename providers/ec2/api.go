@@ -66,8 +66,9 @@ func (a *account) newAPI(region string) api {
 	return api{c.DescribeInstances, c.DescribeRegions, c.DescribeImages, c.GetConsoleOutput, c.DescribeInstanceConnectEndpoints}
 }
 
-// plainBody hides the WriteTo method of a request's body. The SDK closes the body when the reply begins, and its WriteTo then
-// fails. If net/http is still checking that all was sent, as on a busy machine, it drops the connection and the page is fetched again.
+// plainBody hides the WriteTo method of a request's body. The SDK closes the body when the reply begins, and its
+// WriteTo then fails. If net/http is still checking that all was sent, as on a busy machine, it drops the connection
+// and the page is fetched again.
 func plainBody(stack *middleware.Stack) error {
 	return stack.Build.Add(middleware.BuildMiddlewareFunc("PlainBody",
 		func(ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler) (_ middleware.BuildOutput, _ middleware.Metadata, err error) {

@@ -113,7 +113,8 @@ func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
 		o.MaxAttempts = 6
 		o.MaxBackoff = 4 * time.Second
-		// The SDK's default retry quota runs out under sustained throttling, just when retries are needed, so it is turned off.
+		// The SDK's default retry quota runs out under sustained throttling, just when
+		// retries are needed, so it is turned off.
 		o.RateLimiter = ratelimit.None
 	})
 }

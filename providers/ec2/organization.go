@@ -110,7 +110,8 @@ func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error
 	var accounts []providers.Account
 	for _, id := range slices.Sorted(maps.Keys(listed)) {
 		a := listed[id]
-		// State replaces Status, and a reply may have either. An account with neither is tried, so that it is not lost in silence.
+		// State replaces Status, and a reply may have either.
+		// An account with neither is tried, so that it is not lost in silence.
 		if cmp.Or(string(a.State), string(a.Status), "ACTIVE") != "ACTIVE" || o.caller.excludeAccounts.Match(id, aws.ToString(a.Name)) {
 			continue
 		}

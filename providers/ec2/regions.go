@@ -46,7 +46,8 @@ func sdkRegion(cfg aws.Config) string {
 	return region
 }
 
-// optInFree are the regions that every account in the commercial partition has. All that came after them need opting in.
+// optInFree are the regions that every account in the commercial partition has.
+// All that came after them need opting in.
 var optInFree = strings.Fields(`us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 sa-east-1 eu-west-1 eu-west-2 eu-west-3
 	eu-central-1 eu-north-1 ap-south-1 ap-southeast-1 ap-southeast-2 ap-northeast-1 ap-northeast-2 ap-northeast-3`)
 

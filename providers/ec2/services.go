@@ -41,7 +41,8 @@ func (a *account) services(region string) *services {
 	})
 }
 
-// A pacedRetryer leaves throttling to the caller, which slows all the hosts down and keeps the wait out of their timeouts.
+// A pacedRetryer leaves throttling to the caller, which slows all the hosts down
+// and keeps the wait out of their timeouts.
 type pacedRetryer struct{ aws.Retryer }
 
 func (r pacedRetryer) IsErrorRetryable(err error) bool {

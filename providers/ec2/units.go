@@ -11,7 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/organizations/types"
 )
 
-// walk returns accounts by id. It makes one request at a time, since the whole organization is allowed only a few each second.
+// walk returns accounts by id.
+// It makes one request at a time, since the whole organization is allowed only a few each second.
 func (o *organization) walk(ctx context.Context) (map[string]types.Account, error) {
 	client := organizations.NewFromConfig(o.caller.cfg, func(o *organizations.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 12) })
 	found := map[string]types.Account{}

@@ -13,7 +13,8 @@ import (
 
 const (
 	maxFilterLength = 2000
-	// maxFilters bounds the filters, each of which needs a listing of its own. Beyond it, one listing with no filter is cheaper.
+	// maxFilters bounds the filters, each of which needs a listing of its own.
+	// Beyond it, one listing with no filter is cheaper.
 	maxFilters = 8
 )
 
@@ -68,7 +69,8 @@ var (
 	labelValue = regexp.MustCompile(`^[\w-]+$`)
 )
 
-// labelFilter tests all the labels that have one value, or else one label that has several. So it never mixes AND with OR.
+// labelFilter tests all the labels that have one value, or else one label that has several.
+// So it never mixes AND with OR.
 func labelFilter(facts map[string][]string) string {
 	var all []string
 	either := ""

@@ -140,7 +140,8 @@ func (l *listing) aggregated(ctx context.Context) error {
 	pages := 0
 	return eachPage(func(token string) (string, error) {
 		if pages == aggregatedPages {
-			// Listing by zone needs another permission, and a policy may bar some zones. If it fails, go on with the aggregated list.
+			// Listing by zone needs another permission, and a policy may bar some zones.
+			// If it fails, go on with the aggregated list.
 			if err := l.everyZone(ctx, seen); !errors.Is(err, providers.ErrDenied) && !errors.Is(err, errNotFound) {
 				return "", err
 			}

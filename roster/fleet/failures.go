@@ -47,7 +47,8 @@ func (s *search) canDoWithout(failed roster.Source, groups target.Groups) bool {
 		!slices.ContainsFunc(roster.WithJumps(s.Hosts), func(h *roster.Host) bool { return couldMislead(facts, h) })
 }
 
-// couldList reports whether a source with these facts might cover the same cloud, account and region as the instance in.
+// couldList reports whether a source with these facts might cover the same cloud,
+// account and region as the instance in.
 func couldList(facts map[string]string, in *providers.Instance) bool {
 	return in != nil && in.Driver == facts["driver"] &&
 		cmp.Or(facts["region"], in.Region) == in.Region && cmp.Or(facts["account"], in.Account) == in.Account
@@ -100,9 +101,9 @@ func (s *search) couldClaim(failed roster.Source, facts map[string]string) func(
 		if h.Source.Provider == failed.Provider || !couldList(facts, h.Instance) || !admits(h) {
 			return false
 		}
-		// Might the failed provider cover this host's account? If it has other credentials and no "only", assume that it does
-		// not: it would take every instance, and nobody would have configured the later provider. That does not hold if it failed
-		// before its accounts were known, because an organization may contain any account.
+		// Might the failed provider cover this host's account? If it has other credentials and no "only", assume that
+		// it does not: it would take every instance, and nobody would have configured the later provider. That does not
+		// hold if it failed before its accounts were known, because an organization may contain any account.
 		sharesAccount := failed.Account == "" || facts["account"] != "" || only != nil || s.sameCredentials(failed, h.Source)
 		return hasProfiles || sharesAccount && s.rank(failed.Provider) < s.rank(h.Source.Provider)
 	}

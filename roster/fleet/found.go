@@ -15,7 +15,8 @@ import (
 // Found is what [Fleet.List] found, and what that was made from.
 type Found struct {
 	*roster.Selection
-	// Inventory holds every host that was listed. Unless the query asked for the whole fleet, that may be only part of it.
+	// Inventory holds every host that was listed.
+	// Unless the query asked for the whole fleet, that may be only part of it.
 	Inventory *roster.Inventory
 	// Listings are the answers of the sources, and Failures the sources that gave none.
 	Listings []roster.Listing

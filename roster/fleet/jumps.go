@@ -117,7 +117,8 @@ func (u *jumpUse) when(ctx context.Context, try func() bool) error {
 	}
 }
 
-// enter waits until none of a host's jump hosts is rebooting, and holds them all. Taking them at once is what rules out a deadlock.
+// enter waits until none of a host's jump hosts is rebooting, and holds them all.
+// Taking them at once is what rules out a deadlock.
 func (u *jumpUse) enter(ctx context.Context, host int) error {
 	return u.when(ctx, func() bool {
 		if slices.ContainsFunc(u.through[host], func(jump int) bool { return u.withdrawn[jump] }) {

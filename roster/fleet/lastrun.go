@@ -11,7 +11,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// runGroups are the built-in groups that a target names, such as @failed and @ok:RUN, each with the hosts that its run left in it.
+// runGroups are the built-in groups that a target names, such as @failed and
+// @ok:RUN, each with the hosts that its run left in it.
 type runGroups map[string]journal.Group
 
 // readRunGroups reads only the runs that the target needs.

@@ -71,8 +71,9 @@ func (l *lease) end() {
 	}
 	l.ended = true
 	l.cancel()
-	// The journal is closed before the connections, so that the failures from cutting them do not pass for results.
-	// The run is then marked as the last one again: another may have started since, and "last" means the run that ended most recently.
+	// The journal is closed before the connections, so that the failures from cutting them do not pass for results. The
+	// run is then marked as the last one again: another may have started since, and "last" means the run that ended
+	// most recently.
 	if l.journal != nil {
 		if err := errors.Join(l.journal.Close(), l.journal.MakeLast()); err != nil {
 			l.fleet.alert(notRecorded(err))

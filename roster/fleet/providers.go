@@ -10,7 +10,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// narrowConfig checks the config, and returns a copy with only the wanted providers, and with the shapes of the drivers' ids.
+// narrowConfig checks the config, and returns a copy with only the wanted
+// providers, and with the shapes of the drivers' ids.
 func (o *Options) narrowConfig() (*roster.Config, error) {
 	c := *o.Config
 	if err := c.Check(); err != nil {

@@ -24,8 +24,8 @@ type Retries struct {
 // A Resumption is how a recorded run goes on. Put it in a [Rollout].
 type Resumption struct {
 	ID string
-	// Hosts are those to go on with: hosts that were caught between two stages or in one that is safe
-	// to pick up, hosts on which nothing began, and those to retry. They are the same instances, whatever they are called now.
+	// Hosts are those to go on with: hosts that were caught between two stages or in one that is safe to pick up,
+	// hosts on which nothing began, and those to retry. They are the same instances, whatever they are called now.
 	Hosts []*roster.Host
 	// Skipped are the run's other hosts that are not ok.
 	Skipped []SkippedHost
@@ -42,7 +42,8 @@ type Resumption struct {
 type SkippedHost struct {
 	Name   string
 	Status sshrun.Status
-	// Gone is set if it is no longer running, or is a machine that now has another address. OutOfService is set if it was left drained or down.
+	// Gone is set if it is no longer running, or is a machine that now has another address.
+	// OutOfService is set if it was left drained or down.
 	Gone, OutOfService bool
 }
 

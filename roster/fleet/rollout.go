@@ -39,7 +39,8 @@ type Rollout struct {
 	// Durable says that the work is [Session.RunDurably], so that [Fleet.Resume] can pick it up.
 	Durable bool
 
-	// On each host the stages are: login, Before, the work, Reboot, Health, After. One that does not pass ends that host's turn.
+	// On each host the stages are: login, Before, the work, Reboot, Health, After.
+	// One that does not pass ends that host's turn.
 
 	// Before and After are commands for this machine's sh, to drain a host and to put it back.
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.

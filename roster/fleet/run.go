@@ -29,7 +29,8 @@ type Result struct {
 	Copied  *transfer.Copied
 	// WouldChange is set if work that only checks has found something to change.
 	WouldChange bool
-	// Stage is the one that did not pass: login, before, work, reboot, health or after. It is "" if the rollout has only work.
+	// Stage is the one that did not pass: login, before, work, reboot, health or after.
+	// It is "" if the rollout has only work.
 	Stage string
 	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed,
 	// and Down if a reboot may have begun and the host has not been seen since.
@@ -37,7 +38,8 @@ type Result struct {
 	// Resumable is set if [Fleet.Resume] would go on with the host, with no retry asked for.
 	Resumable bool
 
-	// Stdout and Stderr hold the first MiB of each stream, unless the rollout has an Output. Truncated says if there was more.
+	// Stdout and Stderr hold the first MiB of each stream, unless the rollout has an Output.
+	// Truncated says if there was more.
 	Stdout, Stderr []byte
 	Truncated      bool
 
@@ -109,7 +111,8 @@ type run struct {
 
 // prepare does all that can fail or prompt, before any host is dialled.
 func (r *run) prepare(ctx context.Context) (err error) {
-	// Only a run does this. Trace is called for many hosts in turn, and must not try a jump host that refuses it again each time.
+	// Only a run does this.
+	// Trace is called for many hosts in turn, and must not try a jump host that refuses it again each time.
 	if err := r.Refresh(); err != nil {
 		return err
 	}

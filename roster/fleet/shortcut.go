@@ -33,7 +33,8 @@ func (s *search) listNarrowly(ctx context.Context) (enough bool, err error) {
 	if err := s.listWithExcluded(ctx, providers.Query{Facts: facts}); err != nil || s.NeedsWholeFleet() {
 		return false, err
 	}
-	// An endpoint that mistakes a filter finds nothing, as moto does for a zone. So only a whole listing may show that there is no host.
+	// An endpoint that mistakes a filter finds nothing, as moto does for a zone.
+	// So only a whole listing may show that there is no host.
 	if len(s.Hosts) == 0 {
 		return false, nil
 	}

@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 )
 
-// A spool is a local copy of a durable command's output. Its value is the path of its two files, without ".stdout" or ".stderr".
+// A spool is a local copy of a durable command's output.
+// Its value is the path of its two files, without ".stdout" or ".stderr".
 // The host's own copy is removed when the work ends, and a result is reported only after the later stages.
 // If roster is killed in between, resume reads the output from this copy.
 type spool string

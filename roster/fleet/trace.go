@@ -18,7 +18,8 @@ type Hop struct {
 	Target *login.Target
 	// Err is nil if the hop was reached.
 	Err error
-	// LoggedIn is not set for a hop whose login would push a key to the cloud. Only its SSH server's greeting is waited for.
+	// LoggedIn is not set for a hop whose login would push a key to the cloud.
+	// Only its SSH server's greeting is waited for.
 	LoggedIn bool
 }
 

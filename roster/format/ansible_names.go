@@ -30,7 +30,8 @@ var (
 // A label is what makes a group: a fact and its value, or just the name of a configured or keyed group.
 type label struct {
 	fact, value string
-	// keepsLetters is set for a keyed group whose name has letters outside ASCII. They stay, as they do with Ansible's plugins.
+	// keepsLetters is set for a keyed group whose name has letters outside ASCII.
+	// They stay, as they do with Ansible's plugins.
 	keepsLetters bool
 }
 
@@ -170,7 +171,8 @@ func (n *ansibleNames) nameGroups(members map[label][]*roster.Host) map[label]st
 	return names
 }
 
-// nestGroups puts keyed groups in their parents. Tags may spell a loop, for which Ansible would refuse the whole inventory.
+// nestGroups puts keyed groups in their parents.
+// Tags may spell a loop, for which Ansible would refuse the whole inventory.
 func (n *ansibleNames) nestGroups(names map[label]string, warn func(string)) {
 	n.children = map[string][]string{}
 	nested := map[roster.Membership]bool{}

@@ -73,7 +73,8 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	return nil
 }
 
-// withoutSecrets leaves out what comes from !env and is named like a secret. As with ssh_password, no reader of JSON needs it.
+// withoutSecrets leaves out what comes from !env and is named like a secret.
+// As with ssh_password, no reader of JSON needs it.
 func withoutSecrets(d *tree.Node, warn func(string)) *tree.Node {
 	if d == nil || len(d.Items) == 0 {
 		return d

@@ -37,7 +37,8 @@ func keyFile(h *roster.Host) string {
 	return h.PrivateKey
 }
 
-// sshOptions returns a host's route, pins and own options as Key=value. The order matters: ssh uses the first value that it sees for a key.
+// sshOptions returns a host's route, pins and own options as Key=value.
+// The order matters: ssh uses the first value that it sees for a key.
 func (o Options) sshOptions(h *roster.Host) ([]string, error) {
 	route, err := o.portableRoute(h)
 	var options []string

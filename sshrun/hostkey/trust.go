@@ -40,7 +40,8 @@ type Trust struct {
 	// Published, if set, is asked for the keys of a host with no pin. Unless KnownHosts vouches for the
 	// key that the host shows, it must be one of those. Under AcceptNew, an error or no key refuses nothing.
 	Published func(context.Context) ([]ssh.PublicKey, error)
-	// CheckAddress, if set, is called before a host is dialled with no pin to tell it from another machine at its address.
+	// CheckAddress, if set, is called before a host is dialled with no pin to tell it
+	// from another machine at its address.
 	CheckAddress func(context.Context) error
 	// CheckShared, if set, is called if a host with no pin shows a key that is pinned under other names.
 	// Instances that were made from one image may share a key, so only the caller can tell whether that is an error.

@@ -35,7 +35,8 @@ type loadedKey struct {
 type Identity struct {
 	// Files must load. They are offered first, so that an agent's other keys cannot use up the server's MaxAuthTries.
 	Files []string
-	// Preferred files come next. One that cannot be loaded is passed over, as ssh does, if there is anything else to offer.
+	// Preferred files come next.
+	// One that cannot be loaded is passed over, as ssh does, if there is anything else to offer.
 	Preferred []string
 	// Optional files are offered after the agent's keys, if they exist.
 	Optional []string

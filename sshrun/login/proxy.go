@@ -22,13 +22,15 @@ type Proxy struct {
 	// Slots, if not nil, limits the connections that are open at once to its capacity. Proxies may share it.
 	Slots chan struct{}
 
-	// PrintsPreamble is set if the program prints words of its own on stdout before SSH's greeting. They are then kept out of the stream.
+	// PrintsPreamble is set if the program prints words of its own on stdout before SSH's greeting.
+	// They are then kept out of the stream.
 	PrintsPreamble bool
 	// Transient, if set, reports whether a failure before the login is worth another try.
 	Transient func(error) bool
 	// Explain, if set, may add to the error of a program that has failed. The error's text holds what it printed.
 	Explain func(error) error
-	// Ended, if set, follows each program, with what that printed besides the connection's own bytes. That may hold secrets.
+	// Ended, if set, follows each program, with what that printed besides the connection's own bytes.
+	// That may hold secrets.
 	Ended func(printed string)
 }
 

@@ -41,7 +41,8 @@ func (o CopyOptions) excludes() (all excludes, err error) {
 }
 
 // alsoWithout lets each glob that starts with the copied folder's name also match from inside that folder.
-// In rsync, whether a glob must have that name depends on a trailing slash. A wrong guess here would expose files to deletion.
+// In rsync, whether a glob must have that name depends on a trailing slash.
+// A wrong guess here would expose files to deletion.
 func (all excludes) alsoWithout(folderName string) excludes {
 	for _, e := range all {
 		if len(e.elements) > 1 && e.elements[0] == folderName {
@@ -51,7 +52,8 @@ func (all excludes) alsoWithout(folderName string) excludes {
 	return all
 }
 
-// match tests a path, which starts with a slash, inside the copied folder. Top is that folder's name, or "." if only its contents are copied.
+// match tests a path, which starts with a slash, inside the copied folder.
+// Top is that folder's name, or "." if only its contents are copied.
 func (all excludes) match(top, relative string, isFolder bool) bool {
 	if len(all) == 0 {
 		return false

@@ -41,7 +41,8 @@ func TestExclusionsWhereOnlyAFoldersContentsAreCopied(t *testing.T) {
 	}
 }
 
-// FuzzExclusions checks that a path which is given as an exclusion, with its special characters escaped, excludes itself.
+// FuzzExclusions checks that a path which is given as an exclusion, with its
+// special characters escaped, excludes itself.
 func FuzzExclusions(f *testing.F) {
 	f.Add("a/[!b]*/", "x/a/c")
 	f.Add("*", "[a]/b?")

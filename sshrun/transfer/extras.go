@@ -10,8 +10,8 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// findExtras returns what the host has in the upload's folders, and the upload lacks. Blocked are the places that need room.
-// A folder is left out if it holds something that is excluded.
+// findExtras returns what the host has in the upload's folders, and the upload lacks.
+// Blocked are the places that need room. A folder is left out if it holds something that is excluded.
 func (s *survey) findExtras(ctx context.Context, client *sftp.Client, blocked []*place) (extras []*place, err error) {
 	for _, p := range blocked {
 		extras = append(extras, &place{path: p.path, relative: p.relative, old: p.old, parent: p.parent})

@@ -65,7 +65,8 @@ func makeFolder(client *sftp.Client, p *place) error {
 	return err
 }
 
-// openParents readies the folders that hold some places for a change. A sync opens one that is read-only, and finishFolders closes it again.
+// openParents readies the folders that hold some places for a change.
+// A sync opens one that is read-only, and finishFolders closes it again.
 func (s *sender) openParents(ctx context.Context, client *sftp.Client, places []*place) error {
 	var closed []*place
 	for _, p := range places {
@@ -112,7 +113,8 @@ func (s *sender) finishFolders(ctx context.Context, client *sftp.Client) error {
 		}
 		return pathError(p.path, client.Chmod(p.path, s.modeOf(p)))
 	}
-	// A folder without its owner's execute bit blocks access to what it holds. So the modes of such folders are set last, the deepest first.
+	// A folder without its owner's execute bit blocks access to what it holds.
+	// So the modes of such folders are set last, the deepest first.
 	folders := only(s.folders, s.shapes)
 	levels := append(byDepth(only(folders, func(p *place) bool { return s.modeOf(p)&0o100 == 0 })), only(folders, func(p *place) bool { return s.modeOf(p)&0o100 != 0 }))
 	for _, level := range slices.Backward(levels) {

@@ -50,7 +50,8 @@ func (g *gatherer) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// send ends when nothing waits. A write fails only when the session has ended, which also fails the calls that await a reply.
+// send ends when nothing waits.
+// A write fails only when the session has ended, which also fails the calls that await a reply.
 func (g *gatherer) send() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

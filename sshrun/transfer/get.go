@@ -14,9 +14,10 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// Download copies a remote file or folder into the local folder dir. It creates dir with mode 0700, because
-// the host's own folders may be all that kept a file private. Each file appears whole or not at all, and nothing that the
-// host sends can land outside dir. Links inside a folder are kept as links, and special files are skipped with a note.
+// Download copies a remote file or folder into the local folder dir.
+// It creates dir with mode 0700, because the host's own folders may be all that kept a file private.
+// Each file appears whole or not at all, and nothing that the host sends can land outside dir.
+// Links inside a folder are kept as links, and special files are skipped with a note.
 //
 // If remote does not exist, it is a glob. Each match then keeps its path from the first element that has a wildcard.
 func (f *Files) Download(ctx context.Context, remote, dir string, o CopyOptions) (Copied, error) {
@@ -102,7 +103,8 @@ func (d *download) walk(ctx context.Context, places []*place) (folders, leaves [
 	return folders, leaves, nil
 }
 
-// excluded tests the path inside the folder that p was found in, or for a glob's own match, its path from the wildcard on.
+// excluded tests the path inside the folder that p was found in, or for a glob's
+// own match, its path from the wildcard on.
 func (d *download) excluded(p *place) bool {
 	top := p
 	for top.parent != nil {

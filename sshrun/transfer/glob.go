@@ -11,7 +11,8 @@ import (
 
 func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
 
-// glob returns the files and folders that a pattern matches. No shell sees it. As in one, a wildcard does not match a leading dot.
+// glob returns the files and folders that a pattern matches. No shell sees it.
+// As in one, a wildcard does not match a leading dot.
 func (d *download) glob(ctx context.Context, pattern string) (matches []*place, err error) {
 	start := strings.LastIndex(pattern[:strings.IndexAny(pattern, "*?[")], "/") + 1
 	elements := slices.DeleteFunc(strings.Split(pattern[start:], "/"), func(e string) bool { return e == "" || e == "." })

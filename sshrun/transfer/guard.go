@@ -25,7 +25,8 @@ func (s *survey) guardTop(client *sftp.Client) (err error) {
 	if s.shared != "" && o.Delete {
 		return fmt.Errorf("nothing was copied or deleted, because %s is %s", top.path, s.shared)
 	}
-	// In a shared folder, no file or link is replaced with a folder. In /, for example, that could destroy the link /lib.
+	// In a shared folder, no file or link is replaced with a folder.
+	// In /, for example, that could destroy the link /lib.
 	inTheWay := only(s.folders, func(p *place) bool { return p.old != nil && !p.isFolder() })
 	if s.shared != "" && len(inTheWay) > 0 {
 		return fmt.Errorf("%s is not a folder, and is not replaced by one because %s is %s", inTheWay[0].path, top.path, s.shared)

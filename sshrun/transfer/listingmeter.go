@@ -32,7 +32,8 @@ type listingWatch struct {
 	exceeded     func()
 }
 
-// watch calls exceeded once more than so many names have arrived, or more than maxListingBytes. It does so until stop is called.
+// watch calls exceeded once more than so many names have arrived, or more than maxListingBytes.
+// It does so until stop is called.
 func (m *listingWatches) watch(names int, exceeded func()) (stop func()) {
 	w := &listingWatch{int64(names), maxListingBytes, exceeded}
 	m.mu.Lock()

@@ -81,7 +81,8 @@ func (s *sender) send(ctx context.Context, leaves []*localEntry) error {
 	return err
 }
 
-// hasAttributes reports whether one file takes another's place. That needs a command, to carry over what SFTP cannot see.
+// hasAttributes reports whether one file takes another's place.
+// That needs a command, to carry over what SFTP cannot see.
 func hasAttributes(p *place) bool {
 	return p.need == needsContent && p.local.link == "" && p.old != nil && p.old.Mode().IsRegular()
 }

@@ -25,7 +25,8 @@ type Upload struct {
 // maxCached bounds the small files that are kept in memory. Opening one costs more than sending it.
 const maxCached = 32 << 20
 
-// ListUpload lists local, and refuses anything in it that is not a file, a folder or a link. Without Sync it follows links to files.
+// ListUpload lists local, and refuses anything in it that is not a file, a folder or a link.
+// Without Sync it follows links to files.
 func ListUpload(local string, o UploadOptions) (u *Upload, err error) {
 	u = &Upload{name: filepath.Base(local), options: o}
 	if u.name == ".." || u.name == "/" {

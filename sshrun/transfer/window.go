@@ -43,7 +43,8 @@ func newWindow(size int) *window {
 	return w
 }
 
-// take waits for room, and returns how much is held now and how much may be. An item that is larger than the window is let in once nothing else is held.
+// take waits for room, and returns how much is held now and how much may be.
+// An item that is larger than the window is let in once nothing else is held.
 func (w *window) take(n int) (held, size int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

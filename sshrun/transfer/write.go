@@ -30,9 +30,10 @@ type Content struct {
 // ModeBits are the bits of a mode that a copy sets.
 const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
-// Write replaces a file in one step, so that it appears whole or not at all. It writes
-// through a symbolic link, unless another account may have planted that. It keeps an existing file's owner and, as far as the
-// host's tools allow, its ACL and extended attributes. What it sees and cannot keep is a note.
+// Write replaces a file in one step, so that it appears whole or not at all.
+// It writes through a symbolic link, unless another account may have planted that.
+// It keeps an existing file's owner and, as far as the host's tools allow, its ACL and extended attributes.
+// What it sees and cannot keep is a note.
 func (f *Files) Write(ctx context.Context, remote string, c Content) error {
 	r := &replacement{Files: f, content: func() io.Reader { return c.Reader }, size: c.Size, mode: c.NewMode, tally: new(tally)}
 	err := f.do(ctx, func(client *sftp.Client) (err error) {

@@ -6,7 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// An Exact is text that comes back from JSON byte for byte, even if it is not UTF-8. Such bytes, and '%', are written as %XX.
+// An Exact is text that comes back from JSON byte for byte, even if it is not UTF-8.
+// Such bytes, and '%', are written as %XX.
 type Exact string
 
 // MarshalText implements encoding.TextMarshaler.

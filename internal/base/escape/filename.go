@@ -11,11 +11,13 @@ import (
 // maxFileName is the most bytes that common file systems allow in a name.
 const maxFileName = 255
 
-// shortened separates the start of a name that was too long from its hash. No other file name holds it, since '%' is escaped.
+// shortened separates the start of a name that was too long from its hash.
+// No other file name holds it, since '%' is escaped.
 const shortened = "%~"
 
 // FileName turns a name into one path element that leaves room for a suffix of so many bytes.
-// Names made by roster are unchanged if they fit. One that does not is cut, and gets a hash that keeps it apart from the others.
+// Names made by roster are unchanged if they fit.
+// One that does not is cut, and gets a hash that keeps it apart from the others.
 func FileName(name string, room int) string {
 	file := visible(strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name))
 	if len(file)+room <= maxFileName {

@@ -17,7 +17,8 @@ type Output struct {
 }
 
 var (
-	// color matches a sequence that sets colours or emphasis. grep and gcc follow each with "erase to the end of the line".
+	// color matches a sequence that sets colours or emphasis. grep and gcc follow each
+	// with "erase to the end of the line".
 	color = regexp.MustCompile(`(\x1b\[[0-9;:]{0,60}m)(?:\x1b\[K)?`)
 	// erase matches the "erase line" sequences that go with a carriage return.
 	erase = regexp.MustCompile(`\x1b\[[02]?K`)

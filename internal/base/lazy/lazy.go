@@ -13,7 +13,8 @@ type Value[T any] struct {
 	value *T
 }
 
-// Get returns the value, and fetches it if that has not been done. It waits for another caller's fetch only until ctx ends.
+// Get returns the value, and fetches it if that has not been done.
+// It waits for another caller's fetch only until ctx ends.
 func (v *Value[T]) Get(ctx context.Context, fetch func() (T, error)) (value T, err error) {
 	v.once.Do(func() { v.turn = make(chan struct{}, 1) })
 	select {

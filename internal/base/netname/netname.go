@@ -18,5 +18,6 @@ func IsAddress(s string) bool {
 	return err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone())) || hostName.MatchString(s)
 }
 
-// IsUser is like IsAddress, for a user name. That may be DOMAIN\NAME, whose backslash a shell would drop unless it is quoted.
+// IsUser is like IsAddress, for a user name.
+// That may be DOMAIN\NAME, whose backslash a shell would drop unless it is quoted.
 func IsUser(s string) bool { return userName.MatchString(s) }

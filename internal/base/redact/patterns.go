@@ -16,5 +16,6 @@ func IsSecretName(name string) bool { return secretName.MatchString(name) }
 
 var passwordName = regexp.MustCompile(`(?i)(passw(or)?ds?|passphrase|(^|[_.-])pass)$`)
 
-// IsPasswordName is a narrower [IsSecretName], for where a wrong guess would make a file private and not just hide a value.
+// IsPasswordName is a narrower [IsSecretName], for where a wrong guess would make
+// a file private and not just hide a value.
 func IsPasswordName(name string) bool { return passwordName.MatchString(name) }

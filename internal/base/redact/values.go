@@ -16,7 +16,8 @@ type Values struct {
 	replacer *strings.Replacer
 }
 
-// NewValues passes over the shortest values, such as the 1 of DEBUG=1. Hiding those would garble the text, and keep no secret.
+// NewValues passes over the shortest values, such as the 1 of DEBUG=1.
+// Hiding those would garble the text, and keep no secret.
 func NewValues(secrets []string) Values {
 	const shortest = 4
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortest })

@@ -47,7 +47,8 @@ func text(parts []syntax.WordPart) string {
 	return b.String()
 }
 
-// OnlySetsVariables reports whether a line does nothing but set or unset variables, as "D=cache" and "export D=cache" do.
+// OnlySetsVariables reports whether a line does nothing but set or unset
+// variables, as "D=cache" and "export D=cache" do.
 func OnlySetsVariables(line string) bool {
 	all := statements(line)
 	return len(all) > 0 && !slices.ContainsFunc(all, func(s *syntax.Stmt) bool { return !setsVariables(s) })

@@ -23,7 +23,8 @@ const launchFact = "launched"
 
 var comparison = regexp.MustCompile(`^(?i:(age|launched))(?:([<>])=?|!?=)(.*)$`)
 
-// isAge reports whether w is meant as a test of age, rightly written or not. "launched=2026-*" is a glob like any other.
+// isAge reports whether w is meant as a test of age, rightly written or not.
+// "launched=2026-*" is a glob like any other.
 func isAge(w word) bool {
 	m := comparison.FindStringSubmatch(w.String())
 	return m != nil && !w[len(m[1])].quoted && (m[2] != "" || m[1] == "age")

@@ -102,5 +102,6 @@ func Endings(word string) iter.Seq[string] {
 	}
 }
 
-// IsRunGroup reports whether a group's name is one that always means hosts of the last run, so that no config may use it.
+// IsRunGroup reports whether a group's name is one that always means hosts of the
+// last run, so that no config may use it.
 func IsRunGroup(name string) bool { return name == "failed" || name == "lost" }

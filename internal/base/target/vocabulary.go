@@ -135,7 +135,8 @@ func (v *Vocabulary) Nearest(t Term) string {
 	return test.with(best)
 }
 
-// OtherCases returns a term for each tag in use that t would match if it ignored letter case, and does not match as written.
+// OtherCases returns a term for each tag in use that t would match if it ignored
+// letter case, and does not match as written.
 func (v *Vocabulary) OtherCases(t Term) (terms []Term) {
 	test, ok := t.valueTest()
 	if !ok || !test.isTag() {

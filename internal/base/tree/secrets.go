@@ -8,7 +8,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/redact"
 )
 
-// Secrets returns the passwords in d, which may be nil, and its values from the environment other than users, ports and paths.
+// Secrets returns the passwords in d, which may be nil, and its values from the
+// environment other than users, ports and paths.
 func (d *Node) Secrets() (values []string) {
 	d.mapPrivate("", false, func(key string, value *Node) string {
 		if !isUserPortOrPath(key, value.Text) {
@@ -49,7 +50,8 @@ func (d *Node) mapPrivate(key string, inPassword bool, change func(key string, v
 	return &mapped
 }
 
-// plainValue matches "KEY=VALUE" for a user, a port or a path. Both parts must fit: a token under tls_key_file is a secret.
+// plainValue matches "KEY=VALUE" for a user, a port or a path.
+// Both parts must fit: a token under tls_key_file is a secret.
 var plainValue = regexp.MustCompile(`(?i)^(.*[_.-])?(user(name)?=[\w.@\\-]{1,32}|port=\d{1,5}|(path|dir|file)=(~|\.{0,2})/.*)$`)
 
 func isUserPortOrPath(key, value string) bool { return plainValue.MatchString(key + "=" + value) }

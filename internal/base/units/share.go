@@ -42,7 +42,8 @@ func (s Share) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *Share) UnmarshalText(text []byte) error { return s.Set(string(text)) }
 
-// Of returns the share of a number of hosts. A percentage rounds down, which is the safer way for both batches and failures.
+// Of returns the share of a number of hosts.
+// A percentage rounds down, which is the safer way for both batches and failures.
 func (s *Share) Of(total int) int {
 	if s.Percent {
 		return total * s.N / 100

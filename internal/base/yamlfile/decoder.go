@@ -62,7 +62,8 @@ func (dec *Decoder) Keys(d *tree.Node, known ...string) {
 
 // Unknown records that d's key is not one of those known.
 func (dec *Decoder) Unknown(d *tree.Node, known []string) {
-	// With the space forgotten, as in {key:secret}, the value becomes part of the key. Cut it off, since it may be a secret.
+	// With the space forgotten, as in {key:secret}, the value becomes part of the key.
+	// Cut it off, since it may be a secret.
 	if i := strings.IndexAny(d.Key, ":= "); i > 0 && d.Kind == tree.Null {
 		dec.Fail(d, "%q needs a colon and a space after it", d.Key[:i])
 	}

@@ -37,7 +37,8 @@ func Entries[T any](name string, text []byte, limit int, convert func(*tree.Node
 }
 
 func inPieces[T any](name string, text []byte, convert func(*tree.Node) T) (results []T, ok bool, err error) {
-	// A document marker or a merge key changes the meaning of other pieces without making any fail to parse, so look for them first.
+	// A document marker or a merge key changes the meaning of other pieces without
+	// making any fail to parse, so look for them first.
 	if len(text) <= pieceSize || bytes.Contains(text[pieceSize/2:], []byte("\n---")) || bytes.Contains(text, []byte("\n...")) || bytes.Contains(text, []byte("\n<<")) {
 		return nil, false, nil
 	}

@@ -1,8 +1,8 @@
 // Package yamlfile is the one place where files that users write become data.
 //
-// It reads YAML as Salt does (version 1.1's booleans, merge keys, no repeated
-// key), keeps each value's spelling and line, and enforces the size limits.
-// Its errors name the line. They quote a value only if it should be a fixed word or a duration, since any other may be a secret.
+// It reads YAML as Salt does (version 1.1's booleans, merge keys, no repeated key), keeps each value's spelling and
+// line, and enforces the size limits. Its errors name the line. They quote a value only if it should be a fixed word or
+// a duration, since any other may be a secret.
 package yamlfile
 
 import (

@@ -17,7 +17,8 @@ type Console struct {
 	Log *slog.Logger
 
 	logs *logHandler
-	// promptAbandoned is set once a password prompt has been interrupted. Its read cannot be cancelled, and would take the next line that is typed.
+	// promptAbandoned is set once a password prompt has been interrupted.
+	// Its read cannot be cancelled, and would take the next line that is typed.
 	promptAbandoned atomic.Bool
 }
 

@@ -77,7 +77,8 @@ func (p *plainLines) ReadLine(ctx context.Context, prompt string) (string, error
 
 func (p *plainLines) DropTyped() { p.dropTyped() }
 
-// A pendingRead is a read that goes on after its context has ended, since one from a terminal or a pipe cannot be cancelled.
+// A pendingRead is a read that goes on after its context has ended, since one from
+// a terminal or a pipe cannot be cancelled.
 type pendingRead struct {
 	done chan error
 	line string

@@ -40,7 +40,8 @@ func (p *Process) Catch(signal os.Signal) bool {
 	return true
 }
 
-// PrintExitMessage prints those that SetLastWords gave. It does not wait long, since stderr may be a pipe that nobody reads.
+// PrintExitMessage prints those that SetLastWords gave.
+// It does not wait long, since stderr may be a pipe that nobody reads.
 func (p *Process) PrintExitMessage(stderr io.Writer) {
 	words := p.lastWords.Load()
 	if words == nil {

@@ -33,8 +33,8 @@ const triedAtOnce = 4
 
 var errAnotherAnswered = errors.New("another host answered first")
 
-// onFirstToAnswer logs in to the hosts, a few at a time, and does the work on the first that lets it in and on no other.
-// It returns that host's result or, if none answered, the result of each.
+// onFirstToAnswer logs in to the hosts, a few at a time, and does the work on the first that lets
+// it in and on no other. It returns that host's result or, if none answered, the result of each.
 func onFirstToAnswer(ctx context.Context, f *fleet.Fleet, hosts []*roster.Host, work fleet.Work) (results []fleet.Result, err error) {
 	for wave := range slices.Chunk(hosts, triedAtOnce) {
 		chosen, failures, err := race(ctx, f, wave, work)

@@ -14,8 +14,9 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// waitForFleet repeats try until it gives at least expect results and all are ok, or until the time is up. It returns those
-// of the last try that was not cut short. Finding no host, or a source that fails, is worth another try; any other error is not.
+// waitForFleet repeats try until it gives at least expect results and all are ok, or until the time is up.
+// It returns those of the last try that was not cut short.
+// Finding no host, or a source that fails, is worth another try; any other error is not.
 func waitForFleet(ctx context.Context, wait time.Duration, expect int, try func(context.Context) ([]fleet.Result, error)) ([]fleet.Result, error) {
 	deadline, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
@@ -45,7 +46,8 @@ func worthAnother(results []fleet.Result, err error, expect int) bool {
 	return len(results) < expect || slices.ContainsFunc(results, func(r fleet.Result) bool { return r.Status != sshrun.OK })
 }
 
-// pauseBeforeTry grows to five seconds, for the clouds' rate limits. After a refused login it grows to ten, for sshd's penalties.
+// pauseBeforeTry grows to five seconds, for the clouds' rate limits.
+// After a refused login it grows to ten, for sshd's penalties.
 func pauseBeforeTry(tries int, results []fleet.Result) time.Duration {
 	if slices.ContainsFunc(results, func(r fleet.Result) bool { return r.Reason == sshrun.ReasonAuth }) {
 		return min(time.Duration(tries)*3*time.Second, 10*time.Second)

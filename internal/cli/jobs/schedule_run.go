@@ -62,7 +62,8 @@ func runScheduleRun(ctx context.Context, f *factory.Factory, args []string) (err
 	return runTick(ctx, f.Console, s, tick, silent, resumeCommand)
 }
 
-// runTick runs the due jobs and prints those that fail, for cron to mail. Unless silent is set, it prints the others too.
+// runTick runs the due jobs and prints those that fail, for cron to mail.
+// Unless silent is set, it prints the others too.
 func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tick schedule.Tick, silent bool, resumeCommand func(run string) string) error {
 	status := exit.OK
 	tick.Report = func(j *schedule.Job, result fleet.Result) {

@@ -50,7 +50,8 @@ func runTasks(ctx context.Context, f *factory.Factory, args []string, opts tasks
 		if len(args) == 0 {
 			return errors.New("--ext-nodes needs a NAME")
 		}
-		// Salt passes a minion's id here, which the minion chose. It is quoted so that it cannot act as a glob or an expression.
+		// Salt passes a minion's id here, which the minion chose.
+		// It is quoted so that it cannot act as a glob or an expression.
 		targets = []string{"L@" + target.Quote(strings.ReplaceAll(args[0], ",", " "))}
 	}
 	w, err := f.Open(ctx, targets, factory.OpenOptions{Unattended: opts.extNodes})

@@ -128,7 +128,8 @@ func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
 		return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
 	})
 	resume := r.HowToResume()
-	// Unreachable hosts can be retried with @failed, so they need no resume. Drained hosts do, because a new run would not know that they are drained.
+	// Unreachable hosts can be retried with @failed, so they need no resume.
+	// Drained hosts do, because a new run would not know that they are drained.
 	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
 	worthRetrying := some(func(r fleet.Result) bool { return r.Status != sshrun.OK && r.Status != sshrun.Lost && !r.Host.Absent })
 	if r.Retry && r.id != "" && worthRetrying && !some(func(r fleet.Result) bool { return r.Drained }) {

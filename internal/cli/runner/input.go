@@ -11,7 +11,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// ReadScript reads a script, and undoes the byte-order mark and line ends of a Windows editor, which no shell would run.
+// ReadScript reads a script, and undoes the byte-order mark and line ends of a
+// Windows editor, which no shell would run.
 func ReadScript(path string) ([]byte, error) {
 	script, err := yamlfile.ReadFile(path)
 	if err != nil {

@@ -109,7 +109,8 @@ func (r *Runner) Select(ctx context.Context, selector string, rules ...roster.Ru
 	return hosts, nil
 }
 
-// firstPresent keeps the first so many of the hosts that are present. It keeps the absent ones too, so that they are reported.
+// firstPresent keeps the first so many of the hosts that are present.
+// It keeps the absent ones too, so that they are reported.
 func firstPresent(hosts []*roster.Host, limit int) (kept []*roster.Host) {
 	for _, h := range hosts {
 		if !h.Absent {

@@ -20,7 +20,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// signature is near the top of every file but JSON that roster writes. It is the first line of those that roster cannot read.
+// signature is near the top of every file but JSON that roster writes.
+// It is the first line of those that roster cannot read.
 const signature = "# Written by roster."
 
 var writeOnly = []string{signature + "\nall:\n", signature + "\n# Include this file"}

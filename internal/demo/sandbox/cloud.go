@@ -60,7 +60,8 @@ type State struct {
 // A Request is one API call.
 type Request struct {
 	// Action is AWS's name for it, or one of token, aggregatedList, list, zones, project, guestAttributes,
-	// loginProfile, userinfo, metadata, projects, folders and testIamPermissions. A tunnel is openTunnel, connect or reconnect.
+	// loginProfile, userinfo, metadata, projects, folders and testIamPermissions. A tunnel is openTunnel, connect or
+	// reconnect.
 	Action  string
 	Account string // or the project
 	Place   string // the region or zone

@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// The fillers hold the many fields that roster does not read, indented as EC2 does. They bring an instance to a real one's size.
+// The fillers hold the many fields that roster does not read, indented as EC2 does.
+// They bring an instance to a real one's size.
 var (
 	//go:embed filler/instance.xml
 	instanceFiller string

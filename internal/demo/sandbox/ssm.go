@@ -98,7 +98,8 @@ func (c *Cloud) serveDataChannel(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// An ssmMessage is the bytes of one. It shares no code with the client, so that one mistake is less likely to be in both.
+// An ssmMessage is the bytes of one.
+// It shares no code with the client, so that one mistake is less likely to be in both.
 type ssmMessage []byte
 
 func newSSMMessage(kind string, sequence int64, flags uint64, payloadType uint32, payload []byte) ssmMessage {

@@ -131,7 +131,8 @@ func mayOverlap(h *roster.Host) bool {
 	return ip.IsPrivate() || h.Address == h.Instance.PrivateIP && !ip.IsLoopback()
 }
 
-// destinationOf returns where a connection to h is opened, through one of its jump hosts or, with nil, by its own route.
+// destinationOf returns where a connection to h is opened, through one of its jump
+// hosts or, with nil, by its own route.
 func destinationOf(h, jump *roster.Host) destination {
 	d := destination{from: h.Route.ProxyCommand, address: h.Address, port: cmp.Or(h.Port, 22)}
 	switch {
@@ -142,7 +143,8 @@ func destinationOf(h, jump *roster.Host) destination {
 	case jump != nil:
 		d.from = fmt.Sprint(destinationOf(jump, nil))
 	}
-	// A gateway is identified by its address and port, without its user, so that it equals a jump host of the fleet at that address.
+	// A gateway is identified by its address and port, without its user, so that it
+	// equals a jump host of the fleet at that address.
 	for _, g := range h.Route.Gateways {
 		d.from = fmt.Sprint(destination{cmp.Or(d.from, g.ProxyCommand), g.Host, cmp.Or(g.Port, 22)})
 	}

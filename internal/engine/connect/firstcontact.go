@@ -32,7 +32,8 @@ func PublishedKeys(ctx context.Context, p providers.HostKeyPublisher, in *provid
 
 // cloudAnswers holds what the clouds have said during one run about hosts that have no pin.
 type cloudAnswers struct {
-	// denials holds the error for each account that has refused to give published keys. The key is a Source with no region.
+	// denials holds the error for each account that has refused to give published keys.
+	// The key is a Source with no region.
 	denials sync.Map
 	// byPrivateIP is the whole fleet.
 	byPrivateIP lazy.Value[map[string][]*providers.Instance]

@@ -10,7 +10,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// logIn has hosts pass a pacer to a service that lets so many through in each second. It returns how many got in, and the calls that took.
+// logIn has hosts pass a pacer to a service that lets so many through in each second.
+// It returns how many got in, and the calls that took.
 func logIn(t *testing.T, p *pacer, hosts, perSecond int) (in, calls int) {
 	var mu sync.Mutex
 	var all sync.WaitGroup

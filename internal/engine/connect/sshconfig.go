@@ -106,7 +106,8 @@ func askSSH(ctx context.Context, args ...string) ([]byte, error) {
 var wantedOptions = []string{"hostname", "user", "port", "identityfile", "certificatefile", "identitiesonly", "identityagent", "forwardagent",
 	"proxyjump", "proxycommand", "hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile"}
 
-// isDefault reports whether keys are those that ssh -G prints when no IdentityFile is set, which differ between its versions.
+// isDefault reports whether keys are those that ssh -G prints when no IdentityFile
+// is set, which differ between its versions.
 func (s *sshConfig) isDefault(ctx context.Context, keys []string) bool {
 	if s.defaultKeys == nil {
 		out, _ := askSSH(ctx, "ssh", "-G", "-F", os.DevNull, "host") // if it fails, the keys count as set

@@ -70,7 +70,8 @@ func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*login.
 	return p.finish(ctx, e, 0)
 }
 
-// finish fills what is still unset, from ~/.ssh/config and then as ssh would. Depth counts the gateways between e and the host.
+// finish fills what is still unset, from ~/.ssh/config and then as ssh would.
+// Depth counts the gateways between e and the host.
 func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*login.Target, error) {
 	alias := e.Address
 	if e.sshConfig {

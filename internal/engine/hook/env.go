@@ -16,9 +16,11 @@ const prefix = "ROSTER_HOST_"
 
 var notInName = regexp.MustCompile(`[^A-Z0-9_]`)
 
-// Environment returns this process's, with a host's facts added. Facts reach a hook only this way, and never as text in its command.
+// Environment returns this process's, with a host's facts added.
+// Facts reach a hook only this way, and never as text in its command.
 func Environment(h *roster.Host, runID string) []string {
-	// The facts of some other host must not stand in for those that this one lacks. ROSTER_HOST_KEYS is an option, not a fact.
+	// The facts of some other host must not stand in for those that this one lacks.
+	// ROSTER_HOST_KEYS is an option, not a fact.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, prefix) && !strings.HasPrefix(entry, prefix+"KEYS=")
 	})

@@ -13,7 +13,8 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A machine is one simulated host, with its hooks. It holds the truth that the journal is compared with, and outlives every process.
+// A machine is one simulated host, with its hooks.
+// It holds the truth that the journal is compared with, and outlives every process.
 type machine struct {
 	*simulation
 	index int
@@ -74,7 +75,8 @@ func (m *machine) up() bool {
 	return !m.rebooting || time.Now().Before(m.downAt)
 }
 
-// out reports whether the host is down or drained. With no After hook, a drained host is back once it has passed every stage.
+// out reports whether the host is down or drained.
+// With no After hook, a drained host is back once it has passed every stage.
 func (m *machine) out() bool { return !m.up() || m.rebooting || m.drained && m.unpassed() != "" }
 
 // takeOut checks that the wave has room for this host.

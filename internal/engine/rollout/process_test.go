@@ -94,7 +94,8 @@ func (p *process) end(t *HostRun, err error) waves.Outcome {
 	return waves.Outcome{OK: err == nil, OutOfService: t.OutOfService()}
 }
 
-// exit leaves the file as the process would. Half of the kills are crashes of its machine, which lose any part of what was not synced.
+// exit leaves the file as the process would.
+// Half of the kills are crashes of its machine, which lose any part of what was not synced.
 func (p *process) exit() {
 	size := p.size()
 	p.must(p.writer.Close())

@@ -62,7 +62,8 @@ func Resume(run *journal.Run, moves []Action) []waves.Wave {
 	if len(planned) == 0 || slices.Contains(moves, Done) {
 		return planned
 	}
-	// No host has succeeded yet, so the work is still unproven. The first resumed wave is like the run's own first wave.
+	// No host has succeeded yet, so the work is still unproven.
+	// The first resumed wave is like the run's own first wave.
 	original := run.Waves[0]
 	first := planned[0]
 	if size := len(original.Hosts); len(first.Hosts) > size {

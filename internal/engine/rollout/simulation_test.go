@@ -134,7 +134,8 @@ func (s *simulation) run() {
 	}
 }
 
-// resume is the life of one process, which is killed or interrupted after so many steps. It returns the journal that is left.
+// resume is the life of one process, which is killed or interrupted after so many steps.
+// It returns the journal that is left.
 func (s *simulation) resume(retry Retries, steps int) *journal.Run {
 	w, run, err := s.store.Reopen(runID)
 	s.must(err)

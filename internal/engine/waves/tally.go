@@ -13,7 +13,8 @@ type tally struct {
 	changed *sync.Cond
 	failed  int
 	atWork  int
-	// full is set once drained or down hosts have used up a wave's limit. No host starts after that, even in a later wave with a higher limit.
+	// full is set once drained or down hosts have used up a wave's limit.
+	// No host starts after that, even in a later wave with a higher limit.
 	full         bool
 	canaryFailed bool
 	// out holds the hosts that are at work, and those that were left drained or down.

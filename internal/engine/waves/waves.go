@@ -25,7 +25,8 @@ func split(n, canary, batch int) []int {
 // A Wave is hosts that may be at work together.
 type Wave struct {
 	Hosts []int `json:"hosts"`
-	// Limit is the most hosts that may be at work or out of service while it runs, counting those of other waves. Zero is any number.
+	// Limit is the most hosts that may be at work or out of service while it runs, counting those of other waves.
+	// Zero is any number.
 	Limit int `json:"limit,omitempty"`
 	// Canary is set if any failure in this wave stops the run, whatever MaxFail allows.
 	Canary bool `json:"canary,omitempty"`
@@ -124,8 +125,8 @@ func (s Schedule) Run(ctx context.Context) {
 		}
 		var wave sync.WaitGroup
 		for _, host := range w.Hosts {
-			// A host takes its slot before it looks at the failures, and a failure is counted
-			// before its slot is given back. So the failure that exceeds MaxFail is always seen by the host that takes its slot.
+			// A host takes its slot before it looks at the failures, and a failure is counted before its slot is
+			// given back. So the failure that exceeds MaxFail is always seen by the host that takes its slot.
 			slots <- struct{}{}
 			if why := t.admit(ctx, host, s.limit(w)); why != 0 {
 				s.Skip(host, why)

@@ -71,7 +71,8 @@ func (f *file) setVariable(d *tree.Node, r result) {
 	}
 }
 
-// An edit changes the settings of some hosts. WhereFilled is set if it does nothing to a host that lacks one of its facts.
+// An edit changes the settings of some hosts.
+// WhereFilled is set if it does nothing to a host that lacks one of its facts.
 type edit struct {
 	apply       func(section)
 	whereFilled bool
@@ -123,7 +124,8 @@ var loginVariable = regexp.MustCompile(`^ansible_(connection|password|ssh_(\w*ar
 // addressKinds gives the value of ssh_interface for each fact that is an address.
 var addressKinds = map[string]string{"public_ip": "public_ips", "private_ip": "private_ips", "public_dns": "public_dns", "private_dns": "private_dns"}
 
-// hostSetting returns the setting from which roster writes a variable, if there is one for v. Exact is set if it writes just v.
+// hostSetting returns the setting from which roster writes a variable, if there is one for v.
+// Exact is set if it writes just v.
 func hostSetting(variable string, v value) (key string, setting scalar, exact bool) {
 	s, isFixed := v.literal()
 	port, _ := strconv.ParseUint(s, 10, 16) // 0 is no port

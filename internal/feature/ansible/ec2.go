@@ -63,7 +63,8 @@ func readsEnv(d *tree.Node, variable string) bool {
 	return err == nil && v.Tag == "!env" && v.Value == variable
 }
 
-// awsKey never copies a key. One that is read from its usual variable is left to the SDK, which also finds a session token there.
+// awsKey never copies a key.
+// One that is read from its usual variable is left to the SDK, which also finds a session token there.
 func (f *file) awsKey(key, usual string, d *tree.Node) {
 	if d == nil || readsEnv(d, usual) {
 		return

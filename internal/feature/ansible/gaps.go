@@ -68,7 +68,8 @@ func (f *file) gapFor(d *tree.Node, err error) {
 
 var nonWord = regexp.MustCompile(`\W`)
 
-// secretFromEnv stands in for a secret. Each gets a new variable: with a shared one, or one that the SDK reads, two accounts would become one.
+// secretFromEnv stands in for a secret.
+// Each gets a new variable: with a shared one, or one that the SDK reads, two accounts would become one.
 func (f *file) secretFromEnv(d *tree.Node) scalar {
 	name := strings.ToUpper(nonWord.ReplaceAllString("secret_"+f.name+"_"+d.Key, "_"))
 	variable := name

@@ -184,7 +184,8 @@ func TestTheRealPluginsGiveTheSameInventory(t *testing.T) {
 	}
 }
 
-// randomInventory has many groups, keyed groups and variables, each from a random expression of the forms that are translated.
+// randomInventory has many groups, keyed groups and variables, each from a random
+// expression of the forms that are translated.
 func randomInventory() string {
 	random := rand.New(rand.NewPCG(1, 2))
 	forms := map[string][]string{

@@ -29,8 +29,8 @@ var flagOptions = map[byte]string{
 	'A': "ForwardAgent=yes", 'C': "Compression=yes", 'q': "LogLevel=QUIET",
 }
 
-// loginOptions returns the ssh options in a variable such as ansible_ssh_common_args, if they change where a login goes.
-// If only Ansible got those, roster's own logins would dial the host directly, and might reach another machine.
+// loginOptions returns the ssh options in a variable such as ansible_ssh_common_args, if they change where a login
+// goes. If only Ansible got those, roster's own logins would dial the host directly, and might reach another machine.
 func loginOptions(d *tree.Node, v value) []string {
 	if !argsVariable.MatchString(d.Key) {
 		return nil

@@ -95,7 +95,8 @@ func (c Classifier) Check() error {
 // An Error names the hosts for which the program failed.
 type Error struct{ error }
 
-// ClassifyAll asks about many hosts at once. If the error is an [Error], the answers of the hosts that it names are nil.
+// ClassifyAll asks about many hosts at once.
+// If the error is an [Error], the answers of the hosts that it names are nil.
 func (c Classifier) ClassifyAll(ctx context.Context, hosts []*roster.Host) ([]*Answer, error) {
 	answers := make([]*Answer, len(hosts))
 	errs := make([]error, len(hosts))

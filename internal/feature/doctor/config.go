@@ -12,7 +12,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// checkConfig finds the mistakes that loading lets pass, and a listing or a login would meet. It reports whether there is none.
+// checkConfig finds the mistakes that loading lets pass, and a listing or a login would meet.
+// It reports whether there is none.
 func (d *Doctor) checkConfig() (ok bool) {
 	c := d.Config
 	ok = true

@@ -49,7 +49,8 @@ func (c Check) String() string {
 	return strings.Join(strings.FieldsFunc(line, func(r rune) bool { return r == '\n' }), "; ")
 }
 
-// Verdict returns a check that is ok, with detail, or else failed, with err. Fix is for an error that brings no advice of its own.
+// Verdict returns a check that is ok, with detail, or else failed, with err.
+// Fix is for an error that brings no advice of its own.
 func Verdict(name, subject, detail string, err error, fix string) Check {
 	if err == nil {
 		return Check{name, subject, OK, detail, ""}

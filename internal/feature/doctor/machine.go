@@ -34,7 +34,8 @@ func (d *Doctor) checkAgent() {
 	}
 }
 
-// checkLogins returns the hosts that have something to log in with. It goes one at a time, since it may ask for a passphrase.
+// checkLogins returns the hosts that have something to log in with.
+// It goes one at a time, since it may ask for a passphrase.
 func (d *Doctor) checkLogins(ctx context.Context, hosts []*roster.Host) []*roster.Host {
 	keyless := map[*roster.Host]bool{}
 	for _, group := range alike(hosts, func(h *roster.Host) string {

@@ -35,7 +35,8 @@ func (d *Doctor) checkReach(hosts []*roster.Host) (reachable []*roster.Host) {
 	return reachable
 }
 
-// A tunnelKey is the key by which hosts are grouped for the check of permissions: if one host's tunnel would open, so would those of the others.
+// A tunnelKey is the key by which hosts are grouped for the check of permissions:
+// if one host's tunnel would open, so would those of the others.
 type tunnelKey struct {
 	roster.Source
 	kind, network string
@@ -104,7 +105,8 @@ func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Chec
 	return Check{"tunnel", subject, Skipped, "no read shows " + tunnel.Permission + "; " + instead, ""}
 }
 
-// checkRoutes follows the route of one host of each kind: hosts of a kind are reached, and logged in to, in the same way.
+// checkRoutes follows the route of one host of each kind: hosts of a kind are
+// reached, and logged in to, in the same way.
 func (d *Doctor) checkRoutes(ctx context.Context, hosts []*roster.Host) {
 	each(ctx, d, alike(hosts, func(h *roster.Host) string {
 		place := h.Fact("network")

@@ -31,7 +31,8 @@ var (
 	ruleForm  = regexp.MustCompile(listenForm + `:(\[[^\]]+\]|[^:\[\]]+):(\d{1,5})$`)
 )
 
-// Parse reads [BIND:]PORT:HOST:PORT. Unlike ssh, it refuses an empty BIND, so that an unset variable cannot open a port to all.
+// Parse reads [BIND:]PORT:HOST:PORT.
+// Unlike ssh, it refuses an empty BIND, so that an unset variable cannot open a port to all.
 func Parse(s string) (Rule, error) {
 	m := ruleForm.FindStringSubmatch(s)
 	if m == nil {

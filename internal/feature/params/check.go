@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// EachFile calls visit for each file beneath a folder of the config that has one of the extensions, and returns their errors.
+// EachFile calls visit for each file beneath a folder of the config that has one
+// of the extensions, and returns their errors.
 func (s *Store) EachFile(folder string, extensions []string, visit func(path string) error) (files int, errs []error) {
 	err := fs.WalkDir(os.DirFS(filepath.Join(s.dir, folder)), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && slices.Contains(extensions, filepath.Ext(name)) {

@@ -14,7 +14,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// Facts are what is known of a host: the cloud's facts, the classifier's answer, and what was read from the host itself.
+// Facts are what is known of a host: the cloud's facts, the classifier's answer,
+// and what was read from the host itself.
 type Facts struct {
 	Host   *roster.Host
 	Answer classifier.Answer

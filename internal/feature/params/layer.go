@@ -66,7 +66,8 @@ func decodeEntry(dec *yamlfile.Decoder, d *tree.Node) *layer {
 	if slices.ContainsFunc(dec.Map(d), isLayerKey) {
 		return decodeLayer(dec, d)
 	}
-	// A top-level key such as "values" is almost surely a mistake: here it would be taken for a value of the fact, and would match no host.
+	// A top-level key such as "values" is almost surely a mistake: here it would be
+	// taken for a value of the fact, and would match no host.
 	if isLayerKey(d) && len(d.Items) > 0 {
 		dec.Fail(d, `this file's keys are the values of a fact; put %s under one of them, or under "*"`, d.Key)
 	}

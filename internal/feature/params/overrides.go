@@ -22,7 +22,8 @@ func Texts(vars *tree.Node) (texts []string) {
 	return append(texts, vars.Text)
 }
 
-// Overrides makes a layer of PATH=VALUE entries, of which a later one wins. It is nil for none. No error holds a value, which may be a secret.
+// Overrides makes a layer of PATH=VALUE entries, of which a later one wins. It is nil for none.
+// No error holds a value, which may be a secret.
 func Overrides(entries []string) (vars *tree.Node, err error) {
 	for _, entry := range entries {
 		path, text, found := strings.Cut(entry, "=")

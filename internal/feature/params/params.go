@@ -32,7 +32,8 @@ type Store struct {
 	sources     []string
 	filesSwitch []string
 	commands    []factCommand
-	// usesClassifier is set if the classifier is a source. It is not if the config has a fact of that name, which then takes its place.
+	// usesClassifier is set if the classifier is a source.
+	// It is not if the config has a fact of that name, which then takes its place.
 	usesClassifier bool
 	// hostFacts are the facts that are read from hosts.
 	hostFacts []string

@@ -74,7 +74,8 @@ func builtInFacts() []string {
 
 // Ask returns f with the facts of the host itself, which it reads in one command.
 func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts, error) {
-	// A random line separates the answers. A command that passes always gives at least a newline, so a wholly empty answer means that it failed.
+	// A random line separates the answers.
+	// A command that passes always gives at least a newline, so a wholly empty answer means that it failed.
 	mark := rand.Text()
 	var script strings.Builder
 	for _, c := range slices.Concat(systemCommands, f.commands) {

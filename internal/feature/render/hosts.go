@@ -77,7 +77,8 @@ func byProblem(hosts []*roster.Host, test func(*roster.Host) bool) iter.Seq2[str
 	}
 }
 
-// Usable returns those of hosts that have no Problem, and warns of the others. Having none is an error only if required.
+// Usable returns those of hosts that have no Problem, and warns of the others.
+// Having none is an error only if required.
 func (w Writer) Usable(found *fleet.Found, hosts []*roster.Host, required bool) ([]*roster.Host, error) {
 	hasProblem := func(h *roster.Host) bool { return h.Problem != "" }
 	usable := slices.DeleteFunc(slices.Clone(hosts), hasProblem)

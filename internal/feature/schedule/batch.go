@@ -21,11 +21,13 @@ const (
 	overlapTimeout = time.Minute
 )
 
-// A batch is the claimed jobs that share one run of the engine: all those that are not rollouts, or the hosts of one rollout.
+// A batch is the claimed jobs that share one run of the engine: all those that are
+// not rollouts, or the hosts of one rollout.
 type batch struct {
 	*Scheduler
 	starts []start
-	// fired is when the batch began. A splay of a minute or less is measured from it. It is zero for a job that is run by name, which is not delayed.
+	// fired is when the batch began. A splay of a minute or less is measured from it.
+	// It is zero for a job that is run by name, which is not delayed.
 	fired time.Time
 	// id is set once the run has a journal.
 	id string
@@ -55,7 +57,8 @@ func (o *output) hideSecrets(r fleet.Result) {
 	o.stderr.Bytes = r.Hide(o.stderr.Bytes, o.stderr.Truncated)
 }
 
-// bind sets the work and the needs of p to those of the batch's jobs, and has x record how they go. x must have an Output.
+// bind sets the work and the needs of p to those of the batch's jobs, and has x
+// record how they go. x must have an Output.
 func (b *batch) bind(p *fleet.Prepared, x *fleet.Execution) {
 	first := b.starts[0].job
 	show := x.Output
@@ -101,10 +104,12 @@ func (b *batch) bind(p *fleet.Prepared, x *fleet.Execution) {
 	}
 }
 
-// usesHostAs reports whether the host's own sudo_user and tty settings hold. A job has no --sudo-user or --tty of its own.
+// usesHostAs reports whether the host's own sudo_user and tty settings hold.
+// A job has no --sudo-user or --tty of its own.
 func (j *Job) usesHostAs() bool { return j.Spec.Sudo.Enabled || j.applies() }
 
-// enter looks up the claimed job that a session is for, and gives the session that job's sudo and terminal settings and its mark.
+// enter looks up the claimed job that a session is for, and gives the session that
+// job's sudo and terminal settings and its mark.
 func (b *batch) enter(session *fleet.Session) start {
 	start := b.starts[session.Index]
 	session.As.Sudo = start.job.Spec.Sudo.Enabled
@@ -129,7 +134,8 @@ func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
 	return refuseOverlap(ctx, session)
 }
 
-// refuseOverlap looks on the host for an earlier run of a job. A dropped connection or a killed roster leaves it running.
+// refuseOverlap looks on the host for an earlier run of a job.
+// A dropped connection or a killed roster leaves it running.
 func refuseOverlap(ctx context.Context, session *fleet.Session) error {
 	ctx, cancel := context.WithTimeout(ctx, overlapTimeout)
 	defer cancel()

@@ -143,7 +143,8 @@ func (b *book) jobsOf(h *roster.Host) []*Job {
 	for _, i := range b.matching(h) {
 		jobs[b.byTarget[i].Name] = b.byTarget[i]
 	}
-	// A very long host name is stored whole only inside the file. If that file is broken, its error is kept under the folder's shortened name.
+	// A very long host name is stored whole only inside the file.
+	// If that file is broken, its error is kept under the folder's shortened name.
 	if len(b.broken) > 0 && (b.broken[escape.FileName(h.SharedName(), 0)] != nil || b.broken[escape.FileName(h.Key(), 0)] != nil) {
 		return nil
 	}

@@ -25,7 +25,8 @@ type clock struct {
 	Seen time.Time `json:"seen"`
 	// Since is the oldest last start among the job's hosts. Hosts that have not run it count from here.
 	Since time.Time `json:"since"`
-	// Displaced is an earlier value of Since that was too far in the future. It is kept in case it was right and this machine's clock was wrong.
+	// Displaced is an earlier value of Since that was too far in the future.
+	// It is kept in case it was right and this machine's clock was wrong.
 	Displaced time.Time `json:"displaced,omitzero"`
 	// Timing is the schedule that the job had when a tick last saw it.
 	Timing string `json:"timing,omitempty"`
@@ -62,8 +63,9 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) 
 	return s.store.Clocks().Write(c)
 }
 
-// current returns a job's clock as it should be now. That of a new job starts, and so does that of a rollout whose schedule has been edited:
-// moving patch night from Sunday to Tuesday must not start it at once, because a Tuesday has passed since.
+// current returns a job's clock as it should be now. That of a new job starts, and so does that of a rollout whose
+// schedule has been edited: moving patch night from Sunday to Tuesday must not start it at once, because a Tuesday has
+// passed since.
 func (c *clocks) current(j *Job, now time.Time) clock {
 	k := c.Jobs[j.id()]
 	timing := strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|")
@@ -109,7 +111,8 @@ func (k clock) due(j *Job, h *roster.Host, l *store.JobResult, now time.Time) ti
 	return j.next(k.since(j, l, now)).Add(j.postponement(h))
 }
 
-// next returns when a job is next to start on a host. No tick looks at the job before its own clock is due, so a host that was stopped at the last firing waits for that.
+// next returns when a job is next to start on a host.
+// No tick looks at the job before its own clock is due, so a host that was stopped at the last firing waits for that.
 func (c *clocks) next(j *Job, h *roster.Host, l *store.JobResult, now time.Time) time.Time {
 	k := c.current(j, now)
 	if due := k.due(j, h, l, now); due.After(j.next(k.Since)) {

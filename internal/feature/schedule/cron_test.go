@@ -59,7 +59,8 @@ func randomField(random *rand.Rand, low, high int, names ...string) cronField {
 	return f
 }
 
-// firstFiring applies the rule of crontab(5) to each day and minute after start. It returns zero if there is none in 41 years.
+// firstFiring applies the rule of crontab(5) to each day and minute after start.
+// It returns zero if there is none in 41 years.
 func firstFiring(minute, hour, monthDay, month, weekday cronField, start time.Time) time.Time {
 	for date := start.Truncate(day); date.Year() <= start.Year()+41; date = date.Add(day) {
 		byMonth := monthDay.values[date.Day()]

@@ -4,7 +4,8 @@ import (
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
-// An underway is the record of a rollout that has not ended. Nobody watches cron, so if the process is killed, the next tick finds this and says so.
+// An underway is the record of a rollout that has not ended.
+// Nobody watches cron, so if the process is killed, the next tick finds this and says so.
 type underway struct {
 	record.Header
 	Job    string `json:"job"`

@@ -15,7 +15,8 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// runAll does the plain jobs in one run, in which a host appears once for each of its jobs, and each rollout in a run of its own.
+// runAll does the plain jobs in one run, in which a host appears once for each of
+// its jobs, and each rollout in a run of its own.
 func (s *Scheduler) runAll(ctx context.Context, starts []start, all []*roster.Host, t Tick) error {
 	if err := t.BeforeLogin(ctx, hostsOf(starts)); err != nil {
 		return s.newBatch(starts).failAll(err)
@@ -38,8 +39,10 @@ func (s *Scheduler) runAll(ctx context.Context, starts []start, all []*roster.Ho
 	return errors.Join(errs...)
 }
 
-// inLanes groups starts into batches. A lane is a list of batches that run one after another, and lanes run at the same time. Each job name with
-// a rollout has a lane, with a batch for each way in which it is defined. All other jobs are one batch in the lane "".
+// inLanes groups starts into batches.
+// A lane is a list of batches that run one after another, and lanes run at the same time.
+// Each job name with a rollout has a lane, with a batch for each way in which it is defined.
+// All other jobs are one batch in the lane "".
 func inLanes(starts []start) map[string][][]start {
 	lanes := map[string][][]start{}
 	place := map[string]int{}
@@ -59,7 +62,8 @@ func inLanes(starts []start) map[string][][]start {
 	return lanes
 }
 
-// outElsewhere counts the drained or down hosts, among all, that have a job of the batch's name and are not in the batch.
+// outElsewhere counts the drained or down hosts, among all, that have a job of the
+// batch's name and are not in the batch.
 func (b *batch) outElsewhere(all []*roster.Host) (count int) {
 	inBatch := map[*roster.Host]bool{}
 	for _, start := range b.starts {
@@ -78,7 +82,8 @@ func (b *batch) outElsewhere(all []*roster.Host) (count int) {
 	return count
 }
 
-// run runs the batch, and calls the tick's Report and Unfinished with mu held. The argument all holds every host that has any job.
+// run runs the batch, and calls the tick's Report and Unfinished with mu held.
+// The argument all holds every host that has any job.
 func (b *batch) run(ctx context.Context, all []*roster.Host, t Tick, mu *sync.Mutex) error {
 	if t.Only == "" {
 		b.fired = time.Now()

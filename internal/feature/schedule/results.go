@@ -18,7 +18,8 @@ func (b *batch) recordRun(id string) {
 	}
 }
 
-// recordStage is called before a stage begins, so that the next rollout knows of a drained or rebooting host even if this one is killed.
+// recordStage is called before a stage begins, so that the next rollout knows of a
+// drained or rebooting host even if this one is killed.
 func (b *batch) recordStage(start start, stage string) {
 	switch stage {
 	case "before":
@@ -37,7 +38,8 @@ func (b *batch) update(start start) {
 	}
 }
 
-// finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning. Calls may be concurrent.
+// finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning.
+// Calls may be concurrent.
 func (b *batch) finish(start start, r fleet.Result, out *output) error {
 	last := *start.last
 	last.Runner = ""

@@ -20,7 +20,8 @@ type Tick struct {
 	Access spec.Access
 	// Report is given each result once it is recorded, with the job's output. Calls are never concurrent.
 	Report func(*Job, fleet.Result)
-	// Unfinished is told of a rollout that has a journal and a host that is not ok: after its results or, if it was killed, at the next tick.
+	// Unfinished is told of a rollout that has a journal and a host that is not ok:
+	// after its results or, if it was killed, at the next tick.
 	Unfinished func(job, run string, killed bool)
 }
 

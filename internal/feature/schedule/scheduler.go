@@ -16,7 +16,8 @@ import (
 // Options are what a Scheduler works with.
 type Options struct {
 	Fleet *fleet.Fleet
-	// SomeProviders is set if the fleet holds only some of the config's providers, as under --provider, so that some hosts and twins may not be listed.
+	// SomeProviders is set if the fleet holds only some of the config's providers, as
+	// under --provider, so that some hosts and twins may not be listed.
 	SomeProviders bool
 	Now           func() time.Time
 	Log           *slog.Logger

@@ -49,7 +49,8 @@ type calendar struct {
 	zone *time.Location
 }
 
-// nextAtItsHour fires once for each time of day: at the jump if clocks skip it, and the first time if they show it twice.
+// nextAtItsHour fires once for each time of day: at the jump if clocks skip it,
+// and the first time if they show it twice.
 func (c calendar) nextAtItsHour(t time.Time) time.Time {
 	for wall := c.Next(wallClock(t, c.zone)); !wall.IsZero(); wall = c.Next(wall) {
 		if at := firstShowing(wall, c.zone); at.After(t) {
@@ -59,7 +60,8 @@ func (c calendar) nextAtItsHour(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// nextAnyHour fires whenever clocks show one of its times, so a job that runs every hour keeps its pace through a change.
+// nextAnyHour fires whenever clocks show one of its times, so a job that runs
+// every hour keeps its pace through a change.
 func (c calendar) nextAnyHour(t time.Time) time.Time {
 	for within := t; ; {
 		offset, end := period(within, c.zone)

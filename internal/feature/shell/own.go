@@ -58,7 +58,8 @@ func (s *Shell) setTarget(ctx context.Context, target string) (err error) {
 	return err
 }
 
-// setDir changes the folder for later lines, even if some hosts lack it. Lines then fail on those hosts, and do not run in another folder.
+// setDir changes the folder for later lines, even if some hosts lack it.
+// Lines then fail on those hosts, and do not run in another folder.
 func (s *Shell) setDir(ctx context.Context, argument string) error {
 	dir := unquote(argument)
 	rest, fromHome := strings.CutPrefix(dir+"/", "~/")

@@ -43,7 +43,8 @@ var (
 	hereDocument       = regexp.MustCompile(`(^|[^<])<<[^<]`)
 )
 
-// startsHereDocument reports whether the lines that follow are meant as this one's input. They must not be run as commands.
+// startsHereDocument reports whether the lines that follow are meant as this one's input.
+// They must not be run as commands.
 func startsHereDocument(line string) bool {
 	return hereDocument.MatchString(quotedOrArithmetic.ReplaceAllString(line, "x"))
 }

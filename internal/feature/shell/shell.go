@@ -165,7 +165,8 @@ func (s *Shell) run(ctx context.Context, j Request) error {
 	return s.Run(ctx, j)
 }
 
-// inDir uses only what sh, tcsh and fish all read alike. "cd DIR || exit; LINE" will not do, because tcsh -c goes on after exit.
+// inDir uses only what sh, tcsh and fish all read alike.
+// "cd DIR || exit; LINE" will not do, because tcsh -c goes on after exit.
 func (s *Shell) inDir(line string) string {
 	if s.dir == "" {
 		return line
@@ -177,7 +178,8 @@ func (s *Shell) inDir(line string) string {
 	return "cd " + sshrun.Quote(dir) + " && eval " + sshrun.Quote(line)
 }
 
-// once runs a command. A kept connection may turn out to have dropped. If it does so before anything was sent, the host is logged in to again.
+// once runs a command. A kept connection may turn out to have dropped.
+// If it does so before anything was sent, the host is logged in to again.
 func once(command string) fleet.Work {
 	run := fleet.Command(command)
 	return func(ctx context.Context, s *fleet.Session) error {

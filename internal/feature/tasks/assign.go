@@ -98,7 +98,8 @@ func (l *Library) decide(ctx context.Context, conn *sshrun.Conn, as sshrun.As, a
 	return l.assign(facts), nil
 }
 
-// Inspect returns a host's whole assignment, as the work of a run that changes nothing. It reads facts as an apply would.
+// Inspect returns a host's whole assignment, as the work of a run that changes nothing.
+// It reads facts as an apply would.
 func (l *Library) Inspect(ctx context.Context, s *fleet.Session) (Assignment, error) {
 	a, err := l.Assign(ctx, s.Host)
 	if err != nil {

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// Check reads every task, and looks for all that the tops and the tasks name. It needs no host, so it renders no template.
+// Check reads every task, and looks for all that the tops and the tasks name.
+// It needs no host, so it renders no template.
 func (l *Library) Check() (files int, _ []error) {
 	files, errs := l.EachFile("tasks", []string{".yaml", ".yml"}, func(path string) error {
 		steps, err := readTask(path)

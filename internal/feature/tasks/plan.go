@@ -75,7 +75,8 @@ func isWithin(file, path string) bool {
 	return file == path || strings.HasPrefix(file, strings.TrimSuffix(path, "/")+"/")
 }
 
-// Plan renders the tasks for a host. Overrides, which may be nil, are the top layer of its vars. It touches nothing but the config folder.
+// Plan renders the tasks for a host. Overrides, which may be nil, are the top layer of its vars.
+// It touches nothing but the config folder.
 func (l *Library) Plan(refs []Ref, facts params.Facts, overrides *tree.Node) (*Plan, error) {
 	vars, err := l.Vars(facts)
 	if err != nil {

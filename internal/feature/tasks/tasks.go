@@ -113,7 +113,8 @@ func (l *Library) load(ref Ref) (task, error) {
 	return task{}, ref.Origin.Errorf("there is no task %q in the environment %q%s", ref.Name, ref.Env, where)
 }
 
-// findTask looks among the files that exist, and returns "" if none is the task. As in Salt, a.b is also tasks/ENV/a/b.yaml.
+// findTask looks among the files that exist, and returns "" if none is the task.
+// As in Salt, a.b is also tasks/ENV/a/b.yaml.
 func (l *Library) findTask(env, name string) (string, error) {
 	for _, names := range [][]string{{name}, strings.Split(name, ".")} {
 		last := len(names) - 1

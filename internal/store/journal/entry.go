@@ -46,7 +46,8 @@ type Entry struct {
 	Made Copy `json:"made,omitzero"`
 	// Exit is the work's exit status, once that is known.
 	Exit *int `json:"exit,omitempty"`
-	// Boot is the host's boot id from just before its reboot until another is seen. Sent is set once the reboot command has been sent.
+	// Boot is the host's boot id from just before its reboot until another is seen.
+	// Sent is set once the reboot command has been sent.
 	Boot     string `json:"boot,omitempty"`
 	Sent     bool   `json:"sent,omitempty"`
 	Rebooted bool   `json:"rebooted,omitempty"`
@@ -127,7 +128,8 @@ func NewResult(r sshrun.Result) *Result {
 	return stored
 }
 
-// Outcome returns the host's result as it was stored or, if it has none, as it stands. Running says whether its run still does.
+// Outcome returns the host's result as it was stored or, if it has none, as it stands.
+// Running says whether its run still does.
 func (e Entry) Outcome(running bool) sshrun.Result {
 	r := e.Result
 	switch {

@@ -16,7 +16,8 @@ type Group struct {
 	Find func(*roster.Host) string
 }
 
-// ParseGroup splits a group's name, such as "ok" or "failed:RUN", into its kind and its run. It reports false for any other name.
+// ParseGroup splits a group's name, such as "ok" or "failed:RUN", into its kind and its run.
+// It reports false for any other name.
 func ParseGroup(name string) (kind, run string, ok bool) {
 	kind, run, named := strings.Cut(name, ":")
 	if !named {

@@ -23,7 +23,8 @@ func (s Runs) setLast(id string) error {
 	return s.Last.Set(id)
 }
 
-// forgetLast is called when a new run cannot be recorded, so that "last" and @failed do not silently mean the run before it.
+// forgetLast is called when a new run cannot be recorded, so that "last" and
+// @failed do not silently mean the run before it.
 func (s Runs) forgetLast() {
 	if !s.Aside {
 		s.Last.Forget()

@@ -178,7 +178,8 @@ func (w *Writer) fail(err error) {
 		return
 	}
 	w.err = err
-	// Overwriting the first line usually works even on a full disk. If not, the file is emptied, which readers also refuse.
+	// Overwriting the first line usually works even on a full disk.
+	// If not, the file is emptied, which readers also refuse.
 	if _, err := w.file.WriteAt(summary{Version: version, Incomplete: true}.line(), 0); err != nil {
 		_ = w.file.Truncate(0)
 	}

@@ -81,7 +81,8 @@ func (b *bench) sameTree(copied string) {
 	}
 }
 
-// setAside stands in for deleting an earlier copy. After many deletes, ext4 is slow to create files, and that would be timed.
+// setAside stands in for deleting an earlier copy.
+// After many deletes, ext4 is slow to create files, and that would be timed.
 func setAside(path string) {
 	if err := os.Rename(path, path+"."+rand.Text()); !errors.Is(err, os.ErrNotExist) {
 		check(err)

@@ -36,7 +36,8 @@ func (b *bench) forward() {
 	}
 }
 
-// serveBytes reads how many bytes each client will send and how many it wants. It sends those, and one more to show that it got all.
+// serveBytes reads how many bytes each client will send and how many it wants.
+// It sends those, and one more to show that it got all.
 func serveBytes(listener net.Listener) {
 	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 		var up, down int64

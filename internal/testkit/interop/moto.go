@@ -35,7 +35,8 @@ func StartMoto(t T) *Moto {
 	return &Moto{"http://127.0.0.1:" + port, t}
 }
 
-// CallOrganizations makes a call with a JSON body, and returns the reply's first text under the given key, or all of it for "-".
+// CallOrganizations makes a call with a JSON body, and returns the reply's first
+// text under the given key, or all of it for "-".
 func (m *Moto) CallOrganizations(account, action, key, body string) string {
 	header := http.Header{"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"AWSOrganizationsV20161128." + action}}
 	if key == "-" {

@@ -31,7 +31,8 @@ type Host struct {
 // An SSHD is a running SSH server.
 type SSHD struct {
 	Port int
-	// Dir holds home/USER, authorized_keys for every user, sudoers and log. For OpenSSH it has the host keys ed25519 and ecdsa.
+	// Dir holds home/USER, authorized_keys for every user, sudoers and log.
+	// For OpenSSH it has the host keys ed25519 and ecdsa.
 	// "sh Dir/inside COMMAND" runs a command in the server's namespaces, where its process ids have their meaning.
 	Dir string
 

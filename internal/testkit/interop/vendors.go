@@ -20,8 +20,9 @@ import (
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 )
 
-// StartTLSCloud serves a sandbox cloud over TLS, and returns the variables that make roster and the vendors' programs trust it.
-// It takes port 443 of an address on loopback, since the AWS CLI dials an Instance Connect Endpoint on no other.
+// StartTLSCloud serves a sandbox cloud over TLS, and returns the variables that make roster and the vendors' programs
+// trust it. It takes port 443 of an address on loopback, since the AWS CLI dials an Instance Connect Endpoint on no
+// other.
 func StartTLSCloud(t T) (*sandbox.Cloud, []string) {
 	address := net.IPv4(127, 44, byte(mathrand.IntN(250)), byte(1+mathrand.IntN(250)))
 	listener, err := net.Listen("tcp", net.JoinHostPort(address.String(), "443"))
@@ -77,7 +78,8 @@ func onlyTo(address string) http.HandlerFunc {
 	}
 }
 
-// VendorPrograms returns the variables with which the AWS CLI, its plugin and gcloud are found, and ask nobody but the cloud that they are given.
+// VendorPrograms returns the variables with which the AWS CLI, its plugin and
+// gcloud are found, and ask nobody but the cloud that they are given.
 func VendorPrograms(t T) []string {
 	Tool(t, "aws", "session-manager-plugin")
 	return []string{

@@ -1,5 +1,5 @@
-// Package tunnel holds what the clouds' tunnel protocols share: a WebSocket to a relay, and a net.Conn to give to the user.
-// Each protocol is a package beneath it. None of them knows an SDK: signing and API calls are passed in.
+// Package tunnel holds what the clouds' tunnel protocols share: a WebSocket to a relay, and a net.Conn to give to
+// the user. Each protocol is a package beneath it. None of them knows an SDK: signing and API calls are passed in.
 package tunnel
 
 import (
@@ -62,7 +62,8 @@ func (c *Conn) Await(ctx context.Context, ready <-chan struct{}) (net.Conn, erro
 	}
 }
 
-// WithLeftover adds a failure to clean up, such as a session that stays open, to the error of a dial. Leftover may be nil.
+// WithLeftover adds a failure to clean up, such as a session that stays open, to the error of a dial.
+// Leftover may be nil.
 func WithLeftover(err, leftover error) error {
 	if leftover == nil {
 		return err

@@ -88,7 +88,8 @@ func (s *Socket) idle() bool { return s.writers.Load() == 0 }
 
 var defaultPort = regexp.MustCompile(`^((?:wss|https)://[^/]*):443/`)
 
-// Dial opens a socket. Its error is a [*Refusal], ctx's, or one of the network, and never holds the URL, which may be a credential.
+// Dial opens a socket.
+// Its error is a [*Refusal], ctx's, or one of the network, and never holds the URL, which may be a credential.
 func Dial(ctx context.Context, client *http.Client, address string, header http.Header, subprotocols ...string) (*Socket, error) {
 	// A signature leaves the default port out of the host, so the request must too.
 	address = defaultPort.ReplaceAllString(address, "$1/")

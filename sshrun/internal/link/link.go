@@ -19,7 +19,8 @@ type Link struct {
 
 	heard  atomic.Bool // bytes have arrived since the last keepalive tick
 	broken atomic.Bool
-	// cut is set once x/crypto/ssh is told that the link has ended. It then ends every stream, as if the host had done so.
+	// cut is set once x/crypto/ssh is told that the link has ended.
+	// It then ends every stream, as if the host had done so.
 	cut    atomic.Bool
 	once   sync.Once
 	closed func()

@@ -34,7 +34,8 @@ type Options struct {
 // resumeFor is how long gcloud tries to resume a tunnel.
 const resumeFor = 15 * time.Minute
 
-// Dial opens a tunnel, and returns once IAP has reached the port. A socket that is lost later is replaced, and no byte is lost with it.
+// Dial opens a tunnel, and returns once IAP has reached the port.
+// A socket that is lost later is replaced, and no byte is lost with it.
 func Dial(ctx context.Context, o Options) (net.Conn, error) {
 	socket, err := o.dial(ctx, "connect", url.Values{
 		"project": {o.Project}, "instance": {o.Instance}, "interface": {"nic0"}, "port": {strconv.Itoa(o.Port)},

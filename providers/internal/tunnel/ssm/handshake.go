@@ -41,7 +41,8 @@ type processedAction struct {
 	Error        string
 }
 
-// answer returns the response to the agent's request. The error is set if that refuses something, which ends the session.
+// answer returns the response to the agent's request.
+// The error is set if that refuses something, which ends the session.
 func answer(request []byte) (response []byte, refused error) {
 	const success, unsupported = 1, 3
 	var r handshakeRequest

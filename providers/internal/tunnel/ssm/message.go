@@ -75,8 +75,8 @@ func (m message) encode() []byte {
 	return append(b, m.payload...)
 }
 
-// parse reports false for a message that is malformed or damaged. The payload is part of b.
-// Like the vendor's programs it takes the payload's end from the message, not from PayloadLength, which the service sometimes gets wrong.
+// parse reports false for a message that is malformed or damaged. The payload is part of b. Like the vendor's programs
+// it takes the payload's end from the message, not from PayloadLength, which the service sometimes gets wrong.
 func parse(b []byte) (message, bool) {
 	var h header
 	var padded [headerSize]byte

@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// window bounds the messages that are kept until they are acknowledged. It is enough for a round trip of a quarter of a second.
+	// window bounds the messages that are kept until they are acknowledged.
+	// It is enough for a round trip of a quarter of a second.
 	window = 256
-	// The service drops a socket that sends over 1,000 messages in a second. The burst makes up for timers that fire late.
+	// The service drops a socket that sends over 1,000 messages in a second.
+	// The burst makes up for timers that fire late.
 	messagesPerSecond, burst = 900, 20
 	// The oldest message is sent again when its time is up, but at most this often, and so many times.
 	resendInterval = 100 * time.Millisecond
@@ -31,7 +33,8 @@ type outbox struct {
 	work, room tunnel.Signal
 
 	mu sync.Mutex
-	// kept starts at the oldest message that is not acknowledged. Those before the index unsent have gone over the current socket.
+	// kept starts at the oldest message that is not acknowledged.
+	// Those before the index unsent have gone over the current socket.
 	kept     []*outgoing
 	unsent   int
 	sequence int64
@@ -77,7 +80,8 @@ func (o *outbox) write(ctx context.Context, data []byte) bool {
 	return true
 }
 
-// fit returns the data for which there is no room. It fills every message, since their number is what the service limits.
+// fit returns the data for which there is no room.
+// It fills every message, since their number is what the service limits.
 func (o *outbox) fit(data []byte) []byte {
 	o.mu.Lock()
 	defer o.mu.Unlock()

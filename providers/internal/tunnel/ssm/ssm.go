@@ -35,7 +35,8 @@ type Session struct {
 	Terminate func() error
 }
 
-// Dial opens a session's tunnel, and returns once the agent is ready for data. The port's own failure shows only in the first Read.
+// Dial opens a session's tunnel, and returns once the agent is ready for data.
+// The port's own failure shows only in the first Read.
 // Whatever happens the session is ended: before Dial returns an error, or before Close returns.
 func Dial(ctx context.Context, s Session) (net.Conn, error) {
 	c := &channel{Session: s, clientID: uuid.NewString(), out: newOutbox(), ready: make(chan struct{})}
