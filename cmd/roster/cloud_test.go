@@ -59,11 +59,15 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 	w.launched++
 	region := cmp.Or(k["region"], "us-east-1")
 	in := sandbox.Instance{Instance: providers.Instance{
-		Driver: driver, Name: name, State: cmp.Or(k["state"], "running"), Type: cmp.Or(k["type"], "small"), Profile: k["profile"],
-		ID: cmp.Or(k["id"], fmt.Sprintf("i-%04d", w.launched)), Account: cmp.Or(k["account"], sandbox.DefaultAccount),
-		Region: region, Zone: cmp.Or(k["zone"], region+"a"), Image: cmp.Or(k["image"], "ami-1"), Network: cmp.Or(k["network"], "net"), Subnet: "subnet-1",
-		PrivateIP: strings.TrimSuffix(cmp.Or(k["ip"], "127.0.0.1"), "none"), PublicIP: k["public"], IPv6: k["ipv6"], Tags: map[string]string{},
-		Arch: k["arch"], Lifecycle: k["lifecycle"], Launched: k["launched"], KeyName: k["key"], Identity: k["identity"], ScalingGroup: k["scaling"],
+		Driver: driver, Name: name, State: cmp.Or(k["state"], "running"), Type: cmp.Or(k["type"], "small"),
+		Profile: k["profile"],
+		ID:      cmp.Or(k["id"], fmt.Sprintf("i-%04d", w.launched)), Account: cmp.Or(k["account"], sandbox.DefaultAccount),
+		Region: region, Zone: cmp.Or(k["zone"], region+"a"), Image: cmp.Or(k["image"], "ami-1"),
+		Network: cmp.Or(k["network"], "net"), Subnet: "subnet-1",
+		PrivateIP: strings.TrimSuffix(cmp.Or(k["ip"], "127.0.0.1"), "none"), PublicIP: k["public"], IPv6: k["ipv6"],
+		Tags: map[string]string{},
+		Arch: k["arch"], Lifecycle: k["lifecycle"], Launched: k["launched"], KeyName: k["key"],
+		Identity: k["identity"], ScalingGroup: k["scaling"],
 		SecurityGroups: strings.Fields(k["groups"]), NetworkTags: strings.Fields(k["groups"]),
 	}}
 	if driver == "gce" {
@@ -131,7 +135,8 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if args[0] == "relays" {
 		r := cloud.TakeRelayReport()
-		fmt.Fprintf(ts.Stdout(), "sessions=%d open=%d throttled=%d violations=%q\n", r.Sessions, r.Open, r.Throttled, r.Violations)
+		fmt.Fprintf(ts.Stdout(), "sessions=%d open=%d throttled=%d violations=%q\n", r.Sessions, r.Open, r.Throttled,
+			r.Violations)
 		return
 	}
 	cloud.Update(func(s *sandbox.State) {
@@ -170,7 +175,8 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			s.Regions = append(s.Regions, args[1:]...)
 		case "member":
 			k := keywords(args[3:])
-			s.Members = append(s.Members, sandbox.Member{Driver: args[1], ID: args[2], Name: k["name"], Parent: k["parent"], State: k["state"], Role: k["role"]})
+			s.Members = append(s.Members, sandbox.Member{Driver: args[1], ID: args[2], Name: k["name"],
+				Parent: k["parent"], State: k["state"], Role: k["role"]})
 		case "unit":
 			s.Units[args[1]] = args[2]
 		case "quota":
@@ -185,7 +191,8 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 
 func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {
 	_, stall := k["stall"]
-	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"], Message: k["message"], Body: k["body"]}
+	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"], Message: k["message"],
+		Body: k["body"]}
 	_, fault.Empty = k["empty"]
 	fault.Close, _ = strconv.Atoi(k["close"]) // none is 0
 	times, _ := strconv.ParseInt(k["times"], 10, 64)
@@ -195,7 +202,8 @@ func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {
 		fault.Status = cmp.Or(status, http.StatusBadRequest)
 	}
 	return func(r sandbox.Request) *sandbox.Fault {
-		for key, got := range map[string]string{"action": r.Action, "account": r.Account, "place": r.Place, "page": strconv.Itoa(r.Page)} {
+		for key, got := range map[string]string{"action": r.Action, "account": r.Account, "place": r.Place,
+			"page": strconv.Itoa(r.Page)} {
 			if want, ok := k[key]; ok && want != got {
 				return nil
 			}

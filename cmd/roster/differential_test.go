@@ -28,7 +28,8 @@ func randomCommand(random *rand.Rand) (line string, signal syscall.Signal) {
 			fmt.Fprintf(&octal, `\%03o`, b)
 		}
 		part := []string{
-			"printf '" + octal.String() + "'", fmt.Sprint("seq ", random.IntN(100_000)), "cat", "cksum", "read -r first; echo \"$first\"",
+			"printf '" + octal.String() + "'", fmt.Sprint("seq ", random.IntN(100_000)), "cat", "cksum",
+			"read -r first; echo \"$first\"",
 			`echo "it's" 'a "b"' \! $0 ~ é *.none`, "pwd", "false", "no-such-program", "exec 1>&-", "echo one\necho two",
 		}[random.IntN(11)]
 		parts = append(parts, part+[]string{"", "", " >&2"}[random.IntN(3)])
@@ -37,7 +38,8 @@ func randomCommand(random *rand.Rand) (line string, signal syscall.Signal) {
 	case 0:
 		parts = append(parts, fmt.Sprint("exit ", random.IntN(256)))
 	case 1:
-		signal = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1}[random.IntN(5)]
+		signal = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGHUP,
+			syscall.SIGUSR1}[random.IntN(5)]
 		parts = append(parts, fmt.Sprintf("kill -%d $$", signal))
 	}
 	return strings.Join(parts, "; "), signal
@@ -49,7 +51,8 @@ func TestRunGivesWhatSSHGives(t *testing.T) {
 	dir := t.TempDir()
 	port := strconv.Itoa(interop.StartSSHD(t, key.Authorized()).Port)
 	must(t, os.WriteFile(dir+"/key", key.PEM(""), 0o600))
-	must(t, os.WriteFile(dir+"/config.yaml", []byte("hosts: {box: {host: 127.0.0.1, ssh_username: alice, private_key: key, ssh_port: "+port+"}}"), 0o600))
+	must(t, os.WriteFile(dir+"/config.yaml",
+		[]byte("hosts: {box: {host: 127.0.0.1, ssh_username: alice, private_key: key, ssh_port: "+port+"}}"), 0o600))
 	run := func(input []byte, args ...string) (stdout, stderr []byte, status int) {
 		var out, errOut bytes.Buffer
 		cmd := exec.Command(args[0], args[1:]...)
@@ -70,19 +73,22 @@ func TestRunGivesWhatSSHGives(t *testing.T) {
 		input := make([]byte, []int{0, 10, 300_000}[random.IntN(3)])
 		_, _ = source.Read(input)
 		// roster's start marker takes the first line, so the shell's messages count from 2.
-		stdout, stderr, status := run(input, ssh, "-F", os.DevNull, "-i", "key", "-p", port, "-o", "KexAlgorithms=curve25519-sha256", "-o", "LogLevel=QUIET",
+		stdout, stderr, status := run(input, ssh, "-F", os.DevNull, "-i", "key", "-p", port, "-o",
+			"KexAlgorithms=curve25519-sha256", "-o", "LogLevel=QUIET",
 			"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile="+os.DevNull, "alice@127.0.0.1", "\n"+line)
 		if signal != 0 && status == 255 { // all that ssh says of a signal
 			status = 128 + int(signal)
 		}
-		want := map[string]string{"stdout": string(stdout), "stderr": string(stderr), "status": fmt.Sprintf("failed (exit %d)\n", status)}
+		want := map[string]string{"stdout": string(stdout), "stderr": string(stderr),
+			"status": fmt.Sprintf("failed (exit %d)\n", status)}
 		if status == 0 {
 			want["status"] = "ok\n"
 		}
 		run(input, "roster", "run", "box", "--stdin", "--out-dir", "out", "--", line)
 		for part, want := range want {
 			if got, _ := os.ReadFile(dir + "/out/box." + part); string(got) != want {
-				t.Errorf("%q with %d bytes of input: its %s is %.200q, and with ssh %.200q", line, len(input), part, got, want)
+				t.Errorf("%q with %d bytes of input: its %s is %.200q, and with ssh %.200q", line, len(input), part,
+					got, want)
 			}
 		}
 	}

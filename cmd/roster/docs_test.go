@@ -127,7 +127,8 @@ func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
 	mentioned := regexp.MustCompile(`--[a-z][a-z-]*`).FindAllString(text, -1)
 	var check func(cmd *cobra.Command)
 	check = func(cmd *cobra.Command) {
-		if words := strings.TrimPrefix(cmd.CommandPath(), "roster "); !regexp.MustCompile("(roster |`)"+words+`\b`).MatchString(text) && cmd.Runnable() {
+		if words := strings.TrimPrefix(cmd.CommandPath(),
+			"roster "); !regexp.MustCompile("(roster |`)"+words+`\b`).MatchString(text) && cmd.Runnable() {
 			t.Errorf("no page has %s", cmd.CommandPath())
 		}
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {

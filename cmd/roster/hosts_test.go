@@ -37,7 +37,8 @@ var kindsOfHost = map[string]kindOfHost{
 	"sudo-rs":       {Host: interop.Host{Become: "sudo-rs"}, user: "bob"},
 	"doas":          {Host: interop.Host{Become: "doas"}},
 	"root":          {Host: interop.Host{Become: "none"}, user: "root"},
-	"all-at-once":   {Host: interop.Host{Server: "openssh-newest", Config: []string{"MaxSessions 1"}, Shell: "tcsh", Talkative: true}, user: "bob"},
+	"all-at-once": {Host: interop.Host{Server: "openssh-newest", Config: []string{"MaxSessions 1"}, Shell: "tcsh",
+		Talkative: true}, user: "bob"},
 }
 
 const forcedWrapper = `ForceCommand case $SSH_ORIGINAL_COMMAND in internal-sftp*) exec /usr/lib/openssh/sftp-server;; esac; exec sh -c "$SSH_ORIGINAL_COMMAND"`

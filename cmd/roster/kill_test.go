@@ -57,7 +57,8 @@ func (n *patchNight) rollOut(durable bool, most int) (killed int) {
 	note := func(event, host string) string { return "echo " + event + " " + host + " >> " + n.log }
 	run := []string{
 		"run", "*", "--sudo", fmt.Sprint("--durable=", durable), "--canary", "1", "--batch", "2",
-		"--before", note("drain", "$ROSTER_HOST_NAME") + "; sleep 0.1", "--after", "sleep 0.1; " + note("undrain", "$ROSTER_HOST_NAME"),
+		"--before", note("drain", "$ROSTER_HOST_NAME") + "; sleep 0.1", "--after",
+		"sleep 0.1; " + note("undrain", "$ROSTER_HOST_NAME"),
 		"--reboot-if", "test -e required", "--reboot-command", "touch asked", "--health", "test ! -e required",
 		"--", note("work", "$(cat name)") + "; sleep 0.2; touch required",
 	}

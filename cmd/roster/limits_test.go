@@ -54,11 +54,15 @@ func TestFilesAtAndPastTheLimits(t *testing.T) {
 		{"an imported file", "import file", small, "plugin: aws_ec2\nregions: [", "a,", "a]", tooManyValues},
 		{"a roster of short lines", rosterFile, large, "", "h%d: a\n", "", "limit of 250,000 hosts"},
 		{"a roster of long lists", rosterFile, large, "", longList, "", tooManyValues},
-		{"long lists and then a dense one", rosterFile, large, repeated(5<<20, "", longList, "last: ["), "a,", "a]", tooManyValues},
-		{"a roster that is read again for its last line", rosterFile, large, "", hostWith(40) + " #" + strings.Repeat("a", 2500) + "\n", "h0: again", tooManyValues},
+		{"long lists and then a dense one", rosterFile, large, repeated(5<<20, "", longList, "last: ["), "a,", "a]",
+			tooManyValues},
+		{"a roster that is read again for its last line", rosterFile, large, "",
+			hostWith(40) + " #" + strings.Repeat("a", 2500) + "\n", "h0: again", tooManyValues},
 		{"a mistake among empty lines", rosterFile, large, "a: b: c", "\n\n\n\n\n\n\n\n", "", "not valid YAML"},
-		{"one host in JSON", rosterFile, large, `{"version": 1, "hosts": [{"vars": {"l": [`, "1,", "1]}}]}", "limit of 500,000 values"},
-		{"a roster in JSON", rosterFile, large, `{"version": 1, "hosts": [`, `{"name":"h%d","address":"a"},`, "{}]}", "limit of 250,000 hosts"},
+		{"one host in JSON", rosterFile, large, `{"version": 1, "hosts": [{"vars": {"l": [`, "1,", "1]}}]}",
+			"limit of 500,000 values"},
+		{"a roster in JSON", rosterFile, large, `{"version": 1, "hosts": [`, `{"name":"h%d","address":"a"},`, "{}]}",
+			"limit of 250,000 hosts"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -72,7 +76,8 @@ func TestFilesAtAndPastTheLimits(t *testing.T) {
 			must(t, os.WriteFile(filepath.Join(dir, "top"), []byte(top), 0o600))
 			cmd := exec.Command("roster", strings.Fields(c.args)...)
 			cmd.Dir = dir
-			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9"}
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true",
+				"GCE_METADATA_HOST=127.0.0.1:9"}
 			said, err := cmd.CombinedOutput()
 			if (err == nil) != (c.refusal == "") || !strings.Contains(string(said), c.refusal) {
 				t.Errorf("got %v: %.300s", err, said)

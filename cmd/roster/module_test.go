@@ -26,7 +26,8 @@ func cmdBuild(ts *testscript.TestScript, _ bool, args []string) {
 	requirements := strings.TrimPrefix(ts.ReadFile(repo+"/go.mod"), "module "+module)
 	ts.Check(os.Mkdir(dir, 0o700))
 	for name, content := range map[string]string{
-		"go.mod":  fmt.Sprintf("module example.com/outside\n%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, module, repo),
+		"go.mod": fmt.Sprintf("module example.com/outside\n%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n",
+			requirements, module, repo),
 		"go.sum":  ts.ReadFile(repo + "/go.sum"),
 		"main.go": ts.ReadFile(args[0]),
 	} {

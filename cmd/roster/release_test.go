@@ -42,10 +42,11 @@ func TestUpgrade(t *testing.T) {
 	}
 	shared, _ := filepath.Glob("../../testdata/upgrade/*.txtar")
 	own, _ := filepath.Glob("../../testdata/upgrade/" + *oldCommit + "/*.txtar")
-	testscript.Run(t, testscript.Params{Files: append(shared, own...), Cmds: commands, Setup: func(env *testscript.Env) error {
-		env.Setenv("OLD", *oldBinary)
-		return setUp(env)
-	}})
+	testscript.Run(t, testscript.Params{Files: append(shared, own...), Cmds: commands,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("OLD", *oldBinary)
+			return setUp(env)
+		}})
 }
 
 func TestReleasedCommandsAndFlags(t *testing.T) {

@@ -28,7 +28,8 @@ import (
 
 func TestMain(m *testing.M) {
 	testkit.RunMoreAtOnce()
-	testscript.Main(m, map[string]func(){"roster": testRoster, "aws": standIn, "session-manager-plugin": standIn, "gcloud": standIn, "pipe": standIn})
+	testscript.Main(m, map[string]func(){"roster": testRoster, "aws": standIn, "session-manager-plugin": standIn,
+		"gcloud": standIn, "pipe": standIn})
 }
 
 // testRoster is main, off the terminal of whoever runs the tests, with a clock that scripts can set.
@@ -76,8 +77,10 @@ providers:
 func isolated(work string, cloud *sandbox.Cloud) []string {
 	return []string{
 		"HOME=" + work + "/home", "ROSTER_CONFIG=" + work + "/conf", "ROSTER_STATE_DIR=" + work + "/state", "SHELL=/bin/sh",
-		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test-secret", "AWS_ENDPOINT_URL=" + cloud.URL(), "AWS_EC2_METADATA_DISABLED=true",
-		"GOOGLE_APPLICATION_CREDENTIALS=" + work + "/google.json", "GCE_METADATA_HOST=" + cloud.Address(), "CLOUD=" + cloud.URL(),
+		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test-secret", "AWS_ENDPOINT_URL=" + cloud.URL(),
+		"AWS_EC2_METADATA_DISABLED=true",
+		"GOOGLE_APPLICATION_CREDENTIALS=" + work + "/google.json", "GCE_METADATA_HOST=" + cloud.Address(),
+		"CLOUD=" + cloud.URL(),
 		"GORACE=atexit_sleep_ms=0", // or each of a thousand runs waits a second
 		// A backstop: Go sends any request that is not for loopback to this closed port.
 		"HTTPS_PROXY=http://127.0.0.1:9", "HTTP_PROXY=http://127.0.0.1:9",
@@ -89,7 +92,8 @@ func furnish(work string, cloud *sandbox.Cloud, key sandbox.Key) error {
 	err := errors.Join(
 		os.MkdirAll(work+"/home/.ssh", 0o700), os.MkdirAll(work+"/conf/config.d", 0o700),
 		os.WriteFile(work+"/key", key.PEM(""), 0o600), os.WriteFile(work+"/key.pub", []byte(key.Authorized()+"\n"), 0o600),
-		os.WriteFile(work+"/google.json", cloud.ServiceAccountKey("acme"), 0o600), os.WriteFile(work+"/google.pem", sandbox.PEMKey(), 0o600),
+		os.WriteFile(work+"/google.json", cloud.ServiceAccountKey("acme"), 0o600),
+		os.WriteFile(work+"/google.pem", sandbox.PEMKey(), 0o600),
 	)
 	if _, missing := os.Stat(work + "/conf/config.yaml"); missing != nil {
 		err = errors.Join(err, os.WriteFile(work+"/conf/config.yaml", []byte(defaultConfig), 0o600))
@@ -110,7 +114,8 @@ func setUp(env *testscript.Env) error {
 		return err
 	}
 	env.Defer(cloud.Close)
-	w := &world{T: env.T(), deferred: env.Defer, cloud: cloud, key: sandbox.NewKey(), hosts: map[string]*sandbox.Host{}, servers: map[string]*interop.SSHD{}}
+	w := &world{T: env.T(), deferred: env.Defer, cloud: cloud, key: sandbox.NewKey(),
+		hosts: map[string]*sandbox.Host{}, servers: map[string]*interop.SSHD{}}
 	env.Values["world"] = w
 	repo, err := filepath.Abs("../..")
 	env.Vars = append(env.Vars, isolated(env.WorkDir, cloud)...)

@@ -63,7 +63,8 @@ func cmdHost(ts *testscript.TestScript, _ bool, args []string) {
 	h := &sandbox.Host{Name: args[1], Fault: sandbox.HostFault(k["fault"]), Password: k["password"]}
 	switch args[0] {
 	case "counts":
-		fmt.Fprintf(ts.Stdout(), "dials=%d logins=%d commands=%d\n", old.Dials.Load(), old.Logins.Load(), old.Commands.Load())
+		fmt.Fprintf(ts.Stdout(), "dials=%d logins=%d commands=%d\n", old.Dials.Load(), old.Logins.Load(),
+			old.Commands.Load())
 		return
 	case "reboots":
 		fmt.Fprintln(ts.Stdout(), old.Reboots.Load())
@@ -184,7 +185,8 @@ func cmdMoto(ts *testscript.TestScript, _ bool, args []string) {
 // arguments and identity to $WORK/standin.log, and joins its streams to a loopback port.
 func standIn() {
 	line := fmt.Sprint(os.Getpid(), " ", filepath.Base(os.Args[0]), " ", strings.Join(os.Args[1:], " "), " |")
-	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_REGION", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "CLOUDSDK_AUTH_ACCESS_TOKEN"} {
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_REGION",
+		"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "CLOUDSDK_AUTH_ACCESS_TOKEN"} {
 		if value := os.Getenv(name); value != "" {
 			line += " " + name + "=" + value
 		}
@@ -195,7 +197,8 @@ func standIn() {
 		fmt.Println(complaint) // on stdout, as the SSM plugin does
 		os.Exit(254)
 	}
-	if complaint := os.Getenv("STANDIN_FAILS_ONCE"); complaint != "" && os.Mkdir(os.Getenv("WORK")+"/failed-once", 0o700) == nil {
+	if complaint := os.Getenv("STANDIN_FAILS_ONCE"); complaint != "" &&
+		os.Mkdir(os.Getenv("WORK")+"/failed-once", 0o700) == nil {
 		fmt.Fprintln(os.Stderr, complaint)
 		os.Exit(1)
 	}

@@ -48,21 +48,26 @@ func must(t interface{ Fatal(...any) }, err error) {
 }
 
 func TestANarrowListingEqualsAWholeOne(t *testing.T) {
-	for name, value := range map[string]string{"HOME": t.TempDir(), "AWS_EC2_METADATA_DISABLED": "true", "GCE_METADATA_HOST": "127.0.0.1:9"} {
+	for name, value := range map[string]string{"HOME": t.TempDir(), "AWS_EC2_METADATA_DISABLED": "true",
+		"GCE_METADATA_HOST": "127.0.0.1:9"} {
 		t.Setenv(name, value)
 	}
 	_, cloud, _, _ := startWorld(t)
 	f := openFleet(t, cloud)
 	cloudName := rapid.SampledFrom([]string{
-		"", "web", "web", "web-1", "web 1", "web/ 1", "..web", "-web-1", "web-2", "web!", "Web", "db", "東 京", "w*b", "i-1", "4000000000001", "web-i-1", "web-4000000000001",
+		"", "web", "web", "web-1", "web 1", "web/ 1", "..web", "-web-1", "web-2", "web!", "Web", "db", "東 京", "w*b",
+		"i-1", "4000000000001", "web-i-1", "web-4000000000001",
 	})
 	word := rapid.SampledFrom([]string{
-		"web", "web-1", "web-2", "web-", "Web", "db", "東-京", "w-b", "web*", "web-?", "w[a-e]b", "web-{1..3}", "web-i*", "i*", "*1", "4*",
+		"web", "web-1", "web-2", "web-", "Web", "db", "東-京", "w-b", "web*", "web-?", "w[a-e]b", "web-{1..3}",
+		"web-i*", "i*", "*1", "4*",
 		"i-1", "4000000000001", "web-i-1", "web-i-2", "web-4000000000001", "web-4000000000002", "web-1-i-0",
 	})
 	fact := rapid.SampledFrom([]string{
-		"tag.role=web", "tag.role=web", "tag.role={db,api}", "tag.role=w*", "tag.role!=web", `tag.role="a\b"`, `tag.role=""`, "tag.env=prod", "tag.none=x", "@front", "@env_prod", "@env_test",
-		"zone=us-east1-b", "zone=us-east-1a", "type=small", "instance_id=i-1", `cloud_name="web 1"`, "driver=gce", "(tag.env=prod or tag.role=db)",
+		"tag.role=web", "tag.role=web", "tag.role={db,api}", "tag.role=w*", "tag.role!=web", `tag.role="a\b"`,
+		`tag.role=""`, "tag.env=prod", "tag.none=x", "@front", "@env_prod", "@env_test",
+		"zone=us-east1-b", "zone=us-east-1a", "type=small", "instance_id=i-1", `cloud_name="web 1"`, "driver=gce",
+		"(tag.env=prod or tag.role=db)",
 	})
 	role := rapid.SampledFrom([]string{"web", "web", "db", "api", "Web", `a\b`, ""})
 	env := rapid.SampledFrom([]string{"prod", "test"})
@@ -72,7 +77,8 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 		for i, name := range rapid.SliceOfN(cloudName, 4, 12).Draw(t, "names") {
 			in := providers.Instance{
 				Driver: "ec2", ID: fmt.Sprint("i-", i), Account: sandbox.DefaultAccount, Region: "us-east-1", Name: name,
-				Zone: rapid.SampledFrom([]string{"us-east1-b", "us-east1-c"}).Draw(t, "zone"), Type: rapid.SampledFrom([]string{"small", "large"}).Draw(t, "type"),
+				Zone:      rapid.SampledFrom([]string{"us-east1-b", "us-east1-c"}).Draw(t, "zone"),
+				Type:      rapid.SampledFrom([]string{"small", "large"}).Draw(t, "type"),
 				Tags:      map[string]string{"role": role.Draw(t, "role"), "env": env.Draw(t, "env")},
 				PrivateIP: "10.0.0.1", State: rapid.SampledFrom([]string{"running", "running", "stopped"}).Draw(t, "state"),
 			}
@@ -85,7 +91,8 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 		}
 		cloud.Update(func(s *sandbox.State) { s.Instances = instances })
 		for n := range 10 {
-			target := strings.Join(rapid.SliceOfN(word, 1, 2).Draw(t, "words"), rapid.SampledFrom([]string{",", " or ", " and not "}).Draw(t, "joint"))
+			target := strings.Join(rapid.SliceOfN(word, 1, 2).Draw(t, "words"),
+				rapid.SampledFrom([]string{",", " or ", " and not "}).Draw(t, "joint"))
 			byFact := n%2 == 0
 			if byFact {
 				terms := append(rapid.SliceOfN(rapid.OneOf(fact, word), 0, 2).Draw(t, "more"), fact.Draw(t, "fact"))
@@ -101,13 +108,15 @@ func TestANarrowListingEqualsAWholeOne(t *testing.T) {
 					t.Fatal(err, result)
 				}
 				for _, h := range slices.Concat(result.Hosts, result.Stopped) {
-					hosts = append(hosts, fmt.Sprint(h.Name, "|", h.Key(), "|", h.Problem, "|", h.Address, "|", h.Route, roster.Names(h.Jumps)))
+					hosts = append(hosts, fmt.Sprint(h.Name, "|", h.Key(), "|", h.Problem, "|", h.Address, "|",
+						h.Route, roster.Names(h.Jumps)))
 				}
 				return append(hosts, fmt.Sprint(result.Unmatched, roster.Names(result.Absent), result.EmptyGroups))
 			}
 			cloud.TakeRequests()
 			narrow := selected(false)
-			if !slices.ContainsFunc(cloud.TakeRequests(), func(r sandbox.Request) bool { return r.Action == "DescribeInstances" && r.Filter == "" }) {
+			if !slices.ContainsFunc(cloud.TakeRequests(),
+				func(r sandbox.Request) bool { return r.Action == "DescribeInstances" && r.Filter == "" }) {
 				shortCuts[byFact]++
 			}
 			if everything := selected(true); !slices.Equal(narrow, everything) {

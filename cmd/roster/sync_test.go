@@ -44,7 +44,8 @@ func idsIn(path string) ([]string, error) {
 		return nil, err
 	}
 	entries, err := rosterfile.Read(bytes.NewReader(content), path, "", nil)
-	if err != nil || len(entries) == 0 || entries[len(entries)-1].Name != "zz-last" || !bytes.HasSuffix(content, []byte("\"Name\": \"zz-last\"\n")) {
+	if err != nil || len(entries) == 0 || entries[len(entries)-1].Name != "zz-last" ||
+		!bytes.HasSuffix(content, []byte("\"Name\": \"zz-last\"\n")) {
 		return nil, fmt.Errorf("the file is torn or empty (%w):\n%s", err, content)
 	}
 	var ids []string
@@ -65,7 +66,8 @@ func TestSyncUnderFailuresAndKills(t *testing.T) {
 	sources := []string{"us-east-1", "eu-west-1", "acme"}
 	sourceOf := map[string]string{}
 	launch := func(name string) sandbox.Instance {
-		in := providers.Instance{Driver: "ec2", Account: sandbox.DefaultAccount, ID: fmt.Sprint(1000 + len(sourceOf)), Name: name, State: "running", PrivateIP: "10.0.0.1"}
+		in := providers.Instance{Driver: "ec2", Account: sandbox.DefaultAccount, ID: fmt.Sprint(1000 + len(sourceOf)),
+			Name: name, State: "running", PrivateIP: "10.0.0.1"}
 		in.Region = sources[random.IntN(len(sources))]
 		if name == "zz-last" {
 			in.Region = sources[0]

@@ -50,7 +50,9 @@ func TestOnATerminal(t *testing.T) {
 	t.Parallel()
 	work, _, key, command := startWorld(t)
 	sshd := interop.StartSSHD(t, key.Authorized())
-	must(t, os.WriteFile(work+"/conf/config.yaml", fmt.Appendf(nil, "hosts:\n  box: {host: 127.0.0.1, ssh_port: %d, ssh_username: bob, private_key: ../key}", sshd.Port), 0o600))
+	must(t, os.WriteFile(work+"/conf/config.yaml",
+		fmt.Appendf(nil, "hosts:\n  box: {host: 127.0.0.1, ssh_port: %d, ssh_username: bob, private_key: ../key}",
+			sshd.Port), 0o600))
 
 	t.Run("ssh has a terminal, follows its size, and returns the remote status", func(t *testing.T) {
 		cmd := command("ssh", "box")

@@ -28,7 +28,8 @@ func TestWitnesses(t *testing.T) {
 		onlyOurs []string
 		resumes  bool
 	}{
-		"ssm":  {"ec2", []string{"ssm opening ClientVersion", "ssm signed upgrade", "ssm input_stream_data, flags 0, payload type 10 []"}, false},
+		"ssm": {"ec2", []string{"ssm opening ClientVersion", "ssm signed upgrade",
+			"ssm input_stream_data, flags 0, payload type 10 []"}, false},
 		"eice": {"ec2", nil, false},
 		"iap":  {"gce", nil, true},
 	} {
