@@ -11,38 +11,50 @@ import (
 	"github.com/cloudroster/roster/internal/base/units"
 )
 
-// An age holds for what was launched before a moment, or else for what was launched after it.
+// An age is a term such as "age>30d" or "age<2h".
 type age struct {
-	moment time.Time
-	older  bool
-	text   string // as written
+	cutoff time.Time
+	older  bool   // whether a subject must have been launched before the cutoff, or else after it
+	text   string // the term as written
 }
 
-// launchFact is the one that ages are worked out from.
+// launchFact is the fact that ages are computed from.
 const launchFact = "launched"
 
-var comparison = regexp.MustCompile(`^(?i:(age|launched))(?:([<>])=?|!?=)(.*)$`)
+// ageComparison captures the key, the operator if it is '<' or '>', and the value.
+var ageComparison = regexp.MustCompile(`^(?i:(age|launched))(?:([<>])=?|!?=)(.*)$`)
 
-// isAge reports whether w is meant as a test of age, rightly written or not.
-// "launched=2026-*" is a glob like any other.
+// isAge reports whether w is meant as a test of age, even a malformed one such as "age=30d".
+// "launched=2026-*" is not one: it is an ordinary glob on a fact.
 func isAge(w word) bool {
-	m := comparison.FindStringSubmatch(w.String())
-	return m != nil && !w[len(m[1])].quoted && (m[2] != "" || m[1] == "age")
+	m := ageComparison.FindStringSubmatch(w.String())
+	if m == nil {
+		return false
+	}
+	key, inequality := m[1], m[2]
+	operatorIsQuoted := w[len(key)].quoted
+	return !operatorIsQuoted && (inequality != "" || key == "age")
 }
 
+// age parses a word for which isAge is true.
 func (p *parser) age(w word) (expr, error) {
-	m := comparison.FindStringSubmatch(w.String())
-	if m[1] != "age" || m[2] == "" || m[3] == "" {
+	m := ageComparison.FindStringSubmatch(w.String())
+	key := m[1]
+	inequality := m[2]
+	value := m[3]
+	if key != "age" || inequality == "" || value == "" {
 		return nil, errAgeForm
 	}
-	// Elsewhere a bare number is seconds. Here "age>30" would then select every host, where days were meant.
-	limit, err := units.Duration(m[3])
-	if err != nil || unicode.IsDigit(w[len(w)-1].rune) {
-		return nil, fmt.Errorf("%.40q is not an age; write one such as 30d, 12h or 90m", m[3])
+	// Other durations take a bare number as seconds. Here a unit is required, because "age>30" probably means days and
+	// would select every host.
+	limit, err := units.Duration(value)
+	lacksUnit := unicode.IsDigit(w[len(w)-1].rune)
+	if err != nil || lacksUnit {
+		return nil, fmt.Errorf("%.40q is not an age; write one such as 30d, 12h or 90m", value)
 	}
 	p.target.Facts = append(p.target.Facts, launchFact)
 	p.target.Ages = true
-	return age{time.Now().Add(-limit), m[2] == ">", w.String()}, nil
+	return age{cutoff: time.Now().Add(-limit), older: inequality == ">", text: w.String()}, nil
 }
 
 var errAgeForm = errors.New("an age is written as 'age>30d' or 'age<2h', with no spaces")
@@ -50,6 +62,6 @@ var errAgeForm = errors.New("an age is written as 'age>30d' or 'age<2h', with no
 func (e age) match(s Subject) bool {
 	return slices.ContainsFunc(s.Fact(launchFact), func(value string) bool {
 		launched, err := time.Parse(time.RFC3339, value)
-		return err == nil && launched.Before(e.moment) == e.older
+		return err == nil && launched.Before(e.cutoff) == e.older
 	})
 }

@@ -7,13 +7,13 @@ import (
 	"github.com/cloudroster/roster/internal/base/glob"
 )
 
-// Bounds returns names and globs such that t selects nothing that none of them
-// selects, or nil if it is not bounded by names.
+// Bounds returns names and globs that together select everything that t selects, and possibly more. For
+// "web-* and zone=a" it returns "web-*". It returns nil if names do not limit the target, as in "web-* or zone=a".
 func (t *Target) Bounds() []string { return bounds(t.root) }
 
 func bounds(e expr) []string {
 	switch e := e.(type) {
-	case *names:
+	case *nameList:
 		return e.words
 	case allOf:
 		for _, operand := range e {
@@ -35,14 +35,18 @@ func bounds(e expr) []string {
 	return nil
 }
 
-// FactBounds returns facts and their values, such that all that t selects has one of the values of every fact.
+// FactBounds returns the exact values that t requires, by fact name. Every subject that t selects has one of the listed
+// values for each fact. For "zone={a,b} and web-*" it returns the values a and b for the fact zone.
 func (t *Target) FactBounds(groups Groups) map[string][]string {
-	return factBounder{groups, map[group]map[string][]string{}}.bounds(t.root)
+	b := factBounder{groups: groups, groupBounds: map[group]map[string][]string{}}
+	return b.bounds(t.root)
 }
 
+// A factBounder computes [Target.FactBounds].
 type factBounder struct {
-	groups  Groups
-	ofGroup map[group]map[string][]string
+	groups Groups
+	// groupBounds caches the result for each group, because many terms may refer to the same group.
+	groupBounds map[group]map[string][]string
 }
 
 func (b factBounder) bounds(e expr) map[string][]string {
@@ -50,10 +54,12 @@ func (b factBounder) bounds(e expr) map[string][]string {
 	case fact:
 		return e.bounds()
 	case group:
-		if _, known := b.ofGroup[e]; !known && b.groups(string(e)) != nil {
-			b.ofGroup[e] = b.bounds(b.groups(string(e)).root)
+		if _, cached := b.groupBounds[e]; !cached {
+			if definition := b.groups(string(e)); definition != nil {
+				b.groupBounds[e] = b.bounds(definition.root)
+			}
 		}
-		return b.ofGroup[e]
+		return b.groupBounds[e]
 	case allOf:
 		all := map[string][]string{}
 		for _, operand := range e {
@@ -66,7 +72,7 @@ func (b factBounder) bounds(e expr) map[string][]string {
 	return nil
 }
 
-// common returns the facts that bound every operand.
+// common returns the facts that every operand requires, each with the values that any operand allows.
 func (b factBounder) common(operands anyOf) map[string][]string {
 	common := maps.Clone(b.bounds(operands[0]))
 	for _, operand := range operands[1:] {
@@ -75,7 +81,9 @@ func (b factBounder) common(operands anyOf) map[string][]string {
 			if next[name] == nil {
 				delete(common, name)
 			} else {
-				common[name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(values, next[name]))))
+				merged := slices.Concat(values, next[name])
+				slices.Sort(merged)
+				common[name] = slices.Compact(merged)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ const (
 	maxNames = 100_000
 	maxGlobs = 1000 // unlike names, each glob is tried on every host
 	maxDepth = 100
-	maxBytes = 8 << 20 // of text, braces expanded
+	maxBytes = 8 << 20 // the total length, after braces are expanded
 )
 
 var (
@@ -43,7 +43,7 @@ func splitCommas(w word) []word {
 	return append(parts, w[start:])
 }
 
-// expandAll expands braces as bash does, and refuses before it builds too much.
+// expandAll expands the braces in each word and concatenates the results.
 func expandAll(words []word, depth int) ([]string, error) {
 	var all []string
 	size := 0
@@ -53,7 +53,7 @@ func expandAll(words []word, depth int) ([]string, error) {
 			return nil, err
 		}
 		all = append(all, names...)
-		size = size + totalLength(names)
+		size += totalLength(names)
 		if err := checkSize(len(all), size); err != nil {
 			return nil, err
 		}
@@ -61,6 +61,8 @@ func expandAll(words []word, depth int) ([]string, error) {
 	return all, nil
 }
 
+// expand expands braces as bash does: "web-{1..2}{a,b}" gives four names. It checks the limits before it builds the
+// result, so a short word such as "{1..999}{1..999}{1..999}" cannot exhaust memory.
 func expand(w word, depth int) ([]string, error) {
 	if depth > maxDepth {
 		return nil, errTooDeep
@@ -86,7 +88,8 @@ func expand(w word, depth int) ([]string, error) {
 	}
 	head := w[:open].String()
 	count := len(middles) * len(tails)
-	if err := checkSize(count, count*len(head)+totalLength(middles)*len(tails)+totalLength(tails)*len(middles)); err != nil {
+	size := count*len(head) + totalLength(middles)*len(tails) + totalLength(tails)*len(middles)
+	if err := checkSize(count, size); err != nil {
 		return nil, err
 	}
 	names := make([]string, 0, count)
@@ -115,6 +118,7 @@ func totalLength(names []string) (n int) {
 	return n
 }
 
+// closingBrace returns the index of the brace that closes the one at w[open], or -1.
 func closingBrace(w word, open int) int {
 	depth := 0
 	for i := open; i < len(w); i++ {
@@ -131,29 +135,39 @@ func closingBrace(w word, open int) int {
 	return -1
 }
 
+// rangeForm matches "1..9" or "a..z", with an optional step as in "1..9..2". It captures the two numbers, the two
+// letters and the step.
 var rangeForm = regexp.MustCompile(`^(?:(\d{1,18})\.\.(\d{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?(\d{1,18}))?$`)
 
+// alternatives expands the text between a pair of braces, which is either a list or a range.
 func alternatives(inside word, depth int) ([]string, error) {
 	if parts := splitCommas(inside); len(parts) > 1 {
 		return expandAll(parts, depth)
 	}
-	m := rangeForm.FindStringSubmatch(inside.String())
+	return expandRange(inside.String())
+}
+
+func expandRange(text string) ([]string, error) {
+	m := rangeForm.FindStringSubmatch(text)
 	if m == nil {
-		return nil, fmt.Errorf("{%.40s} is neither a list nor a range; write {a,b} or {1..5}, or quote it", inside.String())
+		return nil, fmt.Errorf("{%.40s} is neither a list nor a range; write {a,b} or {1..5}, or quote it", text)
 	}
-	// The pattern has checked the digits.
-	from, _ := strconv.Atoi(m[1])
-	to, _ := strconv.Atoi(m[2])
+	firstNumber, lastNumber := m[1], m[2]
+	firstLetter, lastLetter := m[3], m[4]
+
+	// rangeForm has checked the digits, so Atoi fails only for a part that is absent. It then returns 0.
+	from, _ := strconv.Atoi(firstNumber)
+	to, _ := strconv.Atoi(lastNumber)
 	step, _ := strconv.Atoi(m[5])
 	width := 0
-	if padded(m[1]) || padded(m[2]) {
-		width = max(len(m[1]), len(m[2]))
+	if isZeroPadded(firstNumber) || isZeroPadded(lastNumber) {
+		width = max(len(firstNumber), len(lastNumber))
 	}
-	spell := func(n int) string { return fmt.Sprintf("%0*d", width, n) }
-	if m[3] != "" {
-		from = int(m[3][0])
-		to = int(m[4][0])
-		spell = func(n int) string { return string(rune(n)) }
+	format := func(n int) string { return fmt.Sprintf("%0*d", width, n) }
+	if firstLetter != "" {
+		from = int(firstLetter[0])
+		to = int(lastLetter[0])
+		format = func(n int) string { return string(rune(n)) }
 	}
 	step = max(step, 1)
 	if to < from {
@@ -165,9 +179,9 @@ func alternatives(inside word, depth int) ([]string, error) {
 	}
 	items := make([]string, count)
 	for i := range items {
-		items[i] = spell(from + i*step)
+		items[i] = format(from + i*step)
 	}
 	return items, nil
 }
 
-func padded(number string) bool { return len(number) > 1 && strings.HasPrefix(number, "0") }
+func isZeroPadded(number string) bool { return len(number) > 1 && strings.HasPrefix(number, "0") }

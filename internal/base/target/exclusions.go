@@ -8,7 +8,7 @@ import (
 )
 
 // An Exclusion is a term that keeps hosts out of a selection: one under "not", or one written with "!=".
-// A mistyped exclusion matches nothing, so the target selects the very hosts that it was meant to spare.
+// A mistyped exclusion matches nothing, so the target selects the hosts that it was meant to protect.
 type Exclusion struct {
 	// Term matches the hosts that are kept out. For "tag.Env!=prod" it is "tag.Env=prod".
 	Term
@@ -21,26 +21,30 @@ type Exclusion struct {
 	written string
 }
 
-// Exclusions returns those of t, and of the groups that it names. Each name in a list is an exclusion of its own.
+// Exclusions returns the exclusions in t and in the groups that t refers to. Each name in a list is a separate
+// exclusion.
 func (t *Target) Exclusions(groups Groups) []Exclusion {
-	w := exclusionWalk{groups: groups, entered: map[position]bool{}}
-	w.visit(t.root, position{})
+	w := exclusionWalker{groups: groups, visited: map[termContext]bool{}}
+	w.visit(t.root, termContext{})
 	return w.found
 }
 
-type exclusionWalk struct {
-	groups  Groups
-	entered map[position]bool
+// An exclusionWalker collects the exclusions in a syntax tree.
+type exclusionWalker struct {
+	groups Groups
+	// visited prevents a group's definition from being walked twice in the same context.
+	visited map[termContext]bool
 	found   []Exclusion
 }
 
-// A position says what surrounds a term.
-type position struct {
-	group             string
-	negated, optional bool
+// A termContext describes what encloses a term.
+type termContext struct {
+	group    string // the group whose definition contains the term, or ""
+	negated  bool   // under an odd number of "not"
+	optional bool   // under "not?"
 }
 
-func (w *exclusionWalk) visit(e expr, at position) {
+func (w *exclusionWalker) visit(e expr, at termContext) {
 	switch e := e.(type) {
 	case allOf:
 		w.visitAll(e, at)
@@ -49,58 +53,60 @@ func (w *exclusionWalk) visit(e expr, at position) {
 	case not:
 		at.negated = !at.negated
 		at.optional = at.optional || e.optional
-		w.visit(e.expr, at)
+		w.visit(e.operand, at)
 	case group:
 		w.visitGroup(e, at)
 	case fact:
 		w.visitFact(e, at)
-	case *names:
+	case *nameList:
 		if at.negated {
 			w.visitNames(e, at)
 		}
 	default:
 		if at.negated {
-			w.add(Exclusion{Term: Term{e}}, e, at)
+			w.add(Term{e}, e, at)
 		}
 	}
 }
 
-func (w *exclusionWalk) visitAll(operands []expr, at position) {
+func (w *exclusionWalker) visitAll(operands []expr, at termContext) {
 	for _, operand := range operands {
 		w.visit(operand, at)
 	}
 }
 
-// visitGroup takes the definition first, because a typo there explains why the group is empty.
-func (w *exclusionWalk) visitGroup(g group, at position) {
+// visitGroup adds the exclusions in the group's definition before the group itself, because a typo in the definition
+// explains why the group is empty.
+func (w *exclusionWalker) visitGroup(g group, at termContext) {
 	inside := at
 	inside.group = string(g)
-	if definition := w.groups(string(g)); definition != nil && !w.entered[inside] {
-		w.entered[inside] = true
+	if definition := w.groups(string(g)); definition != nil && !w.visited[inside] {
+		w.visited[inside] = true
 		w.visit(definition.root, inside)
 	}
 	if at.negated {
-		w.add(Exclusion{Term: Term{g}}, g, at)
+		w.add(Term{g}, g, at)
 	}
 }
 
-func (w *exclusionWalk) visitFact(written fact, at position) {
+func (w *exclusionWalker) visitFact(written fact, at termContext) {
 	switch {
 	case at.negated && written.negated:
 		// In "not tag.Env!=prod", a mistyped value selects fewer hosts, and only a mistyped key selects more.
-		w.add(Exclusion{Term: factTerm(written.name, "*")}, written, at)
+		w.add(factTerm(written.name, "*"), written, at)
 	case at.negated || written.negated:
-		w.add(Exclusion{Term: Term{fact{name: written.name, globs: written.globs}}}, written, at)
+		positive := fact{name: written.name, globs: written.globs}
+		w.add(Term{positive}, written, at)
 	}
 }
 
-func (w *exclusionWalk) visitNames(list *names, at position) {
+func (w *exclusionWalker) visitNames(list *nameList, at termContext) {
 	globs := map[string]glob.Glob{}
 	for _, g := range list.globs {
 		globs[g.String()] = g
 	}
 	for _, item := range list.items {
-		one := &names{words: item.words, items: []listItem{item}}
+		one := &nameList{words: item.words, items: []listItem{item}}
 		for _, word := range item.words {
 			if g, isGlob := globs[word]; isGlob {
 				one.globs = append(one.globs, g)
@@ -108,20 +114,24 @@ func (w *exclusionWalk) visitNames(list *names, at position) {
 				one.literals.Add(word)
 			}
 		}
-		w.add(Exclusion{Term: Term{one}}, one, at)
+		w.add(Term{one}, one, at)
 	}
 }
 
-func (w *exclusionWalk) add(x Exclusion, written expr, at position) {
-	x.InGroup = at.group
-	x.Optional = at.optional
-	x.written = Term{written}.String()
-	w.found = append(w.found, x)
+// add records an exclusion. excluded matches the hosts that are kept out, and written is the node in the target.
+func (w *exclusionWalker) add(excluded Term, written expr, at termContext) {
+	w.found = append(w.found, Exclusion{
+		Term:     excluded,
+		InGroup:  at.group,
+		Optional: at.optional,
+		written:  Term{written}.String(),
+	})
 }
 
-// AsOptional returns what to write so that one of the exclusion's terms may match nothing.
+// AsOptional returns the text to write instead of term, one of x.Terms, so that it is allowed to match nothing.
+// For "db" that is "not? db", and for "tag.Env!=prod" it is "tag.Env=* and not? tag.Env=prod".
 func (x Exclusion) AsOptional(term Term) string {
-	if f, isFact := term.e.(fact); isFact && strings.HasPrefix(x.written, quoteIfNeeded(f.name)+"!=") {
+	if f, isFact := term.expr.(fact); isFact && strings.HasPrefix(x.written, quoteIfNeeded(f.name)+"!=") {
 		return fmt.Sprintf("%s and not? %.200s", HasTag(f.name), term)
 	}
 	return fmt.Sprintf("not? %.200s", term)
@@ -129,7 +139,7 @@ func (x Exclusion) AsOptional(term Term) string {
 
 // MatchIfExcluded reports whether t would still select s if the exclusion x matched s.
 func (t *Target) MatchIfExcluded(s Subject, x Exclusion, groups Groups) bool {
-	return t.judge(groups, func(e expr) Verdict {
+	return t.evaluate(groups, func(e expr) Verdict {
 		if (Term{e}).String() != x.written {
 			return verdictOf(e.match(s))
 		}

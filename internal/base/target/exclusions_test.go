@@ -7,7 +7,7 @@ import (
 )
 
 func TestExclusions(t *testing.T) {
-	groups := groupsOf(t, map[string]string{"prod": "tag.Env=prod", "rest": "not @prod"})
+	groups := groupsOf(map[string]string{"prod": "tag.Env=prod", "rest": "not @prod"})
 	for text, want := range map[string]string{
 		"tag.Env=prod":                 "",
 		"not not db":                   "",
@@ -18,7 +18,9 @@ func TestExclusions(t *testing.T) {
 		"not? a not b":                 "a, optional; b",
 		"not @prod":                    "tag.Env=prod, in prod; @prod",
 		"@rest or @rest":               "tag.Env=prod, in prod; @prod, in rest",
-		`not (E@a|b or G@os:a:b or S@10.0.0.0/8 or age>1d or tag."A b"=c)`: `E@a|b; G@os:a:b; S@10.0.0.0/8; age>1d; "tag.A b"=c`,
+
+		`not (E@a|b or G@os:a:b or S@10.0.0.0/8)`: `E@a|b; G@os:a:b; S@10.0.0.0/8`,
+		`not (age>1d or tag."A b"=c)`:             `age>1d; "tag.A b"=c`,
 	} {
 		var got []string
 		for _, x := range mustParse(t, text).Exclusions(groups) {
@@ -37,7 +39,34 @@ func TestExclusions(t *testing.T) {
 	}
 }
 
-func vocabularyOf(subjects ...facts) *Vocabulary {
+func TestMatchIfExcluded(t *testing.T) {
+	s := fakeSubject{"name": {"web"}, "tag.env": {"prod"}, "zone": {"a"}}
+	for text, want := range map[string]bool{
+		"not tag.Env=prod":        false,
+		"zone!=A":                 false,
+		"web or not tag.Env=prod": true, // the name selects it anyway
+	} {
+		target := mustParse(t, text)
+		if got := target.MatchIfExcluded(s, target.Exclusions(noGroups)[0], noGroups); got != want {
+			t.Errorf("%s: got %t, want %t", text, got, want)
+		}
+	}
+}
+
+func TestAsOptional(t *testing.T) {
+	for text, want := range map[string]string{
+		"not db":           "not? db",
+		"not tag.Env=prod": "not? tag.Env=prod",
+		"tag.Env!=prod":    "tag.Env=* and not? tag.Env=prod",
+	} {
+		x := mustParse(t, text).Exclusions(noGroups)[0]
+		if got := x.AsOptional(x.Term); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func vocabularyOf(subjects ...fakeSubject) *Vocabulary {
 	all := make([]Subject, len(subjects))
 	for i, s := range subjects {
 		all[i] = s
@@ -47,22 +76,60 @@ func vocabularyOf(subjects ...facts) *Vocabulary {
 
 func TestCorrections(t *testing.T) {
 	v := vocabularyOf(
-		facts{"name": {"web-1"}, "tag.Env": {"staging"}, "groups": {"role_web"}, "roles": {"mail"}},
-		facts{"name": {"prod-db-1"}, "tag.Env": {"prod"}},
-		facts{"name": {"db-7"}, "tag.Teams": {"data"}, "tag.Team": {"ops"}},
+		fakeSubject{"name": {"web-1"}, "tag.Env": {"staging"}, "groups": {"role_web"}, "roles": {"mail"}},
+		fakeSubject{"name": {"prod-db-1"}, "tag.Env": {"prod"}},
+		fakeSubject{"name": {"db-7"}, "tag.Teams": {"data"}, "tag.Team": {"ops"}},
 	)
 	for term, want := range map[string]string{
-		"db-l": "db-7", "DB-7": "db-7", "bd-*": "db-*", "*-bd-*": "*-db-*", "production-*": "prod-*", "wbe-{01..20}": "web-1", "E@wbe-": "web-*",
-		"tag.Evn=prod": "tag.Env=prod", "tag.env=prod": "tag.Env=prod", "tag.Env=Prod": "tag.Env=prod", "tag.Env=production": "tag.Env=prod",
-		"tag.Env=stag1ng*": "tag.Env=staging*", "tag.Team=data": "tag.Teams=data",
-		"@role_wbe": "@role_web", "G@roles:mial": "G@roles:mail", "G@tags:Evn:prod": "tag.Env=prod",
+		"db-l":               "db-7",
+		"DB-7":               "db-7",
+		"bd-*":               "db-*",
+		"*-bd-*":             "*-db-*",
+		"production-*":       "prod-*",
+		"wbe-{01..20}":       "web-1",
+		"E@wbe-":             "web-*",
+		"tag.Evn=prod":       "tag.Env=prod",
+		"tag.env=prod":       "tag.Env=prod",
+		"tag.Env=Prod":       "tag.Env=prod",
+		"tag.Env=production": "tag.Env=prod",
+		"tag.Env=stag1ng*":   "tag.Env=staging*",
+		"tag.Team=data":      "tag.Teams=data",
+		"@role_wbe":          "@role_web",
+		"G@roles:mial":       "G@roles:mail",
+		"G@tags:Evn:prod":    "tag.Env=prod",
 
-		"db-1": "", "web-{5..9}": "", "cache-*": "", "*qa*": "", "prod-web-*": "", "tag.Env=dev": "", "tag.Backup=yes": "",
-		"tag.Team=sre": "", "S@10.0.0.0/8": "", "@role_db": "",
+		// These match nothing, but do not look mistyped.
+		"db-1":           "",
+		"web-{5..9}":     "",
+		"cache-*":        "",
+		"*qa*":           "",
+		"prod-web-*":     "",
+		"tag.Env=dev":    "",
+		"tag.Backup=yes": "",
+		"tag.Team=sre":   "",
+		"S@10.0.0.0/8":   "",
+		"@role_db":       "",
 	} {
-		got := append(v.Corrections(mustParse(t, "not "+term).Exclusions(noGroups)[0].Term), "")
-		if got[0] != want {
-			t.Errorf("%s: got %q, want %q first", term, got, want)
+		got := ""
+		if corrections := v.Corrections(parseTerm(t, term)); len(corrections) > 0 {
+			got = corrections[0]
+		}
+		if got != want {
+			t.Errorf("%s: the first correction is %q, want %q", term, got, want)
+		}
+	}
+}
+
+func TestNearest(t *testing.T) {
+	v := vocabularyOf(fakeSubject{"name": {"web-1"}, "zone": {"eu-1a"}})
+	for term, want := range map[string]string{
+		"web-2":      "web-1",
+		"zone=eu-1b": "zone=eu-1a",
+		"mail":       "",
+		"age>1d":     "",
+	} {
+		if got := v.Nearest(parseTerm(t, term)); got != want {
+			t.Errorf("%s: got %q, want %q", term, got, want)
 		}
 	}
 }
@@ -71,15 +138,18 @@ func noGroups(string) *Target { return nil }
 
 func TestOtherCases(t *testing.T) {
 	v := vocabularyOf(
-		facts{"tag.Env": {"prod"}},
-		facts{"tag.Env": {"Prod"}},
-		facts{"tag.env": {"prod"}},
-		facts{"tag.env": {"dev"}},
+		fakeSubject{"tag.Env": {"prod"}},
+		fakeSubject{"tag.Env": {"Prod"}},
+		fakeSubject{"tag.env": {"prod"}},
+		fakeSubject{"tag.env": {"dev"}},
 	)
 	for term, want := range map[string]string{
-		"tag.Env=prod": "[tag.Env=Prod tag.env=prod]", "G@tags:Env:prod": "[tag.env=prod]", "tag.env=dev": "[]", "zone=prod": "[]",
+		"tag.Env=prod":    "[tag.Env=Prod tag.env=prod]",
+		"G@tags:Env:prod": "[tag.env=prod]",
+		"tag.env=dev":     "[]",
+		"zone=prod":       "[]",
 	} {
-		if got := fmt.Sprint(v.OtherCases(mustParse(t, "not "+term).Exclusions(noGroups)[0].Term)); got != want {
+		if got := fmt.Sprint(v.OtherCases(parseTerm(t, term))); got != want {
 			t.Errorf("%s: got %s, want %s", term, got, want)
 		}
 	}

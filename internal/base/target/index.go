@@ -8,30 +8,30 @@ import (
 	"github.com/cloudroster/roster/internal/base/glob"
 )
 
-// An Index tests a subject against many targets, at a cost that grows with the
-// targets that nearly match and not with all of them. It is safe for concurrent use.
+// An Index matches a subject against many targets. The cost depends on how many targets nearly match, not on how many
+// there are. An Index is safe for concurrent use.
 type Index struct {
-	targets []*Target
-	filed   filing
-	// facts and others are the fields that clues are about.
-	facts, others []field
-	// literals are the texts of the clues about literal names.
+	targets  []*Target
+	inverted invertedIndex
+	// factFields and otherFields are the fields that occur in the keys.
+	factFields, otherFields []field
+	// literals holds the literal names that occur in the keys.
 	literals Words
 }
 
 // NewIndex returns an index of the targets.
 func NewIndex(targets []*Target) *Index {
-	x := &Index{targets: targets}
-	x.filed = file(len(targets), func(i int, cost func(clue) int) []clue { return cluesOf(targets[i].root, cost) })
-	for f := range x.filed.drawers {
+	keysOf := func(i int, cost keyCost) []indexKey { return indexKeys(targets[i].root, cost) }
+	x := &Index{targets: targets, inverted: newInvertedIndex(len(targets), keysOf)}
+	for f := range x.inverted.tables {
 		if f.kind == factField {
-			x.facts = append(x.facts, f)
+			x.factFields = append(x.factFields, f)
 		} else {
-			x.others = append(x.others, f)
+			x.otherFields = append(x.otherFields, f)
 		}
 	}
-	for _, d := range x.filed.drawers[field{kind: literalField}] {
-		for word := range d.byText {
+	for _, table := range x.inverted.tables[field{kind: literalField}] {
+		for word := range table.postings {
 			x.literals.Add(word)
 		}
 	}
@@ -43,25 +43,25 @@ func (x *Index) Matching(s Subject) []int {
 	if len(x.targets) == 0 {
 		return nil
 	}
-	candidates := x.filed.candidates(x.fields(s), func(f field) []string { return x.values(f, s) })
+	candidates := x.inverted.candidates(x.fields(s), func(f field) []string { return x.values(f, s) })
 	return slices.DeleteFunc(candidates, func(i int) bool { return !x.targets[i].Match(s) })
 }
 
-// fields returns the fields of s to look at. Where each target is about a tag
-// of its own, it is quicker to go by the few tags that the subject has.
+// fields returns the fields to look up for s. If the targets test very many different facts, such as one tag each,
+// it is faster to look up only the few facts that the subject has.
 func (x *Index) fields(s Subject) []field {
-	const aboutAsManyAsASubjectHas = 32
-	if len(x.facts) <= aboutAsManyAsASubjectHas {
-		return slices.Concat(x.others, x.facts)
+	const typicalFactCount = 32
+	if len(x.factFields) <= typicalFactCount {
+		return slices.Concat(x.otherFields, x.factFields)
 	}
-	fields := slices.Clone(x.others)
+	fields := slices.Clone(x.otherFields)
 	for _, name := range s.FactNames() {
-		fields = append(fields, field{factField, name})
+		fields = append(fields, field{kind: factField, name: name})
 	}
 	return fields
 }
 
-// values returns a field of s in the form that clues have.
+// values returns the values of a field of s, in the form that keys use: grains in lower case, and addresses as bytes.
 func (x *Index) values(f field, s Subject) (values []string) {
 	switch f.kind {
 	case literalField:
@@ -69,11 +69,11 @@ func (x *Index) values(f field, s Subject) (values []string) {
 	case nameField:
 		return nameForms(s)
 	case factField:
-		return s.Fact(f.key)
+		return s.Fact(f.name)
 	case groupField:
 		return s.GroupNames()
 	case grainField:
-		for _, value := range s.Grain(strings.Split(f.key, ":")) {
+		for _, value := range s.Grain(strings.Split(f.name, ":")) {
 			values = append(values, strings.ToLower(value))
 		}
 	case addressField:
@@ -88,17 +88,19 @@ func (x *Index) values(f field, s Subject) (values []string) {
 
 // A GlobIndex is like an [Index], for globs that are matched against plain text.
 type GlobIndex struct {
-	globs []glob.Glob
-	filed filing
+	globs    []glob.Glob
+	inverted invertedIndex
 }
 
 // NewGlobIndex returns an index of the globs.
 func NewGlobIndex(globs []glob.Glob) *GlobIndex {
-	return &GlobIndex{globs, file(len(globs), func(i int, cost func(clue) int) []clue { return globClues(globs[i], field{}, cost) })}
+	// Plain text has no fields, so all keys use the zero field.
+	keysOf := func(i int, cost keyCost) []indexKey { return globKeys(globs[i], field{}, cost) }
+	return &GlobIndex{globs: globs, inverted: newInvertedIndex(len(globs), keysOf)}
 }
 
 // Matching returns the positions of the globs that match value, in ascending order.
 func (x *GlobIndex) Matching(value string) []int {
-	candidates := x.filed.candidates([]field{{}}, func(field) []string { return []string{value} })
+	candidates := x.inverted.candidates([]field{{}}, func(field) []string { return []string{value} })
 	return slices.DeleteFunc(candidates, func(i int) bool { return !x.globs[i].Match(value) })
 }

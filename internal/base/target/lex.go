@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// A word is a token with its quotes removed. It remembers which characters
-// they covered, since those have no part in the syntax.
+// A word is a token with its quotes removed. It records which characters were quoted, because a quoted character has no
+// special meaning.
 type word []char
 
 type char struct {
@@ -24,7 +24,7 @@ func (w word) String() string {
 	return b.String()
 }
 
-// index finds r outside quotes.
+// index returns the position of the first unquoted r, or -1.
 func (w word) index(r rune) int { return slices.Index(w, char{rune: r}) }
 
 // is reports whether w is the unquoted keyword.
@@ -32,6 +32,7 @@ func (w word) is(keyword string) bool {
 	return len(w) == len(keyword) && !w[0].quoted && w.String() == keyword
 }
 
+// count returns the number of unquoted occurrences of r.
 func (w word) count(r rune) (n int) {
 	for _, c := range w {
 		if c == (char{rune: r}) {
@@ -41,6 +42,7 @@ func (w word) count(r rune) (n int) {
 	return n
 }
 
+// lex splits a target into words at unquoted white space.
 func lex(s string) ([]word, error) {
 	var words []word
 	var current word
@@ -50,7 +52,7 @@ func lex(s string) ([]word, error) {
 		case quote != 0 && r == quote:
 			quote = 0
 		case quote != 0:
-			current = append(current, char{r, true})
+			current = append(current, char{rune: r, quoted: true})
 		case r == '"' || r == '\'':
 			quote = r
 		case unicode.IsSpace(r):
@@ -66,15 +68,15 @@ func lex(s string) ([]word, error) {
 	return appendWord(words, current), nil
 }
 
-// appendWord splits off the parentheses around w. Balanced ones at its end
-// stay, because they belong to a regular expression.
+// appendWord appends w, with each grouping parenthesis around it as a separate word. A balanced parenthesis at the end
+// stays in the word, because it belongs to a regular expression such as "E@web-(1|2)".
 func appendWord(words []word, w word) []word {
 	for len(w) > 0 && w[:1].is("(") {
 		words = append(words, w[:1])
 		w = w[1:]
 	}
 	end := len(w)
-	for spare := w.count(')') - w.count('('); spare > 0 && w[end-1:end].is(")"); spare-- {
+	for unmatched := w.count(')') - w.count('('); unmatched > 0 && w[end-1:end].is(")"); unmatched-- {
 		end--
 	}
 	if end > 0 {

@@ -5,21 +5,22 @@ import (
 	"slices"
 )
 
-// A Named is something that a literal name can mean.
+// A Named is something that a literal name can refer to.
 type Named interface {
-	// SharedName is its plain name, which others may have too.
+	// SharedName returns the name without an instance id. Several instances may have the same one.
 	SharedName() string
-	// InstanceID is its id, or "" if it has none.
+	// InstanceID returns the instance id, or "" if there is none.
 	InstanceID() string
-	// AnswersTo confirms that a word means it. It is asked only about its name and the words that end in its id.
+	// AnswersTo reports whether word refers to this subject. It is called only with the shared name and with words that
+	// end in the instance id.
 	AnswersTo(word string) bool
 }
 
-// Words is a set of literal names. It finds those that mean one host without
-// going through the others. The zero value is empty.
+// Words is a set of literal names. It finds the names that refer to a host without scanning the whole set.
+// The zero value is an empty set.
 type Words struct {
 	all map[string]bool
-	// byEnding files each word under whatever follows a '-' in it, since that may be an id.
+	// byEnding indexes each word by every suffix that follows a '-', because any such suffix may be an instance id.
 	byEnding map[string][]string
 }
 
@@ -56,8 +57,8 @@ func (w *Words) Has(word string) bool { return w.all[word] }
 // EndingIn returns the words of the form NAME-ID for an id, in the order in which they were added.
 func (w *Words) EndingIn(id string) []string { return w.byEnding[id] }
 
-// Meaning returns the words that mean n, the most specific last: its name, its
-// id, its id after some earlier name, and its id after today's name.
+// Meaning returns the words that refer to n, from the least specific to the most: NAME, ID, OLDNAME-ID with any other
+// name, and NAME-ID with the current name.
 func (w *Words) Meaning(n Named) []string {
 	if len(w.all) == 0 {
 		return nil
@@ -87,7 +88,7 @@ func (w *Words) Meaning(n Named) []string {
 	return words
 }
 
-// maxIDLength is far more than any cloud's. It keeps a huge word from costing the square of its length.
+// maxIDLength is far longer than any cloud's ids. Without this limit, indexing a huge word would take quadratic time.
 const maxIDLength = 200
 
 // Endings yields each part of word that could be an instance's id, the longest
@@ -95,13 +96,14 @@ const maxIDLength = 200
 func Endings(word string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := max(len(word)-maxIDLength, 0); i < len(word); i++ {
-			if (i == 0 || word[i-1] == '-') && !yield(word[i:]) {
+			startsPart := i == 0 || word[i-1] == '-'
+			if startsPart && !yield(word[i:]) {
 				return
 			}
 		}
 	}
 }
 
-// IsRunGroup reports whether a group's name is one that always means hosts of the
-// last run, so that no config may use it.
+// IsRunGroup reports whether name is reserved for a group of hosts from the last run. A config cannot define a group
+// with such a name.
 func IsRunGroup(name string) bool { return name == "failed" || name == "lost" }

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// Parse reads a target. The caller checks its Facts and Groups against those that exist.
+// Parse parses a target. It does not check that the target's Facts and Groups exist; the caller must do that.
 func Parse(s string) (*Target, error) {
 	p := &parser{target: new(Target)}
 	if err := p.parse(s); err != nil {
@@ -15,12 +15,18 @@ func Parse(s string) (*Target, error) {
 	return p.target, nil
 }
 
+// A parser is a recursive descent parser for this grammar:
+//
+//	or    = and { "or" and }
+//	and   = unary { [ "and" ] unary }    ("and" may be omitted only before "not" and "not?")
+//	unary = ( "not" | "not?" ) unary | "(" or ")" | term
 type parser struct {
-	words        []word
-	target       *Target
-	depth        int
-	negated      bool
-	names, globs int // counted against the limits
+	words   []word // the input that remains
+	target  *Target
+	negated bool // under an odd number of "not"
+
+	// These are checked against the limits on one target.
+	depth, nameCount, patternCount int
 }
 
 func (p *parser) parse(s string) (err error) {
@@ -44,17 +50,21 @@ func (p *parser) parse(s string) (err error) {
 	if p.accept(")") {
 		return errors.New("a ) has no (")
 	}
-	if len(p.words) > 0 && (p.words[0][:1].is("<") || p.words[0][:1].is(">")) {
+	if len(p.words) == 0 {
+		return nil
+	}
+	extra := p.words[0]
+	if extra[:1].is("<") || extra[:1].is(">") { // as in "age > 30d"
 		return errAgeForm
 	}
-	if len(p.words) > 0 {
-		return fmt.Errorf(`%.40q needs "and" or "or", in lower case, before it; lists take commas and no spaces, and values with spaces need quotes`, p.words[0].String())
-	}
-	return nil
+	return fmt.Errorf(`%.40q needs "and" or "or", in lower case, before it; `+
+		`lists take commas and no spaces, and values with spaces need quotes`, extra.String())
 }
 
+// at reports whether the next word is the keyword.
 func (p *parser) at(keyword string) bool { return len(p.words) > 0 && p.words[0].is(keyword) }
 
+// accept consumes the next word if it is the keyword, and reports whether it did.
 func (p *parser) accept(keyword string) bool {
 	found := p.at(keyword)
 	if found {
@@ -80,16 +90,19 @@ func (p *parser) and() (expr, error) {
 	return allOf(operands), err
 }
 
+// chain parses one operand, and then another for as long as more reports true.
 func (p *parser) chain(operand func() (expr, error), more func() bool) ([]expr, error) {
 	var operands []expr
-	for again := true; again; again = more() {
+	for {
 		e, err := operand()
 		if err != nil {
 			return nil, err
 		}
 		operands = append(operands, e)
+		if !more() {
+			return operands, nil
+		}
 	}
-	return operands, nil
 }
 
 func (p *parser) unary() (expr, error) {
@@ -109,7 +122,7 @@ func (p *parser) unary() (expr, error) {
 		p.negated = !p.negated
 		e, err := p.unary()
 		p.negated = !p.negated
-		return not{e, optional}, err
+		return not{operand: e, optional: optional}, err
 	case p.accept("("):
 		e, err := p.or()
 		if err == nil && !p.accept(")") {

@@ -35,7 +35,7 @@ func (p *parser) list(w word) (expr, error) {
 	size := 0
 	for i, part := range splitCommas(w) {
 		if i > 0 && len(part) > 1 && part.index('-') == 0 {
-			return nil, notAnExclusion(part.String())
+			return nil, unsupportedExclusion(part.String())
 		}
 		words, err := expand(part, 0)
 		count += len(words)
@@ -56,7 +56,7 @@ var rangeInBraces = regexp.MustCompile(`\{\w+\.\.[\w.-]+\}`)
 
 func hasRange(w word) bool { return w.index('{') >= 0 && rangeInBraces.MatchString(w.String()) }
 
-// singleItems leaves out empty words, so that a list may end in a comma.
+// singleItems makes a list item of each word. It skips empty words, so that a list may end in a comma.
 func singleItems(words []string) (items []listItem) {
 	for i, word := range words {
 		if word != "" {
@@ -74,11 +74,12 @@ func (p *parser) group(name word) (expr, error) {
 	return group(name.String()), nil
 }
 
-func (p *parser) nameList(items []listItem, globs bool) (expr, error) {
-	e := &names{items: items}
+// nameList builds a list from its items. Salt's L@ takes names literally, so allowGlobs is false for it.
+func (p *parser) nameList(items []listItem, allowGlobs bool) (expr, error) {
+	e := &nameList{items: items}
 	for _, item := range items {
 		for _, word := range item.words {
-			if err := p.addName(e, word, globs, item.rangeText != ""); err != nil {
+			if err := p.addName(e, word, allowGlobs, item.rangeText != ""); err != nil {
 				return nil, err
 			}
 		}
@@ -89,28 +90,30 @@ func (p *parser) nameList(items []listItem, globs bool) (expr, error) {
 	return e, nil
 }
 
-func (p *parser) addName(e *names, word string, globs, inRange bool) error {
-	p.names++
+func (p *parser) addName(e *nameList, word string, allowGlobs, inRange bool) error {
+	p.nameCount++
 	switch {
-	case p.names > maxNames:
+	case p.nameCount > maxNames:
 		return errTooMany
 	case word == "":
 		return nil
 	case word[0] == '@':
 		return fmt.Errorf(`a list holds only names; join %.40s with "or"`, word)
 	case word[0] == '!':
-		return notAnExclusion(word)
+		return unsupportedExclusion(word)
 	case word[0] == '&':
 		return fmt.Errorf(`%.40q would narrow nothing; for the hosts in both, write 'TARGET and %.40s'`, word, word[1:])
 	}
 	e.words = append(e.words, word)
-	if globs && glob.HasWildcard(word) {
+	if allowGlobs && glob.HasWildcard(word) {
 		g, err := p.glob(word)
 		e.globs = append(e.globs, g)
 		return err
 	}
+	if isNew := e.literals.Add(word); !isNew {
+		return nil
+	}
 	switch {
-	case !e.literals.Add(word):
 	case p.negated:
 		p.target.Excluded = append(p.target.Excluded, word)
 	case inRange:
@@ -122,15 +125,16 @@ func (p *parser) addName(e *names, word string, globs, inRange bool) error {
 	return nil
 }
 
-// notAnExclusion refuses a list item such as "!db" or "-db", which other tools read as an exclusion.
-func notAnExclusion(item string) error {
+// unsupportedExclusion returns the error for a list item such as "!db" or "-db". Other tools read such an item as an
+// exclusion, but here it would be a name that matches nothing.
+func unsupportedExclusion(item string) error {
 	return fmt.Errorf(`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %.40s'`, item, item[1:])
 }
 
-// countPattern holds a target to its limit of patterns, since each is tried on every host.
+// countPattern enforces the limit on globs and regular expressions in one target.
 func (p *parser) countPattern() error {
-	p.globs++
-	if p.globs > maxGlobs {
+	p.patternCount++
+	if p.patternCount > maxGlobs {
 		return errors.New("it is past the limit of 1,000 patterns")
 	}
 	return nil
@@ -143,12 +147,13 @@ func (p *parser) glob(s string) (glob.Glob, error) {
 	return glob.New(s)
 }
 
-// regexp compiles an expression that is anchored at the start alone, as in Salt.
+// regexp compiles an expression that is anchored at the start but not at the end, as in Salt.
 func (p *parser) regexp(s string) (nameRegexp, error) {
 	if err := p.countPattern(); err != nil {
 		return nameRegexp{}, err
 	}
-	// Compiled alone first, "a)|(b" cannot escape from the anchor's parentheses.
+	// Compile the expression by itself first. Otherwise "a)|(b" would be valid inside "^(?:...)", and would escape from
+	// the anchor.
 	alone, err := regexp.Compile(s)
 	if err != nil {
 		return nameRegexp{}, err
@@ -158,7 +163,7 @@ func (p *parser) regexp(s string) (nameRegexp, error) {
 	}
 	prefix, _ := alone.LiteralPrefix()
 	anchored, err := regexp.Compile("^(?:" + s + ")")
-	return nameRegexp{anchored, prefix, s}, err
+	return nameRegexp{pattern: anchored, prefix: prefix, text: s}, err
 }
 
 func (p *parser) fact(key, value word) (expr, error) {
@@ -169,9 +174,8 @@ func (p *parser) fact(key, value word) (expr, error) {
 	}
 	// "a=x,b=y" could mean either "and" or "or".
 	if key.index(',') >= 0 || len(splitCommas(value)) > 1 {
-		return nil, errors.New(
-			`a comma beside a fact is ambiguous; write fact={a,b} for either value, "and" or "or" between facts, or quote the value`,
-		)
+		return nil, errors.New(`a comma beside a fact is ambiguous; ` +
+			`write fact={a,b} for either value, "and" or "or" between facts, or quote the value`)
 	}
 	if value.index('=') == 0 {
 		return nil, errors.New("a fact is compared with one =")
@@ -182,12 +186,8 @@ func (p *parser) fact(key, value word) (expr, error) {
 	}
 	for _, v := range values {
 		if len(values) > 1 && strings.HasPrefix(v, "!") {
-			return nil, fmt.Errorf(
-				`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %s=%.40s'`,
-				v,
-				key,
-				v[1:],
-			)
+			return nil, fmt.Errorf(`%.40q would exclude nothing; to exclude hosts, write 'TARGET and not %s=%.40s'`,
+				v, key, v[1:])
 		}
 		g, err := p.glob(v)
 		if err != nil {
@@ -200,6 +200,7 @@ func (p *parser) fact(key, value word) (expr, error) {
 	return e, nil
 }
 
+// saltTerm parses one of Salt's forms, such as "G@os:Debian". kind is the letter before the '@', and w is the rest.
 func (p *parser) saltTerm(kind rune, w word) (expr, error) {
 	s := w.String()
 	if s == "" {
@@ -227,23 +228,24 @@ func (p *parser) saltTerm(kind rune, w word) (expr, error) {
 	return nil, fmt.Errorf("%c@ is not supported; use E@, G@, L@, N@, P@ or S@", kind)
 }
 
-// grain tries each colon as the end of the path, since values may hold colons too.
+// grain parses the text after G@ or P@. It tries each colon as the end of the path, because values may contain colons.
 func (p *parser) grain(s string, isRegexp bool) (expr, error) {
 	parts := strings.Split(s, ":")
 	if len(parts) < 2 {
 		return nil, fmt.Errorf("%.40q has no value; write key:value", s)
 	}
 	p.target.Grains = append(p.target.Grains, parts[0])
-	var readings grain
+	var splits grain
 	for i := 1; i < len(parts); i++ {
 		value := strings.Join(parts[i:], ":")
 		if isRegexp {
 			re, err := p.regexp("(?i)" + value)
+			// A later split may cut a valid expression in two, as in "key:(a:b)", so only the first one must compile.
 			if err != nil && i == 1 {
 				return nil, err
 			}
 			if err == nil {
-				readings = append(readings, reading{path: parts[:i], pattern: re.Regexp, value: value})
+				splits = append(splits, grainSplit{path: parts[:i], pattern: re.pattern, value: value})
 			}
 			continue
 		}
@@ -251,7 +253,7 @@ func (p *parser) grain(s string, isRegexp bool) (expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		readings = append(readings, reading{path: parts[:i], glob: g, value: value})
+		splits = append(splits, grainSplit{path: parts[:i], glob: g, value: value})
 	}
-	return readings, nil
+	return splits, nil
 }

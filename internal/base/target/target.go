@@ -1,6 +1,11 @@
-// Package target is the language that selects hosts.
+// Package target implements the language that selects hosts, as in "web-* and not tag.Env=prod".
 //
-// It knows nothing of hosts: a [Target] is matched against any [Subject].
+// [Parse] turns such an expression into a [Target]. The package does not depend on any host type: a Target is matched
+// against anything that implements [Subject]. To match a subject against many targets at once, use an [Index].
+//
+// A target can also be analyzed without a complete subject. [Target.Bounds] and [Target.FactBounds] say what to ask
+// a cloud for, [Target.Decide] matches a subject whose facts are only partly known, and [Target.Exclusions] with a
+// [Vocabulary] finds typos in the terms under "not".
 package target
 
 import (
@@ -25,35 +30,41 @@ type Subject interface {
 	// Addresses returns the IP addresses that S@ tests.
 	Addresses() []string
 	InGroup(name string) bool
-	// GroupNames and FactNames list the groups that it is in and the facts that it may have, for an [Index].
+	// GroupNames returns the groups that the subject is in.
 	GroupNames() []string
+	// FactNames returns the names of the facts that the subject may have.
 	FactNames() []string
 }
 
 // A Target is a parsed expression.
 type Target struct {
 	root expr
-	// Literals, Facts and Groups are those that the expression mentions.
-	// Literal names under "not" are in Excluded instead.
-	Literals, Excluded, Facts, Groups []string
-	// Named are those of Literals that are written out, as opposed to being part of a range.
+	// Literals holds the literal names in the expression, except for the negated ones.
+	Literals []string
+	// Excluded holds the literal names under "not".
+	Excluded []string
+	// Named holds the Literals that are written out one by one, and do not come from a range such as "web-{1..9}".
 	Named []string
-	// Grains holds the first key of each grain that it tests.
+	// Facts holds the names of the facts that the expression tests.
+	Facts []string
+	// Groups holds the names of the groups that the expression tests.
+	Groups []string
+	// Grains holds the first key of each grain that the expression tests.
 	Grains []string
-	// Ages is set if it tests an age, so that what it selects changes with time alone.
+	// Ages is set if the expression tests an age. What it selects then changes as time passes.
 	Ages bool
 }
 
 // Match reports whether t selects s.
 func (t *Target) Match(s Subject) bool { return t.root.match(s) }
 
-// BareLiterals returns the literal names that select hosts with no fact or group to narrow them:
-// "web" in "web,db" and in "web and not web-1", but not in "web and zone=a".
+// BareLiterals returns the literal names that select hosts without a fact or group to narrow the selection.
+// For example, "web" is bare in "web,db" and in "web and not web-1", but not in "web and zone=a".
 func (t *Target) BareLiterals() []string { return bareLiterals(t.root) }
 
 func bareLiterals(e expr) (literals []string) {
 	switch e := e.(type) {
-	case *names:
+	case *nameList:
 		return slices.DeleteFunc(slices.Clone(e.words), func(word string) bool { return !e.literals.all[word] })
 	case anyOf:
 		for _, operand := range e {
@@ -71,36 +82,54 @@ func bareLiterals(e expr) (literals []string) {
 	return literals
 }
 
+// An expr is a node in the syntax tree of a target.
 type expr interface{ match(Subject) bool }
 
-type (
-	allOf []expr
-	anyOf []expr
-	not   struct {
-		expr
-		optional bool // it is written "not?"
-	}
-	group string
-	names struct {
-		words    []string // the literals and globs, as written
-		literals Words
-		globs    []glob.Glob
-		items    []listItem
-	}
-	nameRegexp struct {
-		*regexp.Regexp
-		prefix string // that every match starts with
-		text   string // as written
-	}
-	subnet netip.Prefix
-	fact   struct {
-		name    string
-		globs   []glob.Glob
-		negated bool
-	}
-	// A grain has a reading for each colon that could end its path, the shortest path first.
-	grain []reading
-)
+// allOf is "a and b".
+type allOf []expr
+
+// anyOf is "a or b".
+type anyOf []expr
+
+// not is "not a" or "not? a".
+type not struct {
+	operand  expr
+	optional bool // written as "not?"
+}
+
+// A group is a term such as "@front".
+type group string
+
+// A nameList is a term such as "db,web-*" or "web-{1..9}".
+type nameList struct {
+	words    []string // the literals and globs, with braces expanded
+	literals Words
+	globs    []glob.Glob
+	items    []listItem
+}
+
+// A nameRegexp is a term such as "E@web-\d+".
+type nameRegexp struct {
+	pattern *regexp.Regexp
+	prefix  string // the literal text that every match starts with
+	text    string // the expression as written
+}
+
+// A subnet is a term such as "S@10.0.0.0/8".
+type subnet netip.Prefix
+
+// A fact is a term such as "zone=us-*" or "tag.Env!={prod,staging}".
+type fact struct {
+	name    string
+	globs   []glob.Glob
+	negated bool // written with "!="
+}
+
+// A grain is a term such as "G@os:Debian" or "P@roles:web|db".
+//
+// Colons separate the keys of the path, but a value may contain colons too. So "G@a:b:c" means either that a is "b:c"
+// or that a:b is "c". A grain holds every such split, the shortest path first, and matches if any split does.
+type grain []grainSplit
 
 // A listItem is one name or glob in a list, or all the names of one range.
 type listItem struct {
@@ -109,19 +138,19 @@ type listItem struct {
 	rangeText string
 }
 
-// A reading is a path and a test of the values there: a glob in lower case, or else a regular expression.
-type reading struct {
+// A grainSplit is one way to divide a grain term into a path and a value.
+type grainSplit struct {
 	path    []string
-	glob    glob.Glob
-	pattern *regexp.Regexp
-	value   string // as written
+	value   string         // as written
+	glob    glob.Glob      // the value of a G@ term, in lower case
+	pattern *regexp.Regexp // the value of a P@ term, or nil
 }
 
-func (r reading) accepts(value string) bool {
-	if r.pattern != nil {
-		return r.pattern.MatchString(value)
+func (s grainSplit) matchValue(value string) bool {
+	if s.pattern != nil {
+		return s.pattern.MatchString(value)
 	}
-	return r.glob.Match(strings.ToLower(value))
+	return s.glob.Match(strings.ToLower(value))
 }
 
 func (e allOf) match(s Subject) bool {
@@ -132,34 +161,39 @@ func (e anyOf) match(s Subject) bool {
 	return slices.ContainsFunc(e, func(operand expr) bool { return operand.match(s) })
 }
 
-func (e not) match(s Subject) bool { return !e.expr.match(s) }
+func (e not) match(s Subject) bool { return !e.operand.match(s) }
 
 func (e group) match(s Subject) bool { return s.InGroup(string(e)) }
 
-func (e *names) match(s Subject) bool {
+func (e *nameList) match(s Subject) bool {
 	return len(e.literals.Meaning(s)) > 0 || slices.ContainsFunc(e.globs, func(g glob.Glob) bool {
 		return matchesName(s, g.Match, g.LiteralStart())
 	})
 }
 
-func (e nameRegexp) match(s Subject) bool { return matchesName(s, e.MatchString, e.prefix) }
+func (e nameRegexp) match(s Subject) bool { return matchesName(s, e.pattern.MatchString, e.prefix) }
 
-// matchesName applies a glob or a regular expression to the name of s. Every match begins with start.
+// matchesName applies a glob or a regular expression to the name of s. prefix is the literal text that every match
+// starts with.
 //
-// A duplicate that is shown as "web-i-0adb" matches by "web", by "web-", or by a literal
-// start such as "web-i-0a". So "web-*" selects it, and "*db*" does not.
-func matchesName(s Subject, match func(string) bool, start string) bool {
+// An instance with a duplicate name, shown as "web-i-0adb", matches if the pattern matches "web" or "web-", or if the
+// pattern's literal prefix reaches into the id, as in "web-i-0a*". So "web-*" selects the instance, but "*db*" does not
+// select it by an accident of its id.
+func matchesName(s Subject, match func(string) bool, prefix string) bool {
 	shown := s.ShownName()
 	for _, name := range s.Fact("name") {
-		switch {
-		case match(name):
+		if match(name) {
 			return true
-		case shown == name:
-		case match(name + "-"):
+		}
+		if shown == name {
+			continue
+		}
+		if match(name + "-") {
 			return true
-		case len(start) > len(name) && strings.HasPrefix(shown, start):
-			const anyID = "_" // for a pattern such as "web-?*", which needs one more character
-			return match(shown) && (match(start) || match(start+anyID))
+		}
+		if len(prefix) > len(name) && strings.HasPrefix(shown, prefix) {
+			const anyID = "_" // stands in for the id, because a pattern such as "web-?*" needs one more character
+			return match(shown) && (match(prefix) || match(prefix+anyID))
 		}
 	}
 	return false
@@ -196,10 +230,13 @@ func (e fact) match(s Subject) bool {
 func (e fact) isNamePattern(g glob.Glob) bool { return e.name == "name" && !g.IsLiteral() }
 
 func (e grain) match(s Subject) bool {
-	return slices.ContainsFunc(e, func(r reading) bool { return slices.ContainsFunc(s.Grain(r.path), r.accepts) })
+	return slices.ContainsFunc(e, func(split grainSplit) bool {
+		return slices.ContainsFunc(s.Grain(split.path), split.matchValue)
+	})
 }
 
-// Having returns a target for the subjects whose facts have these values. Of the wildcards, only a lone "*" counts.
+// Having returns a target that selects the subjects whose facts have the given values. The values are literal, except
+// that "*" alone matches any value.
 func Having(facts map[string]string) *Target {
 	var all allOf
 	for _, name := range slices.Sorted(maps.Keys(facts)) {
@@ -208,7 +245,7 @@ func Having(facts map[string]string) *Target {
 	return &Target{root: all}
 }
 
-// Quote returns s in a form that the parser reads as one piece of a word.
+// Quote quotes s so that the parser gives no special meaning to the spaces, commas, braces and quotes in it.
 func Quote(s string) string {
 	return `"` + strings.ReplaceAll(s, `"`, `"'"'"`) + `"`
 }

@@ -10,9 +10,9 @@ import (
 )
 
 // A Term is one test in a target, such as "db-1" or "tag.Env=prod".
-type Term struct{ e expr }
+type Term struct{ expr expr }
 
-// HasTag returns the term that every subject with a tag matches. fact is "tag.KEY".
+// HasTag returns a term that matches every subject that has a tag, whatever its value. fact has the form "tag.KEY".
 func HasTag(fact string) Term { return factTerm(fact, "*") }
 
 func factTerm(name, pattern string) Term {
@@ -21,26 +21,26 @@ func factTerm(name, pattern string) Term {
 }
 
 // Target returns a target that has only this term.
-func (t Term) Target() *Target { return &Target{root: t.e} }
+func (t Term) Target() *Target { return &Target{root: t.expr} }
 
-// Terms returns the term once for each of its values. "tag.Env={prod,staging}" and "E@(db|cache)-" have two,
-// and most terms have one.
+// Terms splits the term into one term for each of its alternatives. "tag.Env={prod,staging}" and "E@(db|cache)-" each
+// give two terms. Most terms give only themselves.
 func (t Term) Terms() (terms []Term) {
 	p := &parser{target: new(Target)}
-	switch e := t.e.(type) {
+	switch e := t.expr.(type) {
 	case fact:
 		for _, g := range e.globs {
 			terms = append(terms, Term{fact{name: e.name, globs: []glob.Glob{g}}})
 		}
 	case nameRegexp:
-		for _, text := range splitChoice(e.text) {
+		for _, text := range splitAlternation(e.text) {
 			if one, err := p.regexp(text); err == nil {
 				terms = append(terms, Term{one})
 			}
 		}
 	case grain:
 		if last := e[len(e)-1]; last.pattern != nil {
-			for _, text := range splitChoice(last.value) {
+			for _, text := range splitAlternation(last.value) {
 				if one, err := p.grain(strings.Join(last.path, ":")+":"+text, true); err == nil {
 					terms = append(terms, Term{one})
 				}
@@ -53,46 +53,50 @@ func (t Term) Terms() (terms []Term) {
 	return terms
 }
 
-// oneChoice matches a regular expression whose only choice is one between plain words.
-var oneChoice = regexp.MustCompile(`^([\w^-]*)\(([\w-]+(?:\|[\w-]+)+)\)([\w.$-][^|()]*)?$|^[^|()\[\\]+(\|[^|()\[\\]+)+$`)
+// simpleAlternation matches a regular expression with a single alternation, in one of two forms.
+var simpleAlternation = regexp.MustCompile(
+	`^([\w^-]*)\(([\w-]+(?:\|[\w-]+)+)\)([\w.$-][^|()]*)?$` + // before(a|b)after
+		`|^[^|()\[\\]+(\|[^|()\[\\]+)+$`, // a|b
+)
 
-// splitChoice splits "(db|cache)-1" and "db-1|cache-1" into "db-1" and "cache-1". For any other form it returns nil.
-func splitChoice(expression string) (texts []string) {
-	parts := oneChoice.FindStringSubmatch(expression)
+// splitAlternation splits "(db|cache)-1" or "db-1|cache-1" into "db-1" and "cache-1". It returns nil for any other
+// form of expression.
+func splitAlternation(expression string) (texts []string) {
+	parts := simpleAlternation.FindStringSubmatch(expression)
 	if parts == nil {
 		return nil
 	}
 	before := parts[1]
-	choice := cmp.Or(parts[2], expression)
+	alternation := cmp.Or(parts[2], expression)
 	after := parts[3]
-	for word := range strings.SplitSeq(choice, "|") {
+	for word := range strings.SplitSeq(alternation, "|") {
 		texts = append(texts, before+word+after)
 	}
 	return texts
 }
 
-// Match reports whether s passes the test.
-func (t Term) Match(s Subject) bool { return t.e.match(s) }
+// Match reports whether s matches the term.
+func (t Term) Match(s Subject) bool { return t.expr.match(s) }
 
 // Group returns the name of the group that the term tests, or "".
 func (t Term) Group() string {
-	name, _ := t.e.(group)
+	name, _ := t.expr.(group)
 	return string(name)
 }
 
 // GrainPaths returns each path that a G@ or P@ term can mean, the shortest first. For any other term there are none.
 func (t Term) GrainPaths() (paths [][]string) {
-	readings, _ := t.e.(grain)
-	for _, r := range readings {
-		paths = append(paths, r.path)
+	splits, _ := t.expr.(grain)
+	for _, split := range splits {
+		paths = append(paths, split.path)
 	}
 	return paths
 }
 
-// Fact returns the fact, or the first key of the grain, that the term tests, and the value that it looks for.
-// Both are "" for any other term.
+// Fact returns the name of the fact that the term tests, and the value that it looks for. For a grain, the name is the
+// first key of the path. For any other term, both results are "".
 func (t Term) Fact() (name, value string) {
-	switch e := t.e.(type) {
+	switch e := t.expr.(type) {
 	case fact:
 		return e.name, e.globs[0].String()
 	case grain:
@@ -103,7 +107,7 @@ func (t Term) Fact() (name, value string) {
 
 // FactName returns the fact that a term such as "zone=us-*" or "age>30d" reads. It is "" for any other term.
 func (t Term) FactName() string {
-	switch e := t.e.(type) {
+	switch e := t.expr.(type) {
 	case fact:
 		return e.name
 	case age:
@@ -114,8 +118,8 @@ func (t Term) FactName() string {
 
 // String returns the term as it is written in a target.
 func (t Term) String() string {
-	switch e := t.e.(type) {
-	case *names:
+	switch e := t.expr.(type) {
+	case *nameList:
 		if item := e.items[0]; item.rangeText != "" {
 			return item.rangeText
 		}

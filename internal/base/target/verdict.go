@@ -6,7 +6,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/glob"
 )
 
-// A Verdict is the answer of a target about a subject of which only some facts are known.
+// A Verdict says whether a target selects a subject whose facts are only partly known. It is three-valued logic.
 // Verdicts are ordered Never < Maybe < Always, so "and" is min, "or" is max and "not" is negation.
 type Verdict int
 
@@ -24,9 +24,10 @@ func verdictOf(matches bool) Verdict {
 	return Never
 }
 
-// RulesOut reports whether t can select nothing that has the given facts, whatever else is true of it.
+// RulesOut reports whether t cannot select any subject that has the given facts, whatever its other facts are.
+// For example, "provider=aws and web-*" rules out every subject whose provider is gcp.
 func (t *Target) RulesOut(facts map[string]string, groups Groups) bool {
-	return t.judge(groups, func(e expr) Verdict {
+	return t.evaluate(groups, func(e expr) Verdict {
 		f, isFact := e.(fact)
 		value, known := facts[f.name]
 		if !isFact || !known {
@@ -44,70 +45,75 @@ type Partial interface {
 	GrainPending(path []string) bool
 }
 
-// Decide is Match for a partial subject. It is Maybe if the answer depends on what is pending.
-// A group for which groups has a target is decided by that, and any other by the subject.
+// Decide is like [Target.Match], for a partial subject. It returns Maybe if the answer depends on a pending fact or
+// grain. If groups returns a definition for a group, the definition is evaluated. Otherwise the subject's InGroup
+// method decides.
 func (t *Target) Decide(s Partial, groups Groups) Verdict {
-	return t.judge(groups, func(e expr) Verdict {
-		if pendingIn(s, e) {
+	return t.evaluate(groups, func(e expr) Verdict {
+		if testsPending(s, e) {
 			return Maybe
 		}
 		return verdictOf(e.match(s))
 	})
 }
 
-func pendingIn(s Partial, e expr) bool {
+// testsPending reports whether the term e tests a fact or grain of s that is not known yet.
+func testsPending(s Partial, e expr) bool {
 	switch e := e.(type) {
 	case fact:
 		return s.FactPending(e.name)
 	case grain:
-		return slices.ContainsFunc(e, func(r reading) bool { return s.GrainPending(r.path) })
+		return slices.ContainsFunc(e, func(split grainSplit) bool { return s.GrainPending(split.path) })
 	}
 	return false
 }
 
-func (t *Target) judge(groups Groups, ofTerm func(expr) Verdict) Verdict {
-	return judge{groups: groups, ofTerm: ofTerm, ofGroup: map[group]Verdict{}}.verdict(t.root)
+// evaluate returns the verdict of the whole target, given a function that returns the verdict of a single term.
+func (t *Target) evaluate(groups Groups, termVerdict func(expr) Verdict) Verdict {
+	ev := evaluator{groups: groups, termVerdict: termVerdict, groupVerdicts: map[group]Verdict{}}
+	return ev.verdict(t.root)
 }
 
-// A judge combines the verdicts of single terms.
-type judge struct {
-	groups Groups
-	ofTerm func(expr) Verdict
-	// ofGroup keeps groups that name one another from being judged over and over.
-	ofGroup map[group]Verdict
+// An evaluator combines the verdicts of single terms.
+type evaluator struct {
+	groups      Groups
+	termVerdict func(expr) Verdict
+	// groupVerdicts caches each group's verdict. Without it, groups that refer to other groups would be evaluated
+	// over and over.
+	groupVerdicts map[group]Verdict
 }
 
-func (j judge) verdict(e expr) Verdict {
+func (ev evaluator) verdict(e expr) Verdict {
 	switch e := e.(type) {
 	case allOf:
 		v := Always
 		for _, operand := range e {
-			v = min(v, j.verdict(operand))
+			v = min(v, ev.verdict(operand))
 		}
 		return v
 	case anyOf:
 		v := Never
 		for _, operand := range e {
-			v = max(v, j.verdict(operand))
+			v = max(v, ev.verdict(operand))
 		}
 		return v
 	case not:
-		return -j.verdict(e.expr)
+		return -ev.verdict(e.operand)
 	case group:
-		return j.groupVerdict(e)
+		return ev.groupVerdict(e)
 	}
-	return j.ofTerm(e)
+	return ev.termVerdict(e)
 }
 
-func (j judge) groupVerdict(g group) Verdict {
-	t := j.groups(string(g))
+func (ev evaluator) groupVerdict(g group) Verdict {
+	t := ev.groups(string(g))
 	if t == nil {
-		return j.ofTerm(g)
+		return ev.termVerdict(g)
 	}
-	v, judged := j.ofGroup[g]
-	if !judged {
-		v = j.verdict(t.root)
-		j.ofGroup[g] = v
+	v, cached := ev.groupVerdicts[g]
+	if !cached {
+		v = ev.verdict(t.root)
+		ev.groupVerdicts[g] = v
 	}
 	return v
 }
