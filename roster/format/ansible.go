@@ -30,17 +30,18 @@ func writeAnsible(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		if strings.ContainsAny(h.Name, "[]:{") {
 			return fmt.Errorf("the name %q would be a range, a port or a template to Ansible; rename the host", h.Name)
 		}
-		vars, err := ansibleVars(&a, h, names.of(h), o)
+		vars, err := ansibleVars(&a, h, names.hostName(h), o)
 		if err != nil {
 			return err
 		}
-		y.entry(2, names.of(h), true, vars)
+		y.entry(2, names.hostName(h), alwaysQuote, vars)
 	}
 	writeAnsibleGroups(y, names)
 	return nil
 }
 
-// writeAnsibleGroups puts a group that has a parent beside "all", since under it that would be a second parent.
+// writeAnsibleGroups writes each group under "all", except for a group that has a parent. That one is defined at the
+// top level, because under "all" it would get "all" as a second parent.
 func writeAnsibleGroups(y yamlWriter, names ansibleNames) {
 	if len(names.groups) > 0 {
 		y.WriteString("  children:\n")
@@ -68,7 +69,7 @@ func writeAnsibleGroup(y yamlWriter, depth int, name string, names ansibleNames)
 		y.WriteString(indent + "  hosts:\n")
 	}
 	for _, h := range names.groups[name] {
-		y.entry(depth+2, names.of(h), true, &tree.Node{Kind: tree.Map})
+		y.entry(depth+2, names.hostName(h), alwaysQuote, &tree.Node{Kind: tree.Map})
 	}
 	if len(names.children[name]) > 0 {
 		y.WriteString(indent + "  children:\n")
@@ -86,28 +87,31 @@ func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*tree.Node, 
 		args = append(args, "-o", option)
 	}
 	v := a.newDocument(6)
-	// With no ansible_host, Ansible dials the name. One with an id added to it is no address.
-	if !omits(h, roster.OmitHost) || name != h.BareName && h.Vars.Get("ansible_host") == nil {
-		v.text("ansible_host", h.Address)
+	// Without ansible_host, Ansible connects to the host's name. A name with an id added to it does not resolve, so
+	// such a host keeps ansible_host in spite of ansible_omit, unless its own vars set one.
+	needsAddress := name != h.BareName && h.Vars.Get("ansible_host") == nil
+	if !omits(h, roster.OmitHost) || needsAddress {
+		v.setString("ansible_host", h.Address)
 	}
 	if !omits(h, roster.OmitUser) {
-		v.text("ansible_user", h.User())
+		v.setString("ansible_user", h.User())
 	}
-	v.number("ansible_port", h.Port)
+	v.setInt("ansible_port", h.Port)
 	if !omits(h, roster.OmitKey) {
-		v.text("ansible_ssh_private_key_file", keyFile(h))
+		v.setString("ansible_ssh_private_key_file", keyFile(h))
 	}
-	v.text("ansible_password", string(h.Password))
-	v.flag("ansible_become", h.Sudo)
-	v.text("ansible_become_user", h.SudoUser)
+	v.setString("ansible_password", string(h.Password))
+	v.setBool("ansible_become", h.Sudo)
+	v.setString("ansible_become_user", h.SudoUser)
 	if h.Become == "doas" && h.Vars.Get("ansible_become_method") == nil {
-		v.text("ansible_become_method", "community.general.doas")
+		v.setString("ansible_become_method", "community.general.doas")
 	}
-	if h.Sudo != nil && *h.Sudo && h.Vars.Get("ansible_become_password") == nil {
-		v.text("ansible_become_password", string(h.Password))
+	usesSudo := h.Sudo != nil && *h.Sudo
+	if usesSudo && h.Vars.Get("ansible_become_password") == nil {
+		v.setString("ansible_become_password", string(h.Password))
 	}
-	v.text("ansible_ssh_common_args", shellescape.QuoteCommand(args))
-	v.child("cloud", a.factsTree(h, everyFact))
+	v.setString("ansible_ssh_common_args", shellescape.QuoteCommand(args))
+	v.setMap("cloud", a.factsTree(h, everyFact))
 	if h.Vars != nil {
 		for _, item := range h.Vars.Items {
 			if v.Get(item.Key) == nil {
@@ -120,4 +124,5 @@ func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*tree.Node, 
 	return &v.Node, err
 }
 
-func omits(h *roster.Host, what string) bool { return slices.Contains(h.AnsibleOmit, what) }
+// omits reports whether the host's ansible_omit setting includes a value.
+func omits(h *roster.Host, value string) bool { return slices.Contains(h.AnsibleOmit, value) }

@@ -21,22 +21,23 @@ type ansibleNames struct {
 	children map[string][]string
 }
 
-// Ansible gives these words a meaning of its own.
+// These names have a special meaning in Ansible.
 var (
 	builtInGroups = []string{"all", "ungrouped"}
 	localNames    = []string{"localhost", "127.0.0.1"}
 )
 
-// A label is what makes a group: a fact and its value, or just the name of a configured or keyed group.
-type label struct {
+// A groupKey identifies a group before it has an Ansible name. It is either a fact and its value, or only a value,
+// which is then the name of a configured or keyed group.
+type groupKey struct {
 	fact, value string
-	// keepsLetters is set for a keyed group whose name has letters outside ASCII.
-	// They stay, as they do with Ansible's plugins.
+	// keepsLetters is set for a keyed group whose name has non-ASCII letters. They are not replaced, because Ansible's
+	// inventory plugins do not replace them either.
 	keepsLetters bool
 }
 
-func keyedLabel(name string) label {
-	return label{value: name, keepsLetters: nonWord.MatchString(name)}
+func keyedGroupKey(name string) groupKey {
+	return groupKey{value: name, keepsLetters: nonWord.MatchString(name)}
 }
 
 func newAnsibleNames(hosts []*roster.Host, o Options) ansibleNames {
@@ -48,46 +49,58 @@ func newAnsibleNames(hosts []*roster.Host, o Options) ansibleNames {
 		taken[h.Name] = true
 	}
 	for _, h := range hosts {
-		// No group's name holds a '-', so none can clash with these.
-		other := h.Key()
+		newName := replacementName(h, reserved)
 		switch {
-		case h.Instance != nil && reserved[h.Name]:
-		case slices.Contains(builtInGroups, h.Name):
-			other += "-host"
-		default:
+		case newName == "":
 			n.hosts = append(n.hosts, h)
-			continue
+		case taken[newName]:
+			o.Warn(fmt.Sprintf("%s is left out, because that name means something else to Ansible "+
+				"and %s is another host", h.Name, newName))
+		default:
+			o.Warn(fmt.Sprintf("%s is written as %s, because that name means something else to Ansible",
+				h.Name, newName))
+			n.hosts = append(n.hosts, h)
+			n.renamed[h] = newName
 		}
-		if taken[other] {
-			o.Warn(fmt.Sprintf("%s is left out, because that name means something else to Ansible and %s is another host", h.Name, other))
-			continue
-		}
-		o.Warn(fmt.Sprintf("%s is written as %s, because that name means something else to Ansible", h.Name, other))
-		n.hosts = append(n.hosts, h)
-		n.renamed[h] = other
 	}
-	n.nestGroups(n.nameGroups(groupMembers(n.hosts, facts)), o.Warn)
+	groupNames := n.nameGroups(groupMembers(n.hosts, facts))
+	n.nestGroups(groupNames, o.Warn)
 	return n
 }
 
-func (n *ansibleNames) of(h *roster.Host) string {
+// replacementName returns the name to write instead of the host's own, or "" if the host can keep its name.
+// A replacement contains a '-' and no group's name does, so it cannot clash with a group.
+func replacementName(h *roster.Host, reserved map[string]bool) string {
+	switch {
+	case h.Instance != nil && reserved[h.Name]:
+		return h.Key()
+	case slices.Contains(builtInGroups, h.Name):
+		return h.Key() + "-host"
+	}
+	return ""
+}
+
+// hostName returns the name of h in the inventory.
+func (n *ansibleNames) hostName(h *roster.Host) string {
 	if name, ok := n.renamed[h]; ok {
 		return name
 	}
 	return h.Name
 }
 
-// groupMembers returns the hosts of each group. A parent may have none of its own.
-func groupMembers(hosts []*roster.Host, groupBy []string) map[label][]*roster.Host {
-	members := map[label][]*roster.Host{}
+// groupMembers returns the hosts of each group. A parent group is included even if it has no hosts of its own.
+func groupMembers(hosts []*roster.Host, groupBy []string) map[groupKey][]*roster.Host {
+	members := map[groupKey][]*roster.Host{}
 	for _, h := range hosts {
-		for _, l := range labelsOf(h, groupBy) {
-			if known := members[l]; len(known) == 0 || known[len(known)-1] != h {
-				members[l] = append(known, h)
+		for _, key := range groupKeysOf(h, groupBy) {
+			known := members[key]
+			alreadyAdded := len(known) > 0 && known[len(known)-1] == h
+			if !alreadyAdded {
+				members[key] = append(known, h)
 			}
 		}
 		for _, m := range h.Keyed {
-			if parent := keyedLabel(m.Parent); m.Parent != "" && members[parent] == nil {
+			if parent := keyedGroupKey(m.Parent); m.Parent != "" && members[parent] == nil {
 				members[parent] = nil
 			}
 		}
@@ -95,17 +108,17 @@ func groupMembers(hosts []*roster.Host, groupBy []string) map[label][]*roster.Ho
 	return members
 }
 
-func labelsOf(h *roster.Host, groupBy []string) (labels []label) {
+func groupKeysOf(h *roster.Host, groupBy []string) (keys []groupKey) {
 	for _, group := range h.Groups {
 		if slices.ContainsFunc(h.Keyed, func(m roster.Membership) bool { return m.Group == group }) {
-			labels = append(labels, keyedLabel(group))
+			keys = append(keys, keyedGroupKey(group))
 		} else {
-			labels = append(labels, label{value: group})
+			keys = append(keys, groupKey{value: group})
 		}
 	}
 	byFact := func(fact string) {
 		for _, value := range h.Fact(fact) {
-			labels = append(labels, label{fact: fact, value: value})
+			keys = append(keys, groupKey{fact: fact, value: value})
 		}
 	}
 	if !omits(h, roster.OmitProviderGroups) {
@@ -117,63 +130,67 @@ func labelsOf(h *roster.Host, groupBy []string) (labels []label) {
 	for _, fact := range groupBy {
 		byFact(fact)
 	}
-	return labels
+	return keys
 }
 
 // reservedNames returns the names that no instance may have. The config may be nil.
-func reservedNames(members map[label][]*roster.Host, c *roster.Config) map[string]bool {
+func reservedNames(members map[groupKey][]*roster.Host, c *roster.Config) map[string]bool {
 	reserved := map[string]bool{}
 	for _, name := range slices.Concat(builtInGroups, localNames) {
 		reserved[name] = true
 	}
-	reserve := func(l label) { reserved[l.name()], reserved[l.distinctName()] = true, true }
-	for l := range members {
-		reserve(l)
+	reserve := func(key groupKey) {
+		reserved[key.name()] = true
+		reserved[key.uniqueName()] = true
+	}
+	for key := range members {
+		reserve(key)
 	}
 	if c == nil {
 		return reserved
 	}
 	for _, g := range c.Groups {
-		reserve(label{value: g.Name})
+		reserve(groupKey{value: g.Name})
 	}
 	for _, p := range c.Providers {
-		reserve(label{fact: "provider", value: p.Name})
+		reserve(groupKey{fact: "provider", value: p.Name})
 	}
 	for _, p := range c.Profiles {
-		reserve(label{fact: "profile", value: p.Name})
+		reserve(groupKey{fact: "profile", value: p.Name})
 	}
 	return reserved
 }
 
-// nameGroups renames all the groups that would share a name, with each other or
-// with a configured machine, so that a play never reaches the wrong one.
-func (n *ansibleNames) nameGroups(members map[label][]*roster.Host) map[label]string {
-	bearers := map[string]int{}
+// nameGroups fills n.groups, and returns the name of each group. If groups would share a name with each other or with
+// a configured machine, all of those groups get a unique name, so that a play never runs on the wrong hosts.
+func (n *ansibleNames) nameGroups(members map[groupKey][]*roster.Host) map[groupKey]string {
+	uses := map[string]int{}
 	for _, name := range builtInGroups {
-		bearers[name]++
+		uses[name]++
 	}
 	for _, h := range n.hosts {
-		bearers[n.of(h)]++
+		uses[n.hostName(h)]++
 	}
-	for l := range members {
-		bearers[l.name()]++
+	for key := range members {
+		uses[key.name()]++
 	}
 	n.groups = make(map[string][]*roster.Host, len(members))
-	names := make(map[label]string, len(members))
-	for l, hosts := range members {
-		name := l.name()
-		if bearers[name] > 1 {
-			name = l.distinctName()
+	names := make(map[groupKey]string, len(members))
+	for key, hosts := range members {
+		name := key.name()
+		if uses[name] > 1 {
+			name = key.uniqueName()
 		}
 		n.groups[name] = hosts
-		names[l] = name
+		names[key] = name
 	}
 	return names
 }
 
 // nestGroups puts keyed groups in their parents.
-// Tags may spell a loop, for which Ansible would refuse the whole inventory.
-func (n *ansibleNames) nestGroups(names map[label]string, warn func(string)) {
+// Tag values can make the groups form a loop, and Ansible would then refuse the whole inventory. So a link that would
+// close a loop is left out with a warning.
+func (n *ansibleNames) nestGroups(names map[groupKey]string, warn func(string)) {
 	n.children = map[string][]string{}
 	nested := map[roster.Membership]bool{}
 	for _, h := range n.hosts {
@@ -182,9 +199,9 @@ func (n *ansibleNames) nestGroups(names map[label]string, warn func(string)) {
 				continue
 			}
 			nested[m] = true
-			child := names[keyedLabel(m.Group)]
-			parent := names[keyedLabel(m.Parent)]
-			if n.holds(child, parent, map[string]bool{}) {
+			child := names[keyedGroupKey(m.Group)]
+			parent := names[keyedGroupKey(m.Parent)]
+			if n.contains(child, parent, map[string]bool{}) {
 				warn(fmt.Sprintf("the group %s is not put in %s, because they would form a loop", child, parent))
 			} else {
 				n.children[parent] = append(n.children[parent], child)
@@ -196,25 +213,27 @@ func (n *ansibleNames) nestGroups(names map[label]string, warn func(string)) {
 	}
 }
 
-// holds reports whether inner is outer, or is somewhere beneath it.
-func (n *ansibleNames) holds(outer, inner string, seen map[string]bool) bool {
+// contains reports whether the group inner is outer, or one of its descendants.
+func (n *ansibleNames) contains(outer, inner string, seen map[string]bool) bool {
 	if seen[outer] {
 		return false
 	}
 	seen[outer] = true
-	return outer == inner || slices.ContainsFunc(n.children[outer], func(child string) bool { return n.holds(child, inner, seen) })
+	return outer == inner || slices.ContainsFunc(n.children[outer], func(child string) bool {
+		return n.contains(child, inner, seen)
+	})
 }
 
 var nonWord = regexp.MustCompile(`[^A-Za-z0-9_]`)
 
-// name spells the label as Ansible wants a group's name: word characters, with no digit first.
-func (l label) name() string {
-	name := l.value
-	if l.keepsLetters {
+// name returns a group name that Ansible accepts: only word characters, and no leading digit.
+func (key groupKey) name() string {
+	name := key.value
+	if key.keepsLetters {
 		return name
 	}
-	if l.fact != "" {
-		name = l.fact + "_" + name
+	if key.fact != "" {
+		name = key.fact + "_" + name
 	}
 	name = nonWord.ReplaceAllString(name, "_")
 	if name == "" || name[0] <= '9' {
@@ -223,6 +242,7 @@ func (l label) name() string {
 	return name
 }
 
-func (l label) distinctName() string {
-	return fmt.Sprintf("%s_%08x", l.name(), crc32.ChecksumIEEE([]byte(l.fact+"\x00"+l.value)))
+// uniqueName returns the name with a hash added, which tells apart keys such as "web-1" and "web_1".
+func (key groupKey) uniqueName() string {
+	return fmt.Sprintf("%s_%08x", key.name(), crc32.ChecksumIEEE([]byte(key.fact+"\x00"+key.value)))
 }

@@ -11,12 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/testkit/interop"
 	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
@@ -24,17 +23,18 @@ import (
 	"github.com/cloudroster/roster/roster/format"
 )
 
-// These tests pass each format through what its consumer does to it.
+// These tests give each format to the program that consumes it, or to a script that processes it in the same way.
 
 const jinjaOverride = "#jinja2:variable_start_string:'[[',variable_end_string:']]'\n[[ 7*7 ]]"
 
-// evaluated draws text that is aimed at the consumers.
-func evaluated() *rapid.Generator[string] {
-	aimed := rapid.SampledFrom([]string{
+// templateText draws text that Salt or Ansible might evaluate, or treat specially.
+func templateText() *rapid.Generator[string] {
+	special := rapid.SampledFrom([]string{
 		`"""+str(7*7)+"""`, `""`, `\t`, `\u`, "é", " \n", "\n ", "\u00a0", "sdb://a/b", jinjaOverride, "{{ 7*7 }}",
-		"all", "ungrouped", "localhost", "provider_p", strings.Repeat("a long line ", 4), strings.Repeat("東", 5), strings.Repeat("k", 60),
+		"all", "ungrouped", "localhost", "provider_p",
+		strings.Repeat("a long line ", 4), strings.Repeat("東", 5), strings.Repeat("k", 60),
 	})
-	pieces := rapid.SliceOfN(rapid.OneOf(seeded.Text(), aimed), 1, 3)
+	pieces := rapid.SliceOfN(rapid.OneOf(seeded.Text(), special), 1, 3)
 	return rapid.Map(pieces, func(p []string) string { return strings.Join(p, "") })
 }
 
@@ -52,7 +52,12 @@ func checkClouds(t *testing.T, hosts []*roster.Host, seen []byte) {
 	want := map[string]cloud{}
 	got := map[string]cloud{}
 	for _, h := range hosts {
-		want[h.Instance.ID] = cloud{h.Instance.Name, h.Instance.IPv6, h.Instance.Account, h.Instance.Tags}
+		want[h.Instance.ID] = cloud{
+			Name:    h.Instance.Name,
+			IPv6:    h.Instance.IPv6,
+			Account: h.Instance.Account,
+			Tags:    h.Instance.Tags,
+		}
 	}
 	if err := json.Unmarshal(seen, &got); err != nil {
 		t.Fatal(err)
@@ -96,21 +101,32 @@ json.dump(clouds, sys.stdout)
 
 func TestAnyTextReachesASaltTargetUnchangedOrIsLeftOutWithAWarning(t *testing.T) {
 	for seed := range 3 {
-		content, want := writeAndPrune(t, format.Salt, fleetsOf(300, evaluated()).Example(seed))
+		content, want := writeAndPrune(t, format.Salt, fleetsWithText(300, templateText()).Example(seed))
 		checkClouds(t, want, runPython(t, saltSSH, content))
 	}
 }
 
 func TestWhichTextStaysInASaltRoster(t *testing.T) {
 	stays := map[string]bool{
-		`a"""+str(7*7)+"""b`: false, `C:\temp`: false, `é"`: false, "é\nb": false, "a \nb": false, "a\u0085b": false,
+		`a"""+str(7*7)+"""b`:     false,
+		`C:\temp`:                false,
+		`é"`:                     false,
+		"é\nb":                   false,
+		"a \nb":                  false,
+		"a\u0085b":               false,
 		strings.Repeat("é ", 30): false,
-		`{"a":"b"}`:              true, "é": true, "a\nb": true, `it's "so"`: true, "São Paulo": true, "東京-1": true,
+
+		`{"a":"b"}`:                       true,
+		"é":                               true,
+		"a\nb":                            true,
+		`it's "so"`:                       true,
+		"São Paulo":                       true,
+		"東京-1":                            true,
 		strings.Repeat("a long line ", 9): true,
 	}
 	for text, want := range stays {
 		in := &providers.Instance{ID: "i-1", Name: text, Tags: map[string]string{"Note": text, "Other": "kept"}}
-		if text != strings.Repeat("é ", 30) { // as a key, it is not broken
+		if text != strings.Repeat("é ", 30) { // PyYAML does not wrap a key of this length, so it would stay
 			in.Tags[text] = "x"
 		}
 		host := &roster.Host{Name: "web", Address: "192.0.2.1", Instance: in}
@@ -135,7 +151,8 @@ const playbook = `
         dest: "{{ playbook_dir }}/seen.json"
         content: >-
           {% set seen = {} %}{% for name in groups.all %}{% set c = hostvars[name].cloud %}
-          {% set _ = seen.update({c.instance_id: {'cloud_name': c.cloud_name | default(''), 'ipv6': c.ipv6, 'account': c.account,
+          {% set _ = seen.update({c.instance_id: {'cloud_name': c.cloud_name | default(''),
+          'ipv6': c.ipv6, 'account': c.account,
           'tags': c.tags | dict2items | items2dict}}) %}{% endfor %}{{ seen | to_json }}
 `
 
@@ -168,7 +185,7 @@ func writeFile(t *testing.T, dir, name string, content []byte) {
 func TestAnyTextReachesAPlayUnchanged(t *testing.T) {
 	eachAnsible(t, func(t *testing.T, bin string) {
 		dir := t.TempDir()
-		hosts := fleetsOf(200, evaluated()).Example(1)
+		hosts := fleetsWithText(200, templateText()).Example(1)
 		hosts[0].Instance.Tags = map[string]string{"Note": jinjaOverride, jinjaOverride: "x"}
 		writeFile(t, dir, "hosts.yaml", write(t, format.Ansible, hosts))
 		writeFile(t, dir, "play.yaml", []byte(playbook))
@@ -184,16 +201,25 @@ func TestAnyTextReachesAPlayUnchanged(t *testing.T) {
 func TestAnInstanceCannotTakeOverAnAnsiblePattern(t *testing.T) {
 	config := roster.Config{
 		Providers: []*roster.Provider{{Name: "aws"}},
-		Groups:    []roster.Group{{Name: "front", Target: *setting("web-*")}, {Name: "empty", Target: *setting("nothing")}},
+		Groups: []roster.Group{
+			{Name: "front", Target: *setting("web-*")},
+			{Name: "empty", Target: *setting("nothing")},
+		},
 	}
 	listing := roster.Listing{Source: roster.Source{Provider: "aws"}}
 	for _, name := range []string{"web-1", "all", "ungrouped", "front", "provider_aws", "empty", "localhost"} {
-		listing.Instances = append(listing.Instances, providers.Instance{ID: "id" + name, Name: name, State: providers.StateRunning, PrivateIP: "192.0.2.1"})
+		listing.Instances = append(listing.Instances, providers.Instance{
+			ID:        "id" + name,
+			Name:      name,
+			State:     providers.StateRunning,
+			PrivateIP: "192.0.2.1",
+		})
 	}
 	inventory, err := config.Resolve([]roster.Listing{listing})
 	var content bytes.Buffer
 	warnings := 0
-	err = format.Write(&content, format.Ansible, all(t, inventory, err), format.Options{Config: &config, Warn: func(string) { warnings++ }})
+	options := format.Options{Config: &config, Warn: func(string) { warnings++ }}
+	err = format.Write(&content, format.Ansible, usableHosts(t, inventory, err), options)
 	if err != nil || warnings != 6 {
 		t.Fatalf("%d warnings, and %v", warnings, err)
 	}
@@ -201,30 +227,45 @@ func TestAnInstanceCannotTakeOverAnAnsiblePattern(t *testing.T) {
 		dir := t.TempDir()
 		writeFile(t, dir, "hosts.yaml", content.Bytes())
 		for pattern, want := range map[string]string{
-			"all": "hosts (7):", "provider_aws": "hosts (7):", "ungrouped,empty": "hosts (0):", "front": "hosts (1):\n    web-1\n",
+			"all":             "hosts (7):",
+			"provider_aws":    "hosts (7):",
+			"ungrouped,empty": "hosts (0):",
+			"front":           "hosts (1):\n    web-1\n",
 		} {
 			if got := runAnsible(t, dir, bin+"/ansible", "--list-hosts", pattern); !strings.Contains(got, want) {
 				t.Errorf("%s selects %s", pattern, got)
 			}
 		}
-		if got := runAnsible(t, dir, bin+"/ansible", "localhost", "-m", "debug", "-a", "var=ansible_connection"); !strings.Contains(got, `"local"`) {
+		got := runAnsible(t, dir, bin+"/ansible", "localhost", "-m", "debug", "-a", "var=ansible_connection")
+		if !strings.Contains(got, `"local"`) {
 			t.Errorf("localhost is not this machine: %s", got)
 		}
 	})
 }
 
-func TestAMachineKeepsItsAnsibleNameUnlessAnsibleOwnsIt(t *testing.T) {
-	hosts := []*roster.Host{{Name: "all", Address: "a"}, {Name: "db", Address: "b", Groups: []string{"db"}}, {Name: "localhost", Address: "c"}}
+func TestAMachineKeepsItsAnsibleNameUnlessItIsABuiltInGroup(t *testing.T) {
+	hosts := []*roster.Host{
+		{Name: "all", Address: "a"},
+		{Name: "db", Address: "b", Groups: []string{"db"}},
+		{Name: "localhost", Address: "c"},
+	}
 	content := write(t, format.Ansible, hosts)
 	index, _ := format.Index(content)
-	if got := slices.Sorted(maps.Keys(index)); !slices.Equal(got, []string{"all-host", "db", "localhost"}) || !bytes.Contains(content, []byte(`"db_`)) {
+	names := slices.Sorted(maps.Keys(index))
+	groupIsRenamed := bytes.Contains(content, []byte(`"db_`))
+	if !slices.Equal(names, []string{"all-host", "db", "localhost"}) || !groupIsRenamed {
 		t.Errorf("got\n%s", content)
 	}
 }
 
-func TestThePasswordAnswersAnsiblesSudo(t *testing.T) {
-	own := &tree.Node{Kind: tree.Map, Items: []*tree.Node{{Kind: tree.String, Key: "ansible_become_password", Text: "own"}}}
-	for want, h := range map[string]*roster.Host{`"hush"`: {Sudo: new(true)}, `"own"`: {Sudo: new(true), Vars: own}, "": {}} {
+func TestAnsibleBecomePassword(t *testing.T) {
+	password := &tree.Node{Kind: tree.String, Key: "ansible_become_password", Text: "own"}
+	own := &tree.Node{Kind: tree.Map, Items: []*tree.Node{password}}
+	for want, h := range map[string]*roster.Host{
+		`"hush"`: {Sudo: new(true)},
+		`"own"`:  {Sudo: new(true), Vars: own},
+		"":       {},
+	} {
 		h.Name = "web"
 		h.Address = "192.0.2.1"
 		h.Password = "hush"
@@ -238,18 +279,21 @@ func TestThePasswordAnswersAnsiblesSudo(t *testing.T) {
 func TestAnyTextReadsBackFromJSON(t *testing.T) {
 	const program = `import json, sys
 json.dump({h["cloud"]["instance_id"]: h["cloud"] for h in json.load(sys.stdin)["hosts"]}, sys.stdout)`
-	hosts := fleetsOf(300, evaluated()).Example(1)
+	hosts := fleetsWithText(300, templateText()).Example(1)
 	checkClouds(t, hosts, runPython(t, program, write(t, format.JSON, hosts)))
 }
 
 func TestSSHReadsBackItsConfig(t *testing.T) {
 	ssh := interop.Need(t, "ssh")
 	dir := t.TempDir()
-	hosts := fleetsOf(60, evaluated()).Example(1)
+	hosts := fleetsWithText(60, templateText()).Example(1)
 	writeFile(t, dir, "config", write(t, format.SSHConfig, hosts))
 	for _, h := range hosts {
 		out, err := exec.Command(ssh, "-G", "-F", filepath.Join(dir, "config"), "--", h.Name).CombinedOutput()
-		for _, want := range []string{"\nhostname " + h.Address + "\n", "\nidentityfile " + strings.ReplaceAll(h.PrivateKey, "%", "%%") + "\n"} {
+		for _, want := range []string{
+			"\nhostname " + h.Address + "\n",
+			"\nidentityfile " + strings.ReplaceAll(h.PrivateKey, "%", "%%") + "\n",
+		} {
 			if err != nil || !strings.Contains(string(out), want) {
 				t.Fatalf("%s: %v; no %q in\n%s", h.Name, err, want, out)
 			}

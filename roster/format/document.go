@@ -9,96 +9,101 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// A document is a map under construction. Its setters leave out what is unset.
+// A document builds a map node. The typed setters skip a value that is unset or empty.
 type document struct {
 	tree.Node
-	slab []tree.Node // holds the items
+	storage []tree.Node // the memory that Items points into
 }
 
-// An arena lends memory to one host's documents, and then to the next host's.
-// Allocating them afresh would be most of the cost of writing a large roster.
+// An arena provides the memory for one host's documents, and reuses it for the next host. Without it, allocation would
+// be most of the cost of writing a large roster.
 type arena struct {
 	items    [128]tree.Node
 	pointers [128]*tree.Node
 	used     int
 }
 
-// reset takes the memory back. No document from before may be used again.
+// reset makes all the memory available again. Documents from before the reset must no longer be used.
 func (a *arena) reset() { a.used = 0 }
 
-// newDocument returns a map with room for about that many items.
-func (a *arena) newDocument(room int) *document {
+// newDocument returns an empty map. sizeHint is the expected number of items, not a limit.
+func (a *arena) newDocument(sizeHint int) *document {
 	start := a.used
-	a.used = min(start+room, len(a.items))
-	// With their capacity limited, the slices move elsewhere if they grow past their room.
-	return &document{tree.Node{Kind: tree.Map, Items: a.pointers[start:start:a.used]}, a.items[start:start:a.used]}
+	a.used = min(start+sizeHint, len(a.items))
+	// Limit the capacity, so that a document which outgrows it is reallocated and does not overwrite the next one.
+	return &document{
+		Node:    tree.Node{Kind: tree.Map, Items: a.pointers[start:start:a.used]},
+		storage: a.items[start:start:a.used],
+	}
 }
 
-func (t *document) put(key string, d tree.Node) {
-	d.Key = key
-	t.slab = append(t.slab, d)
-	t.Items = append(t.Items, &t.slab[len(t.slab)-1])
+// set appends an item. The key must not be in the document yet.
+func (d *document) set(key string, item tree.Node) {
+	item.Key = key
+	d.storage = append(d.storage, item)
+	d.Items = append(d.Items, &d.storage[len(d.storage)-1])
 }
 
-func (t *document) text(key, value string) {
+func (d *document) setString(key, value string) {
 	if value != "" {
-		t.put(key, tree.Node{Kind: tree.String, Text: value})
+		d.set(key, tree.Node{Kind: tree.String, Text: value})
 	}
 }
 
-func (t *document) number(key string, n int) {
+func (d *document) setInt(key string, n int) {
 	if n != 0 {
-		t.put(key, tree.Node{Kind: tree.Number, Text: strconv.Itoa(n)})
+		d.set(key, tree.Node{Kind: tree.Number, Text: strconv.Itoa(n)})
 	}
 }
 
-func (t *document) flag(key string, b *bool) {
+func (d *document) setBool(key string, b *bool) {
 	if b != nil {
-		t.put(key, tree.Node{Kind: tree.Bool, Text: strconv.FormatBool(*b)})
+		d.set(key, tree.Node{Kind: tree.Bool, Text: strconv.FormatBool(*b)})
 	}
 }
 
-func (t *document) list(key string, values []string) {
+func (d *document) setList(key string, values []string) {
+	if len(values) == 0 {
+		return
+	}
 	list := tree.Node{Kind: tree.List}
 	for _, value := range values {
 		list.Items = append(list.Items, &tree.Node{Kind: tree.String, Text: value})
 	}
-	if len(values) > 0 {
-		t.put(key, list)
-	}
+	d.set(key, list)
 }
 
-func (t *document) child(key string, c *document) {
-	if len(c.Items) > 0 {
-		t.put(key, c.Node)
+func (d *document) setMap(key string, child *document) {
+	if len(child.Items) > 0 {
+		d.set(key, child.Node)
 	}
 }
 
 func everyFact(string) bool { return true }
 
-// factsTree returns an instance's tags and the wanted facts, as every format keeps them under "cloud".
+// factsTree returns an instance's tags and the wanted facts. The formats store this map under the key "cloud".
 func (a *arena) factsTree(h *roster.Host, wanted func(fact string) bool) *document {
 	if h.Instance == nil {
 		return a.newDocument(0)
 	}
 	facts := a.newDocument(30)
-	facts.text("name", h.BareName)
-	facts.text("provider", h.Source.Provider)
-	facts.list("profile", h.Profiles)
+	facts.setString("name", h.BareName)
+	facts.setString("provider", h.Source.Provider)
+	facts.setList("profile", h.Profiles)
 	for name, value := range roster.InstanceFacts(h.Instance) {
 		if wanted(name) {
-			facts.text(name, *value)
+			facts.setString(name, *value)
 		}
 	}
 	for name, values := range roster.InstanceLists(h.Instance) {
 		if wanted(name) {
-			facts.list(name, *values)
+			facts.setList(name, *values)
 		}
 	}
 	tags := a.newDocument(len(h.Instance.Tags))
 	for _, key := range slices.Sorted(maps.Keys(h.Instance.Tags)) {
-		tags.put(key, tree.Node{Kind: tree.String, Text: h.Instance.Tags[key]})
+		tags.set(key, tree.Node{Kind: tree.String, Text: h.Instance.Tags[key]})
 	}
-	facts.child("tags", tags)
+	facts.setMap("tags", tags)
 	return facts
 }

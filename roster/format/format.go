@@ -1,9 +1,8 @@
-// Package format writes hosts for other tools, and reads rosters back.
+// Package format writes hosts as a Salt roster, an Ansible inventory, an ssh config or JSON.
 //
-// Whoever can tag an instance controls its text, and Salt and Ansible both run
-// templates over their inventories. In every format here that text is never
-// evaluated: it reads back unchanged, or it is left out with a warning. The
-// same hosts always give the same bytes.
+// Whoever can tag an instance controls its name and tags, and both Salt and Ansible evaluate templates in their
+// inventories. No format here lets that text be evaluated: it either reaches the other tool unchanged, or is left out
+// with a warning. The same hosts always give the same bytes.
 package format
 
 import (
@@ -18,7 +17,7 @@ import (
 // A Format names a kind of file.
 type Format string
 
-// The formats that [Write] produces. [Read] takes the first two.
+// The formats that [Write] produces. roster can read the first two back as a roster file.
 const (
 	Salt      Format = "salt"
 	JSON      Format = "json"
@@ -37,7 +36,11 @@ func Parse(name string) (Format, error) {
 	case Salt, JSON, Ansible, SSHConfig:
 		return f, nil
 	}
-	return "", fmt.Errorf("unknown format %q; %s", name, spelling.Suggest(name, Names()))
+	return "", unknownFormat(name)
+}
+
+func unknownFormat(name string) error {
+	return fmt.Errorf("unknown format %q; %s", name, spelling.Suggest(name, Names()))
 }
 
 // Options adjust what [Write] produces. The zero value is usable.
@@ -47,30 +50,36 @@ type Options struct {
 	// Config, if set, keeps instances from taking the Ansible names of its
 	// groups, providers and profiles, even of those that have no host.
 	Config *roster.Config
-	// PinsFile, if set, makes the consumer check instances' host keys against that file.
+	// PinsFile, if set, is the file of pinned host keys. The other tool then checks instances' host keys against it.
 	PinsFile string
 	// TunnelCommand returns the arguments of a program that opens a host's
 	// tunnel. Hosts with a tunnel cannot be written without it.
 	TunnelCommand func(h *roster.Host) []string
-	// Warn is told what had to be left out.
+	// Warn, if set, is called for each thing that had to be left out or renamed.
 	Warn func(message string)
 }
 
 const signature = "# Written by roster.\n"
 
-// Write writes hosts in the given format. On an error, part may have been written.
+// Write writes hosts in the given format. If it returns an error, the output may be incomplete.
 func Write(w io.Writer, f Format, hosts []*roster.Host, o Options) error {
 	if o.Warn == nil {
 		o.Warn = func(string) {}
 	}
-	write := map[Format]func(*bufio.Writer, []*roster.Host, Options) error{
-		Salt: writeSalt, JSON: writeJSON, Ansible: writeAnsible, SSHConfig: writeSSHConfig,
-	}[f]
-	if write == nil {
-		_, err := Parse(string(f))
-		return err
+	var write func(*bufio.Writer, []*roster.Host, Options) error
+	switch f {
+	case Salt:
+		write = writeSalt
+	case JSON:
+		write = writeJSON
+	case Ansible:
+		write = writeAnsible
+	case SSHConfig:
+		write = writeSSHConfig
+	default:
+		return unknownFormat(string(f))
 	}
-	// It keeps its first error for Flush, so the writers need not check each write.
+	// A bufio.Writer keeps its first error for Flush, so the format functions need not check each write.
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := write(buffered, hosts, o); err != nil {
 		return err

@@ -3,18 +3,19 @@ package format_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/cloudroster/roster/internal/config/rosterfile"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/cloudroster/roster/internal/config/rosterfile"
 	"github.com/cloudroster/roster/internal/testkit/seeded"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -23,7 +24,8 @@ import (
 
 type failer interface{ Fatal(...any) }
 
-func all(t failer, inventory *roster.Inventory, err error) []*roster.Host {
+// usableHosts takes the results of resolving a config, and returns every host that has no problem.
+func usableHosts(t failer, inventory *roster.Inventory, err error) []*roster.Host {
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,11 +44,13 @@ func write(t failer, f format.Format, hosts []*roster.Host) []byte {
 	return b.Bytes()
 }
 
-// writeAndPrune also returns copies of the hosts without the names and tags that a warning said were left out.
+// writeAndPrune is like write, but also returns copies of the hosts without the names and tags that a warning said were
+// left out.
 func writeAndPrune(t failer, f format.Format, hosts []*roster.Host) (content []byte, pruned []*roster.Host) {
 	var b bytes.Buffer
 	var warnings strings.Builder
-	if err := format.Write(&b, f, hosts, format.Options{Warn: func(message string) { warnings.WriteString("\n" + message) }}); err != nil {
+	warn := func(message string) { warnings.WriteString("\n" + message) }
+	if err := format.Write(&b, f, hosts, format.Options{Warn: warn}); err != nil {
 		t.Fatal(err)
 	}
 	for _, h := range hosts {
@@ -68,47 +72,62 @@ func writeAndPrune(t failer, f format.Format, hosts []*roster.Host) (content []b
 
 func setting[T any](v T) *roster.Setting[T] { return &roster.Setting[T]{Value: v} }
 
-// fleets draws hosts whose names, tags, key paths and gateways are all hostile.
-func fleets(size int) *rapid.Generator[[]*roster.Host] { return fleetsOf(size, seeded.Text()) }
+// fleets draws hosts whose names, tags, key paths and gateways all contain special characters.
+func fleets(size int) *rapid.Generator[[]*roster.Host] { return fleetsWithText(size, seeded.Text()) }
 
-// fleetsOf is like fleets, with names and tags from the given generator.
-func fleetsOf(size int, words *rapid.Generator[string]) *rapid.Generator[[]*roster.Host] {
-	path := rapid.Map(seeded.Text().Filter(func(s string) bool {
+// fleetsWithText is like fleets, with names and tags from the given generator.
+func fleetsWithText(size int, words *rapid.Generator[string]) *rapid.Generator[[]*roster.Host] {
+	validInPath := func(s string) bool {
 		return !strings.ContainsFunc(s, escape.IsControl) && !strings.ContainsAny(s, "/$`")
-	}),
-		func(s string) string { return "/keys/a" + s + "z" })
+	}
+	path := rapid.Map(seeded.Text().Filter(validInPath), func(s string) string { return "/keys/a" + s + "z" })
+	gatewayHosts := []string{"gate", "fe80::1%eth0", "::1"}
 	return rapid.Custom(func(t *rapid.T) []*roster.Host {
 		config := roster.Config{Providers: []*roster.Provider{{Name: "p"}}}
 		var instances []providers.Instance
 		for i := range size {
 			id := fmt.Sprint("i-", i)
 			instances = append(instances, providers.Instance{
-				ID: id, Name: words.Draw(t, "name"), State: providers.StateRunning, IPv6: "2600:1:2:3:4:5:6:7", Account: "012345670123",
-				Tags: rapid.MapOfN(words, words, 1, 3).Draw(t, "tags"),
+				ID:      id,
+				Name:    words.Draw(t, "name"),
+				State:   providers.StateRunning,
+				IPv6:    "2600:1:2:3:4:5:6:7",
+				Account: "012345670123",
+				Tags:    rapid.MapOfN(words, words, 1, 3).Draw(t, "tags"),
 			})
 			var route roster.Route
 			for hop := range rapid.IntRange(0, 3).Draw(t, "hops") {
 				route.Gateways = append(route.Gateways, roster.Gateway{
-					User: "a@b", Host: []string{"gate", "fe80::1%eth0", "::1"}[hop], Port: hop, PrivateKey: rapid.OneOf(path, rapid.Just("")).Draw(t, "gateway key"),
+					User:       "a@b",
+					Host:       gatewayHosts[hop],
+					Port:       hop,
+					PrivateKey: rapid.OneOf(path, rapid.Just("")).Draw(t, "gateway key"),
 				})
 			}
 			layer := &roster.Layer{PrivateKey: setting(path.Draw(t, "key")), Route: setting(route)}
 			config.Hosts = append(config.Hosts, &roster.Entry{Name: id, Layers: []*roster.Layer{layer}})
 		}
 		inventory, err := config.Resolve([]roster.Listing{{Source: roster.Source{Provider: "p"}, Instances: instances}})
-		return all(t, inventory, err)
+		return usableHosts(t, inventory, err)
 	})
 }
 
 func TestRostersReadBackTheSame(t *testing.T) {
-	type essence struct {
+	type roundTripped struct {
 		Name, BareName, Address, Key string
 		Route                        roster.Route
 		Instance                     *providers.Instance
 	}
-	essences := func(hosts []*roster.Host) (all []essence) {
+	summarize := func(hosts []*roster.Host) (all []roundTripped) {
 		for _, h := range hosts {
-			all = append(all, essence{h.Name, h.BareName, h.Address, h.PrivateKey, h.Route, h.Instance})
+			all = append(all, roundTripped{
+				Name:     h.Name,
+				BareName: h.BareName,
+				Address:  h.Address,
+				Key:      h.PrivateKey,
+				Route:    h.Route,
+				Instance: h.Instance,
+			})
 		}
 		return all
 	}
@@ -124,7 +143,8 @@ func TestRostersReadBackTheSame(t *testing.T) {
 				t.Fatalf("%v\n%s", err, content)
 			}
 			inventory, err := new(roster.Config).ResolveEntries(entries)
-			if diff := cmp.Diff(essences(want), essences(all(t, inventory, err)), cmpopts.EquateEmpty()); diff != "" {
+			got := usableHosts(t, inventory, err)
+			if diff := cmp.Diff(summarize(want), summarize(got), cmpopts.EquateEmpty()); diff != "" {
 				t.Fatalf("%s\n%s", diff, content)
 			}
 		}
@@ -135,17 +155,123 @@ func TestIndexFindsEveryHostInEveryFormat(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hosts := fleets(rapid.IntRange(1, 4).Draw(t, "size")).Draw(t, "hosts")
 		for _, name := range format.Names() {
-			index, ours := format.Index(write(t, format.Format(name), hosts))
-			last, _ := format.Index(write(t, format.Format(name), hosts[:1]))
-			if !ours || len(index) != len(hosts) || len(last[hosts[0].Name]) == 0 || !bytes.Equal(index[hosts[0].Name], last[hosts[0].Name]) {
+			index, ok := format.Index(write(t, format.Format(name), hosts))
+			if !ok || len(index) != len(hosts) {
 				t.Fatalf("%s: found %q", name, slices.Collect(maps.Keys(index)))
+			}
+			// A host's text must not depend on whether other hosts follow it.
+			alone, _ := format.Index(write(t, format.Format(name), hosts[:1]))
+			first := hosts[0].Name
+			if len(alone[first]) == 0 || !bytes.Equal(index[first], alone[first]) {
+				t.Fatalf("%s: got %q, but %q when the host is alone", name, index[first], alone[first])
 			}
 		}
 	})
 }
 
+func TestOf(t *testing.T) {
+	for _, name := range format.Names() {
+		f, err := format.Parse(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := format.Of(write(t, f, nil)); got != f {
+			t.Errorf("got %q, want %q", got, f)
+		}
+	}
+	if got := format.Of([]byte("web: 192.0.2.1\n")); got != "" {
+		t.Errorf("got %q for a handwritten roster", got)
+	}
+}
+
+func TestWriteErrors(t *testing.T) {
+	for _, c := range []struct {
+		format format.Format
+		host   roster.Host
+		want   string
+	}{
+		{format: "jsno", want: `unknown format "jsno"; did you mean "json"?`},
+		{format: format.Ansible, host: roster.Host{Name: "web[1:3]"}, want: "would be a range"},
+		{format: format.SSHConfig, host: roster.Host{Name: "web*"}, want: "would be a pattern"},
+		{format: format.Salt, host: roster.Host{Route: roster.Route{Tunnel: "ssm"}}, want: "no command to open it"},
+	} {
+		err := format.Write(io.Discard, c.format, []*roster.Host{&c.host}, format.Options{})
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.format, err, c.want)
+		}
+	}
+}
+
+func TestHoldsSecret(t *testing.T) {
+	fromEnv := func(key string) *tree.Node {
+		item := &tree.Node{Kind: tree.String, Key: key, Text: "hunter2", Origin: tree.Origin{Env: "VALUE"}}
+		return &tree.Node{Kind: tree.Map, Items: []*tree.Node{item}}
+	}
+	for _, c := range []struct {
+		name string
+		host roster.Host
+		want []format.Format
+	}{
+		{name: "no secret"},
+		{name: "password", host: roster.Host{Password: "hunter2"}, want: []format.Format{format.Salt, format.Ansible}},
+		{name: "passphrase", host: roster.Host{KeyPassphrase: "hunter2"}, want: []format.Format{format.Salt}},
+		{name: "secret var", host: roster.Host{Vars: fromEnv("api_token")}, want: []format.Format{format.Ansible}},
+		{
+			name: "other var from the environment",
+			host: roster.Host{Vars: fromEnv("license")},
+			want: []format.Format{format.JSON, format.Ansible},
+		},
+	} {
+		c.host.Name = "web"
+		hosts := []*roster.Host{&c.host}
+		for _, name := range format.Names() {
+			f := format.Format(name)
+			want := slices.Contains(c.want, f)
+			if got := format.HoldsSecret(f, hosts); got != want {
+				t.Errorf("%s, %s: HoldsSecret = %t", c.name, f, got)
+			}
+			if got := bytes.Contains(write(t, f, hosts), []byte("hunter2")); got != want {
+				t.Errorf("%s, %s: the secret is written: %t", c.name, f, got)
+			}
+		}
+	}
+}
+
+func TestAnsibleGroupLoopIsLeftOut(t *testing.T) {
+	host := &roster.Host{
+		Name:   "web",
+		Groups: []string{"a", "b"},
+		Keyed:  []roster.Membership{{Group: "a", Parent: "b"}, {Group: "b", Parent: "a"}},
+	}
+	var content strings.Builder
+	var warnings []string
+	options := format.Options{Warn: func(message string) { warnings = append(warnings, message) }}
+	if err := format.Write(&content, format.Ansible, []*roster.Host{host}, options); err != nil {
+		t.Fatal(err)
+	}
+	const wantGroups = `
+  children:
+    "b":
+      hosts:
+        "web": {}
+      children:
+        "a": {}
+"a":
+  hosts:
+    "web": {}
+`
+	if !strings.HasSuffix(content.String(), wantGroups) {
+		t.Errorf("got\n%s", &content)
+	}
+	if want := []string{"the group b is not put in a, because they would form a loop"}; !slices.Equal(warnings, want) {
+		t.Errorf("got the warnings %q", warnings)
+	}
+}
+
 func FuzzRead(f *testing.F) {
-	f.Add([]byte("a: 192.0.2.1\nb: &b {host: u@h, port: 1, priv: k, ssh_options: ['ProxyCommand=\"ssh -W %h:%p g\"']}\nc: {<<: *b}"))
+	f.Add([]byte(`a: 192.0.2.1
+b: &b {host: u@h, port: 1, priv: k, ssh_options: ['ProxyCommand="ssh -W %h:%p g"']}
+c: {<<: *b}`))
 	f.Add(write(f, format.Salt, fleets(2).Example(1)))
 	f.Add(write(f, format.JSON, fleets(2).Example(1)))
 	f.Fuzz(func(t *testing.T, content []byte) {
@@ -158,9 +284,10 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		hosts := all(t, inventory, nil)
+		hosts := usableHosts(t, inventory, nil)
 		written := write(t, format.Salt, hosts)
-		if again, err := rosterfile.Read(bytes.NewReader(written), "file", "", nil); err != nil || len(again) != len(hosts) {
+		again, err := rosterfile.Read(bytes.NewReader(written), "file", "", nil)
+		if err != nil || len(again) != len(hosts) {
 			t.Errorf("%d hosts read back as %d: %v\n%s", len(hosts), len(again), err, written)
 		}
 	})

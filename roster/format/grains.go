@@ -16,23 +16,23 @@ import (
 
 // The reasons for leaving text out.
 const (
-	endsLiteral = `it holds """, which salt-ssh would run as Python on the host`
-	changed     = "salt-ssh would change it on the way to the host"
-	lookedUp    = "Salt would look up a value that starts with sdb://"
+	reasonTripleQuote = `it holds """, which salt-ssh would run as Python on the host`
+	reasonChanged     = "salt-ssh would change it on the way to the host"
+	reasonSDBLookup   = "Salt would look up a value that starts with sdb://"
 )
 
-// How PyYAML lays out its text.
+// These constants describe PyYAML's output.
 const (
-	// lineWidth is where it breaks a double-quoted string, with a backslash that Python removes.
+	// lineWidth is the column at which PyYAML breaks a double-quoted string, with a backslash that Python removes.
 	lineWidth = 80
-	// longestPlainKey is the longest key that it never breaks.
+	// longestPlainKey is the length of the longest key that PyYAML never breaks.
 	longestPlainKey = 122
-	// factsIndent is that of the keys under grains and cloud.
+	// factsIndent is the indentation of the keys under grains.cloud.
 	factsIndent = 4
 )
 
-// dropUnsafeGrains removes the facts that would not reach a salt-ssh target as
-// they are, and tells dropped the key of each and the reason.
+// dropUnsafeGrains removes the facts that would not reach a salt-ssh target unchanged. It calls dropped with the key of
+// each such fact, or the value of a list item, and the reason.
 func dropUnsafeGrains(d *tree.Node, indent int, dropped func(key, reason string)) {
 	d.Items = slices.DeleteFunc(d.Items, func(item *tree.Node) bool {
 		dropUnsafeGrains(item, indent+2, dropped)
@@ -49,19 +49,20 @@ func dropUnsafeGrains(d *tree.Node, indent int, dropped func(key, reason string)
 
 // unsafeGrain returns the reason to leave a key and its value out, or "".
 func unsafeGrain(key, value string, indent int) string {
-	k := dumped(key)
-	v := dumped(value)
+	k := analyzeDump(key)
+	v := analyzeDump(value)
+	keyIsWrapped := k.doubleQuoted && utf8.RuneCountInString(key) > longestPlainKey
+	valueIsWrapped := v.doubleQuoted && indent+k.width+len(": ")+v.width > lineWidth
 	switch {
 	case strings.HasPrefix(value, "sdb://"):
-		return lookedUp
+		return reasonSDBLookup
 	case !k.intact || !v.intact:
 		if strings.Contains(key, `"""`) || strings.Contains(value, `"""`) {
-			return endsLiteral
+			return reasonTripleQuote
 		}
-		return changed
-	case k.doubleQuoted && utf8.RuneCountInString(key) > longestPlainKey,
-		v.doubleQuoted && indent+k.width+len(": ")+v.width > lineWidth:
-		return changed
+		return reasonChanged
+	case keyIsWrapped || valueIsWrapped:
+		return reasonChanged
 	}
 	return ""
 }
@@ -69,13 +70,13 @@ func unsafeGrain(key, value string, indent int) string {
 // A dump describes how PyYAML writes one string.
 type dump struct {
 	doubleQuoted bool
-	// width is the most columns that it takes, with its quotes.
+	// width is the maximum number of columns that the string takes, including its quotes.
 	width int
-	// intact is whether YAML reads the same string after Python has read it, if it stays on one line.
+	// intact is set if the string is unchanged after Python and then YAML have read it, unless it is wrapped.
 	intact bool
 }
 
-func dumped(s string) dump {
+func analyzeDump(s string) dump {
 	d := dump{width: len(`""`), intact: true}
 	hasQuote := false
 	hasNewline := false
@@ -102,7 +103,9 @@ func dumped(s string) dump {
 		d.doubleQuoted = true
 	}
 	// Between double quotes, Python turns \" into the string's end, and \n into a break that YAML reads as a space.
-	if d.doubleQuoted && (hasQuote || hasNewline) || hasQuote && strings.Contains(s, `"""`) {
+	brokenEscape := d.doubleQuoted && (hasQuote || hasNewline)
+	endsPythonString := hasQuote && strings.Contains(s, `"""`)
+	if brokenEscape || endsPythonString {
 		d.intact = false
 	}
 	return d

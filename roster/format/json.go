@@ -5,16 +5,16 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/roster"
 )
 
 const jsonHeader = `{"version": 1, "hosts": [`
 
-// A jsonHost holds no secret. Cloud and Vars are free-form: see factsTree and tree.Node.
+// A jsonHost is one host in the JSON format. It has no field for a password or a passphrase.
+// Cloud and Vars are free-form: see factsTree and tree.Node.
 type jsonHost struct {
 	Name       string         `json:"name"`
 	Address    string         `json:"address,omitempty"`
@@ -31,7 +31,7 @@ type jsonHost struct {
 	Cloud      any            `json:"cloud,omitempty"`
 	Groups     []string       `json:"groups"`
 	Vars       map[string]any `json:"vars"`
-	// LeftOut is the reason why an instance is no host.
+	// LeftOut is the reason why an instance cannot be used as a host.
 	LeftOut string `json:"left_out,omitempty"`
 }
 
@@ -41,9 +41,20 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	var a arena
 	for i, h := range hosts {
 		j := jsonHost{
-			Name: h.Name, Address: h.Address, Port: cmp.Or(h.Port, 22), User: h.User(), PrivateKey: h.PrivateKey,
-			Sudo: h.Sudo, SudoUser: h.SudoUser, Become: h.Become, Raw: h.Raw, TTY: h.TTY, SSHOptions: h.SSHOptions,
-			Groups: append([]string{}, h.Groups...), Vars: map[string]any{}, LeftOut: h.Problem,
+			Name:       h.Name,
+			Address:    h.Address,
+			Port:       cmp.Or(h.Port, 22),
+			User:       h.User(),
+			PrivateKey: h.PrivateKey,
+			Sudo:       h.Sudo,
+			SudoUser:   h.SudoUser,
+			Become:     h.Become,
+			Raw:        h.Raw,
+			TTY:        h.TTY,
+			SSHOptions: h.SSHOptions,
+			Groups:     append([]string{}, h.Groups...), // [] rather than null
+			Vars:       map[string]any{},
+			LeftOut:    h.Problem,
 		}
 		if vars, ok := withoutSecrets(h.Vars, o.Warn).Value().(map[string]any); ok {
 			j.Vars = vars
@@ -73,8 +84,8 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 	return nil
 }
 
-// withoutSecrets leaves out what comes from !env and is named like a secret.
-// As with ssh_password, no reader of JSON needs it.
+// withoutSecrets returns a copy of d without the values that come from !env and are named like a secret.
+// As with ssh_password, a program that reads the JSON does not need them.
 func withoutSecrets(d *tree.Node, warn func(string)) *tree.Node {
 	if d == nil || len(d.Items) == 0 {
 		return d

@@ -28,16 +28,17 @@ func writeSalt(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		if err != nil {
 			return err
 		}
-		yamlWriter{Writer: w}.entry(0, h.Name, true, entry)
+		yamlWriter{Writer: w}.entry(0, h.Name, alwaysQuote, entry)
 	}
 	return nil
 }
 
-// isGrain admits a fixed set of facts. Adding one would change every user's roster, and so set off their --on-change.
+// isGrain reports whether a fact is written as a grain. The set is fixed, because adding a fact would change every
+// user's roster and so trigger their --on-change command.
 func isGrain(fact string) bool {
 	switch fact {
-	case "cloud_name", "instance_id", "driver", "account", "account_name", "region", "zone", "type", "image", "platform",
-		"network", "hostname", "private_ip", "public_ip", "ipv6", "private_dns", "public_dns":
+	case "cloud_name", "instance_id", "driver", "account", "account_name", "region", "zone", "type", "image",
+		"platform", "network", "hostname", "private_ip", "public_ip", "ipv6", "private_dns", "public_dns":
 		return true
 	}
 	return false
@@ -51,19 +52,19 @@ func saltEntry(a *arena, h *roster.Host, o Options) (*tree.Node, error) {
 		options[i] = key + "=" + shellescape.Quote(value)
 	}
 	e := a.newDocument(6)
-	e.text("host", h.Address)
-	e.text("user", strings.ReplaceAll(h.User(), `\`, `\\`))
-	e.number("port", h.Port)
+	e.setString("host", h.Address)
+	e.setString("user", strings.ReplaceAll(h.User(), `\`, `\\`))
+	e.setInt("port", h.Port)
 	if h.PrivateKey != "" {
-		e.text("priv", shellescape.Quote(sshopt.Path(h.PrivateKey)))
+		e.setString("priv", shellescape.Quote(sshopt.Path(h.PrivateKey)))
 	}
-	e.text("passwd", string(h.Password))
-	e.text("priv_passwd", string(h.KeyPassphrase))
-	e.number("timeout", int(math.Ceil(h.ConnectTimeout.Seconds())))
-	e.flag("sudo", h.Sudo)
-	e.text("sudo_user", h.SudoUser)
-	e.flag("tty", h.TTY)
-	e.list("ssh_options", options)
+	e.setString("passwd", string(h.Password))
+	e.setString("priv_passwd", string(h.KeyPassphrase))
+	e.setInt("timeout", int(math.Ceil(h.ConnectTimeout.Seconds())))
+	e.setBool("sudo", h.Sudo)
+	e.setString("sudo_user", h.SudoUser)
+	e.setBool("tty", h.TTY)
+	e.setList("ssh_options", options)
 
 	facts := a.factsTree(h, isGrain)
 	grains := a.newDocument(1)
@@ -71,8 +72,8 @@ func saltEntry(a *arena, h *roster.Host, o Options) (*tree.Node, error) {
 	dropUnsafeGrains(&facts.Node, factsIndent, func(key, reason string) {
 		o.Warn(fmt.Sprintf("%s: %q is left out of its grains, because %s", h.Name, key, reason))
 	})
-	grains.child("cloud", facts)
-	minionOpts.child("grains", grains)
-	e.child("minion_opts", minionOpts)
+	grains.setMap("cloud", facts)
+	minionOpts.setMap("grains", grains)
+	e.setMap("minion_opts", minionOpts)
 	return tree.Merge(&e.Node, h.Salt, tree.MergeRule{}), err
 }

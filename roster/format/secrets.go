@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/roster"
 )
 

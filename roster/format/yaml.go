@@ -19,28 +19,42 @@ type yamlWriter struct {
 	markUnsafe bool
 }
 
-// plainKey reports whether every reader takes key for the same string without quotes.
-func plainKey(key string) bool {
+// A keyStyle says when a map key is quoted.
+type keyStyle int
+
+const (
+	quoteIfNeeded keyStyle = iota
+	alwaysQuote            // for host names and tag keys, which come from the cloud
+)
+
+// YAML allows a key 1024 characters, unless it is introduced by "? ". This limit leaves a margin.
+const maxImplicitKeyLength = 1000
+
+// isPlainKey reports whether every YAML parser reads key as the same string when it has no quotes.
+func isPlainKey(key string) bool {
 	switch key {
 	case "", "y", "n", "yes", "no", "on", "off", "true", "false", "null":
 		return false
 	}
 	for i, r := range key {
-		if letter, other := 'a' <= r && r <= 'z', '0' <= r && r <= '9' || r == '_'; !letter && (i == 0 || !other) {
+		isLetter := 'a' <= r && r <= 'z'
+		isDigit := '0' <= r && r <= '9'
+		allowed := isLetter || i > 0 && (isDigit || r == '_')
+		if !allowed {
 			return false
 		}
 	}
 	return len(key) < 100
 }
 
-// entry writes "key:" and a value. Names and tags are quoted even where they need not be.
-func (w yamlWriter) entry(indent int, key string, quoted bool, d *tree.Node) {
+// entry writes "key:" and a value.
+func (w yamlWriter) entry(indent int, key string, style keyStyle, d *tree.Node) {
 	w.pad(indent)
-	if !quoted && plainKey(key) {
+	if style == quoteIfNeeded && isPlainKey(key) {
 		w.WriteString(key)
-	} else if scalar := w.appendString(w.AvailableBuffer(), key); len(scalar) < 1000 {
+	} else if scalar := w.appendString(w.AvailableBuffer(), key); len(scalar) < maxImplicitKeyLength {
 		w.Write(scalar)
-	} else { // YAML allows a plain key 1024 characters
+	} else {
 		w.WriteString("? " + string(scalar) + "\n")
 		w.pad(indent)
 	}
@@ -48,7 +62,8 @@ func (w yamlWriter) entry(indent int, key string, quoted bool, d *tree.Node) {
 	w.value(indent, d)
 }
 
-// appendString appends a key or a value. Keys are marked too, because a filter such as dict2items makes values of them.
+// appendString appends a key or a value. Keys are marked as unsafe too, because a filter such as dict2items turns them
+// into values.
 func (w yamlWriter) appendString(b []byte, s string) []byte {
 	// A first line of "#jinja2:..." can choose delimiters other than braces.
 	if w.markUnsafe && (strings.Contains(s, "{") || strings.HasPrefix(s, "#jinja2:")) {
@@ -61,12 +76,17 @@ func (w yamlWriter) pad(indent int) {
 	w.WriteString(strings.Repeat(" ", 2*indent))
 }
 
+// value writes d after the ':' of a key or the '-' of a list item.
 func (w yamlWriter) value(indent int, d *tree.Node) {
 	if len(d.Items) > 0 {
 		w.WriteByte('\n')
+		style := quoteIfNeeded
+		if d.Key == "tags" {
+			style = alwaysQuote
+		}
 		for _, item := range d.Items {
 			if d.Kind == tree.Map {
-				w.entry(indent+1, item.Key, d.Key == "tags", item)
+				w.entry(indent+1, item.Key, style, item)
 				continue
 			}
 			w.pad(indent + 1)
@@ -93,9 +113,8 @@ func (w yamlWriter) value(indent int, d *tree.Node) {
 	w.WriteByte('\n')
 }
 
-// appendQuoted appends s as a double-quoted scalar that every YAML reader takes
-// for the same text. Each '{' is escaped too, so that Jinja finds nothing to
-// run; yaml.v3 has no way to do that.
+// appendQuoted appends s as a double-quoted scalar that every YAML parser reads as the same text. It also escapes each
+// '{', so that Jinja finds no template to run. yaml.v3 cannot do that, which is why this package has its own writer.
 func appendQuoted(b []byte, s string) []byte {
 	b = append(b, '"')
 	for _, r := range s {
