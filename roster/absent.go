@@ -6,10 +6,11 @@ import (
 	"github.com/cloudroster/roster/internal/base/target"
 )
 
-// absent returns one host for each name that the target spells out and that no running host has.
-// The rest of the target still applies: "w1,w3 and not w3" does not miss w3.
+// absent returns one host for each name that the target lists explicitly and that no running host has. That host is
+// a stopped instance if there is one, and a placeholder otherwise. The rest of the target still applies: for
+// "w1,w3 and not w3", w3 is not reported.
 func (inv *Inventory) absent(sel *Selection, filters Filters) (hosts []*Host) {
-	missing := unanswered(sel.target.Named, inv.hosts)
+	missing := unmatchedNames(sel.target.Named, inv.hosts)
 	words := target.NewWords(missing)
 	reported := map[string]bool{}
 	for _, h := range sel.Stopped {
@@ -21,9 +22,10 @@ func (inv *Inventory) absent(sel *Selection, filters Filters) (hosts []*Host) {
 			reported[word] = true
 		}
 	}
-	for _, name := range unanswered(missing, inv.stopped) {
+	for _, name := range unmatchedNames(missing, inv.stopped) {
 		h := absentHost(name, "no instance or machine has that name")
-		if !reported[name] && sel.target.Decide(unlisted{subject{h, filters}}, inv.rules.groupTarget) != target.Never {
+		onlyName := nameOnlySubject{subject{h, filters}}
+		if !reported[name] && sel.target.Decide(onlyName, inv.rules.groupTarget) != target.Never {
 			hosts = append(hosts, h)
 		}
 		reported[name] = true
@@ -31,15 +33,15 @@ func (inv *Inventory) absent(sel *Selection, filters Filters) (hosts []*Host) {
 	return hosts
 }
 
-func absentHost(name, why string) *Host {
-	return &Host{Name: name, BareName: name, Problem: why, Absent: true}
+func absentHost(name, problem string) *Host {
+	return &Host{Name: name, BareName: name, Problem: problem, Absent: true}
 }
 
-// An unlisted subject is a host of which only the name is known.
-type unlisted struct{ subject }
+// A nameOnlySubject is a host that was not listed, so that nothing but its name is known.
+type nameOnlySubject struct{ subject }
 
-func (unlisted) FactPending(name string) bool { return name != "name" }
-func (unlisted) GrainPending([]string) bool   { return true }
+func (nameOnlySubject) FactPending(name string) bool { return name != "name" }
+func (nameOnlySubject) GrainPending([]string) bool   { return true }
 
 // Present returns the hosts that are not Absent.
 func Present(hosts []*Host) []*Host {

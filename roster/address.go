@@ -8,8 +8,11 @@ import (
 
 // interfaceFacts maps each value of ssh_interface to the fact that holds the address.
 var interfaceFacts = map[string]string{
-	"public_ips": "public_ip", "private_ips": "private_ip", "ipv6": "ipv6",
-	"public_dns": "public_dns", "private_dns": "private_dns",
+	"public_ips":  "public_ip",
+	"private_ips": "private_ip",
+	"ipv6":        "ipv6",
+	"public_dns":  "public_dns",
+	"private_dns": "private_dns",
 }
 
 var (
@@ -17,6 +20,8 @@ var (
 	privateFirst = []string{"private_ips", "public_ips", "ipv6"}
 )
 
+// interfaces returns the kinds of address to try, in order. By default, a host that is reached through a bastion,
+// a proxy or a tunnel prefers its private address.
 func (h *Host) interfaces() []string {
 	order := publicFirst
 	if !h.Route.Direct() {
@@ -25,12 +30,13 @@ func (h *Host) interfaces() []string {
 	return strongest(h.layers, func(l *Layer) *Setting[[]string] { return l.Interfaces }).or(order)
 }
 
+// pickAddress sets the host's Address, or its Problem if it has no suitable address.
 func (h *Host) pickAddress() {
 	for _, name := range h.interfaces() {
 		for _, address := range h.Fact(interfaceFacts[name]) {
 			if netname.IsAddress(address) {
 				h.Address = address
-				h.origin = Origin{File: "the cloud's " + interfaceFacts[name]}
+				h.addressOrigin = Origin{File: "the cloud's " + interfaceFacts[name]}
 				return
 			}
 		}

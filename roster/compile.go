@@ -11,28 +11,28 @@ import (
 	"github.com/cloudroster/roster/internal/base/target"
 )
 
-// rules is a Config with its targets parsed and its names indexed.
+// rules is the compiled form of a Config, with its targets parsed and its names indexed.
 type rules struct {
-	*Config
-	targets  map[string]*target.Target // by their text
-	profiles map[string]*Profile
-	// entries are the settings for instances, by the names in entryNames.
+	config   *Config
+	targets  map[string]*target.Target  // by their text
+	patterns map[string]pattern.Pattern // from name_from and vars_from, by their text
+	profiles map[string]*Profile        // by name
+	// entries holds the "hosts" entries that have no address, and so give settings to instances. entryNames holds its
+	// keys.
 	entries    map[string]*Entry
 	entryNames target.Words
-	// vias are the texts of the targets that select jump hosts.
+	// vias holds the text of each target that selects jump hosts.
 	vias nameSet
 
 	groups       groupSet
 	groupTargets map[string]*target.Target
 	tiers        []*tier
 	keyed        []keyedRule
-	// aging are the groups whose members change with time alone.
-	aging nameSet
-	// patterns are those of name_from and vars_from, by their text.
-	patterns map[string]pattern.Pattern
+	// ageGroups holds the groups that test an age, so that their members change as time passes.
+	ageGroups nameSet
 
-	matched   profileIndex
-	templates templateIndex
+	matchIndex profileIndex // finds profiles by their Match target
+	templates  templateIndex
 }
 
 // Check reports the first mistake in c that does not depend on the instances.
@@ -43,40 +43,44 @@ func (c *Config) Check() error {
 
 func (c *Config) compile() (*rules, error) {
 	r := &rules{
-		Config: c, targets: map[string]*target.Target{}, profiles: map[string]*Profile{}, entries: map[string]*Entry{},
-		vias: nameSet{}, groups: c.groupNames(), groupTargets: map[string]*target.Target{}, aging: nameSet{}, patterns: map[string]pattern.Pattern{},
+		config:       c,
+		targets:      map[string]*target.Target{},
+		patterns:     map[string]pattern.Pattern{},
+		profiles:     map[string]*Profile{},
+		entries:      map[string]*Entry{},
+		vias:         nameSet{},
+		groups:       c.groupNames(),
+		groupTargets: map[string]*target.Target{},
+		ageGroups:    nameSet{},
 	}
-	layers := slices.Concat(c.Defaults, c.Overrides)
 	for _, p := range c.Providers {
-		if err := r.addEarlyTarget("only", p.Only); err != nil {
+		if err := r.addCloudFactTarget("only", p.Only); err != nil {
 			return nil, err
 		}
 		if err := r.addPatterns(p.Origin, p.NameFrom...); err != nil {
 			return nil, err
 		}
-		layers = append(layers, p.Layers...)
 	}
 	for _, p := range c.Profiles {
-		if err := r.addEarlyTarget("match", p.Match); err != nil {
+		if err := r.addCloudFactTarget("match", p.Match); err != nil {
 			return nil, err
 		}
 		r.profiles[p.Name] = p
-		layers = append(layers, p.Layers...)
 	}
 	for _, e := range c.Hosts {
 		if e.Profile != "" && r.profiles[e.Profile] == nil {
-			return nil, e.Origin.Errorf("host %s: unknown profile %q; %s", e.Name, e.Profile, spelling.Suggest(e.Profile, slices.Sorted(maps.Keys(r.profiles))))
+			suggestion := spelling.Suggest(e.Profile, slices.Sorted(maps.Keys(r.profiles)))
+			return nil, e.Origin.Errorf("host %s: unknown profile %q; %s", e.Name, e.Profile, suggestion)
 		}
 		if e.Address == "" {
 			r.entries[safeName(e.Name)] = e
 			r.entryNames.Add(safeName(e.Name))
 		}
-		layers = append(layers, e.Layers...)
 	}
 	if err := cmp.Or(r.compileKeyedGroups(), r.compileGroups()); err != nil {
 		return nil, err
 	}
-	for _, layer := range layers {
+	for _, layer := range c.Layers() {
 		if err := r.compileLayer(layer); err != nil {
 			return nil, err
 		}
@@ -96,13 +100,13 @@ func (r *rules) compileLayer(layer *Layer) error {
 	}
 	r.vias[route.Value.Via] = true
 	t, err := r.addTarget(route.Value.Via, route.Origin)
-	if err == nil && r.ages(t) {
-		return route.Origin.Errorf(noAges, "via")
+	if err == nil && r.testsAge(t) {
+		return route.Origin.Errorf(ageNotAllowed, "via")
 	}
 	return err
 }
 
-const noAges = "%s cannot test age, since rosters would then change by themselves"
+const ageNotAllowed = "%s cannot test age, since rosters would then change by themselves"
 
 func (r *rules) addPatterns(at Origin, texts ...string) error {
 	for _, text := range texts {
@@ -118,15 +122,16 @@ func (r *rules) addPatterns(at Origin, texts ...string) error {
 	return nil
 }
 
-// index readies the rules for a fleet of any size. Checking a config does not need that.
-func (r *rules) index() {
+// buildIndexes builds the indexes that keep matching fast in a large fleet. Checking a config does not need them.
+func (r *rules) buildIndexes() {
 	for _, t := range r.tiers {
 		t.index = target.NewIndex(t.targets)
 	}
 	r.indexProfiles()
 }
 
-// parseTarget also checks that the facts and groups in it exist.
+// parseTarget parses a target, and checks that the facts and groups in it exist. moreFacts are allowed in addition to
+// the facts that every host can have.
 func parseTarget(s string, groups groupSet, moreFacts ...string) (*target.Target, error) {
 	t, err := target.Parse(s)
 	if err != nil {
@@ -150,7 +155,8 @@ func checkFact(fact string, moreFacts ...string) error {
 		return nil
 	}
 	if slices.Contains(SystemFacts(), fact) {
-		return fmt.Errorf("unknown fact %q here: it is read from each host, so only top.yaml can test it, or a group that is used there, as G@%[1]s:VALUE", fact)
+		return fmt.Errorf("unknown fact %q here: it is read from each host, "+
+			"so only top.yaml can test it, or a group that is used there, as G@%[1]s:VALUE", fact)
 	}
 	return fmt.Errorf("unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, append(FactNames(), moreFacts...)))
 }
@@ -167,8 +173,9 @@ func (r *rules) addTarget(s string, at Origin) (*target.Target, error) {
 	return t, nil
 }
 
-// addEarlyTarget adds a target that is tested before profiles and groups are known.
-func (r *rules) addEarlyTarget(key string, s *Setting[string]) error {
+// addCloudFactTarget adds the target of an "only" or "match" key, if it is set. Such a target is tested before a host's
+// profiles and groups are known, so it may not refer to them.
+func (r *rules) addCloudFactTarget(key string, s *Setting[string]) error {
 	if s == nil {
 		return nil
 	}
@@ -179,9 +186,10 @@ func (r *rules) addEarlyTarget(key string, s *Setting[string]) error {
 	case len(t.Groups) > 0 || slices.Contains(t.Facts, "profile"):
 		return s.Origin.Errorf("%s is tested before profiles and groups are known; use the cloud's facts", key)
 	case t.Ages:
-		return s.Origin.Errorf(noAges, key)
+		return s.Origin.Errorf(ageNotAllowed, key)
 	}
 	return nil
 }
 
-func (r *rules) matches(s string, h *Host) bool { return r.targets[s].Match(subject{Host: h}) }
+// matches reports whether the target with the text s selects h. The target must have been added.
+func (r *rules) matches(s string, h *Host) bool { return r.targets[s].Match(subject{host: h}) }

@@ -4,9 +4,17 @@
 // [Inventory.Select] picks hosts from it with a target. Neither does any I/O,
 // and every [Host] remembers where its values came from: see [Host.Explain].
 //
-// The steps run in a fixed order: ids, only, drop repeats, name, profiles, settings,
-// groups, routes, select. A host's name depends neither on the target nor on
-// the order in which instances arrive.
+// The steps run in a fixed order:
+//
+//  1. Index the instance ids, so that an id is never mistaken for a name.
+//  2. Drop the instances that their provider's "only" target does not select.
+//  3. Keep one copy of each instance that several providers list.
+//  4. Name the hosts, and add the instance id to duplicate names.
+//  5. Find each host's profiles, and apply its settings.
+//  6. Add each host to its groups.
+//  7. Select hosts, and resolve the routes of the selected ones.
+//
+// A host's name depends neither on the target nor on the order in which instances arrive.
 package roster
 
 import (
@@ -16,8 +24,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// A Config says which instances count and how to log in to them.
-// Each list of layers runs from the weakest to the strongest.
+// A Config says which instances are hosts and how to log in to them.
+// In each list of layers, later layers override earlier ones.
 type Config struct {
 	Defaults  []*Layer
 	Providers []*Provider
@@ -26,7 +34,7 @@ type Config struct {
 	Groups    []Group
 	// KeyedGroups make groups from the values of facts.
 	KeyedGroups []KeyedGroup
-	// Overrides outrank everything else. Flags go here.
+	// Overrides take precedence over all other layers. Command-line flags go here.
 	Overrides []*Layer
 	// IDShapes holds the shape of each driver's ids, by the driver's name. Only a word with
 	// such a shape counts as an id. The shapes also let a target of names narrow a listing.
@@ -38,12 +46,12 @@ type Config struct {
 	CommandFacts []string
 }
 
-// A Provider is a named use of a driver.
+// A Provider is one configured source of instances: a driver and its options, under a name.
 type Provider struct {
 	Name, Driver string
 	// Options are the values of the driver's own keys.
 	Options map[string][]string
-	// Only is a target. Other instances do not exist for this provider.
+	// Only, if set, is a target. The provider ignores the instances that it does not select.
 	Only *Setting[string]
 	// NameFrom lists the facts, or patterns such as "{tag.Role}-{zone}", to name a host by.
 	// Nil means cloud_name. The instance id is always the last resort.
@@ -61,7 +69,8 @@ type Profile struct {
 	Match *Setting[string]
 	// Location is a region or zone that the provider's listing must cover.
 	Location string
-	// Template, if set, makes this the own profile of the instances that fit it.
+	// Template, if set, identifies the instances that were created from this profile. The profile is then their own
+	// profile, which applies before the profiles that select them with Match.
 	Template *Template
 	Layers   []*Layer
 }
@@ -81,11 +90,11 @@ type Entry struct {
 	Layers  []*Layer
 	Origin  Origin
 
-	// The rest is for entries of a roster file.
+	// The remaining fields are set only for the entries of a roster file.
 
 	// Complete entries were resolved once already, so only Overrides apply to them.
 	Complete bool
-	// Fallbacks rank below the config's defaults.
+	// Fallbacks have a lower precedence than the config's defaults.
 	Fallbacks          []*Layer
 	Instance           *providers.Instance
 	BareName, Provider string

@@ -11,21 +11,21 @@ import (
 
 // Exclusions are the terms under "not" and "!=" in some rules.
 //
-// A mistyped exclusion matches no host, so its rule selects the very hosts that it was meant to spare.
-// [Exclusions.Check] finds such mistakes. The other methods say what must be listed for that.
+// A mistyped exclusion matches no host, so its rule selects the hosts that it was meant to protect.
+// [Exclusions.Check] finds such mistakes. The other methods say which instances must be listed for that check.
 type Exclusions struct {
 	config *Config
 	groups target.Groups
 	all    []*exclusion
 }
 
-// An exclusion is one term of one rule.
+// An exclusion is one excluding term in one rule.
 type exclusion struct {
 	target.Exclusion
 	rule   *Rule
 	parsed *target.Target // the rule's whole target, or nil for one of its Tags
 	origin Origin
-	// siblings holds the text of every term of the rule, under that text in lower case.
+	// siblings holds the text of every excluding term in the same rule, keyed by the text in lower case.
 	siblings map[string][]string
 	// mustMatch is set if matching no host is an error, however the term is spelled.
 	mustMatch bool
@@ -33,11 +33,8 @@ type exclusion struct {
 
 // Exclusions collects the exclusions of rules whose targets have been checked, and of the groups that they name.
 func (c *Config) Exclusions(rules ...Rule) *Exclusions {
-	definitions := make(map[string]Setting[string], len(c.Groups))
-	for _, g := range c.Groups {
-		definitions[g.Name] = g.Target
-	}
-	x := &Exclusions{config: c, groups: target.LazyGroups(func(name string) string { return definitions[name].Value })}
+	definitions := c.groupDefinitions()
+	x := &Exclusions{config: c, groups: lazyGroups(definitions)}
 	for i := range rules {
 		x.add(&rules[i], definitions)
 	}
@@ -47,7 +44,8 @@ func (c *Config) Exclusions(rules ...Rule) *Exclusions {
 func (x *Exclusions) add(rule *Rule, definitions map[string]Setting[string]) {
 	first := len(x.all)
 	for _, tag := range rule.Tags {
-		x.all = append(x.all, &exclusion{Exclusion: target.Exclusion{Term: target.HasTag(tag.Value)}, origin: tag.Origin})
+		hasTag := target.Exclusion{Term: target.HasTag(tag.Value)}
+		x.all = append(x.all, &exclusion{Exclusion: hasTag, origin: tag.Origin})
 	}
 	if parsed, err := target.Parse(rule.Target.Value); err == nil {
 		for _, found := range parsed.Exclusions(x.groups) {
@@ -70,27 +68,28 @@ func (x *Exclusions) add(rule *Rule, definitions map[string]Setting[string]) {
 	}
 }
 
-// needsLogin reports whether the term tests a fact that no listing has.
+// needsLogin reports whether the term tests a fact that must be read from the host, and so is in no listing.
 func (e *exclusion) needsLogin() bool {
 	name, _ := e.Fact()
 	return slices.Contains(e.rule.HostFacts, name)
 }
 
-// checked reports whether a listing can show that the term is a mistake.
-func (e *exclusion) checked() bool { return !e.Optional && !e.needsLogin() }
+// checkable reports whether a listing can show that the term is a mistake.
+func (e *exclusion) checkable() bool { return !e.Optional && !e.needsLogin() }
 
 // CloudNames returns patterns for [providers.Query] that find the hosts which are excluded by name.
 func (x *Exclusions) CloudNames() []string {
 	var words []string
 	for _, e := range x.all {
-		words = append(words, x.askableNames(e)...)
+		words = append(words, x.queryableNames(e)...)
 	}
 	return namePatterns(words, x.config.idShapes())
 }
 
-func (x *Exclusions) askableNames(e *exclusion) []string {
+// queryableNames returns the names and globs in e, or nil if a query by name might not find the hosts that e excludes.
+func (x *Exclusions) queryableNames(e *exclusion) []string {
 	words := e.Target().Bounds()
-	if !e.checked() || slices.ContainsFunc(words, x.config.idShapes().mayMeanID) {
+	if !e.checkable() || slices.ContainsFunc(words, x.config.idShapes().mayMeanID) {
 		return nil
 	}
 	return words
@@ -100,7 +99,7 @@ func (x *Exclusions) askableNames(e *exclusion) []string {
 func (x *Exclusions) CloudQueries(canFilter func(fact string) bool) []providers.Query {
 	values := map[string][]string{}
 	for _, e := range x.all {
-		for fact, wanted := range e.askableFacts(canFilter) {
+		for fact, wanted := range e.queryableFacts(canFilter) {
 			values[fact] = append(values[fact], wanted...)
 		}
 	}
@@ -112,8 +111,9 @@ func (x *Exclusions) CloudQueries(canFilter func(fact string) bool) []providers.
 	return queries
 }
 
-func (e *exclusion) askableFacts(canFilter func(fact string) bool) map[string][]string {
-	if !e.checked() {
+// queryableFacts returns the exact values in e, by fact, that a cloud can filter by.
+func (e *exclusion) queryableFacts(canFilter func(fact string) bool) map[string][]string {
+	if !e.checkable() {
 		return nil
 	}
 	facts := e.Target().FactBounds(func(string) *target.Target { return nil })
@@ -121,17 +121,19 @@ func (e *exclusion) askableFacts(canFilter func(fact string) bool) map[string][]
 	return facts
 }
 
-// NeedWholeFleet reports whether a narrow listing, which included CloudNames and CloudQueries, is too little for Check.
+// NeedWholeFleet reports whether the whole fleet must be listed before [Exclusions.Check] can be trusted. inv comes
+// from a narrow listing that included CloudNames and CloudQueries.
 //
-// A file's term that no query can look for costs a whole listing only if the narrow one has a similar spelling.
-// Without one, a typo there could not have changed what happens to the listed hosts.
+// The whole fleet is needed if a term that was queried for matches no host. If no query can look for a term in a file,
+// the whole fleet is needed only if the narrow listing has a similar spelling. Without a similar spelling, a typo in
+// the term could not have changed what happens to the listed hosts.
 func (x *Exclusions) NeedWholeFleet(inv *Inventory, canFilter func(fact string) bool) bool {
 	c := x.newCheck(inv, Evidence{})
 	return slices.ContainsFunc(x.all, func(e *exclusion) bool {
-		if !e.checked() || !slices.ContainsFunc(e.Terms(), func(t target.Term) bool { return !c.isMatched(e, t) }) {
+		if !e.checkable() || len(c.unmatchedTerms(e)) == 0 {
 			return false
 		}
-		asked := len(x.askableNames(e))+len(e.askableFacts(canFilter)) > 0
-		return asked || c.checkSpelling(e) != nil
+		queried := len(x.queryableNames(e)) > 0 || len(e.queryableFacts(canFilter)) > 0
+		return queried || c.checkSpelling(e) != nil
 	})
 }

@@ -42,7 +42,9 @@ var instanceFacts = []struct {
 // InstanceLists yields the name and the field of each fact of an instance that is a list.
 func InstanceLists(in *providers.Instance) iter.Seq2[string, *[]string] {
 	return func(yield func(string, *[]string) bool) {
-		_ = yield("security_group", &in.SecurityGroups) && yield("network_tag", &in.NetworkTags)
+		if yield("security_group", &in.SecurityGroups) {
+			yield("network_tag", &in.NetworkTags)
+		}
 	}
 }
 
@@ -57,7 +59,7 @@ func InstanceFacts(in *providers.Instance) iter.Seq2[string, *string] {
 	}
 }
 
-// FactNames returns the name of every fact but those of the form tag.KEY.
+// FactNames returns the name of every fact, except for the facts of the form tag.KEY.
 func FactNames() []string {
 	names := []string{"name", "provider", "profile"}
 	for _, fact := range instanceFacts {
@@ -71,8 +73,10 @@ func FactNames() []string {
 
 // IsFact reports whether name is a fact that hosts can have.
 func IsFact(name string) bool {
-	key, tag := strings.CutPrefix(name, "tag.")
-	return tag && key != "" || slices.Contains(FactNames(), name)
+	if key, isTag := strings.CutPrefix(name, "tag."); isTag {
+		return key != ""
+	}
+	return slices.Contains(FactNames(), name)
 }
 
 // IsListFact reports whether a host can have several values of a fact.
@@ -89,9 +93,9 @@ func IsListFact(name string) bool {
 func (h *Host) Fact(name string) []string {
 	switch name {
 	case "name":
-		return present(h.BareName)
+		return listIfSet(h.BareName)
 	case "provider":
-		return present(h.Source.Provider)
+		return listIfSet(h.Source.Provider)
 	case "profile":
 		return h.Profiles
 	}
@@ -106,7 +110,7 @@ func (h *Host) Fact(name string) []string {
 	}
 	for _, fact := range instanceFacts {
 		if fact.name == name {
-			return present(*fact.field(h.Instance))
+			return listIfSet(*fact.field(h.Instance))
 		}
 	}
 	for list, values := range InstanceLists(h.Instance) {
@@ -117,7 +121,7 @@ func (h *Host) Fact(name string) []string {
 	return nil
 }
 
-func present(value string) []string {
+func listIfSet(value string) []string {
 	if value == "" {
 		return nil
 	}

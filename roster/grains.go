@@ -13,8 +13,12 @@ import (
 func (c *Config) definesGrain(paths [][]string, hosts []*Host) bool {
 	setIn := func(salt *tree.Node) bool {
 		grains := salt.Get("minion_opts", "grains")
-		// In G@a:b:c the grain "a" may have the value "b:c". That reading counts only if its value does hold a colon.
-		return grains.Get(paths[len(paths)-1]...) != nil || slices.ContainsFunc(paths, func(path []string) bool {
+		if grains.Get(paths[len(paths)-1]...) != nil {
+			return true
+		}
+		// G@a:b:c may also mean that the grain "a" has the value "b:c". Such a shorter path counts only if the grain's
+		// value does contain a colon.
+		return slices.ContainsFunc(paths, func(path []string) bool {
 			grain := grains.Get(path...)
 			return grain != nil && strings.Contains(strings.Join(grainValues(grain), ""), ":")
 		})
@@ -24,7 +28,8 @@ func (c *Config) definesGrain(paths [][]string, hosts []*Host) bool {
 		slices.ContainsFunc(hosts, func(h *Host) bool { return setIn(h.Salt) })
 }
 
-// grainFact returns the fact that a grain stands for, which need not exist. Rosters keep facts under "cloud".
+// grainFact returns the name of the fact that a grain stands for, whether or not such a fact exists. For example,
+// cloud:tags:Env stands for tag.Env. The prefix "cloud", under which rosters store facts, is optional.
 func grainFact(path []string) string {
 	if len(path) > 1 && path[0] == "cloud" {
 		path = path[1:]

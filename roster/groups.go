@@ -14,8 +14,8 @@ type nameSet map[string]bool
 // A groupSet holds the groups that a target may name.
 type groupSet struct {
 	named nameSet
-	// keyed holds how the names of each keyed group start. The rest depends on the fleet.
-	keyed []nameStart
+	// keyed holds the name prefix of each keyed group. The rest of the name depends on the fleet.
+	keyed []namePrefix
 }
 
 func (c *Config) groupNames() groupSet {
@@ -24,12 +24,26 @@ func (c *Config) groupNames() groupSet {
 		s.named[g.Name] = true
 	}
 	for _, g := range c.KeyedGroups {
-		s.keyed = append(s.keyed, g.nameStarts()...)
+		s.keyed = append(s.keyed, g.namePrefixes()...)
 	}
 	return s
 }
 
-// with returns a larger copy of the set.
+// groupDefinitions returns the target of each configured group, by the group's name.
+func (c *Config) groupDefinitions() map[string]Setting[string] {
+	definitions := make(map[string]Setting[string], len(c.Groups))
+	for _, g := range c.Groups {
+		definitions[g.Name] = g.Target
+	}
+	return definitions
+}
+
+// lazyGroups parses each definition on first use.
+func lazyGroups(definitions map[string]Setting[string]) target.Groups {
+	return target.LazyGroups(func(name string) string { return definitions[name].Value })
+}
+
+// with returns a copy of the set with more named groups.
 func (s groupSet) with(more iter.Seq[string]) groupSet {
 	s.named = maps.Clone(s.named)
 	for name := range more {
@@ -38,21 +52,23 @@ func (s groupSet) with(more iter.Seq[string]) groupSet {
 	return s
 }
 
+// mayBeKeyed reports whether a keyed group could produce the name.
 func (s groupSet) mayBeKeyed(name string) bool {
-	return slices.ContainsFunc(s.keyed, func(start nameStart) bool { return start.fits(name) })
+	return slices.ContainsFunc(s.keyed, func(prefix namePrefix) bool { return prefix.matches(name) })
 }
 
 // choices lists the groups for a message.
 func (s groupSet) choices() []string {
 	choices := slices.Collect(maps.Keys(s.named))
-	for _, start := range s.keyed {
-		choices = append(choices, start.String())
+	for _, prefix := range s.keyed {
+		choices = append(choices, prefix.String())
 	}
 	slices.Sort(choices)
 	return slices.Compact(choices)
 }
 
-// A tier holds groups that name only groups of earlier tiers, so that a host's place in all of them is found at once.
+// A tier is one level in the dependency order of the groups. Its groups refer only to groups in earlier tiers, so a
+// single index lookup finds all of a host's groups in the tier.
 type tier struct {
 	names   []string
 	targets []*target.Target
@@ -63,11 +79,11 @@ type tier struct {
 func (r *rules) compileGroups() error {
 	byName := map[string]Group{}
 	tierOf := map[string]int{}
-	for _, g := range r.Groups {
+	for _, g := range r.config.Groups {
 		byName[g.Name] = g
 	}
-	var place func(g Group, path []string) error
-	place = func(g Group, path []string) error {
+	var visit func(g Group, path []string) error
+	visit = func(g Group, path []string) error {
 		if r.groupTargets[g.Name] != nil {
 			return nil
 		}
@@ -79,10 +95,10 @@ func (r *rules) compileGroups() error {
 			return err
 		}
 		for _, name := range t.Groups {
-			if _, hasTarget := byName[name]; !hasTarget { // keyed groups are joined before any tier
+			if _, hasTarget := byName[name]; !hasTarget { // a keyed group, which hosts join before any tier
 				continue
 			}
-			if err := place(byName[name], append(path, g.Name)); err != nil {
+			if err := visit(byName[name], append(path, g.Name)); err != nil {
 				return err
 			}
 			tierOf[g.Name] = max(tierOf[g.Name], tierOf[name]+1)
@@ -90,8 +106,8 @@ func (r *rules) compileGroups() error {
 		r.addGroup(g.Name, t, tierOf[g.Name])
 		return nil
 	}
-	for _, g := range r.Groups {
-		if err := place(g, nil); err != nil {
+	for _, g := range r.config.Groups {
+		if err := visit(g, nil); err != nil {
 			return err
 		}
 	}
@@ -102,21 +118,24 @@ func (r *rules) addGroup(name string, t *target.Target, depth int) {
 	if depth == len(r.tiers) {
 		r.tiers = append(r.tiers, new(tier))
 	}
-	in := r.tiers[depth]
-	in.names = append(in.names, name)
-	in.targets = append(in.targets, t)
-	r.groupTargets[name], r.aging[name] = t, r.ages(t)
+	level := r.tiers[depth]
+	level.names = append(level.names, name)
+	level.targets = append(level.targets, t)
+	r.groupTargets[name] = t
+	r.ageGroups[name] = r.testsAge(t)
 }
 
-// ages reports whether t tests an age, by itself or through a group.
-func (r *rules) ages(t *target.Target) bool {
-	return t.Ages || slices.ContainsFunc(t.Groups, func(name string) bool { return r.aging[name] })
+// testsAge reports whether t tests an age, directly or through a group.
+func (r *rules) testsAge(t *target.Target) bool {
+	return t.Ages || slices.ContainsFunc(t.Groups, func(name string) bool { return r.ageGroups[name] })
 }
 
+// groupTarget returns the target that defines a group, or nil if there is none.
 func (r *rules) groupTarget(name string) *target.Target { return r.groupTargets[name] }
 
-// wholeGroupTarget is nil too for a group that a keyed group may add other hosts to.
-func (r *rules) wholeGroupTarget(name string) *target.Target {
+// exactGroupTarget is like groupTarget, but also returns nil if a keyed group may have the same name. The group could
+// then have members that its target does not select.
+func (r *rules) exactGroupTarget(name string) *target.Target {
 	if r.groups.mayBeKeyed(name) {
 		return nil
 	}
@@ -127,9 +146,9 @@ func (r *rules) wholeGroupTarget(name string) *target.Target {
 func (r *rules) joinGroups(h *Host) {
 	r.joinKeyedGroups(h)
 	for _, t := range r.tiers {
-		for _, i := range t.index.Matching(subject{Host: h}) {
-			if name := t.names[i]; r.aging[name] {
-				h.alsoIn = append(h.alsoIn, name)
+		for _, i := range t.index.Matching(subject{host: h}) {
+			if name := t.names[i]; r.ageGroups[name] {
+				h.unlistedGroups = append(h.unlistedGroups, name)
 			} else {
 				h.Groups = append(h.Groups, name)
 			}

@@ -7,11 +7,11 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// A Host is a running instance or a configured machine, with all that is
-// needed to log in. Zero values are unset.
+// A Host is a running instance or a configured machine, with everything that is needed to log in to it.
+// A field with the zero value is unset.
 type Host struct {
-	// Name is unique in the inventory. BareName is the same but for twins,
-	// whose Name has the instance id added.
+	// Name is unique in the inventory. It is the same as BareName, unless several instances have that name. Name then
+	// has the instance id added, as in "web-i-0abc".
 	Name, BareName string
 	Address        string
 	Port           int
@@ -25,13 +25,13 @@ type Host struct {
 
 	Sudo, TTY *bool
 	SudoUser  string
-	// Become is the program that runs work as another user: "sudo" or "doas". "" is sudo.
+	// Become is the program that runs work as another user: "sudo" or "doas". Empty means sudo.
 	Become string
 	// Raw is set if commands are sent exactly as typed, because the host has a forced command or no sh.
 	Raw bool
 
 	Route Route
-	// TunnelClient is TunnelBuiltin or TunnelVendor. "" is the vendor's programs where they are installed.
+	// TunnelClient is TunnelBuiltin or TunnelVendor. Empty means the vendor's programs if they are installed.
 	TunnelClient string
 	// Jumps are the hosts that Route.Via selects, in the order to try them.
 	Jumps []*Host
@@ -46,7 +46,7 @@ type Host struct {
 	// Listed is when the cloud was asked for the instance. It is zero for a host that did not come from a live listing.
 	Listed           time.Time
 	Profiles, Groups []string
-	// Keyed are those of the Groups that a [KeyedGroup] made.
+	// Keyed describes the Groups that come from a [KeyedGroup].
 	Keyed []Membership
 
 	// Problem says why the host cannot be reached, if that is known without trying.
@@ -55,21 +55,23 @@ type Host struct {
 	Cause Cause
 	// Absent is set if the host is stopped, or is only a name that a target asked for. Its Problem says which.
 	Absent bool
-	// Warning describes a doubt about the host's settings.
+	// Warning describes a possible mistake in the host's settings that does not prevent a login.
 	Warning string
 
-	// alsoIn are groups that targets see and rosters do not list: those that test an
-	// age, and the parents of keyed ones.
-	alsoIn []string
+	// unlistedGroups are the groups that a target can select the host by, but that rosters do not list for it: groups
+	// that test an age, and the parents of keyed groups.
+	unlistedGroups []string
 
-	users        []string
-	layers       []*Layer
-	origin       Origin // of a machine's address
-	routeSetting *Setting[Route]
-	routing      routeState
-	ids          *idIndex
-	hasShapedID  bool // its id has the shape that its driver declares
-	impostor     bool // its bare name is another instance's id, or ends in one
+	users         []string
+	layers        []*Layer
+	addressOrigin Origin
+	routeSetting  *Setting[Route] // the setting that Route came from, or nil
+	routing       routingState
+	ids           *idIndex
+	// hasShapedID is set if the instance id has the shape that its driver declares.
+	hasShapedID bool
+	// namedAfterOtherID is set if BareName is another instance's id, or ends in one.
+	namedAfterOtherID bool
 }
 
 // A Cause is a kind of [Host.Problem].
@@ -84,8 +86,7 @@ const (
 	AmbiguousProfile
 )
 
-// Users returns the user names to try, in order: those configured, else the
-// one in Instance.Login, else none.
+// Users returns the user names to try, in order. If none is configured, it returns the user in Instance.Login, if any.
 func (h *Host) Users() []string {
 	if len(h.users) == 0 && h.Instance != nil && h.Instance.Login.User != "" {
 		return []string{h.Instance.Login.User}
@@ -101,15 +102,15 @@ func (h *Host) User() string {
 	return ""
 }
 
-// WithUser returns a copy of h that is logged in to as user alone. Its jump hosts keep their own users.
+// WithUser returns a copy of h whose only user is the given one. Its jump hosts keep their own users.
 func (h *Host) WithUser(user string) *Host {
 	other := *h
 	other.users = []string{user}
 	return &other
 }
 
-// Key names the host whether or not it has a twin: NAME-INSTANCEID, or a machine's name.
-// It changes when the host is renamed, so remember a host by its [Host.Identity].
+// Key returns a unique name that does not depend on whether the host's name is a duplicate: NAME-INSTANCEID for an
+// instance, or the name of a machine. The key changes when the host is renamed, so use [Host.Identity] in stored data.
 func (h *Host) Key() string {
 	if h.Instance == nil {
 		return h.Name
@@ -117,13 +118,14 @@ func (h *Host) Key() string {
 	return h.BareName + "-" + h.Instance.ID
 }
 
-// SharedName is the name under which the host shares files and jobs with its
-// twins. It is BareName, unless that is another instance's id or NAME-INSTANCEID.
+// SharedName returns the name under which instances with duplicate names share their files and jobs. That is BareName,
+// except for an instance that is named after another's id or NAME-INSTANCEID. Such an instance gets its [Host.Key], so
+// that it cannot receive the other instance's files.
 func (h *Host) SharedName() string {
 	switch {
 	case h.Instance == nil:
 		return h.Name
-	case h.impostor:
+	case h.namedAfterOtherID:
 		return h.Key()
 	}
 	return h.BareName

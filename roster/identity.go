@@ -1,7 +1,7 @@
 package roster
 
-// An Identity says which machine a host is, whatever it is called today. It is
-// the key of everything that is remembered about a host. It can be a map's key.
+// An Identity says which machine a host is, whatever its current name. Everything that is stored about a host is keyed
+// by its Identity. Identities are comparable, so they can be map keys.
 //
 // Whoever can tag an instance chooses its name, so an instance is known by its
 // Driver, Account and ID. A configured machine is known by the name in its entry.

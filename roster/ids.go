@@ -11,22 +11,28 @@ import (
 
 // An idIndex knows which words are instance ids in one inventory.
 //
-// Whoever can tag an instance chooses its name. So a word that is an id, or is
-// NAME-ID, means the instance with that id and never one that is merely named so.
+// Whoever can tag an instance chooses its name. So a word that is an id, or has the form NAME-ID, refers to the
+// instance with that id, and never to another instance that has the word as its name.
 //
 // Only an id with the shape that its driver declares counts. Otherwise, with
 // the ids 101 to 103, "web-103" would select whichever instance has the id 103.
 type idIndex struct {
 	shapes []providers.IDShape
+	// listed holds the ids of the listed instances.
 	listed map[string]bool
-	// machines are the configured machines' names, which never mean an instance by its id.
+	// machines holds the names of the configured machines. Such a name never refers to an instance, even if it ends in
+	// the instance's id.
 	machines map[string]bool
 }
 
-// indexIDs tells each host which words are ids. It needs every listed host,
-// running or not, and must come before any of them is matched against a name.
+// indexIDs builds an idIndex and gives it to each host. hosts must include every listed host, running or not.
+// Call it before any host is matched against a name.
 func (c *Config) indexIDs(hosts []*Host) {
-	x := &idIndex{shapes: slices.Collect(maps.Values(c.IDShapes)), listed: make(map[string]bool, len(hosts)), machines: map[string]bool{}}
+	x := &idIndex{
+		shapes:   slices.Collect(maps.Values(c.IDShapes)),
+		listed:   make(map[string]bool, len(hosts)),
+		machines: map[string]bool{},
+	}
 	for _, h := range hosts {
 		h.ids = x
 		switch {
@@ -38,8 +44,12 @@ func (c *Config) indexIDs(hosts []*Host) {
 		}
 	}
 	for _, h := range hosts {
+		if h.Instance == nil {
+			continue
+		}
 		id := x.idIn(h.BareName)
-		h.impostor = h.Instance != nil && id != "" && (id != h.Instance.ID || !h.hasShapedID)
+		isOwnID := h.hasShapedID && id == h.Instance.ID
+		h.namedAfterOtherID = id != "" && !isOwnID
 	}
 }
 
@@ -49,7 +59,8 @@ func (x *idIndex) idIn(word string) string {
 		return ""
 	}
 	for ending := range target.Endings(word) {
-		if x.listed[ending] || slices.ContainsFunc(x.shapes, func(s providers.IDShape) bool { return s.Reserves(ending) }) {
+		reserves := func(s providers.IDShape) bool { return s.Reserves(ending) }
+		if x.listed[ending] || slices.ContainsFunc(x.shapes, reserves) {
 			return ending
 		}
 	}
@@ -59,10 +70,10 @@ func (x *idIndex) idIn(word string) string {
 // InstanceID returns the id of the host's instance, or "" for a machine.
 func (h *Host) InstanceID() string { return h.Identity().ID }
 
-// AnswersTo reports whether word, written as a literal name, means the host.
+// AnswersTo reports whether word, written as a literal name, refers to the host.
 //
-// An instance answers to its name, to its id, and to NAME-ID with any NAME,
-// so that what was written before a rename still means it afterwards.
+// An instance answers to its name, to its id, and to NAME-ID with any NAME. So a NAME-ID that was written before the
+// instance was renamed still refers to it afterwards.
 func (h *Host) AnswersTo(word string) bool {
 	switch {
 	case h.Instance == nil:
@@ -71,34 +82,40 @@ func (h *Host) AnswersTo(word string) bool {
 		return true
 	case !h.hasShapedID:
 		return false
+	case word == h.Instance.ID:
+		return true
 	}
-	return word == h.Instance.ID || h.ids.idIn(word) == h.Instance.ID && !h.ids.machines[word]
+	return h.ids.idIn(word) == h.Instance.ID && !h.ids.machines[word]
 }
 
-// HadKey reports whether key, from a stored record, was the instance's [Host.Key] under today's name or an earlier one.
+// HadKey reports whether key, from a stored record, was the instance's [Host.Key] under its current name or an earlier
+// one.
 func (h *Host) HadKey(key string) bool {
 	if !strings.HasSuffix(key, "-"+h.Instance.ID) {
 		return false
 	}
-	return key == h.Key() || h.ids == nil || !h.ids.machines[key] && !h.IsAnothersID(key)
+	if key == h.Key() || h.ids == nil {
+		return true
+	}
+	return !h.ids.machines[key] && !h.IsAnothersID(key)
 }
 
-// contested returns the words that mean one instance by an old NAME-ID, and are also the name
-// of another. Whoever types "copy-of-i-0abc" may well mean the instance that is called so.
-func contested(words []string, hosts []*Host) []string {
-	impostors := map[string]bool{}
+// ambiguousIDs returns the words that refer to one instance as OLDNAME-ID, and are also the name of another instance.
+// For example, "copy-of-i-0abc" refers to i-0abc, but a user who types it probably means the instance with that name.
+func ambiguousIDs(words []string, hosts []*Host) []string {
+	suspectNames := map[string]bool{}
 	for _, h := range hosts {
-		if h.impostor {
-			impostors[h.BareName] = true
+		if h.namedAfterOtherID {
+			suspectNames[h.BareName] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 		byOldName := func(h *Host) bool {
 			return h.AnswersTo(word) && word != h.SharedName() && word != h.InstanceID() && word != h.Key()
 		}
-		return !impostors[word] || !slices.ContainsFunc(hosts, byOldName)
+		return !suspectNames[word] || !slices.ContainsFunc(hosts, byOldName)
 	})
 }
 
-// IsAnothersID reports whether word is an id, or NAME-ID, that does not mean this host.
+// IsAnothersID reports whether word is an id, or NAME-ID, that does not refer to this host.
 func (h *Host) IsAnothersID(word string) bool { return h.ids.idIn(word) != "" && !h.AnswersTo(word) }

@@ -10,12 +10,12 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// jumpIndex holds what many hosts with a "via" share.
+// A jumpIndex caches the results that many hosts with the same "via" share.
 type jumpIndex struct {
-	matching map[string][]*Host      // by the text of the via
-	usable   map[string][]*Host      // those of them that can be reached
-	ordered  map[jumpsFor][]*Host    // the same, nearest first
-	occupied map[networkAddress]bool // the private addresses of instances
+	matching map[string][]*Host      // the hosts that each via selects, by its text
+	usable   map[string][]*Host      // the matching hosts that have no Problem
+	ordered  map[jumpKey][]*Host     // the usable hosts, nearest first
+	occupied map[networkAddress]bool // the private addresses that instances have
 }
 
 type networkAddress struct {
@@ -23,16 +23,22 @@ type networkAddress struct {
 	address string
 }
 
-type jumpsFor struct {
+// A jumpKey identifies the hosts that try the same jump hosts in the same order.
+type jumpKey struct {
 	via     string
 	network providers.NetworkID
 }
 
 func (h *Host) network() providers.NetworkID { return h.Instance.NetworkID() }
 
-// newJumpIndex goes through the hosts once for all the vias.
+// newJumpIndex matches all the vias in a single pass over the hosts.
 func (inv *Inventory) newJumpIndex() *jumpIndex {
-	x := &jumpIndex{map[string][]*Host{}, map[string][]*Host{}, map[jumpsFor][]*Host{}, map[networkAddress]bool{}}
+	x := &jumpIndex{
+		matching: map[string][]*Host{},
+		usable:   map[string][]*Host{},
+		ordered:  map[jumpKey][]*Host{},
+		occupied: map[networkAddress]bool{},
+	}
 	vias := slices.Collect(maps.Keys(inv.rules.vias))
 	targets := make([]*target.Target, len(vias))
 	for i, via := range vias {
@@ -40,7 +46,7 @@ func (inv *Inventory) newJumpIndex() *jumpIndex {
 	}
 	index := target.NewIndex(targets)
 	for _, h := range inv.hosts {
-		for _, i := range index.Matching(subject{Host: h}) {
+		for _, i := range index.Matching(subject{host: h}) {
 			x.matching[vias[i]] = append(x.matching[vias[i]], h)
 		}
 		if h.Instance != nil {
@@ -50,19 +56,21 @@ func (inv *Inventory) newJumpIndex() *jumpIndex {
 	return x
 }
 
+// findJumps sets h.Jumps, or h.Problem if no jump host can be used. path is as for resolveRoute.
 func (inv *Inventory) findJumps(h *Host, path []string) error {
 	jumps, err := inv.orderedJumps(h, path)
 	if err != nil {
 		return err
 	}
-	// Private ranges overlap. From a network where the address is another
-	// instance's, a jump would land the command on that one.
-	misleads := func(jump *Host) bool {
-		return h.Instance != nil && jump.network() != h.network() && inv.jumps.occupied[networkAddress{jump.network(), h.Address}]
+	// Different networks may use the same private range. If h's address belongs to another instance in the jump host's
+	// network, a connection through that jump host would run the command on the wrong instance.
+	reachesOtherInstance := func(jump *Host) bool {
+		inOtherNetwork := h.Instance != nil && jump.network() != h.network()
+		return inOtherNetwork && inv.jumps.occupied[networkAddress{jump.network(), h.Address}]
 	}
 	h.Jumps = jumps
-	if slices.ContainsFunc(jumps, misleads) {
-		h.Jumps = slices.DeleteFunc(slices.Clone(jumps), misleads)
+	if slices.ContainsFunc(jumps, reachesOtherInstance) {
+		h.Jumps = slices.DeleteFunc(slices.Clone(jumps), reachesOtherInstance)
 	}
 	if len(h.Jumps) > 0 {
 		return nil
@@ -70,20 +78,22 @@ func (inv *Inventory) findJumps(h *Host, path []string) error {
 	h.Cause = NoJumpHost
 	h.Problem = fmt.Sprintf("no running jump host matches via %q", h.Route.Via)
 	if len(jumps) > 0 {
-		h.Problem = fmt.Sprintf("every jump host of via %q is in a network where %s is another instance", h.Route.Via, h.Address)
+		h.Problem = fmt.Sprintf("every jump host of via %q is in a network where %s is another instance",
+			h.Route.Via, h.Address)
 	}
 	return nil
 }
 
+// orderedJumps returns the usable jump hosts of h's via, starting with the ones in h's own network.
 func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
 	if inv.jumps == nil {
 		inv.jumps = inv.newJumpIndex()
 	}
-	key := jumpsFor{h.Route.Via, h.network()}
+	key := jumpKey{h.Route.Via, h.network()}
 	if jumps, ok := inv.jumps.ordered[key]; ok {
 		return jumps, nil
 	}
-	selected, err := inv.selectJumps(key.via, path)
+	selected, err := inv.usableJumps(key.via, path)
 	if err != nil {
 		return nil, err
 	}
@@ -91,23 +101,25 @@ func (inv *Inventory) orderedJumps(h *Host, path []string) ([]*Host, error) {
 		switch {
 		case jump.network() == key.network:
 			return 0
-		case key.network.Name != "" && jump.network().Name == key.network.Name: // perhaps shared between accounts
+		case key.network.Name != "" && jump.network().Name == key.network.Name: // a network that accounts may share
 			return 1
 		}
 		return 2
 	}
-	jumps := slices.SortedStableFunc(slices.Values(selected), func(a, b *Host) int { return cmp.Compare(distance(a), distance(b)) })
+	nearestFirst := func(a, b *Host) int { return cmp.Compare(distance(a), distance(b)) }
+	jumps := slices.SortedStableFunc(slices.Values(selected), nearestFirst)
 	inv.jumps.ordered[key] = jumps
 	return jumps, nil
 }
 
-func (inv *Inventory) selectJumps(via string, path []string) ([]*Host, error) {
+// usableJumps resolves the route of each host that via selects, and returns the hosts that have no Problem.
+func (inv *Inventory) usableJumps(via string, path []string) ([]*Host, error) {
 	jumps, ok := inv.jumps.usable[via]
 	if ok {
 		return jumps, nil
 	}
 	for _, jump := range inv.jumps.matching[via] {
-		if err := inv.route(jump, path); err != nil {
+		if err := inv.resolveRoute(jump, path); err != nil {
 			return nil, err
 		}
 		if jump.Problem == "" {

@@ -20,36 +20,37 @@ type KeyedGroup struct {
 	Name string
 	// IfEmpty is the pattern for a value that is empty. With none, such a value makes no group.
 	IfEmpty string
-	// Parent, if set, is the pattern of a group that holds the ones made.
+	// Parent, if set, is the pattern for a parent group that contains the generated groups.
 	Parent string
-	// Split, if set, cuts the value into several. Name must then have just one fact.
+	// Split, if set, is a separator that splits the value into several. Name must then have exactly one fact.
 	Split string
-	// Match, if set, is a target for the hosts that take part.
+	// Match, if set, is a target. Only the hosts that it selects join the groups.
 	Match  *Setting[string]
 	Origin Origin
 }
 
-// A Membership is a host's place in a keyed group. Parent may be "".
+// A Membership names a keyed group that a host is in, and the parent of that group. Parent may be "".
 type Membership struct{ Group, Parent string }
 
 // A keyedRule is a KeyedGroup with its patterns parsed.
 type keyedRule struct {
-	KeyedGroup
+	config                KeyedGroup
 	name, ifEmpty, parent pattern.Pattern
-	// facts are those of the name, other than a tag's key and value.
-	facts   []string
+	// facts are the facts in the name, other than {key} and {value}.
+	facts []string
+	// eachTag is set if the name has {key} or {value}, and so makes a group for each tag.
 	eachTag bool
 }
 
 func isTagPart(fact string) bool { return fact == "key" || fact == "value" }
 
 func (r *rules) compileKeyedGroups() error {
-	for _, g := range r.KeyedGroups {
+	for _, g := range r.config.KeyedGroups {
 		rule, err := g.compile()
 		if err != nil {
 			return g.Origin.Errorf("keyed group %.80q: %w", g.Name, err)
 		}
-		if err := r.addEarlyTarget("match", g.Match); err != nil {
+		if err := r.addCloudFactTarget("match", g.Match); err != nil {
 			return err
 		}
 		r.keyed = append(r.keyed, rule)
@@ -61,7 +62,14 @@ func (g KeyedGroup) compile() (keyedRule, error) {
 	name, nameErr := pattern.Parse(g.Name)
 	ifEmpty, emptyErr := pattern.Parse(g.IfEmpty)
 	parent, parentErr := pattern.Parse(g.Parent)
-	rule := keyedRule{g, name, ifEmpty, parent, slices.DeleteFunc(name.Facts(), isTagPart), slices.ContainsFunc(name.Facts(), isTagPart)}
+	rule := keyedRule{
+		config:  g,
+		name:    name,
+		ifEmpty: ifEmpty,
+		parent:  parent,
+		facts:   slices.DeleteFunc(name.Facts(), isTagPart),
+		eachTag: slices.ContainsFunc(name.Facts(), isTagPart),
+	}
 	err := cmp.Or(nameErr, emptyErr, parentErr)
 	for _, fact := range slices.Concat(name, ifEmpty, parent).Facts() {
 		if !rule.eachTag || !isTagPart(fact) {
@@ -82,36 +90,38 @@ func (g KeyedGroup) compile() (keyedRule, error) {
 // A binding holds one value for each fact in a keyed group's name.
 type binding map[string]string
 
-// bindings returns every combination of h's values.
+// bindings returns a binding for every combination of h's values. A host with two network tags has two bindings for
+// "{network_tag}_{zone}".
 func (k keyedRule) bindings(h *Host) []binding {
 	all := []binding{{}}
 	if k.eachTag {
 		all = nil
-		for _, fact := range (subject{Host: h}).FactNames() {
+		for _, fact := range (subject{host: h}).FactNames() {
 			if key, isTag := strings.CutPrefix(fact, "tag."); isTag {
 				all = append(all, binding{"key": key, "value": h.Instance.Tags[key]})
 			}
 		}
 	}
 	for _, fact := range k.facts {
-		var longer []binding
+		var extended []binding
 		for _, value := range k.values(h, fact) {
 			for _, b := range all {
 				b = maps.Clone(b)
-				b[fact], longer = value, append(longer, b)
+				b[fact] = value
+				extended = append(extended, b)
 			}
 		}
-		all = longer
+		all = extended
 	}
 	return all
 }
 
 func (k keyedRule) values(h *Host, fact string) (values []string) {
-	if k.Split == "" {
+	if k.config.Split == "" {
 		return h.Fact(fact)
 	}
 	for _, value := range h.Fact(fact) {
-		values = append(values, strings.Split(value, k.Split)...)
+		values = append(values, strings.Split(value, k.config.Split)...)
 	}
 	return values
 }
@@ -129,12 +139,12 @@ func (k keyedRule) membership(h *Host, b binding) Membership {
 	}
 	group, _ := name.Fill(values)
 	parent, _ := k.parent.Fill(values)
-	return Membership{KeyedName(group), KeyedName(parent)}
+	return Membership{Group: KeyedName(group), Parent: KeyedName(parent)}
 }
 
 func (r *rules) joinKeyedGroups(h *Host) {
 	for _, k := range r.keyed {
-		if k.Match != nil && !r.matches(k.Match.Value, h) {
+		if k.config.Match != nil && !r.matches(k.config.Match.Value, h) {
 			continue
 		}
 		for _, b := range k.bindings(h) {
@@ -145,7 +155,7 @@ func (r *rules) joinKeyedGroups(h *Host) {
 			h.Groups = append(h.Groups, m.Group)
 			h.Keyed = append(h.Keyed, m)
 			if m.Parent != "" {
-				h.alsoIn = append(h.alsoIn, m.Parent)
+				h.unlistedGroups = append(h.unlistedGroups, m.Parent)
 			}
 		}
 	}
@@ -154,46 +164,55 @@ func (r *rules) joinKeyedGroups(h *Host) {
 	})
 }
 
-// KeyedName spells a keyed group's name, just as Ansible's inventory plugins do.
+// KeyedName turns s into a valid group name, as Ansible's inventory plugins do. For example, "eu-1a" becomes "eu_1a".
 func KeyedName(s string) string {
 	name := []rune(s)
 	for i, r := range name {
-		if !unicode.IsLetter(r) && !unicode.IsNumber(r) || i == 0 && unicode.IsDigit(r) {
+		isWordRune := unicode.IsLetter(r) || unicode.IsNumber(r)
+		isLeadingDigit := i == 0 && unicode.IsDigit(r)
+		if !isWordRune || isLeadingDigit {
 			name[i] = '_'
 		}
 	}
 	return string(name)
 }
 
-// A nameStart is what is known of a keyed group's name without the fleet.
-type nameStart struct {
-	text  string
-	whole bool
+// A namePrefix is the part of a keyed group's name that is known before the fleet is listed. For "role_{tag.Role}" it
+// is "role_".
+type namePrefix struct {
+	text     string
+	complete bool // the pattern has no facts, so text is the whole name
 }
 
-func (g KeyedGroup) nameStarts() (starts []nameStart) {
+func (g KeyedGroup) namePrefixes() (prefixes []namePrefix) {
 	for _, text := range []string{g.Name, g.IfEmpty, g.Parent} {
-		if start, _, more := strings.Cut(text, "{"); text != "" {
-			starts = append(starts, nameStart{KeyedName(start), !more})
+		if text == "" {
+			continue
 		}
+		prefix, _, hasFacts := strings.Cut(text, "{")
+		prefixes = append(prefixes, namePrefix{text: KeyedName(prefix), complete: !hasFacts})
 	}
-	return starts
+	return prefixes
 }
 
-// MayMake reports whether some fleet could make g give a group of that name.
+// MayMake reports whether g could produce a group with the given name, in any fleet.
 func (g KeyedGroup) MayMake(name string) bool {
-	return groupSet{keyed: g.nameStarts()}.mayBeKeyed(name)
+	return groupSet{keyed: g.namePrefixes()}.mayBeKeyed(name)
 }
 
-func (s nameStart) fits(name string) bool {
-	if target.IsRunGroup(name) {
+// matches reports whether a pattern with this prefix could produce the name.
+func (s namePrefix) matches(name string) bool {
+	switch {
+	case target.IsRunGroup(name):
 		return false
+	case name == s.text:
+		return true
 	}
-	return name == s.text || !s.whole && strings.HasPrefix(name, s.text) && name == KeyedName(name)
+	return !s.complete && strings.HasPrefix(name, s.text) && name == KeyedName(name)
 }
 
-func (s nameStart) String() string {
-	if s.whole {
+func (s namePrefix) String() string {
+	if s.complete {
 		return s.text
 	}
 	return s.text + "*"

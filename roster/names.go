@@ -14,27 +14,29 @@ import (
 // safeName keeps letters, digits, '.', '_' and '-', turns each run of anything
 // else into one '-', and starts at a letter or digit. The result may be empty.
 func safeName(s string) string {
-	s = strings.TrimLeftFunc(s, func(r rune) bool { return !alphanumeric(r) })
+	s = strings.TrimLeftFunc(s, func(r rune) bool { return !isAlphanumeric(r) })
 	var b strings.Builder
 	inRun := false
 	for _, r := range s {
-		if nameRune(r) {
+		if isNameRune(r) {
 			b.WriteRune(r)
 		} else if !inRun {
 			b.WriteByte('-')
 		}
-		inRun = !nameRune(r)
+		inRun = !isNameRune(r)
 	}
 	return b.String()
 }
 
-func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// nameRune reports whether a name may hold r. Combining marks are allowed, because many scripts write vowels with them.
-func nameRune(r rune) bool {
-	return alphanumeric(r) || unicode.IsMark(r) || r == '.' || r == '_' || r == '-'
+// isNameRune reports whether a name may hold r.
+// Combining marks are allowed, because many scripts write vowels with them.
+func isNameRune(r rune) bool {
+	return isAlphanumeric(r) || unicode.IsMark(r) || r == '.' || r == '_' || r == '-'
 }
 
+// bareName returns the name of an instance, without an id added. from is its provider's NameFrom.
 func (r *rules) bareName(h *Host, from []string) string {
 	if from == nil {
 		return cmp.Or(safeName(h.Instance.Name), h.Instance.ID)
@@ -48,10 +50,10 @@ func (r *rules) bareName(h *Host, from []string) string {
 }
 
 // nameDuplicates sets each host's Name. It adds the instance id where running hosts share a name.
-// Several providers may list one instance, and that is no duplicate.
+// An instance that several providers list does not count as a duplicate of itself.
 func nameDuplicates(hosts []*Host) {
 	first := make(map[string]*Host, len(hosts))
-	shared := map[string]bool{}
+	duplicated := map[string]bool{}
 	for _, h := range hosts {
 		if h.Instance != nil && h.Instance.State != providers.StateRunning {
 			continue
@@ -59,18 +61,18 @@ func nameDuplicates(hosts []*Host) {
 		if other := first[h.BareName]; other == nil {
 			first[h.BareName] = h
 		} else if other.Identity() != h.Identity() {
-			shared[h.BareName] = true
+			duplicated[h.BareName] = true
 		}
 	}
 	for _, h := range hosts {
 		h.Name = h.BareName
-		if shared[h.BareName] || h.impostor {
+		if duplicated[h.BareName] || h.namedAfterOtherID {
 			h.Name = h.Key()
 		}
 	}
 }
 
-// sortUnique puts hosts in natural order, and refuses two of one name.
+// sortUnique puts hosts in natural order, and returns an error if two have the same name.
 func sortUnique(hosts []*Host) error {
 	slices.SortFunc(hosts, func(a, b *Host) int { return natural.Compare(a.Name, b.Name) })
 	for i := 1; i < len(hosts); i++ {

@@ -9,61 +9,66 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// ownProfile is the profile that an instance was made from, and how sure that is.
+// An ownProfile is the profile that an instance was created from.
 type ownProfile struct {
-	profile  *Profile
-	evidence evidence
-	// rivals are set, in place of profile, if several profiles fit and their settings differ.
-	rivals []*Profile
+	profile    *Profile
+	confidence confidence
+	// ambiguous is set instead of profile if the templates of several profiles fit, and their settings differ.
+	ambiguous []*Profile
 }
 
-type evidence int
+// A confidence says how an instance's own profile was identified. A greater value is more reliable.
+type confidence int
 
 const (
-	noEvidence evidence = iota
-	byTemplate
-	byMark
-	byEntry
+	notIdentified confidence = iota
+	byTemplate               // the profile's Template fits the instance
+	byProfileTag             // salt-cloud tagged the instance with the profile's name
+	byEntry                  // the instance's entry in "hosts" names the profile
 )
 
-func (p *Profile) admits(provider string) bool { return p.Provider == "" || p.Provider == provider }
+func (p *Profile) allowsProvider(name string) bool { return p.Provider == "" || p.Provider == name }
 
-func (r *rules) ownProfile(s sighting) ownProfile {
-	for _, e := range slices.Backward(s.entries) {
+// ownProfile identifies the profile of an instance, by the most reliable method that gives an answer.
+func (r *rules) ownProfile(c candidate) ownProfile {
+	for _, e := range slices.Backward(c.entries) {
 		if e.Profile != "" {
-			return ownProfile{profile: r.profiles[e.Profile], evidence: byEntry}
+			return ownProfile{profile: r.profiles[e.Profile], confidence: byEntry}
 		}
 	}
-	if p := r.profiles[s.host.Instance.Profile]; p != nil && p.admits(s.provider.Name) {
-		return ownProfile{profile: p, evidence: byMark}
+	if p := r.profiles[c.host.Instance.Profile]; p != nil && p.allowsProvider(c.provider.Name) {
+		return ownProfile{profile: p, confidence: byProfileTag}
 	}
-	fitting := slices.DeleteFunc(r.templates.candidates(s.host), func(p *Profile) bool {
-		return !p.admits(s.provider.Name) || !p.Template.fits(s.host.Instance)
+	fitting := slices.DeleteFunc(r.templates.candidates(c.host), func(p *Profile) bool {
+		return !p.allowsProvider(c.provider.Name) || !p.Template.fits(c.host.Instance)
 	})
 	if len(fitting) == 0 {
 		return ownProfile{}
 	}
-	if !slices.ContainsFunc(fitting[1:], func(p *Profile) bool { return !r.templates.sameSettings(p, fitting[0]) }) {
-		return ownProfile{profile: fitting[0], evidence: byTemplate}
+	differs := func(p *Profile) bool { return !r.templates.sameSettings(p, fitting[0]) }
+	if slices.ContainsFunc(fitting[1:], differs) {
+		return ownProfile{ambiguous: fitting}
 	}
-	return ownProfile{rivals: fitting}
+	return ownProfile{profile: fitting[0], confidence: byTemplate}
 }
 
-// noteRivals records that several profiles fit h, so that it has none. stronger are the layers that outrank a profile.
+// markAmbiguous records that several profiles fit h, so that it gets none of them. overriding holds the layers that
+// would override the settings of its own profile.
 //
-// Without its user or key, a login only fails. Without its route or port it could reach another machine,
-// and without its vars a task would write the defaults. So a host that needs one of those is not used.
-func (h *Host) noteRivals(rivals []*Profile, stronger []*Layer) {
+// Without the profile's user or key, a login merely fails, so the host gets a warning. Without the route, port or
+// interface, a login could reach another machine, and without the vars a task would write default values. A host that
+// depends on any of these settings gets a Problem, and is not used.
+func (h *Host) markAmbiguous(ambiguous []*Profile, overriding []*Layer) {
 	var names []string
 	var layers []*Layer
-	for _, p := range rivals {
+	for _, p := range ambiguous {
 		names = append(names, p.Name)
 		layers = append(layers, p.Layers...)
 	}
-	doubt := fmt.Sprintf("profiles %s all fit and disagree, so none is used; name one in a map, a hosts entry or a %s tag",
-		strings.Join(names, ", "), providers.ProfileMark)
+	message := fmt.Sprintf("profiles %s all fit and disagree, so none is used; "+
+		"name one in a map, a hosts entry or a %s tag", strings.Join(names, ", "), providers.ProfileMark)
 	undecided := func(isSet func(*Layer) bool) bool {
-		return slices.ContainsFunc(layers, isSet) && !slices.ContainsFunc(stronger, isSet)
+		return slices.ContainsFunc(layers, isSet) && !slices.ContainsFunc(overriding, isSet)
 	}
 	switch {
 	case undecided(func(l *Layer) bool { return l.Route != nil }),
@@ -71,21 +76,22 @@ func (h *Host) noteRivals(rivals []*Profile, stronger []*Layer) {
 		undecided(func(l *Layer) bool { return l.Interfaces != nil }),
 		slices.ContainsFunc(layers, func(l *Layer) bool { return l.Vars != nil || l.VarsFrom != nil }):
 		h.Cause = AmbiguousProfile
-		h.Problem = doubt
+		h.Problem = message
 	default:
-		h.Warning = doubt
+		h.Warning = message
 	}
 }
 
-// claim says how sure it is that the instance was made by this provider. The provider with the best claim keeps it.
-func (s sighting) claim() evidence {
-	if s.own.profile == nil || s.own.profile.Provider != s.provider.Name {
-		return noEvidence
+// providerConfidence says how certain it is that the candidate's provider created the instance.
+func (c candidate) providerConfidence() confidence {
+	if c.own.profile == nil || c.own.profile.Provider != c.provider.Name {
+		return notIdentified
 	}
-	return s.own.evidence
+	return c.own.confidence
 }
 
-// applyProfiles records the profiles of h and returns their layers: its own first, then each that matches.
+// applyProfiles records the profiles of h and returns their layers. Its own profile comes first, followed by each
+// profile whose Match selects it.
 func (r *rules) applyProfiles(h *Host, own *Profile) []*Layer {
 	var layers []*Layer
 	apply := func(p *Profile) {
@@ -97,15 +103,15 @@ func (r *rules) applyProfiles(h *Host, own *Profile) []*Layer {
 	if own != nil {
 		apply(own)
 	}
-	for _, p := range r.matched.selecting(h) {
-		if p.admits(h.Source.Provider) {
+	for _, p := range r.matchIndex.selecting(h) {
+		if p.allowsProvider(h.Source.Provider) {
 			apply(p)
 		}
 	}
 	return layers
 }
 
-// A profileIndex finds profiles by a target that each has.
+// A profileIndex associates a target with each profile, and finds the profiles whose target selects a host.
 type profileIndex struct {
 	profiles []*Profile
 	index    *target.Index
@@ -126,15 +132,15 @@ func newProfileIndex(all []*Profile, targetOf func(*Profile) *target.Target) (x 
 
 // selecting returns the profiles whose target selects h, in the config's order.
 func (x profileIndex) selecting(h *Host) (profiles []*Profile) {
-	for _, i := range x.index.Matching(subject{Host: h}) {
+	for _, i := range x.index.Matching(subject{host: h}) {
 		profiles = append(profiles, x.profiles[i])
 	}
 	return profiles
 }
 
 func (r *rules) indexProfiles() {
-	r.templates = newTemplateIndex(r.Profiles)
-	r.matched = newProfileIndex(r.Profiles, func(p *Profile) *target.Target {
+	r.templates = newTemplateIndex(r.config.Profiles)
+	r.matchIndex = newProfileIndex(r.config.Profiles, func(p *Profile) *target.Target {
 		if p.Match == nil {
 			return nil
 		}

@@ -13,56 +13,57 @@ import (
 // a narrow listing it is only part of the fleet. It is not safe for concurrent use.
 type Inventory struct {
 	rules   *rules
-	hosts   []*Host // in natural order
-	stopped []*Host
-	dropped []*Host    // by a provider's "only"
-	regions []string   // that were listed, or that an instance is in
-	groups  groupSet   // that a target may name
-	jumps   *jumpIndex // made when the first host needs it
+	hosts   []*Host    // the running instances and the machines, in natural order
+	stopped []*Host    // the instances that are not running
+	dropped []*Host    // the instances that a provider's "only" leaves out
+	regions []string   // the regions that were listed, or that an instance is in
+	groups  groupSet   // the groups that a target may name
+	jumps   *jumpIndex // built when the first host needs it
 	// fromFile is set if the hosts come from a roster file, and not from the clouds.
 	fromFile bool
 }
 
-// Resolve builds the inventory of the listed instances and the configured
-// machines. Its hosts point into listings.
+// Resolve builds the inventory of the listed instances and the configured machines. The hosts keep pointers to the
+// instances in listings.
 func (c *Config) Resolve(listings []Listing) (*Inventory, error) {
 	inv, err := c.newInventory()
 	if err != nil {
 		return nil, err
 	}
 	r := inv.rules
-	seen := r.sightings(listings)
+	candidates := r.candidates(listings)
 	machines := slices.DeleteFunc(slices.Clone(c.Hosts), func(e *Entry) bool { return e.Address == "" })
-	all := entryHosts(machines)
-	for _, s := range seen {
-		all = append(all, s.host)
+	machineHosts := entryHosts(machines)
+	all := slices.Clone(machineHosts)
+	for _, cand := range candidates {
+		all = append(all, cand.host)
 	}
 	c.indexIDs(all)
 	inv.regions = regionsOf(listings)
 
-	// A glob can match a duplicate by its shown name. So "only" needs the names that
-	// the hosts would have without it, and profiles need the final ones.
+	// A glob can match an instance with a duplicate name by its NAME-ID form, so hosts must be named before any target
+	// is tested. They are named once for "only", and again for profiles, because "only" may remove duplicates.
 	if slices.ContainsFunc(c.Providers, func(p *Provider) bool { return p.Only != nil }) {
 		nameDuplicates(all)
 	}
-	seen, inv.dropped = r.claimed(seen)
-	for _, s := range seen {
-		inv.addInstance(s.host)
+	candidates, inv.dropped = r.filterCandidates(candidates)
+	for _, cand := range candidates {
+		inv.addInstance(cand.host)
 	}
-	inv.hosts = append(inv.hosts, all[:len(machines)]...)
+	inv.hosts = append(inv.hosts, machineHosts...)
 	nameDuplicates(inv.hosts)
 
-	for _, s := range seen {
-		r.settleInstance(s)
+	for _, cand := range candidates {
+		r.configureInstance(cand)
 	}
 	for i, e := range machines {
-		r.settleEntry(all[i], e, nil)
+		r.configureEntry(machineHosts[i], e, nil)
 	}
 	slices.SortFunc(inv.stopped, func(a, b *Host) int { return natural.Compare(a.Key(), b.Key()) })
 	return inv, inv.finish()
 }
 
-// ResolveEntries builds the inventory of a roster file. The config's own machines take no part.
+// ResolveEntries builds the inventory of a roster file. The config's own machines are not included.
 func (c *Config) ResolveEntries(entries []*Entry) (*Inventory, error) {
 	inv, err := c.newInventory()
 	if err != nil {
@@ -72,7 +73,7 @@ func (c *Config) ResolveEntries(entries []*Entry) (*Inventory, error) {
 	inv.hosts = entryHosts(entries)
 	c.indexIDs(inv.hosts)
 	for i, e := range entries {
-		inv.rules.settleEntry(inv.hosts[i], e, inv.rules.entryOfFileHost(inv.hosts[i]))
+		inv.rules.configureEntry(inv.hosts[i], e, inv.rules.entryOfFileHost(inv.hosts[i]))
 		for _, group := range e.Groups {
 			inv.groups.named[group] = true
 		}
@@ -85,7 +86,7 @@ func (c *Config) newInventory() (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.index()
+	r.buildIndexes()
 	return &Inventory{rules: r, groups: c.groupNames()}, nil
 }
 
@@ -112,6 +113,7 @@ func regionsOf(listings []Listing) []string {
 	return slices.Sorted(maps.Keys(regions))
 }
 
+// finish computes each host's vars and groups, and sorts the hosts.
 func (inv *Inventory) finish() error {
 	for _, h := range slices.Concat(inv.hosts, inv.stopped) {
 		inv.rules.fillVars(h)
@@ -120,57 +122,58 @@ func (inv *Inventory) finish() error {
 	return sortUnique(inv.hosts)
 }
 
-// A sighting is an instance as one provider sees it.
-type sighting struct {
+// A candidate is an instance as one provider listed it. Several providers may list the same instance, and only one of
+// those candidates becomes a host.
+type candidate struct {
 	host     *Host
 	provider *Provider
 	entries  []*Entry
 	own      ownProfile
 }
 
-// sightings returns every listed instance, provider by provider, with its bare name.
-func (r *rules) sightings(listings []Listing) []sighting {
+// candidates returns every listed instance with its BareName set, in the order of the providers.
+func (r *rules) candidates(listings []Listing) []candidate {
 	byProvider := map[string][]Listing{}
 	total := 0
 	for _, listing := range listings {
 		byProvider[listing.Source.Provider] = append(byProvider[listing.Source.Provider], listing)
 		total += len(listing.Instances)
 	}
-	seen := make([]sighting, 0, total)
-	for _, p := range r.Providers {
+	candidates := make([]candidate, 0, total)
+	for _, p := range r.config.Providers {
 		for _, listing := range byProvider[p.Name] {
 			for i := range listing.Instances {
 				h := &Host{Instance: &listing.Instances[i], Source: listing.Source, Listed: listing.Asked}
 				h.BareName = r.bareName(h, p.NameFrom)
-				seen = append(seen, sighting{host: h, provider: p})
+				candidates = append(candidates, candidate{host: h, provider: p})
 			}
 		}
 	}
-	return seen
+	return candidates
 }
 
-// claimed applies "only" and drops repeats, in place. An instance stays with the
-// provider of its own profile, else with the first that sees it.
-func (r *rules) claimed(seen []sighting) (kept []sighting, dropped []*Host) {
-	type instance struct {
-		Identity
-		zone string
+// filterCandidates applies each provider's "only", and keeps one candidate for each instance. An instance belongs to
+// the provider of its own profile, or else to the first provider that lists it. kept reuses the memory of candidates.
+func (r *rules) filterCandidates(candidates []candidate) (kept []candidate, dropped []*Host) {
+	type instanceKey struct {
+		identity Identity
+		zone     string
 	}
-	kept = seen[:0]
-	position := make(map[instance]int, len(seen))
-	for _, s := range seen {
-		if only := s.provider.Only; only != nil && !r.matches(only.Value, s.host) {
-			dropped = append(dropped, s.host)
+	kept = candidates[:0]
+	position := make(map[instanceKey]int, len(candidates))
+	for _, c := range candidates {
+		if only := c.provider.Only; only != nil && !r.matches(only.Value, c.host) {
+			dropped = append(dropped, c.host)
 			continue
 		}
-		s.entries = r.entriesFor(s.host)
-		s.own = r.ownProfile(s)
-		key := instance{s.host.Identity(), s.host.Instance.Zone}
+		c.entries = r.entriesFor(c.host)
+		c.own = r.ownProfile(c)
+		key := instanceKey{identity: c.host.Identity(), zone: c.host.Instance.Zone}
 		if at, repeated := position[key]; !repeated {
 			position[key] = len(kept)
-			kept = append(kept, s)
-		} else if s.claim() > kept[at].claim() {
-			kept[at] = s
+			kept = append(kept, c)
+		} else if c.providerConfidence() > kept[at].providerConfidence() {
+			kept[at] = c
 		}
 	}
 	return kept, dropped
@@ -184,18 +187,19 @@ func (r *rules) entriesFor(h *Host) (entries []*Entry) {
 	return entries
 }
 
-func (r *rules) settleInstance(s sighting) {
-	layers := slices.Concat(r.Defaults, s.provider.Layers)
-	weaker := len(layers)
-	layers = append(layers, r.applyProfiles(s.host, s.own.profile)...)
-	for _, e := range s.entries {
+// configureInstance gives an instance its profiles and settings.
+func (r *rules) configureInstance(c candidate) {
+	layers := slices.Concat(r.config.Defaults, c.provider.Layers)
+	profilesStart := len(layers)
+	layers = append(layers, r.applyProfiles(c.host, c.own.profile)...)
+	for _, e := range c.entries {
 		layers = append(layers, e.Layers...)
 	}
-	layers = append(layers, r.Overrides...)
-	if len(s.own.rivals) > 0 && !s.host.Absent {
-		s.host.noteRivals(s.own.rivals, layers[weaker:])
+	layers = append(layers, r.config.Overrides...)
+	if len(c.own.ambiguous) > 0 && !c.host.Absent {
+		c.host.markAmbiguous(c.own.ambiguous, layers[profilesStart:])
 	}
-	s.host.settle(layers)
+	c.host.applyLayers(layers)
 }
 
 // entryOfFileHost returns the config's entry for a host of a roster file, or nil.
@@ -211,21 +215,27 @@ func entryHosts(entries []*Entry) []*Host {
 	hosts := make([]*Host, len(entries))
 	for i, e := range entries {
 		hosts[i] = &Host{
-			Name: e.Name, BareName: cmp.Or(e.BareName, e.Name), Address: e.Address, origin: e.Origin,
-			Instance: e.Instance, Source: Source{Provider: e.Provider}, Profiles: e.Profiles, Groups: slices.Clone(e.Groups),
+			Name:          e.Name,
+			BareName:      cmp.Or(e.BareName, e.Name),
+			Address:       e.Address,
+			Instance:      e.Instance,
+			Source:        Source{Provider: e.Provider},
+			Profiles:      e.Profiles,
+			Groups:        slices.Clone(e.Groups),
+			addressOrigin: e.Origin,
 		}
 	}
 	return hosts
 }
 
-// settleEntry gives the host of e its settings.
-// For a roster file's entry, configured is the config's entry of that name.
-func (r *rules) settleEntry(h *Host, e, configured *Entry) {
+// configureEntry gives h, the host of e, its profiles and settings. If e comes from a roster file, configured is the
+// config's entry with the same name. It may be nil.
+func (r *rules) configureEntry(h *Host, e, configured *Entry) {
 	var weaker []*Layer
 	if !e.Complete {
 		configured = cmp.Or(configured, &Entry{})
 		profiles := r.applyProfiles(h, r.profiles[cmp.Or(e.Profile, configured.Profile)])
-		weaker = slices.Concat(e.Fallbacks, r.Defaults, profiles, configured.Layers)
+		weaker = slices.Concat(e.Fallbacks, r.config.Defaults, profiles, configured.Layers)
 	}
-	h.settle(slices.Concat(weaker, e.Layers, r.Overrides))
+	h.applyLayers(slices.Concat(weaker, e.Layers, r.config.Overrides))
 }

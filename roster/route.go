@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Route is the way to a host. At most one field is set; with none the host is dialled directly.
+// A Route says how to reach a host. At most one field is set. If none is, the host is dialed directly.
 type Route struct {
 	// Gateways is a chain of jump hosts, the nearest first.
 	Gateways []Gateway `json:"gateways,omitempty"`
@@ -26,9 +26,9 @@ type Gateway struct {
 	Host       string `json:"host"`
 	Port       int    `json:"port,omitempty"`
 	PrivateKey string `json:"private_key,omitempty"`
-	// InstanceID, if known, is what its host key is pinned to.
+	// InstanceID, if known, is the name under which the gateway's host key is pinned.
 	InstanceID string `json:"instance_id,omitempty"`
-	// ProxyCommand is the way to the first gateway of a chain, if it needs one.
+	// ProxyCommand connects to the first gateway of a chain, if it needs one.
 	ProxyCommand string `json:"proxy_command,omitempty"`
 }
 
@@ -46,7 +46,7 @@ func (g Gateway) String() string {
 	return s
 }
 
-// Direct reports whether the route is no route.
+// Direct reports whether the route is a direct connection.
 func (r Route) Direct() bool {
 	return len(r.Gateways) == 0 && r.Via == "" && r.ProxyCommand == "" && r.Tunnel == ""
 }
@@ -69,25 +69,28 @@ func (r Route) String() string {
 	return "ssh_gateway " + strings.Join(hops, ", ")
 }
 
-type routeState uint8
+// A routingState tracks the progress of resolveRoute on one host, so that a loop of vias can be detected.
+type routingState uint8
 
 const (
-	unrouted routeState = iota
-	routing
-	routed
+	routeUnresolved routingState = iota
+	routeResolving
+	routeResolved
 )
 
-// route settles the route and address of h and of its jump hosts. It runs only
-// for selected hosts, so that what they need is all that has to be listed.
-func (inv *Inventory) route(h *Host, path []string) error {
+// resolveRoute sets the route and address of h and of its jump hosts. It runs only for selected hosts, so a narrow
+// listing needs to include only those hosts and their jump hosts. path holds the names of the hosts that jump through
+// h, for the error message about a loop.
+func (inv *Inventory) resolveRoute(h *Host, path []string) error {
 	switch h.routing {
-	case routed:
+	case routeResolved:
 		return nil
-	case routing:
-		return h.routeSetting.Origin.Errorf("via forms a loop: %s; give one of them via: none", strings.Join(append(path, h.Name), " -> "))
+	case routeResolving:
+		loop := strings.Join(append(path, h.Name), " -> ")
+		return h.routeSetting.Origin.Errorf("via forms a loop: %s; give one of them via: none", loop)
 	}
 	h.routeSetting = strongest(h.layers, func(l *Layer) *Setting[Route] {
-		if l.Route == nil || inv.ignores(h, l.Route.Value) {
+		if l.Route == nil || inv.skipsRoute(h, l.Route.Value) {
 			return nil
 		}
 		return l.Route
@@ -97,29 +100,38 @@ func (inv *Inventory) route(h *Host, path []string) error {
 		h.pickAddress()
 	}
 	if h.Route.Via != "" && h.Problem == "" {
-		h.routing = routing
+		h.routing = routeResolving
 		if err := inv.findJumps(h, append(path, h.Name)); err != nil {
-			h.routing = unrouted
+			h.routing = routeUnresolved
 			return err
 		}
 	}
-	h.routing = routed
+	h.routing = routeResolved
 	return nil
 }
 
-// ignores reports whether a route setting is passed over for h: a jump host does not
-// jump through itself, and a tunnel leads only to an instance.
-func (inv *Inventory) ignores(h *Host, r Route) bool {
-	return r.Via != "" && inv.rules.matches(r.Via, h) || r.Tunnel != "" && h.Instance == nil
+// skipsRoute reports whether a route setting does not apply to h, so that h falls back to a weaker layer's route.
+// A bastion does not jump through itself, and a tunnel can lead only to an instance.
+func (inv *Inventory) skipsRoute(h *Host, r Route) bool {
+	isOwnBastion := r.Via != "" && inv.rules.matches(r.Via, h)
+	isTunnelToMachine := r.Tunnel != "" && h.Instance == nil
+	return isOwnBastion || isTunnelToMachine
 }
 
+// withGatewaySettings returns a copy of r in which the host's gateway settings fill in what each gateway leaves unset.
 func (h *Host) withGatewaySettings(r Route) Route {
+	if len(r.Gateways) == 0 {
+		return r
+	}
+	user := strongest(h.layers, func(l *Layer) *Setting[string] { return l.GatewayUser }).or("")
+	port := strongest(h.layers, func(l *Layer) *Setting[int] { return l.GatewayPort }).or(0)
+	key := strongest(h.layers, func(l *Layer) *Setting[string] { return l.GatewayKey }).or("")
 	r.Gateways = slices.Clone(r.Gateways)
 	for i := range r.Gateways {
 		g := &r.Gateways[i]
-		g.User = cmp.Or(g.User, strongest(h.layers, func(l *Layer) *Setting[string] { return l.GatewayUser }).or(""))
-		g.Port = cmp.Or(g.Port, strongest(h.layers, func(l *Layer) *Setting[int] { return l.GatewayPort }).or(0))
-		g.PrivateKey = cmp.Or(g.PrivateKey, strongest(h.layers, func(l *Layer) *Setting[string] { return l.GatewayKey }).or(""))
+		g.User = cmp.Or(g.User, user)
+		g.Port = cmp.Or(g.Port, port)
+		g.PrivateKey = cmp.Or(g.PrivateKey, key)
 	}
 	return r
 }
@@ -128,10 +140,9 @@ func (h *Host) withGatewaySettings(r Route) Route {
 // the environment. They may then hold a token.
 func (h *Host) HasSecretOptions() bool {
 	options := strongest(h.layers, func(l *Layer) *Setting[[]string] { return l.SSHOptions })
-	return options != nil && options.Origin.Env != "" ||
-		h.Route.ProxyCommand != "" && h.routeSetting != nil && h.routeSetting.Origin.Env != "" ||
-		slices.ContainsFunc(h.Jumps, (*Host).HasSecretOptions)
+	commandFromEnv := h.Route.ProxyCommand != "" && h.routeSetting.fromEnv()
+	return options.fromEnv() || commandFromEnv || slices.ContainsFunc(h.Jumps, (*Host).HasSecretOptions)
 }
 
-// RouteIsSet reports whether a setting chose the host's route, even if it chose none.
+// RouteIsSet reports whether a setting chose the host's route, even if it chose a direct connection.
 func (h *Host) RouteIsSet() bool { return h.routeSetting != nil }

@@ -12,7 +12,8 @@ import (
 type Rule struct {
 	Target Setting[string]
 	// Strict is set for a target that the user has just typed. Each of its exclusions must match a host.
-	// A file must keep working when the last matching instance goes, so its exclusions only must not look mistyped.
+	// A target in a file must keep working after the last matching instance is gone, so its exclusions may match
+	// nothing as long as they do not look mistyped.
 	Strict bool
 	// Provider, if set, limits the rule to that provider's hosts.
 	Provider string
@@ -26,7 +27,7 @@ type Rule struct {
 	listedOnly bool
 }
 
-// Rules returns the rules of the config that bear on every selection.
+// Rules returns the rules of the config that affect every selection.
 func (c *Config) Rules() []Rule {
 	var rules []Rule
 	for _, p := range c.Providers {
@@ -61,6 +62,7 @@ func (c *Config) GroupRules() []Rule {
 	return rules
 }
 
+// tagsInPatterns returns the tags that name_from, keyed groups and vars_from use.
 func (c *Config) tagsInPatterns() []Setting[string] {
 	origins := map[string]Origin{}
 	add := func(at Origin, texts ...string) {

@@ -8,7 +8,7 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// Filters are groups given by a test of their members.
+// Filters define extra groups, such as @failed. Each function reports whether a host is in the group of that name.
 type Filters map[string]func(*Host) bool
 
 // A Selection is what a target found.
@@ -27,8 +27,8 @@ type Selection struct {
 	Ambiguous bool
 	// EmptyGroups are the keyed groups in the target that no host is in.
 	EmptyGroups []string
-	// AmbiguousIDs are the literal names that mean one instance as NAME-ID, with a NAME
-	// that it does not have, while another instance has the whole word as its name.
+	// AmbiguousIDs are the literal names that refer to one instance as NAME-ID, with a NAME that the instance does not
+	// have, while another instance has the whole word as its name.
 	AmbiguousIDs []string
 
 	target *target.Target
@@ -49,18 +49,18 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 		return nil, err
 	}
 	sel := &Selection{
-		Unmatched:    unanswered(t.Literals, inv.hosts),
-		NotExcluded:  unanswered(unanswered(t.Excluded, inv.hosts), inv.stopped),
-		AmbiguousIDs: contested(slices.Concat(t.Literals, t.Excluded), inv.hosts),
+		Unmatched:    unmatchedNames(t.Literals, inv.hosts),
+		NotExcluded:  unmatchedNames(unmatchedNames(t.Excluded, inv.hosts), inv.stopped),
+		AmbiguousIDs: ambiguousIDs(slices.Concat(t.Literals, t.Excluded), inv.hosts),
 		EmptyGroups:  inv.emptyKeyedGroups(t, filters),
 		target:       t,
-		shapes:       inv.rules.idShapes(),
+		shapes:       inv.rules.config.idShapes(),
 	}
 	for _, h := range inv.hosts {
 		if !t.Match(subject{h, filters}) {
 			continue
 		}
-		if err := inv.route(h, nil); err != nil {
+		if err := inv.resolveRoute(h, nil); err != nil {
 			return nil, err
 		}
 		sel.Hosts = append(sel.Hosts, h)
@@ -75,7 +75,8 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 	return sel, nil
 }
 
-// Keep drops the hosts that fail a test. One that the target names becomes absent, with why as its Problem.
+// Keep drops the hosts that fail a test. If the target names such a host explicitly, the host is added to Absent, with
+// why as its Problem.
 func (s *Selection) Keep(test func(*Host) bool, why string) {
 	var dropped []*Host
 	s.Hosts = slices.DeleteFunc(s.Hosts, func(h *Host) bool {
@@ -85,7 +86,7 @@ func (s *Selection) Keep(test func(*Host) bool, why string) {
 		dropped = append(dropped, h)
 		return true
 	})
-	missing := target.NewWords(unanswered(s.target.Named, s.Hosts))
+	missing := target.NewWords(unmatchedNames(s.target.Named, s.Hosts))
 	for _, h := range dropped {
 		if len(missing.Meaning(h)) > 0 {
 			s.Absent = append(s.Absent, absentHost(h.Name, why))
@@ -95,12 +96,13 @@ func (s *Selection) Keep(test func(*Host) bool, why string) {
 }
 
 // SharedName returns a literal name in the target that selects instances in several networks, or "".
-// Those are rarely the same service, as with a "db" in production and one in staging.
+// Such instances are rarely the same service. For example, there may be one "db" in production and one in staging.
 func (s *Selection) SharedName() string {
 	literals := target.NewWords(s.target.BareLiterals())
 	networks := map[string]providers.NetworkID{}
 	for _, h := range s.Hosts {
-		if h.Instance == nil || h.Name == h.BareName || !slices.Contains(literals.Meaning(h), h.BareName) {
+		hasDuplicateName := h.Instance != nil && h.Name != h.BareName
+		if !hasDuplicateName || !slices.Contains(literals.Meaning(h), h.BareName) {
 			continue
 		}
 		if first, seen := networks[h.BareName]; seen && first != h.network() {
@@ -111,8 +113,8 @@ func (s *Selection) SharedName() string {
 	return ""
 }
 
-// unanswered returns the literal names that mean none of the hosts.
-func unanswered(names []string, hosts []*Host) []string {
+// unmatchedNames returns the literal names that refer to none of the hosts.
+func unmatchedNames(names []string, hosts []*Host) []string {
 	if len(names) == 0 {
 		return nil
 	}
@@ -126,10 +128,11 @@ func unanswered(names []string, hosts []*Host) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return answered[name] })
 }
 
-// emptyKeyedGroups leaves out the configured groups, which are spelled right however few hosts they have.
+// emptyKeyedGroups returns the keyed groups in t that have no members, and so may be mistyped. A configured group or a
+// filter is known to be spelled correctly, even if it is empty.
 func (inv *Inventory) emptyKeyedGroups(t *target.Target, filters Filters) []string {
 	return slices.DeleteFunc(slices.Clone(t.Groups), func(name string) bool {
-		isMember := func(h *Host) bool { return subject{Host: h}.InGroup(name) }
+		isMember := func(h *Host) bool { return subject{host: h}.InGroup(name) }
 		return inv.groups.named[name] || filters[name] != nil || slices.ContainsFunc(inv.hosts, isMember)
 	})
 }

@@ -47,9 +47,9 @@ type Layer struct {
 
 	// Salt and Vars are merged deeply over those of weaker layers.
 	Salt, Vars *tree.Node
-	// VarsFrom go over the Vars of this layer and of weaker ones.
+	// VarsFrom overrides the Vars of this layer and of weaker ones.
 	VarsFrom *Setting[[]VarFrom]
-	// AnsibleOmit adds to that of weaker layers.
+	// AnsibleOmit is added to the AnsibleOmit of weaker layers.
 	AnsibleOmit *Setting[[]string]
 }
 
@@ -70,7 +70,7 @@ const (
 	OmitProfileGroups  = "profile_groups"
 )
 
-// AgentOnly is the private key setting that leaves logging in to the SSH agent, in Salt's spelling.
+// AgentOnly is the value of the private key setting that means "use only the SSH agent". The spelling is Salt's.
 const AgentOnly = "agent-forwarding"
 
 // The values of the setting tunnel_client.
@@ -110,6 +110,10 @@ func (s *Setting[T]) or(fallback T) T {
 	return s.Value
 }
 
+// fromEnv reports whether the setting is set and its value came from an environment variable.
+func (s *Setting[T]) fromEnv() bool { return s != nil && s.Origin.Env != "" }
+
+// pointer returns a pointer to the setting's value, or nil if it is unset.
 func (s *Setting[T]) pointer() *T {
 	if s == nil {
 		return nil
@@ -117,8 +121,8 @@ func (s *Setting[T]) pointer() *T {
 	return &s.Value
 }
 
-// settle fills in the values that do not depend on other hosts.
-func (h *Host) settle(layers []*Layer) {
+// applyLayers sets the host's settings, except for its vars and for the route and address, which depend on other hosts.
+func (h *Host) applyLayers(layers []*Layer) {
 	h.layers = layers
 	h.users = strongest(layers, func(l *Layer) *Setting[[]string] { return l.Users }).or(nil)
 	h.Port = strongest(layers, func(l *Layer) *Setting[int] { return l.Port }).or(0)
@@ -145,19 +149,21 @@ func (h *Host) isWindows() bool {
 	return h.Instance != nil && strings.EqualFold(h.Instance.Platform, "windows")
 }
 
-// fillVars merges the vars of a settled host's layers.
+// fillVars merges the vars of the host's layers. Call it after applyLayers.
 func (r *rules) fillVars(h *Host) {
 	for _, layer := range h.layers {
 		h.Vars = tree.Merge(h.Vars, layer.Vars, tree.MergeRule{})
 		for _, from := range layer.VarsFrom.or(nil) {
 			if value, ok := r.firstFilled(h, from.Patterns); ok {
 				item := &tree.Node{Kind: tree.String, Key: from.Name, Text: value, Origin: from.Origin}
-				h.Vars = tree.Merge(h.Vars, &tree.Node{Kind: tree.Map, Items: []*tree.Node{item}, Origin: from.Origin}, tree.MergeRule{})
+				vars := &tree.Node{Kind: tree.Map, Items: []*tree.Node{item}, Origin: from.Origin}
+				h.Vars = tree.Merge(h.Vars, vars, tree.MergeRule{})
 			}
 		}
 	}
 }
 
+// firstFilled fills in the first pattern for which h has all the facts. It reports false if there is none.
 func (r *rules) firstFilled(h *Host, patterns []string) (string, bool) {
 	for _, text := range patterns {
 		if value, ok := r.patterns[text].Fill(h.Fact); ok {

@@ -27,18 +27,23 @@ func (s Source) String() string {
 	return text
 }
 
-// Covers reports whether other is s, or a part of the account or provider that s stands for.
+// Covers reports whether other is s or a part of s. An empty Account or Region in s stands for all of them.
 func (s Source) Covers(other Source) bool {
-	return s.Provider == other.Provider &&
-		(s.Account == "" || s.Account == other.Account) && (s.Region == "" || s.Region == other.Region)
+	coversAccount := s.Account == "" || s.Account == other.Account
+	coversRegion := s.Region == "" || s.Region == other.Region
+	return s.Provider == other.Provider && coversAccount && coversRegion
 }
 
 // Compare orders sources by provider, account and region.
 func (s Source) Compare(other Source) int {
-	return cmp.Or(cmp.Compare(s.Provider, other.Provider), cmp.Compare(s.Account, other.Account), cmp.Compare(s.Region, other.Region))
+	return cmp.Or(
+		cmp.Compare(s.Provider, other.Provider),
+		cmp.Compare(s.Account, other.Account),
+		cmp.Compare(s.Region, other.Region),
+	)
 }
 
-// A Listing is all that one source answered.
+// A Listing holds the instances that one source returned.
 type Listing struct {
 	Source    Source               `json:"source"`
 	Instances []providers.Instance `json:"instances"`
@@ -46,7 +51,7 @@ type Listing struct {
 	Asked time.Time `json:"-"`
 }
 
-// A Failure is a source that gave no complete answer. With no Region or
+// A Failure is a source that could not be listed completely. With no Region or
 // Account, it stands for all of the account or provider.
 type Failure struct {
 	Source Source

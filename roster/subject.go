@@ -7,20 +7,26 @@ import (
 	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-// subject is a host as the target language sees it.
+// A subject adapts a Host to [target.Subject].
 type subject struct {
-	*Host
+	host    *Host
 	filters Filters
 }
 
-func (s subject) ShownName() string { return cmp.Or(s.Name, s.BareName) }
+func (s subject) SharedName() string         { return s.host.SharedName() }
+func (s subject) InstanceID() string         { return s.host.InstanceID() }
+func (s subject) AnswersTo(word string) bool { return s.host.AnswersTo(word) }
+func (s subject) Fact(name string) []string  { return s.host.Fact(name) }
+func (s subject) ShownName() string          { return cmp.Or(s.host.Name, s.host.BareName) }
 
-func (s subject) GroupNames() []string { return append(slices.Clip(s.Groups), s.alsoIn...) }
+func (s subject) GroupNames() []string {
+	return append(slices.Clip(s.host.Groups), s.host.unlistedGroups...)
+}
 
 func (s subject) FactNames() []string {
 	names := FactNames()
-	if s.Instance != nil {
-		for key := range s.Instance.Tags {
+	if s.host.Instance != nil {
+		for key := range s.host.Instance.Tags {
 			names = append(names, "tag."+key)
 		}
 	}
@@ -28,32 +34,34 @@ func (s subject) FactNames() []string {
 }
 
 func (s subject) InGroup(name string) bool {
-	if admits, ok := s.filters[name]; ok {
-		return admits(s.Host)
+	if isMember, ok := s.filters[name]; ok {
+		return isMember(s.host)
 	}
-	return slices.Contains(s.Groups, name) || slices.Contains(s.alsoIn, name)
+	return slices.Contains(s.host.Groups, name) || slices.Contains(s.host.unlistedGroups, name)
 }
 
 func (s subject) Addresses() []string {
-	if in := s.Instance; in != nil {
+	if in := s.host.Instance; in != nil {
 		return []string{in.PrivateIP, in.PublicIP, in.IPv6}
 	}
-	return []string{s.Address}
+	return []string{s.host.Address}
 }
 
-// Grain reads the grains of the host's Salt entry, then its facts, which rosters keep under "cloud".
+// Grain looks in the grains of the host's Salt entry first, and then in its facts.
 func (s subject) Grain(path []string) []string {
 	if grain := s.saltGrain(path); grain != nil {
 		return grainValues(grain)
 	}
-	if fact := grainFact(path); fact != "name" || path[len(path)-1] != "id" {
-		return s.Fact(fact)
+	fact := grainFact(path)
+	if fact == "name" && path[len(path)-1] == "id" {
+		// Salt's "id" grain identifies a host, so an instance that is named after another's id must not match by it.
+		return []string{s.SharedName()}
 	}
-	return []string{s.SharedName()}
+	return s.Fact(fact)
 }
 
 func (s subject) saltGrain(path []string) *tree.Node {
-	return s.Salt.Get("minion_opts", "grains").Get(path...)
+	return s.host.Salt.Get("minion_opts", "grains").Get(path...)
 }
 
 // isCloudGrain reports whether a grain that starts with this key is read from a host's facts.
@@ -61,7 +69,8 @@ func isCloudGrain(key string) bool {
 	return key == "cloud" || key == "id" || key == "tags" || IsFact(key)
 }
 
-// grainValues follows Salt: a list matches by any item, and a map by any key.
+// grainValues returns the values by which a grain can match.
+// As in Salt, a list matches by any item, and a map by any key.
 func grainValues(d *tree.Node) []string {
 	if d.Kind != tree.List && d.Kind != tree.Map {
 		return []string{d.Text}

@@ -4,12 +4,12 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/providers"
 )
 
+// fits reports whether the instance could have been created from t.
 func (t *Template) fits(in *providers.Instance) bool {
 	for key, want := range t.Tags {
 		if got, ok := in.Tags[key]; !ok || got != want {
@@ -17,15 +17,18 @@ func (t *Template) fits(in *providers.Instance) bool {
 		}
 	}
 	// Some clouds do not report an instance's image, and an unknown image contradicts no template.
-	return (t.Image == "" || in.Image == "" || t.Image == in.Image) &&
-		(t.Size == "" || t.Size == in.Type) &&
-		(t.Location == "" || t.Location == in.Region || t.Location == in.Zone)
+	imageFits := t.Image == "" || in.Image == "" || t.Image == in.Image
+	sizeFits := t.Size == "" || t.Size == in.Type
+	locationFits := t.Location == "" || t.Location == in.Region || t.Location == in.Zone
+	return imageFits && sizeFits && locationFits
 }
 
 // A templateIndex finds the profiles whose template may fit an instance.
 type templateIndex struct {
-	withImage, withoutImage profileIndex // for instances whose image is known, and for the others
-	values                  map[*Profile]map[string]string
+	withImage    profileIndex // for instances whose image is known
+	withoutImage profileIndex // for the other instances
+	// values caches the finalValues of each profile.
+	values map[*Profile]map[string]string
 }
 
 func newTemplateIndex(profiles []*Profile) templateIndex {
@@ -36,7 +39,7 @@ func newTemplateIndex(profiles []*Profile) templateIndex {
 	}
 }
 
-// target selects at least the instances that t fits. It is nil for no template.
+// target returns a target that selects every instance that fits t, and possibly others. It returns nil if t is nil.
 func (t *Template) target(withImage bool) *target.Target {
 	if t == nil {
 		return nil
@@ -80,7 +83,7 @@ func finalValues(layers []*Layer) map[string]string {
 		}
 	}
 	var h Host
-	h.settle(layers)
+	h.applyLayers(layers)
 	for _, layer := range layers {
 		h.Vars = tree.Merge(h.Vars, layer.Vars, tree.MergeRule{})
 		for _, from := range layer.VarsFrom.or(nil) {
@@ -88,6 +91,7 @@ func finalValues(layers []*Layer) map[string]string {
 		}
 	}
 	values["secrets"] = string(h.Password) + "\x00" + string(h.KeyPassphrase)
-	values["salt"], values["vars"] = h.Salt.String(), h.Vars.String()
+	values["salt"] = h.Salt.String()
+	values["vars"] = h.Vars.String()
 	return values
 }
