@@ -1,5 +1,7 @@
-// Package cause names the reasons why a rollout, and not the work itself, leaves a host not ok.
-// A result's error may wrap one. Test for it with errors.Is.
+// Package cause defines the errors with which a rollout fails or skips a host for a reason other than the work itself,
+// and suggests what the user should do about any result.
+//
+// A result's error may wrap one of these errors. Test for it with errors.Is.
 package cause
 
 import "errors"
@@ -12,7 +14,7 @@ var (
 	ErrTooManyOutOfService = errors.New("as many hosts as a wave allows are still out of service")
 )
 
-// The stages that can fail after the work has passed.
+// The reasons why a host failed after its work had succeeded.
 var (
 	ErrReboot = errors.New("the host was not seen to reboot in time")
 	ErrHealth = errors.New("the health check did not pass")

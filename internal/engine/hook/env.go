@@ -12,28 +12,31 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-const prefix = "ROSTER_HOST_"
+const hostPrefix = "ROSTER_HOST_"
 
-var notInName = regexp.MustCompile(`[^A-Z0-9_]`)
+var invalidNameChar = regexp.MustCompile(`[^A-Z0-9_]`)
 
-// Environment returns this process's, with a host's facts added.
-// Facts reach a hook only this way, and never as text in its command.
+// Environment returns the environment for a hook: this process's environment, plus the host's [Variables].
+// Facts reach a hook only as variables. They are never substituted into its command.
 func Environment(h *roster.Host, runID string) []string {
-	// The facts of some other host must not stand in for those that this one lacks.
-	// ROSTER_HOST_KEYS is an option, not a fact.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, prefix) && !strings.HasPrefix(entry, prefix+"KEYS=")
-	})
+	env := slices.DeleteFunc(os.Environ(), isHostVariable)
 	return append(env, Variables(h, runID)...)
+}
+
+// isHostVariable reports whether an environment entry holds a host's fact. Inherited entries of this kind are removed,
+// because a hook for a host with no public IP would otherwise see the ROSTER_HOST_PUBLIC_IP of some other host.
+func isHostVariable(entry string) bool {
+	isOption := strings.HasPrefix(entry, hostPrefix+"KEYS=") // ROSTER_HOST_KEYS sets --host-keys
+	return strings.HasPrefix(entry, hostPrefix) && !isOption
 }
 
 // Variables returns a host's facts and the run's id, as KEY=value strings.
 func Variables(h *roster.Host, runID string) (env []string) {
-	set := map[string]bool{}
+	added := map[string]bool{}
 	add := func(fact, value string) {
-		name := prefix + notInName.ReplaceAllString(strings.ToUpper(fact), "_")
-		if !set[name] && value != "" && !strings.Contains(value, "\x00") {
-			set[name] = true
+		name := hostPrefix + invalidNameChar.ReplaceAllString(strings.ToUpper(fact), "_")
+		if !added[name] && value != "" && !strings.Contains(value, "\x00") {
+			added[name] = true
 			env = append(env, name+"="+value)
 		}
 	}

@@ -21,9 +21,17 @@ import (
 func newHook(t *testing.T, command string) (Hook, *strings.Builder) {
 	dir := t.TempDir()
 	output := new(strings.Builder)
-	return Hook{Command: "echo started >> starts; " + command, Dir: dir, Env: os.Environ(), Path: filepath.Join(dir, "files", "h"), Output: output}, output
+	h := Hook{
+		Command: "echo started >> starts; " + command,
+		Dir:     dir,
+		Env:     os.Environ(),
+		Path:    filepath.Join(dir, "files", "h"),
+		Output:  output,
+	}
+	return h, output
 }
 
+// starts returns how many times a hook from newHook has been started.
 func (h Hook) starts() int {
 	content, _ := os.ReadFile(filepath.Join(h.Dir, "starts"))
 	return bytes.Count(content, []byte("\n"))
@@ -46,14 +54,14 @@ func TestAHookRunsOnceAndKeepsItsOutcome(t *testing.T) {
 	}
 }
 
-func TestAChildThatStaysDoesNotHoldTheHookUp(t *testing.T) {
+func TestRunDoesNotWaitForABackgroundProcess(t *testing.T) {
 	h, _ := newHook(t, "(while [ -e starts ]; do sleep 0.1; done) &")
 	if err := h.Run(t.Context()); err != nil {
 		t.Error(err)
 	}
 }
 
-func TestAnInterruptedHookIsEndedAndMayRunAgain(t *testing.T) {
+func TestAnInterruptedHookIsStoppedAndMayRunAgain(t *testing.T) {
 	h, _ := newHook(t, "[ $(wc -l < starts) -gt 1 ] || sleep 600")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
@@ -78,13 +86,17 @@ func TestAHookThatIsKilledIsLost(t *testing.T) {
 	}
 }
 
-func TestNoTagCanStandInForAFact(t *testing.T) {
+func TestNeitherATagNorAnInheritedVariableCanSetAFact(t *testing.T) {
 	t.Setenv("ROSTER_HOST_PUBLIC_IP", "another host's")
 	tags := map[string]string{"aws:group": "a b", "x=ROSTER_HOST_NAME": "v", "nul": "a\x00b"}
 	got := Environment(&roster.Host{Name: "web", Instance: &providers.Instance{Tags: tags}}, "r1")
 	for entry, want := range map[string]bool{
-		"ROSTER_HOST_NAME=web": true, "ROSTER_RUN=r1": true, "ROSTER_HOST_TAG_AWS_GROUP=a b": true, "ROSTER_HOST_TAG_X_ROSTER_HOST_NAME=v": true,
-		"ROSTER_HOST_PUBLIC_IP=another host's": false, "ROSTER_HOST_TAG_NUL=a\x00b": false,
+		"ROSTER_HOST_NAME=web":                 true,
+		"ROSTER_RUN=r1":                        true,
+		"ROSTER_HOST_TAG_AWS_GROUP=a b":        true,
+		"ROSTER_HOST_TAG_X_ROSTER_HOST_NAME=v": true,
+		"ROSTER_HOST_PUBLIC_IP=another host's": false,
+		"ROSTER_HOST_TAG_NUL=a\x00b":           false,
 	} {
 		if slices.Contains(got, entry) != want {
 			t.Errorf("%q: want %t", entry, want)

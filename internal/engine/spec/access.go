@@ -9,8 +9,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// Access holds the flags that override the config, in finding a run's hosts and in logging in to them.
-// A field that is zero overrides nothing.
+// Access holds the flags that override how the config finds a run's hosts and logs in to them.
+// A zero field overrides nothing.
 type Access struct {
 	Providers    []string `json:"providers,omitempty"`
 	Maps         []string `json:"maps,omitempty"`
@@ -27,7 +27,7 @@ type Access struct {
 	Options options.Given `json:"options,omitzero"`
 }
 
-// Absolute returns a with paths that mean the same from any folder.
+// Absolute returns a copy of a with absolute paths, so that the run can be resumed from any folder.
 func (a Access) Absolute() Access {
 	a.Maps = slices.Clone(a.Maps)
 	for i, path := range a.Maps {
@@ -39,7 +39,7 @@ func (a Access) Absolute() Access {
 	return a
 }
 
-// Over returns a, with each field that it leaves zero taken from base.
+// Over returns a copy of a in which each zero field is taken from base.
 func (a Access) Over(base Access) Access {
 	if a.Providers == nil {
 		a.Providers = base.Providers

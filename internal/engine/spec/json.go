@@ -9,54 +9,58 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 )
 
-// stored is a Spec without the methods below.
-type stored Spec
+// plainSpec is a Spec without its JSON methods, so that those methods can call package json without recursing.
+type plainSpec Spec
 
-// MarshalJSON keeps every text byte for byte. A command or a path need not be UTF-8, and JSON must be.
+// MarshalJSON escapes every string so that it is stored byte for byte.
+// JSON must be valid UTF-8, but a command or a path need not be.
 func (s Spec) MarshalJSON() ([]byte, error) {
-	err := changeTexts(reflect.ValueOf(&s).Elem(), func(text string) (string, error) {
+	err := mapStrings(reflect.ValueOf(&s).Elem(), func(text string) (string, error) {
 		escaped, err := escape.Exact(text).MarshalText()
 		return string(escaped), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(stored(s))
+	return json.Marshal(plainSpec(s))
 }
 
 // UnmarshalJSON is the reverse of MarshalJSON.
 func (s *Spec) UnmarshalJSON(content []byte) error {
-	if err := json.Unmarshal(content, (*stored)(s)); err != nil {
+	if err := json.Unmarshal(content, (*plainSpec)(s)); err != nil {
 		return err
 	}
-	return changeTexts(reflect.ValueOf(s).Elem(), func(escaped string) (string, error) {
+	return mapStrings(reflect.ValueOf(s).Elem(), func(escaped string) (string, error) {
 		var text escape.Exact
 		err := text.UnmarshalText([]byte(escaped))
 		return string(text), err
 	})
 }
 
-// changeTexts replaces every string in v. It copies what v points to first, so that no other value changes.
-func changeTexts(v reflect.Value, change func(string) (string, error)) (err error) {
+// mapStrings replaces every string in v with the result of change. It copies structs behind pointers
+// and slices of strings before it changes them, because the caller's Spec still refers to the originals.
+func mapStrings(v reflect.Value, change func(string) (string, error)) error {
+	var errs []error
 	switch {
 	case v.Kind() == reflect.String:
-		var text string
-		text, err = change(v.String())
-		v.SetString(text)
-	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			err = errors.Join(err, changeTexts(v.Field(i), change))
-		}
+		changed, err := change(v.String())
+		v.SetString(changed)
+		return err
 	case v.Kind() == reflect.Pointer && !v.IsNil():
 		copied := reflect.New(v.Type().Elem())
 		copied.Elem().Set(v.Elem())
 		v.Set(copied)
-		err = changeTexts(v.Elem(), change)
+		return mapStrings(v.Elem(), change)
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			errs = append(errs, mapStrings(v.Field(i), change))
+		}
 	case v.Type() == reflect.TypeFor[[]string]():
-		v.Set(reflect.ValueOf(slices.Clone(v.Interface().([]string))))
+		copied := slices.Clone(v.Interface().([]string))
+		v.Set(reflect.ValueOf(copied))
 		for i := range v.Len() {
-			err = errors.Join(err, changeTexts(v.Index(i), change))
+			errs = append(errs, mapStrings(v.Index(i), change))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// A Rollout says in which waves the hosts start, and what is done around the work on each.
+// A Rollout says how the hosts are split into waves, and what is done before and after the work on each host.
 type Rollout struct {
 	Waves
 	Stages
@@ -25,7 +25,7 @@ type Waves struct {
 	MaxFail units.Share `json:"max_fail,omitzero"`
 }
 
-// Stages are done before and after the work.
+// Stages are the steps before and after the work: drain the host, reboot it, check its health, and put it back.
 type Stages struct {
 	Before        string   `json:"before,omitempty"`
 	Reboot        bool     `json:"reboot,omitempty"`
@@ -37,7 +37,7 @@ type Stages struct {
 	After         string   `json:"after,omitempty"`
 }
 
-// Check reports settings that contradict each other.
+// Check returns an error if a setting is invalid or contradicts another.
 func (r Rollout) Check() error {
 	switch {
 	case r.Canary < 0:
@@ -59,20 +59,20 @@ func (r Rollout) Check() error {
 	return nil
 }
 
-// InWaves reports whether the hosts start in more than one wave, if there are enough of them.
-// A drain or a reboot implies waves of one.
+// InWaves reports whether the hosts are split into waves.
+// Draining or rebooting hosts implies waves, of one host each by default.
 func (r Rollout) InWaves() bool {
 	return r.Canary > 0 || r.Batch.Given || r.BatchBy != "" || r.Before != "" || r.Reboots()
 }
 
-// Coupled reports whether one host's start depends on how the others fare.
+// Coupled reports whether the results of some hosts decide if other hosts may start.
 func (r Rollout) Coupled() bool { return r.InWaves() || r.MaxFail.Given }
 
 // Reboots reports whether any host may be rebooted.
 func (r Rollout) Reboots() bool { return r.Reboot || r.RebootIf != "" }
 
-// CheckCommand refuses a command that reboots its host in a rollout. roster would not wait for such a host,
-// so every wave would be down at once, and each host would be checked and restored while it shuts down.
+// CheckCommand refuses a command that reboots its host during a rollout. roster would not wait for the host to come
+// back, so all waves could be down at once, and the health check and after hook would run while the host shuts down.
 func (r Rollout) CheckCommand(command string) error {
 	if !r.InWaves() && r.After == "" {
 		return nil

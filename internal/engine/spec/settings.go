@@ -2,27 +2,29 @@ package spec
 
 import "strings"
 
-// A Setting is one field of a [Rollout]. It is a flag of the commands that work on many hosts, and a key of a job.
+// A Setting describes one field of a [Rollout]. Each is both a flag of the commands that work on many hosts,
+// and a key of a scheduled job.
 type Setting struct {
-	// Key is the job's key. The flag has dashes for its underscores.
+	// Key is the name in a job's YAML, such as "batch_by". The flag has dashes instead: --batch-by.
 	Key string
-	// Usage is the flag's help. The word in backquotes names its value.
+	// Usage is the flag's help text. The word in backquotes is the placeholder for its value.
 	Usage string
-	// Of returns the field in one rollout.
+	// Of returns the setting's field in the given rollout.
 	Of func(*Rollout) Value
-	// ForChanges is set if only work that changes hosts can have the setting.
+	// ForChanges is set if the setting applies only to work that changes hosts.
 	ForChanges bool
 }
 
 // Flag returns the name of the setting's flag.
 func (s Setting) Flag() string { return strings.ReplaceAll(s.Key, "_", "-") }
 
-// Settings are in the order in which a job's file has them. A new one needs only a field and an entry here.
+// Settings lists every setting, in the order in which they are written to a job's file.
+// To add a setting, add a field to [Rollout] and an entry here.
 var Settings = []Setting{
 	{
 		Key:   "canary",
 		Usage: "start with a wave of `N` hosts, and stop if one fails",
-		Of:    func(r *Rollout) Value { return (*count)(&r.Canary) },
+		Of:    func(r *Rollout) Value { return (*intValue)(&r.Canary) },
 	},
 	{
 		Key:   "batch",
@@ -32,7 +34,7 @@ var Settings = []Setting{
 	{
 		Key:   "batch_by",
 		Usage: "let no wave mix values of `FACT`, such as zone",
-		Of:    func(r *Rollout) Value { return (*text)(&r.BatchBy) },
+		Of:    func(r *Rollout) Value { return (*stringValue)(&r.BatchBy) },
 	},
 	{
 		Key:   "pause",
@@ -47,7 +49,7 @@ var Settings = []Setting{
 	{
 		Key:   "health",
 		Usage: "after the work, retry `COMMAND` on the host until it passes",
-		Of:    func(r *Rollout) Value { return (*text)(&r.Health) },
+		Of:    func(r *Rollout) Value { return (*stringValue)(&r.Health) },
 	},
 	{
 		Key:   "health_timeout",
@@ -57,31 +59,31 @@ var Settings = []Setting{
 	{
 		Key:        "before",
 		Usage:      "run `COMMAND` on this machine before each host, to drain it",
-		Of:         func(r *Rollout) Value { return (*text)(&r.Before) },
+		Of:         func(r *Rollout) Value { return (*stringValue)(&r.Before) },
 		ForChanges: true,
 	},
 	{
 		Key:        "after",
 		Usage:      "run `COMMAND` on this machine once a host is ok, to put it back",
-		Of:         func(r *Rollout) Value { return (*text)(&r.After) },
+		Of:         func(r *Rollout) Value { return (*stringValue)(&r.After) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot",
 		Usage:      "reboot each host after the work, and wait until it is back",
-		Of:         func(r *Rollout) Value { return (*toggle)(&r.Reboot) },
+		Of:         func(r *Rollout) Value { return (*boolValue)(&r.Reboot) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot_if",
 		Usage:      "reboot only the hosts where `COMMAND` passes",
-		Of:         func(r *Rollout) Value { return (*text)(&r.RebootIf) },
+		Of:         func(r *Rollout) Value { return (*stringValue)(&r.RebootIf) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot_command",
 		Usage:      "reboot with `COMMAND`, as root (default shutdown -r now)",
-		Of:         func(r *Rollout) Value { return (*text)(&r.RebootCommand) },
+		Of:         func(r *Rollout) Value { return (*stringValue)(&r.RebootCommand) },
 		ForChanges: true,
 	},
 	{
@@ -92,7 +94,7 @@ var Settings = []Setting{
 	},
 }
 
-// Texts returns the settings that are set, by their keys.
+// Texts returns the value of each setting that is set, as text, by its key.
 func (r Rollout) Texts() map[string]string {
 	texts := map[string]string{}
 	for _, setting := range Settings {

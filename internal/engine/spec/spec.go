@@ -1,8 +1,8 @@
-// Package spec says what a run is to do, as a plain value.
+// Package spec describes what a run is to do, as a plain value.
 //
 // A command's flags, a scheduled job's YAML and a journal all decode into a [Spec], and package fleet executes it.
-// A spec is a stored format: it is kept in the journal, so that a run can be resumed. It holds no secret.
-// Those are in an [Input], which the user gives again to resume.
+// A spec is a stored format: it is kept in the journal, so that a run can be resumed. It therefore holds no secrets.
+// Secrets are in an [Input], which the user must supply again to resume the run.
 package spec
 
 import (
@@ -13,10 +13,10 @@ import (
 	"strings"
 )
 
-// A Spec is one run.
+// A Spec describes one run.
 type Spec struct {
 	Target string `json:"target,omitempty"`
-	// Dir is the local folder that hooks run in, and that relative paths start at.
+	// Dir is the local folder that hooks run in, and that relative paths are resolved against.
 	Dir     string  `json:"dir,omitempty"`
 	Work    Work    `json:"work"`
 	Rollout Rollout `json:"rollout,omitzero"`
@@ -24,10 +24,10 @@ type Spec struct {
 	Access  Access  `json:"access,omitzero"`
 }
 
-// Sudo says as whom the work runs.
+// Sudo says which user the work runs as.
 type Sudo struct {
 	Enabled bool `json:"enabled,omitempty"`
-	// User is whom to become. It implies Enabled, and "" is root.
+	// User is the user to become. Setting it implies Enabled. The default is root.
 	User string `json:"user,omitempty"`
 	TTY  bool   `json:"tty,omitempty"`
 	// AskPassword is set if the user types sudo's password.
@@ -37,18 +37,19 @@ type Sudo struct {
 // Wanted reports whether any of the settings asks for sudo.
 func (s Sudo) Wanted() bool { return s.Enabled || s.User != "" || s.AskPassword }
 
-// Input is what a run needs and its spec must not keep.
+// Input holds the values that a run needs but that must not be stored with its spec.
 type Input struct {
-	// Env holds a KEY=value for each key of the command, and Vars a PATH=value for each var of an apply.
+	// Env holds a KEY=value entry for each key in Command.Env.
+	// Vars holds a PATH=value entry for each path in Apply.Vars.
 	Env, Vars []string
-	// Stdin, if set, returns the command's input from its start. It is called once for each host.
+	// Stdin, if set, returns a new reader of the command's whole input. It is called once for each host.
 	Stdin        func() io.Reader
 	SudoPassword string
-	// Secrets are further texts to keep out of the journal, besides the values in Env and Vars.
+	// Secrets are more strings to keep out of the journal, besides the values in Env and Vars.
 	Secrets []string
 }
 
-// AllSecrets returns every text of the input that must not be recorded.
+// AllSecrets returns every string in the input that must be hidden in the journal.
 func (in Input) AllSecrets() []string {
 	secrets := slices.Clone(in.Secrets)
 	for _, entry := range slices.Concat(in.Vars, in.Env) {
@@ -67,9 +68,11 @@ func Keys(entries []string) (keys []string) {
 	return keys
 }
 
-// Local returns the path of a local file that the spec names, wherever this process runs.
+// Local resolves a local path in the spec against Dir, so that it names the same file when the run is
+// resumed from another folder.
 func (s *Spec) Local(path string) string {
-	if here, _ := os.Getwd(); filepath.IsAbs(path) || s.Dir == "" || s.Dir == here {
+	workingDir, _ := os.Getwd()
+	if filepath.IsAbs(path) || s.Dir == "" || s.Dir == workingDir {
 		return path
 	}
 	return s.Dir + "/" + path // not filepath.Join, which would drop the "." of "folder/."

@@ -12,8 +12,8 @@ import (
 	"github.com/cloudroster/roster/internal/config/options"
 )
 
-// rolloutOf reads settings such as "batch=2 reboot=true".
-func rolloutOf(t *testing.T, settings string) (r Rollout) {
+// parseRollout reads settings such as "batch=2 reboot=true".
+func parseRollout(t *testing.T, settings string) (r Rollout) {
 	for setting := range strings.FieldsSeq(settings) {
 		key, value, _ := strings.Cut(setting, "=")
 		i := slices.IndexFunc(Settings, func(s Setting) bool { return s.Key == key })
@@ -36,18 +36,19 @@ func TestCheck(t *testing.T) {
 		"reboot_command=x":             "needs --reboot",
 		"reboot=true reboot_timeout=0": "cannot be 0",
 	} {
-		if err := rolloutOf(t, settings).Check(); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+		err := parseRollout(t, settings).Check()
+		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", settings, err, want)
 		}
 	}
 }
 
-func TestHostsDependOnOneAnotherWithWavesOrAFailureLimit(t *testing.T) {
+func TestCoupled(t *testing.T) {
 	for settings, want := range map[string]bool{
 		"": false, "health=x after=y": false,
 		"before=y": true, "reboot=true": true, "canary=1": true, "batch_by=zone": true, "max_fail=0": true,
 	} {
-		if rolloutOf(t, settings).Coupled() != want {
+		if parseRollout(t, settings).Coupled() != want {
 			t.Errorf("%q: want %t", settings, want)
 		}
 	}
@@ -58,7 +59,7 @@ func TestOnlyARolloutRefusesAPlainReboot(t *testing.T) {
 		"": false, "health=x": false,
 		"batch=1": true, "after=x": true, "reboot=true": true,
 	} {
-		if err := rolloutOf(t, settings).CheckCommand("true && ./fake/reboot"); (err != nil) != refused {
+		if err := parseRollout(t, settings).CheckCommand("true && ./fake/reboot"); (err != nil) != refused {
 			t.Errorf("%q: got %v", settings, err)
 		}
 	}
@@ -66,7 +67,7 @@ func TestOnlyARolloutRefusesAPlainReboot(t *testing.T) {
 
 func TestEverySettingHasAFieldWithItsKey(t *testing.T) {
 	for _, setting := range Settings {
-		r := rolloutOf(t, setting.Key+"=1")
+		r := parseRollout(t, setting.Key+"=1")
 		encoded, _ := json.Marshal(r)
 		if !strings.HasPrefix(string(encoded), `{"`+setting.Key+`":`) || len(r.Texts()) != 1 {
 			t.Errorf("%s is stored as %s, and reads back as %v", setting.Key, encoded, r.Texts())
@@ -75,23 +76,28 @@ func TestEverySettingHasAFieldWithItsKey(t *testing.T) {
 }
 
 func TestASpecIsStoredByteForByte(t *testing.T) {
-	const odd = "caf\xe9 100%25 \n"
+	const notUTF8 = "caf\xe9 100%25 \n"
 	build := func() Spec {
 		return Spec{
-			Dir:     odd,
-			Work:    Work{Command: &Command{Line: odd, Script: []byte(odd), Env: []string{odd}, OKExit: Statuses{2}}},
-			Rollout: rolloutOf(t, "batch=25% max_fail=0 pause=90 before=\xff"),
-			Access:  Access{Maps: []string{odd}, Port: 2222},
+			Dir: notUTF8,
+			Work: Work{Command: &Command{
+				Line:   notUTF8,
+				Script: []byte(notUTF8),
+				Env:    []string{notUTF8},
+				OKExit: Statuses{2},
+			}},
+			Rollout: parseRollout(t, "batch=25% max_fail=0 pause=90 before=\xff"),
+			Access:  Access{Maps: []string{notUTF8}, Port: 2222},
 		}
 	}
 	original := build()
 	encoded, err := json.Marshal(original)
-	var again Spec
-	if err := errors.Join(err, json.Unmarshal(encoded, &again)); err != nil {
+	var decoded Spec
+	if err := errors.Join(err, json.Unmarshal(encoded, &decoded)); err != nil {
 		t.Fatal(err)
 	}
-	if !reflect.DeepEqual(again, build()) || !reflect.DeepEqual(original, build()) {
-		t.Errorf("%s is read back as %+v, and the original is now %+v", encoded, again, original)
+	if !reflect.DeepEqual(decoded, build()) || !reflect.DeepEqual(original, build()) {
+		t.Errorf("%s is read back as %+v, and the original is now %+v", encoded, decoded, original)
 	}
 }
 
@@ -114,10 +120,69 @@ func TestWork(t *testing.T) {
 }
 
 func TestFlagsGivenNowWinOverStoredOnes(t *testing.T) {
-	stored := Access{User: "old", Port: 2222, Providers: []string{"aws"}, Options: options.Given{Parallel: "5", Timeout: "1m"}}
+	stored := Access{
+		User:      "old",
+		Port:      2222,
+		Providers: []string{"aws"},
+		Options:   options.Given{Parallel: "5", Timeout: "1m"},
+	}
 	now := Access{User: "new", Options: options.Given{Parallel: "1"}}
-	want := Access{User: "new", Port: 2222, Providers: []string{"aws"}, Options: options.Given{Parallel: "1", Timeout: "1m"}}
+	want := Access{
+		User:      "new",
+		Port:      2222,
+		Providers: []string{"aws"},
+		Options:   options.Given{Parallel: "1", Timeout: "1m"},
+	}
 	if got := now.Over(stored); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStatuses(t *testing.T) {
+	tests := []struct {
+		text string
+		want string // "" if the text is refused
+	}{
+		{"2", "2"},
+		{"2, 100", "2,100"},
+		{"255", "255"},
+		{"256", ""},
+		{"-1", ""},
+		{"two", ""},
+	}
+	for _, test := range tests {
+		var statuses Statuses
+		err := statuses.Set(test.text)
+		if got := statuses.String(); got != test.want || (err != nil) != (test.want == "") {
+			t.Errorf("Set(%q) gave %q and %v, want %q", test.text, got, err, test.want)
+		}
+	}
+}
+
+func TestLocal(t *testing.T) {
+	workingDir := t.TempDir()
+	t.Chdir(workingDir)
+	tests := []struct{ dir, path, want string }{
+		{"/srv", "site", "/srv/site"},
+		{"/srv", "site/.", "/srv/site/."},
+		{"/srv", "/etc/motd", "/etc/motd"},
+		{"", "site", "site"},
+		{workingDir, "site", "site"},
+	}
+	for _, test := range tests {
+		s := Spec{Dir: test.dir}
+		if got := s.Local(test.path); got != test.want {
+			t.Errorf("%q in %q: got %q, want %q", test.path, test.dir, got, test.want)
+		}
+	}
+}
+
+func TestInputIsSplitIntoKeysAndSecrets(t *testing.T) {
+	input := Input{Env: []string{"TOKEN=a=b"}, Vars: []string{"db.password=c"}, Secrets: []string{"d"}}
+	if got, want := input.AllSecrets(), []string{"d", "c", "a=b"}; !slices.Equal(got, want) {
+		t.Errorf("the secrets are %q, want %q", got, want)
+	}
+	if got, want := Keys(input.Env), []string{"TOKEN"}; !slices.Equal(got, want) {
+		t.Errorf("the keys are %q, want %q", got, want)
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/cloudroster/roster/internal/base/units"
 )
 
-// A Value is a field that is read from text. It can serve as a command-line flag.
+// A Value is a field that can be set from text. It can serve as a command-line flag.
 type Value interface {
 	Set(text string) error
-	// String returns the text that sets the value again, or "" if it is unset.
+	// String returns the value in the form that Set accepts, or "" if it is unset.
 	String() string
 	// Type is "bool" for a flag that takes no value.
 	Type() string
@@ -33,56 +33,59 @@ func (d *Duration) String() string { return string(*d) }
 // Type implements Value.
 func (*Duration) Type() string { return "duration" }
 
-// Value returns zero if d is unset.
+// Value returns the parsed duration, or zero if d is unset.
 func (d Duration) Value() time.Duration {
 	parsed, _ := units.Duration(string(d)) // Set has checked it
 	return parsed
 }
 
-type text string
+// stringValue implements Value for a string field.
+type stringValue string
 
-func (t *text) String() string { return string(*t) }
-func (*text) Type() string     { return "string" }
+func (s *stringValue) String() string { return string(*s) }
+func (*stringValue) Type() string     { return "string" }
 
-func (t *text) Set(value string) error {
-	*t = text(value)
+func (s *stringValue) Set(value string) error {
+	*s = stringValue(value)
 	return nil
 }
 
-type count int
+// intValue implements Value for an int field.
+type intValue int
 
-func (*count) Type() string { return "int" }
+func (*intValue) Type() string { return "int" }
 
-func (c *count) String() string {
-	if *c == 0 {
+func (v *intValue) String() string {
+	if *v == 0 {
 		return ""
 	}
-	return strconv.Itoa(int(*c))
+	return strconv.Itoa(int(*v))
 }
 
-func (c *count) Set(value string) error {
+func (v *intValue) Set(value string) error {
 	n, err := strconv.ParseInt(value, 0, 0)
 	if err != nil {
 		return errors.New("write a whole number")
 	}
-	*c = count(n)
+	*v = intValue(n)
 	return nil
 }
 
-type toggle bool
+// boolValue implements Value for a bool field.
+type boolValue bool
 
-func (*toggle) Type() string { return "bool" }
+func (*boolValue) Type() string { return "bool" }
 
-func (t *toggle) String() string {
-	if *t {
+func (v *boolValue) String() string {
+	if *v {
 		return "true"
 	}
 	return ""
 }
 
-func (t *toggle) Set(value string) error {
+func (v *boolValue) Set(value string) error {
 	on, err := strconv.ParseBool(value)
-	*t = toggle(on)
+	*v = boolValue(on)
 	return err
 }
 

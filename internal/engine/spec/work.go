@@ -15,9 +15,9 @@ type Work struct {
 	Job string `json:"job,omitempty"`
 }
 
-// A Command is a shell line or a script. With neither, the run only reboots.
+// A Command is a shell command line or a script. If it has neither, the run only reboots the hosts.
 type Command struct {
-	// Line holds the script's arguments, if there is a script.
+	// Line is the command line or, if there is a script, the script's arguments.
 	Line string `json:"line,omitempty"`
 	// Script is the content of the file at ScriptPath, as it was when the run began.
 	ScriptPath string `json:"script_path,omitempty"`
@@ -25,7 +25,7 @@ type Command struct {
 	// Env holds the keys of the command's variables. Their values are in the Input.
 	Env     []string `json:"env,omitempty"`
 	HostEnv bool     `json:"host_env,omitempty"`
-	// Stdin is set if the command reads the Input's.
+	// Stdin is set if the command reads Input.Stdin.
 	Stdin   bool `json:"stdin,omitempty"`
 	Durable bool `json:"durable,omitempty"`
 	// OKExit lists the exit statuses that are ok, besides 0.
@@ -35,11 +35,11 @@ type Command struct {
 // IsEmpty reports whether there is nothing to run.
 func (c *Command) IsEmpty() bool { return c.ScriptPath == "" && strings.TrimSpace(c.Line) == "" }
 
-// Copy holds what a Put and a Get share.
+// Copy holds the settings that a Put and a Get have in common.
 type Copy struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Mode is in octal. "" is none.
+	// Mode is a file mode in octal, or "" if none was given.
 	Mode    string   `json:"mode,omitempty"`
 	Sync    bool     `json:"sync,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
@@ -56,16 +56,16 @@ type Put struct {
 // A Get copies from each host into a local folder.
 type Get struct{ Copy }
 
-// An Apply brings each host in line with its tasks.
+// An Apply applies tasks to each host.
 type Apply struct {
-	// Tasks, if any, are applied in place of those assigned.
+	// Tasks, if any, are applied instead of the tasks that the config assigns to each host.
 	Tasks []string `json:"tasks,omitempty"`
 	// Vars holds the paths of the vars that are set for this run. Their values are in the Input.
 	Vars  []string `json:"vars,omitempty"`
 	Check bool     `json:"check,omitempty"`
 }
 
-// A Kind is a kind of work. The engine has a way to prepare each.
+// A Kind is a kind of work. Package fleet has a function that prepares each kind.
 type Kind string
 
 // The kinds of work.
@@ -77,7 +77,7 @@ const (
 	KindJob     Kind = "job"
 )
 
-// Kind returns "" for work that no spec can describe, such as a ping.
+// Kind returns the kind of the work, or "" for work that a spec cannot describe, such as a ping.
 func (w Work) Kind() Kind {
 	switch {
 	case w.Job != "":
@@ -95,7 +95,9 @@ func (w Work) Kind() Kind {
 }
 
 // IsCheck reports whether the work only finds out what would change.
-func (w Work) IsCheck() bool { return w.Put != nil && w.Put.Check || w.Apply != nil && w.Apply.Check }
+func (w Work) IsCheck() bool {
+	return (w.Put != nil && w.Put.Check) || (w.Apply != nil && w.Apply.Check)
+}
 
 // IsRecorded reports whether the run gets a journal.
 func (w Work) IsRecorded() bool { return w.Kind() != "" && !w.IsCheck() }
@@ -103,10 +105,10 @@ func (w Work) IsRecorded() bool { return w.Kind() != "" && !w.IsCheck() }
 // Changes reports whether the work may change a host.
 func (w Work) Changes() bool { return w.IsRecorded() && w.Get == nil }
 
-// CommandOrZero returns the command, which is empty for any other work.
+// CommandOrZero returns the command, or the zero Command for any other kind of work.
 func (w Work) CommandOrZero() Command { return *cmp.Or(w.Command, new(Command)) }
 
-// ApplyOrZero returns the apply, which is empty for any other work.
+// ApplyOrZero returns the apply, or the zero Apply for any other kind of work.
 func (w Work) ApplyOrZero() Apply { return *cmp.Or(w.Apply, new(Apply)) }
 
 // String describes the work, as "roster history" shows it.
