@@ -20,14 +20,15 @@ type AcceptedKey struct {
 	Err error
 }
 
-// AcceptKeys pins the key that each host shows, in place of any other pin. It logs in only to jump hosts.
+// AcceptKeys pins the host key that each host presents, replacing any key that was pinned before.
+// It logs in only to jump hosts.
 func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]AcceptedKey, error) {
-	ctx, l, err := f.newLease(ctx)
+	ctx, op, err := f.beginOperation(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer l.end()
-	logins, err := l.Plan(ctx, hosts)
+	defer op.end()
+	logins, err := op.connector.Plan(ctx, hosts)
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}
@@ -35,14 +36,14 @@ func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]Accepte
 	byDepth := map[int][]int{}
 	for i, login := range logins {
 		jumps = append(jumps, login.Target.Jumps...)
-		depth := len(jumpsOf(login.Target))
+		depth := len(allJumps(login.Target))
 		byDepth[depth] = append(byDepth[depth], i)
 	}
-	if err := l.LoadKeys(jumps); err != nil {
+	if err := op.connector.LoadKeys(jumps); err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}
 	accepted := make([]AcceptedKey, len(hosts))
-	// A jump host goes before the hosts behind it, since they need a login there.
+	// Pin a jump host's key first, because reaching the hosts behind it needs a login to the jump host.
 	for _, depth := range slices.Sorted(maps.Keys(byDepth)) {
 		var group errgroup.Group
 		group.SetLimit(f.options.Parallel)
@@ -51,7 +52,7 @@ func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]Accepte
 				a := &accepted[i]
 				a.Err = logins[i].Err
 				if a.Err == nil {
-					a.Key, a.New, a.Err = l.AcceptKey(ctx, logins[i].Target)
+					a.Key, a.New, a.Err = op.connector.AcceptKey(ctx, logins[i].Target)
 				}
 				return ctx.Err()
 			})

@@ -8,72 +8,74 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// Connect follows a host's route to its SSH port, and does not log in there: it is
-// for carrying another SSH client. If the host cannot be reached, the error is an [*sshrun.Error].
+// Connect follows a host's route to its SSH port, and does not log in there. The stream is meant for another SSH
+// client, as in a ProxyCommand. If the host cannot be reached, the error is an [*sshrun.Error].
 func (f *Fleet) Connect(ctx context.Context, h *roster.Host) (sshrun.Stream, error) {
-	ctx, l, err := f.newLease(ctx)
+	ctx, op, err := f.beginOperation(ctx)
 	if err != nil {
 		return nil, err
 	}
-	stream, err := l.connect(ctx, h)
+	stream, err := op.connect(ctx, h)
 	if err != nil {
-		l.end()
+		op.end()
 		return nil, err
 	}
-	return leasedStream{stream, l}, nil
+	return operationStream{Stream: stream, op: op}, nil
 }
 
-func (l *lease) connect(ctx context.Context, h *roster.Host) (sshrun.Stream, error) {
-	if h.Route.Tunnel != "" { // the host may not have come from a listing
-		if err := l.fleet.clouds.Open(ctx); err != nil {
+func (op *operation) connect(ctx context.Context, h *roster.Host) (sshrun.Stream, error) {
+	// A tunnel needs the host's provider, which is not open yet if the host did not come from a listing.
+	if h.Route.Tunnel != "" {
+		if err := op.fleet.clouds.Open(ctx); err != nil {
 			return nil, ofKind(ErrConfig, err)
 		}
 	}
-	t, err := l.targetOf(ctx, h)
+	t, err := op.planTarget(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.LoadKeys(t.Jumps); err != nil {
+	if err := op.connector.LoadKeys(t.Jumps); err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}
-	return l.Connect(ctx, t)
+	return op.connector.Connect(ctx, t)
 }
 
-type leasedStream struct {
+// An operationStream ends its operation when it is closed.
+type operationStream struct {
 	sshrun.Stream
-	lease *lease
+	op *operation
 }
 
-func (s leasedStream) Close() error {
-	defer s.lease.end()
+func (s operationStream) Close() error {
+	defer s.op.end()
 	return s.Stream.Close()
 }
 
-// Credentials loads what a login to a host would offer. It dials nothing.
+// Credentials loads the keys and password that a login to a host would offer. It dials nothing.
 func (f *Fleet) Credentials(ctx context.Context, h *roster.Host) (login.Credentials, error) {
-	ctx, l, err := f.newLease(ctx)
+	ctx, op, err := f.beginOperation(ctx)
 	if err != nil {
 		return login.Credentials{}, err
 	}
-	defer l.end()
-	t, err := l.loaded(ctx, h)
+	defer op.end()
+	t, err := op.targetWithKeys(ctx, h)
 	if err != nil {
 		return login.Credentials{}, err
 	}
 	return t.Credentials, nil
 }
 
-// loaded returns a host's target, with its keys and those of its jump hosts.
-func (l *lease) loaded(ctx context.Context, h *roster.Host) (*login.Target, error) {
-	t, err := l.targetOf(ctx, h)
+// targetWithKeys returns a host's login target, after loading its keys and the keys of its jump hosts.
+func (op *operation) targetWithKeys(ctx context.Context, h *roster.Host) (*login.Target, error) {
+	t, err := op.planTarget(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	return t, ofKind(ErrConfig, l.LoadKeys([]*login.Target{t}))
+	return t, ofKind(ErrConfig, op.connector.LoadKeys([]*login.Target{t}))
 }
 
-func (l *lease) targetOf(ctx context.Context, h *roster.Host) (*login.Target, error) {
-	logins, err := l.Plan(ctx, []*roster.Host{h})
+func (op *operation) planTarget(ctx context.Context, h *roster.Host) (*login.Target, error) {
+	logins, err := op.connector.Plan(ctx, []*roster.Host{h})
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}

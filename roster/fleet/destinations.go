@@ -11,36 +11,43 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-// destinations let a retry of a folder's copy go where the first try went, whether it is resumed or is a new run.
-type destinations struct {
-	copy       journal.Copy
+// A copyHistory knows the hosts on which an earlier attempt to copy a folder created the remote folder.
+// With that, a retry copies to the same path as the first attempt, whether it resumes that run or is a new one.
+type copyHistory struct {
+	copy journal.Copy
+	// unfinished returns the hosts on which this copy created its folder, if it is still unfinished on any of them.
 	unfinished func() map[roster.Identity]bool
 }
 
-// destinations returns those of copying a local folder, given by its absolute path, to a remote path.
-// Earlier tries are the runs whose [Record] has a Work that starts with "put". Their journals are read only if needed.
-func (f *Fleet) destinations(local, remote string) destinations {
+// newCopyHistory returns the history of copying a local folder, given by its absolute path, to a remote path.
+// Earlier attempts are the runs whose [Record] has a Work that starts with "put". Their journals are read on first use.
+func (f *Fleet) newCopyHistory(local, remote string) copyHistory {
 	c := journal.Copy{From: filepath.Clean(local), To: path.Clean(strings.TrimPrefix(remote, "~/"))}
-	return destinations{c, sync.OnceValue(func() map[roster.Identity]bool {
+	readUnfinished := func() map[roster.Identity]bool {
 		runs, err := f.runs()
 		if err != nil {
 			return nil
 		}
-		hosts, _ := runs.Unfinished(c) // without journals there was no earlier try
+		hosts, _ := runs.Unfinished(c) // if there are no journals, there was no earlier attempt
 		return hosts
-	})}
+	}
+	return copyHistory{copy: c, unfinished: sync.OnceValue(readUnfinished)}
 }
 
-// of returns the value for [transfer.Files].Destination on one host.
-func (d destinations) of(s *Session) transfer.Destination { return destination{d, s} }
+// destinationFor returns the value of [transfer.Files].Destination for one host.
+func (h copyHistory) destinationFor(s *Session) transfer.Destination {
+	return destination{history: h, session: s}
+}
 
+// destination implements transfer.Destination.
 type destination struct {
-	destinations
+	history copyHistory
 	session *Session
 }
 
 func (d destination) WasMade() bool {
-	return d.session.record.Made != journal.Copy{} || d.unfinished()[d.session.Host.Identity()]
+	madeInThisRun := d.session.hostRun.Made != journal.Copy{}
+	return madeInThisRun || d.history.unfinished()[d.session.Host.Identity()]
 }
 
-func (d destination) Record() error { return d.session.record.RecordMade(d.copy) }
+func (d destination) Record() error { return d.session.hostRun.RecordMade(d.history.copy) }

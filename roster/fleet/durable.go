@@ -8,34 +8,36 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// RunDurably runs a command, or a script with the command's Line as its arguments, so that it outlives
-// a dropped connection, a restart of sshd and this process. It needs Rollout.Durable, and must be all
-// that the work does. If ctx is cancelled the command goes on, for [Fleet.Resume] to pick up.
+// RunDurably runs a command so that it survives a dropped connection, a restart of sshd, and the end of this process.
+// If script is not nil, it runs the script with the command's Line as its arguments.
+//
+// The rollout must have Durable set, and the work must do nothing else on the host.
+// If ctx is canceled, the command keeps running, and [Fleet.Resume] can collect its result later.
 func (s *Session) RunDurably(ctx context.Context, cmd sshrun.Command, script []byte) error {
-	if s.turn == nil {
+	if !s.durable {
 		return errors.New("RunDurably needs a rollout with Durable set")
 	}
-	if s.turn.Exit == nil {
-		streams, done := s.spool.tee(cmd.Stdout, cmd.Stderr)
-		defer done()
-		cmd.Stdout = streams[0]
-		cmd.Stderr = streams[1]
+	if s.hostRun.Exit == nil {
+		var closeFiles func()
+		cmd.Stdout, cmd.Stderr, closeFiles = s.savedOutput.tee(cmd.Stdout, cmd.Stderr)
+		defer closeFiles()
 	}
-	return s.turn.Durably(ctx, durable{sshrun.Durable{Command: cmd, Script: script}, s})
+	command := sshrun.Durable{Command: cmd, Script: script}
+	return s.hostRun.RunDurably(ctx, durableCommand{command: command, remote: s.remote})
 }
 
-// durable implements rollout.Durable.
-type durable struct {
+// durableCommand implements rollout.Durable over SSH.
+type durableCommand struct {
 	command sshrun.Durable
-	*Session
+	remote  *sshrun.Remote
 }
 
-func (d durable) named(name string) sshrun.Durable {
+func (d durableCommand) named(name string) sshrun.Durable {
 	d.command.Name = name
 	return d.command
 }
 
-func (d durable) Prepare(ctx context.Context, name string) (string, error) {
+func (d durableCommand) Prepare(ctx context.Context, name string) (string, error) {
 	conn, err := d.remote.Conn(ctx)
 	if err != nil {
 		return "", err
@@ -43,12 +45,12 @@ func (d durable) Prepare(ctx context.Context, name string) (string, error) {
 	return d.named(name).Prepare(ctx, conn)
 }
 
-func (d durable) Await(ctx context.Context, name, folder string) error {
+func (d durableCommand) Await(ctx context.Context, name, folder string) error {
 	return d.named(name).Await(ctx, d.remote, folder)
 }
 
-// Remove has time of its own, since the work's may be used up.
-func (d durable) Remove(ctx context.Context, name, folder string) error {
+// Remove has its own timeout, because the work's timeout may already have expired.
+func (d durableCommand) Remove(ctx context.Context, name, folder string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	conn, err := d.remote.Conn(ctx)

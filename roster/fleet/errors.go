@@ -10,7 +10,7 @@ import (
 var (
 	// ErrConfig is a mistake in the config, or in a local file that it names.
 	ErrConfig = errors.New("bad config")
-	// ErrTarget is a target that cannot be read, names an unknown fact or group, or is ambiguous.
+	// ErrTarget is a target that cannot be parsed, names an unknown fact or group, or is ambiguous.
 	ErrTarget = errors.New("bad target")
 	// ErrDiscovery means that a source failed, so the hosts are not all known.
 	// With errors.As, the error also gives the first [roster.Failure].
@@ -29,17 +29,17 @@ type kindError struct {
 
 func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
 
-// ofKind returns nil for a nil error.
+// ofKind returns an error with the message of err, for which errors.Is also reports kind. It returns nil if err is nil.
 func ofKind(kind, err error) error {
 	if err == nil {
 		return nil
 	}
-	return kindError{err, kind}
+	return kindError{error: err, kind: kind}
 }
 
-// oneLine escapes a message that holds a cloud's text, so that it cannot pass for several lines of roster's own.
-type oneLine struct{ error }
+// A oneLineError escapes a message that contains text from a cloud, so that the text cannot forge lines of output.
+type oneLineError struct{ error }
 
-func (e oneLine) Error() string { return escape.Line(e.error.Error()) }
+func (e oneLineError) Error() string { return escape.Line(e.error.Error()) }
 
-func (e oneLine) Unwrap() error { return e.error }
+func (e oneLineError) Unwrap() error { return e.error }

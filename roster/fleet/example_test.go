@@ -19,7 +19,10 @@ func Example() {
 	}
 	defer served.Close()
 
-	f, err := fleet.Open(fleet.Options{ConfigPath: served.ConfigDir, Drivers: []providers.Driver{ec2.Driver(), gce.Driver()}})
+	f, err := fleet.Open(fleet.Options{
+		ConfigPath: served.ConfigDir,
+		Drivers:    []providers.Driver{ec2.Driver(), gce.Driver()},
+	})
 	if err != nil {
 		panic(err)
 	}

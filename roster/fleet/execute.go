@@ -12,16 +12,20 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// This file executes a spec. It is how roster's own commands and jobs run; other programs use [Fleet.Run].
+// This file executes a spec. roster's own commands and scheduled jobs run this way. Other programs use [Fleet.Run].
 
-// A Kind prepares one kind of work. It sets p.Work, and whatever else of p that work needs.
+// A Kind prepares one kind of work. It sets p.Work, and any other fields of p that the work needs.
 type Kind func(f *Fleet, p *Prepared) error
 
 func builtInKinds() map[spec.Kind]Kind {
-	return map[spec.Kind]Kind{spec.KindCommand: prepareCommand, spec.KindPut: preparePut, spec.KindGet: prepareGet}
+	return map[spec.Kind]Kind{
+		spec.KindCommand: prepareCommand,
+		spec.KindPut:     preparePut,
+		spec.KindGet:     prepareGet,
+	}
 }
 
-// Register adds a kind of work that a feature above the engine does. Call it before the fleet is used.
+// Register adds a kind of work that another package implements, such as apply. Call it before the fleet is used.
 func (f *Fleet) Register(name spec.Kind, kind Kind) { f.kinds[name] = kind }
 
 // Prepared is a spec with the work that carries it out. Only Spec is required.
@@ -31,9 +35,9 @@ type Prepared struct {
 	// Work is nil for a run that only reboots.
 	Work  Work
 	Needs Needs
-	// Rules are the targets in files that the work applies to the hosts: see [Query].
+	// Rules are further targets, from the work's own files, that it will match against the hosts. See [Query].
 	Rules []roster.Rule
-	// Review is shown the hosts of a new run before anything is asked or started. It may refuse them.
+	// Review is called with the hosts of a new run before any prompt, and before any host starts. It may refuse them.
 	Review func(hosts []*roster.Host) error
 	// Start is called just before the run. It may change the Prepared and the Execution.
 	// It returns a function to call when the run has ended.
@@ -44,26 +48,26 @@ type Prepared struct {
 
 // Needs are what a kind of work needs from the engine, beyond its spec.
 type Needs struct {
-	// HostAs adds each host's own sudo and terminal settings: see [Session.HostAs].
+	// HostAs adds each host's own sudo and terminal settings. See [Session.HostAs].
 	HostAs bool
-	// OpenFiles is how many local files the work and its output hold for each host.
-	// Fewer hosts are worked on at once if the system's limit calls for it.
+	// OpenFiles is how many local files the work and its output keep open for each host.
+	// Fewer hosts run at once if the system's limit on open files requires it.
 	OpenFiles int
-	// Timeout bounds the work if the timeout option is not set.
+	// Timeout limits the work if the timeout option is not set.
 	Timeout time.Duration
-	// SkipBadKeys lets a private key that cannot be loaded fail only the hosts that need it.
-	// Otherwise it is an error, and nothing starts.
+	// SkipBadKeys makes a private key that cannot be loaded fail only the hosts that need it.
+	// Otherwise such a key is an error, and nothing starts.
 	SkipBadKeys bool
-	// Admit is called on each host just after its login. If it returns an error, no stage begins there.
+	// Admit is called on each host just after its login. If it returns an error, no stage begins on that host.
 	Admit Work
-	// Drained and Down hold the indexes of hosts that an earlier run left out of service. They go first, and each takes
-	// up a place in every wave until it is ok or, if it was only down, has let roster in.
+	// Drained and Down hold the indexes of hosts that an earlier run left out of service. These hosts run first.
+	// Each counts against the size of every wave until it is ok or, if it was only down, until a login succeeds.
 	Drained, Down []int
-	// OutOfServiceElsewhere is how many hosts outside this run take up a place too.
+	// OutOfServiceElsewhere is how many hosts outside this run also count against the size of every wave.
 	OutOfServiceElsewhere int
 }
 
-// An Execution holds what belongs to one call of Execute. Its fields are those of a [Rollout].
+// An Execution holds the settings of one call of Execute. Its fields mean the same as in a [Rollout].
 type Execution struct {
 	Resume *Resumption
 	Output func(index int) (Output, error)
@@ -80,7 +84,7 @@ func (f *Fleet) Prepare(s *spec.Spec, input spec.Input) (*Prepared, error) {
 	return p, kind(f, p)
 }
 
-// Execute is [Fleet.Run] for a spec.
+// Execute is like [Fleet.Run], but takes the work and the rollout from a prepared spec.
 func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, x Execution) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		if p.Start != nil {
@@ -99,7 +103,7 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 	}
 }
 
-// Rollout returns the rollout of the spec for some hosts. resume is nil for a new run.
+// Rollout returns the spec's rollout, with percentages resolved for the given hosts. resume is nil for a new run.
 func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 	s := p.Spec
 	command := p.Spec.Work.CommandOrZero()
@@ -128,7 +132,11 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 		r.MaxFail = new(s.Rollout.MaxFail.Of(total))
 	}
 	if s.Rollout.Reboots() {
-		r.Reboot = &Reboot{If: s.Rollout.RebootIf, Command: s.Rollout.RebootCommand, Timeout: s.Rollout.RebootTimeout.Value()}
+		r.Reboot = &Reboot{
+			If:      s.Rollout.RebootIf,
+			Command: s.Rollout.RebootCommand,
+			Timeout: s.Rollout.RebootTimeout.Value(),
+		}
 	}
 	if s.Rollout.Health != "" {
 		r.Health = &Health{Command: s.Rollout.Health, Env: p.Input.Env, Timeout: s.Rollout.HealthTimeout.Value()}
@@ -142,9 +150,10 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 // As returns how the work runs on each host.
 func (p *Prepared) As() sshrun.As {
 	sudo := p.Spec.Sudo
+	// Asking for sudo's password implies sudo, unless each host's own setting decides.
+	impliedByPassword := sudo.AskPassword && !p.Needs.HostAs
 	return sshrun.As{
-		// Asking for sudo's password implies sudo, unless each host's own setting decides.
-		Sudo:         sudo.Enabled || sudo.User != "" || sudo.AskPassword && !p.Needs.HostAs,
+		Sudo:         sudo.Enabled || sudo.User != "" || impliedByPassword,
 		SudoUser:     sudo.User,
 		SudoPassword: p.Input.SudoPassword,
 		TTY:          sudo.TTY,

@@ -19,9 +19,12 @@ import (
 func drainingRun(line string, size int, needs fleet.Needs) *fleet.Prepared {
 	share := units.Share{N: size, Given: true}
 	s := &spec.Spec{
-		Target:  "*",
-		Work:    spec.Work{Command: &spec.Command{Line: line}},
-		Rollout: spec.Rollout{Waves: spec.Waves{Batch: share, MaxFail: share}, Stages: spec.Stages{Before: "true", After: "true"}},
+		Target: "*",
+		Work:   spec.Work{Command: &spec.Command{Line: line}},
+		Rollout: spec.Rollout{
+			Waves:  spec.Waves{Batch: share, MaxFail: share},
+			Stages: spec.Stages{Before: "true", After: "true"},
+		},
 	}
 	return &fleet.Prepared{Spec: s, Work: fleet.Command(line), Needs: needs}
 }
@@ -59,7 +62,8 @@ func TestTheJournalKeepsTheSpecAndNotItsInput(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("a")
 	f := w.Open()
-	s := &spec.Spec{Target: "a", Work: spec.Work{Command: &spec.Command{Line: "echo $TOKEN; false", Env: []string{"TOKEN"}}}}
+	command := &spec.Command{Line: "echo $TOKEN; false", Env: []string{"TOKEN"}}
+	s := &spec.Spec{Target: "a", Work: spec.Work{Command: command}}
 	p, err := f.Prepare(s, spec.Input{Env: []string{"TOKEN=hunter2"}})
 	w.Check(err)
 	if got := w.Execute(f, p, fleet.Execution{})[0]; string(got.Stdout) != "hunter2\n" {
@@ -69,25 +73,26 @@ func TestTheJournalKeepsTheSpecAndNotItsInput(t *testing.T) {
 	w.Check(err)
 	stored, err := run.Spec()
 	w.Check(err)
-	if output := string(run.Results[0].Stdout); !reflect.DeepEqual(stored, s) || output == "" || strings.Contains(output, "hunter2") {
+	output := string(run.Results[0].Stdout)
+	if !reflect.DeepEqual(stored, s) || output == "" || strings.Contains(output, "hunter2") {
 		t.Errorf("the journal has %+v, and the output %q", stored, output)
 	}
 }
 
-func TestCopiesGoThereAndBack(t *testing.T) {
+func TestPutThenGet(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
 	w.Write("motd", "hello")
 	f := w.Open()
-	there := spec.Copy{From: "motd", To: "motd"}
+	motd := spec.Copy{From: "motd", To: "motd"}
 	for i, step := range []struct {
 		work        spec.Work
 		wouldChange bool
 	}{
-		{spec.Work{Put: &spec.Put{Copy: there, Check: true}}, true},
-		{spec.Work{Put: &spec.Put{Copy: there}}, false},
-		{spec.Work{Put: &spec.Put{Copy: there, Check: true}}, false},
+		{spec.Work{Put: &spec.Put{Copy: motd, Check: true}}, true},
+		{spec.Work{Put: &spec.Put{Copy: motd}}, false},
+		{spec.Work{Put: &spec.Put{Copy: motd, Check: true}}, false},
 		{spec.Work{Get: &spec.Get{Copy: spec.Copy{From: "motd", To: "back"}}}, false},
 	} {
 		p, err := f.Prepare(&spec.Spec{Target: "a", Dir: w.Dir, Work: step.work}, spec.Input{})

@@ -27,28 +27,31 @@ func openDescriptors(t *testing.T) int {
 	return len(entries)
 }
 
-// Each fault's true result. Hosts that stall get short timeouts, and the rest
-// long ones, so that a slow machine changes no result.
+// faults lists the correct result for each fault, and how many commands the host should receive.
+// Hosts that stall get short timeouts and the rest get long ones, so that a slow machine changes no result.
 var faults = []struct {
 	fault    sandbox.HostFault
 	status   sshrun.Status
 	commands int64
 	stalls   bool
 }{
-	{"", sshrun.OK, 1, false}, {"", sshrun.OK, 1, false}, {"", sshrun.OK, 1, false},
-	{sandbox.DropTwice, sshrun.OK, 1, false},
-	{sandbox.Refuse, sshrun.Unreachable, 0, false},
-	{sandbox.StallBanner, sshrun.Unreachable, 0, true},
-	{sandbox.StallKex, sshrun.Unreachable, 0, true},
-	{sandbox.StallAuth, sshrun.Unreachable, 0, true},
-	{sandbox.StallSession, sshrun.Timeout, 0, false},
-	{sandbox.StallExec, sshrun.Timeout, 1, false},
-	{sandbox.ResetOutput, sshrun.Lost, 1, false},
-	{sandbox.Vanish, sshrun.Timeout, 1, false},
-	{sandbox.NoExitStatus, sshrun.Lost, 1, false},
+	// Healthy hosts are listed three times to make them more common.
+	{status: sshrun.OK, commands: 1},
+	{status: sshrun.OK, commands: 1},
+	{status: sshrun.OK, commands: 1},
+	{fault: sandbox.DropTwice, status: sshrun.OK, commands: 1},
+	{fault: sandbox.Refuse, status: sshrun.Unreachable},
+	{fault: sandbox.StallBanner, status: sshrun.Unreachable, stalls: true},
+	{fault: sandbox.StallKex, status: sshrun.Unreachable, stalls: true},
+	{fault: sandbox.StallAuth, status: sshrun.Unreachable, stalls: true},
+	{fault: sandbox.StallSession, status: sshrun.Timeout},
+	{fault: sandbox.StallExec, status: sshrun.Timeout, commands: 1},
+	{fault: sandbox.ResetOutput, status: sshrun.Lost, commands: 1},
+	{fault: sandbox.Vanish, status: sshrun.Timeout, commands: 1},
+	{fault: sandbox.NoExitStatus, status: sshrun.Lost, commands: 1},
 }
 
-func TestAThousandFaultyHostsEachGetOneTrueResult(t *testing.T) {
+func TestAThousandFaultyHostsEachGetOneCorrectResult(t *testing.T) {
 	_, _ = os.ReadDir("/dev/fd") // the runtime opens its poller at first use
 	goroutines := goleak.IgnoreCurrent()
 	descriptors := openDescriptors(t)
@@ -74,7 +77,8 @@ func runFaultyFleet(t *testing.T) {
 			behind = append(behind, servers[i].Name)
 		}
 	}
-	w.Write("config.d/routes.yaml", fmt.Sprintf("profiles: {behind: {match: %q, via: bastion}}", strings.Join(behind, ",")))
+	routes := fmt.Sprintf("profiles: {behind: {match: %q, via: bastion}}", strings.Join(behind, ","))
+	w.Write("config.d/routes.yaml", routes)
 	f := w.Open(func(o *fleet.Options) {
 		o.Parallel = 250
 		o.ConnectTimeout = 5 * time.Minute
@@ -112,7 +116,8 @@ func runFaultyFleet(t *testing.T) {
 		want := faults[kinds[i]]
 		commands := h.Commands.Load()
 		isBehind := slices.Contains(behind, h.Name)
-		// The bastion's death may cut any host behind it short, before or after its command began.
+		// When the bastion drops its connections, any host behind it may be cut short,
+		// before or after its command began.
 		cutShort := isBehind && (got.Status == sshrun.Lost || got.Status == sshrun.Unreachable)
 		switch {
 		case commands > want.commands,
@@ -148,7 +153,7 @@ func TestAServerThatAnswersOnlyKeepalivesCannotHangARun(t *testing.T) {
 func TestTunnelsQueueAtTheirLimit(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
-	// Each program holds a folder while it runs, and fails in another way if it finds one there.
+	// Each tunnel program uses a folder as a lock. It prints "alone" only if no other program held the lock.
 	const script = `mkdir "$0/busy" && sleep 0.05 && rmdir "$0/busy" && echo alone >&2; exit 1`
 	program := providers.Program{Args: []string{"sh", "-c", script, t.TempDir()}}
 	w.Tunnel = providers.Tunnel{
@@ -176,7 +181,8 @@ func TestHealthLogsInAgainAfterARestart(t *testing.T) {
 		return nil
 	}
 	health := &fleet.Health{Command: "exit 0"}
-	if got := w.Run(w.Open(), "h", restart, fleet.Rollout{Health: health})[0]; got.Status != sshrun.OK || h.Logins.Load() != 2 {
+	got := w.Run(w.Open(), "h", restart, fleet.Rollout{Health: health})[0]
+	if got.Status != sshrun.OK || h.Logins.Load() != 2 {
 		t.Errorf("got %+v after %d logins", got, h.Logins.Load())
 	}
 }

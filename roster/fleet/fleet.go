@@ -1,12 +1,12 @@
-// Package fleet does roster's whole job for a Go program: it reads a config,
-// asks the clouds for instances, and runs work on them over SSH.
+// Package fleet lets a Go program do what the roster command does: read a config,
+// ask the clouds for instances, and run work on them over SSH.
 //
 // [Open] returns a [Fleet]. [Fleet.Select] turns a target, such as "web-*" or
 // "tag.Role=db", into hosts. [Fleet.Run] does some [Work] on each of them, and
 // yields a [Result] for each as it finishes. The roster command is built on the
-// same three calls, so the config, targets, host key pins and records are all as its manual describes.
+// same three calls, so its manual also describes this package's config, targets, pinned host keys and records.
 //
-// A Fleet asks the clouds afresh for every selection. It may be used for many
+// A Fleet asks the clouds again for every selection. It may be used for many
 // runs, from many goroutines, and is closed once. It prints nothing: warnings go
 // to [Options].Log, and errors.Is tells [ErrConfig], [ErrTarget], [ErrDiscovery] and [ErrNoMatch] apart.
 package fleet
@@ -31,46 +31,47 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// Options say where a fleet's hosts come from, and how to reach them. Only Drivers is usually needed.
+// Options say where a fleet's hosts come from, and how to reach them. Usually only Drivers is needed.
 type Options struct {
 	// Drivers are the clouds that the config may name.
 	Drivers []providers.Driver
-	// ConfigPath is a config file or folder. With none, the places that the roster command searches are tried.
+	// ConfigPath is a config file or folder. If it is "", Open searches the same paths as the roster command.
 	ConfigPath string
-	// Config, if set, is used in place of any file. The ROSTER_ variables are not read then.
+	// Config, if set, is used instead of any file. The ROSTER_ variables are then ignored.
 	Config *roster.Config
 	// Entries, if not nil, are the hosts of a roster file. No cloud is asked.
 	Entries []*roster.Entry
-	// Providers, if any, are the only ones whose hosts are selected.
+	// Providers, if not empty, limits every selection to the hosts of these providers.
 	Providers []string
-	// AllowPartial goes on with the sources that answered, with a warning for each of the others.
+	// AllowPartial continues with the sources that answered, and logs a warning for each source that failed.
 	AllowPartial bool
 
-	// Each of the next six, if zero, comes from its ROSTER_ variable, else the config's options, else a default.
+	// If one of the next six fields is zero, it comes from its ROSTER_ variable, or else
+	// from the config's options, or else from a default.
 
 	// Parallel is the most hosts that a run works on, or leaves out of service, at once.
 	Parallel int
-	// DiscoveryTimeout bounds a listing of all sources, and ConnectTimeout each hop from dial to login.
+	// DiscoveryTimeout limits a listing of all sources. ConnectTimeout limits each hop, from the dial to the login.
 	DiscoveryTimeout, ConnectTimeout time.Duration
-	// HostKeys says what to do with a host key that nothing vouches for.
+	// HostKeys says what to do with a host key that is not known yet.
 	HostKeys hostkey.Policy
-	// StateDir holds the pins and the records.
+	// StateDir holds the pinned host keys and the records.
 	StateDir string
-	// History is how long the journals of runs are kept. The last run's always is.
+	// History is how long the journals of runs are kept. The journal of the last run is always kept.
 	History time.Duration
 
-	// Name keeps this fleet's records apart from others' in StateDir. The default is the config's path.
-	// With a Config value there is no default, and without a Name no run can be recorded.
+	// Name keeps this fleet's records apart from those of other fleets in StateDir. The default is the config's path.
+	// If Config is set there is no default, and runs cannot be recorded without a Name.
 	Name string
-	// KeepAlive is how often a silent host is probed. After three such intervals it is lost. Zero is 10 s.
+	// KeepAlive is how often a silent host is probed. After three such intervals it is lost. The default is 10 s.
 	KeepAlive time.Duration
-	// KeepConnections keeps connections open and keys unlocked from one run to
-	// the next, until Close. It keeps as many as fit in half of the limit on open files.
+	// KeepConnections keeps connections open and keys unlocked from one run to the next, until Close.
+	// It keeps as many connections as fit in half of the limit on open files.
 	KeepConnections bool
 
 	// Prompt asks the user for a passphrase or an MFA code. Leave it nil if nobody can answer.
 	Prompt func(question string) (string, error)
-	// Log gets warnings, at slog.LevelWarn and [LevelAlert], and details at slog.LevelDebug. Nil discards them.
+	// Log receives warnings at slog.LevelWarn and [LevelAlert], and details at slog.LevelDebug. Nil discards them.
 	Log *slog.Logger
 }
 
@@ -84,14 +85,15 @@ type Fleet struct {
 	config  *config.Config
 	store   *store.Store
 	kinds   map[spec.Kind]Kind
-	// timeout is the config's bound on the work on one host.
+	// timeout is the config's time limit for the work on one host.
 	timeout time.Duration
 	clouds  *discover.Clouds
 
-	mu     sync.Mutex
-	closed bool
-	leases map[*lease]bool
-	kept   *connect.Connector // with KeepConnections
+	mu         sync.Mutex
+	closed     bool
+	operations map[*operation]bool
+	// sharedConnector serves every operation if KeepConnections is set.
+	sharedConnector *connect.Connector
 }
 
 // Open reads and checks the config. It asks no cloud and dials no host. Its errors wrap [ErrConfig].
@@ -107,8 +109,8 @@ func Open(o Options) (*Fleet, error) {
 	return New(c, values, store.Open(cmp.Or(o.StateDir, values.StateDir), c.Name), o)
 }
 
-// New is Open for roster's own commands, which have read the config and opened the store already.
-// values are for the options that o leaves zero.
+// New is like Open, for roster's own commands, which have already read the config and opened the store.
+// values supplies the options that o leaves zero.
 func New(c *config.Config, values options.Values, s *store.Store, o Options) (*Fleet, error) {
 	o.Config = &c.Config
 	o.Entries = c.Entries
@@ -129,7 +131,15 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 		Prompt:       o.Prompt,
 		Log:          o.Log,
 	}
-	return &Fleet{options: o, config: c, store: s, kinds: builtInKinds(), timeout: values.Timeout, clouds: clouds, leases: map[*lease]bool{}}, nil
+	return &Fleet{
+		options:    o,
+		config:     c,
+		store:      s,
+		kinds:      builtInKinds(),
+		timeout:    values.Timeout,
+		clouds:     clouds,
+		operations: map[*operation]bool{},
+	}, nil
 }
 
 // loadConfig returns the config, and the values for the options that o leaves zero.
@@ -160,27 +170,27 @@ func (f *Fleet) Config() *config.Config { return f.config }
 // Store returns the fleet's state, for roster's own features.
 func (f *Fleet) Store() *store.Store { return f.store }
 
-// Provider returns the cloud account that a listed host belongs to, for what only that cloud can do.
-// See the optional interfaces of package providers.
+// Provider returns the cloud account that a listed host belongs to. Use it for features of a particular cloud,
+// through the optional interfaces of package providers.
 func (f *Fleet) Provider(h *roster.Host) (providers.Provider, error) {
 	account, err := f.clouds.Account(h.Source)
 	return account.Provider, err
 }
 
-// Close drops every connection and ends every tunnel. Any run still in progress is
-// cut off, and is recorded as it stood: its hosts at work are lost, and the rest skipped.
+// Close closes every connection and tunnel. A run that is still in progress is cut off, and is recorded
+// as it stands: hosts that were running are lost, and hosts that had not started are skipped.
 func (f *Fleet) Close() {
 	f.mu.Lock()
-	leases := f.leases
-	kept := f.kept
+	operations := f.operations
+	connector := f.sharedConnector
 	f.closed = true
-	f.leases = nil
-	f.kept = nil
+	f.operations = nil
+	f.sharedConnector = nil
 	f.mu.Unlock()
-	for l := range leases {
-		l.end()
+	for op := range operations {
+		op.end()
 	}
-	if kept != nil {
-		kept.Close()
+	if connector != nil {
+		connector.Close()
 	}
 }

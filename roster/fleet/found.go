@@ -12,13 +12,13 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// Found is what [Fleet.List] found, and what that was made from.
+// Found holds the hosts that [Fleet.List] selected, and the listings that it selected them from.
 type Found struct {
 	*roster.Selection
 	// Inventory holds every host that was listed.
 	// Unless the query asked for the whole fleet, that may be only part of it.
 	Inventory *roster.Inventory
-	// Listings are the answers of the sources, and Failures the sources that gave none.
+	// Listings are the answers of the sources, and Failures are the sources that did not answer.
 	Listings []roster.Listing
 	Failures []roster.Failure
 
@@ -29,27 +29,31 @@ type Found struct {
 	config    *roster.Config
 }
 
-// Failed reports whether a source is among the failures.
+// Failed reports whether a source failed, by itself or as part of its account or provider.
 func (f *Found) Failed(s roster.Source) bool {
 	return slices.ContainsFunc(f.Failures, func(failure roster.Failure) bool { return failure.Source.Covers(s) })
 }
 
 // Check returns an error if an exclusion in one of the rules is probably a mistake. The query must have had Whole set.
 func (f *Found) Check(rules ...roster.Rule) error {
-	return f.check(f.config.Exclusions(rules...))
+	return f.checkExclusions(f.config.Exclusions(rules...))
 }
 
-func (f *Found) check(exclusions *roster.Exclusions) error {
-	evidence := roster.Evidence{Selected: f.Hosts, Partial: f.partial || len(f.Failures) > 0, Filters: f.runGroups.filters()}
+func (f *Found) checkExclusions(exclusions *roster.Exclusions) error {
+	evidence := roster.Evidence{
+		Selected: f.Hosts,
+		Partial:  f.partial || len(f.Failures) > 0,
+		Filters:  f.runGroups.filters(),
+	}
 	return ofKind(ErrTarget, exclusions.Check(f.Inventory, evidence))
 }
 
-// ForLogin returns the hosts, with the absent ones among them. It is an error if there is no running host,
-// or if a name in the target is contested or is shared by instances in several networks.
+// ForLogin returns the hosts to run work on, including absent ones. It returns an error if no host is running,
+// if a name in the target could also mean another instance's id, or if instances in several networks share the name.
 func (f *Found) ForLogin() ([]*roster.Host, error) {
 	switch {
 	case len(f.AmbiguousIDs) > 0:
-		return nil, ofKind(ErrTarget, errors.New(contestedMessage(f.AmbiguousIDs[0])))
+		return nil, ofKind(ErrTarget, errors.New(ambiguousIDMessage(f.AmbiguousIDs[0])))
 	case len(f.Hosts) == 0:
 		return nil, f.NoMatch()
 	case f.Ambiguous:
@@ -64,10 +68,12 @@ func (f *Found) ForLogin() ([]*roster.Host, error) {
 
 func (f *Found) sharedNameError() error {
 	name := f.SharedName()
-	lines := []error{fmt.Errorf("%s names instances in several networks or accounts; name the one you mean, or write 'name=%[1]s' for all", name)}
+	lines := []error{fmt.Errorf("%s names instances in several networks or accounts; "+
+		"name the one you mean, or write 'name=%[1]s' for all", name)}
 	for _, h := range f.Hosts {
 		if in := h.Instance; in != nil && h.BareName == name {
-			lines = append(lines, fmt.Errorf("  %s in %s", h.Name, escape.Line(strings.TrimSpace(in.Account+" "+in.Network))))
+			location := escape.Line(strings.TrimSpace(in.Account + " " + in.Network))
+			lines = append(lines, fmt.Errorf("  %s in %s", h.Name, location))
 		}
 	}
 	return errors.Join(lines...)
@@ -76,26 +82,26 @@ func (f *Found) sharedNameError() error {
 // NoMatch returns the error for a selection that has no usable host. It wraps
 // [ErrNoMatch], and says why each instance that the target names is left out.
 func (f *Found) NoMatch() error {
-	const most = 10
+	const maxListed = 10
 	lines := []error{fmt.Errorf("no usable host matches %.200q", f.target)}
-	if recorded, ok := f.loneRunGroup(); ok && len(recorded.Names) == 0 {
+	if recorded, ok := f.soleRunGroup(); ok && len(recorded.Names) == 0 {
 		lines[0] = fmt.Errorf("%s is empty: %s had no such host", f.target, f.whichRun())
 	}
 	if f.target == "age" {
 		lines = append(lines, errors.New("put 'age>30d' in quotes, or the shell takes > for a redirection"))
 	}
 	leftOut := slices.Concat(f.Hosts, f.Stopped)
-	for _, h := range leftOut[:min(len(leftOut), most)] {
+	for _, h := range leftOut[:min(len(leftOut), maxListed)] {
 		lines = append(lines, fmt.Errorf("%s is left out: %s", nameAndID(h), h.Problem))
 	}
-	if len(leftOut) > most {
-		lines = append(lines, fmt.Errorf("and %d more; see roster ls --all", len(leftOut)-most))
+	if len(leftOut) > maxListed {
+		lines = append(lines, fmt.Errorf("and %d more; see roster ls --all", len(leftOut)-maxListed))
 	}
 	return ofKind(ErrNoMatch, errors.Join(lines...))
 }
 
-// loneRunGroup returns the recorded hosts if the target is just @failed or just @lost.
-func (f *Found) loneRunGroup() (journal.Group, bool) {
+// soleRunGroup returns the recorded hosts if the whole target is one group of a run, such as @failed or @lost.
+func (f *Found) soleRunGroup() (journal.Group, bool) {
 	name, isGroup := strings.CutPrefix(f.target, "@")
 	hosts, recorded := f.runGroups[name]
 	return hosts, isGroup && recorded
@@ -108,18 +114,18 @@ func (f *Found) whichRun() string {
 	return "the last run"
 }
 
-// Missing returns the names in the target that mean no running host. For a target that is just a
-// run's group, such as @failed, it returns those of that run's hosts that are no longer there to select.
+// Missing returns the names in the target that match no running host. If the whole target is one group of a run,
+// such as @failed, it returns the hosts of that group that can no longer be selected.
 func (f *Found) Missing() []string {
 	missing := slices.Concat(f.Unmatched, f.goneSinceRun())
 	if len(missing) == 0 {
-		return roster.Names(f.Absent) // those that --provider leaves out
+		return roster.Names(f.Absent) // the hosts that --provider leaves out
 	}
 	return missing
 }
 
 func (f *Found) goneSinceRun() []string {
-	recorded, ok := f.loneRunGroup()
+	recorded, ok := f.soleRunGroup()
 	if !ok {
 		return nil
 	}
@@ -130,8 +136,9 @@ func (f *Found) goneSinceRun() []string {
 	return slices.DeleteFunc(slices.Clone(recorded.Names), func(name string) bool { return selected[name] })
 }
 
-func contestedMessage(word string) string {
-	return word + " ends in one instance's id, and is the name of another; write the id alone of the one that you mean"
+func ambiguousIDMessage(word string) string {
+	return word + " ends in one instance's id, and is the name of another; " +
+		"write the id alone of the one that you mean"
 }
 
 func nameAndID(h *roster.Host) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// History lists the recorded runs, the newest first. Those that cannot be read are named in a warning.
+// History lists the recorded runs, newest first. It logs a warning for each run that cannot be read.
 func (f *Fleet) History() ([]journal.Listed, error) {
 	runs, err := f.runs()
 	if err != nil {
@@ -20,11 +20,11 @@ func (f *Fleet) History() ([]journal.Listed, error) {
 	return runs.List(func(unreadable error) { f.options.Log.Warn(unreadable.Error()) })
 }
 
-// A RecordedRun is a run as its journal has it.
+// A RecordedRun is a run that has been read from its journal.
 type RecordedRun struct {
 	ID      string
 	Running bool
-	// Results has one for each host. Of each Host, only the Name is set.
+	// Results holds one result for each host. In each Host, only the Name is set.
 	Results []Result
 	// Took is the time from the run's start to its last entry.
 	Took time.Duration
@@ -35,9 +35,9 @@ type RecordedRun struct {
 // Spec returns what the run was asked to do.
 func (r *RecordedRun) Spec() (*spec.Spec, error) { return store.SpecOf(r.journal) }
 
-// Recorded reads a run. word is an id, the start of one, or "last". It asks no cloud.
-func (f *Fleet) Recorded(word string) (*RecordedRun, error) {
-	stored, err := f.readRun(word)
+// Recorded reads a run. ref is a run's id, a prefix of one, or "last". It asks no cloud.
+func (f *Fleet) Recorded(ref string) (*RecordedRun, error) {
+	stored, err := f.readRun(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -53,18 +53,18 @@ func (f *Fleet) Recorded(word string) (*RecordedRun, error) {
 	return run, nil
 }
 
-func (f *Fleet) readRun(word string) (*journal.Run, error) {
+func (f *Fleet) readRun(ref string) (*journal.Run, error) {
 	runs, err := f.runs()
 	if err != nil {
 		return nil, err
 	}
-	id, err := runs.Find(word)
+	id, err := runs.Find(ref)
 	if err != nil {
 		return nil, err
 	}
 	run, err := runs.Read(id)
 	if err == nil {
-		run.ID = id // the file's name decides, if the journal was copied
+		run.ID = id // if the journal was copied to another name, the file name wins over the id inside
 	}
 	return run, err
 }
@@ -74,10 +74,10 @@ func recordedResult(run *journal.Run, host int) Result {
 	result := Result{
 		Result:    entry.Outcome(run.Running),
 		Host:      &roster.Host{Name: run.Hosts[host].Name},
-		Stage:     string(rollout.Pending(entry, run.Stages)),
+		Stage:     string(rollout.PendingStage(entry, run.Stages)),
 		Rebooted:  entry.Rebooted,
 		Drained:   entry.Drained,
-		Resumable: !run.Running && rollout.ActionFor(entry, run.Durable, rollout.Retries{}).Runs(),
+		Resumable: !run.Running && isResumable(entry, run.Durable),
 	}
 	stored := entry.Result
 	if stored == nil {
@@ -91,6 +91,11 @@ func recordedResult(run *journal.Run, host int) Result {
 	result.Stderr = stored.Stderr
 	result.Truncated = stored.Truncated
 	result.Copied = stored.Copied
-	_ = json.Unmarshal(stored.Steps, &result.Steps) // most work has none
+	_ = json.Unmarshal(stored.Steps, &result.Steps) // most work has no steps
 	return result
+}
+
+// isResumable reports whether resuming a run would run a host, even if no retries are requested.
+func isResumable(entry journal.Entry, durable bool) bool {
+	return rollout.ActionFor(entry, durable, rollout.Retries{}).Runs()
 }

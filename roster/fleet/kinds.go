@@ -8,16 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/engine/spec"
-	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-// This file has the kinds of work that the engine does itself.
+// This file has the built-in kinds of work: command, put and get.
 
 func prepareCommand(_ *Fleet, p *Prepared) error {
 	command := p.Spec.Work.Command
@@ -26,7 +24,7 @@ func prepareCommand(_ *Fleet, p *Prepared) error {
 		return nil
 	}
 	p.Work = func(ctx context.Context, s *Session) error {
-		cmd := sshrun.Command{Line: command.Line, Env: slices.Concat(s.Env, input.Env), As: s.As, Stdout: s.Stdout, Stderr: s.Stderr}
+		cmd := s.newCommand(command.Line, input.Env)
 		if input.Stdin != nil {
 			cmd.Stdin = input.Stdin()
 		}
@@ -66,9 +64,9 @@ func preparePut(f *Fleet, p *Prepared) error {
 	if err != nil {
 		return err
 	}
-	destinations := f.destinations(absolute, put.To)
-	p.copies(func(ctx context.Context, s *Session, files *transfer.Files) error {
-		files.Destination = destinations.of(s)
+	history := f.newCopyHistory(absolute, put.To)
+	p.setTransferWork(func(ctx context.Context, s *Session, files *transfer.Files) error {
+		files.Destination = history.destinationFor(s)
 		if put.Check {
 			changes, err := files.Changes(ctx, upload, put.To)
 			for _, change := range changes {
@@ -88,7 +86,7 @@ func prepareGet(_ *Fleet, p *Prepared) error {
 	get := p.Spec.Work.Get
 	options, err := copyOptions(get.Copy)
 	local := p.Spec.Local(get.To)
-	p.copies(func(ctx context.Context, s *Session, files *transfer.Files) error {
+	p.setTransferWork(func(ctx context.Context, s *Session, files *transfer.Files) error {
 		hostDir := filepath.Join(local, escape.FileName(s.Host.Name, 0))
 		if err := os.Chmod(hostDir, 0o700); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -111,8 +109,8 @@ func copyOptions(c spec.Copy) (options transfer.CopyOptions, err error) {
 	return options, cmp.Or(err, options.Check())
 }
 
-// copies sets the work to something that is done with each host's files.
-func (p *Prepared) copies(do func(context.Context, *Session, *transfer.Files) error) {
+// setTransferWork sets p.Work to a function that opens a file transfer to the host, and calls do with it.
+func (p *Prepared) setTransferWork(do func(context.Context, *Session, *transfer.Files) error) {
 	p.Needs.OpenFiles = 3
 	p.Work = func(ctx context.Context, s *Session) error {
 		conn, err := s.Conn(ctx)
@@ -123,7 +121,7 @@ func (p *Prepared) copies(do func(context.Context, *Session, *transfer.Files) er
 		if err != nil {
 			return err
 		}
-		files.Progress = s.progress
+		files.Progress = s.onCopied
 		return do(ctx, s, files)
 	}
 }

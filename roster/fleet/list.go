@@ -10,10 +10,9 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// Select returns the hosts of a target, ready for [Fleet.Run], in natural order.
-// There is at least one. A host that is known to be unreachable is included, so
-// that a run reports it: its Problem says why. So is a host that the target names
-// and that is stopped or does not exist.
+// Select returns the hosts of a target in natural order, ready for [Fleet.Run]. There is at least one.
+// The result includes hosts that are known to be unreachable, so that a run reports them. It also includes hosts
+// that the target names but that are stopped or do not exist. The Problem field of such a host says what is wrong.
 //
 // If a source fails, the error wraps [ErrDiscovery] and there are no hosts,
 // unless the target rules out that source's provider, account or region.
@@ -33,22 +32,24 @@ type Query struct {
 	Keep func(*roster.Host) bool
 	// Users asks the cloud for the login user of each host that has none configured.
 	Users bool
-	// RequireUsers makes a source fail if that look-up is denied. Otherwise a denial is a warning.
+	// RequireUsers makes a source fail if the lookup of users is denied. Otherwise a denial is a warning.
 	RequireUsers bool
 	// Whole lists every instance, even where the target would allow a narrower request.
 	Whole bool
-	// Rules are more targets that the caller will apply to the hosts. Their exclusions are checked with the target's.
+	// Rules are more targets that the caller will apply to the hosts.
+	// Their exclusions are checked along with those in Target.
 	Rules []roster.Rule
-	// WarnOnly turns an exclusion that is probably a mistake from an error into a warning. Set it only to show hosts.
+	// WarnOnly makes an exclusion that is probably a mistake a warning instead of an error.
+	// Set it only if the hosts will just be displayed.
 	WarnOnly bool
-	// Quiet leaves out the warnings about what the target names and does not get.
+	// Quiet suppresses the warnings about names and groups in the target that select no host.
 	Quiet bool
-	// Fallback, if set, returns the listings that stand in for a failed source.
-	// A failure is then no error, and the caller must look at Found.Failures.
+	// Fallback, if set, returns the listings to use instead of a failed source.
+	// A failure is then not an error, and the caller must look at Found.Failures.
 	Fallback func(failed roster.Source) []roster.Listing
 
-	// ForWork is set, as by Select, if the hosts are about to be worked on. Warnings about the
-	// target are then alerts, and a failed source that the target rules out is no error.
+	// ForWork says that work is about to run on the hosts. Select sets it. Warnings about the target are
+	// then logged at [LevelAlert], and a failed source is not an error if the target rules it out.
 	ForWork bool
 }
 
@@ -58,8 +59,8 @@ func (f *Fleet) CheckTarget(target string) error {
 	return err
 }
 
-// List is like Select for a program that looks at hosts. It also gives those
-// that are left out and the clouds' own answers, and finding no host is no error.
+// List is like Select, for a program that only inspects hosts. It also returns the hosts that
+// were left out and the clouds' own listings, and it is not an error if no host matches.
 func (f *Fleet) List(ctx context.Context, q Query) (*Found, error) {
 	s, err := f.newSearch(q)
 	if err != nil {
@@ -68,25 +69,29 @@ func (f *Fleet) List(ctx context.Context, q Query) (*Found, error) {
 	if err := s.run(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.judgeFailures(); err != nil {
+	if err := s.checkFailures(); err != nil {
 		return nil, err
 	}
 	if err := s.checkExclusions(); err != nil {
 		return nil, err
 	}
 	if !q.Quiet {
-		s.warn()
+		s.logWarnings()
 	}
-	return s.Found, nil
+	return s.found, nil
 }
 
-// A search is one call of List.
+// A search holds the state of one call of List.
 type search struct {
-	*Fleet
-	Query
-	*Found
-	parsed     *target.Target
+	fleet *Fleet
+	// config is the fleet's config, with only the providers that its options allow.
+	config *roster.Config
+	query  Query
+	// target is normally the parsed query.Target. It decides whether a failed source can be ignored.
+	target     *target.Target
 	exclusions *roster.Exclusions
+	// found is the result so far.
+	found *Found
 }
 
 func (f *Fleet) newSearch(q Query) (*search, error) {
@@ -98,7 +103,7 @@ func (f *Fleet) newSearch(q Query) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.options.Entries == nil { // a roster file may bring groups of its own
+	if f.options.Entries == nil { // a roster file may define groups that the config does not know
 		err = f.options.Config.CheckTarget(q.Target, groups.names())
 	}
 	if err != nil {
@@ -106,62 +111,64 @@ func (f *Fleet) newSearch(q Query) (*search, error) {
 	}
 	config := f.options.Config
 	partial := len(f.options.Providers) > 0 || f.options.AllowPartial || f.options.Entries != nil
-	typed := roster.Rule{Target: roster.Setting[string]{Value: q.Target}, Strict: true}
+	targetRule := roster.Rule{Target: roster.Setting[string]{Value: q.Target}, Strict: true}
+	rules := slices.Concat([]roster.Rule{targetRule}, config.Rules(), q.Rules)
 	return &search{
-		Fleet:      f,
-		Query:      q,
-		Found:      &Found{target: q.Target, runGroups: groups, config: config, partial: partial},
-		parsed:     t,
-		exclusions: config.Exclusions(slices.Concat([]roster.Rule{typed}, config.Rules(), q.Rules)...),
+		fleet:      f,
+		config:     config,
+		query:      q,
+		target:     t,
+		exclusions: config.Exclusions(rules...),
+		found:      &Found{target: q.Target, runGroups: groups, config: config, partial: partial},
 	}, nil
 }
 
 func (s *search) checkExclusions() error {
-	err := s.check(s.exclusions)
-	if err == nil || !s.WarnOnly {
+	err := s.found.checkExclusions(s.exclusions)
+	if err == nil || !s.query.WarnOnly {
 		return err
 	}
-	if !s.Quiet {
+	if !s.query.Quiet {
 		for line := range strings.Lines(err.Error()) {
-			s.options.Log.Warn(strings.TrimSuffix(line, "\n"))
+			s.fleet.warn(strings.TrimSuffix(line, "\n"))
 		}
 	}
 	return nil
 }
 
 func (s *search) run(ctx context.Context) (err error) {
-	if s.options.Entries != nil {
-		s.Inventory, err = s.options.Config.ResolveEntries(s.options.Entries)
+	if s.fleet.options.Entries != nil {
+		s.found.Inventory, err = s.config.ResolveEntries(s.fleet.options.Entries)
 		if err != nil {
 			return ofKind(ErrConfig, err)
 		}
 		return ofKind(ErrTarget, s.selectHosts())
 	}
-	if err := s.clouds.Open(ctx); err != nil {
+	if err := s.fleet.clouds.Open(ctx); err != nil {
 		return ofKind(ErrConfig, err)
 	}
-	if err := s.listEnough(ctx); err != nil {
+	if err := s.listInstances(ctx); err != nil {
 		return err
 	}
-	if s.Users {
+	if s.query.Users {
 		return s.findUsers(ctx)
 	}
 	return nil
 }
 
-// resolve selects from the listings that there are now.
+// resolve builds the inventory from the current listings, and selects the hosts from it.
 func (s *search) resolve(ctx context.Context) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	listings := slices.Clone(s.Listings)
-	if s.Fallback != nil {
-		for _, failure := range s.Failures {
-			listings = append(listings, s.Fallback(failure.Source)...)
+	listings := slices.Clone(s.found.Listings)
+	if s.query.Fallback != nil {
+		for _, failure := range s.found.Failures {
+			listings = append(listings, s.query.Fallback(failure.Source)...)
 		}
 		slices.SortFunc(listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
 	}
-	s.Inventory, err = s.options.Config.Resolve(listings)
+	s.found.Inventory, err = s.config.Resolve(listings)
 	if err == nil {
 		err = s.selectHosts()
 	}
@@ -169,37 +176,39 @@ func (s *search) resolve(ctx context.Context) (err error) {
 }
 
 func (s *search) selectHosts() (err error) {
-	s.Selection, err = s.Inventory.Select(s.Target, s.runGroups.filters())
+	s.found.Selection, err = s.found.Inventory.Select(s.query.Target, s.found.runGroups.filters())
 	if err != nil {
 		return err
 	}
-	if len(s.options.Providers) > 0 {
-		s.Selection.Keep(func(h *roster.Host) bool { return s.options.wantsProvider(h.Source.Provider) }, "--provider leaves it out")
+	if len(s.fleet.options.Providers) > 0 {
+		hasWantedProvider := func(h *roster.Host) bool { return s.fleet.options.wantsProvider(h.Source.Provider) }
+		s.found.Keep(hasWantedProvider, "--provider leaves it out")
 	}
-	if s.Keep != nil {
-		s.Selection.Keep(s.Keep, "it is left out")
+	if s.query.Keep != nil {
+		s.found.Keep(s.query.Keep, "it is left out")
 	}
 	return nil
 }
 
-// findUsers looks up the login users. A source that fails in this is dropped, which
-// may change names and routes, and so bring in jump hosts that were not asked about.
+// findUsers looks up the login users. If the lookup fails for a source, that source is dropped. Dropping it can
+// change names and routes, and bring in jump hosts whose users are not known yet, so the lookup is then repeated.
 func (s *search) findUsers(ctx context.Context) error {
 	asked := map[roster.Identity]bool{}
 	for {
 		var hosts []*roster.Host
-		for _, h := range roster.WithJumps(s.Hosts) {
-			if h.User() == "" && !asked[h.Identity()] && !s.Failed(h.Source) {
+		for _, h := range roster.WithJumps(s.found.Hosts) {
+			if h.User() == "" && !asked[h.Identity()] && !s.found.Failed(h.Source) {
 				asked[h.Identity()] = true
 				hosts = append(hosts, h)
 			}
 		}
-		failures := s.clouds.FindUsers(ctx, hosts, s.RequireUsers)
+		failures := s.fleet.clouds.FindUsers(ctx, hosts, s.query.RequireUsers)
 		if len(failures) == 0 {
 			return nil
 		}
-		s.Failures = append(s.Failures, failures...)
-		s.Listings = slices.DeleteFunc(s.Listings, func(l roster.Listing) bool { return s.Failed(l.Source) })
+		s.found.Failures = append(s.found.Failures, failures...)
+		hasFailed := func(l roster.Listing) bool { return s.found.Failed(l.Source) }
+		s.found.Listings = slices.DeleteFunc(s.found.Listings, hasFailed)
 		if err := s.resolve(ctx); err != nil {
 			return err
 		}

@@ -7,33 +7,43 @@ import (
 	"github.com/cloudroster/roster/internal/engine/connect"
 )
 
-// openFiles returns the system's limit, and the shares of it for the hosts at work and for kept connections.
-func (f *Fleet) openFiles() (limit, working, idle int) {
-	const reserved = 48
-	rlimit := syscall.Rlimit{Cur: 1 << 30}
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &rlimit) // an unknown limit is none
-	limit = int(min(rlimit.Cur, 1<<30))
-	if f.options.KeepConnections {
-		idle = max(limit-reserved, 0) / 2
-	}
-	return limit, limit - reserved - idle, idle
+// A fileBudget divides the process's limit on open files.
+type fileBudget struct {
+	limit int
+	// running is the share for hosts that are running, and idle the share for connections that are kept between runs.
+	running, idle int
 }
 
-// parallel lowers the fleet's option to what the limit on open files allows.
+func (f *Fleet) fileBudget() fileBudget {
+	const (
+		reserved  = 48 // for everything that does not belong to a host
+		unlimited = 1 << 30
+	)
+	rlimit := syscall.Rlimit{Cur: unlimited}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &rlimit) // if the limit is unknown, assume that there is none
+	budget := fileBudget{limit: int(min(rlimit.Cur, unlimited))}
+	if f.options.KeepConnections {
+		budget.idle = max(budget.limit-reserved, 0) / 2
+	}
+	budget.running = budget.limit - reserved - budget.idle
+	return budget
+}
+
+// parallel returns how many hosts may run at once: the Parallel option, or fewer if open files would run out.
 func (r *run) parallel() int {
 	wanted := r.fleet.options.Parallel
-	filesEach := 1
+	filesPerHost := 1
 	for _, login := range r.logins {
-		filesEach = max(filesEach, connect.OpenFiles(login.Target))
+		filesPerHost = max(filesPerHost, connect.OpenFiles(login.Target))
 	}
-	filesEach += r.needs.OpenFiles
+	filesPerHost += r.needs.OpenFiles
 	if r.Durable {
-		filesEach += len(spoolSuffixes)
+		filesPerHost += savedOutputFiles
 	}
-	limit, working, _ := r.fleet.openFiles()
-	fits := max(working/filesEach, 1)
+	budget := r.fleet.fileBudget()
+	fits := max(budget.running/filesPerHost, 1)
 	if fits < min(wanted, len(r.hosts)) {
-		r.Log.Warn(fmt.Sprintf("working on %d hosts at once, to fit the limit of %d open files", fits, limit))
+		r.fleet.warn(fmt.Sprintf("working on %d hosts at once, to fit the limit of %d open files", fits, budget.limit))
 	}
 	return min(fits, wanted)
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// A Login is how and when a run would reach one host.
+// A Login says how a run would reach one host, and in which wave.
 type Login struct {
 	Host *roster.Host
 	// Wave counts from 1. It is 0 for a host that is absent.
 	Wave int
-	// Target has the address, users and route after ~/.ssh/config has had its say. Do not change it.
+	// Target has the address, users and route with ~/.ssh/config applied. Do not change it.
 	Target *login.Target
 	// Err is set if the host is known to be unreachable.
 	Err error
@@ -24,23 +24,24 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 	if err != nil {
 		return nil, err
 	}
-	ctx, l, err := f.newLease(ctx)
+	ctx, op, err := f.beginOperation(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer l.end()
-	planned, err := l.Plan(ctx, hosts)
+	defer op.end()
+	planned, err := op.connector.Plan(ctx, hosts)
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)
 	}
 	var logins []Login
-	for number, wave := range waves {
-		for _, i := range wave.Hosts {
-			logins = append(logins, Login{hosts[i], number + 1, planned[i].Target, planned[i].Err})
+	addWave := func(number int, indexes []int) {
+		for _, i := range indexes {
+			logins = append(logins, Login{Host: hosts[i], Wave: number, Target: planned[i].Target, Err: planned[i].Err})
 		}
 	}
-	for _, i := range absentIndexes(hosts) {
-		logins = append(logins, Login{hosts[i], 0, planned[i].Target, planned[i].Err})
+	for i, wave := range waves {
+		addWave(i+1, wave.Hosts)
 	}
+	addWave(0, absentIndexes(hosts))
 	return logins, nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// narrowConfig checks the config, and returns a copy with only the wanted
-// providers, and with the shapes of the drivers' ids.
+// narrowConfig checks the config, and returns a copy that has only the providers in o.Providers, if any are given.
+// It also tells the copy what each driver's instance ids look like.
 func (o *Options) narrowConfig() (*roster.Config, error) {
 	c := *o.Config
 	if err := c.Check(); err != nil {
@@ -19,11 +19,12 @@ func (o *Options) narrowConfig() (*roster.Config, error) {
 	}
 	known := o.knownProviders()
 	for _, want := range o.Providers {
-		if !slices.ContainsFunc(known, func(name string) bool { return providerIs(name, want) }) {
+		if !slices.ContainsFunc(known, func(name string) bool { return providerMatches(name, want) }) {
 			return nil, fmt.Errorf("unknown provider %q; %s", want, spelling.Suggest(want, known))
 		}
 	}
-	c.Providers = slices.DeleteFunc(slices.Clone(c.Providers), func(p *roster.Provider) bool { return !o.wantsProvider(p.Name) })
+	isUnwanted := func(p *roster.Provider) bool { return !o.wantsProvider(p.Name) }
+	c.Providers = slices.DeleteFunc(slices.Clone(c.Providers), isUnwanted)
 	c.IDShapes = map[string]providers.IDShape{}
 	for _, driver := range o.Drivers {
 		c.IDShapes[driver.Name] = driver.IDs
@@ -48,8 +49,11 @@ func (o *Options) knownProviders() []string {
 }
 
 func (o *Options) wantsProvider(name string) bool {
-	return len(o.Providers) == 0 || slices.ContainsFunc(o.Providers, func(want string) bool { return providerIs(name, want) })
+	matches := func(want string) bool { return providerMatches(name, want) }
+	return len(o.Providers) == 0 || slices.ContainsFunc(o.Providers, matches)
 }
 
-// providerIs lets a salt-cloud alias stand for each of its alias:driver entries.
-func providerIs(name, want string) bool { return name == want || strings.HasPrefix(name, want+":") }
+// providerMatches reports whether want names a provider. A salt-cloud alias matches each of its alias:driver entries.
+func providerMatches(name, want string) bool {
+	return name == want || strings.HasPrefix(name, want+":")
+}

@@ -24,38 +24,41 @@ func (f *Fleet) runs() (journal.Runs, error) {
 	return runs, ofKind(ErrConfig, err)
 }
 
-func notRecorded(err error) string {
-	return "the run cannot be recorded, so @failed, history and resume will not know of it: " + err.Error()
+func (f *Fleet) alertNotRecorded(err error) {
+	f.alert("the run cannot be recorded, so @failed, history and resume will not know of it: " + err.Error())
 }
 
-// openJournal gives the run its id, its turns, and a journal if it is to have one.
+// openJournal gives the run its id, the state of each host, and a journal if the run is recorded.
 func (r *run) openJournal() (err error) {
 	r.id = journal.NewID()
-	r.turns = make([]rollout.HostRun, len(r.hosts))
-	for i := range r.turns {
-		r.turns[i].Entry.Host = i
+	r.hostRuns = make([]rollout.HostRun, len(r.hosts))
+	for i := range r.hostRuns {
+		r.hostRuns[i].Entry.Host = i
 	}
 	switch {
 	case r.Resume != nil:
-		err = r.reopen()
+		err = r.reopenJournal()
 	case r.Record != nil:
-		err = r.begin()
+		err = r.createJournal()
 	}
 	if err != nil {
 		return err
 	}
-	for i := range r.turns {
-		r.turns[i].Stages, r.turns[i].RunID, r.turns[i].Recorder = r.stages, r.id, r.journal
+	for i := range r.hostRuns {
+		hostRun := &r.hostRuns[i]
+		hostRun.Stages = r.stages
+		hostRun.RunID = r.id
+		hostRun.Recorder = r.journal
 	}
-	if r.Resume == nil { // a resumed run reads this from its journal
-		r.countThoseLeftOut()
+	if r.Resume == nil { // a resumed run finds these hosts in its journal
+		r.markOutOfService()
 	}
 	if r.journal == nil {
-		r.scratch = filepath.Join(os.TempDir(), "roster-"+rand.Text())
+		r.scratchDir = filepath.Join(os.TempDir(), "roster-"+rand.Text())
 		return nil
 	}
-	runs, _ := r.fleet.runs() // it cannot fail: the journal was just opened there
-	r.scratch = runs.Scratch(r.id)
+	runs, _ := r.fleet.runs() // this cannot fail, because the journal was just opened there
+	r.scratchDir = runs.Scratch(r.id)
 	r.pruning.Go(func() { runs.Prune(r.fleet.options.History) })
 	if r.Watch.Recorded != nil {
 		r.Watch.Recorded(r.id)
@@ -63,95 +66,129 @@ func (r *run) openJournal() (err error) {
 	return nil
 }
 
-// countThoseLeftOut takes in the hosts that are drained or down before the run begins.
-func (r *run) countThoseLeftOut() {
+// markOutOfService tells the schedule and the journal which hosts are drained or down before the run begins.
+func (r *run) markOutOfService() {
 	for _, i := range r.needs.Drained {
-		r.turns[i].Drained = true
+		r.hostRuns[i].Drained = true
 	}
 	for _, i := range r.needs.Down {
-		r.turns[i].Boot = "unknown" // a boot id that is awaited means that the host is down, and a login clears it
+		r.hostRuns[i].Down = true
 	}
 	r.schedule.OutOfService = slices.Concat(r.needs.Drained, r.needs.Down)
 	for _, i := range r.schedule.OutOfService {
-		r.journal.Add(r.turns[i].Entry)
+		r.hostRuns[i].Record()
 	}
 	for i := range r.needs.OutOfServiceElsewhere {
-		r.schedule.OutOfService = append(r.schedule.OutOfService, -1-i) // a number that no host of the run has
+		r.schedule.OutOfService = append(r.schedule.OutOfService, placeholderIndex(i))
 	}
 }
 
-// begin starts the journal. If it cannot be written, a plain run only warns:
-// a full disk here must not keep anyone from fixing a fleet.
-func (r *run) begin() error {
+// placeholderIndex returns a distinct index for each n that belongs to no host of the run.
+// With it, the schedule can count a host that is out of service but does not take part in the run.
+func placeholderIndex(n int) int { return -1 - n }
+
+// createJournal starts the journal of a new run. If the journal cannot be written and the run can do without it,
+// that is only a warning, because a full disk on this machine must not keep anyone from fixing a fleet.
+func (r *run) createJournal() error {
 	runs, err := r.fleet.runs()
 	if err != nil {
 		return err
 	}
-	// Nobody has just asked for a scheduled job, so @failed must still mean what its user expects.
+	// A scheduled job runs in the background, so it must not change which run the user's @failed refers to.
 	runs.Aside = r.Record.spec != nil && r.Record.spec.Work.Job != ""
-	about := journal.Summary{ID: r.id, Time: time.Now().UTC(), User: personAtKeyboard(), Target: r.Record.Target, Work: r.Record.Work}
-	// The absent hosts get waves at the end, for a resume after they have been started.
-	forAbsent := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
-	w, err := runs.Begin(about, journal.Plan{
+	summary := journal.Summary{
+		ID:     r.id,
+		Time:   time.Now().UTC(),
+		User:   describeLocalUser(),
+		Target: r.Record.Target,
+		Work:   r.Record.Work,
+	}
+	// Absent hosts get their own waves at the end, in case the run is resumed after they have been started.
+	absentWaves := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
+	w, err := runs.Begin(summary, journal.Plan{
 		Hosts:   journal.Members(r.hosts),
-		Waves:   slices.Concat(r.schedule.Waves, forAbsent),
+		Waves:   slices.Concat(r.schedule.Waves, absentWaves),
 		Stages:  r.stages.Order,
 		Durable: r.Durable,
 		Spec:    r.Record.spec,
 		Request: r.Record.Request,
 	})
 	if err != nil && r.needsJournal() {
-		return fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w; free some space, or use another --state-dir", err)
+		return fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w; "+
+			"free some space, or use another --state-dir", err)
 	}
 	if err != nil {
-		r.fleet.alert(notRecorded(err))
+		r.fleet.alertNotRecorded(err)
 		return nil
 	}
-	return r.hold(w)
+	return r.useJournal(w)
 }
 
-// personAtKeyboard names the local user, and under sudo also who became that user.
-func personAtKeyboard() string {
+// useJournal makes w the run's journal, which is closed when the run's operation ends.
+func (r *run) useJournal(w *journal.Writer) error {
+	if err := r.op.attachJournal(w); err != nil {
+		return err
+	}
+	r.journal = w
+	return nil
+}
+
+// describeLocalUser returns the local user's name. Under sudo it also names the original user, as in "alice as root".
+func describeLocalUser() string {
 	name := os.Getenv("USER")
 	if u, err := user.Current(); err == nil {
 		name = u.Username
 	}
-	if person := os.Getenv("SUDO_USER"); person != "" && person != name {
-		return person + " as " + name
+	if sudoUser := os.Getenv("SUDO_USER"); sudoUser != "" && sudoUser != name {
+		return sudoUser + " as " + name
 	}
 	return name
 }
 
-// stored returns a result as the journal keeps it.
-func (r *run) stored(result Result, ends *[2]capped.Tail) *journal.Result {
-	s := journal.NewResult(result.Result)
-	s.Stage = journal.Stage(result.Stage)
-	s.Copied = result.Copied
+// journalResult returns a result in the form that the journal stores.
+// For a host that is not ok, that includes the end of its output, with secrets hidden.
+func (r *run) journalResult(result Result, stdout, stderr *capped.Tail) *journal.Result {
+	stored := journal.NewResult(result.Result)
+	stored.Stage = journal.Stage(result.Stage)
+	stored.Copied = result.Copied
 	if len(result.Steps) > 0 {
-		s.Steps, _ = json.Marshal(result.Steps) // they are only text
+		stored.Steps, _ = json.Marshal(result.Steps) // this cannot fail, because steps hold only strings
 	}
 	if result.Status == sshrun.OK || r.journal == nil {
-		return s
+		return stored
 	}
 	hide := redact.NewValues(result.secrets)
-	s.Error = hide.In(s.Error)
-	s.Notes = slices.Clone(s.Notes)
-	s.Truncated = ends[0].Truncated || ends[1].Truncated
-	for i, note := range s.Notes {
-		s.Notes[i] = hide.In(note)
+	stored.Error = hide.In(stored.Error)
+	stored.Notes = slices.Clone(stored.Notes)
+	for i, note := range stored.Notes {
+		stored.Notes[i] = hide.In(note)
 	}
-	s.Stdout = hide.InTail(&ends[0])
-	s.Stderr = hide.InTail(&ends[1])
-	return s
+	stored.Truncated = stdout.Truncated || stderr.Truncated
+	stored.Stdout = hide.InTail(stdout)
+	stored.Stderr = hide.InTail(stderr)
+	return stored
 }
 
-// tidy removes the run's scratch files, unless a later resume may need them.
-func (r *run) tidy() {
+// cleanUp removes the run's scratch folder, unless resuming the run may need it.
+func (r *run) cleanUp() {
 	r.pruning.Wait()
-	needed := func(t rollout.HostRun) bool {
-		return t.Paused && (r.Durable || t.Stage == journal.Before || t.Stage == journal.After)
+	if !r.needsScratchToResume() {
+		_ = os.RemoveAll(r.scratchDir)
 	}
-	if r.journal == nil || r.journal.Sync() && !slices.ContainsFunc(r.turns, needed) && (r.Resume == nil || len(r.Resume.Skipped) == 0) {
-		_ = os.RemoveAll(r.scratch)
+}
+
+func (r *run) needsScratchToResume() bool {
+	if r.journal == nil {
+		return false
 	}
+	if !r.journal.Sync() {
+		return true
+	}
+	if r.Resume != nil && len(r.Resume.Skipped) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(r.hostRuns, func(hostRun rollout.HostRun) bool {
+		inHook := hostRun.Stage == journal.Before || hostRun.Stage == journal.After
+		return hostRun.Paused && (r.Durable || inHook)
+	})
 }

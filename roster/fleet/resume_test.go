@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -21,28 +22,29 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 	f := w.Open()
 	work := fleet.Command("echo ran >> log; ! test -e sick")
 	rollout := fleet.Rollout{Batch: 1, Record: &fleet.Record{}}
-	if results := w.Run(f, "*", work, rollout); fleettest.Statuses(results) != "a=failed b=skipped c=skipped" || results[0].Resumable || !results[1].Resumable {
+	results := w.Run(f, "*", work, rollout)
+	if fleettest.Statuses(results) != "a=failed b=skipped c=skipped" || results[0].Resumable || !results[1].Resumable {
 		t.Fatalf("got %+v", results)
 	}
 
-	rest, err := f.Resume(t.Context(), "last", fleet.Retries{})
+	resumption, err := f.Resume(t.Context(), "last", fleet.Retries{})
 	w.Check(err)
-	if want := []fleet.SkippedHost{{Name: "a", Status: "failed"}}; !slices.Equal(rest.Skipped, want) {
-		t.Errorf("got %+v", rest.Skipped)
+	if want := []fleet.SkippedHost{{Name: "a", Status: "failed"}}; !slices.Equal(resumption.Skipped, want) {
+		t.Errorf("got %+v", resumption.Skipped)
 	}
-	rollout.Resume = rest
+	rollout.Resume = resumption
 	other := rollout
 	other.After = "true"
-	for _, err := range f.Run(t.Context(), rest.Hosts, work, other) {
+	for _, err := range f.Run(t.Context(), resumption.Hosts, work, other) {
 		if !strings.Contains(fmt.Sprint(err), "other stages") {
 			t.Errorf("got %v", err)
 		}
 	}
-	for result, err := range f.Run(t.Context(), rest.Hosts, work, rollout) {
+	for result, err := range f.Run(t.Context(), resumption.Hosts, work, rollout) {
 		w.Check(cmp.Or(err, result.Err))
 	}
 	// The same resumption is now out of date, and would start the work a second time.
-	for _, err := range f.Run(t.Context(), rest.Hosts, work, rollout) {
+	for _, err := range f.Run(t.Context(), resumption.Hosts, work, rollout) {
 		if !strings.Contains(fmt.Sprint(err), "resumed by someone else") {
 			t.Errorf("got %v", err)
 		}
@@ -69,5 +71,28 @@ func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
 	w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), execution)
 	if known[0].OutOfService() || !known[1].OutOfService() {
 		t.Errorf("got %+v", known)
+	}
+}
+
+func TestAHostThatWasLeftDownIsStillDownWhenTheRunIsResumed(t *testing.T) {
+	t.Parallel()
+	w := fleettest.New(t)
+	w.Start("a")
+	w.StartWith("b", sandbox.Refuse)
+	f := w.Open()
+	results := w.Execute(f, drainingRun("true", 1, fleet.Needs{Down: []int{1}}), fleet.Execution{})
+	if fleettest.Statuses(results) != "a=skipped b=unreachable" || !results[1].Down {
+		t.Fatalf("got %+v", results)
+	}
+
+	resumption, err := f.Resume(t.Context(), "last", fleet.Retries{})
+	w.Check(err)
+	p := drainingRun("true", 1, fleet.Needs{})
+	for result, err := range f.Execute(t.Context(), resumption.Hosts, p, fleet.Execution{Resume: resumption}) {
+		w.Check(err)
+		results[result.Index] = result
+	}
+	if fleettest.Statuses(results) != "a=skipped b=unreachable" || !results[1].Down {
+		t.Errorf("after resuming, got %+v", results)
 	}
 }

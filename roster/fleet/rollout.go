@@ -12,55 +12,57 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A Rollout says how a run goes over its hosts. The zero value works on all of
-// them in one wave, as the login user, and keeps each one's output in its result.
+// A Rollout says how a run proceeds through its hosts. The zero value works on all of
+// them in one wave, as the login user, and keeps each host's output in its result.
 type Rollout struct {
-	// Canary is the size of the first wave, and Batch that of the others. Zero is no such wave,
-	// except that a rollout with Before or Reboot then takes one host at a time. A failed canary always stops the run.
+	// Canary is the size of the first wave, or zero for no canary. A failed canary always stops the run.
+	// Batch is the size of the other waves. Zero puts all remaining hosts in one wave,
+	// except that a rollout with Before or Reboot then takes one host at a time.
 	Canary, Batch int
-	// BatchBy, if set, is a fact whose values no wave mixes. Canary and Batch split the hosts of each value further.
+	// BatchBy, if set, is a fact such as "zone". Hosts with different values of it never share a wave.
+	// Canary and Batch split the hosts of each value further.
 	BatchBy string
 	// Pause is the time between waves.
 	Pause time.Duration
-	// MaxFail is how many hosts may be not ok before no further one starts.
-	// If it is nil, a run with waves allows none, and one without allows any number.
+	// MaxFail is how many hosts may fail, in any way, before the remaining hosts are skipped.
+	// If it is nil, a run with waves allows no failure, and a run without waves allows any number.
 	MaxFail *int
 
-	// As says whether the work runs under sudo, and with a terminal. With no
-	// SudoPassword, the password that a host logs in with answers sudo too. With no Become, each host's setting holds.
+	// As says whether the work runs under sudo, and with a terminal. If SudoPassword is empty, sudo is given
+	// the host's login password. If Become is empty, each host's own setting applies.
 	As sshrun.As
-	// HostEnv gives the work and the health check the variables that hooks get: see [Session.Env].
+	// HostEnv gives the work and the health check the same variables that hooks get. See [Session.Env].
 	HostEnv bool
-	// Timeout bounds the work on each host, not the login or the health check.
-	// Zero is the config's timeout option, and with none there is no bound.
+	// Timeout limits the work on each host, not counting the login or the health check.
+	// Zero means the config's timeout option. If that is not set either, there is no limit.
 	Timeout time.Duration
-	// OKExit lists exit statuses of the work that are ok, as 0 is.
+	// OKExit lists the exit statuses of the work that count as success, besides 0.
 	OKExit []int
-	// Durable says that the work is [Session.RunDurably], so that [Fleet.Resume] can pick it up.
+	// Durable says that the work calls [Session.RunDurably], so that [Fleet.Resume] can continue it.
 	Durable bool
 
 	// On each host the stages are: login, Before, the work, Reboot, Health, After.
-	// One that does not pass ends that host's turn.
+	// If a stage does not pass, the host's remaining stages do not run.
 
-	// Before and After are commands for this machine's sh, to drain a host and to put it back.
+	// Before and After are commands that run on this machine, with sh, to drain a host and to put it back in service.
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
 	// A host that is left drained or down counts toward the size of every later wave.
 	Before, After, HookDir string
 	Reboot                 *Reboot
-	// Health, if set, must pass on each host. It runs as the work does.
+	// Health, if set, must pass on each host. It runs as the same user as the work.
 	Health *Health
 
 	// Record, if set, keeps a journal of the run, and makes it the one that the targets @failed and @lost refer to.
 	// A run with waves, hooks, a reboot or durable work does not start if the journal cannot be written.
 	Record *Record
-	// Resume, if set, adds to an earlier run. Give Run its Hosts, and the work and rollout that it had.
+	// Resume, if set, continues an earlier run. Pass Run its Hosts, and the same work and rollout as in that run.
 	Resume *Resumption
 	Watch  Watch
-	// Output, if set, says where the output of the host at an index goes. It is
-	// called once for every host, just before its turn, and from many goroutines at once.
+	// Output, if set, says where the output of the host at an index goes. It is called
+	// once for every host, just before the host starts, and from many goroutines at once.
 	Output func(index int) (Output, error)
 
-	// needs are set only by [Fleet.Execute].
+	// needs is set only by [Fleet.Execute].
 	needs Needs
 }
 
@@ -69,17 +71,18 @@ type Health struct {
 	Command string
 	// Env holds KEY=value strings.
 	Env []string
-	// Timeout is how long to keep trying. Zero is a minute.
+	// Timeout is how long to keep trying. The default is a minute.
 	Timeout time.Duration
 }
 
-// A Reboot says how hosts are rebooted. One is ok only once it has shown another boot id.
+// A Reboot says how hosts are rebooted. A reboot succeeds only once the host reports a new boot id.
 type Reboot struct {
-	// If is a command that runs as the work does. The host reboots only if that passes. "" is always.
+	// If, unless it is "", is a command that decides whether a host needs a reboot: the host is rebooted
+	// only if the command succeeds. It runs as the same user as the work.
 	If string
-	// Command runs as root. "" is the usual command of the host.
+	// Command reboots the host, and runs as root. The default is the host's usual reboot command.
 	Command string
-	// Timeout is how long a host has to go down and come back. Zero is ten minutes.
+	// Timeout is how long a host has to go down and come back. The default is ten minutes.
 	Timeout time.Duration
 }
 
@@ -91,29 +94,31 @@ type Record struct {
 	Target, Work string
 	// Request is JSON that the caller needs in order to resume the run.
 	Request json.RawMessage
-	// Secrets are hidden wherever a host's output or error would put them in the journal. Passwords always are.
+	// Secrets are hidden wherever a host's output or error would put them in the journal.
+	// Passwords are always hidden.
 	Secrets []string
 
 	// spec is set only by [Fleet.Execute].
 	spec *spec.Spec
 }
 
-// A Watch follows a run. Each function may be nil, and may be called from any goroutine.
+// A Watch reports the progress of a run. Each function may be nil, and may be called from any goroutine.
 type Watch struct {
-	// Recorded is told the run's id once it has a journal.
+	// Recorded is called with the run's id once the run has a journal.
 	Recorded func(id string)
-	// Wave is told each wave as it starts, counting from 1.
+	// Wave is called as each wave starts, with its number, counting from 1, and the number of waves.
 	Wave func(wave, waves int)
-	// Stage is told each stage that the host at an index enters.
+	// Stage is called each time that the host at an index enters a stage.
 	Stage func(index int, stage string)
-	// Copied is told each number of bytes that a put or a get has copied.
+	// Copied is called with the size of each piece of data that a put or a get has copied.
 	Copied func(bytes int)
 }
 
-// An Output takes what one host prints.
+// An Output receives what one host prints.
 type Output struct {
 	Stdout, Stderr io.Writer
-	// Close, if set, is given the host's result before that is recorded. An error fails a host that was ok.
+	// Close, if set, is called with the host's result before the result is recorded.
+	// If it returns an error, a host that was ok fails.
 	Close func(Result) error
 }
 

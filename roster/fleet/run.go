@@ -11,31 +11,32 @@ import (
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/login"
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-// A Result is what became of one host.
+// A Result is the outcome of a run on one host.
 type Result struct {
 	sshrun.Result
 	Host *roster.Host
-	// Index is the host's place among those given to Run.
+	// Index is the host's index in the slice given to Run.
 	Index int
-	// Address is the one that was dialled, which ~/.ssh/config may have chosen.
+	// Address is the address that was dialed, which ~/.ssh/config may have chosen.
 	Address string
 	Steps   []Step
 	Copied  *transfer.Copied
 	// WouldChange is set if work that only checks has found something to change.
 	WouldChange bool
-	// Stage is the one that did not pass: login, before, work, reboot, health or after.
+	// Stage is the stage that did not pass: login, before, work, reboot, health or after.
 	// It is "" if the rollout has only work.
 	Stage string
-	// Rebooted is set once the host has shown a new boot id. Drained is set if Before has run and After has not passed,
+	// Rebooted is set once the host has a new boot id. Drained is set if Before has run and After has not passed,
 	// and Down if a reboot may have begun and the host has not been seen since.
 	Rebooted, Drained, Down bool
-	// Resumable is set if [Fleet.Resume] would go on with the host, with no retry asked for.
+	// Resumable is set if [Fleet.Resume] would run the host even if no retries are requested.
 	Resumable bool
 
 	// Stdout and Stderr hold the first MiB of each stream, unless the rollout has an Output.
@@ -59,28 +60,28 @@ func (r Result) Hide(output []byte, truncated bool) []byte {
 // means that the run could not begin, and is then the only thing yielded.
 //
 // If ctx ends, work in progress is stopped and the other hosts are skipped. The
-// same happens if the caller leaves the loop, but their results are not seen.
+// same happens if the caller breaks out of the loop, but the remaining results are then not yielded.
 func (f *Fleet) Run(ctx context.Context, hosts []*roster.Host, work Work, r Rollout) iter.Seq2[Result, error] {
 	r.Timeout = cmp.Or(r.Timeout, f.timeout)
 	return func(yield func(Result, error) bool) {
-		ctx, l, err := f.newLease(ctx)
+		ctx, op, err := f.beginOperation(ctx)
 		if err != nil {
 			yield(Result{}, err)
 			return
 		}
-		defer l.end()
-		run := &run{lease: l, Rollout: r, hosts: hosts, work: work, stages: r.stages(work != nil)}
+		defer op.end()
+		run := &run{Rollout: r, fleet: f, op: op, hosts: hosts, work: work, stages: r.stages(work != nil)}
 		if err := run.prepare(ctx); err != nil {
 			yield(Result{}, err)
 			return
 		}
 		results := run.start(ctx)
-		// However the loop is left, the hosts at work are stopped and recorded before the connections are cut.
+		// However the loop ends, stop the running hosts and record their results before the connections are closed.
 		defer func() {
-			l.cancel()
+			op.cancel()
 			for range results {
 			}
-			run.tidy()
+			run.cleanUp()
 		}()
 		for result := range results {
 			if !yield(result, nil) {
@@ -90,37 +91,44 @@ func (f *Fleet) Run(ctx context.Context, hosts []*roster.Host, work Work, r Roll
 	}
 }
 
-// A run is one call of Run.
+// A run holds the state of one call of Run.
 type run struct {
-	*lease
 	Rollout
-	hosts  []*roster.Host
-	logins []connect.Login
+	fleet  *Fleet
+	op     *operation
 	work   Work
 	stages rollout.Stages
-	jumps  *jumpUse
+
+	// These have one element for each host.
+	hosts    []*roster.Host
+	logins   []connect.Login
+	hostRuns []rollout.HostRun
+
+	schedule waves.Schedule
+	// jumpLocks is nil unless hosts may be rebooted.
+	jumpLocks *jumpLocks
 
 	id string
-	// scratch is the folder for the hooks' files.
-	scratch string
+	// journal is nil if the run is not recorded. A nil Writer discards its entries.
+	journal *journal.Writer
+	// scratchDir holds the files of the hooks, and the saved output of durable commands.
+	scratchDir string
+	// pruning waits for the removal of old journals, which happens in the background.
 	pruning sync.WaitGroup
-	// turns holds where each host stands, and schedule the waves.
-	turns    []rollout.HostRun
-	schedule waves.Schedule
 }
 
-// prepare does all that can fail or prompt, before any host is dialled.
+// prepare does everything that can fail or prompt the user, before any host is dialed.
 func (r *run) prepare(ctx context.Context) (err error) {
-	// Only a run does this.
-	// Trace is called for many hosts in turn, and must not try a jump host that refuses it again each time.
-	if err := r.Refresh(); err != nil {
+	// Only a run refreshes the connector. Trace, for example, is called for many hosts one after another,
+	// and must not retry a jump host that has refused the login each time.
+	if err := r.op.connector.Refresh(); err != nil {
 		return err
 	}
 	r.schedule.Waves, err = r.wavesOf(r.hosts)
 	if err != nil {
 		return err
 	}
-	r.logins, err = r.Plan(ctx, r.hosts)
+	r.logins, err = r.op.connector.Plan(ctx, r.hosts)
 	if err != nil {
 		return cmp.Or(ctx.Err(), ofKind(ErrConfig, err))
 	}
@@ -128,54 +136,59 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	for i, login := range r.logins {
 		targets[i] = login.Target
 	}
-	if err := r.LoadKeys(targets); err != nil && !r.needs.SkipBadKeys {
+	if err := r.op.connector.LoadKeys(targets); err != nil && !r.needs.SkipBadKeys {
 		return ofKind(ErrConfig, err)
 	}
 	if r.Reboot != nil {
-		r.jumps = newJumpUse(r.hosts, r.logins)
-		if i := r.jumps.loop(); i >= 0 {
-			return ofKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, so each would wait for the other to reboot; give them separate runs", r.hosts[i].Name))
+		r.jumpLocks = newJumpLocks(r.hosts, r.logins)
+		if i, found := r.jumpLocks.findCycle(); found {
+			return ofKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, "+
+				"so each would wait for the other to reboot; give them separate runs", r.hosts[i].Name))
 		}
 	}
 	return r.openJournal()
 }
 
-// start works through the hosts in the background. A host keeps its place among
-// those at work until its result is taken, so a slow reader bounds the memory in use.
+// start runs the hosts in the background, and returns a channel of their results. A host keeps its slot
+// in the schedule until its result has been received, so a slow reader cannot make results pile up in memory.
 func (r *run) start(ctx context.Context) <-chan Result {
 	results := make([]Result, len(r.hosts))
 	finished := make(chan Result)
-	s := r.schedule
-	s.Parallel = r.parallel()
-	s.Pause = r.Pause
-	s.MaxFail = r.maxFail()
-	s.Begin = func(wave int) {
-		var hosts []*roster.Host
-		for _, i := range s.Waves[wave].Hosts {
-			hosts = append(hosts, r.hosts[i])
-		}
-		r.BeginWave(hosts, wave == 0)
-		if r.Watch.Wave != nil {
-			r.Watch.Wave(wave+1, len(s.Waves))
-		}
+	schedule := r.schedule
+	schedule.Parallel = r.parallel()
+	schedule.Pause = r.Pause
+	schedule.MaxFail = r.maxFail()
+	schedule.Begin = r.beginWave
+	schedule.Work = func(i int) waves.Outcome {
+		results[i] = r.withSession(i, func(s *Session) sshrun.Result { return r.runHost(ctx, s) })
+		return waves.Outcome{OK: results[i].Status == sshrun.OK, OutOfService: r.hostRuns[i].OutOfService()}
 	}
-	s.Work = func(i int) waves.Outcome {
-		results[i] = r.withOutput(i, func(session *Session) sshrun.Result { return r.takeTurn(ctx, session) })
-		return waves.Outcome{OK: results[i].Status == sshrun.OK, OutOfService: r.turns[i].OutOfService()}
+	schedule.Skip = func(i int, reason waves.Reason) {
+		results[i] = r.withSession(i, func(*Session) sshrun.Result {
+			return sshrun.ResultOf(r.hostRuns[i].Skip(reason))
+		})
 	}
-	s.Skip = func(i int, why waves.Reason) {
-		results[i] = r.withOutput(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.turns[i].Skip(why)) })
-	}
-	s.Done = func(i int) {
+	schedule.Done = func(i int) {
 		finished <- results[i]
-		results[i] = Result{}
+		results[i] = Result{} // free the host's output
 	}
 	go func() {
 		defer close(finished)
 		for _, i := range absentIndexes(r.hosts) {
-			finished <- r.withOutput(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.logins[i].Err) })
+			finished <- r.withSession(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.logins[i].Err) })
 		}
-		s.Run(ctx)
+		schedule.Run(ctx)
 	}()
 	return finished
+}
+
+func (r *run) beginWave(wave int) {
+	var hosts []*roster.Host
+	for _, i := range r.schedule.Waves[wave].Hosts {
+		hosts = append(hosts, r.hosts[i])
+	}
+	r.op.connector.BeginWave(hosts, wave == 0)
+	if r.Watch.Wave != nil {
+		r.Watch.Wave(wave+1, len(r.schedule.Waves))
+	}
 }

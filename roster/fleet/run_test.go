@@ -28,7 +28,8 @@ func TestEveryHostGetsOneResultWithItsOutput(t *testing.T) {
 	w.Start("b")
 	w.StartWith("c", sandbox.Refuse)
 	w.StartWith("d", sandbox.ResetOutput)
-	results := w.Run(w.Open(), "*", fleet.Command(`echo $HOSTNAME $V; echo err >&2; [ $HOSTNAME = a ]`, "V=x"), fleet.Rollout{})
+	work := fleet.Command(`echo $HOSTNAME $V; echo err >&2; [ $HOSTNAME = a ]`, "V=x")
+	results := w.Run(w.Open(), "*", work, fleet.Rollout{})
 	if got := fleettest.Statuses(results); got != "a=ok b=failed c=unreachable d=lost" {
 		t.Error(got)
 	}
@@ -45,10 +46,12 @@ func TestWavesStopAtAFailure(t *testing.T) {
 	last := w.Start("c")
 	f := w.Open()
 	work := fleet.Command(`[ $HOSTNAME != b ]`)
-	if got := fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1})); got != "a=ok b=failed c=skipped" || last.Dials.Load() != 0 {
+	got := fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1}))
+	if got != "a=ok b=failed c=skipped" || last.Dials.Load() != 0 {
 		t.Errorf("%s, and c was dialled %d times", got, last.Dials.Load())
 	}
-	if got := fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(1)})); got != "a=ok b=failed c=ok" {
+	got = fleettest.Statuses(w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(1)}))
+	if got != "a=ok b=failed c=ok" {
 		t.Error(got)
 	}
 	logins, err := f.Plan(t.Context(), w.Select(f, "*"), fleet.Rollout{Canary: 1})
@@ -67,7 +70,8 @@ func TestWorkCanLogInAgain(t *testing.T) {
 		s.Disconnect()
 		return errors.Join(err, fleet.Command("echo two")(ctx, s))
 	}
-	if r := w.Run(w.Open(), "a", twice, fleet.Rollout{})[0]; r.Err != nil || string(r.Stdout) != "one\ntwo\n" || h.Logins.Load() != 2 {
+	r := w.Run(w.Open(), "a", twice, fleet.Rollout{})[0]
+	if r.Err != nil || string(r.Stdout) != "one\ntwo\n" || h.Logins.Load() != 2 {
 		t.Errorf("got %q, %v after %d logins", r.Stdout, r.Err, h.Logins.Load())
 	}
 }
@@ -92,14 +96,16 @@ func TestTimeoutAndHealthAreStages(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("a")
 	f := w.Open()
-	if r := w.Run(f, "a", fleet.Command("sleep 600"), fleet.Rollout{Timeout: 50 * time.Millisecond})[0]; r.Status != sshrun.Timeout {
+	r := w.Run(f, "a", fleet.Command("sleep 600"), fleet.Rollout{Timeout: 50 * time.Millisecond})[0]
+	if r.Status != sshrun.Timeout {
 		t.Errorf("got %s: %v", r.Status, r.Err)
 	}
 	// The check passes at its third try.
 	health := &fleet.Health{Command: `echo >> tries; [ $(wc -l < tries) -ge 3 ]`}
 	w.Check(w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0].Err)
 	health = &fleet.Health{Command: "false", Timeout: 50 * time.Millisecond}
-	if r := w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0]; !errors.Is(r.Err, cause.ErrHealth) {
+	r = w.Run(f, "a", fleet.Command("true"), fleet.Rollout{Health: health})[0]
+	if !errors.Is(r.Err, cause.ErrHealth) {
 		t.Errorf("got %s: %v", r.Status, r.Err)
 	}
 }
@@ -125,14 +131,14 @@ func TestResultsAreRecordedAsTheyCome(t *testing.T) {
 	}
 	w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(9), Record: new(fleet.Record)})
 	if !slices.Equal(failed, []string{"b", "d"}) || !slices.Equal(lost, []string{"c"}) {
-		t.Errorf("while c was at work, @failed was %q and @lost %q", failed, lost)
+		t.Errorf("while c was running, @failed was %q and @lost %q", failed, lost)
 	}
 	if got := roster.Names(w.Select(other, "@failed or @lost")); !slices.Equal(got, []string{"b"}) {
 		t.Errorf("afterwards they are %q", got)
 	}
 }
 
-func TestLeavingTheLoopStopsTheRun(t *testing.T) {
+func TestBreakingOutOfTheLoopStopsTheRun(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
@@ -167,7 +173,8 @@ func TestOutputThatCannotBeSavedFailsItsHost(t *testing.T) {
 	rollout := fleet.Rollout{Output: func(int) (fleet.Output, error) {
 		return fleet.Output{Close: func(fleet.Result) error { return full }}, nil
 	}}
-	if r := w.Run(w.Open(), "a", fleet.Command("true"), rollout)[0]; r.Status != sshrun.Failed || !errors.Is(r.Err, full) {
+	r := w.Run(w.Open(), "a", fleet.Command("true"), rollout)[0]
+	if r.Status != sshrun.Failed || !errors.Is(r.Err, full) {
 		t.Errorf("got %s: %v", r.Status, r.Err)
 	}
 }
@@ -218,36 +225,94 @@ func TestAHostThatIsNotAdmittedIsNotDrained(t *testing.T) {
 	w.Start("b")
 	admit := func(ctx context.Context, s *fleet.Session) error { return fleet.Command("[ $HOSTNAME = a ]")(ctx, s) }
 	results := w.Execute(w.Open(), drainingRun("false", 2, fleet.Needs{Admit: admit}), fleet.Execution{})
-	if a, b := results[0], results[1]; a.Stage != "work" || !a.Drained || b.Stage != "login" || b.Drained || b.Status != sshrun.Failed {
-		t.Errorf("got %+v and %+v", a, b)
+	if admitted := results[0]; admitted.Stage != "work" || !admitted.Drained {
+		t.Errorf("the admitted host gave %+v", admitted)
+	}
+	if refused := results[1]; refused.Stage != "login" || refused.Drained || refused.Status != sshrun.Failed {
+		t.Errorf("the refused host gave %+v", refused)
 	}
 }
 
-func TestAHostThatWasLeftDrainedTakesUpItsPlace(t *testing.T) {
+func TestAHostThatWasLeftDrainedCountsAgainstTheWave(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	first := w.Start("a")
 	w.StartWith("b", sandbox.Refuse)
 	results := w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), fleet.Execution{})
-	if got := fleettest.Statuses(results); got != "a=skipped b=unreachable" || !results[1].Drained || first.Dials.Load() != 0 {
+	if fleettest.Statuses(results) != "a=skipped b=unreachable" || !results[1].Drained || first.Dials.Load() != 0 {
 		t.Errorf("got %+v", results)
 	}
 }
 
-func TestAFleetThatKeepsConnectionsSeesWhatWasMendedBetweenRuns(t *testing.T) {
+func TestAFleetThatKeepsConnectionsSeesAFixBetweenRuns(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
-	gate := w.Start("gate")
+	bastion := w.Start("bastion")
 	w.Start("inner")
-	w.Write("config.d/via.yaml", "hosts: {inner: {via: gate}}")
+	w.Write("config.d/via.yaml", "hosts: {inner: {via: bastion}}")
 	pinsFile := filepath.Join(w.StateDir, "known_hosts")
 	w.Check(os.WriteFile(pinsFile, []byte("id1 "+sandbox.NewKey().Authorized()+"\n"), 0o600))
 	f := w.Open(func(o *fleet.Options) { o.KeepConnections = true })
-	if got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]; !errors.Is(got.Err, hostkey.ErrChanged) {
+	got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]
+	if !errors.Is(got.Err, hostkey.ErrChanged) {
 		t.Fatalf("got %+v", got)
 	}
 	w.Check(os.Remove(pinsFile))
-	if got := w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]; got.Err != nil || gate.Logins.Load() != 1 {
+	got = w.Run(f, "inner", fleet.Command("true"), fleet.Rollout{})[0]
+	if got.Err != nil || bastion.Logins.Load() != 1 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestDurableWork(t *testing.T) {
+	t.Parallel()
+	w := fleettest.New(t)
+	w.Start("a")
+	f := w.Open()
+	durably := func(ctx context.Context, s *fleet.Session) error {
+		return s.RunDurably(ctx, sshrun.Command{Line: "echo hello; exit 3", Stdout: s.Stdout}, nil)
+	}
+	tests := []struct {
+		work       fleet.Work
+		durable    bool
+		wantErr    string
+		wantStdout string
+	}{
+		{work: durably, durable: true, wantErr: "exit 3", wantStdout: "hello\n"},
+		{work: durably, wantErr: "needs a rollout with Durable set"},
+		{work: fleet.Command("echo hello"), durable: true, wantErr: "must be RunDurably alone"},
+	}
+	for _, test := range tests {
+		got := w.Run(f, "a", test.work, fleet.Rollout{Durable: test.durable, Record: &fleet.Record{}})[0]
+		if !strings.Contains(fmt.Sprint(got.Err), test.wantErr) || string(got.Stdout) != test.wantStdout {
+			t.Errorf("got %q and %v, want %q and %s", got.Stdout, got.Err, test.wantStdout, test.wantErr)
+		}
+	}
+}
+
+func TestTraceStopsAtTheFirstHopThatFails(t *testing.T) {
+	t.Parallel()
+	tests := []struct {
+		bastionFault sandbox.HostFault
+		want         []string
+	}{
+		{"", []string{"bastion: true", "inner: true"}},
+		{sandbox.Refuse, []string{"bastion: false"}},
+	}
+	for _, test := range tests {
+		w := fleettest.New(t)
+		w.StartWith("bastion", test.bastionFault)
+		w.Start("inner")
+		w.Write("config.d/via.yaml", "hosts: {inner: {via: bastion}}")
+		f := w.Open()
+		hops, err := f.Trace(t.Context(), w.Select(f, "inner")[0])
+		w.Check(err)
+		var got []string
+		for _, hop := range hops {
+			got = append(got, fmt.Sprintf("%s: %t", hop.Target.Name, hop.LoggedIn))
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
 	}
 }

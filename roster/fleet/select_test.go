@@ -23,8 +23,13 @@ func TestErrorsTellTheirKindApart(t *testing.T) {
 		_, err := f.Select(t.Context(), target)
 		return err
 	}
-	_, badConfig := fleet.Open(fleet.Options{ConfigPath: w.Write("other/config.yaml", "providers: {p: {driver: nope}}")})
-	got := map[error]error{fleet.ErrConfig: badConfig, fleet.ErrTarget: selecting("regoin=x"), fleet.ErrNoMatch: selecting("db")}
+	badConfig := w.Write("other/config.yaml", "providers: {p: {driver: nope}}")
+	_, configErr := fleet.Open(fleet.Options{ConfigPath: badConfig})
+	got := map[error]error{
+		fleet.ErrConfig:  configErr,
+		fleet.ErrTarget:  selecting("regoin=x"),
+		fleet.ErrNoMatch: selecting("db"),
+	}
 	w.Fail("south", outage)
 	got[fleet.ErrDiscovery] = selecting("web")
 	for want, err := range got {
@@ -34,7 +39,8 @@ func TestErrorsTellTheirKindApart(t *testing.T) {
 			}
 		}
 	}
-	if failure, _ := errors.AsType[roster.Failure](got[fleet.ErrDiscovery]); failure.Source.Region != "south" || !errors.Is(failure, outage) {
+	failure, _ := errors.AsType[roster.Failure](got[fleet.ErrDiscovery])
+	if failure.Source.Region != "south" || !errors.Is(failure, outage) {
 		t.Errorf("the failure is %v", failure)
 	}
 }
@@ -43,7 +49,10 @@ func TestOpenRefusesOptionsThatMakeNoSense(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	for want, o := range map[string]fleet.Options{
-		"negative": {Parallel: -1}, "not a policy": {HostKeys: "maybe"}, "not both": {Config: new(roster.Config)}, "unknown provider": {Providers: []string{"clod"}},
+		"negative":         {Parallel: -1},
+		"not a policy":     {HostKeys: "maybe"},
+		"not both":         {Config: new(roster.Config)},
+		"unknown provider": {Providers: []string{"clod"}},
 	} {
 		o.ConfigPath = w.Dir
 		o.Drivers = []providers.Driver{w.Driver()}
@@ -69,7 +78,7 @@ func TestAConfigMayBeAValue(t *testing.T) {
 	}
 }
 
-func TestEachSelectionAsksTheCloudAfresh(t *testing.T) {
+func TestEachSelectionAsksTheCloudAgain(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	f := w.Open()
@@ -86,9 +95,17 @@ func TestOnlyNamesNarrowAListing(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	f := w.Open()
-	for target, narrow := range map[string]bool{"web": true, "we*": true, "id1": false, "old-id1": false, "i* or web": false, "region=north": false} {
+	for target, narrow := range map[string]bool{
+		"web":          true,
+		"we*":          true,
+		"id1":          false,
+		"old-id1":      false,
+		"i* or web":    false,
+		"region=north": false,
+	} {
 		w.Select(f, target)
-		if whole := slices.ContainsFunc(w.TakeQueries(), func(q providers.Query) bool { return q.Names == nil }); whole == narrow {
+		whole := slices.ContainsFunc(w.TakeQueries(), func(q providers.Query) bool { return q.Names == nil })
+		if whole == narrow {
 			t.Errorf("%s: everything was listed: %t", target, whole)
 		}
 	}
@@ -102,16 +119,16 @@ func TestAFailedSource(t *testing.T) {
 	f := w.Open()
 
 	w.Select(f, "region=north")
-	if said := w.Logged(); !strings.Contains(said, "level=WARN ") || !strings.Contains(said, "outage") {
-		t.Errorf("where the target rules it out, the log has %q", said)
+	if logged := w.Logged(); !strings.Contains(logged, "level=WARN ") || !strings.Contains(logged, "outage") {
+		t.Errorf("where the target rules it out, the log has %q", logged)
 	}
 	if _, err := f.List(t.Context(), fleet.Query{Target: "region=north"}); !errors.Is(err, fleet.ErrDiscovery) {
-		t.Errorf("List went on without it: %v", err)
+		t.Errorf("List continued without it: %v", err)
 	}
 
 	w.Select(w.Open(func(o *fleet.Options) { o.AllowPartial = true }), "*")
-	if said := w.Logged(); !strings.Contains(said, "level=WARN+2 msg=\"continuing without") {
-		t.Errorf("with AllowPartial, the log has %q", said)
+	if logged := w.Logged(); !strings.Contains(logged, "level=WARN+2 msg=\"continuing without") {
+		t.Errorf("with AllowPartial, the log has %q", logged)
 	}
 
 	kept := providers.Instance{ID: "id9", Name: "kept", State: providers.StateRunning, PrivateIP: "127.0.0.1"}
@@ -119,7 +136,8 @@ func TestAFailedSource(t *testing.T) {
 		return []roster.Listing{{Source: s, Instances: []providers.Instance{kept}}}
 	}})
 	w.Check(err)
-	if got := roster.Names(found.Hosts); !slices.Equal(got, []string{"kept", "web"}) || !found.Failed(found.Hosts[0].Source) {
+	got := roster.Names(found.Hosts)
+	if !slices.Equal(got, []string{"kept", "web"}) || !found.Failed(found.Hosts[0].Source) {
 		t.Errorf("with a fallback, got %q and the failures %v", got, found.Failures)
 	}
 }

@@ -11,54 +11,56 @@ import (
 
 func (f *Fleet) alert(message string) { f.options.Log.Log(context.Background(), LevelAlert, message) }
 
-// warn names what the user asked for and will not get.
-func (s *search) warn() {
-	s.warnOfDoubtfulSettings()
-	if len(s.AmbiguousIDs) > 0 && !s.ForWork { // for work it is an error
-		s.warnOfTarget(contestedMessage(s.AmbiguousIDs[0]))
+func (f *Fleet) warn(message string) { f.options.Log.Warn(message) }
+
+// logWarnings warns about the hosts' settings, and about hosts that the user asked for but will not get.
+func (s *search) logWarnings() {
+	s.warnAboutSettings()
+	if len(s.found.AmbiguousIDs) > 0 && !s.query.ForWork { // for work, ForLogin makes this an error
+		s.warnAboutTarget(ambiguousIDMessage(s.found.AmbiguousIDs[0]))
 	}
-	for _, group := range s.EmptyGroups {
-		s.warnOfTarget("no host is in @" + group)
+	for _, group := range s.found.EmptyGroups {
+		s.warnAboutTarget("no host is in @" + group)
 	}
-	if len(s.Hosts) == 0 {
-		return // NoMatch says it all
+	if len(s.found.Hosts) == 0 {
+		return // the error from NoMatch covers the rest
 	}
-	s.warnOfMissingNames()
-	if gone := s.goneSinceRun(); len(gone) > 0 {
-		s.warnOfTarget("of " + s.whichRun() + "'s hosts, this leaves out " + target.Brief(gone))
+	s.warnAboutMissingNames()
+	if gone := s.found.goneSinceRun(); len(gone) > 0 {
+		s.warnAboutTarget("of " + s.found.whichRun() + "'s hosts, this leaves out " + target.Brief(gone))
 	}
 }
 
-// warnOfTarget says that the target may not select what was meant.
-func (s *search) warnOfTarget(message string) {
-	if s.ForWork {
-		s.alert(message)
+// warnAboutTarget logs a warning that the target may not select what the user meant.
+func (s *search) warnAboutTarget(message string) {
+	if s.query.ForWork {
+		s.fleet.alert(message)
 	} else {
-		s.options.Log.Warn(message)
+		s.fleet.warn(message)
 	}
 }
 
-func (s *search) warnOfDoubtfulSettings() {
-	doubts := map[string][]string{}
-	for _, h := range s.Hosts {
+func (s *search) warnAboutSettings() {
+	hostsByWarning := map[string][]string{}
+	for _, h := range s.found.Hosts {
 		if h.Warning != "" {
-			doubts[h.Warning] = append(doubts[h.Warning], h.Name)
+			hostsByWarning[h.Warning] = append(hostsByWarning[h.Warning], h.Name)
 		}
 	}
-	for _, doubt := range slices.Sorted(maps.Keys(doubts)) {
-		s.options.Log.Warn(target.Brief(doubts[doubt]) + ": " + doubt)
+	for _, warning := range slices.Sorted(maps.Keys(hostsByWarning)) {
+		s.fleet.warn(target.Brief(hostsByWarning[warning]) + ": " + warning)
 	}
 }
 
-func (s *search) warnOfMissingNames() {
-	names := s.Unmatched
-	if s.ForWork { // each absent host gets a result, which says more than a warning
-		named := target.NewWords(s.parsed.Named)
+func (s *search) warnAboutMissingNames() {
+	names := s.found.Unmatched
+	if s.query.ForWork { // each absent host gets a result, which says more than a warning
+		named := target.NewWords(s.target.Named)
 		names = slices.DeleteFunc(slices.Clone(names), named.Has)
 	}
 	unmatched := target.NewWords(names)
 	stopped := map[string]*roster.Host{}
-	for _, h := range s.Stopped {
+	for _, h := range s.found.Stopped {
 		for _, name := range unmatched.Meaning(h) {
 			stopped[name] = h
 		}
@@ -66,12 +68,12 @@ func (s *search) warnOfMissingNames() {
 	var unknown []string
 	for _, name := range names {
 		if h := stopped[name]; h != nil {
-			s.warnOfTarget(name + " is left out: " + h.Problem)
+			s.warnAboutTarget(name + " is left out: " + h.Problem)
 		} else {
 			unknown = append(unknown, name)
 		}
 	}
 	if len(unknown) > 0 {
-		s.warnOfTarget("no host matches " + target.Brief(unknown))
+		s.warnAboutTarget("no host matches " + target.Brief(unknown))
 	}
 }

@@ -1,5 +1,8 @@
-// Package connect turns hosts into logins. It settles each one's route, keys and
-// trust from its settings, its ssh options and ~/.ssh, and owns the connections.
+// Package connect works out how to log in to each host, and owns the connections.
+//
+// It decides a host's route, private keys and host key checks from the host's settings, its ssh options and ~/.ssh.
+// A route may be direct, or go through a tunnel, a ProxyCommand, or a bastion. A bastion that is itself a host of the
+// fleet is called a jump host. One that is known only by its address is called a gateway.
 package connect
 
 import (
@@ -18,77 +21,82 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// Options are the same for every host.
+// defaultPort is the SSH port of a host or gateway that has none set.
+const defaultPort = 22
+
+// Options hold the settings that are the same for every host.
 type Options struct {
-	// Account returns the cloud account that listed a source.
+	// Account returns the cloud account that a source belongs to.
 	Account func(roster.Source) (providers.Account, error)
-	// Instances, if set, lists the whole fleet. It is called only if a new host shows another instance's key.
+	// Instances, if set, lists the whole fleet.
+	// It is called only if a host with no pinned host key presents the key of another instance.
 	Instances func(context.Context) ([]*providers.Instance, error)
-	// Relist, if set, asks a source for some of its instances again.
+	// Relist, if set, asks a source for the current state of some of its instances.
 	Relist func(context.Context, roster.Source, []*providers.Instance) ([]providers.Instance, error)
-	// Store has the pins, and remembers the users that worked.
+	// Store holds the pinned host keys, and remembers which login user worked on each host.
 	Store *store.Store
-	// Policy, if set, outranks each host's StrictHostKeyChecking.
+	// Policy, if set, overrides each host's StrictHostKeyChecking.
 	Policy                    hostkey.Policy
 	ConnectTimeout, KeepAlive time.Duration
-	// IdleFiles is how many open files may be spent on keeping connections after Release, each for its host's next job.
+	// IdleFiles is how many open files may be used for idle connections, which Release keeps for the next Acquire.
 	IdleFiles int
 	Prompt    func(question string) (string, error)
 	Log       *slog.Logger
 }
 
-// A Connector holds the keys, the targets and the connections of one or more runs.
-// Call Plan and LoadKeys, and then Acquire for each job. It is safe for concurrent use, and must be closed.
+// A Connector holds the keys, the login targets and the connections of one or more runs. Call Plan and LoadKeys,
+// and then Acquire for each use of a host. It is safe for concurrent use, and must be closed.
 type Connector struct {
-	Options
-	dialer     *login.Dialer
-	answers    atomic.Pointer[cloudAnswers]
-	relistings relistings
+	options     Options
+	dialer      *login.Dialer
+	cloudCache  atomic.Pointer[cloudCache]
+	relistCache relistCache
 
-	// planning is held while files are read and passphrases are asked for.
-	planning   sync.Mutex
-	keyring    login.Keyring
-	sshConfig  sshConfig
-	targets    map[targetKey]*login.Target
-	gateways   map[string]*gateway
-	knownHosts map[string]*hostkey.KnownHosts
-	tunnels    map[string]chan struct{}
-	pacers     map[[3]string]*pacer
-	keyless    map[*login.Target]login.Identity // targets whose keys are not loaded yet
-	pushed     *login.Key
+	// planMu guards the fields below. It is held while files are read and while the user is asked for passphrases.
+	planMu      sync.Mutex
+	keyring     login.Keyring
+	sshConfig   sshConfig
+	targets     map[targetKey]*login.Target
+	gateways    map[string]*gateway
+	knownHosts  map[string]*hostkey.KnownHosts
+	tunnelSlots map[string]chan struct{} // by the tunnel's Queue
+	pacers      map[pacerKey]*pacer
+	keysToLoad  map[*login.Target]login.Identity // the targets whose keys LoadKeys has not loaded yet
+	pushedKey   *login.Key
 
-	mu        sync.Mutex
+	// idleMu guards the fields below.
+	idleMu    sync.Mutex
 	idle      map[*login.Target]*sshrun.Remote
 	idleFiles int
 }
 
-// New reads the pins. It does not use the network.
+// New returns a Connector, after reading the pinned host keys. It does not use the network.
 func New(o Options) (*Connector, error) {
 	pins, err := o.Store.Pins()
 	if err != nil {
 		return nil, err
 	}
 	c := &Connector{
-		Options:    o,
-		dialer:     &login.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive},
-		keyring:    login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
-		targets:    map[targetKey]*login.Target{},
-		gateways:   map[string]*gateway{},
-		knownHosts: map[string]*hostkey.KnownHosts{},
-		tunnels:    map[string]chan struct{}{},
-		pacers:     map[[3]string]*pacer{},
-		keyless:    map[*login.Target]login.Identity{},
-		idle:       map[*login.Target]*sshrun.Remote{},
+		options:     o,
+		dialer:      &login.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive},
+		keyring:     login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
+		targets:     map[targetKey]*login.Target{},
+		gateways:    map[string]*gateway{},
+		knownHosts:  map[string]*hostkey.KnownHosts{},
+		tunnelSlots: map[string]chan struct{}{},
+		pacers:      map[pacerKey]*pacer{},
+		keysToLoad:  map[*login.Target]login.Identity{},
+		idle:        map[*login.Target]*sshrun.Remote{},
 	}
-	c.answers.Store(new(cloudAnswers))
+	c.cloudCache.Store(new(cloudCache))
 	return c, nil
 }
 
-// Acquire returns a handle on a target, for one job alone. Two jobs never share
-// a connection, because stopping one of them may end every session on it.
+// Acquire returns a handle on a target for the caller's exclusive use. Two callers never share
+// a connection, because stopping one caller's command may end every session on the connection.
 func (c *Connector) Acquire(t *login.Target) *sshrun.Remote {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.idleMu.Lock()
+	defer c.idleMu.Unlock()
 	remote := c.idle[t]
 	if remote == nil {
 		return c.dialer.Remote(t)
@@ -98,32 +106,32 @@ func (c *Connector) Acquire(t *login.Target) *sshrun.Remote {
 	return remote
 }
 
-// Release gives back the handle that Acquire returned for t.
+// Release gives back the handle that Acquire returned for t. Its connection stays open if Options.IdleFiles allows.
 func (c *Connector) Release(t *login.Target, remote *sshrun.Remote) {
-	c.mu.Lock()
-	keep := c.idle[t] == nil && c.idleFiles+OpenFiles(t) <= c.IdleFiles
+	c.idleMu.Lock()
+	keep := c.idle[t] == nil && c.idleFiles+OpenFiles(t) <= c.options.IdleFiles
 	if keep {
 		c.idle[t] = remote
-		c.idleFiles = c.idleFiles + OpenFiles(t)
+		c.idleFiles += OpenFiles(t)
 	}
-	c.mu.Unlock()
+	c.idleMu.Unlock()
 	if !keep {
 		remote.Disconnect()
 	}
 }
 
-// OpenFiles returns the most that a connection to t holds.
+// OpenFiles returns the most files that a connection to t keeps open.
 func OpenFiles(t *login.Target) int {
-	const forAProxy = 5
+	const proxyFiles = 5
 	if t.Proxy != nil {
-		return 1 + forAProxy
+		return 1 + proxyFiles
 	}
 	return 1
 }
 
-// Refresh readies the connector for another run: see [login.Dialer.Refresh].
+// Refresh prepares the connector for another run. It forgets what the clouds said, and calls [login.Dialer.Refresh].
 func (c *Connector) Refresh() error {
-	c.answers.Store(new(cloudAnswers))
+	c.cloudCache.Store(new(cloudCache))
 	return c.dialer.Refresh()
 }
 
@@ -135,10 +143,10 @@ func (c *Connector) Connect(ctx context.Context, t *login.Target) (sshrun.Stream
 	return c.dialer.Connect(ctx, t)
 }
 
-// Close drops every connection, ends every tunnel program and lets go of the SSH agent.
+// Close closes every connection, stops every tunnel program, and disconnects from the SSH agent.
 func (c *Connector) Close() {
 	c.dialer.Close()
-	c.planning.Lock()
-	defer c.planning.Unlock()
+	c.planMu.Lock()
+	defer c.planMu.Unlock()
 	c.keyring.Close()
 }

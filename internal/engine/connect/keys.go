@@ -10,25 +10,25 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// LoadKeys reads the keys of the targets and of their jump hosts, and asks for any
-// passphrase now, before a server's login timer can be running. It returns the
-// first error. A target whose keys failed is unreachable if it is dialled anyway.
-func (c *Connector) LoadKeys(targets []*login.Target) (first error) {
-	c.planning.Lock()
-	defer c.planning.Unlock()
-	c.keyring.Prompt = c.Prompt
+// LoadKeys reads the private keys of the targets and of their jump hosts. It asks for any passphrase now,
+// so that a server's login timeout cannot expire while the user types. It returns the first error.
+// If a target's keys could not be loaded and it is dialed anyway, it is unreachable.
+func (c *Connector) LoadKeys(targets []*login.Target) (firstErr error) {
+	c.planMu.Lock()
+	defer c.planMu.Unlock()
+	c.keyring.Prompt = c.options.Prompt
 	loaded := map[string]login.Credentials{}
-	for _, t := range c.keylessAmong(targets) {
-		identity := c.keyless[t]
-		key := cacheKey(identity)
+	for _, t := range c.targetsWithoutKeys(targets) {
+		identity := c.keysToLoad[t]
+		key := credentialsCacheKey(identity)
 		credentials, ok := loaded[key]
 		if !ok {
 			var err error
 			credentials, err = c.keyring.Credentials(identity)
 			if err != nil {
-				c.fail(t, err)
-				// The run will most likely be refused, so there is no point in asking for more.
-				first = cmp.Or(first, fmt.Errorf("%s: %w", t.Name, err))
+				c.makeUnreachable(t, err)
+				firstErr = cmp.Or(firstErr, fmt.Errorf("%s: %w", t.Name, err))
+				// The run will most likely not start, so do not ask for any more passphrases.
 				c.keyring.Prompt = nil
 				continue
 			}
@@ -38,13 +38,13 @@ func (c *Connector) LoadKeys(targets []*login.Target) (first error) {
 			credentials.Keys = slices.Concat(pushed, credentials.Keys)
 		}
 		t.Credentials = credentials
-		delete(c.keyless, t)
+		delete(c.keysToLoad, t)
 	}
-	return first
+	return firstErr
 }
 
-// cacheKey is the same for identities that give the same credentials.
-func cacheKey(id login.Identity) string {
+// credentialsCacheKey returns a string that is equal for identities that yield the same credentials.
+func credentialsCacheKey(id login.Identity) string {
 	agent := "default"
 	if id.Agent != nil {
 		agent = "at " + *id.Agent
@@ -53,17 +53,18 @@ func cacheKey(id login.Identity) string {
 	return fmt.Sprintf("%q %#v", agent, id)
 }
 
-// fail makes t unreachable. No later plan reuses a target, since any of them may lead through t.
-func (c *Connector) fail(t *login.Target, err error) {
+// makeUnreachable makes every login to t fail with err.
+// It also clears the cached targets, because any of them may use t as a jump host.
+func (c *Connector) makeUnreachable(t *login.Target, err error) {
 	t.BeforeLogin = func(context.Context, string) error { return err }
-	delete(c.keyless, t)
+	delete(c.keysToLoad, t)
 	clear(c.targets)
 	clear(c.gateways)
 }
 
-// keylessAmong returns those of the targets and their jump hosts that have no keys yet.
-func (c *Connector) keylessAmong(targets []*login.Target) []*login.Target {
-	var keyless []*login.Target
+// targetsWithoutKeys returns the targets, including jump hosts, whose keys have not been loaded yet.
+func (c *Connector) targetsWithoutKeys(targets []*login.Target) []*login.Target {
+	var found []*login.Target
 	seen := map[*login.Target]bool{}
 	var visit func(targets []*login.Target)
 	visit = func(targets []*login.Target) {
@@ -73,16 +74,16 @@ func (c *Connector) keylessAmong(targets []*login.Target) []*login.Target {
 			}
 			seen[t] = true
 			visit(t.Jumps)
-			if _, waiting := c.keyless[t]; waiting {
-				keyless = append(keyless, t)
+			if _, ok := c.keysToLoad[t]; ok {
+				found = append(found, t)
 			}
 		}
 	}
 	visit(targets)
-	// Named keys go first, so that they are unlocked by the time a gateway borrows them.
-	named := func(t *login.Target) int { return len(c.keyless[t].Files) + len(c.keyless[t].Preferred) }
-	slices.SortStableFunc(keyless, func(a, b *login.Target) int { return named(b) - named(a) })
-	return keyless
+	// Targets with configured key files go first, so that those keys are unlocked before a gateway inherits them.
+	configuredKeys := func(t *login.Target) int { return len(c.keysToLoad[t].Files) + len(c.keysToLoad[t].Preferred) }
+	slices.SortStableFunc(found, func(a, b *login.Target) int { return configuredKeys(b) - configuredKeys(a) })
+	return found
 }
 
 func sshFile(name string) string { return paths.Abs("~/.ssh/" + name) }

@@ -13,98 +13,114 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
+// These rates are in login attempts per second.
 const (
-	// A throttled service is first given this many starts a second, and never fewer than the slowest.
-	afterThrottle, slowest = 5.0, 0.5
-	// starvation is how long a service may throttle every attempt before the hosts are given up.
-	starvation = time.Minute
+	// unknownQuota means that the rate is not limited until the service throttles an attempt.
+	unknownQuota = 0
+	// initialThrottledRate is the rate after a service with an unknown quota has first throttled an attempt.
+	initialThrottledRate = 5.0
+	minRate              = 0.5
 )
 
-// A pacer spaces out the logins that share a cloud's quota. It halves their rate when they are
-// throttled, and lets it grow back as they pass. It implements login.Pacer.
-type pacer struct {
-	// quota is the most starts in a second.
-	quota float64
-	// turn makes the hosts wait one after another, so that each sees the latest rate.
-	turn chan struct{}
+// giveUpAfter is how long a service may throttle every attempt before the pacer stops retrying.
+const giveUpAfter = time.Minute
 
-	mu   sync.Mutex
-	rate float64
-	// last is the latest start, and slowed the latest time that the rate was lowered.
-	last, slowed time.Time
-	// refusedSince is zero unless the latest attempt was throttled.
-	refusedSince time.Time
+// A pacer limits the rate of logins that share a cloud's quota. It halves the rate when an attempt is
+// throttled, and raises it gradually as attempts get through. It implements login.Pacer.
+type pacer struct {
+	// maxRate is the most attempts per second.
+	maxRate float64
+	// queue lets only one host at a time wait for its start, so that each host sees the latest rate.
+	queue chan struct{}
+
+	mu           sync.Mutex
+	rate         float64
+	lastStart    time.Time
+	lastSlowdown time.Time
+	// throttledSince is the start of the current series of throttled attempts.
+	// It is zero if the latest attempt was not throttled.
+	throttledSince time.Time
 }
 
 func newPacer(quota float64) *pacer {
-	// A little under the quota, since requests do not arrive as evenly as they are sent.
-	quota = cmp.Or(quota*0.95, math.Inf(1))
-	return &pacer{quota: quota, rate: quota, turn: make(chan struct{}, 1)}
+	maxRate := math.Inf(1)
+	if quota != unknownQuota {
+		// Stay a little under the quota, because requests do not arrive as evenly as they are sent.
+		maxRate = quota * 0.95
+	}
+	return &pacer{maxRate: maxRate, rate: maxRate, queue: make(chan struct{}, 1)}
 }
 
-// pacerFor returns the pacer of a host's kind of tunnel, in its account and region.
+// A pacerKey identifies the logins that share a quota.
+type pacerKey struct{ tunnel, account, region string }
+
+// pacerFor returns the pacer for a host's kind of tunnel, in its account and region.
 func (c *Connector) pacerFor(h *roster.Host, quota float64) *pacer {
-	key := [...]string{h.Route.Tunnel, h.Instance.Account, h.Instance.Region}
+	key := pacerKey{tunnel: h.Route.Tunnel, account: h.Instance.Account, region: h.Instance.Region}
 	if c.pacers[key] == nil {
 		c.pacers[key] = newPacer(quota)
 	}
 	return c.pacers[key]
 }
 
+// Wait blocks until the next attempt may start.
 func (p *pacer) Wait(ctx context.Context) error {
 	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
+	case p.queue <- struct{}{}:
+		defer func() { <-p.queue }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for delay := p.admit(); delay > 0; delay = p.admit() {
-		if !retry.Sleep(ctx, delay) {
-			break
+	for {
+		delay := p.tryStart()
+		if delay == 0 || !retry.Sleep(ctx, delay) {
+			return ctx.Err()
 		}
 	}
-	return ctx.Err()
 }
 
-// admit counts a start, or returns how long it is until one is due.
-func (p *pacer) admit() time.Duration {
+// tryStart records a start and returns 0 if the rate allows one now. Otherwise it returns how long to wait.
+func (p *pacer) tryStart() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	rate := p.rate
-	if p.starved() { // each host now gets one last try, so there is no need for a slow queue
-		rate = p.quota
+	if p.hasGivenUp() { // each host now gets only one last attempt, so there is no need to go slowly
+		rate = p.maxRate
 	}
-	if delay := time.Until(p.last.Add(time.Duration(float64(time.Second) / rate))); delay > 0 {
+	interval := time.Duration(float64(time.Second) / rate)
+	if delay := time.Until(p.lastStart.Add(interval)); delay > 0 {
 		return delay
 	}
-	p.last = time.Now()
+	p.lastStart = time.Now()
 	return 0
 }
 
-func (p *pacer) starved() bool {
-	if time.Since(p.slowed) > starvation { // the refusals are old news
-		p.refusedSince = time.Time{}
+// hasGivenUp reports whether every attempt has been throttled for longer than giveUpAfter. The caller must hold p.mu.
+func (p *pacer) hasGivenUp() bool {
+	if time.Since(p.lastSlowdown) > giveUpAfter { // nothing was throttled recently, so the service gets a new chance
+		p.throttledSince = time.Time{}
 	}
-	return !p.refusedSince.IsZero() && time.Since(p.refusedSince) > starvation
+	return !p.throttledSince.IsZero() && time.Since(p.throttledSince) > giveUpAfter
 }
 
+// Again adjusts the rate to the outcome of an attempt, and reports whether to retry the attempt.
 func (p *pacer) Again(err error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !errors.Is(err, providers.ErrThrottled) {
-		p.rate = min(p.rate+1/(2*p.rate), p.quota)
-		p.refusedSince = time.Time{}
+		p.rate = min(p.rate+1/(2*p.rate), p.maxRate)
+		p.throttledSince = time.Time{}
 		return false
 	}
-	starved := p.starved()
-	p.refusedSince = cmp.Or(p.refusedSince, time.Now())
-	// The attempts that were already on their way are throttled too, and say nothing new.
-	if time.Since(p.slowed) > time.Second {
-		p.rate = max(p.rate/2, slowest)
-		p.slowed = time.Now()
+	givenUp := p.hasGivenUp()
+	p.throttledSince = cmp.Or(p.throttledSince, time.Now())
+	// Slow down at most once a second. Attempts that were already in flight are throttled too, whatever the new rate.
+	if time.Since(p.lastSlowdown) > time.Second {
+		p.rate = max(p.rate/2, minRate)
+		p.lastSlowdown = time.Now()
 	}
 	if math.IsInf(p.rate, 1) {
-		p.rate = afterThrottle
+		p.rate = initialThrottledRate
 	}
-	return !starved
+	return !givenUp
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// logIn has hosts pass a pacer to a service that lets so many through in each second.
-// It returns how many got in, and the calls that took.
-func logIn(t *testing.T, p *pacer, hosts, perSecond int) (in, calls int) {
+// logIn logs hosts in through a pacer, to a service that throttles all but perSecond attempts in each second.
+// It returns how many hosts logged in, and the total number of attempts.
+func logIn(t *testing.T, p *pacer, hosts, perSecond int) (loggedIn, calls int) {
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	var recent []time.Time
@@ -20,12 +20,12 @@ func logIn(t *testing.T, p *pacer, hosts, perSecond int) (in, calls int) {
 		time.Sleep(100 * time.Millisecond)
 		mu.Lock()
 		defer mu.Unlock()
-		calls = calls + 1
+		calls++
 		recent = slices.DeleteFunc(recent, func(at time.Time) bool { return time.Since(at) >= time.Second })
 		if len(recent) >= perSecond {
 			return providers.ErrThrottled
 		}
-		in = in + 1
+		loggedIn++
 		recent = append(recent, time.Now())
 		return nil
 	}
@@ -37,32 +37,35 @@ func logIn(t *testing.T, p *pacer, hosts, perSecond int) (in, calls int) {
 		})
 	}
 	all.Wait()
-	return in, calls
+	return loggedIn, calls
 }
 
 func TestPacer(t *testing.T) {
-	for name, c := range map[string]struct {
-		quota            float64
-		perSecond        int
-		wantIn, maxCalls int
-		within           time.Duration
+	const hosts = 80
+	for name, test := range map[string]struct {
+		quota          float64
+		perSecond      int
+		want, maxCalls int
+		within         time.Duration
 	}{
-		"with no quota nobody waits":                {0, 1000, 80, 80, time.Second},
-		"a known quota is never passed":             {3, 3, 80, 80, 30 * time.Second},
-		"one that is shared with others is found":   {3, 1, 80, 140, 3 * time.Minute},
-		"and so is one that is not known":           {0, 5, 80, 180, 30 * time.Second},
-		"a service that lets nobody in is given up": {3, 0, 0, 160, 2 * time.Minute},
+		"no quota means no waiting":        {perSecond: 1000, want: 80, maxCalls: 80, within: time.Second},
+		"a known quota is never exceeded":  {quota: 3, perSecond: 3, want: 80, maxCalls: 80, within: 30 * time.Second},
+		"a shared quota is discovered":     {quota: 3, perSecond: 1, want: 80, maxCalls: 140, within: 3 * time.Minute},
+		"an unknown quota is discovered":   {perSecond: 5, want: 80, maxCalls: 180, within: 30 * time.Second},
+		"constant throttling ends retries": {quota: 3, maxCalls: 160, within: 2 * time.Minute},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			began := time.Now()
-			if in, calls := logIn(t, newPacer(c.quota), 80, c.perSecond); in != c.wantIn || calls > c.maxCalls || time.Since(began) > c.within {
-				t.Errorf("%s: %d got in with %d calls, in %s", name, in, calls, time.Since(began))
+			start := time.Now()
+			loggedIn, calls := logIn(t, newPacer(test.quota), hosts, test.perSecond)
+			elapsed := time.Since(start)
+			if loggedIn != test.want || calls > test.maxCalls || elapsed > test.within {
+				t.Errorf("%s: %d hosts logged in with %d calls, in %s", name, loggedIn, calls, elapsed)
 			}
 		})
 	}
 }
 
-func TestAServiceThatWasGivenUpGetsAFreshChanceLater(t *testing.T) {
+func TestAPacerThatGaveUpRetriesAgainLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPacer(3)
 		logIn(t, p, 1, 0)

@@ -12,36 +12,42 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// A Login is the way to one host.
+// A Login says how to log in to one host.
 type Login struct {
 	Target *login.Target
-	// Err is set if the host is known to be unreachable. Its Target must not be dialled then.
+	// Err is set if the host is known to be unreachable. The Target must not be dialed then.
 	Err error
 }
 
-// manyPrograms is how many tunnel programs it takes to make a run slow.
-const manyPrograms = 20
+// slowVendorTunnels is the number of vendor tunnel programs above which a run is slow enough to deserve a warning.
+const slowVendorTunnels = 20
 
-// A planner makes the logins of one set of hosts.
+// A planner holds the state of one call of Plan.
 type planner struct {
-	*Connector
-	byHost map[*roster.Host]*login.Target
-	ways   safeWays
-	// ignored are the keys of the ssh options that direct runs do not honour.
-	ignored []string
-	// programs says which are on PATH, and vendorTunnels counts the hosts that use one in place of a built-in client.
-	programs      map[string]bool
+	connector *Connector
+	targets   map[*roster.Host]*login.Target
+	routes    safeRoutes
+	// ignoredOptions are the names of the hosts' ssh options that roster's own SSH client does not support.
+	ignoredOptions []string
+	// onPath caches whether each tunnel program is installed.
+	onPath map[string]bool
+	// vendorTunnels counts the hosts that use a vendor's tunnel program although there is a built-in client.
 	vendorTunnels int
 }
 
 // Plan returns a login for each host. It reads no private key and dials nothing.
 func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, error) {
-	c.planning.Lock()
-	defer c.planning.Unlock()
+	c.planMu.Lock()
+	defer c.planMu.Unlock()
 	if err := c.sshConfig.prefetch(ctx, hosts); err != nil {
 		return nil, err
 	}
-	p := &planner{Connector: c, byHost: map[*roster.Host]*login.Target{}, ways: findSafeWays(hosts), programs: map[string]bool{}}
+	p := &planner{
+		connector: c,
+		targets:   map[*roster.Host]*login.Target{},
+		routes:    findSafeRoutes(hosts),
+		onPath:    map[string]bool{},
+	}
 	logins := make([]Login, len(hosts))
 	for i, h := range hosts {
 		var err error
@@ -50,11 +56,12 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 			return nil, fmt.Errorf("%s: %w", h.Name, err)
 		}
 	}
-	if len(p.ignored) > 0 {
-		c.Log.Warn("direct runs ignore these ssh_options: " + strings.Join(p.ignored, ", "))
+	if len(p.ignoredOptions) > 0 {
+		c.options.Log.Warn("direct runs ignore these ssh_options: " + strings.Join(p.ignoredOptions, ", "))
 	}
-	if p.vendorTunnels > manyPrograms {
-		c.Log.Warn(fmt.Sprintf("%d hosts each start a vendor's tunnel program; tunnel_client: builtin needs none, and is much faster", p.vendorTunnels))
+	if p.vendorTunnels > slowVendorTunnels {
+		c.options.Log.Warn(fmt.Sprintf("%d hosts each start a vendor's tunnel program; "+
+			"tunnel_client: builtin needs none, and is much faster", p.vendorTunnels))
 	}
 	return logins, nil
 }
@@ -62,7 +69,7 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 func (p *planner) login(ctx context.Context, h *roster.Host) (Login, error) {
 	unreachable := func(reason sshrun.Reason, problem error) (Login, error) {
 		err := &sshrun.Error{Status: sshrun.Unreachable, Reason: reason, Err: problem}
-		return Login{&login.Target{Name: h.Name, Address: h.Address}, err}, nil
+		return Login{Target: &login.Target{Name: h.Name, Address: h.Address}, Err: err}, nil
 	}
 	switch {
 	case h.Absent:
@@ -71,8 +78,8 @@ func (p *planner) login(ctx context.Context, h *roster.Host) (Login, error) {
 		return unreachable(sshrun.ReasonGateway, errors.New(h.Problem))
 	case h.Problem != "":
 		return unreachable(sshrun.ReasonAddress, errors.New(h.Problem))
-	case p.ways.problems[h] != "":
-		return unreachable(sshrun.ReasonAddress, errors.New(p.ways.problems[h]))
+	case p.routes.problems[h] != "":
+		return unreachable(sshrun.ReasonAddress, errors.New(p.routes.problems[h]))
 	}
 	t, err := p.hostTarget(ctx, h)
 	return Login{Target: t}, err

@@ -16,36 +16,37 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// staleAfter is how old a listing may be when a host with no pin is dialled.
-const staleAfter = time.Minute
+// maxListingAge is how old a listing may be when a host with no pinned host key is dialed.
+const maxListingAge = time.Minute
 
-// relistings hold the clouds' later answers about instances that have no pin. A cloud gives
-// a terminated instance's address to another, and without a pin the login would not notice.
-type relistings struct {
+// A relistCache holds the requests that confirm the addresses of instances with no pinned host key. A cloud gives
+// a terminated instance's address to another instance, and without a pinned key the login would not notice.
+type relistCache struct {
 	mu sync.Mutex
-	// wave holds the hosts that are about to be dialled. One request asks for all of them that are in one source.
+	// wave holds the hosts that are about to be dialed. One request covers all of them that are in the same source.
 	wave []*roster.Host
-	// notBefore is when the current wave began, unless it is the first. No answer from before then is used.
+	// notBefore is when the current wave began, unless it is the first wave. Older listings are not trusted.
 	notBefore time.Time
-	latest    map[roster.Source]*relisting
+	latest    map[roster.Source]*relistRequest
 }
 
-// A relisting is one request to one source.
-type relisting struct {
-	asked  time.Time
+// A relistRequest is one request to one source.
+type relistRequest struct {
+	sentAt time.Time
 	wanted map[string]*providers.Instance // by id
-	answer lazy.Value[relisted]
+	answer lazy.Value[relistAnswer]
 }
 
-// relisted holds a failure too, so that the hosts of a wave do not each wait for a cloud that is down.
-type relisted struct {
+// A relistAnswer is cached even if it is an error. Otherwise each host of a wave would wait for a cloud that is down.
+type relistAnswer struct {
 	instances []providers.Instance
 	err       error
 }
 
-// BeginWave names the hosts that are dialled next. After the first wave, those with no pin are listed again.
+// BeginWave tells the connector which hosts will be dialed next.
+// In every wave but the first, hosts with no pinned host key are listed again before they are dialed.
 func (c *Connector) BeginWave(hosts []*roster.Host, isFirst bool) {
-	r := &c.relistings
+	r := &c.relistCache
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.wave = hosts
@@ -54,39 +55,40 @@ func (c *Connector) BeginWave(hosts []*roster.Host, isFirst bool) {
 	}
 }
 
-// requestFor returns the request that says where h is now, or nil if its own listing is recent enough.
-func (r *relistings) requestFor(h *roster.Host) *relisting {
+// requestFor returns the request that confirms the address of h, or nil if the listing of h is recent enough.
+func (r *relistCache) requestFor(h *roster.Host) *relistRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	isFresh := func(asked time.Time) bool { return !asked.Before(r.notBefore) && time.Since(asked) < staleAfter }
+	isFresh := func(t time.Time) bool { return !t.Before(r.notBefore) && time.Since(t) < maxListingAge }
 	if isFresh(h.Listed) {
 		return nil
 	}
-	if latest := r.latest[h.Source]; latest != nil && isFresh(latest.asked) && latest.wanted[h.Instance.ID] != nil {
+	latest := r.latest[h.Source]
+	if latest != nil && isFresh(latest.sentAt) && latest.wanted[h.Instance.ID] != nil {
 		return latest
 	}
-	request := &relisting{asked: time.Now(), wanted: map[string]*providers.Instance{h.Instance.ID: h.Instance}}
+	request := &relistRequest{sentAt: time.Now(), wanted: map[string]*providers.Instance{h.Instance.ID: h.Instance}}
 	for _, other := range r.wave {
 		if other.Instance != nil && other.Source == h.Source {
 			request.wanted[other.Instance.ID] = other.Instance
 		}
 	}
 	if r.latest == nil {
-		r.latest = map[roster.Source]*relisting{}
+		r.latest = map[roster.Source]*relistRequest{}
 	}
 	r.latest[h.Source] = request
 	return request
 }
 
-// checkAddress returns an error if the instance h has gone, or has lost its address, since it was listed.
+// checkAddress returns an error if h has been stopped or terminated, or has lost its address, since it was listed.
 func (c *Connector) checkAddress(ctx context.Context, h *roster.Host) error {
-	request := c.relistings.requestFor(h)
+	request := c.relistCache.requestFor(h)
 	if request == nil {
 		return nil
 	}
-	answer, err := request.answer.Get(ctx, func() (relisted, error) {
-		instances, err := c.Relist(ctx, h.Source, slices.Collect(maps.Values(request.wanted)))
-		return relisted{instances, err}, ctx.Err()
+	answer, err := request.answer.Get(ctx, func() (relistAnswer, error) {
+		instances, err := c.options.Relist(ctx, h.Source, slices.Collect(maps.Values(request.wanted)))
+		return relistAnswer{instances: instances, err: err}, ctx.Err()
 	})
 	instances := answer.instances
 	if err := cmp.Or(err, answer.err); err != nil {

@@ -22,13 +22,13 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// sshConfig asks ssh itself what ~/.ssh/config says, because no library reads Match and Include as it does.
+// sshConfig reads ~/.ssh/config by running "ssh -G", because no library handles Match and Include as ssh does.
 type sshConfig struct {
 	command     []string // nil if there is no config to read
 	defaultKeys []string
 
-	mu      sync.Mutex
-	answers map[sshQuery][]string
+	mu    sync.Mutex
+	cache map[sshQuery][]string
 }
 
 type sshQuery struct {
@@ -36,25 +36,26 @@ type sshQuery struct {
 	port       int
 }
 
-// prefetch runs ssh for several hosts at once.
+// prefetch fills the cache for the hosts, by running several ssh processes at once.
 func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host) error {
 	file := sshFile("config")
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
-		return nil //nolint:nilerr // no config, so nothing to fill from
+		return nil //nolint:nilerr // there is no config to read
 	}
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *roster.Host) bool { return !h.SSHConfig || h.Problem != "" })
+	ignoresConfig := func(h *roster.Host) bool { return !h.SSHConfig || h.Problem != "" }
+	hosts = slices.DeleteFunc(slices.Clone(hosts), ignoresConfig)
 	if _, err := exec.LookPath("ssh"); err != nil {
 		if len(hosts) > 0 {
-			return fmt.Errorf("%s may set the address or route of %s, and only ssh can read it; install ssh, or set ssh_config: false",
-				file, hosts[0].Name)
+			return fmt.Errorf("%s may set the address or route of %s, and only ssh can read it; "+
+				"install ssh, or set ssh_config: false", file, hosts[0].Name)
 		}
 		return nil
 	}
 	s.command = []string{"ssh", "-G"}
-	if s.answers == nil {
-		s.answers = map[sshQuery][]string{}
+	if s.cache == nil {
+		s.cache = map[sshQuery][]string{}
 	}
-	// ssh takes the home folder from the user database, and everything else here from $HOME.
+	// ssh finds the home folder in the user database, but roster uses $HOME. If they differ, name the file.
 	if u, err := user.Current(); err != nil || filepath.Join(u.HomeDir, ".ssh", "config") != file {
 		s.command = append(s.command, "-F", file)
 	}
@@ -62,18 +63,19 @@ func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host) error {
 	group.SetLimit(2 * runtime.NumCPU())
 	for _, h := range hosts {
 		group.Go(func() error {
-			_, err := s.ask(ctx, sshQuery{h.Address, h.User(), h.Port})
+			_, err := s.lookUp(ctx, sshQuery{host: h.Address, user: h.User(), port: h.Port})
 			return err
 		})
 	}
 	return group.Wait()
 }
 
-func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
+// lookUp returns the wantedOptions that ssh would use for a host, as "name value" lines.
+func (s *sshConfig) lookUp(ctx context.Context, q sshQuery) ([]string, error) {
 	s.mu.Lock()
-	options, known := s.answers[q]
+	options, cached := s.cache[q]
 	s.mu.Unlock()
-	if known {
+	if cached {
 		return options, nil
 	}
 	args := slices.Clone(s.command)
@@ -83,7 +85,7 @@ func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
 	if q.port != 0 {
 		args = append(args, "-p", strconv.Itoa(q.port))
 	}
-	out, err := askSSH(ctx, append(args, "--", q.host)...)
+	out, err := runSSH(ctx, append(args, "--", q.host)...)
 	if err != nil {
 		return nil, fmt.Errorf("ssh -G %s: %w; fix ~/.ssh/config, or set ssh_config: false", q.host, err)
 	}
@@ -94,23 +96,28 @@ func (s *sshConfig) ask(ctx context.Context, q sshQuery) ([]string, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.answers[q] = options
+	s.cache[q] = options
 	return options, nil
 }
 
-// askSSH runs ssh -G. It has a time limit because a "Match exec" in the config may hang.
-func askSSH(ctx context.Context, args ...string) ([]byte, error) {
+// runSSH runs ssh -G. It has a time limit because a "Match exec" in the config may hang.
+func runSSH(ctx context.Context, args ...string) ([]byte, error) {
 	return program.Program{Args: args, Timeout: 30 * time.Second}.Output(ctx, 1<<20)
 }
 
-var wantedOptions = []string{"hostname", "user", "port", "identityfile", "certificatefile", "identitiesonly", "identityagent", "forwardagent",
-	"proxyjump", "proxycommand", "hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile"}
+// wantedOptions are the options that roster takes from ~/.ssh/config.
+var wantedOptions = []string{
+	"hostname", "user", "port",
+	"identityfile", "certificatefile", "identitiesonly", "identityagent", "forwardagent",
+	"proxyjump", "proxycommand",
+	"hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile",
+}
 
-// isDefault reports whether keys are those that ssh -G prints when no IdentityFile
-// is set, which differ between its versions.
-func (s *sshConfig) isDefault(ctx context.Context, keys []string) bool {
+// areDefaultKeys reports whether keys are the files that ssh -G prints when no IdentityFile is set.
+// It asks ssh for that list, because the list differs between versions.
+func (s *sshConfig) areDefaultKeys(ctx context.Context, keys []string) bool {
 	if s.defaultKeys == nil {
-		out, _ := askSSH(ctx, "ssh", "-G", "-F", os.DevNull, "host") // if it fails, the keys count as set
+		out, _ := runSSH(ctx, "ssh", "-G", "-F", os.DevNull, "host") // if this fails, the keys count as configured
 		s.defaultKeys = []string{}
 		for line := range strings.Lines(string(out)) {
 			if key, ok := strings.CutPrefix(line, "identityfile "); ok {
@@ -121,21 +128,24 @@ func (s *sshConfig) isDefault(ctx context.Context, keys []string) bool {
 	return slices.Equal(keys, s.defaultKeys)
 }
 
-// fill sets what e leaves unset.
-func (s *sshConfig) fill(ctx context.Context, e *endpoint) error {
+// applyTo fills in the settings that e leaves unset from ~/.ssh/config.
+func (s *sshConfig) applyTo(ctx context.Context, e *endpoint) error {
 	if s.command == nil {
 		return nil
 	}
-	q := sshQuery{host: e.Address, port: e.Port}
-	if len(e.Users) > 0 {
-		q.user = e.Users[0]
+	q := sshQuery{host: e.target.Address, port: e.target.Port}
+	if len(e.target.Users) > 0 {
+		q.user = e.target.Users[0]
 	}
-	options, err := s.ask(ctx, q)
+	options, err := s.lookUp(ctx, q)
 	if err != nil {
 		return err
 	}
 	route, options, err := sshopt.TakeRoute(options)
-	if route != nil && !e.routeSet {
+	if err != nil {
+		return err
+	}
+	if route != nil && !e.routeIsSet {
 		e.route = *route
 	}
 	var keys []string
@@ -143,12 +153,12 @@ func (s *sshConfig) fill(ctx context.Context, e *endpoint) error {
 		switch key, value, _ := sshopt.Cut(option); key {
 		case "hostname":
 			e.hostName = cmp.Or(e.hostName, value)
-			e.Address = e.hostName
+			e.target.Address = e.hostName
 		case "port":
-			e.Port, _ = strconv.Atoi(value)
+			e.target.Port, _ = strconv.Atoi(value)
 		case "user":
-			if len(e.Users) == 0 {
-				e.Users = []string{value}
+			if len(e.target.Users) == 0 {
+				e.target.Users = []string{value}
 			}
 		case "identityfile":
 			keys = append(keys, value)
@@ -156,13 +166,14 @@ func (s *sshConfig) fill(ctx context.Context, e *endpoint) error {
 			e.applyOption(key, value, value)
 		}
 	}
-	if s.isDefault(ctx, keys) {
-		return err
+	if s.areDefaultKeys(ctx, keys) {
+		return nil
 	}
 	for _, key := range keys {
-		if _, err := os.Stat(e.path(key)); err == nil {
-			e.identity.Preferred = append(e.identity.Preferred, e.path(key))
+		path := e.expandPath(key)
+		if _, err := os.Stat(path); err == nil {
+			e.identity.Preferred = append(e.identity.Preferred, path)
 		}
 	}
-	return err
+	return nil
 }

@@ -14,103 +14,131 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// A targetKey holds all that decides which machine a login reaches, and as whom.
-// Hosts with one key can use one connection, even if they come from different listings.
+// A targetKey holds everything that decides which machine a login reaches, and as which user.
+// Hosts with equal keys can share a connection, even if they come from different listings.
 type targetKey struct {
-	roster.Identity
-	login string
+	identity roster.Identity
+	// settings encodes the host's address, credentials and route.
+	settings string
 }
 
+// hostTarget returns the login target of a host. It reuses the target of an earlier plan if nothing has changed.
 func (p *planner) hostTarget(ctx context.Context, h *roster.Host) (*login.Target, error) {
-	if t := p.byHost[h]; t != nil {
+	if t := p.targets[h]; t != nil {
 		return t, nil
 	}
-	details := fmt.Appendf(nil, "%q %d %q %q %q %q %q", h.Address, h.Port, h.Users(), h.PrivateKey, string(h.Password), h.SSHOptions, h.Route)
 	var jumps []*login.Target
-	for _, jump := range p.ways.jumpsOf(h) {
+	for _, jump := range p.routes.jumpsOf(h) {
 		t, err := p.hostTarget(ctx, jump)
 		if err != nil {
 			return nil, fmt.Errorf("jump host %s: %w", jump.Name, err)
 		}
 		jumps = append(jumps, t)
-		details = fmt.Appendf(details, " %p", t)
 	}
-	key := targetKey{h.Identity(), string(details)}
-	if p.targets[key] == nil {
-		t, err := p.newTarget(ctx, h, jumps)
-		if err != nil {
+	key := newTargetKey(h, jumps)
+	t := p.connector.targets[key]
+	if t == nil {
+		var err error
+		if t, err = p.newTarget(ctx, h, jumps); err != nil {
 			return nil, err
 		}
-		p.targets[key] = t
+		p.connector.targets[key] = t
 	}
-	p.byHost[h] = p.targets[key]
-	return p.byHost[h], nil
+	p.targets[h] = t
+	return t, nil
+}
+
+func newTargetKey(h *roster.Host, jumps []*login.Target) targetKey {
+	settings := fmt.Appendf(nil, "%q %d %q %q %q %q %q",
+		h.Address, h.Port, h.Users(), h.PrivateKey, string(h.Password), h.SSHOptions, h.Route)
+	for _, jump := range jumps {
+		settings = fmt.Appendf(settings, " %p", jump)
+	}
+	return targetKey{identity: h.Identity(), settings: string(settings)}
 }
 
 func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*login.Target) (*login.Target, error) {
 	e := &endpoint{
-		Target:   login.Target{Name: h.Name, Address: h.Address, Port: h.Port, Users: h.Users(), Raw: h.Raw, ConnectTimeout: h.ConnectTimeout, Jumps: jumps},
-		identity: login.Identity{Password: string(h.Password), Passphrase: string(h.KeyPassphrase), NoAgent: h.Salt.Get("identities_only").True()},
-		route:    h.Route, routeSet: h.RouteIsSet(), sshConfig: h.SSHConfig,
+		target: login.Target{
+			Name:           h.Name,
+			Address:        h.Address,
+			Port:           h.Port,
+			Users:          h.Users(),
+			Raw:            h.Raw,
+			ConnectTimeout: h.ConnectTimeout,
+			Jumps:          jumps,
+		},
+		identity: login.Identity{
+			Password:   string(h.Password),
+			Passphrase: string(h.KeyPassphrase),
+			NoAgent:    h.Salt.Get("identities_only").True(),
+		},
+		route:        h.Route,
+		routeIsSet:   h.RouteIsSet(),
+		useSSHConfig: h.SSHConfig,
 	}
 	if h.PrivateKey != "" && h.PrivateKey != roster.AgentOnly {
 		e.identity.Files = []string{h.PrivateKey}
 	}
-	for _, key := range e.applyOptions(h.SSHOptions) {
-		if !slices.Contains(p.ignored, key) {
-			p.ignored = append(p.ignored, key)
+	for _, name := range e.applyOptions(h.SSHOptions) {
+		if !slices.Contains(p.ignoredOptions, name) {
+			p.ignoredOptions = append(p.ignoredOptions, name)
 		}
 	}
-	p.recallUser(&e.Target, h.Identity())
+	p.connector.preferWorkingUser(&e.target, h.Identity())
 	if h.Instance != nil {
-		if err := p.useCloud(e, h); err != nil {
+		if err := p.addCloudFeatures(e, h); err != nil {
 			return nil, err
 		}
 	}
-	return p.finish(ctx, e, 0)
+	return p.connector.buildTarget(ctx, e, 0)
 }
 
-// finish fills what is still unset, from ~/.ssh/config and then as ssh would.
-// Depth counts the gateways between e and the host.
-func (c *Connector) finish(ctx context.Context, e *endpoint, depth int) (*login.Target, error) {
-	alias := e.Address
-	if e.sshConfig {
-		if err := c.sshConfig.fill(ctx, e); err != nil {
+// buildTarget makes a login target from an endpoint. Settings that are still unset come from ~/.ssh/config,
+// and then from ssh's defaults. depth is 0 for a host, 1 for the gateway next to it, and so on.
+func (c *Connector) buildTarget(ctx context.Context, e *endpoint, depth int) (*login.Target, error) {
+	alias := e.target.Address
+	if e.useSSHConfig {
+		if err := c.sshConfig.applyTo(ctx, e); err != nil {
 			return nil, err
 		}
 	}
-	e.Address = cmp.Or(e.hostName, e.Address)
-	if len(e.Users) == 0 {
-		e.Users = []string{localUser()}
+	e.target.Address = cmp.Or(e.hostName, e.target.Address)
+	if len(e.target.Users) == 0 {
+		e.target.Users = []string{localUser()}
 	}
-	lent := slices.Concat(e.identity.Files, e.identity.Preferred)
-	if len(lent) == 0 {
-		lent = e.identity.Optional
-		e.identity.Optional = slices.Concat(defaultKeys(), lent)
+	keysForGateway := slices.Concat(e.identity.Files, e.identity.Preferred)
+	if len(keysForGateway) == 0 {
+		keysForGateway = e.identity.Optional
+		e.identity.Optional = slices.Concat(defaultKeys(), e.identity.Optional)
 	}
-	e.Trust.Policy, e.ForwardAgent = cmp.Or(c.Policy, e.Trust.Policy), e.forwardedAgent()
-	var err error
-	e.Trust.KnownHosts, err = c.loadKnownHosts(e.knownHosts)
+	e.target.Trust.Policy = cmp.Or(c.options.Policy, e.target.Trust.Policy)
+	e.target.ForwardAgent = e.forwardedAgent()
+	knownHosts, err := c.loadKnownHosts(e.knownHosts)
 	if err != nil {
 		return nil, err
 	}
-	t := new(e.Target)
+	e.target.Trust.KnownHosts = knownHosts
+
+	t := new(e.target)
 	switch {
 	case e.route.ProxyCommand != "":
 		t.Proxy = commandProxy(e.route.ProxyCommand, alias, t)
 	case len(e.route.Gateways) > 0:
-		t.Jumps, err = c.gatewayTargets(ctx, e.route.Gateways, lent, depth+1)
+		t.Jumps, err = c.gatewayTargets(ctx, e.route.Gateways, keysForGateway, depth+1)
 	}
-	c.keyless[t] = e.identity
+	c.keysToLoad[t] = e.identity
 	return t, err
 }
 
+// loadKnownHosts reads the standard known_hosts files and the extra ones. It caches the result.
 func (c *Connector) loadKnownHosts(extra []string) (*hostkey.KnownHosts, error) {
 	key := strings.Join(extra, "\x00")
 	if known := c.knownHosts[key]; known != nil {
 		return known, nil
 	}
-	known, err := hostkey.LoadKnownHosts(append([]string{sshFile("known_hosts"), sshFile("known_hosts2"), "/etc/ssh/ssh_known_hosts"}, extra...)...)
+	standard := []string{sshFile("known_hosts"), sshFile("known_hosts2"), "/etc/ssh/ssh_known_hosts"}
+	known, err := hostkey.LoadKnownHosts(slices.Concat(standard, extra)...)
 	c.knownHosts[key] = known
 	return known, err
 }

@@ -14,47 +14,50 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// useTunnel gives a target its host's tunnel.
-func (p *planner) useTunnel(e *endpoint, h *roster.Host, provider providers.Provider) error {
+// addTunnel makes the endpoint connect through the host's tunnel.
+func (p *planner) addTunnel(e *endpoint, h *roster.Host, provider providers.Provider) error {
+	c := p.connector
 	tunneler, ok := provider.(providers.Tunneler)
 	if !ok {
 		return fmt.Errorf("%s has no tunnels", h.Source)
 	}
-	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22))
+	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, defaultPort))
 	if err != nil {
-		e.Proxy = &login.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
-		return nil //nolint:nilerr // the dial reports it, and the other hosts run
+		e.target.Proxy = &login.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
+		return nil //nolint:nilerr // dialing this host reports the error, so that the other hosts still run
 	}
 	switch client := ClientFor(h, tunnel, p.installed); {
 	case client == roster.TunnelBuiltin && tunnel.Dial != nil:
-		e.Proxy = p.builtInProxy(tunnel)
+		e.target.Proxy = c.builtInProxy(tunnel)
 	case client == roster.TunnelVendor && tunnel.Program != nil:
-		e.Proxy = p.vendorProxy(tunnel, h.Route.Tunnel)
+		e.target.Proxy = c.vendorProxy(tunnel, h.Route.Tunnel)
 		if tunnel.Dial != nil {
 			p.vendorTunnels++
 		}
 	default:
 		return fmt.Errorf("%s has no %s client", h.Source, client)
 	}
-	e.Proxy.Transient = func(err error) bool { return errors.Is(err, providers.ErrTransient) }
-	e.Pacer = p.pacerFor(h, tunnel.StartsPerSecond)
+	e.target.Proxy.Transient = func(err error) bool { return errors.Is(err, providers.ErrTransient) }
+	e.target.Pacer = c.pacerFor(h, tunnel.StartsPerSecond)
 	if tunnel.Limit > 0 {
-		if p.tunnels[tunnel.Queue] == nil {
-			p.tunnels[tunnel.Queue] = make(chan struct{}, tunnel.Limit)
+		if c.tunnelSlots[tunnel.Queue] == nil {
+			c.tunnelSlots[tunnel.Queue] = make(chan struct{}, tunnel.Limit)
 		}
-		e.Proxy.Slots = p.tunnels[tunnel.Queue]
+		e.target.Proxy.Slots = c.tunnelSlots[tunnel.Queue]
 	}
 	return nil
 }
 
-// ClientFor returns the client that opens a host's tunnel. If no setting says, the vendor's
-// programs are preferred, because only they have met the real services.
+// ClientFor returns the client that opens a host's tunnel. Unless tunnel_client is set, the vendor's programs are
+// preferred where they are installed, because the built-in clients have not been tested against the real services.
 func ClientFor(h *roster.Host, tunnel providers.Tunnel, installed func(program string) bool) string {
 	isMissing := func(program string) bool { return !installed(program) }
 	switch {
 	case h.TunnelClient != "":
 		return h.TunnelClient
-	case tunnel.Dial != nil && (tunnel.Program == nil || slices.ContainsFunc(tunnel.Needs, isMissing)):
+	case tunnel.Dial == nil:
+		return roster.TunnelVendor
+	case tunnel.Program == nil, slices.ContainsFunc(tunnel.Needs, isMissing):
 		return roster.TunnelBuiltin
 	}
 	return roster.TunnelVendor
@@ -63,19 +66,19 @@ func ClientFor(h *roster.Host, tunnel providers.Tunnel, installed func(program s
 func (c *Connector) builtInProxy(tunnel providers.Tunnel) *login.Proxy {
 	return &login.Proxy{Dial: func(ctx context.Context) (net.Conn, error) {
 		conn, err := tunnel.Dial(ctx)
-		return watched{conn, c.warnLeftOpen}, err
+		return closeReportingConn{Conn: conn, report: c.warnSessionLeftOpen}, err
 	}}
 }
 
 func (p *planner) installed(program string) bool {
-	if _, known := p.programs[program]; !known {
+	if _, known := p.onPath[program]; !known {
 		_, err := exec.LookPath(program)
-		p.programs[program] = err == nil
+		p.onPath[program] = err == nil
 	}
-	return p.programs[program]
+	return p.onPath[program]
 }
 
-// vendorProxy starts the vendor's program, with no shell, for each connection.
+// vendorProxy returns a proxy that starts the vendor's program, without a shell, for each connection.
 func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *login.Proxy {
 	proxy := &login.Proxy{Command: func(ctx context.Context, _ string) (*exec.Cmd, error) {
 		program, err := tunnel.Program(ctx)
@@ -85,7 +88,8 @@ func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *login.Pro
 		cmd := exec.Command(program.Args[0], program.Args[1:]...)
 		cmd.Env = program.Env
 		if cmd.Err != nil {
-			return nil, fmt.Errorf("tunnel %s needs the program %s, which is not on PATH; %s, or set tunnel_client: builtin", kind, program.Args[0], program.Install)
+			return nil, fmt.Errorf("tunnel %s needs the program %s, which is not on PATH; "+
+				"%s, or set tunnel_client: builtin", kind, program.Args[0], program.Install)
 		}
 		return cmd, nil
 	}}
@@ -98,24 +102,25 @@ func (c *Connector) vendorProxy(tunnel providers.Tunnel, kind string) *login.Pro
 	}
 	if tunnel.End != nil {
 		proxy.PrintsPreamble = true // it prints its session's id on stdout, before SSH's greeting
-		proxy.Ended = func(printed string) { c.warnLeftOpen(tunnel.End(printed)) }
+		proxy.Ended = func(printed string) { c.warnSessionLeftOpen(tunnel.End(printed)) }
 	}
 	return proxy
 }
 
-func (c *Connector) warnLeftOpen(err error) {
+// warnSessionLeftOpen logs the error, if any, from ending a tunnel's session with the cloud.
+func (c *Connector) warnSessionLeftOpen(err error) {
 	if err != nil {
-		c.Log.Warn(err.Error())
+		c.options.Log.Warn(err.Error())
 	}
 }
 
-// A watched connection reports the error of its Close, which no caller has a use for.
-type watched struct {
+// A closeReportingConn passes the error of its Close to report, because callers of Close ignore that error.
+type closeReportingConn struct {
 	net.Conn
 	report func(error)
 }
 
-func (w watched) Close() error {
-	w.report(w.Conn.Close())
+func (c closeReportingConn) Close() error {
+	c.report(c.Conn.Close())
 	return nil
 }

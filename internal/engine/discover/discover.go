@@ -1,5 +1,5 @@
-// Package discover asks every source at once, within one deadline, and keeps
-// each source's failure apart from the others' answers.
+// Package discover lists the instances of every source concurrently, under one deadline.
+// A source is one region of an account, or one project. If a source fails, the others still return their instances.
 package discover
 
 import (
@@ -22,9 +22,9 @@ import (
 type Clouds struct {
 	Config  *roster.Config
 	Drivers []providers.Driver
-	// Timeout bounds each listing, and each look-up of users. Zero is no bound.
+	// Timeout limits each listing, and each lookup of login users. Zero means no limit.
 	Timeout time.Duration
-	// AllowPartial keeps what a source found even if some of its regions failed.
+	// AllowPartial keeps the instances that a source found even if some of its regions failed.
 	AllowPartial bool
 	Prompt       func(question string) (string, error)
 	Log          *slog.Logger
@@ -32,11 +32,12 @@ type Clouds struct {
 	mu       sync.Mutex
 	opened   map[string]bool // by provider
 	accounts map[roster.Source]providers.Account
-	unopened []roster.Failure
+	// openFailures holds the providers that the last call of Open could not open.
+	openFailures []roster.Failure
 }
 
-// Open opens the providers that are not open yet. It fails only for a mistake in
-// the config. Any other trouble becomes a failure in List, until Open is called again.
+// Open opens the providers that are not open yet. It returns an error only for a mistake in the config.
+// List reports any other error, such as missing credentials, as a failed source until Open is called again.
 func (c *Clouds) Open(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -44,17 +45,17 @@ func (c *Clouds) Open(ctx context.Context) error {
 		c.opened = map[string]bool{}
 		c.accounts = map[roster.Source]providers.Account{}
 	}
-	var unopened []roster.Failure
+	var openFailures []roster.Failure
 	for _, p := range c.Config.Providers {
 		if c.opened[p.Name] {
 			continue
 		}
-		accounts, err := c.open(ctx, p)
+		accounts, err := c.openProvider(ctx, p)
 		if errors.Is(err, providers.ErrConfig) {
 			return p.Origin.Errorf("provider %s: %w", p.Name, err)
 		}
 		if err != nil {
-			unopened = append(unopened, roster.Failure{Source: roster.Source{Provider: p.Name}, Err: err})
+			openFailures = append(openFailures, roster.Failure{Source: roster.Source{Provider: p.Name}, Err: err})
 			continue
 		}
 		c.opened[p.Name] = true
@@ -62,14 +63,17 @@ func (c *Clouds) Open(ctx context.Context) error {
 			c.accounts[roster.Source{Provider: p.Name, Account: a.Name}] = a
 		}
 	}
-	c.unopened = unopened // not before now, since a concurrent List must see every provider's accounts or its failure
+	// Replace the failures only now. After an early return, a concurrent List must
+	// still find either the accounts or a failure for every provider.
+	c.openFailures = openFailures
 	return nil
 }
 
-func (c *Clouds) open(ctx context.Context, p *roster.Provider) ([]providers.Account, error) {
+func (c *Clouds) openProvider(ctx context.Context, p *roster.Provider) ([]providers.Account, error) {
 	i := slices.IndexFunc(c.Drivers, func(d providers.Driver) bool { return d.Name == p.Driver })
 	if i < 0 {
-		return nil, &providers.Error{Message: fmt.Sprintf("there is no driver %q", p.Driver), Kind: providers.ErrConfig}
+		message := fmt.Sprintf("there is no driver %q", p.Driver)
+		return nil, &providers.Error{Message: message, Kind: providers.ErrConfig}
 	}
 	var locations []string
 	for _, profile := range c.Config.Profiles {
@@ -77,11 +81,11 @@ func (c *Clouds) open(ctx context.Context, p *roster.Provider) ([]providers.Acco
 			locations = append(locations, profile.Location)
 		}
 	}
-	// A driver may ask a metadata server, which can stall. The time that the user takes over a prompt does not count.
-	// Only the timer cancels, because a driver may keep the context for its credentials.
+	// A driver may query a metadata server, which can hang, so opening has a timeout. The timer stops during prompts.
+	// The context is not canceled on return, because a driver may keep it for its credentials.
 	ctx, cancel := context.WithCancelCause(ctx)
 	timeout := cmp.Or(c.Timeout, math.MaxInt64)
-	timer := time.AfterFunc(timeout, func() { cancel(timedOut(timeout)) })
+	timer := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
 	defer timer.Stop()
 	config := providers.Config{Values: p.Options, Locations: locations}
 	if c.Prompt != nil {
@@ -106,10 +110,12 @@ func (c *Clouds) Account(s roster.Source) (providers.Account, error) {
 	if account, ok := c.accounts[s]; ok {
 		return account, nil
 	}
-	if directory, ok := c.accounts[roster.Source{Provider: s.Provider}].Provider.(providers.Directory); ok {
+	// A directory, such as an AWS organization, is stored as its provider's only account, with no name.
+	unnamed := c.accounts[roster.Source{Provider: s.Provider}]
+	if directory, ok := unnamed.Provider.(providers.Directory); ok {
 		return directory.Account(s.Account)
 	}
-	for _, failure := range c.unopened {
+	for _, failure := range c.openFailures {
 		if failure.Source.Covers(s) {
 			return providers.Account{}, failure.Err
 		}

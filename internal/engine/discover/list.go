@@ -8,83 +8,105 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
-	"golang.org/x/sync/errgroup"
 )
 
-// List sends the queries to every source at once, and returns what any of them finds.
-// Their Region is not read. Results are sorted by source.
+// List sends the queries to every source concurrently, and returns the instances that match any query.
+// It ignores the Region of each query. The results are sorted by source.
 func (c *Clouds) List(ctx context.Context, queries ...providers.Query) ([]roster.Listing, []roster.Failure) {
-	l := &lister{Clouds: c, round: c.newRound(ctx), queries: queries}
+	l := c.newLister(ctx, queries...)
 	c.mu.Lock()
 	accounts := maps.Clone(c.accounts)
-	l.failures = slices.Clone(c.unopened)
+	openFailures := slices.Clone(c.openFailures)
 	c.mu.Unlock()
+	for _, failure := range openFailures {
+		l.calls.addFailure(failure.Source, failure.Err)
+	}
 	for source, account := range accounts {
 		l.visit(source, account.Provider)
 	}
-	return l.results()
+	return l.wait()
 }
 
-// Extend returns the listings with what another query finds in their sources. A source that fails now is dropped.
-func (c *Clouds) Extend(ctx context.Context, listings []roster.Listing, q providers.Query) ([]roster.Listing, []roster.Failure) {
-	l := &lister{Clouds: c, round: c.newRound(ctx), queries: []providers.Query{q}}
+// Extend sends another query to the sources of earlier listings, and returns those listings with the new instances
+// added. If a source fails this time, its listing is dropped.
+func (c *Clouds) Extend(
+	ctx context.Context, listings []roster.Listing, q providers.Query,
+) ([]roster.Listing, []roster.Failure) {
+	l := c.newLister(ctx, q)
 	for _, earlier := range listings {
-		l.start(earlier.Source, func(ctx context.Context) error {
+		l.calls.start(earlier.Source, func(ctx context.Context) error {
 			account, err := c.Account(earlier.Source)
 			if err != nil {
 				return err
 			}
-			return l.list(ctx, earlier, account.Provider)
+			return l.listSource(ctx, earlier, account.Provider)
 		})
 	}
-	return l.results()
+	return l.wait()
 }
 
-// Again asks a source for some of its instances once more. The answer may hold others too.
-func (c *Clouds) Again(ctx context.Context, source roster.Source, instances []*providers.Instance) ([]providers.Instance, error) {
-	var ids, names []string
-	for _, in := range instances {
-		ids = append(ids, in.ID)
-		names = append(names, cmp.Or(notInPatterns.ReplaceAllString(in.Name, "*"), "*"))
-	}
-	query := providers.Query{Names: names}
-	filtersByID := func(d providers.Driver) bool {
-		return d.Name == instances[0].Driver && d.Filters != nil && d.Filters("instance_id")
-	}
-	if slices.ContainsFunc(c.Drivers, filtersByID) {
-		query = providers.Query{Facts: map[string][]string{"instance_id": ids}}
-	}
-	listings, failures := c.Extend(ctx, []roster.Listing{{Source: source}}, query)
+// Relist asks a source for the current state of some of its instances. The result may include other instances too.
+func (c *Clouds) Relist(
+	ctx context.Context, source roster.Source, instances []*providers.Instance,
+) ([]providers.Instance, error) {
+	listings, failures := c.Extend(ctx, []roster.Listing{{Source: source}}, c.queryFor(instances))
 	if len(listings) == 0 {
 		return nil, failures[0]
 	}
 	return listings[0].Instances, nil
 }
 
-// notInPatterns matches the text that [providers.Query] does not allow in a name.
-var notInPatterns = regexp.MustCompile(`[^\w.]+`)
+// queryFor returns a query that matches the instances: by id if their driver can filter by id, or else by name.
+func (c *Clouds) queryFor(instances []*providers.Instance) providers.Query {
+	var ids, namePatterns []string
+	for _, in := range instances {
+		ids = append(ids, in.ID)
+		pattern := invalidInPattern.ReplaceAllString(in.Name, "*")
+		namePatterns = append(namePatterns, cmp.Or(pattern, "*"))
+	}
+	filtersByID := func(d providers.Driver) bool {
+		return d.Name == instances[0].Driver && d.Filters != nil && d.Filters("instance_id")
+	}
+	if slices.ContainsFunc(c.Drivers, filtersByID) {
+		return providers.Query{Facts: map[string][]string{"instance_id": ids}}
+	}
+	return providers.Query{Names: namePatterns}
+}
 
-// A lister is one call of List or Extend.
+// invalidInPattern matches the characters that [providers.Query] does not allow in a name pattern.
+var invalidInPattern = regexp.MustCompile(`[^\w.]+`)
+
+// A lister holds the state of one call of List or Extend.
 type lister struct {
-	*Clouds
-	*round
-	queries  []providers.Query
+	clouds  *Clouds
+	calls   *callGroup
+	queries []providers.Query
+
+	mu       sync.Mutex
 	listings []roster.Listing
 }
 
-func (l *lister) results() ([]roster.Listing, []roster.Failure) {
-	failures := l.wait()
+func (c *Clouds) newLister(ctx context.Context, queries ...providers.Query) *lister {
+	return &lister{clouds: c, calls: newCallGroup(ctx, c.Timeout), queries: queries}
+}
+
+// wait waits for every source, and returns the listings and failures, sorted by source.
+func (l *lister) wait() ([]roster.Listing, []roster.Failure) {
+	failures := l.calls.wait()
 	slices.SortFunc(l.listings, func(a, b roster.Listing) int { return a.Source.Compare(b.Source) })
 	return l.listings, failures
 }
 
-// visit lists a directory by its accounts, and an account by its regions if it has any.
+// visit starts listing a source. It descends from a directory to its accounts, and from an account to its regions.
 func (l *lister) visit(source roster.Source, p providers.Provider) {
-	l.start(source, func(ctx context.Context) error {
+	l.calls.start(source, func(ctx context.Context) error {
 		if directory, ok := p.(providers.Directory); ok {
 			accounts, err := directory.Accounts(ctx)
 			for _, a := range accounts {
@@ -95,62 +117,74 @@ func (l *lister) visit(source roster.Source, p providers.Provider) {
 		if regional, ok := p.(providers.Regional); ok && source.Region == "" {
 			regions, err := regional.Regions(ctx)
 			for _, region := range regions {
-				l.visit(roster.Source{Provider: source.Provider, Account: source.Account, Region: region}, p)
+				l.visit(inRegion(source, region), p)
 			}
 			return err
 		}
-		return l.list(ctx, roster.Listing{Source: source, Asked: time.Now()}, p)
+		return l.listSource(ctx, roster.Listing{Source: source, Asked: time.Now()}, p)
 	})
 }
 
-// list asks one source, and adds its answers to what is known of it.
-func (l *lister) list(ctx context.Context, known roster.Listing, p providers.Provider) error {
+func inRegion(source roster.Source, region string) roster.Source {
+	source.Region = region
+	return source
+}
+
+// listSource sends every query to one source, merges the answers into the given listing, and adds it to the results.
+func (l *lister) listSource(ctx context.Context, listing roster.Listing, p providers.Provider) error {
 	answers := make([][]providers.Instance, len(l.queries))
+	send := func(i int) (err error) {
+		answers[i], err = l.query(ctx, listing.Source, p, l.queries[i])
+		return err
+	}
 	var others errgroup.Group
 	for i := 1; i < len(l.queries); i++ {
-		others.Go(func() (err error) {
-			answers[i], err = l.ask(ctx, known.Source, p, l.queries[i])
-			return err
-		})
+		others.Go(func() error { return send(i) })
 	}
-	var err error
-	answers[0], err = l.ask(ctx, known.Source, p, l.queries[0])
-	if err := cmp.Or(err, others.Wait()); err != nil {
+	firstErr := send(0)
+	if err := cmp.Or(firstErr, others.Wait()); err != nil {
 		return err
 	}
 	for _, instances := range answers {
-		known.Instances = merged(known.Instances, instances)
+		listing.Instances = mergeInstances(listing.Instances, instances)
 	}
-	l.locked(func() { l.listings = append(l.listings, known) })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.listings = append(l.listings, listing)
 	return nil
 }
 
-func (l *lister) ask(ctx context.Context, source roster.Source, p providers.Provider, q providers.Query) ([]providers.Instance, error) {
-	began := time.Now()
+// query sends one query to one source.
+func (l *lister) query(
+	ctx context.Context, source roster.Source, p providers.Provider, q providers.Query,
+) ([]providers.Instance, error) {
+	start := time.Now()
 	q.Region = source.Region
 	instances, err := p.List(ctx, q)
-	if partial, ok := errors.AsType[*providers.PartialError](err); ok && l.AllowPartial {
-		for region, err := range partial.Regions {
-			l.fail(roster.Source{Provider: source.Provider, Account: source.Account, Region: region}, err)
+	if partial, ok := errors.AsType[*providers.PartialError](err); ok && l.clouds.AllowPartial {
+		for region, regionErr := range partial.Regions {
+			l.calls.addFailure(inRegion(source, region), regionErr)
 		}
 		instances = partial.Instances
-		err = nil
+	} else if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		l.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), time.Since(began).Round(time.Millisecond)))
-	}
-	return instances, err
+	elapsed := time.Since(start).Round(time.Millisecond)
+	l.clouds.Log.Debug(fmt.Sprintf("%s: %d instances in %s", source, len(instances), elapsed))
+	return instances, nil
 }
 
-// merged returns each instance once, as it was seen last.
-func merged(earlier, later []providers.Instance) []providers.Instance {
+// mergeInstances combines two answers. If an instance is in both, the later version is kept.
+func mergeInstances(earlier, later []providers.Instance) []providers.Instance {
 	if len(earlier) == 0 {
 		return later
 	}
 	type key struct{ id, zone string }
-	seen := make(map[key]bool, len(later))
+	inLater := make(map[key]bool, len(later))
 	for _, in := range later {
-		seen[key{in.ID, in.Zone}] = true
+		inLater[key{in.ID, in.Zone}] = true
 	}
-	return append(slices.DeleteFunc(slices.Clone(earlier), func(in providers.Instance) bool { return seen[key{in.ID, in.Zone}] }), later...)
+	isReplaced := func(in providers.Instance) bool { return inLater[key{in.ID, in.Zone}] }
+	kept := slices.DeleteFunc(slices.Clone(earlier), isReplaced)
+	return append(kept, later...)
 }

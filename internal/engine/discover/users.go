@@ -10,24 +10,25 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// FindUsers fills Instance.Login for the hosts that have no user, with one batch
-// for each source. An error fails the source, so that a roster does not lose its users.
-// If they are not required, a denial is only a warning.
+// FindUsers sets Instance.Login for the hosts that have no login user, with one batch for each source.
+// An error fails the whole source, so that a generated roster does not silently lose its users.
+// If required is false, a lookup that the cloud denies is only a warning.
 func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host, required bool) []roster.Failure {
 	batches := map[roster.Source][]*providers.Instance{}
 	for _, h := range hosts {
-		if h.Instance != nil && (h.Problem == "" || h.Cause == roster.NoJumpHost) && h.User() == "" {
+		mayBeUsable := h.Problem == "" || h.Cause == roster.NoJumpHost
+		if h.Instance != nil && mayBeUsable && h.User() == "" {
 			batches[h.Source] = append(batches[h.Source], h.Instance)
 		}
 	}
-	r := c.newRound(ctx)
+	calls := newCallGroup(ctx, c.Timeout)
 	for source, batch := range batches {
 		account, _ := c.Account(source) // a source that is not open has no provider to ask
 		finder, ok := account.Provider.(providers.UserFinder)
 		if !ok {
 			continue
 		}
-		r.start(source, func(ctx context.Context) error {
+		calls.start(source, func(ctx context.Context) error {
 			instances := make([]providers.Instance, len(batch))
 			for i, in := range batch {
 				instances[i] = *in
@@ -50,5 +51,5 @@ func (c *Clouds) FindUsers(ctx context.Context, hosts []*roster.Host, required b
 			return nil
 		})
 	}
-	return r.wait()
+	return calls.wait()
 }

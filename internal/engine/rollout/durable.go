@@ -7,52 +7,58 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A Durable is work that outlives its connection, as [sshrun.Durable] is. Name is unique to one start of it.
+// A Durable is work that keeps running if its connection drops, like [sshrun.Durable].
+// The name that its methods take is unique to one attempt at the work.
 type Durable interface {
 	Prepare(ctx context.Context, name string) (folder string, err error)
 	Await(ctx context.Context, name, folder string) error
 	Remove(ctx context.Context, name, folder string) error
 }
 
-// Durably starts durable work, or picks it up from whichever point the entry shows.
-func (t *HostRun) Durably(ctx context.Context, d Durable) error {
-	if t.Exit != nil { // only the removal may be left to do
-		return t.removeFolder(ctx, d, exitError(*t.Exit))
+// RunDurably starts durable work, or resumes it from the point that the journal entry has reached.
+func (r *HostRun) RunDurably(ctx context.Context, d Durable) error {
+	if r.Exit != nil { // the work has already finished
+		r.removeFolder(ctx, d)
+		return exitError(*r.Exit)
 	}
-	if e := t.earlier; e != nil && e.Folder != "" {
-		_ = d.Remove(ctx, t.nameOf(e.Attempt), e.Folder) // if this fails, the earlier attempt's result has named the folder already
+	if previous := r.previousAttempt; previous != nil && previous.Folder != "" {
+		// A failure needs no report, because the result of the previous attempt already names the leftover folder.
+		_ = d.Remove(ctx, r.attemptName(previous.Attempt), previous.Folder)
 	}
-	if t.Folder == "" {
-		folder, err := d.Prepare(ctx, t.Name())
+	if r.Folder == "" {
+		folder, err := d.Prepare(ctx, r.Name())
 		if err != nil {
-			t.Paused = sshrun.ResultOf(err).Status == sshrun.Lost
+			r.Paused = sshrun.ResultOf(err).Status == sshrun.Lost
 			return err
 		}
-		t.Folder = folder
-		if err := t.save(); err != nil {
+		r.Folder = folder
+		if err := r.recordAndSync(); err != nil {
 			return err
 		}
 	}
-	err := d.Await(ctx, t.Name(), t.Folder)
+	err := d.Await(ctx, r.Name(), r.Folder)
 	if errors.Is(err, sshrun.ErrStillRunning) {
-		t.Paused = true
+		r.Paused = true
 		return err
 	}
-	if code, exited := exitOf(err); exited {
-		t.Exit = &code
-		if t.save() != nil {
-			return err
+	if code, exited := exitStatus(err); exited {
+		r.Exit = &code
+		if r.recordAndSync() != nil {
+			return err // keep the folder, which holds the only record of the exit status
 		}
 	}
-	return t.removeFolder(ctx, d, err)
+	r.removeFolder(ctx, d)
+	return err
 }
 
-// removeFolder returns outcome, whether or not the folder could be removed.
-func (t *HostRun) removeFolder(ctx context.Context, d Durable, outcome error) error {
-	if t.Folder != "" && d.Remove(ctx, t.Name(), t.Folder) == nil {
-		t.Folder = ""
+// removeFolder removes the work's folder from the host. If that fails, the folder stays in the entry.
+func (r *HostRun) removeFolder(ctx context.Context, d Durable) {
+	if r.Folder == "" {
+		return
 	}
-	return outcome
+	if err := d.Remove(ctx, r.Name(), r.Folder); err == nil {
+		r.Folder = ""
+	}
 }
 
 func exitError(code int) error {

@@ -14,18 +14,18 @@ import (
 )
 
 // A machine is one simulated host, with its hooks.
-// It holds the truth that the journal is compared with, and outlives every process.
+// It holds the real state that the journal is compared with, and outlives every process.
 type machine struct {
-	*simulation
-	index int
-	dice  *rand.Rand
-	// limit is that of the host's wave.
+	sim    *simulation
+	index  int
+	random *rand.Rand
+	// limit is the limit of the host's wave.
 	limit int
 
-	// starts counts the starts of the work, and allowed those that the user has asked for.
-	starts, allowed int
-	// began is set once anything has been changed.
-	began bool
+	// starts is how many times the work has started, and allowedStarts how many times the user has asked for it.
+	starts, allowedStarts int
+	// changed is set once a hook, the work or a reboot has begun.
+	changed bool
 	// passed holds the outcome of the latest try at each stage.
 	passed map[journal.Stage]bool
 
@@ -35,12 +35,13 @@ type machine struct {
 	downAt, upAt time.Time
 	boots        int
 
-	// jobs are the hooks and durable commands that have been started, by name.
-	jobs    map[string]*job
-	folders map[string]bool
+	// commands are the hooks and durable commands that have been started, by name.
+	commands map[string]*command
+	folders  map[string]bool
 }
 
-type job struct {
+// A command is a simulated hook, or one start of the work.
+type command struct {
 	endsAt time.Time
 	err    error
 }
@@ -53,16 +54,17 @@ var (
 
 const never = 1000 * time.Hour
 
-func (m *machine) strikes(fault string) bool {
-	struck := m.dice.Float64() < m.faultRate
-	if struck {
-		m.seen[fault]++
+// injectFault decides at random whether a fault happens now, and counts it if so.
+func (m *machine) injectFault(fault string) bool {
+	injected := m.random.Float64() < m.sim.faultRate
+	if injected {
+		m.sim.events[fault]++
 	}
-	return struck
+	return injected
 }
 
-func (m *machine) aWhile() time.Duration {
-	return time.Duration(1+m.dice.IntN(30_000)) * time.Millisecond
+func (m *machine) randomDuration() time.Duration {
+	return time.Duration(1+m.random.IntN(30_000)) * time.Millisecond
 }
 
 // up reports whether the host takes logins.
@@ -70,131 +72,137 @@ func (m *machine) up() bool {
 	if m.rebooting && !time.Now().Before(m.upAt) {
 		m.rebooting = false
 		m.needsReboot = false
-		m.boots = m.boots + 1
+		m.boots++
 	}
 	return !m.rebooting || time.Now().Before(m.downAt)
 }
 
-// out reports whether the host is down or drained.
-// With no After hook, a drained host is back once it has passed every stage.
-func (m *machine) out() bool { return !m.up() || m.rebooting || m.drained && m.unpassed() != "" }
+// outOfService reports whether the host is down or drained.
+// With no After hook, a drained host is back in service once it has passed every stage.
+func (m *machine) outOfService() bool {
+	if !m.up() || m.rebooting {
+		return true
+	}
+	return m.drained && m.firstUnpassedStage() != ""
+}
 
-// takeOut checks that the wave has room for this host.
-func (m *machine) takeOut() {
+// checkWaveLimit fails the test if taking this host out of service would exceed its wave's limit.
+func (m *machine) checkWaveLimit() {
 	others := 0
-	for _, other := range m.machines {
-		if other.out() {
+	for _, other := range m.sim.machines {
+		if other.outOfService() {
 			others++
 		}
 	}
-	if !m.out() && others >= m.limit {
-		m.t.Errorf("host %d is taken out of service beside %d others, in a wave of %d", m.index, others, m.limit)
+	if !m.outOfService() && others >= m.limit {
+		m.sim.t.Errorf("host %d is taken out of service beside %d others, in a wave of %d", m.index, others, m.limit)
 	}
 }
 
-func (m *machine) startWork() *job {
-	m.starts = m.starts + 1
-	m.began = true
-	if m.starts > m.allowed {
-		m.t.Errorf("host %d has its work started %d times, and was to have %d", m.index, m.starts, m.allowed)
+func (m *machine) startWork() *command {
+	m.starts++
+	m.changed = true
+	if m.starts > m.allowedStarts {
+		m.sim.t.Errorf("host %d has its work started %d times, want at most %d", m.index, m.starts, m.allowedStarts)
 	}
-	j := &job{endsAt: time.Now().Add(m.aWhile())}
-	if m.strikes("failed work") {
-		j.err = &sshrun.ExitError{Code: 1 + m.dice.IntN(2)}
+	cmd := &command{endsAt: time.Now().Add(m.randomDuration())}
+	if m.injectFault("failed work") {
+		cmd.err = &sshrun.ExitError{Code: 1 + m.random.IntN(2)}
 	}
-	code, _ := exitOf(j.err)
-	m.passed[journal.Work] = code == 0 || slices.Contains(m.stages.OKExit, code)
-	return j
+	code, _ := exitStatus(cmd.err)
+	m.passed[journal.Work] = code == 0 || slices.Contains(m.sim.stages.OKExit, code)
+	return cmd
 }
 
-// A contact is one process's way to a machine. It implements Host and Durable.
-type contact struct {
-	*machine
+// A client is one process's access to a machine. It implements Host and Durable.
+type client struct {
+	sim     *simulation
+	machine *machine
 	process *process
 }
 
-// step does one indivisible thing, unless the process is dead or interrupted by then.
-func (c contact) step(ctx context.Context, act func() error) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.process.survives() || ctx.Err() != nil {
+// step performs one atomic action, unless the process has been killed or interrupted.
+func (c client) step(ctx context.Context, act func() error) error {
+	c.sim.mu.Lock()
+	defer c.sim.mu.Unlock()
+	if !c.process.takeStep() || ctx.Err() != nil {
 		return errInterrupted
 	}
 	return act()
 }
 
-// onHost is step, for a thing that needs a login.
-func (c contact) onHost(ctx context.Context, act func() error) error {
+// onHost is like step, for an action that needs a login.
+func (c client) onHost(ctx context.Context, act func() error) error {
 	return c.step(ctx, func() error {
-		if !c.up() || c.strikes("refused logins") {
+		if !c.machine.up() || c.machine.injectFault("refused logins") {
 			return errNoAnswer
 		}
 		return act()
 	})
 }
 
-func (c contact) Login(ctx context.Context) error { return c.onHost(ctx, func() error { return nil }) }
+func (c client) Login(ctx context.Context) error { return c.onHost(ctx, func() error { return nil }) }
 
-func (c contact) Hook(ctx context.Context, stage journal.Stage, name string) error {
+func (c client) Hook(ctx context.Context, stage journal.Stage, name string) error {
 	name += string(stage)
-	var j *job
+	var cmd *command
 	err := c.step(ctx, func() error {
-		if c.jobs[name] == nil {
-			c.jobs[name] = c.startHook(stage)
+		if c.machine.commands[name] == nil {
+			c.machine.commands[name] = c.machine.startHook(stage)
 		}
-		j = c.jobs[name]
+		cmd = c.machine.commands[name]
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if c.await(ctx, j) {
-		return j.err
+	if c.waitFor(ctx, cmd) {
+		return cmd.err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.process.dead { // an interrupt ends the hook, and a kill does not
-		delete(c.jobs, name)
+	c.sim.mu.Lock()
+	defer c.sim.mu.Unlock()
+	if !c.process.dead { // an interrupt stops the hook, but it survives if roster is killed
+		delete(c.machine.commands, name)
 	}
 	return errStopped
 }
 
-func (m *machine) startHook(stage journal.Stage) *job {
-	j := &job{endsAt: time.Now().Add(m.aWhile())}
-	if m.strikes("failed hooks") {
-		j.err = errors.New("exit 1")
+func (m *machine) startHook(stage journal.Stage) *command {
+	cmd := &command{endsAt: time.Now().Add(m.randomDuration())}
+	if m.injectFault("failed hooks") {
+		cmd.err = errors.New("exit 1")
 	}
 	if stage == journal.Before {
-		m.takeOut()
+		m.checkWaveLimit()
 		m.drained = true
 		clear(m.passed)
 	}
-	if unpassed := m.unpassed(); stage == journal.After && unpassed != "" && unpassed != stage {
-		m.t.Errorf("host %d is put back, and has not passed the stage %s", m.index, unpassed)
+	if unpassed := m.firstUnpassedStage(); stage == journal.After && unpassed != "" && unpassed != stage {
+		m.sim.t.Errorf("host %d is put back, and has not passed the stage %s", m.index, unpassed)
 	}
-	m.began = true
-	m.passed[stage] = j.err == nil
-	return j
+	m.changed = true
+	m.passed[stage] = cmd.err == nil
+	return cmd
 }
 
-// await reports whether the process sees a job end.
-func (c contact) await(ctx context.Context, j *job) bool {
+// waitFor waits for a command to end. It returns false if the process is killed or interrupted first.
+func (c client) waitFor(ctx context.Context, cmd *command) bool {
 	select {
-	case <-time.After(time.Until(j.endsAt)):
+	case <-time.After(time.Until(cmd.endsAt)):
 	case <-ctx.Done():
 	}
 	return c.step(ctx, func() error { return nil }) == nil
 }
 
-func (c contact) Work(ctx context.Context, t *HostRun) error {
-	if c.durable {
-		return t.Durably(ctx, c)
+func (c client) Work(ctx context.Context, r *HostRun) error {
+	if c.sim.durable {
+		return r.RunDurably(ctx, c)
 	}
-	var j *job
+	var cmd *command
 	var dropped bool
 	err := c.onHost(ctx, func() error {
-		j = c.startWork()
-		dropped = c.strikes("drops")
+		cmd = c.machine.startWork()
+		dropped = c.machine.injectFault("drops")
 		return nil
 	})
 	switch {
@@ -202,16 +210,16 @@ func (c contact) Work(ctx context.Context, t *HostRun) error {
 		return err
 	case dropped:
 		return errDropped
-	case !c.await(ctx, j):
+	case !c.waitFor(ctx, cmd):
 		return &sshrun.Error{Status: sshrun.Lost, Err: errStopped}
 	}
-	return j.err
+	return cmd.err
 }
 
-func (c contact) Prepare(ctx context.Context, name string) (string, error) {
+func (c client) Prepare(ctx context.Context, name string) (string, error) {
 	err := c.onHost(ctx, func() error {
-		c.folders[name] = true
-		if c.strikes("drops") {
+		c.machine.folders[name] = true
+		if c.machine.injectFault("drops") {
 			return errDropped
 		}
 		return nil
@@ -219,51 +227,51 @@ func (c contact) Prepare(ctx context.Context, name string) (string, error) {
 	return "folder of " + name, err
 }
 
-func (c contact) Await(ctx context.Context, name, _ string) error {
-	var j *job
+func (c client) Await(ctx context.Context, name, _ string) error {
+	var cmd *command
 	err := c.onHost(ctx, func() error {
-		if c.jobs[name] == nil && c.folders[name] {
-			c.jobs[name] = c.startWork()
+		if c.machine.commands[name] == nil && c.machine.folders[name] {
+			c.machine.commands[name] = c.machine.startWork()
 		}
-		j = c.jobs[name]
+		cmd = c.machine.commands[name]
 		return nil
 	})
-	if err == nil && j == nil {
-		c.t.Errorf("host %d had its folder removed before the outcome was on disk", c.index)
+	if err == nil && cmd == nil {
+		c.sim.t.Errorf("host %d had its folder removed before the outcome was on disk", c.machine.index)
 		return errDropped
 	}
-	if err != nil || !c.await(ctx, j) {
+	if err != nil || !c.waitFor(ctx, cmd) {
 		return &sshrun.Error{Status: sshrun.Lost, Err: sshrun.ErrStillRunning}
 	}
-	return j.err
+	return cmd.err
 }
 
-func (c contact) Remove(ctx context.Context, name, _ string) error {
+func (c client) Remove(ctx context.Context, name, _ string) error {
 	return c.step(context.WithoutCancel(ctx), func() error {
-		delete(c.folders, name)
-		delete(c.jobs, name)
+		delete(c.machine.folders, name)
+		delete(c.machine.commands, name)
 		return nil
 	})
 }
 
-func (c contact) NeedsReboot(ctx context.Context) (needed bool, err error) {
+func (c client) NeedsReboot(ctx context.Context) (needed bool, err error) {
 	err = c.onHost(ctx, func() error {
-		needed = c.needsReboot
+		needed = c.machine.needsReboot
 		return nil
 	})
 	return needed, err
 }
 
-func (c contact) Withdraw(context.Context) error { return nil }
+func (c client) LockForReboot(context.Context) error { return nil }
 
-func (c contact) AwaitBoot(ctx context.Context, old string) (id string, _ error) {
+func (c client) AwaitBoot(ctx context.Context, oldID string) (id string, _ error) {
 	for {
 		err := c.onHost(ctx, func() error {
-			id = fmt.Sprint("boot ", c.boots)
+			id = fmt.Sprint("boot ", c.machine.boots)
 			return nil
 		})
 		switch {
-		case err == nil && id != old:
+		case err == nil && id != oldID:
 			return id, nil
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return "", &sshrun.Error{Status: sshrun.Timeout, Err: cause.ErrReboot}
@@ -274,35 +282,37 @@ func (c contact) AwaitBoot(ctx context.Context, old string) (id string, _ error)
 	}
 }
 
-func (c contact) Reboot(ctx context.Context) error {
-	return c.onHost(ctx, func() error {
-		if c.rebooting || c.strikes("refused reboots") {
-			return &sshrun.ExitError{Code: 1}
-		}
-		c.takeOut()
-		c.began, c.rebooting, c.downAt = true, true, time.Now().Add(c.aWhile())
-		c.upAt = c.downAt.Add(c.aWhile())
-		if c.strikes("hosts that never return") {
-			c.upAt = c.downAt.Add(never)
-		}
-		return nil
-	})
+func (c client) Reboot(ctx context.Context) error { return c.onHost(ctx, c.machine.startReboot) }
+
+func (m *machine) startReboot() error {
+	if m.rebooting || m.injectFault("refused reboots") {
+		return &sshrun.ExitError{Code: 1}
+	}
+	m.checkWaveLimit()
+	m.changed = true
+	m.rebooting = true
+	m.downAt = time.Now().Add(m.randomDuration())
+	m.upAt = m.downAt.Add(m.randomDuration())
+	if m.injectFault("hosts that never return") {
+		m.upAt = m.downAt.Add(never)
+	}
+	return nil
 }
 
-func (c contact) Health(ctx context.Context) error {
+func (c client) Health(ctx context.Context) error {
 	return c.step(ctx, func() error {
-		c.passed[journal.Health] = c.up() && !c.strikes("failed checks")
-		if !c.passed[journal.Health] {
+		c.machine.passed[journal.Health] = c.machine.up() && !c.machine.injectFault("failed checks")
+		if !c.machine.passed[journal.Health] {
 			return cause.ErrHealth
 		}
 		return nil
 	})
 }
 
-// unpassed returns the first stage that has not truly passed, or "".
-func (m *machine) unpassed() journal.Stage {
+// firstUnpassedStage returns the first stage that has not really passed, whatever the journal says, or "".
+func (m *machine) firstUnpassedStage() journal.Stage {
 	m.passed[journal.Reboot] = m.up() && !m.rebooting && !m.needsReboot
-	for _, stage := range m.stages.Order {
+	for _, stage := range m.sim.stages.Order {
 		if !m.passed[stage] {
 			return stage
 		}

@@ -6,53 +6,58 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// reboot passes once the host has shown another boot id than the one that it had.
-func (t *HostRun) reboot(ctx context.Context) error {
-	if t.Boot == "" {
-		needed, err := t.Host.NeedsReboot(ctx)
+// reboot runs the reboot stage. The stage passes once the host reports a new boot id, or if it needs no reboot.
+func (r *HostRun) reboot(ctx context.Context) error {
+	if r.Boot == "" {
+		needed, err := r.Host.NeedsReboot(ctx)
 		if err != nil || !needed {
 			return err
 		}
 	}
-	if err := t.Host.Withdraw(ctx); err != nil {
+	if err := r.Host.LockForReboot(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, t.RebootTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.RebootTimeout)
 	defer cancel()
-	if !t.Sent {
-		if err := t.sendReboot(ctx); err != nil {
+	if !r.Sent {
+		if err := r.sendReboot(ctx); err != nil {
 			return err
 		}
 	}
-	if _, err := t.Host.AwaitBoot(ctx, t.Boot); err != nil {
+	if _, err := r.Host.AwaitBoot(ctx, r.Boot); err != nil {
 		return err
 	}
-	t.Boot = ""
-	t.Sent = false
-	t.Rebooted = true
+	r.Boot = ""
+	r.Sent = false
+	r.Rebooted = true
 	return nil
 }
 
-// sendReboot runs the command, unless a run that was killed did so and the host has rebooted since.
-func (t *HostRun) sendReboot(ctx context.Context) error {
-	boot, err := t.Host.AwaitBoot(ctx, "")
-	if err != nil || t.Boot != "" && boot != t.Boot {
+// sendReboot records the host's boot id and runs the reboot command.
+// If roster was killed between those two steps, the journal cannot tell whether the command was sent.
+// It is then sent again, unless the boot id has changed in the meantime.
+func (r *HostRun) sendReboot(ctx context.Context) error {
+	currentID, err := r.Host.AwaitBoot(ctx, "")
+	if err != nil {
 		return err
 	}
-	maySendTwice := t.Boot != ""
-	t.Boot = boot
-	if err := t.save(); err != nil {
+	mayHaveBeenSent := r.Boot != ""
+	if mayHaveBeenSent && currentID != r.Boot {
+		return nil
+	}
+	r.Boot = currentID
+	if err := r.recordAndSync(); err != nil {
 		return err
 	}
-	err = t.Host.Reboot(ctx)
+	err = r.Host.Reboot(ctx)
 	switch status := sshrun.ResultOf(err).Status; {
 	case err == nil:
-		t.Sent = true
-		t.Recorder.Add(t.Entry)
-	case maySendTwice && ctx.Err() == nil:
-		return nil // a host that is already on its way down may well refuse a second command
+		r.Sent = true
+		r.Record()
+	case mayHaveBeenSent && ctx.Err() == nil:
+		return nil // a host that is already shutting down may refuse a second command
 	case ctx.Err() == nil && status != sshrun.Timeout:
-		t.Boot = "" // it was refused, so the host is still up
+		r.Boot = "" // the command was refused, so the host is still up
 	}
 	return err
 }

@@ -8,36 +8,41 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A Action is what resuming a run does with one of its hosts.
+// An Action is what resuming a run does with one of its hosts.
 type Action int
 
-// The moves.
+// The actions.
 const (
-	// Done is for a host that is ok.
+	// Done does nothing, because the host is ok.
 	Done Action = iota
-	// Skip is for a host that is not ok, and that it is not safe or not asked to go on with.
+	// Skip does nothing, because the host cannot safely continue and the user did not ask to retry it.
 	Skip
-	// Continue goes on from the stage that the host had reached.
+	// Continue resumes the host from the stage that it had reached.
 	Continue
-	// Start is for a host on which nothing began.
+	// Start runs a host on which nothing had begun.
 	Start
 	// Retry starts a host again from its first stage.
 	Retry
 )
 
+// Runs reports whether the action runs any stages on the host.
+func (a Action) Runs() bool { return a != Done && a != Skip }
+
 // Retries says which hosts may have their work started again.
 type Retries struct{ Failed, Lost bool }
 
-// ActionFor decides what becomes of a host. Only Retry ever starts work a second time.
-func ActionFor(e journal.Entry, durable bool, retry Retries) Action {
-	// Every stage but the work can be picked up in its middle, and so can durable work.
-	safe := e.Passed || e.Stage != journal.Work || durable
-	switch status := e.Status(); {
+// ActionFor decides what resuming does with a host. Only Retry ever starts the work a second time.
+func ActionFor(entry journal.Entry, durable bool, retry Retries) Action {
+	status := entry.Status()
+	cutShort := entry.Result == nil || entry.Paused
+	// Every stage can be resumed halfway through, except work that is not durable.
+	safeToContinue := entry.Passed || entry.Stage != journal.Work || durable
+	switch {
 	case status == sshrun.OK:
 		return Done
-	case e.Stage == "":
+	case entry.Stage == "":
 		return Start
-	case safe && (e.Result == nil || e.Paused):
+	case cutShort && safeToContinue:
 		return Continue
 	case status == sshrun.Lost && retry.Lost, status != sshrun.Lost && retry.Failed:
 		return Retry
@@ -45,25 +50,25 @@ func ActionFor(e journal.Entry, durable bool, retry Retries) Action {
 	return Skip
 }
 
-// Runs reports whether the host is to have a turn.
-func (m Action) Runs() bool { return m != Done && m != Skip }
-
-// Resume returns the waves that go on with a run. Hosts that are drained or down come first, since they
-// take no more room and may give some back. Then come the others that were caught in mid-turn, and then the
-// rest. Hosts share a wave only if they did so in the run.
-func Resume(run *journal.Run, moves []Action) []waves.Wave {
-	left := waves.Only(run.Waves, func(host int) bool { return moves[host].Runs() })
-	isOut := func(host int) bool { return run.Entries[host].OutOfService() }
+// RemainingWaves returns the waves in which to resume a run, given the action for each host.
+//
+// Hosts that are drained or down come first, because they already count against the limit and may free it up.
+// Next come the other hosts that were cut short, and then the rest.
+// Two hosts share a wave only if they shared one in the original run.
+func RemainingWaves(run *journal.Run, actions []Action) []waves.Wave {
+	isOutOfService := func(host int) bool { return run.Entries[host].OutOfService() }
+	remaining := waves.Filter(run.Waves, func(host int) bool { return actions[host].Runs() })
+	inService := waves.Filter(remaining, func(host int) bool { return !isOutOfService(host) })
 	planned := slices.Concat(
-		waves.Only(left, isOut),
-		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] == Continue }),
-		waves.Only(left, func(host int) bool { return !isOut(host) && moves[host] != Continue }),
+		waves.Filter(remaining, isOutOfService),
+		waves.Filter(inService, func(host int) bool { return actions[host] == Continue }),
+		waves.Filter(inService, func(host int) bool { return actions[host] != Continue }),
 	)
-	if len(planned) == 0 || slices.Contains(moves, Done) {
+	if len(planned) == 0 || slices.Contains(actions, Done) {
 		return planned
 	}
 	// No host has succeeded yet, so the work is still unproven.
-	// The first resumed wave is like the run's own first wave.
+	// The first resumed wave is therefore no larger than the original first wave, and is a canary if that one was.
 	original := run.Waves[0]
 	first := planned[0]
 	if size := len(original.Hosts); len(first.Hosts) > size {
@@ -74,10 +79,11 @@ func Resume(run *journal.Run, moves []Action) []waves.Wave {
 	return planned
 }
 
-// Pending returns the stage that a host which was cut short has yet to pass.
-func Pending(e journal.Entry, order []journal.Stage) journal.Stage {
-	if next := slices.Index(order, e.Stage) + 1; e.Passed && next < len(order) {
+// PendingStage returns the next stage that a host must pass, if its run was cut short.
+func PendingStage(entry journal.Entry, order []journal.Stage) journal.Stage {
+	next := slices.Index(order, entry.Stage) + 1
+	if entry.Passed && next < len(order) {
 		return order[next]
 	}
-	return e.Stage
+	return entry.Stage
 }

@@ -11,22 +11,24 @@ import (
 	"github.com/cloudroster/roster/internal/base/retry"
 )
 
-// split returns the size of each wave for n hosts: first the canary, then
-// batches. Zero means no canary, or one batch of all that are left.
-func split(n, canary, batch int) []int {
+// waveSizes returns the size of each wave for n hosts: first the canary, then the batches.
+// A canary of zero means no canary wave. A batch of zero means one wave for all the remaining hosts.
+func waveSizes(n, canary, batch int) []int {
 	var sizes []int
-	for size := cmp.Or(canary, batch, n); n > 0; size = cmp.Or(batch, n) {
+	size := cmp.Or(canary, batch, n)
+	for n > 0 {
 		sizes = append(sizes, min(size, n))
-		n = n - size
+		n -= size
+		size = cmp.Or(batch, n)
 	}
 	return sizes
 }
 
-// A Wave is hosts that may be at work together.
+// A Wave is a set of hosts that may run at the same time.
 type Wave struct {
 	Hosts []int `json:"hosts"`
-	// Limit is the most hosts that may be at work or out of service while it runs, counting those of other waves.
-	// Zero is any number.
+	// Limit is the most hosts that may be running or out of service during the wave, including hosts of other waves.
+	// Zero means no limit.
 	Limit int `json:"limit,omitempty"`
 	// Canary is set if any failure in this wave stops the run, whatever MaxFail allows.
 	Canary bool `json:"canary,omitempty"`
@@ -36,18 +38,22 @@ type Wave struct {
 func Plan(groups [][]int, canary, batch int) []Wave {
 	var waves []Wave
 	for _, group := range groups {
-		whole := len(group)
-		for _, size := range split(whole, canary, batch) {
-			waves = append(waves, Wave{Hosts: group[:size], Limit: min(cmp.Or(canary, batch, whole), whole), Canary: canary > 0})
+		groupSize := len(group)
+		for _, size := range waveSizes(groupSize, canary, batch) {
+			waves = append(waves, Wave{
+				Hosts:  group[:size],
+				Limit:  min(cmp.Or(canary, batch, groupSize), groupSize),
+				Canary: canary > 0,
+			})
 			group = group[size:]
-			canary = 0
+			canary = 0 // only the first wave is a canary
 		}
 	}
 	return waves
 }
 
-// Only returns the waves with just some of their hosts. Those that are left with none are dropped.
-func Only(waves []Wave, keep func(host int) bool) (kept []Wave) {
+// Filter returns a copy of the waves with only the hosts for which keep returns true. Empty waves are dropped.
+func Filter(waves []Wave, keep func(host int) bool) (kept []Wave) {
 	for _, w := range waves {
 		w.Hosts = slices.DeleteFunc(slices.Clone(w.Hosts), func(host int) bool { return !keep(host) })
 		if len(w.Hosts) > 0 {
@@ -57,7 +63,7 @@ func Only(waves []Wave, keep func(host int) bool) (kept []Wave) {
 	return kept
 }
 
-// InOrder returns the hosts from 0 up to n, as one group.
+// InOrder returns the hosts 0 to n-1 as a single group, for [Plan].
 func InOrder(n int) [][]int {
 	hosts := make([]int, n)
 	for i := range hosts {
@@ -66,7 +72,7 @@ func InOrder(n int) [][]int {
 	return [][]int{hosts}
 }
 
-// An Outcome is what a schedule must know of a host that has finished.
+// An Outcome is what a [Schedule] needs to know about a host that has finished.
 type Outcome struct {
 	OK bool
 	// OutOfService is set if the host is left drained or down.
@@ -76,70 +82,68 @@ type Outcome struct {
 // A Reason says why a host is skipped.
 type Reason int
 
-// The reasons.
+// The reasons to skip a host.
 const (
-	Interrupted Reason = iota + 1
+	notSkipped Reason = iota
+	Interrupted
 	TooManyFailed
 	TooManyOutOfService
 	CanaryFailed
 )
 
-// A Schedule runs waves one after another. A wave starts when every host of the one before has finished.
+// A Schedule runs waves one after another. A wave starts when every host of the previous wave has finished.
 type Schedule struct {
 	Waves []Wave
 	// OutOfService holds the hosts that are drained or down before the first wave. Some may be in no wave.
 	OutOfService []int
-	// Parallel is the most hosts that may be at work or out of service at once.
+	// Parallel is the most hosts that may be running or out of service at once.
 	Parallel int
 	// Pause is the time between waves.
 	Pause time.Duration
-	// MaxFail, if set, is how many hosts may fail before no further one starts.
+	// MaxFail, if set, is how many hosts may fail before the remaining hosts are skipped.
 	MaxFail *int
 
-	// Begin, if set, is told the position of each wave as it starts.
+	// Begin, if set, is called with the index of each wave as it starts.
 	Begin func(wave int)
 	// Work does one host's work. It is called from many goroutines at once.
 	Work func(host int) Outcome
 	// Skip is called in place of Work for a host that may not start.
 	Skip func(host int, why Reason)
-	// Done follows Work or Skip. It may block: the host's failure already counts by then.
+	// Done is called after Work or Skip. It may block, because the host's failure has already been counted.
 	Done func(host int)
 }
 
 func (s Schedule) limit(w Wave) int { return min(cmp.Or(w.Limit, s.Parallel), s.Parallel) }
 
-// Run returns when Done has returned for every host.
+// Run runs the waves, and returns when Done has returned for every host.
 func (s Schedule) Run(ctx context.Context) {
-	t := &tally{maxFail: s.MaxFail, out: map[int]bool{}}
-	t.changed = sync.NewCond(&t.mu)
-	for _, host := range s.OutOfService {
-		t.out[host] = true
-	}
+	limiter := newLimiter(s.MaxFail, s.OutOfService)
 	slots := make(chan struct{}, s.Parallel)
 	for i, w := range s.Waves {
-		if i > 0 && t.mayGoOn(ctx, s.limit(w)) {
+		if i > 0 && limiter.canStartWave(ctx, s.limit(w)) {
 			retry.Sleep(ctx, s.Pause)
 		}
 		if s.Begin != nil {
 			s.Begin(i)
 		}
-		var wave sync.WaitGroup
+		var running sync.WaitGroup
 		for _, host := range w.Hosts {
-			// A host takes its slot before it looks at the failures, and a failure is counted before its slot is
-			// given back. So the failure that exceeds MaxFail is always seen by the host that takes its slot.
+			// A host takes a slot before it checks the failures, and a failed host is counted before it frees its slot.
+			// So when a failure exceeds MaxFail, the host that takes over the slot always sees that, and is skipped.
 			slots <- struct{}{}
-			if why := t.admit(ctx, host, s.limit(w)); why != 0 {
-				s.Skip(host, why)
+			if reason := limiter.start(ctx, host, s.limit(w)); reason != notSkipped {
+				s.Skip(host, reason)
 				s.Done(host)
 				<-slots
 				continue
 			}
-			wave.Go(func() {
-				t.finish(host, s.Work(host), w.Canary)
+			running.Go(func() {
+				outcome := s.Work(host)
+				limiter.finish(host, outcome, w.Canary)
 				s.Done(host)
 				<-slots
 			})
 		}
-		wave.Wait()
+		running.Wait()
 	}
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// scripted answers each listing with the next of its replies.
-type scripted struct {
+// scriptedProvider answers each listing with the next of its replies.
+type scriptedProvider struct {
 	replies []func() ([]providers.Instance, error)
 }
 
-func (s *scripted) List(context.Context, providers.Query) ([]providers.Instance, error) {
+func (s *scriptedProvider) List(context.Context, providers.Query) ([]providers.Instance, error) {
 	reply := s.replies[0]
 	s.replies = s.replies[1:]
 	return reply()
@@ -28,33 +28,41 @@ func selectByTag(t *testing.T, replies ...func() ([]providers.Instance, error)) 
 	driver := w.Driver()
 	driver.Filters = func(string) bool { return true }
 	driver.Open = func(context.Context, providers.Config) ([]providers.Account, error) {
-		return []providers.Account{{Provider: &scripted{replies}}}, nil
+		return []providers.Account{{Provider: &scriptedProvider{replies}}}, nil
 	}
-	return w.Open(func(o *fleet.Options) { o.Drivers = []providers.Driver{driver} }).Select(t.Context(), "tag.Role=web")
+	f := w.Open(func(o *fleet.Options) { o.Drivers = []providers.Driver{driver} })
+	return f.Select(t.Context(), "tag.Role=web")
 }
 
-func having(instances ...providers.Instance) func() ([]providers.Instance, error) {
+func replyWith(instances ...providers.Instance) func() ([]providers.Instance, error) {
 	return func() ([]providers.Instance, error) { return instances, nil }
 }
 
 func instance(id, name, role string) providers.Instance {
-	return providers.Instance{ID: id, Name: name, State: providers.StateRunning, PrivateIP: "127.0.0.1", Tags: map[string]string{"Role": role}}
+	return providers.Instance{
+		ID:        id,
+		Name:      name,
+		State:     providers.StateRunning,
+		PrivateIP: "127.0.0.1",
+		Tags:      map[string]string{"Role": role},
+	}
 }
 
-func TestAFailedSearchForTwinsFailsTheListing(t *testing.T) {
+func TestAFailedSearchForDuplicateNamesFailsTheListing(t *testing.T) {
 	t.Parallel()
-	_, err := selectByTag(t, having(instance("id1", "web", "web")), func() ([]providers.Instance, error) { return nil, errors.New("outage") })
+	outage := func() ([]providers.Instance, error) { return nil, errors.New("outage") }
+	_, err := selectByTag(t, replyWith(instance("id1", "web", "web")), outage)
 	if !errors.Is(err, fleet.ErrDiscovery) {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestAHostThatAppearsBetweenTwoListingsGetsItsTrueName(t *testing.T) {
+func TestAHostThatAppearsBetweenTwoListingsGetsTheRightName(t *testing.T) {
 	t.Parallel()
 	first := instance("id1", "web", "web")
 	late := instance("id2", "new-web", "web")
-	twin := instance("id3", "new-web", "db")
-	hosts, err := selectByTag(t, having(first), having(first, late), having(first, late, twin))
+	duplicate := instance("id3", "new-web", "db")
+	hosts, err := selectByTag(t, replyWith(first), replyWith(first, late), replyWith(first, late, duplicate))
 	if got := roster.Names(hosts); err != nil || !slices.Equal(got, []string{"new-web-id2", "web"}) {
 		t.Errorf("got %q, %v", got, err)
 	}

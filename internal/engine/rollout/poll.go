@@ -1,0 +1,134 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/retry"
+	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// This file has the operations that poll a real host over SSH. They are for implementations of [Host].
+
+// runWithRetries runs a command that is safe to repeat, until it succeeds or shouldRetry returns false for its error.
+// It logs in again if necessary, because the work may have restarted sshd or the network.
+func runWithRetries(
+	ctx context.Context, remote *sshrun.Remote, cmd sshrun.Command, shouldRetry func(error) bool,
+) error {
+	cmd.AllowBackground = true
+	for {
+		conn, err := remote.Conn(ctx)
+		if err == nil {
+			err = conn.Run(ctx, cmd)
+		}
+		if err == nil || !shouldRetry(err) {
+			return err
+		}
+	}
+}
+
+// CheckCondition runs a command that answers yes or no, such as that of --reboot-if. It retries while the host cannot
+// be reached. Only exit status 1 means no, because the shell and most programs use higher statuses for errors.
+func CheckCondition(ctx context.Context, remote *sshrun.Remote, test sshrun.Command) (bool, error) {
+	var backoff sshrun.ReconnectBackoff
+	err := runWithRetries(ctx, remote, test, func(err error) bool {
+		status := sshrun.ResultOf(err).Status
+		connectionFailed := status == sshrun.Lost || status == sshrun.Unreachable
+		if !connectionFailed || !backoff.Wait(ctx, err) {
+			return false
+		}
+		remote.Disconnect()
+		return true
+	})
+	switch exit := sshrun.OwnExit(err); {
+	case err == nil:
+		return true, nil
+	case exit != nil && exit.Code == 1:
+		return false, nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return false, &sshrun.Error{Status: sshrun.Failed, Err: sshrun.ErrStopped}
+	}
+	return false, err
+}
+
+// AwaitHealth runs a health check every second until it passes. Its error wraps [cause.ErrHealth].
+func AwaitHealth(ctx context.Context, remote *sshrun.Remote, health sshrun.Command, timeout time.Duration) error {
+	checkCtx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var output capped.Message
+	health.Stdout = &output
+	health.Stderr = &output
+	lastFailure := "it did not finish"
+	err := runWithRetries(checkCtx, remote, health, func(err error) bool {
+		if checkCtx.Err() == nil {
+			lastFailure = strings.TrimSuffix(err.Error()+": "+output.String(), ": ")
+		}
+		output.Reset()
+		return !sshrun.Refused(err) && retry.Sleep(checkCtx, time.Second)
+	})
+	switch {
+	case err == nil:
+		return nil
+	case sshrun.Refused(err):
+		return &sshrun.Error{Status: sshrun.Failed, Err: fmt.Errorf("%w: %w", cause.ErrHealth, err)}
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w before the run was %w", cause.ErrHealth, sshrun.ErrInterrupted)
+	}
+	return fmt.Errorf("%w within %s: %s", cause.ErrHealth, timeout, lastFailure)
+}
+
+// AwaitBoot logs in repeatedly until the host has a boot id other than oldID, and returns the new id.
+// If oldID is "", it returns the first id that it can read. It gives up when ctx ends, or if the host key is refused.
+func AwaitBoot(ctx context.Context, remote *sshrun.Remote, oldID string) (string, error) {
+	var backoff sshrun.ReconnectBackoff
+	lastErr := errors.New("it did not answer")
+	for {
+		id, err := readBootID(ctx, remote)
+		if err == nil && id != oldID {
+			return id, nil
+		}
+		if ctx.Err() == nil {
+			lastErr = err
+		}
+		// Do not reuse the connection. It may die silently as the host goes down, and be slow to time out.
+		remote.Disconnect()
+		if !errors.Is(err, sshrun.ErrNoBootID) && backoff.Wait(ctx, err) {
+			continue
+		}
+		if ctx.Err() == nil {
+			return "", &sshrun.Error{Status: sshrun.Failed, Err: err}
+		}
+		return "", bootWaitError(ctx, oldID, lastErr)
+	}
+}
+
+func readBootID(ctx context.Context, remote *sshrun.Remote) (string, error) {
+	conn, err := remote.Conn(ctx)
+	if err != nil {
+		return "", err
+	}
+	return conn.BootID(ctx)
+}
+
+// bootWaitError explains why ctx ended before the host had a new boot id.
+// lastErr is the error of the last attempt to read the id. It is nil if the host still had the old id.
+func bootWaitError(ctx context.Context, oldID string, lastErr error) error {
+	failure := &sshrun.Error{Status: sshrun.Timeout}
+	switch {
+	case !errors.Is(ctx.Err(), context.DeadlineExceeded):
+		failure.Status = sshrun.Lost
+		failure.Err = fmt.Errorf("%w while waiting for the host", sshrun.ErrInterrupted)
+	case oldID == "":
+		failure.Err = fmt.Errorf("its boot id could not be read, so it was not rebooted: %s", lastErr.Error())
+	case lastErr == nil:
+		failure.Err = fmt.Errorf("%w: it never went down", cause.ErrReboot)
+	default:
+		failure.Err = fmt.Errorf("%w: it did not come back: %s", cause.ErrReboot, lastErr.Error())
+	}
+	return failure
+}

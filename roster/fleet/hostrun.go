@@ -1,0 +1,178 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/engine/hook"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+const (
+	// resultOutputLimit is how much of the start of each output stream a Result keeps.
+	resultOutputLimit = 1 << 20
+	// journalOutputLimit is how much of the end of each output stream the journal keeps.
+	journalOutputLimit = 8 << 10
+)
+
+// withSession opens the output of the host at index i, calls do to get the host's outcome, and records the result.
+func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
+	stdout := capped.Buffer{Limit: resultOutputLimit}
+	stderr := capped.Buffer{Limit: resultOutputLimit}
+	output := Output{Stdout: &stdout, Stderr: &stderr}
+	var outputErr error
+	if r.Output != nil {
+		output, outputErr = r.Output(i)
+	}
+	hostRun := &r.hostRuns[i]
+	session := &Session{
+		Host:    r.hosts[i],
+		Index:   i,
+		Stdout:  cmp.Or(output.Stdout, io.Discard),
+		Stderr:  cmp.Or(output.Stderr, io.Discard),
+		hostRun: hostRun,
+	}
+	stdoutTail := capped.Tail{Limit: journalOutputLimit}
+	stderrTail := capped.Tail{Limit: journalOutputLimit}
+	if r.journal != nil {
+		session.Stdout = io.MultiWriter(&stdoutTail, session.Stdout)
+		session.Stderr = io.MultiWriter(&stderrTail, session.Stderr)
+	}
+
+	var outcome sshrun.Result
+	if outputErr != nil {
+		outcome = sshrun.ResultOf(outputErr)
+		hostRun.Paused = true
+	} else {
+		outcome = do(session)
+	}
+
+	result := r.newResult(i, session, outcome)
+	result.Stdout = stdout.Bytes
+	result.Stderr = stderr.Bytes
+	result.Truncated = stdout.Truncated || stderr.Truncated
+	if output.Close != nil {
+		result.addOutputError(output.Close(result))
+	}
+	hostRun.End(r.journalResult(result, &stdoutTail, &stderrTail))
+	if !hostRun.Paused {
+		session.savedOutput.remove()
+	}
+	result.Resumable = r.journal != nil && isResumable(hostRun.Entry, r.Durable)
+	return result
+}
+
+// newResult combines a host's outcome with what its session has collected, apart from the output.
+func (r *run) newResult(i int, s *Session, outcome sshrun.Result) Result {
+	host := r.hosts[i]
+	result := Result{
+		Result:      outcome,
+		Host:        host,
+		Index:       i,
+		Address:     r.logins[i].Target.Address,
+		Steps:       s.Steps,
+		Copied:      s.Copied,
+		WouldChange: s.WouldChange,
+		Rebooted:    s.hostRun.Rebooted,
+		Drained:     s.hostRun.Drained,
+		Down:        s.hostRun.MayBeDown(),
+		secrets:     slices.Concat(s.Secrets, []string{s.As.SudoPassword, string(host.Password)}),
+	}
+	if r.Record != nil {
+		result.secrets = append(result.secrets, r.Record.Secrets...)
+	}
+	if onlyWork := slices.Equal(r.stages.Order, []journal.Stage{journal.Work}); !onlyWork {
+		result.Stage = string(s.hostRun.FailedStage)
+	}
+	return result
+}
+
+// addOutputError fails a host that was ok if its output could not be saved. For any other host it adds a note.
+func (r *Result) addOutputError(err error) {
+	switch {
+	case err == nil:
+	case r.Status == sshrun.OK:
+		r.Status = sshrun.Failed
+		r.Err = err
+	default:
+		r.Notes = append(r.Notes, err.Error())
+	}
+}
+
+// runHost takes a host through its stages.
+func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
+	start := time.Now()
+	hostRun := s.hostRun
+	connector := r.op.connector
+	if r.jumpLocks != nil {
+		if err := r.jumpLocks.acquireJumps(ctx, s.Index); err != nil {
+			return sshrun.ResultOf(hostRun.Skip(waves.Interrupted))
+		}
+		defer r.jumpLocks.release(s.Index, connector)
+	}
+	target := r.logins[s.Index].Target
+	s.remote = connector.Acquire(target)
+	defer connector.Release(target, s.remote)
+	r.configureSession(s)
+
+	host := &sshHost{run: r, session: s}
+	hostRun.Host = host
+	if r.Watch.Stage != nil {
+		hostRun.OnStage = func(stage journal.Stage) { r.Watch.Stage(s.Index, string(stage)) }
+	}
+	result := sshrun.ResultOf(hostRun.Run(ctx))
+	// hostRun lives until the whole run ends, and must not keep the session and its output in memory.
+	hostRun.Host = nil
+	hostRun.OnStage = nil
+
+	result.Notes = slices.Concat(host.notes, leftoverNotes(hostRun))
+	result.Duration = time.Since(start)
+	// The exit status is always that of the work, and never that of another stage.
+	if hostRun.Exit != nil {
+		result.Exit = *hostRun.Exit
+	} else if hostRun.FailedStage != journal.Work && result.Err != nil {
+		result.Exit = -1
+	}
+	return result
+}
+
+// configureSession applies the rollout's settings to a host's session.
+func (r *run) configureSession(s *Session) {
+	s.As = r.As
+	s.As.SudoPassword = cmp.Or(s.As.SudoPassword, string(s.Host.Password))
+	s.As.Become = cmp.Or(s.As.Become, s.Host.Become)
+	if r.needs.HostAs {
+		s.As = s.HostAs()
+	}
+	if r.HostEnv {
+		s.Env = hook.Variables(s.Host, r.id)
+	}
+	s.onCopied = r.Watch.Copied
+	if r.Durable && r.journal != nil {
+		s.savedOutput = savedOutput{prefix: filepath.Join(r.scratchDir, s.hostRun.Name())}
+		if s.hostRun.Exit != nil { // the work finished before the run was resumed
+			s.savedOutput.replay(s.Stdout, s.Stderr)
+		}
+	}
+}
+
+const drainedNote = "it stays drained: the before hook has run, and the after hook has not passed"
+
+// leftoverNotes describes what a host's run has left for the user to clean up.
+func leftoverNotes(hostRun *rollout.HostRun) (notes []string) {
+	if hostRun.Drained {
+		notes = append(notes, drainedNote)
+	}
+	if hostRun.Folder != "" && !hostRun.Paused {
+		notes = append(notes, "the command's folder could not be removed: "+hostRun.Folder)
+	}
+	return notes
+}

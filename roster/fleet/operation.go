@@ -1,0 +1,97 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/cloudroster/roster/internal/engine/connect"
+	"github.com/cloudroster/roster/internal/store/journal"
+)
+
+// An operation holds the resources of one call in progress, such as Run or Connect: a connector, and perhaps
+// a journal. The call itself ends the operation, unless [Fleet.Close] does so first from another goroutine.
+type operation struct {
+	fleet     *Fleet
+	connector *connect.Connector
+	cancel    context.CancelFunc
+
+	mu      sync.Mutex
+	ended   bool
+	journal *journal.Writer
+}
+
+// beginOperation returns a new operation, and a context that is canceled when the operation ends.
+func (f *Fleet) beginOperation(ctx context.Context) (context.Context, *operation, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return nil, nil, errClosed
+	}
+	connector := f.sharedConnector
+	if connector == nil {
+		var err error
+		if connector, err = f.newConnector(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if f.options.KeepConnections {
+		f.sharedConnector = connector
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	op := &operation{fleet: f, connector: connector, cancel: cancel}
+	f.operations[op] = true
+	return ctx, op, nil
+}
+
+func (f *Fleet) newConnector() (*connect.Connector, error) {
+	return connect.New(connect.Options{
+		Account:        f.clouds.Account,
+		Instances:      f.allInstances,
+		Relist:         f.clouds.Relist,
+		Store:          f.store,
+		Policy:         f.options.HostKeys,
+		ConnectTimeout: f.options.ConnectTimeout,
+		KeepAlive:      f.options.KeepAlive,
+		IdleFiles:      f.fileBudget().idle,
+		Prompt:         f.options.Prompt,
+		Log:            f.options.Log,
+	})
+}
+
+// attachJournal makes the operation close a journal when it ends.
+func (op *operation) attachJournal(w *journal.Writer) error {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.ended {
+		return errors.Join(errClosed, w.Close())
+	}
+	op.journal = w
+	w.Warn = op.fleet.alertNotRecorded
+	return nil
+}
+
+// end cancels the operation and releases its resources. It may be called more than once.
+func (op *operation) end() {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.ended {
+		return
+	}
+	op.ended = true
+	op.cancel()
+	// Close the journal before the connections, so that errors from closing them are not recorded as results.
+	// Then mark the run as the last one again. Another run may have started in the meantime,
+	// but "last" means the run that ended most recently.
+	if op.journal != nil {
+		if err := errors.Join(op.journal.Close(), op.journal.MakeLast()); err != nil {
+			op.fleet.alertNotRecorded(err)
+		}
+	}
+	if !op.fleet.options.KeepConnections {
+		op.connector.Close()
+	}
+	op.fleet.mu.Lock()
+	defer op.fleet.mu.Unlock()
+	delete(op.fleet.operations, op)
+}

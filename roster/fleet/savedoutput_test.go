@@ -1,0 +1,31 @@
+package fleet
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestSavedOutputReplaysOnlyTheLatestOutput(t *testing.T) {
+	saved := savedOutput{prefix: filepath.Join(t.TempDir(), "scratch", "host")}
+	replay := func() string {
+		var stdout, stderr strings.Builder
+		saved.replay(&stdout, &stderr)
+		return stdout.String() + "|" + stderr.String()
+	}
+	for _, text := range []string{"first attempt", "second"} {
+		var passedOn strings.Builder
+		stdout, stderr, closeFiles := saved.tee(&passedOn, nil)
+		fmt.Fprint(stdout, text)
+		fmt.Fprint(stderr, "warning")
+		closeFiles()
+		if got := replay(); got != text+"|warning" || passedOn.String() != text {
+			t.Errorf("%q was replayed as %q, and passed on as %q", text, got, passedOn.String())
+		}
+	}
+	saved.remove()
+	if got := replay(); got != "|" {
+		t.Errorf("after remove, got %q", got)
+	}
+}
