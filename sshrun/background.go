@@ -6,8 +6,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
-// These words fail a command that leaves a background process which is about to die unnoticed. They cover the
-// two cases that roster cannot see from its own side. Both checks need Linux's /proc, and pass without it.
+// These wrappers fail a command if it leaves a background process that is about to be killed without anyone noticing.
+// They cover the two cases that the client cannot detect. Both checks need Linux's /proc, and pass without it.
 var (
 	// heldOutputCheckWords are for Dropbear. On other servers roster sees that the output stays open.
 	heldOutputCheckWords = backgroundCheck("count_held_output", ErrBackground.Error()+"; start it with >FILE 2>&1")
@@ -16,6 +16,8 @@ var (
 		"the command left a background process that ends with the terminal; start it with nohup")
 )
 
+// backgroundCheck returns a wrapper that fails with message if the script named counter finds more processes after the
+// command than before it.
 func backgroundCheck(counter, message string) string {
 	return shscript.Words(script(counter, "background")) + " " + shellescape.Quote(message)
 }

@@ -2,6 +2,7 @@ package sshrun
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,70 +17,81 @@ func (as As) user() string { return cmp.Or(as.SudoUser, "root") }
 
 func (as As) program() string { return cmp.Or(as.Become, "sudo") }
 
-// SwitchesUser reports whether work as as needs sudo or doas on this connection.
+// SwitchesUser reports whether as needs sudo or doas on this connection. It does not if it names the login user.
 func (c *Conn) SwitchesUser(as As) bool { return as.Sudo && as.user() != c.client.User() }
 
-// mayPrompt reports whether the program is allowed to ask for the password. doas asks only on a terminal.
+// mayPrompt reports whether sudo or doas is allowed to ask for the password. doas can ask only on a terminal.
 func (as As) mayPrompt() bool { return as.SudoPassword != "" && (as.Become != doas || as.TTY) }
 
-// prompt is text that the program prints each time that it asks. sudo-rs adds words of its own around it.
-func (g *gate) prompt() string {
-	if g.as.Become == doas {
+// prompt returns text that sudo or doas prints each time that it asks for the password. It is not always the whole
+// prompt, because sudo-rs adds its own words around it.
+func (f *outputFilter) prompt() string {
+	if f.as.Become == doas {
 		return ") password: "
 	}
-	return "password-" + g.token
+	return "password-" + f.token
 }
 
-// becomeWords run the words that follow them as another user. They first print a marker, which tells
-// the program's failures from the work's. It carries the id of the session's first process, for stop.
-func (g *gate) becomeWords() []string {
-	if !g.as.Sudo {
+// becomeWords returns a wrapper that runs the words after it as another user. Once the user has been switched, the
+// wrapper prints a marker, so that a failure of sudo can be told from a failure of the command. The marker holds the
+// PID of the session's first process, which [process.kill] needs.
+func (f *outputFilter) becomeWords() []string {
+	if !f.as.Sudo {
 		return nil
 	}
 	program := "sudo -n -H"
 	switch {
-	case g.as.Become == doas && g.as.mayPrompt():
+	case f.as.Become == doas && f.as.mayPrompt():
 		program = "doas"
-	case g.as.Become == doas:
+	case f.as.Become == doas:
 		program = "doas -n"
-	case g.as.mayPrompt():
-		// The empty quotes keep the prompt out of the line, so that a host that repeats
-		// the line is not told the password.
-		program = `sudo -S -H -p password-""` + g.token
+	case f.as.mayPrompt():
+		// The empty quotes keep the prompt's text out of the command line. Otherwise a host that echoes the line would
+		// seem to be prompting, and would be sent the password.
+		program = `sudo -S -H -p password-""` + f.token
 	}
-	announce := printMarker(g.token, "$0") + ` >&2; exec "$@"`
-	return []string{program, shellescape.QuoteCommand([]string{"-u", g.as.user(), "--", "sh", "-c", announce}), "$$"}
+	printPID := printMarker(f.token, "$0") + ` >&2; exec "$@"`
+	args := []string{"-u", f.as.user(), "--", "sh", "-c", printPID}
+	return []string{program, shellescape.QuoteCommand(args), "$$"}
 }
 
-// becomeError says why the program did not start the work, from what it said.
-// It is nil if the program had no part in that.
-func (g *gate) becomeError(said string) error {
+// becomeError works out from the output of sudo or doas why it did not start the command.
+// It returns nil if nothing suggests that sudo or doas was the cause.
+func (f *outputFilter) becomeError(output string) error {
+	lower := strings.ToLower(output)
 	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(said), phrase) })
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
 	}
-	switch needsPassword := has("password is required", "authentication is required", "authentication required"); {
-	case closed(g.wrongPassword), g.asked && has("authentication failed"):
-		return fmt.Errorf("%w: the one given is wrong", g.named(ErrSudoPassword))
-	case has("must have a tty"), needsPassword && g.as.SudoPassword != "":
-		return g.named(ErrSudoTTY)
+	needsPassword := has("password is required", "authentication is required", "authentication required")
+	switch {
+	case isClosed(f.wrongPassword), f.passwordSent && has("authentication failed"):
+		return fmt.Errorf("%w: the one given is wrong", f.withProgramName(ErrSudoPassword))
+	case has("must have a tty"), needsPassword && f.as.SudoPassword != "":
+		return f.withProgramName(ErrSudoTTY)
 	case needsPassword:
-		return g.named(ErrSudoPassword)
-	case g.asked, has(g.as.program(), "not allowed", "may not run", "i'm afraid i can't"):
-		return fmt.Errorf("%w: %s", g.named(ErrSudo), cmp.Or(said, "it did not start the command"))
+		return f.withProgramName(ErrSudoPassword)
+	case f.passwordSent, has(f.as.program(), "not allowed", "may not run", "i'm afraid i can't"):
+		return fmt.Errorf("%w: %s", f.withProgramName(ErrSudo), cmp.Or(output, "it did not start the command"))
 	}
 	return nil
 }
 
-// named returns one of the errors about sudo, under the name of the program in use.
-func (g *gate) named(err error) error {
-	return reworded{strings.Replace(err.Error(), "sudo", g.as.program(), 1), err}
+// withProgramName wraps an error such as [ErrSudo], so that its message says "doas" on a host that uses doas.
+func (f *outputFilter) withProgramName(err error) error {
+	return rewordedError{strings.Replace(err.Error(), "sudo", f.as.program(), 1), err}
 }
 
-type reworded struct {
+// isSudoError reports whether sudo or doas refused to start a command.
+func isSudoError(err error) bool {
+	return errors.Is(err, ErrSudo) || errors.Is(err, ErrSudoPassword) || errors.Is(err, ErrSudoTTY)
+}
+
+// A rewordedError wraps an error and replaces its message.
+type rewordedError struct {
 	message string
 	cause   error
 }
 
-func (e reworded) Error() string { return e.message }
+func (e rewordedError) Error() string { return e.message }
 
-func (e reworded) Unwrap() error { return e.cause }
+func (e rewordedError) Unwrap() error { return e.cause }

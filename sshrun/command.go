@@ -5,25 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 )
 
-// A Command is a line for the remote user's login shell.
+// A Command is a command line for the remote user's login shell.
 //
-// The line is wrapped so that it works under any login shell, leaves out what start-up
-// files print, and succeeds only if the host shows that it started. That needs sh on the host.
+// The line is wrapped before it is sent. The wrapped command works under any login shell, omits what the shell's
+// startup files print, and succeeds only if the host confirms that it started. Wrapping needs sh on the host.
 type Command struct {
 	Line string
-	// Raw sends Line exactly as typed, as ssh would, for a forced command or a host with no sh.
-	// Nothing then shows that it started. It cannot be used with Sh, Env or Sudo.
+	// Raw sends Line exactly as typed, as ssh would, for a forced command or a host with no sh. The host then does not
+	// confirm that the command started. Raw cannot be used with Sh, Env or Sudo.
 	Raw bool
 	// Sh runs Line with sh, in the login user's home, whatever the login shell is.
 	Sh bool
-	// Env holds KEY=value strings. They do not depend on the server's AcceptEnv, are in no command line
-	// on the host, and override what the shell's start-up files set.
+	// Env holds KEY=value strings. They do not depend on the server's AcceptEnv, do not appear in any command line on
+	// the host, and override what the shell's startup files set.
 	Env []string
 	As
 	// Stdin is nil for no input.
@@ -35,46 +34,47 @@ type Command struct {
 	Binary bool
 	// Helper marks a command that works for roster itself, and not for the user. It gets no SSH agent.
 	Helper bool
-	// AllowBackground lets the command leave a process that holds its output.
+	// AllowBackground lets the command leave a background process that keeps its stdout or stderr open.
 	AllowBackground bool
 
-	// shArgs are words for the script of Sh. They are expanded by the session's first process, before any sudo.
+	// shArgs are the arguments of Line if Sh is set. The session's first process expands them, before any sudo.
 	shArgs string
 	// hangUp, once closed, ends the session of a wrapped command without waiting for the command.
 	hangUp <-chan struct{}
-	// holdsEnv leaves Env in its private variables, for a line that applies it to another command: see applyEnvWords.
-	holdsEnv bool
+	// deferEnv leaves the values of Env in their private variables, for a Line that passes them to another command with
+	// applyEnvWords.
+	deferEnv bool
 }
 
 // As says how work runs on a host. The zero value runs it as the login user, with no terminal.
 type As struct {
-	// Sudo runs the work as SudoUser. If that is the login user, it needs no program.
+	// Sudo runs the work as SudoUser. If SudoUser is the login user, sudo is not run.
 	Sudo bool
-	// SudoUser is whom to become; "" is root.
+	// SudoUser is the user to switch to. The default is root.
 	SudoUser string
 	// SudoPassword is given only if sudo asks. Without one, sudo is told not to ask.
 	SudoPassword string
-	// Become is the program that Sudo uses: "sudo" or "doas". "" is sudo.
+	// Become is the program that switches user: "sudo", which is the default, or "doas".
 	Become string
 	// TTY gives the work a terminal, which merges stderr into stdout.
 	TTY bool
-	// Mark, if set, is a word by which [Conn.Marked] can find the work for as long as it runs.
+	// Mark, if set, is a tag by which [Conn.Marked] can find the work for as long as it runs.
 	Mark string
 }
 
-// becomeTimeout bounds the wait for sudo to start its command. It allows for a second factor on a telephone.
+// becomeTimeout limits the wait for sudo to start its command. It is long enough to approve a second factor on a phone.
 const becomeTimeout = 2 * time.Minute
 
 // Run runs a command and waits for it. An exit status other than zero is an
-// [*ExitError]. If ctx ends first, the command is ended as far as the server allows.
+// [*ExitError]. If ctx ends first, the command is stopped, if the server allows that.
 func (c *Conn) Run(ctx context.Context, cmd Command) error {
 	if err := cmd.check(); err != nil {
 		return err
 	}
-	defer c.closeAfter(ctx, stopTimeout+time.Second)()
+	defer c.closeOnCancel(ctx, stopTimeout+time.Second)()
 	p, err := c.start(ctx, cmd)
 	if ctx.Err() != nil && ResultOf(err).Status == Lost {
-		return stopped(ctx, false) // the server never said whether it began
+		return stopError(ctx, false) // the server never confirmed whether the command started
 	}
 	if err != nil {
 		return err
@@ -84,17 +84,19 @@ func (c *Conn) Run(ctx context.Context, cmd Command) error {
 		return err
 	}
 	if p.exit == nil {
-		<-p.drained // the channel is closed, so this is what had already arrived
-		return c.lost()
+		<-p.drained // the channel is closed, so this waits only for output that has already arrived
+		return c.lostError()
 	}
 	return p.outcome(cmd, p.drain(ctx))
 }
 
 func (cmd Command) check() error {
-	switch {
-	case slices.ContainsFunc(cmd.Env, func(entry string) bool { return !envEntry.MatchString(entry) }):
-		return errors.New("each entry of Env must be KEY=value, with a key of letters, digits and _, and no NUL byte")
-	case cmd.program() != "sudo" && cmd.program() != doas:
+	for _, entry := range cmd.Env {
+		if !envEntry.MatchString(entry) {
+			return errors.New("each entry of Env must be KEY=value, with a key of letters, digits and _, and no NUL byte")
+		}
+	}
+	if cmd.program() != "sudo" && cmd.program() != doas {
 		return fmt.Errorf("%q is neither sudo nor doas", cmd.Become)
 	}
 	return nil
@@ -103,23 +105,25 @@ func (cmd Command) check() error {
 func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
 	cmd.Sudo = c.SwitchesUser(cmd.As)
 	line := cmd.Line
-	var g *gate
+	var filter *outputFilter
 	switch {
 	case !cmd.Raw && !c.options.Raw:
-		g = newGate(cmd.As)
-		line = cmd.compose(g, c.serverIs("dropbear"))
+		filter = newOutputFilter(cmd.As)
+		line = cmd.wrap(filter, c.serverIs("dropbear"))
 	case cmd.Sh || cmd.Sudo || len(cmd.Env) > 0:
-		return nil, fmt.Errorf("%w, and sudo, variables, scripts, tasks, reboots and durable work all need sh: %w", ErrRaw, ErrNotStarted)
+		return nil, fmt.Errorf("%w, and sudo, variables, scripts, tasks, reboots and durable work all need sh: %w",
+			ErrRaw, ErrNotStarted)
 	}
-	const dropbearLimit = 9000 // past it, Dropbear drops the connection
+	const dropbearLimit = 9000 // Dropbear drops the connection if a command is longer
 	if len(line) > dropbearLimit && c.serverIs("dropbear") {
-		return nil, fmt.Errorf("the command comes to %d bytes, which is past Dropbear's limit of %d; send it as a script", len(line), dropbearLimit)
+		return nil, fmt.Errorf("the command comes to %d bytes, which is past Dropbear's limit of %d; send it as a script",
+			len(line), dropbearLimit)
 	}
 	s, err := c.openSession(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := newProcess(c, s, g, cmd)
+	p := newProcess(c, s, filter, cmd)
 	if !cmd.Helper {
 		c.forwardAgent(s)
 	}
@@ -134,15 +138,17 @@ func (c *Conn) start(ctx context.Context, cmd Command) (*process, error) {
 		p.release()
 		return nil, err
 	}
-	go p.feed(cmd)
+	go p.sendInput(cmd)
 	return p, nil
 }
 
-// ptyRequest asks for a terminal that echoes no password and adds no carriage returns.
-func ptyRequest(raw bool) any {
+// ptyRequest asks for a terminal that does not echo a password or add carriage returns. With binary, the terminal also
+// treats no input byte as special.
+func ptyRequest(binary bool) any {
 	off := []byte{ssh.ECHO, ssh.ECHONL, ssh.OPOST}
-	if raw {
-		off = append(off, ssh.ICANON, ssh.ISIG, ssh.IEXTEN, ssh.IXON, ssh.IXOFF, ssh.ICRNL, ssh.INLCR, ssh.IGNCR, ssh.ISTRIP)
+	if binary {
+		off = append(off, ssh.ICANON, ssh.ISIG, ssh.IEXTEN, ssh.IXON, ssh.IXOFF)
+		off = append(off, ssh.ICRNL, ssh.INLCR, ssh.IGNCR, ssh.ISTRIP)
 	}
 	return terminalRequest("dumb", WindowSize{Columns: 200, Rows: 50}, off)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
-// A Conn is a login on one host.
+// A Conn is an SSH connection that has logged in to one host.
 type Conn struct {
 	options ConnOptions
 	client  *ssh.Client
@@ -22,18 +22,20 @@ type Conn struct {
 	ended   chan struct{}
 	// started is set before the first request that may change the host.
 	started atomic.Bool
-	// busy is set once something may outlast the job: a background process that holds the output.
-	busy    atomic.Bool
-	silence atomic.Int64 // how long the host was silent, if that is why the link was closed
+	// hasLeftovers is set if a background process may still hold a command's output open.
+	// The connection is then not reused for other work.
+	hasLeftovers atomic.Bool
+	// silentFor is the time.Duration for which the host did not respond, if the connection was closed for that reason.
+	silentFor atomic.Int64
 
-	// agent is set if the host may ask for the user's SSH agent.
-	agent bool
+	// agentForwarded is set if the host may ask for the user's SSH agent.
+	agentForwarded bool
 
 	mu    sync.Mutex
 	notes []string
-	// closing are the sessions that roster is done with, and that the server may not have freed yet.
+	// closing holds the sessions that have been released, but that the server may not have freed yet.
 	closing []*session
-	// sftp holds the SFTP servers that were started, any of which may be stopped to free its session.
+	// sftp holds the running SFTP servers. An idle one may be stopped to free its session.
 	sftp []*SFTP
 }
 
@@ -51,7 +53,7 @@ type ConnOptions struct {
 	Redial func(context.Context) (*Conn, error)
 }
 
-// NewConn takes over a client that has logged in. It is for package login.
+// NewConn takes ownership of a client that has logged in. Only package login should call it.
 func NewConn(client *ssh.Client, l *link.Link, options ConnOptions) *Conn {
 	c := &Conn{options: options, client: client, link: l, ended: make(chan struct{})}
 	go func() {
@@ -75,7 +77,8 @@ func (c *Conn) Note(format string, args ...any) {
 	const maxNotes = 20
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch note := fmt.Sprintf(format, args...); {
+	note := fmt.Sprintf(format, args...)
+	switch {
 	case slices.Contains(c.notes, note):
 	case len(c.notes) < maxNotes:
 		c.notes = append(c.notes, note)
@@ -96,7 +99,7 @@ func (c *Conn) takeNotes() []string {
 func (c *Conn) Dropped() bool { return c.link.Broken() }
 
 // keepAlive probes a silent host, and drops the connection after three intervals with nothing received.
-// Any traffic counts as an answer, because the real one may be queued behind a large copy.
+// Any traffic counts as a reply, because the reply to the probe may be queued behind a large copy.
 func (c *Conn) keepAlive(interval time.Duration) {
 	const misses = 3
 	ticker := time.NewTicker(interval)
@@ -115,20 +118,25 @@ func (c *Conn) keepAlive(interval time.Duration) {
 		case 1:
 			go c.roundTrip()
 		case misses:
-			c.silence.Store(int64(misses * interval))
-			c.Close()
+			c.closeAsSilent(misses * interval)
 			return
 		}
 	}
 }
 
-// roundTrip returns when the server has answered, and so has sent all that it
-// queued before, or when the link is closed.
+// closeAsSilent drops the connection, and records that the host had not responded for the given time.
+func (c *Conn) closeAsSilent(silence time.Duration) {
+	c.silentFor.Store(int64(silence))
+	c.Close()
+}
+
+// roundTrip sends a keepalive, and returns when the server replies or the link is closed. A reply shows that everything
+// that the server had queued earlier has arrived.
 func (c *Conn) roundTrip() { _, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) }
 
-// closeAfter drops the connection a grace period after ctx ends, which unblocks
-// the many calls of x/crypto/ssh that take no context.
-func (c *Conn) closeAfter(ctx context.Context, grace time.Duration) (stop func()) {
+// closeOnCancel drops the connection a grace period after ctx ends, unless stop is called first. This unblocks the many
+// calls of x/crypto/ssh that take no context.
+func (c *Conn) closeOnCancel(ctx context.Context, grace time.Duration) (stop func()) {
 	done := make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		select {
@@ -143,33 +151,40 @@ func (c *Conn) closeAfter(ctx context.Context, grace time.Duration) (stop func()
 	}
 }
 
-// lost returns the error for work whose connection or session ended before its outcome was known.
-func (c *Conn) lost() error {
-	cause := errors.New("the connection dropped")
-	if silence := time.Duration(c.silence.Load()); silence > 0 {
-		cause = fmt.Errorf("the host was silent for %s", silence)
-	} else if !c.Dropped() {
-		cause = errors.New("the session ended with no exit status")
-	} else if c.link.Failure != nil && c.link.Failure() != nil {
-		cause = fmt.Errorf("the connection dropped: %w", c.link.Failure())
-	}
+// lostError returns the error for work whose connection or session ended before its outcome was known.
+func (c *Conn) lostError() error {
+	cause := c.lossCause()
 	if !c.started.Load() {
-		return &Error{Unreachable, ReasonConnect, fmt.Errorf("%w after login, before anything started", cause)}
+		err := fmt.Errorf("%w after login, before anything started", cause)
+		return &Error{Status: Unreachable, Reason: ReasonConnect, Err: err}
 	}
 	return &Error{Status: Lost, Err: cause}
 }
 
-// notStarted is the error for work whose context ended before it was sent.
-func (c *Conn) notStarted(ctx context.Context) error {
+func (c *Conn) lossCause() error {
+	silence := time.Duration(c.silentFor.Load())
+	switch {
+	case silence > 0:
+		return fmt.Errorf("the host was silent for %s", silence)
+	case !c.Dropped():
+		return errors.New("the session ended with no exit status")
+	case c.link.Failure != nil && c.link.Failure() != nil:
+		return fmt.Errorf("the connection dropped: %w", c.link.Failure())
+	}
+	return errors.New("the connection dropped")
+}
+
+// canceledBeforeStart returns the error for work whose context ended before it was sent.
+func (c *Conn) canceledBeforeStart(ctx context.Context) error {
 	if c.started.Load() || errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return stopped(ctx, true)
+		return stopError(ctx, true)
 	}
 	return &Error{Status: Skipped, Err: ErrInterrupted}
 }
 
-// request sends a session request and waits for the answer.
+// request sends a session request and waits for the reply. If the server refuses, the error names the request as what.
 func (c *Conn) request(channel ssh.Channel, kind string, payload any, what string) error {
-	defer c.expectAnswer()()
+	defer c.startRequestTimer()()
 	var encoded []byte
 	if payload != nil {
 		encoded = ssh.Marshal(payload)
@@ -177,19 +192,18 @@ func (c *Conn) request(channel ssh.Channel, kind string, payload any, what strin
 	ok, err := channel.SendRequest(kind, true, encoded)
 	switch {
 	case err != nil:
-		return c.lost()
+		return c.lostError()
 	case !ok:
 		return errors.New("the server refused " + what)
 	}
 	return nil
 }
 
-// expectAnswer drops the connection unless stop is called in time. A hung server
-// may go on answering keepalives, so those alone would not notice it.
-func (c *Conn) expectAnswer() (stop func()) {
+// startRequestTimer drops the connection unless stop is called within the request timeout. Keepalives alone are not
+// enough, because a hung server may still reply to them.
+func (c *Conn) startRequestTimer() (stop func()) {
 	timer := time.AfterFunc(c.options.RequestTimeout, func() {
-		c.silence.Store(int64(c.options.RequestTimeout))
-		c.Close()
+		c.closeAsSilent(c.options.RequestTimeout)
 	})
 	return func() { timer.Stop() }
 }

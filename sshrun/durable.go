@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,13 +16,14 @@ import (
 	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
-// A Durable is a command that outlives its connection, a restart of sshd, and the program that started it.
+// A Durable is a command that survives a dropped connection, a restart of sshd, and the exit of the program that
+// started it.
 //
-// It runs detached, with its output and exit status going to a folder on the host. Call Prepare,
-// store the folder that it returns, call Await, and at last Remove. Any later process that has
-// the same Name and that folder may call Await again: the command starts at most once.
+// It runs detached, and its output and exit status go to a folder on the host. Call Prepare, store the folder that it
+// returns, call Await, and finally call Remove. A later process that has the same Name and folder may call Await again:
+// the command starts at most once.
 type Durable struct {
-	// Name is unique to this one start of the command. It is letters, digits and '-'.
+	// Name is unique to this run of the command. It consists of letters, digits and '-'.
 	Name string
 	// Command cannot have a terminal. Its Stdin is read by Prepare.
 	Command Command
@@ -31,69 +31,83 @@ type Durable struct {
 	Script []byte
 }
 
-// durablePatience is how long Await goes on trying after it has lost touch with the command.
-const durablePatience = 10 * time.Minute
+// durableReconnectTimeout is how long Await keeps trying to reconnect after it has lost contact with the command.
+const durableReconnectTimeout = 10 * time.Minute
 
 // Prepare makes the command's folder, and returns its path. It starts nothing, and may be repeated.
 func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	if d.Command.TTY {
 		return "", errors.New("a durable command cannot have a terminal")
 	}
-	var out, said capped.Message
-	cmd := d.helper(script("durable_prepare"), d.Name, strconv.Itoa(len(d.Script)))
-	cmd.Stdin = io.MultiReader(bytes.NewReader(d.Script), cmp.Or[io.Reader](d.Command.Stdin, strings.NewReader("")))
-	cmd.Stdout = &out
-	cmd.Stderr = &said
+	var stdout, stderr capped.Message
+	cmd := d.helperCommand(script("durable_prepare"), d.Name, strconv.Itoa(len(d.Script)))
+	input := cmp.Or[io.Reader](d.Command.Stdin, strings.NewReader(""))
+	cmd.Stdin = io.MultiReader(bytes.NewReader(d.Script), input)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err = c.Run(ctx, cmd)
 	if OwnExit(err) != nil {
-		err = errors.New("there is no room for the command's files, in the home folder, /var/tmp or /tmp: " + said.String())
+		err = errors.New("there is no room for the command's files, in the home folder, /var/tmp or /tmp: " +
+			stderr.String())
 	}
-	return out.Raw(), err
+	return stdout.Raw(), err
 }
 
-// helper returns a command that runs a script of sh with some arguments, as the durable command's user.
-func (d Durable) helper(script string, args ...string) Command {
+// helperCommand returns a command that runs an sh script with args, as the durable command's user.
+func (d Durable) helperCommand(script string, args ...string) Command {
 	return Command{Line: shscript.WithArgs(script, args...), Sh: true, As: d.Command.As, Helper: true}
 }
 
-// Await starts the command unless it has been started, passes all of its output on, and returns its outcome as
-// [Conn.Run] does. If the connection drops, it logs in again. If the deadline of ctx passes, it ends the command. If
-// ctx is cancelled, or the host stays away, it leaves the command running: the error then wraps [ErrStillRunning].
+// Await starts the command unless it has already been started, copies all of its output, and returns its outcome as
+// [Conn.Run] does. If the connection drops, Await reconnects. If the deadline of ctx passes, it stops the command. If
+// ctx is cancelled, or the host stays unreachable, it leaves the command running, and the error wraps
+// [ErrStillRunning].
 func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 	f := newFollower(d, dir)
 	var backoff ReconnectBackoff
-	for f.heard = time.Now(); ; {
+	f.lastContact = time.Now()
+	for {
 		conn, err := r.Conn(ctx)
 		if err == nil {
 			err = f.follow(ctx, conn)
-			if !cutOff(ctx, err) {
+			if !lostContact(ctx, err) {
 				return err
 			}
 			r.Disconnect()
 		}
-		// A host that lets roster in and then refuses will do so again, and a wrong password may lock the account.
-		refused := slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrWrongUser}, func(cause error) bool { return errors.Is(err, cause) })
+		// Do not retry a refusal after login: it would only be repeated, and a wrong password may lock the account.
+		refused := isSudoError(err) || errors.Is(err, ErrWrongUser)
+		canRetry := !refused && time.Since(f.lastContact) < durableReconnectTimeout
+		if canRetry && backoff.Wait(ctx, err) {
+			continue
+		}
 		switch {
-		case !refused && time.Since(f.heard) < durablePatience && backoff.Wait(ctx, err):
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return stopped(ctx, d.stop(ctx, r, dir))
+			return stopError(ctx, d.stop(ctx, r, dir))
 		case ctx.Err() != nil:
-			return stopped(ctx, false)
+			return stopError(ctx, false)
 		default:
 			return &Error{Status: Lost, Err: fmt.Errorf("%w, and cannot be followed: %w", ErrStillRunning, err)}
 		}
 	}
 }
 
-// cutOff reports whether err says nothing about the command, but only that contact with it was lost.
-func cutOff(ctx context.Context, err error) bool {
-	_, classified := errors.AsType[*Error](err)
-	return err != nil && (ctx.Err() != nil || classified && !errors.Is(err, errVanished))
+// lostContact reports whether err means only that contact with the command was lost, and not that the command ended.
+func lostContact(ctx context.Context, err error) bool {
+	if err == nil {
+		return false
+	}
+	if ctx.Err() != nil {
+		return true
+	}
+	_, hasStatus := errors.AsType[*Error](err)
+	return hasStatus && !errors.Is(err, errVanished)
 }
 
-var errVanished = errors.New("the command's process or files are gone, and it left no exit status; the host may have rebooted")
+var errVanished = errors.New(
+	"the command's process or files are gone, and it left no exit status; the host may have rebooted")
 
-// stop ends the command, and reports whether it has.
+// stop kills the command, and reports whether it is known to have ended.
 func (d Durable) stop(ctx context.Context, r *Remote, dir string) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout+r.connectTimeout)
 	defer cancel()
@@ -101,7 +115,7 @@ func (d Durable) stop(ctx context.Context, r *Remote, dir string) bool {
 	if err != nil {
 		return false
 	}
-	return conn.Run(ctx, d.helper(script("boot_id", "processes", "kill", "durable_stop"), dir)) == nil
+	return conn.Run(ctx, d.helperCommand(script("boot_id", "processes", "kill", "durable_stop"), dir)) == nil
 }
 
 // Remove deletes the command's folder. Call it only once the outcome is stored.
@@ -109,5 +123,5 @@ func (d Durable) Remove(ctx context.Context, c *Conn, dir string) error {
 	if path.Base(dir) != ".roster-"+d.Name {
 		return fmt.Errorf("%s is not this command's folder", dir)
 	}
-	return c.Run(ctx, d.helper(`rm -rf "$1"`, dir))
+	return c.Run(ctx, d.helperCommand(`rm -rf "$1"`, dir))
 }

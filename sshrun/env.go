@@ -10,11 +10,11 @@ import (
 	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
-// This file gets a command's variables to it without showing them in ps or in sudo's log.
+// This file passes environment variables to a command without showing them in ps or in sudo's log.
 //
-// A wrapper on the host asks for them with a marker, and reads them from the start of its input.
-// It keeps them in private variables. A second wrapper has the login shell copy them to
-// their real names, which happens after its start-up files have run.
+// A wrapper on the host prints a marker to ask for the variables, reads them from the start of its input, and keeps
+// them under private names. A second wrapper makes the login shell copy them to their real names, after its startup
+// files have run.
 
 var envEntry = regexp.MustCompile(`^[A-Za-z_]\w*=[^\x00]*$`)
 
@@ -25,16 +25,17 @@ const (
 	valuePrefix   = "_ROSTER_VALUE_"
 )
 
-// receiveEnvWords read what envInput returns, and run the words that follow them.
-// If the input is cut short, they run nothing.
-func (g *gate) receiveEnvWords() string {
-	ask := printMarker(g.token, envMarker)
+// receiveEnvWords returns a wrapper that reads the text from envInput, and then runs the words after it. If the input
+// is truncated, it runs nothing.
+func (f *outputFilter) receiveEnvWords() string {
+	ask := printMarker(f.token, envMarker)
 	return shscript.Words(ask + "; " + ask + " >&2; " + receiveEnvScript)
 }
 
 var receiveEnvScript = script("env_receive")
 
-// applyEnvWords are followed by "SHELL -c LINE". They put the assignments in front of LINE, in that shell's own syntax.
+// applyEnvWords is a wrapper that must be followed by "SHELL -c LINE". It prefixes LINE with the assignments, in the
+// syntax of SHELL.
 var applyEnvWords = shscript.Words(script("env_apply"))
 
 // localeForFish gives fish a locale if it has none. Without one it reads its environment
@@ -50,16 +51,16 @@ func envInput(env []string) string {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
-		if utf8.RuneCountInString(value) < len(value) {
+		if hasMultibyte := utf8.RuneCountInString(value) < len(value); hasMultibyte {
 			code.WriteString(localeForFish)
 		}
 		fmt.Fprintf(&code, "export %s%s=%s; ", valuePrefix, name, quoteForTerminal(value))
 	}
 	fmt.Fprintf(&code, "export %s='%s'", namesVariable, strings.Join(names, " "))
-	return shortLines(code.String()) + "\n"
+	return breakLines(code.String()) + "\n"
 }
 
-// quoteForTerminal returns a word of sh with no control character in it, because a terminal would act on those.
+// quoteForTerminal quotes s for sh without using any control character, which a terminal would interpret.
 func quoteForTerminal(s string) string {
 	var word strings.Builder
 	for len(s) > 0 {
@@ -79,13 +80,13 @@ func quoteForTerminal(s string) string {
 	return "'" + word.String() + "'"
 }
 
-// shortLines breaks text between characters, into lines that no terminal cuts.
-func shortLines(text string) string {
-	const longest = 500
+// breakLines splits text between characters, into lines that are short enough for any terminal to pass on whole.
+func breakLines(text string) string {
+	const maxLineBytes = 500
 	var lines strings.Builder
 	length := 0
 	for _, r := range text {
-		if length >= longest {
+		if length >= maxLineBytes {
 			lines.WriteByte('\n')
 			length = 0
 		}

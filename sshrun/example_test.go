@@ -27,7 +27,10 @@ func Example() {
 	dialer := &login.Dialer{Pins: pins}
 	defer dialer.Close()
 	remote := dialer.Remote(&login.Target{
-		Name: "web-1", Address: "127.0.0.1", Port: server.Port(), Users: []string{"ubuntu"},
+		Name:        "web-1",
+		Address:     "127.0.0.1",
+		Port:        server.Port(),
+		Users:       []string{"ubuntu"},
 		Credentials: login.Credentials{Keys: []login.Key{{Signer: key.Signer}}},
 	})
 	ctx := context.Background()

@@ -19,9 +19,9 @@ type Stream = link.Stream
 // ErrDropped is the error of [Conn.Dial] on a connection that has ended.
 var ErrDropped = errors.New("the connection dropped")
 
-// Dial has the host open a TCP connection to HOST:PORT, and look up the name. If the
-// SSH connection drops, reading gives an error and not io.EOF, so that a cut reply does not look whole.
-// If the host refuses, the error wraps an [*ssh.OpenChannelError].
+// Dial makes the host resolve HOST:PORT and open a TCP connection to it. If the SSH connection drops, Read returns an
+// error other than io.EOF, so that a truncated reply does not look complete. If the host refuses, the error wraps an
+// [*ssh.OpenChannelError].
 func (c *Conn) Dial(ctx context.Context, address string) (Stream, error) {
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		return nil, err
@@ -30,24 +30,25 @@ func (c *Conn) Dial(ctx context.Context, address string) (Stream, error) {
 	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
 	case err == nil:
-		return forwarded{channel.(Stream), c}, nil
+		return forwardedStream{channel.(Stream), c}, nil
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s: no answer: %w", address, ctx.Err())
 	case !answered:
 		return nil, fmt.Errorf("%s: %w", address, ErrDropped)
 	case refusal.Reason == ssh.ConnectionFailed:
-		return nil, reworded{address + ": " + strings.ToLower(refusal.Message), refusal}
+		return nil, rewordedError{address + ": " + strings.ToLower(refusal.Message), refusal}
 	}
 	const format = "the host will not forward to %s (%s); check its AllowTcpForwarding and PermitOpen"
-	return nil, reworded{fmt.Sprintf(format, address, refusal.Reason), refusal}
+	return nil, rewordedError{fmt.Sprintf(format, address, refusal.Reason), refusal}
 }
 
-type forwarded struct {
+// A forwardedStream reports a dropped SSH connection as io.ErrUnexpectedEOF.
+type forwardedStream struct {
 	Stream
 	conn *Conn
 }
 
-func (f forwarded) Read(p []byte) (int, error) {
+func (f forwardedStream) Read(p []byte) (int, error) {
 	n, err := f.Stream.Read(p)
 	if errors.Is(err, io.EOF) && f.conn.Dropped() {
 		err = io.ErrUnexpectedEOF

@@ -10,8 +10,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
-// markWords start a shell that has the mark among its arguments and stays for as
-// long as the work does, even if the work replaces its own shell or outlives a signal.
+// markWords returns a wrapper shell that has the mark among its arguments, where [Conn.Marked] finds it. The wrapper
+// runs for as long as the command does, even if the command calls exec or survives a signal.
 func markWords(mark string) []string {
 	if mark == "" {
 		return nil
@@ -24,7 +24,7 @@ func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
 	if mark == "" || c.options.Raw { // a raw command carries no mark
 		return false, nil
 	}
-	// The brackets keep the search from finding itself.
+	// With brackets around the first character, the pattern does not match the command line of the search itself.
 	pattern := "[" + mark[:1] + "]" + regexp.QuoteMeta(mark[1:])
 	search := shscript.WithArgs(script("find_mark"), pattern)
 	as.Mark = ""

@@ -15,46 +15,54 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A process is a remote command. It works on the channel itself, because
-// ssh.Session reports the exit status only once every child has closed stdout.
+// A process is a running remote command. It uses the SSH channel directly, because
+// ssh.Session reports the exit status only after every child has closed stdout.
 type process struct {
 	conn           *Conn
 	channel        *session
 	as             As
-	holdsInput     bool  // the input is sent only once the command has started
-	gate           *gate // nil for a line that is sent as typed
+	delayInput     bool          // send the input only once the command has started
+	filter         *outputFilter // nil for a raw command
 	stdout, stderr sink
 	inputErr       atomic.Pointer[error]
 
-	exited  chan struct{} // closed at the exit status, or when there will be none
-	exit    *ExitError    // nil if there was none; its Code may be zero
+	exited  chan struct{} // closed when the exit status arrives, or the session ends without one
+	exit    *ExitError    // nil if there was no exit status; its Code may be zero
 	drained chan struct{} // closed when both streams have ended
 }
 
-func newProcess(c *Conn, channel *session, g *gate, cmd Command) *process {
-	p := &process{conn: c, channel: channel, as: cmd.As, gate: g, exited: make(chan struct{}), drained: make(chan struct{})}
-	p.stdout.w = cmp.Or(cmd.Stdout, io.Discard)
-	p.stderr.w = cmp.Or(cmd.Stderr, io.Discard)
-	p.holdsInput = g != nil && cmd.Stdin != nil && !cmd.Helper
+func newProcess(c *Conn, channel *session, filter *outputFilter, cmd Command) *process {
+	p := &process{
+		conn:       c,
+		channel:    channel,
+		as:         cmd.As,
+		delayInput: filter != nil && cmd.Stdin != nil && !cmd.Helper,
+		filter:     filter,
+		stdout:     sink{w: cmp.Or(cmd.Stdout, io.Discard)},
+		stderr:     sink{w: cmp.Or(cmd.Stderr, io.Discard)},
+		exited:     make(chan struct{}),
+		drained:    make(chan struct{}),
+	}
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
-	if g != nil {
-		g.stdin = channel
-		stdout = g.guard(stdout, stdoutMarker)
-		stderr = g.guard(stderr, stderrMarker)
+	if filter != nil {
+		filter.stdin = channel
+		stdout = filter.newStream(stdout, stdoutStartMarker)
+		stderr = filter.newStream(stderr, stderrStartMarker)
 	}
 	go p.awaitExit()
 	go func() {
-		var other sync.WaitGroup
-		other.Go(func() { pump(stderr, channel.Stderr()) })
-		pump(stdout, channel)
-		other.Wait()
+		var stderrCopy sync.WaitGroup
+		stderrCopy.Go(func() { copyOutput(stderr, channel.Stderr()) })
+		copyOutput(stdout, channel)
+		stderrCopy.Wait()
 		close(p.drained)
 	}()
 	return p
 }
 
-// pump starts with a small buffer: most commands say little, on many hosts at once.
-func pump(to io.Writer, from io.Reader) {
+// copyOutput is like io.Copy, but starts with a small buffer: most commands print little, and run on many hosts at
+// once.
+func copyOutput(to io.Writer, from io.Reader) {
 	buf := make([]byte, 1<<10)
 	for {
 		n, err := from.Read(buf)
@@ -97,75 +105,78 @@ func parseExit(r *ssh.Request) *ExitError {
 	return nil
 }
 
-// wait returns nil once the command has exited, or its session has ended. An error means that it was given up on.
+// wait returns nil once the command has exited or its session has ended. It returns an error if it gives up first.
 func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
-	var became, begun, wrongPassword <-chan struct{}
-	var overdue <-chan time.Time
+	var switchedUser, started, wrongPassword <-chan struct{}
+	var timeout <-chan time.Time
 	switch {
-	case p.holdsInput:
-		begun = p.gate.begun
-		wrongPassword = p.gate.wrongPassword
-		overdue = time.After(p.startLimit())
+	case p.delayInput:
+		started = p.filter.started
+		wrongPassword = p.filter.wrongPassword
+		timeout = time.After(p.startTimeout())
 	case p.as.Sudo:
-		became = p.gate.became
-		begun = p.gate.begun
-		wrongPassword = p.gate.wrongPassword
-		overdue = time.After(p.startLimit())
+		switchedUser = p.filter.switchedUser
+		started = p.filter.started
+		wrongPassword = p.filter.wrongPassword
+		timeout = time.After(p.startTimeout())
 	}
 	for {
 		select {
 		case <-p.exited:
 			return nil
 		case <-hangUp:
-			if !closed(p.gate.begun) {
-				return p.gate.failure(nil, &p.stderr)
+			if !isClosed(p.filter.started) {
+				return p.filter.startError(nil, &p.stderr)
 			}
 			return io.ErrClosedPipe
-		case <-became:
-			became = nil
-			overdue = nil
-		case <-begun: // a start-up file may have sent stderr, and with it sudo's marker, elsewhere
-			begun = nil
-			overdue = nil
+		case <-switchedUser:
+			switchedUser = nil
+			timeout = nil
+		case <-started: // a startup file may have redirected stderr, and with it sudo's marker
+			started = nil
+			timeout = nil
 		case <-wrongPassword:
-			return p.gate.failure(nil, &p.stderr)
-		case <-overdue:
-			// It is not Failed, because sudo or the shell could still start the work.
-			return &Error{Status: Lost, Err: fmt.Errorf("the command had not started after %s: %w", p.startLimit(), p.gate.failure(nil, &p.stderr))}
+			return p.filter.startError(nil, &p.stderr)
+		case <-timeout:
+			// The status is Lost and not Failed, because sudo or the shell could still start the command.
+			cause := p.filter.startError(nil, &p.stderr)
+			return &Error{Status: Lost, Err: fmt.Errorf("the command had not started after %s: %w", p.startTimeout(), cause)}
 		case <-ctx.Done():
-			if closed(p.exited) {
+			if isClosed(p.exited) {
 				return nil
 			}
-			return stopped(ctx, p.stop())
+			return stopError(ctx, p.stop())
 		}
 	}
 }
 
-// startLimit is how long the host may take to start the command.
-func (p *process) startLimit() time.Duration {
+// startTimeout is how long the host may take to start the command.
+func (p *process) startTimeout() time.Duration {
 	if p.as.Sudo {
 		return becomeTimeout
 	}
 	return p.conn.options.RequestTimeout
 }
 
-// outcome returns the error of a command that has exited. incomplete is what drain returned.
-func (p *process) outcome(cmd Command, incomplete error) error {
-	if p.gate != nil && !closed(p.gate.begun) {
-		if p.conn.Dropped() { // the marker may be among what was lost
-			return p.conn.lost()
+// outcome returns the error of a command that has exited. drainErr is what drain returned.
+func (p *process) outcome(cmd Command, drainErr error) error {
+	if p.filter != nil && !isClosed(p.filter.started) {
+		if p.conn.Dropped() { // the start marker may have been lost with the connection
+			return p.conn.lostError()
 		}
-		return p.gate.failure(p.exit, &p.stderr)
+		return p.filter.startError(p.exit, &p.stderr)
 	}
-	// A line that is sent as typed has no marker, so its output is searched for a cloud image's "Please
-	// login as". That is left out if the command itself holds those words.
-	if p.gate == nil && !strings.Contains(cmd.Line, adviceStart) {
-		if advice := cmp.Or(wrongUser(p.stdout.short()), wrongUser(p.stderr.short())); advice != nil {
+	// A raw command has no start marker, so search its output for a cloud image's "Please login as". Skip the search if
+	// the command line contains those words, since the command may then print them itself.
+	if p.filter == nil && !strings.Contains(cmd.Line, loginAdvicePrefix) {
+		advice := cmp.Or(wrongUserError(p.stdout.shortOutput()), wrongUserError(p.stderr.shortOutput()))
+		if advice != nil {
 			return withExit(advice, p.exit)
 		}
 	}
-	if incomplete != nil && (!cmd.AllowBackground || !errors.Is(incomplete, ErrBackground)) {
-		return withExit(incomplete, p.exit)
+	allowed := cmd.AllowBackground && errors.Is(drainErr, ErrBackground)
+	if drainErr != nil && !allowed {
+		return withExit(drainErr, p.exit)
 	}
 	if p.exit.Code != 0 {
 		return p.exit
@@ -173,22 +184,25 @@ func (p *process) outcome(cmd Command, incomplete error) error {
 	return p.streamError()
 }
 
-// feed sends the input. Under sudo it may have to wait: sudo would read it
-// as the password, and it discards what is typed while it sets up a terminal.
-func (p *process) feed(cmd Command) {
+// ctrlD is the key that a terminal reads as the end of input.
+const ctrlD = 4
+
+// sendInput sends the command's variables and input. Under sudo it may first wait for the user to be switched: sudo
+// would read the input as the password, and discards what is typed while it sets up a terminal.
+func (p *process) sendInput(cmd Command) {
 	if cmd.Sudo && (cmd.mayPrompt() || cmd.TTY) {
 		select {
-		case <-p.gate.became:
-		case <-p.gate.begun:
+		case <-p.filter.switchedUser:
+		case <-p.filter.started:
 		case <-p.exited:
 			return
 		}
 	}
 	ready := len(cmd.Env) == 0 || p.sendEnv(cmd)
-	// A start-up file that ends in "exec sh" would run the input as commands.
-	if ready && p.holdsInput {
+	// Wait for the start marker, because a startup file that ends in "exec sh" would run the input as commands.
+	if ready && p.delayInput {
 		select {
-		case <-p.gate.begun:
+		case <-p.filter.started:
 		case <-p.exited:
 			return
 		}
@@ -198,33 +212,34 @@ func (p *process) feed(cmd Command) {
 			p.inputErr.Store(&err)
 		}
 	}
-	// A terminal has no end of input. Typing Ctrl-D ends each prompt that comes up.
-	// It waits first, because sudo can hang on a key that arrives just as its command exits.
+	// Input to a terminal cannot be closed, so type Ctrl-D every second to end any prompt. Wait before the first one
+	// too, because sudo can hang on a key that arrives just as its command exits.
 	for cmd.TTY && !cmd.Binary {
 		select {
 		case <-p.exited:
 			return
 		case <-time.After(time.Second):
 		}
-		_, _ = p.channel.Write([]byte{4})
+		_, _ = p.channel.Write([]byte{ctrlD})
 	}
 	_ = p.channel.CloseWrite()
 }
 
-// sendEnv sends the variables once the host asks for them, so that no forced command or start-up file is given them.
-// It gives up on a host that never asks, such as one whose start-up file ends in "exec sh" and waits for input itself.
+// sendEnv sends the variables once the host asks for them, so that a forced command or a startup file never reads them.
+// It reports false if the host does not ask in time, as when a startup file ends in "exec sh" and waits for input
+// itself.
 func (p *process) sendEnv(cmd Command) bool {
 	select {
-	case <-p.gate.wantsEnv:
+	case <-p.filter.wantsEnv:
 		_, _ = io.WriteString(p.channel, envInput(cmd.Env)) // if this fails, the command does not start
 		return true
 	case <-p.exited:
-	case <-time.After(p.startLimit()):
+	case <-time.After(p.startTimeout()):
 	}
 	return false
 }
 
-// ignoreErrors lets a command finish without reading all of its input.
+// ignoreErrors is a writer that never fails, so that a command may finish without reading all of its input.
 type ignoreErrors struct{ io.Writer }
 
 func (w ignoreErrors) Write(b []byte) (int, error) {
@@ -232,13 +247,14 @@ func (w ignoreErrors) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
+// untilExit is a reader that ends once the command has exited.
 type untilExit struct {
 	io.Reader
 	exited <-chan struct{}
 }
 
 func (r *untilExit) Read(b []byte) (int, error) {
-	if closed(r.exited) {
+	if isClosed(r.exited) {
 		return 0, io.EOF
 	}
 	return r.Reader.Read(b)
@@ -246,38 +262,44 @@ func (r *untilExit) Read(b []byte) (int, error) {
 
 // drain waits for the output that follows the exit status, and returns an error if it did not all arrive.
 //
-// A background child can hold the streams open for ever. So drain stops once round trips
-// show that the server has no backlog, or after more than any backlog could be.
+// A background child can hold the streams open forever. So drain gives up once two round trips show that the server has
+// no output queued, or once it has received more than a server could have queued.
 func (p *process) drain(ctx context.Context) error {
-	const pause, trickle, maxBacklog = 500 * time.Millisecond, 16 << 10, 16 << 20
-	received := func() int64 { return p.stdout.settled() + p.stderr.settled() }
+	const (
+		pause      = 500 * time.Millisecond
+		quietBytes = 16 << 10 // a round that brings less than this is quiet
+		maxBacklog = 16 << 20
+	)
+	received := func() int64 { return p.stdout.bytesWritten() + p.stderr.bytesWritten() }
 	start := received()
 	for quietRounds := 0; ; {
 		before := received()
 		select {
 		case <-p.drained:
-			if p.conn.link.Cut() {
-				return &Error{Status: Lost, Err: errors.New("the connection dropped after the command had ended, so its output may be incomplete")}
+			if p.conn.link.EndReported() {
+				err := errors.New("the connection dropped after the command had ended, so its output may be incomplete")
+				return &Error{Status: Lost, Err: err}
 			}
 			return nil
 		case <-time.After(pause):
 		}
-		// If our own writer is slow, flow control pauses the server. That must not be taken for the end of the output.
-		held := p.stdout.busy.Load() || p.stderr.busy.Load()
+		// If the caller's writer is slow, flow control pauses the server. Do not mistake that for the end of the
+		// output.
+		writerBusy := p.stdout.writing.Load() || p.stderr.writing.Load()
 		p.conn.roundTrip()
 		now := received()
 		quietRounds++
-		if held || now-before >= trickle {
+		if writerBusy || now-before >= quietBytes {
 			quietRounds = 0
 		}
 		switch {
-		case closed(p.drained) || p.conn.Dropped():
+		case isClosed(p.drained) || p.conn.Dropped():
 		case quietRounds == 2 || now-start > maxBacklog:
-			p.conn.busy.Store(true)
+			p.conn.hasLeftovers.Store(true)
 			return ErrBackground
 		case ctx.Err() != nil:
-			p.conn.busy.Store(true)
-			return stopped(ctx, false)
+			p.conn.hasLeftovers.Store(true)
+			return stopError(ctx, false)
 		}
 	}
 }

@@ -12,16 +12,16 @@ import (
 // defaultReboot is the command that [Conn.Reboot] runs if it is given none.
 const defaultReboot = "PATH=$PATH:/sbin:/usr/sbin; shutdown -r now || reboot"
 
-// ErrNoBootID means that a host has nothing to show that it has rebooted.
+// ErrNoBootID means that a host has no boot id, so there is no way to confirm that it has rebooted.
 var ErrNoBootID = errors.New("the host has no boot id, so a reboot could not be seen")
 
-// Reboot runs a command that reboots the host, as root. It returns nil if the command passed, or
+// Reboot runs a command that reboots the host, as root. It returns nil if the command succeeded, or
 // was cut off as the host went down. Only a new [Conn.BootID] shows that the host did reboot.
 //
 // A simulated host runs its commands on this machine, so it is never sent cmd.
 func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 	if c.isSimulated() {
-		defer c.closeAfter(ctx, 0)()
+		defer c.closeOnCancel(ctx, 0)()
 		_, _, _ = c.client.SendRequest(simulated.RebootRequest, true, nil) // the host answers by dropping the connection
 		return nil
 	}
@@ -33,23 +33,32 @@ func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 		cmd.Sh = true
 	}
 	err := c.Run(ctx, cmd)
-	const hangUp, kill, terminate = 128 + 1, 128 + 9, 128 + 15
-	if exit := OwnExit(err); exit != nil && slices.Contains([]int{hangUp, kill, terminate}, exit.Code) || ResultOf(err).Status == Lost {
+	if killedByShutdown(err) || ResultOf(err).Status == Lost {
 		return nil
 	}
 	return err
 }
 
+// killedByShutdown reports whether a command was ended by one of the signals that a host sends as it goes down.
+func killedByShutdown(err error) bool {
+	const sighup, sigkill, sigterm = 128 + 1, 128 + 9, 128 + 15
+	exit := OwnExit(err)
+	return exit != nil && slices.Contains([]int{sighup, sigkill, sigterm}, exit.Code)
+}
+
 // BootID returns a value that is new at each boot of the host.
 func (c *Conn) BootID(ctx context.Context) (string, error) {
-	// There is nothing here to stop, so the wait ends with ctx.
-	defer c.closeAfter(ctx, 0)()
+	// The command needs no cleanup, so drop the connection as soon as ctx ends.
+	defer c.closeOnCancel(ctx, 0)()
 	if c.isSimulated() {
 		return c.simulatedBootID()
 	}
 	var out capped.Message
 	err := c.Run(ctx, Command{Line: script("boot_id") + "boot_id", Sh: true, Helper: true, Stdout: &out})
-	if errors.Is(err, ErrRaw) || OwnExit(err) != nil && OwnExit(err).Code < 128 || err == nil && out.String() == "" {
+	exit := OwnExit(err)
+	scriptFailed := exit != nil && exit.Code < 128 // and was not killed by a signal
+	printedNothing := err == nil && out.String() == ""
+	if errors.Is(err, ErrRaw) || scriptFailed || printedNothing {
 		return "", ErrNoBootID
 	}
 	return out.String(), err
@@ -58,10 +67,10 @@ func (c *Conn) BootID(ctx context.Context) (string, error) {
 func (c *Conn) isSimulated() bool { return string(c.client.ServerVersion()) == simulated.ServerVersion }
 
 func (c *Conn) simulatedBootID() (string, error) {
-	defer c.expectAnswer()()
+	defer c.startRequestTimer()()
 	_, id, err := c.client.SendRequest(simulated.BootIDRequest, true, nil)
 	if err != nil {
-		return "", c.lost()
+		return "", c.lostError()
 	}
 	return string(id), nil
 }

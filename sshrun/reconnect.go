@@ -9,21 +9,22 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// A ReconnectBackoff paces the tries to reach a host that is restarting.
-type ReconnectBackoff struct{ tries, refusals int }
+// A ReconnectBackoff spaces out the attempts to reach a host that is restarting. The zero value is ready to use.
+type ReconnectBackoff struct{ attempts, refusals int }
 
-// Wait waits before another try after err, which may be nil. It reports false if ctx has ended, or if no try can help.
-func (p *ReconnectBackoff) Wait(ctx context.Context, err error) bool {
+// Wait sleeps before the next attempt. err is the error of the last attempt, and may be nil. Wait reports false if ctx
+// has ended, or if retrying cannot help.
+func (b *ReconnectBackoff) Wait(ctx context.Context, err error) bool {
 	if keyRefused(err) {
 		return false
 	}
-	p.tries++
-	delay := min(time.Duration(p.tries)*200*time.Millisecond, 2*time.Second)
-	// A booting host may refuse a login until its keys are in place. sshd punishes
-	// refusals that come more often than one in five seconds, so these slow down.
+	b.attempts++
+	delay := min(time.Duration(b.attempts)*200*time.Millisecond, 2*time.Second)
+	// A booting host may refuse a login until its keys are in place. sshd penalizes clients that are refused more than
+	// once in five seconds, so wait longer after a refusal.
 	if errors.Is(err, ErrLoginRefused) {
-		p.refusals++
-		delay = min(time.Duration(p.refusals)*3*time.Second, 10*time.Second)
+		b.refusals++
+		delay = min(time.Duration(b.refusals)*3*time.Second, 10*time.Second)
 	}
 	return retry.Sleep(ctx, delay)
 }
@@ -33,5 +34,5 @@ func keyRefused(err error) bool {
 	return ResultOf(err).Reason == ReasonHostKey || errors.Is(err, hostkey.ErrChanged)
 }
 
-// Refused reports whether a login or a host key was refused, at any hop. Another try at once cannot help.
+// Refused reports whether a login or a host key was refused, at any hop. Retrying at once cannot help.
 func Refused(err error) bool { return errors.Is(err, ErrLoginRefused) || keyRefused(err) }

@@ -7,19 +7,18 @@ import (
 	"time"
 )
 
-// A Remote is a host that is logged in to when a connection is needed, and again
-// if that one has dropped. Work that holds a Remote can therefore outlast a
-// restart of sshd, and one connection can serve one job after another.
-// Use it from one goroutine at a time.
+// A Remote is a handle on a host. It logs in when a connection is first needed, and again if the connection has
+// dropped. Work that holds a Remote can therefore survive a restart of sshd, and successive calls of [Remote.Do] can
+// share one connection. Use it from one goroutine at a time.
 type Remote struct {
 	login LoginFunc
 	// connectTimeout bounds one login.
 	connectTimeout time.Duration
 	conn           *Conn
-	// user is the one that was let in. Logging in again as any other could change who does the work.
+	// user is the user that first logged in. Reconnecting as another could change whom the work runs as.
 	user string
 
-	// These hold what the current job's earlier connections saw.
+	// started and notes carry the state of the current work from one connection to the next.
 	started bool
 	notes   []string
 }
@@ -40,7 +39,7 @@ func (r *Remote) Conn(ctx context.Context) (*Conn, error) {
 	r.Disconnect()
 	conn, err := r.login(ctx, r.user)
 	if err != nil && r.started && ctx.Err() != nil {
-		return nil, stopped(ctx, false)
+		return nil, stopError(ctx, false)
 	}
 	if err != nil {
 		return nil, err
@@ -62,29 +61,31 @@ func (r *Remote) Disconnect() {
 	}
 }
 
-// Do runs one job, which uses r, and returns its result. A job that panics is Lost.
-// The connection stays open for the next job, unless this one may have left something on it.
-func (r *Remote) Do(job func() error) (result Result) {
+// Do calls work, which uses r, and returns its result. If work panics, the status is Lost. The connection stays open
+// for the next call, unless work may have left something running on it.
+func (r *Remote) Do(work func() error) (result Result) {
 	began := time.Now()
 	defer func() {
-		if fault := recover(); fault != nil {
-			result = r.finish(&Error{Status: Lost, Err: fmt.Errorf("internal error: %v", fault)})
+		if panicked := recover(); panicked != nil {
+			result = r.finish(&Error{Status: Lost, Err: fmt.Errorf("internal error: %v", panicked)})
 		}
 		result.Duration = time.Since(began)
 	}()
-	return r.finish(job())
+	return r.finish(work())
 }
 
+// finish turns the error of some work into its Result, and resets r for the next call of Do.
 func (r *Remote) finish(err error) Result {
 	result := ResultOf(err)
-	if r.conn != nil && !r.conn.busy.Load() && (result.Status == OK || result.Exit > 0) {
+	finished := result.Status == OK || result.Exit > 0
+	if finished && r.conn != nil && !r.conn.hasLeftovers.Load() {
 		r.conn.stopIdleSFTP()
 		r.started = r.conn.started.Swap(false)
 		r.notes = r.conn.takeNotes()
 	} else {
 		r.Disconnect()
 	}
-	// These two statuses promise that nothing began, and so that the job is safe to repeat.
+	// Unreachable and Skipped promise that nothing started, and so that the work is safe to repeat.
 	if r.started && (result.Status == Unreachable || result.Status == Skipped) {
 		result = ResultOf(&Error{Status: Lost, Err: fmt.Errorf("the work began, and logging in again failed: %w", err)})
 	}

@@ -2,6 +2,7 @@ package sshrun_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,7 +23,7 @@ func runOn(ctx context.Context, r *sshrun.Remote, line string) error {
 	return conn.Run(ctx, sshrun.Command{Line: line})
 }
 
-func TestOneConnectionServesJobAfterJob(t *testing.T) {
+func TestOneConnectionServesSuccessiveCalls(t *testing.T) {
 	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
 	r := sshtest.NewDialer(t).Remote(sshtest.Start(t, h))
@@ -34,7 +35,7 @@ func TestOneConnectionServesJobAfterJob(t *testing.T) {
 	}
 }
 
-func TestAJobSpansTwoLogins(t *testing.T) {
+func TestWorkCanSpanTwoLogins(t *testing.T) {
 	t.Parallel()
 	h := &sandbox.Host{Name: "h"}
 	r := sshtest.NewDialer(t).Remote(sshtest.Start(t, h))
@@ -54,7 +55,7 @@ func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
 	t.Parallel()
 	target := sshtest.Start(t, &sandbox.Host{Name: "h"})
 	r := sshtest.NewDialer(t).Remote(target)
-	again := func() error {
+	failToReconnect := func() error {
 		r.Disconnect()
 		target.Credentials.Keys = nil
 		return runOn(t.Context(), r, "echo 2")
@@ -63,10 +64,10 @@ func TestWorkThatBeganIsNeverUnreachable(t *testing.T) {
 		if err := runOn(t.Context(), r, "echo 1"); err != nil {
 			t.Fatal(err)
 		}
-		return again()
+		return failToReconnect()
 	})
-	if next := r.Do(again); first.Status != sshrun.Lost || next.Status != sshrun.Unreachable {
-		t.Errorf("got %+v, and for the next job %+v", first, next)
+	if next := r.Do(failToReconnect); first.Status != sshrun.Lost || next.Status != sshrun.Unreachable {
+		t.Errorf("got %+v, and for the next call %+v", first, next)
 	}
 }
 
@@ -75,7 +76,16 @@ func TestANoteFromTheLoginIsKept(t *testing.T) {
 	target := sshtest.Start(t, &sandbox.Host{Name: "h"})
 	target.ForwardAgent = filepath.Join(t.TempDir(), "no-agent")
 	r := sshtest.NewDialer(t).Remote(target)
-	if result := r.Do(func() error { return runOn(t.Context(), r, "true") }); !strings.Contains(fmt.Sprint(result.Notes), "not forwarded") {
+	result := r.Do(func() error { return runOn(t.Context(), r, "true") })
+	if !strings.Contains(fmt.Sprint(result.Notes), "not forwarded") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAPanicIsReportedAsLost(t *testing.T) {
+	t.Parallel()
+	result := sshrun.NewRemote(nil, 0).Do(func() error { panic(errors.New("bug")) })
+	if result.Status != sshrun.Lost || result.Err.Error() != "internal error: bug" {
 		t.Errorf("got %+v", result)
 	}
 }

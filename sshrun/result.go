@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Status is the outcome of a job on one host.
+// A Status is the outcome of work on one host.
 type Status string
 
 // The outcomes.
@@ -34,7 +34,7 @@ const (
 	ReasonAuth    Reason = "auth"
 )
 
-// A Result is the outcome of one job on one host.
+// A Result is the outcome of one piece of work on one host.
 type Result struct {
 	Status Status
 	Reason Reason // set if Unreachable
@@ -56,11 +56,12 @@ var (
 	ErrWrongUser    = errors.New("the host refuses this user")
 	ErrInterrupted  = errors.New("interrupted")
 	ErrRaw          = errors.New("the host takes only raw commands")
-	ErrBackground   = errors.New("the command left a background process that holds its output, and that dies when it next prints")
+	ErrBackground   = errors.New("the command left a background process that holds its output, " +
+		"and that dies when it next prints")
 	ErrStillRunning = errors.New("the command may still be running")
 )
 
-// An Error is a failure with a status. Any other error from a job means Failed.
+// An Error is a failure with a status. Any other error from work on a host means Failed.
 type Error struct {
 	Status Status
 	Reason Reason
@@ -85,13 +86,14 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit %d", e.Code)
 }
 
-// OwnExit returns err if it is just the command's own exit status, and nil if it says more, as when sudo refused.
+// OwnExit returns err if it is only the command's own exit status. It returns nil for any other error, including one
+// that wraps an exit status, as when sudo refused.
 func OwnExit(err error) *ExitError {
 	exit, _ := err.(*ExitError) //nolint:errorlint // wrapping is what tells the two apart
 	return exit
 }
 
-// withExit adds an exit status, which may be nil or zero, to its cause.
+// withExit adds an exit status to the error that caused it. A nil or zero exit status adds nothing.
 func withExit(cause error, exit *ExitError) error {
 	if exit == nil || exit.Code == 0 {
 		return cause
@@ -99,8 +101,9 @@ func withExit(cause error, exit *ExitError) error {
 	return fmt.Errorf("%w (%w)", cause, exit)
 }
 
-func noProof(said string) error {
-	return fmt.Errorf("%w, and said: %s", ErrNotStarted, cmp.Or(said, "nothing"))
+// notStartedError is the error for a host that printed output instead of confirming that the command had started.
+func notStartedError(output string) error {
+	return fmt.Errorf("%w, and said: %s", ErrNotStarted, cmp.Or(output, "nothing"))
 }
 
 // ErrStopped is an [ErrInterrupted] for work that had started, and is known to have ended.
@@ -111,8 +114,8 @@ type stoppedError struct{}
 func (stoppedError) Error() string { return "stopped by Ctrl-C or a signal" }
 func (stoppedError) Unwrap() error { return ErrInterrupted }
 
-// stopped describes work that its context cut short, and whether it is known to have ended.
-func stopped(ctx context.Context, ended bool) error {
+// stopError returns the error for work whose context has ended. ended says whether the work is known to have ended too.
+func stopError(ctx context.Context, ended bool) error {
 	timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
 	switch {
 	case timedOut && ended:
@@ -125,7 +128,7 @@ func stopped(ctx context.Context, ended bool) error {
 	return &Error{Status: Lost, Err: fmt.Errorf("%w; %w", ErrInterrupted, ErrStillRunning)}
 }
 
-// ResultOf classifies an error from this package or from a job.
+// ResultOf classifies an error from this package or from work on a host.
 func ResultOf(err error) Result {
 	if err == nil {
 		return Result{Status: OK}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,39 +15,47 @@ import (
 )
 
 // RunScript copies a script to a private temporary file, runs it and removes it.
-// The command's Line holds its arguments, as the login shell reads them, and its stdin stays its own.
+// cmd.Line holds the script's arguments, which the login shell parses. The script reads cmd.Stdin as its input.
 func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error {
-	// Root can read the login user's file; any other user must write it.
+	// Root can read a private file of the login user. Any other user must create the file itself.
 	var owner As
 	if cmd.Sudo && cmd.user() != "root" {
 		owner = cmd.As
 	}
-	path, err := c.upload(ctx, script, owner, cmd)
+	path, err := c.uploadScript(ctx, script, owner, cmd)
 	if err != nil {
 		return err
 	}
-	cmd.Line = shCommand(runScript(script, shellescape.Quote(path))) + " " + cmd.Line
+	cmd.Line = shCommand(runAndRemove(script, shellescape.Quote(path))) + " " + cmd.Line
 	err = c.Run(ctx, cmd)
-	if slices.ContainsFunc([]error{ErrSudo, ErrSudoPassword, ErrSudoTTY, ErrNotStarted}, func(cause error) bool { return errors.Is(err, cause) }) {
+	if isSudoError(err) || errors.Is(err, ErrNotStarted) { // the script did not run, so it did not remove itself
 		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, Helper: true})
 	}
 	return err
 }
 
-// runScript returns sh that runs the file that a word names, with its own arguments, and then removes it.
-// Naming the interpreter works where the folder is mounted noexec.
-func runScript(script []byte, file string) string {
-	return fmt.Sprintf(`trap %s EXIT; trap 'exit 143' TERM HUP; %s %s "$@"`, shellescape.Quote("rm -f "+file), shellescape.QuoteCommand(interpreter(script)), file)
+// runAndRemove returns sh code that runs a saved copy of script with the shell's own arguments, and then removes it.
+// The code calls the interpreter explicitly, so that it works in a folder that is mounted noexec.
+func runAndRemove(script []byte, quotedPath string) string {
+	remove := shellescape.Quote("rm -f " + quotedPath)
+	program := shellescape.QuoteCommand(interpreter(script))
+	return fmt.Sprintf(`trap %s EXIT; trap 'exit 143' TERM HUP; %s %s "$@"`, remove, program, quotedPath)
 }
 
 var saveScript = script("save_script")
 
-func (c *Conn) upload(ctx context.Context, script []byte, owner As, cmd Command) (path string, err error) {
+func (c *Conn) uploadScript(ctx context.Context, script []byte, owner As, cmd Command) (path string, err error) {
 	save := shscript.WithArgs(saveScript, strconv.Itoa(len(script)))
 	var out capped.Message
 	err = c.Run(ctx, Command{
-		Line: save, Sh: true, As: owner, Binary: true, Helper: true,
-		Stdin: bytes.NewReader(script), Stdout: &out, Stderr: cmd.Stderr,
+		Line:   save,
+		Sh:     true,
+		As:     owner,
+		Stdin:  bytes.NewReader(script),
+		Stdout: &out,
+		Stderr: cmd.Stderr,
+		Binary: true,
+		Helper: true,
 	})
 	if err != nil {
 		return "", fmt.Errorf("copying the script: %w", err)

@@ -11,7 +11,7 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-// script joins the named files.
+// script returns the named files of the scripts folder, joined into one script.
 func script(names ...string) string {
 	for i, name := range names {
 		names[i] = "scripts/" + name + ".sh"

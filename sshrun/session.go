@@ -13,8 +13,8 @@ import (
 
 // A session is a channel for one command or subsystem.
 //
-// A server allows a connection only so many at once, and with MaxSessions 1 just
-// one. It counts a session until both sides have closed it.
+// A server limits how many sessions a connection may have at once, to just one with MaxSessions 1. It counts a session
+// until both sides have closed it.
 type session struct {
 	ssh.Channel
 	conn     *Conn
@@ -23,18 +23,18 @@ type session struct {
 	ended chan struct{}
 }
 
-// serve shows each of the server's requests to look, and refuses it. It returns when the session has ended.
-func (s *session) serve(look func(*ssh.Request)) {
+// serve passes each of the server's requests to observe, and then declines it. It returns when the session has ended.
+func (s *session) serve(observe func(*ssh.Request)) {
 	defer close(s.ended)
 	for r := range s.requests {
-		look(r)
+		observe(r)
 		_ = r.Reply(false, nil)
 	}
 }
 
-func ignore(*ssh.Request) {}
+func ignoreRequest(*ssh.Request) {}
 
-// release closes the session without waiting. The next one that is opened waits instead.
+// release closes the session without waiting for the server. The next call of openSession waits instead.
 func (s *session) release() {
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
@@ -45,8 +45,8 @@ func (s *session) release() {
 // ErrNoSession is a server's refusal of one more session.
 var ErrNoSession = errors.New("the server refused a session")
 
-// openSession opens a channel on which nothing has been started yet. Call serve on it.
-// Where the server has room, it takes one round trip.
+// openSession opens a session on which nothing has been started yet. The caller must call serve on it. If the server is
+// below its session limit, this takes one round trip.
 func (c *Conn) openSession(ctx context.Context) (s *session, err error) {
 	const tries = 6
 	for try := range tries {
@@ -55,15 +55,18 @@ func (c *Conn) openSession(ctx context.Context) (s *session, err error) {
 		if !errors.Is(err, ErrNoSession) {
 			return s, err
 		}
+		if c.stopIdleSFTP() {
+			continue
+		}
 		// sshd frees a session a moment after it has closed it, so a refusal is not final.
-		if !c.stopIdleSFTP() && !retry.Sleep(ctx, time.Duration(try*try)*20*time.Millisecond) {
-			return nil, c.notStarted(ctx)
+		if !retry.Sleep(ctx, time.Duration(try*try)*20*time.Millisecond) {
+			return nil, c.canceledBeforeStart(ctx)
 		}
 	}
 	return nil, err
 }
 
-// awaitClosing waits for the server to close the released sessions. As a rule it has done so already.
+// awaitClosing waits for the server to close the released sessions. Usually it has done so already.
 func (c *Conn) awaitClosing(ctx context.Context) {
 	c.mu.Lock()
 	closing := c.closing
@@ -72,7 +75,7 @@ func (c *Conn) awaitClosing(ctx context.Context) {
 	if len(closing) == 0 {
 		return
 	}
-	// One whose command has not exited may never close. The server can still have room for another.
+	// A session whose command has not exited may never close, so limit the wait. The server may still allow another.
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	for _, s := range closing {
@@ -82,22 +85,23 @@ func (c *Conn) awaitClosing(ctx context.Context) {
 
 func (c *Conn) trySession(ctx context.Context) (*session, error) {
 	if ctx.Err() != nil {
-		return nil, c.notStarted(ctx)
+		return nil, c.canceledBeforeStart(ctx)
 	}
-	defer c.expectAnswer()()
+	defer c.startRequestTimer()()
 	channel, requests, err := c.client.OpenChannel("session", nil)
-	s := &session{channel, c, requests, make(chan struct{})}
-	switch refusal, answered := errors.AsType[*ssh.OpenChannelError](err); {
+	s := &session{Channel: channel, conn: c, requests: requests, ended: make(chan struct{})}
+	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
 	case ctx.Err() != nil:
 		if err == nil {
-			go s.serve(ignore)
+			go s.serve(ignoreRequest)
 			s.release()
 		}
-		return nil, c.notStarted(ctx)
+		return nil, c.canceledBeforeStart(ctx)
 	case answered:
 		return nil, fmt.Errorf("%w: %s", ErrNoSession, refusal.Message)
 	case err != nil:
-		return nil, c.lost()
+		return nil, c.lostError()
 	}
 	return s, nil
 }

@@ -23,7 +23,7 @@ type SFTPOptions struct {
 	Filter func(replies io.Reader, requests io.WriteCloser) (io.Reader, io.WriteCloser)
 }
 
-// An SFTP is a server on the host. It lasts as long as its Conn. To copy files, use package transfer.
+// An SFTP is an SFTP server on the host. It lasts as long as its Conn. To copy files, use package transfer.
 //
 // The server holds one of the connection's sessions. If a command needs that session
 // while no call is using it, the server is stopped, and the next call starts another.
@@ -37,14 +37,14 @@ type SFTP struct {
 	server   *sftpServer
 }
 
-// SFTP starts a server.
+// SFTP starts an SFTP server on the host.
 func (c *Conn) SFTP(ctx context.Context, options SFTPOptions) (*SFTP, error) {
 	s := &SFTP{conn: c, options: options}
 	_, err := s.client(ctx)
 	return s, err
 }
 
-// client returns the client of the server, which it starts if none is running.
+// client returns the server's client. It starts the server first if it is not running.
 func (s *SFTP) client(ctx context.Context) (*sftp.Client, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
@@ -58,7 +58,7 @@ func (s *SFTP) client(ctx context.Context) (*sftp.Client, error) {
 		defer s.conn.mu.Unlock()
 		s.conn.sftp = append(s.conn.sftp, s)
 	}
-	return s.server.Client, nil
+	return s.server.client, nil
 }
 
 // stopIdleSFTP stops the SFTP servers that no call is using, and reports whether there were any.
@@ -74,17 +74,18 @@ func (c *Conn) stopIdleSFTP() bool {
 	})
 	c.mu.Unlock()
 	for _, s := range idle {
-		_ = s.server.stop() // it did start, so it has nothing to report
+		_ = s.server.stop() // stop reports only a failure to start, and this server started
 		s.server = nil
 		s.inUse.Unlock()
 	}
 	return len(idle) > 0
 }
 
-// Do runs SFTP calls under ctx, and gives their error its true status. The calls must run no command.
+// Do runs SFTP calls under ctx. If they fail because ctx ended or the connection dropped, the error has the matching
+// [Status]. The calls must not run a command on the connection.
 func (s *SFTP) Do(ctx context.Context, calls func(*sftp.Client) error) error {
 	if ctx.Err() != nil {
-		return s.conn.notStarted(ctx)
+		return s.conn.canceledBeforeStart(ctx)
 	}
 	s.inUse.RLock()
 	defer s.inUse.RUnlock()
@@ -92,17 +93,17 @@ func (s *SFTP) Do(ctx context.Context, calls func(*sftp.Client) error) error {
 	if err != nil {
 		return err
 	}
-	defer s.conn.closeAfter(ctx, CleanupGrace)()
+	defer s.conn.closeOnCancel(ctx, CleanupGrace)()
 	s.conn.started.Store(true)
 	err = calls(client)
-	_, classified := errors.AsType[*Error](err)
+	_, hasStatus := errors.AsType[*Error](err)
 	switch {
-	case err == nil || classified:
+	case err == nil || hasStatus:
 		return err
 	case ctx.Err() != nil:
-		return stopped(ctx, !s.conn.Dropped())
+		return stopError(ctx, !s.conn.Dropped())
 	case s.conn.Dropped() || errors.Is(err, sftp.ErrSSHFxConnectionLost):
-		return s.conn.lost()
+		return s.conn.lostError()
 	}
 	return err
 }

@@ -17,8 +17,8 @@ import (
 
 // An sftpServer is an SFTP server on the host, and the client that talks to it.
 type sftpServer struct {
-	*sftp.Client
-	stop func() error
+	client *sftp.Client
+	stop   func() error
 }
 
 // An sftpSession carries the bytes of an SFTP server.
@@ -29,24 +29,26 @@ type sftpSession struct {
 	stop func() error
 }
 
-// chatterPause is how long a host may be silent between printing something and starting
-// its SFTP server. Past that, it is more likely a forced command that waits for input.
-const chatterPause = 5 * time.Second
+// preambleTimeout is how long a host may be silent between printing text and starting its SFTP server. A host that
+// stays silent for longer is probably running a forced command that waits for input.
+const preambleTimeout = 5 * time.Second
 
 func (c *Conn) startSFTP(ctx context.Context, o SFTPOptions) (*sftpServer, error) {
-	defer c.closeAfter(ctx, 0)()
-	s, err := c.sftpSession(ctx, o.As)
+	defer c.closeOnCancel(ctx, 0)()
+	s, err := c.openSFTPSession(ctx, o.As)
 	if err != nil {
 		return nil, err
 	}
 	stop := sync.OnceValue(s.stop)
-	overdue := time.AfterFunc(c.options.RequestTimeout, func() {
+	timeout := time.AfterFunc(c.options.RequestTimeout, func() {
 		_ = stop() // its error is read below
-		c.silence.Store(int64(c.options.RequestTimeout))
-		c.Close()
+		c.closeAsSilent(c.options.RequestTimeout)
 	})
-	defer overdue.Stop()
-	replies := &afterChatter{Reader: bufio.NewReaderSize(s.replies, 16), heard: func() { overdue.Reset(chatterPause) }}
+	defer timeout.Stop()
+	replies := &preambleSkipper{
+		reader: bufio.NewReaderSize(s.replies, 16),
+		onSkip: func() { timeout.Reset(preambleTimeout) },
+	}
 	reader := io.Reader(replies)
 	writer := s.requests
 	if o.Filter != nil {
@@ -56,70 +58,87 @@ func (c *Conn) startSFTP(ctx context.Context, o SFTPOptions) (*sftpServer, error
 	if err == nil {
 		return &sftpServer{client, stop}, nil
 	}
-	switch cause, said := stop(), replies.said.String(); {
+	cause := stop()
+	preamble := replies.preamble.String()
+	switch {
 	case ctx.Err() != nil:
-		return nil, c.notStarted(ctx)
+		return nil, c.canceledBeforeStart(ctx)
 	case cause != nil:
 		return nil, cause
-	case c.Dropped() && said == "":
-		return nil, c.lost()
-	default:
-		return nil, cmp.Or(wrongUser(replies.said.Raw()),
-			fmt.Errorf("SFTP did not start, and the host said: %s; check that it has an SFTP server, and that this user has no forced command", cmp.Or(said, "nothing")))
+	case c.Dropped() && preamble == "":
+		return nil, c.lostError()
 	}
+	if err := wrongUserError(replies.preamble.Raw()); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("SFTP did not start, and the host said: %s; "+
+		"check that it has an SFTP server, and that this user has no forced command", cmp.Or(preamble, "nothing"))
 }
 
-// afterChatter passes over what a login shell's start-up files print before an SFTP
-// server starts. That is text, and the server's first packet starts with a zero byte.
-type afterChatter struct {
-	*bufio.Reader
-	heard func() // is called for each byte of that
-	said  capped.Message
-	begun bool
+// A preambleSkipper skips what a login shell's startup files print before an SFTP server starts.
+// The preamble is text, whereas the server's first packet starts with a zero byte.
+type preambleSkipper struct {
+	reader   *bufio.Reader
+	onSkip   func() // called for each byte of the preamble
+	preamble capped.Message
+	done     bool
 }
 
-func (r *afterChatter) Read(b []byte) (int, error) {
-	for !r.begun {
-		next, err := r.ReadByte()
+func (r *preambleSkipper) Read(b []byte) (int, error) {
+	for !r.done {
+		next, err := r.reader.ReadByte()
 		if err != nil {
 			return 0, err
 		}
-		r.begun = next == 0
-		if r.begun {
-			_ = r.UnreadByte() // it cannot fail just after ReadByte
+		r.done = next == 0
+		if r.done {
+			_ = r.reader.UnreadByte() // it cannot fail just after ReadByte
 		} else {
-			_, _ = r.said.Write([]byte{next})
-			r.heard()
+			_, _ = r.preamble.Write([]byte{next})
+			r.onSkip()
 		}
 	}
-	return r.Reader.Read(b)
+	return r.reader.Read(b)
 }
 
-func (c *Conn) sftpSession(ctx context.Context, as As) (sftpSession, error) {
+func (c *Conn) openSFTPSession(ctx context.Context, as As) (sftpSession, error) {
 	if c.SwitchesUser(as) {
-		return c.sudoServer(as), nil
+		return c.sudoSFTPSession(as), nil
 	}
 	s, err := c.openSession(ctx)
 	if err != nil {
 		return sftpSession{}, err
 	}
-	go s.serve(ignore)
-	go pump(io.Discard, s.Stderr())
+	go s.serve(ignoreRequest)
+	go copyOutput(io.Discard, s.Stderr())
 	if err := c.request(s, "subsystem", struct{ Name string }{"sftp"}, "SFTP"); err != nil {
 		s.release()
 		return sftpSession{}, err
 	}
-	return sftpSession{s, s, func() error { s.release(); return nil }}, nil
+	stop := func() error {
+		s.release()
+		return nil
+	}
+	return sftpSession{replies: s, requests: s, stop: stop}, nil
 }
 
-// sudoServer runs OpenSSH's own server as a command, since a subsystem cannot change user.
-func (c *Conn) sudoServer(as As) sftpSession {
+// sudoSFTPSession runs OpenSSH's own server as a command, since a subsystem cannot change user.
+func (c *Conn) sudoSFTPSession(as As) sftpSession {
 	replies, stdout := io.Pipe()
 	stdin, requests := io.Pipe()
 	ended := make(chan error, 1)
 	hangUp := make(chan struct{})
 	go func() {
-		err := c.Run(context.Background(), Command{Line: script("sftp_server"), Sh: true, As: as, Binary: true, Helper: true, Stdin: stdin, Stdout: stdout, hangUp: hangUp})
+		err := c.Run(context.Background(), Command{
+			Line:   script("sftp_server"),
+			Sh:     true,
+			As:     as,
+			Stdin:  stdin,
+			Stdout: stdout,
+			Binary: true,
+			Helper: true,
+			hangUp: hangUp,
+		})
 		if exit := OwnExit(err); exit != nil && exit.Code == 127 {
 			err = errors.New("copying with sudo needs OpenSSH's sftp-server, which the host does not have")
 		}
@@ -127,10 +146,11 @@ func (c *Conn) sudoServer(as As) sftpSession {
 		stdout.Close()
 		ended <- err
 	}()
-	return sftpSession{replies, requests, func() error {
+	stop := func() error {
 		close(hangUp)
 		requests.Close()
 		replies.Close()
 		return <-ended
-	}}
+	}
+	return sftpSession{replies: replies, requests: requests, stop: stop}
 }

@@ -20,13 +20,13 @@ type Shell struct {
 	Resized <-chan WindowSize
 }
 
-// A WindowSize is in characters.
+// A WindowSize is the size of a terminal, in characters.
 type WindowSize struct{ Columns, Rows int }
 
 // Interact runs s until it exits. An exit status other than zero is an [*ExitError].
-// If Stdout or Stderr fails, the rest of that stream is dropped, so that the host is not held up.
+// If Stdout or Stderr fails, the rest of that stream is dropped, so that the host is not blocked.
 func (c *Conn) Interact(ctx context.Context, s Shell) error {
-	defer c.closeAfter(ctx, 0)()
+	defer c.closeOnCancel(ctx, 0)()
 	channel, err := c.openSession(ctx)
 	if err != nil {
 		return err
@@ -37,12 +37,12 @@ func (c *Conn) Interact(ctx context.Context, s Shell) error {
 	if err := c.startShell(channel, s); err != nil {
 		return err
 	}
-	go p.feed(Command{Stdin: s.Stdin})
+	go p.sendInput(Command{Stdin: s.Stdin})
 	// Like ssh, and unlike Run, it waits for a background process that holds the output.
-	for !closed(channel.ended) {
+	for !isClosed(channel.ended) {
 		select {
 		case size := <-s.Resized:
-			_, _ = channel.SendRequest("window-change", false, ssh.Marshal(size.onWire()))
+			_, _ = channel.SendRequest("window-change", false, ssh.Marshal(size.windowChangeRequest()))
 		case <-channel.ended:
 		}
 	}
@@ -54,9 +54,9 @@ func (c *Conn) Interact(ctx context.Context, s Shell) error {
 	case p.exit != nil:
 		return p.exit
 	case ctx.Err() != nil:
-		return stopped(ctx, false)
+		return stopError(ctx, false)
 	}
-	return c.lost()
+	return c.lostError()
 }
 
 func (c *Conn) startShell(channel *session, s Shell) error {
@@ -72,7 +72,7 @@ func (c *Conn) startShell(channel *session, s Shell) error {
 	return c.request(channel, "shell", nil, "a shell")
 }
 
-func (w WindowSize) onWire() any {
+func (w WindowSize) windowChangeRequest() any {
 	return struct{ Columns, Rows, Width, Height uint32 }{Columns: uint32(w.Columns), Rows: uint32(w.Rows)}
 }
 

@@ -13,26 +13,27 @@ import (
 )
 
 const (
-	// signalGrace is how long a command has to obey each of TERM and KILL.
+	// signalGrace is how long a command has to exit after each of TERM and KILL.
 	signalGrace = 2 * time.Second
-	// stopTimeout also allows for starting a second session, or a second login, to send them.
+	// stopTimeout also allows for starting a second session, or a second login, to send the signals.
 	stopTimeout = 2*signalGrace + 2*time.Second
 )
 
-// stop ends the command, and reports whether it and all that held its output are gone.
-// Just closing the connection would leave it running.
+// stop ends the command, and reports whether the command and every process that held its output have exited. Only
+// closing the connection would leave the command running.
 func (p *process) stop() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	swept := make(chan bool, 1)
-	go func() { swept <- p.signal(ctx) }()
+	allKilled := make(chan bool, 1)
+	go func() { allKilled <- p.signal(ctx) }()
 	if !waitFor(ctx, p.exited) || !waitFor(ctx, p.drained) || p.exit == nil {
 		return false
 	}
-	// Dropbear ends a session with its shell, whatever children still hold the output.
+	// Dropbear closes a session when its shell exits, even if children still hold the output. So the end of the output
+	// proves nothing there.
 	if p.conn.serverIs("dropbear") {
 		select {
-		case gone := <-swept:
+		case gone := <-allKilled:
 			return gone
 		case <-ctx.Done():
 			return false
@@ -45,8 +46,8 @@ func (c *Conn) serverIs(name string) bool {
 	return bytes.HasPrefix(c.client.ServerVersion(), []byte("SSH-2.0-"+name))
 }
 
-// signal sends TERM, and then KILL. It reports whether it saw every process go.
-// It returns at the latest when the link is closed.
+// signal sends TERM, and then KILL. It reports whether it confirmed that every process has exited. It returns at the
+// latest when the link is closed.
 func (p *process) signal(ctx context.Context) bool {
 	send := func(name string) bool {
 		sent, _ := p.channel.SendRequest("signal", true, ssh.Marshal(struct{ Name string }{name}))
@@ -67,22 +68,23 @@ func (p *process) signal(ctx context.Context) bool {
 	return false
 }
 
-// kill signals the command from a second session or, if the server has no room for that, a second login.
+// kill signals the command from a second session or, if the server refuses another session, from a second connection.
 func (p *process) kill(ctx context.Context) error {
-	// Only under sudo has the host said which process is the command's.
-	known := p.as.Sudo && closed(p.gate.became)
+	// The host reports the command's PID only under sudo.
+	havePID := p.as.Sudo && isClosed(p.filter.switchedUser)
 	call := `kill_siblings "$1" "$2"`
-	if known {
-		call = fmt.Sprint("kill_all ", p.gate.leader)
+	if havePID {
+		call = fmt.Sprint("kill_all ", p.filter.leaderPID)
 	}
 	cmd := Command{Line: script("processes", "kill") + call, Sh: true, As: p.as, Helper: true, shArgs: "$PPID $$"}
 	cmd.Mark = ""
 	if p.conn.serverIs("dropbear") {
 		cmd.Line = script("orphans") + cmd.Line + ` && no_orphans "$1" "$2"`
 	}
-	// It is not given ctx: if that ended, Run would start a second kill command to stop this one.
+	// Do not pass ctx: if it ended, Run would start a second kill command to stop this one.
 	err := p.conn.Run(context.Background(), cmd)
-	if !errors.Is(err, ErrNoSession) || !known { // on another connection it has no siblings to find
+	// Without the PID, the command can be found only as a sibling session on the same connection.
+	if !errors.Is(err, ErrNoSession) || !havePID {
 		return err
 	}
 	second, err := p.conn.options.Redial(ctx)
@@ -91,7 +93,7 @@ func (p *process) kill(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, second.Close)()
 	defer second.Close()
-	// An address can lead to another machine the second time, where that process id is someone else's.
-	cmd.Line = fmt.Sprintf("grep -q %s /proc/%d/cmdline || exit 1; %s", p.gate.token, p.gate.leader, cmd.Line)
+	// The address may lead to another machine this time, where the PID belongs to an unrelated process.
+	cmd.Line = fmt.Sprintf("grep -q %s /proc/%d/cmdline || exit 1; %s", p.filter.token, p.filter.leaderPID, cmd.Line)
 	return second.Run(context.Background(), cmd)
 }

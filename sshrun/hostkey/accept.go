@@ -12,11 +12,11 @@ func (p *Pins) Algorithms(h Host) []string {
 	return (&Verifier{pinned: pinned}).Algorithms()
 }
 
-// Accept pins the key that a host has shown, in place of any other pin. It returns that key, and whether the pin
-// is new. A key that known_hosts revokes is refused.
-func (p *Pins) Accept(ctx context.Context, h Host, shown ssh.PublicKey) (key ssh.PublicKey, isNew bool, err error) {
-	key = plainKey(shown)
-	if err := h.Trust.KnownHosts.checkRevoked(shown); err != nil {
+// Accept pins the key that a host has presented, in place of any other pinned key. It returns the key that it pinned,
+// and whether the pin is new. It refuses a key that known_hosts revokes.
+func (p *Pins) Accept(ctx context.Context, h Host, presented ssh.PublicKey) (key ssh.PublicKey, isNew bool, err error) {
+	key = plainKey(presented)
+	if err := h.Trust.KnownHosts.checkRevoked(presented); err != nil {
 		return nil, false, err
 	}
 	pinned, _ := p.Keys(h.PinName()) // a damaged pin is replaced like any other

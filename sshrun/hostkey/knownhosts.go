@@ -21,12 +21,12 @@ import (
 // The lines are indexed, because x/crypto's reader goes through all of them for each host.
 type KnownHosts struct {
 	revocations revocations
-	// scanned are the lines that must be tried on every host: those with wildcards, and authorities.
-	scanned []knownLine
-	hashed  hashedLines
+	// patterns are the lines that must be tried for every host: lines with wildcards, and certificate authorities.
+	patterns []knownLine
+	hashed   hashedLines
 
 	mu sync.Mutex
-	// byName holds the other lines' keys. A hashed line joins them once its name is found out.
+	// byName holds the keys of lines with plain names. A hashed line is added once a search has matched its name.
 	byName map[string][]ssh.PublicKey
 }
 
@@ -36,12 +36,12 @@ type knownLine struct {
 	authority bool
 }
 
-// LoadKnownHosts reads those of the files that exist. Like ssh, it skips lines that it cannot read.
+// LoadKnownHosts reads the files. Like ssh, it skips missing files and lines that it cannot parse.
 func LoadKnownHosts(files ...string) (*KnownHosts, error) {
 	k := &KnownHosts{byName: map[string][]ssh.PublicKey{}}
-	k.revocations = revocations{files: files, read: make([]fileVersion, len(files)), keys: map[string]bool{}}
+	k.revocations = revocations{files: files, versions: make([]fileVersion, len(files)), keys: map[string]bool{}}
 	for i, file := range files {
-		k.revocations.read[i] = versionOf(file)
+		k.revocations.versions[i] = versionOf(file)
 		content, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -70,20 +70,20 @@ func (k *KnownHosts) addLine(fields []string) {
 	case marker == "@revoked":
 		k.revocations.keys[string(key.Marshal())] = true
 	case marker == "@cert-authority":
-		k.scanned = append(k.scanned, knownLine{hosts, key, true})
+		k.patterns = append(k.patterns, knownLine{hosts: hosts, key: key, authority: true})
 	case marker != "":
 	case strings.HasPrefix(hosts, hashPrefix):
 		k.hashed.add(hosts, key)
 	case strings.ContainsAny(hosts, "*?!"):
-		k.scanned = append(k.scanned, knownLine{hosts, key, false})
+		k.patterns = append(k.patterns, knownLine{hosts: hosts, key: key})
 	default:
 		for name := range strings.SplitSeq(hosts, ",") {
-			k.list(knownhosts.Normalize(strings.ToLower(name)), key)
+			k.addKey(knownhosts.Normalize(strings.ToLower(name)), key)
 		}
 	}
 }
 
-func (k *KnownHosts) list(name string, key ssh.PublicKey) {
+func (k *KnownHosts) addKey(name string, key ssh.PublicKey) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.byName[name] = append(k.byName[name], key)
@@ -95,14 +95,14 @@ func knownName(host string, port int) string {
 }
 
 // lookup returns the keys and the certificate authorities listed under a name.
-// Of the hashed lines, it has only those that a search has found.
+// It includes a hashed line only if searchByName or searchByKey has already matched it.
 func (k *KnownHosts) lookup(name string) (keys, authorities []ssh.PublicKey) {
 	k.mu.Lock()
 	keys = slices.Clone(k.byName[name])
 	k.mu.Unlock()
-	for _, line := range k.scanned {
+	for _, line := range k.patterns {
 		switch {
-		case !line.isFor(name):
+		case !line.matches(name):
 		case line.authority:
 			authorities = append(authorities, line.key)
 		default:
@@ -115,17 +115,17 @@ func (k *KnownHosts) lookup(name string) (keys, authorities []ssh.PublicKey) {
 // onlyWildcards leaves '*' and '?' as the only characters that mean something to path.Match.
 var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
 
-func (l knownLine) isFor(name string) (listed bool) {
+func (l knownLine) matches(name string) (listed bool) {
 	if strings.HasPrefix(l.hosts, hashPrefix) {
-		return parseHash(l.hosts).isOf(name)
+		return parseHash(l.hosts).matches(name)
 	}
 	for pattern := range strings.SplitSeq(strings.ToLower(l.hosts), ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		matches, _ := path.Match(onlyWildcards.Replace(pattern), name)
-		if matches && negated {
+		matched, _ := path.Match(onlyWildcards.Replace(pattern), name)
+		if matched && negated {
 			return false
 		}
-		listed = listed || matches
+		listed = listed || matched
 	}
 	return listed
 }

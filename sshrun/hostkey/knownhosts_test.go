@@ -34,7 +34,9 @@ func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
 	keygen := interop.Need(t, "ssh-keygen")
 	path := filepath.Join(t.TempDir(), "known_hosts")
 	names := []string{"web", "web.example", "db", "10.0.0.1", "::1", "[web]:2222", "[::1]:2222"}
-	pattern := rapid.SampledFrom(append([]string{"WEB", "*", "w?b*", "*.example", "10.0.*", "!web", "!*.example", "[*]:2222"}, names...))
+	patterns := []string{"WEB", "*", "w?b*", "*.example", "10.0.*", "!web", "!*.example", "[*]:2222"}
+	pattern := rapid.SampledFrom(append(patterns, names...))
+	forms := []string{"%s %s", "%s\t%s a long comment here", "  %s %s\r", "@cert-authority %s %s", "#%s %s"}
 	hosts := rapid.OneOf(
 		rapid.Map(rapid.SliceOfN(pattern, 1, 3), func(patterns []string) string { return strings.Join(patterns, ",") }),
 		rapid.Map(rapid.SampledFrom(names), knownhosts.HashHostname),
@@ -42,7 +44,7 @@ func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var lines []string
 		for _, hosts := range rapid.SliceOfN(hosts, 1, 8).Draw(t, "hosts") {
-			form := rapid.SampledFrom([]string{"%s %s", "%s\t%s a long comment here", "  %s %s\r", "@cert-authority %s %s", "#%s %s"}).Draw(t, "form")
+			form := rapid.SampledFrom(forms).Draw(t, "form")
 			lines = append(lines, fmt.Sprintf(form, hosts, sandbox.NewKey().Authorized()))
 		}
 		known := loadLines(t, path, lines)
@@ -67,21 +69,23 @@ func TestKnownHostsFindsTheLinesThatSSHKeygenFinds(t *testing.T) {
 func TestAListedHostNeedsNoSearchOfEveryLine(t *testing.T) {
 	t.Parallel()
 	key := sandbox.NewKey()
-	known := loadLines(t, filepath.Join(t.TempDir(), "known_hosts"), append(manyHashedLines(), knownhosts.HashHostname("web")+" "+key.Authorized()))
+	lines := append(manyHashedLines(), knownhosts.HashHostname("web")+" "+key.Authorized())
+	known := loadLines(t, filepath.Join(t.TempDir(), "known_hosts"), lines)
 	target := Host{Address: "Web", Port: 22, Trust: Trust{Policy: Strict, KnownHosts: known}}
 	v, err := NewVerifier(t.Context(), new(Pins), target, NewLookup(t.Context(), target.Trust, time.Minute))
 	if err == nil {
 		err = v.Check("", nil, key.PublicKey())
 	}
-	if err != nil || !v.partial {
-		t.Errorf("got %v; every line was searched: %t", err, !v.partial)
+	if err != nil || !v.known.partial {
+		t.Errorf("got %v; every line was searched: %t", err, !v.known.partial)
 	}
 }
 
 // FuzzKnownHosts checks that no line hides the one that follows it.
 func FuzzKnownHosts(f *testing.F) {
 	key := sandbox.NewKey()
-	for _, start := range []string{"@cert-authority *.a,!b ", "[w?b]:22,c ", knownhosts.HashHostname("web") + " ", "@revoked * "} {
+	starts := []string{"@cert-authority *.a,!b ", "[w?b]:22,c ", knownhosts.HashHostname("web") + " ", "@revoked * "}
+	for _, start := range starts {
 		f.Add(start, " comment\r")
 	}
 	path := filepath.Join(f.TempDir(), "known_hosts")
@@ -94,7 +98,7 @@ func FuzzKnownHosts(f *testing.F) {
 	})
 }
 
-// manyHashedLines are too many to search before each dial.
+// manyHashedLines returns more lines than are cheap to search before each dial.
 func manyHashedLines() (lines []string) {
 	for i := range 300 {
 		lines = append(lines, knownhosts.HashHostname(fmt.Sprint("other-", i))+" "+sandbox.NewKey().Authorized())

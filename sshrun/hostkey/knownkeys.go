@@ -8,12 +8,14 @@ import (
 
 // knownKeys are what known_hosts says about one host.
 type knownKeys struct {
-	known *KnownHosts
-	// names are the host's name with its port and, if that is not 22, its name alone.
+	knownHosts *KnownHosts
+	// names holds the host's name with its port and, if the port is not 22, its name alone.
 	names []string
 
-	listed      []ssh.PublicKey // for this address and port
-	vouching    []ssh.PublicKey // those, or else the ones listed for port 22, as in OpenSSH
+	// listed are the keys for the host's address and port.
+	listed []ssh.PublicKey
+	// trusted are the listed keys or, if there are none, the keys for port 22, as in OpenSSH.
+	trusted     []ssh.PublicKey
 	authorities []ssh.PublicKey
 	// partial is set while there are hashed lines that have not been tried.
 	partial bool
@@ -23,42 +25,44 @@ func findKnownKeys(known *KnownHosts, host string, port int) knownKeys {
 	if known == nil {
 		return knownKeys{}
 	}
-	l := knownKeys{known: known, names: slices.Compact([]string{knownName(host, port), knownName(host, 22)}), partial: true}
-	if known.hashed.few() {
-		l.complete()
+	names := slices.Compact([]string{knownName(host, port), knownName(host, 22)})
+	k := knownKeys{knownHosts: known, names: names, partial: true}
+	if known.hashed.cheapToSearch() {
+		k.searchAll()
 	} else {
-		l.read()
+		k.reload()
 	}
-	return l
+	return k
 }
 
-func (l *knownKeys) read() {
-	l.listed, l.authorities = l.known.lookup(l.names[0])
-	l.vouching = l.listed
-	if len(l.listed) == 0 && len(l.names) > 1 {
-		keys, authorities := l.known.lookup(l.names[1])
-		l.vouching = keys
-		l.authorities = append(l.authorities, authorities...)
+// reload copies what the searches so far have found for the host.
+func (k *knownKeys) reload() {
+	k.listed, k.authorities = k.knownHosts.lookup(k.names[0])
+	k.trusted = k.listed
+	if len(k.listed) == 0 && len(k.names) > 1 {
+		keys, authorities := k.knownHosts.lookup(k.names[1])
+		k.trusted = keys
+		k.authorities = append(k.authorities, authorities...)
 	}
 }
 
-// findKey is the quick search, for a line with the key that the host shows. It reports whether there
-// is one for the host's own port. It ignores lines for port 22: those count only if the host's port has
-// no line at all, and only the full search can show that.
-func (l *knownKeys) findKey(key ssh.PublicKey) bool {
-	if l.partial && !hasKey(l.listed, key) {
-		l.known.searchByKey(key, l.names[:1])
-		l.read()
+// findKey reports whether a line lists key for the host's own port. It is fast, because it tries only the hashed lines
+// that have this key. It ignores lines for port 22: they count only if the host's port has no line at all, which only
+// searchAll can establish.
+func (k *knownKeys) findKey(key ssh.PublicKey) bool {
+	if k.partial && !hasKey(k.listed, key) {
+		k.knownHosts.searchByKey(key, k.names[:1])
+		k.reload()
 	}
-	return hasKey(l.listed, key)
+	return hasKey(k.listed, key)
 }
 
-// complete is the full search.
-func (l *knownKeys) complete() {
-	if l.partial {
-		l.known.searchByName(l.names)
-		l.read()
-		l.partial = false
+// searchAll tries every hashed line, unless that has been done.
+func (k *knownKeys) searchAll() {
+	if k.partial {
+		k.knownHosts.searchByName(k.names)
+		k.reload()
+		k.partial = false
 	}
 }
 

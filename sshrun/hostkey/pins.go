@@ -20,20 +20,24 @@ import (
 
 const pinsHeader = "# roster host key pins, version 1\n"
 
-// Pins is a file of host keys by instance id or address. It is in the format of
+// Pins is a file of pinned host keys, by instance id or address. It is in the format of
 // known_hosts, so that ssh can check against it too. Any number of goroutines
 // and processes may use one file at once.
 type Pins struct {
 	path string
 
-	mu      sync.Mutex
-	keys    map[string][]string // "TYPE BASE64", parsed only when needed
-	names   map[string][]string // the reverse of keys, made when it is first needed
-	read    fs.FileInfo         // of the file when it was last read
-	last    []byte              // its last whole line then
-	offset  int64               // the end of that line
-	partial bool                // more followed it
-	torn    bool                // and that is no whole pin, but what a full disk or a crash left of one
+	mu    sync.Mutex
+	keys  map[string][]string // "TYPE BASE64" by name, parsed only when needed
+	names map[string][]string // the reverse of keys, built when it is first needed
+
+	// The remaining fields describe the file as it was last read.
+	info     fs.FileInfo
+	lastLine []byte // the last line that ends in a newline
+	offset   int64  // the end of lastLine
+	// unterminated is set if text with no final newline follows lastLine.
+	unterminated bool
+	// truncated is set if that text is only part of a line, as a full disk or a crash may leave.
+	truncated bool
 }
 
 // OpenPins reads the file at path, which need not exist yet.
@@ -89,9 +93,9 @@ func (p *Pins) Add(ctx context.Context, name string, keys ...ssh.PublicKey) (pin
 	if name == "" || strings.ContainsAny(name, " \t\r\n,*?!|#@") {
 		return nil, fmt.Errorf("%q cannot name a pin", name)
 	}
-	err = p.locked(ctx, func() error {
+	err = p.withLock(ctx, func() error {
 		if len(p.keys[name]) == 0 {
-			if err := p.append(name, keys); err != nil {
+			if err := p.appendPin(name, keys); err != nil {
 				return err
 			}
 		}
@@ -101,12 +105,13 @@ func (p *Pins) Add(ctx context.Context, name string, keys ...ssh.PublicKey) (pin
 	return pinned, err
 }
 
-func (p *Pins) append(name string, keys []ssh.PublicKey) error {
+func (p *Pins) appendPin(name string, keys []ssh.PublicKey) error {
+	needsNewline := p.unterminated && !p.truncated
 	var lines []byte
 	if p.offset == 0 {
 		lines = []byte(pinsHeader)
 	}
-	if p.partial && !p.torn {
+	if needsNewline {
 		lines = append([]byte("\n"), lines...)
 	}
 	for _, key := range keys {
@@ -117,10 +122,11 @@ func (p *Pins) append(name string, keys []ssh.PublicKey) error {
 		return err
 	}
 	size := p.offset
-	if p.partial && !p.torn {
-		size = p.read.Size()
+	if needsNewline {
+		size = p.info.Size()
 	}
-	// Half a pin would read as a changed key, so it is cut off: any that was there, and ours if the write fails.
+	// A partial line would look like a changed key. So remove any that is already there, and remove our own if the
+	// write fails.
 	err = f.Truncate(size)
 	if err == nil {
 		_, err = f.Write(lines)
@@ -133,7 +139,7 @@ func (p *Pins) append(name string, keys []ssh.PublicKey) error {
 
 // Forget drops the pins of the given names, and returns how many of them had one.
 func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err error) {
-	err = p.locked(ctx, func() error {
+	err = p.withLock(ctx, func() error {
 		drop := map[string]bool{}
 		for _, name := range names {
 			if len(p.keys[name]) > 0 {
@@ -159,8 +165,8 @@ func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err 
 	return forgotten, err
 }
 
-// locked runs change with the file locked and freshly read.
-func (p *Pins) locked(ctx context.Context, change func() error) error {
+// withLock runs change with the file locked and freshly read.
+func (p *Pins) withLock(ctx context.Context, change func() error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	lock, err := filelock.Acquire(ctx, p.path+".lock")
@@ -174,7 +180,7 @@ func (p *Pins) locked(ctx context.Context, change func() error) error {
 	return change()
 }
 
-// refresh reads only what was appended since the last time, so that pinning a fleet is linear.
+// refresh reads only what was appended since the last time, so that pinning a whole fleet takes linear time.
 func (p *Pins) refresh() error {
 	f, err := os.Open(p.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -196,18 +202,18 @@ func (p *Pins) refresh() error {
 	if err != nil {
 		return err
 	}
-	p.read = info
-	p.partial = false
+	p.info = info
+	p.unterminated = false
 	for line := range bytes.Lines(rest) {
 		name, key := cutPin(line)
-		p.partial = !bytes.HasSuffix(line, []byte("\n"))
-		p.torn = p.partial && isTorn(line, key)
-		if name != "" && !p.torn {
+		p.unterminated = !bytes.HasSuffix(line, []byte("\n"))
+		p.truncated = p.unterminated && isTruncated(line, key)
+		if name != "" && !p.truncated {
 			p.index(name, key)
 		}
-		if !p.partial {
-			p.last = line
-			p.offset = p.offset + int64(len(line))
+		if !p.unterminated {
+			p.lastLine = line
+			p.offset += int64(len(line))
 		}
 	}
 	return nil
@@ -217,10 +223,10 @@ func (p *Pins) refresh() error {
 func (p *Pins) reset() {
 	p.keys = map[string][]string{}
 	p.names = nil
-	p.read = nil
-	p.last = nil
+	p.info = nil
+	p.lastLine = nil
 	p.offset = 0
-	p.partial = false
+	p.unterminated = false
 }
 
 func (p *Pins) index(name, key string) {
@@ -230,18 +236,19 @@ func (p *Pins) index(name, key string) {
 	}
 }
 
-// onlyGrew checks the last line as well as the inode, which a rewritten file may be given again.
+// onlyGrew reports whether the file has only been appended to since it was last read. It compares the last line as well
+// as the inode, because a rewritten file may get the same inode again.
 func (p *Pins) onlyGrew(f *os.File, info fs.FileInfo) bool {
-	if p.read == nil || p.partial || !os.SameFile(p.read, info) {
+	if p.info == nil || p.unterminated || !os.SameFile(p.info, info) {
 		return false
 	}
-	last := make([]byte, len(p.last))
+	last := make([]byte, len(p.lastLine))
 	_, err := f.ReadAt(last, p.offset-int64(len(last)))
-	return err == nil && bytes.Equal(last, p.last)
+	return err == nil && bytes.Equal(last, p.lastLine)
 }
 
-// isTorn reports whether a last line with no newline is only the start of a pin or of the header.
-func isTorn(line []byte, key string) bool {
+// isTruncated reports whether a last line with no newline is only the start of a pin or of the header.
+func isTruncated(line []byte, key string) bool {
 	if bytes.HasPrefix(line, []byte("#")) {
 		return strings.HasPrefix(pinsHeader, string(line))
 	}
@@ -249,6 +256,7 @@ func isTorn(line []byte, key string) bool {
 	return err != nil
 }
 
+// cutPin splits a line into its name and key. Both are empty for a comment or a blank line.
 func cutPin(line []byte) (name, key string) {
 	if fields := strings.Fields(string(line)); len(fields) > 0 && fields[0][0] != '#' {
 		return fields[0], strings.Join(fields[1:], " ")

@@ -17,7 +17,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-func TestHalfAPinIsNoPin(t *testing.T) {
+func TestATruncatedPinIsIgnored(t *testing.T) {
 	first := sandbox.NewKey()
 	second := sandbox.NewKey()
 	path := filepath.Join(t.TempDir(), "pins")
@@ -33,7 +33,8 @@ func TestHalfAPinIsNoPin(t *testing.T) {
 		_, otherErr := pins.Add(t.Context(), "i-2", second.PublicKey())
 		_, err = pins.Add(t.Context(), "i-1", first.PublicKey())
 		content, _ := os.ReadFile(path)
-		if lines := slices.Sorted(strings.Lines(string(content))); errors.Join(err, otherErr) != nil || strings.Join(lines, "") != whole+"i-2 "+second.Authorized()+"\n" {
+		sorted := strings.Join(slices.Sorted(strings.Lines(string(content))), "")
+		if errors.Join(err, otherErr) != nil || sorted != whole+"i-2 "+second.Authorized()+"\n" {
 			t.Fatalf("cut after %d bytes: %v, %v, and the file is\n%s", cut, err, otherErr, content)
 		}
 	}
@@ -53,11 +54,11 @@ func FuzzPins(f *testing.F) {
 			return
 		}
 		_, err = pins.Add(t.Context(), "new", sshtest.Key.PublicKey())
-		if err := err; err != nil {
+		if err != nil {
 			t.Fatal(err)
 		}
 		pins, err = hostkey.OpenPins(path)
-		if err := err; err != nil {
+		if err != nil {
 			t.Fatal(err)
 		}
 		if keys, err := pins.Keys("new"); len(keys) != 1 {
@@ -66,10 +67,10 @@ func FuzzPins(f *testing.F) {
 	})
 }
 
-// Each Pins stands for a process of its own.
+// Each Pins simulates a separate process.
 func TestTheFirstPinWins(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pins")
-	if err := os.WriteFile(path, []byte("torn ssh-ed25519 AAAAC3Nza\n"), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte("damaged ssh-ed25519 AAAAC3Nza\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var mu sync.Mutex
@@ -80,9 +81,10 @@ func TestTheFirstPinWins(t *testing.T) {
 			pins, _ := hostkey.OpenPins(path)
 			for i := range 20 {
 				name := fmt.Sprint("i-", i)
-				_, _ = pins.Add(t.Context(), "passing", sshtest.Key.PublicKey())
+				_, _ = pins.Add(t.Context(), "temporary", sshtest.Key.PublicKey())
 				pinned, err := pins.Add(t.Context(), name, sandbox.NewKey().PublicKey())
-				if _, forgetErr := pins.Forget(t.Context(), "passing"); err != nil || forgetErr != nil || len(pinned) != 1 {
+				_, forgetErr := pins.Forget(t.Context(), "temporary")
+				if err != nil || forgetErr != nil || len(pinned) != 1 {
 					t.Errorf("%s has %d keys: %v, %v", name, len(pinned), err, forgetErr)
 					return
 				}
@@ -94,7 +96,7 @@ func TestTheFirstPinWins(t *testing.T) {
 	}
 	group.Wait()
 	pins, _ := hostkey.OpenPins(path)
-	if _, err := pins.Keys("torn"); len(winners) != 20 || !errors.Is(err, hostkey.ErrChanged) {
+	if _, err := pins.Keys("damaged"); len(winners) != 20 || !errors.Is(err, hostkey.ErrChanged) {
 		t.Errorf("20 names have %d pins, and the damaged one gives %v", len(winners), err)
 	}
 }

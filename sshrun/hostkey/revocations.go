@@ -14,9 +14,9 @@ type revocations struct {
 	files []string
 
 	mu sync.Mutex
-	// read holds the version of each file when it was last read.
-	read []fileVersion
-	keys map[string]bool
+	// versions holds the version of each file when it was last read.
+	versions []fileVersion
+	keys     map[string]bool
 }
 
 // A fileVersion changes when its file does. It is zero for a file that does not exist.
@@ -31,8 +31,8 @@ func versionOf(file string) fileVersion {
 }
 
 // checkRevoked returns an error if a key is revoked or, for a certificate, if its key or its authority is.
-// It reads any file again that has changed, because a shell or a scheduler may log in days after it started.
-func (k *KnownHosts) checkRevoked(shown ssh.PublicKey) error {
+// It rereads the files if one has changed, because a shell or a scheduler may log in days after it started.
+func (k *KnownHosts) checkRevoked(presented ssh.PublicKey) error {
 	if k == nil {
 		return nil
 	}
@@ -42,27 +42,27 @@ func (k *KnownHosts) checkRevoked(shown ssh.PublicKey) error {
 	if err := r.refresh(); err != nil {
 		return err
 	}
-	keys := []ssh.PublicKey{shown}
-	if cert, ok := shown.(*ssh.Certificate); ok {
+	keys := []ssh.PublicKey{presented}
+	if cert, ok := presented.(*ssh.Certificate); ok {
 		keys = append(keys, cert.Key, cert.SignatureKey)
 	}
 	if slices.ContainsFunc(keys, func(key ssh.PublicKey) bool { return r.keys[string(key.Marshal())] }) {
-		return fmt.Errorf("the host key %s is revoked in known_hosts", ssh.FingerprintSHA256(plainKey(shown)))
+		return fmt.Errorf("the host key %s is revoked in known_hosts", ssh.FingerprintSHA256(plainKey(presented)))
 	}
 	return nil
 }
 
 func (r *revocations) refresh() error {
 	for i, file := range r.files {
-		if versionOf(file) == r.read[i] {
+		if versionOf(file) == r.versions[i] {
 			continue
 		}
-		now, err := LoadKnownHosts(r.files...)
+		reloaded, err := LoadKnownHosts(r.files...)
 		if err != nil {
 			return err
 		}
-		r.read = now.revocations.read
-		r.keys = now.revocations.keys
+		r.versions = reloaded.revocations.versions
+		r.keys = reloaded.revocations.keys
 		break
 	}
 	return nil

@@ -20,68 +20,79 @@ type Verifier struct {
 	pins *Pins
 
 	pinned []ssh.PublicKey
-	knownKeys
+	known  knownKeys
 	lookup *Lookup
 	// published are the keys that the cloud had given when the handshake began.
 	published []ssh.PublicKey
-	accepted  ssh.PublicKey
+	// accepted is the key from the first key exchange. Later key exchanges must present the same key.
+	accepted ssh.PublicKey
 }
 
 // NewVerifier reads what is known about a host. Under Strict, it also waits for the published keys.
-func NewVerifier(ctx context.Context, pins *Pins, t Host, published *Lookup) (v *Verifier, err error) {
-	v = &Verifier{ctx: ctx, host: t, pins: pins, lookup: published}
-	trust := t.Trust
+func NewVerifier(ctx context.Context, pins *Pins, host Host, published *Lookup) (v *Verifier, err error) {
+	v = &Verifier{ctx: ctx, host: host, pins: pins, lookup: published}
+	trust := host.Trust
 	if trust.Policy == Off {
 		return v, nil
 	}
 	if pins == nil {
 		return nil, errors.New("there are no pins to check the host key against")
 	}
-	v.pinned, err = pins.Keys(t.PinName())
+	v.pinned, err = pins.Keys(host.PinName())
 	if err == nil && len(v.pinned) == 0 && trust.FormerID != "" {
 		v.pinned, err = pins.Keys(trust.FormerID)
 	}
-	if err != nil || len(v.pinned) > 0 && trust.InstanceID != "" {
+	if err != nil {
 		return v, err
 	}
-	port := t.Port
+	if v.Pinned() && trust.InstanceID != "" {
+		return v, nil // an instance's pin takes precedence over known_hosts and the cloud
+	}
+	port := host.Port
 	if trust.Alias != "" {
 		port = 22
 	}
-	v.knownKeys = findKnownKeys(trust.KnownHosts, v.hostName(), port)
+	v.known = findKnownKeys(trust.KnownHosts, v.hostName(), port)
 	switch {
 	case trust.Published == nil:
 	case trust.Policy == Strict:
 		published.wait()
-	case len(v.vouching)+len(v.authorities) == 0:
-		published.start() // beside the dial, so that it adds no round trip
+	case len(v.known.trusted)+len(v.known.authorities) == 0:
+		published.start() // concurrently with the dial, so that it adds no round trip
 	}
-	v.published = published.answered()
+	v.published = published.keysIfDone()
 	return v, nil
 }
 
 func (v *Verifier) hostName() string { return cmp.Or(v.host.Trust.Alias, v.host.Address) }
 
 var (
-	plainAlgorithms = []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
-		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
-	certAlgorithms = []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
-		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+	plainAlgorithms = []string{
+		ssh.KeyAlgoED25519,
+		ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
+		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA,
+	}
+	certAlgorithms = []string{
+		ssh.CertAlgoED25519v01,
+		ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
+		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+	}
 )
 
 // Pinned reports whether the host has a pinned key.
 func (v *Verifier) Pinned() bool { return len(v.pinned) > 0 }
 
-// Algorithms asks first for the types of key that are known. A host with
-// several keys would otherwise show another, which looks like a change.
+// Algorithms returns the host key algorithms to ask for, with the types of the known keys first. A host with several
+// keys could otherwise present one of another type, which would look like a changed key.
 func (v *Verifier) Algorithms() []string {
 	var first []string
-	if len(v.authorities) > 0 {
+	if len(v.known.authorities) > 0 {
 		first = slices.Clone(certAlgorithms)
 	}
-	types := keyTypes(slices.Concat(v.published, v.vouching, v.pinned))
-	if v.partial && v.knownHostsMatters() {
-		types = append(types, v.known.hashed.commonest) // the best guess at what a hashed line has for this host
+	types := keyTypes(slices.Concat(v.published, v.known.trusted, v.pinned))
+	if v.known.partial && v.knownHostsMatters() {
+		// The best guess at the type of key that a hashed line has for this host.
+		types = append(types, v.known.knownHosts.hashed.mostCommonType)
 	}
 	for _, keyType := range types {
 		if keyType == ssh.KeyAlgoRSA {
@@ -100,60 +111,67 @@ func (v *Verifier) Algorithms() []string {
 }
 
 // Check is the host key callback. x/crypto/ssh calls it at login and again at each later key exchange.
-func (v *Verifier) Check(_ string, _ net.Addr, shown ssh.PublicKey) error {
+func (v *Verifier) Check(_ string, _ net.Addr, presented ssh.PublicKey) error {
 	var err error
 	switch {
-	case v.accepted == nil && v.findsOtherType(shown):
+	case v.accepted == nil && v.knownHostsHasOtherType(presented):
 		return fmt.Errorf("%w that known_hosts does not have", ErrOtherType)
-	case v.accepted == nil && v.publishesOtherType(shown):
+	case v.accepted == nil && v.cloudHasOtherType(presented):
 		return fmt.Errorf("%w that the cloud does not publish", ErrOtherType)
 	case v.accepted == nil:
-		err = v.decide(shown)
-	case !sameKey(v.accepted, shown):
+		err = v.verify(presented)
+	case !sameKey(v.accepted, presented):
 		err = ErrChanged
 	}
 	if err != nil {
 		return err
 	}
-	v.accepted = shown
+	v.accepted = presented
 	return nil
 }
 
-// knownHostsMatters reports whether a line of known_hosts could change the verdict.
-// A new instance under AcceptNew is pinned whatever is listed for its address, unless its cloud objects.
+// knownHostsMatters reports whether a line of known_hosts could change the result.
+// A new instance under AcceptNew is pinned whatever is listed for its address, unless its cloud publishes other keys.
 func (v *Verifier) knownHostsMatters() bool {
 	return v.host.Trust.InstanceID == "" || v.host.Trust.Policy == Strict
 }
 
-// findsOtherType searches the hashed lines as far as the verdict needs. It reports whether that turned up
-// keys of other types than the one shown. The host must then be dialled again, and will be asked for those.
-func (v *Verifier) findsOtherType(shown ssh.PublicKey) bool {
-	key := plainKey(shown)
-	asked := keyTypes(v.vouching)
-	if !v.partial || !v.knownHostsMatters() {
+// knownHostsHasOtherType searches as many hashed lines as the decision needs. It reports whether the search found
+// keys for the host, but only of other types than the presented key. The host must then be dialed again, and will be
+// asked for one of those types.
+func (v *Verifier) knownHostsHasOtherType(presented ssh.PublicKey) bool {
+	if !v.known.partial || !v.knownHostsMatters() {
 		return false
 	}
-	if len(v.names) == 1 && v.certified(shown) || v.findKey(key) || v.host.Trust.InstanceID != "" && hasKey(v.published, key) {
-		return false
+	key := plainKey(presented)
+	requested := keyTypes(v.known.trusted)
+	onPort22 := len(v.known.names) == 1
+	isInstance := v.host.Trust.InstanceID != ""
+	switch {
+	case onPort22 && v.hasTrustedCertificate(presented),
+		v.known.findKey(key),
+		isInstance && hasKey(v.published, key):
+		return false // the key is trusted, whatever the other hashed lines hold
 	}
-	v.complete()
-	types := keyTypes(v.vouching)
-	return !slices.Contains(types, key.Type()) && slices.ContainsFunc(types, func(t string) bool { return !slices.Contains(asked, t) })
+	v.known.searchAll()
+	types := keyTypes(v.known.trusted)
+	foundNewType := slices.ContainsFunc(types, func(t string) bool { return !slices.Contains(requested, t) })
+	return foundNewType && !slices.Contains(types, key.Type())
 }
 
-// publishesOtherType reports whether the cloud's answer came too late to ask for its types of key, and
-// has none of the type shown. The host must then be dialled again, and will be asked for those.
-func (v *Verifier) publishesOtherType(shown ssh.PublicKey) bool {
-	if v.host.Trust.Policy == Off || len(v.pinned) > 0 || len(v.published) > 0 || v.vouchedFor(shown) {
+// cloudHasOtherType reports whether the cloud's reply came too late to influence the handshake, and has only keys of
+// other types than the presented key. The host must then be dialed again, and will be asked for one of those types.
+func (v *Verifier) cloudHasOtherType(presented ssh.PublicKey) bool {
+	if v.host.Trust.Policy == Off || len(v.pinned) > 0 || len(v.published) > 0 || v.trustedByKnownHosts(presented) {
 		return false
 	}
 	types := keyTypes(v.lookup.wait())
-	return len(types) > 0 && !slices.Contains(types, plainKey(shown).Type())
+	return len(types) > 0 && !slices.Contains(types, plainKey(presented).Type())
 }
 
-// vouchedFor reports whether the lines of known_hosts that have been searched vouch for a key.
-func (v *Verifier) vouchedFor(shown ssh.PublicKey) bool {
-	return hasKey(v.vouching, plainKey(shown)) || v.certified(shown)
+// trustedByKnownHosts reports whether the lines of known_hosts that have been searched so far trust a key.
+func (v *Verifier) trustedByKnownHosts(presented ssh.PublicKey) bool {
+	return hasKey(v.known.trusted, plainKey(presented)) || v.hasTrustedCertificate(presented)
 }
 
 // plainKey returns the key in a certificate, or else the key itself.
@@ -164,23 +182,24 @@ func plainKey(key ssh.PublicKey) ssh.PublicKey {
 	return key
 }
 
-func (v *Verifier) decide(shown ssh.PublicKey) error {
+// verify returns the reason to refuse a key, or nil. It pins the key of a new host.
+func (v *Verifier) verify(presented ssh.PublicKey) error {
 	trust := v.host.Trust
-	key := plainKey(shown)
-	instance := trust.InstanceID != ""
-	if err := trust.KnownHosts.checkRevoked(shown); err != nil {
+	key := plainKey(presented)
+	isInstance := trust.InstanceID != ""
+	if err := trust.KnownHosts.checkRevoked(presented); err != nil {
 		return err
 	}
 	switch {
-	case trust.Policy == Off, !instance && v.vouchedFor(shown):
+	case trust.Policy == Off, !isInstance && v.trustedByKnownHosts(presented):
 		return nil
-	case !instance && len(v.listed) > 0:
+	case !isInstance && len(v.known.listed) > 0:
 		return fmt.Errorf("the host key %s is not the one in known_hosts; if the change is expected, run ssh-keygen -R '%s'",
 			ssh.FingerprintSHA256(key), v.host.PinName())
 	case len(v.pinned) > 0:
 		return comparePin(v.pinned, key)
 	}
-	keys, err := v.firstContact(shown)
+	keys, err := v.keysToPin(presented)
 	if err != nil {
 		return err
 	}
@@ -191,28 +210,30 @@ func (v *Verifier) decide(shown ssh.PublicKey) error {
 	return comparePin(pinned, key)
 }
 
-// firstContact returns the keys to pin for a host that has no pin, or the reason to refuse it.
-func (v *Verifier) firstContact(shown ssh.PublicKey) ([]ssh.PublicKey, error) {
+// keysToPin returns the keys to pin for a host that has no pin, or the reason to refuse it.
+func (v *Verifier) keysToPin(presented ssh.PublicKey) ([]ssh.PublicKey, error) {
 	trust := v.host.Trust
-	key := plainKey(shown)
-	published := v.lookup.answered()
-	if !v.vouchedFor(shown) {
+	key := plainKey(presented)
+	published := v.lookup.keysIfDone()
+	if !v.trustedByKnownHosts(presented) {
 		published = v.lookup.wait()
 	}
 	if hasKey(published, key) {
 		return published, nil
 	}
-	if len(published) > 0 && !v.vouchedFor(shown) {
-		v.complete() // a hashed line may yet vouch for it
+	if len(published) > 0 && !v.trustedByKnownHosts(presented) {
+		v.known.searchAll() // a hashed line may still list the key
 	}
 	switch {
-	case v.vouchedFor(shown):
+	case v.trustedByKnownHosts(presented):
 	case len(published) > 0:
-		return nil, fmt.Errorf("%w: it shows %s, and that is not one that the cloud publishes", ErrForeign, ssh.FingerprintSHA256(key))
+		return nil, fmt.Errorf("%w: it shows %s, and that is not one that the cloud publishes",
+			ErrForeign, ssh.FingerprintSHA256(key))
 	case trust.Policy == Strict:
-		return nil, v.unknown(key)
+		return nil, v.unknownKeyError(key)
 	}
-	// known_hosts goes by address, so it also vouches for a machine with that address in another network.
+	// Check this even if known_hosts trusts the key. known_hosts matches by address, so it also trusts a machine that
+	// has the same address in another network.
 	if names := v.pins.namesOf(key); len(names) > 0 && trust.CheckShared != nil {
 		if err := trust.CheckShared(v.ctx, names); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrForeign, err)
@@ -221,12 +242,14 @@ func (v *Verifier) firstContact(shown ssh.PublicKey) ([]ssh.PublicKey, error) {
 	return []ssh.PublicKey{key}, nil
 }
 
-func (v *Verifier) certified(shown ssh.PublicKey) bool {
-	checker := ssh.CertChecker{IsHostAuthority: func(authority ssh.PublicKey, _ string) bool { return hasKey(v.authorities, authority) }}
-	return checker.CheckHostKey(net.JoinHostPort(strings.ToLower(v.hostName()), "22"), nil, shown) == nil
+func (v *Verifier) hasTrustedCertificate(presented ssh.PublicKey) bool {
+	checker := ssh.CertChecker{
+		IsHostAuthority: func(authority ssh.PublicKey, _ string) bool { return hasKey(v.known.authorities, authority) },
+	}
+	return checker.CheckHostKey(net.JoinHostPort(strings.ToLower(v.hostName()), "22"), nil, presented) == nil
 }
 
-func (v *Verifier) unknown(key ssh.PublicKey) error {
+func (v *Verifier) unknownKeyError(key ssh.PublicKey) error {
 	why := "it is neither pinned nor in known_hosts"
 	switch {
 	case v.lookup.err != nil:
@@ -241,7 +264,8 @@ func comparePin(pinned []ssh.PublicKey, key ssh.PublicKey) error {
 	if hasKey(pinned, key) {
 		return nil
 	}
-	return fmt.Errorf("%w: it shows %s, and %s is pinned", ErrChanged, ssh.FingerprintSHA256(key), ssh.FingerprintSHA256(pinned[0]))
+	return fmt.Errorf("%w: it shows %s, and %s is pinned",
+		ErrChanged, ssh.FingerprintSHA256(key), ssh.FingerprintSHA256(pinned[0]))
 }
 
 func hasKey(keys []ssh.PublicKey, key ssh.PublicKey) bool {

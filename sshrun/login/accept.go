@@ -8,20 +8,21 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// AcceptKey pins the key that t shows, in place of any other pin. It does not log in there.
-// It reports whether the pin is new. A key that known_hosts revokes is refused.
+// AcceptKey pins the host key that t presents, in place of any other pinned key, and reports whether the pin is new. It
+// does not log in to t. It refuses a key that known_hosts revokes.
 func (d *Dialer) AcceptKey(ctx context.Context, t *Target) (key ssh.PublicKey, isNew bool, err error) {
-	shown, err := withRetries(ctx, d, t, t.firstUser(), func(ctx context.Context, open opener) (ssh.PublicKey, error) {
-		return shownKey(ctx, t, open, d.Pins.Algorithms(t.hostForKeys()))
-	})
+	attempt := func(ctx context.Context, open opener) (ssh.PublicKey, error) {
+		return fetchHostKey(ctx, t, open, d.Pins.Algorithms(t.hostKeyInfo()))
+	}
+	presented, err := withRetries(ctx, d, t, t.firstUser(), attempt)
 	if err != nil {
 		return nil, false, err
 	}
-	return d.Pins.Accept(ctx, t.hostForKeys(), shown)
+	return d.Pins.Accept(ctx, t.hostKeyInfo(), presented)
 }
 
-// shownKey ends a handshake as soon as the host has proved that it holds its key.
-func shownKey(ctx context.Context, t *Target, open opener, algorithms []string) (shown ssh.PublicKey, _ error) {
+// fetchHostKey returns the host's key. It ends the handshake as soon as the host has proved that it holds the key.
+func fetchHostKey(ctx context.Context, t *Target, open opener, algorithms []string) (presented ssh.PublicKey, _ error) {
 	l, err := open(ctx)
 	if err != nil {
 		return nil, err
@@ -31,15 +32,15 @@ func shownKey(ctx context.Context, t *Target, open opener, algorithms []string) 
 	_, _, _, err = ssh.NewClientConn(l, t.hostPort(), &ssh.ClientConfig{
 		HostKeyAlgorithms: algorithms,
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			shown = key
+			presented = key
 			return errors.New("only the key is wanted")
 		},
 	})
 	switch {
-	case shown != nil:
-		return shown, nil
+	case presented != nil:
+		return presented, nil
 	case ctx.Err() != nil:
-		return nil, stall{}
+		return nil, timeoutError{}
 	}
-	return nil, handshakeError(t, l, new(offers), err)
+	return nil, handshakeError(t, l, new(authSequence), err)
 }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
-// A keyAgent is an SSH agent whose keys are listed once, when they are first needed. With no socket it has none.
+// A keyAgent is an SSH agent whose keys are listed once, when they are first needed. If socket is "", it has no keys.
 type keyAgent struct {
 	socket string
 	conn   net.Conn
@@ -22,14 +22,14 @@ func (a *keyAgent) list() []Key {
 	if a.listed || a.socket == "" {
 		return a.keys
 	}
-	const patience = 5 * time.Second
+	const timeout = 5 * time.Second
 	a.listed = true
-	a.conn, a.err = net.DialTimeout("unix", a.socket, patience)
+	a.conn, a.err = net.DialTimeout("unix", a.socket, timeout)
 	if a.err != nil {
 		return nil
 	}
 	// The agent client has no timeout of its own.
-	timer := time.AfterFunc(patience, a.close)
+	timer := time.AfterFunc(timeout, a.close)
 	defer timer.Stop()
 	var signers []ssh.Signer
 	signers, a.err = agent.NewClient(a.conn).Signers()

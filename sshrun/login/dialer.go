@@ -13,12 +13,13 @@ import (
 	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
-// maxUsers is small because tools such as fail2ban count refused logins, and would ban a jump host for all who use it.
+// maxUsers is how many user names are tried. It is small because tools such as fail2ban count refused logins, and would
+// ban a bastion for everyone who uses it.
 const maxUsers = 3
 
 // A Dialer logs in to targets. It is safe for concurrent use, and must be closed.
 type Dialer struct {
-	// Pins stores host keys. Only targets that trust any key can do without.
+	// Pins stores host keys. It may be nil only if every target has the policy [hostkey.Off].
 	Pins *hostkey.Pins
 	// ConnectTimeout bounds the time from dial to login, for each hop. Zero is 15 s.
 	ConnectTimeout time.Duration
@@ -26,22 +27,23 @@ type Dialer struct {
 	// intervals of silence its connection is dropped. Zero is 10 s.
 	KeepAlive time.Duration
 
-	once   sync.Once
-	ctx    context.Context // of the shared connections, which outlive the dial that needed them
+	once sync.Once
+	// ctx is the context of the shared bastion connections, which outlive the dial that needed them.
+	ctx    context.Context
 	cancel context.CancelFunc
 
-	// opening is held for reading while a stream is opened.
+	// opening is held for reading while a stream is being opened, so that Close can wait for those streams.
 	opening sync.RWMutex
 
-	mu    sync.Mutex
-	jumps map[*Target]*jump
-	links map[*link.Link]bool
+	mu       sync.Mutex
+	bastions map[*Target]*bastion
+	links    map[*link.Link]bool // nil once the Dialer is closed
 }
 
 func (d *Dialer) init() {
 	d.once.Do(func() {
 		d.ctx, d.cancel = context.WithCancel(context.Background())
-		d.jumps = map[*Target]*jump{}
+		d.bastions = map[*Target]*bastion{}
 		d.links = map[*link.Link]bool{}
 	})
 }
@@ -81,24 +83,27 @@ func (d *Dialer) Remote(t *Target) *sshrun.Remote {
 	}, d.timeoutFor(t))
 }
 
+// dial tries each user in turn, until a login is not refused.
 func (d *Dialer) dial(ctx context.Context, t *Target, users []string) (*sshrun.Conn, error) {
-	var last refusedLogin
+	var last refusedError
 	for i, user := range users {
 		conn, err := d.dialAs(ctx, t, user)
-		_, reset := errors.AsType[dropped](err)
+		_, dropped := errors.AsType[retryableError](err)
 		switch {
 		case errors.As(err, &last):
 			continue
 		case err == nil && t.AfterLogin != nil:
 			t.AfterLogin(user)
-		case reset && i > 0:
-			err = fmt.Errorf("%w, after the login as %s was refused; sshd may be shutting this address out for a while (PerSourcePenalties)", err, strings.Join(users[:i], ", "))
-		case reset && sshrun.ResultOf(err).Reason == sshrun.ReasonConnect:
-			err = fmt.Errorf("%w; sshd does that when it is busy (MaxStartups), and for a while after failed logins (PerSourcePenalties)", err)
+		case dropped && i > 0:
+			err = fmt.Errorf("%w, after the login as %s was refused; "+
+				"sshd may be shutting this address out for a while (PerSourcePenalties)", err, strings.Join(users[:i], ", "))
+		case dropped && sshrun.ResultOf(err).Reason == sshrun.ReasonConnect:
+			err = fmt.Errorf("%w; sshd does that when it is busy (MaxStartups), "+
+				"and for a while after failed logins (PerSourcePenalties)", err)
 		}
 		return conn, err
 	}
-	return nil, d.refusal(ctx, t, users, last)
+	return nil, d.describeRefusal(ctx, t, users, last)
 }
 
 func (d *Dialer) dialAs(ctx context.Context, t *Target, user string) (*sshrun.Conn, error) {
@@ -108,13 +113,14 @@ func (d *Dialer) dialAs(ctx context.Context, t *Target, user string) (*sshrun.Co
 	})
 }
 
-// Connect follows t's route to its SSH port, and does not log in there. If a
-// proxy program fails, Read returns an error with what it said.
+// Connect follows t's route to its SSH port, and does not log in. If a
+// proxy program fails, Read returns an error with what the program printed.
 func (d *Dialer) Connect(ctx context.Context, t *Target) (sshrun.Stream, error) {
-	return withRetries(ctx, d, t, t.firstUser(), func(ctx context.Context, open opener) (sshrun.Stream, error) { return open(ctx) })
+	attempt := func(ctx context.Context, open opener) (sshrun.Stream, error) { return open(ctx) }
+	return withRetries(ctx, d, t, t.firstUser(), attempt)
 }
 
-// firstUser returns the user for a proxy command's %r where there is no login, or "".
+// firstUser returns the first user, or "". It fills in a proxy command's %r for a connection that does not log in.
 func (t *Target) firstUser() string {
 	if len(t.Users) == 0 {
 		return ""

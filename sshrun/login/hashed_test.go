@@ -16,7 +16,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-func TestALargeHashedFileGivesTheVerdictOfASmallOne(t *testing.T) {
+func TestALargeHashedFileGivesTheSameResultAsASmallOne(t *testing.T) {
 	t.Parallel()
 	user := sandbox.NewKey()
 	other := sandbox.NewKey().Authorized()
@@ -28,25 +28,40 @@ func TestALargeHashedFileGivesTheVerdictOfASmallOne(t *testing.T) {
 	}
 	here := knownhosts.HashHostname(fmt.Sprint("[127.0.0.1]:", server.Port)) + " "
 	atPort22 := knownhosts.HashHostname("127.0.0.1") + " "
+	elsewhere := knownhosts.HashHostname("elsewhere") + " "
+	trusts := []hostkey.Trust{
+		{},
+		{Policy: hostkey.Strict},
+		{InstanceID: "i-1"},
+		{InstanceID: "i-1", Policy: hostkey.Strict},
+	}
 	for _, c := range []struct {
 		name  string
 		lines []string
-		// The verdicts for a machine and for an instance, each under AcceptNew and then under Strict.
+		// The outcomes for a machine and for an instance, each under AcceptNew and then under Strict.
 		want string
 	}{
 		{"its key", []string{here + hostKey("ed25519")}, "ok ok ok ok"},
 		{"its key of a rarer type", []string{here + hostKey("ecdsa")}, "ok ok ok ok"},
 		{"its key at port 22", []string{atPort22 + hostKey("ecdsa")}, "ok ok ok ok"},
 		{"another key", []string{here + other}, "refused refused ok refused"},
-		{"another key, and its own at port 22", []string{here + other, atPort22 + hostKey("ed25519")}, "refused refused ok refused"},
-		{"its key under another name", []string{knownhosts.HashHostname("elsewhere") + " " + hostKey("ed25519")}, "ok refused ok refused"},
+		{
+			"another key, and its own at port 22",
+			[]string{here + other, atPort22 + hostKey("ed25519")},
+			"refused refused ok refused",
+		},
+		{"its key under another name", []string{elsewhere + hostKey("ed25519")}, "ok refused ok refused"},
 	} {
 		for _, lines := range [][]string{c.lines, slices.Concat(filler, c.lines)} {
 			var got []string
-			for _, trust := range []hostkey.Trust{{}, {Policy: hostkey.Strict}, {InstanceID: "i-1"}, {InstanceID: "i-1", Policy: hostkey.Strict}} {
+			for _, trust := range trusts {
 				trust.KnownHosts = loadLines(t, lines)
-				got = append(got, verdictOf(t, &Target{
-					Address: "127.0.0.1", Port: server.Port, Users: []string{"alice"}, Trust: trust, Credentials: Credentials{Keys: []Key{{Signer: user.Signer}}},
+				got = append(got, dialOutcome(t, &Target{
+					Address:     "127.0.0.1",
+					Port:        server.Port,
+					Users:       []string{"alice"},
+					Trust:       trust,
+					Credentials: Credentials{Keys: []Key{{Signer: user.Signer}}},
 				}))
 			}
 			if strings.Join(got, " ") != c.want {
@@ -56,7 +71,7 @@ func TestALargeHashedFileGivesTheVerdictOfASmallOne(t *testing.T) {
 	}
 }
 
-func verdictOf(t *testing.T, target *Target) string {
+func dialOutcome(t *testing.T, target *Target) string {
 	pins, _ := hostkey.OpenPins(filepath.Join(t.TempDir(), "pins"))
 	dialer := &Dialer{Pins: pins}
 	defer dialer.Close()
@@ -70,7 +85,7 @@ func verdictOf(t *testing.T, target *Target) string {
 	return err.Error()
 }
 
-// manyHashedLines are too many to search before each dial.
+// manyHashedLines returns more lines than are cheap to search before each dial.
 func manyHashedLines() (lines []string) {
 	for i := range 300 {
 		lines = append(lines, knownhosts.HashHostname(fmt.Sprint("other-", i))+" "+sandbox.NewKey().Authorized())

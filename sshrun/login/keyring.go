@@ -13,12 +13,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A Keyring loads each private key once, asking for its passphrase if need be.
-// Use it from one goroutine before dialling, and close it after the run.
+// A Keyring loads each private key once, asking for its passphrase if necessary.
+// Use it from one goroutine before dialing, and close it after the run.
 type Keyring struct {
 	// AgentSocket is the path of an SSH agent, or "".
 	AgentSocket string
-	// Prompt asks for a passphrase. It is nil where nobody can answer.
+	// Prompt asks for a passphrase. It is nil if there is no terminal to ask on.
 	Prompt func(question string) (string, error)
 
 	files  map[string]loadedKey
@@ -28,15 +28,15 @@ type Keyring struct {
 type loadedKey struct {
 	signer ssh.Signer
 	err    error
-	agent  *keyAgent // that was asked for it
+	agent  *keyAgent // the agent that was searched for the key
 }
 
 // An Identity says which keys a login should offer.
 type Identity struct {
 	// Files must load. They are offered first, so that an agent's other keys cannot use up the server's MaxAuthTries.
 	Files []string
-	// Preferred files come next.
-	// One that cannot be loaded is passed over, as ssh does, if there is anything else to offer.
+	// Preferred files are offered next. As in ssh, a file that cannot be loaded is skipped, provided that there is
+	// something else to offer.
 	Preferred []string
 	// Optional files are offered after the agent's keys, if they exist.
 	Optional []string
@@ -44,33 +44,36 @@ type Identity struct {
 	Certificates []string
 	Passphrase   string
 	Password     string
-	// NoAgent leaves out the agent's keys, except those that stand for a file.
+	// NoAgent leaves out the agent's keys, except a key that is used in place of a file that cannot be read.
 	NoAgent bool
 	// Agent, if not nil, replaces the Keyring's AgentSocket.
 	Agent *string
 }
 
-var errLocked = errors.New("it is encrypted and there is no terminal to ask on; add it to an agent with ssh-add")
+var errEncrypted = errors.New("it is encrypted and there is no terminal to ask on; add it to an agent with ssh-add")
 
 // Credentials loads an identity's keys.
 func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 	c := Credentials{Password: id.Password}
 	agent := k.agentAt(*cmp.Or(id.Agent, &k.AgentSocket))
 	add := func(key Key) {
-		if !slices.ContainsFunc(c.Keys, func(other Key) bool { return sameKey(other.PublicKey(), key.PublicKey()) }) {
+		isDuplicate := func(other Key) bool { return sameKey(other.PublicKey(), key.PublicKey()) }
+		if !slices.ContainsFunc(c.Keys, isDuplicate) {
 			c.Keys = append(c.Keys, key)
 		}
 	}
-	addFile := func(path string, ask bool) error {
-		signer, err := k.load(path, id.Passphrase, ask, agent)
+	addFile := func(path string, mayPrompt bool) error {
+		signer, err := k.load(path, id.Passphrase, mayPrompt, agent)
 		if err != nil {
 			return fmt.Errorf("private key %s: %w", path, err)
 		}
 		for _, file := range append([]string{path + "-cert.pub"}, id.Certificates...) {
-			if cert, ok := readPublicKey(file).(*ssh.Certificate); ok {
-				if certified, err := ssh.NewCertSigner(cert, signer); err == nil {
-					add(Key{certified, file})
-				}
+			cert, ok := readPublicKey(file).(*ssh.Certificate)
+			if !ok {
+				continue
+			}
+			if certified, err := ssh.NewCertSigner(cert, signer); err == nil {
+				add(Key{certified, file})
 			}
 		}
 		add(Key{signer, path})
@@ -81,10 +84,10 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 			return c, err
 		}
 	}
-	var passedOver error
+	var firstSkipped error
 	for _, path := range id.Preferred {
 		if err := addFile(path, true); err != nil {
-			passedOver = cmp.Or(passedOver, err)
+			firstSkipped = cmp.Or(firstSkipped, err)
 			c.Unusable = append(c.Unusable, err.Error())
 		}
 	}
@@ -97,21 +100,21 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 		}
 	}
 	// A passphrase is worth asking for only if there is nothing else to offer.
-	var locked []string
+	var encrypted []string
 	for _, path := range id.Optional {
-		if err := addFile(path, false); errors.Is(err, errLocked) {
-			locked = append(locked, path)
+		if err := addFile(path, false); errors.Is(err, errEncrypted) {
+			encrypted = append(encrypted, path)
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			c.Unusable = append(c.Unusable, err.Error())
 		}
 	}
-	for _, path := range locked {
-		if len(c.Keys) > 0 || c.Password != "" || addFile(path, true) != nil {
+	for _, path := range encrypted {
+		if !c.isEmpty() || addFile(path, true) != nil {
 			c.Unusable = append(c.Unusable, path+" is encrypted: name it as the key, or add it to an agent")
 		}
 	}
-	if len(c.Keys) == 0 && c.Password == "" {
-		return c, passedOver
+	if c.isEmpty() {
+		return c, firstSkipped
 	}
 	return c, nil
 }
@@ -133,21 +136,23 @@ func (k *Keyring) agentAt(socket string) *keyAgent {
 	return k.agents[socket]
 }
 
-func (k *Keyring) load(path, passphrase string, ask bool, agent *keyAgent) (ssh.Signer, error) {
+func (k *Keyring) load(path, passphrase string, mayPrompt bool, agent *keyAgent) (ssh.Signer, error) {
 	if k.files == nil {
 		k.files = map[string]loadedKey{}
 	}
-	key, known := k.files[path]
-	// One that failed may load now, with a passphrase or from another agent.
-	if !known || errors.Is(key.err, errLocked) && (ask || passphrase != "") || key.err != nil && key.agent != agent {
+	key, cached := k.files[path]
+	// A key that failed to load may load now, with a passphrase or from another agent.
+	canDecrypt := errors.Is(key.err, errEncrypted) && (mayPrompt || passphrase != "")
+	hasNewAgent := key.err != nil && key.agent != agent
+	if !cached || canDecrypt || hasNewAgent {
 		key = loadedKey{agent: agent}
-		key.signer, key.err = k.parse(path, passphrase, ask, agent)
+		key.signer, key.err = k.parse(path, passphrase, mayPrompt, agent)
 		k.files[path] = key
 	}
 	return key.signer, key.err
 }
 
-func (k *Keyring) parse(path, passphrase string, ask bool, agent *keyAgent) (ssh.Signer, error) {
+func (k *Keyring) parse(path, passphrase string, mayPrompt bool, agent *keyAgent) (ssh.Signer, error) {
 	pem, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
@@ -172,8 +177,8 @@ func (k *Keyring) parse(path, passphrase string, ask bool, agent *keyAgent) (ssh
 		return nil, fmt.Errorf("%w; if ssh can use it, add it to an agent with ssh-add", err)
 	case passphrase != "":
 		return ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase))
-	case !ask || k.Prompt == nil:
-		return nil, errLocked
+	case !mayPrompt || k.Prompt == nil:
+		return nil, errEncrypted
 	}
 	for range 3 {
 		passphrase, err = k.Prompt("Passphrase for " + path)
@@ -188,7 +193,7 @@ func (k *Keyring) parse(path, passphrase string, ask bool, agent *keyAgent) (ssh
 	return nil, errors.New("wrong passphrase")
 }
 
-// readPublicKey returns nil if the file is missing or holds none.
+// readPublicKey returns nil if the file is missing or holds no public key.
 func readPublicKey(path string) ssh.PublicKey {
 	content, _ := os.ReadFile(path)
 	key, _, _, _, _ := ssh.ParseAuthorizedKey(content)

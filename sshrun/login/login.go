@@ -25,23 +25,27 @@ type Credentials struct {
 	Unusable []string
 }
 
+func (c Credentials) isEmpty() bool { return len(c.Keys) == 0 && c.Password == "" }
+
 // A Key is a private key, and what to call it in messages.
 type Key struct {
 	ssh.Signer
 	Label string
 }
 
-// A refusedLogin is one that the server turned down. Dial replaces it with an error that says what was tried.
-type refusedLogin struct {
+// A refusedError means that the server refused a login. Dial replaces it with an error that says what was tried.
+type refusedError struct {
 	// untried is what had not been offered when the server hung up after too many tries.
 	untried Credentials
 }
 
-func (refusedLogin) Error() string { return "login refused" }
+func (refusedError) Error() string { return "login refused" }
 
 // login makes one attempt, on one connection.
-func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener, published *hostkey.Lookup) (*sshrun.Conn, error) {
-	verifier, err := hostkey.NewVerifier(ctx, d.Pins, t.hostForKeys(), published)
+func (d *Dialer) login(
+	ctx context.Context, t *Target, user string, open opener, published *hostkey.Lookup,
+) (*sshrun.Conn, error) {
+	verifier, err := hostkey.NewVerifier(ctx, d.Pins, t.hostKeyInfo(), published)
 	if err != nil {
 		return nil, &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonHostKey, Err: err}
 	}
@@ -59,14 +63,15 @@ func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener,
 	if err != nil {
 		return nil, err
 	}
-	offers := &offers{link: l, Credentials: t.Credentials}
+	auth := &authSequence{link: l, remaining: t.Credentials}
 	config := &ssh.ClientConfig{
 		User:              user,
-		AuthCallback:      offers.next,
+		AuthCallback:      auth.next,
 		HostKeyCallback:   checkKey(t, verifier),
 		HostKeyAlgorithms: verifier.Algorithms(),
 	}
-	// The handshake takes no context, and an agent waiting for a touch ignores a closed link.
+	// Run the handshake in a goroutine. It takes no context, and closing the link does not interrupt an agent that is
+	// waiting for a hardware key to be touched.
 	type outcome struct {
 		client *ssh.Client
 		err    error
@@ -84,7 +89,7 @@ func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener,
 	case o := <-done:
 		if o.err != nil {
 			l.Close()
-			return nil, handshakeError(t, l, offers, o.err)
+			return nil, handshakeError(t, l, auth, o.err)
 		}
 		keepAlive := cmp.Or(d.KeepAlive, 10*time.Second)
 		return sshrun.NewConn(o.client, l, sshrun.ConnOptions{
@@ -96,22 +101,28 @@ func (d *Dialer) login(ctx context.Context, t *Target, user string, open opener,
 		}), nil
 	case <-ctx.Done():
 		l.Close()
-		if p, ok := l.Stream.(*program); ok && !p.greeted.Load() {
-			return nil, &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: stall{"through the proxy program, which said: " + cmp.Or(p.words(), "nothing")}}
-		}
-		if _, ok := l.Stream.(*tunnel); ok {
-			return nil, stall{"through its tunnel"}
-		}
-		return nil, stall{}
+		return nil, handshakeTimeout(l)
 	}
 }
 
-// checkKey gives the verifier's errors their status.
+// handshakeTimeout returns the error for a handshake that did not finish in time, and names any proxy in the way.
+func handshakeTimeout(l *link.Link) error {
+	if p, ok := l.Stream.(*proxyProgram); ok && !p.sawBanner.Load() {
+		err := timeoutError{"through the proxy program, which said: " + cmp.Or(p.redactedOutput(), "nothing")}
+		return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: err}
+	}
+	if _, ok := l.Stream.(*tunnel); ok {
+		return timeoutError{"through its tunnel"}
+	}
+	return timeoutError{}
+}
+
+// checkKey returns a host key callback that adds a status and a reason to the verifier's errors.
 func checkKey(t *Target, verifier *hostkey.Verifier) ssh.HostKeyCallback {
-	return func(name string, remote net.Addr, shown ssh.PublicKey) error {
-		switch err := verifier.Check(name, remote, shown); {
+	return func(name string, remote net.Addr, presented ssh.PublicKey) error {
+		switch err := verifier.Check(name, remote, presented); {
 		case errors.Is(err, hostkey.ErrOtherType):
-			return unreachable(sshrun.ReasonConnect, "%s: %w", t.hostPort(), dropped{err})
+			return unreachable(sshrun.ReasonConnect, "%s: %w", t.hostPort(), retryableError{err})
 		case err != nil:
 			return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonHostKey, Err: err}
 		}
@@ -119,20 +130,21 @@ func checkKey(t *Target, verifier *hostkey.Verifier) ssh.HostKeyCallback {
 	}
 }
 
-func handshakeError(t *Target, l *link.Link, offers *offers, err error) error {
+// handshakeError classifies an error from the SSH handshake.
+func handshakeError(t *Target, l *link.Link, auth *authSequence, err error) error {
 	if e, ok := errors.AsType[*sshrun.Error](err); ok {
 		return e // from the verifier
 	}
 	switch {
-	case errors.As(err, new(refusedLogin)):
-		return refusedLogin{}
-	case offers.refused, strings.Contains(strings.ToLower(err.Error()), "too many authentication failures"):
-		return refusedLogin{untried: offers.Credentials}
+	case errors.As(err, new(refusedError)):
+		return refusedError{}
+	case auth.refused, strings.Contains(strings.ToLower(err.Error()), "too many authentication failures"):
+		return refusedError{untried: auth.remaining}
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return unreachable(sshrun.ReasonConnect, "%s: no common algorithm for %s", t.hostPort(), mismatch.What)
 	}
-	if p, ok := l.Stream.(proxied); ok {
+	if p, ok := l.Stream.(proxyStream); ok {
 		if err := p.failure(); err != nil {
 			return t.Proxy.unreachable(err)
 		}
@@ -141,41 +153,43 @@ func handshakeError(t *Target, l *link.Link, offers *offers, err error) error {
 	if strings.HasPrefix(cause, "ssh: ") && !strings.HasPrefix(cause, "ssh: disconnect") {
 		return unreachable(sshrun.ReasonConnect, "%s: %s", t.hostPort(), cause) // it answered, but not in SSH
 	}
-	return unreachable(sshrun.ReasonConnect, "%s: %w", t.hostPort(), dropped{errors.New("the connection dropped before login")})
+	dropped := retryableError{errors.New("the connection dropped before login")}
+	return unreachable(sshrun.ReasonConnect, "%s: %w", t.hostPort(), dropped)
 }
 
-// offers hands out credentials one at a time. Given several keys at once,
-// x/crypto/ssh abandons the rest when one cannot sign.
-type offers struct {
-	Credentials
-	link *link.Link
-	// refused is set once the server, and not the network, has turned an offer down.
+// An authSequence offers credentials to the server one at a time. If x/crypto/ssh is given several keys at once,
+// it abandons the rest when one of them cannot sign.
+type authSequence struct {
+	remaining Credentials
+	link      *link.Link
+	// refused is set once the server has rejected a credential, as opposed to the connection failing.
 	refused bool
 }
 
-func (o *offers) next(auth *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	if o.link.Broken() {
+func (a *authSequence) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if a.link.Broken() {
 		return nil, errors.New("connection closed")
 	}
-	o.refused = len(auth.TriedMethods) > 1 // the first is always "none"
-	allows := func(method string) bool { return slices.Contains(auth.AllowedMethods, method) }
-	if len(o.Keys) > 0 && allows("publickey") {
-		key := o.Keys[0]
-		o.Keys = o.Keys[1:]
+	a.refused = len(state.TriedMethods) > 1 // the first is always "none"
+	allows := func(method string) bool { return slices.Contains(state.AllowedMethods, method) }
+	if len(a.remaining.Keys) > 0 && allows("publickey") {
+		key := a.remaining.Keys[0]
+		a.remaining.Keys = a.remaining.Keys[1:]
 		return ssh.PublicKeys(key.Signer), nil
 	}
-	password := o.Password
-	o.Password = ""
+	password := a.remaining.Password
+	a.remaining.Password = ""
 	switch {
 	case password != "" && allows("password"):
 		return ssh.Password(password), nil
 	case password != "" && allows("keyboard-interactive"):
 		return ssh.KeyboardInteractive(answerOnce(password)), nil
 	}
-	return nil, refusedLogin{}
+	return nil, refusedError{}
 }
 
-// answerOnce gives the password to the first lone, hidden question, and to nothing after it.
+// answerOnce sends the password in reply to the first challenge that is a single hidden question. Every other question
+// gets an empty answer.
 func answerOnce(password string) ssh.KeyboardInteractiveChallenge {
 	return func(_, _ string, questions []string, echo []bool) ([]string, error) {
 		answers := make([]string, len(questions))
@@ -187,8 +201,8 @@ func answerOnce(password string) ssh.KeyboardInteractiveChallenge {
 	}
 }
 
-// refusal says what was tried.
-func (d *Dialer) refusal(ctx context.Context, t *Target, users []string, last refusedLogin) error {
+// describeRefusal returns the error for a refused login. Its message lists the users and credentials that were tried.
+func (d *Dialer) describeRefusal(ctx context.Context, t *Target, users []string, last refusedError) error {
 	var tried []string
 	keys := t.Credentials.Keys
 	for _, key := range keys[:len(keys)-len(last.untried.Keys)] {
@@ -201,11 +215,13 @@ func (d *Dialer) refusal(ctx context.Context, t *Target, users []string, last re
 	if len(tried) == 0 {
 		offered = "there is no key or password to try"
 	}
-	if untried := len(last.untried.Keys); untried > 0 || last.untried.Password != "" {
+	if !last.untried.isEmpty() {
 		offered += fmt.Sprintf("; the server stopped after too many tries, with %d of %d keys still to offer; "+
-			"name the right key in private_key, or in IdentityFile with IdentitiesOnly yes", untried, len(keys))
+			"name the right key in private_key, or in IdentityFile with IdentitiesOnly yes",
+			len(last.untried.Keys), len(keys))
 	}
-	parts := append([]string{fmt.Sprintf("login as %s refused", strings.Join(users, ", ")), offered}, t.Credentials.Unusable...)
+	parts := []string{fmt.Sprintf("login as %s refused", strings.Join(users, ", ")), offered}
+	parts = append(parts, t.Credentials.Unusable...)
 	if t.Advice != nil {
 		ctx, cancel := context.WithTimeout(ctx, d.timeoutFor(t))
 		defer cancel()
@@ -213,11 +229,13 @@ func (d *Dialer) refusal(ctx context.Context, t *Target, users []string, last re
 			parts = append(parts, advice)
 		}
 	}
-	return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonAuth, Err: turnedDown(strings.Join(parts, "; "))}
+	err := refusalMessage(strings.Join(parts, "; "))
+	return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonAuth, Err: err}
 }
 
-type turnedDown string
+// A refusalMessage is an [sshrun.ErrLoginRefused] with a more detailed message.
+type refusalMessage string
 
-func (t turnedDown) Error() string { return string(t) }
+func (m refusalMessage) Error() string { return string(m) }
 
-func (turnedDown) Unwrap() error { return sshrun.ErrLoginRefused }
+func (refusalMessage) Unwrap() error { return sshrun.ErrLoginRefused }

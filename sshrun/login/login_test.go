@@ -18,7 +18,8 @@ func TestARefusedLoginIsNotRepeated(t *testing.T) {
 	h := &sandbox.Host{Name: "h", Authorize: func(user string, _ ssh.PublicKey) bool { return user == "d" }}
 	target := sshtest.Start(t, h)
 	target.Users = []string{"a", "b", "c", "d"}
-	if _, err := sshtest.NewDialer(t).Dial(t.Context(), target); sshrun.ResultOf(err).Reason != sshrun.ReasonAuth || h.Dials.Load() != 3 {
+	_, err := sshtest.NewDialer(t).Dial(t.Context(), target)
+	if sshrun.ResultOf(err).Reason != sshrun.ReasonAuth || h.Dials.Load() != 3 {
 		t.Errorf("got %v after %d dials, want a refusal after one for each of three users", err, h.Dials.Load())
 	}
 }
@@ -29,7 +30,7 @@ func (brokenSigner) Sign(io.Reader, []byte) (*ssh.Signature, error) {
 	return nil, errors.New("the token was not touched")
 }
 
-func TestAKeyThatCannotSignGivesWay(t *testing.T) {
+func TestAKeyThatCannotSignIsSkipped(t *testing.T) {
 	t.Parallel()
 	target := sshtest.Start(t, &sandbox.Host{Name: "h"})
 	target.Credentials.Keys = []login.Key{{Signer: brokenSigner{sshtest.Key.Signer}}, {Signer: sshtest.Key.Signer}}

@@ -19,33 +19,42 @@ import (
 	"github.com/cloudroster/roster/internal/base/redact"
 )
 
-// A program is a running proxy, as a Stream.
-type program struct {
-	*Proxy
+// A proxyProgram is the running command of a Proxy, as an [sshrun.Stream].
+type proxyProgram struct {
+	proxy  *Proxy
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
 	stdout *os.File
 	reader *bufio.Reader
-	// said holds stderr, and stdout up to SSH's greeting, since some tunnel programs print their errors there.
-	said    capped.Message
-	greeted atomic.Bool
-	// read is closed once the greeting has come, or stdout has ended.
-	read     chan struct{}
-	readOnce sync.Once
-	exited   chan struct{}
-	killed   atomic.Bool
-	free     func()
+	// output holds stderr. It also holds stdout up to the SSH banner, since some programs print their errors there.
+	output    capped.Message
+	sawBanner atomic.Bool
+	// preambleDone is closed once the SSH banner has arrived, or stdout has ended.
+	preambleDone chan struct{}
+	preambleOnce sync.Once
+	exited       chan struct{}
+	killed       atomic.Bool
+	freeSlot     func()
 }
 
 const (
+	// programGrace is how long to wait for a program to exit.
 	programGrace = time.Second
-	// sessionGrace is how long a program that is being stopped may take to name a session that it has just started.
+	// sessionGrace is how long a program that is being stopped may take to print the id of a cloud session that it has
+	// just started, which Proxy.Ended needs.
 	sessionGrace = 3 * time.Second
 )
 
-func startProgram(proxy *Proxy, cmd *exec.Cmd, free func()) (*program, error) {
-	p := &program{Proxy: proxy, cmd: cmd, exited: make(chan struct{}), read: make(chan struct{}), free: free}
-	p.said.Limit = 64 << 10 // far more than is shown, so that a long token does not lose the name by which it is hidden
+func startProgram(proxy *Proxy, cmd *exec.Cmd, freeSlot func()) (*proxyProgram, error) {
+	p := &proxyProgram{
+		proxy:        proxy,
+		cmd:          cmd,
+		preambleDone: make(chan struct{}),
+		exited:       make(chan struct{}),
+		freeSlot:     freeSlot,
+	}
+	// Keep far more than is shown. A token is redacted by the name in front of it, so the name must not be cut off.
+	p.output.Limit = 64 << 10
 	// Unlike StdoutPipe, this pipe can still be read after Wait.
 	stdout, childEnd, err := os.Pipe()
 	if err != nil {
@@ -54,12 +63,12 @@ func startProgram(proxy *Proxy, cmd *exec.Cmd, free func()) (*program, error) {
 	defer childEnd.Close()
 	p.stdout = stdout
 	cmd.Stdout = childEnd
-	cmd.Stderr = &p.said
+	cmd.Stderr = &p.output
 	cmd.WaitDelay = programGrace
 	p.reader = bufio.NewReader(stdout)
-	// In a group of its own, its children can be ended too, and Ctrl-C does not
-	// cut the tunnel that is needed to stop the remote command.
-	cmd.SysProcAttr = ownGroup()
+	// A separate process group lets Close kill the program's children too. It also keeps Ctrl-C from killing the
+	// tunnel, which is still needed to stop the remote command.
+	cmd.SysProcAttr = newProcessGroup()
 	p.stdin, err = cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -69,86 +78,92 @@ func startProgram(proxy *Proxy, cmd *exec.Cmd, free func()) (*program, error) {
 		return nil, err
 	}
 	go func() {
-		_ = cmd.Wait() // read from ProcessState
+		_ = cmd.Wait() // failure reads the result from ProcessState
 		close(p.exited)
 	}()
 	return p, nil
 }
 
-func (p *program) Read(b []byte) (int, error) {
-	if p.PrintsPreamble && !p.greeted.Load() {
-		p.skipChatter()
+func (p *proxyProgram) Read(b []byte) (int, error) {
+	if p.proxy.PrintsPreamble && !p.sawBanner.Load() {
+		p.skipPreamble()
 	}
 	n, err := p.reader.Read(b)
-	if !p.greeted.Load() {
-		before, _, greeted := bytes.Cut(b[:n], []byte("SSH-"))
-		_, _ = p.said.Write(before)
-		// x/crypto/ssh reads the greeting a byte at a time, so "SSH-" may arrive in pieces.
-		p.greeted.Store(greeted || p.said.CutSuffix("SSH-"))
+	if !p.sawBanner.Load() {
+		before, _, found := bytes.Cut(b[:n], []byte("SSH-"))
+		_, _ = p.output.Write(before)
+		// x/crypto/ssh reads the SSH banner a byte at a time, so "SSH-" may arrive in pieces.
+		p.sawBanner.Store(found || p.output.CutSuffix("SSH-"))
 	}
-	if err != nil || p.greeted.Load() {
-		p.readOnce.Do(func() { close(p.read) })
+	if err != nil || p.sawBanner.Load() {
+		p.preambleOnce.Do(func() { close(p.preambleDone) })
 	}
-	if errors.Is(err, io.EOF) && !p.greeted.Load() {
+	if errors.Is(err, io.EOF) && !p.sawBanner.Load() {
 		return n, cmp.Or(p.failure(), err)
 	}
 	return n, err
 }
 
-// skipChatter reads whole lines, up to the greeting or the end of stdout.
-func (p *program) skipChatter() {
-	for start, _ := p.reader.Peek(4); len(start) > 0; start, _ = p.reader.Peek(4) {
+// skipPreamble reads whole lines, up to the SSH banner or the end of stdout.
+func (p *proxyProgram) skipPreamble() {
+	for {
+		start, _ := p.reader.Peek(len("SSH-"))
+		if len(start) == 0 {
+			return
+		}
 		if string(start) == "SSH-" {
-			p.greeted.Store(true)
+			p.sawBanner.Store(true)
 			return
 		}
 		line, _ := p.reader.ReadSlice('\n') // the next Read gives the error again
-		_, _ = p.said.Write(line)
+		_, _ = p.output.Write(line)
 	}
 }
 
-func (p *program) Write(b []byte) (int, error) {
+func (p *proxyProgram) Write(b []byte) (int, error) {
 	n, err := p.stdin.Write(b)
-	if err != nil && !p.greeted.Load() {
+	if err != nil && !p.sawBanner.Load() {
 		return len(b), nil // it has exited: let Read collect the reason
 	}
 	return n, err
 }
 
-func (p *program) CloseWrite() error { return p.stdin.Close() }
+func (p *proxyProgram) CloseWrite() error { return p.stdin.Close() }
 
-// failure describes a program that gave up by itself, or returns nil.
-func (p *program) failure() error {
+// failure returns an error if the program failed by itself. It returns nil if the program is still running, was killed
+// by Close, or exited normally.
+func (p *proxyProgram) failure() error {
 	if !p.waitExit() || p.killed.Load() {
 		return nil
 	}
-	said := p.words()
-	if p.cmd.ProcessState.Success() && (said == "" || p.greeted.Load()) {
+	output := p.redactedOutput()
+	if p.cmd.ProcessState.Success() && (output == "" || p.sawBanner.Load()) {
 		return nil
 	}
-	err := fmt.Errorf("the proxy program ended with %s: %s", p.cmd.ProcessState, cmp.Or(said, "it printed nothing"))
-	if p.Explain != nil {
-		return p.Explain(err)
+	err := fmt.Errorf("the proxy program ended with %s: %s", p.cmd.ProcessState, cmp.Or(output, "it printed nothing"))
+	if p.proxy.Explain != nil {
+		return p.proxy.Explain(err)
 	}
 	return err
 }
 
 var secretVariable = regexp.MustCompile(`^\w*(TOKEN|SECRET)\w*=(.+)`)
 
-// words returns the end of what the program said, with any credential hidden.
-func (p *program) words() string {
+// redactedOutput returns the end of what the program printed, with any credentials hidden.
+func (p *proxyProgram) redactedOutput() string {
 	var secrets []string
 	for _, entry := range p.cmd.Environ() {
 		if m := secretVariable.FindStringSubmatch(entry); m != nil {
 			secrets = append(secrets, m[2])
 		}
 	}
+	redacted := redact.NewValues(secrets).In(redact.Credentials(p.output.String()))
 	var end capped.Message
-	_, _ = io.WriteString(&end, redact.NewValues(secrets).In(redact.Credentials(p.said.String())))
+	_, _ = io.WriteString(&end, redacted)
 	return end.String()
 }
 
-func (p *program) waitExit() bool {
+func (p *proxyProgram) waitExit() bool {
 	select {
 	case <-p.exited:
 		return true
@@ -157,14 +172,14 @@ func (p *program) waitExit() bool {
 	}
 }
 
-// Close lets the program end its session with the cloud, and then kills all that is left of its group.
-func (p *program) Close() error {
-	defer p.free()
+// Close lets the program end its session with the cloud, and then kills what is left of its process group.
+func (p *proxyProgram) Close() error {
+	defer p.freeSlot()
 	p.stdin.Close()
-	if p.Ended != nil {
-		defer func() { p.Ended(p.said.Raw()) }()
+	if p.proxy.Ended != nil {
+		defer func() { p.proxy.Ended(p.output.Raw()) }()
 		select {
-		case <-p.read:
+		case <-p.preambleDone:
 		case <-time.After(sessionGrace):
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A Proxy is a program whose stdin and stdout lead to a host's SSH port, or a tunnel that this process speaks itself.
+// A Proxy carries a connection to a host's SSH port. It is either a program, whose stdin and stdout are the connection,
+// or a tunnel that this process implements itself.
 type Proxy struct {
 	// Command returns the program for one connection, not yet started and with no streams set.
 	Command func(ctx context.Context, user string) (*exec.Cmd, error)
@@ -22,70 +23,72 @@ type Proxy struct {
 	// Slots, if not nil, limits the connections that are open at once to its capacity. Proxies may share it.
 	Slots chan struct{}
 
-	// PrintsPreamble is set if the program prints words of its own on stdout before SSH's greeting.
-	// They are then kept out of the stream.
+	// PrintsPreamble is set if the program prints its own messages on stdout before the SSH banner. The messages are
+	// then kept out of the stream.
 	PrintsPreamble bool
-	// Transient, if set, reports whether a failure before the login is worth another try.
+	// Transient, if set, reports whether a failure before the login should be retried.
 	Transient func(error) bool
-	// Explain, if set, may add to the error of a program that has failed. The error's text holds what it printed.
+	// Explain, if set, may add to the error of a program that has failed. The error's text includes what the program
+	// printed.
 	Explain func(error) error
-	// Ended, if set, follows each program, with what that printed besides the connection's own bytes.
-	// That may hold secrets.
+	// Ended, if set, is called after each program has ended. It receives everything that the program printed other than
+	// the connection's own bytes, which may include secrets.
 	Ended func(printed string)
 }
 
-// A proxied stream can say why it ended.
-type proxied interface {
+// A proxyStream is a stream through a Proxy. It can report why it ended.
+type proxyStream interface {
 	sshrun.Stream
-	// failure returns nil if the proxy did not give up by itself.
+	// failure returns nil if the proxy did not fail by itself.
 	failure() error
 }
 
-// reserve waits for a slot. The stream that connect returns takes it over; otherwise release frees it.
-func (p *Proxy) reserve(ctx context.Context, user string) (connect func(context.Context) (sshrun.Stream, error), release func(), err error) {
-	free := func() {}
+// reserve waits for a free slot. If connect succeeds, closing its stream frees the slot. Otherwise release frees it.
+func (p *Proxy) reserve(ctx context.Context, user string) (connect connector, release func(), err error) {
+	freeSlot := func() {}
 	if p.Slots != nil {
 		select {
 		case p.Slots <- struct{}{}:
-			free = func() { <-p.Slots }
+			freeSlot = func() { <-p.Slots }
 		case <-ctx.Done():
 			return nil, nil, ctx.Err()
 		}
 	}
-	taken := false
+	streamOwnsSlot := false
 	connect = func(ctx context.Context) (sshrun.Stream, error) {
-		stream, err := p.open(ctx, user, free)
+		stream, err := p.open(ctx, user, freeSlot)
 		if err != nil {
 			return nil, p.unreachable(err)
 		}
-		taken = true
+		streamOwnsSlot = true
 		return stream, nil
 	}
-	return connect, func() {
-		if !taken {
-			free()
+	release = func() {
+		if !streamOwnsSlot {
+			freeSlot()
 		}
-	}, nil
+	}
+	return connect, release, nil
 }
 
-func (p *Proxy) open(ctx context.Context, user string, free func()) (sshrun.Stream, error) {
+func (p *Proxy) open(ctx context.Context, user string, freeSlot func()) (sshrun.Stream, error) {
 	if p.Dial != nil {
 		conn, err := p.Dial(ctx)
 		if errors.Is(err, context.DeadlineExceeded) {
-			err = stall{"while its tunnel was opening"}
+			err = timeoutError{"while its tunnel was opening"}
 		}
-		return &tunnel{Conn: conn, free: free}, err
+		return &tunnel{Conn: conn, freeSlot: freeSlot}, err
 	}
 	cmd, err := p.Command(ctx, user)
 	if err != nil {
 		return nil, err
 	}
-	return startProgram(p, cmd, free)
+	return startProgram(p, cmd, freeSlot)
 }
 
 func (p *Proxy) unreachable(err error) error {
 	if p.Transient != nil && p.Transient(err) {
-		err = dropped{err}
+		err = retryableError{err}
 	}
 	return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: err}
 }
@@ -93,10 +96,10 @@ func (p *Proxy) unreachable(err error) error {
 // A tunnel is what a Proxy's Dial returned, as a Stream.
 type tunnel struct {
 	net.Conn
-	free    func()
-	closing atomic.Bool
-	once    sync.Once
-	failed  atomic.Pointer[error]
+	freeSlot func()
+	closing  atomic.Bool
+	once     sync.Once
+	failed   atomic.Pointer[error]
 }
 
 func (t *tunnel) Read(b []byte) (int, error) {
@@ -104,15 +107,16 @@ func (t *tunnel) Read(b []byte) (int, error) {
 	if err != nil && t.closing.Load() {
 		err = io.EOF
 	}
-	return n, t.note(err)
+	return n, t.recordFailure(err)
 }
 
 func (t *tunnel) Write(b []byte) (int, error) {
 	n, err := t.Conn.Write(b)
-	return n, t.note(err)
+	return n, t.recordFailure(err)
 }
 
-func (t *tunnel) note(err error) error {
+// recordFailure keeps the first error that is not a normal end of the stream, and returns err unchanged.
+func (t *tunnel) recordFailure(err error) error {
 	if err != nil && !t.closing.Load() && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrClosedPipe) {
 		t.failed.CompareAndSwap(nil, &err)
 	}
@@ -126,7 +130,8 @@ func (t *tunnel) failure() error {
 	return nil
 }
 
-// CloseWrite closes the whole tunnel, since none has a half-close. It leaves a moment for the host's last words.
+// CloseWrite closes the whole tunnel, since no tunnel supports half-close. It waits a moment, so that the host's last
+// bytes can still be read.
 func (t *tunnel) CloseWrite() error {
 	time.AfterFunc(programGrace, func() { _ = t.Close() })
 	return nil
@@ -134,7 +139,7 @@ func (t *tunnel) CloseWrite() error {
 
 func (t *tunnel) Close() (err error) {
 	t.once.Do(func() {
-		defer t.free()
+		defer t.freeSlot()
 		t.closing.Store(true)
 		err = t.Conn.Close()
 	})

@@ -2,7 +2,8 @@ package login
 
 import "syscall"
 
-// ownGroup also ends the program if this process is killed outright.
-func ownGroup() *syscall.SysProcAttr {
+// newProcessGroup starts a program in its own process group. On Linux, the program also gets SIGTERM if this process is
+// killed.
+func newProcessGroup() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 }

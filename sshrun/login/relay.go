@@ -11,8 +11,8 @@ import (
 // asks the other side to close it, which a frozen jump host never does;
 // closing a pipe takes effect at once.
 type relay struct {
-	*io.PipeReader
-	*io.PipeWriter
+	reader  *io.PipeReader
+	writer  *io.PipeWriter
 	channel sshrun.Stream
 }
 
@@ -28,12 +28,16 @@ func newRelay(channel sshrun.Stream) *relay {
 		toSend.CloseWithError(err)
 		_ = channel.CloseWrite()
 	}()
-	return &relay{fromHost, toHost, channel}
+	return &relay{reader: fromHost, writer: toHost, channel: channel}
 }
 
-func (r *relay) CloseWrite() error { return r.PipeWriter.Close() }
+func (r *relay) Read(b []byte) (int, error) { return r.reader.Read(b) }
+
+func (r *relay) Write(b []byte) (int, error) { return r.writer.Write(b) }
+
+func (r *relay) CloseWrite() error { return r.writer.Close() }
 
 func (r *relay) Close() error {
 	go r.channel.Close()
-	return errors.Join(r.PipeReader.Close(), r.PipeWriter.Close())
+	return errors.Join(r.reader.Close(), r.writer.Close())
 }

@@ -19,42 +19,46 @@ const maxAttempts = 8
 type Pacer interface {
 	// Wait returns when an attempt may start, or with an error if none may, as when ctx has ended.
 	Wait(ctx context.Context) error
-	// Again is told how each attempt ended. It reports whether that one was only throttled, and is not to count.
+	// Again receives the result of each attempt. It reports whether the attempt was only throttled, in which case it is
+	// repeated and does not count as an attempt.
 	Again(err error) bool
 }
 
 // An opener starts the byte stream to a target, once its route is ready.
 type opener func(context.Context) (*link.Link, error)
 
-// A dropped attempt ended before any login was refused, so it is safe to repeat.
-type dropped struct{ error }
+// A retryableError marks an attempt that was dropped before any login was refused, and so is safe to repeat.
+type retryableError struct{ error }
 
-func (e dropped) Unwrap() error { return e.error }
+func (e retryableError) Unwrap() error { return e.error }
 
-// withRetries makes attempts until one is not dropped. They share the connect
-// timeout. Time spent waiting for a jump host's login, a free tunnel or a pacer does not count against it.
-func withRetries[T any](ctx context.Context, d *Dialer, t *Target, user string, attempt func(context.Context, opener) (T, error)) (T, error) {
+// withRetries calls attempt until it returns something other than a retryableError. The attempts share the connect
+// timeout. Time spent waiting for a bastion's login, a proxy slot or a Pacer does not count against the timeout.
+func withRetries[T any](
+	ctx context.Context, d *Dialer, t *Target, user string, attempt func(context.Context, opener) (T, error),
+) (T, error) {
 	d.init()
 	timeout := d.timeoutFor(t)
-	left := timeout
+	remaining := timeout
 	delays := retry.NewBackoff(50*time.Millisecond, 2*time.Second)
-	var none T
+	var zero T
 	for attempts := 1; ; attempts++ {
 		open, release, err := d.route(ctx, t, user)
 		if err != nil {
-			return none, cmp.Or(interrupted(ctx), err)
+			return zero, cmp.Or(interrupted(ctx), err)
 		}
 		if t.Pacer != nil {
 			err = t.Pacer.Wait(ctx)
 		}
 		if err != nil {
 			release()
-			return none, cmp.Or[error](interrupted(ctx), &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: err})
+			err = &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: err}
+			return zero, cmp.Or(interrupted(ctx), err)
 		}
 		began := time.Now()
-		timed, cancel := context.WithTimeout(ctx, left)
-		result, err := attempt(timed, open)
-		expired := timed.Err() != nil
+		attemptCtx, cancel := context.WithTimeout(ctx, remaining)
+		result, err := attempt(attemptCtx, open)
+		expired := attemptCtx.Err() != nil
 		cancel()
 		release()
 		if t.Pacer != nil && t.Pacer.Again(err) {
@@ -65,17 +69,18 @@ func withRetries[T any](ctx context.Context, d *Dialer, t *Target, user string, 
 			return result, nil
 		}
 		delay := delays.Next()
-		left -= time.Since(began) + delay
-		_, again := errors.AsType[dropped](err)
+		remaining -= time.Since(began) + delay
+		_, retryable := errors.AsType[retryableError](err)
 		switch {
 		case ctx.Err() != nil:
-			return none, interrupted(ctx)
+			return zero, interrupted(ctx)
 		case expired && errors.Is(err, context.DeadlineExceeded):
-			return none, unreachable(cmp.Or(sshrun.ResultOf(err).Reason, sshrun.ReasonConnect), "%s: no login within %s%s", t.hostPort(), timeout, detail(err))
-		case !again || attempts == maxAttempts || left <= 0:
-			return none, err
+			reason := cmp.Or(sshrun.ResultOf(err).Reason, sshrun.ReasonConnect)
+			return zero, unreachable(reason, "%s: no login within %s%s", t.hostPort(), timeout, timeoutDetail(err))
+		case !retryable || attempts == maxAttempts || remaining <= 0:
+			return zero, err
 		case !retry.Sleep(ctx, delay):
-			return none, interrupted(ctx)
+			return zero, interrupted(ctx)
 		}
 	}
 }
@@ -84,20 +89,22 @@ func (d *Dialer) timeoutFor(t *Target) time.Duration {
 	return cmp.Or(t.ConnectTimeout, d.ConnectTimeout, 15*time.Second)
 }
 
-// A stall is a deadline that passed, with whatever is known about the wait.
-type stall struct{ detail string }
+// A timeoutError means that a deadline passed. Its detail, such as "through its tunnel", says what was being waited
+// for.
+type timeoutError struct{ detail string }
 
-func (s stall) Error() string { return "timed out " + s.detail }
+func (e timeoutError) Error() string { return "timed out " + e.detail }
 
-func (stall) Unwrap() error { return context.DeadlineExceeded }
+func (timeoutError) Unwrap() error { return context.DeadlineExceeded }
 
-func detail(err error) string {
-	if s, ok := errors.AsType[stall](err); ok && s.detail != "" {
-		return " " + s.detail
+func timeoutDetail(err error) string {
+	if e, ok := errors.AsType[timeoutError](err); ok && e.detail != "" {
+		return " " + e.detail
 	}
 	return ""
 }
 
+// interrupted returns a Skipped error if ctx has ended, and otherwise nil.
 func interrupted(ctx context.Context) error {
 	if ctx.Err() == nil {
 		return nil

@@ -12,22 +12,26 @@ import (
 	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
-// route waits for what t's route needs. Release gives back anything that the opener did not take over.
+// A connector opens the raw stream to a target: directly, through a bastion, or through a proxy.
+type connector func(context.Context) (sshrun.Stream, error)
+
+// route waits for what t's route needs: a login to its bastion, or a proxy slot.
+// The caller must call release after the attempt, to free a slot that no stream has taken over.
 func (d *Dialer) route(ctx context.Context, t *Target, user string) (open opener, release func(), err error) {
-	var connect func(context.Context) (sshrun.Stream, error)
+	var connect connector
 	release = func() {}
 	switch {
 	case len(t.Jumps) > 0:
-		var through *jump
-		through, err = d.jumpHost(ctx, t.Jumps)
+		var through *bastion
+		through, err = d.firstBastion(ctx, t.Jumps)
 		connect = func(ctx context.Context) (sshrun.Stream, error) { return through.forward(ctx, t.hostPort()) }
 	case t.Proxy != nil:
 		connect, release, err = t.Proxy.reserve(ctx, user)
 	default:
 		connect = func(ctx context.Context) (sshrun.Stream, error) { return dialTCP(ctx, t) }
 	}
-	return func(ctx context.Context) (*link.Link, error) {
-		// Close waits for this, so that the process does not leave a session that is half open.
+	open = func(ctx context.Context) (*link.Link, error) {
+		// Dialer.Close waits for this lock, so that the process does not exit and leave a half-open cloud session.
 		d.opening.RLock()
 		defer d.opening.RUnlock()
 		ctx, cancel := context.WithCancel(ctx)
@@ -41,9 +45,12 @@ func (d *Dialer) route(ctx context.Context, t *Target, user string) (open opener
 			return nil, err
 		}
 		return d.track(stream)
-	}, release, err
+	}
+	return open, release, err
 }
 
+// track wraps a stream in a Link that Dialer.Close will close. If the Dialer is already closed, it closes the stream
+// and fails.
 func (d *Dialer) track(stream sshrun.Stream) (*link.Link, error) {
 	var l *link.Link
 	l = link.New(stream, func() {
@@ -68,7 +75,7 @@ func (d *Dialer) track(stream sshrun.Stream) (*link.Link, error) {
 }
 
 func dialTCP(ctx context.Context, t *Target) (sshrun.Stream, error) {
-	// TCP keepalives are off: SSH's own also notice a hung server.
+	// TCP keepalives are off: SSH keepalives replace them, and also detect a hung server.
 	conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", t.hostPort())
 	if err == nil {
 		return conn.(*net.TCPConn), nil
@@ -80,11 +87,11 @@ func dialTCP(ctx context.Context, t *Target) (sshrun.Stream, error) {
 		err = call.Err
 	} else if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
 		<-ctx.Done() // the socket's timer can fire a moment before the context's
-		err = stall{}
+		err = timeoutError{}
 	}
 	err = fmt.Errorf("%s: %w", t.hostPort(), err)
 	if errors.Is(err, syscall.ECONNRESET) {
-		err = dropped{err}
+		err = retryableError{err}
 	}
 	return nil, &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonConnect, Err: err}
 }

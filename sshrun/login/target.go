@@ -1,7 +1,7 @@
-// Package login turns a [Target] into a connection: it follows the route, has the host key checked, and offers
+// Package login turns a [Target] into a connection: it follows the route, checks the host key, and offers
 // the user's keys.
 //
-// A [Dialer] shares one connection to each jump host. Its errors are of type [*sshrun.Error], and always mean that
+// A [Dialer] shares one connection to each jump host (bastion). Its errors are of type [*sshrun.Error], and always mean that
 // nothing was started on the host.
 package login
 
@@ -15,7 +15,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// A Target is one host and the way to log in to it. It must not change once in use.
+// A Target is one host and how to log in to it. It must not change once in use.
 type Target struct {
 	Name    string
 	Address string
@@ -29,8 +29,8 @@ type Target struct {
 	// ConnectTimeout, if not zero, replaces the Dialer's.
 	ConnectTimeout time.Duration
 
-	// Jumps are alternative jump hosts: the first that can be logged in to is
-	// used. Targets that hold the same pointer share one connection to it.
+	// Jumps are alternative jump hosts: the first one that accepts a login is used. Targets that hold the same pointer
+	// share one connection to the jump host.
 	Jumps []*Target
 	// Proxy carries the connection if there are no Jumps.
 	Proxy *Proxy
@@ -40,11 +40,11 @@ type Target struct {
 
 	// BeforeLogin, if set, runs just before each attempt to log in.
 	BeforeLogin func(ctx context.Context, user string) error
-	// AfterLogin, if set, is told which user was let in.
+	// AfterLogin, if set, is called with the user that logged in.
 	AfterLogin func(user string)
 	// ForwardAgent, if set, is the socket of an SSH agent that commands on the host may use.
 	ForwardAgent string
-	// Advice, if set, returns a sentence to add to a refused login, or "".
+	// Advice, if set, returns a sentence to add to the error of a refused login, or "".
 	Advice func(ctx context.Context) string
 }
 
@@ -53,8 +53,8 @@ func (t *Target) port() int { return cmp.Or(t.Port, 22) }
 func (t *Target) hostPort() string { return net.JoinHostPort(t.Address, strconv.Itoa(t.port())) }
 
 // PinName returns the name under which the target's host key is pinned.
-func (t *Target) PinName() string { return t.hostForKeys().PinName() }
+func (t *Target) PinName() string { return t.hostKeyInfo().PinName() }
 
-func (t *Target) hostForKeys() hostkey.Host {
+func (t *Target) hostKeyInfo() hostkey.Host {
 	return hostkey.Host{Address: t.Address, Port: t.port(), Trust: t.Trust}
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Counts the streams that lead to this shell's own output. Dropbear closes that when the command exits,
-# and a process that holds it dies at its next write.
+# Counts the streams that lead to this shell's own output. Dropbear closes the output when the command exits,
+# and a process that still holds it dies at its next write.
 trap : HUP TERM
 count() {
 	_n=0

@@ -1,13 +1,13 @@
 #!/bin/sh
-# Starts a durable command unless something has, and prints all of its output as it comes.
-# It ends when the command has, or when the command's process is gone. It needs boot_id.sh and processes.sh.
+# Starts a durable command unless it has already been started, and prints all of its output as it arrives.
+# It exits when the command has finished, or when the command's process is gone. It needs boot_id.sh and processes.sh.
 #
 # $1 is the folder, $2 is durable_run.sh, $3 names the detached shell, and the rest is the command.
 d=$1 run=$2 name=$3
 shift 3
 [ -d "$d" ] || exit 1
 if [ ! -e "$d/pid" ]; then
-	# Without setsid, ignoring HUP is as far as a shell can detach it.
+	# Without setsid, the most that a shell can do to detach the command is to ignore HUP.
 	detach=$(command -v setsid) || trap '' HUP
 	boot=$(boot_id)
 	$detach sh -c "$run" "$name" "$d" "$boot" "$@" </dev/null >/dev/null 2>&1 &

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs the words after the folder $1 and the boot id $2, with their streams and exit status in that folder.
 d=$1
-# Creating the file pid is the one claim to start the command.
+# The pid file is a lock: only the process that creates it may start the command.
 set -C
 { echo $$ "$2" >"$d/pid"; } 2>/dev/null || exit
 set +C

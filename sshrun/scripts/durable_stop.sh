@@ -1,7 +1,7 @@
 #!/bin/sh
 # Ends the durable command in the folder $1. It needs boot_id.sh, processes.sh and kill.sh.
 
-# If the file pid can be created, the command has not started, and now never will.
+# If the pid file can be created, the command has not started, and now never will.
 set -C
 { echo 0 >"$1/pid"; } 2>/dev/null && exit
 [ -e "$1/status" ] && exit

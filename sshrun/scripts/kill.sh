@@ -2,7 +2,7 @@
 # Functions that end commands. They need processes.sh.
 
 # Ends the given processes and their descendants, and fails if any is left.
-# Under OpenSSH each leads a process group. Under Dropbear none does, so the descendants
+# Under OpenSSH each process leads a process group. Under Dropbear none does, so the descendants
 # are listed before the first of them can be orphaned.
 kill_all() {
 	pids=$(for pid; do
@@ -25,7 +25,7 @@ gone() {
 }
 
 # Ends every other session of this connection. $1 is the server's process for the connection, and $2 is this session.
-# Under OpenSSH and Dropbear, that process serves nobody else. In a container $1 may be 0, whose child is init.
+# Under OpenSSH and Dropbear, process $1 serves no other connection. In a container $1 may be 0, whose child is init.
 kill_siblings() {
 	[ "$1" -gt 1 ] || exit 1
 	# shellcheck disable=SC2046 # a list of ids

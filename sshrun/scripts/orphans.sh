@@ -18,7 +18,7 @@ has_orphans() {
 }
 
 # Fails if the connection has any process but the server $1 and this session $2. Such an orphan is not killed,
-# because it may be from an earlier command. One that was just being started gets a second to end by itself.
+# because it may be from an earlier command. A process that was just starting gets a second to exit by itself.
 no_orphans() {
 	read_stat "$1" || exit 1
 	server=$group

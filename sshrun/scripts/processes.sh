@@ -9,5 +9,5 @@ tree() {
 	for child in $(children "$1"); do tree "$child"; done
 }
 
-# Tests for a process that is no zombie or, given a negative number, for a process group.
+# Succeeds if process $1 exists and is not a zombie. A negative $1 names a process group.
 alive() { kill -0 "$1" 2>/dev/null && ! grep -qs '^State:.Z' "/proc/$1/status"; }

@@ -1,4 +1,4 @@
-// Package link is the byte stream under one SSH connection.
+// Package link wraps the byte stream that carries one SSH connection.
 package link
 
 import (
@@ -17,13 +17,13 @@ type Link struct {
 	// Failure, if set, says why the stream broke, or returns nil.
 	Failure func() error
 
-	heard  atomic.Bool // bytes have arrived since the last keepalive tick
+	active atomic.Bool // bytes have arrived since the last call of TakeActivity
 	broken atomic.Bool
-	// cut is set once x/crypto/ssh is told that the link has ended.
-	// It then ends every stream, as if the host had done so.
-	cut    atomic.Bool
-	once   sync.Once
-	closed func()
+	// endReported is set once Read has returned an error to x/crypto/ssh, or the link has been closed.
+	// x/crypto/ssh then ends every channel, as if the host had done so.
+	endReported atomic.Bool
+	closeOnce   sync.Once
+	onClose     func()
 }
 
 // A Stream is a connection whose sending half can be closed alone.
@@ -32,31 +32,31 @@ type Stream interface {
 	CloseWrite() error
 }
 
-// New returns a link that calls closed once it has been closed.
-func New(stream Stream, closed func()) *Link { return &Link{Stream: stream, closed: closed} }
+// New returns a link that calls onClose once it has been closed.
+func New(stream Stream, onClose func()) *Link { return &Link{Stream: stream, onClose: onClose} }
 
 // Broken reports whether the link has failed or has been closed.
 func (l *Link) Broken() bool { return l.broken.Load() }
 
-// Cut reports whether x/crypto/ssh has been told that the link has ended.
-func (l *Link) Cut() bool { return l.cut.Load() }
+// EndReported reports whether x/crypto/ssh has been told that the link has ended.
+func (l *Link) EndReported() bool { return l.endReported.Load() }
 
 // TakeActivity reports whether any bytes have arrived since the last call.
-func (l *Link) TakeActivity() bool { return l.heard.Swap(false) }
+func (l *Link) TakeActivity() bool { return l.active.Swap(false) }
 
 func (l *Link) Read(p []byte) (int, error) {
 	n, err := l.Stream.Read(p)
 	if n > 0 {
-		l.heard.Store(true)
+		l.active.Store(true)
 	}
 	if err != nil {
 		l.broken.Store(true)
 		// Some servers hang up right after a command's last message. Let those messages
-		// be handled first, so that output which is complete does not look cut short.
-		if !l.cut.Load() {
+		// be handled first, so that output which is complete does not look truncated.
+		if !l.endReported.Load() {
 			time.Sleep(50 * time.Millisecond)
 		}
-		l.cut.Store(true)
+		l.endReported.Store(true)
 	}
 	return n, err
 }
@@ -71,11 +71,11 @@ func (l *Link) Write(p []byte) (int, error) {
 
 // Close unblocks every Read and Write. When it returns, any proxy program has ended.
 func (l *Link) Close() error {
-	l.once.Do(func() {
+	l.closeOnce.Do(func() {
 		l.broken.Store(true)
-		l.cut.Store(true)
+		l.endReported.Store(true)
 		_ = l.Stream.Close()
-		l.closed()
+		l.onClose()
 	})
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 )
 
-func closed(c <-chan struct{}) bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true
@@ -13,12 +13,14 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
+// closeOnce closes c unless it is already closed. Calls for the same channel must not be concurrent.
 func closeOnce(c chan struct{}) {
-	if !closed(c) {
+	if !isClosed(c) {
 		close(c)
 	}
 }
 
+// waitFor waits for c to be closed. It reports false if ctx ends first.
 func waitFor(ctx context.Context, c <-chan struct{}) bool {
 	select {
 	case <-c:

@@ -8,22 +8,23 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// longestLookup bounds the wait for a cloud's answer under AcceptNew, which can do without one.
-const longestLookup = 5 * time.Second
+// maxLookupWait limits the wait for the cloud's reply under AcceptNew, which can continue without one.
+const maxLookupWait = 5 * time.Second
 
-// A Lookup asks once for the keys that a host has published. All attempts of one login share it.
+// A Lookup asks the cloud, at most once, for the host keys that an instance has published. All attempts of one login
+// share it.
 type Lookup struct {
-	// start begins the request, unless that has been done.
+	// start begins the request, unless it has already begun.
 	start func()
 	done  chan struct{}
 	keys  []ssh.PublicKey
 	err   error
 }
 
-// NewLookup prepares the request, for a login that may take up to timeout. It asks nothing yet.
+// NewLookup prepares the request, for a login that may take up to timeout. It does not send the request yet.
 func NewLookup(ctx context.Context, trust Trust, timeout time.Duration) *Lookup {
 	if trust.Policy != Strict {
-		timeout = min(timeout/3, longestLookup)
+		timeout = min(timeout/3, maxLookupWait)
 	}
 	l := &Lookup{done: make(chan struct{})}
 	l.start = sync.OnceFunc(func() {
@@ -47,8 +48,8 @@ func (l *Lookup) wait() []ssh.PublicKey {
 	return l.keys
 }
 
-// answered returns the keys if the cloud has already answered.
-func (l *Lookup) answered() []ssh.PublicKey {
+// keysIfDone returns the keys if the cloud has already answered, and otherwise nil. It does not block.
+func (l *Lookup) keysIfDone() []ssh.PublicKey {
 	select {
 	case <-l.done:
 		return l.keys
