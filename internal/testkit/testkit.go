@@ -1,4 +1,4 @@
-// Package testkit sets up a test process. The packages below it hold stand-in services, real servers and the benchmark.
+// Package testkit sets up a test process. Its subpackages hold fake services, real servers and the benchmark.
 // None of them is linked into the roster binary.
 package testkit
 
@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// T is the part of testing.TB that the kit uses. The benchmark has its own implementation.
+// T is the part of testing.TB that these packages use. The benchmark has its own implementation.
 type T interface {
 	Cleanup(func())
 	Fatal(...any)
@@ -30,7 +30,7 @@ func Slow(t T) {
 var isolated bool
 
 // Main runs a package's tests with an empty home folder, no SSH agent and no cloud credentials.
-// It does that once for the whole process, so that the tests can run in parallel. Call it from TestMain.
+// It sets up the environment once for the whole process, so that the tests can run in parallel. Call it from TestMain.
 func Main(m *testing.M) {
 	home, err := os.MkdirTemp("", "roster-home-")
 	if err != nil {
@@ -63,7 +63,7 @@ func isolate(home string) {
 	isolated = true
 }
 
-// NeedIsolation ends a test whose package does not call [Main], before it can read the user's own files.
+// NeedIsolation fails a test whose package does not call [Main], before it can read the user's own files.
 func NeedIsolation(t T) {
 	if !isolated {
 		t.Fatal("this package's TestMain must call testkit.Main")

@@ -24,24 +24,46 @@ const memberRole = "OrganizationAccountAccessRole"
 func (b *bench) accounts() {
 	const accounts, n = 100, 2000
 	cloud := b.cloud("ec2", n, latency)
-	places := regions[:4]
+	usedRegions := regions[:4]
 	cloud.Update(func(s *sandbox.State) {
 		for i := range accounts {
-			s.Members = append(s.Members, sandbox.Member{Driver: "ec2", ID: fmt.Sprint(200000000000 + i), Name: fmt.Sprint("team-", i), Role: memberRole})
+			s.Members = append(s.Members, sandbox.Member{
+				Driver: "ec2",
+				ID:     fmt.Sprint(200000000000 + i),
+				Name:   fmt.Sprint("team-", i),
+				Role:   memberRole,
+			})
 		}
 		for i := range s.Instances {
-			s.Instances[i].Account, s.Instances[i].Region = s.Members[i%accounts].ID, places[i/accounts%len(places)]
+			s.Instances[i].Account = s.Members[i%accounts].ID
+			s.Instances[i].Region = usedRegions[i/accounts%len(usedRegions)]
 		}
 	})
-	b.write("config.yaml", "providers:\n  org: {driver: ec2, organization: all, endpoint: %q, ssh_username: alice, regions: [%s]}\n", cloud.URL(), strings.Join(places, ", "))
+	const configFormat = "providers:\n" +
+		"  org: {driver: ec2, organization: all, endpoint: %q, ssh_username: alice, regions: [%s]}\n"
+	b.write("config.yaml", configFormat, cloud.URL(), strings.Join(usedRegions, ", "))
 	countRoles := func() {
-		if roles := slices.DeleteFunc(cloud.TakeRequests(), func(r sandbox.Request) bool { return r.Action != "AssumeRole" }); len(roles) != accounts {
+		isOther := func(r sandbox.Request) bool { return r.Action != "AssumeRole" }
+		if roles := slices.DeleteFunc(cloud.TakeRequests(), isOther); len(roles) != accounts {
 			b.Fatal(len(roles), " roles were assumed")
 		}
 	}
 	b.compare("gen: 2,000 instances in 100 accounts of 4 regions, 200 ms a request",
-		contender{name: "bare SDK", args: append([]string{b.self, "bare-accounts", cloud.URL()}, places...), proof: "^host ", count: n, after: countRoles},
-		contender{name: "roster gen", args: []string{b.roster, "gen"}, proof: `^"web-`, count: n, after: countRoles, newOnly: true},
+		contender{
+			name:   "bare SDK",
+			args:   append([]string{b.self, "bare-accounts", cloud.URL()}, usedRegions...),
+			expect: "^host ",
+			count:  n,
+			after:  countRoles,
+		},
+		contender{
+			name:           "roster gen",
+			args:           []string{b.roster, "gen"},
+			expect:         `^"web-`,
+			count:          n,
+			after:          countRoles,
+			skipOtherBuild: true,
+		},
 	)
 }
 
@@ -50,7 +72,8 @@ func bareAccounts(args []string) error {
 	ctx := context.Background()
 	cfg := must(config.LoadDefaultConfig(ctx, config.WithBaseEndpoint(args[0]), config.WithRegion(args[1])))
 	var ids []string
-	for pages := organizations.NewListAccountsPaginator(organizations.NewFromConfig(cfg), nil); pages.HasMorePages(); {
+	pages := organizations.NewListAccountsPaginator(organizations.NewFromConfig(cfg), nil)
+	for pages.HasMorePages() {
 		for _, account := range must(pages.NextPage(ctx)).Accounts {
 			ids = append(ids, *account.Id)
 		}
@@ -60,7 +83,8 @@ func bareAccounts(args []string) error {
 	roles := sts.NewFromConfig(cfg)
 	for _, id := range ids {
 		member := cfg
-		member.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(roles, "arn:aws:iam::"+id+":role/"+memberRole))
+		role := "arn:aws:iam::" + id + ":role/" + memberRole
+		member.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(roles, role))
 		for _, region := range args[1:] {
 			group.Go(func() error {
 				return printInstances(ctx, ec2.NewFromConfig(member, func(o *ec2.Options) { o.Region = region }))

@@ -20,10 +20,15 @@ import (
 	"google.golang.org/api/option"
 )
 
-// bare holds the least code that does each work with the library that roster uses, and the client of a forwarded port.
-var bare = map[string]func(args []string) error{
-	"bare-accounts": bareAccounts, "bare-ec2": bareEC2, "bare-gce": bareGCE, "bare-headers": bareHeaders, "bare-ssh": bareSSH,
-	"transfer": transfer,
+// subcommands are the programs that bench runs as its own child processes. Each "bare" one is the least code that does
+// a benchmark's work with the library that roster uses. "transfer" is the client of a forwarded port.
+var subcommands = map[string]func(args []string) error{
+	"bare-accounts": bareAccounts,
+	"bare-ec2":      bareEC2,
+	"bare-gce":      bareGCE,
+	"bare-headers":  bareHeaders,
+	"bare-ssh":      bareSSH,
+	"transfer":      transfer,
 }
 
 // bareEC2 takes an endpoint and regions.
@@ -44,7 +49,8 @@ func bareEC2(args []string) error {
 
 func printInstances(ctx context.Context, client *ec2.Client) error {
 	var names strings.Builder
-	for pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{MaxResults: aws.Int32(1000)}); pages.HasMorePages(); {
+	pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{MaxResults: aws.Int32(1000)})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return err
@@ -60,12 +66,15 @@ func printInstances(ctx context.Context, client *ec2.Client) error {
 // bareGCE takes an endpoint, a key file and a project.
 func bareGCE(args []string) error {
 	ctx := context.Background()
-	client, err := compute.NewInstancesRESTClient(ctx, option.WithEndpoint(args[0]), option.WithAuthCredentialsFile(option.ServiceAccount, args[1]))
+	credentials := option.WithAuthCredentialsFile(option.ServiceAccount, args[1])
+	client, err := compute.NewInstancesRESTClient(ctx, option.WithEndpoint(args[0]), credentials)
 	if err != nil {
 		return err
 	}
 	var names strings.Builder
-	for it := client.AggregatedList(ctx, &computepb.AggregatedListInstancesRequest{Project: args[2], MaxResults: new(uint32(500))}); ; {
+	request := &computepb.AggregatedListInstancesRequest{Project: args[2], MaxResults: new(uint32(500))}
+	it := client.AggregatedList(ctx, request)
+	for {
 		pair, err := it.Next()
 		if errors.Is(err, iterator.Done) {
 			fmt.Print(names.String())
@@ -83,9 +92,13 @@ func bareGCE(args []string) error {
 // bareSSH takes a key file and addresses. It checks no host key.
 func bareSSH(args []string) error {
 	key := must(ssh.ParsePrivateKey(must(os.ReadFile(args[0]))))
-	config := &ssh.ClientConfig{User: "alice", Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
+	config := &ssh.ClientConfig{
+		User:            "alice",
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(key)},
+		HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+	}
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(concurrency)
 	for _, address := range args[1:] {
 		group.Go(func() error {
 			client, err := ssh.Dial("tcp", address, config)

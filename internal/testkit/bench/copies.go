@@ -27,7 +27,9 @@ func (b *bench) randomFile(name string, size int64) {
 	check(errors.Join(f.Chmod(0o644), f.Sync(), f.Close()))
 }
 
-func (b *bench) copyingFile(name, remote string, size int64, args []string) contender {
+// fileCopy returns a contender that copies one file. After each run, the size of the copy is checked and the copy is
+// removed.
+func (b *bench) fileCopy(name, remote string, size int64, args []string) contender {
 	return contender{name: name, args: args, after: func() {
 		if got := must(os.Stat(remote)).Size(); got != size {
 			b.Fatal(name, " copied ", got, " bytes")
@@ -38,17 +40,18 @@ func (b *bench) copyingFile(name, remote string, size int64, args []string) cont
 
 func (b *bench) put() {
 	addresses, port, sshConfig := b.openSSH(1)
-	b.machines(addresses, port)
+	b.writeStaticConfig(addresses, port)
 	remote := b.remoteFolder() + "/file"
 	copying := func(name string, size int64, args ...string) contender {
-		return b.copyingFile(name, remote, size, args)
+		return b.fileCopy(name, remote, size, args)
 	}
 	const large, small = 1 << 30, 64 << 20
 	b.randomFile("large", large)
 	b.randomFile("small", small)
+	destination := addresses[0] + ":" + remote
 	b.compare("put: 1 GiB to one OpenSSH host",
-		copying("scp", large, "scp", "-F", sshConfig, "large", addresses[0]+":"+remote),
-		copying("scp, AES-GCM", large, "scp", "-F", sshConfig, "-c", "aes128-gcm@openssh.com", "large", addresses[0]+":"+remote),
+		copying("scp", large, "scp", "-F", sshConfig, "large", destination),
+		copying("scp, AES-GCM", large, "scp", "-F", sshConfig, "-c", "aes128-gcm@openssh.com", "large", destination),
 		copying("roster put", large, b.roster, "put", "web-0", "large", remote),
 		copying("roster put, 64 MiB", small, b.roster, "put", "web-0", "small", remote),
 	)
@@ -56,12 +59,12 @@ func (b *bench) put() {
 
 func (b *bench) farFile() {
 	const size = 64 << 20
-	addresses, sshConfig := b.distantHosts(1)
+	addresses, sshConfig := b.slowLinkHosts(1)
 	remote := b.remoteFolder()
 	b.randomFile("file", size)
 	b.compare("put: 64 MiB to one OpenSSH host, 100 ms away",
-		b.copyingFile("scp", remote+"/file", size, []string{"scp", "-F", sshConfig, "file", addresses[0] + ":" + remote}),
-		b.copyingFile("roster put", remote+"/file", size, []string{b.roster, "put", "web-0", "file", remote}),
+		b.fileCopy("scp", remote+"/file", size, []string{"scp", "-F", sshConfig, "file", addresses[0] + ":" + remote}),
+		b.fileCopy("roster put", remote+"/file", size, []string{b.roster, "put", "web-0", "file", remote}),
 	)
 }
 
@@ -74,66 +77,82 @@ func (b *bench) makeTree() {
 	check(os.Chmod(filepath.Join(b.dir, "tree"), 0o755))
 }
 
-// sameTree stops the benchmark unless a copy has the tree's content.
-func (b *bench) sameTree(copied string) {
+// checkTree stops the benchmark unless a copy has the tree's content.
+func (b *bench) checkTree(copied string) {
 	if out, err := exec.Command("diff", "-r", filepath.Join(b.dir, "tree"), copied).CombinedOutput(); err != nil {
 		b.Fatal(fmt.Sprintf("%s differs: %.500s", copied, out))
 	}
 }
 
-// setAside stands in for deleting an earlier copy.
-// After many deletes, ext4 is slow to create files, and that would be timed.
-func setAside(path string) {
+// moveAside renames an earlier copy instead of deleting it. After many deletes, ext4 is slow to create files, which
+// would distort the next measurement.
+func moveAside(path string) {
 	if err := os.Rename(path, path+"."+rand.Text()); !errors.Is(err, os.ErrNotExist) {
 		check(err)
 	}
 }
 
 func (b *bench) farTree() {
-	addresses, sshConfig := b.distantHosts(1)
+	addresses, sshConfig := b.slowLinkHosts(1)
 	remote := b.remoteFolder()
 	b.makeTree()
-	there := remote + "/tree"
-	here := filepath.Join(b.dir, "got")
+	remoteTree := remote + "/tree"
+	localTree := filepath.Join(b.dir, "got")
 	rsync := []string{"rsync", "-rlpt", "-e", "ssh -F " + sshConfig}
-	push := contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), "tree/", addresses[0]+":"+there)}
-	put := contender{name: "roster put", args: []string{b.roster, "put", "web-0", "tree/.", there}}
+	push := contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), "tree/", addresses[0]+":"+remoteTree)}
+	put := contender{name: "roster put", args: []string{b.roster, "put", "web-0", "tree/.", remoteTree}}
 	sync := contender{name: "roster put --sync", args: append(slices.Clip(put.args), "--sync")}
-	afresh := func(c contender, top, copied string) contender {
-		c.before = func() { setAside(top) }
-		c.after = func() { b.sameTree(copied) }
-		c.newOnly = true
+	fromScratch := func(c contender, top, copied string) contender {
+		c.before = func() { moveAside(top) }
+		c.after = func() { b.checkTree(copied) }
+		c.skipOtherBuild = true
 		return c
 	}
-	b.compare("put: 2,000 files in 40 folders, 100 ms away", afresh(push, there, there), afresh(put, there, there), afresh(sync, there, there))
-	sync.proof = "^Copied 0 files"
-	sync.count = 1
-	sync.newOnly = true
-	b.compare("the same, with nothing changed", push, sync)
-	b.compare("get: that tree",
-		afresh(contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), addresses[0]+":"+there+"/", here)}, here, here),
-		afresh(contender{name: "roster get --sync", args: []string{b.roster, "get", "web-0", there, here, "--sync"}}, here, here+"/web-0/tree"),
+	b.compare("put: 2,000 files in 40 folders, 100 ms away",
+		fromScratch(push, remoteTree, remoteTree),
+		fromScratch(put, remoteTree, remoteTree),
+		fromScratch(sync, remoteTree, remoteTree),
 	)
-	put.newOnly = true
-	b.compare("put: over that tree, replacing every file", contender{name: "rsync -rlpt --ignore-times", args: append(slices.Clip(push.args), "--ignore-times")}, put)
+	sync.expect = "^Copied 0 files"
+	sync.count = 1
+	sync.skipOtherBuild = true
+	b.compare("the same, with nothing changed", push, sync)
+	pull := contender{name: "rsync -rlpt", args: append(slices.Clip(rsync), addresses[0]+":"+remoteTree+"/", localTree)}
+	get := contender{
+		name: "roster get --sync",
+		args: []string{b.roster, "get", "web-0", remoteTree, localTree, "--sync"},
+	}
+	b.compare("get: that tree",
+		fromScratch(pull, localTree, localTree),
+		fromScratch(get, localTree, localTree+"/web-0/tree"),
+	)
+	put.skipOtherBuild = true
+	pushAll := contender{name: "rsync -rlpt --ignore-times", args: append(slices.Clip(push.args), "--ignore-times")}
+	b.compare("put: over that tree, replacing every file", pushAll, put)
 }
 
 func (b *bench) farFleet() {
 	const n = 50
 	// The hosts share one user, so this gives each a folder of its own, named for its address.
 	homes := b.remoteFolder()
-	addresses, sshConfig := b.distantHosts(n, `ForceCommand set -- $SSH_CONNECTION; mkdir -p `+homes+`/$3; cd `+homes+`/$3; `+
-		`case $SSH_ORIGINAL_COMMAND in internal-sftp*) exec /usr/lib/openssh/sftp-server;; *) exec $SSH_ORIGINAL_COMMAND;; esac`)
+	forceCommand := `ForceCommand set -- $SSH_CONNECTION; mkdir -p ` + homes + `/$3; cd ` + homes + `/$3; ` +
+		`case $SSH_ORIGINAL_COMMAND in internal-sftp*) exec /usr/lib/openssh/sftp-server;; ` +
+		`*) exec $SSH_ORIGINAL_COMMAND;; esac`
+	addresses, sshConfig := b.slowLinkHosts(n, forceCommand)
 	b.makeTree()
 	list := b.write("hosts", "%s\n", strings.Join(addresses, "\n"))
 	contenders := []contender{
-		{name: "parallel-rsync", args: []string{"parallel-rsync", "-h", list, "-p", fmt.Sprint(n), "-t", "0", "-r", "-x", "-lpt", "-S", "-F " + sshConfig, "tree/", "tree"}},
+		{name: "parallel-rsync", args: []string{
+			"parallel-rsync", "-h", list, "-p", fmt.Sprint(n), "-t", "0",
+			"-r", "-x", "-lpt", "-S", "-F " + sshConfig, "tree/", "tree",
+		}},
 		{name: "roster put --sync", args: []string{b.roster, "put", "*", "tree/.", "tree", "--sync"}},
 	}
 	for i := range contenders {
-		contenders[i].newOnly, contenders[i].after = true, func() {
+		contenders[i].skipOtherBuild = true
+		contenders[i].after = func() {
 			for _, address := range addresses {
-				b.sameTree(filepath.Join(homes, address, "tree"))
+				b.checkTree(filepath.Join(homes, address, "tree"))
 				check(os.RemoveAll(filepath.Join(homes, address, "tree")))
 			}
 		}
@@ -143,7 +162,7 @@ func (b *bench) farFleet() {
 
 func (b *bench) farApply() {
 	const n = 50
-	b.distantHosts(1)
+	b.slowLinkHosts(1)
 	remote := b.remoteFolder()
 	var steps strings.Builder
 	for i := range n {
@@ -151,12 +170,22 @@ func (b *bench) farApply() {
 		fmt.Fprintf(&steps, "- {file: %s/%d, source: \"%[2]d\", mode: \"0644\", owner: alice}\n", remote, i)
 	}
 	b.write("tasks/base/app.yaml", "%s", &steps)
-	apply := contender{name: "roster apply", args: []string{b.roster, "apply", "web-0", "app"}, proof: ": changed ", count: n}
+	apply := contender{
+		name:   "roster apply",
+		args:   []string{b.roster, "apply", "web-0", "app"},
+		expect: ": changed ",
+		count:  n,
+	}
 	b.measure(apply)
-	apply.proof = ": unchanged "
+	apply.expect = ": unchanged "
 	b.compare("apply: 50 files that have not changed, 100 ms away", b.coldRun(), apply)
 }
 
 func (b *bench) coldRun() contender {
-	return contender{name: "roster run", args: []string{b.roster, "run", "web-0", "--", "echo ok"}, proof: ": ok$", count: 1}
+	return contender{
+		name:   "roster run",
+		args:   []string{b.roster, "run", "web-0", "--", "echo ok"},
+		expect: ": ok$",
+		count:  1,
+	}
 }

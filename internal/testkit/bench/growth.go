@@ -30,39 +30,80 @@ func (b *bench) teams(n int) string {
 	cloud.Update(func(s *sandbox.State) {
 		for k := range n {
 			s.Instances = append(s.Instances, sandbox.Instance{Instance: providers.Instance{
-				Driver: "gce", ID: fmt.Sprint(4000000000000000000 + k), Name: fmt.Sprintf("app%d-1", k), State: providers.StateRunning,
-				Account: "bench", Zone: "us-central1-a", Type: "e2-small", PrivateIP: hostAddress(k), Tags: map[string]string{"team": fmt.Sprint("t", k)},
+				Driver:    "gce",
+				ID:        fmt.Sprint(4000000000000000000 + k),
+				Name:      fmt.Sprintf("app%d-1", k),
+				State:     providers.StateRunning,
+				Account:   "bench",
+				Zone:      "us-central1-a",
+				Type:      "e2-small",
+				PrivateIP: hostAddress(k),
+				Tags:      map[string]string{"team": fmt.Sprint("t", k)},
 			}})
 		}
 	})
 	key := b.write(fmt.Sprint("key-", n), "%s", cloud.ServiceAccountKey("bench"))
-	return fmt.Sprintf("providers:\n  gcp: {driver: gce, endpoint: %q, service_account_private_key: %s, ssh_username: alice}\n", cloud.URL(), key)
+	return fmt.Sprintf(gceConfigFormat, cloud.URL(), key)
 }
 
-// growth makes the hosts and the rules ten times as many.
+// growth measures how gen scales when there are ten times as many hosts and rules.
 func (b *bench) growth() {
 	sizes := []int{700, 7000}
 	clouds := map[int]string{}
 	for _, n := range sizes {
 		clouds[n] = b.teams(n)
 	}
-	for i, kind := range []struct {
+	kinds := []struct {
 		title, section string
 		step           int
 		rule           func(k int) string
-		proof          string
+		expect         string
 	}{
-		{"no rules", "", 1, func(int) string { return "" }, `"groups":\[\]`},
-		{"a group for each, by tag", "groups:", 1, func(k int) string { return fmt.Sprintf("  g%d: tag.team=t%[1]d", k) }, `"groups":\["g\d+"\]`},
-		{"a group for each, by glob", "groups:", 1, func(k int) string { return fmt.Sprintf("  g%d: app%[1]d-*", k) }, `"groups":\["g\d+"\]`},
-		{"a profile for each", "profiles:", 1, func(k int) string { return fmt.Sprintf("  p%d: {match: tag.team=t%[1]d}", k) }, `"profile":\["p\d+"\]`},
-		{"a via for every second", "hosts:", 2, func(k int) string { return fmt.Sprintf("  app%d-1: {via: tag.team=t%d}", k, k-1) }, `"gateways"`},
-	} {
+		{
+			title:  "no rules",
+			step:   1,
+			rule:   func(int) string { return "" },
+			expect: `"groups":\[\]`,
+		},
+		{
+			title:   "a group for each, by tag",
+			section: "groups:",
+			step:    1,
+			rule:    func(k int) string { return fmt.Sprintf("  g%d: tag.team=t%[1]d", k) },
+			expect:  `"groups":\["g\d+"\]`,
+		},
+		{
+			title:   "a group for each, by glob",
+			section: "groups:",
+			step:    1,
+			rule:    func(k int) string { return fmt.Sprintf("  g%d: app%[1]d-*", k) },
+			expect:  `"groups":\["g\d+"\]`,
+		},
+		{
+			title:   "a profile for each",
+			section: "profiles:",
+			step:    1,
+			rule:    func(k int) string { return fmt.Sprintf("  p%d: {match: tag.team=t%[1]d}", k) },
+			expect:  `"profile":\["p\d+"\]`,
+		},
+		{
+			title:   "a via for every second",
+			section: "hosts:",
+			step:    2,
+			rule:    func(k int) string { return fmt.Sprintf("  app%d-1: {via: tag.team=t%d}", k, k-1) },
+			expect:  `"gateways"`,
+		},
+	}
+	for i, kind := range kinds {
 		var contenders []contender
 		for _, n := range sizes {
-			config := b.write(fmt.Sprintf("%d-%d.yaml", i, n), "%s%s\n%s", clouds[n], kind.section, lines(n, kind.step, kind.rule))
+			rules := lines(n, kind.step, kind.rule)
+			config := b.write(fmt.Sprintf("%d-%d.yaml", i, n), "%s%s\n%s", clouds[n], kind.section, rules)
 			contenders = append(contenders, contender{
-				name: fmt.Sprint(n, " hosts"), args: []string{b.roster, "-c", config, "gen", "--format", "json"}, proof: kind.proof, count: n / kind.step,
+				name:   fmt.Sprint(n, " hosts"),
+				args:   []string{b.roster, "-c", config, "gen", "--format", "json"},
+				expect: kind.expect,
+				count:  n / kind.step,
 			})
 		}
 		b.compare("gen, with "+kind.title, contenders...)
@@ -80,7 +121,10 @@ func (b *bench) groupsInRosterFiles() {
 		})
 		file := b.write(fmt.Sprint(n, ".json"), "{\"version\": 1, \"hosts\": [\n%s\n]}\n", strings.TrimSuffix(hosts, ",\n"))
 		contenders = append(contenders, contender{
-			name: fmt.Sprint(n, " hosts"), args: []string{b.roster, "-c", config, "--roster-file", file, "gen", "--format", "json"}, proof: `"groups":\["a`, count: n,
+			name:   fmt.Sprint(n, " hosts"),
+			args:   []string{b.roster, "-c", config, "--roster-file", file, "gen", "--format", "json"},
+			expect: `"groups":\["a`,
+			count:  n,
 		})
 	}
 	b.compare("gen --roster-file, with two groups for each host", contenders...)
@@ -98,9 +142,14 @@ func (b *bench) manyGroups() {
 	})
 	gen := func(config string) []string { return []string{b.roster, "-c", config, "gen", "--format", "json"} }
 	b.compare("gen of 100,000 hosts",
-		contender{name: "no groups", args: gen(b.write("none.yaml", "%s", cloud)), proof: `"groups":\[\]`, count: n},
-		// The first hundred have too few digits for any group.
-		contender{name: "1,000 groups", args: gen(b.write("groups.yaml", "%sgroups:\n%s", cloud, rules)), proof: `"groups":\["g\d+"\]`, count: n - 100},
+		contender{name: "no groups", args: gen(b.write("none.yaml", "%s", cloud)), expect: `"groups":\[\]`, count: n},
+		// The first hundred hosts have too few digits for any group.
+		contender{
+			name:   "1,000 groups",
+			args:   gen(b.write("groups.yaml", "%sgroups:\n%s", cloud, rules)),
+			expect: `"groups":\["g\d+"\]`,
+			count:  n - 100,
+		},
 	)
 }
 
@@ -120,15 +169,20 @@ func (b *bench) hashed() {
 	}
 	var machines, instances []contender
 	for _, n := range sizes {
-		home := filepath.Dir(filepath.Dir(b.write(fmt.Sprint(n, "/.ssh/known_hosts"), "%s\n", strings.Join(known[:n], "\n"))))
+		knownHosts := b.write(fmt.Sprint(n, "/.ssh/known_hosts"), "%s\n", strings.Join(known[:n], "\n"))
+		home := filepath.Dir(filepath.Dir(knownHosts))
 		run := func(config string) contender {
 			return contender{
-				name: fmt.Sprint(n, " hosts"), args: []string{b.roster, "-q", "-c", config, "--state-dir", "state", "run", "*", "--", "echo ok"},
-				env: []string{"HOME=" + home}, proof: ": ok$", count: n, before: func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) },
+				name:   fmt.Sprint(n, " hosts"),
+				args:   []string{b.roster, "-q", "-c", config, "--state-dir", "state", "run", "*", "--", "echo ok"},
+				env:    []string{"HOME=" + home},
+				expect: ": ok$",
+				count:  n,
+				before: func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) },
 			}
 		}
 		hosts := lines(n, 1, func(i int) string { return fmt.Sprintf("  web-%d: {host: %s}", i, hostAddress(i)) })
-		config := b.write(fmt.Sprint(n, "-machines.yaml"), "defaults: {ssh_username: alice, private_key: key, ssh_port: %d}\noptions: {host_keys: strict}\nhosts:\n%s", port, hosts)
+		config := b.write(fmt.Sprint(n, "-machines.yaml"), staticConfig, port, hosts)
 		machines = append(machines, run(config))
 		instances = append(instances, run(b.ec2Config(fmt.Sprint(n, "-instances.yaml"), b.cloud("ec2", n, 0), port)))
 	}

@@ -29,15 +29,29 @@ func (b *bench) cloud(driver string, n int, delay time.Duration) *sandbox.Cloud 
 		for i := range n {
 			region := regions[i%len(regions)]
 			in := providers.Instance{
-				Driver: driver, ID: fmt.Sprintf("i-%017x", i), Name: fmt.Sprint("web-", i), State: providers.StateRunning,
-				Account: sandbox.DefaultAccount, Region: region, Zone: region + "a", Type: "m6i.large", Image: "ami-0123456789abcdef0",
-				Network: "vpc-0123456789abcdef0", PrivateIP: hostAddress(i), PrivateDNS: fmt.Sprintf("ip-%d.%s.compute.internal", i, region),
-				Tags: map[string]string{"role": "web", "env": "prod", "team": fmt.Sprint("team-", i%20), "service": fmt.Sprint("service-", i%100)},
+				Driver:         driver,
+				ID:             fmt.Sprintf("i-%017x", i),
+				Name:           fmt.Sprint("web-", i),
+				State:          providers.StateRunning,
+				Account:        sandbox.DefaultAccount,
+				Region:         region,
+				Zone:           region + "a",
+				Type:           "m6i.large",
+				Image:          "ami-0123456789abcdef0",
+				Network:        "vpc-0123456789abcdef0",
+				PrivateIP:      hostAddress(i),
+				PrivateDNS:     fmt.Sprintf("ip-%d.%s.compute.internal", i, region),
+				Arch:           "x86_64",
+				Launched:       "2026-01-01T00:00:00Z",
+				KeyName:        "bench",
+				SecurityGroups: []string{"bench"},
+				Tags: map[string]string{
+					"role":    "web",
+					"env":     "prod",
+					"team":    fmt.Sprint("team-", i%20),
+					"service": fmt.Sprint("service-", i%100),
+				},
 			}
-			in.Arch = "x86_64"
-			in.Launched = "2026-01-01T00:00:00Z"
-			in.KeyName = "bench"
-			in.SecurityGroups = []string{"bench"}
 			if driver == "gce" {
 				in.ID = fmt.Sprint(4000000000000000000 + i)
 				in.Account = "bench"
@@ -52,13 +66,18 @@ func (b *bench) cloud(driver string, n int, delay time.Duration) *sandbox.Cloud 
 func hostAddress(i int) string { return fmt.Sprintf("127.%d.%d.%d", 1+i/62500, i/250%250, 1+i%250) }
 
 func (b *bench) ec2Config(name string, cloud *sandbox.Cloud, port int) string {
-	return b.write(name, "defaults: {ssh_username: alice, private_key: key, ssh_port: %d}\nproviders:\n  aws: {driver: ec2, endpoint: %q, regions: [%s]}\n",
-		port, cloud.URL(), strings.Join(regions, ", "))
+	const format = "defaults: {ssh_username: alice, private_key: key, ssh_port: %d}\n" +
+		"providers:\n  aws: {driver: ec2, endpoint: %q, regions: [%s]}\n"
+	return b.write(name, format, port, cloud.URL(), strings.Join(regions, ", "))
 }
+
+// gceConfigFormat takes an endpoint and a key file.
+const gceConfigFormat = "providers:\n" +
+	"  gcp: {driver: gce, endpoint: %q, service_account_private_key: %s, ssh_username: alice}\n"
 
 func (b *bench) gceConfig(cloud *sandbox.Cloud) (keyFile string) {
 	key := b.write("key.json", "%s", cloud.ServiceAccountKey("bench"))
-	b.write("config.yaml", "providers:\n  gcp: {driver: gce, endpoint: %q, service_account_private_key: key.json, ssh_username: alice}\n", cloud.URL())
+	b.write("config.yaml", gceConfigFormat, cloud.URL(), "key.json")
 	return key
 }
 
@@ -66,29 +85,47 @@ func (b *bench) ec2() {
 	const n = 10_000
 	cloud := b.cloud("ec2", n, latency)
 	b.ec2Config("config.yaml", cloud, 22)
-	inventory := b.write("bench.aws_ec2.yml", "plugin: amazon.aws.aws_ec2\nregions: [%s]\nhostnames: [tag:Name]\n", strings.Join(regions, ", "))
+	inventory := b.write("bench.aws_ec2.yml",
+		"plugin: amazon.aws.aws_ec2\nregions: [%s]\nhostnames: [tag:Name]\n", strings.Join(regions, ", "))
 	// This plugin has no endpoint setting, so its HTTP layer is pointed at the sandbox.
 	b.write("site/sitecustomize.py", `import botocore.session
 create = botocore.session.Session.create_client
-botocore.session.Session.create_client = lambda self, *args, **kwargs: create(self, *args, **{**kwargs, "endpoint_url": %q})
+botocore.session.Session.create_client = lambda self, *args, **kwargs: create(
+    self, *args, **{**kwargs, "endpoint_url": %q})
 `, cloud.URL())
 	b.compare("gen: 10,000 EC2 instances in 17 regions, 200 ms a request",
-		contender{name: "bare SDK", args: append([]string{b.self, "bare-ec2", cloud.URL()}, regions...), proof: "^host ", count: n},
-		contender{name: "roster gen", args: []string{b.roster, "gen"}, proof: `^"web-`, count: n},
-		contender{name: "roster gen web-7", args: []string{b.roster, "gen", "web-7"}, proof: `^"web-`, count: 1,
+		contender{
+			name:   "bare SDK",
+			args:   append([]string{b.self, "bare-ec2", cloud.URL()}, regions...),
+			expect: "^host ",
+			count:  n,
+		},
+		contender{name: "roster gen", args: []string{b.roster, "gen"}, expect: `^"web-`, count: n},
+		contender{
+			name:   "roster gen web-7",
+			args:   []string{b.roster, "gen", "web-7"},
+			expect: `^"web-`,
+			count:  1,
 			before: func() { cloud.TakeRequests() },
 			after: func() {
 				if requests := cloud.TakeRequests(); len(requests) != len(regions) {
 					b.Fatal("gen NAME made these requests: ", requests)
 				}
-			}},
-		contender{name: "ansible-inventory", args: []string{"ansible-inventory", "-i", inventory, "--list"}, slow: true,
-			env: []string{"PYTHONPATH=" + b.dir + "/site", "HTTPS_PROXY=http://127.0.0.1:9"}, proof: `"instance_id"`, count: n},
+			},
+		},
+		contender{
+			name:   "ansible-inventory",
+			args:   []string{"ansible-inventory", "-i", inventory, "--list"},
+			slow:   true,
+			env:    []string{"PYTHONPATH=" + b.dir + "/site", "HTTPS_PROXY=http://127.0.0.1:9"},
+			expect: `"instance_id"`,
+			count:  n,
+		},
 	)
 }
 
 func (b *bench) gce() {
-	const n, emptyZones = 10_000, 122 // as many as a real project has besides
+	const n, emptyZones = 10_000, 122 // the number of other zones that a real project has
 	cloud := b.cloud("gce", n, latency)
 	cloud.Update(func(s *sandbox.State) {
 		for i := range emptyZones {
@@ -97,8 +134,13 @@ func (b *bench) gce() {
 	})
 	key := b.gceConfig(cloud)
 	b.compare("gen: 10,000 GCE instances in 8 of 130 zones, 200 ms a request",
-		contender{name: "bare aggregated list", args: []string{b.self, "bare-gce", cloud.URL(), key, "bench"}, proof: "^host ", count: n},
-		contender{name: "roster gen", args: []string{b.roster, "gen"}, proof: `^"web-`, count: n},
+		contender{
+			name:   "bare aggregated list",
+			args:   []string{b.self, "bare-gce", cloud.URL(), key, "bench"},
+			expect: "^host ",
+			count:  n,
+		},
+		contender{name: "roster gen", args: []string{b.roster, "gen"}, expect: `^"web-`, count: n},
 	)
 }
 
@@ -108,14 +150,23 @@ func (b *bench) scale() {
 		name := fmt.Sprint(n, " hosts")
 		config := b.ec2Config(fmt.Sprint(n, ".yaml"), b.cloud("ec2", n, 0), 22)
 		file := filepath.Join(b.dir, fmt.Sprint("roster-", n))
-		gen = append(gen, contender{name: name, args: []string{b.roster, "-c", config, "gen"}, proof: `^"web-`, count: n})
-		// It has a record and an old file to compare with, and one host to change.
-		sync = append(sync, contender{name: name, args: []string{b.roster, "-c", config, "sync", "-o", file}, before: func() {
-			if old, err := os.ReadFile(file); err == nil {
-				check(os.WriteFile(file, append(old, "\"gone\":\n"...), 0o600))
-			}
-		}})
-		read = append(read, contender{name: name, args: []string{b.roster, "-c", config, "--roster-file", file, "gen"}, proof: `^"web-`, count: n})
+		gen = append(gen, contender{name: name, args: []string{b.roster, "-c", config, "gen"}, expect: `^"web-`, count: n})
+		// Each sync has a record and an old file to compare with, and one host to remove.
+		sync = append(sync, contender{
+			name: name,
+			args: []string{b.roster, "-c", config, "sync", "-o", file},
+			before: func() {
+				if old, err := os.ReadFile(file); err == nil {
+					check(os.WriteFile(file, append(old, "\"gone\":\n"...), 0o600))
+				}
+			},
+		})
+		read = append(read, contender{
+			name:   name,
+			args:   []string{b.roster, "-c", config, "--roster-file", file, "gen"},
+			expect: `^"web-`,
+			count:  n,
+		})
 	}
 	b.compare("gen, with no latency", gen...)
 	b.compare("sync, with no latency", sync...)
@@ -126,11 +177,15 @@ func (b *bench) narrow() {
 	const n = 10_000
 	for _, driver := range []string{"ec2", "gce"} {
 		cloud := b.cloud(driver, n, latency)
-		// Each hundredth instance is a web server, and is named for that.
+		// Every hundredth instance is a web server. Each instance is named after its role.
 		cloud.Update(func(s *sandbox.State) {
 			for i := range s.Instances {
-				role := []string{"web", "worker"}[min(i%100, 1)]
-				s.Instances[i].Name, s.Instances[i].Tags = fmt.Sprint(role, "-", i), map[string]string{"Role": role}
+				role := "worker"
+				if i%100 == 0 {
+					role = "web"
+				}
+				s.Instances[i].Name = fmt.Sprint(role, "-", i)
+				s.Instances[i].Tags = map[string]string{"Role": role}
 			}
 		})
 		b.ec2Config("config.yaml", cloud, 22)
@@ -140,13 +195,27 @@ func (b *bench) narrow() {
 		fetched := 0
 		count := func() {
 			fetched = 0
-			for _, m := range regexp.MustCompile(`: (\d+) instances in`).FindAllSubmatch(must(os.ReadFile(filepath.Join(b.dir, "output"))), -1) {
+			output := must(os.ReadFile(filepath.Join(b.dir, "output")))
+			for _, m := range regexp.MustCompile(`: (\d+) instances in`).FindAllSubmatch(output, -1) {
 				fetched += must(strconv.Atoi(string(m[1])))
 			}
 		}
 		b.compare("ls: 1% of 10,000 instances on "+driver+", 200 ms a request",
-			contender{name: "ls tag.Role=we?, a whole listing", args: []string{b.roster, "ls", "tag.Role=we?"}, proof: "^web-", count: n / 100, newOnly: true},
-			contender{name: "ls tag.Role=web", args: []string{b.roster, "-v", "ls", "tag.Role=web"}, proof: "^web-", count: n / 100, after: count, newOnly: true},
+			contender{
+				name:           "ls tag.Role=we?, a whole listing",
+				args:           []string{b.roster, "ls", "tag.Role=we?"},
+				expect:         "^web-",
+				count:          n / 100,
+				skipOtherBuild: true,
+			},
+			contender{
+				name:           "ls tag.Role=web",
+				args:           []string{b.roster, "-v", "ls", "tag.Role=web"},
+				expect:         "^web-",
+				count:          n / 100,
+				after:          count,
+				skipOtherBuild: true,
+			},
 		)
 		fmt.Printf("ls tag.Role=web fetched %d instances\n", fetched)
 	}

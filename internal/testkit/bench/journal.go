@@ -21,30 +21,43 @@ import (
 func (b *bench) journal() {
 	const n = 200
 	addresses, port, _ := b.openSSH(n)
-	b.machines(addresses, port)
+	b.writeStaticConfig(addresses, port)
 	running := func(name, stateDir string) contender {
-		args := []string{b.roster, "-q", "--state-dir", stateDir, "run", "*", "-j", strconv.Itoa(atOnce), "--", "echo ok"}
-		return contender{name: name, args: args, proof: ": ok$", count: n, newOnly: true}
+		args := []string{
+			b.roster, "-q", "--state-dir", stateDir,
+			"run", "*", "-j", strconv.Itoa(concurrency), "--", "echo ok",
+		}
+		return contender{name: name, args: args, expect: ": ok$", count: n, skipOtherBuild: true}
 	}
-	// With a file where the journals' folder should be, a run warns and goes on without one.
+	// With a file where the journals' folder should be, a run warns and continues without a journal.
 	b.write("blocked/runs", "")
-	b.compare("journal: echo ok on 200 OpenSSH hosts", running("with no journal", "blocked"), running("with its journal", "state"))
+	b.compare("journal: echo ok on 200 OpenSSH hosts",
+		running("with no journal", "blocked"),
+		running("with its journal", "state"),
+	)
 }
 
 func (b *bench) history() {
 	const runs, hosts = 10_000, 20
-	b.machines([]string{hostAddress(0)}, 22)
+	b.writeStaticConfig([]string{hostAddress(0)}, 22)
 	journals := must(store.Open(b.dir+"/state", store.FleetName{Name: b.dir}).Runs())
 	plan := journal.Plan{Hosts: make([]journal.Member, hosts), Waves: waves.Plan(waves.InOrder(hosts), 0, 0)}
 	for range runs {
-		w := must(journals.Begin(journal.Summary{ID: journal.NewID(), Time: time.Now(), User: "alice", Target: "tag.Role=web", Work: "run uptime"}, plan))
+		summary := journal.Summary{
+			ID:     journal.NewID(),
+			Time:   time.Now(),
+			User:   "alice",
+			Target: "tag.Role=web",
+			Work:   "run uptime",
+		}
+		w := must(journals.Begin(summary, plan))
 		for host := range hosts {
 			w.Add(journal.Entry{Host: host, Stage: journal.Work, Passed: true, Result: &journal.Result{Status: sshrun.OK}})
 		}
 		check(w.Close())
 	}
 	listing := func(name string, args ...string) contender {
-		return contender{name: name, args: args, proof: "run uptime", count: runs, newOnly: true}
+		return contender{name: name, args: args, expect: "run uptime", count: runs, skipOtherBuild: true}
 	}
 	b.compare("history: 10,000 stored runs of 20 hosts",
 		listing("bare reading of the headers", b.self, "bare-headers", journals.Dir),
@@ -58,10 +71,10 @@ func bareHeaders(args []string) error {
 	out := bufio.NewWriter(os.Stdout)
 	for _, entry := range must(os.ReadDir(args[0])) {
 		file := must(os.Open(filepath.Join(args[0], entry.Name())))
-		var about journal.Summary
+		var summary journal.Summary
 		lines := json.NewDecoder(file)
-		check(errors.Join(lines.Decode(new(struct{})), lines.Decode(&about), file.Close()))
-		fmt.Fprintln(out, about.ID, about.Work)
+		check(errors.Join(lines.Decode(new(struct{})), lines.Decode(&summary), file.Close()))
+		fmt.Fprintln(out, summary.ID, summary.Work)
 	}
 	return out.Flush()
 }

@@ -14,12 +14,12 @@ import (
 	"time"
 )
 
-// roundTrip is how far the hosts are in the works over a long link.
+// roundTrip is the simulated round-trip time to the hosts in the "far" benchmarks.
 const roundTrip = 100 * time.Millisecond
 
-// distant listens at an address, and joins each connection to a server there, as if that were far away.
-// It does not limit the rate, and loses nothing.
-func (b *bench) distant(listen, server string) {
+// startDelayProxy forwards each connection from listen to server, and adds roundTrip of latency. It does not limit
+// bandwidth or lose data.
+func (b *bench) startDelayProxy(listen, server string) {
 	listener := must(net.Listen("tcp", listen))
 	b.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -28,12 +28,12 @@ func (b *bench) distant(listen, server string) {
 			if err != nil {
 				return
 			}
-			go link(near.(*net.TCPConn), server)
+			go forwardWithDelay(near.(*net.TCPConn), server)
 		}
 	}()
 }
 
-func link(near *net.TCPConn, server string) {
+func forwardWithDelay(near *net.TCPConn, server string) {
 	defer near.Close()
 	time.Sleep(roundTrip) // for TCP's own handshake, which loopback has already finished
 	far, err := net.Dial("tcp", server)
@@ -42,46 +42,50 @@ func link(near *net.TCPConn, server string) {
 	}
 	defer far.Close()
 	var both sync.WaitGroup
-	both.Go(func() { delay(far.(*net.TCPConn), near) })
-	delay(near, far)
+	both.Go(func() { copyWithDelay(far.(*net.TCPConn), near) })
+	copyWithDelay(near, far)
 	both.Wait()
 }
 
-// delay passes on each piece half a round trip after it came.
-func delay(to *net.TCPConn, from io.Reader) {
-	type piece struct {
+// copyWithDelay writes each chunk half a round trip after it was read.
+func copyWithDelay(to *net.TCPConn, from io.Reader) {
+	type chunk struct {
 		bytes []byte
 		due   time.Time
 	}
-	pieces := make(chan piece, 1<<14)
+	chunks := make(chan chunk, 1<<14)
 	go func() {
-		defer close(pieces)
+		defer close(chunks)
 		for buffer := make([]byte, 256<<10); ; {
 			n, err := from.Read(buffer)
-			pieces <- piece{bytes.Clone(buffer[:n]), time.Now().Add(roundTrip / 2)}
+			chunks <- chunk{bytes.Clone(buffer[:n]), time.Now().Add(roundTrip / 2)}
 			if err != nil {
 				return
 			}
 		}
 	}()
-	for p := range pieces {
+	for p := range chunks {
 		time.Sleep(time.Until(p.due))
 		_, _ = to.Write(p.bytes) // the contender will notice
 	}
 	_ = to.CloseWrite()
 }
 
-// distantHosts is openSSH and machines, over that link.
-func (b *bench) distantHosts(n int, sshdConfig ...string) (addresses []string, sshConfig string) {
+// slowLinkHosts starts n OpenSSH hosts behind delay proxies, and writes the configs of roster and ssh for them.
+func (b *bench) slowLinkHosts(n int, sshdConfig ...string) (addresses []string, sshConfig string) {
 	const port = 20122
 	addresses, nearPort, _ := b.openSSH(n, sshdConfig...)
 	for _, address := range addresses {
-		b.distant(fmt.Sprint(address, ":", port), fmt.Sprint(address, ":", nearPort))
+		b.startDelayProxy(fmt.Sprint(address, ":", port), fmt.Sprint(address, ":", nearPort))
 	}
-	b.machines(addresses, port)
+	b.writeStaticConfig(addresses, port)
+	changePort := strings.NewReplacer(
+		fmt.Sprint("]:", nearPort), fmt.Sprint("]:", port),
+		fmt.Sprint("Port ", nearPort), fmt.Sprint("Port ", port),
+	)
 	for _, name := range []string{".ssh/known_hosts", "ssh_config"} {
 		old := string(must(os.ReadFile(filepath.Join(b.dir, name))))
-		sshConfig = b.write(name, "%s", strings.NewReplacer(fmt.Sprint("]:", nearPort), fmt.Sprint("]:", port), fmt.Sprint("Port ", nearPort), fmt.Sprint("Port ", port)).Replace(old))
+		sshConfig = b.write(name, "%s", changePort.Replace(old))
 	}
 	return addresses, sshConfig
 }

@@ -1,8 +1,8 @@
 //go:build bench
 
-// Command bench runs roster beside its peers and beside bare loops over the same
-// libraries, in turn, on loopback. It serves the clouds and hosts itself, so
-// each contender is measured alone, as a child process.
+// Command bench compares roster with similar tools, and with minimal programs that use the same libraries. Everything
+// runs on loopback. It serves the clouds and hosts itself, and runs each contender in turn as a child process, so that
+// only the contender is measured.
 package main
 
 import (
@@ -25,22 +25,36 @@ type bench struct {
 	cleanups []func()
 }
 
-var works = []struct {
+var benchmarks = []struct {
 	name string
 	run  func(*bench)
 }{
-	{"ec2", (*bench).ec2}, {"gce", (*bench).gce}, {"run", (*bench).run},
-	{"many", (*bench).many}, {"put", (*bench).put}, {"scale", (*bench).scale},
-	{"growth", (*bench).growth}, {"hashed", (*bench).hashed}, {"journal", (*bench).journal}, {"history", (*bench).history},
-	{"tunnels", (*bench).tunnels}, {"tunnel-put", (*bench).tunnelPut}, {"accounts", (*bench).accounts},
-	{"narrow", (*bench).narrow}, {"far-file", (*bench).farFile}, {"far-tree", (*bench).farTree}, {"far-fleet", (*bench).farFleet},
-	{"far-apply", (*bench).farApply}, {"far-shell", (*bench).farShell}, {"forward", (*bench).forward},
+	{"ec2", (*bench).ec2},
+	{"gce", (*bench).gce},
+	{"run", (*bench).run},
+	{"many", (*bench).many},
+	{"put", (*bench).put},
+	{"scale", (*bench).scale},
+	{"growth", (*bench).growth},
+	{"hashed", (*bench).hashed},
+	{"journal", (*bench).journal},
+	{"history", (*bench).history},
+	{"tunnels", (*bench).tunnels},
+	{"tunnel-put", (*bench).tunnelPut},
+	{"accounts", (*bench).accounts},
+	{"narrow", (*bench).narrow},
+	{"far-file", (*bench).farFile},
+	{"far-tree", (*bench).farTree},
+	{"far-fleet", (*bench).farFleet},
+	{"far-apply", (*bench).farApply},
+	{"far-shell", (*bench).farShell},
+	{"forward", (*bench).forward},
 }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) > 1 && bare[os.Args[1]] != nil {
-		if err := bare[os.Args[1]](os.Args[2:]); err != nil {
+	if len(os.Args) > 1 && subcommands[os.Args[1]] != nil {
+		if err := subcommands[os.Args[1]](os.Args[2:]); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -53,15 +67,16 @@ func main() {
 	flag.Parse()
 	b.roster = must(filepath.Abs(b.roster))
 	b.self = must(os.Executable())
-	fmt.Printf("%s/%s, %d cores, %s; medians of %d rounds\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
-	for _, work := range works {
-		if flag.NArg() == 0 || slices.Contains(flag.Args(), work.name) {
-			b.do(work.run)
+	fmt.Printf("%s/%s, %d cores, %s; medians of %d rounds\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
+	for _, benchmark := range benchmarks {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), benchmark.name) {
+			b.runBenchmark(benchmark.run)
 		}
 	}
 }
 
-func (b *bench) do(work func(*bench)) {
+func (b *bench) runBenchmark(benchmark func(*bench)) {
 	b.dir = must(os.MkdirTemp("", "roster-bench-"))
 	b.cleanups = []func(){func() { _ = os.RemoveAll(b.dir) }}
 	defer func() {
@@ -69,7 +84,7 @@ func (b *bench) do(work func(*bench)) {
 			cleanup()
 		}
 	}()
-	work(b)
+	benchmark(b)
 }
 
 func (b *bench) Cleanup(f func()) { b.cleanups = append(b.cleanups, f) }
@@ -79,7 +94,7 @@ func (b *bench) Fatal(args ...any) { panic(fmt.Sprint(args...)) }
 
 func (b *bench) Skip(args ...any) { b.Fatal(args...) }
 
-// write makes a file in the work's folder, and returns its path.
+// write makes a file in the benchmark's folder, and returns its path.
 func (b *bench) write(name, format string, args ...any) string {
 	path := filepath.Join(b.dir, name)
 	check(os.MkdirAll(filepath.Dir(path), 0o700))

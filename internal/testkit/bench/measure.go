@@ -20,15 +20,16 @@ type contender struct {
 	name string
 	args []string
 	env  []string
-	// The output must match proof exactly count times, so that no failure is timed as a success.
-	proof string
-	count int
+	// The output must match the regular expression expect exactly count times, so that a failure is never timed as a
+	// success.
+	expect string
+	count  int
 	// before and after run outside the measurement.
 	before, after func()
 	// slow contenders are measured once, with no warm-up.
 	slow bool
-	// newOnly is for what another build of roster may be too old for.
-	newOnly bool
+	// skipOtherBuild is set for a feature that the other build of roster may be too old to have.
+	skipOtherBuild bool
 }
 
 type sample struct{ wall, cpu, memory float64 }
@@ -64,8 +65,8 @@ func (b *bench) compare(title string, contenders ...contender) {
 func (b *bench) withOtherBuild(contenders []contender) (all []contender) {
 	for _, c := range contenders {
 		all = append(all, c)
-		if b.other != "" && c.args[0] == b.roster && !c.newOnly {
-			c.name = c.name + " (other build)"
+		if b.other != "" && c.args[0] == b.roster && !c.skipOtherBuild {
+			c.name += " (other build)"
 			c.args = append([]string{b.other}, c.args[1:]...)
 			all = append(all, c)
 		}
@@ -73,6 +74,7 @@ func (b *bench) withOtherBuild(contenders []contender) (all []contender) {
 	return all
 }
 
+// column returns one field of each sample, sorted.
 func column(samples []sample, field func(sample) float64) []float64 {
 	var values []float64
 	for _, s := range samples {
@@ -85,13 +87,14 @@ func column(samples []sample, field func(sample) float64) []float64 {
 func medians(samples []sample) sample {
 	middle := len(samples) / 2
 	return sample{
-		column(samples, func(s sample) float64 { return s.wall })[middle],
-		column(samples, func(s sample) float64 { return s.cpu })[middle],
-		column(samples, func(s sample) float64 { return s.memory })[middle],
+		wall:   column(samples, func(s sample) float64 { return s.wall })[middle],
+		cpu:    column(samples, func(s sample) float64 { return s.cpu })[middle],
+		memory: column(samples, func(s sample) float64 { return s.memory })[middle],
 	}
 }
 
-// measure takes peak memory from GNU time, because Linux would count this process's own toward its child's.
+// measure runs a contender once. It takes peak memory from GNU time, because Linux would count this process's memory
+// toward the peak of a direct child.
 func (b *bench) measure(c contender) sample {
 	if c.before != nil {
 		c.before()
@@ -104,10 +107,15 @@ func (b *bench) measure(c contender) sample {
 	cmd.Stderr = output
 	began := time.Now()
 	err := cmd.Run()
-	s := sample{wall: time.Since(began).Seconds(), cpu: (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
-	said := must(os.ReadFile(output.Name()))
-	if n := len(regexp.MustCompile("(?m)"+c.proof).FindAllIndex(said, -1)); err != nil || c.proof != "" && n != c.count {
-		b.Fatal(fmt.Sprintf("%s: %v, with %d of %d results:\n%s", c.name, err, n, c.count, said[max(len(said)-2000, 0):]))
+	s := sample{
+		wall: time.Since(began).Seconds(),
+		cpu:  (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
+	}
+	printed := must(os.ReadFile(output.Name()))
+	matches := len(regexp.MustCompile("(?m)"+c.expect).FindAllIndex(printed, -1))
+	if err != nil || c.expect != "" && matches != c.count {
+		tail := printed[max(len(printed)-2000, 0):]
+		b.Fatal(fmt.Sprintf("%s: %v, with %d of %d results:\n%s", c.name, err, matches, c.count, tail))
 	}
 	must(fmt.Sscan(string(must(os.ReadFile(memory))), &s.memory))
 	s.memory /= 1024
@@ -117,13 +125,14 @@ func (b *bench) measure(c contender) sample {
 	return s
 }
 
-// command returns one that sees nothing of this machine's user, and no cloud.
+// command returns a command that cannot see the files of this machine's user, or any real cloud.
 func (b *bench) command(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = b.dir
 	cmd.Env = append([]string{
 		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "USER=alice", "LC_ALL=C.UTF-8", "ROSTER_CONFIG=" + b.dir,
-		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9",
+		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench",
+		"AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:9",
 	}, env...)
 	return cmd
 }

@@ -14,11 +14,12 @@ import (
 	"github.com/cloudroster/roster/internal/testkit/interop"
 )
 
-const atOnce = 64
+const concurrency = 64
 
 const parallelSSH = `import sys
 from pssh.clients import ParallelSSHClient
-client = ParallelSSHClient(sys.argv[3:], user="alice", port=int(sys.argv[1]), pkey=sys.argv[2], pool_size=%d, allow_agent=False)
+client = ParallelSSHClient(sys.argv[3:], user="alice", port=int(sys.argv[1]), pkey=sys.argv[2],
+                           pool_size=%d, allow_agent=False)
 for result in client.run_command("echo ok"):
     for line in result.stdout:
         print(result.host + ": " + line)
@@ -28,7 +29,7 @@ for result in client.run_command("echo ok"):
 func (b *bench) openSSH(n int, sshdConfig ...string) (addresses []string, port int, sshConfig string) {
 	key := sandbox.NewKey()
 	b.write("key", "%s", key.PEM(""))
-	var known, config strings.Builder
+	var known strings.Builder
 	for i := range n {
 		addresses = append(addresses, hostAddress(i))
 	}
@@ -48,42 +49,51 @@ func (b *bench) openSSH(n int, sshdConfig ...string) (addresses []string, port i
 			fmt.Fprintf(&known, "[%s]:%d %s", address, port, must(os.ReadFile(server.Path("ed25519.pub"))))
 		}
 	}
-	fmt.Fprintf(&config, "User alice\nPort %d\nIdentityFile %s/key\nUserKnownHostsFile %s\nBatchMode yes\n", port, b.dir, b.write(".ssh/known_hosts", "%s", &known))
-	return addresses, port, b.write("ssh_config", "%s", &config)
+	knownHosts := b.write(".ssh/known_hosts", "%s", &known)
+	const config = "User alice\nPort %d\nIdentityFile %s/key\nUserKnownHostsFile %s\nBatchMode yes\n"
+	return addresses, port, b.write("ssh_config", config, port, b.dir, knownHosts)
 }
 
-func (b *bench) machines(addresses []string, port int) {
+// staticConfig is the format of a config with no provider. It takes a port and the lines of the hosts section.
+const staticConfig = "defaults: {ssh_username: alice, private_key: key, ssh_port: %d}\n" +
+	"options: {host_keys: strict}\nhosts:\n%s"
+
+// writeStaticConfig writes a config that names the addresses web-0, web-1 and so on.
+func (b *bench) writeStaticConfig(addresses []string, port int) {
 	var hosts strings.Builder
 	for i, address := range addresses {
 		fmt.Fprintf(&hosts, "  web-%d: {host: %s}\n", i, address)
 	}
-	b.write("config.yaml", "defaults: {ssh_username: alice, private_key: key, ssh_port: %d}\noptions: {host_keys: strict}\nhosts:\n%s", port, &hosts)
+	b.write("config.yaml", staticConfig, port, &hosts)
 }
 
 func (b *bench) run() {
 	const n = 200
 	addresses, port, sshConfig := b.openSSH(n)
-	b.machines(addresses, port)
+	b.writeStaticConfig(addresses, port)
 	list := b.write("hosts", "%s\n", strings.Join(addresses, "\n"))
-	parallel := strconv.Itoa(atOnce)
+	parallel := strconv.Itoa(concurrency)
 	key := b.dir + "/key"
 	var withPorts []string
 	for _, address := range addresses {
 		withPorts = append(withPorts, fmt.Sprint(address, ":", port))
 	}
 	pssh := []string{"parallel-ssh", "-h", list, "-p", parallel, "-t", "0", "-i", "-x", "-F " + sshConfig}
+	peer := []string{b.python, b.write("peer.py", parallelSSH, concurrency), strconv.Itoa(port), key}
+	clush := []string{"clush", "-S", "--hostfile", list, "-f", parallel, "-t", "120", "-o", "-F " + sshConfig}
+	ansible := []string{"ansible", "-i", list, "all", "-f", parallel, "-T", "120", "-m", "raw", "-a", "echo ok"}
 	contenders := []contender{
 		{name: "bare x/crypto/ssh", args: append([]string{b.self, "bare-ssh", key}, withPorts...)},
 		{name: "roster run", args: []string{b.roster, "-q", "run", "*", "-j", parallel, "--", "echo ok"}},
-		{name: "parallel-ssh", args: append([]string{b.python, b.write("peer.py", parallelSSH, atOnce), strconv.Itoa(port), key}, addresses...)},
+		{name: "parallel-ssh", args: slices.Concat(peer, addresses)},
 		{name: "pssh, curve25519", args: slices.Concat(pssh, []string{"-O", "KexAlgorithms=curve25519-sha256", "echo ok"})},
 		{name: "pssh", args: slices.Concat(pssh, []string{"echo ok"}), slow: true},
-		{name: "clush", args: []string{"clush", "-S", "--hostfile", list, "-f", parallel, "-t", "120", "-o", "-F " + sshConfig, "echo ok"}, slow: true},
-		{name: "ansible", args: []string{"ansible", "-i", list, "all", "-f", parallel, "-T", "120", "-m", "raw", "-a", "echo ok"}, slow: true,
-			env: []string{"ANSIBLE_SSH_ARGS=-F " + sshConfig}},
+		{name: "clush", args: slices.Concat(clush, []string{"echo ok"}), slow: true},
+		{name: "ansible", args: ansible, env: []string{"ANSIBLE_SSH_ARGS=-F " + sshConfig}, slow: true},
 	}
 	for i := range contenders {
-		contenders[i].proof, contenders[i].count = `\bok\r?$`, n
+		contenders[i].expect = `\bok\r?$`
+		contenders[i].count = n
 	}
 	b.compare("run: echo ok on 200 OpenSSH hosts, 64 at once", contenders...)
 }
@@ -98,7 +108,12 @@ func (b *bench) many() {
 		check(h.Start())
 		b.Cleanup(h.Close)
 	}
-	run := contender{name: "pinned", args: []string{b.roster, "-q", "--state-dir", "state", "run", "*", "-j", "1000", "--", "echo ok"}, proof: ": ok$", count: n}
+	run := contender{
+		name:   "pinned",
+		args:   []string{b.roster, "-q", "--state-dir", "state", "run", "*", "-j", "1000", "--", "echo ok"},
+		expect: ": ok$",
+		count:  n,
+	}
 	first := run
 	first.name = "first contact"
 	first.before = func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) }

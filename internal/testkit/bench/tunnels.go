@@ -18,9 +18,9 @@ import (
 
 var tunnelKinds = []struct{ name, driver string }{{"ssm", "ec2"}, {"eice", "ec2"}, {"iap", "gce"}}
 
-// A privateFleet is instances in both clouds, served over TLS, whose tunnels all lead to one OpenSSH.
+// A privateFleet is a set of instances in both clouds, served over TLS, whose tunnels all lead to one OpenSSH.
 type privateFleet struct {
-	*bench
+	bench *bench
 	cloud *sandbox.Cloud
 	sshd  *interop.SSHD
 	env   []string
@@ -32,45 +32,64 @@ func (b *bench) privateFleet(n int) privateFleet {
 	cloud, trust := interop.StartTLSCloud(b)
 	f := privateFleet{bench: b, cloud: cloud, sshd: interop.StartSSHD(b, key.Authorized(), "MaxStartups 1000")}
 	google := b.write("google.json", "%s", cloud.ServiceAccountKey("bench"))
-	f.env = slices.Concat(trust, interop.VendorPrograms(b), []string{"AWS_SECRET_ACCESS_KEY=" + sandbox.SecretKey, "GOOGLE_APPLICATION_CREDENTIALS=" + google})
+	f.env = slices.Concat(trust, interop.VendorPrograms(b), []string{
+		"AWS_SECRET_ACCESS_KEY=" + sandbox.SecretKey,
+		"GOOGLE_APPLICATION_CREDENTIALS=" + google,
+	})
 	cloud.Update(func(s *sandbox.State) {
 		s.Relay.StartsPerSecond = 3
 		for i := range n {
-			in := sandbox.Instance{SSHPort: f.sshd.Port, Instance: providers.Instance{
-				Driver: "ec2", ID: fmt.Sprintf("i-%017x", i), Name: fmt.Sprint("web-", i), State: providers.StateRunning, Account: sandbox.DefaultAccount,
-				Region: regions[i%len(regions)], Network: "vpc-1", Subnet: "subnet-1", PrivateIP: hostAddress(i), PublicIP: "127.0.0.1",
+			onEC2 := sandbox.Instance{SSHPort: f.sshd.Port, Instance: providers.Instance{
+				Driver:    "ec2",
+				ID:        fmt.Sprintf("i-%017x", i),
+				Name:      fmt.Sprint("web-", i),
+				State:     providers.StateRunning,
+				Account:   sandbox.DefaultAccount,
+				Region:    regions[i%len(regions)],
+				Network:   "vpc-1",
+				Subnet:    "subnet-1",
+				PrivateIP: hostAddress(i),
+				PublicIP:  "127.0.0.1",
 			}}
-			twin := in
-			twin.Driver = "gce"
-			twin.ID = fmt.Sprint(4000000000000000000 + i)
-			twin.Account = "bench"
-			twin.Zone = "us-central1-a"
-			s.Instances = append(s.Instances, in, twin)
+			onGCE := onEC2
+			onGCE.Driver = "gce"
+			onGCE.ID = fmt.Sprint(4000000000000000000 + i)
+			onGCE.Account = "bench"
+			onGCE.Zone = "us-central1-a"
+			s.Instances = append(s.Instances, onEC2, onGCE)
 		}
 	})
 	return f
 }
 
-// contender runs roster with a config of one provider, which has some more settings.
+// contender runs roster with a config of one provider, to which settings are added.
 func (f privateFleet) contender(name, driver, settings string, args ...string) contender {
 	if driver == "ec2" {
 		settings += ", regions: [" + strings.Join(regions, ", ") + "]"
 	}
-	config := f.write(name+".yaml", "providers:\n  cloud: {driver: %s, endpoint: %q, ssh_username: alice, private_key: key, %s}\noptions: {connect_timeout: 5m}\n",
-		driver, f.cloud.URL(), settings)
-	return contender{name: name, args: append([]string{f.roster, "-q", "-c", config}, args...), env: f.env, newOnly: true, after: func() {
-		if report := f.cloud.TakeRelayReport(); report.Open > 0 || len(report.Violations) > 0 {
-			f.Fatal(name, ": the relay has ", report.Open, " sessions open, and saw ", report.Violations)
-		}
-	}}
+	const format = "providers:\n  cloud: {driver: %s, endpoint: %q, ssh_username: alice, private_key: key, %s}\n" +
+		"options: {connect_timeout: 5m}\n"
+	config := f.bench.write(name+".yaml", format, driver, f.cloud.URL(), settings)
+	return contender{
+		name:           name,
+		args:           append([]string{f.bench.roster, "-q", "-c", config}, args...),
+		env:            f.env,
+		skipOtherBuild: true,
+		after: func() {
+			if report := f.cloud.TakeRelayReport(); report.Open > 0 || len(report.Violations) > 0 {
+				f.bench.Fatal(name, ": the relay has ", report.Open, " sessions open, and saw ", report.Violations)
+			}
+		},
+	}
 }
 
 func (b *bench) tunnels() {
 	const n, few = 200, 20
 	f := b.privateFleet(n)
 	running := func(name, driver, settings string, hosts int) contender {
-		c := f.contender(name, driver, settings, "run", "*", "--limit", strconv.Itoa(hosts), "-j", strconv.Itoa(atOnce), "--", "echo ok")
-		c.proof = ": ok$"
+		c := f.contender(name, driver, settings,
+			"run", "*", "--limit", strconv.Itoa(hosts), "-j", strconv.Itoa(concurrency), "--", "echo ok")
+		c.expect = ": ok$"
 		c.count = hosts
 		c.slow = hosts == few
 		return c
@@ -93,9 +112,11 @@ func (b *bench) tunnelPut() {
 	for _, kind := range tunnelKinds {
 		var contenders []contender
 		for _, client := range []string{"vendor", "builtin"} {
-			c := f.contender(client, kind.driver, "tunnel_client: "+client+", tunnel: "+kind.name, "put", "web-0", local, remote)
+			settings := "tunnel_client: " + client + ", tunnel: " + kind.name
+			c := f.contender(client, kind.driver, settings, "put", "web-0", local, remote)
 			checkRelay := c.after
-			c.slow, c.after = kind.name == "ssm", func() {
+			c.slow = kind.name == "ssm"
+			c.after = func() {
 				checkRelay()
 				if !bytes.Equal(must(os.ReadFile(remote)), content) {
 					b.Fatal(client, " copied other bytes")

@@ -13,7 +13,7 @@ import (
 // A Cloud is a driver called "fake", whose instances are in memory. It links no
 // SDK, so tests that use it build quickly. It is safe for concurrent use.
 type Cloud struct {
-	// Tunnel is the one of the kind "fake", to every instance. Set it before the cloud is used.
+	// Tunnel is the tunnel of kind "fake" to every instance. Set it before the cloud is used.
 	Tunnel providers.Tunnel
 
 	mu        sync.Mutex
@@ -23,13 +23,14 @@ type Cloud struct {
 	published map[string][]string // by instance id
 }
 
-// Regions are those of every account. An instance is in the first unless it says otherwise.
+// Regions are the regions of every account. An instance is in the first unless it sets Region.
 var Regions = []string{"north", "south"}
 
-// Driver returns the driver. Each provider of it has the one account "acme".
+// Driver returns the driver. Every provider that uses it has one account, "acme".
 func (c *Cloud) Driver() providers.Driver {
 	return providers.Driver{
-		Name: "fake", IDs: providers.IDShape{Prefix: "id", Digits: "0123456789"},
+		Name:    "fake",
+		IDs:     providers.IDShape{Prefix: "id", Digits: "0123456789"},
 		Tunnels: []providers.TunnelKind{{Name: "fake"}},
 		Open: func(context.Context, providers.Config) ([]providers.Account, error) {
 			return []providers.Account{{Name: "acme", ID: "acme", Provider: account{c}}}, nil
@@ -37,7 +38,7 @@ func (c *Cloud) Driver() providers.Driver {
 	}
 }
 
-// Add launches an instance, fills in what it leaves out, and returns its id: id1, id2 and so on.
+// Add launches an instance, fills in defaults for its empty fields, and returns its id: id1, id2 and so on.
 func (c *Cloud) Add(in providers.Instance) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -52,7 +53,7 @@ func (c *Cloud) Add(in providers.Instance) string {
 	return in.ID
 }
 
-// Change changes the instances of a name.
+// Change calls change on each instance that has the name.
 func (c *Cloud) Change(name string, change func(*providers.Instance)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -92,26 +93,28 @@ func (c *Cloud) TakeQueries() []providers.Query {
 	return queries
 }
 
-type account struct{ *Cloud }
+// An account is the provider of a Cloud.
+type account struct{ cloud *Cloud }
 
 func (account) Regions(context.Context) ([]string, error) { return Regions, nil }
 
 func (a account) List(_ context.Context, q providers.Query) ([]providers.Instance, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.queries = append(a.queries, q)
-	if err := a.failures[q.Region]; err != nil {
+	a.cloud.mu.Lock()
+	defer a.cloud.mu.Unlock()
+	a.cloud.queries = append(a.cloud.queries, q)
+	if err := a.cloud.failures[q.Region]; err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(a.instances), func(in providers.Instance) bool { return in.Region != q.Region }), nil
+	inOtherRegion := func(in providers.Instance) bool { return in.Region != q.Region }
+	return slices.DeleteFunc(slices.Clone(a.cloud.instances), inOtherRegion), nil
 }
 
 func (a account) HostKeys(_ context.Context, in providers.Instance) ([]string, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.published[in.ID], a.failures[in.Region]
+	a.cloud.mu.Lock()
+	defer a.cloud.mu.Unlock()
+	return a.cloud.published[in.ID], a.cloud.failures[in.Region]
 }
 
 func (a account) Tunnel(string, providers.Instance, int) (providers.Tunnel, error) {
-	return a.Cloud.Tunnel, nil
+	return a.cloud.Tunnel, nil
 }

@@ -24,12 +24,12 @@ import (
 type World struct {
 	Cloud
 	Dir, StateDir string
-	// Log gets what the world's fleets log. Logged returns it.
+	// Log is the logger of the world's fleets. Logged returns its output.
 	Log *slog.Logger
 
 	t   *testing.T
 	key sandbox.Key
-	log logged
+	log logBuffer
 }
 
 // New returns a world with no instance.
@@ -65,7 +65,11 @@ func (w *World) StartWith(name string, fault sandbox.HostFault) *sandbox.Host {
 
 // Config reads the config as it is now.
 func (w *World) Config() *config.Config {
-	c, err := config.Open(config.Request{Path: w.Dir, Drivers: []providers.Driver{w.Driver()}, Warn: func(message string) { w.Log.Warn(message) }})
+	c, err := config.Open(config.Request{
+		Path:    w.Dir,
+		Drivers: []providers.Driver{w.Driver()},
+		Warn:    func(message string) { w.Log.Warn(message) },
+	})
 	w.Check(err)
 	return c
 }
@@ -73,7 +77,7 @@ func (w *World) Config() *config.Config {
 // Store returns the state of the world's fleets.
 func (w *World) Store() *store.Store { return store.Open(w.StateDir, w.Config().Name) }
 
-// Open opens a fleet on the config as it is now. Each change is made to its options first.
+// Open opens a fleet on the config as it is now. Each function in changes may edit the options first.
 func (w *World) Open(changes ...func(*fleet.Options)) *fleet.Fleet {
 	o := fleet.Options{ConfigPath: w.Dir, StateDir: w.StateDir, Drivers: []providers.Driver{w.Driver()}, Log: w.Log}
 	for _, change := range changes {
@@ -122,7 +126,7 @@ func Statuses(results []fleet.Result) string {
 	return strings.Join(words, " ")
 }
 
-// Check ends the test at an error.
+// Check fails the test if err is not nil.
 func (w *World) Check(err error) {
 	w.t.Helper()
 	if err != nil {
@@ -131,20 +135,25 @@ func (w *World) Check(err error) {
 }
 
 // Logged returns what has been logged since the last call.
-func (w *World) Logged() string {
-	w.log.Lock()
-	defer w.log.Unlock()
-	defer w.log.text.Reset()
-	return w.log.text.String()
-}
+func (w *World) Logged() string { return w.log.take() }
 
-type logged struct {
-	sync.Mutex
+// A logBuffer is a text buffer that is safe for concurrent use.
+type logBuffer struct {
+	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (l *logged) Write(b []byte) (int, error) {
-	l.Lock()
-	defer l.Unlock()
+// take returns the text and empties the buffer.
+func (l *logBuffer) take() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := l.text.String()
+	l.text.Reset()
+	return text
+}
+
+func (l *logBuffer) Write(b []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return l.text.Write(b)
 }

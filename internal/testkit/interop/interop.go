@@ -1,4 +1,4 @@
-// Package interop starts programs that others wrote, on loopback, for tests and the benchmark.
+// Package interop starts third-party programs, such as OpenSSH, on loopback, for tests and the benchmark.
 // Every test that uses it is in the slow suite.
 package interop
 
@@ -18,11 +18,11 @@ import (
 // T is a test, or the benchmark.
 type T = testkit.T
 
-func missing(t T, what string) {
+func failMissing(t T, what string) {
 	t.Fatal("the slow suite needs " + what + "; .ci/install test installs its programs")
 }
 
-// Need returns a program's path, or ends the test.
+// Need returns a program's path, or fails the test.
 func Need(t T, program string) string {
 	testkit.Slow(t)
 	for _, name := range []string{program, "/usr/sbin/" + program} {
@@ -30,30 +30,30 @@ func Need(t T, program string) string {
 			return path
 		}
 	}
-	missing(t, program)
+	failMissing(t, program)
 	return ""
 }
 
 // Tool returns the path of a program in one of the environments that .ci/install
-// makes under $TOOLS, or ends the test. They hold versions that Debian does not have.
+// makes under $TOOLS, or fails the test. They hold versions that Debian does not have.
 func Tool(t T, environment, program string) string {
 	testkit.Slow(t)
 	path := filepath.Join(os.Getenv("TOOLS"), environment, "bin", program)
 	if _, err := os.Stat(path); err != nil {
-		missing(t, filepath.Join("$TOOLS", environment, "bin", program))
+		failMissing(t, filepath.Join("$TOOLS", environment, "bin", program))
 	}
 	return path
 }
 
-// NeedMounts ends the test unless it can have a PID and mount namespace of its own.
+// NeedMounts fails the test unless it can have a PID and mount namespace of its own.
 func NeedMounts(t T) {
 	testkit.Slow(t)
 	if exec.Command("unshare", append(slices.Clone(namespaceFlags), "true")...).Run() != nil {
-		missing(t, "to run as root on Linux, for a PID and mount namespace")
+		failMissing(t, "to run as root on Linux, for a PID and mount namespace")
 	}
 }
 
-// Python returns an interpreter that has PyYAML and Jinja2, which stand for Salt's loader.
+// Python returns an interpreter that has PyYAML and Jinja2, which stand in for Salt's loader.
 func Python(t T) string {
 	testkit.Slow(t)
 	for _, python := range []string{"/usr/bin/python3", "python3"} {
@@ -61,7 +61,7 @@ func Python(t T) string {
 			return python
 		}
 	}
-	missing(t, "Python with PyYAML and Jinja2")
+	failMissing(t, "Python with PyYAML and Jinja2")
 	return ""
 }
 
@@ -71,7 +71,7 @@ func check(t T, err error) {
 	}
 }
 
-// tempDir is readable by the users that tests log in as.
+// tempDir returns a temporary folder that is readable by the users that tests log in as.
 func tempDir(t T) string {
 	dir, err := os.MkdirTemp("", "roster-interop-")
 	check(t, err)
@@ -87,7 +87,7 @@ func freePort(t T) int {
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
-// serve starts a server that logs to a file, and waits until ready says so.
+// serve starts a server that logs to a file, and waits until ready reports true.
 func serve(t T, cmd *exec.Cmd, log string, ready func() bool) {
 	output, err := os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	check(t, err)
@@ -103,7 +103,7 @@ func serve(t T, cmd *exec.Cmd, log string, ready func() bool) {
 	}()
 	t.Cleanup(func() {
 		select {
-		case <-exited: // its id may be another's by now
+		case <-exited: // its PID may have been reused by now
 		default:
 			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 			<-exited
@@ -116,7 +116,7 @@ func serve(t T, cmd *exec.Cmd, log string, ready func() bool) {
 		case <-exited:
 		case <-deadline:
 		}
-		said, _ := os.ReadFile(log)
-		t.Fatal(fmt.Sprintf("%s did not start:\n%s", cmd, said))
+		logged, _ := os.ReadFile(log)
+		t.Fatal(fmt.Sprintf("%s did not start:\n%s", cmd, logged))
 	}
 }

@@ -20,15 +20,16 @@ import (
 type machine struct {
 	// unshare is the parent of the namespace's first process.
 	unshare *exec.Cmd
-	// power is that process's input. Closing it ends every process inside, even if the test itself is killed.
+	// power is the stdin of the namespace's first process. Closing it ends every process in the namespace. The kernel
+	// closes it even if the test itself is killed.
 	power *os.File
 }
 
-// namespaceFlags are those of unshare.
+// namespaceFlags are the flags with which unshare creates a machine.
 var namespaceFlags = []string{"--mount", "--pid", "--fork", "--mount-proc"}
 
-// bootMachine makes the namespaces, and runs the setUp commands in them.
-func bootMachine(t T, setUp []string) *machine {
+// bootMachine makes the namespaces, and runs the setup commands in them.
+func bootMachine(t T, setup []string) *machine {
 	input, power, err := os.Pipe()
 	check(t, err)
 	defer input.Close()
@@ -46,8 +47,8 @@ func bootMachine(t T, setUp []string) *machine {
 	check(t, err)
 	_, err = echo.Read(make([]byte, 1))
 	check(t, err)
-	if said, err := m.command("sh", "-ec", strings.Join(setUp, "; ")).CombinedOutput(); err != nil {
-		t.Fatal(fmt.Sprintf("the server's namespace could not be set up: %v: %s", err, said))
+	if output, err := m.command("sh", "-ec", strings.Join(setup, "; ")).CombinedOutput(); err != nil {
+		t.Fatal(fmt.Sprintf("the server's namespace could not be set up: %v: %s", err, output))
 	}
 	return m
 }
@@ -102,10 +103,10 @@ func (m *machine) processes(prefix string) (ids []int) {
 	return ids
 }
 
-// overlayCommands return the commands that lay dir over every folder of system programs.
+// overlayCommands return the commands that mount dir as an overlay on every folder of system programs.
 func overlayCommands(dir string) (commands []string) {
 	for _, folder := range []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin"} {
-		// A link, such as /bin to usr/bin, is covered along with its target.
+		// A symlink, such as /bin to usr/bin, is covered along with its target.
 		if resolved, err := filepath.EvalSymlinks(folder); err == nil && resolved == folder {
 			words := []string{"mount", "-t", "overlay", "overlay", folder, "-o", "lowerdir=" + dir + ":" + folder}
 			commands = append(commands, shellescape.QuoteCommand(words))

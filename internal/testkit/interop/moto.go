@@ -27,7 +27,12 @@ func StartMoto(t T) *Moto {
 	dir := tempDir(t)
 	cmd := exec.Command(server, "-H", "127.0.0.1", "-p", port)
 	// Its stock images take seconds to load in each of dozens of regions.
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + dir,
+		"AWS_EC2_METADATA_DISABLED=true",
+		"MOTO_EC2_LOAD_DEFAULT_AMIS=false",
+	}
 	serve(t, cmd, filepath.Join(dir, "log"), func() bool {
 		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
 		return err == nil && conn.Close() == nil
@@ -35,10 +40,13 @@ func StartMoto(t T) *Moto {
 	return &Moto{"http://127.0.0.1:" + port, t}
 }
 
-// CallOrganizations makes a call with a JSON body, and returns the reply's first
-// text under the given key, or all of it for "-".
+// CallOrganizations makes an Organizations call with a JSON body. It returns the first string value of key in the
+// reply, or the whole reply if key is "-".
 func (m *Moto) CallOrganizations(account, action, key, body string) string {
-	header := http.Header{"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"AWSOrganizationsV20161128." + action}}
+	header := http.Header{
+		"Content-Type": {"application/x-amz-json-1.1"},
+		"X-Amz-Target": {"AWSOrganizationsV20161128." + action},
+	}
 	if key == "-" {
 		return m.post(account, "us-east-1/organizations", header, body, "(.*)")
 	}
@@ -53,7 +61,8 @@ func (m *Moto) Call(account, region, action, element string, parameters ...strin
 		key, value, _ := strings.Cut(parameter, "=")
 		form.Set(key, value)
 	}
-	return m.post(account, region+"/ec2", http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode(), "<"+element+">([^<]*)<")
+	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+	return m.post(account, region+"/ec2", header, form.Encode(), "<"+element+">([^<]*)<")
 }
 
 // post returns the first group of a pattern in the reply. Scope is REGION/SERVICE.
@@ -61,7 +70,9 @@ func (m *Moto) post(account, scope string, header http.Header, content, pattern 
 	request, err := http.NewRequest(http.MethodPost, m.URL, strings.NewReader(content))
 	check(m.t, err)
 	request.Header = header
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20240101/"+scope+"/aws4_request, SignedHeaders=host, Signature=0")
+	authorization := "AWS4-HMAC-SHA256 Credential=test/20240101/" + scope +
+		"/aws4_request, SignedHeaders=host, Signature=0"
+	request.Header.Set("Authorization", authorization)
 	request.Header.Set("X-Moto-Account-Id", account)
 	response, err := http.DefaultClient.Do(request)
 	check(m.t, err)

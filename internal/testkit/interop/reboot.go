@@ -19,8 +19,8 @@ func (s *SSHD) Down(t T) {
 // StopServer ends the server and its sessions, as an upgrade of OpenSSH may. Commands that have detached continue.
 func (s *SSHD) StopServer() { s.machine.killAll("sshd") }
 
-// reservedPort returns a port that nothing else is given, even while its server is down.
-// A socket stays bound to it and never listens, which on Linux leaves the server free to.
+// reservedPort returns a port that no other process can be given, even while its server is down. A socket stays bound
+// to the port but never listens, so on Linux the server can still bind it.
 func reservedPort(t T) int {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 	check(t, err)

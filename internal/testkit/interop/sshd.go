@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
 	"github.com/cloudroster/roster/internal/demo/stubs"
 )
 
@@ -18,13 +19,13 @@ import (
 type Host struct {
 	// Server is "dropbear", or an environment under $TOOLS that holds another OpenSSH.
 	Server string
-	// Config holds lines for sshd_config, which outrank the defaults.
+	// Config holds lines for sshd_config, which override the defaults.
 	Config []string
 	// Shell is every user's login shell. "busybox" also replaces sh and the common tools.
 	Shell string
-	// Talkative gives the shell a start-up file that prints on both streams.
+	// Talkative gives the shell a startup file that prints on both streams.
 	Talkative bool
-	// Become is the only such program that the host has: "sudo", "sudo-rs", "doas" or "none".
+	// Become is the host's only program for switching user: "sudo", "sudo-rs", "doas" or "none".
 	Become string
 }
 
@@ -33,17 +34,17 @@ type SSHD struct {
 	Port int
 	// Dir holds home/USER, authorized_keys for every user, sudoers and log.
 	// For OpenSSH it has the host keys ed25519 and ecdsa.
-	// "sh Dir/inside COMMAND" runs a command in the server's namespaces, where its process ids have their meaning.
+	// "sh Dir/inside COMMAND" runs a command in the server's namespaces, where the server's PIDs are valid.
 	Dir string
 
-	// setUp are the commands that make the server's mount namespace.
-	setUp []string
+	// setup are the commands that make the server's mount namespace.
+	setup []string
 	start func()
 	// machine is nil between Down and Up.
 	machine *machine
 }
 
-// StartSSHD starts Debian's OpenSSH. Config lines outrank the defaults.
+// StartSSHD starts Debian's OpenSSH. Config lines override the defaults.
 func StartSSHD(t T, authorizedKeys string, config ...string) *SSHD {
 	return Host{Config: config}.Start(t, authorizedKeys)
 }
@@ -55,12 +56,12 @@ func (h Host) Start(t T, authorizedKeys string) *SSHD {
 	s := &SSHD{Port: reservedPort(t), Dir: tempDir(t)}
 	s.write(t, "authorized_keys", authorizedKeys+"\n", 0o644)
 	check(t, stubs.Write(s.Path("stubs")))
-	s.run(overlayCommands(s.Path("stubs"))...)
-	s.run("mount -t tmpfs -o mode=755 tmpfs /run") // this also hides the sockets of systemd
+	s.addSetup(overlayCommands(s.Path("stubs"))...)
+	s.addSetup("mount -t tmpfs -o mode=755 tmpfs /run") // this also hides the sockets of systemd
 	s.addBecome(t, h.Become)
 	s.addUsers(t, h, authorizedKeys)
 	s.write(t, "boot_id", rand.Text()+"\n", 0o644)
-	s.cover("/proc/sys/kernel/random/boot_id", s.Path("boot_id"))
+	s.bindMount("/proc/sys/kernel/random/boot_id", s.Path("boot_id"))
 	start := s.openSSH
 	if h.Server == "dropbear" {
 		start = s.dropbear
@@ -68,17 +69,17 @@ func (h Host) Start(t T, authorizedKeys string) *SSHD {
 	server, ready := start(t, h)
 	s.start = func() {
 		if s.machine == nil {
-			s.machine = bootMachine(t, s.setUp)
+			s.machine = bootMachine(t, s.setup)
 			s.write(t, "inside", "exec "+shellescape.QuoteCommand(s.machine.command().Args)+` "$@"`, 0o644)
 		}
-		before := s.logged(ready)
-		serve(t, s.machine.command(server...), s.Path("log"), func() bool { return s.logged(ready) > before })
+		before := s.countInLog(ready)
+		serve(t, s.machine.command(server...), s.Path("log"), func() bool { return s.countInLog(ready) > before })
 	}
 	s.Up()
 	return s
 }
 
-func (s *SSHD) logged(text string) int {
+func (s *SSHD) countInLog(text string) int {
 	log, _ := os.ReadFile(s.Path("log"))
 	return bytes.Count(log, []byte(text))
 }
@@ -88,23 +89,24 @@ func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
 	sshd := Need(t, "sshd")
 	keygen := Need(t, "ssh-keygen")
 	config := slices.Clone(h.Config)
-	s.run("mkdir /run/sshd")
+	s.addSetup("mkdir /run/sshd")
 	if h.Server != "" {
 		sshd = Tool(t, h.Server, "sshd")
-		s.run("mount -t tmpfs -o mode=755 tmpfs /var", "mkdir /var/empty")
+		s.addSetup("mount -t tmpfs -o mode=755 tmpfs /var", "mkdir /var/empty")
 	}
 	for _, kind := range []string{"ecdsa", "ed25519"} {
 		check(t, exec.Command(keygen, "-q", "-t", kind, "-N", "", "-f", s.Path(kind)).Run())
 		config = append(config, "HostKey "+s.Path(kind))
 	}
-	// An external SFTP server is started by the login shell, and so follows what its start-up files print.
+	// An external SFTP server is started by the login shell, so its output comes after what startup files print.
 	sftp := "internal-sftp"
 	if h.Shell != "" {
 		sftp = "/usr/lib/openssh/sftp-server"
 	}
 	config = append(config, fmt.Sprint("Port ", s.Port), "ListenAddress 127.0.0.1", "PidFile none", "UseDNS no",
 		"StrictModes no", "PermitRootLogin yes", "AuthorizedKeysFile "+s.Path("authorized_keys"), "Subsystem sftp "+sftp)
-	if exec.Command(sshd, "-G", "-f", os.DevNull, "-o", "PerSourcePenalties=no").Run() == nil && !slices.Contains(config, Penalties) {
+	hasPenalties := exec.Command(sshd, "-G", "-f", os.DevNull, "-o", "PerSourcePenalties=no").Run() == nil
+	if hasPenalties && !slices.Contains(config, Penalties) {
 		config = append(config, "PerSourcePenalties no") // unknown before OpenSSH 9.8
 	}
 	s.write(t, "sshd_config", strings.Join(config, "\n")+"\n", 0o644)
@@ -116,7 +118,9 @@ const Penalties = "PerSourcePenalties yes"
 
 func (s *SSHD) dropbear(t T, _ Host) (command []string, ready string) {
 	check(t, exec.Command(Need(t, "dropbearkey"), "-t", "ed25519", "-f", s.Path("key")).Run())
-	return []string{Need(t, "dropbear"), "-F", "-E", "-r", s.Path("key"), "-P", s.Path("pid"), "-p", fmt.Sprint("127.0.0.1:", s.Port)}, "Not backgrounding"
+	address := fmt.Sprint("127.0.0.1:", s.Port)
+	command = []string{Need(t, "dropbear"), "-F", "-E", "-r", s.Path("key"), "-P", s.Path("pid"), "-p", address}
+	return command, "Not backgrounding"
 }
 
 // Path returns a path inside Dir.
@@ -127,15 +131,15 @@ func (s *SSHD) write(t T, name, content string, mode os.FileMode) {
 	check(t, os.WriteFile(s.Path(name), []byte(content), mode))
 }
 
-func (s *SSHD) run(commands ...string) { s.setUp = append(s.setUp, commands...) }
+func (s *SSHD) addSetup(commands ...string) { s.setup = append(s.setup, commands...) }
 
-// cover makes the server see one file in place of another.
-func (s *SSHD) cover(file, with string) {
-	s.run(shellescape.QuoteCommand([]string{"mount", "--bind", with, file}))
+// bindMount makes the server see one file in place of another.
+func (s *SSHD) bindMount(file, with string) {
+	s.addSetup(shellescape.QuoteCommand([]string{"mount", "--bind", with, file}))
 }
 
-// replace gives the server its own version of a file in /etc.
-func (s *SSHD) replace(t T, name string, mode os.FileMode, lines ...string) {
+// replaceInEtc gives the server its own version of a file in /etc.
+func (s *SSHD) replaceInEtc(t T, name string, mode os.FileMode, lines ...string) {
 	s.write(t, name, strings.Join(lines, "\n")+"\n", mode)
-	s.cover("/etc/"+name, s.Path(name))
+	s.bindMount("/etc/"+name, s.Path(name))
 }

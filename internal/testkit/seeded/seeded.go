@@ -13,8 +13,10 @@ func init() { _ = flag.Set("rapid.seed", "20260101") }
 // Text draws strings that shells, YAML readers, templates and terminals tend to get wrong.
 func Text() *rapid.Generator[string] {
 	pieces := rapid.SampledFrom([]string{
-		"12345", "007", "no", "On", "y", "1.10", "=", "<<", "2024-02-30", "2024-01-02T03:04:05", "0x_", "1:30", "1e3", "~", "null",
-		"{{ 7*7 }}", "{%", "{#", "$(id)", "`id`", "${HOME}", "%h", "%%", "'", `"`, `\`, " ", "\n", "\r", "\t", "#", ": ", "- ", "*", "&", "!", "|", ",", ";",
+		"12345", "007", "no", "On", "y", "1.10", "=", "<<", "2024-02-30", "2024-01-02T03:04:05", "0x_",
+		"1:30", "1e3", "~", "null",
+		"{{ 7*7 }}", "{%", "{#", "$(id)", "`id`", "${HOME}", "%h", "%%", "'", `"`, `\`,
+		" ", "\n", "\r", "\t", "#", ": ", "- ", "*", "&", "!", "|", ",", ";",
 		"../", "-o", "東京", "😀", "\u0085", "\u2028", "\ufeff", "\u009b", "\u202e", "\x1b[2J", "\x7f", "web", "-", "1",
 	})
 	piece := rapid.OneOf(pieces, pieces, rapid.StringN(0, 4, -1))

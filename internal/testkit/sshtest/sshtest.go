@@ -12,10 +12,10 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// Key is the one that the hosts let in, unless they say otherwise.
+// Key is the user key that a host accepts, unless the host sets its own Authorize.
 var Key = sandbox.NewKey()
 
-// Start starts a host for as long as the test lasts, and returns the way to log in to it.
+// Start starts a host for as long as the test lasts, and returns a target that logs in to it.
 func Start(t *testing.T, h *sandbox.Host) *login.Target {
 	if h.Authorize == nil {
 		h.Authorize = Key.Accept()
@@ -25,12 +25,16 @@ func Start(t *testing.T, h *sandbox.Host) *login.Target {
 	}
 	t.Cleanup(h.Close)
 	return &login.Target{
-		Name: h.Name, Address: "127.0.0.1", Port: h.Port(), Users: []string{"u"}, Trust: hostkey.Trust{InstanceID: h.Name},
+		Name:        h.Name,
+		Address:     "127.0.0.1",
+		Port:        h.Port(),
+		Users:       []string{"u"},
+		Trust:       hostkey.Trust{InstanceID: h.Name},
 		Credentials: login.Credentials{Keys: []login.Key{{Signer: Key.Signer}}},
 	}
 }
 
-// NewDialer returns a dialer with no pins, and with timeouts that a slow machine does not reach.
+// NewDialer returns a dialer with no pinned host keys, and with timeouts that a slow machine does not reach.
 func NewDialer(t *testing.T) *login.Dialer {
 	pins, err := hostkey.OpenPins(filepath.Join(t.TempDir(), "pins"))
 	if err != nil {
