@@ -9,49 +9,57 @@ import (
 type CopyOptions struct {
 	// Mode, if set, is given to every file.
 	Mode *fs.FileMode
-	// Sync passes over files of the same size and time, and keeps times, modes and links, as rsync -rlpt does.
+	// Sync skips files whose size and modification time already match, and preserves times, modes and
+	// symbolic links, as rsync -rlpt does.
 	Sync bool
-	// Exclude holds globs for what is neither copied nor deleted. One with no slash matches a name at any depth,
-	// and one with a slash the end of a path. A leading slash anchors it, and a trailing one limits it to folders.
+	// Exclude holds globs for paths that are neither copied nor deleted. A glob without a slash matches a name
+	// at any depth, and a glob with a slash matches the end of a path. A leading slash anchors the glob to the
+	// copied folder, and a trailing slash makes it match only folders.
 	Exclude []string
 }
 
-// UploadOptions add what only an upload can do.
+// UploadOptions extend CopyOptions with the options that apply only to uploads.
 type UploadOptions struct {
 	CopyOptions
-	// Delete, which needs Sync, removes what the local folder lacks, once everything else has arrived.
+	// Delete removes remote files that the local folder lacks, after everything else has been copied. It requires Sync.
 	Delete bool
 }
 
-// Copied is what a copy has done, even if it then failed.
+// Copied counts what a copy has done. It is valid even if the copy then failed.
 type Copied struct {
-	// Files counts the files and links that arrived, and Bytes their sizes.
+	// Files counts the files and links that were copied, and Bytes is their total size.
 	Files int64 `json:"files"`
 	Bytes int64 `json:"bytes"`
 	// Removed counts the files, links and folders that were deleted.
 	Removed int64 `json:"removed,omitempty"`
 }
 
-// A tally is a Copied that many goroutines add to.
-type tally struct {
-	mu sync.Mutex
-	Copied
+// A copyCounter accumulates a Copied. It is safe for concurrent use.
+type copyCounter struct {
+	mu     sync.Mutex
+	copied Copied
 }
 
-func (t *tally) arrived(size int64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.Files = t.Files + 1
-	t.Bytes = t.Bytes + size
+func (c *copyCounter) addFile(size int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.copied.Files++
+	c.copied.Bytes += size
 }
 
-func (t *tally) removed() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.Removed++
+func (c *copyCounter) addRemoved() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.copied.Removed++
 }
 
-// Limits on one copy, whose listing is held in memory.
+func (c *copyCounter) total() Copied {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.copied
+}
+
+// These limit the size of one copy, because its whole listing is held in memory.
 const (
 	maxFolderDepth = 100
 	maxEntries     = 1_000_000

@@ -15,7 +15,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
+func TestADroppedDownloadLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	h := &sandbox.Host{Name: "h", Dir: t.TempDir()}
 	local := t.TempDir()
@@ -33,7 +33,7 @@ func TestACopyThatIsCutOffLeavesNoFile(t *testing.T) {
 	}
 }
 
-func TestASourceThatIsRenamedOverFailsItsCopy(t *testing.T) {
+func TestUploadFailsIfAnotherFileIsRenamedOverItsSource(t *testing.T) {
 	t.Parallel()
 	h := &sandbox.Host{Name: "h", Dir: t.TempDir()}
 	local := t.TempDir()
@@ -53,9 +53,10 @@ func TestASourceThatIsRenamedOverFailsItsCopy(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	files.Progress = func(int) { _ = os.Rename(next, source) } // only the first call finds it
+	files.Progress = func(int) { _ = os.Rename(next, source) } // only the first call succeeds
 	_, err = files.Upload(t.Context(), upload, "copy")
-	if left, _ := os.ReadDir(h.Dir); err == nil || !strings.Contains(err.Error(), "changed during the run") || len(left) > 0 {
+	left, _ := os.ReadDir(h.Dir)
+	if err == nil || !strings.Contains(err.Error(), "changed during the run") || len(left) > 0 {
 		t.Errorf("got %v, and %v is left", err, left)
 	}
 }

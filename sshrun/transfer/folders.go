@@ -9,46 +9,52 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// ownerRights are what it takes to change a folder's contents.
-const ownerRights fs.FileMode = 0o700
+// ownerRWX are the permissions that a folder's owner needs in order to change its contents.
+const ownerRWX fs.FileMode = 0o700
+
+func ownerHasFullAccess(info fs.FileInfo) bool { return info.Mode()&ownerRWX == ownerRWX }
 
 var errNoParent = errors.New("the folder around it does not exist")
 
-// makeFolders makes those that are missing, a level at a time.
-func (s *sender) makeFolders(ctx context.Context, client *sftp.Client) error {
-	missing := only(s.folders, func(p *place) bool { return !p.isFolder() })
-	if err := s.openParents(ctx, client, missing); err != nil {
+// makeFolders creates the upload's missing remote folders, one level at a time.
+func (u *uploader) makeFolders(ctx context.Context, client *sftp.Client) error {
+	missing := filter(u.differ.folders, func(p *remotePath) bool { return !p.isFolder() })
+	if err := u.makeParentsWritable(ctx, client, missing); err != nil {
 		return err
 	}
-	for _, level := range byDepth(missing) {
-		if err := each(ctx, level, func(p *place) error { return pathError(p.path, makeFolder(client, p)) }); err != nil {
+	for _, level := range groupByDepth(missing) {
+		err := forEach(ctx, level, func(p *remotePath) error { return pathError(p.path, makeFolder(client, p)) })
+		if err != nil {
 			return err
 		}
 	}
-	// A private folder must be so before anything is put in it.
-	return each(ctx, missing, func(p *place) error { return pathError(p.path, s.setNewMode(client, p)) })
+	// A private folder must get its mode before any file is put in it.
+	return forEach(ctx, missing, func(p *remotePath) error { return pathError(p.path, u.setInitialMode(client, p)) })
 }
 
-// setNewMode gives a folder that has just been made the mode that it has during the copy.
-func (s *sender) setNewMode(client *sftp.Client, p *place) error {
-	mode := s.modeOf(p) | ownerRights
-	if s.modeIsGiven(p) {
+// setInitialMode gives a new folder the mode that it has during the copy: its final mode, plus ownerRWX.
+func (u *uploader) setInitialMode(client *sftp.Client, p *remotePath) error {
+	mode := u.differ.wantedMode(p) | ownerRWX
+	if u.differ.optionsSetMode(p) {
 		return client.Chmod(p.path, mode)
 	}
-	// The server has made it as 0777 under its umask, and it may have inherited the set-group-id bit.
+	// The server created the folder with 0777 minus its umask, and the folder may have inherited the setgid bit.
+	// Only clear bits, so that both the umask and the setgid bit are respected.
 	info, err := client.Stat(p.path)
 	if err != nil {
 		return err
 	}
-	made := info.Mode() & ModeBits
-	if made&(mode|fs.ModeSetgid) == made {
+	current := info.Mode() & ModeBits
+	wanted := current & (mode | fs.ModeSetgid)
+	if wanted == current {
 		return nil
 	}
-	return client.Chmod(p.path, made&(mode|fs.ModeSetgid))
+	return client.Chmod(p.path, wanted)
 }
 
-func makeFolder(client *sftp.Client, p *place) error {
-	if p.old != nil {
+// makeFolder creates a folder, after removing any file or link that is in its way.
+func makeFolder(client *sftp.Client, p *remotePath) error {
+	if p.exists() {
 		if err := client.Remove(p.path); err != nil {
 			return err
 		}
@@ -57,7 +63,7 @@ func makeFolder(client *sftp.Client, p *place) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return errNoParent
 	}
-	if err != nil { // another host may have just made it, in a file system that they share
+	if err != nil { // another host may have just created the folder on a shared file system
 		if info, _ := client.Lstat(p.path); info != nil && info.IsDir() {
 			return nil
 		}
@@ -65,62 +71,66 @@ func makeFolder(client *sftp.Client, p *place) error {
 	return err
 }
 
-// openParents readies the folders that hold some places for a change.
-// A sync opens one that is read-only, and finishFolders closes it again.
-func (s *sender) openParents(ctx context.Context, client *sftp.Client, places []*place) error {
-	var closed []*place
-	for _, p := range places {
+// makeParentsWritable must be called before paths are created, replaced or deleted. It marks their parent folders as
+// modified and, in a sync, makes any read-only parent writable. finishFolders later sets the final modes.
+func (u *uploader) makeParentsWritable(ctx context.Context, client *sftp.Client, paths []*remotePath) error {
+	var readOnly []*remotePath
+	for _, p := range paths {
 		folder := p.parent
-		if folder == nil || folder.touched {
+		if folder == nil || folder.modified {
 			continue
 		}
-		folder.touched = true
-		if s.shapes(folder) && folder.isFolder() && folder.old.Mode()&ownerRights != ownerRights {
-			closed = append(closed, folder)
+		folder.modified = true
+		if u.differ.syncsMetadata(folder) && folder.isFolder() && !ownerHasFullAccess(folder.info) {
+			readOnly = append(readOnly, folder)
 		}
 	}
-	return each(ctx, closed, func(p *place) error {
-		_ = client.Chmod(p.path, p.old.Mode()&ModeBits|ownerRights) // the change itself will show whether this mattered
+	return forEach(ctx, readOnly, func(p *remotePath) error {
+		_ = client.Chmod(p.path, p.mode()|ownerRWX) // if this was needed, the write that follows reports the error
 		return nil
 	})
 }
 
-// shapes reports whether a folder gets the mode and time of its local one.
-func (s *survey) shapes(folder *place) bool {
-	return s.upload.options.Sync && (folder.parent != nil || s.shared == "")
-}
-
-// finishFolders gives each its mode and time, now that its contents will change no more.
-func (s *sender) finishFolders(ctx context.Context, client *sftp.Client) error {
-	finish := func(p *place) error {
-		var mode fs.FileMode // as it is now
-		switch {
-		case !p.isFolder():
-			mode = s.modeOf(p) | ownerRights
-		case p.touched:
-			mode = p.old.Mode()&ModeBits | ownerRights
-		default:
-			mode = p.old.Mode() & ModeBits
-		}
-		if time := p.local.info.ModTime(); p.touched || !p.isFolder() || !sameTime(p.old, p.local.info) {
-			// Only its owner can set it, and a folder that others may write to is still good for the copy.
-			if err := client.Chtimes(p.path, time, time); !errors.Is(err, fs.ErrPermission) && err != nil {
-				return pathError(p.path, err)
-			}
-		}
-		if mode == s.modeOf(p) {
-			return nil
-		}
-		return pathError(p.path, client.Chmod(p.path, s.modeOf(p)))
-	}
-	// A folder without its owner's execute bit blocks access to what it holds.
-	// So the modes of such folders are set last, the deepest first.
-	folders := only(s.folders, s.shapes)
-	levels := append(byDepth(only(folders, func(p *place) bool { return s.modeOf(p)&0o100 == 0 })), only(folders, func(p *place) bool { return s.modeOf(p)&0o100 != 0 }))
+// finishFolders gives each folder of a sync its final mode and modification time. It runs last, because
+// changing a folder's contents would reset its time.
+func (u *uploader) finishFolders(ctx context.Context, client *sftp.Client) error {
+	// A folder without its owner's execute bit blocks access to its contents.
+	// So such folders are finished last, deepest first.
+	const ownerExecute = 0o100
+	folders := filter(u.differ.folders, u.differ.syncsMetadata)
+	searchable, unsearchable := partition(folders, func(p *remotePath) bool {
+		return u.differ.wantedMode(p)&ownerExecute != 0
+	})
+	levels := append(groupByDepth(unsearchable), searchable)
 	for _, level := range slices.Backward(levels) {
-		if err := each(ctx, level, finish); err != nil {
+		if err := forEach(ctx, level, func(p *remotePath) error { return u.finishFolder(client, p) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (u *uploader) finishFolder(client *sftp.Client, p *remotePath) error {
+	created := !p.isFolder() // p.info describes the path as it was before the upload
+	if created || p.modified || !sameModTime(p.info, p.local.info) {
+		modTime := p.local.info.ModTime()
+		// Only the owner can set the time. That must not fail a copy into another user's writable folder.
+		if err := client.Chtimes(p.path, modTime, modTime); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return pathError(p.path, err)
+		}
+	}
+	wanted := u.differ.wantedMode(p)
+	var current fs.FileMode
+	switch {
+	case created:
+		current = wanted | ownerRWX
+	case p.modified:
+		current = p.mode() | ownerRWX
+	default:
+		current = p.mode()
+	}
+	if current == wanted {
+		return nil
+	}
+	return pathError(p.path, client.Chmod(p.path, wanted))
 }

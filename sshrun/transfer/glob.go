@@ -5,79 +5,103 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 )
 
-func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
+const wildcards = "*?["
 
-// glob returns the files and folders that a pattern matches. No shell sees it.
-// As in one, a wildcard does not match a leading dot.
-func (d *download) glob(ctx context.Context, pattern string) (matches []*place, err error) {
-	start := strings.LastIndex(pattern[:strings.IndexAny(pattern, "*?[")], "/") + 1
-	elements := slices.DeleteFunc(strings.Split(pattern[start:], "/"), func(e string) bool { return e == "" || e == "." })
-	if i := slices.IndexFunc(elements, func(e string) bool {
-		return e == ".." || strings.Contains(e, "**") || strings.Contains(e, "[:") || !validGlob(e)
-	}); i >= 0 {
-		return nil, fmt.Errorf("%s does not exist, and as a glob it cannot hold %q", pattern, elements[i])
-	}
-	matches, err = d.existing(ctx, []*place{{path: cmp.Or(pattern[:start], "./")}}, false)
-	for i, element := range elements {
-		if err == nil {
-			keepLinks := d.Sync && i == len(elements)-1 && !strings.HasSuffix(pattern, "/")
-			matches, err = d.matchIn(ctx, only(matches, (*place).isFolder), element, keepLinks)
-		}
-	}
+func isGlob(s string) bool { return strings.ContainsAny(s, wildcards) }
+
+// glob returns the remote files and folders that a pattern matches. The pattern is expanded over SFTP,
+// and is never passed to a shell. As in a shell, a wildcard does not match a leading dot.
+func (d *downloader) glob(ctx context.Context, pattern string) ([]*remotePath, error) {
+	dir, elements, err := splitGlob(pattern)
 	if err != nil {
 		return nil, err
 	}
-	matches = only(matches, func(p *place) bool { return p.isFolder() || !strings.HasSuffix(pattern, "/") && d.isLeaf(p) })
-	if len(matches) == 0 {
-		unless := ""
-		if len(d.excludes) > 0 {
-			unless = " that is not excluded"
+	matches, err := d.filterExisting(ctx, []*remotePath{{path: dir}}, false)
+	if err != nil {
+		return nil, err
+	}
+	foldersOnly := strings.HasSuffix(pattern, "/")
+	for i, element := range elements {
+		keepLinks := d.options.Sync && i == len(elements)-1 && !foldersOnly
+		matches, err = d.matchElement(ctx, filter(matches, (*remotePath).isFolder), element, keepLinks)
+		if err != nil {
+			return nil, err
 		}
-		return nil, fmt.Errorf("%s: nothing matches%s", pattern, unless)
+	}
+	matches = filter(matches, func(p *remotePath) bool { return p.isFolder() || !foldersOnly && d.acceptLeaf(p) })
+	if len(matches) == 0 {
+		qualifier := ""
+		if len(d.excludes) > 0 {
+			qualifier = " that is not excluded"
+		}
+		return nil, fmt.Errorf("%s: nothing matches%s", pattern, qualifier)
 	}
 	return matches, nil
 }
 
-// matchIn returns what one element of a glob matches in some folders.
-func (d *download) matchIn(ctx context.Context, folders []*place, element string, keepLinks bool) (found []*place, err error) {
-	if isGlob(element) {
-		found, err = d.listFolders(ctx, d.sftp, folders, 0)
-		found = only(found, func(p *place) bool {
-			return matchName(element, p.old.Name()) && (element[0] == '.' || p.old.Name()[0] != '.')
-		})
-	} else {
-		for _, folder := range folders {
-			found = append(found, &place{path: joinPath(folder.path, element), relative: folder.relative + "/" + element})
+// splitGlob splits a pattern before its first element that has a wildcard.
+// For example, "/var/log/*/error.log" gives "/var/log/" and the elements "*" and "error.log".
+func splitGlob(pattern string) (dir string, elements []string, err error) {
+	firstWildcard := strings.IndexAny(pattern, wildcards)
+	start := strings.LastIndex(pattern[:firstWildcard], "/") + 1
+	for element := range strings.SplitSeq(pattern[start:], "/") {
+		switch {
+		case element == "", element == ".":
+		case element == "..", strings.Contains(element, "**"), strings.Contains(element, "[:"), !isValidGlob(element):
+			return "", nil, fmt.Errorf("%s does not exist, and as a glob it cannot hold %q", pattern, element)
+		default:
+			elements = append(elements, element)
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range found {
-		p.parent = nil
-	}
-	found, err = d.existing(ctx, found, keepLinks)
-	return only(found, func(p *place) bool { return !d.excluded(p) }), err
+	return cmp.Or(pattern[:start], "./"), elements, nil
 }
 
-// existing returns those of the places that exist. Unless links are kept, each stands for what it leads to.
-func (d *download) existing(ctx context.Context, places []*place, keepLinks bool) ([]*place, error) {
-	stat := d.sftp.Stat
-	if keepLinks {
-		stat = d.sftp.Lstat
+// matchElement returns the children of the folders that match one element of a glob.
+func (d *downloader) matchElement(
+	ctx context.Context, folders []*remotePath, element string, keepLinks bool,
+) ([]*remotePath, error) {
+	var candidates []*remotePath
+	if isGlob(element) {
+		children, err := d.files.listFolders(ctx, d.client, folders, 0)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range children {
+			name := p.info.Name()
+			isHidden := name[0] == '.' && element[0] != '.'
+			if !isHidden && matchName(element, name) {
+				p.parent = nil // each match is a source of its own
+				candidates = append(candidates, p)
+			}
+		}
+	} else {
+		for _, folder := range folders {
+			child := &remotePath{path: joinPath(folder.path, element), relative: folder.relative + "/" + element}
+			candidates = append(candidates, child)
+		}
 	}
-	unknown := only(places, func(p *place) bool { return p.old == nil || p.old.Mode().Type() == fs.ModeSymlink })
-	err := each(ctx, unknown, func(p *place) (err error) {
-		listed := p.old != nil
-		p.old, err = ifAny(stat(p.path))
-		if listed && p.old == nil && err == nil {
-			d.conn.Note("%s is skipped: it is a link to nothing", p.path)
+	found, err := d.filterExisting(ctx, candidates, keepLinks)
+	return filter(found, d.isIncluded), err
+}
+
+// filterExisting returns the paths that exist, with their info filled in.
+// Unless keepLinks is set, the info of a symbolic link describes its target.
+func (d *downloader) filterExisting(ctx context.Context, paths []*remotePath, keepLinks bool) ([]*remotePath, error) {
+	stat := d.client.Stat
+	if keepLinks {
+		stat = d.client.Lstat
+	}
+	needStat := filter(paths, func(p *remotePath) bool { return p.info == nil || p.info.Mode().Type() == fs.ModeSymlink })
+	err := forEach(ctx, needStat, func(p *remotePath) (err error) {
+		listedAsLink := p.info != nil
+		p.info, err = nilIfMissing(stat(p.path))
+		if err == nil && listedAsLink && !p.exists() {
+			d.files.conn.Note("%s is skipped: it is a link to nothing", p.path)
 		}
 		return pathError(p.path, err)
 	})
-	return only(places, func(p *place) bool { return p.old != nil }), err
+	return filter(paths, (*remotePath).exists), err
 }

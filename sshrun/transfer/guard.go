@@ -10,72 +10,87 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// homes matches the usual home folders, and those that hold them.
-var homes = regexp.MustCompile(`^(/var|/usr|/export|/private/var)?/(root|(home|Users)(/[^/]+)?)$`)
+// homeFolderPattern matches the usual home folders, such as /home/ann, and their parents, such as /home.
+var homeFolderPattern = regexp.MustCompile(`^(/var|/usr|/export|/private/var)?/(root|(home|Users)(/[^/]+)?)$`)
 
-// guardTop keeps a sync from treating the root, a home or a folder like /tmp as its own.
-// Deleting in one would be a disaster, and giving it another mode can lock everyone out.
-func (s *survey) guardTop(client *sftp.Client) (err error) {
-	top := s.folders[0]
-	o := s.upload.options
-	if !o.Sync || !top.isFolder() {
+// guardDest protects a shared destination from a sync: the root folder, a home folder, or a folder like /tmp.
+// Deleting extraneous files there would be a disaster, and changing the folder's mode can lock everyone out.
+func (d *differ) guardDest(client *sftp.Client) error {
+	dest := d.folders[0]
+	if !d.upload.options.Sync || !dest.isFolder() {
 		return nil
 	}
-	s.shared, err = whyShared(client, top)
-	if s.shared != "" && o.Delete {
-		return fmt.Errorf("nothing was copied or deleted, because %s is %s", top.path, s.shared)
+	reason, err := whyShared(client, dest)
+	if err != nil || reason == "" {
+		return pathError(dest.path, err)
+	}
+	d.destIsShared = true
+	if d.upload.options.Delete {
+		return fmt.Errorf("nothing was copied or deleted, because %s is %s", dest.path, reason)
 	}
 	// In a shared folder, no file or link is replaced with a folder.
 	// In /, for example, that could destroy the link /lib.
-	inTheWay := only(s.folders, func(p *place) bool { return p.old != nil && !p.isFolder() })
-	if s.shared != "" && len(inTheWay) > 0 {
-		return fmt.Errorf("%s is not a folder, and is not replaced by one because %s is %s", inTheWay[0].path, top.path, s.shared)
+	for _, p := range d.folders {
+		if p.exists() && !p.isFolder() {
+			return fmt.Errorf("%s is not a folder, and is not replaced by one because %s is %s",
+				p.path, dest.path, reason)
+		}
 	}
-	return pathError(top.path, err)
+	return nil
 }
 
-// whyShared returns "" for an ordinary folder.
-func whyShared(client *sftp.Client, top *place) (why string, err error) {
+// whyShared says what kind of shared folder dest is, for an error message. It returns "" for an ordinary folder.
+func whyShared(client *sftp.Client, dest *remotePath) (string, error) {
 	var resolved, home string
-	var keys fs.FileInfo
-	err = together(func() (err error) {
-		// The dot is for a server that would not resolve a link at the end.
-		resolved, err = client.RealPath(joinPath(top.path, "."))
+	var sshFolder fs.FileInfo
+	resolveDest := func() (err error) {
+		// Without the dot, some servers do not resolve a link in the last element.
+		resolved, err = client.RealPath(joinPath(dest.path, "."))
 		return err
-	}, func() error {
-		return together(func() (err error) {
-			home, err = client.RealPath(".")
-			return err
-		}, func() error {
-			keys, _ = client.Lstat(joinPath(top.path, ".ssh")) // any error leaves it nil
-			return nil
-		})
-	})
-	resolved = path.Clean(resolved)
-	switch {
-	case err != nil:
+	}
+	resolveHome := func() (err error) {
+		home, err = client.RealPath(".")
+		return err
+	}
+	findSSHFolder := func() error {
+		sshFolder, _ = client.Lstat(joinPath(dest.path, ".ssh")) // any error leaves it nil
+		return nil
+	}
+	if err := concurrently(resolveDest, func() error { return concurrently(resolveHome, findSSHFolder) }); err != nil {
 		return "", err
+	}
+	resolved = path.Clean(resolved)
+	containsOwnHome := strings.HasPrefix(home+"/", resolved+"/")
+	switch {
 	case resolved == "/":
 		return "the root folder", nil
-	case keys != nil || homes.MatchString(resolved) || strings.HasPrefix(home+"/", resolved+"/"):
+	case sshFolder != nil || containsOwnHome || homeFolderPattern.MatchString(resolved):
 		return "a home folder, or holds one", nil
-	case top.old.Mode()&fs.ModeSticky != 0 && top.local.info.Mode()&fs.ModeSticky == 0:
+	case isSticky(dest.info) && !isSticky(dest.local.info):
 		return "shared by all users", nil
 	}
 	return "", nil
 }
 
-// CheckDestination reports, before any host is asked, a remote path that the upload may not delete in.
-// It also reports an exclusion that starts with that path, which would exclude nothing.
+func isSticky(info fs.FileInfo) bool { return info.Mode()&fs.ModeSticky != 0 }
+
+// CheckDestination finds the mistakes in a remote path that can be seen without connecting to a host. It refuses
+// to delete in the root or home folder. It also refuses an exclusion that starts with the remote path, because
+// exclusions are relative to the copied folder, so that exclusion would match nothing.
 func (u *Upload) CheckDestination(remote string) error {
-	clean := path.Clean(fromHome(remote))
-	if u.options.Delete && u.name == "." && (clean == "/" || clean == ".") {
+	dest := path.Clean(fromHome(remote))
+	isRootOrHome := dest == "/" || dest == "."
+	if u.options.Delete && u.name == "." && isRootOrHome {
 		return fmt.Errorf("deleting is refused in %s, which is the root or a home folder", remote)
 	}
+	if strings.TrimPrefix(dest, "/") == u.folderName { // an exclusion may start with the copied folder's name
+		return nil
+	}
 	for _, glob := range u.options.Exclude {
-		rest, inRemote := strings.CutPrefix(strings.TrimPrefix(fromHome(glob), "./"), clean+"/")
-		if inRemote && rest != "" && strings.TrimPrefix(clean, "/") != u.folderName {
-			return fmt.Errorf("the exclusion %q starts with the remote path, and exclusions start inside the copied folder; write %q", glob, "/"+rest)
+		rest, startsWithDest := strings.CutPrefix(strings.TrimPrefix(fromHome(glob), "./"), dest+"/")
+		if startsWithDest && rest != "" {
+			return fmt.Errorf("the exclusion %q starts with the remote path, "+
+				"and exclusions start inside the copied folder; write %q", glob, "/"+rest)
 		}
 	}
 	return nil

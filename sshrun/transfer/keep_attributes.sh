@@ -1,14 +1,15 @@
 #!/bin/sh
-# Gives $1 new files the ACL and extended attributes of the old files that they replace, which SFTP cannot see.
+# Copies ACLs and extended attributes, which SFTP cannot see, from old files to the new files that replace them.
+# $1 is the number of files.
 #
-# For each file it reads three lines: the old path, the new path, and the mode to leave the new file with. It answers
-# with one line: the old file's mode and link count as ls shows them, and then "kept", "cannot" or cp's complaint.
+# For each file it reads three lines: the old path, the new path, and the final mode of the new file. It prints
+# one line: the old file's mode and link count as ls shows them, and then "kept", "cannot" or cp's error message.
 gnu=
 cp --attributes-only --version >/dev/null 2>&1 && gnu=-U
 new=/proc/self/fd/3
 
 keep() {
-	# A shell may see other files than SFTP does, as in a chroot.
+	# The shell may see different files than SFTP does, for example if SFTP runs in a chroot.
 	[ -f "$2" ] || return 0
 	listed=$(ls -Lldn $gnu -- "$1" ${gnu:+"$2"})
 	was=${listed%% *}
@@ -37,7 +38,7 @@ copy() {
 	[ -s $new ] && filled=yes
 	[ -w $new ] || { chmod u+w $new; chmod=yes; }
 	case $was in *[.+]) chcon --reference="$1" $new 2>/dev/null ;; esac
-	# shellcheck disable=SC2086 # this joins the complaint's lines
+	# shellcheck disable=SC2086 # this joins the lines of the error message
 	said=$(cp --attributes-only --preserve=$what -- "$1" $new 2>&1) && printf kept || printf '%s ' $said
 	# Before version 8.17, cp emptied the file.
 	{ [ -z "$chmod" ] || chmod "$3" $new; } && { [ -z "$filled" ] || [ -s $new ]; }

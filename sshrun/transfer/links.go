@@ -11,50 +11,58 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// mostLinks is the most symbolic links that one path may lead through, as in Linux.
-const mostLinks = 40
+// maxLinks is the most symbolic links that one path may lead through, as in Linux.
+const maxLinks = 40
 
 // checkLinks returns an error if resolving a remote path would follow a link that another account may have planted.
 //
-// Whoever can write to the destination's folder could otherwise make work under sudo overwrite /etc/shadow.
-// A link is followed only if it belongs to root, to the working user, or to the owner of what it leads to.
+// Without this check, anyone who can write to the destination's folder could make a copy under sudo overwrite
+// /etc/shadow. A link is followed only if it belongs to root, to the user that the SFTP server runs as, or to the
+// owner of its target.
 func (f *Files) checkLinks(ctx context.Context, client *sftp.Client, remote string) error {
-	c := linkCheck{files: f, client: client}
-	return c.walk(ctx, "", remote)
+	c := linkChecker{files: f, client: client}
+	return c.checkPath(ctx, "", remote)
 }
 
-// A linkCheck is one call of checkLinks.
-type linkCheck struct {
-	files  *Files
-	client *sftp.Client
-	links  int
+// A linkChecker holds the state of one call to checkLinks.
+type linkChecker struct {
+	files     *Files
+	client    *sftp.Client
+	linksSeen int
 }
 
-// walk checks each element of relative, which starts in the folder dir. dir is "", or ends with a slash.
-// It looks at all the elements at once, so that a path with no link costs one round trip.
-func (c *linkCheck) walk(ctx context.Context, dir, relative string) error {
-	var paths []string
+// checkPath checks each element of relative, which is resolved from dir. dir is "", or ends with a slash.
+// All the elements are checked concurrently, so that a path without links costs one round trip.
+func (c *linkChecker) checkPath(ctx context.Context, dir, relative string) error {
+	var prefixes []string // for "a/b/c", these are "a", "a/b" and "a/b/c"
 	for end := 1; end <= len(relative); end++ {
-		if relative[end-1] != '/' && (end == len(relative) || relative[end] == '/') {
-			paths = append(paths, dir+relative[:end])
+		endsElement := relative[end-1] != '/' && (end == len(relative) || relative[end] == '/')
+		if endsElement {
+			prefixes = append(prefixes, dir+relative[:end])
 		}
 	}
-	infos := make([]fs.FileInfo, len(paths))
-	err := each(ctx, indexes(paths), func(i int) error {
-		infos[i], _ = c.client.Lstat(paths[i]) // what cannot be looked at cannot be passed through either
+	infos := make([]fs.FileInfo, len(prefixes))
+	err := forEach(ctx, indexes(prefixes), func(i int) error {
+		infos[i], _ = c.client.Lstat(prefixes[i]) // if Lstat fails, the path cannot be traversed either
 		return nil
 	})
+	if err != nil {
+		return err
+	}
 	for i, info := range infos {
-		if err == nil && isLink(info) {
-			err = c.checkLink(ctx, paths[i], ownerOf(info))
+		if !isLink(info) {
+			continue
+		}
+		if err := c.checkLink(ctx, prefixes[i], ownerOf(info)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-func (c *linkCheck) checkLink(ctx context.Context, link string, owner uint32) error {
-	c.links++
-	if c.links > mostLinks {
+func (c *linkChecker) checkLink(ctx context.Context, link string, owner uint32) error {
+	c.linksSeen++
+	if c.linksSeen > maxLinks {
 		return fmt.Errorf("%s: too many symbolic links", link)
 	}
 	target, err := c.client.ReadLink(link)
@@ -65,54 +73,56 @@ func (c *linkCheck) checkLink(ctx context.Context, link string, owner uint32) er
 	if path.IsAbs(target) {
 		dir = ""
 	}
-	if owner != 0 && !c.owns(owner, dir+target) && !c.isWorkingUser(owner) {
-		return fmt.Errorf(
-			"%s is a link that user %d made to %s, which is not theirs, so it is not followed; remove the link, or name the real path",
-			link,
-			owner,
-			target,
-		)
+	const rootUID = 0
+	trusted := owner == rootUID || c.owns(owner, dir+target) || c.serverRunsAs(owner)
+	if !trusted {
+		return fmt.Errorf("%s is a link that user %d made to %s, which is not theirs, so it is not followed; "+
+			"remove the link, or name the real path", link, owner, target)
 	}
-	return c.walk(ctx, dir, target)
+	return c.checkPath(ctx, dir, target)
 }
 
-// owns reports whether a user owns what a path leads to or, if that does not exist yet, the folder that will hold it.
-func (c *linkCheck) owns(user uint32, remote string) bool {
+// owns reports whether a user owns the file that a path resolves to.
+// If the file does not exist yet, it reports whether the user owns the folder that will contain the file.
+func (c *linkChecker) owns(uid uint32, remote string) bool {
 	info, err := c.client.Stat(remote)
 	if errors.Is(err, fs.ErrNotExist) {
-		resolved, _, _ := follow(c.client, strings.TrimRight(remote, "/"))
+		resolved, _, _ := resolveFile(c.client, strings.TrimRight(remote, "/"))
 		dir, _ := path.Split(resolved)
 		info, err = c.client.Stat(dir + ".")
 	}
-	return err == nil && ownerOf(info) == user
+	return err == nil && ownerOf(info) == uid
 }
 
-// isWorkingUser reports whether the SFTP server runs as a user. SFTP cannot ask that, but the
-// server owns its own folder in /proc. Without /proc, a login's home folder shows it.
-func (c *linkCheck) isWorkingUser(user uint32) bool {
+// serverRunsAs reports whether the SFTP server runs as a user. SFTP has no request for this, but the server owns
+// /proc/self. On a host without /proc, the owner of the home folder is used, unless the user was switched after login.
+func (c *linkChecker) serverRunsAs(uid uint32) bool {
 	info, err := c.client.Stat("/proc/self")
 	if err != nil && !c.files.conn.SwitchesUser(c.files.as) {
 		info, err = c.client.Stat(".")
 	}
-	return err == nil && ownerOf(info) == user
+	return err == nil && ownerOf(info) == uid
 }
 
 func isLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }
 
 func ownerOf(info fs.FileInfo) uint32 { return info.Sys().(*sftp.FileStat).UID }
 
-// stat is Stat for a path that is about to be used. It refuses a link as checkLinks does.
-func (f *Files) stat(ctx context.Context, client *sftp.Client, remote string) (info fs.FileInfo, err error) {
-	err = together(func() error { return f.checkLinks(ctx, client, remote) }, func() (err error) {
+// safeStat combines Stat with checkLinks, for a path that is about to be used.
+func (f *Files) safeStat(ctx context.Context, client *sftp.Client, remote string) (info fs.FileInfo, err error) {
+	checkLinks := func() error { return f.checkLinks(ctx, client, remote) }
+	stat := func() (err error) {
 		info, err = client.Stat(remote)
 		return pathError(remote, err)
-	})
+	}
+	err = concurrently(checkLinks, stat)
 	return info, err
 }
 
-// follow resolves symbolic links in the last element. Old is nil if nothing is there.
-func follow(client *sftp.Client, remote string) (resolved string, old fs.FileInfo, err error) {
-	for range mostLinks {
+// resolveFile follows symbolic links in the last element of a path, until it reaches a regular file.
+// info is nil if nothing exists at the resolved path.
+func resolveFile(client *sftp.Client, remote string) (resolved string, info fs.FileInfo, err error) {
+	for range maxLinks {
 		info, err := client.Lstat(remote)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -121,18 +131,18 @@ func follow(client *sftp.Client, remote string) (resolved string, old fs.FileInf
 			return "", nil, pathError(remote, err)
 		case info.Mode().IsRegular():
 			return remote, info, nil
-		case info.Mode()&fs.ModeSymlink == 0:
+		case !isLink(info):
 			return "", nil, fmt.Errorf("%s exists and is not a regular file", remote)
 		}
-		next, err := client.ReadLink(remote)
+		target, err := client.ReadLink(remote)
 		if err != nil {
 			return "", nil, pathError(remote, err)
 		}
-		// Not path.Join: only the host knows what ".." means after a link.
-		if dir, _ := path.Split(remote); !path.IsAbs(next) {
-			next = dir + next
+		// path.Join would be wrong here, because only the host knows what ".." means after a link.
+		if dir, _ := path.Split(remote); !path.IsAbs(target) {
+			target = dir + target
 		}
-		remote = next
+		remote = target
 	}
 	return "", nil, fmt.Errorf("%s: too many symbolic links", remote)
 }

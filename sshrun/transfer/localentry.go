@@ -12,74 +12,84 @@ import (
 	"syscall"
 )
 
-// A localEntry is a file, folder or link of an upload. All hosts share it.
+// A localEntry is a local file, folder or symbolic link of an upload. All hosts share it.
 type localEntry struct {
-	path     string
-	relative string // "" for the top, else with a leading slash
+	path string
+	// relative is the path inside the uploaded folder, with a leading slash. It is "" for the source itself.
+	relative string
 	info     fs.FileInfo
-	link     string // its target
-	// parent is the index of its folder, or -1.
-	parent int
-	// names are all that a folder holds, even those that are excluded, in order.
-	names []string
-	// cached, if set, reads a small file once for all hosts.
-	cached func() ([]byte, error)
+	// linkTarget is set if the entry is copied as a symbolic link.
+	linkTarget string
+	// parentIndex is the index of the entry's parent in Upload.folders, or noParent.
+	parentIndex int
+	// childNames are the sorted names in a folder, including the excluded names.
+	childNames []string
+	// cachedContent, if set, returns the content of a small file, which is read only once for all hosts.
+	cachedContent func() ([]byte, error)
 }
 
-// size is the number of bytes to send.
+// noParent is the parentIndex of the file or folder that the user named as the source.
+const noParent = -1
+
+func (e *localEntry) hasParent() bool { return e.parentIndex != noParent }
+
+func (e *localEntry) isLink() bool { return e.linkTarget != "" }
+
+// size returns the number of bytes to send.
 func (e *localEntry) size() int64 {
-	if e.link != "" {
+	if e.isLink() {
 		return 0
 	}
 	return e.info.Size()
 }
 
-// sparse reports whether the file has holes. One whose zeros take up room may need that room, as a swap file does.
-func (e *localEntry) sparse() bool {
+// isSparse reports whether the file has holes. Only such a file gets holes on the host:
+// a file whose zeros are allocated may need the space, as a swap file does.
+func (e *localEntry) isSparse() bool {
 	stat, ok := e.info.Sys().(*syscall.Stat_t)
 	return ok && stat.Blocks*512 < stat.Size
 }
 
 // reader returns the file's content, as it was when it was listed.
 func (e *localEntry) reader() io.Reader {
-	const atOnce = 16 * packetSize
+	const bufferSize = 16 * packetSize
 	content := io.NewSectionReader(e, 0, e.size())
 	if e.size() <= packetSize {
 		return content
 	}
-	return bufio.NewReaderSize(content, int(min(e.size(), atOnce)))
+	return bufio.NewReaderSize(content, int(min(e.size(), bufferSize)))
 }
 
-// cache makes the first read of the file serve all the others.
-func (e *localEntry) cache() {
-	e.cached = sync.OnceValues(func() ([]byte, error) {
+// enableCache makes the first read of the file keep its content in memory for all later reads.
+func (e *localEntry) enableCache() {
+	e.cachedContent = sync.OnceValues(func() ([]byte, error) {
 		content := make([]byte, e.size())
-		n, err := e.readFile(content, 0)
+		n, err := e.readFromDisk(content, 0)
 		return content[:n], err
 	})
 }
 
 func (e *localEntry) ReadAt(b []byte, offset int64) (int, error) {
-	if e.cached == nil {
-		return e.readFile(b, offset)
+	if e.cachedContent == nil {
+		return e.readFromDisk(b, offset)
 	}
-	content, err := e.cached()
+	content, err := e.cachedContent()
 	if err != nil {
 		return 0, err
 	}
 	return bytes.NewReader(content).ReadAt(b, offset)
 }
 
-// readFile opens the file for each read, since thousands may be on their way at once.
-// It fails if the file has changed: every host must get the same bytes, and whole ones.
-func (e *localEntry) readFile(b []byte, offset int64) (int, error) {
+// readFromDisk opens the file again for each read, because thousands of files may be in transfer at once.
+// It fails if the file has changed since it was listed, because every host must get the same, complete content.
+func (e *localEntry) readFromDisk(b []byte, offset int64) (int, error) {
 	f, err := os.Open(e.path)
 	if err != nil {
 		return 0, localError{err}
 	}
 	defer f.Close()
 	n, err := f.ReadAt(b, offset)
-	if now, err := f.Stat(); err != nil || !e.isUnchanged(now) {
+	if current, err := f.Stat(); err != nil || !e.isUnchanged(current) {
 		return 0, localError{fmt.Errorf("%s changed during the run", e.path)}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -88,7 +98,8 @@ func (e *localEntry) readFile(b []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// isUnchanged also notices another file that has been renamed over this one, with the same size and time.
-func (e *localEntry) isUnchanged(now fs.FileInfo) bool {
-	return os.SameFile(now, e.info) && now.Size() == e.info.Size() && now.ModTime().Equal(e.info.ModTime())
+// isUnchanged reports whether the file is as it was listed.
+// It also detects another file of the same size and time that has been renamed over this one.
+func (e *localEntry) isUnchanged(current fs.FileInfo) bool {
+	return os.SameFile(current, e.info) && current.Size() == e.info.Size() && current.ModTime().Equal(e.info.ModTime())
 }

@@ -18,102 +18,115 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A replacement is a file or link on its way to its place. It is made under a temporary name, and then renamed.
+// A replacement writes one remote file or symbolic link atomically.
+// stage creates it under a temporary name, and then either commit renames it or discard removes it.
 type replacement struct {
-	*Files
+	files   *Files
+	counter *copyCounter
+
 	path string
-	// link is its target, if it is one.
-	link    string
-	content func() io.Reader
-	size    int64
-	// sparse leaves a hole where a packet would hold only zeros.
+	// linkTarget is set for a symbolic link, which has no content.
+	linkTarget string
+	content    func() io.Reader
+	size       int64
+	// sparse skips each packet that has only zeros, which leaves a hole in the file.
 	sparse bool
 	mode   fs.FileMode
-	// keepsMode is set if mode is the old file's, and underUmask if the host's umask is still to be taken from it.
-	keepsMode, underUmask bool
-	// time is zero for now.
-	time time.Time
-	// old is the regular file that it replaces, if any.
-	old   fs.FileInfo
-	tally *tally
+	// keepsOldMode is set if mode was copied from the old file.
+	keepsOldMode bool
+	// needsUmask is set if the host's umask has to be applied to mode.
+	needsUmask bool
+	// modTime is the modification time to set. If it is zero, the file gets the current time.
+	modTime time.Time
+	// old is the regular file that is being replaced, if any.
+	old fs.FileInfo
 
-	// temporary is "" unless that file exists.
-	temporary string
-	// losses say what the old file has and the new one will not.
-	losses []string
-	// aclIsSafe is set once it is known that the old file has no ACL, or that the new one has it too.
+	// tempPath is set while the temporary file exists.
+	tempPath string
+	// warnings describe what the old file has and the new file will lack, such as hard links.
+	warnings []string
+	// aclIsSafe is set once it is known that the old file has no ACL, or that its ACL has been copied.
 	aclIsSafe bool
 }
 
-// temporaryPrefix tells this process's temporary files from those that an earlier one left behind.
-var temporaryPrefix = ".roster-" + rand.Text()[:6]
+// tempPrefix distinguishes this process's temporary files from any that an earlier process left behind.
+var tempPrefix = ".roster-" + rand.Text()[:6]
 
-// temporaryName does not grow with the real one, which may already be as long as a name can be.
-func temporaryName() string { return temporaryPrefix + rand.Text()[:12] + ".tmp" }
+// newTempName returns a name for a temporary file. It does not include the real name,
+// which may already be as long as the file system allows.
+func newTempName() string { return tempPrefix + rand.Text()[:12] + ".tmp" }
 
-// stage makes the temporary file or link, beside the real one.
-func (r *replacement) stage(ctx context.Context, client *sftp.Client) (err error) {
+// stage creates the temporary file or link, in the same folder as r.path.
+func (r *replacement) stage(ctx context.Context, client *sftp.Client) error {
 	dir, _ := path.Split(r.path)
-	temporary := dir + temporaryName()
-	if r.link != "" {
-		err = client.Symlink(r.link, temporary)
-		if err == nil {
-			r.temporary = temporary
+	tempPath := dir + newTempName()
+	if r.linkTarget != "" {
+		if err := client.Symlink(r.linkTarget, tempPath); err != nil {
+			return pathError(r.path, err)
 		}
-		return pathError(r.path, err)
+		r.tempPath = tempPath
+		return nil
 	}
 	var file *sftp.File
-	err = r.withHandle(ctx, func() (err error) {
-		file, err = client.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	create := func() (err error) {
+		file, err = client.OpenFile(tempPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 		return err
-	}, func() error {
-		r.temporary = temporary
-		if err := r.fill(ctx, file); err != nil || r.time.IsZero() {
+	}
+	fillAndClose := func() error {
+		r.tempPath = tempPath
+		if err := r.fill(ctx, file); err != nil || r.modTime.IsZero() {
 			return cmp.Or(err, file.Close())
 		}
-		return together(file.Close, func() error { return client.Chtimes(temporary, r.time, r.time) })
-	})
+		return concurrently(file.Close, func() error { return client.Chtimes(tempPath, r.modTime, r.modTime) })
+	}
+	err := r.files.withHandle(ctx, create, fillAndClose)
 	if file == nil && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: the folder does not exist", r.path)
 	}
 	return pathError(r.path, err)
 }
 
-// fill gives the file its owner, content and mode.
+// fill gives the temporary file its owner, content and mode.
 func (r *replacement) fill(ctx context.Context, file *sftp.File) error {
-	send := func() error { return r.send(ctx, file) }
-	if r.underUmask && r.mode&0o044 == 0o044 {
-		// The server's own mode shows it to nobody else, so the content need not wait for the umask.
-		return together(send, func() error { return r.applyUmask(file) })
+	send := func() error { return r.sendContent(ctx, file) }
+	readableByAll := r.mode&0o044 == 0o044
+	if r.needsUmask && readableByAll {
+		// The server's default mode lets nobody read the file who could not read it with its final mode.
+		// So the content can be sent while the mode is being set.
+		return concurrently(send, func() error { return r.applyUmask(file) })
 	}
-	if err := r.restrict(file); err != nil {
+	if err := r.restrictAccess(file); err != nil {
 		return err
 	}
 	chmod := func() error { return file.Chmod(r.mode) }
 	if r.mode == r.mode.Perm() {
-		return together(send, chmod)
+		return concurrently(send, chmod)
 	}
-	if err := send(); err != nil { // first, because a write clears the set-id bits
+	// A write clears the setuid and setgid bits, so they must be set after the content has been sent.
+	if err := send(); err != nil {
 		return err
 	}
 	return chmod()
 }
 
-// restrict keeps those who may not read the finished file from reading it while it is written.
-func (r *replacement) restrict(file *sftp.File) error {
-	private := func() error { return file.Chmod(0o600) }
+// restrictAccess stops users who may not read the finished file from reading it while it is being written.
+func (r *replacement) restrictAccess(file *sftp.File) error {
+	makePrivate := func() error { return file.Chmod(0o600) }
+	ownerOnly := r.mode&0o077 == 0
+	worldReadable := r.mode&0o004 != 0
 	switch {
 	case r.old != nil:
-		return together(private, func() error { return keepOwner(file, r.old) })
-	case r.underUmask && r.mode&0o077 != 0:
+		return concurrently(makePrivate, func() error { return keepOwner(file, r.old) })
+	case r.needsUmask && !ownerOnly:
 		return r.applyUmask(file)
-	case r.mode&0o004 == 0:
-		return private()
+	case !worldReadable:
+		return makePrivate()
 	}
 	return nil
 }
 
-// applyUmask gives a new file its mode, less the host's umask. The server has just made it as 0666 under that umask.
+// applyUmask applies the host's umask to r.mode, and gives a new file the result. SFTP cannot ask for the umask,
+// so it is inferred from the file, which the server has just created with 0666 minus the umask.
 func (r *replacement) applyUmask(file *sftp.File) error {
 	info, err := file.Stat()
 	if err != nil {
@@ -128,18 +141,20 @@ func (r *replacement) applyUmask(file *sftp.File) error {
 	return file.Chmod(r.mode)
 }
 
-// checkGroupGainsNothing refuses to keep a mode that may come from an ACL which is lost.
-// The group's bits of such a mode are the ACL's mask, and would become the group's own rights.
+// checkGroupGainsNothing refuses to keep the old file's mode if that file may have an ACL that was not copied.
+// In a file with an ACL, the group bits are the ACL's mask. Without the ACL, they would grant access to the group.
 func (r *replacement) checkGroupGainsNothing() error {
 	group := r.mode >> 3 & 0o7
 	others := r.mode & 0o7
-	if !r.keepsMode || r.aclIsSafe || group&^others == 0 {
+	groupExceedsOthers := group&^others != 0
+	if !r.keepsOldMode || r.aclIsSafe || !groupExceedsOthers {
 		return nil
 	}
 	return fmt.Errorf("%s may have an ACL that cannot be kept on this host, and its group would then gain access; "+
 		"to replace it anyway, give its mode, which is %s", r.path, octal(r.mode))
 }
 
+// keepOwner gives file the owner and group of the old file.
 func keepOwner(file *sftp.File, old fs.FileInfo) error {
 	info, err := file.Stat()
 	if err != nil {
@@ -157,36 +172,36 @@ func keepOwner(file *sftp.File, old fs.FileInfo) error {
 }
 
 var (
-	packets = sync.Pool{New: func() any { return new([packetSize]byte) }}
-	zeros   [packetSize]byte
+	packetPool = sync.Pool{New: func() any { return new([packetSize]byte) }}
+	zeroPacket [packetSize]byte
 )
 
-// send writes the content, with many packets on their way at once.
-func (r *replacement) send(ctx context.Context, file *sftp.File) error {
+// sendContent writes the content to file, with many packets in flight at once.
+func (r *replacement) sendContent(ctx context.Context, file *sftp.File) error {
 	content := r.content()
 	if r.size <= packetSize {
 		packet := make([]byte, r.size)
-		if err := r.read(ctx, content, packet); err != nil || r.size == 0 {
+		if err := r.readPacket(ctx, content, packet); err != nil || r.size == 0 {
 			return err
 		}
 		_, err := file.WriteAt(packet, 0)
 		return err
 	}
 	writes, ctx := errgroup.WithContext(ctx)
-	writes.SetLimit(packetsAtOnce)
+	writes.SetLimit(maxPacketsInFlight)
 	for offset := int64(0); offset < r.size; offset += packetSize {
-		buffer := packets.Get().(*[packetSize]byte)
+		buffer := packetPool.Get().(*[packetSize]byte)
 		packet := buffer[:min(packetSize, r.size-offset)]
-		if err := r.read(ctx, content, packet); err != nil {
+		if err := r.readPacket(ctx, content, packet); err != nil {
 			return cmp.Or(writes.Wait(), err)
 		}
-		// The last packet is always sent, since it sets the size.
-		if r.sparse && offset+packetSize < r.size && bytes.Equal(packet, zeros[:]) {
-			packets.Put(buffer)
+		isLast := offset+packetSize >= r.size // the last packet is always sent, because it sets the file's size
+		if r.sparse && !isLast && bytes.Equal(packet, zeroPacket[:]) {
+			packetPool.Put(buffer)
 			continue
 		}
 		writes.Go(func() error {
-			defer packets.Put(buffer)
+			defer packetPool.Put(buffer)
 			_, err := file.WriteAt(packet, offset)
 			return err
 		})
@@ -194,35 +209,39 @@ func (r *replacement) send(ctx context.Context, file *sftp.File) error {
 	return writes.Wait()
 }
 
-func (r *replacement) read(ctx context.Context, content io.Reader, packet []byte) error {
+// readPacket fills packet from content, and reports the progress.
+func (r *replacement) readPacket(ctx context.Context, content io.Reader, packet []byte) error {
 	_, err := io.ReadFull(content, packet)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("the local file shrank while it was being copied")
 	}
-	if err == nil {
-		_, err = meter{ctx, r.Progress}.Write(packet)
+	if err != nil {
+		return err
 	}
+	_, err = progressWriter{ctx, r.files.Progress}.Write(packet)
 	return err
 }
 
-func (r *replacement) rename(client *sftp.Client) error {
+// commit renames the temporary file to r.path, and reports the warnings as notes.
+func (r *replacement) commit(client *sftp.Client) error {
 	rename := client.Rename
 	if _, ok := client.HasExtension("posix-rename@openssh.com"); ok {
 		rename = client.PosixRename
 	}
-	if err := rename(r.temporary, r.path); err != nil {
+	if err := rename(r.tempPath, r.path); err != nil {
 		return pathError(r.path, err)
 	}
-	r.temporary = ""
-	r.tally.arrived(r.size)
-	for _, loss := range r.losses {
-		r.conn.Note("%s: %s", r.path, loss)
+	r.tempPath = ""
+	r.counter.addFile(r.size)
+	for _, warning := range r.warnings {
+		r.files.conn.Note("%s: %s", r.path, warning)
 	}
 	return nil
 }
 
+// discard removes the temporary file. It does nothing after commit.
 func (r *replacement) discard(client *sftp.Client) {
-	if r.temporary != "" {
-		_ = client.Remove(r.temporary) // the copy has already failed
+	if r.tempPath != "" {
+		_ = client.Remove(r.tempPath) // the copy has already failed
 	}
 }

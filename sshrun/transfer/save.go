@@ -11,140 +11,165 @@ import (
 	"slices"
 )
 
-func (p *place) localPath() string { return "." + p.relative }
+// localPath returns where a download saves p, relative to the local folder.
+func (p *remotePath) localPath() string { return "." + p.relative }
 
-// makeFolders makes the local folders, and opens those that an earlier sync left read-only.
-func (d *download) makeFolders(tops, folders []*place) error {
-	for _, p := range tops {
+// makeFolders creates the local folders of a download.
+func (d *downloader) makeFolders(sources, folders []*remotePath) error {
+	for _, p := range sources {
 		if err := d.root.MkdirAll(path.Dir(p.localPath()), 0o777); err != nil {
 			return err
 		}
 	}
 	for _, p := range folders {
-		var err error
-		switch old, _ := d.root.Lstat(p.localPath()); { // making it shows any error
-		case old == nil || !d.Sync && !isLink(old):
-		case !old.IsDir():
-			err = d.root.Remove(p.localPath())
-		case old.Mode()&ownerRights != ownerRights:
-			err = d.root.Chmod(p.localPath(), old.Mode()|ownerRights)
-		}
-		if err := cmp.Or(err, d.root.MkdirAll(p.localPath(), p.old.Mode().Perm()|ownerRights)); err != nil {
+		prepareErr := d.prepareForFolder(p.localPath())
+		mkdirErr := d.root.MkdirAll(p.localPath(), p.info.Mode().Perm()|ownerRWX)
+		if err := cmp.Or(prepareErr, mkdirErr); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *download) finishFolders(folders []*place) error {
-	if !d.Sync {
+// prepareForFolder removes a link that is in the way of a local folder. In a sync it also removes a file,
+// and makes a folder writable if an earlier sync left it read-only.
+func (d *downloader) prepareForFolder(localPath string) error {
+	existing, _ := d.root.Lstat(localPath) // creating the folder will report any error
+	switch {
+	case existing == nil, !d.options.Sync && !isLink(existing):
+		return nil
+	case !existing.IsDir():
+		return d.root.Remove(localPath)
+	case !ownerHasFullAccess(existing):
+		return d.root.Chmod(localPath, existing.Mode()|ownerRWX)
+	}
+	return nil
+}
+
+// finishFolders gives the local folders of a sync their modification times and modes, deepest first.
+func (d *downloader) finishFolders(folders []*remotePath) error {
+	if !d.options.Sync {
 		return nil
 	}
 	for _, p := range slices.Backward(folders) {
-		if err := d.root.Chtimes(p.localPath(), p.old.ModTime(), p.old.ModTime()); err != nil {
+		if err := d.root.Chtimes(p.localPath(), p.info.ModTime(), p.info.ModTime()); err != nil {
 			return err
 		}
 		if p.relative == "" { // the local folder itself stays private
 			continue
 		}
-		if err := d.root.Chmod(p.localPath(), p.old.Mode().Perm()); err != nil {
+		if err := d.root.Chmod(p.localPath(), p.info.Mode().Perm()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// copy brings one file or link here.
-func (d *download) copy(ctx context.Context, p *place) error {
-	if !p.old.Mode().IsRegular() {
+// copyLeaf downloads one file or link. A sync skips a file whose size and modification time already match.
+func (d *downloader) copyLeaf(ctx context.Context, p *remotePath) error {
+	if !p.info.Mode().IsRegular() {
 		return d.copyLink(p)
 	}
-	if d.Sync {
-		if old, _ := d.root.Lstat(p.localPath()); old != nil && old.Mode().IsRegular() && old.Size() == p.old.Size() && sameTime(old, p.old) {
-			if old.Mode()&ModeBits == d.modeOf(p) {
+	if d.options.Sync {
+		existing, _ := d.root.Lstat(p.localPath())
+		isFile := existing != nil && existing.Mode().IsRegular()
+		if isFile && existing.Size() == p.info.Size() && sameModTime(existing, p.info) {
+			if existing.Mode()&ModeBits == d.wantedMode(p) {
 				return nil
 			}
-			return d.root.Chmod(p.localPath(), d.modeOf(p))
+			return d.root.Chmod(p.localPath(), d.wantedMode(p))
 		}
 	}
-	return pathError(p.path, d.fetch(ctx, d.sftp, p.path, p.old.Size(), func(copyTo copier) error { return d.save(ctx, p, copyTo) }))
+	save := func(copyTo copyFunc) error { return d.saveFile(ctx, p, copyTo) }
+	return pathError(p.path, d.files.fetch(ctx, d.client, p.path, p.info.Size(), save))
 }
 
-// modeOf leaves out the set-id bits of a remote file, which would give its host this user's rights.
-func (d *download) modeOf(p *place) fs.FileMode { return *cmp.Or(d.Mode, new(p.old.Mode().Perm())) }
+// wantedMode returns the mode for the local copy of a file. It drops the remote file's setuid and setgid bits,
+// which would let a program from the host run with the local user's rights.
+func (d *downloader) wantedMode(p *remotePath) fs.FileMode {
+	if d.options.Mode != nil {
+		return *d.options.Mode
+	}
+	return p.info.Mode().Perm()
+}
 
-func (d *download) copyLink(p *place) error {
-	target, err := d.sftp.ReadLink(p.path)
+func (d *downloader) copyLink(p *remotePath) error {
+	target, err := d.client.ReadLink(p.path)
 	if err != nil {
 		return pathError(p.path, err)
 	}
-	if old, _ := d.root.Readlink(p.localPath()); old == target { // any error is a difference
+	if existing, _ := d.root.Readlink(p.localPath()); existing == target { // after any error, the link is replaced
 		return nil
 	}
-	temporary := path.Join(path.Dir(p.localPath()), temporaryName())
-	if err := d.root.Symlink(target, temporary); err != nil {
+	tempPath := path.Join(path.Dir(p.localPath()), newTempName())
+	if err := d.root.Symlink(target, tempPath); err != nil {
 		return err
 	}
-	return d.putInPlace(temporary, p, 0, nil)
+	return d.commit(tempPath, p, 0)
 }
 
-func (d *download) save(ctx context.Context, p *place, copyTo copier) error {
-	temporary := path.Join(path.Dir(p.localPath()), temporaryName())
-	file, err := d.root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, d.modeOf(p).Perm()) // under the umask
+func (d *downloader) saveFile(ctx context.Context, p *remotePath, copyTo copyFunc) error {
+	tempPath := path.Join(path.Dir(p.localPath()), newTempName())
+	mode := d.wantedMode(p)
+	file, err := d.root.OpenFile(tempPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode.Perm()) // the umask applies
 	if err != nil {
 		return localError{err}
 	}
-	to := &sparseFile{file: file}
-	if err := copyTo(io.MultiWriter(to, meter{ctx, d.Progress})); err != nil {
+	to := &sparseWriter{file: file}
+	if err := copyTo(io.MultiWriter(to, progressWriter{ctx, d.files.Progress})); err != nil {
 		_ = file.Close()
-		_ = d.root.Remove(temporary)
+		_ = d.root.Remove(tempPath)
 		return err
 	}
 	err = to.finish()
-	if d.Mode != nil || d.Sync {
-		err = cmp.Or(err, file.Chmod(d.modeOf(p)))
+	if d.options.Mode != nil || d.options.Sync {
+		err = cmp.Or(err, file.Chmod(mode))
 	}
-	if d.Sync {
-		err = cmp.Or(err, d.root.Chtimes(temporary, p.old.ModTime(), p.old.ModTime()))
+	if d.options.Sync {
+		err = cmp.Or(err, d.root.Chtimes(tempPath, p.info.ModTime(), p.info.ModTime()))
 	}
-	return d.putInPlace(temporary, p, to.size, cmp.Or(err, file.Sync(), file.Close()))
-}
-
-// putInPlace renames a temporary file, or removes it if there is an error so far.
-func (d *download) putInPlace(temporary string, p *place, size int64, err error) error {
-	if err == nil {
-		err = d.root.Rename(temporary, p.localPath())
-	}
-	if err != nil {
-		_ = d.root.Remove(temporary)
+	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		_ = d.root.Remove(tempPath)
 		return localError{err}
 	}
-	d.tally.arrived(size)
+	return d.commit(tempPath, p, to.size)
+}
+
+// commit renames a finished temporary file to the local path of p. If the rename fails, it removes the file.
+func (d *downloader) commit(tempPath string, p *remotePath, size int64) error {
+	if err := d.root.Rename(tempPath, p.localPath()); err != nil {
+		_ = d.root.Remove(tempPath)
+		return localError{err}
+	}
+	d.counter.addFile(size)
 	return nil
 }
 
-// A sparseFile leaves a hole for each packet of zeros. SFTP does not tell where the original has them.
-type sparseFile struct {
-	file          *os.File
-	size, written int64
+// A sparseWriter leaves a hole in its file for each packet of zeros. SFTP does not say where the original has holes.
+type sparseWriter struct {
+	file *os.File
+	// size is the number of bytes received. sizeOnDisk is smaller while the file ends with a hole.
+	size       int64
+	sizeOnDisk int64
 }
 
-func (s *sparseFile) Write(b []byte) (int, error) {
+func (w *sparseWriter) Write(b []byte) (int, error) {
 	for packet := range slices.Chunk(b, packetSize) {
-		if !bytes.Equal(packet, zeros[:]) {
-			if _, err := s.file.WriteAt(packet, s.size); err != nil {
+		if !bytes.Equal(packet, zeroPacket[:]) {
+			if _, err := w.file.WriteAt(packet, w.size); err != nil {
 				return 0, localError{err}
 			}
-			s.written = s.size + int64(len(packet))
+			w.sizeOnDisk = w.size + int64(len(packet))
 		}
-		s.size += int64(len(packet))
+		w.size += int64(len(packet))
 	}
 	return len(b), nil
 }
 
-func (s *sparseFile) finish() error {
-	if s.written == s.size {
+// finish extends the file to its full size, if it ends with a hole.
+func (w *sparseWriter) finish() error {
+	if w.sizeOnDisk == w.size {
 		return nil
 	}
-	return s.file.Truncate(s.size)
+	return w.file.Truncate(w.size)
 }

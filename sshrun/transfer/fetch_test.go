@@ -18,7 +18,9 @@ type growingLog struct {
 	mu      sync.Mutex
 	content []byte
 	// size is how much of content has been written so far.
-	size, growth int
+	size int
+	// growth is how many bytes each append adds. A negative value truncates the log.
+	growth int
 }
 
 func (l *growingLog) ReadAt(b []byte, offset int64) (int, error) {
@@ -42,11 +44,11 @@ func (l *growingLog) ListAt(list []fs.FileInfo, _ int64) (n int, err error) {
 	return 1, err
 }
 
-func copyOf(t *testing.T, log *growingLog) ([]byte, error) {
-	near, far := net.Pipe()
-	defer near.Close()
-	go func() { _ = sftp.NewRequestServer(far, sftp.Handlers{FileGet: log, FileList: log}).Serve() }()
-	client, err := sftp.NewClientPipe(near, near, sftp.MaxPacket(packetSize))
+func copyLog(t *testing.T, log *growingLog) ([]byte, error) {
+	clientEnd, serverEnd := net.Pipe()
+	defer clientEnd.Close()
+	go func() { _ = sftp.NewRequestServer(serverEnd, sftp.Handlers{FileGet: log, FileList: log}).Serve() }()
+	client, err := sftp.NewClientPipe(clientEnd, clientEnd, sftp.MaxPacket(packetSize))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,17 +67,19 @@ func TestTheCopyOfAGrowingLogIsAPrefixOfIt(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	for _, size := range []int{0, 100, packetSize, 3*packetSize + 100, 1 << 20} {
 		for _, growth := range []int{0, 10, 5 * packetSize} {
-			got, err := copyOf(t, &growingLog{content: content, size: size, growth: growth})
-			if err != nil || len(got) < size || !bytes.HasPrefix(content, got) {
-				t.Errorf("from %d bytes, growing by %d: got %d bytes, a prefix: %t, %v", size, growth, len(got), bytes.HasPrefix(content, got), err)
+			got, err := copyLog(t, &growingLog{content: content, size: size, growth: growth})
+			isPrefix := bytes.HasPrefix(content, got)
+			if err != nil || len(got) < size || !isPrefix {
+				t.Errorf("from %d bytes, growing by %d: got %d bytes, a prefix: %t, %v",
+					size, growth, len(got), isPrefix, err)
 			}
 		}
 	}
 }
 
-func TestALogThatIsCutShortInMidCopyIsAnError(t *testing.T) {
+func TestALogThatIsTruncatedDuringTheCopyIsAnError(t *testing.T) {
 	t.Parallel()
-	if _, err := copyOf(t, &growingLog{content: make([]byte, 1000), size: 1000, growth: -1000}); err == nil {
-		t.Error("the copy passed for a whole one")
+	if _, err := copyLog(t, &growingLog{content: make([]byte, 1000), size: 1000, growth: -1000}); err == nil {
+		t.Error("the incomplete copy was reported as a success")
 	}
 }

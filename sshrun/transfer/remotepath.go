@@ -1,0 +1,86 @@
+package transfer
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+)
+
+// A remotePath is a path on the host, together with what is there and, in an upload, what should be there.
+type remotePath struct {
+	path string
+	// relative is the path inside the copy, with a leading slash. It is "" for the top of the copy.
+	relative string
+	// info describes what was at the path before the copy. It is nil if nothing was there.
+	info fs.FileInfo
+	// local is the entry to upload to the path. It is nil if the path is not part of an upload.
+	local  *localEntry
+	parent *remotePath
+	need   need
+	// modified is set on a folder just before its contents change, since that also changes its modification time.
+	modified bool
+}
+
+// A need is what an upload has to do at a remotePath.
+type need int
+
+const (
+	needsNothing need = iota
+	needsChmod
+	needsUpload
+	// needsFolderDeleted is for a file or link that cannot be put in place until a remote folder has been deleted.
+	needsFolderDeleted
+)
+
+func (p *remotePath) exists() bool { return p.info != nil }
+
+func (p *remotePath) isFolder() bool { return p.exists() && p.info.IsDir() }
+
+// isBlocked reports whether a remote folder is in the way of a file or link.
+func (p *remotePath) isBlocked() bool { return p.need == needsFolderDeleted }
+
+// mode returns the ModeBits of a path that exists.
+func (p *remotePath) mode() fs.FileMode { return p.info.Mode() & ModeBits }
+
+func (p *remotePath) depth() int { return strings.Count(p.relative, "/") }
+
+// nilIfMissing wraps a call to Stat or Lstat, and turns fs.ErrNotExist into a nil FileInfo with no error.
+func nilIfMissing(info fs.FileInfo, err error) (fs.FileInfo, error) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return info, err
+}
+
+// groupByDepth groups paths by their depth, shallowest first.
+func groupByDepth(paths []*remotePath) (levels [][]*remotePath) {
+	for _, p := range paths {
+		for len(levels) <= p.depth() {
+			levels = append(levels, nil)
+		}
+		levels[p.depth()] = append(levels[p.depth()], p)
+	}
+	return levels
+}
+
+// filter returns a new slice of the paths that pass a test.
+func filter(paths []*remotePath, test func(*remotePath) bool) (passed []*remotePath) {
+	for _, p := range paths {
+		if test(p) {
+			passed = append(passed, p)
+		}
+	}
+	return passed
+}
+
+// partition is like filter, but also returns the paths that fail the test.
+func partition(paths []*remotePath, test func(*remotePath) bool) (passed, failed []*remotePath) {
+	for _, p := range paths {
+		if test(p) {
+			passed = append(passed, p)
+		} else {
+			failed = append(failed, p)
+		}
+	}
+	return passed, failed
+}
