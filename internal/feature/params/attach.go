@@ -8,14 +8,13 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/feature/classifier"
 	"github.com/cloudroster/roster/roster"
 )
 
-// Attach returns hosts with their Vars merged from every parameter source that needs no login.
-// It leaves out, with a warning, the vars that only a login could settle.
+// Attach returns the hosts with their Vars merged from every parameter source that needs no login.
+// It leaves out, with a warning, any var whose value depends on a fact that must be read from the host.
 func Attach(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*roster.Host, error) {
 	store, err := New(c)
 	if err != nil {
@@ -32,7 +31,7 @@ func Attach(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*ros
 		if answers != nil {
 			facts.Answer = *answers[i]
 		}
-		vars, unknown, err := store.knownVars(facts)
+		vars, unknown, err := store.varsWithoutLogin(facts)
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +47,7 @@ func Attach(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*ros
 	return merged, nil
 }
 
-// classify returns nil unless the classifier is a source.
+// classify runs the classifier for each host. It returns nil if the classifier is not a parameter source.
 func (s *Store) classify(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*classifier.Answer, error) {
 	if !s.usesClassifier {
 		return nil, nil
@@ -60,12 +59,13 @@ func (s *Store) classify(ctx context.Context, c *config.Config, hosts []*roster.
 	return program.ClassifyAll(ctx, hosts)
 }
 
-// knownVars is like Vars for a host that nobody has logged in to. It leaves out each top-level var
-// that a source such as os_family could override, because the default might be wrong for that host.
-func (s *Store) knownVars(f Facts) (vars *tree.Node, unknown []string, _ error) {
+// varsWithoutLogin is like Vars for a host whose own facts have not been read. It leaves out each top-level var
+// that a source such as os_family could override, because the default might be wrong for this host.
+// unknown holds the keys that were left out.
+func (s *Store) varsWithoutLogin(f Facts) (vars *tree.Node, unknown []string, _ error) {
 	for _, source := range s.allSources() {
 		if s.needsLogin(source, unknown) {
-			keys, err := s.keysOf(source)
+			keys, err := s.keysSetBy(source)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -77,7 +77,7 @@ func (s *Store) knownVars(f Facts) (vars *tree.Node, unknown []string, _ error) 
 			return nil, nil, err
 		}
 		for _, l := range layers {
-			vars = l.over(vars)
+			vars = l.mergeOnto(vars)
 			unknown = slices.DeleteFunc(unknown, l.replaces)
 		}
 	}
@@ -85,30 +85,28 @@ func (s *Store) knownVars(f Facts) (vars *tree.Node, unknown []string, _ error) 
 		return vars, nil, nil
 	}
 	unknown = slices.DeleteFunc(unknown, func(key string) bool { return vars.Get(key) == nil })
+	isUnknown := func(d *tree.Node) bool { return slices.Contains(unknown, d.Key) }
 	known := *vars
-	known.Items = slices.DeleteFunc(
-		slices.Clone(vars.Items),
-		func(d *tree.Node) bool { return slices.Contains(unknown, d.Key) },
-	)
+	known.Items = slices.DeleteFunc(slices.Clone(vars.Items), isUnknown)
 	return &known, unknown, nil
 }
 
 // needsLogin reports whether a source is a fact that is read from the host, or is part of one of the unknown vars.
 func (s *Store) needsLogin(source string, unknown []string) bool {
 	if path, isVar := strings.CutPrefix(source, varsPrefix); isVar {
-		top, _, _ := strings.Cut(path, ".")
-		return slices.Contains(unknown, top) || slices.Contains(unknown, path)
+		firstKey, _, _ := strings.Cut(path, ".")
+		return slices.Contains(unknown, firstKey) || slices.Contains(unknown, path)
 	}
 	return slices.Contains(s.hostFacts, source)
 }
 
-// keysOf returns the top-level vars that a source sets for any of its values.
-func (s *Store) keysOf(source string) ([]string, error) {
+// keysSetBy returns the top-level vars that any layer of a source sets.
+func (s *Store) keysSetBy(source string) ([]string, error) {
 	if s.dir == "" {
 		return nil, nil
 	}
 	return s.sourceKeys.Get(source, func() (keys []string, _ error) {
-		layers, err := s.everyLayer(filepath.Join(s.dir, "parameters", source))
+		layers, err := s.allLayers(filepath.Join(s.dir, "parameters", source))
 		for _, l := range layers {
 			if l.values == nil {
 				continue

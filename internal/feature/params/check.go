@@ -9,31 +9,39 @@ import (
 	"strings"
 )
 
-// EachFile calls visit for each file beneath a folder of the config that has one
-// of the extensions, and returns their errors.
+// EachFile calls visit for each file that is under a folder of the config and has one of the extensions.
+// It returns the number of files, and all the errors. A missing folder is not an error.
 func (s *Store) EachFile(folder string, extensions []string, visit func(path string) error) (files int, errs []error) {
-	err := fs.WalkDir(os.DirFS(filepath.Join(s.dir, folder)), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && slices.Contains(extensions, filepath.Ext(name)) {
-			files, errs = files+1, append(errs, visit(filepath.Join(s.dir, folder, name)))
+	root := filepath.Join(s.dir, folder)
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !slices.Contains(extensions, filepath.Ext(name)) {
+			return err
 		}
-		return err
+		files++
+		if err := visit(filepath.Join(root, name)); err != nil {
+			errs = append(errs, err)
+		}
+		return nil
 	})
-	if !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		errs = append(errs, err)
 	}
-	return files, slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	return files, errs
 }
 
-// CheckLayers reads every file of parameters, whichever hosts it is for.
+// CheckLayers parses every file in parameters/, whichever hosts it applies to.
+// It returns the number of files, and their errors.
 func (s *Store) CheckLayers() (files int, _ []error) {
-	return s.EachFile("parameters", []string{".yaml", ".yml", ".json"}, func(path string) error {
-		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-		_, err := s.findFile(filepath.Dir(path), name)
+	return s.EachFile("parameters", layerExtensions, func(path string) error {
+		dir := filepath.Dir(path)
+		name := trimExtension(filepath.Base(path))
+		_, err := s.findLayerFile(dir, name) // this fails if the name exists with two extensions
 		if err != nil {
 			return err
 		}
-		if filepath.Dir(path) == filepath.Join(s.dir, "parameters") && name != "defaults" {
-			_, err = readEntries(path)
+		isSourceFile := dir == filepath.Join(s.dir, "parameters") && name != "defaults"
+		if isSourceFile {
+			_, err = readSourceFile(path)
 		} else {
 			_, err = readLayer(path)
 		}
@@ -41,12 +49,14 @@ func (s *Store) CheckLayers() (files int, _ []error) {
 	})
 }
 
-// HasSource reports whether any folder in files/ has a source.
+func trimExtension(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+
+// HasSource reports whether a step's source exists in any of the folders in files/.
 func (s *Store) HasSource(source string) bool {
 	root := filepath.Join(s.dir, "files")
-	choices, _ := s.folders.Names(root) // a folder that cannot be read has none
-	return slices.ContainsFunc(choices, func(choice string) bool {
-		_, err := os.Stat(filepath.Join(root, choice, source))
+	folders, _ := s.folders.Names(root) // if files/ cannot be read, no source exists
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		_, err := os.Stat(filepath.Join(root, folder, source))
 		return err == nil
 	})
 }

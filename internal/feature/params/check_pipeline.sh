@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the script $1, and fails if that prints an error and no output.
+# Runs the script $1, and fails if the script prints an error and no output.
 # "missing-program | cut -f2" exits with 0, and many hosts' sh has no pipefail option.
 exec 3>&1
 errors=$(

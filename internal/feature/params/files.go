@@ -8,47 +8,46 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-// A File is what a step's source comes to on one host.
+// A File is a local file that a step's source resolves to for one host.
 type File struct {
-	// Relative is "" for a source that is a file, and else the path inside the source folder.
+	// Relative is the path inside the source folder, or "" if the source is a single file.
 	Relative string
 	Path     string
-	// Tried lists the places looked at, from the config folder. The last is the one used.
+	// Tried lists the paths that were tried, relative to the config folder. The last one is the file that was found.
 	Tried []string
 }
 
-// Files looks up a source under files/: the file, or each file of the folder.
+// Files looks up a step's source in the folders under files/ that files_switch selects for a host, and then
+// in files/default. It returns the file or, if the source is a folder, each file in the folder.
 func (s *Store) Files(source string, f Facts, vars *tree.Node) ([]File, error) {
-	folders, err := s.fileChoices()
+	existing, err := s.fileFolders()
 	if err != nil {
 		return nil, err
 	}
-	var choices []string
+	var searchPath []string
 	for _, name := range s.filesSwitch {
-		values, err := f.values(name, vars)
+		values, err := f.valuesOf(name, vars)
 		if err != nil {
 			return nil, err
 		}
-		ids := f.idsAmong(name, folders)
-		slices.Reverse(ids) // here the first one wins
-		choices = slices.Concat(choices, ids, values)
+		ids := f.instanceIDsIn(existing, name)
+		slices.Reverse(ids) // the first match wins, so the most specific must come first
+		searchPath = slices.Concat(searchPath, ids, values)
 	}
-	// All facts share these folders, and a tag could spell the id of another instance.
-	choices = slices.DeleteFunc(choices, f.Host.IsAnothersID)
-	files, err := s.lookUp(append(choices, "default"), path.Clean(source), "")
+	// All facts share the folders in files/. A host must not get another instance's files by putting its id in a tag.
+	searchPath = slices.DeleteFunc(searchPath, f.Host.IsAnothersID)
+	files, err := s.findFiles(append(searchPath, "default"), path.Clean(source), "")
 	if err == nil && len(files) == 0 {
 		return nil, fmt.Errorf("the source %s is a folder with no file in it", source)
 	}
 	return files, err
 }
 
-// readFileChoices returns the names of the folders in files/.
-func (s *Store) readFileChoices() (*target.Words, error) {
+func (s *Store) readFileFolders() (*target.Words, error) {
 	words := new(target.Words)
 	names, err := s.folders.Names(filepath.Join(s.dir, "files"))
 	for _, name := range names {
@@ -57,16 +56,21 @@ func (s *Store) readFileChoices() (*target.Words, error) {
 	return words, err
 }
 
-func (s *Store) lookUp(choices []string, source, relative string) ([]File, error) {
-	name := path.Join(source, relative)
-	if strings.Count(relative, "/") > 100 {
+// findFiles looks for source/relative in each folder of searchPath. If the first match is a file, it returns the file.
+// If the first match is a folder, it merges the listings of all the matching folders, and looks up each child.
+func (s *Store) findFiles(searchPath []string, source, relative string) ([]File, error) {
+	const maxDepth = 100
+	if strings.Count(relative, "/") > maxDepth {
 		return nil, fmt.Errorf("%s is past the limit of 100 levels", source)
 	}
+	name := path.Join(source, relative)
 	var tried []string
-	var children map[string]bool
-	for _, choice := range choices {
-		tried = append(tried, "files/"+choice+"/"+name)
-		found, isDir, err := s.folders.Find(filepath.Join(s.dir, "files"), append([]string{choice}, strings.Split(name, "/")...)...)
+	foundFolder := false
+	children := map[string]bool{}
+	for _, folder := range searchPath {
+		tried = append(tried, "files/"+folder+"/"+name)
+		elements := append([]string{folder}, strings.Split(name, "/")...)
+		found, isDir, err := s.folders.Find(filepath.Join(s.dir, "files"), elements...)
 		switch {
 		case err != nil:
 			return nil, err
@@ -75,24 +79,22 @@ func (s *Store) lookUp(choices []string, source, relative string) ([]File, error
 			if err != nil {
 				return nil, err
 			}
-			if children == nil {
-				children = map[string]bool{}
-			}
+			foundFolder = true
 			maps.Copy(children, entries)
-		case found != "" && children == nil:
-			return []File{{relative, found, tried}}, nil
+		case found != "" && !foundFolder:
+			return []File{{Relative: relative, Path: found, Tried: tried}}, nil
 		}
 	}
-	if children == nil {
+	if !foundFolder {
 		return nil, fmt.Errorf("there is no source %s; tried %s", name, strings.Join(tried, ", "))
 	}
 	var files []File
 	for _, child := range slices.Sorted(maps.Keys(children)) {
-		more, err := s.lookUp(choices, source, path.Join(relative, child))
+		childFiles, err := s.findFiles(searchPath, source, path.Join(relative, child))
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, more...)
+		files = append(files, childFiles...)
 	}
 	return files, nil
 }

@@ -13,10 +13,11 @@ import (
 	"github.com/cloudroster/roster/internal/base/lazy"
 )
 
-// Folders looks names up among the entries of folders.
+// Folders finds files by looking their names up in cached folder listings, so that a name such as ".." finds nothing.
+// The zero value is ready to use.
 type Folders struct{ listings lazy.Cache[map[string]bool] }
 
-// List returns a folder's entries, each true if it is a folder itself. A missing folder has none.
+// List maps the name of each entry in dir to whether the entry is a folder. A missing dir has no entries.
 func (f *Folders) List(dir string) (map[string]bool, error) {
 	return f.listings.Get(dir, func() (map[string]bool, error) {
 		entries, err := os.ReadDir(dir)
@@ -32,13 +33,13 @@ func (f *Folders) List(dir string) (map[string]bool, error) {
 	})
 }
 
-// Names returns the names of a folder's entries, in order.
+// Names returns the sorted names of the entries in dir.
 func (f *Folders) Names(dir string) ([]string, error) {
 	entries, err := f.List(dir)
 	return slices.Sorted(maps.Keys(entries)), err
 }
 
-// Find follows names down from dir, each among the entries of the last. It returns "" if one is not there.
+// Find descends from dir through names, and returns the path that it reaches, or "" if one of the names does not exist.
 func (f *Folders) Find(dir string, names ...string) (path string, isDir bool, err error) {
 	for _, name := range names {
 		entries, err := f.List(dir)
@@ -52,7 +53,7 @@ func (f *Folders) Find(dir string, names ...string) (path string, isDir bool, er
 	return dir, isDir, nil
 }
 
-// FindOne returns the path of the file in dir that has that name and one of the extensions, or "".
+// FindOne returns the path of the file in dir that has the given base name and one of the extensions, or "".
 // Two such files are an error, because one of them would be ignored.
 func (f *Folders) FindOne(dir, name string, extensions ...string) (found string, _ error) {
 	for _, extension := range extensions {

@@ -6,22 +6,32 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// The results are those of Salt's slsutil.merge, except that its "list" loses the key ob.
-func TestStrategies(t *testing.T) {
-	const below, values = "{d: {x: 1, y: 1, l: [1, 2]}, s: a, oa: 1}", "values: {d: {y: 2, l: [2, 3]}, s: b, ob: 2}\n"
-	const recursed, overwritten = `{"d":{"l":[2,3],"x":1,"y":2},"oa":1,"ob":2,"s":"b"}`, `{"d":{"l":[2,3],"y":2},"oa":1,"ob":2,"s":"b"}`
-	for rule, want := range map[string]string{
-		"": recursed, "strategy: recurse": recursed,
-		"strategy: smart\nmerge_lists: 'true'": `{"d":{"l":[1,2,3],"x":1,"y":2},"oa":1,"ob":2,"s":"b"}`,
-		"strategy: overwrite":                  overwritten, "strategy: aggregate\nmerge_lists: true": overwritten,
-		"strategy: list": `{"d":[{"l":[1,2],"x":1,"y":1},{"l":[2,3],"y":2}],"oa":1,"ob":2,"s":["a","b"]}`,
-		"strategy: none": "",
+// The expected results come from Salt's slsutil.merge, except that Salt's strategy "list" loses the key ob.
+func TestMergeStrategies(t *testing.T) {
+	const (
+		earlier     = "{d: {x: 1, y: 1, l: [1, 2]}, s: a, oa: 1}"
+		values      = "values: {d: {y: 2, l: [2, 3]}, s: b, ob: 2}\n"
+		recursed    = `{"d":{"l":[2,3],"x":1,"y":2},"oa":1,"ob":2,"s":"b"}`
+		overwritten = `{"d":{"l":[2,3],"y":2},"oa":1,"ob":2,"s":"b"}`
+	)
+	for _, c := range []struct {
+		rule, want string
+		wantErr    bool
+	}{
+		{rule: "", want: recursed},
+		{rule: "strategy: recurse", want: recursed},
+		{rule: "strategy: smart\nmerge_lists: 'true'", want: `{"d":{"l":[1,2,3],"x":1,"y":2},"oa":1,"ob":2,"s":"b"}`},
+		{rule: "strategy: overwrite", want: overwritten},
+		{rule: "strategy: aggregate\nmerge_lists: true", want: overwritten},
+		{rule: "strategy: list", want: `{"d":[{"l":[1,2],"x":1,"y":1},{"l":[2,3],"y":2}],"oa":1,"ob":2,"s":["a","b"]}`},
+		{rule: "strategy: none", wantErr: true},
 	} {
-		vars, _ := yamlfile.Parse("below", []byte(below), yamlfile.MaxSize)
-		d, err := yamlfile.Parse("f", []byte(values+rule), yamlfile.MaxSize)
+		vars, _ := yamlfile.Parse("earlier", []byte(earlier), yamlfile.MaxSize)
+		d, err := yamlfile.Parse("f", []byte(values+c.rule), yamlfile.MaxSize)
 		dec := yamlfile.Decoder{Err: err}
-		if got := decodeLayer(&dec, d).over(vars).String(); (dec.Err != nil) != (want == "") || want != "" && got != want {
-			t.Errorf("%s: got %s, %v", rule, got, dec.Err)
+		got := decodeLayer(&dec, d).mergeOnto(vars).String()
+		if (dec.Err != nil) != c.wantErr || !c.wantErr && got != c.want {
+			t.Errorf("%s: got %s, %v", c.rule, got, dec.Err)
 		}
 	}
 }

@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// Texts returns every single value in vars, which may be nil.
+// Texts returns the text of every scalar in vars, which may be nil.
 func Texts(vars *tree.Node) (texts []string) {
 	if vars == nil {
 		return nil
@@ -22,8 +21,8 @@ func Texts(vars *tree.Node) (texts []string) {
 	return append(texts, vars.Text)
 }
 
-// Overrides makes a layer of PATH=VALUE entries, of which a later one wins. It is nil for none.
-// No error holds a value, which may be a secret.
+// Overrides builds vars from the PATH=VALUE entries of --var. A later entry overrides an earlier one.
+// It returns nil if there are no entries. Its errors never include a value, because the value may be a secret.
 func Overrides(entries []string) (vars *tree.Node, err error) {
 	for _, entry := range entries {
 		path, text, found := strings.Cut(entry, "=")
@@ -33,7 +32,8 @@ func Overrides(entries []string) (vars *tree.Node, err error) {
 		}
 		d, err := yamlfile.ParseWord("--var", text)
 		if err != nil {
-			return nil, fmt.Errorf("--var %s: a value that starts with a bracket or a quote is read as YAML, and this one is not valid; put it all in YAML's quotes", path)
+			return nil, fmt.Errorf("--var %s: a value that starts with a bracket or a quote is read as YAML, "+
+				"and this one is not valid; put it all in YAML's quotes", path)
 		}
 		for _, key := range slices.Backward(keys) {
 			d = &tree.Node{Kind: tree.Map, Items: []*tree.Node{yamlfile.Rekey(d, key)}, Origin: d.Origin}

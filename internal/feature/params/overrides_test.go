@@ -11,22 +11,30 @@ func TestOverrides(t *testing.T) {
 		"on=true|v=a: b # c|e=":  `{"e":"","on":true,"v":"a: b # c"}`,
 		`l=[1, a]|s="1"|u=x=y`:   `{"l":[1,"a"],"s":"1","u":"x=y"}`,
 		"n=null|p=*x&!|m={k: v}": `{"m":{"k":"v"},"n":"null","p":"*x&!"}`,
-		"hunter2":                "", "a..b=hunter2": "", "=hunter2": "", "a =hunter2": "", "a=[hunter2": "",
 	} {
 		got, err := Overrides(strings.Split(entries, "|"))
-		if want == "" && (err == nil || strings.Contains(err.Error(), "hunter2")) || want != "" && got.String() != want {
+		if err != nil || got.String() != want {
 			t.Errorf("%s: got %s, %v", entries, got, err)
 		}
 	}
 }
 
-// FuzzOverrides checks that a value is kept as it was typed, unless it starts as YAML does.
+func TestAnInvalidOverrideIsRefusedWithoutShowingItsValue(t *testing.T) {
+	for _, entry := range []string{"hunter2", "a..b=hunter2", "=hunter2", "a =hunter2", "a=[hunter2"} {
+		if _, err := Overrides([]string{entry}); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", entry, err)
+		}
+	}
+}
+
+// FuzzOverrides checks that a value is kept as it was typed, unless it starts with a bracket or a quote.
 func FuzzOverrides(f *testing.F) {
 	f.Add("a.b", "[1, {c: d}]")
 	f.Add("k", "0x1F")
 	f.Fuzz(func(t *testing.T, path, value string) {
 		vars, err := Overrides([]string{path + "=" + value})
-		if err != nil || strings.Contains(path, "=") || strings.ContainsAny(value[:min(1, len(value))], `[{"'`) {
+		isYAML := strings.IndexAny(value, `[{"'`) == 0
+		if err != nil || strings.Contains(path, "=") || isYAML {
 			return
 		}
 		if got := vars.Get(strings.Split(path, ".")...); got == nil || got.Text != value {

@@ -1,7 +1,11 @@
-// Package params chooses data and files for a host by its facts.
+// Package params chooses a host's vars and source files by its facts.
 //
-// A fact's value comes from a cloud or a host, so it is only ever compared with
-// the names of entries that exist, and never joined into a path.
+// Vars are merged from layers in the config's folder "parameters". Each parameter source, such as os_family,
+// selects layers by the host's value of that fact, as in parameters/os_family/Debian.yaml. Source files are
+// looked up in the same way in the folder "files", as in files/Debian/nginx.conf.
+//
+// A fact's value comes from a cloud or a host, and is not trusted. So it is only ever compared with
+// the names in a folder's listing, and never joined into a path, where "../" could escape the folder.
 package params
 
 import (
@@ -10,10 +14,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/roster"
@@ -26,26 +29,31 @@ const (
 	classifierSource = "classifier"
 )
 
-// A Store reads each file of a config folder once. It is safe for concurrent use.
+// A Store looks up vars and source files in a config folder, and reads each file only once.
+// It is safe for concurrent use.
 type Store struct {
-	dir         string
-	sources     []string
+	dir string
+	// sources is the setting parameter_sources. A later source overrides an earlier one.
+	sources []string
+	// filesSwitch is the setting files_switch. The first entry that finds a file wins.
 	filesSwitch []string
-	commands    []factCommand
-	// usesClassifier is set if the classifier is a source.
-	// It is not if the config has a fact of that name, which then takes its place.
+	// customFacts are the facts that the config defines.
+	customFacts []factCommand
+	// usesClassifier is set if the classifier is a source. If the config defines a fact
+	// named "classifier", that source means the fact instead.
 	usesClassifier bool
-	// hostFacts are the facts that are read from hosts.
+	// hostFacts are the names of the facts that are read from hosts.
 	hostFacts []string
 
-	folders     Folders
-	layers      lazy.Cache[*layer]
-	sourceFiles lazy.Cache[*sourceFiles]
-	sourceKeys  lazy.Cache[[]string]
-	fileChoices func() (*target.Words, error)
+	folders       Folders
+	layers        lazy.Cache[*layer]
+	sourceIndexes lazy.Cache[*sourceIndex]
+	sourceKeys    lazy.Cache[[]string]
+	// fileFolders returns the names of the folders in files/.
+	fileFolders func() (*target.Words, error)
 }
 
-// New reads the settings of c that bear on parameters. Files are read when they are needed.
+// New reads the parameter settings from c. Files are read when they are first needed.
 func New(c *config.Config) (*Store, error) {
 	s := &Store{
 		dir:         c.Dir,
@@ -53,11 +61,11 @@ func New(c *config.Config) (*Store, error) {
 		filesSwitch: []string{"id", "os_family"},
 		hostFacts:   roster.SystemFacts(),
 	}
-	s.fileChoices = sync.OnceValues(s.readFileChoices)
+	s.fileFolders = sync.OnceValues(s.readFileFolders)
 	var dec yamlfile.Decoder
 	facts := builtInFacts()
 	for _, d := range dec.Map(c.Facts) {
-		s.commands = append(s.commands, decodeFact(&dec, d))
+		s.customFacts = append(s.customFacts, decodeFact(&dec, d))
 		s.hostFacts = append(s.hostFacts, d.Key)
 		facts = append(facts, d.Key)
 	}
@@ -74,18 +82,20 @@ func New(c *config.Config) (*Store, error) {
 	return s, dec.Err
 }
 
-// decodeSources reads a list of tags, vars and known names.
+// decodeSources decodes a list in which each item is tag.KEY, vars.PATH or one of the known names.
 func decodeSources(dec *yamlfile.Decoder, list *tree.Node, known []string) []string {
 	return yamlfile.Each(list, func(d *tree.Node) string {
-		if strings.HasPrefix(d.Text, "tag.") && roster.IsFact(d.Text) || strings.HasPrefix(d.Text, varsPrefix) && d.Text != varsPrefix {
+		isTag := strings.HasPrefix(d.Text, "tag.") && roster.IsFact(d.Text)
+		isVar := strings.HasPrefix(d.Text, varsPrefix) && d.Text != varsPrefix
+		if isTag || isVar {
 			return d.Text
 		}
 		return dec.Choice(d, known...)
 	})
 }
 
-// TagRule returns the rule for the tags in parameter_sources and files_switch.
-// With a mistyped key there, every host would get the default values and files.
+// TagRule returns a rule that lists the tags in parameter_sources and files_switch, so that they are checked for typos.
+// With a mistyped tag key, every host would silently get the default values and files.
 func TagRule(c *config.Config) (rule roster.Rule) {
 	for _, d := range slices.Concat(yamlfile.OneOrMore(c.ParameterSources), yamlfile.OneOrMore(c.FilesSwitch)) {
 		if strings.HasPrefix(d.Text, "tag.") {
@@ -95,7 +105,7 @@ func TagRule(c *config.Config) (rule roster.Rule) {
 	return rule
 }
 
-// Vars merges a host's parameters.
+// Vars merges a host's vars from all the parameter sources.
 func (s *Store) Vars(f Facts) (*tree.Node, error) {
 	var vars *tree.Node
 	for _, source := range s.allSources() {
@@ -104,16 +114,16 @@ func (s *Store) Vars(f Facts) (*tree.Node, error) {
 			return nil, err
 		}
 		for _, l := range layers {
-			vars = l.over(vars)
+			vars = l.mergeOnto(vars)
 		}
 	}
 	return vars, nil
 }
 
-// allSources returns the sources, the weakest first.
+// allSources returns the defaults and the configured sources, from the lowest precedence to the highest.
 func (s *Store) allSources() []string { return append([]string{defaultsSource}, s.sources...) }
 
-// layersOf returns one source's layers for a host, which has these vars so far.
+// layersOf returns the layers that one source selects for a host. vars are the vars merged from the earlier sources.
 func (s *Store) layersOf(source string, f Facts, vars *tree.Node) ([]*layer, error) {
 	switch {
 	case source == configSource:
@@ -130,17 +140,17 @@ func (s *Store) layersOf(source string, f Facts, vars *tree.Node) ([]*layer, err
 		return nil, err
 	}
 	if source == defaultsSource {
-		return s.fileLayers(nil, root, "defaults")
+		return s.appendFileLayer(nil, root, "defaults")
 	}
-	return s.sourceLayers(filepath.Join(root, source), source, f, vars)
+	return s.matchingLayers(filepath.Join(root, source), source, f, vars)
 }
 
-// WithVars returns h with other Vars, and leaves h itself as it is.
+// WithVars returns a host like h that has the given vars. It does not modify h.
 func WithVars(h *roster.Host, vars *tree.Node) *roster.Host {
 	if vars == h.Vars {
 		return h
 	}
-	c := *h
-	c.Vars = vars
-	return &c
+	clone := *h
+	clone.Vars = vars
+	return &clone
 }

@@ -26,36 +26,37 @@ import (
 //go:embed check_pipeline.sh
 var scripts embed.FS
 
-var checkPipeline = shscript.Words(shscript.Load(scripts, "check_pipeline.sh"))
+var checkPipelineWords = shscript.Words(shscript.Load(scripts, "check_pipeline.sh"))
 
 const (
 	factsTimeout = time.Minute
 	maxFactBytes = 1 << 20
 )
 
-// A factCommand prints a fact on the host. If the fact is a list, it prints an item on each line.
+// A factCommand is a shell command that prints a fact on the host. For a list, it prints one item on each line.
 type factCommand struct {
 	name, command string
 	list          bool
 }
 
-// words returns the words of sh that run the command.
-func (c factCommand) words() string {
+// shellWords returns the shell words that run the command. A pipeline is run through check_pipeline.sh,
+// which detects a failure in a command other than the last.
+func (c factCommand) shellWords() string {
 	if shellsyntax.EndsInPipeline(c.command) {
-		return checkPipeline + " " + shellescape.Quote(c.command)
+		return checkPipelineWords + " " + shellescape.Quote(c.command)
 	}
 	return shellescape.QuoteCommand([]string{"sh", "-c", c.command})
 }
 
-var factName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var factNamePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// FactKeys are those of a fact that is written as a map.
+// FactKeys are the keys allowed in a fact that is defined as a map.
 var FactKeys = []string{"command", "list"}
 
-// decodeFact reads one entry of the section "facts".
+// decodeFact decodes one entry of the section "facts".
 func decodeFact(dec *yamlfile.Decoder, d *tree.Node) factCommand {
-	builtIn := slices.Contains(builtInFacts(), d.Key) && !slices.Contains(redefinable, d.Key)
-	if builtIn || d.Key == configSource || !factName.MatchString(d.Key) {
+	isReserved := slices.Contains(builtInFacts(), d.Key) && !slices.Contains(redefinableFacts, d.Key)
+	if isReserved || d.Key == configSource || !factNamePattern.MatchString(d.Key) {
 		dec.Fail(d, "%q cannot name a fact: it is built in, or is not letters, digits and _", d.Key)
 	}
 	if d.Kind != tree.Map {
@@ -72,28 +73,28 @@ func builtInFacts() []string {
 	return slices.Concat(roster.FactNames(), roster.SystemFacts(), []string{"id"})
 }
 
-// Ask returns f with the facts of the host itself, which it reads in one command.
+// Ask reads the host's own facts with a single command, and returns a copy of f that includes them.
 func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts, error) {
-	// A random line separates the answers.
-	// A command that passes always gives at least a newline, so a wholly empty answer means that it failed.
-	mark := rand.Text()
-	var script strings.Builder
-	for _, c := range slices.Concat(systemCommands, f.commands) {
-		fmt.Fprintf(&script, "echo %s; v=$(%s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ", mark, c.words())
-	}
-	outer := ctx
-	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
+	separator := rand.Text()
+	readCtx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
 	out := capped.Strict{Limit: maxFactBytes}
-	err := conn.Run(ctx, sshrun.Command{Line: script.String() + "echo " + mark, Sh: true, As: as, Stdout: &out, Stderr: io.Discard})
-	if err != nil && ctx.Err() != nil && outer.Err() == nil {
+	err := conn.Run(readCtx, sshrun.Command{
+		Line:   factsScript(slices.Concat(systemCommands, f.customFacts), separator),
+		Sh:     true,
+		As:     as,
+		Stdout: &out,
+		Stderr: io.Discard,
+	})
+	timedOut := readCtx.Err() != nil && ctx.Err() == nil
+	if err != nil && timedOut {
 		return Facts{}, fmt.Errorf("reading facts is past its limit of a minute, which --timeout does not raise: %w", err)
 	}
 	if out.Full {
 		return Facts{}, errors.New("reading facts: the facts are past the limit of 1 MiB")
 	}
 	if err == nil {
-		f.Read, f.Failed, err = parseFacts(string(out.Bytes), mark, f.commands)
+		f.Read, f.Failed, err = parseFacts(string(out.Bytes), separator, f.customFacts)
 	}
 	if err != nil {
 		return Facts{}, fmt.Errorf("reading facts: %w", err)
@@ -101,39 +102,52 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 	return f, nil
 }
 
-// parseFacts reads the answers of systemCommands and then of commands. A fact whose
-// command failed is unset. So is one whose command printed nothing, unless it is a list.
-func parseFacts(output, mark string, commands []factCommand) (read map[string][]string, failed []string, _ error) {
-	answers := strings.Split(strings.ReplaceAll(output, "\r\n", "\n"), mark+"\n") // a terminal ends lines with both
-	if len(answers) != len(systemCommands)+len(commands)+2 {
+// factsScript returns a script that prints the output of each command between two separator lines.
+// A command that succeeds always prints at least a newline, so a completely empty section means that it failed.
+func factsScript(commands []factCommand, separator string) string {
+	var script strings.Builder
+	for _, c := range commands {
+		fmt.Fprintf(&script, "echo %s; v=$(%s 2>/dev/null </dev/null) && printf '%%s\\n' \"$v\"; ",
+			separator, c.shellWords())
+	}
+	return script.String() + "echo " + separator
+}
+
+// parseFacts parses the output of factsScript for systemCommands followed by custom. A fact is unset
+// if its command failed. It is also unset if its command printed nothing, unless the fact is a list.
+func parseFacts(output, separator string, custom []factCommand) (read map[string][]string, failed []string, _ error) {
+	output = strings.ReplaceAll(output, "\r\n", "\n") // a terminal ends lines with CRLF
+	sections := strings.Split(output, separator+"\n")
+	if len(sections) != len(systemCommands)+len(custom)+2 {
 		return nil, nil, errors.New("the host's answer is incomplete")
 	}
-	system := map[string]string{}
+	sections = sections[1:] // skip anything that was printed before the first separator
+	systemOutputs := map[string]string{}
 	for i, c := range systemCommands {
-		system[c.name] = strings.TrimSpace(answers[1+i])
+		systemOutputs[c.name] = strings.TrimSpace(sections[i])
 	}
 	read = map[string][]string{}
-	for name, value := range deriveSystem(system) {
+	for name, value := range deriveSystemFacts(systemOutputs) {
 		if value != "" {
 			read[name] = []string{value}
 		}
 	}
-	for i, c := range commands {
-		delete(read, c.name)
-		switch answer := answers[1+len(systemCommands)+i]; {
-		case answer == "":
+	for i, c := range custom {
+		delete(read, c.name) // a custom fact hides a system fact of the same name
+		switch section := sections[len(systemCommands)+i]; {
+		case section == "":
 			failed = append(failed, c.name)
 		case c.list:
-			read[c.name] = nonBlankLines(answer)
-		case strings.TrimSpace(answer) != "":
-			read[c.name] = []string{strings.TrimSpace(answer)}
+			read[c.name] = nonBlankLines(section)
+		case strings.TrimSpace(section) != "":
+			read[c.name] = []string{strings.TrimSpace(section)}
 		}
 	}
 	return read, failed, nil
 }
 
 func nonBlankLines(text string) []string {
-	lines := []string{} // not nil, which toJson would write as null
+	lines := []string{} // toJson would write a nil slice as null
 	for line := range strings.Lines(text) {
 		if item := strings.TrimSpace(line); item != "" {
 			lines = append(lines, item)

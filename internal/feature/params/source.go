@@ -3,50 +3,51 @@ package params
 import (
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/cloudroster/roster/internal/base/tree"
 
 	"github.com/cloudroster/roster/internal/base/glob"
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// sourceFiles is what one parameter source has on disk: the entries of
-// SOURCE.yaml, whose keys are globs, and a file for each value in the folder SOURCE.
-type sourceFiles struct {
+// A sourceIndex describes what one parameter source has on disk. For the source "os", this is the entries of
+// parameters/os.yaml, whose keys are globs, and the files in the folder parameters/os, one for each value.
+type sourceIndex struct {
 	entries []*layer
-	globs   *target.GlobIndex // of the entries' keys
-	byKey   map[string]*layer
-	// words are the keys and the files' names, any of which may be an instance's id.
-	words target.Words
+	// globs holds the key of each entry, at the same position.
+	globs      *target.GlobIndex
+	entryByKey map[string]*layer
+	// names are the entries' keys and the files' base names. Any of them may be an instance id.
+	names target.Words
 }
 
-// sourceLayers returns, for each value of a source, the entries that match it and then its file.
-func (s *Store) sourceLayers(folder, source string, f Facts, vars *tree.Node) (layers []*layer, err error) {
-	files, err := s.filesOf(folder)
+// matchingLayers returns a source's layers for a host.
+// For each of the host's values, these are the entries that match the value, and then the value's own file.
+func (s *Store) matchingLayers(folder, source string, f Facts, vars *tree.Node) (layers []*layer, err error) {
+	index, err := s.indexOf(folder)
 	if err != nil {
 		return nil, err
 	}
-	values, err := f.values(source, vars)
+	values, err := f.valuesOf(source, vars)
 	if err != nil {
 		return nil, err
 	}
 	for _, value := range values {
-		for _, i := range files.matching(value, isName(source) && f.Host.Name != value) {
-			layers = append(layers, files.entries[i])
+		isDuplicateName := isNameFact(source) && f.Host.Name != value
+		for _, i := range index.matching(value, isDuplicateName) {
+			layers = append(layers, index.entries[i])
 		}
-		layers, err = s.fileLayers(layers, folder, value)
+		layers, err = s.appendFileLayer(layers, folder, value)
 		if err != nil {
 			return nil, err
 		}
 	}
-	// Globs are matched against the name alone, so an id finds only the entry that spells it.
-	for _, id := range f.idsAmong(source, &files.words) {
-		if entry := files.byKey[id]; entry != nil {
+	// Globs are matched only against the host's name. An instance id must be written out in full.
+	for _, id := range f.instanceIDsIn(&index.names, source) {
+		if entry := index.entryByKey[id]; entry != nil {
 			layers = append(layers, entry)
 		}
-		layers, err = s.fileLayers(layers, folder, id)
+		layers, err = s.appendFileLayer(layers, folder, id)
 		if err != nil {
 			return nil, err
 		}
@@ -54,20 +55,16 @@ func (s *Store) sourceLayers(folder, source string, f Facts, vars *tree.Node) (l
 	return layers, nil
 }
 
-func (s *Store) filesOf(folder string) (*sourceFiles, error) {
-	return s.sourceFiles.Get(folder, func() (*sourceFiles, error) { return s.readSource(folder) })
-}
-
-// everyLayer returns a source's layers for all of its values.
-func (s *Store) everyLayer(folder string) ([]*layer, error) {
-	files, err := s.filesOf(folder)
+// allLayers returns a source's layers for all of its values.
+func (s *Store) allLayers(folder string) ([]*layer, error) {
+	index, err := s.indexOf(folder)
 	if err != nil {
 		return nil, err
 	}
-	layers := slices.Clone(files.entries)
+	layers := slices.Clone(index.entries)
 	names, err := s.folders.Names(folder)
 	for _, name := range names {
-		layers, err = s.fileLayers(layers, folder, strings.TrimSuffix(name, filepath.Ext(name)))
+		layers, err = s.appendFileLayer(layers, folder, trimExtension(name))
 		if err != nil {
 			return nil, err
 		}
@@ -75,51 +72,58 @@ func (s *Store) everyLayer(folder string) ([]*layer, error) {
 	return layers, err
 }
 
-// matching returns the positions of the entries for a value. As in a target, "web-*" matches a duplicate named "web".
-func (files *sourceFiles) matching(value string, isDuplicateName bool) []int {
-	positions := files.globs.Matching(value)
+// matching returns the positions of the entries whose globs match a value.
+// As in a target, "web-*" also matches an instance that has the duplicate name "web".
+func (index *sourceIndex) matching(value string, isDuplicateName bool) []int {
+	positions := index.globs.Matching(value)
 	if isDuplicateName {
-		positions = append(positions, files.globs.Matching(value+"-")...)
+		positions = append(positions, index.globs.Matching(value+"-")...)
 		slices.Sort(positions)
 	}
 	return slices.Compact(positions)
 }
 
-func (s *Store) readSource(folder string) (*sourceFiles, error) {
-	path, err := s.findFile(filepath.Dir(folder), filepath.Base(folder))
+// indexOf returns the index of the source whose folder is given. The folder need not exist.
+func (s *Store) indexOf(folder string) (*sourceIndex, error) {
+	return s.sourceIndexes.Get(folder, func() (*sourceIndex, error) { return s.readIndex(folder) })
+}
+
+func (s *Store) readIndex(folder string) (*sourceIndex, error) {
+	path, err := s.findLayerFile(filepath.Dir(folder), filepath.Base(folder))
 	if err != nil {
 		return nil, err
 	}
-	files, err := readEntries(path)
+	index, err := readSourceFile(path)
 	if err != nil {
 		return nil, err
 	}
 	names, err := s.folders.Names(folder)
 	for _, name := range names {
-		files.words.Add(strings.TrimSuffix(name, filepath.Ext(name)))
+		index.names.Add(trimExtension(name))
 	}
-	return files, err
+	return index, err
 }
 
-// readEntries reads a source's own file. The path "" has no entries.
-func readEntries(path string) (*sourceFiles, error) {
+// readSourceFile indexes the entries of a file such as parameters/os.yaml. If path is "", the index is empty.
+func readSourceFile(path string) (*sourceIndex, error) {
 	var dec yamlfile.Decoder
 	var root *tree.Node
 	if path != "" {
 		root, dec.Err = yamlfile.LoadByExtension(path)
 	}
-	files := &sourceFiles{byKey: map[string]*layer{}}
+	index := &sourceIndex{entryByKey: map[string]*layer{}}
 	var globs []glob.Glob
 	for _, d := range dec.Map(root) {
 		pattern, err := glob.New(d.Key)
 		if err != nil {
 			dec.Fail(d, "%w", err)
 		}
-		files.byKey[d.Key] = decodeEntry(&dec, d)
-		files.words.Add(d.Key)
 		globs = append(globs, pattern)
-		files.entries = append(files.entries, files.byKey[d.Key])
+		entry := decodeEntry(&dec, d)
+		index.entries = append(index.entries, entry)
+		index.entryByKey[d.Key] = entry
+		index.names.Add(d.Key)
 	}
-	files.globs = target.NewGlobIndex(globs)
-	return files, dec.Err
+	index.globs = target.NewGlobIndex(globs)
+	return index, dec.Err
 }

@@ -3,7 +3,6 @@ package tasks
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,194 +25,220 @@ const (
 
 // ApplyOptions are the same for every host of an apply.
 type ApplyOptions struct {
-	// Tasks, if any, are applied in place of those assigned.
+	// Tasks, if not empty, are applied instead of the assigned tasks.
 	Tasks []string
-	// Vars, if set, are the top layer of every host's.
+	// Vars, if set, override the vars of every host.
 	Vars *tree.Node
 	// Check reports what would change, and changes nothing.
 	Check bool
 	// CheckCommand, if set, may refuse the command of a step.
 	CheckCommand func(command string) error
-	// Store may have pending handlers from before they were kept on their hosts.
+	// Store may hold pending handlers that an older version of roster recorded locally. They are moved to the host.
 	Store *store.Store
 }
 
-// Apply brings one host in line with its tasks, and prints a line for each step. It stops at a step that fails.
+// Apply applies one host's tasks, and prints a line for each step. It stops at the first step that fails.
 func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) error {
 	assigned, err := l.Assign(ctx, s.Host)
 	if err != nil {
 		return err
 	}
 	conn, err := s.Conn(ctx)
-	if err == nil && len(assigned.Tasks)+len(assigned.Undecided)+len(o.Tasks) > 0 {
-		assigned, err = l.decide(ctx, conn, s.As, assigned)
-	}
-	if err == nil && len(o.Tasks) == 0 {
-		err = assigned.doubt
-	}
 	if err != nil {
 		return err
+	}
+	tasksAreNamed := len(o.Tasks) > 0
+	mayHaveTasks := tasksAreNamed || len(assigned.Tasks) > 0 || len(assigned.Undecided) > 0
+	if mayHaveTasks {
+		assigned, err = l.assignWithHostFacts(ctx, conn, s.As, assigned.Facts)
+		if err != nil {
+			return err
+		}
+	}
+	if assigned.matchErr != nil && !tasksAreNamed {
+		return assigned.matchErr
 	}
 	for _, fact := range assigned.Failed {
 		conn.Note("the command of the fact %s failed, so that is unset", fact)
 	}
-	refs := choose(assigned.Tasks, o.Tasks)
+	refs := selectTasks(assigned.Tasks, o.Tasks)
 	if len(refs) == 0 {
 		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
 		return err
 	}
-	a := &applier{session: s, conn: conn, check: o.Check, ahead: lookahead{reach: maxAhead}}
-	a.plan, err = l.Plan(refs, assigned.Facts, o.Vars)
+	plan, err := l.Plan(refs, assigned.Facts, o.Vars)
 	if err != nil {
 		return err
 	}
-	s.Secrets = append(s.Secrets, a.plan.Vars.Secrets()...)
-	for _, action := range a.plan.Actions {
+	s.Secrets = append(s.Secrets, plan.Vars.Secrets()...)
+	for _, action := range plan.Actions {
 		if err := o.checkCommand(action.step, action.command); err != nil {
 			return err
 		}
 	}
-	// A change also calls for the handlers of assigned tasks that this apply leaves out.
-	a.handlers = l.handlersOf(slices.Concat(refs, assigned.Tasks))
-	if err := l.loadPending(ctx, a, refs, o.Store); err != nil {
+	a := &applier{
+		session:   s,
+		conn:      conn,
+		dryRun:    o.Check,
+		plan:      plan,
+		readAhead: readAhead{batchSize: maxReadAheadFiles},
+		// A changed file also triggers the handlers of any assigned tasks that this apply leaves out.
+		handlers: l.handlersOf(slices.Concat(refs, assigned.Tasks)),
+		pending:  newPendingHandlers(conn, s, o.Check),
+	}
+	if err := a.loadPending(ctx, o.Store); err != nil {
 		return err
 	}
-	if len(a.plan.Actions) == 0 {
-		a.conn.Note("the tasks have no steps")
+	if len(plan.Actions) == 0 {
+		conn.Note("the tasks have no steps")
 	}
-	for _, idle := range a.plan.idleWatchers() {
-		if len(o.Tasks) == 0 { // otherwise, a task that was left out may write the file
-			a.conn.Note("%s: none of this host's tasks writes a file that this step watches", idle.step.origin)
+	if !tasksAreNamed { // otherwise, a task that was left out may write the file
+		for _, unused := range plan.unusedHandlers() {
+			conn.Note("%s: none of this host's tasks writes a file that this step watches", unused.step.origin)
 		}
 	}
-	return a.doAll(ctx)
+	return a.applyAll(ctx)
 }
 
-// loadPending finds out which handlers are pending on the host. refs are the tasks that are being applied.
-func (l *Library) loadPending(ctx context.Context, a *applier, refs []Ref, state *store.Store) error {
-	a.pending = newPendingHandlers(a.conn, a.session, a.check)
-	old, forgetOld, err := state.OldPendingHandlers(a.session.Host)
-	if err != nil || len(a.handlers)+len(old) == 0 {
-		return err
-	}
-	if err := a.pending.read(ctx); err != nil {
-		return err
-	}
-	var moved []*marker
-	for _, handler := range old {
-		moved = append(moved, &marker{Task: handler.Task, Watch: handler.Watch, Files: handler.Files})
-	}
-	if err := a.pending.add(ctx, moved); err != nil {
-		return err
-	}
-	if len(old) > 0 && !a.check {
-		if err := forgetOld(); err != nil {
-			return err
-		}
-	}
-	applied := map[string]bool{}
-	for _, ref := range refs {
-		t, _ := l.load(ref) // a broken task has already failed the plan
-		applied[t.String()] = true
-	}
-	for _, m := range a.pending.markers {
-		m.handlers = m.find(a.handlers)
-		// The marker stays, because it may belong to another config or to a newer checkout.
-		if m.handlers == nil && applied[m.Task] {
-			a.conn.Note("a handler is pending for %s, and %s no longer has it; to forget it, remove %s/%s on the host",
-				strings.Join(m.Files, ", "), m.Task, markerPath, m.token)
-		}
-	}
-	return nil
-}
-
-func (a *applier) doAll(ctx context.Context) (err error) {
-	s := a.session
-	for _, action := range a.plan.Actions {
-		status := NotRun
-		if err == nil {
-			status, err = a.do(ctx, action)
-		}
-		fmt.Fprintf(s.Stdout, "%-9s %s: %s\n", status, action.Task, action)
-		_, _ = a.detail.WriteTo(s.Stdout)
-		s.Steps = append(s.Steps, fleet.Step{Task: action.Task.String(), Step: action.what(), Name: action.step.name, Status: status})
-	}
-	return err
-}
-
+// An applier runs a plan on one host.
 type applier struct {
-	session  *fleet.Session
-	conn     *sshrun.Conn
-	files    *transfer.Files // opened by the first file step
-	ahead    lookahead
-	check    bool
-	plan     *Plan
+	session *fleet.Session
+	conn    *sshrun.Conn
+	// files is opened by the first file step.
+	files *transfer.Files
+	// dryRun is set by --check.
+	dryRun    bool
+	plan      *Plan
+	readAhead readAhead
+	// handlers are all the handlers that a changed file can trigger.
 	handlers []handler
 	pending  *pendingHandlers
 	// detail is printed under the current step's line.
 	detail bytes.Buffer
 }
 
-func (a *applier) do(ctx context.Context, action *Action) (status string, err error) {
-	do := a.run
-	if action.Path != "" {
-		do = a.file
+// loadPending reads the host's pending records, and matches each record with the handlers that it refers to.
+// It first moves to the host any pending handlers that an older version of roster recorded in state.
+func (a *applier) loadPending(ctx context.Context, state *store.Store) error {
+	legacy, forgetLegacy, err := state.OldPendingHandlers(a.session.Host)
+	if err != nil {
+		return err
 	}
-	switch changed, err := do(ctx, action); {
+	if len(a.handlers) == 0 && len(legacy) == 0 {
+		return nil
+	}
+	if err := a.pending.read(ctx); err != nil {
+		return err
+	}
+	var migrated []*pendingRecord
+	for _, h := range legacy {
+		migrated = append(migrated, &pendingRecord{Task: h.Task, Watch: h.Watch, Files: h.Files})
+	}
+	if err := a.pending.add(ctx, migrated); err != nil {
+		return err
+	}
+	if len(legacy) > 0 && !a.dryRun {
+		if err := forgetLegacy(); err != nil {
+			return err
+		}
+	}
+	for _, r := range a.pending.records {
+		r.handlers = r.matchHandlers(a.handlers)
+		// A record without a handler is kept, because it may belong to another config or to a newer checkout.
+		if r.handlers == nil && a.plan.tasks[r.Task] {
+			a.conn.Note("a handler is pending for %s, and %s no longer has it; to forget it, remove %s/%s on the host",
+				strings.Join(r.Files, ", "), r.Task, pendingDir, r.fileName)
+		}
+	}
+	return nil
+}
+
+// applyAll runs the plan's actions in order. After a failure, it reports the remaining actions as not run.
+func (a *applier) applyAll(ctx context.Context) (err error) {
+	s := a.session
+	for _, action := range a.plan.Actions {
+		status := NotRun
+		if err == nil {
+			status, err = a.applyAction(ctx, action)
+		}
+		fmt.Fprintf(s.Stdout, "%-9s %s: %s\n", status, action.Task, action)
+		_, _ = a.detail.WriteTo(s.Stdout)
+		s.Steps = append(s.Steps, fleet.Step{
+			Task:   action.Task.String(),
+			Step:   action.summary(),
+			Name:   action.step.name,
+			Status: status,
+		})
+	}
+	return err
+}
+
+func (a *applier) applyAction(ctx context.Context, action *Action) (status string, err error) {
+	apply := a.applyCommand
+	if action.isFile() {
+		apply = a.applyFile
+	}
+	switch changed, err := apply(ctx, action); {
 	case err != nil:
 		return Failed, action.step.origin.Errorf("%s: %w", action, err)
 	case !changed:
 		return Unchanged, nil
-	case a.check:
+	case a.dryRun:
 		return WouldChange, nil
 	}
 	return Changed, nil
 }
 
-func (a *applier) run(ctx context.Context, action *Action) (changed bool, err error) {
-	isHandler := action.step.watchID != ""
-	if isHandler && !a.pending.has(action.step) {
+// applyCommand runs a run step. It skips a handler that is not pending, and a step whose "unless" command succeeds.
+func (a *applier) applyCommand(ctx context.Context, action *Action) (changed bool, err error) {
+	if action.step.isHandler() && !a.pending.has(action.step) {
 		return false, nil
 	}
-	a.ahead.forget()
-	changed = true
+	a.readAhead.invalidate()
+	skip := false
 	if action.unless != "" {
-		passes, err := a.passes(ctx, sshrun.Command{Line: action.unless})
-		changed = !passes
+		skip, err = a.succeeds(ctx, action.unless)
 		if err != nil {
 			return false, err
 		}
 	}
-	if a.check {
-		return changed, nil
+	if a.dryRun {
+		return !skip, nil
 	}
-	if changed {
-		if err := a.command(ctx, sshrun.Command{Line: action.command}); err != nil {
+	if !skip {
+		if err := a.runWithOutput(ctx, sshrun.Command{Line: action.command}); err != nil {
 			return false, err
 		}
 	}
-	if isHandler {
+	if action.step.isHandler() {
 		err = a.pending.markDone(ctx, action.step)
 	}
-	return changed, err
+	return !skip, err
 }
 
-// command runs a step's command, and shows its output.
-func (a *applier) command(ctx context.Context, cmd sshrun.Command) error {
+// runWithOutput runs a step's command, and shows its output.
+func (a *applier) runWithOutput(ctx context.Context, cmd sshrun.Command) error {
 	cmd.As = a.session.As
 	cmd.Stdout = a.session.Stdout
 	cmd.Stderr = a.session.Stderr
 	return a.conn.Run(ctx, cmd)
 }
 
-// passes runs a test. It is an error, and not a "no", if the test could not be run.
-func (a *applier) passes(ctx context.Context, cmd sshrun.Command) (bool, error) {
-	cmd.As = a.session.As
-	err := a.conn.Run(ctx, cmd)
-	// A scheduled command runs inside an extra shell that holds its mark. That shell reports death by a
-	// signal as an exit status above 128, which is no answer from the test.
-	if exit, ok := errors.AsType[*sshrun.ExitError](err); ok && err == error(exit) && exit.Signal == "" && (cmd.Mark == "" || exit.Code <= 128) { //nolint:errorlint // a wrapped status is not the test's own
-		return false, nil
+// succeeds reports whether a command exits with status 0.
+// If the command could not be run or was killed, the result is an error, and not just false.
+func (a *applier) succeeds(ctx context.Context, command string) (bool, error) {
+	err := a.conn.Run(ctx, sshrun.Command{Line: command, As: a.session.As})
+	if err == nil {
+		return true, nil
 	}
-	return err == nil, err
+	exit := sshrun.OwnExit(err)
+	if exit == nil || exit.Signal != "" {
+		return false, err
+	}
+	// A scheduled command runs inside an extra shell that carries As.Mark. That shell reports
+	// death by a signal as an exit status above 128, which is not the command's own result.
+	if a.session.As.Mark != "" && exit.Code > 128 {
+		return false, err
+	}
+	return false, nil
 }

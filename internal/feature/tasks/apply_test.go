@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ func applyToWeb(w *fleettest.World, check bool) fleet.Result {
 	return w.Run(w.Open(), "web", work, fleet.Rollout{})[0]
 }
 
-// apply returns the status of each step on the host "web".
+// apply is like applyToWeb, but returns only the status of each step.
 func apply(w *fleettest.World, check bool) string {
 	var statuses []string
 	for _, step := range applyToWeb(w, check).Steps {
@@ -31,12 +32,15 @@ func apply(w *fleettest.World, check bool) string {
 	return strings.Join(statuses, ", ")
 }
 
-func TestAHandlerStaysPendingUntilItPasses(t *testing.T) {
+func TestAHandlerStaysPendingUntilItSucceeds(t *testing.T) {
 	w := fleettest.New(t)
 	home := w.Start("web").Dir
 	w.Write("top.yaml", "base: {'*': [app]}")
 	w.Write("files/default/conf", "one")
-	w.Write("tasks/base/app.yaml", "- {file: ~/conf, source: conf}\n- {run: test -e ready, when_changed: ~/conf}\n- {run: touch last, unless: test -e last}")
+	w.Write("tasks/base/app.yaml", `
+- {file: ~/conf, source: conf}
+- {run: test -e ready, when_changed: ~/conf}
+- {run: touch last, unless: test -e last}`)
 	want := func(check bool, statuses string) {
 		t.Helper()
 		if got := apply(w, check); got != statuses {
@@ -54,10 +58,26 @@ func TestAPendingHandlerSurvivesEdits(t *testing.T) {
 	const files = "- {file: ~/conf, content: one}\n- {file: ~/more, content: ''}\n"
 	const second = "\n- {run: 'true', when_changed: ~/conf}"
 	for name, c := range map[string]struct{ task, edited, want string }{
-		"its command":          {"app", "- {run: touch ran, when_changed: ~/conf}" + second, "changed, unchanged"},
-		"its paths":            {"app", "- {run: test -e ready, when_changed: [~/conf, ~/more]}" + second, "changed, unchanged"},
-		"both":                 {"app", "- {run: touch ran, when_changed: [~/more, ~/conf]}", "changed"},
-		"the name of its task": {"renamed", "- {run: test -e ready, when_changed: ~/conf}" + second, "changed, unchanged"},
+		"its command": {
+			task:   "app",
+			edited: "- {run: touch ran, when_changed: ~/conf}" + second,
+			want:   "changed, unchanged",
+		},
+		"its paths": {
+			task:   "app",
+			edited: "- {run: test -e ready, when_changed: [~/conf, ~/more]}" + second,
+			want:   "changed, unchanged",
+		},
+		"its command and paths": {
+			task:   "app",
+			edited: "- {run: touch ran, when_changed: [~/more, ~/conf]}",
+			want:   "changed",
+		},
+		"the name of its task": {
+			task:   "renamed",
+			edited: "- {run: test -e ready, when_changed: ~/conf}" + second,
+			want:   "changed, unchanged",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := fleettest.New(t)
@@ -93,7 +113,8 @@ func TestACheckoutThatLacksAPendingHandlerLeavesItPending(t *testing.T) {
 	}
 	w.Write("tasks/base/app.yaml", file)
 	const note = "a handler is pending for ~/conf, and base/app no longer has it"
-	if r := applyToWeb(w, false); len(r.Notes) != 1 || !strings.HasPrefix(r.Notes[0], note) || r.Steps[1].Status != Changed {
+	r := applyToWeb(w, false)
+	if len(r.Notes) != 1 || !strings.HasPrefix(r.Notes[0], note) || r.Steps[1].Status != Changed {
 		t.Errorf("got the notes %q and the steps %v", r.Notes, r.Steps)
 	}
 	w.Write("tasks/base/app.yaml", file+"- {run: 'false', when_changed: ~/conf}")
@@ -110,7 +131,7 @@ func TestAChangeDuringAHandlerLeavesItPending(t *testing.T) {
 	w.Write("tasks/base/app.yaml", `
 - {file: ~/conf, source: conf}
 - {run: "false", unless: test ! -e broken}
-- {run: "cp conf loaded; touch reloading; until [ -e go-on ]; do sleep 0.01; done", when_changed: ~/conf}`)
+- {run: "cp conf loaded; touch reloading; until [ -e resume ]; do sleep 0.01; done", when_changed: ~/conf}`)
 	exists := func(name string) bool {
 		_, err := os.Stat(filepath.Join(home, name))
 		return err == nil
@@ -123,9 +144,48 @@ func TestAChangeDuringAHandlerLeavesItPending(t *testing.T) {
 	w.Write("files/default/conf", "two")
 	w.Check(os.WriteFile(filepath.Join(home, "broken"), nil, 0o600))
 	second := apply(w, false)
-	w.Check(os.Rename(filepath.Join(home, "broken"), filepath.Join(home, "go-on")))
+	w.Check(os.Rename(filepath.Join(home, "broken"), filepath.Join(home, "resume")))
 	got := strings.Join([]string{<-first, second, apply(w, false)}, "; ")
 	if want := "changed, unchanged, changed; changed, failed, not run; unchanged, unchanged, changed"; got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestFileSteps(t *testing.T) {
+	// Before each step, ~/conf contains "old" and belongs to the current user.
+	for name, c := range map[string]struct {
+		step                    string
+		check                   bool
+		wantStatus, wantContent string
+	}{
+		"the same content":  {step: "content: old", wantStatus: Unchanged, wantContent: "old"},
+		"another mode":      {step: "content: old, mode: '0640'", wantStatus: Changed, wantContent: "old"},
+		"absent":            {step: "absent: true", wantStatus: Changed},
+		"validate succeeds": {step: "content: new, validate: grep new %s", wantStatus: Changed, wantContent: "new"},
+		"validate fails":    {step: "content: new, validate: grep old %s", wantStatus: Failed, wantContent: "old"},
+		"the same owner": {
+			step:        fmt.Sprintf("content: old, owner: '%d'", os.Getuid()),
+			wantStatus:  Unchanged,
+			wantContent: "old",
+		},
+		"another owner": {
+			step:        fmt.Sprintf("content: old, owner: '%d'", os.Getuid()+1),
+			check:       true,
+			wantStatus:  WouldChange,
+			wantContent: "old",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := fleettest.New(t)
+			conf := filepath.Join(w.Start("web").Dir, "conf")
+			w.Check(os.WriteFile(conf, []byte("old"), 0o600))
+			w.Write("top.yaml", "base: {'*': [app]}")
+			w.Write("tasks/base/app.yaml", "- {file: ~/conf, "+c.step+"}")
+			status := apply(w, c.check)
+			content, _ := os.ReadFile(conf)
+			if status != c.wantStatus || string(content) != c.wantContent {
+				t.Errorf("got %s and %q, want %s and %q", status, content, c.wantStatus, c.wantContent)
+			}
+		})
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-func assignment(t *testing.T, w *fleettest.World) (*Library, Assignment) {
+// assignWeb opens the library, and assigns tasks to the host "web" without logging in.
+func assignWeb(t *testing.T, w *fleettest.World) (*Library, Assignment) {
 	library, err := Open(w.Config())
 	w.Check(err)
 	a, err := library.Assign(t.Context(), w.Select(w.Open(), "web")[0])
@@ -20,21 +21,52 @@ func assignment(t *testing.T, w *fleettest.World) (*Library, Assignment) {
 func TestAssignFollowsTheTopFileAndTheClassifier(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web", Tags: map[string]string{"Role": "app"}})
-	w.Write("top.yaml", "base:\n  '*': [a]\n  db: [no]\n  'w.b': [match: pcre, b]\n  tag.Role=app: [c, a]\nother:\n  id1: [d]\n")
-	for mode, want := range map[string]string{"extend": "[base/a base/b base/c other/d base/web]", "first": "[base/web base/a base/b base/c other/d]", "only": "[base/web]"} {
+	w.Write("top.yaml", `
+base:
+  '*': [a]
+  db: [no]
+  'w.b': [match: pcre, b]
+  tag.Role=app: [c, a]
+other:
+  id1: [d]`)
+	for mode, want := range map[string]string{
+		"extend": "[base/a base/b base/c other/d base/web]",
+		"first":  "[base/web base/a base/b base/c other/d]",
+		"only":   "[base/web]",
+	} {
 		w.Write("config.d/tops.yaml", fmt.Sprintf(`tops: {mode: %s, command: 'printf "classes: [%%s]"'}`, mode))
-		if _, got := assignment(t, w); fmt.Sprint(got.Tasks) != want {
+		if _, got := assignWeb(t, w); fmt.Sprint(got.Tasks) != want {
 			t.Errorf("%s: got %v", mode, got.Tasks)
 		}
 	}
 }
 
+// matchResult says whether the top file's only entry, which has one task, matched the host.
+func matchResult(a Assignment) string {
+	switch {
+	case len(a.Tasks) == 0 && len(a.Undecided) == 0:
+		return "no"
+	case len(a.Tasks) == 1 && len(a.Undecided) == 0:
+		return "yes"
+	case len(a.Tasks) == 0 && len(a.Undecided) == 1:
+		return "maybe"
+	}
+	return "inconsistent"
+}
+
 func TestAnEntryIsUndecidedOnlyIfTheHostsFactsMatter(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
-	w.Write("config.d/more.yaml", "facts: {roles: {command: 'true', list: true}}\ngroups: {apt: 'G@os_family:Debian', front: 'web and @apt'}")
-	read := map[string][]string{"os": {"Ubuntu"}, "os_family": {"Debian"}, "domain": {"example.com"}, "roles": {"a", "b"}}
-	// Each is what the entry gives before a login, and after it.
+	w.Write("config.d/more.yaml", `
+facts: {roles: {command: 'true', list: true}}
+groups: {apt: 'G@os_family:Debian', front: 'web and @apt'}`)
+	read := map[string][]string{
+		"os":        {"Ubuntu"},
+		"os_family": {"Debian"},
+		"domain":    {"example.com"},
+		"roles":     {"a", "b"},
+	}
+	// Each value says whether the entry matches before the host's facts are read, and after.
 	for entry, want := range map[string]string{
 		"'G@os:Ubuntu': [t]":                        "maybe yes",
 		"'G@os:ubuntu': [t]":                        "maybe yes",
@@ -57,16 +89,15 @@ func TestAnEntryIsUndecidedOnlyIfTheHostsFactsMatter(t *testing.T) {
 		"'w*': [match: glob, t]":                    "yes yes",
 	} {
 		w.Write("top.yaml", "base: {"+entry+"}")
-		library, before := assignment(t, w)
-		asked := before.Facts
-		asked.Read = read
-		word := func(a Assignment) string { return []string{"no", "yes", "maybe"}[len(a.Tasks)+2*len(a.Undecided)] }
-		if got := word(before) + " " + word(library.assign(asked)); got != want {
+		library, before := assignWeb(t, w)
+		facts := before.Facts
+		facts.Read = read
+		if got := matchResult(before) + " " + matchResult(library.assign(facts)); got != want {
 			t.Errorf("%s: got %s, want %s", entry, got, want)
 		}
 	}
-	if said := w.Logged(); said != "" {
-		t.Errorf("got the warning %s", said)
+	if logged := w.Logged(); logged != "" {
+		t.Errorf("got the warning %s", logged)
 	}
 }
 
@@ -75,17 +106,32 @@ func TestAGrainThatIsNotDefinedIsAnError(t *testing.T) {
 	w.Write("config.d/more.yaml", "hosts: {web: {salt: {minion_opts: {grains: {tier: a}}}}}")
 	w.Write("top.yaml", "base:\n  'G@tier:a': [a]\n  'not G@kernel:Linux': [b]")
 	_, err := Open(w.Config())
-	if err == nil || !strings.Contains(err.Error(), "top.yaml:3: the grain kernel is not defined") {
+	if !errorMatches(err, "top.yaml:3: the grain kernel is not defined") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestAMatchWithNoPlainSpaceIsNotTakenForATask(t *testing.T) {
+func TestMatchWithoutAPlainSpaceIsNotReadAsATask(t *testing.T) {
 	w := fleettest.New(t)
 	for _, item := range []string{"match:grain", "match:\u00a0grain"} {
 		w.Write("top.yaml", "base:\n  web:\n    - "+item)
-		if _, err := Open(w.Config()); err == nil || !strings.Contains(err.Error(), "top.yaml:3: match: needs a plain space") {
+		if _, err := Open(w.Config()); !errorMatches(err, "top.yaml:3: match: needs a plain space") {
 			t.Errorf("%q: got %v", item, err)
+		}
+	}
+}
+
+func TestSelectTasks(t *testing.T) {
+	assigned := []Ref{{Env: "gui", Name: "app"}, {Env: "base", Name: "users"}}
+	for names, want := range map[string]string{
+		"":                  "[gui/app base/users]",
+		"app":               "[gui/app]",
+		"base/app":          "[base/app]",
+		"other":             "[base/other]",
+		"users app gui/app": "[base/users gui/app]",
+	} {
+		if got := fmt.Sprint(selectTasks(assigned, strings.Fields(names))); got != want {
+			t.Errorf("%q: got %s, want %s", names, got, want)
 		}
 	}
 }

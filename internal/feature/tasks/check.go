@@ -1,27 +1,22 @@
 package tasks
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// Check reads every task, and looks for all that the tops and the tasks name.
-// It needs no host, so it renders no template.
+// Check parses every task, and checks that the tasks, source files and classifier that are referred to exist.
+// It returns the number of task files, and the errors. It needs no host, so it does not render templates.
 func (l *Library) Check() (files int, _ []error) {
-	files, errs := l.EachFile("tasks", []string{".yaml", ".yml"}, func(path string) error {
-		steps, err := readTask(path)
-		for _, s := range steps {
-			if err == nil && s.source != "" && !l.HasSource(s.source) {
-				err = s.origin.Errorf("no folder in files/ has the source %s", s.source)
-			}
-			err = cmp.Or(err, l.checkWatched(s))
-		}
-		return err
-	})
+	files, errs := l.parameters.EachFile("tasks", yamlExtensions, l.checkTaskFile)
 	for _, ref := range unique(l.topTasks()) {
-		if _, err := l.load(ref); err != nil && !slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() }) {
+		_, err := l.load(ref)
+		if err == nil {
+			continue
+		}
+		alreadyReported := slices.ContainsFunc(errs, func(e error) bool { return e.Error() == err.Error() })
+		if !alreadyReported {
 			errs = append(errs, err)
 		}
 	}
@@ -31,20 +26,40 @@ func (l *Library) Check() (files int, _ []error) {
 	return files, errs
 }
 
-// CheckNamed returns an error if a task that is asked for by name, as a scheduled job does, could be found for no host.
-func (l *Library) CheckNamed(name string) error {
-	ref := choose(l.topTasks(), []string{name})[0]
-	_, err := l.load(ref)
-	if err == nil || !l.classifier.HasCommand() || strings.Contains(name, "/") {
+// checkTaskFile returns the first mistake in a task's file.
+func (l *Library) checkTaskFile(path string) error {
+	steps, err := readTask(path)
+	if err != nil {
 		return err
 	}
-	// A classifier may assign it in any environment.
+	for _, s := range steps {
+		if s.source != "" && !l.parameters.HasSource(s.source) {
+			return s.origin.Errorf("no folder in files/ has the source %s", s.source)
+		}
+		if err := l.checkWatchedPaths(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckLayers parses every file in parameters/. It returns the number of files, and their errors.
+func (l *Library) CheckLayers() (files int, _ []error) { return l.parameters.CheckLayers() }
+
+// CheckNamed returns an error if a task that is requested by name, as in a scheduled job, cannot be loaded for any host.
+func (l *Library) CheckNamed(name string) error {
+	ref := selectTasks(l.topTasks(), []string{name})[0]
+	_, err := l.load(ref)
+	hasEnv := strings.Contains(name, "/")
+	if err == nil || hasEnv || !l.classifier.HasCommand() {
+		return err
+	}
+	// A classifier may assign the task in any environment.
 	envs, _ := l.folders.Names(filepath.Join(l.dir, "tasks"))
-	if slices.ContainsFunc(envs, func(env string) bool {
-		_, err := l.load(Ref{Env: env, Name: name})
-		return err == nil
-	}) {
-		return nil
+	for _, env := range envs {
+		if _, err := l.load(Ref{Env: env, Name: name}); err == nil {
+			return nil
+		}
 	}
 	return err
 }

@@ -17,44 +17,45 @@ import (
 
 const (
 	maxDiffSize = 1 << 20
-	// These bound the files that are compared at once, by their number and by their content.
-	maxAhead, maxAheadSize = 64, 4 << 20
+	// These limit the number and total size of the files that are compared at once.
+	maxReadAheadFiles = 64
+	maxReadAheadBytes = 4 << 20
 )
 
-// A lookahead holds comparisons that were made before their steps' turn. Most files have not
-// changed, and reading many at once costs the round trips of one.
-type lookahead struct {
-	made map[*Action]*comparison
-	// reach is how many files to compare next. It drops to 1 after each command or change, and then grows again,
-	// so that a host where everything changes is not read over and over.
-	reach int
+// A readAhead caches comparisons for file steps that have not been reached yet. Most files have not
+// changed, and reading many files concurrently takes no more round trips than reading one.
+type readAhead struct {
+	comparisons map[*Action]*comparison
+	// batchSize is how many files to compare next. It drops to 1 after each command or change, and then grows again,
+	// so that a host on which every file changes does not have the same files read repeatedly.
+	batchSize int
 }
 
-// forget must be called before anything that may change the host.
-func (l *lookahead) forget() { *l = lookahead{reach: 1} }
+// invalidate discards the cached comparisons. It must be called before anything that may change the host.
+func (r *readAhead) invalidate() { *r = readAhead{batchSize: 1} }
 
-// A comparison says how a remote file differs from its step.
+// A comparison says how a remote file differs from what its action wants.
 type comparison struct {
-	*Action
+	action *Action
 	exists bool
-	// These are lines of text, or "".
-	mode, owners, text string
-	err                error
+	// Each of these is one or more lines for the user, or "" if there is no difference of that kind.
+	modeDiff, ownerDiff, contentDiff string
+	err                              error
 }
 
-// differences describes how the remote file differs from the plan, or returns "".
+// differences describes how the remote file differs from the plan. It returns "" if the file is up to date.
 func (a *applier) differences(ctx context.Context, action *Action) (string, error) {
-	if a.ahead.made[action] == nil {
-		if err := a.compareFrom(ctx, action); err != nil {
+	if a.readAhead.comparisons[action] == nil {
+		if err := a.compareBatch(ctx, action); err != nil {
 			return "", err
 		}
 	}
-	c := a.ahead.made[action]
-	return c.mode + c.owners + c.text, c.err
+	c := a.readAhead.comparisons[action]
+	return c.modeDiff + c.ownerDiff + c.contentDiff, c.err
 }
 
-// compareFrom compares a step's file, and those of the steps that follow.
-func (a *applier) compareFrom(ctx context.Context, first *Action) (err error) {
+// compareBatch fills a.readAhead with the comparisons for first and the file actions that follow it.
+func (a *applier) compareBatch(ctx context.Context, first *Action) (err error) {
 	if a.files == nil {
 		a.files, err = transfer.Open(ctx, a.conn, a.session.As)
 		if err != nil {
@@ -64,62 +65,76 @@ func (a *applier) compareFrom(ctx context.Context, first *Action) (err error) {
 	var batch []*comparison
 	size := 0
 	for _, action := range a.plan.Actions[slices.Index(a.plan.Actions, first):] {
-		if action.Path != "" && len(batch) < a.ahead.reach && size < maxAheadSize {
-			batch = append(batch, &comparison{Action: action})
-			size = size + len(action.content)
+		if action.isFile() && len(batch) < a.readAhead.batchSize && size < maxReadAheadBytes {
+			batch = append(batch, &comparison{action: action})
+			size += len(action.content)
 		}
 	}
-	a.ahead = lookahead{made: map[*Action]*comparison{}, reach: min(4*a.ahead.reach, maxAhead)}
+	a.readAhead.batchSize = min(4*a.readAhead.batchSize, maxReadAheadFiles)
+	a.readAhead.comparisons = map[*Action]*comparison{}
 	var reads sync.WaitGroup
 	for _, c := range batch {
-		a.ahead.made[c.Action] = c
+		a.readAhead.comparisons[c.action] = c
 		reads.Go(func() { c.err = a.compare(ctx, c) })
 	}
 	reads.Wait()
 	return a.compareOwners(ctx, batch)
 }
 
+// compare fills in everything in c except ownerDiff.
 func (a *applier) compare(ctx context.Context, c *comparison) error {
-	if c.step.absent {
+	action := c.action
+	if action.step.absent {
 		return a.compareAbsent(ctx, c)
 	}
-	old, info, err := a.files.Read(ctx, c.Path, int64(max(len(c.content), maxDiffSize))+1)
+	limit := max(len(action.content), maxDiffSize) + 1 // the extra byte shows that the remote file is longer
+	old, info, err := a.files.Read(ctx, action.Path, int64(limit))
 	if errors.Is(err, fs.ErrNotExist) {
-		c.text = "the file does not exist\n" + a.diff(c.Action, nil, publicMode)
+		c.contentDiff = "the file does not exist\n" + a.diff(action, nil, publicMode)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	c.exists = true
-	if mode := info.Mode() & transfer.ModeBits; c.step.mode != nil && mode != *c.step.mode {
-		c.mode = fmt.Sprintf("the mode is %s, not %s\n", mode, *c.step.mode)
+	if mode := info.Mode() & transfer.ModeBits; action.step.mode != nil && mode != *action.step.mode {
+		c.modeDiff = fmt.Sprintf("the mode is %s, not %s\n", mode, *action.step.mode)
 	}
-	if !bytes.Equal(old, c.content) {
-		c.text = a.diff(c.Action, old, info.Mode())
+	if !bytes.Equal(old, action.content) {
+		c.contentDiff = a.diff(action, old, info.Mode())
 	}
 	return nil
 }
 
 func (a *applier) compareAbsent(ctx context.Context, c *comparison) error {
-	switch info, err := a.files.Lstat(ctx, c.Path); {
+	switch info, err := a.files.Lstat(ctx, c.action.Path); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case info.IsDir(): // a slip in a path must not cost a whole tree
+	case info.IsDir(): // a typo in a path must not delete a whole tree
 		return errors.New("it is a folder, and absent removes only a file or a link; use a run step")
 	default:
-		c.text = "the file exists\n"
+		c.contentDiff = "the file exists\n"
 	}
 	return nil
 }
 
+// diff describes a change of content. It shows a unified diff only under --check, and only for text that is not secret.
+// A file counts as secret unless its current mode, its mode if it were new, and the step's mode are all world-readable.
 func (a *applier) diff(action *Action, old []byte, oldMode fs.FileMode) string {
-	isText := func(b []byte) bool { return len(b) <= maxDiffSize && utf8.Valid(b) && !bytes.Contains(b, []byte{0}) }
-	// A file is taken for a secret if others may not read it, or could not if it were new.
-	private := oldMode&action.newMode&0o004 == 0 || action.step.mode != nil && *action.step.mode&0o004 == 0
-	if !a.check || private || !isText(old) || !isText(action.content) {
+	isPublic := isWorldReadable(oldMode) && isWorldReadable(action.newMode)
+	if mode := action.step.mode; mode != nil && !isWorldReadable(*mode) {
+		isPublic = false
+	}
+	if !a.dryRun || !isPublic || !isDiffable(old) || !isDiffable(action.content) {
 		return "the content differs\n"
 	}
 	return udiff.Unified(action.Path, action.Path, string(old), string(action.content))
+}
+
+func isWorldReadable(mode fs.FileMode) bool { return mode&0o004 != 0 }
+
+// isDiffable reports whether content is text, and is small enough to show in a diff.
+func isDiffable(content []byte) bool {
+	return len(content) <= maxDiffSize && utf8.Valid(content) && !bytes.Contains(content, []byte{0})
 }

@@ -14,67 +14,75 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-func (a *applier) file(ctx context.Context, action *Action) (changed bool, err error) {
+// applyFile writes or removes a file that differs from the plan, and marks the handlers that watch it as pending.
+func (a *applier) applyFile(ctx context.Context, action *Action) (changed bool, err error) {
 	differences, err := a.differences(ctx, action)
 	if err != nil || differences == "" {
 		return false, err
 	}
-	if a.check {
+	if a.dryRun {
 		a.detail.WriteString(differences)
-		return true, a.pending.add(ctx, a.markersFor(action.Path))
+		return true, a.pending.add(ctx, a.pendingRecordsFor(action.Path))
 	}
-	a.ahead.forget()
+	a.readAhead.invalidate()
 	// The handlers are marked as pending before the file changes. If roster is killed
 	// in between, a service is reloaded once too often, which is better than not at all.
 	markPending := func() error {
-		isPending := func(m *marker) bool { return a.pending.has(m.handlers[0]) }
-		return a.pending.add(ctx, slices.DeleteFunc(a.markersFor(action.Path), isPending))
+		alreadyPending := func(r *pendingRecord) bool { return a.pending.has(r.handlers[0]) }
+		return a.pending.add(ctx, slices.DeleteFunc(a.pendingRecordsFor(action.Path), alreadyPending))
 	}
-	change := a.write
+	change := a.writeFile
 	if action.step.absent {
-		change = a.remove
+		change = a.removeFile
 	}
 	if err := change(ctx, action, markPending); err != nil {
 		return true, err
 	}
-	// They are marked again, in case another apply ran one of them between the mark and the change.
-	return true, a.pending.add(ctx, a.markersFor(action.Path))
+	// The handlers are marked again, in case another apply ran one of them just before the file changed.
+	return true, a.pending.add(ctx, a.pendingRecordsFor(action.Path))
 }
 
-// markersFor returns a new marker for each handler that watches a file.
-func (a *applier) markersFor(file string) (markers []*marker) {
+// pendingRecordsFor returns a new record for each handler that watches a file.
+func (a *applier) pendingRecordsFor(file string) (records []*pendingRecord) {
 	for _, h := range a.handlers {
 		if h.step.watches(file) {
-			markers = append(markers, h.marker(file))
+			records = append(records, newPendingRecord(h, file))
 		}
 	}
-	return markers
+	return records
 }
 
-// remove calls ready just before the file goes.
-func (a *applier) remove(ctx context.Context, action *Action, ready func() error) error {
-	if err := ready(); err != nil {
+// removeFile calls beforeChange, and then removes the action's file.
+func (a *applier) removeFile(ctx context.Context, action *Action, beforeChange func() error) error {
+	if err := beforeChange(); err != nil {
 		return err
 	}
 	return a.files.Remove(ctx, action.Path)
 }
 
-// write calls ready just before the new file takes the old one's place.
-func (a *applier) write(ctx context.Context, action *Action, ready func() error) error {
+// writeFile writes the action's file. It calls beforeChange just before the new file replaces the old file.
+func (a *applier) writeFile(ctx context.Context, action *Action, beforeChange func() error) error {
 	return a.files.Write(ctx, action.Path, transfer.Content{
-		Reader: bytes.NewReader(action.content), Size: int64(len(action.content)),
-		Mode: action.step.mode, NewMode: action.newMode, Parents: true,
-		Prepare: func(temporary string) error {
-			if err := a.prepare(ctx, action.step, temporary); err != nil {
+		Reader:  bytes.NewReader(action.content),
+		Size:    int64(len(action.content)),
+		Mode:    action.step.mode,
+		NewMode: action.newMode,
+		Parents: true,
+		Prepare: func(tempPath string) error {
+			if err := a.setOwner(ctx, action.step, tempPath); err != nil {
 				return err
 			}
-			return ready()
+			if err := a.validate(ctx, action.step, tempPath); err != nil {
+				return err
+			}
+			return beforeChange()
 		},
 	})
 }
 
-func (a *applier) prepare(ctx context.Context, s *step, temporary string) error {
-	quoted := shellescape.Quote(temporary)
+// setOwner gives the temporary file the step's owner and group, if the step has either.
+func (a *applier) setOwner(ctx context.Context, s *step, tempPath string) error {
+	quoted := shellescape.Quote(tempPath)
 	var commands []string
 	if s.owner != "" {
 		commands = append(commands, "chown "+shellescape.Quote(s.owner)+" "+quoted)
@@ -82,22 +90,30 @@ func (a *applier) prepare(ctx context.Context, s *step, temporary string) error 
 	if s.group != "" {
 		commands = append(commands, "chgrp "+shellescape.Quote(s.group)+" "+quoted)
 	}
-	if commands != nil {
-		// Changing the owner clears these bits.
-		if s.mode != nil && *s.mode&fs.ModeSetuid != 0 {
-			commands = append(commands, "chmod u+s "+quoted)
-		}
-		if s.mode != nil && *s.mode&fs.ModeSetgid != 0 {
-			commands = append(commands, "chmod g+s "+quoted)
-		}
-		if err := a.command(ctx, sshrun.Command{Line: strings.Join(commands, " && "), Sh: true}); err != nil {
-			return fmt.Errorf("setting the owner: %w", err)
-		}
+	if len(commands) == 0 {
+		return nil
 	}
-	if s.validate != "" {
-		if err := a.command(ctx, sshrun.Command{Line: strings.ReplaceAll(s.validate, "%s", sshrun.Quote(temporary))}); err != nil {
-			return fmt.Errorf("validate did not pass, so the file is untouched: %w", err)
-		}
+	// Changing the owner clears the setuid and setgid bits, so they must be set again.
+	if s.mode != nil && *s.mode&fs.ModeSetuid != 0 {
+		commands = append(commands, "chmod u+s "+quoted)
+	}
+	if s.mode != nil && *s.mode&fs.ModeSetgid != 0 {
+		commands = append(commands, "chmod g+s "+quoted)
+	}
+	if err := a.runWithOutput(ctx, sshrun.Command{Line: strings.Join(commands, " && "), Sh: true}); err != nil {
+		return fmt.Errorf("setting the owner: %w", err)
+	}
+	return nil
+}
+
+// validate runs the step's validate command on the temporary file, if the step has one.
+func (a *applier) validate(ctx context.Context, s *step, tempPath string) error {
+	if s.validate == "" {
+		return nil
+	}
+	command := strings.ReplaceAll(s.validate, "%s", sshrun.Quote(tempPath))
+	if err := a.runWithOutput(ctx, sshrun.Command{Line: command}); err != nil {
+		return fmt.Errorf("validate did not pass, so the file is untouched: %w", err)
 	}
 	return nil
 }

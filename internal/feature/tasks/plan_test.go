@@ -10,23 +10,73 @@ import (
 )
 
 func TestPlans(t *testing.T) {
-	for name, c := range map[string]struct{ config, gui, want string }{
-		"an environment looks only in itself": {"", "", `there is no task "app" in the environment "gui"`},
-		"or where it is told":                 {"environments: {gui: [gui, base]}", "", `base/app: run base ""`},
-		"in order":                            {"environments: {gui: [gui, base]}", "- run: gui", `gui/app: run gui ""; base/app: run base ""`},
-		"and nowhere else":                    {"environments: {gui: [other]}", "- run: gui", `environment "gui", which looks in other`},
-		"content stays as it is":              {"", "- {name: Greet, file: /a, content: '{{ .name }}'}", `gui/app: Greet (file /a) "{{ .name }}"`},
-		"unless it is a template":             {"", "- {file: /a, content: '{{ .name }}', template: true}", `file /a "web"`},
-		"content may be empty":                {"", "- {file: /a, content: ''}", `file /a ""`},
-		"or a number":                         {"", "- {file: /a, content: 010}", `file /a "010"`},
-		"but not a map":                       {"", "- {file: /a, content: {a: b}}", "app.yaml:1: content"},
-		"absent":                              {"", "- {file: /a, absent: true}", `remove /a ""`},
-		"absent alone":                        {"", "- {file: /a, absent: true, content: x}", "needs one of source, data, content and absent"},
-		"absent, with no mode":                {"", "- {file: /a, absent: true, mode: '0600'}", "takes no template, mode"},
-		"a path is no template":               {"", "- {file: '/{{ .name }}', content: x, template: true}", "neither a template nor a glob"},
-		"nor a glob":                          {"", "- {file: /tmp/*, absent: true}", "neither a template nor a glob"},
-		"two modes":                           {"", "- {file: /a, content: x, mode: '0600'}\n- {file: /a, content: x, mode: '0644'}", "app.yaml:2: /a is given another mode"},
-		"written and removed":                 {"", "- {file: /a, content: ''}\n- {file: /a, absent: true}", "app.yaml:2: /a is both written and removed"},
+	// want is part of the list of actions, or part of the error.
+	for name, c := range map[string]struct{ config, guiTask, want string }{
+		"an environment looks only in its own folder by default": {
+			want: `there is no task "app" in the environment "gui"`,
+		},
+		"an environment falls back along its search path": {
+			config: "environments: {gui: [gui, base]}",
+			want:   `base/app: run base ""`,
+		},
+		"the first folder of the search path wins": {
+			config:  "environments: {gui: [gui, base]}",
+			guiTask: "- run: gui",
+			want:    `gui/app: run gui ""; base/app: run base ""`,
+		},
+		"folders outside the search path are ignored": {
+			config:  "environments: {gui: [other]}",
+			guiTask: "- run: gui",
+			want:    `environment "gui", which looks in other`,
+		},
+		"content is not rendered by default": {
+			guiTask: "- {name: Greet, file: /a, content: '{{ .name }}'}",
+			want:    `gui/app: Greet (file /a) "{{ .name }}"`,
+		},
+		"content is rendered in a template": {
+			guiTask: "- {file: /a, content: '{{ .name }}', template: true}",
+			want:    `file /a "web"`,
+		},
+		"content may be empty": {
+			guiTask: "- {file: /a, content: ''}",
+			want:    `file /a ""`,
+		},
+		"content may be a number": {
+			guiTask: "- {file: /a, content: 010}",
+			want:    `file /a "010"`,
+		},
+		"content cannot be a map": {
+			guiTask: "- {file: /a, content: {a: b}}",
+			want:    "app.yaml:1: content",
+		},
+		"an absent file is removed": {
+			guiTask: "- {file: /a, absent: true}",
+			want:    `remove /a ""`,
+		},
+		"an absent file cannot have content": {
+			guiTask: "- {file: /a, absent: true, content: x}",
+			want:    "needs one of source, data, content and absent",
+		},
+		"an absent file cannot have a mode": {
+			guiTask: "- {file: /a, absent: true, mode: '0600'}",
+			want:    "takes no template, mode",
+		},
+		"a path cannot be a template": {
+			guiTask: "- {file: '/{{ .name }}', content: x, template: true}",
+			want:    "neither a template nor a glob",
+		},
+		"a path cannot be a glob": {
+			guiTask: "- {file: /tmp/*, absent: true}",
+			want:    "neither a template nor a glob",
+		},
+		"a file cannot have two modes": {
+			guiTask: "- {file: /a, content: x, mode: '0600'}\n- {file: /a, content: x, mode: '0644'}",
+			want:    "app.yaml:2: /a is given another mode",
+		},
+		"a file cannot be both written and removed": {
+			guiTask: "- {file: /a, content: ''}\n- {file: /a, absent: true}",
+			want:    "app.yaml:2: /a is both written and removed",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := fleettest.New(t)
@@ -34,10 +84,10 @@ func TestPlans(t *testing.T) {
 			w.Write("config.d/more.yaml", c.config)
 			w.Write("top.yaml", "gui: {web: [app]}\nbase: {web: [app]}")
 			w.Write("tasks/base/app.yaml", "- run: base")
-			if c.gui != "" {
-				w.Write("tasks/gui/app.yaml", c.gui)
+			if c.guiTask != "" {
+				w.Write("tasks/gui/app.yaml", c.guiTask)
 			}
-			library, a := assignment(t, w)
+			library, a := assignWeb(t, w)
 			plan, err := library.Plan(a.Tasks, a.Facts, nil)
 			got := fmt.Sprint(err)
 			if err == nil {

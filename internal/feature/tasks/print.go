@@ -14,22 +14,23 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// Print shows assignments as a table, or as JSON. The JSON has no place for what is undecided: see [DescribeUndecided].
+// Print shows assignments as a table, or as JSON. The JSON omits undecided entries: see [DescribeUndecided].
 func Print(out io.Writer, assignments []Assignment, asJSON bool) error {
 	byHost := map[string]map[string][]string{}
 	rows := table.New(out, "NAME", "ENV", "TASKS")
 	for _, a := range assignments {
-		envs, names := byEnv(a.Tasks)
+		envs, names := groupByEnv(a.Tasks)
 		byHost[a.Host.Name] = names
-		if len(envs)+len(a.Undecided) == 0 {
+		if len(envs) == 0 && len(a.Undecided) == 0 {
 			rows.Row(a.Host.Name, "-", "-")
 		}
 		for _, env := range envs {
 			rows.Row(a.Host.Name, env, strings.Join(names[env], ", "))
 		}
 		for _, entry := range a.Undecided {
-			_, names := byEnv(entry.Tasks)
-			rows.Row(a.Host.Name, entry.Env, "undecided: "+strings.Join(names[entry.Env], ", ")+", if "+entry.Target)
+			_, names := groupByEnv(entry.Tasks)
+			tasks := strings.Join(names[entry.Env], ", ")
+			rows.Row(a.Host.Name, entry.Env, "undecided: "+tasks+", if "+entry.Target)
 		}
 	}
 	if asJSON {
@@ -51,13 +52,13 @@ func DescribeUndecided(assignments []Assignment) (lines []string) {
 		}
 	}
 	for _, entry := range entries {
-		lines = append(lines, entry.needsFacts()+", so it is undecided for "+target.Brief(hosts[entry]))
+		lines = append(lines, entry.whyUndecided()+", so it is undecided for "+target.Brief(hosts[entry]))
 	}
 	return lines
 }
 
-// byEnv returns the environments of some tasks, in order, and the names of the tasks in each.
-func byEnv(refs []Ref) (envs []string, names map[string][]string) {
+// groupByEnv returns the environments of refs, in order of first use, and the names of the tasks in each.
+func groupByEnv(refs []Ref) (envs []string, names map[string][]string) {
 	names = map[string][]string{}
 	for _, ref := range refs {
 		if names[ref.Env] == nil {
@@ -68,9 +69,11 @@ func byEnv(refs []Ref) (envs []string, names map[string][]string) {
 	return envs, names
 }
 
-// ExtNodes returns the YAML that Salt's ext_nodes expects for the hosts of one
-// name. That format holds one environment, so the others are returned as leftOut.
-func (l *Library) ExtNodes(ctx context.Context, name string, hosts []*roster.Host) (answer []byte, leftOut []string, err error) {
+// ExtNodes returns the YAML that Salt's ext_nodes expects, for the hosts that share one name.
+// The format holds only one environment, so any other environments are returned in leftOut.
+func (l *Library) ExtNodes(
+	ctx context.Context, name string, hosts []*roster.Host,
+) (answer []byte, leftOut []string, err error) {
 	all, err := l.AssignAll(ctx, hosts)
 	if err != nil {
 		return nil, nil, err
@@ -78,13 +81,16 @@ func (l *Library) ExtNodes(ctx context.Context, name string, hosts []*roster.Hos
 	fields := map[string]any{"classes": []string{}}
 	for _, a := range all {
 		if len(a.Undecided) > 0 {
-			return nil, nil, fmt.Errorf("the tasks of %s are undecided, and --ext-nodes does not log in: %s", name, a.Undecided[0].needsFacts())
+			return nil, nil, fmt.Errorf("the tasks of %s are undecided, and --ext-nodes does not log in: %s",
+				name, a.Undecided[0].whyUndecided())
 		}
 		if !slices.EqualFunc(a.Tasks, all[0].Tasks, func(a, b Ref) bool { return a.String() == b.String() }) {
 			return nil, nil, fmt.Errorf("%s names hosts with different tasks: %s", name, target.Brief(roster.Names(hosts)))
 		}
-		if envs, names := byEnv(a.Tasks); len(envs) > 0 {
-			fields["environment"], fields["classes"], leftOut = envs[0], names[envs[0]], envs[1:]
+		if envs, names := groupByEnv(a.Tasks); len(envs) > 0 {
+			fields["environment"] = envs[0]
+			fields["classes"] = names[envs[0]]
+			leftOut = envs[1:]
 		}
 	}
 	answer, err = yamlfile.Marshal(fields)

@@ -14,8 +14,8 @@ import (
 // ErrNothingToApply means that no selected host has a task with a step in it.
 var ErrNothingToApply = errors.New("none of the hosts has a task with any step, so nothing was applied; see roster tasks")
 
-// Review reports a mistake that shows with no login, so that no host is touched. [Library.Apply] finds the same
-// mistakes in the tasks that a classifier or a host's own facts choose.
+// Review looks for the mistakes that can be found without logging in, so that they are reported before any host is
+// changed. [Library.Apply] finds the same mistakes later in tasks that depend on a classifier or a host's own facts.
 func (l *Library) Review(hosts []*roster.Host, o ApplyOptions) error {
 	if err := l.CheckTop(o.Tasks); err != nil || l.classifier.HasCommand() {
 		return err
@@ -23,8 +23,8 @@ func (l *Library) Review(hosts []*roster.Host, o ApplyOptions) error {
 	var refs []Ref
 	undecided := false
 	for _, h := range hosts {
-		assigned := l.assign(l.Known(h, classifier.Answer{}))
-		refs = unique(append(refs, choose(assigned.Tasks, o.Tasks)...))
+		assigned := l.assign(l.parameters.Known(h, classifier.Answer{}))
+		refs = unique(append(refs, selectTasks(assigned.Tasks, o.Tasks)...))
 		undecided = undecided || len(assigned.Undecided) > 0
 	}
 	if len(refs) == 0 && !undecided {
@@ -33,10 +33,10 @@ func (l *Library) Review(hosts []*roster.Host, o ApplyOptions) error {
 	for _, ref := range refs {
 		t, _ := l.load(ref) // a missing or broken task fails only the hosts that have it
 		for _, s := range t.steps {
-			if err := l.checkWatched(s); err != nil {
+			if err := l.checkWatchedPaths(s); err != nil {
 				return err
 			}
-			// A template may leave a command out on some hosts.
+			// A template may omit the refused command on some hosts, so it is checked only after rendering.
 			if err := o.checkCommand(s, s.run); err != nil && !s.template {
 				return err
 			}
@@ -45,7 +45,7 @@ func (l *Library) Review(hosts []*roster.Host, o ApplyOptions) error {
 	return nil
 }
 
-// CheckTop returns an error if no tasks are named, and nothing could assign any.
+// CheckTop returns an error if no tasks are named, and there is no top file or classifier to assign any.
 func (l *Library) CheckTop(named []string) error {
 	if len(named) > 0 || l.hasTop || l.classifier.HasCommand() {
 		return nil
@@ -63,36 +63,38 @@ func (o ApplyOptions) checkCommand(s *step, command string) error {
 	return nil
 }
 
-// checkWatched refuses a path in when_changed that no step of any task writes. The handler would never run for it.
-func (l *Library) checkWatched(handler *step) error {
+// checkWatchedPaths refuses a path in when_changed that no step of any task writes. The handler would never run for it.
+func (l *Library) checkWatchedPaths(handler *step) error {
 	for _, watched := range handler.whenChanged {
-		writers, err := l.fileSteps()
+		writers, err := l.allFileSteps()
 		if slices.ContainsFunc(writers, func(s *step) bool { return l.mayWrite(s, watched) }) {
 			continue
 		}
-		if err != nil { // the step that writes it may be in that task
+		if err != nil { // the step that writes the path may be in the task that could not be read
 			return err
 		}
-		return handler.origin.Errorf(
-			"when_changed names %s, which no file step writes, so this step would never run for it",
-			watched,
-		)
+		return handler.origin.Errorf("when_changed names %s, which no file step writes, "+
+			"so this step would never run for it", watched)
 	}
 	return nil
 }
 
-// mayWrite reports whether a file step writes something at or beneath a path, on any host.
+// mayWrite reports whether a file step writes something at or under a watched path, on any host.
 func (l *Library) mayWrite(s *step, watched string) bool {
 	if isWithin(s.file, watched) {
 		return true
 	}
-	return s.source != "" && isWithin(watched, s.file) && l.HasSource(s.source+"/"+strings.TrimPrefix(watched, s.file))
+	if s.source == "" || !isWithin(watched, s.file) {
+		return false
+	}
+	// The step copies a folder, which may contain the watched path.
+	return l.parameters.HasSource(s.source + "/" + strings.TrimPrefix(watched, s.file))
 }
 
-// readFileSteps returns the steps that it could read, even with an error.
+// readFileSteps returns the file steps of every task. After an error, it still returns the steps that it could read.
 func (l *Library) readFileSteps() (all []*step, _ error) {
-	_, errs := l.EachFile("tasks", []string{".yaml", ".yml"}, func(path string) error {
-		steps, err := l.tasks.Get(path, func() ([]*step, error) { return readTask(path) })
+	_, errs := l.parameters.EachFile("tasks", yamlExtensions, func(path string) error {
+		steps, err := l.stepsOf(path)
 		for _, s := range steps {
 			if s.file != "" {
 				all = append(all, s)

@@ -8,71 +8,81 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
-// A step is one item of a task's file, as written.
+// A step is one item in a task's file, before it is rendered for a host. It is either a file step or a run step.
 type step struct {
 	origin   roster.Origin
 	name     string
 	template bool
 
-	// A file step has one of source, data, content and absent.
+	// A file step has exactly one of source, data, content and absent.
 	file, source, data     string
 	content                *string
 	absent                 bool
 	mode                   *fs.FileMode
 	owner, group, validate string
 
+	// A run step with whenChanged is a handler.
 	run, unless string
 	whenChanged []string
-	// watchID identifies a when_changed step by its place among those of its task
-	// that watch the same files, so it survives a correction of the command.
-	watchID string
+	// handlerID identifies a handler by its watched paths, and by its position among the task's handlers that watch
+	// the same paths, as in "/etc/nginx #1". So the id stays the same when the handler's command is corrected.
+	handlerID string
 }
 
-// The keys of the two kinds of step.
+// FileKeys and RunKeys are the keys allowed in a file step and in a run step.
 var (
-	FileKeys = []string{"name", "file", "source", "data", "content", "absent", "template", "mode", "owner", "group", "validate"}
-	RunKeys  = []string{"name", "run", "unless", "when_changed", "template"}
+	FileKeys = []string{
+		"name", "file", "source", "data", "content", "absent", "template", "mode", "owner", "group", "validate",
+	}
+	RunKeys = []string{"name", "run", "unless", "when_changed", "template"}
 )
 
 func readTask(path string) ([]*step, error) {
 	root, err := yamlfile.Load(path)
 	dec := &yamlfile.Decoder{Err: err}
 	var steps []*step
-	watchers := map[string]int{}
+	handlerCounts := map[string]int{}
 	for _, d := range dec.List(root) {
 		s := &step{origin: d.Origin, name: dec.Line(d.Get("name")), template: dec.Bool(d.Get("template"))}
-		switch isFile, isRun := d.Get("file") != nil, d.Get("run") != nil; {
+		isFile := d.Get("file") != nil
+		isRun := d.Get("run") != nil
+		switch {
 		case isFile == isRun:
 			dec.Fail(d, "a step needs one of file and run")
 		case isFile:
 			s.decodeFile(dec, d)
 		default:
-			dec.Keys(d, RunKeys...)
-			s.run = dec.String(d.Get("run"))
-			s.unless = dec.String(d.Get("unless"))
-			s.whenChanged = yamlfile.Each(d.Get("when_changed"), func(d *tree.Node) string { return remotePath(dec, d) })
-			if s.run == "" || d.Get("when_changed") != nil && len(s.whenChanged) == 0 {
-				dec.Fail(d, "run and when_changed cannot be empty")
-			}
-			if watched := strings.Join(s.whenChanged, " "); watched != "" {
-				watchers[watched]++
-				s.watchID = fmt.Sprintf("%s #%d", watched, watchers[watched])
-			}
+			s.decodeRun(dec, d)
+		}
+		if watched := strings.Join(s.whenChanged, " "); watched != "" {
+			handlerCounts[watched]++
+			s.handlerID = fmt.Sprintf("%s #%d", watched, handlerCounts[watched])
 		}
 		steps = append(steps, s)
 	}
 	return steps, dec.Err
 }
 
+func (s *step) decodeRun(dec *yamlfile.Decoder, d *tree.Node) {
+	dec.Keys(d, RunKeys...)
+	s.run = dec.String(d.Get("run"))
+	s.unless = dec.String(d.Get("unless"))
+	whenChanged := d.Get("when_changed")
+	s.whenChanged = yamlfile.Each(whenChanged, func(d *tree.Node) string { return decodeRemotePath(dec, d) })
+	watchesNothing := whenChanged != nil && len(s.whenChanged) == 0
+	if s.run == "" || watchesNothing {
+		dec.Fail(d, "run and when_changed cannot be empty")
+	}
+}
+
 func (s *step) decodeFile(dec *yamlfile.Decoder, d *tree.Node) {
 	dec.Keys(d, FileKeys...)
-	s.file = remotePath(dec, d.Get("file"))
+	s.file = decodeRemotePath(dec, d.Get("file"))
 	s.source = dec.String(d.Get("source"))
 	s.data = dec.String(d.Get("data"))
 	s.owner = dec.User(d.Get("owner"))
@@ -82,13 +92,15 @@ func (s *step) decodeFile(dec *yamlfile.Decoder, d *tree.Node) {
 	if content := d.Get("content"); content != nil {
 		s.content = new(dec.Pattern(content))
 	}
-	given := slices.DeleteFunc([]bool{s.source != "", s.data != "", s.content != nil, s.absent}, func(set bool) bool { return !set })
+	hasWriteOptions := s.template || s.owner != "" || s.group != "" || s.validate != "" || d.Get("mode") != nil
+	pathLooksLikeTemplate := (s.template || s.absent) && strings.Contains(s.file, "{{")
+	pathLooksLikeGlob := s.absent && strings.Contains(s.file, "*")
 	switch {
-	case len(given) != 1:
+	case countTrue(s.source != "", s.data != "", s.content != nil, s.absent) != 1:
 		dec.Fail(d, "a file step needs one of source, data, content and absent, and only one")
-	case s.absent && (s.template || s.owner+s.group+s.validate != "" || d.Get("mode") != nil):
+	case s.absent && hasWriteOptions:
 		dec.Fail(d, "a file that is absent takes no template, mode, owner, group or validate")
-	case (s.template || s.absent) && strings.Contains(s.file, "{{"), s.absent && strings.Contains(s.file, "*"):
+	case pathLooksLikeTemplate, pathLooksLikeGlob:
 		dec.Fail(d.Get("file"), "file is one path, and neither a template nor a glob; use a run step")
 	case s.source != "" && !filepath.IsLocal(s.source):
 		dec.Fail(d.Get("source"), "source must be a path inside files/default")
@@ -106,9 +118,19 @@ func (s *step) decodeFile(dec *yamlfile.Decoder, d *tree.Node) {
 	}
 }
 
-func remotePath(dec *yamlfile.Decoder, d *tree.Node) string {
+func countTrue(conditions ...bool) (n int) {
+	for _, condition := range conditions {
+		if condition {
+			n++
+		}
+	}
+	return n
+}
+
+// decodeRemotePath returns a cleaned path, which must be absolute or start with ~/.
+func decodeRemotePath(dec *yamlfile.Decoder, d *tree.Node) string {
 	path := dec.Line(d)
-	if rest, home := strings.CutPrefix(path, "~/"); home {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 		return "~" + filepath.Clean("/"+rest)
 	}
 	if !filepath.IsAbs(path) {
@@ -117,8 +139,21 @@ func remotePath(dec *yamlfile.Decoder, d *tree.Node) string {
 	return filepath.Clean(path)
 }
 
-// disagreesWith reports whether two steps both set a file's mode, owner or group, and differently.
-func (s *step) disagreesWith(other *step) bool {
-	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	return s.mode != nil && other.mode != nil && *s.mode != *other.mode || differ(s.owner, other.owner) || differ(s.group, other.group)
+func (s *step) isHandler() bool { return s.handlerID != "" }
+
+// watches reports whether a change to a remote file triggers the step.
+func (s *step) watches(file string) bool {
+	return slices.ContainsFunc(s.whenChanged, func(watched string) bool { return isWithin(file, watched) })
+}
+
+// isWithin reports whether file is path itself, or is under path.
+func isWithin(file, path string) bool {
+	return file == path || strings.HasPrefix(file, strings.TrimSuffix(path, "/")+"/")
+}
+
+// conflictsWith reports whether two steps set a file's mode, owner or group to different values.
+func (s *step) conflictsWith(other *step) bool {
+	conflict := func(a, b string) bool { return a != "" && b != "" && a != b }
+	modesConflict := s.mode != nil && other.mode != nil && *s.mode != *other.mode
+	return modesConflict || conflict(s.owner, other.owner) || conflict(s.group, other.group)
 }

@@ -1,8 +1,9 @@
-// Package tasks assigns tasks to hosts and applies them.
+// Package tasks assigns tasks to hosts and applies them. A task is a YAML file with a list of steps,
+// each of which manages a file or runs a command.
 //
-// [Library.Assign] asks the top file and the classifier. [Library.Plan]
-// renders all of a host's steps, so that a mistake changes nothing. [Library.Apply]
-// carries them out over one connection.
+// [Library.Assign] chooses a host's tasks from the top file and the classifier. [Library.Plan] renders all of the
+// host's steps in advance, so that a mistake is found before anything is changed. [Library.Apply] does both,
+// and then runs the steps over one connection.
 package tasks
 
 import (
@@ -20,85 +21,93 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// A Library is the tasks, tops and parameters of a config folder. It is safe for concurrent use.
+// A Library holds the tasks, top file and parameters of a config folder. It is safe for concurrent use.
 type Library struct {
-	*params.Store
 	dir        string
-	hasTop     bool
-	top        []*TopEntry
-	decider    *roster.Decider // of the top's targets
-	topRules   []roster.Rule
-	tagRule    roster.Rule
+	parameters *params.Store
 	classifier classifier.Classifier
-	// searched holds the folders in which an environment looks for a task, if they are not just its own.
-	searched map[string][]string
+	// searchPaths holds, for each environment in the section "environments", the folders under tasks/
+	// in which to look for a task. Any other environment looks only in its own folder.
+	searchPaths map[string][]string
+
+	hasTop bool
+	top    []*TopEntry
+	// decider matches hosts against the targets of top, and returns indexes into it.
+	decider  *roster.Decider
+	topRules []roster.Rule
+	tagRule  roster.Rule
 
 	folders   params.Folders
 	tasks     lazy.Cache[[]*step]
 	sources   lazy.Cache[sourceFile]
 	templates lazy.Cache[*renderer]
-	// fileSteps returns those of every task in every environment.
-	fileSteps func() ([]*step, error)
+	// allFileSteps returns the file steps of every task in every environment.
+	allFileSteps func() ([]*step, error)
 }
 
 // A Ref names a task in an environment.
 type Ref struct {
 	Env, Name string
-	// Origin is what assigned it.
+	// Origin is the line of the top file or config that assigned the task.
 	Origin roster.Origin
 }
 
 func (r Ref) String() string { return r.Env + "/" + r.Name }
 
-// Open reads the top file. Tasks are read when they are needed.
+// Open reads the top file. Tasks are read when they are first needed.
 func Open(c *config.Config) (*Library, error) {
 	if c.Dir == "" {
 		return nil, errors.New("tasks live in the config folder, and there is none; name it with --config")
 	}
-	store, err := params.New(c)
+	parameters, err := params.New(c)
 	if err != nil {
 		return nil, err
 	}
-	l := &Library{Store: store, dir: c.Dir}
-	l.fileSteps = sync.OnceValues(l.readFileSteps)
+	l := &Library{dir: c.Dir, parameters: parameters}
+	l.allFileSteps = sync.OnceValues(l.readFileSteps)
 	l.classifier, err = classifier.New(c.Tops)
 	if err != nil {
 		return nil, err
 	}
-	l.searched, err = decodeEnvironments(c.Environments)
+	l.searchPaths, err = decodeEnvironments(c.Environments)
 	if err != nil {
 		return nil, err
 	}
 	return l, l.readTop(c)
 }
 
+// Vars merges a host's vars from all the parameter sources.
+func (l *Library) Vars(facts params.Facts) (*tree.Node, error) { return l.parameters.Vars(facts) }
+
 func decodeEnvironments(section *tree.Node) (map[string][]string, error) {
 	var dec yamlfile.Decoder
-	searched := map[string][]string{}
+	searchPaths := map[string][]string{}
 	for _, d := range dec.Map(section) {
-		searched[d.Key] = dec.Strings(d)
-		if len(searched[d.Key]) == 0 {
+		searchPaths[d.Key] = dec.Strings(d)
+		if len(searchPaths[d.Key]) == 0 {
 			dec.Want(d, "a list of the folders in tasks/ to look in, such as ["+d.Key+", base]")
 		}
 	}
-	return searched, dec.Err
+	return searchPaths, dec.Err
 }
 
-// A task is the steps of one file.
+var yamlExtensions = []string{".yaml", ".yml"}
+
+// A task is the list of steps in one file.
 type task struct {
-	// Ref has the environment in which the file was found.
-	Ref
+	// ref.Env is the environment whose folder has the file, which may not be the environment that was asked for.
+	ref   Ref
 	steps []*step
 }
 
-// load finds a task in the first of its environment's folders that has it.
+// load returns a task from the first folder in its environment's search path that has it.
 func (l *Library) load(ref Ref) (task, error) {
-	envs := l.searched[ref.Env]
-	where := ""
+	envs := l.searchPaths[ref.Env]
+	hint := ""
 	if envs == nil {
 		envs = []string{ref.Env}
 	} else {
-		where = ", which looks in " + strings.Join(envs, ", ")
+		hint = ", which looks in " + strings.Join(envs, ", ")
 	}
 	for _, env := range envs {
 		path, err := l.findTask(env, ref.Name)
@@ -106,22 +115,29 @@ func (l *Library) load(ref Ref) (task, error) {
 			return task{}, err
 		}
 		if path != "" {
-			steps, err := l.tasks.Get(path, func() ([]*step, error) { return readTask(path) })
-			return task{Ref{env, ref.Name, ref.Origin}, steps}, err
+			ref.Env = env
+			steps, err := l.stepsOf(path)
+			return task{ref: ref, steps: steps}, err
 		}
 	}
-	return task{}, ref.Origin.Errorf("there is no task %q in the environment %q%s", ref.Name, ref.Env, where)
+	return task{}, ref.Origin.Errorf("there is no task %q in the environment %q%s", ref.Name, ref.Env, hint)
 }
 
-// findTask looks among the files that exist, and returns "" if none is the task.
-// As in Salt, a.b is also tasks/ENV/a/b.yaml.
+// stepsOf reads a task's file once, so that each step has a single address for all hosts.
+func (l *Library) stepsOf(path string) ([]*step, error) {
+	return l.tasks.Get(path, func() ([]*step, error) { return readTask(path) })
+}
+
+// findTask returns the path of a task's file, or "" if there is none.
+// As in Salt, the task a.b is either tasks/ENV/a.b.yaml or tasks/ENV/a/b.yaml.
 func (l *Library) findTask(env, name string) (string, error) {
-	for _, names := range [][]string{{name}, strings.Split(name, ".")} {
-		last := len(names) - 1
-		dir, _, err := l.folders.Find(filepath.Join(l.dir, "tasks"), append([]string{env}, names[:last]...)...)
+	for _, elements := range [][]string{{name}, strings.Split(name, ".")} {
+		last := len(elements) - 1
+		folders := append([]string{env}, elements[:last]...)
+		dir, _, err := l.folders.Find(filepath.Join(l.dir, "tasks"), folders...)
 		path := ""
 		if dir != "" {
-			path, err = l.folders.FindOne(dir, names[last], ".yaml", ".yml")
+			path, err = l.folders.FindOne(dir, elements[last], yamlExtensions...)
 		}
 		if path != "" || err != nil {
 			return path, err

@@ -16,7 +16,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-var functions = template.FuncMap{
+var templateFuncs = template.FuncMap{
 	"toYaml": func(v any) (string, error) {
 		out, err := yamlfile.Marshal(v)
 		return strings.TrimSuffix(string(out), "\n"), err
@@ -42,29 +42,29 @@ var functions = template.FuncMap{
 	"required":      required,
 }
 
-// A renderer is a template in which a missing value is an error, unless it goes straight to "default".
-// For "index", see relaxIndexes.
-type renderer struct{ *template.Template }
+// A renderer is a template in which a missing value is an error, unless the value is passed directly to "default".
+// The function "index" has more exceptions: see relaxIndexes.
+type renderer struct{ template *template.Template }
 
 func newRenderer(name, source string) (*renderer, error) {
-	t, err := template.New(name).Funcs(functions).Option("missingkey=error").Parse(source)
+	t, err := template.New(name).Funcs(templateFuncs).Option("missingkey=error").Parse(source)
 	if err != nil {
 		return nil, templateError(err)
 	}
 	for _, defined := range t.Templates() {
 		relaxIndexes(defined.Root)
-		adjust(defined.Root)
+		rewriteMissing(defined.Root)
 	}
 	return &renderer{t}, nil
 }
 
 func (r *renderer) render(data map[string]any) ([]byte, error) {
 	var out bytes.Buffer
-	err := r.Execute(&out, data)
+	err := r.template.Execute(&out, data)
 	return out.Bytes(), templateError(err)
 }
 
-// templateError leaves the message starting with the file and line.
+// templateError shortens an error from text/template, so that the message starts with the file and line.
 func templateError(err error) error {
 	if err == nil {
 		return nil
@@ -77,50 +77,52 @@ func templateError(err error) error {
 	return errors.New(message)
 }
 
-// adjust rewrites a parsed template. On its own, text/template either fails on
-// every missing key, which leaves "default" nothing to do, or prints "<no value>".
-func adjust(node parse.Node) {
+// rewriteMissing changes how a parsed template treats missing values. On its own, text/template either fails
+// on every missing key, which makes "default" useless, or prints "<no value>". So each printed value is
+// piped through "required", and each field that is passed to "default" is looked up with "optional".
+func rewriteMissing(node parse.Node) {
 	switch n := node.(type) {
 	case *parse.ListNode:
 		if n != nil {
 			for _, child := range n.Nodes {
-				adjust(child)
+				rewriteMissing(child)
 			}
 		}
 	case *parse.ActionNode:
-		adjust(n.Pipe)
+		rewriteMissing(n.Pipe)
 		if len(n.Pipe.Decl) == 0 {
-			n.Pipe.Cmds = append(n.Pipe.Cmds, call("required", n.Pos))
+			n.Pipe.Cmds = append(n.Pipe.Cmds, callNode("required", n.Pos))
 		}
 	case *parse.IfNode:
-		adjustBranch(&n.BranchNode)
+		rewriteBranch(&n.BranchNode)
 	case *parse.RangeNode:
-		adjustBranch(&n.BranchNode)
+		rewriteBranch(&n.BranchNode)
 	case *parse.WithNode:
-		adjustBranch(&n.BranchNode)
+		rewriteBranch(&n.BranchNode)
 	case *parse.PipeNode:
 		for i, cmd := range n.Cmds {
-			feedsDefault := isDefault(cmd) || len(cmd.Args) == 1 && i+1 < len(n.Cmds) && isDefault(n.Cmds[i+1])
+			pipedToDefault := len(cmd.Args) == 1 && i+1 < len(n.Cmds) && isDefault(n.Cmds[i+1])
+			feedsDefault := isDefault(cmd) || pipedToDefault
 			for j, arg := range cmd.Args {
-				adjust(arg)
+				rewriteMissing(arg)
 				if feedsDefault {
-					cmd.Args[j] = lenient(arg)
+					cmd.Args[j] = makeOptional(arg)
 				}
 			}
 		}
 	}
 }
 
-func adjustBranch(b *parse.BranchNode) {
-	adjust(b.Pipe)
-	adjust(b.List)
-	adjust(b.ElseList)
+func rewriteBranch(b *parse.BranchNode) {
+	rewriteMissing(b.Pipe)
+	rewriteMissing(b.List)
+	rewriteMissing(b.ElseList)
 }
 
 func isDefault(cmd *parse.CommandNode) bool { return cmd.Args[0].String() == "default" }
 
-// lenient turns .a.b into (optional . "a" "b").
-func lenient(arg parse.Node) parse.Node {
+// makeOptional turns .a.b into (optional . "a" "b").
+func makeOptional(arg parse.Node) parse.Node {
 	var root parse.Node
 	var keys []string
 	switch n := arg.(type) {
@@ -133,18 +135,21 @@ func lenient(arg parse.Node) parse.Node {
 	default:
 		return arg
 	}
-	cmd := call("optional", arg.Position())
+	cmd := callNode("optional", arg.Position())
 	cmd.Args = append(cmd.Args, root)
 	for _, key := range keys {
-		cmd.Args = append(cmd.Args, &parse.StringNode{NodeType: parse.NodeString, Pos: cmd.Pos, Quoted: strconv.Quote(key), Text: key})
+		literal := &parse.StringNode{NodeType: parse.NodeString, Pos: cmd.Pos, Quoted: strconv.Quote(key), Text: key}
+		cmd.Args = append(cmd.Args, literal)
 	}
 	return &parse.PipeNode{NodeType: parse.NodePipe, Pos: cmd.Pos, Cmds: []*parse.CommandNode{cmd}}
 }
 
-func call(function string, at parse.Pos) *parse.CommandNode {
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: []parse.Node{parse.NewIdentifier(function).SetPos(at)}}
+func callNode(function string, pos parse.Pos) *parse.CommandNode {
+	name := parse.NewIdentifier(function).SetPos(pos)
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{name}}
 }
 
+// optional follows keys through nested maps, and returns nil if a key is missing.
 func optional(v any, keys ...string) any {
 	for _, key := range keys {
 		m := reflect.ValueOf(v)

@@ -7,11 +7,11 @@ import (
 	"text/template/parse"
 )
 
-// index replaces the built-in function, which gives nil for a missing key. A mistyped
-// key in {{ range index .vars "users" }} would then write an empty file.
+// index replaces the built-in function, which returns nil for a missing key. With the built-in function,
+// a mistyped key in {{ range index .vars "users" }} would silently produce an empty file.
 func index(item any, keys ...any) (any, error) {
 	for _, key := range keys {
-		next, found := element(item, key)
+		next, found := lookUp(item, key)
 		if !found {
 			return nil, fmt.Errorf("there is no entry for the key %#v", key)
 		}
@@ -20,13 +20,13 @@ func index(item any, keys ...any) (any, error) {
 	return item, nil
 }
 
-// optionalIndex is index for a place where a missing key is expected.
+// optionalIndex is like index, but returns nil for a missing key.
 func optionalIndex(item any, keys ...any) any {
 	value, _ := index(item, keys...)
 	return value
 }
 
-func element(item, key any) (value any, found bool) {
+func lookUp(item, key any) (value any, found bool) {
 	v := reflect.ValueOf(item)
 	k := reflect.ValueOf(key)
 	switch v.Kind() {
@@ -42,17 +42,20 @@ func element(item, key any) (value any, found bool) {
 	return nil, false
 }
 
-// relaxIndexes turns index into optionalIndex where the template tests its result: in the
-// condition of "if" or "with", in what goes to "default" or "or", and in a variable that is used there.
+// relaxIndexes turns index into optionalIndex where the template tests its result: in the condition
+// of "if" or "with", in a value passed to "default" or "or", and in a variable that is used in one of these ways.
 func relaxIndexes(root parse.Node) {
-	r := relaxer{tested: map[string]bool{}}
+	r := indexRelaxer{testedVars: map[string]bool{}}
+	// A variable is assigned before it is tested, so the first pass finds the tested variables,
+	// and the second pass rewrites their assignments.
 	r.visit(root, false)
-	r.visit(root, false) // the first pass has found the variables
+	r.visit(root, false)
 }
 
-type relaxer struct{ tested map[string]bool }
+type indexRelaxer struct{ testedVars map[string]bool }
 
-func (r relaxer) visit(node parse.Node, isTested bool) {
+// visit walks a node. isTested says whether the template tests the node's value, and so expects that it may be missing.
+func (r indexRelaxer) visit(node parse.Node, isTested bool) {
 	switch n := node.(type) {
 	case *parse.ListNode:
 		if n != nil {
@@ -61,7 +64,8 @@ func (r relaxer) visit(node parse.Node, isTested bool) {
 			}
 		}
 	case *parse.ActionNode:
-		r.visit(n.Pipe, len(n.Pipe.Decl) == 1 && r.tested[n.Pipe.Decl[0].Ident[0]])
+		assignsTestedVar := len(n.Pipe.Decl) == 1 && r.testedVars[n.Pipe.Decl[0].Ident[0]]
+		r.visit(n.Pipe, assignsTestedVar)
 	case *parse.IfNode:
 		r.visitBranch(&n.BranchNode, true)
 	case *parse.WithNode:
@@ -77,7 +81,9 @@ func (r relaxer) visit(node parse.Node, isTested bool) {
 	case *parse.PipeNode:
 		r.visitPipe(n, isTested)
 	case *parse.VariableNode:
-		r.tested[n.Ident[0]] = r.tested[n.Ident[0]] || isTested
+		if isTested {
+			r.testedVars[n.Ident[0]] = true
+		}
 	case *parse.IdentifierNode:
 		if isTested && n.Ident == "index" {
 			n.Ident = "optionalIndex"
@@ -85,20 +91,21 @@ func (r relaxer) visit(node parse.Node, isTested bool) {
 	}
 }
 
-func (r relaxer) visitBranch(b *parse.BranchNode, testsPipe bool) {
+func (r indexRelaxer) visitBranch(b *parse.BranchNode, testsPipe bool) {
 	r.visit(b.Pipe, testsPipe)
 	r.visit(b.List, false)
 	r.visit(b.ElseList, false)
 }
 
-// visitPipe goes from the last command to the first, because each gets the one before it as its last argument.
-func (r relaxer) visitPipe(pipe *parse.PipeNode, isTested bool) {
+// visitPipe goes from the last command to the first, because each command
+// receives the previous command's result as its last argument.
+func (r indexRelaxer) visitPipe(pipe *parse.PipeNode, isTested bool) {
 	for i, cmd := range slices.Backward(pipe.Cmds) {
 		function := cmd.Args[0].String()
 		r.visit(cmd.Args[0], isTested)
 		last := len(cmd.Args) - 1
 		if i > 0 {
-			last++
+			last++ // the last argument comes from the pipe
 		}
 		for j := 1; j < len(cmd.Args); j++ {
 			r.visit(cmd.Args[j], testsArgument(function, j == last, isTested))
@@ -107,7 +114,8 @@ func (r relaxer) visitPipe(pipe *parse.PipeNode, isTested bool) {
 	}
 }
 
-// testsArgument reports whether a function can do without one of its arguments. isTested says that of its own result.
+// testsArgument reports whether one of a function's arguments may be missing.
+// isTested says whether the function's own result is tested.
 func testsArgument(function string, isLast, isTested bool) bool {
 	switch function {
 	case "default":

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Writes the marker named $1 with the content $2, unless $1 is empty. Then it removes the markers that the rest name.
+# Writes a pending handler's record with the file name $1 and the content $2, unless $1 is empty.
+# Then it removes the records that the remaining arguments name.
 folder=$HOME/.local/state/roster/pending
 if [ "$1" ]; then
 	umask 077

@@ -10,7 +10,7 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// Prepare is the [fleet.Kind] of an apply.
+// Prepare sets up p to apply tasks. It is the [fleet.Kind] for the command "apply".
 func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 	apply := p.Spec.Work.Apply
 	vars, err := params.Overrides(p.Input.Vars)
