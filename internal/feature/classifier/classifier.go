@@ -1,4 +1,5 @@
-// Package classifier asks a user's program what a host should have, as Salt's ext_nodes does.
+// Package classifier runs an external node classifier, as Salt's ext_nodes does. This is a user's program
+// that is given a host's name, and prints the host's environment, classes (tasks) and parameters as YAML.
 package classifier
 
 import (
@@ -24,17 +25,19 @@ import (
 )
 
 const (
-	timeout = 30 * time.Second
-	atOnce  = 16
-	// insideClassifier stops a config that names roster as its own classifier from forking for ever.
-	insideClassifier = "ROSTER_CLASSIFYING"
-	// answerName stands for a file's name in errors, and in the origin of a parameter.
-	answerName = "the classifier's answer"
+	timeout       = 30 * time.Second
+	maxConcurrent = 16
+	// recursionGuardEnv is set in the program's environment. It prevents endless
+	// recursion if a config names roster itself as its classifier.
+	recursionGuardEnv = "ROSTER_CLASSIFYING"
+	// outputName is used in place of a file name in errors, and in the origin of a parameter.
+	outputName = "the classifier's answer"
 )
 
-// A Classifier is the config's section "tops". With no command in it, every answer is empty.
+// A Classifier runs the command in the config's section "tops". If there is no command, every answer is empty.
 type Classifier struct {
-	// Mode says how its tasks combine with the top file's: "extend", "first" or "only". "" is "extend".
+	// Mode says how the classifier's tasks combine with the top file's tasks. They come last with "extend" or "",
+	// they come first with "first", and they replace the top file's tasks with "only".
 	Mode string
 	// Origin is where the command is set.
 	Origin roster.Origin
@@ -44,17 +47,17 @@ type Classifier struct {
 
 // An Answer is what the program printed for one host.
 type Answer struct {
-	// Env is "" if it names no environment.
+	// Env is "" if the program named no environment.
 	Env     string
 	Classes []string
-	// Parameters are not checked, since most configs do not use them.
+	// Parameters are not validated here, because most configs do not use them.
 	Parameters *tree.Node
 }
 
-// Keys are those of the section "tops".
+// Keys are the keys allowed in the section "tops".
 var Keys = []string{"command", "mode"}
 
-// New reads the section "tops", which may be nil.
+// New decodes the section "tops", which may be nil.
 func New(tops *tree.Node) (Classifier, error) {
 	var dec yamlfile.Decoder
 	dec.Keys(tops, Keys...)
@@ -67,8 +70,9 @@ func New(tops *tree.Node) (Classifier, error) {
 		return c, dec.Err
 	}
 	c.Origin = d.Origin
-	c.command, _ = shellquote.Split(dec.String(d))
-	if len(c.command) == 0 {
+	var err error
+	c.command, err = shellquote.Split(dec.String(d))
+	if err != nil || len(c.command) == 0 {
 		dec.Want(d, "a program and its arguments, with every quote closed")
 	} else if strings.Contains(c.command[0], "/") {
 		c.command[0] = paths.From(c.workDir(), c.command[0])
@@ -78,7 +82,7 @@ func New(tops *tree.Node) (Classifier, error) {
 
 func (c Classifier) workDir() string { return filepath.Dir(c.Origin.File) }
 
-// HasCommand reports whether there is a program to ask.
+// HasCommand reports whether there is a program to run.
 func (c Classifier) HasCommand() bool { return c.command != nil }
 
 // Check returns an error if the program cannot be found.
@@ -95,13 +99,13 @@ func (c Classifier) Check() error {
 // An Error names the hosts for which the program failed.
 type Error struct{ error }
 
-// ClassifyAll asks about many hosts at once.
-// If the error is an [Error], the answers of the hosts that it names are nil.
+// ClassifyAll runs the program for many hosts concurrently. If the error is an [Error],
+// the answers are still returned, with nil for each host that failed.
 func (c Classifier) ClassifyAll(ctx context.Context, hosts []*roster.Host) ([]*Answer, error) {
 	answers := make([]*Answer, len(hosts))
 	errs := make([]error, len(hosts))
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(maxConcurrent)
 	for i, h := range hosts {
 		group.Go(func() error {
 			if answer, err := c.Classify(ctx, h); err != nil {
@@ -121,51 +125,58 @@ func (c Classifier) ClassifyAll(ctx context.Context, hosts []*roster.Host) ([]*A
 	return answers, nil
 }
 
-// Classify asks about one host.
+// Classify runs the program for one host.
 func (c Classifier) Classify(ctx context.Context, h *roster.Host) (Answer, error) {
 	if !c.HasCommand() {
 		return Answer{}, nil
 	}
-	printed, err := c.ask(ctx, h.SharedName())
+	output, err := c.run(ctx, h.SharedName())
 	dec := yamlfile.Decoder{Err: err}
-	dec.Map(printed)
-	answer := Answer{Parameters: printed.Get("parameters")}
-	if env := printed.Get("environment"); env != nil && env.Kind != tree.Null {
+	dec.Map(output) // this fails unless the output is a map
+	answer := Answer{Parameters: output.Get("parameters")}
+	if env := output.Get("environment"); env != nil && env.Kind != tree.Null {
 		answer.Env = dec.String(env)
 	}
-	if classes := printed.Get("classes"); classes != nil && classes.Kind == tree.Map {
-		for _, class := range classes.Items {
-			answer.Classes = append(answer.Classes, class.Key)
-		}
-	} else {
-		for _, class := range dec.List(classes) {
-			answer.Classes = append(answer.Classes, dec.String(class))
-		}
-	}
+	answer.Classes = decodeClasses(&dec, output.Get("classes"))
 	if dec.Err != nil {
 		return Answer{}, c.Origin.Errorf("the classifier failed: %w", dec.Err)
 	}
 	return answer, nil
 }
 
-func (c Classifier) ask(ctx context.Context, name string) (*tree.Node, error) {
-	if os.Getenv(insideClassifier) == c.Origin.String() {
+// decodeClasses accepts a list of names, or a map whose keys are the names.
+func decodeClasses(dec *yamlfile.Decoder, d *tree.Node) (classes []string) {
+	if d != nil && d.Kind == tree.Map {
+		for _, class := range d.Items {
+			classes = append(classes, class.Key)
+		}
+		return classes
+	}
+	for _, class := range dec.List(d) {
+		classes = append(classes, dec.String(class))
+	}
+	return classes
+}
+
+// run runs the program with a host's name as its last argument, and parses the output.
+func (c Classifier) run(ctx context.Context, name string) (*tree.Node, error) {
+	if os.Getenv(recursionGuardEnv) == c.Origin.String() {
 		return nil, errors.New("it runs roster with this same config, which would never end")
 	}
 	output, err := program.Program{
 		Args:    append(slices.Clone(c.command), name),
 		Dir:     c.workDir(),
-		Env:     []string{insideClassifier + "=" + c.Origin.String()},
+		Env:     []string{recursionGuardEnv + "=" + c.Origin.String()},
 		Timeout: timeout,
 	}.Output(ctx, yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	content, err := yamlfile.ReadText(answerName, bytes.NewReader(output), yamlfile.MaxSize)
+	content, err := yamlfile.ReadText(outputName, bytes.NewReader(output), yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := yamlfile.Parse(answerName, content, yamlfile.MaxSize)
+	answer, err := yamlfile.Parse(outputName, content, yamlfile.MaxSize)
 	if answer == nil && err == nil {
 		return nil, errors.New("it printed nothing; for an unknown host it should print {}")
 	}
