@@ -7,7 +7,7 @@ import (
 
 // A Backend holds objects under keys such as "users/0a1b.json". It is safe for use by many goroutines and processes.
 //
-// Create and Replace are conditional, as they are in a cloud's bucket, so two writers cannot both win.
+// Create and Replace are conditional, as they are in cloud object storage, so only one of two racing writers succeeds.
 type Backend interface {
 	// Get returns an object. The error wraps fs.ErrNotExist if there is none.
 	Get(key string) (Object, error)
@@ -17,9 +17,9 @@ type Backend interface {
 	Create(key string, content []byte) error
 	// Replace writes an object. It returns ErrConflict unless the object still has the version that Get gave.
 	Replace(key string, content []byte, version string) error
-	// Delete removes an object, to save room. The error wraps fs.ErrNotExist if there is none.
+	// Delete removes an object, to free space. The error wraps fs.ErrNotExist if there is none.
 	Delete(key string) error
-	// Where names an object in messages.
+	// Where returns the location of an object, for use in messages.
 	Where(key string) string
 }
 
@@ -30,5 +30,5 @@ type Object struct {
 	Modified time.Time
 }
 
-// ErrConflict means that another writer came first. Read the object again.
+// ErrConflict means that another writer changed the object first. Read the object again, and retry.
 var ErrConflict = errors.New("the record was changed meanwhile")

@@ -9,9 +9,9 @@ import (
 	"testing"
 )
 
-// backends are tested with the one suite below.
+// backends lists every implementation of Backend. Each must pass backendSuite.
 var backends = map[string]func(*testing.T) Backend{
-	"folder": func(t *testing.T) Backend { return folder(t.TempDir()) },
+	"folder": func(t *testing.T) Backend { return folderBackend(t.TempDir()) },
 }
 
 var backendSuite = map[string]func(*testing.T, Backend){

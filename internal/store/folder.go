@@ -10,18 +10,20 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/cloudroster/roster/internal/base/atomicfile"
 	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
-// A folder is the Backend that keeps each object in a private file on this machine.
-type folder string
+// A folderBackend is a Backend that keeps each object in a private file under a local folder.
+// The version of an object is the hash of its content.
+type folderBackend string
 
-func (f folder) Where(key string) string { return filepath.Join(string(f), filepath.FromSlash(key)) }
+func (f folderBackend) Where(key string) string {
+	return filepath.Join(string(f), filepath.FromSlash(key))
+}
 
-func (f folder) Get(key string) (Object, error) {
+func (f folderBackend) Get(key string) (Object, error) {
 	file, err := os.Open(f.Where(key))
 	if err != nil {
 		return Object{}, err
@@ -35,27 +37,36 @@ func (f folder) Get(key string) (Object, error) {
 	if _, err := content.ReadFrom(file); err != nil {
 		return Object{}, err
 	}
-	version := fmt.Sprintf("%x", sha256.Sum256(content.Bytes()))
-	return Object{Content: content.Bytes(), Version: version, Modified: info.ModTime()}, nil
+	return Object{
+		Content:  content.Bytes(),
+		Version:  fmt.Sprintf("%x", sha256.Sum256(content.Bytes())),
+		Modified: info.ModTime(),
+	}, nil
 }
 
-func (f folder) List(prefix string) (keys []string, _ error) {
+func (f folderBackend) List(prefix string) ([]string, error) {
 	entries, err := os.ReadDir(f.Where(prefix))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	var keys []string
 	for _, entry := range entries {
-		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") { // a dot starts a temporary file
+		isTemporary := strings.HasPrefix(entry.Name(), ".")
+		if !entry.IsDir() && !isTemporary {
 			keys = append(keys, prefix+entry.Name())
 		}
 	}
 	return keys, err
 }
 
-func (f folder) Create(key string, content []byte) error { return f.Replace(key, content, "") }
+// noVersion is the version of an object that does not exist.
+const noVersion = ""
 
-// Replace takes the version "" for an object that does not exist.
-func (f folder) Replace(key string, content []byte, version string) error {
+func (f folderBackend) Create(key string, content []byte) error {
+	return f.Replace(key, content, noVersion)
+}
+
+func (f folderBackend) Replace(key string, content []byte, version string) error {
 	path := f.Where(key)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -77,8 +88,11 @@ func (f folder) Replace(key string, content []byte, version string) error {
 	})
 }
 
-// lockFolder keeps other writers out between a comparison and its write. Locking the folder itself needs no lock file.
-func lockFolder(path string) (unlock func(), _ error) {
+func (f folderBackend) Delete(key string) error { return os.Remove(f.Where(key)) }
+
+// lockFolder stops other writers from changing an object between the version check and the rename.
+// It locks the folder itself, so no lock file is needed.
+func lockFolder(path string) (unlock func(), err error) {
 	dir, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -91,8 +105,3 @@ func lockFolder(path string) (unlock func(), _ error) {
 	}
 	return func() { _ = dir.Close() }, nil
 }
-
-func (f folder) Delete(key string) error { return os.Remove(f.Where(key)) }
-
-// lockTimeout bounds the wait for any of the store's locks.
-const lockTimeout = time.Minute

@@ -12,25 +12,24 @@ import (
 type JobResult struct {
 	record.Header
 	Host roster.Identity `json:"host"`
-	// Mark is what the job's commands are marked with, so that a lost run can be found on the host.
+	// Mark labels the job's processes on the host, so that roster can find them again after a lost run.
 	Mark string `json:"mark"`
 	JobOutcome
 
-	// replaces are the records of version 1 that this one takes over from.
+	// replaces lists the records in format version 1 that are removed when this record is saved.
 	replaces []Slot
 }
 
 // FormatVersion implements record.Record.
 func (*JobResult) FormatVersion() int { return 2 }
 
-// A JobOutcome is how a scheduled job went on one host.
+// A JobOutcome describes one run of a scheduled job on one host.
 type JobOutcome struct {
 	Job     string    `json:"job"`
 	Started time.Time `json:"started"`
 	// Postponed is how long splay delayed this start after the schedule fired.
 	Postponed time.Duration `json:"postponed_ns,omitempty"`
-	// Runner names the lock file that the process which started the job holds while it lives.
-	// It is cleared when the result is recorded.
+	// Runner is the id of the [Runner] that started the job. It is cleared when the result is recorded.
 	Runner string `json:"runner,omitempty"`
 
 	Status    sshrun.Status `json:"status,omitempty"`
@@ -41,38 +40,38 @@ type JobOutcome struct {
 	Stderr    []byte        `json:"stderr,omitempty"`
 	Truncated bool          `json:"truncated,omitempty"`
 	Notes     []string      `json:"notes,omitempty"`
-	// Lingering is set while an earlier command may still be running on the host.
-	Lingering bool `json:"lingering,omitempty"`
+	// MayBeRunning is set while the command of an earlier, lost run may still be running on the host.
+	MayBeRunning bool `json:"lingering,omitempty"`
 
-	// Run is the id of the rollout's journal, and Stage the one that did not pass.
+	// Run is the id of the rollout's journal, and Stage is the stage that failed.
 	Run   string `json:"run,omitempty"`
 	Stage string `json:"stage,omitempty"`
-	// Drained is set from the start of the before hook until the after hook has passed, in this run or a later one.
+	// Drained is set from the start of the before hook until the after hook succeeds, in this run or a later one.
 	Drained bool `json:"drained,omitempty"`
 	// Down is set from the start of a reboot until the host is seen again.
 	Down bool `json:"down,omitempty"`
 }
 
-// JobResult returns a job's latest run on a host. Its Started is zero if there was none.
-// A record that cannot be read is given to skip, and counts as none.
+// JobResult returns a job's latest run on a host. Its Started is zero if the job has never run there.
+// If a record cannot be read, JobResult calls skip with the error and ignores the record.
 func (s *Store) JobResult(h *roster.Host, job string, skip func(error)) *JobResult {
-	none := JobResult{
+	neverRun := JobResult{
 		Host:       h.Identity(),
 		Mark:       record.HostKey(h.Identity(), s.fleet.Name, job),
 		JobOutcome: JobOutcome{Job: job},
 	}
-	result := none
-	if _, err := s.jobResultOf(none.Host, job).Read(&result); err != nil {
+	result := neverRun
+	if _, err := s.jobResultSlot(neverRun.Host, job).Read(&result); err != nil {
 		skip(err)
-		result = none
+		result = neverRun
 	}
-	s.oldResults().mergeInto(&result, h, skip)
+	s.resultsV1().mergeInto(&result, h, skip)
 	return &result
 }
 
 // SaveJobResult stores a result, and removes any older records that it replaces.
 func (s *Store) SaveJobResult(r *JobResult) error {
-	if err := s.jobResultOf(r.Host, r.Job).Write(r); err != nil {
+	if err := s.jobResultSlot(r.Host, r.Job).Write(r); err != nil {
 		return err
 	}
 	return removeAll(r.replaces)

@@ -8,21 +8,26 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/cloudroster/roster/internal/base/filelock"
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
-// LockSchedule waits for the lock that puts all starts of scheduled jobs in one order. Close the result to release it.
+// lockTimeout bounds the wait for any of the store's locks.
+const lockTimeout = time.Minute
+
+// LockSchedule waits for the lock that a process holds while it starts scheduled jobs, so that two processes cannot
+// both start the same job. Close the result to release the lock.
 func (s *Store) LockSchedule(ctx context.Context) (io.Closer, error) {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	return filelock.Acquire(ctx, s.scheduleLock(s.fleet.Name, "lock"))
+	return filelock.Acquire(ctx, s.scheduleLockPath(s.fleet.Name, "lock"))
 }
 
-// TryLockRollout takes the lock of a job's rollout. It returns nil if another process has it.
+// TryLockRollout takes the lock of a job's rollout. It returns nil, and no error, if another process holds it.
 func (s *Store) TryLockRollout(job string) (io.Closer, error) {
-	file, err := filelock.Open(s.scheduleLock(s.fleet.Name, "rollout-"+record.Key(job)))
+	file, err := filelock.Open(s.scheduleLockPath(s.fleet.Name, "rollout-"+record.Key(job)))
 	if err != nil {
 		return nil, err
 	}
@@ -32,15 +37,16 @@ func (s *Store) TryLockRollout(job string) (io.Closer, error) {
 	return file, nil
 }
 
-// A Runner is a lock that shows other processes that this one is alive. One lock covers all of its jobs.
+// A Runner is a lock that a process holds while it runs scheduled jobs. Other processes test the lock to tell whether a
+// job with no result is still running or was lost. One Runner covers all of a process's jobs.
 type Runner struct {
 	ID   string
 	lock *os.File
 }
 
-// StartRunner takes a new runner's lock. It first removes those of processes that have died.
+// StartRunner creates and locks a new Runner. It first removes the lock files of processes that have died.
 func (s *Store) StartRunner(ctx context.Context) (*Runner, error) {
-	dir := s.scheduleLock(s.fleet.Name, "runners")
+	dir := s.scheduleLockPath(s.fleet.Name, "runners")
 	entries, _ := os.ReadDir(dir) // there may be no such folder yet
 	for _, entry := range entries {
 		if !s.RunnerIsAlive(entry.Name()) {
@@ -52,7 +58,7 @@ func (s *Store) StartRunner(ctx context.Context) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{id, lock}, nil
+	return &Runner{ID: id, lock: lock}, nil
 }
 
 // Close releases the lock. Any job of this runner that has no result then counts as lost.
@@ -63,8 +69,8 @@ func (r *Runner) Close() {
 
 // RunnerIsAlive reports whether the process that started a runner still holds its lock.
 func (s *Store) RunnerIsAlive(id string) bool {
-	return slices.ContainsFunc(namesInVersion1(s.fleet.Name), func(fleet string) bool {
-		file, err := os.Open(s.scheduleLock(fleet, "runners", filepath.Base(id)))
+	return slices.ContainsFunc(fleetNamesV1(s.fleet.Name), func(fleet string) bool {
+		file, err := os.Open(s.scheduleLockPath(fleet, "runners", filepath.Base(id)))
 		if err != nil {
 			return false
 		}

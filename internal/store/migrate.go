@@ -16,65 +16,71 @@ import (
 // This file reads the formats that earlier releases wrote.
 // The frozen transcripts in testdata/script have a sample of each.
 
-// namesInVersion1 returns every name that a fleet's records may be under. Version 1 used
-// the path of a config folder's main file, if the config was given as that file.
-func namesInVersion1(fleet string) []string {
+// fleetNamesV1 returns every name under which a fleet's records may be stored. If the config was given as the main file
+// of a folder, format version 1 named the fleet after that file and not after the folder.
+func fleetNamesV1(fleet string) []string {
 	return []string{fleet, filepath.Join(fleet, "config.yaml"), filepath.Join(fleet, "config.yml")}
 }
 
-// oldKeys finds records of version 1, which knew an instance as NAME-INSTANCEID
-// and a machine by its name. It goes by the id alone, because the name may have changed since.
-type oldKeys[T any] struct {
+// A hostIndexV1 finds records in format version 1, whose host key was NAME-INSTANCEID for an instance and the name for
+// a machine. It matches an instance by its id alone, because the instance may have been renamed since.
+type hostIndexV1[T any] struct {
 	keys    target.Words
 	records map[string][]T
 }
 
-// add files a record under its old key.
-func (o *oldKeys[T]) add(key string, record T) {
-	if o.records == nil {
-		o.records = map[string][]T{}
+// add indexes a record under its version 1 host key.
+func (x *hostIndexV1[T]) add(key string, record T) {
+	if x.records == nil {
+		x.records = map[string][]T{}
 	}
-	o.keys.Add(key)
-	o.records[key] = append(o.records[key], record)
+	x.keys.Add(key)
+	x.records[key] = append(x.records[key], record)
 }
 
-// of returns a host's records.
-func (o *oldKeys[T]) of(h *roster.Host) (records []T) {
+// find returns a host's records.
+func (x *hostIndexV1[T]) find(h *roster.Host) (records []T) {
 	if h.Instance == nil {
-		return o.records[h.Name]
+		return x.records[h.Name]
 	}
-	for _, key := range o.keys.EndingIn(h.Instance.ID) {
+	for _, key := range x.keys.EndingIn(h.Instance.ID) {
 		if h.HadKey(key) {
-			records = append(records, o.records[key]...)
+			records = append(records, x.records[key]...)
 		}
 	}
 	return records
 }
 
-// lastRunV1 lists the hosts of the last run that were not ok, by their old keys.
+// lastRunV1 lists the hosts of the last run that were not ok, by their version 1 host keys.
 type lastRunV1 struct {
 	Failed []string `json:"failed,omitempty"`
 	Lost   []string `json:"lost,omitempty"`
 }
 
 func (l lastRunV1) groups() map[string]journal.Group {
-	groups := map[string]journal.Group{}
-	for kind, names := range map[string][]string{"failed": l.Failed, "lost": l.Lost} {
-		var keys oldKeys[string]
-		for _, name := range names {
-			keys.add(name, name)
-		}
-		groups[kind] = journal.Group{Names: names, Find: func(h *roster.Host) string { return cmp.Or(keys.of(h)...) }}
+	return map[string]journal.Group{
+		"failed": groupV1(l.Failed),
+		"lost":   groupV1(l.Lost),
 	}
-	return groups
 }
 
-// newestLastRun returns the record of the last run that was written most recently, under any of the fleet's names.
+func groupV1(hostKeys []string) journal.Group {
+	var index hostIndexV1[string]
+	for _, key := range hostKeys {
+		index.add(key, key)
+	}
+	return journal.Group{
+		Names: hostKeys,
+		Find:  func(h *roster.Host) string { return cmp.Or(index.find(h)...) },
+	}
+}
+
+// newestLastRun returns the slot of the most recently written last-run record, under any of the fleet's names.
 func (s *Store) newestLastRun() Slot {
-	newest := s.lastRunOf(s.runsName())
+	newest := s.lastRunSlot(s.runsName())
 	var written time.Time
-	for _, name := range namesInVersion1(s.runsName()) {
-		slot := s.lastRunOf(name)
+	for _, name := range fleetNamesV1(s.runsName()) {
+		slot := s.lastRunSlot(name)
 		if object, err := s.backend.Get(slot.key); err == nil && object.Modified.After(written) {
 			newest = slot
 			written = object.Modified
@@ -83,7 +89,7 @@ func (s *Store) newestLastRun() Slot {
 	return newest
 }
 
-// A jobResultV1 knew its host by an old key, and so was lost when the host was renamed.
+// A jobResultV1 is a job result in format version 1. Its key included the host's name, so renaming a host lost it.
 type jobResultV1 struct {
 	record.Header
 	Host string `json:"host"`
@@ -96,16 +102,16 @@ type jobResultV1 struct {
 // FormatVersion implements record.Record.
 func (*jobResultV1) FormatVersion() int { return 1 }
 
-// oldResults are all of a fleet's job results in version 1.
-type oldResults struct {
-	byHost     *oldKeys[*jobResultV1]
+// jobResultsV1 holds all of a fleet's job results in format version 1.
+type jobResultsV1 struct {
+	byHost     *hostIndexV1[*jobResultV1]
 	unreadable []error
 }
 
-// readOldResults reads every record, because their keys are hashes of the hosts' names at the time.
-func (s *Store) readOldResults() oldResults {
-	results := oldResults{byHost: new(oldKeys[*jobResultV1])}
-	for _, fleet := range namesInVersion1(s.fleet.Name) {
+// readJobResultsV1 reads every result. It cannot look one up, because the key is a hash of the host's name at the time.
+func (s *Store) readJobResultsV1() jobResultsV1 {
+	results := jobResultsV1{byHost: new(hostIndexV1[*jobResultV1])}
+	for _, fleet := range fleetNamesV1(s.fleet.Name) {
 		for _, slot := range s.slotsUnder(scheduleKey(fleet) + "/last") {
 			old := &jobResultV1{slot: slot, fleet: fleet}
 			if _, err := slot.Read(old); err != nil {
@@ -118,12 +124,13 @@ func (s *Store) readOldResults() oldResults {
 	return results
 }
 
-// mergeInto gives result the outcome of any old record of its job and host that is more recent.
-func (o oldResults) mergeInto(result *JobResult, h *roster.Host, skip func(error)) {
-	for _, err := range o.unreadable {
+// mergeInto finds the version 1 records of the same job and host as result, and notes that result replaces them.
+// If one of them is more recent than result, result takes its outcome.
+func (r jobResultsV1) mergeInto(result *JobResult, h *roster.Host, skip func(error)) {
+	for _, err := range r.unreadable {
 		skip(err)
 	}
-	for _, old := range o.byHost.of(h) {
+	for _, old := range r.byHost.find(h) {
 		if old.Job != result.Job {
 			continue
 		}
@@ -144,13 +151,14 @@ type pendingV2 struct {
 // FormatVersion implements record.Record.
 func (*pendingV2) FormatVersion() int { return 2 }
 
-// pendingV1 is the same, under another key: it knew an instance by its id alone, and a machine by its name.
+// pendingV1 has the same content as pendingV2, under another key: an instance's id alone, or a machine's name.
 type pendingV1 struct{ pendingV2 }
 
 // FormatVersion implements record.Record.
 func (*pendingV1) FormatVersion() int { return 1 }
 
-// An OldPendingHandler was recorded in the state folder. Pending handlers are now kept on their hosts.
+// An OldPendingHandler is a pending handler that an earlier release recorded in the state folder.
+// This release keeps pending handlers on their hosts.
 type OldPendingHandler struct {
 	Task string
 	// Watch identifies the handler within its task, and Files are the paths that it watches.
@@ -158,13 +166,15 @@ type OldPendingHandler struct {
 	Files []string
 }
 
+// pendingStep splits a step such as "base/nginx /etc/nginx.conf #1" into its Task, Watch and Files.
 var pendingStep = regexp.MustCompile(`^(.*?) (([/~].*) #\d+)$`)
 
-// OldPendingHandlers returns those of a host. Call forget once they have been moved to the host.
-func (s *Store) OldPendingHandlers(h *roster.Host) (handlers []OldPendingHandler, forget func() error, _ error) {
+// OldPendingHandlers returns the pending handlers that earlier releases recorded for a host.
+// Once they have been moved to the host, call forget to remove the records.
+func (s *Store) OldPendingHandlers(h *roster.Host) (handlers []OldPendingHandler, forget func() error, err error) {
 	var steps []string
 	var slots []Slot
-	for _, fleet := range namesInVersion1(s.fleet.Name) {
+	for _, fleet := range fleetNamesV1(s.fleet.Name) {
 		var v1 pendingV1
 		slot := s.slot("due", record.Key(fleet, cmp.Or(h.InstanceID(), h.Name))+".json")
 		if _, err := slot.Read(&v1); err != nil {
@@ -178,10 +188,17 @@ func (s *Store) OldPendingHandlers(h *roster.Host) (handlers []OldPendingHandler
 	if _, err := slot.Read(&v2); err != nil {
 		return nil, nil, err
 	}
-	for _, step := range append(steps, v2.Steps...) {
+	steps = append(steps, v2.Steps...)
+	slots = append(slots, slot)
+
+	for _, step := range steps {
 		if parts := pendingStep.FindStringSubmatch(step); parts != nil {
-			handlers = append(handlers, OldPendingHandler{Task: parts[1], Watch: parts[2], Files: strings.Fields(parts[3])})
+			handlers = append(handlers, OldPendingHandler{
+				Task:  parts[1],
+				Watch: parts[2],
+				Files: strings.Fields(parts[3]),
+			})
 		}
 	}
-	return handlers, func() error { return removeAll(append(slots, slot)) }, nil
+	return handlers, func() error { return removeAll(slots) }, nil
 }

@@ -15,22 +15,23 @@ import (
 	"github.com/cloudroster/roster/internal/store/journal"
 )
 
-// A request is how earlier releases recorded a run of their own: as the command line that began it.
-type request struct {
+// An oldRequest is the command line that started a run. Earlier releases stored it in the journal in place of a spec.
+type oldRequest struct {
 	// Command is "run", "put", "get", "apply", or "schedule job" for a scheduled rollout.
 	Command string `json:"command"`
-	// Flags are each --NAME=VALUE. Args follow them, with any "--".
+	// Each of Flags has the form --NAME=VALUE. Args are the positional arguments, including any "--".
 	Flags  []escape.Exact `json:"flags"`
 	Args   []escape.Exact `json:"args"`
 	Dir    escape.Exact   `json:"dir"`
 	Script []byte         `json:"script"`
-	// Env and Vars hold the keys of --env and --var. Again names the flags that stood for a password or for input.
-	Env   []string `json:"env"`
-	Vars  []string `json:"vars"`
-	Again []string `json:"again"`
+	// Env and Vars hold the keys of --env and --var.
+	Env  []string `json:"env"`
+	Vars []string `json:"vars"`
+	// AskAgain names the flags whose input was not recorded, such as "ask-pass" and "stdin".
+	AskAgain []string `json:"again"`
 }
 
-// ErrNoSpec means that a program other than roster began a run.
+// ErrNoSpec means that a program other than roster started the run, so its journal has no spec.
 var ErrNoSpec = errors.New("it was made by another program, and only that can resume it")
 
 // SpecOf returns what a recorded run was asked to do.
@@ -38,7 +39,7 @@ func SpecOf(run *journal.Run) (*spec.Spec, error) {
 	if run.Spec != nil {
 		return run.Spec, nil
 	}
-	var old request
+	var old oldRequest
 	if json.Unmarshal(run.Request, &old) != nil {
 		return nil, ErrNoSpec
 	}
@@ -47,17 +48,18 @@ func SpecOf(run *journal.Run) (*spec.Spec, error) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(string(word), "--"), "=")
 		flags[name] = append(flags[name], value)
 	}
-	for _, name := range old.Again {
+	for _, name := range old.AskAgain {
 		flags[name] = []string{"true"}
 	}
 	s := &spec.Spec{Target: run.Target, Dir: string(old.Dir), Sudo: flags.sudo()}
 	var workErr, accessErr error
 	s.Work, workErr = old.work(flags)
 	s.Access, accessErr = flags.access()
-	return s, cmp.Or(workErr, accessErr, flags.setRollout(&s.Rollout))
+	rolloutErr := flags.setRollout(&s.Rollout)
+	return s, cmp.Or(workErr, accessErr, rolloutErr)
 }
 
-func (r request) work(flags oldFlags) (work spec.Work, err error) {
+func (r oldRequest) work(flags oldFlags) (work spec.Work, err error) {
 	var args []string
 	for _, arg := range r.Args {
 		args = append(args, string(arg))
@@ -68,15 +70,16 @@ func (r request) work(flags oldFlags) (work spec.Work, err error) {
 	if len(args) == 0 {
 		return work, ErrNoSpec
 	}
-	first := args[0]
-	rest := args[1:] // the first is the target, or a job's name
+	// The first argument is the target or, for a scheduled rollout, the job's name.
 	if r.Command == "schedule job" {
-		work.Job = first
+		work.Job = args[0]
 	}
+	rest := args[1:]
+	isJob := work.Job != ""
 	switch {
-	case r.Command == "apply" || work.Job != "" && flags.isSet("apply"):
+	case r.Command == "apply", isJob && flags.isSet("apply"):
 		work.Apply = &spec.Apply{Tasks: rest, Vars: r.Vars}
-	case r.Command == "run" || work.Job != "":
+	case r.Command == "run", isJob:
 		work.Command = &spec.Command{
 			Line:       strings.Join(rest, " "),
 			ScriptPath: flags.last("script"),
@@ -99,7 +102,7 @@ func (r request) work(flags oldFlags) (work spec.Work, err error) {
 	return work, err
 }
 
-// oldFlags hold the values of each flag of a request.
+// oldFlags maps the name of each flag in an oldRequest to its values.
 type oldFlags map[string][]string
 
 func (f oldFlags) last(name string) string {
@@ -112,7 +115,13 @@ func (f oldFlags) last(name string) string {
 func (f oldFlags) isSet(name string) bool { return f.last(name) == "true" }
 
 func (f oldFlags) copy(from, to string) spec.Copy {
-	return spec.Copy{From: from, To: to, Mode: f.last("mode"), Sync: f.isSet("sync"), Exclude: f["exclude"]}
+	return spec.Copy{
+		From:    from,
+		To:      to,
+		Mode:    f.last("mode"),
+		Sync:    f.isSet("sync"),
+		Exclude: f["exclude"],
+	}
 }
 
 func (f oldFlags) sudo() spec.Sudo {

@@ -18,8 +18,10 @@ func TestTheCommandLineOfAnOldJournalBecomesASpec(t *testing.T) {
 		  "flags":["--sync=true","--delete=true","--exclude=x","--exclude=y","--port=2222"]}`: `{"target":"t",` +
 			`"work":{"put":{"from":"a","to":"b","sync":true,"exclude":["x","y"],"delete":true}},"access":{"port":2222}}`,
 
-		`{"command":"get","args":["t","a","b"],"flags":["--mode=0640"],"again":["ask-pass","ask-sudo-pass"]}`: `{"target":"t",` +
-			`"work":{"get":{"from":"a","to":"b","mode":"0640"}},"sudo":{"ask_password":true},"access":{"ask_password":true}}`,
+		`{"command":"get","args":["t","a","b"],
+		  "flags":["--mode=0640"],"again":["ask-pass","ask-sudo-pass"]}`: `{"target":"t",` +
+			`"work":{"get":{"from":"a","to":"b","mode":"0640"}},` +
+			`"sudo":{"ask_password":true},"access":{"ask_password":true}}`,
 
 		`{"command":"apply","args":["t","nginx"],"vars":["a.b"],"flags":["--provider=x","--provider=y"]}`: `{"target":"t",` +
 			`"work":{"apply":{"tasks":["nginx"],"vars":["a.b"]}},"access":{"providers":["x","y"]}}`,
@@ -29,12 +31,17 @@ func TestTheCommandLineOfAnOldJournalBecomesASpec(t *testing.T) {
 			`"work":{"command":{"line":"upgrade all","durable":true},"job":"patch"},` +
 			`"rollout":{"reboot":true},"access":{"options":{"timeout":"1h0m0s"}}}`,
 
-		`{"command":"run","args":["t"],"flags":["--batch=many"]}`: "--batch: write a number of hosts, or a percentage such as 25%",
-		`{"command":"put","args":["t"]}`:                          ErrNoSpec.Error(),
-		`{"some":"other program"}`:                                ErrNoSpec.Error(),
-		``:                                                        ErrNoSpec.Error(),
+		`{"command":"run","args":["t"],
+		  "flags":["--batch=many"]}`: "--batch: write a number of hosts, or a percentage such as 25%",
+
+		`{"command":"put","args":["t"]}`: ErrNoSpec.Error(),
+		`{"some":"other program"}`:       ErrNoSpec.Error(),
+		``:                               ErrNoSpec.Error(),
 	} {
-		s, err := SpecOf(&journal.Run{Summary: journal.Summary{Target: "t"}, Plan: journal.Plan{Request: []byte(request)}})
+		s, err := SpecOf(&journal.Run{
+			Summary: journal.Summary{Target: "t"},
+			Plan:    journal.Plan{Request: []byte(request)},
+		})
 		got, _ := json.Marshal(s)
 		if err != nil {
 			got = []byte(err.Error())

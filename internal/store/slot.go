@@ -9,13 +9,18 @@ import (
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
-// A Slot is the place of one record.
+// A Slot is the location of one record, which may or may not exist.
 type Slot struct {
 	backend Backend
 	key     string
 }
 
-func (s *Store) slot(parts ...string) Slot { return Slot{s.backend, strings.Join(parts, "/")} }
+func (s *Store) slot(parts ...string) Slot {
+	return Slot{backend: s.backend, key: strings.Join(parts, "/")}
+}
+
+// location names the record in messages.
+func (s Slot) location() string { return s.backend.Where(s.key) }
 
 // Read fills r, and reports whether there was a record.
 func (s Slot) Read(r record.Record) (found bool, err error) {
@@ -23,13 +28,14 @@ func (s Slot) Read(r record.Record) (found bool, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	if err == nil {
-		err = record.Decode(s.backend.Where(s.key), object.Content, r)
+	if err != nil {
+		return false, err
 	}
+	err = record.Decode(s.location(), object.Content, r)
 	return err == nil, err
 }
 
-// Write stores r in place of whatever is there. Of several writers, the last one wins.
+// Write stores r, and replaces any existing record. If several processes write at once, the last one wins.
 func (s Slot) Write(r record.Record) error {
 	content, err := record.Encode(r)
 	if err != nil {
@@ -49,7 +55,7 @@ func (s Slot) Write(r record.Record) error {
 	}
 }
 
-// Remove deletes the record. It reports whether this call did so, and not an earlier one.
+// Remove deletes the record. It reports false if there was no record, as when another process removed it first.
 func (s Slot) Remove() (removed bool, err error) {
 	err = s.backend.Delete(s.key)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -58,16 +64,17 @@ func (s Slot) Remove() (removed bool, err error) {
 	return err == nil, err
 }
 
-// ClearTemporary removes what a killed Write left behind. Call it only if nothing else can be writing the record.
+// ClearTemporary removes the temporary files that are left behind when a process is killed during Write.
+// Call it only when no other process can be writing the record.
 func (s Slot) ClearTemporary() {
-	if local, isLocal := s.backend.(folder); isLocal {
+	if local, isLocal := s.backend.(folderBackend); isLocal {
 		atomicfile.ClearTemporary(local.Where(s.key))
 	}
 }
 
-// slotsUnder returns the records that are directly under a prefix.
+// slotsUnder returns the slots of the records that are directly under a prefix.
 func (s *Store) slotsUnder(prefix string) (slots []Slot) {
-	keys, _ := s.backend.List(prefix + "/") // what cannot be listed cannot be read either
+	keys, _ := s.backend.List(prefix + "/") // records that cannot be listed could not be read either
 	for _, key := range keys {
 		if strings.HasSuffix(key, ".json") {
 			slots = append(slots, s.slot(key))

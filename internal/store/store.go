@@ -1,9 +1,11 @@
-// Package store owns what roster keeps between commands: the layout of the state folder, its locks, and the
-// readers of older formats.
+// Package store manages the state that roster keeps between commands: the layout of the state folder, its locks, and
+// the code that reads older formats.
 //
-// Records go through a [Backend]. To add a kind of record, define a type that embeds record.Header, and give it a
-// place in layout.go. Journals, pinned host keys and the locks of processes are appended to or held open,
-// so they are always files in the state folder.
+// Records are read and written through a [Backend]. To add a kind of record, define a type that embeds record.Header,
+// and add a method that returns its [Slot] to layout.go.
+//
+// Journals, pinned host keys and process locks are appended to or held open, which a Backend cannot do. They are always
+// files in the state folder.
 package store
 
 import (
@@ -27,24 +29,31 @@ type Store struct {
 	// PinsFile holds the pinned host keys, which all fleets share. Change it only before the store is used.
 	PinsFile string
 
-	oldResults func() oldResults
+	// resultsV1 reads the job results in format version 1 on its first call, and then returns the same value.
+	resultsV1 func() jobResultsV1
 }
 
-// A FleetName keeps one fleet's records apart from another's.
-// Stored records are found by it, so its form must not change.
+// A FleetName separates one fleet's records from another's.
+// The keys of stored records are derived from it, so its form must not change.
 type FleetName struct {
 	// Name is the config's path, which is the same for a folder and for its main file.
 	Name string
-	// AsGiven tells the folder from its main file, which alone may have fewer hosts and jobs.
+	// AsGiven is the config's path, but differs for a folder and for its main file.
+	// The main file on its own may define fewer hosts and jobs than the whole folder.
 	AsGiven string
-	// Digest is a hash of a roster that came on stdin. A host's name in one such roster says nothing about another.
+	// Digest is the hash of a roster that was read from stdin. Two such rosters may use one name for different hosts.
 	Digest string
 }
 
 // Open returns the store in a state folder. It reads and creates nothing yet.
 func Open(dir string, fleet FleetName) *Store {
-	s := &Store{backend: folder(dir), dir: dir, fleet: fleet, PinsFile: filepath.Join(dir, pinsKey)}
-	s.oldResults = sync.OnceValue(s.readOldResults)
+	s := &Store{
+		backend:  folderBackend(dir),
+		dir:      dir,
+		fleet:    fleet,
+		PinsFile: filepath.Join(dir, pinsKey),
+	}
+	s.resultsV1 = sync.OnceValue(s.readJobResultsV1)
 	return s
 }
 
@@ -54,8 +63,8 @@ func (s *Store) Dir() string { return s.dir }
 // Pins reads the pinned host keys.
 func (s *Store) Pins() (*hostkey.Pins, error) { return hostkey.OpenPins(s.PinsFile) }
 
-// Check returns an error if records or pins could not be kept. It creates nothing, so it looks
-// at the nearest folder that exists.
+// Check returns an error if records or pinned host keys could not be saved. It creates nothing: if the state folder
+// does not exist yet, Check tests the nearest parent folder that does.
 func (s *Store) Check() error {
 	dir := s.dir
 	info, err := os.Stat(dir)

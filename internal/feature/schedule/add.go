@@ -14,7 +14,7 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// Add saves a job for each host of a target, in place of any of its name, and returns those hosts.
+// Add saves a job for each host of a target, and returns those hosts. It replaces any job of the same name.
 func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
 	if err := cmp.Or(s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())); err != nil {
 		return nil, err
@@ -33,12 +33,14 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 		}
 	}
 	s.warnOfMissingTasks(j)
-	if j.Spec.Rollout.InWaves() { // they may be by a fact that no host has
-		if _, err := s.Fleet.Plan(ctx, hosts, (&fleet.Prepared{Spec: &j.Spec}).Rollout(hosts, nil)); err != nil {
+	// Plan the waves now, to catch a mistake such as batch_by with a fact that no host has.
+	if j.Spec.Rollout.InWaves() {
+		prepared := &fleet.Prepared{Spec: &j.Spec}
+		if _, err := s.Fleet.Plan(ctx, hosts, prepared.Rollout(hosts, nil)); err != nil {
 			return nil, err
 		}
 	}
-	t, _ := target.Parse(selector) // it has just selected hosts
+	t, _ := target.Parse(selector) // Fleet.List has already parsed it
 	literals := target.NewWords(t.Literals)
 	folders := make([]string, len(hosts))
 	for i, h := range hosts {
@@ -47,36 +49,39 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 	return hosts, s.addTo(ctx, folders, j)
 }
 
-// folderFor chooses where to save a host's new job. A job under the bare name also reaches
-// any twin, so NAME-ID is used if the instance was asked for by id or a twin could be out of sight.
-func (s *Scheduler) folderFor(h *roster.Host, asked *target.Words) string {
-	byID := func(word string) bool { return word != h.BareName }
-	own := s.foldersOf(h)
+// folderFor chooses the folder in which to save a host's new job. The argument literals holds the names in the target.
+//
+// A job that is saved under the bare name also applies to every other instance with that name. So the folder is NAME-ID
+// if the target named the instance by its id, or if --provider may be hiding an instance with the same name.
+func (s *Scheduler) folderFor(h *roster.Host, literals *target.Words) string {
+	hasID := func(name string) bool { return name != h.BareName }
+	existing := s.jobs.foldersOf(h)
 	switch {
-	case slices.ContainsFunc(own, byID):
-		return own[len(own)-1] // the most specific folder, so that the new job replaces one of its name
-	case s.SomeProviders, slices.ContainsFunc(asked.Meaning(h), byID):
+	case slices.ContainsFunc(existing, hasID):
+		// Use the most specific folder, so that no older job of the same name overrides the new one.
+		return existing[len(existing)-1]
+	case s.SomeProviders, slices.ContainsFunc(literals.Meaning(h), hasID):
 		return h.Key()
 	}
 	return h.Name
 }
 
-// addTo saves j in each folder, in place of any job of its name, and starts its clock.
+// addTo saves j in each folder, replacing any job of the same name, and starts its clock.
 func (s *Scheduler) addTo(ctx context.Context, folders []string, j *Job) error {
 	err := s.edit(ctx, folders, func(jobs *yaml.Node) {
 		if i := keyIndex(jobs, j.Name); i >= 0 {
-			jobs.Content[i+1] = j.node()
+			jobs.Content[i+1] = j.encode()
 		} else {
-			jobs.Content = append(jobs.Content, yamlfile.Node(j.Name), j.node())
+			jobs.Content = append(jobs.Content, yamlfile.Node(j.Name), j.encode())
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return s.withClocks(ctx, func(c *clocks) error {
-		now := s.Now() // the same for all, so that they fall due together
+	return s.withClocks(ctx, func(clocks *jobClocks) error {
+		clock := newJobClock(s.Now()) // the same for every folder, so that the hosts become due together
 		for _, folder := range folders {
-			c.start((&Job{Folder: folder, Name: j.Name}).id(), now)
+			clocks.Jobs[jobID(folder, j.Name)] = clock
 		}
 		return nil
 	})

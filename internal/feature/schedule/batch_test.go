@@ -20,7 +20,8 @@ func TestAHostLeftDrainedGoesFirstNextTime(t *testing.T) {
 	broken := filepath.Join(w.Start("b").Dir, "broken")
 	w.Start("c")
 	w.Check(os.WriteFile(broken, nil, 0o600))
-	w.Write("config.d/jobs.yaml", "schedules: {j: {target: '*', every: 2h, batch: 1, before: 'true', after: 'true', command: 'test ! -e broken'}}")
+	w.Write("config.d/jobs.yaml", `schedules:
+  j: {target: '*', every: 2h, batch: 1, before: 'true', after: 'true', command: 'test ! -e broken'}`)
 	inOrder := func(hours int, want string) {
 		t.Helper()
 		if got := strings.Join(tick(t, openAt(w, hours)), " "); got != want {
@@ -29,7 +30,7 @@ func TestAHostLeftDrainedGoesFirstNextTime(t *testing.T) {
 	}
 	inOrder(0, "")
 	inOrder(2, "a/j=ok b/j=failed c/j=skipped")
-	inOrder(3, "") // a rollout that has stopped does not go on by itself
+	inOrder(3, "") // a rollout that has stopped does not resume by itself
 	inOrder(4, "b/j=failed a/j=skipped c/j=skipped")
 	w.Check(os.Remove(broken))
 	inOrder(6, "b/j=ok a/j=ok c/j=ok")
@@ -49,10 +50,14 @@ func TestARolloutNeverOverlapsItself(t *testing.T) {
 	first := make(chan []string, 1)
 	slow := openAt(w, 1)
 	go func() { first <- tick(t, slow) }()
-	for _, err := os.Stat(filepath.Join(home, "began")); err != nil && len(first) == 0; _, err = os.Stat(filepath.Join(home, "began")) {
+	hasBegun := func() bool {
+		_, err := os.Stat(filepath.Join(home, "began"))
+		return err == nil
+	}
+	for !hasBegun() && len(first) == 0 {
 		time.Sleep(time.Millisecond)
 	}
-	wantTick(t, w, 2, "a/plain=ok") // though a is done with j, and due again
+	wantTick(t, w, 2, "a/plain=ok") // j does not start on a, although it has finished there and is due again
 	w.Check(os.Remove(filepath.Join(home, "hold")))
 	if got := strings.Join(<-first, " "); got != "a/j=ok b/j=ok" {
 		t.Errorf("got %s", got)
@@ -76,7 +81,8 @@ func TestADrainedHostCountsInEveryRolloutOfItsJob(t *testing.T) {
 	w := fleettest.New(t)
 	for name, keys := range map[string]string{"a": "every: 1h", "b": "every: 1h, timeout: 5m", "c": "every: 90m"} {
 		w.Start(name)
-		w.Write("schedule.d/"+name+"/_schedule.yaml", "jobs: {j: {"+keys+", batch: 1, before: 'true', after: 'true', command: 'false'}}")
+		const failsWhileDrained = "batch: 1, before: 'true', after: 'true', command: 'false'"
+		w.Write("schedule.d/"+name+"/_schedule.yaml", "jobs: {j: {"+keys+", "+failsWhileDrained+"}}")
 	}
 	wantTick(t, w, 0, "")
 	wantTick(t, w, 1, "a/j=failed b/j=skipped") // b's job differs
@@ -91,7 +97,8 @@ func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
 	a := w.Start("a")
 	b := w.Start("b")
 	b.Downtime = time.Hour
-	w.Write("config.d/jobs.yaml", "schedules: {j: {target: '*', every: 1h, batch: 1, max_fail: 1, reboot: true, reboot_timeout: 3s}}")
+	w.Write("config.d/jobs.yaml", `schedules:
+  j: {target: '*', every: 1h, batch: 1, max_fail: 1, reboot: true, reboot_timeout: 3s}`)
 	wantTick(t, w, 0, "")
 	wantTick(t, w, 1, "a/j=ok b/j=timeout")
 	wantTick(t, w, 2, "a/j=skipped b/j=unreachable")
@@ -100,25 +107,25 @@ func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
 	}
 }
 
-func TestEveryKeyButThoseOfTimeTellsRolloutsApart(t *testing.T) {
+func TestJobsThatDifferInAnyKeyButTimingGetSeparateBatches(t *testing.T) {
 	values := map[string]string{"sudo": "true", "durable": "true", "batch_by": "zone", "command": "other"}
 	for _, key := range Keys() {
 		if slices.Contains([]string{"cron", "every", "timezone", "splay", "apply", "reboot"}, key) {
 			continue
 		}
 		keys := map[string]string{"every": "1h", "command": "x", "canary": "1", "reboot_if": "x"}
-		job := func() start {
+		job := func() hostJob {
 			text, _ := json.Marshal(keys)
-			j, err := jobOf(string(text))
+			j, err := parseJob(string(text))
 			if err != nil {
 				t.Fatal(err)
 			}
-			return start{job: j}
+			return hostJob{job: j}
 		}
 		first := job()
 		keys[key] = cmp.Or(values[key], "2")
-		if lanes := inLanes([]start{first, job(), first}); len(lanes["j"]) != 2 {
-			t.Errorf("%s: got %v", key, lanes)
+		if queues := groupIntoQueues([]hostJob{first, job(), first}); len(queues["j"]) != 2 {
+			t.Errorf("%s: got %v", key, queues)
 		}
 	}
 }

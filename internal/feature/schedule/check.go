@@ -16,15 +16,17 @@ import (
 
 // CheckJobs returns an error for each task or hook that a job names and that is missing.
 func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
-	for _, j := range slices.SortedFunc(slices.Values(s.all()), func(a, b *Job) int { return natural.Compare(a.id(), b.id()) }) {
-		found := []error{s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())}
+	jobs := s.jobs.all()
+	slices.SortFunc(jobs, func(a, b *Job) int { return natural.Compare(a.id(), b.id()) })
+	for _, j := range jobs {
+		results := []error{s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())}
 		if j.applies() {
-			found = append(found, library.CheckTop(j.tasks()))
+			results = append(results, library.CheckTop(j.tasks()))
 		}
 		for _, name := range j.tasks() {
-			found = append(found, library.CheckNamed(name))
+			results = append(results, library.CheckNamed(name))
 		}
-		for _, err := range found {
+		for _, err := range results {
 			if err != nil {
 				errs = append(errs, fmt.Errorf("job %s of %s: %w", j.Name, cmp.Or(j.Folder, j.Target), err))
 			}
@@ -41,18 +43,21 @@ var relativeProgram = regexp.MustCompile(`^\s*([\w.-]+/[\w./-]+)(\s|$)`)
 func (s *Scheduler) checkHooks(j *Job) error {
 	settings := j.Spec.Rollout.Texts()
 	for _, key := range []string{"before", "after"} {
-		if m := relativeProgram.FindStringSubmatch(settings[key]); m != nil {
-			if _, err := os.Stat(filepath.Join(s.Config.Dir, m[1])); err != nil {
-				return fmt.Errorf("%s: a job's hooks run in %s, and there is no %s there", key, s.Config.Dir, m[1])
-			}
+		match := relativeProgram.FindStringSubmatch(settings[key])
+		if match == nil {
+			continue
+		}
+		program := match[1]
+		if _, err := os.Stat(filepath.Join(s.Config.Dir, program)); err != nil {
+			return fmt.Errorf("%s: a job's hooks run in %s, and there is no %s there", key, s.Config.Dir, program)
 		}
 	}
 	return nil
 }
 
-// Rules returns those that decide which hosts get a job from the config's schedules. See [fleet.Query].
+// Rules returns the targets of the jobs under "schedules" in the config. See [fleet.Query].
 func (s *Scheduler) Rules() (rules []roster.Rule) {
-	for _, j := range s.byTarget {
+	for _, j := range s.jobs.byTarget {
 		rules = append(rules, j.rule())
 	}
 	return rules
@@ -63,7 +68,8 @@ func (j *Job) rule() roster.Rule {
 }
 
 // checkRunnable refuses a job whose target, or whose top file, has an exclusion that looks mistyped.
-// That would give the job to the very hosts that were to be spared. It also refuses a plain reboot in a rollout.
+// The job would otherwise run on the hosts that were meant to be excluded.
+// It also refuses a rollout whose command reboots the host, because the rollout would not wait for that reboot.
 func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 	var rules []roster.Rule
 	if j.Target != "" {
@@ -71,7 +77,7 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 	}
 	var topErr error
 	if j.applies() {
-		// A library that cannot be opened fails each of the job's hosts, which is then recorded.
+		// If the library cannot be opened, the job still starts, so that the error is recorded as each host's result.
 		if library, err := s.library(); err == nil {
 			rules = append(rules, library.Rules(j.tasks())...)
 			topErr = library.CheckTop(j.tasks())
@@ -83,16 +89,21 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 	return nil
 }
 
-// warnOfMissingTasks only warns, since a task may be written after its job.
+// warnOfMissingTasks warns of the first of a job's tasks that does not exist.
+// That is not an error, because the user may write the task after adding the job.
 func (s *Scheduler) warnOfMissingTasks(j *Job) {
 	if len(j.tasks()) == 0 {
 		return
 	}
 	library, err := tasks.Open(s.Config)
-	for i := 0; i < len(j.tasks()) && err == nil; i++ {
-		err = library.CheckNamed(j.tasks()[i])
-	}
 	if err != nil {
 		s.Log.Warn(err.Error())
+		return
+	}
+	for _, name := range j.tasks() {
+		if err := library.CheckNamed(name); err != nil {
+			s.Log.Warn(err.Error())
+			return
+		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/store"
@@ -12,80 +11,109 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// A start is a job that this process has claimed on one host.
-type start struct {
+// A hostJob is one job on one host.
+type hostJob struct {
 	host *roster.Host
 	job  *Job
+	// last is the record of the job's latest run on the host. Once the job is claimed, that is the new run.
 	last *store.JobResult
 }
 
-// anyDue starts the clock of each new job, and reports whether any may be due.
+func hostsOf(jobs []hostJob) []*roster.Host {
+	hosts := make([]*roster.Host, len(jobs))
+	for i, hj := range jobs {
+		hosts[i] = hj.host
+	}
+	return hosts
+}
+
+// anyDue starts the clock of each new job, and reports whether any job may be due.
 func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
-	err = s.withClocks(ctx, func(c *clocks) error {
+	err = s.withClocks(ctx, func(clocks *jobClocks) error {
 		now := s.Now()
-		present := map[string]bool{}
-		for _, j := range s.all() {
-			present[j.id()] = true
-			c.Jobs[j.id()] = c.current(j, now)
-			due = due || !j.next(c.Jobs[j.id()].Since).After(now)
+		exists := map[string]bool{}
+		for _, j := range s.jobs.all() {
+			exists[j.id()] = true
+			clock := clocks.current(j, now)
+			clocks.Jobs[j.id()] = clock
+			if clock.hasFired(j, now) {
+				due = true
+			}
 		}
-		// Drop the clocks of removed jobs, but not recent ones: another process may have just added that job.
-		maps.DeleteFunc(c.Jobs, func(id string, k clock) bool {
-			folder := id[:max(strings.LastIndex(id, "/"), 0)]
-			return !present[id] && s.broken[folder] == nil && now.Sub(k.Seen) > time.Minute
+		// Drop the clocks of removed jobs. A job that this process has not read may still exist: its file may be broken,
+		// or another process may have just added it.
+		maps.DeleteFunc(clocks.Jobs, func(id string, clock jobClock) bool {
+			fileIsBroken := s.jobs.broken[folderOfID(id)] != nil
+			justAdded := now.Sub(clock.Seen) <= time.Minute
+			return !exists[id] && !fileIsBroken && !justAdded
 		})
 		return nil
 	})
 	return due, err
 }
 
-// claim records the start of every job that is due on the fleet's hosts, and
-// returns them. If only is set, it claims that job, due or not. A job that is
-// still running is never claimed: it is returned as busy, and stays due.
-func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) (starts, busy []start, err error) {
+// claim records the start of every job that is due on the fleet's hosts, and returns those jobs. If only is set, it
+// claims the job of that name, whether or not it is due. A job that is still running is never claimed: it is returned
+// in busy, and stays due.
+func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) (claimed, busy []hostJob, err error) {
+	byName := only != ""
 	var refusals []error
-	err = s.withClocks(ctx, func(c *clocks) error {
+	err = s.withClocks(ctx, func(clocks *jobClocks) error {
 		now := s.Now().UTC()
-		oldest := map[*Job]time.Time{}
-		for _, j := range s.all() {
-			if k, seen := c.Jobs[j.id()]; j.Name == only || only == "" && seen && !j.next(k.Since).After(now) {
-				if err := s.checkRunnable(found, j); err != nil {
-					refusals = append(refusals, err)
-					continue
-				}
-				oldest[j] = now
+		// oldestStart has an entry for each job that may be claimed. It becomes the Since of the job's clock.
+		oldestStart := map[*Job]time.Time{}
+		for _, j := range s.candidates(clocks, only, now) {
+			if err := s.checkRunnable(found, j); err != nil {
+				refusals = append(refusals, err)
+				continue
 			}
+			oldestStart[j] = now
 		}
 		for _, h := range found.Hosts {
-			for _, j := range s.jobsOf(h) {
-				if _, considered := oldest[j]; !considered {
+			for _, j := range s.jobs.forHost(h) {
+				if _, isCandidate := oldestStart[j]; !isCandidate {
 					continue
 				}
-				due := start{h, j, s.readLast(h, j)}
-				k := c.Jobs[j.id()]
-				if only != "" || !k.due(j, h, due.last, now).After(now) {
-					claimed, err := s.tryStart(ctx, &due, now, only == "")
-					if err != nil {
+				hj := hostJob{host: h, job: j, last: s.lastResult(h, j)}
+				clock := clocks.Jobs[j.id()]
+				if byName || !clock.dueAt(hj, now).After(now) {
+					started, err := s.tryStart(ctx, &hj, now, !byName)
+					switch {
+					case err != nil:
 						return err
-					}
-					if claimed {
-						starts = append(starts, due)
-					} else {
-						busy = append(busy, due)
+					case started:
+						claimed = append(claimed, hj)
+					default:
+						busy = append(busy, hj)
 					}
 				}
-				since := k.since(j, due.last, now)
-				if since.Before(oldest[j]) {
-					oldest[j] = since
+				if since := clock.countsFrom(hj, now); since.Before(oldestStart[j]) {
+					oldestStart[j] = since
 				}
 			}
 		}
-		for j, since := range oldest {
-			k := c.Jobs[j.id()]
-			k.Since = since
-			c.Jobs[j.id()] = k
+		for j, since := range oldestStart {
+			clock := clocks.Jobs[j.id()]
+			clock.Since = since
+			clocks.Jobs[j.id()] = clock
 		}
 		return nil
 	})
-	return starts, busy, errors.Join(append(refusals, err)...)
+	return claimed, busy, errors.Join(append(refusals, err)...)
+}
+
+// candidates returns the jobs that may be due on some host or, if only is set, the jobs of that name.
+func (s *Scheduler) candidates(clocks *jobClocks, only string, now time.Time) []*Job {
+	var jobs []*Job
+	for _, j := range s.jobs.all() {
+		wanted := j.Name == only
+		if only == "" {
+			clock, started := clocks.Jobs[j.id()]
+			wanted = started && clock.hasFired(j, now)
+		}
+		if wanted {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }

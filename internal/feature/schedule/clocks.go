@@ -6,117 +6,133 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/record"
-	"github.com/cloudroster/roster/roster"
 )
 
-// clocks tell whether any job may be due without knowing the hosts, and so without a cloud call.
-type clocks struct {
+// jobClocks is the stored record of every job's clock.
+// It lets a tick tell whether any job may be due without listing the hosts, and so without a cloud call.
+type jobClocks struct {
 	record.Header
-	Jobs map[string]clock `json:"jobs"`
+	// Jobs holds the clocks by [Job.id].
+	Jobs map[string]jobClock `json:"jobs"`
 }
 
 // FormatVersion implements record.Record.
-func (*clocks) FormatVersion() int { return 1 }
+func (*jobClocks) FormatVersion() int { return 1 }
 
-type clock struct {
-	// Seen is when the job was first seen. Starts before it belong to an earlier job of that name.
+// A jobClock holds the time from which one job's schedule is counted.
+type jobClock struct {
+	// Seen is when the job was first seen. Any start before then belongs to an earlier job of the same name.
 	Seen time.Time `json:"seen"`
-	// Since is the oldest last start among the job's hosts. Hosts that have not run it count from here.
+	// Since is the oldest of the latest starts on the job's hosts. A host that has never run the job counts from here.
 	Since time.Time `json:"since"`
-	// Displaced is an earlier value of Since that was too far in the future.
-	// It is kept in case it was right and this machine's clock was wrong.
-	Displaced time.Time `json:"displaced,omitzero"`
+	// FutureSince is an earlier value of Since that was replaced because it was too far in the future.
+	// It is kept in case it was right and the system time was wrong.
+	FutureSince time.Time `json:"displaced,omitzero"`
 	// Timing is the schedule that the job had when a tick last saw it.
 	Timing string `json:"timing,omitempty"`
 }
 
-func (c *clocks) start(id string, now time.Time) {
-	c.Jobs[id] = clock{Seen: now.UTC(), Since: now.UTC()}
+func newJobClock(now time.Time) jobClock {
+	return jobClock{Seen: now.UTC(), Since: now.UTC()}
 }
 
-func (s *Scheduler) readClocks() *clocks {
-	c := new(clocks)
-	if _, err := s.store.Clocks().Read(c); err != nil {
+func (s *Scheduler) readClocks() *jobClocks {
+	clocks := new(jobClocks)
+	if _, err := s.store.Clocks().Read(clocks); err != nil {
 		s.alert(err.Error() + "; every job counts from now")
-		c = new(clocks)
+		clocks = new(jobClocks)
 	}
-	if c.Jobs == nil {
-		c.Jobs = map[string]clock{}
+	if clocks.Jobs == nil {
+		clocks.Jobs = map[string]jobClock{}
 	}
-	return c
+	return clocks
 }
 
-// withClocks runs change under the lock that orders all starts, and saves the clocks if they moved.
-func (s *Scheduler) withClocks(ctx context.Context, change func(*clocks) error) error {
+// withClocks calls change while it holds the schedule lock, which stops other processes from starting jobs.
+// It then saves the clocks, if change succeeded and altered them.
+func (s *Scheduler) withClocks(ctx context.Context, change func(*jobClocks) error) error {
 	lock, err := s.store.LockSchedule(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	c := s.readClocks()
-	before := maps.Clone(c.Jobs)
-	if err := change(c); err != nil || maps.Equal(before, c.Jobs) {
+	clocks := s.readClocks()
+	before := maps.Clone(clocks.Jobs)
+	if err := change(clocks); err != nil {
 		return err
 	}
-	return s.store.Clocks().Write(c)
+	if maps.Equal(before, clocks.Jobs) {
+		return nil
+	}
+	return s.store.Clocks().Write(clocks)
 }
 
-// current returns a job's clock as it should be now. That of a new job starts, and so does that of a rollout whose
-// schedule has been edited: moving patch night from Sunday to Tuesday must not start it at once, because a Tuesday has
-// passed since.
-func (c *clocks) current(j *Job, now time.Time) clock {
-	k := c.Jobs[j.id()]
+// current returns a job's clock, brought up to date. The clock of a new job starts now.
+//
+// The clock of a rollout also restarts when its schedule is edited. Otherwise, moving a weekly patch from Sunday to
+// Tuesday could start it at once, because a Tuesday has passed since it last ran.
+func (c *jobClocks) current(j *Job, now time.Time) jobClock {
+	clock := c.Jobs[j.id()]
 	timing := strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|")
-	if k.Seen.IsZero() || j.isRollout() && k.Timing != "" && k.Timing != timing {
-		k = clock{Seen: now.UTC(), Since: now.UTC()}
+	isNew := clock.Seen.IsZero()
+	rescheduled := clock.Timing != "" && clock.Timing != timing
+	if isNew || rescheduled && j.isRollout() {
+		clock = newJobClock(now)
 	}
-	k.Timing = timing
-	return k.corrected(j, now)
+	clock.Timing = timing
+	return clock.corrected(j, now)
 }
 
-// impossible reports whether t is so far ahead that this machine's clock must have been wrong when it was
-// recorded. A time that is a little ahead stands, so that a clock which is set back runs no job twice.
-func (j *Job) impossible(t, now time.Time) bool { return t.After(j.next(j.next(now))) }
-
-// corrected moves an impossible clock back to the last tick. The job then runs when its schedule next fires.
-// It may be the present time that is wrong, as just after a boot, so the old value returns once it is in the past.
-func (k clock) corrected(j *Job, now time.Time) clock {
-	if !k.Displaced.IsZero() && k.Displaced.After(k.Since) && !k.Displaced.After(now) {
-		k.Since = k.Displaced
-		k.Displaced = time.Time{}
-	}
-	lastTick := now.UTC().Add(-time.Minute)
-	if j.impossible(k.Seen, now) {
-		k.Seen = lastTick
-	}
-	if j.impossible(k.Since, now) {
-		k.Since, k.Displaced = lastTick, k.Since
-	}
-	return k
-}
-
-// since returns the time from which a job's next firing on a host counts. The delay of the last
-// start is taken off, so that splay does not add up from run to run.
-func (k clock) since(j *Job, l *store.JobResult, now time.Time) time.Time {
-	if l.Started.Before(k.Seen) || j.impossible(l.Started, now) {
-		return k.Since
-	}
-	return l.Started.Add(-l.Postponed)
-}
-
-// due returns when a job is next to start on a host.
-func (k clock) due(j *Job, h *roster.Host, l *store.JobResult, now time.Time) time.Time {
-	return j.next(k.since(j, l, now)).Add(j.postponement(h))
-}
-
-// next returns when a job is next to start on a host.
-// No tick looks at the job before its own clock is due, so a host that was stopped at the last firing waits for that.
-func (c *clocks) next(j *Job, h *roster.Host, l *store.JobResult, now time.Time) time.Time {
-	k := c.current(j, now)
-	if due := k.due(j, h, l, now); due.After(j.next(k.Since)) {
+// nextStart returns when a job will next start on a host. That is never before the job's clock fires, because no tick
+// considers the job until then. So a host that was stopped at the last firing waits for the next one.
+func (c *jobClocks) nextStart(hj hostJob, now time.Time) time.Time {
+	clock := c.current(hj.job, now)
+	firing := hj.job.next(clock.Since)
+	if due := clock.dueAt(hj, now); due.After(firing) {
 		return due
 	}
-	return j.next(k.Since)
+	return firing
+}
+
+// tooFarAhead reports whether t is so far in the future that the system time must have been wrong when t was recorded.
+// A time that is only a little ahead is accepted, so that setting the system time back does not run a job twice.
+func (j *Job) tooFarAhead(t, now time.Time) bool { return t.After(j.next(j.next(now))) }
+
+// corrected moves any time that is too far ahead back to the previous tick, so that the job runs when its schedule next
+// fires. It may be the present system time that is wrong, as just after a boot, so the old Since is restored once it is
+// no longer in the future.
+func (c jobClock) corrected(j *Job, now time.Time) jobClock {
+	if !c.FutureSince.IsZero() && c.FutureSince.After(c.Since) && !c.FutureSince.After(now) {
+		c.Since = c.FutureSince
+		c.FutureSince = time.Time{}
+	}
+	previousTick := now.UTC().Add(-time.Minute)
+	if j.tooFarAhead(c.Seen, now) {
+		c.Seen = previousTick
+	}
+	if j.tooFarAhead(c.Since, now) {
+		c.FutureSince = c.Since
+		c.Since = previousTick
+	}
+	return c
+}
+
+// hasFired reports whether the job's schedule has fired after Since, so that the job may be due on some host.
+func (c jobClock) hasFired(j *Job, now time.Time) bool { return !j.next(c.Since).After(now) }
+
+// countsFrom returns the time from which a job's next firing on a host is counted.
+// It subtracts the splay of the last start, so that the delays do not add up from run to run.
+func (c jobClock) countsFrom(hj hostJob, now time.Time) time.Time {
+	started := hj.last.Started
+	if started.Before(c.Seen) || hj.job.tooFarAhead(started, now) {
+		return c.Since
+	}
+	return started.Add(-hj.last.Postponed)
+}
+
+// dueAt returns when a job is next due on a host, including its splay.
+func (c jobClock) dueAt(hj hostJob, now time.Time) time.Time {
+	firing := hj.job.next(c.countsFrom(hj, now))
+	return firing.Add(hj.job.postponement(hj.host))
 }

@@ -69,7 +69,10 @@ func firstFiring(minute, hour, monthDay, month, weekday cronField, start time.Ti
 		if monthDay.text[0] == '*' || weekday.text[0] == '*' {
 			isDue = byMonth && byWeek
 		}
-		for at := date; isDue && month.values[int(date.Month())] && at.Day() == date.Day(); at = at.Add(time.Minute) {
+		if !isDue || !month.values[int(date.Month())] {
+			continue
+		}
+		for at := date; at.Day() == date.Day(); at = at.Add(time.Minute) {
 			if at.After(start) && hour.values[at.Hour()] && minute.values[at.Minute()] {
 				return at
 			}
@@ -119,8 +122,10 @@ func TestCronDays(t *testing.T) {
 			t.Fatal(err)
 		}
 		var dates []string
-		for at := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC); len(dates) < 3; dates = append(dates, at.Format(time.DateOnly)) {
+		at := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+		for range 3 {
 			at = next(at)
+			dates = append(dates, at.Format(time.DateOnly))
 		}
 		if got := strings.Join(dates, " "); got != want {
 			t.Errorf("%s: got %s, want %s", spec, got, want)

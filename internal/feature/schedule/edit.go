@@ -18,7 +18,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// removeFrom deletes a job from each folder, and a file that is left with none.
+// removeFrom deletes a job from each folder. A file that is left with no jobs is deleted too.
 func (s *Scheduler) removeFrom(ctx context.Context, folders []string, name string) error {
 	return s.edit(ctx, folders, func(jobs *yaml.Node) {
 		if i := keyIndex(jobs, name); i >= 0 {
@@ -27,8 +27,8 @@ func (s *Scheduler) removeFrom(ctx context.Context, folders []string, name strin
 	})
 }
 
-// edit changes the parsed files, so that comments and other jobs stay as they
-// were typed. It writes none of them unless all can be read.
+// edit applies change to the "jobs" mapping in each folder's file. It works on the YAML tree, so that comments and
+// other jobs stay as the user wrote them. If any of the files cannot be read, it writes none of them.
 func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs *yaml.Node)) error {
 	root := filepath.Join(s.Config.Dir, folderName)
 	if err := os.MkdirAll(root, 0o755); err != nil {
@@ -48,18 +48,18 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	contents := map[string][]byte{}
 	for _, folder := range folders {
 		path := filepath.Join(root, escape.FileName(folder, 0), fileName)
-		var err error
-		contents[path], err = edited(path, folder, change)
+		content, err := editedContent(path, folder, change)
 		if err != nil {
 			return err
 		}
+		contents[path] = content
 	}
 	for path, content := range contents {
 		if content == nil {
 			if err := os.Remove(path); err != nil {
 				return err
 			}
-			_ = os.Remove(filepath.Dir(path)) // only if it is empty
+			_ = os.Remove(filepath.Dir(path)) // fails, as it should, if the folder holds other files
 		} else if err := s.writeJobs(path, content); err != nil {
 			return err
 		}
@@ -67,20 +67,22 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	return nil
 }
 
-// writeJobs writes a file of jobs so that nobody can read it who cannot read the config. A command may hold a secret.
+// writeJobs writes a schedule file. A job's command may hold a secret, so the file is readable only by those who can
+// read all of the config.
 func (s *Scheduler) writeJobs(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	model := s.Config.StrictestFile()
-	if model == nil || model.Mode()&0o004 != 0 {
+	const worldReadable = 0o004
+	strictest := s.Config.StrictestFile()
+	if strictest == nil || strictest.Mode()&worldReadable != 0 {
 		return atomicfile.Replace(path, content, 0o644)
 	}
-	return atomicfile.ReplaceWithin(path, content, model)
+	return atomicfile.ReplaceWithin(path, content, strictest)
 }
 
-// edited returns a file's new content, or nil if no job is left.
-func edited(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
+// editedContent returns a file's content after change, or nil if no job is left.
+func editedContent(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
 	if _, _, err := readFile(path); err != nil {
 		return nil, err
 	}
@@ -95,9 +97,27 @@ func edited(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
 		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 	}
-	top := document.Content[0]
+	jobs := prepareFile(document.Content[0], path, folder)
+	change(jobs)
+	if len(jobs.Content) == 0 {
+		return nil, nil
+	}
+	content, err := yamlfile.Encode(&document)
+	if err != nil {
+		return nil, err
+	}
+	// Removing or replacing a job also removes any YAML anchor in it, which leaves the file invalid.
+	if _, err := yamlfile.Parse(path, content, yamlfile.MaxSize); err != nil {
+		return nil, fmt.Errorf("%s: another job refers to this one by an anchor; edit the file by hand", path)
+	}
+	return content, nil
+}
+
+// prepareFile adds any missing keys to the top-level mapping of a schedule file, and returns its "jobs" mapping.
+func prepareFile(top *yaml.Node, path, folder string) (jobs *yaml.Node) {
 	if keyIndex(top, "version") < 0 {
-		top.Content = slices.Insert(top.Content, 0, yamlfile.Node("version"), &yaml.Node{Kind: yaml.ScalarNode, Value: fileVersion})
+		version := &yaml.Node{Kind: yaml.ScalarNode, Value: fileVersion}
+		top.Content = slices.Insert(top.Content, 0, yamlfile.Node("version"), version)
 	}
 	if _, whole := escape.FromFileName(filepath.Base(filepath.Dir(path))); !whole && keyIndex(top, "host") < 0 {
 		top.Content = append(top.Content, yamlfile.Node("host"), yamlfile.Node(folder))
@@ -105,24 +125,15 @@ func edited(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
 	if keyIndex(top, "jobs") < 0 {
 		top.Content = append(top.Content, yamlfile.Node("jobs"), new(yaml.Node))
 	}
-	jobs := top.Content[keyIndex(top, "jobs")+1]
+	// The value may be null or {}. Make it a mapping in block style.
+	jobs = top.Content[keyIndex(top, "jobs")+1]
 	jobs.Kind = yaml.MappingNode
 	jobs.Tag = ""
 	jobs.Style = 0
-	change(jobs)
-	if len(jobs.Content) == 0 {
-		return nil, nil
-	}
-	content, err := yamlfile.Encode(&document)
-	if err == nil {
-		_, err = yamlfile.Parse(path, content, yamlfile.MaxSize)
-		if err != nil {
-			err = fmt.Errorf("%s: another job refers to this one by an anchor; edit the file by hand", path)
-		}
-	}
-	return content, err
+	return jobs
 }
 
+// keyIndex returns the index of a key in a mapping's Content, where its value follows it, or -1.
 func keyIndex(m *yaml.Node, key string) int {
 	for i := 0; i < len(m.Content); i += 2 {
 		if m.Content[i].Value == key {

@@ -22,38 +22,46 @@ func Keys() []string {
 	return keys
 }
 
-func decodeJob(dec *yamlfile.Decoder, d *tree.Node, extraKeys ...string) *Job {
-	dec.Keys(d, append(Keys(), extraKeys...)...)
-	text := func(key string) string { return dec.String(d.Get(key)) }
-	j := &Job{Name: d.Key, Cron: text("cron"), Every: text("every"), Timezone: text("timezone"), Splay: text("splay")}
+// decodeJob reads and checks one job, which may have extraKeys as well as the usual keys. Errors are left in dec.
+func decodeJob(dec *yamlfile.Decoder, node *tree.Node, extraKeys ...string) *Job {
+	dec.Keys(node, append(Keys(), extraKeys...)...)
+	text := func(key string) string { return dec.String(node.Get(key)) }
+	j := &Job{
+		Name:     node.Key,
+		Cron:     text("cron"),
+		Every:    text("every"),
+		Timezone: text("timezone"),
+		Splay:    text("splay"),
+	}
 	j.Spec.Access.Options.Timeout = text("timeout")
-	j.Spec.Sudo.Enabled = dec.Bool(d.Get("sudo"))
-	if command := (spec.Command{Line: text("command"), Durable: dec.Bool(d.Get("durable"))}); command.Line != "" || command.Durable {
+	j.Spec.Sudo.Enabled = dec.Bool(node.Get("sudo"))
+	command := spec.Command{Line: text("command"), Durable: dec.Bool(node.Get("durable"))}
+	if command.Line != "" || command.Durable {
 		j.Spec.Work.Command = &command
 	}
-	if apply := d.Get("apply"); apply != nil && apply.Kind == tree.List {
+	if apply := node.Get("apply"); apply != nil && apply.Kind == tree.List {
 		j.Spec.Work.Apply = &spec.Apply{Tasks: dec.Strings(apply)}
 	} else if dec.Bool(apply) {
 		j.Spec.Work.Apply = new(spec.Apply)
 	}
-	if err := cmp.Or(decodeRollout(dec, d, &j.Spec.Rollout), j.Check()); err != nil {
-		dec.Fail(d, "job %s: %w", d.Key, err)
+	if err := cmp.Or(decodeRollout(dec, node, &j.Spec.Rollout), j.Check()); err != nil {
+		dec.Fail(node, "job %s: %w", node.Key, err)
 	}
 	return j
 }
 
 func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error {
 	for _, setting := range spec.Settings {
-		d := job.Get(setting.Key)
-		field := setting.Of(r)
-		if d == nil {
+		node := job.Get(setting.Key)
+		if node == nil {
 			continue
 		}
+		field := setting.Of(r)
 		var text string
 		if field.Type() == "bool" {
-			text = strconv.FormatBool(dec.Bool(d))
+			text = strconv.FormatBool(dec.Bool(node))
 		} else {
-			text = dec.String(d)
+			text = dec.String(node)
 		}
 		if strings.TrimSpace(text) == "" {
 			return fmt.Errorf("%s is empty", setting.Key)
@@ -65,8 +73,8 @@ func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error
 	return nil
 }
 
-// node is the reverse of decodeJob.
-func (j *Job) node() *yaml.Node {
+// encode is the inverse of decodeJob. It leaves out the keys whose value is empty or false.
+func (j *Job) encode() *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	put := func(key string, value any) {
 		if value != "" && value != false {
@@ -88,13 +96,16 @@ func (j *Job) node() *yaml.Node {
 	put("durable", j.durable())
 	for _, setting := range spec.Settings {
 		field := setting.Of(&j.Spec.Rollout)
-		switch number, err := strconv.Atoi(field.String()); {
+		text := field.String()
+		number, err := strconv.Atoi(text)
+		isPlainNumber := err == nil && strconv.Itoa(number) == text // "010" must stay a string
+		switch {
 		case field.Type() == "bool":
-			put(setting.Key, field.String() == "true")
-		case err == nil && strconv.Itoa(number) == field.String():
+			put(setting.Key, text == "true")
+		case isPlainNumber:
 			put(setting.Key, number)
 		default:
-			put(setting.Key, field.String())
+			put(setting.Key, text)
 		}
 	}
 	return n

@@ -10,7 +10,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-func jobOf(text string) (*Job, error) {
+func parseJob(text string) (*Job, error) {
 	d, err := yamlfile.Parse("f", []byte(text), yamlfile.MaxSize)
 	if d == nil {
 		return nil, cmp.Or(err, errors.New("it is empty"))
@@ -18,6 +18,14 @@ func jobOf(text string) (*Job, error) {
 	var dec yamlfile.Decoder
 	j := decodeJob(&dec, yamlfile.Rekey(d, "j"))
 	return j, dec.Err
+}
+
+// errorContains reports whether err's message contains want or, if want is empty, whether err is nil.
+func errorContains(err error, want string) bool {
+	if err == nil {
+		return want == ""
+	}
+	return want != "" && strings.Contains(err.Error(), want)
 }
 
 func TestMistakesInAJob(t *testing.T) {
@@ -37,27 +45,29 @@ func TestMistakesInAJob(t *testing.T) {
 		"command: x, timezone: Local":           "is not the name of a zone",
 		"command: x, timezone: ../../passwd":    "is not the name of a zone",
 	} {
-		if _, err := jobOf("{every: 1h, " + keys + "}"); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", keys, err)
+		_, err := parseJob("{every: 1h, " + keys + "}")
+		if !errorContains(err, want) {
+			t.Errorf("%s: got %v, want %q", keys, err, want)
 		}
 	}
 }
 
 // FuzzJob checks that a job reads back as it was saved.
 func FuzzJob(f *testing.F) {
-	f.Add(`{cron: "0 3 * * sun", timezone: Europe/Berlin, splay: 30m, command: "a\nb", timeout: 0, sudo: yes, durable: true, canary: 1, batch: 25%,
-batch_by: zone, pause: 010, max_fail: 0, health: "true", health_timeout: 5m, before: ./x, after: "1", reboot_if: "no", reboot_command: z, reboot_timeout: 1h}`)
+	f.Add(`{cron: "0 3 * * sun", timezone: Europe/Berlin, splay: 30m, command: "a\nb", timeout: 0, sudo: yes,
+durable: true, canary: 1, batch: 25%, batch_by: zone, pause: 010, max_fail: 0, health: "true", health_timeout: 5m,
+before: ./x, after: "1", reboot_if: "no", reboot_command: z, reboot_timeout: 1h}`)
 	f.Add("{every: 1d, apply: [a, b], reboot: true}")
 	f.Fuzz(func(t *testing.T, text string) {
-		j, err := jobOf(text)
+		j, err := parseJob(text)
 		if err != nil {
 			return
 		}
-		saved, err := yamlfile.Encode(j.node())
+		saved, err := yamlfile.Encode(j.encode())
 		if err != nil {
 			t.Fatal(err)
 		}
-		again, err := jobOf(string(saved))
+		again, err := parseJob(string(saved))
 		if err != nil {
 			t.Fatalf("%s: %v", saved, err)
 		}

@@ -26,7 +26,7 @@ type Listed struct {
 	Durable  bool     `json:"durable,omitempty"`
 	// Rollout holds the job's keys for waves, hooks, reboots and health, as they are written.
 	Rollout map[string]string `json:"rollout,omitempty"`
-	// Work is for the table.
+	// Work summarizes the command or the tasks. It is shown only in the table.
 	Work string `json:"-"`
 	// Gone is set if the host has left the fleet.
 	Gone bool      `json:"gone,omitempty"`
@@ -34,7 +34,7 @@ type Listed struct {
 	Last *LastRun  `json:"last,omitempty"`
 }
 
-// A LastRun is how a job last went on a host.
+// A LastRun is the result of a job's latest run on a host.
 type LastRun struct {
 	Started      time.Time     `json:"started"`
 	Status       sshrun.Status `json:"status"`
@@ -53,30 +53,31 @@ type LastRun struct {
 	Down         bool          `json:"down,omitempty"`
 }
 
-// List returns the jobs of the selected hosts, by host. It warns of targets that seem to be mistyped.
+// List returns the jobs of the selected hosts, sorted by host. It logs a warning for targets that look mistyped.
 func (v *View) List() []Listed {
-	for _, j := range v.idle(v.all) {
-		v.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
+	s := v.scheduler
+	for _, j := range s.jobs.unmatched(v.allHosts) {
+		s.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
 	}
-	for _, j := range v.byTarget {
-		if err := v.checkRunnable(v.found, j); err != nil {
-			v.alert(err.Error())
+	for _, j := range s.jobs.byTarget {
+		if err := s.checkRunnable(v.found, j); err != nil {
+			s.alert(err.Error())
 		}
 	}
-	rows := []Listed{}
-	clocks := v.readClocks()
+	rows := []Listed{} // not nil, so that no jobs is [] in JSON
+	clocks := s.readClocks()
 	for _, h := range v.found.Hosts {
-		for _, j := range v.jobsOf(h) {
-			row := listed(h.Name, j)
-			last := v.readLast(h, j)
-			row.Next = clocks.next(j, h, last, v.Now())
-			row.Last = lastRun(last)
+		for _, j := range s.jobs.forHost(h) {
+			hj := hostJob{host: h, job: j, last: s.lastResult(h, j)}
+			row := newListed(h.Name, j)
+			row.Next = clocks.nextStart(hj, s.Now())
+			row.Last = newLastRun(hj.last)
 			rows = append(rows, row)
 		}
 	}
-	for _, name := range v.departed {
-		for _, j := range v.folders[name] {
-			row := listed(name, j)
+	for _, folder := range v.orphans {
+		for _, j := range s.jobs.byFolder[folder] {
+			row := newListed(folder, j)
 			row.Gone = true
 			rows = append(rows, row)
 		}
@@ -85,22 +86,43 @@ func (v *View) List() []Listed {
 	return rows
 }
 
-func listed(host string, j *Job) Listed {
+func newListed(host string, j *Job) Listed {
 	return Listed{
-		Host: host, Job: j.Name, Cron: j.Cron, Every: j.Every, Timezone: j.Timezone, Splay: j.Splay, Target: j.Target,
-		Command: j.command(), Apply: j.applies(), Tasks: j.tasks(), Durable: j.durable(), Rollout: j.Spec.Rollout.Texts(), Work: j.Spec.Work.Summary(),
+		Host:     host,
+		Job:      j.Name,
+		Cron:     j.Cron,
+		Every:    j.Every,
+		Timezone: j.Timezone,
+		Splay:    j.Splay,
+		Command:  j.command(),
+		Apply:    j.applies(),
+		Tasks:    j.tasks(),
+		Target:   j.Target,
+		Durable:  j.durable(),
+		Rollout:  j.Spec.Rollout.Texts(),
+		Work:     j.Spec.Work.Summary(),
 	}
 }
 
-func lastRun(l *store.JobResult) *LastRun {
-	if l.Started.IsZero() {
+// newLastRun returns nil if the job has never run on the host.
+func newLastRun(last *store.JobResult) *LastRun {
+	if last.Started.IsZero() {
 		return nil
 	}
 	r := &LastRun{
-		Started: l.Started, Status: l.Status, Exit: l.Exit, Error: l.Error, Seconds: l.Seconds, Truncated: l.Truncated, Notes: l.Notes,
-		Run: l.Run, Stage: l.Stage, Drained: l.Drained, Down: l.Down,
+		Started:   last.Started,
+		Status:    last.Status,
+		Exit:      last.Exit,
+		Error:     last.Error,
+		Seconds:   last.Seconds,
+		Truncated: last.Truncated,
+		Notes:     last.Notes,
+		Run:       last.Run,
+		Stage:     last.Stage,
+		Drained:   last.Drained,
+		Down:      last.Down,
 	}
-	r.Stdout, r.StdoutBase64 = escape.TextOrBytes(l.Stdout)
-	r.Stderr, r.StderrBase64 = escape.TextOrBytes(l.Stderr)
+	r.Stdout, r.StdoutBase64 = escape.TextOrBytes(last.Stdout)
+	r.Stderr, r.StderrBase64 = escape.TextOrBytes(last.Stderr)
 	return r
 }

@@ -8,63 +8,73 @@ import (
 	"github.com/cloudroster/roster/internal/store"
 )
 
-// tryStart records a start, unless an earlier run is still going.
-func (s *Scheduler) tryStart(ctx context.Context, due *start, now time.Time, splayed bool) (started bool, err error) {
-	free, err := s.isFree(*due)
-	if !free {
+// tryStart records that a job starts now, and sets hj.last to the new record.
+// It does nothing, and reports false, if an earlier run is still in progress.
+func (s *Scheduler) tryStart(ctx context.Context, hj *hostJob, now time.Time, splayed bool) (started bool, err error) {
+	if ok, err := s.mayStart(hj.job, hj.last); !ok {
 		return false, err
 	}
 	var postponed time.Duration
 	if splayed {
-		postponed = due.job.postponement(due.host)
+		postponed = hj.job.postponement(hj.host)
 	}
-	due.last = restarted(*due.last, now, postponed)
-	return true, s.record(ctx, due.last)
+	hj.last = restarted(*hj.last, now, postponed)
+	return true, s.recordStart(ctx, hj.last)
 }
 
-// isFree reports whether an earlier run is over. If hosts depend on one another, that
-// holds for the whole rollout: two at once would take twice as many out of service.
-func (s *Scheduler) isFree(due start) (bool, error) {
-	if due.last.Status == running || !due.job.Spec.Rollout.Coupled() {
-		return due.last.Status != running, nil
+// mayStart reports whether a job's last run on a host has ended. If the job's hosts depend on one another, it must also
+// get the rollout's lock, because two rollouts at once would take twice as many hosts out of service.
+func (s *Scheduler) mayStart(j *Job, last *store.JobResult) (bool, error) {
+	if last.Status == statusRunning {
+		return false, nil
 	}
-	// It is tried only once, so that all of a rollout's hosts get the same answer.
-	lock, tried := s.rollouts[due.job.Name]
-	if !tried {
-		var err error
-		lock, err = s.store.TryLockRollout(due.job.Name)
-		s.rollouts[due.job.Name] = lock
-		if err != nil {
-			return false, fmt.Errorf("job %s: %w", due.job.Name, err)
-		}
+	if !j.Spec.Rollout.Coupled() {
+		return true, nil
+	}
+	return s.tryLockRollout(j.Name)
+}
+
+// tryLockRollout reports whether this process holds the lock of a job's rollout.
+// It tries to take the lock only once, so that all of the rollout's hosts get the same answer.
+func (s *Scheduler) tryLockRollout(name string) (bool, error) {
+	if lock, tried := s.rolloutLocks[name]; tried {
+		return lock != nil, nil
+	}
+	lock, err := s.store.TryLockRollout(name)
+	s.rolloutLocks[name] = lock
+	if err != nil {
+		return false, fmt.Errorf("job %s: %w", name, err)
 	}
 	return lock != nil, nil
 }
 
-func (s *Scheduler) endRollout(name string) {
-	if lock := s.rollouts[name]; lock != nil {
-		_ = lock.Close() // which may be repeated
+// unlockRollout releases the lock of a job's rollout, if this process holds it. It may be called more than once.
+func (s *Scheduler) unlockRollout(name string) {
+	if lock := s.rolloutLocks[name]; lock != nil {
+		_ = lock.Close()
 	}
 }
 
-// record writes a start before anything is dialled, so that a kill cannot make the job run twice.
-func (s *Scheduler) record(ctx context.Context, l *store.JobResult) error {
+// recordStart saves the start of a job, under this process's runner lock.
+// It is called before any host is dialed, so that the job does not run twice if roster is killed.
+func (s *Scheduler) recordStart(ctx context.Context, result *store.JobResult) error {
 	if s.runner == nil {
-		var err error
-		if s.runner, err = s.store.StartRunner(ctx); err != nil {
+		runner, err := s.store.StartRunner(ctx)
+		if err != nil {
 			return err
 		}
+		s.runner = runner
 	}
-	l.Runner = s.runner.ID
-	return s.store.SaveJobResult(l)
+	result.Runner = s.runner.ID
+	return s.store.SaveJobResult(result)
 }
 
-// release gives up this process's locks, after which any job of its own with no result counts as lost.
-func (s *Scheduler) release() {
-	for name := range s.rollouts {
-		s.endRollout(name)
+// releaseLocks releases all of this process's locks. Any job that it started and that has no result then counts as lost.
+func (s *Scheduler) releaseLocks() {
+	for name := range s.rolloutLocks {
+		s.unlockRollout(name)
 	}
-	clear(s.rollouts)
+	clear(s.rolloutLocks)
 	if s.runner != nil {
 		s.runner.Close()
 		s.runner = nil

@@ -8,40 +8,41 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// recordRun stores the journal's id in each host's record, so that the rollout can be found if roster is killed.
-func (b *batch) recordRun(id string) {
-	b.id = id
-	b.begun()
-	for _, start := range b.starts {
-		start.last.Run = id
-		b.update(start)
+// recordRunID stores the journal's id in each host's record, so that the rollout can be found if roster is killed.
+func (b *batch) recordRunID(id string) {
+	b.runID = id
+	b.markInProgress()
+	for _, hj := range b.jobs {
+		hj.last.Run = id
+		b.scheduler.saveProgress(hj)
 	}
 }
 
 // recordStage is called before a stage begins, so that the next rollout knows of a
-// drained or rebooting host even if this one is killed.
-func (b *batch) recordStage(start start, stage string) {
+// drained or rebooting host even if this process is killed.
+func (b *batch) recordStage(hj hostJob, stage string) {
 	switch stage {
 	case "before":
-		start.last.Drained = true
+		hj.last.Drained = true
 	case "reboot":
-		start.last.Down = true
+		hj.last.Down = true
 	default:
 		return
 	}
-	b.update(start)
+	b.scheduler.saveProgress(hj)
 }
 
-func (b *batch) update(start start) {
-	if err := b.store.SaveJobResult(start.last); err != nil {
-		b.alert(fmt.Sprintf("job %s: its progress on %s cannot be recorded: %s", start.job.Name, start.host.Name, err))
+// saveProgress saves hj.last. If that fails, it logs an alert and the job continues.
+func (s *Scheduler) saveProgress(hj hostJob) {
+	if err := s.store.SaveJobResult(hj.last); err != nil {
+		s.alert(fmt.Sprintf("job %s: its progress on %s cannot be recorded: %s", hj.job.Name, hj.host.Name, err))
 	}
 }
 
-// finish records a result and its output. Out is nil if a fault on this machine kept the run from beginning.
-// Calls may be concurrent.
-func (b *batch) finish(start start, r fleet.Result, out *output) error {
-	last := *start.last
+// recordResult saves a job's result and output. The argument out is nil if a local error stopped the run from
+// beginning. Calls may be concurrent.
+func (b *batch) recordResult(hj hostJob, r fleet.Result, out *output) error {
+	last := *hj.last
 	last.Runner = ""
 	last.Status = r.Status
 	last.Seconds = float64(r.Duration.Milliseconds()) / 1000
@@ -58,25 +59,31 @@ func (b *batch) finish(start start, r fleet.Result, out *output) error {
 		last.Drained = r.Drained
 		last.Down = r.Down
 	}
-	nothingLearned := r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped || out == nil
-	last.Lingering = errors.Is(r.Err, sshrun.ErrStillRunning) || last.Lingering && nothingLearned
+	// Only a check on the host itself can show that an earlier, lost run has ended.
+	hostChecked := out != nil && r.Status != sshrun.Unreachable && r.Status != sshrun.Skipped
+	if hostChecked {
+		last.MayBeRunning = false
+	}
+	if errors.Is(r.Err, sshrun.ErrStillRunning) {
+		last.MayBeRunning = true
+	}
 	if r.Exit >= 0 {
 		last.Exit = &r.Exit
 	}
 	if r.Err != nil {
 		last.Error = string(r.Hide([]byte(r.Err.Error()), false))
 	}
-	if err := b.store.SaveJobResult(&last); err != nil {
+	if err := b.scheduler.store.SaveJobResult(&last); err != nil {
 		return fmt.Errorf("its result cannot be recorded: %w", err)
 	}
 	return nil
 }
 
-// failAll records that no job could begin, and returns the cause.
+// failAll records that none of the batch's jobs could begin. It returns the cause, with any error in recording it.
 func (b *batch) failAll(cause error) error {
 	errs := []error{cause}
-	for _, start := range b.starts {
-		errs = append(errs, b.finish(start, fleet.Result{Result: sshrun.ResultOf(cause)}, nil))
+	for _, hj := range b.jobs {
+		errs = append(errs, b.recordResult(hj, fleet.Result{Result: sshrun.ResultOf(cause)}, nil))
 	}
 	return errors.Join(errs...)
 }

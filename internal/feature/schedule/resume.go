@@ -1,67 +1,87 @@
 package schedule
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
-	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// Kind returns the [fleet.Kind] that resumes the rollout of a job. The job needs only what its spec says.
+// Kind returns the [fleet.Kind] that resumes the rollout of a job.
+// It rebuilds the job from the spec in the journal, so the job may have been edited or removed since.
 func Kind(o Options) fleet.Kind {
 	return func(f *fleet.Fleet, p *fleet.Prepared) error {
 		o.Fleet = f
 		s, err := Open(o)
+		if err != nil {
+			return err
+		}
 		j := &Job{Name: p.Spec.Work.Job, Spec: *p.Spec}
 		p.Start = func(ctx context.Context, hosts []*roster.Host, x *fleet.Execution) (func(), error) {
-			b, end, err := s.claimAgain(ctx, j, x.Resume.ID, hosts)
-			if err == nil {
-				b.bind(p, x)
+			b, end, err := s.claimForResume(ctx, j, x.Resume.ID, hosts)
+			if err != nil {
+				return nil, err
 			}
-			return end, err
+			b.setWork(p)
+			b.recordProgress(x)
+			return end, nil
 		}
-		return err
+		return nil
 	}
 }
 
-// claimAgain claims hosts for the rest of a job's rollout, whose journal has that id. Call end after the run.
-func (s *Scheduler) claimAgain(ctx context.Context, j *Job, id string, hosts []*roster.Host) (_ *batch, end func(), err error) {
-	b := s.newBatch(make([]start, len(hosts)))
-	earlier := make([]*store.JobResult, len(hosts))
-	err = s.withClocks(ctx, func(*clocks) error {
+// claimForResume claims a job on hosts, in order to resume its rollout. Call end after the run.
+func (s *Scheduler) claimForResume(
+	ctx context.Context, j *Job, runID string, hosts []*roster.Host,
+) (b *batch, end func(), err error) {
+	earlier := make([]hostJob, len(hosts))
+	claimed := make([]hostJob, len(hosts))
+	err = s.withClocks(ctx, func(*jobClocks) error {
 		for i, h := range hosts {
-			earlier[i] = s.readLast(h, j)
-			switch free, err := s.isFree(start{h, j, earlier[i]}); {
-			case !free:
-				return cmp.Or(err, fmt.Errorf("job %s is running", j.Name))
-			case earlier[i].Run != id:
-				return fmt.Errorf("job %s has run on %s since then", j.Name, h.Name)
-			}
-		}
-		for i, h := range hosts {
-			// The start keeps its time, so that all the job's hosts still fall due together.
-			b.starts[i] = start{h, j, restarted(*earlier[i], earlier[i].Started, earlier[i].Postponed)}
-			b.starts[i].last.Run = id
-			if err := s.record(ctx, b.starts[i].last); err != nil {
+			earlier[i] = hostJob{host: h, job: j, last: s.lastResult(h, j)}
+			if err := s.checkResumable(earlier[i], runID); err != nil {
 				return err
 			}
+		}
+		for i, hj := range earlier {
+			// Keep the original start time, so that all the job's hosts still become due together.
+			hj.last = restarted(*hj.last, hj.last.Started, hj.last.Postponed)
+			hj.last.Run = runID
+			if err := s.recordStart(ctx, hj.last); err != nil {
+				return err
+			}
+			claimed[i] = hj
 		}
 		return nil
 	})
 	if err != nil {
-		s.release()
+		s.releaseLocks()
 		return nil, nil, err
 	}
-	return b, func() {
-		defer s.release()
-		b.ended()
-		if b.id == "" { // the run could not begin, so the earlier results still stand
-			for i, h := range hosts {
-				b.update(start{h, j, earlier[i]})
+	b = s.newBatch(claimed)
+	end = func() {
+		defer s.releaseLocks()
+		b.clearInProgress()
+		if b.runID == "" { // the run could not begin, so put the earlier results back
+			for _, hj := range earlier {
+				s.saveProgress(hj)
 			}
 		}
-	}, nil
+	}
+	return b, end, nil
+}
+
+// checkResumable returns an error if the job is running, or if its latest run on the host is not the one to resume.
+func (s *Scheduler) checkResumable(hj hostJob, runID string) error {
+	ok, err := s.mayStart(hj.job, hj.last)
+	switch {
+	case err != nil:
+		return err
+	case !ok:
+		return fmt.Errorf("job %s is running", hj.job.Name)
+	case hj.last.Run != runID:
+		return fmt.Errorf("job %s has run on %s since then", hj.job.Name, hj.host.Name)
+	}
+	return nil
 }

@@ -12,43 +12,53 @@ import (
 
 // A Tick is one call of "schedule run".
 type Tick struct {
-	// Only, if set, names the one job to run, due or not.
+	// Only, if set, names the one job to run, whether or not it is due.
 	Only string
 	// BeforeLogin is called once, if there is any job to start.
 	BeforeLogin func(ctx context.Context, hosts []*roster.Host) error
-	// Access holds the tick's flags. A rollout's journal keeps them for its resume.
+	// Access holds the flags of "schedule run". A rollout's journal stores them, so that a resume uses the same ones.
 	Access spec.Access
-	// Report is given each result once it is recorded, with the job's output. Calls are never concurrent.
+	// Report is called with each result, and the job's output, once it is recorded. Calls are never concurrent.
 	Report func(*Job, fleet.Result)
-	// Unfinished is told of a rollout that has a journal and a host that is not ok:
-	// after its results or, if it was killed, at the next tick.
+	// Unfinished is called for each rollout that has a journal and a host that is not ok.
+	// The call comes after the rollout's results or, if its process was killed, at the next tick.
 	Unfinished func(job, run string, killed bool)
 }
 
-// Run runs the jobs that are due. With none due, it makes no cloud call. It returns
-// how many were not started because an earlier run of theirs is still going.
+// Run runs the jobs that are due. If none is due, it makes no cloud call.
+// It returns how many were not started because an earlier run is still in progress.
 func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
-	defer s.release()
-	if t.Only != "" && !s.has(t.Only) {
+	defer s.releaseLocks()
+	byName := t.Only != ""
+	if byName && !containsJob(s.jobs.all(), t.Only) {
 		return 0, fmt.Errorf("there is no job %q", t.Only)
 	}
 	s.reportKilled(t)
-	if due, err := s.anyDue(ctx); err != nil || !due && t.Only == "" {
-		return 0, err
-	}
-	found, err := s.Fleet.List(ctx, fleet.Query{Target: "*", Users: true, Whole: true, Keep: func(h *roster.Host) bool { return len(s.jobsOf(h)) > 0 }})
+	due, err := s.anyDue(ctx)
 	if err != nil {
 		return 0, err
 	}
-	// The starts that were recorded before any error must still be run, or they would miss their turn.
-	starts, running, err := s.claim(ctx, found, t.Only)
-	if len(starts) > 0 {
-		err = errors.Join(err, s.runAll(ctx, starts, found.Hosts, t))
+	if !due && !byName {
+		return 0, nil
 	}
-	for _, r := range running {
-		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started on %s now", r.job.Name, r.host.Name))
+	found, err := s.Fleet.List(ctx, fleet.Query{
+		Target: "*",
+		Users:  true,
+		Whole:  true,
+		Keep:   func(h *roster.Host) bool { return len(s.jobs.forHost(h)) > 0 },
+	})
+	if err != nil {
+		return 0, err
 	}
-	if t.Only != "" && err == nil && len(starts)+len(running) == 0 {
+	claimed, running, err := s.claim(ctx, found, t.Only)
+	// Run the claimed jobs even after an error. Their starts are recorded, so they would otherwise miss this firing.
+	if len(claimed) > 0 {
+		err = errors.Join(err, s.runAll(ctx, claimed, found.Hosts, t))
+	}
+	for _, hj := range running {
+		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started on %s now", hj.job.Name, hj.host.Name))
+	}
+	if byName && err == nil && len(claimed)+len(running) == 0 {
 		return 0, noHostError(fmt.Sprintf("no running host has the job %q", t.Only))
 	}
 	return len(running), err

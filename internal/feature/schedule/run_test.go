@@ -33,8 +33,10 @@ func tick(t *testing.T, s *Scheduler) (ran []string) {
 	t.Helper()
 	_, err := s.Run(t.Context(), Tick{
 		BeforeLogin: func(context.Context, []*roster.Host) error { return nil },
-		Report:      func(j *Job, r fleet.Result) { ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status)) },
-		Unfinished:  func(string, string, bool) {},
+		Report: func(j *Job, r fleet.Result) {
+			ran = append(ran, fmt.Sprint(r.Host.Name, "/", j.Name, "=", r.Status))
+		},
+		Unfinished: func(string, string, bool) {},
 	})
 	if err != nil {
 		t.Error(err)
@@ -99,7 +101,7 @@ func TestABrokenFileStopsOnlyItsOwnHost(t *testing.T) {
 	}
 }
 
-func TestAClockThatWasFarAheadDoesNotSilenceAJob(t *testing.T) {
+func TestAJobStillRunsAfterTheSystemTimeWasFarAhead(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")
@@ -112,13 +114,13 @@ func TestAClockThatWasFarAheadDoesNotSilenceAJob(t *testing.T) {
 	wantTick(t, w, 1, "a/minutely=ok")
 	wantTick(t, w, 5, "a/minutely=ok a/nightly=ok")
 
-	// A clock that is only set back a little does not run the nightly job twice.
+	// Setting the system time back only a little does not run the nightly job twice.
 	wantTick(t, w, 4, "a/minutely=ok")
 	wantTick(t, w, 5, "")
 	wantTick(t, w, 6, "a/minutely=ok")
 }
 
-func TestOneTickWithTheClockBehindRunsNoJobOutOfTurn(t *testing.T) {
+func TestOneTickWithTheSystemTimeBehindStartsNoJobEarly(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	w.Start("a")

@@ -13,37 +13,52 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// Options are what a Scheduler works with.
+// Options are the dependencies of a Scheduler.
 type Options struct {
 	Fleet *fleet.Fleet
-	// SomeProviders is set if the fleet holds only some of the config's providers, as
-	// under --provider, so that some hosts and twins may not be listed.
+	// SomeProviders is set if the fleet holds only some of the config's providers, as under --provider.
+	// Some hosts are then not listed, and they may include instances with the same name as a listed one.
 	SomeProviders bool
 	Now           func() time.Time
 	Log           *slog.Logger
 }
 
-// A Scheduler is one process's view of the schedules.
+// A Scheduler adds, lists and runs the jobs of one config. Schedulers in different processes coordinate through locks
+// in the state folder.
 type Scheduler struct {
 	Options
-	*book
 	Config *config.Config
 
+	jobs  *jobSet
 	store *store.Store
+	// library opens the config's tasks on its first call, and then returns the same result.
+	library func() (*tasks.Library, error)
+
 	// runner is the lock that this process holds while it has jobs running.
 	runner *store.Runner
-	// rollouts holds the lock of each job name whose rollout this process has tried to claim. It is nil if that failed.
-	rollouts map[string]io.Closer
-
-	library func() (*tasks.Library, error)
+	// rolloutLocks has an entry for each job name whose rollout this process has tried to lock.
+	// The entry is nil if the lock could not be taken.
+	rolloutLocks map[string]io.Closer
 }
 
-// Open reads the jobs. It fails only for a mistake in the config itself: see also Broken.
+// Open reads the jobs. A schedule file that cannot be read is not an error here: [Scheduler.Broken] reports it.
 func Open(o Options) (*Scheduler, error) {
-	b, err := loadBook(o.Fleet.Config())
-	s := &Scheduler{Options: o, book: b, Config: o.Fleet.Config(), store: o.Fleet.Store(), rollouts: map[string]io.Closer{}}
-	s.library = sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(s.Config) })
-	return s, err
+	c := o.Fleet.Config()
+	jobs, err := loadJobs(c)
+	if err != nil {
+		return nil, err
+	}
+	return &Scheduler{
+		Options:      o,
+		Config:       c,
+		jobs:         jobs,
+		store:        o.Fleet.Store(),
+		library:      sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(c) }),
+		rolloutLocks: map[string]io.Closer{},
+	}, nil
 }
+
+// Broken returns an error that names each schedule file that could not be read, or nil.
+func (s *Scheduler) Broken() error { return s.jobs.brokenError() }
 
 func (s *Scheduler) alert(message string) { s.Log.Log(context.Background(), fleet.LevelAlert, message) }

@@ -9,9 +9,9 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// delay returns how long after each firing the job starts on a host. It is always the same, so it needs no record.
-// Hosts that depend on one another share one delay, since a rollout cannot be split.
-func (j *Job) delay(h *roster.Host) time.Duration {
+// splayDelay returns how long after each firing the job starts on a host. It comes from a hash, so it is the same every
+// time and need not be stored. Hosts that depend on one another share one delay, because a rollout cannot be split.
+func (j *Job) splayDelay(h *roster.Host) time.Duration {
 	if j.splay == 0 {
 		return 0
 	}
@@ -23,13 +23,17 @@ func (j *Job) delay(h *roster.Host) time.Duration {
 	return time.Duration(binary.BigEndian.Uint64(sum[:]) % uint64(j.splay))
 }
 
-// postponement is a delay of minutes. It makes the job fall due at a later tick, so that no process has to wait.
-func (j *Job) postponement(h *roster.Host) time.Duration { return j.delay(h).Truncate(time.Minute) }
+// postponement returns the whole minutes of the splay delay.
+// The job becomes due at a later tick, so no process has to wait for a long splay.
+func (j *Job) postponement(h *roster.Host) time.Duration {
+	return j.splayDelay(h).Truncate(time.Minute)
+}
 
-// wait returns the delay for a splay of a minute or less, which the process sleeps through.
-func (j *Job) wait(h *roster.Host) time.Duration {
+// sleepTime returns how long the process sleeps before it starts the job on a host.
+// Only a splay of a minute or less is slept through.
+func (j *Job) sleepTime(h *roster.Host) time.Duration {
 	if j.splay > time.Minute {
 		return 0
 	}
-	return j.delay(h)
+	return j.splayDelay(h)
 }

@@ -21,11 +21,11 @@ func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
   every: {target: '*', every: 1h, splay: 10m, command: 'true'}
   waves: {target: '*', cron: '0 * * * *', splay: 10m, batch: 2, command: 'true'}`)
 	wantTick(t, w, 0, "")
-	promised := map[string]time.Time{}
+	listed := map[string]time.Time{}
 	view, err := openAt(w, 0).View(t.Context(), "*", true)
 	w.Check(err)
 	for _, row := range view.List() {
-		promised[row.Host+"/"+row.Job+"=ok"] = row.Next
+		listed[row.Host+"/"+row.Job+"=ok"] = row.Next
 	}
 	started := map[string][]time.Time{}
 	minutes := map[string]map[int]bool{"cron": {}, "every": {}, "waves": {}}
@@ -38,13 +38,14 @@ func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
 			}
 		}
 	}
-	for ran, first := range promised {
-		if !slices.EqualFunc(started[ran], []time.Time{first, first.Add(time.Hour)}, time.Time.Equal) || first.Minute() >= 10 {
+	for ran, first := range listed {
+		want := []time.Time{first, first.Add(time.Hour)}
+		if !slices.EqualFunc(started[ran], want, time.Time.Equal) || first.Minute() >= 10 {
 			t.Errorf("%s was listed for %s, and started at %s", ran, first, started[ran])
 		}
 	}
-	if len(promised) != 18 || len(minutes["cron"]) < 2 || len(minutes["every"]) < 2 || len(minutes["waves"]) != 1 {
-		t.Errorf("of %d jobs, the minutes were %v", len(promised), minutes)
+	if len(listed) != 18 || len(minutes["cron"]) < 2 || len(minutes["every"]) < 2 || len(minutes["waves"]) != 1 {
+		t.Errorf("of %d jobs, the minutes were %v", len(listed), minutes)
 	}
 }
 
@@ -54,15 +55,15 @@ func TestAShortSplayIsWaitedFor(t *testing.T) {
 	w.Start("a")
 	h := w.Select(w.Open(), "a")[0]
 	j := &Job{Name: "j", splay: time.Second}
-	for j.wait(h) < 700*time.Millisecond {
+	for j.sleepTime(h) < 700*time.Millisecond {
 		j.Name += "j"
 	}
 	w.Write("config.d/jobs.yaml", "schedules: {"+j.Name+": {target: a, every: 1h, splay: 1s, command: 'true'}}")
 	wantTick(t, w, 0, "")
 	began := time.Now()
 	wantTick(t, w, 1, "a/"+j.Name+"=ok")
-	if took := time.Since(began); took < j.wait(h) {
-		t.Errorf("it was done after %s, and should have waited %s", took, j.wait(h))
+	if took := time.Since(began); took < j.sleepTime(h) {
+		t.Errorf("it was done after %s, and should have waited %s", took, j.sleepTime(h))
 	}
 }
 

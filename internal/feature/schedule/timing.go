@@ -13,11 +13,14 @@ import (
 
 const day = 24 * time.Hour
 
-// parseTiming returns a function that gives the first firing after a time, in UTC.
-func parseTiming(spec, every, timezone string) (func(time.Time) time.Time, error) {
+// A nextFunc returns the first time after t at which a schedule fires, in UTC.
+type nextFunc func(t time.Time) time.Time
+
+// parseTiming parses a job's schedule, which is either a cron spec or an interval.
+func parseTiming(spec, every, timezone string) (nextFunc, error) {
 	zone, err := time.LoadLocation(timezone)
 	switch {
-	case err != nil || timezone == "Local": // which would differ from one machine to the next
+	case err != nil || timezone == "Local": // "Local" would mean a different zone on each machine
 		return nil, fmt.Errorf("timezone: %q is not the name of a zone, as Europe/Berlin is", timezone)
 	case (spec == "") == (every == ""):
 		return nil, errors.New("a job needs one of cron and every, and only one")
@@ -27,61 +30,67 @@ func parseTiming(spec, every, timezone string) (func(time.Time) time.Time, error
 	return parseCron(spec, zone)
 }
 
-func parseEvery(text string, zone *time.Location) (func(time.Time) time.Time, error) {
+func parseEvery(text string, zone *time.Location) (nextFunc, error) {
 	every, err := units.Duration(text)
 	if err != nil || every < time.Minute {
-		return nil, fmt.Errorf("every: %q must be a minute or more, in minutes, hours or days, such as 15m, 6h or 7d", text)
+		return nil, fmt.Errorf("every: %q must be a minute or more, in minutes, hours or days, "+
+			"such as 15m, 6h or 7d", text)
 	}
 	return func(t time.Time) time.Time {
-		// Cron starts a little earlier or later in each minute, which must not cost a whole one.
+		// Cron starts roster at a slightly different second each time.
+		// Without truncation, a tick that is a second earlier than the last one would delay the job by a whole minute.
 		t = t.Truncate(time.Minute)
-		if every%day == 0 { // days of the calendar, some of which have 23 or 25 hours
-			return firstShowing(wallClock(t, zone).Add(every), zone)
+		if every%day == 0 { // count calendar days, some of which have 23 or 25 hours
+			return fromWallClock(wallClock(t, zone).Add(every), zone)
 		}
 		return t.Add(every).UTC()
 	}, nil
 }
 
-// A calendar is a cron schedule in a time zone. The library is only ever given wall-clock times: by itself, it
-// would skip a job on the night that clocks go forward, and run it twice on the night that they go back.
-type calendar struct {
-	*cron.SpecSchedule
-	zone *time.Location
+// A zonedCron is a cron schedule in a time zone. It gives the cron library only wall-clock times, expressed in UTC.
+// Given real times, the library would skip a job when daylight saving time starts, and run it twice when it ends.
+type zonedCron struct {
+	schedule *cron.SpecSchedule
+	zone     *time.Location
 }
 
-// nextAtItsHour fires once for each time of day: at the jump if clocks skip it,
-// and the first time if they show it twice.
-func (c calendar) nextAtItsHour(t time.Time) time.Time {
-	for wall := c.Next(wallClock(t, c.zone)); !wall.IsZero(); wall = c.Next(wall) {
-		if at := firstShowing(wall, c.zone); at.After(t) {
+// nextAtFixedHours is the nextFunc of a job that runs at certain hours. It fires once for each of the job's times of
+// day. If the clocks go forward past that time, it fires at the change. If they repeat it, it fires the first time.
+func (c zonedCron) nextAtFixedHours(t time.Time) time.Time {
+	for wall := c.nextWall(wallClock(t, c.zone)); !wall.IsZero(); wall = c.nextWall(wall) {
+		if at := fromWallClock(wall, c.zone); at.After(t) {
 			return at
 		}
 	}
 	return time.Time{}
 }
 
-// nextAnyHour fires whenever clocks show one of its times, so a job that runs
-// every hour keeps its pace through a change.
-func (c calendar) nextAnyHour(t time.Time) time.Time {
-	for within := t; ; {
-		offset, end := period(within, c.zone)
-		wall := c.Next(t.UTC().Add(offset))
+// nextInEveryHour is the nextFunc of a job that runs in every hour. It fires whenever the clocks show one of the job's
+// times, even in a repeated hour, so that the job keeps its usual interval when the clocks change.
+func (c zonedCron) nextInEveryHour(t time.Time) time.Time {
+	offset, end := zoneOffset(t, c.zone)
+	for {
+		wall := c.nextWall(t.UTC().Add(offset))
 		if wall.IsZero() {
 			return wall
 		}
 		if at := wall.Add(-offset); end.IsZero() || at.Before(end) {
 			return at
 		}
+		// The clocks change first. Search again with the new offset, from just before the change.
 		t = end.Add(-time.Second)
-		within = end
+		offset, end = zoneOffset(end, c.zone)
 	}
 }
 
-// period returns how far a zone's clocks are ahead of UTC at t, and until when. The end is zero for never.
-func period(t time.Time, zone *time.Location) (offset time.Duration, end time.Time) {
+// zoneOffset returns how far a zone's clocks are ahead of UTC at t, and when that offset ends.
+// The end is zero if the offset never changes.
+func zoneOffset(t time.Time, zone *time.Location) (offset time.Duration, end time.Time) {
 	_, seconds := t.In(zone).Zone()
 	_, end = t.In(zone).ZoneBounds()
-	if !end.IsZero() && !end.After(t) { // Go ends the periods that it works out from a rule on the 365th day, even in a leap year
+	// When Go derives the bounds from a zone's rule, it ends the year after 365 days even in a leap year.
+	// On 31 December, the end is then not after t, and callers would loop forever.
+	if !end.IsZero() && !end.After(t) {
 		end = t.Truncate(day).Add(day)
 	}
 	return time.Duration(seconds) * time.Second, end
@@ -89,16 +98,17 @@ func period(t time.Time, zone *time.Location) (offset time.Duration, end time.Ti
 
 // wallClock returns what a zone's clocks show at t, as if that were a time in UTC.
 func wallClock(t time.Time, zone *time.Location) time.Time {
-	offset, _ := period(t, zone)
+	offset, _ := zoneOffset(t, zone)
 	return t.UTC().Add(offset)
 }
 
-// firstShowing returns the first moment at which a zone's clocks show wall or later.
-func firstShowing(wall time.Time, zone *time.Location) time.Time {
-	for t := wall.Add(-day); ; { // no zone is a day ahead of UTC
-		offset, end := period(t, zone)
+// fromWallClock returns the first moment at which a zone's clocks show wall or later.
+func fromWallClock(wall time.Time, zone *time.Location) time.Time {
+	t := wall.Add(-day) // early enough, because no zone is a day ahead of UTC
+	for {
+		offset, end := zoneOffset(t, zone)
 		switch at := wall.Add(-offset); {
-		case at.Before(t):
+		case at.Before(t): // the clocks went forward past wall at t
 			return t.UTC()
 		case end.IsZero() || at.Before(end):
 			return at

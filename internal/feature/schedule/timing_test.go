@@ -12,11 +12,24 @@ func TestNextTime(t *testing.T) {
 	// A Friday, 22:30:45 UTC, on a machine in another zone.
 	from := time.Date(2030, 1, 4, 22, 30, 45, 0, time.UTC).In(time.FixedZone("east", 5*3600))
 	for _, c := range []struct{ cron, every, want string }{
-		{"0 2 * * *", "", "Sat 02:00"}, {"@hourly", "", "Fri 23:00"}, {"0 0 * * 7", "", "Sun 00:00"}, {"0  0 * * 6-7", "", "Sat 00:00"},
-		{"", "90m", "Sat 00:00"}, {"", "1d", "Sat 22:30"},
-		{"TZ=", "", ""}, {"@every 1s", "", ""}, {"* * * *", "", ""}, {"0 0 30 2 *", "", ""}, {"", "30", ""}, {"@daily", "1h", ""}, {"", "", ""},
+		{cron: "0 2 * * *", want: "Sat 02:00"},
+		{cron: "@hourly", want: "Fri 23:00"},
+		{cron: "0 0 * * 7", want: "Sun 00:00"},
+		{cron: "0  0 * * 6-7", want: "Sat 00:00"},
+		{every: "90m", want: "Sat 00:00"},
+		{every: "1d", want: "Sat 22:30"},
+
+		// These schedules are refused.
+		{cron: "TZ="},
+		{cron: "@every 1s"},
+		{cron: "* * * *"},
+		{cron: "0 0 30 2 *"},
+		{every: "30"},
+		{cron: "@daily", every: "1h"},
+		{},
 	} {
-		j := Job{Name: "j", Spec: spec.Spec{Work: spec.Work{Command: &spec.Command{Line: "true"}}}, Cron: c.cron, Every: c.every}
+		j := Job{Name: "j", Cron: c.cron, Every: c.every}
+		j.Spec.Work.Command = &spec.Command{Line: "true"}
 		got := ""
 		if j.Check() == nil {
 			got = j.next(from).UTC().Format("Mon 15:04")
@@ -63,18 +76,25 @@ func TestNightsOnWhichClocksChange(t *testing.T) {
 }
 
 func TestADailyJobRunsOnceOnEveryDayOfTheYear(t *testing.T) {
-	for _, name := range []string{"UTC", "Europe/London", "America/New_York", "America/Santiago", "America/Havana", "Africa/Casablanca", "Australia/Lord_Howe", "Antarctica/Troll", "Pacific/Kiritimati"} {
+	zones := []string{
+		"UTC", "Europe/London", "America/New_York", "America/Santiago", "America/Havana",
+		"Africa/Casablanca", "Australia/Lord_Howe", "Antarctica/Troll", "Pacific/Kiritimati",
+	}
+	for _, name := range zones {
 		zone, _ := time.LoadLocation(name)
 		for _, spec := range []string{"0 0 * * *", "30 1 * * *", "0 2 * * *", "59 2 * * *", "30 23 * * *"} {
 			next, err := parseTiming(spec, "", name)
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, year := range []int{2028, 2040} { // the later one is past the zone files' lists, and follows their rules
+			// The zone files list no transitions as late as 2040, so Go derives that year's from their rules.
+			for _, year := range []int{2028, 2040} {
 				at := time.Date(year, 1, 1, 23, 59, 0, 0, zone)
 				for i := range 370 {
 					at = next(at)
-					if got, want := at.In(zone).Format(time.DateOnly), time.Date(year, 1, 2+i, 12, 0, 0, 0, zone).Format(time.DateOnly); got != want {
+					got := at.In(zone).Format(time.DateOnly)
+					want := time.Date(year, 1, 2+i, 12, 0, 0, 0, zone).Format(time.DateOnly)
+					if got != want {
 						t.Fatalf("%q in %s: got %s, want %s", spec, name, at.In(zone), want)
 					}
 				}
@@ -83,7 +103,7 @@ func TestADailyJobRunsOnceOnEveryDayOfTheYear(t *testing.T) {
 	}
 }
 
-// FuzzTiming checks that time always moves on, so that no job is due again as soon as it has started.
+// FuzzTiming checks that the next firing is always later, so that no job is due again as soon as it has started.
 func FuzzTiming(f *testing.F) {
 	f.Add("*/15 2,3 * * 5-7", "", uint8(0), uint32(1900000000))
 	f.Add("30 * 29 feb *", "", uint8(1), uint32(2240500000))

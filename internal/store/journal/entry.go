@@ -15,7 +15,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-// A Stage is one step of a host's turn.
+// A Stage is one step of one host's run.
 type Stage string
 
 // The stages, in their order. No entry is written for Login: nothing has started by then.
@@ -30,31 +30,32 @@ const (
 
 // An Entry is all that is known of one host at one moment.
 type Entry struct {
-	// Host is a position in the plan's hosts.
+	// Host is an index into the plan's Hosts.
 	Host int `json:"host"`
 	// Attempt counts the retries that were asked for.
 	Attempt int `json:"attempt,omitempty"`
-	// Stage is the last one that was entered, or "" if none was. It is on disk before anything of that stage is done.
+	// Stage is the last stage that was entered, or "" if none was. It is synced to disk before the stage does anything.
+	// Passed is set once that stage has succeeded.
 	Stage  Stage `json:"stage,omitempty"`
 	Passed bool  `json:"passed,omitempty"`
 
-	// Drained holds from the start of Before until the last stage has passed.
+	// Drained is set from the start of Before until the last stage has passed.
 	Drained bool `json:"drained,omitempty"`
-	// Folder is that of a durable command on the host, for as long as it exists.
+	// Folder is a durable command's folder on the host. It is cleared when the folder is removed.
 	Folder string `json:"folder,omitempty"`
-	// Made is set if the work copies a folder to a path that did not exist at the first try.
+	// Made is set if the work copies a folder to a path that did not exist before the first attempt.
 	Made Copy `json:"made,omitzero"`
 	// Exit is the work's exit status, once that is known.
 	Exit *int `json:"exit,omitempty"`
-	// Boot is the host's boot id from just before its reboot until another is seen.
+	// Boot is the boot id that the host had just before its reboot. It is cleared when a different boot id is seen.
 	// Sent is set once the reboot command has been sent.
 	Boot     string `json:"boot,omitempty"`
 	Sent     bool   `json:"sent,omitempty"`
 	Rebooted bool   `json:"rebooted,omitempty"`
 
-	// Result is nil until the host's turn has ended.
+	// Result is nil until the host's run has ended.
 	Result *Result `json:"result,omitempty"`
-	// Paused marks a result that is no verdict on the host: its turn was cut short, and can go on.
+	// Paused is set if Result is not final: the host's run was interrupted, and can be resumed.
 	Paused bool `json:"paused,omitempty"`
 }
 
@@ -72,7 +73,7 @@ func (e Entry) Status() sshrun.Status {
 // OutOfService reports whether the host is drained, or may be down.
 func (e Entry) OutOfService() bool { return e.Drained || e.Boot != "" }
 
-// newEntries returns those of hosts on which nothing has begun.
+// newEntries returns the initial entries for a number of hosts, on which nothing has started.
 func newEntries(hosts int) []Entry {
 	entries := make([]Entry, hosts)
 	for i := range entries {
@@ -81,46 +82,66 @@ func newEntries(hosts int) []Entry {
 	return entries
 }
 
-// A Result is how a host's turn ended.
+// A Result is how one host's run ended.
 type Result struct {
 	Status sshrun.Status `json:"status"`
 	Reason sshrun.Reason `json:"reason,omitempty"`
 	Exit   int           `json:"exit"`
-	// Stage is the one that did not pass.
+	// Stage is the stage that failed.
 	Stage Stage  `json:"stage,omitempty"`
 	Error string `json:"error,omitempty"`
-	// Causes names the errors that the error wraps.
+	// Causes names the sentinel errors that the error wrapped, so that errors.Is works on a stored result.
 	Causes  []string `json:"causes,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
 	Seconds float64  `json:"seconds"`
-	// Steps is the work's own account of itself.
+	// Steps is the work's own report, such as the steps of an apply.
 	Steps  json.RawMessage  `json:"steps,omitempty"`
 	Copied *transfer.Copied `json:"copied,omitempty"`
-	// Stdout and Stderr are the ends of the streams of a host that was not ok. Truncated says if there was more.
+	// Stdout and Stderr hold the end of the output of a host that was not ok. Truncated is set if there was more.
 	Stdout    []byte `json:"stdout,omitempty"`
 	Stderr    []byte `json:"stderr,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 }
 
-// causes gives the errors that callers test for a name that does not change with their wording.
+// causes maps a stored name to each sentinel error that callers test for.
+// The names stay the same when an error's message is reworded.
 var causes = map[string]error{
-	"key-changed": hostkey.ErrChanged, "key-unknown": hostkey.ErrUnknown, "key-foreign": hostkey.ErrForeign,
-	"sudo": sshrun.ErrSudo, "sudo-password": sshrun.ErrSudoPassword,
-	"sudo-tty": sshrun.ErrSudoTTY, "not-started": sshrun.ErrNotStarted, "wrong-user": sshrun.ErrWrongUser, "reboot": cause.ErrReboot,
-	"health": cause.ErrHealth, "interrupted": sshrun.ErrInterrupted, "budget": cause.ErrMaxFail, "too-many-out": cause.ErrTooManyOutOfService,
-	"canary": cause.ErrCanary, "background": sshrun.ErrBackground, "absent": cause.ErrAbsent, "raw": sshrun.ErrRaw,
-	"still-running": sshrun.ErrStillRunning, "permission": fs.ErrPermission,
+	"absent":        cause.ErrAbsent,
+	"background":    sshrun.ErrBackground,
+	"budget":        cause.ErrMaxFail,
+	"canary":        cause.ErrCanary,
+	"health":        cause.ErrHealth,
+	"interrupted":   sshrun.ErrInterrupted,
+	"key-changed":   hostkey.ErrChanged,
+	"key-foreign":   hostkey.ErrForeign,
+	"key-unknown":   hostkey.ErrUnknown,
+	"not-started":   sshrun.ErrNotStarted,
+	"permission":    fs.ErrPermission,
+	"raw":           sshrun.ErrRaw,
+	"reboot":        cause.ErrReboot,
+	"still-running": sshrun.ErrStillRunning,
+	"sudo":          sshrun.ErrSudo,
+	"sudo-password": sshrun.ErrSudoPassword,
+	"sudo-tty":      sshrun.ErrSudoTTY,
+	"too-many-out":  cause.ErrTooManyOutOfService,
+	"wrong-user":    sshrun.ErrWrongUser,
 }
 
 // NewResult returns the stored form of r.
 func NewResult(r sshrun.Result) *Result {
-	stored := &Result{Status: r.Status, Reason: r.Reason, Exit: r.Exit, Notes: r.Notes, Seconds: float64(r.Duration.Milliseconds()) / 1000}
+	stored := &Result{
+		Status:  r.Status,
+		Reason:  r.Reason,
+		Exit:    r.Exit,
+		Notes:   r.Notes,
+		Seconds: float64(r.Duration.Milliseconds()) / 1000,
+	}
 	if r.Err == nil {
 		return stored
 	}
 	stored.Error = r.Err.Error()
-	for name, cause := range causes {
-		if errors.Is(r.Err, cause) {
+	for name, sentinel := range causes {
+		if errors.Is(r.Err, sentinel) {
 			stored.Causes = append(stored.Causes, name)
 		}
 	}
@@ -128,34 +149,50 @@ func NewResult(r sshrun.Result) *Result {
 	return stored
 }
 
-// Outcome returns the host's result as it was stored or, if it has none, as it stands.
-// Running says whether its run still does.
+// Outcome returns the host's stored result. If the host has none, the error says how far it got.
+// The argument running says whether the run is still in progress.
 func (e Entry) Outcome(running bool) sshrun.Result {
 	r := e.Result
-	switch {
-	case r != nil:
-	case e.Stage == "" && running:
-		r = &Result{Exit: -1, Error: "it has not started yet"}
-	case e.Stage == "":
-		r = &Result{Exit: -1, Error: "roster ended before this host started"}
-	case running:
-		r = &Result{Exit: -1, Error: fmt.Sprintf("it is still running, in the stage %q", e.Stage)}
-	case e.Passed:
-		r = &Result{Exit: -1, Error: fmt.Sprintf("roster ended after the stage %q", e.Stage)}
-	default:
-		r = &Result{Exit: -1, Error: fmt.Sprintf("roster ended during the stage %q", e.Stage)}
+	if r == nil {
+		r = &Result{Exit: -1, Error: e.describeProgress(running)}
 	}
-	outcome := sshrun.Result{Status: e.Status(), Reason: r.Reason, Exit: r.Exit, Notes: r.Notes, Duration: time.Duration(math.Round(r.Seconds*1000)) * time.Millisecond}
+	outcome := sshrun.Result{
+		Status:   e.Status(),
+		Reason:   r.Reason,
+		Exit:     r.Exit,
+		Notes:    r.Notes,
+		Duration: time.Duration(math.Round(r.Seconds*1000)) * time.Millisecond,
+	}
 	if r.Error != "" {
-		outcome.Err = storedError{r}
+		outcome.Err = &storedError{message: r.Error, causes: r.Causes}
 	}
 	return outcome
 }
 
-type storedError struct{ *Result }
+// describeProgress says how far a host with no result has got.
+func (e Entry) describeProgress(running bool) string {
+	switch {
+	case e.Stage == "" && running:
+		return "it has not started yet"
+	case e.Stage == "":
+		return "roster ended before this host started"
+	case running:
+		return fmt.Sprintf("it is still running, in the stage %q", e.Stage)
+	case e.Passed:
+		return fmt.Sprintf("roster ended after the stage %q", e.Stage)
+	default:
+		return fmt.Sprintf("roster ended during the stage %q", e.Stage)
+	}
+}
 
-func (e storedError) Error() string { return e.Result.Error }
+// A storedError is an error that was read from a journal. It matches the sentinel errors that the original wrapped.
+type storedError struct {
+	message string
+	causes  []string
+}
 
-func (e storedError) Is(target error) bool {
-	return slices.ContainsFunc(e.Causes, func(name string) bool { return causes[name] == target })
+func (e *storedError) Error() string { return e.message }
+
+func (e *storedError) Is(target error) bool {
+	return slices.ContainsFunc(e.causes, func(name string) bool { return causes[name] == target })
 }

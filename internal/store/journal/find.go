@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Last is the word for the run that began or ended most recently.
+// Last can be given in place of an id. It refers to the run that began or ended most recently.
 const Last = "last"
 
 // ErrNoRun means that no run is on record, or none with the id that was asked for.
@@ -29,9 +29,9 @@ func (s Runs) ids() ([]string, error) {
 	return ids, err
 }
 
-// Find returns the whole id of the run that word means: an id, the start of only one, or Last.
-func (s Runs) Find(word string) (string, error) {
-	if word == Last {
+// Find returns the full id of the run that ref refers to. A ref is an id, a unique prefix of an id, or [Last].
+func (s Runs) Find(ref string) (string, error) {
+	if ref == Last {
 		last, err := s.Last.Get()
 		if err == nil && last.ID == "" {
 			err = fmt.Errorf("%w: the last run was made by an older roster, which kept only @failed and @lost", ErrNoRun)
@@ -42,12 +42,12 @@ func (s Runs) Find(word string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return word == "" || !strings.HasPrefix(id, word) })
+	ids = slices.DeleteFunc(ids, func(id string) bool { return ref == "" || !strings.HasPrefix(id, ref) })
 	switch len(ids) {
 	case 0:
-		return "", fmt.Errorf("%w for this config: %.40q; see roster history", ErrNoRun, word)
+		return "", fmt.Errorf("%w for this config: %.40q; see roster history", ErrNoRun, ref)
 	case 1:
 		return ids[0], nil
 	}
-	return "", fmt.Errorf("%q is the start of %d runs' ids; give more of it", word, len(ids))
+	return "", fmt.Errorf("%q is the start of %d runs' ids; give more of it", ref, len(ids))
 }

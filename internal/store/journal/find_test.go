@@ -11,34 +11,40 @@ import (
 )
 
 func TestFind(t *testing.T) {
-	s := newStore(t)
+	s := newRuns(t)
 	if _, err := s.Find(Last); !errors.Is(err, ErrNoRun) {
 		t.Errorf("got %v", err)
 	}
 	begin(t, s, "bc1")
 	begin(t, s, "bd2")
-	begin(t, newStore(t), "x")
-	for word, want := range map[string]string{
-		"bc1": "bc1", "bd": "bd2", Last: "bd2", "b": "start of 2 runs", "x": "no such run", "": "no such run", "../bc1": "no such run",
+	begin(t, newRuns(t), "x")
+	for ref, want := range map[string]string{
+		"bc1":    "bc1",
+		"bd":     "bd2",
+		Last:     "bd2",
+		"b":      "start of 2 runs",
+		"x":      "no such run",
+		"":       "no such run",
+		"../bc1": "no such run",
 	} {
-		if id, err := s.Find(word); id != want && !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%q: got %q, %v", word, id, err)
+		if id, err := s.Find(ref); id != want && !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %q, %v", ref, id, err)
 		}
 	}
 }
 
-func TestPruneKeepsRecentRunsTheLastAndThoseStillGoing(t *testing.T) {
-	s := newStore(t)
-	begin(t, s, "going")
+func TestPruneKeepsRecentLastAndRunningRuns(t *testing.T) {
+	s := newRuns(t)
+	begin(t, s, "running")
 	for _, id := range []string{"old", "recent", "newest"} {
 		must(t, errors.Join(begin(t, s, id).Close(), os.Mkdir(s.Scratch(id), 0o700)))
 	}
-	for _, id := range []string{"going", "old", "newest"} {
+	for _, id := range []string{"running", "old", "newest"} {
 		must(t, os.Chtimes(s.path(id), time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
 	s.Prune(time.Hour)
 	left, err := fs.Glob(os.DirFS(s.Dir), "*")
-	if got := fmt.Sprint(left); err != nil || got != "[going.jsonl newest.d newest.jsonl recent.d recent.jsonl]" {
+	if got := fmt.Sprint(left); err != nil || got != "[newest.d newest.jsonl recent.d recent.jsonl running.jsonl]" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // A Group is the hosts of a recorded run that had one kind of outcome.
 type Group struct {
-	// Names are those that the hosts had at the time.
+	// Names are the names that the hosts had at the time of the run.
 	Names []string
 	// Find returns the name under which a host is in the group, or "" if it is not.
 	Find func(*roster.Host) string
@@ -26,12 +26,14 @@ func ParseGroup(name string) (kind, run string, ok bool) {
 	return kind, run, target.IsRunGroup(kind) || kind == "ok"
 }
 
-// Group returns a run's hosts that are "ok", "lost", or "failed", which is all the others.
-func (s Runs) Group(kind, word string) (g Group, err error) {
-	if last, _ := s.Last.Get(); word == Last && last.Groups != nil && kind != "ok" {
+// Group returns the hosts of one kind in a run. The kind is "ok", "lost", or "failed" for every other status.
+// The run is given as for [Runs.Find].
+func (s Runs) Group(kind, ref string) (g Group, err error) {
+	// The last run of a release that kept no journal has only its "failed" and "lost" hosts on record.
+	if last, _ := s.Last.Get(); ref == Last && last.Groups != nil && kind != "ok" {
 		return last.Groups[kind], nil
 	}
-	id, err := s.Find(word)
+	id, err := s.Find(ref)
 	if err != nil {
 		return g, err
 	}
@@ -42,10 +44,18 @@ func (s Runs) Group(kind, word string) (g Group, err error) {
 	names := map[roster.Identity]string{}
 	g.Find = func(h *roster.Host) string { return names[h.Identity()] }
 	for i, e := range run.Entries {
-		if status := e.Status(); string(status) == kind || kind == "failed" && status != sshrun.OK && status != sshrun.Lost {
-			g.Names = append(g.Names, run.Hosts[i].Name)
-			names[run.Hosts[i].Identity] = run.Hosts[i].Name
+		if inGroup(kind, e.Status()) {
+			member := run.Hosts[i]
+			g.Names = append(g.Names, member.Name)
+			names[member.Identity] = member.Name
 		}
 	}
 	return g, nil
+}
+
+func inGroup(kind string, status sshrun.Status) bool {
+	if kind == "failed" {
+		return status != sshrun.OK && status != sshrun.Lost
+	}
+	return string(status) == kind
 }

@@ -1,7 +1,7 @@
-// Package journal records each run as it happens, so that the record is true even if roster is killed.
+// Package journal records each run as it happens, so that the record is accurate even if roster is killed.
 //
-// A journal is a file of JSON lines: a summary, what the run is about, its plan, and then
-// an [Entry] each time that a host moves on. A host's last entry says where it stands.
+// A journal is a file of JSON lines. It starts with a fixed-width header, a [Summary] and a [Plan]. An [Entry] is then
+// appended each time that a host makes progress. A host's last entry is its current state.
 package journal
 
 import (
@@ -23,23 +23,24 @@ import (
 
 const version = 1
 
-// A summary is the first line. It has a fixed width, so that it can be rewritten in place when the run ends.
-type summary struct {
+// A header is the first line. It has a fixed width, so that it can be rewritten in place when the run ends.
+type header struct {
 	Version int `json:"version"`
 	// Incomplete is set if an entry could not be written. Nothing in the file can then be relied on.
 	Incomplete bool `json:"incomplete,omitempty"`
-	// Counts holds only while the file has this Size. They save a listing from reading every entry.
+	// Counts saves [Runs.List] from reading every entry. It is valid only while the file's length equals Size.
 	Size   int64                 `json:"size,omitempty"`
 	Counts map[sshrun.Status]int `json:"counts,omitempty"`
 }
 
-const summaryWidth = 200
+const headerWidth = 200
 
-func (s summary) line() []byte {
-	return fmt.Appendf(nil, "%-*s\n", summaryWidth-1, bytes.TrimSpace(line(s)))
+// encode returns the header's line, padded with spaces to headerWidth.
+func (h header) encode() []byte {
+	return fmt.Appendf(nil, "%-*s\n", headerWidth-1, bytes.TrimSpace(encodeLine(h)))
 }
 
-// Summary is the second line: what a listing shows of a run.
+// A Summary is the second line: what "roster history" shows of a run.
 type Summary struct {
 	ID     string    `json:"id"`
 	Time   time.Time `json:"time"`
@@ -52,14 +53,14 @@ type Summary struct {
 type Plan struct {
 	Hosts []Member     `json:"hosts"`
 	Waves []waves.Wave `json:"waves"`
-	// Stages are those that each host goes through, after its login.
+	// Stages lists the stages that each host goes through after its login.
 	Stages []Stage `json:"stages"`
-	// Durable is set if the work can be picked up again after it has started.
+	// Durable is set if the work can be resumed after it has started.
 	Durable bool `json:"durable,omitempty"`
-	// Spec is what a run of roster's own was asked to do.
+	// Spec is what the run was asked to do. It is nil if another program started the run.
 	Spec *spec.Spec `json:"spec,omitempty"`
 	// Request is what another program needs in order to resume its run.
-	// Earlier releases kept their own command line here: see store.SpecOf.
+	// Earlier releases of roster stored their command line here: see store.SpecOf.
 	Request json.RawMessage `json:"request,omitempty"`
 }
 
@@ -67,7 +68,7 @@ type Plan struct {
 type Member struct {
 	roster.Identity
 	Name string `json:"name"`
-	// Address is set for a machine, whose identity is only a name that may be given to another.
+	// Address is set for a machine. Its identity is only a name, which may later be given to a different machine.
 	Address string `json:"address,omitempty"`
 }
 
@@ -95,9 +96,9 @@ type Run struct {
 	Plan
 	// Entries holds the latest entry of each host.
 	Entries []Entry
-	// Running is set if some process is still at work on it.
+	// Running is set if a process is still working on the run.
 	Running bool
-	// Changed is when it was last added to.
+	// Changed is when the journal was last written.
 	Changed time.Time
 }
 
@@ -110,8 +111,8 @@ func (r *Run) Counts() map[sshrun.Status]int {
 	return counts
 }
 
-func line(record any) []byte {
-	encoded, _ := json.Marshal(record) // these records hold nothing that JSON cannot
+func encodeLine(record any) []byte {
+	encoded, _ := json.Marshal(record) // every type in a journal can be encoded
 	return append(encoded, '\n')
 }
 
@@ -120,7 +121,8 @@ type Runs struct {
 	// Dir is the folder that holds them.
 	Dir  string
 	Last Pointer
-	// Aside keeps the runs that are written through this value from becoming the last one.
+	// Aside stops the runs that are written through this value from becoming the last run.
+	// Scheduled jobs set it, so that cron does not change what @failed means.
 	Aside bool
 }
 

@@ -23,7 +23,12 @@ func instance(name, account, id string) *roster.Host {
 	return &roster.Host{Name: name, BareName: name, Instance: &providers.Instance{Driver: "d", Account: account, ID: id}}
 }
 
-var hosts = []*roster.Host{instance("a", "1", "i-1"), instance("b", "1", "i-2"), instance("c", "1", "i-3"), {Name: "nas"}}
+var hosts = []*roster.Host{
+	instance("a", "1", "i-1"),
+	instance("b", "1", "i-2"),
+	instance("c", "1", "i-3"),
+	{Name: "nas"},
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -32,19 +37,19 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newStore(t testing.TB) Runs { return Runs{Dir: t.TempDir(), Last: new(pointer)} }
+func newRuns(t testing.TB) Runs { return Runs{Dir: t.TempDir(), Last: new(memoryPointer)} }
 
-// A pointer keeps the last run's id in memory.
-type pointer struct{ id string }
+// A memoryPointer keeps the last run's id in memory.
+type memoryPointer struct{ id string }
 
-func (p *pointer) Forget() { p.id = "" }
+func (p *memoryPointer) Forget() { p.id = "" }
 
-func (p *pointer) Set(id string) error {
+func (p *memoryPointer) Set(id string) error {
 	p.id = id
 	return nil
 }
 
-func (p *pointer) Get() (LastRun, error) {
+func (p *memoryPointer) Get() (LastRun, error) {
 	if p.id == "" {
 		return LastRun{}, ErrNoRun
 	}
@@ -52,7 +57,16 @@ func (p *pointer) Get() (LastRun, error) {
 }
 
 func begin(t *testing.T, s Runs, id string) *Writer {
-	w, err := s.Begin(Summary{ID: id, Time: time.Now()}, Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 0, 0), Stages: []Stage{Work}})
+	return beginWith(t, s, Summary{ID: id, Time: time.Now()})
+}
+
+// beginWith starts a run on all the hosts, in one wave.
+func beginWith(t *testing.T, s Runs, summary Summary) *Writer {
+	w, err := s.Begin(summary, Plan{
+		Hosts:  Members(hosts),
+		Waves:  waves.Plan(waves.InOrder(len(hosts)), 0, 0),
+		Stages: []Stage{Work},
+	})
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	return w
@@ -64,8 +78,8 @@ func ended(host int, status sshrun.Status) Entry {
 	return Entry{Host: host, Stage: Work, Result: &Result{Status: status}}
 }
 
-// check compares a run's groups.
-func check(t *testing.T, s Runs, run, want string) {
+// wantGroups checks which of a run's hosts are ok, lost and failed.
+func wantGroups(t *testing.T, s Runs, run, want string) {
 	t.Helper()
 	var got []string
 	for _, kind := range []string{"ok", "lost", "failed"} {
@@ -78,20 +92,20 @@ func check(t *testing.T, s Runs, run, want string) {
 	}
 }
 
-func TestTheRecordIsTrueAtEveryMoment(t *testing.T) {
-	s := newStore(t)
+func TestTheJournalIsAccurateAfterEachEntry(t *testing.T) {
+	s := newRuns(t)
 	w := begin(t, s, "r1")
-	check(t, s, Last, "ok [], lost [], failed [a b c nas]")
+	wantGroups(t, s, Last, "ok [], lost [], failed [a b c nas]")
 	w.Add(started(0))
 	w.Add(started(1))
-	check(t, s, Last, "ok [], lost [a b], failed [c nas]")
+	wantGroups(t, s, Last, "ok [], lost [a b], failed [c nas]")
 	w.Add(ended(0, sshrun.OK))
-	check(t, s, Last, "ok [a], lost [b], failed [c nas]")
+	wantGroups(t, s, Last, "ok [a], lost [b], failed [c nas]")
 
 	// A result that arrives after Close may come from cutting the connection.
 	must(t, w.Close())
 	w.Add(ended(1, sshrun.Failed))
-	check(t, s, Last, "ok [a], lost [b], failed [c nas]")
+	wantGroups(t, s, Last, "ok [a], lost [b], failed [c nas]")
 	if w.Sync() {
 		t.Error("a closed journal lets work begin")
 	}
@@ -101,13 +115,17 @@ func TestTheRecordIsTrueAtEveryMoment(t *testing.T) {
 }
 
 func TestHostsAreFoundByIdentity(t *testing.T) {
-	s := newStore(t)
+	s := newRuns(t)
 	begin(t, s, "r1")
 	failed, err := s.Group("failed", Last)
 	must(t, err)
 	for h, want := range map[*roster.Host]string{
-		instance("renamed", "1", "i-1"): "a", instance("a", "1", "i-9"): "", instance("a", "2", "i-1"): "",
-		instance("nas", "1", "i-9"): "", {Name: "nas"}: "nas", {Name: "a"}: "",
+		instance("renamed", "1", "i-1"): "a",
+		instance("a", "1", "i-9"):       "",
+		instance("a", "2", "i-1"):       "",
+		instance("nas", "1", "i-9"):     "",
+		{Name: "nas"}:                   "nas",
+		{Name: "a"}:                     "",
 	} {
 		if got := failed.Find(h); got != want {
 			t.Errorf("%+v: got %q", h.Identity(), got)
@@ -116,7 +134,7 @@ func TestHostsAreFoundByIdentity(t *testing.T) {
 }
 
 func TestAJournalCutAtAnyByteGivesItsWholeEntries(t *testing.T) {
-	s := newStore(t)
+	s := newRuns(t)
 	w := begin(t, s, "r1")
 	sizes := []int64{w.size}
 	want := [][]Entry{slices.Clone(w.run.Entries)}
@@ -147,9 +165,9 @@ func appendTo(t *testing.T, path, text string) {
 	must(t, errors.Join(err, os.WriteFile(path, append(content, text...), 0o600)))
 }
 
-func TestAnEntryIsNeverJoinedToATornOne(t *testing.T) {
+func TestReopenCutsOffAPartlyWrittenEntry(t *testing.T) {
 	for _, torn := range []string{`{"host":1,"stage":"wo` + strings.Repeat(" ", 200), "\x00\x00\x00\n"} {
-		s := newStore(t)
+		s := newRuns(t)
 		must(t, begin(t, s, "r1").Close())
 		appendTo(t, s.path("r1"), torn)
 		w, _, err := s.Reopen("r1")
@@ -157,33 +175,38 @@ func TestAnEntryIsNeverJoinedToATornOne(t *testing.T) {
 		w.Add(started(2))
 		w.Add(ended(2, sshrun.OK))
 		must(t, w.Close())
-		check(t, s, "r1", "ok [c], lost [], failed [a b nas]")
+		wantGroups(t, s, "r1", "ok [c], lost [], failed [a b nas]")
 	}
 }
 
-func TestOtherDamageIsRefusedAndNamed(t *testing.T) {
+func TestADamagedJournalIsRefused(t *testing.T) {
 	const head = `{"version":1}` + "\n" + `{"id":"bad"}` + "\n"
 	const whole = head + `{"hosts":[{"machine":"nas","name":"nas"}],"waves":[{"hosts":[0]}]}` + "\n"
-	s := newStore(t)
+	s := newRuns(t)
 	begin(t, s, "good")
+	const hostInWaveTwice = `{"hosts":[{"machine":"nas"}],"waves":[{"hosts":[0,0]}]}` + "\n"
 	for content, want := range map[string]string{
-		"": "could not be recorded", head: "could not be recorded", `{"version":99}` + "\n": "format version 99",
-		whole + "{\n{}\n": "damaged", whole + `{"host":1}` + "\n": "no host 1",
-		head + `{"hosts":[{"machine":"nas"}],"waves":[{"hosts":[0,0]}]}` + "\n": "its waves",
+		"":                          "could not be recorded",
+		head:                        "could not be recorded",
+		`{"version":99}` + "\n":     "format version 99",
+		whole + "{\n{}\n":           "damaged",
+		whole + `{"host":1}` + "\n": "no host 1",
+		head + hostInWaveTwice:      "its waves",
 	} {
 		must(t, os.WriteFile(s.path("bad"), []byte(content), 0o600))
 		_, readErr := s.Read("bad")
 		var listErr error
 		listed, err := s.List(func(err error) { listErr = err })
 		must(t, err)
-		if !strings.Contains(fmt.Sprint(readErr), want) || !strings.Contains(fmt.Sprint(listErr), want) || len(listed) != 1 {
+		bothReportIt := strings.Contains(fmt.Sprint(readErr), want) && strings.Contains(fmt.Sprint(listErr), want)
+		if !bothReportIt || len(listed) != 1 {
 			t.Errorf("%q: got %v, and listed %v with %v", content, readErr, listed, listErr)
 		}
 	}
 }
 
-func TestOnlyOneProcessHasARun(t *testing.T) {
-	s := newStore(t)
+func TestOnlyOneProcessCanWriteAJournal(t *testing.T) {
+	s := newRuns(t)
 	w := begin(t, s, "r1")
 	running := func() bool {
 		listed, err := s.List(func(err error) { t.Error(err) })
@@ -205,31 +228,37 @@ func TestOnlyOneProcessHasARun(t *testing.T) {
 	}
 }
 
-func TestAFailedWriteLeavesNoRecordThatMisleads(t *testing.T) {
-	s := newStore(t)
+func TestAJournalIsRefusedAfterAFailedWrite(t *testing.T) {
+	s := newRuns(t)
 	w := begin(t, s, "r1")
 	var warned error
 	w.Warn = func(err error) { warned = err }
-	w.fail(syscall.ENOSPC)
+	w.markIncomplete(syscall.ENOSPC)
 	w.Add(started(0))
 	if _, err := s.Read("r1"); err == nil || warned == nil || !w.Sync() {
 		t.Errorf("reading gave %v, and the warning was %v; or the run is held up", err, warned)
 	}
 	must(t, w.Close())
-	check(t, s, "r1", "ok [], lost [a], failed [b c nas]")
+	wantGroups(t, s, "r1", "ok [], lost [a], failed [b c nas]")
 }
 
 func TestAStoredResultKeepsItsCauses(t *testing.T) {
 	err := fmt.Errorf("it said no: %w", cause.ErrHealth)
 	got := Entry{Result: NewResult(sshrun.ResultOf(err))}.Outcome(false)
-	if got.Status != sshrun.Failed || got.Err.Error() != err.Error() || !errors.Is(got.Err, cause.ErrHealth) || errors.Is(got.Err, cause.ErrReboot) {
+	if got.Status != sshrun.Failed || got.Err.Error() != err.Error() {
 		t.Errorf("got %+v", got)
+	}
+	if !errors.Is(got.Err, cause.ErrHealth) || errors.Is(got.Err, cause.ErrReboot) {
+		t.Errorf("got %#v, want an error that matches only ErrHealth", got.Err)
 	}
 }
 
 func TestALineHasALimit(t *testing.T) {
-	for name, line := range map[string]string{"long": strings.Repeat("x", maxLine+1), "dense": "[" + strings.Repeat("0,", maxCommas+1) + "0]\n"} {
-		s := newStore(t)
+	for name, line := range map[string]string{
+		"long":  strings.Repeat("x", maxLine+1),
+		"dense": "[" + strings.Repeat("0,", maxCommas+1) + "0]\n",
+	} {
+		s := newRuns(t)
 		w := begin(t, s, "r1")
 		must(t, w.append([]byte(line)))
 		must(t, w.Close())
@@ -237,17 +266,22 @@ func TestALineHasALimit(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	// What could not be read back is not written.
-	if _, err := newStore(t).Begin(Summary{ID: "r2", Work: strings.Repeat("x", maxLine)}, Plan{}); !errors.Is(err, errTooLong) {
+	// Begin refuses to write a journal that could not be read back.
+	huge := Summary{ID: "r2", Work: strings.Repeat("x", maxLine)}
+	if _, err := newRuns(t).Begin(huge, Plan{}); !errors.Is(err, errTooLong) {
 		t.Errorf("got %v", err)
 	}
 }
 
-// FuzzRead checks that whatever is taken for a journal has an entry for each host, in its place.
+// FuzzRead checks that any file that is accepted as a journal has an entry for each host, at the host's index.
 func FuzzRead(f *testing.F) {
-	run := &Run{Plan: Plan{Hosts: Members(hosts), Waves: waves.Plan(waves.InOrder(len(hosts)), 1, 2), Stages: []Stage{Work}}}
-	f.Add(slices.Concat((&Writer{run: run}).head(), line(started(1)), line(ended(1, sshrun.Failed))))
-	s := newStore(f)
+	w := &Writer{run: &Run{Plan: Plan{
+		Hosts:  Members(hosts),
+		Waves:  waves.Plan(waves.InOrder(len(hosts)), 1, 2),
+		Stages: []Stage{Work},
+	}}}
+	f.Add(slices.Concat(w.preamble(), encodeLine(started(1)), encodeLine(ended(1, sshrun.Failed))))
+	s := newRuns(f)
 	f.Fuzz(func(t *testing.T, content []byte) {
 		must(t, os.MkdirAll(s.Dir, 0o700))
 		must(t, os.WriteFile(s.path("r"), content, 0o600))
@@ -266,7 +300,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestAnEntryOfAStageThatTheRunLacksIsDamage(t *testing.T) {
-	s := newStore(t)
+	s := newRuns(t)
 	begin(t, s, "r1").Add(Entry{Stage: "other", Passed: true})
 	if _, err := s.Read("r1"); err == nil || !strings.Contains(err.Error(), `is damaged: it has no stage "other"`) {
 		t.Errorf("got %v", err)

@@ -2,7 +2,7 @@ package journal
 
 // A Pointer records which run is the last.
 type Pointer interface {
-	// Get returns an error that wraps ErrNoRun if no run is.
+	// Get returns an error that wraps ErrNoRun if no last run is recorded.
 	Get() (LastRun, error)
 	Set(id string) error
 	// Forget tries to remove the record.
@@ -11,7 +11,7 @@ type Pointer interface {
 
 // A LastRun is the run that began or ended most recently.
 type LastRun struct {
-	// ID is "" for a run of a release that kept no journal. Groups then holds its "failed" and "lost" hosts.
+	// ID is "" for a run by an earlier release that kept no journal. Groups then holds its "failed" and "lost" hosts.
 	ID     string
 	Groups map[string]Group
 }

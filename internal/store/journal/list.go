@@ -16,14 +16,17 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A Listed is what a listing knows of a run.
+// A Listed is one run in the result of [Runs.List].
 type Listed struct {
 	Summary
 	Counts  map[sshrun.Status]int
 	Running bool
 }
 
-// List returns every run, the newest first. Those that cannot be read are left out, and given to skip.
+// maxReaders limits how many journals List reads at once.
+const maxReaders = 8
+
+// List returns every run, the newest first. If a journal cannot be read, List calls skip with the error and omits it.
 func (s Runs) List(skip func(error)) ([]Listed, error) {
 	ids, err := s.ids()
 	if err != nil {
@@ -32,12 +35,16 @@ func (s Runs) List(skip func(error)) ([]Listed, error) {
 	listed := make([]Listed, len(ids))
 	errs := make([]error, len(ids))
 	var readers sync.WaitGroup
-	var next atomic.Int64
-	for range min(runtime.NumCPU(), 8) {
+	var taken atomic.Int64 // how many of ids the readers have taken
+	for range min(runtime.NumCPU(), maxReaders) {
 		readers.Go(func() {
-			lines := bufio.NewReaderSize(nil, 1024)
-			for i := int(next.Add(1)) - 1; i < len(ids); i = int(next.Add(1)) - 1 {
-				listed[i], errs[i] = s.list(ids[i], lines)
+			buffer := bufio.NewReaderSize(nil, 1024)
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(ids) {
+					return
+				}
+				listed[i], errs[i] = s.readListed(ids[i], buffer)
 			}
 		})
 	}
@@ -47,22 +54,24 @@ func (s Runs) List(skip func(error)) ([]Listed, error) {
 			skip(err)
 		}
 	}
-	listed = slices.DeleteFunc(listed, func(l Listed) bool { return l.Counts == nil })
+	unreadable := func(l Listed) bool { return l.Counts == nil }
+	listed = slices.DeleteFunc(listed, unreadable)
 	slices.SortFunc(listed, func(a, b Listed) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID)) })
 	return listed, nil
 }
 
-// list reads only the first two lines of a run that has ended.
-func (s Runs) list(id string, lines *bufio.Reader) (l Listed, err error) {
+// readListed reads one run for List, reusing buffer. For a run that has ended, it reads only the first two lines.
+func (s Runs) readListed(id string, buffer *bufio.Reader) (l Listed, err error) {
 	file, err := os.Open(s.path(id))
 	if err != nil {
 		return l, err
 	}
 	defer file.Close()
-	lines.Reset(file)
-	head, _, err := readHead(lines, &l.Summary)
+	buffer.Reset(file)
+	lines := lineReader{in: buffer}
+	head, err := lines.readSummary(&l.Summary)
 	if err != nil {
-		return l, damaged(file, err)
+		return l, describeReadError(file, err)
 	}
 	if size, _ := file.Seek(0, io.SeekEnd); size == head.Size && head.Counts != nil {
 		l.Counts = head.Counts

@@ -7,20 +7,29 @@ import (
 	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
-// Prune removes the runs that have not been added to for some time. It keeps the last run, and any that is still going.
+// Prune removes the runs whose journals have not been written for the duration keep. It never removes the last run, or
+// a run that is still in progress. It ignores errors, because the next run prunes again.
 func (s Runs) Prune(keep time.Duration) {
 	last, _ := s.Last.Get()
-	ids, _ := s.ids() // what cannot be removed now is tried again by the next run
+	ids, _ := s.ids()
 	for _, id := range ids {
-		if info, err := os.Stat(s.path(id)); err != nil || id == last.ID || time.Since(info.ModTime()) < keep {
+		if id == last.ID {
 			continue
 		}
-		if file, err := os.Open(s.path(id)); err == nil {
-			if !filelock.IsHeld(file) {
-				_ = os.Remove(file.Name())
-				_ = os.RemoveAll(s.Scratch(id))
-			}
-			_ = file.Close()
+		if info, err := os.Stat(s.path(id)); err == nil && time.Since(info.ModTime()) >= keep {
+			s.removeUnlessRunning(id)
 		}
+	}
+}
+
+func (s Runs) removeUnlessRunning(id string) {
+	file, err := os.Open(s.path(id))
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if !filelock.IsHeld(file) {
+		_ = os.Remove(file.Name())
+		_ = os.RemoveAll(s.Scratch(id))
 	}
 }

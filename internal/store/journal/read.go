@@ -14,42 +14,64 @@ import (
 	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
-// read returns a journal, and the length of its whole lines. A last line that was cut short is passed over.
+// read parses a journal, and returns the total length of its valid lines. It ignores a partly written last line.
 func read(file *os.File) (run *Run, size int64, err error) {
-	lines := bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
-	run = new(Run)
-	_, size, err = readHead(lines, &run.Summary)
-	if err == nil {
-		err = readLine(lines, &run.Plan, &size)
-	}
+	lines := &lineReader{in: bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))}
+	run, err = lines.readRun()
 	if err != nil {
-		return nil, 0, damaged(file, err)
+		return nil, 0, describeReadError(file, err)
+	}
+	return run, lines.size, nil
+}
+
+// A lineReader decodes the lines of a journal.
+type lineReader struct {
+	in *bufio.Reader
+	// size is the total length of the valid lines that have been read.
+	size int64
+}
+
+func (r *lineReader) readRun() (*Run, error) {
+	run := new(Run)
+	if _, err := r.readSummary(&run.Summary); err != nil {
+		return nil, err
+	}
+	if err := r.readLine(&run.Plan); err != nil {
+		return nil, err
+	}
+	if !run.wavesCoverHosts() {
+		return nil, errors.New("its waves are not those of its hosts")
 	}
 	run.Entries = newEntries(len(run.Hosts))
-	if !run.wavesFit() {
-		return nil, 0, damaged(file, errors.New("its waves are not those of its hosts"))
-	}
 	for {
 		var e Entry
-		err := readLine(lines, &e, &size)
-		// After a crash, the last line may also be whole in length and hold zeros.
-		if _, rest := lines.Peek(1); err != nil && !errors.Is(err, errTooLong) && errors.Is(rest, io.EOF) {
-			return run, size, nil
+		if err := r.readLine(&e); err != nil {
+			// Ignore a bad last line. A crash may have cut it short, or left it at full length but filled with zeros.
+			if r.atEOF() && !errors.Is(err, errTooLong) {
+				return run, nil
+			}
+			return nil, err
 		}
-		if err == nil && (e.Host < 0 || e.Host >= len(run.Hosts)) {
-			err = fmt.Errorf("it has no host %d", e.Host)
-		}
-		if err == nil && e.Stage != "" && !slices.Contains(run.Stages, e.Stage) {
-			err = fmt.Errorf("it has no stage %.20q", e.Stage)
-		}
-		if err != nil {
-			return nil, 0, damaged(file, err)
+		if err := run.checkEntry(e); err != nil {
+			return nil, err
 		}
 		run.Entries[e.Host] = e
 	}
 }
 
-func (r *Run) wavesFit() bool {
+// checkEntry returns an error if an entry refers to a host or a stage that is not in the run's plan.
+func (r *Run) checkEntry(e Entry) error {
+	if e.Host < 0 || e.Host >= len(r.Hosts) {
+		return fmt.Errorf("it has no host %d", e.Host)
+	}
+	if e.Stage != "" && !slices.Contains(r.Stages, e.Stage) {
+		return fmt.Errorf("it has no stage %.20q", e.Stage)
+	}
+	return nil
+}
+
+// wavesCoverHosts reports whether the waves hold each of the run's hosts exactly once, and no other host.
+func (r *Run) wavesCoverHosts() bool {
 	seen := map[int]bool{}
 	for _, w := range r.Waves {
 		for _, host := range w.Hosts {
@@ -62,58 +84,74 @@ func (r *Run) wavesFit() bool {
 	return len(seen) == len(r.Hosts)
 }
 
-func readHead(lines *bufio.Reader, about *Summary) (s summary, size int64, err error) {
-	if err := readLine(lines, &s, &size); err != nil {
-		return s, 0, err
+// readSummary reads the first two lines: it returns the header and fills summary.
+func (r *lineReader) readSummary(summary *Summary) (header, error) {
+	var h header
+	if err := r.readLine(&h); err != nil {
+		return h, err
 	}
-	if s.Version != version {
-		return s, 0, versionError(s.Version)
+	if h.Version != version {
+		return h, versionError(h.Version)
 	}
-	if s.Incomplete {
-		return s, 0, io.EOF
+	if h.Incomplete {
+		return h, io.EOF // reported in the same way as a journal that ends too early
 	}
-	err = readLine(lines, about, &size)
-	return s, size, err
+	return h, r.readLine(summary)
 }
 
 // These limits leave room for the plan of a run on 200,000 hosts, with the largest script.
-const maxLine, maxCommas = 64 << 20, 2_000_000
+const (
+	maxLine   = 64 << 20
+	maxCommas = 2_000_000
+)
 
 var errTooLong = errors.New("a line is past the limit of 64 MiB, or of 2,000,000 values")
 
-// tooLong also counts values, because a short one takes far more memory than its length.
+// tooLong reports whether a line exceeds the limits. It counts commas as well as bytes, because a short JSON value
+// takes far more memory when it is decoded than it does in the file.
 func tooLong(line []byte) bool {
-	return len(line) > maxLine || len(line) > maxCommas && bytes.Count(line, []byte(",")) > maxCommas
+	if len(line) > maxLine {
+		return true
+	}
+	return len(line) > maxCommas && bytes.Count(line, []byte(",")) > maxCommas
 }
 
-// readLine adds the line's length to size, if it is whole and valid.
-func readLine(lines *bufio.Reader, record any, size *int64) error {
-	var text []byte
+// readLine decodes the next line into record.
+func (r *lineReader) readLine(record any) error {
+	var line []byte
 	err := bufio.ErrBufferFull
-	for errors.Is(err, bufio.ErrBufferFull) && len(text) <= maxLine {
+	for errors.Is(err, bufio.ErrBufferFull) && len(line) <= maxLine {
 		var part []byte
-		part, err = lines.ReadSlice('\n')
-		text = append(text, part...)
+		part, err = r.in.ReadSlice('\n')
+		line = append(line, part...)
 	}
-	if tooLong(text) {
+	if tooLong(line) {
 		return errTooLong
 	}
-	if err == nil {
-		err = json.Unmarshal(text, record)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		*size += int64(len(text))
+	if err := json.Unmarshal(line, record); err != nil {
+		return err
 	}
-	return err
+	r.size += int64(len(line))
+	return nil
 }
 
+func (r *lineReader) atEOF() bool {
+	_, err := r.in.Peek(1)
+	return errors.Is(err, io.EOF)
+}
+
+// A versionError is the format version of a journal that this release cannot read.
 type versionError int
 
 func (v versionError) Error() string {
 	return fmt.Sprintf("has format version %d, and this roster reads version %d", int(v), version)
 }
 
-func damaged(file *os.File, err error) error {
+// describeReadError turns an error from a lineReader into a message that names the journal.
+func describeReadError(file *os.File, err error) error {
 	switch {
 	case errors.As(err, new(versionError)):
 		return fmt.Errorf("%s %w", file.Name(), err)
@@ -123,7 +161,7 @@ func damaged(file *os.File, err error) error {
 	return fmt.Errorf("%s is damaged: %w", file.Name(), err)
 }
 
-// Read reads the run with that whole id.
+// Read reads a run. It takes a full id: use [Runs.Find] to expand a prefix.
 func (s Runs) Read(id string) (*Run, error) {
 	file, err := os.Open(s.path(id))
 	if err != nil {

@@ -13,37 +13,39 @@ import (
 	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
-// A Writer adds to the journal of a run in progress, which it keeps locked. It is safe for
+// A Writer appends to the journal of a run in progress, which it keeps locked. It is safe for
 // concurrent use. A nil Writer records nothing.
 type Writer struct {
-	// Warn, if set, is told the first failure to write. Set it before any other use.
+	// Warn, if set, is called with the first write error. Set it before any other use.
 	Warn func(error)
 
-	store Runs
+	runs Runs
 
 	mu   sync.Mutex
 	file *os.File
 	run  *Run
-	// size is that of the file, and synced how much of it is known to be on disk.
+	// size is the length of the file, and synced is how many of its bytes are known to be on disk.
 	size, synced int64
-	// err is the first failure to write.
+	// err is the first write error.
 	err    error
 	closed bool
 
-	// syncing lets one call wait for the disk on behalf of all that queue behind it.
-	syncing sync.Mutex
+	// syncMu is held during an fsync. The Sync calls that queue behind it can then share the next one.
+	syncMu sync.Mutex
 }
 
 // Begin starts the journal of a new run, which becomes the last run.
-func (s Runs) Begin(about Summary, plan Plan) (*Writer, error) {
-	w := &Writer{store: s, run: &Run{Summary: about, Plan: plan, Entries: newEntries(len(plan.Hosts))}}
+func (s Runs) Begin(summary Summary, plan Plan) (*Writer, error) {
+	run := &Run{Summary: summary, Plan: plan, Entries: newEntries(len(plan.Hosts))}
+	w := &Writer{runs: s, run: run}
 	err := w.create()
 	if err == nil {
-		err = s.setLast(about.ID)
+		err = s.setLast(summary.ID)
 	}
 	if err != nil {
 		s.forgetLast()
-		if w.file != nil { // the run goes on without it, so it would wrongly say that no host has begun
+		// The run continues without a journal. If the file stayed, it would wrongly say that no host has started.
+		if w.file != nil {
 			_ = os.Remove(w.file.Name())
 		}
 		w.closeFile()
@@ -53,34 +55,40 @@ func (s Runs) Begin(about Summary, plan Plan) (*Writer, error) {
 }
 
 func (w *Writer) create() (err error) {
-	head := w.head()
-	if tooLong(head) {
+	preamble := w.preamble()
+	if tooLong(preamble) {
 		return errTooLong
 	}
-	if err := os.MkdirAll(w.store.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(w.runs.Dir, 0o700); err != nil {
 		return err
 	}
-	w.file, err = os.OpenFile(w.store.path(w.run.ID), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	w.file, err = os.OpenFile(w.runs.path(w.run.ID), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	err = lock(w.file)
-	if err == nil {
-		err = w.append(head)
-	}
-	if err != nil {
+	if err := lock(w.file); err != nil {
 		return err
 	}
-	// The file's name must outlast a crash too.
-	dir, err := os.Open(w.store.Dir)
+	if err := w.append(preamble); err != nil {
+		return err
+	}
+	// Sync the folder too, so that the file's directory entry survives a crash.
+	dir, err := os.Open(w.runs.Dir)
 	if err != nil {
 		return err
 	}
 	return errors.Join(w.file.Sync(), dir.Sync(), dir.Close())
 }
 
-func (w *Writer) head() []byte {
-	return slices.Concat(summary{Version: version}.line(), line(w.run.Summary), line(w.run.Plan))
+// preamble returns the three lines that come before the entries.
+func (w *Writer) preamble() []byte {
+	return slices.Concat(header{Version: version}.encode(), encodeLine(w.run.Summary), encodeLine(w.run.Plan))
+}
+
+// writeHeader overwrites the first line in place.
+func (w *Writer) writeHeader(h header) error {
+	_, err := w.file.WriteAt(h.encode(), 0)
+	return err
 }
 
 func (w *Writer) closeFile() {
@@ -89,17 +97,17 @@ func (w *Writer) closeFile() {
 	}
 }
 
-// ErrRunning means that another process is at work on a run.
+// ErrRunning means that another process is working on a run.
 var ErrRunning = errors.New("it is still running")
 
-// Reopen takes a run over, to add to it. It returns the run as it stands.
+// Reopen locks the journal of an earlier run in order to resume it. It also returns the run's current state.
 func (s Runs) Reopen(id string) (*Writer, *Run, error) {
 	file, err := os.OpenFile(s.path(id), os.O_RDWR, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{store: s, file: file}
-	if err := w.takeOver(); err != nil {
+	w := &Writer{runs: s, file: file}
+	if err := w.lockAndLoad(); err != nil {
 		w.closeFile()
 		return nil, nil, fmt.Errorf("run %s: %w", id, err)
 	}
@@ -108,7 +116,7 @@ func (s Runs) Reopen(id string) (*Writer, *Run, error) {
 	return w, &run, nil
 }
 
-func (w *Writer) takeOver() (err error) {
+func (w *Writer) lockAndLoad() (err error) {
 	if err := lock(w.file); err != nil {
 		return err
 	}
@@ -116,12 +124,13 @@ func (w *Writer) takeOver() (err error) {
 	if err != nil {
 		return err
 	}
-	// The summary is outdated from now on, and the next entry must not be joined to a torn one.
-	_, err = w.file.WriteAt(summary{Version: version}.line(), 0)
-	return errors.Join(err, w.file.Truncate(w.size))
+	// Clear the header's counts, which new entries will make stale.
+	// Cut off any partly written last line, so that the next entry is not joined to it.
+	return errors.Join(w.writeHeader(header{Version: version}), w.file.Truncate(w.size))
 }
 
-// lock waits a moment, because a reader holds the lock briefly to see whether a run is going on.
+// lock locks a journal, or returns ErrRunning.
+// It retries for a moment, because a reader holds the lock briefly to test whether a run is in progress.
 func lock(file *os.File) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
 	defer cancel()
@@ -134,10 +143,10 @@ func lock(file *os.File) error {
 
 // MakeLast makes this the run that "last", @failed and @lost refer to.
 func (w *Writer) MakeLast() error {
-	if last, err := w.store.Last.Get(); err == nil && last.ID == w.run.ID {
+	if last, err := w.runs.Last.Get(); err == nil && last.ID == w.run.ID {
 		return nil
 	}
-	return w.store.setLast(w.run.ID)
+	return w.runs.setLast(w.run.ID)
 }
 
 func (w *Writer) append(b []byte) error {
@@ -146,41 +155,45 @@ func (w *Writer) append(b []byte) error {
 	return err
 }
 
-// Add records an entry. It then outlasts the process, but not yet a crash of the machine: see Sync.
-// If the file cannot be written, the run goes on, and Close tries again.
+// Add records an entry. The entry then survives if the process is killed, but survives a crash of the machine only
+// after [Writer.Sync]. If the file cannot be written, the run continues, and Close tries to write it again.
 func (w *Writer) Add(e Entry) {
 	if w == nil {
 		return
 	}
-	encoded := line(e)
+	encoded := encodeLine(e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return
 	}
-	if r := e.Result; r != nil && len(r.Stdout)+len(r.Stderr) > 0 { // too much to keep for every host
-		brief := *r
-		brief.Stdout = nil
-		brief.Stderr = nil
-		brief.Truncated = true
-		e.Result = &brief
+	// The output goes only to the file. Keeping it for every host would take too much memory.
+	if r := e.Result; r != nil && len(r.Stdout)+len(r.Stderr) > 0 {
+		withoutOutput := *r
+		withoutOutput.Stdout = nil
+		withoutOutput.Stderr = nil
+		withoutOutput.Truncated = true
+		e.Result = &withoutOutput
 	}
 	w.run.Entries[e.Host] = e
-	if w.err == nil {
-		w.fail(w.append(encoded))
+	if w.err != nil {
+		return
+	}
+	if err := w.append(encoded); err != nil {
+		w.markIncomplete(err)
 	}
 }
 
-// fail marks the journal as incomplete, unless err is nil. If a host's start were
-// missing from a journal that is still believed, resume would run its work again.
-func (w *Writer) fail(err error) {
-	if err == nil || w.err != nil || w.closed {
+// markIncomplete makes readers refuse the journal after a write error. If they trusted a journal that lacks a host's
+// start, resume would run that host's work a second time. The caller must hold w.mu.
+func (w *Writer) markIncomplete(err error) {
+	if w.err != nil || w.closed {
 		return
 	}
 	w.err = err
 	// Overwriting the first line usually works even on a full disk.
 	// If not, the file is emptied, which readers also refuse.
-	if _, err := w.file.WriteAt(summary{Version: version, Incomplete: true}.line(), 0); err != nil {
+	if err := w.writeHeader(header{Version: version, Incomplete: true}); err != nil {
 		_ = w.file.Truncate(0)
 	}
 	if w.Warn != nil {
@@ -188,8 +201,8 @@ func (w *Writer) fail(err error) {
 	}
 }
 
-// Sync returns once all that has been added is on disk. It reports false if the journal
-// is closed: an entry has then not been recorded, and what it announces must not be done.
+// Sync waits until every entry added so far is on disk. It returns false if the journal is closed. The caller's entry
+// has then not been recorded, so the caller must not start the stage that the entry announces.
 func (w *Writer) Sync() bool {
 	if w == nil {
 		return true
@@ -198,23 +211,35 @@ func (w *Writer) Sync() bool {
 	wanted := w.size
 	open := !w.closed
 	w.mu.Unlock()
-	w.syncing.Lock()
-	defer w.syncing.Unlock()
+	w.syncTo(wanted)
+	return open
+}
+
+// syncTo calls fsync, unless another call has already synced the first wanted bytes of the file.
+// It does not hold w.mu during the fsync, so that other hosts can add entries meanwhile.
+func (w *Writer) syncTo(wanted int64) {
+	w.syncMu.Lock()
+	defer w.syncMu.Unlock()
+
 	w.mu.Lock()
 	size := w.size
 	needed := w.synced < wanted && w.err == nil && !w.closed
 	w.mu.Unlock()
-	if needed {
-		err := w.file.Sync()
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.synced = size
-		w.fail(err)
+	if !needed {
+		return
 	}
-	return open
+
+	err := w.file.Sync()
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.synced = size
+	if err != nil {
+		w.markIncomplete(err)
+	}
 }
 
-// Close ends the record, and lets go of the run. Later entries are dropped.
+// Close finishes the journal and releases its lock. Entries that are added later are dropped.
 func (w *Writer) Close() error {
 	if w == nil {
 		return nil
@@ -229,15 +254,15 @@ func (w *Writer) Close() error {
 	if w.err != nil {
 		return w.rewrite()
 	}
-	_, err := w.file.WriteAt(summary{Version: version, Size: w.size, Counts: w.run.Counts()}.line(), 0)
+	err := w.writeHeader(header{Version: version, Size: w.size, Counts: w.run.Counts()})
 	return errors.Join(err, w.file.Sync())
 }
 
-// rewrite is the last try at a journal that could not be written, in case there is room by now.
+// rewrite writes the whole journal from memory after a write error, in case the disk has free space by now.
 func (w *Writer) rewrite() error {
-	content := w.head()
+	content := w.preamble()
 	for _, e := range w.run.Entries {
-		content = append(content, line(e)...)
+		content = append(content, encodeLine(e)...)
 	}
 	return atomicfile.Replace(w.file.Name(), content, 0o600)
 }

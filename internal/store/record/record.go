@@ -1,4 +1,4 @@
-// Package record is the format of what roster stores: a line of JSON that starts with its version.
+// Package record defines the format of roster's stored records: one line of JSON that starts with a format version.
 package record
 
 import (
@@ -18,14 +18,14 @@ type Header struct {
 
 func (h *Header) header() *Header { return h }
 
-// A Record is a struct that embeds Header. Each kind has a version of its own.
+// A Record is a struct that embeds Header. Each kind of record has its own format version.
 type Record interface {
 	header() *Header
 	// FormatVersion returns the one version that the type reads and writes.
 	FormatVersion() int
 }
 
-// Decode fills r from its stored content. Errors name the record by where.
+// Decode fills r from its stored content. The argument where is the record's location, for error messages.
 func Decode(where string, content []byte, r Record) error {
 	if err := json.Unmarshal(content, r); err != nil {
 		return fmt.Errorf("%s is damaged: %w", where, err)
@@ -43,8 +43,8 @@ func Encode(r Record) ([]byte, error) {
 	return append(content, '\n'), err
 }
 
-// Key names a record after everything that it belongs to. Stored records are
-// found by it, so neither it nor any caller's parts may change.
+// Key hashes the values that identify a record, such as a fleet's name and a job's name, into a file name. Never change
+// the hash or the parts that a caller passes: existing records would no longer be found.
 func Key(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:12])

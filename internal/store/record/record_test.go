@@ -29,8 +29,11 @@ func TestARecordIsReadOnlyInItsOwnVersion(t *testing.T) {
 	}
 }
 
-func TestKeysKeepTheirPartsApart(t *testing.T) {
-	if Key("ab", "c") == Key("a", "bc") || HostKey(roster.Identity{ID: "a"}) == HostKey(roster.Identity{Machine: "a"}) {
-		t.Error("two different things have one key")
+func TestDifferentPartsGiveDifferentKeys(t *testing.T) {
+	if Key("ab", "c") == Key("a", "bc") {
+		t.Error("the key does not depend on where one part ends and the next begins")
+	}
+	if HostKey(roster.Identity{ID: "a"}) == HostKey(roster.Identity{Machine: "a"}) {
+		t.Error("an instance has the same key as a machine that is named after its id")
 	}
 }

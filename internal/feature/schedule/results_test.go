@@ -1,0 +1,115 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/testkit/fleettest"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// claimOne records the start of a job on a machine, under the run id "r1". It dials nothing.
+func claimOne(t *testing.T, w *fleettest.World) *batch {
+	s := openAt(w, 0)
+	t.Cleanup(s.releaseLocks)
+	hj := hostJob{host: &roster.Host{Name: "nas"}, job: &Job{Name: "patch"}}
+	hj.last = s.lastResult(hj.host, hj.job)
+	_, err := s.tryStart(t.Context(), &hj, start2030, false)
+	w.Check(err)
+	b := s.newBatch([]hostJob{hj})
+	b.recordRunID("r1")
+	return b
+}
+
+func TestAKilledRolloutIsLostAndIsReportedOnce(t *testing.T) {
+	w := fleettest.New(t)
+	b := claimOne(t, w)
+	hj := b.jobs[0]
+	b.recordStage(hj, "before")
+
+	other := openAt(w, 0)
+	var reports []string
+	tick := Tick{Unfinished: func(job, run string, killed bool) {
+		reports = append(reports, fmt.Sprint(job, " ", run, " ", killed))
+	}}
+	other.reportKilled(tick)
+	if last := other.lastResult(hj.host, hj.job); last.Status != statusRunning || len(reports) > 0 {
+		t.Errorf("while the process lives, got the status %q and the reports %q", last.Status, reports)
+	}
+
+	b.scheduler.releaseLocks() // as the system does when a process is killed
+	other.reportKilled(tick)
+	other.reportKilled(tick)
+	if want := []string{"patch r1 true"}; !slices.Equal(reports, want) {
+		t.Errorf("got the reports %q, want %q", reports, want)
+	}
+	if last := other.lastResult(hj.host, hj.job); last.Status != sshrun.Lost || !last.Drained {
+		t.Errorf("got %+v, want a lost run on a drained host", last)
+	}
+}
+
+func TestALostRunMayBeRunningUntilTheHostIsChecked(t *testing.T) {
+	tests := []struct {
+		name string
+		err  error
+		out  *output
+		want bool
+	}{
+		{name: "ok", out: newOutput(), want: false},
+		{name: "failed", err: errors.New("exit 1"), out: newOutput(), want: false},
+		{name: "found on the host", err: sshrun.ErrStillRunning, out: newOutput(), want: true},
+		{
+			name: "unreachable", err: &sshrun.Error{Status: sshrun.Unreachable, Err: errors.New("refused")},
+			out: newOutput(), want: true,
+		},
+		{name: "the run never began", err: errors.New("no key"), want: true},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			w := fleettest.New(t)
+			b := claimOne(t, w)
+			hj := b.jobs[0]
+			hj.last.MayBeRunning = true
+			w.Check(b.recordResult(hj, fleet.Result{Result: sshrun.ResultOf(tt.err)}, tt.out))
+			if got := b.scheduler.lastResult(hj.host, hj.job).MayBeRunning; got != tt.want {
+				t.Errorf("got MayBeRunning = %t", got)
+			}
+		})
+	}
+}
+
+func TestClaimForResume(t *testing.T) {
+	tests := []struct {
+		name, runID  string
+		stillRunning bool
+		wantErr      string
+	}{
+		{name: "the job's latest run", runID: "r1"},
+		{name: "an older run", runID: "r0", wantErr: "job patch has run on nas since then"},
+		{name: "a run that is in progress", runID: "r1", stillRunning: true, wantErr: "job patch is running"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			w := fleettest.New(t)
+			first := claimOne(t, w)
+			if !tt.stillRunning {
+				first.scheduler.releaseLocks()
+			}
+			b, end, err := openAt(w, 5).claimForResume(t.Context(), first.firstJob(), tt.runID, hostsOf(first.jobs))
+			if !errorContains(err, tt.wantErr) {
+				t.Fatalf("got the error %v, want %q", err, tt.wantErr)
+			}
+			if err != nil {
+				return
+			}
+			defer end()
+			if last := b.jobs[0].last; !last.Started.Equal(start2030) || !last.MayBeRunning {
+				t.Errorf("got %+v, want the original start time, and a check for the lost run", last)
+			}
+		})
+	}
+}

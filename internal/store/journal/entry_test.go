@@ -1,0 +1,28 @@
+package journal
+
+import (
+	"testing"
+
+	"github.com/cloudroster/roster/sshrun"
+)
+
+func TestOutcomeOfAHostWithNoResult(t *testing.T) {
+	tests := []struct {
+		entry      Entry
+		running    bool
+		wantStatus sshrun.Status
+		wantError  string
+	}{
+		{Entry{}, true, sshrun.Skipped, "it has not started yet"},
+		{Entry{}, false, sshrun.Skipped, "roster ended before this host started"},
+		{Entry{Stage: Work}, true, sshrun.Lost, `it is still running, in the stage "work"`},
+		{Entry{Stage: Work}, false, sshrun.Lost, `roster ended during the stage "work"`},
+		{Entry{Stage: Before, Passed: true}, false, sshrun.Lost, `roster ended after the stage "before"`},
+	}
+	for _, tt := range tests {
+		got := tt.entry.Outcome(tt.running)
+		if got.Status != tt.wantStatus || got.Exit != -1 || got.Err.Error() != tt.wantError {
+			t.Errorf("got %+v, want the status %s and the error %q", got, tt.wantStatus, tt.wantError)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/cloudroster/roster/internal/store/journal"
+)
+
+func lastRunOf(t *testing.T, s *Store) journal.Pointer {
+	t.Helper()
+	runs, err := s.Runs()
+	must(t, err)
+	return runs.Last
+}
+
+func TestAFleetWithNoNameHasNoRuns(t *testing.T) {
+	_, err := Open(t.TempDir(), FleetName{}).Runs()
+	wantError(t, err, ErrNameless)
+}
+
+func TestSetAndForgetTheLastRun(t *testing.T) {
+	s := newStore(t)
+	last := lastRunOf(t, s)
+	must(t, last.Set("r1"))
+	if got, err := last.Get(); got.ID != "r1" || err != nil {
+		t.Errorf("got %+v and the error %v", got, err)
+	}
+
+	fromStdin := Open(s.Dir(), FleetName{Name: testFleet, Digest: "0a1b"})
+	_, err := lastRunOf(t, fromStdin).Get()
+	wantError(t, err, journal.ErrNoRun)
+
+	// Forget must not leave an older record to become the last run.
+	writeRaw(t, s.lastRunSlot(testFleet+"/config.yaml"), `{"version":1}`)
+	last.Forget()
+	_, err = last.Get()
+	wantError(t, err, journal.ErrNoRun)
+}
+
+func TestABadLastRunRecordIsRefused(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"version":2}`:               "is damaged",
+		`{"version":2,"run":"../r1"}`: "is damaged",
+		`{"version":2,"ru`:            "is damaged",
+		`{"version":3,"run":"r1"}`:    "has format version 3",
+	} {
+		s := newStore(t)
+		writeRaw(t, s.lastRunSlot(testFleet), content)
+		if _, err := lastRunOf(t, s).Get(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got the error %v, want %q", content, err, want)
+		}
+	}
+}
