@@ -10,7 +10,8 @@ import (
 func TestTheCommandLineOfAnOldJournalBecomesASpec(t *testing.T) {
 	for request, want := range map[string]string{
 		`{"command":"run","dir":"/w","args":["web-*","--","echo","caf%E9","--"],"env":["A"],"again":["stdin"],
-		  "flags":["--batch=25%25","--ok-exit=2,3","--sudo=true","--user=bob","--pcre=true"]}`: `{"target":"t","dir":"/w",` +
+		  "flags":["--batch=25%25","--ok-exit=2,3",
+		           "--sudo=true","--user=bob","--pcre=true"]}`: `{"target":"t","dir":"/w",` +
 			`"work":{"command":{"line":"echo caf%E9 --","env":["A"],"stdin":true,"ok_exit":[2,3]}},` +
 			`"rollout":{"batch":"25%"},"sudo":{"enabled":true},"access":{"user":"bob"}}`,
 
@@ -23,11 +24,13 @@ func TestTheCommandLineOfAnOldJournalBecomesASpec(t *testing.T) {
 			`"work":{"get":{"from":"a","to":"b","mode":"0640"}},` +
 			`"sudo":{"ask_password":true},"access":{"ask_password":true}}`,
 
-		`{"command":"apply","args":["t","nginx"],"vars":["a.b"],"flags":["--provider=x","--provider=y"]}`: `{"target":"t",` +
+		`{"command":"apply","args":["t","nginx"],"vars":["a.b"],
+		  "flags":["--provider=x","--provider=y"]}`: `{"target":"t",` +
 			`"work":{"apply":{"tasks":["nginx"],"vars":["a.b"]}},"access":{"providers":["x","y"]}}`,
 
 		`{"command":"schedule job","args":["--","patch","upgrade all"],
-		  "flags":["--reboot=true","--timeout=1h0m0s","--sudo=false","--durable=true","--apply=false"]}`: `{"target":"t",` +
+		  "flags":["--reboot=true","--timeout=1h0m0s",
+		           "--sudo=false","--durable=true","--apply=false"]}`: `{"target":"t",` +
 			`"work":{"command":{"line":"upgrade all","durable":true},"job":"patch"},` +
 			`"rollout":{"reboot":true},"access":{"options":{"timeout":"1h0m0s"}}}`,
 

@@ -12,24 +12,26 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// checkConfig finds the mistakes that loading lets pass, and a listing or a login would meet.
-// It reports whether there is none.
+// checkConfig finds the mistakes that loading the config does not catch, but that would make a listing or a login fail.
+// It returns true if there are none.
 func (d *Doctor) checkConfig() (ok bool) {
 	c := d.Config
 	ok = true
-	fail := func(subject string, err error) {
+	reportIfError := func(subject string, err error) {
 		if err != nil {
 			ok = false
-			d.Report(Verdict("config", subject, "", err, "correct that line"))
+			d.Report(Verdict("config", subject, "", err, fixLine))
 		}
 	}
 	for _, p := range c.Providers {
-		fail("provider "+p.Name, d.checkProvider(p))
+		reportIfError("provider "+p.Name, d.checkProvider(p))
 	}
-	fail("hosts", d.checkMachines())
+	reportIfError("hosts", d.checkMachines())
 	if ok {
-		d.Report(Check{"config", cmp.Or(c.Path, "none, so the environment is used"), OK,
-			english.Plural(len(c.Providers), "provider", "") + ", " + english.Plural(len(c.Profiles), "profile", ""), ""})
+		subject := cmp.Or(c.Path, "none, so the environment is used")
+		providerCount := english.Plural(len(c.Providers), "provider", "")
+		profileCount := english.Plural(len(c.Profiles), "profile", "")
+		d.Report(passed("config", subject, providerCount+", "+profileCount))
 	}
 	return ok
 }
@@ -50,14 +52,14 @@ func (d *Doctor) checkProvider(p *roster.Provider) error {
 		if layer.Route == nil {
 			continue
 		}
-		if err := d.offers(p.Driver, layer.Route.Value.Tunnel); err != nil {
+		if err := d.checkTunnelKind(p.Driver, layer.Route.Value.Tunnel); err != nil {
 			return layer.Route.Origin.Errorf("%w", err)
 		}
 	}
 	return nil
 }
 
-// checkMachines routes the hosts that need no cloud, which shows a loop among their jump hosts.
+// checkMachines resolves the routes of the hosts that need no cloud, which reveals any loop among their bastions.
 func (d *Doctor) checkMachines() error {
 	inventory, err := d.Config.Resolve(nil)
 	if d.Config.Entries != nil {
@@ -69,7 +71,7 @@ func (d *Doctor) checkMachines() error {
 	return err
 }
 
-// driver returns the zero Driver for a name that is not known, as in a roster file it may be.
+// driver looks a driver up by name. It returns the zero Driver for an unknown name, which a roster file may hold.
 func (d *Doctor) driver(name string) providers.Driver {
 	if i := slices.IndexFunc(d.Drivers, func(driver providers.Driver) bool { return driver.Name == name }); i >= 0 {
 		return d.Drivers[i]
@@ -77,8 +79,8 @@ func (d *Doctor) driver(name string) providers.Driver {
 	return providers.Driver{}
 }
 
-// offers returns an error if a tunnel is one of another cloud's.
-func (d *Doctor) offers(driver, tunnel string) error {
+// checkTunnelKind returns an error if a driver does not offer a kind of tunnel, as when it belongs to another cloud.
+func (d *Doctor) checkTunnelKind(driver, tunnel string) error {
 	var kinds []string
 	for _, kind := range d.driver(driver).Tunnels {
 		kinds = append(kinds, kind.Name)
@@ -87,6 +89,7 @@ func (d *Doctor) offers(driver, tunnel string) error {
 		return nil
 	}
 	return &providers.Error{
-		Message: fmt.Sprintf("%s has no tunnel %s", driver, tunnel), Hint: "set tunnel to " + strings.Join(append(kinds, "none"), " or ") + " for these hosts",
+		Message: fmt.Sprintf("%s has no tunnel %s", driver, tunnel),
+		Hint:    "set tunnel to " + strings.Join(append(kinds, "none"), " or ") + " for these hosts",
 	}
 }

@@ -1,4 +1,4 @@
-// Package doctor finds out why a config would not work, and says how to mend it. It changes nothing in a cloud.
+// Package doctor finds out why a config would not work, and says how to fix it. It changes nothing in a cloud.
 package doctor
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// A Status is how a check came out.
+// A Status is the result of a check.
 type Status string
 
 // The statuses. Only Failed makes the command fail.
@@ -28,7 +28,7 @@ const (
 	OK      Status = "ok"
 	Warning Status = "warning"
 	Failed  Status = "failed"
-	// Skipped is for what cannot be shown without changing something, or without a target.
+	// Skipped is for a check that cannot be made without changing something, or without a target.
 	Skipped Status = "skipped"
 )
 
@@ -41,28 +41,57 @@ type Check struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
+// String formats the check as one line of the report.
 func (c Check) String() string {
-	line := fmt.Sprintf("%-7s  %-10s  %s", c.Status, c.Name, strings.TrimPrefix(c.Subject+": "+c.Detail, ": "))
+	text := c.Detail
+	if c.Subject != "" {
+		text = c.Subject + ": " + c.Detail
+	}
+	line := fmt.Sprintf("%-7s  %-10s  %s", c.Status, c.Name, text)
 	if c.Fix != "" {
 		line += ". Fix: " + c.Fix
 	}
 	return strings.Join(strings.FieldsFunc(line, func(r rune) bool { return r == '\n' }), "; ")
 }
 
-// Verdict returns a check that is ok, with detail, or else failed, with err.
-// Fix is for an error that brings no advice of its own.
+func passed(name, subject, detail string) Check {
+	return Check{Name: name, Subject: subject, Status: OK, Detail: detail}
+}
+
+func skipped(name, subject, detail string) Check {
+	return Check{Name: name, Subject: subject, Status: Skipped, Detail: detail}
+}
+
+func warning(name, subject, detail, fix string) Check {
+	return Check{Name: name, Subject: subject, Status: Warning, Detail: detail, Fix: fix}
+}
+
+func failed(name, subject, detail, fix string) Check {
+	return Check{Name: name, Subject: subject, Status: Failed, Detail: detail, Fix: fix}
+}
+
+// Verdict returns an ok check with detail if err is nil, and otherwise a failed check that describes err.
+// It uses fix only if err comes with no advice of its own.
 func Verdict(name, subject, detail string, err error, fix string) Check {
 	if err == nil {
-		return Check{name, subject, OK, detail, ""}
+		return passed(name, subject, detail)
 	}
-	detail = err.Error()
+	message := err.Error()
+	// A provider's error reads "MESSAGE; HINT". Show the hint, and any text that follows it, as the fix.
 	if cloud, ok := errors.AsType[*providers.Error](err); ok && cloud.Hint != "" {
-		if at := strings.LastIndex(detail, "; "+cloud.Hint); at >= 0 {
-			return Check{name, subject, Failed, detail[:at], detail[at+2:]}
+		const separator = "; "
+		if at := strings.LastIndex(message, separator+cloud.Hint); at >= 0 {
+			return failed(name, subject, message[:at], message[at+len(separator):])
 		}
 	}
-	return Check{name, subject, Failed, detail, cmp.Or(cause.NextStep(sshrun.ResultOf(err)), fix)}
+	return failed(name, subject, message, cmp.Or(cause.NextStep(sshrun.ResultOf(err)), fix))
 }
+
+// Advice that several checks give.
+const (
+	fixLine    = "correct that line"
+	fixNetwork = "check the network and endpoint, and try again"
+)
 
 // A Doctor examines one config.
 type Doctor struct {
@@ -70,7 +99,7 @@ type Doctor struct {
 	Fleet   *fleet.Fleet
 	Drivers []providers.Driver
 
-	// Target narrows the hosts whose needs are checked. With Routes, those are also dialled.
+	// Target selects the hosts to check. If Routes is set, the doctor also connects to them.
 	Target string
 	Routes bool
 	// Offline checks only the config and its files.
@@ -84,11 +113,11 @@ type Doctor struct {
 	// Report is given each check as it is made.
 	Report func(Check)
 
-	// folderRules are those of the top file and the schedules.
+	// folderRules holds the targets in the top file and the schedules.
 	folderRules []roster.Rule
 }
 
-// Run makes the checks. Its error is only ever that of ctx.
+// Run makes the checks. It returns an error only if ctx ends. Problems that it finds go to Report.
 func (d *Doctor) Run(ctx context.Context) error {
 	configOK := d.checkConfig()
 	d.checkFiles()
@@ -97,15 +126,15 @@ func (d *Doctor) Run(ctx context.Context) error {
 	}
 	d.checkState()
 	d.checkAgent()
-	if !configOK { // the clouds would only repeat the mistake
+	if !configOK { // listing the clouds would only report the same mistake again
 		return nil
 	}
 	hosts := d.checkClouds(ctx)
 	if d.Selected != nil {
 		d.Selected(hosts)
 	}
-	// Each check passes on only the hosts that the next would not fail for the same reason.
-	hosts = d.checkReach(hosts)
+	// A host that fails one of these checks is left out of the later ones, which would fail for the same reason.
+	hosts = d.checkReachable(hosts)
 	d.checkTunnels(ctx, hosts)
 	hosts = d.checkLogins(ctx, hosts)
 	if d.Routes {
@@ -114,8 +143,8 @@ func (d *Doctor) Run(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// each checks items a few at a time, and reports them in order.
-func each[T any](ctx context.Context, d *Doctor, items []T, check func(T) []Check) {
+// checkConcurrently calls check on several items at once, and reports the results in the order of the items.
+func checkConcurrently[T any](ctx context.Context, d *Doctor, items []T, check func(T) []Check) {
 	results := make([]chan []Check, len(items))
 	for i := range results {
 		results[i] = make(chan []Check, 1)
@@ -139,8 +168,8 @@ func each[T any](ctx context.Context, d *Doctor, items []T, check func(T) []Chec
 	}
 }
 
-// alike groups items by a key, in the order in which each key first comes.
-func alike[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+// groupBy groups items by a key. The groups are in the order in which their keys first appear.
+func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	index := map[K]int{}
 	for _, item := range items {
 		k := key(item)

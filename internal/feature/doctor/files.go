@@ -19,12 +19,12 @@ import (
 // checkFiles checks the files that the config names or holds.
 func (d *Doctor) checkFiles() {
 	keys, certificates := namedFiles(d.Config.Layers())
-	for _, same := range alike(keys, func(key roster.Setting[string]) string { return key.Value }) {
-		d.Report(checkKeyFile(same[0]))
+	path := func(file roster.Setting[string]) string { return file.Value }
+	for _, uses := range groupBy(keys, path) {
+		d.Report(checkKeyFile(uses[0]))
 	}
-	for _, same := range alike(certificates, func(c roster.Setting[string]) string { return c.Value }) {
-		_, err := os.Stat(same[0].Value)
-		d.Report(Verdict("key", same[0].Value, "a certificate", err, "put it there, or correct its path in "+same[0].Origin.String()))
+	for _, uses := range groupBy(certificates, path) {
+		d.Report(checkCertificateFile(uses[0]))
 	}
 	if d.Config.Dir != "" {
 		d.checkFolder()
@@ -44,17 +44,27 @@ func namedFiles(layers []*roster.Layer) (keys, certificates []roster.Setting[str
 	return keys, certificates
 }
 
-// optionFiles leaves out a path with a token or a variable in it, which only a login can fill in.
+// optionFiles returns the files that one SSH option names, such as IdentityFile.
+// It skips a path that holds a token or a variable, because those are expanded only at login.
 func optionFiles(options *roster.Setting[[]string], name string) (files []roster.Setting[string]) {
 	if options == nil {
 		return nil
 	}
 	for _, option := range options.Value {
-		if key, value, _ := sshopt.Cut(option); strings.EqualFold(key, name) && !strings.ContainsAny(value, "%$") && value != "none" {
-			files = append(files, roster.Setting[string]{Value: paths.Abs(sshopt.Unquote(value)), Origin: options.Origin})
+		key, value, _ := sshopt.Cut(option)
+		isPlainPath := value != "none" && !strings.ContainsAny(value, "%$")
+		if strings.EqualFold(key, name) && isPlainPath {
+			path := paths.Abs(sshopt.Unquote(value))
+			files = append(files, roster.Setting[string]{Value: path, Origin: options.Origin})
 		}
 	}
 	return files
+}
+
+func checkCertificateFile(file roster.Setting[string]) Check {
+	_, err := os.Stat(file.Value)
+	fix := "put it there, or correct its path in " + file.Origin.String()
+	return Verdict("key", file.Value, "a certificate", err, fix)
 }
 
 func checkKeyFile(key roster.Setting[string]) Check {
@@ -64,51 +74,58 @@ func checkKeyFile(key roster.Setting[string]) Check {
 	}
 	signer, err := ssh.ParsePrivateKey(content)
 	if _, encrypted := errors.AsType[*ssh.PassphraseMissingError](err); encrypted {
-		return Check{"key", key.Value, OK, "encrypted", ""}
+		return passed("key", key.Value, "encrypted")
 	}
-	if err != nil {
-		// A public key, or one on a hardware token, stands for a key in the agent.
-		keyring := login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
-		defer keyring.Close()
-		_, absent := keyring.Credentials(login.Identity{Files: []string{key.Value}})
-		if absent == nil {
-			err = nil
-		}
-		return Verdict("key", key.Value, "in the agent", err, "name a private key in "+key.Origin.String()+", or add this one to an agent")
+	if err == nil {
+		return passed("key", key.Value, ssh.FingerprintSHA256(signer.PublicKey()))
 	}
-	return Check{"key", key.Value, OK, ssh.FingerprintSHA256(signer.PublicKey()), ""}
+	// The file may be a public key, or refer to a key on a hardware token. Either works if the agent holds the key.
+	keyring := login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
+	defer keyring.Close()
+	if _, agentErr := keyring.Credentials(login.Identity{Files: []string{key.Value}}); agentErr == nil {
+		return passed("key", key.Value, "in the agent")
+	}
+	fix := "name a private key in " + key.Origin.String() + ", or add this one to an agent"
+	return Verdict("key", key.Value, "", err, fix)
 }
 
-// checkFolder checks the tasks, parameters and schedules. What a config does not use gets no line.
+// checkFolder checks the tasks, parameters and schedules. It reports nothing for those that the config does not use.
 func (d *Doctor) checkFolder() {
-	const fix = "correct that line"
-	report := func(name string, files int, errs ...error) {
-		for _, err := range errs {
-			if err != nil {
-				d.Report(Verdict(name, d.Config.Dir, "", err, fix))
-				files = 0
-			}
-		}
-		if files > 0 {
-			d.Report(Check{name, d.Config.Dir, OK, english.Plural(files, "file", ""), ""})
-		}
-	}
 	library, tasksErr := tasks.Open(d.Config)
-	report("tasks", 0, tasksErr)
+	d.reportFolderErrors("tasks", tasksErr)
 	if tasksErr == nil {
 		d.folderRules = library.Rules(nil)
 		files, errs := library.Check()
-		report("tasks", files, errs...)
+		d.reportFiles("tasks", files, errs)
 		files, errs = library.CheckLayers()
-		report("parameters", files, errs...)
+		d.reportFiles("parameters", files, errs)
 	}
+
 	scheduler, err := schedule.Open(schedule.Options{Fleet: d.Fleet})
-	if err == nil {
-		d.folderRules = append(d.folderRules, scheduler.Rules()...)
-		err = scheduler.Broken()
-		if tasksErr == nil {
-			report("schedules", 0, scheduler.CheckJobs(library)...)
+	if err != nil {
+		d.reportFolderErrors("schedules", err)
+		return
+	}
+	d.folderRules = append(d.folderRules, scheduler.Rules()...)
+	if tasksErr == nil {
+		d.reportFolderErrors("schedules", scheduler.CheckJobs(library)...)
+	}
+	d.reportFolderErrors("schedules", scheduler.Broken())
+}
+
+// reportFiles reports each error in some files or, if there is no error, how many files were checked.
+func (d *Doctor) reportFiles(name string, files int, errs []error) {
+	d.reportFolderErrors(name, errs...)
+	if files > 0 && errors.Join(errs...) == nil {
+		d.Report(passed(name, d.Config.Dir, english.Plural(files, "file", "")))
+	}
+}
+
+// reportFolderErrors reports a failed check of the config folder for each error that is not nil.
+func (d *Doctor) reportFolderErrors(name string, errs ...error) {
+	for _, err := range errs {
+		if err != nil {
+			d.Report(Verdict(name, d.Config.Dir, "", err, fixLine))
 		}
 	}
-	report("schedules", 0, err)
 }

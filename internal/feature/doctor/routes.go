@@ -14,8 +14,8 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// checkReach reports the hosts that cannot be reached as they are configured, and returns the others.
-func (d *Doctor) checkReach(hosts []*roster.Host) (reachable []*roster.Host) {
+// checkReachable reports the hosts that cannot be reached as they are configured, and returns the others.
+func (d *Doctor) checkReachable(hosts []*roster.Host) (reachable []*roster.Host) {
 	problem := func(h *roster.Host) error {
 		if h.Problem != "" {
 			return errors.New(h.Problem)
@@ -23,37 +23,50 @@ func (d *Doctor) checkReach(hosts []*roster.Host) (reachable []*roster.Host) {
 		if h.Instance == nil {
 			return nil
 		}
-		return d.offers(h.Instance.Driver, h.Route.Tunnel)
+		return d.checkTunnelKind(h.Instance.Driver, h.Route.Tunnel)
 	}
-	for _, same := range alike(hosts, func(h *roster.Host) string { return fmt.Sprint(problem(h)) }) {
-		if err := problem(same[0]); err != nil {
-			d.Report(Verdict("route", names(same), "", err, "see roster explain "+same[0].Name))
+	for _, group := range groupBy(hosts, func(h *roster.Host) string { return fmt.Sprint(problem(h)) }) {
+		if err := problem(group[0]); err != nil {
+			d.Report(Verdict("route", shortNames(group), "", err, seeExplain(group[0])))
 		} else {
-			reachable = same
+			reachable = group
 		}
 	}
 	return reachable
 }
 
-// A tunnelKey is the key by which hosts are grouped for the check of permissions:
-// if one host's tunnel would open, so would those of the others.
-type tunnelKey struct {
-	roster.Source
+func seeExplain(h *roster.Host) string { return "see roster explain " + h.Name }
+
+// A permissionKey is equal for hosts that need the same permissions: if one host's tunnel would open, so would the
+// tunnels of the others.
+type permissionKey struct {
+	source        roster.Source
 	kind, network string
 }
 
-// checkTunnels checks the programs and the permissions of the hosts' tunnels, and opens none.
+func (d *Doctor) permissionKeyOf(h *roster.Host) permissionKey {
+	if d.tunnelOf(h).Check == nil { // this kind has no read-only check, so its hosts share one line of the report
+		return permissionKey{kind: h.Route.Tunnel}
+	}
+	return permissionKey{source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}
+}
+
+// A clientKey is equal for hosts whose tunnels need the same programs.
+type clientKey struct{ kind, client string }
+
+func clientKeyOf(h *roster.Host) clientKey {
+	return clientKey{kind: h.Route.Tunnel, client: h.TunnelClient}
+}
+
+// checkTunnels checks the programs and the permissions that the hosts' tunnels need. It opens no tunnel.
 func (d *Doctor) checkTunnels(ctx context.Context, hosts []*roster.Host) {
 	hosts = slices.DeleteFunc(roster.WithJumps(hosts), func(h *roster.Host) bool { return d.tunnelOf(h) == nil })
-	for _, same := range alike(hosts, func(h *roster.Host) [2]string { return [2]string{h.Route.Tunnel, h.TunnelClient} }) {
-		d.Report(checkClient(same[0], *d.tunnelOf(same[0])))
+	for _, group := range groupBy(hosts, clientKeyOf) {
+		d.Report(checkClient(group[0], *d.tunnelOf(group[0])))
 	}
-	each(ctx, d, alike(hosts, func(h *roster.Host) tunnelKey {
-		if d.tunnelOf(h).Check == nil { // this kind has no read-only check, so its hosts share one line of the report
-			return tunnelKey{kind: h.Route.Tunnel}
-		}
-		return tunnelKey{Source: h.Source, kind: h.Route.Tunnel, network: h.Instance.Network}
-	}), func(same []*roster.Host) []Check { return []Check{d.checkPermission(ctx, same)} })
+	checkConcurrently(ctx, d, groupBy(hosts, d.permissionKeyOf), func(group []*roster.Host) []Check {
+		return []Check{d.checkPermission(ctx, group)}
+	})
 }
 
 // tunnelOf returns a host's tunnel, or nil if it has none that its cloud offers.
@@ -61,7 +74,7 @@ func (d *Doctor) tunnelOf(h *roster.Host) *providers.Tunnel {
 	if h.Route.Tunnel == "" {
 		return nil
 	}
-	provider, _ := d.Fleet.Provider(h) // the route's own check reports a host that has none
+	provider, _ := d.Fleet.Provider(h) // checkRoute reports a host that has no provider
 	tunneler, ok := provider.(providers.Tunneler)
 	if !ok {
 		return nil
@@ -79,70 +92,79 @@ func checkClient(h *roster.Host, tunnel providers.Tunnel) Check {
 		return err == nil
 	}
 	missing := slices.DeleteFunc(slices.Clone(tunnel.Needs), installed)
+	subject := "tunnel " + h.Route.Tunnel
 	switch {
 	case connect.ClientFor(h, tunnel, installed) == roster.TunnelBuiltin:
-		return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "the built-in client needs none", ""}
+		return passed("programs", subject, "the built-in client needs none")
 	case len(missing) > 0:
-		return Check{"programs", "tunnel " + h.Route.Tunnel, Failed, "not on PATH: " + strings.Join(missing, ", "), "install what is missing, or set tunnel_client: builtin"}
+		const fix = "install what is missing, or set tunnel_client: builtin"
+		return failed("programs", subject, "not on PATH: "+strings.Join(missing, ", "), fix)
 	}
-	return Check{"programs", "tunnel " + h.Route.Tunnel, OK, "uses " + strings.Join(tunnel.Needs, " and "), ""}
+	return passed("programs", subject, "uses "+strings.Join(tunnel.Needs, " and "))
 }
 
 func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Check {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	tunnel := d.tunnelOf(hosts[0])
-	subject := hosts[0].Route.Tunnel + " to " + names(hosts)
+	subject := hosts[0].Route.Tunnel + " to " + shortNames(hosts)
 	if tunnel.Check != nil {
 		if detail, err := tunnel.Check(ctx); detail != "" || err != nil {
-			return Verdict("tunnel", subject, detail, err, tryAgain)
+			return Verdict("tunnel", subject, detail, err, fixNetwork)
 		}
 	}
 	instead := "with a target, doctor opens one"
 	if d.Routes {
 		instead = "the route's check opens one"
 	}
-	return Check{"tunnel", subject, Skipped, "no read shows " + tunnel.Permission + "; " + instead, ""}
+	return skipped("tunnel", subject, "no read shows "+tunnel.Permission+"; "+instead)
 }
 
-// checkRoutes follows the route of one host of each kind: hosts of a kind are
-// reached, and logged in to, in the same way.
+// checkRoutes connects to one host from each group of hosts that are reached, and logged in to, in the same way.
 func (d *Doctor) checkRoutes(ctx context.Context, hosts []*roster.Host) {
-	each(ctx, d, alike(hosts, func(h *roster.Host) string {
-		place := h.Fact("network")
-		if h.Instance == nil { // nothing says that two machines are near each other
-			place = []string{h.Name}
-		}
-		public := slices.Contains(h.Fact("public_ip"), h.Address)
-		return fmt.Sprintf("%v %q %t %q %q %q %q %q %d %t %q", h.Source, place, public, h.Route, roster.Names(h.Jumps), h.TunnelClient,
-			h.Users(), h.PrivateKey, h.Port, h.InstanceConnect, h.SSHOptions)
-	}), func(same []*roster.Host) []Check { return d.checkRoute(ctx, same) })
+	checkConcurrently(ctx, d, groupBy(hosts, routeKey), func(group []*roster.Host) []Check {
+		return d.checkRoute(ctx, group)
+	})
 }
 
-func (d *Doctor) checkRoute(ctx context.Context, same []*roster.Host) (checks []Check) {
-	h := same[0]
-	subject := same[0].Name
-	if len(same) > 1 {
-		subject += fmt.Sprintf(" (and %d alike)", len(same)-1)
+// routeKey is equal for hosts that are reached, and logged in to, in the same way.
+func routeKey(h *roster.Host) string {
+	network := h.Fact("network")
+	if h.Instance == nil { // a machine's network is unknown, so each machine is checked on its own
+		network = []string{h.Name}
+	}
+	public := slices.Contains(h.Fact("public_ip"), h.Address)
+	route := fmt.Sprintf("%v %q %t %q %q %q", h.Source, network, public, h.Route, roster.Names(h.Jumps), h.TunnelClient)
+	login := fmt.Sprintf("%q %q %d %t %q", h.Users(), h.PrivateKey, h.Port, h.InstanceConnect, h.SSHOptions)
+	return route + " " + login
+}
+
+// checkRoute connects to the first host of a group, and returns a check for each hop.
+func (d *Doctor) checkRoute(ctx context.Context, group []*roster.Host) (checks []Check) {
+	h := group[0]
+	subject := h.Name
+	if len(group) > 1 {
+		subject += fmt.Sprintf(" (and %d alike)", len(group)-1)
 	}
 	hops, err := d.Fleet.Trace(ctx, h)
 	if err != nil {
-		return []Check{Verdict("route", subject, "", err, "see roster explain "+h.Name)}
+		return []Check{Verdict("route", subject, "", err, seeExplain(h))}
 	}
 	for i, hop := range hops {
 		t := hop.Target
-		step := fmt.Sprintf("%s, hop %d, %s", subject, i+1, hop.Target.Name)
+		hopSubject := fmt.Sprintf("%s, hop %d, %s", subject, i+1, t.Name)
 		if len(hops) == 1 && t.Name == h.Name {
-			step = subject
+			hopSubject = subject
 		}
-		way := "at " + t.Address
+		where := "at " + t.Address
 		if t.Proxy != nil {
-			way = "through its tunnel or proxy"
+			where = "through its tunnel or proxy"
 		}
-		c := Verdict("route", step, "logged in as "+strings.Join(t.Users, " or ")+" "+way, hop.Err, "see roster explain "+h.Name)
+		detail := "logged in as " + strings.Join(t.Users, " or ") + " " + where
+		c := Verdict("route", hopSubject, detail, hop.Err, seeExplain(h))
 		if hop.Err == nil && !hop.LoggedIn {
 			c.Status = Skipped
-			c.Detail = "sshd answers " + way + "; a login would push a key, so roster ping must show the rest"
+			c.Detail = "sshd answers " + where + "; a login would push a key, so roster ping must show the rest"
 		}
 		checks = append(checks, c)
 	}

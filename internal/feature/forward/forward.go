@@ -1,4 +1,4 @@
-// Package forward carries local TCP ports through a host, as ssh's -L and -D do.
+// Package forward forwards local TCP ports through a host, as ssh's -L and -D do.
 package forward
 
 import (
@@ -14,30 +14,37 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// A Forwarder carries the connections to some local ports through one host.
+// A Forwarder forwards the connections to some local ports through one host.
 type Forwarder struct {
 	Ports []*Port
 	// Login returns the connection to the host, and logs in if the last one has dropped.
 	Login func(context.Context) (*sshrun.Conn, error)
-	// Up is called after each login. Warn is told of each drop, and of each connection that could not be made.
+	// Up is called after each login. Warn is called when the login drops, and when a connection cannot be made.
 	Up   func(first bool)
 	Warn func(message string)
 
-	mu   sync.Mutex
+	mu sync.Mutex
+	// conn is nil while there is no login.
 	conn *sshrun.Conn
 	// changed is closed when conn is replaced.
 	changed chan struct{}
 }
 
 const (
-	// patience bounds a client's wait for a login and for the host's own connection.
-	patience = 30 * time.Second
-	// A host that is booting may refuse a login or two. More would risk a ban by tools such as fail2ban.
-	maxRefusals  = 3
-	longestPause = 10 * time.Second
+	// clientTimeout bounds how long a client waits for a login to the host, and for the host to connect onward.
+	// It also bounds a SOCKS client's handshake.
+	clientTimeout = 30 * time.Second
+	// maxAuthFailures is how many refused logins end the forwarding. A host that is booting may refuse one or two,
+	// but more would risk a ban by tools such as fail2ban.
+	maxAuthFailures = 3
+	// reconnectDelay is the pause after a drop, so that a host which drops each login at once is not flooded with more.
+	reconnectDelay = 250 * time.Millisecond
+	// minLoginBackoff and maxLoginBackoff bound the pause after a failed login.
+	minLoginBackoff = 500 * time.Millisecond
+	maxLoginBackoff = 10 * time.Second
 )
 
-// Serve forwards until ctx ends, or until the host no longer lets it in. It closes the ports.
+// Serve forwards until ctx ends, or until the host no longer accepts the login. It then closes the ports.
 func (f *Forwarder) Serve(ctx context.Context) error {
 	var serving sync.WaitGroup
 	defer serving.Wait()
@@ -55,37 +62,39 @@ func (f *Forwarder) Serve(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		f.use(conn)
+		f.setConn(conn)
 		f.Up(first)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-conn.Done():
 		}
-		f.use(nil)
+		f.setConn(nil)
 		conn.Close()
 		f.Warn("the connection dropped; logging in again")
-		if !retry.Sleep(ctx, 250*time.Millisecond) { // or a host that drops each login at once would be hammered
+		if !retry.Sleep(ctx, reconnectDelay) {
 			return ctx.Err()
 		}
 	}
 }
 
-// logIn keeps trying a host that does not answer.
+// logIn retries until the host accepts the login. It gives up at a bad host key, or after maxAuthFailures.
 func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
-	pauses := retry.NewBackoff(500*time.Millisecond, longestPause)
-	for refusals := 0; ; {
+	backoff := retry.NewBackoff(minLoginBackoff, maxLoginBackoff)
+	authFailures := 0
+	for {
 		conn, err := f.Login(ctx)
 		if err == nil || ctx.Err() != nil {
 			return conn, ctx.Err()
 		}
-		wait := pauses.Next()
+		wait := backoff.Next()
 		reason := sshrun.ResultOf(err).Reason
 		if reason == sshrun.ReasonAuth {
-			refusals = refusals + 1
-			wait = longestPause
+			authFailures++
+			wait = maxLoginBackoff
 		}
-		if reason == sshrun.ReasonHostKey || errors.Is(err, hostkey.ErrChanged) || refusals == maxRefusals {
+		badHostKey := reason == sshrun.ReasonHostKey || errors.Is(err, hostkey.ErrChanged)
+		if badHostKey || authFailures == maxAuthFailures {
 			return nil, err
 		}
 		f.Warn(fmt.Sprintf("%v; trying again", err))
@@ -95,7 +104,8 @@ func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
 	}
 }
 
-func (f *Forwarder) use(conn *sshrun.Conn) {
+// setConn replaces the connection to the host, and wakes the clients that are waiting in dial.
+func (f *Forwarder) setConn(conn *sshrun.Conn) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	close(f.changed)
@@ -105,7 +115,7 @@ func (f *Forwarder) use(conn *sshrun.Conn) {
 
 // dial connects to an address from the host. While there is no login, it waits for one.
 func (f *Forwarder) dial(ctx context.Context, address string) (sshrun.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	for {
 		f.mu.Lock()
@@ -114,7 +124,8 @@ func (f *Forwarder) dial(ctx context.Context, address string) (sshrun.Stream, er
 		f.mu.Unlock()
 		if conn != nil {
 			server, err := conn.Dial(ctx, address)
-			if !errors.Is(err, sshrun.ErrDropped) { // nothing of the client's was sent, so it can wait for the next login
+			// If the login has dropped, none of the client's data was sent, so it can wait for the next login.
+			if !errors.Is(err, sshrun.ErrDropped) {
 				return server, err
 			}
 		}
@@ -143,9 +154,11 @@ func (f *Forwarder) accept(ctx context.Context, listener *net.TCPListener, to st
 
 func (f *Forwarder) serveClient(ctx context.Context, client *net.TCPConn, to string) {
 	defer client.Close()
-	// Until its reply is known to be whole, closing resets the client. That holds even if this process is killed.
-	_ = client.SetLinger(0)
-	defer context.AfterFunc(ctx, func() { client.Close() })()
+	// Until the whole reply has been sent, closing the connection resets it, so that the client cannot mistake a
+	// truncated reply for a complete one. The reset is sent even if this process is killed.
+	_ = client.SetLinger(lingerReset)
+	stop := context.AfterFunc(ctx, func() { client.Close() })
+	defer stop()
 	var err error
 	if to == "" {
 		err = f.serveSOCKS(ctx, client)
@@ -159,8 +172,9 @@ func (f *Forwarder) serveClient(ctx context.Context, client *net.TCPConn, to str
 
 func (f *Forwarder) serveFixed(ctx context.Context, client *net.TCPConn, to string) error {
 	server, err := f.dial(ctx, to)
-	if err == nil {
-		join(client, client, server)
+	if err != nil {
+		return err
 	}
-	return err
+	relay(client, client, server)
+	return nil
 }

@@ -20,9 +20,9 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
-// A setting is a forwarder at work, with one fixed port to a server and one for SOCKS.
-type setting struct {
-	*fleettest.World
+// A fixture is a running forwarder, with one fixed port to a server and one for SOCKS.
+type fixture struct {
+	world        *fleettest.World
 	host         *sandbox.Host
 	server       *net.TCPListener
 	fixed, socks string
@@ -31,26 +31,36 @@ type setting struct {
 	result       chan fleet.Result
 }
 
-func start(t *testing.T) *setting {
-	s := &setting{World: fleettest.New(t), logins: make(chan bool, 100), warnings: make(chan string, 100), result: make(chan fleet.Result, 1)}
-	s.host = s.Start("gate")
+func start(t *testing.T) *fixture {
+	s := &fixture{
+		world:    fleettest.New(t),
+		logins:   make(chan bool, 100),
+		warnings: make(chan string, 100),
+		result:   make(chan fleet.Result, 1),
+	}
+	s.host = s.world.Start("bastion")
 	var err error
 	s.server, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	s.Check(err)
+	s.world.Check(err)
 	t.Cleanup(func() { s.server.Close() })
 	s.host.Network = map[string]int{"db.internal": s.server.Addr().(*net.TCPAddr).Port}
 	fixed, err := forward.Rule{Bind: "127.0.0.1", To: "db.internal:5432"}.Listen()
-	s.Check(err)
+	s.world.Check(err)
 	socks, err := forward.Rule{Bind: "127.0.0.1"}.Listen()
-	s.Check(err)
+	s.world.Check(err)
 	s.fixed = fixed.Address()
 	s.socks = socks.Address()
 	work := func(ctx context.Context, session *fleet.Session) error {
-		f := forward.Forwarder{Ports: []*forward.Port{fixed, socks}, Login: session.Conn, Up: func(first bool) { s.logins <- first }, Warn: func(m string) { s.warnings <- m }}
+		f := forward.Forwarder{
+			Ports: []*forward.Port{fixed, socks},
+			Login: session.Conn,
+			Up:    func(first bool) { s.logins <- first },
+			Warn:  func(message string) { s.warnings <- message },
+		}
 		return f.Serve(ctx)
 	}
-	f := s.Open()
-	hosts := s.Select(f, "gate")
+	f := s.world.Open()
+	hosts := s.world.Select(f, "bastion")
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -65,35 +75,40 @@ func start(t *testing.T) *setting {
 }
 
 // connect returns both ends of one connection through the forwarder.
-func (s *setting) connect(bySOCKS bool) (client, server *net.TCPConn) {
-	conn, err := net.Dial("tcp", map[bool]string{false: s.fixed, true: s.socks}[bySOCKS])
-	s.Check(err)
+func (s *fixture) connect(bySOCKS bool) (client, server *net.TCPConn) {
+	address := s.fixed
 	if bySOCKS {
-		s.Check(askSOCKS(conn, "db.internal:5432"))
+		address = s.socks
+	}
+	conn, err := net.Dial("tcp", address)
+	s.world.Check(err)
+	if bySOCKS {
+		s.world.Check(askSOCKS(conn, "db.internal:5432"))
 	}
 	server, err = s.server.AcceptTCP()
-	s.Check(err)
+	s.world.Check(err)
 	return conn.(*net.TCPConn), server
 }
 
-type dialled struct{ net.Conn }
+// An existingConn is a proxy.Dialer that returns a connection which is already open.
+type existingConn struct{ net.Conn }
 
-func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.Conn, nil }
+func (c existingConn) Dial(_, _ string) (net.Conn, error) { return c.Conn, nil }
 
 func askSOCKS(conn net.Conn, address string) error {
-	dialer, err := proxy.SOCKS5("tcp", "", nil, dialled{conn})
+	dialer, err := proxy.SOCKS5("tcp", "", nil, existingConn{conn})
 	if err == nil {
 		_, err = dialer.Dial("tcp", address)
 	}
 	return err
 }
 
-func bothWays(t *testing.T, test func(t *testing.T, s *setting, bySOCKS bool)) {
+func forFixedAndSOCKS(t *testing.T, test func(t *testing.T, s *fixture, bySOCKS bool)) {
 	t.Run("fixed", func(t *testing.T) { test(t, start(t), false) })
 	t.Run("socks", func(t *testing.T) { test(t, start(t), true) })
 }
 
-func large() []byte {
+func largePayload() []byte {
 	data := make([]byte, 8<<20)
 	_, _ = rand.Read(data)
 	return data
@@ -109,9 +124,9 @@ func wantAll(t *testing.T, from net.Conn, want []byte) {
 
 func TestAReplyThatEndsByClosingArrivesWhole(t *testing.T) {
 	t.Parallel()
-	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
+	forFixedAndSOCKS(t, func(t *testing.T, s *fixture, bySOCKS bool) {
 		client, server := s.connect(bySOCKS)
-		reply := large()
+		reply := largePayload()
 		go func() {
 			_, _ = server.Write(reply)
 			server.Close()
@@ -122,23 +137,23 @@ func TestAReplyThatEndsByClosingArrivesWhole(t *testing.T) {
 
 func TestAClientMayCloseItsSendingSideAndWait(t *testing.T) {
 	t.Parallel()
-	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
+	forFixedAndSOCKS(t, func(t *testing.T, s *fixture, bySOCKS bool) {
 		client, server := s.connect(bySOCKS)
-		request := large()
+		request := largePayload()
 		go func() {
 			whole, _ := io.ReadAll(server)
 			_, _ = server.Write(whole)
 			server.Close()
 		}()
 		_, err := client.Write(request)
-		s.Check(errors.Join(err, client.CloseWrite()))
+		s.world.Check(errors.Join(err, client.CloseWrite()))
 		wantAll(t, client, request)
 	})
 }
 
 func TestAClientThatQuitsEndsOnlyItsOwnConnection(t *testing.T) {
 	t.Parallel()
-	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
+	forFixedAndSOCKS(t, func(t *testing.T, s *fixture, bySOCKS bool) {
 		otherClient, otherServer := s.connect(bySOCKS)
 		client, server := s.connect(bySOCKS)
 		defer server.Close()
@@ -148,27 +163,27 @@ func TestAClientThatQuitsEndsOnlyItsOwnConnection(t *testing.T) {
 		}()
 		_, _ = io.Copy(server, rand.Reader) // which ends only once the server's connection is closed
 		_, err := otherServer.Write([]byte("still here"))
-		s.Check(errors.Join(err, otherServer.Close()))
+		s.world.Check(errors.Join(err, otherServer.Close()))
 		wantAll(t, otherClient, []byte("still here"))
 	})
 }
 
 func TestADropResetsClientsAndLogsInAgain(t *testing.T) {
 	t.Parallel()
-	bothWays(t, func(t *testing.T, s *setting, bySOCKS bool) {
+	forFixedAndSOCKS(t, func(t *testing.T, s *fixture, bySOCKS bool) {
 		client, server := s.connect(bySOCKS)
 		defer server.Close()
 		_, err := server.Write([]byte("half"))
-		s.Check(err)
+		s.world.Check(err)
 		_, err = io.ReadFull(client, make([]byte, 4))
-		s.Check(err)
+		s.world.Check(err)
 		s.host.Drop()
 		if _, err := io.ReadAll(client); !errors.Is(err, syscall.ECONNRESET) {
 			t.Errorf("a cut reply ended with %v", err)
 		}
 		client, server = s.connect(bySOCKS) // it waits for the login
 		_, err = server.Write([]byte("again"))
-		s.Check(errors.Join(err, server.Close()))
+		s.world.Check(errors.Join(err, server.Close()))
 		wantAll(t, client, []byte("again"))
 		if warning := <-s.warnings; <-s.logins || !strings.Contains(warning, "dropped") {
 			t.Errorf("the warning was %q", warning)
@@ -180,7 +195,7 @@ func TestAnotherHostKeyEndsTheForwarding(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	other := &sandbox.Host{Authorize: s.host.Authorize}
-	s.Check(other.Replace(s.host))
+	s.world.Check(other.Replace(s.host))
 	defer other.Close()
 	if result := <-s.result; !errors.Is(result.Err, hostkey.ErrChanged) || other.Logins.Load() > 0 {
 		t.Errorf("got %v after %d logins", result.Err, other.Logins.Load())
@@ -191,11 +206,11 @@ func TestAnotherHostKeyEndsTheForwarding(t *testing.T) {
 	}
 }
 
-func TestAClosedPortIsReportedAndTheRestGoesOn(t *testing.T) {
+func TestAFailedConnectionIsReportedAndForwardingContinues(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	conn, err := net.Dial("tcp", s.socks)
-	s.Check(err)
+	s.world.Check(err)
 	defer conn.Close()
 	if err := askSOCKS(conn, "127.0.0.1:1"); err == nil || !strings.Contains(err.Error(), "connection refused") {
 		t.Errorf("the client got %v", err)
@@ -204,10 +219,10 @@ func TestAClosedPortIsReportedAndTheRestGoesOn(t *testing.T) {
 		t.Errorf("the warning was %q", warning)
 	}
 	odd, err := net.Dial("tcp", s.socks)
-	s.Check(err)
+	s.world.Check(err)
 	defer odd.Close()
 	_, err = odd.Write([]byte("\x05\x01\x00" + "\x05\x01\x00\x03\x05[::1]\x00\x50"))
-	s.Check(err)
+	s.world.Check(err)
 	if warning := <-s.warnings; !strings.Contains(warning, "SOCKS5: address [[::1]]:80") {
 		t.Errorf("for a name that is no address, the warning was %q", warning)
 	}

@@ -18,12 +18,13 @@ import (
 type Rule struct {
 	// Bind is "" for loopback, "*" for every address, or else an IP address.
 	Bind string
-	// Port is 0 for any that is free.
+	// Port is 0 for any free port.
 	Port int
-	// To is HOST:PORT as the host sees it. With none, each client says where it wants to go, by SOCKS.
+	// To is HOST:PORT as the host sees it. If it is "", the port is a SOCKS proxy.
 	To string
 }
 
+// listenForm matches [BIND:]PORT. An IPv6 address is in brackets.
 const listenForm = `^(?:(\[[^\]]+\]|[^:\[\]]+):)?(\d{1,5})`
 
 var (
@@ -32,18 +33,20 @@ var (
 )
 
 // Parse reads [BIND:]PORT:HOST:PORT.
-// Unlike ssh, it refuses an empty BIND, so that an unset variable cannot open a port to all.
+// Unlike ssh, it refuses an empty BIND, so that an unset variable cannot expose the port to other machines.
 func Parse(s string) (Rule, error) {
 	m := ruleForm.FindStringSubmatch(s)
 	if m == nil {
-		return Rule{}, fmt.Errorf("%.80q is not [BIND:]PORT:HOST:PORT, such as 5432:localhost:5432; an IPv6 address goes in [ ]", s)
+		return Rule{}, fmt.Errorf("%.80q is not [BIND:]PORT:HOST:PORT, such as 5432:localhost:5432; "+
+			"an IPv6 address goes in [ ]", s)
 	}
-	r, err := listening(m[1], m[2])
-	host := strings.Trim(m[3], "[]")
-	if port, _ := strconv.Atoi(m[4]); port < 1 || port > 65535 || !netname.IsAddress(host) {
-		err = fmt.Errorf("%.80q is not a host and a port from 1 to 65535", m[3]+":"+m[4])
+	r, err := parseListen(m[1], m[2])
+	toHost, toPort := m[3], m[4]
+	address := strings.Trim(toHost, "[]")
+	if port, _ := strconv.Atoi(toPort); port < 1 || port > 65535 || !netname.IsAddress(address) {
+		err = fmt.Errorf("%.80q is not a host and a port from 1 to 65535", toHost+":"+toPort)
 	}
-	r.To = net.JoinHostPort(host, m[4])
+	r.To = net.JoinHostPort(address, toPort)
 	return r, err
 }
 
@@ -53,12 +56,13 @@ func ParseSOCKS(s string) (Rule, error) {
 	if m == nil {
 		return Rule{}, fmt.Errorf("%.80q is not [BIND:]PORT, such as 1080", s)
 	}
-	return listening(m[1], m[2])
+	return parseListen(m[1], m[2])
 }
 
-func listening(bind, port string) (Rule, error) {
+// parseListen returns a rule with the two parts that listenForm matched.
+func parseListen(bind, port string) (Rule, error) {
 	r := Rule{Bind: strings.Trim(bind, "[]")}
-	r.Port, _ = strconv.Atoi(port) // it is a few digits
+	r.Port, _ = strconv.Atoi(port) // listenForm allows only up to five digits
 	if r.Port > 65535 {
 		return r, fmt.Errorf("%s is not a port", port)
 	}
@@ -77,17 +81,21 @@ func (r Rule) Exposed() bool {
 	return r.Bind != "" && !ip.IsLoopback()
 }
 
-// A Port is a rule that is being listened for.
+// A Port is a rule whose local port is open.
 type Port struct {
 	Rule
 	listeners []*net.TCPListener
 }
 
-// Listen opens the rule's port. On loopback it takes both 127.0.0.1 and ::1:
-// a client of "localhost" tries either, and must not meet some other server on one of them.
+// Listen opens the rule's port. On loopback it listens on both 127.0.0.1 and ::1,
+// because a client of "localhost" may try either, and must not reach a different server on one of them.
 func (r Rule) Listen() (*Port, error) {
 	p := &Port{Rule: r}
-	if err := p.listen(strings.TrimSuffix(cmp.Or(r.Bind, "127.0.0.1"), "*")); err != nil {
+	ip := cmp.Or(r.Bind, "127.0.0.1")
+	if ip == "*" {
+		ip = "" // which net.Listen takes for every address
+	}
+	if err := p.listen(ip); err != nil {
 		return nil, err
 	}
 	if r.Bind != "" {
@@ -102,11 +110,12 @@ func (r Rule) Listen() (*Port, error) {
 
 func (p *Port) listen(ip string) error {
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(p.Port)))
-	if err == nil {
-		p.listeners = append(p.listeners, listener.(*net.TCPListener))
-		p.Port = listener.Addr().(*net.TCPAddr).Port
+	if err != nil {
+		return err
 	}
-	return err
+	p.listeners = append(p.listeners, listener.(*net.TCPListener))
+	p.Port = listener.Addr().(*net.TCPAddr).Port
+	return nil
 }
 
 // Address is where clients connect.

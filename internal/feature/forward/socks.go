@@ -12,31 +12,34 @@ import (
 	"github.com/things-go/go-socks5/statute"
 )
 
-// serveSOCKS answers one SOCKS5 client. Only its CONNECT is served, and the host looks up any name.
+// serveSOCKS answers one SOCKS5 client. It supports only the CONNECT command. The host resolves any name.
 func (f *Forwarder) serveSOCKS(ctx context.Context, client *net.TCPConn) error {
-	_ = client.SetReadDeadline(time.Now().Add(patience))
+	_ = client.SetReadDeadline(time.Now().Add(clientTimeout))
 	connect := func(_ context.Context, _ io.Writer, request *socks5.Request) error {
 		_ = client.SetReadDeadline(time.Time{})
 		server, err := f.dial(ctx, request.DestAddr.String())
 		if err != nil {
-			_ = client.SetLinger(-1) // so that the reply arrives
+			_ = client.SetLinger(lingerDefault) // a reset could discard the reply
 			_ = socks5.SendReply(client, replyFor(err), nil)
 			return err
 		}
-		_ = socks5.SendReply(client, statute.RepSuccess, &net.TCPAddr{IP: net.IPv4zero}) // join meets any error too
-		join(client, request.Reader, server)
+		// If this write fails, the relay fails in the same way.
+		_ = socks5.SendReply(client, statute.RepSuccess, &net.TCPAddr{IP: net.IPv4zero})
+		relay(client, request.Reader, server)
 		return nil
 	}
-	err := socks5.NewServer(
-		socks5.WithResolver(unresolved{}), socks5.WithRule(&socks5.PermitCommand{EnableConnect: true}), socks5.WithConnectHandle(connect),
-	).ServeConn(client)
-	if err != nil {
+	server := socks5.NewServer(
+		socks5.WithResolver(noResolver{}),
+		socks5.WithRule(&socks5.PermitCommand{EnableConnect: true}),
+		socks5.WithConnectHandle(connect),
+	)
+	if err := server.ServeConn(client); err != nil {
 		return fmt.Errorf("SOCKS5: %w", err)
 	}
 	return nil
 }
 
-// replyFor goes by sshd's words, which are all that it gives.
+// replyFor returns the SOCKS reply code for a failed dial. It matches the text, because sshd gives no specific code.
 func replyFor(err error) uint8 {
 	if strings.HasSuffix(err.Error(), "refused") {
 		return statute.RepConnectionRefused
@@ -44,9 +47,9 @@ func replyFor(err error) uint8 {
 	return statute.RepHostUnreachable
 }
 
-// unresolved leaves a name as it is.
-type unresolved struct{}
+// noResolver leaves a name unresolved, so that the host resolves it and this machine does not.
+type noResolver struct{}
 
-func (unresolved) Resolve(ctx context.Context, _ string) (context.Context, net.IP, error) {
+func (noResolver) Resolve(ctx context.Context, _ string) (context.Context, net.IP, error) {
 	return ctx, nil, nil
 }

@@ -1,4 +1,5 @@
-// Package hostkeys pins the host keys that instances publish through their cloud, and forgets pins. It dials no host.
+// Package hostkeys pins the host keys that instances publish through their cloud, and removes pinned host keys.
+// It never connects to a host.
 package hostkeys
 
 import (
@@ -19,28 +20,30 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// A Status is what became of one host's pin.
+// A Status is the result of pinning one host's keys.
 type Status string
 
 // The statuses.
 const (
-	Pinned   Status = "pinned"
-	Verified Status = "verified" // the pin was there, and the cloud agrees with it
-	None     Status = "none"
-	Differs  Status = "differs" // the pin stays
+	Pinned   Status = "pinned"   // the host had no pinned key, and now has
+	Verified Status = "verified" // a key was already pinned, and the cloud publishes the same one
+	None     Status = "none"     // no key is published
+	Differs  Status = "differs"  // the cloud does not publish the pinned key, which is kept
 	Error    Status = "error"
 )
 
-// An Outcome is a status, with a fingerprint or a cause.
+// An Outcome is a status, with a key's fingerprint or an explanation.
 type Outcome struct {
 	Status Status
 	Detail string
-	// CloudFailed tells an Error in asking the cloud from one in writing the pin.
+	// CloudFailed is set if an Error came from the cloud, and not from saving the key.
 	CloudFailed bool
 }
 
-// Pin pins the published keys of each host. Timeout bounds each request.
-func Pin(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, hosts []*roster.Host, timeout time.Duration) ([]Outcome, error) {
+// Pin pins the published keys of each host, and returns an outcome for each. The timeout applies to each request.
+func Pin(
+	ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, hosts []*roster.Host, timeout time.Duration,
+) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(hosts))
 	var group errgroup.Group
 	group.SetLimit(10) // there is a request for each instance, and the clouds limit their rate
@@ -68,15 +71,18 @@ func pinHost(ctx context.Context, provider providers.Provider, pins *hostkey.Pin
 	if len(published) == 0 {
 		return Outcome{Status: None, Detail: "the instance publishes none"}
 	}
-	before, _ := pins.Keys(in.PinName()) // Add reports a damaged pin
+	before, _ := pins.Keys(in.PinName()) // if the pinned key is damaged, Add reports it
 	pinned, err := pins.Add(ctx, in.PinName(), published...)
 	if err != nil {
 		return Outcome{Status: Error, Detail: err.Error()}
 	}
 	for _, key := range pinned {
 		fingerprint := ssh.FingerprintSHA256(key)
-		if !slices.ContainsFunc(published, func(p ssh.PublicKey) bool { return ssh.FingerprintSHA256(p) == fingerprint }) {
-			return Outcome{Status: Differs, Detail: fmt.Sprintf("%s is pinned and stays; the cloud publishes %s", fingerprint, ssh.FingerprintSHA256(published[0]))}
+		sameKey := func(other ssh.PublicKey) bool { return ssh.FingerprintSHA256(other) == fingerprint }
+		if !slices.ContainsFunc(published, sameKey) {
+			detail := fmt.Sprintf("%s is pinned and stays; the cloud publishes %s",
+				fingerprint, ssh.FingerprintSHA256(published[0]))
+			return Outcome{Status: Differs, Detail: detail}
 		}
 	}
 	if len(before) > 0 {
@@ -85,9 +91,10 @@ func pinHost(ctx context.Context, provider providers.Provider, pins *hostkey.Pin
 	return Outcome{Status: Pinned, Detail: ssh.FingerprintSHA256(pinned[0])}
 }
 
-// Forget drops the pins of what a target found, running or not, and returns how many hosts had one.
+// Forget removes the pinned host keys of the hosts that a target found, whether or not they are running.
+// It returns how many hosts had a pinned key.
 func Forget(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, found *fleet.Found) (int, error) {
-	// Gateways and instances that are gone are in no inventory, so a pin's own name selects it too.
+	// Gateways and deleted instances are in no inventory, so a target may also be the name that a key is pinned under.
 	var names []string
 	for _, literal := range found.Unmatched {
 		t := &login.Target{Address: literal}
@@ -107,13 +114,13 @@ func Forget(ctx context.Context, f *fleet.Fleet, pins *hostkey.Pins, found *flee
 			machines = append(machines, h)
 		}
 	}
-	// A machine is pinned by the address that is dialled, which ~/.ssh/config may choose.
+	// A machine's key is pinned under the address that is dialed, which ~/.ssh/config may change.
 	logins, err := f.Plan(ctx, machines, fleet.Rollout{})
 	if err != nil {
 		return 0, err
 	}
-	for _, login := range logins {
-		names = append(names, login.Target.PinName())
+	for _, planned := range logins {
+		names = append(names, planned.Target.PinName())
 	}
 	if len(names) == 0 {
 		return 0, found.NoMatch()

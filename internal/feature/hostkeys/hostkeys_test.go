@@ -29,7 +29,8 @@ func TestPinAndForget(t *testing.T) {
 	want := func(statuses ...Status) {
 		t.Helper()
 		outcomes, err := Pin(t.Context(), f, pins, hosts, time.Minute)
-		if err != nil || !slices.EqualFunc(outcomes, statuses, func(o Outcome, s Status) bool { return o.Status == s }) {
+		hasStatus := func(o Outcome, s Status) bool { return o.Status == s }
+		if err != nil || !slices.EqualFunc(outcomes, statuses, hasStatus) {
 			t.Fatalf("got %v, %v; want %v", outcomes, err, statuses)
 		}
 	}
@@ -40,10 +41,10 @@ func TestPinAndForget(t *testing.T) {
 	want(Verified, Differs, None, Error)
 	w.Fail("south", nil)
 
-	// A gateway is in no inventory, and is found by the name of its pin.
-	_, err = pins.Add(t.Context(), "[gate]:2222", sandbox.NewKey().PublicKey())
+	// A gateway is in no inventory, and is found by the name that its key is pinned under.
+	_, err = pins.Add(t.Context(), "[gateway]:2222", sandbox.NewKey().PublicKey())
 	w.Check(err)
-	found, err := f.List(t.Context(), fleet.Query{Target: "b,gate:2222"})
+	found, err := f.List(t.Context(), fleet.Query{Target: "b,gateway:2222"})
 	w.Check(err)
 	if n, err := Forget(t.Context(), f, pins, found); n != 2 {
 		t.Fatalf("forgot %d, %v", n, err)

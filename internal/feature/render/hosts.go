@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
+
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/internal/feature/params"
@@ -18,10 +19,15 @@ import (
 // Query returns the query that finds the hosts of a roster.
 func (w Writer) Query(target string) fleet.Query {
 	rules := append(w.Config.GroupRules(), params.TagRule(w.Config))
-	return fleet.Query{Target: target, Users: true, RequireUsers: true, Rules: rules}
+	return fleet.Query{
+		Target:       target,
+		Users:        true,
+		RequireUsers: true,
+		Rules:        rules,
+	}
 }
 
-// Hosts returns the hosts that belong in a roster. Having none is an error only if required.
+// Hosts returns the hosts that belong in a roster. If required is set, having none is an error.
 //
 // A host whose bastion is down keeps its entry, with a command that finds the bastion when the entry is used.
 func (w Writer) Hosts(found *fleet.Found, required bool) ([]*roster.Host, error) {
@@ -38,7 +44,8 @@ func (w Writer) Hosts(found *fleet.Found, required bool) ([]*roster.Host, error)
 			hosts[i] = w.throughProxy(h, self)
 		}
 	}
-	for problem, names := range byProblem(found.Hosts, func(h *roster.Host) bool { return h.Cause == roster.NoJumpHost }) {
+	bastionIsDown := func(h *roster.Host) bool { return h.Cause == roster.NoJumpHost }
+	for problem, names := range byProblem(found.Hosts, bastionIsDown) {
 		w.Log.Warn(names + " cannot be reached now: " + problem)
 	}
 	return w.Usable(found, hosts, required)
@@ -60,11 +67,12 @@ func (w Writer) throughProxy(h *roster.Host, self string) *roster.Host {
 	return &proxied
 }
 
-// byProblem yields each Problem of the hosts that pass a test, with a short list of the hosts that have it.
-func byProblem(hosts []*roster.Host, test func(*roster.Host) bool) iter.Seq2[string, string] {
+// byProblem groups hosts by their Problem, and yields each problem with a short list of its hosts.
+// It skips the hosts for which include returns false.
+func byProblem(hosts []*roster.Host, include func(*roster.Host) bool) iter.Seq2[string, string] {
 	names := map[string][]string{}
 	for _, h := range hosts {
-		if test(h) {
+		if include(h) {
 			names[h.Problem] = append(names[h.Problem], h.Name)
 		}
 	}
@@ -77,8 +85,8 @@ func byProblem(hosts []*roster.Host, test func(*roster.Host) bool) iter.Seq2[str
 	}
 }
 
-// Usable returns those of hosts that have no Problem, and warns of the others.
-// Having none is an error only if required.
+// Usable returns the hosts that have no Problem, and warns of the others.
+// If required is set, having none is an error.
 func (w Writer) Usable(found *fleet.Found, hosts []*roster.Host, required bool) ([]*roster.Host, error) {
 	hasProblem := func(h *roster.Host) bool { return h.Problem != "" }
 	usable := slices.DeleteFunc(slices.Clone(hosts), hasProblem)

@@ -24,7 +24,7 @@ import (
 	"github.com/cloudroster/roster/roster/format"
 )
 
-// A Style is what the user chose about a roster's form.
+// A Style holds the user's choices for the format of a roster.
 type Style struct {
 	Format  format.Format
 	GroupBy []string
@@ -39,7 +39,8 @@ func (s Style) Check() error {
 	}
 	for _, fact := range s.GroupBy {
 		if !roster.IsFact(fact) {
-			return fmt.Errorf("--group-by: unknown fact %q; did you mean %q?", fact, spelling.Fact(fact, roster.FactNames()))
+			suggestion := spelling.Fact(fact, roster.FactNames())
+			return fmt.Errorf("--group-by: unknown fact %q; did you mean %q?", fact, suggestion)
 		}
 	}
 	if len(s.GroupBy) > 0 && s.Format != format.Ansible {
@@ -57,7 +58,7 @@ type Writer struct {
 	Config  *config.Config
 	Drivers []providers.Driver
 	Store   *store.Store
-	// UsualSize, if known, is about how many bytes a roster takes.
+	// UsualSize, if known, is the approximate size of a roster in bytes. It only sizes a buffer.
 	UsualSize int
 	Log       *slog.Logger
 }
@@ -84,7 +85,7 @@ func (w Writer) Print(ctx context.Context, out Output, hosts []*roster.Host) err
 		return err
 	}
 	if file := out.File(); file != nil && r.Secret {
-		if err := closeToOthers(file); err != nil {
+		if err := removeOthersAccess(file); err != nil {
 			return fmt.Errorf("the roster holds a secret, and others could read the output file: %w", err)
 		}
 	}
@@ -95,7 +96,7 @@ func (w Writer) Print(ctx context.Context, out Output, hosts []*roster.Host) err
 // OthersAccess are the permission bits of the accounts that are neither a file's owner nor in its group.
 const OthersAccess fs.FileMode = 0o007
 
-func closeToOthers(file *os.File) error {
+func removeOthersAccess(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&OthersAccess == 0 {
 		return err
@@ -110,7 +111,9 @@ func (w Writer) Render(ctx context.Context, hosts []*roster.Host) (Roster, error
 		return Roster{}, err
 	}
 	o := format.Options{
-		Config: &w.Config.Config, GroupBy: w.GroupBy, Warn: func(message string) { w.Log.Warn(message) },
+		Config:        &w.Config.Config,
+		GroupBy:       w.GroupBy,
+		Warn:          func(message string) { w.Log.Warn(message) },
 		TunnelCommand: func(h *roster.Host) []string { return append([]string{self}, w.proxyArgs(h)...) },
 	}
 	if w.Pin {
@@ -125,19 +128,19 @@ func (w Writer) Render(ctx context.Context, hosts []*roster.Host) (Roster, error
 			return Roster{}, err
 		}
 	}
-	const usualEntry = 768 // bytes; reserving them saves copying a large roster as it grows
-	content := bytes.NewBuffer(make([]byte, 0, cmp.Or(w.UsualSize, usualEntry*len(hosts))))
+	const bytesPerHost = 768 // an estimate, which saves copying a large roster as the buffer grows
+	content := bytes.NewBuffer(make([]byte, 0, cmp.Or(w.UsualSize, bytesPerHost*len(hosts))))
 	err = format.Write(content, w.Format, hosts, o)
 	return Roster{Content: content.Bytes(), Secret: format.HoldsSecret(w.Format, hosts)}, err
 }
 
-// proxyArgs returns the arguments with which roster opens a host's tunnel from anywhere, all but its port.
+// proxyArgs returns the arguments of the "roster proxy" command that opens a host's tunnel, except for the port.
+// The command works from any working directory.
 func (w Writer) proxyArgs(h *roster.Host) []string {
 	in := h.Instance
-	// Anyone who can tag the instance may have written its name, so that is passed only if the tunnel needs it.
+	// Anyone who can tag the instance can set its name, so pass the name only if the tunnel needs it.
 	name := in.ID
-	byName := providers.TunnelKind{Name: h.Route.Tunnel, ByName: true}
-	if slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) }) && netname.IsAddress(in.Name) {
+	if w.tunnelNeedsName(h.Route.Tunnel) && netname.IsAddress(in.Name) {
 		name = in.Name
 	}
 	args := []string{"proxy", name}
@@ -150,10 +153,22 @@ func (w Writer) proxyArgs(h *roster.Host) []string {
 	if h.TunnelClient != "" {
 		args = append(args, "--tunnel-client", h.TunnelClient)
 	}
-	return append(args, "--provider", h.Source.Provider, "--tunnel", h.Route.Tunnel, "--account", h.Source.Account,
-		"--region", in.Region, "--instance-id", in.ID)
+	return append(args,
+		"--provider", h.Source.Provider,
+		"--tunnel", h.Route.Tunnel,
+		"--account", h.Source.Account,
+		"--region", in.Region,
+		"--instance-id", in.ID,
+	)
 }
 
+// tunnelNeedsName reports whether a kind of tunnel finds an instance by its name, and not by its id.
+func (w Writer) tunnelNeedsName(tunnel string) bool {
+	byName := providers.TunnelKind{Name: tunnel, ByName: true}
+	return slices.ContainsFunc(w.Drivers, func(d providers.Driver) bool { return slices.Contains(d.Tunnels, byName) })
+}
+
+// warnUnpinned warns of the instances, including bastions, that have no pinned host key.
 func (w Writer) warnUnpinned(hosts []*roster.Host) error {
 	pins, err := w.Store.Pins()
 	if err != nil {
@@ -169,7 +184,8 @@ func (w Writer) warnUnpinned(hosts []*roster.Host) error {
 		}
 	}
 	if len(unpinned) > 0 {
-		w.Log.Warn("ssh will refuse hosts that have no pinned host key yet; run roster hostkeys or roster ping for " + target.Brief(unpinned))
+		w.Log.Warn("ssh will refuse hosts that have no pinned host key yet; " +
+			"run roster hostkeys or roster ping for " + target.Brief(unpinned))
 	}
 	return nil
 }

@@ -40,8 +40,8 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 				due = true
 			}
 		}
-		// Drop the clocks of removed jobs. A job that this process has not read may still exist: its file may be broken,
-		// or another process may have just added it.
+		// Drop the clocks of removed jobs. A job that this process has not read may still exist: its file may be
+		// broken, or another process may have just added it.
 		maps.DeleteFunc(clocks.Jobs, func(id string, clock jobClock) bool {
 			fileIsBroken := s.jobs.broken[folderOfID(id)] != nil
 			justAdded := now.Sub(clock.Seen) <= time.Minute

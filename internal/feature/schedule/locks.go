@@ -69,7 +69,7 @@ func (s *Scheduler) recordStart(ctx context.Context, result *store.JobResult) er
 	return s.store.SaveJobResult(result)
 }
 
-// releaseLocks releases all of this process's locks. Any job that it started and that has no result then counts as lost.
+// releaseLocks releases all of this process's locks. Any of its jobs that has no result then counts as lost.
 func (s *Scheduler) releaseLocks() {
 	for name := range s.rolloutLocks {
 		s.unlockRollout(name)

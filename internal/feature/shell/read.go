@@ -8,25 +8,36 @@ import (
 	"strings"
 )
 
-// read joins a line that ends in a backslash to the next, as sh would. Half of such a command must not be run.
-func (s *Shell) read(ctx context.Context) (string, error) {
-	var whole string
-	for prompt := s.prompt(); ; prompt = "> " {
+// readCommand reads one command. Like sh, it joins a line that ends in a backslash to the next line, so that half of a
+// command is never run. It returns "" if Ctrl-C discarded the command, and errQuit at the end of the input.
+func (s *Shell) readCommand(ctx context.Context) (string, error) {
+	var command string
+	prompt := s.prompt()
+	for {
 		line, err := s.readLine(ctx, prompt)
-		switch backslashes := len(line) - len(strings.TrimRight(line, `\`)); {
+		switch {
 		case errors.Is(err, context.Canceled) && ctx.Err() == nil:
 			return "", nil
-		case errors.Is(err, io.EOF) && whole != "":
+		case errors.Is(err, io.EOF) && command != "":
 			return "", errors.New("the input ends in the middle of a command, after a backslash")
 		case errors.Is(err, io.EOF):
 			return "", errQuit
 		case err != nil:
 			return "", err
-		case backslashes%2 == 0 || whole == "" && isComment(line):
-			return strings.TrimLeft(whole+line, " \t"), nil
 		}
-		whole += line[:len(line)-1]
+		onlyComment := command == "" && isComment(line) // a backslash does not continue a comment
+		if onlyComment || !endsInContinuation(line) {
+			return strings.TrimLeft(command+line, " \t"), nil
+		}
+		command += strings.TrimSuffix(line, `\`)
+		prompt = "> "
 	}
+}
+
+// endsInContinuation reports whether a line ends in a backslash that is not itself escaped.
+func endsInContinuation(line string) bool {
+	backslashes := len(line) - len(strings.TrimRight(line, `\`))
+	return backslashes%2 == 1
 }
 
 func (s *Shell) readLine(ctx context.Context, prompt string) (string, error) {
@@ -43,7 +54,7 @@ var (
 	hereDocument       = regexp.MustCompile(`(^|[^<])<<[^<]`)
 )
 
-// startsHereDocument reports whether the lines that follow are meant as this one's input.
+// startsHereDocument reports whether the lines that follow are meant as this line's input.
 // They must not be run as commands.
 func startsHereDocument(line string) bool {
 	return hereDocument.MatchString(quotedOrArithmetic.ReplaceAllString(line, "x"))

@@ -1,5 +1,5 @@
-// Package shell reads lines and has each run on a set of hosts, whose connections
-// the engine keeps open. It holds what lasts from line to line: the target, the folder and sudo.
+// Package shell is the interactive "roster shell". It reads lines and runs each on a set of hosts, whose connections
+// the engine keeps open. It holds the state that lasts from line to line: the target, the folder and sudo.
 package shell
 
 import (
@@ -27,25 +27,25 @@ type Shell struct {
 	Stdout io.Writer
 	// Select returns the hosts of a target. There is at least one.
 	Select func(ctx context.Context, target string) ([]*roster.Host, error)
-	// Run does a job and reports it. It fails unless every host is ok.
+	// Run runs a request and prints its results. It returns an error unless every host is ok.
 	Run func(context.Context, Request) error
-	// Terminal is nil if the lines come from a script, which ends at the first that fails.
+	// Terminal is nil if the lines come from a script. A script ends at the first line that fails.
 	Terminal *Terminal
 	// Sudo says whether lines run under sudo. The command :sudo changes it.
 	Sudo bool
 
 	target string
 	hosts  []*roster.Host
-	// dir is "" for the login user's home, and is relative to that.
+	// dir is the folder in which lines run. It is "" for the login user's home, and a relative path starts from there.
 	dir string
 }
 
-// An Input gives the lines. Its error at the end is io.EOF.
+// An Input supplies the lines. It returns io.EOF after the last one.
 type Input interface {
 	ReadLine(ctx context.Context, prompt string) (string, error)
 }
 
-// A Terminal is someone at a terminal, whose session outlasts mistakes.
+// A Terminal holds the callbacks of an interactive session, which continues after an error.
 type Terminal struct {
 	// Interruptible returns a context that Ctrl-C ends.
 	Interruptible func(context.Context) (context.Context, context.CancelFunc)
@@ -61,24 +61,24 @@ type Request struct {
 	Hosts  []*roster.Host
 	Sudo   bool
 	Work   fleet.Work
-	// Typed is the user's line, and Command is what the hosts are sent for it. Both are "" for the shell's own checks.
+	// Typed is the user's line, and Command is what the hosts are sent for it. Both are "" for internal checks.
 	Typed, Command string
 }
 
-// errQuit ends the session, and is no failure.
+// errQuit ends the session normally.
 var errQuit = errors.New("quit")
 
-// Loop selects the first target, and then takes lines until they end.
+// Loop selects the first target, and then runs lines until the input ends or the user quits.
 func (s *Shell) Loop(ctx context.Context, target string) error {
 	if err := s.setTarget(ctx, target); err != nil {
 		return err
 	}
-	err := s.attempt(ctx, s.logIn)
+	err := s.runStep(ctx, s.logIn)
 	for err == nil {
 		var line string
-		line, err = s.read(ctx)
+		line, err = s.readCommand(ctx)
 		if err == nil {
-			err = s.attempt(ctx, func(ctx context.Context) error { return s.do(ctx, line) })
+			err = s.runStep(ctx, func(ctx context.Context) error { return s.runLine(ctx, line) })
 		}
 	}
 	if errors.Is(err, errQuit) {
@@ -87,8 +87,9 @@ func (s *Shell) Loop(ctx context.Context, target string) error {
 	return err
 }
 
-// attempt returns an error only if that must end the session.
-func (s *Shell) attempt(ctx context.Context, step func(context.Context) error) error {
+// runStep calls step, and returns an error only if the session must end.
+// At a terminal, it shows any other error, and Ctrl-C interrupts only this step.
+func (s *Shell) runStep(ctx context.Context, step func(context.Context) error) error {
 	if s.Terminal == nil {
 		return cmp.Or(step(ctx), ctx.Err())
 	}
@@ -103,7 +104,8 @@ func (s *Shell) attempt(ctx context.Context, step func(context.Context) error) e
 	case err != nil && !errors.Is(err, context.Canceled):
 		s.Terminal.ShowError(err)
 	}
-	// What was pasted after a line counted on that line: it may be the body of an "if", or be meant for other hosts.
+	// Discard any input that was pasted after a failed line, because it may depend on that line.
+	// For example, it may be the body of an "if", or be meant for the hosts of a failed :target.
 	if err != nil || stepCtx.Err() != nil {
 		s.Terminal.DropTyped()
 	}
@@ -121,66 +123,78 @@ func (s *Shell) prompt() string {
 	return strings.Join(words, " ") + "> "
 }
 
-// shorten leaves room to type in 80 columns.
+// shorten cuts the middle out of a long part of the prompt, to leave room for typing in 80 columns.
 func shorten(text string) string {
-	const most = 24
+	const maxRunes = 24
 	runes := []rune(escape.Line(text))
-	if len(runes) <= most {
+	if len(runes) <= maxRunes {
 		return string(runes)
 	}
-	return string(runes[:most/2-1]) + "..." + string(runes[len(runes)-most/2+2:])
+	return string(runes[:maxRunes/2-1]) + "..." + string(runes[len(runes)-maxRunes/2+2:])
 }
 
-// loneCD matches a line that does nothing but change the folder. On the hosts that would last only for the line.
+// loneCD matches a line that does nothing but change the folder. It is treated as :cd,
+// because on the hosts the change would last only for that line.
 var loneCD = regexp.MustCompile(`^cd(\s[^;&|]*)?;?\s*$`)
 
-func (s *Shell) do(ctx context.Context, line string) error {
-	switch word := strings.TrimSpace(line); {
-	case word == "" || isComment(word):
+// runLine runs a built-in command, or sends the line to the hosts.
+// It refuses a line whose effect the user would wrongly expect to last until the next line.
+func (s *Shell) runLine(ctx context.Context, line string) error {
+	trimmed := strings.TrimSpace(line)
+	switch {
+	case trimmed == "" || isComment(trimmed):
 		return nil
-	case word == "exit":
+	case trimmed == "exit":
 		return errQuit
 	case loneCD.MatchString(line):
-		return s.own(ctx, strings.TrimSuffix(word, ";"))
-	case len(word) > 1 && word[0] == ':' && unicode.IsLetter(rune(word[1])):
-		return s.own(ctx, word[1:])
+		return s.runBuiltin(ctx, strings.TrimSuffix(trimmed, ";"))
+	case isBuiltin(trimmed):
+		return s.runBuiltin(ctx, trimmed[1:])
 	case shellsyntax.ChangesFolder(line):
-		return errors.New("the next line would not run in that folder; use :cd DIR to stay there, or (cd DIR && COMMAND) for this line alone")
+		return errors.New("the next line would not run in that folder; " +
+			"use :cd DIR to stay there, or (cd DIR && COMMAND) for this line alone")
 	case shellsyntax.OnlySetsVariables(line):
-		return errors.New("each line gets a new shell, so the next would not see that variable; set it on the line that uses it, as in: D=cache; ls $D")
+		return errors.New("each line gets a new shell, so the next would not see that variable; " +
+			"set it on the line that uses it, as in: D=cache; ls $D")
 	case startsHereDocument(line):
 		return errors.New("each line is run by itself, so it cannot start a here-document; use put, or run --script")
 	}
 	command := s.inDir(line)
-	return s.run(ctx, Request{Typed: line, Command: command, Work: once(command)})
+	return s.run(ctx, Request{Typed: line, Command: command, Work: commandWithReconnect(command)})
 }
 
-func (s *Shell) run(ctx context.Context, j Request) error {
+// isBuiltin reports whether a line is a built-in command such as ":hosts". A line such as ": >file" is for the hosts.
+func isBuiltin(line string) bool {
+	return len(line) > 1 && line[0] == ':' && unicode.IsLetter(rune(line[1]))
+}
+
+// run runs a request on the selected hosts.
+func (s *Shell) run(ctx context.Context, request Request) error {
 	if len(s.hosts) == 0 {
 		return errors.New("no host is selected; choose some with :target TARGET")
 	}
-	j.Target = s.target
-	j.Hosts = s.hosts
-	j.Sudo = s.Sudo
-	return s.Run(ctx, j)
+	request.Target = s.target
+	request.Hosts = s.hosts
+	request.Sudo = s.Sudo
+	return s.Run(ctx, request)
 }
 
-// inDir uses only what sh, tcsh and fish all read alike.
-// "cd DIR || exit; LINE" will not do, because tcsh -c goes on after exit.
+// inDir wraps a line so that it runs in s.dir. It uses only syntax that sh, tcsh and fish all interpret the same way.
+// "cd DIR || exit; LINE" would not work, because tcsh -c continues after exit.
 func (s *Shell) inDir(line string) string {
 	if s.dir == "" {
 		return line
 	}
 	dir := s.dir
 	if !path.IsAbs(dir) {
-		dir = "./" + dir // or it could be an option, or be looked for in CDPATH
+		dir = "./" + dir // otherwise cd could take it for an option, or look for it in CDPATH
 	}
 	return "cd " + sshrun.Quote(dir) + " && eval " + sshrun.Quote(line)
 }
 
-// once runs a command. A kept connection may turn out to have dropped.
-// If it does so before anything was sent, the host is logged in to again.
-func once(command string) fleet.Work {
+// commandWithReconnect returns work that runs a command at most once. A connection that was kept open may have dropped.
+// If that is discovered before the command was sent, the work logs in again and retries.
+func commandWithReconnect(command string) fleet.Work {
 	run := fleet.Command(command)
 	return func(ctx context.Context, s *fleet.Session) error {
 		if _, err := s.Conn(ctx); err != nil {
@@ -195,7 +209,8 @@ func once(command string) fleet.Work {
 	}
 }
 
-// logIn shows a person at once which hosts cannot be reached. A script finds that out from its first line.
+// logIn connects to the selected hosts, so that a user at a terminal sees at once which ones are unreachable.
+// It does nothing for a script, whose first line will show the same.
 func (s *Shell) logIn(ctx context.Context) error {
 	if s.Terminal == nil {
 		return nil

@@ -11,10 +11,11 @@ import (
 	"github.com/cloudroster/roster/internal/base/natural"
 )
 
-// Changes lists hosts by name, in natural order. It holds no values, which may be passwords.
+// Changes lists hosts by name, in natural order. It holds none of their settings, which may include passwords.
 type Changes struct{ Added, Removed, Changed []string }
 
-// compare takes each host's text from the old and the new file. It does not use the record, which may be missing.
+// compare takes each host's text in the old file and in the new one, by host name.
+// It compares the files and not the saved sources, which may be missing.
 func compare(before, after map[string][]byte) Changes {
 	var c Changes
 	for name, entry := range after {

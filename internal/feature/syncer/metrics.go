@@ -21,37 +21,47 @@ func (r *run) writeMetrics(success bool) error {
 	lastSuccess := r.now.Unix()
 	if !success {
 		lastSuccess = 0
-		previous, _ := os.ReadFile(r.MetricsFile)
+		previous, _ := os.ReadFile(r.opts.MetricsFile)
 		if m := lastSuccessLine.FindSubmatch(previous); m != nil {
 			lastSuccess, _ = strconv.ParseInt(string(m[1]), 10, 64)
 		}
 	}
 	var b bytes.Buffer
-	file := labelPair("file", r.File)
-	family := func(name, help string) { fmt.Fprintf(&b, "# HELP %[1]s %[2]s\n# TYPE %[1]s gauge\n", name, help) }
-	overall := func(name, help string, value int64) {
-		family(name, help)
+	file := labelPair("file", r.opts.File)
+	writeHeader := func(name, help string) {
+		fmt.Fprintf(&b, "# HELP %[1]s %[2]s\n# TYPE %[1]s gauge\n", name, help)
+	}
+	fileGauge := func(name, help string, value int64) {
+		writeHeader(name, help)
 		fmt.Fprintf(&b, "%s{%s} %d\n", name, file, value)
 	}
-	overall("roster_sync_success", "Whether the last sync fully succeeded.", oneIf(success))
-	overall("roster_sync_last_success_timestamp_seconds", "When a sync last fully succeeded, or 0.", lastSuccess)
-	overall("roster_sync_hosts", "Hosts in the file.", int64(r.hosts))
+	fileGauge("roster_sync_success", "Whether the last sync fully succeeded.", oneIf(success))
+	fileGauge("roster_sync_last_success_timestamp_seconds", "When a sync last fully succeeded, or 0.", lastSuccess)
+	fileGauge("roster_sync_hosts", "Hosts in the file.", int64(r.hostCount))
 
 	hosts := r.hostsBySource()
-	perSource := func(name, help string, value func(roster.Source) int64) {
-		family(name, help)
+	sourceGauge := func(name, help string, value func(roster.Source) int64) {
+		writeHeader(name, help)
 		for _, s := range slices.SortedFunc(maps.Keys(hosts), roster.Source.Compare) {
-			fmt.Fprintf(&b, "%s{%s,%s,%s,%s} %d\n", name, file,
-				labelPair("provider", s.Provider), labelPair("account", s.Account), labelPair("region", s.Region), value(s))
+			labels := []string{
+				file,
+				labelPair("provider", s.Provider),
+				labelPair("account", s.Account),
+				labelPair("region", s.Region),
+			}
+			fmt.Fprintf(&b, "%s{%s} %d\n", name, strings.Join(labels, ","), value(s))
 		}
 	}
-	perSource("roster_sync_source_hosts", "Hosts from a source, live or kept.", func(s roster.Source) int64 { return hosts[s] })
-	perSource("roster_sync_source_failed", "Whether a source failed in the last sync.", func(s roster.Source) int64 { return oneIf(r.found.Failed(s)) })
-	perSource("roster_sync_source_last_success_timestamp_seconds", "When a source's hosts were last recorded, or 0.",
-		func(s roster.Source) int64 { return max(r.record.since(s).Unix(), 0) })
-	return atomicfile.Replace(r.MetricsFile, b.Bytes(), 0o644)
+	sourceGauge("roster_sync_source_hosts", "Hosts from a source, live or kept.",
+		func(s roster.Source) int64 { return hosts[s] })
+	sourceGauge("roster_sync_source_failed", "Whether a source failed in the last sync.",
+		func(s roster.Source) int64 { return oneIf(r.found.Failed(s)) })
+	sourceGauge("roster_sync_source_last_success_timestamp_seconds", "When a source's hosts were last recorded, or 0.",
+		func(s roster.Source) int64 { return max(r.sources.since(s).Unix(), 0) })
+	return atomicfile.Replace(r.opts.MetricsFile, b.Bytes(), 0o644)
 }
 
+// hostsBySource counts the roster's hosts from each source. It includes the sources that have none.
 func (r *run) hostsBySource() map[roster.Source]int64 {
 	hosts := map[roster.Source]int64{}
 	if r.found == nil {
@@ -64,7 +74,8 @@ func (r *run) hostsBySource() map[roster.Source]int64 {
 		hosts[failure.Source] = 0
 	}
 	for _, h := range r.found.Hosts {
-		if inRoster := h.Problem == "" || h.Cause == roster.NoJumpHost; inRoster && h.Source.Account != "" {
+		inRoster := h.Problem == "" || h.Cause == roster.NoJumpHost
+		if inRoster && h.Source.Account != "" {
 			hosts[h.Source]++
 		}
 	}

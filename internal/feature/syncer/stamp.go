@@ -17,10 +17,10 @@ import (
 	"github.com/cloudroster/roster/roster/format"
 )
 
-// A stamp says how a roster file was made, and whether --on-change has passed for it.
+// A stamp records how a roster file was generated, and whether --on-change has succeeded for it.
 //
-// It is kept in an extended attribute of the file, because a sync by hand often has another state folder than cron's.
-// A copy in the state folder serves where the file system has no such attributes.
+// It is stored in an extended attribute of the file, because a manual sync often uses a different state folder than
+// cron does. A second copy is stored in the state folder, for file systems that have no extended attributes.
 type stamp struct {
 	record.Header
 	// Time tells which of the two copies is newer.
@@ -32,37 +32,55 @@ type stamp struct {
 	Config string   `json:"config,omitempty"`
 	// Scopes say what each provider listed.
 	Scopes map[string]scope `json:"scopes"`
-	// Hooks are the last few --on-change commands that have passed.
-	Hooks []hookPass `json:"hooks,omitempty"`
+	// Hooks are the last few --on-change commands that were run, the most recent first.
+	Hooks []hookSuccess `json:"hooks,omitempty"`
 }
 
-// A hookPass holds the digests of a command, and of the content for which it last passed.
-type hookPass struct {
+// A hookSuccess holds the digest of an --on-change command, and the digest of the content for which it last succeeded.
+// Content is "" if the command has to run again.
+type hookSuccess struct {
 	Command string `json:"command"`
 	Content string `json:"content,omitempty"`
 }
 
-// hookIsDue reports whether a command has yet to pass for the content with that digest. A command that has
-// never passed here, such as an edited one, does not repeat what another has done. A known one is never stood in for.
-func (s *stamp) hookIsDue(command, content string) bool {
-	if i := slices.IndexFunc(s.Hooks, func(h hookPass) bool { return h.Command == record.Key(command) }); i >= 0 {
-		return s.Hooks[i].Content != content
+// hookIsDue reports whether a command still has to run for the content with that digest.
+//
+// A known command is due until it has itself succeeded for the content. A new command, such as one that was just
+// edited, is not due if another command has already succeeded for the content.
+func (s *stamp) hookIsDue(command, contentDigest string) bool {
+	key := record.Key(command)
+	if i := slices.IndexFunc(s.Hooks, func(h hookSuccess) bool { return h.Command == key }); i >= 0 {
+		return s.Hooks[i].Content != contentDigest
 	}
-	return !slices.ContainsFunc(s.Hooks, func(h hookPass) bool { return h.Content == content })
+	return !slices.ContainsFunc(s.Hooks, func(h hookSuccess) bool { return h.Content == contentDigest })
 }
 
-// noteHook records the content for which a command has passed, which is "" if it failed.
-func (s *stamp) noteHook(command, content string) {
-	const most = 8
-	pass := hookPass{record.Key(command), content}
-	others := slices.DeleteFunc(s.Hooks, func(h hookPass) bool { return h.Command == pass.Command })
-	s.Hooks = append([]hookPass{pass}, others[:min(len(others), most-1)]...)
+// maxHooks is how many --on-change commands a stamp remembers.
+const maxHooks = 8
+
+// recordHook records the digest of the content for which a command has succeeded. Pass "" if the command failed.
+func (s *stamp) recordHook(command, contentDigest string) {
+	latest := hookSuccess{Command: record.Key(command), Content: contentDigest}
+	others := slices.DeleteFunc(s.Hooks, func(h hookSuccess) bool { return h.Command == latest.Command })
+	s.Hooks = append([]hookSuccess{latest}, others[:min(len(others), maxHooks-1)]...)
+}
+
+// copyHooks copies the commands from an older stamp. If the content has changed, all of them become due, even if the
+// content has changed back to one for which they once succeeded.
+func (s *stamp) copyHooks(old *stamp, contentChanged bool) {
+	for _, hook := range old.Hooks {
+		if contentChanged {
+			hook.Content = ""
+		}
+		s.Hooks = append(s.Hooks, hook)
+	}
 }
 
 // FormatVersion implements record.Record.
 func (*stamp) FormatVersion() int { return 1 }
 
-// A scope is what one provider listed. If that changes while its settings stay the same, the environment has changed.
+// A scope holds the accounts and regions that one provider listed. If they change while the provider's settings stay
+// the same, then the environment has changed: for example, AWS_PROFILE now names another account.
 type scope struct {
 	// Settings is a digest of the provider's keys.
 	Settings string   `json:"settings"`
@@ -72,27 +90,28 @@ type scope struct {
 
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-// newStamp describes this sync, apart from what it lists.
+// newStamp returns a stamp for this sync, with no scopes or hooks yet.
 func (r *run) newStamp() *stamp {
 	return &stamp{
-		Format: r.Writer.Format,
-		Target: strings.TrimSpace(r.Target),
-		Only:   slices.Sorted(slices.Values(r.Providers)),
-		Config: r.Writer.Config.Path,
+		Format: r.opts.Writer.Format,
+		Target: strings.TrimSpace(r.opts.Target),
+		Only:   slices.Sorted(slices.Values(r.opts.Providers)),
+		Config: r.opts.Writer.Config.Path,
 		Scopes: map[string]scope{},
 	}
 }
 
-// saysTheSameAs ignores the time. A sync that changes nothing must not touch the file, which others may be watching.
-func (s *stamp) saysTheSameAs(other *stamp) bool {
+// equalIgnoringTime reports whether two stamps differ only in Time. A sync that changes nothing must not even rewrite
+// the file's attribute, because other programs may be watching the file.
+func (s *stamp) equalIgnoringTime(other *stamp) bool {
 	atSameTime := *s
 	atSameTime.Time = other.Time
-	a, _ := record.Encode(&atSameTime) // a stamp is only text and numbers
+	a, _ := record.Encode(&atSameTime) // a stamp can always be encoded
 	b, _ := record.Encode(other)
 	return bytes.Equal(a, b)
 }
 
-// addScopes records what each provider listed. An account shows only in its instances,
+// addScopes records what each provider listed. An account's id is known only from its instances,
 // so a provider that has none now keeps the accounts that it had in the old stamp.
 func (s *stamp) addScopes(config *config.Config, found *fleet.Found, old *stamp) {
 	for _, p := range config.Providers {
@@ -113,14 +132,19 @@ func (s *stamp) addScopes(config *config.Config, found *fleet.Found, old *stamp)
 			}
 		}
 		delete(regions, "")
-		now := scope{settingsDigest(config, p), slices.Sorted(maps.Keys(accounts)), slices.Sorted(maps.Keys(regions))}
-		if before := old.Scopes[p.Name]; before.Settings == now.Settings {
-			now = now.filledFrom(before)
+		current := scope{
+			Settings: settingsDigest(config, p),
+			Accounts: slices.Sorted(maps.Keys(accounts)),
+			Regions:  slices.Sorted(maps.Keys(regions)),
 		}
-		s.Scopes[p.Name] = now
+		if before := old.Scopes[p.Name]; before.Settings == current.Settings {
+			current = current.filledFrom(before)
+		}
+		s.Scopes[p.Name] = current
 	}
 }
 
+// filledFrom returns s, with any empty list taken from before.
 func (s scope) filledFrom(before scope) scope {
 	if len(s.Accounts) == 0 {
 		s.Accounts = before.Accounts
@@ -131,7 +155,7 @@ func (s scope) filledFrom(before scope) scope {
 	return s
 }
 
-// settingsDigest covers all in the config that decides where a provider looks.
+// settingsDigest hashes every config setting that decides which accounts and regions a provider lists.
 func settingsDigest(config *config.Config, p *roster.Provider) string {
 	settings := fmt.Appendf(nil, "%q %q", p.Driver, config.OptionsAsWritten[p.Name])
 	for _, profile := range config.Profiles {
@@ -142,29 +166,31 @@ func settingsDigest(config *config.Config, p *roster.Provider) string {
 	return digest(settings)
 }
 
-// checkCommand returns the difference between the command that made the file, which is s, and the one that is now.
-func (s *stamp) checkCommand(now *stamp) error {
+// checkCommand compares the command line that generated the file, s, with that of the current sync.
+// It returns the first difference, worded to follow "the sync that wrote FILE had".
+func (s *stamp) checkCommand(current *stamp) error {
 	switch {
-	case s.Format != now.Format:
-		return fmt.Errorf("--format %s, and this one has %s", s.Format, now.Format)
-	case s.Target != now.Target:
-		return fmt.Errorf("the target %q, and this one has %q", s.Target, now.Target)
-	case !slices.Equal(s.Only, now.Only):
-		return fmt.Errorf("--provider %q, and this one has %q", strings.Join(s.Only, ","), strings.Join(now.Only, ","))
+	case s.Format != current.Format:
+		return fmt.Errorf("--format %s, and this one has %s", s.Format, current.Format)
+	case s.Target != current.Target:
+		return fmt.Errorf("the target %q, and this one has %q", s.Target, current.Target)
+	case !slices.Equal(s.Only, current.Only):
+		return fmt.Errorf("--provider %q, and this one has %q",
+			strings.Join(s.Only, ","), strings.Join(current.Only, ","))
 	}
 	return nil
 }
 
-// checkScopes is like checkCommand, for the accounts and regions. An edit of the config is no difference.
-func (s *stamp) checkScopes(now *stamp) error {
-	if s.Config != now.Config {
-		if err := checkAccounts(s.accounts(), now.accounts()); err != nil {
+// checkScopes is like checkCommand, for the accounts and regions. It ignores a provider whose settings were edited.
+func (s *stamp) checkScopes(current *stamp) error {
+	if s.Config != current.Config {
+		if err := checkAccounts(s.accounts(), current.accounts()); err != nil {
 			return err
 		}
 	}
-	for _, provider := range slices.Sorted(maps.Keys(now.Scopes)) {
+	for _, provider := range slices.Sorted(maps.Keys(current.Scopes)) {
 		before := s.Scopes[provider]
-		after := now.Scopes[provider]
+		after := current.Scopes[provider]
 		if before.Settings != after.Settings {
 			continue
 		}
@@ -181,7 +207,8 @@ func (s *stamp) checkScopes(now *stamp) error {
 	return nil
 }
 
-// checkAccounts accepts any overlap, because accounts come and go in an organization.
+// checkAccounts returns an error if two lists of accounts have none in common.
+// Any overlap is enough, because accounts join and leave an organization.
 func checkAccounts(before, after []string) error {
 	overlaps := slices.ContainsFunc(before, func(account string) bool { return slices.Contains(after, account) })
 	if len(before) == 0 || len(after) == 0 || overlaps {

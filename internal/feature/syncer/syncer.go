@@ -1,9 +1,9 @@
-// Package syncer keeps a roster file current, and never leaves it torn, empty
-// or short of a failed source's hosts.
+// Package syncer keeps a roster file up to date. It never leaves the file partly written, empty, or without the hosts
+// of a source that failed to answer.
 //
-// Its record holds each source's last good instances, not hosts. Kept instances
-// go through naming and settings with the live ones, so duplicates keep their names
-// and a change of config reaches them too.
+// Each sync saves the last successful listing of every source, and uses it when that source fails. It saves instances
+// and not finished hosts, so that saved and live instances are named and configured together. Instances with duplicate
+// names then keep their NAME-ID form, and a change to the config applies to the saved instances too.
 package syncer
 
 import (
@@ -26,20 +26,20 @@ import (
 	"github.com/cloudroster/roster/roster/format"
 )
 
-// A Sync is one run.
+// A Sync holds the options and dependencies of one "roster sync". Set its fields, and call [Sync.Run].
 type Sync struct {
 	File string
-	// Target is required. Unless TargetGiven, it is "*" and may select nothing.
+	// Target is required. Unless TargetGiven is set, it is "*" and may select nothing.
 	Target      string
 	TargetGiven bool
-	// Providers are those that Fleet was narrowed to.
+	// Providers holds the values of --provider, to which Fleet has been narrowed.
 	Providers []string
 
 	Fleet  *fleet.Fleet
 	Writer render.Writer
 
 	Force, Check bool
-	// MaxShrink is the percentage of hosts that may go at once.
+	// MaxShrink is the largest percentage of the file's hosts that one sync may remove.
 	MaxShrink   int
 	OnChange    string
 	MetricsFile string
@@ -56,7 +56,7 @@ type Outcome struct {
 	Stale   []Stale
 }
 
-// A Stale source failed. Since is when its kept hosts were listed, or zero if there is no record of them.
+// A Stale is a source that failed. Since is when its saved listing was made, or zero if there is no saved listing.
 type Stale struct {
 	roster.Failure
 	Since time.Time
@@ -79,7 +79,7 @@ var (
 
 const hookTimeout = 10 * time.Minute
 
-// Run does the sync.
+// Run updates the file and runs OnChange. If Check is set, it only reports what would change.
 func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
 	s.File, err = atomicfile.Resolve(s.File)
 	if err != nil {
@@ -95,17 +95,24 @@ func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
 		s.stampSlot().ClearTemporary()
 		s.sourcesSlot().ClearTemporary()
 	}
-	r := &run{Sync: s, record: s.readRecord(), now: time.Now().UTC().Truncate(time.Second)}
-	err = r.update(ctx)
-	if !s.Check && s.MetricsFile != "" && ctx.Err() == nil {
-		err = errors.Join(err, r.writeMetrics(err == nil && len(r.Stale) == 0))
+	r := &run{
+		opts:    s,
+		sources: s.readSources(),
+		now:     time.Now().UTC().Truncate(time.Second),
 	}
-	return r.Outcome, err
+	err = r.update(ctx)
+	if s.writesMetrics() && ctx.Err() == nil {
+		success := err == nil && len(r.outcome.Stale) == 0
+		err = errors.Join(err, r.writeMetrics(success))
+	}
+	return r.outcome, err
 }
 
-// Abandon records in the metrics that a sync could not even begin.
+func (s Sync) writesMetrics() bool { return s.MetricsFile != "" && !s.Check }
+
+// Abandon records a failure in the metrics file. Call it in place of Run if the sync cannot begin.
 func (s Sync) Abandon() (err error) {
-	if s.Check || s.MetricsFile == "" {
+	if !s.writesMetrics() {
 		return nil
 	}
 	s.File, err = atomicfile.Resolve(s.File)
@@ -114,30 +121,35 @@ func (s Sync) Abandon() (err error) {
 	}
 	old, _ := os.ReadFile(s.File)
 	hosts, _ := format.Index(old)
-	return (&run{Sync: s, record: new(sourceRecord), hosts: len(hosts)}).writeMetrics(false)
+	r := &run{opts: s, sources: new(savedSources), hostCount: len(hosts)}
+	return r.writeMetrics(false)
 }
 
+// A run holds the state of one call of [Sync.Run].
 type run struct {
-	Sync
-	Outcome
-	record *sourceRecord
-	now    time.Time
-	found  *fleet.Found
-	hosts  int // in the file, as it now is
+	opts    Sync
+	outcome Outcome
+	sources *savedSources
+	now     time.Time
+	// found is nil until the fleet has been listed.
+	found *fleet.Found
+	// hostCount is the number of hosts that the file now holds.
+	hostCount int
 }
 
+// update renders a new roster, checks that it is safe to write, and replaces the file with it.
 func (r *run) update(ctx context.Context) error {
-	old, err := os.ReadFile(r.File)
+	old, err := os.ReadFile(r.opts.File)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	before, ours := format.Index(old)
-	r.hosts = len(before)
-	if !ours && len(bytes.TrimSpace(old)) > 0 && !r.Force {
-		return fmt.Errorf("%w: roster did not write %s; move it, or use --force", ErrRefused, r.File)
+	before, generated := format.Index(old)
+	r.hostCount = len(before)
+	if !generated && len(bytes.TrimSpace(old)) > 0 && !r.opts.Force {
+		return fmt.Errorf("%w: roster did not write %s; move it, or use --force", ErrRefused, r.opts.File)
 	}
 	oldStamp := r.readStamp(old)
-	if err := r.checkEnvironmentKept(); err != nil {
+	if err := r.checkCredentials(); err != nil {
 		return err
 	}
 	rendered, err := r.render(ctx, len(old))
@@ -148,20 +160,19 @@ func (r *run) update(ctx context.Context) error {
 	changes := compare(before, after)
 	differs := !bytes.Equal(old, rendered.Content)
 	newStamp := r.newStamp()
-	for _, pass := range oldStamp.Hooks {
-		if differs { // even a return to an earlier content is a change
-			pass.Content = ""
-		}
-		newStamp.Hooks = append(newStamp.Hooks, pass)
-	}
-	newStamp.addScopes(r.Writer.Config, r.found, oldStamp)
+	newStamp.copyHooks(oldStamp, differs)
+	newStamp.addScopes(r.opts.Writer.Config, r.found, oldStamp)
 
-	refusal := cmp.Or(r.checkOrigin(oldStamp, newStamp), r.checkShrink(len(before), len(after)), r.checkPrivate(rendered))
-	if r.Check {
-		r.Changes = changes
-		r.Differs = differs
+	refusal := cmp.Or(
+		r.checkOrigin(oldStamp, newStamp),
+		r.checkShrink(len(before), len(after)),
+		r.checkFileMode(rendered),
+	)
+	if r.opts.Check {
+		r.outcome.Changes = changes
+		r.outcome.Differs = differs
 		if refusal != nil {
-			r.alert("without --check: " + refusal.Error())
+			r.opts.alert("without --check: " + refusal.Error())
 		}
 		return nil
 	}
@@ -169,72 +180,74 @@ func (r *run) update(ctx context.Context) error {
 		return refusal
 	}
 
-	// The stamp and the record go first. If the sync dies after them,
-	// the next one still knows every host, and that --on-change has not run.
+	// Save the stamp and the sources before the file. If the process dies in between,
+	// the next sync still knows every host, and knows that --on-change has not run.
+	fileHasNoStamp := len(old) > 0 && oldStamp.Time.IsZero()
 	switch {
-	case differs && len(old) > 0 && oldStamp.Time.IsZero():
+	case differs && fileHasNoStamp:
 		r.saveStamp(oldStamp)
-	case !differs && !newStamp.saysTheSameAs(oldStamp):
+	case !differs && !newStamp.equalIgnoringTime(oldStamp):
 		r.saveStamp(newStamp)
 	}
-	r.record.update(r.found, r.now)
-	r.saveRecord()
+	r.sources.update(r.found, r.now)
+	r.saveSources()
 	if differs {
-		if err := atomicfile.Replace(r.File, rendered.Content, 0o600); err != nil {
+		if err := atomicfile.Replace(r.opts.File, rendered.Content, 0o600); err != nil {
 			return err
 		}
 		r.saveStamp(newStamp)
-		r.Changes = changes
-		r.Differs = true
-		r.hosts = len(after)
+		r.outcome.Changes = changes
+		r.outcome.Differs = true
+		r.hostCount = len(after)
 	}
 	return r.runHook(ctx, newStamp, digest(rendered.Content))
 }
 
 // render lists the fleet and returns its roster. oldSize is the size of the file as it is now.
 func (r *run) render(ctx context.Context, oldSize int) (_ render.Roster, err error) {
-	query := r.Writer.Query(r.Target)
+	query := r.opts.Writer.Query(r.opts.Target)
 	query.Whole = true
-	query.Fallback = r.record.listings
-	r.found, err = r.Fleet.List(ctx, query)
+	query.Fallback = r.sources.listings
+	r.found, err = r.opts.Fleet.List(ctx, query)
 	if err != nil {
 		return render.Roster{}, err
 	}
 	for _, failure := range r.found.Failures {
-		r.Stale = append(r.Stale, Stale{failure, r.record.since(failure.Source)})
+		r.outcome.Stale = append(r.outcome.Stale, Stale{Failure: failure, Since: r.sources.since(failure.Source)})
 	}
-	if slices.ContainsFunc(r.Stale, func(s Stale) bool { return s.Since.IsZero() }) {
+	if slices.ContainsFunc(r.outcome.Stale, func(s Stale) bool { return s.Since.IsZero() }) {
 		return render.Roster{}, ErrNoRecord
 	}
-	// If there is an old file, an empty result is no error here: checkShrink refuses it, with a better message.
-	hosts, err := r.Writer.Hosts(r.found, r.TargetGiven && oldSize == 0 && !r.Force)
+	// If there is an old file, an empty result is not an error here: checkShrink refuses it, with a better message.
+	required := r.opts.TargetGiven && oldSize == 0 && !r.opts.Force
+	hosts, err := r.opts.Writer.Hosts(r.found, required)
 	if err != nil {
 		return render.Roster{}, err
 	}
-	r.Writer.UsualSize = oldSize + oldSize/16
-	return r.Writer.Render(ctx, hosts)
+	r.opts.Writer.UsualSize = oldSize + oldSize/16
+	return r.opts.Writer.Render(ctx, hosts)
 }
 
 func (s Sync) alert(message string) {
 	s.Writer.Log.Log(context.Background(), fleet.LevelAlert, message)
 }
 
-// runHook runs OnChange, unless it has already passed for the content with that digest.
-func (r *run) runHook(ctx context.Context, s *stamp, content string) error {
-	if r.OnChange == "" || !s.hookIsDue(r.OnChange, content) {
+// runHook runs OnChange, unless it has already succeeded for the content with that digest.
+func (r *run) runHook(ctx context.Context, s *stamp, contentDigest string) error {
+	if r.opts.OnChange == "" || !s.hookIsDue(r.opts.OnChange, contentDigest) {
 		return nil
 	}
 	onChange := program.Program{
-		Args:    []string{"/bin/sh", "-c", r.OnChange},
-		Env:     []string{"ROSTER_SYNC_FILE=" + r.File},
+		Args:    []string{"/bin/sh", "-c", r.opts.OnChange},
+		Env:     []string{"ROSTER_SYNC_FILE=" + r.opts.File},
 		Timeout: hookTimeout,
 	}
-	if err := onChange.Run(ctx, r.HookOutput, r.HookOutput); err != nil {
-		s.noteHook(r.OnChange, "")
+	if err := onChange.Run(ctx, r.opts.HookOutput, r.opts.HookOutput); err != nil {
+		s.recordHook(r.opts.OnChange, "")
 		r.saveStamp(s)
 		return fmt.Errorf("%w (%w); the next sync will run it again", ErrHook, err)
 	}
-	s.noteHook(r.OnChange, content)
+	s.recordHook(r.opts.OnChange, contentDigest)
 	r.saveStamp(s)
 	return nil
 }

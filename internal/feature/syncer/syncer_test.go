@@ -17,8 +17,11 @@ import (
 
 func newSync(w *fleettest.World) Sync {
 	return Sync{
-		File: filepath.Join(w.Dir, "roster.yaml"), Target: "*", Fleet: w.Open(), MaxShrink: 50,
-		Writer: render.Writer{Style: render.Style{Format: format.Salt}, Config: w.Config(), Log: w.Log},
+		File:      filepath.Join(w.Dir, "roster.yaml"),
+		Target:    "*",
+		Fleet:     w.Open(),
+		MaxShrink: 50,
+		Writer:    render.Writer{Style: render.Style{Format: format.Salt}, Config: w.Config(), Log: w.Log},
 	}
 }
 
@@ -35,7 +38,7 @@ const noChange = "{[] [] []}"
 
 func stop(in *providers.Instance) { in.State = "stopped" }
 
-func TestChangesAreThoseOfTheFile(t *testing.T) {
+func TestChangesCompareTheOldAndNewFile(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "a"})
 	w.Add(providers.Instance{Name: "b"})
@@ -51,7 +54,7 @@ func TestChangesAreThoseOfTheFile(t *testing.T) {
 	wantSync(t, s, "{[c] [a] [b]}", nil)
 }
 
-func TestAFailedSourceKeepsItsHostsAndItsTwins(t *testing.T) {
+func TestAFailedSourceKeepsItsHostsAndTheirDuplicateNames(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "web"})
 	w.Add(providers.Instance{Name: "web", Region: "south"})
@@ -96,22 +99,24 @@ func TestRefusals(t *testing.T) {
 	wantSync(t, forced, "{[] [db] []}", nil)
 }
 
-func TestTheHookIsOwedUntilItPasses(t *testing.T) {
+func TestTheHookIsRetriedUntilItSucceeds(t *testing.T) {
 	w := fleettest.New(t)
 	w.Add(providers.Instance{Name: "a"})
-	var said strings.Builder
+	var output strings.Builder
 	s := newSync(w)
-	s.HookOutput = &said
+	s.HookOutput = &output
 	s.MetricsFile = filepath.Join(w.Dir, "metrics")
 	s.OnChange = "echo failed; false"
 	wantSync(t, s, "{[a] [] []}", ErrHook)
-	if metrics, _ := os.ReadFile(s.MetricsFile); !regexp.MustCompile(`(?m)^roster_sync_success\{.*\} 0$`).Match(metrics) {
+	metrics, err := os.ReadFile(s.MetricsFile)
+	w.Check(err)
+	if !regexp.MustCompile(`(?m)^roster_sync_success\{.*\} 0$`).Match(metrics) {
 		t.Errorf("the metrics are\n%s", metrics)
 	}
 	s.OnChange = "echo passed"
 	wantSync(t, s, noChange, nil)
 	wantSync(t, s, noChange, nil)
-	if said.String() != "failed\npassed\n" {
-		t.Errorf("the hook printed %q", said.String())
+	if output.String() != "failed\npassed\n" {
+		t.Errorf("the hook printed %q", output.String())
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// Help lists the shell's own commands.
+// Help lists the shell's built-in commands.
 const Help = `  :target TARGET   select other hosts, or the same ones afresh
   :hosts           name the selected hosts
   :cd [DIR]        run the next lines in DIR, or at home; cd alone does the same
@@ -23,10 +23,11 @@ const Help = `  :target TARGET   select other hosts, or the same ones afresh
   :quit            leave, as Ctrl-D does
 `
 
-// own carries out one of the shell's own commands.
-func (s *Shell) own(ctx context.Context, line string) (err error) {
+// runBuiltin runs one of the shell's built-in commands. The line has no leading colon.
+func (s *Shell) runBuiltin(ctx context.Context, line string) (err error) {
 	name := strings.Fields(line)[0]
-	switch argument := strings.TrimSpace(line[len(name):]); {
+	argument := strings.TrimSpace(line[len(name):])
+	switch {
 	case name == "target" && argument != "":
 		err = s.setTarget(ctx, unquote(argument))
 		if err == nil {
@@ -48,7 +49,8 @@ func (s *Shell) own(ctx context.Context, line string) (err error) {
 	return err
 }
 
-// setTarget leaves no host selected if it fails. The next line was not meant for the old ones.
+// setTarget selects the hosts of a target. If that fails, no host stays selected, because the next line was not meant
+// for the previous hosts.
 func (s *Shell) setTarget(ctx context.Context, target string) (err error) {
 	s.target = target
 	s.hosts, err = s.Select(ctx, target)
@@ -59,13 +61,15 @@ func (s *Shell) setTarget(ctx context.Context, target string) (err error) {
 }
 
 // setDir changes the folder for later lines, even if some hosts lack it.
-// Lines then fail on those hosts, and do not run in another folder.
+// On those hosts, later lines then fail instead of running in the wrong folder.
 func (s *Shell) setDir(ctx context.Context, argument string) error {
 	dir := unquote(argument)
 	rest, fromHome := strings.CutPrefix(dir+"/", "~/")
+	quoted := dir != argument
 	switch {
-	case dir == argument && (strings.ContainsAny(dir, "$`*?\\") || strings.Contains(dir, " #") || dir == "-" || dir != "" && dir[0] == '~' && !fromHome):
-		return fmt.Errorf("no shell expands the folder of cd; write its path in place of %.60s, or add quotes if that is really its name", argument)
+	case !quoted && needsExpansion(dir):
+		return fmt.Errorf("no shell expands the folder of cd; write its path in place of %.60s, "+
+			"or add quotes if that is really its name", argument)
 	case dir == "" || fromHome:
 		s.dir = path.Join(".", rest)
 	case path.IsAbs(dir):
@@ -77,7 +81,7 @@ func (s *Shell) setDir(ctx context.Context, argument string) error {
 		s.dir = ""
 		return nil
 	}
-	enter := once(s.inDir("true"))
+	enter := commandWithReconnect(s.inDir("true"))
 	err := s.run(ctx, Request{Work: func(ctx context.Context, session *fleet.Session) error {
 		err := enter(ctx, session)
 		if _, exited := errors.AsType[*sshrun.ExitError](err); exited {
@@ -86,16 +90,26 @@ func (s *Shell) setDir(ctx context.Context, argument string) error {
 		return err
 	}})
 	if err != nil && ctx.Err() == nil {
-		return errors.Join(fmt.Errorf("not every host could enter %s; no line will run on those until the next :cd", s.dir), err)
+		summary := fmt.Errorf("not every host could enter %s; no line will run on those until the next :cd", s.dir)
+		return errors.Join(summary, err)
 	}
 	return err
 }
 
-// unquote removes the quotes that habit puts around a whole argument.
+// needsExpansion reports whether a real shell would give dir a special meaning, as it does $HOME, logs/*, ~root, "-" or
+// a trailing comment. It accepts "~" and "~/", which setDir handles.
+func needsExpansion(dir string) bool {
+	otherUsersHome := strings.HasPrefix(dir, "~") && !strings.HasPrefix(dir+"/", "~/")
+	return strings.ContainsAny(dir, "$`*?\\") || strings.Contains(dir, " #") || dir == "-" || otherUsersHome
+}
+
+// unquote removes one pair of quotes around a whole argument. They are not needed, but users type them by habit.
 func unquote(argument string) string {
 	for _, quote := range []string{`'`, `"`} {
-		if inner, ok := strings.CutPrefix(argument, quote); ok && inner != "" && strings.Index(inner, quote) == len(inner)-1 {
-			return strings.TrimSuffix(inner, quote)
+		rest, opened := strings.CutPrefix(argument, quote)
+		inner, after, closed := strings.Cut(rest, quote)
+		if opened && closed && after == "" {
+			return inner
 		}
 	}
 	return argument
