@@ -1,7 +1,7 @@
 // Package cli is the command line. It has a package for each group of commands in the help.
 //
-// A command is an options struct, which its flags fill, and a run function. That gets the fleet from a
-// factory.Factory, calls the engine in package fleet or a feature built on it, and prints.
+// A command is an options struct, which its flags fill, and a run function. The run function gets the fleet from a
+// factory.Factory, calls the engine in package fleet or a feature built on it, and prints the outcome.
 package cli
 
 import (
@@ -37,46 +37,57 @@ type Env struct {
 func Main(env Env) int {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	c := console.New(env.Stdin, env.Stdout, env.Stderr, cancel)
-	p := new(factory.Process)
-	defer p.CleanUp()
-	f := &factory.Factory{Console: c, Process: p, Drivers: env.Drivers, Now: env.Now}
+	f := &factory.Factory{
+		Console: console.New(env.Stdin, env.Stdout, env.Stderr, cancel),
+		Process: new(factory.Process),
+		Drivers: env.Drivers,
+		Now:     env.Now,
+	}
+	defer f.Process.CleanUp()
 	if f.Now == nil {
 		f.Now = time.Now
 	}
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
-			if fault := recover(); fault != nil {
-				done <- exit.With(exit.Failed, fmt.Errorf("internal error: %v; please report it", fault))
+			if panicked := recover(); panicked != nil {
+				done <- exit.With(exit.Failed, fmt.Errorf("internal error: %v; please report it", panicked))
 			}
 		}()
 		done <- newRootCommand(env, f).ExecuteContext(ctx)
 	}()
-	for caught := true; caught; {
+	for {
 		select {
 		case err := <-done:
-			return exit.Report(c, err, false)
+			return exit.Report(f.Console, err, false)
 		case signal := <-env.Interrupts:
-			caught = p.Catch(signal)
+			if !f.Process.Catch(signal) {
+				cancel()
+				return awaitCancelled(env, f, done)
+			}
 		}
 	}
-	cancel()
-	// Some work, such as parsing or a read from stdin, cannot be cancelled. So wait only a
-	// second for the command to end, unless it has remote commands to stop and report.
-	for impatience := time.After(time.Second); ; {
+}
+
+// awaitCancelled waits for an interrupted command to end, and returns the exit status.
+//
+// Some work, such as parsing or a read from stdin, cannot be cancelled. So the command gets only a second to end,
+// unless it has remote commands to stop and report. A second interrupt always ends the wait.
+func awaitCancelled(env Env, f *factory.Factory, done <-chan error) int {
+	gracePeriod := time.After(time.Second)
+	for {
 		select {
 		case err := <-done:
-			return exit.Report(c, err, true)
+			return exit.Report(f.Console, err, true)
 		case <-env.Interrupts:
-		case <-impatience:
-			if p.Dialling() {
+		case <-gracePeriod:
+			if f.Process.LoginsStarted() {
 				continue
 			}
 		}
-		// The command goes on running while the clean-ups cut its connections, and must not report that.
-		c.Mute()
-		p.PrintExitMessage(env.Stderr)
+		// The command keeps running while the cleanups close its connections. It must not report them as failures.
+		f.Console.Mute()
+		f.Process.PrintExitMessage(env.Stderr)
 		return exit.Interrupted
 	}
 }

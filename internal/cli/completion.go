@@ -18,9 +18,9 @@ import (
 	"github.com/cloudroster/roster/roster/format"
 )
 
-// addCompletions teaches every command that takes a target, or a flag with few values, to complete it.
+// addCompletions adds shell completion to cmd and its subcommands, for targets and for flags with a fixed set of values.
 func addCompletions(f *factory.Factory, cmd *cobra.Command) {
-	if words := strings.Fields(cmd.Use); len(words) > 1 && (strings.Contains(words[1], "TARGET") || strings.HasSuffix(words[1], "NAME")) {
+	if takesTarget(cmd) {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
@@ -29,9 +29,14 @@ func addCompletions(f *factory.Factory, cmd *cobra.Command) {
 		}
 	}
 	facts := append(roster.FactNames(), "tag.")
+	columns := append(inventory.ColumnNames(), "tag.")
 	for flag, values := range map[string][]string{
-		"format": format.Names(), "host-keys": options.Policies, "group-by": facts, "batch-by": facts,
-		"columns": append(inventory.ColumnNames(), "tag."), "sort": append(inventory.ColumnNames(), "tag."),
+		"format":    format.Names(),
+		"host-keys": options.Policies,
+		"group-by":  facts,
+		"batch-by":  facts,
+		"columns":   columns,
+		"sort":      columns,
 	} {
 		if cmd.Flags().Lookup(flag) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(flag, completeLastItem(values))
@@ -42,9 +47,16 @@ func addCompletions(f *factory.Factory, cmd *cobra.Command) {
 	}
 }
 
+// takesTarget reports whether the first argument in cmd's usage line is a target or a host's name.
+func takesTarget(cmd *cobra.Command) bool {
+	words := strings.Fields(cmd.Use)
+	return len(words) > 1 && (strings.Contains(words[1], "TARGET") || strings.HasSuffix(words[1], "NAME"))
+}
+
+// earlierItems matches what comes before the last item of a list, such as "zone,-" in "zone,-age".
 var earlierItems = regexp.MustCompile(`^(.*,)?-?`)
 
-// completeLastItem completes what follows the last comma, and any minus sign.
+// completeLastItem completes the last item of a comma-separated list. The item may start with a minus sign.
 func completeLastItem(values []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var choices []string
@@ -55,7 +67,8 @@ func completeLastItem(values []string) cobra.CompletionFunc {
 	}
 }
 
-// offer returns the choices that start with what was typed. No space follows one that is only half a word.
+// offer returns the choices that start with what was typed.
+// The shell adds no space after a choice that the user must finish, such as "zone=" or "tag.".
 func offer(choices []string, typed string) (matching []string, _ cobra.ShellCompDirective) {
 	for _, choice := range choices {
 		if strings.HasPrefix(choice, typed) {
@@ -68,7 +81,7 @@ func offer(choices []string, typed string) (matching []string, _ cobra.ShellComp
 	return matching, cobra.ShellCompDirectiveNoFileComp
 }
 
-// targetChoices returns groups and facts, and what the live fleet has if the cloud answers quickly.
+// targetChoices returns the groups and facts. If the cloud answers quickly, it adds the names and values of live hosts.
 func targetChoices(f *factory.Factory, cmd *cobra.Command, typed string) []string {
 	if f.Flags.RosterFile == "-" {
 		return nil
@@ -84,8 +97,13 @@ func targetChoices(f *factory.Factory, cmd *cobra.Command, typed string) []strin
 	if !strings.HasPrefix(typed, "@") || len(w.Fleet.Config().KeyedGroups) > 0 {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
 		defer cancel()
-		// The hosts from the sources that answer are better than none.
-		if found, err := w.Fleet.List(ctx, fleet.Query{Target: "*", WarnOnly: true, Fallback: func(roster.Source) []roster.Listing { return nil }}); err == nil {
+		query := fleet.Query{
+			Target:   "*",
+			WarnOnly: true,
+			// Ignore a source that fails. The hosts of the other sources are better than none.
+			Fallback: func(roster.Source) []roster.Listing { return nil },
+		}
+		if found, err := w.Fleet.List(ctx, query); err == nil {
 			hosts = found.Hosts
 		}
 	}
@@ -93,15 +111,15 @@ func targetChoices(f *factory.Factory, cmd *cobra.Command, typed string) []strin
 	for _, g := range w.Fleet.Config().Groups {
 		choices = append(choices, "@"+g.Name)
 	}
-	if typed == "" { // facts would bury the names
+	if typed == "" { // the names would be hard to find among all the facts
 		return choices
 	}
-	more := slices.DeleteFunc(factChoices(hosts, typed), func(choice string) bool { return slices.Contains(choices, choice) })
-	return append(choices, more...)
+	isListed := func(choice string) bool { return slices.Contains(choices, choice) }
+	return append(choices, slices.DeleteFunc(factChoices(hosts, typed), isListed)...)
 }
 
-// plainWord matches what means nothing to a shell.
-// Whoever can tag an instance could put more than that on a command line.
+// plainWord matches a word with no shell metacharacters. Only such words are offered, because anyone
+// who can tag an instance could otherwise put shell syntax on the user's command line.
 var plainWord = regexp.MustCompile(`^[\w.:/@=+-]+$`)
 
 // factChoices returns keyed groups, "FACT=" for each fact, and "FACT=VALUE" once a fact is typed.

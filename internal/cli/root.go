@@ -17,15 +17,20 @@ import (
 	"github.com/cloudroster/roster/internal/cli/setup"
 )
 
+// flagAliases maps the other names that a flag accepts to its main name.
+var flagAliases = map[string]string{"config-dir": "config", "max-procs": "parallel"}
+
 func newRootCommand(env Env, f *factory.Factory) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "roster",
 		Short: "List EC2 and GCE instances for SSH, and run commands on them",
-		Long: `roster asks the clouds for instances, live, and works out each one's name,
-address and login. It writes rosters for salt-ssh, Ansible and ssh, and runs
-commands, copies and tasks over SSH with no agent on the hosts.
+		Long: `roster queries the clouds for their current instances, and works out each one's
+name, address and login. It writes rosters for salt-ssh, Ansible and ssh. It
+also runs commands, copies files and applies tasks over SSH, with no agent on
+the hosts.
 
-Quote targets, so that the shell leaves them alone. See "roster help targets".`,
+Quote targets, so that the shell does not expand them. To learn how to write
+one, see "roster help targets".`,
 		Example: `  roster --demo ls
   roster gen > roster.yaml
   roster run 'web-*' -- uptime
@@ -42,22 +47,22 @@ Quote targets, so that the shell leaves them alone. See "roster help targets".`,
 		return cmp.Or(factory.StrayWords(cmd), fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()))
 	})
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(map[string]string{"config-dir": "config", "max-procs": "parallel"}[name], name))
+		return pflag.NormalizedName(cmp.Or(flagAliases[name], name))
 	})
 	f.Flags.AddGlobal(root.PersistentFlags())
 
-	add := func(title string, commands []*cobra.Command) {
+	addGroup := func(title string, commands []*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	add("Setting up", setup.Commands(f))
-	add("Inventory", inventory.Commands(f))
-	add("On the hosts", hosts.Commands(f))
-	add("Recorded runs", runs.Commands(f))
-	add("Tasks and jobs", jobs.Commands(f))
+	addGroup("Setting up", setup.Commands(f))
+	addGroup("Inventory", inventory.Commands(f))
+	addGroup("On the hosts", hosts.Commands(f))
+	addGroup("Recorded runs", runs.Commands(f))
+	addGroup("Tasks and jobs", jobs.Commands(f))
 	root.AddCommand(targetsTopic(), factsTopic(), configTopic(), exitTopic())
 	addCompletions(f, root)
 	factory.GuardHelpFlags(root)

@@ -5,7 +5,10 @@ import (
 )
 
 func targetsTopic() *cobra.Command {
-	return &cobra.Command{Use: "targets", Short: "How to select hosts", Long: `A target selects hosts. Put it in single quotes.
+	return &cobra.Command{
+		Use:   "targets",
+		Short: "How to select hosts",
+		Long: `A target selects hosts. Put it in single quotes.
 
   web-1  web-*  db-?          a name, or a glob on names
   i-0abc  web-i-0abc          one instance, by id or NAME-INSTANCEID
@@ -13,22 +16,26 @@ func targetsTopic() *cobra.Command {
   tag.Role=web  region!=eu-*  a glob on a fact
   age>30d  age<2h             by the time since launch
   cloud_name="Build Box"      quotes keep spaces and commas
-  @front                      a group of the config, or a keyed one
+  @front                      a group from the config, or a keyed group
   @ok  @failed  @lost         from the last run, put, get or apply
   @ok:RUN  @failed:RUN  @lost:RUN
                               from any run in roster history
   E@regex  L@a,b  G@key:glob  P@key:regex  S@10.0.0.0/8  N@front
                               Salt's compound forms
-  not  and  or  ( )           from the tightest to the loosest
+  not  and  or  ( )           operators, from highest to lowest precedence
   not? db-*                   an exclusion that may match nothing
 
 An exclusion that matches no host is probably a typo, so it is an error.
-"roster help facts" lists the facts.`}
+"roster help facts" lists the facts.`,
+	}
 }
 
 func factsTopic() *cobra.Command {
-	return &cobra.Command{Use: "facts", Short: "What is known of each host", Long: `Facts serve in targets, in ls --columns and --sort, in --batch-by and in
---group-by. "roster explain NAME" shows those of one host.
+	return &cobra.Command{
+		Use:   "facts",
+		Short: "What is known of each host",
+		Long: `You can use facts in targets, in ls --columns and --sort, in --batch-by and in
+--group-by. "roster explain NAME" shows the facts of one host.
 
   name, cloud_name        the name in roster, and in the cloud
   instance_id, driver
@@ -49,15 +56,20 @@ func factsTopic() *cobra.Command {
   hostname, private_dns, public_dns
   tag.KEY                 an EC2 tag or a GCE label
 
-Targets and ls also have age. ls also has address and user. For tasks, these
-are read from the host: os, os_family, osfinger, osarch, fqdn and domain.`}
+Targets and ls also accept age, and ls accepts address and user. Tasks can also
+use facts that are read from the host: os, os_family, osfinger, osarch, fqdn
+and domain.`,
+	}
 }
 
 func configTopic() *cobra.Command {
-	return &cobra.Command{Use: "config", Short: "What a config holds", Long: `The config is ~/.config/roster/config.yaml, or the file or folder that -c names.
+	return &cobra.Command{
+		Use:   "config",
+		Short: "What a config holds",
+		Long: `The config is ~/.config/roster/config.yaml, or the file or folder that -c names.
 "roster init" writes a first one.
 
-  include: [team.yaml]              # files to lay this one on top of
+  include: [team.yaml]              # files that this one overrides
   defaults:                         # settings for every host
     private_key: ~/.ssh/fleet.pem
     ssh_password: !env PASSWORD     # a value from the environment
@@ -67,18 +79,22 @@ func configTopic() *cobra.Command {
     data: {driver: gce, projects: [acme], tunnel: iap}
   profiles:                         # settings for some hosts
     private: {match: not public_ip=*, via: tag.Role=bastion}
-  hosts:                            # settings for one, or a machine of yours
+  hosts:                            # one host's settings, or a static host
     nas: {host: 192.0.2.7, ssh_username: admin}
   groups:                           # named targets, as in @front
     front: tag.Role={web,api}
   keyed_groups:                     # a group for each value, as in @env_prod
     - env_{tag.Env}
 
-"roster explain NAME" shows the file and line behind each of a host's values.`}
+"roster explain NAME" shows the file and line behind each of a host's values.`,
+	}
 }
 
 func exitTopic() *cobra.Command {
-	return &cobra.Command{Use: "exit-status", Short: "What each exit status means", Long: `Exit statuses:
+	return &cobra.Command{
+		Use:   "exit-status",
+		Short: "What each exit status means",
+		Long: `Exit statuses:
 
   0    done, and every host was ok
   1    work failed, timed out or was lost on a host; or --check found a change
@@ -88,5 +104,6 @@ func exitTopic() *cobra.Command {
   5    a host was unreachable, and none failed
   6    sync refused to write
   130  interrupted
-  141  the reader of stdout went away`}
+  141  stdout was closed early, for example by head`,
+	}
 }

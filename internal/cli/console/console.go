@@ -25,7 +25,11 @@ type Console struct {
 // New returns a console. It calls stdoutFailed at the first error in writing to stdout.
 // Writes to stderr never fail: a hook or a remote command must not be cut short because nobody reads its messages.
 func New(stdin *os.File, stdout, stderr io.Writer, stdoutFailed func()) *Console {
-	c := &Console{Stdin: stdin, Stdout: &Stream{w: stdout, failed: stdoutFailed}, Stderr: &Stream{w: stderr}}
+	c := &Console{
+		Stdin:  stdin,
+		Stdout: &Stream{w: stdout, onError: stdoutFailed},
+		Stderr: &Stream{w: stderr},
+	}
 	c.logs = &logHandler{w: c.Stderr, seen: map[string]bool{}}
 	c.Log = slog.New(c.logs)
 	return c

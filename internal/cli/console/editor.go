@@ -14,12 +14,12 @@ import (
 	"golang.org/x/term"
 )
 
-// maxTyped is where the library stops taking keys. A line that long may have lost its end.
+// maxTyped is the length at which term.Terminal stops accepting keys. A line that long may have been truncated.
 const maxTyped = 4096
 
-// An editor reads lines from a terminal, which is raw only while it does.
+// An editor reads lines from a terminal, with editing and history. The terminal is in raw mode only during ReadLine.
 type editor struct {
-	*Console
+	console  *Console
 	terminal *term.Terminal
 	history  []string
 	pending  pendingRead
@@ -28,7 +28,7 @@ type editor struct {
 }
 
 func newEditor(c *Console) *editor {
-	e := &editor{Console: c}
+	e := &editor{console: c}
 	e.terminal = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
@@ -38,24 +38,26 @@ func newEditor(c *Console) *editor {
 }
 
 func (e *editor) ReadLine(ctx context.Context, prompt string) (string, error) {
-	fd := int(e.Stdin.Fd())
-	before, err := term.MakeRaw(fd)
+	fd := int(e.console.Stdin.Fd())
+	savedState, err := term.MakeRaw(fd)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = term.Restore(fd, before) }()
+	defer func() { _ = term.Restore(fd, savedState) }()
 	e.cancelled = false
 	e.terminal.SetPrompt(prompt)
 	e.resize()
-	line, err := e.pending.await(ctx, e.Console, e.terminal.ReadLine)
+	line, err := e.pending.await(ctx, e.console, e.terminal.ReadLine)
+	stderr := e.console.Stderr
 	switch {
 	case err != nil:
-		fmt.Fprint(e.Stderr, "\r\n")
+		fmt.Fprint(stderr, "\r\n")
 		return "", err
 	case e.cancelled:
-		fmt.Fprint(e.Stderr, "^C\r\n")
+		fmt.Fprint(stderr, "^C\r\n")
 	case utf8.RuneCountInString(line) >= maxTyped:
-		fmt.Fprintf(e.Stderr, "roster: that line was not run, because it is past the limit of %d characters; use run --script\r\n", maxTyped-1)
+		fmt.Fprintf(stderr, "roster: that line was not run, because it is past the limit of %d characters; "+
+			"use run --script\r\n", maxTyped-1)
 	default:
 		return line, nil
 	}
@@ -63,19 +65,27 @@ func (e *editor) ReadLine(ctx context.Context, prompt string) (string, error) {
 	return "", context.Canceled
 }
 
-func (e *editor) resize() { _ = e.terminal.SetSize(e.Stderr.Width()(), 0) }
+func (e *editor) resize() {
+	width := e.console.Stderr.Width()
+	_ = e.terminal.SetSize(width(), 0)
+}
 
-// Read gives the library one key at a time, so that it holds back nothing that DropTyped should drop.
+// Read gives term.Terminal one byte at a time, so that it buffers no input that DropTyped should discard.
 func (e *editor) Read(b []byte) (int, error) {
-	const ctrlC = 3
-	n, err := e.Stdin.Read(b[:min(len(b), 1)])
+	const (
+		ctrlC = 3
+		// unknownKey ends any incomplete escape sequence, which would otherwise swallow the next key.
+		unknownKey = "\x1b[Z"
+		enter      = "\r"
+	)
+	n, err := e.console.Stdin.Read(b[:min(len(b), 1)])
 	e.resize()
 	switch {
 	case n == 0:
-	case b[0] == ctrlC: // the library would take it for the end of the input
+	case b[0] == ctrlC: // term.Terminal would treat it as the end of the input
 		e.cancelled = true
-		return copy(b, "\x1b[Z\r"), err // an unknown key first, to end any half of one that would swallow the Enter
-	case b[0] == '\t': // the library would leave it out, and so join two words
+		return copy(b, unknownKey+enter), err
+	case b[0] == '\t': // term.Terminal would drop it, and so join two words
 		b[0] = ' '
 	}
 	return n, err
@@ -84,7 +94,8 @@ func (e *editor) Read(b []byte) (int, error) {
 // Add, Len and At implement term.History.
 func (e *editor) Add(line string) {
 	if !e.cancelled && strings.TrimSpace(line) != "" && utf8.RuneCountInString(line) < maxTyped {
-		e.history = append(slices.DeleteFunc(e.history, func(old string) bool { return old == line }), line)
+		e.history = slices.DeleteFunc(e.history, func(old string) bool { return old == line })
+		e.history = append(e.history, line)
 	}
 }
 
@@ -92,24 +103,26 @@ func (e *editor) Len() int { return len(e.history) }
 
 func (e *editor) At(i int) string { return e.history[len(e.history)-1-i] }
 
-func (e *editor) DropTyped() { e.dropTyped() }
+func (e *editor) DropTyped() { e.console.dropTyped() }
 
 // dropTyped discards what has been typed ahead, and says so if there was any.
 func (c *Console) dropTyped() {
-	if !c.promptAbandoned.Load() && drain(c.Stdin) {
+	if !c.promptAbandoned.Load() && discardInput(c.Stdin) {
 		fmt.Fprint(c.Stderr, "roster: what was typed ahead was not run\r\n")
 	}
 }
 
-// drain reads until the terminal has been quiet for a moment, since a long paste comes in pieces.
-func drain(tty *os.File) (some bool) {
+// discardInput discards a terminal's pending input, and reports whether there was any.
+// It reads until the terminal has been quiet for a moment, since a long paste arrives in pieces.
+func discardInput(tty *os.File) (discarded bool) {
 	fd := int(tty.Fd())
-	before, err := term.MakeRaw(fd)
+	savedState, err := term.MakeRaw(fd)
 	if err != nil {
-		return some
+		return discarded
 	}
-	defer func() { _ = term.Restore(fd, before) }()
-	for buffer := make([]byte, 4096); ; {
+	defer func() { _ = term.Restore(fd, savedState) }()
+	buffer := make([]byte, 4096)
+	for {
 		var ready unix.FdSet
 		ready.Set(fd)
 		n, err := unix.Select(fd+1, &ready, nil, nil, &unix.Timeval{Usec: 20_000})
@@ -117,11 +130,11 @@ func drain(tty *os.File) (some bool) {
 			continue
 		}
 		if n <= 0 {
-			return some
+			return discarded
 		}
 		if _, err := tty.Read(buffer); err != nil {
-			return some
+			return discarded
 		}
-		some = true
+		discarded = true
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // Lines reads the console's input a line at a time.
 type Lines interface {
-	// ReadLine returns io.EOF at the end, and context.Canceled for a line that the user gave up with Ctrl-C.
+	// ReadLine returns io.EOF at the end, and context.Canceled for a line that the user cancelled with Ctrl-C.
 	ReadLine(ctx context.Context, prompt string) (string, error)
 	// DropTyped discards what has been typed at a terminal and not yet read.
 	DropTyped()
@@ -29,15 +29,16 @@ func (c *Console) Typing() bool {
 
 // Lines returns the input's lines, with editing and history where the terminal allows.
 func (c *Console) Lines() Lines {
-	if c.Typing() && c.Stderr.drawable() {
+	if c.Typing() && c.Stderr.supportsEscapes() {
 		return newEditor(c)
 	}
-	lines := &plainLines{Console: c, scanner: bufio.NewScanner(transform.NewReader(c.Stdin, unicode.BOMOverride(transform.Nop)))}
-	lines.scanner.Buffer(nil, maxPlainLine)
-	return lines
+	decoded := transform.NewReader(c.Stdin, unicode.BOMOverride(transform.Nop))
+	scanner := bufio.NewScanner(decoded)
+	scanner.Buffer(nil, maxPlainLine)
+	return &plainLines{console: c, scanner: scanner}
 }
 
-// maxPlainLine is as much as Linux lets one argument hold, and so as much as a host's shell can be given.
+// maxPlainLine is Linux's limit on the size of one argument, and so the longest line that a host's shell can be given.
 const maxPlainLine = 128 << 10
 
 // maxCanonicalLine is the longest line that a terminal passes on when roster does not edit the line itself.
@@ -48,43 +49,46 @@ var maxCanonicalLine = func() int {
 	return 1023
 }()
 
+// plainLines reads lines with no editing, from a pipe, a file or a dumb terminal.
 type plainLines struct {
-	*Console
+	console *Console
 	scanner *bufio.Scanner
 	pending pendingRead
 }
 
 func (p *plainLines) ReadLine(ctx context.Context, prompt string) (string, error) {
-	if p.Typing() {
-		fmt.Fprint(p.Stderr, prompt)
+	if p.console.Typing() {
+		fmt.Fprint(p.console.Stderr, prompt)
 	}
-	return p.pending.await(ctx, p.Console, func() (string, error) {
-		switch {
-		case p.scanner.Scan():
-			// The terminal's driver drops what is past its limit, so a line that long may have lost its end.
-			if p.Typing() && len(p.scanner.Bytes()) >= maxCanonicalLine {
-				fmt.Fprintf(p.Stderr, "roster: that line was not run, because a terminal cuts lines at %d bytes; use run --script\n", maxCanonicalLine)
-				p.dropTyped()
-				return "", context.Canceled
-			}
-			return p.scanner.Text(), p.scanner.Err() // an error means that this is only the start of a line
-		case errors.Is(p.scanner.Err(), bufio.ErrTooLong):
+	return p.pending.await(ctx, p.console, p.scanLine)
+}
+
+func (p *plainLines) scanLine() (string, error) {
+	if !p.scanner.Scan() {
+		if errors.Is(p.scanner.Err(), bufio.ErrTooLong) {
 			return "", errors.New("a line of the input is past the limit of 128 KiB")
 		}
 		return "", cmp.Or(p.scanner.Err(), io.EOF)
-	})
+	}
+	// The terminal's driver drops what is past its limit, so a line that long may have been truncated.
+	if p.console.Typing() && len(p.scanner.Bytes()) >= maxCanonicalLine {
+		fmt.Fprintf(p.console.Stderr, "roster: that line was not run, because a terminal cuts lines at %d bytes; "+
+			"use run --script\n", maxCanonicalLine)
+		p.DropTyped()
+		return "", context.Canceled
+	}
+	return p.scanner.Text(), p.scanner.Err() // an error means that this is only the start of a line
 }
 
-func (p *plainLines) DropTyped() { p.dropTyped() }
+func (p *plainLines) DropTyped() { p.console.dropTyped() }
 
-// A pendingRead is a read that goes on after its context has ended, since one from
-// a terminal or a pipe cannot be cancelled.
+// A pendingRead is a read that may outlive its context, since a read from a terminal or a pipe cannot be cancelled.
 type pendingRead struct {
 	done chan error
 	line string
 }
 
-// await starts a read, unless the last one is still going, and waits for it.
+// await starts a read, unless the last one is still in progress, and waits for it.
 func (p *pendingRead) await(ctx context.Context, c *Console, read func() (string, error)) (string, error) {
 	if c.promptAbandoned.Load() {
 		return "", errors.New("the shell ends here, because the interrupted prompt would take the next line for a password")

@@ -33,8 +33,8 @@ func (c *Console) RepeatMessages() {
 	clear(c.logs.seen)
 }
 
-// HoldWarnings keeps plain warnings back, unless the console is Verbose, so that a
-// lasting one does not make cron send mail on every run. Calling release prints them after all.
+// HoldWarnings buffers plain warnings, unless the console is Verbose, so that a persistent warning does not
+// make cron send mail on every run. Calling release prints the buffered warnings.
 func (c *Console) HoldWarnings() (release func()) {
 	h := c.logs
 	h.holding = true
@@ -47,6 +47,7 @@ func (c *Console) HoldWarnings() (release func()) {
 	}
 }
 
+// A logHandler prints each message as one line, with no attributes.
 type logHandler struct {
 	w         io.Writer
 	verbosity Verbosity
@@ -74,7 +75,7 @@ func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
 	if h.seen[line] {
 		return nil
 	}
-	// Two debug lines that read the same tell of two events.
+	// Debug lines may repeat, because two identical ones describe two events.
 	h.seen[line] = r.Level > slog.LevelDebug
 	if h.holding && r.Level == slog.LevelWarn && h.verbosity != Verbose {
 		h.held = append(h.held, line)

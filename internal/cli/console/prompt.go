@@ -13,8 +13,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 )
 
-// Prompter returns a function that asks for a secret on the terminal, whatever
-// stdin and stdout are, or nil if nobody is there to answer.
+// Prompter returns a function that asks for a secret on the controlling terminal, even if stdin and stdout are
+// redirected. It returns nil if the process has no terminal.
 func (c *Console) Prompter(ctx context.Context) func(question string) (string, error) {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
@@ -25,12 +25,12 @@ func (c *Console) Prompter(ctx context.Context) func(question string) (string, e
 
 func (c *Console) readSecret(ctx context.Context, tty *os.File, question string) (string, error) {
 	fd := int(tty.Fd())
-	before, err := term.GetState(fd)
+	savedState, err := term.GetState(fd)
 	if err != nil {
 		return "", err
 	}
 	// The read cannot be cancelled, so after Ctrl-C the echo must be turned back on from here.
-	defer func() { _ = term.Restore(fd, before) }()
+	defer func() { _ = term.Restore(fd, savedState) }()
 	fmt.Fprintf(tty, "%s: ", escape.Line(question))
 	defer fmt.Fprintln(tty)
 	var answer []byte
@@ -49,7 +49,7 @@ func (c *Console) readSecret(ctx context.Context, tty *os.File, question string)
 	}
 }
 
-// ErrNoTerminal means that there is nobody to ask.
+// ErrNoTerminal means that the process has no terminal on which to ask a question.
 var ErrNoTerminal = errors.New("there is no terminal to ask on")
 
 // Confirm asks a question on the terminal, and reports whether the answer is yes.

@@ -11,9 +11,9 @@ import (
 // print freely and learn of a full disk or a closed pipe once, at the end.
 type Stream struct {
 	w io.Writer
-	// failed is called at the first error. If it is nil, errors are hidden from writers.
-	failed func()
-	muted  atomic.Bool
+	// onError is called at the first error. If it is nil, errors are hidden from writers.
+	onError func()
+	muted   atomic.Bool
 
 	mu  sync.Mutex
 	err error
@@ -27,11 +27,11 @@ func (s *Stream) Write(b []byte) (int, error) {
 	defer s.mu.Unlock()
 	if s.err == nil {
 		_, s.err = s.w.Write(b)
-		if s.err != nil && s.failed != nil {
-			s.failed()
+		if s.err != nil && s.onError != nil {
+			s.onError()
 		}
 	}
-	if s.err != nil && s.failed != nil {
+	if s.err != nil && s.onError != nil {
 		return 0, s.err
 	}
 	return len(b), nil

@@ -21,18 +21,19 @@ func terminal(w io.Writer) (fd int, ok bool) {
 	return int(f.Fd()), term.IsTerminal(int(f.Fd()))
 }
 
-// drawable reports whether the stream is a terminal that understands escape sequences.
-func (s *Stream) drawable() bool {
+// supportsEscapes reports whether the stream is a terminal that understands escape sequences.
+func (s *Stream) supportsEscapes() bool {
 	_, ok := terminal(s.w)
 	return ok && os.Getenv("TERM") != "dumb"
 }
 
 // Colorful reports whether text on the stream may be coloured.
-func (s *Stream) Colorful() bool { return s.drawable() && os.Getenv("NO_COLOR") == "" }
+func (s *Stream) Colorful() bool { return s.supportsEscapes() && os.Getenv("NO_COLOR") == "" }
 
-// Width returns a function that gives the terminal's columns, or nil if the stream is no terminal to draw on.
+// Width returns a function that gives the terminal's columns, or nil unless the stream is a terminal.
+// A dumb terminal also gives nil.
 func (s *Stream) Width() func() int {
-	if !s.drawable() {
+	if !s.supportsEscapes() {
 		return nil
 	}
 	fd, _ := terminal(s.w)
@@ -45,13 +46,13 @@ func (s *Stream) Width() func() int {
 // ShareTerminal hands the local terminal, if there is one, over to a remote shell
 // until restore is called. With force, the shell gets a terminal even if there is none here.
 func (c *Console) ShareTerminal(shell *sshrun.Shell, force bool) (restore func(), err error) {
-	in, typing := terminal(c.Stdin)
-	_, watching := terminal(c.Stdout.w)
-	if force || typing && watching {
+	in, stdinIsTerminal := terminal(c.Stdin)
+	_, stdoutIsTerminal := terminal(c.Stdout.w)
+	if force || stdinIsTerminal && stdoutIsTerminal {
 		shell.Term = cmp.Or(os.Getenv("TERM"), "xterm")
 		shell.Size = sshrun.WindowSize{Columns: 80, Rows: 24}
 	}
-	if shell.Term == "" || !typing {
+	if shell.Term == "" || !stdinIsTerminal {
 		return func() {}, nil
 	}
 	size := func() sshrun.WindowSize {
@@ -68,9 +69,9 @@ func (c *Console) ShareTerminal(shell *sshrun.Shell, force bool) (restore func()
 	}()
 	shell.Size = size()
 	shell.Resized = resized
-	before, err := term.MakeRaw(in)
+	savedState, err := term.MakeRaw(in)
 	if err != nil {
 		return nil, err
 	}
-	return func() { _ = term.Restore(in, before) }, nil
+	return func() { _ = term.Restore(in, savedState) }, nil
 }

@@ -17,11 +17,11 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// Exit statuses. They are a promise to scripts.
+// Exit statuses. Scripts depend on them, so they must not change.
 const (
 	OK          = 0
 	Failed      = 1
-	Usage       = 2 // also for any error that names no status
+	Usage       = 2 // also for any error that has no status of its own
 	Discovery   = 3
 	NoHosts     = 4
 	Unreachable = 5
@@ -30,7 +30,7 @@ const (
 	ClosedPipe  = 141 // what a shell reports for SIGPIPE
 )
 
-// A statusError is an error with its exit status. With no message, all has been said already.
+// A statusError is an error with its exit status. err is nil if the failure has already been reported.
 type statusError struct {
 	status int
 	err    error
@@ -45,7 +45,7 @@ func (e *statusError) Error() string {
 
 func (e *statusError) Unwrap() error { return e.err }
 
-// With gives err an exit status. err may be nil, if everything has been said already.
+// With gives err an exit status. err may be nil, if the failure has already been reported.
 func With(status int, err error) error {
 	if status == OK {
 		return err
@@ -75,10 +75,11 @@ func StatusOf(err error) int {
 
 // Worse returns a run's exit status once one more host's result is counted.
 func Worse(status int, host sshrun.Status) int {
+	neverStarted := host == sshrun.Unreachable || host == sshrun.Skipped
 	switch {
 	case host == sshrun.OK:
 		return status
-	case status != Failed && (host == sshrun.Unreachable || host == sshrun.Skipped):
+	case neverStarted && status != Failed:
 		return Unreachable
 	}
 	return Failed
@@ -92,7 +93,8 @@ func Report(c *console.Console, err error, interrupted bool) int {
 	case writeErr != nil:
 		err = fmt.Errorf("the output is incomplete: %w", writeErr)
 	}
-	if err != nil && (!interrupted || !errors.Is(err, context.Canceled)) {
+	causedByInterrupt := interrupted && errors.Is(err, context.Canceled)
+	if err != nil && !causedByInterrupt {
 		Print(c, err)
 	}
 	if interrupted {

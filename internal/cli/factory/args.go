@@ -18,7 +18,8 @@ func SplitArgs(cmd *cobra.Command, args []string) (before, after []string) {
 	return args, nil
 }
 
-// Args checks the number of words before any "--". Most commands take no "--", and count all.
+// Args checks that a command has between least and most arguments.
+// With dash set, the words after "--" are a command for the hosts, and are not counted.
 func Args(least, most int, dash bool) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if dash {
@@ -28,9 +29,11 @@ func Args(least, most int, dash bool) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine())
 		case len(args) > most && dash && cmd.ArgsLenAtDash() < 0:
-			return fmt.Errorf("%w, from %q on; put -- before the command, and quote the target\nusage: %s", errTooManyArguments, args[most], cmd.UseLine())
+			return fmt.Errorf("%w, from %q on; put -- before the command, and quote the target\nusage: %s",
+				errTooManyArguments, args[most], cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("too many arguments, from %q on; if the shell expanded a *, quote the target or give one path\nusage: %s", args[most], cmd.UseLine())
+			return fmt.Errorf("too many arguments, from %q on; "+
+				"if the shell expanded a *, quote the target or give one path\nusage: %s", args[most], cmd.UseLine())
 		}
 		return nil
 	}
@@ -65,6 +68,7 @@ func GuardHelpFlags(cmd *cobra.Command) {
 	}
 }
 
+// guardedHelp is the value of a --help flag that fails after stray words.
 type guardedHelp struct {
 	pflag.Value
 	cmd *cobra.Command

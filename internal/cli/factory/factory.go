@@ -23,7 +23,7 @@ import (
 )
 
 // A Factory gives a command its streams and its global flags, and opens the fleet for it.
-// It reads nothing until it is asked.
+// It reads no file until Open is called.
 type Factory struct {
 	Console *console.Console
 	Process *Process
@@ -33,13 +33,13 @@ type Factory struct {
 	Flags Flags
 
 	parsed *pflag.FlagSet
-	// demo and config are kept, because resume opens the fleet twice, and a roster on stdin can be read only once.
+	// demo and config are cached, because resume opens the fleet twice, and a roster on stdin can be read only once.
 	demo   *demo.Demo
 	config *config.Config
-	maps   []string // that config was read with
+	maps   []string // the salt-cloud maps that config was read with
 }
 
-// Parsed is told a command's flags once they have been parsed.
+// Parsed records a command's parsed flags, and applies --verbose and --quiet. Call it before Open.
 func (f *Factory) Parsed(flags *pflag.FlagSet) {
 	f.parsed = flags
 	switch {
@@ -52,7 +52,7 @@ func (f *Factory) Parsed(flags *pflag.FlagSet) {
 
 // OpenOptions say how a command uses its fleet.
 type OpenOptions struct {
-	// Access, if set, is used in place of that of the flags.
+	// Access, if set, is used in place of Flags.Access.
 	Access *spec.Access
 	// Unattended is for a command that must never prompt, such as one run from cron.
 	Unattended bool
@@ -60,8 +60,8 @@ type OpenOptions struct {
 	KeepConnections bool
 }
 
-// Open reads everything local, and checks the target. That is the first of args, or "*" if there is none.
-// It asks no cloud.
+// Open reads the config and the other local files, and checks the target. It makes no cloud request.
+// The target is the first of args, or "*" if there is none.
 func (f *Factory) Open(ctx context.Context, args []string, o OpenOptions) (*Workspace, error) {
 	if err := f.RefuseEmptyFlags(); err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ type ConfigError struct{ error }
 
 func (e ConfigError) Unwrap() error { return e.error }
 
-// loadConfig reads the config with some salt-cloud maps. It reads it again only for other maps.
+// loadConfig reads the config with the given salt-cloud maps. It returns the cached config unless the maps differ.
 func (f *Factory) loadConfig(maps []string) (*config.Config, error) {
 	if f.config != nil && slices.Equal(f.maps, maps) {
 		return f.config, nil
@@ -108,7 +108,7 @@ func (f *Factory) loadConfig(maps []string) (*config.Config, error) {
 		}
 		request.Path = f.demo.ConfigDir
 	}
-	if f.config != nil {
+	if f.config != nil { // reuse the roster file's entries, which may have come from stdin
 		request.RosterFile = ""
 		request.Entries = f.config.Entries
 	}
@@ -144,7 +144,8 @@ func (f *Factory) RefuseDemoSudo(sudo bool) error {
 	return nil
 }
 
-// RefusePartial is for a command whose result is kept, or acted on, as if it were the whole fleet.
+// RefusePartial returns an error if --allow-partial was given.
+// It is for a command whose result is saved, or acted on, as if it covered the whole fleet.
 func (f *Factory) RefusePartial(command string) error {
 	if f.Flags.Access.AllowPartial {
 		return fmt.Errorf("roster %s does not take --allow-partial", command)
@@ -152,7 +153,7 @@ func (f *Factory) RefusePartial(command string) error {
 	return nil
 }
 
-// ResumeCommand returns what to type to resume a run.
+// ResumeCommand returns the command line that resumes a run. It includes the flags that the journal does not store.
 func (f *Factory) ResumeCommand(id string, s *spec.Spec) string {
 	stateDir := f.Flags.Access.Options.StateDir
 	if f.Flags.Demo && stateDir == "" {

@@ -3,7 +3,6 @@ package factory
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -68,16 +67,26 @@ func (f *Flags) AddOptions(flags *pflag.FlagSet, keys ...string) {
 // RefuseEmptyFlags keeps an unset shell variable from silently selecting another fleet, user or action.
 func (f *Factory) RefuseEmptyFlags() (err error) {
 	f.parsed.Visit(func(flag *pflag.Flag) {
-		value := strings.TrimSpace(flag.Value.String())
-		isEmptyList := value == "[]" && slices.Contains([]string{"provider", "columns", "sort"}, flag.Name)
-		if flag.Value.Type() == "string" && value == "" || isEmptyList || flag.Name == "port" && value == "0" {
+		if isEmpty(flag) {
 			err = fmt.Errorf("--%s is empty", flag.Name)
 		}
 	})
 	return err
 }
 
-// target returns the first of args in the target language, as -E, -L or -N means it, or "*" if there is none.
+func isEmpty(flag *pflag.Flag) bool {
+	value := strings.TrimSpace(flag.Value.String())
+	switch flag.Name {
+	case "provider", "columns", "sort":
+		return value == "[]"
+	case "port":
+		return value == "0"
+	}
+	return flag.Value.Type() == "string" && value == ""
+}
+
+// target returns the first of args as a target, or "*" if there is none.
+// With -E, -L or -N it adds the matching prefix, so that -E 'web.*' becomes E@"web.*".
 func (f *Flags) target(args []string) (string, error) {
 	switch {
 	case len(args) == 0 && (f.Regexp || f.List || f.Group):
@@ -96,7 +105,7 @@ func (f *Flags) target(args []string) (string, error) {
 	return args[0], nil
 }
 
-// overrides returns the host settings that flags give, which outrank all others.
+// overrides returns the host settings that flags give, which take precedence over the config.
 func overrides(a spec.Access, connectTimeout time.Duration) ([]*roster.Layer, error) {
 	switch {
 	case a.User != "" && !netname.IsUser(a.User):

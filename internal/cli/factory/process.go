@@ -12,12 +12,12 @@ import (
 
 // A Process holds what must happen when the command is interrupted or exits. The zero value is ready for use.
 type Process struct {
-	// dialling is set once a host may be at work.
-	dialling atomic.Bool
-	// lastWords, if set, returns what to print if the command is abandoned.
-	lastWords atomic.Pointer[func() string]
-	// catcher, if set, is called for Ctrl-C, which then does not end the command.
-	catcher atomic.Pointer[context.CancelFunc]
+	// loginsStarted is set once the command may have started work on a host.
+	loginsStarted atomic.Bool
+	// exitMessage, if set, returns what to print if the process exits before the command has ended.
+	exitMessage atomic.Pointer[func() string]
+	// onInterrupt, if set, is called for Ctrl-C, which then does not end the command.
+	onInterrupt atomic.Pointer[context.CancelFunc]
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -26,34 +26,41 @@ type Process struct {
 // CatchInterrupts returns a context that Ctrl-C ends. From then on, Ctrl-C never ends the command itself.
 func (p *Process) CatchInterrupts(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
-	p.catcher.Store(&cancel)
+	p.onInterrupt.Store(&cancel)
 	return ctx, cancel
 }
 
-// Catch reports whether a signal was taken by CatchInterrupts, and so must not end the command.
+// CatchesInterrupts reports whether CatchInterrupts has been called.
+func (p *Process) CatchesInterrupts() bool { return p.onInterrupt.Load() != nil }
+
+// Catch passes Ctrl-C on to the context from CatchInterrupts, if there is one.
+// It reports whether it did, in which case the signal must not end the command.
 func (p *Process) Catch(signal os.Signal) bool {
-	catcher := p.catcher.Load()
-	if catcher == nil || signal != os.Interrupt {
+	cancel := p.onInterrupt.Load()
+	if cancel == nil || signal != os.Interrupt {
 		return false
 	}
-	(*catcher)()
+	(*cancel)()
 	return true
 }
 
-// PrintExitMessage prints those that SetLastWords gave.
+// SetExitMessage says what to print if the process exits before the command has ended.
+func (p *Process) SetExitMessage(message func() string) { p.exitMessage.Store(&message) }
+
+// PrintExitMessage prints the message from SetExitMessage, if there is one.
 // It does not wait long, since stderr may be a pipe that nobody reads.
 func (p *Process) PrintExitMessage(stderr io.Writer) {
-	words := p.lastWords.Load()
-	if words == nil {
+	message := p.exitMessage.Load()
+	if message == nil {
 		return
 	}
-	said := make(chan struct{})
+	written := make(chan struct{})
 	go func() {
-		_, _ = io.WriteString(stderr, (*words)())
-		close(said)
+		_, _ = io.WriteString(stderr, (*message)())
+		close(written)
 	}()
 	select {
-	case <-said:
+	case <-written:
 	case <-time.After(200 * time.Millisecond):
 	}
 }
@@ -65,7 +72,7 @@ func (p *Process) AtExit(cleanup func()) {
 	p.cleanups = append(p.cleanups, cleanup)
 }
 
-// CleanUp does the work of AtExit, the latest first.
+// CleanUp calls the functions registered with AtExit, in reverse order.
 func (p *Process) CleanUp() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -74,11 +81,5 @@ func (p *Process) CleanUp() {
 	}
 }
 
-// SetExitMessage says what to print if the command is abandoned.
-func (p *Process) SetExitMessage(words func() string) { p.lastWords.Store(&words) }
-
-// Dialling reports whether a host may be at work.
-func (p *Process) Dialling() bool { return p.dialling.Load() }
-
-// CatchesInterrupts reports whether CatchInterrupts has been called.
-func (p *Process) CatchesInterrupts() bool { return p.catcher.Load() != nil }
+// LoginsStarted reports whether the command may have started work on a host.
+func (p *Process) LoginsStarted() bool { return p.loginsStarted.Load() }

@@ -25,7 +25,7 @@ type Workspace struct {
 	TargetGiven bool
 
 	factory *Factory
-	// prompt is nil if nobody can answer.
+	// prompt is nil if there is no terminal, or if the command is unattended.
 	prompt func(question string) (string, error)
 	// password is the answer to --ask-pass.
 	password roster.Secret
@@ -99,7 +99,8 @@ func (w *Workspace) SomeHosts(ctx context.Context, q fleet.Query) ([]*roster.Hos
 	return found.Hosts, nil
 }
 
-// BeforeLogin warns and asks for the SSH password. Call it once the hosts are chosen, before any is dialled.
+// BeforeLogin prints the demo's warning, and asks for the SSH password if --ask-pass was given.
+// Call it once the hosts are chosen, before any is dialled.
 func (w *Workspace) BeforeLogin(_ context.Context, hosts []*roster.Host) error {
 	if w.factory.Flags.Demo { // logged as an error, so that -q does not hide it
 		w.factory.Console.Log.Error("demo: commands really run on this machine, as you; " +
@@ -113,7 +114,7 @@ func (w *Workspace) BeforeLogin(_ context.Context, hosts []*roster.Host) error {
 		w.password = roster.Secret(answer)
 	}
 	w.GivePassword(hosts)
-	w.factory.Process.dialling.Store(true)
+	w.factory.Process.loginsStarted.Store(true)
 	return nil
 }
 

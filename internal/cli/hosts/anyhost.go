@@ -12,14 +12,15 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// splitUser parts USER@NAME. An @ that belongs to the target, as in E@web, @failed or tag.Owner=a@b, stays in the
+// splitUser splits USER@NAME. An @ that belongs to the target, as in E@web, @failed or tag.Owner=a@b, stays in the
 // name. A user's name may hold an @ itself, as in ann@example.com@web-1.
 func splitUser(word string) (user, name string) {
 	name = word
 	for startsWithUser(name) {
 		_, name, _ = strings.Cut(name, "@")
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(word, name), "@"), name
+	prefix := strings.TrimSuffix(word, name)
+	return strings.TrimSuffix(prefix, "@"), name
 }
 
 func startsWithUser(word string) bool {
@@ -28,16 +29,18 @@ func startsWithUser(word string) bool {
 	return found && !saltForm && netname.IsUser(before)
 }
 
-// triedAtOnce keeps a few dead hosts from costing a timeout each, without logging in to a whole fleet.
+// triedAtOnce is how many logins --any attempts in parallel. Trying one at a time would cost a timeout
+// for each dead host, and trying all at once would log in to the whole fleet.
 const triedAtOnce = 4
 
 var errAnotherAnswered = errors.New("another host answered first")
 
-// onFirstToAnswer logs in to the hosts, a few at a time, and does the work on the first that lets
-// it in and on no other. It returns that host's result or, if none answered, the result of each.
-func onFirstToAnswer(ctx context.Context, f *fleet.Fleet, hosts []*roster.Host, work fleet.Work) (results []fleet.Result, err error) {
+// onFirstToAnswer logs in to the hosts, a few at a time, and does the work only on the first host that accepts
+// the login. It returns that host's result or, if none answered, the result of every host.
+func onFirstToAnswer(ctx context.Context, f *fleet.Fleet, hosts []*roster.Host, work fleet.Work) ([]fleet.Result, error) {
+	var results []fleet.Result
 	for wave := range slices.Chunk(hosts, triedAtOnce) {
-		chosen, failures, err := race(ctx, f, wave, work)
+		chosen, failures, err := raceLogins(ctx, f, wave, work)
 		if err != nil {
 			return nil, err
 		}
@@ -52,19 +55,22 @@ func onFirstToAnswer(ctx context.Context, f *fleet.Fleet, hosts []*roster.Host, 
 	return results, nil
 }
 
-func race(ctx context.Context, f *fleet.Fleet, hosts []*roster.Host, work fleet.Work) (chosen *fleet.Result, failures []fleet.Result, err error) {
+// raceLogins logs in to all the hosts at once, and does the work on the first to accept. chosen is nil if none did.
+func raceLogins(
+	ctx context.Context, f *fleet.Fleet, hosts []*roster.Host, work fleet.Work,
+) (chosen *fleet.Result, failures []fleet.Result, err error) {
 	var winner atomic.Pointer[roster.Host]
-	undecided, decide := context.WithCancel(ctx)
-	defer decide()
-	// The run's context ends to stop the other logins, so the work gets ctx.
+	loginCtx, cancelLogins := context.WithCancel(ctx)
+	defer cancelLogins()
+	// The winner cancels loginCtx to stop the other logins. Its work gets ctx, so that it is not cancelled too.
 	attempt := func(_ context.Context, s *fleet.Session) error {
 		if !winner.CompareAndSwap(nil, s.Host) {
 			return errAnotherAnswered
 		}
-		decide()
+		cancelLogins()
 		return work(ctx, s)
 	}
-	for result, err := range f.Run(undecided, hosts, attempt, fleet.Rollout{}) {
+	for result, err := range f.Run(loginCtx, hosts, attempt, fleet.Rollout{}) {
 		switch {
 		case err != nil:
 			return nil, nil, err

@@ -27,9 +27,11 @@ func newPut(f *factory.Factory) *cobra.Command {
 		Use:   "put TARGET LOCAL REMOTE",
 		Short: "Copy a file or folder to every host",
 		Long: `Copy a file or folder to every host. As with scp, it goes inside REMOTE if that
-is a folder. LOCAL/. copies a folder's contents, to the same place every time.
-Each file appears whole or not at all. One that
-exists keeps its owner and, without --sync, its mode.`,
+is a folder. To copy a folder's contents, write LOCAL/., which gives the same
+result whether or not REMOTE exists.
+
+Each file is replaced atomically. A file that already exists keeps its owner
+and, without --sync, its mode.`,
 		Example: `  roster put 'web-*' app.conf /etc/app/app.conf --sudo --mode 0640
   roster put 'web-*' site/. /srv/site --sync --delete --exclude uploads/ --check
   roster put 'web-*' site/. /srv/site --sync --delete --exclude uploads/`,
@@ -56,7 +58,9 @@ exists keeps its owner and, without --sync, its mode.`,
 // checkSlash refuses "site/" in a sync. To rsync that means the folder's contents, and to scp the folder itself.
 func checkSlash(c spec.Copy) error {
 	folder := strings.TrimRight(c.From, "/")
-	if !c.Sync || folder == c.From || slices.Contains([]string{".", "..", "/"}, filepath.Base(c.From)) {
+	endsInSlash := folder != c.From
+	hasName := !slices.Contains([]string{".", "..", "/"}, filepath.Base(c.From))
+	if !c.Sync || !endsInSlash || !hasName {
 		return nil
 	}
 	return fmt.Errorf("with --sync, %s could mean the folder or its contents; "+
@@ -74,10 +78,9 @@ func newGet(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "get TARGET REMOTE DIR",
 		Short: "Copy a file or folder from every host, into DIR/NAME/",
-		Long: `Copy a file or folder from every host, into DIR/NAME/. A REMOTE that does not
-exist is a glob, which roster matches itself: quote it. Each match keeps its
-path from the first wildcard on. A host with no match has failed. Only you can
-read DIR/NAME.`,
+		Long: `Copy a file or folder from every host, into DIR/NAME/. If REMOTE does not exist,
+roster treats it as a glob, so quote it. Each match keeps its path from the
+first wildcard on. A host with no match fails. Only you can read DIR/NAME.`,
 		Example: `  roster get 'web-*' /var/log/nginx/error.log logs --sudo
   roster get 'web-*' '/srv/*/log/app.log' logs
   roster get 'web-*' /etc/nginx backup --sync --exclude '*.key'`,

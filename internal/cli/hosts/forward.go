@@ -26,12 +26,13 @@ func newForward(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forward [USER@]NAME [[BIND:]PORT:HOST:PORT...]",
 		Short: "Reach ports behind a host, as ssh -L and -D do",
-		Long: `Listen on local ports, and carry their connections through one host, by its own
-route, until Ctrl-C. The host looks up HOST, so localhost is the host itself.
+		Long: `Listen on local ports, and forward their connections through one host until
+Ctrl-C. roster reaches that host through its usual bastion or tunnel. The host
+resolves HOST, so localhost is the host itself.
 
-Ports are on loopback, unless BIND is an address of this machine, or * for all.
-Port 0 takes a free one. Each is printed once the login has passed. If the
-connection drops, roster logs in again.`,
+Ports listen on loopback, unless BIND is an address of this machine, or * for
+all. Port 0 picks a free port. Each port is printed once the login succeeds. If
+the connection drops, roster logs in again.`,
 		Example: `  roster forward web-1 8080:localhost:80
   roster forward --any 'tag.Role=bastion' 5432:db.internal:5432
   roster forward web-1 --socks 1080`,
@@ -49,12 +50,12 @@ connection drops, roster logs in again.`,
 		},
 	}
 	f.Flags.AddLogin(cmd.Flags())
-	opts.register(cmd.Flags())
+	opts.addFlags(cmd.Flags())
 	cmd.Flags().StringArrayVar(&opts.socks, "socks", nil, "serve SOCKS5 on `[BIND:]PORT`")
 	return cmd
 }
 
-// listen comes before any listing, so that a port in use is reported at once.
+// listen opens the local ports. It is called before discovery, so that a port in use is reported at once.
 func listen(f *factory.Factory, fixed, socks []string) (ports []*forward.Port, err error) {
 	for i, word := range slices.Concat(fixed, socks) {
 		parse := forward.Parse
@@ -81,7 +82,7 @@ func listen(f *factory.Factory, fixed, socks []string) (ports []*forward.Port, e
 func forwardPorts(f *factory.Factory, ports []*forward.Port) fleet.Work {
 	return func(ctx context.Context, s *fleet.Session) error {
 		name := s.Host.Name
-		up := func(first bool) {
+		onLogin := func(first bool) {
 			f.Console.RepeatMessages()
 			if !first {
 				f.Console.Log.Info(name + ": logged in again")
@@ -91,13 +92,19 @@ func forwardPorts(f *factory.Factory, ports []*forward.Port) fleet.Work {
 				if port.Exposed() {
 					f.Console.Log.Warn("whoever can reach " + port.Address() + " can use it, with no login")
 				}
-				fmt.Fprintln(f.Console.Stdout, escape.Line(port.Address()+" -> "+cmp.Or(port.To, "SOCKS5")+" through "+name))
+				line := port.Address() + " -> " + cmp.Or(port.To, "SOCKS5") + " through " + name
+				fmt.Fprintln(f.Console.Stdout, escape.Line(line))
 			}
 		}
-		forwarder := forward.Forwarder{Ports: ports, Login: s.Conn, Up: up, Warn: func(message string) { f.Console.Log.Warn(name + ": " + message) }}
+		forwarder := forward.Forwarder{
+			Ports: ports,
+			Login: s.Conn,
+			Up:    onLogin,
+			Warn:  func(message string) { f.Console.Log.Warn(name + ": " + message) },
+		}
 		if err := forwarder.Serve(ctx); ctx.Err() == nil {
 			return err
 		}
-		return nil // Ctrl-C is the usual end
+		return nil // Ctrl-C is the normal way to stop forwarding
 	}
 }

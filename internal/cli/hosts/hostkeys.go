@@ -27,11 +27,11 @@ func newHostkeys(f *factory.Factory) *cobra.Command {
 		Use:   "hostkeys [TARGET]",
 		Short: "Pin the host keys that the cloud publishes, or change pinned keys",
 		Long: `Pin the host keys that instances publish through their cloud, so that even the
-first login is verified. No host is dialled. A published key that differs from
-a pin is reported, and never replaces it.
+first login is verified. This connects to no host. If a published key differs
+from the pinned key, roster reports it and keeps the pinned key.
 
-With --accept, roster dials each host and pins whatever key it shows. Use that
-when a key was refused, and you have checked that it is the right one.`,
+With --accept, roster connects to each host and pins whatever key it presents.
+Use that when a key was refused, and you have checked that it is the right one.`,
 		Example: `  roster hostkeys
   roster hostkeys --accept web-7
   roster hostkeys --forget web-7`,

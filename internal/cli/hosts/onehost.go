@@ -28,7 +28,7 @@ type oneHostFlags struct {
 	any  bool
 }
 
-func (opts *oneHostFlags) register(flags *pflag.FlagSet) {
+func (opts *oneHostFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&opts.user, "login", "l", "", "log in to the host, but not its jump hosts, as `USER`")
 	flags.BoolVar(&opts.any, "any", false, "if NAME selects several hosts, take one that answers")
 }
@@ -44,9 +44,9 @@ func (opts oneHostFlags) find(f *factory.Factory, cmd *cobra.Command, word strin
 	if err != nil {
 		return nil, nil, err
 	}
-	if user != "" && slices.ContainsFunc(slices.Concat(w.Fleet.Config().Hosts, w.Fleet.Config().Entries), func(e *roster.Entry) bool { return e.Name == word && e.Address != "" }) {
+	if user != "" && isStaticHost(w.Fleet, word) { // the @ is part of the host's name
 		user = ""
-		w.Target = word // a machine's own name
+		w.Target = word
 	}
 	switch {
 	case user != "" && opts.user != "" && user != opts.user:
@@ -67,6 +67,12 @@ func (opts oneHostFlags) find(f *factory.Factory, cmd *cobra.Command, word strin
 		}
 	}
 	return w.Fleet, hosts, w.BeforeLogin(cmd.Context(), hosts)
+}
+
+// isStaticHost reports whether the config or the roster file defines a host with this name and a fixed address.
+func isStaticHost(f *fleet.Fleet, name string) bool {
+	entries := slices.Concat(f.Config().Hosts, f.Config().Entries)
+	return slices.ContainsFunc(entries, func(e *roster.Entry) bool { return e.Name == name && e.Address != "" })
 }
 
 // onOneHost does work on the first of hosts that answers. A remote command's exit status becomes roster's own.
@@ -100,7 +106,8 @@ func selectOne(ctx context.Context, f *fleet.Fleet, selector string) (*roster.Ho
 }
 
 func tooMany(selector string, hosts []*roster.Host) error {
-	return fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), target.Brief(roster.Names(hosts)))
+	names := target.Brief(roster.Names(hosts))
+	return fmt.Errorf("%q matches %d hosts, and this takes one: %s", selector, len(hosts), names)
 }
 
 // hostError reports the result of a command that has one host and no summary.

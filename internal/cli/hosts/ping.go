@@ -65,7 +65,8 @@ func runPing(ctx context.Context, f *factory.Factory, args []string, o *pingOpti
 	r := runner.New(f, w, &o.run)
 	// The timeout is generous because some cloud images sleep ten seconds before they refuse a user.
 	needs := fleet.Needs{Timeout: 2 * w.Options.ConnectTimeout}
-	run := runner.Run{Prepared: &fleet.Prepared{Spec: r.NewSpec(), Work: ping, Needs: needs}, Mode: report.Statuses}
+	prepared := &fleet.Prepared{Spec: r.NewSpec(), Work: ping, Needs: needs}
+	run := runner.Run{Prepared: prepared, Mode: report.Statuses}
 	if o.wait.Value() == 0 || o.run.DryRun {
 		return r.OnTarget(ctx, run)
 	}
@@ -81,7 +82,7 @@ func ping(ctx context.Context, s *fleet.Session) error {
 	return conn.Ping(ctx, s.As, s.Stdout)
 }
 
-// pingUntilReady pings again and again, and reports only the last try.
+// pingUntilReady pings until every host answers or --wait expires, and reports only the last attempt.
 func (o *pingOptions) pingUntilReady(ctx context.Context, r *runner.Runner, w *factory.Workspace, run runner.Run) error {
 	if err := r.Preflight(ctx, nil, run); err != nil {
 		return err

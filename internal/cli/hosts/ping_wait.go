@@ -14,14 +14,19 @@ import (
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
+// A pingAttempt selects the hosts afresh, and pings each of them once.
+type pingAttempt func(context.Context) ([]fleet.Result, error)
+
 // waitForFleet repeats try until it gives at least expect results and all are ok, or until the time is up.
-// It returns those of the last try that was not cut short.
-// Finding no host, or a source that fails, is worth another try; any other error is not.
-func waitForFleet(ctx context.Context, wait time.Duration, expect int, try func(context.Context) ([]fleet.Result, error)) ([]fleet.Result, error) {
+// It returns the results of the last attempt that ran to its end.
+func waitForFleet(ctx context.Context, wait time.Duration, expect int, try pingAttempt) ([]fleet.Result, error) {
 	deadline, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	results, err := try(ctx) // the first has all the time that it needs, so that there is something to report
-	for tries := 1; worthAnother(results, err, expect) && retry.Sleep(deadline, pauseBeforeTry(tries, results)); tries++ {
+	results, err := try(ctx) // the first attempt has no deadline, so that there is always something to report
+	for tries := 1; shouldRetry(results, err, expect); tries++ {
+		if !retry.Sleep(deadline, retryDelay(tries, results)) {
+			break
+		}
 		next, nextErr := try(deadline)
 		if deadline.Err() == nil {
 			results = next
@@ -29,26 +34,31 @@ func waitForFleet(ctx context.Context, wait time.Duration, expect int, try func(
 		}
 	}
 	if err == nil && len(results) < expect {
-		err = fmt.Errorf("after %s there are %d of the %d hosts that were expected, and %w beyond those", wait, len(results), expect, fleet.ErrNoMatch)
+		err = fmt.Errorf("after %s there are %d of the %d hosts that were expected, and %w beyond those",
+			wait, len(results), expect, fleet.ErrNoMatch)
 	}
 	return results, err
 }
 
-func worthAnother(results []fleet.Result, err error, expect int) bool {
+// shouldRetry reports whether another attempt could do better. That is so if no host matched, if a source failed,
+// or if hosts are missing or not ok. Waiting does not fix any other error, nor a host key that was refused.
+func shouldRetry(results []fleet.Result, err error, expect int) bool {
 	if err != nil {
 		return errors.Is(err, fleet.ErrNoMatch) || errors.Is(err, fleet.ErrDiscovery)
 	}
-	if slices.ContainsFunc(results, func(r fleet.Result) bool {
+	keyRefused := func(r fleet.Result) bool {
 		return errors.Is(r.Err, hostkey.ErrChanged) || errors.Is(r.Err, hostkey.ErrForeign)
-	}) {
+	}
+	if slices.ContainsFunc(results, keyRefused) {
 		return false
 	}
-	return len(results) < expect || slices.ContainsFunc(results, func(r fleet.Result) bool { return r.Status != sshrun.OK })
+	notOK := func(r fleet.Result) bool { return r.Status != sshrun.OK }
+	return len(results) < expect || slices.ContainsFunc(results, notOK)
 }
 
-// pauseBeforeTry grows to five seconds, for the clouds' rate limits.
-// After a refused login it grows to ten, for sshd's penalties.
-func pauseBeforeTry(tries int, results []fleet.Result) time.Duration {
+// retryDelay grows to five seconds, to stay within the clouds' rate limits.
+// After a refused login it grows to ten, because sshd penalizes a source that fails often.
+func retryDelay(tries int, results []fleet.Result) time.Duration {
 	if slices.ContainsFunc(results, func(r fleet.Result) bool { return r.Reason == sshrun.ReasonAuth }) {
 		return min(time.Duration(tries)*3*time.Second, 10*time.Second)
 	}

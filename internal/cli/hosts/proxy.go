@@ -29,10 +29,11 @@ func newProxy(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "proxy NAME",
 		Short: "Join stdin and stdout to a host's SSH port, as a ProxyCommand",
-		Long: `Join stdin and stdout to a host's SSH port, through its route. Generated rosters
-use the form with --tunnel, which names the instance and does no discovery.
+		Long: `Connect stdin and stdout to a host's SSH port, through its bastion or tunnel if
+it has one. Generated rosters use the form with --tunnel, which names the
+instance and so needs no discovery.
 
-In a ProxyCommand write %n, the name as it was typed: ssh puts %h in lower case.`,
+In a ProxyCommand, write %n rather than %h, which ssh converts to lower case.`,
 		Example: `  ssh -o ProxyCommand='roster proxy %n' ubuntu@web-1`,
 		Args:    factory.Args(1, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -41,7 +42,7 @@ In a ProxyCommand write %n, the name as it was typed: ssh puts %h in lower case.
 			if err != nil {
 				return err
 			}
-			w.Access.AskPassword = false // the login is ssh's own
+			w.Access.AskPassword = false // ssh does the login, not roster
 			if err := w.BeforeLogin(cmd.Context(), nil); err != nil {
 				return err
 			}
@@ -51,7 +52,8 @@ In a ProxyCommand write %n, the name as it was typed: ssh puts %h in lower case.
 	flags := cmd.Flags()
 	f.Flags.AddLogin(flags)
 	flags.StringVar(&opts.tunnel, "tunnel", "", "open a tunnel of this `KIND` to --instance-id, which the cloud calls NAME")
-	flags.StringVar(&opts.client, "tunnel-client", "", "with --tunnel, the `CLIENT`: builtin or vendor (default the provider's)")
+	flags.StringVar(&opts.client, "tunnel-client", "",
+		"with --tunnel, the `CLIENT`: builtin or vendor (default the provider's)")
 	flags.StringVar(&opts.account, "account", "", "with --tunnel, the `ACCOUNT` among those of --provider")
 	flags.StringVar(&opts.instance.Region, "region", "", "with --tunnel, the instance's `REGION`")
 	flags.StringVar(&opts.instance.Zone, "zone", "", "with --tunnel, the instance's `ZONE`")
@@ -61,7 +63,9 @@ In a ProxyCommand write %n, the name as it was typed: ssh puts %h in lower case.
 }
 
 // find returns the host that the flags describe, or else the one that the name selects.
-func (opts proxyOptions) find(f *factory.Factory, cmd *cobra.Command, args []string) (*factory.Workspace, *roster.Host, error) {
+func (opts proxyOptions) find(
+	f *factory.Factory, cmd *cobra.Command, args []string,
+) (*factory.Workspace, *roster.Host, error) {
 	if opts.tunnel == "" {
 		w, err := f.Open(cmd.Context(), args, factory.OpenOptions{})
 		if err != nil {
@@ -81,10 +85,15 @@ func (opts proxyOptions) find(f *factory.Factory, cmd *cobra.Command, args []str
 		return nil, nil, err
 	}
 	opts.instance.Name = args[0]
+	provider := f.Flags.Access.Providers[0]
 	return w, &roster.Host{
-		Name: args[0], Address: opts.instance.ID, Port: int(f.Flags.Access.Port), Route: roster.Route{Tunnel: opts.tunnel},
-		Instance: &opts.instance, Source: roster.Source{Provider: f.Flags.Access.Providers[0], Account: opts.account},
-		TunnelClient: cmp.Or(opts.client, configuredClient(&w.Fleet.Config().Config, f.Flags.Access.Providers[0])),
+		Name:         args[0],
+		Address:      opts.instance.ID,
+		Port:         int(f.Flags.Access.Port),
+		Route:        roster.Route{Tunnel: opts.tunnel},
+		Instance:     &opts.instance,
+		Source:       roster.Source{Provider: provider, Account: opts.account},
+		TunnelClient: cmp.Or(opts.client, configuredClient(&w.Fleet.Config().Config, provider)),
 	}, nil
 }
 
@@ -104,7 +113,7 @@ func configuredClient(c *roster.Config, provider string) (client string) {
 }
 
 func runProxy(ctx context.Context, in io.Reader, out io.Writer, f *fleet.Fleet, h *roster.Host) error {
-	// ~/.ssh/config is what runs this command, so reading it here would run the command again without end.
+	// ~/.ssh/config is what runs this command, so reading it here would run the command recursively.
 	h.SSHConfig = false
 	stream, err := f.Connect(ctx, h)
 	if _, unreachable := errors.AsType[*sshrun.Error](err); unreachable {
@@ -113,7 +122,8 @@ func runProxy(ctx context.Context, in io.Reader, out io.Writer, f *fleet.Fleet, 
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { stream.Close() })()
+	stop := context.AfterFunc(ctx, func() { stream.Close() })
+	defer stop()
 	go func() {
 		_, _ = io.Copy(stream, in)
 		_ = stream.CloseWrite()

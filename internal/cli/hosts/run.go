@@ -30,8 +30,9 @@ func newRun(f *factory.Factory) *cobra.Command {
 given to the remote shell, as ssh does. With --script they are its arguments.
 
 On each host the stages are: login, --before, the command, a reboot, --health
-and --after. One that does not pass ends that host's turn. With --reboot or
---reboot-if there need be no command. "roster resume" goes on after a stop.`,
+and --after. If a stage fails, the host's later stages are skipped. With
+--reboot or --reboot-if, the command is optional. To continue a run that was
+interrupted, use "roster resume".`,
 		Example: `  roster run 'web-*' -- uptime
   roster run '*' --fold -- 'uname -r'
   roster run @front --sudo --canary 1 --batch 25% \
@@ -68,13 +69,14 @@ func (o *runOptions) check(global *factory.Flags) error {
 	rollout := o.run.Spec.Rollout
 	needsSh := command.ScriptPath != "" || len(o.env) > 0 || command.HostEnv || command.Durable ||
 		sudo.Wanted() || rollout.Reboots()
+	needsCommand := !rollout.Reboots() || command.Stdin
 	switch {
 	case global.Access.Raw && needsSh:
 		return errors.New("--raw sends only the line itself, " +
 			"so it cannot be used with --script, --env, --host-env, --durable, sudo or a reboot")
 	case command.Stdin && o.noStdin:
 		return errors.New("use only one of --stdin and --no-stdin")
-	case command.IsEmpty() && (!rollout.Reboots() || command.Stdin):
+	case command.IsEmpty() && needsCommand:
 		return errors.New("there is no command; write it after --, or use --script")
 	case command.Durable && sudo.TTY:
 		return errors.New("--durable cannot be used with --tty: a terminal ends with its connection")

@@ -27,9 +27,9 @@ func newShell(f *factory.Factory) *cobra.Command {
 		Use:   "shell TARGET",
 		Short: "Log in once, and run each line on every host",
 		Long: `Log in to the hosts once, and run each line on all of them over those
-connections. Equal output is shown once. Each line gets a new remote shell, so
-variables do not last. A dropped connection is made again, and a line is never
-repeated. Each line is a run in "roster history".
+connections. Identical output is shown once. Each line gets a new remote shell,
+so variables do not carry over. If a connection drops, roster reconnects, but it
+never repeats a line. Each line is a run in "roster history".
 
 On a terminal, Ctrl-C stops the line and not the shell. From a pipe, the shell
 stops at the first line that is not ok, and exits with its status.
@@ -108,11 +108,12 @@ func (o *shellOptions) runLine(ctx context.Context, r *runner.Runner, line shell
 	if !line.Sudo {
 		s.Sudo = spec.Sudo{TTY: s.Sudo.TTY}
 	}
-	run := runner.Run{Prepared: &fleet.Prepared{Spec: s, Work: line.Work}, Mode: report.Fold, Line: line.Typed}
+	prepared := &fleet.Prepared{Spec: s, Work: line.Work}
+	run := runner.Run{Prepared: prepared, Mode: report.Fold, Line: line.Typed}
 	if o.live {
 		run.Mode = report.Live
 	}
-	if line.Command == "" { // one of the shell's own checks
+	if line.Command == "" { // a check that the shell makes itself, as for :cd
 		s.Rollout = spec.Rollout{}
 		run.Silent = true
 		return r.OnHosts(ctx, line.Hosts, run)

@@ -27,12 +27,12 @@ func newSSH(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ssh [USER@]NAME [COMMAND...]",
 		Short: "Log in to exactly one host",
-		Long: `Log in to exactly one host, by its own route and with its own settings. There is
-a terminal if roster has one. The exit status is that of the remote command.
+		Long: `Log in to exactly one host, with its configured route and settings. The session
+gets a terminal if roster has one. The exit status is the remote command's.
 
-The first word after NAME that is no flag starts the command. So "roster ssh"
-can stand in for ssh in rsync and git. For ssh's -p and -i, use --port and
---priv. For its -L and -D, use roster forward.`,
+The command starts at the first word after NAME that is not a flag, so
+"roster ssh" can replace ssh in rsync and git. For ssh's -p and -i, use --port
+and --priv. For its -L and -D, use roster forward.`,
 		Example: `  roster ssh web-1
   roster ssh deploy@i-0abc1234def567890 df -h
   roster ssh --any 'tag.Role=web' uptime
@@ -46,7 +46,8 @@ can stand in for ssh in rsync and git. For ssh's -p and -i, use --port and
 			}
 			f.Parsed(cmd.Flags())
 			if f.Flags.List && slices.ContainsFunc(args, isForwarding) {
-				return errors.New("here -L means that NAME is a list; to forward a port, use roster forward NAME PORT:HOST:PORT")
+				return errors.New("here -L means that NAME is a list; " +
+					"to forward a port, use roster forward NAME PORT:HOST:PORT")
 			}
 			opened, hosts, err := opts.find(f, cmd, args[0])
 			if err != nil {
@@ -66,7 +67,7 @@ can stand in for ssh in rsync and git. For ssh's -p and -i, use --port and
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	f.Flags.AddLogin(flags)
-	opts.register(flags)
+	opts.addFlags(flags)
 	flags.BoolVarP(&opts.tty, "tty", "t", false, "ask for a terminal even if roster has none")
 	flags.BoolVarP(&opts.agent, "forward-agent", "A", false, "let the host use your SSH agent")
 	return cmd
@@ -77,7 +78,7 @@ func isForwarding(word string) bool {
 	return err == nil
 }
 
-// flagsAfterName parses the flags that follow the first of args, and returns the words from the first that is none.
+// flagsAfterName parses the flags that follow NAME, which is args[0]. It returns the rest, which is the remote command.
 func flagsAfterName(cmd *cobra.Command, args []string) ([]string, error) {
 	if cmd.ArgsLenAtDash() == 0 {
 		return args[1:], nil

@@ -16,7 +16,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// A layout says what to show of each host, and in which order. The zero value is the usual table, by name.
+// A layout says what to show of each host, and in which order. The zero value is the default table.
 type layout struct {
 	// Columns are facts, or address, user or age.
 	Columns []string
@@ -24,16 +24,20 @@ type layout struct {
 	Sort []string
 	// NamesOnly prints one name a line, with no header.
 	NamesOnly bool
-	// LeftOut adds the reason why an instance is no host.
+	// LeftOut adds a column with the reason why an instance is left out of the roster.
 	LeftOut bool
 }
 
-var usual = []string{"name", "address", "user", "provider", "zone", "instance_id", "profile"}
+var (
+	defaultColumns = []string{"name", "address", "user", "provider", "zone", "instance_id", "profile"}
+	defaultHeader  = []string{"NAME", "ADDRESS", "USER", "PROVIDER", "ZONE", "INSTANCE", "PROFILES"}
+)
 
 // ColumnNames returns every column but the tags.
 func ColumnNames() []string { return append(roster.FactNames(), "address", "user", "age") }
 
-func (l layout) named() []string {
+// namedColumns returns the columns that --columns and --sort name.
+func (l layout) namedColumns() []string {
 	names := slices.Clone(l.Columns)
 	for _, key := range l.Sort {
 		names = append(names, strings.TrimPrefix(key, "-"))
@@ -43,7 +47,7 @@ func (l layout) named() []string {
 
 // Check reports a column that does not exist.
 func (l layout) Check() error {
-	for _, name := range l.named() {
+	for _, name := range l.namedColumns() {
 		if !roster.IsFact(name) && !slices.Contains(ColumnNames(), name) {
 			return fmt.Errorf("unknown column %q; did you mean %q?", name, spelling.Fact(name, ColumnNames()))
 		}
@@ -51,25 +55,30 @@ func (l layout) Check() error {
 	return nil
 }
 
-// NeedsUsers reports whether the hosts' login users take part. Finding those may cost requests.
+// NeedsUsers reports whether the login user is shown or sorted by. Finding the users may cost extra cloud requests.
 func (l layout) NeedsUsers() bool {
-	return len(l.Columns) == 0 && !l.NamesOnly || slices.Contains(l.named(), "user")
+	isDefaultTable := len(l.Columns) == 0 && !l.NamesOnly
+	return isDefaultTable || slices.Contains(l.namedColumns(), "user")
 }
 
-// Doubts describes each tag among the columns that no host has.
-func (l layout) Doubts(hosts []*roster.Host) (doubts []string) {
-	for _, name := range l.named() {
+// MissingTagWarnings returns a warning for each tag among the columns that no host has.
+func (l layout) MissingTagWarnings(hosts []*roster.Host) (warnings []string) {
+	if len(hosts) == 0 {
+		return nil
+	}
+	for _, name := range l.namedColumns() {
 		key, isTag := strings.CutPrefix(name, "tag.")
-		if !isTag || len(hosts) == 0 || slices.ContainsFunc(hosts, func(h *roster.Host) bool { return h.Fact(name) != nil }) {
+		hasTag := func(h *roster.Host) bool { return h.Fact(name) != nil }
+		if !isTag || slices.ContainsFunc(hosts, hasTag) {
 			continue
 		}
-		doubt := "none of these hosts has " + name
+		warning := "none of these hosts has " + name
 		if near, distance := spelling.Nearest(key, tagKeys(hosts)); near != "" && distance <= 2 {
-			doubt += fmt.Sprintf("; did you mean %q?", "tag."+near)
+			warning += fmt.Sprintf("; did you mean %q?", "tag."+near)
 		}
-		doubts = append(doubts, doubt)
+		warnings = append(warnings, warning)
 	}
-	return doubts
+	return warnings
 }
 
 func tagKeys(hosts []*roster.Host) (keys []string) {
@@ -82,7 +91,7 @@ func tagKeys(hosts []*roster.Host) (keys []string) {
 	return slices.Compact(keys)
 }
 
-// Order sorts hosts in place. Those that lack a value come last in either direction.
+// Order sorts hosts in place. Hosts that lack a value come last in either direction.
 func (l layout) Order(hosts []*roster.Host) {
 	for _, key := range slices.Backward(l.Sort) {
 		name, reversed := strings.CutPrefix(key, "-")
@@ -117,8 +126,8 @@ func (l layout) Print(w io.Writer, hosts []*roster.Host, now time.Time) error {
 		_, err := io.WriteString(w, names.String())
 		return err
 	}
-	names := usual
-	header := []string{"NAME", "ADDRESS", "USER", "PROVIDER", "ZONE", "INSTANCE", "PROFILES"}
+	names := defaultColumns
+	header := slices.Clone(defaultHeader)
 	if len(l.Columns) > 0 {
 		names = l.Columns
 		header = nil
@@ -133,7 +142,7 @@ func (l layout) Print(w io.Writer, hosts []*roster.Host, now time.Time) error {
 	for _, h := range hosts {
 		var row []string
 		for _, name := range names {
-			row = append(row, cmp.Or(cell(h, name, now), "-")) // the dash keeps the column in place, for awk
+			row = append(row, cmp.Or(cell(h, name, now), "-")) // an empty cell would shift the fields that awk sees
 		}
 		rows.Row(append(row, h.Problem)...)
 	}
@@ -162,12 +171,13 @@ func endpoint(h *roster.Host) string {
 	return roster.Gateway{Host: h.Address, Port: h.Port}.String()
 }
 
-// age rounds down, to a value that a target would take.
+// age returns the time since launch, rounded down, in a form that a target accepts: "90m", "47h" or "30d".
 func age(launched string, now time.Time) string {
 	since, err := time.Parse(time.RFC3339, launched)
-	switch d := max(now.Sub(since), 0); {
-	case err != nil:
+	if err != nil {
 		return ""
+	}
+	switch d := max(now.Sub(since), 0); {
 	case d < 2*time.Hour:
 		return fmt.Sprintf("%dm", d/time.Minute)
 	case d < 48*time.Hour:

@@ -33,7 +33,8 @@ func newExplain(f *factory.Factory) *cobra.Command {
 			return runExplain(cmd.Context(), f.Console.Stdout, w)
 		},
 	}
-	cmd.Flags().BoolVar(&connect, "connect", false, "log in for the host's own facts, and show the files that tasks would use")
+	cmd.Flags().BoolVar(&connect, "connect", false,
+		"log in for the host's own facts, and show the files that tasks would use")
 	f.Flags.AddLogin(cmd.Flags())
 	return cmd
 }
@@ -47,11 +48,11 @@ func runExplain(ctx context.Context, out io.Writer, w *factory.Workspace) error 
 	if err != nil {
 		return err
 	}
-	subjects := make([]explained, len(hosts))
+	explanations := make([]explanation, len(hosts))
 	for i, h := range hosts {
-		subjects[i].Host = h
+		explanations[i].Host = h
 	}
-	return printExplanations(out, w.Fleet.Config().Dir, subjects)
+	return printExplanations(out, w.Fleet.Config().Dir, explanations)
 }
 
 func runExplainConnected(ctx context.Context, f *factory.Factory, w *factory.Workspace) error {
@@ -63,8 +64,8 @@ func runExplainConnected(ctx context.Context, f *factory.Factory, w *factory.Wor
 	if err != nil {
 		return err
 	}
-	subjects := make([]explained, len(hosts))
-	read := func(ctx context.Context, s *fleet.Session) error { return subjects[s.Index].Read(ctx, s, library) }
+	explanations := make([]explanation, len(hosts))
+	read := func(ctx context.Context, s *fleet.Session) error { return explanations[s.Index].Read(ctx, s, library) }
 	runErr := runner.New(f, w, new(runner.Options)).Inspect(ctx, hosts, read)
-	return cmp.Or(printExplanations(f.Console.Stdout, w.Fleet.Config().Dir, subjects), runErr)
+	return cmp.Or(printExplanations(f.Console.Stdout, w.Fleet.Config().Dir, explanations), runErr)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// A explained is a host and, if it was logged in to, what that showed.
-type explained struct {
+// An explanation is what "roster explain" prints about one host. facts and plan are set only with --connect.
+type explanation struct {
 	Host *roster.Host
 
 	facts map[string][]string
@@ -25,8 +25,8 @@ type explained struct {
 }
 
 // Read asks a host for its facts, and works out the vars and files that follow from them.
-// It may fill in part of the subject before it fails.
-func (s *explained) Read(ctx context.Context, session *fleet.Session, library *tasks.Library) error {
+// It may fill in part of the explanation before it fails.
+func (x *explanation) Read(ctx context.Context, session *fleet.Session, library *tasks.Library) error {
 	assigned, err := library.Inspect(ctx, session)
 	if err != nil {
 		return err
@@ -35,37 +35,37 @@ func (s *explained) Read(ctx context.Context, session *fleet.Session, library *t
 	if err != nil {
 		return err
 	}
-	s.Host = params.WithVars(session.Host, vars)
-	s.facts = assigned.Read
-	s.plan, err = library.Plan(assigned.Tasks, assigned.Facts, nil)
+	x.Host = params.WithVars(session.Host, vars)
+	x.facts = assigned.Read
+	x.plan, err = library.Plan(assigned.Tasks, assigned.Facts, nil)
 	return err
 }
 
-// printExplanations explains each subject that has a Host. Paths are shown from configDir, which may be "".
-func printExplanations(w io.Writer, configDir string, subjects []explained) error {
+// printExplanations prints each explanation that has a Host. Paths are relative to configDir, which may be "".
+func printExplanations(w io.Writer, configDir string, explanations []explanation) error {
 	separator := ""
-	for _, s := range subjects {
-		if s.Host == nil {
+	for _, x := range explanations {
+		if x.Host == nil {
 			continue
 		}
-		fmt.Fprintln(w, separator+escape.Line(s.Host.Name))
+		fmt.Fprintln(w, separator+escape.Line(x.Host.Name))
 		separator = "\n"
-		if err := s.printFacts(w); err != nil {
+		if err := x.printFacts(w); err != nil {
 			return err
 		}
 		fmt.Fprintln(w)
-		if err := printValues(w, configDir, s.Host); err != nil {
+		if err := printValues(w, configDir, x.Host); err != nil {
 			return err
 		}
-		if s.plan != nil {
-			printSources(w, s.plan)
+		if x.plan != nil {
+			printSources(w, x.plan)
 		}
 	}
 	return nil
 }
 
-func (s explained) printFacts(w io.Writer) error {
-	h := s.Host
+func (x explanation) printFacts(w io.Writer) error {
+	h := x.Host
 	rows := table.New(w)
 	line := func(key, value string) {
 		if value != "" {
@@ -93,14 +93,14 @@ func (s explained) printFacts(w io.Writer) error {
 			rows.Row("  tag."+key, in.Tags[key])
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.facts)) {
-		line(name, strings.Join(s.facts[name], ", "))
+	for _, name := range slices.Sorted(maps.Keys(x.facts)) {
+		line(name, strings.Join(x.facts[name], ", "))
 	}
 	return rows.Flush()
 }
 
 func printValues(w io.Writer, configDir string, h *roster.Host) error {
-	where := func(c roster.Choice) string {
+	describeOrigin := func(c roster.Choice) string {
 		at := c.Origin.String()
 		if configDir != "" {
 			at = strings.TrimPrefix(at, configDir+"/")
@@ -115,9 +115,9 @@ func printValues(w io.Writer, configDir string, h *roster.Host) error {
 	}
 	rows := table.New(w)
 	for _, e := range h.Explain() {
-		rows.Row("  "+e.Key, e.Value, where(e.Choice))
-		for _, lost := range e.Overrode {
-			rows.Row("    overrode", lost.Value, where(lost))
+		rows.Row("  "+e.Key, e.Value, describeOrigin(e.Choice))
+		for _, overridden := range e.Overrode {
+			rows.Row("    overrode", overridden.Value, describeOrigin(overridden))
 		}
 	}
 	if h.User() == "" {
@@ -126,17 +126,18 @@ func printValues(w io.Writer, configDir string, h *roster.Host) error {
 	return rows.Flush()
 }
 
+// printSources lists the source files that each step looked for. The last one is the file that it uses.
 func printSources(w io.Writer, plan *tasks.Plan) {
 	for _, action := range plan.Actions {
 		for i, path := range action.Tried {
 			if i == 0 {
 				fmt.Fprintf(w, "\n  %s\n", escape.Line(action.Task.String()+": "+action.String()))
 			}
-			verdict := "tried"
+			label := "tried"
 			if i == len(action.Tried)-1 {
-				verdict = "used "
+				label = "used "
 			}
-			fmt.Fprintf(w, "    %s %s\n", verdict, escape.Line(path))
+			fmt.Fprintf(w, "    %s %s\n", label, escape.Line(path))
 		}
 	}
 }

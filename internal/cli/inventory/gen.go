@@ -13,7 +13,8 @@ import (
 )
 
 func addStyleFlags(flags *pflag.FlagSet, s *render.Style) {
-	flags.StringVarP((*string)(&s.Format), "format", "f", string(format.Salt), "`FORMAT`: "+strings.Join(format.Names(), ", "))
+	formats := strings.Join(format.Names(), ", ")
+	flags.StringVarP((*string)(&s.Format), "format", "f", string(format.Salt), "`FORMAT`: "+formats)
 	flags.StringSliceVar(&s.GroupBy, "group-by", nil, "for ansible, a group for each value of `FACT` (repeatable)")
 	flags.BoolVar(&s.Pin, "pin-host-keys", false, "make the consumer check instances against roster's pinned host keys")
 }

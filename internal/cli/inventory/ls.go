@@ -17,15 +17,17 @@ import (
 )
 
 type lsOptions struct {
-	layout
-	json bool
+	layout layout
+	json   bool
 }
 
 func (opts lsOptions) check() error {
-	if opts.json && opts.NamesOnly || len(opts.Columns) > 0 && (opts.json || opts.NamesOnly) {
+	columns := len(opts.layout.Columns) > 0
+	names := opts.layout.NamesOnly
+	if columns && names || columns && opts.json || names && opts.json {
 		return errors.New("use only one of --columns, --names and --json")
 	}
-	return opts.Check()
+	return opts.layout.Check()
 }
 
 func newLs(f *factory.Factory) *cobra.Command {
@@ -43,11 +45,11 @@ func newLs(f *factory.Factory) *cobra.Command {
 		Args: factory.Args(0, 1, false),
 		RunE: func(cmd *cobra.Command, args []string) error { return runLs(cmd.Context(), f, args, opts) },
 	}
-	cmd.Flags().BoolVarP(&opts.LeftOut, "all", "a", false, "add the instances that are left out, with the reason")
+	cmd.Flags().BoolVarP(&opts.layout.LeftOut, "all", "a", false, "add the instances that are left out, with the reason")
 	cmd.Flags().BoolVar(&opts.json, "json", false, "print JSON, as gen --format json does")
-	cmd.Flags().StringSliceVar(&opts.Columns, "columns", nil, "show these `FACTS`, with commas between them")
-	cmd.Flags().StringSliceVar(&opts.Sort, "sort", nil, "sort by `FACT`, or by several; -FACT reverses")
-	cmd.Flags().BoolVar(&opts.NamesOnly, "names", false, "print one name a line")
+	cmd.Flags().StringSliceVar(&opts.layout.Columns, "columns", nil, "show these `FACTS`, with commas between them")
+	cmd.Flags().StringSliceVar(&opts.layout.Sort, "sort", nil, "sort by `FACT`, or by several; -FACT reverses")
+	cmd.Flags().BoolVar(&opts.layout.NamesOnly, "names", false, "print one name a line")
 	return cmd
 }
 
@@ -61,12 +63,12 @@ func runLs(ctx context.Context, f *factory.Factory, args []string, opts lsOption
 	}
 	out := f.Console.Stdout
 	writer := w.RosterWriter(render.Style{Format: format.JSON})
-	found, err := w.Fleet.List(ctx, fleet.Query{Target: w.Target, Users: opts.NeedsUsers(), WarnOnly: true})
+	found, err := w.Fleet.List(ctx, fleet.Query{Target: w.Target, Users: opts.layout.NeedsUsers(), WarnOnly: true})
 	if err != nil {
 		return err
 	}
 	hosts := slices.Concat(found.Hosts, found.Stopped)
-	if opts.LeftOut && len(hosts) > 0 {
+	if opts.layout.LeftOut && len(hosts) > 0 {
 		slices.SortStableFunc(hosts, func(a, b *roster.Host) int { return natural.Compare(a.Name, b.Name) })
 	} else {
 		hosts, err = writer.Usable(found, found.Hosts, w.TargetGiven)
@@ -74,12 +76,12 @@ func runLs(ctx context.Context, f *factory.Factory, args []string, opts lsOption
 	if err != nil {
 		return err
 	}
-	for _, doubt := range opts.Doubts(hosts) {
-		writer.Log.Warn(doubt)
+	for _, warning := range opts.layout.MissingTagWarnings(hosts) {
+		writer.Log.Warn(warning)
 	}
-	opts.Order(hosts)
+	opts.layout.Order(hosts)
 	if opts.json {
 		return writer.Print(ctx, out, hosts)
 	}
-	return opts.Print(out, hosts, time.Now())
+	return opts.layout.Print(out, hosts, time.Now())
 }

@@ -16,7 +16,7 @@ import (
 )
 
 type syncOptions struct {
-	syncer.Sync
+	sync      syncer.Sync
 	style     render.Style
 	maxShrink units.Share
 }
@@ -26,9 +26,9 @@ func newSync(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sync [TARGET] -o FILE",
 		Short: "Keep a roster file current, from cron",
-		Long: `Replace FILE in one step, and only if it would change. A source that fails keeps
-its hosts from the last good sync. It never prompts, and prints nothing unless
-something changed or failed.`,
+		Long: `Replace FILE atomically, and only if it would change. If a source fails, its
+hosts from the last good sync are kept. sync never prompts, and prints nothing
+unless something changed or failed.`,
 		Example: `  roster sync -o /etc/salt/roster
   roster sync -o hosts.yaml --format ansible --on-change ./publish
   roster sync -o /etc/salt/roster --check`,
@@ -37,12 +37,13 @@ something changed or failed.`,
 	}
 	flags := cmd.Flags()
 	addStyleFlags(flags, &opts.style)
-	flags.StringVarP(&opts.File, "output", "o", "", "the `FILE` to keep current")
-	flags.BoolVar(&opts.Force, "force", false, "replace a file that another command wrote, or that would empty or shrink")
-	flags.BoolVar(&opts.Check, "check", false, "print the difference, and write nothing")
+	flags.StringVarP(&opts.sync.File, "output", "o", "", "the `FILE` to keep current")
+	flags.BoolVar(&opts.sync.Force, "force", false,
+		"replace a file that another command wrote, or that would empty or shrink")
+	flags.BoolVar(&opts.sync.Check, "check", false, "print the difference, and write nothing")
 	flags.Var(&opts.maxShrink, "max-shrink", "refuse to lose more than five hosts and this `PERCENT` of them")
-	flags.StringVar(&opts.OnChange, "on-change", "", "run the shell `COMMAND` once for each new content of the file")
-	flags.StringVar(&opts.MetricsFile, "metrics-file", "", "write Prometheus metrics to `FILE`")
+	flags.StringVar(&opts.sync.OnChange, "on-change", "", "run the shell `COMMAND` once for each new content of the file")
+	flags.StringVar(&opts.sync.MetricsFile, "metrics-file", "", "write Prometheus metrics to `FILE`")
 	return cmd
 }
 
@@ -50,34 +51,34 @@ func runSync(ctx context.Context, f *factory.Factory, args []string, opts *syncO
 	if err := errors.Join(opts.check(), f.RefusePartial("sync")); err != nil {
 		return err
 	}
-	release := f.Console.HoldWarnings()
+	printWarnings := f.Console.HoldWarnings()
 	w, err := f.Open(ctx, args, factory.OpenOptions{Unattended: true})
 	if err != nil {
-		release()
-		return errors.Join(err, opts.Abandon())
+		printWarnings()
+		return errors.Join(err, opts.sync.Abandon())
 	}
-	opts.Fleet = w.Fleet
-	opts.Writer = w.RosterWriter(opts.style)
-	opts.Target = w.Target
-	opts.TargetGiven = w.TargetGiven
-	opts.Providers = f.Flags.Access.Providers
-	opts.MaxShrink = opts.maxShrink.N
-	opts.HookOutput = f.Console.Stderr
-	outcome, err := opts.Run(ctx)
+	opts.sync.Fleet = w.Fleet
+	opts.sync.Writer = w.RosterWriter(opts.style)
+	opts.sync.Target = w.Target
+	opts.sync.TargetGiven = w.TargetGiven
+	opts.sync.Providers = f.Flags.Access.Providers
+	opts.sync.MaxShrink = opts.maxShrink.N
+	opts.sync.HookOutput = f.Console.Stderr
+	outcome, err := opts.sync.Run(ctx)
 	if outcome.Differs || len(outcome.Stale) > 0 || err != nil {
-		release()
+		printWarnings()
 	}
-	if !f.Flags.Quiet || opts.Check {
-		err = errors.Join(err, outcome.Print(f.Console.Stdout, opts.File))
+	if !f.Flags.Quiet || opts.sync.Check {
+		err = errors.Join(err, outcome.Print(f.Console.Stdout, opts.sync.File))
 	}
-	return syncError(outcome, err, opts.Check)
+	return syncError(outcome, err, opts.sync.Check)
 }
 
 func (opts *syncOptions) check() error {
 	switch {
-	case opts.File == "" || opts.File == "-":
+	case opts.sync.File == "" || opts.sync.File == "-":
 		return errors.New("sync needs -o FILE; for stdout, use gen")
-	case opts.MetricsFile != "" && paths.Abs(opts.MetricsFile) == paths.Abs(opts.File):
+	case opts.sync.MetricsFile != "" && paths.Abs(opts.sync.MetricsFile) == paths.Abs(opts.sync.File):
 		return errors.New("--metrics-file would replace the roster; give it a file of its own")
 	case opts.maxShrink.N > 100:
 		return errors.New("--max-shrink is a percentage, from 0 to 100")

@@ -23,9 +23,9 @@ func newApply(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply TARGET [TASK...]",
 		Short: "Apply the tasks assigned to hosts",
-		Long: `Apply the tasks assigned to each host. Tasks that are named, as TASK or
-ENV/TASK, are applied in their place, assigned or not. A host's sudo, sudo_user
-and tty settings hold here.`,
+		Long: `Apply the tasks assigned to each host. If you name tasks, as TASK or ENV/TASK,
+roster applies those instead, whether or not they are assigned. Each host's
+sudo, sudo_user and tty settings are used.`,
 		Example: `  roster apply 'web-*' --check
   roster apply 'web-*' --canary 1 --batch 25%
   roster apply web-1 nginx --var nginx.workers=8`,

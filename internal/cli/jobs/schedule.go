@@ -26,7 +26,7 @@ calls "roster schedule run" each minute.`,
 	return cmd
 }
 
-// openScheduler opens the fleet and its jobs, for the subcommand of that name.
+// openScheduler opens the fleet and reads its jobs. name is the subcommand's, for error messages.
 func openScheduler(
 	ctx context.Context, f *factory.Factory, name string, args []string, o factory.OpenOptions,
 ) (*schedule.Scheduler, *factory.Workspace, error) {
@@ -54,8 +54,8 @@ func newScheduleRemove(f *factory.Factory) *cobra.Command {
 	return &cobra.Command{
 		Use:   "rm TARGET JOB",
 		Short: "Remove a job from each host of a target",
-		Long: `Remove a job from each host of a target. A name also selects a host that has
-left the fleet.`,
+		Long: `Remove a job from each host of a target. To remove a job from a host that is no
+longer in the fleet, give the host's name.`,
 		Example: `  roster schedule rm db-2 backup`,
 		Args:    factory.Args(2, 2, false),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runScheduleRemove(cmd.Context(), f, args) },

@@ -29,8 +29,8 @@ func newScheduleAdd(f *factory.Factory) *cobra.Command {
 		Use:   "add TARGET JOB (--cron SPEC | --every TIME) (-- COMMAND... | --apply [TASK...])",
 		Short: "Save a job for each host of a target",
 		Long: `Save a job for each host of a target. Waves, hooks, reboots and health checks
-are those of "roster run", over the hosts that have the job when it is due.
-Hooks run in the config folder. With a reboot there need be no command.`,
+work as in "roster run", across the hosts that have the job when it is due.
+Hooks run in the config folder. If the job reboots, the command is optional.`,
 		Example: `  roster schedule add 'db-*' backup --cron '30 2 * * *' -- /usr/local/bin/backup
   roster schedule add 'web-*' converge --every 6h --splay 30m --apply
   roster schedule add tag.Role=web patch --cron '0 3 * * sun' \
@@ -63,7 +63,7 @@ Hooks run in the config folder. With a reboot there need be no command.`,
 	return cmd
 }
 
-// setWork may set both a command and an apply, which the job's own check then refuses.
+// setWork sets the job's command or tasks. If both were given it sets both, so that Job.Check reports the mistake.
 func (o *scheduleAddOptions) setWork(line string, tasks []string) {
 	if line != "" || o.durable {
 		o.job.Spec.Work.Command = &spec.Command{Line: line, Durable: o.durable}

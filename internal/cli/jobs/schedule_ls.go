@@ -41,29 +41,36 @@ func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
 		return escape.WriteJSON(out, struct {
 			Version int               `json:"version"`
 			Jobs    []schedule.Listed `json:"jobs"`
-		}{1, jobs})
+		}{Version: 1, Jobs: jobs})
 	}
-	const minute = "2006-01-02 15:04"
 	rows := table.New(out, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
 	for _, j := range jobs {
-		next := j.Next.Format(minute)
-		last := "-"
+		timing := cmp.Or(j.Cron, "every "+j.Every) + " " + j.Timezone
+		next := j.Next.Format(minuteLayout)
 		if j.Gone {
 			next = "left the fleet"
 		}
-		if j.Last != nil {
-			last = fmt.Sprintf("%s at %s", j.Last.Status, j.Last.Started.Format(minute))
-			if j.Last.Run != "" && j.Last.Status != sshrun.OK {
-				last += ", run " + j.Last.Run
-			}
-			if j.Last.Drained {
-				last += ", drained"
-			}
-			if j.Last.Down {
-				last += ", down"
-			}
-		}
-		rows.Row(j.Host, j.Job, strings.TrimSpace(cmp.Or(j.Cron, "every "+j.Every)+" "+j.Timezone), next, last, j.Work)
+		rows.Row(j.Host, j.Job, strings.TrimSpace(timing), next, describeLastRun(j.Last), j.Work)
 	}
 	return rows.Flush()
+}
+
+const minuteLayout = "2006-01-02 15:04"
+
+// describeLastRun returns the cell in the column LAST. last is nil for a job that has never run.
+func describeLastRun(last *schedule.LastRun) string {
+	if last == nil {
+		return "-"
+	}
+	text := fmt.Sprintf("%s at %s", last.Status, last.Started.Format(minuteLayout))
+	if last.Run != "" && last.Status != sshrun.OK {
+		text += ", run " + last.Run
+	}
+	if last.Drained {
+		text += ", drained"
+	}
+	if last.Down {
+		text += ", down"
+	}
+	return text
 }

@@ -57,21 +57,24 @@ func runScheduleRun(ctx context.Context, f *factory.Factory, args []string) (err
 		return err
 	}
 	tick := schedule.Tick{Only: only, BeforeLogin: w.BeforeLogin, Access: w.Access.Absolute()}
-	silent := fromCron && !f.Flags.Verbose || f.Flags.Quiet
+	silent := f.Flags.Quiet || (fromCron && !f.Flags.Verbose)
 	resumeCommand := func(run string) string { return f.ResumeCommand(run, &spec.Spec{Access: w.Access}) }
 	return runTick(ctx, f.Console, s, tick, silent, resumeCommand)
 }
 
 // runTick runs the due jobs and prints those that fail, for cron to mail.
-// Unless silent is set, it prints the others too.
-func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tick schedule.Tick, silent bool, resumeCommand func(run string) string) error {
+// Unless silent is set, it prints the jobs that succeed too.
+func runTick(
+	ctx context.Context, c *console.Console, s *schedule.Scheduler, tick schedule.Tick,
+	silent bool, resumeCommand func(run string) string,
+) error {
 	status := exit.OK
 	tick.Report = func(j *schedule.Job, result fleet.Result) {
 		status = exit.Worse(status, result.Status)
 		if result.Err != nil {
-			printJob(c.Stderr, j, result)
+			printJobResult(c.Stderr, j, result)
 		} else if !silent {
-			printJob(c.Stdout, j, result)
+			printJobResult(c.Stdout, j, result)
 		}
 	}
 	tick.Unfinished = func(job, run string, killed bool) {
@@ -80,16 +83,17 @@ func runTick(ctx context.Context, c *console.Console, s *schedule.Scheduler, tic
 			what = "was interrupted when roster was killed, and may have left hosts drained"
 			status = exit.Failed
 		}
-		fmt.Fprintf(c.Stderr, "job %s %s. To continue: %s\nAdd --retry-failed or --retry-lost to retry such hosts.\n", escape.Line(job), what, resumeCommand(run))
+		fmt.Fprintf(c.Stderr, "job %s %s. To continue: %s\nAdd --retry-failed or --retry-lost to retry such hosts.\n",
+			escape.Line(job), what, resumeCommand(run))
 	}
 	busy, err := s.Run(ctx, tick)
 	if busy > 0 && tick.Only != "" && err == nil {
-		status = exit.Failed // it was asked for, and did not run
+		status = exit.Failed // the named job did not start, because an earlier run of it is still in progress
 	}
 	return exit.With(status, errors.Join(err, s.Broken()))
 }
 
-func printJob(out io.Writer, j *schedule.Job, r fleet.Result) {
+func printJobResult(out io.Writer, j *schedule.Job, r fleet.Result) {
 	message := fmt.Sprintf("%s: job %s: %s", r.Host.Name, j.Name, r.Status)
 	if r.Stage != "" {
 		message += " (" + r.Stage + ")"

@@ -25,8 +25,8 @@ func newTasks(f *factory.Factory) *cobra.Command {
 		Use:   "tasks [TARGET]",
 		Short: "Show the tasks that the top file and the classifier assign",
 		Long: `Show the tasks that the top file and the classifier assign. An entry of the top
-file that tests a fact from the host, such as os, is undecided unless you
-add --connect.`,
+file may test a fact that is read from the host, such as os. Such an entry is
+reported as undecided unless you add --connect.`,
 		Example: `  roster tasks 'web-*'
   roster tasks --connect --json
   roster tasks --ext-nodes web-1`,
@@ -66,12 +66,12 @@ func runTasks(ctx context.Context, f *factory.Factory, args []string, opts tasks
 		return printExtNodes(ctx, f.Console, w, library, args[0])
 	}
 	if opts.connect {
-		return printTasksConnected(ctx, f, w, library, opts)
+		return printTasksConnected(ctx, f, w, library, opts.json)
 	}
-	return printTasks(ctx, f.Console, w, library, opts)
+	return printTasks(ctx, f.Console, w, library, opts.json)
 }
 
-func printTasks(ctx context.Context, c *console.Console, w *factory.Workspace, library *tasks.Library, opts tasksOptions) error {
+func printTasks(ctx context.Context, c *console.Console, w *factory.Workspace, library *tasks.Library, asJSON bool) error {
 	hosts, err := w.SomeHosts(ctx, fleet.Query{Rules: library.Rules(nil)})
 	if err != nil {
 		return err
@@ -80,14 +80,17 @@ func printTasks(ctx context.Context, c *console.Console, w *factory.Workspace, l
 	if assignments == nil {
 		return err
 	}
-	err = errors.Join(err, tasks.Print(c.Stdout, assignments, opts.json))
+	err = errors.Join(err, tasks.Print(c.Stdout, assignments, asJSON))
 	for _, message := range tasks.DescribeUndecided(assignments) {
 		c.Log.Log(ctx, fleet.LevelAlert, message+"; add --connect")
 	}
 	return err
 }
 
-func printTasksConnected(ctx context.Context, f *factory.Factory, w *factory.Workspace, library *tasks.Library, opts tasksOptions) error {
+// printTasksConnected is printTasks for --connect. It leaves out the hosts whose facts could not be read.
+func printTasksConnected(
+	ctx context.Context, f *factory.Factory, w *factory.Workspace, library *tasks.Library, asJSON bool,
+) error {
 	r := runner.New(f, w, new(runner.Options))
 	hosts, err := r.Select(ctx, w.Target, library.Rules(nil)...)
 	if err != nil {
@@ -102,10 +105,12 @@ func printTasksConnected(ctx context.Context, f *factory.Factory, w *factory.Wor
 	if len(assignments) == 0 {
 		return runErr
 	}
-	return cmp.Or(tasks.Print(f.Console.Stdout, assignments, opts.json), runErr)
+	return cmp.Or(tasks.Print(f.Console.Stdout, assignments, asJSON), runErr)
 }
 
-func printExtNodes(ctx context.Context, c *console.Console, w *factory.Workspace, library *tasks.Library, name string) error {
+func printExtNodes(
+	ctx context.Context, c *console.Console, w *factory.Workspace, library *tasks.Library, name string,
+) error {
 	found, err := w.Fleet.List(ctx, fleet.Query{Target: w.Target, Rules: library.Rules(nil)})
 	if err != nil {
 		return err

@@ -16,7 +16,8 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: manual DIR")
 	}
-	place := func(dir, name string) string {
+	// outputPath creates dir, and returns the path of a file in it.
+	outputPath := func(dir, name string) string {
 		dir = filepath.Join(os.Args[1], dir)
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			log.Fatal(err)
@@ -25,17 +26,17 @@ func main() {
 	}
 	root := cli.Command()
 	root.DisableAutoGenTag = true
-	// The generator passes over help topics, so the main page takes them in.
+	// The generator skips help topics, so add them to the main page.
 	for _, topic := range root.Commands() {
 		if topic.IsAdditionalHelpTopicCommand() {
 			root.Long += "\n\n# " + topic.Short + "\n\n```\n" + topic.Long + "\n```"
 		}
 	}
 	if err := errors.Join(
-		doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "roster"}, place("man/man1", "")),
-		root.GenBashCompletionFileV2(place("bash-completion/completions", "roster"), true),
-		root.GenZshCompletionFile(place("zsh/vendor-completions", "_roster")),
-		root.GenFishCompletionFile(place("fish/vendor_completions.d", "roster.fish"), true),
+		doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "roster"}, outputPath("man/man1", "")),
+		root.GenBashCompletionFileV2(outputPath("bash-completion/completions", "roster"), true),
+		root.GenZshCompletionFile(outputPath("zsh/vendor-completions", "_roster")),
+		root.GenFishCompletionFile(outputPath("fish/vendor_completions.d", "roster.fish"), true),
 	); err != nil {
 		log.Fatal(err)
 	}

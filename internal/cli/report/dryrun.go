@@ -26,7 +26,14 @@ type jsonLogin struct {
 func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 	rows := make([]jsonLogin, len(logins))
 	for i, l := range logins {
-		rows[i] = jsonLogin{l.Host.Name, l.Wave, l.Target.Address, cmp.Or(l.Target.Port, 22), l.Target.Users, routeOf(l), ""}
+		rows[i] = jsonLogin{
+			Name:    l.Host.Name,
+			Wave:    l.Wave,
+			Address: l.Target.Address,
+			Port:    cmp.Or(l.Target.Port, 22),
+			Users:   l.Target.Users,
+			Route:   routeOf(l),
+		}
 		if l.Err != nil {
 			rows[i].Problem = l.Err.Error()
 		}

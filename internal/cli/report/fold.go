@@ -18,43 +18,45 @@ import (
 )
 
 // folds holds each distinct outcome once, with the names of the hosts that had it.
-type folds map[outcome]*[]string
+type folds map[outcome][]string
 
+// An outcome is a host's status and output. Hosts with equal outcomes are shown together.
 type outcome struct {
 	status         sshrun.Status
 	label          string
 	stdout, stderr string
-	// truncated holds a digest of all the output, so that hosts that differ past the cut stay apart.
-	truncated string
+	// checksum is set only if the output was truncated.
+	// It covers all the output, so that hosts whose output differs after the cut are not shown together.
+	checksum string
 }
 
-func (f *folds) add(name string, r sshrun.Result, out *hostOutput) {
+func (f folds) add(name string, r sshrun.Result, out *hostOutput) {
 	if r.Status == sshrun.Unreachable || r.Status == sshrun.Skipped {
 		return // they have no output, and the summary names them
 	}
-	key := outcome{r.Status, label(r), string(out.stdout.Bytes), string(out.stderr.Bytes), out.stdout.Checksum() + out.stderr.Checksum()}
-	if *f == nil {
-		*f = folds{}
+	key := outcome{
+		status:   r.Status,
+		label:    label(r),
+		stdout:   string(out.stdout.buffer.Bytes),
+		stderr:   string(out.stderr.buffer.Bytes),
+		checksum: out.stdout.buffer.Checksum() + out.stderr.buffer.Checksum(),
 	}
-	if (*f)[key] == nil {
-		(*f)[key] = new([]string)
-	}
-	*(*f)[key] = append(*(*f)[key], name)
+	f[key] = append(f[key], name)
 }
 
 // render puts the commonest outcome first. With diff, the others are shown as changes to it.
 func (f folds) render(color, diff bool) []byte {
 	for _, names := range f {
-		slices.SortFunc(*names, natural.Compare)
+		slices.SortFunc(names, natural.Compare)
 	}
 	outcomes := slices.SortedFunc(maps.Keys(f), func(a, b outcome) int {
-		return cmp.Or(cmp.Compare(len(*f[b]), len(*f[a])), natural.Compare((*f[a])[0], (*f[b])[0]))
+		return cmp.Or(cmp.Compare(len(f[b]), len(f[a])), natural.Compare(f[a][0], f[b][0]))
 	})
 	var b bytes.Buffer
 	for i, o := range outcomes {
-		names := *f[o]
+		names := f[o]
 		details := english.Plural(len(names), "host", "") + ", " + paint(color, statusColor(o.status), o.label)
-		if o.truncated != "" {
+		if o.checksum != "" {
 			details += ", truncated"
 		}
 		if i > 0 {
@@ -81,15 +83,18 @@ func (o outcome) body(color bool) string {
 	return b.String()
 }
 
+// diffColors gives the color of a line in a diff, by its first character.
+var diffColors = map[byte]string{'+': green, '-': red, '@': faint}
+
 func writeDiff(b *bytes.Buffer, majority, other string, color bool) {
 	lines := slices.Collect(strings.Lines(udiff.Unified("", "", majority, other)))
 	if len(lines) == 0 {
 		b.WriteString("(the same text)\n")
 		return
 	}
-	for _, line := range lines[2:] { // the first two would name files
-		if shade, ok := map[byte]string{'+': green, '-': red, '@': faint}[line[0]]; ok {
-			line = paint(color, shade, strings.TrimSuffix(line, "\n")) + "\n"
+	for _, line := range lines[2:] { // skip the "---" and "+++" lines, which would name files
+		if lineColor, ok := diffColors[line[0]]; ok {
+			line = paint(color, lineColor, strings.TrimSuffix(line, "\n")) + "\n"
 		}
 		b.WriteString(line)
 	}

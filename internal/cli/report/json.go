@@ -31,9 +31,18 @@ type jsonResult struct {
 
 func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
 	j := jsonResult{
-		Name: r.Host.Name, Command: command, Status: r.Status, Reason: r.Reason, Seconds: float64(r.Duration.Milliseconds()) / 1000,
-		Truncated: r.Truncated || out.stdout.Truncated || out.stderr.Truncated, Notes: r.Notes, Steps: r.Steps,
-		Stage: r.Stage, Rebooted: r.Rebooted, Drained: r.Drained, Copied: r.Copied,
+		Name:      r.Host.Name,
+		Command:   command,
+		Status:    r.Status,
+		Reason:    r.Reason,
+		Truncated: r.Truncated || out.stdout.buffer.Truncated || out.stderr.buffer.Truncated,
+		Seconds:   float64(r.Duration.Milliseconds()) / 1000,
+		Notes:     r.Notes,
+		Steps:     r.Steps,
+		Stage:     r.Stage,
+		Rebooted:  r.Rebooted,
+		Drained:   r.Drained,
+		Copied:    r.Copied,
 	}
 	if r.Exit >= 0 {
 		j.Exit = &r.Exit
@@ -42,8 +51,8 @@ func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
 		j.Error = r.Err.Error()
 		j.Hint = nextStep(r)
 	}
-	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.Bytes)
-	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.Bytes)
+	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.buffer.Bytes)
+	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.buffer.Bytes)
 	line, _ := escape.JSON(j) // every field can be encoded
 	return append(line, '\n')
 }

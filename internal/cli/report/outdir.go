@@ -24,7 +24,7 @@ func PrepareOutDir(dir string, resumed bool) error {
 	}
 	for _, entry := range entries {
 		base, isStatus := strings.CutSuffix(filepath.Join(dir, entry.Name()), ".status")
-		if !isStatus || !isHostsOutput(base) {
+		if !isStatus || !writtenByRoster(base) {
 			continue
 		}
 		for _, suffix := range []string{".status", ".stdout", ".stderr"} {
@@ -36,9 +36,10 @@ func PrepareOutDir(dir string, resumed bool) error {
 	return nil
 }
 
-// isHostsOutput reports whether base+".status" is a status file of roster's. It must hold a status, and have both
-// output files beside it. One is enough if it still has roster's private mode, since people delete the empty ones.
-func isHostsOutput(base string) bool {
+// writtenByRoster reports whether base+".status" is a status file that roster wrote. The file must hold a status,
+// and have both output files beside it. People delete empty output files, so one is enough if the status file still
+// has the mode 0600 that roster gave it.
+func writtenByRoster(base string) bool {
 	const longestStatus = 100
 	info, err := os.Lstat(base + ".status")
 	if err != nil || !info.Mode().IsRegular() || info.Size() > longestStatus {
@@ -51,5 +52,6 @@ func isHostsOutput(base string) bool {
 		}
 	}
 	content, _ := os.ReadFile(base + ".status") // a file that cannot be read is not roster's
-	return statusLine.Match(content) && (outputs == 2 || outputs == 1 && info.Mode().Perm() == 0o600)
+	hasOutputs := outputs == 2 || (outputs == 1 && info.Mode().Perm() == 0o600)
+	return statusLine.Match(content) && hasOutputs
 }

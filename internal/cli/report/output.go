@@ -20,11 +20,11 @@ type hostOutput struct {
 	statusFile     string
 }
 
-// A stream sends bytes to whichever of a file, the terminal and memory the mode calls for.
+// A stream is one host's stdout or stderr. It writes to a file, the terminal or memory, as the options require.
 type stream struct {
-	file *os.File
-	live *lineWriter
-	capped.Buffer
+	file   *os.File
+	live   *lineWriter
+	buffer capped.Buffer
 }
 
 func (r *Reporter) newOutput(name string) (*hostOutput, error) {
@@ -34,8 +34,8 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 		out.stdout.live = r.newLineWriter(r.Stdout, r.ColorOut, paint(r.ColorOut, cyan, escape.Line(name)+":"))
 		out.stderr.live = r.newLineWriter(r.Stderr, r.ColorErr, paint(r.ColorErr, yellow, escape.Line(name)+":"))
 	case Fold, Diff, JSON:
-		out.stdout.Limit = r.MaxOutput
-		out.stderr.Limit = r.MaxOutput
+		out.stdout.buffer.Limit = r.MaxOutput
+		out.stderr.buffer.Limit = r.MaxOutput
 	}
 	if r.OutDir == "" {
 		return out, nil
@@ -43,10 +43,10 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	base := filepath.Join(r.OutDir, escape.FileName(name, len(".stdout")))
 	out.statusFile = base + ".status"
 	_ = os.Remove(out.statusFile) // so that an earlier run's "ok" is not left there if this run is killed
-	var outErr, errErr error
-	out.stdout.file, outErr = os.OpenFile(base+".stdout", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	out.stderr.file, errErr = os.OpenFile(base+".stderr", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	return out, errors.Join(outErr, errErr)
+	var stdoutErr, stderrErr error
+	out.stdout.file, stdoutErr = os.OpenFile(base+".stdout", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	out.stderr.file, stderrErr = os.OpenFile(base+".stderr", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return out, errors.Join(stdoutErr, stderrErr)
 }
 
 func (o *hostOutput) close(result fleet.Result) error {
@@ -64,7 +64,7 @@ func (s *stream) Write(b []byte) (int, error) {
 	if s.live != nil {
 		s.live.write(b)
 	}
-	_, _ = s.Buffer.Write(b)
+	_, _ = s.buffer.Write(b)
 	if s.file != nil {
 		return s.file.Write(b)
 	}
@@ -89,11 +89,15 @@ type lineWriter struct {
 	text    escape.Output
 }
 
-// maxLine is where a line with no end is broken, to keep memory flat.
+// maxLine is the length at which a line with no newline is printed anyway, to bound memory use.
 const maxLine = 1 << 20
 
 func (r *Reporter) newLineWriter(w io.Writer, color bool, prefix string) *lineWriter {
-	return &lineWriter{emit: func(b []byte) { r.print(w, b) }, prefix: prefix + " ", text: escape.Output{Color: color}}
+	return &lineWriter{
+		emit:   func(b []byte) { r.print(w, b) },
+		prefix: prefix + " ",
+		text:   escape.Output{Color: color},
+	}
 }
 
 func (l *lineWriter) write(b []byte) {

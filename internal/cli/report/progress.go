@@ -24,17 +24,14 @@ func (r *Reporter) showProgress() (stop func()) {
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		for ticks := time.Tick(200 * time.Millisecond); ; {
+		ticks := time.Tick(200 * time.Millisecond)
+		for {
 			select {
 			case <-done:
 				return
 			case <-ticks:
 			}
-			r.screen.Lock()
-			// With wrapping off, wide characters cannot push the line onto a second one.
-			fmt.Fprintf(r.Stderr, "\r\x1b[?7l%.*s\x1b[K\x1b[?7h", max(r.Width()-1, 0), r.progressLine())
-			r.progress = true
-			r.screen.Unlock()
+			r.drawProgress()
 		}
 	})
 	return func() {
@@ -43,10 +40,27 @@ func (r *Reporter) showProgress() (stop func()) {
 	}
 }
 
+// Terminal escape sequences.
+const (
+	eraseToEnd  = "\x1b[K"
+	wrappingOff = "\x1b[?7l"
+	wrappingOn  = "\x1b[?7h"
+)
+
+func (r *Reporter) drawProgress() {
+	r.screen.Lock()
+	defer r.screen.Unlock()
+	line := fmt.Sprintf("%.*s", max(r.Width()-1, 0), r.progressLine())
+	// With wrapping off, wide characters cannot push the line onto a second one.
+	_, _ = io.WriteString(r.Stderr, "\r"+wrappingOff+line+eraseToEnd+wrappingOn)
+	r.progressShown = true
+}
+
+// clearProgress erases the progress line. The caller holds r.screen.
 func (r *Reporter) clearProgress() {
-	if r.progress {
-		_, _ = io.WriteString(r.Stderr, "\r\x1b[K")
-		r.progress = false
+	if r.progressShown {
+		_, _ = io.WriteString(r.Stderr, "\r"+eraseToEnd)
+		r.progressShown = false
 	}
 }
 
@@ -80,8 +94,8 @@ func (r *Reporter) totals() string {
 		done += n
 	}
 	parts := []string{fmt.Sprintf("%d of %d done", done, len(r.hosts))}
-	if bad := done - r.counts[sshrun.OK]; bad > 0 {
-		parts = append(parts, fmt.Sprintf("%d not ok", bad))
+	if notOK := done - r.counts[sshrun.OK]; notOK > 0 {
+		parts = append(parts, fmt.Sprintf("%d not ok", notOK))
 	}
 	if copied := r.copied.Load(); copied > 0 {
 		parts = append(parts, humanize.IBytes(uint64(copied)))
@@ -90,9 +104,9 @@ func (r *Reporter) totals() string {
 	return strings.Join(parts, ", ")
 }
 
-// activity says what the running hosts are doing. It names them if they are few, since the user is waiting for those.
+// activity says what the running hosts are doing. It names them if they are few, to show what the run is waiting for.
 func (r *Reporter) activity() string {
-	const mostNames = 5
+	const maxNames = 5
 	byStage := map[string][]string{}
 	for index := range r.running {
 		stage := cmp.Or(r.stages[index], "work")
@@ -102,7 +116,7 @@ func (r *Reporter) activity() string {
 	for _, a := range activities {
 		switch names := byStage[a.stage]; {
 		case len(names) == 0:
-		case len(r.running) > mostNames:
+		case len(r.running) > maxNames:
 			parts = append(parts, a.doing+" "+english.Plural(len(names), "host", ""))
 		default:
 			parts = append(parts, a.doing+" "+escape.Line(target.Fold(names)))

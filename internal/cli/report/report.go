@@ -24,7 +24,7 @@ type Mode int
 // The modes.
 const (
 	Live     Mode = iota // lines as they come, each after its host's name
-	Statuses             // those, and a line for each host's status
+	Statuses             // as Live, and also a line for each host's status
 	Fold                 // at the end, each distinct output once
 	Diff                 // at the end, the differences from the commonest output
 	JSON                 // a line for each host as it finishes
@@ -45,7 +45,7 @@ type Options struct {
 	ColorOut, ColorErr bool
 	// Width, if set, returns the columns of the terminal on Stderr, and turns the progress line on.
 	Width func() int
-	// Retry adds how to repeat the hosts that were not ok.
+	// Retry adds a hint on how to retry the hosts that were not ok.
 	Retry bool
 	// Resume, if set, returns the command that resumes a run.
 	Resume func(id string) string
@@ -64,13 +64,13 @@ type Reporter struct {
 	copied atomic.Int64
 
 	// The clock and the progress line start with the first host, which comes after any prompt.
-	starting sync.Once
-	began    time.Time
-	stop     func()
+	startOnce    sync.Once
+	began        time.Time
+	stopProgress func()
 
 	// screen orders the writes. A write can block for ever, so nothing else waits behind this lock.
-	screen   sync.Mutex
-	progress bool // the progress line is showing
+	screen        sync.Mutex
+	progressShown bool
 
 	mu      sync.Mutex
 	results []fleet.Result
@@ -87,15 +87,24 @@ type Reporter struct {
 // New returns a reporter for a run on hosts. Call Close or Abandon after the run.
 func New(hosts []*roster.Host, o Options) *Reporter {
 	return &Reporter{
-		Options: o, hosts: hosts, stop: func() {}, results: make([]fleet.Result, len(hosts)),
-		running: map[int]*hostOutput{}, counts: map[sshrun.Status]int{}, stages: map[int]string{},
+		Options:      o,
+		hosts:        hosts,
+		stopProgress: func() {},
+		results:      make([]fleet.Result, len(hosts)),
+		running:      map[int]*hostOutput{},
+		counts:       map[sshrun.Status]int{},
+		folds:        folds{},
+		stages:       map[int]string{},
 	}
 }
 
 // Output opens the output of the host at an index. A host that is skipped gets
-// its files too, so that those of an earlier run do not pass for its own.
+// its files too, so that the files of an earlier run are not mistaken for this run's.
 func (r *Reporter) Output(index int) (fleet.Output, error) {
-	r.starting.Do(func() { r.began, r.stop = time.Now(), r.showProgress() })
+	r.startOnce.Do(func() {
+		r.began = time.Now()
+		r.stopProgress = r.showProgress()
+	})
 	out, err := r.newOutput(r.hosts[index].Name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -103,7 +112,7 @@ func (r *Reporter) Output(index int) (fleet.Output, error) {
 	return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: out.close}, err
 }
 
-// Watch returns the functions by which a run tells the reporter how far it is.
+// Watch returns the callbacks through which a run reports its progress.
 func (r *Reporter) Watch() fleet.Watch {
 	return fleet.Watch{
 		Recorded: func(id string) { r.locked(func() { r.id = id }) },
@@ -168,7 +177,7 @@ func Replay(results []fleet.Result, id string, o Options) error {
 	return errors.Join(errs...)
 }
 
-// Add reports a host's result, and lets go of its output.
+// Add reports a host's result, and frees its buffered output.
 func (r *Reporter) Add(result fleet.Result) {
 	r.mu.Lock()
 	out := r.running[result.Index]
@@ -185,17 +194,20 @@ func (r *Reporter) Add(result fleet.Result) {
 	case JSON:
 		r.print(r.Stdout, jsonLine(result, r.Line, out))
 	case Statuses:
-		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(result.Host.Name), paint(r.ColorOut, statusColor(result.Status), label(result.Result))))
+		status := paint(r.ColorOut, statusColor(result.Status), label(result.Result))
+		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(result.Host.Name), status))
 	}
 }
 
-// Abandon ends the report with nothing more said.
+// Abandon erases the progress line, and ends the report without a summary.
 func (r *Reporter) Abandon() {
-	r.stop()
-	r.print(r.Stderr, nil)
+	r.stopProgress()
+	r.screen.Lock()
+	defer r.screen.Unlock()
+	r.clearProgress()
 }
 
-// Close prints what waits for the end of the run, and the summary.
+// Close prints the folded output, if the mode has any, and the summary.
 func (r *Reporter) Close() {
 	r.Abandon()
 	switch r.Mode {
@@ -217,6 +229,7 @@ func (r *Reporter) print(w io.Writer, b []byte) {
 	}
 }
 
+// SGR codes, for paint.
 const (
 	bold   = "1"
 	faint  = "2"

@@ -22,19 +22,24 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-var statusOrder = []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped}
+var statusOrder = []sshrun.Status{
+	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
+}
 
-// A hostGroup is a set of hosts with one failure or one note.
+// A hostGroup is a set of hosts with the same failure or the same note.
 type hostGroup struct {
-	first sshrun.Result
-	next  string
+	// first is the result of the first host with the failure, and nextStep is the advice for it.
+	first    sshrun.Result
+	nextStep string
+	// note is "" for a failure.
 	note  string
 	names []string
 }
 
-// particulars match fingerprints, addresses and numbers. They are ignored when hosts are grouped by their error.
-var particulars = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
+// hostDetails matches fingerprints, addresses and numbers. They are ignored when hosts are grouped by their error.
+var hostDetails = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
 
+// causes groups the hosts by failure, in statusOrder, and then by note.
 func (r *Reporter) causes() []*hostGroup {
 	var causes []*hostGroup
 	index := map[string]*hostGroup{}
@@ -52,7 +57,8 @@ func (r *Reporter) causes() []*hostGroup {
 				message = strings.ReplaceAll(message, result.Address, "address")
 			}
 			next := nextStep(result)
-			add(label(result.Result)+particulars.ReplaceAllString(message, "")+next, result.Host.Name, hostGroup{first: result.Result, next: next})
+			key := label(result.Result) + hostDetails.ReplaceAllString(message, "") + next
+			add(key, result.Host.Name, hostGroup{first: result.Result, nextStep: next})
 		}
 		for _, note := range result.Notes {
 			add(note, result.Host.Name, hostGroup{note: note})
@@ -92,12 +98,13 @@ func (r *Reporter) summary() []byte {
 			counts = append(counts, paint(r.ColorErr, statusColor(status), fmt.Sprintf("%d %s", n, status)))
 		}
 	}
-	fmt.Fprintf(&b, "%s in %.1fs", english.Plural(len(r.results), "host", ""), cmp.Or(r.Took, time.Since(r.began)).Seconds())
+	took := cmp.Or(r.Took, time.Since(r.began))
+	fmt.Fprintf(&b, "%s in %.1fs", english.Plural(len(r.results), "host", ""), took.Seconds())
 	if r.id != "" {
 		fmt.Fprintf(&b, " (run %s)", r.id)
 	}
 	fmt.Fprintf(&b, ": %s\n", strings.Join(counts, ", "))
-	r.writeWaysOn(&b)
+	r.writeRetryHints(&b)
 	return b.Bytes()
 }
 
@@ -107,7 +114,9 @@ func (r *Reporter) writeCopied(b *bytes.Buffer) {
 	copying := false
 	for _, result := range r.results {
 		if c := result.Copied; c != nil {
-			sum = transfer.Copied{Files: sum.Files + c.Files, Bytes: sum.Bytes + c.Bytes, Removed: sum.Removed + c.Removed}
+			sum.Files += c.Files
+			sum.Bytes += c.Bytes
+			sum.Removed += c.Removed
 			copying = true
 		}
 	}
@@ -121,26 +130,39 @@ func (r *Reporter) writeCopied(b *bytes.Buffer) {
 	b.WriteString(".\n")
 }
 
-// writeWaysOn says how to finish a run that has a journal.
-func (r *Reporter) writeWaysOn(b *bytes.Buffer) {
-	some := func(test func(fleet.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
-	failed := some(func(r fleet.Result) bool {
-		return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
-	})
-	resume := r.HowToResume()
-	// Unreachable hosts can be retried with @failed, so they need no resume.
-	// Drained hosts do, because a new run would not know that they are drained.
-	cutShort := some(func(r fleet.Result) bool { return r.Drained || r.Resumable && r.Status != sshrun.Unreachable })
-	worthRetrying := some(func(r fleet.Result) bool { return r.Status != sshrun.OK && r.Status != sshrun.Lost && !r.Host.Absent })
-	if r.Retry && r.id != "" && worthRetrying && !some(func(r fleet.Result) bool { return r.Drained }) {
+// writeRetryHints says how to retry or resume a run that has a journal.
+func (r *Reporter) writeRetryHints(b *bytes.Buffer) {
+	anyHost := func(test func(fleet.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
+	// Do not suggest a new run while a host is drained, because that run would not know about it.
+	if r.Retry && r.id != "" && anyHost(isWorthRetrying) && !anyHost(isDrained) {
 		b.WriteString("To retry just those, use the target @failed.\n")
 	}
-	if resume != "" && (cutShort || r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)) {
-		if failed {
+	resume := r.HowToResume()
+	stoppedEarly := r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)
+	if resume != "" && (anyHost(needsResume) || stoppedEarly) {
+		if anyHost(needsRetryFailed) {
 			b.WriteString("Add --retry-failed to the command below to run the failed hosts again too.\n")
 		}
 		b.WriteString(resume)
 	}
+}
+
+func isDrained(r fleet.Result) bool { return r.Drained }
+
+// isWorthRetrying is false for a lost host, where the work may have been done, and for an absent host.
+func isWorthRetrying(r fleet.Result) bool {
+	return r.Status != sshrun.OK && r.Status != sshrun.Lost && !r.Host.Absent
+}
+
+// needsResume reports whether a host is a reason to suggest "roster resume".
+// An unreachable host is not, unless it is drained, because it can be retried with @failed.
+func needsResume(r fleet.Result) bool {
+	return r.Drained || (r.Resumable && r.Status != sshrun.Unreachable)
+}
+
+// needsRetryFailed reports whether "roster resume" would skip a host unless it is given --retry-failed.
+func needsRetryFailed(r fleet.Result) bool {
+	return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
 }
 
 func (r *Reporter) wasInterrupted() bool {
@@ -150,25 +172,16 @@ func (r *Reporter) wasInterrupted() bool {
 }
 
 func (r *Reporter) writeCause(b *bytes.Buffer, c *hostGroup) {
-	const maxNames = 200
+	const maxNamesLength = 200
 	names := escape.Line(target.Fold(c.names))
-	if len(names) > maxNames {
+	if len(names) > maxNamesLength {
 		names = fmt.Sprintf("%s and %d more", escape.Line(target.Fold(c.names[:1])), len(c.names)-1)
 	}
 	heading := "note"
 	lines := []string{c.note}
 	if c.note == "" {
 		heading = paint(r.ColorErr, statusColor(c.first.Status), label(c.first))
-		lines = nil
-		if message := strings.TrimSuffix(c.first.Err.Error(), "; "+c.next); !strings.Contains(label(c.first), message) {
-			if len(c.names) > 1 && particulars.MatchString(message) {
-				message = c.names[0] + ": " + message
-			}
-			lines = append(lines, message)
-		}
-		if c.next != "" {
-			lines = append(lines, "Next: "+c.next+".")
-		}
+		lines = c.failureLines()
 	}
 	if len(c.names) > 1 {
 		heading += ", " + english.Plural(len(c.names), "host", "")
@@ -183,9 +196,25 @@ func (r *Reporter) writeCause(b *bytes.Buffer, c *hostGroup) {
 	}
 }
 
+// failureLines returns the group's error, unless its label already says the same, and the advice.
+func (c *hostGroup) failureLines() (lines []string) {
+	message := strings.TrimSuffix(c.first.Err.Error(), "; "+c.nextStep)
+	if !strings.Contains(label(c.first), message) {
+		if len(c.names) > 1 && hostDetails.MatchString(message) {
+			message = c.names[0] + ": " + message // the details are those of this host only
+		}
+		lines = append(lines, message)
+	}
+	if c.nextStep != "" {
+		lines = append(lines, "Next: "+c.nextStep+".")
+	}
+	return lines
+}
+
 // nextStep is cause.NextStep for a host of a run that may be resumed.
 func nextStep(r fleet.Result) string {
-	if r.Resumable && r.Status != sshrun.Skipped && (r.Status == sshrun.Lost || errors.Is(r.Err, sshrun.ErrInterrupted)) {
+	stoppedPartway := r.Status == sshrun.Lost || errors.Is(r.Err, sshrun.ErrInterrupted)
+	if r.Resumable && r.Status != sshrun.Skipped && stoppedPartway {
 		return "roster resume continues from there"
 	}
 	return cause.NextStep(r.Result)

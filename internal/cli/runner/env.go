@@ -31,7 +31,8 @@ func ResolveEnv(entries []string) (resolved []string, _ error) {
 	return resolved, nil
 }
 
-// ReadStdin reads all of roster's input into a run's. The file that holds it is dropped when the process exits.
+// ReadStdin reads all of roster's stdin, and sets it as the stdin of a run.
+// The temporary file that holds the data is freed when the process exits.
 func (r *Runner) ReadStdin(ctx context.Context, input *spec.Input) error {
 	if r.options.DryRun {
 		return nil

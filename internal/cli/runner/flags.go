@@ -24,7 +24,7 @@ type Options struct {
 	Output     Output
 }
 
-// AddFlags adds the flags of every such command.
+// AddFlags adds the flags that all commands on many hosts share.
 func (o *Options) AddFlags(flags *pflag.FlagSet, global *factory.Flags) {
 	global.AddLogin(flags)
 	global.AddOptions(flags, "parallel", "timeout")
@@ -50,7 +50,8 @@ func (o *Options) AddYesFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Yes, "yes", false, "do not ask, whatever the option confirm_over says")
 }
 
-// AddRolloutFlags adds either the settings that only work which changes hosts can have, or all the others.
+// AddRolloutFlags adds a flag for each rollout setting. With forChanges, it adds the settings that only apply to
+// work that changes hosts, such as --before and --reboot. Otherwise it adds all the other settings.
 func AddRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, forChanges bool) {
 	for _, setting := range spec.Settings {
 		if setting.ForChanges != forChanges {
@@ -64,7 +65,7 @@ func AddRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, forChanges bool) {
 }
 
 // Check reports flags that contradict each other.
-// It runs before discovery, so that the user does not have to wait to hear of a typo.
+// It runs before discovery, so that the user does not have to wait to learn of a typo.
 func (o *Options) Check() error {
 	switch {
 	case o.Output.JSON && (o.Output.Fold || o.Output.Diff):
@@ -79,7 +80,7 @@ func (o *Options) Check() error {
 type Output struct {
 	Fold, Diff, JSON bool
 	Dir              string
-	max              size
+	maxSize          size
 }
 
 // AddFlags adds the flags that choose the output.
@@ -88,11 +89,11 @@ func (o *Output) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Diff, "diff", false, "show how output differs from the majority's")
 	flags.BoolVar(&o.JSON, "json", false, "print a line of JSON for each host")
 	flags.StringVar(&o.Dir, "out-dir", "", "save NAME.stdout, NAME.stderr and NAME.status in `DIR`")
-	o.max = 1 << 20
-	flags.Var(&o.max, "max-output", "keep this `SIZE` of each stream for --fold, --diff and --json")
+	o.maxSize = 1 << 20
+	flags.Var(&o.maxSize, "max-output", "keep this `SIZE` of each stream for --fold, --diff and --json")
 }
 
-// Mode returns the one that the flags choose, or else fallback.
+// Mode returns the output mode that the flags choose, or else fallback.
 func (o *Output) Mode(fallback report.Mode) report.Mode {
 	switch {
 	case o.JSON:

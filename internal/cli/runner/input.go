@@ -11,8 +11,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// ReadScript reads a script, and undoes the byte-order mark and line ends of a
-// Windows editor, which no shell would run.
+// ReadScript reads a script. It removes the byte-order mark and CRLF line endings that a Windows editor adds,
+// because no shell would run such a script.
 func ReadScript(path string) ([]byte, error) {
 	script, err := yamlfile.ReadFile(path)
 	if err != nil {
@@ -21,7 +21,8 @@ func ReadScript(path string) ([]byte, error) {
 	if len(bytes.TrimSpace(script)) == 0 {
 		return nil, fmt.Errorf("%s is empty", path)
 	}
-	if first, _, _ := bytes.Cut(script, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {
+	firstLine, _, _ := bytes.Cut(script, []byte("\n"))
+	if bytes.HasSuffix(firstLine, []byte("\r")) {
 		script = bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
 	}
 	return script, nil
@@ -33,7 +34,7 @@ type Spool struct {
 	size int64
 }
 
-// NewSpool reads r to its end. The file has no name, so nothing is left of it however the process ends.
+// NewSpool reads r to its end. The file is unlinked at once, so it is not left on disk even if roster is killed.
 func NewSpool(ctx context.Context, r io.Reader) (*Spool, error) {
 	file, err := os.CreateTemp("", "roster-stdin-")
 	if err != nil {
@@ -41,7 +42,7 @@ func NewSpool(ctx context.Context, r io.Reader) (*Spool, error) {
 	}
 	s := &Spool{file: file}
 	copied := make(chan error, 1)
-	// A read from a terminal or a pipe cannot be cancelled, so it is left behind if ctx ends.
+	// A read from a terminal or a pipe cannot be cancelled, so this goroutine is abandoned if ctx ends.
 	go func() {
 		err := os.Remove(file.Name())
 		if err == nil {

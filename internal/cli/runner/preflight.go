@@ -13,7 +13,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// Preflight asks the user all that a run needs, and makes the last checks before it starts.
+// Preflight asks for the confirmation and the passwords that a run needs, and makes the last checks before it starts.
 func (r *Runner) Preflight(ctx context.Context, hosts []*roster.Host, run Run) (err error) {
 	asksSudoPassword := run.Spec.Sudo.AskPassword || run.AskSudoPassword
 	if err := r.factory.RefuseDemoSudo(run.Spec.Sudo.Wanted() || asksSudoPassword); err != nil {
@@ -44,7 +44,7 @@ func (r *Runner) Preflight(ctx context.Context, hosts []*roster.Host, run Run) (
 		if err := report.PrepareOutDir(dir, run.Resume != nil); err != nil {
 			return fmt.Errorf("--out-dir: %w", err)
 		}
-		run.Needs.OpenFiles += 2
+		run.Needs.OpenFiles += 2 // NAME.stdout and NAME.stderr
 	}
 	return nil
 }
@@ -52,7 +52,8 @@ func (r *Runner) Preflight(ctx context.Context, hosts []*roster.Host, run Run) (
 // Confirm asks whether to do some work, if there are more hosts than confirm_over allows.
 func (r *Runner) Confirm(ctx context.Context, hosts []*roster.Host, work string) error {
 	hosts = roster.Present(hosts)
-	if over := r.workspace.Options.ConfirmOver; r.options.Yes || over == nil || len(hosts) <= *over {
+	threshold := r.workspace.Options.ConfirmOver
+	if r.options.Yes || threshold == nil || len(hosts) <= *threshold {
 		return nil
 	}
 	count := english.Plural(len(hosts), "host", "")

@@ -1,4 +1,4 @@
-// Package runner is what the commands that work on many hosts share: their flags, their questions and their report.
+// Package runner is what the commands that work on many hosts share: their flags, their prompts and their report.
 package runner
 
 import (
@@ -39,11 +39,10 @@ type Run struct {
 	Resume *fleet.Resumption
 	// Mode is the output if no flag chooses one.
 	Mode report.Mode
-	// Quiet leaves out a summary of success.
-	Quiet bool
-	// Silent ignores the output flags too, and shows only failures.
+	// Silent ignores Mode and the output flags, and shows only failures.
 	Silent bool
-	// Line is the one that was typed, in a shell. The shell has asked about confirm_over already.
+	// Line is the line that was typed, if the run is part of "roster shell".
+	// Such a run needs no confirmation, because the shell asks when it selects the hosts.
 	Line string
 	// AskSudoPassword asks for the password even if the spec does not.
 	AskSudoPassword bool
@@ -58,7 +57,7 @@ func (r *Runner) NewSpec() *spec.Spec {
 	s.Access = r.workspace.Access.Absolute()
 	var err error
 	if s.Dir, err = os.Getwd(); err != nil {
-		s.Dir = "/" // it has been removed, so nothing in it is needed
+		s.Dir = "/" // the current folder has been removed, so the run cannot need anything in it
 	}
 	if s.Work.IsCheck() {
 		s.Rollout.Stages = spec.Stages{}
@@ -66,7 +65,7 @@ func (r *Runner) NewSpec() *spec.Spec {
 	return &s
 }
 
-// Prepare returns the run of NewSpec.
+// Prepare reads and checks the local files that the spec from NewSpec needs, and returns its run.
 func (r *Runner) Prepare(input spec.Input) (Run, error) {
 	p, err := r.workspace.Fleet.Prepare(r.NewSpec(), input)
 	return Run{Prepared: p}, err
@@ -83,8 +82,11 @@ func (r *Runner) OnTarget(ctx context.Context, run Run) error {
 			return err
 		}
 	}
-	if err := r.OnHosts(ctx, hosts, run); err != nil || run.Verdict == nil || r.options.DryRun {
+	if err := r.OnHosts(ctx, hosts, run); err != nil {
 		return err
+	}
+	if run.Verdict == nil || r.options.DryRun {
+		return nil
 	}
 	return run.Verdict()
 }
@@ -109,7 +111,7 @@ func (r *Runner) Select(ctx context.Context, selector string, rules ...roster.Ru
 	return hosts, nil
 }
 
-// firstPresent keeps the first so many of the hosts that are present.
+// firstPresent keeps the first limit hosts that are present.
 // It keeps the absent ones too, so that they are reported.
 func firstPresent(hosts []*roster.Host, limit int) (kept []*roster.Host) {
 	for _, h := range hosts {
@@ -143,13 +145,14 @@ func (r *Runner) OnHosts(ctx context.Context, hosts []*roster.Host, run Run) err
 
 // Inspect does work that only reads, for a command that prints the findings itself. Only failures are reported.
 func (r *Runner) Inspect(ctx context.Context, hosts []*roster.Host, read fleet.Work) error {
-	return r.OnHosts(ctx, hosts, Run{Prepared: &fleet.Prepared{Spec: r.NewSpec(), Work: read}, Silent: true})
+	prepared := &fleet.Prepared{Spec: r.NewSpec(), Work: read}
+	return r.OnHosts(ctx, hosts, Run{Prepared: prepared, Silent: true})
 }
 
 // follow reports each result, and returns the run's exit status as an error.
 func (r *Runner) follow(ctx context.Context, results iter.Seq2[fleet.Result, error], reporter *report.Reporter) error {
 	stdout := r.factory.Console.Stdout
-	// A closed stdout also cancels ctx. That is no Ctrl-C, so it gets no message.
+	// A closed stdout also cancels ctx. That is not an interrupt, so no message is printed for it.
 	stop := context.AfterFunc(ctx, func() {
 		if stdout.Err() == nil {
 			reporter.Interrupted()
@@ -195,7 +198,7 @@ func (r *Runner) ReportOptions(run Run) report.Options {
 		Stdout:    c.Stdout,
 		Stderr:    c.Stderr,
 		OutDir:    output.Dir,
-		MaxOutput: int(output.max),
+		MaxOutput: int(output.maxSize),
 		Quiet:     quiet || run.Silent,
 		ColorOut:  c.Stdout.Colorful(),
 		ColorErr:  c.Stderr.Colorful(),

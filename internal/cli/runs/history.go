@@ -25,8 +25,8 @@ func newHistory(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history",
 		Short: "List this config's runs, the newest first",
-		Long: `List every run, put, get and apply that is on record for this config. It asks no
-cloud. The option history says how long runs are kept.`,
+		Long: `List every recorded run, put, get and apply for this config. This makes no cloud
+request. The history option sets how long runs are kept.`,
 		Example: `  roster history
   roster history --json | head -n 1`,
 		Args: factory.Args(0, 0, false),
@@ -64,7 +64,15 @@ type jsonRun struct {
 func printJSON(w io.Writer, runs []journal.Listed) error {
 	out := bufio.NewWriter(w)
 	for _, run := range runs {
-		line := jsonRun{run.ID, run.Time, run.User, run.Target, run.Work, run.Counts, run.Running}
+		line := jsonRun{
+			ID:      run.ID,
+			Time:    run.Time,
+			User:    run.User,
+			Target:  run.Target,
+			Work:    run.Work,
+			Counts:  run.Counts,
+			Running: run.Running,
+		}
 		if err := escape.WriteJSON(out, line); err != nil {
 			return err
 		}
@@ -75,33 +83,43 @@ func printJSON(w io.Writer, runs []journal.Listed) error {
 func printTable(w io.Writer, runs []journal.Listed) error {
 	rows := table.New(w, "ID", "TIME", "USER", "TARGET", "RESULT", "WORK")
 	for _, run := range runs {
-		rows.Row(run.ID, run.Time.Local().Format(time.DateTime), run.User, brief(run.Target, 30), result(run), brief(run.Work, 60))
+		started := run.Time.Local().Format(time.DateTime)
+		rows.Row(run.ID, started, run.User, truncate(run.Target, 30), describeCounts(run), truncate(run.Work, 60))
 	}
 	return rows.Flush()
 }
 
-func result(run journal.Listed) string {
+var statusOrder = []sshrun.Status{
+	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
+}
+
+// inProgressLabels replace two statuses while a run is in progress.
+// Until a host has a result, the journal counts it as lost if it has started, and as skipped if it has not.
+var inProgressLabels = map[sshrun.Status]string{sshrun.Lost: "running or lost", sshrun.Skipped: "to go"}
+
+// describeCounts returns the cell in the column RESULT, such as "3 ok, 1 failed".
+func describeCounts(run journal.Listed) string {
 	var parts []string
 	if run.Running {
 		parts = append(parts, "still running")
 	}
-	for _, status := range []sshrun.Status{sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped} {
-		word := string(status)
+	for _, status := range statusOrder {
+		label := string(status)
 		if run.Running {
-			word = cmp.Or(map[sshrun.Status]string{sshrun.Lost: "running or lost", sshrun.Skipped: "to go"}[status], word)
+			label = cmp.Or(inProgressLabels[status], label)
 		}
 		if n := run.Counts[status]; n > 0 {
-			parts = append(parts, strconv.Itoa(n)+" "+word)
+			parts = append(parts, strconv.Itoa(n)+" "+label)
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-// brief returns the first line of s, cut to so many characters.
-func brief(s string, most int) string {
+// truncate returns the first line of s, cut to at most limit characters. It ends in "..." if anything was cut.
+func truncate(s string, limit int) string {
 	first, _, more := strings.Cut(s, "\n")
-	if !more && utf8.RuneCountInString(s) <= most {
+	if !more && utf8.RuneCountInString(s) <= limit {
 		return s
 	}
-	return fmt.Sprintf("%.*s...", most-3, first)
+	return fmt.Sprintf("%.*s...", limit-len("..."), first)
 }

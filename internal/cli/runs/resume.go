@@ -26,7 +26,7 @@ type resumeOptions struct {
 	run     runner.Options
 	retry   fleet.Retries
 	maxFail units.Share
-	again   givenAgain
+	input   inputFlags
 }
 
 func newResume(f *factory.Factory) *cobra.Command {
@@ -34,13 +34,14 @@ func newResume(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [RUN]",
 		Short: "Continue a run that was interrupted",
-		Long: `Go on with a run, with the same work, flags and waves, on the same instances.
-First it collects --durable work, and carries on hosts that were caught in
-mid-turn. Then it starts those on which nothing began. Hosts that failed or were
-lost are named and left alone, unless a flag asks for them.
+		Long: `Continue a run with the same work, flags and waves, on the same instances.
+roster first collects the results of --durable commands, and continues the hosts
+that were interrupted partway. Then it starts the hosts that had not started.
+Hosts that failed or were lost are listed and skipped, unless you add
+--retry-failed or --retry-lost.
 
-RUN is an id from "roster history", the start of one, or last, the default.
-Passwords, input and the values of --env and --var are not kept, so give those
+RUN is an id from "roster history", a prefix of one, or "last" (the default).
+Passwords, stdin and the values of --env and --var are not stored, so give those
 flags again.`,
 		Example: `  roster resume
   roster resume k3f9 --retry-failed`,
@@ -56,7 +57,7 @@ flags again.`,
 	f.Flags.AddOptions(flags, "parallel")
 	o.run.Output.AddFlags(flags)
 	o.run.AddYesFlag(flags)
-	o.again.addFlags(flags)
+	o.input.addFlags(flags)
 	return cmd
 }
 
@@ -75,47 +76,49 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 	if o.maxFail.Given {
 		s.Rollout.MaxFail = o.maxFail
 	}
-	// The fleet is opened again, as the run had it. Flags that are given now win over the stored ones.
+	// Open the fleet again, with the flags that the run had. Flags that are given now override the stored ones.
 	access := f.Flags.Access.Over(s.Access)
 	w, err := f.Open(ctx, nil, factory.OpenOptions{Access: &access})
 	if err != nil {
 		return err
 	}
-	rest, err := w.Fleet.Resume(ctx, recorded.ID, o.retry)
+	resumption, err := w.Fleet.Resume(ctx, recorded.ID, o.retry)
 	if err != nil {
 		return err
 	}
-	if len(rest.Hosts) > 0 {
-		if err := o.again.check(s, f.Flags.Access.AskPassword); err != nil {
-			return fmt.Errorf("run %s %w", rest.ID, err)
+	if len(resumption.Hosts) > 0 {
+		if err := o.input.check(s, f.Flags.Access.AskPassword); err != nil {
+			return fmt.Errorf("run %s %w", resumption.ID, err)
 		}
 	}
-	skipped := warnOfSkipped(ctx, f.Console.Log, rest.Skipped, o.retry, f.ResumeCommand(rest.ID, s))
-	if len(rest.Hosts) == 0 {
-		f.Console.Log.Info(fmt.Sprintf("run %s has nothing left to do", rest.ID))
-		return exit.With(skipped, nil)
+	skippedStatus := warnOfSkipped(ctx, f.Console.Log, resumption.Skipped, o.retry, f.ResumeCommand(resumption.ID, s))
+	if len(resumption.Hosts) == 0 {
+		f.Console.Log.Info(fmt.Sprintf("run %s has nothing left to do", resumption.ID))
+		return exit.With(skippedStatus, nil)
 	}
 	s.Access = access
-	err = o.continueRun(ctx, runner.New(f, w, &o.run), w.Fleet, s, rest)
+	err = o.continueRun(ctx, runner.New(f, w, &o.run), w.Fleet, s, resumption)
 
-	// The skipped hosts decide the exit status, unless the others call for a worse one.
-	if own := exit.StatusOf(err); o.run.DryRun || skipped == exit.OK || own != exit.OK && own != exit.Unreachable {
+	// The skipped hosts decide the exit status, unless the resumed hosts call for a worse one.
+	resumedStatus := exit.StatusOf(err)
+	resumedIsWorse := resumedStatus != exit.OK && resumedStatus != exit.Unreachable
+	if o.run.DryRun || skippedStatus == exit.OK || resumedIsWorse {
 		return err
 	}
-	count := english.Plural(len(rest.Skipped), "host was", "hosts were")
-	return exit.With(skipped, fmt.Errorf("run %s is not finished: %s skipped", rest.ID, count))
+	count := english.Plural(len(resumption.Skipped), "host was", "hosts were")
+	return exit.With(skippedStatus, fmt.Errorf("run %s is not finished: %s skipped", resumption.ID, count))
 }
 
 // check reports flags that the run's kind of work cannot take.
 func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
 	switch kind := s.Work.Kind(); {
-	case o.again.stdin && kind != spec.KindCommand:
+	case o.input.stdin && kind != spec.KindCommand:
 		return errors.New("it had no --stdin")
-	case len(o.again.env) > 0 && kind != spec.KindCommand:
+	case len(o.input.env) > 0 && kind != spec.KindCommand:
 		return errors.New("it had no --env")
-	case len(o.again.vars) > 0 && kind != spec.KindApply:
+	case len(o.input.vars) > 0 && kind != spec.KindApply:
 		return errors.New("it had no --var")
-	case o.again.stdin && f.Flags.RosterFile == "-":
+	case o.input.stdin && f.Flags.RosterFile == "-":
 		return errors.New("--stdin cannot be used with --roster-file -")
 	case kind == spec.KindApply:
 		return cmp.Or(f.RefusePartial("apply"), o.run.Check())
@@ -126,14 +129,14 @@ func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
 }
 
 func (o *resumeOptions) continueRun(
-	ctx context.Context, r *runner.Runner, opened *fleet.Fleet, s *spec.Spec, rest *fleet.Resumption,
+	ctx context.Context, r *runner.Runner, opened *fleet.Fleet, s *spec.Spec, resumption *fleet.Resumption,
 ) error {
-	env, err := runner.ResolveEnv(o.again.env)
+	env, err := runner.ResolveEnv(o.input.env)
 	if err != nil {
 		return err
 	}
-	input := spec.Input{Env: env, Vars: o.again.vars}
-	if o.again.stdin {
+	input := spec.Input{Env: env, Vars: o.input.vars}
+	if o.input.stdin {
 		if err := r.ReadStdin(ctx, &input); err != nil {
 			return err
 		}
@@ -142,11 +145,12 @@ func (o *resumeOptions) continueRun(
 	if err != nil {
 		return err
 	}
-	return r.OnHosts(ctx, rest.Hosts, runner.Run{Prepared: prepared, Resume: rest, AskSudoPassword: o.again.askSudoPassword})
+	run := runner.Run{Prepared: prepared, Resume: resumption, AskSudoPassword: o.input.askSudoPassword}
+	return r.OnHosts(ctx, resumption.Hosts, run)
 }
 
 // warnOfSkipped says why each skipped host is not resumed, and returns the exit status that those hosts call for.
-// command is the one that resumes the run.
+// command is the command line that resumes the run.
 func warnOfSkipped(
 	ctx context.Context, log *slog.Logger, skipped []fleet.SkippedHost, retry fleet.Retries, command string,
 ) (status int) {
@@ -162,6 +166,7 @@ func warnOfSkipped(
 	return status
 }
 
+// whySkipped describes a skipped host's state, and says what the user can do about it.
 func whySkipped(h fleet.SkippedHost, retry fleet.Retries, command string) string {
 	state := string(h.Status)
 	if h.OutOfService {

@@ -15,9 +15,10 @@ func newShow(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [RUN]",
 		Short: "Show each host's result in a recorded run",
-		Long: `Show each host's result in a run, with the last 8 KiB of each stream where it
-was not ok. It asks no cloud. RUN is an id from "roster history", the start of
-one, or last, the default.`,
+		Long: `Show each host's result in a run. For a host that was not ok, also show the last
+8 KiB of its stdout and stderr. This makes no cloud request.
+
+RUN is an id from "roster history", a prefix of one, or "last" (the default).`,
 		Example: `  roster show
   roster show k3f9 --fold`,
 		Args: factory.Args(0, 1, false),
@@ -36,7 +37,8 @@ func runShow(ctx context.Context, f *factory.Factory, args []string, output runn
 	}
 	c := f.Console
 	if run.Running {
-		c.Log.Warn("run " + run.ID + " is still running, so its running hosts show as lost, and its waiting hosts as skipped")
+		c.Log.Warn("run " + run.ID + " is still running, " +
+			"so its running hosts show as lost, and its waiting hosts as skipped")
 	}
 	return report.Replay(run.Results, run.ID, report.Options{
 		Mode:      output.Mode(report.Statuses),

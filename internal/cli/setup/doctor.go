@@ -23,7 +23,7 @@ func newDoctor(f *factory.Factory) *cobra.Command {
 		Short: "Find what would not work, and say how to fix it",
 		Long: `Check the config and the files that it names, each account's identity and
 permissions, the keys, the agent, the tunnel programs and the state folder.
-With a target, also follow each distinct route to its hosts, hop by hop.
+With a target, also test each distinct route to its hosts, hop by hop.
 
 It changes nothing in a cloud. The exit status is 1 if a check failed.`,
 		Example: `  roster doctor
@@ -60,19 +60,28 @@ func runDoctor(ctx context.Context, f *factory.Factory, args []string, offline b
 		}
 	}
 	d := doctor.Doctor{
-		Config: w.Fleet.Config(), Fleet: w.Fleet, Drivers: f.Drivers, Target: w.Target, Routes: w.TargetGiven, Offline: offline, Selected: w.GivePassword,
-		HostKeys: w.Options.HostKeys, Timeout: w.Options.DiscoveryTimeout, Report: report,
+		Config:   w.Fleet.Config(),
+		Fleet:    w.Fleet,
+		Drivers:  f.Drivers,
+		Target:   w.Target,
+		Routes:   w.TargetGiven,
+		Offline:  offline,
+		HostKeys: w.Options.HostKeys,
+		Timeout:  w.Options.DiscoveryTimeout,
+		Selected: w.GivePassword,
+		Report:   report,
 	}
 	return d.Run(ctx)
 }
 
+// A checkPrinter prints each check as it is made, and counts the failures.
 type checkPrinter struct {
 	out    *console.Stream
 	asJSON bool
 	failed int
 }
 
-// print leaves a failed write to the stream, which reports it at the end.
+// print ignores write errors. The stream keeps the first one, which is reported when the command ends.
 func (p *checkPrinter) print(c doctor.Check) {
 	if c.Status == doctor.Failed {
 		p.failed++

@@ -18,11 +18,12 @@ func newImport(f *factory.Factory) *cobra.Command {
 		Use:   "import FILE...",
 		Short: "Print a config for Ansible's aws_ec2 or gcp_compute files",
 		Long: `Print a config for inventory files of Ansible's aws_ec2 and gcp_compute plugins.
-With it, gen --format ansible has the hosts, groups and connection variables
-that the plugin gave. Notes say where roster differs on purpose.
+With that config, gen --format ansible gives the same hosts, groups and
+connection variables as the plugin. Notes say where roster differs on purpose.
 
-No Jinja or lookup is run, no cloud is asked, and no secret is copied. An entry
-that cannot be translated is exit 2, with its line, and nothing is printed.`,
+import runs no Jinja or lookups, makes no cloud request, and copies no secret.
+If an entry cannot be translated, import names its line, prints no config, and
+exits with status 2.`,
 		Example: `  roster import prod.aws_ec2.yml > prod.yaml
   roster -c prod.yaml gen --format ansible > hosts.yaml`,
 		Args: factory.Args(1, math.MaxInt, false),
@@ -40,11 +41,12 @@ func runImport(ctx context.Context, f *factory.Factory, files []string, partial 
 		return err
 	}
 	if len(imported.Gaps) > 0 && !partial {
-		var lines []error
+		var errs []error
 		for _, gap := range imported.Gaps {
-			lines = append(lines, errors.New(gap.String()))
+			errs = append(errs, errors.New(gap.String()))
 		}
-		return errors.Join(append(lines, errors.New("nothing was printed; change those lines, or use --partial to leave them as comments"))...)
+		advice := errors.New("nothing was printed; change those lines, or use --partial to leave them as comments")
+		return errors.Join(append(errs, advice)...)
 	}
 	for _, gap := range imported.Gaps {
 		f.Console.Log.Log(ctx, fleet.LevelAlert, "not translated: "+gap.String())

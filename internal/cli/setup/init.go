@@ -18,8 +18,8 @@ func newInit(f *factory.Factory) *cobra.Command {
 		Use:   "init",
 		Short: "Write a first config, for the credentials that you have",
 		Long: `Write a short config, with comments, for the AWS and Google credentials of this
-environment. It goes to ~/.config/roster/config.yaml, or where -c says. No
-secret is written, no cloud is asked, and no config is replaced.`,
+environment. The file is ~/.config/roster/config.yaml, unless -c names another.
+init writes no secret, makes no cloud request, and never replaces a config.`,
 		Example: `  roster init
   AWS_PROFILE=prod roster init -c prod.yaml`,
 		Args: factory.Args(0, 0, false),
@@ -41,11 +41,11 @@ func runInit(ctx context.Context, f *factory.Factory) error {
 	if s.Hides != "" {
 		f.Console.Log.Warn(s.Hides + " is no longer read, unless -c or include names it")
 	}
-	roster := "roster"
+	command := "roster"
 	if f.Flags.Config != "" {
-		roster += " -c " + escape.Line(shellescape.Quote(f.Flags.Config))
+		command += " -c " + escape.Line(shellescape.Quote(f.Flags.Config))
 	}
-	fmt.Fprintf(f.Console.Stdout, initReport, escape.Line(s.Path), s.Providers, roster)
+	fmt.Fprintf(f.Console.Stdout, initReport, escape.Line(s.Path), s.Providers, command)
 	return nil
 }
 

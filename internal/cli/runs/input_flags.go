@@ -1,0 +1,54 @@
+package runs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/cloudroster/roster/internal/engine/spec"
+)
+
+// inputFlags holds the flags that supply a secret or stdin.
+// The journal does not store their values, so the user must repeat the flags to resume a run.
+type inputFlags struct {
+	askSudoPassword, stdin bool
+	env, vars              []string
+}
+
+func (in *inputFlags) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&in.askSudoPassword, "ask-sudo-pass", false, "ask for the sudo password")
+	flags.BoolVar(&in.stdin, "stdin", false, "give each host all of this command's input")
+	flags.StringArrayVar(&in.env, "env", nil, "set `KEY[=VALUE]` again, for each key that the run had")
+	flags.StringArrayVar(&in.vars, "var", nil, "set `PATH=VALUE` again, for each var that the run had")
+}
+
+// check returns an error unless the flags match those that the run had. The message is written to follow "run ID ".
+func (in *inputFlags) check(s *spec.Spec, askPassword bool) error {
+	const notKept = "had --%s, and what that gave is not kept; give the flag again"
+	command := s.Work.CommandOrZero()
+	switch {
+	case command.Stdin && !in.stdin:
+		return fmt.Errorf(notKept, "stdin")
+	case !command.Stdin && in.stdin:
+		return errors.New("had no --stdin")
+	case s.Access.AskPassword && !askPassword:
+		return fmt.Errorf(notKept, "ask-pass")
+	case s.Sudo.AskPassword && !in.askSudoPassword:
+		return fmt.Errorf(notKept, "ask-sudo-pass")
+	}
+	return cmp.Or(checkKeys("env", command.Env, in.env), checkKeys("var", s.Work.ApplyOrZero().Vars, in.vars))
+}
+
+// checkKeys returns an error unless the KEY=VALUE entries in given have exactly the keys that the run had.
+func checkKeys(flag string, had, given []string) error {
+	distinct := func(keys []string) []string { return slices.Compact(slices.Sorted(slices.Values(keys))) }
+	if slices.Equal(distinct(had), distinct(spec.Keys(given))) {
+		return nil
+	}
+	keys := cmp.Or(strings.Join(distinct(had), ", "), "nothing")
+	return fmt.Errorf("had --%s for %s; values are not kept, so give just those again", flag, keys)
+}
