@@ -51,11 +51,12 @@ func TestWorkIsDoneOnOneHostOnly(t *testing.T) {
 		runs.Add(1)
 		return fleet.Command("exit 7")(ctx, s)
 	}
-	// A failure of the work is no reason to try another host, and the hung one is not waited for.
+	// A failure of the work is no reason to try another host, and the hung host is not waited for.
 	results, err := onFirstToAnswer(t.Context(), f, w.Select(f, "*"), work)
 	w.Check(err)
 	if len(results) != 1 || results[0].Exit != 7 || runs.Load() != 1 || last.Dials.Load() > 0 {
-		t.Errorf("got %s after %d runs, and %d dials of the last host", fleettest.Statuses(results), runs.Load(), last.Dials.Load())
+		t.Errorf("got %s after %d runs, and %d dials of the last host",
+			fleettest.Statuses(results), runs.Load(), last.Dials.Load())
 	}
 	results, err = onFirstToAnswer(t.Context(), f, w.Select(f, "a-*"), work)
 	w.Check(err)

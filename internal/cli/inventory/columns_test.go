@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +14,8 @@ var now = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func sampleHosts() []*roster.Host {
 	host := func(name, launched, size string) *roster.Host {
-		return &roster.Host{Name: name, BareName: name, Instance: &providers.Instance{Launched: launched, Tags: map[string]string{"Size": size}}}
+		instance := &providers.Instance{Launched: launched, Tags: map[string]string{"Size": size}}
+		return &roster.Host{Name: name, BareName: name, Instance: instance}
 	}
 	return []*roster.Host{
 		host("a", "2026-03-01T10:00:01Z", "10"), {Name: "b"}, host("c", "2026-01-01T00:00:00Z", "9"),
@@ -41,5 +43,49 @@ func TestAgesRoundDownAndAreNeverNegative(t *testing.T) {
 	}
 	if got, want := strings.Join(strings.Fields(out.String()), " "), "AGE 119m - 59d 47h 0m"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestNeedsUsers(t *testing.T) {
+	for _, c := range []struct {
+		layout layout
+		want   bool
+	}{
+		{layout{}, true},
+		{layout{NamesOnly: true}, false},
+		{layout{NamesOnly: true, Sort: []string{"-user"}}, true},
+		{layout{Columns: []string{"name"}}, false},
+		{layout{Columns: []string{"name", "user"}}, true},
+	} {
+		if got := c.layout.NeedsUsers(); got != c.want {
+			t.Errorf("%+v: got %t", c.layout, got)
+		}
+	}
+}
+
+func TestMissingTagWarnings(t *testing.T) {
+	l := layout{Columns: []string{"zone", "tag.Size", "tag.size"}, Sort: []string{"-tag.Department"}}
+	want := []string{
+		`none of these hosts has tag.size; did you mean "tag.Size"?`,
+		`none of these hosts has tag.Department`,
+	}
+	if got := l.MissingTagWarnings(sampleHosts()); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if got := l.MissingTagWarnings(nil); got != nil {
+		t.Errorf("with no host, got %q", got)
+	}
+}
+
+func TestEndpoint(t *testing.T) {
+	for want, h := range map[string]*roster.Host{
+		"":                   {Port: 2222},
+		"192.0.2.1":          {Address: "192.0.2.1"},
+		"192.0.2.1:2222":     {Address: "192.0.2.1", Port: 2222},
+		"[2001:db8::1]:2222": {Address: "2001:db8::1", Port: 2222},
+	} {
+		if got := endpoint(h); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

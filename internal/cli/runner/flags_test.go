@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -67,4 +68,20 @@ func parse(args string) (*Options, error) {
 	o.AddFlags(flags, new(factory.Flags))
 	o.AddChangeFlags(flags)
 	return o, cmp.Or(flags.Parse(strings.Fields(args)), o.Check())
+}
+
+func TestOutputMode(t *testing.T) {
+	for args, want := range map[string]report.Mode{
+		"":                   report.Statuses,
+		"--json":             report.JSON,
+		"--fold":             report.Fold,
+		"--fold --diff":      report.Diff,
+		"--out-dir d":        report.Silent,
+		"--out-dir d --fold": report.Fold,
+	} {
+		o, err := parse(args)
+		if got := o.Output.Mode(report.Statuses); err != nil || got != want {
+			t.Errorf("%q: got the mode %d and %v, want %d", args, got, err, want)
+		}
+	}
 }

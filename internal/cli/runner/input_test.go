@@ -13,8 +13,10 @@ import (
 func TestReadScript(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "script")
 	for saved, want := range map[string]string{
-		"#!/bin/sh\nls\n": "#!/bin/sh\nls\n", "\ufeff#!/bin/sh\r\nls\r\n": "#!/bin/sh\nls\n",
-		"#!/bin/sh\ntr -d '\r\n'\n": "#!/bin/sh\ntr -d '\r\n'\n", " \n": "",
+		"#!/bin/sh\nls\n":           "#!/bin/sh\nls\n",
+		"\ufeff#!/bin/sh\r\nls\r\n": "#!/bin/sh\nls\n",
+		"#!/bin/sh\ntr -d '\r\n'\n": "#!/bin/sh\ntr -d '\r\n'\n",
+		" \n":                       "",
 	} {
 		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
 			t.Fatal(err)
@@ -41,7 +43,7 @@ func TestEachHostReadsAllOfASpoolThatLeavesNoFile(t *testing.T) {
 	}
 }
 
-func TestInputThatNeverEndsCanBeGivenUp(t *testing.T) {
+func TestReadingEndlessInputCanBeCancelled(t *testing.T) {
 	r, w := io.Pipe()
 	defer w.Close()
 	ctx, cancel := context.WithCancel(t.Context())

@@ -19,8 +19,14 @@ func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 	world := fleettest.New(t)
 	f := world.Open()
 	journals, _ := f.Store().Runs()
-	about := journal.Summary{ID: "r1", Time: time.Now(), User: "ops", Target: strings.Repeat("東", 40), Work: "run one\ntwo"}
-	w, err := journals.Begin(about, journal.Plan{
+	summary := journal.Summary{
+		ID:     "r1",
+		Time:   time.Now(),
+		User:   "ops",
+		Target: strings.Repeat("東", 40),
+		Work:   "run one\ntwo",
+	}
+	w, err := journals.Begin(summary, journal.Plan{
 		Stages: []journal.Stage{journal.Work, journal.Reboot},
 		Hosts:  make([]journal.Member, 3),
 		Waves:  waves.Plan(waves.InOrder(3), 0, 0),
