@@ -11,29 +11,29 @@ type Driver struct {
 	Name string
 	// Keys are the config keys that the driver reads.
 	Keys []Key
-	// Open prepares the accounts of one provider. It may prompt, and
-	// leaves API calls to the accounts. Calls may be concurrent.
+	// Open prepares the accounts of one provider. It may prompt the user, but it makes no API call: the
+	// accounts do that later. Open may be called concurrently.
 	Open func(ctx context.Context, c Config) ([]Account, error)
-	// Check, if set, returns the [ErrConfig] that Open would, as far as it can tell
-	// with no network, prompt or credentials.
+	// Check, if set, validates a config without using the network, a prompt or credentials.
+	// It returns the same [ErrConfig] that Open would return.
 	Check func(c Config) error
 	// Ambient reports, without using the network, whether the environment
 	// holds credentials for this cloud.
 	Ambient func() bool
-	// Setup says how to put such credentials there, as a step for a new user.
+	// Setup tells a new user how to put credentials in the environment, such as "set AWS_PROFILE".
 	Setup string
-	// Suggest, if set, returns the keys of a first provider for those credentials.
-	// It uses no network, and gives no secret.
+	// Suggest, if set, returns a starter provider config for the credentials in the environment.
+	// It does not use the network, and its result contains no secret.
 	Suggest func(ctx context.Context) []Suggestion
-	// Tunnels are the kinds of tunnel that its providers offer as a [Tunneler].
+	// Tunnels are the kinds of tunnel that the driver's providers offer through [Tunneler].
 	Tunnels []TunnelKind
-	// IDs describes the ids of its instances.
+	// IDs describes what the cloud's instance ids look like.
 	IDs IDShape
-	// Filters, if set, reports whether the cloud can narrow a listing by a fact. See [Query].
+	// Filters, if set, reports whether the cloud's API can filter a listing by a fact. See [Query].
 	Filters func(fact string) bool
 }
 
-// A Suggestion is one line of a first config: a key of the driver, or a host setting.
+// A Suggestion is one line of a starter config: a key of the driver, or a host setting.
 type Suggestion struct {
 	Key, Value, Comment string
 	// Example is set if the line is to be written as a comment, for the user to fill in.
@@ -60,9 +60,9 @@ type Key struct {
 type Config struct {
 	Values map[string][]string
 	// Locations are the regions or zones that the provider's profiles name.
-	// The listing must cover them too.
+	// The driver must list them in addition to the provider's own.
 	Locations []string
-	// Prompt asks the user for a secret. It is nil where nobody can answer.
+	// Prompt asks the user for a secret. It is nil if there is no terminal to ask on.
 	Prompt func(question string) (string, error)
 }
 
@@ -89,6 +89,6 @@ type Account struct {
 	// stored records. It is known without an API call and holds no secret.
 	Name     string
 	Provider Provider
-	// ID is the Account of its instances, or "" if only an API call could tell.
+	// ID is the value of Instance.Account for the account's instances. It is "" if finding out would take an API call.
 	ID string
 }

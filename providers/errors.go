@@ -9,21 +9,21 @@ import (
 
 // Kinds of [Error] that callers treat specially. Test for them with errors.Is.
 var (
-	// ErrDenied means that the credentials are good but lack a permission.
+	// ErrDenied means that the credentials are valid but lack a permission.
 	ErrDenied = errors.New("permission denied")
 	// ErrConfig means that the config or a local file is wrong, not the cloud.
 	ErrConfig = errors.New("bad provider config")
 	// ErrThrottled means that the cloud asks for fewer requests. Nothing was done, so the call may be repeated.
 	ErrThrottled = errors.New("throttled")
-	// ErrTransient means that another try may well pass.
+	// ErrTransient means that a retry is likely to succeed.
 	ErrTransient = errors.New("transient failure")
 )
 
-// An Error is a failure in words fit for the user, with what to do about it.
+// An Error is a failure described for the user: Message says what happened, and Hint says how to fix it.
 type Error struct {
 	Message string
 	Hint    string
-	// Kind is one of those above, a context's error or nil.
+	// Kind classifies the error for errors.Is. It is a sentinel such as [ErrDenied], a context's error, or nil.
 	Kind error
 }
 
@@ -36,10 +36,11 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Kind }
 
-// A PartialError is a listing that failed only for some regions. It holds what the rest of it found.
+// A PartialError reports a listing that failed in some regions and succeeded in the others.
 type PartialError struct {
+	// Instances are the instances that the listing did find.
 	Instances []Instance
-	// Regions holds the failure in each.
+	// Regions maps each failed region to its error.
 	Regions map[string]error
 }
 

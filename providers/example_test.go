@@ -7,7 +7,7 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// rack is the least that a new cloud must implement.
+// rack is a minimal provider: a new cloud only has to implement List.
 type rack []providers.Instance
 
 func (r rack) List(context.Context, providers.Query) ([]providers.Instance, error) { return r, nil }
@@ -15,7 +15,7 @@ func (r rack) List(context.Context, providers.Query) ([]providers.Instance, erro
 func Example() {
 	var p providers.Provider = rack{{ID: "r1", Name: "web", State: providers.StateRunning, PrivateIP: "192.0.2.1"}}
 	instances, _ := p.List(context.Background(), providers.Query{})
-	_, tunnels := p.(providers.Tunneler)
-	fmt.Println(instances[0].Name, instances[0].PrivateIP, tunnels)
+	_, hasTunnels := p.(providers.Tunneler)
+	fmt.Println(instances[0].Name, instances[0].PrivateIP, hasTunnels)
 	// Output: web 192.0.2.1 false
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/spelling"
 )
 
-// Globs are the patterns of exclude_accounts or exclude_regions. They are written as in a target, and ignore case.
+// Globs are the patterns of exclude_accounts or exclude_regions. They use the glob syntax of targets, and ignore case.
 type Globs []string
 
 // Match reports whether any of the patterns matches any of the values. An empty value matches none.
@@ -24,7 +24,8 @@ func matchesAny(pattern string, values []string) bool {
 	})
 }
 
-// Check returns an [ErrConfig] for a pattern that is malformed, or is several in one, and so would match nothing.
+// Check returns an [ErrConfig] for a pattern that would match nothing because it is malformed, or because it is
+// several patterns joined by commas.
 func (g Globs) Check() error {
 	for _, pattern := range g {
 		if _, err := glob.New(pattern); err != nil {
@@ -44,8 +45,8 @@ func (g Globs) Check() error {
 	return nil
 }
 
-// MustMatch returns an [ErrConfig] for a pattern that matches none of the values, which are all that there can be.
-// key names the setting in the message, and hint says what to do if the pattern is not a typo.
+// MustMatch returns an [ErrConfig] for a pattern that matches none of the values. Use it when values is the complete
+// set of possible values. key names the setting in the message, and hint says what to do if the pattern is not a typo.
 func (g Globs) MustMatch(key string, values []string, hint string) error {
 	if err := g.CheckSpelling(key, values); err != nil {
 		return err
@@ -64,12 +65,12 @@ func (g Globs) CheckSpelling(key string, values []string) error {
 		if matchesAny(pattern, values) {
 			continue
 		}
-		// A value that another pattern excludes is not the one that was meant.
+		// A value that another pattern already excludes is not what the user meant by this one.
 		others := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return g.Match(value) })
-		if meant := correction(strings.ToLower(pattern), others); meant != "" {
+		if suggestion := correction(strings.ToLower(pattern), others); suggestion != "" {
 			return &Error{
 				Message: fmt.Sprintf("%s %q matches nothing", key, pattern),
-				Hint:    fmt.Sprintf("did you mean %q?", meant),
+				Hint:    fmt.Sprintf("did you mean %q?", suggestion),
 				Kind:    ErrConfig,
 			}
 		}
@@ -77,7 +78,7 @@ func (g Globs) CheckSpelling(key string, values []string) error {
 	return nil
 }
 
-// correction returns the nearest pattern that matches one of the values, or "" if none is near.
+// correction returns the closest respelling of pattern that matches one of the values, or "" if none is close.
 func correction(pattern string, values []string) string {
 	var corrections []string
 	for _, value := range values {
@@ -93,8 +94,8 @@ func correction(pattern string, values []string) string {
 }
 
 // RegionNames returns every name that joins one of the areas to a compass direction and a number.
-// With the separator "-" they include us-east-1, and with "" they include europe-west4.
-// Most of them do not exist, but a cloud's next region in a known area will be among them.
+// With the separator "-" the names include us-east-1, and with "" they include europe-west4.
+// Most of these regions do not exist, but any region that a cloud adds in a known area will be among them.
 func RegionNames(areas []string, separator string) (names []string) {
 	const highestNumber = 15
 	directions := strings.Fields("north south east west central northeast northwest southeast southwest")

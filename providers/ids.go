@@ -5,22 +5,23 @@ import (
 	"strings"
 )
 
-// An IDShape says what a cloud's instance ids look like: a prefix, and then
-// digits. The zero value is an unknown shape. A target cannot name an instance
-// of such a driver by its id alone, but only by the fact instance_id.
+// An IDShape says what a cloud's instance ids look like: a prefix followed by digits.
+//
+// The zero value means that the shape is unknown. A target cannot then name an instance by its bare id, and must use
+// the fact instance_id.
 type IDShape struct {
 	Prefix string
 	// Digits are the characters that may follow the prefix.
 	Digits string
 	// MinLength is the fewest digits that the cloud gives an id.
 	MinLength int
-	// Reserved are the numbers of digits that make a word an id even if no
-	// instance has it. Leave it empty if ordinary names can have the shape.
+	// Reserved lists the digit counts at which a word is always read as an id, even if no instance has that id.
+	// For EC2 they are 8 and 17. Leave it empty if an ordinary name can look like an id.
 	Reserved []int
 }
 
-// digits returns how many digits follow the prefix, or -1 if word has another shape.
-func (s IDShape) digits(word string) int {
+// countDigits returns how many digits follow the prefix, or -1 if word is not the prefix followed by digits.
+func (s IDShape) countDigits(word string) int {
 	rest, ok := strings.CutPrefix(word, s.Prefix)
 	if !ok || strings.Trim(rest, s.Digits) != "" {
 		return -1
@@ -28,18 +29,20 @@ func (s IDShape) digits(word string) int {
 	return len(rest)
 }
 
-// Fits reports whether an instance could have word as its id.
+func (s IDShape) isKnown() bool { return s.Digits != "" }
+
+// Fits reports whether an instance could have word as its id. Every word fits an unknown shape.
 func (s IDShape) Fits(word string) bool {
-	return s.Digits == "" || s.digits(word) >= max(s.MinLength, 1)
+	return !s.isKnown() || s.countDigits(word) >= max(s.MinLength, 1)
 }
 
 // Declares reports whether the shape is known, and word fits it.
-func (s IDShape) Declares(word string) bool { return s.Digits != "" && s.Fits(word) }
+func (s IDShape) Declares(word string) bool { return s.isKnown() && s.Fits(word) }
 
 // FitsStart reports whether an id could start with word.
 func (s IDShape) FitsStart(word string) bool {
-	return s.Digits == "" || strings.HasPrefix(s.Prefix, word) || s.digits(word) >= 0
+	return !s.isKnown() || strings.HasPrefix(s.Prefix, word) || s.countDigits(word) >= 0
 }
 
 // Reserves reports whether word can only be an id.
-func (s IDShape) Reserves(word string) bool { return slices.Contains(s.Reserved, s.digits(word)) }
+func (s IDShape) Reserves(word string) bool { return slices.Contains(s.Reserved, s.countDigits(word)) }

@@ -7,17 +7,37 @@ import (
 )
 
 func TestIDShape(t *testing.T) {
-	shape := providers.IDShape{Prefix: "vm-", Digits: "01", MinLength: 2, Reserved: []int{4}}
-	type verdict struct{ starts, fits, reserved bool }
-	for word, want := range map[string]verdict{
-		"": {starts: true}, "v": {starts: true}, "vm-0": {starts: true}, "vm-01": {true, true, false}, "vm-0110": {true, true, true},
-		"vm-0210": {}, "0110": {}, "web": {},
-	} {
-		if got := (verdict{shape.FitsStart(word), shape.Fits(word), shape.Reserves(word)}); got != want {
-			t.Errorf("%q: got %+v, want %+v", word, got, want)
-		}
+	shape := providers.IDShape{
+		Prefix:    "vm-",
+		Digits:    "01",
+		MinLength: 2,
+		Reserved:  []int{4},
 	}
-	if unknown := (providers.IDShape{}); !unknown.Fits("web") || !unknown.FitsStart("web") || unknown.Reserves("web") {
-		t.Error("an unknown shape must fit every word and reserve none")
+	type result struct{ fitsStart, fits, declares, reserves bool }
+	tests := []struct {
+		shape providers.IDShape
+		word  string
+		want  result
+	}{
+		{shape: shape, word: "", want: result{fitsStart: true}},
+		{shape: shape, word: "v", want: result{fitsStart: true}},
+		{shape: shape, word: "vm-0", want: result{fitsStart: true}},
+		{shape: shape, word: "vm-01", want: result{fitsStart: true, fits: true, declares: true}},
+		{shape: shape, word: "vm-0110", want: result{fitsStart: true, fits: true, declares: true, reserves: true}},
+		{shape: shape, word: "vm-0210"},
+		{shape: shape, word: "0110"},
+		{shape: shape, word: "web"},
+		{shape: providers.IDShape{}, word: "web", want: result{fitsStart: true, fits: true}},
+	}
+	for _, test := range tests {
+		got := result{
+			fitsStart: test.shape.FitsStart(test.word),
+			fits:      test.shape.Fits(test.word),
+			declares:  test.shape.Declares(test.word),
+			reserves:  test.shape.Reserves(test.word),
+		}
+		if got != test.want {
+			t.Errorf("%q in %+v: got %+v, want %+v", test.word, test.shape, got, test.want)
+		}
 	}
 }

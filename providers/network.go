@@ -1,9 +1,10 @@
 package providers
 
-// A NetworkID identifies the network in which a private address means one machine. It can be a map's key.
+// A NetworkID identifies a private network, within which each private address belongs to one machine.
+// It can be used as a map key.
 type NetworkID struct {
 	Driver, Account, Name string
-	// instance is set if the account or the network is unknown. Such an instance shares its network with no other.
+	// instance is the instance's id if its account or network is unknown, so that it shares a network with no other.
 	instance string
 }
 
@@ -19,8 +20,8 @@ func (in *Instance) NetworkID() NetworkID {
 	return network
 }
 
-// SameNetwork reports whether a private address is known to mean the same machine to both instances.
-// It is false if either is nil.
+// SameNetwork reports whether two instances are known to be in the same private network.
+// It returns false if either is nil.
 func SameNetwork(a, b *Instance) bool {
 	return a != nil && b != nil && a.NetworkID() == b.NetworkID()
 }

@@ -11,14 +11,54 @@ func TestSameNetwork(t *testing.T) {
 		a, b *Instance
 		want bool
 	}{
-		{"one network", instance("1", "ec2", "a", "n"), instance("2", "ec2", "a", "n"), true},
-		{"two networks", instance("1", "ec2", "a", "n"), instance("2", "ec2", "a", "m"), false},
-		{"two accounts", instance("1", "gce", "a", "default"), instance("2", "gce", "b", "default"), false},
-		{"two drivers", instance("1", "gce", "a", "default"), instance("2", "lab", "a", "default"), false},
-		{"no network", instance("1", "lab", "a", ""), instance("2", "lab", "a", ""), false},
-		{"no account", instance("1", "lab", "", "n"), instance("2", "lab", "", "n"), false},
-		{"one instance with no network", instance("1", "lab", "", ""), instance("1", "lab", "", ""), true},
-		{"machines", nil, nil, false},
+		{
+			name: "one network",
+			a:    instance("1", "ec2", "a", "n"),
+			b:    instance("2", "ec2", "a", "n"),
+			want: true,
+		},
+		{
+			name: "two networks",
+			a:    instance("1", "ec2", "a", "n"),
+			b:    instance("2", "ec2", "a", "m"),
+			want: false,
+		},
+		{
+			name: "two accounts",
+			a:    instance("1", "gce", "a", "default"),
+			b:    instance("2", "gce", "b", "default"),
+			want: false,
+		},
+		{
+			name: "two drivers",
+			a:    instance("1", "gce", "a", "default"),
+			b:    instance("2", "lab", "a", "default"),
+			want: false,
+		},
+		{
+			name: "no network",
+			a:    instance("1", "lab", "a", ""),
+			b:    instance("2", "lab", "a", ""),
+			want: false,
+		},
+		{
+			name: "no account",
+			a:    instance("1", "lab", "", "n"),
+			b:    instance("2", "lab", "", "n"),
+			want: false,
+		},
+		{
+			name: "one instance with no network",
+			a:    instance("1", "lab", "", ""),
+			b:    instance("1", "lab", "", ""),
+			want: true,
+		},
+		{
+			name: "nil instances",
+			a:    nil,
+			b:    nil,
+			want: false,
+		},
 	}
 	for _, test := range tests {
 		if got := SameNetwork(test.a, test.b); got != test.want {

@@ -9,17 +9,17 @@ import (
 
 // PinName returns the name under which the instance's host key is pinned, which is also its HostKeyAlias for ssh.
 //
-// The ids of EC2 and GCE are unique, and are used as they are. Other drivers' ids
-// may repeat, so the name starts with the driver and ends with a digest of the account and the id.
+// EC2 and GCE ids are globally unique, so they are used unchanged. Another driver's ids may repeat across drivers or
+// accounts, so its names start with the driver and end with a digest of the driver, the account and the id.
 func (in *Instance) PinName() string {
 	switch in.Driver {
 	case "", "ec2", "gce":
 		return in.ID
 	}
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", in.Driver, in.Account, in.ID))
-	// ssh puts an alias in lower case, and known_hosts gives a meaning to several punctuation marks.
-	readable := notInAlias.ReplaceAllString(strings.ToLower(in.Driver+"-"+in.ID), "-")
+	// ssh converts an alias to lower case, and several punctuation marks are special in known_hosts.
+	readable := invalidAliasChars.ReplaceAllString(strings.ToLower(in.Driver+"-"+in.ID), "-")
 	return fmt.Sprintf("%.60s-%x", readable, digest[:8])
 }
 
-var notInAlias = regexp.MustCompile(`[^a-z0-9._-]+`)
+var invalidAliasChars = regexp.MustCompile(`[^a-z0-9._-]+`)

@@ -1,9 +1,9 @@
-// Package providers is the contract between roster and a cloud.
+// Package providers defines the interface between roster and a cloud.
 //
-// A [Driver] turns a provider's config into [Account] values. Each holds a
-// [Provider], which lists instances and decides nothing: names, logins,
-// deadlines and concurrency belong to the caller. What only some clouds can do
-// is an optional interface on the Provider, such as [UserFinder] or [Tunneler].
+// A [Driver] turns a provider's config into [Account] values. Each account holds a [Provider], which only lists
+// instances. The caller decides on host names, logins, deadlines and concurrency.
+//
+// A feature that only some clouds have is an optional interface on the Provider, such as [UserFinder] or [Tunneler].
 package providers
 
 import "context"
@@ -11,7 +11,7 @@ import "context"
 // A Provider lists the instances of one account. It is safe for concurrent use.
 type Provider interface {
 	// List returns every instance that the query may match, running or not, in
-	// any order. It returns an error rather than part of an answer.
+	// any order. It returns an error rather than an incomplete list.
 	List(ctx context.Context, q Query) ([]Instance, error)
 }
 
@@ -19,12 +19,12 @@ type Provider interface {
 type Query struct {
 	// Region is one of the account's regions, or empty if it has none.
 	Region string
-	// Names are patterns on Instance.Name, made of letters, digits, '.', '_'
-	// and the wildcard '*'. They only save work: a provider may return more.
-	// With none, everything is listed.
+	// Names are patterns for Instance.Name, made of letters, digits, '.', '_' and the wildcard '*'.
+	// They are only an optimization: a provider may also return instances that do not match.
+	// If Names is empty, every instance is listed.
 	Names []string
-	// Facts hold exact values by the name of a fact, such as "zone" or "tag.Role". The instances
-	// that are wanted have one of the values of every fact. As with Names, a provider may return more.
+	// Facts maps the name of a fact, such as "zone" or "tag.Role", to exact values. An instance matches
+	// if it has one of the values of every fact. As with Names, a provider may return other instances too.
 	Facts map[string][]string
 }
 
@@ -35,7 +35,7 @@ type Instance struct {
 	State   string `json:"state,omitempty"` // in lower case; StateRunning is the only usable one
 	Driver  string `json:"driver,omitempty"`
 	Account string `json:"account,omitempty"`
-	// AccountName is what a [Directory] calls the account.
+	// AccountName is the account's display name in its [Directory].
 	AccountName string `json:"account_name,omitempty"`
 	Region      string `json:"region,omitempty"`
 	Zone        string `json:"zone,omitempty"`
@@ -44,16 +44,18 @@ type Instance struct {
 	Image    string `json:"image,omitempty"`
 	Platform string `json:"platform,omitempty"`
 
-	// Arch is x86_64 or arm64 for those two, and Lifecycle is spot or on-demand.
-	Arch      string `json:"arch,omitempty"`
+	// Arch is the processor architecture. The two common ones are always spelled "x86_64" and "arm64".
+	Arch string `json:"arch,omitempty"`
+	// Lifecycle is "spot" or "on-demand".
 	Lifecycle string `json:"lifecycle,omitempty"`
 	// Launched is in RFC 3339 and UTC, to the second.
 	Launched     string `json:"launched,omitempty"`
 	ScalingGroup string `json:"scaling_group,omitempty"`
 	KeyName      string `json:"key_name,omitempty"`
-	// Identity names what the instance acts as, such as an instance profile or a service account.
+	// Identity is the cloud identity that the instance runs as, such as an instance profile or a service account.
 	Identity string `json:"identity,omitempty"`
-	// SecurityGroups holds the id and the name of each. Both lists are sorted, since the clouds give them in any order.
+	// SecurityGroups holds both the id and the name of each group.
+	// SecurityGroups and NetworkTags are sorted, because the clouds return them in any order.
 	SecurityGroups []string `json:"security_groups,omitempty"`
 	NetworkTags    []string `json:"network_tags,omitempty"`
 
@@ -67,10 +69,10 @@ type Instance struct {
 	PublicDNS  string `json:"public_dns,omitempty"`
 
 	Tags map[string]string `json:"tags,omitempty"`
-	// Profile is the profile that salt-cloud marked the instance with.
+	// Profile is the salt-cloud profile that created the instance. See [ProfileMark].
 	Profile string `json:"profile,omitempty"`
-	// ManagedLogin is the instance's own switch for logins that the cloud
-	// manages, such as OS Login. Nil leaves it to the account.
+	// ManagedLogin says whether the instance enables cloud-managed logins, such as OS Login.
+	// If it is nil, the account's setting applies.
 	ManagedLogin *bool `json:"managed_login,omitempty"`
 	// Login is empty in a listing. Callers fill it from a [UserFinder].
 	Login Login `json:"login,omitzero"`
@@ -79,10 +81,10 @@ type Instance struct {
 // StateRunning is the State of an instance that can be logged in to.
 const StateRunning = "running"
 
-// ProfileMark is the tag or metadata item that fills Instance.Profile.
+// ProfileMark is the key of the tag or metadata item in which salt-cloud records Instance.Profile.
 const ProfileMark = "salt-cloud-profile"
 
-// A Login is a user name that the cloud implies, with the evidence for it.
+// A Login is a user name inferred from the cloud. Basis says where it came from, such as "image debian-12".
 type Login struct {
 	User  string `json:"user"`
 	Basis string `json:"basis"`

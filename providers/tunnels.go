@@ -11,32 +11,33 @@ type Tunneler interface {
 	Tunnel(kind string, in Instance, port int) (Tunnel, error)
 }
 
-// A Tunnel can be opened by the driver's built-in client, by the vendor's program, or by both.
-// Every field but one of Dial and Program is optional.
+// A Tunnel describes how to reach a port with the driver's built-in client, with the vendor's program, or with either.
+// At least one of Dial and Program must be set. All other fields are optional.
 type Tunnel struct {
-	// Dial is the built-in client. It does not retry an [ErrThrottled] or an [ErrTransient].
-	// Closing the connection ends any session that it has with the cloud.
+	// Dial opens the tunnel with the built-in client. It leaves retrying [ErrThrottled] and [ErrTransient] to
+	// the caller. Closing the connection also ends the cloud's session, if there is one.
 	Dial func(ctx context.Context) (net.Conn, error)
 
-	// Program returns the vendor's program, whose stdin and stdout lead to the port.
+	// Program returns the vendor's program, which connects its stdin and stdout to the port.
 	Program func(ctx context.Context) (Program, error)
 	// Needs names the executables that the program needs on PATH.
 	Needs []string
-	// Explain returns the Hint and Kind for a program that has failed, from what it printed.
-	Explain func(printed string) *Error
-	// End ends the cloud's session after the program has exited. It finds the session in what the program printed.
-	End func(printed string) error
+	// Explain derives a Hint and a Kind from the output of a program that has failed.
+	Explain func(output string) *Error
+	// End ends the cloud's session after the program has exited. It finds the session's id in the program's output.
+	End func(output string) error
 
-	// Limit is how many of the tunnels that have this Queue may be open at once. Zero is any number.
+	// Queue names the group of tunnels that share Limit, such as the tunnels through one VPC's endpoint.
 	Queue string
+	// Limit is how many tunnels with the same Queue may be open at once. Zero means no limit.
 	Limit int
-	// StartsPerSecond is the quota for new tunnels in one account and region. Zero is no known quota.
+	// StartsPerSecond is the quota for new tunnels in one account and region. Zero means that no quota is known.
 	StartsPerSecond float64
 
 	// Permission names the cloud permission that the tunnel needs.
 	Permission string
 	// Check uses read-only calls to test whether the tunnel could be opened.
-	// It returns what it found, or "" if it could not tell.
+	// It returns a description of what it found, or "" if the test was inconclusive.
 	Check func(ctx context.Context) (string, error)
 }
 

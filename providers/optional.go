@@ -2,12 +2,14 @@ package providers
 
 import "context"
 
-// A Directory stands for accounts that only an API call can tell, such as those of an organization.
-// It is then its provider's only account, with no Name, and callers list its accounts in place of itself.
+// A Directory is a set of accounts that must be discovered through an API, such as the accounts of an organization.
+// [Driver.Open] returns it as the provider's only account, with an empty Name. Callers list each of the
+// directory's accounts instead of the directory itself.
 type Directory interface {
-	// Accounts returns an error rather than part of an answer.
+	// Accounts returns every account in the directory. It returns an error rather than an incomplete list.
 	Accounts(ctx context.Context) ([]Account, error)
-	// Account returns the one that has a name, with no API call. It does not check that there is one.
+	// Account returns the account with the given name. It makes no API call, so it does not check that the
+	// account exists.
 	Account(name string) (Account, error)
 }
 
@@ -16,10 +18,10 @@ type Regional interface {
 	Regions(ctx context.Context) ([]string, error)
 }
 
-// A UserFinder knows whom to log in as where no user is configured.
+// A UserFinder finds the user to log in as when the config names none.
 type UserFinder interface {
-	// Users returns logins by instance ID for instances of one region, and
-	// leaves out those that it cannot tell.
+	// Users returns logins by instance ID. All the instances must be in one region.
+	// An instance whose user cannot be determined is left out of the result.
 	Users(ctx context.Context, instances []Instance) (map[string]Login, error)
 }
 
@@ -32,7 +34,7 @@ type LoginAdviser interface {
 // A HostKeyPublisher reads the SSH host keys that an instance has published.
 type HostKeyPublisher interface {
 	// HostKeys returns "TYPE BASE64" strings, or none if nothing is published.
-	// The guest wrote them, so callers must parse them before use.
+	// The instance itself wrote the strings, so callers must parse and validate them before use.
 	HostKeys(ctx context.Context, in Instance) ([]string, error)
 }
 
@@ -41,8 +43,9 @@ type KeyPusher interface {
 	PushKey(ctx context.Context, in Instance, user, authorizedKey string) error
 }
 
-// An Identifier can say whose credentials it uses.
+// An Identifier reports whose credentials a provider uses.
 type Identifier interface {
-	// Identity returns words for the user, such as an ARN. It shows that the cloud accepts the credentials.
+	// Identity describes the caller to the user, for example with an ARN.
+	// A nil error also shows that the cloud accepts the credentials.
 	Identity(ctx context.Context) (string, error)
 }
