@@ -16,44 +16,49 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// A scope is what all the accounts of a provider share.
+// A scope holds the settings that all the accounts of a provider share.
 type scope struct {
-	regions                         []string // nil for every enabled region
-	excludeAccounts, excludeRegions providers.Globs
-	endpoint                        string
+	regions         []string // nil for every enabled region
+	excludeAccounts providers.Globs
+	excludeRegions  providers.Globs
+	endpoint        string
 }
 
 // An account is the provider for one AWS account.
 type account struct {
 	scope
-	// cfg has the region in which STS is asked, and home is the one in which the account is asked for its regions.
-	cfg  aws.Config
-	home string
+	// cfg holds the account's credentials. Its region is where STS is called to assume roles.
+	cfg aws.Config
+	// homeRegion is the region for calls about the whole account, such as DescribeRegions.
+	homeRegion string
 	// name is the account's name in AWS Organizations, if it was found there.
 	name atomic.Pointer[string]
-	// apis and logins hold the clients for each region in use. Each client has its own pool of
-	// connections, so a new one for every call would leave a socket open each time.
-	apis, logins sync.Map
-	// endpoints holds the Instance Connect Endpoints of each VPC in use.
-	endpoints sync.Map
+
+	// apis and loginAPIs cache an ec2API and a *loginAPI for each region. Each SDK client has its own connection pool,
+	// so making a new client for every call would leave a socket open each time.
+	apis, loginAPIs sync.Map
+	// connectEndpoints caches the Instance Connect Endpoints of each VPC.
+	connectEndpoints sync.Map
 }
 
-func (s *sessions) open(ctx context.Context, o settings) ([]providers.Account, error) {
-	if err := o.check(); err != nil {
+// open returns the accounts that s describes. It makes no API call.
+func open(ctx context.Context, configs *configCache, s settings) ([]providers.Account, error) {
+	if err := s.check(); err != nil {
 		return nil, err
 	}
-	profiles := slices.Compact(slices.Sorted(slices.Values(o.Profiles)))
+	profiles := slices.Compact(slices.Sorted(slices.Values(s.Profiles)))
 	if len(profiles) == 0 {
-		profiles = []string{o.Profile}
+		profiles = []string{s.Profile}
 	}
 	var all []providers.Account
-	for _, o.Profile = range profiles {
-		// With organization or role_arn, the profile only gives the credentials to assume
-		// roles with, so exclude_accounts does not apply to it.
-		if len(o.Organization)+len(o.RoleARNs) == 0 && o.ExcludeAccounts.Match(o.Profile) {
+	for _, profile := range profiles {
+		// With organization or role_arn, the profile only supplies the credentials for assuming
+		// roles, so exclude_accounts does not apply to it.
+		if !s.assumesRoles() && s.ExcludeAccounts.Match(profile) {
 			continue
 		}
-		accounts, err := s.openProfile(ctx, o)
+		s.Profile = profile
+		accounts, err := openProfile(ctx, configs, s)
 		if err != nil {
 			return nil, err
 		}
@@ -62,47 +67,73 @@ func (s *sessions) open(ctx context.Context, o settings) ([]providers.Account, e
 	return all, nil
 }
 
-func (s *sessions) openProfile(ctx context.Context, o settings) ([]providers.Account, error) {
-	cfg, err := s.load(ctx, o)
+// assumesRoles reports whether the accounts are reached by assuming a role in each.
+func (s settings) assumesRoles() bool { return len(s.Organization) > 0 || len(s.RoleARNs) > 0 }
+
+// openProfile returns the accounts that are reached with one set of credentials.
+func openProfile(ctx context.Context, configs *configCache, s settings) ([]providers.Account, error) {
+	cfg, err := configs.load(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	regions, err := regionsOf(o, cfg)
+	regions, err := configuredRegions(s, cfg)
 	if err != nil {
 		return nil, err
 	}
-	cfg.Region = cmp.Or(sdkRegion(cfg), seedRegion(o))
-	caller := &account{scope: scope{regions, o.ExcludeAccounts, o.ExcludeRegions, o.Endpoint}, cfg: cfg, home: cfg.Region}
+	cfg.Region = cmp.Or(sdkRegion(cfg), fallbackRegion(s))
+	caller := &account{
+		scope: scope{
+			regions:         regions,
+			excludeAccounts: s.ExcludeAccounts,
+			excludeRegions:  s.ExcludeRegions,
+			endpoint:        s.Endpoint,
+		},
+		cfg:        cfg,
+		homeRegion: cfg.Region,
+	}
 	switch {
-	case len(o.Organization) > 0:
-		return []providers.Account{{Provider: newOrganization(caller, o)}}, nil
-	case len(o.RoleARNs) > 0:
-		return caller.openRoles(o), nil
+	case len(s.Organization) > 0:
+		return []providers.Account{{Provider: newOrganization(caller, s)}}, nil
+	case len(s.RoleARNs) > 0:
+		return caller.openRoles(s), nil
 	}
-	return []providers.Account{{Name: credentialsName(o), Provider: caller}}, nil
+	return []providers.Account{{Name: credentialsName(s), Provider: caller}}, nil
 }
 
-func (a *account) openRoles(o settings) []providers.Account {
+// openRoles returns an account for each role that is not excluded. The roles are assumed with a's credentials.
+func (a *account) openRoles(s settings) []providers.Account {
 	var accounts []providers.Account
 	client := sts.NewFromConfig(a.cfg)
-	for _, role := range o.RoleARNs {
-		parsed, _ := arn.Parse(role) // it has been checked
-		accounts = append(accounts, providers.Account{Name: parsed.AccountID, ID: parsed.AccountID, Provider: a.with(assume(client, role, o.ExternalID))})
+	for _, role := range s.RoleARNs {
+		parsed, _ := arn.Parse(role) // settings.check has already refused a malformed ARN
+		if s.ExcludeAccounts.Match(parsed.AccountID) {
+			continue
+		}
+		accounts = append(accounts, providers.Account{
+			Name:     parsed.AccountID,
+			ID:       parsed.AccountID,
+			Provider: a.withCredentials(assumeRole(client, role, s.ExternalID)),
+		})
 	}
-	return slices.DeleteFunc(accounts, func(a providers.Account) bool { return o.ExcludeAccounts.Match(a.ID) })
+	return accounts
 }
 
-// with returns another account, which is entered with other credentials.
-func (a *account) with(credentials aws.CredentialsProvider) *account {
-	other := &account{scope: a.scope, cfg: a.cfg, home: a.home}
-	other.cfg.Credentials = cached(credentials)
-	if !everyAccountHas(other.home) {
-		other.home = "us-east-1"
+// withCredentials returns an account that has a's settings and other credentials.
+func (a *account) withCredentials(credentials aws.CredentialsProvider) *account {
+	other := &account{
+		scope:      a.scope,
+		cfg:        a.cfg,
+		homeRegion: a.homeRegion,
+	}
+	other.cfg.Credentials = cacheCredentials(credentials)
+	// The other account may not have opted in to the caller's region.
+	if !enabledByDefault(other.homeRegion) {
+		other.homeRegion = "us-east-1"
 	}
 	return other
 }
 
-func assume(client *sts.Client, role, externalID string) aws.CredentialsProvider {
+func assumeRole(client *sts.Client, role, externalID string) aws.CredentialsProvider {
 	return stscreds.NewAssumeRoleProvider(client, role, func(o *stscreds.AssumeRoleOptions) {
 		o.RoleSessionName = "roster"
 		o.Duration = time.Hour
@@ -112,22 +143,24 @@ func assume(client *sts.Client, role, externalID string) aws.CredentialsProvider
 	})
 }
 
-// credentialsName stands in for the account's number, which only an API call could tell.
-func credentialsName(o settings) string {
+// credentialsName names an account after its credentials, because finding its id would take an API call.
+// The name follows the word "account" in messages.
+func credentialsName(s settings) string {
 	switch {
-	case o.AccessKeyID != "":
+	case s.AccessKeyID != "":
 		return "of the configured key"
-	case o.InstanceRole:
+	case s.InstanceRole:
 		return "of the instance role"
-	case o.Profile != "":
-		return "of aws_profile " + o.Profile
+	case s.Profile != "":
+		return "of aws_profile " + s.Profile
 	}
 	return "of the default credentials"
 }
 
 // Identity implements providers.Identifier.
 func (a *account) Identity(ctx context.Context) (string, error) {
-	caller, err := callerOf(ctx, sts.NewFromConfig(a.cfg, func(o *sts.Options) { o.Region = a.home }))
+	client := sts.NewFromConfig(a.cfg, func(o *sts.Options) { o.Region = a.homeRegion })
+	caller, err := getCallerIdentity(ctx, client)
 	if err != nil {
 		return "", explain(err, "sts:GetCallerIdentity")
 	}

@@ -13,56 +13,76 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// keyVariables each give the SDK credentials with no profile.
-var keyVariables = []string{
-	"AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+// credentialVariables are the environment variables that give the SDK credentials without a profile.
+var credentialVariables = []string{
+	"AWS_ACCESS_KEY_ID",
+	"AWS_WEB_IDENTITY_TOKEN_FILE",
+	"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+	"AWS_CONTAINER_CREDENTIALS_FULL_URI",
 }
 
-func anySet(variables ...string) bool {
+func anyEnvSet(variables ...string) bool {
 	return slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" })
 }
 
 func sharedFiles() (configFile, credentialsFile string) {
-	return cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
-		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename())
+	configFile = cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename())
+	credentialsFile = cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename())
+	return configFile, credentialsFile
 }
 
-func ambient() bool {
+// hasAmbientCredentials reports whether the environment or the shared files are set up for AWS.
+func hasAmbientCredentials() bool {
+	if anyEnvSet(credentialVariables...) || anyEnvSet("AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION") {
+		return true
+	}
 	configFile, credentialsFile := sharedFiles()
-	return anySet(keyVariables...) || anySet("AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION") ||
-		slices.ContainsFunc([]string{configFile, credentialsFile}, func(path string) bool {
-			info, err := os.Stat(path)
-			return err == nil && info.Size() > 0
-		})
+	return hasContent(configFile) || hasContent(credentialsFile)
 }
 
-// suggest writes down the profile and the region that are in force, so that the
-// config means the same fleet in any shell.
-func suggest(ctx context.Context) (lines []providers.Suggestion) {
+func hasContent(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
+}
+
+// suggest returns the current profile and region as config lines, so that the config selects the same instances
+// from any shell.
+func suggest(ctx context.Context) []providers.Suggestion {
 	profile, others := likelyProfile()
+	profileLine := providers.Suggestion{Key: "aws_profile", Value: profile}
 	switch {
 	case profile == "":
-		lines = append(lines, providers.Suggestion{Key: "aws_profile", Value: "NAME", Example: true, Comment: "with none, the credentials are those of the environment"})
+		profileLine.Value = "NAME"
+		profileLine.Example = true
+		profileLine.Comment = "with none, the credentials are those of the environment"
 	case len(others) > 0:
-		lines = append(lines, providers.Suggestion{Key: "aws_profile", Value: profile, Comment: "or a list; you also have " + strings.Join(others, ", ")})
-	default:
-		lines = append(lines, providers.Suggestion{Key: "aws_profile", Value: profile})
+		profileLine.Comment = "or a list; you also have " + strings.Join(others, ", ")
 	}
-	shared, _ := config.LoadSharedConfigProfile(ctx, cmp.Or(profile, "default"), func(o *config.LoadSharedConfigOptions) { // with no such profile there is no region
+	regionOfProfile := profileRegion(ctx, cmp.Or(profile, "default"))
+	regionLine := providers.Suggestion{
+		Key:     "regions",
+		Value:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), regionOfProfile, "all"),
+		Comment: "a region, a list of them, or all",
+	}
+	return []providers.Suggestion{profileLine, regionLine}
+}
+
+// profileRegion returns a profile's region, or "" if the profile has none or does not exist.
+func profileRegion(ctx context.Context, profile string) string {
+	shared, _ := config.LoadSharedConfigProfile(ctx, profile, func(o *config.LoadSharedConfigOptions) {
 		configFile, credentialsFile := sharedFiles()
 		o.ConfigFiles = []string{configFile}
 		o.CredentialsFiles = []string{credentialsFile}
 	})
-	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), shared.Region, "all")
-	return append(lines, providers.Suggestion{Key: "regions", Value: region, Comment: "a region, a list of them, or all"})
+	return shared.Region
 }
 
 var profileHeader = regexp.MustCompile(`(?m)^\s*\[\s*(?:profile\s+)?([^\s\]]+)\s*\]`)
 
-// likelyProfile returns the profile that the SDK would use, else the first there
-// is, or "" if the environment holds keys.
+// likelyProfile returns the profile that the SDK would use, or else the first profile by name, together with the
+// names of the other profiles. It returns "" if environment variables supply the credentials.
 func likelyProfile() (profile string, others []string) {
-	if anySet(keyVariables...) {
+	if anyEnvSet(credentialVariables...) {
 		return "", nil
 	}
 	configFile, credentialsFile := sharedFiles()
@@ -74,7 +94,7 @@ func likelyProfile() (profile string, others []string) {
 	}
 	others = slices.Compact(slices.Sorted(slices.Values(others)))
 	switch {
-	case anySet("AWS_PROFILE"):
+	case anyEnvSet("AWS_PROFILE"):
 		profile = os.Getenv("AWS_PROFILE")
 	case slices.Contains(others, "default"):
 		profile = "default"

@@ -13,11 +13,12 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-// ec2Endpoint matches a URL at AWS that serves EC2 alone, and captures its region.
-var ec2Endpoint = regexp.MustCompile(`^https://(?:[^/]*\.)?ec2(?:-fips)?\.(?:([a-z0-9-]+)\.)?(?:vpce\.)?(?:amazonaws\.|api\.aws)`)
+// ec2Endpoint matches an AWS URL that serves only EC2, and captures its region.
+var ec2Endpoint = regexp.MustCompile(
+	`^https://(?:[^/]*\.)?ec2(?:-fips)?\.(?:([a-z0-9-]+)\.)?(?:vpce\.)?(?:amazonaws\.|api\.aws)`)
 
-// sharedEndpoint returns endpoint if it stands in for all of AWS, as an emulator does.
-func sharedEndpoint(endpoint string) string {
+// emulatorEndpoint returns endpoint if it serves every AWS service, as an emulator does. Otherwise it returns "".
+func emulatorEndpoint(endpoint string) string {
 	if ec2Endpoint.MatchString(endpoint) {
 		return ""
 	}
@@ -32,53 +33,71 @@ func (a *account) ec2EndpointIn(region string) string {
 	return a.endpoint
 }
 
-// api holds the few EC2 calls in use. Keeping the client itself out of
-// interfaces lets the linker drop its several hundred others.
-type api struct {
-	instances func(context.Context, *awsec2.DescribeInstancesInput, ...func(*awsec2.Options)) (*awsec2.DescribeInstancesOutput, error)
-	regions   func(context.Context, *awsec2.DescribeRegionsInput, ...func(*awsec2.Options)) (*awsec2.DescribeRegionsOutput, error)
-	images    func(context.Context, *awsec2.DescribeImagesInput, ...func(*awsec2.Options)) (*awsec2.DescribeImagesOutput, error)
-	console   func(context.Context, *awsec2.GetConsoleOutputInput, ...func(*awsec2.Options)) (*awsec2.GetConsoleOutputOutput, error)
-	endpoints func(context.Context, *awsec2.DescribeInstanceConnectEndpointsInput, ...func(*awsec2.Options)) (*awsec2.DescribeInstanceConnectEndpointsOutput, error)
+// An operation is a method of an SDK client, such as DescribeInstances.
+type operation[Input, Output, Options any] func(context.Context, *Input, ...func(*Options)) (*Output, error)
+
+type ec2Operation[Input, Output any] = operation[Input, Output, awsec2.Options]
+
+// An ec2API holds the few EC2 operations that roster uses. It holds method values rather than the client, because
+// storing the client in an interface would stop the linker from dropping its several hundred other methods.
+type ec2API struct {
+	describeInstances        ec2Operation[awsec2.DescribeInstancesInput, awsec2.DescribeInstancesOutput]
+	describeRegions          ec2Operation[awsec2.DescribeRegionsInput, awsec2.DescribeRegionsOutput]
+	describeImages           ec2Operation[awsec2.DescribeImagesInput, awsec2.DescribeImagesOutput]
+	getConsoleOutput         ec2Operation[awsec2.GetConsoleOutputInput, awsec2.GetConsoleOutputOutput]
+	describeConnectEndpoints ec2Operation[
+		awsec2.DescribeInstanceConnectEndpointsInput,
+		awsec2.DescribeInstanceConnectEndpointsOutput,
+	]
 }
 
-// remembered returns the value that a map has for a key, and makes it if there is none.
-func remembered[T any](m *sync.Map, key string, create func() T) T {
-	known, ok := m.Load(key)
+// loadOrCreate returns the value that m holds for key. If there is none, it creates one and stores it.
+func loadOrCreate[T any](m *sync.Map, key string, create func() T) T {
+	value, ok := m.Load(key)
 	if !ok {
-		known, _ = m.LoadOrStore(key, create())
+		value, _ = m.LoadOrStore(key, create())
 	}
-	return known.(T)
+	return value.(T)
 }
 
-func (a *account) api(region string) api {
-	return remembered(&a.apis, region, func() api { return a.newAPI(region) })
+func (a *account) api(region string) ec2API {
+	return loadOrCreate(&a.apis, region, func() ec2API { return a.newAPI(region) })
 }
 
-func (a *account) newAPI(region string) api {
-	c := awsec2.NewFromConfig(a.cfg, func(o *awsec2.Options) {
+func (a *account) newAPI(region string) ec2API {
+	client := awsec2.NewFromConfig(a.cfg, func(o *awsec2.Options) {
 		o.Region = region
-		o.APIOptions = append(slices.Clip(o.APIOptions), plainBody)
+		o.APIOptions = append(slices.Clip(o.APIOptions), hideWriteTo)
 		if endpoint := a.ec2EndpointIn(region); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
 	})
-	return api{c.DescribeInstances, c.DescribeRegions, c.DescribeImages, c.GetConsoleOutput, c.DescribeInstanceConnectEndpoints}
+	return ec2API{
+		describeInstances:        client.DescribeInstances,
+		describeRegions:          client.DescribeRegions,
+		describeImages:           client.DescribeImages,
+		getConsoleOutput:         client.GetConsoleOutput,
+		describeConnectEndpoints: client.DescribeInstanceConnectEndpoints,
+	}
 }
 
-// plainBody hides the WriteTo method of a request's body. The SDK closes the body when the reply begins, and its
-// WriteTo then fails. If net/http is still checking that all was sent, as on a busy machine, it drops the connection
-// and the page is fetched again.
-func plainBody(stack *middleware.Stack) error {
-	return stack.Build.Add(middleware.BuildMiddlewareFunc("PlainBody",
-		func(ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler) (_ middleware.BuildOutput, _ middleware.Metadata, err error) {
-			request := in.Request.(*smithyhttp.Request)
-			if body, ok := request.GetStream().(io.ReadSeeker); ok {
-				in.Request, err = request.SetStream(struct{ io.ReadSeeker }{body})
-			}
+// hideWriteTo adds a middleware that hides the WriteTo method of a request's body.
+//
+// The SDK closes the body when the reply begins, after which WriteTo fails. On a busy machine, net/http may still be
+// checking that it has sent the whole body. It would then drop the connection, and the page would be fetched again.
+func hideWriteTo(stack *middleware.Stack) error {
+	hide := func(
+		ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler,
+	) (middleware.BuildOutput, middleware.Metadata, error) {
+		request := in.Request.(*smithyhttp.Request)
+		if body, ok := request.GetStream().(io.ReadSeeker); ok {
+			wrapped, err := request.SetStream(struct{ io.ReadSeeker }{body})
 			if err != nil {
 				return middleware.BuildOutput{}, middleware.Metadata{}, err
 			}
-			return next.HandleBuild(ctx, in)
-		}), middleware.After)
+			in.Request = wrapped
+		}
+		return next.HandleBuild(ctx, in)
+	}
+	return stack.Build.Add(middleware.BuildMiddlewareFunc("HideWriteTo", hide), middleware.After)
 }

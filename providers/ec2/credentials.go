@@ -23,51 +23,54 @@ import (
 	"github.com/aws/smithy-go/logging"
 )
 
-// sessions holds one SDK config for each AWS profile. AWS accepts an MFA code
-// once, so two providers on one profile must not each log in.
-type sessions struct {
-	mu        sync.Mutex
-	byProfile map[[2]string]aws.Config
+// A configCache holds one SDK config for each AWS profile. AWS accepts an MFA code
+// only once, so two providers that use one profile must share a login.
+type configCache struct {
+	mu      sync.Mutex
+	configs map[configKey]aws.Config
 }
 
-func (s *sessions) load(ctx context.Context, o settings) (aws.Config, error) {
+type configKey struct{ profile, endpoint string }
+
+// load returns the SDK config for s. Static keys and the instance role need no MFA code, so they are not cached.
+func (c *configCache) load(ctx context.Context, s settings) (aws.Config, error) {
 	switch {
-	case o.AccessKeyID != "":
-		return loadConfig(ctx, o, credentials.NewStaticCredentialsProvider(o.AccessKeyID, o.SecretAccessKey, ""))
-	case o.InstanceRole:
-		return loadConfig(ctx, o, ec2rolecreds.New())
+	case s.AccessKeyID != "":
+		return loadConfig(ctx, s, credentials.NewStaticCredentialsProvider(s.AccessKeyID, s.SecretAccessKey, ""))
+	case s.InstanceRole:
+		return loadConfig(ctx, s, ec2rolecreds.New())
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	key := [2]string{o.Profile, sharedEndpoint(o.Endpoint)}
-	if cfg, ok := s.byProfile[key]; ok {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := configKey{profile: s.Profile, endpoint: emulatorEndpoint(s.Endpoint)}
+	if cfg, ok := c.configs[key]; ok {
 		return cfg, nil
 	}
-	cfg, err := loadConfig(ctx, o, nil)
+	cfg, err := loadConfig(ctx, s, nil)
 	if err != nil {
 		return cfg, err
 	}
-	if s.byProfile == nil {
-		s.byProfile = map[[2]string]aws.Config{}
+	if c.configs == nil {
+		c.configs = map[configKey]aws.Config{}
 	}
-	s.byProfile[key] = cfg
+	c.configs[key] = cfg
 	return cfg, nil
 }
 
-// loadConfig reads the SDK's config. With nil creds it uses the SDK's chain.
-func loadConfig(ctx context.Context, o settings, creds aws.CredentialsProvider) (aws.Config, error) {
+// loadConfig loads the SDK's config. If creds is nil, it uses the SDK's default credential chain.
+func loadConfig(ctx context.Context, s settings, creds aws.CredentialsProvider) (aws.Config, error) {
 	var mfaSerial string
 	var mfaCode atomic.Pointer[string]
 	cfg, err := config.LoadDefaultConfig(ctx,
-		config.WithSharedConfigProfile(o.Profile),
+		config.WithSharedConfigProfile(s.Profile),
 		config.WithCredentialsProvider(creds),
-		config.WithBaseEndpoint(sharedEndpoint(o.Endpoint)),
+		config.WithBaseEndpoint(emulatorEndpoint(s.Endpoint)),
 		config.WithRetryer(newRetryer),
 		config.WithLogger(logging.Nop{}),
 		// A profile that assumes a role needs some region for STS.
-		config.WithDefaultRegion(seedRegion(o)),
+		config.WithDefaultRegion(fallbackRegion(s)),
 		config.WithAssumeRoleCredentialOptions(func(role *stscreds.AssumeRoleOptions) {
-			useEndpoint(role, sharedEndpoint(o.Endpoint))
+			useEndpoint(role, emulatorEndpoint(s.Endpoint))
 			if role.SerialNumber != nil {
 				mfaSerial = *role.SerialNumber
 				role.Duration = max(role.Duration, time.Hour)
@@ -84,22 +87,23 @@ func loadConfig(ctx context.Context, o settings, creds aws.CredentialsProvider) 
 		return cfg, configError(err.Error(), "check aws_profile and ~/.aws/config")
 	}
 	if mfaSerial != "" {
-		// Asking now keeps the user's typing outside the discovery deadline.
-		if o.Prompt == nil {
-			return cfg, fmt.Errorf("%s needs an MFA code and there is no terminal to ask on; use credentials without MFA here", mfaSerial)
+		// Prompt now, so that the time the user takes to type does not count against the discovery timeout.
+		if s.Prompt == nil {
+			return cfg, fmt.Errorf(
+				"%s needs an MFA code and there is no terminal to ask on; use credentials without MFA here", mfaSerial)
 		}
-		code, err := o.Prompt("MFA code for " + mfaSerial)
+		code, err := s.Prompt("MFA code for " + mfaSerial)
 		if err != nil {
 			return cfg, err
 		}
 		mfaCode.Store(&code)
 	}
-	cfg.Credentials = cached(cfg.Credentials)
+	cfg.Credentials = cacheCredentials(cfg.Credentials)
 	return cfg, nil
 }
 
-// useEndpoint sends a profile's AssumeRole where all other calls go. The SDK
-// builds that client before it has read the endpoint.
+// useEndpoint sends a profile's AssumeRole call to the same endpoint as all other calls.
+// It is needed because the SDK builds the STS client for that call before it reads the endpoint.
 func useEndpoint(role *stscreds.AssumeRoleOptions, endpoint string) {
 	if ignore, _ := strconv.ParseBool(os.Getenv("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")); !ignore {
 		endpoint = cmp.Or(endpoint, os.Getenv("AWS_ENDPOINT_URL"))
@@ -119,37 +123,37 @@ func newRetryer() aws.Retryer {
 	})
 }
 
-// cached fetches credentials once for all regions, and remembers a refusal so
-// that each region does not ask again. Throttling and outages are no refusal.
-func cached(source aws.CredentialsProvider) aws.CredentialsProvider {
-	var refusal atomic.Pointer[credentialsError]
+// cacheCredentials fetches credentials once for all regions. It also caches a permanent error, such as a denied
+// AssumeRole, so that each region does not repeat the call. It does not cache throttling or an outage.
+func cacheCredentials(source aws.CredentialsProvider) aws.CredentialsProvider {
+	var permanentErr atomic.Pointer[credentialsError]
 	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
-		if err := refusal.Load(); err != nil {
+		if err := permanentErr.Load(); err != nil {
 			return aws.Credentials{}, err
 		}
 		creds, err := source.Retrieve(ctx)
-		// boto, and so Salt and Ansible, also take the token from this older variable. The Go SDK does not.
+		// boto, and therefore Salt and Ansible, also read the token from this older variable. The Go SDK does not.
 		if creds.Source == config.CredentialsSourceName && creds.SessionToken == "" {
 			creds.SessionToken = os.Getenv("AWS_SECURITY_TOKEN")
 		}
 		if err == nil {
 			return creds, nil
 		}
-		failure, nested := errors.AsType[*credentialsError](err)
-		if !nested {
+		failure, alreadyWrapped := errors.AsType[*credentialsError](err)
+		if !alreadyWrapped {
 			failure = &credentialsError{err}
 		}
-		if _, answered := errors.AsType[smithy.APIError](err); answered && !newRetryer().IsErrorRetryable(err) {
-			refusal.Store(failure)
+		if _, isAPIError := errors.AsType[smithy.APIError](err); isAPIError && !newRetryer().IsErrorRetryable(err) {
+			permanentErr.Store(failure)
 		}
 		return creds, failure
 	}), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
 }
 
-// A credentialsError tells a failure to get credentials from a failure of the call that needed them.
+// A credentialsError distinguishes a failure to get credentials from a failure of the call that needed them.
 type credentialsError struct{ error }
 
 func (e *credentialsError) Unwrap() error { return e.error }
 
-// RetryableError stops the SDK from multiplying the retries already made for the credentials.
+// RetryableError stops the SDK from retrying the outer call, because fetching the credentials has already been retried.
 func (*credentialsError) RetryableError() bool { return false }

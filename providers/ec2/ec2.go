@@ -1,8 +1,8 @@
 // Package ec2 lists Amazon EC2 instances.
 //
-// Its driver opens one account for each role or profile, or one for the credentials
-// themselves, or a Directory for an organization. The accounts' providers implement every
-// other optional interface of package providers but LoginAdviser.
+// Depending on the config, [Driver] opens one account for each role or AWS profile, a single account for the
+// credentials themselves, or a [providers.Directory] for an organization. Each account's provider implements all the
+// other optional interfaces of package providers, except LoginAdviser.
 package ec2
 
 import (
@@ -20,18 +20,19 @@ type settings struct {
 	ExtraRegions []string
 	// Profile names a profile in the shared AWS config.
 	Profile string
-	// Profiles, in place of Profile, are one account each.
+	// Profiles replaces Profile with a list. Each profile is one account.
 	Profiles []string
 	// AccessKeyID and SecretAccessKey are static credentials.
 	AccessKeyID, SecretAccessKey string
 	// InstanceRole takes credentials from the instance metadata service alone.
 	InstanceRole bool
-	// RoleARNs are assumed with those credentials, one account each.
+	// RoleARNs are roles to assume with the credentials above. Each role is one account.
 	RoleARNs   []string
 	ExternalID string
-	// Organization is "all", or the ids of roots and units. It stands for every active account beneath them.
+	// Organization is "all", or the ids of roots and organizational units. It selects every active account under them.
 	Organization []string
-	// RoleName is assumed in each of those but the caller's own. The default is OrganizationAccountAccessRole.
+	// RoleName is the role to assume in each account of the organization except the caller's own.
+	// The default is OrganizationAccountAccessRole.
 	RoleName string
 	// ExcludeAccounts match an account's id, name or profile, and ExcludeRegions a region.
 	ExcludeAccounts, ExcludeRegions providers.Globs
@@ -44,20 +45,28 @@ type settings struct {
 // Driver returns the "ec2" driver. Providers opened through one Driver share
 // the credentials of an AWS profile, so its MFA code is asked for once.
 func Driver() providers.Driver {
-	shared := new(sessions)
+	configs := new(configCache)
 	return providers.Driver{
 		Name: "ec2",
 		Keys: []providers.Key{
-			{Name: "regions", List: true}, {Name: "location", SaltDefault: "us-east-1"}, {Name: "endpoint"},
-			{Name: "aws_profile", List: true}, {Name: "id"}, {Name: "key"},
-			{Name: "role_arn", List: true}, {Name: "external_id"}, {Name: "organization", List: true}, {Name: "role_name"},
-			{Name: "exclude_accounts", List: true}, {Name: "exclude_regions", List: true},
+			{Name: "regions", List: true},
+			{Name: "location", SaltDefault: "us-east-1"},
+			{Name: "endpoint"},
+			{Name: "aws_profile", List: true},
+			{Name: "id"},
+			{Name: "key"},
+			{Name: "role_arn", List: true},
+			{Name: "external_id"},
+			{Name: "organization", List: true},
+			{Name: "role_name"},
+			{Name: "exclude_accounts", List: true},
+			{Name: "exclude_regions", List: true},
 		},
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
-			return shared.open(ctx, settingsFrom(c))
+			return open(ctx, configs, settingsFrom(c))
 		},
 		Check:   func(c providers.Config) error { return settingsFrom(c).check() },
-		Ambient: ambient,
+		Ambient: hasAmbientCredentials,
 		Suggest: suggest,
 		Setup:   "set AWS_PROFILE, or AWS keys, and AWS_REGION",
 		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
@@ -67,7 +76,7 @@ func Driver() providers.Driver {
 }
 
 func settingsFrom(c providers.Config) settings {
-	o := settings{
+	s := settings{
 		Regions:         c.Values["regions"],
 		ExtraRegions:    c.Locations,
 		Profiles:        c.Values["aws_profile"],
@@ -82,14 +91,15 @@ func settingsFrom(c providers.Config) settings {
 		Endpoint:        c.Endpoint(),
 		Prompt:          c.Prompt,
 	}
-	if len(o.Regions) == 0 {
-		o.Regions = c.Values["location"]
+	if len(s.Regions) == 0 {
+		s.Regions = c.Values["location"]
 	}
+	// salt-cloud uses this value of id or key to select the instance's role.
 	const saltInstanceRole = "use-instance-role-credentials"
-	if o.AccessKeyID == saltInstanceRole || o.SecretAccessKey == saltInstanceRole {
-		o.AccessKeyID = ""
-		o.SecretAccessKey = ""
-		o.InstanceRole = true
+	if s.AccessKeyID == saltInstanceRole || s.SecretAccessKey == saltInstanceRole {
+		s.AccessKeyID = ""
+		s.SecretAccessKey = ""
+		s.InstanceRole = true
 	}
-	return o
+	return s
 }

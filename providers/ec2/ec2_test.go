@@ -23,21 +23,45 @@ func TestConformance(t *testing.T) {
 func subject() providertest.Subject {
 	return providertest.Subject{
 		Open: func(t *testing.T, cloud *sandbox.Cloud) providers.Provider {
-			accounts, err := new(sessions).open(t.Context(), settings{Regions: []string{"eu-west-1"}, AccessKeyID: "a", SecretAccessKey: sandbox.SecretKey, Endpoint: cloud.URL()})
+			accounts, err := open(t.Context(), new(configCache), settings{
+				Regions:         []string{"eu-west-1"},
+				AccessKeyID:     "a",
+				SecretAccessKey: sandbox.SecretKey,
+				Endpoint:        cloud.URL(),
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
 			return accounts[0].Provider
 		},
-		Like: providers.Instance{
-			Driver: "ec2", Account: sandbox.DefaultAccount, Region: "eu-west-1", Zone: "eu-west-1b", Type: "t3.nano", Image: "ami-1",
-			Platform: "windows", Network: "vpc-1", Subnet: "subnet-1", Hostname: "ip-10-0-0-1.internal", PrivateDNS: "ip-10-0-0-1.internal", PublicDNS: "one.example.com",
-			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"a.B/c": "<&> 東"},
-			Arch: "arm64", Lifecycle: "spot", Launched: "2024-05-06T07:08:09Z", KeyName: "ops", Identity: "web", SecurityGroups: []string{"front", "sg-front"},
+		Template: providers.Instance{
+			Driver:         "ec2",
+			Account:        sandbox.DefaultAccount,
+			Region:         "eu-west-1",
+			Zone:           "eu-west-1b",
+			Type:           "t3.nano",
+			Image:          "ami-1",
+			Platform:       "windows",
+			Network:        "vpc-1",
+			Subnet:         "subnet-1",
+			Hostname:       "ip-10-0-0-1.internal",
+			PrivateDNS:     "ip-10-0-0-1.internal",
+			PublicDNS:      "one.example.com",
+			PrivateIP:      "10.0.0.1",
+			PublicIP:       "192.0.2.1",
+			IPv6:           "2001:db8::1",
+			Profile:        "web",
+			Tags:           map[string]string{"a.B/c": "<&> 東"},
+			Arch:           "arm64",
+			Lifecycle:      "spot",
+			Launched:       "2024-05-06T07:08:09Z",
+			KeyName:        "ops",
+			Identity:       "web",
+			SecurityGroups: []string{"front", "sg-front"},
 		},
-		Listing:   "DescribeInstances",
-		Throttled: sandbox.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"},
-		Denied:    sandbox.Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation"},
+		ListAction: "DescribeInstances",
+		Throttled:  sandbox.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"},
+		Denied:     sandbox.Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation"},
 	}
 }
 
@@ -63,20 +87,27 @@ func TestImageUser(t *testing.T) {
 	}
 }
 
-func TestEndpointOfOneRegionServesOnlyThatRegionAndEC2(t *testing.T) {
+func TestRegionalEndpointIsUsedOnlyForEC2InItsRegion(t *testing.T) {
 	a := &account{scope: scope{endpoint: "https://ec2.us-west-1.amazonaws.com"}}
-	if a.ec2EndpointIn("us-west-1") != a.endpoint || a.ec2EndpointIn("us-east-2") != "" || sharedEndpoint(a.endpoint) != "" {
+	if a.ec2EndpointIn("us-west-1") != a.endpoint {
+		t.Error("a regional endpoint was not used in its own region")
+	}
+	if a.ec2EndpointIn("us-east-2") != "" || emulatorEndpoint(a.endpoint) != "" {
 		t.Error("a regional endpoint was used elsewhere")
 	}
 	a.endpoint = "http://127.0.0.1:5000"
-	if a.ec2EndpointIn("us-east-2") != a.endpoint || sharedEndpoint(a.endpoint) != a.endpoint {
-		t.Error("an emulator was passed over")
+	if a.ec2EndpointIn("us-east-2") != a.endpoint || emulatorEndpoint(a.endpoint) != a.endpoint {
+		t.Error("an emulator's endpoint was not used")
 	}
 }
 
-func TestSeedRegionFollowsThePartition(t *testing.T) {
-	for role, want := range map[string]string{"arn:aws-cn:iam::1:role/r": "cn-northwest-1", "arn:aws-us-gov:iam::1:role/r": "us-gov-west-1", "arn:aws:iam::1:role/r": "us-east-1"} {
-		if got := seedRegion(settings{Regions: []string{"all"}, RoleARNs: []string{role}}); got != want {
+func TestFallbackRegionIsInTheRolesPartition(t *testing.T) {
+	for role, want := range map[string]string{
+		"arn:aws-cn:iam::1:role/r":     "cn-northwest-1",
+		"arn:aws-us-gov:iam::1:role/r": "us-gov-west-1",
+		"arn:aws:iam::1:role/r":        "us-east-1",
+	} {
+		if got := fallbackRegion(settings{Regions: []string{"all"}, RoleARNs: []string{role}}); got != want {
 			t.Errorf("%s: got %s, want %s", role, got, want)
 		}
 	}
@@ -85,13 +116,16 @@ func TestSeedRegionFollowsThePartition(t *testing.T) {
 const (
 	begin   = "-----BEGIN SSH HOST KEY KEYS-----\r\n"
 	end     = "-----END SSH HOST KEY KEYS-----\r\n"
-	console = "ci-info: ssh-rsa AAAAuser someone\r\n" + begin + "ssh-ed25519 AAAAold root@a\r\n" + end +
-		"[2025-01-01T00:00:00]" + begin + "[ 9.1] ecdsa-sha2-nistp256 AAAAnew= root@b\r\n[ 9.2] eth0: link up\r\nssh-ed25519 AAAAnewer\r\n" + end +
+	console = "ci-info: ssh-rsa AAAAuser someone\r\n" +
+		begin + "ssh-ed25519 AAAAold root@a\r\n" + end +
+		"[2025-01-01T00:00:00]" + begin +
+		"[ 9.1] ecdsa-sha2-nistp256 AAAAnew= root@b\r\n[ 9.2] eth0: link up\r\nssh-ed25519 AAAAnewer\r\n" + end +
 		begin + "ssh-ed25519 AAAAcut"
 )
 
 func TestConsoleKeysAreTheLastWholeBlock(t *testing.T) {
-	if got, want := consoleKeys(console), []string{"ecdsa-sha2-nistp256 AAAAnew=", "ssh-ed25519 AAAAnewer"}; !slices.Equal(got, want) {
+	want := []string{"ecdsa-sha2-nistp256 AAAAnew=", "ssh-ed25519 AAAAnewer"}
+	if got := consoleKeys(console); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -108,36 +142,48 @@ func FuzzConsoleKeys(f *testing.F) {
 	})
 }
 
-func TestTheTokenMayBeInBotosOlderVariable(t *testing.T) {
+func TestSessionTokenFromAWSSecurityToken(t *testing.T) {
 	sent := make(chan string, 1)
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent <- r.Header.Get("X-Amz-Security-Token") }))
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		sent <- r.Header.Get("X-Amz-Security-Token")
+	}))
 	defer server.Close()
 	t.Setenv("AWS_ACCESS_KEY_ID", "a")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "b")
 	t.Setenv("AWS_SECURITY_TOKEN", "older")
-	for _, c := range []struct{ id, session, want string }{{"", "", "older"}, {"", "newer", "newer"}, {"configured", "", ""}} {
-		t.Setenv("AWS_SESSION_TOKEN", c.session)
-		accounts, err := new(sessions).open(t.Context(), settings{Regions: []string{"eu-west-1"}, AccessKeyID: c.id, SecretAccessKey: c.id, Endpoint: server.URL})
+	tests := []struct{ configuredKey, sessionToken, want string }{
+		{want: "older"},
+		{sessionToken: "newer", want: "newer"},
+		{configuredKey: "configured", want: ""},
+	}
+	for _, test := range tests {
+		t.Setenv("AWS_SESSION_TOKEN", test.sessionToken)
+		accounts, err := open(t.Context(), new(configCache), settings{
+			Regions:         []string{"eu-west-1"},
+			AccessKeyID:     test.configuredKey,
+			SecretAccessKey: test.configuredKey,
+			Endpoint:        server.URL,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
 		_, _ = accounts[0].Provider.List(t.Context(), providers.Query{}) // the empty reply is an error
-		if got := <-sent; got != c.want {
-			t.Errorf("%+v: got %q", c, got)
+		if got := <-sent; got != test.want {
+			t.Errorf("%+v: got %q", test, got)
 		}
 	}
 }
 
-type doing func(*http.Request) (*http.Response, error)
+type clientFunc func(*http.Request) (*http.Response, error)
 
-func (d doing) Do(r *http.Request) (*http.Response, error) { return d(r) }
+func (f clientFunc) Do(r *http.Request) (*http.Response, error) { return f(r) }
 
-// net/http makes this very check after it has sent a request, and may get to it only once the reply has begun.
-func TestARequestsBodyEndsQuietlyAfterTheReply(t *testing.T) {
+// net/http drains the body after it has sent a request, and may not get to that until the reply has begun.
+func TestRequestBodyCanBeDrainedAfterReply(t *testing.T) {
 	var body io.Reader
-	a := &account{cfg: aws.Config{HTTPClient: doing(func(r *http.Request) (*http.Response, error) {
+	a := &account{cfg: aws.Config{HTTPClient: clientFunc(func(r *http.Request) (*http.Response, error) {
 		body = r.Body
-		return replying(`<R><reservationSet/></R>`).Do(r)
+		return fixedReply(`<R><reservationSet/></R>`).Do(r)
 	})}}
 	if _, err := a.List(t.Context(), providers.Query{Region: "eu-west-1"}); err != nil {
 		t.Fatal(err)

@@ -6,7 +6,6 @@ import (
 	"log"
 
 	"github.com/cloudroster/roster/providers"
-
 	"github.com/cloudroster/roster/providers/ec2"
 )
 
@@ -20,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// Nothing has been asked yet. Each account's Provider.List does that.
+	// Open has made no API call. Each account's Provider.List makes the first.
 	for _, account := range accounts {
 		fmt.Println(account.Name)
 	}

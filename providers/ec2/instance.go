@@ -12,8 +12,9 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// convert sees only what listingElements names.
-func convert(from *types.Instance, owner, region string) providers.Instance {
+// convertInstance converts an instance from the SDK. To read a new field here, also add it to instanceElements,
+// or it will have been pruned from the reply.
+func convertInstance(from *types.Instance, owner, region string) providers.Instance {
 	in := providers.Instance{
 		ID:         aws.ToString(from.InstanceId),
 		Driver:     "ec2",
@@ -50,7 +51,7 @@ func convert(from *types.Instance, owner, region string) providers.Instance {
 		arn := aws.ToString(from.IamInstanceProfile.Arn)
 		in.Identity = arn[strings.LastIndex(arn, "/")+1:]
 	}
-	in.SecurityGroups = idsAndNames(from.SecurityGroups)
+	in.SecurityGroups = groupIDsAndNames(from.SecurityGroups)
 	if len(from.Tags) > 0 {
 		in.Tags = make(map[string]string, len(from.Tags))
 	}
@@ -66,7 +67,7 @@ func convert(from *types.Instance, owner, region string) providers.Instance {
 // scalingGroupTag is set by Auto Scaling. No user can set a tag that starts with "aws:".
 const scalingGroupTag = "aws:autoscaling:groupName"
 
-func idsAndNames(groups []types.GroupIdentifier) (all []string) {
+func groupIDsAndNames(groups []types.GroupIdentifier) (all []string) {
 	for _, g := range groups {
 		all = append(all, aws.ToString(g.GroupId), aws.ToString(g.GroupName))
 	}
@@ -79,8 +80,8 @@ func idsAndNames(groups []types.GroupIdentifier) (all []string) {
 func interfaceIPv6(interfaces []types.InstanceNetworkInterface) string {
 	var lowest string
 	for _, nic := range interfaces {
-		at := nic.Attachment
-		if at == nil || aws.ToInt32(at.DeviceIndex) != 0 || aws.ToInt32(at.NetworkCardIndex) != 0 {
+		attachment := nic.Attachment
+		if attachment == nil || aws.ToInt32(attachment.DeviceIndex) != 0 || aws.ToInt32(attachment.NetworkCardIndex) != 0 {
 			continue
 		}
 		for _, ip := range nic.Ipv6Addresses {

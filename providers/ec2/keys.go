@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2instanceconnect"
-	"github.com/aws/smithy-go"
 
 	"github.com/cloudroster/roster/internal/base/paced"
 	"github.com/cloudroster/roster/providers"
@@ -19,14 +18,16 @@ import (
 
 // HostKeys implements providers.HostKeyPublisher from what cloud-init printed on the console.
 func (a *account) HostKeys(ctx context.Context, in providers.Instance) ([]string, error) {
+	noRetriesIfPaced := func(o *awsec2.Options) {
+		if paced.Is(ctx) {
+			o.Retryer = aws.NopRetryer{}
+		}
+	}
 	// The stored console output lags a launch by minutes. The latest output does not, but only Nitro instances have it.
 	for _, latest := range []*bool{nil, aws.Bool(true)} {
-		out, err := a.api(in.Region).console(ctx, &awsec2.GetConsoleOutputInput{InstanceId: &in.ID, Latest: latest}, func(o *awsec2.Options) {
-			if paced.Is(ctx) {
-				o.Retryer = aws.NopRetryer{}
-			}
-		})
-		if api, ok := errors.AsType[smithy.APIError](err); ok && api.ErrorCode() == "UnsupportedOperation" {
+		request := &awsec2.GetConsoleOutputInput{InstanceId: &in.ID, Latest: latest}
+		out, err := a.api(in.Region).getConsoleOutput(ctx, request, noRetriesIfPaced)
+		if errorCode(err) == "UnsupportedOperation" {
 			break
 		}
 		if err != nil {
@@ -45,8 +46,8 @@ func (a *account) HostKeys(ctx context.Context, in providers.Instance) ([]string
 
 var consoleKey = regexp.MustCompile(`(?:ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+) AAAA[A-Za-z0-9+/]+=*`)
 
-// consoleKeys reads the last complete block of keys. Keys outside it are
-// users' keys, and lines inside it may carry timestamps or kernel messages.
+// consoleKeys returns the keys in the last complete block of host keys. Keys outside such a block belong to users.
+// Lines inside the block may include timestamps or kernel messages.
 func consoleKeys(console string) []string {
 	end := strings.LastIndex(console, "-----END SSH HOST KEY KEYS-----")
 	begin := strings.LastIndex(console[:max(end, 0)], "-----BEGIN SSH HOST KEY KEYS-----")
@@ -58,7 +59,7 @@ func consoleKeys(console string) []string {
 
 // PushKey implements providers.KeyPusher with EC2 Instance Connect. The key lasts a minute.
 func (a *account) PushKey(ctx context.Context, in providers.Instance, user, authorizedKey string) error {
-	out, err := a.services(in.Region).push(ctx, &ec2instanceconnect.SendSSHPublicKeyInput{
+	out, err := a.loginAPI(in.Region).sendSSHPublicKey(ctx, &ec2instanceconnect.SendSSHPublicKeyInput{
 		InstanceId:     &in.ID,
 		InstanceOSUser: &user,
 		SSHPublicKey:   &authorizedKey,

@@ -14,34 +14,38 @@ const pageSize = 1000
 
 // List implements providers.Provider.
 func (a *account) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
-	region := cmp.Or(q.Region, a.home)
+	region := cmp.Or(q.Region, a.homeRegion)
 	if q.Region == "" && len(a.regions) > 0 {
 		region = a.regions[0]
 	}
-	return a.describe(ctx, region, awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: filtersFor(q)})
+	request := awsec2.DescribeInstancesInput{MaxResults: aws.Int32(pageSize), Filters: filtersFor(q)}
+	return a.describe(ctx, region, request)
 }
 
-func (a *account) describe(ctx context.Context, region string, request awsec2.DescribeInstancesInput) ([]providers.Instance, error) {
+// describe returns the instances from every page of a DescribeInstances request.
+func (a *account) describe(
+	ctx context.Context, region string, request awsec2.DescribeInstancesInput,
+) ([]providers.Instance, error) {
 	var instances []providers.Instance
 	name := aws.ToString(a.name.Load())
 	err := eachPage(func(token *string) (page, error) {
 		request.NextToken = token
-		out, err := a.api(region).instances(ctx, &request, awsec2.WithAPIOptions(pruneListings))
+		out, err := a.api(region).describeInstances(ctx, &request, awsec2.WithAPIOptions(pruneListings))
 		if err != nil {
 			return page{}, explainListing(err, "ec2:DescribeInstances")
 		}
 		for _, r := range out.Reservations {
-			// Only now is it known which account a profile or a key is for.
+			// The reply is the first place that shows which account a profile or a key belongs to.
 			if a.excludeAccounts.Match(aws.ToString(r.OwnerId)) {
 				continue
 			}
 			for i := range r.Instances {
-				in := convert(&r.Instances[i], aws.ToString(r.OwnerId), region)
+				in := convertInstance(&r.Instances[i], aws.ToString(r.OwnerId), region)
 				in.AccountName = name
 				instances = append(instances, in)
 			}
 		}
-		return page{out.NextToken, out.Reservations != nil}, nil
+		return page{nextToken: out.NextToken, isList: out.Reservations != nil}, nil
 	})
 	if err != nil {
 		return nil, err

@@ -19,64 +19,79 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// An organization is a providers.Directory of the active accounts beneath some parents.
+// An organization is a providers.Directory of the active accounts under some roots or organizational units.
 type organization struct {
-	caller               *account
-	parents              []string // nil for the whole organization
-	roleName, externalID string
-	sts                  *sts.Client
-	// members holds an *account for each id in use, so that each role is assumed once.
+	// caller is the account whose credentials list the organization and assume the roles.
+	caller     *account
+	parents    []string // nil for the whole organization
+	roleName   string
+	externalID string
+	sts        *sts.Client
+	// members caches an *account for each id, so that each role is assumed only once.
 	members sync.Map
-
+	// identity caches the result of callerARN.
 	identity lazy.Value[arn.ARN]
 }
 
-var accountID = regexp.MustCompile(`^\d{12}$`)
+var accountIDPattern = regexp.MustCompile(`^\d{12}$`)
 
-func newOrganization(caller *account, o settings) *organization {
+func newOrganization(caller *account, s settings) *organization {
 	return &organization{
-		caller: caller, parents: unlessAll(o.Organization), roleName: cmp.Or(o.RoleName, "OrganizationAccountAccessRole"),
-		externalID: o.ExternalID, sts: sts.NewFromConfig(caller.cfg),
+		caller:     caller,
+		parents:    unlessAll(s.Organization),
+		roleName:   cmp.Or(s.RoleName, "OrganizationAccountAccessRole"),
+		externalID: s.ExternalID,
+		sts:        sts.NewFromConfig(caller.cfg),
 	}
 }
 
-// List implements providers.Provider, for a caller that does not know of directories.
+// List implements providers.Provider. It always fails, because callers must list each account of a directory.
 func (*organization) List(context.Context, providers.Query) ([]providers.Instance, error) {
 	return nil, errors.New("an organization has no instances of its own; list each of its Accounts")
 }
 
 // Account implements providers.Directory.
 func (o *organization) Account(id string) (providers.Account, error) {
-	if !accountID.MatchString(id) {
+	if !accountIDPattern.MatchString(id) {
 		return providers.Account{}, fmt.Errorf("%q is not the id of an AWS account", id)
 	}
-	return providers.Account{Name: id, ID: id, Provider: o.member(id)}, nil
+	return providers.Account{
+		Name:     id,
+		ID:       id,
+		Provider: o.member(id),
+	}, nil
 }
 
 func (o *organization) member(id string) *account {
-	return remembered(&o.members, id, func() *account { return o.caller.with(o.credentialsIn(id)) })
+	return loadOrCreate(&o.members, id, func() *account { return o.caller.withCredentials(o.credentialsFor(id)) })
 }
 
-func (o *organization) credentialsIn(id string) aws.CredentialsProviderFunc {
+// credentialsFor returns the source of credentials for a member account.
+func (o *organization) credentialsFor(id string) aws.CredentialsProviderFunc {
 	return func(ctx context.Context) (aws.Credentials, error) {
-		caller, err := o.whoAsks(ctx)
+		caller, err := o.callerARN(ctx)
 		switch {
 		case err != nil:
 			return aws.Credentials{}, err
 		case caller.AccountID == id: // the management account lacks the role
 			return o.caller.cfg.Credentials.Retrieve(ctx)
 		}
-		role := arn.ARN{Partition: caller.Partition, Service: "iam", AccountID: id, Resource: "role/" + strings.TrimPrefix(o.roleName, "/")}
-		return assume(o.sts, role.String(), o.externalID).Retrieve(ctx)
+		role := arn.ARN{
+			Partition: caller.Partition,
+			Service:   "iam",
+			AccountID: id,
+			Resource:  "role/" + strings.TrimPrefix(o.roleName, "/"),
+		}
+		return assumeRole(o.sts, role.String(), o.externalID).Retrieve(ctx)
 	}
 }
 
-// whoAsks returns the caller's ARN, which it asks for once.
-func (o *organization) whoAsks(ctx context.Context) (arn.ARN, error) {
-	return o.identity.Get(ctx, func() (arn.ARN, error) { return callerOf(ctx, o.sts) })
+// callerARN returns the ARN of the caller's credentials. It calls STS only once.
+func (o *organization) callerARN(ctx context.Context) (arn.ARN, error) {
+	return o.identity.Get(ctx, func() (arn.ARN, error) { return getCallerIdentity(ctx, o.sts) })
 }
 
-func callerOf(ctx context.Context, client *sts.Client) (arn.ARN, error) {
+func getCallerIdentity(ctx context.Context, client *sts.Client) (arn.ARN, error) {
 	out, err := client.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return arn.ARN{}, err
@@ -88,31 +103,35 @@ func callerOf(ctx context.Context, client *sts.Client) (arn.ARN, error) {
 
 // Accounts implements providers.Directory.
 func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error) {
-	identified := make(chan error, 1)
+	// Every member's credentials need the caller's ARN, so fetch it while the accounts are being listed.
+	identityErr := make(chan error, 1)
 	go func() {
-		_, err := o.whoAsks(ctx)
-		identified <- err
+		_, err := o.callerARN(ctx)
+		identityErr <- err
 	}()
-	listed, err := o.walk(ctx)
+	listed, err := o.listAccounts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := <-identified; err != nil {
+	if err := <-identityErr; err != nil {
 		return nil, explain(err, "sts:GetCallerIdentity")
 	}
-	var known []string
+
+	var idsAndNames []string
 	for id, a := range listed {
-		known = append(known, id, aws.ToString(a.Name))
+		idsAndNames = append(idsAndNames, id, aws.ToString(a.Name))
 	}
-	if err := o.caller.excludeAccounts.CheckSpelling("exclude_accounts", known); err != nil {
+	if err := o.caller.excludeAccounts.CheckSpelling("exclude_accounts", idsAndNames); err != nil {
 		return nil, err
 	}
+
 	var accounts []providers.Account
 	for _, id := range slices.Sorted(maps.Keys(listed)) {
 		a := listed[id]
-		// State replaces Status, and a reply may have either.
-		// An account with neither is tried, so that it is not lost in silence.
-		if cmp.Or(string(a.State), string(a.Status), "ACTIVE") != "ACTIVE" || o.caller.excludeAccounts.Match(id, aws.ToString(a.Name)) {
+		// The field State replaces Status, and a reply may have either.
+		// An account with neither counts as active, so that it is not silently skipped.
+		isActive := cmp.Or(string(a.State), string(a.Status), "ACTIVE") == "ACTIVE"
+		if !isActive || o.caller.excludeAccounts.Match(id, aws.ToString(a.Name)) {
 			continue
 		}
 		account, err := o.Account(id)

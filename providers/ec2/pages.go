@@ -6,28 +6,33 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// A page is what is needed of one reply in order to go on.
+// A page holds what eachPage needs to know about one reply.
 type page struct {
-	next *string
-	// isList is set if the reply has the list that was asked for, even an empty one.
-	// The SDK reads any well-formed or empty body, a proxy's page included, as a reply with nothing in it.
+	nextToken *string
+	// isList is set if the reply contains the requested list, even an empty one. The check is needed because the SDK
+	// decodes any well-formed or empty body, such as a proxy's login page, as a reply with no items.
 	isList bool
 }
 
-// eachPage calls get with each page's token. Pages may be short or empty: only the token tells the end.
+// eachPage calls get with each page's token, starting with nil.
+// A page may be short or empty without being the last: only a missing token marks the end.
 func eachPage(get func(token *string) (page, error)) error {
-	for token := (*string)(nil); ; {
+	var token *string
+	for {
 		p, err := get(token)
 		switch {
 		case err != nil:
 			return err
 		case !p.isList:
-			return &providers.Error{Message: "the reply is not a listing from AWS", Hint: "check endpoint and any HTTP proxy"}
-		case aws.ToString(p.next) == "":
+			return &providers.Error{
+				Message: "the reply is not a listing from AWS",
+				Hint:    "check endpoint and any HTTP proxy",
+			}
+		case aws.ToString(p.nextToken) == "":
 			return nil
-		case *p.next == aws.ToString(token):
+		case *p.nextToken == aws.ToString(token):
 			return &providers.Error{Message: "the API repeated a page", Hint: "try again"}
 		}
-		token = p.next
+		token = p.nextToken
 	}
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/tdewolff/parse/v2/xml"
 )
 
-// Most of a listing's time goes into the SDK's reading of XML, and most of a reply is about
-// disks, interfaces and options that roster never looks at. So a far quicker lexer cuts those out
-// first. The SDK still decodes every value that is used, and still signs and retries.
+// Most of a listing's time is spent in the SDK's XML decoder, and most of a reply describes disks, interfaces and
+// options that roster does not use. So this file removes the unused elements first, with a much faster lexer.
+// The SDK still decodes every value that is used, and still signs and retries the requests.
 
-// An element is one to keep. If it names no children, all of it is kept.
+// An element is an XML element to keep. If it lists no children, all of its content is kept.
 type element struct {
 	name     string
 	children []element
@@ -26,39 +26,71 @@ type element struct {
 
 func keep(name string, children ...element) element { return element{name, children} }
 
-// listingElements are all that describe and convert read.
+// listingElements are the elements that describe and convertInstance read.
 var listingElements = []element{
 	keep("nextToken"),
-	keep("reservationSet", keep("item", keep("ownerId"), keep("instancesSet", keep("item",
-		keep("instanceId"), keep("imageId"), keep("instanceType"), keep("platform"), keep("tagSet"),
-		keep("architecture"), keep("instanceLifecycle"), keep("launchTime"), keep("keyName"), keep("groupSet"), keep("iamInstanceProfile", keep("arn")),
-		keep("instanceState", keep("name")), keep("placement", keep("availabilityZone")),
-		keep("vpcId"), keep("subnetId"), keep("privateDnsName"), keep("dnsName"), keep("privateIpAddress"), keep("ipAddress"), keep("ipv6Address"),
-		keep("networkInterfaceSet", keep("item", keep("attachment", keep("deviceIndex"), keep("networkCardIndex")), keep("ipv6AddressesSet"))),
-	)))),
+	keep("reservationSet", keep("item",
+		keep("ownerId"),
+		keep("instancesSet", keep("item", instanceElements...)),
+	)),
 }
 
-// maxPruned bounds what is held of one reply. A full page is about a tenth of it.
-const maxPruned = 64 << 20
+var instanceElements = []element{
+	keep("instanceId"),
+	keep("imageId"),
+	keep("instanceType"),
+	keep("platform"),
+	keep("tagSet"),
+	keep("architecture"),
+	keep("instanceLifecycle"),
+	keep("launchTime"),
+	keep("keyName"),
+	keep("groupSet"),
+	keep("iamInstanceProfile", keep("arn")),
+	keep("instanceState", keep("name")),
+	keep("placement", keep("availabilityZone")),
+	keep("vpcId"),
+	keep("subnetId"),
+	keep("privateDnsName"),
+	keep("dnsName"),
+	keep("privateIpAddress"),
+	keep("ipAddress"),
+	keep("ipv6Address"),
+	keep("networkInterfaceSet", keep("item",
+		keep("attachment", keep("deviceIndex"), keep("networkCardIndex")),
+		keep("ipv6AddressesSet"),
+	)),
+}
 
-// pruneListings is an option of DescribeInstances. It sits between the transport and the SDK's decoder.
+// maxPruneBytes limits how much of one reply is read into memory. A full page is about a tenth of this size.
+const maxPruneBytes = 64 << 20
+
+// pruneListings adds a middleware that prunes a DescribeInstances reply before the SDK decodes it.
 func pruneListings(stack *middleware.Stack) error {
-	return stack.Deserialize.Insert(middleware.DeserializeMiddlewareFunc("PruneListing",
-		func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
-			out, metadata, err := next.HandleDeserialize(ctx, in)
-			if reply, ok := out.RawResponse.(*smithyhttp.Response); ok && err == nil && reply.StatusCode == http.StatusOK {
-				start, _ := io.ReadAll(io.LimitReader(reply.Body, maxPruned)) // the SDK reads on, and meets any error itself
-				reply.Body = struct {
-					io.Reader
-					io.Closer
-				}{io.MultiReader(bytes.NewReader(prune(start, listingElements)), reply.Body), reply.Body}
-			}
-			return out, metadata, err
-		}), "OperationDeserializer", middleware.After)
+	pruning := middleware.DeserializeMiddlewareFunc("PruneListing", pruneReply)
+	return stack.Deserialize.Insert(pruning, "OperationDeserializer", middleware.After)
 }
 
-// prune returns a document with only the wanted elements under its root. One whose
-// tags do not pair up is returned as it is, so that a broken reply stays broken.
+func pruneReply(
+	ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleDeserialize(ctx, in)
+	reply, ok := out.RawResponse.(*smithyhttp.Response)
+	if err != nil || !ok || reply.StatusCode != http.StatusOK {
+		return out, metadata, err
+	}
+	// A read error is ignored here. The SDK goes on to read the rest of the body, and gets the error itself.
+	head, _ := io.ReadAll(io.LimitReader(reply.Body, maxPruneBytes))
+	pruned := bytes.NewReader(prune(head, listingElements))
+	reply.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(pruned, reply.Body), reply.Body}
+	return out, metadata, nil
+}
+
+// prune returns a document with only the wanted elements under its root. If the document's tags are unbalanced,
+// prune returns it unchanged, so that the SDK still reports a broken reply.
 func prune(document []byte, wanted []element) []byte {
 	p := pruner{wanted: wanted, kept: make([]byte, 0, len(document)/6)}
 	lexer := xml.NewLexer(parse.NewInputBytes(document))
@@ -67,7 +99,7 @@ func prune(document []byte, wanted []element) []byte {
 		if kind == xml.ErrorToken && errors.Is(lexer.Err(), io.EOF) && len(p.open) == 0 {
 			return p.kept
 		}
-		if !p.take(kind, text, lexer.Text()) {
+		if !p.addToken(kind, text, lexer.Text()) {
 			return document
 		}
 	}
@@ -75,8 +107,9 @@ func prune(document []byte, wanted []element) []byte {
 
 type pruner struct {
 	wanted []element
-	open   []openElement
-	kept   []byte
+	// open is the stack of elements that have started and not ended.
+	open []openElement
+	kept []byte
 }
 
 type openElement struct {
@@ -85,10 +118,10 @@ type openElement struct {
 	dropped bool
 }
 
-// take copies a token if it is wanted, and reports whether it makes sense where it is.
-func (p *pruner) take(kind xml.TokenType, text, tag []byte) bool {
+// addToken copies a token to the output if it is wanted. It reports false if the token is invalid at this position.
+func (p *pruner) addToken(kind xml.TokenType, text, tag []byte) bool {
 	if kind == xml.StartTagToken {
-		p.open = append(p.open, p.child(tag))
+		p.open = append(p.open, p.startElement(tag))
 	}
 	var inner openElement
 	if len(p.open) > 0 {
@@ -98,20 +131,22 @@ func (p *pruner) take(kind xml.TokenType, text, tag []byte) bool {
 	case xml.ErrorToken, xml.DOCTYPEToken:
 		return false
 	case xml.EndTagToken, xml.StartTagCloseVoidToken:
-		if len(p.open) == 0 || kind == xml.EndTagToken && !bytes.Equal(tag, inner.tag) {
+		mismatched := kind == xml.EndTagToken && !bytes.Equal(tag, inner.tag)
+		if len(p.open) == 0 || mismatched {
 			return false
 		}
 		p.open = p.open[:len(p.open)-1]
 	}
-	// Text between an element's children is only indentation.
-	if !inner.dropped && (kind != xml.TextToken || inner.children == nil) {
+	isIndentation := kind == xml.TextToken && inner.children != nil
+	if !inner.dropped && !isIndentation {
 		p.kept = append(p.kept, text...)
 	}
 	return true
 }
 
-// child decides about an element that has just begun. As in the SDK, neither its prefix nor its case counts.
-func (p *pruner) child(tag []byte) openElement {
+// startElement decides whether to keep an element that has just started.
+// Like the SDK, it ignores the namespace prefix and the case of the tag.
+func (p *pruner) startElement(tag []byte) openElement {
 	if len(p.open) == 0 {
 		return openElement{element: element{children: p.wanted}, tag: tag}
 	}

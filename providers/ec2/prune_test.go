@@ -17,30 +17,35 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-type replying []byte
+type fixedReply []byte
 
-func (r replying) Do(*http.Request) (*http.Response, error) {
+func (r fixedReply) Do(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(r))}, nil
 }
 
-// A reading is all that roster takes from a reply.
-type reading struct {
+// A decodedReply is everything that roster uses from a reply.
+type decodedReply struct {
 	instances []providers.Instance
 	page      page
 }
 
-func read(reply []byte, options ...func(*middleware.Stack) error) (r reading, err error) {
-	client := awsec2.New(awsec2.Options{Region: "eu-west-1", HTTPClient: replying(reply), Retryer: aws.NopRetryer{}, APIOptions: options})
+func decodeReply(reply []byte, options ...func(*middleware.Stack) error) (r decodedReply, err error) {
+	client := awsec2.New(awsec2.Options{
+		Region:     "eu-west-1",
+		HTTPClient: fixedReply(reply),
+		Retryer:    aws.NopRetryer{},
+		APIOptions: options,
+	})
 	out, err := client.DescribeInstances(context.Background(), nil)
 	if err != nil {
 		return r, err
 	}
 	for _, reservation := range out.Reservations {
 		for _, in := range reservation.Instances {
-			r.instances = append(r.instances, convert(&in, aws.ToString(reservation.OwnerId), "eu-west-1"))
+			r.instances = append(r.instances, convertInstance(&in, aws.ToString(reservation.OwnerId), "eu-west-1"))
 		}
 	}
-	r.page = page{out.NextToken, out.Reservations != nil}
+	r.page = page{nextToken: out.NextToken, isList: out.Reservations != nil}
 	return r, nil
 }
 
@@ -53,10 +58,10 @@ func sampleListing(t testing.TB) []byte {
 }
 
 // The sample must fill every field, so that a new one cannot be pruned unnoticed.
-func TestTheSampleListingFillsEveryField(t *testing.T) {
+func TestSampleListingFillsEveryField(t *testing.T) {
 	t.Parallel()
 	reply := sampleListing(t)
-	got, err := read(reply)
+	got, err := decodeReply(reply)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,25 +84,27 @@ func TestTheSampleListingFillsEveryField(t *testing.T) {
 	}
 }
 
-func TestAReplyThatIsCutShortStaysAnError(t *testing.T) {
+func TestTruncatedReplyIsStillAnErrorAfterPruning(t *testing.T) {
 	t.Parallel()
 	reply := bytes.TrimSpace(sampleListing(t))
 	for n := range len(reply) {
-		want, wantErr := read(reply[:n])
-		if got, err := read(reply[:n], pruneListings); (err == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
+		want, wantErr := decodeReply(reply[:n])
+		got, err := decodeReply(reply[:n], pruneListings)
+		if (err == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%d bytes: got %v, %v; the SDK alone gives %v, %v", n, got, err, want, wantErr)
 		}
 	}
 }
 
-// Pruning may forgive a bad value that roster has no use for. Whatever the SDK reads by itself must come out the same.
+// Pruning may hide a malformed value in an element that roster does not use.
+// But any reply that the SDK can decode without pruning must decode to the same result with pruning.
 func FuzzPruningChangesNothing(f *testing.F) {
 	f.Add(sampleListing(f))
 	f.Add([]byte(`<R><reservationSet/></R>`))
 	f.Add([]byte(`<html><body>Sign in</body></html>`))
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		got, err := read(reply, pruneListings)
-		if want, wantErr := read(reply); wantErr == nil && (err != nil || !reflect.DeepEqual(got, want)) {
+		got, err := decodeReply(reply, pruneListings)
+		if want, wantErr := decodeReply(reply); wantErr == nil && (err != nil || !reflect.DeepEqual(got, want)) {
 			t.Errorf("got %+v, %v; the SDK alone gives %+v", got, err, want)
 		}
 	})

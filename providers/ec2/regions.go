@@ -15,14 +15,15 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-var regionName = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
+var regionPattern = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 
-func regionsOf(o settings, cfg aws.Config) ([]string, error) {
-	if slices.Equal(o.Regions, []string{"all"}) {
+// configuredRegions returns the regions to list, or nil for every enabled region.
+func configuredRegions(s settings, cfg aws.Config) ([]string, error) {
+	if slices.Equal(s.Regions, []string{"all"}) {
 		return nil, nil
 	}
-	regions := slices.Concat(o.Regions, o.ExtraRegions)
-	if region := sdkRegion(cfg); len(o.Regions) == 0 && region != "" {
+	regions := slices.Concat(s.Regions, s.ExtraRegions)
+	if region := sdkRegion(cfg); len(s.Regions) == 0 && region != "" {
 		regions = append(regions, region)
 	}
 	if len(regions) == 0 {
@@ -32,7 +33,8 @@ func regionsOf(o settings, cfg aws.Config) ([]string, error) {
 	return regions, checkRegions(regions)
 }
 
-// sdkRegion is the region that the user gave the SDK, as opposed to the seed region.
+// sdkRegion returns the region that the user set in the environment or the AWS profile, or "".
+// cfg.Region cannot tell, because it defaults to fallbackRegion.
 func sdkRegion(cfg aws.Config) string {
 	var region string
 	for _, source := range cfg.ConfigSources {
@@ -46,48 +48,59 @@ func sdkRegion(cfg aws.Config) string {
 	return region
 }
 
-// optInFree are the regions that every account in the commercial partition has.
-// All that came after them need opting in.
-var optInFree = strings.Fields(`us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 sa-east-1 eu-west-1 eu-west-2 eu-west-3
-	eu-central-1 eu-north-1 ap-south-1 ap-southeast-1 ap-southeast-2 ap-northeast-1 ap-northeast-2 ap-northeast-3`)
-
-// everyAccountHas reports whether a region needs no opting in. None does in the other partitions.
-func everyAccountHas(region string) bool {
-	hasPrefix := func(prefix string) bool { return strings.HasPrefix(region, prefix) }
-	return slices.Contains(optInFree, region) || slices.ContainsFunc([]string{"cn-", "us-gov-", "us-iso", "eu-iso", "eusc-"}, hasPrefix)
+// defaultRegions are the regions that are enabled in every account of the commercial partition.
+// All newer regions require opting in.
+var defaultRegions = []string{
+	"us-east-1", "us-east-2", "us-west-1", "us-west-2", "ca-central-1", "sa-east-1",
+	"eu-west-1", "eu-west-2", "eu-west-3", "eu-central-1", "eu-north-1",
+	"ap-south-1", "ap-southeast-1", "ap-southeast-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3",
 }
 
-var partitionSeeds = map[string]string{
+// otherPartitionPrefixes start the names of the regions outside the commercial partition. None requires opting in.
+var otherPartitionPrefixes = []string{"cn-", "us-gov-", "us-iso", "eu-iso", "eusc-"}
+
+// enabledByDefault reports whether a region can be used without opting in.
+func enabledByDefault(region string) bool {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(region, prefix) }
+	return slices.Contains(defaultRegions, region) || slices.ContainsFunc(otherPartitionPrefixes, hasPrefix)
+}
+
+// fallbackRegions holds a region for each partition other than the commercial one.
+var fallbackRegions = map[string]string{
 	"aws-cn":     "cn-northwest-1",
 	"aws-us-gov": "us-gov-west-1",
 	"aws-eusc":   "eusc-de-east-1",
 }
 
-// seedRegion is where to ask STS and DescribeRegions when the SDK has no region. The caller
-// may not have opted in to a region that a role's account has, so it is one that needs no opting in.
-func seedRegion(o settings) string {
-	if i := slices.IndexFunc(o.Regions, everyAccountHas); i >= 0 {
-		return o.Regions[i]
+// fallbackRegion returns the region for STS and DescribeRegions calls when the SDK has no region. It picks a region
+// that is enabled by default, because the caller's account may not have opted in to a region that a role's account has.
+func fallbackRegion(s settings) string {
+	if i := slices.IndexFunc(s.Regions, enabledByDefault); i >= 0 {
+		return s.Regions[i]
 	}
 	var role arn.ARN
-	if len(o.RoleARNs) > 0 {
-		role, _ = arn.Parse(o.RoleARNs[0]) // settings.check has already refused a malformed ARN
+	if len(s.RoleARNs) > 0 {
+		role, _ = arn.Parse(s.RoleARNs[0]) // settings.check has already refused a malformed ARN
 	}
-	return cmp.Or(partitionSeeds[role.Partition], "us-east-1")
+	return cmp.Or(fallbackRegions[role.Partition], "us-east-1")
 }
 
 // Regions implements providers.Regional.
 func (a *account) Regions(ctx context.Context) ([]string, error) {
 	regions := a.regions
-	err := error(nil)
 	if regions == nil {
+		var err error
 		regions, err = a.enabledRegions(ctx)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(regions), func(region string) bool { return a.excludeRegions.Match(region) }), err
+	isExcluded := func(region string) bool { return a.excludeRegions.Match(region) }
+	return slices.DeleteFunc(slices.Clone(regions), isExcluded), nil
 }
 
 func (a *account) enabledRegions(ctx context.Context) ([]string, error) {
-	out, err := a.api(a.home).regions(ctx, &awsec2.DescribeRegionsInput{})
+	out, err := a.api(a.homeRegion).describeRegions(ctx, &awsec2.DescribeRegionsInput{})
 	if err != nil {
 		return nil, explainListing(err, "ec2:DescribeRegions")
 	}
@@ -98,7 +111,10 @@ func (a *account) enabledRegions(ctx context.Context) ([]string, error) {
 		}
 	}
 	if len(regions) == 0 {
-		return nil, &providers.Error{Message: "DescribeRegions returned no region", Hint: "check endpoint, or list the regions"}
+		return nil, &providers.Error{
+			Message: "DescribeRegions returned no region",
+			Hint:    "check endpoint, or list the regions",
+		}
 	}
 	slices.Sort(regions)
 	return regions, nil

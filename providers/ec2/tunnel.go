@@ -16,40 +16,43 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// An Instance Connect Endpoint carries this many connections, and a VPC has one endpoint.
-const endpointConnections = 20
-
 // Tunnel implements providers.Tunneler for the kinds "ssm" and "eice".
 func (a *account) Tunnel(kind string, in providers.Instance, port int) (providers.Tunnel, error) {
 	switch kind {
 	case "ssm":
-		return a.sessionTunnel(in, port), nil
+		return a.ssmTunnel(in, port), nil
 	case "eice":
-		return a.endpointTunnel(in, port), nil
+		return a.eiceTunnel(in, port), nil
 	}
 	return providers.Tunnel{}, configError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
 }
 
-const installCLI = "install the AWS CLI, version 2"
+const installCLIHint = "install the AWS CLI, version 2"
 
-// withIdentity completes a program of the AWS CLI with the instance's region and this account's credentials.
-func (a *account) withIdentity(ctx context.Context, p providers.Program, in providers.Instance) (providers.Program, error) {
+// withCredentialsAndRegion adds this account's credentials and the instance's region to an AWS CLI command.
+func (a *account) withCredentialsAndRegion(
+	ctx context.Context, p providers.Program, in providers.Instance,
+) (providers.Program, error) {
 	p.Args = append(slices.Clip(p.Args), "--region", in.Region)
 
-	// The program gets this account's credentials, and none that could outrank them.
 	creds, err := a.cfg.Credentials.Retrieve(ctx)
 	if err != nil {
 		return p, explain(err, "sts:AssumeRole")
 	}
+	// Remove the inherited variables that the CLI could prefer to this account's credentials.
 	p.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(identityVariables, name)
 	})
-	p.Env = append(p.Env, "AWS_ACCESS_KEY_ID="+creds.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+creds.SecretAccessKey, "AWS_REGION="+in.Region)
+	p.Env = append(p.Env,
+		"AWS_ACCESS_KEY_ID="+creds.AccessKeyID,
+		"AWS_SECRET_ACCESS_KEY="+creds.SecretAccessKey,
+		"AWS_REGION="+in.Region,
+	)
 	if creds.SessionToken != "" {
 		p.Env = append(p.Env, "AWS_SESSION_TOKEN="+creds.SessionToken)
 	}
-	if endpoint := sharedEndpoint(a.endpoint); endpoint != "" {
+	if endpoint := emulatorEndpoint(a.endpoint); endpoint != "" {
 		p.Env = append(p.Env, "AWS_ENDPOINT_URL="+endpoint)
 	}
 	return p, nil
@@ -63,20 +66,23 @@ var identityVariables = []string{
 // cliError matches how the AWS CLI reports an error of the API.
 var cliError = regexp.MustCompile(`An error occurred \((\w+)\)`)
 
-// explainCLI reads what the AWS CLI printed. Advice is for words that are the relay's own.
-func explainCLI(printed, action string, advice func(string) string) *providers.Error {
-	if m := cliError.FindStringSubmatch(printed); m != nil {
+// explainCLI derives a Hint and a Kind from the output of an AWS CLI command that has failed.
+// If the output holds no API error, the failure is the relay's, and relayHint explains it.
+func explainCLI(output, action string, relayHint func(message string) string) *providers.Error {
+	if m := cliError.FindStringSubmatch(output); m != nil {
 		return explainCode(m[1], action, false)
 	}
-	return &providers.Error{Hint: advice(printed)}
+	return &providers.Error{Hint: relayHint(output)}
 }
 
-// emptyBody is the digest of a WebSocket's upgrade, which has no body.
-var emptyBody = fmt.Sprintf("%x", sha256.Sum256(nil))
+// emptyBodyDigest is the payload hash for signing a WebSocket upgrade request, which has no body.
+var emptyBodyDigest = fmt.Sprintf("%x", sha256.Sum256(nil))
 
-// upgrade returns the request that opens a WebSocket at address, and the credentials to sign it with.
-func (a *account) upgrade(ctx context.Context, address string) (*http.Request, aws.Credentials, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http"+strings.TrimPrefix(strings.TrimPrefix(address, "http"), "ws"), nil)
+// newUpgradeRequest returns the request that opens a WebSocket at address, and the credentials to sign it with.
+func (a *account) newUpgradeRequest(ctx context.Context, address string) (*http.Request, aws.Credentials, error) {
+	// The scheme ws becomes http, and wss becomes https.
+	httpURL := "http" + strings.TrimPrefix(strings.TrimPrefix(address, "http"), "ws")
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, httpURL, nil)
 	if err != nil { // the error would quote the address, which may be a secret
 		return nil, aws.Credentials{}, errors.New("the cloud gave a relay's address that is not a URL")
 	}

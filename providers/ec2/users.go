@@ -13,26 +13,28 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// imageUsers is tried in order: products come before the systems they are built on.
+// imageUsers maps the names of images to their default users. The first match wins, so a product such as Bitnami
+// comes before the operating system that it is built on.
 var imageUsers = []struct {
 	image *regexp.Regexp
 	user  string
 }{
-	{word(`bitnami`), "bitnami"},
-	{word(`flatcar|coreos`), "core"},
-	{word(`kali`), "kali"},
-	{word(`ubuntu`), "ubuntu"},
-	{word(`debian`), "admin"},
-	{word(`rocky(linux)?`), "rocky"},
-	{word(`alpine`), "alpine"},
-	{word(`centos[ _-]?stream[ _-]?(ec2[ _-])?8`), "centos"},
-	{word(`centos[ _-]?stream`), "ec2-user"},
-	{word(`centos`), "centos"},
-	{word(`fedora`), "fedora"},
-	{word(`amzn|al20\d\d|amazon[ _-]?(linux|eks)|rhel|red[ _-]?hat|(open)?suse|sles|alma(linux)?|oracle|ol\d+|freebsd`), "ec2-user"},
+	{wholeWord(`bitnami`), "bitnami"},
+	{wholeWord(`flatcar|coreos`), "core"},
+	{wholeWord(`kali`), "kali"},
+	{wholeWord(`ubuntu`), "ubuntu"},
+	{wholeWord(`debian`), "admin"},
+	{wholeWord(`rocky(linux)?`), "rocky"},
+	{wholeWord(`alpine`), "alpine"},
+	{wholeWord(`centos[ _-]?stream[ _-]?(ec2[ _-])?8`), "centos"},
+	{wholeWord(`centos[ _-]?stream`), "ec2-user"},
+	{wholeWord(`centos`), "centos"},
+	{wholeWord(`fedora`), "fedora"},
+	{wholeWord(`amzn|al20\d\d|amazon[ _-]?(linux|eks)`), "ec2-user"},
+	{wholeWord(`rhel|red[ _-]?hat|(open)?suse|sles|alma(linux)?|oracle|ol\d+|freebsd`), "ec2-user"},
 }
 
-func word(pattern string) *regexp.Regexp {
+func wholeWord(pattern string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|[^a-z])(` + pattern + `)([^a-z]|$)`)
 }
 
@@ -56,10 +58,10 @@ func (a *account) Users(ctx context.Context, instances []providers.Instance) (ma
 		}
 	}
 	logins := map[string]providers.Login{}
-	// A filter, unlike ImageIds, tolerates a deregistered image. Chunk never
-	// yields the empty filter that would list every public image.
+	// A filter, unlike ImageIds, tolerates a deregistered image. slices.Chunk never
+	// yields an empty chunk, which as a filter would list every public image.
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byImage)), maxFilterValues) {
-		out, err := a.api(instances[0].Region).images(ctx, &awsec2.DescribeImagesInput{
+		out, err := a.api(instances[0].Region).describeImages(ctx, &awsec2.DescribeImagesInput{
 			Filters:           []types.Filter{{Name: aws.String("image-id"), Values: ids}},
 			IncludeDeprecated: aws.Bool(true),
 			IncludeDisabled:   aws.Bool(true),

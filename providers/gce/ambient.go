@@ -8,12 +8,21 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-func ambient() bool {
-	return gcloudCredentials() != "" || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "" || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
+// hasAmbientCredentials reports whether the environment or gcloud's config is set up for Google Cloud.
+func hasAmbientCredentials() bool {
+	return hasCredentialsFile() || os.Getenv("GOOGLE_CLOUD_PROJECT") != ""
+}
+
+func hasCredentialsFile() bool {
+	return gcloudCredentialsFile() != "" || os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != ""
 }
 
 func suggest(ctx context.Context) []providers.Suggestion {
-	project := providers.Suggestion{Key: "projects", Value: ambientProject(ctx), Comment: "a project, or a list of them"}
+	project := providers.Suggestion{
+		Key:     "projects",
+		Value:   ambientProject(ctx),
+		Comment: "a project, or a list of them",
+	}
 	if project.Value == "" {
 		project.Value = "PROJECT"
 		project.Example = true
@@ -23,14 +32,18 @@ func suggest(ctx context.Context) []providers.Suggestion {
 	const gcloudKey = ".ssh/google_compute_engine"
 	home, _ := os.UserHomeDir()
 	if _, err := os.Stat(filepath.Join(home, gcloudKey)); err == nil {
-		lines = append(lines, providers.Suggestion{Key: "private_key", Value: "~/" + gcloudKey, Comment: "the one that gcloud compute ssh made"})
+		lines = append(lines, providers.Suggestion{
+			Key:     "private_key",
+			Value:   "~/" + gcloudKey,
+			Comment: "the one that gcloud compute ssh made",
+		})
 	}
 	return lines
 }
 
-// ambientProject returns the project that a provider with none would list, or "".
+// ambientProject returns the project that a provider would list if its config named none, or "".
 func ambientProject(ctx context.Context) string {
-	if gcloudCredentials() == "" && os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == "" { // the library would ask the metadata server
+	if !hasCredentialsFile() { // newSession would contact the metadata server
 		return os.Getenv("GOOGLE_CLOUD_PROJECT")
 	}
 	s, err := newSession(ctx, settings{})

@@ -16,9 +16,9 @@ import (
 
 var scopes = []string{"https://www.googleapis.com/auth/cloud-platform"}
 
-func loadCredentials(o settings) (*auth.Credentials, error) {
+func loadCredentials(s settings) (*auth.Credentials, error) {
 	detect := &credentials.DetectOptions{Scopes: scopes}
-	if o.KeyFile == "" {
+	if s.KeyFile == "" {
 		creds, err := defaultCredentials(detect)
 		if err != nil {
 			return nil, &providers.Error{
@@ -28,8 +28,9 @@ func loadCredentials(o settings) (*auth.Credentials, error) {
 		}
 		return creds, nil
 	}
-	key, err := os.ReadFile(o.KeyFile)
+	key, err := os.ReadFile(s.KeyFile)
 	if err == nil {
+		// A key that was saved on Windows may have a byte order mark, and may be in UTF-16.
 		key, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), key)
 	}
 	if err != nil {
@@ -38,33 +39,38 @@ func loadCredentials(o settings) (*auth.Credentials, error) {
 	if json.Valid(key) {
 		creds, err := credentials.NewCredentialsFromJSON(credentials.ServiceAccount, key, detect)
 		if err != nil {
-			return nil, configError(o.KeyFile+": "+err.Error(), "use a service account's key")
+			return nil, configError(s.KeyFile+": "+err.Error(), "use a service account's key")
 		}
 		return creds, nil
 	}
-	return pemCredentials(o, key)
+	return pemCredentials(s, key)
 }
 
-func pemCredentials(o settings, key []byte) (*auth.Credentials, error) {
+func pemCredentials(s settings, key []byte) (*auth.Credentials, error) {
 	if block, _ := pem.Decode(key); block == nil {
-		return nil, configError(o.KeyFile+" is neither JSON nor PEM", "download a JSON key for the service account")
+		return nil, configError(s.KeyFile+" is neither JSON nor PEM", "download a JSON key for the service account")
 	}
-	if o.Email == "" {
-		return nil, configError(o.KeyFile+" is a PEM key, which names no account", "set service_account_email_address")
+	if s.Email == "" {
+		return nil, configError(s.KeyFile+" is a PEM key, which names no account", "set service_account_email_address")
 	}
 	tokenURL := "https://oauth2.googleapis.com/token"
-	if emulated(o.Endpoint) {
-		tokenURL = o.Endpoint + "/token"
+	if isEmulator(s.Endpoint) {
+		tokenURL = s.Endpoint + "/token"
 	}
-	tokens, err := auth.New2LOTokenProvider(&auth.Options2LO{Email: o.Email, PrivateKey: key, TokenURL: tokenURL, Scopes: scopes})
+	tokens, err := auth.New2LOTokenProvider(&auth.Options2LO{
+		Email:      s.Email,
+		PrivateKey: key,
+		TokenURL:   tokenURL,
+		Scopes:     scopes,
+	})
 	if err != nil {
-		return nil, configError(o.KeyFile+": "+err.Error(), "download a JSON key for the service account")
+		return nil, configError(s.KeyFile+": "+err.Error(), "download a JSON key for the service account")
 	}
 	return auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: auth.NewCachedTokenProvider(tokens, nil)}), nil
 }
 
-// gcloudCredentials returns the file that gcloud auth application-default login has left, or "".
-func gcloudCredentials() string {
+// gcloudCredentialsFile returns the file that "gcloud auth application-default login" wrote, or "" if there is none.
+func gcloudCredentialsFile() string {
 	home, _ := os.UserHomeDir()
 	for _, dir := range []string{os.Getenv("CLOUDSDK_CONFIG"), filepath.Join(home, ".config", "gcloud")} {
 		path := filepath.Join(dir, "application_default_credentials.json")
@@ -75,10 +81,12 @@ func gcloudCredentials() string {
 	return ""
 }
 
-// defaultCredentials also looks in $CLOUDSDK_CONFIG, as Google's libraries for other languages do.
+// defaultCredentials finds the application default credentials. Unlike Google's Go library, but like its libraries
+// for other languages, it also looks in $CLOUDSDK_CONFIG.
 func defaultCredentials(detect *credentials.DetectOptions) (*auth.Credentials, error) {
 	if os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == "" {
-		detect.CredentialsFile = gcloudCredentials() //nolint:staticcheck // the warning is about files from others, and this is the user's own
+		//nolint:staticcheck // the deprecation is about untrusted files, and this file is the user's own
+		detect.CredentialsFile = gcloudCredentialsFile()
 	}
 	return credentials.DetectDefault(detect)
 }

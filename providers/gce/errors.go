@@ -16,26 +16,34 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-const renew = "run gcloud auth application-default login, or replace the service account's key"
+const renewHint = "run gcloud auth application-default login, or replace the service account's key"
 
 func configError(message, hint string) error {
-	return &providers.Error{Message: message, Hint: hint, Kind: providers.ErrConfig}
+	return &providers.Error{
+		Message: message,
+		Hint:    hint,
+		Kind:    providers.ErrConfig,
+	}
 }
 
-// filterTooCostly reports whether the quota that ran out is the one for lists that have a filter.
-func filterTooCostly(api *googleapi.Error) bool {
-	return throttled(api) && strings.Contains(strings.ReplaceAll(strings.ToLower(api.Body), "_", " "), "filtered list cost")
+// isFilterQuotaError reports whether the request exceeded the separate quota for filtered lists.
+func isFilterQuotaError(apiErr *googleapi.Error) bool {
+	if !isThrottled(apiErr) {
+		return false
+	}
+	body := strings.ReplaceAll(strings.ToLower(apiErr.Body), "_", " ")
+	return strings.Contains(body, "filtered list cost")
 }
 
-// An errorInfo is Google's own account of an error, among its details.
+// An errorInfo is the google.rpc.ErrorInfo among the details of an error.
 type errorInfo struct {
 	Reason   string
 	Metadata struct{ Service, Consumer string }
 }
 
-func infoOf(api *googleapi.Error) errorInfo {
+func infoOf(apiErr *googleapi.Error) errorInfo {
 	var body struct{ Error struct{ Details []errorInfo } }
-	_ = json.Unmarshal([]byte(api.Body), &body) // many errors have no details
+	_ = json.Unmarshal([]byte(apiErr.Body), &body) // many errors have no details
 	for _, detail := range body.Error.Details {
 		if detail.Reason != "" {
 			return detail
@@ -44,84 +52,86 @@ func infoOf(api *googleapi.Error) errorInfo {
 	return errorInfo{}
 }
 
-func hasReason(api *googleapi.Error, reasons ...string) bool {
-	return slices.Contains(reasons, infoOf(api).Reason) ||
-		slices.ContainsFunc(api.Errors, func(item googleapi.ErrorItem) bool { return slices.Contains(reasons, item.Reason) })
+func hasReason(apiErr *googleapi.Error, reasons ...string) bool {
+	matches := func(item googleapi.ErrorItem) bool { return slices.Contains(reasons, item.Reason) }
+	return slices.Contains(reasons, infoOf(apiErr).Reason) || slices.ContainsFunc(apiErr.Errors, matches)
 }
 
 var (
 	errNotFound    = errors.New("not found")
 	errBadRequest  = errors.New("bad request")
 	errFilterQuota = errors.New("the project's quota for lists is used up; try again later")
-	// errUnauthorized is for a token that is not accepted.
+	// errUnauthorized means that the API did not accept the access token.
 	errUnauthorized = errors.New("unauthorized")
 )
 
-// An apiOff is a denial because a service is not enabled in a project, which is given by its id or number.
-type apiOff struct{ service, project string }
+// An apiDisabledError is a denial because a service is not enabled in a project. project is an id or a number.
+type apiDisabledError struct{ service, project string }
 
-func (apiOff) Error() string { return "the API is off" }
+func (apiDisabledError) Error() string { return "the API is off" }
 
-func (apiOff) Unwrap() error { return providers.ErrDenied }
+func (apiDisabledError) Unwrap() error { return providers.ErrDenied }
 
-// computeOff matches the message of an older reply, which has no details.
-var computeOff = regexp.MustCompile(`Compute Engine API has not been used in project (\S+) before`)
+// computeDisabledMessage matches the message of an older reply, which has no details.
+var computeDisabledMessage = regexp.MustCompile(`Compute Engine API has not been used in project (\S+) before`)
 
-func whichAPIIsOff(api *googleapi.Error) apiOff {
-	about := infoOf(api).Metadata
-	if m := computeOff.FindStringSubmatch(api.Message); m != nil && about.Service == "" {
-		return apiOff{"compute.googleapis.com", m[1]}
+func newAPIDisabledError(apiErr *googleapi.Error) apiDisabledError {
+	metadata := infoOf(apiErr).Metadata
+	if m := computeDisabledMessage.FindStringSubmatch(apiErr.Message); m != nil && metadata.Service == "" {
+		return apiDisabledError{service: "compute.googleapis.com", project: m[1]}
 	}
-	return apiOff{about.Service, strings.TrimPrefix(about.Consumer, "projects/")}
+	return apiDisabledError{service: metadata.Service, project: strings.TrimPrefix(metadata.Consumer, "projects/")}
 }
 
-func explainReply(api *googleapi.Error, permission string) error {
-	e := &providers.Error{Message: fmt.Sprintf("HTTP %d", api.Code), Hint: "try again"}
-	if api.Message != "" {
-		e.Message += ": " + strings.TrimRight(api.Message, ". ")
+func explainAPIError(apiErr *googleapi.Error, permission string) error {
+	e := &providers.Error{Message: fmt.Sprintf("HTTP %d", apiErr.Code), Hint: "try again"}
+	if apiErr.Message != "" {
+		e.Message += ": " + strings.TrimRight(apiErr.Message, ". ")
 	}
 	switch {
-	case filterTooCostly(api):
+	case isFilterQuotaError(apiErr):
 		return errFilterQuota
-	case throttled(api):
+	case isThrottled(apiErr):
 		e.Kind = providers.ErrThrottled
 		e.Hint = "the project is being throttled: try again later, or raise --discovery-timeout"
-	case api.Code == http.StatusUnauthorized:
+	case apiErr.Code == http.StatusUnauthorized:
 		e.Kind = errUnauthorized
-		e.Hint = renew
-	case hasReason(api, "BILLING_DISABLED"):
+		e.Hint = renewHint
+	case hasReason(apiErr, "BILLING_DISABLED"):
 		e.Kind = providers.ErrDenied
 		e.Hint = "enable billing for the project"
-	case hasReason(api, "accessNotConfigured", "SERVICE_DISABLED"):
-		e.Kind = whichAPIIsOff(api)
+	case hasReason(apiErr, "accessNotConfigured", "SERVICE_DISABLED"):
+		e.Kind = newAPIDisabledError(apiErr)
 		e.Hint = "enable that API in the project"
-	case hasReason(api, "insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"):
+	case hasReason(apiErr, "insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"):
 		e.Kind = providers.ErrDenied
 		e.Hint = "the token's access scopes are too narrow: give this VM, or the login, the scope cloud-platform"
-	case api.Code == http.StatusForbidden:
+	case apiErr.Code == http.StatusForbidden:
 		e.Kind = providers.ErrDenied
 		e.Hint = "grant " + permission
-	case api.Code == http.StatusNotFound:
+	case apiErr.Code == http.StatusNotFound:
 		e.Kind = errNotFound
 		e.Hint = "check the project's id and its zones"
-	case api.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(api.Message), "unknown zone"):
+	case apiErr.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(apiErr.Message), "unknown zone"):
 		e.Kind = errBadRequest
 		e.Hint = "check zones: a zone is like us-east1-b, and us-east1 is a region"
-	case api.Code == http.StatusBadRequest:
+	case apiErr.Code == http.StatusBadRequest:
 		e.Kind = errBadRequest
 	}
 	return e
 }
 
+// explain converts an error from Google's libraries to an error for the user.
+// permission is what the failed request needs.
 func explain(err error, permission string) error {
-	if api, ok := errors.AsType[*googleapi.Error](err); ok {
-		return explainReply(api, permission)
+	if apiErr, ok := errors.AsType[*googleapi.Error](err); ok {
+		return explainAPIError(apiErr, permission)
 	}
-	if token, ok := errors.AsType[*auth.Error](err); ok {
-		return &providers.Error{Message: strings.Join(strings.Fields(token.Error()), " "), Hint: renew}
+	if authErr, ok := errors.AsType[*auth.Error](err); ok {
+		return &providers.Error{Message: strings.Join(strings.Fields(authErr.Error()), " "), Hint: renewHint}
 	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return &providers.Error{Message: request.Err.Error(), Hint: "check the credentials, endpoint and the network"}
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return &providers.Error{Message: urlErr.Err.Error(), Hint: "check the credentials, endpoint and the network"}
 	}
 	return err
 }

@@ -13,39 +13,50 @@ import (
 
 const (
 	maxFilterLength = 2000
-	// maxFilters bounds the filters, each of which needs a listing of its own.
-	// Beyond it, one listing with no filter is cheaper.
+	// maxFilters limits the number of filter expressions, each of which needs its own listing.
+	// With more expressions than this, one unfiltered listing is cheaper.
 	maxFilters = 8
 )
 
-// A narrowing is as much of a query as the API can be asked for.
-type narrowing struct {
-	// An instance is wanted if it passes any of the filters, and is in any of the zones. None means all.
-	filters, zones []string
+// A serverFilter is the part of a query that the API can evaluate. An instance passes if it matches any of the
+// expressions and is in any of the zones. An empty list matches every instance.
+type serverFilter struct {
+	expressions []string
+	zones       []string
 }
 
 func canFilter(fact string) bool { return fact == "zone" || labelFact.MatchString(fact) }
 
-func narrowingFor(q providers.Query) (n narrowing) {
-	if checkPlaces(q.Facts["zone"]...) == nil {
-		n.zones = q.Facts["zone"]
+func serverFilterFor(q providers.Query) serverFilter {
+	var f serverFilter
+	if zones := q.Facts["zone"]; checkPathSegments(zones...) == nil {
+		f.zones = zones
 	}
-	// A filter cannot hold both a regular expression and an equality.
-	n.filters = nameFilters(q.Names)
-	if labels := labelFilter(q.Facts); n.filters == nil && labels != "" && len(labels) <= maxFilterLength {
-		n.filters = []string{labels}
+	// One expression cannot hold both a regular expression and an equality, so labels are used only without names.
+	f.expressions = nameFilters(q.Names)
+	if f.expressions == nil {
+		if labels := labelFilter(q.Facts); labels != "" && len(labels) <= maxFilterLength {
+			f.expressions = []string{labels}
+		}
 	}
-	return n
+	return f
 }
 
-// causes reports whether a listing with no narrowing might not have failed with err.
-// A zone that a target names may be another cloud's, or be barred by a policy.
-func (n narrowing) causes(err error) bool {
-	return errors.Is(err, errFilterQuota) || len(n.filters)+len(n.zones) > 0 && errors.Is(err, errBadRequest) ||
-		len(n.zones) > 0 && (errors.Is(err, providers.ErrDenied) || errors.Is(err, errNotFound))
+// mayHaveCaused reports whether the filter could be the cause of err, so that an unfiltered listing is worth trying.
+func (f serverFilter) mayHaveCaused(err error) bool {
+	switch {
+	case errors.Is(err, errFilterQuota):
+		return true
+	case errors.Is(err, errBadRequest):
+		return len(f.expressions) > 0 || len(f.zones) > 0
+	case errors.Is(err, providers.ErrDenied), errors.Is(err, errNotFound):
+		// A zone that a target names may belong to another cloud, or be denied by a policy.
+		return len(f.zones) > 0
+	}
+	return false
 }
 
-// nameFilters shares the patterns out among as few filters as will hold them.
+// nameFilters packs the name patterns into as few filter expressions as possible. It returns nil if they do not fit.
 func nameFilters(names []string) (filters []string) {
 	const start, end = `name eq "(`, `)"`
 	for _, name := range names {
@@ -63,34 +74,34 @@ func nameFilters(names []string) (filters []string) {
 	return filters
 }
 
-// These admit only text that needs no escaping in a filter.
+// These patterns match only text that needs no escaping in a filter.
 var (
 	labelFact  = regexp.MustCompile(`^tag\.[A-Za-z][\w-]*$`)
 	labelValue = regexp.MustCompile(`^[\w-]+$`)
 )
 
-// labelFilter tests all the labels that have one value, or else one label that has several.
-// So it never mixes AND with OR.
+// labelFilter returns an expression that requires every label that has a single value. If there is no such label,
+// the expression allows any value of one label that has several. It never mixes AND with OR.
 func labelFilter(facts map[string][]string) string {
-	var all []string
-	either := ""
+	var allOf []string
+	var anyOf string
+	needsEscaping := func(value string) bool { return !labelValue.MatchString(value) }
 	for _, fact := range slices.Sorted(maps.Keys(facts)) {
-		var tests []string
+		if !labelFact.MatchString(fact) || slices.ContainsFunc(facts[fact], needsEscaping) {
+			continue
+		}
+		var terms []string
 		for _, value := range facts[fact] {
-			if labelValue.MatchString(value) {
-				tests = append(tests, fmt.Sprintf("(labels.%s = %q)", strings.TrimPrefix(fact, "tag."), value))
-			}
+			terms = append(terms, fmt.Sprintf("(labels.%s = %q)", strings.TrimPrefix(fact, "tag."), value))
 		}
-		switch {
-		case !labelFact.MatchString(fact) || len(tests) < len(facts[fact]):
-		case len(tests) == 1:
-			all = append(all, tests[0])
-		default:
-			either = strings.Join(tests, " OR ")
+		if len(terms) == 1 {
+			allOf = append(allOf, terms[0])
+		} else {
+			anyOf = strings.Join(terms, " OR ")
 		}
 	}
-	if all == nil {
-		return either
+	if allOf == nil {
+		return anyOf
 	}
-	return strings.Join(all, " ")
+	return strings.Join(allOf, " ")
 }

@@ -20,21 +20,42 @@ func subject(zones ...string) providertest.Subject {
 			if err := os.WriteFile(key, cloud.ServiceAccountKey("acme"), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			accounts, err := open(t.Context(), settings{KeyFile: key, Zones: zones, Endpoint: cloud.URL()})
+			accounts, err := open(t.Context(), settings{
+				KeyFile:  key,
+				Zones:    zones,
+				Endpoint: cloud.URL(),
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
 			return accounts[0].Provider
 		},
-		Like: providers.Instance{
-			Driver: "gce", Account: "acme", Region: "us-east1", Zone: "us-east1-b", Type: "e2-micro", Platform: "linux", Network: "default",
-			Hostname: "vm-1.us-east1-b.c.acme.internal", PrivateDNS: "vm-1.us-east1-b.c.acme.internal",
-			PrivateIP: "10.0.0.1", PublicIP: "192.0.2.1", IPv6: "2001:db8::1", Profile: "web", Tags: map[string]string{"role": "web"},
-			Arch: "arm64", Lifecycle: "spot", Launched: "2024-05-06T07:08:09Z", Identity: "app@acme.example", Subnet: "back", ScalingGroup: "web-group", NetworkTags: []string{"http", "ssh"},
+		Template: providers.Instance{
+			Driver:       "gce",
+			Account:      "acme",
+			Region:       "us-east1",
+			Zone:         "us-east1-b",
+			Type:         "e2-micro",
+			Platform:     "linux",
+			Network:      "default",
+			Subnet:       "back",
+			Hostname:     "vm-1.us-east1-b.c.acme.internal",
+			PrivateDNS:   "vm-1.us-east1-b.c.acme.internal",
+			PrivateIP:    "10.0.0.1",
+			PublicIP:     "192.0.2.1",
+			IPv6:         "2001:db8::1",
+			Profile:      "web",
+			Tags:         map[string]string{"role": "web"},
+			Arch:         "arm64",
+			Lifecycle:    "spot",
+			Launched:     "2024-05-06T07:08:09Z",
+			Identity:     "app@acme.example",
+			ScalingGroup: "web-group",
+			NetworkTags:  []string{"http", "ssh"},
 		},
-		Listing:   "aggregatedList",
-		Throttled: sandbox.Fault{Status: http.StatusForbidden, Code: "rateLimitExceeded"},
-		Denied:    sandbox.Fault{Status: http.StatusForbidden, Code: "forbidden"},
+		ListAction: "aggregatedList",
+		Throttled:  sandbox.Fault{Status: http.StatusForbidden, Code: "rateLimitExceeded"},
+		Denied:     sandbox.Fault{Status: http.StatusForbidden, Code: "forbidden"},
 	}
 }
 
@@ -46,15 +67,15 @@ func TestConformance(t *testing.T) {
 func TestConformanceWithZones(t *testing.T) {
 	t.Parallel()
 	s := subject("us-east1-b")
-	s.Listing = "list"
+	s.ListAction = "list"
 	s.Run(t)
 }
 
-// The client's own iterator skips such a page, and its notice with it.
+// The client's own iterator would skip an empty page, and so miss the notice about the unreachable zone.
 func TestUnreachableZoneOnAnEmptyPage(t *testing.T) {
 	t.Parallel()
 	f := subject().Start(t, 3)
-	f.Fault(sandbox.Fault{Empty: true, Unreachable: "asia-east1-a"}, providertest.Page(1))
+	f.FailListing(sandbox.Fault{Empty: true, Unreachable: "asia-east1-a"}, providertest.Page(1))
 	_ = f.WantError("zone asia-east1-a is unreachable")
 }
 
@@ -75,13 +96,15 @@ func TestLargeProjectIsListedByZone(t *testing.T) {
 	f := largeProject(t)
 	f.WantCount(40)
 	requests := f.Cloud.TakeRequests()
-	if slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Action == "aggregatedList" && r.Page > aggregatedPages }) {
-		t.Errorf("it went on paging: %v", requests)
+	isExtraPage := func(r sandbox.Request) bool { return r.Action == "aggregatedList" && r.Page > maxAggregatedPages }
+	if slices.ContainsFunc(requests, isExtraPage) {
+		t.Errorf("the aggregated list was not abandoned: %v", requests)
 	}
-	f.Listing = "list"
-	f.Fault(sandbox.Fault{Unreachable: "empty-zone1-a"}, providertest.Page(1))
+	f.Fail("list", sandbox.Fault{Unreachable: "empty-zone1-a"}, providertest.Page(1))
 	_ = f.WantError("zone empty-zone1-a is unreachable")
-	f.Fault(sandbox.Fault{Status: http.StatusBadRequest}, func(r sandbox.Request) bool { return r.Place == "us-east1-3" && r.Page == 2 })
+	f.Fail("list", sandbox.Fault{Status: http.StatusBadRequest}, func(r sandbox.Request) bool {
+		return r.Place == "us-east1-3" && r.Page == 2
+	})
 	_ = f.WantError("zone us-east1-3: HTTP 400")
 }
 
@@ -89,8 +112,7 @@ func TestLargeProjectNeedsNoFurtherPermission(t *testing.T) {
 	t.Parallel()
 	for _, action := range []string{"zones", "list"} {
 		f := largeProject(t)
-		f.Listing = action
-		f.Fault(f.Denied, providertest.Page(1))
+		f.Fail(action, f.Subject.Denied, providertest.Page(1))
 		f.WantCount(40)
 	}
 }

@@ -13,26 +13,38 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
+// callerEmail returns the e-mail address of the account that the credentials belong to.
 func (s *session) callerEmail(ctx context.Context) (string, error) {
+	return s.email.Get(ctx, func() (string, error) { return s.lookUpEmail(ctx) })
+}
+
+func (s *session) lookUpEmail(ctx context.Context) (string, error) {
 	var file struct {
 		Email         string `json:"client_email"`
 		Impersonation string `json:"service_account_impersonation_url"`
 	}
 	_ = json.Unmarshal(s.creds.JSON(), &file) // PEM keys and the metadata server have no file
 	impersonated := strings.TrimSuffix(lastSegment(file.Impersonation), ":generateAccessToken")
-	if email := cmp.Or(impersonated, file.Email, s.options.Email); email != "" {
+	if email := cmp.Or(impersonated, file.Email, s.settings.Email); email != "" {
 		return email, nil
 	}
 	if s.creds.JSON() == nil {
 		return metadata.EmailWithContext(ctx, "default")
 	}
-	service, err := oauth2.NewService(ctx, s.otherOptions()...)
+	service, err := oauth2.NewService(ctx, s.clientOptions()...)
 	if err != nil {
 		return "", err
 	}
-	info, err := call(ctx, "the userinfo.email scope", func() (*oauth2.Userinfo, error) { return service.Userinfo.Get().Context(ctx).Do() })
-	if errors.Is(err, errUnauthorized) { // the same token has just listed the instances
-		return "", &providers.Error{Message: "the token does not say whose it is", Hint: "log in again with the scope userinfo.email", Kind: providers.ErrDenied}
+	info, err := callAPI(ctx, "the userinfo.email scope", func() (*oauth2.Userinfo, error) {
+		return service.Userinfo.Get().Context(ctx).Do()
+	})
+	// The same token has just listed the instances, so it is valid, and only lacks the scope.
+	if errors.Is(err, errUnauthorized) {
+		return "", &providers.Error{
+			Message: "the token does not say whose it is",
+			Hint:    "log in again with the scope userinfo.email",
+			Kind:    providers.ErrDenied,
+		}
 	}
 	if err != nil {
 		return "", err
@@ -42,10 +54,10 @@ func (s *session) callerEmail(ctx context.Context) (string, error) {
 
 // Identity implements providers.Identifier.
 func (p *project) Identity(ctx context.Context) (string, error) {
-	if _, err := p.token(ctx, false); err != nil {
+	if _, err := p.session.token(ctx, false); err != nil {
 		return "", err
 	}
-	email, err := p.email.Get(ctx, func() (string, error) { return p.callerEmail(ctx) })
+	email, err := p.session.callerEmail(ctx)
 	if errors.Is(err, providers.ErrDenied) {
 		return "a token that does not say whose it is", nil
 	}

@@ -14,12 +14,14 @@ import (
 
 func (p *project) appendInstances(to []providers.Instance, page []*computepb.Instance) []providers.Instance {
 	for _, from := range page {
-		to = append(to, p.convert(from))
+		to = append(to, p.convertInstance(from))
 	}
 	return to
 }
 
-func (p *project) convert(from *computepb.Instance) providers.Instance {
+func (p *project) convertInstance(from *computepb.Instance) providers.Instance {
+	// Metadata may hold startup scripts with secrets, so only a few known items are copied from it.
+	metadata := from.GetMetadata()
 	in := providers.Instance{
 		ID:       strconv.FormatUint(from.GetId(), 10),
 		Name:     from.GetName(),
@@ -33,14 +35,13 @@ func (p *project) convert(from *computepb.Instance) providers.Instance {
 
 		Arch:         architecture(from),
 		Lifecycle:    "on-demand",
-		ScalingGroup: managedGroup(from.GetMetadata()),
+		ScalingGroup: managedGroup(metadata),
 		NetworkTags:  slices.Sorted(slices.Values(from.GetTags().GetItems())),
-		// Metadata may hold startup scripts with secrets, so only these items are kept.
-		Profile:      cmp.Or(metadataItem(from.GetMetadata(), providers.ProfileMark), from.GetLabels()[providers.ProfileMark]),
-		ManagedLogin: osLoginSwitch(from.GetMetadata()),
+		Profile:      cmp.Or(metadataItem(metadata, providers.ProfileMark), from.GetLabels()[providers.ProfileMark]),
+		ManagedLogin: osLoginSetting(metadata),
 	}
 	if in.State == "terminated" {
-		in.State = "stopped" // on GCE it can be started again
+		in.State = "stopped" // a terminated GCE instance can be started again
 	}
 	if s := from.GetScheduling(); s.GetPreemptible() || s.GetProvisioningModel() == "SPOT" {
 		in.Lifecycle = "spot"
@@ -51,12 +52,13 @@ func (p *project) convert(from *computepb.Instance) providers.Instance {
 	if accounts := from.GetServiceAccounts(); len(accounts) > 0 {
 		in.Identity = accounts[0].GetEmail()
 	}
-	// This also counts the project's metadata, but an older API does not have it.
-	if effective := from.GetResourceStatus().GetEffectiveInstanceMetadata(); effective != nil && effective.EnableOsloginMetadataValue != nil {
+	// The effective metadata also includes the project's metadata, but older versions of the API do not report it.
+	effective := from.GetResourceStatus().GetEffectiveInstanceMetadata()
+	if effective != nil && effective.EnableOsloginMetadataValue != nil {
 		in.ManagedLogin = effective.EnableOsloginMetadataValue
 	}
-	if listed := p.listed.Load(); listed != nil {
-		in.AccountName = listed.name
+	if member := p.membership.Load(); member != nil {
+		in.AccountName = member.displayName
 	}
 	in.Region = regionOf(in.Zone)
 	in.PrivateDNS = in.Name + "." + in.Zone + ".c." + dnsProject(p.id) + ".internal"
@@ -81,31 +83,38 @@ func addAddresses(in *providers.Instance, nic *computepb.NetworkInterface) {
 	in.IPv6 = cmp.Or(in.IPv6, nic.GetIpv6Address())
 }
 
-// cpuMakers gives an architecture by the start of a cpuPlatform.
-var cpuMakers = map[string]string{"Intel": "x86_64", "AMD": "x86_64", "Ampere": "arm64", "Google Axion": "arm64", "NVIDIA Grace": "arm64"}
+// archByCPUPrefix maps the start of an instance's cpuPlatform to its architecture.
+var archByCPUPrefix = map[string]string{
+	"Intel":        "x86_64",
+	"AMD":          "x86_64",
+	"Ampere":       "arm64",
+	"Google Axion": "arm64",
+	"NVIDIA Grace": "arm64",
+}
 
-// architecture is the boot disk's. Older disks do not say, and then the processor does while the instance runs.
+// architecture returns the architecture of the boot disk. Older disks do not record one, so it falls back to the
+// CPU platform, which is known only while the instance is running.
 func architecture(from *computepb.Instance) string {
 	for _, disk := range from.GetDisks() {
 		if arch := disk.GetArchitecture(); disk.GetBoot() && (arch == "X86_64" || arch == "ARM64") {
 			return strings.ToLower(arch)
 		}
 	}
-	for maker, arch := range cpuMakers {
-		if strings.HasPrefix(from.GetCpuPlatform(), maker) {
+	for prefix, arch := range archByCPUPrefix {
+		if strings.HasPrefix(from.GetCpuPlatform(), prefix) {
 			return arch
 		}
 	}
 	return ""
 }
 
-// managedGroup reads the mark that a managed instance group leaves on the instances that it creates.
+// managedGroup returns the name of the managed instance group that created an instance, or "".
 func managedGroup(m *computepb.Metadata) string {
 	_, name, _ := strings.Cut(metadataItem(m, "created-by"), "/instanceGroupManagers/")
 	return name
 }
 
-// dnsProject spells a domain-scoped project, example.com:name, as internal DNS does.
+// dnsProject returns a project's id as it appears in internal DNS, where example.com:name becomes name.example.com.
 func dnsProject(id string) string {
 	if domain, name, ok := strings.Cut(id, ":"); ok {
 		return name + "." + domain
@@ -114,11 +123,13 @@ func dnsProject(id string) string {
 }
 
 func platform(disks []*computepb.AttachedDisk) string {
-	// Older images have only the licence.
-	feature := func(f *computepb.GuestOsFeature) bool { return f.GetType() == "WINDOWS" }
-	licence := func(url string) bool { return strings.Contains(url, "projects/windows-cloud/") }
+	isWindowsFeature := func(f *computepb.GuestOsFeature) bool { return f.GetType() == "WINDOWS" }
+	isWindowsLicense := func(url string) bool { return strings.Contains(url, "projects/windows-cloud/") }
 	for _, disk := range disks {
-		if disk.GetBoot() && (slices.ContainsFunc(disk.GetGuestOsFeatures(), feature) || slices.ContainsFunc(disk.GetLicenses(), licence)) {
+		// Older Windows images have the license but not the feature.
+		isWindows := slices.ContainsFunc(disk.GetGuestOsFeatures(), isWindowsFeature) ||
+			slices.ContainsFunc(disk.GetLicenses(), isWindowsLicense)
+		if disk.GetBoot() && isWindows {
 			return "windows"
 		}
 	}
@@ -138,8 +149,9 @@ func metadataItem(m *computepb.Metadata, key string) string {
 	return ""
 }
 
-// osLoginSwitch reads enable-oslogin as the guest agent does: other text counts as unset.
-func osLoginSwitch(m *computepb.Metadata) *bool {
+// osLoginSetting returns the value of enable-oslogin, or nil if it is unset.
+// Like the guest agent, it treats a value that is not a boolean as unset.
+func osLoginSetting(m *computepb.Metadata) *bool {
 	on, err := strconv.ParseBool(metadataItem(m, "enable-oslogin"))
 	if err != nil {
 		return nil

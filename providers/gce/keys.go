@@ -13,13 +13,16 @@ import (
 
 // HostKeys implements providers.HostKeyPublisher from the instance's guest attributes.
 func (p *project) HostKeys(ctx context.Context, in providers.Instance) ([]string, error) {
-	client, err := compute.NewInstancesRESTClient(ctx, p.computeOptions(ctx)...)
+	client, err := compute.NewInstancesRESTClient(ctx, p.session.computeOptions(ctx)...)
 	if err != nil {
 		return nil, err
 	}
-	attributes, err := call(ctx, "compute.instances.getGuestAttributes", func() (*computepb.GuestAttributes, error) {
+	attributes, err := callAPI(ctx, "compute.instances.getGuestAttributes", func() (*computepb.GuestAttributes, error) {
 		return client.GetGuestAttributes(ctx, &computepb.GetGuestAttributesInstanceRequest{
-			Project: p.id, Zone: in.Zone, Instance: in.Name, QueryPath: new("hostkeys/"),
+			Project:   p.id,
+			Zone:      in.Zone,
+			Instance:  in.Name,
+			QueryPath: new("hostkeys/"),
 		})
 	})
 	if errors.Is(err, errNotFound) {

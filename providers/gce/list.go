@@ -16,24 +16,25 @@ import (
 )
 
 const (
-	pageSize    = 500
-	zonesAtOnce = 64
-	// Pages of the aggregated list come one after another. A project with more
-	// than this many is quicker to list zone by zone, at a request for each zone.
-	aggregatedPages = 2
+	listPermission     = "compute.instances.list"
+	pageSize           = 500
+	maxConcurrentZones = 64
+	// The pages of the aggregated list must be fetched one after another. If a project has more than
+	// maxAggregatedPages, it is faster to list all its zones concurrently, with one request for each zone.
+	maxAggregatedPages = 2
 )
 
 // List implements providers.Provider.
 func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Instance, error) {
-	narrow := narrowingFor(q)
-	l, err := p.listEach(ctx, narrow)
-	if narrow.causes(err) {
+	filter := serverFilterFor(q)
+	l, err := p.listFiltered(ctx, filter)
+	if filter.mayHaveCaused(err) {
 		l, err = p.list(ctx, nil, nil)
 	}
 	switch {
 	case err == nil:
 		return l.result()
-	case p.hasComputeOff(err):
+	case p.hasComputeDisabled(err):
 		return nil, nil
 	case errors.Is(err, providers.ErrDenied):
 		return nil, fmt.Errorf("%w, or leave the project out with exclude_accounts", err)
@@ -41,76 +42,92 @@ func (p *project) List(ctx context.Context, q providers.Query) ([]providers.Inst
 	return nil, err
 }
 
-// hasComputeOff reports whether err shows that a project which was only found in an organization can have no instances.
-// The same error may be about the caller's quota project, and must not then empty the whole fleet.
-func (p *project) hasComputeOff(err error) bool {
-	off, ok := errors.AsType[apiOff](err)
-	listed := p.listed.Load()
-	return ok && listed != nil && !listed.named && off.service == "compute.googleapis.com" && (off.project == p.id || off.project == listed.number)
+// hasComputeDisabled reports whether err says that the Compute API is disabled in p, so that p has no instances.
+// That is normal for a project that was discovered in an organization, but is an error for one named in the config.
+//
+// The same error can be about the caller's quota project. It must not be ignored then, or every project would
+// appear to be empty.
+func (p *project) hasComputeDisabled(err error) bool {
+	disabled, ok := errors.AsType[apiDisabledError](err)
+	if !ok || disabled.service != "compute.googleapis.com" {
+		return false
+	}
+	member := p.membership.Load()
+	if member == nil || member.inConfig {
+		return false
+	}
+	return disabled.project == p.id || disabled.project == member.number
 }
 
-// A listing is one pass over a project.
+// A listing collects the instances of a project that match one filter expression.
 //
-// It fetches pages itself, through InternalFetch. The iterator's Next skips a
-// page that has no zones, and with it the only notice that a zone was unreachable.
+// It fetches pages itself, through InternalFetch. The iterator's Next method skips a page that has no zones,
+// and such a page may hold the only notice that a zone was unreachable.
 type listing struct {
-	*project
+	project   *project
 	filter    *string
 	instances []providers.Instance
-	// unreachable are the zones that the API left out. It still answers 200 then.
+	// unreachable are the zones that the API left out. The API still replies with HTTP 200 in that case.
 	unreachable []string
 }
 
-// listEach makes a pass for each of a narrowing's filters, and joins them.
-func (p *project) listEach(ctx context.Context, n narrowing) (*listing, error) {
-	if len(n.filters) == 0 {
-		return p.list(ctx, nil, n.zones)
+// listFiltered makes one listing for each of the filter's expressions, and merges the results.
+func (p *project) listFiltered(ctx context.Context, filter serverFilter) (*listing, error) {
+	if len(filter.expressions) == 0 {
+		return p.list(ctx, nil, filter.zones)
 	}
-	passes := make([]*listing, len(n.filters))
+	listings := make([]*listing, len(filter.expressions))
 	group, ctx := errgroup.WithContext(ctx)
-	for i := range passes {
+	for i, expression := range filter.expressions {
 		group.Go(func() (err error) {
-			passes[i], err = p.list(ctx, &n.filters[i], n.zones)
+			listings[i], err = p.list(ctx, &expression, filter.zones)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	all := &listing{project: p}
-	seen := map[[2]string]bool{}
-	for _, pass := range passes {
-		all.unreachable = append(all.unreachable, pass.unreachable...)
-		for _, in := range pass.instances {
-			if key := [2]string{in.Zone, in.ID}; !seen[key] {
+	type instanceKey struct{ zone, id string }
+	seen := map[instanceKey]bool{}
+	merged := &listing{project: p}
+	for _, l := range listings {
+		merged.unreachable = append(merged.unreachable, l.unreachable...)
+		for _, in := range l.instances {
+			if key := (instanceKey{in.Zone, in.ID}); !seen[key] {
 				seen[key] = true
-				all.instances = append(all.instances, in)
+				merged.instances = append(merged.instances, in)
 			}
 		}
 	}
-	return all, nil
+	return merged, nil
 }
 
-// list makes one pass. Zones, if any, narrow those that the options allow.
+// list makes one listing. If zones is not empty, it lists only those of the zones that the config allows.
 func (p *project) list(ctx context.Context, filter *string, zones []string) (*listing, error) {
 	l := &listing{project: p, filter: filter}
-	allowed := p.options.Zones
+	allowed := p.session.settings.Zones
 	switch {
 	case len(zones) > 0:
-		return l, l.byZone(ctx, slices.DeleteFunc(slices.Clone(zones), func(zone string) bool { return len(allowed) > 0 && !slices.Contains(allowed, zone) }))
+		notAllowed := func(zone string) bool { return len(allowed) > 0 && !slices.Contains(allowed, zone) }
+		return l, l.listZones(ctx, slices.DeleteFunc(slices.Clone(zones), notAllowed))
 	case len(allowed) > 0:
-		return l, l.byZone(ctx, allowed)
+		return l, l.listZones(ctx, allowed)
 	}
-	return l, l.aggregated(ctx)
+	return l, l.listAggregated(ctx)
 }
 
-func (l *listing) excludes(zone string) bool { return l.options.ExcludeRegions.Match(regionOf(zone)) }
+func (p *project) excludesZone(zone string) bool {
+	return p.session.settings.ExcludeRegions.Match(regionOf(zone))
+}
 
+// result returns the instances outside the excluded regions.
+// If a zone outside those regions was unreachable, it returns the instances in a [providers.PartialError].
 func (l *listing) result() ([]providers.Instance, error) {
-	instances := slices.DeleteFunc(l.instances, func(in providers.Instance) bool { return l.excludes(in.Zone) })
+	isExcluded := func(in providers.Instance) bool { return l.project.excludesZone(in.Zone) }
+	instances := slices.DeleteFunc(l.instances, isExcluded)
 	byRegion := map[string][]string{}
 	for _, zone := range slices.Compact(slices.Sorted(slices.Values(l.unreachable))) {
-		if !l.excludes(zone) {
+		if !l.project.excludesZone(zone) {
 			byRegion[regionOf(zone)] = append(byRegion[regionOf(zone)], zone)
 		}
 	}
@@ -120,7 +137,8 @@ func (l *listing) result() ([]providers.Instance, error) {
 	partial := &providers.PartialError{Instances: instances, Regions: map[string]error{}}
 	for region, zones := range byRegion {
 		partial.Regions[region] = &providers.Error{
-			Message: "zone " + strings.Join(zones, ", ") + " is unreachable", Hint: "try again, or leave it out with zones or exclude_regions",
+			Message: "zone " + strings.Join(zones, ", ") + " is unreachable",
+			Hint:    "try again, or leave it out with zones or exclude_regions",
 		}
 	}
 	// If the API did not say which zone it left out, no region can be trusted to be complete.
@@ -130,30 +148,32 @@ func (l *listing) result() ([]providers.Instance, error) {
 	return nil, partial
 }
 
-func (l *listing) aggregated(ctx context.Context) error {
-	client, err := compute.NewInstancesRESTClient(ctx, l.computeOptions(ctx)...)
+// listAggregated uses the aggregated list, which covers every zone. For a large project it switches to listAllZones.
+func (l *listing) listAggregated(ctx context.Context) error {
+	client, err := compute.NewInstancesRESTClient(ctx, l.project.session.computeOptions(ctx)...)
 	if err != nil {
 		return err
 	}
-	it := client.AggregatedList(ctx, &computepb.AggregatedListInstancesRequest{Project: l.id, Filter: l.filter})
-	var seen []string
+	it := client.AggregatedList(ctx, &computepb.AggregatedListInstancesRequest{Project: l.project.id, Filter: l.filter})
+	var seenZones []string
 	pages := 0
 	return eachPage(func(token string) (string, error) {
-		if pages == aggregatedPages {
-			// Listing by zone needs another permission, and a policy may bar some zones.
-			// If it fails, go on with the aggregated list.
-			if err := l.everyZone(ctx, seen); !errors.Is(err, providers.ErrDenied) && !errors.Is(err, errNotFound) {
+		if pages == maxAggregatedPages {
+			// Listing by zone needs another permission, and a policy may deny some zones.
+			// In those cases, continue with the aggregated list.
+			err := l.listAllZones(ctx, seenZones)
+			if !errors.Is(err, providers.ErrDenied) && !errors.Is(err, errNotFound) {
 				return "", err
 			}
 		}
 		pages++
-		page, err := fetch[*computepb.InstanceAggregatedList](ctx, "compute.instances.list", it.InternalFetch, &it.Response, token)
+		page, err := fetchPage[*computepb.InstanceAggregatedList](ctx, listPermission, it.InternalFetch, &it.Response, token)
 		if err != nil {
 			return "", err
 		}
 		for scope := range page.GetItems() {
 			if zone, ok := strings.CutPrefix(scope, "zones/"); ok {
-				seen = append(seen, zone)
+				seenZones = append(seenZones, zone)
 			}
 		}
 		return page.GetNextPageToken(), l.addPage(page)
@@ -161,39 +181,39 @@ func (l *listing) aggregated(ctx context.Context) error {
 }
 
 func (l *listing) addPage(page *computepb.InstanceAggregatedList) error {
-	var missing []string
+	var unreachable []string
 	for _, scope := range page.GetUnreachables() {
-		missing = append(missing, path.Base(scope))
+		unreachable = append(unreachable, path.Base(scope))
 	}
 	overQuota := isOverQuota(page.GetWarning())
 	for scope, list := range page.GetItems() {
-		if incomplete(list.GetWarning()) {
-			missing = append(missing, path.Base(scope))
+		if isIncomplete(list.GetWarning()) {
+			unreachable = append(unreachable, path.Base(scope))
 		}
 		overQuota = overQuota || isOverQuota(list.GetWarning())
-		l.instances = l.appendInstances(l.instances, list.GetInstances())
+		l.instances = l.project.appendInstances(l.instances, list.GetInstances())
 	}
 	if overQuota {
 		return errFilterQuota
 	}
-	if len(missing) == 0 && incomplete(page.GetWarning()) {
-		missing = []string{"unknown"}
+	if len(unreachable) == 0 && isIncomplete(page.GetWarning()) {
+		unreachable = []string{"unknown"}
 	}
-	l.unreachable = append(l.unreachable, missing...)
+	l.unreachable = append(l.unreachable, unreachable...)
 	return nil
 }
 
-// everyZone lists the project's zones, and any others already seen, at once.
-func (l *listing) everyZone(ctx context.Context, zones []string) error {
-	client, err := compute.NewZonesRESTClient(ctx, l.computeOptions(ctx)...)
+// listAllZones lists every zone of the project concurrently. zones holds any zones that are already known.
+func (l *listing) listAllZones(ctx context.Context, zones []string) error {
+	client, err := compute.NewZonesRESTClient(ctx, l.project.session.computeOptions(ctx)...)
 	if err != nil {
 		return err
 	}
-	it := client.List(ctx, &computepb.ListZonesRequest{Project: l.id})
+	it := client.List(ctx, &computepb.ListZonesRequest{Project: l.project.id})
 	err = eachPage(func(token string) (string, error) {
-		page, err := fetch[*computepb.ZoneList](ctx, "compute.zones.list", it.InternalFetch, &it.Response, token)
-		if err == nil && (len(page.GetItems()) == 0 || incomplete(page.GetWarning())) {
-			err = errNotFound // not a list of zones to rely on
+		page, err := fetchPage[*computepb.ZoneList](ctx, "compute.zones.list", it.InternalFetch, &it.Response, token)
+		if err == nil && (len(page.GetItems()) == 0 || isIncomplete(page.GetWarning())) {
+			err = errNotFound // the list of zones is unreliable, so the caller must use the aggregated list
 		}
 		for _, zone := range page.GetItems() {
 			zones = append(zones, zone.GetName())
@@ -203,34 +223,34 @@ func (l *listing) everyZone(ctx context.Context, zones []string) error {
 	if err != nil {
 		return err
 	}
-	return l.byZone(ctx, zones)
+	return l.listZones(ctx, zones)
 }
 
-// byZone replaces all that the listing has found, unless it fails.
-func (l *listing) byZone(ctx context.Context, zones []string) error {
-	zones = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(zones))), l.excludes)
+// listZones lists the zones concurrently. If it succeeds, its results replace everything that l has collected.
+func (l *listing) listZones(ctx context.Context, zones []string) error {
+	zones = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(zones))), l.project.excludesZone)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(zonesAtOnce)
-	client, err := compute.NewInstancesRESTClient(ctx, l.computeOptions(ctx)...)
+	group.SetLimit(maxConcurrentZones)
+	client, err := compute.NewInstancesRESTClient(ctx, l.project.session.computeOptions(ctx)...)
 	if err != nil {
 		return err
 	}
 	lists := make([][]providers.Instance, len(zones))
-	missing := make([][]string, len(zones))
+	unreachable := make([][]string, len(zones))
 	for i, zone := range zones {
 		group.Go(func() error {
-			it := client.List(ctx, &computepb.ListInstancesRequest{Project: l.id, Zone: zone, Filter: l.filter})
+			it := client.List(ctx, &computepb.ListInstancesRequest{Project: l.project.id, Zone: zone, Filter: l.filter})
 			return eachPage(func(token string) (string, error) {
-				page, err := fetch[*computepb.InstanceList](ctx, "compute.instances.list", it.InternalFetch, &it.Response, token)
+				page, err := fetchPage[*computepb.InstanceList](ctx, listPermission, it.InternalFetch, &it.Response, token)
 				switch {
 				case err != nil:
 					return "", fmt.Errorf("zone %s: %w", zone, err)
 				case isOverQuota(page.GetWarning()):
 					return "", errFilterQuota
-				case incomplete(page.GetWarning()):
-					missing[i] = []string{zone}
+				case isIncomplete(page.GetWarning()):
+					unreachable[i] = []string{zone}
 				}
-				lists[i] = l.appendInstances(lists[i], page.GetItems())
+				lists[i] = l.project.appendInstances(lists[i], page.GetItems())
 				return page.GetNextPageToken(), nil
 			})
 		})
@@ -239,11 +259,11 @@ func (l *listing) byZone(ctx context.Context, zones []string) error {
 		return err
 	}
 	l.instances = slices.Concat(lists...)
-	l.unreachable = slices.Concat(missing...)
+	l.unreachable = slices.Concat(unreachable...)
 	return nil
 }
 
-func incomplete(w *computepb.Warning) bool {
+func isIncomplete(w *computepb.Warning) bool {
 	return w.GetCode() == "UNREACHABLE" || w.GetCode() == "PARTIAL_SUCCESS"
 }
 

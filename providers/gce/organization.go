@@ -1,7 +1,6 @@
 package gce
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,89 +15,100 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// An organization is a providers.Directory of the active projects beneath some parents.
+// An organization is a providers.Directory of the active projects under an organization or some folders.
 type organization struct {
-	*session
-	// parents are each organizations/N or folders/N.
+	session *session
+	// parents are resource names, each of the form organizations/N or folders/N.
 	parents []string
-	// named are the projects that the config lists besides.
-	named []string
-	// members holds a *project for each id in use.
+	// configuredProjects are the projects that the config names in addition to the parents.
+	configuredProjects []string
+	// members caches a *project for each id.
 	members sync.Map
 }
 
-// A listedProject is what Resource Manager says of one.
-type listedProject struct {
-	number, name string
-	// named is set if the config lists it too.
-	named bool
+// A membership describes a project that Resource Manager listed under a parent.
+type membership struct {
+	number      string
+	displayName string
+	// inConfig is set if the config also names the project.
+	inConfig bool
 }
 
 var (
-	number = regexp.MustCompile(`^\d+$`)
-	// Apps Script makes a project for each script. They have no instances, and can outnumber the real ones.
-	appsScript = regexp.MustCompile(`^sys-\d{26}$`)
+	numericID = regexp.MustCompile(`^\d+$`)
+	// Apps Script makes a project for each script. Those projects have no instances, and can outnumber the real ones.
+	appsScriptProject = regexp.MustCompile(`^sys-\d{26}$`)
 )
 
-func parentsOf(o settings) (parents []string, err error) {
-	add := func(kind, id string) {
-		bare := strings.TrimPrefix(id, kind)
-		if !number.MatchString(bare) {
-			err = configError(fmt.Sprintf("%q is not the id of an organization or a folder", id), "write its number, not its name")
+// parentsOf returns the resource names of the organization and the folders in s.
+func parentsOf(s settings) (parents []string, err error) {
+	add := func(prefix, id string) {
+		number := strings.TrimPrefix(id, prefix)
+		if !numericID.MatchString(number) {
+			err = configError(fmt.Sprintf("%q is not the id of an organization or a folder", id),
+				"write its number, not its name")
 		}
-		parents = append(parents, kind+bare)
+		parents = append(parents, prefix+number)
 	}
-	if o.Organization != "" {
-		add("organizations/", o.Organization)
+	if s.Organization != "" {
+		add("organizations/", s.Organization)
 	}
-	for _, id := range o.Folders {
+	for _, id := range s.Folders {
 		add("folders/", id)
 	}
 	return parents, err
 }
 
-// List implements providers.Provider, for a caller that does not know of directories.
+// List implements providers.Provider. It always fails, because callers must list each account of a directory.
 func (*organization) List(context.Context, providers.Query) ([]providers.Instance, error) {
 	return nil, errors.New("an organization has no instances of its own; list each of its Accounts")
 }
 
 // Account implements providers.Directory.
 func (o *organization) Account(id string) (providers.Account, error) {
-	if !placeName.MatchString(id) {
+	if !pathSegment.MatchString(id) {
 		return providers.Account{}, fmt.Errorf("%q is not the id of a project", id)
 	}
 	return o.member(id).account(), nil
 }
 
 func (o *organization) member(id string) *project {
-	known, _ := o.members.LoadOrStore(id, &project{session: o.session, id: id})
-	return known.(*project)
+	p, _ := o.members.LoadOrStore(id, &project{session: o.session, id: id})
+	return p.(*project)
 }
 
 // Accounts implements providers.Directory.
 func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error) {
-	found, err := o.walk(ctx)
+	found, err := o.listProjects(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known := slices.Clone(o.options.Projects)
+	exclude := o.session.settings.ExcludeAccounts
+	idsAndNames := slices.Clone(o.session.settings.Projects)
 	for _, p := range found {
-		known = append(known, p.ProjectId, p.DisplayName, lastSegment(p.Name))
+		idsAndNames = append(idsAndNames, p.ProjectId, p.DisplayName, lastSegment(p.Name))
 	}
-	if err := o.options.ExcludeAccounts.CheckSpelling("exclude_accounts", known); err != nil {
+	if err := exclude.CheckSpelling("exclude_accounts", idsAndNames); err != nil {
 		return nil, err
 	}
-	ids := slices.Clone(o.named)
+
+	ids := slices.Clone(o.configuredProjects)
 	for _, p := range found {
 		id := p.ProjectId
-		if o.options.ExcludeAccounts.Match(id, p.DisplayName, lastSegment(p.Name)) {
-			ids = slices.DeleteFunc(ids, func(named string) bool { return named == id })
+		number := lastSegment(p.Name)
+		if exclude.Match(id, p.DisplayName, number) {
+			ids = slices.DeleteFunc(ids, func(other string) bool { return other == id })
 			continue
 		}
-		if cmp.Or(p.State, "ACTIVE") != "ACTIVE" || appsScript.MatchString(id) {
+		isActive := p.State == "" || p.State == "ACTIVE"
+		if !isActive || appsScriptProject.MatchString(id) {
 			continue
 		}
-		o.member(id).listed.Store(&listedProject{lastSegment(p.Name), p.DisplayName, slices.Contains(o.named, id)})
+		o.member(id).membership.Store(&membership{
+			number:      number,
+			displayName: p.DisplayName,
+			inConfig:    slices.Contains(o.configuredProjects, id),
+		})
 		ids = append(ids, id)
 	}
 	var accounts []providers.Account
@@ -112,14 +122,16 @@ func (o *organization) Accounts(ctx context.Context) ([]providers.Account, error
 	return accounts, nil
 }
 
-// walk lists the projects level by level. A search would take fewer requests, but may miss a new project.
-func (o *organization) walk(ctx context.Context) (projects []*cloudresourcemanager.Project, _ error) {
-	service, err := cloudresourcemanager.NewService(ctx, o.otherOptions()...)
+// listProjects lists the projects under o.parents, one level of folders at a time.
+// A search would take fewer requests, but may miss a new project.
+func (o *organization) listProjects(ctx context.Context) (projects []*cloudresourcemanager.Project, _ error) {
+	service, err := cloudresourcemanager.NewService(ctx, o.session.clientOptions()...)
 	if err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{}
-	for level := o.parents; len(level) > 0; {
+	level := o.parents
+	for len(level) > 0 {
 		found := make([]children, len(level))
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(2) // the quota is ten requests a second
@@ -141,15 +153,26 @@ func (o *organization) walk(ctx context.Context) (projects []*cloudresourcemanag
 	return projects, nil
 }
 
-// children are what is directly in one parent.
+// children are the projects and folders directly under one parent.
 type children struct {
 	projects []*cloudresourcemanager.Project
 	folders  []string
 }
 
 func (c *children) list(ctx context.Context, service *cloudresourcemanager.Service, parent string) error {
-	err := eachPage(func(token string) (string, error) {
-		page, err := call(ctx, "resourcemanager.projects.list", func() (*cloudresourcemanager.ListProjectsResponse, error) {
+	if err := c.listProjects(ctx, service, parent); err != nil {
+		return explainParent(err, parent)
+	}
+	if err := c.listFolders(ctx, service, parent); err != nil {
+		return explainParent(err, parent)
+	}
+	return nil
+}
+
+func (c *children) listProjects(ctx context.Context, service *cloudresourcemanager.Service, parent string) error {
+	const permission = "resourcemanager.projects.list"
+	return eachPage(func(token string) (string, error) {
+		page, err := callAPI(ctx, permission, func() (*cloudresourcemanager.ListProjectsResponse, error) {
 			return service.Projects.List().Parent(parent).PageToken(token).Context(ctx).Do()
 		})
 		if err != nil {
@@ -158,27 +181,33 @@ func (c *children) list(ctx context.Context, service *cloudresourcemanager.Servi
 		c.projects = append(c.projects, page.Projects...)
 		return page.NextPageToken, nil
 	})
-	if err == nil {
-		err = eachPage(func(token string) (string, error) {
-			page, err := call(ctx, "resourcemanager.folders.list", func() (*cloudresourcemanager.ListFoldersResponse, error) {
-				return service.Folders.List().Parent(parent).PageToken(token).Context(ctx).Do()
-			})
-			if err != nil {
-				return "", err
-			}
-			for _, folder := range page.Folders {
-				c.folders = append(c.folders, folder.Name)
-			}
-			return page.NextPageToken, nil
+}
+
+func (c *children) listFolders(ctx context.Context, service *cloudresourcemanager.Service, parent string) error {
+	const permission = "resourcemanager.folders.list"
+	return eachPage(func(token string) (string, error) {
+		page, err := callAPI(ctx, permission, func() (*cloudresourcemanager.ListFoldersResponse, error) {
+			return service.Folders.List().Parent(parent).PageToken(token).Context(ctx).Do()
 		})
+		if err != nil {
+			return "", err
+		}
+		for _, folder := range page.Folders {
+			c.folders = append(c.folders, folder.Name)
+		}
+		return page.NextPageToken, nil
+	})
+}
+
+// explainParent names the parent in an error from listing it, and adjusts the hint.
+func explainParent(err error, parent string) error {
+	if e, ok := errors.AsType[*providers.Error](err); ok {
+		switch {
+		case errors.Is(err, errNotFound):
+			e.Hint = "check its number"
+		case errors.Is(err, providers.ErrDenied): // Google also denies access to a folder that does not exist
+			e.Hint += ", or check the number"
+		}
 	}
-	if cloud, ok := errors.AsType[*providers.Error](err); ok && errors.Is(err, errNotFound) {
-		cloud.Hint = "check its number"
-	} else if ok && errors.Is(err, providers.ErrDenied) { // Google gives this answer too for a folder that does not exist
-		cloud.Hint += ", or check the number"
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", parent, err)
-	}
-	return nil
+	return fmt.Errorf("%s: %w", parent, err)
 }

@@ -15,11 +15,11 @@ import (
 func (p *project) Users(ctx context.Context, instances []providers.Instance) (map[string]providers.Login, error) {
 	var ids []string
 	for _, in := range instances {
-		on, err := p.usesOSLogin(ctx, in)
+		enabled, err := p.usesOSLogin(ctx, in)
 		if err != nil {
 			return nil, err
 		}
-		if on {
+		if enabled {
 			ids = append(ids, in.ID)
 		}
 	}
@@ -39,10 +39,11 @@ func (p *project) Users(ctx context.Context, instances []providers.Instance) (ma
 
 // LoginAdvice implements providers.LoginAdviser.
 func (p *project) LoginAdvice(ctx context.Context, in providers.Instance) string {
-	if on, err := p.usesOSLogin(ctx, in); err != nil || !on {
+	if enabled, err := p.usesOSLogin(ctx, in); err != nil || !enabled {
 		return ""
 	}
-	return "the instance uses OS Login, which ignores metadata keys: leave ssh_username unset, and add your key with gcloud compute os-login ssh-keys add"
+	return "the instance uses OS Login, which ignores metadata keys: " +
+		"leave ssh_username unset, and add your key with gcloud compute os-login ssh-keys add"
 }
 
 func (p *project) usesOSLogin(ctx context.Context, in providers.Instance) (bool, error) {
@@ -53,29 +54,30 @@ func (p *project) usesOSLogin(ctx context.Context, in providers.Instance) (bool,
 		return *in.ManagedLogin, nil
 	}
 	return p.osLogin.Get(ctx, func() (bool, error) {
-		client, err := compute.NewProjectsRESTClient(ctx, p.computeOptions(ctx)...)
+		client, err := compute.NewProjectsRESTClient(ctx, p.session.computeOptions(ctx)...)
 		if err != nil {
 			return false, err
 		}
-		project, err := call(ctx, "compute.projects.get", func() (*computepb.Project, error) {
+		project, err := callAPI(ctx, "compute.projects.get", func() (*computepb.Project, error) {
 			return client.Get(ctx, &computepb.GetProjectRequest{Project: p.id})
 		})
-		on := osLoginSwitch(project.GetCommonInstanceMetadata())
-		return on != nil && *on, err
+		enabled := osLoginSetting(project.GetCommonInstanceMetadata())
+		return enabled != nil && *enabled, err
 	})
 }
 
-// posixLogin asks for the caller's user name. Admins can change it, so it is never derived.
+// posixLogin looks up the caller's user name in OS Login. An administrator can change the name, so it cannot be
+// derived from the e-mail address.
 func (p *project) posixLogin(ctx context.Context) (providers.Login, error) {
-	email, err := p.email.Get(ctx, func() (string, error) { return p.callerEmail(ctx) })
+	email, err := p.session.callerEmail(ctx)
 	if err != nil {
 		return providers.Login{}, err
 	}
-	service, err := oslogin.NewService(ctx, p.otherOptions()...)
+	service, err := oslogin.NewService(ctx, p.session.clientOptions()...)
 	if err != nil {
 		return providers.Login{}, err
 	}
-	profile, err := call(ctx, "roles/compute.osLogin", func() (*oslogin.LoginProfile, error) {
+	profile, err := callAPI(ctx, "roles/compute.osLogin", func() (*oslogin.LoginProfile, error) {
 		return service.Users.GetLoginProfile("users/" + email).ProjectId(p.id).Context(ctx).Do()
 	})
 	if errors.Is(err, errNotFound) {

@@ -4,15 +4,20 @@ import (
 	"context"
 	"errors"
 
-	"github.com/cloudroster/roster/providers"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/cloudroster/roster/providers"
 )
 
-var errNotAPage = &providers.Error{Message: "the reply is not a page of the listing", Hint: "check endpoint and any proxy, or try again"}
+var errNotAPage = &providers.Error{
+	Message: "the reply is not a page of the listing",
+	Hint:    "check endpoint and any proxy, or try again",
+}
 
-// eachPage calls get with each page's token, until it returns none for the next.
+// eachPage calls get with each page's token, starting with "", until get returns no token for a next page.
 func eachPage(get func(token string) (next string, err error)) error {
-	for token := ""; ; {
+	token := ""
+	for {
 		next, err := get(token)
 		switch {
 		case err != nil || next == "":
@@ -24,15 +29,21 @@ func eachPage(get func(token string) (next string, err error)) error {
 	}
 }
 
-// fetch gets one whole page from the InternalFetch and Response of one of Compute's iterators.
-func fetch[Page proto.Message, Item any](
-	ctx context.Context, permission string, internalFetch func(int, string) ([]Item, string, error), response *any, token string,
+// fetchPage gets one whole page from a Compute iterator. internalFetch is the iterator's InternalFetch field,
+// and response points to its Response field.
+func fetchPage[Page proto.Message, Item any](
+	ctx context.Context,
+	permission string,
+	internalFetch func(pageSize int, token string) ([]Item, string, error),
+	response *any,
+	token string,
 ) (Page, error) {
-	return call(ctx, permission, func() (page Page, err error) {
+	return callAPI(ctx, permission, func() (page Page, err error) {
 		if _, _, err := internalFetch(pageSize, token); err != nil {
 			return page, err
 		}
-		// Compute always sends at least a kind. Anything else that is JSON would pass for an empty last page.
+		// Compute always sends at least the field kind. Without this check, unrelated JSON would look like an empty
+		// last page.
 		page = (*response).(Page)
 		if proto.Size(page) == 0 {
 			return page, errNotAPage

@@ -15,31 +15,33 @@ import (
 	"github.com/cloudroster/roster/internal/base/retry"
 )
 
-// call retries a request that needs the given permission, since the client
-// does not, and puts its last error into the user's terms.
-func call[T any](ctx context.Context, permission string, request func() (T, error)) (T, error) {
-	// Quotas refill each minute, so throttling is waited out for as long as ctx allows. Other failures get a few tries.
+// callAPI makes a request with retries, which Google's clients do not do, and converts the final error for the user.
+// permission is what the request needs, for the hint after a denial.
+//
+// Quotas refill every minute, so a throttled request is retried until ctx ends, or for two minutes if ctx has no
+// deadline. A paced caller retries throttled requests itself. Other transient failures get a few attempts.
+func callAPI[T any](ctx context.Context, permission string, request func() (T, error)) (T, error) {
 	const maxFailures = 6
-	deadline, hasDeadline := ctx.Deadline()
-	if !hasDeadline {
-		deadline = time.Now().Add(2 * time.Minute)
-	}
-	delays := retry.NewBackoff(200*time.Millisecond, 3*time.Second)
+	_, hasDeadline := ctx.Deadline()
+	defaultDeadline := time.Now().Add(2 * time.Minute)
+	hasTimeLeft := func() bool { return hasDeadline || time.Now().Before(defaultDeadline) }
+	backoff := retry.NewBackoff(200*time.Millisecond, 3*time.Second)
 	var lastThrottle error
-	for failures := 0; ; {
+	failures := 0
+	for {
 		result, err := request()
 		if err == nil {
 			return result, nil
 		}
-		var again bool
-		if api, ok := errors.AsType[*googleapi.Error](err); ok && throttled(api) && !filterTooCostly(api) {
+		var shouldRetry bool
+		if apiErr, ok := errors.AsType[*googleapi.Error](err); ok && isThrottled(apiErr) && !isFilterQuotaError(apiErr) {
 			lastThrottle = err
-			again = !paced.Is(ctx)
+			shouldRetry = !paced.Is(ctx)
 		} else {
 			failures++
-			again = failures < maxFailures && transient(err)
+			shouldRetry = failures < maxFailures && isTransient(err)
 		}
-		if again && delays.Wait(ctx) && (hasDeadline || time.Now().Before(deadline)) {
+		if shouldRetry && backoff.Wait(ctx) && hasTimeLeft() {
 			continue
 		}
 		switch {
@@ -52,21 +54,21 @@ func call[T any](ctx context.Context, permission string, request func() (T, erro
 	}
 }
 
-func transient(err error) bool {
-	if api, ok := errors.AsType[*googleapi.Error](err); ok {
-		return api.Code >= http.StatusInternalServerError
+func isTransient(err error) bool {
+	if apiErr, ok := errors.AsType[*googleapi.Error](err); ok {
+		return apiErr.Code >= http.StatusInternalServerError
 	}
-	if token, ok := errors.AsType[*auth.Error](err); ok && token.Response != nil {
-		return token.Temporary()
+	if authErr, ok := errors.AsType[*auth.Error](err); ok && authErr.Response != nil {
+		return authErr.Temporary()
 	}
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return !dns.IsNotFound
+	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok {
+		return !dnsErr.IsNotFound
 	}
-	_, network := errors.AsType[*net.OpError](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	_, isNetworkErr := errors.AsType[*net.OpError](err)
+	return isNetworkErr || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// throttled looks at the error's reason and not only its status, because Compute reports rate limits as 403.
-func throttled(api *googleapi.Error) bool {
-	return api.Code == http.StatusTooManyRequests || hasReason(api, "rateLimitExceeded", "userRateLimitExceeded")
+// isThrottled checks the error's reason as well as its status, because Compute reports a rate limit as HTTP 403.
+func isThrottled(apiErr *googleapi.Error) bool {
+	return apiErr.Code == http.StatusTooManyRequests || hasReason(apiErr, "rateLimitExceeded", "userRateLimitExceeded")
 }

@@ -13,53 +13,62 @@ import (
 	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
 
-// A session is one set of credentials, shared by a provider's projects.
+// A session holds the credentials and HTTP clients that a provider's projects share.
 type session struct {
-	options settings
-	creds   *auth.Credentials
-	// quotaProject is the one that the credentials charge their requests to, if any.
+	settings settings
+	creds    *auth.Credentials
+	// quotaProject is the project that the credentials' requests are billed to, if any.
 	quotaProject string
-	transport    http.RoundTripper
-	email        lazy.Value[string]
-	// sockets opens WebSockets, and sends no credentials by itself.
-	sockets *http.Client
+	// transport adds the credentials to each request.
+	transport http.RoundTripper
+	// websocketClient opens tunnels. It adds no credentials.
+	websocketClient *http.Client
+	// email caches the result of callerEmail.
+	email lazy.Value[string]
 }
 
-func newSession(ctx context.Context, o settings) (*session, error) {
-	creds, err := loadCredentials(o)
+func newSession(ctx context.Context, s settings) (*session, error) {
+	creds, err := loadCredentials(s)
 	if err != nil {
 		return nil, err
 	}
 	base := http.DefaultTransport.(*http.Transport).Clone()
-	base.MaxIdleConnsPerHost = zonesAtOnce
-	quotaProject, _ := creds.QuotaProjectID(ctx) // it is only read from the file and the environment
-	client := &http.Client{Transport: apiTransport{quotaProject, base}}
+	base.MaxIdleConnsPerHost = maxConcurrentZones
+	quotaProject, _ := creds.QuotaProjectID(ctx) // this reads only the credentials file and the environment
+	client := &http.Client{Transport: apiTransport{quotaProject: quotaProject, next: base}}
 	if err := httptransport.AddAuthorizationMiddleware(client, creds); err != nil {
 		return nil, err
 	}
-	return &session{options: o, creds: creds, quotaProject: quotaProject, transport: client.Transport, sockets: tunnel.NewClient(base)}, nil
+	return &session{
+		settings:        s,
+		creds:           creds,
+		quotaProject:    quotaProject,
+		transport:       client.Transport,
+		websocketClient: tunnel.NewClient(base),
+	}, nil
 }
 
-// emulated reports whether endpoint stands in for all of Google's APIs, not for Compute alone.
-func emulated(endpoint string) bool {
+// isEmulator reports whether endpoint serves all of Google's APIs, as an emulator does, and not only Compute.
+func isEmulator(endpoint string) bool {
 	return endpoint != "" && !strings.HasSuffix(endpoint, ".googleapis.com")
 }
 
-// computeOptions makes a client whose requests end with ctx. The Compute
-// client's list calls drop their context, so the transport puts it back.
+// computeOptions returns the options for a Compute client whose requests end with ctx.
+// The client's list calls ignore their context, so the transport applies ctx to each request.
 func (s *session) computeOptions(ctx context.Context) []option.ClientOption {
-	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: boundTransport{ctx, s.transport}})}
-	if s.options.Endpoint != "" {
-		options = append(options, option.WithEndpoint(s.options.Endpoint))
+	transport := contextTransport{ctx: ctx, next: s.transport}
+	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: transport})}
+	if s.settings.Endpoint != "" {
+		options = append(options, option.WithEndpoint(s.settings.Endpoint))
 	}
 	return options
 }
 
-// otherOptions is for Google's APIs other than Compute.
-func (s *session) otherOptions() []option.ClientOption {
+// clientOptions returns the options for a client of any Google API other than Compute.
+func (s *session) clientOptions() []option.ClientOption {
 	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: s.transport})}
-	if emulated(s.options.Endpoint) {
-		options = append(options, option.WithEndpoint(s.options.Endpoint+"/"))
+	if isEmulator(s.settings.Endpoint) {
+		options = append(options, option.WithEndpoint(s.settings.Endpoint+"/"))
 	}
 	return options
 }

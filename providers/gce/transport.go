@@ -8,17 +8,18 @@ import (
 	"net/http"
 )
 
-// A boundTransport gives every request a context.
-type boundTransport struct {
+// A contextTransport replaces the context of every request with ctx.
+type contextTransport struct {
 	ctx  context.Context
 	next http.RoundTripper
 }
 
-func (t boundTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t contextTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(r.WithContext(t.ctx))
 }
 
-// An apiTransport does what Google's clients leave out when they are given an HTTP client.
+// An apiTransport adds the quota project's header, which Google's clients omit when they are given an HTTP client.
+// It also turns an HTTP 200 that is really a failure into an error.
 type apiTransport struct {
 	quotaProject string
 	next         http.RoundTripper
@@ -38,23 +39,24 @@ func (t apiTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The clients drop fields that they do not know, so they would read an error in a 200 as an empty last page.
+	// The clients ignore unknown fields, so they would decode an error in an HTTP 200 as an empty last page.
 	var failure struct{ Error *json.RawMessage }
 	if bytes.Contains(body, []byte(`"error"`)) && json.Unmarshal(body, &failure) == nil && failure.Error != nil {
 		var detail struct{ Code int }
 		_ = json.Unmarshal(*failure.Error, &detail) // it may have any shape
 		reply.StatusCode = max(detail.Code, http.StatusBadRequest)
 	}
-	if isOnlyAMessage(body) {
+	if isGatewayReply(body) {
 		return nil, errNotAPage
 	}
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return reply, nil
 }
 
-// isOnlyAMessage recognises a gateway's own answer, such as {"message":"ok"}. No Google API has that field at the top.
-func isOnlyAMessage(body []byte) bool {
-	const longest = 4 << 10
+// isGatewayReply recognizes a reply from a gateway rather than from the API, such as {"message":"ok"}.
+// No Google API has a top-level message field.
+func isGatewayReply(body []byte) bool {
+	const maxSize = 4 << 10
 	var reply struct{ Message *string }
-	return len(body) <= longest && json.Unmarshal(body, &reply) == nil && reply.Message != nil
+	return len(body) <= maxSize && json.Unmarshal(body, &reply) == nil && reply.Message != nil
 }

@@ -10,7 +10,12 @@ import (
 func TestIAP(t *testing.T) {
 	t.Parallel()
 	providertest.Tunnel{
-		Subject: subject(), Kind: "iap", Start: "connect", Bulk: 20 << 20, Resumes: true,
-		Refusal: sandbox.Fault{Close: 4033}, Permission: "iap.tunnelInstances.accessViaIAP",
+		Subject:    subject(),
+		Kind:       "iap",
+		OpenAction: "connect",
+		Denied:     sandbox.Fault{Close: 4033},
+		Permission: "iap.tunnelInstances.accessViaIAP",
+		BulkBytes:  20 << 20,
+		Resumes:    true,
 	}.Run(t)
 }

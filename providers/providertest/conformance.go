@@ -1,4 +1,8 @@
-// Package providertest is the suite that every driver must pass, against the sandbox.
+// Package providertest holds the conformance suites that every driver must pass. They run against the simulated
+// cloud of package sandbox.
+//
+// [Subject.Run] tests listing, and [Tunnel.Run] tests a built-in tunnel client. A driver's own tests can also use
+// [Subject.Start] to get a [Fixture].
 package providertest
 
 import (
@@ -11,25 +15,25 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/testkit"
-
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit"
 	"github.com/cloudroster/roster/providers"
 )
 
-// A Subject is one driver.
+// A Subject describes the driver under test.
 type Subject struct {
-	// Open returns a provider for the sandbox, in which Like's account and region exist.
+	// Open returns a provider that talks to cloud, for the account and region of Template.
 	Open func(t *testing.T, cloud *sandbox.Cloud) providers.Provider
-	// Like is an instance as the provider should report it, but for its id, name and state.
-	Like providers.Instance
-	// Listing is the sandbox's name for the call that lists.
-	Listing   string
+	// Template is an instance as the provider should report it, except for its id, name and state.
+	Template providers.Instance
+	// ListAction is the sandbox.Request.Action of the call that lists instances.
+	ListAction string
+	// Throttled and Denied are the cloud's replies for too many requests and for a missing permission.
 	Throttled sandbox.Fault
 	Denied    sandbox.Fault
 }
 
-// StartCloud starts a stand-in cloud, which lasts as long as the test.
+// StartCloud starts a simulated cloud, which runs until the test ends.
 func StartCloud(t *testing.T) *sandbox.Cloud {
 	testkit.NeedIsolation(t)
 	cloud, err := sandbox.StartCloud()
@@ -40,31 +44,45 @@ func StartCloud(t *testing.T) *sandbox.Cloud {
 	return cloud
 }
 
-// A Fixture is a provider on a cloud of its own.
+// A Fixture is a provider with its own simulated cloud.
 type Fixture struct {
-	*testing.T
-	Subject
+	Subject  Subject
 	Cloud    *sandbox.Cloud
 	Provider providers.Provider
+
+	t *testing.T
 }
 
-// Start launches n running instances, vm-1 and up.
+// Start returns a fixture with n running instances. Their names are vm-1, vm-2 and so on, and their ids start at 1000.
 func (s Subject) Start(t *testing.T, n int) Fixture {
 	cloud := StartCloud(t)
 	instances := make([]sandbox.Instance, n)
 	for i := range instances {
-		instances[i].Instance = s.Like
-		instances[i].ID, instances[i].Name, instances[i].State = fmt.Sprint(1000+i), fmt.Sprint("vm-", i+1), providers.StateRunning
+		instances[i].Instance = s.instance(i)
 	}
 	cloud.Add(instances...)
-	return Fixture{t, s, cloud, s.Open(t, cloud)}
+	return Fixture{
+		Subject:  s,
+		Cloud:    cloud,
+		Provider: s.Open(t, cloud),
+		t:        t,
+	}
 }
 
-// Fault has the cloud fail the listing requests that when picks.
-func (f Fixture) Fault(fault sandbox.Fault, when func(sandbox.Request) bool) {
+// instance returns the instance at index i of a fixture.
+func (s Subject) instance(i int) providers.Instance {
+	in := s.Template
+	in.ID = fmt.Sprint(1000 + i)
+	in.Name = fmt.Sprint("vm-", i+1)
+	in.State = providers.StateRunning
+	return in
+}
+
+// Fail makes the cloud reply with fault to the requests for an action that match. It replaces any earlier fault.
+func (f Fixture) Fail(action string, fault sandbox.Fault, match func(sandbox.Request) bool) {
 	f.Cloud.Update(func(s *sandbox.State) {
 		s.Fault = func(r sandbox.Request) *sandbox.Fault {
-			if r.Action == f.Listing && when(r) {
+			if r.Action == action && match(r) {
 				return &fault
 			}
 			return nil
@@ -72,137 +90,171 @@ func (f Fixture) Fault(fault sandbox.Fault, when func(sandbox.Request) bool) {
 	})
 }
 
-// Page picks the requests for one page.
+// FailListing is Fail for the subject's ListAction.
+func (f Fixture) FailListing(fault sandbox.Fault, match func(sandbox.Request) bool) {
+	f.Fail(f.Subject.ListAction, fault, match)
+}
+
+// Page matches the requests for page n, counting from 1.
 func Page(n int) func(sandbox.Request) bool {
 	return func(r sandbox.Request) bool { return r.Page == n }
 }
 
-func (f Fixture) list(ctx context.Context, names ...string) ([]providers.Instance, error) {
-	return f.Provider.List(ctx, providers.Query{Region: f.Like.Region, Names: names})
+// Always matches every request.
+func Always(sandbox.Request) bool { return true }
+
+// counting matches every request, and counts the requests in calls.
+func counting(calls *atomic.Int64) func(sandbox.Request) bool {
+	return func(sandbox.Request) bool {
+		calls.Add(1)
+		return true
+	}
 }
 
-// WantCount lists, and expects n distinct instances.
+func (f Fixture) list(ctx context.Context, names ...string) ([]providers.Instance, error) {
+	return f.Provider.List(ctx, providers.Query{Region: f.Subject.Template.Region, Names: names})
+}
+
+// WantCount lists the instances that match names, and fails the test unless there are n, all distinct.
 func (f Fixture) WantCount(n int, names ...string) []providers.Instance {
-	f.Helper()
-	instances, err := f.list(f.Context(), names...)
+	f.t.Helper()
+	instances, err := f.list(f.t.Context(), names...)
 	ids := map[string]bool{}
 	for _, in := range instances {
 		ids[in.ID] = true
 	}
 	if err != nil || len(instances) != n || len(ids) != n {
-		f.Fatalf("got %d instances, %d distinct, and error %v; want %d", len(instances), len(ids), err, n)
+		f.t.Fatalf("got %d instances, %d distinct, and error %v; want %d", len(instances), len(ids), err, n)
 	}
 	return instances
 }
 
-// WantError lists, and expects no instance and an error that holds text.
+// WantError lists all instances, and fails the test unless it gets none and an error that contains text.
 func (f Fixture) WantError(text string) error {
-	f.Helper()
-	instances, err := f.list(f.Context())
+	f.t.Helper()
+	instances, err := f.list(f.t.Context())
 	if err == nil || len(instances) > 0 || !strings.Contains(err.Error(), text) {
-		f.Fatalf("got %d instances and error %v; want none, and an error with %q", len(instances), err, text)
+		f.t.Fatalf("got %d instances and error %v; want none, and an error with %q", len(instances), err, text)
 	}
 	return err
 }
 
-// Run runs the suite.
+// Run runs the listing suite.
 func (s Subject) Run(t *testing.T) {
-	for _, c := range cases {
-		t.Run(c.name, func(t *testing.T) {
+	for name, test := range listingTests {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c.test(s.Start(t, c.instances))
+			test(t, s)
 		})
 	}
 }
 
-var cases = []struct {
-	name      string
-	instances int
-	test      func(Fixture)
-}{
-	{"no instances", 0, func(f Fixture) { f.WantCount(0) }},
-	{"every page", 2501, func(f Fixture) { f.WantCount(2501) }},
-	{"facts", 1, func(f Fixture) {
-		f.Cloud.Update(func(s *sandbox.State) { s.Instances[0].State = "stopped" })
-		got := f.WantCount(1)[0]
-		want := f.Like
-		want.ID = "1000"
-		want.Name = "vm-1"
-		want.State = "stopped"
-		delete(got.Tags, "Name")
-		delete(got.Tags, providers.ProfileMark)
-		if fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want) {
-			f.Errorf("got  %+v\nwant %+v", got, want)
-		}
-	}},
-	{"an empty page is not the end", 3, func(f Fixture) {
-		f.Fault(sandbox.Fault{Empty: true}, Page(1))
+var listingTests = map[string]func(*testing.T, Subject){
+	"no instances":    func(t *testing.T, s Subject) { s.Start(t, 0).WantCount(0) },
+	"every page":      func(t *testing.T, s Subject) { s.Start(t, 2501).WantCount(2501) },
+	"instance fields": testInstanceFields,
+	"filter by facts": testFilterByFacts,
+	"an empty page is not the last": func(t *testing.T, s Subject) {
+		f := s.Start(t, 3)
+		f.FailListing(sandbox.Fault{Empty: true}, Page(1))
 		f.WantCount(3)
-	}},
-	{"by name, in one request", 30, func(f Fixture) {
+	},
+	"filter by name in one request": func(t *testing.T, s Subject) {
+		f := s.Start(t, 30)
 		f.WantCount(13, "vm*2*", "vm*30")
-		if n := len(slices.DeleteFunc(f.Cloud.TakeRequests(), func(r sandbox.Request) bool { return r.Action == "token" })); n != 1 {
-			f.Errorf("made %d requests", n)
+		isToken := func(r sandbox.Request) bool { return r.Action == "token" }
+		if requests := slices.DeleteFunc(f.Cloud.TakeRequests(), isToken); len(requests) != 1 {
+			t.Errorf("made %d requests", len(requests))
 		}
-	}},
-	{"too many names for a filter", 3, func(f Fixture) { f.WantCount(3, slices.Repeat([]string{"no*such*name"}, 3000)...) }},
-	{"many names, some of which overlap", 30, func(f Fixture) {
-		f.WantCount(13, slices.Repeat([]string{"vm*2*", "a*long*name*that*nothing*has", "vm*30"}, 60)...)
-	}},
-	{"by facts", 6, byFacts},
-	{"a failed page fails the listing", 3, func(f Fixture) {
-		f.Cloud.Update(func(s *sandbox.State) { s.PageSize = 2 })
-		f.Fault(sandbox.Fault{Status: http.StatusBadRequest, Code: "Broken"}, Page(2))
+	},
+	"too many names for a filter": func(t *testing.T, s Subject) {
+		names := slices.Repeat([]string{"no*such*name"}, 3000)
+		s.Start(t, 3).WantCount(3, names...)
+	},
+	"many names, some of which overlap": func(t *testing.T, s Subject) {
+		names := slices.Repeat([]string{"vm*2*", "a*long*name*that*nothing*has", "vm*30"}, 60)
+		s.Start(t, 30).WantCount(13, names...)
+	},
+	"a failed page fails the listing": func(t *testing.T, s Subject) {
+		f := s.Start(t, 3)
+		f.Cloud.Update(func(state *sandbox.State) { state.PageSize = 2 })
+		f.FailListing(sandbox.Fault{Status: http.StatusBadRequest, Code: "Broken"}, Page(2))
 		_ = f.WantError("told to fail")
-	}},
-	{"a proxy's page is no empty fleet", 1, func(f Fixture) {
-		f.Fault(sandbox.Fault{Status: http.StatusOK, Body: "<html><body>Sign in</body></html>"}, Page(1))
+	},
+	"a proxy's login page is not an empty listing": func(t *testing.T, s Subject) {
+		f := s.Start(t, 1)
+		f.FailListing(sandbox.Fault{Status: http.StatusOK, Body: "<html><body>Sign in</body></html>"}, Page(1))
 		_ = f.WantError("")
-	}},
-	{"throttling and outages are retried", 3, func(f Fixture) {
-		for _, fault := range []sandbox.Fault{f.Throttled, {Status: http.StatusInternalServerError, Code: "InternalError"}} {
+	},
+	"throttling and outages are retried": func(t *testing.T, s Subject) {
+		f := s.Start(t, 3)
+		outage := sandbox.Fault{Status: http.StatusInternalServerError, Code: "InternalError"}
+		for _, fault := range []sandbox.Fault{s.Throttled, outage} {
 			var calls atomic.Int64
-			f.Fault(fault, func(sandbox.Request) bool { return calls.Add(1) <= 2 })
+			f.FailListing(fault, func(sandbox.Request) bool { return calls.Add(1) <= 2 })
 			f.WantCount(3)
 		}
-	}},
-	{"a denial is not retried", 1, func(f Fixture) {
+	},
+	"a denial is not retried": func(t *testing.T, s Subject) {
+		f := s.Start(t, 1)
 		var calls atomic.Int64
-		f.Fault(f.Denied, func(sandbox.Request) bool { return calls.Add(1) > 0 })
-		if err := f.WantError("; "); !errors.Is(err, providers.ErrDenied) || calls.Load() != 1 {
-			f.Errorf("got %v after %d calls", err, calls.Load())
+		f.FailListing(s.Denied, counting(&calls))
+		const hintSeparator = "; "
+		if err := f.WantError(hintSeparator); !errors.Is(err, providers.ErrDenied) || calls.Load() != 1 {
+			t.Errorf("got %v after %d calls", err, calls.Load())
 		}
-	}},
-	{"a stalled request ends with its context", 1, func(f Fixture) {
-		ctx, cancel := context.WithCancel(f.Context())
+	},
+	"a stalled request ends with its context": func(t *testing.T, s Subject) {
+		f := s.Start(t, 1)
+		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		f.Fault(sandbox.Fault{Stall: true}, func(sandbox.Request) bool { cancel(); return true })
+		f.FailListing(sandbox.Fault{Stall: true}, func(sandbox.Request) bool {
+			cancel()
+			return true
+		})
 		if _, err := f.list(ctx); !errors.Is(err, context.Canceled) {
-			f.Errorf("got %v", err)
+			t.Errorf("got %v", err)
 		}
-	}},
+	},
 }
 
-func byFacts(f Fixture) {
-	want := func(n int, facts map[string][]string) {
-		got, err := f.Provider.List(f.Context(), providers.Query{Region: f.Like.Region, Facts: facts})
+func testInstanceFields(t *testing.T, s Subject) {
+	f := s.Start(t, 1)
+	f.Cloud.Update(func(state *sandbox.State) { state.Instances[0].State = "stopped" })
+	want := s.instance(0)
+	want.State = "stopped"
+	got := f.WantCount(1)[0]
+	delete(got.Tags, "Name")
+	delete(got.Tags, providers.ProfileMark)
+	if fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func testFilterByFacts(t *testing.T, s Subject) {
+	f := s.Start(t, 6)
+	wantCount := func(n int, facts map[string][]string) {
+		t.Helper()
+		got, err := f.Provider.List(t.Context(), providers.Query{Region: s.Template.Region, Facts: facts})
 		if err != nil || len(got) != n {
-			f.Errorf("%q: got %d instances, want %d: %v", facts, len(got), n, err)
+			t.Errorf("%q: got %d instances, want %d: %v", facts, len(got), n, err)
 		}
 	}
-	f.Cloud.Update(func(s *sandbox.State) {
+	f.Cloud.Update(func(state *sandbox.State) {
 		for i, role := range []string{"web", "web", "db", `a\b`, "a*", ""} {
-			s.Instances[i].Tags = map[string]string{"role": role, "even": fmt.Sprint(i%2 == 0)}
+			state.Instances[i].Tags = map[string]string{"role": role, "even": fmt.Sprint(i%2 == 0)}
 		}
 	})
-	want(2, map[string][]string{"tag.role": {"web"}})
-	want(3, map[string][]string{"tag.role": {"web", "db"}})
-	want(1, map[string][]string{"tag.role": {"web"}, "tag.even": {"true"}})
-	// What a filter cannot say exactly is left out of it.
-	want(6, map[string][]string{"tag.role": {"web", `a\b`}})
-	want(6, map[string][]string{"tag.role": {"a*"}})
-	want(6, map[string][]string{"tag.role": {""}, "platform": {"linux"}})
-	f.Cloud.Update(func(s *sandbox.State) { s.Instances[0].Zone = "north1-x" })
-	want(5, map[string][]string{"zone": {f.Like.Zone}})
-	want(1, map[string][]string{"zone": {f.Like.Zone}, "tag.role": {"web"}})
+	wantCount(2, map[string][]string{"tag.role": {"web"}})
+	wantCount(3, map[string][]string{"tag.role": {"web", "db"}})
+	wantCount(1, map[string][]string{"tag.role": {"web"}, "tag.even": {"true"}})
+
+	// A fact that the cloud's filter cannot express exactly is not filtered on, so all six instances are listed.
+	wantCount(6, map[string][]string{"tag.role": {"web", `a\b`}})
+	wantCount(6, map[string][]string{"tag.role": {"a*"}})
+	wantCount(6, map[string][]string{"tag.role": {""}, "platform": {"linux"}})
+
+	f.Cloud.Update(func(state *sandbox.State) { state.Instances[0].Zone = "north1-x" })
+	wantCount(5, map[string][]string{"zone": {s.Template.Zone}})
+	wantCount(1, map[string][]string{"zone": {s.Template.Zone}, "tag.role": {"web"}})
 }

@@ -20,185 +20,207 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// A Tunnel is one kind that a driver speaks itself.
+// A Tunnel describes a kind of tunnel for which the driver under test has a built-in client.
 type Tunnel struct {
-	Subject
-	Kind string
-	// Start is the sandbox's name for the call that opens one, and Refusal its answer to a caller that may not.
-	Start      string
-	Refusal    sandbox.Fault
+	Subject Subject
+	Kind    string
+	// OpenAction is the sandbox.Request.Action of the call that opens a tunnel.
+	OpenAction string
+	// Denied is the cloud's reply to a caller that lacks Permission.
+	Denied     sandbox.Fault
 	Permission string
-	// Bulk is a number of bytes that takes it a second or two.
-	Bulk int
-	// Resumes is set if the protocol outlasts a socket.
+	// BulkBytes is an amount of data that takes the tunnel a second or two to carry.
+	BulkBytes int
+	// Resumes is set if the protocol can resume a tunnel after losing its socket.
 	Resumes bool
 }
 
-// A tunnelFixture has one instance, whose port is the test's own listener.
+// A tunnelFixture has one instance. Tunnels to the instance lead to listener.
 type tunnelFixture struct {
-	Fixture
-	Tunnel
-	port net.Listener
+	t        *testing.T
+	tunnel   Tunnel
+	driver   Fixture
+	listener net.Listener
 }
 
-// start also makes the test parallel.
+// start marks the test as parallel, and returns a fixture whose relay behaves as given.
 func (k Tunnel) start(t *testing.T, relay sandbox.Relay) tunnelFixture {
 	t.Parallel()
-	f := k.Subject.Start(t, 1)
-	port, err := net.Listen("tcp", "127.0.0.1:0")
+	driver := k.Subject.Start(t, 1)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		port.Close()
-		if report := f.Cloud.TakeRelayReport(); len(report.Violations) > 0 || report.Open > 0 {
+		listener.Close()
+		if report := driver.Cloud.TakeRelayReport(); len(report.Violations) > 0 || report.Open > 0 {
 			t.Errorf("the relay saw %q, and has %d sessions open", report.Violations, report.Open)
 		}
 	})
-	f.Cloud.Update(func(s *sandbox.State) {
-		s.Instances[0].SSHPort = port.Addr().(*net.TCPAddr).Port
+	driver.Cloud.Update(func(s *sandbox.State) {
+		s.Instances[0].SSHPort = listener.Addr().(*net.TCPAddr).Port
 		s.Relay = relay
 	})
-	f.Listing = k.Start
-	return tunnelFixture{f, k, port}
+	return tunnelFixture{
+		t:        t,
+		tunnel:   k,
+		driver:   driver,
+		listener: listener,
+	}
 }
 
 func (f tunnelFixture) dial(ctx context.Context) (net.Conn, error) {
-	in := f.Fixture.Like
-	in.ID = "1000"
-	in.Name = "vm-1"
-	tunnel, err := f.Provider.(providers.Tunneler).Tunnel(f.Kind, in, 22)
+	tunneler := f.driver.Provider.(providers.Tunneler)
+	tunnel, err := tunneler.Tunnel(f.tunnel.Kind, f.driver.Subject.instance(0), 22)
 	if err != nil {
 		return nil, err
 	}
 	return tunnel.Dial(ctx)
 }
 
-// open returns both ends of a tunnel.
+// open returns both ends of a new tunnel.
 func (f tunnelFixture) open() (client, server net.Conn) {
-	ctx, cancel := context.WithCancel(f.Context())
-	defer cancel() // the tunnel must outlive its dial
+	ctx, cancel := context.WithCancel(f.t.Context())
+	defer cancel() // the tunnel must outlive the context of its dial
 	client, err := f.dial(ctx)
-	if err == nil {
-		server, err = f.port.Accept()
-	}
 	if err != nil {
-		f.Fatal(err)
+		f.t.Fatal(err)
 	}
-	f.Cleanup(func() {
+	server, err = f.listener.Accept()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	f.t.Cleanup(func() {
 		_ = client.Close()
 		_ = server.Close()
 	})
 	return client, server
 }
 
-// exchange sends random bytes both ways at once.
-func (f tunnelFixture) exchange(size int) {
+// checkEcho sends random bytes to a server that echoes them, so that data flows in both directions at once.
+func (f tunnelFixture) checkEcho(size int) {
 	client, server := f.open()
 	sent := make([]byte, size)
 	_, _ = rand.Read(sent)
 	go func() { _, _ = io.CopyN(server, server, int64(size)+1) }()
-	// The vendor's SSM plugin turns a message that is one line feed into a carriage return.
+	// The first write is a single line feed, which AWS's SSM plugin would turn into a carriage return.
 	go func() { _, _ = io.Copy(client, io.MultiReader(strings.NewReader("\n"), bytes.NewReader(sent))) }()
 	got := make([]byte, size+1)
-	if _, err := io.ReadFull(client, got); err != nil || got[0] != '\n' || !bytes.Equal(got[1:], sent) {
-		f.Errorf("other bytes came back, or %v", err)
+	if _, err := io.ReadFull(client, got); err != nil {
+		f.t.Errorf("reading the echo: %v", err)
+	} else if got[0] != '\n' || !bytes.Equal(got[1:], sent) {
+		f.t.Error("the echo differs from what was sent")
 	}
 }
 
-// failure returns the error of a dial, or else of the first read.
-func (f tunnelFixture) failure() *providers.Error {
-	conn, err := f.dial(f.Context())
+// wantFailure returns the error from dialing a tunnel or, if the dial succeeds, from the first read.
+func (f tunnelFixture) wantFailure() *providers.Error {
+	conn, err := f.dial(f.t.Context())
 	if err == nil {
 		defer conn.Close()
 		_, err = conn.Read(make([]byte, 1))
 	}
 	e, ok := errors.AsType[*providers.Error](err)
 	if !ok {
-		f.Fatalf("got %v", err)
+		f.t.Fatalf("got %v, want a *providers.Error", err)
 	}
 	return e
 }
 
-// Run runs the suite.
+// Run runs the tunnel suite.
 func (k Tunnel) Run(t *testing.T) {
-	t.Run("it is a net.Conn", func(t *testing.T) {
+	t.Run("implements net.Conn", func(t *testing.T) {
 		f := k.start(t, sandbox.Relay{})
 		nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
 			client, server := f.open()
-			return client, server, func() {
+			stop := func() {
 				_ = server.Close()
 				_ = client.Close()
-			}, nil
+			}
+			return client, server, stop, nil
 		})
 	})
-	t.Run("more than any window", func(t *testing.T) { k.start(t, sandbox.Relay{}).exchange(k.Bulk) })
-	t.Run("a bad network", func(t *testing.T) { k.start(t, sandbox.Relay{Chaos: 0.05}).exchange(100 << 10) })
-	for name, test := range tunnelCases {
-		t.Run(name, func(t *testing.T) { test(k.start(t, sandbox.Relay{})) })
+	t.Run("more data than any window", func(t *testing.T) { k.start(t, sandbox.Relay{}).checkEcho(k.BulkBytes) })
+	t.Run("a lossy network", func(t *testing.T) { k.start(t, sandbox.Relay{Chaos: 0.05}).checkEcho(100 << 10) })
+	for name, test := range tunnelTests {
+		t.Run(name, func(t *testing.T) { test(t, k.start(t, sandbox.Relay{})) })
 	}
 	if k.Resumes {
-		t.Run("sockets that are cut", func(t *testing.T) {
+		t.Run("resumes after a dropped socket", func(t *testing.T) {
 			f := k.start(t, sandbox.Relay{CutEvery: 40, Chaos: 0.01})
-			f.exchange(k.Bulk / 10)
-			if report := f.Cloud.TakeRelayReport(); report.Cuts < 2 || len(report.Violations) > 0 {
+			f.checkEcho(k.BulkBytes / 10)
+			if report := f.driver.Cloud.TakeRelayReport(); report.Cuts < 2 || len(report.Violations) > 0 {
 				t.Errorf("got %+v", report)
 			}
 		})
 	}
 }
 
-var tunnelCases = map[string]func(tunnelFixture){
-	"the server's last words come before the end": func(f tunnelFixture) {
+var tunnelTests = map[string]func(*testing.T, tunnelFixture){
+	"data that the server writes before closing is delivered": func(t *testing.T, f tunnelFixture) {
 		client, server := f.open()
 		_, _ = io.WriteString(server, "goodbye")
 		server.Close()
 		if got, err := io.ReadAll(client); string(got) != "goodbye" || err != nil {
-			f.Errorf("got %q, %v", got, err)
+			t.Errorf("got %q, %v", got, err)
 		}
 	},
-	"and so do the client's": func(f tunnelFixture) {
+	"data that the client writes before closing is delivered": func(t *testing.T, f tunnelFixture) {
 		client, server := f.open()
 		_, _ = io.WriteString(client, "goodbye")
 		client.Close()
 		if got, err := io.ReadAll(server); string(got) != "goodbye" || err != nil {
-			f.Errorf("got %q, %v", got, err)
+			t.Errorf("got %q, %v", got, err)
 		}
 	},
-	"a server that reads nothing holds the writer up": func(f tunnelFixture) {
+	"a server that does not read blocks the writer": func(t *testing.T, f tunnelFixture) {
 		client, _ := f.open()
 		_ = client.SetWriteDeadline(time.Now().Add(500 * time.Millisecond))
 		if n, err := client.Write(make([]byte, 256<<20)); !errors.Is(err, os.ErrDeadlineExceeded) || n > 64<<20 {
-			f.Errorf("it took %d bytes, and gave %v", n, err)
+			t.Errorf("wrote %d bytes, and got %v", n, err)
 		}
 	},
-	"a closed port is explained": func(f tunnelFixture) {
-		f.Cloud.Update(func(s *sandbox.State) { s.Instances[0].SSHPort = 0 })
-		if e := f.failure(); !strings.Contains(e.Hint, "sshd") || errors.Is(e, providers.ErrTransient) {
-			f.Errorf("got %v", e)
+	"a closed port is explained": func(t *testing.T, f tunnelFixture) {
+		f.driver.Cloud.Update(func(s *sandbox.State) { s.Instances[0].SSHPort = 0 })
+		if e := f.wantFailure(); !strings.Contains(e.Hint, "sshd") || errors.Is(e, providers.ErrTransient) {
+			t.Errorf("got %v", e)
 		}
 	},
-	"a refusal names the permission, and no secret": func(f tunnelFixture) {
-		refusal := f.Refusal
-		refusal.Message = "no: X-Amz-Security-Token=abcd1234"
-		f.Fault(refusal, func(sandbox.Request) bool { return true })
-		if e := f.failure(); !strings.Contains(e.Hint, f.Permission) || !errors.Is(e, providers.ErrDenied) || strings.Contains(e.Error(), "abcd1234") {
-			f.Errorf("got %v", e)
+	"a denial names the permission and reveals no secret": func(t *testing.T, f tunnelFixture) {
+		denied := f.tunnel.Denied
+		denied.Message = "no: X-Amz-Security-Token=abcd1234"
+		f.driver.Fail(f.tunnel.OpenAction, denied, Always)
+		e := f.wantFailure()
+		if !errors.Is(e, providers.ErrDenied) || !strings.Contains(e.Hint, f.tunnel.Permission) {
+			t.Errorf("got %v, want a denial that names %s", e, f.tunnel.Permission)
+		}
+		if strings.Contains(e.Error(), "abcd1234") {
+			t.Errorf("the error reveals the token: %v", e)
 		}
 	},
-	"throttling is left to the caller": func(f tunnelFixture) {
+	"throttling is left for the caller to retry": func(t *testing.T, f tunnelFixture) {
 		var calls atomic.Int64
-		f.Fault(sandbox.Fault{Status: http.StatusTooManyRequests, Code: "ThrottlingException"}, func(sandbox.Request) bool { return calls.Add(1) > 0 })
-		if e := f.failure(); !errors.Is(e, providers.ErrThrottled) || calls.Load() != 1 {
-			f.Errorf("got %v after %d calls", e, calls.Load())
+		throttled := sandbox.Fault{Status: http.StatusTooManyRequests, Code: "ThrottlingException"}
+		f.driver.Fail(f.tunnel.OpenAction, throttled, counting(&calls))
+		if e := f.wantFailure(); !errors.Is(e, providers.ErrThrottled) || calls.Load() != 1 {
+			t.Errorf("got %v after %d calls", e, calls.Load())
 		}
 	},
-	"a dial that is cancelled leaves nothing": func(f tunnelFixture) {
-		ctx, cancel := context.WithCancel(f.Context())
-		f.Cloud.Update(func(s *sandbox.State) { s.Latency = 50 * time.Millisecond })
-		f.Fault(sandbox.Fault{}, func(sandbox.Request) bool { cancel(); return false })
+	// The fixture's cleanup checks for open sessions.
+	"a canceled dial leaves no session open": func(t *testing.T, f tunnelFixture) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		f.driver.Cloud.Update(func(s *sandbox.State) {
+			s.Latency = 50 * time.Millisecond
+			s.Fault = func(r sandbox.Request) *sandbox.Fault {
+				if r.Action == f.tunnel.OpenAction {
+					cancel()
+				}
+				return nil
+			}
+		})
 		if _, err := f.dial(ctx); !errors.Is(err, context.Canceled) {
-			f.Errorf("got %v", err)
+			t.Errorf("got %v", err)
 		}
 	},
 }

@@ -1,9 +1,11 @@
-// Package tunnel holds what the clouds' tunnel protocols share: a WebSocket to a relay, and a net.Conn to give to
-// the user. Each protocol is a package beneath it. None of them knows an SDK: signing and API calls are passed in.
+// Package tunnel holds what the clouds' tunnel protocols share: a WebSocket to the cloud's relay ([Socket]), and the
+// net.Conn that the caller reads and writes ([Conn]).
+//
+// Each protocol is a subpackage. The protocols import no cloud SDK: the driver passes in functions that sign requests
+// and make API calls.
 package tunnel
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,107 +15,126 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// Grace is how long a tunnel that is closed may take to send what it has left, and to say goodbye.
-const Grace = 3 * time.Second
+const (
+	// CloseTimeout is how long a closed tunnel may take to flush its buffered data and notify the relay.
+	CloseTimeout = 3 * time.Second
+	// RedialTimeout limits each attempt to replace a lost socket.
+	RedialTimeout = 30 * time.Second
+)
 
-// A Protocol carries one tunnel until it ends, and returns why, or nil if the other side closed it.
+// A Protocol runs one tunnel until the tunnel ends. It returns nil if the remote side closed the tunnel normally.
 //
-// It reads what there is to send from local, and writes there what it receives. Both block, which bounds
-// every buffer. Reading gives io.EOF once the tunnel's user has closed it, and ctx ends [Grace] after that.
+// It reads outgoing data from local, and writes incoming data to local. Both operations block, which keeps every
+// buffer bounded. After the caller closes the [Conn], reading local returns io.EOF, and ctx ends [CloseTimeout] later.
 type Protocol func(ctx context.Context, local io.ReadWriter) error
 
-// A Conn is the user's end of a tunnel.
+// A Conn is the caller's end of a tunnel.
 type Conn struct {
 	net.Conn
+	// abort cancels the protocol's context.
 	abort func()
-	// ended is closed once the protocol has returned err, and tidied once the clean-up has returned leftover.
-	ended, tidied chan struct{}
-	err, leftover error
+
+	// protocolErr may be read once protocolDone is closed.
+	protocolDone chan struct{}
+	protocolErr  error
+
+	// cleanupErr may be read once cleanupDone is closed.
+	cleanupDone chan struct{}
+	cleanupErr  error
 }
 
-// Start runs a protocol in the background. Tidy, if not nil, follows it, and its error is that of Close.
-func Start(protocol Protocol, tidy func() error) *Conn {
-	user, local := net.Pipe()
+// Start runs a protocol in the background.
+// If cleanup is not nil, it runs after the protocol returns, and [Conn.Close] returns its error.
+func Start(protocol Protocol, cleanup func() error) *Conn {
+	callerEnd, protocolEnd := net.Pipe()
 	ctx, abort := context.WithCancel(context.Background())
-	c := &Conn{Conn: user, abort: abort, ended: make(chan struct{}), tidied: make(chan struct{})}
+	c := &Conn{
+		Conn:         callerEnd,
+		abort:        abort,
+		protocolDone: make(chan struct{}),
+		cleanupDone:  make(chan struct{}),
+	}
 	go func() {
-		c.err = protocol(ctx, local)
+		c.protocolErr = protocol(ctx, protocolEnd)
 		abort()
-		close(c.ended)
-		local.Close()
-		if tidy != nil {
-			c.leftover = tidy()
+		close(c.protocolDone)
+		protocolEnd.Close()
+		if cleanup != nil {
+			c.cleanupErr = cleanup()
 		}
-		close(c.tidied)
+		close(c.cleanupDone)
 	}()
 	return c
 }
 
-// Await waits for a protocol's own handshake, which closes ready. If that fails, the tunnel is closed.
-func (c *Conn) Await(ctx context.Context, ready <-chan struct{}) (net.Conn, error) {
+// AwaitHandshake waits for the protocol to close ready, and then returns c.
+// If the protocol or ctx ends first, it closes the tunnel and returns an error.
+func (c *Conn) AwaitHandshake(ctx context.Context, ready <-chan struct{}) (net.Conn, error) {
 	select {
 	case <-ready:
 		return c, nil
-	case <-c.ended:
-		return nil, WithLeftover(cmp.Or[error](c.err, &providers.Error{Message: "the tunnel closed as it opened", Kind: providers.ErrTransient}), c.Close())
+	case <-c.protocolDone:
+		err := c.protocolErr
+		if err == nil {
+			err = &providers.Error{Message: "the tunnel closed as it opened", Kind: providers.ErrTransient}
+		}
+		return nil, WithCleanupError(err, c.Close())
 	case <-ctx.Done():
 		c.abort()
-		return nil, WithLeftover(ctx.Err(), c.Close())
+		return nil, WithCleanupError(ctx.Err(), c.Close())
 	}
 }
 
-// WithLeftover adds a failure to clean up, such as a session that stays open, to the error of a dial.
-// Leftover may be nil.
-func WithLeftover(err, leftover error) error {
-	if leftover == nil {
+// WithCleanupError adds the text of a cleanup failure, such as a session that stays open, to the error of a dial.
+// Only err is wrapped, so that cleanupErr cannot affect whether the dial is retried. cleanupErr may be nil.
+func WithCleanupError(err, cleanupErr error) error {
+	if cleanupErr == nil {
 		return err
 	}
-	return fmt.Errorf("%w; and %s", err, leftover.Error())
+	return fmt.Errorf("%w; and %s", err, cleanupErr.Error())
 }
 
 func (c *Conn) Read(b []byte) (int, error) {
 	n, err := c.Conn.Read(b)
-	return n, c.explain(err)
+	return n, c.cause(err)
 }
 
 func (c *Conn) Write(b []byte) (int, error) {
 	n, err := c.Conn.Write(b)
-	return n, c.explain(err)
+	return n, c.cause(err)
 }
 
-// explain gives the reason why the tunnel ended in place of the pipe's own error.
-func (c *Conn) explain(err error) error {
+// cause replaces the pipe's error, such as io.EOF, with the protocol's error if the protocol has failed.
+func (c *Conn) cause(pipeErr error) error {
 	select {
-	case <-c.ended:
-		if err != nil && c.err != nil {
-			return c.err
+	case <-c.protocolDone:
+		if pipeErr != nil && c.protocolErr != nil {
+			return c.protocolErr
 		}
 	default:
 	}
-	return err
+	return pipeErr
 }
 
-// Close returns once the protocol has ended.
+// Close closes the tunnel, and waits for the protocol and the cleanup to finish.
 func (c *Conn) Close() error {
 	_ = c.Conn.Close()
-	defer time.AfterFunc(Grace, c.abort).Stop()
-	<-c.tidied
-	return c.leftover
+	timeout := time.AfterFunc(CloseTimeout, c.abort)
+	defer timeout.Stop()
+	<-c.cleanupDone
+	return c.cleanupErr
 }
 
-// A Signal wakes one goroutine, now or when it next waits.
+// A Signal wakes one goroutine. If no goroutine is waiting, the next one to receive from it returns at once.
 type Signal chan struct{}
 
-// NewSignal returns one that is not raised.
+// NewSignal returns a Signal with no notification pending.
 func NewSignal() Signal { return make(Signal, 1) }
 
-// Raise never blocks.
-func (s Signal) Raise() {
+// Notify wakes the receiver. It never blocks.
+func (s Signal) Notify() {
 	select {
 	case s <- struct{}{}:
 	default:
 	}
 }
-
-// RedialTimeout bounds each try to replace a socket that was lost.
-const RedialTimeout = 30 * time.Second

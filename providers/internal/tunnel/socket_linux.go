@@ -6,11 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// limitResending does for a busy connection what keep-alives do for an idle one.
-// Without it, Linux resends to a dead peer for a quarter of an hour.
-func limitResending(_, _ string, conn syscall.RawConn) error {
+// limitRetransmission detects a dead peer while data is in flight, when TCP sends no keep-alives.
+// Without it, Linux retransmits to a dead peer for a quarter of an hour.
+func limitRetransmission(_, _ string, conn syscall.RawConn) error {
 	return conn.Control(func(fd uintptr) {
-		// The tunnel works without it, on a kernel that lacks the option.
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(deadAfter.Milliseconds()))
+		// The error is ignored because the tunnel still works on a kernel that lacks this option.
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(deadPeerTimeout.Milliseconds()))
 	})
 }

@@ -6,5 +6,5 @@ import (
 	"syscall"
 )
 
-// limitResending leaves the system's own limit in place.
-func limitResending(string, string, syscall.RawConn) error { return nil }
+// limitRetransmission leaves the system's own limit in place.
+func limitRetransmission(string, string, syscall.RawConn) error { return nil }

@@ -1,5 +1,7 @@
-// Package eice speaks to an EC2 Instance Connect Endpoint. Its messages are the connection's own bytes,
-// with no acknowledgement, so a socket that is lost cannot be resumed.
+// Package eice is a client for EC2 Instance Connect Endpoints.
+//
+// Each WebSocket message holds raw bytes of the TCP stream. The protocol has no acknowledgements, so a tunnel cannot
+// be resumed after its socket is lost.
 package eice
 
 import (
@@ -15,67 +17,83 @@ import (
 	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
 
-// largestMessage is what the AWS CLI keeps to.
-const largestMessage = 65_000
+// maxMessageSize is the size of the largest message that the AWS CLI sends.
+const maxMessageSize = 65_000
 
-// Dial opens a tunnel at a URL that has just been signed. The port's own failure shows only in the first Read.
+// deniedHint is the hint for a missing permission.
+const deniedHint = "allow ec2-instance-connect:OpenTunnel on the endpoint, " +
+	"with no condition that this port, this address or an hour's tunnel would fail"
+
+// Dial opens a tunnel at a freshly signed URL.
+// If the endpoint cannot connect to the instance's port, Dial still succeeds and the first Read fails.
 func Dial(ctx context.Context, client *http.Client, signedURL string) (net.Conn, error) {
 	socket, err := tunnel.Dial(ctx, client, signedURL, nil)
-	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
-		e := refusal.Explain(deniedHint)
-		e.Hint = cmp.Or(e.Hint, Advice(refusal.Message))
+	if upgradeErr, ok := errors.AsType[*tunnel.UpgradeError](err); ok {
+		e := upgradeErr.Explain(deniedHint)
+		e.Hint = cmp.Or(e.Hint, Hint(upgradeErr.Message))
 		return nil, e
 	}
 	if err != nil {
 		return nil, err
 	}
-	return tunnel.Start(func(ctx context.Context, local io.ReadWriter) error {
-		defer socket.Cut()
-		defer context.AfterFunc(ctx, socket.Cut)()
+	protocol := func(ctx context.Context, local io.ReadWriter) error {
+		defer socket.Abort()
+		stop := context.AfterFunc(ctx, socket.Abort)
+		defer stop()
 		go send(ctx, socket, local)
 		return receive(socket, local)
-	}, nil), nil
+	}
+	return tunnel.Start(protocol, nil), nil
 }
 
 func send(ctx context.Context, socket *tunnel.Socket, local io.Reader) {
-	for buf := make([]byte, largestMessage); ; {
+	buf := make([]byte, maxMessageSize)
+	for {
 		n, err := local.Read(buf)
 		if err != nil {
 			socket.Close(ctx)
 			return
 		}
-		socket.Write(buf[:n]) // receive reports a failure
+		socket.Write(buf[:n]) // if this fails, receive reports why
 	}
 }
 
 func receive(socket *tunnel.Socket, local io.Writer) error {
 	for {
-		message, text, closed := socket.Read()
+		message, isText, closed := socket.Read()
 		switch {
-		case closed != nil && closed.Code == tunnel.Normal && Advice(closed.Reason) == "":
-			return nil
-		case closed != nil && closed.Code == 0:
-			return &providers.Error{Message: closed.Error(), Kind: providers.ErrTransient}
 		case closed != nil:
-			return &providers.Error{Message: closed.Error(), Hint: Advice(closed.Reason)}
-		case text:
+			return explainClose(closed)
+		case isText:
 			return errors.New("the endpoint sent text in place of data")
 		case len(message) > 0:
-			_, _ = local.Write(message) // it fails once the user has closed the tunnel, and send then ends it
+			// This fails only after the caller has closed the tunnel, and then send closes the socket.
+			_, _ = local.Write(message)
 		}
 	}
 }
 
-// deniedHint is the advice for a lack of permission.
-const deniedHint = "allow ec2-instance-connect:OpenTunnel on the endpoint, with no condition that this port, this address or an hour's tunnel would fail"
-
-// Advice says what to do about something that the endpoint said, or "".
-func Advice(said string) string {
-	said = strings.ToLower(said)
+// explainClose returns the error for a closed socket, or nil for a normal close.
+// A close with the normal code is still an error if its reason is a known failure.
+func explainClose(closed *tunnel.CloseError) error {
+	hint := Hint(closed.Reason)
 	switch {
-	case strings.Contains(said, "unable to connect to target"):
-		return "check that sshd is up, and that the security groups of the instance and the endpoint let the one reach the other"
-	case strings.Contains(said, "remoteport"):
+	case closed.Code == tunnel.CodeNormal && hint == "":
+		return nil
+	case closed.Code == tunnel.CodeLost:
+		return &providers.Error{Message: closed.Error(), Kind: providers.ErrTransient}
+	}
+	return &providers.Error{Message: closed.Error(), Hint: hint}
+}
+
+// Hint says how to fix the failure that a message from the endpoint describes. It returns "" for an unknown message.
+func Hint(message string) string {
+	message = strings.ToLower(message)
+	switch {
+	case strings.Contains(message, "unable to connect to target"):
+		return "check that sshd is up, and that the security groups of the instance and the endpoint " +
+			"let the one reach the other"
+	case strings.Contains(message, "remoteport"):
 		return "an endpoint is known to pass only ports 22 and 3389"
 	}
 	return ""

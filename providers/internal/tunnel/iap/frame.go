@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// The tags of frames. Any other is passed over.
+// The tags that identify the type of a frame. A frame with any other tag is ignored.
 const (
 	tagConnected   = 1
 	tagReconnected = 2
@@ -13,18 +13,21 @@ const (
 	tagAck         = 7
 )
 
-const largestData = 16384
+// maxFrameData is the most data that one frame may carry.
+const maxFrameData = 16384
 
-// A frame is one message. Depending on its tag it has data, which may be a session's id, or a count of bytes.
+// A frame is one WebSocket message.
 type frame struct {
-	tag   uint16
-	data  []byte
+	tag uint16
+	// data is the stream's bytes for tagData, and the session's id for tagConnected.
+	data []byte
+	// count is the total number of bytes received so far, for tagAck and tagReconnected.
 	count uint64
 }
 
 var errShortFrame = errors.New("IAP sent a frame that is cut short")
 
-// parseFrame passes over any bytes that follow the frame.
+// parseFrame decodes the frame at the start of b, and ignores any bytes after it.
 func parseFrame(b []byte) (f frame, _ error) {
 	if len(b) < 2 {
 		return f, errShortFrame
@@ -33,10 +36,15 @@ func parseFrame(b []byte) (f frame, _ error) {
 	b = b[2:]
 	switch f.tag {
 	case tagConnected, tagData:
-		if len(b) < 4 || uint64(binary.BigEndian.Uint32(b)) > uint64(len(b)-4) {
+		if len(b) < 4 {
 			return f, errShortFrame
 		}
-		f.data = b[4:][:binary.BigEndian.Uint32(b)]
+		length := binary.BigEndian.Uint32(b)
+		b = b[4:]
+		if uint64(length) > uint64(len(b)) {
+			return f, errShortFrame
+		}
+		f.data = b[:length]
 	case tagReconnected, tagAck:
 		if len(b) < 8 {
 			return f, errShortFrame
@@ -46,11 +54,12 @@ func parseFrame(b []byte) (f frame, _ error) {
 	return f, nil
 }
 
-// appendTo is for the two kinds of frame that a client sends.
+// appendTo appends the encoded frame to b. It supports the two tags that a client sends, tagData and tagAck.
 func (f frame) appendTo(b []byte) []byte {
 	b = binary.BigEndian.AppendUint16(b, f.tag)
 	if f.tag == tagAck {
 		return binary.BigEndian.AppendUint64(b, f.count)
 	}
-	return append(binary.BigEndian.AppendUint32(b, uint32(len(f.data))), f.data...)
+	b = binary.BigEndian.AppendUint32(b, uint32(len(f.data)))
+	return append(b, f.data...)
 }

@@ -1,4 +1,4 @@
-// Package iap speaks the TCP forwarding protocol of Google's Identity-Aware Proxy.
+// Package iap is a client for the TCP forwarding protocol of Google's Identity-Aware Proxy.
 package iap
 
 import (
@@ -27,38 +27,55 @@ type Options struct {
 	Relay                   string
 	Project, Zone, Instance string
 	Port                    int
-	// Token returns an OAuth access token. With fresh set, the relay has asked for a new one.
+	// Token returns an OAuth access token. If fresh is set, the relay has asked for a new token, so a cached one
+	// must not be returned.
 	Token func(ctx context.Context, fresh bool) (string, error)
 }
 
-// resumeFor is how long gcloud tries to resume a tunnel.
-const resumeFor = 15 * time.Minute
+// resumeTimeout is how long to keep trying to resume a tunnel. It is the same as in gcloud.
+const resumeTimeout = 15 * time.Minute
 
-// Dial opens a tunnel, and returns once IAP has reached the port.
-// A socket that is lost later is replaced, and no byte is lost with it.
+// Dial opens a tunnel, and returns once IAP has connected to the port.
+// If the socket is lost later, the tunnel reconnects and resumes without losing data.
 func Dial(ctx context.Context, o Options) (net.Conn, error) {
-	socket, err := o.dial(ctx, "connect", url.Values{
-		"project": {o.Project}, "instance": {o.Instance}, "interface": {"nic0"}, "port": {strconv.Itoa(o.Port)},
-	}, false)
+	query := url.Values{
+		"project":   {o.Project},
+		"instance":  {o.Instance},
+		"interface": {"nic0"},
+		"port":      {strconv.Itoa(o.Port)},
+	}
+	socket, err := o.dial(ctx, "connect", query, false)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Options: o, ready: make(chan struct{}), work: tunnel.NewSignal(), room: tunnel.NewSignal()}
-	return tunnel.Start(func(ctx context.Context, local io.ReadWriter) error { return s.run(ctx, socket, local) }, nil).Await(ctx, s.ready)
+	s := &session{
+		options:    o,
+		ready:      make(chan struct{}),
+		wakeSender: tunnel.NewSignal(),
+		spaceFreed: tunnel.NewSignal(),
+	}
+	protocol := func(ctx context.Context, local io.ReadWriter) error { return s.run(ctx, socket, local) }
+	return tunnel.Start(protocol, nil).AwaitHandshake(ctx, s.ready)
 }
 
-func (o Options) dial(ctx context.Context, action string, query url.Values, fresh bool) (*tunnel.Socket, error) {
-	token, err := o.Token(ctx, fresh)
+// dial opens one socket. action is "connect" or "reconnect".
+func (o Options) dial(ctx context.Context, action string, query url.Values, freshToken bool) (*tunnel.Socket, error) {
+	token, err := o.Token(ctx, freshToken)
 	if err != nil {
 		return nil, err
 	}
 	query.Set("zone", o.Zone)
 	query.Set("newWebsocket", "True")
-	header := http.Header{"Origin": {"bot:iap-tunneler"}, "Authorization": {"Bearer " + token}, "User-Agent": {"roster"}}
-	socket, err := tunnel.Dial(ctx, o.Client, o.Relay+"/v4/"+action+"?"+query.Encode(), header, "relay.tunnel.cloudproxy.app")
-	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
-		e := refusal.Explain(deniedHint)
-		if e.Kind == nil { // gcloud takes any 40x for a likely lack of permission
+	address := o.Relay + "/v4/" + action + "?" + query.Encode()
+	header := http.Header{
+		"Origin":        {"bot:iap-tunneler"},
+		"Authorization": {"Bearer " + token},
+		"User-Agent":    {"roster"},
+	}
+	socket, err := tunnel.Dial(ctx, o.Client, address, header, "relay.tunnel.cloudproxy.app")
+	if upgradeErr, ok := errors.AsType[*tunnel.UpgradeError](err); ok {
+		e := upgradeErr.Explain(deniedHint)
+		if e.Kind == nil { // like gcloud, treat any other 40x as a likely missing permission
 			e.Kind = providers.ErrDenied
 			e.Hint = deniedHint
 		}
@@ -67,37 +84,50 @@ func (o Options) dial(ctx context.Context, action string, query url.Values, fres
 	return socket, err
 }
 
-// run carries the session over one socket after another.
+// run is the session's [tunnel.Protocol]. It starts on socket, and reconnects each time that the socket is lost.
 func (s *session) run(ctx context.Context, socket *tunnel.Socket, local io.ReadWriter) error {
-	go s.take(ctx, local)
-	delays := retry.NewBackoff(100*time.Millisecond, 20*time.Second)
-	for lost := time.Now(); ; {
-		joined, err := s.carry(ctx, socket, local)
-		closed, ok := errors.AsType[*tunnel.Closed](err)
-		switch {
-		case !ok:
+	go s.readLocal(ctx, local)
+	backoff := retry.NewBackoff(100*time.Millisecond, 20*time.Second)
+	lostAt := time.Now()
+	for {
+		established, err := s.serveSocket(ctx, socket, local)
+		closed, ok := errors.AsType[*tunnel.CloseError](err)
+		if !ok {
 			return err
-		case joined:
-			lost = time.Now()
-			delays.Reset()
 		}
 		if s.id == "" || !resumable(closed) || ctx.Err() != nil {
-			return ending(closed)
+			return explainClose(closed)
 		}
-		for socket = nil; socket == nil; {
-			if !delays.Wait(ctx) || time.Since(lost) > resumeFor {
-				return fmt.Errorf("the tunnel could not be resumed: %w", err)
-			}
-			socket, err = s.redial(ctx, closed.Code == codeReauthenticate)
-			if errors.Is(err, providers.ErrDenied) {
-				return err
-			}
+		if established {
+			lostAt = time.Now()
+			backoff.Reset()
+		}
+		socket, err = s.reconnect(ctx, closed, backoff, lostAt.Add(resumeTimeout))
+		if err != nil {
+			return err
 		}
 	}
 }
 
-func (s *session) redial(ctx context.Context, fresh bool) (*tunnel.Socket, error) {
+// reconnect opens a socket to replace one that has closed. It retries until the deadline, unless access is denied.
+func (s *session) reconnect(
+	ctx context.Context, closed *tunnel.CloseError, backoff retry.Backoff, deadline time.Time,
+) (*tunnel.Socket, error) {
+	var lastErr error = closed
+	for backoff.Wait(ctx) && !time.Now().After(deadline) {
+		socket, err := s.redial(ctx, closed.Code == codeReauthenticate)
+		if err == nil || errors.Is(err, providers.ErrDenied) {
+			return socket, err
+		}
+		lastErr = err
+	}
+	return nil, fmt.Errorf("the tunnel could not be resumed: %w", lastErr)
+}
+
+func (s *session) redial(ctx context.Context, freshToken bool) (*tunnel.Socket, error) {
 	ctx, cancel := context.WithTimeout(ctx, tunnel.RedialTimeout)
 	defer cancel()
-	return s.dial(ctx, "reconnect", url.Values{"sid": {s.id}, "ack": {strconv.FormatUint(s.confirmAll(), 10)}}, fresh)
+	received := s.ackAllReceived()
+	query := url.Values{"sid": {s.id}, "ack": {strconv.FormatUint(received, 10)}}
+	return s.options.dial(ctx, "reconnect", query, freshToken)
 }

@@ -1,58 +1,112 @@
 package iap
 
 import (
-	"bytes"
+	"context"
+	"errors"
 	"io"
+	"net"
+	"net/http"
+	"strings"
 	"testing"
+
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/internal/tunnel"
+	"github.com/cloudroster/roster/providers/internal/tunnel/tunneltest"
 )
 
-func FuzzFrames(f *testing.F) {
-	f.Add([]byte{0, tagData, 0, 0, 0, 2, 'a', 'b', 'c'})
-	f.Add([]byte{0, tagData, 255, 255, 255, 255, 'a'})
-	f.Add([]byte{0, tagAck, 0, 0, 0, 0, 0, 0, 0, 3})
-	f.Add([]byte{0, tagConnected, 0, 0, 0, 1, 's'})
-	f.Fuzz(func(t *testing.T, b []byte) {
-		frame, err := parseFrame(b)
-		if err != nil {
-			return
-		}
-		if (frame.tag == tagData || frame.tag == tagAck) && !bytes.HasPrefix(b, frame.appendTo(nil)) {
-			t.Errorf("%x was read as %+v", b, frame)
-		}
-		for _, joined := range []bool{false, true} {
-			s := sending("12345")
-			_ = s.receive(frame, joined, io.Discard)
-			if s.confirmed+uint64(s.kept.Len()) != 5 {
-				t.Errorf("%x left %d bytes confirmed and %d kept", b, s.confirmed, s.kept.Len())
+// connectedFrame starts the session "s1".
+const connectedFrame = "\x00\x01\x00\x00\x00\x02s1"
+
+func dial(t *testing.T, scripts ...tunneltest.Script) (net.Conn, error) {
+	return Dial(t.Context(), Options{
+		Client:   tunnel.NewClient(new(http.Transport)),
+		Relay:    tunneltest.Serve(t, scripts...),
+		Project:  "acme",
+		Zone:     "us-east1-b",
+		Instance: "web",
+		Port:     22,
+		Token: func(_ context.Context, fresh bool) (string, error) {
+			if fresh {
+				return "fresh", nil
 			}
-		}
+			return "cached", nil
+		},
 	})
 }
 
-// sending returns a session that has sent text, none of which is confirmed.
-func sending(text string) *session {
-	s := &session{id: "id", sent: uint64(len(text))}
-	s.kept.WriteString(text)
-	return s
+func TestCloseCodeBeforeHandshake(t *testing.T) {
+	tests := []struct {
+		code     int
+		wantKind error
+		wantHint string
+	}{
+		{code: 4000, wantKind: providers.ErrTransient},
+		{code: 4003, wantHint: "firewall rule"},
+		{code: 4033, wantKind: providers.ErrDenied, wantHint: "iap.tunnelInstances.accessViaIAP"},
+		{code: 4047, wantHint: "instance is running"},
+		{code: 4999},
+	}
+	for _, test := range tests {
+		_, err := dial(t, func(p *tunneltest.Peer) { p.Close(test.code, "") })
+		e, ok := errors.AsType[*providers.Error](err)
+		if !ok || !errors.Is(e.Kind, test.wantKind) || !strings.Contains(e.Hint, test.wantHint) {
+			t.Errorf("code %d: got %#v, want the kind %v and the hint %q", test.code, err, test.wantKind, test.wantHint)
+		}
+	}
 }
 
-func TestACountMayFallInsideAFrameButNotGoBackOrBeyond(t *testing.T) {
-	s := sending("12345")
-	err := s.confirm(2, true)
-	if again, _ := s.next(nil, false); err != nil || !bytes.Equal(again, frame{tag: tagData, data: []byte("345")}.appendTo(nil)) {
-		t.Errorf("got %q, %v", again, err)
+func TestResumeLosesNoData(t *testing.T) {
+	first := func(p *tunneltest.Peer) {
+		want := "/v4/connect?instance=web&interface=nic0&newWebsocket=True&port=22&project=acme&zone=us-east1-b"
+		if got := p.Request.RequestURI; got != want {
+			t.Errorf("connected to %s, want %s", got, want)
+		}
+		p.Write([]byte(connectedFrame))
+		p.Read() // "hello"
+		p.Write([]byte("\x00\x04\x00\x00\x00\x03abc"))
+		p.Close(codeReauthenticate, "")
 	}
-	if s.confirm(1, false) == nil || s.confirm(6, false) == nil {
-		t.Error("an impossible count was believed")
+	second := func(p *tunneltest.Peer) {
+		want := "/v4/reconnect?ack=3&newWebsocket=True&sid=s1&zone=us-east1-b"
+		if got := p.Request.RequestURI; got != want {
+			t.Errorf("reconnected to %s, want %s", got, want)
+		}
+		if got := p.Request.Header.Get("Authorization"); got != "Bearer fresh" {
+			t.Errorf("reconnected with %q, want a fresh token", got)
+		}
+		p.Write([]byte("\x00\x02\x00\x00\x00\x00\x00\x00\x00\x02")) // only "he" arrived
+		if got, want := string(p.Read()), "\x00\x04\x00\x00\x00\x03llo"; got != want {
+			t.Errorf("the client resent %q, want %q", got, want)
+		}
+		p.Write([]byte("\x00\x04\x00\x00\x00\x03def"))
+		p.Close(codeReadFailed, "")
+	}
+	conn, err := dial(t, first, second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := io.WriteString(conn, "hello"); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := io.ReadAll(conn); string(got) != "abcdef" || err != nil {
+		t.Errorf("read %q, %v; want abcdef", got, err)
 	}
 }
 
-func TestLittleDataIsAcknowledgedLate(t *testing.T) {
-	s := sending("")
-	_ = s.receive(frame{tag: tagData, data: []byte("abc")}, true, io.Discard)
-	soon, _ := s.next(nil, false)
-	late, _ := s.next(nil, true)
-	if len(soon) > 0 || !bytes.Equal(late, frame{tag: tagAck, count: 3}.appendTo(nil)) {
-		t.Errorf("got %x and then %x", soon, late)
+func TestDeniedReconnectIsNotRetried(t *testing.T) {
+	conn, err := dial(t, func(p *tunneltest.Peer) {
+		p.Write([]byte(connectedFrame))
+		p.Read()
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := io.WriteString(conn, "hello"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.ReadAll(conn); !errors.Is(err, providers.ErrDenied) {
+		t.Errorf("got %v, want a denial", err)
 	}
 }

@@ -10,29 +10,61 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// clientVersion must be a dotted number. It is the protocol's version, and not roster's.
+// clientVersion is the version of the protocol, not of roster. It must be a dotted number.
 const clientVersion = "1.2.0.0"
 
-// opening returns the first message on a socket.
-func opening(token, clientID string) []byte {
+// openingMessage returns the first message to send on a socket, which presents the session's token.
+func openingMessage(token, clientID string) []byte {
 	return toJSON(struct {
 		MessageSchemaVersion string
 		RequestID            string `json:"RequestId"`
 		TokenValue           string
 		ClientID             string `json:"ClientId"`
 		ClientVersion        string
-	}{"1.0", uuid.NewString(), token, clientID, clientVersion})
+	}{
+		MessageSchemaVersion: "1.0",
+		RequestID:            uuid.NewString(),
+		TokenValue:           token,
+		ClientID:             clientID,
+		ClientVersion:        clientVersion,
+	})
 }
 
 type handshakeRequest struct {
-	RequestedClientActions []struct {
-		ActionType       string
-		ActionParameters struct {
-			SessionType string
-			Properties  struct{ Type string }
-		}
+	RequestedClientActions []requestedAction
+}
+
+type requestedAction struct {
+	ActionType       string
+	ActionParameters struct {
+		SessionType string
+		Properties  struct{ Type string }
 	}
 }
+
+// supported reports whether the agent asks for a plain port session.
+// A session of the type LocalPortForwarding would multiplex the stream, which this client cannot do.
+func (a requestedAction) supported() bool {
+	isPortSession := a.ActionType == "SessionType" && a.ActionParameters.SessionType == "Port"
+	return isPortSession && a.ActionParameters.Properties.Type != "LocalPortForwarding"
+}
+
+func (a requestedAction) String() string {
+	words := a.ActionType + " " + a.ActionParameters.SessionType + " " + a.ActionParameters.Properties.Type
+	return strings.Join(strings.Fields(words), " ")
+}
+
+type handshakeResponse struct {
+	ClientVersion          string
+	ProcessedClientActions []processedAction
+	Errors                 []string
+}
+
+// Values of processedAction.ActionStatus.
+const (
+	actionSucceeded   = 1
+	actionUnsupported = 3
+)
 
 type processedAction struct {
 	ActionType   string
@@ -41,30 +73,25 @@ type processedAction struct {
 	Error        string
 }
 
-// answer returns the response to the agent's request.
-// The error is set if that refuses something, which ends the session.
-func answer(request []byte) (response []byte, refused error) {
-	const success, unsupported = 1, 3
-	var r handshakeRequest
-	if err := json.Unmarshal(request, &r); err != nil {
-		refused = fmt.Errorf("the SSM agent's handshake cannot be read: %w", err)
+// respondToHandshake returns the response to the agent's handshake request. If the request is malformed or asks for
+// an unsupported feature, it also returns an error. Send the response anyway: the agent then ends the session.
+func respondToHandshake(payload []byte) (response []byte, failure error) {
+	var request handshakeRequest
+	if err := json.Unmarshal(payload, &request); err != nil {
+		failure = fmt.Errorf("the SSM agent's handshake cannot be read: %w", err)
 	}
-	var processed []processedAction
-	for _, action := range r.RequestedClientActions {
-		p := processedAction{ActionType: action.ActionType, ActionStatus: success}
-		about := action.ActionParameters
-		// The type LocalPortForwarding would multiplex the stream.
-		if action.ActionType != "SessionType" || about.SessionType != "Port" || about.Properties.Type == "LocalPortForwarding" {
-			asked := strings.Join(strings.Fields(action.ActionType+" "+about.SessionType+" "+about.Properties.Type), " ")
-			refused = &providers.Error{Message: "the SSM agent asks for " + asked + ", which the built-in client lacks", Hint: "set tunnel_client: vendor"}
-			p.ActionStatus = unsupported
-			p.Error = "not supported"
+	var results []processedAction
+	for _, action := range request.RequestedClientActions {
+		result := processedAction{ActionType: action.ActionType, ActionStatus: actionSucceeded}
+		if !action.supported() {
+			result.ActionStatus = actionUnsupported
+			result.Error = "not supported"
+			failure = &providers.Error{
+				Message: "the SSM agent asks for " + action.String() + ", which the built-in client lacks",
+				Hint:    "set tunnel_client: vendor",
+			}
 		}
-		processed = append(processed, p)
+		results = append(results, result)
 	}
-	return toJSON(struct {
-		ClientVersion          string
-		ProcessedClientActions []processedAction
-		Errors                 []string
-	}{clientVersion, processed, nil}), refused
+	return toJSON(handshakeResponse{ClientVersion: clientVersion, ProcessedClientActions: results}), failure
 }

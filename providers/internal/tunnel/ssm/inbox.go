@@ -2,41 +2,43 @@ package ssm
 
 import "bytes"
 
-// mostHeld bounds the memory of messages that have come early.
-const mostHeld = 4 << 20
+// maxPendingBytes limits the memory used by messages that have arrived out of order.
+const maxPendingBytes = 4 << 20
 
 // An inbox puts the agent's messages in order.
 type inbox struct {
-	expected int64
-	held     map[int64]message
-	size     int
+	// nextSequence is the sequence number of the next message to deliver.
+	nextSequence int64
+	// pending holds the accepted messages that have not been delivered, by sequence number.
+	pending      map[int64]message
+	pendingBytes int
 }
 
-// accept reports whether a message is now safe to acknowledge. One that came before is
-// acknowledged again, or a lost acknowledgement would hold up all of the agent's later resends.
+// accept stores a message, and reports whether to acknowledge it. A duplicate is acknowledged again: the agent resends
+// only its oldest unacknowledged message, so one lost acknowledgement would otherwise block all its later resends.
 func (in *inbox) accept(m message) bool {
-	if _, repeated := in.held[m.sequence]; repeated || m.sequence < in.expected {
+	if _, isPending := in.pending[m.sequence]; isPending || m.sequence < in.nextSequence {
 		return true
 	}
-	if m.sequence > in.expected && in.size >= mostHeld {
+	if m.sequence > in.nextSequence && in.pendingBytes >= maxPendingBytes {
 		return false
 	}
-	if in.held == nil {
-		in.held = map[int64]message{}
+	if in.pending == nil {
+		in.pending = map[int64]message{}
 	}
 	m.payload = bytes.Clone(m.payload)
-	in.held[m.sequence] = m
-	in.size = in.size + headerSize + len(m.payload)
+	in.pending[m.sequence] = m
+	in.pendingBytes += headerSize + len(m.payload)
 	return true
 }
 
-// next returns the message that follows the last one that it returned, if that has come.
+// next removes and returns the next message in sequence. It reports false if that message has not arrived.
 func (in *inbox) next() (message, bool) {
-	m, ok := in.held[in.expected]
+	m, ok := in.pending[in.nextSequence]
 	if ok {
-		delete(in.held, in.expected)
-		in.expected = in.expected + 1
-		in.size = in.size - headerSize - len(m.payload)
+		delete(in.pending, in.nextSequence)
+		in.nextSequence++
+		in.pendingBytes -= headerSize + len(m.payload)
 	}
 	return m, ok
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// The types of message. Any other is passed over.
+// The types of message. A message of any other type is ignored.
 const (
 	typeInput  = "input_stream_data"
 	typeOutput = "output_stream_data"
@@ -20,7 +20,7 @@ const (
 	typeClosed = "channel_closed"
 )
 
-// The types of payload in the two streams.
+// The types of payload in typeInput and typeOutput messages.
 const (
 	payloadData              = 1
 	payloadHandshakeRequest  = 5
@@ -29,16 +29,19 @@ const (
 	payloadFlag              = 10
 )
 
-// largestPayload is what the vendor's programs keep to. More is untested.
-const largestPayload = 1024
+// flagEndSession is the value of a payloadFlag that asks the agent to end the session.
+const flagEndSession = 2
 
-// A header starts every message. The service leaves PayloadType out of channel_closed, and makes Length 112 to say so.
+// maxPayloadSize is the size of the largest payload that AWS's own programs send. Larger payloads are untested.
+const maxPayloadSize = 1024
+
+// A header starts every message. In a channel_closed message the service omits PayloadType, and sets Length to 112.
 type header struct {
-	// Length is the offset of the payload's length, which the payload follows.
+	// Length is the offset of PayloadLength. The payload starts four bytes later.
 	Length        uint32
 	Type          [32]byte
 	SchemaVersion uint32
-	// CreatedMilli must not be zero, or the message is dropped.
+	// CreatedMilli is a Unix time in milliseconds. A message in which it is zero is dropped.
 	CreatedMilli uint64
 	Sequence     int64
 	Flags        uint64
@@ -49,9 +52,12 @@ type header struct {
 	PayloadLength uint32
 }
 
-const headerSize, shortHeaderSize = 120, 116
+const (
+	headerSize      = 120
+	shortHeaderSize = 116 // without PayloadType
+)
 
-// A message is what one WebSocket message holds.
+// A message is the decoded content of one WebSocket message.
 type message struct {
 	kind        string
 	sequence    int64
@@ -62,38 +68,54 @@ type message struct {
 
 func swapHalves(id [16]byte) [16]byte { return [16]byte(slices.Concat(id[8:], id[:8])) }
 
-// encode gives the message its id and its time.
+// encode returns the message's wire format, with a new id and the current time.
 func (m message) encode() []byte {
 	h := header{
-		Length: headerSize - 4, Type: [32]byte([]byte(fmt.Sprintf("%-32s", m.kind))), SchemaVersion: 1, CreatedMilli: uint64(time.Now().UnixMilli()),
-		Sequence: m.sequence, ID: swapHalves(uuid.New()), Digest: sha256.Sum256(m.payload), PayloadType: m.payloadType, PayloadLength: uint32(len(m.payload)),
+		Length:        headerSize - 4,
+		Type:          [32]byte(fmt.Appendf(nil, "%-32s", m.kind)),
+		SchemaVersion: 1,
+		CreatedMilli:  uint64(time.Now().UnixMilli()),
+		Sequence:      m.sequence,
+		ID:            swapHalves(uuid.New()),
+		Digest:        sha256.Sum256(m.payload),
+		PayloadType:   m.payloadType,
+		PayloadLength: uint32(len(m.payload)),
 	}
 	if m.kind == typeAck {
 		h.Flags = 3
 	}
-	b, _ := binary.Append(make([]byte, 0, headerSize+len(m.payload)), binary.BigEndian, &h) // its size is fixed
+	b := make([]byte, 0, headerSize+len(m.payload))
+	b, _ = binary.Append(b, binary.BigEndian, &h) // cannot fail for a fixed-size struct
 	return append(b, m.payload...)
 }
 
-// parse reports false for a message that is malformed or damaged. The payload is part of b. Like the vendor's programs
-// it takes the payload's end from the message, not from PayloadLength, which the service sometimes gets wrong.
-func parse(b []byte) (message, bool) {
+// parseMessage decodes b, and reports false if it is malformed or fails its digest. The payload is a slice of b.
+//
+// Like AWS's own programs, it takes the payload to run to the end of b, because the service sometimes sends a wrong
+// PayloadLength.
+func parseMessage(b []byte) (message, bool) {
 	var h header
 	var padded [headerSize]byte
 	copy(padded[:], b)
-	_, _ = binary.Decode(padded[:], binary.BigEndian, &h) // its size is fixed
+	_, _ = binary.Decode(padded[:], binary.BigEndian, &h) // cannot fail for a fixed-size struct
 	start := uint64(h.Length) + 4
 	if start < shortHeaderSize || start > uint64(len(b)) {
 		return message{}, false
 	}
-	m := message{kind: strings.Trim(string(h.Type[:]), " \x00"), sequence: h.Sequence, id: swapHalves(h.ID), payload: b[start:]}
+	m := message{
+		kind:     strings.Trim(string(h.Type[:]), " \x00"),
+		sequence: h.Sequence,
+		id:       swapHalves(h.ID),
+		payload:  b[start:],
+	}
 	if start >= headerSize {
 		m.payloadType = h.PayloadType
 	}
-	return m, len(m.payload) == 0 && h.PayloadLength == 0 || sha256.Sum256(m.payload) == h.Digest
+	isEmpty := len(m.payload) == 0 && h.PayloadLength == 0
+	return m, isEmpty || sha256.Sum256(m.payload) == h.Digest
 }
 
-// An acknowledgement covers one message, and not those before it.
+// An acknowledgement is the payload of a typeAck message. It covers only one message, not the earlier ones too.
 type acknowledgement struct {
 	Type       string `json:"AcknowledgedMessageType"`
 	ID         string `json:"AcknowledgedMessageId"`
@@ -101,11 +123,18 @@ type acknowledgement struct {
 	Sequential bool   `json:"IsSequentialMessage"`
 }
 
-func (m message) acknowledgement() []byte {
-	return message{kind: typeAck, payload: toJSON(acknowledgement{m.kind, m.id.String(), m.sequence, true})}.encode()
+// encodeAck returns the encoded message that acknowledges m.
+func (m message) encodeAck() []byte {
+	ack := acknowledgement{
+		Type:       m.kind,
+		ID:         m.id.String(),
+		Sequence:   m.sequence,
+		Sequential: true,
+	}
+	return message{kind: typeAck, payload: toJSON(ack)}.encode()
 }
 
 func toJSON(v any) []byte {
-	encoded, _ := json.Marshal(v) // these values hold nothing that JSON cannot
+	encoded, _ := json.Marshal(v) // cannot fail for the types in this package
 	return encoded
 }

@@ -1,4 +1,5 @@
-// Package ssm speaks the data channel of AWS Systems Manager's Session Manager, for a session that leads to one port.
+// Package ssm is a client for the data channel of AWS Systems Manager Session Manager. It supports only sessions that
+// forward one connection to one port.
 package ssm
 
 import (
@@ -22,102 +23,120 @@ import (
 	"github.com/cloudroster/roster/providers/internal/tunnel"
 )
 
-// A Session is one that StartSession has returned, with the calls that go with it.
+// maxResumeAttempts is how many times in a row to try to resume a session without receiving a message.
+const maxResumeAttempts = 5
+
+// deniedHint is the hint for a socket that is refused for a missing permission.
+const deniedHint = "allow ssmmessages:OpenDataChannel on your own sessions"
+
+// A Session holds the result of a StartSession call, and the other API calls that the session needs.
 type Session struct {
 	Client *http.Client
 	// URL and Token are secrets.
 	URL, Token string
-	// Sign returns the headers for an upgrade at URL.
+	// Sign returns the signed headers for opening a WebSocket at URL.
 	Sign func(ctx context.Context) (http.Header, error)
 	// Resume calls ResumeSession, and returns the new token.
 	Resume func(ctx context.Context) (string, error)
-	// Terminate calls TerminateSession. It is used unless the service has said that the session is over.
+	// Terminate calls TerminateSession. It is skipped if the service has already reported the end of the session.
 	Terminate func() error
 }
 
 // Dial opens a session's tunnel, and returns once the agent is ready for data.
-// The port's own failure shows only in the first Read.
-// Whatever happens the session is ended: before Dial returns an error, or before Close returns.
+// If the agent cannot connect to the port, Dial still succeeds and the first Read fails.
+//
+// The session is always ended, either before Dial returns an error or before the connection's Close returns.
 func Dial(ctx context.Context, s Session) (net.Conn, error) {
-	c := &channel{Session: s, clientID: uuid.NewString(), out: newOutbox(), ready: make(chan struct{})}
+	c := &channel{
+		session:  s,
+		clientID: uuid.NewString(),
+		outbox:   newOutbox(),
+		ready:    make(chan struct{}),
+	}
 	socket, err := c.open(ctx, s.Token)
 	if err != nil {
-		return nil, tunnel.WithLeftover(err, s.Terminate())
+		return nil, tunnel.WithCleanupError(err, s.Terminate())
 	}
 	protocol := func(ctx context.Context, local io.ReadWriter) error { return c.run(ctx, socket, local) }
-	return tunnel.Start(protocol, c.terminate).Await(ctx, c.ready)
+	return tunnel.Start(protocol, c.terminate).AwaitHandshake(ctx, c.ready)
+}
+
+// A channel is the state of a tunnel that survives a reconnect.
+type channel struct {
+	session  Session
+	clientID string
+	outbox   *outbox
+	inbox    inbox
+	// When the handshake is complete, ready is closed and handshakeDone is set.
+	ready         chan struct{}
+	handshakeDone bool
+	// handshakeErr is set if the agent's handshake was malformed or asked for an unsupported feature.
+	handshakeErr error
+	// sessionEnded is set once the service has reported the end of the session.
+	sessionEnded bool
 }
 
 func (c *channel) terminate() error {
-	if c.over {
+	if c.sessionEnded {
 		return nil
 	}
-	return c.Terminate()
+	return c.session.Terminate()
 }
 
-// A channel is the state of a tunnel that outlasts its sockets.
-type channel struct {
-	Session
-	clientID string
-	out      *outbox
-	in       inbox
-	// ready is closed, and isReady set, when the handshake is complete.
-	ready   chan struct{}
-	isReady bool
-	// refused is set if the handshake asked for something that this client lacks.
-	refused error
-	// over is set once the service has said that the session has ended.
-	over bool
-}
-
-// deniedHint is the advice for a socket that is refused.
-const deniedHint = "allow ssmmessages:OpenDataChannel on your own sessions"
-
+// open opens a socket, and presents the token on it.
 func (c *channel) open(ctx context.Context, token string) (*tunnel.Socket, error) {
-	header, err := c.Sign(ctx)
+	header, err := c.session.Sign(ctx)
 	if err != nil {
 		return nil, err
 	}
-	socket, err := tunnel.Dial(ctx, c.Client, c.URL, header)
-	if refusal, ok := errors.AsType[*tunnel.Refusal](err); ok {
-		return nil, refusal.Explain(deniedHint)
+	socket, err := tunnel.Dial(ctx, c.session.Client, c.session.URL, header)
+	if upgradeErr, ok := errors.AsType[*tunnel.UpgradeError](err); ok {
+		return nil, upgradeErr.Explain(deniedHint)
 	}
-	if err == nil {
-		socket.WriteText(opening(token, c.clientID)) // reading shows a failure
+	if err != nil {
+		return nil, err
 	}
-	return socket, err
+	socket.WriteText(openingMessage(token, c.clientID)) // if this fails, the next Read reports why
+	return socket, nil
 }
 
-// run carries the session over one socket after another.
+// run is the channel's [tunnel.Protocol]. It starts on socket, and resumes the session whenever the socket is lost.
 func (c *channel) run(ctx context.Context, socket *tunnel.Socket, local io.ReadWriter) error {
-	const tries = 5
-	go c.take(ctx, local)
-	for failures := 0; ; {
-		heard, err := c.carry(ctx, socket, local)
-		closed, ok := errors.AsType[*tunnel.Closed](err)
-		switch {
-		case !ok:
+	go c.readLocal(ctx, local)
+	attempts := 0
+	for {
+		receivedAny, err := c.serveSocket(ctx, socket, local)
+		closed, ok := errors.AsType[*tunnel.CloseError](err)
+		if !ok {
 			return err
-		case c.in.expected == 0 && closed.Code == 0: // nothing has come yet, so a new session is as good
-			return &providers.Error{Message: closed.Error(), Kind: providers.ErrTransient}
-		case c.in.expected == 0:
-			return closed
-		case heard:
-			failures = 0
 		}
-		for socket = nil; socket == nil; failures++ {
-			if failures == tries || errors.Is(err, providers.ErrDenied) || !retry.Sleep(ctx, 100*time.Millisecond<<failures) {
+		if c.inbox.nextSequence == 0 {
+			// The agent has sent nothing yet, so starting a new session is as good as resuming this one.
+			if closed.Code == tunnel.CodeLost {
+				return &providers.Error{Message: closed.Error(), Kind: providers.ErrTransient}
+			}
+			return closed
+		}
+		if receivedAny {
+			attempts = 0
+		}
+		socket = nil
+		for socket == nil {
+			giveUp := attempts == maxResumeAttempts || errors.Is(err, providers.ErrDenied)
+			if giveUp || !retry.Sleep(ctx, 100*time.Millisecond<<attempts) {
 				return fmt.Errorf("the session could not be resumed: %w", err)
 			}
-			socket, err = c.reopen(ctx)
+			socket, err = c.resume(ctx)
+			attempts++
 		}
 	}
 }
 
-func (c *channel) reopen(ctx context.Context) (*tunnel.Socket, error) {
+// resume makes one attempt to get a new token and open a new socket.
+func (c *channel) resume(ctx context.Context) (*tunnel.Socket, error) {
 	ctx, cancel := context.WithTimeout(ctx, tunnel.RedialTimeout)
 	defer cancel()
-	token, err := c.Resume(ctx)
+	token, err := c.session.Resume(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -127,111 +146,122 @@ func (c *channel) reopen(ctx context.Context) (*tunnel.Socket, error) {
 	return c.open(ctx, token)
 }
 
-// take queues what the user writes, and at last the flag that ends the session.
-func (c *channel) take(ctx context.Context, local io.Reader) {
-	const endSession = 2
-	for buf := make([]byte, 16*largestPayload); ; {
+// readLocal queues what the caller writes. When the caller closes the tunnel, it queues a request to end the session.
+func (c *channel) readLocal(ctx context.Context, local io.Reader) {
+	buf := make([]byte, 16*maxPayloadSize)
+	for {
 		n, err := local.Read(buf)
-		if err != nil || !c.out.write(ctx, buf[:n]) {
-			c.out.add(payloadFlag, binary.BigEndian.AppendUint32(nil, endSession))
+		if err != nil || !c.outbox.write(ctx, buf[:n]) {
+			c.outbox.enqueue(payloadFlag, binary.BigEndian.AppendUint32(nil, flagEndSession))
 			return
 		}
 	}
 }
 
-// carry reads one socket until it or the session ends. Heard says whether anything came over it.
-func (c *channel) carry(ctx context.Context, socket *tunnel.Socket, local io.Writer) (heard bool, _ error) {
+// serveSocket runs the session on one socket until the socket or the session ends.
+// receivedAny reports whether any message arrived on the socket.
+func (c *channel) serveSocket(ctx context.Context, socket *tunnel.Socket, local io.Writer) (receivedAny bool, _ error) {
 	var writers sync.WaitGroup
 	defer writers.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	context.AfterFunc(ctx, socket.Cut)
+	context.AfterFunc(ctx, socket.Abort)
 	writers.Go(func() {
-		if err := c.out.send(ctx, socket); err != nil {
+		if err := c.outbox.send(ctx, socket); err != nil {
 			cancel(err)
 		}
 	})
-	// If reading waited for a write, a relay that is itself waiting to write would never be read again.
-	acks := make(chan []byte, window)
+
+	// Acknowledgements are written by their own goroutine. If the read loop wrote them, it could deadlock with a
+	// relay that is itself blocked on a write.
+	acks := make(chan []byte, sendWindow)
 	defer close(acks)
 	writers.Go(func() {
 		for ack := range acks {
 			socket.Write(ack)
 		}
 	})
-	for ; !c.over; heard = true {
+
+	for !c.sessionEnded {
 		raw, _, closed := socket.Read()
 		if closed != nil && errors.Is(context.Cause(ctx), errNoAnswer) {
-			return heard, errNoAnswer
+			return receivedAny, errNoAnswer
 		}
 		if closed != nil {
-			return heard, closed
+			return receivedAny, closed
 		}
-		if m, ok := parse(raw); ok {
-			if err := c.receive(m, acks, local); err != nil {
-				return true, err
-			}
+		receivedAny = true
+		m, ok := parseMessage(raw)
+		if !ok {
+			continue
+		}
+		if err := c.receive(m, acks, local); err != nil {
+			return receivedAny, err
 		}
 	}
-	return heard, nil
+	return receivedAny, nil
 }
 
+// receive handles one message from the socket, which may be a duplicate or out of order.
 func (c *channel) receive(m message, acks chan<- []byte, local io.Writer) error {
 	switch m.kind {
 	case typeAck:
 		var ack acknowledgement
 		if json.Unmarshal(m.payload, &ack) == nil {
-			c.out.acknowledge(ack.Sequence)
+			c.outbox.handleAck(ack.Sequence)
 		}
 	case typeOutput:
-		if c.in.accept(m) {
+		if c.inbox.accept(m) {
 			select {
-			case acks <- m.acknowledgement():
-			default: // the agent will send the message again
+			case acks <- m.encodeAck():
+			default: // the queue is full, so drop the acknowledgement and let the agent resend the message
 			}
 		}
-		for m, ok := c.in.next(); ok; m, ok = c.in.next() {
-			c.handle(m, local)
+		for next, ok := c.inbox.next(); ok; next, ok = c.inbox.next() {
+			c.deliver(next, local)
 		}
 	case typeClosed:
-		c.over = true
-		return c.ending(m.payload)
+		c.sessionEnded = true
+		return c.explainClose(m.payload)
 	}
 	return nil
 }
 
-func (c *channel) handle(m message, local io.Writer) {
+// deliver acts on the agent's next message in sequence.
+func (c *channel) deliver(m message, local io.Writer) {
 	switch {
-	case m.payloadType == payloadHandshakeRequest && !c.isReady:
-		var response []byte
-		response, c.refused = answer(m.payload)
-		c.out.add(payloadHandshakeResponse, response)
-	case m.payloadType == payloadHandshakeComplete && !c.isReady && c.refused == nil:
-		c.isReady = true
+	case m.payloadType == payloadHandshakeRequest && !c.handshakeDone:
+		response, err := respondToHandshake(m.payload)
+		c.handshakeErr = err
+		c.outbox.enqueue(payloadHandshakeResponse, response)
+	case m.payloadType == payloadHandshakeComplete && !c.handshakeDone && c.handshakeErr == nil:
+		c.handshakeDone = true
 		close(c.ready)
-	case m.payloadType == payloadData && c.isReady && len(m.payload) > 0:
-		_, _ = local.Write(m.payload) // it fails once the user has closed the tunnel, and take then ends it
+	case m.payloadType == payloadData && c.handshakeDone && len(m.payload) > 0:
+		// This fails only after the caller has closed the tunnel, and then readLocal ends the session.
+		_, _ = local.Write(m.payload)
 	}
 }
 
-// ending returns the reason in a channel_closed, or nil for a normal end.
-func (c *channel) ending(payload []byte) error {
+// explainClose returns the error for the payload of a channel_closed message, or nil for a normal end.
+func (c *channel) explainClose(payload []byte) error {
 	var closed struct{ Output string }
-	_ = json.Unmarshal(payload, &closed) // the session is over, whatever else it says
-	switch reason := strings.Join(strings.Fields(redact.Credentials(closed.Output)), " "); {
-	case c.refused != nil:
-		return c.refused
+	_ = json.Unmarshal(payload, &closed) // the session has ended even if the payload is malformed
+	reason := strings.Join(strings.Fields(redact.Credentials(closed.Output)), " ")
+	switch {
+	case c.handshakeErr != nil:
+		return c.handshakeErr
 	case reason != "":
-		return &providers.Error{Message: "the session was closed: " + reason, Hint: Advice(reason)}
-	case len(c.in.held) > 0:
+		return &providers.Error{Message: "the session was closed: " + reason, Hint: Hint(reason)}
+	case len(c.inbox.pending) > 0:
 		return errors.New("the session was closed with some of its data still missing")
 	}
 	return nil
 }
 
-// Advice says what to do about something that the agent said, or "".
-func Advice(said string) string {
-	if strings.Contains(strings.ToLower(said), "connection refused") {
+// Hint says how to fix the failure that a message from the agent describes. It returns "" for an unknown message.
+func Hint(message string) string {
+	if strings.Contains(strings.ToLower(message), "connection refused") {
 		return "check that sshd is up and listens on localhost, which is where the agent connects"
 	}
 	return ""
