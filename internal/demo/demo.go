@@ -1,4 +1,4 @@
-// Package demo serves the fleet of "roster --demo": a stand-in cloud and SSH hosts on loopback.
+// Package demo serves the fleet of "roster --demo": a simulated cloud and SSH hosts on loopback.
 package demo
 
 import (
@@ -13,16 +13,15 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
-
 	"github.com/cloudroster/roster/providers"
 )
 
 //go:embed config
 var demoConfig embed.FS
 
-// A Demo is a dozen instances over both clouds, with a config folder that reaches them.
+// A Demo is a dozen instances in EC2 and GCE, with a config folder for reaching them.
 type Demo struct {
-	// Resumable keeps the home for as long as it holds a durable command, so that a later demo can collect that.
+	// Resumable makes Close keep Home if a host has a durable command, so that a later demo can collect the result.
 	Resumable bool
 	Cloud     *sandbox.Cloud
 	// Home is a temporary folder that holds ConfigDir and the hosts' own folders.
@@ -30,10 +29,16 @@ type Demo struct {
 	hosts           []*sandbox.Host
 }
 
-var demoFleet = []struct {
+// gceProject is the project of the demo's GCE instances.
+const gceProject = "acme-data"
+
+// An instanceSpec describes one instance of the demo. An id that starts with "i-" is in EC2, and any other is in GCE.
+type instanceSpec struct {
 	id, name, zone, role string
 	private, stopped     bool
-}{
+}
+
+var demoFleet = []instanceSpec{
 	{id: "i-0a1b2c3d4e5f60001", name: "bastion", zone: "us-east-1a", role: "bastion"},
 	{id: "i-0a1b2c3d4e5f60002", name: "web-1", zone: "us-east-1a", role: "web"},
 	{id: "i-0a1b2c3d4e5f60003", name: "web-2", zone: "us-east-1b", role: "web"},
@@ -49,8 +54,8 @@ var demoFleet = []struct {
 	{id: "4107385520917364002", name: "etl-2", zone: "us-central1-a", role: "etl"},
 }
 
-// Enter serves the demo, and points the whole process at a temporary home.
-// That is what keeps the SDKs and the SSH code off the user's own files.
+// Enter starts the demo, and points the whole process at a temporary home directory.
+// The temporary home keeps the cloud SDKs and the SSH code from using the user's own files.
 func Enter() (*Demo, error) {
 	cloud, err := sandbox.StartCloud()
 	if err != nil {
@@ -60,7 +65,7 @@ func Enter() (*Demo, error) {
 	d.Home, err = os.MkdirTemp("", "roster-demo-")
 	if err == nil {
 		d.ConfigDir = filepath.Join(d.Home, "config")
-		err = errors.Join(d.populate(d.Home), d.isolate())
+		err = errors.Join(d.populate(), d.isolate())
 	}
 	if err != nil {
 		d.Close()
@@ -69,6 +74,7 @@ func Enter() (*Demo, error) {
 	return d, nil
 }
 
+// isolate changes the process's environment so that it cannot lead to the user's credentials or to a real cloud.
 func (d *Demo) isolate() (err error) {
 	prefixes := []string{"AWS_", "GOOGLE_", "GCE_", "CLOUDSDK_", "ROSTER_", "XDG_", "SSH_"}
 	for _, entry := range os.Environ() {
@@ -77,54 +83,32 @@ func (d *Demo) isolate() (err error) {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
-	return errors.Join(err, os.Setenv("HOME", d.Home), os.Setenv("AWS_EC2_METADATA_DISABLED", "true"), os.Setenv("GCE_METADATA_HOST", d.Cloud.Address()))
+	return errors.Join(
+		err,
+		os.Setenv("HOME", d.Home),
+		os.Setenv("AWS_EC2_METADATA_DISABLED", "true"),
+		os.Setenv("GCE_METADATA_HOST", d.Cloud.Address()),
+	)
 }
 
-func (d *Demo) populate(dir string) error {
-	key := sandbox.NewKey()
-	d.Cloud.Update(func(s *sandbox.State) { s.OSLogin["acme-data"] = "sa_demo" })
-	local := fmt.Sprintf("providers:\n  prod: {endpoint: %[1]q, id: demo, key: demo}\n"+
+// populate adds the instances to the cloud, starts an SSH host for each running instance, and writes the config.
+func (d *Demo) populate() error {
+	userKey := sandbox.NewKey()
+	d.Cloud.Update(func(s *sandbox.State) { s.OSLogin[gceProject] = "sa_demo" })
+	// localConfig holds the settings that differ on each run: the cloud's URL and the hosts' ports.
+	localConfig := fmt.Sprintf("providers:\n  prod: {endpoint: %[1]q, id: demo, key: demo}\n"+
 		"  data: {endpoint: %[1]q, service_account_private_key: ../google.json}\nhosts:\n", d.Cloud.URL())
 	for i, spec := range demoFleet {
-		in := sandbox.Instance{Instance: providers.Instance{
-			ID: spec.id, Name: spec.name, State: providers.StateRunning, Zone: spec.zone, PrivateIP: "127.0.0.1", PublicIP: "127.0.0.1",
-			Driver: "gce", Account: "acme-data", Type: "e2-medium", Network: "default", Tags: map[string]string{"role": spec.role},
-			Arch: "x86_64", Subnet: "default", Launched: time.Date(2026, 1, 5+9*i, 9, 30, 0, 0, time.UTC).Format(time.RFC3339),
-		}}
-		if strings.HasPrefix(spec.id, "i-") {
-			in.Driver = "ec2"
-			in.Account = sandbox.DefaultAccount
-			in.Region = spec.zone[:len(spec.zone)-1]
-			in.Type = "t3.small"
-			in.Image = "ami-0de0de0de0de0de00"
-			in.Network = "vpc-" + in.Region
-			in.Tags = map[string]string{"Role": spec.role}
-			in.Subnet = "subnet-" + spec.zone
-			in.KeyName = "demo"
-			in.SecurityGroups = []string{spec.role}
-		}
-		if spec.role == "worker" {
-			in.Lifecycle = "spot"
-			in.ScalingGroup = "workers"
-		}
-		if spec.private {
-			in.PublicIP = ""
-			in.Tags["Tier"] = "private"
-		}
-		if spec.stopped {
-			in.State = "stopped"
-		} else {
+		launched := time.Date(2026, 1, 5+9*i, 9, 30, 0, 0, time.UTC)
+		in := sandbox.Instance{Instance: spec.instance(launched)}
+		if !spec.stopped {
 			hostKey := sandbox.NewKey()
-			h := &sandbox.Host{Name: spec.name, Dir: filepath.Join(dir, "hosts", spec.id), Key: hostKey.Signer, Authorize: key.Accept(), Downtime: time.Second}
-			if err := os.MkdirAll(h.Dir, 0o700); err != nil {
+			port, err := d.startHost(spec, hostKey, userKey)
+			if err != nil {
 				return err
 			}
-			if err := h.Start(); err != nil {
-				return err
-			}
-			d.hosts = append(d.hosts, h)
 			in.HostKeys = []string{hostKey.Authorized()}
-			local += fmt.Sprintf("  %q: {ssh_port: %d}\n", spec.id, h.Port())
+			localConfig += fmt.Sprintf("  %q: {ssh_port: %d}\n", spec.id, port)
 		}
 		d.Cloud.Add(in)
 	}
@@ -132,13 +116,77 @@ func (d *Demo) populate(dir string) error {
 	return errors.Join(
 		os.CopyFS(d.ConfigDir, bundled),
 		os.Mkdir(filepath.Join(d.ConfigDir, "config.d"), 0o700),
-		os.WriteFile(filepath.Join(d.ConfigDir, "config.d", "local.yaml"), []byte(local), 0o600),
-		os.WriteFile(filepath.Join(d.ConfigDir, "key"), key.PEM(""), 0o600),
-		os.WriteFile(filepath.Join(d.ConfigDir, "google.json"), d.Cloud.ServiceAccountKey("acme-data"), 0o600),
+		os.WriteFile(filepath.Join(d.ConfigDir, "config.d", "local.yaml"), []byte(localConfig), 0o600),
+		os.WriteFile(filepath.Join(d.ConfigDir, "key"), userKey.PEM(""), 0o600),
+		os.WriteFile(filepath.Join(d.ConfigDir, "google.json"), d.Cloud.ServiceAccountKey(gceProject), 0o600),
 	)
 }
 
-// Close stops the cloud and the hosts, and removes the home.
+// instance returns the instance as its cloud reports it.
+func (spec instanceSpec) instance(launched time.Time) providers.Instance {
+	in := providers.Instance{
+		ID:        spec.id,
+		Name:      spec.name,
+		State:     providers.StateRunning,
+		Zone:      spec.zone,
+		PrivateIP: "127.0.0.1",
+		PublicIP:  "127.0.0.1",
+		Arch:      "x86_64",
+		Launched:  launched.Format(time.RFC3339),
+	}
+	if strings.HasPrefix(spec.id, "i-") {
+		in.Driver = "ec2"
+		in.Account = sandbox.DefaultAccount
+		in.Region = spec.zone[:len(spec.zone)-1]
+		in.Type = "t3.small"
+		in.Image = "ami-0de0de0de0de0de00"
+		in.Network = "vpc-" + in.Region
+		in.Subnet = "subnet-" + spec.zone
+		in.Tags = map[string]string{"Role": spec.role}
+		in.KeyName = "demo"
+		in.SecurityGroups = []string{spec.role}
+	} else {
+		in.Driver = "gce"
+		in.Account = gceProject
+		in.Type = "e2-medium"
+		in.Network = "default"
+		in.Subnet = "default"
+		in.Tags = map[string]string{"role": spec.role}
+	}
+	if spec.role == "worker" {
+		in.Lifecycle = "spot"
+		in.ScalingGroup = "workers"
+	}
+	if spec.private {
+		in.PublicIP = ""
+		in.Tags["Tier"] = "private"
+	}
+	if spec.stopped {
+		in.State = "stopped"
+	}
+	return in
+}
+
+// startHost starts an instance's SSH server, which accepts userKey.
+func (d *Demo) startHost(spec instanceSpec, hostKey, userKey sandbox.Key) (port int, _ error) {
+	h := &sandbox.Host{
+		Name:      spec.name,
+		Dir:       filepath.Join(d.Home, "hosts", spec.id),
+		Key:       hostKey.Signer,
+		Authorize: userKey.Accept(),
+		Downtime:  time.Second,
+	}
+	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
+		return 0, err
+	}
+	if err := h.Start(); err != nil {
+		return 0, err
+	}
+	d.hosts = append(d.hosts, h)
+	return h.Port(), nil
+}
+
+// Close stops the cloud and the hosts, and removes Home. See Resumable for the exception.
 func (d *Demo) Close() {
 	d.Cloud.Close()
 	for _, h := range d.hosts {

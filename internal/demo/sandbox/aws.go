@@ -10,51 +10,68 @@ import (
 	"strings"
 )
 
-// One URL serves every account and region, so both are read from the signature's scope.
+// credentialScope captures the account and the region from a request's signature, because one URL serves them all.
+// The access key of an assumed role is "ROLE" followed by the account's id.
 var credentialScope = regexp.MustCompile(`Credential=(?:ROLE(\d+))?[^/]*/\d+/([^/]+)/`)
 
+// serveAWS serves every AWS API. EC2 and STS use form-encoded requests and XML replies, and the others use JSON.
 func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization"))
 	if scope == nil {
-		awsError(w, "", &Fault{Status: http.StatusUnauthorized, Code: "AuthFailure"})
+		writeAWSError(w, "", &Fault{Status: http.StatusUnauthorized, Code: "AuthFailure"})
 		return
 	}
+	request := Request{Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2]}
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
-		c.serveAWSJSON(w, r, Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2]})
+		request.Action = action
+		c.serveAWSJSON(w, r, request)
 		return
 	}
 	action := r.FormValue("Action")
-	at := parseCursor(r.FormValue("NextToken"))
+	position := parseCursor(r.FormValue("NextToken"))
 	filters := readEC2Filters(r)
-	request := Request{Action: action, Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2], Page: at.page, Filter: filters.String()}
+	request.Action = action
+	request.Page = position.page
+	request.Filter = filters.String()
 	if action == "AssumeRole" {
-		request.Account = strings.Split(r.FormValue("RoleArn")+":::::", ":")[4]
+		roleARN := r.FormValue("RoleArn")
+		account, role := parseRoleARN(roleARN)
+		request.Account = account
 		request.Filter = r.FormValue("ExternalId")
-		_, role, _ := strings.Cut(r.FormValue("RoleArn"), ":role/")
-		if !c.current().hasRole(request.Account, role) {
-			c.admit(r, request)
-			awsError(w, action, &Fault{Status: http.StatusForbidden, Code: "AccessDenied", Message: "Not authorized to assume " + r.FormValue("RoleArn")})
+		if !c.currentState().hasRole(account, role) {
+			c.beginRequest(r, request)
+			writeAWSError(w, action, &Fault{
+				Status:  http.StatusForbidden,
+				Code:    "AccessDenied",
+				Message: "Not authorized to assume " + roleARN,
+			})
 			return
 		}
 	}
-	s, fault := c.admit(r, request)
+	s, fault := c.beginRequest(r, request)
 	if fault.Status != 0 {
-		awsError(w, action, fault)
+		writeAWSError(w, action, fault)
 		return
 	}
 	var reply any
 	switch action {
 	case "DescribeInstances":
 		id := r.FormValue("InstanceId.1")
-		passes, err := filters.test()
+		matches, err := filters.matcher()
 		if err != nil {
-			awsError(w, action, &Fault{Status: http.StatusBadRequest, Code: "InvalidParameterValue", Message: err.Error()})
+			writeAWSError(w, action, &Fault{
+				Status:  http.StatusBadRequest,
+				Code:    "InvalidParameterValue",
+				Message: err.Error(),
+			})
 			return
 		}
 		request.Filter += id
-		page, next := cut(at, s, c.view(s, request, func(in *Instance) bool {
-			return in.Driver == "ec2" && in.Account == request.Account && in.Region == request.Place && cmp.Or(id, in.ID) == in.ID && passes(in)
-		}), r.FormValue("MaxResults"), fault)
+		instances := c.selectInstances(s, request, func(in *Instance) bool {
+			inScope := in.Driver == "ec2" && in.Account == request.Account && in.Region == request.Place
+			return inScope && (id == "" || in.ID == id) && matches(in)
+		})
+		page, next := paginate(position, s, instances, r.FormValue("MaxResults"), fault)
 		reply = describeInstances(page, next)
 	case "DescribeRegions":
 		reply = describeRegions(s)
@@ -69,7 +86,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	case "DescribeInstanceConnectEndpoints":
 		reply = c.describeEndpoints(strings.Join(filters["vpc-id"], ","))
 	default:
-		awsError(w, action, &Fault{Status: http.StatusBadRequest, Code: "InvalidAction"})
+		writeAWSError(w, action, badRequest("InvalidAction"))
 		return
 	}
 	encoder := xml.NewEncoder(w)
@@ -77,8 +94,17 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	_ = encoder.EncodeElement(reply, xml.StartElement{Name: xml.Name{Local: action + "Response"}})
 }
 
-// A call holds the fields of every JSON request that the sandbox knows.
-type call struct {
+// parseRoleARN splits arn:aws:iam::ACCOUNT:role/NAME. It returns "" for a part that is missing.
+func parseRoleARN(arn string) (account, name string) {
+	if fields := strings.Split(arn, ":"); len(fields) > 4 {
+		account = fields[4]
+	}
+	_, name, _ = strings.Cut(arn, ":role/")
+	return account, name
+}
+
+// A jsonRequest holds the fields of every JSON request that the sandbox supports.
+type jsonRequest struct {
 	InstanceID, InstanceOSUser, SSHPublicKey string
 	ParentID, NextToken                      string
 	Target, DocumentName, SessionID          string
@@ -86,11 +112,11 @@ type call struct {
 }
 
 func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Request) {
-	var in call
+	var in jsonRequest
 	_ = json.NewDecoder(r.Body).Decode(&in) // a missing field fails below
 	request.Page = parseCursor(in.NextToken).page
 	request.Filter = in.ParentID + in.Target + in.SessionID
-	s, fault := c.admit(r, request)
+	s, fault := c.beginRequest(r, request)
 	var reply object
 	switch {
 	case fault.Status != 0:
@@ -100,9 +126,9 @@ func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Req
 		}
 		reply = object{"RequestId": "sandbox", "Success": true}
 	case strings.HasSuffix(request.Action, "Session"):
-		reply, fault = c.sessionCall(s, request, in)
+		reply, fault = c.handleSessionCall(s, request, in)
 	default:
-		reply, fault = s.organizationsCall(request.Action, in, fault)
+		reply, fault = s.handleOrganizationsCall(request.Action, in, fault)
 	}
 	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
 	if reply == nil {
@@ -116,9 +142,9 @@ func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Req
 	_ = json.NewEncoder(w).Encode(reply)
 }
 
-func refusal(code string) *Fault { return &Fault{Status: http.StatusBadRequest, Code: code} }
+func badRequest(code string) *Fault { return &Fault{Status: http.StatusBadRequest, Code: code} }
 
-func awsError(w http.ResponseWriter, action string, f *Fault) {
+func writeAWSError(w http.ResponseWriter, action string, f *Fault) {
 	if f.Status == http.StatusOK {
 		w.Header().Set("X-Amzn-Requestid", "sandbox")
 	}

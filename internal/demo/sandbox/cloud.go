@@ -1,13 +1,11 @@
-// Package sandbox serves a small cloud and SSH hosts on loopback, for --demo,
-// the tests and the benchmark.
+// Package sandbox serves a small simulated cloud and SSH hosts on loopback, for --demo, the tests and the benchmark.
 //
-// The cloud speaks the wire formats of AWS and Google, with their three tunnel services, so that the real SDKs
-// are used against it. It imports neither SDK.
+// The cloud implements the wire formats of AWS and Google, including their three tunnel services, so that roster
+// can use the real SDKs against it. The package itself imports neither SDK.
 package sandbox
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"log"
 	"maps"
@@ -30,44 +28,45 @@ type Instance struct {
 	providers.Instance
 	// HostKeys are published as "TYPE BASE64".
 	HostKeys []string
-	// SSHPort, if set, is the port of 127.0.0.1 that a tunnel to the instance leads to, whichever it asks for.
+	// SSHPort, if set, is a port on 127.0.0.1. Every tunnel to the instance leads there, whichever port it asks for.
 	SSHPort int
 }
 
-// State is all that the cloud knows. Change it through [Cloud.Update].
+// State is the cloud's content and behavior. Change it through [Cloud.Update].
 type State struct {
 	Instances []Instance
 	// Regions and Zones exist even with no instance in them.
 	Regions, Zones []string
-	// Images holds names by image id.
+	// Images maps an image's id to its name.
 	Images map[string]string
-	// OSLogin holds the caller's user name in each project that has OS Login on.
+	// OSLogin maps each project that has OS Login enabled to the caller's user name there.
 	OSLogin map[string]string
-	// Members are the accounts and projects of the organizations, and Units holds the parent of each unit or folder.
+	// Members are the accounts and projects that belong to an organization.
 	Members []Member
-	Units   map[string]string
-	Relay   Relay
-	// PageSize, if set, shortens every page.
+	// Units maps each organizational unit or folder to its parent.
+	Units map[string]string
+	Relay Relay
+	// PageSize, if set, is the most items on any page.
 	PageSize int
 	// Latency delays every API reply.
 	Latency time.Duration
-	// Fault, if set, may answer a request in the cloud's place. It is called concurrently.
+	// Fault, if set, is called for each request, and may return a failure to reply with. It is called concurrently.
 	Fault func(Request) *Fault
-	// Pushed, if set, is told each key that EC2 Instance Connect is given.
+	// Pushed, if set, is called with each key that is sent to EC2 Instance Connect.
 	Pushed func(instanceID, user, key string)
 }
 
 // A Request is one API call.
 type Request struct {
-	// Action is AWS's name for it, or one of token, aggregatedList, list, zones, project, guestAttributes,
-	// loginProfile, userinfo, metadata, projects, folders and testIamPermissions. A tunnel is openTunnel, connect or
-	// reconnect.
+	// Action is the name of the AWS action. For Google it is one of token, aggregatedList, list, zones, project,
+	// guestAttributes, loginProfile, userinfo, metadata, projects, folders and testIamPermissions.
+	// For a tunnel it is OpenDataChannel (SSM), openTunnel (EICE), or connect or reconnect (IAP).
 	Action  string
-	Account string // or the project
+	Account string // the AWS account or the Google project
 	Place   string // the region or zone
-	Page    int    // from 1
-	Filter  string // or the instance or parent that the call is about
-	// QuotaProject is the one that a call to Google is charged to.
+	Page    int    // the page number, from 1
+	Filter  string // the filter, or the instance or parent that the call is about
+	// QuotaProject is the project that a call to Google is billed to.
 	QuotaProject string
 }
 
@@ -78,15 +77,15 @@ type Fault struct {
 	Code string
 	// Message replaces the error's usual text.
 	Message string
-	// Close is a code with which a tunnel's WebSocket is closed, as soon as it is open.
+	// Close, if set, is the code with which a tunnel's WebSocket is closed as soon as it has opened.
 	Close int
 	// Stall holds the request until the client gives up.
 	Stall bool
 	// Unreachable names a zone that GCE leaves out of an HTTP 200.
 	Unreachable string
-	// Empty gives a page with nothing on it but the token for the next. With Unreachable, the page has no zones at all.
+	// Empty gives a page that holds only the token for the next page. With Unreachable, the page has no zones at all.
 	Empty bool
-	// Body, if set, is sent as it is.
+	// Body, if set, replaces the body of the reply.
 	Body string
 }
 
@@ -95,12 +94,13 @@ type Cloud struct {
 	listener net.Listener
 	server   *http.Server
 	scheme   string
-	relays   relays
+	relays   *relayServices
 
 	mu       sync.Mutex
 	state    *State
 	requests []Request
-	views    sync.Map // of the current state's instances, by what was asked for
+	// selections caches the results of selectInstances for the current state.
+	selections sync.Map
 }
 
 // StartCloud serves an empty cloud.
@@ -112,17 +112,29 @@ func StartCloud() (*Cloud, error) {
 	return ServeCloud(listener, "http"), nil
 }
 
-// ServeCloud is StartCloud on a listener of the caller's, whose scheme may be https.
+// ServeCloud is like StartCloud, but uses the caller's listener. scheme is "http", or "https" for a TLS listener.
 func ServeCloud(listener net.Listener, scheme string) *Cloud {
-	c := &Cloud{listener: listener, scheme: scheme, state: &State{Images: map[string]string{}, OSLogin: map[string]string{}, Units: map[string]string{}}}
-	c.relays.ctx, c.relays.cancel = context.WithCancel(context.Background())
+	c := &Cloud{
+		listener: listener,
+		scheme:   scheme,
+		relays:   newRelayServices(),
+		state: &State{
+			Images:  map[string]string{},
+			OSLogin: map[string]string{},
+			Units:   map[string]string{},
+		},
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{$}", c.serveAWS)
 	mux.HandleFunc("GET /v1/data-channel/{session}", c.serveDataChannel)
-	mux.HandleFunc("GET /openTunnel", c.serveEndpoint)
+	mux.HandleFunc("GET /openTunnel", c.serveEICE)
 	mux.HandleFunc("GET /v4/{action}", c.serveIAP)
 	c.routeGoogle(mux)
-	c.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	c.server = &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0),
+	}
 	go func() { _ = c.server.Serve(listener) }()
 	return c
 }
@@ -151,7 +163,7 @@ func (c *Cloud) Update(change func(*State)) {
 	next.Units = maps.Clone(next.Units)
 	change(&next)
 	c.state = &next
-	c.views.Clear()
+	c.selections.Clear()
 }
 
 // Add launches instances.
@@ -168,7 +180,7 @@ func (c *Cloud) TakeRequests() []Request {
 	return requests
 }
 
-func (c *Cloud) current() *State {
+func (c *Cloud) currentState() *State {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.state
@@ -176,8 +188,9 @@ func (c *Cloud) current() *State {
 
 func (f *Fault) message() string { return cmp.Or(f.Message, "The sandbox was told to fail.") }
 
-// admit logs a request, and returns the state to answer from and any fault, which is never nil.
-func (c *Cloud) admit(r *http.Request, request Request) (*State, *Fault) {
+// beginRequest records a request, and applies any latency or stall. It returns the state to answer from, and the
+// fault to reply with. If there is no fault, it returns a zero Fault, never nil.
+func (c *Cloud) beginRequest(r *http.Request, request Request) (*State, *Fault) {
 	c.mu.Lock()
 	s := c.state
 	c.requests = append(c.requests, request)
@@ -198,14 +211,15 @@ func (c *Cloud) admit(r *http.Request, request Request) (*State, *Fault) {
 	return s, fault
 }
 
-// view remembers a selection of instances, so that paging through a large fleet is linear.
-func (c *Cloud) view(s *State, request Request, keep func(*Instance) bool) []*Instance {
+// selectInstances returns the instances that keep accepts. It caches the result for the request's other pages,
+// so that paging through a large fleet takes linear time.
+func (c *Cloud) selectInstances(s *State, request Request, keep func(*Instance) bool) []*Instance {
 	type key struct {
-		*State
-		Request
+		state   *State
+		request Request
 	}
 	request.Page = 0
-	if cached, ok := c.views.Load(key{s, request}); ok {
+	if cached, ok := c.selections.Load(key{s, request}); ok {
 		return cached.([]*Instance)
 	}
 	var instances []*Instance
@@ -214,11 +228,11 @@ func (c *Cloud) view(s *State, request Request, keep func(*Instance) bool) []*In
 			instances = append(instances, &s.Instances[i])
 		}
 	}
-	c.views.Store(key{s, request}, instances)
+	c.selections.Store(key{s, request}, instances)
 	return instances
 }
 
-// A cursor is a page token.
+// A cursor is a decoded page token, which has the form PAGE-OFFSET.
 type cursor struct{ page, offset int }
 
 func parseCursor(token string) cursor {
@@ -230,9 +244,10 @@ func parseCursor(token string) cursor {
 	return c
 }
 
-// cut returns the cursor's page and the next token, which is "" at the end.
-func cut[T any](c cursor, s *State, all []T, requested string, fault *Fault) ([]T, string) {
-	size, err := strconv.Atoi(requested)
+// paginate returns the page at the cursor, and the token for the next page, which is "" after the last page.
+// requestedSize is the page size from the request. If it is not a number, there is no limit.
+func paginate[T any](c cursor, s *State, all []T, requestedSize string, fault *Fault) ([]T, string) {
+	size, err := strconv.Atoi(requestedSize)
 	if err != nil {
 		size = len(all)
 	}
@@ -250,16 +265,18 @@ func cut[T any](c cursor, s *State, all []T, requested string, fault *Fault) ([]
 	return all[start:end], strconv.Itoa(c.page+1) + "-" + strconv.Itoa(end)
 }
 
-// places lists the regions or zones of a driver.
-func (s *State) places(driver string, declared []string, of func(*Instance) string) []string {
-	places := map[string]bool{}
-	for _, place := range declared {
-		places[place] = true
+// locations returns a driver's regions or zones: the declared ones, and any that has an instance.
+func (s *State) locations(driver string, declared []string, locationOf func(*Instance) string) []string {
+	found := map[string]bool{}
+	for _, location := range declared {
+		found[location] = true
 	}
 	for i := range s.Instances {
 		if in := &s.Instances[i]; in.Driver == driver {
-			places[of(in)] = true
+			found[locationOf(in)] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(places))
+	return sortedKeys(found)
 }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// The fillers hold the many fields that roster does not read, indented as EC2 does.
-// They bring an instance to a real one's size.
+// The fillers hold the many fields that roster does not read, indented as EC2 indents them.
+// They make an instance's XML as large as a real one's.
 var (
 	//go:embed filler/instance.xml
 	instanceFiller string
@@ -81,28 +81,56 @@ func describeInstances(page []*Instance, next string) any {
 	}
 	reply.Next = next
 	for _, in := range page {
-		reply.Reservations.Items = append(reply.Reservations.Items, reservation{"r-" + in.ID, in.Account, describeInstance(in)})
+		reply.Reservations.Items = append(reply.Reservations.Items, reservation{
+			ID:       "r-" + in.ID,
+			Owner:    in.Account,
+			Instance: describeInstance(in),
+		})
 	}
 	return reply
 }
 
 const scalingGroupTag = "aws:autoscaling:groupName"
 
-// describeInstance gives the security group NAME the id sg-NAME.
+// describeInstance returns an instance as EC2 describes it. A security group named NAME gets the id sg-NAME.
 func describeInstance(in *Instance) ec2Instance {
 	out := ec2Instance{
-		ID: in.ID, Image: in.Image, State: in.State, PrivateDNS: in.PrivateDNS, PublicDNS: in.PublicDNS, Type: in.Type,
-		Zone: in.Zone, VPC: in.Network, Subnet: in.Subnet, PrivateIP: in.PrivateIP, PublicIP: in.PublicIP,
-		Arch: in.Arch, Launched: in.Launched, KeyName: in.KeyName, Lifecycle: strings.TrimSuffix(in.Lifecycle, "on-demand"),
-		Interfaces: []ec2NIC{{Filler: interfaceFiller}}, Filler: instanceFiller,
+		Filler:     instanceFiller,
+		ID:         in.ID,
+		Image:      in.Image,
+		State:      in.State,
+		PrivateDNS: in.PrivateDNS,
+		PublicDNS:  in.PublicDNS,
+		Type:       in.Type,
+		Zone:       in.Zone,
+		VPC:        in.Network,
+		Subnet:     in.Subnet,
+		PrivateIP:  in.PrivateIP,
+		PublicIP:   in.PublicIP,
+		Arch:       in.Arch,
+		Launched:   in.Launched,
+		KeyName:    in.KeyName,
+		Interfaces: []ec2NIC{{Filler: interfaceFiller}},
+	}
+	// EC2 omits the default lifecycle and platform.
+	if in.Lifecycle != "on-demand" {
+		out.Lifecycle = in.Lifecycle
 	}
 	if in.Platform == "windows" {
 		out.Platform = in.Platform
 	}
-	if in.IPv6 != "" { // after a second interface, as the API may order them
-		out.Interfaces = []ec2NIC{{interfaceFiller, 1, []ec2IPv6{{"2001:db8::bad"}}}, {interfaceFiller, 0, []ec2IPv6{{in.IPv6}}}}
+	if in.IPv6 != "" {
+		// The API may list interfaces in any order, so put a secondary one first to catch a client that takes the first.
+		out.Interfaces = []ec2NIC{
+			{Filler: interfaceFiller, Device: 1, IPv6: []ec2IPv6{{"2001:db8::bad"}}},
+			{Filler: interfaceFiller, Device: 0, IPv6: []ec2IPv6{{in.IPv6}}},
+		}
 	}
-	for _, tag := range []ec2Tag{{"Name", in.Name}, {"salt-cloud-profile", in.Profile}, {scalingGroupTag, in.ScalingGroup}} {
+	for _, tag := range []ec2Tag{
+		{"Name", in.Name},
+		{"salt-cloud-profile", in.Profile},
+		{scalingGroupTag, in.ScalingGroup},
+	} {
 		if tag.Value != "" {
 			out.Tags = append(out.Tags, tag)
 		}
@@ -129,7 +157,7 @@ func describeRegions(s *State) any {
 	var reply struct {
 		Regions []region `xml:"regionInfo>item"`
 	}
-	for _, name := range s.places("ec2", s.Regions, func(in *Instance) string { return in.Region }) {
+	for _, name := range s.locations("ec2", s.Regions, func(in *Instance) string { return in.Region }) {
 		reply.Regions = append(reply.Regions, region{name, "opt-in-not-required"})
 	}
 	return reply
@@ -155,7 +183,11 @@ func consoleOutput(s *State, id string) any {
 	console := "[    1.000000] booting\r\n"
 	for _, in := range s.Instances {
 		if in.ID == id && len(in.HostKeys) > 0 {
-			console += "-----BEGIN SSH HOST KEY KEYS-----\r\n" + strings.Join(in.HostKeys, " root@host\r\n") + " root@host\r\n-----END SSH HOST KEY KEYS-----\r\n"
+			console += "-----BEGIN SSH HOST KEY KEYS-----\r\n"
+			for _, key := range in.HostKeys {
+				console += key + " root@host\r\n"
+			}
+			console += "-----END SSH HOST KEY KEYS-----\r\n"
 		}
 	}
 	return struct {
@@ -170,10 +202,15 @@ func assumeRole(account string) any {
 	}
 	return struct {
 		Credentials credentials `xml:"AssumeRoleResult>Credentials"`
-	}{credentials{"ROLE" + account, roleSecret, "sandbox-session", time.Now().Add(time.Hour).UTC().Format(time.RFC3339)}}
+	}{credentials{
+		AccessKeyID:     "ROLE" + account,
+		SecretAccessKey: roleSecret,
+		SessionToken:    "sandbox-session",
+		Expiration:      time.Now().Add(time.Hour).UTC().Format(time.RFC3339),
+	}}
 }
 
-// describeEndpoints gives one Instance Connect Endpoint to every VPC whose id does not say that it has none.
+// describeEndpoints returns one Instance Connect Endpoint for any VPC, unless the VPC's id contains "no-endpoint".
 func (c *Cloud) describeEndpoints(vpc string) any {
 	type endpoint struct {
 		ID     string `xml:"instanceConnectEndpointId"`
@@ -188,7 +225,13 @@ func (c *Cloud) describeEndpoints(vpc string) any {
 		} `xml:"instanceConnectEndpointSet"`
 	}
 	if !strings.Contains(vpc, "no-endpoint") {
-		reply.Set.Items = []endpoint{{"eice-" + vpc, "create-complete", strings.TrimSuffix(c.Address(), ":443"), vpc, "subnet-1"}}
+		reply.Set.Items = []endpoint{{
+			ID:     "eice-" + vpc,
+			State:  "create-complete",
+			Host:   strings.TrimSuffix(c.Address(), ":443"),
+			VPC:    vpc,
+			Subnet: "subnet-1",
+		}}
 	}
 	return reply
 }

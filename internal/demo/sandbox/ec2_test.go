@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// Anywhere else, a client would pass over the filler, and the benchmark would not time its decoding.
-func TestFillerStandsWhereEC2PutsIt(t *testing.T) {
+// If the filler were nested anywhere else, a client would skip it, and the benchmark would not measure its decoding.
+func TestFillerIsNestedAsInEC2(t *testing.T) {
 	reply, err := xml.Marshal(describeInstance(new(Instance)))
 	if err != nil {
 		t.Fatal(err)

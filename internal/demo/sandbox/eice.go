@@ -8,40 +8,61 @@ import (
 	"github.com/coder/websocket"
 )
 
-// serveEndpoint plays an Instance Connect Endpoint.
-func (c *Cloud) serveEndpoint(w http.ResponseWriter, r *http.Request) {
-	const mostConnections, largestMessage = 20, 65_000
-	relays := &c.relays
-	q := r.URL.Query()
-	relays.saw("eice query %v, expires %s, signs %s, subprotocol %q", sortedKeys(q), q.Get("X-Amz-Expires"), q.Get("X-Amz-SignedHeaders"), r.Header.Get("Sec-WebSocket-Protocol"))
-	account, region, signed := signatureOf(r).signer(r, "ec2-instance-connect")
-	endpoint := q.Get("instanceConnectEndpointId")
-	s, fault := c.admit(r, Request{Action: "openTunnel", Account: account, Place: region, Filter: q.Get("privateIpAddress")})
-	var full bool
+// The limits of an Instance Connect Endpoint.
+const (
+	eiceMaxConnections = 20
+	eiceMaxMessageSize = 65_000
+)
+
+// serveEICE simulates an EC2 Instance Connect Endpoint.
+func (c *Cloud) serveEICE(w http.ResponseWriter, r *http.Request) {
+	relays := c.relays
+	query := r.URL.Query()
+	relays.recordWire("eice query %v, expires %s, signs %s, subprotocol %q",
+		sortedKeys(query), query.Get("X-Amz-Expires"), query.Get("X-Amz-SignedHeaders"),
+		r.Header.Get("Sec-WebSocket-Protocol"))
+	account, region, validSignature := signatureOf(r).verify(r, "ec2-instance-connect")
+	endpoint := query.Get("instanceConnectEndpointId")
+	address := query.Get("privateIpAddress")
+	port := query.Get("remotePort")
+	s, fault := c.beginRequest(r, Request{
+		Action:  "openTunnel",
+		Account: account,
+		Place:   region,
+		Filter:  address,
+	})
+
+	endpointKey := account + region + endpoint
+	var overLimit bool
 	relays.locked(func() {
-		relays.connections[account+region+endpoint]++
-		full = relays.connections[account+region+endpoint] > mostConnections
-		if full {
+		relays.eiceConnections[endpointKey]++
+		overLimit = relays.eiceConnections[endpointKey] > eiceMaxConnections
+		if overLimit {
 			relays.report.Throttled++
 		}
 	})
-	defer relays.locked(func() { relays.connections[account+region+endpoint]-- })
-	switch port := q.Get("remotePort"); {
-	case !relays.require(signed, "eice: a wrong signature"):
+	defer relays.locked(func() { relays.eiceConnections[endpointKey]-- })
+
+	switch {
+	case !relays.require(validSignature, "eice: a wrong signature"):
 		fault = &Fault{Status: http.StatusForbidden, Code: "InvalidSignatureException"}
 	case port != "22" && port != "3389":
-		fault = &Fault{Status: http.StatusBadRequest, Code: "InvalidParameter", Message: "The specified RemotePort is not valid."}
-	case full:
+		fault = badRequest("InvalidParameter")
+		fault.Message = "The specified RemotePort is not valid."
+	case overLimit:
 		fault = &Fault{Status: http.StatusTooManyRequests, Code: "ThrottlingException"}
 	}
-	socket := relays.accept(w, r, fault)
+	socket := acceptWebSocket(w, r, fault)
 	if socket == nil {
 		return
 	}
 	defer func() { _ = socket.CloseNow() }()
-	conn, err := relays.dial(s.running(func(in *Instance) bool {
-		return in.Account == account && in.Region == region && "eice-"+in.Network == endpoint && cmp.Or(in.PrivateIP, in.IPv6) == q.Get("privateIpAddress")
-	}), q.Get("remotePort"))
+
+	target := s.findRunning(func(in *Instance) bool {
+		inEndpointsVPC := in.Account == account && in.Region == region && "eice-"+in.Network == endpoint
+		return inEndpointsVPC && cmp.Or(in.PrivateIP, in.IPv6) == address
+	})
+	conn, err := relays.dial(target, port)
 	if err != nil {
 		_ = socket.Close(websocket.StatusInternalError, "Unable to connect to target")
 		return
@@ -53,9 +74,13 @@ func (c *Cloud) serveEndpoint(w http.ResponseWriter, r *http.Request) {
 	}()
 	for {
 		kind, data, err := socket.Read(relays.ctx)
-		if err != nil || !relays.require(kind == websocket.MessageBinary && len(data) <= largestMessage, "eice: a message that is text or too long") {
+		if err != nil {
 			return
 		}
-		_, _ = conn.Write(data) // the copy above sees the end too
+		valid := kind == websocket.MessageBinary && len(data) <= eiceMaxMessageSize
+		if !relays.require(valid, "eice: a message that is text or too long") {
+			return
+		}
+		_, _ = conn.Write(data) // if conn has failed, the copy above closes the socket
 	}
 }

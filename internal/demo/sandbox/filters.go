@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// ec2Filters hold a request's values by the name of their filter.
+// ec2Filters maps the name of each filter in a request to its values.
 type ec2Filters map[string][]string
 
 func readEC2Filters(r *http.Request) ec2Filters {
@@ -32,16 +32,16 @@ func (f ec2Filters) String() string {
 	return strings.Join(words, " ")
 }
 
-// test returns what DescribeInstances makes of the filters.
-func (f ec2Filters) test() (func(*Instance) bool, error) {
+// matcher returns a function that applies the filters as DescribeInstances does, or the error that EC2 would give.
+func (f ec2Filters) matcher() (func(*Instance) bool, error) {
 	patterns := map[string]*regexp.Regexp{}
 	values := 0
 	for name := range f {
 		if _, known := ec2Field(new(Instance), name); !known {
 			return nil, fmt.Errorf("the filter '%s' is invalid", name)
 		}
-		patterns[name] = wildcards(f[name])
-		values = values + len(f[name])
+		patterns[name] = compileWildcards(f[name])
+		values += len(f[name])
 	}
 	if len(f) > 50 || values > 200 {
 		return nil, errors.New("the filter limit is exceeded")
@@ -56,20 +56,32 @@ func (f ec2Filters) test() (func(*Instance) bool, error) {
 	}, nil
 }
 
+// ec2Field returns the instance's value for a filter, and reports whether the sandbox supports the filter.
 func ec2Field(in *Instance, filter string) (value string, known bool) {
-	value, known = map[string]string{
-		"tag:Name": in.Name, "tag:salt-cloud-profile": in.Profile, "instance-id": in.ID, "availability-zone": in.Zone, "instance-type": in.Type,
-		"image-id": in.Image, "vpc-id": in.Network, "private-ip-address": in.PrivateIP, "ip-address": in.PublicIP,
-		"subnet-id": in.Subnet, "key-name": in.KeyName, "tag:" + scalingGroupTag: in.ScalingGroup, "instance-state-name": in.State,
-	}[filter]
+	fields := map[string]string{
+		"tag:Name":               in.Name,
+		"tag:salt-cloud-profile": in.Profile,
+		"tag:" + scalingGroupTag: in.ScalingGroup,
+		"instance-id":            in.ID,
+		"availability-zone":      in.Zone,
+		"instance-type":          in.Type,
+		"image-id":               in.Image,
+		"vpc-id":                 in.Network,
+		"private-ip-address":     in.PrivateIP,
+		"ip-address":             in.PublicIP,
+		"subnet-id":              in.Subnet,
+		"key-name":               in.KeyName,
+		"instance-state-name":    in.State,
+	}
+	value, known = fields[filter]
 	if key, isTag := strings.CutPrefix(filter, "tag:"); isTag && value == "" {
 		return in.Tags[key], true
 	}
 	return value, known
 }
 
-// wildcards reads patterns as EC2 does, where a backslash escapes the next character.
-func wildcards(patterns []string) *regexp.Regexp {
+// compileWildcards returns a regexp that matches any of EC2's patterns, where a backslash escapes the next character.
+func compileWildcards(patterns []string) *regexp.Regexp {
 	translate := strings.NewReplacer(`\\\\`, `\\`, `\\\*`, `\*`, `\\\?`, `\?`, `\\`, "", `\*`, ".*", `\?`, ".?")
 	var choices []string
 	for _, pattern := range patterns {
@@ -83,22 +95,28 @@ var (
 	labelTest = regexp.MustCompile(`\(labels\.([\w-]+) = "([^"\\]*)"\)`)
 )
 
-// gceFilter returns what Compute makes of a filter, or nil if it has none of the forms that the sandbox knows.
+// gceFilter returns a function that applies a filter as Compute does, or nil if the sandbox does not support its form.
+// The supported forms are one test of the name, and tests of labels that are joined only by spaces or only by OR.
 func gceFilter(filter string) func(*Instance) bool {
 	if m := nameTest.FindStringSubmatch(filter); m != nil {
 		names := regexp.MustCompile("(?s)^(" + m[1] + ")$")
 		return func(in *Instance) bool { return names.MatchString(in.Name) }
 	}
 	tests := labelTest.FindAllStringSubmatch(filter, -1)
-	joints := labelTest.ReplaceAllString(filter, "")
-	some := func(in *Instance, result bool) bool {
-		return slices.ContainsFunc(tests, func(test []string) bool { return (in.Tags[test[1]] == test[2]) == result })
+	countPassed := func(in *Instance) (n int) {
+		for _, test := range tests {
+			if label, value := test[1], test[2]; in.Tags[label] == value {
+				n++
+			}
+		}
+		return n
 	}
+	operators := labelTest.ReplaceAllString(filter, "")
 	switch {
-	case strings.TrimSpace(joints) == "":
-		return func(in *Instance) bool { return !some(in, false) }
-	case joints == strings.Repeat(" OR ", max(len(tests)-1, 0)):
-		return func(in *Instance) bool { return some(in, true) }
+	case strings.TrimSpace(operators) == "":
+		return func(in *Instance) bool { return countPassed(in) == len(tests) }
+	case operators == strings.Repeat(" OR ", max(len(tests)-1, 0)):
+		return func(in *Instance) bool { return countPassed(in) > 0 }
 	}
 	return nil
 }

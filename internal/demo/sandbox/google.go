@@ -17,67 +17,96 @@ import (
 	"time"
 )
 
-// An object is one level of a reply. Its shape is Google's to define, and nothing here reads it back.
+// An object is a JSON object in a reply. A map is enough, because the sandbox never reads a reply back.
 type object = map[string]any
 
-// AccessToken is the only one that Google's APIs accept.
+// AccessToken is the only access token that the sandbox's Google APIs accept.
 const AccessToken = "sandbox-access-token"
 
+// A googleHandler returns the reply to one call to a Google API, or nil for HTTP 404.
+type googleHandler func(*State, Request, *http.Request, *Fault) any
+
 func (c *Cloud) routeGoogle(mux *http.ServeMux) {
-	const project = "GET /compute/v1/projects/{project}"
-	route := func(pattern, action string, answer func(*State, Request, *http.Request, *Fault) any) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			request := Request{
-				Action: action, Account: cmp.Or(strings.TrimSuffix(r.PathValue("project"), ":testIamPermissions"), r.FormValue("projectId")), Place: r.PathValue("zone"),
-				Page: parseCursor(r.FormValue("pageToken")).page, Filter: r.FormValue("filter") + r.FormValue("parent"),
-				QuotaProject: r.Header.Get("X-Goog-User-Project"),
-			}
-			s, fault := c.admit(r, request)
-			if action != "token" && r.Header.Get("Authorization") != "Bearer "+AccessToken {
-				fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
-			}
-			if invalid := invalidListing(request, r); invalid != "" && fault.Status == 0 {
-				fault = &Fault{Status: http.StatusBadRequest, Code: "invalid", Message: invalid}
-			}
-			var reply any
-			if fault.Status == 0 {
-				reply = answer(s, request, r, fault)
-			}
-			writeGoogle(w, reply, fault)
-		})
+	route := func(pattern, action string, handler googleHandler) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { c.serveGoogle(w, r, action, handler) })
 	}
-	route("POST /token", "token", func(*State, Request, *http.Request, *Fault) any {
-		return object{"access_token": AccessToken, "token_type": "Bearer", "expires_in": 3600}
-	})
-	// The metadata server is asked only where there are no other credentials. It has none to give.
-	mux.HandleFunc("GET /computeMetadata/", func(w http.ResponseWriter, r *http.Request) {
-		c.admit(r, Request{Action: "metadata"})
-		http.NotFound(w, r)
-	})
-	route("GET /oauth2/v2/userinfo", "userinfo", func(*State, Request, *http.Request, *Fault) any { return object{"email": "ops@example.com"} })
+	route("POST /token", "token", issueToken)
+	route("GET /oauth2/v2/userinfo", "userinfo", userInfo)
+	route("GET /v1/users/{email}/loginProfile", "loginProfile", loginProfile)
 	route("GET /v3/projects", "projects", listProjects)
 	route("GET /v3/folders", "folders", listFolders)
 	route("POST /v3/projects/{project}", "testIamPermissions", testPermissions)
+
+	const project = "GET /compute/v1/projects/{project}"
+	route(project, "project", getProject)
 	route(project+"/aggregated/instances", "aggregatedList", c.aggregatedList)
+	route(project+"/zones", "zones", listZones)
 	route(project+"/zones/{zone}/instances", "list", c.zonalList)
 	route(project+"/zones/{zone}/instances/{name}/getGuestAttributes", "guestAttributes", guestAttributes)
-	route(project+"/zones", "zones", func(s *State, _ Request, _ *http.Request, _ *Fault) any {
-		var zones []object
-		for _, zone := range s.zones() {
-			zones = append(zones, object{"name": zone, "status": "UP"})
-		}
-		return object{"items": zones}
-	})
-	route(project, "project", func(s *State, request Request, _ *http.Request, _ *Fault) any {
-		on := strings.ToUpper(strconv.FormatBool(s.OSLogin[request.Account] != ""))
-		return object{"name": request.Account, "commonInstanceMetadata": object{"items": []object{{"key": "enable-oslogin", "value": on}}}}
-	})
-	route("GET /v1/users/{email}/loginProfile", "loginProfile", func(s *State, request Request, _ *http.Request, _ *Fault) any {
-		return object{"posixAccounts": []object{{"username": "not_primary"}, {"username": s.OSLogin[request.Account], "primary": true}}}
+
+	// A client contacts the metadata server only if it has no other credentials. This one has none to give.
+	mux.HandleFunc("GET /computeMetadata/", func(w http.ResponseWriter, r *http.Request) {
+		c.beginRequest(r, Request{Action: "metadata"})
+		http.NotFound(w, r)
 	})
 }
 
-// writeGoogle answers 404 for a nil reply.
+func (c *Cloud) serveGoogle(w http.ResponseWriter, r *http.Request, action string, handler googleHandler) {
+	project := strings.TrimSuffix(r.PathValue("project"), ":testIamPermissions")
+	request := Request{
+		Action:       action,
+		Account:      cmp.Or(project, r.FormValue("projectId")),
+		Place:        r.PathValue("zone"),
+		Page:         parseCursor(r.FormValue("pageToken")).page,
+		Filter:       r.FormValue("filter") + r.FormValue("parent"),
+		QuotaProject: r.Header.Get("X-Goog-User-Project"),
+	}
+	s, fault := c.beginRequest(r, request)
+	if action != "token" && r.Header.Get("Authorization") != "Bearer "+AccessToken {
+		fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
+	}
+	if problem := validateListing(request, r); problem != "" && fault.Status == 0 {
+		fault = &Fault{
+			Status:  http.StatusBadRequest,
+			Code:    "invalid",
+			Message: problem,
+		}
+	}
+	var reply any
+	if fault.Status == 0 {
+		reply = handler(s, request, r, fault)
+	}
+	writeGoogle(w, reply, fault)
+}
+
+func issueToken(*State, Request, *http.Request, *Fault) any {
+	return object{"access_token": AccessToken, "token_type": "Bearer", "expires_in": 3600}
+}
+
+func userInfo(*State, Request, *http.Request, *Fault) any { return object{"email": "ops@example.com"} }
+
+func loginProfile(s *State, request Request, _ *http.Request, _ *Fault) any {
+	return object{"posixAccounts": []object{
+		{"username": "not_primary"},
+		{"username": s.OSLogin[request.Account], "primary": true},
+	}}
+}
+
+func getProject(s *State, request Request, _ *http.Request, _ *Fault) any {
+	enabled := strings.ToUpper(strconv.FormatBool(s.OSLogin[request.Account] != ""))
+	metadata := []object{{"key": "enable-oslogin", "value": enabled}}
+	return object{"name": request.Account, "commonInstanceMetadata": object{"items": metadata}}
+}
+
+func listZones(s *State, _ Request, _ *http.Request, _ *Fault) any {
+	var zones []object
+	for _, zone := range s.zones() {
+		zones = append(zones, object{"name": zone, "status": "UP"})
+	}
+	return object{"items": zones}
+}
+
+// writeGoogle writes a reply. If reply is nil, it writes the fault's error, or HTTP 404 if the fault has no status.
 func writeGoogle(w http.ResponseWriter, reply any, f *Fault) {
 	w.Header().Set("Content-Type", "application/json")
 	if reply == nil {
@@ -93,11 +122,11 @@ func writeGoogle(w http.ResponseWriter, reply any, f *Fault) {
 }
 
 func (s *State) zones() []string {
-	return s.places("gce", s.Zones, func(in *Instance) string { return in.Zone })
+	return s.locations("gce", s.Zones, func(in *Instance) string { return in.Zone })
 }
 
-// invalidListing returns Compute's complaint about a request, or "".
-func invalidListing(request Request, r *http.Request) string {
+// validateListing returns Compute's error message for an invalid request, or "" for a valid one.
+func validateListing(request Request, r *http.Request) string {
 	switch {
 	case gceFilter(r.FormValue("filter")) == nil:
 		return "Invalid list filter expression."
@@ -110,10 +139,12 @@ func invalidListing(request Request, r *http.Request) string {
 var gceZone = regexp.MustCompile(`^[a-z-]+\d+-\w+$`)
 
 func (c *Cloud) gcePage(s *State, request Request, r *http.Request, fault *Fault) ([]*Instance, string) {
-	passes := gceFilter(request.Filter)
-	return cut(parseCursor(r.FormValue("pageToken")), s, c.view(s, request, func(in *Instance) bool {
-		return in.Driver == "gce" && in.Account == request.Account && cmp.Or(request.Place, in.Zone) == in.Zone && passes(in)
-	}), r.FormValue("maxResults"), fault)
+	matches := gceFilter(request.Filter)
+	instances := c.selectInstances(s, request, func(in *Instance) bool {
+		inZone := request.Place == "" || in.Zone == request.Place
+		return in.Driver == "gce" && in.Account == request.Account && inZone && matches(in)
+	})
+	return paginate(parseCursor(r.FormValue("pageToken")), s, instances, r.FormValue("maxResults"), fault)
 }
 
 func (c *Cloud) aggregatedList(s *State, request Request, r *http.Request, fault *Fault) any {
@@ -153,11 +184,20 @@ func (c *Cloud) zonalList(s *State, request Request, r *http.Request, fault *Fau
 	return object{"kind": "compute#instanceList", "items": instances, "nextPageToken": next}
 }
 
+// cpuPlatforms maps an architecture to a cpuPlatform that has it.
+var cpuPlatforms = map[string]string{"x86_64": "AMD Milan", "arm64": "Ampere Altra"}
+
 func gceInstance(in *Instance) object {
 	base := "https://www.googleapis.com/compute/v1/projects/" + in.Account
-	nic := object{"name": "nic0", "network": base + "/global/networks/" + in.Network, "networkIP": in.PrivateIP, "ipv6Address": in.IPv6}
+	nic := object{
+		"name":        "nic0",
+		"network":     base + "/global/networks/" + in.Network,
+		"networkIP":   in.PrivateIP,
+		"ipv6Address": in.IPv6,
+	}
 	if in.Subnet != "" {
-		nic["subnetwork"] = base + "/regions/" + in.Zone[:max(strings.LastIndex(in.Zone, "-"), 0)] + "/subnetworks/" + in.Subnet
+		region := in.Zone[:max(strings.LastIndex(in.Zone, "-"), 0)]
+		nic["subnetwork"] = base + "/regions/" + region + "/subnetworks/" + in.Subnet
 	}
 	if in.PublicIP != "" {
 		nic["accessConfigs"] = []object{{"type": "ONE_TO_ONE_NAT", "natIP": in.PublicIP}}
@@ -170,14 +210,22 @@ func gceInstance(in *Instance) object {
 		metadata = append(metadata, object{"key": "enable-oslogin", "value": strconv.FormatBool(*in.ManagedLogin)})
 	}
 	if in.ScalingGroup != "" {
-		metadata = append(metadata, object{"key": "created-by", "value": "projects/1/zones/" + in.Zone + "/instanceGroupManagers/" + in.ScalingGroup})
+		manager := "projects/1/zones/" + in.Zone + "/instanceGroupManagers/" + in.ScalingGroup
+		metadata = append(metadata, object{"key": "created-by", "value": manager})
 	}
 	zone := base + "/zones/" + in.Zone
 	out := object{
-		"id": in.ID, "name": in.Name, "status": strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
-		"zone": zone, "machineType": zone + "/machineTypes/" + in.Type, "selfLink": zone + "/instances/" + in.Name,
-		"networkInterfaces": []object{nic}, "metadata": object{"items": metadata}, "tags": object{},
-		"scheduling": object{"preemptible": in.Lifecycle == "spot"}, "cpuPlatform": map[string]string{"x86_64": "AMD Milan", "arm64": "Ampere Altra"}[in.Arch],
+		"id":                in.ID,
+		"name":              in.Name,
+		"status":            strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
+		"zone":              zone,
+		"machineType":       zone + "/machineTypes/" + in.Type,
+		"selfLink":          zone + "/instances/" + in.Name,
+		"networkInterfaces": []object{nic},
+		"metadata":          object{"items": metadata},
+		"tags":              object{},
+		"scheduling":        object{"preemptible": in.Lifecycle == "spot"},
+		"cpuPlatform":       cpuPlatforms[in.Arch],
 	}
 	if len(in.Tags) > 0 {
 		out["labels"] = in.Tags
@@ -189,7 +237,8 @@ func gceInstance(in *Instance) object {
 		out["serviceAccounts"] = []object{{"email": in.Identity}}
 	}
 	if created, err := time.Parse(time.RFC3339, in.Launched); err == nil {
-		out["creationTimestamp"] = created.In(time.FixedZone("Pacific", -7*60*60)).Format("2006-01-02T15:04:05.000-07:00")
+		pacific := time.FixedZone("Pacific", -7*60*60)
+		out["creationTimestamp"] = created.In(pacific).Format("2006-01-02T15:04:05.000-07:00")
 	}
 	return out
 }
@@ -209,18 +258,22 @@ func guestAttributes(s *State, request Request, r *http.Request, _ *Fault) any {
 	return object{"queryValue": object{"items": items}}
 }
 
-// PEMKey returns a service account's private key. It guards nothing, so it is made of two well-known
-// primes: a search for random ones would take a quarter of the time that the demo needs to start.
+// PEMKey returns a service account's private key. The key protects nothing, so it is built from two well-known
+// Mersenne primes. Generating random primes would take a quarter of the demo's startup time.
 var PEMKey = sync.OnceValue(func() []byte {
 	one := big.NewInt(1)
-	less1 := func(n *big.Int) *big.Int { return new(big.Int).Sub(n, one) }
-	p := less1(new(big.Int).Lsh(one, 607))
-	q := less1(new(big.Int).Lsh(one, 521))
-	key := &rsa.PrivateKey{PublicKey: rsa.PublicKey{N: new(big.Int).Mul(p, q), E: 65537}, Primes: []*big.Int{p, q}}
-	key.D = new(big.Int).ModInverse(big.NewInt(int64(key.E)), new(big.Int).Mul(less1(p), less1(q)))
+	minusOne := func(n *big.Int) *big.Int { return new(big.Int).Sub(n, one) }
+	p := minusOne(new(big.Int).Lsh(one, 607))
+	q := minusOne(new(big.Int).Lsh(one, 521))
+	const exponent = 65537
+	totient := new(big.Int).Mul(minusOne(p), minusOne(q))
+	key := &rsa.PrivateKey{
+		PublicKey: rsa.PublicKey{N: new(big.Int).Mul(p, q), E: exponent},
+		D:         new(big.Int).ModInverse(big.NewInt(exponent), totient),
+		Primes:    []*big.Int{p, q},
+	}
 	key.Precompute()
-	err := key.Validate()
-	if err != nil {
+	if err := key.Validate(); err != nil {
 		panic(err) // the numbers are fixed, so any test would show it
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
@@ -229,8 +282,12 @@ var PEMKey = sync.OnceValue(func() []byte {
 // ServiceAccountKey returns a JSON key file whose tokens come from this cloud.
 func (c *Cloud) ServiceAccountKey(project string) []byte {
 	key, _ := json.Marshal(map[string]string{
-		"type": "service_account", "project_id": project, "private_key_id": "sandbox", "private_key": string(PEMKey()),
-		"client_email": "roster@" + project + ".iam.gserviceaccount.com", "token_uri": c.URL() + "/token",
+		"type":           "service_account",
+		"project_id":     project,
+		"private_key_id": "sandbox",
+		"private_key":    string(PEMKey()),
+		"client_email":   "roster@" + project + ".iam.gserviceaccount.com",
+		"token_uri":      c.URL() + "/token",
 	})
 	return key
 }

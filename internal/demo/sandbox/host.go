@@ -12,26 +12,27 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/cloudroster/roster/internal/base/simulated"
 	"github.com/cloudroster/roster/internal/demo/stubs"
-	"golang.org/x/crypto/ssh"
 )
 
 // A HostFault is a way for a host to misbehave.
 type HostFault string
 
-// The faults, in the order of the stages that they strike.
+// The faults, in the order in which they occur during a connection.
 const (
 	Refuse       HostFault = "refuse"        // the port is closed
-	DropTwice    HostFault = "drop-twice"    // as sshd does under load
-	StallBanner  HostFault = "stall-banner"  // accepts, and says nothing
-	StallKex     HostFault = "stall-kex"     // greets, and says no more
+	DropTwice    HostFault = "drop-twice"    // drops the first two connections, as sshd does under load
+	StallBanner  HostFault = "stall-banner"  // accepts the connection, and sends nothing
+	StallKex     HostFault = "stall-kex"     // sends its version, and nothing more
 	StallAuth    HostFault = "stall-auth"    // never answers a login
 	StallSession HostFault = "stall-session" // never opens a session
-	StallExec    HostFault = "stall-exec"    // takes the command, and never answers
+	StallExec    HostFault = "stall-exec"    // never answers the request to run a command
 	ResetOutput  HostFault = "reset-output"  // drops the connection in mid-output
 	ResetAtExit  HostFault = "reset-at-exit" // reports success, and drops the connection with output still to come
-	Vanish       HostFault = "vanish"        // falls silent in mid-output, with the connection open
+	Vanish       HostFault = "vanish"        // stops sending in mid-output, and keeps the connection open
 	NoExitStatus HostFault = "no-exit"       // closes the session with no status
 )
 
@@ -40,35 +41,35 @@ type Host struct {
 	Name string
 	// Listen is a loopback address. The default is a free port of 127.0.0.1.
 	Listen string
-	// Dir is the home in which commands really run, and the root of SFTP. With
-	// none, the host runs nothing, and answers "echo TEXT" and "exit N" by itself.
+	// Dir is the home directory in which commands really run, and the root for SFTP.
+	// If it is empty, the host starts no process, and simulates only "echo TEXT" and "exit N".
 	Dir string
-	// Key is made by Start if it is nil.
+	// Key is the host key. If it is nil, Start generates one.
 	Key       ssh.Signer
 	Authorize func(user string, key ssh.PublicKey) bool
 	Password  string
 	Fault     HostFault
-	// Downtime is how long it refuses connections after a simulated reboot.
+	// Downtime is how long the host refuses connections after a simulated reboot.
 	Downtime time.Duration
-	// Network plays the host's private network for jumps: each address leads to a port on loopback.
+	// Network simulates the private network behind a bastion. It maps each private address to a port on loopback.
 	Network map[string]int
 
 	// Dials, Logins, Commands and Reboots count what the host has seen.
 	Dials, Logins, Commands, Reboots atomic.Int64
 
-	listener net.Listener
-	closing  chan struct{}
-	serving  sync.WaitGroup
-	conns    sync.Map
-	boot     atomic.Pointer[boot]
+	listener   net.Listener
+	closing    chan struct{}
+	goroutines sync.WaitGroup
+	conns      sync.Map
+	boot       atomic.Pointer[boot]
 
-	// stubDir comes first on the PATH of commands. It is made for the first of them.
+	// stubDir comes first on the PATH of commands. It is created when the first command runs.
 	stubDir  string
 	stubErr  error
 	stubOnce sync.Once
 }
 
-// Start listens.
+// Start starts the server.
 func (h *Host) Start() (err error) {
 	address, err := netip.ParseAddrPort(cmp.Or(h.Listen, "127.0.0.1:0"))
 	if err != nil || !address.Addr().IsLoopback() {
@@ -78,7 +79,7 @@ func (h *Host) Start() (err error) {
 	if err != nil {
 		return err
 	}
-	return h.accept()
+	return h.startAccepting()
 }
 
 // Replace stops old, and starts h on its port. The port is never free in between, or another test could take it.
@@ -98,10 +99,10 @@ func (h *Host) Replace(old *Host) error {
 	if err != nil {
 		return err
 	}
-	return h.accept()
+	return h.startAccepting()
 }
 
-func (h *Host) accept() error {
+func (h *Host) startAccepting() error {
 	h.closing = make(chan struct{})
 	h.boot.Store(&boot{id: rand.Text()})
 	if h.Key == nil {
@@ -110,19 +111,19 @@ func (h *Host) accept() error {
 	if h.Fault == Refuse {
 		return h.refuse()
 	}
-	h.serving.Go(func() {
+	h.goroutines.Go(func() {
 		for {
 			conn, err := h.listener.Accept()
 			if err != nil {
 				return
 			}
 			h.conns.Store(conn, true)
-			h.serving.Go(func() {
+			h.goroutines.Go(func() {
 				defer h.conns.Delete(conn)
 				defer conn.Close()
-				h.serve(&mutable{Conn: conn})
+				h.serve(&mutingConn{Conn: conn})
 			})
-			if closed(h.closing) {
+			if isClosed(h.closing) {
 				conn.Close()
 			}
 		}
@@ -148,7 +149,7 @@ func (h *Host) refuse() error {
 // Port returns the port that the host listens on.
 func (h *Host) Port() int { return h.listener.Addr().(*net.TCPAddr).Port }
 
-// Drop cuts every connection, and goes on listening.
+// Drop closes every connection. The host keeps listening.
 func (h *Host) Drop() {
 	for conn := range h.conns.Range {
 		conn.(net.Conn).Close()
@@ -157,13 +158,13 @@ func (h *Host) Drop() {
 
 // Close stops the host and its commands.
 func (h *Host) Close() {
-	if closed(h.closing) {
+	if isClosed(h.closing) {
 		return
 	}
 	close(h.closing)
 	h.listener.Close()
 	h.Drop()
-	h.serving.Wait()
+	h.goroutines.Wait()
 	if h.stubDir != "" {
 		_ = os.RemoveAll(h.stubDir)
 	}
@@ -180,7 +181,7 @@ func (h *Host) path() (string, error) {
 	return h.stubDir + ":" + os.Getenv("PATH"), h.stubErr
 }
 
-func closed(c <-chan struct{}) bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true
@@ -189,23 +190,24 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-// A mutable connection can be made to swallow all that is written to it.
-type mutable struct {
+// A mutingConn discards everything that is written to it while muted is set.
+type mutingConn struct {
 	net.Conn
 	muted atomic.Bool
 }
 
-func (m *mutable) Write(b []byte) (int, error) {
+func (m *mutingConn) Write(b []byte) (int, error) {
 	if m.muted.Load() {
 		return len(b), nil
 	}
 	return m.Conn.Write(b)
 }
 
-func (h *Host) serve(conn *mutable) {
+func (h *Host) serve(conn *mutingConn) {
 	dials := h.Dials.Add(1)
+	rebooting := time.Now().Before(h.boot.Load().upAt)
 	switch {
-	case h.Fault == DropTwice && dials <= 2, time.Now().Before(h.boot.Load().upAt):
+	case rebooting, h.Fault == DropTwice && dials <= 2:
 		return
 	case h.Fault == StallKex:
 		_, _ = io.WriteString(conn, "SSH-2.0-sandbox\r\n")
@@ -214,27 +216,32 @@ func (h *Host) serve(conn *mutable) {
 		_, _ = io.Copy(io.Discard, conn)
 		return
 	}
-	server, channels, requests, err := ssh.NewServerConn(conn, h.config(conn))
+	server, channels, requests, err := ssh.NewServerConn(conn, h.serverConfig(conn))
 	if err != nil {
 		return
 	}
 	h.Logins.Add(1)
-	h.serving.Go(func() { h.serveRequests(requests) })
+	h.goroutines.Go(func() { h.serveRequests(requests) })
 	for channel := range channels {
 		switch {
 		case h.Fault == StallSession:
 		case channel.ChannelType() == "session":
-			h.serving.Go(func() { (&session{host: h, conn: conn, user: server.User()}).serve(channel) })
+			s := &session{
+				host: h,
+				conn: conn,
+				user: server.User(),
+			}
+			h.goroutines.Go(func() { s.serve(channel) })
 		case channel.ChannelType() == "direct-tcpip":
-			h.serving.Go(func() { h.forward(channel) })
+			h.goroutines.Go(func() { h.forward(channel) })
 		default:
 			_ = channel.Reject(ssh.UnknownChannelType, "")
 		}
 	}
 }
 
-func (h *Host) config(conn *mutable) *ssh.ServerConfig {
-	verdict := func(ok bool) (*ssh.Permissions, error) {
+func (h *Host) serverConfig(conn *mutingConn) *ssh.ServerConfig {
+	authResult := func(ok bool) (*ssh.Permissions, error) {
 		conn.muted.Store(h.Fault == StallAuth)
 		if !ok {
 			return nil, errors.New("refused")
@@ -244,19 +251,19 @@ func (h *Host) config(conn *mutable) *ssh.ServerConfig {
 	config := &ssh.ServerConfig{
 		ServerVersion: simulated.ServerVersion,
 		PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-			return verdict(h.Authorize != nil && h.Authorize(meta.User(), key))
+			return authResult(h.Authorize != nil && h.Authorize(meta.User(), key))
 		},
 	}
 	if h.Password != "" {
 		config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
-			return verdict(string(password) == h.Password)
+			return authResult(string(password) == h.Password)
 		}
 	}
 	config.AddHostKey(h.Key)
 	return config
 }
 
-// forward serves a jump, or a forwarded port. It dials nothing but loopback.
+// forward serves a jump through this host, or a forwarded port. It connects only to loopback addresses.
 func (h *Host) forward(request ssh.NewChannel) {
 	var to struct {
 		Host     string
@@ -265,7 +272,7 @@ func (h *Host) forward(request ssh.NewChannel) {
 		FromPort uint32
 	}
 	_ = ssh.Unmarshal(request.ExtraData(), &to)
-	if port, near := h.Network[to.Host]; near {
+	if port, ok := h.Network[to.Host]; ok {
 		to.Host = "127.0.0.1"
 		to.Port = uint32(port)
 	}

@@ -14,7 +14,7 @@ import (
 
 // The demo runs on users' machines, so its hosts must not reach beyond loopback and their own folder.
 
-func TestAHostListensOnlyOnLoopback(t *testing.T) {
+func TestHostListensOnlyOnLoopback(t *testing.T) {
 	for _, address := range []string{"0.0.0.0:0", "[::]:0", "localhost:0"} {
 		if err := (&Host{Listen: address}).Start(); err == nil {
 			t.Errorf("it listens on %s", address)
@@ -30,7 +30,8 @@ func logIn(t *testing.T, dir string) *ssh.Client {
 	}
 	t.Cleanup(h.Close)
 	client, err := ssh.Dial("tcp", fmt.Sprint("127.0.0.1:", h.Port()), &ssh.ClientConfig{
-		Auth: []ssh.AuthMethod{ssh.PublicKeys(key.Signer)}, HostKeyCallback: ssh.FixedHostKey(h.Key.PublicKey()),
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(key.Signer)},
+		HostKeyCallback: ssh.FixedHostKey(h.Key.PublicKey()),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +39,7 @@ func logIn(t *testing.T, dir string) *ssh.Client {
 	return client
 }
 
-func TestAHostForwardsOnlyToLoopbackAddresses(t *testing.T) {
+func TestHostForwardsOnlyToLoopbackAddresses(t *testing.T) {
 	client := logIn(t, "")
 	_, port, _ := net.SplitHostPort(client.RemoteAddr().String())
 	if _, err := client.Dial("tcp", "127.0.0.1:"+port); err != nil {
@@ -56,14 +57,26 @@ func TestAHostForwardsOnlyToLoopbackAddresses(t *testing.T) {
 func TestSFTPStaysInTheHostsFolder(t *testing.T) {
 	outer := t.TempDir()
 	home := filepath.Join(outer, "home")
-	if err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(outer+"/secret", nil, 0o600), os.WriteFile(home+"/own", nil, 0o600), os.Symlink(outer, home+"/link")); err != nil {
+	err := errors.Join(
+		os.Mkdir(home, 0o700),
+		os.WriteFile(outer+"/secret", nil, 0o600),
+		os.WriteFile(home+"/own", nil, 0o600),
+		os.Symlink(outer, home+"/link"),
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	files, err := sftp.NewClient(logIn(t, home))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for path, inside := range map[string]bool{"own": true, "/own": true, "../secret": false, outer + "/secret": false, "link/secret": false} {
+	for path, inside := range map[string]bool{
+		"own":             true,
+		"/own":            true,
+		"../secret":       false,
+		outer + "/secret": false,
+		"link/secret":     false,
+	} {
 		if _, err := files.Open(path); (err == nil) != inside {
 			t.Errorf("%s: got %v", path, err)
 		}

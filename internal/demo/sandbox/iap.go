@@ -14,204 +14,284 @@ import (
 	"github.com/coder/websocket"
 )
 
+const (
+	iapSubprotocol  = "relay.tunnel.cloudproxy.app"
+	iapMaxFrameData = 16384
+	// iapSendWindow is how many bytes the relay buffers for a client without an acknowledgement.
+	iapSendWindow = 1_500_000
+)
+
+// The tags that identify the type of a frame.
+const (
+	iapTagConnected   = 1
+	iapTagReconnected = 2
+	iapTagData        = 4
+	iapTagAck         = 7
+	iapTagUnknown     = 99 // not part of the protocol
+)
+
+// The codes with which the relay closes a socket.
+const (
+	iapCodeUnknownSession = 4001
+	iapCodeCannotConnect  = 4003
+	iapCodeReauthenticate = 4004
+	iapCodeInvalidFrame   = 4008
+	iapCodeReadFailed     = 4010
+	iapCodeNotAuthorized  = 4033
+	iapCodeLookupFailed   = 4047
+)
+
 // An iapSession is one tunnel through Google's IAP, over any number of sockets.
 type iapSession struct {
-	*relays
-	Relay
+	relays   *relayServices
+	behavior Relay
+	// conn is the connection to the instance's port.
 	conn net.Conn
 
 	mu      sync.Mutex
 	changed *sync.Cond
-	socket  *websocket.Conn
-	// kept is what the VM has sent and the client has not confirmed. It starts at the count confirmed.
-	kept      []byte
-	confirmed uint64
-	ended     bool
-	// receiving is held for as long as a socket is read. It guards received.
-	receiving sync.Mutex
+	// socket is the client's current socket, or nil while it is reconnecting.
+	socket *websocket.Conn
+	// unacked holds the bytes from the instance that the client has not acknowledged.
+	// acked counts the bytes that it has acknowledged.
+	unacked []byte
+	acked   uint64
+	// ended is set once conn has ended or the cloud has closed.
+	ended bool
+
+	// receiveMu is held for as long as a socket is being read. It guards received.
+	receiveMu sync.Mutex
 	received  uint64
 }
 
-const (
-	iapSubprotocol = "relay.tunnel.cloudproxy.app"
-	iapFrame       = 16384
-	iapTolerance   = 1_500_000
-)
-
+// serveIAP simulates the relay of Identity-Aware Proxy. The action is connect or reconnect.
 func (c *Cloud) serveIAP(w http.ResponseWriter, r *http.Request) {
-	relays := &c.relays
-	q := r.URL.Query()
+	relays := c.relays
+	query := r.URL.Query()
 	action := r.PathValue("action")
-	relays.saw("iap %s %v, newWebsocket %s, interface %q, origin %s, subprotocol %s", action, sortedKeys(q), q.Get("newWebsocket"), q.Get("interface"), r.Header.Get("Origin"), r.Header.Get("Sec-WebSocket-Protocol"))
-	relays.require(r.Header.Get("Origin") == "bot:iap-tunneler" && r.UserAgent() != "" && r.Header.Get("Sec-WebSocket-Protocol") == iapSubprotocol, "iap: wrong headers")
-	s, fault := c.admit(r, Request{Action: action, Account: q.Get("project"), Place: q.Get("zone"), Filter: q.Get("instance")})
+	origin := r.Header.Get("Origin")
+	subprotocol := r.Header.Get("Sec-WebSocket-Protocol")
+	relays.recordWire("iap %s %v, newWebsocket %s, interface %q, origin %s, subprotocol %s",
+		action, sortedKeys(query), query.Get("newWebsocket"), query.Get("interface"), origin, subprotocol)
+	validHeaders := origin == "bot:iap-tunneler" && r.UserAgent() != "" && subprotocol == iapSubprotocol
+	relays.require(validHeaders, "iap: wrong headers")
+
+	s, fault := c.beginRequest(r, Request{
+		Action:  action,
+		Account: query.Get("project"),
+		Place:   query.Get("zone"),
+		Filter:  query.Get("instance"),
+	})
 	if r.Header.Get("Authorization") != "Bearer "+AccessToken {
-		fault = &Fault{Close: 4033}
+		fault = &Fault{Close: iapCodeNotAuthorized}
 	}
-	socket := relays.accept(w, r, fault, iapSubprotocol)
+	socket := acceptWebSocket(w, r, fault, iapSubprotocol)
 	if socket == nil {
 		return
 	}
 	defer func() { _ = socket.CloseNow() }()
+
 	var session *iapSession
-	code := websocket.StatusCode(4001)
+	closeCode := websocket.StatusCode(iapCodeUnknownSession)
 	if action == "connect" {
-		session, code = relays.startIAP(s, q, socket)
+		session, closeCode = relays.startIAP(s, query, socket)
 	} else {
-		relays.locked(func() { session = relays.iap[q.Get("sid")] })
+		relays.locked(func() { session = relays.iapSessions[query.Get("sid")] })
 	}
 	if session == nil {
-		_ = socket.Close(code, "")
+		_ = socket.Close(closeCode, "")
 		return
 	}
-	session.serve(socket, q.Get("ack"))
+	session.serve(socket, query.Get("ack"))
 }
 
-func (r *relays) startIAP(s *State, q url.Values, socket *websocket.Conn) (*iapSession, websocket.StatusCode) {
-	in := s.running(func(in *Instance) bool {
-		return in.Account == q.Get("project") && in.Zone == q.Get("zone") && in.Name == q.Get("instance") && q.Get("interface") == "nic0"
+// startIAP connects to the instance and starts a session. If it cannot, it returns the code to close the socket with.
+func (r *relayServices) startIAP(s *State, query url.Values, socket *websocket.Conn) (*iapSession, websocket.StatusCode) {
+	target := s.findRunning(func(in *Instance) bool {
+		return in.Account == query.Get("project") && in.Zone == query.Get("zone") && in.Name == query.Get("instance")
 	})
-	if in == nil {
-		return nil, 4047
+	if target == nil || query.Get("interface") != "nic0" {
+		return nil, iapCodeLookupFailed
 	}
-	conn, err := r.dial(in, q.Get("port"))
+	conn, err := r.dial(target, query.Get("port"))
 	if err != nil {
-		return nil, 4003
+		return nil, iapCodeCannotConnect
 	}
-	session := &iapSession{relays: r, Relay: s.Relay, conn: conn}
-	id := rand.Text()
+	session := &iapSession{
+		relays:   r,
+		behavior: s.Relay,
+		conn:     conn,
+	}
 	session.changed = sync.NewCond(&session.mu)
-	r.locked(func() { r.iap[id] = session })
-	session.write(socket, withLength(1, []byte(id)))
-	go session.readVM()
+	id := rand.Text()
+	r.locked(func() { r.iapSessions[id] = session })
+	session.write(socket, iapDataFrame(iapTagConnected, []byte(id)))
+	go session.readInstance()
 	return session, 0
 }
 
-func withLength(tag byte, data []byte) []byte {
-	return append(binary.BigEndian.AppendUint32([]byte{0, tag}, uint32(len(data))), data...)
+// iapDataFrame returns a frame that holds a length and then data.
+func iapDataFrame(tag byte, data []byte) []byte {
+	header := binary.BigEndian.AppendUint32([]byte{0, tag}, uint32(len(data)))
+	return append(header, data...)
 }
 
-func withCount(tag byte, n uint64) []byte { return binary.BigEndian.AppendUint64([]byte{0, tag}, n) }
+// iapCountFrame returns a frame that holds a count of bytes.
+func iapCountFrame(tag byte, count uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{0, tag}, count)
+}
 
+// write sends a frame, and reports whether it succeeded.
 func (s *iapSession) write(socket *websocket.Conn, frame []byte) bool {
-	if s.strikes() { // a client must pass over unknown frames, and bytes after a frame
-		_ = socket.Write(s.ctx, websocket.MessageBinary, []byte{0, 99, 1, 2, 3})
+	if s.behavior.disrupts() { // a client must ignore unknown frames, and extra bytes after a frame
+		_ = socket.Write(s.relays.ctx, websocket.MessageBinary, []byte{0, iapTagUnknown, 1, 2, 3})
 		frame = append(frame, 0, 0)
 	}
-	return socket.Write(s.ctx, websocket.MessageBinary, frame) == nil
+	return socket.Write(s.relays.ctx, websocket.MessageBinary, frame) == nil
 }
 
-// update changes the session once ready holds.
-func (s *iapSession) update(ready func() bool, change func()) {
+// update calls change while holding s.mu, and then wakes the goroutines that are waiting in updateWhen.
+func (s *iapSession) update(change func()) {
+	s.updateWhen(func() bool { return true }, change)
+}
+
+// updateWhen is like update, but first waits until ready returns true.
+func (s *iapSession) updateWhen(ready func() bool, change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for ready != nil && !ready() {
+	for !ready() {
 		s.changed.Wait()
 	}
 	change()
 	s.changed.Broadcast()
 }
 
-// readVM stops reading while too much is unconfirmed, so a client that does not acknowledge will stall.
-func (s *iapSession) readVM() {
-	defer context.AfterFunc(s.ctx, func() { s.update(nil, func() { s.ended = true }) })()
-	for buf, ended := make([]byte, iapFrame), false; !ended; {
+// readInstance buffers what the instance sends. It pauses while the window is full, so a client that never
+// acknowledges will stall.
+func (s *iapSession) readInstance() {
+	stop := context.AfterFunc(s.relays.ctx, func() { s.update(func() { s.ended = true }) })
+	defer stop()
+	hasRoomOrEnded := func() bool { return len(s.unacked) < iapSendWindow || s.ended }
+	buf := make([]byte, iapMaxFrameData)
+	ended := false
+	for !ended {
 		n, err := s.conn.Read(buf)
-		s.update(func() bool { return len(s.kept) < iapTolerance || s.ended }, func() {
-			s.kept = append(s.kept, buf[:n]...)
+		s.updateWhen(hasRoomOrEnded, func() {
+			s.unacked = append(s.unacked, buf[:n]...)
 			s.ended = s.ended || err != nil
 			ended = s.ended
 		})
 	}
 }
 
-// confirm drops what the client has, and reports whether its count is possible.
-func (s *iapSession) confirm(count uint64) (ok bool) {
-	s.update(nil, func() {
-		ok = s.confirmed <= count && count <= s.confirmed+uint64(len(s.kept))
+// buffered returns the total number of bytes that have been read from the instance. The caller must hold s.mu.
+func (s *iapSession) buffered() uint64 { return s.acked + uint64(len(s.unacked)) }
+
+// handleAck drops the bytes that the client has received, and reports whether its count is possible.
+func (s *iapSession) handleAck(count uint64) (ok bool) {
+	s.update(func() {
+		ok = s.acked <= count && count <= s.buffered()
 		if ok {
-			s.kept = s.kept[count-s.confirmed:]
-			s.confirmed = count
+			s.unacked = s.unacked[count-s.acked:]
+			s.acked = count
 		}
 	})
-	return s.require(ok, "iap: an impossible acknowledgement")
+	return s.relays.require(ok, "iap: an impossible acknowledgement")
 }
 
-// serve carries the session over one socket. Ack is "" for the first.
+// serve runs the session on one socket. ack is the count from a reconnect request, or "" for the first socket.
 func (s *iapSession) serve(socket *websocket.Conn, ack string) {
-	s.receiving.Lock()
-	defer s.receiving.Unlock()
-	from, err := strconv.ParseUint(ack, 10, 64)
-	if err == nil && (!s.confirm(from) || !s.write(socket, withCount(2, s.received))) {
-		return
+	s.receiveMu.Lock()
+	defer s.receiveMu.Unlock()
+	resumeAt, err := strconv.ParseUint(ack, 10, 64)
+	if err == nil {
+		if !s.handleAck(resumeAt) || !s.write(socket, iapCountFrame(iapTagReconnected, s.received)) {
+			return
+		}
 	}
-	s.update(nil, func() { s.socket = socket })
-	defer s.update(nil, func() { s.socket = nil })
-	go s.send(socket, from)
-	for messages, told := 1, s.received; ; messages++ {
-		_, frame, err := socket.Read(s.ctx)
+	s.update(func() { s.socket = socket })
+	defer s.update(func() { s.socket = nil })
+	go s.send(socket, resumeAt)
+
+	mayCut := ack == "" || !s.behavior.CutOnce
+	lastAckSent := s.received
+	for messages := 1; ; messages++ {
+		_, frame, err := socket.Read(s.relays.ctx)
 		switch {
 		case websocket.CloseStatus(err) == websocket.StatusNormalClosure:
-			s.saw("iap close")
+			s.relays.recordWire("iap close")
 			s.conn.Close()
 			return
 		case err != nil:
 			return
-		case messages == s.CutEvery && (ack == "" || !s.CutOnce): // this frame is lost with it
+		case mayCut && messages == s.behavior.CutEvery: // this frame is lost along with the socket
 			s.cut(socket)
 			return
 		case !s.receive(frame):
-			_ = socket.Close(4008, "")
+			_ = socket.Close(iapCodeInvalidFrame, "")
 			return
-		case s.received-told > 2*iapFrame:
-			told = s.received - 7 // a count may fall inside a frame
-			s.write(socket, withCount(7, told))
+		case s.received-lastAckSent > 2*iapMaxFrameData:
+			lastAckSent = s.received - 7 // a client must accept a count that falls inside a frame
+			s.write(socket, iapCountFrame(iapTagAck, lastAckSent))
 		}
 	}
 }
 
-// cut loses the connection and asks for a new token, by turns.
+// cut counts a socket that is about to be dropped. Every second time, it first closes the socket with a request for
+// a new token, so that clients see both ways of losing a socket.
 func (s *iapSession) cut(socket *websocket.Conn) {
 	var cuts int
-	s.locked(func() {
-		s.report.Cuts++
-		cuts = s.report.Cuts
+	s.relays.locked(func() {
+		s.relays.report.Cuts++
+		cuts = s.relays.report.Cuts
 	})
 	if cuts%2 == 0 {
-		_ = socket.Close(4004, "reauthentication required")
+		_ = socket.Close(iapCodeReauthenticate, "reauthentication required")
 	}
 }
 
+// receive handles a frame from the client, and reports whether it is valid.
 func (s *iapSession) receive(frame []byte) bool {
-	switch {
-	case len(frame) == 10 && frame[1] == 7:
-		s.saw("iap acknowledgement")
-		return s.confirm(binary.BigEndian.Uint64(frame[2:]))
-	case len(frame) > 6 && len(frame) <= 6+iapFrame && bytes.Equal(frame[:6], withLength(4, frame[6:])[:6]):
-		s.saw("iap data")
-		s.received += uint64(len(frame) - 6)
-		_, _ = s.conn.Write(frame[6:]) // readVM sees the end too
-		return true
+	const (
+		ackFrameSize   = 10
+		dataHeaderSize = 6
+	)
+	if len(frame) == ackFrameSize && frame[1] == iapTagAck {
+		s.relays.recordWire("iap acknowledgement")
+		return s.handleAck(binary.BigEndian.Uint64(frame[2:]))
 	}
-	return s.require(false, "iap: a malformed frame")
+	data := frame[min(len(frame), dataHeaderSize):]
+	validSize := len(data) > 0 && len(data) <= iapMaxFrameData
+	if !s.relays.require(validSize && bytes.Equal(frame, iapDataFrame(iapTagData, data)), "iap: a malformed frame") {
+		return false
+	}
+	s.relays.recordWire("iap data")
+	s.received += uint64(len(data))
+	_, _ = s.conn.Write(data) // if conn has failed, readInstance ends the session
+	return true
 }
 
-// send passes on what the VM has sent, from a count, for as long as socket is the session's.
+// send forwards the instance's bytes from the offset sent, for as long as socket is the session's current socket.
 func (s *iapSession) send(socket *websocket.Conn, sent uint64) {
+	hasWork := func() bool { return s.socket != socket || s.ended || s.buffered() > sent }
 	for {
 		var data []byte
 		var replaced bool
-		s.update(func() bool { return s.socket != socket || s.ended || s.confirmed+uint64(len(s.kept)) > sent }, func() {
-			replaced = s.socket != socket || sent < s.confirmed
+		s.updateWhen(hasWork, func() {
+			replaced = s.socket != socket || sent < s.acked
 			if !replaced {
-				data = s.kept[sent-s.confirmed:]
+				data = s.unacked[sent-s.acked:]
 			}
 		})
-		data = data[:min(len(data), iapFrame)]
-		if !replaced && len(data) == 0 {
-			_ = socket.Close(4010, "destination read failed")
+		if replaced {
+			return
 		}
-		if len(data) == 0 || !s.write(socket, withLength(4, data)) {
+		if len(data) == 0 {
+			_ = socket.Close(iapCodeReadFailed, "destination read failed")
+			return
+		}
+		data = data[:min(len(data), iapMaxFrameData)]
+		if !s.write(socket, iapDataFrame(iapTagData, data)) {
 			return
 		}
 		sent += uint64(len(data))

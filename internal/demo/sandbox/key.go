@@ -9,13 +9,13 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A Key is a new Ed25519 key.
+// A Key is an Ed25519 key pair.
 type Key struct {
 	ssh.Signer
 	private ed25519.PrivateKey
 }
 
-// NewKey makes a key. Neither step can fail for Ed25519.
+// NewKey generates a key. It ignores the errors, because neither step can fail for Ed25519.
 func NewKey() Key {
 	_, private, _ := ed25519.GenerateKey(nil)
 	signer, _ := ssh.NewSignerFromKey(private)
@@ -36,7 +36,7 @@ func (k Key) Authorized() string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(k.PublicKey())))
 }
 
-// Accept returns an Authorize function that admits any user with this key.
+// Accept returns a function for [Host.Authorize] that lets any user log in with this key.
 func (k Key) Accept() func(string, ssh.PublicKey) bool {
 	public := k.PublicKey().Marshal()
 	return func(_ string, key ssh.PublicKey) bool { return bytes.Equal(key.Marshal(), public) }

@@ -14,26 +14,26 @@ import (
 // A Member is an account or a project in an organization.
 type Member struct {
 	Driver, ID, Name, Parent string
-	// State is "" for an active one.
+	// State is "" for an active member.
 	State string
-	// Role, for an account, is the only one that may be assumed in it.
+	// Role is the only role that may be assumed in an AWS account.
 	Role string
 }
 
 // ProjectNumber returns the number by which Google's errors name a project.
 func ProjectNumber(id string) string { return fmt.Sprint(crc32.ChecksumIEEE([]byte(id))) }
 
-// hasRole is true of any role in an account that is in no organization.
+// hasRole reports whether a role may be assumed in an account. An account outside any organization has every role.
 func (s *State) hasRole(account, role string) bool {
 	i := slices.IndexFunc(s.Members, func(m Member) bool { return m.ID == account })
 	return i < 0 || s.Members[i].Role == role
 }
 
-// members returns a driver's members that are directly in a parent, or all of them for "".
+// members describes a driver's members that are directly under parent, or all its members if parent is "".
 func (s *State) members(driver, parent string, describe func(Member) object) []object {
 	members := []object{}
 	for _, m := range s.Members {
-		if m.Driver == driver && cmp.Or(parent, m.Parent) == m.Parent {
+		if m.Driver == driver && (parent == "" || m.Parent == parent) {
 			m.State = cmp.Or(m.State, "ACTIVE")
 			members = append(members, describe(m))
 		}
@@ -41,6 +41,7 @@ func (s *State) members(driver, parent string, describe func(Member) object) []o
 	return members
 }
 
+// units describes the units or folders directly under parent. Each object holds only the id, in the field key.
 func (s *State) units(parent, key string) []object {
 	units := []object{}
 	for _, id := range slices.Sorted(maps.Keys(s.Units)) {
@@ -51,20 +52,22 @@ func (s *State) units(parent, key string) []object {
 	return units
 }
 
-func (s *State) organizationsCall(action string, in call, fault *Fault) (object, *Fault) {
+func (s *State) handleOrganizationsCall(action string, in jsonRequest, fault *Fault) (object, *Fault) {
 	const pageSize = "20"
 	key := "Accounts"
-	all := s.members("ec2", in.ParentID, func(m Member) object { return object{"Id": m.ID, "Name": m.Name, "State": m.State} })
+	all := s.members("ec2", in.ParentID, func(m Member) object {
+		return object{"Id": m.ID, "Name": m.Name, "State": m.State}
+	})
 	switch {
 	case strings.HasPrefix(in.ParentID, "ou-") && s.Units[in.ParentID] == "":
-		return nil, refusal("ParentNotFoundException")
+		return nil, badRequest("ParentNotFoundException")
 	case action == "ListOrganizationalUnitsForParent":
 		key = "OrganizationalUnits"
 		all = s.units(in.ParentID, "Id")
 	case action != "ListAccounts" && action != "ListAccountsForParent":
-		return nil, refusal("UnknownOperationException")
+		return nil, badRequest("UnknownOperationException")
 	}
-	page, next := cut(parseCursor(in.NextToken), s, all, pageSize, fault)
+	page, next := paginate(parseCursor(in.NextToken), s, all, pageSize, fault)
 	if next == "" {
 		return object{key: page}, fault
 	}
@@ -72,18 +75,24 @@ func (s *State) organizationsCall(action string, in call, fault *Fault) (object,
 }
 
 func listProjects(s *State, request Request, r *http.Request, fault *Fault) any {
-	page, next := cut(parseCursor(r.FormValue("pageToken")), s, s.members("gce", request.Filter, func(m Member) object {
-		return object{"name": "projects/" + ProjectNumber(m.ID), "projectId": m.ID, "displayName": m.Name, "state": m.State}
-	}), "100", fault)
+	projects := s.members("gce", request.Filter, func(m Member) object {
+		return object{
+			"name":        "projects/" + ProjectNumber(m.ID),
+			"projectId":   m.ID,
+			"displayName": m.Name,
+			"state":       m.State,
+		}
+	})
+	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, projects, "100", fault)
 	return object{"projects": page, "nextPageToken": next}
 }
 
 func listFolders(s *State, request Request, r *http.Request, fault *Fault) any {
-	page, next := cut(parseCursor(r.FormValue("pageToken")), s, s.units(request.Filter, "name"), "100", fault)
+	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, s.units(request.Filter, "name"), "100", fault)
 	return object{"folders": page, "nextPageToken": next}
 }
 
-// testPermissions grants all that is asked, or with Empty none.
+// testPermissions reports every requested permission as granted, or none of them if the fault is Empty.
 func testPermissions(_ *State, _ Request, r *http.Request, fault *Fault) any {
 	var asked struct{ Permissions []string }
 	if json.NewDecoder(r.Body).Decode(&asked) != nil || fault.Empty {

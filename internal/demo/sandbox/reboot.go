@@ -9,13 +9,14 @@ import (
 	"github.com/cloudroster/roster/internal/base/simulated"
 )
 
-// A boot is the time between two simulated reboots.
+// A boot describes a host since its last simulated reboot.
 type boot struct {
-	id   string
+	id string
+	// upAt is when the host starts to accept connections.
 	upAt time.Time
 }
 
-// serveRequests answers the requests that replace the reboot stage, and refuses all others.
+// serveRequests answers the global SSH requests that simulate a reboot, and refuses all others.
 func (h *Host) serveRequests(requests <-chan *ssh.Request) {
 	for r := range requests {
 		switch r.Type {

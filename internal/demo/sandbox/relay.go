@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -17,13 +16,13 @@ import (
 	"github.com/coder/websocket"
 )
 
-// Relay says how the tunnel services behave. With the zero value they are strict, on a perfect network.
+// Relay says how the tunnel services behave. With the zero value they enforce their protocols, on a perfect network.
 type Relay struct {
-	// Chaos is the share of messages that are lost, repeated or reordered, where the protocol allows for that.
+	// Chaos is the fraction of messages that are lost, repeated or reordered, in the protocols that must tolerate it.
 	Chaos float64
-	// CutEvery, if set, cuts a socket that can be resumed after so many messages.
+	// CutEvery, if set, drops the socket of an SSM or IAP tunnel after this many messages.
 	CutEvery int
-	// CutOnce spares the later sockets of an IAP tunnel.
+	// CutOnce limits CutEvery to the first socket of each IAP tunnel.
 	CutOnce bool
 	// StartsPerSecond, if set, is SSM's quota in each account and region.
 	StartsPerSecond int
@@ -31,61 +30,73 @@ type Relay struct {
 
 // A RelayReport is what the tunnel services have seen.
 type RelayReport struct {
-	// Violations are things that a client did and a real service is said to refuse.
+	// Violations are the things that clients did which the real services are reported to refuse.
 	Violations []string
-	// Wire describes each distinct kind of thing that clients sent, in order of the alphabet.
+	// Wire describes each distinct kind of request or message that clients sent, in alphabetical order.
 	Wire []string
-	// Sessions counts those of SSM that were started, and Open those of them that have not been ended.
+	// Sessions counts the SSM sessions that were started, and Open counts the SSM sessions that have not ended.
 	Sessions, Open int
-	// Throttled counts refusals for a quota, and Cuts the sockets that were cut.
+	// Throttled counts the requests that exceeded a quota, and Cuts counts the sockets dropped for CutEvery.
 	Throttled, Cuts int
 }
 
-type relays struct {
+// relayServices holds the state of the three tunnel services.
+type relayServices struct {
+	// ctx ends when the cloud is closed.
 	ctx    context.Context
 	cancel func()
 
-	mu     sync.Mutex
-	report RelayReport
-	ssm    map[string]*agent
-	iap    map[string]*iapSession
-	// starts holds the times of the latest sessions by quota, and connections counts those that each endpoint carries.
-	starts      map[string][]time.Time
-	connections map[string]int
+	mu          sync.Mutex
+	report      RelayReport
+	ssmSessions map[string]*ssmSession
+	iapSessions map[string]*iapSession
+	// ssmStarts holds the start times of the latest SSM sessions in each account and region.
+	ssmStarts map[string][]time.Time
+	// eiceConnections counts the open connections of each Instance Connect Endpoint.
+	eiceConnections map[string]int
 }
 
-func (r *relays) locked(change func()) {
+func newRelayServices() *relayServices {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &relayServices{
+		ctx:             ctx,
+		cancel:          cancel,
+		ssmSessions:     map[string]*ssmSession{},
+		iapSessions:     map[string]*iapSession{},
+		ssmStarts:       map[string][]time.Time{},
+		eiceConnections: map[string]int{},
+	}
+}
+
+// locked calls f while holding r.mu.
+func (r *relayServices) locked(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ssm == nil {
-		r.ssm = map[string]*agent{}
-		r.iap = map[string]*iapSession{}
-		r.starts = map[string][]time.Time{}
-		r.connections = map[string]int{}
-	}
-	change()
+	f()
 }
 
-// TakeRelayReport returns what has been seen since the last call. Open is of all sessions.
+// TakeRelayReport returns what the tunnel services have seen since the last call.
+// Its Open field also counts sessions that started before the last call.
 func (c *Cloud) TakeRelayReport() (report RelayReport) {
-	r := &c.relays
+	r := c.relays
 	r.locked(func() {
 		report = r.report
 		r.report = RelayReport{}
-		report.Open = len(r.ssm)
+		report.Open = len(r.ssmSessions)
 	})
 	return report
 }
 
 // require records a violation unless ok holds, and returns ok.
-func (r *relays) require(ok bool, rule string) bool {
+func (r *relayServices) require(ok bool, violation string) bool {
 	if !ok {
-		r.locked(func() { r.report.Violations = append(r.report.Violations, rule) })
+		r.locked(func() { r.report.Violations = append(r.report.Violations, violation) })
 	}
 	return ok
 }
 
-func (r *relays) saw(format string, args ...any) {
+// recordWire adds a line to the report's Wire, unless the line is already there.
+func (r *relayServices) recordWire(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	r.locked(func() {
 		if at, found := slices.BinarySearch(r.report.Wire, line); !found {
@@ -94,18 +105,17 @@ func (r *relays) saw(format string, args ...any) {
 	})
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+// disrupts decides at random whether to disrupt one message.
+func (r Relay) disrupts() bool { return r.Chaos > 0 && rand.Float64() < r.Chaos }
 
-func (s Relay) strikes() bool { return s.Chaos > 0 && rand.Float64() < s.Chaos }
-
-// accept upgrades a request. It returns nil if it has answered with a fault instead.
-func (r *relays) accept(w http.ResponseWriter, request *http.Request, fault *Fault, subprotocols ...string) *websocket.Conn {
+// acceptWebSocket upgrades a request. It returns nil if the upgrade failed, or if it replied with the fault instead.
+func acceptWebSocket(w http.ResponseWriter, r *http.Request, fault *Fault, subprotocols ...string) *websocket.Conn {
 	if fault.Status != 0 {
 		w.WriteHeader(fault.Status)
 		_ = json.NewEncoder(w).Encode(object{"ErrorCode": fault.Code, "Message": fault.message()})
 		return nil
 	}
-	socket, err := websocket.Accept(w, request, &websocket.AcceptOptions{Subprotocols: subprotocols, InsecureSkipVerify: true})
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: subprotocols, InsecureSkipVerify: true})
 	if err != nil {
 		return nil
 	}
@@ -117,7 +127,8 @@ func (r *relays) accept(w http.ResponseWriter, request *http.Request, fault *Fau
 	return socket
 }
 
-func (s *State) running(match func(*Instance) bool) *Instance {
+// findRunning returns the first running instance that matches, or nil.
+func (s *State) findRunning(match func(*Instance) bool) *Instance {
 	for i := range s.Instances {
 		if in := &s.Instances[i]; in.State == "running" && match(in) {
 			return in
@@ -126,8 +137,8 @@ func (s *State) running(match func(*Instance) bool) *Instance {
 	return nil
 }
 
-// dial connects to a port of the instance, which may be nil. It dials nothing but loopback.
-func (r *relays) dial(in *Instance, port string) (net.Conn, error) {
+// dial connects to a port of an instance. It fails if the instance is nil, or if its address is not loopback.
+func (r *relayServices) dial(in *Instance, port string) (net.Conn, error) {
 	if in == nil {
 		return nil, errors.New("no such instance")
 	}

@@ -19,7 +19,7 @@ import (
 // A session is one channel of a Host.
 type session struct {
 	host    *Host
-	conn    *mutable
+	conn    *mutingConn
 	user    string
 	channel ssh.Channel
 
@@ -45,7 +45,7 @@ func (s *session) serve(request ssh.NewChannel) {
 			Rest []byte `ssh:"rest"`
 		}
 		_ = ssh.Unmarshal(r.Payload, &payload)
-		var then func()
+		var afterReply func()
 		switch r.Type {
 		case "pty-req":
 			s.resize(payload.Rest)
@@ -54,7 +54,7 @@ func (s *session) serve(request ssh.NewChannel) {
 		case "signal":
 			s.signal(unix.SignalNum("SIG" + payload.Text))
 		case "subsystem":
-			then = func() { serveSFTP(channel, s.host.Dir) }
+			afterReply = func() { serveSFTP(channel, s.host.Dir) }
 		case "shell":
 			payload.Text = "exec sh"
 			fallthrough
@@ -63,14 +63,14 @@ func (s *session) serve(request ssh.NewChannel) {
 			if s.host.Fault == StallExec {
 				continue
 			}
-			then = s.start(payload.Text)
+			afterReply = s.start(payload.Text)
 		}
 		_ = r.Reply(true, nil)
-		if then != nil {
-			s.host.serving.Go(then)
+		if afterReply != nil {
+			s.host.goroutines.Go(afterReply)
 		}
 	}
-	// Unlike sshd, the sandbox leaves no command behind.
+	// Unlike sshd, the sandbox kills a command that is still running when its channel closes.
 	s.signal(syscall.SIGKILL)
 }
 
@@ -93,16 +93,16 @@ func (s *session) exit(status int) {
 	_, _ = s.channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)}))
 }
 
-// start begins a command, and returns the function that sees it to its end.
-func (s *session) start(line string) func() {
+// start starts a command, and returns a function that copies its output and reports its exit status.
+func (s *session) start(command string) func() {
 	switch s.host.Fault {
 	case ResetOutput, ResetAtExit, Vanish, NoExitStatus:
-		return func() { s.misbehave(line) }
+		return func() { s.failMidOutput(command) }
 	}
 	if s.host.Dir == "" {
-		return func() { s.pretend(line) }
+		return func() { s.simulate(command) }
 	}
-	cmd := exec.Command("/bin/sh", "-c", line)
+	cmd := exec.Command("/bin/sh", "-c", command)
 	cmd.Dir = s.host.Dir
 	outputs, err := s.spawn(cmd)
 	if err != nil {
@@ -115,13 +115,14 @@ func (s *session) start(line string) func() {
 	s.process = cmd.Process
 	return func() {
 		var copying sync.WaitGroup
-		for i, to := range []io.Writer{s.channel, s.channel.Stderr()}[:len(outputs)] {
+		streams := []io.Writer{s.channel, s.channel.Stderr()}
+		for i, output := range outputs {
 			copying.Go(func() {
-				_, _ = io.Copy(to, outputs[i])
-				outputs[i].Close()
+				_, _ = io.Copy(streams[i], output)
+				output.Close()
 			})
 		}
-		// As in sshd, the status does not wait for children that hold the output.
+		// As in sshd, the exit status is sent without waiting for child processes that still hold the output open.
 		_ = cmd.Wait()
 		status := cmd.ProcessState.Sys().(syscall.WaitStatus)
 		if status.Signaled() {
@@ -141,7 +142,12 @@ func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 		return nil, err
 	}
 	cmd.Env = []string{
-		"PATH=" + path, "SHELL=/bin/sh", "HOME=" + s.host.Dir, "TMPDIR=" + s.host.Dir, "USER=" + s.user, "HOSTNAME=" + s.host.Name,
+		"PATH=" + path,
+		"SHELL=/bin/sh",
+		"HOME=" + s.host.Dir,
+		"TMPDIR=" + s.host.Dir,
+		"USER=" + s.user,
+		"HOSTNAME=" + s.host.Name,
 	}
 	if s.window != nil {
 		s.terminal, err = pty.StartWithSize(cmd, s.window)
@@ -171,25 +177,26 @@ func (s *session) spawn(cmd *exec.Cmd) (outputs []*os.File, err error) {
 	return outputs, cmd.Start()
 }
 
-// announcement is how a composed command starts, if it needs no sudo and no environment.
-var announcement = regexp.MustCompile(`^sh -c 'printf "(\S+)" (\w+) >&2; printf "(\S+)" \w+' \|\| exit 1\n`)
+// startMarkerPrefix matches the beginning of a wrapped command that needs no sudo and no environment.
+// It captures the format for stderr, the token in the start marker, and the format for stdout.
+var startMarkerPrefix = regexp.MustCompile(`^sh -c 'printf "(\S+)" (\w+) >&2; printf "(\S+)" \w+' \|\| exit 1\n`)
 
-// announce prints the start markers that a line asks for, and returns the rest of it.
-func (s *session) announce(line string) string {
-	m := announcement.FindStringSubmatch(line)
+// printStartMarkers prints the start markers that a wrapped command would print, and returns the rest of the command.
+func (s *session) printStartMarkers(command string) string {
+	m := startMarkerPrefix.FindStringSubmatch(command)
 	if m == nil {
-		return line
+		return command
 	}
 	fmt.Fprintf(s.channel.Stderr(), m[1], m[2])
 	fmt.Fprintf(s.channel, m[3], m[2])
-	return line[len(m[0]):]
+	return command[len(m[0]):]
 }
 
-// pretend answers without a process, so that thousands of hosts fit in one.
-func (s *session) pretend(line string) {
-	line = s.announce(line)
+// simulate answers a command without starting a process, so that one process can serve thousands of hosts.
+func (s *session) simulate(command string) {
+	command = s.printStartMarkers(command)
 	status := 127
-	switch command, argument, _ := strings.Cut(line, " "); command {
+	switch program, argument, _ := strings.Cut(command, " "); program {
 	case "echo":
 		fmt.Fprintln(s.channel, strings.ReplaceAll(argument, "$HOSTNAME", s.host.Name))
 		status = 0
@@ -200,8 +207,8 @@ func (s *session) pretend(line string) {
 	s.channel.Close()
 }
 
-func (s *session) misbehave(line string) {
-	s.announce(line)
+func (s *session) failMidOutput(command string) {
+	s.printStartMarkers(command)
 	fmt.Fprint(s.channel, "half a li")
 	switch s.host.Fault {
 	case ResetOutput:

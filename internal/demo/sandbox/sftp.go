@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// serveSFTP serves dir as both the root and the home. No path or link leads out of it.
+// serveSFTP serves dir as both the root and the home directory. No path or symbolic link can escape from dir.
 func serveSFTP(channel io.ReadWriteCloser, dir string) {
 	defer channel.Close()
 	root, err := os.OpenRoot(dir)
@@ -18,30 +18,36 @@ func serveSFTP(channel io.ReadWriteCloser, dir string) {
 	}
 	defer root.Close()
 	files := rootedFiles{root}
-	_ = sftp.NewRequestServer(channel, sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files}).Serve()
+	handlers := sftp.Handlers{
+		FileGet:  files,
+		FilePut:  files,
+		FileCmd:  files,
+		FileList: files,
+	}
+	_ = sftp.NewRequestServer(channel, handlers).Serve()
 }
 
 type rootedFiles struct{ root *os.Root }
 
-func inside(p string) string { return path.Join(".", path.Clean("/"+p)) }
+func relativeToRoot(p string) string { return path.Join(".", path.Clean("/"+p)) }
 
 func (f rootedFiles) Fileread(r *sftp.Request) (io.ReaderAt, error) {
-	return f.root.Open(inside(r.Filepath))
+	return f.root.Open(relativeToRoot(r.Filepath))
 }
 
 func (f rootedFiles) Filewrite(r *sftp.Request) (io.WriterAt, error) {
-	return f.root.OpenFile(inside(r.Filepath), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	return f.root.OpenFile(relativeToRoot(r.Filepath), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
 }
 
 func (f rootedFiles) Filecmd(r *sftp.Request) error {
-	name := inside(r.Filepath)
+	name := relativeToRoot(r.Filepath)
 	switch r.Method {
 	case "Setstat":
 		return f.setAttributes(name, r.AttrFlags(), r.Attributes())
 	case "Symlink":
-		return f.root.Symlink(r.Filepath, inside(r.Target))
+		return f.root.Symlink(r.Filepath, relativeToRoot(r.Target))
 	case "Rename":
-		return f.root.Rename(name, inside(r.Target))
+		return f.root.Rename(name, relativeToRoot(r.Target))
 	case "Mkdir":
 		return f.root.Mkdir(name, 0o755)
 	case "Remove", "Rmdir":
@@ -62,28 +68,30 @@ func (f rootedFiles) setAttributes(name string, given sftp.FileAttrFlags, to *sf
 
 func (f rootedFiles) Filelist(r *sftp.Request) (sftp.ListerAt, error) {
 	if r.Method != "List" {
-		info, err := f.root.Stat(inside(r.Filepath))
-		return listing{info}, err
+		info, err := f.root.Stat(relativeToRoot(r.Filepath))
+		return fileList{info}, err
 	}
-	dir, err := f.root.Open(inside(r.Filepath))
+	dir, err := f.root.Open(relativeToRoot(r.Filepath))
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
 	entries, err := dir.Readdir(0)
-	return listing(entries), err
+	return fileList(entries), err
 }
 
 func (f rootedFiles) Lstat(r *sftp.Request) (sftp.ListerAt, error) {
-	info, err := f.root.Lstat(inside(r.Filepath))
-	return listing{info}, err
+	info, err := f.root.Lstat(relativeToRoot(r.Filepath))
+	return fileList{info}, err
 }
 
-func (f rootedFiles) Readlink(name string) (string, error) { return f.root.Readlink(inside(name)) }
+func (f rootedFiles) Readlink(name string) (string, error) {
+	return f.root.Readlink(relativeToRoot(name))
+}
 
-type listing []fs.FileInfo
+type fileList []fs.FileInfo
 
-func (l listing) ListAt(to []fs.FileInfo, offset int64) (int, error) {
+func (l fileList) ListAt(to []fs.FileInfo, offset int64) (int, error) {
 	if offset >= int64(len(l)) {
 		return 0, io.EOF
 	}

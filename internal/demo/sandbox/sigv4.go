@@ -11,10 +11,13 @@ import (
 	"time"
 )
 
-// SecretKey is the one that the tunnel services expect signatures to be made with, unless they are a role's.
-const SecretKey, roleSecret = "test-secret", "sandbox-role-secret"
+// SecretKey is the secret key that the tunnel services expect signatures to be made with, except for assumed roles.
+const SecretKey = "test-secret"
 
-// A signature is one of version 4, on a GET with no body.
+// roleSecret is the secret key of every assumed role.
+const roleSecret = "sandbox-role-secret"
+
+// A signature is an AWS Signature Version 4 on a GET request with no body.
 type signature struct{ credential, headers, date, value string }
 
 var authorization = regexp.MustCompile(`Credential=(\S+), SignedHeaders=(\S+), Signature=(\w+)`)
@@ -22,25 +25,48 @@ var authorization = regexp.MustCompile(`Credential=(\S+), SignedHeaders=(\S+), S
 // signatureOf reads a request's signature, from its query or its header.
 func signatureOf(r *http.Request) signature {
 	if m := authorization.FindStringSubmatch(r.Header.Get("Authorization")); m != nil {
-		return signature{m[1], m[2], r.Header.Get("X-Amz-Date"), m[3]}
+		return signature{
+			credential: m[1],
+			headers:    m[2],
+			date:       r.Header.Get("X-Amz-Date"),
+			value:      m[3],
+		}
 	}
-	q := r.URL.Query()
-	return signature{q.Get("X-Amz-Credential"), q.Get("X-Amz-SignedHeaders"), q.Get("X-Amz-Date"), q.Get("X-Amz-Signature")}
+	query := r.URL.Query()
+	return signature{
+		credential: query.Get("X-Amz-Credential"),
+		headers:    query.Get("X-Amz-SignedHeaders"),
+		date:       query.Get("X-Amz-Date"),
+		value:      query.Get("X-Amz-Signature"),
+	}
 }
 
-// signer returns the account and region of the signature, if it is right, recent, and for the service.
-func (s signature) signer(r *http.Request, service string) (account, region string, ok bool) {
-	scope := strings.Split(s.credential, "/")
-	made, err := time.Parse("20060102T150405Z", s.date)
-	if len(scope) != 5 || scope[3] != service || err != nil || time.Since(made) > time.Minute {
+// verify reports whether the signature is correct, recent and for the given service.
+// It also returns the account and the region that the signature names.
+func (s signature) verify(r *http.Request, service string) (account, region string, ok bool) {
+	// The credential is ACCESS-KEY/DATE/REGION/SERVICE/aws4_request.
+	parts := strings.Split(s.credential, "/")
+	signedAt, err := time.Parse("20060102T150405Z", s.date)
+	if len(parts) != 5 || parts[3] != service || err != nil || time.Since(signedAt) > time.Minute {
 		return "", "", false
 	}
-	account, isRole := strings.CutPrefix(scope[0], "ROLE")
-	key := []byte("AWS4" + roleSecret)
+	account, isRole := strings.CutPrefix(parts[0], "ROLE")
+	secret := roleSecret
 	if !isRole {
 		account = DefaultAccount
-		key = []byte("AWS4" + SecretKey)
+		secret = SecretKey
 	}
+	scope := parts[1:]
+	key := []byte("AWS4" + secret)
+	for _, part := range scope {
+		key = hmacSHA256(key, part)
+	}
+	requestDigest := sha256.Sum256([]byte(s.canonicalRequest(r)))
+	stringToSign := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", s.date, strings.Join(scope, "/"), requestDigest)
+	return account, parts[2], hex.EncodeToString(hmacSHA256(key, stringToSign)) == s.value
+}
+
+func (s signature) canonicalRequest(r *http.Request) string {
 	query := r.URL.Query()
 	query.Del("X-Amz-Signature")
 	canonical := "GET\n" + r.URL.EscapedPath() + "\n" + strings.ReplaceAll(query.Encode(), "+", "%20") + "\n"
@@ -51,12 +77,11 @@ func (s signature) signer(r *http.Request, service string) (account, region stri
 		}
 		canonical += name + ":" + value + "\n"
 	}
-	canonical += fmt.Sprintf("\n%s\n%x", s.headers, sha256.Sum256(nil))
-	signed := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", s.date, strings.Join(scope[1:], "/"), sha256.Sum256([]byte(canonical)))
-	for _, part := range append(scope[1:], signed) {
-		mac := hmac.New(sha256.New, key)
-		mac.Write([]byte(part))
-		key = mac.Sum(nil)
-	}
-	return account, scope[2], hex.EncodeToString(key) == s.value
+	return canonical + fmt.Sprintf("\n%s\n%x", s.headers, sha256.Sum256(nil))
+}
+
+func hmacSHA256(key []byte, text string) []byte {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
 }

@@ -1,12 +1,8 @@
 package sandbox
 
 import (
-	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,135 +11,107 @@ import (
 	"github.com/coder/websocket"
 )
 
-// sessionCall answers StartSession, ResumeSession and TerminateSession.
-func (c *Cloud) sessionCall(s *State, request Request, in call) (object, *Fault) {
-	r := &c.relays
-	var a *agent
-	r.locked(func() { a = r.ssm[in.SessionID] })
+// handleSessionCall answers StartSession, ResumeSession and TerminateSession.
+func (c *Cloud) handleSessionCall(s *State, request Request, in jsonRequest) (object, *Fault) {
+	relays := c.relays
+	session := relays.findSSMSession(in.SessionID)
 	switch request.Action {
 	case "StartSession":
-		r.saw("ssm start %s %v", in.DocumentName, in.Parameters)
-		target := s.running(func(i *Instance) bool {
+		relays.recordWire("ssm start %s %v", in.DocumentName, in.Parameters)
+		target := s.findRunning(func(i *Instance) bool {
 			return i.ID == in.Target && i.Account == request.Account && i.Region == request.Place
 		})
 		switch {
-		case !r.withinQuota(request.Account+request.Place, s.Relay.StartsPerSecond):
-			return nil, refusal("ThrottlingException")
+		case !relays.allowSSMStart(request.Account+request.Place, s.Relay.StartsPerSecond):
+			return nil, badRequest("ThrottlingException")
 		case in.DocumentName != "AWS-StartSSHSession" || len(in.Parameters["portNumber"]) != 1:
-			return nil, refusal("InvalidDocument")
+			return nil, badRequest("InvalidDocument")
 		case target == nil:
-			return nil, refusal("TargetNotConnected")
+			return nil, badRequest("TargetNotConnected")
 		}
-		a = newAgent(r, s.Relay, target, in.Parameters["portNumber"][0])
+		session = relays.startSSM(s.Relay, target, in.Parameters["portNumber"][0])
 	case "TerminateSession":
-		if a != nil && a.target.Account == request.Account {
-			a.end("")
+		if session != nil && session.target.Account == request.Account {
+			session.end("")
 		}
 		return object{"SessionId": in.SessionID}, nil
 	}
-	if a == nil {
-		return nil, refusal("DoesNotExistException")
+	if session == nil {
+		return nil, badRequest("DoesNotExistException")
 	}
 	token := "sandbox-session-token-" + rand.Text()
-	a.token.Store(&token)
-	return object{"SessionId": a.id, "TokenValue": token, "StreamUrl": "ws" + strings.TrimPrefix(c.URL(), "http") + "/v1/data-channel/" + a.id + "?role=publish_subscribe"}, nil
+	session.token.Store(&token)
+	origin := "ws" + strings.TrimPrefix(c.URL(), "http")
+	return object{
+		"SessionId":  session.id,
+		"TokenValue": token,
+		"StreamUrl":  origin + "/v1/data-channel/" + session.id + "?role=publish_subscribe",
+	}, nil
 }
 
-// withinQuota counts a start, if there have been fewer than so many in the last second.
-func (r *relays) withinQuota(quota string, perSecond int) (ok bool) {
-	r.locked(func() {
-		recent := slices.DeleteFunc(r.starts[quota], func(t time.Time) bool { return time.Since(t) > time.Second })
-		ok = perSecond == 0 || len(recent) < perSecond
-		if ok {
-			recent = append(recent, time.Now())
-		} else {
-			r.report.Throttled++
-		}
-		r.starts[quota] = recent
-	})
-	return ok
+// findSSMSession returns an open session, or nil.
+func (r *relayServices) findSSMSession(id string) *ssmSession {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ssmSessions[id]
 }
 
-func (c *Cloud) serveDataChannel(w http.ResponseWriter, request *http.Request) {
-	r := &c.relays
-	var a *agent
-	r.locked(func() { a = r.ssm[request.PathValue("session")] })
-	_, fault := c.admit(request, Request{Action: "OpenDataChannel", Filter: request.PathValue("session")})
-	if signature := signatureOf(request); signature.value != "" && a != nil {
-		r.saw("ssm signed upgrade")
-		account, _, ok := signature.signer(request, "ssmmessages")
-		r.require(ok && account == a.target.Account, "ssm: a wrong signature")
+// allowSSMStart reports whether fewer than perSecond sessions have started under quotaKey in the last second.
+// If so, it counts one more. A perSecond of zero means no limit.
+func (r *relayServices) allowSSMStart(quotaKey string, perSecond int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	recent := slices.DeleteFunc(r.ssmStarts[quotaKey], func(t time.Time) bool { return time.Since(t) > time.Second })
+	allowed := perSecond == 0 || len(recent) < perSecond
+	if allowed {
+		recent = append(recent, time.Now())
+	} else {
+		r.report.Throttled++
 	}
-	if a == nil {
+	r.ssmStarts[quotaKey] = recent
+	return allowed
+}
+
+// serveDataChannel serves the WebSocket of an SSM session.
+func (c *Cloud) serveDataChannel(w http.ResponseWriter, r *http.Request) {
+	relays := c.relays
+	id := r.PathValue("session")
+	session := relays.findSSMSession(id)
+	_, fault := c.beginRequest(r, Request{Action: "OpenDataChannel", Filter: id})
+	if session == nil {
 		fault = &Fault{Status: http.StatusNotFound}
+	} else if signature := signatureOf(r); signature.value != "" {
+		relays.recordWire("ssm signed upgrade")
+		account, _, ok := signature.verify(r, "ssmmessages")
+		relays.require(ok && account == session.target.Account, "ssm: a wrong signature")
 	}
-	socket := r.accept(w, request, fault)
+	socket := acceptWebSocket(w, r, fault)
 	if socket == nil {
 		return
 	}
 	defer func() { _ = socket.CloseNow() }()
-	kind, first, err := socket.Read(r.ctx)
+
+	kind, first, err := socket.Read(relays.ctx)
 	if err != nil {
 		return
 	}
 	var opening map[string]string
-	_ = json.Unmarshal(first, &opening) // it then has no token
+	_ = json.Unmarshal(first, &opening) // a malformed message has no token, so it fails the check below
 	for _, key := range sortedKeys(opening) {
-		r.saw("ssm opening %s", key)
+		relays.recordWire("ssm opening %s", key)
 	}
-	a.clientID.CompareAndSwap(nil, opening["ClientId"])
-	if r.require(kind == websocket.MessageText && opening["TokenValue"] == *a.token.Load() && opening["MessageSchemaVersion"] == "1.0" &&
-		len(opening["RequestId"]) == 36 && len(opening["ClientId"]) == 36 && a.clientID.Load() == opening["ClientId"], "ssm: a wrong opening") {
-		a.serve(socket)
+	session.clientID.CompareAndSwap(nil, opening["ClientId"])
+	if relays.require(kind == websocket.MessageText && session.isValidOpening(opening), "ssm: a wrong opening") {
+		session.serve(socket)
 	}
 }
 
-// An ssmMessage is the bytes of one.
-// It shares no code with the client, so that one mistake is less likely to be in both.
-type ssmMessage []byte
-
-func newSSMMessage(kind string, sequence int64, flags uint64, payloadType uint32, payload []byte) ssmMessage {
-	be := binary.BigEndian
-	digest := sha256.Sum256(payload)
-	m := be.AppendUint32(fmt.Appendf(be.AppendUint32(nil, 116), "%-32s", kind), 1)
-	m = be.AppendUint64(be.AppendUint64(be.AppendUint64(m, uint64(time.Now().UnixMilli())), uint64(sequence)), flags)
-	m = append(append(m, rand.Text()[:16]...), digest[:]...)
-	return append(be.AppendUint32(be.AppendUint32(m, payloadType), uint32(len(payload))), payload...)
-}
-
-// closedMessage has the shorter header, and the other padding, that the service gives this one type.
-func closedMessage(output string) ssmMessage {
-	payload, _ := json.Marshal(object{"MessageType": "channel_closed", "SchemaVersion": 1, "Output": output})
-	m := newSSMMessage("channel_closed"+strings.Repeat("\x00", 18), 0, 0, 0, payload)
-	m[3] = 112
-	return slices.Delete(m, 112, 116)
-}
-
-func (m ssmMessage) u32(at int) uint32   { return binary.BigEndian.Uint32(m[at:]) }
-func (m ssmMessage) u64(at int) uint64   { return binary.BigEndian.Uint64(m[at:]) }
-func (m ssmMessage) kind() string        { return strings.TrimRight(string(m[4:36]), " ") }
-func (m ssmMessage) created() uint64     { return m.u64(40) }
-func (m ssmMessage) sequence() int64     { return int64(m.u64(48)) }
-func (m ssmMessage) payloadType() uint32 { return m.u32(112) }
-func (m ssmMessage) payload() []byte     { return m[120:] }
-
-func (m ssmMessage) id() string {
-	return fmt.Sprintf("%x-%x-%x-%x-%x", []byte(m[72:76]), []byte(m[76:78]), []byte(m[78:80]), []byte(m[64:66]), []byte(m[66:72]))
-}
-
-func (m ssmMessage) valid() bool {
-	if len(m) < 120 {
-		return false
-	}
-	digest := sha256.Sum256(m.payload())
-	return m.u32(0) == 116 && m.u32(36) == 1 && m.created() != 0 && bytes.Equal(m[80:112], digest[:]) && int(m.u32(116)) == len(m.payload()) && len(m.payload()) <= 1024
-}
-
-// describe leaves out what differs from one message to the next.
-func (m ssmMessage) describe() string {
-	var fields object
-	if m.payloadType() != 1 {
-		_ = json.Unmarshal(m.payload(), &fields) // a flag is no JSON
-	}
-	return fmt.Sprintf("ssm %s, flags %d, payload type %d %v", m.kind(), m.u64(56), m.payloadType(), sortedKeys(fields))
+// isValidOpening checks the first message on a socket.
+func (s *ssmSession) isValidOpening(opening map[string]string) bool {
+	const uuidLength = 36
+	return opening["TokenValue"] == *s.token.Load() &&
+		opening["MessageSchemaVersion"] == "1.0" &&
+		len(opening["RequestId"]) == uuidLength &&
+		len(opening["ClientId"]) == uuidLength &&
+		opening["ClientId"] == s.clientID.Load()
 }

@@ -15,7 +15,7 @@ var Programs = []string{
 	"apt", "apt-get", "aptitude", "dpkg", "unattended-upgrade", "dnf", "yum", "rpm", "zypper", "apk",
 }
 
-// Script is the content of every stub. It fails, so that nothing can take it for the real program.
+// Script is the content of every stub. It fails, so that no caller can mistake it for the real program.
 const Script = `#!/bin/sh
 echo "${0##*/} does nothing on this host, which is only simulated" >&2
 exit 1
