@@ -13,7 +13,8 @@ import (
 // aclAttribute is the extended attribute in which Linux keeps a file's ACL.
 const aclAttribute = "system.posix_acl_access"
 
-// copyAccess gives f the owner, extended attributes and mode of the file at model. If there is none, f gets newMode.
+// copyAccess gives f the owner, extended attributes and mode of the file at the path model.
+// If that file does not exist, f gets newMode.
 func copyAccess(f *os.File, model string, newMode fs.FileMode) error {
 	info, err := os.Stat(model)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,8 +45,9 @@ func copyOwner(f *os.File, model fs.FileInfo) error {
 	return f.Chown(int(want.Uid), int(want.Gid))
 }
 
-// copyAttributes fails only for an ACL. Without it, the group would gain the rights of the ACL's mask.
-// The system may refuse to let a user set another attribute, such as an SELinux label.
+// copyAttributes copies the extended attributes of model to f. It fails only if it cannot copy the ACL, because
+// without the ACL the file's group would gain the permissions of the ACL's mask. Other failures are ignored, since
+// the system may not let a user set an attribute such as an SELinux label.
 func copyAttributes(f *os.File, model string) error {
 	_ = xattr.FRemove(f, aclAttribute) // f may have inherited one from its folder
 	names, _ := xattr.List(model)      // a file system that cannot list attributes has none

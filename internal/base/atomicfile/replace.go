@@ -1,4 +1,4 @@
-// Package atomicfile replaces a local file in one step, and keeps who may read it.
+// Package atomicfile replaces a local file atomically, and preserves its owner and permissions.
 package atomicfile
 
 import (
@@ -13,29 +13,32 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Replace writes a file in one step. An existing file keeps its mode, owner, ACL and
-// other extended attributes. A new one gets newMode. A symbolic link is followed.
+// Replace writes a file atomically. An existing file keeps its mode, owner, ACL and other extended attributes.
+// A new file gets newMode. If path is a symbolic link, the file that it points to is replaced.
 func Replace(path string, content []byte, newMode fs.FileMode) error {
 	return ReplaceIf(path, content, newMode, unguarded)
 }
 
-// A Guard decides whether a file that is ready may take its place. If so, it calls rename.
+// A Guard decides whether a fully written temporary file may replace the real file. If so, it calls rename.
 type Guard func(rename func() error) error
 
 func unguarded(rename func() error) error { return rename() }
 
-// ReplaceIf is like Replace, but leaves the last step to a guard. The slow work is done by then.
+// ReplaceIf is like [Replace], but lets guard perform or refuse the final rename.
+// The slow work of writing and syncing is finished before guard is called.
 func ReplaceIf(path string, content []byte, newMode fs.FileMode, guard Guard) error {
 	return replace(path, content, guard, func(f *os.File) error { return copyAccess(f, path, newMode) })
 }
 
-// ReplaceWithin is like Replace, but lets only those read the file who can read model.
-// It gives the file model's owner and group if this user may.
+// ReplaceWithin is like [Replace], but makes the file readable only by the users who can read model.
+// It gives the file model's owner and group if the current user is allowed to.
 func ReplaceWithin(path string, content []byte, model fs.FileInfo) error {
 	return replace(path, content, unguarded, func(f *os.File) error {
 		mode := model.Mode().Perm()&0o666 | 0o600
-		if copyOwner(f, model) != nil && f.Chown(-1, int(model.Sys().(*syscall.Stat_t).Gid)) != nil {
-			mode &^= 0o070 // the file has another group
+		group := int(model.Sys().(*syscall.Stat_t).Gid)
+		hasModelGroup := copyOwner(f, model) == nil || f.Chown(-1, group) == nil
+		if !hasModelGroup {
+			mode &^= 0o070 // do not grant the permissions of model's group to a different group
 		}
 		return f.Chmod(mode)
 	})
@@ -46,7 +49,10 @@ func replace(path string, content []byte, guard Guard, setAccess func(*os.File) 
 	if err != nil {
 		return err
 	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	pending, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithStaticPermissions(0o600),
+	)
 	if err != nil {
 		return writeError(path, err)
 	}
@@ -63,7 +69,7 @@ func replace(path string, content []byte, guard Guard, setAccess func(*os.File) 
 	return guard(func() error { return writeError(path, pending.CloseAtomicallyReplace()) })
 }
 
-// writeError names the real file, not the temporary one.
+// writeError rewrites a path error so that it names the real file instead of the temporary one.
 func writeError(path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", path, inner.Err)
@@ -71,9 +77,11 @@ func writeError(path string, err error) error {
 	return err
 }
 
-// Resolve returns the absolute path of the regular file that path leads to, which need not exist yet.
+// Resolve follows symbolic links and returns the absolute path of the regular file that path refers to.
+// The file need not exist yet.
 func Resolve(path string) (string, error) {
-	for range 40 {
+	const maxLinks = 40
+	for range maxLinks {
 		dir, name := filepath.Split(path)
 		dir, err := filepath.EvalSymlinks(dir + ".")
 		if err == nil {
@@ -98,7 +106,8 @@ func Resolve(path string) (string, error) {
 	return "", fmt.Errorf("%s: too many symbolic links", path)
 }
 
-// ClearTemporary removes what a killed Replace of path left behind. Call it with a lock held.
+// ClearTemporary removes the temporary files that were left behind when a process was killed during a [Replace] of
+// path. The caller must hold a lock, or it could remove the temporary file of a Replace that is still running.
 func ClearTemporary(path string) {
 	dir, name := filepath.Split(path)
 	// Requiring many digits keeps a user's own file, such as .roster.yaml1, from being taken for a temporary one.

@@ -1,4 +1,5 @@
-// Package capped keeps the start of a stream, so that a host that prints without end cannot fill memory.
+// Package capped provides writers that keep only the start or the end of a stream,
+// so that a host that prints endlessly cannot exhaust memory.
 package capped
 
 import (
@@ -29,7 +30,8 @@ func (c *Buffer) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// Checksum tells apart streams that differ only in the part that was cut. It is "" if nothing was cut.
+// Checksum returns a checksum of the whole stream, which distinguishes streams that differ only after the limit.
+// It returns "" if the stream was not truncated.
 func (c *Buffer) Checksum() string {
 	if !c.Truncated {
 		return ""
@@ -37,7 +39,7 @@ func (c *Buffer) Checksum() string {
 	return strconv.FormatUint(uint64(c.sum), 16) + " "
 }
 
-// WholeRunes returns the length of b less any character that is cut short at its end.
+// WholeRunes returns the length of b, not counting an incomplete UTF-8 character at its end.
 func WholeRunes(b []byte) int {
 	for i := len(b) - 1; i >= 0 && i > len(b)-utf8.UTFMax; i-- {
 		if utf8.RuneStart(b[i]) {

@@ -45,3 +45,13 @@ func TestTailKeepsTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestTailDropsASplitCharacter(t *testing.T) {
+	for limit, want := range map[int]string{2: "", 3: "京", 4: "京", 5: "京", 6: "東京"} {
+		tail := Tail{Limit: limit}
+		_, _ = io.WriteString(&tail, "a東京")
+		if got := string(tail.Bytes()); got != want {
+			t.Errorf("limit %d: got %q, want %q", limit, got, want)
+		}
+	}
+}

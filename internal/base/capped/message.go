@@ -9,7 +9,7 @@ import (
 
 // A Message keeps the end of what a program prints, for an error message. It is safe for concurrent use.
 type Message struct {
-	// Limit is in bytes. Zero is 1,000.
+	// Limit is the number of bytes to keep. Zero means 1,000.
 	Limit int
 
 	mu   sync.Mutex

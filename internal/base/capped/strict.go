@@ -2,11 +2,11 @@ package capped
 
 import "errors"
 
-// ErrFull is what a write to a [Strict] returns once it is past the limit.
+// ErrFull is returned by a write that would take a [Strict] past its limit.
 var ErrFull = errors.New("the limit is reached")
 
-// A Strict keeps exactly the first Limit bytes written to it, and then stops the writer with [ErrFull].
-// Use it for data that is parsed or compared, and a [Buffer] for output that is shown.
+// A Strict keeps exactly the first Limit bytes written to it. Writing more fails with [ErrFull].
+// Use a Strict for data that is parsed or compared, and a [Buffer] for output that is shown.
 type Strict struct {
 	Limit int
 	Bytes []byte

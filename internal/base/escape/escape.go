@@ -9,9 +9,10 @@ import (
 	"unicode/utf8"
 )
 
-// Line escapes everything in s that could drive a terminal or start a new line.
+// Line escapes everything in s that could control a terminal or start a new line.
 func Line(s string) string { return escape(s, "") }
 
+// escape escapes invalid UTF-8, and every control character that is not in keep.
 func escape(s, keep string) string {
 	unsafe := func(r rune) bool { return IsControl(r) && !strings.ContainsRune(keep, r) }
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafe) {

@@ -14,7 +14,7 @@ import (
 	"github.com/cloudroster/roster/internal/testkit/seeded"
 )
 
-func TestNoTextDrivesATerminalOrLeavesItsFolder(t *testing.T) {
+func TestNoTextControlsATerminalOrLeavesItsFolder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := seeded.Text().Draw(t, "s")
 		encoded, _ := JSON(s)
@@ -25,14 +25,20 @@ func TestNoTextDrivesATerminalOrLeavesItsFolder(t *testing.T) {
 		if strings.ContainsFunc(Line(s+"\xff")+string(encoded), IsControl) {
 			t.Fatalf("a control character is left in %q or %q", Line(s), encoded)
 		}
+		if s == "" {
+			return
+		}
 		name := FileName(s, 0)
-		if back, whole := FromFileName(name); s != "" && (filepath.Dir("dir/"+name) != "dir" || name[0] == '.' || whole && back != s) {
+		if filepath.Dir("dir/"+name) != "dir" || name[0] == '.' {
 			t.Fatalf("FileName gave %q", name)
+		}
+		if back, whole := FromFileName(name); whole && back != s {
+			t.Fatalf("FileName gave %q, which reads back as %q", name, back)
 		}
 	})
 }
 
-func TestLongNamesFitAndStayApart(t *testing.T) {
+func TestLongNamesFitAndStayDistinct(t *testing.T) {
 	long := strings.Repeat("a", 250)
 	seen := map[string]bool{}
 	for _, name := range []string{long + "1", long + "2", strings.Repeat("東", 100), strings.Repeat("/", 100)} {
@@ -56,14 +62,18 @@ func TestExactSurvivesJSON(t *testing.T) {
 	}
 }
 
-// FuzzFileNames checks that any name makes one visible file, from which it can be told again unless it was cut.
+// FuzzFileNames checks that any name becomes one file name that is not hidden, and that the name can be
+// recovered from it unless it was truncated.
 func FuzzFileNames(f *testing.F) {
 	f.Add("../a%2F\x00")
 	f.Add(strings.Repeat("é", 200))
 	f.Add("\xaa." + strings.Repeat("x", 300)) // the byte is dropped when the name is cut, which leaves the dot in front
 	f.Fuzz(func(t *testing.T, name string) {
 		file := FileName(name, 0)
-		if back, whole := FromFileName(file); whole && back != name || len(file) > maxFileName || strings.ContainsAny(file, "/\x00") || strings.HasPrefix(file, ".") {
+		if len(file) > maxFileName || strings.ContainsAny(file, "/\x00") || strings.HasPrefix(file, ".") {
+			t.Errorf("got %q", file)
+		}
+		if back, whole := FromFileName(file); whole && back != name {
 			t.Errorf("got %q, and then %q", file, back)
 		}
 	})

@@ -11,32 +11,33 @@ import (
 // maxFileName is the most bytes that common file systems allow in a name.
 const maxFileName = 255
 
-// shortened separates the start of a name that was too long from its hash.
-// No other file name holds it, since '%' is escaped.
-const shortened = "%~"
+// hashSeparator stands between a truncated name and its hash.
+// No other file name contains it, because '%' is escaped.
+const hashSeparator = "%~"
 
-// FileName turns a name into one path element that leaves room for a suffix of so many bytes.
-// Names made by roster are unchanged if they fit.
-// One that does not is cut, and gets a hash that keeps it apart from the others.
-func FileName(name string, room int) string {
-	file := visible(strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name))
-	if len(file)+room <= maxFileName {
+// FileName turns a name into one path element that is short enough to take a suffix of suffixLength bytes.
+// The names that roster generates are unchanged if they fit. A name that is too long is truncated, and gets a hash
+// so that it cannot collide with another name that starts the same way.
+func FileName(name string, suffixLength int) string {
+	file := escapeLeadingDot(strings.NewReplacer("%", "%25", "/", "%2F", "\x00", "%00").Replace(name))
+	if len(file)+suffixLength <= maxFileName {
 		return file
 	}
-	const kept = 200
-	return fmt.Sprintf("%s%s%.8x", visible(strings.ToValidUTF8(file[:kept], "")), shortened, sha256.Sum256([]byte(name)))
+	const prefixLength = 200
+	prefix := escapeLeadingDot(strings.ToValidUTF8(file[:prefixLength], ""))
+	return fmt.Sprintf("%s%s%.8x", prefix, hashSeparator, sha256.Sum256([]byte(name)))
 }
 
-// visible escapes a leading dot.
-func visible(file string) string {
+// escapeLeadingDot prevents a name from becoming a hidden file, "." or "..".
+func escapeLeadingDot(file string) string {
 	if rest, hidden := strings.CutPrefix(file, "."); hidden {
 		return "%2E" + rest
 	}
 	return file
 }
 
-// FromFileName is the inverse of FileName. It reports false if the name was cut, and so cannot be told from the file's.
+// FromFileName is the inverse of [FileName]. It reports false if the name was truncated and cannot be recovered.
 func FromFileName(file string) (name string, whole bool) {
 	name, _ = url.PathUnescape(file)
-	return cmp.Or(name, file), !strings.Contains(file, shortened)
+	return cmp.Or(name, file), !strings.Contains(file, hashSeparator)
 }

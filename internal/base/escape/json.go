@@ -17,12 +17,12 @@ func JSON(v any) ([]byte, error) {
 	if err := encoder.Encode(v); err != nil {
 		return nil, err
 	}
-	rest := bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
-	if !bytes.ContainsFunc(rest, IsControl) {
-		return rest, nil
+	encoded := bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
+	if !bytes.ContainsFunc(encoded, IsControl) {
+		return encoded, nil
 	}
 	var out []byte
-	for _, r := range string(rest) {
+	for _, r := range string(encoded) {
 		if IsControl(r) {
 			out = fmt.Appendf(out, `\u%04x`, r)
 		} else {
@@ -32,7 +32,8 @@ func JSON(v any) ([]byte, error) {
 	return out, nil
 }
 
-// TextOrBytes returns b as text if JSON can hold it, and else as bytes, which JSON writes in base64.
+// TextOrBytes returns b as a string if it is valid UTF-8, which a JSON string requires.
+// Otherwise it returns b as bytes, which JSON encodes in base64. The other result is nil.
 func TextOrBytes(b []byte) (*string, []byte) {
 	if utf8.Valid(b) {
 		return new(string(b)), nil

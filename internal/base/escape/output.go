@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// An Output turns the lines that a command printed into text for a person.
+// An Output makes the lines that a command printed safe and readable on a terminal.
 //
 // A line that was redrawn with carriage returns shows its last state. Colours are kept
 // or dropped. Every other control sequence is escaped.
 type Output struct {
 	// Color keeps the colours. Each line then starts and ends in the terminal's default colours.
 	Color bool
-	// style holds the sequences that are still in force from earlier lines.
+	// style holds the colour sequences from earlier lines that have not been reset yet.
 	style string
 }
 
@@ -26,7 +26,7 @@ var (
 
 const resetColor = "\x1b[0m"
 
-// Line returns one line, which has no newline.
+// Line converts the next line of output. Neither the argument nor the result ends with a newline.
 func (o *Output) Line(line string) string {
 	if o.style == "" && !strings.ContainsAny(line, "\r\x1b") {
 		return escape(line, "\t")
@@ -39,9 +39,10 @@ func (o *Output) Line(line string) string {
 	for _, at := range color.FindAllStringSubmatchIndex(line, -1) {
 		b.WriteString(escape(line[start:at[0]], "\t"))
 		start = at[1]
-		if sequence := line[at[2]:at[3]]; o.Color {
+		if o.Color {
+			sequence := line[at[2]:at[3]]
 			b.WriteString(sequence)
-			o.remember(sequence)
+			o.updateStyle(sequence)
 			styled = o.style != ""
 		}
 	}
@@ -52,7 +53,8 @@ func (o *Output) Line(line string) string {
 	return b.String()
 }
 
-// lastState returns the last part between carriage returns that has any text.
+// lastState splits a line at its carriage returns and returns the last part that has any text.
+// For the progress display "10%\r50%\r100%" it returns "100%". Colours set by earlier parts stay in effect.
 func (o *Output) lastState(line string) string {
 	if !strings.Contains(line, "\r") {
 		return line
@@ -64,27 +66,28 @@ func (o *Output) lastState(line string) string {
 			continue
 		}
 		for _, m := range color.FindAllStringSubmatch(last, -1) {
-			o.remember(m[1])
+			o.updateStyle(m[1])
 		}
 		last = part
 	}
 	return last
 }
 
-func (o *Output) remember(sequence string) {
-	const longestStyle = 200
+// updateStyle records a colour sequence, so that the next line can start in the same colours.
+func (o *Output) updateStyle(sequence string) {
+	const maxStyleLength = 200
 	switch {
 	case !o.Color:
-	case strings.Trim(sequence[2:], "0;") == "m":
+	case strings.Trim(sequence[2:], "0;") == "m": // a reset, such as ESC[0m or ESC[m
 		o.style = ""
-	case len(o.style) > longestStyle:
+	case len(o.style) > maxStyleLength:
 		o.style = sequence
 	default:
 		o.style += sequence
 	}
 }
 
-// Lines applies an [Output] to all the lines of text. They come without their newlines.
+// Lines passes every line of text through an [Output], and returns the lines without their newlines.
 func Lines(text string, color bool) (lines []string) {
 	o := Output{Color: color}
 	for line := range strings.Lines(text) {

@@ -13,7 +13,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/retry"
 )
 
-// Open opens a lock file. It creates the file, and its folder, if need be.
+// Open opens a lock file. It creates the file and its folder if they do not exist.
 func Open(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func Open(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
 }
 
-// Try locks a file, and reports false if another holder has it.
+// Try locks a file without waiting. It reports false if the file is already locked.
 func Try(file *os.File) (bool, error) {
 	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
@@ -30,7 +30,7 @@ func Try(file *os.File) (bool, error) {
 	return err == nil, err
 }
 
-// Wait locks a file once no other holder has it. If ctx ends first, it returns the error of ctx.
+// Wait locks a file, and waits for as long as it is locked by someone else. If ctx ends first, Wait returns ctx.Err().
 func Wait(ctx context.Context, file *os.File) error {
 	backoff := retry.NewBackoff(time.Millisecond, 20*time.Millisecond)
 	for {
@@ -56,7 +56,7 @@ func Acquire(ctx context.Context, path string) (*os.File, error) {
 	return file, nil
 }
 
-// IsHeld reports whether another holder has a file's lock. It takes a shared lock for a moment to find out.
+// IsHeld reports whether someone else has locked a file. It briefly takes a shared lock to find out.
 func IsHeld(file *os.File) bool {
 	fd := int(file.Fd())
 	defer func() { _ = syscall.Flock(fd, syscall.LOCK_UN) }()

@@ -19,9 +19,9 @@ func TestALockHasOneHolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer second.Close()
-	impatient, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	shortCtx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if _, err := Acquire(impatient, path); !errors.Is(err, context.DeadlineExceeded) || !IsHeld(second) {
+	if _, err := Acquire(shortCtx, path); !errors.Is(err, context.DeadlineExceeded) || !IsHeld(second) {
 		t.Errorf("while it is held: got %v", err)
 	}
 	first.Close()

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// A Glob matches as Salt's do: '*' is any text, slashes included, '?' is any
-// character, and [a-z] and [!a-z] are classes. Its own spelling matches too.
+// A Glob is a pattern with the same syntax as Salt's globs: '*' matches any text, including slashes, '?' matches any
+// character, and [a-z] and [!a-z] are character classes. A glob also matches its own text, so "a[1]" matches "a[1]".
 type Glob struct {
 	text    string
 	pattern *regexp.Regexp // nil for a literal, and for "*"
@@ -28,14 +28,15 @@ func New(s string) (Glob, error) {
 	if !HasWildcard(s) || s == "*" {
 		return Glob{text: s}, nil
 	}
-	if slices.ContainsFunc(wildcard.FindAllString(s, -1), func(token string) bool { return strings.HasPrefix(token, "[^") }) {
+	isCaretClass := func(token string) bool { return strings.HasPrefix(token, "[^") }
+	if slices.ContainsFunc(wildcard.FindAllString(s, -1), isCaretClass) {
 		return Glob{}, fmt.Errorf("%q is ambiguous: write [!...] for any character but those, or put ^ last to match it", s)
 	}
-	pattern, err := regexp.Compile(`(?s)^` + globToken.ReplaceAllStringFunc(s, translate) + `$`)
+	pattern, err := regexp.Compile(`(?s)^` + globToken.ReplaceAllStringFunc(s, tokenToRegexp) + `$`)
 	if err != nil {
 		return Glob{}, fmt.Errorf("%q is not a valid glob; check its [ ]", s)
 	}
-	return Glob{s, pattern}, nil
+	return Glob{text: s, pattern: pattern}, nil
 }
 
 // Literal returns a glob that matches only s. As an exception, a lone "*" matches everything.
@@ -50,7 +51,7 @@ func (g Glob) IsLiteral() bool { return g.pattern == nil && g.text != "*" }
 // LiteralParts returns the text before, between and after the wildcards.
 func (g Glob) LiteralParts() []string { return wildcard.Split(g.text, -1) }
 
-func translate(token string) string {
+func tokenToRegexp(token string) string {
 	switch {
 	case token == "*":
 		return ".*"
@@ -74,10 +75,10 @@ func (g Glob) Match(s string) bool {
 	return s == g.text || g.text == "*" || g.pattern != nil && g.pattern.MatchString(s)
 }
 
-var literalInGlob = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+var wildcardEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 
-// Escape returns a glob that matches s.
-func Escape(s string) string { return literalInGlob.Replace(s) }
+// Escape returns a glob that matches s literally.
+func Escape(s string) string { return wildcardEscaper.Replace(s) }
 
 // LiteralStart returns the text before the first wildcard.
 func (g Glob) LiteralStart() string {

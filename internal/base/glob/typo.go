@@ -7,16 +7,17 @@ import (
 	"github.com/cloudroster/roster/internal/base/spelling"
 )
 
-// Corrections returns the globs that match value, and differ from glob by a typo in the text between two wildcards.
-// For "bd-*" and "db-1" that is "db-*".
+// Corrections returns the globs that match value and differ from glob only by a typo in one literal part.
+// For the glob "bd-*" and the value "db-1", it returns "db-*".
 func Corrections(glob, value string) (globs []string) {
 	start := 0
-	for _, at := range append(wildcard.FindAllStringIndex(glob, -1), []int{len(glob), len(glob)}) {
+	end := []int{len(glob), len(glob)} // delimits the literal part after the last wildcard
+	for _, at := range append(wildcard.FindAllStringIndex(glob, -1), end) {
 		before := glob[:start]
-		stretch := glob[start:at[0]]
+		literal := glob[start:at[0]]
 		after := glob[at[0]:]
 		start = at[1]
-		for _, part := range lookalikes(stretch, value) {
+		for _, part := range similarParts(literal, value) {
 			corrected := before + Escape(part) + after
 			if g, err := New(corrected); err == nil && g.Match(value) {
 				globs = append(globs, corrected)
@@ -26,19 +27,19 @@ func Corrections(glob, value string) (globs []string) {
 	return globs
 }
 
-// lookalikes returns the parts of value that stretch could be a typo of.
-func lookalikes(stretch, value string) (parts []string) {
-	const longestValue = 300
-	if stretch == "" || len(value) > longestValue {
+// similarParts returns the substrings of value that literal could be a typo of.
+func similarParts(literal, value string) (parts []string) {
+	const maxValueLength = 300
+	if literal == "" || len(value) > maxValueLength {
 		return nil
 	}
 	for from := range len(value) {
 		for to := from + 1; to <= len(value); to++ {
 			part := value[from:to]
-			// A short stretch is similar to some piece of almost any word, so it is compared only with whole parts.
-			whole := isBoundary(value, from) && isBoundary(value, to)
-			long := spelling.Letters(stretch) >= 4 && len(part) == len(stretch)
-			if (whole || long) && isTypoOfPart(stretch, part) {
+			// A short literal resembles some substring of almost any word, so it is compared only with whole words.
+			isWholeWords := isBoundary(value, from) && isBoundary(value, to)
+			isLongEnough := spelling.Letters(literal) >= 4 && len(part) == len(literal)
+			if (isWholeWords || isLongEnough) && isTypoOfPart(literal, part) {
 				parts = append(parts, part)
 			}
 		}
@@ -46,17 +47,22 @@ func lookalikes(stretch, value string) (parts []string) {
 	return parts
 }
 
+// isBoundary reports whether the offset at is at the start or the end of a word in value.
 func isBoundary(value string, at int) bool {
-	return at == 0 || at == len(value) || spelling.IsSeparator(rune(value[at-1])) || spelling.IsSeparator(rune(value[at]))
+	if at == 0 || at == len(value) {
+		return true
+	}
+	return spelling.IsSeparator(rune(value[at-1])) || spelling.IsSeparator(rune(value[at]))
 }
 
-// isTypoOfPart accepts "production-" for "prod-". It does not accept "prod-web-" for "prod-",
-// because that glob is simply narrower.
-func isTypoOfPart(stretch, part string) bool {
-	words := strings.FieldsFunc(stretch, spelling.IsSeparator)
+// isTypoOfPart reports whether literal looks like a mistyped form of part. "prod-" is a typo of "production-".
+// It is not a typo of "prod-web-", which would only make the glob narrower.
+func isTypoOfPart(literal, part string) bool {
+	words := strings.FieldsFunc(literal, spelling.IsSeparator)
 	otherWords := strings.FieldsFunc(part, spelling.IsSeparator)
 	if len(words) == len(otherWords) && !slices.Equal(words, otherWords) {
 		return spelling.IsTypo(strings.Join(words, "-"), strings.Join(otherWords, "-"))
 	}
-	return max(len(stretch)-len(part), len(part)-len(stretch)) <= 1 && spelling.IsTypo(stretch, part)
+	lengthDifference := max(len(literal)-len(part), len(part)-len(literal))
+	return lengthDifference <= 1 && spelling.IsTypo(literal, part)
 }

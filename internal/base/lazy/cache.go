@@ -2,10 +2,10 @@ package lazy
 
 import "sync"
 
-// A Cache computes each value once, for any number of goroutines.
+// A Cache computes the value for each key once. It is safe for concurrent use.
 type Cache[T any] struct{ entries sync.Map }
 
-// Get returns the value under key, from load if it is the first to ask.
+// Get returns the value for key. The first call for a key runs load, and later calls return the same value and error.
 func (c *Cache[T]) Get(key string, load func() (T, error)) (T, error) {
 	entry, ok := c.entries.Load(key)
 	if !ok {

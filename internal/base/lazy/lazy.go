@@ -1,4 +1,4 @@
-// Package lazy holds values that take a request or a read to learn, so that many hosts need only one.
+// Package lazy caches values that take a request or a file read to obtain, so that many hosts can share one fetch.
 package lazy
 
 import (
@@ -6,20 +6,21 @@ import (
 	"sync"
 )
 
-// A Value is fetched by the first caller whose fetch succeeds. Its zero value is ready for use.
+// A Value caches the result of the first fetch that succeeds. Errors are not cached. The zero Value is ready for use.
 type Value[T any] struct {
-	once  sync.Once
-	turn  chan struct{}
+	once sync.Once
+	// lock is a channel instead of a mutex so that waiting for it can be canceled.
+	lock  chan struct{}
 	value *T
 }
 
-// Get returns the value, and fetches it if that has not been done.
-// It waits for another caller's fetch only until ctx ends.
+// Get returns the cached value, or calls fetch if there is none yet.
+// If another caller is fetching, Get waits until that fetch finishes or ctx ends.
 func (v *Value[T]) Get(ctx context.Context, fetch func() (T, error)) (value T, err error) {
-	v.once.Do(func() { v.turn = make(chan struct{}, 1) })
+	v.once.Do(func() { v.lock = make(chan struct{}, 1) })
 	select {
-	case v.turn <- struct{}{}:
-		defer func() { <-v.turn }()
+	case v.lock <- struct{}{}:
+		defer func() { <-v.lock }()
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}

@@ -19,3 +19,21 @@ func TestOnlyASuccessIsKeptAndAWaitEndsWithItsContext(t *testing.T) {
 		t.Errorf("got %v, %d and %d", err, first, again)
 	}
 }
+
+func TestCacheLoadsEachKeyOnceEvenIfLoadingFails(t *testing.T) {
+	var cache Cache[int]
+	errFailed := errors.New("failed")
+	loads := 0
+	load := func() (int, error) {
+		loads++
+		return loads, errFailed
+	}
+	for i, want := range []struct {
+		key   string
+		value int
+	}{{"a", 1}, {"b", 2}, {"a", 1}} {
+		if got, err := cache.Get(want.key, load); got != want.value || !errors.Is(err, errFailed) {
+			t.Errorf("call %d: got %d, %v; want %d and the error of load", i, got, err, want.value)
+		}
+	}
+}

@@ -9,10 +9,11 @@ import (
 	"strings"
 )
 
-// Abs is From for a path on the command line, which starts at the working directory.
+// Abs is like [From] for a path on the command line, which is relative to the working directory.
 func Abs(path string) string { return From("", path) }
 
-// From expands a leading ~ or ~user in path, and starts a relative path at dir. It leaves "" alone.
+// From makes path absolute. It expands a leading ~ or ~user, and resolves a relative path against dir.
+// An empty path stays empty.
 func From(dir, path string) string {
 	if path == "" {
 		return ""
@@ -30,7 +31,7 @@ func From(dir, path string) string {
 	return cmp.Or(abs, path)
 }
 
-// homeOf returns a user's home folder, or "" if there is no such user. No name means the current user.
+// homeOf returns a user's home folder, or "" if there is no such user. An empty name means the current user.
 func homeOf(name string) string {
 	if name == "" {
 		home, _ := os.UserHomeDir()
@@ -43,7 +44,8 @@ func homeOf(name string) string {
 	return u.HomeDir
 }
 
-// XDG returns roster's folder under the XDG base directory that the variable names, or else under fallback.
+// XDG returns roster's folder under the XDG base directory in an environment variable such as XDG_STATE_HOME.
+// If the variable is not set to an absolute path, fallback is used as the base directory.
 func XDG(variable, fallback string) string {
 	if base := os.Getenv(variable); filepath.IsAbs(base) {
 		return filepath.Join(base, "roster")

@@ -1,4 +1,4 @@
-// Package pattern fills a host's facts into text, as in "role_{tag.Role|lower}".
+// Package pattern substitutes a host's facts into text such as "role_{tag.Role|lower}".
 package pattern
 
 import (
@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// A Pattern is text with holes.
+// A Pattern is text with placeholders for facts.
 type Pattern []Part
 
-// A Part is plain Text, or else a hole for a Fact.
+// A Part is either plain Text or a placeholder for a Fact.
 type Part struct {
 	Text, Fact string
 	// Case is "", "lower" or "upper".
@@ -23,18 +23,18 @@ func Parse(s string) (Pattern, error) {
 	var p Pattern
 	for s != "" {
 		text, rest, opened := strings.Cut(s, "{")
-		hole, rest, closed := strings.Cut(rest, "}")
-		if strings.Contains(text, "}") || strings.Contains(hole, "{") || opened != closed {
+		placeholder, rest, closed := strings.Cut(rest, "}")
+		if strings.Contains(text, "}") || strings.Contains(placeholder, "{") || opened != closed {
 			return nil, errors.New("its braces do not pair up; write a fact as {zone} or {tag.Role}")
 		}
 		if text != "" {
 			p = append(p, Part{Text: text})
 		}
 		if opened {
-			fact, change, _ := strings.Cut(hole, "|")
-			part := Part{Fact: strings.TrimSpace(fact), Case: strings.TrimSpace(change)}
+			fact, letterCase, _ := strings.Cut(placeholder, "|")
+			part := Part{Fact: strings.TrimSpace(fact), Case: strings.TrimSpace(letterCase)}
 			if part.Fact == "" || !slices.Contains([]string{"", "lower", "upper"}, part.Case) {
-				return nil, fmt.Errorf("{%.40s} is not {FACT}, {FACT|lower} or {FACT|upper}", hole)
+				return nil, fmt.Errorf("{%.40s} is not {FACT}, {FACT|lower} or {FACT|upper}", placeholder)
 			}
 			p = append(p, part)
 		}
@@ -43,7 +43,7 @@ func Parse(s string) (Pattern, error) {
 	return p, nil
 }
 
-// FactOrPattern is Parse, except that text with no braces is the name of a fact.
+// FactOrPattern is like [Parse], except that text with no braces is the name of a fact: "zone" means "{zone}".
 func FactOrPattern(s string) (Pattern, error) {
 	if !strings.ContainsAny(s, "{}") {
 		return Pattern{{Fact: s}}, nil
@@ -51,7 +51,7 @@ func FactOrPattern(s string) (Pattern, error) {
 	return Parse(s)
 }
 
-// String returns p as Parse reads it.
+// String returns p in the syntax that [Parse] reads.
 func (p Pattern) String() string {
 	var b strings.Builder
 	for _, part := range p {
@@ -67,7 +67,7 @@ func (p Pattern) String() string {
 	return b.String()
 }
 
-// Facts returns the facts that p has holes for, each once.
+// Facts returns the facts that p has placeholders for, without duplicates.
 func (p Pattern) Facts() (facts []string) {
 	for _, part := range p {
 		if part.Fact != "" && !slices.Contains(facts, part.Fact) {
@@ -77,8 +77,8 @@ func (p Pattern) Facts() (facts []string) {
 	return facts
 }
 
-// Fill puts the first value of each fact in its hole. It reports false if a fact has none.
-// A value is only ever text: braces in it open no hole.
+// Fill replaces each placeholder with the first value of its fact. It reports false if a fact has no value.
+// Braces inside a value are plain text, and are not expanded again.
 func (p Pattern) Fill(values func(fact string) []string) (string, bool) {
 	filled := ""
 	for _, part := range p {
@@ -95,7 +95,7 @@ func (p Pattern) Fill(values func(fact string) []string) (string, bool) {
 	return filled, true
 }
 
-// InCase returns s as a hole of that Case would hold it.
+// InCase converts s to letterCase, which is the Case of a [Part].
 func InCase(s, letterCase string) string {
 	switch letterCase {
 	case "lower":

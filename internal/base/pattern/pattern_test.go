@@ -31,7 +31,11 @@ func TestFill(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"{zone": "pair up", "zone}": "pair up", "{{ zone }}": "pair up", "{}": "is not {FACT}", "{zone|title}": "is not {FACT}",
+		"{zone":        "pair up",
+		"zone}":        "pair up",
+		"{{ zone }}":   "pair up",
+		"{}":           "is not {FACT}",
+		"{zone|title}": "is not {FACT}",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)

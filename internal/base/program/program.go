@@ -16,17 +16,17 @@ import (
 	"github.com/cloudroster/roster/internal/base/capped"
 )
 
-// A Program is one run of a command line. No shell reads it.
+// A Program describes one run of a command. Args are passed to it directly, without a shell.
 type Program struct {
 	Args []string
-	// Dir is the folder to run in. "" is the current one.
+	// Dir is the folder to run in. "" means the working directory.
 	Dir string
 	// Env is added to the environment of this process.
 	Env     []string
 	Timeout time.Duration
 }
 
-// Run runs the program, and passes on what it prints.
+// Run runs the program and copies its output to stdout and stderr.
 func (p Program) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	limited, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
@@ -47,8 +47,8 @@ func (p Program) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	return cmp.Or(ctx.Err(), err)
 }
 
-// Output runs the program, and returns its standard output, which may have at most limit bytes.
-// If it fails, the error ends with what it printed to standard error.
+// Output runs the program and returns its standard output. More than limit bytes of output is an error.
+// If the program fails, the error includes the end of its standard error.
 func (p Program) Output(ctx context.Context, limit int) ([]byte, error) {
 	stdout := capped.Strict{Limit: limit}
 	stderr := capped.Message{Limit: 500}

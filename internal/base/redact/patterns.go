@@ -2,11 +2,17 @@ package redact
 
 import "regexp"
 
-// credentials match a label and then a secret, as programs and services quote them: in JSON, in
-// Python's form of it, in a URL or a header. The quotes may be escaped, and the closing one cut off.
-var credentials = regexp.MustCompile(`(?i)((?:token|secret|signature|credential)[\w-]*(?:\\*["']\s*:\s*\\*["']|=|%3D)|(?:x-amz-security-token|TokenValue):\s*|bearer\s+|\bwss?://[^\s?]*\?)[^\s"'\\]+`)
+// credentials matches a label followed by a secret, in the forms in which programs and services print them: JSON, a
+// Python dict, a URL or an HTTP header. The quotes may be escaped, and the closing quote may have been truncated.
+// The first group is the label.
+var credentials = regexp.MustCompile(`(?i)(` +
+	`(?:token|secret|signature|credential)[\w-]*(?:\\*["']\s*:\s*\\*["']|=|%3D)` + // "Token": " or Signature=
+	`|(?:x-amz-security-token|TokenValue):\s*` +
+	`|bearer\s+` +
+	`|\bwss?://[^\s?]*\?` + // a WebSocket URL, whose whole query is secret
+	`)[^\s"'\\]+`)
 
-// Credentials returns text with whatever looks like a token, a key or a signed URL hidden.
+// Credentials replaces anything in text that looks like a token, a key or a URL's signature with "(hidden)".
 func Credentials(text string) string { return credentials.ReplaceAllString(text, "${1}"+hidden) }
 
 var secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|_pass$|secret|token|(api|access|private)_?key`)
@@ -16,6 +22,6 @@ func IsSecretName(name string) bool { return secretName.MatchString(name) }
 
 var passwordName = regexp.MustCompile(`(?i)(passw(or)?ds?|passphrase|(^|[_.-])pass)$`)
 
-// IsPasswordName is a narrower [IsSecretName], for where a wrong guess would make
-// a file private and not just hide a value.
+// IsPasswordName is a narrower form of [IsSecretName]. Use it where a false positive would make a whole file private
+// instead of only hiding one value.
 func IsPasswordName(name string) bool { return passwordName.MatchString(name) }

@@ -10,52 +10,55 @@ import (
 
 const hidden = "(hidden)"
 
-// Values are secrets that are known.
+// Values hides a known set of secrets wherever they occur in text.
 type Values struct {
 	secrets  []string
 	replacer *strings.Replacer
 }
 
-// NewValues passes over the shortest values, such as the 1 of DEBUG=1.
-// Hiding those would garble the text, and keep no secret.
+// NewValues returns a Values for the given secrets. It ignores very short ones, such as the 1 of DEBUG=1,
+// because hiding them would garble the text without protecting anything.
 func NewValues(secrets []string) Values {
-	const shortest = 4
-	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortest })
+	const minLength = 4
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < minLength })
+	// Longest first, so that a secret which starts with another secret is hidden in full.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
 		pairs = append(pairs, secret, hidden)
 	}
-	return Values{secrets, strings.NewReplacer(pairs...)}
+	return Values{secrets: secrets, replacer: strings.NewReplacer(pairs...)}
 }
 
-// In returns text with the values hidden.
+// In returns text with every secret hidden.
 func (v Values) In(text string) string { return v.replacer.Replace(text) }
 
-// InTail is In for the end of a stream, which may begin in the middle of a value.
+// InTail is like [Values.In] for the end of a stream.
+// A truncated tail may begin in the middle of a secret, so any such partial secret is dropped.
 func (v Values) InTail(tail *capped.Tail) []byte {
 	text := string(tail.Bytes())
-	cut := 0
+	partial := 0
 	for _, secret := range v.secrets {
-		for n := min(len(secret), len(text)); tail.Truncated && n > cut; n-- {
+		for n := min(len(secret), len(text)); tail.Truncated && n > partial; n-- {
 			if strings.HasSuffix(secret, text[:n]) {
-				cut = n
+				partial = n
 			}
 		}
 	}
-	return []byte(v.In(text[cut:]))
+	return []byte(v.In(text[partial:]))
 }
 
-// InHead is In for the start of a stream. If that was truncated, it may end in the middle of a value.
+// InHead is like [Values.In] for the start of a stream.
+// A truncated head may end in the middle of a secret, so any such partial secret is dropped.
 func (v Values) InHead(head []byte, truncated bool) []byte {
 	text := string(head)
-	cut := 0
+	partial := 0
 	for _, secret := range v.secrets {
-		for n := min(len(secret)-1, len(text)); truncated && n > cut; n-- {
+		for n := min(len(secret)-1, len(text)); truncated && n > partial; n-- {
 			if strings.HasSuffix(text, secret[:n]) {
-				cut = n
+				partial = n
 			}
 		}
 	}
-	return []byte(v.In(text[:len(text)-cut]))
+	return []byte(v.In(text[:len(text)-partial]))
 }

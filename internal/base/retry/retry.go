@@ -1,4 +1,4 @@
-// Package retry holds the waits between attempts. Every one of them ends with its context.
+// Package retry provides the delays between attempts. Every delay ends early if its context ends.
 package retry
 
 import (

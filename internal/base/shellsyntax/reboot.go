@@ -24,7 +24,7 @@ func FindReboot(script string) (found string) {
 }
 
 var (
-	// wrappers run the command that follows their own options.
+	// wrappers are programs that run the command which follows their own options.
 	wrappers = []string{"sudo", "doas", "exec", "nohup", "env", "setsid", "nice", "timeout", "systemd-run", "busybox"}
 	shells   = []string{"sh", "bash", "dash", "zsh", "ksh", "su"}
 
@@ -34,6 +34,7 @@ var (
 	rebootOption    = regexp.MustCompile(`^(-[a-zA-Z]*r[a-zA-Z]*|--reboot)$`)
 )
 
+// rebootIn is like FindReboot for the words of one command. It looks inside wrappers, eval and "sh -c".
 func rebootIn(command []string) string {
 	if len(command) == 0 {
 		return ""
@@ -42,7 +43,7 @@ func rebootIn(command []string) string {
 	args := command[1:]
 	switch {
 	case slices.Contains(wrappers, program):
-		return rebootIn(wrapped(args))
+		return rebootIn(skipOptions(args))
 	case program == "eval":
 		return FindReboot(strings.Join(args, " "))
 	case slices.Contains(shells, program):
@@ -55,8 +56,8 @@ func rebootIn(command []string) string {
 	return ""
 }
 
-// wrapped returns the command among a wrapper's arguments.
-func wrapped(args []string) []string {
+// skipOptions drops the options at the start of args. For the arguments "-u root reboot" of sudo, it returns "reboot".
+func skipOptions(args []string) []string {
 	for len(args) > 0 && wrapperArgument.MatchString(args[0]) {
 		if (args[0] == "-u" || args[0] == "-g") && len(args) > 1 { // a user or a group follows
 			args = args[1:]
@@ -73,7 +74,7 @@ func reboots(program string, args []string) bool {
 	case "shutdown":
 		return slices.ContainsFunc(args, rebootOption.MatchString)
 	case "systemctl":
-		verb := wrapped(args)
+		verb := skipOptions(args)
 		return len(verb) > 0 && slices.Contains([]string{"reboot", "soft-reboot", "kexec"}, verb[0])
 	case "init", "telinit":
 		return slices.Contains(args, "6")

@@ -1,6 +1,6 @@
 // Package shellsyntax recognises command lines that would not do what their author expects.
 //
-// It parses them as bash. What cannot be parsed, such as the syntax of tcsh or fish, is not recognised.
+// It parses command lines as bash. Anything that does not parse, such as the syntax of tcsh or fish, is ignored.
 package shellsyntax
 
 import (
@@ -10,7 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// statements returns those that come before any syntax error.
+// statements returns the top-level statements of a script, up to its first syntax error.
 func statements(script string) (all []*syntax.Stmt) {
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(script)) {
 		if err != nil {
@@ -25,12 +25,12 @@ func statements(script string) (all []*syntax.Stmt) {
 func words(call *syntax.CallExpr) []string {
 	all := make([]string, len(call.Args))
 	for i, word := range call.Args {
-		all[i] = text(word.Parts)
+		all[i] = unquote(word.Parts)
 	}
 	return all
 }
 
-func text(parts []syntax.WordPart) string {
+func unquote(parts []syntax.WordPart) string {
 	var b strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
@@ -39,7 +39,7 @@ func text(parts []syntax.WordPart) string {
 		case *syntax.SglQuoted:
 			b.WriteString(part.Value)
 		case *syntax.DblQuoted:
-			b.WriteString(text(part.Parts))
+			b.WriteString(unquote(part.Parts))
 		default:
 			b.WriteString("$")
 		}
@@ -59,12 +59,16 @@ func setsVariables(s *syntax.Stmt) bool {
 	case *syntax.BinaryCmd:
 		return setsVariables(command.X) && setsVariables(command.Y)
 	case *syntax.CallExpr:
-		return len(command.Args) == 0 || len(command.Args) > 1 && slices.Contains([]string{"unset", "setenv", "unsetenv"}, words(command)[0])
+		if len(command.Args) == 0 { // only assignments, as in "A=1 B=2"
+			return true
+		}
+		return len(command.Args) > 1 && slices.Contains([]string{"unset", "setenv", "unsetenv"}, words(command)[0])
 	case *syntax.DeclClause:
-		// With an option, as in "export -p", it may print instead.
+		// A declaration with an option and no value, such as "export -p", may print variables instead of setting them.
 		isOption := func(a *syntax.Assign) bool { return a.Name == nil }
 		hasValue := func(a *syntax.Assign) bool { return !a.Naked }
-		return slices.ContainsFunc(command.Args, hasValue) || len(command.Args) > 0 && !slices.ContainsFunc(command.Args, isOption)
+		onlyNames := len(command.Args) > 0 && !slices.ContainsFunc(command.Args, isOption)
+		return onlyNames || slices.ContainsFunc(command.Args, hasValue)
 	}
 	return false
 }
@@ -86,8 +90,8 @@ func isPipe(command *syntax.BinaryCmd) bool {
 	return command.Op == syntax.Pipe || command.Op == syntax.PipeAll
 }
 
-// EndsInPipeline reports whether the exit status of a script can be that of a pipeline, which hides a failure in its
-// earlier commands. "a | b || true" does not end in one.
+// EndsInPipeline reports whether a script may take its exit status from a pipeline, which hides the failure of every
+// command in the pipeline but the last. "a && b | c" ends in a pipeline, and "a | b || true" does not.
 func EndsInPipeline(script string) bool {
 	all := statements(script)
 	if len(all) == 0 {

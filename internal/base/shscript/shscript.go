@@ -8,8 +8,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Load returns the named files of an embedded folder as one script, without comments, blank lines or indentation.
-// A command's length is limited: Dropbear takes 9,000 bytes. No string in a script may span several lines.
+// Load joins the named files of an embedded folder into one script. It strips comments, blank lines and indentation,
+// because SSH servers limit the length of a command: Dropbear accepts 9,000 bytes. The stripping works line by line,
+// so the files must not contain a string that spans several lines.
 func Load(files fs.FS, names ...string) string {
 	var lines []string
 	for _, name := range names {
@@ -31,5 +32,5 @@ func WithArgs(script string, args ...string) string {
 	return "set -- " + shellescape.QuoteCommand(args) + "\n" + script
 }
 
-// Words returns the words of sh that run script in a new shell. Words that are added after them become its arguments.
+// Words returns a quoted command line that runs script in a new sh. Words appended to it become the script's arguments.
 func Words(script string) string { return shellescape.QuoteCommand([]string{"sh", "-c", script, "sh"}) }

@@ -4,7 +4,7 @@
 // roster recognises it by its version string, and replaces the reboot with these SSH requests.
 package simulated
 
-// ServerVersion is how a simulated host introduces itself.
+// ServerVersion is the SSH version string that identifies a simulated host.
 const ServerVersion = "SSH-2.0-roster_simulated"
 
 // The global requests that a simulated host answers.

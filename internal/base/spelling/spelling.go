@@ -23,20 +23,22 @@ func Nearest(word string, choices []string) (best string, distance int) {
 	return best, distance
 }
 
-// Suggest returns the end of a message about an unknown word: the nearest choice or, if none is near, all of them.
+// Suggest returns the advice that ends a message about an unknown word, such as `did you mean "region"?`.
+// If no choice is close to word, it lists all the choices, unless there are too many to list.
 func Suggest(word string, choices []string) string {
 	const maxListed = 30
-	best, distance := Nearest(word, choices)
-	switch {
-	case len(choices) == 0:
+	if len(choices) == 0 {
 		return "none is defined"
-	case distance <= max(2, len(word)/2) && distance < len(word), len(choices) > maxListed:
+	}
+	best, distance := Nearest(word, choices)
+	isClose := distance <= max(2, len(word)/2) && distance < len(word)
+	if isClose || len(choices) > maxListed {
 		return fmt.Sprintf("did you mean %q?", best)
 	}
 	return "use one of " + strings.Join(choices, ", ")
 }
 
-// Fact returns the fact that word most likely means. A word that is near none is taken for the key of a tag.
+// Fact returns the fact that word most likely means. A word that is close to no fact is treated as the key of a tag.
 func Fact(word string, facts []string) string {
 	for _, fact := range facts {
 		if strings.HasSuffix(fact, "_"+word) {
@@ -49,7 +51,7 @@ func Fact(word string, facts []string) string {
 	return "tag." + strings.TrimPrefix(word, "tags.")
 }
 
-// SortByDistance puts the choices that are nearest to word first, and equal ones next to each other.
+// SortByDistance sorts choices by their edit distance from word, and then alphabetically, so duplicates are adjacent.
 func SortByDistance(word string, choices []string) {
 	slices.SortFunc(choices, func(a, b string) int {
 		nearer := edlib.OSADamerauLevenshteinDistance(word, a) - edlib.OSADamerauLevenshteinDistance(word, b)

@@ -27,7 +27,13 @@ func TestSuggest(t *testing.T) {
 func TestFact(t *testing.T) {
 	facts := []string{"name", "zone", "type", "instance_id", "lifecycle"}
 	for word, want := range map[string]string{
-		"zoen": "zone", "anme": "name", "zon": "zone", "lifecylce": "lifecycle", "id": "instance_id", "role": "tag.role", "tags.Role": "tag.Role",
+		"zoen":      "zone",
+		"anme":      "name",
+		"zon":       "zone",
+		"lifecylce": "lifecycle",
+		"id":        "instance_id",
+		"role":      "tag.role",
+		"tags.Role": "tag.Role",
 	} {
 		if got := Fact(word, facts); got != want {
 			t.Errorf("%s: got %s, want %s", word, got, want)

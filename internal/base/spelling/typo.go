@@ -12,7 +12,7 @@ import (
 // IsTypo reports whether word looks like a mistyped form of actual. It does if the two
 // differ by case, by a letter or two, or by their ending, as "prod" and "production" do.
 //
-// Different digits alone do not count: "db-1" is another host than "db-2", not a typo of it.
+// Different digits alone do not count: "db-1" and "db-2" are different hosts, and neither is a typo.
 func IsTypo(word, actual string) bool {
 	if strings.EqualFold(word, actual) {
 		return word != actual
@@ -26,6 +26,7 @@ var number = regexp.MustCompile(`[0-9]+`)
 // IsTypo gives the same answer for all words of one shape, unless they differ only by case.
 func Shape(word string) string { return number.ReplaceAllString(strings.ToLower(word), "0") }
 
+// similar reports whether two shapes differ only by their ending, or by one or two edits.
 func similar(a, b string) bool {
 	if len(a) > len(b) {
 		a, b = b, a
@@ -48,7 +49,7 @@ func similar(a, b string) bool {
 	return false
 }
 
-// differsByEnding accepts "prod" for "production", and "stage" for "staging".
+// differsByEnding reports whether two words share a stem, as "prod" and "production" or "stage" and "staging" do.
 func differsByEnding(short, long string) bool {
 	if strings.HasPrefix(long, short) {
 		return len(short) >= 2
@@ -57,8 +58,8 @@ func differsByEnding(short, long string) bool {
 	return strings.HasPrefix(long, stem) && len(stem) >= 4 && Letters(stem[len(stem)-4:]) == 4
 }
 
-// lettersThatDiffer drops the parts that both words start or end with, and counts the letters in the longer rest.
-// In "eu-web-0" and "eu-db-0" those are the three letters of "web".
+// lettersThatDiffer drops the parts that both names start or end with, and counts the letters in the longer remainder.
+// For "eu-web-0" and "eu-db-0" it returns 3, the length of "web".
 func lettersThatDiffer(a, b string) int {
 	partsA := strings.FieldsFunc(a, IsSeparator)
 	partsB := strings.FieldsFunc(b, IsSeparator)

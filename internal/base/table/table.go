@@ -12,7 +12,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 )
 
-// A Table aligns its cells, and escapes them.
+// A Table aligns its cells, and escapes the control characters in them.
 type Table struct {
 	w   *tabwriter.Writer
 	out *bufio.Writer // tabwriter would otherwise make a system call for each cell
@@ -21,7 +21,7 @@ type Table struct {
 // New starts a table. The header may be empty.
 func New(w io.Writer, header ...string) Table {
 	out := bufio.NewWriter(w)
-	t := Table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), out}
+	t := Table{w: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), out: out}
 	if len(header) > 0 {
 		t.Row(header...)
 	}

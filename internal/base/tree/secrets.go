@@ -8,10 +8,10 @@ import (
 	"github.com/cloudroster/roster/internal/base/redact"
 )
 
-// Secrets returns the passwords in d, which may be nil, and its values from the
-// environment other than users, ports and paths.
-func (d *Node) Secrets() (values []string) {
-	d.mapPrivate("", false, func(key string, value *Node) string {
+// Secrets returns the values in n that must not be shown: passwords, and values that came from the environment.
+// User names, ports and paths are not secrets. n may be nil.
+func (n *Node) Secrets() (values []string) {
+	n.replaceSensitive("", false, func(key string, value *Node) string {
 		if !isUserPortOrPath(key, value.Text) {
 			values = append(values, value.Text)
 		}
@@ -20,38 +20,45 @@ func (d *Node) Secrets() (values []string) {
 	return values
 }
 
-// WithSecretsChanged returns a copy of d in which every password and every value from the environment is changed.
-// It reports whether there were any. Whatever comes out differently from that copy depends on one of them.
-func (d *Node) WithSecretsChanged() (disguised *Node, differs bool) {
-	disguised = d.mapPrivate("", false, func(_ string, value *Node) string {
+// WithSecretsChanged returns a copy of n in which every password and every value from the environment is altered, and
+// reports whether there were any. If a template renders differently from the copy, its output depends on a secret.
+func (n *Node) WithSecretsChanged() (altered *Node, differs bool) {
+	altered = n.replaceSensitive("", false, func(_ string, value *Node) string {
 		differs = true
 		return "other " + value.Text + " other"
 	})
-	return disguised, differs
+	return altered, differs
 }
 
-// mapPrivate copies d, with a new text for each password and each value from the environment. key is that of the
-// nearest map entry, because the items of a list have none. inPassword is set beneath a key such as "passwords".
-func (d *Node) mapPrivate(key string, inPassword bool, change func(key string, value *Node) string) *Node {
-	if d == nil {
+// replaceSensitive returns a copy of n in which replace supplies the text of each password and of each value from the
+// environment. key is the key of the nearest enclosing map entry, because the items of a list have no key of their own.
+// inPassword is true beneath a key such as "passwords".
+func (n *Node) replaceSensitive(key string, inPassword bool, replace func(key string, value *Node) string) *Node {
+	if n == nil {
 		return nil
 	}
-	key = cmp.Or(d.Key, key)
+	key = cmp.Or(n.Key, key)
 	inPassword = inPassword || redact.IsPasswordName(key)
-	mapped := *d
-	mapped.Items = slices.Clone(d.Items)
-	for i, item := range d.Items {
-		mapped.Items[i] = item.mapPrivate(key, inPassword, change)
+	copied := *n
+	copied.Items = slices.Clone(n.Items)
+	for i, item := range n.Items {
+		copied.Items[i] = item.replaceSensitive(key, inPassword, replace)
 	}
-	if d.Text != "" && (d.Origin.Env != "" || inPassword && d.Kind != Bool && d.Kind != Null) {
-		mapped.Kind = String
-		mapped.Text = change(key, d)
+	isPassword := inPassword && n.Kind != Bool && n.Kind != Null
+	isFromEnv := n.Origin.Env != ""
+	if n.Text != "" && (isPassword || isFromEnv) {
+		copied.Kind = String
+		copied.Text = replace(key, n)
 	}
-	return &mapped
+	return &copied
 }
 
-// plainValue matches "KEY=VALUE" for a user, a port or a path.
-// Both parts must fit: a token under tls_key_file is a secret.
-var plainValue = regexp.MustCompile(`(?i)^(.*[_.-])?(user(name)?=[\w.@\\-]{1,32}|port=\d{1,5}|(path|dir|file)=(~|\.{0,2})/.*)$`)
+// userPortOrPath matches "KEY=VALUE" for a user name, a port or a path.
+// Both the key and the value must match, so a token under the key tls_key_file is still a secret.
+var userPortOrPath = regexp.MustCompile(`(?i)^(.*[_.-])?(` +
+	`user(name)?=[\w.@\\-]{1,32}` +
+	`|port=\d{1,5}` +
+	`|(path|dir|file)=(~|\.{0,2})/.*` +
+	`)$`)
 
-func isUserPortOrPath(key, value string) bool { return plainValue.MatchString(key + "=" + value) }
+func isUserPortOrPath(key, value string) bool { return userPortOrPath.MatchString(key + "=" + value) }

@@ -21,19 +21,22 @@ func TestSecrets(t *testing.T) {
 		{"bypass", "cache", false, false},
 		{"passwords alice", "hunter2", false, true},
 	} {
-		d := &Node{Kind: String, Text: c.value}
+		node := &Node{Kind: String, Text: c.value}
 		if c.fromEnv {
-			d.Origin.Env = "VALUE"
+			node.Origin.Env = "VALUE"
 		}
 		for _, key := range slices.Backward(strings.Fields(c.path)) {
-			d.Key = key
-			d = &Node{Kind: Map, Items: []*Node{d}}
+			node.Key = key
+			node = &Node{Kind: Map, Items: []*Node{node}}
 		}
-		if got := d.Secrets(); (len(got) > 0) != c.secret {
+		if got := node.Secrets(); (len(got) > 0) != c.secret {
 			t.Errorf("%+v: got the secrets %q", c, got)
 		}
-		if other, differs := d.WithSecretsChanged(); differs != (c.secret || c.fromEnv) || differs == (other.String() == d.String()) {
-			t.Errorf("%+v: it is disguised as %s", c, other)
+		wantChange := c.secret || c.fromEnv
+		altered, differs := node.WithSecretsChanged()
+		changed := altered.String() != node.String()
+		if differs != wantChange || changed != wantChange {
+			t.Errorf("%+v: WithSecretsChanged() = %s, %t", c, altered, differs)
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// A Node is a piece of free-form YAML that remembers its spelling and origin.
-// A nil *Node is a missing value. Node is shared between hosts: do not change it.
+// A Node is a YAML or JSON value that remembers how and where it was written.
+// A nil *Node is a missing value. Nodes are shared between hosts, so they must not be modified.
 type Node struct {
 	Kind Kind
 	// Key is set on the items of a map.
@@ -23,7 +23,7 @@ type Node struct {
 	Overrode *Node
 }
 
-// A Kind is the type of a piece of [Node].
+// A Kind is the type of a [Node].
 type Kind uint8
 
 // The kinds of Node.
@@ -37,52 +37,52 @@ const (
 )
 
 // Get follows keys through nested maps. It returns nil if one is missing.
-func (d *Node) Get(keys ...string) *Node {
+func (n *Node) Get(keys ...string) *Node {
 	for _, key := range keys {
-		if d == nil || d.Kind != Map {
+		if n == nil || n.Kind != Map {
 			return nil
 		}
-		i := slices.IndexFunc(d.Items, func(item *Node) bool { return item.Key == key })
+		i := slices.IndexFunc(n.Items, func(item *Node) bool { return item.Key == key })
 		if i < 0 {
 			return nil
 		}
-		d = d.Items[i]
+		n = n.Items[i]
 	}
-	return d
+	return n
 }
 
 // True reports whether the text is one of YAML 1.1's spellings of true.
-func (d *Node) True() bool {
-	return d != nil && slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(d.Text))
+func (n *Node) True() bool {
+	return n != nil && slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(n.Text))
 }
 
-// Value converts d to nil, string, bool, int, float64, [Numeral], []any or map[string]any.
-func (d *Node) Value() any {
-	if d == nil {
+// Value converts n to nil, string, bool, int, float64, [Numeral], []any or map[string]any.
+func (n *Node) Value() any {
+	if n == nil {
 		return nil
 	}
-	switch d.Kind {
+	switch n.Kind {
 	case String:
-		return d.Text
+		return n.Text
 	case Bool:
-		return d.True()
+		return n.True()
 	case Number:
-		if n, err := strconv.Atoi(d.Text); err == nil && strconv.Itoa(n) == d.Text {
-			return n
+		if i, err := strconv.Atoi(n.Text); err == nil && strconv.Itoa(i) == n.Text {
+			return i
 		}
-		if f, err := strconv.ParseFloat(d.Text, 64); err == nil && strconv.FormatFloat(f, 'g', -1, 64) == d.Text {
+		if f, err := strconv.ParseFloat(n.Text, 64); err == nil && strconv.FormatFloat(f, 'g', -1, 64) == n.Text {
 			return f
 		}
-		return Numeral(d.Text)
+		return Numeral(n.Text)
 	case List:
-		list := make([]any, len(d.Items))
-		for i, item := range d.Items {
+		list := make([]any, len(n.Items))
+		for i, item := range n.Items {
 			list[i] = item.Value()
 		}
 		return list
 	case Map:
-		m := make(map[string]any, len(d.Items))
-		for _, item := range d.Items {
+		m := make(map[string]any, len(n.Items))
+		for _, item := range n.Items {
 			m[item.Key] = item.Value()
 		}
 		return m
@@ -90,7 +90,7 @@ func (d *Node) Value() any {
 	return nil
 }
 
-// A Numeral is a number that conversion would respell, such as 1.10 or 0644.
+// A Numeral is a number whose spelling would change if it were converted to int or float64, such as 1.10 or 0644.
 type Numeral string
 
 // MarshalJSON keeps the spelling: as a number if JSON allows it, else as a string.
@@ -101,16 +101,15 @@ func (n Numeral) MarshalJSON() ([]byte, error) {
 	return json.Marshal(string(n))
 }
 
-// A MergeRule says how one map goes over another. The zero rule merges maps
-// at every depth and replaces everything else.
+// A MergeRule controls [Merge]. The zero rule merges maps at every depth and replaces all other values.
 type MergeRule struct {
-	// Overwrite replaces top-level keys whole.
+	// Overwrite replaces the value of each top-level key instead of merging into it.
 	Overwrite bool
-	// Lists appends the items that a list lacks, instead of replacing it.
+	// Lists appends the items that are missing from a list instead of replacing the list.
 	Lists bool
 }
 
-// Merge returns over laid on base, and changes neither. Either may be nil.
+// Merge combines base and over, with over taking precedence. It modifies neither, and either may be nil.
 func Merge(base, over *Node, rule MergeRule) *Node {
 	switch {
 	case over == nil:
@@ -125,11 +124,11 @@ func Merge(base, over *Node, rule MergeRule) *Node {
 	return Override(base, over)
 }
 
-// Override returns a copy of over that remembers the value which it replaces.
+// Override returns a copy of over that records base as the value it replaced.
 func Override(base, over *Node) *Node {
-	d := *over
-	d.Overrode = base
-	return &d
+	copied := *over
+	copied.Overrode = base
+	return &copied
 }
 
 func mergeMaps(base, over *Node, rule MergeRule) *Node {
@@ -167,11 +166,11 @@ func mergeLists(base, over *Node) *Node {
 	return merged
 }
 
-// String returns d as one line of JSON.
-func (d *Node) String() string {
+// String returns n as one line of JSON.
+func (n *Node) String() string {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(d.Value()) // Value yields only what JSON can hold
+	_ = encoder.Encode(n.Value()) // Value yields only what JSON can hold
 	return strings.TrimSuffix(b.String(), "\n")
 }

@@ -1,4 +1,4 @@
-// Package units reads durations, shares and file modes as users write them in flags and files.
+// Package units parses durations, host counts or percentages, and file modes, as users write them in flags and files.
 package units
 
 import (
@@ -15,16 +15,16 @@ var (
 
 // Duration reads Go's durations, whole days ("7d"), and a bare number as seconds.
 func Duration(s string) (time.Duration, error) {
-	spelled := s
+	goSyntax := s
 	scale := time.Duration(1)
 	switch {
 	case bareNumber.MatchString(s):
-		spelled += "s"
+		goSyntax += "s"
 	case wholeDays.MatchString(s):
-		spelled = strings.TrimSuffix(s, "d") + "h"
+		goSyntax = strings.TrimSuffix(s, "d") + "h"
 		scale = 24
 	}
-	d, err := time.ParseDuration(spelled)
+	d, err := time.ParseDuration(goSyntax)
 	if err != nil || d < 0 {
 		return 0, fmt.Errorf("%q is not a duration; write seconds, or a value such as 90s, 5m or 2h", s)
 	}

@@ -14,10 +14,17 @@ func FileMode(s string) (*fs.FileMode, error) {
 		return nil, fmt.Errorf("the mode %q is not octal, such as 0644", s)
 	}
 	mode := fs.FileMode(bits).Perm()
-	for bit, flag := range map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
+	for bit, flag := range specialBits {
 		if bits&bit != 0 {
 			mode |= flag
 		}
 	}
 	return &mode, nil
+}
+
+// specialBits maps the Unix mode bits above the permissions to the flags that Go uses for them.
+var specialBits = map[uint64]fs.FileMode{
+	0o4000: fs.ModeSetuid,
+	0o2000: fs.ModeSetgid,
+	0o1000: fs.ModeSticky,
 }

@@ -6,10 +6,12 @@ import (
 	"strings"
 )
 
-// A Share is a flag that takes N or N%.
+// A Share is the value of a flag that takes a number of hosts (N) or a percentage of them (N%).
 type Share struct {
-	N              int
-	Percent, Given bool
+	N       int
+	Percent bool
+	// Given distinguishes a flag that was set to 0 from one that was not set.
+	Given bool
 }
 
 // Type implements pflag.Value.
@@ -32,7 +34,7 @@ func (s *Share) Set(value string) error {
 	if err != nil || n < 0 || percent && n > 100 {
 		return errors.New("write a number of hosts, or a percentage such as 25%")
 	}
-	*s = Share{n, percent, true}
+	*s = Share{N: n, Percent: percent, Given: true}
 	return nil
 }
 
@@ -42,8 +44,8 @@ func (s Share) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *Share) UnmarshalText(text []byte) error { return s.Set(string(text)) }
 
-// Of returns the share of a number of hosts.
-// A percentage rounds down, which is the safer way for both batches and failures.
+// Of returns how many hosts the share is, out of total.
+// A percentage rounds down, which is the safer direction for both batch sizes and failure limits.
 func (s *Share) Of(total int) int {
 	if s.Percent {
 		return total * s.N / 100

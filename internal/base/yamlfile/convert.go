@@ -5,78 +5,106 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"go.yaml.in/yaml/v3"
+
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
+// A converter turns the nodes of the YAML parser into a tree.Node.
 type converter struct {
-	name  string
+	// name is the file's name, for origins and errors.
+	name string
+	// limit is the maximum size in bytes, with aliases expanded.
 	limit int
 	tags  Tags
-	// linesBefore counts the lines before the text, if that is a piece of a file.
+	// linesBefore is the number of lines that precede the text, if the text is one chunk of a larger file.
 	linesBefore int
 
-	extents map[*yaml.Node]extent
-	anchors map[*yaml.Node]tree.Node // aliases share their anchor's items
+	// sizes holds the size of each node that an alias refers to.
+	sizes map[*yaml.Node]expandedSize
+	// anchors holds the converted form of those nodes, so that all their aliases share the same items.
+	anchors map[*yaml.Node]tree.Node
 }
 
 func (c *converter) origin(n *yaml.Node) tree.Origin {
 	return tree.Origin{File: c.name, Line: c.linesBefore + n.Line}
 }
 
-func (c *converter) convert(n *yaml.Node) (d *tree.Node, err error) {
-	switch known, ok := c.anchors[n]; {
-	case ok:
-		return new(known), nil
-	case n.Kind == yaml.AliasNode:
-		return c.convert(n.Alias)
-	case c.tags[n.Tag] != nil && n.Kind != yaml.ScalarNode:
-		return nil, c.origin(n).Errorf("%s takes a single value", n.Tag)
-	case c.tags[n.Tag] != nil:
-	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(plainTags, n.ShortTag()):
-		return nil, c.origin(n).Errorf("a value starts with !, which YAML reads as a tag; put it in quotes")
-	case n.Anchor != "" && n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0:
-		return nil, c.origin(n).Errorf("a value starts with &, which YAML reads as an anchor; put it in quotes")
+func (c *converter) convert(n *yaml.Node) (*tree.Node, error) {
+	if anchor, converted := c.anchors[n]; converted {
+		return new(anchor), nil
 	}
-	d = &tree.Node{Origin: c.origin(n)}
+	if n.Kind == yaml.AliasNode {
+		return c.convert(n.Alias)
+	}
+	if err := c.checkTagAndAnchor(n); err != nil {
+		return nil, err
+	}
+	node := &tree.Node{Origin: c.origin(n)}
+	var err error
 	switch n.Kind {
 	case yaml.MappingNode:
-		err = c.fillMap(d, n)
+		err = c.fillMap(node, n)
 	case yaml.SequenceNode:
-		d.Kind = tree.List
-		d.Items = make([]*tree.Node, len(n.Content))
-		for i := 0; i < len(n.Content) && err == nil; i++ {
-			d.Items[i], err = c.convert(n.Content[i])
-			n.Content[i] = nil
-			if err == nil {
-				d.Origin.Env = cmp.Or(d.Origin.Env, d.Items[i].Origin.Env)
-			}
-		}
+		err = c.fillList(node, n)
 	default:
-		d.Kind = scalarKind(n)
-		d.Text = n.Value
+		node.Kind = scalarKind(n)
+		node.Text = n.Value
 	}
 	if resolve := c.tags[n.Tag]; resolve != nil {
-		d.Kind = tree.String
-		err = resolve(d)
+		node.Kind = tree.String
+		err = resolve(node)
 	}
-	n.Content = nil // the parser's nodes are let go as the data grows
-	if _, aliased := c.extents[n]; aliased {
-		c.anchors[n] = *d
+	n.Content = nil // free the parser's nodes while the tree grows, to limit peak memory
+	if _, aliased := c.sizes[n]; aliased {
+		c.anchors[n] = *node
 	}
-	return d, err
+	return node, err
 }
 
-const repeatedKey = "the key %q is repeated; it is also on line %d"
+// checkTagAndAnchor refuses a misplaced tag. It also refuses an unquoted value such as !secret or &secret,
+// which YAML would silently read as an empty value with a tag or an anchor.
+func (c *converter) checkTagAndAnchor(n *yaml.Node) error {
+	if c.tags[n.Tag] != nil {
+		if n.Kind != yaml.ScalarNode {
+			return c.origin(n).Errorf("%s takes a single value", n.Tag)
+		}
+		return nil
+	}
+	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, n.ShortTag()) {
+		return c.origin(n).Errorf("a value starts with !, which YAML reads as a tag; put it in quotes")
+	}
+	isEmpty := n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0
+	if n.Anchor != "" && isEmpty {
+		return c.origin(n).Errorf("a value starts with &, which YAML reads as an anchor; put it in quotes")
+	}
+	return nil
+}
 
-var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!timestamp"}
+func (c *converter) fillList(list *tree.Node, n *yaml.Node) error {
+	list.Kind = tree.List
+	list.Items = make([]*tree.Node, len(n.Content))
+	for i, child := range n.Content {
+		item, err := c.convert(child)
+		if err != nil {
+			return err
+		}
+		list.Items[i] = item
+		list.Origin.Env = cmp.Or(list.Origin.Env, item.Origin.Env)
+		n.Content[i] = nil // free the parser's node
+	}
+	return nil
+}
+
+const repeatedKeyFormat = "the key %q is repeated; it is also on line %d"
+
+var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!timestamp"}
 
 func (c *converter) fillMap(m *tree.Node, n *yaml.Node) error {
 	m.Kind = tree.Map
 	m.Items = make([]*tree.Node, 0, len(n.Content)/2)
 	lines := make(map[string]int, len(n.Content)/2)
-	var merged []*tree.Node
+	var merged []*tree.Node // the maps that the merge key << refers to
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]
 		at := c.origin(pair[0])
@@ -103,7 +131,7 @@ func (c *converter) fillMap(m *tree.Node, n *yaml.Node) error {
 			continue
 		}
 		if first, repeated := lines[key.Value]; repeated {
-			return at.Errorf(repeatedKey, key.Value, first)
+			return at.Errorf(repeatedKeyFormat, key.Value, first)
 		}
 		value.Key = key.Value
 		value.Origin.Line = at.Line
@@ -139,6 +167,9 @@ func scalarKind(n *yaml.Node) tree.Kind {
 	return tree.String
 }
 
+// booleans are the words that YAML 1.1 reads as true or false.
+var booleans = []string{"true", "false", "yes", "no", "on", "off"}
+
 func isBoolean(s string) bool {
-	return len(s) <= len("false") && slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(s))
+	return len(s) <= len("false") && slices.Contains(booleans, strings.ToLower(s))
 }

@@ -16,199 +16,200 @@ import (
 	"github.com/cloudroster/roster/internal/base/units"
 )
 
-// A Decoder reads typed values out of data and keeps the first error, so that
-// callers can read a whole section and check once. Nil data gives zero values.
+// A Decoder reads typed values from nodes. It keeps the first error in Err, so that a caller can
+// read a whole section and check for an error once. A nil node decodes to the zero value.
 type Decoder struct{ Err error }
 
-// Fail records an error at d, unless there is one already.
-func (dec *Decoder) Fail(d *tree.Node, format string, args ...any) {
+// Fail records an error at node, unless there is one already.
+func (dec *Decoder) Fail(node *tree.Node, format string, args ...any) {
 	if dec.Err == nil {
-		dec.Err = d.Origin.Errorf(format, args...)
+		dec.Err = node.Origin.Errorf(format, args...)
 	}
 }
 
-// Want records that d is not what its key takes.
-func (dec *Decoder) Want(d *tree.Node, what string) {
-	dec.Fail(d, "%s must be %s", cmp.Or(d.Key, "this"), what)
+// Want records the error "KEY must be WHAT" at node.
+func (dec *Decoder) Want(node *tree.Node, what string) {
+	dec.Fail(node, "%s must be %s", cmp.Or(node.Key, "this"), what)
 }
 
 // Map returns the items of a map. A key with nothing after it is an empty map.
-func (dec *Decoder) Map(d *tree.Node) []*tree.Node {
-	return dec.items(d, tree.Map, "a map of keys to values; check the indentation, and the space after each colon")
+func (dec *Decoder) Map(node *tree.Node) []*tree.Node {
+	return dec.items(node, tree.Map, "a map of keys to values; check the indentation, and the space after each colon")
 }
 
 // List returns the items of a list. A key with nothing after it is an empty list.
-func (dec *Decoder) List(d *tree.Node) []*tree.Node { return dec.items(d, tree.List, "a list") }
+func (dec *Decoder) List(node *tree.Node) []*tree.Node { return dec.items(node, tree.List, "a list") }
 
-func (dec *Decoder) items(d *tree.Node, kind tree.Kind, what string) []*tree.Node {
-	if d == nil || d.Kind == tree.Null {
+func (dec *Decoder) items(node *tree.Node, kind tree.Kind, what string) []*tree.Node {
+	if node == nil || node.Kind == tree.Null {
 		return nil
 	}
-	if d.Kind != kind {
-		dec.Want(d, what)
+	if node.Kind != kind {
+		dec.Want(node, what)
 		return nil
 	}
-	return d.Items
+	return node.Items
 }
 
-// Keys checks that d is a map with no keys but those known.
-func (dec *Decoder) Keys(d *tree.Node, known ...string) {
-	for _, item := range dec.Map(d) {
+// Keys checks that node is a map and that all its keys are in known.
+func (dec *Decoder) Keys(node *tree.Node, known ...string) {
+	for _, item := range dec.Map(node) {
 		if !slices.Contains(known, item.Key) {
 			dec.Unknown(item, known)
 		}
 	}
 }
 
-// Unknown records that d's key is not one of those known.
-func (dec *Decoder) Unknown(d *tree.Node, known []string) {
-	// With the space forgotten, as in {key:secret}, the value becomes part of the key.
-	// Cut it off, since it may be a secret.
-	if i := strings.IndexAny(d.Key, ":= "); i > 0 && d.Kind == tree.Null {
-		dec.Fail(d, "%q needs a colon and a space after it", d.Key[:i])
+// Unknown records that node's key is not in known, and suggests the closest known key.
+func (dec *Decoder) Unknown(node *tree.Node, known []string) {
+	// If the space after the colon is missing, as in {key:secret}, the value becomes part of the key.
+	// Leave the value out of the message, because it may be a secret.
+	if i := strings.IndexAny(node.Key, ":= "); i > 0 && node.Kind == tree.Null {
+		dec.Fail(node, "%q needs a colon and a space after it", node.Key[:i])
 	}
-	dec.Fail(d, "unknown key %q; %s", d.Key, spelling.Suggest(d.Key, known))
+	dec.Fail(node, "unknown key %q; %s", node.Key, spelling.Suggest(node.Key, known))
 }
 
 // String returns a scalar as it was written.
-func (dec *Decoder) String(d *tree.Node) string {
+func (dec *Decoder) String(node *tree.Node) string {
 	switch {
-	case d == nil:
-	case d.Kind == tree.Null:
-		dec.Fail(d, "%s has no value; give it one, or remove it", cmp.Or(d.Key, "this"))
-	case d.Kind == tree.List || d.Kind == tree.Map:
-		dec.Want(d, "a single value; put it in quotes if it starts with [ or {")
+	case node == nil:
+	case node.Kind == tree.Null:
+		dec.Fail(node, "%s has no value; give it one, or remove it", cmp.Or(node.Key, "this"))
+	case node.Kind == tree.List || node.Kind == tree.Map:
+		dec.Want(node, "a single value; put it in quotes if it starts with [ or {")
 	default:
-		return d.Text
+		return node.Text
 	}
 	return ""
 }
 
-// OneOrMore returns a list's items, or a lone value as a list of one. Each has d's key, for messages.
-func OneOrMore(d *tree.Node) []*tree.Node {
-	if d == nil {
+// OneOrMore returns the items of a list, or a single value as a list of one.
+// Each item is given node's key, so that error messages can name it.
+func OneOrMore(node *tree.Node) []*tree.Node {
+	if node == nil {
 		return nil
 	}
-	if d.Kind != tree.List {
-		return []*tree.Node{d}
+	if node.Kind != tree.List {
+		return []*tree.Node{node}
 	}
-	items := make([]*tree.Node, len(d.Items))
-	for i, item := range d.Items {
-		items[i] = Rekey(item, d.Key)
+	items := make([]*tree.Node, len(node.Items))
+	for i, item := range node.Items {
+		items[i] = Rekey(item, node.Key)
 	}
 	return items
 }
 
-// Rekey returns d under another key.
-func Rekey(d *tree.Node, key string) *tree.Node {
-	c := *d
+// Rekey returns a copy of node with a different key.
+func Rekey(node *tree.Node, key string) *tree.Node {
+	c := *node
 	c.Key = key
 	return &c
 }
 
 // Strings reads one scalar or a list of them.
-func (dec *Decoder) Strings(d *tree.Node) []string { return Each(d, dec.String) }
+func (dec *Decoder) Strings(node *tree.Node) []string { return Each(node, dec.String) }
 
-// Each reads one value or a list of them.
-func Each[T any](d *tree.Node, read func(*tree.Node) T) []T {
+// Each applies read to a single value, or to each item of a list.
+func Each[T any](node *tree.Node, read func(*tree.Node) T) []T {
 	var values []T
-	for _, item := range OneOrMore(d) {
+	for _, item := range OneOrMore(node) {
 		values = append(values, read(item))
 	}
 	return values
 }
 
 // Choice reads one of the given words.
-func (dec *Decoder) Choice(d *tree.Node, choices ...string) string {
-	s := dec.String(d)
-	if d != nil && !slices.Contains(choices, s) {
-		dec.Fail(d, "%s cannot be %q; %s", d.Key, s, spelling.Suggest(s, choices))
+func (dec *Decoder) Choice(node *tree.Node, choices ...string) string {
+	s := dec.String(node)
+	if node != nil && !slices.Contains(choices, s) {
+		dec.Fail(node, "%s cannot be %q; %s", node.Key, s, spelling.Suggest(s, choices))
 	}
 	return s
 }
 
 // Bool reads any of YAML 1.1's booleans, quoted or not.
-func (dec *Decoder) Bool(d *tree.Node) bool {
-	if d != nil && !isBoolean(dec.String(d)) {
-		dec.Want(d, "true or false")
+func (dec *Decoder) Bool(node *tree.Node) bool {
+	if node != nil && !isBoolean(dec.String(node)) {
+		dec.Want(node, "true or false")
 	}
-	return d.True()
+	return node.True()
 }
 
 // Port reads a TCP port, quoted or not.
-func (dec *Decoder) Port(d *tree.Node) int {
-	port, err := strconv.ParseUint(strings.TrimSpace(dec.String(d)), 10, 16)
-	if d != nil && (err != nil || port == 0) {
-		dec.Want(d, "a port from 1 to 65535")
+func (dec *Decoder) Port(node *tree.Node) int {
+	port, err := strconv.ParseUint(strings.TrimSpace(dec.String(node)), 10, 16)
+	if node != nil && (err != nil || port == 0) {
+		dec.Want(node, "a port from 1 to 65535")
 	}
 	return int(port)
 }
 
 // Duration reads a duration. A bare number is seconds.
-func (dec *Decoder) Duration(d *tree.Node) time.Duration {
-	duration, err := units.Duration(dec.String(d))
-	if d != nil && err != nil {
-		dec.Fail(d, "%s: %w", d.Key, err)
+func (dec *Decoder) Duration(node *tree.Node) time.Duration {
+	duration, err := units.Duration(dec.String(node))
+	if node != nil && err != nil {
+		dec.Fail(node, "%s: %w", node.Key, err)
 	}
 	return duration
 }
 
 // Line reads text that must fit on one line of another program's config.
-func (dec *Decoder) Line(d *tree.Node) string {
-	s := strings.TrimSpace(dec.String(d))
+func (dec *Decoder) Line(node *tree.Node) string {
+	s := strings.TrimSpace(dec.String(node))
 	if strings.ContainsFunc(s, escape.IsControl) {
-		dec.Want(d, "one line with no control character")
+		dec.Want(node, "one line with no control character")
 	}
 	return s
 }
 
 // User reads a user name.
-func (dec *Decoder) User(d *tree.Node) string {
-	s := dec.Line(d)
-	if d != nil && !netname.IsUser(s) {
-		dec.Want(d, "a user name: letters, digits and . _ @ + -")
+func (dec *Decoder) User(node *tree.Node) string {
+	s := dec.Line(node)
+	if node != nil && !netname.IsUser(s) {
+		dec.Want(node, "a user name: letters, digits and . _ @ + -")
 	}
 	return s
 }
 
 // Address reads a host name or an IP address, which may be in brackets.
-func (dec *Decoder) Address(d *tree.Node) string {
-	s := strings.Trim(dec.Line(d), "[]")
-	if d != nil && !netname.IsAddress(s) {
-		dec.Want(d, "a host name or an IP address, with no port or user")
+func (dec *Decoder) Address(node *tree.Node) string {
+	s := strings.Trim(dec.Line(node), "[]")
+	if node != nil && !netname.IsAddress(s) {
+		dec.Want(node, "a host name or an IP address, with no port or user")
 	}
 	return s
 }
 
-// Name checks the key of a host's entry.
-func (dec *Decoder) Name(d *tree.Node) string {
-	if d.Key == "" || strings.HasPrefix(d.Key, "-") || strings.ContainsFunc(d.Key, escape.IsControl) {
-		dec.Fail(d, "a host's name cannot be empty, start with -, or hold a control character")
+// Name returns the key of a host's entry, and checks that it is a valid name for a host.
+func (dec *Decoder) Name(node *tree.Node) string {
+	if node.Key == "" || strings.HasPrefix(node.Key, "-") || strings.ContainsFunc(node.Key, escape.IsControl) {
+		dec.Fail(node, "a host's name cannot be empty, start with -, or hold a control character")
 	}
-	return d.Key
+	return node.Key
 }
 
-// Path reads a local path. It expands ~, and starts a relative path at the file that names it.
-func (dec *Decoder) Path(d *tree.Node) string {
-	if d == nil {
+// Path reads a local path. It expands ~, and resolves a relative path against the folder of the file that contains it.
+func (dec *Decoder) Path(node *tree.Node) string {
+	if node == nil {
 		return ""
 	}
-	return paths.From(filepath.Dir(d.Origin.File), dec.Line(d))
+	return paths.From(filepath.Dir(node.Origin.File), dec.Line(node))
 }
 
-// Target reads a target, or a list of targets of which any may hold.
-func (dec *Decoder) Target(d *tree.Node) string {
-	targets := dec.Strings(d)
+// Target reads a target, or a list of targets, which it joins with "or".
+func (dec *Decoder) Target(node *tree.Node) string {
+	targets := dec.Strings(node)
 	if len(targets) < 2 {
 		return strings.Join(targets, "")
 	}
 	return "( " + strings.Join(targets, " ) or ( ") + " )"
 }
 
-// Pattern reads text with holes for facts, such as "role_{tag.Role}".
-func (dec *Decoder) Pattern(d *tree.Node) string {
-	if d != nil && d.Kind == tree.Map {
-		dec.Fail(d, "%s starts with {, so put it in quotes", d.Key)
+// Pattern reads text with placeholders for facts, such as "role_{tag.Role}".
+func (dec *Decoder) Pattern(node *tree.Node) string {
+	if node != nil && node.Kind == tree.Map {
+		dec.Fail(node, "%s starts with {, so put it in quotes", node.Key)
 	}
-	return dec.String(d)
+	return dec.String(node)
 }

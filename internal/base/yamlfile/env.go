@@ -10,7 +10,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-// An Env resolves the tag !env, and remembers what it gave. The zero value is ready.
+// An Env resolves the tag !env. It remembers the values, so that it can hide them in errors.
+// The zero Env is ready for use.
 type Env struct{ replacements []string }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -18,31 +19,33 @@ var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 // IsVariable reports whether name can follow !env.
 func IsVariable(name string) bool { return variableName.MatchString(name) }
 
-// Resolve is for [Tags]. It refuses an empty value too: an empty aws_profile, say, would select another account.
-func (e *Env) Resolve(d *tree.Node) error {
-	if !IsVariable(d.Text) {
-		return d.Origin.Errorf("!env takes the name of a variable, with no $ and no default")
+// Resolve replaces the variable name in node with the variable's value. Use it as the function for "!env" in [Tags].
+// An empty variable is an error, like an unset one: an empty aws_profile, for example, would select another account.
+func (e *Env) Resolve(node *tree.Node) error {
+	if !IsVariable(node.Text) {
+		return node.Origin.Errorf("!env takes the name of a variable, with no $ and no default")
 	}
-	value, set := os.LookupEnv(d.Text)
+	value, set := os.LookupEnv(node.Text)
 	switch {
 	case !set:
-		return d.Origin.Errorf("the environment variable %s is not set", d.Text)
+		return node.Origin.Errorf("the environment variable %s is not set", node.Text)
 	case value == "":
-		return d.Origin.Errorf("the environment variable %s is empty", d.Text)
+		return node.Origin.Errorf("the environment variable %s is empty", node.Text)
 	}
-	variable := d.Text
-	d.Text = value
-	e.Note(d, variable)
+	variable := node.Text
+	node.Text = value
+	e.Note(node, variable)
 	return nil
 }
 
-// Note marks d as the value of a variable, so that it is treated as a secret.
-func (e *Env) Note(d *tree.Node, variable string) {
-	e.replacements = append(e.replacements, strconv.Quote(d.Text), "$"+variable)
-	d.Origin.Env = variable
+// Note marks node as the value of a variable, so that it is treated as a secret.
+func (e *Env) Note(node *tree.Node, variable string) {
+	e.replacements = append(e.replacements, strconv.Quote(node.Text), "$"+variable)
+	node.Origin.Env = variable
 }
 
-// Hide returns err, which may be nil, with the variable's name wherever it quotes a value. That may be a secret.
+// Hide returns err with each quoted value from the environment replaced by $VARIABLE, because the value may be a
+// secret. err may be nil.
 func (e *Env) Hide(err error) error {
 	if err == nil || e.replacements == nil {
 		return err

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -15,9 +14,9 @@ func parseJSONText(text string) (*tree.Node, error) {
 }
 
 func TestJSONKeepsLinesAndSpellings(t *testing.T) {
-	d, err := parseJSONText("{\n\t\"a\": {\r\n\"b\":\n1.10, \"c\": \"\\ud83d\\ude00\"}}")
-	if b := d.Get("a", "b"); err != nil || b.Text != "1.10" || b.Origin.Line != 3 || d.Get("a", "c").Text != "😀" {
-		t.Errorf("got %s, %v", d, err)
+	node, err := parseJSONText("{\n\t\"a\": {\r\n\"b\":\n1.10, \"c\": \"\\ud83d\\ude00\"}}")
+	if b := node.Get("a", "b"); err != nil || b.Text != "1.10" || b.Origin.Line != 3 || node.Get("a", "c").Text != "😀" {
+		t.Errorf("got %s, %v", node, err)
 	}
 }
 
@@ -32,25 +31,26 @@ var jsonMistakes = map[string]string{
 
 func TestMistakesInJSON(t *testing.T) {
 	for text, want := range jsonMistakes {
-		if _, err := parseJSONText(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := parseJSONText(text); !errorContains(err, want) || errorContains(err, "hunter2") {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
-// FuzzJSON has the standard library for a witness of what is valid.
+// FuzzJSON checks that parseJSON and the standard library agree on what is valid JSON.
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"a": [1, -2e3, true, null, {"b": "\n"}]}`)
 	for text := range jsonMistakes {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		d, err := parseJSONText(text)
-		if len(bytes.TrimSpace([]byte(text))) == 0 || err != nil && (strings.Contains(err.Error(), "repeated") || strings.Contains(err.Error(), "limit")) {
+		node, err := parseJSONText(text)
+		if strings.TrimSpace(text) == "" || errorContains(err, "repeated") || errorContains(err, "limit") {
 			return
 		}
-		if valid := json.Valid([]byte(text)) && utf8.ValidString(text); valid != (err == nil) || valid && !json.Valid([]byte(d.String())) {
-			t.Errorf("got %s, %v", d, err)
+		valid := json.Valid([]byte(text)) && utf8.ValidString(text)
+		if valid != (err == nil) || valid && !json.Valid([]byte(node.String())) {
+			t.Errorf("got %s, %v", node, err)
 		}
 	})
 }

@@ -29,11 +29,11 @@ func CheckHosts(name string, hosts int) error {
 // maxValues bounds the keys and values that are parsed at once.
 const maxValues = 1_500_000
 
-// maxSeparators is far more commas, colons, dashes and brackets than the largest roster that roster writes has.
+// maxSeparators limits the commas, colons, dashes and brackets in a file. The largest generated roster has far fewer.
 const maxSeparators = 12_000_000
 
-// isTooDense refuses a text before it is parsed. The parser has no limit of its own, and takes about 300 bytes
-// for each value, so 128 MiB of "a,a,a" would use up the machine's memory before the values could be counted.
+// isTooDense reports whether a text has too many values to be parsed safely. The parser has no limit of its own and
+// uses about 300 bytes for each value, so 128 MiB of "a,a,a" would exhaust memory before the values could be counted.
 func isTooDense(text []byte) bool {
 	if len(text) <= maxSeparators {
 		return false
@@ -50,48 +50,51 @@ var (
 	errTooManyValues = errors.New("the file is past the limit of 1,500,000 keys and values")
 )
 
-// An extent is how large a node would be with its aliases written out.
-type extent struct{ size, values, levels int }
+// An expandedSize is how large a node would be if its aliases were written out.
+type expandedSize struct{ bytes, values, levels int }
 
-// measure checks the limits before anything is built. What an alias stands for is
-// measured once, so a file that is made to explode costs little more than its own length.
-func (c *converter) measure(n *yaml.Node, above int) (extent, error) {
-	aliased := n.Kind == yaml.AliasNode
-	if aliased {
+// measure returns the size of n, which is depth levels below the root, and checks the limits before any tree is built.
+// The target of an alias is measured only once, so a "billion laughs" file costs little more than its own length.
+func (c *converter) measure(n *yaml.Node, depth int) (expandedSize, error) {
+	isAlias := n.Kind == yaml.AliasNode
+	if isAlias {
 		n = n.Alias
 	}
-	e, known := c.extents[n]
-	if !known {
-		e.size = len(n.Value) + 1
-		e.values = 1
+	size, measured := c.sizes[n]
+	if !measured {
+		size.bytes = len(n.Value) + 1
+		size.values = 1
 		if n.Kind != yaml.ScalarNode {
-			e.levels = 1
+			size.levels = 1
 		}
 	}
-	if above+e.levels > maxDepth {
-		return e, c.origin(n).Errorf("%w", errTooDeep)
+	if depth+size.levels > maxDepth {
+		return size, c.origin(n).Errorf("%w", errTooDeep)
 	}
-	if known {
-		return e, nil
+	if measured {
+		return size, nil
 	}
 	for _, child := range n.Content {
-		inner, err := c.measure(child, above+1)
+		childSize, err := c.measure(child, depth+1)
 		if err != nil {
-			return e, err
+			return size, err
 		}
-		e = extent{e.size + inner.size, e.values + inner.values, max(e.levels, inner.levels+1)}
-		if e.size > c.limit {
-			return e, c.origin(child).Errorf("with its aliases expanded, the file is past the limit of %d MiB", c.limit>>20)
-		}
-		if e.values > maxValues && len(c.extents) > 0 {
-			return e, c.origin(child).Errorf("with its aliases expanded, %w", errTooManyValues)
-		}
-		if e.values > maxValues {
-			return e, c.origin(child).Errorf("%w", errTooManyValues)
+		size.bytes += childSize.bytes
+		size.values += childSize.values
+		size.levels = max(size.levels, childSize.levels+1)
+		hasAliases := len(c.sizes) > 0
+		switch {
+		case size.bytes > c.limit:
+			return size, c.origin(child).Errorf("with its aliases expanded, the file is past the limit of %d MiB",
+				c.limit>>20)
+		case size.values > maxValues && hasAliases:
+			return size, c.origin(child).Errorf("with its aliases expanded, %w", errTooManyValues)
+		case size.values > maxValues:
+			return size, c.origin(child).Errorf("%w", errTooManyValues)
 		}
 	}
-	if aliased {
-		c.extents[n] = e
+	if isAlias {
+		c.sizes[n] = size
 	}
-	return e, nil
+	return size, nil
 }

@@ -1,8 +1,8 @@
-// Package yamlfile is the one place where files that users write become data.
+// Package yamlfile parses users' YAML and JSON files into a [tree.Node], and decodes typed values from the tree.
 //
-// It reads YAML as Salt does (version 1.1's booleans, merge keys, no repeated key), keeps each value's spelling and
-// line, and enforces the size limits. Its errors name the line. They quote a value only if it should be a fixed word or
-// a duration, since any other may be a secret.
+// It reads YAML as Salt does: with the booleans of version 1.1, with merge keys, and with no repeated key. It keeps the
+// spelling and the line of each value, and enforces the size limits. Its errors name the line. They quote a value only
+// if the value should be a fixed word or a duration, because any other value may be a secret.
 package yamlfile
 
 import (
@@ -13,20 +13,21 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
 // Load reads a YAML file of at most MaxSize. An empty file gives nil.
 func Load(path string) (*tree.Node, error) { return LoadTagged(path, nil) }
 
-// Tags are the YAML tags, such as "!env", that a kind of file may have. Each is given its value as a string, to change.
+// Tags maps each custom YAML tag that a file may use, such as "!env", to the function that resolves it.
+// The function receives the tagged value as a string node, and modifies the node in place.
 type Tags map[string]func(*tree.Node) error
 
-// LoadTagged is Load for a file that may have tags.
+// LoadTagged is like [Load] for a file that may use custom tags.
 func LoadTagged(path string, tags Tags) (*tree.Node, error) {
 	text, err := ReadFile(path)
 	if err != nil {
@@ -58,22 +59,23 @@ func ReadText(name string, r io.Reader, limit int) ([]byte, error) {
 	return text, err
 }
 
-// Parse reads the one document in text. An empty one gives nil.
+// Parse reads the single YAML document in text. An empty document gives nil.
+// limit is the maximum size in bytes, with aliases expanded.
 func Parse(name string, text []byte, limit int) (*tree.Node, error) {
 	return converter{name: name, limit: limit}.parse(text)
 }
 
-// ParseWord reads a value from a command line. It is text as it was typed, unless it is
-// a number or a boolean, or starts with a bracket or a quote. Only then is it YAML.
+// ParseWord reads a value from a command line. A number or a boolean gets its YAML type, and a word that starts with a
+// bracket or a quote is parsed as YAML. Any other word is a string, exactly as it was typed.
 func ParseWord(name, word string) (*tree.Node, error) {
 	if word != "" && strings.ContainsAny(word[:1], `[{"'`) {
 		return Parse(name, []byte(word), MaxSize)
 	}
-	d := &tree.Node{Kind: scalarKind(&yaml.Node{Kind: yaml.ScalarNode, Value: word}), Text: word, Origin: tree.Origin{File: name}}
-	if d.Kind == tree.Null {
-		d.Kind = tree.String
+	kind := scalarKind(&yaml.Node{Kind: yaml.ScalarNode, Value: word})
+	if kind == tree.Null {
+		kind = tree.String
 	}
-	return d, nil
+	return &tree.Node{Kind: kind, Text: word, Origin: tree.Origin{File: name}}, nil
 }
 
 func (c converter) parse(text []byte) (*tree.Node, error) {
@@ -87,9 +89,10 @@ func (c converter) parse(text []byte) (*tree.Node, error) {
 	case len(documents) == 0:
 		return nil, nil
 	case len(documents) > 1:
-		return nil, tree.Origin{File: c.name, Line: documents[1].Line}.Errorf("a second YAML document starts here; remove the --- line, or split the file")
+		at := tree.Origin{File: c.name, Line: documents[1].Line}
+		return nil, at.Errorf("a second YAML document starts here; remove the --- line, or split the file")
 	}
-	c.extents = map[*yaml.Node]extent{}
+	c.sizes = map[*yaml.Node]expandedSize{}
 	c.anchors = map[*yaml.Node]tree.Node{}
 	root := documents[0].Content[0]
 	if _, err := c.measure(root, 0); err != nil {
@@ -98,7 +101,7 @@ func (c converter) parse(text []byte) (*tree.Node, error) {
 	return c.convert(root)
 }
 
-// parseDocuments returns up to two documents that hold anything.
+// parseDocuments returns the first two documents in text that are not empty.
 func parseDocuments(text []byte) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {

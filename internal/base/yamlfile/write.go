@@ -12,11 +12,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Marshal writes what tree.Node.Value returns, so that strings, numbers and
-// booleans keep their types for readers of YAML 1.1 and 1.2 alike.
+// Marshal encodes a value of the kind that [tree.Node.Value] returns.
+// Strings, numbers and booleans keep their types whether the reader uses YAML 1.1 or 1.2.
 func Marshal(value any) ([]byte, error) { return Encode(Node(value)) }
 
-// Encode writes a node with the usual indentation.
+// Encode encodes a YAML node, indented by two spaces.
 func Encode(n *yaml.Node) ([]byte, error) {
 	var buf bytes.Buffer
 	encoder := yaml.NewEncoder(&buf)
@@ -25,15 +25,14 @@ func Encode(n *yaml.Node) ([]byte, error) {
 	return buf.Bytes(), err
 }
 
-// Node converts what tree.Node.Value returns.
+// Node converts a value of the kind that [tree.Node.Value] returns to a YAML node.
 func Node(value any) *yaml.Node {
 	switch v := value.(type) {
 	case nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
 	case string:
 		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
-		// Only text that starts with a letter or a slash is sure to be no number, date or merge key.
-		if first, _ := utf8.DecodeRuneInString(v); !unicode.IsLetter(first) && first != '/' || isBoolean(v) || len(v) == 1 {
+		if needsQuotes(v) {
 			n.Style = yaml.DoubleQuotedStyle
 		}
 		return n
@@ -47,6 +46,16 @@ func Node(value any) *yaml.Node {
 		return mapNode(v)
 	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
+}
+
+// needsQuotes reports whether some YAML reader might take s for something other than a string.
+func needsQuotes(s string) bool {
+	if isBoolean(s) || len(s) == 1 { // YAML 1.1 also reads y and n as booleans
+		return true
+	}
+	// Text that starts with a letter or a slash cannot be a number, a date or a merge key.
+	first, _ := utf8.DecodeRuneInString(s)
+	return !unicode.IsLetter(first) && first != '/'
 }
 
 func listNode[T any](list []T) *yaml.Node {
