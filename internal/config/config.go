@@ -26,35 +26,35 @@ import (
 // A Config is everything in a config folder.
 type Config struct {
 	roster.Config
-	// Path is the absolute path of the file or folder, and Dir that of the
-	// folder. Both are empty if there is no config.
+	// Path is the absolute path of the config file or folder, and Dir is the absolute path of its folder.
+	// Both are empty if there is no config.
 	Path, Dir string
 	// Options are defaults for flags.
 	Options map[string]*tree.Node
-	// OptionsAsWritten holds each provider's driver keys as text.
-	// It changes with an edit, and not with the environment.
+	// OptionsAsWritten holds the driver keys of each provider as text, with !env references unresolved.
+	// The text changes when the config is edited, but not when the environment changes.
 	OptionsAsWritten map[string]string
-	// The sections that other packages decode, from every file that has them.
+	// These sections are decoded by other packages. Each is merged from every file that has it.
 	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *tree.Node
 
-	// Entries are the hosts of a roster file. They are nil if there is none, and then the clouds are asked.
+	// Entries are the hosts of a roster file. Without a roster file, Entries is nil and hosts come from the clouds.
 	Entries []*roster.Entry
-	// Name says where the hosts come from.
+	// Name identifies the source of the hosts, so that the records of different fleets are stored separately.
 	Name store.FleetName
 
-	// Warn is told what is passed over in files that are read later, such as tasks.
+	// Warn receives warnings about what is ignored in files that are read later, such as tasks.
 	Warn func(message string)
 
 	// saltRoot and saltPKIDir are the root_dir and pki_dir of Salt's master config, if it sets them.
 	saltRoot, saltPKIDir string
 	warnings             []string
-	// files are the paths of those that were read.
+	// files are the paths of the config files that were read.
 	files []string
 }
 
-// StrictestFile describes the config's file that the fewest accounts can read. It is nil if there is no file.
+// StrictestFile returns the config file with the most restrictive read permissions, or nil if there is no file.
 func (c *Config) StrictestFile() (strictest fs.FileInfo) {
-	const readable = 0o044
+	const readable = 0o044 // by the group or by others
 	for _, file := range c.files {
 		info, err := os.Stat(file)
 		if err == nil && (strictest == nil || info.Mode()&readable < strictest.Mode()&readable) {
@@ -76,10 +76,15 @@ func (c *Config) Layers() []*roster.Layer {
 // load reads the config at path, which may be "", and the given salt-cloud maps.
 func load(path string, maps []string, drivers []providers.Driver) (*Config, error) {
 	l := &loader{
-		config:    &Config{Path: path, Dir: path, Options: map[string]*tree.Node{}, OptionsAsWritten: map[string]string{}},
-		drivers:   drivers,
-		groupAt:   map[string]int{},
-		filesRead: map[string]bool{},
+		config: &Config{
+			Path:             path,
+			Dir:              path,
+			Options:          map[string]*tree.Node{},
+			OptionsAsWritten: map[string]string{},
+		},
+		drivers:    drivers,
+		groupIndex: map[string]int{},
+		filesRead:  map[string]bool{},
 	}
 	for _, driver := range drivers {
 		for _, kind := range driver.Tunnels {
@@ -93,45 +98,51 @@ func load(path string, maps []string, drivers []providers.Driver) (*Config, erro
 		l.readSaltMap(paths.Abs(file), nil)
 	}
 	if facts := l.config.Facts; facts != nil {
-		for _, d := range facts.Items {
-			l.config.CommandFacts = append(l.config.CommandFacts, d.Key)
+		for _, node := range facts.Items {
+			l.config.CommandFacts = append(l.config.CommandFacts, node.Key)
 		}
 	}
-	l.Err = cmp.Or(l.Err, yamlfile.CheckHosts(path, len(l.hosts.order)))
-	if l.Err == nil {
+	l.dec.Err = cmp.Or(l.dec.Err, yamlfile.CheckHosts(path, len(l.hosts.order)))
+	if l.dec.Err == nil {
 		l.decode()
 	}
-	if l.Err != nil {
-		return nil, l.env.Hide(l.Err)
+	if l.dec.Err != nil {
+		return nil, l.env.Hide(l.dec.Err)
 	}
-	// If files_switch uses a tag or a var, someone could set that to another
-	// instance's id, and be given that instance's files.
-	fromTag := func(d *tree.Node) bool {
-		return strings.HasPrefix(d.Text, "tag.") || strings.HasPrefix(d.Text, "vars.")
+	// If files_switch uses a tag or a var, someone could set the tag or var to another
+	// instance's id, and so receive that instance's files.
+	fromTag := func(node *tree.Node) bool {
+		return strings.HasPrefix(node.Text, "tag.") || strings.HasPrefix(node.Text, "vars.")
 	}
 	l.config.NeedsEveryID = slices.ContainsFunc(yamlfile.OneOrMore(l.config.FilesSwitch), fromTag)
 	return l.config, l.env.Hide(l.config.Check())
 }
 
-// A loader collects the sections of every file, weakest first, and then decodes them.
+// A loader collects the sections of every file, from lowest to highest precedence, and then decodes them.
 type loader struct {
-	yamlfile.Decoder
+	// dec holds the first error.
+	dec     yamlfile.Decoder
 	config  *Config
 	drivers []providers.Driver
+	// tunnels are the kinds of tunnel that the drivers offer.
 	tunnels []string
 	env     yamlfile.Env
-	// size is that of all the files that have been read.
+	// size is the total size of the files that have been read.
 	size int64
-	// sdb holds Salt's global settings, among which are its sdb profiles.
+	// sdb holds Salt's global settings, which include the profiles that sdb:// values refer to.
 	sdb *tree.Node
 
 	providers, profiles, hosts sections
-	saltProfiles               map[string]bool
-	// skippedProfiles are those of salt-cloud that belong to other clouds.
+	// saltProfiles is the set of profiles that came from salt-cloud's files.
+	saltProfiles map[string]bool
+	// skippedProfiles are the salt-cloud profiles for clouds that roster has no driver for.
 	skippedProfiles []string
-	groupAt         map[string]int // positions in config.Groups
-	filesRead       map[string]bool
-	includes        int
+	// groupIndex maps a group's name to its position in config.Groups.
+	groupIndex map[string]int
+	// filesRead is the set of files in roster's own format that have been read, by their real paths.
+	filesRead map[string]bool
+	// includes counts the includes that have been followed.
+	includes int
 }
 
 func (l *loader) warn(at *tree.Node, format string, args ...any) {
@@ -153,9 +164,9 @@ func (l *loader) readFiles(path string) error {
 		l.readNative(path)
 		return nil
 	}
-	salt := l.readSalt(path)
-	native := slices.Concat(l.list(path, mainFiles...), l.list(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
-	if !salt && len(native) == 0 && l.Err == nil {
+	hasSaltFiles := l.readSalt(path)
+	native := slices.Concat(l.listFiles(path, mainFiles...), l.listFiles(filepath.Join(path, "config.d"), "*.yaml", "*.yml"))
+	if !hasSaltFiles && len(native) == 0 && l.dec.Err == nil {
 		return fmt.Errorf("%s holds no config.yaml, config.d/*.yaml or salt-cloud file", path)
 	}
 	for _, file := range native {
@@ -164,12 +175,12 @@ func (l *loader) readFiles(path string) error {
 	return nil
 }
 
-// list returns the files in dir that match a pattern, in order. Unlike
-// filepath.Glob, it reports a folder that it cannot read.
-func (l *loader) list(dir string, patterns ...string) []string {
+// listFiles returns the files in dir that match any of the patterns, sorted by name.
+// Unlike filepath.Glob, it reports an error for a folder that it cannot read.
+func (l *loader) listFiles(dir string, patterns ...string) []string {
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && l.Err == nil {
-		l.Err = err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && l.dec.Err == nil {
+		l.dec.Err = err
 	}
 	var files []string
 	for _, name := range matchingNames(slices.DeleteFunc(entries, fs.DirEntry.IsDir), patterns...) {
@@ -188,8 +199,9 @@ func matchingNames(entries []fs.DirEntry, patterns ...string) []string {
 	}
 	var names []string
 	for _, entry := range entries {
+		isHidden := strings.HasPrefix(entry.Name(), ".")
 		matches := func(g glob.Glob) bool {
-			return g.Match(entry.Name()) && (entry.Name()[0] != '.' || strings.HasPrefix(g.String(), "."))
+			return g.Match(entry.Name()) && (!isHidden || strings.HasPrefix(g.String(), "."))
 		}
 		if slices.ContainsFunc(globs, matches) {
 			names = append(names, entry.Name())
@@ -198,17 +210,18 @@ func matchingNames(entries []fs.DirEntry, patterns ...string) []string {
 	return names
 }
 
-func (l *loader) load(path string) *tree.Node {
-	if l.Err != nil {
+// loadSaltYAML parses one of Salt's files. It returns nil if there has already been an error.
+func (l *loader) loadSaltYAML(path string) *tree.Node {
+	if l.dec.Err != nil {
 		return nil
 	}
 	l.config.files = append(l.config.files, path)
-	d, err := yamlfile.Load(path)
-	l.Err = cmp.Or(err, l.addSize(path))
-	return d
+	node, err := yamlfile.Load(path)
+	l.dec.Err = cmp.Or(err, l.addSize(path))
+	return node
 }
 
-// maxSize bounds all of a config's files together.
+// maxSize limits the total size of a config's files.
 const maxSize = 32 << 20
 
 func (l *loader) addSize(path string) error {

@@ -2,8 +2,10 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,24 +14,45 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-var drivers = []providers.Driver{{Name: "ec2", Keys: []providers.Key{{Name: "regions", List: true}, {Name: "location"}, {Name: "id"}}}}
+var drivers = []providers.Driver{{
+	Name: "ec2",
+	Keys: []providers.Key{{Name: "regions", List: true}, {Name: "location"}, {Name: "id"}},
+}}
 
-func loadFiles(t *testing.T, files map[string]string) (*Config, error) {
-	dir := t.TempDir()
+// writeFiles writes files under dir, and creates their folders.
+func writeFiles(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return load(dir, nil, drivers)
+}
+
+// loadFiles loads a config folder that holds files. A file named "map" is loaded as a salt-cloud map.
+func loadFiles(t *testing.T, files map[string]string) (*Config, error) {
+	dir := t.TempDir()
+	writeFiles(t, dir, files)
+	var maps []string
+	if _, hasMap := files["map"]; hasMap {
+		maps = []string{filepath.Join(dir, "map")}
+	}
+	return load(dir, maps, drivers)
 }
 
 func TestScalarsKeepTheirSpelling(t *testing.T) {
-	c, err := loadFiles(t, map[string]string{"config.yaml": "providers:\n  My.Acct: {driver: ec2, id: 012345670123}\nhosts:\n  007: {host: 1.10}\n"})
+	c, err := loadFiles(t, map[string]string{
+		"config.yaml": "providers:\n  My.Acct: {driver: ec2, id: 012345670123}\nhosts:\n  007: {host: 1.10}\n",
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p, h := c.Providers[0], c.Hosts[0]; p.Name != "My.Acct" || p.Options["id"][0] != "012345670123" || h.Name != "007" || h.Address != "1.10" {
+	p, h := c.Providers[0], c.Hosts[0]
+	if p.Name != "My.Acct" || p.Options["id"][0] != "012345670123" || h.Name != "007" || h.Address != "1.10" {
 		t.Errorf("got %+v and %+v", p, h)
 	}
 }
@@ -64,22 +87,34 @@ func TestSaltProvidersInOnePlaceOnly(t *testing.T) {
 
 // FuzzLoad checks that whatever loads also resolves, or is refused, without a panic.
 func FuzzLoad(f *testing.F) {
-	f.Add("defaults: {via: a, salt: {minion_opts: {}}}\nproviders: {p: {driver: ec2, only: not b, name_from: [tag.X]}}\n"+
-		"profiles: {q: {match: '*', ssh_options: [ProxyJump=a]}}\nhosts: {a: {host: a, profile: q}}\ngroups: {g: a}",
-		"s: [{driver: ec2, ssh_gateway: g}, {provider: other}]\nt: {extends: 's:ec2'}", "u: {provider: s, tag: {a: b}}\nv: {extends: u}")
+	f.Add(
+		"defaults: {via: a, salt: {minion_opts: {}}}\n"+
+			"providers: {p: {driver: ec2, only: not b, name_from: [tag.X]}}\n"+
+			"profiles: {q: {match: '*', ssh_options: [ProxyJump=a]}}\n"+
+			"hosts: {a: {host: a, profile: q}}\ngroups: {g: a}",
+		"s: [{driver: ec2, ssh_gateway: g}, {provider: other}]\nt: {extends: 's:ec2'}",
+		"u: {provider: s, tag: {a: b}}\nv: {extends: u}",
+	)
 	f.Fuzz(func(t *testing.T, native, saltProviders, saltProfiles string) {
 		if strings.Contains(saltProviders+saltProfiles, "include") {
 			t.Skip("it would read other files")
 		}
-		c, err := loadFiles(t, map[string]string{"config.yaml": native, "cloud.providers": saltProviders, "cloud.profiles": saltProfiles})
+		c, err := loadFiles(t, map[string]string{
+			"config.yaml":     native,
+			"cloud.providers": saltProviders,
+			"cloud.profiles":  saltProfiles,
+		})
 		if err != nil {
 			return
 		}
 		var listings []roster.Listing
 		for _, p := range c.Providers {
-			listings = append(listings, roster.Listing{Source: roster.Source{Provider: p.Name}, Instances: []providers.Instance{
-				{ID: "i-1", Name: "b", State: providers.StateRunning, PrivateIP: "10.0.0.1"},
-			}})
+			listings = append(listings, roster.Listing{
+				Source: roster.Source{Provider: p.Name},
+				Instances: []providers.Instance{
+					{ID: "i-1", Name: "b", State: providers.StateRunning, PrivateIP: "10.0.0.1"},
+				},
+			})
 		}
 		inventory, err := c.Resolve(listings)
 		if err != nil {
@@ -97,7 +132,13 @@ func FuzzLoad(f *testing.F) {
 
 func TestSaltsKeyIsFoundUnderRootDir(t *testing.T) {
 	root := t.TempDir()
-	for pki, want := range map[string]string{"": "etc/salt/pki/master", "/keys": "keys", "keys": "keys", root + "/keys": "keys", root + "-2": root + "-2"} {
+	for pki, want := range map[string]string{
+		"":             "etc/salt/pki/master",
+		"/keys":        "keys",
+		"keys":         "keys",
+		root + "/keys": "keys",
+		root + "-2":    root + "-2",
+	} {
 		key := filepath.Join(root, want, "ssh", "salt-ssh.rsa")
 		if err := errors.Join(os.MkdirAll(filepath.Dir(key), 0o700), os.WriteFile(key, nil, 0o600)); err != nil {
 			t.Fatal(err)
@@ -109,5 +150,68 @@ func TestSaltsKeyIsFoundUnderRootDir(t *testing.T) {
 		if got := c.saltKey(t.TempDir()); got != key {
 			t.Errorf("pki_dir %q: got %q", pki, got)
 		}
+	}
+}
+
+func TestMistakesInConfigYAML(t *testing.T) {
+	for text, want := range map[string]string{
+		"provider: {}":                                   `unknown key "provider"; did you mean "providers"?`,
+		"options: {parallel: 0}":                         `parallel: "0" is not a number of hosts`,
+		"providers: {p: {id: a}}":                        "provider p has no driver; add driver: ec2",
+		"providers: {p: {driver: ec2, regions: []}}":     "regions is an empty list",
+		"providers: {p: {driver: ec2, name_from: name}}": `name_from cannot be "name"`,
+		"profiles: {a: {provider: p}}":                   `unknown provider "p"`,
+		"profiles: {a: {extends: b}}":                    `unknown profile "b"`,
+		"profiles: {a: {extends: b}, b: {extends: a}}":   "extends forms a loop: a -> b -> a",
+		"hosts: {h: {host: a, tunnel: ssm}}":             "a tunnel leads only to an instance",
+		"keyed_groups: [{split: x}]":                     "a keyed group needs a name",
+		"include: other.yaml":                            "an included file is missing",
+		"include: '*.yaml'":                              "include takes no glob",
+		"include: config.yaml":                           "the includes form a loop",
+	} {
+		_, err := loadFiles(t, map[string]string{"config.yaml": text})
+		if !strings.Contains(fmt.Sprint(err), "config.yaml:1: "+want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestLaterFilesTakePrecedence(t *testing.T) {
+	c, err := loadFiles(t, map[string]string{
+		"base.yaml":             "groups: {a: base, b: base, c: base}\nschedules: {x: {old: 1}, y: {old: 1}}",
+		"config.yaml":           "include: base.yaml\ngroups: {b: main, c: main}\nschedules: {y: {new: 2}}",
+		"config.d/local.yaml":   "include: ../base.yaml\ngroups: {c: local}",
+		"config.d/.hidden.yaml": "groups: {d: hidden}",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var groups []string
+	for _, g := range c.Groups {
+		groups = append(groups, g.Name+"="+g.Target.Value)
+	}
+	if want := []string{"a=base", "b=main", "c=local"}; !slices.Equal(groups, want) {
+		t.Errorf("got the groups %q, want %q", groups, want)
+	}
+	if got, want := c.Schedules.String(), `{"x":{"old":1},"y":{"new":2}}`; got != want {
+		t.Errorf("got the schedules %s, want %s", got, want)
+	}
+}
+
+func TestValuesFromTheEnvironmentAreNotRevealed(t *testing.T) {
+	t.Setenv("TEST_SECRET", "hunter2")
+	c, err := loadFiles(t, map[string]string{"config.yaml": "providers: {p: {driver: ec2, id: !env TEST_SECRET}}"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Providers[0].Options["id"][0]; got != "hunter2" {
+		t.Errorf("got the id %q", got)
+	}
+	if got := c.OptionsAsWritten["p"]; got != "id=\"!env TEST_SECRET\"\n" {
+		t.Errorf("got the options %q", got)
+	}
+	_, err = loadFiles(t, map[string]string{"config.yaml": "defaults: {become: !env TEST_SECRET}"})
+	if !strings.Contains(fmt.Sprint(err), "become cannot be $TEST_SECRET") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -6,22 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-	"github.com/cloudroster/roster/internal/config/settings"
-
 	"github.com/cloudroster/roster/internal/base/pattern"
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
+// decode turns the collected sections into the config's providers, profiles and hosts, and checks its options.
 func (l *loader) decode() {
 	for _, key := range options.Keys() {
-		if d := l.config.Options[key]; d != nil {
-			if err := options.Check(key, l.String(d)); err != nil {
-				l.Fail(d, "%s: %w", key, err)
+		if node := l.config.Options[key]; node != nil {
+			if err := options.Check(key, l.dec.String(node)); err != nil {
+				l.dec.Fail(node, "%s: %w", key, err)
 			}
 		}
 	}
@@ -37,7 +37,7 @@ func (l *loader) decode() {
 }
 
 func (l *loader) driver(name string) (providers.Driver, bool) {
-	i := slices.IndexFunc(l.drivers, func(d providers.Driver) bool { return d.Name == name })
+	i := slices.IndexFunc(l.drivers, func(driver providers.Driver) bool { return driver.Name == name })
 	if i < 0 {
 		return providers.Driver{}, false
 	}
@@ -46,110 +46,138 @@ func (l *loader) driver(name string) (providers.Driver, bool) {
 
 func driverNames(drivers []providers.Driver) []string {
 	var names []string
-	for _, d := range drivers {
-		names = append(names, d.Name)
+	for _, driver := range drivers {
+		names = append(names, driver.Name)
 	}
 	return names
 }
 
-// anyDriver names the drivers in a message: "a or b".
-func anyDriver(drivers []providers.Driver) string { return strings.Join(driverNames(drivers), " or ") }
+// driverChoices lists the drivers for a message, as in "ec2 or gce".
+func driverChoices(drivers []providers.Driver) string {
+	return strings.Join(driverNames(drivers), " or ")
+}
 
-// asWritten returns a value's text or, if that came from the environment, the variable's name.
-func asWritten(d *tree.Node) string {
-	if d.Origin.Env != "" {
-		return "!env " + d.Origin.Env
+// asWritten returns a value's text, or "!env VARIABLE" if the value came from the environment.
+func asWritten(node *tree.Node) string {
+	if node.Origin.Env != "" {
+		return "!env " + node.Origin.Env
 	}
-	return d.Text
+	return node.Text
 }
 
 func (l *loader) provider(name string) *roster.Provider {
 	s := l.inherit(&l.providers, "provider", name, nil)
 	p := &roster.Provider{Name: name, Options: map[string][]string{}, Origin: s.last().Origin}
-	p.Driver = l.Choice(s.get("driver"), driverNames(l.drivers)...)
+	p.Driver = l.dec.Choice(s.get("driver"), driverNames(l.drivers)...)
 	driver, _ := l.driver(p.Driver)
-	own := slices.Clone(ProviderKeys)
+	providerKeys := slices.Clone(ProviderKeys)
 	for _, key := range driver.Keys {
-		own = append(own, key.Name)
-		d := s.get(key.Name)
-		for _, value := range yamlfile.OneOrMore(d) {
+		providerKeys = append(providerKeys, key.Name)
+		node := s.get(key.Name)
+		for _, value := range yamlfile.OneOrMore(node) {
 			l.config.OptionsAsWritten[name] += fmt.Sprintf("%s=%q\n", key.Name, asWritten(value))
 		}
 		switch {
-		case d == nil:
+		case node == nil:
 		case key.List:
-			p.Options[key.Name] = l.Strings(d)
+			p.Options[key.Name] = l.dec.Strings(node)
 			if len(p.Options[key.Name]) == 0 {
-				l.Fail(d, "%s is an empty list; fill it, or remove it", key.Name)
+				l.dec.Fail(node, "%s is an empty list; fill it, or remove it", key.Name)
 			}
 		case key.Path:
-			p.Options[key.Name] = []string{l.Path(d)}
+			p.Options[key.Name] = []string{l.dec.Path(node)}
 		default:
-			p.Options[key.Name] = []string{l.String(d)}
+			p.Options[key.Name] = []string{l.dec.String(node)}
 		}
 	}
 	if s.get("driver") == nil {
-		l.Map(s.last())
-		l.Fail(s.last(), "provider %s has no driver; add driver: %s", name, anyDriver(l.drivers))
+		l.dec.Map(s.last())
+		l.dec.Fail(s.last(), "provider %s has no driver; add driver: %s", name, driverChoices(l.drivers))
 	}
-	p.Only = settings.Set(s.get("only"), l.Target)
+	p.Only = settings.Set(s.get("only"), l.dec.Target)
 	p.NameFrom = yamlfile.Each(s.get("name_from"), l.nameFact)
 	if slices.Equal(p.NameFrom, []string{"cloud_name", "instance_id"}) {
-		p.NameFrom = nil
+		p.NameFrom = nil // the list only spells out the default
 	}
-	p.Layers = l.layers("provider", s, own)
+	p.Layers = l.layers("provider", s, providerKeys)
 	return p
 }
 
-// nameFact reads a fact or a pattern. Neither may use what is known only once the host has a name.
-func (l *loader) nameFact(d *tree.Node) string {
-	p, err := pattern.FactOrPattern(l.Pattern(d))
+// nameFact reads one entry of name_from, which is a fact or a pattern.
+// It may not use the facts name and profile, which are known only after the host has been named.
+func (l *loader) nameFact(node *tree.Node) string {
+	p, err := pattern.FactOrPattern(l.dec.Pattern(node))
 	if err != nil {
-		l.Fail(d, "name_from: %w", err)
+		l.dec.Fail(node, "name_from: %w", err)
 	}
-	facts := slices.DeleteFunc(roster.FactNames(), func(f string) bool { return f == "name" || f == "profile" })
+	allowed := slices.DeleteFunc(roster.FactNames(), func(f string) bool { return f == "name" || f == "profile" })
 	for _, fact := range p.Facts() {
-		if !strings.HasPrefix(fact, "tag.") || !roster.IsFact(fact) {
-			l.Choice(&tree.Node{Kind: tree.String, Key: d.Key, Text: fact, Origin: d.Origin}, append(facts, "tag."+fact)...)
+		if strings.HasPrefix(fact, "tag.") && roster.IsFact(fact) {
+			continue
 		}
+		factNode := &tree.Node{Kind: tree.String, Key: node.Key, Text: fact, Origin: node.Origin}
+		l.dec.Choice(factNode, append(allowed, "tag."+fact)...) // so that the error can suggest a tag
 	}
-	return d.Text
+	return node.Text
 }
 
 func (l *loader) profile(name string) *roster.Profile {
 	s := l.inherit(&l.profiles, "profile", name, nil)
-	p := &roster.Profile{Name: name, Provider: l.String(s.get("provider")), Match: settings.Set(s.get("match"), l.Target)}
-	if known := slices.Sorted(maps.Keys(l.providers.parts)); p.Provider != "" && !slices.Contains(known, p.Provider) {
-		l.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, spelling.Suggest(p.Provider, known))
+	p := &roster.Profile{
+		Name:     name,
+		Provider: l.dec.String(s.get("provider")),
+		Match:    settings.Set(s.get("match"), l.dec.Target),
 	}
-	t := roster.Template{Image: l.String(s.get("image")), Size: l.String(s.get("size")), Location: l.String(s.get("location")), Tags: map[string]string{}}
-	for _, part := range s {
-		for _, tag := range l.Map(part.Get("tag")) {
-			t.Tags[tag.Key] = l.String(tag)
-		}
+	known := slices.Sorted(maps.Keys(l.providers.parts))
+	if p.Provider != "" && !slices.Contains(known, p.Provider) {
+		l.dec.Fail(s.get("provider"), "unknown provider %q; %s", p.Provider, spelling.Suggest(p.Provider, known))
 	}
-	p.Location = t.Location
-	// A profile in config.yaml with no image, size, location or tag is only there to
-	// be extended, so it gets no template.
-	if stated := t.Image+t.Size+t.Location != "" || len(t.Tags) > 0; p.Match == nil && (stated || l.saltProfiles[name]) {
-		p.Template = &t
+	template := l.template(s)
+	p.Location = template.Location
+	// A profile in config.yaml with no image, size, location or tag exists only to be extended, so it gets no template.
+	describesInstances := template.Image+template.Size+template.Location != "" || len(template.Tags) > 0
+	if p.Match == nil && (describesInstances || l.saltProfiles[name]) {
+		p.Template = template
 	}
-	// Until 2014 Salt took names such as "Micro Instance".
-	// No instance fits one, so it would silently get the provider's login.
-	if p.Template != nil && strings.Contains(t.Size, " ") {
-		l.warn(s.get("size"), "the size %q is not an instance type, so profile %s applies only to instances that are marked or mapped with it; write the type as roster ls --columns type shows it", t.Size, name)
+	// Until 2014, Salt accepted sizes such as "Micro Instance". No instance has such a type, so the
+	// profile would match nothing and its instances would silently get the provider's login settings.
+	if p.Template != nil && strings.Contains(template.Size, " ") {
+		l.warn(s.get("size"), "the size %q is not an instance type, "+
+			"so profile %s applies only to instances that are marked or mapped with it; "+
+			"write the type as roster ls --columns type shows it", template.Size, name)
 	}
 	p.Layers = l.layers("profile", s, ProfileKeys)
 	return p
 }
 
+// template reads the keys of a profile that describe the instances created from it.
+func (l *loader) template(s section) *roster.Template {
+	template := &roster.Template{
+		Image:    l.dec.String(s.get("image")),
+		Size:     l.dec.String(s.get("size")),
+		Location: l.dec.String(s.get("location")),
+		Tags:     map[string]string{},
+	}
+	for _, part := range s {
+		for _, tag := range l.dec.Map(part.Get("tag")) {
+			template.Tags[tag.Key] = l.dec.String(tag)
+		}
+	}
+	return template
+}
+
 func (l *loader) entry(name string) *roster.Entry {
 	s := l.hosts.parts[name]
-	e := &roster.Entry{Name: l.Name(s.last()), Address: l.Address(s.get("host")), Profile: l.String(s.get("profile")), Origin: s.last().Origin}
+	e := &roster.Entry{
+		Name:    l.dec.Name(s.last()),
+		Address: l.dec.Address(s.get("host")),
+		Profile: l.dec.String(s.get("profile")),
+		Origin:  s.last().Origin,
+	}
 	if host := s.get("host"); host != nil {
 		e.Origin = host.Origin
 		if tunnel := s.get("tunnel"); tunnel != nil && tunnel.Text != "none" {
-			l.Fail(tunnel, "a tunnel leads only to an instance, and %s has its own host; use proxy_command", name)
+			l.dec.Fail(tunnel, "a tunnel leads only to an instance, and %s has its own host; use proxy_command", name)
 		}
 	}
 	e.Layers = l.layers("host", s, EntryKeys)

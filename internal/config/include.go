@@ -16,21 +16,21 @@ import (
 // maxIncludes bounds the files that one config includes.
 const maxIncludes = 1000
 
-// readNative reads a file in roster's own format, on top of those that it includes.
-// The chain holds the files that led to it. A file that is named again keeps its first place.
+// readNative reads a file in roster's own format. The file takes precedence over the files that it includes.
+// chain holds the files whose includes led to this one. A file that is included twice is read only the first time.
 func (l *loader) readNative(path string, chain ...string) {
-	if l.Err != nil || l.filesRead[realPath(path)] {
+	if l.dec.Err != nil || l.filesRead[realPath(path)] {
 		return
 	}
 	l.filesRead[realPath(path)] = true
 	l.config.files = append(l.config.files, path)
 	root, err := yamlfile.LoadTagged(path, yamlfile.Tags{"!env": l.env.Resolve})
-	l.Err = cmp.Or(err, l.addSize(path))
+	l.dec.Err = cmp.Or(err, l.addSize(path))
 	chain = append(slices.Clip(chain), path)
-	for _, d := range yamlfile.OneOrMore(root.Get("include")) {
-		included := l.Path(d)
+	for _, node := range yamlfile.OneOrMore(root.Get("include")) {
+		included := l.dec.Path(node)
 		if err := l.checkInclude(included, chain); err != nil {
-			l.Fail(d, "%w: %s", err, strings.Join(append(chain, included), " -> "))
+			l.dec.Fail(node, "%w: %s", err, strings.Join(append(chain, included), " -> "))
 		}
 		l.readNative(included, chain...)
 	}
@@ -52,15 +52,17 @@ func (l *loader) checkInclude(path string, chain []string) error {
 	case !info.Mode().IsRegular(): // reading a pipe could hang
 		return errors.New("include takes plain files, and not a folder or a device")
 	}
-	// Only a file that has been read can be in the chain. Asking that first keeps a long chain cheap.
 	resolved := realPath(path)
-	if l.filesRead[resolved] && slices.ContainsFunc(chain, func(earlier string) bool { return realPath(earlier) == resolved }) {
+	isSameFile := func(earlier string) bool { return realPath(earlier) == resolved }
+	// Only a file that has been read can be in the chain. Checking filesRead first avoids resolving every path of a
+	// long chain at each include.
+	if l.filesRead[resolved] && slices.ContainsFunc(chain, isSameFile) {
 		return errors.New("the includes form a loop")
 	}
 	return nil
 }
 
-// realPath is the same for a file and a link to it.
+// realPath resolves symbolic links, so that a file and a link to it have the same path.
 func realPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,7 +21,8 @@ func TestAChainOfIncludesHasALimit(t *testing.T) {
 
 func TestAnIncludedPipeIsNotOpened(t *testing.T) {
 	dir := t.TempDir()
-	if err := errors.Join(syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600), os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("include: pipe"), 0o600)); err != nil {
+	writeFiles(t, dir, map[string]string{"config.yaml": "include: pipe"})
+	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := load(dir, nil, drivers); err == nil || !strings.Contains(err.Error(), "plain files") {

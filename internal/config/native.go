@@ -8,7 +8,7 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// The keys of each kind of section, beside its host settings and those of a provider's driver.
+// The keys that each kind of section accepts, in addition to host settings and the keys of a provider's driver.
 var (
 	TopKeys = []string{
 		"include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
@@ -20,63 +20,68 @@ var (
 	KeyedGroupKeys = []string{"name", "split", "if_empty", "parent", "match"}
 )
 
-// addNative lays the sections of one file on top of those so far.
+// addNative adds the sections of one file, which take precedence over the sections of earlier files.
 func (l *loader) addNative(root *tree.Node) {
 	c := l.config
-	l.Keys(root, TopKeys...)
+	l.dec.Keys(root, TopKeys...)
 	if defaults := root.Get("defaults"); defaults != nil {
 		c.Defaults = append(c.Defaults, l.layer("defaults", defaults, nil))
 	}
-	l.providers.addAll(l.Map(root.Get("providers")))
-	l.profiles.addAll(l.Map(root.Get("profiles")))
-	l.hosts.addAll(l.Map(root.Get("hosts")))
-	for _, d := range l.Map(root.Get("groups")) {
-		l.addGroup(d, l.Target(d))
+	l.providers.addAll(l.dec.Map(root.Get("providers")))
+	l.profiles.addAll(l.dec.Map(root.Get("profiles")))
+	l.hosts.addAll(l.dec.Map(root.Get("hosts")))
+	for _, node := range l.dec.Map(root.Get("groups")) {
+		l.addGroup(node, l.dec.Target(node))
 	}
-	for _, d := range l.List(root.Get("keyed_groups")) {
-		c.KeyedGroups = append(c.KeyedGroups, l.keyedGroup(d))
+	for _, node := range l.dec.List(root.Get("keyed_groups")) {
+		c.KeyedGroups = append(c.KeyedGroups, l.keyedGroup(node))
 	}
-	l.Keys(root.Get("options"), options.Keys()...)
-	for _, d := range l.Map(root.Get("options")) {
-		c.Options[d.Key] = d
+	l.dec.Keys(root.Get("options"), options.Keys()...)
+	for _, node := range l.dec.Map(root.Get("options")) {
+		c.Options[node.Key] = node
 	}
-	for key, section := range map[string]**tree.Node{
-		"parameter_sources": &c.ParameterSources, "files_switch": &c.FilesSwitch,
-		"facts": &c.Facts, "tops": &c.Tops, "environments": &c.Environments, "schedules": &c.Schedules,
-	} {
-		*section = tree.Merge(*section, root.Get(key), tree.MergeRule{Overwrite: true})
-	}
+	shallow := tree.MergeRule{Overwrite: true}
+	c.ParameterSources = tree.Merge(c.ParameterSources, root.Get("parameter_sources"), shallow)
+	c.FilesSwitch = tree.Merge(c.FilesSwitch, root.Get("files_switch"), shallow)
+	c.Facts = tree.Merge(c.Facts, root.Get("facts"), shallow)
+	c.Tops = tree.Merge(c.Tops, root.Get("tops"), shallow)
+	c.Environments = tree.Merge(c.Environments, root.Get("environments"), shallow)
+	c.Schedules = tree.Merge(c.Schedules, root.Get("schedules"), shallow)
 }
 
 // layer reads the host settings of a map, which may also hold otherKeys.
 func (l *loader) layer(name string, m *tree.Node, otherKeys []string) *roster.Layer {
-	return settings.FromConfig(&l.Decoder, name, m, otherKeys, l.tunnels)
+	return settings.FromConfig(&l.dec, name, m, otherKeys, l.tunnels)
 }
 
-func (l *loader) addGroup(d *tree.Node, selector string) {
-	if target.IsRunGroup(d.Key) {
-		l.Fail(d, "@%s is built in; give the group another name", d.Key)
+func (l *loader) addGroup(node *tree.Node, selector string) {
+	if target.IsRunGroup(node.Key) {
+		l.dec.Fail(node, "@%s is built in; give the group another name", node.Key)
 	}
-	g := roster.Group{Name: d.Key, Target: roster.Setting[string]{Value: selector, Origin: d.Origin}}
-	if at, defined := l.groupAt[g.Name]; defined { // a later file replaces it
+	g := roster.Group{Name: node.Key, Target: roster.Setting[string]{Value: selector, Origin: node.Origin}}
+	if at, defined := l.groupIndex[g.Name]; defined { // a later file replaces it
 		l.config.Groups[at] = g
 		return
 	}
-	l.groupAt[g.Name] = len(l.config.Groups)
+	l.groupIndex[g.Name] = len(l.config.Groups)
 	l.config.Groups = append(l.config.Groups, g)
 }
 
-// keyedGroup reads a map, or just the pattern of the name.
-func (l *loader) keyedGroup(d *tree.Node) roster.KeyedGroup {
-	if d.Kind != tree.Map {
-		return roster.KeyedGroup{Name: l.String(d), Origin: d.Origin}
+// keyedGroup reads one entry of keyed_groups, which is either a map or only the pattern for the group's name.
+func (l *loader) keyedGroup(node *tree.Node) roster.KeyedGroup {
+	if node.Kind != tree.Map {
+		return roster.KeyedGroup{Name: l.dec.String(node), Origin: node.Origin}
 	}
-	if d.Get("name") == nil {
-		l.Fail(d, "a keyed group needs a name, such as role_{tag.Role}; put one that starts with { in quotes")
+	if node.Get("name") == nil {
+		l.dec.Fail(node, "a keyed group needs a name, such as role_{tag.Role}; put one that starts with { in quotes")
 	}
-	l.Keys(d, KeyedGroupKeys...)
+	l.dec.Keys(node, KeyedGroupKeys...)
 	return roster.KeyedGroup{
-		Name: l.Pattern(d.Get("name")), IfEmpty: l.Pattern(d.Get("if_empty")), Parent: l.Pattern(d.Get("parent")),
-		Split: l.String(d.Get("split")), Match: settings.Set(d.Get("match"), l.Target), Origin: d.Origin,
+		Name:    l.dec.Pattern(node.Get("name")),
+		IfEmpty: l.dec.Pattern(node.Get("if_empty")),
+		Parent:  l.dec.Pattern(node.Get("parent")),
+		Split:   l.dec.String(node.Get("split")),
+		Match:   settings.Set(node.Get("match"), l.dec.Target),
+		Origin:  node.Origin,
 	}
 }

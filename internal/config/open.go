@@ -19,24 +19,24 @@ import (
 
 // A Request says which files describe a fleet.
 type Request struct {
-	// Path is a config file or folder. With none, the usual places are searched.
+	// Path is a config file or folder. If it is empty, $ROSTER_CONFIG and then the default folders are tried.
 	Path string
 	// Maps are salt-cloud map files.
 	Maps []string
-	// RosterFile, if set, holds the hosts in place of the clouds. "-" reads Stdin.
+	// RosterFile, if set, is a file that lists the hosts, so that the clouds are not queried. "-" reads Stdin.
 	RosterFile string
 	Stdin      io.Reader
 	// Entries, if not nil, are the hosts of a roster file that has been read already.
 	Entries []*roster.Entry
 	Drivers []providers.Driver
-	// Warn is told what in the files was passed over.
+	// Warn receives a warning for anything in the files that was skipped.
 	Warn func(message string)
 }
 
-// Open finds and reads a config and any roster file. With neither, it uses each
+// Open finds and reads a config and any roster file. If there is neither, it uses each
 // cloud whose credentials are in the environment.
 func Open(r Request) (*Config, error) {
-	c, err := load(find(r.Path), r.Maps, r.Drivers)
+	c, err := load(findConfig(r.Path), r.Maps, r.Drivers)
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +55,15 @@ func Open(r Request) (*Config, error) {
 	if c.Path == "" {
 		return c, c.useEnvironment(r.Drivers)
 	}
-	if len(c.Providers) == 0 && !slices.ContainsFunc(c.Hosts, func(e *roster.Entry) bool { return e.Address != "" }) {
-		return nil, fmt.Errorf("%s has no %s provider, and no host with an address; add one, or use --roster-file", c.Path, anyDriver(r.Drivers))
+	hasAddress := func(e *roster.Entry) bool { return e.Address != "" }
+	if len(c.Providers) == 0 && !slices.ContainsFunc(c.Hosts, hasAddress) {
+		return nil, fmt.Errorf("%s has no %s provider, and no host with an address; add one, or use --roster-file",
+			c.Path, driverChoices(r.Drivers))
 	}
 	return c, nil
 }
 
-// canonicalPath is the same for a folder and for the main file in it.
+// canonicalPath returns the same path for a config folder and for the main file in it, since both name one fleet.
 func (c *Config) canonicalPath() string {
 	if slices.Contains(mainFiles, filepath.Base(c.Path)) {
 		return c.Dir
@@ -73,16 +75,18 @@ const systemFolder = "/etc/roster"
 
 func userFolder() string { return paths.XDG("XDG_CONFIG_HOME", "~/.config") }
 
-// find returns the config's path, or "" if there is none. The working
+// findConfig returns the config's path, or "" if there is none. The working
 // directory is never searched, because a config can name commands to run.
-func find(given string) string {
+func findConfig(given string) string {
 	if path := cmp.Or(given, os.Getenv("ROSTER_CONFIG")); path != "" {
 		return paths.Abs(path)
 	}
 	for _, path := range []string{userFolder(), systemFolder} {
-		// A folder that cannot be read is chosen too, so that its error is
-		// reported. Going on to the next could select another fleet.
-		if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// A folder that cannot be read is chosen too, so that its error is reported.
+		// Skipping to the next folder could select a different fleet.
+		entries, err := os.ReadDir(path)
+		isUnreadable := err != nil && !errors.Is(err, fs.ErrNotExist)
+		if len(entries) > 0 || isUnreadable {
 			return path
 		}
 	}
@@ -91,9 +95,10 @@ func find(given string) string {
 
 // useEnvironment adds a provider for each cloud that the environment has credentials for.
 func (c *Config) useEnvironment(drivers []providers.Driver) error {
-	found, advice := ambientDrivers(drivers)
+	found, advice := driversWithCredentials(drivers)
 	if len(found) == 0 {
-		return errors.New("there is no config, and the environment has no cloud's credentials\n" + advice + "  or write providers in  ~/.config/roster/config.yaml")
+		return errors.New("there is no config, and the environment has no cloud's credentials\n" +
+			advice + "  or write providers in  ~/.config/roster/config.yaml")
 	}
 	for _, driver := range found {
 		c.Providers = append(c.Providers, &roster.Provider{Name: driver.Name, Driver: driver.Name})
@@ -101,8 +106,9 @@ func (c *Config) useEnvironment(drivers []providers.Driver) error {
 	return nil
 }
 
-// ambientDrivers returns the drivers that the environment has credentials for, and lines on how to get some.
-func ambientDrivers(drivers []providers.Driver) (found []providers.Driver, advice string) {
+// driversWithCredentials returns the drivers that have credentials in the environment.
+// It also returns advice on setting up credentials, for the error message when there are none.
+func driversWithCredentials(drivers []providers.Driver) (found []providers.Driver, advice string) {
 	advice = "  to look around first:  roster --demo ls\n"
 	for _, driver := range drivers {
 		if driver.Ambient != nil && driver.Ambient() {

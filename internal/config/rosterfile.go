@@ -37,7 +37,7 @@ func (c *Config) readEntries(name string, input io.Reader, warn func(string)) er
 	entries, err := rosterfile.Read(input, name, c.saltKey(filepath.Dir(name)), warn)
 	c.Name.Name = name + "\x00" + c.Path
 	c.Name.AsGiven = c.Name.Name
-	c.Entries = append([]*roster.Entry{}, entries...)
+	c.Entries = append([]*roster.Entry{}, entries...) // not nil even for an empty roster: nil means the clouds
 	return err
 }
 

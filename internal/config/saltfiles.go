@@ -23,7 +23,7 @@ func (l *loader) readSalt(dir string) bool {
 	locate := func(key, name string) *tree.Node {
 		path := filepath.Join(dir, name)
 		if moved := cloud.Get(key); moved != nil {
-			path = l.Path(moved)
+			path = l.dec.Path(moved)
 		}
 		return l.saltFile(path, name+".d/*.conf")
 	}
@@ -31,8 +31,8 @@ func (l *loader) readSalt(dir string) bool {
 	providers := locate("providers_config", "cloud.providers")
 	profiles := locate("profiles_config", "cloud.profiles")
 	if inline := cloud.Get("providers"); inline != nil {
-		if len(l.Map(providers)) > 0 {
-			l.Fail(inline, "providers are set both here and in cloud.providers; keep one place")
+		if len(l.dec.Map(providers)) > 0 {
+			l.dec.Fail(inline, "providers are set both here and in cloud.providers; keep one place")
 		}
 		providers = inline
 	}
@@ -40,45 +40,50 @@ func (l *loader) readSalt(dir string) bool {
 	l.sdb = tree.Merge(tree.Merge(providers, master, shallow), cloud, shallow)
 
 	l.readSaltMaster(master)
-	if len(l.Map(providers)) > 0 {
-		// Salt's own default, which OpenSSH does not share.
+	if len(l.dec.Map(providers)) > 0 {
+		// salt-cloud logs in to a bastion as root by default, whereas OpenSSH would use the local user name.
 		l.config.Defaults = slices.Insert(l.config.Defaults, 0, &roster.Layer{
-			Name: "salt-cloud", GatewayUser: &roster.Setting[string]{Value: "root", Origin: roster.Origin{File: "built in"}},
+			Name:        "salt-cloud",
+			GatewayUser: &roster.Setting[string]{Value: "root", Origin: roster.Origin{File: "built in"}},
 		})
 	}
 	if cloud != nil {
 		l.config.Defaults = append(l.config.Defaults, l.layer("cloud", l.saltSection(cloud, nil), nil))
 	}
-	l.readSaltProfiles(profiles, l.readSaltProviders(providers, cloud.Get("location")))
+	aliases := l.readSaltProviders(providers, cloud.Get("location"))
+	l.readSaltProfiles(profiles, aliases)
 	return cloud != nil || master != nil || providers != nil || profiles != nil
 }
 
-// saltFile reads a main file, which may be missing, with all that it includes.
+// saltFile reads one of Salt's main files, which may be missing, together with all the files that it includes.
 func (l *loader) saltFile(path, defaultInclude string) *tree.Node {
 	var main *tree.Node
-	if info, err := os.Stat(path); !os.IsNotExist(err) && (err != nil || !info.IsDir()) {
-		main = l.load(path)
+	info, err := os.Stat(path)
+	isFolder := err == nil && info.IsDir()
+	if !os.IsNotExist(err) && !isFolder { // loading reports any other error
+		main = l.loadSaltYAML(path)
 	}
 	patterns := []string{defaultInclude}
-	if d := main.Get("default_include"); d != nil {
-		patterns = l.Strings(d)
+	if node := main.Get("default_include"); node != nil {
+		patterns = l.dec.Strings(node)
 	}
 	return l.withIncludes(main, path, patterns, map[string]bool{path: true})
 }
 
-// withIncludes follows Salt: included files merge deeply with one another, and
-// then replace whole top-level keys of the file that includes them.
+// withIncludes merges a file with its includes as Salt does: the included files are merged deeply with one another,
+// and the result replaces whole top-level keys of the including file.
 func (l *loader) withIncludes(file *tree.Node, path string, patterns []string, seen map[string]bool) *tree.Node {
-	l.Map(file)
-	if l.Err != nil {
+	l.dec.Map(file)
+	if l.dec.Err != nil {
 		return nil
 	}
 	var included *tree.Node
-	for _, pattern := range append(patterns, l.Strings(present(file.Get("include")))...) {
+	for _, pattern := range append(patterns, l.dec.Strings(nonNull(file.Get("include")))...) {
 		for _, match := range l.glob(filepath.Dir(path), pattern) {
 			if !seen[match] {
 				seen[match] = true
-				included = tree.Merge(included, l.withIncludes(l.load(match), match, nil, seen), tree.MergeRule{Lists: true})
+				next := l.withIncludes(l.loadSaltYAML(match), match, nil, seen)
+				included = tree.Merge(included, next, tree.MergeRule{Lists: true})
 			}
 		}
 	}
@@ -90,7 +95,7 @@ func (l *loader) glob(dir, pattern string) []string {
 	folder, name := filepath.Split(pattern)
 	var files []string
 	for _, folder := range matchFolders(dir, folder) {
-		files = append(files, l.list(folder, name)...)
+		files = append(files, l.listFiles(folder, name)...)
 	}
 	return files
 }
@@ -118,35 +123,39 @@ func matchFolders(dir, pattern string) []string {
 	return folders
 }
 
-// present drops null values, which Salt mostly treats as unset.
-func present(d *tree.Node) *tree.Node {
-	if d == nil || d.Kind == tree.Null {
+// nonNull returns node, or nil if its value is null. Salt mostly treats a null value as unset.
+func nonNull(node *tree.Node) *tree.Node {
+	if node == nil || node.Kind == tree.Null {
 		return nil
 	}
-	return d
+	return node
 }
 
 func (l *loader) readSaltMaster(master *tree.Node) {
-	if defaults := master.Get("roster_defaults"); len(l.Map(defaults)) > 0 {
-		l.config.Defaults = append(l.config.Defaults, settings.FromRoster(&l.Decoder, "roster_defaults", l.resolve(defaults)))
+	if defaults := master.Get("roster_defaults"); len(l.dec.Map(defaults)) > 0 {
+		layer := settings.FromRoster(&l.dec, "roster_defaults", l.resolveSDB(defaults))
+		l.config.Defaults = append(l.config.Defaults, layer)
 	}
-	for _, d := range l.Map(master.Get("ssh_list_nodegroups")) {
-		names := strings.FieldsFunc(strings.Join(l.Strings(d), ","), func(r rune) bool { return r == ',' || r == ' ' })
+	isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+	for _, node := range l.dec.Map(master.Get("ssh_list_nodegroups")) {
+		names := strings.FieldsFunc(strings.Join(l.dec.Strings(node), ","), isSeparator)
 		if len(names) == 0 {
-			l.addGroup(d, "not *")
+			l.addGroup(node, "not *")
 		} else {
-			l.addGroup(d, "L@"+target.Quote(strings.Join(names, ",")))
+			l.addGroup(node, "L@"+target.Quote(strings.Join(names, ",")))
 		}
 	}
-	root := l.Path(present(master.Get("root_dir")))
-	pki := present(master.Get("pki_dir"))
-	l.config.saltRoot, l.config.saltPKIDir = root, l.Path(pki)
+	root := l.dec.Path(nonNull(master.Get("root_dir")))
+	pki := nonNull(master.Get("pki_dir"))
+	l.config.saltRoot = root
+	l.config.saltPKIDir = l.dec.Path(pki)
 	if root != "" && pki != nil && !strings.HasPrefix(pki.Text, "~") {
 		l.config.saltPKIDir = underRoot(root, pki.Text)
 	}
 }
 
-// underRoot follows Salt, which puts root_dir before any path that is not beneath it already, even an absolute one.
+// underRoot prefixes path with root unless it is already beneath root.
+// Salt applies root_dir in this way, even to an absolute path.
 func underRoot(root, path string) string {
 	if rest, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rest) {
 		return path
@@ -156,7 +165,7 @@ func underRoot(root, path string) string {
 
 // readSaltMap reads a map file, which says what profile each named instance was made from.
 func (l *loader) readSaltMap(path string, including []string) {
-	if slices.Contains(including, path) || l.Err != nil {
+	if slices.Contains(including, path) || l.dec.Err != nil {
 		return
 	}
 	var root *tree.Node
@@ -167,39 +176,38 @@ func (l *loader) readSaltMap(path string, including []string) {
 	if err == nil {
 		root, err = yamlfile.Parse(path, text, yamlfile.MaxSize)
 	}
-	l.Err = cmp.Or(err, l.addSize(path))
-	for _, pattern := range l.Strings(present(root.Get("include"))) {
+	l.dec.Err = cmp.Or(err, l.addSize(path))
+	for _, pattern := range l.dec.Strings(nonNull(root.Get("include"))) {
 		for _, file := range l.glob(filepath.Dir(path), pattern) {
 			l.readSaltMap(file, append(including, path))
 		}
 	}
-	for _, d := range l.Map(root) {
+	for _, node := range l.dec.Map(root) {
 		switch {
-		case d.Key == "include":
-		case l.profiles.parts[d.Key] != nil:
-			l.addMapNodes(d)
-		case slices.Contains(l.skippedProfiles, d.Key):
-			l.warn(d, "the map's profile %q is not one of an %s provider, so it is skipped", d.Key, anyDriver(l.drivers))
+		case node.Key == "include":
+		case l.profiles.parts[node.Key] != nil:
+			l.addMapInstances(node)
+		case slices.Contains(l.skippedProfiles, node.Key):
+			l.warn(node, "the map's profile %q is not one of an %s provider, so it is skipped",
+				node.Key, driverChoices(l.drivers))
 		default:
-			l.skipUnknown(d, d.Key, l.profiles.order, fmt.Sprintf("the map has the unknown profile %q", d.Key))
+			l.skipUnknown(node, node.Key, l.profiles.order, fmt.Sprintf("the map has the unknown profile %q", node.Key))
 		}
 	}
 }
 
-// addMapNodes takes a name, a map of names to overrides, or a list of either.
-func (l *loader) addMapNodes(profile *tree.Node) {
-	for _, item := range yamlfile.OneOrMore(present(profile)) {
-		nodes := item.Items
+// addMapInstances adds a host entry for each instance that a map file lists under a profile.
+// The profile's value is a name, a map of names to overrides, or a list of either.
+func (l *loader) addMapInstances(profile *tree.Node) {
+	for _, item := range yamlfile.OneOrMore(nonNull(profile)) {
+		instances := item.Items
 		if item.Kind != tree.Map {
-			nodes = []*tree.Node{{Key: l.String(item), Origin: item.Origin}}
+			instances = []*tree.Node{{Key: l.dec.String(item), Origin: item.Origin}}
 		}
-		for _, node := range nodes {
-			entry := l.saltSection(node, nil)
-			entry.Items = append(entry.Items, &tree.Node{Key: "profile", Kind: tree.String, Text: profile.Key, Origin: node.Origin})
-			// The map's settings go first, so that an entry in config.yaml outranks them.
-			l.hosts.addAll([]*tree.Node{entry})
-			parts := l.hosts.parts[entry.Key]
-			l.hosts.parts[entry.Key] = slices.Insert(parts[:len(parts)-1], 0, entry)
+		for _, instance := range instances {
+			entry := l.saltSection(instance, nil)
+			setString(entry, "profile", profile.Key)
+			l.hosts.addLowest(entry) // an entry in config.yaml takes precedence over the map
 		}
 	}
 }

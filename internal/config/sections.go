@@ -4,20 +4,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/roster"
 )
 
-// A section is every map written for one provider, profile or host, weakest first.
+// A section holds all the maps that were written for one provider, profile or host, from lowest to highest precedence.
 type section []*tree.Node
 
-// get returns the strongest value of a key.
+// get returns the value of a key from the map with the highest precedence that has it, or nil.
 func (s section) get(key string) *tree.Node {
 	for _, part := range slices.Backward(s) {
-		if d := part.Get(key); d != nil {
-			return d
+		if node := part.Get(key); node != nil {
+			return node
 		}
 	}
 	return nil
@@ -25,40 +24,53 @@ func (s section) get(key string) *tree.Node {
 
 func (s section) last() *tree.Node { return s[len(s)-1] }
 
-// sections keeps names in the order of their first appearance.
+// sections holds the section for each name, and the order in which the names first appeared.
 type sections struct {
 	order []string
 	parts map[string]section
 }
 
+// addAll adds each map to the section that its key names, with the highest precedence so far.
 func (s *sections) addAll(parts []*tree.Node) {
-	if s.parts == nil {
-		s.parts = map[string]section{}
-	}
 	for _, part := range parts {
-		if s.parts[part.Key] == nil {
-			s.order = append(s.order, part.Key)
-		}
+		s.declare(part.Key)
 		s.parts[part.Key] = append(s.parts[part.Key], part)
 	}
 }
 
-// inherit returns a section with those that it extends in front of it.
+// addLowest adds a map to the section that its key names, with the lowest precedence.
+func (s *sections) addLowest(part *tree.Node) {
+	s.declare(part.Key)
+	s.parts[part.Key] = slices.Insert(s.parts[part.Key], 0, part)
+}
+
+// declare records the position of a name that has no section yet.
+func (s *sections) declare(name string) {
+	if s.parts == nil {
+		s.parts = map[string]section{}
+	}
+	if s.parts[name] == nil {
+		s.order = append(s.order, name)
+	}
+}
+
+// inherit returns the named section, preceded by the sections that it extends.
+// path holds the names that led to this one, to detect a loop.
 func (l *loader) inherit(all *sections, kind, name string, path []string) section {
 	own := all.parts[name]
 	extends := own.get("extends")
 	if extends == nil {
 		return own
 	}
-	parent := l.String(extends)
+	parent := l.dec.String(extends)
 	path = append(path, name)
 	switch {
 	case all.parts[parent] == nil:
-		l.Fail(extends, "unknown %s %q; %s", kind, parent, spelling.Suggest(parent, all.order))
+		l.dec.Fail(extends, "unknown %s %q; %s", kind, parent, spelling.Suggest(parent, all.order))
 	case slices.Contains(path, parent):
-		l.Fail(extends, "extends forms a loop: %s -> %s", strings.Join(path, " -> "), parent)
+		l.dec.Fail(extends, "extends forms a loop: %s -> %s", strings.Join(path, " -> "), parent)
 	case len(path) > 100:
-		l.Fail(extends, "extends is past the limit of 100 levels")
+		l.dec.Fail(extends, "extends is past the limit of 100 levels")
 	default:
 		return slices.Concat(l.inherit(all, kind, parent, path), own)
 	}

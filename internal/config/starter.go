@@ -17,36 +17,37 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// A Starter is a first config.
+// A Starter describes the initial config that [WriteStarter] wrote.
 type Starter struct {
 	Path string
-	// Providers are the lines that were written for the clouds, for the user to look over.
+	// Providers is the text of the providers section, for the user to review.
 	Providers string
-	// Hides is the config that was in use until now, if any.
+	// Hides is the config that was in use until now, if the new config takes precedence over it.
 	Hides string
 }
 
-// WriteStarter writes a config for the credentials in the environment. Given is a file, a
-// folder, or "" for the usual place. It never replaces a config, nor adds to one.
+// WriteStarter writes an initial config for the credentials in the environment. given is a file, a folder, or "" for
+// the default location. WriteStarter never replaces an existing config or adds to one.
 func WriteStarter(ctx context.Context, given string, drivers []providers.Driver) (Starter, error) {
 	path, err := starterPath(given)
 	if err != nil {
 		return Starter{}, err
 	}
-	found, advice := ambientDrivers(drivers)
+	found, advice := driversWithCredentials(drivers)
 	if len(found) == 0 {
 		return Starter{}, errors.New("the environment has no cloud's credentials, so nothing was written\n" + advice)
 	}
 	s := Starter{Path: path, Providers: "providers:\n"}
-	if find(given) == systemFolder && filepath.Dir(path) != systemFolder {
+	if findConfig(given) == systemFolder && filepath.Dir(path) != systemFolder {
 		s.Hides = systemFolder
 	}
 	for _, driver := range found {
 		s.Providers += starterProvider(ctx, driver)
 	}
-	return s, createFile(path, starterTop+s.Providers+starterRest)
+	return s, createFile(path, starterHeader+s.Providers+starterExamples)
 }
 
+// starterPath returns the path of the file to write, or an error if there is already a config in that location.
 func starterPath(given string) (string, error) {
 	given = cmp.Or(given, os.Getenv("ROSTER_CONFIG"), userFolder()+"/")
 	path := paths.Abs(given)
@@ -103,12 +104,12 @@ func starterProvider(ctx context.Context, driver providers.Driver) string {
 	return text
 }
 
-const starterTop = `# roster's config. "roster doctor" checks it, and "roster explain NAME" shows
+const starterHeader = `# roster's config. "roster doctor" checks it, and "roster explain NAME" shows
 # which lines apply to a host.
 
 `
 
-const starterRest = `
+const starterExamples = `
 # Settings for every host. They may also go in a provider or a profile.
 defaults:
   # ssh_username: ubuntu           # with none, the cloud says which user

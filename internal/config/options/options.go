@@ -1,8 +1,8 @@
 // Package options resolves the values that a flag, the environment or the config can each set.
 //
 // One table gives every option its flag, its ROSTER_ variable, its config key
-// and its default, and viper ranks them in that order. Nothing else in a config
-// passes through viper, because it lower-cases keys and respells numbers.
+// and its default, which viper applies in that order of precedence.
+// Nothing else in a config passes through viper, because it lower-cases keys and reformats numbers.
 package options
 
 import (
@@ -27,39 +27,44 @@ import (
 type Values struct {
 	Parallel                                  int
 	Timeout, ConnectTimeout, DiscoveryTimeout time.Duration
-	// HostKeys is "" if nothing chose a policy, which leaves it to each host's ssh options.
+	// HostKeys is "" if no policy was chosen. Each host's ssh options then decide.
 	HostKeys hostkey.Policy
 	StateDir string
-	// ConfirmOver is nil if no number of hosts calls for a question.
+	// ConfirmOver is the number of hosts above which roster asks for confirmation, or nil if there is no such limit.
 	ConfirmOver *int
 	History     time.Duration
 }
 
 type option struct {
 	key, shorthand string
-	// fallback is the default. With none, the option's field stays zero.
-	fallback string
-	usage    string
-	// isPath makes a relative value in the config start at the file that holds it.
+	// If defaultValue is "", the option's field keeps its zero value.
+	defaultValue string
+	usage        string
+	// isPath makes a relative value in the config relative to the folder of the file that contains it.
 	isPath bool
 	set    func(v *Values, text string) error
 }
 
 var table = []option{
-	{key: "parallel", shorthand: "j", fallback: "100", usage: "`N` hosts at once (also --max-procs)",
+	{key: "parallel", shorthand: "j", defaultValue: "100", usage: "`N` hosts at once (also --max-procs)",
 		set: func(v *Values, text string) error { return parse(&v.Parallel, hostCount, text) }},
 	{key: "timeout", usage: "`TIME` for the work on each host (default none)",
 		set: func(v *Values, text string) error { return parse(&v.Timeout, units.Duration, text) }},
-	{key: "connect_timeout", fallback: "15s", usage: "`TIME` from dial to login",
+	{key: "connect_timeout", defaultValue: "15s", usage: "`TIME` from dial to login",
 		set: func(v *Values, text string) error { return parse(&v.ConnectTimeout, positiveDuration, text) }},
-	{key: "discovery_timeout", fallback: "60s", usage: "`TIME` for the clouds to answer",
+	{key: "discovery_timeout", defaultValue: "60s", usage: "`TIME` for the clouds to answer",
 		set: func(v *Values, text string) error { return parse(&v.DiscoveryTimeout, positiveDuration, text) }},
 	{key: "host_keys", usage: "`POLICY` for unknown host keys: " + strings.Join(Policies, ", ") + ` (default accept-new)`,
 		set: func(v *Values, text string) error { return parse(&v.HostKeys, policy, text) }},
 	{key: "state_dir", isPath: true, usage: "`DIR` for pinned host keys and records (default ~/.local/state/roster)",
-		set: func(v *Values, text string) error { v.StateDir = paths.Abs(text); return nil }},
-	{key: "confirm_over", set: func(v *Values, text string) error { return parse(&v.ConfirmOver, threshold, text) }},
-	{key: "history", fallback: "30d", set: func(v *Values, text string) error { return parse(&v.History, units.Duration, text) }},
+		set: func(v *Values, text string) error {
+			v.StateDir = paths.Abs(text)
+			return nil
+		}},
+	{key: "confirm_over",
+		set: func(v *Values, text string) error { return parse(&v.ConfirmOver, threshold, text) }},
+	{key: "history", defaultValue: "30d",
+		set: func(v *Values, text string) error { return parse(&v.History, units.Duration, text) }},
 }
 
 // Policies are the values of host_keys.
@@ -78,7 +83,7 @@ func Keys() []string {
 	return keys
 }
 
-// Given holds the options that flags set, as they were typed. "" is not given.
+// Given holds the options that were set by flags, as they were typed. "" means that the flag was not given.
 type Given struct {
 	Parallel         string `json:"parallel,omitempty"`
 	Timeout          string `json:"timeout,omitempty"`
@@ -89,7 +94,7 @@ type Given struct {
 	StateDir string `json:"-"`
 }
 
-// fields returns each field under its option's key.
+// fields maps the key of each option to its field in g.
 func (g *Given) fields() map[string]*string {
 	return map[string]*string{
 		"parallel":          &g.Parallel,
@@ -101,7 +106,7 @@ func (g *Given) fields() map[string]*string {
 	}
 }
 
-// Over returns g, with each option that it does not give taken from base.
+// Over returns a copy of g in which each unset option is taken from base.
 func (g Given) Over(base Given) Given {
 	baseFields := base.fields()
 	for key, field := range g.fields() {
@@ -113,7 +118,7 @@ func (g Given) Over(base Given) Given {
 // A Flag describes the flag of one option.
 type Flag struct {
 	Name, Shorthand, Usage string
-	// Text is the field that takes its value.
+	// Text points to the field of [Given] that receives the flag's value.
 	Text *string
 }
 
@@ -121,39 +126,40 @@ type Flag struct {
 func (g *Given) Flag(key string) Flag {
 	o := table[slices.Index(Keys(), key)]
 	usage := o.usage
-	if o.fallback != "" {
-		usage += " (default " + o.fallback + ")"
+	if o.defaultValue != "" {
+		usage += " (default " + o.defaultValue + ")"
 	}
-	return Flag{o.flagName(), o.shorthand, usage, g.fields()[key]}
+	return Flag{Name: o.flagName(), Shorthand: o.shorthand, Usage: usage, Text: g.fields()[key]}
 }
 
-// Defaults returns the values that hold when nothing sets any.
+// Defaults returns the default value of every option.
 func Defaults() Values {
 	v := Values{StateDir: paths.XDG("XDG_STATE_HOME", "~/.local/state")}
 	for _, o := range table {
-		if o.fallback != "" {
-			_ = o.set(&v, o.fallback) // the table's own values are valid
+		if o.defaultValue != "" {
+			_ = o.set(&v, o.defaultValue) // the table's own values are valid
 		}
 	}
 	return v
 }
 
-// Check reports a mistake in the value of the option with that key, even if something else would outrank it.
+// Check validates the value of the option with that key.
+// It lets a mistake in the config be reported even if a flag or a variable overrides the value.
 func Check(key, text string) error { return table[slices.Index(Keys(), key)].set(new(Values), text) }
 
-// Resolve returns every option. Configured holds the config's options by key, each checked already.
+// Resolve returns the value of every option. configured holds the config's options by key, which have passed [Check].
 func Resolve(given Given, configured map[string]*tree.Node) (Values, error) {
-	ranked := viper.New()
+	sources := viper.New()
 	values := Defaults()
 	for _, o := range table {
-		source, err := o.bind(ranked, given.fields()[o.key], configured[o.key])
+		source, err := o.bind(sources, given.fields()[o.key], configured[o.key])
 		if err != nil {
 			return values, err
 		}
-		if !ranked.IsSet(o.key) {
+		if !sources.IsSet(o.key) {
 			continue
 		}
-		if err := o.set(&values, ranked.GetString(o.key)); err != nil {
+		if err := o.set(&values, sources.GetString(o.key)); err != nil {
 			return values, fmt.Errorf("%s: %w", source, err)
 		}
 	}
@@ -161,28 +167,28 @@ func Resolve(given Given, configured map[string]*tree.Node) (Values, error) {
 	return values, nil
 }
 
-// bind shows viper each place that may set the option. It returns the name of the
-// flag or variable that will win, for a message about its value.
-func (o option) bind(ranked *viper.Viper, flag *string, configured *tree.Node) (source string, err error) {
-	if o.fallback != "" {
-		ranked.SetDefault(o.key, o.fallback)
+// bind registers each source of the option's value with viper. It returns the name of the flag if the flag was
+// given, and otherwise the name of the variable, for use in an error about the value.
+func (o option) bind(sources *viper.Viper, flag *string, configured *tree.Node) (source string, err error) {
+	if o.defaultValue != "" {
+		sources.SetDefault(o.key, o.defaultValue)
 	}
 	if configured != nil {
 		text := configured.Text
 		if o.isPath {
 			text = paths.From(filepath.Dir(configured.Origin.File), text)
 		}
-		if err := ranked.MergeConfigMap(map[string]any{o.key: text}); err != nil {
+		if err := sources.MergeConfigMap(map[string]any{o.key: text}); err != nil {
 			return "", err
 		}
 	}
-	if err := ranked.BindEnv(o.key, o.variable()); err != nil {
+	if err := sources.BindEnv(o.key, o.variable()); err != nil {
 		return "", err
 	}
 	if flag == nil || *flag == "" {
 		return o.variable(), nil
 	}
-	ranked.Set(o.key, *flag)
+	sources.Set(o.key, *flag)
 	return "--" + o.flagName(), nil
 }
 

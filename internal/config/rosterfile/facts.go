@@ -10,24 +10,26 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// readFacts fills e from the map that the formats keep under "cloud", and reports whether it describes an instance.
+// readFacts fills e from the map under the key "cloud", and reports whether that map describes an instance.
 func readFacts(e *roster.Entry, facts *tree.Node) bool {
 	scalar := func(key string) string {
-		if d := facts.Get(key); d != nil {
-			return d.Text
+		if node := facts.Get(key); node != nil {
+			return node.Text
 		}
 		return ""
 	}
 	if !netname.IsAddress(scalar("instance_id")) {
 		return false
 	}
-	e.Instance, e.Provider = &providers.Instance{State: providers.StateRunning}, scalar("provider")
+	e.Instance = &providers.Instance{State: providers.StateRunning}
+	e.Provider = scalar("provider")
 	for name, field := range roster.InstanceFacts(e.Instance) {
 		*field = scalar(name)
 	}
-	// The fact "name" is missing from a Salt roster if salt-ssh would have changed it.
-	bare, twin := strings.CutSuffix(e.Name, "-"+e.Instance.ID)
-	if twin && cmp.Or(scalar("name"), bare) == bare {
+	// Instances with duplicate names are written as NAME-INSTANCEID. The fact "name" confirms that the suffix was
+	// added by roster, but a Salt roster omits that fact if salt-ssh would have changed its value.
+	bare, hasIDSuffix := strings.CutSuffix(e.Name, "-"+e.Instance.ID)
+	if hasIDSuffix && cmp.Or(scalar("name"), bare) == bare {
 		e.BareName = bare
 	}
 	e.Profiles = texts(facts.Get("profile"))

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/roster"
@@ -43,8 +42,9 @@ type jsonHost struct {
 	LeftOut    string         `json:"left_out"`
 }
 
-// readJSON reports false if the text is not roster's JSON. It may still be a flat roster written as JSON.
-func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, err error) {
+// readJSON reads the JSON format that roster writes. It reports false if content is in another format, which may
+// be a flat roster that is written as JSON.
+func readJSON(name string, content []byte) (entries []*roster.Entry, isRosterJSON bool, err error) {
 	var file struct {
 		Version json.Number
 		Hosts   isList
@@ -53,7 +53,9 @@ func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, 
 		return nil, false, nil
 	}
 	if err := json.Unmarshal(content, &file); err != nil || file.Version == "" || !file.Hosts {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.HasPrefix(content, []byte(`{"version": 1, "hosts": [`)) {
+		// A damaged file that roster wrote gets a JSON error, instead of being parsed as a flat roster.
+		syntax, isSyntaxError := errors.AsType[*json.SyntaxError](err)
+		if isSyntaxError && bytes.HasPrefix(content, []byte(`{"version": 1, "hosts": [`)) {
 			at := roster.Origin{File: name, Line: 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))}
 			return nil, true, at.Errorf("not valid JSON: %w", err)
 		}
@@ -66,7 +68,7 @@ func readJSON(name string, content []byte) (entries []*roster.Entry, ours bool, 
 	return entries, true, err
 }
 
-// isList notes only whether a value is a list, so that a large one is not copied.
+// isList records only whether a JSON value is a list, so that decoding does not copy a large value.
 type isList bool
 
 func (l *isList) UnmarshalJSON(text []byte) error {
@@ -80,20 +82,20 @@ func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error)
 	_, _ = decoder.Token() // the opening brace
 	for decoder.More() {
 		if key, _ := decoder.Token(); !strings.EqualFold(fmt.Sprint(key), "hosts") {
-			_ = decoder.Decode(new(isList))
+			_ = decoder.Decode(new(isList)) // skip the value
 			continue
 		}
 		_, _ = decoder.Token() // the opening bracket
 		at := roster.Origin{File: name, Line: 1}
-		counted := 0
+		countedTo := 0
 		for decoder.More() {
 			var raw json.RawMessage
 			if err := decoder.Decode(&raw); err != nil {
 				return nil, at.Errorf("%w", err)
 			}
 			start := int(decoder.InputOffset()) - len(raw)
-			at.Line = at.Line + bytes.Count(content[counted:start], []byte("\n"))
-			counted = start
+			at.Line += bytes.Count(content[countedTo:start], []byte("\n"))
+			countedTo = start
 			e, err := jsonEntry(raw, at)
 			if err := cmp.Or(err, yamlfile.CheckHosts(name, len(entries))); err != nil {
 				return nil, err
@@ -107,101 +109,127 @@ func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error)
 	return entries, nil
 }
 
-// jsonEntry returns nil for an instance that was left out.
+// jsonEntry reads one host. It returns nil for an instance that is marked as left out.
 func jsonEntry(raw []byte, at roster.Origin) (*roster.Entry, error) {
-	var j jsonHost
-	if len(raw) > maxHostValues && bytes.Count(raw, []byte(","))+bytes.Count(raw, []byte("["))+bytes.Count(raw, []byte("{")) > maxHostValues {
+	if hasTooManyValues(raw) {
 		return nil, at.Errorf("this host is past the limit of 500,000 values")
 	}
+	var host jsonHost
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
-	if err := decoder.Decode(&j); err != nil {
+	if err := decoder.Decode(&host); err != nil {
 		return nil, at.Errorf("%w", err)
 	}
-	if j.LeftOut != "" {
+	if host.LeftOut != "" {
 		return nil, nil
 	}
 	var dec yamlfile.Decoder
-	field := func(key, value string) *tree.Node {
-		return &tree.Node{Kind: tree.String, Key: key, Text: value, Origin: at}
+	layer := host.layer(&dec, at)
+	e := &roster.Entry{
+		Name:     dec.Name(stringNode(host.Name, "", at)),
+		Address:  dec.Address(stringNode("address", host.Address, at)),
+		Layers:   []*roster.Layer{layer},
+		Groups:   host.Groups,
+		Complete: true,
+		Origin:   at,
 	}
-	layer := &roster.Layer{Name: "roster file", Sudo: flag(j.Sudo, at), TTY: flag(j.TTY, at)}
-	if j.User != "" {
-		layer.Users = settings.SetList(field("user", j.User), dec.User)
+	readFacts(e, jsonNode(&dec, host.Cloud, at, 0))
+	return e, dec.Err
+}
+
+// hasTooManyValues estimates the number of values in a host's JSON from its punctuation, without decoding it.
+func hasTooManyValues(raw []byte) bool {
+	if len(raw) <= maxHostValues {
+		return false
 	}
-	if j.Raw {
+	values := bytes.Count(raw, []byte(",")) + bytes.Count(raw, []byte("[")) + bytes.Count(raw, []byte("{"))
+	return values > maxHostValues
+}
+
+// layer returns the host's settings. It passes them through dec, so that they get the same checks as in a config.
+func (h *jsonHost) layer(dec *yamlfile.Decoder, at roster.Origin) *roster.Layer {
+	field := func(key, value string) *tree.Node { return stringNode(key, value, at) }
+	layer := &roster.Layer{Name: "roster file", Sudo: boolSetting(h.Sudo, at), TTY: boolSetting(h.TTY, at)}
+	if h.User != "" {
+		layer.Users = settings.SetList(field("user", h.User), dec.User)
+	}
+	if h.Raw {
 		layer.Raw = &roster.Setting[bool]{Value: true, Origin: at}
 	}
-	if j.Become != "" {
-		layer.Become = settings.Become(&dec, field("become", j.Become))
+	if h.Become != "" {
+		layer.Become = settings.Become(dec, field("become", h.Become))
 	}
-	if j.SudoUser != "" {
-		layer.SudoUser = settings.Set(field("sudo_user", j.SudoUser), dec.User)
+	if h.SudoUser != "" {
+		layer.SudoUser = settings.Set(field("sudo_user", h.SudoUser), dec.User)
 	}
-	if j.Port != 0 && j.Port != 22 { // 22 is written for every host that sets none
-		layer.Port = settings.Set(field("port", strconv.Itoa(j.Port)), dec.Port)
+	if h.Port != 0 && h.Port != 22 { // roster writes 22 for every host that has no port setting
+		layer.Port = settings.Set(field("port", strconv.Itoa(h.Port)), dec.Port)
 	}
-	if j.PrivateKey != "" {
-		layer.PrivateKey = settings.Set(field("private_key", j.PrivateKey), dec.Line)
+	if h.PrivateKey != "" {
+		layer.PrivateKey = settings.Set(field("private_key", h.PrivateKey), dec.Line)
 	}
-	for _, option := range j.SSHOptions {
+	for _, option := range h.SSHOptions {
 		dec.Line(field("ssh_options", option))
 	}
-	settings.SetOptions(&dec, layer, field("ssh_options", ""), j.SSHOptions)
-	if j.Route != nil {
-		for _, g := range j.Route.Gateways {
+	settings.SetOptions(dec, layer, field("ssh_options", ""), h.SSHOptions)
+	if h.Route != nil {
+		for _, g := range h.Route.Gateways {
 			dec.Address(field("a gateway", g.Host))
 			dec.User(field("a gateway's user", cmp.Or(g.User, "unset")))
 			dec.Line(field("a gateway", g.PrivateKey+g.InstanceID+g.ProxyCommand))
 		}
-		route := roster.Route{Gateways: j.Route.Gateways, ProxyCommand: dec.Line(field("proxy_command", j.Route.ProxyCommand))}
-		settings.SetRoute(&dec, layer, field("route", ""), route)
+		route := roster.Route{
+			Gateways:     h.Route.Gateways,
+			ProxyCommand: dec.Line(field("proxy_command", h.Route.ProxyCommand)),
+		}
+		settings.SetRoute(dec, layer, field("route", ""), route)
 	}
-	if len(j.Vars) > 0 {
-		layer.Vars = jsonData(&dec, j.Vars, at, 0)
+	if len(h.Vars) > 0 {
+		layer.Vars = jsonNode(dec, h.Vars, at, 0)
 	}
-	e := &roster.Entry{
-		Name: dec.Name(field(j.Name, "")), Address: dec.Address(field("address", j.Address)),
-		Layers: []*roster.Layer{layer}, Groups: j.Groups, Complete: true, Origin: at,
-	}
-	readFacts(e, jsonData(&dec, j.Cloud, at, 0))
-	return e, dec.Err
+	return layer
 }
 
-func flag(b *bool, at roster.Origin) *roster.Setting[bool] {
+func stringNode(key, text string, at roster.Origin) *tree.Node {
+	return &tree.Node{Kind: tree.String, Key: key, Text: text, Origin: at}
+}
+
+func boolSetting(b *bool, at roster.Origin) *roster.Setting[bool] {
 	if b == nil {
 		return nil
 	}
 	return &roster.Setting[bool]{Value: *b, Origin: at}
 }
 
-func jsonData(dec *yamlfile.Decoder, value any, at roster.Origin, depth int) *tree.Node {
-	d := &tree.Node{Origin: at}
+// jsonNode converts a decoded JSON value to a tree.
+func jsonNode(dec *yamlfile.Decoder, value any, at roster.Origin, depth int) *tree.Node {
+	node := &tree.Node{Origin: at}
 	if depth > 100 {
-		dec.Fail(d, "the file is past the limit of 100 levels")
-		return d
+		dec.Fail(node, "the file is past the limit of 100 levels")
+		return node
 	}
 	switch v := value.(type) {
 	case string:
-		d.Kind = tree.String
-		d.Text = v
+		node.Kind = tree.String
+		node.Text = v
 	case bool:
-		d.Kind = tree.Bool
-		d.Text = fmt.Sprint(v)
+		node.Kind = tree.Bool
+		node.Text = fmt.Sprint(v)
 	case json.Number:
-		d.Kind = tree.Number
-		d.Text = v.String()
+		node.Kind = tree.Number
+		node.Text = v.String()
 	case []any:
-		d.Kind = tree.List
+		node.Kind = tree.List
 		for _, item := range v {
-			d.Items = append(d.Items, jsonData(dec, item, at, depth+1))
+			node.Items = append(node.Items, jsonNode(dec, item, at, depth+1))
 		}
 	case map[string]any:
-		d.Kind = tree.Map
+		node.Kind = tree.Map
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			item := jsonData(dec, v[key], at, depth+1)
-			item.Key, d.Items = key, append(d.Items, item)
+			item := jsonNode(dec, v[key], at, depth+1)
+			item.Key = key
+			node.Items = append(node.Items, item)
 		}
 	}
-	return d
+	return node
 }

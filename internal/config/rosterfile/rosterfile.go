@@ -1,7 +1,7 @@
 // Package rosterfile reads hosts from a salt-ssh flat roster, or from the JSON that roster writes.
 //
-// It describes those files by itself and shares no type with the code that
-// writes them, because it must go on reading what every release wrote.
+// It has its own description of those formats and shares no type with the code that
+// writes them, because it must continue to read the files that every earlier release wrote.
 package rosterfile
 
 import (
@@ -12,32 +12,32 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/settings"
 	"github.com/cloudroster/roster/roster"
 )
 
-// signature is near the top of every file but JSON that roster writes.
-// It is the first line of those that roster cannot read.
+// signature is near the top of every file that roster writes, except JSON.
 const signature = "# Written by roster."
 
-var writeOnly = []string{signature + "\nall:\n", signature + "\n# Include this file"}
+// writeOnlyHeaders start the formats that roster writes but cannot read: Ansible inventories and ssh configs.
+var writeOnlyHeaders = []string{signature + "\nall:\n", signature + "\n# Include this file"}
 
-// Read reads a roster. Name is the file's path: it appears in errors, and
-// relative paths start at it. SaltKey is the private key for hand-written entries
-// that name none. Warn, which may be nil, is told what was skipped.
+// Read reads a roster. name is the file's path, which appears in errors and is the base for relative paths.
+// saltKey is the private key for hand-written entries that do not name one.
+// warn, which may be nil, receives a warning for each entry that is skipped.
 func Read(r io.Reader, name, saltKey string, warn func(message string)) ([]*roster.Entry, error) {
 	content, err := yamlfile.ReadText(name, r, yamlfile.MaxRosterSize)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(writeOnly, func(header string) bool { return bytes.HasPrefix(content, []byte(header)) }) {
+	hasHeader := func(header string) bool { return bytes.HasPrefix(content, []byte(header)) }
+	if slices.ContainsFunc(writeOnlyHeaders, hasHeader) {
 		return nil, fmt.Errorf("%s is in a format that roster only writes; generate it as salt or json", name)
 	}
-	if entries, ours, err := readJSON(name, content); ours {
+	if entries, isRosterJSON, err := readJSON(name, content); isRosterJSON {
 		return entries, err
 	}
 	if err := yamlfile.CheckRenderer(name, content, "render the file, and pipe it to --roster-file -"); err != nil {
@@ -54,7 +54,7 @@ func Read(r io.Reader, name, saltKey string, warn func(message string)) ([]*rost
 		fallbacks: []*roster.Layer{fallback},
 	}
 	entries, err := yamlfile.Entries(name, content, yamlfile.MaxRosterSize, reader.entry)
-	if err := cmp.Or(err, reader.Err); err != nil {
+	if err := cmp.Or(err, reader.dec.Err); err != nil {
 		return nil, err
 	}
 	if len(entries) == 0 && !bytes.Contains(content, []byte("{}")) {
@@ -63,14 +63,17 @@ func Read(r io.Reader, name, saltKey string, warn func(message string)) ([]*rost
 	return slices.DeleteFunc(entries, func(e *roster.Entry) bool { return e == nil }), nil
 }
 
+// A flatReader reads the entries of a salt-ssh flat roster.
 type flatReader struct {
-	yamlfile.Decoder
-	warn      func(string)
+	dec  yamlfile.Decoder
+	warn func(string)
+	// generated is true if roster wrote the file.
 	generated bool
+	// fallbacks hold salt-ssh's default user and key.
 	fallbacks []*roster.Layer
 }
 
-func (r *flatReader) notice(at *tree.Node, format string, args ...any) {
+func (r *flatReader) warnAt(at *tree.Node, format string, args ...any) {
 	if r.warn != nil {
 		r.warn(at.Origin.Errorf(format, args...).Error())
 	}
@@ -78,8 +81,8 @@ func (r *flatReader) notice(at *tree.Node, format string, args ...any) {
 
 var loginKeys = []string{"host", "user", "port", "passwd", "priv", "ssh_options", "sudo_user", "minion_opts"}
 
-// nearMiss returns the login key that differs from key by one letter or by their order, or "".
-func nearMiss(key string) string {
+// misspelledLoginKey returns the login key that key is a likely typo of, such as "host" for "hots", or "".
+func misspelledLoginKey(key string) string {
 	if best, distance := spelling.Nearest(key, loginKeys); distance <= 1 || key == "password" {
 		return best
 	}
@@ -87,74 +90,82 @@ func nearMiss(key string) string {
 }
 
 // isAnsibleGroup reports whether an entry has the shape of a group in an Ansible YAML inventory.
-func isAnsibleGroup(d *tree.Node) bool {
-	if d.Kind != tree.Map || d.Get("host") != nil {
+func isAnsibleGroup(node *tree.Node) bool {
+	if node.Kind != tree.Map || node.Get("host") != nil {
 		return false
 	}
-	hosts := d.Get("hosts")
+	hosts := node.Get("hosts")
 	// A single value under "hosts" is more likely a typo of "host".
-	return d.Key == "all" || d.Get("children") != nil || d.Get("vars") != nil || hosts != nil && hosts.Kind != tree.String
+	listsHosts := hosts != nil && hosts.Kind != tree.String
+	return listsHosts || node.Key == "all" || node.Get("children") != nil || node.Get("vars") != nil
 }
 
-func (r *flatReader) entry(d *tree.Node) *roster.Entry {
+// isConfigSection reports whether an entry has the shape of a top-level section of roster's config.
+func isConfigSection(node *tree.Node) bool {
+	sections := []string{"defaults", "providers", "profiles", "hosts"}
+	return node.Kind == tree.Map && node.Get("host") == nil && slices.Contains(sections, node.Key)
+}
+
+// entry reads one host. It returns nil for an entry that is skipped or is not a host.
+func (r *flatReader) entry(node *tree.Node) *roster.Entry {
 	switch {
-	case d.Key == "roster_defaults":
-		r.notice(d, "roster_defaults is skipped; it belongs in Salt's master config, and salt-ssh would take it for a host")
+	case node.Key == "roster_defaults":
+		r.warnAt(node, "roster_defaults is skipped; it belongs in Salt's master config, "+
+			"and salt-ssh would take it for a host")
 		return nil
-	case d.Kind == tree.Null || d.Kind == tree.Map && len(d.Items) == 0:
-		r.notice(d, "%s is skipped: its entry is empty", d.Key)
+	case node.Kind == tree.Null || node.Kind == tree.Map && len(node.Items) == 0:
+		r.warnAt(node, "%s is skipped: its entry is empty", node.Key)
 		return nil
-	case d.Kind != tree.Map && slices.Contains(loginKeys, d.Key):
-		r.Fail(d, "%s belongs inside a host's entry; indent it", d.Key)
+	case node.Kind != tree.Map && slices.Contains(loginKeys, node.Key):
+		r.dec.Fail(node, "%s belongs inside a host's entry; indent it", node.Key)
 		return nil
-	case isAnsibleGroup(d):
-		r.Fail(d, "%s is a group, so this is an Ansible inventory, and not a roster", d.Key)
+	case isAnsibleGroup(node):
+		r.dec.Fail(node, "%s is a group, so this is an Ansible inventory, and not a roster", node.Key)
 		return nil
-	case d.Kind == tree.Map && d.Get("host") == nil && slices.Contains([]string{"defaults", "providers", "profiles", "hosts"}, d.Key):
-		r.Fail(d, "%s has no host, so this looks like a config, and not a roster", d.Key)
+	case isConfigSection(node):
+		r.dec.Fail(node, "%s has no host, so this looks like a config, and not a roster", node.Key)
 		return nil
-	case d.Kind != tree.Map:
-		host := *d
-		host.Key = "host"
-		d = &tree.Node{Kind: tree.Map, Key: d.Key, Origin: d.Origin, Items: []*tree.Node{&host}}
+	case node.Kind != tree.Map: // "NAME: ADDRESS" is short for "NAME: {host: ADDRESS}"
+		host := yamlfile.Rekey(node, "host")
+		node = &tree.Node{Kind: tree.Map, Key: node.Key, Origin: node.Origin, Items: []*tree.Node{host}}
 	}
-	for _, item := range d.Items {
-		// Salt ignores unknown keys, so a mistyped host would silently become the entry's name.
+	for _, item := range node.Items {
+		// Salt ignores unknown keys, so with "host" misspelled it would silently use the entry's name as the address.
 		if slices.Contains(loginKeys, item.Key) {
 			continue
 		}
-		if meant := nearMiss(item.Key); meant != "" {
-			r.Fail(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, meant)
+		if meant := misspelledLoginKey(item.Key); meant != "" {
+			r.dec.Fail(item, "%q means nothing to salt-ssh; did you mean %q?", item.Key, meant)
 		}
 	}
-	layer := settings.FromRoster(&r.Decoder, "roster file", d)
-	e := &roster.Entry{Name: r.Name(d), Layers: []*roster.Layer{layer}, Fallbacks: r.fallbacks}
+	layer := settings.FromRoster(&r.dec, "roster file", node)
+	e := &roster.Entry{Name: r.dec.Name(node), Layers: []*roster.Layer{layer}, Fallbacks: r.fallbacks}
 
-	host := *cmp.Or(d.Get("host"), &tree.Node{Kind: tree.String, Key: "host", Text: d.Key, Origin: d.Origin})
+	host := *cmp.Or(node.Get("host"), stringNode("host", node.Key, node.Origin))
 	if at := strings.LastIndex(host.Text, "@"); at >= 0 {
-		user := &tree.Node{Kind: tree.String, Key: "user", Text: host.Text[:at], Origin: host.Origin}
-		layer.Users = &roster.Setting[[]string]{Value: []string{r.User(user)}, Origin: host.Origin}
+		user := stringNode("user", host.Text[:at], host.Origin)
+		layer.Users = &roster.Setting[[]string]{Value: []string{r.dec.User(user)}, Origin: host.Origin}
 		host.Text = host.Text[at+1:]
 	}
-	e.Address = r.Address(&host)
+	e.Address = r.dec.Address(&host)
 	e.Origin = host.Origin
 
-	instance := readFacts(e, layer.Salt.Get("minion_opts", "grains", "cloud"))
-	e.Complete = r.generated || instance
-	if instance && r.generated {
+	isInstance := readFacts(e, layer.Salt.Get("minion_opts", "grains", "cloud"))
+	e.Complete = r.generated || isInstance
+	if isInstance && r.generated {
 		layer.Salt = without(layer.Salt, "minion_opts", "grains", "cloud")
 	}
 	return e
 }
 
-// without returns d less the value at path, and less any map that this empties.
-func without(d *tree.Node, path ...string) *tree.Node {
+// without returns a copy of node with the value at path removed. A map that becomes empty is removed too.
+func without(node *tree.Node, path ...string) *tree.Node {
 	if len(path) == 0 {
 		return nil
 	}
-	rest := *d
+	rest := *node
 	rest.Items = nil
-	for _, item := range d.Items {
+	for _, item := range node.Items {
 		if item.Key == path[0] {
 			item = without(item, path[1:]...)
 		}

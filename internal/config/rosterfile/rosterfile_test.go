@@ -11,7 +11,8 @@ import (
 // read describes each host of a roster as NAME=USER@ADDRESS:PORT, followed by the warnings.
 func read(text string) (string, error) {
 	var hosts, warnings []string
-	entries, err := Read(strings.NewReader(text), "file", "", func(message string) { warnings = append(warnings, message) })
+	warn := func(message string) { warnings = append(warnings, message) }
+	entries, err := Read(strings.NewReader(text), "file", "", warn)
 	if err != nil {
 		return "", err
 	}
@@ -59,6 +60,36 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAJSONHostKeepsItsSettings(t *testing.T) {
+	const text = `{"version": 1, "hosts": [
+		{"name": "gone", "left_out": "it has no address"},
+		{"name": "a", "address": "h", "port": 2222, "user": "ops", "sudo": false,
+		 "ssh_options": ["ProxyJump=bastion"], "vars": {"v": [1.10, true, "x"]},
+		 "cloud": {"instance_id": "i-1", "tags": {"Role": "web"}}}]}`
+	entries, err := Read(strings.NewReader(text), "file", "", nil)
+	if err != nil || len(entries) != 1 {
+		t.Fatalf("got %v, %v", entries, err)
+	}
+	e := entries[0]
+	layer := e.Layers[0]
+	for _, field := range []struct {
+		got  any
+		want string
+	}{
+		{e.Origin, "file:3"},
+		{e.Instance.Tags, "map[Role:web]"},
+		{layer.Port.Value, "2222"},
+		{layer.Users.Value, "[ops]"},
+		{layer.Sudo.Value, "false"},
+		{layer.Route.Value, "ssh_gateway bastion"},
+		{layer.Vars, `{"v":[1.10,true,"x"]}`},
+	} {
+		if got := fmt.Sprint(field.got); got != field.want {
+			t.Errorf("got %s, want %s", got, field.want)
 		}
 	}
 }

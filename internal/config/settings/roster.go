@@ -5,33 +5,31 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
 
-// FromRoster reads the keys of a salt-ssh roster's entry, all but "host". The
-// same keys appear under roster_defaults in Salt's master config. Those that
-// are no host setting are kept in the layer's Salt, to be written out again.
+// FromRoster reads every key of a salt-ssh roster's entry except "host". The same keys appear under roster_defaults in
+// Salt's master config. Keys that are not host settings are kept in the layer's Salt field, to be written out again.
 func FromRoster(dec *yamlfile.Decoder, name string, entry *tree.Node) *roster.Layer {
-	r := reader{Decoder: dec, layer: &roster.Layer{Name: name}}
+	r := reader{dec: dec, layer: &roster.Layer{Name: name}}
 	var others []*tree.Node
-	for _, d := range dec.Map(entry) {
-		if d.Kind == tree.Null || d.Key == "host" {
+	for _, node := range dec.Map(entry) {
+		if node.Kind == tree.Null || node.Key == "host" {
 			continue
 		}
-		if strings.HasPrefix(d.Text, "sdb://") {
-			dec.Fail(d, "%s is an sdb:// value, which cannot be resolved in a roster; write the value itself", d.Key)
+		if strings.HasPrefix(node.Text, "sdb://") {
+			dec.Fail(node, "%s is an sdb:// value, which cannot be resolved in a roster; write the value itself", node.Key)
 		}
-		if s, known := byRosterKey[d.Key]; known {
-			s.read(r, unquoted(dec, d))
+		if s, known := byRosterKey[node.Key]; known {
+			s.read(r, unquoted(dec, node))
 			continue
 		}
-		if d.Key == "identities_only" { // direct runs read it from the layer's Salt
-			dec.Bool(d)
+		if node.Key == "identities_only" { // validate it now, because roster's own logins read it from layer.Salt
+			dec.Bool(node)
 		}
-		others = append(others, d)
+		others = append(others, node)
 	}
 	if others != nil {
 		r.layer.Salt = &tree.Node{Kind: tree.Map, Items: slices.Clip(others), Origin: entry.Origin}
@@ -40,24 +38,24 @@ func FromRoster(dec *yamlfile.Decoder, name string, entry *tree.Node) *roster.La
 }
 
 // unquoted undoes the quoting that salt-ssh needs in the values that it puts on ssh's command line.
-func unquoted(dec *yamlfile.Decoder, d *tree.Node) *tree.Node {
-	switch d.Key {
+func unquoted(dec *yamlfile.Decoder, node *tree.Node) *tree.Node {
+	switch node.Key {
 	case "priv":
-		path := *d
-		if strings.HasPrefix(d.Text, "'") { // quoted once for salt-ssh's splitting, and once for ssh
-			path.Text = sshopt.Unquote(sshopt.Unquote(d.Text))
+		path := *node
+		if strings.HasPrefix(node.Text, "'") { // quoted once for salt-ssh's splitting, and once for ssh
+			path.Text = sshopt.Unquote(sshopt.Unquote(node.Text))
 		}
 		path.Text = sshopt.Expand(path.Text, nil)
 		return &path
-	case "user": // DOMAIN\\NAME
-		user := *d
-		user.Text = strings.ReplaceAll(d.Text, `\\`, `\`)
+	case "user": // salt-ssh needs DOMAIN\NAME to be written as DOMAIN\\NAME
+		user := *node
+		user.Text = strings.ReplaceAll(node.Text, `\\`, `\`)
 		return &user
 	case "ssh_options":
-		options := yamlfile.Each(d, func(d *tree.Node) *tree.Node {
-			return &tree.Node{Kind: tree.String, Text: sshopt.Unquote(dec.Line(d)), Origin: d.Origin}
+		options := yamlfile.Each(node, func(node *tree.Node) *tree.Node {
+			return &tree.Node{Kind: tree.String, Text: sshopt.Unquote(dec.Line(node)), Origin: node.Origin}
 		})
-		return &tree.Node{Kind: tree.List, Key: d.Key, Items: options, Origin: d.Origin}
+		return &tree.Node{Kind: tree.List, Key: node.Key, Items: options, Origin: node.Origin}
 	}
-	return d
+	return node
 }

@@ -6,44 +6,57 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
 
-// route stores the route that d describes. Under any of the route keys, "none" means a direct connection.
-func (r reader) route(d *tree.Node, route roster.Route) {
-	if d.Text == "none" {
+// route stores the route that node describes. Under any of the route keys, "none" means a direct connection.
+func (r reader) route(node *tree.Node, route roster.Route) {
+	if node.Text == "none" {
 		route = roster.Route{}
 	} else if route.Direct() {
-		r.Fail(d, "%s is empty; write none for no route", d.Key)
+		r.dec.Fail(node, "%s is empty; write none for no route", node.Key)
 	}
-	SetRoute(r.Decoder, r.layer, d, route)
+	SetRoute(r.dec, r.layer, node, route)
 }
 
-func (r reader) tunnel(d *tree.Node) {
-	r.route(d, roster.Route{Tunnel: r.Choice(d, append(slices.Clip(r.tunnels), "none")...)})
+func (r reader) via(node *tree.Node) {
+	r.route(node, roster.Route{Via: r.dec.Target(node)})
 }
 
-func (r reader) tunnelClient(d *tree.Node) {
-	r.layer.TunnelClient = Set(d, func(d *tree.Node) string { return r.Choice(d, roster.TunnelBuiltin, roster.TunnelVendor) })
+func (r reader) proxyCommand(node *tree.Node) {
+	r.route(node, roster.Route{ProxyCommand: r.dec.Line(node)})
 }
 
-func (r reader) gateways(d *tree.Node) {
+func (r reader) sshOptions(node *tree.Node) {
+	SetOptions(r.dec, r.layer, node, yamlfile.Each(node, r.dec.Line))
+}
+
+func (r reader) tunnel(node *tree.Node) {
+	r.route(node, roster.Route{Tunnel: r.dec.Choice(node, append(slices.Clip(r.tunnels), "none")...)})
+}
+
+func (r reader) tunnelClient(node *tree.Node) {
+	r.layer.TunnelClient = Set(node, func(node *tree.Node) string {
+		return r.dec.Choice(node, roster.TunnelBuiltin, roster.TunnelVendor)
+	})
+}
+
+func (r reader) gateways(node *tree.Node) {
 	var route roster.Route
-	for _, item := range yamlfile.OneOrMore(d) {
-		chain, err := sshopt.ParseGateways(r.String(item))
+	for _, item := range yamlfile.OneOrMore(node) {
+		chain, err := sshopt.ParseGateways(r.dec.String(item))
 		if err != nil {
-			r.Fail(item, "%s: %w", d.Key, err)
+			r.dec.Fail(item, "%s: %w", node.Key, err)
 		}
 		route.Gateways = append(route.Gateways, chain...)
 	}
-	r.route(d, route)
+	r.route(node, route)
 }
 
-// SetOptions stores ssh options in l. A ProxyJump or ProxyCommand among them becomes its route.
-// Port and User become its port and user unless it has those, as ssh lets -p and -l win over -o.
+// SetOptions stores ssh options in l. A ProxyJump or ProxyCommand option becomes the layer's route. Port and User
+// options become the layer's port and user unless it already has them, just as ssh's -p and -l override -o.
 func SetOptions(dec *yamlfile.Decoder, l *roster.Layer, at *tree.Node, options []string) {
 	route, rest, err := sshopt.TakeRoute(options)
 	if err != nil {
@@ -56,22 +69,22 @@ func SetOptions(dec *yamlfile.Decoder, l *roster.Layer, at *tree.Node, options [
 	}
 }
 
-// takeLogin reports whether option is a Port or a User, and stores it in l if that has none.
+// takeLogin reports whether option is Port or User. If so, it stores the value in l, unless l already has one.
 func takeLogin(dec *yamlfile.Decoder, l *roster.Layer, at *tree.Node, option string) bool {
 	key, value, _ := sshopt.Cut(option)
-	d := &tree.Node{Kind: tree.String, Key: key, Text: sshopt.Unquote(value), Origin: at.Origin}
+	node := &tree.Node{Kind: tree.String, Key: key, Text: sshopt.Unquote(value), Origin: at.Origin}
 	switch strings.ToLower(key) {
 	case "port":
-		l.Port = cmp.Or(l.Port, Set(d, dec.Port))
+		l.Port = cmp.Or(l.Port, Set(node, dec.Port))
 	case "user":
-		l.Users = cmp.Or(l.Users, SetList(d, dec.User))
+		l.Users = cmp.Or(l.Users, SetList(node, dec.User))
 	default:
 		return false
 	}
 	return true
 }
 
-// SetRoute stores a route in l, which may have only one.
+// SetRoute stores a route in l. A second route is an error, unless one of the two is a direct connection.
 func SetRoute(dec *yamlfile.Decoder, l *roster.Layer, at *tree.Node, route roster.Route) {
 	switch {
 	case l.Route == nil || l.Route.Value.Direct():

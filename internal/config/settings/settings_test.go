@@ -5,33 +5,34 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
 func parse(t *testing.T, text string) *tree.Node {
-	d, err := yamlfile.Parse("/conf/file", []byte(text), yamlfile.MaxSize)
+	node, err := yamlfile.Parse("/conf/file", []byte(text), yamlfile.MaxSize)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return d
+	return node
 }
 
 func TestBothSpellingsGiveTheSameLayer(t *testing.T) {
 	var dec yamlfile.Decoder
-	config := FromConfig(&dec, "", parse(t, `{ssh_username: ops, ssh_port: 2222, private_key: my key, ssh_password: hush,
-		sudo: yes, sudo_user: app, tty: no, ssh_gateway: me@gate, ssh_options: [SetEnv=A=b c], salt: {thin_dir: /t}}`), nil, nil)
+	config := FromConfig(&dec, "", parse(t, `{ssh_username: ops, ssh_port: 2222, private_key: my key,
+		ssh_password: hush, sudo: yes, sudo_user: app, tty: no, ssh_gateway: me@gate,
+		ssh_options: [SetEnv=A=b c], salt: {thin_dir: /t}}`), nil, nil)
 	entry := FromRoster(&dec, "", parse(t, `{host: h, user: ops, port: "2222", priv: "'\"my key\"'", passwd: hush,
 		sudo: true, sudo_user: app, tty: false, ssh_options: [ProxyJump=me@gate, "SetEnv='A=b c'"], thin_dir: /t}`))
 	if dec.Err != nil || config.PrivateKey.Value != "/conf/my key" {
 		t.Fatalf("got %+v, %v", config.PrivateKey, dec.Err)
 	}
-	if diff := cmp.Diff(config, entry, cmpopts.IgnoreTypes(roster.Origin{}), cmpopts.IgnoreFields(tree.Node{}, "Key")); diff != "" {
+	ignored := cmp.Options{cmpopts.IgnoreTypes(roster.Origin{}), cmpopts.IgnoreFields(tree.Node{}, "Key")}
+	if diff := cmp.Diff(config, entry, ignored); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -57,10 +58,36 @@ func TestMistakesInAConfigAreNamed(t *testing.T) {
 	}
 }
 
-func TestNoneGivesWayToARouteBesideIt(t *testing.T) {
+func TestNoneDoesNotConflictWithAnotherRoute(t *testing.T) {
 	var dec yamlfile.Decoder
 	layer := FromConfig(&dec, "", parse(t, "{via: none, tunnel: pipe, ssh_gateway: none}"), nil, []string{"pipe"})
 	if dec.Err != nil || layer.Route.Value.String() != "tunnel pipe" {
 		t.Errorf("got %v, %v", layer.Route, dec.Err)
+	}
+}
+
+func TestEachKeySetsItsOwnField(t *testing.T) {
+	on := &roster.Setting[bool]{Value: true}
+	for text, want := range map[string]roster.Layer{
+		"sudo: yes":                  {Sudo: on},
+		"tty: yes":                   {TTY: on},
+		"raw: yes":                   {Raw: on},
+		"instance_connect: yes":      {InstanceConnect: on},
+		"ssh_config: yes":            {SSHConfig: on},
+		"become: doas":               {Become: &roster.Setting[string]{Value: "doas"}},
+		"ssh_interface: ipv6":        {Interfaces: &roster.Setting[[]string]{Value: []string{"ipv6"}}},
+		"ssh_gateway_username: me":   {GatewayUser: &roster.Setting[string]{Value: "me"}},
+		"ssh_gateway_port: 2222":     {GatewayPort: &roster.Setting[int]{Value: 2222}},
+		"ssh_gateway_private_key: k": {GatewayKey: &roster.Setting[string]{Value: "/conf/k"}},
+		"ansible_omit: ansible_user": {AnsibleOmit: &roster.Setting[[]string]{Value: []string{"ansible_user"}}},
+		"vars_from: {a: zone}": {
+			VarsFrom: &roster.Setting[[]roster.VarFrom]{Value: []roster.VarFrom{{Name: "a", Patterns: []string{"zone"}}}},
+		},
+	} {
+		var dec yamlfile.Decoder
+		got := FromConfig(&dec, "", parse(t, text), nil, nil)
+		if diff := cmp.Diff(&want, got, cmpopts.IgnoreTypes(roster.Origin{})); dec.Err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", text, dec.Err, diff)
+		}
 	}
 }

@@ -13,20 +13,23 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// PinOptions make ssh accept only the key that the file pins for an instance.
+// PinOptions returns the options that make ssh accept only the host key that file has pinned for an instance.
 func PinOptions(instanceID, file string) []string {
 	return []string{"HostKeyAlias=" + instanceID, "UserKnownHostsFile=" + Path(file), "StrictHostKeyChecking=yes"}
 }
 
-// ChainOption returns the option that leads through gateways: ProxyJump where
-// that can say it all, else a ProxyCommand. Pins is a file of pins, or "".
-func ChainOption(gateways []roster.Gateway, pins string) string {
+// ChainOption returns the option that connects through a chain of gateways (bastions). It is a ProxyJump if ProxyJump
+// can express the chain, and otherwise a ProxyCommand. knownHostsFile is the file of pinned host keys, or "".
+func ChainOption(gateways []roster.Gateway, knownHostsFile string) string {
 	needsCommand := func(g roster.Gateway) bool {
-		// ssh turns a ProxyJump into a command for a shell, and does not quote the user in it.
-		return g.PrivateKey != "" || g.ProxyCommand != "" || pins != "" && g.InstanceID != "" || strings.Contains(g.Host, "%") || strings.Contains(g.User, `\`)
+		hasPinnedKey := knownHostsFile != "" && g.InstanceID != ""
+		needsOptions := g.PrivateKey != "" || g.ProxyCommand != "" || hasPinnedKey
+		// ssh turns a ProxyJump into a shell command, and does not escape the host or quote the user in it.
+		needsEscaping := strings.Contains(g.Host, "%") || strings.Contains(g.User, `\`)
+		return needsOptions || needsEscaping
 	}
 	if slices.ContainsFunc(gateways, needsCommand) {
-		return "ProxyCommand=" + chainCommand(gateways, pins)
+		return "ProxyCommand=" + chainCommand(gateways, knownHostsFile)
 	}
 	hops := make([]string, len(gateways))
 	for i, g := range gateways {
@@ -35,19 +38,19 @@ func ChainOption(gateways []roster.Gateway, pins string) string {
 	return "ProxyJump=" + strings.Join(hops, ",")
 }
 
-// chainCommand runs ssh to the last gateway, with the rest of the chain nested inside.
-func chainCommand(gateways []roster.Gateway, pins string) string {
+// chainCommand returns an "ssh -W" command for the last gateway, with the earlier gateways nested in its options.
+func chainCommand(gateways []roster.Gateway, knownHostsFile string) string {
 	g := gateways[len(gateways)-1]
 	earlier := gateways[:len(gateways)-1]
 	var options []string
 	if g.PrivateKey != "" {
 		options = append(options, "IdentityFile="+Path(g.PrivateKey))
 	}
-	if pins != "" && g.InstanceID != "" {
-		options = append(options, PinOptions(g.InstanceID, pins)...)
+	if knownHostsFile != "" && g.InstanceID != "" {
+		options = append(options, PinOptions(g.InstanceID, knownHostsFile)...)
 	}
 	if len(earlier) > 0 {
-		options = append(options, ChainOption(earlier, pins))
+		options = append(options, ChainOption(earlier, knownHostsFile))
 	} else if g.ProxyCommand != "" {
 		options = append(options, "ProxyCommand="+g.ProxyCommand)
 	}
@@ -64,8 +67,8 @@ func chainCommand(gateways []roster.Gateway, pins string) string {
 	return Literal(shellescape.QuoteCommand(args)) + " -W '[%h]:%p' " + Literal(shellescape.Quote(g.Host))
 }
 
-// commandRoute recognises "ssh -W" as the chain of gateways that it stands for,
-// so that its hosts can share one connection. Anything else stays a command.
+// commandRoute returns the route for a ProxyCommand. An "ssh -W" command becomes the equivalent chain of gateways, so
+// that the hosts behind a gateway can share one connection to it. Any other command stays a command.
 func commandRoute(command string) roster.Route {
 	if strings.HasPrefix(command, `"`) {
 		command = Unquote(command) // quoted for salt-ssh, in a place that needs no quotes
@@ -76,10 +79,17 @@ func commandRoute(command string) roster.Route {
 	return roster.Route{ProxyCommand: command}
 }
 
+// parseChain returns the gateways of an "ssh -W %h:%p" command, or nil if the command does anything else.
 func parseChain(command string) []roster.Gateway {
+	// Control characters stand in for %h and %p, so that they cannot be confused with an escaped %%h or %%p.
 	const host, port = "\x01", "\x02"
-	args, err := shellquote.Split(Expand(command, map[byte]string{'h': host, 'p': port, 'r': "$", 'n': "$"}))
-	if err != nil || len(args) == 0 || args[0] != "ssh" || strings.ContainsAny(strings.Join(args, ""), "$`") {
+	// Like a shell expansion, %r and %n have a value that is not known here, so they are refused in the same way.
+	const unknown = "$"
+	args, err := shellquote.Split(Expand(command, map[byte]string{'h': host, 'p': port, 'r': unknown, 'n': unknown}))
+	if err != nil || len(args) == 0 || args[0] != "ssh" {
+		return nil
+	}
+	if strings.ContainsAny(strings.Join(args, ""), "$`") {
 		return nil
 	}
 	var hop hopParser
@@ -106,16 +116,20 @@ func parseChain(command string) []roster.Gateway {
 	return hop.chain()
 }
 
-// A hopParser collects the arguments of one "ssh -W".
+// A hopParser collects the arguments of one "ssh -W" command.
 type hopParser struct {
-	roster.Gateway
+	gateway     roster.Gateway
 	destination string
-	earlier     roster.Route
+	// earlier is the route to this gateway, from a nested ProxyJump or ProxyCommand.
+	earlier roster.Route
 }
 
-// set reports whether the flag is one that a gateway can stand for.
+// flagOptions maps flags of ssh to the options that they are short for.
+var flagOptions = map[string]string{"-i": "identityfile", "-p": "port", "-l": "user"}
+
+// set records a flag and its value. It reports false if a roster.Gateway cannot represent them.
 func (h *hopParser) set(flag, value string) bool {
-	key := map[string]string{"-i": "identityfile", "-p": "port", "-l": "user"}[flag]
+	key := flagOptions[flag]
 	if flag == "-o" {
 		key, value, _ = Cut(value)
 	}
@@ -124,21 +138,21 @@ func (h *hopParser) set(flag, value string) bool {
 		if flag == "-o" {
 			value = Expand(Unquote(value), nil)
 		}
-		first := h.PrivateKey == ""
-		h.PrivateKey = value
+		first := h.gateway.PrivateKey == ""
+		h.gateway.PrivateKey = value
 		return first && filepath.IsAbs(value)
 	case "port":
 		n, err := strconv.ParseUint(value, 10, 16)
-		h.Port = int(n)
+		h.gateway.Port = int(n)
 		return err == nil
 	case "user":
-		h.User = value
+		h.gateway.User = value
 		return netname.IsUser(value)
 	case "hostkeyalias":
-		h.InstanceID = value
+		h.gateway.InstanceID = value
 		return netname.IsAddress(value)
 	case "userknownhostsfile", "stricthostkeychecking":
-		return h.InstanceID != "" // as PinOptions writes them
+		return h.gateway.InstanceID != "" // accepted only after HostKeyAlias, as PinOptions writes them
 	case "proxycommand", "proxyjump":
 		route, _, err := TakeRoute([]string{key + "=" + value})
 		if err == nil {
@@ -154,7 +168,7 @@ func (h *hopParser) chain() []roster.Gateway {
 	if err != nil || len(named) != 1 || named[0].Port != 0 {
 		return nil
 	}
-	g := h.Gateway
+	g := h.gateway
 	g.Host = named[0].Host
 	g.ProxyCommand = h.earlier.ProxyCommand
 	if g.User == "" {

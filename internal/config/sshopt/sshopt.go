@@ -16,7 +16,7 @@ import (
 
 var optionForm = regexp.MustCompile(`^\s*([A-Za-z0-9]+)(?:\s*=\s*|\s+)(\S.*?)\s*$`)
 
-// Cut splits "Key=value" or "Key value".
+// Cut splits an option of the form "Key=value" or "Key value".
 func Cut(option string) (key, value string, ok bool) {
 	m := optionForm.FindStringSubmatch(option)
 	if m == nil {
@@ -47,7 +47,7 @@ func Literal(s string) string { return strings.ReplaceAll(s, "%", "%%") }
 // Path returns a file's path as the value of an option such as IdentityFile.
 func Path(path string) string { return quote(Literal(path)) }
 
-// Expand replaces the % tokens in s. Unknown ones stay.
+// Expand replaces the % tokens in s, and turns %% into %. Tokens that are not in the map are left unchanged.
 func Expand(s string, tokens map[byte]string) string {
 	pairs := []string{"%%", "%"}
 	for token, value := range tokens {

@@ -11,8 +11,17 @@ import (
 
 func TestParseGateways(t *testing.T) {
 	for s, want := range map[string]string{
-		"gate": "[gate]", "me@gate:2222, ssh://other": "[me@gate:2222 other]", "a@b@gate": "[a@b@gate]", "[::1]:22": "[[::1]:22]",
-		"": "error", "gate:0": "error", "gate:http": "error", "-oProxyCommand=x": "error", "a b@gate": "error", "gate,": "error",
+		"gate":                      "[gate]",
+		"me@gate:2222, ssh://other": "[me@gate:2222 other]",
+		"a@b@gate":                  "[a@b@gate]",
+		"[::1]:22":                  "[[::1]:22]",
+
+		"":                 "error",
+		"gate:0":           "error",
+		"gate:http":        "error",
+		"-oProxyCommand=x": "error",
+		"a b@gate":         "error",
+		"gate,":            "error",
 	} {
 		chain, err := ParseGateways(s)
 		got := fmt.Sprint(chain)
@@ -29,7 +38,11 @@ func TestAChainReadsBackAsItWasWritten(t *testing.T) {
 	for _, chain := range [][]roster.Gateway{
 		{{Host: "a"}, {User: "me", Host: "::1", Port: 2222}},
 		{{Host: "a", PrivateKey: `/keys/100% "mine"`}},
-		{{Host: "a", InstanceID: "i-1"}, {Host: "b", PrivateKey: "/k"}, {Host: "c", User: "u", Port: 1, InstanceID: "i-2"}},
+		{
+			{Host: "a", InstanceID: "i-1"},
+			{Host: "b", PrivateKey: "/k"},
+			{Host: "c", User: "u", Port: 1, InstanceID: "i-2"},
+		},
 		{{Host: "a", ProxyCommand: "nc %h %p"}, {Host: "b"}},
 	} {
 		option := ChainOption(chain, "/state/known hosts")
@@ -45,7 +58,7 @@ func TestTakeRoute(t *testing.T) {
 		"proxyjump a|ProxyCommand=b|Port 1":      "ssh_gateway a [Port 1]",
 		"ProxyCommand=none|ProxyJump=a":          "none []",
 		"ProxyCommand=ssh -q -W %h:%p me@a -p 2": "ssh_gateway me@a:2 []",
-		// These do more than a gateway can stand for.
+		// A gateway cannot represent these commands.
 		"ProxyCommand=ssh -W %h:%p -F other a": "proxy_command ssh -W %h:%p -F other a []",
 		"ProxyCommand=ssh -W %h:%p $GATE":      "proxy_command ssh -W %h:%p $GATE []",
 		"ProxyCommand=ssh -W other:22 a":       "proxy_command ssh -W other:22 a []",
@@ -64,7 +77,10 @@ func TestTakeRoute(t *testing.T) {
 func FuzzRoutes(f *testing.F) {
 	f.Add("ProxyJump=me@a:2222,ssh://[::1]")
 	f.Add(`ProxyCommand="ssh -q -i '/a key' -W %h:%p me@a -p 2"`)
-	f.Add(ChainOption([]roster.Gateway{{Host: "a", ProxyCommand: "nc %h %p"}, {Host: "b", User: "u", InstanceID: "i-2", PrivateKey: "/k"}}, "/pins"))
+	f.Add(ChainOption([]roster.Gateway{
+		{Host: "a", ProxyCommand: "nc %h %p"},
+		{Host: "b", User: "u", InstanceID: "i-2", PrivateKey: "/k"},
+	}, "/pins"))
 	f.Fuzz(func(t *testing.T, option string) {
 		route, _, err := TakeRoute([]string{option})
 		if err != nil || route == nil || route.Gateways == nil {
