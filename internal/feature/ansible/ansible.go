@@ -1,8 +1,8 @@
 // Package ansible translates the files of Ansible's aws_ec2 and gcp_compute inventory plugins into a config.
 //
-// It runs no Jinja. An expression is worked out for all hosts at once, as a few outcomes that
-// exclude each other: "tags.Env | default('dev')" is the tag where a host has it, and else "dev".
-// The conditions of those outcomes become targets, and their values become patterns.
+// It does not run Jinja. Instead it evaluates each expression symbolically, for all hosts at once, into a few mutually
+// exclusive outcomes. For example, "tags.Env | default('dev')" has two: the tag's value on hosts that have the tag, and
+// "dev" on the others. The conditions of the outcomes become targets, and their values become patterns.
 package ansible
 
 import (
@@ -13,77 +13,95 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
-// An Import is a config, and what its reader should know about it. The config's comments say the same.
+// An Import is the result of a translation. The notes and gaps are also written as comments in the config.
 type Import struct {
 	Config []byte
-	// Notes say where roster differs from the plugin on purpose.
+	// Notes describe where roster deliberately differs from the plugin.
 	Notes []string
-	// Gaps are what could not be translated.
+	// Gaps are the entries that could not be translated.
 	Gaps []Gap
 }
 
-// Translate reads inventory files. An error means that a file is not one at all.
+// Translate reads inventory files and returns the equivalent config. It returns an error only if a file cannot be read
+// as an inventory of one of the two plugins. An entry that cannot be translated becomes a [Gap].
 func Translate(paths ...string) (Import, error) {
-	c := &config{providers: newSection(), profiles: newSection(), groups: newSection()}
+	c := &config{providers: newYAMLMap(), profiles: newYAMLMap(), groups: newYAMLMap()}
 	for _, path := range paths {
 		if err := c.addFile(path, len(paths) > 1); err != nil {
 			return Import{}, err
 		}
 	}
 	c.note("instances that share a name are all kept, as NAME-INSTANCEID, where the plugin merges them")
-	c.note("in a name, whatever is not a letter, a digit or one of . _ - becomes -; a host named like a group gets its id added")
+	c.note("in a name, whatever is not a letter, a digit or one of . _ - becomes -; " +
+		"a host named like a group gets its id added")
 	c.note("the plugin's other variables, such as the tags, are under the variable cloud, by roster's names")
 	if len(paths) > 1 {
 		c.note("an instance that two files select is listed once, as the first has it")
 	}
 	text, err := c.marshal()
-	return Import{text, c.notes, c.gaps}, err
+	return Import{Config: text, Notes: c.notes, Gaps: c.gaps}, err
 }
 
-// A plugin is what differs between the two.
+// A plugin holds what differs between aws_ec2 and gcp_compute.
 type plugin struct {
-	driver, shortName string
-	// variables are what its expressions can name.
+	driver string
+	// shortName is the provider's name if the file's name does not suggest one.
+	shortName string
+	// variables are the host variables that the plugin's expressions can use.
 	variables variables
-	// translate reads its own options.
-	translate func(*file)
+	// translate reads the options that only this plugin has.
+	translate func(*translator)
 }
 
 func pluginNamed(name string) (plugin, bool) {
 	switch name {
 	case "aws_ec2", "amazon.aws.aws_ec2":
-		return plugin{"ec2", "aws", ec2Variables, (*file).translateEC2}, true
+		return plugin{
+			driver:    "ec2",
+			shortName: "aws",
+			variables: ec2Variables,
+			translate: (*translator).translateEC2,
+		}, true
 	case "gcp_compute", "google.cloud.gcp_compute":
-		return plugin{"gce", "gcp", gceVariables, (*file).translateGCE}, true
+		return plugin{
+			driver:    "gce",
+			shortName: "gcp",
+			variables: gceVariables,
+			translate: (*translator).translateGCE,
+		}, true
 	}
 	return plugin{}, false
 }
 
-// A file is one inventory file on its way to being a provider.
-type file struct {
-	*config
-	*provider
-	plugin
-	root *tree.Node
-	// asked are the options that were looked for. Any other is unknown.
-	asked []string
+// A translator turns one inventory file into one provider, and adds the file's groups and profiles to the config.
+type translator struct {
+	// out is the config being written, which the translators of all files share.
+	out      *config
+	provider *provider
+	plugin   plugin
+	root     *tree.Node
+	// knownOptions are the options that have been looked up. Any other key of the file is reported as unknown.
+	knownOptions []string
 	// scope limits a group to this file's hosts, if there are other files.
-	scope condition
-	names names
+	scope   condition
+	symbols symbols
 }
 
-// vaulted stands for a value that Ansible's vault has encrypted. As a template, it is refused wherever it is used.
-const vaulted = "{{ a value from the vault }}"
+// vaultPlaceholder replaces a value that Ansible Vault has encrypted.
+// It looks like a template, so it is refused wherever it is used.
+const vaultPlaceholder = "{{ a value from the vault }}"
 
-var tags = yamlfile.Tags{"!vault": func(d *tree.Node) error { d.Text = vaulted; return nil }}
+var vaultTags = yamlfile.Tags{"!vault": func(node *tree.Node) error {
+	node.Text = vaultPlaceholder
+	return nil
+}}
 
 func (c *config) addFile(path string, oneOfSeveral bool) error {
-	root, err := yamlfile.LoadTagged(path, tags)
+	root, err := yamlfile.LoadTagged(path, vaultTags)
 	if err != nil {
 		return err
 	}
@@ -94,16 +112,23 @@ func (c *config) addFile(path string, oneOfSeveral bool) error {
 	if !known {
 		return root.Get("plugin").Origin.Errorf("the plugin is neither aws_ec2 nor gcp_compute")
 	}
-	f := &file{config: c, provider: c.addProvider(providerName(path, p)), plugin: p, root: root, scope: always, names: names{variables: p.variables}}
-	if oneOfSeveral {
-		f.scope = f.ownHosts()
+	t := &translator{
+		out:      c,
+		provider: c.addProvider(providerName(path, p)),
+		plugin:   p,
+		root:     root,
+		scope:    always,
+		symbols:  symbols{variables: p.variables},
 	}
-	f.set("driver", p.driver)
-	p.translate(f)
-	f.translateCommon()
-	for _, d := range root.Items {
-		if !slices.Contains(f.asked, d.Key) {
-			f.unknown(d, f.asked)
+	if oneOfSeveral {
+		t.scope = t.ownHosts()
+	}
+	t.provider.set("driver", p.driver)
+	p.translate(t)
+	t.translateCommon()
+	for _, node := range root.Items {
+		if !slices.Contains(t.knownOptions, node.Key) {
+			t.addUnknownKey(node, t.knownOptions)
 		}
 	}
 	return nil
@@ -111,23 +136,24 @@ func (c *config) addFile(path string, oneOfSeveral bool) error {
 
 var fileEnding = regexp.MustCompile(`[._-]*(aws_ec2|gcp_compute|gcp)?(\.ya?ml)?$`)
 
+// providerName derives a provider's name from the name of its file: "prod" for prod.aws_ec2.yml.
 func providerName(path string, p plugin) string {
 	return cmp.Or(roster.KeyedName(fileEnding.ReplaceAllString(filepath.Base(path), "")), p.shortName)
 }
 
-func (f *file) ownHosts() condition { return is("provider", f.name) }
+func (t *translator) ownHosts() condition { return factIs("provider", t.provider.name) }
 
 // translateCommon reads the options that both plugins have.
-func (f *file) translateCommon() {
-	f.option("plugin", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix")
-	if d := f.option("cache"); f.isOn(d, false) {
-		f.noteAt(d, "roster has no cache; roster sync keeps a file current")
+func (t *translator) translateCommon() {
+	t.ignoreOptions("plugin", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix")
+	if node := t.option("cache"); t.isOn(node, false) {
+		t.noteAt(node, "roster has no cache; roster sync keeps a file current")
 	}
-	if d := f.option("strict"); f.isOn(d, false) && f.driver == "ec2" {
-		f.noteAt(d, "a host that lacks a tag is left out of what needs that tag, as if strict were false")
+	if node := t.option("strict"); t.isOn(node, false) && t.plugin.driver == "ec2" {
+		t.noteAt(node, "a host that lacks a tag is left out of what needs that tag, as if strict were false")
 	}
-	f.refuseIfOn("use_extra_vars", "use_contrib_script_compatible_sanitization")
-	f.compose()
-	f.conditionalGroups()
-	f.keyedGroups()
+	t.refuseIfOn("use_extra_vars", "use_contrib_script_compatible_sanitization")
+	t.compose()
+	t.conditionalGroups()
+	t.keyedGroups()
 }

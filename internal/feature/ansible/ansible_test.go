@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/feature/ansible"
 )
@@ -25,25 +24,36 @@ func translate(t *testing.T, text string) ansible.Import {
 }
 
 func TestWhatIsWritten(t *testing.T) {
-	for file, want := range map[string]string{
-		ec2File + "groups: {a: tags.A == 'x' or tags.A == 'y'}":                         ": tag.A=x or tag.A=y\n",
-		ec2File + "groups: {a: \"tags.A | default('') == 'x' or 'B' in tags\"}":         ": tag.A=x or tag.B=*\n",
-		ec2File + "groups: {a: tags.A\u00a0== 'x'}":                                     ": tag.A=x\n",
-		ec2File + "groups: {a: tags.A != 'x'}":                                          ": tag.A=* and not? tag.A=x\n",
-		ec2File + "groups: {a: \"tags['a b'] == '{*}'\"}":                               `"tag.a b\"=\"{[*]}`,
-		ec2File + "filters: {instance-state-name: stopped}":                             "only: not? *\n",
-		ec2File + "filters: {tag:On: yes, instance.group-name: [a, b]}":                 "only: tag.On=true and security_group={a,b}\n",
-		ec2File + `compose: {ansible_ssh_common_args: "'-oPort=2222 -AJ gate'"}`:        "ssh_options: [Port=2222, ForwardAgent=yes]\n    ssh_gateway: gate\n",
-		ec2File + `compose: {ansible_ssh_extra_args: "'-o \"ProxyCommand nc %h %p\"'"}`: "proxy_command: ",
-		ec2File + `compose: {ansible_ssh_common_args: "'-o UserKnownHostsFile=x'"}`:     "ansible_ssh_common_args: ",
-		ec2File + "hostnames: ['tag:Name']":                                             "only: cloud_name=*\n",
-		ec2File + "compose: {ansible_host: private_ip_address}":                         "ssh_interface: private_ips\n",
-		ec2File + "profile: \"{{ lookup('env', 'WHICH') }}\"":                           "aws_profile: !env WHICH\n",
-		gceFile + "filters: [status = RUNNING AND name != a, 'labels.b:*']":             "only: not? cloud_name=a and tag.b=*\n",
-		gceFile + "filters: ['(labels.a = x OR labels.a = y) (name = \"web*\")']":       `only: "( tag.a=x or tag.a=y ) and cloud_name=web*"`,
-	} {
-		if got := translate(t, file); len(got.Gaps) > 0 || !strings.Contains(string(got.Config), want) {
-			t.Errorf("%s\nlacks %s: %v\n%s", file, want, got.Gaps, got.Config)
+	tests := []struct{ file, want string }{
+		{ec2File + "groups: {a: tags.A == 'x' or tags.A == 'y'}", ": tag.A=x or tag.A=y\n"},
+		{ec2File + "groups: {a: \"tags.A | default('') == 'x' or 'B' in tags\"}", ": tag.A=x or tag.B=*\n"},
+		{ec2File + "groups: {a: tags.A\u00a0== 'x'}", ": tag.A=x\n"},
+		{ec2File + "groups: {a: tags.A != 'x'}", ": tag.A=* and not? tag.A=x\n"},
+		{ec2File + "groups: {a: \"tags['a b'] == '{*}'\"}", `"tag.a b\"=\"{[*]}`},
+		{ec2File + "filters: {instance-state-name: stopped}", "only: not? *\n"},
+		{
+			ec2File + "filters: {tag:On: yes, instance.group-name: [a, b]}",
+			"only: tag.On=true and security_group={a,b}\n",
+		},
+		{
+			ec2File + `compose: {ansible_ssh_common_args: "'-oPort=2222 -AJ gate'"}`,
+			"ssh_options: [Port=2222, ForwardAgent=yes]\n    ssh_gateway: gate\n",
+		},
+		{ec2File + `compose: {ansible_ssh_extra_args: "'-o \"ProxyCommand nc %h %p\"'"}`, "proxy_command: "},
+		{ec2File + `compose: {ansible_ssh_common_args: "'-o UserKnownHostsFile=x'"}`, "ansible_ssh_common_args: "},
+		{ec2File + "hostnames: ['tag:Name']", "only: cloud_name=*\n"},
+		{ec2File + "compose: {ansible_host: private_ip_address}", "ssh_interface: private_ips\n"},
+		{ec2File + "profile: \"{{ lookup('env', 'WHICH') }}\"", "aws_profile: !env WHICH\n"},
+		{gceFile + "filters: [status = RUNNING AND name != a, 'labels.b:*']", "only: not? cloud_name=a and tag.b=*\n"},
+		{
+			gceFile + "filters: ['(labels.a = x OR labels.a = y) (name = \"web*\")']",
+			`only: "( tag.a=x or tag.a=y ) and cloud_name=web*"`,
+		},
+		{gceFile + "filters: [status = TERMINATED OR id = 7]", "only: instance_id=7\n"},
+	}
+	for _, test := range tests {
+		if got := translate(t, test.file); len(got.Gaps) > 0 || !strings.Contains(string(got.Config), test.want) {
+			t.Errorf("%s\nlacks %s: %v\n%s", test.file, test.want, got.Gaps, got.Config)
 		}
 	}
 }
@@ -84,8 +94,12 @@ func TestWhatIsNotTranslatedIsNamedWithItsLine(t *testing.T) {
 	} {
 		got := translate(t, file)
 		line := fmt.Sprintf("aws_ec2.yml:%d: ", strings.Count(file, "\n")+1)
-		if len(got.Gaps) != 1 || !strings.Contains(got.Gaps[0].String(), line) || !strings.Contains(got.Gaps[0].Reason, want) {
-			t.Errorf("%.200s\nwant %q, got %v", file, want, got.Gaps)
+		if len(got.Gaps) != 1 {
+			t.Errorf("%.200s\nwant one gap, got %v", file, got.Gaps)
+			continue
+		}
+		if gap := got.Gaps[0]; !strings.Contains(gap.String(), line) || !strings.Contains(gap.Reason, want) {
+			t.Errorf("%.200s\nwant %q, got %v", file, want, gap)
 		}
 		if !strings.Contains(string(got.Config), "# NOT TRANSLATED") {
 			t.Errorf("%.200s\nleft no comment", file)
@@ -101,24 +115,34 @@ func TestNoSecretIsRepeated(t *testing.T) {
 		ec2File + "aws_secret_key:hunter2: ",
 		ec2File + "secret_key: !vault |\n  hunter2",
 		ec2File + "secret_key: \"{{ lookup('pipe', 'echo hunter2') }}\"",
-		ec2File + "compose: {ansible_password: \"'hunter2'\", ansible_become_pass: hunter2_x, api_token: \"'hunter2' ~ instance_id\", a_secret: '42424242'}",
+		ec2File + "compose: {ansible_password: \"'hunter2'\", ansible_become_pass: hunter2_x, " +
+			"api_token: \"'hunter2' ~ instance_id\", a_secret: '42424242'}",
 		ec2File + "compose: {ansible_password: \"'hunter2'\"}\nkeyed_groups: [{key: ansible_password}]",
 		gceFile + "auth_kind: serviceaccount\nservice_account_contents: '{\"k\": \"hunter2\"}'",
 		gceFile + "auth_kind: accesstoken\naccess_token: hunter2",
 	} {
 		got := translate(t, file)
-		if all := fmt.Sprint(string(got.Config), got.Notes, got.Gaps); strings.Contains(all, "hunter2") || strings.Contains(all, "42424242") {
+		all := fmt.Sprint(string(got.Config), got.Notes, got.Gaps)
+		if strings.Contains(all, "hunter2") || strings.Contains(all, "42424242") {
 			t.Errorf("%s\ngave %s", file, all)
 		}
 	}
 }
 
 func TestEachOfSeveralFilesKeepsItsGroupsAndKeysToItself(t *testing.T) {
-	const groups = "access_key: x\nsecret_key: y\ngroups: {web: \"'web' in tags.Name\"}\nkeyed_groups: [{key: tags.A}]\n"
-	got, err := ansible.Translate(write(t, t.TempDir(), "prod.aws_ec2.yml", ec2File+groups), write(t, t.TempDir(), "prod_aws_ec2.yaml", ec2File+groups))
+	const groups = "access_key: x\nsecret_key: y\ngroups: {web: \"'web' in tags.Name\"}\n" +
+		"keyed_groups: [{key: tags.A}]\n"
+	first := write(t, t.TempDir(), "prod.aws_ec2.yml", ec2File+groups)
+	second := write(t, t.TempDir(), "prod_aws_ec2.yaml", ec2File+groups)
+	got, err := ansible.Translate(first, second)
 	check(t, err)
-	for _, want := range []string{"id: !env SECRET_PROD_ACCESS_KEY\n", "id: !env SECRET_PROD_2_ACCESS_KEY\n", "aws_ec2: driver=ec2\n",
-		"web: tag.Name=*web* and provider=prod or tag.Name=*web* and provider=prod_2\n", "match: tag.A=* and provider=prod_2\n"} {
+	for _, want := range []string{
+		"id: !env SECRET_PROD_ACCESS_KEY\n",
+		"id: !env SECRET_PROD_2_ACCESS_KEY\n",
+		"aws_ec2: driver=ec2\n",
+		"web: tag.Name=*web* and provider=prod or tag.Name=*web* and provider=prod_2\n",
+		"match: tag.A=* and provider=prod_2\n",
+	} {
 		if !strings.Contains(string(got.Config), want) {
 			t.Errorf("no %q in\n%s", want, got.Config)
 		}
@@ -137,7 +161,8 @@ func FuzzAnyFileGivesYAMLOrAnError(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, err := yamlfile.LoadTagged(write(t, dir, "out.yml", string(got.Config)), yamlfile.Tags{"!env": func(*tree.Node) error { return nil }}); err != nil {
+		tags := yamlfile.Tags{"!env": func(*tree.Node) error { return nil }}
+		if _, err := yamlfile.LoadTagged(write(t, dir, "out.yml", string(got.Config)), tags); err != nil {
 			t.Errorf("%v in\n%s", err, got.Config)
 		}
 	})

@@ -13,57 +13,66 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-func (f *file) compose() {
-	f.keys.add("ansible_omit", roster.OmitProviderGroups)
-	f.keys.add("ansible_omit", roster.OmitProfileGroups)
-	composed := map[string]result{}
-	for _, d := range f.entries(f.option("compose"), tree.Map) {
-		if f.lacksQuotes(d) {
-			f.noteAt(d, "%s has no quotes of its own, so it sets nothing in Ansible, nor here", d.Key)
+// compose translates the option compose, which sets host variables from expressions.
+func (t *translator) compose() {
+	t.provider.keys.add("ansible_omit", roster.OmitProviderGroups)
+	t.provider.keys.add("ansible_omit", roster.OmitProfileGroups)
+	composeVars := map[string]result{}
+	for _, node := range t.entries(t.option("compose"), tree.Map) {
+		if t.lacksQuotes(node) {
+			t.noteAt(node, "%s has no quotes of its own, so it sets nothing in Ansible, nor here", node.Key)
 			continue
 		}
-		f.evaluate(d, d.Text, func(r result) {
-			f.setVariable(d, r)
-			if !isSecretName(d.Key) { // otherwise the secret could end up in a keyed group's name
-				composed[d.Key] = r
+		t.evaluate(node, node.Text, func(r result) {
+			t.setVariable(node, r)
+			if !isSecretName(node.Key) { // otherwise the secret could end up in a keyed group's name
+				composeVars[node.Key] = r
 			}
 		})
 	}
-	for _, own := range []string{roster.OmitHost, roster.OmitUser} {
-		if composed[own] == nil {
-			f.keys.add("ansible_omit", own)
+	// The plugin sets ansible_host and ansible_user only through compose, so roster must not add them by itself.
+	for _, variable := range []string{roster.OmitHost, roster.OmitUser} {
+		if composeVars[variable] == nil {
+			t.provider.keys.add("ansible_omit", variable)
 		}
 	}
-	f.names.composed = composed
+	t.symbols.composeVars = composeVars
 }
 
-// bareText matches a path, or a word such as ubuntu or ec2-user. The plugins' variables
-// have a '_' or a capital, or are among oneWordVariables.
-var (
-	bareText         = regexp.MustCompile(`^((~|\.{0,2})/[^\s'"]*|[a-z][a-z0-9]*(-[a-z0-9]+)*)$`)
-	oneWordVariables = strings.Fields(`architecture hypervisor licenses monitoring operator placement platform state tags description disks
-		fingerprint hostname id image kind labels metadata name params project scheduling status zone true false none omit`)
-)
+// bareText matches a path, or a word such as ubuntu or ec2-user.
+var bareText = regexp.MustCompile(`^((~|\.{0,2})/[^\s'"]*|[a-z][a-z0-9]*(-[a-z0-9]+)*)$`)
 
-// lacksQuotes reports whether an entry of compose was meant as a literal, which Ansible passes over.
-func (f *file) lacksQuotes(d *tree.Node) bool {
-	if d.Kind != tree.String {
-		return d.Kind != tree.Map && d.Kind != tree.List
+// oneWordVariables are the names that bareText matches although the plugins or Jinja define them.
+// All their other variables contain '_' or a capital letter.
+var oneWordVariables = strings.Fields(`
+	architecture hypervisor licenses monitoring operator placement platform state tags
+	description disks fingerprint hostname id image kind labels metadata name params project scheduling status zone
+	true false none omit`)
+
+// lacksQuotes reports whether an entry of compose was meant as a literal but has no inner quotes, as in
+// "ansible_user: ubuntu". Ansible silently ignores such an entry.
+func (t *translator) lacksQuotes(node *tree.Node) bool {
+	if node.Kind != tree.String {
+		return node.Kind != tree.Map && node.Kind != tree.List
 	}
-	_, isVariable := f.variables.at(strings.TrimSuffix(strings.TrimPrefix(d.Text, f.names.prefix), f.names.suffix))
-	return bareText.MatchString(d.Text) && !isVariable && !slices.Contains(oneWordVariables, d.Text)
+	name := strings.TrimSuffix(strings.TrimPrefix(node.Text, t.symbols.prefix), t.symbols.suffix)
+	_, isVariable := t.plugin.variables.at(name)
+	return bareText.MatchString(node.Text) && !isVariable && !slices.Contains(oneWordVariables, node.Text)
 }
 
-// setVariable makes its changes only once all of them are known to be possible.
-func (f *file) setVariable(d *tree.Node, r result) {
+// setVariable translates one entry of compose, whose expression gave r. It collects all the changes before it applies
+// any, so that an abort leaves the config untouched.
+func (t *translator) setVariable(node *tree.Node, r result) {
 	var changes []func()
 	for _, o := range r {
-		for _, edit := range f.editsFor(d, o) {
+		for _, edit := range t.editsFor(node, o) {
+			// An edit needs no target if it already affects only hosts that get this outcome.
+			limitsItself := edit.needsFacts && o.when.coversAll(o.value.hasAllFacts())
 			match := everyHost
-			if !edit.whereFilled || !o.when.coversAll(o.filled()) {
-				match = o.when.mustTarget()
+			if !limitsItself {
+				match = o.when.targetOrAbort()
 			}
-			changes = append(changes, func() { edit.apply(f.settingsFor(match)) })
+			changes = append(changes, func() { edit.apply(t.settingsFor(match)) })
 		}
 	}
 	for _, change := range changes {
@@ -72,88 +81,105 @@ func (f *file) setVariable(d *tree.Node, r result) {
 }
 
 // An edit changes the settings of some hosts.
-// WhereFilled is set if it does nothing to a host that lacks one of its facts.
 type edit struct {
-	apply       func(section)
-	whereFilled bool
+	apply func(settings yamlMap)
+	// needsFacts is true if the edit uses a pattern, and so has no effect on a host that lacks one of its facts.
+	needsFacts bool
 }
 
 func omit(variable string) edit {
-	return edit{apply: func(s section) { s.add("ansible_omit", variable) }}
+	return edit{apply: func(s yamlMap) { s.add("ansible_omit", variable) }}
 }
 
-// ownVariables gives, for each spelling of a connection variable, the one that roster writes from a host's settings.
-var ownVariables = map[string]string{
-	"ansible_host": roster.OmitHost, "ansible_ssh_host": roster.OmitHost, "ansible_user": roster.OmitUser, "ansible_ssh_user": roster.OmitUser,
-	"ansible_ssh_private_key_file": roster.OmitKey, "ansible_private_key_file": roster.OmitKey, "ansible_port": "ansible_port",
-	"ansible_ssh_port": "ansible_port",
+// connectionVariables maps each spelling of an Ansible connection variable to the spelling that roster generates from
+// a host's settings.
+var connectionVariables = map[string]string{
+	"ansible_host":                 roster.OmitHost,
+	"ansible_ssh_host":             roster.OmitHost,
+	"ansible_user":                 roster.OmitUser,
+	"ansible_ssh_user":             roster.OmitUser,
+	"ansible_ssh_private_key_file": roster.OmitKey,
+	"ansible_private_key_file":     roster.OmitKey,
+	"ansible_port":                 "ansible_port",
+	"ansible_ssh_port":             "ansible_port",
 }
 
-// editsFor prefers a host setting, since roster's own logins use that too. If Ansible would not get
-// the very same name and value from it, the variable is also written as a var.
-func (f *file) editsFor(d *tree.Node, o outcome) (edits []edit) {
-	own := ownVariables[d.Key]
-	if o.broken() {
-		if d.Key == roster.OmitHost || d.Key == roster.OmitUser {
-			return []edit{omit(own)}
+// editsFor returns the edits that give a variable the value of one outcome. It prefers a host setting, because roster's
+// own logins use host settings too. If the setting would not give Ansible exactly the same name and value, the variable
+// is also written as a var.
+func (t *translator) editsFor(node *tree.Node, o outcome) (edits []edit) {
+	generated := connectionVariables[node.Key]
+	if o.value.isUndefinedOrFailed() {
+		if node.Key == roster.OmitHost || node.Key == roster.OmitUser {
+			return []edit{omit(generated)}
 		}
 		return nil
 	}
-	if options := loginOptions(d, o.value); options != nil {
-		return []edit{{apply: func(s section) { putOptions(s, options) }}}
+	if options := loginOptions(node, o.value); options != nil {
+		return []edit{{apply: func(s yamlMap) { putOptions(s, options) }}}
 	}
-	key, setting, exact := hostSetting(own, o.value)
+	key, setting, exact := hostSetting(generated, o.value)
 	switch {
 	case key != "":
-		edits = append(edits, edit{apply: func(s section) { s.put(key, setting) }})
-	case own != "" || loginVariable.MatchString(d.Key):
-		f.noteAt(d, "%s goes to Ansible alone; roster's own logins follow its host settings, such as ssh_username, via and tunnel", d.Key)
+		edits = append(edits, edit{apply: func(s yamlMap) { s.put(key, setting) }})
+	case generated != "" || loginVariable.MatchString(node.Key):
+		t.noteAt(node, "%s goes to Ansible alone; "+
+			"roster's own logins follow its host settings, such as ssh_username, via and tunnel", node.Key)
 	}
-	if exact && own == d.Key {
+	if exact && generated == node.Key {
 		return edits
 	}
-	// The var must not meet roster's own variable, under either spelling. A port is written only if one is set.
-	if clashes := own == d.Key || own == roster.OmitKey && key != ""; clashes && own != "ansible_port" {
-		edits = append(edits, omit(own))
+	// Omit the variable that roster would generate if it conflicts with the var, under either spelling.
+	// ansible_port never needs to be omitted, because roster generates it only if a port is set.
+	generatesKeyFile := generated == roster.OmitKey && key != ""
+	conflicts := generated == node.Key || generatesKeyFile
+	if conflicts && generated != "ansible_port" {
+		edits = append(edits, omit(generated))
 	}
-	return append(edits, f.varEdit(d, o.value))
+	return append(edits, t.varEdit(node, o.value))
 }
 
 var loginVariable = regexp.MustCompile(`^ansible_(connection|password|ssh_(\w*args|port|pass\w*))$`)
 
 // addressKinds gives the value of ssh_interface for each fact that is an address.
-var addressKinds = map[string]string{"public_ip": "public_ips", "private_ip": "private_ips", "public_dns": "public_dns", "private_dns": "private_dns"}
+var addressKinds = map[string]string{
+	"public_ip":   "public_ips",
+	"private_ip":  "private_ips",
+	"public_dns":  "public_dns",
+	"private_dns": "private_dns",
+}
 
-// hostSetting returns the setting from which roster writes a variable, if there is one for v.
-// Exact is set if it writes just v.
+// hostSetting returns the host setting that makes roster generate a connection variable with the value v.
+// key is "" if there is no such setting. exact is false if roster would change the value, for example by expanding ~.
 func hostSetting(variable string, v value) (key string, setting scalar, exact bool) {
-	s, isFixed := v.literal()
-	port, _ := strconv.ParseUint(s, 10, 16) // 0 is no port
+	s, isLiteral := v.literal()
+	port, _ := strconv.ParseUint(s, 10, 16) // text that is not a number gives 0
 	switch {
 	case variable == roster.OmitHost && addressKinds[v.fact()] != "":
 		return "ssh_interface", yamlfile.Node(addressKinds[v.fact()]), true
-	case variable == roster.OmitUser && (isFixed && netname.IsUser(s) || v.kind == envValue):
+	case variable == roster.OmitUser && (isLiteral && netname.IsUser(s) || v.kind == envValue):
 		return "ssh_username", v.scalar(), true
-	case variable == "ansible_port" && isFixed && port > 0 && port <= 65535:
+	case variable == "ansible_port" && isLiteral && port > 0 && port <= 65535:
 		return "ssh_port", yamlfile.Node(port), true
-	case variable == roster.OmitKey && isFixed && (filepath.IsAbs(s) || strings.HasPrefix(s, "~")):
+	case variable == roster.OmitKey && isLiteral && (filepath.IsAbs(s) || strings.HasPrefix(s, "~")):
 		return "private_key", v.scalar(), s == filepath.Clean(s) && filepath.IsAbs(s)
 	}
 	return "", nil, false
 }
 
-func (f *file) varEdit(d *tree.Node, v value) edit {
+// varEdit returns the edit that sets a variable under vars, or under vars_from if its value uses a host's facts.
+func (t *translator) varEdit(node *tree.Node, v value) edit {
 	if v.kind == text && len(v.text.Facts()) > 0 {
-		if isSecretName(d.Key) && v.fact() == "" {
-			giveUp("a part of it may be a secret")
+		if isSecretName(node.Key) && v.fact() == "" {
+			abortf("a part of it may be a secret")
 		}
-		from := yamlfile.Node(spelledShort(v))
-		return edit{func(s section) { s.child("vars_from").put(d.Key, from) }, true}
+		from := yamlfile.Node(formatFactOrPattern(v))
+		return edit{apply: func(s yamlMap) { s.child("vars_from").put(node.Key, from) }, needsFacts: true}
 	}
 	written := v.scalar()
-	if (v.kind == text || v.kind == number) && isSecretName(d.Key) {
-		written = f.secretFromEnv(d)
-		f.note("gen writes secret variables into the inventory, so keep that file private")
+	if (v.kind == text || v.kind == number) && isSecretName(node.Key) {
+		written = t.secretFromEnv(node)
+		t.out.note("gen writes secret variables into the inventory, so keep that file private")
 	}
-	return edit{apply: func(s section) { s.child("vars").put(d.Key, written) }}
+	return edit{apply: func(s yamlMap) { s.child("vars").put(node.Key, written) }}
 }

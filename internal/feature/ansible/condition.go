@@ -10,15 +10,16 @@ import (
 	"github.com/cloudroster/roster/roster"
 )
 
-// A test is FACT=GLOB, or its opposite.
-type test struct {
+// A factTest is the test FACT=GLOB, or its negation.
+type factTest struct {
 	fact, glob string
 	negated    bool
 }
 
-// A clause holds if all its tests do, and a condition if any of its clauses does.
+// A clause holds if all its tests hold, and a condition holds if any of its clauses holds.
+// In other words, a condition is in disjunctive normal form.
 type (
-	clause    []test
+	clause    []factTest
 	condition []clause
 )
 
@@ -27,40 +28,63 @@ var (
 	never  condition
 )
 
-// anyTag is a fact that no target can test. A condition that still needs it cannot be written.
+// anyTag is a pseudo-fact that a host has if it has any tag at all. No target can test it, so a condition
+// that still depends on it after simplification cannot be translated.
 const anyTag = "any tag"
 
-func is(fact, pattern string) condition    { return condition{{{fact, pattern, false}}} }
-func isNot(fact, pattern string) condition { return condition{{{fact, pattern, true}}} }
+func factIs(fact, pattern string) condition { return condition{{{fact: fact, glob: pattern}}} }
+func factIsNot(fact, pattern string) condition {
+	return condition{{{fact: fact, glob: pattern, negated: true}}}
+}
 
-func (t test) opposite() test { return test{t.fact, t.glob, !t.negated} }
+func (t factTest) opposite() factTest {
+	t.negated = !t.negated
+	return t
+}
 
-// implies reports whether u is sure to hold wherever t does.
-func (t test) implies(u test) bool {
+// implies reports whether u is certain to hold on every host where t holds. It may miss an implication.
+func (t factTest) implies(u factTest) bool {
 	switch {
 	case t.negated:
 		return u.negated && u.opposite().implies(t.opposite())
 	case t.fact != u.fact:
-		return u == test{anyTag, "*", false} && strings.HasPrefix(t.fact, "tag.")
+		return u == factTest{fact: anyTag, glob: "*"} && strings.HasPrefix(t.fact, "tag.")
 	case u.negated:
-		return !roster.IsListFact(t.fact) && (isValue(t.glob) && !fits(u.glob, t.glob) || isValue(u.glob) && !fits(t.glob, u.glob))
+		// A fact with several values can match two disjoint globs at once.
+		return !roster.IsListFact(t.fact) && areDisjoint(t.glob, u.glob)
 	}
-	return t == u || u.glob == "*" || u.glob == "?*" && strings.Trim(t.glob, "*") != "" || isValue(t.glob) && fits(u.glob, t.glob)
+	return isSubset(t.glob, u.glob)
 }
 
-func isValue(pattern string) bool { return !glob.HasWildcard(pattern) }
+// areDisjoint reports whether it is certain that no value matches both globs.
+func areDisjoint(a, b string) bool {
+	return (isLiteralGlob(a) && !globMatches(b, a)) || (isLiteralGlob(b) && !globMatches(a, b))
+}
 
-func fits(pattern, value string) bool {
+// isSubset reports whether it is certain that every value that matches the glob inner also matches the glob outer.
+func isSubset(inner, outer string) bool {
+	if inner == outer || outer == "*" {
+		return true
+	}
+	if outer == "?*" && strings.Trim(inner, "*") != "" { // inner cannot match the empty string
+		return true
+	}
+	return isLiteralGlob(inner) && globMatches(outer, inner)
+}
+
+func isLiteralGlob(pattern string) bool { return !glob.HasWildcard(pattern) }
+
+func globMatches(pattern, value string) bool {
 	g, err := glob.New(pattern)
 	return err == nil && g.Match(value)
 }
 
-func (c clause) implies(u test) bool {
-	return slices.ContainsFunc(c, func(t test) bool { return t.implies(u) })
+func (c clause) implies(u factTest) bool {
+	return slices.ContainsFunc(c, func(t factTest) bool { return t.implies(u) })
 }
 
-// with returns c and more tests. It reports false if they cannot all hold.
-func (c clause) with(more ...test) (clause, bool) {
+// with returns c extended by more tests, without redundant ones. It reports false if the tests contradict each other.
+func (c clause) with(more ...factTest) (clause, bool) {
 	for _, u := range more {
 		if c.implies(u.opposite()) {
 			return nil, false
@@ -72,9 +96,9 @@ func (c clause) with(more ...test) (clause, bool) {
 	return c, true
 }
 
-func (c condition) and(d condition) (both condition) {
+func (c condition) and(other condition) (both condition) {
 	for _, x := range c {
-		for _, y := range d {
+		for _, y := range other {
 			if joined, possible := x.with(y...); possible {
 				both = append(both, joined)
 			}
@@ -83,56 +107,58 @@ func (c condition) and(d condition) (both condition) {
 	return both
 }
 
-func (c condition) or(d condition) condition { return slices.Concat(c, d).simplified() }
+func (c condition) or(other condition) condition { return slices.Concat(c, other).simplified() }
 
-// effort bounds the work on one condition. Past it, the condition is left longer than it need be, and is still right.
-type effort int
+// A budget limits the steps spent on reasoning about one condition. When it runs out, the condition is left longer than
+// necessary, but is still correct.
+type budget int
 
-const usualEffort = 2000
+const defaultBudget = 2000
 
-// covers reports whether c is seen to hold wherever x does. It splits x by a test of c's, until each part is decided.
-func (c condition) covers(x clause, left *effort) bool {
-	*left--
-	if *left < 0 {
+// covers reports whether c provably holds on every host where x holds. If no single clause of c follows from x,
+// it picks an undecided test from c, and checks both the case where that test holds and the case where it fails.
+func (c condition) covers(x clause, remaining *budget) bool {
+	*remaining--
+	if *remaining < 0 {
 		return false
 	}
-	var open *test
+	var splitOn *factTest
 	for _, y := range c {
 		undecided := slices.DeleteFunc(slices.Clone(y), x.implies)
 		if len(undecided) == 0 {
 			return true
 		}
-		if _, possible := x.with(undecided...); possible && open == nil {
-			open = &undecided[0]
+		if _, possible := x.with(undecided...); possible && splitOn == nil {
+			splitOn = &undecided[0]
 		}
 	}
-	if open == nil {
+	if splitOn == nil {
 		return false
 	}
-	holds, _ := x.with(*open)
-	fails, _ := x.with(open.opposite())
-	return c.covers(holds, left) && c.covers(fails, left)
+	holds, _ := x.with(*splitOn)
+	fails, _ := x.with(splitOn.opposite())
+	return c.covers(holds, remaining) && c.covers(fails, remaining)
 }
 
-// coversAll reports whether c is seen to hold wherever d does.
-func (c condition) coversAll(d condition) bool {
-	left := new(effort(usualEffort))
-	return !slices.ContainsFunc(d, func(x clause) bool { return !c.covers(x, left) })
+// coversAll reports whether c provably holds on every host where other holds.
+func (c condition) coversAll(other condition) bool {
+	remaining := new(budget(defaultBudget))
+	return !slices.ContainsFunc(other, func(x clause) bool { return !c.covers(x, remaining) })
 }
 
-// simplified drops each test, and then each clause, that makes no difference.
+// simplified returns an equivalent condition without redundant tests and clauses.
 func (c condition) simplified() condition {
 	c = slices.Clone(c)
-	left := new(effort(usualEffort))
+	remaining := new(budget(defaultBudget))
 	for i := range c {
 		for j := len(c[i]) - 1; j >= 0; j-- {
-			if shorter := slices.Concat(c[i][:j], c[i][j+1:]); c.covers(shorter, left) {
+			if shorter := slices.Concat(c[i][:j], c[i][j+1:]); c.covers(shorter, remaining) {
 				c[i] = shorter
 			}
 		}
 	}
 	for i := len(c) - 1; i >= 0; i-- {
-		if others := slices.Concat(c[:i], c[i+1:]); others.covers(c[i], left) {
+		if others := slices.Concat(c[:i], c[i+1:]); others.covers(c[i], remaining) {
 			c = others
 		}
 	}
@@ -141,14 +167,15 @@ func (c condition) simplified() condition {
 
 func (c condition) isAlways() bool { return c.coversAll(always) }
 
-// target writes c in the target language.
+// target formats c in the target language.
 func (c condition) target() (string, error) {
 	var clauses []string
 	for _, x := range c.simplified() {
 		var terms []string
 		for _, t := range x {
 			if t.fact == anyTag {
-				return "", errors.New("its result depends on whether a host has any label at all, which no target can test; use labels.KEY with default() or \"is defined\"")
+				return "", errors.New("its result depends on whether a host has any label at all, " +
+					"which no target can test; use labels.KEY with default() or \"is defined\"")
 			}
 			term := factTerm(t.fact, t.glob)
 			if t.negated {

@@ -15,23 +15,23 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// A config is the one being written.
+// A config is the config.yaml that is being written.
 type config struct {
-	providers, profiles, groups section
-	keyed                       []*yaml.Node
+	providers, profiles, groups yamlMap
+	keyedGroups                 []*yaml.Node
 	notes                       []string
 	gaps                        []Gap
-	// secrets are the environment variables that stand in for secrets.
+	// secrets are the names of the environment variables that replace secrets.
 	secrets []string
 }
 
-// A section is a YAML map that keeps the order of its keys.
-type section struct{ node *yaml.Node }
+// A yamlMap is a YAML map that keeps its keys in the order of insertion.
+type yamlMap struct{ node *yaml.Node }
 
-func newSection() section { return section{&yaml.Node{Kind: yaml.MappingNode}} }
+func newYAMLMap() yamlMap { return yamlMap{&yaml.Node{Kind: yaml.MappingNode}} }
 
-func (s section) get(key string) *yaml.Node {
-	for pair := range slices.Chunk(s.node.Content, 2) {
+func (m yamlMap) get(key string) *yaml.Node {
+	for pair := range slices.Chunk(m.node.Content, 2) {
 		if pair[0].Value == key {
 			return pair[1]
 		}
@@ -39,29 +39,29 @@ func (s section) get(key string) *yaml.Node {
 	return nil
 }
 
-// put sets a key, in place of any value that it had.
-func (s section) put(key string, value *yaml.Node) {
-	if old := s.get(key); old != nil {
+// put sets a key, and replaces any value that it had.
+func (m yamlMap) put(key string, value *yaml.Node) {
+	if old := m.get(key); old != nil {
 		*old = *value
 	} else {
-		s.node.Content = append(s.node.Content, yamlfile.Node(key), value)
+		m.node.Content = append(m.node.Content, yamlfile.Node(key), value)
 	}
 }
 
-// child returns the map under a key, which it adds if need be.
-func (s section) child(key string) section {
-	if s.get(key) == nil {
-		s.put(key, newSection().node)
+// child returns the map under a key, and creates it if necessary.
+func (m yamlMap) child(key string) yamlMap {
+	if m.get(key) == nil {
+		m.put(key, newYAMLMap().node)
 	}
-	return section{s.get(key)}
+	return yamlMap{m.get(key)}
 }
 
-// add puts a word in the list under a key.
-func (s section) add(key, word string) {
-	if s.get(key) == nil {
-		s.put(key, &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle})
+// add appends a word to the list under a key, unless the list already has it.
+func (m yamlMap) add(key, word string) {
+	if m.get(key) == nil {
+		m.put(key, &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle})
 	}
-	if list := s.get(key); !slices.ContainsFunc(list.Content, func(n *yaml.Node) bool { return n.Value == word }) {
+	if list := m.get(key); !slices.ContainsFunc(list.Content, func(n *yaml.Node) bool { return n.Value == word }) {
 		list.Content = append(list.Content, yamlfile.Node(word))
 	}
 }
@@ -71,18 +71,18 @@ type scalar = *yaml.Node
 
 func fromEnv(name string) scalar { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!env", Value: name} }
 
-// scalar writes a value that is the same on every host.
+// scalar converts a value that is the same on every host to YAML. It aborts on any other value.
 func (v value) scalar() scalar {
-	s, isFixed := v.literal()
+	s, isLiteral := v.literal()
 	switch {
 	case v.kind == envValue:
 		return fromEnv(v.name)
 	case v.kind == boolean:
 		return yamlfile.Node(v.truth)
-	case !isFixed:
-		giveUp("it gives neither text nor a number nor a boolean")
+	case !isLiteral:
+		abortf("it gives neither text nor a number nor a boolean")
 	case isTemplate(s):
-		giveUp("it gives a template, which roster would pass on as plain text")
+		abortf("it gives a template, which roster would pass on as plain text")
 	case v.kind == number:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: s}
 	}
@@ -96,23 +96,25 @@ func oneOrList(values []scalar) *yaml.Node {
 	return &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: values}
 }
 
-// spelled writes a pattern, or gives up if it would not read back.
-func spelled(p pattern.Pattern) string {
+// formatPattern returns the text of a pattern. It aborts if the text would parse as a different pattern.
+func formatPattern(p pattern.Pattern) string {
 	for _, part := range p {
-		if strings.ContainsAny(part.Text+part.Fact, "{}") || strings.Contains(part.Fact, "|") || part.Fact != strings.TrimSpace(part.Fact) {
-			giveUp("a pattern cannot hold its braces, or that tag's key")
+		hasBraces := strings.ContainsAny(part.Text+part.Fact, "{}")
+		hasAmbiguousFact := strings.Contains(part.Fact, "|") || part.Fact != strings.TrimSpace(part.Fact)
+		if hasBraces || hasAmbiguousFact {
+			abortf("a pattern cannot hold its braces, or that tag's key")
 		}
 	}
 	return p.String()
 }
 
-// spelledShort is spelled, for where a lone fact needs no braces.
-func spelledShort(v value) string { return cmp.Or(v.fact(), spelled(v.text)) }
+// formatFactOrPattern is like formatPattern, for the config keys where a single fact is written without braces.
+func formatFactOrPattern(v value) string { return cmp.Or(v.fact(), formatPattern(v.text)) }
 
-func (c condition) mustTarget() string {
+func (c condition) targetOrAbort() string {
 	text, err := c.target()
 	if err != nil {
-		giveUp("%w", err)
+		abortf("%w", err)
 	}
 	return text
 }
@@ -120,9 +122,9 @@ func (c condition) mustTarget() string {
 // A provider is the part of the config that one file becomes.
 type provider struct {
 	name string
-	keys section
-	// byMatch holds its profiles.
-	byMatch map[string]section
+	keys yamlMap
+	// profileByMatch holds the provider's profiles by their match target.
+	profileByMatch map[string]yamlMap
 }
 
 func (c *config) addProvider(name string) *provider {
@@ -130,26 +132,27 @@ func (c *config) addProvider(name string) *provider {
 	for n := 2; c.providers.get(unique) != nil; n++ {
 		unique = name + "_" + strconv.Itoa(n)
 	}
-	return &provider{unique, c.providers.child(unique), map[string]section{}}
+	return &provider{name: unique, keys: c.providers.child(unique), profileByMatch: map[string]yamlMap{}}
 }
 
 func (p *provider) set(key, value string) { p.keys.put(key, yamlfile.Node(value)) }
 
-// settingsFor returns where the settings for the hosts of a target go: in the provider, or in a profile.
-func (f *file) settingsFor(match string) section {
+// settingsFor returns the map that holds the settings for the hosts of a target.
+// That is the provider if the target is every host, and otherwise a profile, which is created on first use.
+func (t *translator) settingsFor(match string) yamlMap {
 	if match == everyHost {
-		return f.keys
+		return t.provider.keys
 	}
-	if _, known := f.byMatch[match]; !known {
-		profile := f.profiles.child(fmt.Sprint(f.name, "-", len(f.byMatch)+1))
-		profile.put("provider", yamlfile.Node(f.name))
+	if _, known := t.provider.profileByMatch[match]; !known {
+		profile := t.out.profiles.child(fmt.Sprint(t.provider.name, "-", len(t.provider.profileByMatch)+1))
+		profile.put("provider", yamlfile.Node(t.provider.name))
 		profile.put("match", yamlfile.Node(match))
-		f.byMatch[match] = profile
+		t.provider.profileByMatch[match] = profile
 	}
-	return f.byMatch[match]
+	return t.provider.profileByMatch[match]
 }
 
-// addGroup adds hosts to a group, which another file may have begun.
+// addGroup adds the hosts of a target to a group. An earlier file may have defined the same group.
 func (c *config) addGroup(name, target string) {
 	if old := c.groups.get(name); old != nil && old.Value != target {
 		target = anyOf(old.Value, target)
@@ -174,15 +177,20 @@ func (c *config) marshal() ([]byte, error) {
 		}
 	}
 	out.WriteString("#\n# Where roster differs from the plugin:\n# - " + strings.Join(c.notes, "\n# - ") + "\n")
-	keyed := &yaml.Node{Kind: yaml.SequenceNode, Content: c.keyed}
+	keyedGroups := &yaml.Node{Kind: yaml.SequenceNode, Content: c.keyedGroups}
 	for _, part := range []struct {
 		key  string
 		node *yaml.Node
-	}{{"providers", c.providers.node}, {"profiles", c.profiles.node}, {"groups", c.groups.node}, {"keyed_groups", keyed}} {
+	}{
+		{"providers", c.providers.node},
+		{"profiles", c.profiles.node},
+		{"groups", c.groups.node},
+		{"keyed_groups", keyedGroups},
+	} {
 		if len(part.node.Content) == 0 {
 			continue
 		}
-		top := newSection()
+		top := newYAMLMap()
 		top.put(part.key, part.node)
 		text, err := yamlfile.Encode(top.node)
 		if err != nil {

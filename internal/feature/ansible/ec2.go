@@ -1,133 +1,157 @@
 package ansible
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/pattern"
+	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-func (f *file) translateEC2() {
-	f.copyList("regions", f.option("regions"))
-	if f.keys.get("regions") == nil {
-		f.set("regions", "all")
+func (t *translator) translateEC2() {
+	t.copyList("regions", t.option("regions"))
+	if t.provider.keys.get("regions") == nil {
+		t.provider.set("regions", "all")
 	}
-	if d := f.option("region", "aws_region"); d != nil && f.option("regions") == nil {
-		f.noteAt(d, "%s does not limit the listing, in Ansible or here; regions does", d.Key)
+	if node := t.option("region", "aws_region"); node != nil && t.option("regions") == nil {
+		t.noteAt(node, "%s does not limit the listing, in Ansible or here; regions does", node.Key)
 	}
-	if d := f.option("endpoint_url", "aws_endpoint_url"); d != nil && strings.Contains(d.Text, "@") { // it holds a login
-		f.keys.put("endpoint", f.secretFromEnv(d))
+	endpoint := t.option("endpoint_url", "aws_endpoint_url")
+	if endpoint != nil && strings.Contains(endpoint.Text, "@") { // the URL contains credentials
+		t.provider.keys.put("endpoint", t.secretFromEnv(endpoint))
 	} else {
-		f.copyOption("endpoint", d)
+		t.copyOption("endpoint", endpoint)
 	}
-	f.copyOption("aws_profile", f.option("profile", "aws_profile"))
-	f.copyOption("role_arn", f.option("assume_role_arn", "iam_role_arn"))
-	f.awsKeys()
-	// None of these changes a host, a group or a variable for connecting.
-	f.option("use_contrib_script_compatible_ec2_tag_keys", "route53_hostnames", "route53_excluded_zones")
-	f.refuseIfOn("allow_duplicated_hosts", "use_ssm_inventory", "route53_enabled")
-	if d := f.option("strict_permissions"); !f.isOn(d, true) {
-		f.noteAt(d, "a region that denies the listing fails it; name such regions in exclude_regions")
+	t.copyOption("aws_profile", t.option("profile", "aws_profile"))
+	t.copyOption("role_arn", t.option("assume_role_arn", "iam_role_arn"))
+	t.awsKeys()
+	// These options do not affect hosts, groups or connection variables.
+	t.ignoreOptions("use_contrib_script_compatible_ec2_tag_keys", "route53_hostnames", "route53_excluded_zones")
+	t.refuseIfOn("allow_duplicated_hosts", "use_ssm_inventory", "route53_enabled")
+	if node := t.option("strict_permissions"); !t.isOn(node, true) {
+		t.noteAt(node, "a region that denies the listing fails it; name such regions in exclude_regions")
 	}
-	if d := f.option("hostvars_prefix"); d != nil {
-		f.names.prefix = d.Text
+	if node := t.option("hostvars_prefix"); node != nil {
+		t.symbols.prefix = node.Text
 	}
-	if d := f.option("hostvars_suffix"); d != nil {
-		f.names.suffix = d.Text
+	if node := t.option("hostvars_suffix"); node != nil {
+		t.symbols.suffix = node.Text
 	}
-	f.setOnly(f.ec2Filters(), f.nameHosts([]string{"dns-name", "private-dns-name"}, ec2Names))
-	f.addGroup("aws_ec2", "driver=ec2")
+	filtered := t.ec2Filters()
+	named := t.nameHosts([]string{"dns-name", "private-dns-name"}, ec2Names)
+	t.setOnly(filtered, named)
+	t.out.addGroup("aws_ec2", "driver=ec2")
 }
 
-func (f *file) awsKeys() {
-	f.awsKey("id", "AWS_ACCESS_KEY_ID", f.option("access_key", "aws_access_key", "aws_access_key_id"))
-	f.awsKey("key", "AWS_SECRET_ACCESS_KEY", f.option("secret_key", "aws_secret_key", "aws_secret_access_key"))
-	id := f.keys.get("id")
-	key := f.keys.get("key")
+func (t *translator) awsKeys() {
+	t.awsKey("id", "AWS_ACCESS_KEY_ID", t.option("access_key", "aws_access_key", "aws_access_key_id"))
+	t.awsKey("key", "AWS_SECRET_ACCESS_KEY", t.option("secret_key", "aws_secret_key", "aws_secret_access_key"))
+	id := t.provider.keys.get("id")
+	key := t.provider.keys.get("key")
 	if id != nil && key == nil {
-		f.keys.put("key", fromEnv("AWS_SECRET_ACCESS_KEY"))
+		t.provider.keys.put("key", fromEnv("AWS_SECRET_ACCESS_KEY"))
 	}
 	if id == nil && key != nil {
-		f.keys.put("id", fromEnv("AWS_ACCESS_KEY_ID"))
+		t.provider.keys.put("id", fromEnv("AWS_ACCESS_KEY_ID"))
 	}
-	if d := f.option("session_token", "aws_session_token"); d != nil && (id != nil || key != nil || !readsEnv(d, "AWS_SESSION_TOKEN")) {
-		f.gap(d, "%s: a config takes no session token; give roster all three values in AWS's usual variables, and leave out id and key", d.Key)
+	token := t.option("session_token", "aws_session_token")
+	configHasKeys := id != nil || key != nil
+	if token != nil && (configHasKeys || !readsEnv(token, "AWS_SESSION_TOKEN")) {
+		t.addGap(token, "%s: a config takes no session token; "+
+			"give roster all three values in AWS's usual variables, and leave out id and key", token.Key)
 	}
 }
 
-func readsEnv(d *tree.Node, variable string) bool {
-	v, err := fixedValue(d)
+// readsEnv reports whether an option is a lookup of the given environment variable.
+func readsEnv(node *tree.Node, variable string) bool {
+	v, err := optionValue(node)
 	return err == nil && v.Tag == "!env" && v.Value == variable
 }
 
-// awsKey never copies a key.
-// One that is read from its usual variable is left to the SDK, which also finds a session token there.
-func (f *file) awsKey(key, usual string, d *tree.Node) {
-	if d == nil || readsEnv(d, usual) {
+// awsKey translates an access key or a secret key into a reference to the environment, and never copies the key itself.
+// A key that is read from AWS's standard variable is left to the SDK, which also picks up a session token there.
+func (t *translator) awsKey(key, standardVariable string, node *tree.Node) {
+	if node == nil || readsEnv(node, standardVariable) {
 		return
 	}
-	v, err := fixedValue(d)
+	v, err := optionValue(node)
 	if err != nil || v.Tag != "!env" {
-		v = f.secretFromEnv(d)
+		v = t.secretFromEnv(node)
 	}
-	f.keys.put(key, v)
+	t.provider.keys.put(key, v)
 }
 
-// filterFacts gives the fact that each of EC2's filters tests.
+// filterFacts maps the name of an EC2 filter to the fact that it tests.
 var filterFacts = map[string]string{
-	"instance-id": "instance_id", "instance-type": "type", "image-id": "image", "owner-id": "account", "architecture": "arch",
-	"availability-zone": "zone", "vpc-id": "network", "subnet-id": "subnet", "key-name": "key_name",
-	"private-ip-address": "private_ip", "ip-address": "public_ip", "private-dns-name": "private_dns", "dns-name": "public_dns",
+	"instance-id":        "instance_id",
+	"instance-type":      "type",
+	"image-id":           "image",
+	"owner-id":           "account",
+	"architecture":       "arch",
+	"availability-zone":  "zone",
+	"vpc-id":             "network",
+	"subnet-id":          "subnet",
+	"key-name":           "key_name",
+	"private-ip-address": "private_ip",
+	"ip-address":         "public_ip",
+	"private-dns-name":   "private_dns",
+	"dns-name":           "public_dns",
 }
 
-func ec2Names(d *tree.Node) []value {
-	if d.Kind == tree.Map {
-		return prefixedNames(d)
+// ec2Names returns the candidate names for one entry of hostnames, such as "tag:Name" or "dns-name", best first.
+func ec2Names(node *tree.Node) []value {
+	if node.Kind == tree.Map {
+		return prefixedNames(node)
 	}
-	source, change, piped := strings.Cut(textOf(d, ""), "|")
+	source, letterCase, hasFilter := strings.Cut(textOf(node, ""), "|")
 	source = strings.TrimSpace(source)
-	change = strings.TrimSpace(change)
+	letterCase = strings.TrimSpace(letterCase)
 	var names []value
 	switch keys, isTag := strings.CutPrefix(source, "tag:"); {
-	case piped && change != "lower" && change != "upper":
-		giveUp("of the filters, roster translates only lower and upper here")
-	case piped && slices.Contains([]string{"ip-address", "key-name"}, source):
-		giveUp("it would name each instance that lacks that value None")
+	case hasFilter && letterCase != "lower" && letterCase != "upper":
+		abortf("of the filters, roster translates only lower and upper here")
+	case hasFilter && slices.Contains([]string{"ip-address", "key-name"}, source):
+		abortf("it would name each instance that lacks that value None")
 	case isTag && (strings.Contains(keys, "=") || slices.Contains(strings.Split(keys, ","), "")):
-		giveUp("roster translates tag:KEY, but not tag:KEY=VALUE, which gives many instances one name")
+		abortf("roster translates tag:KEY, but not tag:KEY=VALUE, which gives many instances one name")
 	case isTag:
 		for key := range strings.SplitSeq(keys, ",") {
-			names = append(names, hole(cmp.Or(map[string]string{"Name": "cloud_name"}[key], "tag."+key)).inCase(change))
+			fact := "tag." + key
+			if key == "Name" {
+				fact = "cloud_name"
+			}
+			names = append(names, factValue(fact).inCase(letterCase))
 		}
 	case filterFacts[source] != "":
-		names = append(names, hole(filterFacts[source]).inCase(change))
+		names = append(names, factValue(filterFacts[source]).inCase(letterCase))
 	case source == "public-ip-address":
-		giveUp("EC2 has no such field, so the plugin merges instances into one host named public-ip-address; write ip-address")
+		abortf("EC2 has no such field, " +
+			"so the plugin merges instances into one host named public-ip-address; write ip-address")
 	default:
-		giveUp("roster has no fact for %q; where EC2 has no such field either, the plugin merges instances into one host of that name", source)
+		abortf("roster has no fact for %q; "+
+			"where EC2 has no such field either, the plugin merges instances into one host of that name", source)
 	}
 	return names
 }
 
-// prefixedNames is for a map of name, prefix and separator. With no value for the prefix, the name stands alone.
-func prefixedNames(d *tree.Node) (all []value) {
-	if d.Get("name") == nil || slices.ContainsFunc(d.Items, func(item *tree.Node) bool {
+// prefixedNames is like ec2Names for an entry that is a map of name, prefix and separator.
+// A host that has no value for the prefix gets the name alone.
+func prefixedNames(node *tree.Node) (all []value) {
+	isUnknown := func(item *tree.Node) bool {
 		return !slices.Contains([]string{"name", "prefix", "separator"}, item.Key)
-	}) {
-		giveUp("a map here has name, and may have prefix and separator")
 	}
-	names := ec2Names(d.Get("name"))
-	separator := pattern.Pattern{{Text: textOf(d.Get("separator"), "_")}}
+	if node.Get("name") == nil || slices.ContainsFunc(node.Items, isUnknown) {
+		abortf("a map here has name, and may have prefix and separator")
+	}
+	names := ec2Names(node.Get("name"))
+	separator := pattern.Pattern{{Text: textOf(node.Get("separator"), "_")}}
 	var prefixes []value
-	switch word := textOf(d.Get("prefix"), ""); {
+	switch word := textOf(node.Get("prefix"), ""); {
 	case word == "":
-	case filterFacts[word] == "" && !strings.ContainsAny(word, "-.:|") && !slices.Contains([]string{"hypervisor", "platform", "reason", "tenancy", "affinity"}, word):
-		prefixes = []value{literal(word)} // it is none of EC2's filters, so the plugin takes it as text
+	case !mayBeEC2Filter(word): // the plugin uses such a prefix as plain text
+		prefixes = []value{literal(word)}
 	default:
-		prefixes = ec2Names(d.Get("prefix"))
+		prefixes = ec2Names(node.Get("prefix"))
 	}
 	for _, name := range names {
 		for _, prefix := range prefixes {
@@ -136,4 +160,10 @@ func prefixedNames(d *tree.Node) (all []value) {
 		all = append(all, name)
 	}
 	return all
+}
+
+// mayBeEC2Filter reports whether word could be the name of an EC2 filter, including one that roster has no fact for.
+func mayBeEC2Filter(word string) bool {
+	oneWordFilters := []string{"hypervisor", "platform", "reason", "tenancy", "affinity"}
+	return filterFacts[word] != "" || strings.ContainsAny(word, "-.:|") || slices.Contains(oneWordFilters, word)
 }

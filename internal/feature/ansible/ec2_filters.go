@@ -2,87 +2,89 @@ package ansible
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/glob"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// ec2Filters returns a target for what the three options for filters select.
-func (f *file) ec2Filters() string {
+// ec2Filters returns a target for the instances that filters, include_filters and exclude_filters select.
+func (t *translator) ec2Filters() string {
 	var included, excluded []string
-	maps := f.entries(f.option("include_filters"), tree.List)
-	if d := f.option("filters"); d != nil && (d.Kind != tree.Map || len(d.Items) > 0) {
-		maps = slices.Insert(maps, 0, d)
+	filterMaps := t.entries(t.option("include_filters"), tree.List)
+	if node := t.option("filters"); node != nil && (node.Kind != tree.Map || len(node.Items) > 0) {
+		filterMaps = slices.Insert(filterMaps, 0, node)
 	}
-	for _, d := range maps {
-		included = append(included, f.filterMap(d, everyHost))
-		if states := yamlfile.OneOrMore(d.Get("instance-state-name")); len(states) != 1 || states[0].Text != "running" {
-			f.note(stoppedNote)
+	for _, node := range filterMaps {
+		included = append(included, t.filterMap(node, everyHost))
+		states := yamlfile.OneOrMore(node.Get("instance-state-name"))
+		if len(states) != 1 || states[0].Text != "running" {
+			t.out.note(stoppedNote)
 		}
 	}
-	if len(maps) == 0 {
+	if len(filterMaps) == 0 {
 		included = []string{everyHost}
-		f.note(stoppedNote)
+		t.out.note(stoppedNote)
 	}
-	for _, d := range f.entries(f.option("exclude_filters"), tree.List) {
-		excluded = append(excluded, f.filterMap(d, noHost))
+	for _, node := range t.entries(t.option("exclude_filters"), tree.List) {
+		excluded = append(excluded, t.filterMap(node, noHost))
 	}
 	return allOf(anyOf(included...), not(anyOf(excluded...)))
 }
 
 // filterMap returns a target for the running instances that pass all of a map's filters.
-// A filter that cannot be translated is replaced by the target standIn.
-func (f *file) filterMap(m *tree.Node, standIn string) string {
+// A filter that cannot be translated is replaced by the target fallback.
+func (t *translator) filterMap(m *tree.Node, fallback string) string {
 	if m.Kind != tree.Map {
-		f.gap(m, "%s must hold a map of filters; without it, roster would list more hosts than the plugin did", m.Key)
-		return standIn
+		t.addGap(m, "%s must hold a map of filters; "+
+			"without it, roster would list more hosts than the plugin did", m.Key)
+		return fallback
 	}
 	var terms []string
-	for _, d := range m.Items {
-		if d.Key == "architecture" {
-			f.noteAt(d, "roster counts Mac instances as x86_64 or arm64 too")
+	for _, node := range m.Items {
+		if node.Key == "architecture" {
+			t.noteAt(node, "roster counts Mac instances as x86_64 or arm64 too")
 		}
-		term := standIn
-		if err := attempt(func() { term = ec2Filter(d) }); err != nil {
-			f.gapFor(d, fmt.Errorf("%w; without this filter, roster would list more hosts than the plugin did", err))
+		term := fallback
+		if err := catchAbort(func() { term = ec2Filter(node) }); err != nil {
+			t.addFilterGap(node, err)
 		}
 		terms = append(terms, term)
 	}
 	return allOf(terms...)
 }
 
-func ec2Filter(d *tree.Node) string {
-	globs := filterGlobs(d)
-	onlyFor := func(word, target string) string {
-		if slices.ContainsFunc(globs, func(glob string) bool { return fits(glob, word) }) {
+// ec2Filter returns the target for one filter, such as "tag:Role: web".
+func ec2Filter(node *tree.Node) string {
+	globs := filterGlobs(node)
+	targetIfMatches := func(word, target string) string {
+		if slices.ContainsFunc(globs, func(glob string) bool { return globMatches(glob, word) }) {
 			return target
 		}
 		return noHost
 	}
-	switch key, isTag := strings.CutPrefix(d.Key, "tag:"); {
+	mentionsMac := func(glob string) bool { return strings.Contains(glob, "mac") }
+	switch key, isTag := strings.CutPrefix(node.Key, "tag:"); {
 	case isTag && key != "" && !strings.ContainsAny(key, "*?"):
 		return factTerm("tag."+key, globs...)
-	case d.Key == "architecture" && slices.ContainsFunc(globs, func(glob string) bool { return strings.Contains(glob, "mac") }):
-		giveUp("roster's arch does not tell a Mac from the others; filter by instance-type")
-	case filterFacts[d.Key] != "":
-		return factTerm(filterFacts[d.Key], globs...)
-	case d.Key == "instance-state-name":
-		return onlyFor("running", everyHost)
-	case d.Key == "platform":
-		return onlyFor("windows", "platform=windows")
-	case d.Key == "instance-lifecycle" && slices.Equal(globs, []string{"spot"}):
+	case node.Key == "architecture" && slices.ContainsFunc(globs, mentionsMac):
+		abortf("roster's arch does not tell a Mac from the others; filter by instance-type")
+	case filterFacts[node.Key] != "":
+		return factTerm(filterFacts[node.Key], globs...)
+	case node.Key == "instance-state-name":
+		return targetIfMatches("running", everyHost)
+	case node.Key == "platform":
+		return targetIfMatches("windows", "platform=windows")
+	case node.Key == "instance-lifecycle" && slices.Equal(globs, []string{"spot"}):
 		return "lifecycle=spot"
 	case slices.ContainsFunc(globs, glob.HasWildcard):
-		giveUp("roster has no fact to test this with, or none that takes a wildcard")
-	case d.Key == "instance.group-id", d.Key == "instance.group-name":
+		abortf("roster has no fact to test this with, or none that takes a wildcard")
+	case node.Key == "instance.group-id", node.Key == "instance.group-name":
 		return factTerm("security_group", globs...)
-	case d.Key == "tag-key":
+	case node.Key == "tag-key":
 		var terms []string
 		for _, key := range globs {
 			terms = append(terms, factTerm("tag."+key, "*"))
@@ -92,23 +94,24 @@ func ec2Filter(d *tree.Node) string {
 	panic(untranslatable{errors.New("roster has no fact to test this with")})
 }
 
-func filterGlobs(d *tree.Node) (globs []string) {
-	for _, item := range yamlfile.OneOrMore(d) {
+// filterGlobs converts the values of a filter to roster's globs.
+func filterGlobs(node *tree.Node) (globs []string) {
+	for _, item := range yamlfile.OneOrMore(node) {
 		s := textOf(item, "")
 		switch {
 		case item.Kind == tree.Bool:
 			s = strconv.FormatBool(item.True())
 		case item.Kind == tree.Number && !digits.MatchString(s):
-			giveUp("YAML reads %s as a number, and changes it; put it in quotes", s)
+			abortf("YAML reads %s as a number, and changes it; put it in quotes", s)
 		case isTemplate(s):
-			giveUp("a filter cannot take its value from a template")
+			abortf("a filter cannot take its value from a template")
 		case strings.ContainsAny(s, `?\`):
-			giveUp("of EC2's wildcards, roster translates only *")
+			abortf("of EC2's wildcards, roster translates only *")
 		}
 		globs = append(globs, strings.ReplaceAll(s, "[", "[[]"))
 	}
 	if len(globs) == 0 {
-		giveUp("it has no value")
+		abortf("it has no value")
 	}
 	return globs
 }

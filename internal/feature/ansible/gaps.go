@@ -8,75 +8,84 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
-// A Gap is an entry that is missing from the config.
+// A Gap is an entry of an inventory file that could not be translated, and so is missing from the config.
 type Gap struct {
 	roster.Origin
 	Reason string
-	// Entry is how it was written, or "" if it may hold a secret.
+	// Entry is the entry's key and value, or "" if they may contain a secret.
 	Entry string
 }
 
 func (g Gap) String() string { return g.Origin.String() + ": " + g.Reason }
 
-// gap records that d is not translated.
-func (f *file) gap(d *tree.Node, format string, args ...any) {
-	g := Gap{Origin: d.Origin, Reason: escape.Line(fmt.Sprintf(format, args...))}
-	if !mayBeSecret(d) {
-		g.Entry = d.Key + ": " + d.String()
+// addGap records that node is not translated.
+func (t *translator) addGap(node *tree.Node, format string, args ...any) {
+	g := Gap{Origin: node.Origin, Reason: escape.Line(fmt.Sprintf(format, args...))}
+	if !mayBeSecret(node) {
+		g.Entry = node.Key + ": " + node.String()
 	}
-	f.gaps = append(f.gaps, g)
+	t.out.gaps = append(t.out.gaps, g)
 }
 
-// unknown never repeats the value, since the key may be a secret's, misspelt.
-func (f *file) unknown(d *tree.Node, known []string) {
+// addUnknownKey records a gap for a key that the plugin does not have.
+// It leaves out the value, because the key may be a misspelling of a key that holds a secret.
+func (t *translator) addUnknownKey(node *tree.Node, known []string) {
 	var dec yamlfile.Decoder
-	dec.Unknown(d, known)
-	f.gaps = append(f.gaps, Gap{Origin: d.Origin, Reason: escape.Line(errors.Unwrap(dec.Err).Error()) + " (Ansible ignores it too)"})
+	dec.Unknown(node, known)
+	problem := errors.Unwrap(dec.Err).Error() // without the file and line, which the Gap holds
+	reason := escape.Line(problem) + " (Ansible ignores it too)"
+	t.out.gaps = append(t.out.gaps, Gap{Origin: node.Origin, Reason: reason})
 }
 
 func isSecretName(name string) bool {
 	return redact.IsSecretName(name) && !strings.HasSuffix(name, "_file") || name == "service_account_contents"
 }
 
-func mayBeSecret(d *tree.Node) bool {
-	return isSecretName(d.Key) || redact.Credentials(d.Text) != d.Text || slices.ContainsFunc(d.Items, mayBeSecret)
+func mayBeSecret(node *tree.Node) bool {
+	hasCredentials := redact.Credentials(node.Text) != node.Text
+	return isSecretName(node.Key) || hasCredentials || slices.ContainsFunc(node.Items, mayBeSecret)
 }
 
-// noteAt is for a note about one entry.
-func (f *file) noteAt(d *tree.Node, format string, args ...any) {
-	f.note(d.Origin.String() + ": " + fmt.Sprintf(format, args...))
+// noteAt adds a note that starts with the file and line of node.
+func (t *translator) noteAt(node *tree.Node, format string, args ...any) {
+	t.out.note(node.Origin.String() + ": " + fmt.Sprintf(format, args...))
 }
 
-func (f *file) notesAt(d *tree.Node) func(string) {
-	return func(note string) { f.noteAt(d, "%s", note) }
+func (t *translator) noteFunc(node *tree.Node) func(string) {
+	return func(note string) { t.noteAt(node, "%s", note) }
 }
 
-func (f *file) gapFor(d *tree.Node, err error) {
-	if mayBeSecret(d) { // the reason could quote a part of it
+// addErrorGap records that node is not translated because of err.
+func (t *translator) addErrorGap(node *tree.Node, err error) {
+	if mayBeSecret(node) { // err could quote part of the secret
 		err = errors.New("it is not plain quoted text")
 	}
-	f.gap(d, "%s: %v", d.Key, err)
+	t.addGap(node, "%s: %v", node.Key, err)
+}
+
+// addFilterGap is like addErrorGap for a filter, and warns that more hosts are listed without it.
+func (t *translator) addFilterGap(node *tree.Node, err error) {
+	t.addErrorGap(node, fmt.Errorf("%w; without this filter, roster would list more hosts than the plugin did", err))
 }
 
 var nonWord = regexp.MustCompile(`\W`)
 
-// secretFromEnv stands in for a secret.
-// Each gets a new variable: with a shared one, or one that the SDK reads, two accounts would become one.
-func (f *file) secretFromEnv(d *tree.Node) scalar {
-	name := strings.ToUpper(nonWord.ReplaceAllString("secret_"+f.name+"_"+d.Key, "_"))
+// secretFromEnv returns a reference to an environment variable, to be written instead of a secret. Each secret gets a
+// new variable. With a shared variable, or one that the SDK reads, two providers would silently use the same account.
+func (t *translator) secretFromEnv(node *tree.Node) scalar {
+	name := strings.ToUpper(nonWord.ReplaceAllString("secret_"+t.provider.name+"_"+node.Key, "_"))
 	variable := name
-	for n := 2; slices.Contains(f.secrets, variable); n++ {
+	for n := 2; slices.Contains(t.out.secrets, variable); n++ {
 		variable = name + "_" + strconv.Itoa(n)
 	}
-	f.secrets = append(f.secrets, variable)
-	f.noteAt(d, "%s is a secret, so it is not copied; put it in the environment variable %s", d.Key, variable)
+	t.out.secrets = append(t.out.secrets, variable)
+	t.noteAt(node, "%s is a secret, so it is not copied; put it in the environment variable %s", node.Key, variable)
 	return fromEnv(variable)
 }

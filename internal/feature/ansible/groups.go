@@ -6,140 +6,154 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/cloudroster/roster/internal/base/pattern"
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
 )
 
-func (f *file) conditionalGroups() {
-	for _, d := range f.entries(f.option("groups"), tree.Map) {
-		expression := d.Text
-		if d.Kind == tree.Bool {
-			expression = strconv.FormatBool(d.True())
+// conditionalGroups translates the option groups, which maps the name of each group to a boolean expression.
+func (t *translator) conditionalGroups() {
+	for _, node := range t.entries(t.option("groups"), tree.Map) {
+		expression := node.Text
+		if node.Kind == tree.Bool {
+			expression = strconv.FormatBool(node.True())
 		}
-		f.evaluate(d, expression, func(r result) { f.conditionalGroup(d, r) })
+		t.evaluate(node, expression, func(r result) { t.conditionalGroup(node, r) })
 	}
 }
 
-func (f *file) conditionalGroup(d *tree.Node, r result) {
+func (t *translator) conditionalGroup(node *tree.Node, r result) {
 	members := never
 	for _, o := range r {
-		if o.kind != boolean && !o.broken() {
-			giveUp("it does not always give true or false, and Ansible's versions differ on what that means; compare it with something")
+		if o.value.kind != boolean && !o.value.isUndefinedOrFailed() {
+			abortf("it does not always give true or false, " +
+				"and Ansible's versions differ on what that means; compare it with something")
 		}
-		if o.truth {
-			members = o.when.and(f.scope)
+		if o.value.truth {
+			members = o.when.and(t.scope)
 		}
 	}
 	if members.isAlways() {
-		members = f.ownHosts()
+		members = t.ownHosts()
 	}
-	switch name := roster.KeyedName(d.Key); {
+	switch name := roster.KeyedName(node.Key); {
 	case len(members) == 0:
-		f.noteAt(d, "no running instance can be in the group %s", name)
+		t.noteAt(node, "no running instance can be in the group %s", name)
 	case name == "all":
 	case name == "" || name == "ungrouped":
-		giveUp("that name is Ansible's own")
+		abortf("that name is Ansible's own")
 	case target.IsRunGroup(name) || nonWord.MatchString(name): // only a keyed group can have such a name
-		f.keyed = append(f.keyed, keyedEntry{name: name, match: members.mustTarget()}.node())
+		t.out.keyedGroups = append(t.out.keyedGroups, keyedEntry{name: name, match: members.targetOrAbort()}.node())
 	default:
-		f.addGroup(name, members.mustTarget())
+		t.out.addGroup(name, members.targetOrAbort())
 	}
 }
 
-// A keyedEntry is one of the config's keyed_groups.
+// A keyedEntry is one entry of keyed_groups in roster's config.
 type keyedEntry struct{ name, split, ifEmpty, parent, match string }
 
 func (e keyedEntry) node() *yaml.Node {
-	s := newSection()
-	for _, pair := range [][2]string{{"name", e.name}, {"split", e.split}, {"if_empty", e.ifEmpty}, {"parent", e.parent}, {"match", e.match}} {
-		if pair[1] != "" {
-			s.put(pair[0], yamlfile.Node(pair[1]))
+	entry := newYAMLMap()
+	putIfSet := func(key, text string) {
+		if text != "" {
+			entry.put(key, yamlfile.Node(text))
 		}
 	}
-	return s.node
+	putIfSet("name", e.name)
+	putIfSet("split", e.split)
+	putIfSet("if_empty", e.ifEmpty)
+	putIfSet("parent", e.parent)
+	putIfSet("match", e.match)
+	return entry.node
 }
 
-// A keyedSource is one of the plugin's keyed_groups.
+// A keyedSource holds the naming options of one entry of keyed_groups in the inventory file.
 type keyedSource struct {
-	// start is the prefix with any separator after it.
-	start, separator string
-	// byDefault is nil with no default_value.
-	byDefault *string
-	trailing  bool
+	// prefix includes the separator that follows it, if any.
+	prefix    string
+	separator string
+	// defaultValue is nil if the entry has no default_value.
+	defaultValue      *string
+	trailingSeparator bool
 }
 
-var keyedKeys = []string{"key", "prefix", "separator", "parent_group", "default_value", "trailing_separator"}
+var keyedGroupKeys = []string{"key", "prefix", "separator", "parent_group", "default_value", "trailing_separator"}
 
-func (f *file) keyedGroups() {
-	leading := f.isOn(f.option("leading_separator"), true)
-	for _, d := range f.entries(f.option("keyed_groups"), tree.List) {
-		if d.Get("key") == nil {
-			f.gap(d, "a keyed group needs a key")
+func (t *translator) keyedGroups() {
+	leadingSeparator := t.isOn(t.option("leading_separator"), true)
+	for _, node := range t.entries(t.option("keyed_groups"), tree.List) {
+		if node.Get("key") == nil {
+			t.addGap(node, "a keyed group needs a key")
 			continue
 		}
-		for _, item := range d.Items {
-			if !slices.Contains(keyedKeys, item.Key) {
-				f.unknown(item, keyedKeys)
+		for _, item := range node.Items {
+			if !slices.Contains(keyedGroupKeys, item.Key) {
+				t.addUnknownKey(item, keyedGroupKeys)
 			}
 		}
-		f.evaluate(d, d.Get("key").Text, func(keys result) {
-			parents := f.names.template(textOf(d.Get("parent_group"), ""), f.notesAt(d))
-			f.keyed = append(f.keyed, f.keyedSource(d, leading).entries(keys, parents, f.scope)...)
+		t.evaluate(node, node.Get("key").Text, func(keys result) {
+			parents := t.symbols.template(textOf(node.Get("parent_group"), ""), t.noteFunc(node))
+			entries := t.keyedSource(node, leadingSeparator).entries(keys, parents, t.scope)
+			t.out.keyedGroups = append(t.out.keyedGroups, entries...)
 		})
 	}
 }
 
-func textOf(d *tree.Node, byDefault string) string {
+// textOf returns the text of a scalar, or defaultValue if node is nil. It aborts on any other node.
+func textOf(node *tree.Node, defaultValue string) string {
 	switch {
-	case d == nil:
-		return byDefault
-	case d.Kind == tree.Null || d.Kind == tree.Map || d.Kind == tree.List:
-		giveUp("%s must be text; write '' for none", d.Key)
+	case node == nil:
+		return defaultValue
+	case node.Kind == tree.Null || node.Kind == tree.Map || node.Kind == tree.List:
+		abortf("%s must be text; write '' for none", node.Key)
 	}
-	return d.Text
+	return node.Text
 }
 
-// noBraces keeps text from opening a hole. A group's name would get the same '_' anyway.
-var noBraces = strings.NewReplacer("{", "_", "}", "_").Replace
+// replaceBraces prevents literal text from being read as a placeholder of a pattern.
+// Braces would become '_' in a group's name anyway.
+var replaceBraces = strings.NewReplacer("{", "_", "}", "_").Replace
 
-func (f *file) keyedSource(d *tree.Node, leading bool) keyedSource {
+func (t *translator) keyedSource(node *tree.Node, leadingSeparator bool) keyedSource {
 	k := keyedSource{
-		start: noBraces(textOf(d.Get("prefix"), "")), separator: noBraces(textOf(d.Get("separator"), "_")), trailing: f.isOn(d.Get("trailing_separator"), true),
+		prefix:            replaceBraces(textOf(node.Get("prefix"), "")),
+		separator:         replaceBraces(textOf(node.Get("separator"), "_")),
+		trailingSeparator: t.isOn(node.Get("trailing_separator"), true),
 	}
-	if k.start != "" || leading {
-		k.start += k.separator
+	if k.prefix != "" || leadingSeparator {
+		k.prefix += k.separator
 	}
-	if d.Get("default_value") != nil {
-		k.byDefault = new(noBraces(textOf(d.Get("default_value"), "")))
+	if node.Get("default_value") != nil {
+		k.defaultValue = new(replaceBraces(textOf(node.Get("default_value"), "")))
 	}
-	if k.byDefault != nil && d.Get("trailing_separator") != nil {
-		giveUp("Ansible refuses default_value together with trailing_separator")
+	if k.defaultValue != nil && node.Get("trailing_separator") != nil {
+		abortf("Ansible refuses default_value together with trailing_separator")
 	}
 	return k
 }
 
+// entries returns the config's entries for every possible combination of an outcome of the key with an outcome of the
+// parent group.
 func (k keyedSource) entries(keys, parents result, scope condition) (nodes []*yaml.Node) {
 	for _, key := range keys {
 		for _, parent := range parents {
 			when := key.when.and(parent.when).and(scope)
-			if key.broken() || parent.broken() || len(when) == 0 {
+			if key.value.isUndefinedOrFailed() || parent.value.isUndefinedOrFailed() || len(when) == 0 {
 				continue
 			}
-			if parent.kind != text {
-				giveUp("parent_group does not give text")
+			if parent.value.kind != text {
+				abortf("parent_group does not give text")
 			}
 			for _, e := range k.entriesFor(key.value) {
-				if name := spelled(parent.text); name != "all" { // which is every group's parent anyway
+				if name := formatPattern(parent.value.text); name != "all" { // "all" is the parent of every group anyway
 					e.parent = name
 				}
-				if !when.coversAll(key.makesGroups()) {
-					e.match = when.mustTarget()
+				if !when.coversAll(key.value.groupCondition()) {
+					e.match = when.targetOrAbort()
 				}
 				nodes = append(nodes, e.node())
 			}
@@ -148,51 +162,58 @@ func (k keyedSource) entries(keys, parents result, scope condition) (nodes []*ya
 	return nodes
 }
 
-// makesGroups is where a keyed group of v would make any group at all, with no match to limit it.
-func (v value) makesGroups() condition {
+// groupCondition returns the condition under which a keyed group of v puts a host in any group, if it has no match.
+func (v value) groupCondition() condition {
 	if v.kind == tagMap || v.kind == tagKeys {
-		return is(anyTag, "*")
+		return factIs(anyTag, "*")
 	}
-	return v.filled()
+	return v.hasAllFacts()
 }
 
 func (k keyedSource) entriesFor(v value) (entries []keyedEntry) {
-	orDefault := func(otherwise string) string { return *cmp.Or(k.byDefault, &otherwise) }
-	s, isFixed := v.literal()
+	defaultValue := ""
+	if k.defaultValue != nil {
+		defaultValue = *k.defaultValue
+	}
+	s, isLiteral := v.literal()
 	switch {
-	case v.kind == null, v.kind == text && isFixed && s == "":
-		if k.byDefault != nil {
-			return []keyedEntry{{name: k.start + *k.byDefault}}
+	case v.kind == null, v.kind == text && isLiteral && s == "":
+		if k.defaultValue != nil {
+			return []keyedEntry{{name: k.prefix + defaultValue}}
 		}
 	case v.kind == text:
 		return []keyedEntry{k.textEntry(v.text)}
-	case v.kind == fixedList:
+	case v.kind == literalList:
 		for _, item := range v.items {
-			entries = append(entries, keyedEntry{name: k.start + cmp.Or(noBraces(item), orDefault(""))})
+			entries = append(entries, keyedEntry{name: k.prefix + cmp.Or(replaceBraces(item), defaultValue)})
 		}
 	case v.kind == factList && v.split == "":
-		return []keyedEntry{{name: k.start + spelled(v.text)}}
+		return []keyedEntry{{name: k.prefix + formatPattern(v.text)}}
 	case v.kind == factList:
-		return []keyedEntry{{name: k.start + spelled(v.text), split: v.split, ifEmpty: k.start + orDefault("")}}
+		return []keyedEntry{{name: k.prefix + formatPattern(v.text), split: v.split, ifEmpty: k.prefix + defaultValue}}
 	case v.kind == tagKeys:
-		return []keyedEntry{{name: k.start + "{key}"}}
-	case v.kind == tagMap && k.trailing:
-		return []keyedEntry{{name: k.start + "{key}" + k.separator + "{value}", ifEmpty: k.start + "{key}" + k.separator + orDefault("")}}
+		return []keyedEntry{{name: k.prefix + "{key}"}}
 	case v.kind == tagMap:
-		return []keyedEntry{{name: k.start + "{key}" + k.separator + "{value}", ifEmpty: k.start + "{key}"}}
+		e := keyedEntry{name: k.prefix + "{key}" + k.separator + "{value}", ifEmpty: k.prefix + "{key}"}
+		if k.trailingSeparator {
+			e.ifEmpty += k.separator + defaultValue
+		}
+		return []keyedEntry{e}
 	default:
-		giveUp("its key gives neither text nor a list nor the tags")
+		abortf("its key gives neither text nor a list nor the tags")
 	}
 	return slices.DeleteFunc(entries, func(e keyedEntry) bool { return e.name == "" })
 }
 
 func (k keyedSource) textEntry(p pattern.Pattern) keyedEntry {
-	e := keyedEntry{name: k.start + spelled(p)}
-	switch mayBeEmpty := slices.ContainsFunc(p.Facts(), func(fact string) bool { return strings.HasPrefix(fact, "tag.") }); {
+	e := keyedEntry{name: k.prefix + formatPattern(p)}
+	isTag := func(fact string) bool { return strings.HasPrefix(fact, "tag.") }
+	mayBeEmpty := slices.ContainsFunc(p.Facts(), isTag) // only a tag can have an empty value
+	switch {
 	case mayBeEmpty && len(p) > 1: // one empty part does not make the whole key empty
 		e.ifEmpty = e.name
-	case mayBeEmpty && k.byDefault != nil:
-		e.ifEmpty = k.start + *k.byDefault
+	case mayBeEmpty && k.defaultValue != nil:
+		e.ifEmpty = k.prefix + *k.defaultValue
 	}
 	return e
 }

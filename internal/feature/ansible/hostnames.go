@@ -7,60 +7,71 @@ import (
 	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-// nameHosts sets name_from. Each entry of hostnames gives some texts, and the first that a host has is its name.
-// It returns a target for the instances that get a name, since the plugins list no others.
-func (f *file) nameHosts(byDefault []string, texts func(*tree.Node) []value) string {
-	var all []value
-	for _, d := range f.entries(f.option("hostnames"), tree.List) {
-		err := attempt(func() {
-			for _, v := range texts(d) {
-				spelled(v.text)
-				all = append(all, v)
+// nameHosts translates the option hostnames into name_from. candidatesOf returns the candidate names for one entry of
+// hostnames, and a host is named after the first candidate that it has a value for. defaults are the plugin's default
+// entries. nameHosts returns a target for the instances that get a name, because the plugins list no others.
+func (t *translator) nameHosts(defaults []string, candidatesOf func(*tree.Node) []value) string {
+	var candidates []value
+	for _, node := range t.entries(t.option("hostnames"), tree.List) {
+		err := catchAbort(func() {
+			for _, v := range candidatesOf(node) {
+				formatPattern(v.text) // aborts here, where it is caught, if the pattern cannot be written
+				candidates = append(candidates, v)
 			}
 		})
 		if err != nil {
-			f.gapFor(d, err)
+			t.addErrorGap(node, err)
 		}
 	}
-	if len(all) == 0 {
-		for _, word := range byDefault {
-			all = append(all, texts(&tree.Node{Kind: tree.String, Text: word})...)
+	if len(candidates) == 0 {
+		for _, word := range defaults {
+			candidates = append(candidates, candidatesOf(&tree.Node{Kind: tree.String, Text: word})...)
 		}
 	}
-	var from, addresses []string
+	var nameFrom, interfaces []string
 	named := never
-	for _, v := range all {
-		from = append(from, spelledShort(v))
-		addresses = append(addresses, addressKinds[v.fact()])
-		named = named.or(f.givesName(v))
+	for _, v := range candidates {
+		nameFrom = append(nameFrom, formatFactOrPattern(v))
+		interfaces = append(interfaces, addressKinds[v.fact()])
+		named = named.or(t.nameCondition(v))
 	}
-	if !slices.Equal(from, []string{"cloud_name", "instance_id"}[:min(len(from), 2)]) {
-		for _, text := range from {
-			f.keys.add("name_from", text)
+	if !isDefaultNameFrom(nameFrom) {
+		for _, text := range nameFrom {
+			t.provider.keys.add("name_from", text)
 		}
 	}
-	// With no ansible_host, Ansible dials the name. So roster dials the same address.
-	for _, kind := range addresses {
-		if !slices.Contains(addresses, "") {
-			f.keys.add("ssh_interface", kind)
+	// Without ansible_host, Ansible connects to the host's name. If every name is an address, roster uses the same one.
+	if !slices.Contains(interfaces, "") {
+		for _, kind := range interfaces {
+			t.provider.keys.add("ssh_interface", kind)
 		}
 	}
 	if named.isAlways() {
 		return everyHost
 	}
-	text, _ := named.target() // it has no anyTag, and the caller checks its size
-	f.note("as with the plugin, an instance that gets no name is left out; to list it by its id, take " + text + " out of only")
+	text, _ := named.target() // named does not use anyTag, and setOnly reports a target that is too long
+	t.out.note("as with the plugin, an instance that gets no name is left out; " +
+		"to list it by its id, take " + text + " out of only")
 	return text
 }
 
-func (f *file) givesName(v value) condition {
+// isDefaultNameFrom reports whether nameFrom is roster's default list, or the start of it.
+func isDefaultNameFrom(nameFrom []string) bool {
+	defaults := []string{"cloud_name", "instance_id"}
+	return len(nameFrom) <= len(defaults) && slices.Equal(nameFrom, defaults[:len(nameFrom)])
+}
+
+// nameCondition returns the condition under which v gives a host a name.
+func (t *translator) nameCondition(v value) condition {
 	c := always
 	for _, fact := range v.text.Facts() {
 		switch {
 		case strings.HasPrefix(fact, "tag."):
-			c = c.and(is(fact, "?*"))
-		case slices.Contains([]string{"public_ip", "public_dns", "key_name"}, fact), fact == "cloud_name" && f.driver == "ec2":
-			c = c.and(is(fact, "*"))
+			c = c.and(factIs(fact, "?*"))
+		case fact == "public_ip", fact == "public_dns", fact == "key_name":
+			c = c.and(factIs(fact, "*"))
+		case fact == "cloud_name" && t.plugin.driver == "ec2": // every GCE instance has a name
+			c = c.and(factIs(fact, "*"))
 		}
 	}
 	return c

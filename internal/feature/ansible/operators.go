@@ -9,122 +9,148 @@ import (
 	"github.com/cloudroster/roster/internal/base/pattern"
 )
 
-// needText returns an argument that must be the same text on every host.
-func needText(v value) string {
-	s, isFixed := v.literal()
-	if !isFixed || v.kind != text {
-		giveUp("it needs quoted text where it has something else")
+// requireText returns the text of an argument that must be a string literal. It aborts on any other value.
+func requireText(v value) string {
+	s, isLiteral := v.literal()
+	if !isLiteral || v.kind != text {
+		abortf("it needs quoted text where it has something else")
 	}
 	return s
 }
 
+// equal is Jinja's "==".
 func equal(a, b value) result {
-	if _, isFixed := a.literal(); isFixed {
+	if _, isLiteral := a.literal(); isLiteral {
 		a, b = b, a
 	}
 	switch {
-	case a.kind > text || b.kind > text:
-		giveUp("it compares a list, a map or a lookup")
+	case !a.isScalar() || !b.isScalar():
+		abortf("it compares a list, a map or a lookup")
 	case a.kind == text && b.kind == text:
-		return a.like(needText(b), "%")
+		return a.matchesText(requireText(b), "%")
 	}
-	return fixed(truth(a.kind == b.kind && a.truth == b.truth && slices.Equal(a.text, b.text)))
+	return onAllHosts(boolValue(a.kind == b.kind && a.truth == b.truth && slices.Equal(a.text, b.text)))
 }
 
 // contains is Jinja's "in".
 func contains(item, container value) result {
 	switch container.kind {
-	case fixedList:
-		found := fixed(truth(false))
+	case literalList:
+		found := onAllHosts(boolValue(false))
 		for _, s := range container.items {
-			found = found.branch(fixed, giving(equal(item, literal(s))))
+			found = found.branch(onAllHosts, returning(equal(item, literal(s))))
 		}
 		return found
 	case tagMap, tagKeys:
-		return matching("tag."+needText(item), "*")
+		return matching("tag."+requireText(item), "*")
 	case factList:
-		return container.hasItem(needText(item))
+		return container.hasItem(requireText(item))
 	}
-	return container.like(needText(item), "*%*")
+	return container.matchesText(requireText(item), "*%*")
 }
 
+// hasItem tests whether a factList contains s. If the list comes from splitting a fact, s may be the whole fact, or its
+// first, last or a middle part.
 func (v value) hasItem(s string) result {
-	switch comma := glob.Escape(v.split); {
+	switch separator := glob.Escape(v.split); {
 	case v.split == "":
-		return v.like(s, "%")
+		return v.matchesText(s, "%")
 	case len(v.split) > 1 || v.split == "%":
-		giveUp("it looks among the parts of a text split by %q", v.split)
+		abortf("it looks among the parts of a text split by %q", v.split)
 	case !strings.Contains(s, v.split):
-		return v.like(s, "%", "%"+comma+"*", "*"+comma+"%", "*"+comma+"%"+comma+"*")
+		return v.matchesText(s, "%", "%"+separator+"*", "*"+separator+"%", "*"+separator+"%"+separator+"*")
 	}
-	return fixed(truth(false))
+	return onAllHosts(boolValue(false))
 }
 
-func joined(a, b value) result {
+func concatenate(a, b value) result {
 	if a.kind != text || b.kind != text {
-		giveUp("it joins what is not text")
+		abortf("it joins what is not text")
 	}
-	return fixed(value{kind: text, text: slices.Concat(a.text, b.text)})
+	return onAllHosts(value{kind: text, text: slices.Concat(a.text, b.text)})
 }
 
-// binary applies an operator that needs both its sides.
+// binary applies an operator to every combination of the outcomes of its operands.
+// The result fails on the hosts where either operand is undefined.
 func binary(left, right result, operator func(a, b value) result) result {
-	return left.use(func(a value) result { return right.use(func(b value) result { return operator(a, b) }) })
+	return left.flatMapDefined(func(a value) result {
+		return right.flatMapDefined(func(b value) result { return operator(a, b) })
+	})
 }
 
-// filter applies one of Jinja's filters. All but default leave an undefined value undefined.
+// filter applies one of Jinja's filters. Every filter except default leaves an undefined value undefined.
 func filter(r result, name string, args []result) result {
 	if name == "default" || name == "d" {
 		return withDefault(r, args)
 	}
-	return r.then(func(v value) result {
-		switch {
-		case name == "lower", name == "upper", name == "split":
+	return r.flatMap(func(v value) result {
+		switch name {
+		case "lower", "upper", "split":
 			return method(v, name, args)
-		case name != "list" && name != "string":
-		case v.broken(), name == "list" && v.kind == factList, name == "string" && v.kind == text:
-			return fixed(v)
-		case name == "list" && v.kind == tagMap:
-			return fixed(value{kind: tagKeys})
+		case "string":
+			if v.kind == text || v.isUndefinedOrFailed() {
+				return onAllHosts(v)
+			}
+		case "list":
+			if v.kind == factList || v.isUndefinedOrFailed() {
+				return onAllHosts(v)
+			}
+			if v.kind == tagMap {
+				return onAllHosts(value{kind: tagKeys})
+			}
 		}
 		panic(untranslatable{fmt.Errorf("roster does not translate the filter %s here", name)})
 	})
 }
 
+// withDefault is Jinja's filter default(FALLBACK, REPLACE_FALSE). FALLBACK replaces an undefined value. If
+// REPLACE_FALSE is true, it also replaces a value that Python treats as false, such as an empty string.
 func withDefault(r result, args []result) result {
 	if len(args) > 2 {
-		giveUp("default has too many arguments")
+		abortf("default has too many arguments")
 	}
-	args = append(args, []result{fixed(literal("")), fixed(truth(false))}[len(args):]...)
-	return r.then(func(v value) result {
+	fallback := argumentOr(args, 0, literal(""))
+	replaceFalse := argumentOr(args, 1, boolValue(false))
+	return r.flatMap(func(v value) result {
+		unchanged := onAllHosts(v)
 		switch v.kind {
 		case undefined:
-			return args[0]
+			return fallback
 		case failed:
-			return fixed(v)
+			return unchanged
 		}
-		return args[1].branch(func(value) result { return fixed(v).branch(fixed, giving(args[0])) }, giving(fixed(v)))
+		fallbackIfFalse := func(value) result { return unchanged.branch(onAllHosts, returning(fallback)) }
+		return replaceFalse.branch(fallbackIfFalse, returning(unchanged))
 	})
 }
 
-// method calls one of Python's methods on a text or on the tags.
+// argumentOr returns the optional argument at index i, or defaultValue if it was not given.
+func argumentOr(args []result, i int, defaultValue value) result {
+	if i < len(args) {
+		return args[i]
+	}
+	return onAllHosts(defaultValue)
+}
+
+// method calls one of Python's methods on a string or on the map of tags.
 func method(v value, name string, args []result) result {
 	withText := func(do func(string) result) result {
-		return args[0].use(func(arg value) result { return do(needText(arg)) })
+		return args[0].flatMapDefined(func(arg value) result { return do(requireText(arg)) })
 	}
 	switch {
-	case v.broken():
-		return fixed(v)
+	case v.isUndefinedOrFailed():
+		return onAllHosts(v)
 	case v.kind == tagMap && name == "get" && (len(args) == 1 || len(args) == 2):
-		return withText(func(key string) result { return withDefault(tag(key), append(args, fixed(value{kind: null}))[1:2]) })
+		fallback := argumentOr(args, 1, value{kind: null})
+		return withText(func(key string) result { return withDefault(tag(key), []result{fallback}) })
 	case v.kind != text:
 	case (name == "lower" || name == "upper") && len(args) == 0:
-		return fixed(v.inCase(name))
+		return onAllHosts(v.inCase(name))
 	case len(args) != 1:
 	case name == "startswith":
-		return withText(func(s string) result { return v.like(s, "%*") })
+		return withText(func(s string) result { return v.matchesText(s, "%*") })
 	case name == "endswith":
-		return withText(func(s string) result { return v.like(s, "*%") })
+		return withText(func(s string) result { return v.matchesText(s, "*%") })
 	case name == "split":
 		return withText(v.splitAt)
 	}
@@ -143,12 +169,12 @@ func (v value) inCase(letterCase string) value {
 }
 
 func (v value) splitAt(separator string) result {
-	s, isFixed := v.literal()
+	s, isLiteral := v.literal()
 	switch {
-	case separator == "" || !isFixed && len(v.text) > 1:
-		giveUp("it splits joined text, or splits at nothing")
-	case isFixed:
-		return fixed(value{kind: fixedList, items: strings.Split(s, separator)})
+	case separator == "" || !isLiteral && len(v.text) > 1:
+		abortf("it splits joined text, or splits at nothing")
+	case isLiteral:
+		return onAllHosts(value{kind: literalList, items: strings.Split(s, separator)})
 	}
-	return fixed(value{kind: factList, text: v.text, split: separator})
+	return onAllHosts(value{kind: factList, text: v.text, split: separator})
 }

@@ -4,91 +4,100 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/tree"
-
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// option returns the first of an option's spellings that has a value, or nil.
-func (f *file) option(spellings ...string) (found *tree.Node) {
-	f.asked = append(f.asked, spellings...)
+// option returns the value of the first of an option's spellings that is set, or nil.
+// It also marks all the spellings as known.
+func (t *translator) option(spellings ...string) (found *tree.Node) {
+	t.knownOptions = append(t.knownOptions, spellings...)
 	for _, key := range spellings {
-		if d := f.root.Get(key); found == nil && d != nil && d.Kind != tree.Null {
-			found = d
+		if node := t.root.Get(key); found == nil && node != nil && node.Kind != tree.Null {
+			found = node
 		}
 	}
 	return found
 }
 
+// ignoreOptions marks options as known, so that they are not reported although they are not translated.
+func (t *translator) ignoreOptions(keys ...string) {
+	t.knownOptions = append(t.knownOptions, keys...)
+}
+
 // isOn reads a boolean option.
-func (f *file) isOn(d *tree.Node, byDefault bool) bool {
+func (t *translator) isOn(node *tree.Node, defaultValue bool) bool {
 	var dec yamlfile.Decoder
-	on := dec.Bool(d)
+	on := dec.Bool(node)
 	if dec.Err != nil {
-		f.gap(d, "%s must be true or false", d.Key)
+		t.addGap(node, "%s must be true or false", node.Key)
 	}
-	if d == nil || dec.Err != nil {
-		return byDefault
+	if node == nil || dec.Err != nil {
+		return defaultValue
 	}
 	return on
 }
 
-// refuseIfOn is for options that roster has nothing like.
-func (f *file) refuseIfOn(keys ...string) {
+// refuseIfOn records a gap for each of the boolean options that is on. roster has no equivalent for them.
+func (t *translator) refuseIfOn(keys ...string) {
 	for _, key := range keys {
-		if d := f.option(key); f.isOn(d, false) {
-			f.gap(d, "roster has nothing like %s", key)
+		if node := t.option(key); t.isOn(node, false) {
+			t.addGap(node, "roster has nothing like %s", key)
 		}
 	}
 }
 
-// entries returns the items of an option that must be of a kind. Each has a key, for messages.
-func (f *file) entries(d *tree.Node, kind tree.Kind) []*tree.Node {
+// entries returns the items of an option that must be a list or a map. Each item has a key, for use in messages.
+func (t *translator) entries(node *tree.Node, kind tree.Kind) []*tree.Node {
 	switch {
-	case d == nil || d.Kind == tree.Null:
+	case node == nil || node.Kind == tree.Null:
 		return nil
-	case d.Kind != kind && kind == tree.Map:
-		f.gap(d, "%s must be a map", d.Key)
+	case node.Kind != kind && kind == tree.Map:
+		t.addGap(node, "%s must be a map", node.Key)
 		return nil
-	case kind == tree.List && d.Kind == tree.String && !isTemplate(d.Text): // Ansible cuts it at its commas
+	case kind == tree.List && node.Kind == tree.String && !isTemplate(node.Text): // Ansible splits it at commas
 		var items []*tree.Node
-		for item := range strings.SplitSeq(d.Text, ",") {
-			items = append(items, &tree.Node{Kind: tree.String, Key: d.Key, Text: strings.TrimSpace(item), Origin: d.Origin})
+		for item := range strings.SplitSeq(node.Text, ",") {
+			item = strings.TrimSpace(item)
+			items = append(items, &tree.Node{Kind: tree.String, Key: node.Key, Text: item, Origin: node.Origin})
 		}
 		return items
 	case kind == tree.List:
-		return yamlfile.OneOrMore(d)
+		return yamlfile.OneOrMore(node)
 	}
-	return d.Items
+	return node.Items
 }
 
 // copyOption sets a key of the provider from an option, which may be nil.
-func (f *file) copyOption(key string, d *tree.Node) {
-	if d != nil {
-		f.copyValues(key, d, []*tree.Node{d})
+func (t *translator) copyOption(key string, node *tree.Node) {
+	if node != nil {
+		t.copyValues(key, node, []*tree.Node{node})
 	}
 }
 
-// copyList is copyOption for a list.
-func (f *file) copyList(key string, d *tree.Node) { f.copyValues(key, d, f.entries(d, tree.List)) }
+// copyList is like copyOption for an option that is a list.
+func (t *translator) copyList(key string, node *tree.Node) {
+	t.copyValues(key, node, t.entries(node, tree.List))
+}
 
-func (f *file) copyValues(key string, d *tree.Node, items []*tree.Node) {
+func (t *translator) copyValues(key string, node *tree.Node, items []*tree.Node) {
 	var values []scalar
 	for _, item := range items {
-		v, err := fixedValue(item)
+		v, err := optionValue(item)
 		if err != nil {
-			f.gap(d, "%s: %v; without it, roster may list other hosts than the plugin did", d.Key, err)
+			t.addGap(node, "%s: %v; without it, roster may list other hosts than the plugin did", node.Key, err)
 			return
 		}
 		values = append(values, v)
 	}
 	if len(values) > 0 {
-		f.keys.put(key, oneOrList(values))
+		t.provider.keys.put(key, oneOrList(values))
 	}
 }
 
-// evaluate works out an expression, and has use translate it. It records a gap if either gives up.
-func (f *file) evaluate(d *tree.Node, expression string, use func(result)) {
-	if err := attempt(func() { use(f.names.evaluate(expression, f.notesAt(d))) }); err != nil {
-		f.gapFor(d, err)
+// evaluate evaluates an expression and passes the result to translate. If either step aborts, it records a gap at node.
+func (t *translator) evaluate(node *tree.Node, expression string, translate func(result)) {
+	err := catchAbort(func() { translate(t.symbols.evaluate(expression, t.noteFunc(node))) })
+	if err != nil {
+		t.addErrorGap(node, err)
 	}
 }

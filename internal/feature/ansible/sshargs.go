@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/kballard/go-shellquote"
 
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config/sshopt"
-	"github.com/kballard/go-shellquote"
 )
 
 var (
@@ -20,45 +20,54 @@ var (
 	redirect = regexp.MustCompile(`^((?i:ProxyJump|ProxyCommand|Port|User|HostName)\b|-F)`)
 )
 
-// flagsWithValue are those of ssh's flags that take an argument.
+// flagsWithValue are the flags of ssh that take an argument.
 const flagsWithValue = "BbcDEeFIiJLlmOoPpQRSWw"
 
-// flagOptions gives the option that a flag of ssh stands for, up to the flag's own argument.
+// flagOptions maps a flag of ssh to the equivalent option. The flag's argument, if it has one, is appended.
 var flagOptions = map[byte]string{
-	'o': "", 'J': "ProxyJump=", 'p': "Port=", 'l': "User=", 'i': "IdentityFile=",
-	'A': "ForwardAgent=yes", 'C': "Compression=yes", 'q': "LogLevel=QUIET",
+	'o': "",
+	'J': "ProxyJump=",
+	'p': "Port=",
+	'l': "User=",
+	'i': "IdentityFile=",
+	'A': "ForwardAgent=yes",
+	'C': "Compression=yes",
+	'q': "LogLevel=QUIET",
 }
 
 // loginOptions returns the ssh options in a variable such as ansible_ssh_common_args, if they change where a login
-// goes. If only Ansible got those, roster's own logins would dial the host directly, and might reach another machine.
-func loginOptions(d *tree.Node, v value) []string {
-	if !argsVariable.MatchString(d.Key) {
+// goes, and otherwise nil. If such options were passed only to Ansible, roster's own logins would connect to the host's
+// address directly, and might reach a different machine.
+func loginOptions(node *tree.Node, v value) []string {
+	if !argsVariable.MatchString(node.Key) {
 		return nil
 	}
-	args, fixed := v.literal()
-	if !fixed && mayRedirect.MatchString(d.Text) {
-		giveUp("it may set a route, and is not a fixed text; write via, ssh_gateway or proxy_command")
+	args, isLiteral := v.literal()
+	if !isLiteral && mayRedirect.MatchString(node.Text) {
+		abortf("it may set a route, and is not a fixed text; write via, ssh_gateway or proxy_command")
 	}
 	words, err := shellquote.Split(args)
-	if fixed && err != nil {
-		giveUp("its quotes do not match")
+	if isLiteral && err != nil {
+		abortf("its quotes do not match")
 	}
 	options := optionsOf(words)
-	if !fixed || !slices.ContainsFunc(options, redirect.MatchString) {
+	if !isLiteral || !slices.ContainsFunc(options, redirect.MatchString) {
 		return nil
 	}
 	for _, option := range options {
 		if strings.HasPrefix(option, "-") {
-			giveUp("it sets a route, and roster has no setting for ssh's flag %.2s beside that; write it with -o", option)
+			abortf("it sets a route, and roster has no setting for ssh's flag %.2s beside that; write it with -o",
+				option)
 		}
 	}
 	if _, _, err := sshopt.TakeRoute(options); err != nil {
-		giveUp("%w", err)
+		abortf("%w", err)
 	}
 	return options
 }
 
-// optionsOf turns ssh's arguments, such as "-AJ bastion -oPort=2222", into options. A flag with no option stays a flag.
+// optionsOf turns ssh's arguments, such as "-AJ bastion -oPort=2222", into options.
+// A flag that is not in flagOptions is returned as a flag.
 func optionsOf(words []string) (options []string) {
 	for i := 0; i < len(words); i++ {
 		for flags := strings.TrimPrefix(words[i], "-"); flags != ""; {
@@ -83,7 +92,7 @@ func optionsOf(words []string) (options []string) {
 }
 
 // putOptions writes a route as its own setting, and the other options as ssh_options.
-func putOptions(s section, options []string) {
+func putOptions(s yamlMap, options []string) {
 	routeKeys := map[string]string{"proxyjump": "ssh_gateway", "proxycommand": "proxy_command"}
 	for _, option := range options {
 		key, value, _ := sshopt.Cut(option)

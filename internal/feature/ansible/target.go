@@ -37,6 +37,7 @@ func factTerm(fact string, globs ...string) string {
 	return quoted(fact) + "=" + values[0]
 }
 
+// allOf joins targets with "and".
 func allOf(targets ...string) string {
 	targets = slices.DeleteFunc(slices.Clone(targets), func(t string) bool { return t == everyHost })
 	if slices.Contains(targets, noHost) {
@@ -50,14 +51,16 @@ func allOf(targets ...string) string {
 	return cmp.Or(strings.Join(targets, " and "), everyHost)
 }
 
+// anyOf joins targets with "or".
 func anyOf(targets ...string) string {
 	if slices.Contains(targets, everyHost) {
 		return everyHost
 	}
-	return cmp.Or(strings.Join(slices.DeleteFunc(slices.Clone(targets), func(t string) bool { return t == noHost }), " or "), noHost)
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t string) bool { return t == noHost })
+	return cmp.Or(strings.Join(targets, " or "), noHost)
 }
 
-// not writes "not?", because in Ansible an exclusion may match nothing.
+// not negates a target. It writes "not?" instead of "not", because Ansible allows an exclusion that matches nothing.
 func not(t string) string {
 	switch {
 	case t == noHost:
@@ -68,14 +71,16 @@ func not(t string) string {
 	return "not? " + t
 }
 
-// setOnly limits the provider to the hosts of all the targets.
-func (f *file) setOnly(targets ...string) {
+// setOnly limits the provider to the hosts that match all the targets.
+func (t *translator) setOnly(targets ...string) {
 	only := allOf(targets...)
 	if _, err := target.Parse(only); err != nil {
-		f.gaps = append(f.gaps, Gap{Origin: f.root.Origin, Reason: "the filters are left out, so roster would list more hosts: " + escape.Line(err.Error())})
+		reason := "the filters are left out, so roster would list more hosts: " + escape.Line(err.Error())
+		t.out.gaps = append(t.out.gaps, Gap{Origin: t.root.Origin, Reason: reason})
 	} else if only != everyHost {
-		f.set("only", only)
+		t.provider.set("only", only)
 	}
 }
 
-const stoppedNote = "only running instances are listed, where the plugin lists stopped ones too; roster ls --all shows those"
+const stoppedNote = "only running instances are listed, where the plugin lists stopped ones too; " +
+	"roster ls --all shows those"

@@ -12,46 +12,49 @@ import (
 	"github.com/cloudroster/roster/internal/base/pattern"
 )
 
-// A value is what an expression gives on some hosts.
+// A value is what an expression evaluates to on some set of hosts. Its kind determines which other fields are used.
 type value struct {
 	kind kind
-	// text is that of a text or a number. For a factList it is one hole.
-	text  pattern.Pattern
+	// text holds a text or a number. For a factList it is the placeholder of the fact.
+	text pattern.Pattern
+	// truth holds a boolean.
 	truth bool
-	items []string // of a fixedList
-	// split cuts a factList's one value into several.
+	// items holds a literalList.
+	items []string
+	// split is the separator at which a factList splits its fact, or "" if the fact is already a list.
 	split string
-	// name is the path of an object, or the variable of an envValue.
+	// name is the path of an object, or the environment variable of an envValue.
 	name string
 }
 
 type kind int
 
 const (
-	undefined kind = iota
-	failed         // Ansible skips the entry for that host
-	null
+	undefined kind = iota // Jinja's undefined, which the filter default can replace
+	failed                // evaluation fails, so Ansible skips the entry for that host
+	null                  // Python's None
 	boolean
 	number
-	text
-	fixedList
-	factList
-	tagMap
-	tagKeys
-	object // such as placement, which is of use only for its fields
-	envValue
+	text        // a string, which may contain facts
+	literalList // a list of string literals
+	factList    // a fact with several values, or a fact that is split at a separator
+	tagMap      // the map of all tags or labels
+	tagKeys     // the list of the keys of tagMap
+	object      // a variable such as placement, which is used only for its fields
+	envValue    // a lookup of an environment variable
 )
 
-// An outcome is a value, and the hosts that get it.
+// An outcome is a value, and the condition under which a host gets it.
 type outcome struct {
-	when condition
-	value
+	when  condition
+	value value
 }
 
-// A result holds outcomes of which each host gets exactly one.
+// A result lists the possible outcomes of an expression. Exactly one of them applies to each host.
 type result []outcome
 
-func fixed(v value) result { return result{{always, v}} }
+// onAllHosts returns the result whose only outcome is v.
+func onAllHosts(v value) result { return result{{when: always, value: v}} }
 
 func literal(s string) value {
 	if s == "" {
@@ -60,24 +63,31 @@ func literal(s string) value {
 	return value{kind: text, text: pattern.Pattern{{Text: s}}}
 }
 
-func hole(fact string) value { return value{kind: text, text: pattern.Pattern{{Fact: fact}}} }
+// factValue returns the text that is each host's value of a fact.
+func factValue(fact string) value { return value{kind: text, text: pattern.Pattern{{Fact: fact}}} }
 
-func truth(b bool) value { return value{kind: boolean, truth: b} }
+func boolValue(b bool) value { return value{kind: boolean, truth: b} }
 
-// ifHas is one value for the hosts that have a fact, and another for the rest.
+// ifHas returns one value for the hosts that have a fact, and another value for the rest.
 func ifHas(fact string, has, lacks value) result {
-	return result{{is(fact, "*"), has}, {isNot(fact, "*"), lacks}}
+	return result{
+		{when: factIs(fact, "*"), value: has},
+		{when: factIsNot(fact, "*"), value: lacks},
+	}
 }
 
-func (v value) broken() bool { return v.kind == undefined || v.kind == failed }
+// isScalar reports whether v is not a list, a map, an object or a lookup. It relies on the order of the kinds.
+func (v value) isScalar() bool { return v.kind <= text }
 
-// literal returns the text of a value that is the same on every host.
+func (v value) isUndefinedOrFailed() bool { return v.kind == undefined || v.kind == failed }
+
+// literal returns the text of v, and reports whether v is a text or a number that is the same on every host.
 func (v value) literal() (string, bool) {
-	s, fixed := v.text.Fill(func(string) []string { return nil })
-	return s, fixed && (v.kind == text || v.kind == number)
+	s, hasNoFacts := v.text.Fill(func(string) []string { return nil })
+	return s, hasNoFacts && (v.kind == text || v.kind == number)
 }
 
-// fact returns the name of the fact that v is, with nothing added or changed, or "".
+// fact returns the name of a fact if v is exactly that fact, with no other text or change of case, and otherwise "".
 func (v value) fact() string {
 	if v.kind != text || len(v.text) != 1 || v.text[0].Case != "" {
 		return ""
@@ -85,25 +95,26 @@ func (v value) fact() string {
 	return v.text[0].Fact
 }
 
-// filled is the condition under which a host has every fact of v.
-func (v value) filled() condition {
+// hasAllFacts returns the condition under which a host has every fact that v uses.
+func (v value) hasAllFacts() condition {
 	c := always
 	for _, fact := range v.text.Facts() {
-		c = c.and(is(fact, "*"))
+		c = c.and(factIs(fact, "*"))
 	}
 	return c
 }
 
-// maxClauses bounds a result. It is far past what inventories hold.
+// maxClauses limits the size of a result. Real inventories stay far below it.
 const maxClauses = 128
 
-// An untranslatable is the panic that ends the work on one expression. See attempt.
+// An untranslatable is the panic value that aborts the translation of one entry. catchAbort turns it into an error.
 type untranslatable struct{ error }
 
-func giveUp(format string, args ...any) { panic(untranslatable{fmt.Errorf(format, args...)}) }
+// abortf abandons the current entry, with the reason why it cannot be translated. It must be called under catchAbort.
+func abortf(format string, args ...any) { panic(untranslatable{fmt.Errorf(format, args...)}) }
 
-// attempt returns the reason why work gave up, if it did.
-func attempt(work func()) (err error) {
+// catchAbort runs work. If work aborts, catchAbort returns the reason. Any other panic continues.
+func catchAbort(work func()) (err error) {
 	defer func() {
 		switch fault := recover().(type) {
 		case nil:
@@ -117,8 +128,9 @@ func attempt(work func()) (err error) {
 	return nil
 }
 
-// then replaces each outcome by those that next gives for its value.
-func (r result) then(next func(value) result) (all result) {
+// flatMap replaces each outcome with the outcomes that next returns for its value, and combines their conditions.
+// It drops impossible outcomes, and merges the outcomes that have the same value.
+func (r result) flatMap(next func(value) result) (all result) {
 	clauses := 0
 	for _, first := range r {
 		for _, second := range next(first.value) {
@@ -127,32 +139,32 @@ func (r result) then(next func(value) result) (all result) {
 			same := slices.IndexFunc(all, func(o outcome) bool { return reflect.DeepEqual(o.value, second.value) })
 			switch {
 			case clauses > maxClauses:
-				giveUp("it has too many cases; split it")
+				abortf("it has too many cases; split it")
 			case len(when) == 0:
 			case same >= 0:
 				all[same].when = all[same].when.or(when)
 			default:
-				all = append(all, outcome{when, second.value})
+				all = append(all, outcome{when: when, value: second.value})
 			}
 		}
 	}
 	return all
 }
 
-// use is then, for an operation that fails on what is undefined.
-func (r result) use(next func(value) result) result {
-	return r.then(func(v value) result {
-		if v.broken() {
-			return fixed(value{kind: failed})
+// flatMapDefined is like flatMap, for an operation that fails on an undefined value.
+func (r result) flatMapDefined(next func(value) result) result {
+	return r.flatMap(func(v value) result {
+		if v.isUndefinedOrFailed() {
+			return onAllHosts(value{kind: failed})
 		}
 		return next(v)
 	})
 }
 
-// branch chooses by Python's idea of truth.
+// branch applies ifTrue to the values that Python treats as true, and ifFalse to the others.
 func (r result) branch(ifTrue, ifFalse func(value) result) result {
-	return r.use(func(v value) result {
-		return v.isTrue().then(func(b value) result {
+	return r.flatMapDefined(func(v value) result {
+		return v.isTrue().flatMap(func(b value) result {
 			if b.truth {
 				return ifTrue(v)
 			}
@@ -161,42 +173,45 @@ func (r result) branch(ifTrue, ifFalse func(value) result) result {
 	})
 }
 
-func giving(r result) func(value) result { return func(value) result { return r } }
+// returning returns a function for branch that ignores its argument and returns r.
+func returning(r result) func(value) result { return func(value) result { return r } }
 
 func (r result) negated() result {
-	return r.branch(giving(fixed(truth(false))), giving(fixed(truth(true))))
+	return r.branch(returning(onAllHosts(boolValue(false))), returning(onAllHosts(boolValue(true))))
 }
 
+// isTrue converts v to a boolean by Python's rules.
 func (v value) isTrue() result {
-	s, isFixed := v.literal()
+	s, isLiteral := v.literal()
 	switch {
 	case v.kind == boolean, v.kind == null:
-		return fixed(truth(v.truth))
-	case isFixed:
-		return fixed(truth(s != "" && (v.kind == text || s != "0")))
+		return onAllHosts(boolValue(v.truth))
+	case isLiteral:
+		return onAllHosts(boolValue(s != "" && (v.kind == text || s != "0")))
 	case v.kind == text && len(v.text) == 1 && strings.HasPrefix(v.text[0].Fact, "tag."):
 		return matching(v.text[0].Fact, "?*")
 	case v.kind == text && len(v.text) == 1: // only a tag can be empty
-		return fixed(truth(true))
+		return onAllHosts(boolValue(true))
 	}
 	panic(untranslatable{errors.New("it tests a list, a map or joined text for truth")})
 }
 
-// matching is true on the hosts whose fact matches any of the globs.
+// matching returns a boolean that is true on the hosts whose fact matches any of the globs.
 func matching(fact string, globs ...string) result {
 	yes := never
 	no := always
 	for _, pattern := range globs {
-		yes = append(yes, is(fact, pattern)...)
-		no = no.and(isNot(fact, pattern))
+		yes = append(yes, factIs(fact, pattern)...)
+		no = no.and(factIsNot(fact, pattern))
 	}
-	return result{{yes, truth(true)}, {no, truth(false)}}
+	return result{{when: yes, value: boolValue(true)}, {when: no, value: boolValue(false)}}
 }
 
-// like tests a text against s. In each shape, % stands for s and the rest is a glob.
-func (v value) like(s string, shapes ...string) result {
+// matchesText tests whether v matches any of the shapes. A shape is a glob in which % stands for the literal text s:
+// "%" tests for equality, "%*" for a prefix, and "*%*" for a substring.
+func (v value) matchesText(s string, shapes ...string) result {
 	if v.kind != text && v.kind != factList {
-		giveUp("it takes something for text that is not")
+		abortf("it takes something for text that is not")
 	}
 	globs := func(middle string) (all []string) {
 		for _, shape := range shapes {
@@ -204,21 +219,22 @@ func (v value) like(s string, shapes ...string) result {
 		}
 		return all
 	}
-	if own, isFixed := v.literal(); isFixed {
-		return fixed(truth(slices.ContainsFunc(globs(glob.Escape(s)), func(pattern string) bool { return fits(pattern, own) })))
+	if own, isLiteral := v.literal(); isLiteral {
+		matchesOwn := func(pattern string) bool { return globMatches(pattern, own) }
+		return onAllHosts(boolValue(slices.ContainsFunc(globs(glob.Escape(s)), matchesOwn)))
 	}
 	switch part := v.text[0]; {
 	case len(v.text) > 1:
-		giveUp("it compares joined text")
-	case pattern.InCase(s, part.Case) != s:
-		return fixed(truth(false))
+		abortf("it compares joined text")
+	case pattern.InCase(s, part.Case) != s: // for example, a fact in lower case never matches "Web"
+		return onAllHosts(boolValue(false))
 	case part.Case != "":
 		return matching(part.Fact, globs(inAnyCase(s))...)
 	}
 	return matching(v.text[0].Fact, globs(glob.Escape(s))...)
 }
 
-// inAnyCase returns a glob such as [Ww][Ee][Bb].
+// inAnyCase returns a glob that matches s in any case, such as [Ww][Ee][Bb] for "web".
 func inAnyCase(s string) (pattern string) {
 	for _, r := range s {
 		if upper, lower := unicode.ToUpper(r), unicode.ToLower(r); upper != lower {
