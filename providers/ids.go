@@ -36,11 +36,11 @@ func (s IDShape) Fits(word string) bool {
 	return !s.isKnown() || s.countDigits(word) >= max(s.MinLength, 1)
 }
 
-// Declares reports whether the shape is known, and word fits it.
-func (s IDShape) Declares(word string) bool { return s.isKnown() && s.Fits(word) }
+// KnownAndFits reports whether the shape is known, and word fits it.
+func (s IDShape) KnownAndFits(word string) bool { return s.isKnown() && s.Fits(word) }
 
-// FitsStart reports whether an id could start with word.
-func (s IDShape) FitsStart(word string) bool {
+// FitsPrefix reports whether an id could start with word.
+func (s IDShape) FitsPrefix(word string) bool {
 	return !s.isKnown() || strings.HasPrefix(s.Prefix, word) || s.countDigits(word) >= 0
 }
 

@@ -31,9 +31,9 @@ func TestIDShape(t *testing.T) {
 	}
 	for _, test := range tests {
 		got := result{
-			fitsStart: test.shape.FitsStart(test.word),
+			fitsStart: test.shape.FitsPrefix(test.word),
 			fits:      test.shape.Fits(test.word),
-			declares:  test.shape.Declares(test.word),
+			declares:  test.shape.KnownAndFits(test.word),
 			reserves:  test.shape.Reserves(test.word),
 		}
 		if got != test.want {

@@ -81,8 +81,8 @@ type Instance struct {
 // StateRunning is the State of an instance that can be logged in to.
 const StateRunning = "running"
 
-// ProfileMark is the key of the tag or metadata item in which salt-cloud records Instance.Profile.
-const ProfileMark = "salt-cloud-profile"
+// ProfileTag is the key of the tag or metadata item in which salt-cloud records Instance.Profile.
+const ProfileTag = "salt-cloud-profile"
 
 // A Login is a user name inferred from the cloud. Basis says where it came from, such as "image debian-12".
 type Login struct {

@@ -10,11 +10,11 @@ import (
 // a stopped instance if there is one, and a placeholder otherwise. The rest of the target still applies: for
 // "w1,w3 and not w3", w3 is not reported.
 func (inv *Inventory) absent(sel *Selection, filters Filters) (hosts []*Host) {
-	missing := unmatchedNames(sel.target.Named, inv.hosts)
+	missing := unmatchedNames(sel.target.ExplicitNames, inv.hosts)
 	words := target.NewWords(missing)
 	reported := map[string]bool{}
 	for _, h := range sel.Stopped {
-		meanings := words.Meaning(h)
+		meanings := words.Matching(h)
 		if slices.ContainsFunc(meanings, func(word string) bool { return !reported[word] }) {
 			hosts = append(hosts, h)
 		}

@@ -42,5 +42,5 @@ func (h *Host) pickAddress() {
 		}
 	}
 	h.Cause = NoAddress
-	h.Problem = "it has no address of the kind " + strings.Join(h.interfaces(), ", ")
+	h.Problem = "it has no address of a kind that ssh_interface allows: " + strings.Join(h.interfaces(), ", ")
 }

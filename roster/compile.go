@@ -185,7 +185,7 @@ func (r *rules) addCloudFactTarget(key string, s *Setting[string]) error {
 		return err
 	case len(t.Groups) > 0 || slices.Contains(t.Facts, "profile"):
 		return s.Origin.Errorf("%s is tested before profiles and groups are known; use the cloud's facts", key)
-	case t.Ages:
+	case t.TestsAge:
 		return s.Origin.Errorf(ageNotAllowed, key)
 	}
 	return nil

@@ -121,13 +121,13 @@ func (e *exclusion) queryableFacts(canFilter func(fact string) bool) map[string]
 	return facts
 }
 
-// NeedWholeFleet reports whether the whole fleet must be listed before [Exclusions.Check] can be trusted. inv comes
+// NeedsWholeFleet reports whether the whole fleet must be listed before [Exclusions.Check] can be trusted. inv comes
 // from a narrow listing that included CloudNames and CloudQueries.
 //
 // The whole fleet is needed if a term that was queried for matches no host. If no query can look for a term in a file,
 // the whole fleet is needed only if the narrow listing has a similar spelling. Without a similar spelling, a typo in
 // the term could not have changed what happens to the listed hosts.
-func (x *Exclusions) NeedWholeFleet(inv *Inventory, canFilter func(fact string) bool) bool {
+func (x *Exclusions) NeedsWholeFleet(inv *Inventory, canFilter func(fact string) bool) bool {
 	c := x.newCheck(inv, Evidence{})
 	return slices.ContainsFunc(x.all, func(e *exclusion) bool {
 		if !e.checkable() || len(c.unmatchedTerms(e)) == 0 {

@@ -119,7 +119,7 @@ func TestQueriesForExclusions(t *testing.T) {
 		if facts != c.facts {
 			t.Errorf("%s: CloudQueries = %q, want %q", c.target, facts, c.facts)
 		}
-		if got := exclusions.NeedWholeFleet(inventory, canFilter); got != c.wholeFleet {
+		if got := exclusions.NeedsWholeFleet(inventory, canFilter); got != c.wholeFleet {
 			t.Errorf("%s: NeedWholeFleet = %t", c.target, got)
 		}
 	}

@@ -127,7 +127,7 @@ func (r *rules) addGroup(name string, t *target.Target, depth int) {
 
 // testsAge reports whether t tests an age, directly or through a group.
 func (r *rules) testsAge(t *target.Target) bool {
-	return t.Ages || slices.ContainsFunc(t.Groups, func(name string) bool { return r.ageGroups[name] })
+	return t.TestsAge || slices.ContainsFunc(t.Groups, func(name string) bool { return r.ageGroups[name] })
 }
 
 // groupTarget returns the target that defines a group, or nil if there is none.

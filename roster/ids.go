@@ -38,7 +38,7 @@ func (c *Config) indexIDs(hosts []*Host) {
 		switch {
 		case h.Instance == nil:
 			x.machines[h.Name] = true
-		case c.IDShapes[h.Instance.Driver].Declares(h.Instance.ID):
+		case c.IDShapes[h.Instance.Driver].KnownAndFits(h.Instance.ID):
 			h.hasShapedID = true
 			x.listed[h.Instance.ID] = true
 		}

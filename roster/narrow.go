@@ -116,7 +116,7 @@ func (shapes idShapes) anyShape(test func(providers.IDShape) bool) bool {
 
 // mayStartID reports whether an id could start with prefix.
 func (shapes idShapes) mayStartID(prefix string) bool {
-	return shapes.anyShape(func(s providers.IDShape) bool { return s.FitsStart(prefix) })
+	return shapes.anyShape(func(s providers.IDShape) bool { return s.FitsPrefix(prefix) })
 }
 
 // mayMeanID reports whether a name or glob could select an instance by its id, which a query by name would miss.

@@ -66,7 +66,7 @@ func (h *Host) markAmbiguous(ambiguous []*Profile, overriding []*Layer) {
 		layers = append(layers, p.Layers...)
 	}
 	message := fmt.Sprintf("profiles %s all fit and disagree, so none is used; "+
-		"name one in a map, a hosts entry or a %s tag", strings.Join(names, ", "), providers.ProfileMark)
+		"name one in a map, a hosts entry or a %s tag", strings.Join(names, ", "), providers.ProfileTag)
 	undecided := func(isSet func(*Layer) bool) bool {
 		return slices.ContainsFunc(layers, isSet) && !slices.ContainsFunc(overriding, isSet)
 	}

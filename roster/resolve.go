@@ -181,7 +181,7 @@ func (r *rules) filterCandidates(candidates []candidate) (kept []candidate, drop
 
 // entriesFor returns the instance's entries in "hosts", the most specific last.
 func (r *rules) entriesFor(h *Host) (entries []*Entry) {
-	for _, name := range r.entryNames.Meaning(h) {
+	for _, name := range r.entryNames.Matching(h) {
 		entries = append(entries, r.entries[name])
 	}
 	return entries

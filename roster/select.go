@@ -71,7 +71,7 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 		}
 	}
 	sel.Absent = inv.absent(sel, filters)
-	sel.Ambiguous = sel.SharedName() != ""
+	sel.Ambiguous = sel.AmbiguousName() != ""
 	return sel, nil
 }
 
@@ -86,23 +86,23 @@ func (s *Selection) Keep(test func(*Host) bool, why string) {
 		dropped = append(dropped, h)
 		return true
 	})
-	missing := target.NewWords(unmatchedNames(s.target.Named, s.Hosts))
+	missing := target.NewWords(unmatchedNames(s.target.ExplicitNames, s.Hosts))
 	for _, h := range dropped {
-		if len(missing.Meaning(h)) > 0 {
+		if len(missing.Matching(h)) > 0 {
 			s.Absent = append(s.Absent, absentHost(h.Name, why))
 		}
 	}
-	s.Ambiguous = s.SharedName() != ""
+	s.Ambiguous = s.AmbiguousName() != ""
 }
 
-// SharedName returns a literal name in the target that selects instances in several networks, or "".
+// AmbiguousName returns a literal name in the target that selects instances in several networks, or "".
 // Such instances are rarely the same service. For example, there may be one "db" in production and one in staging.
-func (s *Selection) SharedName() string {
+func (s *Selection) AmbiguousName() string {
 	literals := target.NewWords(s.target.BareLiterals())
 	networks := map[string]providers.NetworkID{}
 	for _, h := range s.Hosts {
 		hasDuplicateName := h.Instance != nil && h.Name != h.BareName
-		if !hasDuplicateName || !slices.Contains(literals.Meaning(h), h.BareName) {
+		if !hasDuplicateName || !slices.Contains(literals.Matching(h), h.BareName) {
 			continue
 		}
 		if first, seen := networks[h.BareName]; seen && first != h.network() {
@@ -121,7 +121,7 @@ func unmatchedNames(names []string, hosts []*Host) []string {
 	words := target.NewWords(names)
 	answered := map[string]bool{}
 	for _, h := range hosts {
-		for _, word := range words.Meaning(h) {
+		for _, word := range words.Matching(h) {
 			answered[word] = true
 		}
 	}

@@ -45,7 +45,7 @@ func describe(s *roster.Selection) string {
 	add("not excluded: ", s.NotExcluded...)
 	add("empty groups: ", s.EmptyGroups...)
 	add("ambiguous ids: ", s.AmbiguousIDs...)
-	add("shared name: ", s.SharedName())
+	add("shared name: ", s.AmbiguousName())
 	return strings.Join(parts, "; ")
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -70,37 +69,6 @@ func TestRosterFileEntryPrecedence(t *testing.T) {
 		h := selectOne(t, inventory, "*")
 		if got := fmt.Sprintf("%s:%d", h.User(), h.Port); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
-		}
-	}
-}
-
-func TestMerge(t *testing.T) {
-	const (
-		a = "{d: {x: 1, y: 1, l: [1,2]}, l: [1,2], s: a, oa: 1}"
-		b = "{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, ob: 2}"
-	)
-	for _, c := range []struct {
-		base, over string
-		rule       tree.MergeRule
-		want       string
-	}{
-		{a, b, tree.MergeRule{}, "{d: {x: 1, y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
-		{a, b, tree.MergeRule{Lists: true}, "{d: {x: 1, y: 2, z: 2, l: [1,2,3]}, l: [1,2,3], s: b, oa: 1, ob: 2}"},
-		{a, b, tree.MergeRule{Overwrite: true}, "{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}"},
-		{
-			a, b, tree.MergeRule{Overwrite: true, Lists: true},
-			"{d: {y: 2, z: 2, l: [2,3]}, l: [2,3], s: b, oa: 1, ob: 2}",
-		},
-		{"{a: 1, m: {k: v}, t: {k: v}}", "{a: null, m: {}, t: 1}", tree.MergeRule{}, "{a: null, m: {k: v}, t: 1}"},
-		{"{a: [1], b: [1,1]}", "{a: [], b: [2,2,1]}", tree.MergeRule{Lists: true}, "{a: [1], b: [1,1,2,2]}"},
-	} {
-		base := parseYAML(t, c.base)
-		got := tree.Merge(base, parseYAML(t, c.over), c.rule)
-		if got.String() != parseYAML(t, c.want).String() {
-			t.Errorf("%+v: got %s", c, got)
-		}
-		if base.String() != parseYAML(t, c.base).String() {
-			t.Errorf("%+v: the base changed to %s", c, base)
 		}
 	}
 }

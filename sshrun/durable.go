@@ -46,8 +46,8 @@ func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	err = c.Run(ctx, cmd)
-	if OwnExit(err) != nil {
-		err = errors.New("there is no room for the command's files, in the home folder, /var/tmp or /tmp: " +
+	if CommandExit(err) != nil {
+		err = errors.New("the command's files cannot be written in the home folder, /var/tmp or /tmp: " +
 			stderr.String())
 	}
 	return stdout.Raw(), err

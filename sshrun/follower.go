@@ -52,7 +52,7 @@ func (f *follower) follow(ctx context.Context, c *Conn) error {
 		f.lastContact = time.Now()
 	}
 	// The script exits with 0 or 1. A higher status means that it was killed, perhaps along with sshd.
-	if exit := OwnExit(err); err != nil && (exit == nil || exit.Code > 1) {
+	if exit := CommandExit(err); err != nil && (exit == nil || exit.Code > 1) {
 		return followError(err)
 	}
 	var status capped.Message

@@ -27,7 +27,7 @@ func (c *Conn) Ping(ctx context.Context, as As, output io.Writer) error {
 		return nil
 	}
 	_, _ = io.WriteString(output, combined.Raw())
-	if exit := OwnExit(err); err == nil || exit != nil {
+	if exit := CommandExit(err); err == nil || exit != nil {
 		return withExit(notStartedError(combined.String()), exit)
 	}
 	return err

@@ -42,7 +42,7 @@ func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 // killedByShutdown reports whether a command was ended by one of the signals that a host sends as it goes down.
 func killedByShutdown(err error) bool {
 	const sighup, sigkill, sigterm = 128 + 1, 128 + 9, 128 + 15
-	exit := OwnExit(err)
+	exit := CommandExit(err)
 	return exit != nil && slices.Contains([]int{sighup, sigkill, sigterm}, exit.Code)
 }
 
@@ -55,7 +55,7 @@ func (c *Conn) BootID(ctx context.Context) (string, error) {
 	}
 	var out capped.Message
 	err := c.Run(ctx, Command{Line: script("boot_id") + "boot_id", Sh: true, Helper: true, Stdout: &out})
-	exit := OwnExit(err)
+	exit := CommandExit(err)
 	scriptFailed := exit != nil && exit.Code < 128 // and was not killed by a signal
 	printedNothing := err == nil && out.String() == ""
 	if errors.Is(err, ErrRaw) || scriptFailed || printedNothing {

@@ -86,9 +86,9 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit %d", e.Code)
 }
 
-// OwnExit returns err if it is only the command's own exit status. It returns nil for any other error, including one
+// CommandExit returns err if it is only the command's own exit status. It returns nil for any other error, including one
 // that wraps an exit status, as when sudo refused.
-func OwnExit(err error) *ExitError {
+func CommandExit(err error) *ExitError {
 	exit, _ := err.(*ExitError) //nolint:errorlint // wrapping is what tells the two apart
 	return exit
 }

@@ -139,7 +139,7 @@ func (c *Conn) sudoSFTPSession(as As) sftpSession {
 			Helper: true,
 			hangUp: hangUp,
 		})
-		if exit := OwnExit(err); exit != nil && exit.Code == 127 {
+		if exit := CommandExit(err); exit != nil && exit.Code == 127 {
 			err = errors.New("copying with sudo needs OpenSSH's sftp-server, which the host does not have")
 		}
 		stdin.Close()

@@ -108,7 +108,7 @@ func TestSyncUnderFailuresAndKills(t *testing.T) {
 	doubtful := map[string]bool{}
 	for round := range 200 {
 		for range random.IntN(4) {
-			fleet = append(fleet, launch(fmt.Sprint("app-", random.IntN(20)))) // twins, across sources too
+			fleet = append(fleet, launch(fmt.Sprint("app-", random.IntN(20)))) // duplicate names, across sources too
 		}
 		if len(fleet) > 20 {
 			at := 1 + random.IntN(len(fleet)-3)

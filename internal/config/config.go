@@ -54,10 +54,11 @@ type Config struct {
 
 // StrictestFile returns the config file with the most restrictive read permissions, or nil if there is no file.
 func (c *Config) StrictestFile() (strictest fs.FileInfo) {
-	const readable = 0o044 // by the group or by others
+	// Access for others counts for more than access for the group.
+	openness := func(info fs.FileInfo) fs.FileMode { return info.Mode()&0o004<<4 | info.Mode()&0o040 }
 	for _, file := range c.files {
 		info, err := os.Stat(file)
-		if err == nil && (strictest == nil || info.Mode()&readable < strictest.Mode()&readable) {
+		if err == nil && (strictest == nil || openness(info) < openness(strictest)) {
 			strictest = info
 		}
 	}

@@ -163,7 +163,7 @@ func TestMistakesInConfigYAML(t *testing.T) {
 		"profiles: {a: {provider: p}}":                   `unknown provider "p"`,
 		"profiles: {a: {extends: b}}":                    `unknown profile "b"`,
 		"profiles: {a: {extends: b}, b: {extends: a}}":   "extends forms a loop: a -> b -> a",
-		"hosts: {h: {host: a, tunnel: ssm}}":             "a tunnel leads only to an instance",
+		"hosts: {h: {host: a, tunnel: ssm}}":             "a tunnel works only for a cloud instance",
 		"keyed_groups: [{split: x}]":                     "a keyed group needs a name",
 		"include: other.yaml":                            "an included file is missing",
 		"include: '*.yaml'":                              "include takes no glob",

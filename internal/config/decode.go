@@ -177,7 +177,7 @@ func (l *loader) entry(name string) *roster.Entry {
 	if host := s.get("host"); host != nil {
 		e.Origin = host.Origin
 		if tunnel := s.get("tunnel"); tunnel != nil && tunnel.Text != "none" {
-			l.dec.Fail(tunnel, "a tunnel leads only to an instance, and %s has its own host; use proxy_command", name)
+			l.dec.Fail(tunnel, "a tunnel works only for a cloud instance, and %s has its own host; use proxy_command", name)
 		}
 	}
 	e.Layers = l.layers("host", s, EntryKeys)

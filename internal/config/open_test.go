@@ -78,7 +78,7 @@ func TestOpenNeedsASourceOfHosts(t *testing.T) {
 func TestStrictestFile(t *testing.T) {
 	dir := t.TempDir()
 	writeFiles(t, dir, map[string]string{"config.yaml": "", "config.d/a.yaml": "", "config.d/b.yaml": ""})
-	modes := map[string]os.FileMode{"config.yaml": 0o644, "config.d/a.yaml": 0o600, "config.d/b.yaml": 0o640}
+	modes := map[string]os.FileMode{"config.yaml": 0o644, "config.d/a.yaml": 0o640, "config.d/b.yaml": 0o604}
 	for name, mode := range modes {
 		if err := os.Chmod(dir+"/"+name, mode); err != nil {
 			t.Fatal(err)

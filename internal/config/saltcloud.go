@@ -243,7 +243,7 @@ func (l *loader) resolveSDB(node *tree.Node) *tree.Node {
 	if resolved.Text == "" {
 		l.dec.Fail(node, "%s cannot be resolved: set %s in the environment", node.Text, variable)
 	} else {
-		l.env.Note(&resolved, variable)
+		l.env.MarkSecret(&resolved, variable)
 	}
 	return &resolved
 }

@@ -22,8 +22,8 @@ type Starter struct {
 	Path string
 	// Providers is the text of the providers section, for the user to review.
 	Providers string
-	// Hides is the config that was in use until now, if the new config takes precedence over it.
-	Hides string
+	// Shadows is the config that was in use until now, if the new config takes precedence over it.
+	Shadows string
 }
 
 // WriteStarter writes an initial config for the credentials in the environment. given is a file, a folder, or "" for
@@ -39,7 +39,7 @@ func WriteStarter(ctx context.Context, given string, drivers []providers.Driver)
 	}
 	s := Starter{Path: path, Providers: "providers:\n"}
 	if findConfig(given) == systemFolder && filepath.Dir(path) != systemFolder {
-		s.Hides = systemFolder
+		s.Shadows = systemFolder
 	}
 	for _, driver := range found {
 		s.Providers += starterProvider(ctx, driver)

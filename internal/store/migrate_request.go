@@ -158,7 +158,7 @@ func (f oldFlags) access() (spec.Access, error) {
 func (f oldFlags) setRollout(r *spec.Rollout) error {
 	for _, setting := range spec.Settings {
 		if text := f.last(setting.Flag()); text != "" {
-			if err := setting.Of(r).Set(text); err != nil {
+			if err := setting.Field(r).Set(text); err != nil {
 				return fmt.Errorf("--%s: %w", setting.Flag(), err)
 			}
 		}

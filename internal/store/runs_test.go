@@ -8,7 +8,7 @@ import (
 	"github.com/cloudroster/roster/internal/store/journal"
 )
 
-func lastRunOf(t *testing.T, s *Store) journal.Pointer {
+func lastRunOf(t *testing.T, s *Store) journal.LastRunStore {
 	t.Helper()
 	runs, err := s.Runs()
 	must(t, err)

@@ -79,7 +79,7 @@ func loadConfig(ctx context.Context, s settings, creds aws.CredentialsProvider) 
 				if code := mfaCode.Swap(nil); code != nil {
 					return *code, nil
 				}
-				return "", errors.New("the MFA code is used up")
+				return "", errors.New("the MFA code has already been used")
 			}
 		}),
 	)

@@ -59,7 +59,7 @@ func convertInstance(from *types.Instance, owner, region string) providers.Insta
 		in.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
 	in.Name = in.Tags["Name"]
-	in.Profile = in.Tags[providers.ProfileMark]
+	in.Profile = in.Tags[providers.ProfileTag]
 	in.ScalingGroup = in.Tags[scalingGroupTag]
 	return in
 }

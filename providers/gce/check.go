@@ -32,7 +32,7 @@ func (s settings) checkExcludes() error {
 	}
 	if i := slices.IndexFunc(s.ExcludeRegions, zonePattern.MatchString); i >= 0 {
 		return configError(fmt.Sprintf("exclude_regions %q is a zone", s.ExcludeRegions[i]),
-			"write its region, or leave the zone out with only")
+			"write its region, or exclude the zone with the key only")
 	}
 	return cmp.Or(s.ExcludeAccounts.Check(), s.ExcludeRegions.Check(), s.checkExcludedProjects(), s.checkExcludedRegions())
 }

@@ -41,7 +41,7 @@ func (s *session) lookUpEmail(ctx context.Context) (string, error) {
 	// The same token has just listed the instances, so it is valid, and only lacks the scope.
 	if errors.Is(err, errUnauthorized) {
 		return "", &providers.Error{
-			Message: "the token does not say whose it is",
+			Message: "the token does not name its account",
 			Hint:    "log in again with the scope userinfo.email",
 			Kind:    providers.ErrDenied,
 		}

@@ -37,7 +37,7 @@ func (p *project) convertInstance(from *computepb.Instance) providers.Instance {
 		Lifecycle:    "on-demand",
 		ScalingGroup: managedGroup(metadata),
 		NetworkTags:  slices.Sorted(slices.Values(from.GetTags().GetItems())),
-		Profile:      cmp.Or(metadataItem(metadata, providers.ProfileMark), from.GetLabels()[providers.ProfileMark]),
+		Profile:      cmp.Or(metadataItem(metadata, providers.ProfileTag), from.GetLabels()[providers.ProfileTag]),
 		ManagedLogin: osLoginSetting(metadata),
 	}
 	if in.State == "terminated" {

@@ -225,7 +225,7 @@ func testInstanceFields(t *testing.T, s Subject) {
 	want.State = "stopped"
 	got := f.WantCount(1)[0]
 	delete(got.Tags, "Name")
-	delete(got.Tags, providers.ProfileMark)
+	delete(got.Tags, providers.ProfileTag)
 	if fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

@@ -28,7 +28,7 @@ func (f *Fleet) newCopyHistory(local, remote string) copyHistory {
 		if err != nil {
 			return nil
 		}
-		hosts, _ := runs.Unfinished(c) // if there are no journals, there was no earlier attempt
+		hosts, _ := runs.HostsWithUnfinishedCopy(c) // if there are no journals, there was no earlier attempt
 		return hosts
 	}
 	return copyHistory{copy: c, unfinished: sync.OnceValue(readUnfinished)}

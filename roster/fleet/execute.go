@@ -42,8 +42,8 @@ type Prepared struct {
 	// Start is called just before the run. It may change the Prepared and the Execution.
 	// It returns a function to call when the run has ended.
 	Start func(ctx context.Context, hosts []*roster.Host, x *Execution) (end func(), err error)
-	// Verdict is called after a new run in which every host was ok. It may still fail the run.
-	Verdict func() error
+	// FinalCheck is called after a new run in which every host was ok. It may still fail the run.
+	FinalCheck func() error
 }
 
 // Needs are what a kind of work needs from the engine, beyond its spec.

@@ -67,7 +67,7 @@ func (f *Found) ForLogin() ([]*roster.Host, error) {
 }
 
 func (f *Found) sharedNameError() error {
-	name := f.SharedName()
+	name := f.AmbiguousName()
 	lines := []error{fmt.Errorf("%s names instances in several networks or accounts; "+
 		"name the one you mean, or write 'name=%[1]s' for all", name)}
 	for _, h := range f.Hosts {

@@ -17,7 +17,7 @@ func (s *search) listInstances(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if sufficient && !s.exclusions.NeedWholeFleet(s.found.Inventory, s.canFilter) {
+		if sufficient && !s.exclusions.NeedsWholeFleet(s.found.Inventory, s.canFilter) {
 			return nil
 		}
 	}

@@ -95,7 +95,7 @@ func (r *run) createJournal() error {
 		return err
 	}
 	// A scheduled job runs in the background, so it must not change which run the user's @failed refers to.
-	runs.Aside = r.Record.spec != nil && r.Record.spec.Work.Job != ""
+	runs.KeepLast = r.Record.spec != nil && r.Record.spec.Work.Job != ""
 	summary := journal.Summary{
 		ID:     r.id,
 		Time:   time.Now().UTC(),
@@ -158,14 +158,14 @@ func (r *run) journalResult(result Result, stdout, stderr *capped.Tail) *journal
 		return stored
 	}
 	hide := redact.NewValues(result.secrets)
-	stored.Error = hide.In(stored.Error)
+	stored.Error = hide.Hide(stored.Error)
 	stored.Notes = slices.Clone(stored.Notes)
 	for i, note := range stored.Notes {
-		stored.Notes[i] = hide.In(note)
+		stored.Notes[i] = hide.Hide(note)
 	}
 	stored.Truncated = stdout.Truncated || stderr.Truncated
-	stored.Stdout = hide.InTail(stdout)
-	stored.Stderr = hide.InTail(stderr)
+	stored.Stdout = hide.HideInTail(stdout)
+	stored.Stderr = hide.HideInTail(stderr)
 	return stored
 }
 

@@ -197,7 +197,7 @@ func (r *run) checkResumable(current *journal.Run) error {
 		return fmt.Errorf("run %s has been resumed by someone else meanwhile; try again", r.Resume.ID)
 	}
 	if !slices.Equal(r.stages.Order, current.Stages) || r.Durable != current.Durable {
-		return fmt.Errorf("run %s had other stages than this rollout", r.Resume.ID)
+		return fmt.Errorf("run %s has different stages from this rollout", r.Resume.ID)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 	other := rollout
 	other.After = "true"
 	for _, err := range f.Run(t.Context(), resumption.Hosts, work, other) {
-		if !strings.Contains(fmt.Sprint(err), "other stages") {
+		if !strings.Contains(fmt.Sprint(err), "different stages") {
 			t.Errorf("got %v", err)
 		}
 	}

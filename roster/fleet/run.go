@@ -50,7 +50,7 @@ type Result struct {
 // Hide returns some of the host's output with its passwords and the run's other secrets hidden.
 // Set truncated if the rest of that output was dropped, since it may then end in the middle of a secret.
 func (r Result) Hide(output []byte, truncated bool) []byte {
-	return redact.NewValues(r.secrets).InHead(output, truncated)
+	return redact.NewValues(r.secrets).HideInHead(output, truncated)
 }
 
 // Run does work, which may be nil, on each host, and yields exactly one result for each, as it

@@ -55,13 +55,13 @@ func (s *search) warnAboutSettings() {
 func (s *search) warnAboutMissingNames() {
 	names := s.found.Unmatched
 	if s.query.ForWork { // each absent host gets a result, which says more than a warning
-		named := target.NewWords(s.target.Named)
+		named := target.NewWords(s.target.ExplicitNames)
 		names = slices.DeleteFunc(slices.Clone(names), named.Has)
 	}
 	unmatched := target.NewWords(names)
 	stopped := map[string]*roster.Host{}
 	for _, h := range s.found.Stopped {
-		for _, name := range unmatched.Meaning(h) {
+		for _, name := range unmatched.Matching(h) {
 			stopped[name] = h
 		}
 	}

@@ -17,7 +17,7 @@ func (r Rollout) check() error {
 	case r.Canary < 0, r.Batch < 0, r.MaxFail != nil && *r.MaxFail < 0:
 		return errors.New("a rollout's Canary, Batch and MaxFail cannot be negative")
 	case r.BatchBy != "" && !roster.IsFact(r.BatchBy):
-		return fmt.Errorf("there is no fact %q to make waves by", r.BatchBy)
+		return fmt.Errorf("cannot split the hosts into waves by %q, which is not a fact", r.BatchBy)
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (r Rollout) groups(hosts []*roster.Host) (groups [][]int, _ error) {
 	delete(byValue, "")
 	// A mistyped tag would otherwise put the whole fleet in one wave.
 	if r.BatchBy != "" && len(byValue) == 0 && len(withoutValue) > 0 {
-		return nil, fmt.Errorf("none of the hosts has %s, so there are no waves to make by it", r.BatchBy)
+		return nil, fmt.Errorf("none of the hosts has %s, so they cannot be split into waves by it", r.BatchBy)
 	}
 	for _, value := range slices.SortedFunc(maps.Keys(byValue), natural.Compare) {
 		groups = append(groups, byValue[value])

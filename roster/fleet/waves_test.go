@@ -21,7 +21,7 @@ func TestWavesOf(t *testing.T) {
 		{Rollout{Canary: 3, Before: "drain"}, "[{[1 2 3] 1 true} {[4] 1 false}]"},
 		{Rollout{Batch: 2, needs: Needs{Down: []int{4}}}, "[{[4] 2 false} {[1 2] 2 false} {[3] 2 false}]"},
 		{Rollout{MaxFail: new(-1)}, "cannot be negative"},
-		{Rollout{BatchBy: "zoen"}, "there is no fact"},
+		{Rollout{BatchBy: "zoen"}, "which is not a fact"},
 		{Rollout{BatchBy: "tag.Typo"}, "none of the hosts has tag.Typo"},
 		{Rollout{needs: Needs{Drained: []int{5}}}, "the index of no host"},
 	}

@@ -54,10 +54,10 @@ func newAnsibleNames(hosts []*roster.Host, o Options) ansibleNames {
 		case newName == "":
 			n.hosts = append(n.hosts, h)
 		case taken[newName]:
-			o.Warn(fmt.Sprintf("%s is left out, because that name means something else to Ansible "+
+			o.Warn(fmt.Sprintf("%s is left out, because Ansible uses that name for a group or a keyword "+
 				"and %s is another host", h.Name, newName))
 		default:
-			o.Warn(fmt.Sprintf("%s is written as %s, because that name means something else to Ansible",
+			o.Warn(fmt.Sprintf("%s is written as %s, because Ansible uses that name for a group or a keyword",
 				h.Name, newName))
 			n.hosts = append(n.hosts, h)
 			n.renamed[h] = newName

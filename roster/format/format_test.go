@@ -175,11 +175,11 @@ func TestOf(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := format.Of(write(t, f, nil)); got != f {
+		if got := format.Detect(write(t, f, nil)); got != f {
 			t.Errorf("got %q, want %q", got, f)
 		}
 	}
-	if got := format.Of([]byte("web: 192.0.2.1\n")); got != "" {
+	if got := format.Detect([]byte("web: 192.0.2.1\n")); got != "" {
 		t.Errorf("got %q for a handwritten roster", got)
 	}
 }

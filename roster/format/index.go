@@ -45,8 +45,8 @@ var layouts = []layout{
 	},
 }
 
-// Of returns the format of a file that [Write] produced, or "" for any other file.
-func Of(content []byte) Format {
+// Detect returns the format of a file that [Write] produced, or "" for any other file.
+func Detect(content []byte) Format {
 	for _, layout := range layouts {
 		if bytes.HasPrefix(content, []byte(layout.header)) {
 			return layout.format

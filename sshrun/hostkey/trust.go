@@ -57,7 +57,7 @@ var (
 	ErrForeign = errors.New("the host key may be another machine's")
 	// ErrOtherType is not a refusal. The caller must dial again, and the host will then be asked for another type of
 	// key.
-	ErrOtherType = errors.New("it showed a type of key")
+	ErrOtherType = errors.New("the host showed a type of key")
 )
 
 // A Host is a machine whose key is to be checked.

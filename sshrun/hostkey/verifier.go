@@ -36,7 +36,7 @@ func NewVerifier(ctx context.Context, pins *Pins, host Host, published *Lookup) 
 		return v, nil
 	}
 	if pins == nil {
-		return nil, errors.New("there are no pins to check the host key against")
+		return nil, errors.New("the host key cannot be checked, because no file of pinned keys is set")
 	}
 	v.pinned, err = pins.Keys(host.PinName())
 	if err == nil && len(v.pinned) == 0 && trust.FormerID != "" {

@@ -157,7 +157,7 @@ func (p *proxyProgram) redactedOutput() string {
 			secrets = append(secrets, m[2])
 		}
 	}
-	redacted := redact.NewValues(secrets).In(redact.Credentials(p.output.String()))
+	redacted := redact.NewValues(secrets).Hide(redact.Credentials(p.output.String()))
 	var end capped.Message
 	_, _ = io.WriteString(&end, redacted)
 	return end.String()

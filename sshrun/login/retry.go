@@ -19,9 +19,9 @@ const maxAttempts = 8
 type Pacer interface {
 	// Wait returns when an attempt may start, or with an error if none may, as when ctx has ended.
 	Wait(ctx context.Context) error
-	// Again receives the result of each attempt. It reports whether the attempt was only throttled, in which case it is
+	// ShouldRetry receives the result of each attempt. It reports whether the attempt was only throttled, in which case it is
 	// repeated and does not count as an attempt.
-	Again(err error) bool
+	ShouldRetry(err error) bool
 }
 
 // An opener starts the byte stream to a target, once its route is ready.
@@ -61,7 +61,7 @@ func withRetries[T any](
 		expired := attemptCtx.Err() != nil
 		cancel()
 		release()
-		if t.Pacer != nil && t.Pacer.Again(err) {
+		if t.Pacer != nil && t.Pacer.ShouldRetry(err) {
 			attempts--
 			continue
 		}

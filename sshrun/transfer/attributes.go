@@ -55,9 +55,9 @@ func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error 
 	case err == nil:
 	case ctx.Err() != nil, f.conn.Dropped():
 		return err
-	case sshrun.OwnExit(err) != nil:
+	case sshrun.CommandExit(err) != nil:
 		damaged := replaced[len(lines)-1]
-		return fmt.Errorf("%s: copying its attributes spoiled the new file, so the old one stays", damaged.path)
+		return fmt.Errorf("%s: copying its attributes damaged the new file, so the old one stays", damaged.path)
 	case f.conn.SwitchesUser(f.as), errors.Is(err, sshrun.ErrNoSession):
 		f.conn.Note("the replaced files have lost any ACL or extended attributes, "+
 			"because no command could be run: %v", err)

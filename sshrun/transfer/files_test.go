@@ -82,7 +82,7 @@ func TestUploadChoosesItsDestinationLikeScp(t *testing.T) {
 		{source: "site/index", remote: "www", want: "file www/index"},
 		{source: "site/index", remote: "new", want: "file new"},
 		{source: "site/index", remote: "new/", want: "file", wantErr: "the folder does not exist"},
-		{source: "site", remote: "new/deeper", want: "file", wantErr: "the folder around it does not exist"},
+		{source: "site", remote: "new/deeper", want: "file", wantErr: "its parent folder does not exist"},
 		{source: "site", remote: "file", want: "file", wantErr: "exists and is not a folder"},
 	} {
 		dir := fmt.Sprint("case", i)

@@ -14,7 +14,7 @@ const ownerRWX fs.FileMode = 0o700
 
 func ownerHasFullAccess(info fs.FileInfo) bool { return info.Mode()&ownerRWX == ownerRWX }
 
-var errNoParent = errors.New("the folder around it does not exist")
+var errNoParent = errors.New("its parent folder does not exist")
 
 // makeFolders creates the upload's missing remote folders, one level at a time.
 func (u *uploader) makeFolders(ctx context.Context, client *sftp.Client) error {

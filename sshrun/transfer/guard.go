@@ -52,7 +52,7 @@ func whyShared(client *sftp.Client, dest *remotePath) (string, error) {
 		home, err = client.RealPath(".")
 		return err
 	}
-	findSSHFolder := func() error {
+	findSSHFolder := func() error { //nolint:unparam // concurrently takes this signature
 		sshFolder, _ = client.Lstat(joinPath(dest.path, ".ssh")) // any error leaves it nil
 		return nil
 	}

@@ -30,9 +30,9 @@ func ReplaceIf(path string, content []byte, newMode fs.FileMode, guard Guard) er
 	return replace(path, content, guard, func(f *os.File) error { return copyAccess(f, path, newMode) })
 }
 
-// ReplaceWithin is like [Replace], but makes the file readable only by the users who can read model.
+// ReplaceWithAccessOf is like [Replace], but makes the file readable only by the users who can read model.
 // It gives the file model's owner and group if the current user is allowed to.
-func ReplaceWithin(path string, content []byte, model fs.FileInfo) error {
+func ReplaceWithAccessOf(path string, content []byte, model fs.FileInfo) error {
 	return replace(path, content, unguarded, func(f *os.File) error {
 		mode := model.Mode().Perm()&0o666 | 0o600
 		group := int(model.Sys().(*syscall.Stat_t).Gid)

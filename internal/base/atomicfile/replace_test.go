@@ -85,7 +85,7 @@ func TestReplaceWithinTakesItsModeFromTheModel(t *testing.T) {
 		must(t, os.Chmod(dir+"/model", test.model))
 		model, err := os.Stat(dir + "/model")
 		must(t, err)
-		must(t, ReplaceWithin(dir+"/file", []byte("new"), model))
+		must(t, ReplaceWithAccessOf(dir+"/file", []byte("new"), model))
 		checkFile(t, dir+"/file", "new", test.want)
 	}
 }

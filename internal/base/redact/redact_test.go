@@ -12,7 +12,7 @@ func TestNoPartOfASecretSurvivesInATail(t *testing.T) {
 	for limit := range len(text) + 1 {
 		tail := &capped.Tail{Limit: limit}
 		_, _ = tail.Write([]byte(text))
-		got := string(NewValues([]string{"1", "SECRET", "SECRET-VALUE"}).InTail(tail))
+		got := string(NewValues([]string{"1", "SECRET", "SECRET-VALUE"}).HideInTail(tail))
 		if strings.ContainsAny(got, "SCRTVALU") || limit == len(text) && got != "1 KEY=(hidden) 1" {
 			t.Errorf("the last %d bytes gave %q", limit, got)
 		}
@@ -35,7 +35,7 @@ func TestInHead(t *testing.T) {
 		{"", true, ""},
 	}
 	for _, test := range tests {
-		if got := string(values.InHead([]byte(test.head), test.truncated)); got != test.want {
+		if got := string(values.HideInHead([]byte(test.head), test.truncated)); got != test.want {
 			t.Errorf("InHead(%q, %t) = %q, want %q", test.head, test.truncated, got, test.want)
 		}
 	}

@@ -30,12 +30,12 @@ func NewValues(secrets []string) Values {
 	return Values{secrets: secrets, replacer: strings.NewReplacer(pairs...)}
 }
 
-// In returns text with every secret hidden.
-func (v Values) In(text string) string { return v.replacer.Replace(text) }
+// Hide returns text with every secret hidden.
+func (v Values) Hide(text string) string { return v.replacer.Replace(text) }
 
-// InTail is like [Values.In] for the end of a stream.
+// HideInTail is like [Values.In] for the end of a stream.
 // A truncated tail may begin in the middle of a secret, so any such partial secret is dropped.
-func (v Values) InTail(tail *capped.Tail) []byte {
+func (v Values) HideInTail(tail *capped.Tail) []byte {
 	text := string(tail.Bytes())
 	partial := 0
 	for _, secret := range v.secrets {
@@ -45,12 +45,12 @@ func (v Values) InTail(tail *capped.Tail) []byte {
 			}
 		}
 	}
-	return []byte(v.In(text[partial:]))
+	return []byte(v.Hide(text[partial:]))
 }
 
-// InHead is like [Values.In] for the start of a stream.
+// HideInHead is like [Values.In] for the start of a stream.
 // A truncated head may end in the middle of a secret, so any such partial secret is dropped.
-func (v Values) InHead(head []byte, truncated bool) []byte {
+func (v Values) HideInHead(head []byte, truncated bool) []byte {
 	text := string(head)
 	partial := 0
 	for _, secret := range v.secrets {
@@ -60,5 +60,5 @@ func (v Values) InHead(head []byte, truncated bool) []byte {
 			}
 		}
 	}
-	return []byte(v.In(text[:len(text)-partial]))
+	return []byte(v.Hide(text[:len(text)-partial]))
 }

@@ -53,7 +53,7 @@ func (p *parser) age(w word) (expr, error) {
 		return nil, fmt.Errorf("%.40q is not an age; write one such as 30d, 12h or 90m", value)
 	}
 	p.target.Facts = append(p.target.Facts, launchFact)
-	p.target.Ages = true
+	p.target.TestsAge = true
 	return age{cutoff: time.Now().Add(-limit), older: inequality == ">", text: w.String()}, nil
 }
 

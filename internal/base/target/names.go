@@ -57,9 +57,9 @@ func (w *Words) Has(word string) bool { return w.all[word] }
 // EndingIn returns the words of the form NAME-ID for an id, in the order in which they were added.
 func (w *Words) EndingIn(id string) []string { return w.byEnding[id] }
 
-// Meaning returns the words that refer to n, from the least specific to the most: NAME, ID, OLDNAME-ID with any other
+// Matching returns the words that refer to n, from the least specific to the most: NAME, ID, OLDNAME-ID with any other
 // name, and NAME-ID with the current name.
-func (w *Words) Meaning(n Named) []string {
+func (w *Words) Matching(n Named) []string {
 	if len(w.all) == 0 {
 		return nil
 	}

@@ -120,7 +120,7 @@ func (p *parser) addName(e *nameList, word string, allowGlobs, inRange bool) err
 		p.target.Literals = append(p.target.Literals, word)
 	default:
 		p.target.Literals = append(p.target.Literals, word)
-		p.target.Named = append(p.target.Named, word)
+		p.target.ExplicitNames = append(p.target.ExplicitNames, word)
 	}
 	return nil
 }

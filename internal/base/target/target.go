@@ -43,16 +43,16 @@ type Target struct {
 	Literals []string
 	// Excluded holds the literal names under "not".
 	Excluded []string
-	// Named holds the Literals that are written out one by one, and do not come from a range such as "web-{1..9}".
-	Named []string
+	// ExplicitNames holds the Literals that are written out one by one, and do not come from a range such as "web-{1..9}".
+	ExplicitNames []string
 	// Facts holds the names of the facts that the expression tests.
 	Facts []string
 	// Groups holds the names of the groups that the expression tests.
 	Groups []string
 	// Grains holds the first key of each grain that the expression tests.
 	Grains []string
-	// Ages is set if the expression tests an age. What it selects then changes as time passes.
-	Ages bool
+	// TestsAge is set if the expression tests an age. What it selects then changes as time passes.
+	TestsAge bool
 }
 
 // Match reports whether t selects s.
@@ -166,7 +166,7 @@ func (e not) match(s Subject) bool { return !e.operand.match(s) }
 func (e group) match(s Subject) bool { return s.InGroup(string(e)) }
 
 func (e *nameList) match(s Subject) bool {
-	return len(e.literals.Meaning(s)) > 0 || slices.ContainsFunc(e.globs, func(g glob.Glob) bool {
+	return len(e.literals.Matching(s)) > 0 || slices.ContainsFunc(e.globs, func(g glob.Glob) bool {
 		return matchesName(s, g.Match, g.LiteralStart())
 	})
 }

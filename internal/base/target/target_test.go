@@ -241,7 +241,7 @@ func TestNamedAndBareLiterals(t *testing.T) {
 		"a and zone=z or b not c": "[a b] [b]",
 	} {
 		target := mustParse(t, text)
-		if got := fmt.Sprint(target.Named, target.BareLiterals()); got != want {
+		if got := fmt.Sprint(target.ExplicitNames, target.BareLiterals()); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}

@@ -34,12 +34,12 @@ func (e *Env) Resolve(node *tree.Node) error {
 	}
 	variable := node.Text
 	node.Text = value
-	e.Note(node, variable)
+	e.MarkSecret(node, variable)
 	return nil
 }
 
-// Note marks node as the value of a variable, so that it is treated as a secret.
-func (e *Env) Note(node *tree.Node, variable string) {
+// MarkSecret marks node as the value of a variable, so that it is treated as a secret.
+func (e *Env) MarkSecret(node *tree.Node, variable string) {
 	e.replacements = append(e.replacements, strconv.Quote(node.Text), "$"+variable)
 	node.Origin.Env = variable
 }

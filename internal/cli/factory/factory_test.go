@@ -94,7 +94,7 @@ func TestOpenRefusesBadFlags(t *testing.T) {
 	for flag, wantErr := range map[string]string{
 		"--user=bob":            "",
 		"--user=":               "--user is empty",
-		"--config= ":            "--config is empty",
+		"--config=\t":           "--config is empty",
 		"--provider=":           "--provider is empty",
 		"--port=0":              "--port is empty",
 		"--user=-oProxyCommand": "is not a user name",

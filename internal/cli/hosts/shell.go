@@ -94,7 +94,7 @@ func runShell(ctx context.Context, f *factory.Factory, args []string, o *shellOp
 		session.Terminal = &shell.Terminal{
 			Interruptible: f.Process.CatchInterrupts,
 			ShowError:     func(err error) { exit.Print(c, err) },
-			DropTyped:     lines.DropTyped,
+			DiscardInput:  lines.DropTyped,
 		}
 	}
 	return session.Loop(ctx, w.Target)

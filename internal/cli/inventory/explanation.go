@@ -76,7 +76,7 @@ func (x explanation) printFacts(w io.Writer) error {
 	if h.IsAnothersID(h.BareName) {
 		line("renamed", h.BareName+" is, or ends in, the id of another instance")
 	} else if h.Name != h.BareName {
-		line("twin", "another host is also named "+h.BareName)
+		line("duplicate", "another host is also named "+h.BareName)
 	}
 	line("provider", h.Source.Provider)
 	line("profiles", strings.Join(h.Profiles, ", "))

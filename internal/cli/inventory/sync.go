@@ -55,7 +55,7 @@ func runSync(ctx context.Context, f *factory.Factory, args []string, opts *syncO
 	w, err := f.Open(ctx, args, factory.OpenOptions{Unattended: true})
 	if err != nil {
 		printWarnings()
-		return errors.Join(err, opts.sync.Abandon())
+		return errors.Join(err, opts.sync.RecordFailure())
 	}
 	opts.sync.Fleet = w.Fleet
 	opts.sync.Writer = w.RosterWriter(opts.style)

@@ -116,7 +116,7 @@ unreachable (dns), 2 hosts: a,b
   Next: check the host's name, and this machine's resolver.
 
 4 hosts in 0s (run k3): 1 ok, 1 failed, 2 unreachable
-To retry just those, use the target @failed.
+To retry the hosts that are not ok, use the target @failed.
 `
 	if got != want {
 		t.Errorf("got %s", got)

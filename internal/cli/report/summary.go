@@ -135,7 +135,7 @@ func (r *Reporter) writeRetryHints(b *bytes.Buffer) {
 	anyHost := func(test func(fleet.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
 	// Do not suggest a new run while a host is drained, because that run would not know about it.
 	if r.Retry && r.id != "" && anyHost(isWorthRetrying) && !anyHost(isDrained) {
-		b.WriteString("To retry just those, use the target @failed.\n")
+		b.WriteString("To retry the hosts that are not ok, use the target @failed.\n")
 	}
 	resume := r.HowToResume()
 	stoppedEarly := r.wasInterrupted() && r.counts[sshrun.OK] < len(r.results)

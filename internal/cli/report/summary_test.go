@@ -13,7 +13,7 @@ import (
 
 func TestRetryHints(t *testing.T) {
 	const (
-		retry       = "To retry just those, use the target @failed.\n"
+		retry       = "To retry the hosts that are not ok, use the target @failed.\n"
 		retryFailed = "Add --retry-failed to the command below to run the failed hosts again too.\n"
 		resume      = "To continue where it stopped: roster resume k3\n"
 	)

@@ -32,7 +32,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet, global *factory.Flags) {
 	flags.StringVar(&o.Spec.Sudo.User, "sudo-user", "", "do the work as `USER`, under sudo")
 	flags.BoolVar(&o.Spec.Sudo.AskPassword, "ask-sudo-pass", false, "ask for the sudo password")
 	flags.BoolVarP(&o.Spec.Sudo.TTY, "tty", "t", false, "give the work a terminal")
-	flags.Var(&o.Limit, "limit", "take only the first so many of the selected hosts")
+	flags.Var(&o.Limit, "limit", "take only the first hosts of the selection")
 	flags.BoolVar(&o.RequireAll, "require-all", false, "start nothing if a named host is stopped or absent")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show hosts, logins and waves, and connect to none")
 	AddRolloutFlags(flags, &o.Spec.Rollout, false)
@@ -47,7 +47,7 @@ func (o *Options) AddChangeFlags(flags *pflag.FlagSet) {
 
 // AddYesFlag adds --yes.
 func (o *Options) AddYesFlag(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.Yes, "yes", false, "do not ask, whatever the option confirm_over says")
+	flags.BoolVar(&o.Yes, "yes", false, "do not ask for confirmation (see the option confirm_over)")
 }
 
 // AddRolloutFlags adds a flag for each rollout setting. With forChanges, it adds the settings that only apply to
@@ -57,7 +57,7 @@ func AddRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, forChanges bool) {
 		if setting.ForChanges != forChanges {
 			continue
 		}
-		flag := flags.VarPF(setting.Of(r), setting.Flag(), "", setting.Usage)
+		flag := flags.VarPF(setting.Field(r), setting.Flag(), "", setting.Usage)
 		if flag.Value.Type() == "bool" {
 			flag.NoOptDefVal = "true"
 		}

@@ -85,10 +85,10 @@ func (r *Runner) OnTarget(ctx context.Context, run Run) error {
 	if err := r.OnHosts(ctx, hosts, run); err != nil {
 		return err
 	}
-	if run.Verdict == nil || r.options.DryRun {
+	if run.FinalCheck == nil || r.options.DryRun {
 		return nil
 	}
-	return run.Verdict()
+	return run.FinalCheck()
 }
 
 // Select returns the hosts to work on, as --limit and --require-all allow.

@@ -50,5 +50,5 @@ func checkKeys(flag string, had, given []string) error {
 		return nil
 	}
 	keys := cmp.Or(strings.Join(distinct(had), ", "), "nothing")
-	return fmt.Errorf("had --%s for %s; values are not kept, so give just those again", flag, keys)
+	return fmt.Errorf("had --%s for %s; values are not kept, so give the same keys again", flag, keys)
 }

@@ -77,7 +77,7 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 		s.Rollout.MaxFail = o.maxFail
 	}
 	// Open the fleet again, with the flags that the run had. Flags that are given now override the stored ones.
-	access := f.Flags.Access.Over(s.Access)
+	access := f.Flags.Access.WithDefaults(s.Access)
 	w, err := f.Open(ctx, nil, factory.OpenOptions{Access: &access})
 	if err != nil {
 		return err

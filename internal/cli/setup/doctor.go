@@ -48,7 +48,7 @@ func runDoctor(ctx context.Context, f *factory.Factory, args []string, offline b
 	// The connections are kept so that a passphrase is asked for only once.
 	w, err := f.Open(ctx, args, factory.OpenOptions{KeepConnections: true})
 	if errors.As(err, new(factory.ConfigError)) || errors.Is(err, fleet.ErrConfig) {
-		report(doctor.Verdict("config", "", "", err, "correct that, and run roster doctor again"))
+		report(doctor.NewCheck("config", "", "", err, "correct that, and run roster doctor again"))
 		return nil
 	}
 	if err != nil {

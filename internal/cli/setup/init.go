@@ -38,8 +38,8 @@ func runInit(ctx context.Context, f *factory.Factory) error {
 	if err != nil {
 		return err
 	}
-	if s.Hides != "" {
-		f.Console.Log.Warn(s.Hides + " is no longer read, unless -c or include names it")
+	if s.Shadows != "" {
+		f.Console.Log.Warn(s.Shadows + " is no longer read, unless -c or include names it")
 	}
 	command := "roster"
 	if f.Flags.Config != "" {

@@ -97,11 +97,11 @@ func jsonEntries(name string, content []byte) (entries []*roster.Entry, _ error)
 			at.Line += bytes.Count(content[countedTo:start], []byte("\n"))
 			countedTo = start
 			e, err := jsonEntry(raw, at)
-			if err := cmp.Or(err, yamlfile.CheckHosts(name, len(entries))); err != nil {
-				return nil, err
-			}
 			if e != nil {
 				entries = append(entries, e)
+			}
+			if err := cmp.Or(err, yamlfile.CheckHosts(name, len(entries))); err != nil {
+				return nil, err
 			}
 		}
 		break

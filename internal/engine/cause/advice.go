@@ -30,7 +30,7 @@ var adviceByCause = []struct {
 	{ErrCanary, "fix the canary, then resume with --retry-failed"},
 	{ErrReboot, "the work itself was done; look at the host's console, or raise --reboot-timeout"},
 	{ErrTooManyOutOfService, "fix those hosts, and resume with --retry-failed or --retry-lost"},
-	{sshrun.ErrStillRunning, "the server could not end it, so look for it on the host"},
+	{sshrun.ErrStillRunning, "the server could not stop the command, so check whether it still runs on the host"},
 	{ErrHealth, "the work itself was done; look at the host, or raise --health-timeout"},
 	{ErrMaxFail, "fix the hosts above, or raise --max-fail"},
 	{sshrun.ErrInterrupted, ""}, // the user stopped the run, and needs no advice

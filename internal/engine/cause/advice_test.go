@@ -52,7 +52,7 @@ func TestNextStep(t *testing.T) {
 		{"changed key wins over health", errors.Join(ErrHealth, hostkey.ErrChanged), "--forget"},
 
 		{"interrupted", &sshrun.Error{Status: sshrun.Lost, Err: sshrun.ErrInterrupted}, ""},
-		{"interrupted but running", errors.Join(sshrun.ErrInterrupted, sshrun.ErrStillRunning), "look for it"},
+		{"interrupted but running", errors.Join(sshrun.ErrInterrupted, sshrun.ErrStillRunning), "check whether it still runs"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {

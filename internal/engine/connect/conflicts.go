@@ -34,7 +34,7 @@ type destination struct {
 type destinationHosts map[destination][]*roster.Host
 
 const conflictMessage = "%s is also the address of %s, in another network, and one route leads to both; " +
-	"give each network its own"
+	"give each network its own route"
 
 func findSafeRoutes(selected []*roster.Host) safeRoutes {
 	routes := safeRoutes{jumps: map[*roster.Host][]*roster.Host{}, problems: map[*roster.Host]string{}}

@@ -69,7 +69,10 @@ func (e *endpoint) applyOption(key, value, raw string) (supported bool) {
 	case "stricthostkeychecking":
 		e.target.Trust.Policy = cmp.Or(e.target.Trust.Policy, policies[strings.ToLower(value)])
 	case "userknownhostsfile", "globalknownhostsfile":
-		files, _ := shellquote.Split(raw)
+		files, err := shellquote.Split(raw)
+		if err != nil { // ssh -G prints a path such as /home/o'brien/.ssh/known_hosts with no quotes
+			files = strings.Fields(raw)
+		}
 		for _, file := range files {
 			if file == "none" || file == os.DevNull {
 				continue

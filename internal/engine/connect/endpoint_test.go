@@ -18,12 +18,13 @@ func TestSSHOptionsSetTrustAndKeys(t *testing.T) {
 		`IdentityFile="/keys/%r at %h"`,
 		"IdentitiesOnly=yes",
 		"UserKnownHostsFile=/a /dev/null /b",
+		"GlobalKnownHostsFile=/o'brien /c",
 		"Compression=yes",
 	})
 	trust := e.target.Trust
 	got := fmt.Sprintf("%s %s %q %t %q %q",
 		trust.Policy, trust.Alias, e.identity.Preferred, e.identity.NoAgent, e.knownHosts, ignored)
-	if want := `strict alias ["/keys/u at h"] true ["/a" "/b"] ["Compression"]`; got != want {
+	if want := `strict alias ["/keys/u at h"] true ["/a" "/b" "/o'brien" "/c"] ["Compression"]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -103,8 +103,8 @@ func (p *pacer) hasGivenUp() bool {
 	return !p.throttledSince.IsZero() && time.Since(p.throttledSince) > giveUpAfter
 }
 
-// Again adjusts the rate to the outcome of an attempt, and reports whether to retry the attempt.
-func (p *pacer) Again(err error) bool {
+// ShouldRetry adjusts the rate to the outcome of an attempt, and reports whether to retry the attempt.
+func (p *pacer) ShouldRetry(err error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !errors.Is(err, providers.ErrThrottled) {

@@ -32,7 +32,7 @@ func logIn(t *testing.T, p *pacer, hosts, perSecond int) (loggedIn, calls int) {
 	for range hosts {
 		all.Go(func() {
 			for again := true; again && p.Wait(t.Context()) == nil; {
-				again = p.Again(attempt())
+				again = p.ShouldRetry(attempt())
 			}
 		})
 	}
@@ -70,7 +70,7 @@ func TestAPacerThatGaveUpRetriesAgainLater(t *testing.T) {
 		p := newPacer(3)
 		logIn(t, p, 1, 0)
 		time.Sleep(time.Hour)
-		if !p.Again(providers.ErrThrottled) {
+		if !p.ShouldRetry(providers.ErrThrottled) {
 			t.Error("the first refusal after an hour was final")
 		}
 	})

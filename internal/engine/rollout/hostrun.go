@@ -234,7 +234,7 @@ func (r *HostRun) work(ctx context.Context) error {
 // exitStatus returns the exit status of work that ran to its end. An exit status that
 // is wrapped in another error does not count, because it comes from sudo or the shell.
 func exitStatus(err error) (code int, exited bool) {
-	if exit := sshrun.OwnExit(err); exit != nil {
+	if exit := sshrun.CommandExit(err); exit != nil {
 		return exit.Code, true
 	}
 	return 0, err == nil

@@ -45,7 +45,7 @@ func CheckCondition(ctx context.Context, remote *sshrun.Remote, test sshrun.Comm
 		remote.Disconnect()
 		return true
 	})
-	switch exit := sshrun.OwnExit(err); {
+	switch exit := sshrun.CommandExit(err); {
 	case err == nil:
 		return true, nil
 	case exit != nil && exit.Code == 1:

@@ -39,8 +39,8 @@ func (a Access) Absolute() Access {
 	return a
 }
 
-// Over returns a copy of a in which each zero field is taken from base.
-func (a Access) Over(base Access) Access {
+// WithDefaults returns a copy of a in which each zero field is taken from base.
+func (a Access) WithDefaults(base Access) Access {
 	if a.Providers == nil {
 		a.Providers = base.Providers
 	}

@@ -65,8 +65,8 @@ func (r Rollout) InWaves() bool {
 	return r.Canary > 0 || r.Batch.Given || r.BatchBy != "" || r.Before != "" || r.Reboots()
 }
 
-// Coupled reports whether the results of some hosts decide if other hosts may start.
-func (r Rollout) Coupled() bool { return r.InWaves() || r.MaxFail.Given }
+// HostsDependOnEachOther reports whether the results of some hosts decide if other hosts may start.
+func (r Rollout) HostsDependOnEachOther() bool { return r.InWaves() || r.MaxFail.Given }
 
 // Reboots reports whether any host may be rebooted.
 func (r Rollout) Reboots() bool { return r.Reboot || r.RebootIf != "" }

@@ -9,8 +9,8 @@ type Setting struct {
 	Key string
 	// Usage is the flag's help text. The word in backquotes is the placeholder for its value.
 	Usage string
-	// Of returns the setting's field in the given rollout.
-	Of func(*Rollout) Value
+	// Field returns the setting's field in the given rollout.
+	Field func(*Rollout) Value
 	// ForChanges is set if the setting applies only to work that changes hosts.
 	ForChanges bool
 }
@@ -24,72 +24,72 @@ var Settings = []Setting{
 	{
 		Key:   "canary",
 		Usage: "start with a wave of `N` hosts, and stop if one fails",
-		Of:    func(r *Rollout) Value { return (*intValue)(&r.Canary) },
+		Field: func(r *Rollout) Value { return (*intValue)(&r.Canary) },
 	},
 	{
 		Key:   "batch",
 		Usage: "hosts in each wave (default 1 with --before or a reboot)",
-		Of:    func(r *Rollout) Value { return &r.Batch },
+		Field: func(r *Rollout) Value { return &r.Batch },
 	},
 	{
 		Key:   "batch_by",
 		Usage: "let no wave mix values of `FACT`, such as zone",
-		Of:    func(r *Rollout) Value { return (*stringValue)(&r.BatchBy) },
+		Field: func(r *Rollout) Value { return (*stringValue)(&r.BatchBy) },
 	},
 	{
 		Key:   "pause",
 		Usage: "`TIME` between waves",
-		Of:    func(r *Rollout) Value { return &r.Pause },
+		Field: func(r *Rollout) Value { return &r.Pause },
 	},
 	{
 		Key:   "max_fail",
 		Usage: "start no more hosts once more than this many are not ok (default 0 with waves)",
-		Of:    func(r *Rollout) Value { return &r.MaxFail },
+		Field: func(r *Rollout) Value { return &r.MaxFail },
 	},
 	{
 		Key:   "health",
 		Usage: "after the work, retry `COMMAND` on the host until it passes",
-		Of:    func(r *Rollout) Value { return (*stringValue)(&r.Health) },
+		Field: func(r *Rollout) Value { return (*stringValue)(&r.Health) },
 	},
 	{
 		Key:   "health_timeout",
 		Usage: "`TIME` to keep trying --health (default 1m)",
-		Of:    func(r *Rollout) Value { return &r.HealthTimeout },
+		Field: func(r *Rollout) Value { return &r.HealthTimeout },
 	},
 	{
 		Key:        "before",
 		Usage:      "run `COMMAND` on this machine before each host, to drain it",
-		Of:         func(r *Rollout) Value { return (*stringValue)(&r.Before) },
+		Field:      func(r *Rollout) Value { return (*stringValue)(&r.Before) },
 		ForChanges: true,
 	},
 	{
 		Key:        "after",
 		Usage:      "run `COMMAND` on this machine once a host is ok, to put it back",
-		Of:         func(r *Rollout) Value { return (*stringValue)(&r.After) },
+		Field:      func(r *Rollout) Value { return (*stringValue)(&r.After) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot",
 		Usage:      "reboot each host after the work, and wait until it is back",
-		Of:         func(r *Rollout) Value { return (*boolValue)(&r.Reboot) },
+		Field:      func(r *Rollout) Value { return (*boolValue)(&r.Reboot) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot_if",
 		Usage:      "reboot only the hosts where `COMMAND` passes",
-		Of:         func(r *Rollout) Value { return (*stringValue)(&r.RebootIf) },
+		Field:      func(r *Rollout) Value { return (*stringValue)(&r.RebootIf) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot_command",
 		Usage:      "reboot with `COMMAND`, as root (default shutdown -r now)",
-		Of:         func(r *Rollout) Value { return (*stringValue)(&r.RebootCommand) },
+		Field:      func(r *Rollout) Value { return (*stringValue)(&r.RebootCommand) },
 		ForChanges: true,
 	},
 	{
 		Key:        "reboot_timeout",
 		Usage:      "`TIME` for a host to go down and come back (default 10m)",
-		Of:         func(r *Rollout) Value { return &r.RebootTimeout },
+		Field:      func(r *Rollout) Value { return &r.RebootTimeout },
 		ForChanges: true,
 	},
 }
@@ -98,7 +98,7 @@ var Settings = []Setting{
 func (r Rollout) Texts() map[string]string {
 	texts := map[string]string{}
 	for _, setting := range Settings {
-		if text := setting.Of(&r).String(); text != "" {
+		if text := setting.Field(&r).String(); text != "" {
 			texts[setting.Key] = text
 		}
 	}

@@ -17,7 +17,7 @@ func parseRollout(t *testing.T, settings string) (r Rollout) {
 	for setting := range strings.FieldsSeq(settings) {
 		key, value, _ := strings.Cut(setting, "=")
 		i := slices.IndexFunc(Settings, func(s Setting) bool { return s.Key == key })
-		if err := Settings[i].Of(&r).Set(value); err != nil {
+		if err := Settings[i].Field(&r).Set(value); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -48,7 +48,7 @@ func TestCoupled(t *testing.T) {
 		"": false, "health=x after=y": false,
 		"before=y": true, "reboot=true": true, "canary=1": true, "batch_by=zone": true, "max_fail=0": true,
 	} {
-		if parseRollout(t, settings).Coupled() != want {
+		if parseRollout(t, settings).HostsDependOnEachOther() != want {
 			t.Errorf("%q: want %t", settings, want)
 		}
 	}
@@ -133,7 +133,7 @@ func TestFlagsGivenNowWinOverStoredOnes(t *testing.T) {
 		Providers: []string{"aws"},
 		Options:   options.Given{Parallel: "1", Timeout: "1m"},
 	}
-	if got := now.Over(stored); !reflect.DeepEqual(got, want) {
+	if got := now.WithDefaults(stored); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -111,7 +111,7 @@ func ec2Names(node *tree.Node) []value {
 	case hasFilter && letterCase != "lower" && letterCase != "upper":
 		abortf("of the filters, roster translates only lower and upper here")
 	case hasFilter && slices.Contains([]string{"ip-address", "key-name"}, source):
-		abortf("it would name each instance that lacks that value None")
+		abortf("each instance that lacks that value would be named None")
 	case isTag && (strings.Contains(keys, "=") || slices.Contains(strings.Split(keys, ","), "")):
 		abortf("roster translates tag:KEY, but not tag:KEY=VALUE, which gives many instances one name")
 	case isTag:

@@ -130,5 +130,5 @@ func (sym symbols) field(v value, key string) result {
 		}
 		abortf("roster has no fact for %s.%s", v.name, key)
 	}
-	panic(untranslatable{errors.New("it takes a part of a text or a list")})
+	panic(untranslatable{errors.New("it indexes or slices a text or a list")})
 }

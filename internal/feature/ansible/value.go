@@ -211,7 +211,7 @@ func matching(fact string, globs ...string) result {
 // "%" tests for equality, "%*" for a prefix, and "*%*" for a substring.
 func (v value) matchesText(s string, shapes ...string) result {
 	if v.kind != text && v.kind != factList {
-		abortf("it takes something for text that is not")
+		abortf("it uses a value that is not text as text")
 	}
 	globs := func(middle string) (all []string) {
 		for _, shape := range shapes {

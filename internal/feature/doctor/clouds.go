@@ -36,7 +36,7 @@ func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 	})
 	if err != nil {
 		if ctx.Err() == nil {
-			d.Report(Verdict("config", "", "", err, fixLine))
+			d.Report(NewCheck("config", "", "", err, fixLine))
 		}
 		return nil
 	}
@@ -45,7 +45,7 @@ func (d *Doctor) checkClouds(ctx context.Context) []*roster.Host {
 	// Finding no host is a failure only if there are routes to check, and no failed source could explain it.
 	needsHosts := d.Routes && len(found.Failures) == 0
 	if _, err := found.ForLogin(); err != nil && (needsHosts || len(found.Hosts) > 0) {
-		d.Report(Verdict("hosts", d.Target, "", err, "see roster ls, and roster explain NAME"))
+		d.Report(NewCheck("hosts", d.Target, "", err, "see roster ls, and roster explain NAME"))
 		return nil
 	}
 	c := passed("hosts", d.Target, english.Plural(len(found.Hosts), "host", ""))
@@ -66,7 +66,7 @@ func (d *Doctor) checkExclusions(found *fleet.Found) {
 	typed := roster.Rule{Target: roster.Setting[string]{Value: d.Target}, Strict: true}
 	rules := slices.Concat([]roster.Rule{typed}, d.Config.Rules(), d.Config.GroupRules(), d.folderRules)
 	if err := found.Check(rules...); err != nil {
-		d.Report(Verdict("targets", "", "", err, "correct that target"))
+		d.Report(NewCheck("targets", "", "", err, "correct that target"))
 	}
 }
 
@@ -101,14 +101,14 @@ func accountsOf(found *fleet.Found) []*account {
 func (d *Doctor) checkAccount(ctx context.Context, a *account) (checks []Check) {
 	subject := a.source.String()
 	if a.source.Account == "" && len(a.listings) == 0 {
-		return []Check{Verdict("accounts", subject, "", a.failures[0].Err, fixNetwork)}
+		return []Check{NewCheck("accounts", subject, "", a.failures[0].Err, fixNetwork)}
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	provider, _ := d.Fleet.Provider(&roster.Host{Source: a.source}) // the listing has already opened it
 	if p, ok := provider.(providers.Identifier); ok {
 		identity, err := p.Identity(ctx)
-		c := Verdict("identity", subject, identity, err, fixNetwork)
+		c := NewCheck("identity", subject, identity, err, fixNetwork)
 		if err != nil && len(a.listings) == 0 { // every other check would fail in the same way
 			return []Check{c}
 		}
@@ -123,7 +123,7 @@ func (d *Doctor) checkAccount(ctx context.Context, a *account) (checks []Check) 
 	}
 	if p, ok := provider.(providers.HostKeyPublisher); ok && d.HostKeys == hostkey.Strict && len(a.hosts) > 0 {
 		_, err := p.HostKeys(ctx, *a.hosts[0].Instance)
-		checks = append(checks, Verdict("host keys", subject, "the published ones can be read", err, fixNetwork))
+		checks = append(checks, NewCheck("host keys", subject, "the published ones can be read", err, fixNetwork))
 	}
 	usesKeyPush := slices.ContainsFunc(a.hosts, func(h *roster.Host) bool { return h.InstanceConnect })
 	if _, ok := provider.(providers.KeyPusher); ok && usesKeyPush {
@@ -141,7 +141,7 @@ func (a *account) checkListing() (checks []Check) {
 		for _, f := range group[1:] {
 			source.Region += ", " + f.Source.Region
 		}
-		checks = append(checks, Verdict("listing", source.String(), "", group[0].Err, fixNetwork))
+		checks = append(checks, NewCheck("listing", source.String(), "", group[0].Err, fixNetwork))
 	}
 	if len(a.listings) == 0 {
 		return checks
@@ -171,7 +171,7 @@ func (a *account) checkUsers(ctx context.Context, finder providers.UserFinder) [
 		}
 		logins, err := finder.Users(ctx, instances)
 		if err != nil {
-			c := Verdict("users", a.source.String(), "", err, fixNetwork)
+			c := NewCheck("users", a.source.String(), "", err, fixNetwork)
 			c.Fix += ", or set ssh_username"
 			return []Check{c}
 		}
@@ -182,7 +182,7 @@ func (a *account) checkUsers(ctx context.Context, finder providers.UserFinder) [
 		}
 	}
 	if unknown := withoutUser(asked); len(unknown) > 0 {
-		const detail = "the cloud implies no login user, so your own name here is tried"
+		const detail = "the cloud implies no login user, so your local user name is tried"
 		return []Check{warning("users", shortNames(unknown), detail, "set ssh_username")}
 	}
 	return []Check{passed("users", a.source.String(), "the cloud gives each host's login user")}

@@ -20,7 +20,7 @@ func (d *Doctor) checkConfig() (ok bool) {
 	reportIfError := func(subject string, err error) {
 		if err != nil {
 			ok = false
-			d.Report(Verdict("config", subject, "", err, fixLine))
+			d.Report(NewCheck("config", subject, "", err, fixLine))
 		}
 	}
 	for _, p := range c.Providers {

@@ -70,9 +70,9 @@ func failed(name, subject, detail, fix string) Check {
 	return Check{Name: name, Subject: subject, Status: Failed, Detail: detail, Fix: fix}
 }
 
-// Verdict returns an ok check with detail if err is nil, and otherwise a failed check that describes err.
+// NewCheck returns an ok check with detail if err is nil, and otherwise a failed check that describes err.
 // It uses fix only if err comes with no advice of its own.
-func Verdict(name, subject, detail string, err error, fix string) Check {
+func NewCheck(name, subject, detail string, err error, fix string) Check {
 	if err == nil {
 		return passed(name, subject, detail)
 	}

@@ -22,7 +22,7 @@ func TestVerdictSplitsTheFixFromTheCause(t *testing.T) {
 		denied:                 "failed   x           it: zone a: no; really. Fix: allow it, or exclude it",
 		errors.New("one\ntwo"): "failed   x           it: one; two. Fix: in general",
 	} {
-		if got := Verdict("x", "it", "fine", err, "in general").String(); got != want {
+		if got := NewCheck("x", "it", "fine", err, "in general").String(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -64,13 +64,13 @@ func optionFiles(options *roster.Setting[[]string], name string) (files []roster
 func checkCertificateFile(file roster.Setting[string]) Check {
 	_, err := os.Stat(file.Value)
 	fix := "put it there, or correct its path in " + file.Origin.String()
-	return Verdict("key", file.Value, "a certificate", err, fix)
+	return NewCheck("key", file.Value, "a certificate", err, fix)
 }
 
 func checkKeyFile(key roster.Setting[string]) Check {
 	content, err := os.ReadFile(key.Value)
 	if err != nil {
-		return Verdict("key", key.Value, "", err, "put the key there, or correct its path in "+key.Origin.String())
+		return NewCheck("key", key.Value, "", err, "put the key there, or correct its path in "+key.Origin.String())
 	}
 	signer, err := ssh.ParsePrivateKey(content)
 	if _, encrypted := errors.AsType[*ssh.PassphraseMissingError](err); encrypted {
@@ -86,7 +86,7 @@ func checkKeyFile(key roster.Setting[string]) Check {
 		return passed("key", key.Value, "in the agent")
 	}
 	fix := "name a private key in " + key.Origin.String() + ", or add this one to an agent"
-	return Verdict("key", key.Value, "", err, fix)
+	return NewCheck("key", key.Value, "", err, fix)
 }
 
 // checkFolder checks the tasks, parameters and schedules. It reports nothing for those that the config does not use.
@@ -125,7 +125,7 @@ func (d *Doctor) reportFiles(name string, files int, errs []error) {
 func (d *Doctor) reportFolderErrors(name string, errs ...error) {
 	for _, err := range errs {
 		if err != nil {
-			d.Report(Verdict(name, d.Config.Dir, "", err, fixLine))
+			d.Report(NewCheck(name, d.Config.Dir, "", err, fixLine))
 		}
 	}
 }

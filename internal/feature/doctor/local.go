@@ -23,7 +23,7 @@ func (d *Doctor) checkState() {
 		detail = "pinned host keys and records can be kept"
 		fix    = "correct its owner and mode, or set state_dir"
 	)
-	d.Report(Verdict("state", state.Dir(), detail, state.Check(), fix))
+	d.Report(NewCheck("state", state.Dir(), detail, state.Check(), fix))
 }
 
 func (d *Doctor) checkAgent() {
@@ -48,7 +48,7 @@ func (d *Doctor) checkLogins(ctx context.Context, hosts []*roster.Host) []*roste
 		offered, err := d.offeredCredentials(ctx, group[0])
 		if ctx.Err() == nil {
 			const fix = "set private_key to a key that loads, or add one to an agent with ssh-add"
-			d.Report(Verdict("login", shortNames(group), "offers "+strings.Join(offered, ", "), err, fix))
+			d.Report(NewCheck("login", shortNames(group), "offers "+strings.Join(offered, ", "), err, fix))
 		}
 		for _, h := range group {
 			noCredentials[h] = err != nil

@@ -27,7 +27,7 @@ func (d *Doctor) checkReachable(hosts []*roster.Host) (reachable []*roster.Host)
 	}
 	for _, group := range groupBy(hosts, func(h *roster.Host) string { return fmt.Sprint(problem(h)) }) {
 		if err := problem(group[0]); err != nil {
-			d.Report(Verdict("route", shortNames(group), "", err, seeExplain(group[0])))
+			d.Report(NewCheck("route", shortNames(group), "", err, seeExplain(group[0])))
 		} else {
 			reachable = group
 		}
@@ -110,7 +110,7 @@ func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Chec
 	subject := hosts[0].Route.Tunnel + " to " + shortNames(hosts)
 	if tunnel.Check != nil {
 		if detail, err := tunnel.Check(ctx); detail != "" || err != nil {
-			return Verdict("tunnel", subject, detail, err, fixNetwork)
+			return NewCheck("tunnel", subject, detail, err, fixNetwork)
 		}
 	}
 	instead := "with a target, doctor opens one"
@@ -148,7 +148,7 @@ func (d *Doctor) checkRoute(ctx context.Context, group []*roster.Host) (checks [
 	}
 	hops, err := d.Fleet.Trace(ctx, h)
 	if err != nil {
-		return []Check{Verdict("route", subject, "", err, seeExplain(h))}
+		return []Check{NewCheck("route", subject, "", err, seeExplain(h))}
 	}
 	for i, hop := range hops {
 		t := hop.Target
@@ -161,7 +161,7 @@ func (d *Doctor) checkRoute(ctx context.Context, group []*roster.Host) (checks [
 			where = "through its tunnel or proxy"
 		}
 		detail := "logged in as " + strings.Join(t.Users, " or ") + " " + where
-		c := Verdict("route", hopSubject, detail, hop.Err, seeExplain(h))
+		c := NewCheck("route", hopSubject, detail, hop.Err, seeExplain(h))
 		if hop.Err == nil && !hop.LoggedIn {
 			c.Status = Skipped
 			c.Detail = "sshd answers " + where + "; a login would push a key, so roster ping must show the rest"

@@ -132,7 +132,7 @@ func (f *Forwarder) dial(ctx context.Context, address string) (sshrun.Stream, er
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%s: the host is not logged in to", address)
+			return nil, fmt.Errorf("%s: there is no connection to the host", address)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func Attach(ctx context.Context, c *config.Config, hosts []*roster.Host) ([]*ros
 	leftOut := map[string]bool{}
 	merged := make([]*roster.Host, len(hosts))
 	for i, h := range hosts {
-		facts := store.Known(h, classifier.Answer{})
+		facts := store.InventoryFacts(h, classifier.Answer{})
 		if answers != nil {
 			facts.Answer = *answers[i]
 		}

@@ -27,8 +27,8 @@ type Facts struct {
 	customFacts []factCommand
 }
 
-// Known returns the facts of a host that need no login.
-func (s *Store) Known(h *roster.Host, answer classifier.Answer) Facts {
+// InventoryFacts returns the facts of a host that need no login.
+func (s *Store) InventoryFacts(h *roster.Host, answer classifier.Answer) Facts {
 	return Facts{Host: h, Answer: answer, customFacts: s.customFacts}
 }
 
@@ -67,7 +67,7 @@ const varsPrefix = "vars."
 // valuesOf returns a host's values for an item of parameter_sources or files_switch, which names a fact or a var.
 func (f Facts) valuesOf(name string, vars *tree.Node) ([]string, error) {
 	if slices.Contains(f.Failed, name) {
-		return nil, FailedFact(name, "its parameters and files")
+		return nil, FailedFactError(name, "its parameters and files")
 	}
 	path, isVar := strings.CutPrefix(name, varsPrefix)
 	if !isVar {
@@ -85,9 +85,9 @@ func (f Facts) valuesOf(name string, vars *tree.Node) ([]string, error) {
 	return values, nil
 }
 
-// FailedFact returns the error for a host on which a fact's command failed.
+// FailedFactError returns the error for a host on which a fact's command failed.
 // what names the things that depend on the fact, as in "this host's tasks".
-func FailedFact(fact, what string) error {
+func FailedFactError(fact, what string) error {
 	return fmt.Errorf("the command of the fact %s failed, so %s are not known; "+
 		`if a host may lack that fact, end the command with "|| true"`, fact, what)
 }
@@ -105,7 +105,7 @@ func (f Facts) instanceIDsIn(names *target.Words, fact string) []string {
 	if !isNameFact(fact) {
 		return nil
 	}
-	return slices.DeleteFunc(names.Meaning(f.Host), func(name string) bool { return name == f.Host.SharedName() })
+	return slices.DeleteFunc(names.Matching(f.Host), func(name string) bool { return name == f.Host.SharedName() })
 }
 
 // Map returns every fact, for use in a template.

@@ -26,7 +26,7 @@ func TestFilesFollowFilesSwitch(t *testing.T) {
 	config := w.Config()
 	store, err := New(config)
 	w.Check(err)
-	facts := store.Known(w.Select(w.Open(), "web")[0], classifier.Answer{})
+	facts := store.InventoryFacts(w.Select(w.Open(), "web")[0], classifier.Answer{})
 	facts.Read = map[string][]string{"os_family": {"Debian"}}
 	for source, want := range map[string]string{
 		"by-id":     "files/id1/by-id",

@@ -10,13 +10,13 @@ import (
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
 
-// Texts returns the text of every scalar in vars, which may be nil.
-func Texts(vars *tree.Node) (texts []string) {
+// ScalarValues returns the text of every scalar in vars, which may be nil.
+func ScalarValues(vars *tree.Node) (texts []string) {
 	if vars == nil {
 		return nil
 	}
 	for _, item := range vars.Items {
-		texts = append(texts, Texts(item)...)
+		texts = append(texts, ScalarValues(item)...)
 	}
 	return append(texts, vars.Text)
 }

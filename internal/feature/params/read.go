@@ -73,8 +73,8 @@ func builtInFacts() []string {
 	return slices.Concat(roster.FactNames(), roster.SystemFacts(), []string{"id"})
 }
 
-// Ask reads the host's own facts with a single command, and returns a copy of f that includes them.
-func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts, error) {
+// ReadFromHost reads the host's own facts with a single command, and returns a copy of f that includes them.
+func (f Facts) ReadFromHost(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts, error) {
 	separator := rand.Text()
 	readCtx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
@@ -88,7 +88,7 @@ func (f Facts) Ask(ctx context.Context, conn *sshrun.Conn, as sshrun.As) (Facts,
 	})
 	timedOut := readCtx.Err() != nil && ctx.Err() == nil
 	if err != nil && timedOut {
-		return Facts{}, fmt.Errorf("reading facts is past its limit of a minute, which --timeout does not raise: %w", err)
+		return Facts{}, fmt.Errorf("reading facts took longer than its limit of a minute, which --timeout does not raise: %w", err)
 	}
 	if out.Full {
 		return Facts{}, errors.New("reading facts: the facts are past the limit of 1 MiB")

@@ -60,7 +60,7 @@ func (s *Scheduler) folderFor(h *roster.Host, literals *target.Words) string {
 	case slices.ContainsFunc(existing, hasID):
 		// Use the most specific folder, so that no older job of the same name overrides the new one.
 		return existing[len(existing)-1]
-	case s.SomeProviders, slices.ContainsFunc(literals.Meaning(h), hasID):
+	case s.SomeProviders, slices.ContainsFunc(literals.Matching(h), hasID):
 		return h.Key()
 	}
 	return h.Name

@@ -90,7 +90,7 @@ func (b *batch) run(ctx context.Context, allHosts []*roster.Host, t Tick) error 
 // those with the shortest sleep first, because a host counts toward --parallel while it sleeps.
 func (b *batch) startSplay() {
 	b.began = time.Now()
-	if b.firstJob().Spec.Rollout.Coupled() {
+	if b.firstJob().Spec.Rollout.HostsDependOnEachOther() {
 		return
 	}
 	slices.SortStableFunc(b.jobs, func(x, y hostJob) int {

@@ -78,7 +78,7 @@ func (s *Scheduler) writeJobs(path string, content []byte) error {
 	if strictest == nil || strictest.Mode()&worldReadable != 0 {
 		return atomicfile.Replace(path, content, 0o644)
 	}
-	return atomicfile.ReplaceWithin(path, content, strictest)
+	return atomicfile.ReplaceWithAccessOf(path, content, strictest)
 }
 
 // editedContent returns a file's content after change, or nil if no job is left.

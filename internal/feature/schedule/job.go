@@ -126,7 +126,7 @@ func (j *Job) runSpec(access spec.Access) spec.Spec {
 func (j *Job) definition() string {
 	s := j.runSpec(spec.Access{})
 	for _, setting := range spec.Settings {
-		if d, isDuration := setting.Of(&s.Rollout).(*spec.Duration); isDuration && *d != "" {
+		if d, isDuration := setting.Field(&s.Rollout).(*spec.Duration); isDuration && *d != "" {
 			*d = spec.Duration(d.Value().String()) // 90 is the same as 1m30s
 		}
 	}

@@ -141,7 +141,7 @@ func checkMisnamed(dir string) error {
 }
 
 // foldersOf returns the folders that hold a host's own jobs, the most specific last.
-func (s *jobSet) foldersOf(h *roster.Host) []string { return s.folderNames.Meaning(h) }
+func (s *jobSet) foldersOf(h *roster.Host) []string { return s.folderNames.Matching(h) }
 
 // targeting returns the jobs under "schedules" whose target selects a host.
 func (s *jobSet) targeting(h *roster.Host) []*Job {

@@ -56,7 +56,7 @@ func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error
 		if node == nil {
 			continue
 		}
-		field := setting.Of(r)
+		field := setting.Field(r)
 		var text string
 		if field.Type() == "bool" {
 			text = strconv.FormatBool(dec.Bool(node))
@@ -95,7 +95,7 @@ func (j *Job) encode() *yaml.Node {
 	put("sudo", j.Spec.Sudo.Enabled)
 	put("durable", j.durable())
 	for _, setting := range spec.Settings {
-		field := setting.Of(&j.Spec.Rollout)
+		field := setting.Field(&j.Spec.Rollout)
 		text := field.String()
 		number, err := strconv.Atoi(text)
 		isPlainNumber := err == nil && strconv.Itoa(number) == text // "010" must stay a string

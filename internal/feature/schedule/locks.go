@@ -28,7 +28,7 @@ func (s *Scheduler) mayStart(j *Job, last *store.JobResult) (bool, error) {
 	if last.Status == statusRunning {
 		return false, nil
 	}
-	if !j.Spec.Rollout.Coupled() {
+	if !j.Spec.Rollout.HostsDependOnEachOther() {
 		return true, nil
 	}
 	return s.tryLockRollout(j.Name)

@@ -16,7 +16,7 @@ func (j *Job) splayDelay(h *roster.Host) time.Duration {
 		return 0
 	}
 	key := record.HostKey(h.Identity(), j.Name)
-	if j.Spec.Rollout.Coupled() {
+	if j.Spec.Rollout.HostsDependOnEachOther() {
 		key = j.Name
 	}
 	sum := sha256.Sum256([]byte(key))

@@ -51,8 +51,8 @@ type Terminal struct {
 	Interruptible func(context.Context) (context.Context, context.CancelFunc)
 	// ShowError shows an error.
 	ShowError func(error)
-	// DropTyped discards what has been typed or pasted ahead.
-	DropTyped func()
+	// DiscardInput discards what has been typed or pasted ahead.
+	DiscardInput func()
 }
 
 // A Request is work for the hosts.
@@ -107,7 +107,7 @@ func (s *Shell) runStep(ctx context.Context, step func(context.Context) error) e
 	// Discard any input that was pasted after a failed line, because it may depend on that line.
 	// For example, it may be the body of an "if", or be meant for the hosts of a failed :target.
 	if err != nil || stepCtx.Err() != nil {
-		s.Terminal.DropTyped()
+		s.Terminal.DiscardInput()
 	}
 	return nil
 }

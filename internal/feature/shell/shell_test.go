@@ -45,7 +45,7 @@ func session(t *testing.T, lines ...string) (events []string) {
 		Terminal: &shell.Terminal{
 			Interruptible: context.WithCancel,
 			ShowError:     func(err error) { events = append(events, fmt.Sprintf("%.19s", err)) },
-			DropTyped:     func() { events = append(events, "dropped") },
+			DiscardInput:  func() { events = append(events, "dropped") },
 		},
 	}
 	if err := s.Loop(t.Context(), "web"); err != nil {

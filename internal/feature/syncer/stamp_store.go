@@ -35,7 +35,7 @@ func (r *run) readStamp(old []byte) *stamp {
 			s = inState
 		}
 	}
-	s.Format = cmp.Or(format.Of(old), s.Format)
+	s.Format = cmp.Or(format.Detect(old), s.Format)
 	return s
 }
 

@@ -110,8 +110,8 @@ func (s Sync) Run(ctx context.Context) (outcome Outcome, err error) {
 
 func (s Sync) writesMetrics() bool { return s.MetricsFile != "" && !s.Check }
 
-// Abandon records a failure in the metrics file. Call it in place of Run if the sync cannot begin.
-func (s Sync) Abandon() (err error) {
+// RecordFailure records a failure in the metrics file. Call it in place of Run if the sync cannot begin.
+func (s Sync) RecordFailure() (err error) {
 	if !s.writesMetrics() {
 		return nil
 	}

@@ -59,7 +59,7 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 		return assigned.matchErr
 	}
 	for _, fact := range assigned.Failed {
-		conn.Note("the command of the fact %s failed, so that is unset", fact)
+		conn.Note("the command of the fact %s failed, so the fact is unset", fact)
 	}
 	refs := selectTasks(assigned.Tasks, o.Tasks)
 	if len(refs) == 0 {
@@ -231,7 +231,7 @@ func (a *applier) succeeds(ctx context.Context, command string) (bool, error) {
 	if err == nil {
 		return true, nil
 	}
-	exit := sshrun.OwnExit(err)
+	exit := sshrun.CommandExit(err)
 	if exit == nil || exit.Signal != "" {
 		return false, err
 	}

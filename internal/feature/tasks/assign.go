@@ -75,7 +75,7 @@ func (l *Library) checkMatches(f params.Facts) error {
 	}
 	_, dependOnFailed := l.decider.Decide(f.Host, f.Read, f.Failed...)
 	if entries := l.applicableEntries(dependOnFailed, f); len(entries) > 0 {
-		return entries[0].Origin.Errorf("%w", params.FailedFact(strings.Join(f.Failed, " or "), "this host's tasks"))
+		return entries[0].Origin.Errorf("%w", params.FailedFactError(strings.Join(f.Failed, " or "), "this host's tasks"))
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (l *Library) checkMatches(f params.Facts) error {
 // Assign returns a host's assignment, as far as it can be determined without logging in.
 func (l *Library) Assign(ctx context.Context, h *roster.Host) (Assignment, error) {
 	answer, err := l.classifier.Classify(ctx, h)
-	return l.assign(l.parameters.Known(h, answer)), err
+	return l.assign(l.parameters.InventoryFacts(h, answer)), err
 }
 
 // AssignAll is like Assign for many hosts.
@@ -96,7 +96,7 @@ func (l *Library) AssignAll(ctx context.Context, hosts []*roster.Host) ([]Assign
 	all := []Assignment{}
 	for i, answer := range answers {
 		if answer != nil {
-			all = append(all, l.assign(l.parameters.Known(hosts[i], *answer)))
+			all = append(all, l.assign(l.parameters.InventoryFacts(hosts[i], *answer)))
 		}
 	}
 	return all, err
@@ -106,7 +106,7 @@ func (l *Library) AssignAll(ctx context.Context, hosts []*roster.Host) ([]Assign
 func (l *Library) assignWithHostFacts(
 	ctx context.Context, conn *sshrun.Conn, as sshrun.As, known params.Facts,
 ) (Assignment, error) {
-	facts, err := known.Ask(ctx, conn, as)
+	facts, err := known.ReadFromHost(ctx, conn, as)
 	if err != nil {
 		return Assignment{}, err
 	}

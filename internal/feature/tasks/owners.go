@@ -65,7 +65,7 @@ func (a *applier) runOwnerChecks(ctx context.Context, script string, checks []ow
 	}
 	answers := strings.Fields(string(out.Bytes))
 	if len(answers) != len(checks) {
-		return fmt.Errorf("asked who owns the files, the host said %.200q", out.Bytes)
+		return fmt.Errorf("the host gave an unexpected answer about the files' owners: %.200q", out.Bytes)
 	}
 	for i, check := range checks {
 		if answers[i] != "yes" {

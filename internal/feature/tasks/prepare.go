@@ -28,7 +28,7 @@ func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 		CheckCommand: p.Spec.Rollout.CheckCommand,
 		Store:        f.Store(),
 	}
-	p.Input.Secrets = append(p.Input.Secrets, params.Texts(vars)...)
+	p.Input.Secrets = append(p.Input.Secrets, params.ScalarValues(vars)...)
 	p.Needs = fleet.Needs{OpenFiles: 3, HostAs: true}
 	p.Rules = library.Rules(apply.Tasks)
 	p.Review = func(hosts []*roster.Host) error { return library.Review(hosts, options) }
@@ -42,7 +42,7 @@ func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 		}
 		return err
 	}
-	p.Verdict = func() error {
+	p.FinalCheck = func() error {
 		if !hadSteps.Load() {
 			return ErrNothingToApply
 		}

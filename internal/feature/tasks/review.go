@@ -23,7 +23,7 @@ func (l *Library) Review(hosts []*roster.Host, o ApplyOptions) error {
 	var refs []Ref
 	undecided := false
 	for _, h := range hosts {
-		assigned := l.assign(l.parameters.Known(h, classifier.Answer{}))
+		assigned := l.assign(l.parameters.InventoryFacts(h, classifier.Answer{}))
 		refs = unique(append(refs, selectTasks(assigned.Tasks, o.Tasks)...))
 		undecided = undecided || len(assigned.Undecided) > 0
 	}

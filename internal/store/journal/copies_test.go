@@ -56,7 +56,7 @@ func TestUnfinished(t *testing.T) {
 				}
 				must(t, w.Close())
 			}
-			unfinished, err := s.Unfinished(site)
+			unfinished, err := s.HostsWithUnfinishedCopy(site)
 			must(t, err)
 			var names []string
 			for _, h := range hosts {

@@ -120,10 +120,10 @@ func encodeLine(record any) []byte {
 type Runs struct {
 	// Dir is the folder that holds them.
 	Dir  string
-	Last Pointer
-	// Aside stops the runs that are written through this value from becoming the last run.
+	Last LastRunStore
+	// KeepLast stops the runs that are written through this value from becoming the last run.
 	// Scheduled jobs set it, so that cron does not change what @failed means.
-	Aside bool
+	KeepLast bool
 }
 
 const extension = ".jsonl"

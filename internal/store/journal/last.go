@@ -1,7 +1,7 @@
 package journal
 
-// A Pointer records which run is the last.
-type Pointer interface {
+// A LastRunStore records which run is the last.
+type LastRunStore interface {
 	// Get returns an error that wraps ErrNoRun if no last run is recorded.
 	Get() (LastRun, error)
 	Set(id string) error
@@ -17,7 +17,7 @@ type LastRun struct {
 }
 
 func (s Runs) setLast(id string) error {
-	if s.Aside {
+	if s.KeepLast {
 		return nil
 	}
 	return s.Last.Set(id)
@@ -26,7 +26,7 @@ func (s Runs) setLast(id string) error {
 // forgetLast is called when a new run cannot be recorded, so that "last" and
 // @failed do not silently mean the run before it.
 func (s Runs) forgetLast() {
-	if !s.Aside {
+	if !s.KeepLast {
 		s.Last.Forget()
 	}
 }

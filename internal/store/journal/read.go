@@ -40,7 +40,7 @@ func (r *lineReader) readRun() (*Run, error) {
 		return nil, err
 	}
 	if !run.wavesCoverHosts() {
-		return nil, errors.New("its waves are not those of its hosts")
+		return nil, errors.New("its waves do not match its hosts")
 	}
 	run.Entries = newEntries(len(run.Hosts))
 	for {

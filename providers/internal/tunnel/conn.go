@@ -76,7 +76,7 @@ func (c *Conn) AwaitHandshake(ctx context.Context, ready <-chan struct{}) (net.C
 	case <-c.protocolDone:
 		err := c.protocolErr
 		if err == nil {
-			err = &providers.Error{Message: "the tunnel closed as it opened", Kind: providers.ErrTransient}
+			err = &providers.Error{Message: "the tunnel closed before any data arrived", Kind: providers.ErrTransient}
 		}
 		return nil, WithCleanupError(err, c.Close())
 	case <-ctx.Done():

@@ -92,7 +92,7 @@ func Hint(message string) string {
 	switch {
 	case strings.Contains(message, "unable to connect to target"):
 		return "check that sshd is up, and that the security groups of the instance and the endpoint " +
-			"let the one reach the other"
+			"allow traffic from the endpoint to the instance"
 	case strings.Contains(message, "remoteport"):
 		return "an endpoint is known to pass only ports 22 and 3389"
 	}
