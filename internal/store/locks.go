@@ -64,7 +64,7 @@ func (s *Store) StartRunner(ctx context.Context) (*Runner, error) {
 // Close releases the lock. Any job of this runner that has no result then counts as lost.
 func (r *Runner) Close() {
 	_ = os.Remove(r.lock.Name())
-	_ = r.lock.Close()
+	_ = filelock.Release(r.lock)
 }
 
 // RunnerIsAlive reports whether the process that started a runner still holds its lock.

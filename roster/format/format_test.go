@@ -83,7 +83,10 @@ func fleetsWithText(size int, words *rapid.Generator[string]) *rapid.Generator[[
 	path := rapid.Map(seeded.Text().Filter(validInPath), func(s string) string { return "/keys/a" + s + "z" })
 	gatewayHosts := []string{"gate", "fe80::1%eth0", "::1"}
 	return rapid.Custom(func(t *rapid.T) []*roster.Host {
-		config := roster.Config{Providers: []*roster.Provider{{Name: "p"}}}
+		config := roster.Config{
+			Providers: []*roster.Provider{{Name: "p"}},
+			IDShapes:  map[string]providers.IDShape{"": {Prefix: "i-", Digits: "0123456789"}},
+		}
 		var instances []providers.Instance
 		for i := range size {
 			id := fmt.Sprint("i-", i)

@@ -56,6 +56,13 @@ func Acquire(ctx context.Context, path string) (*os.File, error) {
 	return file, nil
 }
 
+// Release unlocks a file and closes it. Closing alone is not enough while this process starts
+// other programs: a child holds a copy of the descriptor, and so the lock, until it calls exec.
+func Release(file *os.File) error {
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // the close releases it too, if a little later
+	return file.Close()
+}
+
 // IsHeld reports whether someone else has locked a file. It briefly takes a shared lock to find out.
 func IsHeld(file *os.File) bool {
 	fd := int(file.Fd())

@@ -15,12 +15,12 @@ import (
 
 // Prompter returns a function that asks for a secret on the controlling terminal, even if stdin and stdout are
 // redirected. It returns nil if the process has no terminal.
-func (c *Console) Prompter(ctx context.Context) func(question string) (string, error) {
+func (c *Console) Prompter() func(ctx context.Context, question string) (string, error) {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
 		return nil
 	}
-	return func(question string) (string, error) { return c.readSecret(ctx, tty, question) }
+	return func(ctx context.Context, question string) (string, error) { return c.readSecret(ctx, tty, question) }
 }
 
 func (c *Console) readSecret(ctx context.Context, tty *os.File, question string) (string, error) {

@@ -68,9 +68,9 @@ func (f *Factory) Open(ctx context.Context, args []string, o OpenOptions) (*Work
 	}
 	w := &Workspace{factory: f, Access: *cmp.Or(o.Access, &f.Flags.Access), TargetGiven: len(args) > 0}
 	if !o.Unattended {
-		w.prompt = f.Console.Prompter(ctx)
+		w.prompt = f.Console.Prompter()
 	}
-	if err := w.open(o.KeepConnections); err != nil {
+	if err := w.open(ctx, o.KeepConnections); err != nil {
 		return nil, err
 	}
 	f.Process.AtExit(w.Fleet.Close)

@@ -1,6 +1,7 @@
 package factory
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -153,7 +154,7 @@ func TestThePasswordIsAskedForOnceAndReachesJumpHosts(t *testing.T) {
 	}
 
 	prompts := 0
-	workspace.prompt = func(string) (string, error) {
+	workspace.prompt = func(context.Context, string) (string, error) {
 		prompts++
 		return "hush", nil
 	}

@@ -26,12 +26,12 @@ type Workspace struct {
 
 	factory *Factory
 	// prompt is nil if there is no terminal, or if the command is unattended.
-	prompt func(question string) (string, error)
+	prompt func(ctx context.Context, question string) (string, error)
 	// password is the answer to --ask-pass.
 	password roster.Secret
 }
 
-func (w *Workspace) open(keepConnections bool) error {
+func (w *Workspace) open(ctx context.Context, keepConnections bool) error {
 	f := w.factory
 	loaded, err := f.loadConfig(w.Access.Maps)
 	if err != nil {
@@ -48,13 +48,17 @@ func (w *Workspace) open(keepConnections bool) error {
 	if f.demo != nil { // even with --state-dir, because the demo's hosts have new keys each time
 		state.PinsFile = filepath.Join(f.demo.Home, "known_hosts")
 	}
+	var prompt func(question string) (string, error)
+	if w.prompt != nil {
+		prompt = func(question string) (string, error) { return w.prompt(ctx, question) }
+	}
 	w.Fleet, err = fleet.New(&c, w.Options, state, fleet.Options{
 		Drivers:         f.Drivers,
 		Providers:       w.Access.Providers,
 		AllowPartial:    w.Access.AllowPartial,
 		KeepAlive:       w.Access.KeepAlive.Value(),
 		KeepConnections: keepConnections,
-		Prompt:          w.prompt,
+		Prompt:          prompt,
 		Log:             f.Console.Log,
 	})
 	if err != nil {
@@ -101,13 +105,13 @@ func (w *Workspace) SomeHosts(ctx context.Context, q fleet.Query) ([]*roster.Hos
 
 // BeforeLogin prints the demo's warning, and asks for the SSH password if --ask-pass was given.
 // Call it once the hosts are chosen, before any is dialled.
-func (w *Workspace) BeforeLogin(_ context.Context, hosts []*roster.Host) error {
+func (w *Workspace) BeforeLogin(ctx context.Context, hosts []*roster.Host) error {
 	if w.factory.Flags.Demo { // logged as an error, so that -q does not hide it
 		w.factory.Console.Log.Error("demo: commands really run on this machine, as you; " +
 			"homes are temporary, but absolute paths are real")
 	}
 	if w.Access.AskPassword && w.password == "" {
-		answer, err := w.Ask("--ask-pass", "SSH password")
+		answer, err := w.Ask(ctx, "--ask-pass", "SSH password")
 		if err != nil {
 			return err
 		}
@@ -127,10 +131,10 @@ func (w *Workspace) GivePassword(hosts []*roster.Host) {
 	}
 }
 
-// Ask asks for the secret that a flag calls for.
-func (w *Workspace) Ask(flag, question string) (string, error) {
+// Ask asks for the secret that a flag calls for. In a shell, ctx is that of one line, so that Ctrl-C ends the prompt.
+func (w *Workspace) Ask(ctx context.Context, flag, question string) (string, error) {
 	if w.prompt == nil {
 		return "", errors.New(flag + " needs a terminal to ask on")
 	}
-	return w.prompt(question)
+	return w.prompt(ctx, question)
 }

@@ -29,7 +29,7 @@ func (r *Runner) Preflight(ctx context.Context, hosts []*roster.Host, run Run) (
 	}
 	if asksSudoPassword {
 		if r.sudoPassword == "" {
-			if r.sudoPassword, err = r.workspace.Ask("--ask-sudo-pass", "sudo password"); err != nil {
+			if r.sudoPassword, err = r.workspace.Ask(ctx, "--ask-sudo-pass", "sudo password"); err != nil {
 				return err
 			}
 		}

@@ -93,7 +93,7 @@ func (w *Writer) writeHeader(h header) error {
 
 func (w *Writer) closeFile() {
 	if w.file != nil {
-		_ = w.file.Close()
+		_ = filelock.Release(w.file)
 	}
 }
 
