@@ -21,7 +21,8 @@ slow:
 
 # The packages with concurrency, and the transcripts that drive them together.
 race:
-	go test -race -tags slow ./sshrun ./providers/... ./roster/fleet ./internal/engine/discover ./internal/engine/waves ./internal/store/journal ./internal/engine/rollout ./internal/feature/schedule ./internal/engine/hook ./internal/engine/connect ./internal/feature/shell ./internal/feature/forward ./internal/feature/onehost ./providers/internal/tunnel/... ./cmd/roster
+	go test -race -tags slow ./sshrun/... ./providers/... ./roster/fleet ./internal/engine/... ./internal/store/... \
+		./internal/feature/schedule ./internal/feature/shell ./internal/feature/forward ./internal/cli/... ./cmd/roster
 
 # The vendors' own tunnel programs, through the relays that roster's clients are tested against.
 witnesses:
@@ -38,7 +39,7 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-# Builds each release from the history, and goes on from what it stores.
+# Builds each release from the history, and continues from what it stores.
 upgrade:
 	for release in $$(ls testdata/released); do \
 		dir=$$(mktemp -d) && git archive -o $$dir/source.tar $$release && tar -C $$dir -xf $$dir/source.tar && \

@@ -19,7 +19,9 @@ import (
 type bench struct {
 	roster, python, self string
 	// other, if set, is a second roster to measure beside the first.
-	other    string
+	other string
+	// noPeers leaves out every contender but roster.
+	noPeers  bool
 	rounds   int
 	dir      string
 	cleanups []func()
@@ -64,6 +66,7 @@ func main() {
 	flag.StringVar(&b.other, "other", "", "the absolute path of another build, such as a release, to measure beside it")
 	flag.StringVar(&b.python, "python", "python3", "a Python that has parallel-ssh")
 	flag.IntVar(&b.rounds, "rounds", 5, "measurements of each contender, after one to warm up")
+	flag.BoolVar(&b.noPeers, "no-peers", false, "measure only roster, and the other build")
 	flag.Parse()
 	b.roster = must(filepath.Abs(b.roster))
 	b.self = must(os.Executable())

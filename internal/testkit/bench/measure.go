@@ -36,6 +36,12 @@ type sample struct{ wall, cpu, memory float64 }
 
 // compare runs the contenders in turn, and prints each one's medians as multiples of the first's.
 func (b *bench) compare(title string, contenders ...contender) {
+	if b.noPeers {
+		contenders = slices.DeleteFunc(contenders, func(c contender) bool { return c.args[0] != b.roster })
+	}
+	if len(contenders) == 0 {
+		return
+	}
 	contenders = b.withOtherBuild(contenders)
 	samples := make([][]sample, len(contenders))
 	for round := range b.rounds + 1 {
