@@ -1,8 +1,8 @@
 // Package store manages the state that roster keeps between commands: the layout of the state folder, its locks, and
 // the code that reads older formats.
 //
-// Records are read and written through a [Backend]. To add a kind of record, define a type that embeds record.Header and has FormatVersion,
-// and add a method that returns its [Slot] to layout.go.
+// Records are read and written through a [Backend]. To add a kind of record, define a type that embeds record.Header
+// and has FormatVersion, and add a method that returns its [Slot] to layout.go.
 //
 // Journals, pinned host keys and process locks are appended to or held open, which a Backend cannot do. They are always
 // files in the state folder.

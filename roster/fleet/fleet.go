@@ -4,7 +4,7 @@
 // [Open] returns a [Fleet]. [Fleet.Select] turns a target, such as "web-*" or
 // "tag.Role=db", into hosts. [Fleet.Run] does some [Work] on each of them, and
 // yields a [Result] for each as it finishes. The roster command is built on the
-// same three calls, so its manual also describes this package's config, targets, pinned host keys and records.
+// same engine, so its manual also describes this package's config, targets, pinned host keys and records.
 //
 // A Fleet asks the clouds again for every selection. It may be used for many
 // runs, from many goroutines, and is closed once. It prints nothing: warnings go

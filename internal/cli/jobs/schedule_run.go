@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ makes no cloud call, and it prints only failures. With JOB, run that job now.`,
 }
 
 func runScheduleRun(ctx context.Context, f *factory.Factory, args []string) (err error) {
-	only := strings.Join(args, "")
+	only := cmp.Or(args...) // the job's name, if one is given
 	switch {
 	case len(f.Flags.Access.Providers) > 0:
 		return errors.New("schedule run does not take --provider: the other hosts would miss this run")
