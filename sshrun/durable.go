@@ -29,6 +29,8 @@ type Durable struct {
 	Command Command
 	// Script, if set, is run in place of the command, whose Line then holds its arguments.
 	Script []byte
+	// Timeout, if set, is how long Await lets the command run.
+	Timeout time.Duration
 }
 
 // durableReconnectTimeout is how long Await keeps trying to reconnect after it has lost contact with the command.
@@ -53,23 +55,84 @@ func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	return stdout.Raw(), err
 }
 
+// PrepareOn is like Prepare, but logs in again if the connection drops. That needs a Stdin that can seek, or none.
+func (d Durable) PrepareOn(ctx context.Context, r *Remote) (dir string, err error) {
+	const maxTries = 3
+	var backoff ReconnectBackoff
+	for try := 1; ; try++ {
+		conn, err := r.Conn(ctx)
+		if err != nil {
+			return "", err
+		}
+		dir, err = d.Prepare(ctx, conn)
+		if ResultOf(err).Status != Lost || try == maxTries || !rewind(d.Command.Stdin) || !backoff.Wait(ctx, err) {
+			return dir, err
+		}
+		r.Disconnect()
+	}
+}
+
+// rewind reports whether input, which may be nil, can be read again from its start.
+func rewind(input io.Reader) bool {
+	seeker, canSeek := input.(io.Seeker)
+	if !canSeek {
+		return input == nil
+	}
+	_, err := seeker.Seek(0, io.SeekStart)
+	return err == nil
+}
+
 // helperCommand returns a command that runs an sh script with args, as the durable command's user.
 func (d Durable) helperCommand(script string, args ...string) Command {
 	return Command{Line: shscript.WithArgs(script, args...), Sh: true, As: d.Command.As, Helper: true}
 }
 
 // Await starts the command unless it has already been started, copies all of its output, and returns its outcome as
-// [Conn.Run] does. If the connection drops, Await reconnects. If the deadline of ctx passes, it stops the command. If
-// ctx is cancelled, or the host stays unreachable, it leaves the command running, and the error wraps
-// [ErrStillRunning].
+// [Conn.Run] does. If the connection drops, Await reconnects. If ctx is cancelled, or the host stays unreachable, it
+// leaves the command running, and the error wraps [ErrStillRunning].
+//
+// When Timeout or the deadline of ctx passes, Await looks at the host. It stops the command unless that has finished,
+// as it may have while the link was stalled or this machine slept.
 func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 	f := newFollower(d, dir)
-	var backoff ReconnectBackoff
+	timed := ctx
+	if d.Timeout > 0 {
+		var cancel context.CancelFunc
+		timed, cancel = context.WithTimeout(ctx, d.Timeout)
+		defer cancel()
+	}
+	err := f.retry(timed, r, f.follow)
+	if !errors.Is(err, errDeadline) {
+		return err
+	}
+	if ctx.Err() != nil { // the caller's own deadline leaves only a little time to look
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), stopTimeout+r.connectTimeout)
+		defer cancel()
+	}
 	f.lastContact = time.Now()
+	var finished bool
+	err = f.retry(ctx, r, func(ctx context.Context, c *Conn) (err error) {
+		finished, err = d.stop(ctx, c, dir)
+		return err
+	})
+	if err != nil || !finished {
+		return stopError(timed, err == nil)
+	}
+	if err = f.retry(ctx, r, f.follow); errors.Is(err, errDeadline) {
+		return stopError(timed, false)
+	}
+	return err
+}
+
+// retry calls use with one connection after another, until it returns something other than a loss of contact.
+// It returns errDeadline if the deadline of ctx passes first.
+func (f *follower) retry(ctx context.Context, r *Remote, use func(context.Context, *Conn) error) error {
+	var backoff ReconnectBackoff
 	for {
 		conn, err := r.Conn(ctx)
 		if err == nil {
-			err = f.follow(ctx, conn)
+			err = use(ctx, conn)
 			if !lostContact(ctx, err) {
 				return err
 			}
@@ -83,7 +146,7 @@ func (d Durable) Await(ctx context.Context, r *Remote, dir string) error {
 		}
 		switch {
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return stopError(ctx, d.stop(ctx, r, dir))
+			return errDeadline
 		case ctx.Err() != nil:
 			return stopError(ctx, false)
 		default:
@@ -104,18 +167,18 @@ func lostContact(ctx context.Context, err error) bool {
 	return hasStatus && !errors.Is(err, errVanished)
 }
 
+var errDeadline = errors.New("the deadline has passed")
+
 var errVanished = errors.New(
 	"the command's process or files are gone, and it left no exit status; the host may have rebooted")
 
-// stop kills the command, and reports whether it is known to have ended.
-func (d Durable) stop(ctx context.Context, r *Remote, dir string) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout+r.connectTimeout)
-	defer cancel()
-	conn, err := r.Conn(ctx)
-	if err != nil {
-		return false
-	}
-	return conn.Run(ctx, d.helperCommand(script("boot_id", "processes", "kill", "durable_stop"), dir)) == nil
+// stop kills the command, unless it has finished.
+func (d Durable) stop(ctx context.Context, c *Conn, dir string) (finished bool, err error) {
+	var answer capped.Message
+	cmd := d.helperCommand(script("boot_id", "processes", "kill", "durable_stop"), dir)
+	cmd.Stdout = &answer
+	err = c.Run(ctx, cmd)
+	return answer.String() == "finished", err
 }
 
 // Remove deletes the command's folder. Call it only once the outcome is stored.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -20,15 +21,15 @@ type follower struct {
 	dir     string
 	// filter finds the start markers that the command's shell wrote to its output files.
 	filter *outputFilter
-	// Each stream passes through a resumedStream, then the filter, and then its sink.
-	stdout, stderr         resumedStream
+	// Each stream passes through a countedStream, then the filter, and then its sink.
+	stdout, stderr         countedStream
 	stdoutSink, stderrSink sink
 	// lastContact is when a connection that was following the command was last known to be alive.
 	lastContact time.Time
 }
 
 func newFollower(d Durable, dir string) *follower {
-	f := &follower{durable: d, dir: dir, filter: newOutputFilter(As{})}
+	f := &follower{durable: d, dir: dir, filter: newOutputFilter(As{}), lastContact: time.Now()}
 	f.filter.token = strings.ReplaceAll(d.Name, "-", "") // the same for every process that follows it
 	f.stdoutSink.w = cmp.Or(d.Command.Stdout, io.Discard)
 	f.stderrSink.w = cmp.Or(d.Command.Stderr, io.Discard)
@@ -40,15 +41,16 @@ func newFollower(d Durable, dir string) *follower {
 // follow starts the command unless it has already been started, and copies its output while the connection lasts.
 func (f *follower) follow(ctx context.Context, c *Conn) error {
 	cmd := f.followCommand()
-	cmd.Stdout = f.stdout.fromStart()
-	cmd.Stderr = f.stderr.fromStart()
+	cmd.Stdout = &f.stdout
+	cmd.Stderr = &f.stderr
 	// When ctx ends, only drop the connection. If Run were given ctx, it would also signal the session.
 	defer c.closeOnCancel(ctx, 0)()
 	began := time.Now()
+	received := f.stdout.written.Load() + f.stderr.written.Load()
 	err := c.Run(context.WithoutCancel(ctx), cmd)
-	// A connection counts as contact only if it lasted a while.
+	// A connection counts as contact only if it lasted a while, or brought output.
 	// Otherwise a host that drops each connection at once would be retried forever.
-	if time.Since(began) > c.options.RequestTimeout {
+	if time.Since(began) > c.options.RequestTimeout || f.stdout.written.Load()+f.stderr.written.Load() > received {
 		f.lastContact = time.Now()
 	}
 	// The script exits with 0 or 1. A higher status means that it was killed, perhaps along with sshd.
@@ -77,7 +79,9 @@ func (f *follower) followCommand() Command {
 		detached = applyEnvWords + " " + detached
 	}
 	shellName := cmp.Or(cmd.Mark, "sh") // Conn.Marked finds the mark in the detached shell's arguments
-	args := shellescape.QuoteCommand([]string{f.dir, script("durable_run"), shellName}) + " " + detached
+	args := shellescape.QuoteCommand([]string{
+		f.dir, script("durable_run"), shellName, f.stdout.offset(), f.stderr.offset(),
+	}) + " " + detached
 	return Command{
 		Line:     "set -- " + args + "\n" + script("boot_id", "processes", "durable_follow"),
 		Sh:       true,
@@ -111,23 +115,15 @@ func (f *follower) outcome(status string) error {
 	return nil
 }
 
-// A resumedStream receives output that the host sends again from the start on each connection.
-// It writes only the bytes that it has not written before.
-type resumedStream struct {
-	to io.Writer
-	// offset is the position on the current connection, and written is the furthest position on any.
-	offset, written int64
+// A countedStream counts the output that has arrived, so that the next connection can continue from there.
+type countedStream struct {
+	to      io.Writer
+	written atomic.Int64
 }
 
-func (s *resumedStream) fromStart() io.Writer {
-	s.offset = 0
-	return s
+func (s *countedStream) Write(b []byte) (int, error) {
+	s.written.Add(int64(len(b)))
+	return s.to.Write(b)
 }
 
-func (s *resumedStream) Write(b []byte) (int, error) {
-	seen := min(max(s.written-s.offset, 0), int64(len(b)))
-	s.offset += int64(len(b))
-	s.written = max(s.written, s.offset)
-	_, err := s.to.Write(b[seen:])
-	return len(b), err
-}
+func (s *countedStream) offset() string { return strconv.FormatInt(s.written.Load(), 10) }

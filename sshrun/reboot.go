@@ -16,7 +16,7 @@ const defaultReboot = "PATH=$PATH:/sbin:/usr/sbin; shutdown -r now || reboot"
 var ErrNoBootID = errors.New("the host has no boot id, so a reboot could not be seen")
 
 // Reboot runs a command that reboots the host, as root. It returns nil if the command succeeded, or
-// was cut off as the host went down. Only a new [Conn.BootID] shows that the host did reboot.
+// was killed as the host went down. Only a new [Conn.BootID] shows that the host did reboot.
 //
 // A simulated host runs its commands on this machine, so it is never sent cmd.
 func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
@@ -33,10 +33,27 @@ func (c *Conn) Reboot(ctx context.Context, cmd Command) error {
 		cmd.Sh = true
 	}
 	err := c.Run(ctx, cmd)
-	if killedByShutdown(err) || ResultOf(err).Status == Lost {
+	switch {
+	case killedByShutdown(err):
 		return nil
+	case ResultOf(err).Status == Lost && ctx.Err() == nil:
+		return &Error{Status: Lost, Err: ErrRebootUnconfirmed}
 	}
 	return err
+}
+
+// ErrRebootUnconfirmed means that the connection dropped during the reboot command.
+// Either the host is going down, or the command never arrived.
+var ErrRebootUnconfirmed = errors.New("the connection dropped before the reboot command was confirmed")
+
+// CheckReboot returns an error if [Conn.Reboot] could not become root. It changes nothing.
+func (c *Conn) CheckReboot(ctx context.Context, as As) error {
+	if c.isSimulated() {
+		return nil
+	}
+	as.Sudo = true
+	as.SudoUser = ""
+	return c.Run(ctx, Command{Line: "true", As: as})
 }
 
 // killedByShutdown reports whether a command was ended by one of the signals that a host sends as it goes down.

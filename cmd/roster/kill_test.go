@@ -10,8 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,16 +27,19 @@ type patchNight struct {
 	*testing.T
 	command func(...string) *exec.Cmd
 	servers map[string]*interop.SSHD
-	random  *rand.Rand
 	// log is the file to which hooks, hosts and reboots add a line each: what happened, and to which host.
 	log, state string
+	// reboots keeps the two operators from playing one reboot twice.
+	reboots sync.Mutex
+	killed  atomic.Int32
 }
 
-// TestKillsAgainstOpenSSH kills the real binary at random moments of rollouts that have every stage, and resumes them.
+// TestKillsAgainstOpenSSH has two people start the same rollout, with every stage, on the same hosts at once.
+// It kills their binaries at random moments, and each resumes their own run until it is finished.
 func TestKillsAgainstOpenSSH(t *testing.T) {
 	t.Parallel()
 	work, _, key, command := startWorld(t)
-	n := &patchNight{T: t, command: command, servers: map[string]*interop.SSHD{}, random: rand.New(rand.NewPCG(5, 6))}
+	n := &patchNight{T: t, command: command, servers: map[string]*interop.SSHD{}}
 	config := "defaults: {ssh_username: alice, private_key: ../key}\nhosts:\n"
 	for _, name := range []string{"a", "b", "c", "d"} {
 		n.servers[name] = interop.StartSSHD(t, key.Authorized())
@@ -42,58 +47,93 @@ func TestKillsAgainstOpenSSH(t *testing.T) {
 		must(t, os.WriteFile(n.servers[name].Path("home/alice/name"), []byte(name), 0o644))
 	}
 	must(t, os.WriteFile(work+"/conf/config.yaml", []byte(config), 0o600))
-	killed := 0
-	rollouts := 0
-	for ; killed < *kills && !t.Failed(); rollouts++ {
-		n.log = fmt.Sprint(work, "/log-", rollouts)
-		n.state = fmt.Sprint(work, "/state-", rollouts)
-		killed += n.rollOut(rollouts%3 != 1, *kills-killed)
+	rounds := 0
+	for ; int(n.killed.Load()) < *kills && !t.Failed(); rounds++ {
+		n.log = fmt.Sprint(work, "/log-", rounds)
+		n.state = fmt.Sprint(work, "/state-", rounds)
+		var people sync.WaitGroup
+		operators := []*operator{{name: "alice", durable: true}, {name: "bob"}}
+		for i, o := range operators {
+			o.night = n
+			o.random = rand.New(rand.NewPCG(uint64(rounds), uint64(i)))
+			o.retries = map[string]int{}
+			people.Go(o.rollOut)
+		}
+		people.Wait()
+		n.check(operators)
 	}
-	t.Logf("%d kills in %d rollouts", killed, rollouts)
+	t.Logf("%d kills in %d pairs of rollouts", n.killed.Load(), rounds)
 }
 
-// rollOut takes one rollout to its end, and returns how often it killed roster.
-func (n *patchNight) rollOut(durable bool, most int) (killed int) {
+// An operator takes one rollout to its end.
+type operator struct {
+	night   *patchNight
+	name    string
+	durable bool
+	random  *rand.Rand
+	// retries counts, for each host, how often the operator has asked for lost work to be repeated.
+	retries map[string]int
+}
+
+func (o *operator) rollOut() {
+	n := o.night
 	note := func(event, host string) string { return "echo " + event + " " + host + " >> " + n.log }
-	run := []string{
-		"run", "*", "--sudo", fmt.Sprint("--durable=", durable), "--canary", "1", "--batch", "2",
-		"--before", note("drain", "$ROSTER_HOST_NAME") + "; sleep 0.1", "--after",
-		"sleep 0.1; " + note("undrain", "$ROSTER_HOST_NAME"),
-		"--reboot-if", "test -e required", "--reboot-command", "touch asked", "--health", "test ! -e required",
-		"--", note("work", "$(cat name)") + "; sleep 0.2; touch required",
+	args := []string{
+		"run", "*", "--sudo", fmt.Sprint("--durable=", o.durable), "--batch", "2", "--lock-wait", "5m",
+		"--before", note("drain", "$ROSTER_HOST_NAME") + "; sleep 0.1",
+		"--after", "sleep 0.1; " + note("undrain", "$ROSTER_HOST_NAME"),
+		"--reboot-if", "test -e required", "--reboot-command", "touch asked", "--health", "test ! -e asked",
+		"--", note(o.name, "$(cat name)") + "; sleep 0.2; touch required; " + note("done", "$(cat name)"),
 	}
-	retries := map[string]int{}
-	for args := run; ; {
-		said, status := n.attempt(args, killed < most)
-		switch lost := n.lostAtWork(); {
+	resume := []string{"resume", "--lock-wait", "5m"}
+	for stuck := 0; !n.Failed(); {
+		said, status := o.attempt(args, int(n.killed.Load()) < *kills)
+		lost, hasRun := o.lostAtWork()
+		switch {
 		case status == 0:
-			n.check(durable, retries)
-			return killed
-		case status > 0 && (durable || len(lost) == 0):
-			n.Fatalf("%s: exit %d:\n%s", args[0], status, said)
-		case status > 0: // resume has rightly left those hosts alone
-			args = []string{"resume", "--retry-lost"}
-			for _, host := range lost {
-				retries[host]++
+			return
+		case status < 0:
+			n.killed.Add(1)
+		case stuck == 20:
+			n.Errorf("%s of %s: exit %d:\n%s", args[0], o.name, status, said)
+		default:
+			stuck++
+			// The other person's run has left hosts out of service, or this one has lost work. Follow roster's advice.
+			if said, status := o.attempt([]string{"release", "@drained", "--lock-wait", "5m"}, false); status != 0 {
+				n.Logf("release: exit %d:\n%s", status, said)
 			}
-			continue
-		case lost != nil:
-			args = []string{"resume"}
+			if len(lost) > 0 && !o.durable {
+				for _, host := range lost {
+					o.retries[host]++
+				}
+				args = append(slices.Clone(resume), "--retry-lost")
+				continue
+			}
 		}
-		killed++
+		if hasRun {
+			args = resume
+		}
 	}
+}
+
+func (o *operator) command(args ...string) *exec.Cmd {
+	cmd := o.night.command(append([]string{"--state-dir", o.night.state}, args...)...)
+	cmd.Env = append(slices.Clone(cmd.Env), "ROSTER_ACTOR="+o.name)
+	return cmd
 }
 
 // attempt runs roster, and perhaps kills it. The status is then -1.
-func (n *patchNight) attempt(args []string, kill bool) (said string, status int) {
+func (o *operator) attempt(args []string, kill bool) (said string, status int) {
 	var output bytes.Buffer
-	cmd := n.command(append([]string{"--state-dir", n.state}, args...)...)
+	cmd := o.command(args...)
 	cmd.Stdout = &output
 	cmd.Stderr = &output
-	must(n.T, cmd.Start())
-	life := 2 * time.Minute
+	if err := cmd.Start(); err != nil {
+		return err.Error(), 2
+	}
+	life := 5 * time.Minute
 	if kill {
-		life = time.Duration(n.random.IntN(1500)) * time.Millisecond
+		life = time.Duration(o.random.IntN(1500)) * time.Millisecond
 	}
 	defer time.AfterFunc(life, func() { _ = cmd.Process.Kill() }).Stop()
 	ended := make(chan struct{})
@@ -105,13 +145,15 @@ func (n *patchNight) attempt(args []string, kill bool) (said string, status int)
 		select {
 		case <-ended:
 			return output.String(), cmd.ProcessState.ExitCode()
-		case <-time.After(time.Duration(n.random.IntN(200)) * time.Millisecond):
-			n.playReboots()
+		case <-time.After(time.Duration(o.random.IntN(200)) * time.Millisecond):
+			o.night.playReboots()
 		}
 	}
 }
 
 func (n *patchNight) playReboots() {
+	n.reboots.Lock()
+	defer n.reboots.Unlock()
 	for name, s := range n.servers {
 		if _, err := os.Stat(s.Path("home/alice/asked")); err != nil {
 			continue
@@ -120,51 +162,55 @@ func (n *patchNight) playReboots() {
 		log, err := os.OpenFile(n.log, os.O_WRONLY|os.O_APPEND, 0)
 		must(n.T, err)
 		fmt.Fprintln(log, "reboot", name)
-		must(n.T, errors.Join(log.Close(), os.Remove(s.Path("home/alice/asked")), os.Remove(s.Path("home/alice/required"))))
+		must(n.T, errors.Join(log.Close(), os.Remove(s.Path("home/alice/asked")), os.RemoveAll(s.Path("home/alice/required"))))
 		s.Up()
 	}
 }
 
-// lostAtWork returns the hosts that were lost in their work. It is nil if roster was killed before it had a journal.
-func (n *patchNight) lostAtWork() []string {
-	shown, err := n.command("--state-dir", n.state, "show", "--json").Output()
-	if err != nil {
-		return nil
-	}
-	lost := []string{}
+// lostAtWork returns the hosts that were lost in their work. hasRun is false if roster was killed before it had a journal.
+func (o *operator) lostAtWork() (lost []string, hasRun bool) {
+	shown, err := o.command("show", "--json").Output()
 	for line := range bytes.Lines(shown) {
 		var host struct{ Name, Status, Stage string }
-		must(n.T, json.Unmarshal(line, &host))
-		if host.Status == "lost" && host.Stage == "work" {
+		if json.Unmarshal(line, &host) == nil && host.Status == "lost" && host.Stage == "work" {
 			lost = append(lost, host.Name)
 		}
 	}
-	return lost
+	return lost, err == nil
 }
 
 // check compares what really happened with what was asked for.
-func (n *patchNight) check(durable bool, retries map[string]int) {
+func (n *patchNight) check(operators []*operator) {
 	log, err := os.ReadFile(n.log)
 	must(n.T, err)
-	events := map[string]string{}
-	drained := map[string]bool{}
+	drained, working := map[string]bool{}, map[string]bool{}
+	starts := map[[2]string]int{}
 	for line := range strings.Lines(string(log)) {
 		event, host, _ := strings.Cut(strings.TrimSpace(line), " ")
-		events[host] = events[host] + event + " "
+		if working[host] && event != "done" {
+			n.Fatalf("%s on %s came during its work:\n%s", event, host, log)
+		}
+		if !drained[host] && event != "drain" && event != "undrain" {
+			n.Fatalf("%s on %s came while it was serving:\n%s", event, host, log)
+		}
+		working[host] = event == "alice" || event == "bob"
+		starts[[2]string{event, host}]++
 		drained[host] = true
 		if event == "undrain" {
 			delete(drained, host)
 		}
-		// A canary that is lost stays drained, and resume goes on beside it.
-		if len(drained) > 2 || len(drained) > 1 && drained["a"] && durable {
+		if len(drained) > 2 {
 			n.Fatalf("too many hosts were drained at once:\n%s", log)
 		}
 	}
 	for name, s := range n.servers {
-		want := fmt.Sprintf("^(drain (work )?){0,%d}drain work reboot undrain $", retries[name])
-		left, _ := filepath.Glob(s.Path("home/alice/.roster-*"))
-		if !regexp.MustCompile(want).MatchString(events[name]) || len(left) > 0 {
-			n.Errorf("%s saw %q after %d retries, and has %q left", name, events[name], retries[name], left)
+		for _, o := range operators {
+			if got := starts[[2]string{o.name, name}]; got < 1 || got > 1+o.retries[name] {
+				n.Errorf("the work of %s started %d times on %s, after %d retries:\n%s", o.name, got, name, o.retries[name], log)
+			}
+		}
+		if left, _ := filepath.Glob(s.Path("home/alice/.roster-*")); len(left) > 0 || drained[name] {
+			n.Errorf("%s has %q left, or is still drained:\n%s", name, left, log)
 		}
 	}
 }

@@ -43,6 +43,7 @@ func Main(env Env) int {
 		Drivers: env.Drivers,
 		Now:     env.Now,
 	}
+	f.Console.GiveUpAfter(ctx.Done())
 	defer f.Process.CleanUp()
 	if f.Now == nil {
 		f.Now = time.Now

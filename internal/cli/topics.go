@@ -83,6 +83,8 @@ func configTopic() *cobra.Command {
     nas: {host: 192.0.2.7, ssh_username: admin}
   groups:                           # named targets, as in @front
     front: tag.Role={web,api}
+  jobs:                             # saved runs, for "roster job NAME"
+    reload: {target: "@front", command: systemctl reload app, batch: 25%}
   keyed_groups:                     # a group for each value, as in @env_prod
     - env_{tag.Env}
 
@@ -103,6 +105,7 @@ func exitTopic() *cobra.Command {
   4    the target matched no usable host, or apply had nothing to apply
   5    a host was unreachable, and none failed
   6    sync refused to write
+  7    another rollout has locked a host
   130  interrupted
   141  stdout was closed early, for example by head`,
 	}

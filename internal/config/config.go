@@ -35,7 +35,7 @@ type Config struct {
 	// The text changes when the config is edited, but not when the environment changes.
 	OptionsAsWritten map[string]string
 	// These sections are decoded by other packages. Each is merged from every file that has it.
-	ParameterSources, FilesSwitch, Facts, Tops, Environments, Schedules *tree.Node
+	ParameterSources, FilesSwitch, Facts, Tops, Environments, Jobs, Schedules *tree.Node
 
 	// Entries are the hosts of a roster file. Without a roster file, Entries is nil and hosts come from the clouds.
 	Entries []*roster.Entry

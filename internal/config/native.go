@@ -12,7 +12,7 @@ import (
 var (
 	TopKeys = []string{
 		"include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
-		"parameter_sources", "files_switch", "facts", "tops", "environments", "schedules",
+		"parameter_sources", "files_switch", "facts", "tops", "environments", "jobs", "schedules",
 	}
 	ProviderKeys   = []string{"driver", "extends", "only", "name_from"}
 	ProfileKeys    = []string{"provider", "extends", "match", "image", "size", "location", "tag"}
@@ -46,6 +46,7 @@ func (l *loader) addNative(root *tree.Node) {
 	c.Facts = tree.Merge(c.Facts, root.Get("facts"), shallow)
 	c.Tops = tree.Merge(c.Tops, root.Get("tops"), shallow)
 	c.Environments = tree.Merge(c.Environments, root.Get("environments"), shallow)
+	c.Jobs = tree.Merge(c.Jobs, root.Get("jobs"), shallow)
 	c.Schedules = tree.Merge(c.Schedules, root.Get("schedules"), shallow)
 }
 

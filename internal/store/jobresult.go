@@ -29,9 +29,8 @@ type JobOutcome struct {
 	Started time.Time `json:"started"`
 	// Postponed is how long splay delayed this start after the schedule fired.
 	Postponed time.Duration `json:"postponed_ns,omitempty"`
-	// Runner is the id of the [Runner] that started the job. It is cleared when the result is recorded.
-	Runner string `json:"runner,omitempty"`
 
+	// Status is "" until the run has ended.
 	Status    sshrun.Status `json:"status,omitempty"`
 	Exit      *int          `json:"exit,omitempty"`
 	Error     string        `json:"error,omitempty"`
@@ -46,10 +45,6 @@ type JobOutcome struct {
 	// Run is the id of the rollout's journal, and Stage is the stage that failed.
 	Run   string `json:"run,omitempty"`
 	Stage string `json:"stage,omitempty"`
-	// Drained is set from the start of the before hook until the after hook succeeds, in this run or a later one.
-	Drained bool `json:"drained,omitempty"`
-	// Down is set from the start of a reboot until the host is seen again.
-	Down bool `json:"down,omitempty"`
 }
 
 // JobResult returns a job's latest run on a host. Its Started is zero if the job has never run there.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,7 +32,18 @@ func (s *Store) SyncStamp(file string) Slot { return s.slot("sync-stamps", recor
 // runsName is the fleet name under which runs are recorded.
 func (s *Store) runsName() string { return s.fleet.Name + s.fleet.Digest }
 
-func (s *Store) runsFolder() string { return filepath.Join(s.dir, "runs", record.Key(s.runsName())) }
+// RunsKey identifies the fleet's journals among those of all fleets. See [Store.RunsAt].
+func (s *Store) RunsKey() string { return record.Key(s.runsName()) }
+
+func (s *Store) runsFolder(key string) string {
+	return filepath.Join(s.dir, "runs", filepath.Base(key))
+}
+
+func (s *Store) lastRunsKey() string { return "last-run/" + s.RunsKey() }
+
+func (s *Store) ownLastRunSlot() Slot {
+	return s.slot(s.lastRunsKey(), record.Key(s.Caller.Actor)+".json")
+}
 
 func (s *Store) lastRunSlot(fleet string) Slot { return s.slot("last-run", record.Key(fleet)+".json") }
 
@@ -43,18 +55,29 @@ func scheduleKey(fleet string) string { return "schedule/" + record.Key(fleet) }
 // "schedule run" with only that file could otherwise make a "schedule run" with the folder believe that nothing is due.
 func (s *Store) Clocks() Slot { return s.slot(scheduleKey(s.fleet.AsGiven), "clocks.json") }
 
+// OtherClocks returns the slots like [Store.Clocks] of all other fleets.
+func (s *Store) OtherClocks() (slots []Slot) {
+	fleets, _ := os.ReadDir(filepath.Join(s.dir, "schedule")) // there may be no such folder
+	for _, fleet := range fleets {
+		if slot := s.slot("schedule", fleet.Name(), "clocks.json"); slot.key != s.Clocks().key {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}
+
 func (s *Store) jobResultSlot(host roster.Identity, job string) Slot {
 	return s.slot(scheduleKey(s.fleet.Name), "results", record.HostKey(host, job)+".json")
 }
 
-// JobsInProgress returns the slot that records a scheduled rollout until it ends.
-func (s *Store) JobsInProgress(run string) Slot {
-	return s.slot(scheduleKey(s.fleet.Name), "underway", run+".json")
-}
+// Claims returns the slot that says which hosts are locked or out of service. All fleets share it.
+func (s *Store) Claims() Slot { return s.slot("claims", "claims.json") }
 
-// AllJobsInProgress returns the slots of the scheduled rollouts that have not ended.
-func (s *Store) AllJobsInProgress() []Slot {
-	return s.slotsUnder(scheduleKey(s.fleet.Name) + "/underway")
+// LockedHosts returns the slot that lists the hosts of one lock.
+func (s *Store) LockedHosts(lock string) Slot { return s.slot("claims", "locks", lock+".json") }
+
+func (s *Store) runnerPath(id string) string {
+	return filepath.Join(s.dir, "claims", "runners", filepath.Base(id))
 }
 
 func (s *Store) scheduleLockPath(fleet string, parts ...string) string {

@@ -18,14 +18,15 @@ func TestKeysNeverChange(t *testing.T) {
 		{s.lastRunSlot(s.runsName()), "last-run/82b1f2e23cb9b4d77ddbe01b.json"},
 		{s.Clocks(), "schedule/1aa27d0436decbca3b7c655e/clocks.json"},
 		{s.jobResultSlot(host, "backup"), schedule + "/results/c8c46106c3c6c91013c0ef5c.json"},
-		{s.JobsInProgress("r1"), schedule + "/underway/r1.json"},
+		{s.Claims(), "claims/claims.json"},
+		{s.LockedHosts("l1"), "claims/locks/l1.json"},
 	}
 	for _, tt := range tests {
 		if tt.slot.key != tt.want {
 			t.Errorf("got the key %s, want %s", tt.slot.key, tt.want)
 		}
 	}
-	if got, want := s.runsFolder(), "/state/runs/82b1f2e23cb9b4d77ddbe01b"; got != want {
+	if got, want := s.runsFolder(s.RunsKey()), "/state/runs/82b1f2e23cb9b4d77ddbe01b"; got != want {
 		t.Errorf("got the runs folder %s, want %s", got, want)
 	}
 }

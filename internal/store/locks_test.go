@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"testing"
 	"testing/synctest"
 )
@@ -35,35 +34,6 @@ func TestLockScheduleWaitsForTheHolder(t *testing.T) {
 	})
 }
 
-func TestTryLockRollout(t *testing.T) {
-	s := newStore(t)
-	held, err := s.TryLockRollout("patch")
-	must(t, err)
-	defer held.Close()
-	released, err := s.TryLockRollout("finished")
-	must(t, errors.Join(err, released.Close()))
-
-	tests := []struct {
-		name, fleet, job string
-		wantLocked       bool
-	}{
-		{"the same job", testFleet, "patch", false},
-		{"another job", testFleet, "backup", true},
-		{"a job whose lock was released", testFleet, "finished", true},
-		{"the same job in another fleet", "/other", "patch", true},
-	}
-	for _, tt := range tests {
-		lock, err := Open(s.Dir(), FleetName{Name: tt.fleet}).TryLockRollout(tt.job)
-		must(t, err)
-		if locked := lock != nil; locked != tt.wantLocked {
-			t.Errorf("%s: got locked = %t", tt.name, locked)
-		}
-		if lock != nil {
-			must(t, lock.Close())
-		}
-	}
-}
-
 func startRunner(t *testing.T, s *Store) *Runner {
 	t.Helper()
 	runner, err := s.StartRunner(t.Context())
@@ -83,7 +53,6 @@ func TestRunnerIsAlive(t *testing.T) {
 	running := startRunner(t, s)
 	closed := startRunner(t, s)
 	killed := startRunner(t, s)
-	ofVersion1 := startRunner(t, Open(s.Dir(), FleetName{Name: testFleet + "/config.yaml"}))
 	ofAnotherFleet := startRunner(t, Open(s.Dir(), FleetName{Name: "/other"}))
 	closed.Close()
 	kill(t, killed)
@@ -96,22 +65,13 @@ func TestRunnerIsAlive(t *testing.T) {
 		{"closed", closed.ID, false},
 		{"killed", killed.ID, false},
 		{"unknown", "NOSUCHRUNNER", false},
-		{"running under the fleet's version 1 name", ofVersion1.ID, true},
-		{"running in another fleet", ofAnotherFleet.ID, false},
+		{"running in another fleet", ofAnotherFleet.ID, true},
 	}
 	for _, tt := range tests {
-		if got := s.RunnerIsAlive(tt.id); got != tt.want {
+		if got, err := s.RunnerIsAlive(tt.id); got != tt.want || err != nil {
 			t.Errorf("%s: got %t", tt.name, got)
 		}
 	}
-}
-
-func TestStartRunnerRemovesTheLockFilesOfDeadProcesses(t *testing.T) {
-	s := newStore(t)
-	running := startRunner(t, s)
-	killed := startRunner(t, s)
-	kill(t, killed)
-	startRunner(t, s)
 	if exists(killed.lock.Name()) {
 		t.Error("the lock file of a dead runner was kept")
 	}

@@ -75,18 +75,44 @@ func groupV1(hostKeys []string) journal.Group {
 	}
 }
 
-// newestLastRun returns the slot of the most recently written last-run record, under any of the fleet's names.
+// newestLastRun returns the slot of the most recently written last-run record: the caller's own, or
+// one that an earlier release kept under any of the fleet's names.
 func (s *Store) newestLastRun() Slot {
 	newest := s.lastRunSlot(s.runsName())
 	var written time.Time
+	slots := []Slot{s.ownLastRunSlot()}
 	for _, name := range fleetNamesV1(s.runsName()) {
-		slot := s.lastRunSlot(name)
+		slots = append(slots, s.lastRunSlot(name))
+	}
+	for _, slot := range slots {
 		if object, err := s.backend.Get(slot.key); err == nil && object.Modified.After(written) {
 			newest = slot
 			written = object.Modified
 		}
 	}
 	return newest
+}
+
+// readSharedLastRun reads the one last run that earlier releases kept for all of a fleet's users.
+// It ignores the record if its journal names another user.
+func (s *Store) readSharedLastRun(slot Slot, last *lastRun) (found bool, err error) {
+	if found, err = slot.Read(last); !found || last.Run != filepath.Base(last.Run) {
+		return found, err
+	}
+	run, err := s.RunsAt(s.RunsKey()).Read(last.Run)
+	if err != nil {
+		return true, nil //nolint:nilerr // the caller reads the journal again, and reports the error
+	}
+	if run.Rollout {
+		last.Rollout = last.Run
+	}
+	// A run with no "as" was made by the owner of the state folder, whatever that account is called now.
+	actor, _, underSudo := strings.Cut(run.User, " as ")
+	isOwn := actor == s.Caller.Actor || !underSudo && s.Caller.Actor == s.Caller.User
+	if !isOwn {
+		*last = lastRun{}
+	}
+	return isOwn, nil
 }
 
 // A jobResultV1 is a job result in format version 1. Its key included the host's name, so renaming a host lost it.

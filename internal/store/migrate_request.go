@@ -54,6 +54,7 @@ func SpecOf(run *journal.Run) (*spec.Spec, error) {
 	s := &spec.Spec{Target: run.Target, Dir: string(old.Dir), Sudo: flags.sudo()}
 	var workErr, accessErr error
 	s.Work, workErr = old.work(flags)
+	s.Sudo.FromHost = s.Work.Job != "" && s.Sudo.Enabled
 	s.Access, accessErr = flags.access()
 	rolloutErr := flags.setRollout(&s.Rollout)
 	return s, cmp.Or(workErr, accessErr, rolloutErr)

@@ -3,7 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"strings"
 
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
@@ -17,27 +17,49 @@ func (s *Store) Runs() (journal.Runs, error) {
 	if s.fleet.Name == "" {
 		return journal.Runs{}, ErrNameless
 	}
-	return journal.Runs{Dir: s.runsFolder(), Last: lastRunPointer{s}}, nil
+	return journal.Runs{Dir: s.runsFolder(s.RunsKey()), Last: lastRunPointer{s}}, nil
 }
 
-// A lastRun records the id of the last run. Format version 1 had no journals, so its record held the run's outcome.
+// RunsAt returns the journals of any fleet in the state folder, for reading. See [Store.RunsKey].
+func (s *Store) RunsAt(key string) journal.Runs {
+	return journal.Runs{Dir: s.runsFolder(key), KeepLast: true}
+}
+
+// A lastRun records the ids of one caller's last run and latest rollout. Format version 1 had no journals, so its record held the run's outcome.
 type lastRun struct {
 	record.Header
-	Run string `json:"run,omitempty"`
+	Run     string `json:"run,omitempty"`
+	Rollout string `json:"rollout,omitempty"`
 	lastRunV1
 }
 
 // FormatVersion implements record.Record.
 func (*lastRun) FormatVersion() int { return 2 }
 
-// lastRunPointer implements journal.Pointer.
+// lastRunPointer implements journal.LastRunStore.
 type lastRunPointer struct{ store *Store }
 
-func (p lastRunPointer) Set(id string) error {
-	return p.store.lastRunSlot(p.store.runsName()).Write(&lastRun{Run: id})
+func (p lastRunPointer) Set(id string, isRollout bool) error {
+	last := lastRun{Run: id, Rollout: id}
+	if !isRollout {
+		previous, _ := p.Get() // if it cannot be read, there is no rollout to remember
+		last.Rollout = previous.Rollout
+	}
+	return p.store.ownLastRunSlot().Write(&last)
+}
+
+func (p lastRunPointer) All() (ids []string) {
+	for _, slot := range append(p.store.slotsUnder(p.store.lastRunsKey()), p.store.newestLastRun()) {
+		var last lastRun
+		if found, _ := slot.Read(&last); found {
+			ids = append(ids, last.Run, last.Rollout)
+		}
+	}
+	return ids
 }
 
 func (p lastRunPointer) Forget() {
+	_, _ = p.store.ownLastRunSlot().Remove()
 	for _, name := range fleetNamesV1(p.store.runsName()) {
 		_, _ = p.store.lastRunSlot(name).Remove() // a write has already failed, and the caller reports that error
 	}
@@ -45,17 +67,26 @@ func (p lastRunPointer) Forget() {
 
 func (p lastRunPointer) Get() (journal.LastRun, error) {
 	var last lastRun
+	var found bool
+	var err error
 	slot := p.store.newestLastRun()
-	found, err := slot.Read(&last)
+	if slot.key != p.store.ownLastRunSlot().key {
+		found, err = p.store.readSharedLastRun(slot, &last)
+	}
+	if !found && err == nil {
+		slot = p.store.ownLastRunSlot()
+		found, err = slot.Read(&last)
+	}
 	switch {
 	case last.Version == 1: // Read has decoded the record, although it returns a version error
 		return journal.LastRun{Groups: last.groups()}, nil
 	case err != nil:
 		// The error already names the record.
 	case !found:
-		err = fmt.Errorf("%w for this config; see roster history for those of scheduled jobs", journal.ErrNoRun)
-	case last.Run == "" || last.Run != filepath.Base(last.Run): // the id becomes a file name
+		err = fmt.Errorf("%w for %s with this config; see roster history for those of other people and of scheduled jobs",
+			journal.ErrNoRun, p.store.Caller.Actor)
+	case last.Run == "" || strings.Contains(last.Run+last.Rollout, "/"): // the id becomes a file name
 		err = fmt.Errorf("%s is damaged", slot.location())
 	}
-	return journal.LastRun{ID: last.Run}, err
+	return journal.LastRun{ID: last.Run, Rollout: last.Rollout}, err
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ func TestAFleetWithNoNameHasNoRuns(t *testing.T) {
 func TestSetAndForgetTheLastRun(t *testing.T) {
 	s := newStore(t)
 	last := lastRunOf(t, s)
-	must(t, last.Set("r1"))
+	must(t, last.Set("r1", false))
 	if got, err := last.Get(); got.ID != "r1" || err != nil {
 		t.Errorf("got %+v and the error %v", got, err)
 	}
@@ -50,6 +51,26 @@ func TestABadLastRunRecordIsRefused(t *testing.T) {
 		writeRaw(t, s.lastRunSlot(testFleet), content)
 		if _, err := lastRunOf(t, s).Get(); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got the error %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestEachCallerHasTheirOwnLastRunAndLatestRollout(t *testing.T) {
+	alice := newStore(t)
+	alice.Caller.Actor = "alice"
+	bob := Open(alice.Dir(), alice.Fleet())
+	bob.Caller.Actor = "bob"
+	must(t, lastRunOf(t, alice).Set("rollout", true))
+	must(t, lastRunOf(t, alice).Set("uptime", false))
+	_, err := lastRunOf(t, bob).Get()
+	wantError(t, err, journal.ErrNoRun)
+	must(t, lastRunOf(t, bob).Set("bobs", false))
+	if got, err := lastRunOf(t, alice).Get(); got.ID != "uptime" || got.Rollout != "rollout" || err != nil {
+		t.Errorf("got %+v and the error %v", got, err)
+	}
+	for _, id := range []string{"rollout", "uptime", "bobs"} {
+		if !slices.Contains(lastRunOf(t, bob).All(), id) {
+			t.Errorf("%s could be pruned", id)
 		}
 	}
 }

@@ -24,15 +24,32 @@ func (s Slot) location() string { return s.backend.Where(s.key) }
 
 // Read fills r, and reports whether there was a record.
 func (s Slot) Read(r record.Record) (found bool, err error) {
+	version, err := s.ReadVersion(r)
+	return version != noVersion && err == nil, err
+}
+
+// ReadVersion fills r, and returns the version to give to [Slot.WriteIf]. The version is "" if there is no record.
+func (s Slot) ReadVersion(r record.Record) (version string, err error) {
 	object, err := s.backend.Get(s.key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return noVersion, nil
 	}
 	if err != nil {
-		return false, err
+		return noVersion, err
 	}
-	err = record.Decode(s.location(), object.Content, r)
-	return err == nil, err
+	return object.Version, record.Decode(s.location(), object.Content, r)
+}
+
+// WriteIf stores r if the record still has the given version. Otherwise it returns [ErrConflict].
+func (s Slot) WriteIf(r record.Record, version string) error {
+	content, err := record.Encode(r)
+	switch {
+	case err != nil:
+		return err
+	case version == noVersion:
+		return s.backend.Create(s.key, content)
+	}
+	return s.backend.Replace(s.key, content, version)
 }
 
 // Write stores r, and replaces any existing record. If several processes write at once, the last one wins.

@@ -105,15 +105,15 @@ func TestClearTemporaryRemovesOnlyTheSlotsOwnFiles(t *testing.T) {
 	}
 }
 
-func TestAllJobsInProgressListsOnlyRecords(t *testing.T) {
+func TestSlotsUnderListsOnlyRecords(t *testing.T) {
 	s := newStore(t)
-	want := []Slot{s.JobsInProgress("r1"), s.JobsInProgress("r2")}
+	want := []Slot{s.LockedHosts("r1"), s.LockedHosts("r2")}
 	for _, slot := range want {
 		must(t, slot.Write(new(note)))
 	}
 	writeRaw(t, s.slot(want[0].key+".bak"), "{}")
-	writeRaw(t, s.JobsInProgress(".temporary"), "{}")
-	if got := s.AllJobsInProgress(); !slices.Equal(got, want) {
+	writeRaw(t, s.LockedHosts(".temporary"), "{}")
+	if got := s.slotsUnder("claims/locks"); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -28,6 +28,8 @@ type Store struct {
 	fleet   FleetName
 	// PinsFile holds the pinned host keys, which all fleets share. Change it only before the store is used.
 	PinsFile string
+	// Caller is the person for whom this process works. Change it only before the store is used.
+	Caller Caller
 
 	// resultsV1 reads the job results in format version 1 on its first call, and then returns the same value.
 	resultsV1 func() jobResultsV1
@@ -53,9 +55,20 @@ func Open(dir string, fleet FleetName) *Store {
 		fleet:    fleet,
 		PinsFile: filepath.Join(dir, pinsKey),
 	}
+	s.Caller = currentCaller()
 	s.resultsV1 = sync.OnceValue(s.readJobResultsV1)
 	return s
 }
+
+// WithBackend returns a copy of the store that keeps its records in the backend that wrap makes of its own.
+func (s *Store) WithBackend(wrap func(Backend) Backend) *Store {
+	wrapped := *s
+	wrapped.backend = wrap(s.backend)
+	return &wrapped
+}
+
+// Fleet returns the name of the fleet whose state this is.
+func (s *Store) Fleet() FleetName { return s.fleet }
 
 // Dir returns the state folder.
 func (s *Store) Dir() string { return s.dir }

@@ -22,7 +22,7 @@ func (s *Session) RunDurably(ctx context.Context, cmd sshrun.Command, script []b
 		cmd.Stdout, cmd.Stderr, closeFiles = s.savedOutput.tee(cmd.Stdout, cmd.Stderr)
 		defer closeFiles()
 	}
-	command := sshrun.Durable{Command: cmd, Script: script}
+	command := sshrun.Durable{Command: cmd, Script: script, Timeout: s.timeout}
 	return s.hostRun.RunDurably(ctx, durableCommand{command: command, remote: s.remote})
 }
 
@@ -38,11 +38,9 @@ func (d durableCommand) named(name string) sshrun.Durable {
 }
 
 func (d durableCommand) Prepare(ctx context.Context, name string) (string, error) {
-	conn, err := d.remote.Conn(ctx)
-	if err != nil {
-		return "", err
-	}
-	return d.named(name).Prepare(ctx, conn)
+	ctx, cancel := withLimit(ctx, d.command.Timeout)
+	defer cancel()
+	return d.named(name).PrepareOn(ctx, d.remote)
 }
 
 func (d durableCommand) Await(ctx context.Context, name, folder string) error {

@@ -17,6 +17,8 @@ var (
 	ErrDiscovery = errors.New("discovery failed")
 	// ErrNoMatch means that a target selects no usable host.
 	ErrNoMatch = errors.New("no host matches")
+	// ErrLocked means that another rollout has locked one of the hosts.
+	ErrLocked = errors.New("a host is locked")
 )
 
 var errClosed = errors.New("the fleet is closed")

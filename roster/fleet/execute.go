@@ -3,11 +3,14 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/hook"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -35,6 +38,10 @@ type Prepared struct {
 	// Work is nil for a run that only reboots.
 	Work  Work
 	Needs Needs
+	// LocalFiles is a digest of the local files that the work reads, if any.
+	LocalFiles string
+	// Began is the time that --until counts from, in the zone that it is read in. The default is now.
+	Began time.Time
 	// Rules are further targets, from the work's own files, that it will match against the hosts. See [Query].
 	Rules []roster.Rule
 	// Review is called with the hosts of a new run before any prompt, and before any host starts. It may refuse them.
@@ -53,18 +60,23 @@ type Needs struct {
 	// OpenFiles is how many local files the work and its output keep open for each host.
 	// Fewer hosts run at once if the system's limit on open files requires it.
 	OpenFiles int
-	// Timeout limits the work if the timeout option is not set.
+	// Timeout, if set, bounds the work. So does the timeout option.
 	Timeout time.Duration
 	// SkipBadKeys makes a private key that cannot be loaded fail only the hosts that need it.
 	// Otherwise such a key is an error, and nothing starts.
 	SkipBadKeys bool
 	// Admit is called on each host just after its login. If it returns an error, no stage begins on that host.
 	Admit Work
-	// Drained and Down hold the indexes of hosts that an earlier run left out of service. These hosts run first.
-	// Each counts against the size of every wave until it is ok or, if it was only down, until a login succeeds.
-	Drained, Down []int
-	// OutOfServiceElsewhere is how many hosts outside this run also count against the size of every wave.
-	OutOfServiceElsewhere int
+	// Check is called on each host before it is drained. It finds what would make the work fail, and changes nothing.
+	Check Work
+	// Parallel, if set, replaces the fleet's option.
+	Parallel int
+	// NoLock keeps a run with waves from locking its hosts.
+	NoLock bool
+	// JobLock is set for scheduled jobs, and JobName returns the job of the host at an index.
+	// Unless the run locks its hosts, each job waits while a rollout works on its host.
+	JobLock *claims.Lock
+	JobName func(index int) string
 }
 
 // An Execution holds the settings of one call of Execute. Its fields mean the same as in a [Rollout].
@@ -81,12 +93,30 @@ func (f *Fleet) Prepare(s *spec.Spec, input spec.Input) (*Prepared, error) {
 		return nil, fmt.Errorf("this program cannot do work of the kind %q", s.Work.Kind())
 	}
 	p := &Prepared{Spec: s, Input: input}
-	return p, kind(f, p)
+	if err := kind(f, p); err != nil {
+		return nil, err
+	}
+	if s.LocalFiles != "" && s.LocalFiles != p.LocalFiles {
+		return nil, errors.New("its local files have changed since it began, so its hosts would not all get the same; " +
+			"start a new run")
+	}
+	s.LocalFiles = p.LocalFiles
+	p.Needs.HostAs = s.UsesHostSudo()
+	return p, nil
 }
 
 // Execute is like [Fleet.Run], but takes the work and the rollout from a prepared spec.
 func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, x Execution) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
+		if command := p.Spec.Rollout.OnFinish; command != "" && !p.Spec.Work.IsCheck() {
+			if err := hook.Check(command, p.Spec.Dir); err != nil {
+				yield(Result{}, ofKind(ErrConfig, fmt.Errorf("--on-finish: %w", err)))
+				return
+			}
+			outcome := f.newOutcome(p.Spec, &x)
+			yield = outcome.collect(yield)
+			defer f.runOnFinish(ctx, p.Spec, outcome)
+		}
 		if p.Start != nil {
 			end, err := p.Start(ctx, hosts, &x)
 			if err != nil {
@@ -98,7 +128,10 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 		r := p.Rollout(hosts, x.Resume)
 		r.Output = x.Output
 		r.Watch = x.Watch
-		r.Timeout = cmp.Or(f.timeout, p.Needs.Timeout)
+		r.Timeout = cmp.Or(p.Needs.Timeout, f.timeout)
+		if f.timeout > 0 {
+			r.Timeout = min(r.Timeout, f.timeout)
+		}
 		f.Run(ctx, hosts, p.Work, r)(yield)
 	}
 }
@@ -108,18 +141,21 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 	s := p.Spec
 	command := p.Spec.Work.CommandOrZero()
 	r := Rollout{
-		Canary:  s.Rollout.Canary,
-		BatchBy: s.Rollout.BatchBy,
-		Pause:   s.Rollout.Pause.Value(),
-		As:      p.As(),
-		HostEnv: command.HostEnv,
-		OKExit:  command.OKExit,
-		Durable: command.Durable,
-		Before:  s.Rollout.Before,
-		After:   s.Rollout.After,
-		HookDir: s.Dir,
-		Resume:  resume,
-		needs:   p.Needs,
+		Canary:   s.Rollout.Canary,
+		BatchBy:  s.Rollout.BatchBy,
+		Pause:    s.Rollout.Pause.Value(),
+		As:       p.As(),
+		HostEnv:  command.HostEnv,
+		OKExit:   command.OKExit,
+		Durable:  command.Durable,
+		Before:   s.Rollout.Before,
+		After:    s.Rollout.After,
+		HookDir:  s.Dir,
+		Resume:   resume,
+		Until:    s.Rollout.Until.After(cmp.Or(p.Began, time.Now())),
+		LockWait: s.Rollout.LockWait.Value(),
+		spec:     s,
+		needs:    p.Needs,
 	}
 	total := len(roster.Present(hosts))
 	if resume != nil {
@@ -139,10 +175,19 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 		}
 	}
 	if s.Rollout.Health != "" {
-		r.Health = &Health{Command: s.Rollout.Health, Env: p.Input.Env, Timeout: s.Rollout.HealthTimeout.Value()}
+		r.Health = &Health{
+			Command: s.Rollout.Health,
+			Env:     p.Input.Env,
+			Timeout: s.Rollout.HealthTimeout.Value(),
+			For:     s.Rollout.HealthFor.Value(),
+		}
 	}
 	if s.Work.IsRecorded() {
-		r.Record = &Record{Target: s.Target, Work: s.Work.String(), Secrets: p.Input.AllSecrets(), spec: s}
+		r.Record = &Record{Target: s.Target, Work: s.Work.String(), Reason: s.Rollout.Reason, Secrets: p.Input.AllSecrets()}
+	}
+	if s.Work.Release { // its spec keeps the other stages only to say how the hosts were taken out
+		r.Before = ""
+		r.Reboot = nil
 	}
 	return r
 }

@@ -24,8 +24,10 @@ import (
 	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/internal/engine/discover"
+	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/hostkey"
@@ -84,16 +86,21 @@ type Fleet struct {
 	options Options
 	config  *config.Config
 	store   *store.Store
+	claims  *claims.Table
+	files   sharedFiles
 	kinds   map[spec.Kind]Kind
 	// timeout is the config's time limit for the work on one host.
 	timeout time.Duration
 	clouds  *discover.Clouds
+	// simulation is set by [Fleet.Simulate].
+	simulation Simulation
 
 	mu         sync.Mutex
 	closed     bool
 	operations map[*operation]bool
-	// sharedConnector serves every operation if KeepConnections is set.
-	sharedConnector *connect.Connector
+	// connector serves all the operations that overlap, so that they share jump hosts and the clouds' quotas.
+	// With KeepConnections, it also stays between them.
+	connector *connect.Connector
 }
 
 // Open reads and checks the config. It asks no cloud and dials no host. Its errors wrap [ErrConfig].
@@ -131,15 +138,18 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 		Prompt:       o.Prompt,
 		Log:          o.Log,
 	}
-	return &Fleet{
+	f := &Fleet{
 		options:    o,
 		config:     c,
 		store:      s,
+		claims:     claims.Open(s),
 		kinds:      builtInKinds(),
 		timeout:    values.Timeout,
 		clouds:     clouds,
 		operations: map[*operation]bool{},
-	}, nil
+	}
+	f.files = newSharedFiles(f.fileBudget())
+	return f, nil
 }
 
 // loadConfig returns the config, and the values for the options that o leaves zero.
@@ -170,6 +180,20 @@ func (f *Fleet) Config() *config.Config { return f.config }
 // Store returns the fleet's state, for roster's own features.
 func (f *Fleet) Store() *store.Store { return f.store }
 
+// Claims returns the record of locked and drained hosts, for roster's own features.
+func (f *Fleet) Claims() *claims.Table { return f.claims }
+
+// A Simulation replaces what is outside the engine, for roster's own tests.
+type Simulation struct {
+	// NewHost returns the host that a session's stages act on. Nothing is dialed.
+	NewHost func(*Session) rollout.Host
+	// DiskError returns the error that a write to a journal is to fail with, or nil.
+	DiskError func() error
+}
+
+// Simulate makes the fleet's runs use a simulation. Call it before the fleet is used.
+func (f *Fleet) Simulate(s Simulation) { f.simulation = s }
+
 // Provider returns the cloud account that a listed host belongs to. Use it for features of a particular cloud,
 // through the optional interfaces of package providers.
 func (f *Fleet) Provider(h *roster.Host) (providers.Provider, error) {
@@ -182,10 +206,10 @@ func (f *Fleet) Provider(h *roster.Host) (providers.Provider, error) {
 func (f *Fleet) Close() {
 	f.mu.Lock()
 	operations := f.operations
-	connector := f.sharedConnector
+	connector := f.connector
 	f.closed = true
 	f.operations = nil
-	f.sharedConnector = nil
+	f.connector = nil
 	f.mu.Unlock()
 	for op := range operations {
 		op.end()

@@ -86,6 +86,9 @@ func (f *Found) NoMatch() error {
 	lines := []error{fmt.Errorf("no usable host matches %.200q", f.target)}
 	if recorded, ok := f.soleRunGroup(); ok && len(recorded.Names) == 0 {
 		lines[0] = fmt.Errorf("%s is empty: %s had no such host", f.target, f.whichRun())
+		if f.target == "@"+drainedGroup {
+			lines[0] = errors.New("no host is out of service")
+		}
 	}
 	if f.target == "age" {
 		lines = append(lines, errors.New("put 'age>30d' in quotes, or the shell takes > for a redirection"))

@@ -2,13 +2,18 @@ package fleet
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 // History lists the recorded runs, newest first. It logs a warning for each run that cannot be read.
@@ -22,14 +27,21 @@ func (f *Fleet) History() ([]journal.Listed, error) {
 
 // A RecordedRun is a run that has been read from its journal.
 type RecordedRun struct {
-	ID      string
-	Running bool
+	journal.Summary
+	Running, Abandoned bool
 	// Results holds one result for each host. In each Host, only the Name is set.
 	Results []Result
 	// Took is the time from the run's start to its last entry.
 	Took time.Duration
 
 	journal *journal.Run
+}
+
+// HasHost reports whether the run included a host with the given name or instance id.
+func (r *RecordedRun) HasHost(name string) bool {
+	return slices.ContainsFunc(r.journal.Hosts, func(m journal.Member) bool {
+		return m.Name == name || m.ID == name || m.Name == name+"-"+m.ID
+	})
 }
 
 // Spec returns what the run was asked to do.
@@ -42,15 +54,73 @@ func (f *Fleet) Recorded(ref string) (*RecordedRun, error) {
 		return nil, err
 	}
 	run := &RecordedRun{
-		ID:      stored.ID,
-		Running: stored.Running,
-		Took:    max(stored.Changed.Sub(stored.Time), time.Millisecond),
-		journal: stored,
+		Summary:   stored.Summary,
+		Abandoned: stored.Abandoned,
+		Running:   stored.Running,
+		Took:      max(stored.Changed.Sub(stored.Time), time.Millisecond),
+		journal:   stored,
 	}
 	for i := range stored.Entries {
 		run.Results = append(run.Results, recordedResult(stored, i))
 	}
 	return run, nil
+}
+
+// maxIdle is how long a run may have been idle, and still be resumed without being named.
+const maxIdle = 24 * time.Hour
+
+// RunToResume returns the caller's latest rollout if that is unfinished, and otherwise their last run.
+func (f *Fleet) RunToResume() (*RecordedRun, error) {
+	run, err := f.unfinishedRollout()
+	if run == nil && err == nil {
+		run, err = f.Recorded(journal.Last)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if run.isUnfinished() && !run.Running && time.Since(run.journal.Changed) > maxIdle {
+		return nil, fmt.Errorf("run %s (%.60s) has been idle for more than a day; if you mean that run, give its id",
+			run.ID, run.Work)
+	}
+	return run, nil
+}
+
+// unfinishedRollout returns the caller's latest rollout, or nil if there is none or it is finished.
+func (f *Fleet) unfinishedRollout() (*RecordedRun, error) {
+	runs, err := f.runs()
+	if err != nil {
+		return nil, err
+	}
+	last, err := runs.Last.Get()
+	if err != nil || last.Rollout == "" {
+		return nil, err
+	}
+	run, err := f.Recorded(last.Rollout)
+	if err != nil || !run.isUnfinished() {
+		return nil, err
+	}
+	return run, nil
+}
+
+func (r *RecordedRun) isUnfinished() bool {
+	return !r.Abandoned && slices.ContainsFunc(r.Results, func(r Result) bool { return r.Status != sshrun.OK })
+}
+
+// Stop lets a rollout's running hosts finish, and starts no more. With abandon, the run cannot be resumed either.
+// It reports whether the run was in progress.
+func (f *Fleet) Stop(run *RecordedRun, abandon bool) (wasRunning bool, err error) {
+	err = f.claims.Stop(run.ID)
+	wasRunning = err == nil
+	switch {
+	case errors.Is(err, claims.ErrNotRunning) && run.Running && !run.Rollout:
+		return false, fmt.Errorf("run %s is not a rollout, so only Ctrl-C or a signal stops it", run.ID)
+	case err != nil && !errors.Is(err, claims.ErrNotRunning):
+		return false, err
+	case !abandon:
+		return wasRunning, nil
+	}
+	runs, _ := f.runs() // the run was read from there
+	return wasRunning, runs.Abandon(run.ID)
 }
 
 func (f *Fleet) readRun(ref string) (*journal.Run, error) {
@@ -72,12 +142,16 @@ func (f *Fleet) readRun(ref string) (*journal.Run, error) {
 func recordedResult(run *journal.Run, host int) Result {
 	entry := run.Entries[host]
 	result := Result{
-		Result:    entry.Outcome(run.Running),
-		Host:      &roster.Host{Name: run.Hosts[host].Name},
-		Stage:     string(rollout.PendingStage(entry, run.Stages)),
-		Rebooted:  entry.Rebooted,
-		Drained:   entry.Drained,
-		Resumable: !run.Running && isResumable(entry, run.Durable),
+		Result:        entry.Outcome(run.Running),
+		Host:          &roster.Host{Name: run.Hosts[host].Name},
+		Stage:         string(rollout.PendingStage(entry, run.Stages)),
+		Index:         host,
+		History:       run.History[host],
+		OutputDropped: true,
+		Down:          entry.Boot != "",
+		Rebooted:      entry.Rebooted,
+		Drained:       entry.Drained,
+		Resumable:     !run.Running && !run.Abandoned && isResumable(entry, run.Durable),
 	}
 	stored := entry.Result
 	if stored == nil {
@@ -86,6 +160,7 @@ func recordedResult(run *journal.Run, host int) Result {
 		}
 		return result
 	}
+	result.OutputDropped = stored.Status == sshrun.OK && !stored.OutputKept
 	result.Stage = string(stored.Stage)
 	result.Stdout = stored.Stdout
 	result.Stderr = stored.Stderr

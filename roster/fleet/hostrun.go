@@ -34,11 +34,12 @@ func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
 	}
 	hostRun := &r.hostRuns[i]
 	session := &Session{
-		Host:    r.hosts[i],
-		Index:   i,
-		Stdout:  cmp.Or(output.Stdout, io.Discard),
-		Stderr:  cmp.Or(output.Stderr, io.Discard),
-		hostRun: hostRun,
+		Host:          r.hosts[i],
+		Index:         i,
+		Stdout:        cmp.Or(output.Stdout, io.Discard),
+		Stderr:        cmp.Or(output.Stderr, io.Discard),
+		hostRun:       hostRun,
+		hasWorkOutput: output.HasWork,
 	}
 	stdoutTail := capped.Tail{Limit: journalOutputLimit}
 	stderrTail := capped.Tail{Limit: journalOutputLimit}
@@ -62,11 +63,12 @@ func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
 	if output.Close != nil {
 		result.addOutputError(output.Close(result))
 	}
-	hostRun.End(r.journalResult(result, &stdoutTail, &stderrTail))
-	if !hostRun.Paused {
+	outage := hostRun.End(r.journalResult(result, &stdoutTail, &stderrTail))
+	result.Resumable = r.journal != nil && isResumable(hostRun.Entry, r.Durable)
+	if !result.Resumable {
 		session.savedOutput.remove()
 	}
-	result.Resumable = r.journal != nil && isResumable(hostRun.Entry, r.Durable)
+	result.OutOfService = outage.Exists()
 	return result
 }
 
@@ -83,7 +85,7 @@ func (r *run) newResult(i int, s *Session, outcome sshrun.Result) Result {
 		WouldChange: s.WouldChange,
 		Rebooted:    s.hostRun.Rebooted,
 		Drained:     s.hostRun.Drained,
-		Down:        s.hostRun.MayBeDown(),
+		Down:        s.hostRun.Boot != "" || s.hostRun.Outage().Down,
 		secrets:     slices.Concat(s.Secrets, []string{s.As.SudoPassword, string(host.Password)}),
 	}
 	if r.Record != nil {
@@ -112,6 +114,11 @@ func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
 	start := time.Now()
 	hostRun := s.hostRun
 	connector := r.op.connector
+	endJob, err := r.beginJob(ctx, s.Index)
+	if err != nil {
+		return sshrun.ResultOf(err)
+	}
+	defer endJob()
 	if r.jumpLocks != nil {
 		if err := r.jumpLocks.acquireJumps(ctx, s.Index); err != nil {
 			return sshrun.ResultOf(hostRun.Skip(waves.Interrupted))
@@ -123,8 +130,7 @@ func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
 	defer connector.Release(target, s.remote)
 	r.configureSession(s)
 
-	host := &sshHost{run: r, session: s}
-	hostRun.Host = host
+	hostRun.Host = r.newHost(s)
 	if r.Watch.Stage != nil {
 		hostRun.OnStage = func(stage journal.Stage) { r.Watch.Stage(s.Index, string(stage)) }
 	}
@@ -133,7 +139,7 @@ func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
 	hostRun.Host = nil
 	hostRun.OnStage = nil
 
-	result.Notes = slices.Concat(host.notes, leftoverNotes(hostRun))
+	result.Notes = slices.Concat(s.notes, leftoverNotes(hostRun))
 	result.Duration = time.Since(start)
 	// The exit status is always that of the work, and never that of another stage.
 	if hostRun.Exit != nil {
@@ -144,21 +150,28 @@ func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
 	return result
 }
 
-// configureSession applies the rollout's settings to a host's session.
-func (r *run) configureSession(s *Session) {
+// setAs says whom a host's commands run as.
+func (r *run) setAs(s *Session) {
 	s.As = r.As
 	s.As.SudoPassword = cmp.Or(s.As.SudoPassword, string(s.Host.Password))
 	s.As.Become = cmp.Or(s.As.Become, s.Host.Become)
 	if r.needs.HostAs {
 		s.As = s.HostAs()
+		s.As.TTY = s.As.TTY && !r.Durable // a command on a terminal would be killed when the connection drops
 	}
+}
+
+// configureSession applies the rollout's settings to a host's session.
+func (r *run) configureSession(s *Session) {
+	r.setAs(s)
 	if r.HostEnv {
 		s.Env = hook.Variables(s.Host, r.id)
 	}
 	s.onCopied = r.Watch.Copied
+	s.timeout = r.Timeout
 	if r.Durable && r.journal != nil {
 		s.savedOutput = savedOutput{prefix: filepath.Join(r.scratchDir, s.hostRun.Name())}
-		if s.hostRun.Exit != nil { // the work finished before the run was resumed
+		if s.hostRun.Exit != nil && !s.hasWorkOutput { // the work finished before the run was resumed
 			s.savedOutput.replay(s.Stdout, s.Stderr)
 		}
 	}

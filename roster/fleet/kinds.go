@@ -18,12 +18,16 @@ import (
 // This file has the built-in kinds of work: command, put and get.
 
 func prepareCommand(_ *Fleet, p *Prepared) error {
-	command := p.Spec.Work.Command
-	input := p.Input
+	p.Work = commandWork(p.Spec.Work.CommandOrZero(), p.Input)
+	return nil
+}
+
+// commandWork returns the work of a command, or nil if the command is empty.
+func commandWork(command spec.Command, input spec.Input) Work {
 	if command.IsEmpty() {
 		return nil
 	}
-	p.Work = func(ctx context.Context, s *Session) error {
+	return func(ctx context.Context, s *Session) error {
 		cmd := s.newCommand(command.Line, input.Env)
 		if input.Stdin != nil {
 			cmd.Stdin = input.Stdin()
@@ -40,7 +44,6 @@ func prepareCommand(_ *Fleet, p *Prepared) error {
 		}
 		return conn.Run(ctx, cmd)
 	}
-	return nil
 }
 
 func preparePut(f *Fleet, p *Prepared) error {
@@ -64,7 +67,9 @@ func preparePut(f *Fleet, p *Prepared) error {
 	if err != nil {
 		return err
 	}
+	p.LocalFiles = upload.Digest()
 	history := f.newCopyHistory(absolute, put.To)
+	then := commandWork(p.Spec.Work.CommandOrZero(), p.Input)
 	p.setTransferWork(func(ctx context.Context, s *Session, files *transfer.Files) error {
 		files.Destination = history.destinationFor(s)
 		if put.Check {
@@ -77,7 +82,10 @@ func preparePut(f *Fleet, p *Prepared) error {
 		}
 		copied, err := files.Upload(ctx, upload, put.To)
 		s.Copied = &copied
-		return err
+		if err != nil || then == nil {
+			return err
+		}
+		return then(ctx, s)
 	})
 	return nil
 }

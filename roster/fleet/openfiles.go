@@ -1,8 +1,12 @@
 package fleet
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"syscall"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cloudroster/roster/internal/engine/connect"
 )
@@ -29,17 +33,67 @@ func (f *Fleet) fileBudget() fileBudget {
 	return budget
 }
 
-// parallel returns how many hosts may run at once: the Parallel option, or fewer if open files would run out.
-func (r *run) parallel() int {
-	wanted := r.fleet.options.Parallel
-	filesPerHost := 1
+// sharedFiles divides the budget for running hosts among all of a fleet's runs.
+type sharedFiles struct {
+	size  int64
+	files *semaphore.Weighted
+	// recordedRuns keeps the journals from using up the files that their hosts need.
+	recordedRuns *semaphore.Weighted
+}
+
+const filesPerRecordedRun = 2
+
+func newSharedFiles(budget fileBudget) sharedFiles {
+	size := int64(max(budget.running, 4*filesPerRecordedRun))
+	return sharedFiles{
+		size:         size,
+		files:        semaphore.NewWeighted(size),
+		recordedRuns: semaphore.NewWeighted(size / 4 / filesPerRecordedRun),
+	}
+}
+
+func (s sharedFiles) acquireForRun(ctx context.Context, recorded bool) (release func(), err error) {
+	if !recorded {
+		return func() {}, nil
+	}
+	if err := s.recordedRuns.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	releaseFiles := s.acquireForHost(ctx, filesPerRecordedRun)
+	return func() {
+		releaseFiles()
+		s.recordedRuns.Release(1)
+	}, nil
+}
+
+// acquireForHost waits for some files. If ctx ends first it takes none, since the host then starts nothing.
+func (s sharedFiles) acquireForHost(ctx context.Context, files int) (release func()) {
+	n := min(int64(files), s.size/2)
+	if s.files.Acquire(ctx, n) != nil {
+		return func() {}
+	}
+	return func() { s.files.Release(n) }
+}
+
+func (r *run) filesPerHost() int {
+	const hookFiles = 4 // its lock, and what starting a process takes
+	files := 1
 	for _, login := range r.logins {
-		filesPerHost = max(filesPerHost, connect.OpenFiles(login.Target))
+		files = max(files, connect.OpenFiles(login.Target))
 	}
-	filesPerHost += r.needs.OpenFiles
+	files += r.needs.OpenFiles
 	if r.Durable {
-		filesPerHost += savedOutputFiles
+		files += savedOutputFiles
 	}
+	if r.Before != "" || r.After != "" {
+		files += hookFiles
+	}
+	return files
+}
+
+// parallel returns how many hosts may run at once: the Parallel option, or fewer if open files would run out.
+func (r *run) parallel(filesPerHost int) int {
+	wanted := cmp.Or(r.needs.Parallel, r.fleet.options.Parallel)
 	budget := r.fleet.fileBudget()
 	fits := max(budget.running/filesPerHost, 1)
 	if fits < min(wanted, len(r.hosts)) {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/cloudroster/roster/internal/engine/connect"
@@ -19,6 +20,8 @@ type operation struct {
 	mu      sync.Mutex
 	ended   bool
 	journal *journal.Writer
+	// cleanups are called when the operation ends, the latest first.
+	cleanups []func()
 }
 
 // beginOperation returns a new operation, and a context that is canceled when the operation ends.
@@ -28,18 +31,14 @@ func (f *Fleet) beginOperation(ctx context.Context) (context.Context, *operation
 	if f.closed {
 		return nil, nil, errClosed
 	}
-	connector := f.sharedConnector
-	if connector == nil {
+	if f.connector == nil {
 		var err error
-		if connector, err = f.newConnector(); err != nil {
+		if f.connector, err = f.newConnector(); err != nil {
 			return nil, nil, err
 		}
 	}
-	if f.options.KeepConnections {
-		f.sharedConnector = connector
-	}
 	ctx, cancel := context.WithCancel(ctx)
-	op := &operation{fleet: f, connector: connector, cancel: cancel}
+	op := &operation{fleet: f, connector: f.connector, cancel: cancel}
 	f.operations[op] = true
 	return ctx, op, nil
 }
@@ -71,6 +70,18 @@ func (op *operation) attachJournal(w *journal.Writer) error {
 	return nil
 }
 
+// onEnd makes the operation call cleanup when it ends, after it has closed its journal.
+func (op *operation) onEnd(cleanup func()) error {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.ended {
+		cleanup()
+		return errClosed
+	}
+	op.cleanups = append(op.cleanups, cleanup)
+	return nil
+}
+
 // end cancels the operation and releases its resources. It may be called more than once.
 func (op *operation) end() {
 	op.mu.Lock()
@@ -88,10 +99,22 @@ func (op *operation) end() {
 			op.fleet.alertNotRecorded(err)
 		}
 	}
-	if !op.fleet.options.KeepConnections {
+	for _, cleanup := range slices.Backward(op.cleanups) {
+		cleanup()
+	}
+	if op.fleet.removeOperation(op) {
 		op.connector.Close()
 	}
-	op.fleet.mu.Lock()
-	defer op.fleet.mu.Unlock()
-	delete(op.fleet.operations, op)
+}
+
+// removeOperation reports whether the operation was the last one that needed the connector.
+func (f *Fleet) removeOperation(op *operation) (wasLast bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.operations, op)
+	if f.closed || len(f.operations) > 0 || f.options.KeepConnections {
+		return false
+	}
+	f.connector = nil
+	return true
 }

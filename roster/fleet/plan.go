@@ -1,8 +1,12 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/login"
 )
@@ -16,14 +20,26 @@ type Login struct {
 	Target *login.Target
 	// Err is set if the host is known to be unreachable.
 	Err error
+	// Skipped is set if the host would be skipped because of hosts that are out of service.
+	Skipped error
 }
 
 // Plan says what [Fleet.Run] would do with the same hosts and rollout. It reads no private key and dials nothing.
 func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Login, error) {
-	waves, err := r.wavesOf(hosts)
-	if err != nil {
+	var outages rollout.Outages
+	if r.locksHosts() {
+		claimed, err := f.claims.Read()
+		if err != nil {
+			return nil, err
+		}
+		outages = f.findOutages(claimed, hosts, r)
+	}
+	schedule, err := r.newSchedule(hosts, outages)
+	if err = cmp.Or(err, ofKind(ErrConfig, r.checkHooks())); err != nil {
 		return nil, err
 	}
+	schedule.Parallel = cmp.Or(r.needs.Parallel, f.options.Parallel)
+	skipped := predictSkips(ctx, schedule, hosts, outages)
 	ctx, op, err := f.beginOperation(ctx)
 	if err != nil {
 		return nil, err
@@ -36,12 +52,37 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 	var logins []Login
 	addWave := func(number int, indexes []int) {
 		for _, i := range indexes {
-			logins = append(logins, Login{Host: hosts[i], Wave: number, Target: planned[i].Target, Err: planned[i].Err})
+			logins = append(logins, Login{
+				Host:    hosts[i],
+				Wave:    number,
+				Target:  planned[i].Target,
+				Err:     planned[i].Err,
+				Skipped: skipped[i],
+			})
 		}
 	}
-	for i, wave := range waves {
+	for i, wave := range schedule.Waves {
 		addWave(i+1, wave.Hosts)
 	}
 	addWave(0, absentIndexes(hosts))
 	return logins, nil
+}
+
+// predictSkips returns why each host would be skipped, or nil, if every host that starts is ok.
+func predictSkips(ctx context.Context, s waves.Schedule, hosts []*roster.Host, outages rollout.Outages) []error {
+	skipped := make([]error, len(hosts))
+	if len(s.OutOfService) == 0 {
+		return skipped
+	}
+	s.Work = func(i int) waves.Outcome {
+		if earlier := outages.Selected[hosts[i].Identity()]; earlier != nil && earlier.OtherHooks {
+			skipped[i] = cause.ErrDrained
+			return waves.Outcome{Skipped: true, OutOfService: true}
+		}
+		return waves.Outcome{OK: true}
+	}
+	s.Skip = func(i int, _ waves.Reason) { skipped[i] = cause.ErrTooManyOutOfService }
+	s.Done = func(int) {}
+	s.Run(ctx)
+	return skipped
 }

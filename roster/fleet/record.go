@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"time"
@@ -28,9 +28,8 @@ func (f *Fleet) alertNotRecorded(err error) {
 	f.alert("the run cannot be recorded, so @failed, history and resume will not know of it: " + err.Error())
 }
 
-// openJournal gives the run its id, the state of each host, and a journal if the run is recorded.
+// openJournal gives the run the state of each host, and a journal if the run is recorded.
 func (r *run) openJournal() (err error) {
-	r.id = journal.NewID()
 	r.hostRuns = make([]rollout.HostRun, len(r.hosts))
 	for i := range r.hostRuns {
 		r.hostRuns[i].Entry.Host = i
@@ -50,42 +49,18 @@ func (r *run) openJournal() (err error) {
 		hostRun.RunID = r.id
 		hostRun.Recorder = r.journal
 	}
-	if r.Resume == nil { // a resumed run finds these hosts in its journal
-		r.markOutOfService()
-	}
 	if r.journal == nil {
 		r.scratchDir = filepath.Join(os.TempDir(), "roster-"+rand.Text())
 		return nil
 	}
 	runs, _ := r.fleet.runs() // this cannot fail, because the journal was just opened there
 	r.scratchDir = runs.Scratch(r.id)
-	r.pruning.Go(func() { runs.Prune(r.fleet.options.History) })
+	r.pruning.Go(func() { runs.Prune(r.fleet.options.History, r.fleet.claimedRuns) })
 	if r.Watch.Recorded != nil {
 		r.Watch.Recorded(r.id)
 	}
 	return nil
 }
-
-// markOutOfService tells the schedule and the journal which hosts are drained or down before the run begins.
-func (r *run) markOutOfService() {
-	for _, i := range r.needs.Drained {
-		r.hostRuns[i].Drained = true
-	}
-	for _, i := range r.needs.Down {
-		r.hostRuns[i].Down = true
-	}
-	r.schedule.OutOfService = slices.Concat(r.needs.Drained, r.needs.Down)
-	for _, i := range r.schedule.OutOfService {
-		r.hostRuns[i].Record()
-	}
-	for i := range r.needs.OutOfServiceElsewhere {
-		r.schedule.OutOfService = append(r.schedule.OutOfService, placeholderIndex(i))
-	}
-}
-
-// placeholderIndex returns a distinct index for each n that belongs to no host of the run.
-// With it, the schedule can count a host that is out of service but does not take part in the run.
-func placeholderIndex(n int) int { return -1 - n }
 
 // createJournal starts the journal of a new run. If the journal cannot be written and the run can do without it,
 // that is only a warning, because a full disk on this machine must not keep anyone from fixing a fleet.
@@ -95,27 +70,20 @@ func (r *run) createJournal() error {
 		return err
 	}
 	// A scheduled job runs in the background, so it must not change which run the user's @failed refers to.
-	runs.KeepLast = r.Record.spec != nil && r.Record.spec.Work.Job != ""
-	summary := journal.Summary{
-		ID:     r.id,
-		Time:   time.Now().UTC(),
-		User:   describeLocalUser(),
-		Target: r.Record.Target,
-		Work:   r.Record.Work,
-	}
+	// After a release, a plain resume still means the rollout that left the hosts.
+	runs.KeepLast = r.isScheduled() || r.isRelease()
 	// Absent hosts get their own waves at the end, in case the run is resumed after they have been started.
 	absentWaves := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
-	w, err := runs.Begin(summary, journal.Plan{
+	w, err := runs.Begin(r.summary(), journal.Plan{
 		Hosts:   journal.Members(r.hosts),
 		Waves:   slices.Concat(r.schedule.Waves, absentWaves),
 		Stages:  r.stages.Order,
 		Durable: r.Durable,
-		Spec:    r.Record.spec,
+		Spec:    r.spec,
 		Request: r.Record.Request,
 	})
 	if err != nil && r.needsJournal() {
-		return fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w; "+
-			"free some space, or use another --state-dir", err)
+		return cannotRecord(err)
 	}
 	if err != nil {
 		r.fleet.alertNotRecorded(err)
@@ -129,24 +97,51 @@ func (r *run) useJournal(w *journal.Writer) error {
 	if err := r.op.attachJournal(w); err != nil {
 		return err
 	}
+	w.DiskError = r.fleet.simulation.DiskError
+	w.Required = r.lock != nil
 	r.journal = w
 	return nil
 }
 
-// describeLocalUser returns the local user's name. Under sudo it also names the original user, as in "alice as root".
-func describeLocalUser() string {
-	name := os.Getenv("USER")
-	if u, err := user.Current(); err == nil {
-		name = u.Username
+func (r *run) isScheduled() bool { return r.spec != nil && r.spec.Work.Job != "" }
+
+func (r *run) isRelease() bool { return r.spec != nil && r.spec.Work.Release }
+
+// summary says who is running what.
+func (r *run) summary() journal.Summary {
+	caller := r.fleet.store.Caller
+	s := journal.Summary{ID: r.id, Rollout: r.locksHosts() && !r.isRelease()}
+	if r.Resume != nil {
+		s = r.Resume.run.Summary
+		s.ID = r.id
+	} else if r.Record != nil {
+		s.Target = r.Record.Target
+		s.Work = r.Record.Work
+		s.Reason = r.Record.Reason
 	}
-	if sudoUser := os.Getenv("SUDO_USER"); sudoUser != "" && sudoUser != name {
-		return sudoUser + " as " + name
+	s.Time = time.Now().UTC()
+	s.User = caller.User
+	s.Actor = caller.Actor
+	s.Machine = caller.Machine
+	return s
+}
+
+func cannotRecord(err error) error {
+	return fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w; "+
+		"free some space, or use another --state-dir", err)
+}
+
+// claimedRuns returns the ids of the runs that have hosts locked or out of service. Their journals must be kept.
+func (f *Fleet) claimedRuns() ([]string, error) {
+	d, err := f.claims.Read()
+	if err != nil {
+		return nil, err
 	}
-	return name
+	return slices.Collect(maps.Keys(d.Runs)), nil
 }
 
 // journalResult returns a result in the form that the journal stores.
-// For a host that is not ok, that includes the end of its output, with secrets hidden.
+// For a host that is not ok, and for any host of a rollout, that includes the end of its output, with secrets hidden.
 func (r *run) journalResult(result Result, stdout, stderr *capped.Tail) *journal.Result {
 	stored := journal.NewResult(result.Result)
 	stored.Stage = journal.Stage(result.Stage)
@@ -154,9 +149,10 @@ func (r *run) journalResult(result Result, stdout, stderr *capped.Tail) *journal
 	if len(result.Steps) > 0 {
 		stored.Steps, _ = json.Marshal(result.Steps) // this cannot fail, because steps hold only strings
 	}
-	if result.Status == sshrun.OK || r.journal == nil {
+	if result.Status == sshrun.OK && r.lock == nil || r.journal == nil {
 		return stored
 	}
+	stored.OutputKept = true
 	hide := redact.NewValues(result.secrets)
 	stored.Error = hide.Hide(stored.Error)
 	stored.Notes = slices.Clone(stored.Notes)
@@ -181,7 +177,7 @@ func (r *run) needsScratchToResume() bool {
 	if r.journal == nil {
 		return false
 	}
-	if !r.journal.Sync() {
+	if r.journal.Sync() != nil {
 		return true
 	}
 	if r.Resume != nil && len(r.Resume.Skipped) > 0 {
@@ -189,6 +185,6 @@ func (r *run) needsScratchToResume() bool {
 	}
 	return slices.ContainsFunc(r.hostRuns, func(hostRun rollout.HostRun) bool {
 		inHook := hostRun.Stage == journal.Before || hostRun.Stage == journal.After
-		return hostRun.Paused && (r.Durable || inHook)
+		return hostRun.Status() != sshrun.OK && (r.Durable || inHook)
 	})
 }

@@ -24,8 +24,8 @@ type Retries struct {
 // A Resumption is a plan for resuming a recorded run. Put it in a [Rollout].
 type Resumption struct {
 	ID string
-	// Hosts are the hosts to resume: those that were cut short between two stages or in a stage that can safely
-	// continue, those on which nothing began, and those to retry. They are the same instances even if renamed.
+	// Hosts are the hosts to resume: those that stopped anywhere but in work that is not safe to
+	// repeat, those on which nothing began, and those to retry. They are the same instances even if renamed.
 	Hosts []*roster.Host
 	// Skipped are the run's other hosts that are not ok.
 	Skipped []SkippedHost
@@ -35,8 +35,8 @@ type Resumption struct {
 	actions []rollout.Action
 	// runIndexes holds, for each of Hosts, its index in the original run.
 	runIndexes []int
-	// outOfService holds the indexes in the original run of the hosts that count as drained or down.
-	outOfService []int
+	// present holds those of the run's unfinished hosts that are running now.
+	present map[roster.Identity]*roster.Host
 }
 
 // A SkippedHost is a host that is not ok, and that a resumed run skips.
@@ -44,7 +44,7 @@ type SkippedHost struct {
 	Name   string
 	Status sshrun.Status
 	// Gone is set if it is no longer running, or is a machine that now has another address.
-	// OutOfService is set if it was left drained or down.
+	// OutOfService is set if it is drained, down or unhealthy.
 	Gone, OutOfService bool
 }
 
@@ -55,36 +55,35 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 	if err != nil {
 		return nil, err
 	}
-	wanted := map[roster.Identity]bool{}
-	for i, entry := range r.run.Entries {
-		r.actions[i] = rollout.ActionFor(entry, r.run.Durable, rollout.Retries(retry))
-		if r.actions[i].Runs() {
-			wanted[r.run.Hosts[i].Identity] = true
-		}
-	}
-	present, err := f.findHosts(ctx, wanted, r.run.Target)
+	claimed, err := f.claims.Read()
 	if err != nil {
 		return nil, err
 	}
-	for i, member := range r.run.Hosts {
-		entry := r.run.Entries[i]
-		h := present[member.Identity]
-		stillExists := h != nil && journal.MemberOf(h).Address == member.Address
-		gone := r.actions[i].Runs() && !stillExists
-		// A host that is gone can never be put back in service. Once the user asks for a retry,
-		// it stops counting against the size of the waves, which it would otherwise block forever.
-		stopCounting := gone && retry != Retries{}
-		if entry.OutOfService() && !stopCounting {
-			r.outOfService = append(r.outOfService, i)
+	wanted := map[roster.Identity]bool{}
+	for i, entry := range r.run.Entries {
+		r.actions[i] = rollout.ActionFor(entry, r.run.Durable, rollout.Retries(retry))
+		if id := r.run.Hosts[i].Identity; r.actions[i].Runs() || r.actions[i] == rollout.Skip && claimed.Host(id) != nil {
+			wanted[id] = true
 		}
-		switch {
+	}
+	if r.present, err = f.findHosts(ctx, wanted, r.run.Target); err != nil {
+		return nil, err
+	}
+	for i, member := range r.run.Hosts {
+		h := r.present[member.Identity]
+		if h != nil && journal.MemberOf(h).Address != member.Address {
+			h = nil
+			delete(r.present, member.Identity)
+		}
+		switch gone := r.actions[i].Runs() && h == nil; {
 		case r.actions[i] == rollout.Done:
 		case r.actions[i] == rollout.Skip, gone:
+			outage := claimed.Host(member.Identity)
 			r.Skipped = append(r.Skipped, SkippedHost{
 				Name:         member.Name,
-				Status:       entry.Status(),
+				Status:       r.run.Entries[i].Status(),
 				Gone:         gone,
-				OutOfService: entry.OutOfService(),
+				OutOfService: outage != nil && !outage.OnlyAwaitsWork(),
 			})
 			r.actions[i] = rollout.Skip
 		default:
@@ -95,6 +94,14 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 	return r, nil
 }
 
+// WorkHasEnded reports whether the host at an index into Hosts is resumed after its work.
+func (r *Resumption) WorkHasEnded(index int) bool {
+	entry := r.run.Entries[r.runIndexes[index]]
+	next := rollout.PendingStage(entry, r.run.Stages)
+	isPastWork := next != journal.Before && next != journal.Work || entry.Exit != nil
+	return r.actions[r.runIndexes[index]] == rollout.Continue && isPastWork
+}
+
 func (f *Fleet) newResumption(ref string) (*Resumption, error) {
 	run, err := f.readRun(ref)
 	if err != nil {
@@ -102,6 +109,9 @@ func (f *Fleet) newResumption(ref string) (*Resumption, error) {
 	}
 	if run.Running {
 		return nil, fmt.Errorf("run %s: %w", run.ID, journal.ErrRunning)
+	}
+	if run.Abandoned {
+		return nil, fmt.Errorf("run %s was abandoned, and cannot be resumed", run.ID)
 	}
 	return &Resumption{ID: run.ID, run: run, actions: make([]rollout.Action, len(run.Hosts))}, nil
 }
@@ -138,27 +148,18 @@ func (f *Fleet) findHosts(
 }
 
 // wavesOf returns the remaining waves, as indexes into Hosts.
-func (r *Resumption) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
+func (r *Resumption) wavesOf(hosts []*roster.Host, outages rollout.Outages) ([]waves.Wave, error) {
 	if !slices.Equal(hosts, r.Hosts) {
 		return nil, errors.New("a resumed run takes the Hosts of its Resumption")
 	}
-	planned := rollout.RemainingWaves(r.run, r.actions)
+	isOutOfService := func(host int) bool { return outages.Selected[r.run.Hosts[host].Identity] != nil }
+	planned := rollout.RemainingWaves(r.run, r.actions, isOutOfService)
 	for _, w := range planned {
-		r.renumber(w.Hosts)
+		for i, runIndex := range w.Hosts {
+			w.Hosts[i], _ = slices.BinarySearch(r.runIndexes, runIndex)
+		}
 	}
 	return planned, nil
-}
-
-// renumber converts indexes in the original run to indexes into Hosts, in place. A host that is not resumed has
-// no index into Hosts, but may still be drained or down. It gets a placeholder, so that the waves can count it.
-func (r *Resumption) renumber(hosts []int) {
-	for i, runIndex := range hosts {
-		index, found := slices.BinarySearch(r.runIndexes, runIndex)
-		if !found {
-			index = placeholderIndex(runIndex)
-		}
-		hosts[i] = index
-	}
 }
 
 // reopenJournal takes over the journal of the run that is being resumed, and restores the state of its hosts.
@@ -178,15 +179,13 @@ func (r *run) reopenJournal() error {
 	if err := r.useJournal(w); err != nil {
 		return err
 	}
-	r.id = resume.ID
 	for i, runIndex := range resume.runIndexes {
 		r.hostRuns[i].Restore(current.Entries[runIndex])
 		if resume.actions[runIndex] == rollout.Retry {
 			r.hostRuns[i].Retry()
 		}
+		r.hostRuns[i].ResumedBy = r.fleet.store.Caller.User
 	}
-	r.schedule.OutOfService = slices.Clone(resume.outOfService)
-	resume.renumber(r.schedule.OutOfService)
 	return w.MakeLast()
 }
 

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cloudroster/roster/internal/demo/sandbox"
-	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -53,46 +51,5 @@ func TestAProgramCanResumeItsOwnRun(t *testing.T) {
 		if log, _ := os.ReadFile(dir + "/log"); string(log) != "ran\n" {
 			t.Errorf("got %q", log)
 		}
-	}
-}
-
-func TestTheJournalKnowsFromTheStartWhichHostsAreDrained(t *testing.T) {
-	t.Parallel()
-	w := fleettest.New(t)
-	w.Start("a")
-	w.Start("b")
-	var known []journal.Entry
-	execution := fleet.Execution{Watch: fleet.Watch{Recorded: func(id string) {
-		runs, _ := w.Store().Runs()
-		run, err := runs.Read(id)
-		w.Check(err)
-		known = run.Entries
-	}}}
-	w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), execution)
-	if known[0].OutOfService() || !known[1].OutOfService() {
-		t.Errorf("got %+v", known)
-	}
-}
-
-func TestAHostThatWasLeftDownIsStillDownWhenTheRunIsResumed(t *testing.T) {
-	t.Parallel()
-	w := fleettest.New(t)
-	w.Start("a")
-	w.StartWith("b", sandbox.Refuse)
-	f := w.Open()
-	results := w.Execute(f, drainingRun("true", 1, fleet.Needs{Down: []int{1}}), fleet.Execution{})
-	if fleettest.Statuses(results) != "a=skipped b=unreachable" || !results[1].Down {
-		t.Fatalf("got %+v", results)
-	}
-
-	resumption, err := f.Resume(t.Context(), "last", fleet.Retries{})
-	w.Check(err)
-	p := drainingRun("true", 1, fleet.Needs{})
-	for result, err := range f.Execute(t.Context(), resumption.Hosts, p, fleet.Execution{Resume: resumption}) {
-		w.Check(err)
-		results[result.Index] = result
-	}
-	if fleettest.Statuses(results) != "a=skipped b=unreachable" || !results[1].Down {
-		t.Errorf("after resuming, got %+v", results)
 	}
 }

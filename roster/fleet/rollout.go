@@ -27,6 +27,11 @@ type Rollout struct {
 	// MaxFail is how many hosts may fail, in any way, before the remaining hosts are skipped.
 	// If it is nil, a run with waves allows no failure, and a run without waves allows any number.
 	MaxFail *int
+	// Until, if set, is the time after which no host is started.
+	Until time.Time
+	// LockWait is how long to wait if another rollout has locked a host. After that, Run yields [ErrLocked].
+	// A run locks its hosts if it has waves, hooks or a reboot.
+	LockWait time.Duration
 
 	// As says whether the work runs under sudo, and with a terminal. If SudoPassword is empty, sudo is given
 	// the host's login password. If Become is empty, each host's own setting applies.
@@ -46,7 +51,7 @@ type Rollout struct {
 
 	// Before and After are commands that run on this machine, with sh, to drain a host and to put it back in service.
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
-	// A host that is left drained or down counts toward the size of every later wave.
+	// A host that is left drained or down counts toward the size of every later wave, also in later runs.
 	Before, After, HookDir string
 	Reboot                 *Reboot
 	// Health, if set, must pass on each host. It runs as the same user as the work.
@@ -62,7 +67,8 @@ type Rollout struct {
 	// once for every host, just before the host starts, and from many goroutines at once.
 	Output func(index int) (Output, error)
 
-	// needs is set only by [Fleet.Execute].
+	// spec and needs are set only by [Fleet.Execute].
+	spec  *spec.Spec
 	needs Needs
 }
 
@@ -72,7 +78,10 @@ type Health struct {
 	// Env holds KEY=value strings.
 	Env []string
 	// Timeout is how long to keep trying. The default is a minute.
+	// Each try may take half of that.
 	Timeout time.Duration
+	// For is how long the check must keep passing.
+	For time.Duration
 }
 
 // A Reboot says how hosts are rebooted. A reboot succeeds only once the host reports a new boot id.
@@ -86,20 +95,14 @@ type Reboot struct {
 	Timeout time.Duration
 }
 
-// defaultRebootTimeout allows for a machine that checks its disks.
-const defaultRebootTimeout = 10 * time.Minute
-
 // A Record describes a run in its journal. Every field is optional.
 type Record struct {
-	Target, Work string
+	Target, Work, Reason string
 	// Request is JSON that the caller needs in order to resume the run.
 	Request json.RawMessage
 	// Secrets are hidden wherever a host's output or error would put them in the journal.
 	// Passwords are always hidden.
 	Secrets []string
-
-	// spec is set only by [Fleet.Execute].
-	spec *spec.Spec
 }
 
 // A Watch reports the progress of a run. Each function may be nil, and may be called from any goroutine.
@@ -109,6 +112,7 @@ type Watch struct {
 	// Wave is called as each wave starts, with its number, counting from 1, and the number of waves.
 	Wave func(wave, waves int)
 	// Stage is called each time that the host at an index enters a stage.
+	// The stage is "wait" while the host waits for something that another run is doing there.
 	Stage func(index int, stage string)
 	// Copied is called with the size of each piece of data that a put or a get has copied.
 	Copied func(bytes int)
@@ -120,6 +124,8 @@ type Output struct {
 	// Close, if set, is called with the host's result before the result is recorded.
 	// If it returns an error, a host that was ok fails.
 	Close func(Result) error
+	// HasWork is set if the output of work that ended before a resume is already there. It is then not written again.
+	HasWork bool
 }
 
 func (r Rollout) stages(hasWork bool) rollout.Stages {
@@ -135,7 +141,7 @@ func (r Rollout) stages(hasWork bool) rollout.Stages {
 	add(journal.Health, r.Health != nil)
 	add(journal.After, r.After != "")
 	if r.Reboot != nil {
-		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, defaultRebootTimeout)
+		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, rollout.DefaultRebootTimeout)
 	}
 	return s
 }

@@ -3,14 +3,17 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"sync"
 
 	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -36,6 +39,8 @@ type Result struct {
 	// Rebooted is set once the host has a new boot id. Drained is set if Before has run and After has not passed,
 	// and Down if a reboot may have begun and the host has not been seen since.
 	Rebooted, Drained, Down bool
+	// OutOfService is set if the host takes up a place in the waves of later rollouts, for any reason.
+	OutOfService bool
 	// Resumable is set if [Fleet.Resume] would run the host even if no retries are requested.
 	Resumable bool
 
@@ -43,6 +48,11 @@ type Result struct {
 	// Truncated says if there was more.
 	Stdout, Stderr []byte
 	Truncated      bool
+
+	// History and OutputDropped are set only for a result that was read from a journal.
+	// History holds every stage that the host has entered. OutputDropped is set if its output was not kept.
+	History       []journal.StageRun
+	OutputDropped bool
 
 	secrets []string
 }
@@ -109,6 +119,8 @@ type run struct {
 	jumpLocks *jumpLocks
 
 	id string
+	// lock is nil unless the run locks its hosts.
+	lock *claims.Lock
 	// journal is nil if the run is not recorded. A nil Writer discards its entries.
 	journal *journal.Writer
 	// scratchDir holds the files of the hooks, and the saved output of durable commands.
@@ -124,9 +136,11 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.op.connector.Refresh(); err != nil {
 		return err
 	}
-	r.schedule.Waves, err = r.wavesOf(r.hosts)
-	if err != nil {
+	if _, err := r.wavesOf(r.hosts, rollout.Outages{}); err != nil {
 		return err
+	}
+	if err := r.checkHooks(); err != nil {
+		return ofKind(ErrConfig, err)
 	}
 	r.logins, err = r.op.connector.Plan(ctx, r.hosts)
 	if err != nil {
@@ -146,7 +160,22 @@ func (r *run) prepare(ctx context.Context) (err error) {
 				"so each would wait for the other to reboot; give them separate runs", r.hosts[i].Name))
 		}
 	}
-	return r.openJournal()
+	r.id = journal.NewID()
+	if r.Resume != nil {
+		r.id = r.Resume.ID
+	}
+	if err := r.acquire(ctx); err != nil {
+		return err
+	}
+	outages := r.countOutages(ctx)
+	if r.schedule, err = r.newSchedule(r.hosts, outages); err != nil {
+		return err
+	}
+	if err := r.openJournal(); err != nil {
+		return err
+	}
+	r.claimHosts(outages)
+	return nil
 }
 
 // start runs the hosts in the background, and returns a channel of their results. A host keeps its slot
@@ -155,13 +184,20 @@ func (r *run) start(ctx context.Context) <-chan Result {
 	results := make([]Result, len(r.hosts))
 	finished := make(chan Result)
 	schedule := r.schedule
-	schedule.Parallel = r.parallel()
+	filesPerHost := r.filesPerHost()
+	schedule.Parallel = r.parallel(filesPerHost)
 	schedule.Pause = r.Pause
-	schedule.MaxFail = r.maxFail()
+	schedule.Halt = r.haltReason
 	schedule.Begin = r.beginWave
 	schedule.Work = func(i int) waves.Outcome {
-		results[i] = r.withSession(i, func(s *Session) sshrun.Result { return r.runHost(ctx, s) })
-		return waves.Outcome{OK: results[i].Status == sshrun.OK, OutOfService: r.hostRuns[i].OutOfService()}
+		defer r.fleet.files.acquireForHost(ctx, filesPerHost)()
+		result := r.withSession(i, func(s *Session) sshrun.Result { return r.runHost(ctx, s) })
+		results[i] = result
+		return waves.Outcome{
+			OK:           result.Status == sshrun.OK,
+			Skipped:      errors.Is(result.Err, cause.ErrBusy) || errors.Is(result.Err, cause.ErrDrained),
+			OutOfService: result.OutOfService,
+		}
 	}
 	schedule.Skip = func(i int, reason waves.Reason) {
 		results[i] = r.withSession(i, func(*Session) sshrun.Result {

@@ -118,20 +118,26 @@ func TestResultsAreRecordedAsTheyCome(t *testing.T) {
 	}
 	f := w.Open()
 	other := w.Open()
-	var failed, lost []string
-	work := func(_ context.Context, s *fleet.Session) error {
-		switch s.Host.Name {
-		case "b":
+	var during string
+	work := func(ctx context.Context, s *fleet.Session) error {
+		if s.Host.Name == "b" {
 			return errors.New("no")
-		case "c": // what another process would read if this one were killed now
-			failed = roster.Names(w.Select(other, "@failed"))
-			lost = roster.Names(w.Select(other, "@lost"))
 		}
-		return nil
+		if s.Host.Name != "c" {
+			return nil
+		}
+		if _, err := other.Select(ctx, "@failed"); !errors.Is(err, fleet.ErrTarget) {
+			t.Errorf("while the run is in progress, @failed gave %v", err)
+		}
+		run, err := other.Recorded("last")
+		if err == nil {
+			during = fleettest.Statuses(run.Results)
+		}
+		return err
 	}
 	w.Run(f, "*", work, fleet.Rollout{Batch: 1, MaxFail: new(9), Record: new(fleet.Record)})
-	if !slices.Equal(failed, []string{"b", "d"}) || !slices.Equal(lost, []string{"c"}) {
-		t.Errorf("while c was running, @failed was %q and @lost %q", failed, lost)
+	if during != "a=ok b=failed c=running d=waiting" {
+		t.Errorf("while c was running, the journal had %s", during)
 	}
 	if got := roster.Names(w.Select(other, "@failed or @lost")); !slices.Equal(got, []string{"b"}) {
 		t.Errorf("afterwards they are %q", got)
@@ -237,8 +243,12 @@ func TestAHostThatWasLeftDrainedCountsAgainstTheWave(t *testing.T) {
 	t.Parallel()
 	w := fleettest.New(t)
 	first := w.Start("a")
-	w.StartWith("b", sandbox.Refuse)
-	results := w.Execute(w.Open(), drainingRun("true", 1, fleet.Needs{Drained: []int{1}}), fleet.Execution{})
+	second := w.Start("b")
+	f := w.Open()
+	hooks := fleet.Rollout{Before: "true", After: "true"}
+	w.Run(f, "b", fleet.Command("false"), hooks)
+	second.Close()
+	results := w.Run(f, "*", fleet.Command("true"), hooks)
 	if fleettest.Statuses(results) != "a=skipped b=unreachable" || !results[1].Drained || first.Dials.Load() != 0 {
 		t.Errorf("got %+v", results)
 	}

@@ -19,6 +19,12 @@ type runGroups map[string]journal.Group
 func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 	groups := runGroups{}
 	for _, name := range t.Groups {
+		if name == drainedGroup && !f.hasOwnGroup(name) {
+			var err error
+			if groups[name], err = f.readDrained(); err != nil {
+				return nil, ofKind(ErrTarget, err)
+			}
+		}
 		kind, run, builtIn := journal.ParseGroup(name)
 		if !builtIn || f.hasOwnGroup(name) {
 			continue
@@ -34,7 +40,7 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 		switch {
 		case missing && meansLastRun:
 			return nil, ofKind(ErrNoMatch, errors.New("@failed, @lost and @ok need an earlier run, put, get or apply "+
-				"with this config, and none is on record"))
+				"of yours with this config, and none is on record"))
 		case err != nil:
 			return nil, ofKind(ErrTarget, err)
 		}
@@ -42,7 +48,26 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 	return groups, nil
 }
 
-// hasOwnGroup reports whether the config or the roster file defines a group. Such a group overrides the built-in @ok.
+// drainedGroup is the name of the built-in group of the hosts that are out of service.
+const drainedGroup = "drained"
+
+func (f *Fleet) readDrained() (g journal.Group, _ error) {
+	d, err := f.claims.Read()
+	if err != nil {
+		return g, err
+	}
+	names := map[roster.Identity]string{}
+	for _, h := range d.Hosts {
+		if !h.Working {
+			names[h.Identity] = h.Name
+			g.Names = append(g.Names, h.Name)
+		}
+	}
+	g.Find = func(h *roster.Host) string { return names[h.Identity()] }
+	return g, nil
+}
+
+// hasOwnGroup reports whether the config or the roster file defines a group. Such a group overrides the built-in @ok or @drained.
 func (f *Fleet) hasOwnGroup(name string) bool {
 	isGroup := func(g roster.Group) bool { return g.Name == name }
 	isKeyedGroup := func(g roster.KeyedGroup) bool { return g.Name == name || g.Parent == name }
@@ -62,5 +87,5 @@ func (g runGroups) filters() roster.Filters {
 
 // names returns the names of the built-in groups, for [roster.Config.CheckTarget].
 func (g runGroups) names() []string {
-	return slices.AppendSeq([]string{"failed", "lost", "ok"}, maps.Keys(g))
+	return slices.AppendSeq([]string{"failed", "lost", "ok", drainedGroup}, maps.Keys(g))
 }

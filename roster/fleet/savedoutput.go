@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // A savedOutput is a local copy of a durable command's output. The zero value saves nothing.
@@ -61,19 +62,33 @@ func (s savedOutput) remove() {
 	}
 }
 
-// A bestEffortFile ignores all errors, so that a full disk on this machine does not fail the host.
+// maxSavedOutput bounds the local copy of each stream, so that a talkative command cannot fill the state folder's disk.
+const maxSavedOutput = 1 << 20
+
+const savedOutputCut = "\n[roster kept only the first MiB of this output while the run was interrupted]\n"
+
+// A bestEffortFile keeps the start of a stream. It ignores all errors, so that a full disk on this machine
+// does not fail the host.
 type bestEffortFile struct {
 	file *os.File // nil if the file could not be created
+	size int
 }
 
-func createBestEffort(path string) bestEffortFile {
+func createBestEffort(path string) *bestEffortFile {
 	file, _ := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	return bestEffortFile{file: file}
+	return &bestEffortFile{file: file}
 }
 
-func (b bestEffortFile) Write(p []byte) (int, error) {
-	_, _ = b.file.Write(p)
+func (b *bestEffortFile) Write(p []byte) (int, error) {
+	room := maxSavedOutput - b.size
+	b.size += len(p)
+	switch {
+	case room >= len(p):
+		_, _ = b.file.Write(p)
+	case room >= 0:
+		_, _ = b.file.Write(slices.Concat(p[:room], []byte(savedOutputCut)))
+	}
 	return len(p), nil
 }
 
-func (b bestEffortFile) close() { _ = b.file.Close() }
+func (b *bestEffortFile) close() { _ = b.file.Close() }

@@ -19,8 +19,13 @@ import (
 type sshHost struct {
 	run     *run
 	session *Session
-	// notes collects the notes of every stage, for the host's result.
-	notes []string
+}
+
+func (r *run) newHost(s *Session) rollout.Host {
+	if simulate := r.fleet.simulation.NewHost; simulate != nil {
+		return simulate(s)
+	}
+	return &sshHost{run: r, session: s}
 }
 
 // useRemote calls use, which uses the session's remote, through [sshrun.Remote.Do].
@@ -30,7 +35,7 @@ func (h *sshHost) useRemote(use func() error) error {
 		return err
 	}
 	result := h.session.remote.Do(use)
-	h.notes = append(h.notes, result.Notes...)
+	h.session.notes = append(h.session.notes, result.Notes...)
 	return result.Err
 }
 
@@ -55,6 +60,54 @@ func (h *sshHost) Login(ctx context.Context) error {
 	})
 }
 
+func (h *sshHost) Check(ctx context.Context) error {
+	drains := h.run.Before != ""
+	if !drains && h.run.Reboot == nil {
+		return nil
+	}
+	err := h.useConn(ctx, func(conn *sshrun.Conn) error {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		as := h.session.As
+		if drains && as.Sudo {
+			if err := conn.Run(ctx, sshrun.Command{Line: "true", As: as}); err != nil {
+				return err
+			}
+		}
+		if h.run.Reboot != nil {
+			if err := conn.CheckReboot(ctx, as); err != nil {
+				return fmt.Errorf("the reboot needs root: %w", err)
+			}
+		}
+		if drains && h.run.needs.Check != nil {
+			return h.run.needs.Check(ctx, h.session)
+		}
+		return nil
+	})
+	switch status := sshrun.ResultOf(err).Status; {
+	case err == nil, status == sshrun.Unreachable:
+		return err
+	case ctx.Err() != nil:
+		return &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
+	}
+	return &sshrun.Error{Status: sshrun.Failed, Err: fmt.Errorf("a check failed, so nothing was changed: %w", err)}
+}
+
+// checkTimeout bounds the commands that only look at a host.
+const checkTimeout = 5 * time.Minute
+
+func (h *sshHost) AwaitHook(ctx context.Context, path string) error { return hook.Wait(ctx, path) }
+
+func (h *sshHost) WorkIsRunning(ctx context.Context, mark string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	conn, err := h.session.remote.Conn(ctx)
+	if err != nil {
+		return false, err
+	}
+	return conn.Marked(ctx, mark, h.session.As)
+}
+
 func (h *sshHost) Hook(ctx context.Context, stage journal.Stage, name string) error {
 	command := h.run.Before
 	if stage == journal.After {
@@ -64,7 +117,7 @@ func (h *sshHost) Hook(ctx context.Context, stage journal.Stage, name string) er
 		Command: command,
 		Dir:     h.run.HookDir,
 		Env:     hook.Environment(h.session.Host, h.run.id),
-		Path:    filepath.Join(h.run.scratchDir, name+"-"+string(stage)),
+		Path:    filepath.Join(h.run.scratchDir, name),
 		Output:  h.session.Stderr,
 	}
 	if err := local.Run(ctx); err != nil {
@@ -73,24 +126,30 @@ func (h *sshHost) Hook(ctx context.Context, stage journal.Stage, name string) er
 	return nil
 }
 
-func (h *sshHost) Work(ctx context.Context, _ *rollout.HostRun) error {
-	work := func() error {
-		ctx, cancel := h.withWorkTimeout(ctx)
-		defer cancel()
-		return h.run.work(ctx, h.session)
+func (h *sshHost) Work(ctx context.Context, hostRun *rollout.HostRun) error {
+	s := h.session
+	if hostRun.Mark != "" {
+		s.As.Mark = hostRun.Mark
+		defer func() { s.As.Mark = "" }()
 	}
 	if h.run.Durable {
-		h.session.durable = true
-		return h.useRemote(work) // durable work logs in by itself, and keeps trying for as long as it takes
+		// Durable work logs in by itself, keeps trying for as long as it takes, and applies the time limit.
+		s.durable = true
+		return h.useRemote(func() error { return h.run.work(ctx, s) })
 	}
-	return h.useConn(ctx, func(*sshrun.Conn) error { return work() })
+	return h.useConn(ctx, func(*sshrun.Conn) error {
+		ctx, cancel := withLimit(ctx, h.run.Timeout)
+		defer cancel()
+		return h.run.work(ctx, s)
+	})
 }
 
-func (h *sshHost) withWorkTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if h.run.Timeout == 0 {
+// withLimit is like context.WithTimeout, except that zero means no limit.
+func withLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, h.run.Timeout)
+	return context.WithTimeout(ctx, limit)
 }
 
 // rebootStageCommand returns a command for the reboot stage. Unlike the work, it does not get the session's Env.
@@ -129,14 +188,19 @@ func (h *sshHost) Reboot(ctx context.Context) error {
 	err := h.useConn(ctx, func(conn *sshrun.Conn) error {
 		return conn.Reboot(ctx, h.rebootStageCommand(h.run.Reboot.Command))
 	})
+	if errors.Is(err, sshrun.ErrRebootUnconfirmed) {
+		return err
+	}
 	return wrapUnlessInterrupted("the reboot command was refused", err)
 }
+
+const defaultHealthTimeout = time.Minute
 
 func (h *sshHost) Health(ctx context.Context) error {
 	health := h.run.Health
 	check := sshrun.Command{Line: health.Command, Env: slices.Concat(h.session.Env, health.Env), As: h.session.As}
-	timeout := cmp.Or(health.Timeout, time.Minute)
-	return h.useRemote(func() error { return rollout.AwaitHealth(ctx, h.session.remote, check, timeout) })
+	limits := rollout.HealthLimits{Timeout: cmp.Or(health.Timeout, defaultHealthTimeout), For: health.For}
+	return h.useRemote(func() error { return rollout.AwaitHealth(ctx, h.session.remote, check, limits) })
 }
 
 // wrapUnlessInterrupted adds an explanation to an error. It returns nil and interrupts unchanged,

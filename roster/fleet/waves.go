@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/engine/hook"
+	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
 )
@@ -23,27 +25,33 @@ func (r Rollout) check() error {
 }
 
 // wavesOf returns the waves in which the hosts run. Hosts that are already out of service come first.
-func (r Rollout) wavesOf(hosts []*roster.Host) ([]waves.Wave, error) {
+func (r Rollout) wavesOf(hosts []*roster.Host, outages rollout.Outages) ([]waves.Wave, error) {
 	if r.Resume != nil {
-		return r.Resume.wavesOf(hosts)
+		return r.Resume.wavesOf(hosts, outages)
 	}
 	planned, err := r.splitIntoWaves(hosts)
-	if err != nil {
-		return nil, err
+	if err != nil || len(outages.Selected) == 0 {
+		return planned, err
 	}
-	outOfService := map[int]bool{}
-	for _, i := range slices.Concat(r.needs.Drained, r.needs.Down) {
-		if i < 0 || i >= len(hosts) {
-			return nil, fmt.Errorf("a rollout's Drained or Down holds %d, which is the index of no host", i)
-		}
-		outOfService[i] = true
-	}
-	if len(outOfService) == 0 {
-		return planned, nil
-	}
-	first := waves.Filter(planned, func(i int) bool { return outOfService[i] })
-	rest := waves.Filter(planned, func(i int) bool { return !outOfService[i] })
+	isOutOfService := func(i int) bool { return outages.Selected[hosts[i].Identity()] != nil }
+	first := waves.Filter(planned, isOutOfService)
+	rest := waves.Filter(planned, func(i int) bool { return !isOutOfService(i) })
 	return append(first, rest...), nil
+}
+
+// newSchedule returns the waves and limits of a run. The caller adds the functions that run the hosts.
+func (r Rollout) newSchedule(hosts []*roster.Host, outages rollout.Outages) (s waves.Schedule, err error) {
+	s.MaxFail = r.maxFail()
+	s.Waves, err = r.wavesOf(hosts, outages)
+	for i, h := range hosts {
+		if outages.Selected[h.Identity()] != nil {
+			s.OutOfService = append(s.OutOfService, i)
+		}
+	}
+	for i := range outages.Others {
+		s.OutOfService = append(s.OutOfService, -1-i) // an index that belongs to no host of the run
+	}
+	return s, err
 }
 
 // splitIntoWaves applies Canary, Batch and BatchBy. It leaves out the absent hosts,
@@ -112,6 +120,25 @@ func (r Rollout) inWaves() bool { return r.Canary > 0 || r.batch() > 0 || r.Batc
 // needsJournal reports whether the run must not start without a journal. That is so if cutting
 // the run short could leave hosts in a state, such as drained, that only the journal records.
 func (r Rollout) needsJournal() bool { return r.inWaves() || r.After != "" || r.Durable }
+
+// locksHosts reports whether the run is a rollout in the strict sense, which no other rollout may overlap.
+func (r Rollout) locksHosts() bool {
+	if r.spec != nil {
+		return r.spec.IsRollout() && !r.needs.NoLock
+	}
+	return r.inWaves() || r.After != ""
+}
+
+// checkHooks returns an error if a hook's program is missing.
+func (r Rollout) checkHooks() error {
+	if err := hook.Check(r.Before, r.HookDir); err != nil {
+		return fmt.Errorf("the before hook: %w", err)
+	}
+	if err := hook.Check(r.After, r.HookDir); err != nil {
+		return fmt.Errorf("the after hook: %w", err)
+	}
+	return nil
+}
 
 func (r Rollout) maxFail() *int {
 	if r.MaxFail == nil && r.inWaves() {

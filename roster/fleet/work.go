@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/roster"
@@ -54,8 +55,14 @@ type Session struct {
 	// onCopied is the run's [Watch].Copied, and may be nil.
 	onCopied func(bytes int)
 	// durable is set once the work begins, if the rollout has Durable set.
-	durable     bool
+	durable bool
+	// timeout is the run's limit on the work.
+	timeout     time.Duration
 	savedOutput savedOutput
+	// hasWorkOutput is [Output].HasWork.
+	hasWorkOutput bool
+	// notes collects the notes of every stage, for the host's result.
+	notes []string
 }
 
 // A Step is one named part of a host's work, with its outcome.

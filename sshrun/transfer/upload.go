@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -67,6 +69,18 @@ func (u *Upload) checkDelete(local string) error {
 		return fmt.Errorf("%s has nothing to copy, so everything in its copy would be deleted", local)
 	}
 	return nil
+}
+
+// Digest changes if any of the listed files is added, removed or modified.
+func (u *Upload) Digest() string {
+	sum := sha256.New()
+	for _, e := range u.folders {
+		fmt.Fprintf(sum, "%q %s\n", e.relative, e.info.Mode())
+	}
+	for _, e := range u.leaves {
+		fmt.Fprintf(sum, "%q %s %d %d %q\n", e.relative, e.info.Mode(), e.info.Size(), e.info.ModTime().UnixNano(), e.linkTarget)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
 func (u *Upload) entryCount() int { return len(u.folders) + len(u.leaves) }

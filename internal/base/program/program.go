@@ -22,7 +22,10 @@ type Program struct {
 	// Dir is the folder to run in. "" means the working directory.
 	Dir string
 	// Env is added to the environment of this process.
-	Env     []string
+	Env []string
+	// OnlyEnv makes Env the whole environment.
+	OnlyEnv bool
+	Stdin   io.Reader
 	Timeout time.Duration
 }
 
@@ -32,7 +35,11 @@ func (p Program) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	defer cancel()
 	cmd := exec.CommandContext(limited, p.Args[0], p.Args[1:]...)
 	cmd.Dir = p.Dir
-	cmd.Env = append(os.Environ(), p.Env...)
+	cmd.Env = p.Env
+	if !p.OnlyEnv {
+		cmd.Env = append(os.Environ(), p.Env...)
+	}
+	cmd.Stdin = p.Stdin
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
 	// A daemon that the program leaves behind may keep its output open for ever.

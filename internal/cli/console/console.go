@@ -35,6 +35,12 @@ func New(stdin *os.File, stdout, stderr io.Writer, stdoutFailed func()) *Console
 	return c
 }
 
+// GiveUpAfter makes the console abandon output that nobody reads, once interrupted is closed. Call it before any use.
+func (c *Console) GiveUpAfter(interrupted <-chan struct{}) {
+	c.Stdout.interrupted = interrupted
+	c.Stderr.interrupted = interrupted
+}
+
 // Mute discards all that is written from now on.
 func (c *Console) Mute() {
 	c.Stdout.muted.Store(true)

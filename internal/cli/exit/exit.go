@@ -13,6 +13,7 @@ import (
 	"github.com/cloudroster/roster/internal/feature/classifier"
 	"github.com/cloudroster/roster/internal/feature/syncer"
 	"github.com/cloudroster/roster/internal/feature/tasks"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -26,6 +27,7 @@ const (
 	NoHosts     = 4
 	Unreachable = 5
 	Refused     = 6
+	Locked      = 7
 	Interrupted = 130
 	ClosedPipe  = 141 // what a shell reports for SIGPIPE
 )
@@ -61,6 +63,8 @@ func StatusOf(err error) int {
 		return OK
 	case ok:
 		return explicit.status
+	case errors.Is(err, fleet.ErrLocked), errors.As(err, new(*claims.LockedError)):
+		return Locked
 	case errors.Is(err, syncer.ErrRefused):
 		return Refused
 	case errors.Is(err, fleet.ErrDiscovery), errors.Is(err, syncer.ErrNoRecord), errors.Is(err, syncer.ErrNoCredentials):
@@ -105,7 +109,7 @@ func Report(c *console.Console, err error, interrupted bool) int {
 
 // Print prints an error on stderr.
 func Print(c *console.Console, err error) {
-	for line := range strings.Lines(err.Error()) {
+	for line := range strings.Lines(strings.TrimLeft(err.Error(), "\n")) {
 		fmt.Fprintln(c.Stderr, "roster:", escape.Line(strings.TrimSuffix(line, "\n")))
 	}
 }

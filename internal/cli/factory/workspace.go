@@ -65,7 +65,6 @@ func (w *Workspace) open(ctx context.Context, keepConnections bool) error {
 		return err
 	}
 	w.Fleet.Register(spec.KindApply, tasks.Prepare)
-	w.Fleet.Register(spec.KindJob, schedule.Kind(w.ScheduleOptions()))
 	return nil
 }
 

@@ -2,12 +2,7 @@ package hosts
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -17,8 +12,9 @@ import (
 )
 
 type putOptions struct {
-	run runner.Options
-	put spec.Put
+	run  runner.Options
+	put  spec.Put
+	then string
 }
 
 func newPut(f *factory.Factory) *cobra.Command {
@@ -39,10 +35,16 @@ and, without --sync, its mode.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.put.From = args[1]
 			o.put.To = args[2]
-			if err := checkSlash(o.put.Copy); err != nil {
+			if err := o.put.CheckSlash(); err != nil {
+				return err
+			}
+			if err := o.run.Spec.Rollout.CheckCommand(o.then); err != nil {
 				return err
 			}
 			o.run.Spec.Work.Put = &o.put
+			if o.then != "" {
+				o.run.Spec.Work.Command = &spec.Command{Line: o.then}
+			}
 			return runCopy(cmd.Context(), f, args, &o.run)
 		},
 	}
@@ -51,21 +53,9 @@ and, without --sync, its mode.`,
 	o.run.AddChangeFlags(flags)
 	addCopyFlags(flags, &o.put.Copy)
 	flags.BoolVar(&o.put.Delete, "delete", false, "with --sync, remove what LOCAL lacks, once all else has arrived")
+	flags.StringVar(&o.then, "then", "", "run `COMMAND` on each host once its copy is complete")
 	flags.BoolVar(&o.put.Check, "check", false, "list what would change, and change nothing")
 	return cmd
-}
-
-// checkSlash refuses "site/" in a sync. To rsync that means the folder's contents, and to scp the folder itself.
-func checkSlash(c spec.Copy) error {
-	folder := strings.TrimRight(c.From, "/")
-	endsInSlash := folder != c.From
-	hasName := !slices.Contains([]string{".", "..", "/"}, filepath.Base(c.From))
-	if !c.Sync || !endsInSlash || !hasName {
-		return nil
-	}
-	return fmt.Errorf("with --sync, %s could mean the folder or its contents; "+
-		"write %s to copy its contents into %s, as rsync would, or %s to copy the folder itself",
-		c.From, shellescape.Quote(folder+"/."), c.To, shellescape.Quote(folder))
 }
 
 type getOptions struct {

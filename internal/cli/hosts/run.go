@@ -12,6 +12,7 @@ import (
 	"github.com/cloudroster/roster/internal/cli/factory"
 	"github.com/cloudroster/roster/internal/cli/runner"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/job"
 )
 
 type runOptions struct {
@@ -124,7 +125,7 @@ func (o *runOptions) readScript() (err error) {
 	if o.command.ScriptPath == "" {
 		return o.run.Spec.Rollout.CheckCommand(o.command.Line)
 	}
-	if o.command.Script, err = runner.ReadScript(o.command.ScriptPath); err != nil {
+	if o.command.Script, err = job.ReadScript(o.command.ScriptPath); err != nil {
 		return fmt.Errorf("--script: %w", err)
 	}
 	return o.run.Spec.Rollout.CheckCommand(string(o.command.Script))

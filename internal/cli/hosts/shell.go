@@ -108,7 +108,7 @@ func (o *shellOptions) runLine(ctx context.Context, r *runner.Runner, line shell
 	if !line.Sudo {
 		s.Sudo = spec.Sudo{TTY: s.Sudo.TTY}
 	}
-	prepared := &fleet.Prepared{Spec: s, Work: line.Work}
+	prepared := &fleet.Prepared{Spec: s, Work: line.Work, Needs: fleet.Needs{NoLock: true}}
 	run := runner.Run{Prepared: prepared, Mode: report.Fold, Line: line.Typed}
 	if o.live {
 		run.Mode = report.Live

@@ -60,7 +60,7 @@ func TestTheLifeOfAJob(t *testing.T) {
 	program.Now = func() time.Time { return now }
 	program.Run(t, []clitest.Step{
 		{Args: "schedule add web good --cron @daily -- echo hi", Stderr: `^roster: saved good for 1 host: web\n$`},
-		{Args: "schedule add web bad --cron @weekly --user bob -- exit 3", Stderr: `--user is not saved with the job`},
+		{Args: "schedule add web bad --cron @weekly --user bob -- exit 3", Stderr: `saved bad for 1 host`},
 		{Args: "schedule ls", Stdout: `web +good +@daily +2026-03-02 00:00 +- +echo hi\n`},
 		{Args: "schedule run"},
 	})

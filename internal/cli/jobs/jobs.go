@@ -9,5 +9,5 @@ import (
 
 // Commands returns the commands of the group, in the order of the help.
 func Commands(f *factory.Factory) []*cobra.Command {
-	return []*cobra.Command{newTasks(f), newApply(f), newSchedule(f)}
+	return []*cobra.Command{newJob(f), newTasks(f), newApply(f), newSchedule(f)}
 }

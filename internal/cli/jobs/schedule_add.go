@@ -54,6 +54,7 @@ Hooks run in the config folder. If the job reboots, the command is optional.`,
 	flags.StringVar(&o.job.Every, "every", "", "run this `TIME` after the last start")
 	flags.StringVar(&o.job.Timezone, "timezone", "", "the `ZONE` of the schedule, such as Europe/Berlin (default UTC)")
 	flags.StringVar(&o.job.Splay, "splay", "", "spread the hosts' starts over this `TIME`")
+	flags.StringVar(&o.job.StartWithin, "start-within", "", "`TIME` after its firing in which a rollout may start (default 1h)")
 	flags.BoolVar(&o.apply, "apply", false, "apply the host's tasks, in place of a command")
 	flags.StringVar(&o.job.Spec.Access.Options.Timeout, "timeout", "", "`TIME` for the job (default 1h)")
 	flags.BoolVar(&o.job.Spec.Sudo.Enabled, "sudo", false, "run the job under sudo")
@@ -65,7 +66,7 @@ Hooks run in the config folder. If the job reboots, the command is optional.`,
 
 // setWork sets the job's command or tasks. If both were given it sets both, so that Job.Check reports the mistake.
 func (o *scheduleAddOptions) setWork(line string, tasks []string) {
-	if line != "" || o.durable {
+	if line != "" || o.durable || !o.apply {
 		o.job.Spec.Work.Command = &spec.Command{Line: line, Durable: o.durable}
 	}
 	if o.apply {
@@ -81,14 +82,10 @@ func runScheduleAdd(ctx context.Context, f *factory.Factory, args []string, job 
 	if err != nil {
 		return err
 	}
-	warnIf := func(given bool, flag string) {
-		if given {
-			f.Console.Log.Warn(flag + " is not saved with the job; set it for the hosts in the config")
-		}
-	}
-	warnIf(w.Access.User != "", "--user")
-	warnIf(w.Access.Port != 0, "--port")
-	warnIf(w.Access.PrivateKey != "", "--priv")
+	access := w.Access.Absolute()
+	job.Spec.Access.User = access.User
+	job.Spec.Access.Port = access.Port
+	job.Spec.Access.PrivateKey = access.PrivateKey
 	hosts, err := s.Add(ctx, w.Target, job)
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func printJobs(out io.Writer, jobs []schedule.Listed, asJSON bool) error {
 			Jobs    []schedule.Listed `json:"jobs"`
 		}{Version: 1, Jobs: jobs})
 	}
-	rows := table.New(out, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "RUNS")
+	rows := table.New(out, "HOST", "JOB", "SCHEDULE", "NEXT (UTC)", "LAST", "WORK")
 	for _, j := range jobs {
 		timing := cmp.Or(j.Cron, "every "+j.Every) + " " + j.Timezone
 		next := j.Next.Format(minuteLayout)

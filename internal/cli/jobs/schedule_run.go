@@ -14,6 +14,7 @@ import (
 	"github.com/cloudroster/roster/internal/cli/console"
 	"github.com/cloudroster/roster/internal/cli/exit"
 	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -57,7 +58,7 @@ func runScheduleRun(ctx context.Context, f *factory.Factory, args []string) (err
 	if err != nil {
 		return err
 	}
-	tick := schedule.Tick{Only: only, BeforeLogin: w.BeforeLogin, Access: w.Access.Absolute()}
+	tick := schedule.Tick{Only: only, BeforeLogin: w.BeforeLogin, Access: w.Access.Absolute(), SaveOutput: report.SaveOutput}
 	silent := f.Flags.Quiet || (fromCron && !f.Flags.Verbose)
 	resumeCommand := func(run string) string { return f.ResumeCommand(run, &spec.Spec{Access: w.Access}) }
 	return runTick(ctx, f.Console, s, tick, silent, resumeCommand)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -33,7 +34,7 @@ func TestTheTableOfJobs(t *testing.T) {
 		{Host: "db", Job: "dump", Cron: "30 2 * * *", Timezone: "CET", Next: next, Work: "pg_dump"},
 		{Host: "old", Job: "tidy", Every: "6h", Gone: true, Work: "apply"},
 	}
-	const want = `HOST  JOB   SCHEDULE        NEXT (UTC)        LAST  RUNS
+	const want = `HOST  JOB   SCHEDULE        NEXT (UTC)        LAST  WORK
 db    dump  30 2 * * * CET  2026-03-01 01:30  -     pg_dump
 old   tidy  every 6h        left the fleet    -     apply
 `
@@ -59,7 +60,7 @@ func TestAJobsResultIsIndentedAndEscaped(t *testing.T) {
   \x1b[2J
 `
 	var got strings.Builder
-	printJobResult(&got, &schedule.Job{Name: "dump"}, result)
+	printJobResult(&got, &schedule.Job{Definition: job.Definition{Name: "dump"}}, result)
 	if got.String() != want {
 		t.Errorf("got\n%s", &got)
 	}

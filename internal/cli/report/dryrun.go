@@ -2,12 +2,14 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/table"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
@@ -20,6 +22,30 @@ type jsonLogin struct {
 	Users   []string `json:"users"`
 	Route   string   `json:"route"`
 	Problem string   `json:"problem,omitempty"`
+	Skipped string   `json:"skipped,omitempty"`
+}
+
+// DescribeRun says what a run would do on each host, in the order of its stages.
+func DescribeRun(w io.Writer, s *spec.Spec) {
+	r := s.Rollout
+	work := s.Work.Summary()
+	if s.Sudo.Wanted() {
+		work += " (under sudo)"
+	}
+	var reboot string
+	switch {
+	case r.Reboot:
+		reboot = "always"
+	case r.RebootIf != "":
+		reboot = "if " + r.RebootIf
+	}
+	for _, line := range [][2]string{
+		{"before", r.Before}, {"work", work}, {"reboot", reboot}, {"health", r.Health}, {"after", r.After}, {"finish", r.OnFinish},
+	} {
+		if line[1] != "" {
+			fmt.Fprintf(w, "%-7s %s\n", line[0]+":", escape.Line(line[1]))
+		}
+	}
 }
 
 // DryRun shows how and when a run would reach each host.
@@ -33,6 +59,10 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 			Port:    cmp.Or(l.Target.Port, 22),
 			Users:   l.Target.Users,
 			Route:   routeOf(l),
+		}
+		if l.Skipped != nil {
+			rows[i].Wave = 0
+			rows[i].Skipped = l.Skipped.Error()
 		}
 		if l.Err != nil {
 			rows[i].Problem = l.Err.Error()
@@ -52,6 +82,9 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 		if row.Problem != "" {
 			login = "-"
 			row.Route = "unreachable: " + row.Problem
+		}
+		if row.Skipped != "" {
+			row.Route = "skipped: " + row.Skipped
 		}
 		wave := "-"
 		if row.Wave > 0 {

@@ -2,47 +2,52 @@ package report
 
 import (
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
 type jsonResult struct {
-	Name         string        `json:"name"`
-	Command      string        `json:"command,omitempty"`
-	Status       sshrun.Status `json:"status"`
-	Reason       sshrun.Reason `json:"reason,omitempty"`
-	Exit         *int          `json:"exit,omitempty"`
-	Stdout       *string       `json:"stdout,omitempty"`
-	StdoutBase64 []byte        `json:"stdout_base64,omitempty"`
-	Stderr       *string       `json:"stderr,omitempty"`
-	StderrBase64 []byte        `json:"stderr_base64,omitempty"`
-	Truncated    bool          `json:"truncated,omitempty"`
-	Seconds      float64       `json:"seconds"`
-	Error        string        `json:"error,omitempty"`
-	Hint         string        `json:"hint,omitempty"`
-	Notes        []string      `json:"notes,omitempty"`
-	Steps        []fleet.Step  `json:"steps,omitempty"`
-	Stage        string        `json:"stage,omitempty"`
-	Rebooted     bool          `json:"rebooted,omitempty"`
-	Drained      bool          `json:"drained,omitempty"`
+	Name         string             `json:"name"`
+	Command      string             `json:"command,omitempty"`
+	Status       sshrun.Status      `json:"status"`
+	Reason       sshrun.Reason      `json:"reason,omitempty"`
+	Exit         *int               `json:"exit,omitempty"`
+	Stdout       *string            `json:"stdout,omitempty"`
+	StdoutBase64 []byte             `json:"stdout_base64,omitempty"`
+	Stderr       *string            `json:"stderr,omitempty"`
+	StderrBase64 []byte             `json:"stderr_base64,omitempty"`
+	Truncated    bool               `json:"truncated,omitempty"`
+	Seconds      float64            `json:"seconds"`
+	Error        string             `json:"error,omitempty"`
+	Hint         string             `json:"hint,omitempty"`
+	Notes        []string           `json:"notes,omitempty"`
+	Steps        []fleet.Step       `json:"steps,omitempty"`
+	Stage        string             `json:"stage,omitempty"`
+	Rebooted     bool               `json:"rebooted,omitempty"`
+	Drained      bool               `json:"drained,omitempty"`
+	OutOfService bool               `json:"out_of_service,omitempty"`
+	History      []journal.StageRun `json:"history,omitempty"`
 	*transfer.Copied
 }
 
 func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
 	j := jsonResult{
-		Name:      r.Host.Name,
-		Command:   command,
-		Status:    r.Status,
-		Reason:    r.Reason,
-		Truncated: r.Truncated || out.stdout.buffer.Truncated || out.stderr.buffer.Truncated,
-		Seconds:   float64(r.Duration.Milliseconds()) / 1000,
-		Notes:     r.Notes,
-		Steps:     r.Steps,
-		Stage:     r.Stage,
-		Rebooted:  r.Rebooted,
-		Drained:   r.Drained,
-		Copied:    r.Copied,
+		Name:         r.Host.Name,
+		Command:      command,
+		Status:       r.Status,
+		Reason:       r.Reason,
+		Truncated:    r.Truncated || out.stdout.buffer.Truncated || out.stderr.buffer.Truncated,
+		Seconds:      float64(r.Duration.Milliseconds()) / 1000,
+		Notes:        r.Notes,
+		Steps:        r.Steps,
+		Stage:        r.Stage,
+		Rebooted:     r.Rebooted,
+		Drained:      r.Drained,
+		Copied:       r.Copied,
+		History:      r.History,
+		OutOfService: r.OutOfService,
 	}
 	if r.Exit >= 0 {
 		j.Exit = &r.Exit
@@ -51,8 +56,10 @@ func jsonLine(r fleet.Result, command string, out *hostOutput) []byte {
 		j.Error = r.Err.Error()
 		j.Hint = nextStep(r)
 	}
-	j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.buffer.Bytes)
-	j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.buffer.Bytes)
+	if !r.OutputDropped {
+		j.Stdout, j.StdoutBase64 = escape.TextOrBytes(out.stdout.buffer.Bytes)
+		j.Stderr, j.StderrBase64 = escape.TextOrBytes(out.stderr.buffer.Bytes)
+	}
 	line, _ := escape.JSON(j) // every field can be encoded
 	return append(line, '\n')
 }

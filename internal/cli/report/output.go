@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -18,6 +19,8 @@ import (
 type hostOutput struct {
 	stdout, stderr stream
 	statusFile     string
+	// hasWork is set if the files already hold the output of the work, and are appended to.
+	hasWork bool
 }
 
 // A stream is one host's stdout or stderr. It writes to a file, the terminal or memory, as the options require.
@@ -27,7 +30,15 @@ type stream struct {
 	buffer capped.Buffer
 }
 
-func (r *Reporter) newOutput(name string) (*hostOutput, error) {
+// SaveOutput opens the files of one host in an output folder, for a run that has no Reporter.
+func SaveOutput(dir string, h *roster.Host) (fleet.Output, error) {
+	if err := PrepareOutDir(dir, true); err != nil {
+		return fleet.Output{}, err
+	}
+	return New([]*roster.Host{h}, Options{Mode: Silent, OutDir: dir}).Output(0)
+}
+
+func (r *Reporter) newOutput(name string, workHasEnded bool) (*hostOutput, error) {
 	out := new(hostOutput)
 	switch r.Mode {
 	case Live, Statuses:
@@ -43,9 +54,14 @@ func (r *Reporter) newOutput(name string) (*hostOutput, error) {
 	base := filepath.Join(r.OutDir, escape.FileName(name, len(".stdout")))
 	out.statusFile = base + ".status"
 	_ = os.Remove(out.statusFile) // so that an earlier run's "ok" is not left there if this run is killed
+	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	if _, err := os.Stat(base + ".stdout"); err == nil && workHasEnded {
+		flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+		out.hasWork = true
+	}
 	var stdoutErr, stderrErr error
-	out.stdout.file, stdoutErr = os.OpenFile(base+".stdout", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	out.stderr.file, stderrErr = os.OpenFile(base+".stderr", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	out.stdout.file, stdoutErr = os.OpenFile(base+".stdout", flags, 0o600)
+	out.stderr.file, stderrErr = os.OpenFile(base+".stderr", flags, 0o600)
 	return out, errors.Join(stdoutErr, stderrErr)
 }
 

@@ -66,12 +66,22 @@ func (r *Reporter) clearProgress() {
 
 // activities says what a host is doing at each stage, in the order of the stages.
 var activities = []struct{ stage, doing string }{
+	{"wait", "waiting for another run on"},
 	{"login", "logging in to"},
 	{"before", "draining"},
 	{"work", "running on"},
 	{"reboot", "rebooting"},
 	{"health", "checking"},
 	{"after", "restoring"},
+}
+
+func activityOf(stage string) string {
+	for _, a := range activities {
+		if a.stage == stage {
+			return a.doing
+		}
+	}
+	return stage
 }
 
 // progressLine returns a line such as "wave 3/6: draining web-3 (2 of 6 done, 19s)".

@@ -12,7 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -45,6 +48,10 @@ type Options struct {
 	ColorOut, ColorErr bool
 	// Width, if set, returns the columns of the terminal on Stderr, and turns the progress line on.
 	Width func() int
+	// Log prints the run's id, and a line with the time for each wave and stage. It is for output that goes to a file.
+	Log bool
+	// WorkHasEnded, if set, reports whether the host at an index is resumed after its work. Its files are then kept.
+	WorkHasEnded func(index int) bool
 	// Retry adds a hint on how to retry the hosts that were not ok.
 	Retry bool
 	// Resume, if set, returns the command that resumes a run.
@@ -105,25 +112,39 @@ func (r *Reporter) Output(index int) (fleet.Output, error) {
 		r.began = time.Now()
 		r.stopProgress = r.showProgress()
 	})
-	out, err := r.newOutput(r.hosts[index].Name)
+	out, err := r.newOutput(r.hosts[index].Name, r.WorkHasEnded != nil && r.WorkHasEnded(index))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running[index] = out
-	return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: out.close}, err
+	return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr, Close: out.close, HasWork: out.hasWork}, err
 }
 
 // Watch returns the callbacks through which a run reports its progress.
 func (r *Reporter) Watch() fleet.Watch {
 	return fleet.Watch{
-		Recorded: func(id string) { r.locked(func() { r.id = id }) },
+		Recorded: func(id string) {
+			r.locked(func() { r.id = id })
+			r.log("run %s, on %s", id, english.Plural(len(r.hosts), "host", ""))
+		},
 		Wave: func(wave, waves int) {
 			r.locked(func() {
 				r.wave = wave
 				r.waves = waves
 			})
+			r.log("wave %d of %d", wave, waves)
 		},
-		Stage:  func(index int, stage string) { r.locked(func() { r.stages[index] = stage }) },
+		Stage: func(index int, stage string) {
+			r.locked(func() { r.stages[index] = stage })
+			r.log("%s %s", activityOf(stage), r.hosts[index].Name)
+		},
 		Copied: func(bytes int) { r.copied.Add(int64(bytes)) },
+	}
+}
+
+// log prints a line with the time, if the options ask for those.
+func (r *Reporter) log(format string, args ...any) {
+	if r.Log {
+		r.print(r.Stderr, fmt.Appendf(nil, "%s %s\n", time.Now().Format(time.RFC3339), escape.Line(fmt.Sprintf(format, args...))))
 	}
 }
 
@@ -163,6 +184,9 @@ func Replay(results []fleet.Result, id string, o Options) error {
 	r.id = id
 	var errs []error
 	for i, result := range results {
+		if o.Mode == Statuses {
+			r.print(r.Stdout, describeHistory(result))
+		}
 		out, err := r.Output(i)
 		if err == nil {
 			_, _ = out.Stdout.Write(result.Stdout) // Close reports a file that could not be written
@@ -190,11 +214,17 @@ func (r *Reporter) Add(result fleet.Result) {
 	delete(r.stages, result.Index)
 	r.mu.Unlock()
 
+	if result.Status != sshrun.Skipped {
+		r.log("finished %s: %s", r.hosts[result.Index].Name, label(result.Result))
+	}
 	switch r.Mode {
 	case JSON:
 		r.print(r.Stdout, jsonLine(result, r.Line, out))
 	case Statuses:
 		status := paint(r.ColorOut, statusColor(result.Status), label(result.Result))
+		if result.Rebooted {
+			status += ", rebooted"
+		}
 		r.print(r.Stdout, fmt.Appendf(nil, "%s: %s\n", escape.Line(result.Host.Name), status))
 	}
 }
@@ -250,7 +280,7 @@ func statusColor(s sshrun.Status) string {
 	switch s {
 	case sshrun.OK:
 		return green
-	case sshrun.Unreachable, sshrun.Skipped:
+	case sshrun.Unreachable, sshrun.Skipped, journal.Running, journal.Waiting:
 		return yellow
 	}
 	return red

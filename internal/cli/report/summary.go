@@ -17,6 +17,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
@@ -24,6 +25,7 @@ import (
 
 var statusOrder = []sshrun.Status{
 	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
+	journal.Running, journal.Waiting,
 }
 
 // A hostGroup is a set of hosts with the same failure or the same note.
@@ -133,8 +135,8 @@ func (r *Reporter) writeCopied(b *bytes.Buffer) {
 // writeRetryHints says how to retry or resume a run that has a journal.
 func (r *Reporter) writeRetryHints(b *bytes.Buffer) {
 	anyHost := func(test func(fleet.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
-	// Do not suggest a new run while a host is drained, because that run would not know about it.
-	if r.Retry && r.id != "" && anyHost(isWorthRetrying) && !anyHost(isDrained) {
+	// A new run would repeat the work of a host that only needs its later stages.
+	if r.Retry && r.id != "" && anyHost(isWorthRetrying) && !anyHost(isOutOfService) {
 		b.WriteString("To retry the hosts that are not ok, use the target @failed.\n")
 	}
 	resume := r.HowToResume()
@@ -147,7 +149,7 @@ func (r *Reporter) writeRetryHints(b *bytes.Buffer) {
 	}
 }
 
-func isDrained(r fleet.Result) bool { return r.Drained }
+func isOutOfService(r fleet.Result) bool { return r.OutOfService || r.Drained }
 
 // isWorthRetrying is false for a lost host, where the work may have been done, and for an absent host.
 func isWorthRetrying(r fleet.Result) bool {
@@ -157,7 +159,7 @@ func isWorthRetrying(r fleet.Result) bool {
 // needsResume reports whether a host is a reason to suggest "roster resume".
 // An unreachable host is not, unless it is drained, because it can be retried with @failed.
 func needsResume(r fleet.Result) bool {
-	return r.Drained || (r.Resumable && r.Status != sshrun.Unreachable)
+	return isOutOfService(r) || (r.Resumable && r.Status != sshrun.Unreachable)
 }
 
 // needsRetryFailed reports whether "roster resume" would skip a host unless it is given --retry-failed.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -32,11 +33,16 @@ func (o *Options) AddFlags(flags *pflag.FlagSet, global *factory.Flags) {
 	flags.StringVar(&o.Spec.Sudo.User, "sudo-user", "", "do the work as `USER`, under sudo")
 	flags.BoolVar(&o.Spec.Sudo.AskPassword, "ask-sudo-pass", false, "ask for the sudo password")
 	flags.BoolVarP(&o.Spec.Sudo.TTY, "tty", "t", false, "give the work a terminal")
-	flags.Var(&o.Limit, "limit", "take only the first hosts of the selection")
-	flags.BoolVar(&o.RequireAll, "require-all", false, "start nothing if a named host is stopped or absent")
-	flags.BoolVar(&o.DryRun, "dry-run", false, "show hosts, logins and waves, and connect to none")
+	o.AddSelectionFlags(flags)
 	AddRolloutFlags(flags, &o.Spec.Rollout, false)
 	o.Output.AddFlags(flags)
+}
+
+// AddSelectionFlags adds --limit, --require-all and --dry-run.
+func (o *Options) AddSelectionFlags(flags *pflag.FlagSet) {
+	flags.Var(&o.Limit, "limit", "take only the first hosts of the selection")
+	flags.BoolVar(&o.RequireAll, "require-all", false, "start nothing if a named host is stopped or absent")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "show the work, hosts, logins and waves, and connect to none")
 }
 
 // AddChangeFlags adds the further flags of a command that changes hosts.
@@ -54,13 +60,25 @@ func (o *Options) AddYesFlag(flags *pflag.FlagSet) {
 // work that changes hosts, such as --before and --reboot. Otherwise it adds all the other settings.
 func AddRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, forChanges bool) {
 	for _, setting := range spec.Settings {
-		if setting.ForChanges != forChanges {
-			continue
+		if setting.ForChanges == forChanges {
+			addRolloutFlag(flags, r, setting)
 		}
-		flag := flags.VarPF(setting.Field(r), setting.Flag(), "", setting.Usage)
-		if flag.Value.Type() == "bool" {
-			flag.NoOptDefVal = "true"
+	}
+}
+
+// AddSomeRolloutFlags adds the flags of the rollout settings that have the given keys.
+func AddSomeRolloutFlags(flags *pflag.FlagSet, r *spec.Rollout, keys ...string) {
+	for _, setting := range spec.Settings {
+		if slices.Contains(keys, setting.Key) {
+			addRolloutFlag(flags, r, setting)
 		}
+	}
+}
+
+func addRolloutFlag(flags *pflag.FlagSet, r *spec.Rollout, setting spec.Setting) {
+	flag := flags.VarPF(setting.Field(r), setting.Flag(), "", setting.Usage)
+	if flag.Value.Type() == "bool" {
+		flag.NoOptDefVal = "true"
 	}
 }
 

@@ -1,32 +1,11 @@
 package runner
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"strings"
-
-	"github.com/cloudroster/roster/internal/base/yamlfile"
 )
-
-// ReadScript reads a script. It removes the byte-order mark and CRLF line endings that a Windows editor adds,
-// because no shell would run such a script.
-func ReadScript(path string) ([]byte, error) {
-	script, err := yamlfile.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if len(bytes.TrimSpace(script)) == 0 {
-		return nil, fmt.Errorf("%s is empty", path)
-	}
-	firstLine, _, _ := bytes.Cut(script, []byte("\n"))
-	if bytes.HasSuffix(firstLine, []byte("\r")) {
-		script = bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
-	}
-	return script, nil
-}
 
 // A Spool keeps input on disk, so that each host can read all of it at its own pace.
 type Spool struct {

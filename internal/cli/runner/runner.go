@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/exit"
 	"github.com/cloudroster/roster/internal/cli/factory"
@@ -59,6 +60,7 @@ func (r *Runner) NewSpec() *spec.Spec {
 	if s.Dir, err = os.Getwd(); err != nil {
 		s.Dir = "/" // the current folder has been removed, so the run cannot need anything in it
 	}
+	s.OutDir = paths.Abs(r.options.Output.Dir)
 	if s.Work.IsCheck() {
 		s.Rollout.Stages = spec.Stages{}
 	}
@@ -131,6 +133,9 @@ func (r *Runner) OnHosts(ctx context.Context, hosts []*roster.Host, run Run) err
 		logins, err := r.workspace.Fleet.Plan(ctx, hosts, run.Rollout(hosts, run.Resume))
 		if err != nil {
 			return err
+		}
+		if run.Spec.Work.IsRecorded() && !r.options.Output.JSON {
+			report.DescribeRun(r.factory.Console.Stderr, run.Spec)
 		}
 		return report.DryRun(r.factory.Console.Stdout, logins, r.options.Output.JSON)
 	}
@@ -207,8 +212,16 @@ func (r *Runner) ReportOptions(run Run) report.Options {
 		Line:      run.Line,
 		StaysOpen: r.factory.Process.CatchesInterrupts(),
 	}
+	if run.Spec.Work.Release { // it is repeated, and not resumed
+		o.Retry = false
+		o.Resume = nil
+	}
 	if !quiet {
 		o.Width = c.Stderr.Width()
+		o.Log = o.Width == nil && run.Spec.IsRollout() && !run.Needs.NoLock
+	}
+	if run.Resume != nil {
+		o.WorkHasEnded = run.Resume.WorkHasEnded
 	}
 	return o
 }

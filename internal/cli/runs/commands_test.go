@@ -19,8 +19,8 @@ func TestShowAndResumeAFailedRun(t *testing.T) {
 		{Args: "show", Status: 2, Stderr: `no .*run`},
 		{Args: "run * --env WORD=one -- test -e ready && echo $WORD", Status: 1, Stdout: `^a: one\n$`, Stderr: `1 failed`},
 		{Args: "history", Stdout: `^ID .*\n.* \* +1 ok, 1 failed +run test -e ready && echo \$WORD\n$`},
-		{Args: "history --json", Stdout: `^\{"id":.*"target":"\*",.*"counts":\{"failed":1,"ok":1\},"running":false\}\n$`},
-		{Args: "show", Stdout: `^a: ok\nb: failed \(exit 1\)\n$`, Stderr: `1 ok, 1 failed\n$`},
+		{Args: "history --json", Stdout: `^\{"id":.*"target":"\*",.*"counts":\{"failed":1,"ok":1\},"running":false,.*\}\n$`},
+		{Args: "show", Stdout: `^run \w+, by .*\ntarget: \*\nwork: .*\n\na: ok\nb: failed \(exit 1\)\n$`, Stderr: `1 ok, 1 failed\n$`},
 		{Args: "show last --json", Stdout: `\n\{"name":"b","status":"failed","exit":1,`, Stderr: clitest.Anything},
 		{Args: "resume", Status: 1, Stderr: `skipping b: failed. .* --env WORD --retry-failed\n.*nothing left to do`},
 		{Args: "resume --retry-failed", Status: 2, Stderr: `had --env for WORD`},
@@ -30,7 +30,7 @@ func TestShowAndResumeAFailedRun(t *testing.T) {
 	program.Run(t, []clitest.Step{
 		{Args: "resume --retry-failed --env WORD=two", Stdout: `^b: two\n$`, Stderr: `1 ok\n$`},
 		{Args: "history", Stdout: `^ID .*\n.* 2 ok .*\n$`},
-		{Args: "resume", Stderr: `^roster: run \w+ has nothing left to do\n$`},
+		{Args: "resume", Stderr: `\nwork: .*\nroster: run \w+ has nothing left to do\n$`},
 	})
 }
 

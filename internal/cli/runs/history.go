@@ -2,11 +2,9 @@ package runs
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -15,28 +13,46 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/table"
+	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/cli/factory"
 	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
+type historyOptions struct {
+	json  bool
+	count uint
+	since string
+	host  string
+}
+
 func newHistory(f *factory.Factory) *cobra.Command {
-	var asJSON bool
+	var o historyOptions
 	cmd := &cobra.Command{
 		Use:   "history",
 		Short: "List this config's runs, the newest first",
 		Long: `List every recorded run, put, get and apply for this config. This makes no cloud
 request. The history option sets how long runs are kept.`,
 		Example: `  roster history
-  roster history --json | head -n 1`,
+  roster history --since 7d --host web-1
+  roster history -n 1 --json`,
 		Args: factory.Args(0, 0, false),
-		RunE: func(cmd *cobra.Command, _ []string) error { return runHistory(cmd.Context(), f, asJSON) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runHistory(cmd.Context(), f, o) },
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each run")
+	flags := cmd.Flags()
+	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each run")
+	flags.UintVarP(&o.count, "count", "n", 0, "list only the newest `N` runs")
+	flags.StringVar(&o.since, "since", "", "list only the runs since `TIME`: a duration such as 7d, or a date such as 2026-12-01")
+	flags.StringVar(&o.host, "host", "", "list only the runs that included the host with this `NAME` or instance id")
 	return cmd
 }
 
-func runHistory(ctx context.Context, f *factory.Factory, asJSON bool) error {
+func runHistory(ctx context.Context, f *factory.Factory, o historyOptions) error {
+	since, err := parseSince(o.since, time.Now())
+	if err != nil {
+		return err
+	}
 	w, err := f.Open(ctx, nil, factory.OpenOptions{})
 	if err != nil {
 		return err
@@ -45,35 +61,77 @@ func runHistory(ctx context.Context, f *factory.Factory, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	if asJSON {
+	runs = o.filter(w.Fleet, runs, since)
+	if o.json {
 		return printJSON(f.Console.Stdout, runs)
 	}
 	return printTable(f.Console.Stdout, runs)
 }
 
+// parseSince returns the zero time for "".
+func parseSince(text string, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if date, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		return date, nil
+	}
+	ago, err := units.Duration(text)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("--since: %q is neither a duration such as 7d nor a date such as 2026-12-01", text)
+	}
+	return now.Add(-ago), nil
+}
+
+func (o historyOptions) filter(f *fleet.Fleet, runs []journal.Listed, since time.Time) (kept []journal.Listed) {
+	for _, run := range runs {
+		if run.Time.Before(since) || o.count > 0 && uint(len(kept)) == o.count {
+			break
+		}
+		if o.host != "" {
+			if recorded, err := f.Recorded(run.ID); err != nil || !recorded.HasHost(o.host) {
+				continue
+			}
+		}
+		kept = append(kept, run)
+	}
+	return kept
+}
+
 type jsonRun struct {
-	ID      string                `json:"id"`
-	Time    time.Time             `json:"time"`
-	User    string                `json:"user"`
-	Target  string                `json:"target"`
-	Work    string                `json:"work"`
-	Counts  map[sshrun.Status]int `json:"counts"`
-	Running bool                  `json:"running"`
+	ID        string                `json:"id"`
+	Time      time.Time             `json:"time"`
+	User      string                `json:"user"`
+	Target    string                `json:"target"`
+	Work      string                `json:"work"`
+	Counts    map[sshrun.Status]int `json:"counts"`
+	Running   bool                  `json:"running"`
+	Machine   string                `json:"machine,omitempty"`
+	Reason    string                `json:"reason,omitempty"`
+	Rollout   bool                  `json:"rollout,omitempty"`
+	Abandoned bool                  `json:"abandoned,omitempty"`
+}
+
+func newJSONRun(run journal.Listed) jsonRun {
+	return jsonRun{
+		ID:        run.ID,
+		Time:      run.Time,
+		User:      run.User,
+		Target:    run.Target,
+		Work:      run.Work,
+		Counts:    run.Counts,
+		Running:   run.Running,
+		Machine:   run.Machine,
+		Reason:    run.Reason,
+		Rollout:   run.Rollout,
+		Abandoned: run.Abandoned,
+	}
 }
 
 func printJSON(w io.Writer, runs []journal.Listed) error {
 	out := bufio.NewWriter(w)
 	for _, run := range runs {
-		line := jsonRun{
-			ID:      run.ID,
-			Time:    run.Time,
-			User:    run.User,
-			Target:  run.Target,
-			Work:    run.Work,
-			Counts:  run.Counts,
-			Running: run.Running,
-		}
-		if err := escape.WriteJSON(out, line); err != nil {
+		if err := escape.WriteJSON(out, newJSONRun(run)); err != nil {
 			return err
 		}
 	}
@@ -91,11 +149,8 @@ func printTable(w io.Writer, runs []journal.Listed) error {
 
 var statusOrder = []sshrun.Status{
 	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
+	journal.Running, journal.Waiting,
 }
-
-// inProgressLabels replace two statuses while a run is in progress.
-// Until a host has a result, the journal counts it as lost if it has started, and as skipped if it has not.
-var inProgressLabels = map[sshrun.Status]string{sshrun.Lost: "running or lost", sshrun.Skipped: "to go"}
 
 // describeCounts returns the cell in the column RESULT, such as "3 ok, 1 failed".
 func describeCounts(run journal.Listed) string {
@@ -103,13 +158,12 @@ func describeCounts(run journal.Listed) string {
 	if run.Running {
 		parts = append(parts, "still running")
 	}
+	if run.Abandoned {
+		parts = append(parts, "abandoned")
+	}
 	for _, status := range statusOrder {
-		label := string(status)
-		if run.Running {
-			label = cmp.Or(inProgressLabels[status], label)
-		}
 		if n := run.Counts[status]; n > 0 {
-			parts = append(parts, strconv.Itoa(n)+" "+label)
+			parts = append(parts, fmt.Sprint(n, " ", status))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +36,7 @@ func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 	w.Add(journal.Entry{Host: 0, Result: &journal.Result{Status: sshrun.OK}})
 	w.Add(journal.Entry{Host: 1, Stage: journal.Reboot, Drained: true})
 	for _, want := range [][2]string{
-		{"still running, 1 ok, 1 running or lost, 1 to go", `it is still running, in the stage "reboot"`},
+		{"still running, 1 ok, 1 running, 1 waiting", "<nil>"},
 		{"1 ok, 1 lost, 1 skipped", `roster ended during the stage "reboot"`},
 	} {
 		var printed strings.Builder
@@ -45,7 +46,7 @@ func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 		if !strings.HasSuffix(printed.String(), " "+strings.Repeat("東", 27)+"...  "+want[0]+"  run one...\n") {
 			t.Errorf("got %s", &printed)
 		}
-		if r := run.Results[1]; r.Err.Error() != want[1] || r.Stage != "reboot" || !r.Drained {
+		if r := run.Results[1]; fmt.Sprint(r.Err) != want[1] || r.Stage != "reboot" || !r.Drained {
 			t.Errorf("got %+v", r)
 		}
 	}

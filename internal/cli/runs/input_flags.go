@@ -9,7 +9,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/cloudroster/roster/internal/cli/factory"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/job"
+	"github.com/cloudroster/roster/internal/feature/schedule"
 )
 
 // inputFlags holds the flags that supply a secret or stdin.
@@ -24,6 +27,23 @@ func (in *inputFlags) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.stdin, "stdin", false, "give each host all of this command's input")
 	flags.StringArrayVar(&in.env, "env", nil, "set `KEY[=VALUE]` again, for each key that the run had")
 	flags.StringArrayVar(&in.vars, "var", nil, "set `PATH=VALUE` again, for each var that the run had")
+}
+
+// takeFromJob supplies the values of env and vars from the job that the run came from, unless flags give them.
+// If the job is gone, check asks for the flags.
+func (in *inputFlags) takeFromJob(w *factory.Workspace, s *spec.Spec) {
+	var input spec.Input
+	if s.Work.Job != "" {
+		if scheduler, err := schedule.Open(w.ScheduleOptions()); err == nil {
+			input = scheduler.InputOf(s.Work)
+		}
+	} else if d, err := job.Find(w.Fleet.Config(), s.Work.FromJob); err == nil {
+		input = d.Input
+	}
+	if len(in.env)+len(in.vars) == 0 {
+		in.env = input.Env
+		in.vars = input.Vars
+	}
 }
 
 // check returns an error unless the flags match those that the run had. The message is written to follow "run ID ".

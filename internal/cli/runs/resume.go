@@ -12,21 +12,21 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/target"
-	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/cli/exit"
 	"github.com/cloudroster/roster/internal/cli/factory"
 	"github.com/cloudroster/roster/internal/cli/runner"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 type resumeOptions struct {
-	run     runner.Options
-	retry   fleet.Retries
-	maxFail units.Share
-	input   inputFlags
+	run   runner.Options
+	retry fleet.Retries
+	input inputFlags
 }
 
 func newResume(f *factory.Factory) *cobra.Command {
@@ -35,12 +35,12 @@ func newResume(f *factory.Factory) *cobra.Command {
 		Use:   "resume [RUN]",
 		Short: "Continue a run that was interrupted",
 		Long: `Continue a run with the same work, flags and waves, on the same instances.
-roster first collects the results of --durable commands, and continues the hosts
-that were interrupted partway. Then it starts the hosts that had not started.
-Hosts that failed or were lost are listed and skipped, unless you add
---retry-failed or --retry-lost.
+Each host continues from the stage that failed or was interrupted. Work that
+passed is never repeated. Hosts whose work itself failed or was lost are listed
+and skipped, unless you add --retry-failed or --retry-lost.
 
-RUN is an id from "roster history", a prefix of one, or "last" (the default).
+RUN is an id from "roster history", a prefix of one, or "last". The default is
+your latest rollout if that is unfinished, and otherwise your last run.
 Passwords, stdin and the values of --env and --var are not stored, so give those
 flags again.`,
 		Example: `  roster resume
@@ -49,12 +49,13 @@ flags again.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runResume(cmd.Context(), f, args, &o) },
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&o.retry.Failed, "retry-failed", false, "retry the hosts that failed or timed out")
+	flags.BoolVar(&o.retry.Failed, "retry-failed", false, "retry the hosts whose work failed or timed out")
 	flags.BoolVar(&o.retry.Lost, "retry-lost", false, "retry the hosts where the work may have been done")
-	flags.Var(&o.maxFail, "max-fail", "start no more hosts once more than this many of those that are left are not ok")
+	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout,
+		"max_fail", "until", "lock_wait", "health_timeout", "health_for", "reboot_timeout")
 	flags.BoolVar(&o.run.DryRun, "dry-run", false, "show the hosts and waves that are left, and connect to none")
 	f.Flags.AddLogin(flags)
-	f.Flags.AddOptions(flags, "parallel")
+	f.Flags.AddOptions(flags, "parallel", "timeout")
 	o.run.Output.AddFlags(flags)
 	o.run.AddYesFlag(flags)
 	o.input.addFlags(flags)
@@ -62,20 +63,25 @@ flags again.`,
 }
 
 func runResume(ctx context.Context, f *factory.Factory, args []string, o *resumeOptions) error {
-	recorded, err := findRun(ctx, f, args)
+	_, recorded, err := findRun(ctx, f, args, (*fleet.Fleet).RunToResume)
 	if err != nil {
 		return err
 	}
 	s, err := recorded.Spec()
 	if err == nil {
+		s.Rollout.LockWait = "" // a scheduled run's wait was for its own firing
+		s.Rollout.Override(o.run.Spec.Rollout)
+		o.run.Spec.Rollout = s.Rollout
 		err = o.check(f, s)
 	}
 	if err != nil {
 		return fmt.Errorf("run %s: %w", recorded.ID, err)
 	}
-	if o.maxFail.Given {
-		s.Rollout.MaxFail = o.maxFail
+	if !f.Flags.Quiet {
+		printDescription(f.Console.Stderr, recorded.Summary)
 	}
+	s.OutDir = cmp.Or(paths.Abs(o.run.Output.Dir), s.OutDir)
+	o.run.Output.Dir = s.OutDir
 	// Open the fleet again, with the flags that the run had. Flags that are given now override the stored ones.
 	access := f.Flags.Access.WithDefaults(s.Access)
 	w, err := f.Open(ctx, nil, factory.OpenOptions{Access: &access})
@@ -87,17 +93,18 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 		return err
 	}
 	if len(resumption.Hosts) > 0 {
+		o.input.takeFromJob(w, s)
 		if err := o.input.check(s, f.Flags.Access.AskPassword); err != nil {
 			return fmt.Errorf("run %s %w", resumption.ID, err)
 		}
 	}
-	skippedStatus := warnOfSkipped(ctx, f.Console.Log, resumption.Skipped, o.retry, f.ResumeCommand(resumption.ID, s))
+	skippedStatus := warnOfSkipped(ctx, f.Console.Log, resumption.Skipped, f.ResumeCommand(resumption.ID, s))
 	if len(resumption.Hosts) == 0 {
 		f.Console.Log.Info(fmt.Sprintf("run %s has nothing left to do", resumption.ID))
 		return exit.With(skippedStatus, nil)
 	}
 	s.Access = access
-	err = o.continueRun(ctx, runner.New(f, w, &o.run), w.Fleet, s, resumption)
+	err = o.continueRun(ctx, runner.New(f, w, &o.run), w, s, resumption)
 
 	// The skipped hosts decide the exit status, unless the resumed hosts call for a worse one.
 	resumedStatus := exit.StatusOf(err)
@@ -114,7 +121,7 @@ func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
 	switch kind := s.Work.Kind(); {
 	case o.input.stdin && kind != spec.KindCommand:
 		return errors.New("it had no --stdin")
-	case len(o.input.env) > 0 && kind != spec.KindCommand:
+	case len(o.input.env) > 0 && s.Work.Command == nil:
 		return errors.New("it had no --env")
 	case len(o.input.vars) > 0 && kind != spec.KindApply:
 		return errors.New("it had no --var")
@@ -122,14 +129,14 @@ func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
 		return errors.New("--stdin cannot be used with --roster-file -")
 	case kind == spec.KindApply:
 		return cmp.Or(f.RefusePartial("apply"), o.run.Check())
-	case kind == spec.KindJob:
+	case s.Work.Job != "":
 		return cmp.Or(f.RefusePartial("schedule"), o.run.Check())
 	}
 	return o.run.Check()
 }
 
 func (o *resumeOptions) continueRun(
-	ctx context.Context, r *runner.Runner, opened *fleet.Fleet, s *spec.Spec, resumption *fleet.Resumption,
+	ctx context.Context, r *runner.Runner, w *factory.Workspace, s *spec.Spec, resumption *fleet.Resumption,
 ) error {
 	env, err := runner.ResolveEnv(o.input.env)
 	if err != nil {
@@ -141,9 +148,16 @@ func (o *resumeOptions) continueRun(
 			return err
 		}
 	}
-	prepared, err := opened.Prepare(s, input)
+	prepared, err := w.Fleet.Prepare(s, input)
 	if err != nil {
-		return err
+		return fmt.Errorf("run %s: %w", resumption.ID, err)
+	}
+	if s.Work.Job != "" {
+		scheduler, err := schedule.Open(w.ScheduleOptions())
+		if err != nil {
+			return err
+		}
+		scheduler.Resume(prepared)
 	}
 	run := runner.Run{Prepared: prepared, Resume: resumption, AskSudoPassword: o.input.askSudoPassword}
 	return r.OnHosts(ctx, resumption.Hosts, run)
@@ -152,11 +166,11 @@ func (o *resumeOptions) continueRun(
 // warnOfSkipped says why each skipped host is not resumed, and returns the exit status that those hosts call for.
 // command is the command line that resumes the run.
 func warnOfSkipped(
-	ctx context.Context, log *slog.Logger, skipped []fleet.SkippedHost, retry fleet.Retries, command string,
+	ctx context.Context, log *slog.Logger, skipped []fleet.SkippedHost, command string,
 ) (status int) {
 	byReason := map[string][]string{}
 	for _, h := range skipped {
-		reason := whySkipped(h, retry, command)
+		reason := whySkipped(h, command)
 		byReason[reason] = append(byReason[reason], h.Name)
 		status = exit.Worse(status, h.Status)
 	}
@@ -166,16 +180,12 @@ func warnOfSkipped(
 	return status
 }
 
-// whySkipped describes a skipped host's state, and says what the user can do about it.
-func whySkipped(h fleet.SkippedHost, retry fleet.Retries, command string) string {
+func whySkipped(h fleet.SkippedHost, command string) string {
 	state := string(h.Status)
 	if h.OutOfService {
-		state += ", and still out of service, so it takes up a place in each wave"
+		state += ", and still out of service"
 	}
 	switch {
-	case h.Gone && h.OutOfService && retry == (fleet.Retries{}):
-		return state + ". It is no longer running, or has another address. To free its place, run: " +
-			command + " --retry-failed"
 	case h.Gone:
 		return state + ". It is no longer running, or has another address"
 	case h.Status == sshrun.Lost:

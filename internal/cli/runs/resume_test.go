@@ -16,13 +16,12 @@ import (
 
 func TestWhySkipped(t *testing.T) {
 	const (
-		outOfService = ", and still out of service, so it takes up a place in each wave"
+		outOfService = ", and still out of service"
 		gone         = ". It is no longer running, or has another address"
 	)
 	for _, c := range []struct {
-		host  fleet.SkippedHost
-		retry fleet.Retries
-		want  string
+		host fleet.SkippedHost
+		want string
 	}{
 		{
 			host: fleet.SkippedHost{Status: sshrun.Timeout},
@@ -42,15 +41,10 @@ func TestWhySkipped(t *testing.T) {
 		},
 		{
 			host: fleet.SkippedHost{Status: sshrun.Failed, Gone: true, OutOfService: true},
-			want: "failed" + outOfService + gone + ". To free its place, run: RESUME --retry-failed",
-		},
-		{
-			host:  fleet.SkippedHost{Status: sshrun.Failed, Gone: true, OutOfService: true},
-			retry: fleet.Retries{Failed: true},
-			want:  "failed" + outOfService + gone,
+			want: "failed" + outOfService + gone,
 		},
 	} {
-		if got := whySkipped(c.host, c.retry, "RESUME"); got != c.want {
+		if got := whySkipped(c.host, "RESUME"); got != c.want {
 			t.Errorf("%+v:\ngot  %s\nwant %s", c.host, got, c.want)
 		}
 	}
@@ -68,7 +62,7 @@ func TestHostsSkippedForOneReasonShareAWarning(t *testing.T) {
 	const want = `roster: warning: skipping a,c: failed. Fix it, then run: RESUME --retry-failed
 roster: warning: skipping b: unreachable. It is no longer running, or has another address
 `
-	status := warnOfSkipped(t.Context(), c.Log, skipped, fleet.Retries{}, "RESUME")
+	status := warnOfSkipped(t.Context(), c.Log, skipped, "RESUME")
 	if status != exit.Failed || stderr.String() != want {
 		t.Errorf("got the status %d and\n%s", status, &stderr)
 	}

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -15,8 +16,9 @@ func newShow(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [RUN]",
 		Short: "Show each host's result in a recorded run",
-		Long: `Show each host's result in a run. For a host that was not ok, also show the last
-8 KiB of its stdout and stderr. This makes no cloud request.
+		Long: `Show who made a run and why, and each host's stages and result. For a rollout,
+and for any host that was not ok, also show the last 8 KiB of its stdout and
+stderr. This makes no cloud request.
 
 RUN is an id from "roster history", a prefix of one, or "last" (the default).`,
 		Example: `  roster show
@@ -31,14 +33,17 @@ RUN is an id from "roster history", a prefix of one, or "last" (the default).`,
 }
 
 func runShow(ctx context.Context, f *factory.Factory, args []string, output runner.Output) error {
-	run, err := findRun(ctx, f, args)
+	_, run, err := findRun(ctx, f, args, lastRun)
 	if err != nil {
 		return err
 	}
 	c := f.Console
-	if run.Running {
-		c.Log.Warn("run " + run.ID + " is still running, " +
-			"so its running hosts show as lost, and its waiting hosts as skipped")
+	if !output.JSON && !output.Fold {
+		printDescription(c.Stdout, run.Summary)
+		fmt.Fprintln(c.Stdout)
+	}
+	if run.Abandoned {
+		c.Log.Info("run " + run.ID + " was abandoned")
 	}
 	return report.Replay(run.Results, run.ID, report.Options{
 		Mode:      output.Mode(report.Statuses),

@@ -115,6 +115,19 @@ func (g Given) Over(base Given) Given {
 	return g
 }
 
+// Values parses the options that were given. The others are zero, whatever the config and the environment say.
+func (g Given) Values() (v Values, _ error) {
+	fields := g.fields()
+	for _, o := range table {
+		if text := fields[o.key]; text != nil && *text != "" {
+			if err := o.set(&v, *text); err != nil {
+				return v, fmt.Errorf("%s: %w", o.key, err)
+			}
+		}
+	}
+	return v, nil
+}
+
 // A Flag describes the flag of one option.
 type Flag struct {
 	Name, Shorthand, Usage string

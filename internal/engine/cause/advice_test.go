@@ -42,7 +42,7 @@ func TestNextStep(t *testing.T) {
 
 		{"wrapped cause", fmt.Errorf("web-1: %w", ErrCanary), "fix the canary"},
 		{"too many failures", ErrMaxFail, "--max-fail"},
-		{"too many out of service", ErrTooManyOutOfService, "--retry-lost"},
+		{"too many out of service", ErrTooManyOutOfService, "roster release"},
 		{"permission denied", &fs.PathError{Op: "open", Path: "/etc/motd", Err: fs.ErrPermission}, "--sudo"},
 
 		{"cause wins over reason", unreachable(sshrun.ReasonHostKey, hostkey.ErrChanged), "--forget"},

@@ -12,6 +12,10 @@ var (
 	ErrMaxFail             = errors.New("too many hosts were not ok")
 	ErrCanary              = errors.New("the canary failed")
 	ErrTooManyOutOfService = errors.New("as many hosts as a wave allows are still out of service")
+	ErrDrained             = errors.New("another run has left it out of service")
+	ErrBusy                = errors.New("something else is still running on it")
+	ErrStopped             = errors.New("the run was stopped")
+	ErrUntil               = errors.New("the time in --until has passed")
 )
 
 // The reasons why a host failed after its work had succeeded.

@@ -1,6 +1,6 @@
 // Package hook runs the local commands that drain a host and put it back in service.
 //
-// A hook runs exactly once even if roster is killed. Its parent is a small wrapper script that holds a lock
+// A hook outlives a roster that is killed. Its parent is a small wrapper script that holds a lock
 // and writes the exit status to a file, so a later roster process can wait for the hook and read its outcome.
 package hook
 
@@ -10,9 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +20,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/filelock"
+	"github.com/cloudroster/roster/internal/base/program"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -49,26 +50,44 @@ type Hook struct {
 //go:embed wrapper.sh
 var wrapper string
 
-// Run starts the hook unless an earlier process has started it, waits for it, and returns its outcome. If ctx ends
-// first, the hook is stopped. A hook that was interrupted counts as never having run, so the next Run starts it again.
+// Run runs the hook, and returns its outcome. If ctx ends first, the hook is stopped.
+//
+// If an earlier process started the hook, Run waits for that one. It runs the hook again unless that one succeeded.
 func (h Hook) Run(ctx context.Context) error {
-	if err := os.MkdirAll(filepath.Dir(h.Path), 0o700); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	lock, err := h.acquireLock(ctx)
-	if err == nil && !h.wasStarted() {
-		lock, err = h.start(ctx, lock)
+	if err == nil && h.succeeded() {
+		defer lock.Close()
+		return h.outcome("0")
+	}
+	var status string
+	if err == nil {
+		status, err = h.runWrapped(ctx, lock)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return h.stop(ctx)
+	case err != nil:
+		// The state folder may be full. A host must be restored anyway.
+		return h.runWithoutFiles(ctx)
+	}
+	return h.outcome(status)
+}
+
+// Wait waits until the hook with the given Path is not running. It may have been started by any process.
+func Wait(ctx context.Context, path string) error {
+	file, err := os.Open(path + lockSuffix)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	if err != nil {
-		if ctx.Err() != nil {
-			return h.stop(ctx)
-		}
 		return err
 	}
-	defer lock.Close()
-	return h.outcome()
+	defer file.Close()
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	return filelock.Wait(ctx, file)
 }
 
 // acquireLock waits until no wrapper holds the hook's lock, and takes it.
@@ -76,8 +95,11 @@ func (h Hook) acquireLock(ctx context.Context) (*os.File, error) {
 	return filelock.Acquire(ctx, h.Path+lockSuffix)
 }
 
-// start starts a wrapper that inherits the lock. It waits for the wrapper to exit by acquiring the lock again.
-func (h Hook) start(ctx context.Context, lock *os.File) (*os.File, error) {
+// runWrapped runs the hook under a wrapper that inherits the lock, and returns its exit status.
+// The status is "" if the wrapper was killed. An error means that the hook did not start, or that ctx has ended.
+func (h Hook) runWrapped(ctx context.Context, lock *os.File) (status string, _ error) {
+	_ = os.Remove(h.Path + statusSuffix) // these are left if an earlier try failed
+	_ = os.Remove(h.Path + pidSuffix)
 	cmd := exec.Command("/bin/sh", "-c", wrapper, "sh", h.Command, h.Path)
 	cmd.Dir = h.Dir
 	cmd.Env = h.Env
@@ -87,13 +109,38 @@ func (h Hook) start(ctx context.Context, lock *os.File) (*os.File, error) {
 	err := cmd.Start()
 	lock.Close()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	go func() { _ = cmd.Wait() }() // this only reaps the wrapper; the exit status is read from the status file
-	return h.acquireLock(ctx)
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // ProcessState has the outcome
+		close(exited)
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case <-exited:
+	}
+	if !cmd.ProcessState.Exited() {
+		return "", nil
+	}
+	if h.readFile(pidSuffix) == "" {
+		return "", errors.New("the hook's files cannot be written")
+	}
+	return strconv.Itoa(cmd.ProcessState.ExitCode()), nil
 }
 
-func (h Hook) wasStarted() bool { return h.readFile(pidSuffix) != "" }
+// runWithoutFiles runs the hook as an ordinary child, which another process could not wait for.
+func (h Hook) runWithoutFiles(ctx context.Context) error {
+	direct := program.Program{Args: []string{"/bin/sh", "-c", h.Command}, Dir: h.Dir, Env: h.Env, OnlyEnv: true, Timeout: timeLimit}
+	err := direct.Run(ctx, h.Output, h.Output)
+	if errors.Is(err, context.Canceled) {
+		return sshrun.ErrStopped
+	}
+	return err
+}
+
+func (h Hook) succeeded() bool { return h.readFile(statusSuffix) == "0" }
 
 // readFile returns the trimmed content of one of the hook's files, or "" if the file is missing.
 func (h Hook) readFile(suffix string) string {
@@ -103,17 +150,17 @@ func (h Hook) readFile(suffix string) string {
 
 // stop kills the hook after ctx has ended, and returns the error to report.
 func (h Hook) stop(ctx context.Context) error {
-	exited := h.signalAndWait(syscall.SIGTERM) || h.signalAndWait(syscall.SIGKILL)
+	if !h.signalAndWait(syscall.SIGTERM) {
+		h.signalAndWait(syscall.SIGKILL)
+	}
 	h.copyOutput()
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was stopped after %s", timeLimit)}
+	switch {
+	case !errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return sshrun.ErrStopped
+	case h.succeeded(): // this machine may have slept through the time limit
+		return nil
 	}
-	if exited && h.readFile(statusSuffix) != "0" {
-		// Forget that the hook was started, so that resuming the run starts it again.
-		_ = os.Remove(h.Path + statusSuffix)
-		_ = os.Remove(h.Path + pidSuffix)
-	}
-	return sshrun.ErrStopped
+	return &sshrun.Error{Status: sshrun.Timeout, Err: fmt.Errorf("it was stopped after %s", timeLimit)}
 }
 
 // signalAndWait signals the wrapper's process group, and reports whether the wrapper exits within two seconds.
@@ -151,12 +198,12 @@ func (h Hook) copyOutput() string {
 }
 
 // outcome copies the output of a hook that has ended, and returns an error unless its exit status is 0.
-func (h Hook) outcome() error {
+func (h Hook) outcome(status string) error {
 	detail := ""
 	if lastLine := h.copyOutput(); lastLine != "" {
 		detail = ": " + lastLine
 	}
-	switch status := h.readFile(statusSuffix); status {
+	switch status {
 	case "0":
 		return nil
 	case "":

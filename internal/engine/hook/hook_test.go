@@ -37,15 +37,15 @@ func (h Hook) starts() int {
 	return bytes.Count(content, []byte("\n"))
 }
 
-func TestAHookRunsOnceAndKeepsItsOutcome(t *testing.T) {
-	h, output := newHook(t, "sleep 0.2; echo one; echo two >&2; exit 3")
+func TestAHookThatPassesRunsOnce(t *testing.T) {
+	h, output := newHook(t, "sleep 0.2; echo one; echo two >&2")
 	other := h
 	other.Output = io.Discard
 	outcomes := make(chan error, 2)
 	go func() { outcomes <- other.Run(t.Context()) }()
 	outcomes <- h.Run(t.Context())
 	for _, err := range []error{<-outcomes, <-outcomes, other.Run(t.Context())} {
-		if fmt.Sprint(err) != "exit 3: two" {
+		if err != nil {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -100,6 +100,31 @@ func TestNeitherATagNorAnInheritedVariableCanSetAFact(t *testing.T) {
 	} {
 		if slices.Contains(got, entry) != want {
 			t.Errorf("%q: want %t", entry, want)
+		}
+	}
+}
+
+func TestAHookThatFailedRunsAgain(t *testing.T) {
+	h, _ := newHook(t, "echo no >&2; exit 3")
+	for range 2 {
+		if err := h.Run(t.Context()); fmt.Sprint(err) != "exit 3: no" {
+			t.Errorf("got %v", err)
+		}
+	}
+	if h.starts() != 2 {
+		t.Errorf("it started %d times", h.starts())
+	}
+}
+
+func TestAHookRunsEvenIfItsFilesCannotBeWritten(t *testing.T) {
+	for _, blocked := range []string{"files", "files/h.pid/full/file"} {
+		h, output := newHook(t, "echo restored")
+		path := filepath.Join(h.Dir, blocked)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		if err := h.Run(t.Context()); err != nil || h.starts() != 1 || output.String() != "restored\n" {
+			t.Errorf("%s: got %v after %d starts, and the output %q", blocked, err, h.starts(), output)
 		}
 	}
 }

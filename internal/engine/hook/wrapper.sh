@@ -5,4 +5,6 @@
 trap : TERM
 echo $$ >"$2.pid" || exit
 sh -c "$1" 3>&- >"$2.out" 2>&1
-echo $? >"$2.status"
+status=$?
+echo $status >"$2.status"
+exit $status

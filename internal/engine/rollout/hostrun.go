@@ -5,6 +5,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -20,9 +22,15 @@ import (
 // A Host performs the operations that the stages consist of. [sshrun.ResultOf] classifies its errors.
 type Host interface {
 	Login(ctx context.Context) error
-	// Hook runs the Before or After command once for each name. If it is called again with the same name, even by
-	// another process, it waits for the first command and returns its outcome, unless that command was interrupted.
+	// Check finds what would make a later stage fail, such as a sudo that wants a password. It changes nothing.
+	Check(ctx context.Context) error
+	// Hook runs the Before or After command. If it is called again with the same name, even by another
+	// process, it waits for the first command, and runs another only if that one did not succeed.
 	Hook(ctx context.Context, stage journal.Stage, name string) error
+	// AwaitHook waits for a hook that another run left running. path is from [claims.Table.HookPath].
+	AwaitHook(ctx context.Context, path string) error
+	// WorkIsRunning reports whether any work with the given mark is running on the host.
+	WorkIsRunning(ctx context.Context, mark string) (bool, error)
 	// Work does the host's work. Durable work is started or resumed through [HostRun.RunDurably].
 	Work(ctx context.Context, r *HostRun) error
 	NeedsReboot(ctx context.Context) (bool, error)
@@ -38,8 +46,8 @@ type Host interface {
 // A Recorder writes the journal of the run.
 type Recorder interface {
 	Add(journal.Entry)
-	// Sync flushes the entries to disk. It returns false if it could not because the run has been abandoned.
-	Sync() bool
+	// Sync flushes the entries to disk. See [journal.Writer.Sync].
+	Sync() error
 }
 
 // Stages says which stages each host goes through.
@@ -61,42 +69,47 @@ type HostRun struct {
 	// OnStage, if set, is called as each stage begins.
 	OnStage func(journal.Stage)
 
+	// Claim is nil unless the run is a rollout.
+	Claim *Claim
+
 	journal.Entry
-	// Down is set if an earlier run left the host down, so that this run has no boot id for it. A login clears it.
-	Down bool
 	// FailedStage is the stage that did not pass, once Run has returned an error.
 	FailedStage journal.Stage
 	// previousAttempt is the host's entry from before Retry was called, or nil if this is no retry.
 	previousAttempt *journal.Entry
+	// resumedFrom is the entry that was given to Restore, if any.
+	resumedFrom *journal.Entry
+	// begun is set once this process has passed the checks that come before the host's stages.
+	begun bool
 }
 
 var errInterrupted = &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
 
-// Retry makes the host start again from the first stage. If it was left drained or down, it still counts as such.
-func (r *HostRun) Retry() {
-	r.previousAttempt = new(r.storedEntry())
-	r.Entry = journal.Entry{
-		Host:    r.Entry.Host,
-		Attempt: r.Attempt + 1,
-		Drained: r.Drained,
-		Boot:    r.Boot,
-		Made:    r.Made,
+// Restore sets the host's state from a journal entry, in order to resume it.
+func (r *HostRun) Restore(entry journal.Entry) {
+	r.resumedFrom = &entry
+	r.Entry = entry
+	if !r.started() {
+		r.Entry = journal.Entry{Host: entry.Host, Attempt: entry.Attempt, Made: entry.Made}
+	}
+	if entry.Result != nil && !entry.Paused {
+		r.Sent = false // the reboot timed out, so it is sent again unless the boot id has changed since
 	}
 }
 
+// Retry makes the host start again from the first stage.
+func (r *HostRun) Retry() {
+	r.previousAttempt = new(r.Entry)
+	r.Entry = journal.Entry{Host: r.Entry.Host, Attempt: r.Attempt + 1, Made: r.Made}
+}
+
 // Name returns a name that is unique to this run, host and attempt.
-// It identifies the things that must start only once: hooks and durable commands.
+// It identifies a durable command, which must start only once.
 func (r *HostRun) Name() string { return r.attemptName(r.Attempt) }
 
 func (r *HostRun) attemptName(attempt int) string {
 	return fmt.Sprint(r.RunID, "-", r.Entry.Host, "-", attempt)
 }
-
-// MayBeDown reports whether a reboot may have begun, and the host has not been seen since.
-func (r *HostRun) MayBeDown() bool { return r.Down || r.Boot != "" }
-
-// OutOfService reports whether the host is drained or may be down.
-func (r *HostRun) OutOfService() bool { return r.Drained || r.MayBeDown() }
 
 // started reports whether the host has entered any stage. The login does not count, because it changes nothing.
 func (r *HostRun) started() bool { return r.Stage != "" }
@@ -105,41 +118,79 @@ func (r *HostRun) started() bool { return r.Stage != "" }
 func (r *HostRun) Run(ctx context.Context) error {
 	r.Result = nil
 	r.Paused = false
-	if !r.started() {
-		if err := r.login(ctx); err != nil {
-			r.FailedStage = journal.Login
-			return err
-		}
+	stages := r.remainingStages()
+	if err := r.begin(ctx, stages); err != nil {
+		r.FailedStage = journal.Login
+		return r.notBegun(err)
 	}
-	for _, stage := range r.remainingStages() {
-		if err := r.runStage(ctx, stage); err != nil {
+	for _, stage := range stages {
+		if err := r.runStage(ctx, stage, stages); err != nil {
 			r.FailedStage = stage
 			return err
 		}
 	}
+	r.backInService()
 	return nil
 }
 
-func (r *HostRun) remainingStages() []journal.Stage {
-	if !r.started() {
-		return r.Order
-	}
-	current := slices.Index(r.Order, r.Stage)
-	if r.Passed {
-		return r.Order[current+1:]
-	}
-	return r.Order[current:]
-}
-
-func (r *HostRun) login(ctx context.Context) error {
-	r.reportStage(journal.Login)
-	if err := r.Host.Login(ctx); err != nil {
+// begin does all that comes before the host's first stage in this process. None of it changes the host.
+func (r *HostRun) begin(ctx context.Context, stages []journal.Stage) error {
+	if err := r.awaitEarlierHook(ctx, stages); err != nil {
 		return err
 	}
-	// The login proves that the host is up, even if an earlier run or attempt left it down.
-	r.Down = false
-	r.Boot = ""
-	return nil
+	// A host that cannot be reached is not drained. One that is resumed may be down, and its stages log in as needed.
+	if !r.started() || slices.Contains(stages, journal.Before) {
+		r.reportStage(journal.Login)
+		if err := r.loginWhenIdle(ctx); err != nil {
+			return err
+		}
+		if err := r.Host.Check(ctx); err != nil {
+			return err
+		}
+	} else if r.inherited() != nil {
+		if err := r.loginWhenIdle(ctx); err != nil {
+			return err
+		}
+	}
+	return r.beginWork(ctx)
+}
+
+// notBegun returns the error to report for a host on which this process has begun nothing.
+func (r *HostRun) notBegun(err error) error {
+	if !r.started() {
+		return err
+	}
+	// The host started before the run was resumed. "skipped" and "unreachable" would claim that nothing began on it.
+	r.Paused = true
+	r.FailedStage = PendingStage(r.Entry, r.Order)
+	status := sshrun.Failed
+	if r.resumedFrom != nil && r.resumedFrom.Status() == sshrun.Lost {
+		status = sshrun.Lost
+	}
+	return &sshrun.Error{Status: status, Err: fmt.Errorf("it cannot be resumed: %w", err)}
+}
+
+// remainingStages returns the stages that the host has yet to pass. A rollout's work and reboot need a drained host.
+// So Before is left out if an earlier run has drained the host, and is repeated if someone has restored it since.
+func (r *HostRun) remainingStages() []journal.Stage {
+	remaining := r.Order
+	if r.started() {
+		current := slices.Index(r.Order, cmp.Or(r.Next, r.Stage))
+		if r.Passed && r.Next == "" {
+			current++
+		}
+		remaining = r.Order[current:]
+	}
+	if !slices.Contains(r.Order, journal.Before) {
+		return remaining
+	}
+	remaining = slices.DeleteFunc(slices.Clone(remaining), func(s journal.Stage) bool { return s == journal.Before })
+	beforeIsDue := !r.started() || r.Stage == journal.Before && !r.Passed
+	disrupts := slices.Contains(remaining, journal.Work) || slices.Contains(remaining, journal.Reboot)
+	if fullyDrained := r.Drained && !r.PartlyDrained; !fullyDrained && (beforeIsDue || disrupts) {
+		return slices.Insert(remaining, 0, journal.Before)
+	}
+	return remaining
 }
 
 func (r *HostRun) reportStage(stage journal.Stage) {
@@ -149,10 +200,10 @@ func (r *HostRun) reportStage(stage journal.Stage) {
 }
 
 // runStage runs one stage, and keeps the entry up to date.
-func (r *HostRun) runStage(ctx context.Context, stage journal.Stage) error {
+func (r *HostRun) runStage(ctx context.Context, stage journal.Stage, remaining []journal.Stage) error {
 	entryBefore := r.Entry
 	r.reportStage(stage)
-	err := r.enterStage(ctx, stage)
+	err := r.enterStage(ctx, stage, remaining)
 	if err == nil {
 		err = r.doStage(ctx, stage)
 	}
@@ -171,16 +222,36 @@ func (r *HostRun) runStage(ctx context.Context, stage journal.Stage) error {
 }
 
 // enterStage records on disk that a stage is about to begin.
-func (r *HostRun) enterStage(ctx context.Context, stage journal.Stage) error {
+func (r *HostRun) enterStage(ctx context.Context, stage journal.Stage, remaining []journal.Stage) error {
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
+	drainsAgain := stage == journal.Before && r.started() && (r.Stage != journal.Before || r.Passed)
+	switch {
+	case drainsAgain:
+		r.Next = remaining[1]
+	case stage != journal.Before:
+		r.Next = ""
+	}
 	r.Stage = stage
 	r.Passed = false
-	if stage == journal.Before {
+	switch stage {
+	case journal.Before:
 		r.Drained = true
+		r.PartlyDrained = true
+	case journal.Health:
+		r.Unhealthy = true
+	case journal.After:
+		r.PartlyDrained = true
 	}
-	return r.recordAndSync()
+	err := r.recordAndSync()
+	// These stages are safe to repeat. They run even if the disk is full, so that the host is restored.
+	// The reboot stage first only asks whether a reboot is needed, and records itself if so.
+	needsNoRecord := stage == journal.Reboot || stage == journal.Health || stage == journal.After
+	if needsNoRecord && errors.Is(err, errNotRecorded) {
+		return nil
+	}
+	return err
 }
 
 func (r *HostRun) doStage(ctx context.Context, stage journal.Stage) error {
@@ -192,23 +263,35 @@ func (r *HostRun) doStage(ctx context.Context, stage journal.Stage) error {
 	case journal.Health:
 		return r.Host.Health(ctx)
 	}
-	return r.Host.Hook(ctx, stage, r.Name())
+	return r.Host.Hook(ctx, stage, r.HookName(r.RunID))
 }
 
 func (r *HostRun) passStage(stage journal.Stage) {
 	r.Passed = true
-	// A host that has passed the last stage is back in service, even if there is no After hook.
+	switch stage {
+	case journal.Before:
+		r.PartlyDrained = false
+	case journal.Health:
+		r.Unhealthy = false
+	}
 	if stage == r.Order[len(r.Order)-1] {
-		r.Drained = false
+		r.backInService()
 	}
 	r.Record()
+}
+
+// backInService is called once a host has passed the last stage, even if that is not an After hook.
+func (r *HostRun) backInService() {
+	r.Drained = false
+	r.PartlyDrained = false
+	r.Unhealthy = false
 }
 
 // postponeStage handles a stage that failed before it could do anything, so that a resumed run tries it again.
 // It returns the error to report for the host.
 func (r *HostRun) postponeStage(stage journal.Stage, entryBefore journal.Entry, err error) error {
-	wasResumed := entryBefore.Stage == stage
-	changedHost := r.Folder != "" || r.Boot != ""
+	wasResumed := entryBefore.Stage == stage && !entryBefore.Passed
+	changedHost := stage != journal.Before && (r.Folder != "" || r.Boot != "")
 	if !wasResumed && !changedHost {
 		r.Entry = entryBefore
 	}
@@ -245,27 +328,27 @@ var skipErrors = map[waves.Reason]error{
 	waves.TooManyFailed:       cause.ErrMaxFail,
 	waves.TooManyOutOfService: cause.ErrTooManyOutOfService,
 	waves.CanaryFailed:        cause.ErrCanary,
+	waves.Stopped:             cause.ErrStopped,
+	waves.PastDeadline:        cause.ErrUntil,
 }
 
 // Skip is called instead of Run for a host that may not start now. It returns the error to report for the host.
 func (r *HostRun) Skip(reason waves.Reason) error {
-	err := skipErrors[reason]
-	if !r.started() {
-		return &sshrun.Error{Status: sshrun.Skipped, Err: err}
-	}
-	// The host started before the run was resumed. The status "skipped" would claim that nothing began on it.
-	r.Paused = true
-	r.FailedStage = PendingStage(r.Entry, r.Order)
-	return &sshrun.Error{Status: sshrun.Lost, Err: fmt.Errorf("it cannot be resumed: %w", err)}
+	return r.notBegun(&sshrun.Error{Status: sshrun.Skipped, Err: skipErrors[reason]})
 }
 
-// End records the host's result. If a retry did not get as far as its first stage,
-// the entry of the previous attempt is kept instead, because it says more about the state of the host.
-func (r *HostRun) End(result *journal.Result) {
-	if r.previousAttempt != nil && !r.started() {
-		r.Restore(*r.previousAttempt)
-	} else {
-		r.Result = result
+// End records the host's result, and returns the outage that it is left in. If the host's earlier entry
+// says more about it, because this process has begun nothing there, that entry is kept instead.
+func (r *HostRun) End(result *journal.Result) claims.Outage {
+	r.Result = result
+	outage := r.Outage()
+	switch {
+	case r.previousAttempt != nil && !r.started():
+		r.Entry = *r.previousAttempt
+	case r.resumedFrom != nil && r.resumedFrom.Stage != "" && !r.begun:
+		r.Entry = *r.resumedFrom
 	}
 	r.Record()
+	r.endWork(outage)
+	return outage
 }

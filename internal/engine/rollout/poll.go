@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/capped"
@@ -56,31 +55,61 @@ func CheckCondition(ctx context.Context, remote *sshrun.Remote, test sshrun.Comm
 	return false, err
 }
 
-// AwaitHealth runs a health check every second until it passes. Its error wraps [cause.ErrHealth].
-func AwaitHealth(ctx context.Context, remote *sshrun.Remote, health sshrun.Command, timeout time.Duration) error {
-	checkCtx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var output capped.Message
-	health.Stdout = &output
-	health.Stderr = &output
-	lastFailure := "it did not finish"
-	err := runWithRetries(checkCtx, remote, health, func(err error) bool {
-		if checkCtx.Err() == nil {
-			lastFailure = strings.TrimSuffix(err.Error()+": "+output.String(), ": ")
+// HealthLimits say how long a health check may take to pass, and must keep passing.
+type HealthLimits struct{ Timeout, For time.Duration }
+
+// AwaitHealth runs a health check every second, until it has passed for as long as it must.
+// Its error wraps [cause.ErrHealth].
+func AwaitHealth(ctx context.Context, remote *sshrun.Remote, health sshrun.Command, limits HealthLimits) error {
+	health.AllowBackground = true
+	return pollHealth(ctx, limits, func(ctx context.Context) error {
+		var output capped.Message
+		health.Stdout = &output
+		health.Stderr = &output
+		conn, err := remote.Conn(ctx)
+		if err == nil {
+			err = conn.Run(ctx, health)
 		}
-		output.Reset()
-		return !sshrun.Refused(err) && retry.Sleep(checkCtx, time.Second)
+		if err != nil && output.String() != "" {
+			return fmt.Errorf("%w: %s", err, output.String())
+		}
+		return err
 	})
-	switch {
-	case err == nil:
-		return nil
-	case sshrun.Refused(err):
-		return &sshrun.Error{Status: sshrun.Failed, Err: fmt.Errorf("%w: %w", cause.ErrHealth, err)}
-	case ctx.Err() != nil:
-		return fmt.Errorf("%w before the run was %w", cause.ErrHealth, sshrun.ErrInterrupted)
-	}
-	return fmt.Errorf("%w within %s: %s", cause.ErrHealth, timeout, lastFailure)
 }
+
+func pollHealth(ctx context.Context, limits HealthLimits, try func(context.Context) error) error {
+	deadline := time.Now().Add(limits.Timeout)
+	var passingSince time.Time
+	for {
+		began := time.Now()
+		// A try that hangs leaves time for another.
+		tryCtx, cancel := context.WithTimeout(ctx, limits.Timeout/2)
+		err := try(tryCtx)
+		if err != nil && errors.Is(tryCtx.Err(), context.DeadlineExceeded) {
+			err = errTryTimedOut
+		}
+		cancel()
+		if err != nil {
+			passingSince = time.Time{}
+		} else if passingSince.IsZero() {
+			passingSince = began
+		}
+		// Only a try that began late can be the last one, because this machine may have slept through the others.
+		wasLastTry := began.Add(time.Second).After(deadline)
+		switch {
+		case err == nil && began.Sub(passingSince) >= limits.For:
+			return nil
+		case sshrun.Refused(err):
+			return &sshrun.Error{Status: sshrun.Failed, Err: fmt.Errorf("%w: %w", cause.ErrHealth, err)}
+		case err != nil && wasLastTry && ctx.Err() == nil:
+			return fmt.Errorf("%w within %s: %s", cause.ErrHealth, limits.Timeout, err.Error())
+		case !retry.Sleep(ctx, time.Second):
+			return fmt.Errorf("%w before the run was %w", cause.ErrHealth, sshrun.ErrInterrupted)
+		}
+	}
+}
+
+var errTryTimedOut = errors.New("it did not finish")
 
 // AwaitBoot logs in repeatedly until the host has a boot id other than oldID, and returns the new id.
 // If oldID is "", it returns the first id that it can read. It gives up when ctx ends, or if the host key is refused.

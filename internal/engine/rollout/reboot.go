@@ -2,6 +2,8 @@ package rollout
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -17,14 +19,9 @@ func (r *HostRun) reboot(ctx context.Context) error {
 	if err := r.Host.LockForReboot(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.RebootTimeout)
+	timed, cancel := context.WithTimeout(ctx, r.RebootTimeout)
 	defer cancel()
-	if !r.Sent {
-		if err := r.sendReboot(ctx); err != nil {
-			return err
-		}
-	}
-	if _, err := r.Host.AwaitBoot(ctx, r.Boot); err != nil {
+	if err := r.sendAndAwait(timed); err != nil && !r.hasRebooted(ctx, err) {
 		return err
 	}
 	r.Boot = ""
@@ -32,6 +29,35 @@ func (r *HostRun) reboot(ctx context.Context) error {
 	r.Rebooted = true
 	return nil
 }
+
+func (r *HostRun) sendAndAwait(ctx context.Context) error {
+	// If the connection drops, the command may not have arrived. The next try sees whether the host has rebooted.
+	const maxTries = 3
+	for try := 1; !r.Sent; try++ {
+		err := r.sendReboot(ctx)
+		if err != nil && !errors.Is(err, sshrun.ErrRebootUnconfirmed) {
+			return err
+		}
+		if err == nil || try == maxTries {
+			break
+		}
+	}
+	_, err := r.Host.AwaitBoot(ctx, r.Boot)
+	return err
+}
+
+// hasRebooted takes a last look at a host whose reboot has timed out. This machine may have slept through the wait.
+func (r *HostRun) hasRebooted(ctx context.Context, err error) bool {
+	if r.Boot == "" || sshrun.ResultOf(err).Status != sshrun.Timeout {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(r.RebootTimeout, lastLookTimeout))
+	defer cancel()
+	_, err = r.Host.AwaitBoot(ctx, r.Boot)
+	return err == nil
+}
+
+const lastLookTimeout = 20 * time.Second
 
 // sendReboot records the host's boot id and runs the reboot command.
 // If roster was killed between those two steps, the journal cannot tell whether the command was sent.
@@ -47,6 +73,9 @@ func (r *HostRun) sendReboot(ctx context.Context) error {
 	}
 	r.Boot = currentID
 	if err := r.recordAndSync(); err != nil {
+		if !mayHaveBeenSent {
+			r.Boot = ""
+		}
 		return err
 	}
 	err = r.Host.Reboot(ctx)
@@ -54,6 +83,7 @@ func (r *HostRun) sendReboot(ctx context.Context) error {
 	case err == nil:
 		r.Sent = true
 		r.Record()
+	case errors.Is(err, sshrun.ErrRebootUnconfirmed):
 	case mayHaveBeenSent && ctx.Err() == nil:
 		return nil // a host that is already shutting down may refuse a second command
 	case ctx.Err() == nil && status != sshrun.Timeout:

@@ -17,7 +17,7 @@ const (
 	Done Action = iota
 	// Skip does nothing, because the host cannot safely continue and the user did not ask to retry it.
 	Skip
-	// Continue resumes the host from the stage that it had reached.
+	// Continue resumes the host from the stage that failed or was cut short.
 	Continue
 	// Start runs a host on which nothing had begun.
 	Start
@@ -34,15 +34,14 @@ type Retries struct{ Failed, Lost bool }
 // ActionFor decides what resuming does with a host. Only Retry ever starts the work a second time.
 func ActionFor(entry journal.Entry, durable bool, retry Retries) Action {
 	status := entry.Status()
+	inWork := entry.Stage == journal.Work && !entry.Passed
 	cutShort := entry.Result == nil || entry.Paused
-	// Every stage can be resumed halfway through, except work that is not durable.
-	safeToContinue := entry.Passed || entry.Stage != journal.Work || durable
 	switch {
 	case status == sshrun.OK:
 		return Done
 	case entry.Stage == "":
 		return Start
-	case cutShort && safeToContinue:
+	case !inWork, durable && cutShort: // every stage but the work is safe to repeat
 		return Continue
 	case status == sshrun.Lost && retry.Lost, status != sshrun.Lost && retry.Failed:
 		return Retry
@@ -55,8 +54,7 @@ func ActionFor(entry journal.Entry, durable bool, retry Retries) Action {
 // Hosts that are drained or down come first, because they already count against the limit and may free it up.
 // Next come the other hosts that were cut short, and then the rest.
 // Two hosts share a wave only if they shared one in the original run.
-func RemainingWaves(run *journal.Run, actions []Action) []waves.Wave {
-	isOutOfService := func(host int) bool { return run.Entries[host].OutOfService() }
+func RemainingWaves(run *journal.Run, actions []Action, isOutOfService func(host int) bool) []waves.Wave {
 	remaining := waves.Filter(run.Waves, func(host int) bool { return actions[host].Runs() })
 	inService := waves.Filter(remaining, func(host int) bool { return !isOutOfService(host) })
 	planned := slices.Concat(
@@ -81,6 +79,9 @@ func RemainingWaves(run *journal.Run, actions []Action) []waves.Wave {
 
 // PendingStage returns the next stage that a host must pass, if its run was cut short.
 func PendingStage(entry journal.Entry, order []journal.Stage) journal.Stage {
+	if entry.Passed && entry.Next != "" {
+		return entry.Next
+	}
 	next := slices.Index(order, entry.Stage) + 1
 	if entry.Passed && next < len(order) {
 		return order[next]

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/cloudroster/roster/internal/engine/waves"
@@ -38,6 +39,9 @@ func TestActionFor(t *testing.T) {
 		{name: "killed in durable work", entry: killedInWork, durable: true, want: Continue},
 		{name: "killed after the work", entry: journal.Entry{Stage: journal.Work, Passed: true}, want: Continue},
 		{name: "killed in the reboot", entry: journal.Entry{Stage: journal.Reboot}, want: Continue},
+		{name: "a failed hook", entry: endedIn(journal.After, sshrun.Failed), want: Continue},
+		{name: "a reboot that timed out", entry: endedIn(journal.Reboot, sshrun.Timeout), want: Continue},
+		{name: "a failed check, with --retry-failed", entry: endedIn(journal.Health, sshrun.Failed), retry: Retries{Failed: true}, want: Continue},
 		{name: "paused, with --retry-failed", entry: paused, retry: Retries{Failed: true}, want: Continue},
 	}
 	for _, test := range tests {
@@ -71,10 +75,8 @@ func TestRemainingWaves(t *testing.T) {
 	for _, test := range tests {
 		run := &journal.Run{Entries: make([]journal.Entry, 4)}
 		run.Waves = waves.Plan(waves.InOrder(4), 1, 3)
-		for _, host := range test.drained {
-			run.Entries[host].Drained = true
-		}
-		if got := fmt.Sprint(RemainingWaves(run, test.actions)); got != test.want {
+		isDrained := func(host int) bool { return slices.Contains(test.drained, host) }
+		if got := fmt.Sprint(RemainingWaves(run, test.actions, isDrained)); got != test.want {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}
 	}

@@ -57,3 +57,20 @@ func (a Access) WithDefaults(base Access) Access {
 	a.Options = a.Options.Over(base.Options)
 	return a
 }
+
+// On returns the host with the login settings of a, for a run that was not given them when its fleet was opened.
+func (a Access) On(h *roster.Host) *roster.Host {
+	if a.User == "" && a.Port == 0 && a.PrivateKey == "" && !a.Raw && a.Options.ConnectTimeout == "" {
+		return h
+	}
+	copied := new(*h)
+	if a.User != "" {
+		copied = h.WithUser(a.User)
+	}
+	values, _ := a.Options.Values() // checked when they were read
+	copied.Port = cmp.Or(int(a.Port), h.Port)
+	copied.PrivateKey = cmp.Or(a.PrivateKey, h.PrivateKey)
+	copied.Raw = a.Raw || h.Raw
+	copied.ConnectTimeout = cmp.Or(values.ConnectTimeout, h.ConnectTimeout)
+	return copied
+}

@@ -14,6 +14,12 @@ import (
 type Rollout struct {
 	Waves
 	Stages
+	// LockWait is how long to wait for another rollout's lock.
+	LockWait Duration `json:"lock_wait,omitempty"`
+	// Reason says why the run is made.
+	Reason string `json:"reason,omitempty"`
+	// OnFinish is a local command that is given the run's summary.
+	OnFinish string `json:"on_finish,omitempty"`
 }
 
 // Waves say which hosts start together.
@@ -23,6 +29,7 @@ type Waves struct {
 	BatchBy string      `json:"batch_by,omitempty"`
 	Pause   Duration    `json:"pause,omitempty"`
 	MaxFail units.Share `json:"max_fail,omitzero"`
+	Until   Deadline    `json:"until,omitempty"`
 }
 
 // Stages are the steps before and after the work: drain the host, reboot it, check its health, and put it back.
@@ -34,6 +41,7 @@ type Stages struct {
 	RebootTimeout Duration `json:"reboot_timeout,omitempty"`
 	Health        string   `json:"health,omitempty"`
 	HealthTimeout Duration `json:"health_timeout,omitempty"`
+	HealthFor     Duration `json:"health_for,omitempty"`
 	After         string   `json:"after,omitempty"`
 }
 
@@ -49,6 +57,8 @@ func (r Rollout) Check() error {
 		return fmt.Errorf("--batch-by: unknown fact %q; did you mean %q?", r.BatchBy, meant)
 	case r.Pause.Value() > 0 && !r.InWaves():
 		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
+	case r.HealthFor != "" && r.Health == "":
+		return errors.New("--health-for needs --health")
 	case r.Reboot && r.RebootIf != "":
 		return errors.New("use only one of --reboot and --reboot-if")
 	case !r.Reboots() && r.RebootCommand != "":

@@ -47,6 +47,11 @@ var Settings = []Setting{
 		Field: func(r *Rollout) Value { return &r.MaxFail },
 	},
 	{
+		Key:   "until",
+		Usage: "start no host after this `TIME`: a duration, or a time of day such as 05:00",
+		Field: func(r *Rollout) Value { return &r.Until },
+	},
+	{
 		Key:   "health",
 		Usage: "after the work, retry `COMMAND` on the host until it passes",
 		Field: func(r *Rollout) Value { return (*stringValue)(&r.Health) },
@@ -55,6 +60,11 @@ var Settings = []Setting{
 		Key:   "health_timeout",
 		Usage: "`TIME` to keep trying --health (default 1m)",
 		Field: func(r *Rollout) Value { return &r.HealthTimeout },
+	},
+	{
+		Key:   "health_for",
+		Usage: "`TIME` for which --health must keep passing",
+		Field: func(r *Rollout) Value { return &r.HealthFor },
 	},
 	{
 		Key:        "before",
@@ -92,6 +102,33 @@ var Settings = []Setting{
 		Field:      func(r *Rollout) Value { return &r.RebootTimeout },
 		ForChanges: true,
 	},
+	{
+		Key:        "lock_wait",
+		Usage:      "wait this `TIME` if another rollout has locked a host",
+		Field:      func(r *Rollout) Value { return &r.LockWait },
+		ForChanges: true,
+	},
+	{
+		Key:        "reason",
+		Usage:      "keep `TEXT` with the run, to say why it was made",
+		Field:      func(r *Rollout) Value { return (*stringValue)(&r.Reason) },
+		ForChanges: true,
+	},
+	{
+		Key:        "on_finish",
+		Usage:      "run `COMMAND` on this machine when the run ends, with its summary as JSON on stdin",
+		Field:      func(r *Rollout) Value { return (*stringValue)(&r.OnFinish) },
+		ForChanges: true,
+	},
+}
+
+// Override replaces each setting of r that is set in other.
+func (r *Rollout) Override(other Rollout) {
+	for _, setting := range Settings {
+		if text := setting.Field(&other).String(); text != "" {
+			_ = setting.Field(r).Set(text) // other has accepted it
+		}
+	}
 }
 
 // Texts returns the value of each setting that is set, as text, by its key.

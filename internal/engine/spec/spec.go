@@ -22,7 +22,31 @@ type Spec struct {
 	Rollout Rollout `json:"rollout,omitzero"`
 	Sudo    Sudo    `json:"sudo,omitzero"`
 	Access  Access  `json:"access,omitzero"`
+	// OutDir is the folder that each host's output is saved in, if any.
+	OutDir string `json:"out_dir,omitempty"`
+	// LocalFiles is a digest of the local files that the work read when the run began.
+	LocalFiles string `json:"local_files,omitempty"`
 }
+
+// IsRollout reports whether the run locks its hosts: it changes them, and has waves, hooks or a reboot.
+func (s *Spec) IsRollout() bool {
+	return s.Work.Release || s.Work.Changes() && (s.Rollout.InWaves() || s.Rollout.After != "")
+}
+
+// ForRestore returns the part of the spec that is needed to put back a host that the run left out of service.
+func (s *Spec) ForRestore() Spec {
+	command := s.Work.CommandOrZero()
+	restore := Spec{Dir: s.Dir, Sudo: s.Sudo, Access: s.Access}
+	restore.Work.Command = &Command{Env: command.Env, HostEnv: command.HostEnv}
+	restore.Work.Job = s.Work.Job
+	restore.Work.FromJob = s.Work.FromJob
+	restore.Rollout.Stages = s.Rollout.Stages
+	restore.Sudo.FromHost = s.UsesHostSudo()
+	return restore
+}
+
+// UsesHostSudo reports whether each host's own sudo, sudo_user and tty settings apply.
+func (s *Spec) UsesHostSudo() bool { return s.Sudo.FromHost || s.Work.Apply != nil }
 
 // Sudo says which user the work runs as.
 type Sudo struct {
@@ -32,6 +56,8 @@ type Sudo struct {
 	TTY  bool   `json:"tty,omitempty"`
 	// AskPassword is set if the user types sudo's password.
 	AskPassword bool `json:"ask_password,omitempty"`
+	// FromHost adds each host's own sudo, sudo_user and tty settings, as an apply always does.
+	FromHost bool `json:"from_host,omitempty"`
 }
 
 // Wanted reports whether any of the settings asks for sudo.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cloudroster/roster/internal/config/options"
 )
@@ -67,7 +69,7 @@ func TestOnlyARolloutRefusesAPlainReboot(t *testing.T) {
 
 func TestEverySettingHasAFieldWithItsKey(t *testing.T) {
 	for _, setting := range Settings {
-		r := parseRollout(t, setting.Key+"=1")
+		r := parseRollout(t, setting.Key+"="+cmp.Or(map[string]string{"until": "1h"}[setting.Key], "1"))
 		encoded, _ := json.Marshal(r)
 		if !strings.HasPrefix(string(encoded), `{"`+setting.Key+`":`) || len(r.Texts()) != 1 {
 			t.Errorf("%s is stored as %s, and reads back as %v", setting.Key, encoded, r.Texts())
@@ -104,14 +106,15 @@ func TestASpecIsStoredByteForByte(t *testing.T) {
 func TestWork(t *testing.T) {
 	site := Copy{From: "site", To: "www"}
 	for want, work := range map[string]Work{
-		"command true true: run uptime":               {Command: &Command{Line: "uptime"}},
-		"command true true: run --script fix -n":      {Command: &Command{ScriptPath: "fix", Line: "-n"}},
-		"command true true: run, only to reboot":      {Command: &Command{}},
-		"put true true: put site www --sync --delete": {Put: &Put{Copy: site, Delete: true}},
-		"put false false: put site www":               {Put: &Put{Copy: site, Check: true}},
-		"get true false: get site www":                {Get: &Get{site}},
-		"apply true true: apply nginx":                {Apply: &Apply{Tasks: []string{"nginx"}}},
-		"job true true: job nightly: (only a reboot)": {Job: "nightly"},
+		"command true true: run uptime":                   {Command: &Command{Line: "uptime"}},
+		"command true true: run --script fix -n":          {Command: &Command{ScriptPath: "fix", Line: "-n"}},
+		"command true true: run, only to reboot":          {Command: &Command{}},
+		"put true true: put site www --sync --delete":     {Put: &Put{Copy: site, Delete: true}},
+		"put false false: put site www":                   {Put: &Put{Copy: site, Check: true}},
+		"get true false: get site www":                    {Get: &Get{site}},
+		"apply true true: apply nginx":                    {Apply: &Apply{Tasks: []string{"nginx"}}},
+		"command true true: job nightly: (only a reboot)": {Job: "nightly", Command: &Command{}},
+		"put true true: put site www --then reload":       {Put: &Put{Copy: site}, Command: &Command{Line: "reload"}},
 	} {
 		if got := fmt.Sprintf("%s %t %t: %s", work.Kind(), work.IsRecorded(), work.Changes(), work); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -184,5 +187,21 @@ func TestInputIsSplitIntoKeysAndSecrets(t *testing.T) {
 	}
 	if got, want := Keys(input.Env), []string{"TOKEN"}; !slices.Equal(got, want) {
 		t.Errorf("the keys are %q, want %q", got, want)
+	}
+}
+
+func TestDeadline(t *testing.T) {
+	berlin, _ := time.LoadLocation("Europe/Berlin")
+	start := time.Date(2030, 3, 30, 23, 0, 0, 0, berlin) // the clocks go forward that night
+	for text, want := range map[string]time.Duration{"05:00": 5 * time.Hour, "23:30": 30 * time.Minute, "90m": 90 * time.Minute} {
+		var d Deadline
+		if err := d.Set(text); err != nil || d.After(start).Sub(start) != want {
+			t.Errorf("%s: got %s, %v", text, d.After(start), err)
+		}
+	}
+	for _, text := range []string{"5", "25:00", "5am", ""} {
+		if err := new(Deadline).Set(text); err == nil {
+			t.Errorf("%q is accepted", text)
+		}
 	}
 }

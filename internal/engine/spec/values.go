@@ -39,6 +39,48 @@ func (d Duration) Value() time.Duration {
 	return parsed
 }
 
+// A Deadline is a duration such as "2h", or a time of day such as "05:00". "" is unset.
+type Deadline string
+
+const timeOfDay = "15:04"
+
+// Set implements Value.
+func (d *Deadline) Set(text string) error {
+	*d = Deadline(text)
+	if _, err := time.Parse(timeOfDay, text); err == nil {
+		return nil
+	}
+	// A bare "5" may mean five o'clock as well as five seconds.
+	if _, err := units.Duration(text); err != nil || strings.Trim(text, "0123456789.") == "" {
+		return errors.New("write a duration such as 2h, or a time of day such as 05:00")
+	}
+	return nil
+}
+
+func (d *Deadline) String() string { return string(*d) }
+
+// Type implements Value.
+func (*Deadline) Type() string { return "time" }
+
+// After returns the deadline of a run that begins at start, or the zero time if d is unset.
+// A time of day is the next one in the zone of start.
+func (d Deadline) After(start time.Time) time.Time {
+	if d == "" {
+		return time.Time{}
+	}
+	clock, err := time.Parse(timeOfDay, string(d))
+	if err != nil {
+		return start.Add(Duration(d).Value())
+	}
+	onDay := func(offset int) time.Time {
+		return time.Date(start.Year(), start.Month(), start.Day()+offset, clock.Hour(), clock.Minute(), 0, 0, start.Location())
+	}
+	if today := onDay(0); today.After(start) {
+		return today
+	}
+	return onDay(1)
+}
+
 // stringValue implements Value for a string field.
 type stringValue string
 

@@ -2,10 +2,15 @@ package spec
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
-// Work is what is done on each host. At most one of its pointers is set.
+// Work is what is done on each host. At most one of its pointers is set, except that a Command may follow a Put.
 type Work struct {
 	Command *Command `json:"command,omitempty"`
 	Put     *Put     `json:"put,omitempty"`
@@ -13,6 +18,10 @@ type Work struct {
 	Apply   *Apply   `json:"apply,omitempty"`
 	// Job names the scheduled job that the work belongs to, if any.
 	Job string `json:"job,omitempty"`
+	// FromJob names the entry under "jobs" in the config that the work was read from, if any.
+	FromJob string `json:"from_job,omitempty"`
+	// Release is set if there is no work, and the run only checks hosts and puts them back in service.
+	Release bool `json:"release,omitempty"`
 }
 
 // A Command is a shell command line or a script. If it has neither, the run only reboots the hosts.
@@ -74,18 +83,15 @@ const (
 	KindPut     Kind = "put"
 	KindGet     Kind = "get"
 	KindApply   Kind = "apply"
-	KindJob     Kind = "job"
 )
 
 // Kind returns the kind of the work, or "" for work that a spec cannot describe, such as a ping.
 func (w Work) Kind() Kind {
 	switch {
-	case w.Job != "":
-		return KindJob
-	case w.Command != nil:
-		return KindCommand
 	case w.Put != nil:
 		return KindPut
+	case w.Command != nil:
+		return KindCommand
 	case w.Get != nil:
 		return KindGet
 	case w.Apply != nil:
@@ -113,30 +119,54 @@ func (w Work) ApplyOrZero() Apply { return *cmp.Or(w.Apply, new(Apply)) }
 
 // String describes the work, as "roster history" shows it.
 func (w Work) String() string {
-	switch command := w.CommandOrZero(); {
-	case w.Job != "":
-		return "job " + w.Job + ": " + w.Summary()
-	case w.Put != nil && w.Put.Delete:
-		return "put " + w.Put.From + " " + w.Put.To + " --sync --delete"
-	case w.Put != nil:
-		return "put " + w.Put.From + " " + w.Put.To
-	case w.Get != nil:
-		return "get " + w.Get.From + " " + w.Get.To
-	case w.Apply != nil:
+	command := w.CommandOrZero()
+	switch job := cmp.Or(w.Job, w.FromJob); {
+	case w.Release:
+		return "release"
+	case job != "":
+		return "job " + job + ": " + w.Summary()
+	case w.Kind() != KindCommand:
 		return w.Summary()
-	case command.ScriptPath != "":
-		return strings.TrimSpace("run --script " + command.ScriptPath + " " + command.Line)
 	case command.IsEmpty():
 		return "run, only to reboot"
-	default:
-		return "run " + command.Line
 	}
+	return "run " + w.Summary()
 }
 
-// Summary describes the command or the apply of a job.
+// Summary describes the work itself, as in "uptime" or "apply nginx".
 func (w Work) Summary() string {
-	if w.Apply != nil {
-		return strings.Join(append([]string{"apply"}, w.Apply.Tasks...), " ")
+	command := w.CommandOrZero()
+	line := command.Line
+	if command.ScriptPath != "" {
+		line = strings.TrimSpace("--script " + command.ScriptPath + " " + line)
 	}
-	return cmp.Or(w.CommandOrZero().Line, "(only a reboot)")
+	switch {
+	case w.Apply != nil:
+		return strings.Join(append([]string{"apply"}, w.Apply.Tasks...), " ")
+	case w.Get != nil:
+		return "get " + w.Get.From + " " + w.Get.To
+	case w.Put == nil:
+		return cmp.Or(line, "(only a reboot)")
+	}
+	text := "put " + w.Put.From + " " + w.Put.To
+	if w.Put.Delete {
+		text += " --sync --delete"
+	}
+	if line != "" {
+		text += " --then " + line
+	}
+	return text
+}
+
+// CheckSlash refuses "site/" in a sync. To rsync that means the folder's contents, and to scp the folder itself.
+func (c Copy) CheckSlash() error {
+	folder := strings.TrimRight(c.From, "/")
+	endsInSlash := folder != c.From
+	hasName := !slices.Contains([]string{".", "..", "/"}, filepath.Base(c.From))
+	if !c.Sync || !endsInSlash || !hasName {
+		return nil
+	}
+	return fmt.Errorf("with --sync, %s could mean the folder or its contents; "+
+		"write %s to copy its contents into %s, as rsync would, or %s to copy the folder itself",
+		c.From, shellescape.Quote(folder+"/."), c.To, shellescape.Quote(folder))
 }

@@ -2,6 +2,7 @@ package waves
 
 import (
 	"context"
+	"slices"
 	"sync"
 )
 
@@ -9,6 +10,7 @@ import (
 // and the number that are running or out of service.
 type limiter struct {
 	maxFail *int
+	halt    func() Reason
 
 	mu           sync.Mutex
 	hostFinished *sync.Cond
@@ -20,10 +22,12 @@ type limiter struct {
 	// exhausted is set once drained or down hosts have used up a wave's limit.
 	// No host starts after that, even in a later wave with a higher limit.
 	exhausted bool
+	// halted is the reason that halt gave, if any.
+	halted Reason
 }
 
-func newLimiter(maxFail *int, outOfService []int) *limiter {
-	l := &limiter{maxFail: maxFail, unavailable: map[int]bool{}}
+func newLimiter(maxFail *int, outOfService []int, halt func() Reason) *limiter {
+	l := &limiter{maxFail: maxFail, halt: halt, unavailable: map[int]bool{}}
 	l.hostFinished = sync.NewCond(&l.mu)
 	for _, host := range outOfService {
 		l.unavailable[host] = true
@@ -42,15 +46,19 @@ func (l *limiter) stopReason(ctx context.Context) Reason {
 		return TooManyFailed
 	case l.exhausted:
 		return TooManyOutOfService
+	case l.halt != nil && l.halted == notSkipped:
+		l.halted = l.halt()
 	}
-	return notSkipped
+	return l.halted
 }
 
-// canStartWave reports whether a wave with the given limit could start any host. It is called between waves.
-func (l *limiter) canStartWave(ctx context.Context, limit int) bool {
+// mayStartAny reports whether a wave with the given limit could start any of its hosts. It is called between waves.
+func (l *limiter) mayStartAny(ctx context.Context, hosts []int, limit int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.stopReason(ctx) == notSkipped && len(l.unavailable) < limit
+	alreadyCounted := func(host int) bool { return l.unavailable[host] }
+	hasRoom := len(l.unavailable) < limit || slices.ContainsFunc(hosts, alreadyCounted)
+	return hasRoom && l.stopReason(ctx) == notSkipped
 }
 
 // start waits until a host can start within the limit, counts it as running, and returns notSkipped.
@@ -81,9 +89,11 @@ func (l *limiter) finish(host int, outcome Outcome, isCanary bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.running--
-	if !outcome.OK {
+	if !outcome.OK && !outcome.Skipped {
 		l.failed++
-		l.canaryFailed = l.canaryFailed || isCanary
+	}
+	if !outcome.OK && isCanary {
+		l.canaryFailed = true
 	}
 	if !outcome.OutOfService {
 		delete(l.unavailable, host)

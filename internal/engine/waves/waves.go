@@ -75,6 +75,8 @@ func InOrder(n int) [][]int {
 // An Outcome is what a [Schedule] needs to know about a host that has finished.
 type Outcome struct {
 	OK bool
+	// Skipped is set if the host turned out not to be able to start. That is no failure, except for a canary.
+	Skipped bool
 	// OutOfService is set if the host is left drained or down.
 	OutOfService bool
 }
@@ -89,6 +91,8 @@ const (
 	TooManyFailed
 	TooManyOutOfService
 	CanaryFailed
+	Stopped
+	PastDeadline
 )
 
 // A Schedule runs waves one after another. A wave starts when every host of the previous wave has finished.
@@ -103,7 +107,10 @@ type Schedule struct {
 	// MaxFail, if set, is how many hosts may fail before the remaining hosts are skipped.
 	MaxFail *int
 
-	// Begin, if set, is called with the index of each wave as it starts.
+	// Halt, if set, is asked before each host starts, and during a pause. It returns zero, or a reason to start no more.
+	Halt func() Reason
+
+	// Begin, if set, is called with the index of each wave that starts.
 	Begin func(wave int)
 	// Work does one host's work. It is called from many goroutines at once.
 	Work func(host int) Outcome
@@ -115,15 +122,24 @@ type Schedule struct {
 
 func (s Schedule) limit(w Wave) int { return min(cmp.Or(w.Limit, s.Parallel), s.Parallel) }
 
+// pause waits between waves, for as long as the next wave could start.
+func (s Schedule) pause(ctx context.Context, limiter *limiter, next Wave) {
+	const pollInterval = time.Second
+	end := time.Now().Add(s.Pause)
+	for time.Now().Before(end) && limiter.mayStartAny(ctx, next.Hosts, s.limit(next)) {
+		retry.Sleep(ctx, min(time.Until(end), pollInterval))
+	}
+}
+
 // Run runs the waves, and returns when Done has returned for every host.
 func (s Schedule) Run(ctx context.Context) {
-	limiter := newLimiter(s.MaxFail, s.OutOfService)
+	limiter := newLimiter(s.MaxFail, s.OutOfService, s.Halt)
 	slots := make(chan struct{}, s.Parallel)
 	for i, w := range s.Waves {
-		if i > 0 && limiter.canStartWave(ctx, s.limit(w)) {
-			retry.Sleep(ctx, s.Pause)
+		if i > 0 {
+			s.pause(ctx, limiter, w)
 		}
-		if s.Begin != nil {
+		if s.Begin != nil && limiter.mayStartAny(ctx, w.Hosts, s.limit(w)) {
 			s.Begin(i)
 		}
 		var running sync.WaitGroup

@@ -1,7 +1,9 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/config/sshopt"
+	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/internal/feature/schedule"
 	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster"
@@ -101,6 +104,7 @@ func (d *Doctor) checkFolder() {
 		d.reportFiles("parameters", files, errs)
 	}
 
+	d.checkJobs()
 	scheduler, err := schedule.Open(schedule.Options{Fleet: d.Fleet})
 	if err != nil {
 		d.reportFolderErrors("schedules", err)
@@ -111,6 +115,23 @@ func (d *Doctor) checkFolder() {
 		d.reportFolderErrors("schedules", scheduler.CheckJobs(library)...)
 	}
 	d.reportFolderErrors("schedules", scheduler.Broken())
+}
+
+// checkJobs checks the jobs under "jobs" in the config.
+func (d *Doctor) checkJobs() {
+	jobs, err := job.All(d.Config)
+	if err != nil {
+		d.reportFolderErrors("jobs", err)
+		return
+	}
+	for _, j := range jobs {
+		if j.Spec.Target != "" {
+			d.folderRules = append(d.folderRules, j.Rule())
+		}
+		if err := cmp.Or(j.CheckHooks(), j.CheckCommand()); err != nil {
+			d.reportFolderErrors("jobs", fmt.Errorf("job %s: %w", j.Name, err))
+		}
+	}
 }
 
 // reportFiles reports each error in some files or, if there is no error, how many files were checked.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -16,7 +17,8 @@ import (
 
 // Add saves a job for each host of a target, and returns those hosts. It replaces any job of the same name.
 func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster.Host, error) {
-	if err := cmp.Or(s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())); err != nil {
+	j.Spec.Dir = s.Config.Dir
+	if err := cmp.Or(j.CheckHooks(), j.CheckCommand()); err != nil {
 		return nil, err
 	}
 	found, err := s.Fleet.List(ctx, fleet.Query{Target: selector, Users: true, ForWork: true})
@@ -42,11 +44,38 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 	}
 	t, _ := target.Parse(selector) // Fleet.List has already parsed it
 	literals := target.NewWords(t.Literals)
-	folders := make([]string, len(hosts))
-	for i, h := range hosts {
-		folders[i] = s.folderFor(h, literals)
+	// What @failed and age select changes by itself, so such a target is not saved, and the job stays with each instance.
+	_, err = s.Config.Matcher(selector)
+	canSaveTarget := err == nil && !t.TestsAge
+	saved := map[string]*Job{}
+	for _, h := range hosts {
+		own := *j
+		own.Instance = h.InstanceID()
+		folder := h.Key()
+		if canSaveTarget {
+			own.Spec.Target = selector
+			folder = s.folderFor(h, literals)
+		}
+		saved[folder] = &own
 	}
-	return hosts, s.addTo(ctx, folders, j)
+	s.warnOfReplaced(saved)
+	return hosts, s.addTo(ctx, saved, j.Name)
+}
+
+// warnOfReplaced says which jobs of the same name are replaced by jobs that do something else, or at another time.
+func (s *Scheduler) warnOfReplaced(saved map[string]*Job) {
+	folders := map[string][]string{} // by what their old job does
+	for folder, j := range saved {
+		for _, old := range s.jobs.byFolder[folder] {
+			if old.Name == j.Name && (old.definition() != j.definition() || old.timing() != j.timing()) {
+				was := fmt.Sprintf("%s (%s; %.200s)", j.Name, cmp.Or(old.Cron, "every "+old.Every), old.Spec.Work.Summary())
+				folders[was] = append(folders[was], folder)
+			}
+		}
+	}
+	for _, was := range slices.Sorted(maps.Keys(folders)) {
+		s.Log.Warn("replacing the job " + was + " of " + target.Brief(folders[was]))
+	}
 }
 
 // folderFor chooses the folder in which to save a host's new job. The argument literals holds the names in the target.
@@ -66,9 +95,11 @@ func (s *Scheduler) folderFor(h *roster.Host, literals *target.Words) string {
 	return h.Name
 }
 
-// addTo saves j in each folder, replacing any job of the same name, and starts its clock.
-func (s *Scheduler) addTo(ctx context.Context, folders []string, j *Job) error {
-	err := s.edit(ctx, folders, func(jobs *yaml.Node) {
+// addTo saves a job in each folder, replacing any job of the same name, and starts its clock.
+func (s *Scheduler) addTo(ctx context.Context, saved map[string]*Job, name string) error {
+	folders := slices.Collect(maps.Keys(saved))
+	err := s.edit(ctx, folders, func(folder string, jobs *yaml.Node) {
+		j := saved[folder]
 		if i := keyIndex(jobs, j.Name); i >= 0 {
 			jobs.Content[i+1] = j.encode()
 		} else {
@@ -81,7 +112,7 @@ func (s *Scheduler) addTo(ctx context.Context, folders []string, j *Job) error {
 	return s.withClocks(ctx, func(clocks *jobClocks) error {
 		clock := newJobClock(s.Now()) // the same for every folder, so that the hosts become due together
 		for _, folder := range folders {
-			clocks.Jobs[jobID(folder, j.Name)] = clock
+			clocks.Jobs[jobID(folder, name)] = clock
 		}
 		return nil
 	})

@@ -36,36 +36,36 @@ func (s *Scheduler) newBatch(jobs []hostJob) *batch {
 // firstJob returns the job of the first host. All the jobs of a batch have the same rollout settings.
 func (b *batch) firstJob() *Job { return b.jobs[0].job }
 
-// run runs the batch and reports its results to t. The argument allHosts holds every host that has any job.
-func (b *batch) run(ctx context.Context, allHosts []*roster.Host, t Tick) error {
+// run runs the batch and reports its results to t.
+func (b *batch) run(ctx context.Context, t Tick) error {
 	if t.Only == "" {
 		b.startSplay()
 	}
 	j := b.firstJob()
 	hosts := hostsOf(b.jobs)
+	prepared, err := b.prepare(hosts, t)
+	if err != nil {
+		return b.failAll(fmt.Errorf("job %s: %w", j.Name, err))
+	}
 	outputs := make([]*output, len(b.jobs))
 	execution := fleet.Execution{Output: func(i int) (fleet.Output, error) {
-		outputs[i] = newOutput()
-		return fleet.Output{Stdout: &outputs[i].stdout, Stderr: &outputs[i].stderr}, nil
+		out := newOutput()
+		outputs[i] = out
+		dir := b.jobs[i].job.Spec.OutDir
+		if dir == "" {
+			return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr}, nil
+		}
+		saved, err := t.SaveOutput(dir, hosts[i])
+		saved.Stdout = io.MultiWriter(&out.stdout, cmp.Or(saved.Stdout, io.Discard))
+		saved.Stderr = io.MultiWriter(&out.stderr, cmp.Or(saved.Stderr, io.Discard))
+		return saved, err
 	}}
-	var runSpec spec.Spec // stays empty for jobs that are not rollouts, so that their run has no journal
-	if j.isRollout() {
-		runSpec = j.runSpec(t.Access)
-		runSpec.Target = cmp.Or(j.Target, target.Brief(roster.Names(hosts)))
-		runSpec.Dir = b.scheduler.Config.Dir
-	}
-	prepared := &fleet.Prepared{Spec: &runSpec}
-	if j.Spec.Rollout.InWaves() {
-		prepared.Needs.OutOfServiceElsewhere = b.countOutOfServiceElsewhere(allHosts)
-	}
-	defer b.clearInProgress()
-	b.setWork(prepared)
 	b.recordProgress(&execution)
 
 	allOK := true
 	for result, err := range b.scheduler.Fleet.Execute(ctx, hosts, prepared, execution) {
 		if err != nil {
-			if j.isRollout() {
+			if j.hasOwnRun() {
 				err = fmt.Errorf("job %s: %w", j.Name, err)
 			}
 			return b.failAll(err)
@@ -98,59 +98,58 @@ func (b *batch) startSplay() {
 	})
 }
 
-// countOutOfServiceElsewhere counts the hosts outside the batch that a job of the same name has left drained or down.
-func (b *batch) countOutOfServiceElsewhere(allHosts []*roster.Host) (count int) {
-	inBatch := map[*roster.Host]bool{}
-	for _, hj := range b.jobs {
-		inBatch[hj.host] = true
+// prepare returns the batch's run.
+func (b *batch) prepare(hosts []*roster.Host, t Tick) (*fleet.Prepared, error) {
+	s := b.scheduler
+	j := b.firstJob()
+	if !j.hasOwnRun() {
+		p := &fleet.Prepared{Spec: new(spec.Spec), Work: b.sharedWork()} // with an empty spec, it has no journal
+		p.Needs.OpenFiles = 3
+		b.addNeeds(p)
+		return p, nil
 	}
-	for _, h := range allHosts {
-		if inBatch[h] {
-			continue
-		}
-		for _, j := range b.scheduler.jobs.forHost(h) {
-			if j.Name != b.firstJob().Name {
-				continue
-			}
-			if last := b.scheduler.lastResult(h, j); last.Drained || last.Down {
-				count++
-			}
-		}
+	runSpec := j.runSpec(t.Access)
+	if j.Folder != "" {
+		runSpec.Target = target.Brief(roster.Names(hosts))
 	}
-	return count
+	now := s.Now()
+	if fired := b.jobs[0].fired; !fired.IsZero() {
+		wait := j.startWithin
+		if j.disrupts() {
+			wait = max(fired.Add(wait).Sub(now), 0)
+		}
+		runSpec.Rollout.LockWait = spec.Duration(wait.Round(time.Second).String())
+	}
+	p, err := s.Fleet.Prepare(&runSpec, j.Input)
+	if err != nil {
+		return nil, err
+	}
+	values, _ := runSpec.Access.Options.Values() // checked when the job and the flags were read
+	p.Began = time.Now().In(j.zone())
+	p.Needs.Timeout = j.timeout
+	p.Needs.Parallel = values.Parallel
+	b.addNeeds(p)
+	return p, nil
 }
 
-// setWork sets the Work and the Needs of p to those of the batch's jobs.
-func (b *batch) setWork(p *fleet.Prepared) {
-	first := b.firstJob()
-	if first.hasWork() {
-		p.Work = b.work
-	}
+// addNeeds adds what every run of scheduled jobs needs.
+func (b *batch) addNeeds(p *fleet.Prepared) {
 	p.Needs.SkipBadKeys = true
-	p.Needs.OpenFiles += 3
 	p.Needs.Admit = b.admit
-	// configureSession is never called for a host that is resumed after its work,
-	// but the host's later stages still need its sudo and terminal settings.
-	p.Needs.HostAs = first.isRollout() && first.usesHostAs()
-	for i, hj := range b.jobs {
-		if hj.last.Drained && p.Spec.Rollout.Before != "" {
-			p.Needs.Drained = append(p.Needs.Drained, i)
-		}
-		if hj.last.Down {
-			p.Needs.Down = append(p.Needs.Down, i)
-		}
-	}
+	p.Needs.JobLock = b.scheduler.lock
+	p.Needs.JobName = func(i int) string { return b.jobs[i].job.Name }
 }
 
-// recordProgress wraps the callbacks of x so that they also save each job's progress and result. x must have an Output.
+// recordProgress wraps the callbacks of x so that they also save each job's run and result. x must have an Output.
 func (b *batch) recordProgress(x *fleet.Execution) {
 	inner := *x
 	x.Output = func(i int) (fleet.Output, error) {
 		shown, err := inner.Output(i)
 		saved := newOutput()
 		return fleet.Output{
-			Stdout: io.MultiWriter(&saved.stdout, shown.Stdout),
-			Stderr: io.MultiWriter(&saved.stderr, shown.Stderr),
+			HasWork: shown.HasWork,
+			Stdout:  io.MultiWriter(&saved.stdout, shown.Stdout),
+			Stderr:  io.MultiWriter(&saved.stderr, shown.Stderr),
 			Close: func(result fleet.Result) error {
 				err := b.recordResult(b.jobs[i], result, saved)
 				if shown.Close != nil {
@@ -164,12 +163,6 @@ func (b *batch) recordProgress(x *fleet.Execution) {
 		b.recordRunID(id)
 		if inner.Watch.Recorded != nil {
 			inner.Watch.Recorded(id)
-		}
-	}
-	x.Watch.Stage = func(i int, stage string) {
-		b.recordStage(b.jobs[i], stage)
-		if inner.Watch.Stage != nil {
-			inner.Watch.Stage(i, stage)
 		}
 	}
 }

@@ -108,12 +108,17 @@ func TestNoHostIsRebootedWhileOneIsStillDown(t *testing.T) {
 }
 
 func TestJobsThatDifferInAnyKeyButTimingGetSeparateBatches(t *testing.T) {
-	values := map[string]string{"sudo": "true", "durable": "true", "batch_by": "zone", "command": "other"}
+	// These say when and where a job runs, or need more than a word.
+	const others = "cron every timezone splay start_within target limit require_all job apply vars put script env reboot"
+	values := map[string]string{
+		"sudo": "true", "durable": "true", "batch_by": "zone", "command": "other",
+		"until": "2h", "tty": "true", "raw": "true", "host_env": "true", "health": "other",
+	}
 	for _, key := range Keys() {
-		if slices.Contains([]string{"cron", "every", "timezone", "splay", "apply", "reboot"}, key) {
+		if slices.Contains(strings.Fields(others), key) {
 			continue
 		}
-		keys := map[string]string{"every": "1h", "command": "x", "canary": "1", "reboot_if": "x"}
+		keys := map[string]string{"every": "1h", "command": "x", "canary": "1", "reboot_if": "x", "health": "x"}
 		job := func() hostJob {
 			text, _ := json.Marshal(keys)
 			j, err := parseJob(string(text))

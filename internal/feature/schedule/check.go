@@ -3,9 +3,6 @@ package schedule
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/natural"
@@ -19,7 +16,7 @@ func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
 	jobs := s.jobs.all()
 	slices.SortFunc(jobs, func(a, b *Job) int { return natural.Compare(a.id(), b.id()) })
 	for _, j := range jobs {
-		results := []error{s.checkHooks(j), j.Spec.Rollout.CheckCommand(j.command())}
+		results := []error{j.CheckHooks(), j.CheckCommand()}
 		if j.applies() {
 			results = append(results, library.CheckTop(j.tasks()))
 		}
@@ -28,43 +25,19 @@ func (s *Scheduler) CheckJobs(library *tasks.Library) (errs []error) {
 		}
 		for _, err := range results {
 			if err != nil {
-				errs = append(errs, fmt.Errorf("job %s of %s: %w", j.Name, cmp.Or(j.Folder, j.Target), err))
+				errs = append(errs, fmt.Errorf("job %s of %s: %w", j.Name, cmp.Or(j.Folder, j.Spec.Target), err))
 			}
 		}
 	}
 	return errs
 }
 
-// relativeProgram matches the start of a command whose program is a plain relative path.
-var relativeProgram = regexp.MustCompile(`^\s*([\w.-]+/[\w./-]+)(\s|$)`)
-
-// checkHooks returns an error if a hook's relative path does not exist in the config folder, where
-// hooks run. Otherwise the mistake would show only when the job first runs.
-func (s *Scheduler) checkHooks(j *Job) error {
-	settings := j.Spec.Rollout.Texts()
-	for _, key := range []string{"before", "after"} {
-		match := relativeProgram.FindStringSubmatch(settings[key])
-		if match == nil {
-			continue
-		}
-		program := match[1]
-		if _, err := os.Stat(filepath.Join(s.Config.Dir, program)); err != nil {
-			return fmt.Errorf("%s: a job's hooks run in %s, and there is no %s there", key, s.Config.Dir, program)
-		}
-	}
-	return nil
-}
-
 // Rules returns the targets of the jobs under "schedules" in the config. See [fleet.Query].
 func (s *Scheduler) Rules() (rules []roster.Rule) {
 	for _, j := range s.jobs.byTarget {
-		rules = append(rules, j.rule())
+		rules = append(rules, j.Rule())
 	}
 	return rules
-}
-
-func (j *Job) rule() roster.Rule {
-	return roster.Rule{Target: roster.Setting[string]{Value: j.Target, Origin: j.targetOrigin}}
 }
 
 // checkRunnable refuses a job whose target, or whose top file, has an exclusion that looks mistyped.
@@ -72,8 +45,8 @@ func (j *Job) rule() roster.Rule {
 // It also refuses a rollout whose command reboots the host, because the rollout would not wait for that reboot.
 func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 	var rules []roster.Rule
-	if j.Target != "" {
-		rules = append(rules, j.rule())
+	if j.Folder == "" {
+		rules = append(rules, j.Rule())
 	}
 	var topErr error
 	if j.applies() {
@@ -83,7 +56,7 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 			topErr = library.CheckTop(j.tasks())
 		}
 	}
-	if err := cmp.Or(topErr, found.Check(rules...), j.Spec.Rollout.CheckCommand(j.command())); err != nil {
+	if err := cmp.Or(topErr, found.Check(rules...), j.CheckCommand()); err != nil {
 		return fmt.Errorf("job %s does not run: %w", j.Name, err)
 	}
 	return nil

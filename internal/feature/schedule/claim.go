@@ -1,14 +1,19 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/natural"
 	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 // A hostJob is one job on one host.
@@ -17,12 +22,14 @@ type hostJob struct {
 	job  *Job
 	// last is the record of the job's latest run on the host. Once the job is claimed, that is the new run.
 	last *store.JobResult
+	// fired is the firing that the job was claimed for. It is zero for a job that is run by name.
+	fired time.Time
 }
 
 func hostsOf(jobs []hostJob) []*roster.Host {
 	hosts := make([]*roster.Host, len(jobs))
 	for i, hj := range jobs {
-		hosts[i] = hj.host
+		hosts[i] = hj.job.Spec.Access.On(hj.host)
 	}
 	return hosts
 }
@@ -32,8 +39,12 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 	err = s.withClocks(ctx, func(clocks *jobClocks) error {
 		now := s.Now()
 		exists := map[string]bool{}
+		otherClocks := sync.OnceValue(s.readOtherClocks)
 		for _, j := range s.jobs.all() {
 			exists[j.id()] = true
+			if _, known := clocks.Jobs[j.id()]; !known {
+				s.reportMoved(j, now, otherClocks())
+			}
 			clock := clocks.current(j, now)
 			clocks.Jobs[j.id()] = clock
 			if clock.hasFired(j, now) {
@@ -52,54 +63,128 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 	return due, err
 }
 
-// claim records the start of every job that is due on the fleet's hosts, and returns those jobs. If only is set, it
-// claims the job of that name, whether or not it is due. A job that is still running is never claimed: it is returned
-// in busy, and stays due.
-func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) (claimed, busy []hostJob, err error) {
-	byName := only != ""
+// claimed is the outcome of [Scheduler.claim].
+type claimed struct {
+	// started have their start recorded, and must be run.
+	started []hostJob
+	// busy are due, and are still running from an earlier start.
+	busy []hostJob
+	// missed are rollouts whose firing is too long ago. That is recorded as their result.
+	missed []hostJob
+}
+
+// claim records the start of every job that is due on the fleet's hosts. If only is set, it claims the
+// job of that name, whether or not it is due. A job that is still running is never claimed, and stays due.
+func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) (c claimed, err error) {
 	var refusals []error
 	err = s.withClocks(ctx, func(clocks *jobClocks) error {
+		if err := s.readClaims(); err != nil {
+			return err
+		}
 		now := s.Now().UTC()
-		// oldestStart has an entry for each job that may be claimed. It becomes the Since of the job's clock.
-		oldestStart := map[*Job]time.Time{}
+		var jobs []*Job
 		for _, j := range s.candidates(clocks, only, now) {
 			if err := s.checkRunnable(found, j); err != nil {
 				refusals = append(refusals, err)
-				continue
-			}
-			oldestStart[j] = now
-		}
-		for _, h := range found.Hosts {
-			for _, j := range s.jobs.forHost(h) {
-				if _, isCandidate := oldestStart[j]; !isCandidate {
-					continue
-				}
-				hj := hostJob{host: h, job: j, last: s.lastResult(h, j)}
-				clock := clocks.Jobs[j.id()]
-				if byName || !clock.dueAt(hj, now).After(now) {
-					started, err := s.tryStart(ctx, &hj, now, !byName)
-					switch {
-					case err != nil:
-						return err
-					case started:
-						claimed = append(claimed, hj)
-					default:
-						busy = append(busy, hj)
-					}
-				}
-				if since := clock.countsFrom(hj, now); since.Before(oldestStart[j]) {
-					oldestStart[j] = since
-				}
+			} else {
+				jobs = append(jobs, j)
 			}
 		}
-		for j, since := range oldestStart {
+		running, stopped := s.hostsByJob(found.Hosts, jobs), s.hostsByJob(found.Stopped, jobs)
+		inProgress := rolloutsInProgress(running)
+		for _, j := range jobs {
 			clock := clocks.Jobs[j.id()]
-			clock.Since = since
+			hosts := running[j]
+			if j.Limit.Given && len(hosts) > 0 {
+				hosts = hosts[:min(max(j.Limit.Of(len(hosts)), 1), len(hosts))]
+			}
+			if only == "" {
+				clock.Reported = s.reportUnreached(j, clock, now, hosts, stopped[j])
+			}
+			if j.RequireAll && len(stopped[j]) > 0 {
+				hosts = nil
+			}
+			clock.Since = c.add(hosts, clock, now, only != "", inProgress[j.Name])
 			clocks.Jobs[j.id()] = clock
 		}
-		return nil
+		for _, hj := range c.missed {
+			s.saveProgress(hj)
+		}
+		c.started, err = s.recordStarts(ctx, inHostOrder(c.started))
+		return err
 	})
-	return claimed, busy, errors.Join(append(refusals, err)...)
+	return c, errors.Join(append(refusals, err)...)
+}
+
+// hostsByJob returns the hosts of each of the jobs, with the job's last result there.
+func (s *Scheduler) hostsByJob(hosts []*roster.Host, jobs []*Job) map[*Job][]hostJob {
+	byJob := make(map[*Job][]hostJob, len(jobs))
+	for _, j := range jobs {
+		byJob[j] = nil
+	}
+	for _, h := range hosts {
+		for _, j := range s.jobs.forHost(h) {
+			if list, wanted := byJob[j]; wanted {
+				byJob[j] = append(list, hostJob{host: h, job: j, last: s.lastResult(h, j)})
+			}
+		}
+	}
+	return byJob
+}
+
+// rolloutsInProgress returns the names of the jobs that are running on some host, and whose hosts depend on one another.
+// No host starts such a job again until it has ended, or twice as many hosts could be out of service.
+func rolloutsInProgress(byJob map[*Job][]hostJob) map[string]bool {
+	names := map[string]bool{}
+	for j, hosts := range byJob {
+		isRunning := func(hj hostJob) bool { return hj.last.Status == statusRunning }
+		if j.Spec.Rollout.HostsDependOnEachOther() && slices.ContainsFunc(hosts, isRunning) {
+			names[j.Name] = true
+		}
+	}
+	return names
+}
+
+// add sorts the hosts of one job into started, busy and missed. It returns the new Since of the job's clock.
+func (c *claimed) add(hosts []hostJob, clock jobClock, now time.Time, byName, inProgress bool) (since time.Time) {
+	since = now
+	for _, hj := range hosts {
+		j := hj.job
+		postponed := j.postponement(hj.host)
+		due := clock.dueAt(hj, now)
+		switch {
+		case !byName && due.After(now):
+		case inProgress || hj.last.Status == statusRunning:
+			c.busy = append(c.busy, hj)
+		case byName:
+			hj.last = restarted(*hj.last, now, 0)
+			c.started = append(c.started, hj)
+		default:
+			hj.fired = j.latestFiring(due.Add(-postponed), now.Add(-postponed)).Add(postponed)
+			if j.disrupts() && now.Sub(hj.fired) > j.startWithin {
+				unfinished := hj.last.Run // which can still be resumed
+				hj.last = restarted(*hj.last, hj.fired.UTC(), postponed)
+				hj.last.Run = unfinished
+				hj.last.Status = sshrun.Skipped
+				hj.last.Error = missedError(hj).Error()
+				c.missed = append(c.missed, hj)
+				break
+			}
+			hj.last = restarted(*hj.last, now, postponed)
+			c.started = append(c.started, hj)
+		}
+		if from := clock.countsFrom(hj, now); from.Before(since) {
+			since = from
+		}
+	}
+	return since
+}
+
+func inHostOrder(jobs []hostJob) []hostJob {
+	slices.SortFunc(jobs, func(a, b hostJob) int {
+		return cmp.Or(natural.Compare(a.host.Name, b.host.Name), natural.Compare(a.job.Name, b.job.Name))
+	})
+	return jobs
 }
 
 // candidates returns the jobs that may be due on some host or, if only is set, the jobs of that name.

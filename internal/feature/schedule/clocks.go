@@ -31,6 +31,8 @@ type jobClock struct {
 	FutureSince time.Time `json:"displaced,omitzero"`
 	// Timing is the schedule that the job had when a tick last saw it.
 	Timing string `json:"timing,omitempty"`
+	// Reported is the latest firing that has been checked for hosts that it could not reach.
+	Reported time.Time `json:"reported,omitzero"`
 }
 
 func newJobClock(now time.Time) jobClock {
@@ -74,14 +76,24 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*jobClocks) erro
 // Tuesday could start it at once, because a Tuesday has passed since it last ran.
 func (c *jobClocks) current(j *Job, now time.Time) jobClock {
 	clock := c.Jobs[j.id()]
-	timing := strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|")
+	timing := j.timing()
 	isNew := clock.Seen.IsZero()
 	rescheduled := clock.Timing != "" && clock.Timing != timing
-	if isNew || rescheduled && j.isRollout() {
+	if isNew || rescheduled && j.hasOwnRun() {
 		clock = newJobClock(now)
 	}
 	clock.Timing = timing
 	return clock.corrected(j, now)
+}
+
+func (j *Job) timing() string { return strings.Join([]string{j.Cron, j.Every, j.Timezone}, "|") }
+
+// latestFiring returns the last firing that is not after now, given the first one.
+func (j *Job) latestFiring(first, now time.Time) time.Time {
+	for next := j.next(first); !next.After(now); next = j.next(first) {
+		first = next
+	}
+	return first
 }
 
 // nextStart returns when a job will next start on a host. That is never before the job's clock fires, because no tick

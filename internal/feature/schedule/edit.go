@@ -20,7 +20,7 @@ import (
 
 // removeFrom deletes a job from each folder. A file that is left with no jobs is deleted too.
 func (s *Scheduler) removeFrom(ctx context.Context, folders []string, name string) error {
-	return s.edit(ctx, folders, func(jobs *yaml.Node) {
+	return s.edit(ctx, folders, func(_ string, jobs *yaml.Node) {
 		if i := keyIndex(jobs, name); i >= 0 {
 			jobs.Content = slices.Delete(jobs.Content, i, i+2)
 		}
@@ -29,7 +29,7 @@ func (s *Scheduler) removeFrom(ctx context.Context, folders []string, name strin
 
 // edit applies change to the "jobs" mapping in each folder's file. It works on the YAML tree, so that comments and
 // other jobs stay as the user wrote them. If any of the files cannot be read, it writes none of them.
-func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs *yaml.Node)) error {
+func (s *Scheduler) edit(ctx context.Context, folders []string, change func(folder string, jobs *yaml.Node)) error {
 	root := filepath.Join(s.Config.Dir, folderName)
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (s *Scheduler) edit(ctx context.Context, folders []string, change func(jobs
 	contents := map[string][]byte{}
 	for _, folder := range folders {
 		path := filepath.Join(root, escape.FileName(folder, 0), fileName)
-		content, err := editedContent(path, folder, change)
+		content, err := s.editedContent(path, folder, func(jobs *yaml.Node) { change(folder, jobs) })
 		if err != nil {
 			return err
 		}
@@ -82,8 +82,8 @@ func (s *Scheduler) writeJobs(path string, content []byte) error {
 }
 
 // editedContent returns a file's content after change, or nil if no job is left.
-func editedContent(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
-	if _, _, err := readFile(path); err != nil {
+func (s *Scheduler) editedContent(path, folder string, change func(jobs *yaml.Node)) ([]byte, error) {
+	if _, _, err := readFile(s.Config, path); err != nil {
 		return nil, err
 	}
 	old, err := yamlfile.ReadFile(path)

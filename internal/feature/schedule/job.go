@@ -12,63 +12,60 @@
 package schedule
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/engine/spec"
-	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/internal/feature/job"
 )
 
 // defaultTimeout applies to a job that sets no timeout.
 const defaultTimeout = time.Hour
 
-// A Job is a command, an apply or just a reboot, with its schedule. The exported fields hold text as the user wrote it.
-type Job struct {
-	Name            string
-	Cron, Every     string
-	Timezone, Splay string
-	// Spec holds the work, which is a command or an apply, with its rollout, sudo and timeout.
-	Spec spec.Spec
+// defaultStartWithin is how long after its firing a rollout may still start.
+const defaultStartWithin = time.Hour
 
-	// A job belongs to the hosts of either a Folder or a Target.
-	Folder, Target string
-	targetOrigin   roster.Origin
+// A Job is a run with its schedule. The exported fields hold text as the user wrote it.
+type Job struct {
+	job.Definition
+	Cron, Every, Timezone string
+	Splay, StartWithin    string
+
+	// Folder is "" for a job under "schedules" in the config, which belongs to the hosts of its target.
+	// A job in a folder belongs to the folder's hosts, as long as they match its target, if it has one.
+	Folder string
+	// Instance is the id of the instance that a job in a folder was saved for. The job follows it through a rename.
+	Instance string
 
 	// Check sets these fields from the text above.
-	next           nextFunc
-	timeout, splay time.Duration
+	next                        nextFunc
+	timeout, splay, startWithin time.Duration
 }
-
-var jobName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
 
 // Check validates the job and parses its schedule. Call it before the job is used.
 func (j *Job) Check() (err error) {
-	if err := j.Spec.Rollout.Check(); err != nil {
+	if err := j.Definition.Check(); err != nil {
 		return err
 	}
-	hasBoth := j.command() != "" && j.applies()
-	doesNothing := !j.hasWork() && !j.Spec.Rollout.Reboots()
-	switch {
-	case !jobName.MatchString(j.Name):
-		return fmt.Errorf("the job name %q must be letters, digits, '.', '_' and '-'", j.Name)
-	case hasBoth, doesNothing:
-		return errors.New("a job needs one of a command and apply, or else a reboot")
-	case j.durable() && j.command() == "":
-		return errors.New("only a command can be durable")
-	}
-	j.timeout, err = parseDuration("timeout", j.Spec.Access.Options.Timeout, defaultTimeout)
-	if err != nil {
+	// With sudo, a scheduled job uses each host's own sudo_user and tty.
+	j.Spec.Sudo.FromHost = j.Spec.Sudo.Enabled
+	if j.timeout, err = parseDuration("timeout", j.Spec.Access.Options.Timeout, defaultTimeout); err != nil {
 		return err
 	}
-	j.splay, err = parseDuration("splay", j.Splay, 0)
-	if err != nil {
+	if j.splay, err = parseDuration("splay", j.Splay, 0); err != nil {
 		return err
+	}
+	if j.startWithin, err = parseDuration("start_within", j.StartWithin, defaultStartWithin); err != nil {
+		return err
+	}
+	if j.startWithin < time.Minute {
+		return errors.New("start_within must be a minute or more")
 	}
 	j.next, err = parseTiming(j.Cron, j.Every, j.Timezone)
 	return err
@@ -86,19 +83,27 @@ func parseDuration(key, text string, fallback time.Duration) (time.Duration, err
 	return d, nil
 }
 
-func (j *Job) hasWork() bool { return j.command() != "" || j.applies() }
-
 func (j *Job) command() string { return j.Spec.Work.CommandOrZero().Line }
 func (j *Job) durable() bool   { return j.Spec.Work.CommandOrZero().Durable }
 func (j *Job) applies() bool   { return j.Spec.Work.Apply != nil }
 func (j *Job) tasks() []string { return j.Spec.Work.ApplyOrZero().Tasks }
 
-// isRollout reports whether the job needs a run of its own, with a journal.
-func (j *Job) isRollout() bool { return j.Spec.Rollout != spec.Rollout{} || j.durable() }
+// hasOwnRun reports whether the job needs a run of its own, with a journal. All other jobs share one run.
+func (j *Job) hasOwnRun() bool {
+	s := j.Spec
+	command := s.Work.CommandOrZero()
+	return s.Rollout != spec.Rollout{} || s.Work.Put != nil || s.Access.Options.Parallel != "" ||
+		command.Durable || command.HostEnv || len(command.OKExit) > 0
+}
 
-// usesHostAs reports whether the job uses the host's own sudo_user and tty settings.
-// A job has no --sudo-user or --tty of its own.
-func (j *Job) usesHostAs() bool { return j.Spec.Sudo.Enabled || j.applies() }
+// disrupts reports whether the job drains or reboots hosts, so that it may start only close to its firing.
+func (j *Job) disrupts() bool { return j.Spec.Rollout.Before != "" || j.Spec.Rollout.Reboots() }
+
+// zone returns the job's time zone, which Check has checked.
+func (j *Job) zone() *time.Location {
+	zone, _ := time.LoadLocation(j.Timezone)
+	return cmp.Or(zone, time.UTC)
+}
 
 // id distinguishes jobs that have the same name in different folders. It is a key in stored records.
 func (j *Job) id() string { return jobID(j.Folder, j.Name) }
@@ -117,7 +122,7 @@ func containsJob(jobs []*Job, name string) bool {
 func (j *Job) runSpec(access spec.Access) spec.Spec {
 	s := j.Spec
 	s.Work.Job = j.Name
-	s.Access = access
+	s.Access = s.Access.WithDefaults(access)
 	s.Access.Options.Timeout = j.timeout.String()
 	return s
 }
@@ -130,6 +135,7 @@ func (j *Job) definition() string {
 			*d = spec.Duration(d.Value().String()) // 90 is the same as 1m30s
 		}
 	}
+	s.Target = ""                 // hosts may have been given the job by different targets
 	encoded, _ := json.Marshal(s) // a spec can always be encoded
-	return string(encoded)
+	return fmt.Sprintf("%s %q %q", encoded, j.Input.Env, j.Input.Vars)
 }

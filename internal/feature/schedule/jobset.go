@@ -34,6 +34,10 @@ type jobSet struct {
 	broken map[string]error
 	// folderNames holds the keys of both byFolder and broken.
 	folderNames target.Words
+	// byInstance holds the jobs in folders by the id of the instance that they were saved for.
+	byInstance map[string][]*Job
+	// matchers holds a function for the target of each job in a folder.
+	matchers map[string]func(*roster.Host) bool
 
 	// byTarget holds the jobs under "schedules" in the config.
 	byTarget []*Job
@@ -46,11 +50,14 @@ func loadJobs(c *config.Config) (*jobSet, error) {
 	if c.Dir == "" {
 		return nil, errors.New("schedules live in the config folder, and there is none; name it with --config")
 	}
-	s := &jobSet{byFolder: map[string][]*Job{}, broken: map[string]error{}}
+	s := &jobSet{
+		byFolder: map[string][]*Job{}, broken: map[string]error{},
+		byInstance: map[string][]*Job{}, matchers: map[string]func(*roster.Host) bool{},
+	}
 	if err := s.readTargets(c); err != nil {
 		return nil, err
 	}
-	if err := s.readFolders(filepath.Join(c.Dir, folderName)); err != nil {
+	if err := s.readFolders(c, filepath.Join(c.Dir, folderName)); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -60,9 +67,8 @@ func (s *jobSet) readTargets(c *config.Config) (err error) {
 	var dec yamlfile.Decoder
 	var targets []roster.Setting[string]
 	for _, node := range dec.Map(c.Schedules) {
-		j := decodeJob(&dec, node, "target")
-		j.Target = dec.String(node.Get("target"))
-		if j.Target == "" {
+		j := decodeJob(&dec, c, node)
+		if j.Spec.Target == "" {
 			dec.Fail(node, "job %s needs a target", node.Key)
 			break
 		}
@@ -70,15 +76,14 @@ func (s *jobSet) readTargets(c *config.Config) (err error) {
 			dec.Fail(apply, "job %s has an empty list of tasks; "+
 				"name some, or write apply: true for all that are assigned", node.Key)
 		}
-		j.targetOrigin = node.Get("target").Origin
 		s.byTarget = append(s.byTarget, j)
-		targets = append(targets, j.rule().Target)
+		targets = append(targets, j.Rule().Target)
 	}
 	s.matchTargets, err = c.MatchAll(targets)
 	return cmp.Or(dec.Err, err)
 }
 
-func (s *jobSet) readFolders(root string) error {
+func (s *jobSet) readFolders(c *config.Config, root string) error {
 	entries, err := os.ReadDir(root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -87,7 +92,10 @@ func (s *jobSet) readFolders(root string) error {
 		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		name, jobs, err := readFile(filepath.Join(root, entry.Name(), fileName))
+		name, jobs, err := readFile(c, filepath.Join(root, entry.Name(), fileName))
+		if err == nil {
+			err = s.indexFolder(c, jobs)
+		}
 		switch {
 		case err != nil:
 			s.broken[name] = err
@@ -100,9 +108,28 @@ func (s *jobSet) readFolders(root string) error {
 	return nil
 }
 
+// indexFolder compiles the targets of a folder's jobs, and files the jobs by instance.
+func (s *jobSet) indexFolder(c *config.Config, jobs []*Job) error {
+	for _, j := range jobs {
+		if selector := j.Spec.Target; selector != "" && s.matchers[selector] == nil {
+			matches, err := c.Matcher(selector)
+			if err != nil {
+				return j.TargetOrigin.Errorf("job %s: %w", j.Name, err)
+			}
+			s.matchers[selector] = matches
+		}
+	}
+	for _, j := range jobs {
+		if j.Instance != "" {
+			s.byInstance[j.Instance] = append(s.byInstance[j.Instance], j)
+		}
+	}
+	return nil
+}
+
 // readFile returns the jobs in a file, and the host name that they are saved under. That is the name of the file's
 // folder. If the name was too long for a folder and had to be shortened, the file's key "host" holds all of it.
-func readFile(path string) (folder string, jobs []*Job, err error) {
+func readFile(c *config.Config, path string) (folder string, jobs []*Job, err error) {
 	dir := filepath.Dir(path)
 	folder, whole := escape.FromFileName(filepath.Base(dir))
 	root, err := yamlfile.Load(path)
@@ -122,7 +149,7 @@ func readFile(path string) (folder string, jobs []*Job, err error) {
 		}
 	}
 	for _, node := range dec.Map(root.Get("jobs")) {
-		j := decodeJob(&dec, node)
+		j := decodeJob(&dec, c, node, "instance")
 		j.Folder = folder
 		jobs = append(jobs, j)
 	}
@@ -143,6 +170,35 @@ func checkMisnamed(dir string) error {
 // foldersOf returns the folders that hold a host's own jobs, the most specific last.
 func (s *jobSet) foldersOf(h *roster.Host) []string { return s.folderNames.Matching(h) }
 
+// savedFor returns the jobs in a host's folders, and those that were saved for it under an earlier name.
+// A later one overrides an earlier one of the same name.
+func (s *jobSet) savedFor(h *roster.Host) []*Job {
+	folders := s.foldersOf(h)
+	jobs := slices.DeleteFunc(slices.Clone(s.byInstance[h.InstanceID()]), func(j *Job) bool {
+		return slices.Contains(folders, j.Folder)
+	})
+	for _, folder := range folders {
+		jobs = append(jobs, s.byFolder[folder]...)
+	}
+	return jobs
+}
+
+// matchesTarget reports whether a host still matches the target that a job in its folder was saved with.
+// A rename alone does not take the job away from the instance that it was saved for.
+func (s *jobSet) matchesTarget(j *Job, h *roster.Host) bool {
+	matches := s.matchers[j.Spec.Target]
+	if matches == nil || matches(h) {
+		return true
+	}
+	if j.Instance == "" || j.Instance != h.InstanceID() {
+		return false
+	}
+	asSaved := *h
+	asSaved.BareName = strings.TrimSuffix(j.Folder, "-"+j.Instance)
+	asSaved.Name = asSaved.BareName
+	return matches(&asSaved)
+}
+
 // targeting returns the jobs under "schedules" whose target selects a host.
 func (s *jobSet) targeting(h *roster.Host) []*Job {
 	var jobs []*Job
@@ -162,8 +218,8 @@ func (s *jobSet) forHost(h *roster.Host) []*Job {
 	for _, j := range s.targeting(h) {
 		jobs[j.Name] = j
 	}
-	for _, folder := range s.foldersOf(h) {
-		for _, j := range s.byFolder[folder] {
+	for _, j := range s.savedFor(h) {
+		if s.matchesTarget(j, h) {
 			jobs[j.Name] = j
 		}
 	}
@@ -214,8 +270,8 @@ func (s *jobSet) unmatched(hosts []*roster.Host) []*Job {
 func (s *jobSet) orphanedFolders(hosts []*roster.Host) []string {
 	orphans := maps.Clone(s.byFolder)
 	for _, h := range hosts {
-		for _, folder := range s.foldersOf(h) {
-			delete(orphans, folder)
+		for _, j := range s.savedFor(h) {
+			delete(orphans, j.Folder)
 		}
 	}
 	return slices.SortedFunc(maps.Keys(orphans), natural.Compare)

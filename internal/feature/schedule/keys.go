@@ -1,79 +1,59 @@
 package schedule
 
 import (
-	"cmp"
-	"fmt"
+	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/job"
 )
 
-// Keys returns the keys that a job may have in a file.
-func Keys() []string {
-	keys := []string{"cron", "every", "timezone", "splay", "command", "apply", "timeout", "sudo", "durable"}
-	for _, setting := range spec.Settings {
-		keys = append(keys, setting.Key)
-	}
-	return keys
-}
+// ownKeys are the keys that an entry of a schedule has besides those of a job.
+var ownKeys = []string{"job", "cron", "every", "timezone", "splay", "start_within"}
 
-// decodeJob reads and checks one job, which may have extraKeys as well as the usual keys. Errors are left in dec.
-func decodeJob(dec *yamlfile.Decoder, node *tree.Node, extraKeys ...string) *Job {
-	dec.Keys(node, append(Keys(), extraKeys...)...)
+// Keys returns the keys that an entry of a schedule may have.
+func Keys() []string { return slices.Concat(ownKeys, job.Keys()) }
+
+// decodeJob reads and checks one entry, which may have extraKeys as well as the usual keys. Errors are left in dec.
+func decodeJob(dec *yamlfile.Decoder, c *config.Config, node *tree.Node, extraKeys ...string) *Job {
+	dir := c.Dir // hooks run there, unless the entry names a job
+	name := dec.String(node.Get("job"))
+	if named := c.Jobs.Get(name); named != nil {
+		dir = paths.Abs(filepath.Dir(named.Origin.File))
+		merged := *tree.Merge(named, node, tree.MergeRule{Overwrite: true})
+		merged.Key = node.Key
+		merged.Origin = node.Origin
+		node = &merged
+	} else if node.Get("job") != nil {
+		_, err := job.Find(c, name)
+		dec.Fail(node.Get("job"), "%w", err)
+	}
 	text := func(key string) string { return dec.String(node.Get(key)) }
 	j := &Job{
-		Name:     node.Key,
-		Cron:     text("cron"),
-		Every:    text("every"),
-		Timezone: text("timezone"),
-		Splay:    text("splay"),
+		Definition:  *job.Decode(dec, node, slices.Concat(ownKeys, extraKeys)...),
+		Cron:        text("cron"),
+		Every:       text("every"),
+		Timezone:    text("timezone"),
+		Splay:       text("splay"),
+		StartWithin: text("start_within"),
+		Instance:    text("instance"),
 	}
-	j.Spec.Access.Options.Timeout = text("timeout")
-	j.Spec.Sudo.Enabled = dec.Bool(node.Get("sudo"))
-	command := spec.Command{Line: text("command"), Durable: dec.Bool(node.Get("durable"))}
-	if command.Line != "" || command.Durable {
-		j.Spec.Work.Command = &command
-	}
-	if apply := node.Get("apply"); apply != nil && apply.Kind == tree.List {
-		j.Spec.Work.Apply = &spec.Apply{Tasks: dec.Strings(apply)}
-	} else if dec.Bool(apply) {
-		j.Spec.Work.Apply = new(spec.Apply)
-	}
-	if err := cmp.Or(decodeRollout(dec, node, &j.Spec.Rollout), j.Check()); err != nil {
+	j.Spec.Dir = dir
+	j.Spec.Work.FromJob = name
+	if err := j.Check(); err != nil {
 		dec.Fail(node, "job %s: %w", node.Key, err)
 	}
 	return j
 }
 
-func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error {
-	for _, setting := range spec.Settings {
-		node := job.Get(setting.Key)
-		if node == nil {
-			continue
-		}
-		field := setting.Field(r)
-		var text string
-		if field.Type() == "bool" {
-			text = strconv.FormatBool(dec.Bool(node))
-		} else {
-			text = dec.String(node)
-		}
-		if strings.TrimSpace(text) == "" {
-			return fmt.Errorf("%s is empty", setting.Key)
-		}
-		if err := field.Set(text); err != nil {
-			return fmt.Errorf("%s: %w", setting.Key, err)
-		}
-	}
-	return nil
-}
-
-// encode is the inverse of decodeJob. It leaves out the keys whose value is empty or false.
+// encode returns the keys that "schedule add" can set. It leaves out the keys whose value is empty or false.
 func (j *Job) encode() *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	put := func(key string, value any) {
@@ -85,6 +65,7 @@ func (j *Job) encode() *yaml.Node {
 	put("every", j.Every)
 	put("timezone", j.Timezone)
 	put("splay", j.Splay)
+	put("start_within", j.StartWithin)
 	put("command", j.command())
 	if len(j.tasks()) > 0 {
 		put("apply", j.tasks())
@@ -108,5 +89,12 @@ func (j *Job) encode() *yaml.Node {
 			put(setting.Key, text)
 		}
 	}
+	put("user", j.Spec.Access.User)
+	if port := j.Spec.Access.Port; port != 0 {
+		put("port", int(port))
+	}
+	put("priv", j.Spec.Access.PrivateKey)
+	put("target", j.Spec.Target)
+	put("instance", j.Instance)
 	return n
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config"
 )
 
 func parseJob(text string) (*Job, error) {
@@ -16,7 +17,7 @@ func parseJob(text string) (*Job, error) {
 		return nil, cmp.Or(err, errors.New("it is empty"))
 	}
 	var dec yamlfile.Decoder
-	j := decodeJob(&dec, yamlfile.Rekey(d, "j"))
+	j := decodeJob(&dec, new(config.Config), yamlfile.Rekey(d, "j"))
 	return j, dec.Err
 }
 
@@ -31,7 +32,7 @@ func errorContains(err error, want string) bool {
 func TestMistakesInAJob(t *testing.T) {
 	for keys, want := range map[string]string{
 		"reboot: true":                          "",
-		"reboot: no":                            "needs one of a command and apply, or else a reboot",
+		"reboot: no":                            "needs one of a command and apply, or else put or a reboot",
 		"apply: true, durable: true":            "only a command can be durable",
 		"command: x, canary: one":               "canary: write a whole number",
 		"command: x, batch: 0":                  "--batch cannot be 0",

@@ -8,16 +8,14 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// statusRunning is the status of a job that has no result yet, and whose roster process is still alive.
-const statusRunning sshrun.Status = "running"
-
 // lastResult returns a job's latest run on a host. Its Started is zero if the job has never run there.
+// Call readClaims first.
 func (s *Scheduler) lastResult(h *roster.Host, j *Job) *store.JobResult {
 	last := s.store.JobResult(h, j.Name, s.alertSkippedRecord)
-	if last.Runner == "" { // the job has finished, or has never run
+	if last.Status != "" || last.Started.IsZero() { // the job has finished, or has never run
 		return last
 	}
-	if s.store.RunnerIsAlive(last.Runner) {
+	if s.started[startedJob{host: h.Identity(), job: j.Name}] {
 		last.Status = statusRunning
 	} else {
 		last.Status = sshrun.Lost
@@ -27,15 +25,13 @@ func (s *Scheduler) lastResult(h *roster.Host, j *Job) *store.JobResult {
 }
 
 // restarted returns the record of a new run that follows last.
-// It keeps only what still describes the host: whether it is drained, down, or possibly running an earlier command.
+// It keeps only what still describes the host: whether an earlier command may be running there.
 func restarted(last store.JobResult, started time.Time, postponed time.Duration) *store.JobResult {
 	last.JobOutcome = store.JobOutcome{
 		Job:          last.Job,
 		Started:      started,
 		Postponed:    postponed,
 		MayBeRunning: last.MayBeRunning || last.Status == sshrun.Lost,
-		Drained:      last.Drained,
-		Down:         last.Down,
 	}
 	return &last
 }

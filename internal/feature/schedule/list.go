@@ -8,6 +8,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/natural"
 	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -57,7 +58,7 @@ type LastRun struct {
 func (v *View) List() []Listed {
 	s := v.scheduler
 	for _, j := range s.jobs.unmatched(v.allHosts) {
-		s.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Target))
+		s.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Spec.Target))
 	}
 	for _, j := range s.jobs.byTarget {
 		if err := s.checkRunnable(v.found, j); err != nil {
@@ -71,7 +72,7 @@ func (v *View) List() []Listed {
 			hj := hostJob{host: h, job: j, last: s.lastResult(h, j)}
 			row := newListed(h.Name, j)
 			row.Next = clocks.nextStart(hj, s.Now())
-			row.Last = newLastRun(hj.last)
+			row.Last = newLastRun(hj.last, s.outageBy(h, j.Name))
 			rows = append(rows, row)
 		}
 	}
@@ -97,7 +98,7 @@ func newListed(host string, j *Job) Listed {
 		Command:  j.command(),
 		Apply:    j.applies(),
 		Tasks:    j.tasks(),
-		Target:   j.Target,
+		Target:   j.Spec.Target,
 		Durable:  j.durable(),
 		Rollout:  j.Spec.Rollout.Texts(),
 		Work:     j.Spec.Work.Summary(),
@@ -105,7 +106,7 @@ func newListed(host string, j *Job) Listed {
 }
 
 // newLastRun returns nil if the job has never run on the host.
-func newLastRun(last *store.JobResult) *LastRun {
+func newLastRun(last *store.JobResult, outage claims.Outage) *LastRun {
 	if last.Started.IsZero() {
 		return nil
 	}
@@ -119,8 +120,8 @@ func newLastRun(last *store.JobResult) *LastRun {
 		Notes:     last.Notes,
 		Run:       last.Run,
 		Stage:     last.Stage,
-		Drained:   last.Drained,
-		Down:      last.Down,
+		Drained:   outage.Drained,
+		Down:      outage.Down,
 	}
 	r.Stdout, r.StdoutBase64 = escape.TextOrBytes(last.Stdout)
 	r.Stderr, r.StderrBase64 = escape.TextOrBytes(last.Stderr)

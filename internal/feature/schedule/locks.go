@@ -2,81 +2,91 @@ package schedule
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/claims"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/roster"
 )
 
-// tryStart records that a job starts now, and sets hj.last to the new record.
-// It does nothing, and reports false, if an earlier run is still in progress.
-func (s *Scheduler) tryStart(ctx context.Context, hj *hostJob, now time.Time, splayed bool) (started bool, err error) {
-	if ok, err := s.mayStart(hj.job, hj.last); !ok {
-		return false, err
-	}
-	var postponed time.Duration
-	if splayed {
-		postponed = hj.job.postponement(hj.host)
-	}
-	hj.last = restarted(*hj.last, now, postponed)
-	return true, s.recordStart(ctx, hj.last)
+// statusRunning is the status of a job that has no result yet, and whose roster process is still alive.
+const statusRunning = journal.Running
+
+// A startedJob is a job on a host that a live process has claimed.
+type startedJob struct {
+	host roster.Identity
+	job  string
 }
 
-// mayStart reports whether a job's last run on a host has ended. If the job's hosts depend on one another, it must also
-// get the rollout's lock, because two rollouts at once would take twice as many hosts out of service.
-func (s *Scheduler) mayStart(j *Job, last *store.JobResult) (bool, error) {
-	if last.Status == statusRunning {
-		return false, nil
+// readClaims finds out which jobs other processes have started, and which hosts are out of service.
+// Call it before reading results, so that a job which ends in between is not taken for lost.
+func (s *Scheduler) readClaims() (err error) {
+	if s.claimed, err = s.Fleet.Claims().Read(); err != nil {
+		return err
 	}
-	if !j.Spec.Rollout.HostsDependOnEachOther() {
-		return true, nil
-	}
-	return s.tryLockRollout(j.Name)
-}
-
-// tryLockRollout reports whether this process holds the lock of a job's rollout.
-// It tries to take the lock only once, so that all of the rollout's hosts get the same answer.
-func (s *Scheduler) tryLockRollout(name string) (bool, error) {
-	if lock, tried := s.rolloutLocks[name]; tried {
-		return lock != nil, nil
-	}
-	lock, err := s.store.TryLockRollout(name)
-	s.rolloutLocks[name] = lock
-	if err != nil {
-		return false, fmt.Errorf("job %s: %w", name, err)
-	}
-	return lock != nil, nil
-}
-
-// unlockRollout releases the lock of a job's rollout, if this process holds it. It may be called more than once.
-func (s *Scheduler) unlockRollout(name string) {
-	if lock := s.rolloutLocks[name]; lock != nil {
-		_ = lock.Close()
-	}
-}
-
-// recordStart saves the start of a job, under this process's runner lock.
-// It is called before any host is dialed, so that the job does not run twice if roster is killed.
-func (s *Scheduler) recordStart(ctx context.Context, result *store.JobResult) error {
-	if s.runner == nil {
-		runner, err := s.store.StartRunner(ctx)
+	s.started = map[startedJob]bool{}
+	for _, run := range s.claimed.Runs {
+		if !run.Shared || !s.Fleet.Claims().IsOwn(run) {
+			continue
+		}
+		list, err := s.Fleet.Claims().LockedBy(run)
 		if err != nil {
 			return err
 		}
-		s.runner = runner
+		for _, locked := range list {
+			s.started[startedJob{host: locked.Identity, job: locked.Job}] = true
+		}
 	}
-	result.Runner = s.runner.ID
-	return s.store.SaveJobResult(result)
+	return nil
 }
 
-// releaseLocks releases all of this process's locks. Any of its jobs that has no result then counts as lost.
-func (s *Scheduler) releaseLocks() {
-	for name := range s.rolloutLocks {
-		s.unlockRollout(name)
+// outageBy returns the outage that a job has left a host in, if any.
+func (s *Scheduler) outageBy(h *roster.Host, job string) claims.Outage {
+	if record := s.claimed.Host(h.Identity()); record != nil && s.claimed.Runs[record.Run].Spec.Work.Job == job {
+		return record.Outage
 	}
-	clear(s.rolloutLocks)
-	if s.runner != nil {
-		s.runner.Close()
-		s.runner = nil
+	return claims.Outage{}
+}
+
+// recordStarts takes this process's lock, which lists the jobs as running, and saves the start of each.
+// It comes before any host is dialed, so that no job runs twice if roster is killed. It returns the jobs that it saved.
+func (s *Scheduler) recordStarts(ctx context.Context, jobs []hostJob) (saved []hostJob, err error) {
+	if len(jobs) == 0 {
+		return nil, nil
+	}
+	list := make([]claims.Locked, len(jobs))
+	for i, hj := range jobs {
+		list[i] = claims.Locked{Member: journal.MemberOf(hj.host), Job: hj.job.Name}
+	}
+	caller := s.store.Caller
+	holder := claims.Run{Shared: true, Fleet: s.store.Fleet().Name, RunsKey: s.store.RunsKey()}
+	holder.Summary = journal.Summary{ID: journal.NewID(), Time: time.Now().UTC(), User: caller.User, Machine: caller.Machine}
+	if s.lock, err = s.Fleet.Claims().Lock(ctx, holder, list); err != nil {
+		return nil, err
+	}
+	for i, hj := range jobs {
+		if err := s.store.SaveJobResult(hj.last); err != nil {
+			return jobs[:i], err
+		}
+	}
+	return jobs, nil
+}
+
+// releaseLock releases this process's lock. Any of its jobs that has no result then counts as lost.
+func (s *Scheduler) releaseLock() {
+	if s.lock != nil {
+		_ = s.lock.Close() // it ends with the process anyway
+		s.lock = nil
+	}
+}
+
+// reportKilled calls t.Unfinished for each scheduled rollout whose process died. Nobody was watching that process.
+func (s *Scheduler) reportKilled(t Tick) {
+	killed, err := s.Fleet.Claims().TakeKilled()
+	if err != nil {
+		s.alertSkippedRecord(err)
+	}
+	for _, run := range killed {
+		t.Unfinished(run.Job, run.ID, true)
 	}
 }

@@ -21,7 +21,7 @@ func groupIntoQueues(claimed []hostJob) map[string]queue {
 	batchIndex := map[string]int{} // by definition, which includes the job's name
 	for _, hj := range claimed {
 		var name, definition string
-		if hj.job.isRollout() {
+		if hj.job.hasOwnRun() {
 			name = hj.job.Name
 			definition = hj.job.definition()
 		}
@@ -36,9 +36,9 @@ func groupIntoQueues(claimed []hostJob) map[string]queue {
 	return queues
 }
 
-// runAll runs the claimed jobs and waits for them. The argument allHosts holds every host that has any job.
-func (s *Scheduler) runAll(ctx context.Context, claimed []hostJob, allHosts []*roster.Host, t Tick) error {
-	if err := t.BeforeLogin(ctx, hostsOf(claimed)); err != nil {
+// runAll runs the claimed jobs and waits for them.
+func (s *Scheduler) runAll(ctx context.Context, claimed []hostJob, t Tick) error {
+	if err := t.BeforeLogin(ctx, listedHosts(claimed)); err != nil {
 		return s.newBatch(claimed).failAll(err)
 	}
 	t = t.serialized()
@@ -47,11 +47,10 @@ func (s *Scheduler) runAll(ctx context.Context, claimed []hostJob, allHosts []*r
 		mu      sync.Mutex // guards errs
 		errs    []error
 	)
-	for name, batches := range groupIntoQueues(claimed) {
+	for _, batches := range groupIntoQueues(claimed) {
 		workers.Go(func() {
-			defer s.unlockRollout(name)
 			for _, jobs := range batches {
-				err := s.newBatch(jobs).run(ctx, allHosts, t)
+				err := s.newBatch(jobs).run(ctx, t)
 				mu.Lock()
 				errs = append(errs, err)
 				mu.Unlock()
@@ -60,6 +59,13 @@ func (s *Scheduler) runAll(ctx context.Context, claimed []hostJob, allHosts []*r
 	}
 	workers.Wait()
 	return errors.Join(errs...)
+}
+
+func listedHosts(jobs []hostJob) (hosts []*roster.Host) {
+	for _, hj := range jobs {
+		hosts = append(hosts, hj.host)
+	}
+	return hosts
 }
 
 // serialized returns a copy of t whose Report and Unfinished share a lock, so that several queues can call them.

@@ -11,25 +11,10 @@ import (
 // recordRunID stores the journal's id in each host's record, so that the rollout can be found if roster is killed.
 func (b *batch) recordRunID(id string) {
 	b.runID = id
-	b.markInProgress()
 	for _, hj := range b.jobs {
 		hj.last.Run = id
 		b.scheduler.saveProgress(hj)
 	}
-}
-
-// recordStage is called before a stage begins, so that the next rollout knows of a
-// drained or rebooting host even if this process is killed.
-func (b *batch) recordStage(hj hostJob, stage string) {
-	switch stage {
-	case "before":
-		hj.last.Drained = true
-	case "reboot":
-		hj.last.Down = true
-	default:
-		return
-	}
-	b.scheduler.saveProgress(hj)
 }
 
 // saveProgress saves hj.last. If that fails, it logs an alert and the job continues.
@@ -43,7 +28,6 @@ func (s *Scheduler) saveProgress(hj hostJob) {
 // beginning. Calls may be concurrent.
 func (b *batch) recordResult(hj hostJob, r fleet.Result, out *output) error {
 	last := *hj.last
-	last.Runner = ""
 	last.Status = r.Status
 	last.Seconds = float64(r.Duration.Milliseconds()) / 1000
 	last.Stage = r.Stage
@@ -56,8 +40,6 @@ func (b *batch) recordResult(hj hostJob, r fleet.Result, out *output) error {
 		last.Stdout = out.stdout.Bytes
 		last.Stderr = out.stderr.Bytes
 		last.Truncated = out.stdout.Truncated || out.stderr.Truncated
-		last.Drained = r.Drained
-		last.Down = r.Down
 	}
 	// Only a check on the host itself can show that an earlier, lost run has ended.
 	hostChecked := out != nil && r.Status != sshrun.Unreachable && r.Status != sshrun.Skipped

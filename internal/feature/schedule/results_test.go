@@ -2,10 +2,9 @@ package schedule
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -15,40 +14,27 @@ import (
 // claimOne records the start of a job on a machine, under the run id "r1". It dials nothing.
 func claimOne(t *testing.T, w *fleettest.World) *batch {
 	s := openAt(w, 0)
-	t.Cleanup(s.releaseLocks)
-	hj := hostJob{host: &roster.Host{Name: "nas"}, job: &Job{Name: "patch"}}
+	t.Cleanup(s.releaseLock)
+	hj := hostJob{host: &roster.Host{Name: "nas"}, job: &Job{Definition: job.Definition{Name: "patch"}}}
 	hj.last = s.lastResult(hj.host, hj.job)
-	_, err := s.tryStart(t.Context(), &hj, start2030, false)
+	hj.last = restarted(*hj.last, start2030, 0)
+	_, err := s.recordStarts(t.Context(), []hostJob{hj})
 	w.Check(err)
 	b := s.newBatch([]hostJob{hj})
 	b.recordRunID("r1")
 	return b
 }
 
-func TestAKilledRolloutIsLostAndIsReportedOnce(t *testing.T) {
+func TestAJobIsRunningUntilItsProcessEndsAndIsThenLost(t *testing.T) {
 	w := fleettest.New(t)
 	b := claimOne(t, w)
-	hj := b.jobs[0]
-	b.recordStage(hj, "before")
-
 	other := openAt(w, 0)
-	var reports []string
-	tick := Tick{Unfinished: func(job, run string, killed bool) {
-		reports = append(reports, fmt.Sprint(job, " ", run, " ", killed))
-	}}
-	other.reportKilled(tick)
-	if last := other.lastResult(hj.host, hj.job); last.Status != statusRunning || len(reports) > 0 {
-		t.Errorf("while the process lives, got the status %q and the reports %q", last.Status, reports)
-	}
-
-	b.scheduler.releaseLocks() // as the system does when a process is killed
-	other.reportKilled(tick)
-	other.reportKilled(tick)
-	if want := []string{"patch r1 true"}; !slices.Equal(reports, want) {
-		t.Errorf("got the reports %q, want %q", reports, want)
-	}
-	if last := other.lastResult(hj.host, hj.job); last.Status != sshrun.Lost || !last.Drained {
-		t.Errorf("got %+v, want a lost run on a drained host", last)
+	for _, want := range []sshrun.Status{statusRunning, sshrun.Lost} {
+		w.Check(other.readClaims())
+		if got := other.lastResult(b.jobs[0].host, b.jobs[0].job).Status; got != want {
+			t.Errorf("got the status %q, want %q", got, want)
+		}
+		b.scheduler.releaseLock()
 	}
 }
 
@@ -89,7 +75,7 @@ func TestClaimForResume(t *testing.T) {
 		wantErr      string
 	}{
 		{name: "the job's latest run", runID: "r1"},
-		{name: "an older run", runID: "r0", wantErr: "job patch has run on nas since then"},
+		{name: "an older run", runID: "r0", wantErr: "job patch has started again on nas since this run"},
 		{name: "a run that is in progress", runID: "r1", stillRunning: true, wantErr: "job patch is running"},
 	}
 	for _, tt := range tests {
@@ -97,7 +83,7 @@ func TestClaimForResume(t *testing.T) {
 			w := fleettest.New(t)
 			first := claimOne(t, w)
 			if !tt.stillRunning {
-				first.scheduler.releaseLocks()
+				first.scheduler.releaseLock()
 			}
 			b, end, err := openAt(w, 5).claimForResume(t.Context(), first.firstJob(), tt.runID, hostsOf(first.jobs))
 			if !errorContains(err, tt.wantErr) {

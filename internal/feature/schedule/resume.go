@@ -3,66 +3,72 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
-// Kind returns the [fleet.Kind] that resumes the rollout of a job.
-// It rebuilds the job from the spec in the journal, so the job may have been edited or removed since.
-func Kind(o Options) fleet.Kind {
-	return func(f *fleet.Fleet, p *fleet.Prepared) error {
-		o.Fleet = f
-		s, err := Open(o)
+// Resume makes the resumed run of a scheduled job record its results as that job's.
+// The work comes from the spec in the journal, so the job may have been edited or removed since.
+func (s *Scheduler) Resume(p *fleet.Prepared) {
+	j := &Job{Definition: job.Definition{Name: p.Spec.Work.Job, Spec: *p.Spec}}
+	p.Start = func(ctx context.Context, hosts []*roster.Host, x *fleet.Execution) (func(), error) {
+		b, end, err := s.claimForResume(ctx, j, x.Resume.ID, hosts)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		j := &Job{Name: p.Spec.Work.Job, Spec: *p.Spec}
-		p.Start = func(ctx context.Context, hosts []*roster.Host, x *fleet.Execution) (func(), error) {
-			b, end, err := s.claimForResume(ctx, j, x.Resume.ID, hosts)
-			if err != nil {
-				return nil, err
-			}
-			b.setWork(p)
-			b.recordProgress(x)
-			return end, nil
-		}
-		return nil
+		b.addNeeds(p)
+		b.recordProgress(x)
+		return end, nil
 	}
 }
 
-// claimForResume claims a job on hosts, in order to resume its rollout. Call end after the run.
+// InputOf returns the values of env and vars that the job of a run has now. They are not stored with the run.
+func (s *Scheduler) InputOf(work spec.Work) spec.Input {
+	for _, j := range s.jobs.all() {
+		if j.Name == work.Job && slices.Equal(j.Spec.Work.CommandOrZero().Env, work.CommandOrZero().Env) {
+			return j.Input
+		}
+	}
+	return spec.Input{}
+}
+
+// claimForResume claims a job on hosts, in order to resume its run. Call end after the run.
 func (s *Scheduler) claimForResume(
 	ctx context.Context, j *Job, runID string, hosts []*roster.Host,
 ) (b *batch, end func(), err error) {
 	earlier := make([]hostJob, len(hosts))
 	claimed := make([]hostJob, len(hosts))
 	err = s.withClocks(ctx, func(*jobClocks) error {
+		if err := s.readClaims(); err != nil {
+			return err
+		}
 		for i, h := range hosts {
-			earlier[i] = hostJob{host: h, job: j, last: s.lastResult(h, j)}
-			if err := s.checkResumable(earlier[i], runID); err != nil {
-				return err
+			last := s.lastResult(h, j)
+			switch {
+			case last.Status == statusRunning:
+				return fmt.Errorf("job %s is running", j.Name)
+			case last.Run != runID:
+				return fmt.Errorf("job %s has started again on %s since this run, so this run cannot be resumed", j.Name, h.Name)
 			}
-		}
-		for i, hj := range earlier {
+			earlier[i] = hostJob{host: h, job: j, last: last}
 			// Keep the original start time, so that all the job's hosts still become due together.
-			hj.last = restarted(*hj.last, hj.last.Started, hj.last.Postponed)
-			hj.last.Run = runID
-			if err := s.recordStart(ctx, hj.last); err != nil {
-				return err
-			}
-			claimed[i] = hj
+			claimed[i] = hostJob{host: h, job: j, last: restarted(*last, last.Started, last.Postponed)}
+			claimed[i].last.Run = runID
 		}
-		return nil
+		_, err := s.recordStarts(ctx, claimed)
+		return err
 	})
 	if err != nil {
-		s.releaseLocks()
+		s.releaseLock()
 		return nil, nil, err
 	}
 	b = s.newBatch(claimed)
 	end = func() {
-		defer s.releaseLocks()
-		b.clearInProgress()
+		defer s.releaseLock()
 		if b.runID == "" { // the run could not begin, so put the earlier results back
 			for _, hj := range earlier {
 				s.saveProgress(hj)
@@ -70,18 +76,4 @@ func (s *Scheduler) claimForResume(
 		}
 	}
 	return b, end, nil
-}
-
-// checkResumable returns an error if the job is running, or if its latest run on the host is not the one to resume.
-func (s *Scheduler) checkResumable(hj hostJob, runID string) error {
-	ok, err := s.mayStart(hj.job, hj.last)
-	switch {
-	case err != nil:
-		return err
-	case !ok:
-		return fmt.Errorf("job %s is running", hj.job.Name)
-	case hj.last.Run != runID:
-		return fmt.Errorf("job %s has run on %s since then", hj.job.Name, hj.host.Name)
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 // A Tick is one call of "schedule run".
@@ -23,12 +24,14 @@ type Tick struct {
 	// Unfinished is called for each rollout that has a journal and a host that is not ok.
 	// The call comes after the rollout's results or, if its process was killed, at the next tick.
 	Unfinished func(job, run string, killed bool)
+	// SaveOutput opens the files of one host in the folder of a job's out_dir.
+	SaveOutput func(dir string, h *roster.Host) (fleet.Output, error)
 }
 
 // Run runs the jobs that are due. If none is due, it makes no cloud call.
 // It returns how many were not started because an earlier run is still in progress.
 func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
-	defer s.releaseLocks()
+	defer s.releaseLock()
 	byName := t.Only != ""
 	if byName && !containsJob(s.jobs.all(), t.Only) {
 		return 0, fmt.Errorf("there is no job %q", t.Only)
@@ -50,10 +53,14 @@ func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	claimed, running, err := s.claim(ctx, found, t.Only)
+	outcome, err := s.claim(ctx, found, t.Only)
+	claimed, running := outcome.started, outcome.busy
+	for _, hj := range outcome.missed {
+		t.Report(hj.job, fleet.Result{Result: sshrun.ResultOf(missedError(hj)), Host: hj.host})
+	}
 	// Run the claimed jobs even after an error. Their starts are recorded, so they would otherwise miss this firing.
 	if len(claimed) > 0 {
-		err = errors.Join(err, s.runAll(ctx, claimed, found.Hosts, t))
+		err = errors.Join(err, s.runAll(ctx, claimed, t))
 	}
 	for _, hj := range running {
 		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started on %s now", hj.job.Name, hj.host.Name))

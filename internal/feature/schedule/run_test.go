@@ -10,6 +10,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -75,7 +76,8 @@ func TestAHostsOwnJobWinsAndFollowsItsID(t *testing.T) {
 	w.Start("a")
 	w.Start("b")
 	w.Write("config.d/jobs.yaml", "schedules: {job: {target: '*', every: 1h, command: 'true'}}")
-	own := &Job{Name: "job", Every: "1h", Spec: spec.Spec{Work: spec.Work{Command: &spec.Command{Line: "false"}}}}
+	own := &Job{Definition: job.Definition{Name: "job"}, Every: "1h"}
+	own.Spec.Work.Command = &spec.Command{Line: "false"}
 	w.Check(own.Check())
 	_, err := openAt(w, 0).Add(t.Context(), "id1", own)
 	w.Check(err)

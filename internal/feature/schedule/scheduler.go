@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"sync"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -34,11 +34,11 @@ type Scheduler struct {
 	// library opens the config's tasks on its first call, and then returns the same result.
 	library func() (*tasks.Library, error)
 
-	// runner is the lock that this process holds while it has jobs running.
-	runner *store.Runner
-	// rolloutLocks has an entry for each job name whose rollout this process has tried to lock.
-	// The entry is nil if the lock could not be taken.
-	rolloutLocks map[string]io.Closer
+	// claimed and started are set by readClaims.
+	claimed *claims.Document
+	started map[startedJob]bool
+	// lock is held while this process has jobs running.
+	lock *claims.Lock
 }
 
 // Open reads the jobs. A schedule file that cannot be read is not an error here: [Scheduler.Broken] reports it.
@@ -49,12 +49,11 @@ func Open(o Options) (*Scheduler, error) {
 		return nil, err
 	}
 	return &Scheduler{
-		Options:      o,
-		Config:       c,
-		jobs:         jobs,
-		store:        o.Fleet.Store(),
-		library:      sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(c) }),
-		rolloutLocks: map[string]io.Closer{},
+		Options: o,
+		Config:  c,
+		jobs:    jobs,
+		store:   o.Fleet.Store(),
+		library: sync.OnceValues(func() (*tasks.Library, error) { return tasks.Open(c) }),
 	}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 )
 
@@ -54,7 +55,7 @@ func TestAShortSplayIsWaitedFor(t *testing.T) {
 	w := fleettest.New(t)
 	w.Start("a")
 	h := w.Select(w.Open(), "a")[0]
-	j := &Job{Name: "j", splay: time.Second}
+	j := &Job{Definition: job.Definition{Name: "j"}, splay: time.Second}
 	for j.sleepTime(h) < 700*time.Millisecond {
 		j.Name += "j"
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/feature/job"
 )
 
 func TestNextTime(t *testing.T) {
@@ -28,7 +29,7 @@ func TestNextTime(t *testing.T) {
 		{cron: "@daily", every: "1h"},
 		{},
 	} {
-		j := Job{Name: "j", Cron: c.cron, Every: c.every}
+		j := Job{Definition: job.Definition{Name: "j"}, Cron: c.cron, Every: c.every}
 		j.Spec.Work.Command = &spec.Command{Line: "true"}
 		got := ""
 		if j.Check() == nil {

@@ -32,6 +32,10 @@ func (s *Scheduler) View(ctx context.Context, selector string, required bool) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := s.readClaims(); err != nil {
+		return nil, err
+	}
+	s.Fleet.Claims().Refresh(s.claimed)
 	orphans := s.selectOrphans(selector, all.Hosts)
 	if required && len(found.Hosts)+len(orphans) == 0 {
 		return nil, found.NoMatch()
@@ -79,8 +83,8 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 			"jobs under schedules are removed in the config", job))
 	}
 	for _, h := range v.found.Hosts {
-		if s.lastResult(h, &Job{Name: job}).Drained {
-			s.alert(fmt.Sprintf("%s has left %s drained, and will now never put it back", job, h.Name))
+		if s.outageBy(h, job).Drained {
+			s.alert(fmt.Sprintf("%s has left %s drained; to put it back, run: roster release %[2]s", job, h.Name))
 		}
 		if s.SomeProviders && h.Instance != nil && holdsJob[h.SharedName()] {
 			return nil, fmt.Errorf("%s is saved under the name %s, which a host of another provider may share; "+
@@ -100,6 +104,11 @@ func (v *View) foldersWithJob(job string) (map[string]bool, error) {
 	folders := slices.Clone(v.orphans)
 	for _, h := range v.found.Hosts {
 		folders = append(folders, jobs.foldersOf(h)...)
+		for _, j := range jobs.byInstance[h.InstanceID()] {
+			if j.Name == job {
+				folders = append(folders, j.Folder)
+			}
+		}
 	}
 	holdsJob := map[string]bool{}
 	for _, folder := range folders {

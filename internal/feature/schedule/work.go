@@ -3,10 +3,10 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/retry"
-	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -16,23 +16,11 @@ import (
 // overlapTimeout bounds the search on a host for an earlier run of a job.
 const overlapTimeout = time.Minute
 
-// configureSession gives a session its job's sudo and terminal settings, and the mark that labels the job's processes.
-func configureSession(session *fleet.Session, hj hostJob) {
-	session.As.Sudo = hj.job.Spec.Sudo.Enabled
-	if hj.job.usesHostAs() {
-		session.As = session.HostAs()
-	}
-	if hj.job.durable() {
-		session.As.TTY = false // a command on a terminal would be killed when the connection drops
-	}
-	session.As.Mark = "roster-job-" + hj.last.Mark
-}
-
 // admit sleeps through a short splay, and checks that no lost run of the job is still running. It is called after the
 // login and before the first stage, so that no host is drained for a job that cannot start yet.
 func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
 	hj := b.jobs[session.Index]
-	configureSession(session, hj)
+	session.As.Mark = "roster-job-" + hj.last.Mark
 	startAt := b.began.Add(hj.job.sleepTime(hj.host))
 	if !retry.Sleep(ctx, time.Until(startAt)) {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
@@ -63,35 +51,43 @@ func refuseOverlap(ctx context.Context, session *fleet.Session) error {
 	return nil
 }
 
-// work runs a job's command, or applies its tasks, on one host.
-func (b *batch) work(ctx context.Context, session *fleet.Session) error {
-	hj := b.jobs[session.Index]
-	configureSession(session, hj)
-	j := hj.job
-	if j.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, j.timeout)
-		defer cancel()
-	}
-	if j.durable() {
-		command := sshrun.Command{
-			Line:   j.command(),
-			As:     session.As,
-			Stdout: session.Stdout,
-			Stderr: session.Stderr,
+// sharedWork returns the work of a run in which each host has its own job.
+func (b *batch) sharedWork() fleet.Work {
+	type preparation func() (*fleet.Prepared, error)
+	byDefinition := map[string]preparation{}
+	byJob := map[*Job]preparation{}
+	for _, hj := range b.jobs {
+		j := hj.job
+		if byJob[j] != nil {
+			continue
 		}
-		return session.RunDurably(ctx, command, nil)
+		definition := j.definition()
+		if byDefinition[definition] == nil {
+			byDefinition[definition] = sync.OnceValues(func() (*fleet.Prepared, error) {
+				return b.scheduler.Fleet.Prepare(new(j.Spec), j.Input)
+			})
+		}
+		byJob[j] = byDefinition[definition]
 	}
-	if !j.applies() {
-		return fleet.Command(j.command())(ctx, session)
+	return func(ctx context.Context, session *fleet.Session) error {
+		j := b.jobs[session.Index].job
+		prepared, err := byJob[j]()
+		if err != nil {
+			return err
+		}
+		as := prepared.As()
+		session.As.Sudo = as.Sudo
+		session.As.SudoUser = as.SudoUser
+		session.As.TTY = as.TTY
+		if prepared.Needs.HostAs {
+			session.As = session.HostAs()
+		}
+		session.Secrets = append(session.Secrets, prepared.Input.AllSecrets()...)
+		if j.timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, j.timeout)
+			defer cancel()
+		}
+		return prepared.Work(ctx, session)
 	}
-	library, err := b.scheduler.library()
-	if err != nil {
-		return err
-	}
-	return library.Apply(ctx, session, tasks.ApplyOptions{
-		Tasks:        j.tasks(),
-		CheckCommand: j.Spec.Rollout.CheckCommand,
-		Store:        b.scheduler.store,
-	})
 }

@@ -37,44 +37,65 @@ type ApplyOptions struct {
 	Store *store.Store
 }
 
+// A hostPlan is what an apply will do on one host.
+type hostPlan struct {
+	assigned Assignment
+	refs     []Ref
+	// plan is nil if the host has no tasks.
+	plan *Plan
+}
+
+// planFor reads a host's facts, and renders its tasks. It changes nothing.
+func (l *Library) planFor(ctx context.Context, s *fleet.Session, o ApplyOptions) (p hostPlan, err error) {
+	if p.assigned, err = l.Assign(ctx, s.Host); err != nil {
+		return p, err
+	}
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return p, err
+	}
+	tasksAreNamed := len(o.Tasks) > 0
+	mayHaveTasks := tasksAreNamed || len(p.assigned.Tasks) > 0 || len(p.assigned.Undecided) > 0
+	if mayHaveTasks {
+		if p.assigned, err = l.assignWithHostFacts(ctx, conn, s.As, p.assigned.Facts); err != nil {
+			return p, err
+		}
+	}
+	if p.assigned.matchErr != nil && !tasksAreNamed {
+		return p, p.assigned.matchErr
+	}
+	for _, fact := range p.assigned.Failed {
+		conn.Note("the command of the fact %s failed, so the fact is unset", fact)
+	}
+	if p.refs = selectTasks(p.assigned.Tasks, o.Tasks); len(p.refs) == 0 {
+		return p, nil
+	}
+	if p.plan, err = l.Plan(p.refs, p.assigned.Facts, o.Vars); err != nil {
+		return p, err
+	}
+	s.Secrets = append(s.Secrets, p.plan.Vars.Secrets()...)
+	for _, action := range p.plan.Actions {
+		if err := o.checkCommand(action.step, action.command); err != nil {
+			return p, err
+		}
+	}
+	return p, nil
+}
+
 // Apply applies one host's tasks, and prints a line for each step. It stops at the first step that fails.
 func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) error {
-	assigned, err := l.Assign(ctx, s.Host)
+	planned, err := l.planFor(ctx, s, o)
 	if err != nil {
+		return err
+	}
+	plan := planned.plan
+	if plan == nil {
+		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
 		return err
 	}
 	conn, err := s.Conn(ctx)
 	if err != nil {
 		return err
-	}
-	tasksAreNamed := len(o.Tasks) > 0
-	mayHaveTasks := tasksAreNamed || len(assigned.Tasks) > 0 || len(assigned.Undecided) > 0
-	if mayHaveTasks {
-		assigned, err = l.assignWithHostFacts(ctx, conn, s.As, assigned.Facts)
-		if err != nil {
-			return err
-		}
-	}
-	if assigned.matchErr != nil && !tasksAreNamed {
-		return assigned.matchErr
-	}
-	for _, fact := range assigned.Failed {
-		conn.Note("the command of the fact %s failed, so the fact is unset", fact)
-	}
-	refs := selectTasks(assigned.Tasks, o.Tasks)
-	if len(refs) == 0 {
-		_, err := fmt.Fprintln(s.Stdout, "no tasks are assigned")
-		return err
-	}
-	plan, err := l.Plan(refs, assigned.Facts, o.Vars)
-	if err != nil {
-		return err
-	}
-	s.Secrets = append(s.Secrets, plan.Vars.Secrets()...)
-	for _, action := range plan.Actions {
-		if err := o.checkCommand(action.step, action.command); err != nil {
-			return err
-		}
 	}
 	a := &applier{
 		session:   s,
@@ -83,7 +104,7 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 		plan:      plan,
 		readAhead: readAhead{batchSize: maxReadAheadFiles},
 		// A changed file also triggers the handlers of any assigned tasks that this apply leaves out.
-		handlers: l.handlersOf(slices.Concat(refs, assigned.Tasks)),
+		handlers: l.handlersOf(slices.Concat(planned.refs, planned.assigned.Tasks)),
 		pending:  newPendingHandlers(conn, s, o.Check),
 	}
 	if err := a.loadPending(ctx, o.Store); err != nil {
@@ -92,7 +113,7 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	if len(plan.Actions) == 0 {
 		conn.Note("the tasks have no steps")
 	}
-	if !tasksAreNamed { // otherwise, a task that was left out may write the file
+	if len(o.Tasks) == 0 { // otherwise, a task that was left out may write the file
 		for _, unused := range plan.unusedHandlers() {
 			conn.Note("%s: none of this host's tasks writes a file that this step watches", unused.step.origin)
 		}
@@ -235,7 +256,7 @@ func (a *applier) succeeds(ctx context.Context, command string) (bool, error) {
 	if exit == nil || exit.Signal != "" {
 		return false, err
 	}
-	// A scheduled command runs inside an extra shell that carries As.Mark. That shell reports
+	// The command of a rollout or a scheduled job runs inside an extra shell that carries As.Mark. That shell reports
 	// death by a signal as an exit status above 128, which is not the command's own result.
 	if a.session.As.Mark != "" && exit.Code > 128 {
 		return false, err

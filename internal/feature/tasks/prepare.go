@@ -29,7 +29,12 @@ func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 		Store:        f.Store(),
 	}
 	p.Input.Secrets = append(p.Input.Secrets, params.ScalarValues(vars)...)
-	p.Needs = fleet.Needs{OpenFiles: 3, HostAs: true}
+	p.LocalFiles = digestFiles(f.Config().Dir)
+	p.Needs.OpenFiles = 3
+	p.Needs.Check = func(ctx context.Context, s *fleet.Session) error {
+		_, err := library.planFor(ctx, s, options)
+		return err
+	}
 	p.Rules = library.Rules(apply.Tasks)
 	p.Review = func(hosts []*roster.Host) error { return library.Review(hosts, options) }
 

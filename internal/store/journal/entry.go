@@ -34,13 +34,30 @@ type Entry struct {
 	Host int `json:"host"`
 	// Attempt counts the retries that were asked for.
 	Attempt int `json:"attempt,omitempty"`
+	// Time is when the entry was written.
+	Time time.Time `json:"time,omitzero"`
+	// Lock is the id of the lock under which a rollout last began to work on the host.
+	Lock string `json:"lock,omitempty"`
+	// ResumedBy is the user who resumed the run, if the entry was written after that.
+	ResumedBy string `json:"resumed_by,omitempty"`
 	// Stage is the last stage that was entered, or "" if none was. It is synced to disk before the stage does anything.
 	// Passed is set once that stage has succeeded.
 	Stage  Stage `json:"stage,omitempty"`
 	Passed bool  `json:"passed,omitempty"`
 
+	// Next is the stage that follows Before, if the host had been restored and is being drained again.
+	// Round counts how often the host was resumed after another run had taken it over.
+	Next  Stage `json:"next,omitempty"`
+	Round int   `json:"round,omitempty"`
+
 	// Drained is set from the start of Before until the last stage has passed.
 	Drained bool `json:"drained,omitempty"`
+	// PartlyDrained is set if a hook has started since Before last passed, so that the host may be serving.
+	PartlyDrained bool `json:"partly_drained,omitempty"`
+	// Unhealthy is set from the start of Health until it has passed.
+	Unhealthy bool `json:"unhealthy,omitempty"`
+	// Mark labels the processes of the work, so that they can be found on the host.
+	Mark string `json:"mark,omitempty"`
 	// Folder is a durable command's folder on the host. It is cleared when the folder is removed.
 	Folder string `json:"folder,omitempty"`
 	// Made is set if the work copies a folder to a path that did not exist before the first attempt.
@@ -70,8 +87,25 @@ func (e Entry) Status() sshrun.Status {
 	return sshrun.Skipped
 }
 
-// OutOfService reports whether the host is drained, or may be down.
-func (e Entry) OutOfService() bool { return e.Drained || e.Boot != "" }
+// WorkMayBeRunning reports whether the work has started, and is not known to have ended.
+func (e Entry) WorkMayBeRunning() bool {
+	if e.Stage != Work || e.Passed || e.Exit != nil {
+		return false
+	}
+	if e.Result == nil || e.Result.Status == sshrun.Lost {
+		return true
+	}
+	return slices.Contains(e.Result.Causes, "still-running") || e.Paused && e.Folder != ""
+}
+
+// HookName returns a name that is unique to the run, the host, and this use of the hook of the entry's stage.
+func (e Entry) HookName(run string) string {
+	name := fmt.Sprint(run, "-", e.Host, "-", e.Attempt, "-", e.Stage)
+	if e.Round > 0 {
+		name += fmt.Sprint("-", e.Round)
+	}
+	return name
+}
 
 // newEntries returns the initial entries for a number of hosts, on which nothing has started.
 func newEntries(hosts int) []Entry {
@@ -97,10 +131,12 @@ type Result struct {
 	// Steps is the work's own report, such as the steps of an apply.
 	Steps  json.RawMessage  `json:"steps,omitempty"`
 	Copied *transfer.Copied `json:"copied,omitempty"`
-	// Stdout and Stderr hold the end of the output of a host that was not ok. Truncated is set if there was more.
-	Stdout    []byte `json:"stdout,omitempty"`
-	Stderr    []byte `json:"stderr,omitempty"`
-	Truncated bool   `json:"truncated,omitempty"`
+	// Stdout and Stderr hold the end of the output of a host that was not ok, and of any host of a rollout.
+	// Truncated is set if there was more. OutputKept tells a host that was ok and silent from one whose output was dropped.
+	OutputKept bool   `json:"output_kept,omitempty"`
+	Stdout     []byte `json:"stdout,omitempty"`
+	Stderr     []byte `json:"stderr,omitempty"`
+	Truncated  bool   `json:"truncated,omitempty"`
 }
 
 // causes maps a stored name to each sentinel error that callers test for.
@@ -108,6 +144,10 @@ type Result struct {
 var causes = map[string]error{
 	"absent":        cause.ErrAbsent,
 	"background":    sshrun.ErrBackground,
+	"busy":          cause.ErrBusy,
+	"drained":       cause.ErrDrained,
+	"stopped":       cause.ErrStopped,
+	"until":         cause.ErrUntil,
 	"budget":        cause.ErrMaxFail,
 	"canary":        cause.ErrCanary,
 	"health":        cause.ErrHealth,
@@ -149,12 +189,18 @@ func NewResult(r sshrun.Result) *Result {
 	return stored
 }
 
+// The statuses of a host that has no result, in a run that is still in progress.
+const (
+	Running sshrun.Status = "running"
+	Waiting sshrun.Status = "waiting"
+)
+
 // Outcome returns the host's stored result. If the host has none, the error says how far it got.
 // The argument running says whether the run is still in progress.
 func (e Entry) Outcome(running bool) sshrun.Result {
 	r := e.Result
 	if r == nil {
-		r = &Result{Exit: -1, Error: e.describeProgress(running)}
+		r = &Result{Exit: -1, Error: e.describeProgress()}
 	}
 	outcome := sshrun.Result{
 		Status:   e.Status(),
@@ -163,6 +209,13 @@ func (e Entry) Outcome(running bool) sshrun.Result {
 		Notes:    r.Notes,
 		Duration: time.Duration(math.Round(r.Seconds*1000)) * time.Millisecond,
 	}
+	if running && e.Result == nil {
+		outcome.Status = Waiting
+		if e.Stage != "" {
+			outcome.Status = Running
+		}
+		return outcome
+	}
 	if r.Error != "" {
 		outcome.Err = &storedError{message: r.Error, causes: r.Causes}
 	}
@@ -170,14 +223,10 @@ func (e Entry) Outcome(running bool) sshrun.Result {
 }
 
 // describeProgress says how far a host with no result has got.
-func (e Entry) describeProgress(running bool) string {
+func (e Entry) describeProgress() string {
 	switch {
-	case e.Stage == "" && running:
-		return "it has not started yet"
 	case e.Stage == "":
 		return "roster ended before this host started"
-	case running:
-		return fmt.Sprintf("it is still running, in the stage %q", e.Stage)
 	case e.Passed:
 		return fmt.Sprintf("roster ended after the stage %q", e.Stage)
 	default:

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/cloudroster/roster/sshrun"
@@ -13,15 +14,15 @@ func TestOutcomeOfAHostWithNoResult(t *testing.T) {
 		wantStatus sshrun.Status
 		wantError  string
 	}{
-		{Entry{}, true, sshrun.Skipped, "it has not started yet"},
+		{Entry{}, true, Waiting, "<nil>"},
 		{Entry{}, false, sshrun.Skipped, "roster ended before this host started"},
-		{Entry{Stage: Work}, true, sshrun.Lost, `it is still running, in the stage "work"`},
+		{Entry{Stage: Work}, true, Running, "<nil>"},
 		{Entry{Stage: Work}, false, sshrun.Lost, `roster ended during the stage "work"`},
 		{Entry{Stage: Before, Passed: true}, false, sshrun.Lost, `roster ended after the stage "before"`},
 	}
 	for _, tt := range tests {
 		got := tt.entry.Outcome(tt.running)
-		if got.Status != tt.wantStatus || got.Exit != -1 || got.Err.Error() != tt.wantError {
+		if got.Status != tt.wantStatus || got.Exit != -1 || fmt.Sprint(got.Err) != tt.wantError {
 			t.Errorf("got %+v, want the status %s and the error %q", got, tt.wantStatus, tt.wantError)
 		}
 	}

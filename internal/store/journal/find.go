@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// Last can be given in place of an id. It refers to the run that began or ended most recently.
+// Last can be given in place of an id. It refers to the caller's run that began or ended most recently.
 const Last = "last"
 
 // ErrNoRun means that no run is on record, or none with the id that was asked for.
@@ -37,6 +38,9 @@ func (s Runs) Find(ref string) (string, error) {
 			err = fmt.Errorf("%w: the last run was made by an older roster, which kept only @failed and @lost", ErrNoRun)
 		}
 		return last.ID, err
+	}
+	if _, err := os.Stat(s.path(ref)); err == nil && ref == filepath.Base(ref) {
+		return ref, nil
 	}
 	ids, err := s.ids()
 	if err != nil {

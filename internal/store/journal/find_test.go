@@ -36,15 +36,16 @@ func TestFind(t *testing.T) {
 func TestPruneKeepsRecentLastAndRunningRuns(t *testing.T) {
 	s := newRuns(t)
 	begin(t, s, "running")
-	for _, id := range []string{"old", "recent", "newest"} {
+	for _, id := range []string{"old", "pinned", "recent", "newest"} {
 		must(t, errors.Join(begin(t, s, id).Close(), os.Mkdir(s.Scratch(id), 0o700)))
 	}
-	for _, id := range []string{"running", "old", "newest"} {
+	for _, id := range []string{"running", "old", "pinned", "newest"} {
 		must(t, os.Chtimes(s.path(id), time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
-	s.Prune(time.Hour)
+	s.Prune(time.Hour, func() ([]string, error) { return []string{"pinned"}, nil })
+	const want = "[newest.d newest.jsonl pinned.d pinned.jsonl pruned recent.d recent.jsonl running.jsonl]"
 	left, err := fs.Glob(os.DirFS(s.Dir), "*")
-	if got := fmt.Sprint(left); err != nil || got != "[newest.d newest.jsonl recent.d recent.jsonl running.jsonl]" {
+	if got := fmt.Sprint(left); err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/target"
@@ -40,6 +41,10 @@ func (s Runs) Group(kind, ref string) (g Group, err error) {
 	run, err := s.Read(id)
 	if err != nil {
 		return g, err
+	}
+	// The hosts that a run has not reached yet would count as failed.
+	if run.Running {
+		return g, fmt.Errorf("@%s is not known until run %s has ended: %w", kind, id, ErrRunning)
 	}
 	names := map[roster.Identity]string{}
 	g.Find = func(h *roster.Host) string { return names[h.Identity()] }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -28,6 +29,8 @@ type header struct {
 	Version int `json:"version"`
 	// Incomplete is set if an entry could not be written. Nothing in the file can then be relied on.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Behind is set while the entries of a Required journal cannot be written.
+	Behind bool `json:"behind,omitempty"`
 	// Counts saves [Runs.List] from reading every entry. It is valid only while the file's length equals Size.
 	Size   int64                 `json:"size,omitempty"`
 	Counts map[sshrun.Status]int `json:"counts,omitempty"`
@@ -47,6 +50,12 @@ type Summary struct {
 	User   string    `json:"user"`
 	Target string    `json:"target"`
 	Work   string    `json:"work"`
+	// Actor is the person whose run it is, and Machine is where they started it.
+	Actor   string `json:"actor,omitempty"`
+	Machine string `json:"machine,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	// Rollout is set if the run locks its hosts.
+	Rollout bool `json:"rollout,omitempty"`
 }
 
 // A Plan is the third line: what the run set out to do.
@@ -96,8 +105,12 @@ type Run struct {
 	Plan
 	// Entries holds the latest entry of each host.
 	Entries []Entry
-	// Running is set if a process is still working on the run.
-	Running bool
+	// History holds, for each host, every stage that it has entered, in order.
+	History [][]StageRun
+	// Running is set if a process is still working on the run, and Abandoned if the run may not be resumed.
+	Running, Abandoned bool
+	// Behind is set if hosts may have passed later stages than their entries say, because the disk was full.
+	Behind bool
 	// Changed is when the journal was last written.
 	Changed time.Time
 }
@@ -106,7 +119,7 @@ type Run struct {
 func (r *Run) Counts() map[sshrun.Status]int {
 	counts := map[sshrun.Status]int{}
 	for _, e := range r.Entries {
-		counts[e.Status()]++
+		counts[e.Outcome(r.Running).Status]++
 	}
 	return counts
 }
@@ -129,6 +142,18 @@ type Runs struct {
 const extension = ".jsonl"
 
 func (s Runs) path(id string) string { return filepath.Join(s.Dir, id+extension) }
+
+const abandonedExtension = ".abandoned"
+
+// Abandon closes a run, so that it cannot be resumed. It does not stop a run that is in progress.
+func (s Runs) Abandon(id string) error {
+	return os.WriteFile(filepath.Join(s.Dir, id+abandonedExtension), nil, 0o600)
+}
+
+func (s Runs) isAbandoned(id string) bool {
+	_, err := os.Stat(filepath.Join(s.Dir, id+abandonedExtension))
+	return err == nil
+}
 
 // Scratch returns a folder for the files that a run needs only until it has ended.
 func (s Runs) Scratch(id string) string { return filepath.Join(s.Dir, id+".d") }

@@ -44,7 +44,7 @@ type memoryPointer struct{ id string }
 
 func (p *memoryPointer) Forget() { p.id = "" }
 
-func (p *memoryPointer) Set(id string) error {
+func (p *memoryPointer) Set(id string, _ bool) error {
 	p.id = id
 	return nil
 }
@@ -81,9 +81,12 @@ func ended(host int, status sshrun.Status) Entry {
 // wantGroups checks which of a run's hosts are ok, lost and failed.
 func wantGroups(t *testing.T, s Runs, run, want string) {
 	t.Helper()
+	// A copy is not locked, and so reads as it would after a kill.
+	copied := Runs{Dir: t.TempDir(), Last: s.Last}
+	must(t, os.CopyFS(copied.Dir, os.DirFS(s.Dir)))
 	var got []string
 	for _, kind := range []string{"ok", "lost", "failed"} {
-		g, err := s.Group(kind, run)
+		g, err := copied.Group(kind, run)
 		must(t, err)
 		got = append(got, fmt.Sprint(kind, " ", g.Names))
 	}
@@ -106,7 +109,7 @@ func TestTheJournalIsAccurateAfterEachEntry(t *testing.T) {
 	must(t, w.Close())
 	w.Add(ended(1, sshrun.Failed))
 	wantGroups(t, s, Last, "ok [a], lost [b], failed [c nas]")
-	if w.Sync() {
+	if w.Sync() == nil {
 		t.Error("a closed journal lets work begin")
 	}
 	if info, err := os.Stat(s.path("r1")); err != nil || info.Mode() != 0o600 {
@@ -116,7 +119,11 @@ func TestTheJournalIsAccurateAfterEachEntry(t *testing.T) {
 
 func TestHostsAreFoundByIdentity(t *testing.T) {
 	s := newRuns(t)
-	begin(t, s, "r1")
+	w := begin(t, s, "r1")
+	if _, err := s.Group("failed", Last); !errors.Is(err, ErrRunning) {
+		t.Errorf("while the run is in progress, got %v", err)
+	}
+	must(t, w.Close())
 	failed, err := s.Group("failed", Last)
 	must(t, err)
 	for h, want := range map[*roster.Host]string{
@@ -235,7 +242,7 @@ func TestAJournalIsRefusedAfterAFailedWrite(t *testing.T) {
 	w.Warn = func(err error) { warned = err }
 	w.markIncomplete(syscall.ENOSPC)
 	w.Add(started(0))
-	if _, err := s.Read("r1"); err == nil || warned == nil || !w.Sync() {
+	if _, err := s.Read("r1"); err == nil || warned == nil || w.Sync() != nil {
 		t.Errorf("reading gave %v, and the warning was %v; or the run is held up", err, warned)
 	}
 	must(t, w.Close())
@@ -304,5 +311,28 @@ func TestAnEntryOfAStageThatTheRunLacksIsDamage(t *testing.T) {
 	begin(t, s, "r1").Add(Entry{Stage: "other", Passed: true})
 	if _, err := s.Read("r1"); err == nil || !strings.Contains(err.Error(), `is damaged: it has no stage "other"`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func (p *memoryPointer) All() []string {
+	last, _ := p.Get()
+	return []string{last.ID}
+}
+
+func TestARequiredJournalCatchesUpAfterAFullDisk(t *testing.T) {
+	s := newRuns(t)
+	w := begin(t, s, "r1")
+	var diskError error = syscall.ENOSPC
+	w.Required = true
+	w.DiskError = func() error { return diskError }
+	w.Add(started(0))
+	run, err := s.Read("r1")
+	if err != nil || !run.Behind || run.Entries[0].Stage != "" || !errors.Is(w.Sync(), syscall.ENOSPC) {
+		t.Errorf("while the disk is full, got %+v, %v", run, err)
+	}
+	diskError = nil
+	must(t, w.Sync())
+	if run, err = s.Read("r1"); err != nil || run.Behind || run.Entries[0].Stage != Work {
+		t.Errorf("afterwards, got %+v, %v", run, err)
 	}
 }

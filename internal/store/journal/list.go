@@ -19,9 +19,12 @@ import (
 // A Listed is one run in the result of [Runs.List].
 type Listed struct {
 	Summary
-	Counts  map[sshrun.Status]int
-	Running bool
+	Counts             map[sshrun.Status]int
+	Running, Abandoned bool
 }
+
+// Unfinished reports whether any host of the run is not ok.
+func (l Listed) Unfinished() bool { return len(l.Counts) > 1 || l.Counts[sshrun.OK] == 0 }
 
 // maxReaders limits how many journals List reads at once.
 const maxReaders = 8
@@ -75,12 +78,15 @@ func (s Runs) readListed(id string, buffer *bufio.Reader) (l Listed, err error) 
 	}
 	if size, _ := file.Seek(0, io.SeekEnd); size == head.Size && head.Counts != nil {
 		l.Counts = head.Counts
+		l.Abandoned = l.Unfinished() && s.isAbandoned(id)
 		return l, nil
 	}
 	l.Running = filelock.IsHeld(file)
 	run, _, err := read(file)
 	if err == nil {
+		run.Running = l.Running
 		l.Counts = run.Counts()
+		l.Abandoned = s.isAbandoned(id)
 	}
 	return l, err
 }

@@ -33,16 +33,22 @@ type lineReader struct {
 
 func (r *lineReader) readRun() (*Run, error) {
 	run := new(Run)
-	if _, err := r.readSummary(&run.Summary); err != nil {
+	head, err := r.readSummary(&run.Summary)
+	if err != nil {
 		return nil, err
 	}
+	run.Behind = head.Behind
 	if err := r.readLine(&run.Plan); err != nil {
 		return nil, err
+	}
+	if run.Actor == "" { // an earlier release wrote it
+		run.Rollout = run.lookedLikeRollout()
 	}
 	if !run.wavesCoverHosts() {
 		return nil, errors.New("its waves do not match its hosts")
 	}
 	run.Entries = newEntries(len(run.Hosts))
+	run.History = make([][]StageRun, len(run.Hosts))
 	for {
 		var e Entry
 		if err := r.readLine(&e); err != nil {
@@ -55,8 +61,15 @@ func (r *lineReader) readRun() (*Run, error) {
 		if err := run.checkEntry(e); err != nil {
 			return nil, err
 		}
+		run.History[e.Host] = addToHistory(run.History[e.Host], run.Entries[e.Host], e)
 		run.Entries[e.Host] = e
 	}
+}
+
+// lookedLikeRollout reports whether a run that did not record the fact had waves, hooks or a reboot.
+func (r *Run) lookedLikeRollout() bool {
+	takesHostsOut := func(s Stage) bool { return s == Before || s == Reboot || s == After }
+	return len(r.Waves) > 1 || slices.ContainsFunc(r.Stages, takesHostsOut)
 }
 
 // checkEntry returns an error if an entry refers to a host or a stage that is not in the run's plan.
@@ -178,6 +191,7 @@ func (s Runs) Read(id string) (*Run, error) {
 		return nil, err
 	}
 	run.Running = running
+	run.Abandoned = s.isAbandoned(id)
 	run.Changed = info.ModTime()
 	return run, nil
 }

@@ -18,6 +18,11 @@ import (
 type Writer struct {
 	// Warn, if set, is called with the first write error. Set it before any other use.
 	Warn func(error)
+	// Required says that the run starts nothing that Sync has not confirmed. The file then stays true after a
+	// write error, because it lacks only the end of stages. Set it before any other use.
+	Required bool
+	// DiskError, if set, lets a test make writes fail.
+	DiskError func() error
 
 	runs Runs
 
@@ -26,8 +31,12 @@ type Writer struct {
 	run  *Run
 	// size is the length of the file, and synced is how many of its bytes are known to be on disk.
 	size, synced int64
-	// err is the first write error.
-	err    error
+	// err is the first write error of a journal that is not Required.
+	err error
+	// unwritten holds the entries of a Required journal that could not be written yet.
+	unwritten []byte
+	// behind is what the header says.
+	behind bool
 	closed bool
 
 	// syncMu is held during an fsync. The Sync calls that queue behind it can then share the next one.
@@ -40,7 +49,7 @@ func (s Runs) Begin(summary Summary, plan Plan) (*Writer, error) {
 	w := &Writer{runs: s, run: run}
 	err := w.create()
 	if err == nil {
-		err = s.setLast(summary.ID)
+		err = s.setLast(summary)
 	}
 	if err != nil {
 		s.forgetLast()
@@ -143,15 +152,39 @@ func lock(file *os.File) error {
 
 // MakeLast makes this the run that "last", @failed and @lost refer to.
 func (w *Writer) MakeLast() error {
-	if last, err := w.runs.Last.Get(); err == nil && last.ID == w.run.ID {
+	last, err := w.runs.Last.Get()
+	if err == nil && last.ID == w.run.ID && (!w.run.Rollout || last.Rollout == w.run.ID) {
 		return nil
 	}
-	return w.runs.setLast(w.run.ID)
+	return w.runs.setLast(w.run.Summary)
 }
 
 func (w *Writer) append(b []byte) error {
+	if w.DiskError != nil {
+		if err := w.DiskError(); err != nil {
+			return err
+		}
+	}
 	_, err := w.file.WriteAt(b, w.size)
-	w.size += int64(len(b))
+	if err == nil {
+		w.size += int64(len(b))
+	}
+	return err
+}
+
+// flush tries again to write the unwritten entries. The caller must hold w.mu.
+func (w *Writer) flush() error {
+	if len(w.unwritten) == 0 {
+		return nil
+	}
+	err := w.append(w.unwritten)
+	if err == nil {
+		w.unwritten = w.unwritten[:0]
+	}
+	if isBehind := err != nil; isBehind != w.behind {
+		w.behind = isBehind
+		_ = w.writeHeader(header{Version: version, Behind: isBehind}) // overwriting usually works even on a full disk
+	}
 	return err
 }
 
@@ -161,6 +194,7 @@ func (w *Writer) Add(e Entry) {
 	if w == nil {
 		return
 	}
+	e.Time = time.Now().UTC().Truncate(time.Millisecond)
 	encoded := encodeLine(e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -176,6 +210,11 @@ func (w *Writer) Add(e Entry) {
 		e.Result = &withoutOutput
 	}
 	w.run.Entries[e.Host] = e
+	if w.Required {
+		w.unwritten = append(w.unwritten, encoded...)
+		_ = w.flush() // Sync and Close report it
+		return
+	}
 	if w.err != nil {
 		return
 	}
@@ -201,23 +240,31 @@ func (w *Writer) markIncomplete(err error) {
 	}
 }
 
-// Sync waits until every entry added so far is on disk. It returns false if the journal is closed. The caller's entry
-// has then not been recorded, so the caller must not start the stage that the entry announces.
-func (w *Writer) Sync() bool {
+// ErrClosed means that the run has been cut off, so that its journal takes no more entries.
+var ErrClosed = errors.New("the journal is closed")
+
+// Sync waits until every entry added so far is on disk. If it returns an error, the caller must not start the stage
+// that its entry announces. For a journal that is not Required, the only error is [ErrClosed].
+func (w *Writer) Sync() error {
 	if w == nil {
-		return true
+		return nil
 	}
 	w.mu.Lock()
+	err := ErrClosed
+	if !w.closed {
+		err = w.flush()
+	}
 	wanted := w.size
-	open := !w.closed
 	w.mu.Unlock()
-	w.syncTo(wanted)
-	return open
+	if err != nil {
+		return err
+	}
+	return w.syncTo(wanted)
 }
 
 // syncTo calls fsync, unless another call has already synced the first wanted bytes of the file.
 // It does not hold w.mu during the fsync, so that other hosts can add entries meanwhile.
-func (w *Writer) syncTo(wanted int64) {
+func (w *Writer) syncTo(wanted int64) error {
 	w.syncMu.Lock()
 	defer w.syncMu.Unlock()
 
@@ -226,17 +273,21 @@ func (w *Writer) syncTo(wanted int64) {
 	needed := w.synced < wanted && w.err == nil && !w.closed
 	w.mu.Unlock()
 	if !needed {
-		return
+		return nil
 	}
 
 	err := w.file.Sync()
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err != nil && w.Required {
+		return err
+	}
 	w.synced = size
 	if err != nil {
 		w.markIncomplete(err)
 	}
+	return nil
 }
 
 // Close finishes the journal and releases its lock. Entries that are added later are dropped.
@@ -253,6 +304,9 @@ func (w *Writer) Close() error {
 	defer w.closeFile()
 	if w.err != nil {
 		return w.rewrite()
+	}
+	if err := w.flush(); err != nil {
+		return err
 	}
 	err := w.writeHeader(header{Version: version, Size: w.size, Counts: w.run.Counts()})
 	return errors.Join(err, w.file.Sync())

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/waves"
@@ -37,9 +39,27 @@ func (b *bench) journal() {
 	)
 }
 
+// locks compares a rollout with a plain run, which takes no lock and records no claims.
+func (b *bench) locks() {
+	const n = 200
+	addresses, port, _ := b.openSSH(n)
+	b.writeStaticConfig(addresses, port)
+	running := func(name string, flags ...string) contender {
+		args := slices.Concat([]string{b.roster, "-q", "--state-dir", "state", "run", "*"}, flags, []string{"--", "echo ok"})
+		return contender{name: name, args: args, expect: ": ok$", count: n}
+	}
+	hooks := []string{"--before", "true", "--after", "true", "--health", "true"}
+	b.compare("locks: echo ok on 200 OpenSSH hosts, 50 at once",
+		running("a plain run", "-j", "50"),
+		running("in waves", "--batch", "50"),
+		running("in waves, with hooks and a health check", append(hooks, "--batch", "50")...),
+	)
+}
+
 func (b *bench) history() {
 	const runs, hosts = 10_000, 20
-	b.writeStaticConfig([]string{hostAddress(0)}, 22)
+	addresses, port, _ := b.openSSH(1)
+	b.writeStaticConfig(addresses, port)
 	journals := must(store.Open(b.dir+"/state", store.FleetName{Name: b.dir}).Runs())
 	plan := journal.Plan{Hosts: make([]journal.Member, hosts), Waves: waves.Plan(waves.InOrder(hosts), 0, 0)}
 	for range runs {
@@ -64,6 +84,16 @@ func (b *bench) history() {
 		listing("roster history", b.roster, "--state-dir", "state", "history"),
 		listing("roster history --json", b.roster, "--state-dir", "state", "history", "--json"),
 	)
+	const lines = 100
+	input := b.write("lines", "%s", strings.Repeat("echo ok\n", lines))
+	withState := func(name, dir string) []contender {
+		shell := fmt.Sprintf("exec %s -q --state-dir %s shell '*' < %s", b.roster, dir, input)
+		return []contender{
+			{name: "run, " + name, args: []string{b.roster, "-q", "--state-dir", dir, "run", "*", "--", "echo ok"}, expect: "ok$", count: 1},
+			{name: "100 lines of shell, " + name, args: []string{"sh", "-c", shell}, expect: "^ok$", count: lines},
+		}
+	}
+	b.compare("history: what the stored runs cost a new one", slices.Concat(withState("with none", "empty"), withState("with 10,000", "state"))...)
 }
 
 // bareHeaders decodes the first two lines of each journal in a folder, and prints what each run did.

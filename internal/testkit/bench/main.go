@@ -40,6 +40,7 @@ var benchmarks = []struct {
 	{"growth", (*bench).growth},
 	{"hashed", (*bench).hashed},
 	{"journal", (*bench).journal},
+	{"locks", (*bench).locks},
 	{"history", (*bench).history},
 	{"tunnels", (*bench).tunnels},
 	{"tunnel-put", (*bench).tunnelPut},

@@ -1,9 +1,7 @@
-package hosts
+package spec
 
 import (
 	"testing"
-
-	"github.com/cloudroster/roster/internal/engine/spec"
 )
 
 func TestATrailingSlashIsRefusedOnlyWhereItIsAmbiguous(t *testing.T) {
@@ -17,10 +15,10 @@ func TestATrailingSlashIsRefusedOnlyWhereItIsAmbiguous(t *testing.T) {
 		"../":      false,
 		"/":        false,
 	} {
-		if err := checkSlash(spec.Copy{From: from, Sync: true}); (err != nil) != ambiguous {
+		if err := (Copy{From: from, Sync: true}).CheckSlash(); (err != nil) != ambiguous {
 			t.Errorf("%s with --sync: got %v", from, err)
 		}
-		if err := checkSlash(spec.Copy{From: from}); err != nil {
+		if err := (Copy{From: from}).CheckSlash(); err != nil {
 			t.Errorf("%s without --sync: got %v", from, err)
 		}
 	}

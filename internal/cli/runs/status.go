@@ -1,0 +1,100 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/table"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/roster/fleet"
+)
+
+func newStatus(f *factory.Factory) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show running and unfinished rollouts, and hosts that are out of service",
+		Long: `Show the rollouts that are running or unfinished, and each host that is locked
+or out of service. This makes no cloud request. Locks are shared by all configs
+that use one state folder, so some hosts may be another config's.`,
+		Example: `  roster status
+  roster status --json`,
+		Args: factory.Args(0, 0, false),
+		RunE: func(cmd *cobra.Command, _ []string) error { return runStatus(cmd.Context(), f, asJSON) },
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func runStatus(ctx context.Context, f *factory.Factory, asJSON bool) error {
+	w, err := f.Open(ctx, nil, factory.OpenOptions{})
+	if err != nil {
+		return err
+	}
+	status, err := w.Fleet.Status()
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printStatusJSON(f.Console.Stdout, status)
+	}
+	return printStatus(f, status)
+}
+
+func printStatusJSON(w io.Writer, status *fleet.Status) error {
+	runs := []jsonRun{} // not nil, so that none is []
+	for _, run := range status.Runs {
+		runs = append(runs, newJSONRun(run))
+	}
+	return escape.WriteJSON(w, struct {
+		Version int                `json:"version"`
+		Runs    []jsonRun          `json:"runs"`
+		Hosts   []fleet.HostStatus `json:"hosts"`
+	}{Version: 1, Runs: runs, Hosts: append([]fleet.HostStatus{}, status.Hosts...)})
+}
+
+func printStatus(f *factory.Factory, status *fleet.Status) error {
+	out := f.Console.Stdout
+	if len(status.Runs)+len(status.Hosts) == 0 {
+		fmt.Fprintln(out, "No rollout is running or unfinished, and no host is out of service.")
+		return nil
+	}
+	if len(status.Runs) > 0 {
+		if err := printTable(out, status.Runs); err != nil {
+			return err
+		}
+	}
+	if len(status.Hosts) == 0 {
+		return nil
+	}
+	fmt.Fprintln(out)
+	rows := table.New(out, "HOST", "STATE", "STAGE", "RUN", "USER", "SINCE")
+	toRelease := map[string][]string{} // by config
+	for _, h := range status.Hosts {
+		state := strings.Join(append([]string{h.State}, h.Reasons...), ", ")
+		stage := cmp.Or(string(h.Stage), "-")
+		rows.Row(h.Name, state, stage, cmp.Or(h.Run, h.Job), h.User, h.Since.Local().Format(time.DateTime))
+		if h.State == fleet.StateOutOfService {
+			toRelease[h.Config] = append(toRelease[h.Config], h.Name)
+		}
+	}
+	if err := rows.Flush(); err != nil {
+		return err
+	}
+	for _, config := range slices.Sorted(maps.Keys(toRelease)) {
+		names := toRelease[config]
+		command := f.Command(config, "release", target.Fold(names))
+		f.Console.Log.Info("to put " + target.Brief(names) + " back, run: " + command)
+	}
+	return nil
+}

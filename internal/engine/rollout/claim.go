@@ -1,0 +1,270 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/store/claims"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+)
+
+// Waiting is reported to [HostRun.OnStage] while a host waits for something that another run is doing there.
+const Waiting journal.Stage = "wait"
+
+const (
+	// jobWaitLimit is how long a host waits for a scheduled job that is running on it.
+	jobWaitLimit = 10 * time.Minute
+	// workWaitLimit is how long a host waits for the lost work of an earlier run.
+	workWaitLimit = time.Hour
+	// DefaultRebootTimeout allows for a machine that checks its disks.
+	DefaultRebootTimeout = 10 * time.Minute
+)
+
+// A Claim is a rollout's hold on one host.
+type Claim struct {
+	Lock *claims.Lock
+	// Host says which host it is. Its other fields are filled in when work begins.
+	Host claims.Host
+	// Earlier is set if the host was out of service when the lock was taken.
+	Earlier *Earlier
+}
+
+// Earlier describes a host that an earlier run, or an earlier part of this run, left out of service.
+type Earlier struct {
+	claims.Host
+	// HookPath is set if a hook may still be running.
+	HookPath string
+	// OtherHooks is set if the host was drained in a way that this rollout cannot undo.
+	OtherHooks bool
+}
+
+// UseClaim makes the host's run part of a rollout. Call it after Restore and Retry.
+//
+// Whether the host is out of service is taken from the claim, and not from this run's journal.
+// Another run may have drained or restored the host since.
+func (r *HostRun) UseClaim(c *Claim) {
+	r.Claim = c
+	r.Mark = claims.WorkMark(r.RunID, r.Entry.Host)
+	if r.continuesOwnOutage() {
+		return
+	}
+	if r.started() {
+		r.Round++ // a hook that passed before says nothing about the host now
+	}
+	var outage claims.Outage
+	if c.Earlier != nil {
+		outage = c.Earlier.Outage
+	}
+	r.Drained = outage.Drained
+	r.PartlyDrained = outage.PartlyDrained
+	r.Unhealthy = outage.Unhealthy
+}
+
+// continuesOwnOutage reports whether the host is resumed in the state that this run left it in.
+func (r *HostRun) continuesOwnOutage() bool {
+	return r.Claim.Earlier != nil && r.Claim.Earlier.Run == r.RunID && r.resumedFrom != nil &&
+		r.resumedFrom.Stage != "" && r.previousAttempt == nil && !r.Claim.Earlier.Unrecorded
+}
+
+// inherited returns the outage that the host must wait out before its stages, or nil.
+func (r *HostRun) inherited() *Earlier {
+	if r.Claim == nil || r.continuesOwnOutage() {
+		return nil
+	}
+	return r.Claim.Earlier
+}
+
+// Outage returns why the host is out of service now.
+func (r *HostRun) Outage() claims.Outage {
+	switch {
+	case r.Claim == nil:
+		return claims.Outage{}
+	case r.begun && !r.started():
+		return r.outageAtBegin()
+	case r.begun:
+		return claims.OutageOf(r.RunID, r.Entry)
+	case r.Claim.Earlier != nil:
+		return r.Claim.Earlier.Outage
+	}
+	return claims.Outage{}
+}
+
+// awaitEarlierHook keeps an old after hook from restoring the host in the middle of the new work.
+func (r *HostRun) awaitEarlierHook(ctx context.Context, stages []journal.Stage) error {
+	earlier := r.inherited()
+	switch {
+	case earlier == nil:
+		return nil
+	case earlier.OtherHooks:
+		return skip(fmt.Errorf("%w: run %s, whose hooks are different", cause.ErrDrained, earlier.Run))
+	case r.started() && earlier.Run != r.RunID && !slices.Contains(stages, journal.Work):
+		// This run's work came before that run's, so it is not for this run to say that the host is fine.
+		return skip(fmt.Errorf("%w: run %s", cause.ErrDrained, earlier.Run))
+	case earlier.HookPath == "":
+		return nil
+	}
+	r.reportStage(Waiting)
+	if err := r.Host.AwaitHook(ctx, earlier.HookPath); err != nil {
+		return waitError(ctx, fmt.Errorf("%w: a hook of run %s", cause.ErrBusy, earlier.Run))
+	}
+	return nil
+}
+
+// loginWhenIdle logs in, once any reboot or work that an earlier run began has ended.
+func (r *HostRun) loginWhenIdle(ctx context.Context) error {
+	earlier := r.inherited()
+	if earlier == nil {
+		return r.Host.Login(ctx)
+	}
+	if earlier.Boot != "" {
+		r.reportStage(Waiting)
+		deadline := earlier.RebootTime.Add(cmp.Or(r.RebootTimeout, DefaultRebootTimeout))
+		bootCtx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		// The command may never have arrived. After the deadline, a login is enough to show that the host is up.
+		_, _ = r.Host.AwaitBoot(bootCtx, earlier.Boot)
+	}
+	if err := r.Host.Login(ctx); err != nil {
+		return err
+	}
+	if earlier.Mark == "" || r.retriesLostWork() {
+		return nil
+	}
+	err := claims.Retry(ctx, workWaitLimit, r.reportWaiting, func() error {
+		running, err := r.Host.WorkIsRunning(ctx, earlier.Mark)
+		if running {
+			return fmt.Errorf("%w: the work of run %s", cause.ErrBusy, earlier.Run)
+		}
+		return err
+	})
+	return waitError(ctx, err)
+}
+
+// retriesLostWork reports whether the user has asked to repeat this run's work, though it may still be running.
+func (r *HostRun) retriesLostWork() bool {
+	wasLost := r.previousAttempt != nil && r.previousAttempt.Status() == sshrun.Lost
+	return wasLost && r.Claim.Earlier != nil && r.Claim.Earlier.Run == r.RunID
+}
+
+// outageAtBegin returns the outage of a host that has passed the waits of [HostRun.begin], and has entered no stage since.
+func (r *HostRun) outageAtBegin() claims.Outage {
+	if r.continuesOwnOutage() {
+		return r.Claim.Earlier.Outage
+	}
+	outage := claims.Outage{Drained: r.Drained, PartlyDrained: r.PartlyDrained, Unhealthy: r.Unhealthy}
+	if r.retriesLostWork() {
+		outage.Mark = r.Claim.Earlier.Mark // nothing has waited for it
+	}
+	return outage
+}
+
+func (r *HostRun) reportWaiting(error) { r.reportStage(Waiting) }
+
+// beginWork records that the rollout is working on the host. It first waits for any scheduled job there.
+func (r *HostRun) beginWork(ctx context.Context) error {
+	if r.Claim == nil {
+		r.begun = true
+		return nil
+	}
+	record := r.Claim.Host
+	record.Index = r.Entry.Host
+	record.Outage = r.outageAtBegin()
+	err := claims.Retry(ctx, jobWaitLimit, r.reportWaiting, func() error { return r.Claim.Lock.BeginWork(record) })
+	if err != nil {
+		return waitError(ctx, err)
+	}
+	r.Lock = r.Claim.Lock.ID
+	r.begun = true
+	return nil
+}
+
+func (r *HostRun) endWork(outage claims.Outage) {
+	if r.Claim != nil && r.begun {
+		r.Claim.Lock.EndWork(r.Claim.Host.Identity, outage)
+	}
+}
+
+// waitError returns the error to report for a wait that ended with err, which may be nil.
+func waitError(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return errInterrupted
+	}
+	return skip(err)
+}
+
+func skip(err error) error { return &sshrun.Error{Status: sshrun.Skipped, Err: err} }
+
+// Outages are the hosts out of service that a rollout must count in each wave.
+type Outages struct {
+	// Selected holds those that the rollout is about to run on, by their identity.
+	Selected map[roster.Identity]*Earlier
+	// Others are the rest: hosts of the same run that are not resumed, and hosts that a related run left.
+	// Another live run may be working on them.
+	Others []*claims.Host
+}
+
+// FindOutages returns the outages that count for a rollout. toRun holds the hosts that it is about to run on,
+// and members all of its hosts.
+//
+// A host that the rollout does not select counts if any run that left it had the same hooks, and shared a host with
+// this one. So typing the same command again without the broken host does not take a second host out of service.
+// It also counts if both runs are of the same scheduled job.
+func FindOutages(table *claims.Table, d *claims.Document, s *spec.Spec, toRun, members []journal.Member) Outages {
+	found := Outages{Selected: map[roster.Identity]*Earlier{}}
+	if len(d.Hosts) == 0 {
+		return found
+	}
+	willRun, isMember := identities(toRun), identities(members)
+	related := map[string]bool{}
+	for id, run := range d.Runs {
+		sameJob := s.Work.Job != "" && s.Work.Job == run.Spec.Work.Job && table.IsOwn(run)
+		related[id] = !s.Work.Release && (sameJob || isLike(run, s) && sharesHost(table, run, isMember))
+	}
+	for _, h := range d.Hosts {
+		isRelated := slices.ContainsFunc(h.Runs(), func(id string) bool { return related[id] })
+		switch run := d.Runs[h.Run]; {
+		case willRun[h.Identity]:
+			earlier := &Earlier{Host: *h, OtherHooks: h.Drained && !run.HasHooksOf(s)}
+			if h.Hook != "" {
+				earlier.HookPath = table.HookPath(run, h.Hook)
+			}
+			found.Selected[h.Identity] = earlier
+		case isMember[h.Identity] || isRelated:
+			found.Others = append(found.Others, h)
+		}
+	}
+	return found
+}
+
+// isLike reports whether a rollout takes hosts out of service in the same way as an earlier run.
+// If neither has hooks, that is so if both reboot, or both have the same health check.
+func isLike(run *claims.Run, s *spec.Spec) bool {
+	earlier, now := run.Spec.Rollout, s.Rollout
+	hasHooks := now.Before != "" || now.After != ""
+	sameStages := earlier.Reboots() && now.Reboots() || now.Health != "" && now.Health == earlier.Health
+	return run.HasHooksOf(s) && (hasHooks || sameStages)
+}
+
+func identities(members []journal.Member) map[roster.Identity]bool {
+	set := make(map[roster.Identity]bool, len(members))
+	for _, m := range members {
+		set[m.Identity] = true
+	}
+	return set
+}
+
+// sharesHost reports whether a run had any of the hosts. It may have if its journal is gone.
+func sharesHost(table *claims.Table, run *claims.Run, hosts map[roster.Identity]bool) bool {
+	stored, err := table.Journal(run)
+	return err != nil || slices.ContainsFunc(stored.Hosts, func(m journal.Member) bool { return hosts[m.Identity] })
+}

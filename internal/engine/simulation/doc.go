@@ -1,0 +1,9 @@
+// Package simulation holds only a test. It runs several people and scheduled jobs on the real engine at once, on a
+// simulated clock and simulated hosts, and checks after every step that:
+//
+//  1. No two rollouts work on one host at once, and no host is restored while work runs on it.
+//  2. No more hosts are out of service than a wave allows, counting those that earlier runs left.
+//  3. Work that passed is never repeated. Work that may have started is repeated only on request.
+//  4. A host that is out of service is always listed by status, and release gets it back.
+//  5. No stage is reported as timed out or lost if the host can show that it finished.
+package simulation

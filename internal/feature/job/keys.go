@@ -1,0 +1,175 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/cloudroster/roster/internal/base/yamlfile"
+	"github.com/cloudroster/roster/internal/config/options"
+	"github.com/cloudroster/roster/internal/engine/spec"
+)
+
+// Keys returns the keys that a job may have.
+func Keys() []string {
+	keys := strings.Fields(`target limit require_all command script env host_env durable ok_exit put apply vars
+		sudo sudo_user tty user port priv raw timeout connect_timeout parallel out_dir`)
+	for _, setting := range spec.Settings {
+		keys = append(keys, setting.Key)
+	}
+	return keys
+}
+
+// PutKeys are the keys under a job's "put".
+var PutKeys = []string{"from", "to", "sync", "delete", "mode", "exclude"}
+
+// Decode reads and checks one job, which may have extraKeys as well as the usual keys. Errors are left in dec.
+func Decode(dec *yamlfile.Decoder, node *tree.Node, extraKeys ...string) *Definition {
+	dec.Keys(node, append(Keys(), extraKeys...)...)
+	d := &Definition{Name: node.Key, RequireAll: dec.Bool(node.Get("require_all"))}
+	s := &d.Spec
+	s.Dir = paths.Abs(filepath.Dir(node.Origin.File))
+	s.OutDir = dec.Path(node.Get("out_dir"))
+	if target := node.Get("target"); target != nil {
+		s.Target = dec.Target(target)
+		d.TargetOrigin = target.Origin
+	}
+	decodeValue(dec, node.Get("limit"), &d.Limit)
+	s.Sudo = spec.Sudo{
+		Enabled: dec.Bool(node.Get("sudo")),
+		User:    dec.User(node.Get("sudo_user")),
+		TTY:     dec.Bool(node.Get("tty")),
+	}
+	s.Access = decodeAccess(dec, node)
+	s.Work.Put = decodePut(dec, node.Get("put"))
+	d.decodeApply(dec, node)
+	d.decodeCommand(dec, node)
+	if err := cmp.Or(decodeRollout(dec, node, &s.Rollout), d.Check()); err != nil {
+		dec.Fail(node, "job %s: %w", node.Key, err)
+	}
+	return d
+}
+
+func decodeValue(dec *yamlfile.Decoder, node *tree.Node, value spec.Value) {
+	if node == nil {
+		return
+	}
+	if err := value.Set(dec.String(node)); err != nil {
+		dec.Fail(node, "%s: %w", node.Key, err)
+	}
+}
+
+func decodeAccess(dec *yamlfile.Decoder, node *tree.Node) spec.Access {
+	access := spec.Access{
+		User:       dec.User(node.Get("user")),
+		PrivateKey: dec.Path(node.Get("priv")),
+		Raw:        dec.Bool(node.Get("raw")),
+		Options: options.Given{
+			Timeout:        dec.String(node.Get("timeout")),
+			ConnectTimeout: dec.String(node.Get("connect_timeout")),
+			Parallel:       dec.String(node.Get("parallel")),
+		},
+	}
+	if port := node.Get("port"); port != nil {
+		access.Port = uint16(dec.Port(port))
+	}
+	if _, err := access.Options.Values(); err != nil {
+		dec.Fail(node, "job %s: %w", node.Key, err)
+	}
+	return access
+}
+
+func decodePut(dec *yamlfile.Decoder, node *tree.Node) *spec.Put {
+	if node == nil {
+		return nil
+	}
+	dec.Keys(node, PutKeys...)
+	put := &spec.Put{Delete: dec.Bool(node.Get("delete"))}
+	put.From = dec.Line(node.Get("from"))
+	put.To = dec.Line(node.Get("to"))
+	put.Sync = dec.Bool(node.Get("sync"))
+	put.Mode = dec.String(node.Get("mode"))
+	put.Exclude = dec.Strings(node.Get("exclude"))
+	if put.From == "" || put.To == "" {
+		dec.Fail(node, "put needs from and to")
+		return put
+	}
+	// A final "/." or "/" has a meaning, and would not survive the cleaning of the path.
+	ending := regexp.MustCompile(`(^\.|/\.|/)$`).FindString(put.From)
+	put.From = dec.Path(node.Get("from"))
+	if ending != "" {
+		put.From += "/" + strings.TrimPrefix(ending, "/")
+	}
+	return put
+}
+
+func (d *Definition) decodeApply(dec *yamlfile.Decoder, node *tree.Node) {
+	for _, v := range dec.Map(node.Get("vars")) {
+		d.Input.Vars = append(d.Input.Vars, v.Key+"="+v.String())
+	}
+	apply := node.Get("apply")
+	if apply != nil && apply.Kind == tree.List {
+		d.Spec.Work.Apply = &spec.Apply{Tasks: dec.Strings(apply), Vars: spec.Keys(d.Input.Vars)}
+	} else if dec.Bool(apply) {
+		d.Spec.Work.Apply = &spec.Apply{Vars: spec.Keys(d.Input.Vars)}
+	}
+}
+
+var envKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func (d *Definition) decodeCommand(dec *yamlfile.Decoder, node *tree.Node) {
+	for _, v := range dec.Map(node.Get("env")) {
+		if !envKey.MatchString(v.Key) {
+			dec.Fail(v, "a key of env must be letters, digits and _")
+		}
+		d.Input.Env = append(d.Input.Env, v.Key+"="+dec.String(v))
+	}
+	command := spec.Command{
+		Line:       dec.String(node.Get("command")),
+		ScriptPath: dec.Path(node.Get("script")),
+		Env:        spec.Keys(d.Input.Env),
+		HostEnv:    dec.Bool(node.Get("host_env")),
+		Durable:    dec.Bool(node.Get("durable")),
+	}
+	for _, status := range yamlfile.OneOrMore(node.Get("ok_exit")) {
+		decodeValue(dec, status, &command.OKExit)
+	}
+	if command.ScriptPath != "" {
+		var err error
+		if command.Script, err = ReadScript(command.ScriptPath); err != nil {
+			dec.Fail(node.Get("script"), "script: %w", err)
+		}
+	}
+	hasSettings := command.Durable || command.HostEnv || len(command.Env)+len(command.OKExit) > 0
+	if !command.IsEmpty() || hasSettings || d.Spec.Work.Kind() == "" {
+		d.Spec.Work.Command = &command
+	}
+}
+
+func decodeRollout(dec *yamlfile.Decoder, job *tree.Node, r *spec.Rollout) error {
+	for _, setting := range spec.Settings {
+		node := job.Get(setting.Key)
+		if node == nil {
+			continue
+		}
+		field := setting.Field(r)
+		var text string
+		if field.Type() == "bool" {
+			text = strconv.FormatBool(dec.Bool(node))
+		} else {
+			text = dec.String(node)
+		}
+		if strings.TrimSpace(text) == "" {
+			return fmt.Errorf("%s is empty", setting.Key)
+		}
+		if err := field.Set(text); err != nil {
+			return fmt.Errorf("%s: %w", setting.Key, err)
+		}
+	}
+	return nil
+}

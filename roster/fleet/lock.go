@@ -1,0 +1,263 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/engine/connect"
+	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/claims"
+	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
+	"github.com/cloudroster/roster/sshrun/login"
+)
+
+// restoreSpec returns what a later run needs in order to put back a host that this one leaves out of service.
+func (r Rollout) restoreSpec() *spec.Spec {
+	if r.spec != nil {
+		s := r.spec.ForRestore()
+		s.Work.Release = r.spec.Work.Release
+		return &s
+	}
+	s := &spec.Spec{Dir: paths.Abs(cmp.Or(r.HookDir, "."))}
+	s.Sudo = spec.Sudo{Enabled: r.As.Sudo, User: r.As.SudoUser, TTY: r.As.TTY}
+	s.Work.Command = &spec.Command{HostEnv: r.HostEnv}
+	s.Rollout.Before = r.Before
+	s.Rollout.After = r.After
+	s.Rollout.Reboot = r.Reboot != nil
+	if r.Health != nil {
+		s.Work.Command.Env = spec.Keys(r.Health.Env)
+		s.Rollout.Health = r.Health.Command
+		s.Rollout.HealthTimeout = spec.Duration(cmp.Or(r.Health.Timeout, defaultHealthTimeout).String())
+	}
+	return s
+}
+
+// findOutages returns the hosts in d that count toward the waves of a run on hosts.
+func (f *Fleet) findOutages(d *claims.Document, hosts []*roster.Host, r Rollout) rollout.Outages {
+	if len(d.Hosts) == 0 {
+		return rollout.Outages{}
+	}
+	members := journal.Members(hosts)
+	if r.Resume != nil {
+		members = r.Resume.run.Hosts
+	}
+	return rollout.FindOutages(f.claims, d, r.restoreSpec(), journal.Members(roster.Present(hosts)), members)
+}
+
+// acquire takes the run's share of the open files and, for a rollout, the lock on its hosts.
+// It holds neither while it waits for another rollout.
+func (r *run) acquire(ctx context.Context) error {
+	waiting := func(err error) {
+		r.fleet.warn(fmt.Sprintf("waiting for up to %s: %v", r.LockWait.Round(time.Second), err))
+	}
+	err := claims.Retry(ctx, r.LockWait, waiting, func() error {
+		release, err := r.fleet.files.acquireForRun(ctx, r.Record != nil)
+		if err != nil {
+			return err
+		}
+		if err := r.lockHosts(ctx); err != nil {
+			release()
+			return err
+		}
+		return r.op.onEnd(release)
+	})
+	if errors.As(err, new(*claims.LockedError)) {
+		return ofKind(ErrLocked, fmt.Errorf("nothing was started: %w; see roster status, or wait with --lock-wait", err))
+	}
+	return err
+}
+
+func (r *run) lockHosts(ctx context.Context) error {
+	if !r.locksHosts() {
+		return nil
+	}
+	holder := claims.Run{Summary: r.summary(), Fleet: r.fleet.store.Fleet().Name, Spec: *r.restoreSpec()}
+	if r.Record != nil || r.Resume != nil {
+		holder.RunsKey = r.fleet.store.RunsKey()
+	}
+	if r.isScheduled() && r.Resume == nil {
+		holder.Job = r.spec.Work.Job
+	}
+	var hosts []claims.Locked
+	for _, h := range roster.Present(r.hosts) {
+		hosts = append(hosts, claims.Locked{Member: journal.MemberOf(h)})
+	}
+	lock, err := r.fleet.claims.Lock(ctx, holder, hosts)
+	if err != nil && ctx.Err() == nil && !errors.As(err, new(*claims.LockedError)) {
+		return cannotRecord(err)
+	}
+	if err != nil {
+		return err
+	}
+	r.lock = lock
+	return r.op.onEnd(func() {
+		if err := lock.Close(); err != nil {
+			r.fleet.alert(err.Error())
+		}
+	})
+}
+
+// countOutages finds the hosts that earlier runs have left out of service, and that still count.
+func (r *run) countOutages(ctx context.Context) rollout.Outages {
+	if r.lock == nil {
+		return rollout.Outages{}
+	}
+	outages := r.fleet.findOutages(r.lock.Before, r.hosts, r.Rollout)
+	outages.Others = r.dropEndedWork(ctx, outages.Others)
+	outages.Others = r.fleet.dropGone(ctx, r.lock.Before, outages.Others)
+	for _, h := range outages.Others {
+		if h.Working {
+			r.fleet.alert(fmt.Sprintf("run %s is working on %s, so each wave has room for one host fewer", h.Run, h.Name))
+			continue
+		}
+		r.fleet.alert(fmt.Sprintf("%s is out of service (%s, by run %s), so each wave has room for one host fewer; "+
+			"to put it back, run: roster release %[1]s", h.Name, strings.Join(h.Reasons(), ", "), h.Run))
+	}
+	return outages
+}
+
+// dropEndedWork looks at the hosts that a resume skips, and that count only because their lost work may be running.
+// It returns the outages without those where the work has ended.
+func (r *run) dropEndedWork(ctx context.Context, outages []*claims.Host) []*claims.Host {
+	if r.Resume == nil {
+		return outages
+	}
+	var hosts []*roster.Host
+	var records []*claims.Host
+	for _, record := range outages {
+		if h := r.Resume.present[record.Identity]; h != nil && !record.Working && record.OnlyAwaitsWork() {
+			hosts = append(hosts, h)
+			records = append(records, record)
+		}
+	}
+	if len(hosts) == 0 {
+		return outages
+	}
+	logins, err := r.op.connector.Plan(ctx, hosts)
+	if err != nil {
+		return outages
+	}
+	ended := make([]bool, len(hosts))
+	var checks errgroup.Group
+	checks.SetLimit(r.fleet.options.Parallel)
+	for i, h := range hosts {
+		checks.Go(func() error {
+			mark := records[i].Mark
+			ended[i] = r.workHasEnded(ctx, h, logins[i], mark) && r.lock.WorkHasEnded(h.Identity(), mark) == nil
+			return nil
+		})
+	}
+	_ = checks.Wait() // a host that cannot be checked still counts
+	return slices.DeleteFunc(outages, func(h *claims.Host) bool {
+		i := slices.Index(records, h)
+		return i >= 0 && ended[i]
+	})
+}
+
+// workHasEnded reports whether a host shows that no work with a mark is running.
+func (r *run) workHasEnded(ctx context.Context, h *roster.Host, planned connect.Login, mark string) bool {
+	connector := r.op.connector
+	if planned.Err != nil || connector.LoadKeys([]*login.Target{planned.Target}) != nil {
+		return false
+	}
+	s := &Session{Host: h, remote: connector.Acquire(planned.Target)}
+	defer connector.Release(planned.Target, s.remote)
+	r.setAs(s)
+	running, err := r.newHost(s).WorkIsRunning(ctx, mark)
+	return err == nil && !running
+}
+
+// dropGone ends the records of the instances that no longer exist, and returns the other outages.
+// It asks the clouds only if there is an instance among them.
+func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*claims.Host) []*claims.Host {
+	isOwnInstance := func(h *claims.Host) bool { return h.ID != "" && f.claims.IsOwn(d.Runs[h.Run]) }
+	if f.options.Entries != nil || !slices.ContainsFunc(outages, isOwnInstance) || f.clouds.Open(ctx) != nil {
+		return outages
+	}
+	listings, _ := f.clouds.List(ctx, providers.Query{}) // a source that fails shows nothing
+	return slices.DeleteFunc(outages, func(h *claims.Host) bool {
+		if !isOwnInstance(h) || !isGone(h, listings) || f.claims.Forget([]roster.Identity{h.Identity}) != nil {
+			return false
+		}
+		f.warn(h.Name + " no longer exists, so it no longer counts as out of service")
+		return true
+	})
+}
+
+// isGone reports whether the listings show that an instance has been terminated. Being absent from its source shows that
+// only if the source has other instances of the same account, since the credentials may now be another account's.
+func isGone(h *claims.Host, listings []roster.Listing) bool {
+	coversAccount := false
+	for _, listing := range listings {
+		for _, in := range listing.Instances {
+			switch {
+			case in.Driver != h.Driver || in.Account != h.Account:
+			case in.ID == h.ID:
+				return in.State == "terminated" || in.State == "shutting-down"
+			case listing.Source == h.Source:
+				coversAccount = true
+			}
+		}
+	}
+	return coversAccount
+}
+
+// claimHosts gives each host of a rollout its claim.
+func (r *run) claimHosts(outages rollout.Outages) {
+	if r.lock == nil {
+		return
+	}
+	for i, h := range r.hosts {
+		r.hostRuns[i].UseClaim(&rollout.Claim{
+			Lock:    r.lock,
+			Host:    claims.Host{Member: journal.MemberOf(h), Source: h.Source},
+			Earlier: outages.Selected[h.Identity()],
+		})
+	}
+}
+
+// haltReason returns why the run may start no more hosts, or zero.
+func (r *run) haltReason() waves.Reason {
+	switch {
+	// Round(0) compares wall clocks, because the monotonic clock stops while a laptop sleeps.
+	case !r.Until.IsZero() && !time.Now().Round(0).Before(r.Until):
+		return waves.PastDeadline
+	case r.lock != nil && r.lock.StopRequested():
+		return waves.Stopped
+	}
+	return 0
+}
+
+// maxJobWait is how long a scheduled job waits for a rollout that is working on its host.
+const maxJobWait = 24 * time.Hour
+
+// beginJob waits until no rollout is working on the host at an index, and keeps rollouts off it until end is called.
+// It does nothing unless the run is one of scheduled jobs that lock no hosts.
+func (r *run) beginJob(ctx context.Context, i int) (end func(), err error) {
+	if r.needs.JobLock == nil || r.lock != nil {
+		return func() {}, nil
+	}
+	host := journal.MemberOf(r.hosts[i])
+	job := r.needs.JobName(i)
+	err = claims.Retry(ctx, maxJobWait, nil, func() error { return r.needs.JobLock.BeginJob(host, job) })
+	if ctx.Err() != nil && err != nil {
+		err = sshrun.ErrInterrupted
+	}
+	if err != nil {
+		return nil, &sshrun.Error{Status: sshrun.Skipped, Err: err}
+	}
+	return func() { r.needs.JobLock.EndJob(host.Identity, job) }, nil
+}
