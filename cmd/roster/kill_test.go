@@ -162,7 +162,8 @@ func (n *patchNight) playReboots() {
 		log, err := os.OpenFile(n.log, os.O_WRONLY|os.O_APPEND, 0)
 		must(n.T, err)
 		fmt.Fprintln(log, "reboot", name)
-		must(n.T, errors.Join(log.Close(), os.Remove(s.Path("home/alice/asked")), os.RemoveAll(s.Path("home/alice/required"))))
+		must(n.T, errors.Join(log.Close(), os.Remove(s.Path("home/alice/asked")),
+			os.RemoveAll(s.Path("home/alice/required"))))
 		s.Up()
 	}
 }
@@ -206,7 +207,8 @@ func (n *patchNight) check(operators []*operator) {
 	for name, s := range n.servers {
 		for _, o := range operators {
 			if got := starts[[2]string{o.name, name}]; got < 1 || got > 1+o.retries[name] {
-				n.Errorf("the work of %s started %d times on %s, after %d retries:\n%s", o.name, got, name, o.retries[name], log)
+				n.Errorf("the work of %s started %d times on %s, after %d retries:\n%s", o.name, got, name,
+					o.retries[name], log)
 			}
 		}
 		if left, _ := filepath.Glob(s.Path("home/alice/.roster-*")); len(left) > 0 || drained[name] {

@@ -25,7 +25,8 @@ func (s *Store) RunsAt(key string) journal.Runs {
 	return journal.Runs{Dir: s.runsFolder(key), KeepLast: true}
 }
 
-// A lastRun records the ids of one caller's last run and latest rollout. Format version 1 had no journals, so its record held the run's outcome.
+// A lastRun records the ids of one caller's last run and latest rollout.
+// Format version 1 had no journals, so its record held the run's outcome.
 type lastRun struct {
 	record.Header
 	Run     string `json:"run,omitempty"`

@@ -142,29 +142,30 @@ func (f *Fleet) readRun(ref string) (*journal.Run, error) {
 func recordedResult(run *journal.Run, host int) Result {
 	entry := run.Entries[host]
 	result := Result{
-		Result:        entry.Outcome(run.Running),
-		Host:          &roster.Host{Name: run.Hosts[host].Name},
-		Stage:         string(rollout.PendingStage(entry, run.Stages)),
-		Index:         host,
-		History:       run.History[host],
-		OutputDropped: true,
-		Down:          entry.Boot != "",
-		Rebooted:      entry.Rebooted,
-		Drained:       entry.Drained,
-		Resumable:     !run.Running && !run.Abandoned && isResumable(entry, run.Durable),
+		Result:    entry.Outcome(run.Running),
+		Host:      &roster.Host{Name: run.Hosts[host].Name},
+		Stage:     string(rollout.PendingStage(entry, run.Stages)),
+		Index:     host,
+		History:   run.History[host],
+		Down:      entry.Boot != "",
+		Rebooted:  entry.Rebooted,
+		Drained:   entry.Drained,
+		Resumable: !run.Running && !run.Abandoned && isResumable(entry, run.Durable),
 	}
+	output := entry.OutputSoFar()
+	result.Stdout = output.Stdout
+	result.Stderr = output.Stderr
+	result.Truncated = output.Truncated
 	stored := entry.Result
 	if stored == nil {
+		result.OutputDropped = !output.Kept
 		if entry.Drained {
 			result.Notes = []string{"it is drained"}
 		}
 		return result
 	}
-	result.OutputDropped = stored.Status == sshrun.OK && !stored.OutputKept
+	result.OutputDropped = stored.Status == sshrun.OK && !stored.Kept
 	result.Stage = string(stored.Stage)
-	result.Stdout = stored.Stdout
-	result.Stderr = stored.Stderr
-	result.Truncated = stored.Truncated
 	result.Copied = stored.Copied
 	_ = json.Unmarshal(stored.Steps, &result.Steps) // most work has no steps
 	return result

@@ -16,12 +16,8 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-const (
-	// resultOutputLimit is how much of the start of each output stream a Result keeps.
-	resultOutputLimit = 1 << 20
-	// journalOutputLimit is how much of the end of each output stream the journal keeps.
-	journalOutputLimit = 8 << 10
-)
+// resultOutputLimit is how much of the start of each output stream a Result keeps.
+const resultOutputLimit = 1 << 20
 
 // withSession opens the output of the host at index i, calls do to get the host's outcome, and records the result.
 func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
@@ -41,11 +37,17 @@ func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
 		hostRun:       hostRun,
 		hasWorkOutput: output.HasWork,
 	}
-	stdoutTail := capped.Tail{Limit: journalOutputLimit}
-	stderrTail := capped.Tail{Limit: journalOutputLimit}
+	var earlier journal.Output
+	if replaysOutput := r.Durable && !output.HasWork; !replaysOutput {
+		earlier = hostRun.EarlierOutput()
+	}
+	tail := newOutputTail(earlier)
 	if r.journal != nil {
-		session.Stdout = io.MultiWriter(&stdoutTail, session.Stdout)
-		session.Stderr = io.MultiWriter(&stderrTail, session.Stderr)
+		session.Stdout = io.MultiWriter(&tail.stdout, session.Stdout)
+		session.Stderr = io.MultiWriter(&tail.stderr, session.Stderr)
+	}
+	if r.journal != nil && r.lock != nil {
+		hostRun.Output = func() journal.Output { return tail.forJournal(r.secretsOf(session)) }
 	}
 
 	var outcome sshrun.Result
@@ -63,7 +65,8 @@ func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
 	if output.Close != nil {
 		result.addOutputError(output.Close(result))
 	}
-	outage := hostRun.End(r.journalResult(result, &stdoutTail, &stderrTail))
+	hostRun.Output = nil // hostRun lives until the whole run ends
+	outage := hostRun.End(r.journalResult(result, tail))
 	result.Resumable = r.journal != nil && isResumable(hostRun.Entry, r.Durable)
 	if !result.Resumable {
 		session.savedOutput.remove()
@@ -86,15 +89,21 @@ func (r *run) newResult(i int, s *Session, outcome sshrun.Result) Result {
 		Rebooted:    s.hostRun.Rebooted,
 		Drained:     s.hostRun.Drained,
 		Down:        s.hostRun.Boot != "" || s.hostRun.Outage().Down,
-		secrets:     slices.Concat(s.Secrets, []string{s.As.SudoPassword, string(host.Password)}),
-	}
-	if r.Record != nil {
-		result.secrets = append(result.secrets, r.Record.Secrets...)
+		secrets:     r.secretsOf(s),
 	}
 	if onlyWork := slices.Equal(r.stages.Order, []journal.Stage{journal.Work}); !onlyWork {
 		result.Stage = string(s.hostRun.FailedStage)
 	}
 	return result
+}
+
+// secretsOf returns the values to hide in what is stored of a host's output.
+func (r *run) secretsOf(s *Session) []string {
+	secrets := slices.Concat(s.Secrets, []string{s.As.SudoPassword, string(s.Host.Password)})
+	if r.Record != nil {
+		secrets = append(secrets, r.Record.Secrets...)
+	}
+	return secrets
 }
 
 // addOutputError fails a host that was ok if its output could not be saved. For any other host it adds a note.

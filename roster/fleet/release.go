@@ -26,7 +26,8 @@ type Outage struct {
 func (o Outage) ReleaseSpec() (*spec.Spec, error) {
 	s := o.Run.Spec
 	if s.Work.Command == nil {
-		return nil, fmt.Errorf("the hooks of run %s are not on record; put its hosts back by hand, and add --force", o.Run.ID)
+		return nil, fmt.Errorf("the hooks of run %s are not on record; put its hosts back by hand, and add --force",
+			o.Run.ID)
 	}
 	s.Work.Release = true
 	s.Target = target.Brief(roster.Names(o.Hosts))

@@ -67,7 +67,8 @@ func (f *Fleet) readDrained() (g journal.Group, _ error) {
 	return g, nil
 }
 
-// hasOwnGroup reports whether the config or the roster file defines a group. Such a group overrides the built-in @ok or @drained.
+// hasOwnGroup reports whether the config or the roster file defines a group.
+// Such a group overrides the built-in @ok or @drained.
 func (f *Fleet) hasOwnGroup(name string) bool {
 	isGroup := func(g roster.Group) bool { return g.Name == name }
 	isKeyedGroup := func(g roster.KeyedGroup) bool { return g.Name == name || g.Parent == name }

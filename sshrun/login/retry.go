@@ -19,8 +19,8 @@ const maxAttempts = 8
 type Pacer interface {
 	// Wait returns when an attempt may start, or with an error if none may, as when ctx has ended.
 	Wait(ctx context.Context) error
-	// ShouldRetry receives the result of each attempt. It reports whether the attempt was only throttled, in which case it is
-	// repeated and does not count as an attempt.
+	// ShouldRetry receives the result of each attempt. It reports whether the attempt was only throttled,
+	// in which case it is repeated and does not count as an attempt.
 	ShouldRetry(err error) bool
 }
 

@@ -78,7 +78,8 @@ func (u *Upload) Digest() string {
 		fmt.Fprintf(sum, "%q %s\n", e.relative, e.info.Mode())
 	}
 	for _, e := range u.leaves {
-		fmt.Fprintf(sum, "%q %s %d %d %q\n", e.relative, e.info.Mode(), e.info.Size(), e.info.ModTime().UnixNano(), e.linkTarget)
+		fmt.Fprintf(sum, "%q %s %d %d %q\n", e.relative, e.info.Mode(), e.info.Size(), e.info.ModTime().UnixNano(),
+			e.linkTarget)
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }

@@ -54,7 +54,8 @@ Hooks run in the config folder. If the job reboots, the command is optional.`,
 	flags.StringVar(&o.job.Every, "every", "", "run this `TIME` after the last start")
 	flags.StringVar(&o.job.Timezone, "timezone", "", "the `ZONE` of the schedule, such as Europe/Berlin (default UTC)")
 	flags.StringVar(&o.job.Splay, "splay", "", "spread the hosts' starts over this `TIME`")
-	flags.StringVar(&o.job.StartWithin, "start-within", "", "`TIME` after its firing in which a rollout may start (default 1h)")
+	flags.StringVar(&o.job.StartWithin, "start-within", "",
+		"`TIME` after its firing in which a rollout may start (default 1h)")
 	flags.BoolVar(&o.apply, "apply", false, "apply the host's tasks, in place of a command")
 	flags.StringVar(&o.job.Spec.Access.Options.Timeout, "timeout", "", "`TIME` for the job (default 1h)")
 	flags.BoolVar(&o.job.Spec.Sudo.Enabled, "sudo", false, "run the job under sudo")

@@ -40,7 +40,8 @@ func DescribeRun(w io.Writer, s *spec.Spec) {
 		reboot = "if " + r.RebootIf
 	}
 	for _, line := range [][2]string{
-		{"before", r.Before}, {"work", work}, {"reboot", reboot}, {"health", r.Health}, {"after", r.After}, {"finish", r.OnFinish},
+		{"before", r.Before}, {"work", work}, {"reboot", reboot}, {"health", r.Health}, {"after", r.After},
+		{"finish", r.OnFinish},
 	} {
 		if line[1] != "" {
 			fmt.Fprintf(w, "%-7s %s\n", line[0]+":", escape.Line(line[1]))

@@ -144,7 +144,8 @@ func (r *Reporter) Watch() fleet.Watch {
 // log prints a line with the time, if the options ask for those.
 func (r *Reporter) log(format string, args ...any) {
 	if r.Log {
-		r.print(r.Stderr, fmt.Appendf(nil, "%s %s\n", time.Now().Format(time.RFC3339), escape.Line(fmt.Sprintf(format, args...))))
+		r.print(r.Stderr, fmt.Appendf(nil, "%s %s\n", time.Now().Format(time.RFC3339),
+			escape.Line(fmt.Sprintf(format, args...))))
 	}
 }
 

@@ -43,7 +43,8 @@ request. The history option sets how long runs are kept.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each run")
 	flags.UintVarP(&o.count, "count", "n", 0, "list only the newest `N` runs")
-	flags.StringVar(&o.since, "since", "", "list only the runs since `TIME`: a duration such as 7d, or a date such as 2026-12-01")
+	flags.StringVar(&o.since, "since", "",
+		"list only the runs since `TIME`: a duration such as 7d, or a date such as 2026-12-01")
 	flags.StringVar(&o.host, "host", "", "list only the runs that included the host with this `NAME` or instance id")
 	return cmd
 }

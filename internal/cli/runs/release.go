@@ -96,8 +96,9 @@ func absentNames(outage fleet.Outage) (names []string) {
 func (o *releaseOptions) release(ctx context.Context, f *factory.Factory, w *factory.Workspace, outage fleet.Outage) error {
 	var absentErr error
 	if len(outage.Absent) > 0 {
-		absentErr = exit.With(exit.Unreachable, fmt.Errorf("%s is stopped or is not in this fleet, so it cannot be checked; "+
-			"start it, or add --force to end its record", target.Brief(absentNames(outage))))
+		absentErr = exit.With(exit.Unreachable,
+			fmt.Errorf("%s is stopped or is not in this fleet, so it cannot be checked; "+
+				"start it, or add --force to end its record", target.Brief(absentNames(outage))))
 	}
 	if len(outage.Hosts) == 0 {
 		return absentErr

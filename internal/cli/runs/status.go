@@ -16,6 +16,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -74,27 +75,42 @@ func printStatus(f *factory.Factory, status *fleet.Status) error {
 			return err
 		}
 	}
-	if len(status.Hosts) == 0 {
-		return nil
+	if len(status.Hosts) > 0 {
+		fmt.Fprintln(out)
+		if err := printHostStatuses(out, status.Hosts); err != nil {
+			return err
+		}
 	}
-	fmt.Fprintln(out)
+	suggestCommands(f, status)
+	return nil
+}
+
+func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 	rows := table.New(out, "HOST", "STATE", "STAGE", "RUN", "USER", "SINCE")
-	toRelease := map[string][]string{} // by config
-	for _, h := range status.Hosts {
+	for _, h := range hosts {
 		state := strings.Join(append([]string{h.State}, h.Reasons...), ", ")
 		stage := cmp.Or(string(h.Stage), "-")
 		rows.Row(h.Name, state, stage, cmp.Or(h.Run, h.Job), h.User, h.Since.Local().Format(time.DateTime))
+	}
+	return rows.Flush()
+}
+
+// suggestCommands says how to finish the newest unfinished run, and how to put each host back in service.
+func suggestCommands(f *factory.Factory, status *fleet.Status) {
+	if i := slices.IndexFunc(status.Runs, func(run journal.Listed) bool { return !run.Running }); i >= 0 {
+		id := status.Runs[i].ID
+		f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s",
+			id, f.Command("", "resume", id), f.Command("", "stop", id, "--abandon")))
+	}
+	toRelease := map[string][]string{} // by config
+	for _, h := range status.Hosts {
 		if h.State == fleet.StateOutOfService {
 			toRelease[h.Config] = append(toRelease[h.Config], h.Name)
 		}
-	}
-	if err := rows.Flush(); err != nil {
-		return err
 	}
 	for _, config := range slices.Sorted(maps.Keys(toRelease)) {
 		names := toRelease[config]
 		command := f.Command(config, "release", target.Fold(names))
 		f.Console.Log.Info("to put " + target.Brief(names) + " back, run: " + command)
 	}
-	return nil
 }

@@ -52,7 +52,8 @@ func TestNextStep(t *testing.T) {
 		{"changed key wins over health", errors.Join(ErrHealth, hostkey.ErrChanged), "--forget"},
 
 		{"interrupted", &sshrun.Error{Status: sshrun.Lost, Err: sshrun.ErrInterrupted}, ""},
-		{"interrupted but running", errors.Join(sshrun.ErrInterrupted, sshrun.ErrStillRunning), "check whether it still runs"},
+		{"interrupted but running", errors.Join(sshrun.ErrInterrupted, sshrun.ErrStillRunning),
+			"check whether it still runs"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {

@@ -132,7 +132,8 @@ func (h Hook) runWrapped(ctx context.Context, lock *os.File) (status string, _ e
 
 // runWithoutFiles runs the hook as an ordinary child, which another process could not wait for.
 func (h Hook) runWithoutFiles(ctx context.Context) error {
-	direct := program.Program{Args: []string{"/bin/sh", "-c", h.Command}, Dir: h.Dir, Env: h.Env, OnlyEnv: true, Timeout: timeLimit}
+	direct := program.Program{Args: []string{"/bin/sh", "-c", h.Command}, Dir: h.Dir, Env: h.Env, OnlyEnv: true,
+		Timeout: timeLimit}
 	err := direct.Run(ctx, h.Output, h.Output)
 	if errors.Is(err, context.Canceled) {
 		return sshrun.ErrStopped

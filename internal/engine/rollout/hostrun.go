@@ -68,6 +68,8 @@ type HostRun struct {
 	RunID string
 	// OnStage, if set, is called as each stage begins.
 	OnStage func(journal.Stage)
+	// Output, if set, returns what the host has printed. It is recorded when the work passes, in case roster is then killed.
+	Output func() journal.Output
 
 	// Claim is nil unless the run is a rollout.
 	Claim *Claim
@@ -89,12 +91,21 @@ var errInterrupted = &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterr
 func (r *HostRun) Restore(entry journal.Entry) {
 	r.resumedFrom = &entry
 	r.Entry = entry
+	r.WorkOutput = journal.Output{} // the journal has it already
 	if !r.started() {
 		r.Entry = journal.Entry{Host: entry.Host, Attempt: entry.Attempt, Made: entry.Made}
 	}
 	if entry.Result != nil && !entry.Paused {
 		r.Sent = false // the reboot timed out, so it is sent again unless the boot id has changed since
 	}
+}
+
+// EarlierOutput returns the recorded output of work that finished before the run was resumed.
+func (r *HostRun) EarlierOutput() journal.Output {
+	if r.resumedFrom == nil || r.Exit == nil {
+		return journal.Output{}
+	}
+	return r.resumedFrom.OutputSoFar()
 }
 
 // Retry makes the host start again from the first stage.
@@ -274,10 +285,15 @@ func (r *HostRun) passStage(stage journal.Stage) {
 	case journal.Health:
 		r.Unhealthy = false
 	}
-	if stage == r.Order[len(r.Order)-1] {
+	isLast := stage == r.Order[len(r.Order)-1]
+	if isLast {
 		r.backInService()
 	}
-	r.Record()
+	entry := r.Entry
+	if stage == journal.Work && !isLast && r.Output != nil {
+		entry.WorkOutput = r.Output()
+	}
+	r.Recorder.Add(entry)
 }
 
 // backInService is called once a host has passed the last stage, even if that is not an After hook.

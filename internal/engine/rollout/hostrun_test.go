@@ -79,7 +79,8 @@ func TestTheStagesOfOneHost(t *testing.T) {
 		{name: "all pass", order: all, want: "check before work reboot health after: ok"},
 		{name: "the check fails", order: all, script: script{failing: "check"}, want: "check: failed"},
 		{name: "the work fails", order: all, script: script{failing: "work"}, want: "check before work: failed, drained"},
-		{name: "the reboot command is lost", order: all, script: script{dropped: 1}, want: "check before work reboot health after: ok"},
+		{name: "the reboot command is lost", order: all, script: script{dropped: 1},
+			want: "check before work reboot health after: ok"},
 		{
 			name: "the disk fills during the drain", order: all, script: script{fullFrom: "before"},
 			want: "check before: failed, drained",
@@ -89,7 +90,8 @@ func TestTheStagesOfOneHost(t *testing.T) {
 			want: "check before work health(unrecorded) after(unrecorded): ok",
 		},
 		{
-			name: "resumed after the work", order: all, from: journal.Entry{Stage: journal.Work, Passed: true, Drained: true},
+			name: "resumed after the work", order: all,
+			from: journal.Entry{Stage: journal.Work, Passed: true, Drained: true},
 			want: "reboot health after: ok",
 		},
 		{

@@ -25,25 +25,27 @@ func TestPollHealth(t *testing.T) {
 		{name: "after a sleep", tries: "sp", wantOK: true, wantTook: time.Hour + time.Second},
 		{name: "for long enough", tries: "ppfp", stableFor: 5 * time.Second, wantOK: true, wantTook: 8 * time.Second},
 		{name: "for longer than the timeout", tries: "p", stableFor: time.Hour, wantOK: true, wantTook: time.Hour},
-		{name: "not for long enough", tries: strings.Repeat("p", 90) + "f", stableFor: time.Hour, wantTook: 90 * time.Second},
+		{name: "not for long enough", tries: strings.Repeat("p", 90) + "f", stableFor: time.Hour,
+			wantTook: 90 * time.Second},
 	}
 	for _, test := range tests {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			tries := 0
-			err := pollHealth(t.Context(), HealthLimits{Timeout: time.Minute, For: test.stableFor}, func(ctx context.Context) error {
-				letter := test.tries[min(tries, len(test.tries)-1)]
-				tries++
-				switch letter {
-				case 'p':
-					return nil
-				case 'h':
-					<-ctx.Done()
-				case 's':
-					time.Sleep(time.Hour)
-				}
-				return errors.New("exit 1")
-			})
+			err := pollHealth(t.Context(), HealthLimits{Timeout: time.Minute, For: test.stableFor},
+				func(ctx context.Context) error {
+					letter := test.tries[min(tries, len(test.tries)-1)]
+					tries++
+					switch letter {
+					case 'p':
+						return nil
+					case 'h':
+						<-ctx.Done()
+					case 's':
+						time.Sleep(time.Hour)
+					}
+					return errors.New("exit 1")
+				})
 			if took := time.Since(start); (err == nil) != test.wantOK || took != test.wantTook {
 				t.Errorf("%s: got %v after %s", test.name, err, took)
 			}

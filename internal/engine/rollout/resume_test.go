@@ -41,7 +41,8 @@ func TestActionFor(t *testing.T) {
 		{name: "killed in the reboot", entry: journal.Entry{Stage: journal.Reboot}, want: Continue},
 		{name: "a failed hook", entry: endedIn(journal.After, sshrun.Failed), want: Continue},
 		{name: "a reboot that timed out", entry: endedIn(journal.Reboot, sshrun.Timeout), want: Continue},
-		{name: "a failed check, with --retry-failed", entry: endedIn(journal.Health, sshrun.Failed), retry: Retries{Failed: true}, want: Continue},
+		{name: "a failed check, with --retry-failed", entry: endedIn(journal.Health, sshrun.Failed),
+			retry: Retries{Failed: true}, want: Continue},
 		{name: "paused, with --retry-failed", entry: paused, retry: Retries{Failed: true}, want: Continue},
 	}
 	for _, test := range tests {

@@ -189,7 +189,11 @@ func (m *machine) countsFor(p *process) bool {
 
 func (m *machine) start(p *process, stage journal.Stage) *command {
 	m.begin(p, stage)
-	c := &command{stage: stage, process: p, endsAt: time.Now().Add(m.randomDuration())}
+	takes := m.randomDuration()
+	if stage == journal.Work && m.world.slowWork {
+		takes *= 15
+	}
+	c := &command{stage: stage, process: p, endsAt: time.Now().Add(takes)}
 	m.active = append(m.active, c)
 	return c
 }

@@ -27,8 +27,10 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
+const defaultScenarios = 400
+
 var (
-	scenarios = flag.Uint64("scenarios", 400, "how many seeds the simulation tries")
+	scenarios = flag.Uint64("scenarios", defaultScenarios, "how many seeds the simulation tries")
 	firstSeed = flag.Uint64("seed", 0, "the first of them")
 )
 
@@ -40,34 +42,44 @@ var rareSeeds = []uint64{
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
+// wantedEvents must all happen, to show that the simulation reaches every case.
+var wantedEvents = []string{
+	"kills", "torn journals", "hooks that died", "interrupts", "sleeps", "full disks", "drops", "lost reboot commands",
+	"failed hooks", "failed work", "failed checks", "refused logins", "refused reboots", "late reboots",
+	"locked out", "resumes", "stops", "releases", "forced releases", "plain jobs", "waits for hooks",
+	"waits for work", "hosts skipped for the wave limit", "hosts drained by other hooks", "repeated work",
+}
+
 func TestSimulation(t *testing.T) {
 	events := map[string]int{}
 	dir := t.TempDir()
-	seeds := slices.Clone(rareSeeds)
-	for i := range *scenarios {
-		seeds = append(seeds, *firstSeed+i)
-	}
-	for _, seed := range seeds {
-		if t.Failed() {
-			break
-		}
+	simulate := func(seed uint64) {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, filepath.Join(dir, fmt.Sprint(seed)), seed, events)
 			defer w.end(seed)
 			w.run()
 		})
-	}
-	t.Log(events)
-	for _, event := range []string{
-		"kills", "torn journals", "hooks that died", "interrupts", "sleeps", "full disks", "drops", "lost reboot commands",
-		"failed hooks", "failed work", "failed checks", "refused logins", "refused reboots", "late reboots",
-		"locked out", "resumes", "stops", "releases", "forced releases", "plain jobs", "waits for hooks",
-		"waits for work", "hosts skipped for the wave limit", "hosts drained by other hooks", "repeated work",
-	} {
-		if events[event] == 0 && *scenarios >= 400 && !t.Failed() {
-			t.Errorf("there were no %s", event)
+		if t.Failed() {
+			t.FailNow()
 		}
 	}
+	for _, seed := range rareSeeds {
+		simulate(seed)
+	}
+	for i := range *scenarios {
+		simulate(*firstSeed + i)
+	}
+	// A seed does not fix the order of goroutines, so a rare event may need a few more seeds.
+	const maxExtraSeeds = 5000
+	for _, event := range wantedEvents {
+		for i := uint64(0); events[event] == 0 && *scenarios >= defaultScenarios; i++ {
+			if i == maxExtraSeeds {
+				t.Fatalf("there were no %s", event)
+			}
+			simulate(*firstSeed + *scenarios + i)
+		}
+	}
+	t.Log(events)
 }
 
 // A world is some machines, one state, and the roster processes that use them.
@@ -88,6 +100,8 @@ type world struct {
 	machines  []*machine
 	runs      []*run
 	faultRate float64
+	// slowWork makes the work take minutes, so that later runs often find it still running.
+	slowWork  bool
 	fullUntil time.Time
 	// events counts what has happened, to show that the test reaches every case.
 	events  map[string]int
@@ -115,6 +129,7 @@ func newWorld(t *testing.T, dir string, seed uint64, events map[string]int) *wor
 		events:  events,
 	}
 	w.faultRate = oneOf(w.random, 0, 0.02, 0.1)
+	w.slowWork = seed%5 == 3
 	for i := range 1 + w.random.IntN(6) {
 		m := &machine{world: w, name: fmt.Sprint("h", i), commands: map[string]*command{}, folders: map[string]bool{}}
 		m.work = map[*run]*command{}
@@ -127,7 +142,8 @@ func newWorld(t *testing.T, dir string, seed uint64, events map[string]int) *wor
 }
 
 func (w *world) open(backend store.Backend) *fleet.Fleet {
-	state := store.Open(w.dir, store.FleetName{Name: "fleet"}).WithBackend(func(store.Backend) store.Backend { return backend })
+	state := store.Open(w.dir, store.FleetName{Name: "fleet"}).
+		WithBackend(func(store.Backend) store.Backend { return backend })
 	values := options.Values{Parallel: 100, History: 100 * never}
 	f, err := fleet.New(w.config, values, state, fleet.Options{Log: slog.New(slog.DiscardHandler)})
 	w.must(err)

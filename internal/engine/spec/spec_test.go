@@ -193,7 +193,8 @@ func TestInputIsSplitIntoKeysAndSecrets(t *testing.T) {
 func TestDeadline(t *testing.T) {
 	berlin, _ := time.LoadLocation("Europe/Berlin")
 	start := time.Date(2030, 3, 30, 23, 0, 0, 0, berlin) // the clocks go forward that night
-	for text, want := range map[string]time.Duration{"05:00": 5 * time.Hour, "23:30": 30 * time.Minute, "90m": 90 * time.Minute} {
+	for text, want := range map[string]time.Duration{"05:00": 5 * time.Hour, "23:30": 30 * time.Minute,
+		"90m": 90 * time.Minute} {
 		var d Deadline
 		if err := d.Set(text); err != nil || d.After(start).Sub(start) != want {
 			t.Errorf("%s: got %s, %v", text, d.After(start), err)

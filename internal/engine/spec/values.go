@@ -73,7 +73,8 @@ func (d Deadline) After(start time.Time) time.Time {
 		return start.Add(Duration(d).Value())
 	}
 	onDay := func(offset int) time.Time {
-		return time.Date(start.Year(), start.Month(), start.Day()+offset, clock.Hour(), clock.Minute(), 0, 0, start.Location())
+		return time.Date(start.Year(), start.Month(), start.Day()+offset, clock.Hour(), clock.Minute(), 0, 0,
+			start.Location())
 	}
 	if today := onDay(0); today.After(start) {
 		return today

@@ -88,7 +88,8 @@ func (f Facts) ReadFromHost(ctx context.Context, conn *sshrun.Conn, as sshrun.As
 	})
 	timedOut := readCtx.Err() != nil && ctx.Err() == nil
 	if err != nil && timedOut {
-		return Facts{}, fmt.Errorf("reading facts took longer than its limit of a minute, which --timeout does not raise: %w", err)
+		return Facts{}, fmt.Errorf("reading facts took longer than its limit of a minute, "+
+			"which --timeout does not raise: %w", err)
 	}
 	if out.Full {
 		return Facts{}, errors.New("reading facts: the facts are past the limit of 1 MiB")

@@ -18,8 +18,9 @@ const firingLayout = "2006-01-02 15:04 MST"
 
 func missedError(hj hostJob) error {
 	j := hj.job
-	return &sshrun.Error{Status: sshrun.Skipped, Err: fmt.Errorf("the firing at %s was missed by more than start_within (%s)",
-		hj.fired.In(j.zone()).Format(firingLayout), cmp.Or(j.StartWithin, "1h"))}
+	return &sshrun.Error{Status: sshrun.Skipped,
+		Err: fmt.Errorf("the firing at %s was missed by more than start_within (%s)",
+			hj.fired.In(j.zone()).Format(firingLayout), cmp.Or(j.StartWithin, "1h"))}
 }
 
 // reportUnreached says if a job's latest firing reaches no host, or skips a stopped one. It returns that firing.
@@ -66,7 +67,8 @@ func (s *Scheduler) reportMoved(j *Job, now time.Time, others []*jobClocks) {
 		}
 	}
 	if firing := j.next(since); !since.IsZero() && !firing.After(now) {
-		s.alert(fmt.Sprintf("job %s did not run at %s: its records belong to a config at another path, so it counts from now",
+		s.alert(fmt.Sprintf("job %s did not run at %s: its records belong to a config at another path, "+
+			"so it counts from now",
 			j.Name, j.latestFiring(firing, now).In(j.zone()).Format(firingLayout)))
 	}
 }

@@ -52,7 +52,8 @@ func (s *Scheduler) claimForResume(
 			case last.Status == statusRunning:
 				return fmt.Errorf("job %s is running", j.Name)
 			case last.Run != runID:
-				return fmt.Errorf("job %s has started again on %s since this run, so this run cannot be resumed", j.Name, h.Name)
+				return fmt.Errorf("job %s has started again on %s since this run, so this run cannot be resumed",
+					j.Name, h.Name)
 			}
 			earlier[i] = hostJob{host: h, job: j, last: last}
 			// Keep the original start time, so that all the job's hosts still become due together.

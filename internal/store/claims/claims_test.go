@@ -100,7 +100,8 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 		Stages: []journal.Stage{journal.Reboot},
 	})
 	must(t, err)
-	must(t, errors.Join(l.BeginWork(Host{Member: machine("rebooting")}), l.BeginWork(Host{Member: machine("finished"), Index: 1})))
+	must(t, errors.Join(l.BeginWork(Host{Member: machine("rebooting")}),
+		l.BeginWork(Host{Member: machine("finished"), Index: 1})))
 	w.Add(journal.Entry{Host: 0, Lock: l.ID, Stage: journal.Reboot, Boot: "old"})
 	w.Add(journal.Entry{Host: 1, Lock: l.ID, Stage: journal.Reboot, Passed: true})
 	must(t, w.Close())
@@ -109,7 +110,8 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 	next := newProcess(dir)
 	second, err := lock(t, next, named("r2"), "waiting")
 	must(t, err)
-	if hosts := second.Before.Hosts; len(hosts) != 1 || hosts[0].Name != "rebooting" || !hosts[0].Down || hosts[0].Boot != "old" {
+	if hosts := second.Before.Hosts; len(hosts) != 1 || hosts[0].Name != "rebooting" || !hosts[0].Down ||
+		hosts[0].Boot != "old" {
 		t.Errorf("got %+v", hosts)
 	}
 	if err := l.BeginWork(Host{Member: machine("waiting")}); !errors.Is(err, ErrReleased) {
@@ -124,7 +126,8 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 
 func TestADamagedRecordIsAnErrorAndNotAnEmptyOne(t *testing.T) {
 	for _, content := range []string{
-		``, `{"version":1,"runs":{"r1":null}}`, `{"version":1,"hosts":[{"run":"r1"}]}`, `{"version":1,"hosts":[null]}`, `{"version":2}`,
+		``, `{"version":1,"runs":{"r1":null}}`, `{"version":1,"hosts":[{"run":"r1"}]}`,
+		`{"version":1,"hosts":[null]}`, `{"version":2}`,
 	} {
 		dir := t.TempDir()
 		must(t, os.Mkdir(dir+"/claims", 0o700))

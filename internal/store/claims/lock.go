@@ -51,7 +51,8 @@ type LockedError struct {
 
 func (e *LockedError) Error() string {
 	run := e.Run
-	message := fmt.Sprintf("%s locked by run %s, which %s started on %s at %s", english.PluralWord(len(e.Hosts), "is", "are"),
+	message := fmt.Sprintf("%s locked by run %s, which %s started on %s at %s",
+		english.PluralWord(len(e.Hosts), "is", "are"),
 		run.ID, run.User, run.Machine, run.Time.Local().Format(time.DateTime))
 	if run.Reason != "" {
 		message += fmt.Sprintf(", with the reason %q", run.Reason)

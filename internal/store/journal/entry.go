@@ -70,6 +70,10 @@ type Entry struct {
 	Sent     bool   `json:"sent,omitempty"`
 	Rebooted bool   `json:"rebooted,omitempty"`
 
+	// WorkOutput is the output of work that has passed, while later stages remain. It is written once.
+	// A journal that is read has it in all the later entries of that attempt.
+	WorkOutput Output `json:"work_output,omitzero"`
+
 	// Result is nil until the host's run has ended.
 	Result *Result `json:"result,omitempty"`
 	// Paused is set if Result is not final: the host's run was interrupted, and can be resumed.
@@ -131,12 +135,26 @@ type Result struct {
 	// Steps is the work's own report, such as the steps of an apply.
 	Steps  json.RawMessage  `json:"steps,omitempty"`
 	Copied *transfer.Copied `json:"copied,omitempty"`
-	// Stdout and Stderr hold the end of the output of a host that was not ok, and of any host of a rollout.
-	// Truncated is set if there was more. OutputKept tells a host that was ok and silent from one whose output was dropped.
-	OutputKept bool   `json:"output_kept,omitempty"`
-	Stdout     []byte `json:"stdout,omitempty"`
-	Stderr     []byte `json:"stderr,omitempty"`
-	Truncated  bool   `json:"truncated,omitempty"`
+	// Output is kept for a host that was not ok, and for any host of a rollout.
+	Output
+}
+
+// An Output is the end of what a host printed.
+type Output struct {
+	// Kept tells a host that was silent from one whose output was dropped.
+	Kept   bool   `json:"output_kept,omitempty"`
+	Stdout []byte `json:"stdout,omitempty"`
+	Stderr []byte `json:"stderr,omitempty"`
+	// Truncated is set if there was more.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// OutputSoFar returns the most output that is on record for the host's attempt.
+func (e Entry) OutputSoFar() Output {
+	if e.Result != nil {
+		return e.Result.Output
+	}
+	return e.WorkOutput
 }
 
 // causes maps a stored name to each sentinel error that callers test for.

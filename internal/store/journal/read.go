@@ -61,7 +61,11 @@ func (r *lineReader) readRun() (*Run, error) {
 		if err := run.checkEntry(e); err != nil {
 			return nil, err
 		}
-		run.History[e.Host] = addToHistory(run.History[e.Host], run.Entries[e.Host], e)
+		previous := run.Entries[e.Host]
+		if e.Attempt == previous.Attempt && e.Result == nil && !e.WorkOutput.Kept {
+			e.WorkOutput = previous.OutputSoFar()
+		}
+		run.History[e.Host] = addToHistory(run.History[e.Host], previous, e)
 		run.Entries[e.Host] = e
 	}
 }

@@ -204,11 +204,10 @@ func (w *Writer) Add(e Entry) {
 	// The output goes only to the file. Keeping it for every host would take too much memory.
 	if r := e.Result; r != nil && len(r.Stdout)+len(r.Stderr) > 0 {
 		withoutOutput := *r
-		withoutOutput.Stdout = nil
-		withoutOutput.Stderr = nil
-		withoutOutput.Truncated = true
+		withoutOutput.Output = Output{Kept: r.Kept, Truncated: true}
 		e.Result = &withoutOutput
 	}
+	e.WorkOutput = Output{}
 	w.run.Entries[e.Host] = e
 	if w.Required {
 		w.unwritten = append(w.unwritten, encoded...)

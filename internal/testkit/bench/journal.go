@@ -89,11 +89,13 @@ func (b *bench) history() {
 	withState := func(name, dir string) []contender {
 		shell := fmt.Sprintf("exec %s -q --state-dir %s shell '*' < %s", b.roster, dir, input)
 		return []contender{
-			{name: "run, " + name, args: []string{b.roster, "-q", "--state-dir", dir, "run", "*", "--", "echo ok"}, expect: "ok$", count: 1},
+			{name: "run, " + name, args: []string{b.roster, "-q", "--state-dir", dir, "run", "*", "--", "echo ok"},
+				expect: "ok$", count: 1},
 			{name: "100 lines of shell, " + name, args: []string{"sh", "-c", shell}, expect: "^ok$", count: lines},
 		}
 	}
-	b.compare("history: what the stored runs cost a new one", slices.Concat(withState("with none", "empty"), withState("with 10,000", "state"))...)
+	b.compare("history: what the stored runs cost a new one",
+		slices.Concat(withState("with none", "empty"), withState("with 10,000", "state"))...)
 }
 
 // bareHeaders decodes the first two lines of each journal in a folder, and prints what each run did.
