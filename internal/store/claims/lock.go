@@ -102,6 +102,9 @@ type Lock struct {
 	// unstored holds the outages that EndWork could not store.
 	unstored map[roster.Identity]Outage
 	closed   bool
+	// stopped is what StopRequested last read. It does not read again before nextStopCheck.
+	stopped       bool
+	nextStopCheck time.Time
 }
 
 // Lock locks hosts for a run. Unless the run is Shared, it returns a [LockedError] if a live rollout holds one of them.
@@ -177,13 +180,15 @@ func (t *Table) dropRunner() {
 var ErrReleased = errors.New("the run no longer holds its lock")
 
 // update is like [Table.update], but does nothing once the lock is released.
-func (l *Lock) update(apply func(*Document) error) error {
-	return l.table.update(func(d *Document) error {
+func (l *Lock) update(apply func(*Document) error) error { return l.table.update(l.whileHeld(apply)) }
+
+func (l *Lock) whileHeld(apply func(*Document) error) func(*Document) error {
+	return func(d *Document) error {
 		if run := d.Runs[l.run]; run == nil || run.Lock != l.ID {
 			return ErrReleased
 		}
 		return apply(d)
-	})
+	}
 }
 
 // BeginWork records that the rollout is about to work on a host, and makes it responsible for any outage there.
@@ -210,11 +215,15 @@ func (l *Lock) BeginWork(h Host) error {
 
 // EndWork records the state in which the rollout leaves a host. If that fails, Close tries again.
 func (l *Lock) EndWork(id roster.Identity, outage Outage) {
-	err := l.update(func(d *Document) error {
+	c := l.table.enqueue(l.whileHeld(func(d *Document) error {
 		l.endWork(d, id, outage)
 		return nil
-	})
-	if err != nil {
+	}))
+	if !outage.Exists() {
+		return // there is no need to wait: until the write, the host only counts as being in progress
+	}
+	<-c.done
+	if c.err != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.unstored[id] = outage
@@ -260,10 +269,18 @@ func (l *Lock) EndJob(host roster.Identity, job string) {
 }
 
 // StopRequested reports whether anyone has called [Table.Stop] for the run.
+// While many hosts are in progress, the answer may be a fraction of a second old.
 func (l *Lock) StopRequested() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopped || time.Now().Before(l.nextStopCheck) {
+		return l.stopped
+	}
 	var d Document
 	_, _ = l.table.store.Claims().Read(&d) // BeginWork reports a record that cannot be read
-	return d.Runs[l.run] != nil && d.Runs[l.run].Stop
+	l.stopped = d.Runs[l.run] != nil && d.Runs[l.run].Stop
+	l.nextStopCheck = time.Now().Add(d.pause())
+	return l.stopped
 }
 
 // Close releases the lock. It may be called more than once. Close the run's journal first.

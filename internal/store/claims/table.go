@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/journal"
@@ -190,16 +191,38 @@ type change struct {
 // update applies a change to the document, and stores it. If apply returns an error, it must leave the document
 // unchanged. It is called again if another process writes first.
 func (t *Table) update(apply func(*Document) error) error {
+	c := t.enqueue(apply)
+	<-c.done
+	return c.err
+}
+
+// enqueue adds a change to the next write. Changes are applied in the order of the calls.
+func (t *Table) enqueue(apply func(*Document) error) *change {
 	c := &change{apply: apply, done: make(chan struct{})}
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.queue = append(t.queue, c)
 	if !t.writing {
 		t.writing = true
 		go t.writeQueue()
 	}
-	t.mu.Unlock()
-	<-c.done
-	return c.err
+	return c
+}
+
+// pause returns how long to leave the document alone after reading or writing it, so that changes can collect.
+// Both cost more the more hosts are in progress, so the pause grows with their number.
+func (d *Document) pause() time.Duration {
+	const (
+		perHost  = 5 * time.Millisecond
+		maxPause = 200 * time.Millisecond
+	)
+	inProgress := len(d.Jobs)
+	for _, h := range d.Hosts {
+		if h != nil && h.Working {
+			inProgress++
+		}
+	}
+	return min(time.Duration(max(inProgress-1, 0))*perHost, maxPause)
 }
 
 func (t *Table) writeQueue() {
@@ -212,21 +235,23 @@ func (t *Table) writeQueue() {
 		if len(changes) == 0 {
 			return
 		}
-		err := store.ErrConflict
+		pause, err := t.write(changes)
 		for errors.Is(err, store.ErrConflict) {
-			err = t.write(changes)
+			pause, err = t.write(changes)
 		}
 		for _, c := range changes {
 			c.err = cmp.Or(err, c.err)
 			close(c.done)
 		}
+		time.Sleep(pause)
 	}
 }
 
-func (t *Table) write(changes []*change) error {
+// write stores changes in one write. It returns how long to pause before the next.
+func (t *Table) write(changes []*change) (pause time.Duration, _ error) {
 	d, version, err := t.load()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	changed := false
 	for _, c := range changes {
@@ -234,17 +259,17 @@ func (t *Table) write(changes []*change) error {
 		changed = changed || c.err == nil
 	}
 	if !changed {
-		return nil
+		return 0, nil
 	}
 	d.dropUnusedRuns()
 	d.Serial++
 	if err := t.store.Claims().WriteIf(d, version); err != nil {
-		return fmt.Errorf("the record of locked and drained hosts cannot be written: %w", err)
+		return 0, fmt.Errorf("the record of locked and drained hosts cannot be written: %w", err)
 	}
 	for _, lock := range d.endedLocks {
 		_, _ = t.store.LockedHosts(filepath.Base(lock)).Remove() // a list that stays only takes up space
 	}
-	return nil
+	return d.pause(), nil
 }
 
 // ErrNotRunning means that a run holds no lock.
