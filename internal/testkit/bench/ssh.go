@@ -119,8 +119,10 @@ func (b *bench) many() {
 	first.before = func() { check(os.RemoveAll(filepath.Join(b.dir, "state"))) }
 	b.compare("run: 10,000 sandbox hosts, 1,000 at once", first, run)
 	rollout := func(name, limit string, count int) contender {
-		args := []string{b.roster, "-q", "--state-dir", "state", "run", "*", "--limit", limit, "--batch", "100", "--",
-			"echo ok"}
+		// These hosts have no shell, so they cannot run the wrapper that marks a rollout's work.
+		args := []string{
+			b.roster, "-q", "--state-dir", "state", "run", "*", "--raw", "--limit", limit, "--batch", "100", "--", "echo ok",
+		}
 		return contender{name: name, args: args, expect: ": ok$", count: count, skipOtherBuild: true}
 	}
 	b.compare("rollout: sandbox hosts in waves of 100", rollout("1,000 hosts", "1000", 1000),
