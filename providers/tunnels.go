@@ -20,6 +20,8 @@ type Tunnel struct {
 
 	// Program returns the vendor's program, which connects its stdin and stdout to the port.
 	Program func(ctx context.Context) (Program, error)
+	// ProgramCannotRenew is set if the program gets credentials that expire, so that the built-in client is better.
+	ProgramCannotRenew bool
 	// Needs names the executables that the program needs on PATH.
 	Needs []string
 	// Explain derives a Hint and a Kind from the output of a program that has failed.

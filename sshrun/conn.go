@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
@@ -45,7 +46,9 @@ type ConnOptions struct {
 	Raw bool
 	// ForwardAgent, if set, is the socket of an SSH agent that commands on the host may use.
 	ForwardAgent string
-	// KeepAlive is how often a silent host is probed.
+	// Env holds NAME=VALUE pairs that each session asks the server to set.
+	Env []string
+	// KeepAlive is how often a silent host is probed. Zero is never.
 	KeepAlive time.Duration
 	// RequestTimeout is how long the server may take to answer a request.
 	RequestTimeout time.Duration
@@ -61,7 +64,9 @@ func NewConn(client *ssh.Client, l *link.Link, options ConnOptions) *Conn {
 		close(c.ended)
 		c.Close()
 	}()
-	go c.keepAlive(options.KeepAlive)
+	if options.KeepAlive > 0 {
+		go c.keepAlive(options.KeepAlive)
+	}
 	c.offerAgent()
 	return c
 }
@@ -111,7 +116,7 @@ func (c *Conn) keepAlive(interval time.Duration) {
 		case <-ticker.C:
 		}
 		silent++
-		if c.link.TakeActivity() {
+		if c.link.TakeActivity() || prompting.IsOpen() { // a tunnel may be waiting for the answer
 			silent = 0
 		}
 		switch silent {
@@ -202,8 +207,5 @@ func (c *Conn) request(channel ssh.Channel, kind string, payload any, what strin
 // startRequestTimer drops the connection unless stop is called within the request timeout. Keepalives alone are not
 // enough, because a hung server may still reply to them.
 func (c *Conn) startRequestTimer() (stop func()) {
-	timer := time.AfterFunc(c.options.RequestTimeout, func() {
-		c.closeAsSilent(c.options.RequestTimeout)
-	})
-	return func() { timer.Stop() }
+	return prompting.AfterFunc(c.options.RequestTimeout, func() { c.closeAsSilent(c.options.RequestTimeout) })
 }

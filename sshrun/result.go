@@ -49,6 +49,9 @@ type Result struct {
 // Causes that a Result's Err may wrap. Test for them with errors.Is.
 var (
 	ErrLoginRefused = errors.New("the login was refused")
+	ErrSecondFactor = fmt.Errorf("%w for want of a second factor", ErrLoginRefused)
+	ErrAlgorithm    = errors.New("no common algorithm")
+	ErrServerSaid   = errors.New("the server said")
 	ErrSudoPassword = errors.New("sudo wants a password")
 	ErrSudoTTY      = errors.New("sudo wants a terminal")
 	ErrSudo         = errors.New("sudo refused")

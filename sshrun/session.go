@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -102,6 +103,11 @@ func (c *Conn) trySession(ctx context.Context) (*session, error) {
 		return nil, fmt.Errorf("%w: %s", ErrNoSession, refusal.Message)
 	case err != nil:
 		return nil, c.lostError()
+	}
+	// Like ssh, do not wait for the replies. The server ignores a name that its AcceptEnv does not allow.
+	for _, pair := range c.options.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		_, _ = s.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
 	}
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -71,8 +72,24 @@ func (c *Conn) startSFTP(ctx context.Context, o SFTPOptions) (*sftpServer, error
 	if err := wrongUserError(replies.preamble.Raw()); err != nil {
 		return nil, err
 	}
+	if preamble == "" && c.passwordHasExpired(ctx) {
+		return nil, errors.New("SFTP did not start, because the user's password has expired; change it with roster ssh")
+	}
 	return nil, fmt.Errorf("SFTP did not start, and the host said: %s; "+
 		"check that it has an SFTP server, and that this user has no forced command", cmp.Or(preamble, "nothing"))
+}
+
+// passwordHasExpired reports whether the server refuses commands for that reason. It says so only on stderr,
+// which it drops for a subsystem.
+func (c *Conn) passwordHasExpired(ctx context.Context) bool {
+	if c.options.Raw {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, preambleTimeout)
+	defer cancel()
+	var stderr capped.Message
+	err := c.Run(ctx, Command{Line: "true", Helper: true, Stderr: &stderr})
+	return err != nil && strings.Contains(err.Error()+stderr.String(), "password has expired")
 }
 
 // A preambleSkipper skips what a login shell's startup files print before an SFTP server starts.

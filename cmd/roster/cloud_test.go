@@ -118,6 +118,7 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 //	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty|body=B [status=N] [message=M] [times=N]
 //	cloud member DRIVER ID [name=N] [parent=P] [state=S] [role=R], cloud unit ID PARENT
 //	cloud quota N                             let SSM start so many sessions in a second
+//	cloud cap SECONDS                         let an Instance Connect tunnel ask for no more than that
 //	cloud relays                              print and forget what the tunnel services have seen
 //	cloud heal
 //	cloud state|rm|ip|name|publish GLOB [VALUE]    for instances by id or else name, with one trailing * at most
@@ -181,6 +182,8 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			s.Units[args[1]] = args[2]
 		case "quota":
 			s.Relay.StartsPerSecond, _ = strconv.Atoi(args[1])
+		case "cap":
+			s.Relay.MaxTunnelSeconds, _ = strconv.Atoi(args[1])
 		case "pushes":
 			s.Pushed = func(id, user, key string) { appendFile(ts, args[1], "%s %s %s\n", key, id, user) }
 		default:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/ed25519"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -181,9 +183,23 @@ func cmdMoto(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], w.moto.Call(args[1], args[2], args[3], args[4], args[5:]...))
 }
 
+// fetchAWSCredentials sets the usual variables from the container credentials that roster serves, if it serves any.
+func fetchAWSCredentials() {
+	url := os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI")
+	if url == "" {
+		return
+	}
+	creds, _ := endpointcreds.New(url, func(o *endpointcreds.Options) { // the test sees that the variables are missing
+		o.AuthorizationToken = os.Getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN")
+	}).Retrieve(context.Background())
+	_ = os.Setenv("AWS_ACCESS_KEY_ID", creds.AccessKeyID)
+	_ = os.Setenv("AWS_SESSION_TOKEN", creds.SessionToken)
+}
+
 // standIn plays aws, gcloud or "pipe HOST PORT": it logs its process id,
 // arguments and identity to $WORK/standin.log, and joins its streams to a loopback port.
 func standIn() {
+	fetchAWSCredentials()
 	line := fmt.Sprint(os.Getpid(), " ", filepath.Base(os.Args[0]), " ", strings.Join(os.Args[1:], " "), " |")
 	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_REGION",
 		"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "CLOUDSDK_AUTH_ACCESS_TOKEN"} {

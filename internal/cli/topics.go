@@ -103,7 +103,7 @@ func exitTopic() *cobra.Command {
   2    bad usage, config or local file
   3    discovery failed or is incomplete
   4    the target matched no usable host, or apply had nothing to apply
-  5    a host was unreachable, and none failed
+  5    a host was unreachable or skipped, and none failed
   6    sync refused to write
   7    another rollout has locked a host
   130  interrupted

@@ -10,9 +10,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -22,6 +22,8 @@ type scope struct {
 	excludeAccounts providers.Globs
 	excludeRegions  providers.Globs
 	endpoint        string
+	// eiceDuration is the longest that a tunnel through an Instance Connect Endpoint asks to last, or zero.
+	eiceDuration time.Duration
 }
 
 // An account is the provider for one AWS account.
@@ -39,6 +41,8 @@ type account struct {
 	apis, loginAPIs sync.Map
 	// connectEndpoints caches the Instance Connect Endpoints of each VPC.
 	connectEndpoints sync.Map
+	// credentialVariables caches the result of serveCredentials.
+	credentialVariables lazy.Value[[]string]
 }
 
 // open returns the accounts that s describes. It makes no API call.
@@ -87,9 +91,14 @@ func openProfile(ctx context.Context, configs *configCache, s settings) ([]provi
 			excludeAccounts: s.ExcludeAccounts,
 			excludeRegions:  s.ExcludeRegions,
 			endpoint:        s.Endpoint,
+			eiceDuration:    s.eiceDuration(),
 		},
 		cfg:        cfg,
 		homeRegion: cfg.Region,
+	}
+	// A policy may deny every call in an excluded region.
+	if s.ExcludeRegions.Match(caller.homeRegion) && isCommercial(caller.homeRegion) {
+		caller.homeRegion = defaultRegion(s.ExcludeRegions)
 	}
 	switch {
 	case len(s.Organization) > 0:
@@ -103,7 +112,7 @@ func openProfile(ctx context.Context, configs *configCache, s settings) ([]provi
 // openRoles returns an account for each role that is not excluded. The roles are assumed with a's credentials.
 func (a *account) openRoles(s settings) []providers.Account {
 	var accounts []providers.Account
-	client := sts.NewFromConfig(a.cfg)
+	assumer := newRoleAssumer(sts.NewFromConfig(a.cfg), s)
 	for _, role := range s.RoleARNs {
 		parsed, _ := arn.Parse(role) // settings.check has already refused a malformed ARN
 		if s.ExcludeAccounts.Match(parsed.AccountID) {
@@ -112,7 +121,7 @@ func (a *account) openRoles(s settings) []providers.Account {
 		accounts = append(accounts, providers.Account{
 			Name:     parsed.AccountID,
 			ID:       parsed.AccountID,
-			Provider: a.withCredentials(assumeRole(client, role, s.ExternalID)),
+			Provider: a.withCredentials(assumer.credentials(role)),
 		})
 	}
 	return accounts
@@ -128,19 +137,9 @@ func (a *account) withCredentials(credentials aws.CredentialsProvider) *account 
 	other.cfg.Credentials = cacheCredentials(credentials)
 	// The other account may not have opted in to the caller's region.
 	if !enabledByDefault(other.homeRegion) {
-		other.homeRegion = "us-east-1"
+		other.homeRegion = defaultRegion(a.excludeRegions)
 	}
 	return other
-}
-
-func assumeRole(client *sts.Client, role, externalID string) aws.CredentialsProvider {
-	return stscreds.NewAssumeRoleProvider(client, role, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName = "roster"
-		o.Duration = time.Hour
-		if externalID != "" {
-			o.ExternalID = &externalID
-		}
-	})
 }
 
 // credentialsName names an account after its credentials, because finding its id would take an API call.

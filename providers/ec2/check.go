@@ -6,16 +6,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
+	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/providers"
 )
 
 var (
-	parentIDPattern = regexp.MustCompile(`^(r-[0-9a-z]+|ou-[0-9a-z]+-[0-9a-z]+)$`)
-	roleNamePattern = regexp.MustCompile(`^[\w+=,.@/-]*$`)
+	parentIDPattern    = regexp.MustCompile(`^(r-[0-9a-z]+|ou-[0-9a-z]+-[0-9a-z]+)$`)
+	sessionNamePattern = regexp.MustCompile(`^([\w+=,.@-]{2,64})?$`)
+	roleNamePattern    = regexp.MustCompile(`^[\w+=,.@/-]*$`)
 )
+
+// eiceDuration returns zero if the setting is unset or malformed.
+func (s settings) eiceDuration() time.Duration {
+	duration, _ := units.Duration(s.EICEDuration)
+	return duration
+}
 
 // unlessAll returns values, or nil if values is the single word "all".
 func unlessAll(values []string) []string {
@@ -41,6 +50,12 @@ func (s settings) check() error {
 	case !roleNamePattern.MatchString(s.RoleName):
 		return configError(fmt.Sprintf("role_name %q is not the name of a role", s.RoleName),
 			"write only what follows role/ in its ARN")
+	case !sessionNamePattern.MatchString(s.RoleSessionName):
+		return configError(fmt.Sprintf("role_session_name %q is not one that AWS takes", s.RoleSessionName),
+			"write 2 to 64 letters, digits or +=,.@_-")
+	case s.EICEDuration != "" && (s.eiceDuration() < time.Second || s.eiceDuration() > time.Hour):
+		return configError(fmt.Sprintf("eice_max_duration %q is not from 1s to 1h", s.EICEDuration),
+			"write the longest that your policy allows, such as 30m")
 	case (s.AccessKeyID == "") != (s.SecretAccessKey == ""):
 		return configError("only one of id and key is set", "set both, or neither to use the AWS credential chain")
 	}

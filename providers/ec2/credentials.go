@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"sync"
@@ -59,8 +58,7 @@ func (c *configCache) load(ctx context.Context, s settings) (aws.Config, error) 
 
 // loadConfig loads the SDK's config. If creds is nil, it uses the SDK's default credential chain.
 func loadConfig(ctx context.Context, s settings, creds aws.CredentialsProvider) (aws.Config, error) {
-	var mfaSerial string
-	var mfaCode atomic.Pointer[string]
+	mfa := &mfaDevice{prompt: s.Prompt}
 	cfg, err := config.LoadDefaultConfig(ctx,
 		config.WithSharedConfigProfile(s.Profile),
 		config.WithCredentialsProvider(creds),
@@ -71,32 +69,25 @@ func loadConfig(ctx context.Context, s settings, creds aws.CredentialsProvider) 
 		config.WithDefaultRegion(fallbackRegion(s)),
 		config.WithAssumeRoleCredentialOptions(func(role *stscreds.AssumeRoleOptions) {
 			useEndpoint(role, emulatorEndpoint(s.Endpoint))
+			if client, ok := role.Client.(*sts.Client); ok {
+				role.Client = anyRegionSTS{client: client, fallback: fallbackRegion(s)}
+			}
+			role.RoleSessionName = cmp.Or(role.RoleSessionName, s.RoleSessionName)
 			if role.SerialNumber != nil {
-				mfaSerial = *role.SerialNumber
+				mfa.serial = *role.SerialNumber
 				role.Duration = max(role.Duration, time.Hour)
 			}
-			role.TokenProvider = func() (string, error) {
-				if code := mfaCode.Swap(nil); code != nil {
-					return *code, nil
-				}
-				return "", errors.New("the MFA code has already been used")
-			}
+			role.TokenProvider = mfa.code
 		}),
+		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly }),
 	)
 	if err != nil {
 		return cfg, configError(err.Error(), "check aws_profile and ~/.aws/config")
 	}
-	if mfaSerial != "" {
-		// Prompt now, so that the time the user takes to type does not count against the discovery timeout.
-		if s.Prompt == nil {
-			return cfg, fmt.Errorf(
-				"%s needs an MFA code and there is no terminal to ask on; use credentials without MFA here", mfaSerial)
-		}
-		code, err := s.Prompt("MFA code for " + mfaSerial)
-		if err != nil {
+	if mfa.serial != "" {
+		if err := mfa.askAhead(); err != nil {
 			return cfg, err
 		}
-		mfaCode.Store(&code)
 	}
 	cfg.Credentials = cacheCredentials(cfg.Credentials)
 	return cfg, nil
@@ -123,13 +114,24 @@ func newRetryer() aws.Retryer {
 	})
 }
 
-// cacheCredentials fetches credentials once for all regions. It also caches a permanent error, such as a denied
-// AssumeRole, so that each region does not repeat the call. It does not cache throttling or an outage.
+const (
+	// renewEarly is how long before their end credentials are renewed, so that none expire on their way to a service.
+	renewEarly = time.Minute
+	// refusalLifetime is short because a refusal can end, as when the user signs in to SSO again.
+	refusalLifetime = 10 * time.Second
+)
+
+// cacheCredentials fetches credentials once for all regions. It also remembers a refusal for a moment, such as a denied
+// AssumeRole, so that each region does not repeat the call. It does not remember throttling or an outage.
 func cacheCredentials(source aws.CredentialsProvider) aws.CredentialsProvider {
-	var permanentErr atomic.Pointer[credentialsError]
-	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
-		if err := permanentErr.Load(); err != nil {
-			return aws.Credentials{}, err
+	type refusal struct {
+		err *credentialsError
+		at  time.Time
+	}
+	var last atomic.Pointer[refusal]
+	retrieve := func(ctx context.Context) (aws.Credentials, error) {
+		if r := last.Load(); r != nil && time.Since(r.at) < refusalLifetime {
+			return aws.Credentials{}, r.err
 		}
 		creds, err := source.Retrieve(ctx)
 		// boto, and therefore Salt and Ansible, also read the token from this older variable. The Go SDK does not.
@@ -144,10 +146,15 @@ func cacheCredentials(source aws.CredentialsProvider) aws.CredentialsProvider {
 			failure = &credentialsError{err}
 		}
 		if _, isAPIError := errors.AsType[smithy.APIError](err); isAPIError && !newRetryer().IsErrorRetryable(err) {
-			permanentErr.Store(failure)
+			last.Store(&refusal{err: failure, at: time.Now()})
 		}
 		return creds, failure
-	}), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
+	}
+	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(retrieve), func(o *aws.CredentialsCacheOptions) {
+		if _, isCache := source.(*aws.CredentialsCache); !isCache { // a cache has already moved the expiry
+			o.ExpiryWindow = renewEarly
+		}
+	})
 }
 
 // A credentialsError distinguishes a failure to get credentials from a failure of the call that needed them.

@@ -29,6 +29,8 @@ type settings struct {
 	// RoleARNs are roles to assume with the credentials above. Each role is one account.
 	RoleARNs   []string
 	ExternalID string
+	// RoleSessionName names the sessions of assumed roles.
+	RoleSessionName string
 	// Organization is "all", or the ids of roots and organizational units. It selects every active account under them.
 	Organization []string
 	// RoleName is the role to assume in each account of the organization except the caller's own.
@@ -38,6 +40,8 @@ type settings struct {
 	ExcludeAccounts, ExcludeRegions providers.Globs
 	// Endpoint replaces the API's URL.
 	Endpoint string
+	// EICEDuration is the longest that a tunnel through an Instance Connect Endpoint asks to last.
+	EICEDuration string
 	// Prompt asks for an MFA code.
 	Prompt func(question string) (string, error)
 }
@@ -57,6 +61,8 @@ func Driver() providers.Driver {
 			{Name: "key"},
 			{Name: "role_arn", List: true},
 			{Name: "external_id"},
+			{Name: "role_session_name"},
+			{Name: "eice_max_duration"},
 			{Name: "organization", List: true},
 			{Name: "role_name"},
 			{Name: "exclude_accounts", List: true},
@@ -88,6 +94,8 @@ func settingsFrom(c providers.Config) settings {
 		SecretAccessKey: c.Get("key"),
 		RoleARNs:        c.Values["role_arn"],
 		ExternalID:      c.Get("external_id"),
+		RoleSessionName: c.Get("role_session_name"),
+		EICEDuration:    c.Get("eice_max_duration"),
 		Endpoint:        c.Endpoint(),
 		Prompt:          c.Prompt,
 	}

@@ -45,6 +45,9 @@ func (a *account) dialEICE(ctx context.Context, in providers.Instance, port int)
 		"privateIpAddress":          {cmp.Or(in.PrivateIP, in.IPv6)},
 		"X-Amz-Expires":             {"60"},
 	}
+	if a.eiceDuration > 0 {
+		query.Set("maxTunnelDuration", a.eiceSeconds())
+	}
 	request, creds, err := a.newUpgradeRequest(ctx, origin+"/openTunnel?"+query.Encode())
 	if err != nil {
 		return nil, err
@@ -56,6 +59,8 @@ func (a *account) dialEICE(ctx context.Context, in providers.Instance, port int)
 	}
 	return eice.Dial(ctx, a.loginAPI(in.Region).websocketClient, signedURL)
 }
+
+func (a *account) eiceSeconds() string { return strconv.Itoa(int(a.eiceDuration.Seconds())) }
 
 // withCurrentAddress looks up an instance that came from a roster file. An endpoint connects by private address,
 // and the address in the file may belong to another instance by now.
@@ -169,6 +174,9 @@ func (a *account) eiceTunnel(in providers.Instance, port int) providers.Tunnel {
 			"aws", "ec2-instance-connect", "open-tunnel", "--instance-id", in.ID, "--remote-port", strconv.Itoa(port),
 		},
 		Install: installCLIHint,
+	}
+	if a.eiceDuration > 0 {
+		program.Args = append(program.Args, "--max-tunnel-duration", a.eiceSeconds())
 	}
 	return providers.Tunnel{
 		Dial: func(ctx context.Context) (net.Conn, error) { return a.dialEICE(ctx, in, port) },

@@ -22,11 +22,11 @@ import (
 // An organization is a providers.Directory of the active accounts under some roots or organizational units.
 type organization struct {
 	// caller is the account whose credentials list the organization and assume the roles.
-	caller     *account
-	parents    []string // nil for the whole organization
-	roleName   string
-	externalID string
-	sts        *sts.Client
+	caller   *account
+	parents  []string // nil for the whole organization
+	roleName string
+	assumer  roleAssumer
+	sts      *sts.Client
 	// members caches an *account for each id, so that each role is assumed only once.
 	members sync.Map
 	// identity caches the result of callerARN.
@@ -36,12 +36,13 @@ type organization struct {
 var accountIDPattern = regexp.MustCompile(`^\d{12}$`)
 
 func newOrganization(caller *account, s settings) *organization {
+	client := sts.NewFromConfig(caller.cfg)
 	return &organization{
-		caller:     caller,
-		parents:    unlessAll(s.Organization),
-		roleName:   cmp.Or(s.RoleName, "OrganizationAccountAccessRole"),
-		externalID: s.ExternalID,
-		sts:        sts.NewFromConfig(caller.cfg),
+		caller:   caller,
+		parents:  unlessAll(s.Organization),
+		roleName: cmp.Or(s.RoleName, "OrganizationAccountAccessRole"),
+		assumer:  newRoleAssumer(client, s),
+		sts:      client,
 	}
 }
 
@@ -74,7 +75,9 @@ func (o *organization) credentialsFor(id string) aws.CredentialsProviderFunc {
 		case err != nil:
 			return aws.Credentials{}, err
 		case caller.AccountID == id: // the management account lacks the role
-			return o.caller.cfg.Credentials.Retrieve(ctx)
+			creds, err := o.caller.cfg.Credentials.Retrieve(ctx)
+			creds.Expires = creds.Expires.Add(renewEarly) // which the member's own cache takes off again
+			return creds, err
 		}
 		role := arn.ARN{
 			Partition: caller.Partition,
@@ -82,7 +85,7 @@ func (o *organization) credentialsFor(id string) aws.CredentialsProviderFunc {
 			AccountID: id,
 			Resource:  "role/" + strings.TrimPrefix(o.roleName, "/"),
 		}
-		return assumeRole(o.sts, role.String(), o.externalID).Retrieve(ctx)
+		return o.assumer.credentials(role.String()).Retrieve(ctx)
 	}
 }
 

@@ -59,10 +59,20 @@ var defaultRegions = []string{
 // otherPartitionPrefixes start the names of the regions outside the commercial partition. None requires opting in.
 var otherPartitionPrefixes = []string{"cn-", "us-gov-", "us-iso", "eu-iso", "eusc-"}
 
+func isCommercial(region string) bool {
+	return !slices.ContainsFunc(otherPartitionPrefixes,
+		func(prefix string) bool { return strings.HasPrefix(region, prefix) })
+}
+
 // enabledByDefault reports whether a region can be used without opting in.
 func enabledByDefault(region string) bool {
-	hasPrefix := func(prefix string) bool { return strings.HasPrefix(region, prefix) }
-	return slices.Contains(defaultRegions, region) || slices.ContainsFunc(otherPartitionPrefixes, hasPrefix)
+	return slices.Contains(defaultRegions, region) || !isCommercial(region)
+}
+
+// defaultRegion returns a region that every commercial account has, and that is not excluded if there is one.
+func defaultRegion(excluded providers.Globs) string {
+	first := slices.IndexFunc(defaultRegions, func(region string) bool { return !excluded.Match(region) })
+	return defaultRegions[max(first, 0)]
 }
 
 // fallbackRegions holds a region for each partition other than the commercial one.
@@ -75,14 +85,15 @@ var fallbackRegions = map[string]string{
 // fallbackRegion returns the region for STS and DescribeRegions calls when the SDK has no region. It picks a region
 // that is enabled by default, because the caller's account may not have opted in to a region that a role's account has.
 func fallbackRegion(s settings) string {
-	if i := slices.IndexFunc(s.Regions, enabledByDefault); i >= 0 {
+	isUsable := func(region string) bool { return enabledByDefault(region) && !s.ExcludeRegions.Match(region) }
+	if i := slices.IndexFunc(s.Regions, isUsable); i >= 0 {
 		return s.Regions[i]
 	}
 	var role arn.ARN
 	if len(s.RoleARNs) > 0 {
 		role, _ = arn.Parse(s.RoleARNs[0]) // settings.check has already refused a malformed ARN
 	}
-	return cmp.Or(fallbackRegions[role.Partition], "us-east-1")
+	return cmp.Or(fallbackRegions[role.Partition], defaultRegion(s.ExcludeRegions))
 }
 
 // Regions implements providers.Regional.

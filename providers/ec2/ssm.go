@@ -51,13 +51,13 @@ func (a *account) dialSSM(ctx context.Context, in providers.Instance, port int) 
 	}
 
 	id := aws.ToString(out.SessionId)
-	address := aws.ToString(out.StreamUrl)
 	return ssm.Dial(ctx, ssm.Session{
-		Client:    api.websocketClient,
-		URL:       address,
-		Token:     aws.ToString(out.TokenValue),
-		Sign:      func(ctx context.Context) (http.Header, error) { return a.signDataChannel(ctx, address, in.Region) },
-		Resume:    func(ctx context.Context) (string, error) { return api.resume(ctx, id) },
+		Client: api.websocketClient,
+		Stream: ssm.Stream{URL: aws.ToString(out.StreamUrl), Token: aws.ToString(out.TokenValue)},
+		Sign: func(ctx context.Context, address string) (http.Header, error) {
+			return a.signDataChannel(ctx, address, in.Region)
+		},
+		Resume:    func(ctx context.Context) (ssm.Stream, error) { return api.resume(ctx, id) },
 		Terminate: func() error { return api.terminate(id) },
 	})
 }
@@ -76,15 +76,15 @@ func (a *account) signDataChannel(ctx context.Context, address, region string) (
 	return request.Header, err
 }
 
-// resume returns a new token for a session whose socket was lost.
-func (api *loginAPI) resume(ctx context.Context, sessionID string) (token string, _ error) {
+// resume returns a new stream for a session whose socket was lost.
+func (api *loginAPI) resume(ctx context.Context, sessionID string) (ssm.Stream, error) {
 	out, err := retryThrottled(ctx, func() (*awsssm.ResumeSessionOutput, error) {
 		return api.resumeSession(ctx, &awsssm.ResumeSessionInput{SessionId: &sessionID})
 	})
 	if err != nil {
-		return "", explain(err, "ssm:ResumeSession on your own sessions")
+		return ssm.Stream{}, explain(err, "ssm:ResumeSession on your own sessions")
 	}
-	return aws.ToString(out.TokenValue), nil
+	return ssm.Stream{URL: aws.ToString(out.StreamUrl), Token: aws.ToString(out.TokenValue)}, nil
 }
 
 // terminate ends a session. It takes no context, because it must still work after the run has been interrupted.

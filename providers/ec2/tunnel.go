@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/cloudroster/roster/providers"
 )
@@ -35,32 +37,58 @@ func (a *account) withCredentialsAndRegion(
 ) (providers.Program, error) {
 	p.Args = append(slices.Clip(p.Args), "--region", in.Region)
 
-	creds, err := a.cfg.Credentials.Retrieve(ctx)
+	credentials, err := a.credentialsForCLI(ctx)
 	if err != nil {
-		return p, explain(err, "sts:AssumeRole")
+		return p, err
 	}
 	// Remove the inherited variables that the CLI could prefer to this account's credentials.
 	p.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(identityVariables, name)
 	})
-	p.Env = append(p.Env,
-		"AWS_ACCESS_KEY_ID="+creds.AccessKeyID,
-		"AWS_SECRET_ACCESS_KEY="+creds.SecretAccessKey,
-		"AWS_REGION="+in.Region,
-	)
-	if creds.SessionToken != "" {
-		p.Env = append(p.Env, "AWS_SESSION_TOKEN="+creds.SessionToken)
-	}
+	p.Env = slices.Concat(p.Env, credentials, []string{"AWS_REGION=" + in.Region})
 	if endpoint := emulatorEndpoint(a.endpoint); endpoint != "" {
 		p.Env = append(p.Env, "AWS_ENDPOINT_URL="+endpoint)
 	}
 	return p, nil
 }
 
+// credentialsForCLI returns the variables that give the AWS CLI this account's credentials.
+func (a *account) credentialsForCLI(ctx context.Context) ([]string, error) {
+	creds, err := a.cfg.Credentials.Retrieve(ctx)
+	if err != nil {
+		return nil, explain(err, "sts:AssumeRole")
+	}
+	if creds.CanExpire {
+		served, err := a.credentialVariables.Get(ctx,
+			func() ([]string, error) { return serveCredentials(a.cfg.Credentials) })
+		return slices.Concat(served, a.profileVariables()), err
+	}
+	variables := []string{"AWS_ACCESS_KEY_ID=" + creds.AccessKeyID, "AWS_SECRET_ACCESS_KEY=" + creds.SecretAccessKey}
+	if creds.SessionToken != "" {
+		variables = append(variables, "AWS_SESSION_TOKEN="+creds.SessionToken)
+	}
+	return variables, nil
+}
+
+// profileVariables returns the profile's settings for connections, for a CLI that may not read the AWS config.
+func (a *account) profileVariables() (variables []string) {
+	if a.usesFIPS() {
+		variables = append(variables, "AWS_USE_FIPS_ENDPOINT=true")
+	}
+	for _, source := range a.cfg.ConfigSources {
+		if profile, ok := source.(config.SharedConfig); ok && profile.CustomCABundle != "" {
+			variables = append(variables, "AWS_CA_BUNDLE="+cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile.CustomCABundle))
+		}
+	}
+	return variables
+}
+
 var identityVariables = []string{
 	"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
 	"AWS_SECURITY_TOKEN", "AWS_CREDENTIAL_EXPIRATION", "AWS_REGION", "AWS_DEFAULT_REGION",
+	"AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+	"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
 }
 
 // cliError matches how the AWS CLI reports an error of the API.

@@ -17,13 +17,14 @@ import (
 func TestSessionManager(t *testing.T) {
 	t.Parallel()
 	providertest.Tunnel{
-		Subject:    subject(),
-		Kind:       "ssm",
-		OpenAction: "StartSession",
-		Denied:     sandbox.Fault{Status: http.StatusBadRequest, Code: "AccessDeniedException"},
-		Permission: "ssm:StartSession",
-		BulkBytes:  1200 << 10,
-		Resumes:    true,
+		Subject:        subject(),
+		Kind:           "ssm",
+		OpenAction:     "StartSession",
+		Denied:         sandbox.Fault{Status: http.StatusBadRequest, Code: "AccessDeniedException"},
+		Permission:     "ssm:StartSession",
+		BulkBytes:      1200 << 10,
+		Resumes:        true,
+		SilentIfClosed: true,
 	}.Run(t)
 }
 

@@ -60,6 +60,7 @@ func hasReason(apiErr *googleapi.Error, reasons ...string) bool {
 var (
 	errNotFound    = errors.New("not found")
 	errBadRequest  = errors.New("bad request")
+	errServer      = errors.New("the service failed")
 	errFilterQuota = errors.New("the project's quota for lists is used up; try again later")
 	// errUnauthorized means that the API did not accept the access token.
 	errUnauthorized = errors.New("unauthorized")
@@ -117,6 +118,8 @@ func explainAPIError(apiErr *googleapi.Error, permission string) error {
 		e.Hint = "check zones: a zone is like us-east1-b, and us-east1 is a region"
 	case apiErr.Code == http.StatusBadRequest:
 		e.Kind = errBadRequest
+	case apiErr.Code >= http.StatusInternalServerError:
+		e.Kind = errServer
 	}
 	return e
 }

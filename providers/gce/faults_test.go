@@ -43,6 +43,20 @@ func TestErrorRepliesAreExplained(t *testing.T) {
 	}
 }
 
+func TestAZoneThatKeepsFailingIsUnreachable(t *testing.T) {
+	t.Parallel()
+	s := subject()
+	f := subject(s.Template.Zone, "asia-east1-a").Start(t, 2)
+	f.Fail("list", sandbox.Fault{Status: http.StatusServiceUnavailable}, func(r sandbox.Request) bool {
+		return r.Place == "asia-east1-a"
+	})
+	_, err := f.Provider.List(t.Context(), providers.Query{})
+	partial, ok := errors.AsType[*providers.PartialError](err)
+	if !ok || len(partial.Instances) != 2 || partial.Regions["asia-east1"] == nil {
+		t.Errorf("got %v, want the instances of the other zone", err)
+	}
+}
+
 func TestFilterIsDroppedWhenItsQuotaIsExceeded(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []sandbox.Fault{

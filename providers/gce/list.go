@@ -243,6 +243,9 @@ func (l *listing) listZones(ctx context.Context, zones []string) error {
 			return eachPage(func(token string) (string, error) {
 				page, err := fetchPage[*computepb.InstanceList](ctx, listPermission, it.InternalFetch, &it.Response, token)
 				switch {
+				case errors.Is(err, errServer): // the list of one zone has no other way to say that the zone is down
+					unreachable[i] = []string{zone}
+					return "", nil
 				case err != nil:
 					return "", fmt.Errorf("zone %s: %w", zone, err)
 				case isOverQuota(page.GetWarning()):

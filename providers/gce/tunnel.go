@@ -1,6 +1,7 @@
 package gce
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -11,7 +12,7 @@ import (
 	"strings"
 
 	"cloud.google.com/go/auth"
-	"google.golang.org/api/cloudresourcemanager/v3"
+	iapapi "google.golang.org/api/iap/v1"
 
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/internal/tunnel/iap"
@@ -32,20 +33,21 @@ func (p *project) Tunnel(kind string, in providers.Instance, port int) (provider
 		Token:    p.session.token,
 	}
 	return providers.Tunnel{
-		Dial:       func(ctx context.Context) (net.Conn, error) { return iap.Dial(ctx, options) },
-		Program:    func(ctx context.Context) (providers.Program, error) { return p.gcloudProgram(ctx, in, port) },
-		Needs:      []string{"gcloud"},
-		Explain:    explainGcloud,
-		Permission: iapPermission,
-		Check:      p.checkIAP,
+		Dial:               func(ctx context.Context) (net.Conn, error) { return iap.Dial(ctx, options) },
+		Program:            func(ctx context.Context) (providers.Program, error) { return p.gcloudProgram(ctx, in, port) },
+		ProgramCannotRenew: p.session.credentialsFile() == "",
+		Needs:              []string{"gcloud"},
+		Explain:            explainGcloud,
+		Permission:         iapPermission,
+		Check:              func(ctx context.Context) (string, error) { return p.checkIAP(ctx, in) },
 	}, nil
 }
 
 // gcloudProgram returns the gcloud command that opens a tunnel.
 func (p *project) gcloudProgram(ctx context.Context, in providers.Instance, port int) (providers.Program, error) {
 	// gcloud would use its own login, which may be another account's, so it is given this provider's credentials.
-	credentialsEnv := "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=" + p.session.settings.KeyFile
-	if p.session.settings.KeyFile == "" || p.session.creds.JSON() == nil {
+	credentialsEnv := "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=" + p.session.credentialsFile()
+	if p.session.credentialsFile() == "" {
 		token, err := p.session.token(ctx, false)
 		if err != nil {
 			return providers.Program{}, err
@@ -67,6 +69,15 @@ func (p *project) gcloudProgram(ctx context.Context, in providers.Instance, port
 		program.Env = append(program.Env, "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE="+endpoint+"/compute/v1/")
 	}
 	return program, nil
+}
+
+// credentialsFile returns the file from which gcloud can get tokens by itself, or "" if there is none,
+// as for a PEM key or the metadata server.
+func (s *session) credentialsFile() string {
+	if s.creds.JSON() == nil {
+		return ""
+	}
+	return cmp.Or(s.settings.KeyFile, os.Getenv("GOOGLE_APPLICATION_CREDENTIALS"), gcloudCredentialsFile())
 }
 
 func (s *session) relayURL() string {
@@ -108,24 +119,25 @@ func explainGcloud(output string) *providers.Error {
 	return iap.Explain(code)
 }
 
-// checkIAP tests whether the caller has iapPermission on the project. The test needs the Resource Manager API.
+// checkIAP asks IAP whether the caller has iapPermission on an instance, which may inherit it from its zone or project.
 // If that API call fails, the result is inconclusive, and checkIAP returns "" and no error.
-func (p *project) checkIAP(ctx context.Context) (string, error) {
-	service, err := cloudresourcemanager.NewService(ctx, p.session.clientOptions()...)
+func (p *project) checkIAP(ctx context.Context, in providers.Instance) (string, error) {
+	service, err := iapapi.NewService(ctx, p.session.clientOptions()...)
 	if err != nil {
 		return "", err
 	}
-	request := &cloudresourcemanager.TestIamPermissionsRequest{Permissions: []string{iapPermission}}
-	granted, err := service.Projects.TestIamPermissions("projects/"+p.id, request).Context(ctx).Do()
+	resource := "projects/" + p.id + "/iap_tunnel/zones/" + in.Zone + "/instances/" + in.Name
+	request := &iapapi.TestIamPermissionsRequest{Permissions: []string{iapPermission}}
+	granted, err := service.V1.TestIamPermissions(resource, request).Context(ctx).Do()
 	switch {
 	case err != nil:
 		return "", ctx.Err()
 	case !slices.Contains(granted.Permissions, iapPermission):
 		return "", &providers.Error{
-			Message: iapPermission + " is not granted on the project",
-			Hint:    "grant roles/iap.tunnelResourceAccessor, unless each instance grants it",
+			Message: iapPermission + " is not granted on " + in.Name,
+			Hint:    "grant roles/iap.tunnelResourceAccessor on the instance, its zone or its project",
 			Kind:    providers.ErrDenied,
 		}
 	}
-	return "granted on the project", nil
+	return "granted on " + in.Name, nil
 }

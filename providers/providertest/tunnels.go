@@ -33,6 +33,8 @@ type Tunnel struct {
 	BulkBytes int
 	// Resumes is set if the protocol can resume a tunnel after losing its socket.
 	Resumes bool
+	// SilentIfClosed is set if the service says nothing about a port that is closed.
+	SilentIfClosed bool
 }
 
 // A tunnelFixture has one instance. Tunnels to the instance lead to listener.
@@ -182,6 +184,13 @@ var tunnelTests = map[string]func(*testing.T, tunnelFixture){
 	},
 	"a closed port is explained": func(t *testing.T, f tunnelFixture) {
 		f.driver.Cloud.Update(func(s *sandbox.State) { s.Instances[0].SSHPort = 0 })
+		if f.tunnel.SilentIfClosed {
+			conn, err := f.dial(t.Context())
+			if err != nil || conn.Close() != nil {
+				t.Errorf("got %v, want a tunnel that opens and closes", err)
+			}
+			return
+		}
 		if e := f.wantFailure(); !strings.Contains(e.Hint, "sshd") || errors.Is(e, providers.ErrTransient) {
 			t.Errorf("got %v", e)
 		}

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/internal/engine/connect"
@@ -71,7 +72,8 @@ type Options struct {
 	// It keeps as many connections as fit in half of the limit on open files.
 	KeepConnections bool
 
-	// Prompt asks the user for a passphrase or an MFA code. Leave it nil if nobody can answer.
+	// Prompt asks the user for a passphrase or a one-time code, one question at a time.
+	// Leave it nil if nobody can answer.
 	Prompt func(question string) (string, error)
 	// Log receives warnings at slog.LevelWarn and [LevelAlert], and details at slog.LevelDebug. Nil discards them.
 	Log *slog.Logger
@@ -121,6 +123,7 @@ func Open(o Options) (*Fleet, error) {
 func New(c *config.Config, values options.Values, s *store.Store, o Options) (*Fleet, error) {
 	o.Config = &c.Config
 	o.Entries = c.Entries
+	o.Prompt = prompting.Serial(o.Prompt)
 	var err error
 	if o.Config, err = o.narrowConfig(); err != nil {
 		return nil, ofKind(ErrConfig, err)

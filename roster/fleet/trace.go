@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/login"
@@ -52,7 +53,7 @@ func (op *operation) trace(ctx context.Context, hops []Hop, t *login.Target, isD
 	if len(t.Jumps) > 0 && len(reachable.Jumps) == 0 {
 		return hops
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*op.fleet.options.ConnectTimeout)
+	ctx, cancel := prompting.WithTimeout(ctx, 3*op.fleet.options.ConnectTimeout)
 	defer cancel()
 	if t.BeforeLogin != nil {
 		return append(hops, Hop{Target: &reachable, Err: op.awaitGreeting(ctx, &reachable)})

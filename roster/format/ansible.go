@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/base/tree"
+	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -98,7 +99,7 @@ func ansibleVars(a *arena, h *roster.Host, name string, o Options) (*tree.Node, 
 	}
 	v.setInt("ansible_port", h.Port)
 	if !omits(h, roster.OmitKey) {
-		v.setString("ansible_ssh_private_key_file", keyFile(h))
+		v.setString("ansible_ssh_private_key_file", sshopt.Literal(keyFile(h))) // Ansible gives it to ssh as it is
 	}
 	v.setString("ansible_password", string(h.Password))
 	v.setBool("ansible_become", h.Sudo)

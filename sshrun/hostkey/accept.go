@@ -6,10 +6,10 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Algorithms returns the algorithms to ask a host for, with those of its pinned keys first.
-func (p *Pins) Algorithms(h Host) []string {
+// Algorithms returns those of the allowed algorithms to ask a host for, with those of its pinned keys first.
+func (p *Pins) Algorithms(h Host, allowed []string) []string {
 	pinned, _ := p.Keys(h.PinName()) // a damaged pin has no type to prefer
-	return (&Verifier{pinned: pinned}).Algorithms()
+	return (&Verifier{pinned: pinned}).Algorithms(allowed)
 }
 
 // Accept pins the key that a host has presented, in place of any other pinned key. It returns the key that it pinned,

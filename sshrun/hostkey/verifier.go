@@ -26,6 +26,8 @@ type Verifier struct {
 	published []ssh.PublicKey
 	// accepted is the key from the first key exchange. Later key exchanges must present the same key.
 	accepted ssh.PublicKey
+	// allowed is what Algorithms was given.
+	allowed []string
 }
 
 // NewVerifier reads what is known about a host. Under Strict, it also waits for the published keys.
@@ -75,16 +77,17 @@ var (
 	certAlgorithms = []string{
 		ssh.CertAlgoED25519v01,
 		ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
-		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01, ssh.CertAlgoRSAv01,
 	}
 )
 
 // Pinned reports whether the host has a pinned key.
 func (v *Verifier) Pinned() bool { return len(v.pinned) > 0 }
 
-// Algorithms returns the host key algorithms to ask for, with the types of the known keys first. A host with several
-// keys could otherwise present one of another type, which would look like a changed key.
-func (v *Verifier) Algorithms() []string {
+// Algorithms returns those of the allowed host key algorithms to ask for, with the types of the known keys first.
+// A host with several keys could otherwise present one of another type, which would look like a changed key.
+func (v *Verifier) Algorithms(allowed []string) []string {
+	v.allowed = allowed
 	var first []string
 	if len(v.known.authorities) > 0 {
 		first = slices.Clone(certAlgorithms)
@@ -95,19 +98,36 @@ func (v *Verifier) Algorithms() []string {
 		types = append(types, v.known.knownHosts.hashed.mostCommonType)
 	}
 	for _, keyType := range types {
-		if keyType == ssh.KeyAlgoRSA {
-			first = append(first, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-		} else if slices.Contains(plainAlgorithms, keyType) {
-			first = append(first, keyType)
-		}
+		first = append(first, algorithmsOf(keyType)...)
 	}
 	var all []string
-	for _, algorithm := range slices.Concat(first, plainAlgorithms) {
-		if !slices.Contains(all, algorithm) {
+	for _, algorithm := range slices.Concat(first, plainAlgorithms, certAlgorithms) {
+		if slices.Contains(allowed, algorithm) && !slices.Contains(all, algorithm) {
 			all = append(all, algorithm)
 		}
 	}
 	return all
+}
+
+// algorithmsOf returns the algorithms that a type of key can sign with.
+func algorithmsOf(keyType string) []string {
+	if keyType == ssh.KeyAlgoRSA {
+		return []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
+	}
+	return []string{keyType}
+}
+
+// disallowedKeyError returns an error if the host may still have a known key, but may not have been allowed to show it.
+// The key that it showed in its place is then no sign of a change.
+func (v *Verifier) disallowedKeyError(known []ssh.PublicKey, presented ssh.PublicKey) error {
+	types := keyTypes(known)
+	isAllowed := func(keyType string) bool { return slices.Contains(v.allowed, keyType) }
+	if v.allowed == nil || slices.Contains(types, presented.Type()) || slices.ContainsFunc(types, isAllowed) {
+		return nil
+	}
+	return fmt.Errorf("the host is known by its %s key, and showed the %s key %s; "+
+		"if it still has the first, the ssh option HostKeyAlgorithms=+%[1]s lets it show that",
+		types[0], presented.Type(), ssh.FingerprintSHA256(presented))
 }
 
 // Check is the host key callback. x/crypto/ssh calls it at login and again at each later key exchange.
@@ -194,10 +214,11 @@ func (v *Verifier) verify(presented ssh.PublicKey) error {
 	case trust.Policy == Off, !isInstance && v.trustedByKnownHosts(presented):
 		return nil
 	case !isInstance && len(v.known.listed) > 0:
-		return fmt.Errorf("the host key %s is not the one in known_hosts; if the change is expected, run ssh-keygen -R '%s'",
-			ssh.FingerprintSHA256(key), v.host.PinName())
+		changed := fmt.Errorf("the host key %s is not the one in known_hosts; "+
+			"if the change is expected, run ssh-keygen -R '%s'", ssh.FingerprintSHA256(key), v.host.PinName())
+		return cmp.Or(v.disallowedKeyError(v.known.listed, key), changed)
 	case len(v.pinned) > 0:
-		return comparePin(v.pinned, key)
+		return cmp.Or(v.disallowedKeyError(v.pinned, key), comparePin(v.pinned, key))
 	}
 	keys, err := v.keysToPin(presented)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 // does not log in to t. It refuses a key that known_hosts revokes.
 func (d *Dialer) AcceptKey(ctx context.Context, t *Target) (key ssh.PublicKey, isNew bool, err error) {
 	attempt := func(ctx context.Context, open opener) (ssh.PublicKey, error) {
-		return fetchHostKey(ctx, t, open, d.Pins.Algorithms(t.hostKeyInfo()))
+		return fetchHostKey(ctx, t, open, d.Pins.Algorithms(t.hostKeyInfo(), t.Algorithms.hostKeys()))
 	}
 	presented, err := withRetries(ctx, d, t, t.firstUser(), attempt)
 	if err != nil {
@@ -23,19 +23,21 @@ func (d *Dialer) AcceptKey(ctx context.Context, t *Target) (key ssh.PublicKey, i
 
 // fetchHostKey returns the host's key. It ends the handshake as soon as the host has proved that it holds the key.
 func fetchHostKey(ctx context.Context, t *Target, open opener, algorithms []string) (presented ssh.PublicKey, _ error) {
+	config, err := t.Algorithms.clientConfig(algorithms)
+	if err != nil {
+		return nil, err
+	}
+	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
+		presented = key
+		return errors.New("only the key is wanted")
+	}
 	l, err := open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer l.Close()
 	defer context.AfterFunc(ctx, func() { l.Close() })()
-	_, _, _, err = ssh.NewClientConn(l, t.hostPort(), &ssh.ClientConfig{
-		HostKeyAlgorithms: algorithms,
-		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			presented = key
-			return errors.New("only the key is wanted")
-		},
-	})
+	_, _, _, err = ssh.NewClientConn(l, t.hostPort(), config)
 	switch {
 	case presented != nil:
 		return presented, nil

@@ -3,44 +3,77 @@ package login
 import (
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
-	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 )
 
-// A keyAgent is an SSH agent whose keys are listed once, when they are first needed. If socket is "", it has no keys.
+// A keyAgent is an SSH agent whose keys are listed when they are first needed. If socket is "", it has no keys.
 type keyAgent struct {
 	socket string
-	conn   net.Conn
 	listed bool
 	keys   []Key
 	err    error
+	// changes counts how often listAgain has found other keys.
+	changes int
+	// conns are the connections that the keys sign through. A login may still be using the keys of an earlier list.
+	conns []net.Conn
 }
 
 func (a *keyAgent) list() []Key {
 	if a.listed || a.socket == "" {
 		return a.keys
 	}
-	const timeout = 5 * time.Second
 	a.listed = true
-	a.conn, a.err = net.DialTimeout("unix", a.socket, timeout)
-	if a.err != nil {
-		return nil
-	}
-	// The agent client has no timeout of its own.
-	timer := time.AfterFunc(timeout, a.close)
-	defer timer.Stop()
-	var signers []ssh.Signer
-	signers, a.err = agent.NewClient(a.conn).Signers()
-	for i, signer := range signers {
-		a.keys = append(a.keys, Key{signer, fmt.Sprintf("agent key %d", i+1)})
+	var conn net.Conn
+	if a.keys, conn, a.err = listAgent(a.socket); a.err == nil {
+		a.conns = append(a.conns, conn)
 	}
 	return a.keys
 }
 
+// listAgain takes the agent's keys as they are now. It keeps the old ones if the agent does not answer.
+func (a *keyAgent) listAgain() {
+	if !a.listed || a.err != nil {
+		return
+	}
+	keys, conn, err := listAgent(a.socket)
+	if err != nil {
+		return
+	}
+	if slices.EqualFunc(keys, a.keys, func(a, b Key) bool { return sameKey(a.PublicKey(), b.PublicKey()) }) {
+		conn.Close()
+		return
+	}
+	a.keys = keys
+	a.conns = append(a.conns, conn)
+	a.changes++
+}
+
+// listAgent returns an agent's keys, which sign through the returned connection.
+func listAgent(socket string) (keys []Key, _ net.Conn, _ error) {
+	const timeout = 5 * time.Second
+	conn, err := net.DialTimeout("unix", socket, timeout)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The agent client has no timeout of its own.
+	timer := time.AfterFunc(timeout, func() { conn.Close() })
+	defer timer.Stop()
+	signers, err := agent.NewClient(conn).Signers()
+	if err != nil {
+		conn.Close()
+		return nil, nil, err
+	}
+	for i, signer := range signers {
+		keys = append(keys, Key{Signer: signer, Label: fmt.Sprintf("agent key %d", i+1)})
+	}
+	return keys, conn, nil
+}
+
 func (a *keyAgent) close() {
-	if a.conn != nil {
-		a.conn.Close()
+	for _, conn := range a.conns {
+		conn.Close()
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -75,12 +76,15 @@ func (d *Dialer) sharedBastion(t *Target) *bastion {
 	d.bastions[t] = b
 	go func() {
 		defer close(b.ready)
-		began := time.Now()
+		began := prompting.Now()
+		if b.conn = d.joinMaster(d.ctx, t); b.conn != nil {
+			return
+		}
 		b.conn, b.err = d.Dial(d.ctx, t)
 		// A refused login is not retried until Refresh. A host that did not answer is not retried for a while,
 		// so that a thousand targets do not each wait out its timeout.
 		if !sshrun.Refused(b.err) {
-			b.retryAt = time.Now().Add(4 * time.Since(began))
+			b.retryAt = time.Now().Add(4 * prompting.Since(began))
 		}
 	}()
 	return b

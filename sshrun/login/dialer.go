@@ -26,6 +26,8 @@ type Dialer struct {
 	// KeepAlive is how often a silent host is probed. After three such
 	// intervals of silence its connection is dropped. Zero is 10 s.
 	KeepAlive time.Duration
+	// Prompt asks the user a server's question, such as for a one-time code. It is nil if nobody can answer.
+	Prompt func(question string) (string, error)
 
 	once sync.Once
 	// ctx is the context of the shared bastion connections, which outlive the dial that needed them.
@@ -83,14 +85,32 @@ func (d *Dialer) Remote(t *Target) *sshrun.Remote {
 	}, d.timeoutFor(t))
 }
 
-// dial tries each user in turn, until a login is not refused.
+// dial logs in as one of the users, and explains a failure.
 func (d *Dialer) dial(ctx context.Context, t *Target, users []string) (*sshrun.Conn, error) {
+	conn, err := d.tryUsers(ctx, t, users)
+	if err == nil || ctx.Err() != nil {
+		return conn, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, d.timeoutFor(t))
+	defer cancel()
+	for _, explain := range t.Explain {
+		err = explain(ctx, err)
+	}
+	return nil, err
+}
+
+// tryUsers tries each user in turn, until a login is not refused.
+func (d *Dialer) tryUsers(ctx context.Context, t *Target, users []string) (*sshrun.Conn, error) {
 	var last refusedError
 	for i, user := range users {
 		conn, err := d.dialAs(ctx, t, user)
 		_, dropped := errors.AsType[retryableError](err)
+		dropped = dropped && !errors.Is(err, sshrun.ErrServerSaid)
+		refused := errors.As(err, &last)
 		switch {
-		case errors.As(err, &last):
+		case refused && last.knowsUser():
+			return nil, last.describe([]string{user})
+		case refused:
 			continue
 		case err == nil && t.AfterLogin != nil:
 			t.AfterLogin(user)
@@ -103,7 +123,7 @@ func (d *Dialer) dial(ctx context.Context, t *Target, users []string) (*sshrun.C
 		}
 		return conn, err
 	}
-	return nil, d.describeRefusal(ctx, t, users, last)
+	return nil, last.describe(users)
 }
 
 func (d *Dialer) dialAs(ctx context.Context, t *Target, user string) (*sshrun.Conn, error) {

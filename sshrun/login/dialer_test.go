@@ -70,7 +70,9 @@ func TestDial(t *testing.T) {
 					Password: "wrong",
 					Unusable: []string{"new key is encrypted"},
 				}
-				target.Advice = func(context.Context) string { return "try ubuntu" }
+				target.Explain = append(target.Explain, func(_ context.Context, err error) error {
+					return fmt.Errorf("%w; try ubuntu", err)
+				})
 			},
 			reason:  sshrun.ReasonAuth,
 			message: "login as u refused; tried old key, a password; new key is encrypted; try ubuntu",

@@ -9,26 +9,31 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/prompting"
 )
 
 // A Keyring loads each private key once, asking for its passphrase if necessary.
-// Use it from one goroutine before dialing, and close it after the run.
+// Call Credentials before dialing, and Close after the run.
 type Keyring struct {
 	// AgentSocket is the path of an SSH agent, or "".
 	AgentSocket string
 	// Prompt asks for a passphrase. It is nil if there is no terminal to ask on.
 	Prompt func(question string) (string, error)
 
+	mu     sync.Mutex
 	files  map[string]loadedKey
 	agents map[string]*keyAgent // by socket
 }
 
 type loadedKey struct {
-	signer ssh.Signer
-	err    error
-	agent  *keyAgent // the agent that was searched for the key
+	signer  ssh.Signer
+	err     error
+	agent   *keyAgent // the agent that was searched for the key
+	version string    // see fileVersion
 }
 
 // An Identity says which keys a login should offer.
@@ -40,7 +45,7 @@ type Identity struct {
 	Preferred []string
 	// Optional files are offered after the agent's keys, if they exist.
 	Optional []string
-	// Certificates are offered with the keys that they certify, as is any FILE-cert.pub.
+	// Certificates are offered with the keys that they certify, as is any FILE-cert.pub. The key may be in the agent.
 	Certificates []string
 	Passphrase   string
 	Password     string
@@ -50,45 +55,81 @@ type Identity struct {
 	Agent *string
 }
 
+func (id Identity) keyFiles() []string { return slices.Concat(id.Files, id.Preferred, id.Optional) }
+
+func (id Identity) certificateFiles() []string {
+	files := slices.Clone(id.Certificates)
+	for _, path := range id.keyFiles() {
+		files = append(files, path+certificateSuffix)
+	}
+	return files
+}
+
+const certificateSuffix = "-cert.pub"
+
 var errEncrypted = errors.New("it is encrypted and there is no terminal to ask on; add it to an agent with ssh-add")
 
-// Credentials loads an identity's keys.
+// Credentials loads an identity's keys. Each login with them looks whether a key or a certificate has been replaced.
 func (k *Keyring) Credentials(id Identity) (Credentials, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	r := &renewer{keyring: k, identity: id}
+	r.version = r.readVersion()
+	var err error
+	r.credentials, err = k.collect(id, k.Prompt)
+	credentials := r.credentials
+	credentials.renew = r.current
+	return credentials, err
+}
+
+// collect loads an identity's keys as they are now. prompt may be nil. The caller must hold k.mu.
+func (k *Keyring) collect(id Identity, prompt prompting.Func) (Credentials, error) {
 	c := Credentials{Password: id.Password}
-	agent := k.agentAt(*cmp.Or(id.Agent, &k.AgentSocket))
+	agent := k.agentFor(id)
 	add := func(key Key) {
 		isDuplicate := func(other Key) bool { return sameKey(other.PublicKey(), key.PublicKey()) }
 		if !slices.ContainsFunc(c.Keys, isDuplicate) {
 			c.Keys = append(c.Keys, key)
 		}
 	}
-	addFile := func(path string, mayPrompt bool) error {
-		signer, err := k.load(path, id.Passphrase, mayPrompt, agent)
+	addCertificate := func(file string, signer ssh.Signer) {
+		cert, ok := readPublicKey(file).(*ssh.Certificate)
+		if !ok {
+			return
+		}
+		if certified, err := ssh.NewCertSigner(cert, signer); err == nil {
+			add(Key{Signer: certified, Label: file})
+		}
+	}
+	addFile := func(path string, prompt prompting.Func) error {
+		signer, err := k.load(path, id.Passphrase, prompt, agent)
 		if err != nil {
 			return fmt.Errorf("private key %s: %w", path, err)
 		}
-		for _, file := range append([]string{path + "-cert.pub"}, id.Certificates...) {
-			cert, ok := readPublicKey(file).(*ssh.Certificate)
-			if !ok {
-				continue
-			}
-			if certified, err := ssh.NewCertSigner(cert, signer); err == nil {
-				add(Key{certified, file})
-			}
+		for _, file := range append([]string{path + certificateSuffix}, id.Certificates...) {
+			addCertificate(file, signer)
 		}
-		add(Key{signer, path})
+		add(Key{Signer: signer, Label: path})
 		return nil
 	}
 	for _, path := range id.Files {
-		if err := addFile(path, true); err != nil {
+		if err := addFile(path, prompt); err != nil {
 			return c, err
 		}
 	}
 	var firstSkipped error
 	for _, path := range id.Preferred {
-		if err := addFile(path, true); err != nil {
+		if err := addFile(path, prompt); err != nil {
 			firstSkipped = cmp.Or(firstSkipped, err)
 			c.Unusable = append(c.Unusable, err.Error())
+		}
+	}
+	for _, file := range id.certificateFiles() {
+		if fileVersion(file) == "" {
+			continue
+		}
+		for _, key := range agent.list() {
+			addCertificate(file, key.Signer)
 		}
 	}
 	if !id.NoAgent {
@@ -102,14 +143,14 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 	// A passphrase is worth asking for only if there is nothing else to offer.
 	var encrypted []string
 	for _, path := range id.Optional {
-		if err := addFile(path, false); errors.Is(err, errEncrypted) {
+		if err := addFile(path, nil); errors.Is(err, errEncrypted) {
 			encrypted = append(encrypted, path)
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			c.Unusable = append(c.Unusable, err.Error())
 		}
 	}
 	for _, path := range encrypted {
-		if !c.isEmpty() || addFile(path, true) != nil {
+		if !c.isEmpty() || addFile(path, prompt) != nil {
 			c.Unusable = append(c.Unusable, path+" is encrypted: name it as the key, or add it to an agent")
 		}
 	}
@@ -121,12 +162,15 @@ func (k *Keyring) Credentials(id Identity) (Credentials, error) {
 
 // Close disconnects from the agents.
 func (k *Keyring) Close() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	for _, agent := range k.agents {
 		agent.close()
 	}
 }
 
-func (k *Keyring) agentAt(socket string) *keyAgent {
+func (k *Keyring) agentFor(id Identity) *keyAgent {
+	socket := *cmp.Or(id.Agent, &k.AgentSocket)
 	if k.agents == nil {
 		k.agents = map[string]*keyAgent{}
 	}
@@ -136,52 +180,55 @@ func (k *Keyring) agentAt(socket string) *keyAgent {
 	return k.agents[socket]
 }
 
-func (k *Keyring) load(path, passphrase string, mayPrompt bool, agent *keyAgent) (ssh.Signer, error) {
+func (k *Keyring) load(path, passphrase string, prompt prompting.Func, agent *keyAgent) (ssh.Signer, error) {
 	if k.files == nil {
 		k.files = map[string]loadedKey{}
 	}
 	key, cached := k.files[path]
 	// A key that failed to load may load now, with a passphrase or from another agent.
-	canDecrypt := errors.Is(key.err, errEncrypted) && (mayPrompt || passphrase != "")
+	canDecrypt := errors.Is(key.err, errEncrypted) && (prompt != nil || passphrase != "")
 	hasNewAgent := key.err != nil && key.agent != agent
-	if !cached || canDecrypt || hasNewAgent {
-		key = loadedKey{agent: agent}
-		key.signer, key.err = k.parse(path, passphrase, mayPrompt, agent)
+	version := fileVersion(path)
+	if !cached || canDecrypt || hasNewAgent || version != key.version {
+		key = loadedKey{agent: agent, version: version}
+		key.signer, key.err = parseKeyFile(path, passphrase, prompt, agent)
 		k.files[path] = key
 	}
 	return key.signer, key.err
 }
 
-func (k *Keyring) parse(path, passphrase string, mayPrompt bool, agent *keyAgent) (ssh.Signer, error) {
-	pem, err := os.ReadFile(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, pathErr.Err
-	}
+func parseKeyFile(path, passphrase string, prompt prompting.Func, agent *keyAgent) (ssh.Signer, error) {
+	pem, readErr := os.ReadFile(path)
 	signer, err := ssh.ParsePrivateKey(pem)
 	if err == nil {
 		return signer, nil
 	}
-	// The agent may hold what cannot be read here: an encrypted key, or one on a hardware token.
+	// The agent may hold what cannot be read here: a key that is encrypted, on a hardware token, or missing.
 	missing, encrypted := errors.AsType[*ssh.PassphraseMissingError](err)
 	public := cmp.Or(readPublicKey(path+".pub"), readPublicKey(path))
 	if encrypted && missing.PublicKey != nil {
 		public = missing.PublicKey
 	}
-	for _, key := range agent.list() {
-		if public != nil && sameKey(key.PublicKey(), public) {
-			return key.Signer, nil
+	if public != nil {
+		for _, key := range agent.list() {
+			if sameKey(key.PublicKey(), public) {
+				return key.Signer, nil
+			}
 		}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](readErr); ok {
+		return nil, pathErr.Err
 	}
 	switch {
 	case !encrypted:
 		return nil, fmt.Errorf("%w; if ssh can use it, add it to an agent with ssh-add", err)
 	case passphrase != "":
 		return ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase))
-	case !mayPrompt || k.Prompt == nil:
+	case prompt == nil:
 		return nil, errEncrypted
 	}
 	for range 3 {
-		passphrase, err = k.Prompt("Passphrase for " + path)
+		passphrase, err = prompt("Passphrase for " + path)
 		if err != nil {
 			return nil, err
 		}

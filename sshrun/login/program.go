@@ -2,7 +2,6 @@ package login
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
 // A proxyProgram is the running command of a Proxy, as an [sshrun.Stream].
@@ -27,8 +27,7 @@ type proxyProgram struct {
 	stdout *os.File
 	reader *bufio.Reader
 	// output holds stderr. It also holds stdout up to the SSH banner, since some programs print their errors there.
-	output    capped.Message
-	sawBanner atomic.Bool
+	output link.Preamble
 	// preambleDone is closed once the SSH banner has arrived, or stdout has ended.
 	preambleDone chan struct{}
 	preambleOnce sync.Once
@@ -85,20 +84,15 @@ func startProgram(proxy *Proxy, cmd *exec.Cmd, freeSlot func()) (*proxyProgram, 
 }
 
 func (p *proxyProgram) Read(b []byte) (int, error) {
-	if p.proxy.PrintsPreamble && !p.sawBanner.Load() {
+	if p.proxy.PrintsPreamble && !p.output.Ended.Load() {
 		p.skipPreamble()
 	}
 	n, err := p.reader.Read(b)
-	if !p.sawBanner.Load() {
-		before, _, found := bytes.Cut(b[:n], []byte("SSH-"))
-		_, _ = p.output.Write(before)
-		// x/crypto/ssh reads the SSH banner a byte at a time, so "SSH-" may arrive in pieces.
-		p.sawBanner.Store(found || p.output.CutSuffix("SSH-"))
-	}
-	if err != nil || p.sawBanner.Load() {
+	p.output.Observe(b[:n])
+	if err != nil || p.output.Ended.Load() {
 		p.preambleOnce.Do(func() { close(p.preambleDone) })
 	}
-	if errors.Is(err, io.EOF) && !p.sawBanner.Load() {
+	if errors.Is(err, io.EOF) && !p.output.Ended.Load() {
 		return n, cmp.Or(p.failure(), err)
 	}
 	return n, err
@@ -112,7 +106,7 @@ func (p *proxyProgram) skipPreamble() {
 			return
 		}
 		if string(start) == "SSH-" {
-			p.sawBanner.Store(true)
+			p.output.Ended.Store(true)
 			return
 		}
 		line, _ := p.reader.ReadSlice('\n') // the next Read gives the error again
@@ -122,13 +116,22 @@ func (p *proxyProgram) skipPreamble() {
 
 func (p *proxyProgram) Write(b []byte) (int, error) {
 	n, err := p.stdin.Write(b)
-	if err != nil && !p.sawBanner.Load() {
+	if err != nil && !p.output.Ended.Load() {
 		return len(b), nil // it has exited: let Read collect the reason
 	}
 	return n, err
 }
 
 func (p *proxyProgram) CloseWrite() error { return p.stdin.Close() }
+
+// ErrProxyDropped marks the failure of a proxy program that is ssh, and whose own connection was dropped before login.
+var ErrProxyDropped = errors.New("a bastion drops connections when it is busy (MaxStartups)")
+
+// sshFailure is the exit status with which ssh reports an error of its own.
+const sshFailure = 255
+
+// wasDropped matches what ssh prints then. With -q it prints nothing.
+var wasDropped = regexp.MustCompile(`^$|kex_exchange_identification|banner exchange|Connection (closed|reset) by`)
 
 // failure returns an error if the program failed by itself. It returns nil if the program is still running, was killed
 // by Close, or exited normally.
@@ -137,10 +140,13 @@ func (p *proxyProgram) failure() error {
 		return nil
 	}
 	output := p.redactedOutput()
-	if p.cmd.ProcessState.Success() && (output == "" || p.sawBanner.Load()) {
+	if p.cmd.ProcessState.Success() && (output == "" || p.output.Ended.Load()) {
 		return nil
 	}
 	err := fmt.Errorf("the proxy program ended with %s: %s", p.cmd.ProcessState, cmp.Or(output, "it printed nothing"))
+	if !p.output.Ended.Load() && p.cmd.ProcessState.ExitCode() == sshFailure && wasDropped.MatchString(output) {
+		err = fmt.Errorf("%w; %w", err, ErrProxyDropped)
+	}
 	if p.proxy.Explain != nil {
 		return p.proxy.Explain(err)
 	}

@@ -23,6 +23,8 @@ type Proxy struct {
 	// Slots, if not nil, limits the connections that are open at once to its capacity. Proxies may share it.
 	Slots chan struct{}
 
+	// PassesSocket is set if the program passes a connected socket back over its stdout, and exits.
+	PassesSocket bool
 	// PrintsPreamble is set if the program prints its own messages on stdout before the SSH banner. The messages are
 	// then kept out of the stream.
 	PrintsPreamble bool
@@ -83,6 +85,10 @@ func (p *Proxy) open(ctx context.Context, user string, freeSlot func()) (sshrun.
 	if err != nil {
 		return nil, err
 	}
+	if p.PassesSocket {
+		conn, err := receiveSocket(ctx, cmd)
+		return &tunnel{Conn: conn, freeSlot: freeSlot}, err
+	}
 	return startProgram(p, cmd, freeSlot)
 }
 
@@ -93,7 +99,7 @@ func (p *Proxy) unreachable(err error) error {
 	return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: err}
 }
 
-// A tunnel is what a Proxy's Dial returned, as a Stream.
+// A tunnel is what a Proxy's Dial returned, or its program passed, as a Stream.
 type tunnel struct {
 	net.Conn
 	freeSlot func()

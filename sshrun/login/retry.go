@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/internal/link"
@@ -33,7 +34,7 @@ type retryableError struct{ error }
 func (e retryableError) Unwrap() error { return e.error }
 
 // withRetries calls attempt until it returns something other than a retryableError. The attempts share the connect
-// timeout. Time spent waiting for a bastion's login, a proxy slot or a Pacer does not count against the timeout.
+// timeout. Time spent waiting for a bastion's login, a proxy slot, a Pacer or a person does not count against the timeout.
 func withRetries[T any](
 	ctx context.Context, d *Dialer, t *Target, user string, attempt func(context.Context, opener) (T, error),
 ) (T, error) {
@@ -55,8 +56,8 @@ func withRetries[T any](
 			err = &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonGateway, Err: err}
 			return zero, cmp.Or(interrupted(ctx), err)
 		}
-		began := time.Now()
-		attemptCtx, cancel := context.WithTimeout(ctx, remaining)
+		began := prompting.Now()
+		attemptCtx, cancel := prompting.WithTimeout(ctx, remaining)
 		result, err := attempt(attemptCtx, open)
 		expired := attemptCtx.Err() != nil
 		cancel()
@@ -69,7 +70,7 @@ func withRetries[T any](
 			return result, nil
 		}
 		delay := delays.Next()
-		remaining -= time.Since(began) + delay
+		remaining -= prompting.Since(began) + delay
 		_, retryable := errors.AsType[retryableError](err)
 		switch {
 		case ctx.Err() != nil:

@@ -24,6 +24,9 @@ type Target struct {
 	Users       []string
 	Credentials Credentials
 	Trust       hostkey.Trust
+	Algorithms  Algorithms
+	// NeverAsk keeps the server's questions from reaching [Dialer].Prompt.
+	NeverAsk bool
 	// Raw is set for a host that cannot run sh. Every [sshrun.Command] is then sent as typed.
 	Raw bool
 	// ConnectTimeout, if not zero, replaces the Dialer's.
@@ -32,6 +35,8 @@ type Target struct {
 	// Jumps are alternative jump hosts: the first one that accepts a login is used. Targets that hold the same pointer
 	// share one connection to the jump host.
 	Jumps []*Target
+	// ControlPath is where an ssh process that has logged in may listen. It is used only if the target is a jump host.
+	ControlPath string
 	// Proxy carries the connection if there are no Jumps.
 	Proxy *Proxy
 
@@ -44,8 +49,10 @@ type Target struct {
 	AfterLogin func(user string)
 	// ForwardAgent, if set, is the socket of an SSH agent that commands on the host may use.
 	ForwardAgent string
-	// Advice, if set, returns a sentence to add to the error of a refused login, or "".
-	Advice func(ctx context.Context) string
+	// Env holds NAME=VALUE pairs that each session asks the server to set.
+	Env []string
+	// Explain holds functions that may each add to the error of a failed login.
+	Explain []func(ctx context.Context, err error) error
 }
 
 func (t *Target) port() int { return cmp.Or(t.Port, 22) }

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -11,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -74,7 +76,12 @@ func (r *replacement) stage(ctx context.Context, client *sftp.Client) error {
 	}
 	fillAndClose := func() error {
 		r.tempPath = tempPath
-		if err := r.fill(ctx, file); err != nil || r.modTime.IsZero() {
+		err := r.fill(ctx, file)
+		// After a crash, a rename may have reached the disk before the content. The old file would then be lost.
+		if _, canSync := client.HasExtension("fsync@openssh.com"); err == nil && canSync && r.old != nil {
+			err = file.Sync()
+		}
+		if err != nil || r.modTime.IsZero() {
 			return cmp.Or(err, file.Close())
 		}
 		return concurrently(file.Close, func() error { return client.Chtimes(tempPath, r.modTime, r.modTime) })
@@ -228,7 +235,11 @@ func (r *replacement) commit(client *sftp.Client) error {
 	if _, ok := client.HasExtension("posix-rename@openssh.com"); ok {
 		rename = client.PosixRename
 	}
-	if err := rename(r.tempPath, r.path); err != nil {
+	err := rename(r.tempPath, r.path)
+	if isGenericFailure(err) && isMountPoint(client, r.path) {
+		return fmt.Errorf("%s is a mount point, so it cannot be replaced; copy to the file that is mounted there", r.path)
+	}
+	if err != nil {
 		return pathError(r.path, err)
 	}
 	r.tempPath = ""
@@ -237,6 +248,26 @@ func (r *replacement) commit(client *sftp.Client) error {
 		r.files.conn.Note("%s: %s", r.path, warning)
 	}
 	return nil
+}
+
+// isMountPoint reports whether something is mounted on a path of a Linux host, as containers have for /etc/hosts.
+func isMountPoint(client *sftp.Client, remote string) bool {
+	resolved, err := client.RealPath(remote)
+	if err != nil {
+		return false
+	}
+	file, err := client.Open("/proc/self/mounts")
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(resolved)
+	for lines := bufio.NewScanner(io.LimitReader(file, 16<<20)); lines.Scan(); {
+		if fields := strings.Fields(lines.Text()); len(fields) > 1 && fields[1] == escaped {
+			return true
+		}
+	}
+	return false
 }
 
 // discard removes the temporary file. It does nothing after commit.

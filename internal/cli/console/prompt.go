@@ -31,6 +31,9 @@ func (c *Console) readSecret(ctx context.Context, tty *os.File, question string)
 	}
 	// The read cannot be cancelled, so after Ctrl-C the echo must be turned back on from here.
 	defer func() { _ = term.Restore(fd, savedState) }()
+	if os.Getenv("TERM") != "dumb" {
+		fmt.Fprint(tty, "\r\x1b[K") // a run may be showing its progress
+	}
 	fmt.Fprintf(tty, "%s: ", escape.Line(question))
 	defer fmt.Fprintln(tty)
 	var answer []byte

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -20,7 +21,7 @@ type pingAttempt func(context.Context) ([]fleet.Result, error)
 // waitForFleet repeats try until it gives at least expect results and all are ok, or until the time is up.
 // It returns the results of the last attempt that ran to its end.
 func waitForFleet(ctx context.Context, wait time.Duration, expect int, try pingAttempt) ([]fleet.Result, error) {
-	deadline, cancel := context.WithTimeout(ctx, wait)
+	deadline, cancel := prompting.WithTimeout(ctx, wait)
 	defer cancel()
 	results, err := try(ctx) // the first attempt has no deadline, so that there is always something to report
 	for tries := 1; shouldRetry(results, err, expect); tries++ {

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -50,6 +51,10 @@ const (
 func (r *Reporter) drawProgress() {
 	r.screen.Lock()
 	defer r.screen.Unlock()
+	if prompting.IsOpen() {
+		r.progressShown = false // the question has replaced the line
+		return
+	}
 	line := fmt.Sprintf("%.*s", max(r.Width()-1, 0), r.progressLine())
 	// With wrapping off, wide characters cannot push the line onto a second one.
 	_, _ = io.WriteString(r.Stderr, "\r"+wrappingOff+line+eraseToEnd+wrappingOn)

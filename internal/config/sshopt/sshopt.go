@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/kballard/go-shellquote"
 
 	"github.com/cloudroster/roster/internal/base/netname"
@@ -82,6 +83,23 @@ func ParseGateways(s string) ([]roster.Gateway, error) {
 	return chain, nil
 }
 
+// jumpRoute returns the route of a ProxyJump. If that has % tokens, it differs from host to host,
+// and becomes the command that ssh would run for it.
+func jumpRoute(value string) (*roster.Route, error) {
+	example := Expand(value, map[byte]string{'h': "host", 'n': "host", 'p': "22", 'r': "user"})
+	gateways, err := ParseGateways(example)
+	if err != nil || example == Expand(value, nil) {
+		return &roster.Route{Gateways: gateways}, err
+	}
+	command := []string{"ssh", "-W", "[%h]:%p"}
+	if comma := strings.LastIndex(value, ","); comma >= 0 {
+		command = append(command, "-J", value[:comma])
+		value = value[comma+1:]
+	}
+	command = append(command, "ssh://"+strings.TrimPrefix(strings.TrimSpace(value), "ssh://"))
+	return &roster.Route{ProxyCommand: shellescape.QuoteCommand(command)}, nil
+}
+
 // TakeRoute separates the options that set a route from the rest. As in ssh,
 // the first such option wins. The route is nil if there is none.
 func TakeRoute(options []string) (route *roster.Route, rest []string, err error) {
@@ -100,9 +118,7 @@ func TakeRoute(options []string) (route *roster.Route, rest []string, err error)
 		case command:
 			route = new(commandRoute(value))
 		default:
-			route = new(roster.Route)
-			route.Gateways, err = ParseGateways(value)
-			if err != nil {
+			if route, err = jumpRoute(value); err != nil {
 				return nil, nil, fmt.Errorf("ProxyJump: %w", err)
 			}
 		}

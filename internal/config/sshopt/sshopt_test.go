@@ -59,6 +59,7 @@ func TestTakeRoute(t *testing.T) {
 		"ProxyCommand=none|ProxyJump=a":          "none []",
 		"ProxyCommand=ssh -q -W %h:%p me@a -p 2": "ssh_gateway me@a:2 []",
 		// A gateway cannot represent these commands.
+		"ProxyJump=a,%r@gate.%h":               "proxy_command ssh -W '[%h]:%p' -J a ssh://%r@gate.%h []",
 		"ProxyCommand=ssh -W %h:%p -F other a": "proxy_command ssh -W %h:%p -F other a []",
 		"ProxyCommand=ssh -W %h:%p $GATE":      "proxy_command ssh -W %h:%p $GATE []",
 		"ProxyCommand=ssh -W other:22 a":       "proxy_command ssh -W other:22 a []",

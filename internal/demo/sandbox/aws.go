@@ -38,7 +38,8 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		account, role := parseRoleARN(roleARN)
 		request.Account = account
 		request.Filter = r.FormValue("ExternalId")
-		if !c.currentState().hasRole(account, role) {
+		request.SessionName = r.FormValue("RoleSessionName")
+		if !c.currentState().hasRole(account, role) || !c.useMFACode(r) {
 			c.beginRequest(r, request)
 			writeAWSError(w, action, &Fault{
 				Status:  http.StatusForbidden,
@@ -80,7 +81,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	case "GetConsoleOutput":
 		reply = consoleOutput(s, r.FormValue("InstanceId"))
 	case "AssumeRole":
-		reply = assumeRole(request.Account)
+		reply = assumeRole(s, request.Account)
 	case "GetCallerIdentity":
 		reply = callerIdentity(request.Account)
 	case "DescribeInstanceConnectEndpoints":

@@ -54,6 +54,10 @@ type State struct {
 	Fault func(Request) *Fault
 	// Pushed, if set, is called with each key that is sent to EC2 Instance Connect.
 	Pushed func(instanceID, user, key string)
+	// FastClock makes new credentials say that they are about to expire. They do at the next [Cloud.PassHour].
+	FastClock bool
+	// hour counts the calls of PassHour.
+	hour int
 }
 
 // A Request is one API call.
@@ -66,6 +70,8 @@ type Request struct {
 	Place   string // the region or zone
 	Page    int    // the page number, from 1
 	Filter  string // the filter, or the instance or parent that the call is about
+	// SessionName is the name that a call of AssumeRole gives its session.
+	SessionName string
 	// QuotaProject is the project that a call to Google is billed to.
 	QuotaProject string
 }
@@ -100,7 +106,8 @@ type Cloud struct {
 	state    *State
 	requests []Request
 	// selections caches the results of selectInstances for the current state.
-	selections sync.Map
+	selections   sync.Map
+	usedMFACodes sync.Map
 }
 
 // StartCloud serves an empty cloud.
@@ -127,6 +134,7 @@ func ServeCloud(listener net.Listener, scheme string) *Cloud {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{$}", c.serveAWS)
 	mux.HandleFunc("GET /v1/data-channel/{session}", c.serveDataChannel)
+	mux.HandleFunc("GET /federation/credentials", c.serveSSOCredentials)
 	mux.HandleFunc("GET /openTunnel", c.serveEICE)
 	mux.HandleFunc("GET /v4/{action}", c.serveIAP)
 	c.routeGoogle(mux)
@@ -200,6 +208,9 @@ func (c *Cloud) beginRequest(r *http.Request, request Request) (*State, *Fault) 
 		if f := s.Fault(request); f != nil {
 			fault = f
 		}
+	}
+	if s.hasExpiredAWSToken(r) {
+		fault = badRequest("ExpiredToken")
 	}
 	if request.Action != "token" {
 		time.Sleep(s.Latency)

@@ -195,7 +195,7 @@ func consoleOutput(s *State, id string) any {
 	}{base64.StdEncoding.EncodeToString([]byte(console))}
 }
 
-func assumeRole(account string) any {
+func assumeRole(s *State, account string) any {
 	type credentials struct {
 		AccessKeyID                               string `xml:"AccessKeyId"`
 		SecretAccessKey, SessionToken, Expiration string
@@ -205,8 +205,8 @@ func assumeRole(account string) any {
 	}{credentials{
 		AccessKeyID:     "ROLE" + account,
 		SecretAccessKey: roleSecret,
-		SessionToken:    "sandbox-session",
-		Expiration:      time.Now().Add(time.Hour).UTC().Format(time.RFC3339),
+		SessionToken:    s.ofThisHour(sessionToken),
+		Expiration:      s.awsExpiry().Format(time.RFC3339),
 	}}
 }
 

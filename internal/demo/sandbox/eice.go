@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net/http"
+	"strconv"
 
 	"github.com/coder/websocket"
 )
@@ -25,6 +26,7 @@ func (c *Cloud) serveEICE(w http.ResponseWriter, r *http.Request) {
 	endpoint := query.Get("instanceConnectEndpointId")
 	address := query.Get("privateIpAddress")
 	port := query.Get("remotePort")
+	seconds, _ := strconv.Atoi(query.Get("maxTunnelDuration")) // it is optional
 	s, fault := c.beginRequest(r, Request{
 		Action:  "openTunnel",
 		Account: account,
@@ -46,6 +48,8 @@ func (c *Cloud) serveEICE(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !relays.require(validSignature, "eice: a wrong signature"):
 		fault = &Fault{Status: http.StatusForbidden, Code: "InvalidSignatureException"}
+	case s.Relay.MaxTunnelSeconds > 0 && (seconds == 0 || seconds > s.Relay.MaxTunnelSeconds):
+		fault = &Fault{Status: http.StatusForbidden, Code: "AccessDeniedException"}
 	case port != "22" && port != "3389":
 		fault = badRequest("InvalidParameter")
 		fault.Message = "The specified RemotePort is not valid."
@@ -56,7 +60,7 @@ func (c *Cloud) serveEICE(w http.ResponseWriter, r *http.Request) {
 	if socket == nil {
 		return
 	}
-	defer func() { _ = socket.CloseNow() }()
+	defer relays.track(socket, "eice")()
 
 	target := s.findRunning(func(in *Instance) bool {
 		inEndpointsVPC := in.Account == account && in.Region == region && "eice-"+in.Network == endpoint

@@ -20,7 +20,7 @@ import (
 // An object is a JSON object in a reply. A map is enough, because the sandbox never reads a reply back.
 type object = map[string]any
 
-// AccessToken is the only access token that the sandbox's Google APIs accept.
+// AccessToken is the only access token that the sandbox's Google APIs accept, until an hour has passed.
 const AccessToken = "sandbox-access-token"
 
 // A googleHandler returns the reply to one call to a Google API, or nil for HTTP 404.
@@ -35,7 +35,7 @@ func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 	route("GET /v1/users/{email}/loginProfile", "loginProfile", loginProfile)
 	route("GET /v3/projects", "projects", listProjects)
 	route("GET /v3/folders", "folders", listFolders)
-	route("POST /v3/projects/{project}", "testIamPermissions", testPermissions)
+	route("POST /v1/projects/{project}/iap_tunnel/zones/{zone}/instances/{call}", "testIamPermissions", testPermissions)
 
 	const project = "GET /compute/v1/projects/{project}"
 	route(project, "project", getProject)
@@ -52,17 +52,16 @@ func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 }
 
 func (c *Cloud) serveGoogle(w http.ResponseWriter, r *http.Request, action string, handler googleHandler) {
-	project := strings.TrimSuffix(r.PathValue("project"), ":testIamPermissions")
 	request := Request{
 		Action:       action,
-		Account:      cmp.Or(project, r.FormValue("projectId")),
+		Account:      cmp.Or(r.PathValue("project"), r.FormValue("projectId")),
 		Place:        r.PathValue("zone"),
 		Page:         parseCursor(r.FormValue("pageToken")).page,
 		Filter:       r.FormValue("filter") + r.FormValue("parent"),
 		QuotaProject: r.Header.Get("X-Goog-User-Project"),
 	}
 	s, fault := c.beginRequest(r, request)
-	if action != "token" && r.Header.Get("Authorization") != "Bearer "+AccessToken {
+	if action != "token" && !s.hasGoogleToken(r) {
 		fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
 	}
 	if problem := validateListing(request, r); problem != "" && fault.Status == 0 {
@@ -79,8 +78,9 @@ func (c *Cloud) serveGoogle(w http.ResponseWriter, r *http.Request, action strin
 	writeGoogle(w, reply, fault)
 }
 
-func issueToken(*State, Request, *http.Request, *Fault) any {
-	return object{"access_token": AccessToken, "token_type": "Bearer", "expires_in": 3600}
+func issueToken(s *State, _ Request, _ *http.Request, _ *Fault) any {
+	seconds := int(s.lifetime(FastTokenLifetime).Seconds())
+	return object{"access_token": s.ofThisHour(AccessToken), "token_type": "Bearer", "expires_in": seconds}
 }
 
 func userInfo(*State, Request, *http.Request, *Fault) any { return object{"email": "ops@example.com"} }

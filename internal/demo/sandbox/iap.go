@@ -82,14 +82,14 @@ func (c *Cloud) serveIAP(w http.ResponseWriter, r *http.Request) {
 		Place:   query.Get("zone"),
 		Filter:  query.Get("instance"),
 	})
-	if r.Header.Get("Authorization") != "Bearer "+AccessToken {
+	if !s.hasGoogleToken(r) {
 		fault = &Fault{Close: iapCodeNotAuthorized}
 	}
 	socket := acceptWebSocket(w, r, fault, iapSubprotocol)
 	if socket == nil {
 		return
 	}
-	defer func() { _ = socket.CloseNow() }()
+	defer relays.track(socket, "iap")()
 
 	var session *iapSession
 	closeCode := websocket.StatusCode(iapCodeUnknownSession)

@@ -26,6 +26,8 @@ type Relay struct {
 	CutOnce bool
 	// StartsPerSecond, if set, is SSM's quota in each account and region.
 	StartsPerSecond int
+	// MaxTunnelSeconds, if set, is a policy's cap on an Instance Connect tunnel. A request must state a duration within it.
+	MaxTunnelSeconds int
 }
 
 // A RelayReport is what the tunnel services have seen.
@@ -45,6 +47,9 @@ type relayServices struct {
 	// ctx ends when the cloud is closed.
 	ctx    context.Context
 	cancel func()
+
+	// sockets maps each open *websocket.Conn to the name of its service.
+	sockets sync.Map
 
 	mu          sync.Mutex
 	report      RelayReport
@@ -125,6 +130,15 @@ func acceptWebSocket(w http.ResponseWriter, r *http.Request, fault *Fault, subpr
 		return nil
 	}
 	return socket
+}
+
+// track records an open socket, and returns a function that closes it.
+func (r *relayServices) track(socket *websocket.Conn, service string) (closeSocket func()) {
+	r.sockets.Store(socket, service)
+	return func() {
+		r.sockets.Delete(socket)
+		_ = socket.CloseNow()
+	}
 }
 
 // findRunning returns the first running instance that matches, or nil.

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -41,11 +42,12 @@ func (c *Cloud) handleSessionCall(s *State, request Request, in jsonRequest) (ob
 	}
 	token := "sandbox-session-token-" + rand.Text()
 	session.token.Store(&token)
+	stream := session.streams.Add(1)
 	origin := "ws" + strings.TrimPrefix(c.URL(), "http")
 	return object{
 		"SessionId":  session.id,
 		"TokenValue": token,
-		"StreamUrl":  origin + "/v1/data-channel/" + session.id + "?role=publish_subscribe",
+		"StreamUrl":  fmt.Sprintf("%s/v1/data-channel/%s?role=publish_subscribe&stream=%d", origin, session.id, stream),
 	}, nil
 }
 
@@ -78,7 +80,7 @@ func (c *Cloud) serveDataChannel(w http.ResponseWriter, r *http.Request) {
 	id := r.PathValue("session")
 	session := relays.findSSMSession(id)
 	_, fault := c.beginRequest(r, Request{Action: "OpenDataChannel", Filter: id})
-	if session == nil {
+	if session == nil || r.FormValue("stream") != fmt.Sprint(session.streams.Load()) { // a resume ends the old URL
 		fault = &Fault{Status: http.StatusNotFound}
 	} else if signature := signatureOf(r); signature.value != "" {
 		relays.recordWire("ssm signed upgrade")
@@ -89,7 +91,7 @@ func (c *Cloud) serveDataChannel(w http.ResponseWriter, r *http.Request) {
 	if socket == nil {
 		return
 	}
-	defer func() { _ = socket.CloseNow() }()
+	defer relays.track(socket, "ssm")()
 
 	kind, first, err := socket.Read(relays.ctx)
 	if err != nil {

@@ -25,6 +25,8 @@ type ssmSession struct {
 
 	// token is the one from the latest StartSession or ResumeSession call.
 	token atomic.Pointer[string]
+	// streams counts those calls.
+	streams atomic.Int64
 	// clientID is the one from the first socket. Every later socket must present the same id.
 	clientID      atomic.Value
 	socket        atomic.Pointer[websocket.Conn]
@@ -44,8 +46,8 @@ type ssmSession struct {
 	nextReceiveSequence int64
 	// pending holds the messages that have arrived out of order.
 	pending map[int64]ssmMessage
-	// dataTimes holds the creation times of the latest data messages, in Unix milliseconds.
-	dataTimes []uint64
+	// sentTimes holds the creation times of the latest data messages and acknowledgements, in Unix milliseconds, in order.
+	sentTimes []uint64
 	// conn is the connection to the instance's port.
 	conn net.Conn
 	// droppedFirstData is set once the first data message has been dropped without an acknowledgement.
@@ -174,6 +176,7 @@ func (s *ssmSession) serve(socket *websocket.Conn) {
 		switch {
 		case s.behavior.disrupts(): // the message is lost
 		case m.kind() == "acknowledge":
+			s.checkRate(m)
 			s.handleAck(m)
 		case s.relays.require(m.kind() == "input_stream_data", "ssm: an unknown type of message"):
 			s.receive(m)
@@ -231,15 +234,19 @@ func (s *ssmSession) deliver(m ssmMessage) {
 	}
 }
 
-// checkRate records a violation if the client sends data messages faster than the service allows.
+// RateViolation is reported for a client that sends too fast. The vendor's plugin does, if its acknowledgements count.
+const RateViolation = "ssm: over 1,000 messages in a second"
+
+// checkRate records a violation if the client sends messages faster than the service allows.
 // It uses the times in the messages, because a busy test machine could make the messages arrive in bursts.
 func (s *ssmSession) checkRate(m ssmMessage) {
 	const maxPerSecond = 1000
-	s.dataTimes = append(s.dataTimes, m.createdMilli())
-	if len(s.dataTimes) > maxPerSecond {
-		elapsedMilli := m.createdMilli() - s.dataTimes[0]
-		s.relays.require(elapsedMilli >= 1000, "ssm: over 1,000 messages in a second")
-		s.dataTimes = s.dataTimes[1:]
+	at, _ := slices.BinarySearch(s.sentTimes, m.createdMilli())
+	s.sentTimes = slices.Insert(s.sentTimes, at, m.createdMilli())
+	if len(s.sentTimes) > maxPerSecond {
+		elapsedMilli := s.sentTimes[maxPerSecond] - s.sentTimes[0]
+		s.relays.require(elapsedMilli >= 1000, RateViolation)
+		s.sentTimes = s.sentTimes[1:]
 	}
 }
 
@@ -257,8 +264,7 @@ func (s *ssmSession) connect(handshakeResponse []byte) {
 	s.send(ssmPayloadHandshakeComplete, []byte(`{"HandshakeTimeToComplete":1000000,"CustomerMessage":""}`))
 	conn, err := s.relays.dial(s.target, s.port)
 	if err != nil {
-		s.end("Unable to start port session: dial tcp 127.0.0.1:" + s.port + ": connect: connection refused")
-		return
+		return // the real agent falls silent too
 	}
 	s.conn = conn
 	context.AfterFunc(s.ctx, func() { conn.Close() })

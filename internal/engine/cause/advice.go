@@ -17,6 +17,11 @@ var adviceByCause = []struct {
 	{hostkey.ErrChanged, "find out why; if the change is expected, run roster hostkeys --forget NAME"},
 	{hostkey.ErrForeign, "check the route to the host; if you are sure of the key, run roster hostkeys --accept NAME"},
 	{hostkey.ErrUnknown, "verify the key and add it to known_hosts, or use --host-keys accept-new once"},
+	{sshrun.ErrSecondFactor, "run roster at a terminal, where it asks; for a password, add --ask-pass; " +
+		"for a bastion, an open ControlMaster of ssh also serves"},
+	{sshrun.ErrAlgorithm, "allow one in the host's ssh_options or in ~/.ssh/config, or change the server's list"},
+	{sshrun.ErrServerSaid, "read what the server said; if it is starting or stopping, try again later"},
+	{ErrRoutedBySSHConfig, "set ssh_config: true for the host, so that roster takes that route"},
 	{sshrun.ErrSudoTTY, "add --tty"},
 	{sshrun.ErrSudoPassword, "give the password with --ask-sudo-pass; without that flag, ssh_password is tried"},
 	{sshrun.ErrSudo, "check the host's sudoers or doas.conf, and its become setting; " +

@@ -18,6 +18,9 @@ var (
 	ErrUntil               = errors.New("the time in --until has passed")
 )
 
+// ErrRoutedBySSHConfig is added to the error of a host that could not be reached directly.
+var ErrRoutedBySSHConfig = errors.New("~/.ssh/config has a route to that address, which this host does not use")
+
 // The reasons why a host failed after its work had succeeded.
 var (
 	ErrReboot = errors.New("the host was not seen to reboot in time")

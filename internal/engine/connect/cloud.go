@@ -3,17 +3,15 @@ package connect
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
+	"errors"
 	"fmt"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/cloudroster/roster/internal/base/paced"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/hostkey"
-	"github.com/cloudroster/roster/sshrun/login"
 )
 
 // addCloudFeatures sets up what an instance's provider adds to a login: checks of its host key and address,
@@ -26,12 +24,18 @@ func (p *planner) addCloudFeatures(e *endpoint, h *roster.Host) error {
 	c.addIdentityChecks(e, h, provider)
 	if adviser, ok := provider.(providers.LoginAdviser); ok {
 		instance := h.Instance
-		e.target.Advice = func(ctx context.Context) string { return adviser.LoginAdvice(ctx, *instance) }
+		e.target.Explain = append(e.target.Explain, func(ctx context.Context, err error) error {
+			if !errors.Is(err, sshrun.ErrLoginRefused) || sshrun.ResultOf(err).Reason != sshrun.ReasonAuth {
+				return err
+			}
+			if advice := adviser.LoginAdvice(ctx, *instance); advice != "" {
+				return fmt.Errorf("%w; %s", err, advice)
+			}
+			return err
+		})
 	}
 	if pusher, ok := provider.(providers.KeyPusher); ok && h.InstanceConnect {
-		if err := c.addKeyPush(e, h.Instance, pusher); err != nil {
-			return err
-		}
+		c.addKeyPush(e, h.Instance, pusher)
 	}
 	if kind := h.Route.Tunnel; kind != "" {
 		if err := cmp.Or(accountErr, p.addTunnel(e, h, provider)); err != nil {
@@ -67,37 +71,4 @@ func (c *Connector) addIdentityChecks(e *endpoint, h *roster.Host, provider prov
 	if c.options.Instances != nil && couldReachAnotherNetwork(h) {
 		trust.CheckShared = func(ctx context.Context, ids []string) error { return c.checkSharedKey(ctx, h, ids) }
 	}
-}
-
-// addKeyPush makes each login first push a temporary key to the instance, as EC2 Instance Connect requires.
-func (c *Connector) addKeyPush(e *endpoint, instance *providers.Instance, pusher providers.KeyPusher) error {
-	key, err := c.keyToPush()
-	if err != nil {
-		return err
-	}
-	e.target.Credentials.Keys = []login.Key{*key}
-	e.target.BeforeLogin = func(ctx context.Context, user string) error {
-		authorizedKey := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))
-		if err := pusher.PushKey(paced.Mark(ctx), *instance, user, authorizedKey); err != nil {
-			return fmt.Errorf("pushing a key: %w", err)
-		}
-		return nil
-	}
-	return nil
-}
-
-// keyToPush returns the key to push to instances. It is generated on first use, and exists only in memory.
-func (c *Connector) keyToPush() (*login.Key, error) {
-	if c.pushedKey == nil {
-		_, private, err := ed25519.GenerateKey(nil)
-		if err != nil {
-			return nil, err
-		}
-		signer, err := ssh.NewSignerFromKey(private)
-		if err != nil {
-			return nil, err
-		}
-		c.pushedKey = &login.Key{Signer: signer, Label: "the key pushed for instance_connect"}
-	}
-	return c.pushedKey, nil
 }

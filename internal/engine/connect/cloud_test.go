@@ -145,10 +145,16 @@ func TestInstanceConnectPushesTheKeyThatItOffers(t *testing.T) {
 	if err := target.BeforeLogin(t.Context(), "alice"); err != nil {
 		t.Fatal(err)
 	}
-	offered := ssh.MarshalAuthorizedKey(target.Credentials.Keys[0].PublicKey())
-	want := "id-a alice " + strings.TrimSpace(string(offered))
-	if len(cloud.pushed) != 1 || cloud.pushed[0] != want {
-		t.Errorf("pushed %q, want %q", cloud.pushed, want)
+	// The RSA key is pushed only when its turn comes.
+	for i, keyType := range []string{ssh.KeyAlgoED25519, ssh.KeyAlgoRSA} {
+		signer, err := target.Credentials.Keys[i].Load(t.Context(), "alice")
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := "id-a alice " + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
+		if len(cloud.pushed) != i+1 || cloud.pushed[i] != want || signer.PublicKey().Type() != keyType {
+			t.Errorf("pushed %q, want %q of the type %s", cloud.pushed, want, keyType)
+		}
 	}
 	if target.Pacer == nil {
 		t.Error("the pushes are not paced")

@@ -53,16 +53,19 @@ type Connector struct {
 	relistCache relistCache
 
 	// planMu guards the fields below. It is held while files are read and while the user is asked for passphrases.
-	planMu      sync.Mutex
-	keyring     login.Keyring
-	sshConfig   sshConfig
-	targets     map[targetKey]*login.Target
-	gateways    map[string]*gateway
-	knownHosts  map[string]*hostkey.KnownHosts
-	tunnelSlots map[string]chan struct{} // by the tunnel's Queue
-	pacers      map[pacerKey]*pacer
-	keysToLoad  map[*login.Target]login.Identity // the targets whose keys LoadKeys has not loaded yet
-	pushedKey   *login.Key
+	planMu        sync.Mutex
+	keyring       login.Keyring
+	sshConfig     sshConfig
+	targets       map[targetKey]*login.Target
+	gateways      map[string]*gateway
+	knownHosts    map[string]*hostkey.KnownHosts
+	tunnelSlots   map[string]chan struct{} // by the tunnel's Queue
+	pacers        map[pacerKey]*pacer
+	keysToLoad    map[*login.Target]login.Identity // the targets whose keys LoadKeys has not loaded yet
+	startLimiters map[string]*startLimiter         // by proxy command
+	pushedKeys    pushedKeys
+	// ignoredOptions and ignoredInSSHConfig hold the names of ssh options that Plan has yet to warn about.
+	ignoredOptions, ignoredInSSHConfig []string
 
 	// idleMu guards the fields below.
 	idleMu    sync.Mutex
@@ -77,16 +80,18 @@ func New(o Options) (*Connector, error) {
 		return nil, err
 	}
 	c := &Connector{
-		options:     o,
-		dialer:      &login.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive},
-		keyring:     login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
-		targets:     map[targetKey]*login.Target{},
-		gateways:    map[string]*gateway{},
-		knownHosts:  map[string]*hostkey.KnownHosts{},
-		tunnelSlots: map[string]chan struct{}{},
-		pacers:      map[pacerKey]*pacer{},
-		keysToLoad:  map[*login.Target]login.Identity{},
-		idle:        map[*login.Target]*sshrun.Remote{},
+		options:       o,
+		dialer:        &login.Dialer{Pins: pins, ConnectTimeout: o.ConnectTimeout, KeepAlive: o.KeepAlive, Prompt: o.Prompt},
+		keyring:       login.Keyring{AgentSocket: os.Getenv("SSH_AUTH_SOCK")},
+		targets:       map[targetKey]*login.Target{},
+		gateways:      map[string]*gateway{},
+		knownHosts:    map[string]*hostkey.KnownHosts{},
+		tunnelSlots:   map[string]chan struct{}{},
+		pacers:        map[pacerKey]*pacer{},
+		startLimiters: map[string]*startLimiter{},
+		pushedKeys:    newPushedKeys(),
+		keysToLoad:    map[*login.Target]login.Identity{},
+		idle:          map[*login.Target]*sshrun.Remote{},
 	}
 	c.cloudCache.Store(new(cloudCache))
 	return c, nil

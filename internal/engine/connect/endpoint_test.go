@@ -1,17 +1,62 @@
 package connect
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
+func endpointWith(address string, options []string) *endpoint {
+	e := &endpoint{target: login.Target{Address: address, Users: []string{"u"}}, options: parseOptions(options, false)}
+	e.applyAddress()
+	e.applyOptions()
+	return e
+}
+
+func TestAlgorithmLists(t *testing.T) {
+	for value, want := range map[string]string{
+		"b,old,unknown": "[b old]",
+		"+o*":           "[a b old]",
+		"^old,b":        "[old b a]",
+		"-a":            "[b]",
+		"-*":            "[]",
+	} {
+		if got := algorithmList(value, []string{"a", "b"}, []string{"old"}); fmt.Sprint(got) != want || got == nil {
+			t.Errorf("%s: got %#v, want %s", value, got, want)
+		}
+	}
+}
+
+func TestVariables(t *testing.T) {
+	t.Setenv("LC_ALL", "de_DE")
+	t.Setenv("DEPLOY_ID", "7")
+	got := endpointWith("h", []string{"SendEnv=LC_* DEPLOY_*", `SetEnv=A=1 B="two words"`}).target.Env
+	if want := []string{"DEPLOY_ID=7", "A=1", "B=two words"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnUnusedRouteIsSuggested(t *testing.T) {
+	config := &sshConfig{cache: map[sshQuery][]string{{host: "10.9.0.1"}: {"proxyjump gate"},
+		{host: "10.8.0.1"}: {"port 22"}}}
+	for address, want := range map[string]bool{"10.9.0.1": true, "10.8.0.1": false} {
+		timeout := &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonConnect, Err: errors.New("timed out")}
+		hint := cause.NextStep(sshrun.ResultOf(config.suggestRoute(t.Context(), address, timeout)))
+		if strings.Contains(hint, "ssh_config: true") != want {
+			t.Errorf("%s: got %q", address, hint)
+		}
+	}
+}
+
 func TestSSHOptionsSetTrustAndKeys(t *testing.T) {
-	e := &endpoint{target: login.Target{Address: "h", Users: []string{"u"}}}
-	ignored := e.applyOptions([]string{
+	e := endpointWith("h", []string{
 		"StrictHostKeyChecking=yes",
 		"stricthostkeychecking no",
 		"HostKeyAlias=alias",
@@ -23,7 +68,7 @@ func TestSSHOptionsSetTrustAndKeys(t *testing.T) {
 	})
 	trust := e.target.Trust
 	got := fmt.Sprintf("%s %s %q %t %q %q",
-		trust.Policy, trust.Alias, e.identity.Preferred, e.identity.NoAgent, e.knownHosts, ignored)
+		trust.Policy, trust.Alias, e.identity.Preferred, e.identity.NoAgent, e.knownHostsFiles(), e.options.ignored())
 	if want := `strict alias ["/keys/u at h"] true ["/a" "/b" "/o'brien" "/c"] ["Compression"]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -46,9 +91,7 @@ func TestForwardedAgent(t *testing.T) {
 		{[]string{"ForwardAgent=${OTHER}/%h-%p"}, "/other/web-22"},
 	}
 	for _, test := range tests {
-		e := &endpoint{target: login.Target{Address: "web"}}
-		e.applyOptions(test.options)
-		if got := e.forwardedAgent(); got != test.want {
+		if got := endpointWith("web", test.options).target.ForwardAgent; got != test.want {
 			t.Errorf("%q: got %q, want %q", test.options, got, test.want)
 		}
 	}
@@ -83,17 +126,13 @@ func TestSSHConfigFillsOnlyWhatIsUnset(t *testing.T) {
 		{name: "the route is set", routeIsSet: true, want: "[deploy] web.example.com:2222 via []"},
 	}
 	for _, test := range tests {
-		// With the cache and the default keys filled in, ssh is never run.
-		config := &sshConfig{
-			command:     []string{"false"},
-			defaultKeys: []string{},
-			cache:       map[sshQuery][]string{{host: "web", user: test.user}: fromSSH},
-		}
-		e := &endpoint{target: login.Target{Address: "web"}, routeIsSet: test.routeIsSet}
+		e := &endpoint{target: login.Target{Address: "web"}, routeIsSet: test.routeIsSet,
+			options: parseOptions(fromSSH, true)}
 		if test.user != "" {
 			e.target.Users = []string{test.user}
 		}
-		err := config.applyTo(t.Context(), e)
+		e.applyAddress()
+		err := e.applyRoute()
 		got := fmt.Sprintf("%s %s:%d via %s", e.target.Users, e.target.Address, e.target.Port, e.route.Gateways)
 		if err != nil || got != test.want {
 			t.Errorf("%s: got %s and %v, want %s", test.name, got, err, test.want)

@@ -34,10 +34,7 @@ func (c *Connector) LoadKeys(targets []*login.Target) (firstErr error) {
 			}
 			loaded[key] = credentials
 		}
-		if pushed := t.Credentials.Keys; pushed != nil {
-			credentials.Keys = slices.Concat(pushed, credentials.Keys)
-		}
-		t.Credentials = credentials
+		t.Credentials = credentials.After(t.Credentials.Keys) // after any that are pushed to the instance
 		delete(c.keysToLoad, t)
 	}
 	return firstErr

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/engine/cause"
@@ -27,8 +28,6 @@ type planner struct {
 	connector *Connector
 	targets   map[*roster.Host]*login.Target
 	routes    safeRoutes
-	// ignoredOptions are the names of the hosts' ssh options that roster's own SSH client does not support.
-	ignoredOptions []string
 	// onPath caches whether each tunnel program is installed.
 	onPath map[string]bool
 	// vendorTunnels counts the hosts that use a vendor's tunnel program although there is a built-in client.
@@ -56,14 +55,22 @@ func (c *Connector) Plan(ctx context.Context, hosts []*roster.Host) ([]Login, er
 			return nil, fmt.Errorf("%s: %w", h.Name, err)
 		}
 	}
-	if len(p.ignoredOptions) > 0 {
-		c.options.Log.Warn("direct runs ignore these ssh_options: " + strings.Join(p.ignoredOptions, ", "))
-	}
+	c.warnIgnored("these ssh_options", &c.ignoredOptions)
+	c.warnIgnored("these options of ~/.ssh/config", &c.ignoredInSSHConfig)
 	if p.vendorTunnels > slowVendorTunnels {
 		c.options.Log.Warn(fmt.Sprintf("%d hosts each start a vendor's tunnel program; "+
 			"tunnel_client: builtin needs none, and is much faster", p.vendorTunnels))
 	}
 	return logins, nil
+}
+
+// warnIgnored names each of some options once, and forgets them.
+func (c *Connector) warnIgnored(what string, names *[]string) {
+	if len(*names) > 0 {
+		slices.Sort(*names)
+		c.options.Log.Warn("direct runs ignore " + what + ": " + strings.Join(slices.Compact(*names), ", "))
+	}
+	*names = nil
 }
 
 func (p *planner) login(ctx context.Context, h *roster.Host) (Login, error) {

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,13 +18,16 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/program"
 	"github.com/cloudroster/roster/internal/config/sshopt"
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 // sshConfig reads ~/.ssh/config by running "ssh -G", because no library handles Match and Include as ssh does.
 type sshConfig struct {
-	command     []string // nil if there is no config to read
-	defaultKeys []string
+	command []string // nil if there is no config to read
+	// defaults are the lines that ssh prints with no config. They differ between versions.
+	defaults []string
 
 	mu    sync.Mutex
 	cache map[sshQuery][]string
@@ -51,14 +53,7 @@ func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host) error {
 		}
 		return nil
 	}
-	s.command = []string{"ssh", "-G"}
-	if s.cache == nil {
-		s.cache = map[sshQuery][]string{}
-	}
-	// ssh finds the home folder in the user database, but roster uses $HOME. If they differ, name the file.
-	if u, err := user.Current(); err != nil || filepath.Join(u.HomeDir, ".ssh", "config") != file {
-		s.command = append(s.command, "-F", file)
-	}
+	s.use(file)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.NumCPU())
 	for _, h := range hosts {
@@ -70,15 +65,30 @@ func (s *sshConfig) prefetch(ctx context.Context, hosts []*roster.Host) error {
 	return group.Wait()
 }
 
-// lookUp returns the wantedOptions that ssh would use for a host, as "name value" lines.
+// use makes later look-ups read a file. It does nothing the second time.
+func (s *sshConfig) use(file string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.command != nil {
+		return
+	}
+	s.cache = map[sshQuery][]string{}
+	s.command = []string{"ssh", "-G"}
+	// ssh finds the home folder in the user database, but roster uses $HOME. If they differ, name the file.
+	if u, err := user.Current(); err != nil || filepath.Join(u.HomeDir, ".ssh", "config") != file {
+		s.command = append(s.command, "-F", file)
+	}
+}
+
+// lookUp returns the options that the config sets for a host, and its name, user and port, as "name value" lines.
 func (s *sshConfig) lookUp(ctx context.Context, q sshQuery) ([]string, error) {
 	s.mu.Lock()
 	options, cached := s.cache[q]
+	args := slices.Clone(s.command)
 	s.mu.Unlock()
-	if cached {
+	if cached || args == nil {
 		return options, nil
 	}
-	args := slices.Clone(s.command)
 	if q.user != "" {
 		args = append(args, "-l", q.user)
 	}
@@ -89,13 +99,13 @@ func (s *sshConfig) lookUp(ctx context.Context, q sshQuery) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ssh -G %s: %w; fix ~/.ssh/config, or set ssh_config: false", q.host, err)
 	}
-	for line := range strings.Lines(string(out)) {
-		if key, _, _ := strings.Cut(line, " "); slices.Contains(wantedOptions, key) {
-			options = append(options, strings.Clone(strings.TrimSpace(line)))
-		}
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.defaults == nil {
+		out, _ := runSSH(ctx, "ssh", "-G", "-F", os.DevNull, "host") // if this fails, every option counts as set
+		s.defaults = strings.Split(string(out), "\n")
+	}
+	options = withoutDefaults(strings.Split(string(out), "\n"), s.defaults)
 	s.cache[q] = options
 	return options, nil
 }
@@ -105,75 +115,69 @@ func runSSH(ctx context.Context, args ...string) ([]byte, error) {
 	return program.Program{Args: args, Timeout: 30 * time.Second}.Output(ctx, 1<<20)
 }
 
-// wantedOptions are the options that roster takes from ~/.ssh/config.
-var wantedOptions = []string{
-	"hostname", "user", "port",
-	"identityfile", "certificatefile", "identitiesonly", "identityagent", "forwardagent",
-	"proxyjump", "proxycommand",
-	"hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile",
-}
-
-// areDefaultKeys reports whether keys are the files that ssh -G prints when no IdentityFile is set.
-// It asks ssh for that list, because the list differs between versions.
-func (s *sshConfig) areDefaultKeys(ctx context.Context, keys []string) bool {
-	if s.defaultKeys == nil {
-		out, _ := runSSH(ctx, "ssh", "-G", "-F", os.DevNull, "host") // if this fails, the keys count as configured
-		s.defaultKeys = []string{}
-		for line := range strings.Lines(string(out)) {
-			if key, ok := strings.CutPrefix(line, "identityfile "); ok {
-				s.defaultKeys = append(s.defaultKeys, strings.TrimSpace(key))
-			}
+// withoutDefaults returns the lines of each key whose lines are not just its defaults.
+func withoutDefaults(lines, defaults []string) (changed []string) {
+	keyOf := func(line string) string {
+		key, _, _ := strings.Cut(line, " ")
+		return key
+	}
+	byKey := func(lines []string) map[string]string {
+		joined := map[string]string{}
+		for _, line := range lines {
+			joined[keyOf(line)] += line + "\n"
+		}
+		return joined
+	}
+	actual, usual := byKey(lines), byKey(defaults)
+	for _, line := range lines {
+		key := keyOf(line)
+		alwaysCounts := key == "hostname" || key == "user" || key == "port"
+		if line != "" && (alwaysCounts || actual[key] != usual[key]) {
+			changed = append(changed, strings.Clone(line))
 		}
 	}
-	return slices.Equal(keys, s.defaultKeys)
+	return changed
 }
 
-// applyTo fills in the settings that e leaves unset from ~/.ssh/config.
-func (s *sshConfig) applyTo(ctx context.Context, e *endpoint) error {
-	if s.command == nil {
-		return nil
-	}
+// optionsFor returns the options that the config sets for an endpoint.
+func (s *sshConfig) optionsFor(ctx context.Context, e *endpoint) (sshOptions, error) {
 	q := sshQuery{host: e.target.Address, port: e.target.Port}
 	if len(e.target.Users) > 0 {
 		q.user = e.target.Users[0]
 	}
-	options, err := s.lookUp(ctx, q)
-	if err != nil {
-		return err
-	}
-	route, options, err := sshopt.TakeRoute(options)
-	if err != nil {
-		return err
-	}
-	if route != nil && !e.routeIsSet {
-		e.route = *route
-	}
-	var keys []string
-	for _, option := range options {
-		switch key, value, _ := sshopt.Cut(option); key {
-		case "hostname":
-			e.hostName = cmp.Or(e.hostName, value)
-			e.target.Address = e.hostName
-		case "port":
-			e.target.Port, _ = strconv.Atoi(value)
-		case "user":
-			if len(e.target.Users) == 0 {
-				e.target.Users = []string{value}
-			}
-		case "identityfile":
-			keys = append(keys, value)
-		default:
-			e.applyOption(key, value, value)
-		}
-	}
-	if s.areDefaultKeys(ctx, keys) {
+	lines, err := s.lookUp(ctx, q)
+	return parseOptions(lines, true), err
+}
+
+// applyRoute gives the endpoint the route in ~/.ssh/config, unless roster's config sets one.
+func (e *endpoint) applyRoute() error {
+	if e.routeIsSet {
 		return nil
 	}
-	for _, key := range keys {
-		path := e.expandPath(key)
-		if _, err := os.Stat(path); err == nil {
-			e.identity.Preferred = append(e.identity.Preferred, path)
+	for _, o := range e.options {
+		if !o.fromSSH || o.key != "proxyjump" && o.key != "proxycommand" {
+			continue
 		}
+		if o.key == "proxyjump" {
+			o.value = sshopt.Expand(o.value, e.routeTokens(e.target.Users[0]))
+		}
+		route, _, err := sshopt.TakeRoute([]string{o.key + "=" + o.value})
+		if err == nil {
+			e.route = *route
+		}
+		return err
 	}
 	return nil
+}
+
+// suggestRoute adds to the error of a direct connection that failed, if the config has a route that would be tried by ssh.
+func (s *sshConfig) suggestRoute(ctx context.Context, address string, err error) error {
+	if reason := sshrun.ResultOf(err).Reason; reason != sshrun.ReasonConnect && reason != sshrun.ReasonDNS {
+		return err
+	}
+	lines, _ := s.lookUp(ctx, sshQuery{host: address}) // with no answer, there is nothing to suggest
+	if route, _, _ := sshopt.TakeRoute(lines); route == nil || route.Direct() {
+		return err
+	}
+	return fmt.Errorf("%w; %w", err, cause.ErrRoutedBySSHConfig)
 }

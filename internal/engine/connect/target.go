@@ -76,14 +76,10 @@ func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*login.
 		route:        h.Route,
 		routeIsSet:   h.RouteIsSet(),
 		useSSHConfig: h.SSHConfig,
+		options:      parseOptions(h.SSHOptions, false),
 	}
 	if h.PrivateKey != "" && h.PrivateKey != roster.AgentOnly {
 		e.identity.Files = []string{h.PrivateKey}
-	}
-	for _, name := range e.applyOptions(h.SSHOptions) {
-		if !slices.Contains(p.ignoredOptions, name) {
-			p.ignoredOptions = append(p.ignoredOptions, name)
-		}
 	}
 	p.connector.preferWorkingUser(&e.target, h.Identity())
 	if h.Instance != nil {
@@ -97,24 +93,26 @@ func (p *planner) newTarget(ctx context.Context, h *roster.Host, jumps []*login.
 // buildTarget makes a login target from an endpoint. Settings that are still unset come from ~/.ssh/config,
 // and then from ssh's defaults. depth is 0 for a host, 1 for the gateway next to it, and so on.
 func (c *Connector) buildTarget(ctx context.Context, e *endpoint, depth int) (*login.Target, error) {
-	alias := e.target.Address
 	if e.useSSHConfig {
-		if err := c.sshConfig.applyTo(ctx, e); err != nil {
+		options, err := c.sshConfig.optionsFor(ctx, e)
+		if err != nil {
 			return nil, err
 		}
+		e.options = append(e.options, options...)
 	}
-	e.target.Address = cmp.Or(e.hostName, e.target.Address)
-	if len(e.target.Users) == 0 {
-		e.target.Users = []string{localUser()}
+	e.applyAddress()
+	if err := e.applyRoute(); err != nil {
+		return nil, err
 	}
+	e.applyOptions()
+	c.nameIgnoredOptions(e)
 	keysForGateway := slices.Concat(e.identity.Files, e.identity.Preferred)
 	if len(keysForGateway) == 0 {
 		keysForGateway = e.identity.Optional
 		e.identity.Optional = slices.Concat(defaultKeys(), e.identity.Optional)
 	}
 	e.target.Trust.Policy = cmp.Or(c.options.Policy, e.target.Trust.Policy)
-	e.target.ForwardAgent = e.forwardedAgent()
-	knownHosts, err := c.loadKnownHosts(e.knownHosts)
+	knownHosts, err := c.loadKnownHosts(e.knownHostsFiles())
 	if err != nil {
 		return nil, err
 	}
@@ -123,12 +121,40 @@ func (c *Connector) buildTarget(ctx context.Context, e *endpoint, depth int) (*l
 	t := new(e.target)
 	switch {
 	case e.route.ProxyCommand != "":
-		t.Proxy = commandProxy(e.route.ProxyCommand, alias, t)
+		c.useProxyCommand(t, e)
 	case len(e.route.Gateways) > 0:
 		t.Jumps, err = c.gatewayTargets(ctx, e.route.Gateways, keysForGateway, depth+1)
+	case !e.useSSHConfig && e.route.Direct():
+		t.Explain = append(t.Explain, func(ctx context.Context, err error) error {
+			return c.sshConfig.suggestRoute(ctx, t.Address, err)
+		})
+	}
+	if !e.options.allowsMethod("publickey", "pubkey") { // but a key that roster's own config names is still offered
+		id := e.identity
+		e.identity = login.Identity{Files: id.Files, Passphrase: id.Passphrase, Password: id.Password, NoAgent: true}
 	}
 	c.keysToLoad[t] = e.identity
 	return t, err
+}
+
+// nameIgnoredOptions arranges for the user to hear of each option of an endpoint that is not honoured, and may matter.
+func (c *Connector) nameIgnoredOptions(e *endpoint) {
+	c.ignoredOptions = append(c.ignoredOptions, e.options.ignored()...)
+	c.ignoredInSSHConfig = append(c.ignoredInSSHConfig, e.options.named(changingOptions)...)
+	names := e.options.named(rescuingOptions)
+	master := e.target.ControlPath
+	if len(names) == 0 && master == "" {
+		return
+	}
+	e.target.Explain = append(e.target.Explain, func(_ context.Context, err error) error {
+		if len(names) > 0 {
+			err = fmt.Errorf("%w; roster does not honour %s in ~/.ssh/config", err, strings.Join(names, ", "))
+		}
+		if master != "" && exists(master) {
+			err = fmt.Errorf("%w; roster uses the master at ControlPath only to reach hosts behind it", err)
+		}
+		return err
+	})
 }
 
 // loadKnownHosts reads the standard known_hosts files and the extra ones. It caches the result.

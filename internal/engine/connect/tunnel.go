@@ -57,7 +57,7 @@ func ClientFor(h *roster.Host, tunnel providers.Tunnel, installed func(program s
 		return h.TunnelClient
 	case tunnel.Dial == nil:
 		return roster.TunnelVendor
-	case tunnel.Program == nil, slices.ContainsFunc(tunnel.Needs, isMissing):
+	case tunnel.Program == nil, tunnel.ProgramCannotRenew, slices.ContainsFunc(tunnel.Needs, isMissing):
 		return roster.TunnelBuiltin
 	}
 	return roster.TunnelVendor

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -39,7 +40,7 @@ func newCallGroup(ctx context.Context, timeout time.Duration) *callGroup {
 		slots:   semaphore.NewWeighted(maxConcurrentSources),
 	}
 	if timeout > 0 {
-		g.ctx, g.cancel = context.WithTimeout(ctx, timeout)
+		g.ctx, g.cancel = prompting.WithTimeout(ctx, timeout)
 	}
 	return g
 }

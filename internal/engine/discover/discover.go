@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -81,20 +82,12 @@ func (c *Clouds) openProvider(ctx context.Context, p *roster.Provider) ([]provid
 			locations = append(locations, profile.Location)
 		}
 	}
-	// A driver may query a metadata server, which can hang, so opening has a timeout. The timer stops during prompts.
+	// A driver may query a metadata server, which can hang, so opening has a timeout.
 	// The context is not canceled on return, because a driver may keep it for its credentials.
 	ctx, cancel := context.WithCancelCause(ctx)
 	timeout := cmp.Or(c.Timeout, math.MaxInt64)
-	timer := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
-	defer timer.Stop()
-	config := providers.Config{Values: p.Options, Locations: locations}
-	if c.Prompt != nil {
-		config.Prompt = func(question string) (string, error) {
-			timer.Stop()
-			defer timer.Reset(timeout)
-			return c.Prompt(question)
-		}
-	}
+	defer prompting.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })()
+	config := providers.Config{Values: p.Options, Locations: locations, Prompt: c.Prompt}
 	accounts, err := c.Drivers[i].Open(ctx, config)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -19,7 +20,7 @@ func (r *HostRun) reboot(ctx context.Context) error {
 	if err := r.Host.LockForReboot(ctx); err != nil {
 		return err
 	}
-	timed, cancel := context.WithTimeout(ctx, r.RebootTimeout)
+	timed, cancel := prompting.WithTimeout(ctx, r.RebootTimeout)
 	defer cancel()
 	if err := r.sendAndAwait(timed); err != nil && !r.hasRebooted(ctx, err) {
 		return err
@@ -51,7 +52,7 @@ func (r *HostRun) hasRebooted(ctx context.Context, err error) bool {
 	if r.Boot == "" || sshrun.ResultOf(err).Status != sshrun.Timeout {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(r.RebootTimeout, lastLookTimeout))
+	ctx, cancel := prompting.WithTimeout(ctx, min(r.RebootTimeout, lastLookTimeout))
 	defer cancel()
 	_, err = r.Host.AwaitBoot(ctx, r.Boot)
 	return err == nil

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/internal/base/netname"
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -103,7 +104,7 @@ func (d *Doctor) checkAccount(ctx context.Context, a *account) (checks []Check) 
 	if a.source.Account == "" && len(a.listings) == 0 {
 		return []Check{NewCheck("accounts", subject, "", a.failures[0].Err, fixNetwork)}
 	}
-	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
+	ctx, cancel := prompting.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	provider, _ := d.Fleet.Provider(&roster.Host{Source: a.source}) // the listing has already opened it
 	if p, ok := provider.(providers.Identifier); ok {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -104,7 +105,7 @@ func checkClient(h *roster.Host, tunnel providers.Tunnel) Check {
 }
 
 func (d *Doctor) checkPermission(ctx context.Context, hosts []*roster.Host) Check {
-	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
+	ctx, cancel := prompting.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	tunnel := d.tunnelOf(hosts[0])
 	subject := hosts[0].Route.Tunnel + " to " + shortNames(hosts)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/providers"
@@ -49,7 +50,7 @@ func Pin(
 	group.SetLimit(10) // there is a request for each instance, and the clouds limit their rate
 	for i, h := range hosts {
 		group.Go(func() error {
-			request, cancel := context.WithTimeout(ctx, timeout)
+			request, cancel := prompting.WithTimeout(ctx, timeout)
 			defer cancel()
 			provider, _ := f.Provider(h) // nil for a machine, or a host from a roster file
 			outcomes[i] = pinHost(request, provider, pins, h.Instance)

@@ -21,6 +21,8 @@ type Host struct {
 	Server string
 	// Config holds lines for sshd_config, which override the defaults.
 	Config []string
+	// PAM, if set, holds lines for OpenSSH's PAM stack, and turns that on.
+	PAM []string
 	// Shell is every user's login shell. "busybox" also replaces sh and the common tools.
 	Shell string
 	// Talkative gives the shell a startup file that prints on both streams.
@@ -88,7 +90,17 @@ func (s *SSHD) countInLog(text string) int {
 func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
 	sshd := Need(t, "sshd")
 	keygen := Need(t, "ssh-keygen")
-	config := slices.Clone(h.Config)
+	// A Match block lasts to the end of the file, so it must come after the defaults.
+	matchStart := slices.IndexFunc(h.Config, func(line string) bool { return strings.HasPrefix(line, "Match ") })
+	if matchStart < 0 {
+		matchStart = len(h.Config)
+	}
+	config := slices.Clone(h.Config[:matchStart])
+	if h.PAM != nil {
+		config = append(config, "UsePAM yes")
+		allowRest := []string{"account required pam_permit.so", "session required pam_permit.so"}
+		s.replaceInEtc(t, "pam.d/sshd", 0o644, slices.Concat(h.PAM, allowRest)...)
+	}
 	s.addSetup("mkdir /run/sshd")
 	if h.Server != "" {
 		sshd = Tool(t, h.Server, "sshd")
@@ -109,6 +121,7 @@ func (s *SSHD) openSSH(t T, h Host) (command []string, ready string) {
 	if hasPenalties && !slices.Contains(config, Penalties) {
 		config = append(config, "PerSourcePenalties no") // unknown before OpenSSH 9.8
 	}
+	config = append(config, h.Config[matchStart:]...)
 	s.write(t, "sshd_config", strings.Join(config, "\n")+"\n", 0o644)
 	return []string{sshd, "-D", "-e", "-f", s.Path("sshd_config")}, "Server listening on 127.0.0.1"
 }

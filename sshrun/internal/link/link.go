@@ -24,6 +24,7 @@ type Link struct {
 	endReported atomic.Bool
 	closeOnce   sync.Once
 	onClose     func()
+	preamble    Preamble
 }
 
 // A Stream is a connection whose sending half can be closed alone.
@@ -44,11 +45,23 @@ func (l *Link) EndReported() bool { return l.endReported.Load() }
 // TakeActivity reports whether any bytes have arrived since the last call.
 func (l *Link) TakeActivity() bool { return l.active.Swap(false) }
 
+// SawVersion reports whether an SSH server has answered.
+func (l *Link) SawVersion() bool { return l.preamble.Ended.Load() }
+
+// Preamble returns what the server said in place of its version line, or "".
+func (l *Link) Preamble() string {
+	if l.SawVersion() {
+		return ""
+	}
+	return l.preamble.String()
+}
+
 func (l *Link) Read(p []byte) (int, error) {
 	n, err := l.Stream.Read(p)
 	if n > 0 {
 		l.active.Store(true)
 	}
+	l.preamble.Observe(p[:n])
 	if err != nil {
 		l.broken.Store(true)
 		// Some servers hang up right after a command's last message. Let those messages

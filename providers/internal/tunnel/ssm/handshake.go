@@ -10,8 +10,8 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
-// clientVersion is the version of the protocol, not of roster. It must be a dotted number.
-const clientVersion = "1.2.0.0"
+// clientVersion is the version of the protocol, not of roster. The AWS CLI warns about any earlier one.
+const clientVersion = "1.2.764.0"
 
 // openingMessage returns the first message to send on a socket, which presents the session's token.
 func openingMessage(token, clientID string) []byte {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/base/redact"
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers"
@@ -29,21 +30,23 @@ const maxResumeAttempts = 5
 // deniedHint is the hint for a socket that is refused for a missing permission.
 const deniedHint = "allow ssmmessages:OpenDataChannel on your own sessions"
 
+// A Stream says where and how to open one socket of a session. Both fields are secrets, and neither serves twice.
+type Stream struct{ URL, Token string }
+
 // A Session holds the result of a StartSession call, and the other API calls that the session needs.
 type Session struct {
 	Client *http.Client
-	// URL and Token are secrets.
-	URL, Token string
-	// Sign returns the signed headers for opening a WebSocket at URL.
-	Sign func(ctx context.Context) (http.Header, error)
-	// Resume calls ResumeSession, and returns the new token.
-	Resume func(ctx context.Context) (string, error)
+	Stream
+	// Sign returns the signed headers for opening a WebSocket at a URL.
+	Sign func(ctx context.Context, url string) (http.Header, error)
+	// Resume calls ResumeSession.
+	Resume func(ctx context.Context) (Stream, error)
 	// Terminate calls TerminateSession. It is skipped if the service has already reported the end of the session.
 	Terminate func() error
 }
 
 // Dial opens a session's tunnel, and returns once the agent is ready for data.
-// If the agent cannot connect to the port, Dial still succeeds and the first Read fails.
+// If the agent cannot connect to the port, Dial still succeeds, and nothing ever arrives.
 //
 // The session is always ended, either before Dial returns an error or before the connection's Close returns.
 func Dial(ctx context.Context, s Session) (net.Conn, error) {
@@ -53,7 +56,7 @@ func Dial(ctx context.Context, s Session) (net.Conn, error) {
 		outbox:   newOutbox(),
 		ready:    make(chan struct{}),
 	}
-	socket, err := c.open(ctx, s.Token)
+	socket, err := c.open(ctx, s.Stream)
 	if err != nil {
 		return nil, tunnel.WithCleanupError(err, s.Terminate())
 	}
@@ -84,19 +87,19 @@ func (c *channel) terminate() error {
 }
 
 // open opens a socket, and presents the token on it.
-func (c *channel) open(ctx context.Context, token string) (*tunnel.Socket, error) {
-	header, err := c.session.Sign(ctx)
+func (c *channel) open(ctx context.Context, stream Stream) (*tunnel.Socket, error) {
+	header, err := c.session.Sign(ctx, stream.URL)
 	if err != nil {
 		return nil, err
 	}
-	socket, err := tunnel.Dial(ctx, c.session.Client, c.session.URL, header)
+	socket, err := tunnel.Dial(ctx, c.session.Client, stream.URL, header)
 	if upgradeErr, ok := errors.AsType[*tunnel.UpgradeError](err); ok {
 		return nil, upgradeErr.Explain(deniedHint)
 	}
 	if err != nil {
 		return nil, err
 	}
-	socket.WriteText(openingMessage(token, c.clientID)) // if this fails, the next Read reports why
+	socket.WriteText(openingMessage(stream.Token, c.clientID)) // if this fails, the next Read reports why
 	return socket, nil
 }
 
@@ -132,18 +135,18 @@ func (c *channel) run(ctx context.Context, socket *tunnel.Socket, local io.ReadW
 	}
 }
 
-// resume makes one attempt to get a new token and open a new socket.
+// resume makes one attempt to get a new stream and open its socket. Renewing the credentials may need an MFA code.
 func (c *channel) resume(ctx context.Context) (*tunnel.Socket, error) {
-	ctx, cancel := context.WithTimeout(ctx, tunnel.RedialTimeout)
+	ctx, cancel := prompting.WithTimeout(ctx, tunnel.RedialTimeout)
 	defer cancel()
-	token, err := c.session.Resume(ctx)
+	stream, err := c.session.Resume(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if token == "" {
+	if stream.Token == "" {
 		return nil, errors.New("it has timed out")
 	}
-	return c.open(ctx, token)
+	return c.open(ctx, stream)
 }
 
 // readLocal queues what the caller writes. When the caller closes the tunnel, it queues a request to end the session.
@@ -194,6 +197,10 @@ func (c *channel) serveSocket(ctx context.Context, socket *tunnel.Socket, local 
 		m, ok := parseMessage(raw)
 		if !ok {
 			continue
+		}
+		// Acknowledgements count toward the service's limit on messages too, so they set the pace of reading.
+		if m.kind == typeOutput {
+			_ = c.outbox.limiter.Wait(ctx) // if ctx has ended, the next Read says why
 		}
 		if err := c.receive(m, acks, local); err != nil {
 			return receivedAny, err

@@ -126,12 +126,12 @@ func shakeHands(p *tunneltest.Peer) {
 // newSession returns a session on a scripted relay, and a count of its calls to Terminate.
 func newSession(t *testing.T, scripts ...tunneltest.Script) (Session, *atomic.Int64) {
 	terminations := new(atomic.Int64)
+	url := tunneltest.Serve(t, scripts...)
 	return Session{
 		Client: tunnel.NewClient(new(http.Transport)),
-		URL:    tunneltest.Serve(t, scripts...),
-		Token:  "first-token",
-		Sign:   func(context.Context) (http.Header, error) { return nil, nil },
-		Resume: func(context.Context) (string, error) { return "second-token", nil },
+		Stream: Stream{URL: url, Token: "first-token"},
+		Sign:   func(context.Context, string) (http.Header, error) { return nil, nil },
+		Resume: func(context.Context) (Stream, error) { return Stream{URL: url, Token: "second-token"}, nil },
 		Terminate: func() error {
 			terminations.Add(1)
 			return nil
