@@ -73,10 +73,10 @@ type Needs struct {
 	Parallel int
 	// NoLock keeps a run with waves from locking its hosts.
 	NoLock bool
-	// JobLock is set for scheduled jobs, and JobName returns the job of the host at an index.
+	// JobLock is set for scheduled jobs, and Job returns the name and the mark of the job of the host at an index.
 	// Unless the run locks its hosts, each job waits while a rollout works on its host.
 	JobLock *claims.Lock
-	JobName func(index int) string
+	Job     func(index int) (name, mark string)
 }
 
 // An Execution holds the settings of one call of Execute. Its fields mean the same as in a [Rollout].

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/glob"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store"
@@ -37,10 +39,11 @@ type RecordedRun struct {
 	journal *journal.Run
 }
 
-// HasHost reports whether the run included a host with the given name or instance id.
-func (r *RecordedRun) HasHost(name string) bool {
+// HasHost reports whether the run included a host whose name or instance id matches a glob.
+func (r *RecordedRun) HasHost(pattern glob.Glob) bool {
 	return slices.ContainsFunc(r.journal.Hosts, func(m journal.Member) bool {
-		return m.Name == name || m.ID == name || m.Name == name+"-"+m.ID
+		bareName := strings.TrimSuffix(m.Name, "-"+m.ID)
+		return pattern.Match(m.Name) || m.ID != "" && (pattern.Match(m.ID) || pattern.Match(bareName))
 	})
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 	"slices"
@@ -119,15 +120,18 @@ func (r *Result) addOutputError(err error) {
 }
 
 // runHost takes a host through its stages.
-func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
+func (r *run) runHost(ctx context.Context, s *Session) (result sshrun.Result) {
 	start := time.Now()
 	hostRun := s.hostRun
 	connector := r.op.connector
+	if r.isRelease() && hostRun.Claim != nil && hostRun.Claim.Earlier == nil {
+		return sshrun.Result{Status: sshrun.OK, Notes: []string{"it was put back while this release waited"}}
+	}
 	endJob, err := r.beginJob(ctx, s.Index)
 	if err != nil {
 		return sshrun.ResultOf(err)
 	}
-	defer endJob()
+	defer func() { endJob(result.Status == sshrun.Lost || errors.Is(result.Err, sshrun.ErrStillRunning)) }()
 	if r.jumpLocks != nil {
 		if err := r.jumpLocks.acquireJumps(ctx, s.Index); err != nil {
 			return sshrun.ResultOf(hostRun.Skip(waves.Interrupted))
@@ -143,7 +147,7 @@ func (r *run) runHost(ctx context.Context, s *Session) sshrun.Result {
 	if r.Watch.Stage != nil {
 		hostRun.OnStage = func(stage journal.Stage) { r.Watch.Stage(s.Index, string(stage)) }
 	}
-	result := sshrun.ResultOf(hostRun.Run(ctx))
+	result = sshrun.ResultOf(hostRun.Run(ctx))
 	// hostRun lives until the whole run ends, and must not keep the session and its output in memory.
 	hostRun.Host = nil
 	hostRun.OnStage = nil

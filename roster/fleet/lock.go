@@ -50,18 +50,23 @@ func (f *Fleet) findOutages(d *claims.Document, hosts []*roster.Host, r Rollout)
 	if len(d.Hosts) == 0 {
 		return rollout.Outages{}
 	}
-	members := journal.Members(hosts)
+	return rollout.FindOutages(f.claims, d, r.restoreSpec(), journal.Members(roster.Present(hosts)), r.members(hosts))
+}
+
+// members returns all the hosts of a run that is about to work on the given ones. A resume has, and locks, even those
+// that are finished. Two runs of one fleet could otherwise resume on different hosts at once, each with a whole wave.
+func (r Rollout) members(hosts []*roster.Host) []journal.Member {
 	if r.Resume != nil {
-		members = r.Resume.run.Hosts
+		return r.Resume.run.Hosts
 	}
-	return rollout.FindOutages(f.claims, d, r.restoreSpec(), journal.Members(roster.Present(hosts)), members)
+	return journal.Members(hosts)
 }
 
 // acquire takes the run's share of the open files and, for a rollout, the lock on its hosts.
 // It holds neither while it waits for another rollout.
 func (r *run) acquire(ctx context.Context) error {
 	waiting := func(err error) {
-		r.fleet.warn(fmt.Sprintf("waiting for up to %s: %v", r.LockWait.Round(time.Second), err))
+		r.fleet.warn(fmt.Sprintf("waiting for up to %s: %v", r.LockWait, err))
 	}
 	err := claims.Retry(ctx, r.LockWait, waiting, func() error {
 		release, err := r.fleet.files.acquireForRun(ctx, r.Record != nil)
@@ -75,7 +80,11 @@ func (r *run) acquire(ctx context.Context) error {
 		return r.op.onEnd(release)
 	})
 	if errors.As(err, new(*claims.LockedError)) {
-		return ofKind(ErrLocked, fmt.Errorf("nothing was started: %w; see roster status, or wait with --lock-wait", err))
+		advice := "see roster status"
+		if r.LockWait == 0 && !r.isScheduled() {
+			advice += ", or wait with --lock-wait"
+		}
+		return ofKind(ErrLocked, fmt.Errorf("nothing was started: %w; %s", err, advice))
 	}
 	return err
 }
@@ -92,8 +101,8 @@ func (r *run) lockHosts(ctx context.Context) error {
 		holder.Job = r.spec.Work.Job
 	}
 	var hosts []claims.Locked
-	for _, h := range roster.Present(r.hosts) {
-		hosts = append(hosts, claims.Locked{Member: journal.MemberOf(h)})
+	for _, member := range r.members(roster.Present(r.hosts)) {
+		hosts = append(hosts, claims.Locked{Member: member})
 	}
 	lock, err := r.fleet.claims.Lock(ctx, holder, hosts)
 	if err != nil && ctx.Err() == nil && !errors.As(err, new(*claims.LockedError)) {
@@ -117,7 +126,7 @@ func (r *run) countOutages(ctx context.Context) rollout.Outages {
 	}
 	outages := r.fleet.findOutages(r.lock.Before, r.hosts, r.Rollout)
 	outages.Others = r.dropEndedWork(ctx, outages.Others)
-	outages.Others = r.fleet.dropGone(ctx, r.lock.Before, outages.Others)
+	outages.Others = r.fleet.dropGone(ctx, r.lock.Before, outages.Others, r.id)
 	for _, h := range outages.Others {
 		if h.Working {
 			r.fleet.alert(fmt.Sprintf("run %s is working on %s, so each wave has room for one host fewer", h.Run, h.Name))
@@ -181,15 +190,15 @@ func (r *run) workHasEnded(ctx context.Context, h *roster.Host, planned connect.
 }
 
 // dropGone ends the records of the instances that no longer exist, and returns the other outages.
-// It asks the clouds only if there is an instance among them.
-func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*claims.Host) []*claims.Host {
+// It asks the clouds only if there is an instance among them. ownRun is the id of the calling run, or "".
+func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*claims.Host, ownRun string) []*claims.Host {
 	isOwnInstance := func(h *claims.Host) bool { return h.ID != "" && f.claims.IsOwn(d.Runs[h.Run]) }
 	if f.options.Entries != nil || !slices.ContainsFunc(outages, isOwnInstance) || f.clouds.Open(ctx) != nil {
 		return outages
 	}
 	listings, _ := f.clouds.List(ctx, providers.Query{}) // a source that fails shows nothing
 	return slices.DeleteFunc(outages, func(h *claims.Host) bool {
-		if !isOwnInstance(h) || !isGone(h, listings) || f.claims.Forget([]roster.Identity{h.Identity}) != nil {
+		if !isOwnInstance(h) || !isGone(h, listings) || f.claims.Forget([]roster.Identity{h.Identity}, ownRun) != nil {
 			return false
 		}
 		f.warn(h.Name + " no longer exists, so it no longer counts as out of service")
@@ -246,18 +255,21 @@ const maxJobWait = 24 * time.Hour
 
 // beginJob waits until no rollout is working on the host at an index, and keeps rollouts off it until end is called.
 // It does nothing unless the run is one of scheduled jobs that lock no hosts.
-func (r *run) beginJob(ctx context.Context, i int) (end func(), err error) {
+func (r *run) beginJob(ctx context.Context, i int) (end func(mayBeRunning bool), err error) {
 	if r.needs.JobLock == nil || r.lock != nil {
-		return func() {}, nil
+		return func(bool) {}, nil
 	}
-	host := journal.MemberOf(r.hosts[i])
-	job := r.needs.JobName(i)
-	err = claims.Retry(ctx, maxJobWait, nil, func() error { return r.needs.JobLock.BeginJob(host, job) })
+	job := claims.Job{Member: journal.MemberOf(r.hosts[i])}
+	job.Job, job.Mark = r.needs.Job(i)
+	if r.hosts[i].Raw {
+		job.Mark = "" // a raw command carries none
+	}
+	err = claims.Retry(ctx, maxJobWait, nil, func() error { return r.needs.JobLock.BeginJob(job) })
 	if ctx.Err() != nil && err != nil {
 		err = sshrun.ErrInterrupted
 	}
 	if err != nil {
 		return nil, &sshrun.Error{Status: sshrun.Skipped, Err: err}
 	}
-	return func() { r.needs.JobLock.EndJob(host.Identity, job) }, nil
+	return func(mayBeRunning bool) { r.needs.JobLock.EndJob(job, mayBeRunning) }, nil
 }

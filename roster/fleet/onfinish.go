@@ -92,6 +92,16 @@ func (o *outcome) collect(yield func(Result, error) bool) func(Result, error) bo
 	}
 }
 
+// NotifyNotStarted runs any command of --on-finish for a run that failed before it reached [Fleet.Execute].
+func (f *Fleet) NotifyNotStarted(ctx context.Context, s *spec.Spec, err error) {
+	if s.Rollout.OnFinish == "" || s.Work.IsCheck() {
+		return
+	}
+	o := f.newOutcome(s, new(Execution))
+	o.Error = err.Error()
+	f.runOnFinish(ctx, s, o)
+}
+
 // runOnFinish runs the command of --on-finish, even after an interrupt. Its failure does not change the run's results.
 func (f *Fleet) runOnFinish(ctx context.Context, s *spec.Spec, o *outcome) {
 	o.Seconds = float64(time.Since(o.Time).Milliseconds()) / 1000

@@ -48,6 +48,7 @@ func (r *run) openJournal() (err error) {
 		hostRun.Stages = r.stages
 		hostRun.RunID = r.id
 		hostRun.Recorder = r.journal
+		hostRun.Halt = r.haltReason
 	}
 	if r.journal == nil {
 		r.scratchDir = filepath.Join(os.TempDir(), "roster-"+rand.Text())

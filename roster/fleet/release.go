@@ -74,20 +74,25 @@ func (f *Fleet) Outages(ctx context.Context, selector string) ([]Outage, error) 
 	}
 	var absent []*claims.Host
 	for _, record := range d.Hosts {
+		run := d.Runs[record.Run]
 		switch h := running[record.Identity]; {
-		case h != nil && (record.Address == "" || journal.MemberOf(h).Address == record.Address):
+		case h != nil && (record.Address == "" || journal.MemberOf(run.Spec.Access.On(h)).Address == record.Address):
 			outage := outageOf(record)
 			outage.Hosts = append(outage.Hosts, h)
 		case h != nil, stopped[record.Identity] != nil:
 			absent = append(absent, record)
-		case inFleet[record.Identity] == nil && matchesName(record.Name, d.Runs[record.Run]):
+		case !matchesName(record.Name, run):
+		case inFleet[record.Identity] == nil:
 			absent = append(absent, record)
+		case inFleet[record.Identity].Name != record.Name:
+			f.alert(fmt.Sprintf("the %s that is out of service is now named %s; to put it back, run: roster release %s",
+				record.Name, inFleet[record.Identity].Name, record.ID))
 		}
 	}
 	if len(found.Hosts)+len(absent) == 0 && selector != "@"+drainedGroup {
 		return nil, found.NoMatch()
 	}
-	for _, record := range f.dropGone(ctx, d, absent) {
+	for _, record := range f.dropGone(ctx, d, absent, "") {
 		outage := outageOf(record)
 		outage.Absent = append(outage.Absent, record)
 	}

@@ -91,7 +91,40 @@ func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumpt
 			r.runIndexes = append(r.runIndexes, i)
 		}
 	}
+	f.alertIfOvertaken(r)
 	return r, nil
+}
+
+// alertIfOvertaken names the newest rollout that has worked on any of the hosts to resume since the run began.
+func (f *Fleet) alertIfOvertaken(r *Resumption) {
+	if !r.run.Rollout {
+		return
+	}
+	toResume := byIdentity(r.Hosts)
+	history, _ := f.History() // the run itself was read from there
+	for _, listed := range history {
+		if !listed.Time.After(r.run.Time) {
+			return
+		}
+		if !listed.Rollout {
+			continue
+		}
+		later, err := f.readRun(listed.ID)
+		if err != nil {
+			continue
+		}
+		var names []string
+		for i, member := range later.Hosts {
+			if toResume[member.Identity] != nil && later.Entries[i].Stage != "" {
+				names = append(names, member.Name)
+			}
+		}
+		if len(names) > 0 {
+			f.alert(fmt.Sprintf("the later run %s (%.60s) has worked on %s, and this older run may undo that",
+				later.ID, later.Work, target.Brief(names)))
+			return
+		}
+	}
 }
 
 // WorkHasEnded reports whether the host at an index into Hosts is resumed after its work.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/cloudroster/roster/internal/base/redact"
@@ -195,7 +196,7 @@ func (r *run) start(ctx context.Context) <-chan Result {
 		results[i] = result
 		return waves.Outcome{
 			OK:           result.Status == sshrun.OK,
-			Skipped:      errors.Is(result.Err, cause.ErrBusy) || errors.Is(result.Err, cause.ErrDrained),
+			Skipped:      wasHeldUp(result.Err),
 			OutOfService: result.OutOfService,
 		}
 	}
@@ -216,6 +217,12 @@ func (r *run) start(ctx context.Context) <-chan Result {
 		schedule.Run(ctx)
 	}()
 	return finished
+}
+
+// wasHeldUp reports whether a host did not start for a reason that is no fault of the work's.
+func wasHeldUp(err error) bool {
+	reasons := []error{cause.ErrBusy, cause.ErrDrained, cause.ErrStopped, cause.ErrUntil}
+	return slices.ContainsFunc(reasons, func(reason error) bool { return errors.Is(err, reason) })
 }
 
 func (r *run) beginWave(wave int) {

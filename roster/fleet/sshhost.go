@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/engine/hook"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/store/journal"
@@ -99,7 +100,11 @@ const checkTimeout = 5 * time.Minute
 func (h *sshHost) AwaitHook(ctx context.Context, path string) error { return hook.Wait(ctx, path) }
 
 func (h *sshHost) WorkIsRunning(ctx context.Context, mark string) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	if h.session.Host.Raw {
+		return false, errors.New("a raw host cannot show whether its lost work has ended; " +
+			"look for yourself, then use resume --retry-lost or release --force")
+	}
+	ctx, cancel := prompting.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	conn, err := h.session.remote.Conn(ctx)
 	if err != nil {
@@ -162,7 +167,7 @@ func (h *sshHost) NeedsReboot(ctx context.Context) (bool, error) {
 	if condition == "" {
 		return true, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, h.run.stages.RebootTimeout)
+	ctx, cancel := prompting.WithTimeout(ctx, h.run.stages.RebootTimeout)
 	defer cancel()
 	var needed bool
 	err := h.useRemote(func() (err error) {

@@ -15,6 +15,9 @@ type Status struct {
 	// Runs are the fleet's running and unfinished rollouts, and the running ones of other fleets. The newest is first.
 	Runs  []journal.Listed
 	Hosts []HostStatus
+	// ToResume is the id of the fleet's newest rollout if that is unfinished and not running, and otherwise "".
+	// Resuming an older one could undo the work of those since.
+	ToResume string
 }
 
 // The states of a [HostStatus].
@@ -54,11 +57,23 @@ func (f *Fleet) Status() (*Status, error) {
 	}
 	status := new(Status)
 	listed := map[string]bool{}
+	// An unfinished rollout needs no attention once the same one has been run again to its end.
+	type sameRollout struct{ target, work string }
+	finishedSince := map[sameRollout]bool{}
+	isNewest := true
 	for _, run := range history {
+		same := sameRollout{run.Target, run.Work}
 		live := d.Runs[run.ID] != nil && d.Runs[run.ID].IsLive()
-		if live || run.Rollout && run.Unfinished() && !run.Abandoned {
+		if live || run.Rollout && run.Unfinished() && !run.Abandoned && !finishedSince[same] {
 			status.Runs = append(status.Runs, run)
 			listed[run.ID] = true
+			if isNewest && !live {
+				status.ToResume = run.ID
+			}
+		}
+		if run.Rollout {
+			isNewest = false
+			finishedSince[same] = finishedSince[same] || !run.Unfinished()
 		}
 	}
 	for _, run := range d.Runs {
@@ -93,7 +108,7 @@ func (f *Fleet) hostStatuses(d *claims.Document) (hosts []HostStatus, _ error) {
 		hosts = append(hosts, s)
 	}
 	for _, job := range d.Jobs {
-		if run := d.Runs[job.Run]; run != nil {
+		if run := d.Runs[job.Run]; run != nil && !job.Lost {
 			s := newStatus(job.Member, StateJob, run, job.Since)
 			s.Run = ""
 			s.Job = job.Job

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/cli/factory"
@@ -28,7 +30,7 @@ NAME, list the jobs.`,
 		Args: factory.Args(0, 2, false),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return listJobs(cmd.Context(), f)
+				return listJobs(cmd.Context(), f, o.Output.JSON)
 			}
 			return runJob(cmd.Context(), f, args, &o)
 		},
@@ -40,11 +42,11 @@ NAME, list the jobs.`,
 	o.Output.AddFlags(flags)
 	o.AddYesFlag(flags)
 	flags.BoolVar(&o.Spec.Sudo.AskPassword, "ask-sudo-pass", false, "ask for the sudo password")
-	runner.AddSomeRolloutFlags(flags, &o.Spec.Rollout, "until", "lock_wait", "reason")
+	runner.AddSomeRolloutFlags(flags, &o.Spec.Rollout, "until", "lock_wait", "reason", "on_finish")
 	return cmd
 }
 
-func listJobs(ctx context.Context, f *factory.Factory) error {
+func listJobs(ctx context.Context, f *factory.Factory, asJSON bool) error {
 	w, err := f.Open(ctx, nil, factory.OpenOptions{})
 	if err != nil {
 		return err
@@ -53,11 +55,29 @@ func listJobs(ctx context.Context, f *factory.Factory) error {
 	if err != nil {
 		return err
 	}
+	if asJSON {
+		return printJobsJSON(f.Console.Stdout, all)
+	}
 	rows := table.New(f.Console.Stdout, "JOB", "TARGET", "WORK")
 	for _, d := range all {
 		rows.Row(d.Name, cmp.Or(d.Spec.Target, "-"), d.Spec.Work.Summary())
 	}
 	return rows.Flush()
+}
+
+func printJobsJSON(w io.Writer, all []*job.Definition) error {
+	type jsonJob struct {
+		Name   string `json:"name"`
+		Target string `json:"target,omitempty"`
+		Work   string `json:"work"`
+	}
+	for _, d := range all {
+		line := jsonJob{Name: d.Name, Target: d.Spec.Target, Work: d.Spec.Work.Summary()}
+		if err := escape.WriteJSON(w, line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func runJob(ctx context.Context, f *factory.Factory, args []string, o *runner.Options) error {

@@ -85,7 +85,7 @@ func runTick(
 			what = "was interrupted when roster was killed, and may have left hosts drained"
 			status = exit.Failed
 		}
-		fmt.Fprintf(c.Stderr, "job %s %s. To continue: %s\nAdd --retry-failed or --retry-lost to retry such hosts.\n",
+		fmt.Fprintf(c.Stderr, "job %s %s. To continue: %s\n",
 			escape.Line(job), what, resumeCommand(run))
 	}
 	busy, err := s.Run(ctx, tick)
@@ -101,11 +101,11 @@ func printJobResult(out io.Writer, j *schedule.Job, r fleet.Result) {
 		message += " (" + r.Stage + ")"
 	}
 	if r.Err != nil {
-		message += ": " + r.Err.Error()
+		message += ": " + string(r.Hide([]byte(r.Err.Error()), false)) // it may quote a health check's output
 	}
 	lines := []string{escape.Line(message)}
 	for _, note := range r.Notes {
-		lines = append(lines, "note: "+escape.Line(note))
+		lines = append(lines, "note: "+escape.Line(string(r.Hide([]byte(note), false))))
 	}
 	for _, stream := range [][]byte{r.Stdout, r.Stderr} {
 		lines = append(lines, escape.Lines(string(stream), false)...)

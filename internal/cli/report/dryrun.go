@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/table"
@@ -39,9 +40,13 @@ func DescribeRun(w io.Writer, s *spec.Spec) {
 	case r.RebootIf != "":
 		reboot = "if " + r.RebootIf
 	}
+	var until string
+	if deadline := r.Until.After(time.Now()); !deadline.IsZero() {
+		until = deadline.Format("2006-01-02 15:04 MST")
+	}
 	for _, line := range [][2]string{
 		{"before", r.Before}, {"work", work}, {"reboot", reboot}, {"health", r.Health}, {"after", r.After},
-		{"finish", r.OnFinish},
+		{"until", until}, {"finish", r.OnFinish},
 	} {
 		if line[1] != "" {
 			fmt.Fprintf(w, "%-7s %s\n", line[0]+":", escape.Line(line[1]))

@@ -12,12 +12,9 @@ import (
 // statusLine matches the whole of a status file that roster wrote.
 var statusLine = regexp.MustCompile(`^(ok|failed|timeout|lost|unreachable|skipped)( \([a-z0-9 ]+\))?\n$`)
 
-// PrepareOutDir creates an output folder. Unless the run is resumed, it removes the files of
-// earlier runs there, so that an old "ok" cannot pass for a result of this one. Other files stay.
-func PrepareOutDir(dir string, resumed bool) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil || resumed {
-		return err
-	}
+// clearOutDir removes the files of earlier runs from an output folder,
+// so that an old "ok" cannot pass for a result of this one. Other files stay.
+func clearOutDir(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err

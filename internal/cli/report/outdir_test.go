@@ -7,16 +7,15 @@ import (
 	"testing"
 )
 
-func TestPrepareOutDirRemovesOnlyRostersFiles(t *testing.T) {
+func TestClearOutDirRemovesOnlyRostersFiles(t *testing.T) {
 	both := []string{"a.stdout", "a.stderr"}
 	for name, c := range map[string]struct {
-		status               string
-		mode                 os.FileMode
-		outputs              []string
-		resumed, wantRemoved bool
+		status      string
+		mode        os.FileMode
+		outputs     []string
+		wantRemoved bool
 	}{
 		"an earlier run":            {status: "failed (exit 3)\n", mode: 0o644, outputs: both, wantRemoved: true},
-		"a resumed run":             {status: "ok\n", mode: 0o600, outputs: both, resumed: true},
 		"other content":             {status: "ok so far\n", mode: 0o600, outputs: both},
 		"one output, roster's mode": {status: "ok\n", mode: 0o600, outputs: both[:1], wantRemoved: true},
 		"one output, another mode":  {status: "ok\n", mode: 0o644, outputs: both[:1]},
@@ -34,7 +33,7 @@ func TestPrepareOutDirRemovesOnlyRostersFiles(t *testing.T) {
 		if c.wantRemoved {
 			want = 1 // notes.txt
 		}
-		err := PrepareOutDir(dir, c.resumed)
+		err := clearOutDir(dir)
 		if left, _ := os.ReadDir(dir); err != nil || len(left) != want {
 			t.Errorf("%s: got %v, and it left %v", name, err, left)
 		}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,11 +29,13 @@ type stream struct {
 	file   *os.File
 	live   *lineWriter
 	buffer capped.Buffer
+	// fileErr is the first error from writing to the file. It must not fail the work itself, which would then be repeated.
+	fileErr error
 }
 
 // SaveOutput opens the files of one host in an output folder, for a run that has no Reporter.
 func SaveOutput(dir string, h *roster.Host) (fleet.Output, error) {
-	if err := PrepareOutDir(dir, true); err != nil {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fleet.Output{}, err
 	}
 	return New([]*roster.Host{h}, Options{Mode: Silent, OutDir: dir}).Output(0)
@@ -81,8 +84,8 @@ func (s *stream) Write(b []byte) (int, error) {
 		s.live.write(b)
 	}
 	_, _ = s.buffer.Write(b)
-	if s.file != nil {
-		return s.file.Write(b)
+	if s.file != nil && s.fileErr == nil {
+		_, s.fileErr = s.file.Write(b)
 	}
 	return len(b), nil
 }
@@ -92,7 +95,7 @@ func (s *stream) close() error {
 		s.live.write([]byte("\n"))
 	}
 	if s.file != nil {
-		return s.file.Close()
+		return cmp.Or(s.fileErr, s.file.Close())
 	}
 	return nil
 }

@@ -5,6 +5,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,8 @@ type Options struct {
 	Stdout, Stderr io.Writer
 	// OutDir, if set, is an existing folder that also gets each host's output and status.
 	OutDir string
+	// ClearOutDir removes the results of earlier runs from OutDir.
+	ClearOutDir bool
 	// MaxOutput bounds each stream that is held in memory.
 	MaxOutput int
 	// Quiet leaves out the summary of a run in which every host was ok, with no note.
@@ -72,6 +75,7 @@ type Reporter struct {
 
 	// The clock and the progress line start with the first host, which comes after any prompt.
 	startOnce    sync.Once
+	clearErr     error
 	began        time.Time
 	stopProgress func()
 
@@ -111,8 +115,13 @@ func (r *Reporter) Output(index int) (fleet.Output, error) {
 	r.startOnce.Do(func() {
 		r.began = time.Now()
 		r.stopProgress = r.showProgress()
+		// Only now, because a rollout that is locked out must not remove the files of the one that is running.
+		if r.ClearOutDir && r.OutDir != "" {
+			r.clearErr = clearOutDir(r.OutDir)
+		}
 	})
 	out, err := r.newOutput(r.hosts[index].Name, r.WorkHasEnded != nil && r.WorkHasEnded(index))
+	err = cmp.Or(r.clearErr, err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running[index] = out

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/console"
-	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -41,7 +41,7 @@ func (r *Runner) Preflight(ctx context.Context, hosts []*roster.Host, run Run) (
 		}
 	}
 	if dir := r.options.Output.Dir; dir != "" && !run.Silent {
-		if err := report.PrepareOutDir(dir, run.Resume != nil); err != nil {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return fmt.Errorf("--out-dir: %w", err)
 		}
 		run.Needs.OpenFiles += 2 // NAME.stdout and NAME.stderr

@@ -76,13 +76,14 @@ func (r *Runner) Prepare(input spec.Input) (Run, error) {
 // OnTarget selects the hosts of the run's target, and does the run on them.
 func (r *Runner) OnTarget(ctx context.Context, run Run) error {
 	hosts, err := r.Select(ctx, run.Spec.Target, run.Rules...)
-	if err != nil {
-		return err
+	if err == nil && run.Review != nil {
+		err = run.Review(roster.Present(hosts))
 	}
-	if run.Review != nil {
-		if err := run.Review(roster.Present(hosts)); err != nil {
-			return err
+	if err != nil {
+		if !r.options.DryRun {
+			r.workspace.Fleet.NotifyNotStarted(ctx, run.Spec, err)
 		}
+		return err
 	}
 	if err := r.OnHosts(ctx, hosts, run); err != nil {
 		return err
@@ -199,18 +200,19 @@ func (r *Runner) ReportOptions(run Run) report.Options {
 		run.Mode = report.Silent
 	}
 	o := report.Options{
-		Mode:      output.Mode(run.Mode),
-		Stdout:    c.Stdout,
-		Stderr:    c.Stderr,
-		OutDir:    output.Dir,
-		MaxOutput: int(output.maxSize),
-		Quiet:     quiet || run.Silent,
-		ColorOut:  c.Stdout.Colorful(),
-		ColorErr:  c.Stderr.Colorful(),
-		Retry:     run.Spec.Work.IsRecorded(),
-		Resume:    func(id string) string { return r.factory.ResumeCommand(id, run.Spec) },
-		Line:      run.Line,
-		StaysOpen: r.factory.Process.CatchesInterrupts(),
+		Mode:        output.Mode(run.Mode),
+		Stdout:      c.Stdout,
+		Stderr:      c.Stderr,
+		OutDir:      output.Dir,
+		ClearOutDir: run.Resume == nil,
+		MaxOutput:   int(output.maxSize),
+		Quiet:       quiet || run.Silent,
+		ColorOut:    c.Stdout.Colorful(),
+		ColorErr:    c.Stderr.Colorful(),
+		Retry:       run.Spec.Work.IsRecorded(),
+		Resume:      func(id string) string { return r.factory.ResumeCommand(id, run.Spec) },
+		Line:        run.Line,
+		StaysOpen:   r.factory.Process.CatchesInterrupts(),
 	}
 	if run.Spec.Work.Release { // it is repeated, and not resumed
 		o.Retry = false

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/glob"
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/cli/factory"
@@ -45,7 +46,7 @@ request. The history option sets how long runs are kept.`,
 	flags.UintVarP(&o.count, "count", "n", 0, "list only the newest `N` runs")
 	flags.StringVar(&o.since, "since", "",
 		"list only the runs since `TIME`: a duration such as 7d, or a date such as 2026-12-01")
-	flags.StringVar(&o.host, "host", "", "list only the runs that included the host with this `NAME` or instance id")
+	flags.StringVar(&o.host, "host", "", "list only the runs that included a host with this `NAME`, glob or id")
 	return cmd
 }
 
@@ -53,6 +54,10 @@ func runHistory(ctx context.Context, f *factory.Factory, o historyOptions) error
 	since, err := parseSince(o.since, time.Now())
 	if err != nil {
 		return err
+	}
+	hosts, err := glob.New(o.host)
+	if err != nil {
+		return fmt.Errorf("--host: %w", err)
 	}
 	w, err := f.Open(ctx, nil, factory.OpenOptions{})
 	if err != nil {
@@ -62,7 +67,7 @@ func runHistory(ctx context.Context, f *factory.Factory, o historyOptions) error
 	if err != nil {
 		return err
 	}
-	runs = o.filter(w.Fleet, runs, since)
+	runs = o.filter(w.Fleet, runs, since, hosts)
 	if o.json {
 		return printJSON(f.Console.Stdout, runs)
 	}
@@ -84,13 +89,15 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	return now.Add(-ago), nil
 }
 
-func (o historyOptions) filter(f *fleet.Fleet, runs []journal.Listed, since time.Time) (kept []journal.Listed) {
+func (o historyOptions) filter(
+	f *fleet.Fleet, runs []journal.Listed, since time.Time, hosts glob.Glob,
+) (kept []journal.Listed) {
 	for _, run := range runs {
 		if run.Time.Before(since) || o.count > 0 && uint(len(kept)) == o.count {
 			break
 		}
 		if o.host != "" {
-			if recorded, err := f.Recorded(run.ID); err != nil || !recorded.HasHost(o.host) {
+			if recorded, err := f.Recorded(run.ID); err != nil || !recorded.HasHost(hosts) {
 				continue
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/feature/job"
 	"github.com/cloudroster/roster/internal/feature/schedule"
+	"github.com/cloudroster/roster/roster"
 )
 
 // inputFlags holds the flags that supply a secret or stdin.
@@ -31,11 +32,11 @@ func (in *inputFlags) addFlags(flags *pflag.FlagSet) {
 
 // takeFromJob supplies the values of env and vars from the job that the run came from, unless flags give them.
 // If the job is gone, check asks for the flags.
-func (in *inputFlags) takeFromJob(w *factory.Workspace, s *spec.Spec) {
+func (in *inputFlags) takeFromJob(w *factory.Workspace, s *spec.Spec, hosts []*roster.Host) {
 	var input spec.Input
 	if s.Work.Job != "" {
 		if scheduler, err := schedule.Open(w.ScheduleOptions()); err == nil {
-			input = scheduler.InputOf(s.Work)
+			input = scheduler.InputOf(s.Work, hosts)
 		}
 	} else if d, err := job.Find(w.Fleet.Config(), s.Work.FromJob); err == nil {
 		input = d.Input

@@ -78,7 +78,7 @@ func runRelease(ctx context.Context, f *factory.Factory, args []string, o *relea
 }
 
 func forget(f *factory.Factory, w *factory.Workspace, outage fleet.Outage) error {
-	if err := w.Fleet.Claims().Forget(outage.Identities()); err != nil {
+	if err := w.Fleet.Claims().Forget(outage.Identities(), ""); err != nil {
 		return err
 	}
 	names := slices.Concat(roster.Names(outage.Hosts), absentNames(outage))
@@ -108,7 +108,7 @@ func (o *releaseOptions) release(ctx context.Context, f *factory.Factory, w *fac
 		return err
 	}
 	s.Rollout.Override(o.run.Spec.Rollout)
-	input, err := o.healthInput(w, s)
+	input, err := o.healthInput(w, s, outage.Hosts)
 	if err != nil {
 		return fmt.Errorf("run %s %w", outage.Run.ID, err)
 	}
@@ -125,12 +125,13 @@ func (o *releaseOptions) release(ctx context.Context, f *factory.Factory, w *fac
 }
 
 // healthInput returns the variables that the run gave its health check.
-func (o *releaseOptions) healthInput(w *factory.Workspace, s *spec.Spec) (input spec.Input, err error) {
+func (o *releaseOptions) healthInput(w *factory.Workspace, s *spec.Spec, hosts []*roster.Host) (input spec.Input,
+	err error) {
 	if s.Rollout.Health == "" {
 		return input, nil
 	}
 	given := o.input
-	given.takeFromJob(w, s)
+	given.takeFromJob(w, s, hosts)
 	if err := checkKeys("env", s.Work.CommandOrZero().Env, given.env); err != nil {
 		return input, err
 	}

@@ -93,7 +93,7 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 		return err
 	}
 	if len(resumption.Hosts) > 0 {
-		o.input.takeFromJob(w, s)
+		o.input.takeFromJob(w, s, resumption.Hosts)
 		if err := o.input.check(s, f.Flags.Access.AskPassword); err != nil {
 			return fmt.Errorf("run %s %w", resumption.ID, err)
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/factory"
-	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -97,8 +96,7 @@ func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 
 // suggestCommands says how to finish the newest unfinished run, and how to put each host back in service.
 func suggestCommands(f *factory.Factory, status *fleet.Status) {
-	if i := slices.IndexFunc(status.Runs, func(run journal.Listed) bool { return !run.Running }); i >= 0 {
-		id := status.Runs[i].ID
+	if id := status.ToResume; id != "" {
 		f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s",
 			id, f.Command("", "resume", id), f.Command("", "stop", id, "--abandon")))
 	}

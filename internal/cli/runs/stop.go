@@ -29,8 +29,29 @@ The default RUN is your latest rollout if that is unfinished.`,
 	return cmd
 }
 
+// runToStop returns the caller's own run. If there is none to stop, the error names a rollout that is running.
+func runToStop(f *fleet.Fleet, abandon bool) (*fleet.RecordedRun, error) {
+	own, err := f.RunToResume()
+	if err == nil && (own.Running || abandon) {
+		return own, nil
+	}
+	status, statusErr := f.Status()
+	if statusErr != nil {
+		return nil, statusErr
+	}
+	for _, run := range status.Runs {
+		if run.Running {
+			return nil, fmt.Errorf("no rollout of yours is running; to stop the one of %s (%.60s), run: roster stop %s",
+				run.User, run.Work, run.ID)
+		}
+	}
+	return own, err
+}
+
 func runStop(ctx context.Context, f *factory.Factory, args []string, abandon bool) error {
-	opened, run, err := findRun(ctx, f, args, (*fleet.Fleet).RunToResume)
+	opened, run, err := findRun(ctx, f, args, func(opened *fleet.Fleet) (*fleet.RecordedRun, error) {
+		return runToStop(opened, abandon)
+	})
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,10 @@ type Earlier struct {
 	HookPath string
 	// OtherHooks is set if the host was drained in a way that this rollout cannot undo.
 	OtherHooks bool
+	// OtherMachine is set if the record is of another config's machine that has the same name.
+	OtherMachine bool
+	// WorkedBy is the latest of the responsible runs that is not a release.
+	WorkedBy string
 }
 
 // UseClaim makes the host's run part of a rollout. Call it after Restore and Retry.
@@ -102,10 +106,12 @@ func (r *HostRun) awaitEarlierHook(ctx context.Context, stages []journal.Stage) 
 	switch {
 	case earlier == nil:
 		return nil
+	case earlier.OtherMachine:
+		return skip(fmt.Errorf("%w: run %s of another config, where that name is %s", cause.ErrDrained, earlier.Run,
+			earlier.Address))
 	case earlier.OtherHooks:
 		return skip(fmt.Errorf("%w: run %s, whose hooks are different", cause.ErrDrained, earlier.Run))
-	case r.started() && earlier.Run != r.RunID && !slices.Contains(stages, journal.Work):
-		// This run's work came before that run's, so it is not for this run to say that the host is fine.
+	case r.started() && !r.mayRestore(earlier, stages):
 		return skip(fmt.Errorf("%w: run %s", cause.ErrDrained, earlier.Run))
 	case earlier.HookPath == "":
 		return nil
@@ -115,6 +121,16 @@ func (r *HostRun) awaitEarlierHook(ctx context.Context, stages []journal.Stage) 
 		return waitError(ctx, fmt.Errorf("%w: a hook of run %s", cause.ErrBusy, earlier.Run))
 	}
 	return nil
+}
+
+// mayRestore reports whether a resumed host's remaining stages can show that it is fit to serve.
+// They cannot if another run has worked on it since this run did, or has found it unhealthy since this run checked it.
+func (r *HostRun) mayRestore(earlier *Earlier, stages []journal.Stage) bool {
+	hasWorkToDo := slices.Contains(stages, journal.Work) && r.Folder == "" && r.Exit == nil
+	if hasWorkToDo || earlier.Run == r.RunID {
+		return true
+	}
+	return earlier.WorkedBy == r.RunID && (!earlier.Unhealthy || slices.Contains(stages, journal.Health))
 }
 
 // loginWhenIdle logs in, once any reboot or work that an earlier run began has ended.
@@ -176,12 +192,35 @@ func (r *HostRun) beginWork(ctx context.Context) error {
 	record := r.Claim.Host
 	record.Index = r.Entry.Host
 	record.Outage = r.outageAtBegin()
-	err := claims.Retry(ctx, jobWaitLimit, r.reportWaiting, func() error { return r.Claim.Lock.BeginWork(record) })
+	err := claims.Retry(ctx, jobWaitLimit, r.reportWaiting, func() error {
+		if err := r.checkLostJobs(ctx); err != nil {
+			return err
+		}
+		return r.Claim.Lock.BeginWork(record, !r.started())
+	})
 	if err != nil {
 		return waitError(ctx, err)
 	}
 	r.Lock = r.Claim.Lock.ID
 	r.begun = true
+	return nil
+}
+
+// checkLostJobs returns an error that wraps [cause.ErrBusy] if a scheduled job that roster lost is still running.
+func (r *HostRun) checkLostJobs(ctx context.Context) error {
+	if r.started() {
+		return nil
+	}
+	for _, job := range r.Claim.Lock.LostJobs(r.Claim.Host.Identity) {
+		running, err := r.Host.WorkIsRunning(ctx, job.Mark)
+		if running {
+			return fmt.Errorf("%w: the scheduled job %s", cause.ErrBusy, job.Job)
+		}
+		if err != nil {
+			return err
+		}
+		r.Claim.Lock.ForgetJob(job)
+	}
 	return nil
 }
 
@@ -233,13 +272,22 @@ func FindOutages(table *claims.Table, d *claims.Document, s *spec.Spec, toRun, m
 	for _, h := range d.Hosts {
 		isRelated := slices.ContainsFunc(h.Runs(), func(id string) bool { return related[id] })
 		switch run := d.Runs[h.Run]; {
-		case willRun[h.Identity]:
-			earlier := &Earlier{Host: *h, OtherHooks: h.Drained && !run.HasHooksOf(s)}
+		case willRun[h.Identity] != nil:
+			earlier := &Earlier{
+				Host:         *h,
+				OtherHooks:   h.Drained && !run.HasHooksOf(s),
+				OtherMachine: !table.IsOwn(run) && h.Address != "" && h.Address != willRun[h.Identity].Address,
+			}
+			for _, id := range h.Runs() {
+				if !d.Runs[id].Spec.Work.Release {
+					earlier.WorkedBy = id
+				}
+			}
 			if h.Hook != "" {
 				earlier.HookPath = table.HookPath(run, h.Hook)
 			}
 			found.Selected[h.Identity] = earlier
-		case isMember[h.Identity] || isRelated:
+		case isMember[h.Identity] != nil || isRelated:
 			found.Others = append(found.Others, h)
 		}
 	}
@@ -255,16 +303,16 @@ func isLike(run *claims.Run, s *spec.Spec) bool {
 	return run.HasHooksOf(s) && (hasHooks || sameStages)
 }
 
-func identities(members []journal.Member) map[roster.Identity]bool {
-	set := make(map[roster.Identity]bool, len(members))
-	for _, m := range members {
-		set[m.Identity] = true
+func identities(members []journal.Member) map[roster.Identity]*journal.Member {
+	index := make(map[roster.Identity]*journal.Member, len(members))
+	for i, m := range members {
+		index[m.Identity] = &members[i]
 	}
-	return set
+	return index
 }
 
 // sharesHost reports whether a run had any of the hosts. It may have if its journal is gone.
-func sharesHost(table *claims.Table, run *claims.Run, hosts map[roster.Identity]bool) bool {
+func sharesHost(table *claims.Table, run *claims.Run, hosts map[roster.Identity]*journal.Member) bool {
 	stored, err := table.Journal(run)
-	return err != nil || slices.ContainsFunc(stored.Hosts, func(m journal.Member) bool { return hosts[m.Identity] })
+	return err != nil || slices.ContainsFunc(stored.Hosts, func(m journal.Member) bool { return hosts[m.Identity] != nil })
 }

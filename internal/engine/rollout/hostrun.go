@@ -71,6 +71,9 @@ type HostRun struct {
 	// Output, if set, returns what the host has printed. It is recorded when the work passes, in case roster is then killed.
 	Output func() journal.Output
 
+	// Halt, if set, returns why the run may start no more hosts, or zero.
+	Halt func() waves.Reason
+
 	// Claim is nil unless the run is a rollout.
 	Claim *Claim
 
@@ -83,6 +86,8 @@ type HostRun struct {
 	resumedFrom *journal.Entry
 	// begun is set once this process has passed the checks that come before the host's stages.
 	begun bool
+	// waited is set if the host has had to wait for something that another run was doing.
+	waited bool
 }
 
 var errInterrupted = &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
@@ -163,7 +168,16 @@ func (r *HostRun) begin(ctx context.Context, stages []journal.Stage) error {
 			return err
 		}
 	}
-	return r.beginWork(ctx)
+	if err := r.beginWork(ctx); err != nil {
+		return err
+	}
+	// The waits above may have lasted past a deadline or a stop.
+	if r.Halt != nil && r.waited && !r.started() {
+		if reason := r.Halt(); reason != 0 {
+			return skip(skipErrors[reason])
+		}
+	}
+	return nil
 }
 
 // notBegun returns the error to report for a host on which this process has begun nothing.
@@ -205,6 +219,7 @@ func (r *HostRun) remainingStages() []journal.Stage {
 }
 
 func (r *HostRun) reportStage(stage journal.Stage) {
+	r.waited = r.waited || stage == Waiting
 	if r.OnStage != nil {
 		r.OnStage(stage)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/sshrun"
@@ -78,12 +79,12 @@ func AwaitHealth(ctx context.Context, remote *sshrun.Remote, health sshrun.Comma
 }
 
 func pollHealth(ctx context.Context, limits HealthLimits, try func(context.Context) error) error {
-	deadline := time.Now().Add(limits.Timeout)
+	deadline := prompting.Now().Add(limits.Timeout)
 	var passingSince time.Time
 	for {
-		began := time.Now()
+		began := prompting.Now()
 		// A try that hangs leaves time for another.
-		tryCtx, cancel := context.WithTimeout(ctx, limits.Timeout/2)
+		tryCtx, cancel := prompting.WithTimeout(ctx, limits.Timeout/2)
 		err := try(tryCtx)
 		if err != nil && errors.Is(tryCtx.Err(), context.DeadlineExceeded) {
 			err = errTryTimedOut
@@ -95,7 +96,7 @@ func pollHealth(ctx context.Context, limits HealthLimits, try func(context.Conte
 			passingSince = began
 		}
 		// Only a try that began late can be the last one, because this machine may have slept through the others.
-		wasLastTry := began.Add(time.Second).After(deadline)
+		wasLastTry := !began.Before(deadline)
 		switch {
 		case err == nil && began.Sub(passingSince) >= limits.For:
 			return nil

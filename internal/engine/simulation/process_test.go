@@ -241,7 +241,7 @@ func (p *process) forceRelease(outage fleet.Outage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// This takes no time, so that no other process acts between the two halves.
-	if w.observer.Claims().Forget(outage.Identities()) != nil {
+	if w.observer.Claims().Forget(outage.Identities(), "") != nil {
 		return
 	}
 	w.events["forced releases"]++
@@ -258,7 +258,7 @@ func (p *process) runJob(m *machine) {
 		return
 	}
 	prepared := &fleet.Prepared{Spec: new(spec.Spec), Work: fleet.Command("backup")}
-	prepared.Needs = fleet.Needs{JobLock: lock, JobName: func(int) string { return "backup" }}
+	prepared.Needs = fleet.Needs{JobLock: lock, Job: func(int) (name, mark string) { return "backup", "" }}
 	for range p.fleet.Execute(p.ctx, hosts, prepared, fleet.Execution{}) {
 		p.count("plain jobs")
 	}

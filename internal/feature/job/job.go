@@ -13,6 +13,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/natural"
 	"github.com/cloudroster/roster/internal/base/spelling"
+	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/internal/config"
@@ -94,29 +95,34 @@ func All(c *config.Config) ([]*Definition, error) {
 	var dec yamlfile.Decoder
 	var all []*Definition
 	for _, node := range dec.Map(c.Jobs) {
-		d := Decode(&dec, node)
-		d.Spec.Work.FromJob = d.Name
-		all = append(all, d)
+		all = append(all, decodeNamed(&dec, node))
 	}
 	slices.SortFunc(all, func(a, b *Definition) int { return natural.Compare(a.Name, b.Name) })
 	return all, dec.Err
 }
 
-// Find returns the job of a name.
+// Find returns the job of a name. A mistake in another job does not matter.
 func Find(c *config.Config, name string) (*Definition, error) {
-	all, err := All(c)
-	if err != nil {
-		return nil, err
-	}
+	var dec yamlfile.Decoder
 	var names []string
-	for _, d := range all {
-		if d.Name == name {
-			return d, nil
+	for _, node := range dec.Map(c.Jobs) {
+		if node.Key == name {
+			d := decodeNamed(&dec, node)
+			return d, dec.Err
 		}
-		names = append(names, d.Name)
+		names = append(names, node.Key)
 	}
-	if len(names) == 0 {
+	switch {
+	case dec.Err != nil:
+		return nil, dec.Err
+	case len(names) == 0:
 		return nil, fmt.Errorf("there is no job %q: the config has nothing under jobs", name)
 	}
 	return nil, fmt.Errorf("there is no job %q; %s", name, spelling.Suggest(name, names))
+}
+
+func decodeNamed(dec *yamlfile.Decoder, node *tree.Node) *Definition {
+	d := Decode(dec, node)
+	d.Spec.Work.FromJob = d.Name
+	return d
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,12 @@ var PutKeys = []string{"from", "to", "sync", "delete", "mode", "exclude"}
 
 // Decode reads and checks one job, which may have extraKeys as well as the usual keys. Errors are left in dec.
 func Decode(dec *yamlfile.Decoder, node *tree.Node, extraKeys ...string) *Definition {
+	if then := node.Get("then"); then != nil {
+		dec.Fail(then, "in a job, the command that follows put is written as command")
+	}
+	if cron := node.Get("cron"); cron != nil && !slices.Contains(extraKeys, "cron") {
+		dec.Fail(cron, "cron belongs in an entry of schedules, as in {job: %s, cron: ...}", node.Key)
+	}
 	dec.Keys(node, append(Keys(), extraKeys...)...)
 	d := &Definition{Name: node.Key, RequireAll: dec.Bool(node.Get("require_all"))}
 	s := &d.Spec

@@ -45,6 +45,7 @@ func (b *batch) run(ctx context.Context, t Tick) error {
 	hosts := hostsOf(b.jobs)
 	prepared, err := b.prepare(hosts, t)
 	if err != nil {
+		b.scheduler.Fleet.NotifyNotStarted(ctx, new(j.runSpec(t.Access)), err)
 		return b.failAll(fmt.Errorf("job %s: %w", j.Name, err))
 	}
 	outputs := make([]*output, len(b.jobs))
@@ -116,7 +117,10 @@ func (b *batch) prepare(hosts []*roster.Host, t Tick) (*fleet.Prepared, error) {
 	if fired := b.jobs[0].fired; !fired.IsZero() {
 		wait := j.startWithin
 		if j.disrupts() {
-			wait = max(fired.Add(wait).Sub(now), 0)
+			wait = fired.Add(wait).Sub(now)
+		}
+		if wait < 0 { // it has waited for an earlier rollout of the same job
+			return nil, missedError(b.jobs[0])
 		}
 		runSpec.Rollout.LockWait = spec.Duration(wait.Round(time.Second).String())
 	}
@@ -137,7 +141,7 @@ func (b *batch) addNeeds(p *fleet.Prepared) {
 	p.Needs.SkipBadKeys = true
 	p.Needs.Admit = b.admit
 	p.Needs.JobLock = b.scheduler.lock
-	p.Needs.JobName = func(i int) string { return b.jobs[i].job.Name }
+	p.Needs.Job = func(i int) (name, mark string) { return b.jobs[i].job.Name, b.jobs[i].mark() }
 }
 
 // recordProgress wraps the callbacks of x so that they also save each job's run and result. x must have an Output.

@@ -26,14 +26,22 @@ func (s *Scheduler) Resume(p *fleet.Prepared) {
 	}
 }
 
-// InputOf returns the values of env and vars that the job of a run has now. They are not stored with the run.
-func (s *Scheduler) InputOf(work spec.Work) spec.Input {
-	for _, j := range s.jobs.all() {
-		if j.Name == work.Job && slices.Equal(j.Spec.Work.CommandOrZero().Env, work.CommandOrZero().Env) {
-			return j.Input
+// InputOf returns the values of env and vars that the job of a run has now on its hosts. They are not stored with the run.
+// It returns none unless all the hosts have that job with the same values, because they may be each host's own secrets.
+func (s *Scheduler) InputOf(work spec.Work, hosts []*roster.Host) (input spec.Input) {
+	for i, h := range hosts {
+		jobs := s.jobs.forHost(h)
+		found := slices.IndexFunc(jobs, func(j *Job) bool { return j.Name == work.Job })
+		if found < 0 {
+			return spec.Input{}
 		}
+		own := jobs[found].Input
+		if i > 0 && (!slices.Equal(own.Env, input.Env) || !slices.Equal(own.Vars, input.Vars)) {
+			return spec.Input{}
+		}
+		input = own
 	}
-	return spec.Input{}
+	return input
 }
 
 // claimForResume claims a job on hosts, in order to resume its run. Call end after the run.

@@ -20,7 +20,7 @@ const overlapTimeout = time.Minute
 // login and before the first stage, so that no host is drained for a job that cannot start yet.
 func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
 	hj := b.jobs[session.Index]
-	session.As.Mark = "roster-job-" + hj.last.Mark
+	session.As.Mark = hj.mark()
 	startAt := b.began.Add(hj.job.sleepTime(hj.host))
 	if !retry.Sleep(ctx, time.Until(startAt)) {
 		return &sshrun.Error{Status: sshrun.Skipped, Err: sshrun.ErrInterrupted}
@@ -30,6 +30,9 @@ func (b *batch) admit(ctx context.Context, session *fleet.Session) error {
 	}
 	return refuseOverlap(ctx, session)
 }
+
+// mark returns the label of the job's processes on its host.
+func (hj hostJob) mark() string { return "roster-job-" + hj.last.Mark }
 
 // refuseOverlap returns an error if an earlier run of the job may still be running on the host.
 // That happens when the connection dropped, or roster was killed, during the earlier run.

@@ -116,6 +116,29 @@ type Job struct {
 	Job   string    `json:"job"`
 	Run   string    `json:"run"`
 	Since time.Time `json:"since"`
+	// Mark labels the job's processes on the host, unless it is "".
+	Mark string `json:"mark,omitempty"`
+	// Lost is set if roster no longer watches the job, and did not see it end. Only the host can tell whether it has.
+	Lost bool `json:"lost,omitempty"`
+}
+
+func (j Job) isSame(other Job) bool { return j.Identity == other.Identity && j.Job == other.Job }
+
+// lostJobLimit is how long a lost job is remembered, for a host that no later run visits.
+const lostJobLimit = 7 * 24 * time.Hour
+
+// endJobs ends the records of the jobs that match. Any that may be running is kept as lost, if it can be found again.
+func (d *Document) endJobs(match func(Job) bool, mayBeRunning bool) {
+	var kept []Job
+	for _, job := range d.Jobs {
+		ends := match(job)
+		job.Lost = job.Lost || ends
+		isWorthKeeping := (mayBeRunning || !ends) && job.Mark != "" && time.Since(job.Since) < lostJobLimit
+		if !job.Lost || isWorthKeeping {
+			kept = append(kept, job)
+		}
+	}
+	d.Jobs = kept
 }
 
 // Host returns the record of a host, or nil if it is in service and nobody is working on it.

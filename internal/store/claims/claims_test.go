@@ -74,15 +74,37 @@ func TestAJobAndARolloutWaitForEachOtherOnOneHost(t *testing.T) {
 	jobs, err := lock(t, table, tick, "a", "b")
 	must(t, err)
 
-	must(t, errors.Join(rollout.BeginWork(Host{Member: machine("a")}), jobs.BeginJob(machine("b"), "backup")))
-	for _, err := range []error{jobs.BeginJob(machine("a"), "backup"), rollout.BeginWork(Host{Member: machine("b")})} {
+	must(t, errors.Join(rollout.BeginWork(Host{Member: machine("a")}, true), jobs.BeginJob(backup("b"))))
+	for _, err := range []error{jobs.BeginJob(backup("a")), rollout.BeginWork(Host{Member: machine("b")}, true)} {
 		if !errors.Is(err, cause.ErrBusy) {
 			t.Errorf("got %v", err)
 		}
 	}
 	rollout.EndWork(machine("a").Identity, Outage{Drained: true})
-	jobs.EndJob(machine("b").Identity, "backup")
-	must(t, errors.Join(jobs.BeginJob(machine("a"), "backup"), rollout.BeginWork(Host{Member: machine("b")})))
+	jobs.EndJob(backup("b"), false)
+	must(t, errors.Join(jobs.BeginJob(backup("a")), rollout.BeginWork(Host{Member: machine("b")}, true)))
+}
+
+func backup(host string) Job { return Job{Member: machine(host), Job: "backup", Mark: "mark"} }
+
+func TestALostJobHoldsUpARolloutUntilItIsSeenToHaveEnded(t *testing.T) {
+	table := newProcess(t.TempDir())
+	tick := named("t1")
+	tick.Shared = true
+	jobs, err := lock(t, table, tick, "a")
+	must(t, err)
+	must(t, jobs.BeginJob(backup("a")))
+	jobs.EndJob(backup("a"), true)
+	must(t, jobs.Close())
+
+	rollout, err := lock(t, table, named("r1"), "a")
+	must(t, err)
+	lost := rollout.LostJobs(machine("a").Identity)
+	if err := rollout.BeginWork(Host{Member: machine("a")}, true); !errors.Is(err, cause.ErrBusy) || len(lost) != 1 {
+		t.Fatalf("got %v and %v", err, lost)
+	}
+	rollout.ForgetJob(lost[0])
+	must(t, rollout.BeginWork(Host{Member: machine("a")}, true))
 }
 
 func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
@@ -100,8 +122,8 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 		Stages: []journal.Stage{journal.Reboot},
 	})
 	must(t, err)
-	must(t, errors.Join(l.BeginWork(Host{Member: machine("rebooting")}),
-		l.BeginWork(Host{Member: machine("finished"), Index: 1})))
+	must(t, errors.Join(l.BeginWork(Host{Member: machine("rebooting")}, true),
+		l.BeginWork(Host{Member: machine("finished"), Index: 1}, true)))
 	w.Add(journal.Entry{Host: 0, Lock: l.ID, Stage: journal.Reboot, Boot: "old"})
 	w.Add(journal.Entry{Host: 1, Lock: l.ID, Stage: journal.Reboot, Passed: true})
 	must(t, w.Close())
@@ -114,7 +136,7 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 		hosts[0].Boot != "old" {
 		t.Errorf("got %+v", hosts)
 	}
-	if err := l.BeginWork(Host{Member: machine("waiting")}); !errors.Is(err, ErrReleased) {
+	if err := l.BeginWork(Host{Member: machine("waiting")}, true); !errors.Is(err, ErrReleased) {
 		t.Errorf("the killed run got %v", err)
 	}
 	for _, want := range []int{1, 0} {
@@ -150,7 +172,7 @@ func TestAHostThatAnEarlierReleasesJobLeftDrainedIsMigrated(t *testing.T) {
 	if h == nil || !h.Drained || !h.PartlyDrained || !d.Runs[h.Run].HasHooksOf(&spec.Spec{Work: spec.Work{Job: "patch"}}) {
 		t.Fatalf("got %+v", h)
 	}
-	must(t, table.Forget([]roster.Identity{h.Identity}))
+	must(t, table.Forget([]roster.Identity{h.Identity}, ""))
 	if d, err = table.Read(); err != nil || len(d.Hosts) > 0 {
 		t.Errorf("after a release, got %+v, %v", d, err)
 	}
@@ -161,7 +183,7 @@ func TestAnOutageRemembersTheRunsThatWereResponsibleForIt(t *testing.T) {
 	for i := range 15 {
 		l, err := lock(t, table, named(fmt.Sprint(i)), "a")
 		must(t, err)
-		must(t, l.BeginWork(Host{Member: machine("a")}))
+		must(t, l.BeginWork(Host{Member: machine("a")}, true))
 		l.EndWork(machine("a").Identity, Outage{Drained: true})
 		must(t, l.Close())
 	}

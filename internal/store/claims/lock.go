@@ -60,15 +60,15 @@ func (e *LockedError) Error() string {
 	return target.Brief(e.Hosts) + " " + message
 }
 
-// checkUnlocked returns a [LockedError] if a live rollout has locked any of the hosts.
-func (t *Table) checkUnlocked(d *Document, hosts []roster.Identity) error {
+// checkUnlocked returns a [LockedError] if a live rollout other than ownRun has locked any of the hosts.
+func (t *Table) checkUnlocked(d *Document, hosts []roster.Identity, ownRun string) error {
 	wanted := make(map[roster.Identity]bool, len(hosts))
 	for _, id := range hosts {
 		wanted[id] = true
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.Runs)) {
 		run := d.Runs[id]
-		if !run.IsLive() || run.Shared {
+		if !run.IsLive() || run.Shared || id == ownRun {
 			continue
 		}
 		locked, err := t.LockedBy(run)
@@ -126,7 +126,7 @@ func (t *Table) Lock(ctx context.Context, run Run, hosts []Locked) (*Lock, error
 	err = list.WriteIf(&lockedHosts{Hosts: hosts}, "")
 	if err == nil {
 		err = t.update(func(d *Document) error {
-			if err := t.checkUnlocked(d, wanted); err != nil {
+			if err := t.checkUnlocked(d, wanted, ""); err != nil {
 				return err
 			}
 			l.Before = d.copyOfHosts()
@@ -193,10 +193,11 @@ func (l *Lock) whileHeld(apply func(*Document) error) func(*Document) error {
 
 // BeginWork records that the rollout is about to work on a host, and makes it responsible for any outage there.
 // It returns an error that wraps [cause.ErrBusy] if a scheduled job is running on the host.
-func (l *Lock) BeginWork(h Host) error {
+// With awaitLost, so does one that is lost, until [Lock.ForgetJob].
+func (l *Lock) BeginWork(h Host, awaitLost bool) error {
 	return l.update(func(d *Document) error {
 		for _, job := range d.Jobs {
-			if job.Identity == h.Identity {
+			if job.Identity == h.Identity && (!job.Lost || awaitLost) {
 				return fmt.Errorf("%w: the scheduled job %s", cause.ErrBusy, job.Job)
 			}
 		}
@@ -250,20 +251,38 @@ func (l *Lock) WorkHasEnded(id roster.Identity, mark string) error {
 
 // BeginJob records that a scheduled job is about to run on a host.
 // It returns an error that wraps [cause.ErrBusy] if a rollout is working on the host.
-func (l *Lock) BeginJob(host journal.Member, job string) error {
+func (l *Lock) BeginJob(job Job) error {
 	return l.update(func(d *Document) error {
-		if h := d.Host(host.Identity); h != nil && h.Working {
+		if h := d.Host(job.Identity); h != nil && h.Working {
 			return fmt.Errorf("%w: run %s", cause.ErrBusy, h.Run)
 		}
-		d.Jobs = append(d.Jobs, Job{Member: host, Job: job, Run: l.run, Since: time.Now().UTC()})
+		job.Run = l.run
+		job.Since = time.Now().UTC()
+		d.endJobs(func(j Job) bool { return j.Lost && j.isSame(job) }, false) // the job looks for its own earlier run
+		d.Jobs = append(d.Jobs, job)
 		return nil
 	})
 }
 
-// EndJob records that a scheduled job has ended on a host. If that fails, the record stays until Close.
-func (l *Lock) EndJob(host roster.Identity, job string) {
+// EndJob records that roster has stopped watching a scheduled job. If that fails, the record stays until Close.
+func (l *Lock) EndJob(job Job, mayBeRunning bool) {
 	_ = l.update(func(d *Document) error {
-		d.Jobs = slices.DeleteFunc(d.Jobs, func(j Job) bool { return j.Identity == host && j.Job == job && j.Run == l.run })
+		d.endJobs(func(j Job) bool { return j.isSame(job) && j.Run == l.run }, mayBeRunning)
+		return nil
+	})
+}
+
+// LostJobs returns the scheduled jobs that were lost on a host, as far as this process has seen.
+func (l *Lock) LostJobs(host roster.Identity) []Job {
+	l.table.mu.Lock()
+	defer l.table.mu.Unlock()
+	return slices.Clone(l.table.lostJobs[host])
+}
+
+// ForgetJob records that a lost job has ended. If that fails, the next rollout looks again.
+func (l *Lock) ForgetJob(job Job) {
+	_ = l.update(func(d *Document) error {
+		d.endJobs(func(j Job) bool { return j.Lost && j.isSame(job) }, false)
 		return nil
 	})
 }

@@ -22,6 +22,8 @@ type Table struct {
 	// queue holds the changes that are waiting for the write in progress. They all share the next write.
 	queue   []*change
 	writing bool
+	// lostJobs holds the lost jobs in the document, as of the last change. That saves a read for each host.
+	lostJobs map[roster.Identity][]Job
 
 	// runner stands for this process while it holds any lock. locks counts those.
 	runnerMu sync.Mutex
@@ -113,7 +115,7 @@ func (t *Table) endRun(d *Document, run *Run) {
 			d.endWork(h, outage(h))
 		}
 	}
-	d.Jobs = slices.DeleteFunc(d.Jobs, func(j Job) bool { return j.Run == run.ID })
+	d.endJobs(func(j Job) bool { return j.Run == run.ID }, true)
 	d.endedLocks = append(d.endedLocks, run.Lock)
 	run.Lock = ""
 	run.Runner = ""
@@ -216,7 +218,12 @@ func (d *Document) pause() time.Duration {
 		perHost  = 5 * time.Millisecond
 		maxPause = 200 * time.Millisecond
 	)
-	inProgress := len(d.Jobs)
+	inProgress := 0
+	for _, job := range d.Jobs {
+		if !job.Lost {
+			inProgress++
+		}
+	}
 	for _, h := range d.Hosts {
 		if h != nil && h.Working {
 			inProgress++
@@ -258,6 +265,7 @@ func (t *Table) write(changes []*change) (pause time.Duration, _ error) {
 		c.err = c.apply(d)
 		changed = changed || c.err == nil
 	}
+	t.rememberLostJobs(d)
 	if !changed {
 		return 0, nil
 	}
@@ -270,6 +278,18 @@ func (t *Table) write(changes []*change) (pause time.Duration, _ error) {
 		_, _ = t.store.LockedHosts(filepath.Base(lock)).Remove() // a list that stays only takes up space
 	}
 	return d.pause(), nil
+}
+
+func (t *Table) rememberLostJobs(d *Document) {
+	lost := map[roster.Identity][]Job{}
+	for _, job := range d.Jobs {
+		if job.Lost {
+			lost[job.Identity] = append(lost[job.Identity], job)
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lostJobs = lost
 }
 
 // ErrNotRunning means that a run holds no lock.
@@ -287,10 +307,11 @@ func (t *Table) Stop(id string) error {
 	})
 }
 
-// Forget ends the records of hosts that are out of service. It returns a [LockedError] if a live run has locked one.
-func (t *Table) Forget(hosts []roster.Identity) error {
+// Forget ends the records of hosts that are out of service. It returns a [LockedError] if a live run has locked one,
+// other than the caller's own run, whose id may be "".
+func (t *Table) Forget(hosts []roster.Identity, ownRun string) error {
 	return t.update(func(d *Document) error {
-		if err := t.checkUnlocked(d, hosts); err != nil {
+		if err := t.checkUnlocked(d, hosts, ownRun); err != nil {
 			return err
 		}
 		for _, id := range hosts {
