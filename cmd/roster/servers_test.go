@@ -1,8 +1,8 @@
 package main
 
 import (
-	"context"
 	"crypto/ed25519"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -189,11 +188,17 @@ func fetchAWSCredentials() {
 	if url == "" {
 		return
 	}
-	creds, _ := endpointcreds.New(url, func(o *endpointcreds.Options) { // the test sees that the variables are missing
-		o.AuthorizationToken = os.Getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN")
-	}).Retrieve(context.Background())
+	request, _ := http.NewRequest(http.MethodGet, url, nil)
+	request.Header.Set("Authorization", os.Getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN"))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return // the test sees that the variables are missing
+	}
+	defer response.Body.Close()
+	var creds struct{ AccessKeyID, Token string }
+	_ = json.NewDecoder(response.Body).Decode(&creds)
 	_ = os.Setenv("AWS_ACCESS_KEY_ID", creds.AccessKeyID)
-	_ = os.Setenv("AWS_SESSION_TOKEN", creds.SessionToken)
+	_ = os.Setenv("AWS_SESSION_TOKEN", creds.Token)
 }
 
 // standIn plays aws, gcloud or "pipe HOST PORT": it logs its process id,

@@ -82,11 +82,11 @@ const (
 func (w witness) carry(client string, alsoWithACut bool) []string {
 	config := fmt.Sprintf("providers:\n  cloud: {driver: %s, endpoint: %q, tunnel: %s, tunnel_client: %s, ssh_username: alice, private_key: ../key}\n"+
 		"options: {connect_timeout: 2m}\n", w.driver, w.cloud.URL(), w.kind, client)
-	must(w.T, os.WriteFile(w.work+"/conf/config.yaml", []byte(config), 0o600))
 	if w.driver == "ec2" { // with a role, the programs must fetch their credentials from roster
 		config = strings.Replace(config, "{driver:",
 			"{role_arn: 'arn:aws:iam::"+sandbox.DefaultAccount+":role/ops', driver:", 1)
 	}
+	must(w.T, os.WriteFile(w.work+"/conf/config.yaml", []byte(config), 0o600))
 	echo := "cat"
 	if client == "vendor" && w.kind == "iap" {
 		// gcloud can deadlock when it sends and receives much at once. sort answers

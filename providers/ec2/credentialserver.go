@@ -51,7 +51,8 @@ func serveCredentials(source aws.CredentialsProvider) ([]string, error) {
 	return []string{
 		"AWS_CONTAINER_CREDENTIALS_FULL_URI=" + s.url + path,
 		"AWS_CONTAINER_AUTHORIZATION_TOKEN=" + account.token,
-		// A default profile would take precedence.
+		// A default profile, or keys in the files of boto, would take precedence.
+		"BOTO_CONFIG=" + os.DevNull,
 		"AWS_CONFIG_FILE=" + os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}, nil

@@ -66,7 +66,10 @@ func (p *project) gcloudProgram(ctx context.Context, in providers.Instance, port
 	}
 	if endpoint := p.session.settings.Endpoint; isEmulator(endpoint) {
 		program.Args = append(program.Args, "--iap-tunnel-url-override="+p.session.relayURL()+"/v4")
-		program.Env = append(program.Env, "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE="+endpoint+"/compute/v1/")
+		program.Env = append(program.Env,
+			"CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE="+endpoint+"/compute/v1/",
+			"CLOUDSDK_AUTH_TOKEN_HOST="+endpoint+"/token",
+		)
 	}
 	return program, nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/prompting"
 )
 
 // maxLookupWait limits the wait for the cloud's reply under AcceptNew, which can continue without one.
@@ -33,7 +35,7 @@ func NewLookup(ctx context.Context, trust Trust, timeout time.Duration) *Lookup 
 			if trust.Published == nil {
 				return
 			}
-			ctx, cancel := context.WithTimeout(ctx, timeout)
+			ctx, cancel := prompting.WithTimeout(ctx, timeout)
 			defer cancel()
 			l.keys, l.err = trust.Published(ctx)
 		}()

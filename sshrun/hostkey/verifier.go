@@ -118,17 +118,24 @@ func algorithmsOf(keyType string) []string {
 }
 
 // disallowedKeyError returns an error if the host may still have a known key, but may not have been allowed to show it.
-// The key that it showed in its place is then no sign of a change.
+// The key that it showed in its place is then no proof of a change.
 func (v *Verifier) disallowedKeyError(known []ssh.PublicKey, presented ssh.PublicKey) error {
 	types := keyTypes(known)
 	isAllowed := func(keyType string) bool { return slices.Contains(v.allowed, keyType) }
 	if v.allowed == nil || slices.Contains(types, presented.Type()) || slices.ContainsFunc(types, isAllowed) {
 		return nil
 	}
-	return fmt.Errorf("the host is known by its %s key, and showed the %s key %s; "+
-		"if it still has the first, the ssh option HostKeyAlgorithms=+%[1]s lets it show that",
-		types[0], presented.Type(), ssh.FingerprintSHA256(presented))
+	return possibleChange(fmt.Sprintf("the host is known by its %s key, and showed the %s key %s; if it still has "+
+		"the first, the ssh option HostKeyAlgorithms=+%[1]s lets it show that, and otherwise its key has changed",
+		types[0], presented.Type(), ssh.FingerprintSHA256(presented)))
 }
+
+// A possibleChange is an [ErrChanged] whose message gives another possible cause.
+type possibleChange string
+
+func (e possibleChange) Error() string { return string(e) }
+
+func (possibleChange) Unwrap() error { return ErrChanged }
 
 // Check is the host key callback. x/crypto/ssh calls it at login and again at each later key exchange.
 func (v *Verifier) Check(_ string, _ net.Addr, presented ssh.PublicKey) error {

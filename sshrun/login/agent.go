@@ -17,6 +17,8 @@ type keyAgent struct {
 	err    error
 	// changes counts how often listAgain has found other keys.
 	changes int
+	// currentUntil is the latest time for which keys is taken to be right.
+	currentUntil time.Time
 	// conns are the connections that the keys sign through. A login may still be using the keys of an earlier list.
 	conns []net.Conn
 }
@@ -33,13 +35,16 @@ func (a *keyAgent) list() []Key {
 	return a.keys
 }
 
-// listAgain takes the agent's keys as they are now. It keeps the old ones if the agent does not answer.
-func (a *keyAgent) listAgain() {
-	if !a.listed || a.err != nil {
+// listAgain takes the agent's keys as they are at some time after since, so that logins which wait for one list can
+// share the next. If the agent does not answer, it keeps the old keys and does not ask again for a while.
+func (a *keyAgent) listAgain(since time.Time) {
+	if !a.listed || a.err != nil || a.currentUntil.After(since) {
 		return
 	}
+	a.currentUntil = time.Now()
 	keys, conn, err := listAgent(a.socket)
 	if err != nil {
+		a.currentUntil = time.Now().Add(time.Minute)
 		return
 	}
 	if slices.EqualFunc(keys, a.keys, func(a, b Key) bool { return sameKey(a.PublicKey(), b.PublicKey()) }) {

@@ -26,6 +26,8 @@ const (
 // maxAnswers is how often a person may give a wrong answer, as in ssh.
 const maxAnswers = 3
 
+var errClosed = errors.New("connection closed")
+
 // An authSequence offers credentials to the server one at a time. If x/crypto/ssh is given several keys at once,
 // it abandons the rest when one of them cannot sign.
 type authSequence struct {
@@ -35,6 +37,8 @@ type authSequence struct {
 	link   *link.Link
 	// prompt asks the user one of the server's questions. It is nil if nobody can answer.
 	prompt prompting.Func
+	// turn is held by the login that is asking.
+	turn chan struct{}
 
 	// remaining has not been offered yet.
 	remaining Credentials
@@ -70,7 +74,7 @@ func (a *authSequence) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error
 	case a.failure != nil:
 		return nil, a.failure
 	case a.link.Broken():
-		return nil, errors.New("connection closed")
+		return nil, errClosed
 	}
 	a.began = true
 	a.rejected = len(state.TriedMethods) > 1 // the first is always "none"
@@ -127,11 +131,18 @@ func (a *authSequence) takePassword() string {
 // asksForCode matches a question that is not for the user's password, even if it has that word.
 var asksForCode = regexp.MustCompile(`(?i)one.time|\b(t?otp|oath|token)|code|verif|factor|yubikey`)
 
+var userAtHost = regexp.MustCompile(`\S+@\S+`)
+
+// withoutNames removes the user's and the host's name from a question, since they may hold any word.
+func (a *authSequence) withoutNames(question string) string {
+	return strings.ReplaceAll(userAtHost.ReplaceAllString(question, ""), " "+a.user+":", ":")
+}
+
 // converse answers the server's questions. The password answers the first that could be for it, and a person the rest.
 func (a *authSequence) converse(_, instruction string, questions []string, echo []bool) ([]string, error) {
 	answers := make([]string, len(questions))
 	for i, question := range questions {
-		if a.remaining.Password != "" && !echo[i] && !asksForCode.MatchString(question) {
+		if a.remaining.Password != "" && !echo[i] && !asksForCode.MatchString(a.withoutNames(question)) {
 			answers[i] = a.takePassword()
 			continue
 		}
@@ -148,6 +159,15 @@ func (a *authSequence) ask(question string) (string, error) {
 	if a.prompt == nil {
 		a.outcome.unanswered = question
 		return "", a.outcome
+	}
+	// A server hangs up on a login that waits too long for its turn. Its question is then not worth asking.
+	select {
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+	case <-a.ctx.Done():
+	}
+	if a.link.Broken() || a.ctx.Err() != nil {
+		return "", errClosed
 	}
 	// The server chooses the question, so say who is asking. It could otherwise pass for one of this machine's.
 	answer, err := a.prompt(fmt.Sprintf("(%s@%s) %.1000s", a.user, a.target.Address, question))

@@ -51,7 +51,7 @@ func askAfterKey(questions, want []string) func(net.Conn) {
 		if err != nil || !slices.Equal(answers, want) {
 			return nil, errors.New("wrong")
 		}
-		return nil, nil
+		return new(ssh.Permissions), nil
 	}
 	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
 		return nil, &ssh.PartialSuccessError{Next: ssh.ServerAuthCallbacks{KeyboardInteractiveCallback: ask}}
@@ -75,6 +75,7 @@ func TestASecondFactor(t *testing.T) {
 	}{
 		{name: "the password is not sent as a code", questions: []string{code}, want: []string{"1"}, typed: []string{"1"}},
 		{name: "both", questions: []string{code, "Password: "}, want: []string{"1", "secret"}, typed: []string{"1"}},
+		{name: "a name is no code", questions: []string{"Password for u@artifactory: "}, want: []string{"secret"}},
 		{name: "a second try", questions: []string{code}, want: []string{"1"}, typed: []string{"2", "1"}},
 		{
 			name: "three tries", questions: []string{code}, want: []string{"1"}, typed: []string{"2", "3", "4"},

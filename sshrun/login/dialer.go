@@ -33,6 +33,8 @@ type Dialer struct {
 	// ctx is the context of the shared bastion connections, which outlive the dial that needed them.
 	ctx    context.Context
 	cancel context.CancelFunc
+	// promptTurn lets one login at a time call Prompt.
+	promptTurn chan struct{}
 
 	// opening is held for reading while a stream is being opened, so that Close can wait for those streams.
 	opening sync.RWMutex
@@ -45,6 +47,7 @@ type Dialer struct {
 func (d *Dialer) init() {
 	d.once.Do(func() {
 		d.ctx, d.cancel = context.WithCancel(context.Background())
+		d.promptTurn = make(chan struct{}, 1)
 		d.bastions = map[*Target]*bastion{}
 		d.links = map[*link.Link]bool{}
 	})

@@ -47,6 +47,7 @@ func (d *Dialer) login(
 	auth.outcome.unusable = auth.remaining.Unusable
 	if !t.NeverAsk {
 		auth.prompt = d.Prompt
+		auth.turn = d.promptTurn
 	}
 	config.User = user
 	config.AuthCallback = auth.next

@@ -124,14 +124,19 @@ func (p *proxyProgram) Write(b []byte) (int, error) {
 
 func (p *proxyProgram) CloseWrite() error { return p.stdin.Close() }
 
-// ErrProxyDropped marks the failure of a proxy program that is ssh, and whose own connection was dropped before login.
-var ErrProxyDropped = errors.New("a bastion drops connections when it is busy (MaxStartups)")
+// These mark the failure of a proxy program that is ssh.
+var (
+	// ErrProxyDropped means that its own connection was dropped before login.
+	ErrProxyDropped = errors.New("a bastion drops connections when it is busy (MaxStartups)")
+	// ErrProxySilent means that it gave no reason.
+	ErrProxySilent = errors.New("if it is ssh, leave out -q to see why")
+)
 
 // sshFailure is the exit status with which ssh reports an error of its own.
 const sshFailure = 255
 
-// wasDropped matches what ssh prints then. With -q it prints nothing.
-var wasDropped = regexp.MustCompile(`^$|kex_exchange_identification|banner exchange|Connection (closed|reset) by`)
+// wasDropped matches what ssh prints for a dropped connection.
+var wasDropped = regexp.MustCompile(`kex_exchange_identification|banner exchange|Connection (closed|reset) by`)
 
 // failure returns an error if the program failed by itself. It returns nil if the program is still running, was killed
 // by Close, or exited normally.
@@ -144,7 +149,11 @@ func (p *proxyProgram) failure() error {
 		return nil
 	}
 	err := fmt.Errorf("the proxy program ended with %s: %s", p.cmd.ProcessState, cmp.Or(output, "it printed nothing"))
-	if !p.output.Ended.Load() && p.cmd.ProcessState.ExitCode() == sshFailure && wasDropped.MatchString(output) {
+	switch {
+	case p.output.Ended.Load() || p.cmd.ProcessState.ExitCode() != sshFailure:
+	case output == "":
+		err = fmt.Errorf("%w; %w", err, ErrProxySilent)
+	case wasDropped.MatchString(output):
 		err = fmt.Errorf("%w; %w", err, ErrProxyDropped)
 	}
 	if p.proxy.Explain != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 )
 
 // A renewer keeps an identity's credentials up to date. Short-lived certificates, and often their keys,
@@ -16,13 +17,18 @@ type renewer struct {
 	credentials Credentials
 	// version changes when a file or the agent's list of keys does.
 	version string
+	// hadCertificate stays set, because an agent may have none for a moment while it is renewed.
+	hadCertificate bool
 }
 
 func (r *renewer) current() Credentials {
+	asked := time.Now()
 	r.keyring.mu.Lock()
 	defer r.keyring.mu.Unlock()
-	if slices.ContainsFunc(r.credentials.Keys, func(key Key) bool { return key.certificate() != nil }) {
-		r.keyring.agentFor(r.identity).listAgain()
+	isCertified := func(key Key) bool { return key.certificate() != nil }
+	r.hadCertificate = r.hadCertificate || slices.ContainsFunc(r.credentials.Keys, isCertified)
+	if r.hadCertificate {
+		r.keyring.agentFor(r.identity).listAgain(asked)
 	}
 	version := r.readVersion()
 	if version == r.version {

@@ -16,21 +16,21 @@ import (
 // and user names were validated when they were read, so expanding the tokens cannot inject a shell command.
 func (c *Connector) useProxyCommand(t *login.Target, e *endpoint) {
 	command := e.route.ProxyCommand
+	if c.startLimiters[command] == nil {
+		c.startLimiters[command] = newStartLimiter()
+	}
+	limiter := c.startLimiters[command]
 	t.Proxy = &login.Proxy{
 		Command: func(_ context.Context, user string) (*exec.Cmd, error) {
 			shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 			return exec.Command(shell, "-c", "exec "+sshopt.Expand(command, e.routeTokens(user))), nil
 		},
 		PassesSocket: isYes(e.options.first("proxyusefdpass")),
-		Transient:    func(err error) bool { return errors.Is(err, login.ErrProxyDropped) },
 	}
-	if t.Pacer != nil {
-		return
+	if t.Pacer == nil {
+		t.Pacer = limiter
+		t.Proxy.Transient = limiter.isTransient
 	}
-	if c.startLimiters[command] == nil {
-		c.startLimiters[command] = &startLimiter{ended: make(chan struct{})}
-	}
-	t.Pacer = c.startLimiters[command]
 }
 
 // maxStarting is below the ten logins at once from which sshd's default MaxStartups drops connections.
@@ -41,9 +41,43 @@ const maxStarting = 8
 type startLimiter struct {
 	mu        sync.Mutex
 	isLimited bool
-	starting  int
-	// ended is closed and replaced whenever an attempt ends.
-	ended chan struct{}
+	// hasWorked is set once a login has got through.
+	hasWorked bool
+	// starting counts the attempts in progress, and undecided those of them that wait in isTransient.
+	starting, undecided int
+	// changed is closed and replaced whenever those counts change in a way that may end a wait.
+	changed chan struct{}
+}
+
+func newStartLimiter() *startLimiter { return &startLimiter{changed: make(chan struct{})} }
+
+// notify wakes those that wait. The caller must hold l.mu.
+func (l *startLimiter) notify() {
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// isTransient reports whether an attempt that is ending with err may be repeated. If ssh gave no reason, the bastion may
+// as well have refused the login, and repeating that could get this address banned. So it waits for the other attempts,
+// to see whether any gets through.
+func (l *startLimiter) isTransient(err error) bool {
+	isSilent := errors.Is(err, login.ErrProxySilent)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if isSilent {
+		l.undecided++
+		l.notify()
+		for !l.hasWorked && l.undecided < l.starting {
+			changed := l.changed
+			l.mu.Unlock()
+			<-changed
+			l.mu.Lock()
+		}
+		l.undecided--
+	}
+	wasDropped := errors.Is(err, login.ErrProxyDropped) || isSilent && l.hasWorked
+	l.isLimited = l.isLimited || wasDropped
+	return wasDropped
 }
 
 // Wait blocks until an attempt may start.
@@ -54,13 +88,13 @@ func (l *startLimiter) Wait(ctx context.Context) error {
 		if mayStart {
 			l.starting++
 		}
-		ended := l.ended
+		changed := l.changed
 		l.mu.Unlock()
 		if mayStart {
 			return nil
 		}
 		select {
-		case <-ended:
+		case <-changed:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -72,8 +106,7 @@ func (l *startLimiter) ShouldRetry(err error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.starting--
-	l.isLimited = l.isLimited || errors.Is(err, login.ErrProxyDropped)
-	close(l.ended)
-	l.ended = make(chan struct{})
+	l.hasWorked = l.hasWorked || err == nil
+	l.notify()
 	return false
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/roster"
@@ -31,6 +33,37 @@ func TestAlgorithmLists(t *testing.T) {
 		if got := algorithmList(value, []string{"a", "b"}, []string{"old"}); fmt.Sprint(got) != want || got == nil {
 			t.Errorf("%s: got %#v, want %s", value, got, want)
 		}
+	}
+}
+
+func TestAMasterIsUsedOnlyWhereSSHReachesTheSameMachine(t *testing.T) {
+	for name, change := range map[string]func(*endpoint){
+		"":            func(*endpoint) {},
+		"an instance": func(e *endpoint) { e.target.Trust.InstanceID = "i-1" },
+		"a route":     func(e *endpoint) { e.routeIsSet = true },
+		"a HostName":  func(e *endpoint) { e.options = append(e.options, parseOptions([]string{"HostName=b"}, false)...) },
+	} {
+		e := &endpoint{options: parseOptions([]string{"controlpath /master"}, true)}
+		change(e)
+		e.applyOptions()
+		if used := e.target.ControlPath != ""; used != (name == "") {
+			t.Errorf("with %q: got the path %q", name, e.target.ControlPath)
+		}
+	}
+}
+
+func TestASilentProxyCommandIsRepeatedOnlyIfAnotherGetsThrough(t *testing.T) {
+	for _, other := range []error{nil, errors.New("refused")} {
+		synctest.Test(t, func(t *testing.T) {
+			limiter := newStartLimiter()
+			for range 2 {
+				_ = limiter.Wait(t.Context()) // it has no limit yet
+			}
+			time.AfterFunc(time.Second, func() { limiter.ShouldRetry(other) })
+			if got := limiter.isTransient(login.ErrProxySilent); got != (other == nil) {
+				t.Errorf("beside %v: got %t", other, got)
+			}
+		})
 	}
 }
 

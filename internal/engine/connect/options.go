@@ -155,7 +155,7 @@ func (e *endpoint) applyOptions() {
 	t.ForwardAgent = e.forwardedAgent()
 	t.Env = e.options.environment()
 	t.NeverAsk = isYes(e.options.first("batchmode")) || !e.options.allowsMethod("keyboard-interactive", "kbdinteractive")
-	if socket := e.options.first("controlpath"); socket != "" && socket != "none" {
+	if socket := e.options.first("controlpath"); socket != "" && socket != "none" && e.isReachedAsBySSH() {
 		t.ControlPath = e.expandPath(socket)
 	}
 
@@ -174,6 +174,13 @@ func (e *endpoint) applyOptions() {
 	if agent := e.options.first("identityagent"); agent != "" {
 		id.Agent = new(e.agentSocket(agent))
 	}
+}
+
+// isReachedAsBySSH reports whether ssh would reach the same machine. Otherwise a master that ssh has open to
+// the endpoint's address may be in another network.
+func (e *endpoint) isReachedAsBySSH() bool {
+	hasOwnHostName := slices.ContainsFunc(e.options, func(o sshOption) bool { return o.key == "hostname" && !o.fromSSH })
+	return e.target.Trust.InstanceID == "" && !e.routeIsSet && !hasOwnHostName
 }
 
 func exists(file string) bool {

@@ -131,7 +131,7 @@ func withoutDefaults(lines, defaults []string) (changed []string) {
 	actual, usual := byKey(lines), byKey(defaults)
 	for _, line := range lines {
 		key := keyOf(line)
-		alwaysCounts := key == "hostname" || key == "user" || key == "port"
+		alwaysCounts := key == "hostname" || key == "user" || key == "port" || key == "globalknownhostsfile"
 		if line != "" && (alwaysCounts || actual[key] != usual[key]) {
 			changed = append(changed, strings.Clone(line))
 		}

@@ -259,8 +259,10 @@ func (p *process) runJob(m *machine) {
 	}
 	prepared := &fleet.Prepared{Spec: new(spec.Spec), Work: fleet.Command("backup")}
 	prepared.Needs = fleet.Needs{JobLock: lock, Job: func(int) (name, mark string) { return "backup", "" }}
-	for range p.fleet.Execute(p.ctx, hosts, prepared, fleet.Execution{}) {
-		p.count("plain jobs")
+	for _, err := range p.fleet.Execute(p.ctx, hosts, prepared, fleet.Execution{}) {
+		if err == nil {
+			p.count("plain jobs")
+		}
 	}
 	_ = lock.Close() // it fails if the process is killed
 }
