@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"strconv"
 	"strings"
@@ -55,9 +56,11 @@ func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
 	return stdout.Raw(), err
 }
 
-// PrepareOn is like Prepare, but logs in again if the connection drops. That needs a Stdin that can seek, or none.
+// PrepareOn is like Prepare, but logs in again if the connection drops. That needs a Stdin that is an io.ReaderAt, or none.
 func (d Durable) PrepareOn(ctx context.Context, r *Remote) (dir string, err error) {
 	const maxTries = 3
+	input, _ := d.Command.Stdin.(io.ReaderAt)
+	canRepeat := input != nil || d.Command.Stdin == nil
 	var backoff ReconnectBackoff
 	for try := 1; ; try++ {
 		conn, err := r.Conn(ctx)
@@ -65,21 +68,14 @@ func (d Durable) PrepareOn(ctx context.Context, r *Remote) (dir string, err erro
 			return "", err
 		}
 		dir, err = d.Prepare(ctx, conn)
-		if ResultOf(err).Status != Lost || try == maxTries || !rewind(d.Command.Stdin) || !backoff.Wait(ctx, err) {
+		if ResultOf(err).Status != Lost || try == maxTries || !canRepeat || !backoff.Wait(ctx, err) {
 			return dir, err
+		}
+		if input != nil { // a reader of its own, because the lost session may still be reading the old one
+			d.Command.Stdin = io.NewSectionReader(input, 0, math.MaxInt64)
 		}
 		r.Disconnect()
 	}
-}
-
-// rewind reports whether input, which may be nil, can be read again from its start.
-func rewind(input io.Reader) bool {
-	seeker, canSeek := input.(io.Seeker)
-	if !canSeek {
-		return input == nil
-	}
-	_, err := seeker.Seek(0, io.SeekStart)
-	return err == nil
 }
 
 // helperCommand returns a command that runs an sh script with args, as the durable command's user.

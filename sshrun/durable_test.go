@@ -117,15 +117,17 @@ func TestDurableWorkThatFinishedDuringAStallIsNoTimeout(t *testing.T) {
 
 // dropOnce cuts the connection the first time that it is read.
 type dropOnce struct {
-	*strings.Reader
-	once sync.Once
-	conn *sshrun.Conn
+	Reader *strings.Reader
+	once   sync.Once
+	conn   *sshrun.Conn
 }
 
 func (d *dropOnce) Read(b []byte) (int, error) {
 	d.once.Do(func() { d.conn.Close() })
 	return d.Reader.Read(b)
 }
+
+func (d *dropOnce) ReadAt(b []byte, offset int64) (int, error) { return d.Reader.ReadAt(b, offset) }
 
 func TestADurableCommandThatNeverArrivedIsSentAgain(t *testing.T) {
 	t.Parallel()
@@ -135,9 +137,12 @@ func TestADurableCommandThatNeverArrivedIsSentAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	var output bytes.Buffer
-	input := struct{ io.ReadSeeker }{&dropOnce{Reader: strings.NewReader("input"), conn: conn}}
+	input := &dropOnce{Reader: strings.NewReader("input"), conn: conn}
 	d := sshrun.Durable{Name: "d", Command: sshrun.Command{Line: "cat", Stdin: input, Stdout: &output}}
 	if err := d.Await(t.Context(), remote, prepare(t, d, remote)); err != nil || output.String() != "input" {
 		t.Errorf("got %q and the error %v", &output, err)
+	}
+	if !conn.Dropped() {
+		t.Error("the first connection was never cut")
 	}
 }
