@@ -241,9 +241,20 @@ var loginCases = []loginCase{
 		server: lines("AcceptEnv A SHELL", `ForceCommand test "$A" = "one two" && eval "$SSH_ORIGINAL_COMMAND"`),
 	},
 	{
-		name: "options that are not honoured", client: lines("BindAddress 127.0.0.1", "RevokedHostKeys $KEYS/ca.pub"),
-		getsIn: true, says: "direct runs ignore these options of ~/.ssh/config: BindAddress, RevokedHostKeys",
+		name: "options that are not honoured", client: lines("BindAddress 127.0.0.1", "AddressFamily inet"),
+		getsIn: true, says: "direct runs ignore these options of ~/.ssh/config: AddressFamily, BindAddress",
 	},
+	{
+		name: "a list of revoked host keys", client: lines("RevokedHostKeys $WORK/revoked"),
+		setup:    "ssh-keyscan -p $PORT 127.0.0.1 | cut -d ' ' -f 2- > $WORK/revoked",
+		sshFails: true, says: "cannot honour RevokedHostKeys, and might accept a host key that ssh refuses",
+	},
+	{
+		name: "a command that knows another host key", client: lines("KnownHostsCommand /bin/cat $WORK/listed"),
+		setup:    `echo "* $(cat $KEYS/ca.pub)" > $WORK/listed`,
+		sshFails: true, says: "cannot honour KnownHostsCommand, and might accept a host key that ssh refuses",
+	},
+	{name: "no list and no command for host keys", client: lines("RevokedHostKeys none", "KnownHostsCommand none")},
 	{
 		name: "an option that might have helped", server: lines("AuthorizedKeysFile none"),
 		client:   lines("ConnectionAttempts 2"),

@@ -67,6 +67,21 @@ func TestASilentProxyCommandIsRepeatedOnlyIfAnotherGetsThrough(t *testing.T) {
 	}
 }
 
+func TestOptionsThatRejectHostKeysAreRefusedUnlessNone(t *testing.T) {
+	for _, name := range refusedOptions {
+		inSSHConfig := parseOptions([]string{strings.ToLower(name) + " /keys"}, true)
+		for _, options := range []sshOptions{inSSHConfig, parseOptions([]string{name + "=/keys"}, false)} {
+			if err := options.checkRefused(); !errorContains(err, "cannot honour "+name) {
+				t.Errorf("%v: got %v, want a refusal", options, err)
+			}
+		}
+		overridden := append(parseOptions([]string{name + "=none"}, false), inSSHConfig...)
+		if err := overridden.checkRefused(); err != nil || len(overridden.ignored()) > 0 {
+			t.Errorf("%v: got %v, with %q ignored", overridden, err, overridden.ignored())
+		}
+	}
+}
+
 func TestVariables(t *testing.T) {
 	t.Setenv("LC_ALL", "de_DE")
 	t.Setenv("DEPLOY_ID", "7")

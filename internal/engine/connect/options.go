@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -90,12 +91,25 @@ var honouredOptions = strings.Fields(`
 	kexalgorithms ciphers macs hostkeyalgorithms pubkeyacceptedalgorithms casignaturealgorithms requiredrsasize
 	setenv sendenv`)
 
+// refusedOptions can make ssh reject a host key, so to ignore one could send a command to the wrong host.
+var refusedOptions = []string{"KnownHostsCommand", "RevokedHostKeys"}
+
+// checkRefused returns an error if one of the refusedOptions has any value but "none".
+func (options sshOptions) checkRefused() error {
+	for _, name := range refusedOptions {
+		if value := options.first(strings.ToLower(name)); value != "" && !strings.EqualFold(value, "none") {
+			return fmt.Errorf("roster cannot honour %s, and might accept a host key that ssh refuses; "+
+				"put its keys in known_hosts, with @revoked before any that are revoked, and set %[1]s=none", name)
+		}
+	}
+	return nil
+}
+
 // Of the other options that ~/.ssh/config may set, these change a login. The rest concern a terminal, port forwarding
 // or speed.
 var (
 	// changingOptions would make even a login that succeeds a different one, so they are always named.
-	changingOptions = strings.Fields(`
-		AddressFamily BindAddress BindInterface KnownHostsCommand RemoteCommand RevokedHostKeys VerifyHostKeyDNS`)
+	changingOptions = strings.Fields(`AddressFamily BindAddress BindInterface RemoteCommand VerifyHostKeyDNS`)
 	// rescuingOptions may let ssh in where roster fails, so they are named when it does.
 	rescuingOptions = strings.Fields(`
 		ConnectionAttempts ConnectTimeout NoHostAuthenticationForLocalhost PKCS11Provider SecurityKeyProvider`)
@@ -108,10 +122,11 @@ func (options sshOptions) named(names []string) []string {
 	})
 }
 
-// ignored returns the names of the host's own options that are not honoured.
+// ignored returns the names of the host's own options that are neither honoured nor refused.
 func (options sshOptions) ignored() (names []string) {
 	for _, o := range options {
-		if !o.fromSSH && !slices.Contains(honouredOptions, o.key) {
+		isRefused := slices.ContainsFunc(refusedOptions, func(name string) bool { return strings.EqualFold(o.key, name) })
+		if !o.fromSSH && !isRefused && !slices.Contains(honouredOptions, o.key) {
 			names = append(names, o.name)
 		}
 	}

@@ -100,6 +100,9 @@ func (c *Connector) buildTarget(ctx context.Context, e *endpoint, depth int) (*l
 		}
 		e.options = append(e.options, options...)
 	}
+	if err := e.options.checkRefused(); err != nil {
+		return nil, err
+	}
 	e.applyAddress()
 	if err := e.applyRoute(); err != nil {
 		return nil, err
