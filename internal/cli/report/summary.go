@@ -23,7 +23,8 @@ import (
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-var statusOrder = []sshrun.Status{
+// StatusOrder is the order in which every count of hosts lists the statuses.
+var StatusOrder = []sshrun.Status{
 	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
 	journal.Running, journal.Waiting,
 }
@@ -41,7 +42,7 @@ type hostGroup struct {
 // hostDetails matches fingerprints, addresses and numbers. They are ignored when hosts are grouped by their error.
 var hostDetails = regexp.MustCompile(`SHA256:\S+|\S+:\d+\b|\d+`)
 
-// causes groups the hosts by failure, in statusOrder, and then by note.
+// causes groups the hosts by failure, in StatusOrder, and then by note.
 func (r *Reporter) causes() []*hostGroup {
 	var causes []*hostGroup
 	index := map[string]*hostGroup{}
@@ -68,9 +69,9 @@ func (r *Reporter) causes() []*hostGroup {
 	}
 	rank := func(c *hostGroup) int {
 		if c.note != "" {
-			return len(statusOrder)
+			return len(StatusOrder)
 		}
-		return slices.Index(statusOrder, c.first.Status)
+		return slices.Index(StatusOrder, c.first.Status)
 	}
 	slices.SortStableFunc(causes, func(a, b *hostGroup) int { return rank(a) - rank(b) })
 	return causes
@@ -95,7 +96,7 @@ func (r *Reporter) summary() []byte {
 	}
 	r.writeCopied(&b)
 	var counts []string
-	for _, status := range statusOrder {
+	for _, status := range StatusOrder {
 		if n := r.counts[status]; n > 0 {
 			counts = append(counts, paint(r.ColorErr, statusColor(status), fmt.Sprintf("%d %s", n, status)))
 		}

@@ -5,19 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/engine/spec"
 )
 
-var envKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
 // ResolveEnv turns each --env KEY into KEY=VALUE, with the value from roster's own environment.
 func ResolveEnv(entries []string) (resolved []string, _ error) {
 	for _, entry := range entries {
 		key, value, given := strings.Cut(entry, "=")
-		if !envKey.MatchString(key) {
+		if !spec.IsEnvKey(key) {
 			return nil, errors.New("--env takes KEY=VALUE or KEY, with a key of letters, digits and _")
 		}
 		if !given {

@@ -16,6 +16,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -155,11 +156,6 @@ func printTable(w io.Writer, runs []journal.Listed) error {
 	return rows.Flush()
 }
 
-var statusOrder = []sshrun.Status{
-	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
-	journal.Running, journal.Waiting,
-}
-
 // describeCounts returns the cell in the column RESULT, such as "3 ok, 1 failed".
 func describeCounts(run journal.Listed) string {
 	var parts []string
@@ -169,7 +165,7 @@ func describeCounts(run journal.Listed) string {
 	if run.Abandoned {
 		parts = append(parts, "abandoned")
 	}
-	for _, status := range statusOrder {
+	for _, status := range report.StatusOrder {
 		if n := run.Counts[status]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", status))
 		}

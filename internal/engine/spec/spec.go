@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -93,6 +94,11 @@ func Keys(entries []string) (keys []string) {
 	}
 	return keys
 }
+
+var envKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// IsEnvKey reports whether a key can name a variable in a command's environment.
+func IsEnvKey(key string) bool { return envKey.MatchString(key) }
 
 // Local resolves a local path in the spec against Dir, so that it names the same file when the run is
 // resumed from another folder.

@@ -26,8 +26,8 @@ func Keys() []string {
 	return keys
 }
 
-// PutKeys are the keys under a job's "put".
-var PutKeys = []string{"from", "to", "sync", "delete", "mode", "exclude"}
+// putKeys are the keys under a job's "put".
+var putKeys = []string{"from", "to", "sync", "delete", "mode", "exclude"}
 
 // Decode reads and checks one job, which may have extraKeys as well as the usual keys. Errors are left in dec.
 func Decode(dec *yamlfile.Decoder, node *tree.Node, extraKeys ...string) *Definition {
@@ -95,7 +95,7 @@ func decodePut(dec *yamlfile.Decoder, node *tree.Node) *spec.Put {
 	if node == nil {
 		return nil
 	}
-	dec.Keys(node, PutKeys...)
+	dec.Keys(node, putKeys...)
 	put := &spec.Put{Delete: dec.Bool(node.Get("delete"))}
 	put.From = dec.Line(node.Get("from"))
 	put.To = dec.Line(node.Get("to"))
@@ -127,11 +127,9 @@ func (d *Definition) decodeApply(dec *yamlfile.Decoder, node *tree.Node) {
 	}
 }
 
-var envKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
 func (d *Definition) decodeCommand(dec *yamlfile.Decoder, node *tree.Node) {
 	for _, v := range dec.Map(node.Get("env")) {
-		if !envKey.MatchString(v.Key) {
+		if !spec.IsEnvKey(v.Key) {
 			dec.Fail(v, "a key of env must be letters, digits and _")
 		}
 		d.Input.Env = append(d.Input.Env, v.Key+"="+dec.String(v))
