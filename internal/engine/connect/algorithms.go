@@ -8,22 +8,24 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
+var secureAlgorithms, insecureAlgorithms = login.SecureAlgorithms(), login.InsecureAlgorithms()
+
 // algorithms returns the algorithms that the options allow.
 func (options sshOptions) algorithms() (a login.Algorithms) {
-	secure, insecure := login.SecureAlgorithms, login.InsecureAlgorithms
-	list := func(key string, field func(login.Algorithms) []string) []string {
+	secure, insecure := secureAlgorithms, insecureAlgorithms
+	list := func(key string, defaults, others []string) []string {
 		value := options.first(key)
 		if value == "" {
 			return nil
 		}
-		return algorithmList(value, field(secure()), field(insecure()))
+		return algorithmList(value, defaults, others)
 	}
-	a.KeyExchanges = list("kexalgorithms", func(a login.Algorithms) []string { return a.KeyExchanges })
-	a.Ciphers = list("ciphers", func(a login.Algorithms) []string { return a.Ciphers })
-	a.MACs = list("macs", func(a login.Algorithms) []string { return a.MACs })
-	a.HostKeys = list("hostkeyalgorithms", func(a login.Algorithms) []string { return a.HostKeys })
-	a.UserKeys = list("pubkeyacceptedalgorithms", func(a login.Algorithms) []string { return a.UserKeys })
-	a.CASignatures = list("casignaturealgorithms", func(a login.Algorithms) []string { return a.CASignatures })
+	a.KeyExchanges = list("kexalgorithms", secure.KeyExchanges, insecure.KeyExchanges)
+	a.Ciphers = list("ciphers", secure.Ciphers, insecure.Ciphers)
+	a.MACs = list("macs", secure.MACs, insecure.MACs)
+	a.HostKeys = list("hostkeyalgorithms", secure.HostKeys, insecure.HostKeys)
+	a.UserKeys = list("pubkeyacceptedalgorithms", secure.UserKeys, insecure.UserKeys)
+	a.CASignatures = list("casignaturealgorithms", secure.CASignatures, insecure.CASignatures)
 	a.MinRSABits, _ = strconv.Atoi(options.first("requiredrsasize"))
 	return a
 }
