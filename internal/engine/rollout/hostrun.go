@@ -365,7 +365,7 @@ var skipErrors = map[waves.Reason]error{
 
 // Skip is called instead of Run for a host that may not start now. It returns the error to report for the host.
 func (r *HostRun) Skip(reason waves.Reason) error {
-	return r.notBegun(&sshrun.Error{Status: sshrun.Skipped, Err: skipErrors[reason]})
+	return r.notBegun(skip(skipErrors[reason]))
 }
 
 // End records the host's result, and returns the outage that it is left in. If the host's earlier entry

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/cloudroster/roster/internal/store/journal"
-	"github.com/cloudroster/roster/sshrun"
 )
 
 // errNotRecorded means that the journal could not be written.
@@ -24,7 +23,7 @@ func (r *HostRun) recordAndSync() error {
 	case errors.Is(err, journal.ErrClosed):
 		return errInterrupted
 	default:
-		return &sshrun.Error{Status: sshrun.Skipped, Err: fmt.Errorf("%w: %w", errNotRecorded, err)}
+		return skip(fmt.Errorf("%w: %w", errNotRecorded, err))
 	}
 }
 
