@@ -234,7 +234,7 @@ func (s *ssmSession) deliver(m ssmMessage) {
 	}
 }
 
-// RateViolation is reported for a client that sends too fast. The vendor's plugin does, if its acknowledgements count.
+// RateViolation is reported for a client that sends too fast. Its acknowledgements count too.
 const RateViolation = "ssm: over 1,000 messages in a second"
 
 // checkRate records a violation if the client sends messages faster than the service allows.

@@ -15,8 +15,8 @@ type Copy struct {
 }
 
 // HostsWithUnfinishedCopy returns the hosts on which earlier runs of a copy created the remote folder,
-// until the copy has succeeded on all of them. The result includes the hosts on which the copy has already succeeded, so that a retry on every host
-// puts the files in the same place on each.
+// until the copy has succeeded on all of them. The result includes the hosts on which the copy has
+// already succeeded, so that a retry on every host puts the files in the same place on each.
 func (s Runs) HostsWithUnfinishedCopy(c Copy) (map[roster.Identity]bool, error) {
 	runs, err := s.List(func(error) {}) // skip the runs that cannot be read
 	if err != nil {
