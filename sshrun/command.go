@@ -83,7 +83,7 @@ func (c *Conn) Run(ctx context.Context, cmd Command) error {
 	if err := p.wait(ctx, cmd.hangUp); err != nil {
 		return err
 	}
-	if p.exit == nil {
+	if p.channel.exit == nil {
 		<-p.drained // the channel is closed, so this waits only for output that has already arrived
 		return c.lostError()
 	}

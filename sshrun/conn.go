@@ -26,6 +26,8 @@ type Conn struct {
 	// hasLeftovers is set if a background process may still hold a command's output open.
 	// The connection is then not reused for other work.
 	hasLeftovers atomic.Bool
+	// keepsSpare is set by KeepSpareSession.
+	keepsSpare atomic.Bool
 	// silentFor is the time.Duration for which the host did not respond, if the connection was closed for that reason.
 	silentFor atomic.Int64
 
@@ -38,6 +40,10 @@ type Conn struct {
 	closing []*session
 	// sftp holds the running SFTP servers. An idle one may be stopped to free its session.
 	sftp []*SFTP
+	// spare is the session that was opened ahead of its use, if there is one.
+	spare *spareSession
+	// spareRefused is set once the server has refused such a session.
+	spareRefused bool
 }
 
 // ConnOptions are what a connection needs to know from its login.

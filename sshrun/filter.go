@@ -46,10 +46,12 @@ type outputFilter struct {
 	shellPID atomic.Int64
 }
 
+func newToken() string { return rand.Text()[:16] }
+
 func newOutputFilter(as As) *outputFilter {
 	return &outputFilter{
 		as:            as,
-		token:         rand.Text()[:16],
+		token:         newToken(),
 		switchedUser:  make(chan struct{}),
 		started:       make(chan struct{}),
 		wrongPassword: make(chan struct{}),
@@ -106,7 +108,7 @@ func (s *filteredStream) hold(b []byte) []byte {
 	defer f.mu.Unlock()
 	s.held = append(s.held, b...)
 	for {
-		marker, rest, found := f.cutMarker(s.held)
+		_, marker, rest, found := cutMarker(s.held, f.token)
 		if !found {
 			break
 		}
@@ -139,14 +141,11 @@ func (s *filteredStream) hold(b []byte) []byte {
 	return nil
 }
 
-// cutMarker finds the first complete <TOKEN:text> in output, and returns its text and the bytes after it.
-func (f *outputFilter) cutMarker(output []byte) (text string, rest []byte, found bool) {
-	_, rest, opened := bytes.Cut(output, []byte("<"+f.token+":"))
-	inside, rest, closed := bytes.Cut(rest, []byte(">"))
-	if !opened || !closed {
-		return "", nil, false
-	}
-	return string(inside), rest, true
+// cutMarker finds the first complete <TOKEN:text> in output, and returns its text and the bytes around it.
+func cutMarker(output []byte, token string) (before []byte, text string, after []byte, found bool) {
+	before, after, opened := bytes.Cut(output, []byte("<"+token+":"))
+	inside, after, closed := bytes.Cut(after, []byte(">"))
+	return before, string(inside), after, opened && closed
 }
 
 // answerPrompts sends the password at the first prompt. A second prompt means that the password is wrong.

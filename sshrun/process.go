@@ -10,9 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/sys/unix"
 )
 
 // A process is a running remote command. It uses the SSH channel directly, because
@@ -27,8 +24,6 @@ type process struct {
 	stdout, stderr sink
 	inputErr       atomic.Pointer[error]
 
-	exited  chan struct{} // closed when the exit status arrives, or the session ends without one
-	exit    *ExitError    // nil if there was no exit status; its Code may be zero
 	drained chan struct{} // closed when both streams have ended
 }
 
@@ -42,7 +37,6 @@ func newProcess(c *Conn, channel *session, filter *outputFilter, cmd Command) *p
 		filter:     filter,
 		stdout:     sink{w: cmp.Or(cmd.Stdout, io.Discard)},
 		stderr:     sink{w: cmp.Or(cmd.Stderr, io.Discard)},
-		exited:     make(chan struct{}),
 		drained:    make(chan struct{}),
 	}
 	var stdout, stderr io.Writer = &p.stdout, &p.stderr
@@ -51,7 +45,6 @@ func newProcess(c *Conn, channel *session, filter *outputFilter, cmd Command) *p
 		stdout = filter.newStream(stdout, stdoutStartMarker)
 		stderr = filter.newStream(stderr, stderrStartMarker)
 	}
-	go p.awaitExit()
 	go func() {
 		var stderrCopy sync.WaitGroup
 		stderrCopy.Go(func() { copyOutput(stderr, channel.Stderr()) })
@@ -80,33 +73,6 @@ func copyOutput(to io.Writer, from io.Reader) {
 	}
 }
 
-func (p *process) awaitExit() {
-	p.channel.serve(func(r *ssh.Request) {
-		if exit := parseExit(r); exit != nil && p.exit == nil {
-			p.exit = exit
-			close(p.exited)
-		}
-	})
-	if p.exit == nil {
-		close(p.exited)
-	}
-}
-
-func parseExit(r *ssh.Request) *ExitError {
-	var status struct{ Code uint32 }
-	var signal struct {
-		Name string
-		Rest []byte `ssh:"rest"`
-	}
-	switch {
-	case r.Type == "exit-status" && ssh.Unmarshal(r.Payload, &status) == nil:
-		return &ExitError{Code: int(status.Code)}
-	case r.Type == "exit-signal" && ssh.Unmarshal(r.Payload, &signal) == nil:
-		return &ExitError{Code: 128 + int(unix.SignalNum("SIG"+signal.Name)), Signal: signal.Name}
-	}
-	return nil
-}
-
 // wait returns nil once the command has exited or its session has ended. It returns an error if it gives up first.
 func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 	var switchedUser, started, wrongPassword <-chan struct{}
@@ -124,7 +90,7 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 	}
 	for {
 		select {
-		case <-p.exited:
+		case <-p.channel.exited:
 			return nil
 		case <-hangUp:
 			if !isClosed(p.filter.started) {
@@ -144,7 +110,7 @@ func (p *process) wait(ctx context.Context, hangUp <-chan struct{}) error {
 			cause := p.filter.startError(nil, &p.stderr)
 			return &Error{Status: Lost, Err: fmt.Errorf("the command had not started after %s: %w", p.startTimeout(), cause)}
 		case <-ctx.Done():
-			if isClosed(p.exited) {
+			if isClosed(p.channel.exited) {
 				return nil
 			}
 			return p.stop(ctx)
@@ -166,22 +132,22 @@ func (p *process) outcome(cmd Command, drainErr error) error {
 		if p.conn.Dropped() { // the start marker may have been lost with the connection
 			return p.conn.lostError()
 		}
-		return p.filter.startError(p.exit, &p.stderr)
+		return p.filter.startError(p.channel.exit, &p.stderr)
 	}
 	// A raw command has no start marker, so search its output for a cloud image's "Please login as". Skip the search if
 	// the command line contains those words, since the command may then print them itself.
 	if p.filter == nil && !strings.Contains(cmd.Line, loginAdvicePrefix) {
 		advice := cmp.Or(wrongUserError(p.stdout.shortOutput()), wrongUserError(p.stderr.shortOutput()))
 		if advice != nil {
-			return withExit(advice, p.exit)
+			return withExit(advice, p.channel.exit)
 		}
 	}
 	allowed := cmd.AllowBackground && errors.Is(drainErr, ErrBackground)
 	if drainErr != nil && !allowed {
-		return withExit(drainErr, p.exit)
+		return withExit(drainErr, p.channel.exit)
 	}
-	if p.exit.Code != 0 {
-		return p.exit
+	if p.channel.exit.Code != 0 {
+		return p.channel.exit
 	}
 	return p.streamError()
 }
@@ -196,7 +162,7 @@ func (p *process) sendInput(cmd Command) {
 		select {
 		case <-p.filter.switchedUser:
 		case <-p.filter.started:
-		case <-p.exited:
+		case <-p.channel.exited:
 			return
 		}
 	}
@@ -205,12 +171,12 @@ func (p *process) sendInput(cmd Command) {
 	if ready && p.delayInput {
 		select {
 		case <-p.filter.started:
-		case <-p.exited:
+		case <-p.channel.exited:
 			return
 		}
 	}
 	if ready && cmd.Stdin != nil {
-		if _, err := io.Copy(ignoreErrors{p.channel}, &untilExit{cmd.Stdin, p.exited}); err != nil {
+		if _, err := io.Copy(ignoreErrors{p.channel}, &untilExit{cmd.Stdin, p.channel.exited}); err != nil {
 			p.inputErr.Store(&err)
 		}
 	}
@@ -218,7 +184,7 @@ func (p *process) sendInput(cmd Command) {
 	// too, because sudo can hang on a key that arrives just as its command exits.
 	for cmd.TTY && !cmd.Binary {
 		select {
-		case <-p.exited:
+		case <-p.channel.exited:
 			return
 		case <-time.After(time.Second):
 		}
@@ -235,7 +201,7 @@ func (p *process) sendEnv(cmd Command) bool {
 	case <-p.filter.wantsEnv:
 		_, _ = io.WriteString(p.channel, envInput(cmd.Env)) // if this fails, the command does not start
 		return true
-	case <-p.exited:
+	case <-p.channel.exited:
 	case <-time.After(p.startTimeout()):
 	}
 	return false

@@ -61,6 +61,13 @@ func (r *Remote) Disconnect() {
 	}
 }
 
+// KeepSpareSession calls [Conn.KeepSpareSession] on the connection, if there is one.
+func (r *Remote) KeepSpareSession() {
+	if r.conn != nil {
+		r.conn.KeepSpareSession()
+	}
+}
+
 // Do calls work, which uses r, and returns its result. If work panics, the status is Lost. The connection stays open
 // for the next call, unless work may have left something running on it.
 func (r *Remote) Do(work func() error) (result Result) {

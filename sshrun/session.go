@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
 
 	"github.com/cloudroster/roster/internal/base/retry"
 )
@@ -18,22 +19,42 @@ import (
 // until both sides have closed it.
 type session struct {
 	ssh.Channel
-	conn     *Conn
-	requests <-chan *ssh.Request
+	conn *Conn
+	// exited is closed when the exit status arrives, or the session ends without one.
+	exited chan struct{}
+	// exit is nil if there was no exit status. Its Code may be zero.
+	exit *ExitError
 	// ended is closed once the server has closed the channel.
 	ended chan struct{}
 }
 
-// serve passes each of the server's requests to observe, and then declines it. It returns when the session has ended.
-func (s *session) serve(observe func(*ssh.Request)) {
-	defer close(s.ended)
-	for r := range s.requests {
-		observe(r)
+// serve records the exit status, and declines the server's requests. It returns when the session has ended.
+func (s *session) serve(requests <-chan *ssh.Request) {
+	for r := range requests {
+		if exit := parseExit(r); exit != nil && s.exit == nil {
+			s.exit = exit
+			close(s.exited)
+		}
 		_ = r.Reply(false, nil)
 	}
+	closeOnce(s.exited)
+	close(s.ended)
 }
 
-func ignoreRequest(*ssh.Request) {}
+func parseExit(r *ssh.Request) *ExitError {
+	var status struct{ Code uint32 }
+	var signal struct {
+		Name string
+		Rest []byte `ssh:"rest"`
+	}
+	switch {
+	case r.Type == "exit-status" && ssh.Unmarshal(r.Payload, &status) == nil:
+		return &ExitError{Code: int(status.Code)}
+	case r.Type == "exit-signal" && ssh.Unmarshal(r.Payload, &signal) == nil:
+		return &ExitError{Code: 128 + int(unix.SignalNum("SIG"+signal.Name)), Signal: signal.Name}
+	}
+	return nil
+}
 
 // release closes the session without waiting for the server. The next call of openSession waits instead.
 func (s *session) release() {
@@ -46,9 +67,17 @@ func (s *session) release() {
 // ErrNoSession is a server's refusal of one more session.
 var ErrNoSession = errors.New("the server refused a session")
 
-// openSession opens a session on which nothing has been started yet. The caller must call serve on it. If the server is
-// below its session limit, this takes one round trip.
+// openSession returns a session on which nothing has been started yet. If the server is below its session limit,
+// this takes one round trip, or none if the session was opened ahead.
 func (c *Conn) openSession(ctx context.Context) (s *session, err error) {
+	defer func() {
+		if err == nil {
+			c.openSpare()
+		}
+	}()
+	if s = c.takeSpare(ctx); s != nil {
+		return s, nil
+	}
 	const tries = 6
 	for try := range tries {
 		c.awaitClosing(ctx)
@@ -90,12 +119,14 @@ func (c *Conn) trySession(ctx context.Context) (*session, error) {
 	}
 	defer c.startRequestTimer()()
 	channel, requests, err := c.client.OpenChannel("session", nil)
-	s := &session{Channel: channel, conn: c, requests: requests, ended: make(chan struct{})}
+	s := &session{Channel: channel, conn: c, exited: make(chan struct{}), ended: make(chan struct{})}
+	if err == nil {
+		go s.serve(requests)
+	}
 	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
 	case ctx.Err() != nil:
 		if err == nil {
-			go s.serve(ignoreRequest)
 			s.release()
 		}
 		return nil, c.canceledBeforeStart(ctx)

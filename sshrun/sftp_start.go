@@ -126,7 +126,6 @@ func (c *Conn) openSFTPSession(ctx context.Context, as As) (sftpSession, error) 
 	if err != nil {
 		return sftpSession{}, err
 	}
-	go s.serve(ignoreRequest)
 	go copyOutput(io.Discard, s.Stderr())
 	if err := c.request(s, "subsystem", struct{ Name string }{"sftp"}, "SFTP"); err != nil {
 		s.release()

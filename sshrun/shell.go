@@ -46,13 +46,13 @@ func (c *Conn) Interact(ctx context.Context, s Shell) error {
 		case <-channel.ended:
 		}
 	}
-	<-p.exited
+	<-p.channel.exited
 	<-p.drained
 	switch {
-	case p.exit != nil && p.exit.Code == 0:
+	case p.channel.exit != nil && p.channel.exit.Code == 0:
 		return p.stdout.detach()
-	case p.exit != nil:
-		return p.exit
+	case p.channel.exit != nil:
+		return p.channel.exit
 	case ctx.Err() != nil:
 		return stopError(ctx, false)
 	}

@@ -39,7 +39,7 @@ func (p *process) terminate() bool {
 	defer cancel()
 	allKilled := make(chan bool, 1)
 	go func() { allKilled <- p.signal(ctx) }()
-	if !waitFor(ctx, p.exited) || !waitFor(ctx, p.drained) || p.exit == nil {
+	if !waitFor(ctx, p.channel.exited) || !waitFor(ctx, p.drained) || p.channel.exit == nil {
 		return false
 	}
 	// Dropbear closes a session when its shell exits, even if children still hold the output. So the end of the output

@@ -81,22 +81,29 @@ func shCommand(script string) string {
 // not enough: between single quotes, tcsh still expands '!' and rejects a newline, and fish still interprets
 // backslashes.
 func encode(s string) string {
-	var word strings.Builder
+	isPlain := func(r rune) bool { return unicode.IsPrint(r) && r != utf8.RuneError && r != '\'' && r != '!' }
+	return "'" + escapeForPrintf(s, isPlain) + "'"
+}
+
+// escapeForPrintf returns text that printf %b turns back into s.
+// It escapes backslashes, and every character that is not plain.
+func escapeForPrintf(s string, isPlain func(rune) bool) string {
+	var escaped strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
 		switch {
 		case r == '\n':
-			word.WriteString(`\n`)
-		case unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune(`'!\`, r):
-			word.WriteRune(r)
+			escaped.WriteString(`\n`)
+		case isPlain(r) && r != '\\':
+			escaped.WriteRune(r)
 		default:
 			for _, b := range []byte(s[:size]) {
-				fmt.Fprintf(&word, `\0%03o`, b)
+				fmt.Fprintf(&escaped, `\0%03o`, b)
 			}
 		}
 		s = s[size:]
 	}
-	return "'" + word.String() + "'"
+	return escaped.String()
 }
 
 // Quote returns s as one word that sh, tcsh and fish all read back unchanged. No such word can hold a newline.

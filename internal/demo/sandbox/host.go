@@ -48,7 +48,9 @@ type Host struct {
 	Key       ssh.Signer
 	Authorize func(user string, key ssh.PublicKey) bool
 	Password  string
-	Fault     HostFault
+	// Version, if set, is what the server calls itself, as in "SSH-2.0-OpenSSH_9.2".
+	Version string
+	Fault   HostFault
 	// Downtime is how long the host refuses connections after a simulated reboot.
 	Downtime time.Duration
 	// Packages are what a simulated patch works on.
@@ -56,8 +58,8 @@ type Host struct {
 	// Network simulates the private network behind a bastion. It maps each private address to a port on loopback.
 	Network map[string]int
 
-	// Dials, Logins, Commands and Reboots count what the host has seen.
-	Dials, Logins, Commands, Reboots atomic.Int64
+	// These count what the host has seen.
+	Dials, Logins, Sessions, Commands, Reboots atomic.Int64
 
 	listener   net.Listener
 	closing    chan struct{}
@@ -228,6 +230,7 @@ func (h *Host) serve(conn *mutingConn) {
 		switch {
 		case h.Fault == StallSession:
 		case channel.ChannelType() == "session":
+			h.Sessions.Add(1)
 			s := &session{
 				host: h,
 				conn: conn,
@@ -251,7 +254,7 @@ func (h *Host) serverConfig(conn *mutingConn) *ssh.ServerConfig {
 		return &ssh.Permissions{}, nil
 	}
 	config := &ssh.ServerConfig{
-		ServerVersion: simulated.ServerVersion,
+		ServerVersion: cmp.Or(h.Version, simulated.ServerVersion),
 		PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			return authResult(h.Authorize != nil && h.Authorize(meta.User(), key))
 		},

@@ -111,11 +111,13 @@ func (c *Connector) Acquire(t *login.Target) *sshrun.Remote {
 	return remote
 }
 
-// Release gives back the handle that Acquire returned for t. Its connection stays open if Options.IdleFiles allows.
+// Release gives back the handle that Acquire returned for t. Its connection stays open if Options.IdleFiles allows,
+// with a session ready for the next command.
 func (c *Connector) Release(t *login.Target, remote *sshrun.Remote) {
 	c.idleMu.Lock()
 	keep := c.idle[t] == nil && c.idleFiles+OpenFiles(t) <= c.options.IdleFiles
 	if keep {
+		remote.KeepSpareSession()
 		c.idle[t] = remote
 		c.idleFiles += OpenFiles(t)
 	}

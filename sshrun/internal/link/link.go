@@ -18,7 +18,9 @@ type Link struct {
 	Failure func() error
 
 	active atomic.Bool // bytes have arrived since the last call of TakeActivity
-	broken atomic.Bool
+	// lastRead is the Unix time at which bytes last arrived.
+	lastRead atomic.Int64
+	broken   atomic.Bool
 	// endReported is set once Read has returned an error to x/crypto/ssh, or the link has been closed.
 	// x/crypto/ssh then ends every channel, as if the host had done so.
 	endReported atomic.Bool
@@ -45,6 +47,9 @@ func (l *Link) EndReported() bool { return l.endReported.Load() }
 // TakeActivity reports whether any bytes have arrived since the last call.
 func (l *Link) TakeActivity() bool { return l.active.Swap(false) }
 
+// SilentFor returns how long ago bytes last arrived. It uses the wall clock, which also counts the time asleep.
+func (l *Link) SilentFor() time.Duration { return time.Since(time.Unix(l.lastRead.Load(), 0)) }
+
 // SawVersion reports whether an SSH server has answered.
 func (l *Link) SawVersion() bool { return l.preamble.Ended.Load() }
 
@@ -60,6 +65,7 @@ func (l *Link) Read(p []byte) (int, error) {
 	n, err := l.Stream.Read(p)
 	if n > 0 {
 		l.active.Store(true)
+		l.lastRead.Store(time.Now().Unix())
 	}
 	l.preamble.Observe(p[:n])
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // A fakeStream reads from a string, and counts the calls of Close.
@@ -84,4 +85,17 @@ func TestCloseTakesEffectOnce(t *testing.T) {
 	if stream.closes != 1 || callbacks != 1 {
 		t.Errorf("the stream was closed %d times, with %d callbacks", stream.closes, callbacks)
 	}
+}
+
+func TestSilentFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(&fakeStream{Reader: strings.NewReader("x")}, func() {})
+		for _, want := range []time.Duration{time.Minute, 2 * time.Minute} { // the second read brings nothing
+			_, _ = l.Read(make([]byte, 1))
+			time.Sleep(time.Minute)
+			if got := l.SilentFor().Truncate(time.Second); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		}
+	})
 }
