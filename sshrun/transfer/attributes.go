@@ -2,81 +2,81 @@ package transfer
 
 import (
 	"context"
-	"embed"
+	"slices"
+
 	"errors"
 	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/cloudroster/roster/internal/base/capped"
-	"github.com/cloudroster/roster/internal/base/shscript"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-//go:embed keep_attributes.sh
-var scripts embed.FS
+var keepAttributesScript = script("keep_attributes")
 
-var keepAttributesScript = shscript.Load(scripts, "keep_attributes.sh")
+// needsAttributes reports whether a command should be run to give r the attributes of the file that it replaces.
+func (f *Files) needsAttributes(r *replacement) bool { return r.old != nil && !f.sftpOnly.Load() }
 
 // keepAttributes copies ACLs and extended attributes from the old files to the staged ones. SFTP cannot do this,
-// so it runs a script. Anything that could not be kept is recorded in the replacement's warnings.
+// so it runs commands. Anything that could not be kept is recorded in the replacement's warnings.
 func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error {
-	var replaced []*replacement
-	var input strings.Builder
-	for _, r := range batch {
-		switch {
-		case r.old == nil:
-		case strings.Contains(r.path, "\n"):
-			r.warnings = []string{"any ACL or extended attributes are lost, because its name holds a newline"}
-		default:
-			replaced = append(replaced, r)
-			fmt.Fprintf(&input, "%s\n%s\n%s\n", r.path, r.tempPath, octal(r.mode))
-		}
+	replaced := slices.DeleteFunc(slices.Clone(batch), func(r *replacement) bool { return !f.needsAttributes(r) })
+	// Copying takes three processes for each file. For more than a few, it is faster to ask first which files need it.
+	const fewFiles = 16
+	var err error
+	if len(replaced) > fewFiles {
+		replaced, err = f.withOtherAttributes(ctx, replaced)
 	}
-	if len(replaced) == 0 || f.sftpOnly.Load() {
-		return nil
+	if err == nil {
+		err = f.copyAttributes(ctx, replaced)
 	}
-	output := capped.Buffer{Limit: 1 << 20}
-	err := f.conn.Run(ctx, sshrun.Command{
-		// The script is given the number of files, because it would never see EOF on a terminal.
-		Line:   shscript.WithArgs(keepAttributesScript, strconv.Itoa(len(replaced))),
-		Sh:     true,
-		As:     f.as,
-		Helper: true,
-		Binary: true,
-		Stdin:  strings.NewReader(input.String()),
-		Stdout: &output,
-	})
-	// The script prints one line for each file, and stops at the first file that it has damaged.
-	lines := strings.Split(string(output.Bytes), "\n")
-	lines = lines[:min(len(lines), len(replaced))]
+	_, isDamaged := errors.AsType[replacementError](err)
 	switch {
-	case err == nil:
-	case ctx.Err() != nil, f.conn.Dropped():
+	case err == nil, isDamaged, ctx.Err() != nil, f.conn.Dropped():
 		return err
-	case sshrun.CommandExit(err) != nil:
-		damaged := replaced[len(lines)-1]
-		return fmt.Errorf("%s: copying its attributes damaged the new file, so the old one stays", damaged.path)
 	case f.conn.SwitchesUser(f.as), errors.Is(err, sshrun.ErrNoSession):
 		f.conn.Note("the replaced files have lost any ACL or extended attributes, "+
 			"because no command could be run: %v", err)
 	default:
 		f.sftpOnly.Store(true) // the copy itself still works with an SFTP-only account
 	}
-	for i, line := range lines {
-		fields := strings.Fields(line)
-		if len(fields) < 3 {
-			continue
-		}
-		report := attributeReport{lsMode: fields[0], linkCount: fields[1], result: strings.Join(fields[2:], " ")}
-		replaced[i].warnings = report.warnings()
-		replaced[i].aclIsSafe = report.aclIsSafe()
-	}
 	return nil
 }
 
-// An attributeReport is the line that keep_attributes.sh prints for one file.
+// copyAttributes runs keep_attributes.sh on each file.
+func (f *Files) copyAttributes(ctx context.Context, replaced []*replacement) error {
+	sequence := sshrun.Sequence{Functions: keepAttributesScript, As: f.as, Helper: true}
+	outputs := make([]capped.Buffer, len(replaced))
+	for i, r := range replaced {
+		outputs[i].Limit = 1000
+		sequence.Steps = append(sequence.Steps, sshrun.Step{
+			Line:   shellescape.QuoteCommand([]string{"keep", r.path, r.tempPath, octal(r.mode)}),
+			Stdout: &outputs[i],
+		})
+	}
+	done, err := f.conn.RunSequence(ctx, sequence)
+	for i, r := range replaced[:done] {
+		if fields := strings.Fields(string(outputs[i].Bytes)); len(fields) >= 3 {
+			r.record(attributeReport{lsMode: fields[0], linkCount: fields[1], result: strings.Join(fields[2:], " ")})
+		}
+	}
+	if sshrun.CommandExit(err) != nil && done < len(replaced) {
+		r := replaced[done]
+		return r.blame(fmt.Errorf("%s: copying its attributes damaged the new file, so the old one stays", r.path))
+	}
+	return err
+}
+
+func (r *replacement) record(report attributeReport) {
+	r.warnings = report.warnings()
+	r.aclIsSafe = report.aclIsSafe()
+}
+
+// An attributeReport is what keep_attributes.sh prints for one file.
 type attributeReport struct {
 	// lsMode and linkCount describe the old file, as "ls -l" prints them.
 	// A "+" after the mode means an ACL, and an "@" means extended attributes.

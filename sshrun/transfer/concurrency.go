@@ -16,12 +16,12 @@ const (
 	totalWindow = 30_000
 	// minWindow and maxWindow bound the share of one copy.
 	minWindow = 48
-	maxWindow = 2400
+	maxWindow = 8000
 )
 
 const (
 	// maxOpenHandles stays under the 1,024 open files that a server's process is usually allowed.
-	maxOpenHandles = 800
+	maxOpenHandles = 1000
 	// packetSize is the most that the client reads or writes in one request. Every server must accept this size.
 	packetSize = 32 << 10
 	// maxPacketsInFlight, for one file, is a little more than OpenSSH lets a channel carry in one round trip.

@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"math"
 
 	"github.com/pkg/sftp"
-
-	"github.com/cloudroster/roster/internal/base/capped"
 )
 
 // A copyFunc writes a remote file's content to a writer.
@@ -123,27 +119,4 @@ func (w *prefixWriter) Write(b []byte) (int, error) {
 		err = errEndOfPrefix
 	}
 	return n, err
-}
-
-// Read returns a regular file's content, truncated to limit bytes, and its FileInfo.
-// The error wraps fs.ErrNotExist if there is no such file.
-func (f *Files) Read(ctx context.Context, path string, limit int64) (content []byte, info fs.FileInfo, err error) {
-	err = f.withClient(ctx, func(client *sftp.Client) error {
-		path := fromHome(path)
-		info, err = f.safeStat(ctx, client, path)
-		if err != nil {
-			return err
-		}
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file", path)
-		}
-		buffer := &capped.Strict{Limit: int(limit)}
-		err := f.fetch(ctx, client, path, info.Size(), func(copyTo copyFunc) error { return copyTo(buffer) })
-		content = buffer.Bytes
-		if errors.Is(err, capped.ErrFull) {
-			return nil
-		}
-		return pathError(path, err)
-	})
-	return content, info, err
 }

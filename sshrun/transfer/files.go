@@ -2,7 +2,7 @@
 //
 // [Open] returns a host's [Files]. To upload, list the local files once with [ListUpload], and pass the result to
 // [Files.Upload] on each host. Every file is written atomically, and a file that is replaced keeps its owner,
-// mode, ACL and extended attributes.
+// mode, ACL and extended attributes. To change single files in a given order, see [Files.Edit].
 package transfer
 
 import (

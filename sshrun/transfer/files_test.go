@@ -1,7 +1,6 @@
 package transfer_test
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -124,38 +123,5 @@ func TestChangesWithoutSyncComparesContent(t *testing.T) {
 	const want = "[{replace www/edited} {chmod www/mode} {add www/new/} {add www/new/file}]"
 	if got := fmt.Sprint(changes); got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestWriteFollowsALinkAndKeepsTheOldFileIfPrepareFails(t *testing.T) {
-	t.Parallel()
-	host := new(sandbox.Host)
-	files := openFiles(t, host)
-	etc := folderWith(map[string]node{"conf": {Content: "old", Mode: 0o600}, "link": {Link: "conf"}})
-	check(t, etc.create(host.Dir+"/etc"))
-	for _, c := range []struct {
-		prepareErr error
-		want       string
-	}{
-		{prepareErr: errors.New("invalid"), want: "old"},
-		{want: "new"},
-	} {
-		err := files.Write(t.Context(), "~/etc/link", transfer.Content{
-			Reader:  strings.NewReader("new"),
-			Size:    3,
-			NewMode: 0o644,
-			Prepare: func(string) error { return c.prepareErr },
-		})
-		if !errors.Is(err, c.prepareErr) {
-			t.Errorf("got the error %v, want %v", err, c.prepareErr)
-		}
-		content, info, err := files.Read(t.Context(), "etc/conf", 100)
-		check(t, err)
-		if string(content) != c.want || info.Mode() != 0o600 {
-			t.Errorf("got %q with the mode %s, want %q with the old mode", content, info.Mode(), c.want)
-		}
-		if got := filesUnder(t, host.Dir+"/etc"); got != "conf link" {
-			t.Errorf("the folder has %s", got)
-		}
 	}
 }

@@ -14,7 +14,10 @@ const ownerRWX fs.FileMode = 0o700
 
 func ownerHasFullAccess(info fs.FileInfo) bool { return info.Mode()&ownerRWX == ownerRWX }
 
-var errNoParent = errors.New("its parent folder does not exist")
+var (
+	errNoParent   = errors.New("its parent folder does not exist")
+	errNotAFolder = errors.New("it exists and is not a folder")
+)
 
 // makeFolders creates the upload's missing remote folders, one level at a time.
 func (u *uploader) makeFolders(ctx context.Context, client *sftp.Client) error {
@@ -22,34 +25,51 @@ func (u *uploader) makeFolders(ctx context.Context, client *sftp.Client) error {
 	if err := u.makeParentsWritable(ctx, client, missing); err != nil {
 		return err
 	}
-	for _, level := range groupByDepth(missing) {
-		err := forEach(ctx, level, func(p *remotePath) error { return pathError(p.path, makeFolder(client, p)) })
-		if err != nil {
-			return err
+	makeLevels := func(folders []*remotePath) error {
+		for _, level := range groupByDepth(folders) {
+			err := forEach(ctx, level, func(p *remotePath) error { return pathError(p.path, makeFolder(client, p)) })
+			if err != nil {
+				return err
+			}
 		}
-	}
-	// A private folder must get its mode before any file is put in it.
-	return forEach(ctx, missing, func(p *remotePath) error { return pathError(p.path, u.setInitialMode(client, p)) })
-}
-
-// setInitialMode gives a new folder the mode that it has during the copy: its final mode, plus ownerRWX.
-func (u *uploader) setInitialMode(client *sftp.Client, p *remotePath) error {
-	mode := u.differ.wantedMode(p) | ownerRWX
-	if u.differ.optionsSetMode(p) {
-		return client.Chmod(p.path, mode)
-	}
-	// The server created the folder with 0777 minus its umask, and the folder may have inherited the setgid bit.
-	// Only clear bits, so that both the umask and the setgid bit are respected.
-	info, err := client.Stat(p.path)
-	if err != nil {
-		return err
-	}
-	current := info.Mode() & ModeBits
-	wanted := current & (mode | fs.ModeSetgid)
-	if wanted == current {
 		return nil
 	}
-	return client.Chmod(p.path, wanted)
+	tops, nested := partition(missing, func(p *remotePath) bool { return p.parent == nil || p.parent.isFolder() })
+	if err := makeLevels(tops); err != nil {
+		return err
+	}
+	// A new folder has 0777 minus the server's umask, and may have inherited the setgid bit.
+	// The folders inside it get the same, so their modes need no round trip of their own.
+	readModes := func() error {
+		return forEach(ctx, tops, func(p *remotePath) error {
+			info, err := client.Stat(p.path)
+			if err == nil {
+				p.createdMode = info.Mode() & ModeBits
+			}
+			return pathError(p.path, err)
+		})
+	}
+	if err := concurrently(func() error { return makeLevels(nested) }, readModes); err != nil {
+		return err
+	}
+	for _, p := range nested { // each folder comes after its parent
+		p.createdMode = p.parent.createdMode
+	}
+	// A private folder must get its mode before any file is put in it.
+	wrongMode := filter(missing, func(p *remotePath) bool { return u.initialMode(p) != p.createdMode })
+	return forEach(ctx, wrongMode, func(p *remotePath) error {
+		return pathError(p.path, client.Chmod(p.path, u.initialMode(p)))
+	})
+}
+
+// initialMode returns the mode that a new folder has during the copy: its final mode, plus ownerRWX.
+func (u *uploader) initialMode(p *remotePath) fs.FileMode {
+	mode := u.differ.wantedMode(p) | ownerRWX
+	if u.differ.optionsSetMode(p) {
+		return mode
+	}
+	// Only clear bits, so that both the umask and the setgid bit are respected.
+	return p.createdMode & (mode | fs.ModeSetgid)
 }
 
 // makeFolder creates a folder, after removing any file or link that is in its way.

@@ -7,7 +7,9 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// withHandle calls open, which takes one of the server's file handles, and then use, which must close the handle.
+// withHandle calls open, which takes one of the server's file handles, and then use. The handle must be closed
+// by use, or at once after it. The second way lets the next open share a round trip with the close.
+//
 // A server that has run out of handles reports only a generic failure. So if open fails in that way,
 // it is retried with a lower limit on open handles.
 func (f *Files) withHandle(ctx context.Context, open, use func() error) error {

@@ -24,45 +24,59 @@ func (f *Files) checkLinks(ctx context.Context, client *sftp.Client, remote stri
 	return c.checkPath(ctx, "", remote)
 }
 
-// A linkChecker holds the state of one call to checkLinks.
+// A linkChecker follows one remote path as the host would, and checks the links on the way.
 type linkChecker struct {
-	files     *Files
-	client    *sftp.Client
-	linksSeen int
+	files  *Files
+	client *sftp.Client
+	// realPath is how far the checker has come, as a path without links.
+	// It is relative to the home folder unless it starts with a slash.
+	realPath string
+	// links are the real paths of the links that it has followed.
+	links []string
 }
 
 // checkPath checks each element of relative, which is resolved from dir. dir is "", or ends with a slash.
 // All the elements are checked concurrently, so that a path without links costs one round trip.
 func (c *linkChecker) checkPath(ctx context.Context, dir, relative string) error {
-	var prefixes []string // for "a/b/c", these are "a", "a/b" and "a/b/c"
-	for end := 1; end <= len(relative); end++ {
-		endsElement := relative[end-1] != '/' && (end == len(relative) || relative[end] == '/')
-		if endsElement {
-			prefixes = append(prefixes, dir+relative[:end])
-		}
-	}
+	prefixes := prefixesOf(relative)
 	infos := make([]fs.FileInfo, len(prefixes))
 	err := forEach(ctx, indexes(prefixes), func(i int) error {
-		infos[i], _ = c.client.Lstat(prefixes[i]) // if Lstat fails, the path cannot be traversed either
+		infos[i], _ = c.client.Lstat(dir + prefixes[i]) // if Lstat fails, the path cannot be traversed either
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	if path.IsAbs(relative) {
+		c.realPath = "/"
+	}
 	for i, info := range infos {
+		next := path.Join(c.realPath, path.Base(prefixes[i]))
 		if !isLink(info) {
+			c.realPath = next
 			continue
 		}
-		if err := c.checkLink(ctx, prefixes[i], ownerOf(info)); err != nil {
+		c.links = append(c.links, next)
+		if err := c.checkLink(ctx, dir+prefixes[i], ownerOf(info)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// prefixesOf returns "a", "a/b" and "a/b/c" for "a/b/c".
+func prefixesOf(remote string) (prefixes []string) {
+	for end := 1; end <= len(remote); end++ {
+		endsElement := remote[end-1] != '/' && (end == len(remote) || remote[end] == '/')
+		if endsElement {
+			prefixes = append(prefixes, remote[:end])
+		}
+	}
+	return prefixes
+}
+
 func (c *linkChecker) checkLink(ctx context.Context, link string, owner uint32) error {
-	c.linksSeen++
-	if c.linksSeen > maxLinks {
+	if len(c.links) > maxLinks {
 		return fmt.Errorf("%s: too many symbolic links", link)
 	}
 	target, err := c.client.ReadLink(link)

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// ModeBits are the bits of a mode that a copy sets.
+const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
 // A remotePath is a path on the host, together with what is there and, in an upload, what should be there.
 type remotePath struct {
 	path string
@@ -17,6 +20,8 @@ type remotePath struct {
 	local  *localEntry
 	parent *remotePath
 	need   need
+	// createdMode is the mode that the host gave to a folder that the upload has made.
+	createdMode fs.FileMode
 	// modified is set on a folder just before its contents change, since that also changes its modification time.
 	modified bool
 }

@@ -47,6 +47,8 @@ type replacement struct {
 	tempSuffix string
 	// tempPath is set while the temporary file exists.
 	tempPath string
+	// isCommitted is set once the file is in place.
+	isCommitted bool
 	// warnings describe what the old file has and the new file will lack, such as hard links.
 	warnings []string
 	// aclIsSafe is set once it is known that the old file has no ACL, or that its ACL has been copied.
@@ -76,19 +78,23 @@ func (r *replacement) stage(ctx context.Context, client *sftp.Client) error {
 		file, err = client.OpenFile(tempPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 		return err
 	}
-	fillAndClose := func() error {
+	fill := func() error {
 		r.tempPath = tempPath
 		err := r.fill(ctx, file)
 		// After a crash, a rename may have reached the disk before the content. The old file would then be lost.
 		if _, canSync := client.HasExtension("fsync@openssh.com"); err == nil && canSync && r.old != nil {
 			err = file.Sync()
 		}
-		if err != nil || r.modTime.IsZero() {
-			return cmp.Or(err, file.Close())
-		}
-		return concurrently(file.Close, func() error { return client.Chtimes(tempPath, r.modTime, r.modTime) })
+		return err
 	}
-	err := r.files.withHandle(ctx, create, fillAndClose)
+	err := r.files.withHandle(ctx, create, fill)
+	switch {
+	case file == nil:
+	case err != nil || r.modTime.IsZero():
+		err = cmp.Or(err, file.Close())
+	default:
+		err = concurrently(file.Close, func() error { return client.Chtimes(tempPath, r.modTime, r.modTime) })
+	}
 	if file == nil && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: the folder does not exist", r.path)
 	}
@@ -231,7 +237,7 @@ func (r *replacement) readPacket(ctx context.Context, content io.Reader, packet 
 	return err
 }
 
-// commit renames the temporary file to r.path, and reports the warnings as notes.
+// commit renames the temporary file to r.path.
 func (r *replacement) commit(client *sftp.Client) error {
 	rename := client.Rename
 	if _, ok := client.HasExtension("posix-rename@openssh.com"); ok {
@@ -244,12 +250,18 @@ func (r *replacement) commit(client *sftp.Client) error {
 	if err != nil {
 		return pathError(r.path, err)
 	}
+	r.markCommitted()
+	return nil
+}
+
+// markCommitted counts the file once it is in place, and reports the warnings as notes.
+func (r *replacement) markCommitted() {
 	r.tempPath = ""
+	r.isCommitted = true
 	r.counter.addFile(r.size)
 	for _, warning := range r.warnings {
 		r.files.conn.Note("%s: %s", r.path, warning)
 	}
-	return nil
 }
 
 // isMountPoint reports whether something is mounted on a path of a Linux host, as containers have for /etc/hosts.
@@ -276,5 +288,6 @@ func isMountPoint(client *sftp.Client, remote string) bool {
 func (r *replacement) discard(client *sftp.Client) {
 	if r.tempPath != "" {
 		_ = client.Remove(r.tempPath) // the copy has already failed
+		r.tempPath = ""
 	}
 }

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -99,13 +98,14 @@ func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) e
 	if err != nil {
 		return err
 	}
+	conn.KeepSpareSession()
 	a := &applier{
 		session:   s,
 		conn:      conn,
 		dryRun:    o.Check,
 		durable:   o.Durable,
 		plan:      plan,
-		readAhead: readAhead{batchSize: maxReadAheadFiles},
+		readAhead: readAhead{pastCommands: maxReadAheadFiles},
 		// A changed file also triggers the handlers of any assigned tasks that this apply leaves out.
 		handlers: l.handlersOf(slices.Concat(planned.refs, planned.assigned.Tasks)),
 		pending:  newPendingHandlers(conn, s, o.Check),
@@ -138,8 +138,6 @@ type applier struct {
 	// handlers are all the handlers that a changed file can trigger.
 	handlers []handler
 	pending  *pendingHandlers
-	// detail is printed under the current step's line.
-	detail bytes.Buffer
 }
 
 // loadPending reads the host's pending records, and matches each record with the handlers that it refers to.
@@ -180,46 +178,62 @@ func (a *applier) loadPending(ctx context.Context, state *store.Store) error {
 
 // applyAll runs the plan's actions in order. After a failure, it reports the remaining actions as not run.
 func (a *applier) applyAll(ctx context.Context) error {
-	s := a.session
 	finished, err := a.finishedBeforeResume()
+	for _, status := range finished {
+		a.record(status) // the session has replayed the step's output
+	}
 	if err != nil {
 		return err
 	}
-	for i, action := range a.plan.Actions {
-		status := NotRun
-		if i < len(finished) {
-			status = finished[i] // the session has replayed its output
+	for err == nil && len(a.remaining()) > 0 {
+		if a.remaining()[0].isFile() {
+			err = a.applyFiles(ctx)
 		} else {
-			if err == nil {
-				status, err = a.applyAction(ctx, action)
-			}
-			fmt.Fprintf(s.Stdout, "%-9s %s: %s\n", status, action.Task, action)
-			_, _ = a.detail.WriteTo(s.Stdout)
+			err = a.finishStep(a.applyCommand(ctx, a.remaining()[0]))
 		}
-		s.Steps = append(s.Steps, fleet.Step{
-			Task:   action.Task.String(),
-			Step:   action.summary(),
-			Name:   action.step.name,
-			Status: status,
-		})
+	}
+	for range a.remaining() {
+		a.report(NotRun)
 	}
 	return err
 }
 
-func (a *applier) applyAction(ctx context.Context, action *Action) (status string, err error) {
-	apply := a.applyCommand
-	if action.isFile() {
-		apply = a.applyFile
-	}
-	switch changed, err := apply(ctx, action); {
+// remaining returns the actions that have no status yet.
+func (a *applier) remaining() []*Action { return a.plan.Actions[len(a.session.Steps):] }
+
+// record gives the next action its status.
+func (a *applier) record(status string) {
+	action := a.remaining()[0]
+	a.session.Steps = append(a.session.Steps, fleet.Step{
+		Task:   action.Task.String(),
+		Step:   action.summary(),
+		Name:   action.step.name,
+		Status: status,
+	})
+}
+
+// report prints and records the status of the next action.
+func (a *applier) report(status string) {
+	action := a.remaining()[0]
+	fmt.Fprintf(a.session.Stdout, "%-9s %s: %s\n", status, action.Task, action)
+	a.record(status)
+}
+
+// finishStep reports the outcome of the next action. It returns err, with the action's origin added.
+func (a *applier) finishStep(changed bool, err error) error {
+	action := a.remaining()[0]
+	switch {
 	case err != nil:
-		return Failed, action.step.origin.Errorf("%s: %w", action, err)
+		a.report(Failed)
+		return action.step.origin.Errorf("%s: %w", action, err)
 	case !changed:
-		return Unchanged, nil
+		a.report(Unchanged)
 	case a.dryRun:
-		return WouldChange, nil
+		a.report(WouldChange)
+	default:
+		a.report(Changed)
 	}
-	return Changed, nil
+	return nil
 }
 
 // applyCommand runs a run step. It skips a handler that is not pending, and a step whose "unless" command succeeds.

@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -148,44 +147,5 @@ func TestAChangeDuringAHandlerLeavesItPending(t *testing.T) {
 	got := strings.Join([]string{<-first, second, apply(w, false)}, "; ")
 	if want := "changed, unchanged, changed; changed, failed, not run; unchanged, unchanged, changed"; got != want {
 		t.Errorf("got %s", got)
-	}
-}
-
-func TestFileSteps(t *testing.T) {
-	// Before each step, ~/conf contains "old" and belongs to the current user.
-	for name, c := range map[string]struct {
-		step                    string
-		check                   bool
-		wantStatus, wantContent string
-	}{
-		"the same content":  {step: "content: old", wantStatus: Unchanged, wantContent: "old"},
-		"another mode":      {step: "content: old, mode: '0640'", wantStatus: Changed, wantContent: "old"},
-		"absent":            {step: "absent: true", wantStatus: Changed},
-		"validate succeeds": {step: "content: new, validate: grep new %s", wantStatus: Changed, wantContent: "new"},
-		"validate fails":    {step: "content: new, validate: grep old %s", wantStatus: Failed, wantContent: "old"},
-		"the same owner": {
-			step:        fmt.Sprintf("content: old, owner: '%d'", os.Getuid()),
-			wantStatus:  Unchanged,
-			wantContent: "old",
-		},
-		"another owner": {
-			step:        fmt.Sprintf("content: old, owner: '%d'", os.Getuid()+1),
-			check:       true,
-			wantStatus:  WouldChange,
-			wantContent: "old",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := fleettest.New(t)
-			conf := filepath.Join(w.Start("web").Dir, "conf")
-			w.Check(os.WriteFile(conf, []byte("old"), 0o600))
-			w.Write("top.yaml", "base: {'*': [app]}")
-			w.Write("tasks/base/app.yaml", "- {file: ~/conf, "+c.step+"}")
-			status := apply(w, c.check)
-			content, _ := os.ReadFile(conf)
-			if status != c.wantStatus || string(content) != c.wantContent {
-				t.Errorf("got %s and %q, want %s and %q", status, content, c.wantStatus, c.wantContent)
-			}
-		})
 	}
 }

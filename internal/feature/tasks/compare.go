@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -18,7 +17,7 @@ import (
 const (
 	maxDiffSize = 1 << 20
 	// These limit the number and total size of the files that are compared at once.
-	maxReadAheadFiles = 64
+	maxReadAheadFiles = 256
 	maxReadAheadBytes = 4 << 20
 )
 
@@ -26,36 +25,40 @@ const (
 // changed, and reading many files concurrently takes no more round trips than reading one.
 type readAhead struct {
 	comparisons map[*Action]*comparison
-	// batchSize is how many files to compare next. It drops to 1 after each command or change, and then grows again,
-	// so that a host on which every file changes does not have the same files read repeatedly.
-	batchSize int
+	// pastCommands is the size up to which the next batch reaches past run steps, which may be handlers with nothing
+	// to do. It drops to 1 after each command or change, and then grows again, so that a host on which every step
+	// changes something does not have the same files read repeatedly.
+	pastCommands int
 }
 
 // invalidate discards the cached comparisons. It must be called before anything that may change the host.
-func (r *readAhead) invalidate() { *r = readAhead{batchSize: 1} }
+func (r *readAhead) invalidate() { *r = readAhead{pastCommands: 1} }
 
 // A comparison says how a remote file differs from what its action wants.
 type comparison struct {
 	action *Action
-	exists bool
+	file   *transfer.File
 	// Each of these is one or more lines for the user, or "" if there is no difference of that kind.
 	modeDiff, ownerDiff, contentDiff string
 	err                              error
 }
 
 // differences describes how the remote file differs from the plan. It returns "" if the file is up to date.
-func (a *applier) differences(ctx context.Context, action *Action) (string, error) {
+func (c *comparison) differences() string { return c.modeDiff + c.ownerDiff + c.contentDiff }
+
+// comparisonFor returns the comparison for the next action.
+func (a *applier) comparisonFor(ctx context.Context, action *Action) (*comparison, error) {
 	if a.readAhead.comparisons[action] == nil {
-		if err := a.compareBatch(ctx, action); err != nil {
-			return "", err
+		if err := a.compareBatch(ctx); err != nil {
+			return nil, err
 		}
 	}
 	c := a.readAhead.comparisons[action]
-	return c.modeDiff + c.ownerDiff + c.contentDiff, c.err
+	return c, c.err
 }
 
-// compareBatch fills a.readAhead with the comparisons for first and the file actions that follow it.
-func (a *applier) compareBatch(ctx context.Context, first *Action) (err error) {
+// compareBatch fills a.readAhead with the comparisons for the next file actions.
+func (a *applier) compareBatch(ctx context.Context) (err error) {
 	if a.files == nil {
 		a.files, err = transfer.Open(ctx, a.conn, a.session.As)
 		if err != nil {
@@ -63,14 +66,18 @@ func (a *applier) compareBatch(ctx context.Context, first *Action) (err error) {
 		}
 	}
 	var batch []*comparison
+	limit := maxReadAheadFiles
 	size := 0
-	for _, action := range a.plan.Actions[slices.Index(a.plan.Actions, first):] {
-		if action.isFile() && len(batch) < a.readAhead.batchSize && size < maxReadAheadBytes {
+	for _, action := range a.remaining() {
+		switch {
+		case !action.isFile():
+			limit = min(limit, max(len(batch), a.readAhead.pastCommands))
+		case len(batch) < limit && size < maxReadAheadBytes:
 			batch = append(batch, &comparison{action: action})
 			size += len(action.content)
 		}
 	}
-	a.readAhead.batchSize = min(4*a.readAhead.batchSize, maxReadAheadFiles)
+	a.readAhead.pastCommands = min(4*a.readAhead.pastCommands, maxReadAheadFiles)
 	a.readAhead.comparisons = map[*Action]*comparison{}
 	var reads sync.WaitGroup
 	for _, c := range batch {
@@ -82,21 +89,25 @@ func (a *applier) compareBatch(ctx context.Context, first *Action) (err error) {
 }
 
 // compare fills in everything in c except ownerDiff.
-func (a *applier) compare(ctx context.Context, c *comparison) error {
+func (a *applier) compare(ctx context.Context, c *comparison) (err error) {
 	action := c.action
 	if action.step.absent {
 		return a.compareAbsent(ctx, c)
 	}
-	limit := max(len(action.content), maxDiffSize) + 1 // the extra byte shows that the remote file is longer
-	old, info, err := a.files.Read(ctx, action.Path, int64(limit))
-	if errors.Is(err, fs.ErrNotExist) {
-		c.contentDiff = "the file does not exist\n" + a.diff(action, nil, publicMode)
-		return nil
-	}
+	c.file, err = a.files.Find(ctx, action.Path)
 	if err != nil {
 		return err
 	}
-	c.exists = true
+	info := c.file.Info
+	if info == nil {
+		c.contentDiff = "the file does not exist\n" + a.diff(action, nil, publicMode)
+		return nil
+	}
+	limit := max(len(action.content), maxDiffSize) + 1 // the extra byte shows that the remote file is longer
+	old, err := a.files.Read(ctx, c.file, limit)
+	if err != nil {
+		return err
+	}
 	if mode := info.Mode() & transfer.ModeBits; action.step.mode != nil && mode != *action.step.mode {
 		c.modeDiff = fmt.Sprintf("the mode is %s, not %s\n", mode, *action.step.mode)
 	}
@@ -106,12 +117,13 @@ func (a *applier) compare(ctx context.Context, c *comparison) error {
 	return nil
 }
 
-func (a *applier) compareAbsent(ctx context.Context, c *comparison) error {
-	switch info, err := a.files.Lstat(ctx, c.action.Path); {
-	case errors.Is(err, fs.ErrNotExist):
+func (a *applier) compareAbsent(ctx context.Context, c *comparison) (err error) {
+	c.file, err = a.files.FindEntry(ctx, c.action.Path)
+	switch {
 	case err != nil:
 		return err
-	case info.IsDir(): // a typo in a path must not delete a whole tree
+	case c.file.Info == nil:
+	case c.file.Info.IsDir(): // a typo in a path must not delete a whole tree
 		return errors.New("it is a folder, and absent removes only a file or a link; use a run step")
 	default:
 		c.contentDiff = "the file exists\n"

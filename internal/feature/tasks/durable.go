@@ -19,6 +19,7 @@ func (a *applier) runDurably(ctx context.Context, cmd sshrun.Command) error {
 	// The command may have outlived the connection.
 	conn, err := a.session.Conn(ctx)
 	if err == nil && conn != a.conn {
+		conn.KeepSpareSession()
 		a.conn = conn
 		a.pending.conn = conn
 		a.files = nil

@@ -1,120 +1,133 @@
 package tasks
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
+	"io"
 	"slices"
-	"strings"
 
-	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
 )
 
-// applyFile writes or removes a file that differs from the plan, and marks the handlers that watch it as pending.
-func (a *applier) applyFile(ctx context.Context, action *Action) (changed bool, err error) {
-	differences, err := a.differences(ctx, action)
-	if err != nil || differences == "" {
-		return false, err
+// applyFiles applies the next action, which is a file step. If the file differs from the plan,
+// it also applies as many of the following file steps as it can in the same round trips.
+func (a *applier) applyFiles(ctx context.Context) error {
+	action := a.remaining()[0]
+	c, err := a.comparisonFor(ctx, action)
+	switch {
+	case err != nil || c.differences() == "":
+		return a.finishStep(false, err)
+	case a.dryRun:
+		err := a.finishStep(true, a.pending.add(ctx, a.pendingRecordsFor([]*comparison{c})))
+		_, _ = io.WriteString(a.session.Stdout, c.differences())
+		return err
 	}
-	if a.dryRun {
-		a.detail.WriteString(differences)
-		return true, a.pending.add(ctx, a.pendingRecordsFor(action.Path))
-	}
+	changes := a.nextChanges()
 	a.readAhead.invalidate()
-	// The handlers are marked as pending before the file changes. If roster is killed
-	// in between, a service is reloaded once too often, which is better than not at all.
-	markPending := func() error {
-		alreadyPending := func(r *pendingRecord) bool { return a.pending.has(r.handlers[0]) }
-		return a.pending.add(ctx, slices.DeleteFunc(a.pendingRecordsFor(action.Path), alreadyPending))
-	}
-	change := a.writeFile
-	if action.step.absent {
-		change = a.removeFile
-	}
-	if err := change(ctx, action, markPending); err != nil {
-		return true, err
-	}
-	// The handlers are marked again, in case another apply ran one of them just before the file changed.
-	return true, a.pending.add(ctx, a.pendingRecordsFor(action.Path))
+	return a.changeFiles(ctx, changes)
 }
 
-// pendingRecordsFor returns a new record for each handler that watches a file.
-func (a *applier) pendingRecordsFor(file string) (records []*pendingRecord) {
+// nextChanges returns the files that differ, among the next file steps. It stops at a step whose comparison
+// has failed, or would be outdated by one of those changes.
+func (a *applier) nextChanges() (changes []*comparison) {
+	for _, action := range a.remaining() {
+		c := a.readAhead.comparisons[action]
+		if c == nil || c.err != nil {
+			break
+		}
+		if slices.ContainsFunc(changes, func(earlier *comparison) bool { return earlier.file.Affects(c.file) }) {
+			break
+		}
+		if c.differences() != "" {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+// changeFiles makes some or all of the changes, in order, and marks the handlers that watch the files as pending.
+func (a *applier) changeFiles(ctx context.Context, changes []*comparison) error {
+	// The steps between two changes are up to date.
+	advanceTo := func(c *comparison) {
+		for a.remaining()[0] != c.action {
+			a.report(Unchanged)
+		}
+	}
+	var edits []transfer.Edit
+	for i, c := range changes {
+		edit := c.edit()
+		edit.Done = func() {
+			a.report(Changed)
+			if i+1 < len(changes) {
+				advanceTo(changes[i+1])
+			}
+		}
+		edits = append(edits, edit)
+	}
+	// The handlers are marked as pending before the files change. If roster is killed
+	// in between, a service is reloaded once too often, which is better than not at all.
+	var precautions []*pendingRecord
+	markPending := func(n int) error {
+		alreadyPending := func(r *pendingRecord) bool { return a.pending.has(r.handlers[0]) }
+		precautions = slices.DeleteFunc(a.pendingRecordsFor(changes[:n]), alreadyPending)
+		return a.pending.add(ctx, precautions)
+	}
+	s := a.session
+	result, err := a.files.Edit(ctx, edits, transfer.EditOptions{
+		As:           s.As,
+		Stdout:       s.Stdout,
+		Stderr:       s.Stderr,
+		BeforeCommit: markPending,
+	})
+	var pendingErr error
+	if result.InDoubt == 0 {
+		// The handlers are marked again, in case another apply ran one of them just before its file changed.
+		// This also withdraws the precautions for files that did not change after all.
+		pendingErr = a.pending.update(ctx, a.pendingRecordsFor(changes[:result.Done]), precautions)
+	}
+	if err == nil || result.Done == len(changes) {
+		return cmp.Or(err, pendingErr)
+	}
+	if later := result.InDoubt - 1; later > 0 {
+		err = fmt.Errorf("%w; this file and the next %s may have changed", err, english.Plural(later, "file", ""))
+	}
+	err = a.finishStep(false, err)
+	for i := 1; i < result.InDoubt; i++ {
+		advanceTo(changes[result.Done+i])
+		a.report(Failed) // "not run" would promise that the file is untouched
+	}
+	return err
+}
+
+// edit returns the change that makes the remote file match the plan.
+func (c *comparison) edit() transfer.Edit {
+	s := c.action.step
+	edit := transfer.Edit{
+		File:    c.file,
+		Remove:  s.absent,
+		Content: c.action.content,
+		Mode:    s.mode,
+		NewMode: c.action.newMode,
+		Owner:   s.owner,
+		Group:   s.group,
+	}
+	if s.validate != "" {
+		edit.Validate = func(tempPath string) string { return s.validateCommand(sshrun.Quote(tempPath)) }
+	}
+	return edit
+}
+
+// pendingRecordsFor returns a new record for each handler that watches any of the files.
+func (a *applier) pendingRecordsFor(changes []*comparison) (records []*pendingRecord) {
 	for _, h := range a.handlers {
-		if h.step.watches(file) {
-			records = append(records, newPendingRecord(h, file))
+		i := slices.IndexFunc(changes, func(c *comparison) bool { return h.step.watches(c.action.Path) })
+		if i >= 0 {
+			records = append(records, newPendingRecord(h, changes[i].action.Path))
 		}
 	}
 	return records
-}
-
-// removeFile calls beforeChange, and then removes the action's file.
-func (a *applier) removeFile(ctx context.Context, action *Action, beforeChange func() error) error {
-	if err := beforeChange(); err != nil {
-		return err
-	}
-	return a.files.Remove(ctx, action.Path)
-}
-
-// writeFile writes the action's file. It calls beforeChange just before the new file replaces the old file.
-func (a *applier) writeFile(ctx context.Context, action *Action, beforeChange func() error) error {
-	return a.files.Write(ctx, action.Path, transfer.Content{
-		Reader:        bytes.NewReader(action.content),
-		Size:          int64(len(action.content)),
-		Mode:          action.step.mode,
-		NewMode:       action.newMode,
-		Parents:       true,
-		KeepExtension: action.step.validate != "",
-		Prepare: func(tempPath string) error {
-			if err := a.setOwner(ctx, action.step, tempPath); err != nil {
-				return err
-			}
-			if err := a.validate(ctx, action.step, tempPath); err != nil {
-				return err
-			}
-			return beforeChange()
-		},
-	})
-}
-
-// setOwner gives the temporary file the step's owner and group, if the step has either.
-func (a *applier) setOwner(ctx context.Context, s *step, tempPath string) error {
-	quoted := shellescape.Quote(tempPath)
-	var commands []string
-	if s.owner != "" {
-		commands = append(commands, "chown "+shellescape.Quote(s.owner)+" "+quoted)
-	}
-	if s.group != "" {
-		commands = append(commands, "chgrp "+shellescape.Quote(s.group)+" "+quoted)
-	}
-	if len(commands) == 0 {
-		return nil
-	}
-	// Changing the owner clears the setuid and setgid bits, so they must be set again.
-	if s.mode != nil && *s.mode&fs.ModeSetuid != 0 {
-		commands = append(commands, "chmod u+s "+quoted)
-	}
-	if s.mode != nil && *s.mode&fs.ModeSetgid != 0 {
-		commands = append(commands, "chmod g+s "+quoted)
-	}
-	if err := a.runWithOutput(ctx, sshrun.Command{Line: strings.Join(commands, " && "), Sh: true}); err != nil {
-		return fmt.Errorf("setting the owner: %w", err)
-	}
-	return nil
-}
-
-// validate runs the step's validate command on the temporary file, if the step has one.
-func (a *applier) validate(ctx context.Context, s *step, tempPath string) error {
-	if s.validate == "" {
-		return nil
-	}
-	command := s.validateCommand(sshrun.Quote(tempPath))
-	if err := a.runWithOutput(ctx, sshrun.Command{Line: command}); err != nil {
-		return fmt.Errorf("validate did not pass, so the file is untouched: %w", err)
-	}
-	return nil
 }

@@ -20,55 +20,33 @@ type ownerCheck struct {
 	comparison *comparison
 	// kind is "user" or "group", and name is the user or group that the file should belong to.
 	kind, name string
-}
-
-// shellCall returns the line of shell that calls the function in ownerScript.
-func (c ownerCheck) shellCall() string {
-	path := fromHome(c.comparison.action.Path)
-	return shellescape.QuoteCommand([]string{"owner", path, "-" + c.kind, c.name}) + "\n"
+	answer     capped.Message
 }
 
 // compareOwners fills in the ownerDiff of each comparison. SFTP gives only numeric ids,
-// so the names are checked by a script, with many files in each command.
+// so the names are checked by a script, which covers the whole batch.
 func (a *applier) compareOwners(ctx context.Context, batch []*comparison) error {
-	var checks []ownerCheck
+	var checks []*ownerCheck
 	for _, c := range batch {
 		s := c.action.step
-		if c.exists && s.owner != "" {
-			checks = append(checks, ownerCheck{comparison: c, kind: "user", name: s.owner})
+		exists := c.err == nil && c.file.Info != nil
+		if exists && s.owner != "" {
+			checks = append(checks, &ownerCheck{comparison: c, kind: "user", name: s.owner})
 		}
-		if c.exists && s.group != "" {
-			checks = append(checks, ownerCheck{comparison: c, kind: "group", name: s.group})
+		if exists && s.group != "" {
+			checks = append(checks, &ownerCheck{comparison: c, kind: "group", name: s.group})
 		}
 	}
-	for len(checks) > 0 {
-		const maxScriptLength = 5000 // Dropbear limits a command to 9,000 bytes, counted after escaping
-		script := ownerScript
-		n := 0
-		for n < len(checks) && len(script) < maxScriptLength {
-			script += checks[n].shellCall()
-			n++
-		}
-		if err := a.runOwnerChecks(ctx, script, checks[:n]); err != nil {
-			return err
-		}
-		checks = checks[n:]
+	sequence := sshrun.Sequence{Functions: ownerScript, As: a.session.As}
+	for _, check := range checks {
+		call := []string{"owner", fromHome(check.comparison.action.Path), "-" + check.kind, check.name}
+		sequence.Steps = append(sequence.Steps, sshrun.Step{Line: shellescape.QuoteCommand(call), Stdout: &check.answer})
 	}
-	return nil
-}
-
-// runOwnerChecks runs a script that prints yes or no for each check, and records each no as a difference.
-func (a *applier) runOwnerChecks(ctx context.Context, script string, checks []ownerCheck) error {
-	out := capped.Buffer{Limit: 1 << 16}
-	if err := a.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: a.session.As, Stdout: &out}); err != nil {
+	if _, err := a.conn.RunSequence(ctx, sequence); err != nil {
 		return err
 	}
-	answers := strings.Fields(string(out.Bytes))
-	if len(answers) != len(checks) {
-		return fmt.Errorf("the host gave an unexpected answer about the files' owners: %.200q", out.Bytes)
-	}
-	for i, check := range checks {
-		if answers[i] != "yes" {
+	for _, check := range checks {
+		if check.answer.String() != "yes" {
 			check.comparison.ownerDiff += fmt.Sprintf("it does not belong to the %s %s\n", check.kind, check.name)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/cloudroster/roster/internal/base/capped"
 	"github.com/cloudroster/roster/internal/base/shscript"
 	"github.com/cloudroster/roster/internal/store/record"
@@ -20,12 +22,9 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-var (
-	readPendingScript    = shscript.Load(scripts, "scripts/pending_read.sh")
-	replacePendingScript = shscript.Load(scripts, "scripts/pending_replace.sh")
-)
+var pendingScript = shscript.Load(scripts, "scripts/pending.sh")
 
-// pendingDir is the folder of the records on a host, for use in messages. The scripts have the same path.
+// pendingDir is the folder of the records on a host, for use in messages. The script has the same path.
 const pendingDir = "~/.local/state/roster/pending"
 
 // pendingHandlers tracks which handlers are pending on one host. The records are kept on the host itself,
@@ -59,21 +58,28 @@ func newPendingHandlers(conn *sshrun.Conn, s *fleet.Session, dryRun bool) *pendi
 	}
 }
 
-// runAsEachUser runs a script as each of p.users. The script needs to succeed for only one user,
+// runAsEachUser runs calls of the functions in pending.sh as each of p.users. They need to succeed for only one user,
 // because a service account often has no writable home folder.
-func (p *pendingHandlers) runAsEachUser(ctx context.Context, script string, stdout io.Writer) error {
+func (p *pendingHandlers) runAsEachUser(ctx context.Context, calls [][]string, stdout io.Writer) error {
 	var failures []error
 	for _, as := range p.users {
-		stderr := capped.Buffer{Limit: 500}
-		err := p.conn.Run(ctx, sshrun.Command{Line: script, Sh: true, As: as, Stdout: stdout, Stderr: &stderr})
+		var stderr capped.Message
+		sequence := sshrun.Sequence{Functions: pendingScript, As: as}
+		for _, call := range calls {
+			step := sshrun.Step{Line: shellescape.QuoteCommand(call), Stdout: stdout, Stderr: &stderr}
+			sequence.Steps = append(sequence.Steps, step)
+		}
+		_, err := p.conn.RunSequence(ctx, sequence)
 		if err == nil {
 			continue
 		}
 		if sshrun.ResultOf(err).Status != sshrun.Failed {
 			return err
 		}
-		message := strings.Join(strings.Fields(string(stderr.Bytes)), " ")
-		failures = append(failures, fmt.Errorf("%w: %s", err, message))
+		if message := stderr.String(); message != "" {
+			err = fmt.Errorf("%w: %s", err, message)
+		}
+		failures = append(failures, err)
 	}
 	if len(failures) < len(p.users) {
 		return nil
@@ -84,7 +90,7 @@ func (p *pendingHandlers) runAsEachUser(ctx context.Context, script string, stdo
 // read loads the host's records.
 func (p *pendingHandlers) read(ctx context.Context) error {
 	out := capped.Buffer{Limit: 1 << 20}
-	if err := p.runAsEachUser(ctx, shscript.WithArgs(readPendingScript, p.prefix), &out); err != nil {
+	if err := p.runAsEachUser(ctx, [][]string{{"read_records", p.prefix}}, &out); err != nil {
 		return err
 	}
 	for line := range strings.Lines(string(out.Bytes)) {
@@ -110,59 +116,52 @@ func (p *pendingHandlers) has(handler *step) bool {
 	return slices.ContainsFunc(p.records, func(r *pendingRecord) bool { return slices.Contains(r.handlers, handler) })
 }
 
-// add writes each new record, and then removes any older records for the same handlers.
-func (p *pendingHandlers) add(ctx context.Context, records []*pendingRecord) error {
-	for _, r := range records {
-		isSuperseded := func(old *pendingRecord) bool {
-			return r.handlers != nil && old.Task == r.Task && slices.Equal(old.handlers, r.handlers)
-		}
-		if err := p.replace(ctx, r, isSuperseded); err != nil {
-			return err
-		}
-	}
-	return nil
+// add writes new records, and then removes any older records for the same handlers.
+func (p *pendingHandlers) add(ctx context.Context, added []*pendingRecord) error {
+	return p.update(ctx, added, nil)
 }
 
 // markDone clears a pending handler after it has succeeded. A record is removed once all its handlers have succeeded.
 func (p *pendingHandlers) markDone(ctx context.Context, handler *step) error {
-	done := map[*pendingRecord]bool{}
+	var done []*pendingRecord
 	for _, r := range p.records {
 		if i := slices.Index(r.handlers, handler); i >= 0 {
 			r.handlers = slices.Delete(r.handlers, i, i+1)
-			done[r] = len(r.handlers) == 0
+			if len(r.handlers) == 0 {
+				done = append(done, r)
+			}
 		}
 	}
-	return p.replace(ctx, nil, func(r *pendingRecord) bool { return done[r] })
+	return p.update(ctx, nil, done)
 }
 
-// replace writes the record added, if it is not nil, and removes the obsolete records, in one command.
-func (p *pendingHandlers) replace(ctx context.Context, added *pendingRecord, isObsolete func(*pendingRecord) bool) error {
-	var addedName, addedContent string
-	if added != nil {
-		content, err := record.Encode(added)
+// update is like add, and also removes some records, in the same command.
+func (p *pendingHandlers) update(ctx context.Context, added, removed []*pendingRecord) error {
+	isObsolete := func(old *pendingRecord) bool {
+		supersedes := func(r *pendingRecord) bool {
+			return r.handlers != nil && old.Task == r.Task && slices.Equal(old.handlers, r.handlers)
+		}
+		return slices.Contains(removed, old) || slices.ContainsFunc(added, supersedes)
+	}
+	var calls [][]string
+	for _, r := range added {
+		content, err := record.Encode(r)
 		if err != nil {
 			return err
 		}
-		added.fileName = p.prefix + rand.Text()[:12]
-		addedName = added.fileName
-		addedContent = string(content)
+		r.fileName = p.prefix + rand.Text()[:12]
+		calls = append(calls, []string{"write_record", r.fileName, string(content)})
 	}
-	var obsoleteNames []string
 	for _, r := range p.records {
 		if isObsolete(r) {
-			obsoleteNames = append(obsoleteNames, r.fileName)
+			calls = append(calls, []string{"remove_record", r.fileName})
 		}
 	}
-	hasChanges := added != nil || len(obsoleteNames) > 0
-	if hasChanges && !p.dryRun {
-		args := append([]string{addedName, addedContent}, obsoleteNames...)
-		if err := p.runAsEachUser(ctx, shscript.WithArgs(replacePendingScript, args...), io.Discard); err != nil {
+	if len(calls) > 0 && !p.dryRun {
+		if err := p.runAsEachUser(ctx, calls, io.Discard); err != nil {
 			return err
 		}
 	}
-	p.records = slices.DeleteFunc(p.records, isObsolete)
-	if added != nil {
-		p.records = append(p.records, added)
-	}
+	p.records = append(slices.DeleteFunc(p.records, isObsolete), added...)
 	return nil
 }

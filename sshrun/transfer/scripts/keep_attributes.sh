@@ -1,9 +1,8 @@
 #!/bin/sh
 # Copies ACLs and extended attributes, which SFTP cannot see, from old files to the new files that replace them.
-# $1 is the number of files.
 #
-# For each file it reads three lines: the old path, the new path, and the final mode of the new file. It prints
-# one line: the old file's mode and link count as ls shows them, and then "kept", "cannot" or cp's error message.
+# "keep OLD NEW MODE" takes the two paths and the final mode of the new file. It prints the old file's mode and link
+# count as ls shows them, and then "kept", "cannot" or cp's error message. It fails if it has damaged the new file.
 gnu=
 cp --attributes-only --version >/dev/null 2>&1 && gnu=-U
 new=/proc/self/fd/3
@@ -45,9 +44,3 @@ copy() {
 }
 
 set -f
-n=0
-while [ $n -lt "$1" ] && IFS= read -r old && IFS= read -r staged && read -r mode; do
-	keep "$old" "$staged" "$mode" </dev/null || exit
-	echo
-	n=$((n + 1))
-done
