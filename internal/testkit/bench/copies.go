@@ -69,6 +69,7 @@ func (b *bench) farFile() {
 }
 
 // makeTree makes the folder "tree", with 2,000 files of 100 bytes to 4 KB in 40 folders.
+// Each call gives every file new content.
 func (b *bench) makeTree() {
 	for i := range 2000 {
 		path := b.write(fmt.Sprintf("tree/%d/%d.txt", i%40, i), "%s", strings.Repeat(rand.Text(), 4+i*37%150))
@@ -77,9 +78,11 @@ func (b *bench) makeTree() {
 	check(os.Chmod(filepath.Join(b.dir, "tree"), 0o755))
 }
 
-// checkTree stops the benchmark unless a copy has the tree's content.
-func (b *bench) checkTree(copied string) {
-	if out, err := exec.Command("diff", "-r", filepath.Join(b.dir, "tree"), copied).CombinedOutput(); err != nil {
+func (b *bench) checkTree(copied string) { b.checkCopy("tree", copied) }
+
+// checkCopy stops the benchmark unless a copy has the content of one of the benchmark's folders.
+func (b *bench) checkCopy(name, copied string) {
+	if out, err := exec.Command("diff", "-r", filepath.Join(b.dir, name), copied).CombinedOutput(); err != nil {
 		b.Fatal(fmt.Sprintf("%s differs: %.500s", copied, out))
 	}
 }
@@ -126,9 +129,34 @@ func (b *bench) farTree() {
 		fromScratch(pull, localTree, localTree),
 		fromScratch(get, localTree, localTree+"/web-0/tree"),
 	)
-	put.skipOtherBuild = true
-	pushAll := contender{name: "rsync -rlpt --ignore-times", args: append(slices.Clip(push.args), "--ignore-times")}
-	b.compare("put: over that tree, replacing every file", pushAll, put)
+}
+
+// farChanged syncs a tree in which every file has changed.
+func (b *bench) farChanged() {
+	addresses, sshConfig := b.slowLinkHosts(1)
+	remoteTree := b.remoteFolder() + "/tree"
+	rsync := []string{"rsync", "-rlptAX", "-e", "ssh -F " + sshConfig, "tree/", addresses[0] + ":" + remoteTree}
+	contenders := []contender{
+		{name: "rsync -rlptAX --fsync", args: append(slices.Clip(rsync), "--fsync")},
+		{name: "rsync -rlptAX", args: rsync},
+		{name: "roster put --sync", args: []string{b.roster, "put", "web-0", "tree/.", remoteTree, "--sync"}},
+	}
+	for i := range contenders {
+		contenders[i].before = b.makeTree
+		contenders[i].after = func() { b.checkTree(remoteTree) }
+	}
+	b.measure(contenders[0])
+	b.compare("put: 2,000 changed files in 40 folders, 100 ms away", contenders...)
+
+	// roster has to copy such an attribute file by file.
+	for i := range contenders {
+		contenders[i].before = func() {
+			b.makeTree()
+			tag := []string{"-type", "f", "-exec", "setfattr", "-n", "user.tag", "-v", "1", "{}", "+"}
+			check(b.command(nil, append([]string{"find", "tree", remoteTree}, tag...)...).Run())
+		}
+	}
+	b.compare("the same, with an extended attribute on every file", contenders[0], contenders[2])
 }
 
 func (b *bench) farFleet() {
@@ -158,34 +186,4 @@ func (b *bench) farFleet() {
 		}
 	}
 	b.compare("put: that tree to 50 OpenSSH hosts, 100 ms away", contenders...)
-}
-
-func (b *bench) farApply() {
-	const n = 50
-	b.slowLinkHosts(1)
-	remote := b.remoteFolder()
-	var steps strings.Builder
-	for i := range n {
-		b.write(fmt.Sprint("files/default/", i), "%s\n", strings.Repeat(rand.Text(), 40))
-		fmt.Fprintf(&steps, "- {file: %s/%d, source: \"%[2]d\", mode: \"0644\", owner: alice}\n", remote, i)
-	}
-	b.write("tasks/base/app.yaml", "%s", &steps)
-	apply := contender{
-		name:   "roster apply",
-		args:   []string{b.roster, "apply", "web-0", "app"},
-		expect: ": changed ",
-		count:  n,
-	}
-	b.measure(apply)
-	apply.expect = ": unchanged "
-	b.compare("apply: 50 files that have not changed, 100 ms away", b.coldRun(), apply)
-}
-
-func (b *bench) coldRun() contender {
-	return contender{
-		name:   "roster run",
-		args:   []string{b.roster, "run", "web-0", "--", "echo ok"},
-		expect: ": ok$",
-		count:  1,
-	}
 }

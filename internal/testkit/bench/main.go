@@ -49,6 +49,7 @@ var benchmarks = []struct {
 	{"narrow", (*bench).narrow},
 	{"far-file", (*bench).farFile},
 	{"far-tree", (*bench).farTree},
+	{"far-changed", (*bench).farChanged},
 	{"far-fleet", (*bench).farFleet},
 	{"far-apply", (*bench).farApply},
 	{"far-shell", (*bench).farShell},
