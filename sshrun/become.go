@@ -88,8 +88,8 @@ func (f *outputFilter) withProgramName(err error) error {
 	return rewordedError{strings.Replace(err.Error(), "sudo", f.as.program(), 1), err}
 }
 
-// isSudoError reports whether sudo or doas refused to start a command.
-func isSudoError(err error) bool {
+// IsSudoError reports whether sudo or doas refused to start a command.
+func IsSudoError(err error) bool {
 	return errors.Is(err, ErrSudo) || errors.Is(err, ErrSudoPassword) || errors.Is(err, ErrSudoTTY)
 }
 

@@ -155,7 +155,7 @@ func (f *follower) retry(ctx context.Context, r *Remote, use func(context.Contex
 			r.Disconnect()
 		}
 		// Do not retry a refusal after login: it would only be repeated, and a wrong password may lock the account.
-		refused := isSudoError(err) || errors.Is(err, ErrWrongUser)
+		refused := IsSudoError(err) || errors.Is(err, ErrWrongUser)
 		canRetry := !refused && time.Since(f.lastContact) < durableReconnectTimeout
 		if canRetry && backoff.Wait(ctx, err) {
 			continue

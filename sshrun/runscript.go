@@ -28,7 +28,7 @@ func (c *Conn) RunScript(ctx context.Context, script []byte, cmd Command) error 
 	}
 	cmd.Line = shCommand(runAndRemove(script, shellescape.Quote(path))) + " " + cmd.Line
 	err = c.Run(ctx, cmd)
-	if isSudoError(err) || errors.Is(err, ErrNotStarted) { // the script did not run, so it did not remove itself
+	if IsSudoError(err) || errors.Is(err, ErrNotStarted) { // the script did not run, so it did not remove itself
 		_ = c.Run(ctx, Command{Line: "rm -f " + shellescape.Quote(path), Sh: true, As: owner, Helper: true})
 	}
 	return err

@@ -27,7 +27,7 @@ type Sequence struct {
 	Helper bool
 }
 
-// A Step is one command of a [Sequence]. It has no input.
+// A Step is one command of a [Sequence]. It has no input. Only its exit status counts, even if it leaves a background process.
 type Step struct {
 	// Line is run by the sequence's sh, in the login user's home.
 	Line string
@@ -70,7 +70,7 @@ func (c *Conn) RunSequence(ctx context.Context, s Sequence) (done int, err error
 		fmt.Fprintf(&code, "%s\nsteps_done %d\n", step.Line, i+1)
 	}
 	code.WriteString("} </dev/null")
-	cmd := Command{Sh: true, As: s.As, Helper: s.Helper, Stdout: stdout, Stderr: stderr}
+	cmd := Command{Sh: true, As: s.As, Helper: s.Helper, Stdout: stdout, Stderr: stderr, AllowBackground: true}
 	cmd.Line, cmd.Stdin = sequenceCommand(token, code.String())
 	err = c.Run(ctx, cmd)
 	flushErr := cmp.Or(stdout.flush(), stderr.flush())

@@ -12,10 +12,11 @@ steps_done() {
 
 # Runs $1 with the login shell. The line begins by signalling this shell, so that it
 # does not count as a success if a startup file ends the login shell before that.
+# bash reads ~/.bashrc for a command from sshd only if SHLVL shows that it is the first shell.
 in_login_shell() {
 	roster_started=
 	trap roster_started=yes USR1
-	ROSTER_SEQUENCE=$$ "${SHELL:-sh}" -c "$1" && [ "$roster_started" ]
+	SHLVL=0 ROSTER_SEQUENCE=$$ "${SHELL:-sh}" -c "$1" && [ "$roster_started" ]
 }
 
 # Runs the code in $1 lines of input. It is told their number, because it would never see the end of a terminal's input.

@@ -15,19 +15,17 @@ var listAttributesScript = script("list_attributes")
 
 // withOtherAttributes returns the replacements whose staged file may lack something that the old file has. Most files
 // have no attributes, or only the ACL and the SELinux label that any new file in their folder gets.
-func (f *Files) withOtherAttributes(ctx context.Context, replaced []*replacement) (rest []*replacement, _ error) {
+func (f *Files) withOtherAttributes(ctx context.Context, replaced []*replacement) (rest []*replacement) {
 	sequence := sshrun.Sequence{Functions: listAttributesScript, As: f.as, Helper: true}
 	groups := groupForListing(replaced)
 	for _, group := range groups {
 		sequence.Steps = append(sequence.Steps, group.steps()...)
 	}
-	if _, err := f.conn.RunSequence(ctx, sequence); err != nil {
-		return nil, err
-	}
+	_, _ = f.conn.RunSequence(ctx, sequence) // a group whose output is incomplete is returned whole
 	for _, group := range groups {
 		rest = append(rest, group.evaluate()...)
 	}
-	return rest, nil
+	return rest
 }
 
 // A listingGroup is as many replacements as fit on one command line.

@@ -2,11 +2,10 @@ package transfer
 
 import (
 	"context"
-	"slices"
-
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,16 +26,12 @@ func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error 
 	replaced := slices.DeleteFunc(slices.Clone(batch), func(r *replacement) bool { return !f.needsAttributes(r) })
 	// Copying takes three processes for each file. For more than a few, it is faster to ask first which files need it.
 	const fewFiles = 16
-	var err error
 	if len(replaced) > fewFiles {
-		replaced, err = f.withOtherAttributes(ctx, replaced)
+		replaced = f.withOtherAttributes(ctx, replaced)
 	}
-	if err == nil {
-		err = f.copyAttributes(ctx, replaced)
-	}
-	_, isDamaged := errors.AsType[replacementError](err)
+	started, err := f.copyAttributes(ctx, replaced)
 	switch {
-	case err == nil, isDamaged, ctx.Err() != nil, f.conn.Dropped():
+	case err == nil, started, ctx.Err() != nil, f.conn.Dropped():
 		return err
 	case f.conn.SwitchesUser(f.as), errors.Is(err, sshrun.ErrNoSession):
 		f.conn.Note("the replaced files have lost any ACL or extended attributes, "+
@@ -47,8 +42,11 @@ func (f *Files) keepAttributes(ctx context.Context, batch []*replacement) error 
 	return nil
 }
 
-// copyAttributes runs keep_attributes.sh on each file.
-func (f *Files) copyAttributes(ctx context.Context, replaced []*replacement) error {
+// copyAttributes runs keep_attributes.sh on each file. It reports whether the host ran any of the script.
+func (f *Files) copyAttributes(ctx context.Context, replaced []*replacement) (started bool, _ error) {
+	if len(replaced) == 0 {
+		return false, nil
+	}
 	sequence := sshrun.Sequence{Functions: keepAttributesScript, As: f.as, Helper: true}
 	outputs := make([]capped.Buffer, len(replaced))
 	for i, r := range replaced {
@@ -66,9 +64,9 @@ func (f *Files) copyAttributes(ctx context.Context, replaced []*replacement) err
 	}
 	if sshrun.CommandExit(err) != nil && done < len(replaced) {
 		r := replaced[done]
-		return r.blame(fmt.Errorf("%s: copying its attributes damaged the new file, so the old one stays", r.path))
+		return true, r.blame(fmt.Errorf("%s: copying its attributes has failed, so the old file stays", r.path))
 	}
-	return err
+	return done > 0 || len(outputs[0].Bytes) > 0, err
 }
 
 func (r *replacement) record(report attributeReport) {

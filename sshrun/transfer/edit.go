@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/cloudroster/roster/sshrun"
@@ -58,13 +57,15 @@ type Edited struct {
 //
 // Edit may also stop early with no error, after making at least one edit. The caller then looks up the remaining files
 // again, and continues. So an edit that cannot be staged fails only once every edit before it has been made.
+//
+// Like [Files.Upload], it may call [sshrun.Conn.KeepSpareSession].
 func (f *Files) Edit(ctx context.Context, edits []Edit, o EditOptions) (Edited, error) {
 	defer beginCopy()()
 	e := &editor{files: f, options: o}
 	for _, edit := range edits {
 		e.edits = append(e.edits, stagedEdit{Edit: edit, replacement: f.replacementFor(edit)})
 	}
-	defer e.cleanUp(ctx)
+	defer e.undoStaging(ctx)
 	if err := e.prepare(ctx); err != nil {
 		return Edited{}, err
 	}
@@ -83,8 +84,8 @@ type editor struct {
 	options EditOptions
 	edits   []stagedEdit
 	result  Edited
-	// madeFolders are the folders that did not exist before, by depth.
-	madeFolders [][]*remotePath
+	// madeFolders are the folders that did not exist before.
+	madeFolders []*remotePath
 }
 
 // A stagedEdit is an edit with its temporary file.
@@ -114,10 +115,6 @@ func (f *Files) replacementFor(e Edit) *replacement {
 		r.mode = r.old.Mode() & ModeBits
 		r.keepsOldMode = true
 	}
-	const maxExtension = 64 // so that the name is not too long
-	if extension := path.Ext(e.File.name); e.Validate != nil && len(extension) <= maxExtension {
-		r.tempSuffix = extension
-	}
 	return r
 }
 
@@ -130,7 +127,8 @@ func (e *editor) replacements() (batch []*replacement) {
 	return batch
 }
 
-// prepare stages the files. If any but the first edit fails, it starts again with only the edits before that one.
+// prepare stages the files. If one fails, it starts again with only the edits before that one.
+// The first edit gets a try by itself, because the others may have used up the disk.
 func (e *editor) prepare(ctx context.Context) error {
 	for {
 		err := e.makeParents(ctx)
@@ -142,16 +140,16 @@ func (e *editor) prepare(ctx context.Context) error {
 			return err
 		}
 		n := slices.IndexFunc(e.edits, func(edit stagedEdit) bool { return edit.replacement == failure.culprit })
-		if n == 0 {
+		if len(e.edits) == 1 {
 			return err
 		}
-		e.cleanUp(ctx)
-		e.edits = e.edits[:n]
+		e.undoStaging(ctx)
+		e.edits = e.edits[:max(n, 1)]
 	}
 }
 
-// cleanUp removes what was made for edits that were not committed.
-func (e *editor) cleanUp(ctx context.Context) {
+// undoStaging removes what was made for edits that were not committed.
+func (e *editor) undoStaging(ctx context.Context) {
 	uncommitted := slices.DeleteFunc(e.replacements(), func(r *replacement) bool { return r.isCommitted })
 	e.files.discard(ctx, uncommitted)
 	if len(uncommitted) > 0 {

@@ -19,8 +19,9 @@ var commitScript = script("commit")
 // A commitStep is one command of the script that makes the edits.
 type commitStep struct {
 	sshrun.Step
-	// failure explains an error of the step. It is "" for an edit's last step, which changes the file.
-	failure string
+	// changesFile is set for an edit's last step. failure explains an error of any other step.
+	changesFile bool
+	failure     string
 }
 
 // commit makes the staged edits in order.
@@ -54,10 +55,13 @@ func (e *editor) markDone() {
 func (e *editor) commitByScript(ctx context.Context, edits []stagedEdit) error {
 	end := e.result.Done + len(edits)
 	var steps []commitStep
+	removeStaged := "rm -f --"
 	for _, edit := range edits {
 		steps = append(steps, e.stepsFor(edit)...)
+		removeStaged += " " + shellescape.Quote(edit.replacement.tempPath) + "*" // with or without its extension
 	}
-	sequence := sshrun.Sequence{Functions: commitScript, As: e.options.As}
+	sequence := sshrun.Sequence{As: e.options.As}
+	sequence.Functions = commitScript + "if_cut_off " + shellescape.Quote(removeStaged)
 	for _, step := range steps {
 		sequence.Steps = append(sequence.Steps, step.Step)
 	}
@@ -69,7 +73,9 @@ func (e *editor) commitByScript(ctx context.Context, edits []stagedEdit) error {
 	case sshrun.ResultOf(err).Status == sshrun.Lost || errors.Is(err, sshrun.ErrStillRunning):
 		e.result.InDoubt = end - e.result.Done
 		return err
-	case failed.failure != "":
+	case stepsDone == 0 && (errors.Is(err, sshrun.ErrNoSession) || sshrun.IsSudoError(err)):
+		return err // the script did not start
+	case !failed.changesFile:
 		return fmt.Errorf("%s: %w", failed.failure, err)
 	case !isPlainFailure(err):
 		e.result.InDoubt = 1
@@ -96,20 +102,29 @@ func (e *editor) stepsFor(edit stagedEdit) (steps []commitStep) {
 		step.Line = edit.ownerCommand()
 		steps = append(steps, step)
 	}
+	tempPath := r.tempPath
 	if edit.Validate != nil {
+		// The file gets its extension only now. Otherwise a program that reads *.conf could load all the staged files.
+		if extension := edit.File.extension(); extension != "" {
+			step := commitStep{failure: "naming the file for validate"}
+			step.Line = shellescape.QuoteCommand([]string{"add_extension", tempPath, extension})
+			step.Done = func() { r.tempPath += extension }
+			steps = append(steps, step)
+			tempPath += extension
+		}
 		step := commitStep{Step: shown, failure: "validate did not pass, so the file is untouched"}
-		step.Line = edit.Validate(r.tempPath)
+		step.Line = edit.Validate(tempPath)
 		step.LoginShell = true
 		steps = append(steps, step)
 	}
 	rename := sshrun.Step{
-		Line: shellescape.QuoteCommand([]string{"rename", r.tempPath, r.path}),
+		Line: shellescape.QuoteCommand([]string{"rename", tempPath, r.path}),
 		Done: func() {
 			r.markCommitted()
 			e.markDone()
 		},
 	}
-	return append(steps, commitStep{Step: rename})
+	return append(steps, commitStep{Step: rename, changesFile: true})
 }
 
 // ownerCommand returns sh code that gives the temporary file its owner and group.

@@ -37,22 +37,16 @@ func (e *editor) makeParents(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		e.madeFolders = groupByDepth(filter(all, func(p *remotePath) bool { return !p.exists() }))
-		for _, level := range e.madeFolders {
-			err := forEach(ctx, level, func(p *remotePath) error {
-				return firstNeededBy[p].blame(pathError(p.path, makeFolder(client, p)))
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		e.madeFolders = filter(all, func(p *remotePath) bool { return !p.exists() })
+		return forEachLevel(ctx, e.madeFolders, func(p *remotePath) error {
+			return firstNeededBy[p].blame(pathError(p.path, makeFolder(client, p)))
+		})
 	})
 }
 
 // removeEmptyParents removes the folders that were made for files that did not get there.
 func (e *editor) removeEmptyParents(ctx context.Context) {
-	levels := e.madeFolders
+	levels := groupByDepth(e.madeFolders)
 	e.madeFolders = nil
 	if len(levels) == 0 {
 		return

@@ -54,8 +54,9 @@ func TestEditsAreMadeInOrderUntilOneFails(t *testing.T) {
 	edits := []transfer.Edit{
 		write(t, files, "~/a", ""),
 		remove(t, files, "~/gone"),
-		write(t, files, "~/made/b.conf", "ls %s | grep -q '^./made/.*[.]conf$' && cat a c %s && test ! -e gone"),
+		write(t, files, "~/made/b.conf", "ls %s | grep -q '^./made/.*[.]conf$' && cat a c %s && test ! -e gone && ! ls .*.conf"),
 		write(t, files, "~/c", "exit 3"),
+		write(t, files, "~/later.conf", "true"),
 		write(t, files, "~/d", ""),
 		write(t, files, "~/made/not/made/e", ""),
 		remove(t, files, "~/kept"),

@@ -22,9 +22,18 @@ type File struct {
 	name string
 	// path is where an edit goes.
 	path string
-	// realPath is the same as an absolute path without links. links are the real paths of the links on the way there.
+	// realPath is absolute, and has no links in it. links holds the real path of each link that was followed.
 	realPath string
 	links    []string
+}
+
+// extension returns the extension of the file's name, or "" if that is too long to add to a temporary name.
+func (file *File) extension() string {
+	const maxLength = 64
+	if extension := path.Ext(file.name); len(extension) <= maxLength {
+		return extension
+	}
+	return ""
 }
 
 // Find looks up a regular file, which need not exist.

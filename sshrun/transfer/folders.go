@@ -25,17 +25,9 @@ func (u *uploader) makeFolders(ctx context.Context, client *sftp.Client) error {
 	if err := u.makeParentsWritable(ctx, client, missing); err != nil {
 		return err
 	}
-	makeLevels := func(folders []*remotePath) error {
-		for _, level := range groupByDepth(folders) {
-			err := forEach(ctx, level, func(p *remotePath) error { return pathError(p.path, makeFolder(client, p)) })
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	create := func(p *remotePath) error { return pathError(p.path, makeFolder(client, p)) }
 	tops, nested := partition(missing, func(p *remotePath) bool { return p.parent == nil || p.parent.isFolder() })
-	if err := makeLevels(tops); err != nil {
+	if err := forEachLevel(ctx, tops, create); err != nil {
 		return err
 	}
 	// A new folder has 0777 minus the server's umask, and may have inherited the setgid bit.
@@ -49,7 +41,7 @@ func (u *uploader) makeFolders(ctx context.Context, client *sftp.Client) error {
 			return pathError(p.path, err)
 		})
 	}
-	if err := concurrently(func() error { return makeLevels(nested) }, readModes); err != nil {
+	if err := concurrently(func() error { return forEachLevel(ctx, nested, create) }, readModes); err != nil {
 		return err
 	}
 	for _, p := range nested { // each folder comes after its parent

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -71,6 +72,16 @@ func groupByDepth(paths []*remotePath) (levels [][]*remotePath) {
 		levels[p.depth()] = append(levels[p.depth()], p)
 	}
 	return levels
+}
+
+// forEachLevel is like forEach, but finishes the paths of one depth before it starts on those of the next.
+func forEachLevel(ctx context.Context, paths []*remotePath, do func(*remotePath) error) error {
+	for _, level := range groupByDepth(paths) {
+		if err := forEach(ctx, level, do); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // filter returns a new slice of the paths that pass a test.

@@ -43,8 +43,6 @@ type replacement struct {
 	// old is the regular file that is being replaced, if any.
 	old fs.FileInfo
 
-	// tempSuffix is added to the name of the temporary file.
-	tempSuffix string
 	// tempPath is set while the temporary file exists.
 	tempPath string
 	// isCommitted is set once the file is in place.
@@ -65,7 +63,7 @@ func newTempName() string { return tempPrefix + rand.Text()[:12] + ".tmp" }
 // stage creates the temporary file or link, in the same folder as r.path.
 func (r *replacement) stage(ctx context.Context, client *sftp.Client) error {
 	dir, _ := path.Split(r.path)
-	tempPath := dir + newTempName() + r.tempSuffix
+	tempPath := dir + newTempName()
 	if r.linkTarget != "" {
 		if err := client.Symlink(r.linkTarget, tempPath); err != nil {
 			return pathError(r.path, err)

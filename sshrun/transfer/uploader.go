@@ -8,7 +8,7 @@ import (
 )
 
 // Upload copies u to remote or, if remote is a folder, into it, as scp does.
-// Each file is replaced in the same way as by an [Edit].
+// Each file is replaced in the same way as by an [Edit]. If it replaces any, it calls [sshrun.Conn.KeepSpareSession].
 func (f *Files) Upload(ctx context.Context, u *Upload, remote string) (Copied, error) {
 	defer beginCopy()()
 	up := &uploader{files: f, upload: u, differ: &differ{files: f, upload: u}}

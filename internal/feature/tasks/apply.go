@@ -131,9 +131,11 @@ type applier struct {
 	// files is opened by the first file step.
 	files *transfer.Files
 	// dryRun is set by --check.
-	dryRun    bool
-	durable   bool
-	plan      *Plan
+	dryRun  bool
+	durable bool
+	plan    *Plan
+	// next is the index of the first action that has no status yet.
+	next      int
 	readAhead readAhead
 	// handlers are all the handlers that a changed file can trigger.
 	handlers []handler
@@ -199,11 +201,12 @@ func (a *applier) applyAll(ctx context.Context) error {
 }
 
 // remaining returns the actions that have no status yet.
-func (a *applier) remaining() []*Action { return a.plan.Actions[len(a.session.Steps):] }
+func (a *applier) remaining() []*Action { return a.plan.Actions[a.next:] }
 
 // record gives the next action its status.
 func (a *applier) record(status string) {
 	action := a.remaining()[0]
+	a.next++
 	a.session.Steps = append(a.session.Steps, fleet.Step{
 		Task:   action.Task.String(),
 		Step:   action.summary(),

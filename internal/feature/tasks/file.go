@@ -51,19 +51,13 @@ func (a *applier) nextChanges() (changes []*comparison) {
 
 // changeFiles makes some or all of the changes, in order, and marks the handlers that watch the files as pending.
 func (a *applier) changeFiles(ctx context.Context, changes []*comparison) error {
-	// The steps between two changes are up to date.
-	advanceTo := func(c *comparison) {
-		for a.remaining()[0] != c.action {
-			a.report(Unchanged)
-		}
-	}
 	var edits []transfer.Edit
 	for i, c := range changes {
 		edit := c.edit()
 		edit.Done = func() {
 			a.report(Changed)
 			if i+1 < len(changes) {
-				advanceTo(changes[i+1])
+				a.advanceTo(changes[i+1])
 			}
 		}
 		edits = append(edits, edit)
@@ -92,12 +86,25 @@ func (a *applier) changeFiles(ctx context.Context, changes []*comparison) error 
 	if err == nil || result.Done == len(changes) {
 		return cmp.Or(err, pendingErr)
 	}
-	if later := result.InDoubt - 1; later > 0 {
-		err = fmt.Errorf("%w; this file and the next %s may have changed", err, english.Plural(later, "file", ""))
+	return a.reportFailure(err, changes[result.Done:][:max(result.InDoubt, 1)])
+}
+
+// advanceTo reports the steps before a change, which are up to date.
+func (a *applier) advanceTo(c *comparison) {
+	for a.remaining()[0] != c.action {
+		a.report(Unchanged)
+	}
+}
+
+// reportFailure reports the change that failed, and any later changes that may have been made all the same.
+func (a *applier) reportFailure(err error, failed []*comparison) error {
+	inDoubt := failed[1:]
+	if len(inDoubt) > 0 {
+		err = fmt.Errorf("%w; this file and the next %s may have changed", err, english.Plural(len(inDoubt), "file", ""))
 	}
 	err = a.finishStep(false, err)
-	for i := 1; i < result.InDoubt; i++ {
-		advanceTo(changes[result.Done+i])
+	for _, c := range inDoubt {
+		a.advanceTo(c)
 		a.report(Failed) // "not run" would promise that the file is untouched
 	}
 	return err

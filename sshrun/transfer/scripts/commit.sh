@@ -6,3 +6,11 @@ mv_options=-f
 mv -T --version >/dev/null 2>&1 && mv_options=-fT
 
 rename() { [ ! -d "$2" ] && mv $mv_options -- "$1" "$2"; }
+
+add_extension() { rename "$1" "$1$2"; }
+
+# Has the shell run the code in $1 if it is stopped, or its connection drops.
+if_cut_off() {
+	# shellcheck disable=SC2064 # $1 is meant to be expanded now
+	trap "$1; exit 143" HUP INT PIPE TERM
+}
