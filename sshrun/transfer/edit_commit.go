@@ -22,7 +22,12 @@ type commitStep struct {
 	// changesFile is set for an edit's last step. failure explains an error of any other step.
 	changesFile bool
 	failure     string
+	// checksAge is set for a step that fails if the old file has changed since the new one was staged.
+	checksAge bool
 }
+
+// errOutdated ends a batch early, with no error for the caller.
+var errOutdated = errors.New("the next file has changed since it was looked up")
 
 // commit makes the staged edits in order.
 func (e *editor) commit(ctx context.Context) (err error) {
@@ -38,6 +43,9 @@ func (e *editor) commit(ctx context.Context) (err error) {
 		default:
 			err = e.commitByScript(ctx, remaining)
 		}
+	}
+	if errors.Is(err, errOutdated) {
+		return nil
 	}
 	return err
 }
@@ -56,7 +64,13 @@ func (e *editor) commitByScript(ctx context.Context, edits []stagedEdit) error {
 	end := e.result.Done + len(edits)
 	var steps []commitStep
 	removeStaged := "rm -f --"
-	for _, edit := range edits {
+	for i, edit := range edits {
+		// A validate command may take long. A chmod or chown of a later file meanwhile must not be undone.
+		followsValidate := slices.ContainsFunc(e.edits[:e.result.Done+i], func(edit stagedEdit) bool { return edit.Validate != nil })
+		if r := edit.replacement; followsValidate && r.old != nil {
+			line := shellescape.QuoteCommand([]string{"is_unchanged_since", r.path, r.tempPath})
+			steps = append(steps, commitStep{Step: sshrun.Step{Line: line}, checksAge: true, failure: "checking the old file"})
+		}
 		steps = append(steps, e.stepsFor(edit)...)
 		removeStaged += " " + shellescape.Quote(edit.replacement.tempPath) + "*" // with or without its extension
 	}
@@ -75,6 +89,8 @@ func (e *editor) commitByScript(ctx context.Context, edits []stagedEdit) error {
 		return err
 	case stepsDone == 0 && (errors.Is(err, sshrun.ErrNoSession) || sshrun.IsSudoError(err)):
 		return err // the script did not start
+	case failed.checksAge && isPlainFailure(err):
+		return errOutdated
 	case !failed.changesFile:
 		return fmt.Errorf("%s: %w", failed.failure, err)
 	case !isPlainFailure(err):

@@ -186,3 +186,15 @@ func TestEditsChangeOnlyTheFilesThatSFTPSees(t *testing.T) {
 		t.Errorf("got %+v, %v and %s, want %s", result, err, got, want)
 	}
 }
+
+func TestABatchEndsAtAFileThatChangedDuringAnEarlierValidate(t *testing.T) {
+	t.Parallel()
+	host := new(sandbox.Host)
+	files := openFiles(t, host)
+	check(t, fileWith("old").create(host.Dir+"/b"))
+	edits := []transfer.Edit{write(t, files, "~/a", "sleep 0.05; chmod 600 b"), write(t, files, "~/b", "")}
+	result, err := files.Edit(t.Context(), edits, transfer.EditOptions{})
+	if got := contents(t, host.Dir); result != (transfer.Edited{Done: 1}) || err != nil || got != "a=new b=old" {
+		t.Errorf("got %+v, %v and %s", result, err, got)
+	}
+}

@@ -77,16 +77,21 @@ func (a *applier) changeFiles(ctx context.Context, changes []*comparison) error 
 		Stderr:       s.Stderr,
 		BeforeCommit: markPending,
 	})
+	// The handlers are marked again, in case another apply ran one of them just before its file changed.
+	// This also withdraws the precautions for files that did not change after all, even after Ctrl-C.
 	var pendingErr error
-	if result.InDoubt == 0 {
-		// The handlers are marked again, in case another apply ran one of them just before its file changed.
-		// This also withdraws the precautions for files that did not change after all.
-		pendingErr = a.pending.update(ctx, a.pendingRecordsFor(changes[:result.Done]), precautions)
+	if sshrun.ResultOf(err).Status != sshrun.Lost {
+		if ctx.Err() != nil {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), sshrun.CleanupGrace)
+			defer cancel()
+		}
+		pendingErr = a.pending.update(ctx, a.pendingRecordsFor(changes[:result.Done+result.InDoubt]), precautions)
 	}
 	if err == nil || result.Done == len(changes) {
 		return cmp.Or(err, pendingErr)
 	}
-	return a.reportFailure(err, changes[result.Done:][:max(result.InDoubt, 1)])
+	return a.reportFailure(err, changes[result.Done:][:result.InDoubt])
 }
 
 // advanceTo reports the steps before a change, which are up to date.
@@ -96,14 +101,17 @@ func (a *applier) advanceTo(c *comparison) {
 	}
 }
 
-// reportFailure reports the change that failed, and any later changes that may have been made all the same.
-func (a *applier) reportFailure(err error, failed []*comparison) error {
-	inDoubt := failed[1:]
-	if len(inDoubt) > 0 {
-		err = fmt.Errorf("%w; this file and the next %s may have changed", err, english.Plural(len(inDoubt), "file", ""))
+// reportFailure reports the next change as failed. inDoubt holds the changes, from that one on, that may have been made.
+func (a *applier) reportFailure(err error, inDoubt []*comparison) error {
+	if len(inDoubt) == 0 {
+		return a.finishStep(false, err)
 	}
-	err = a.finishStep(false, err)
-	for _, c := range inDoubt {
+	files := "this file"
+	if later := len(inDoubt) - 1; later > 0 {
+		files += " and the next " + english.Plural(later, "file", "")
+	}
+	err = a.finishStep(false, fmt.Errorf("%w; %s may have changed", err, files))
+	for _, c := range inDoubt[1:] {
 		a.advanceTo(c)
 		a.report(Failed) // "not run" would promise that the file is untouched
 	}
