@@ -34,6 +34,8 @@ type Driver struct {
 	// IsInventory is set if the source is another tool's inventory, and not a cloud. Its List then ignores the query and
 	// returns every host, each with its Connection and Groups.
 	IsInventory bool
+	// Buckets, if set, is the cloud's object storage.
+	Buckets *BucketKind
 }
 
 // A Suggestion is one line of a starter config: a key of the driver, or a host setting.

@@ -23,6 +23,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/cli"
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/buckettest"
 	"github.com/cloudroster/roster/internal/testkit/interop"
 )
 
@@ -60,6 +61,7 @@ type world struct {
 	servers  map[string]*interop.SSHD
 	guests   map[string]*interop.Guest
 	moto     *interop.Moto
+	bucket   *buckettest.Proxy
 	launched int
 }
 
@@ -143,6 +145,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"guest":   cmdGuest,
 	"on":      cmdOn,
 	"moto":    cmdMoto,
+	"bucket":  cmdBucket,
 	"capture": cmdCapture,
 	"web":     cmdWeb,
 }

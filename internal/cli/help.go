@@ -34,7 +34,7 @@ var flagGroups = []flagGroup{
 	{title: "Sudo", flags: []string{"sudo", "sudo-user", "ask-sudo-pass", "tty"}},
 	{title: "Login", flags: []string{"user", "priv", "port", "ask-pass", "host-keys", "connect-timeout", "keepalive"}},
 	{title: "Global flags", flags: []string{
-		"config", "roster-file", "provider", "allow-partial", "discovery-timeout", "state-dir", "demo",
+		"config", "roster-file", "provider", "allow-partial", "discovery-timeout", "state-dir", "state", "demo",
 		"verbose", "quiet", "help",
 	}},
 	{title: "Flags for Salt users", flags: []string{"pcre", "list", "nodegroup", "map"}, onlyAtRoot: true},

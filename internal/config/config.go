@@ -48,6 +48,8 @@ type Config struct {
 	// Warn receives warnings about what is ignored in files that are read later, such as tasks.
 	Warn func(message string)
 
+	// fleetName is the key "name", or "".
+	fleetName string
 	// saltRoot and saltPKIDir are the root_dir and pki_dir of Salt's master config, if it sets them.
 	saltRoot, saltPKIDir string
 	warnings             []string

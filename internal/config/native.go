@@ -1,6 +1,8 @@
 package config
 
 import (
+	"regexp"
+
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/config/options"
@@ -11,7 +13,7 @@ import (
 // The keys that each kind of section accepts, in addition to host settings and the keys of a provider's driver.
 var (
 	TopKeys = []string{
-		"include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
+		"name", "include", "defaults", "providers", "profiles", "hosts", "groups", "keyed_groups", "options",
 		"parameter_sources", "files_switch", "facts", "tops", "environments", "jobs", "schedules",
 	}
 	ProviderKeys   = []string{"driver", "extends", "only", "name_from"}
@@ -20,10 +22,18 @@ var (
 	KeyedGroupKeys = []string{"name", "split", "if_empty", "parent", "match"}
 )
 
+var isFleetName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`).MatchString
+
 // addNative adds the sections of one file, which take precedence over the sections of earlier files.
 func (l *loader) addNative(root *tree.Node) {
 	c := l.config
 	l.dec.Keys(root, TopKeys...)
+	if name := root.Get("name"); name != nil {
+		c.fleetName = l.dec.String(name)
+		if !isFleetName(c.fleetName) {
+			l.dec.Want(name, "a name of up to 64 letters, digits and ._-")
+		}
+	}
 	if defaults := root.Get("defaults"); defaults != nil {
 		c.Defaults = append(c.Defaults, l.layer("defaults", defaults, nil))
 	}

@@ -53,6 +53,7 @@ func Open(r Request) (*Config, error) {
 		return c, c.readRosterFile(r)
 	}
 	c.Name = store.FleetName{Name: cmp.Or(c.canonicalPath(), "environment"), AsGiven: cmp.Or(c.Path, "environment")}
+	c.useFleetName("")
 	c.Entries = r.Entries
 	if c.Entries != nil {
 		return c, nil
@@ -66,6 +67,24 @@ func Open(r Request) (*Config, error) {
 			c.Path, driverChoices(cloudDrivers(r.Drivers)))
 	}
 	return c, nil
+}
+
+// useFleetName puts the config's name, if it has one, in place of its path in c.Name.
+// rosterFile is the file that lists the hosts, if any.
+func (c *Config) useFleetName(rosterFile string) {
+	if c.fleetName == "" {
+		return
+	}
+	byPath := c.Name
+	c.Name.ByPath = &byPath
+	c.Name.Name = c.fleetName
+	if rosterFile != "" {
+		c.Name.Name = rosterFile + "\x00" + c.fleetName
+	}
+	c.Name.AsGiven = c.Name.Name
+	if byPath.AsGiven != byPath.Name {
+		c.Name.AsGiven += "\x00" + filepath.Base(c.Path)
+	}
 }
 
 // canonicalPath returns the same path for a config folder and for the main file in it, since both name one fleet.

@@ -23,6 +23,7 @@ func (c *Config) readRosterFile(r Request) error {
 		}
 		err := c.readEntries("stdin", io.TeeReader(input, digest), r.Warn)
 		c.Name.Digest = string(digest.Sum(nil))
+		c.useFleetName("stdin")
 		return err
 	}
 	file, err := os.Open(paths.Abs(r.RosterFile))
@@ -30,7 +31,9 @@ func (c *Config) readRosterFile(r Request) error {
 		return fmt.Errorf("--roster-file: %w", err)
 	}
 	defer file.Close()
-	return c.readEntries(file.Name(), file, r.Warn)
+	err = c.readEntries(file.Name(), file, r.Warn)
+	c.useFleetName(file.Name())
+	return err
 }
 
 func (c *Config) readEntries(name string, input io.Reader, warn func(string)) error {

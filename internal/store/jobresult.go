@@ -1,8 +1,10 @@
 package store
 
 import (
+	"errors"
 	"time"
 
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -48,20 +50,23 @@ type JobOutcome struct {
 }
 
 // JobResult returns a job's latest run on a host. Its Started is zero if the job has never run there.
-// If a record cannot be read, JobResult calls skip with the error and ignores the record.
-func (s *Store) JobResult(h *roster.Host, job string, skip func(error)) *JobResult {
+// If a record is damaged, JobResult calls skip with the error and ignores the record.
+func (s *Store) JobResult(h *roster.Host, job string, skip func(error)) (*JobResult, error) {
 	neverRun := JobResult{
 		Host:       h.Identity(),
 		Mark:       record.HostKey(h.Identity(), s.fleet.Name, job),
 		JobOutcome: JobOutcome{Job: job},
 	}
 	result := neverRun
-	if _, err := s.jobResultSlot(neverRun.Host, job).Read(&result); err != nil {
+	switch _, err := s.jobResultSlot(neverRun.Host, job).Read(&result); {
+	case errors.Is(err, backend.ErrUnavailable): // without its record, the job could run a second time
+		return nil, err
+	case err != nil:
 		skip(err)
 		result = neverRun
 	}
 	s.resultsV1().mergeInto(&result, h, skip)
-	return &result
+	return &result, nil
 }
 
 // SaveJobResult stores a result, and removes any older records that it replaces.

@@ -9,7 +9,9 @@ import (
 )
 
 func readResult(t *testing.T, s *Store, h *roster.Host, job string) *JobResult {
-	return s.JobResult(h, job, func(err error) { t.Errorf("a record was skipped: %v", err) })
+	result, err := s.JobResult(h, job, func(err error) { t.Errorf("a record was skipped: %v", err) })
+	must(t, err)
+	return result
 }
 
 // saveResult records that the job "backup" succeeded on a host.
@@ -48,7 +50,8 @@ func TestAnUnreadableJobResultIsSkipped(t *testing.T) {
 	writeRaw(t, s.jobResultSlot(web.Identity(), "backup"), `{"version":99,"started":"2030-01-01T00:00:00Z"}`)
 	writeRaw(t, s.slot(scheduleKey(testFleet), "last", "old.json"), `{"vers`)
 	var skipped []error
-	got := s.JobResult(web, "backup", func(err error) { skipped = append(skipped, err) })
+	got, err := s.JobResult(web, "backup", func(err error) { skipped = append(skipped, err) })
+	must(t, err)
 	if !got.Started.IsZero() || len(skipped) != 2 {
 		t.Errorf("got %+v, and skipped %v", got, skipped)
 	}

@@ -78,6 +78,9 @@ func groupV1(hostKeys []string) journal.Group {
 // newestLastRun returns the slot of the most recently written last-run record: the caller's own, or
 // one that an earlier release kept under any of the fleet's names.
 func (s *Store) newestLastRun() Slot {
+	if !s.isByPath() {
+		return s.ownLastRunSlot()
+	}
 	newest := s.lastRunSlot(s.runsName())
 	var written time.Time
 	slots := []Slot{s.ownLastRunSlot()}
@@ -85,7 +88,7 @@ func (s *Store) newestLastRun() Slot {
 		slots = append(slots, s.lastRunSlot(name))
 	}
 	for _, slot := range slots {
-		if object, err := s.backend.Get(slot.key); err == nil && object.Modified.After(written) {
+		if object, err := s.shared.Get(slot.key); err == nil && object.Modified.After(written) {
 			newest = slot
 			written = object.Modified
 		}
@@ -138,7 +141,8 @@ type jobResultsV1 struct {
 func (s *Store) readJobResultsV1() jobResultsV1 {
 	results := jobResultsV1{byHost: new(hostIndexV1[*jobResultV1])}
 	for _, fleet := range fleetNamesV1(s.fleet.Name) {
-		for _, slot := range s.slotsUnder(scheduleKey(fleet) + "/last") {
+		slots, _ := s.slotsUnder(scheduleKey(fleet) + "/last") // records that cannot be listed could not be read either
+		for _, slot := range slots {
 			old := &jobResultV1{slot: slot, fleet: fleet}
 			if _, err := slot.Read(old); err != nil {
 				results.unreadable = append(results.unreadable, err)
@@ -198,6 +202,7 @@ var pendingStep = regexp.MustCompile(`^(.*?) (([/~].*) #\d+)$`)
 // OldPendingHandlers returns the pending handlers that earlier releases recorded for a host.
 // Once they have been moved to the host, call forget to remove the records.
 func (s *Store) OldPendingHandlers(h *roster.Host) (handlers []OldPendingHandler, forget func() error, err error) {
+	s = s.byPath()
 	var steps []string
 	var slots []Slot
 	for _, fleet := range fleetNamesV1(s.fleet.Name) {

@@ -3,7 +3,6 @@ package store
 import (
 	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -29,7 +28,7 @@ func (s *Store) OldRuns() iter.Seq[OldRun] {
 		runsKey string
 	}
 	var all []stored
-	fleets, _ := os.ReadDir(filepath.Join(s.dir, "runs")) // there may be no such folder
+	fleets, _ := os.ReadDir(s.local.Where("runs")) // there may be no such folder
 	for _, fleet := range fleets {
 		runs, _ := s.RunsAt(fleet.Name()).List(func(error) {})
 		for _, run := range runs {
@@ -100,9 +99,10 @@ func (s *Store) OldKilledJobs() map[string]string {
 }
 
 func (s *Store) oldScheduleSlots(folder string) (slots []Slot) {
-	fleets, _ := os.ReadDir(filepath.Join(s.dir, "schedule")) // there may be no such folder
+	fleets, _ := os.ReadDir(s.local.Where("schedule")) // there may be no such folder
 	for _, fleet := range fleets {
-		slots = append(slots, s.slotsUnder("schedule/"+fleet.Name()+"/"+folder)...)
+		listed, _ := s.slotsUnder("schedule/" + fleet.Name() + "/" + folder) // they could not be read either
+		slots = append(slots, listed...)
 	}
 	return slots
 }

@@ -62,7 +62,7 @@ func TestTheNewestLastRunWinsUnderAnyFleetName(t *testing.T) {
 				modified = modified.Add(time.Hour)
 			}
 			writeRaw(t, s.lastRunSlot(name), `{"version":1}`)
-			must(t, os.Chtimes(s.lastRunSlot(name).location(), modified, modified))
+			must(t, os.Chtimes(s.lastRunSlot(name).Location(), modified, modified))
 		}
 		if got := s.newestLastRun(); got != s.lastRunSlot(newest) {
 			t.Errorf("got %s, want the record of %s", got.key, newest)
@@ -116,7 +116,7 @@ func TestAVersion1JobResultIsMigrated(t *testing.T) {
 				t.Errorf("got %+v, want the status %q and the mark %s", got, tt.wantStatus, tt.wantMark)
 			}
 			must(t, s.SaveJobResult(got))
-			if kept := exists(oldSlot.location()); kept != tt.wantOldKept {
+			if kept := exists(oldSlot.Location()); kept != tt.wantOldKept {
 				t.Errorf("after the save, got old record kept = %t", kept)
 			}
 		})
@@ -173,7 +173,7 @@ func TestOldPendingHandlers(t *testing.T) {
 				return
 			}
 			must(t, forget())
-			if kept, wantKept := exists(slot.location()), len(tt.want) == 0; kept != wantKept {
+			if kept, wantKept := exists(slot.Location()), len(tt.want) == 0; kept != wantKept {
 				t.Errorf("after forget, got record kept = %t", kept)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
 )
@@ -17,12 +18,21 @@ func (s *Store) Runs() (journal.Runs, error) {
 	if s.fleet.Name == "" {
 		return journal.Runs{}, ErrNameless
 	}
-	return journal.Runs{Dir: s.runsFolder(s.RunsKey()), Last: lastRunPointer{s}}, nil
+	runs := s.RunsAt(s.RunsKey())
+	runs.Last = lastRunPointer{s}
+	runs.KeepLast = false
+	return runs, nil
 }
 
-// RunsAt returns the journals of any fleet in the state folder, for reading. See [Store.RunsKey].
+// RunsAt returns the journals of any fleet in the state, for reading. See [Store.RunsKey].
 func (s *Store) RunsAt(key string) journal.Runs {
-	return journal.Runs{Dir: s.runsFolder(key), KeepLast: true}
+	runs := journal.Runs{Dir: s.runsFolder(key), KeepLast: true}
+	if s.bucket != nil {
+		// The scratch folders are apart from the local journals, which the bucket takes over.
+		runs.Dir = s.local.Where(s.bucketKey(runsPrefix(key)))
+		runs.Bucket = &journal.Bucket{Backend: s.bucket, Prefix: runsPrefix(key), Runners: s.runners}
+	}
+	return runs
 }
 
 // A lastRun records the ids of one caller's last run and latest rollout.
@@ -49,20 +59,31 @@ func (p lastRunPointer) Set(id string, isRollout bool) error {
 	return p.store.ownLastRunSlot().Write(&last)
 }
 
-func (p lastRunPointer) All() (ids []string) {
-	for _, slot := range append(p.store.slotsUnder(p.store.lastRunsKey()), p.store.newestLastRun()) {
+func (p lastRunPointer) All() (ids []string, _ error) {
+	slots, err := p.store.slotsUnder(p.store.lastRunsKey())
+	if err != nil {
+		return nil, err
+	}
+	for _, slot := range append(slots, p.store.newestLastRun()) {
 		var last lastRun
-		if found, _ := slot.Read(&last); found {
+		found, err := slot.Read(&last)
+		if errors.Is(err, backend.ErrUnavailable) {
+			return nil, err
+		}
+		if found {
 			ids = append(ids, last.Run, last.Rollout)
 		}
 	}
-	return ids
+	return ids, nil
 }
 
 func (p lastRunPointer) Forget() {
-	_, _ = p.store.ownLastRunSlot().Remove()
+	_ = p.store.ownLastRunSlot().Remove()
+	if !p.store.isByPath() {
+		return
+	}
 	for _, name := range fleetNamesV1(p.store.runsName()) {
-		_, _ = p.store.lastRunSlot(name).Remove() // a write has already failed, and the caller reports that error
+		_ = p.store.lastRunSlot(name).Remove() // a write has already failed, and the caller reports that error
 	}
 }
 
@@ -87,7 +108,7 @@ func (p lastRunPointer) Get() (journal.LastRun, error) {
 		err = fmt.Errorf("%w for %s with this config; see roster history for those of other people and of scheduled jobs",
 			journal.ErrNoRun, p.store.Caller.Actor)
 	case last.Run == "" || strings.Contains(last.Run+last.Rollout, "/"): // the id becomes a file name
-		err = fmt.Errorf("%s is damaged", slot.location())
+		err = fmt.Errorf("%s is damaged", slot.Location())
 	}
 	return journal.LastRun{ID: last.Run, Rollout: last.Rollout}, err
 }

@@ -69,7 +69,7 @@ func TestEachCallerHasTheirOwnLastRunAndLatestRollout(t *testing.T) {
 		t.Errorf("got %+v and the error %v", got, err)
 	}
 	for _, id := range []string{"rollout", "uptime", "bobs"} {
-		if !slices.Contains(lastRunOf(t, bob).All(), id) {
+		if kept, err := lastRunOf(t, bob).All(); err != nil || !slices.Contains(kept, id) {
 			t.Errorf("%s could be pruned", id)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
@@ -62,29 +63,19 @@ func TestSlotWriteCreatesAndThenReplaces(t *testing.T) {
 }
 
 // A racingBackend lets another writer create an object just before each Create.
-type racingBackend struct{ Backend }
+type racingBackend struct{ backend.Backend }
 
-func (b racingBackend) Create(key string, content []byte) error {
-	if err := b.Backend.Create(key, []byte(`{"version":1,"text":"theirs"}`)); err != nil {
-		return err
+func (b racingBackend) Create(key string, content []byte) (string, error) {
+	if _, err := b.Backend.Create(key, []byte(`{"version":1,"text":"theirs"}`)); err != nil {
+		return "", err
 	}
 	return b.Backend.Create(key, content)
 }
 
 func TestSlotWriteRetriesAfterAConflict(t *testing.T) {
-	slot := Slot{backend: racingBackend{folderBackend(t.TempDir())}, key: "a.json"}
+	slot := Slot{backend: racingBackend{backend.Folder(t.TempDir())}, key: "a.json"}
 	must(t, slot.Write(&note{Text: "ours"}))
 	wantNote(t, slot, "ours")
-}
-
-func TestOnlyTheFirstRemoveReportsTrue(t *testing.T) {
-	slot := newStore(t).slot("a.json")
-	must(t, slot.Write(new(note)))
-	for _, want := range []bool{true, false} {
-		if removed, err := slot.Remove(); removed != want || err != nil {
-			t.Errorf("got %t and the error %v, want %t", removed, err, want)
-		}
-	}
 }
 
 func TestClearTemporaryRemovesOnlyTheSlotsOwnFiles(t *testing.T) {
@@ -113,7 +104,7 @@ func TestSlotsUnderListsOnlyRecords(t *testing.T) {
 	}
 	writeRaw(t, s.slot(want[0].key+".bak"), "{}")
 	writeRaw(t, s.LockedHosts(".temporary"), "{}")
-	if got := s.slotsUnder("claims/locks"); !slices.Equal(got, want) {
+	if got, err := s.slotsUnder("claims/locks"); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -34,8 +35,8 @@ func must(t *testing.T, err error) {
 // writeRaw puts content in a slot as it is, as an earlier release or a damaged disk might have.
 func writeRaw(t *testing.T, slot Slot, content string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(slot.location()), 0o700))
-	must(t, os.WriteFile(slot.location(), []byte(content), 0o600))
+	must(t, os.MkdirAll(filepath.Dir(slot.Location()), 0o700))
+	must(t, os.WriteFile(slot.Location(), []byte(content), 0o600))
 }
 
 func exists(path string) bool {
@@ -63,5 +64,12 @@ func TestCheck(t *testing.T) {
 	}
 	if exists(filepath.Join(dir, "new")) {
 		t.Error("Check created a folder")
+	}
+}
+
+func wantError(t *testing.T, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("got the error %v, want %v", got, want)
 	}
 }

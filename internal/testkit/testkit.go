@@ -47,7 +47,7 @@ func isolate(home string) {
 		name, _, _ := strings.Cut(entry, "=")
 		prefix, _, _ := strings.Cut(name, "_")
 		switch prefix {
-		case "AWS", "GOOGLE", "CLOUDSDK", "ROSTER", "SSH", "XDG":
+		case "AWS", "GOOGLE", "CLOUDSDK", "ROSTER", "SSH", "STORAGE", "XDG":
 			_ = os.Unsetenv(name)
 		}
 	}

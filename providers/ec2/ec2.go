@@ -1,4 +1,4 @@
-// Package ec2 lists Amazon EC2 instances.
+// Package ec2 lists Amazon EC2 instances, and keeps a team's state in S3.
 //
 // Depending on the config, [Driver] opens one account for each role or AWS profile, a single account for the
 // credentials themselves, or a [providers.Directory] for an organization. Each account's provider implements all the
@@ -78,6 +78,12 @@ func Driver() providers.Driver {
 		Tunnels: []providers.TunnelKind{{Name: "ssm"}, {Name: "eice"}},
 		IDs:     providers.IDShape{Prefix: "i-", Digits: "0123456789abcdef", Reserved: []int{8, 17}},
 		Filters: func(fact string) bool { return filterName(fact) != "" },
+		Buckets: &providers.BucketKind{
+			Scheme: "s3",
+			Open: func(ctx context.Context, c providers.BucketConfig) (providers.Bucket, error) {
+				return openBucket(ctx, configs, c)
+			},
+		},
 	}
 }
 

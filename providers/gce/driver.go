@@ -34,6 +34,7 @@ func Driver() providers.Driver {
 		// An id is a random 64-bit number. No length is reserved for ids, because names often end in a date.
 		IDs:     providers.IDShape{Digits: "0123456789", MinLength: 10},
 		Filters: canFilter,
+		Buckets: &providers.BucketKind{Scheme: "gs", Open: openBucket},
 	}
 }
 

@@ -26,11 +26,7 @@ type apiTransport struct {
 }
 
 func (t apiTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if t.quotaProject != "" {
-		r = r.Clone(r.Context())
-		r.Header.Set("X-Goog-User-Project", t.quotaProject)
-	}
-	reply, err := t.next.RoundTrip(r)
+	reply, err := t.next.RoundTrip(withQuotaProject(r, t.quotaProject))
 	if err != nil || reply.StatusCode != http.StatusOK {
 		return reply, err
 	}
@@ -51,6 +47,15 @@ func (t apiTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return reply, nil
+}
+
+// withQuotaProject returns a request that is billed to a project, unless that is "".
+func withQuotaProject(r *http.Request, project string) *http.Request {
+	if project != "" {
+		r = r.Clone(r.Context())
+		r.Header.Set("X-Goog-User-Project", project)
+	}
+	return r
 }
 
 // isGatewayReply recognizes a reply from a gateway rather than from the API, such as {"message":"ok"}.

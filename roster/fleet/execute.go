@@ -39,6 +39,7 @@ type Prepared struct {
 	Work  Work
 	Needs Needs
 	// LocalFiles is a digest of the local files that the work reads, if any.
+	// If the spec has ByContent, it must be the same in every checkout of the config.
 	LocalFiles string
 	// Began is the time that --until counts from, in the zone that it is read in. The default is now.
 	Began time.Time
@@ -90,9 +91,10 @@ type Needs struct {
 
 // An Execution holds the settings of one call of Execute. Its fields mean the same as in a [Rollout].
 type Execution struct {
-	Resume *Resumption
-	Output func(index int) (Output, error)
-	Watch  Watch
+	Resume     *Resumption
+	EndedHooks []HookElsewhere
+	Output     func(index int) (Output, error)
+	Watch      Watch
 }
 
 // Prepare reads and checks the local files of a spec's work. It asks no cloud and dials no host.
@@ -102,6 +104,10 @@ func (f *Fleet) Prepare(s *spec.Spec, input spec.Input) (*Prepared, error) {
 		return nil, fmt.Errorf("this program cannot do work of the kind %q", s.Work.Kind())
 	}
 	p := &Prepared{Spec: s, Input: input}
+	if isNew := s.LocalFiles == "" && s.Checkout == (spec.Checkout{}); isNew {
+		s.RecordCheckout(f.checkout())
+		s.ByContent = f.isNamed()
+	}
 	if err := kind(f, p); err != nil {
 		return nil, err
 	}
@@ -137,6 +143,7 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 		r := p.Rollout(hosts, x.Resume)
 		r.Output = x.Output
 		r.Watch = x.Watch
+		r.EndedHooks = x.EndedHooks
 		r.Timeout = cmp.Or(p.Needs.Timeout, f.timeout, p.Needs.DefaultTimeout)
 		if f.timeout > 0 {
 			r.Timeout = min(r.Timeout, f.timeout)
@@ -164,6 +171,7 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 		Until:    s.Rollout.Until.After(cmp.Or(p.Began, time.Now())),
 		LockWait: s.Rollout.LockWait.Value(),
 		spec:     s,
+		hasInput: p.Input.Stdin != nil,
 		needs:    p.Needs,
 	}
 	total := len(roster.Present(hosts))

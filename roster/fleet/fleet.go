@@ -49,7 +49,7 @@ type Options struct {
 	// AllowPartial continues with the sources that answered, and logs a warning for each source that failed.
 	AllowPartial bool
 
-	// If one of the next six fields is zero, it comes from its ROSTER_ variable, or else
+	// If one of the next seven fields is zero, it comes from its ROSTER_ variable, or else
 	// from the config's options, or else from a default.
 
 	// Parallel is the most hosts that a run works on, or leaves out of service, at once.
@@ -60,11 +60,13 @@ type Options struct {
 	HostKeys hostkey.Policy
 	// StateDir holds the pinned host keys and the records.
 	StateDir string
+	// State is the URL of a bucket in which a team shares those, as in s3://ops/roster. It needs the cloud's driver.
+	State string
 	// History is how long the journals of runs are kept. The journal of the last run is always kept.
 	History time.Duration
 
-	// Name keeps this fleet's records apart from those of other fleets in StateDir. The default is the config's path.
-	// If Config is set there is no default, and runs cannot be recorded without a Name.
+	// Name keeps this fleet's records apart from those of other fleets in StateDir. The default is the config's
+	// name, or else its path. If Config is set there is no default, and runs cannot be recorded without a Name.
 	Name string
 	// KeepAlive is how often a silent host is probed. After three such intervals it is lost. The default is 10 s.
 	KeepAlive time.Duration
@@ -132,6 +134,7 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 	o.HostKeys = cmp.Or(o.HostKeys, values.HostKeys)
 	o.DiscoveryTimeout = cmp.Or(o.DiscoveryTimeout, values.DiscoveryTimeout)
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, values.ConnectTimeout)
+	o.State = cmp.Or(o.State, values.State)
 	o.History = cmp.Or(o.History, values.History)
 	clouds := &discover.Clouds{
 		Config:       o.Config,
@@ -145,12 +148,18 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 		options:    o,
 		config:     c,
 		store:      s,
-		claims:     claims.Open(s),
 		kinds:      builtInKinds(),
 		timeout:    values.Timeout,
 		clouds:     clouds,
 		operations: map[*operation]bool{},
 	}
+	s.Warn = f.alert
+	if o.State != "" {
+		if f.store, err = f.inBucket(s); err != nil {
+			return nil, ofKind(ErrConfig, err)
+		}
+	}
+	f.claims = claims.Open(f.store)
 	f.files = newSharedFiles(f.fileBudget())
 	return f, nil
 }

@@ -82,7 +82,7 @@ func (f *Fleet) RunToResume() (*RecordedRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	if run.isUnfinished() && !run.Running && time.Since(run.journal.Changed) > maxIdle {
+	if run.isUnfinished() && !run.Running && f.store.Now().Sub(run.journal.Changed) > maxIdle {
 		return nil, fmt.Errorf("run %s (%.60s) has been idle for more than a day; if you mean that run, give its id",
 			run.ID, run.Work)
 	}
@@ -178,7 +178,7 @@ func recordedResult(run *journal.Run, host int) Result {
 		}
 		return result
 	}
-	result.OutputDropped = stored.Status == sshrun.OK && !stored.Kept
+	result.OutputDropped = !stored.Kept && (stored.Status == sshrun.OK || run.Spec != nil && run.Spec.Work.CommandOrZero().Stdin)
 	result.Stage = string(stored.Stage)
 	result.Copied = stored.Copied
 	_ = json.Unmarshal(stored.Steps, &result.Steps) // most work has no steps

@@ -48,7 +48,7 @@ func (r *run) withSession(i int, do func(*Session) sshrun.Result) Result {
 		session.Stderr = io.MultiWriter(&tail.stderr, session.Stderr)
 	}
 	if r.journal != nil && r.lock != nil {
-		hostRun.Output = func() journal.Output { return tail.forJournal(r.secretsOf(session)) }
+		hostRun.Output = func() journal.Output { return r.outputForJournal(tail, r.secretsOf(session)) }
 	}
 
 	var outcome sshrun.Result

@@ -68,6 +68,11 @@ func preparePut(f *Fleet, p *Prepared) error {
 		return err
 	}
 	p.LocalFiles = upload.Digest()
+	if p.Spec.ByContent {
+		if p.LocalFiles, err = upload.ContentDigest(); err != nil {
+			return err
+		}
+	}
 	history := f.newCopyHistory(absolute, put.To)
 	p.setTransferWork(func(ctx context.Context, s *Session, files *transfer.Files) error {
 		files.Destination = history.destinationFor(s)

@@ -106,7 +106,7 @@ func (r *run) lockHosts(ctx context.Context) error {
 	}
 	lock, err := r.fleet.claims.Lock(ctx, holder, hosts)
 	if err != nil && ctx.Err() == nil && !errors.As(err, new(*claims.LockedError)) {
-		return cannotRecord(err)
+		return r.fleet.cannotRecord(err)
 	}
 	if err != nil {
 		return err
@@ -231,10 +231,14 @@ func (r *run) claimHosts(outages rollout.Outages) {
 		return
 	}
 	for i, h := range r.hosts {
+		earlier := outages.Selected[h.Identity()]
+		if earlier != nil && slices.ContainsFunc(r.EndedHooks, func(ended HookElsewhere) bool { return ended.is(earlier.Outage) }) {
+			earlier.HookMachine = ""
+		}
 		r.hostRuns[i].UseClaim(&rollout.Claim{
 			Lock:    r.lock,
 			Host:    claims.Host{Member: journal.MemberOf(h), Source: h.Source},
-			Earlier: outages.Selected[h.Identity()],
+			Earlier: earlier,
 		})
 	}
 }
@@ -242,6 +246,8 @@ func (r *run) claimHosts(outages rollout.Outages) {
 // haltReason returns why the run may start no more hosts, or zero.
 func (r *run) haltReason() waves.Reason {
 	switch {
+	case r.cutOff() != nil:
+		return waves.CutOff
 	// Round(0) compares wall clocks, because the monotonic clock stops while a laptop sleeps.
 	case !r.Until.IsZero() && !time.Now().Round(0).Before(r.Until):
 		return waves.PastDeadline
@@ -265,7 +271,7 @@ func (r *run) beginJob(ctx context.Context, i int) (end func(mayBeRunning bool),
 	if r.hosts[i].Raw {
 		job.Mark = "" // a raw command carries none
 	}
-	err = claims.Retry(ctx, maxJobWait, nil, func() error { return r.needs.JobLock.BeginJob(job) })
+	err = claims.Retry(ctx, maxJobWait, nil, func() error { return r.needs.JobLock.BeginJob(ctx, job) })
 	if ctx.Err() != nil && err != nil {
 		err = sshrun.ErrInterrupted
 	}

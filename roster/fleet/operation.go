@@ -16,6 +16,8 @@ type operation struct {
 	fleet     *Fleet
 	connector *connect.Connector
 	cancel    context.CancelFunc
+	// released is closed once the operation has ended, and has released everything.
+	released chan struct{}
 
 	mu      sync.Mutex
 	ended   bool
@@ -38,7 +40,7 @@ func (f *Fleet) beginOperation(ctx context.Context) (context.Context, *operation
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	op := &operation{fleet: f, connector: f.connector, cancel: cancel}
+	op := &operation{fleet: f, connector: f.connector, cancel: cancel, released: make(chan struct{})}
 	f.operations[op] = true
 	return ctx, op, nil
 }
@@ -60,36 +62,42 @@ func (f *Fleet) newConnector() (*connect.Connector, error) {
 
 // attachJournal makes the operation close a journal when it ends.
 func (op *operation) attachJournal(w *journal.Writer) error {
-	op.mu.Lock()
-	defer op.mu.Unlock()
-	if op.ended {
+	if !op.unlessEnded(func() { op.journal = w }) {
 		return errors.Join(errClosed, w.Close())
 	}
-	op.journal = w
-	w.Warn = op.fleet.alertNotRecorded
 	return nil
 }
 
 // onEnd makes the operation call cleanup when it ends, after it has closed its journal.
 func (op *operation) onEnd(cleanup func()) error {
-	op.mu.Lock()
-	defer op.mu.Unlock()
-	if op.ended {
+	if !op.unlessEnded(func() { op.cleanups = append(op.cleanups, cleanup) }) {
 		cleanup()
 		return errClosed
 	}
-	op.cleanups = append(op.cleanups, cleanup)
 	return nil
+}
+
+// unlessEnded calls change, and reports true, if the operation has not ended.
+func (op *operation) unlessEnded(change func()) bool {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if !op.ended {
+		change()
+	}
+	return !op.ended
 }
 
 // end cancels the operation and releases its resources. It may be called more than once.
 func (op *operation) end() {
 	op.mu.Lock()
-	defer op.mu.Unlock()
-	if op.ended {
+	wasEnded := op.ended
+	op.ended = true
+	op.mu.Unlock()
+	if wasEnded {
+		<-op.released
 		return
 	}
-	op.ended = true
+	defer close(op.released)
 	op.cancel()
 	// Close the journal before the connections, so that errors from closing them are not recorded as results.
 	// Then mark the run as the last one again. Another run may have started in the meantime,

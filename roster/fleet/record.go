@@ -2,43 +2,50 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
-	"github.com/cloudroster/roster/internal/base/capped"
-	"github.com/cloudroster/roster/internal/base/redact"
+	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/sshrun"
 )
 
 func (f *Fleet) runs() (journal.Runs, error) {
 	runs, err := f.store.Runs()
-	return runs, ofKind(ErrConfig, err)
+	if err != nil {
+		return runs, ofKind(ErrConfig, err)
+	}
+	return runs, f.claims.Ready()
 }
 
 func (f *Fleet) alertNotRecorded(err error) {
+	if errors.Is(err, cause.ErrCutOff) { // the run reports that itself
+		return
+	}
 	f.alert("the run cannot be recorded, so @failed, history and resume will not know of it: " + err.Error())
 }
 
 // openJournal gives the run the state of each host, and a journal if the run is recorded.
-func (r *run) openJournal() (err error) {
+func (r *run) openJournal(ctx context.Context) (err error) {
 	r.hostRuns = make([]rollout.HostRun, len(r.hosts))
 	for i := range r.hostRuns {
 		r.hostRuns[i].Entry.Host = i
 	}
 	switch {
 	case r.Resume != nil:
-		err = r.reopenJournal()
+		err = r.reopenJournal(ctx)
 	case r.Record != nil:
-		err = r.createJournal()
+		err = r.createJournal(ctx)
 	}
 	if err != nil {
 		return err
@@ -47,7 +54,7 @@ func (r *run) openJournal() (err error) {
 		hostRun := &r.hostRuns[i]
 		hostRun.Stages = r.stages
 		hostRun.RunID = r.id
-		hostRun.Recorder = r.journal
+		hostRun.Recorder = recorder{Writer: r.journal, lock: r.lock, ctx: ctx}
 		hostRun.Halt = r.haltReason
 	}
 	if r.journal == nil {
@@ -65,32 +72,88 @@ func (r *run) openJournal() (err error) {
 
 // createJournal starts the journal of a new run. If the journal cannot be written and the run can do without it,
 // that is only a warning, because a full disk on this machine must not keep anyone from fixing a fleet.
-func (r *run) createJournal() error {
+func (r *run) createJournal(ctx context.Context) error {
+	w, err := r.beginJournal(ctx)
+	switch {
+	case err == nil:
+		return r.useJournal(w)
+	case errors.Is(err, ErrConfig):
+		return err
+	case r.needsJournal():
+		return r.fleet.cannotRecord(err)
+	}
+	r.fleet.alertNotRecorded(err)
+	return nil
+}
+
+func (r *run) beginJournal(ctx context.Context) (*journal.Writer, error) {
 	runs, err := r.fleet.runs()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A scheduled job runs in the background, so it must not change which run the user's @failed refers to.
 	// After a release, a plain resume still means the rollout that left the hosts.
 	runs.KeepLast = r.isScheduled() || r.isRelease()
 	// Absent hosts get their own waves at the end, in case the run is resumed after they have been started.
 	absentWaves := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
-	w, err := runs.Begin(r.summary(), journal.Plan{
+	plan := journal.Plan{
 		Hosts:   journal.Members(r.hosts),
 		Waves:   slices.Concat(r.schedule.Waves, absentWaves),
 		Stages:  r.stages.Order,
 		Durable: r.Durable,
 		Spec:    r.spec,
 		Request: r.Record.Request,
-	})
-	if err != nil && r.needsJournal() {
-		return cannotRecord(err)
 	}
-	if err != nil {
-		r.fleet.alertNotRecorded(err)
-		return nil
+	return runs.Begin(ctx, r.summary(), plan, r.journalOptions())
+}
+
+func (r *run) journalOptions() journal.Options {
+	return journal.Options{
+		Required:  r.lock != nil || r.Durable,
+		Warn:      r.fleet.alertNotRecorded,
+		DiskError: r.fleet.simulation.DiskError,
 	}
-	return r.useJournal(w)
+}
+
+// A recorder lets a stage begin only while the run still has its journal and its lock. Either may be nil.
+type recorder struct {
+	*journal.Writer
+	lock *claims.Lock
+	ctx  context.Context
+}
+
+func (r recorder) Sync() error {
+	if err := r.Writer.Sync(); err != nil || r.lock == nil {
+		return err
+	}
+	return r.lock.Confirm(r.ctx)
+}
+
+// cutOff returns an error that wraps [cause.ErrCutOff] once the run may start nothing more.
+func (r *run) cutOff() error {
+	if r.lock != nil {
+		return cmp.Or(r.journal.Err(), r.lock.Err())
+	}
+	return r.journal.Err()
+}
+
+// finishJournal waits for the last entries. If the run was cut off, it says which hosts are left out of service.
+func (r *run) finishJournal() {
+	_ = r.journal.Sync() // Close reports a journal that cannot be written
+	err := r.cutOff()
+	if err == nil {
+		return
+	}
+	var left []string
+	for i := range r.hostRuns {
+		if r.hostRuns[i].Outage().Exists() {
+			left = append(left, r.hosts[i].Name)
+		}
+	}
+	if len(left) > 0 {
+		err = fmt.Errorf("%w; it leaves %s out of service", err, target.Fold(left))
+	}
+	r.fleet.alert(err.Error())
 }
 
 // useJournal makes w the run's journal, which is closed when the run's operation ends.
@@ -98,8 +161,6 @@ func (r *run) useJournal(w *journal.Writer) error {
 	if err := r.op.attachJournal(w); err != nil {
 		return err
 	}
-	w.DiskError = r.fleet.simulation.DiskError
-	w.Required = r.lock != nil
 	r.journal = w
 	return nil
 }
@@ -120,16 +181,19 @@ func (r *run) summary() journal.Summary {
 		s.Work = r.Record.Work
 		s.Reason = r.Record.Reason
 	}
-	s.Time = time.Now().UTC()
+	s.Time = r.fleet.store.Now().UTC()
 	s.User = caller.User
 	s.Actor = caller.Actor
 	s.Machine = caller.Machine
 	return s
 }
 
-func cannotRecord(err error) error {
-	return fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w; "+
-		"free some space, or use another --state-dir", err)
+func (f *Fleet) cannotRecord(err error) error {
+	err = fmt.Errorf("nothing was started, because the run cannot be recorded and so could not be resumed: %w", err)
+	if f.store.IsShared() { // the error says what to do
+		return err
+	}
+	return fmt.Errorf("%w; free some space, or use another --state-dir", err)
 }
 
 // claimedRuns returns the ids of the runs that have hosts locked or out of service. Their journals must be kept.
@@ -139,56 +203,6 @@ func (f *Fleet) claimedRuns() ([]string, error) {
 		return nil, err
 	}
 	return slices.Collect(maps.Keys(d.Runs)), nil
-}
-
-// journalResult returns a result in the form that the journal stores.
-// For a host that is not ok, and for any host of a rollout, that includes the end of its output, with secrets hidden.
-func (r *run) journalResult(result Result, tail *outputTail) *journal.Result {
-	stored := journal.NewResult(result.Result)
-	stored.Stage = journal.Stage(result.Stage)
-	stored.Copied = result.Copied
-	if len(result.Steps) > 0 {
-		stored.Steps, _ = json.Marshal(result.Steps) // this cannot fail, because steps hold only strings
-	}
-	if result.Status == sshrun.OK && r.lock == nil || r.journal == nil {
-		return stored
-	}
-	hide := redact.NewValues(result.secrets)
-	stored.Error = hide.Hide(stored.Error)
-	stored.Notes = slices.Clone(stored.Notes)
-	for i, note := range stored.Notes {
-		stored.Notes[i] = hide.Hide(note)
-	}
-	stored.Output = tail.forJournal(result.secrets)
-	return stored
-}
-
-// journalOutputLimit is how much of the end of each output stream the journal keeps.
-const journalOutputLimit = 8 << 10
-
-// An outputTail collects the end of a host's output for the journal.
-type outputTail struct {
-	stdout, stderr capped.Tail
-	wasTruncated   bool
-}
-
-// newOutputTail returns a tail that continues from the output that a run recorded before it was resumed.
-func newOutputTail(earlier journal.Output) *outputTail {
-	t := &outputTail{stdout: capped.Tail{Limit: journalOutputLimit}, stderr: capped.Tail{Limit: journalOutputLimit}}
-	_, _ = t.stdout.Write(earlier.Stdout)
-	_, _ = t.stderr.Write(earlier.Stderr)
-	t.wasTruncated = earlier.Truncated
-	return t
-}
-
-func (t *outputTail) forJournal(secrets []string) journal.Output {
-	hide := redact.NewValues(secrets)
-	return journal.Output{
-		Kept:      true,
-		Stdout:    hide.HideInTail(&t.stdout),
-		Stderr:    hide.HideInTail(&t.stderr),
-		Truncated: t.wasTruncated || t.stdout.Truncated || t.stderr.Truncated,
-	}
 }
 
 // cleanUp removes the run's scratch folder, unless resuming the run may need it.

@@ -31,6 +31,8 @@ type Resumption struct {
 	Skipped []SkippedHost
 
 	run *journal.Run
+	// takesOver is set if the run seemed to be running.
+	takesOver bool
 	// actions holds the action for each host of the original run.
 	actions []rollout.Action
 	// runIndexes holds, for each of Hosts, its index in the original run.
@@ -51,7 +53,17 @@ type SkippedHost struct {
 // Resume works out how to resume a recorded run, and asks the clouds for its hosts. run is a run's id,
 // a prefix of one, or "last". Resume changes nothing: pass its result to [Fleet.Run].
 func (f *Fleet) Resume(ctx context.Context, run string, retry Retries) (*Resumption, error) {
-	r, err := f.newResumption(run)
+	return f.resume(ctx, run, retry, false)
+}
+
+// TakeOver is like Resume, for a run in a bucket whose process may be dead, but has not been silent for long enough.
+// That process starts nothing more once [Fleet.Run] has been given the result.
+func (f *Fleet) TakeOver(ctx context.Context, run string, retry Retries) (*Resumption, error) {
+	return f.resume(ctx, run, retry, true)
+}
+
+func (f *Fleet) resume(ctx context.Context, run string, retry Retries, takeOver bool) (*Resumption, error) {
+	r, err := f.newResumption(run, takeOver)
 	if err != nil {
 		return nil, err
 	}
@@ -135,18 +147,38 @@ func (r *Resumption) WorkHasEnded(index int) bool {
 	return r.actions[r.runIndexes[index]] == rollout.Continue && isPastWork
 }
 
-func (f *Fleet) newResumption(ref string) (*Resumption, error) {
+func (f *Fleet) newResumption(ref string, takeOver bool) (*Resumption, error) {
 	run, err := f.readRun(ref)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if run.Running {
+	case run.Running && !f.store.IsShared():
 		return nil, fmt.Errorf("run %s: %w", run.ID, journal.ErrRunning)
-	}
-	if run.Abandoned {
+	case run.Running && !takeOver:
+		return nil, fmt.Errorf("run %s: %w, or has been silent for less than two minutes; "+
+			"if you are sure that its roster has died, add --take-over", run.ID, journal.ErrRunning)
+	case run.Abandoned:
 		return nil, fmt.Errorf("run %s was abandoned, and cannot be resumed", run.ID)
 	}
-	return &Resumption{ID: run.ID, run: run, actions: make([]rollout.Action, len(run.Hosts))}, nil
+	r := &Resumption{ID: run.ID, run: run, takesOver: run.Running, actions: make([]rollout.Action, len(run.Hosts))}
+	run.AssumeEnded()
+	return r, nil
+}
+
+// EndOldProcess makes the process of a run from [Fleet.TakeOver] count as dead, which releases its lock.
+// Run does that by itself, so call this only if there are no hosts to resume.
+func (f *Fleet) EndOldProcess(r *Resumption) error {
+	if !r.takesOver {
+		return nil
+	}
+	runs, err := f.runs()
+	if err == nil {
+		err = runs.TakeOver(r.ID)
+	}
+	if err != nil {
+		return fmt.Errorf("run %s cannot be taken over: %w", r.ID, err)
+	}
+	return nil
 }
 
 // findHosts lists the hosts that have the wanted identities.
@@ -196,13 +228,13 @@ func (r *Resumption) wavesOf(hosts []*roster.Host, outages rollout.Outages) ([]w
 }
 
 // reopenJournal takes over the journal of the run that is being resumed, and restores the state of its hosts.
-func (r *run) reopenJournal() error {
+func (r *run) reopenJournal(ctx context.Context) error {
 	runs, err := r.fleet.runs()
 	if err != nil {
 		return err
 	}
 	resume := r.Resume
-	w, current, err := runs.Reopen(resume.ID)
+	w, current, err := runs.Reopen(ctx, resume.ID, r.journalOptions())
 	if err != nil {
 		return err
 	}
@@ -225,7 +257,11 @@ func (r *run) reopenJournal() error {
 // checkResumable returns an error if the journal has changed since [Fleet.Resume] read it,
 // or if it was written by a run with other stages.
 func (r *run) checkResumable(current *journal.Run) error {
-	if !reflect.DeepEqual(current.Entries, r.Resume.run.Entries) {
+	hasChanged := !reflect.DeepEqual(current.Entries, r.Resume.run.Entries)
+	if hasChanged && r.Resume.takesOver {
+		return fmt.Errorf("run %s was alive, and has got further; it now starts nothing more, so resume it again", r.Resume.ID)
+	}
+	if hasChanged {
 		return fmt.Errorf("run %s has been resumed by someone else meanwhile; try again", r.Resume.ID)
 	}
 	if !slices.Equal(r.stages.Order, current.Stages) || r.Durable != current.Durable {

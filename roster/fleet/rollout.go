@@ -62,14 +62,17 @@ type Rollout struct {
 	Record *Record
 	// Resume, if set, continues an earlier run. Pass Run its Hosts, and the same work and rollout as in that run.
 	Resume *Resumption
-	Watch  Watch
+	// EndedHooks are those of [Fleet.HooksElsewhere] that are known to have ended. A host with any other is skipped.
+	EndedHooks []HookElsewhere
+	Watch      Watch
 	// Output, if set, says where the output of the host at an index goes. It is called
 	// once for every host, just before the host starts, and from many goroutines at once.
 	Output func(index int) (Output, error)
 
-	// spec and needs are set only by [Fleet.Execute].
-	spec  *spec.Spec
-	needs Needs
+	// These are set only by [Fleet.Execute].
+	spec     *spec.Spec
+	needs    Needs
+	hasInput bool
 }
 
 // Health is a command that must pass on a host after its work. It is tried every second.

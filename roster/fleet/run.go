@@ -167,6 +167,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	r.id = journal.NewID()
 	if r.Resume != nil {
 		r.id = r.Resume.ID
+		if err := r.fleet.EndOldProcess(r.Resume); err != nil {
+			return err
+		}
 	}
 	if err := r.acquire(ctx); err != nil {
 		return err
@@ -175,7 +178,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.schedule, err = r.newSchedule(r.hosts, outages); err != nil {
 		return err
 	}
-	if err := r.openJournal(); err != nil {
+	if err := r.openJournal(ctx); err != nil {
 		return err
 	}
 	r.claimHosts(outages)
@@ -218,13 +221,14 @@ func (r *run) start(ctx context.Context) <-chan Result {
 			finished <- r.withSession(i, func(*Session) sshrun.Result { return sshrun.ResultOf(r.logins[i].Err) })
 		}
 		schedule.Run(ctx)
+		r.finishJournal()
 	}()
 	return finished
 }
 
 // wasHeldUp reports whether a host did not start for a reason that is no fault of the work's.
 func wasHeldUp(err error) bool {
-	reasons := []error{cause.ErrBusy, cause.ErrDrained, cause.ErrStopped, cause.ErrUntil}
+	reasons := []error{cause.ErrBusy, cause.ErrDrained, cause.ErrStopped, cause.ErrUntil, cause.ErrCutOff, cause.ErrHookElsewhere}
 	return slices.ContainsFunc(reasons, func(reason error) bool { return errors.Is(err, reason) })
 }
 

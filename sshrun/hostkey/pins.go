@@ -25,9 +25,11 @@ const pinsHeader = "# roster host key pins, version 1\n"
 // and processes may use one file at once.
 type Pins struct {
 	path string
+	// keeper, if set, holds the pins in place of the file.
+	keeper Keeper
 
 	mu    sync.Mutex
-	keys  map[string][]string // "TYPE BASE64" by name, parsed only when needed
+	keys  Set                 // each is parsed only when it is needed
 	names map[string][]string // the reverse of keys, built when it is first needed
 
 	// The remaining fields describe the file as it was last read.
@@ -48,6 +50,9 @@ func OpenPins(path string) (*Pins, error) {
 
 // Refresh reads what other processes have pinned or forgotten since the last read.
 func (p *Pins) Refresh() error {
+	if p.keeper != nil {
+		return p.refreshFromKeeper()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.refresh()
@@ -72,7 +77,7 @@ func (p *Pins) namesOf(key ssh.PublicKey) []string {
 			}
 		}
 	}
-	return slices.Clone(p.names[strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))])
+	return slices.Clone(p.names[keyText(key)])
 }
 
 func (p *Pins) parse(name string) ([]ssh.PublicKey, error) {
@@ -90,8 +95,11 @@ func (p *Pins) parse(name string) ([]ssh.PublicKey, error) {
 // Add pins keys under a name unless it has a pin already, perhaps from another
 // process just now. It returns the keys that are pinned afterwards.
 func (p *Pins) Add(ctx context.Context, name string, keys ...ssh.PublicKey) (pinned []ssh.PublicKey, err error) {
-	if name == "" || strings.ContainsAny(name, " \t\r\n,*?!|#@") {
+	if !isPinName(name) {
 		return nil, fmt.Errorf("%q cannot name a pin", name)
+	}
+	if p.keeper != nil {
+		return p.addToKeeper(name, keys)
 	}
 	err = p.withLock(ctx, func() error {
 		if len(p.keys[name]) == 0 {
@@ -139,6 +147,12 @@ func (p *Pins) appendPin(name string, keys []ssh.PublicKey) error {
 
 // Forget drops the pins of the given names, and returns how many of them had one.
 func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err error) {
+	if p.keeper != nil {
+		if forgotten, err = p.keeper.Forget(names); err != nil {
+			return 0, err
+		}
+		return forgotten, p.refreshFromKeeper()
+	}
 	err = p.withLock(ctx, func() error {
 		drop := map[string]bool{}
 		for _, name := range names {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -83,6 +84,22 @@ func (u *Upload) Digest() string {
 			e.linkTarget)
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+// ContentDigest is like Digest, but is the same for two checkouts of the same files. It reads every file.
+func (u *Upload) ContentDigest() (string, error) {
+	sum := sha256.New()
+	for _, e := range u.folders {
+		fmt.Fprintf(sum, "%q\n", e.relative)
+	}
+	for _, e := range u.leaves {
+		isExecutable := e.info.Mode()&0o100 != 0 // the other bits depend on the umask
+		fmt.Fprintf(sum, "%q %t %d %q\n", e.relative, isExecutable, e.size(), e.linkTarget)
+		if _, err := io.Copy(sum, e.reader()); err != nil {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16]), nil
 }
 
 func (u *Upload) entryCount() int { return len(u.folders) + len(u.leaves) }

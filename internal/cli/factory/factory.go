@@ -179,6 +179,7 @@ func (f *Factory) Command(config string, args ...string) string {
 	addIf(cmp.Or(config, f.Flags.Config), "--config")
 	addIf(f.Flags.RosterFile, "--roster-file")
 	addIf(f.Flags.Access.Options.StateDir, "--state-dir")
+	addIf(f.Flags.Access.Options.State, "--state")
 	return shellescape.QuoteCommand(words)
 }
 

@@ -32,7 +32,7 @@ func (f *Flags) AddGlobal(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.Access.Providers, "provider", nil, "use only the provider `NAME` (repeatable)")
 	flags.BoolVar(&f.Access.AllowPartial, "allow-partial", false, "continue with the sources that answered")
 	flags.BoolVar(&f.Demo, "demo", false, "use a small fleet served on this machine")
-	f.AddOptions(flags, "state_dir", "discovery_timeout")
+	f.AddOptions(flags, "state_dir", "state", "discovery_timeout")
 	flags.BoolVarP(&f.Verbose, "verbose", "v", false, "say what is being done")
 	flags.BoolVarP(&f.Quiet, "quiet", "q", false, "leave out warnings, progress and a summary of success")
 	flags.BoolVarP(&f.Regexp, "pcre", "E", false, "the target is a regular expression")

@@ -48,6 +48,7 @@ func (w *Workspace) open(ctx context.Context, keepConnections bool) error {
 	state := store.Open(w.Options.StateDir, c.Name)
 	if f.demo != nil { // even with --state-dir, because the demo's hosts have new keys each time
 		state.PinsFile = filepath.Join(f.demo.Home, "known_hosts")
+		w.Options.State = ""
 	}
 	var prompt func(question string) (string, error)
 	if w.prompt != nil {

@@ -29,7 +29,11 @@ func newScheduleList(f *factory.Factory) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return errors.Join(printJobs(f.Console.Stdout, view.List(), asJSON), view.Broken())
+			jobs, err := view.List()
+			if err != nil {
+				return err
+			}
+			return errors.Join(printJobs(f.Console.Stdout, jobs, asJSON), view.Broken())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each job's last output")

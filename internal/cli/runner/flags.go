@@ -55,7 +55,7 @@ func (o *Options) AddChangeFlags(flags *pflag.FlagSet) {
 
 // AddYesFlag adds --yes.
 func (o *Options) AddYesFlag(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.Yes, "yes", false, "do not ask for confirmation (see the option confirm_over)")
+	flags.BoolVar(&o.Yes, "yes", false, "do not ask for confirmation")
 }
 
 // AddRolloutFlags adds a flag for each rollout setting. With forChanges, it adds the settings that only apply to

@@ -8,9 +8,12 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/console"
+	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/roster"
+	"github.com/cloudroster/roster/roster/fleet"
 )
 
 // Preflight asks for the confirmation and the passwords that a run needs, and makes the last checks before it starts.
@@ -19,7 +22,7 @@ func (r *Runner) Preflight(ctx context.Context, hosts []*roster.Host, run Run) (
 	if err := r.factory.RefuseDemoSudo(run.Spec.Sudo.Wanted() || asksSudoPassword); err != nil {
 		return err
 	}
-	if run.Spec.Work.Changes() && run.Line == "" {
+	if run.Spec.Work.Changes() && !run.Spec.Work.Release && run.Line == "" {
 		if err := r.Confirm(ctx, hosts, run.Spec.Work.String()); err != nil {
 			return err
 		}
@@ -58,12 +61,49 @@ func (r *Runner) Confirm(ctx context.Context, hosts []*roster.Host, work string)
 	}
 	count := english.Plural(len(hosts), "host", "")
 	question := fmt.Sprintf("On %s (%s): %.200s. Continue?", count, target.Brief(roster.Names(hosts)), work)
+	return r.ask(ctx, question, fmt.Sprintf("this would touch %s, which is more than confirm_over", count))
+}
+
+// ask returns nil if the user answers yes, or has given --yes. why is for the error if nobody can be asked.
+func (r *Runner) ask(ctx context.Context, question, why string) error {
+	if r.options.Yes {
+		return nil
+	}
 	yes, err := r.factory.Console.Confirm(ctx, question)
 	switch {
 	case errors.Is(err, console.ErrNoTerminal):
-		return fmt.Errorf("this would touch %s, which is more than confirm_over, and %w; add --yes", count, err)
+		return fmt.Errorf("%s, and %w; add --yes", why, err)
 	case err == nil && !yes:
 		return errors.New("nothing was started")
 	}
 	return err
+}
+
+// confirmOthersRun shows what another person's run is about to do with this user's keys, and asks.
+func (r *Runner) confirmOthersRun(ctx context.Context, hosts []*roster.Host, run Run) error {
+	if run.Owner == "" {
+		return nil
+	}
+	stderr := r.factory.Console.Stderr
+	report.DescribeRun(stderr, run.Spec)
+	fmt.Fprintf(stderr, "%-7s %s\n", "hosts:", escape.Line(target.Fold(roster.Names(hosts))))
+	return r.ask(ctx, "This run is "+run.Owner+"'s. Continue it?", "this run is "+run.Owner+"'s")
+}
+
+// confirmHooksHaveEnded asks about the hooks that may still be running on other machines. It returns them.
+func (r *Runner) confirmHooksHaveEnded(ctx context.Context, hosts []*roster.Host, run Run) ([]fleet.HookElsewhere, error) {
+	if !run.Spec.IsRollout() || run.Needs.NoLock {
+		return nil, nil
+	}
+	// If the claims cannot be read, the run does not start either.
+	hooks, _ := r.workspace.Fleet.HooksElsewhere(hosts, run.Resume)
+	if len(hooks) == 0 {
+		return nil, nil
+	}
+	for _, h := range hooks {
+		r.factory.Console.Log.Log(ctx, fleet.LevelAlert, fmt.Sprintf(
+			"run %s began its %s hook for %s on %s, and roster cannot tell from here whether it has ended",
+			h.Run, h.Stage, h.Host, h.Machine))
+	}
+	return hooks, r.ask(ctx, "Are you sure that it has?", "a hook may still be running")
 }

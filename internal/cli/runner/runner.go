@@ -39,6 +39,8 @@ type Run struct {
 	*fleet.Prepared
 	// Resume is nil for a new run.
 	Resume *fleet.Resumption
+	// Owner is set if the run is another person's, and so must be confirmed.
+	Owner string
 	// Mode is the output if no flag chooses one.
 	Mode report.Mode
 	// Silent ignores Mode and the output flags, and shows only failures.
@@ -144,12 +146,20 @@ func (r *Runner) OnHosts(ctx context.Context, hosts []*roster.Host, run Run) err
 		}
 		return report.DryRun(r.factory.Console.Stdout, logins, r.options.Output.JSON)
 	}
+	if err := r.confirmOthersRun(ctx, hosts, run); err != nil {
+		return err
+	}
+	endedHooks, err := r.confirmHooksHaveEnded(ctx, hosts, run)
+	if err != nil {
+		return err
+	}
 	if err := r.Preflight(ctx, hosts, run); err != nil {
 		return err
 	}
 	reporter := report.New(hosts, r.ReportOptions(run))
 	r.factory.Process.SetExitMessage(reporter.HowToResume)
 	execution := fleet.Execution{Resume: run.Resume, Output: reporter.Output, Watch: reporter.Watch()}
+	execution.EndedHooks = endedHooks
 	return r.follow(ctx, r.workspace.Fleet.Execute(ctx, hosts, run.Prepared, execution), reporter)
 }
 

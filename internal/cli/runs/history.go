@@ -34,8 +34,8 @@ func newHistory(f *factory.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history",
 		Short: "List this config's runs, the newest first",
-		Long: `List every recorded run, put, get and apply for this config. This makes no cloud
-request. The history option sets how long runs are kept.`,
+		Long: `List every recorded run, put, get and apply for this config. This lists no
+instances. The history option sets how long runs are kept.`,
 		Example: `  roster history
   roster history --since 7d --host web-1
   roster history -n 1 --json`,

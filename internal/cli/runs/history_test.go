@@ -27,11 +27,11 @@ func TestARunInProgressIsNotShownAsLost(t *testing.T) {
 		Target: strings.Repeat("東", 40),
 		Work:   "run one\ntwo",
 	}
-	w, err := journals.Begin(summary, journal.Plan{
+	w, err := journals.Begin(t.Context(), summary, journal.Plan{
 		Stages: []journal.Stage{journal.Work, journal.Reboot},
 		Hosts:  make([]journal.Member, 3),
 		Waves:  waves.Plan(waves.InOrder(3), 0, 0),
-	})
+	}, journal.Options{})
 	world.Check(err)
 	w.Add(journal.Entry{Host: 0, Result: &journal.Result{Status: sshrun.OK}})
 	w.Add(journal.Entry{Host: 1, Stage: journal.Reboot, Drained: true})

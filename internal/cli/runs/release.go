@@ -45,11 +45,14 @@ that left it out of service. "roster status" lists those hosts.`,
 	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout, "lock_wait", "health_timeout", "reason")
 	f.Flags.AddLogin(flags)
 	o.run.Output.AddFlags(flags)
-	o.run.Yes = true // it takes no host out of service
+	o.run.AddYesFlag(flags)
 	return cmd
 }
 
 func runRelease(ctx context.Context, f *factory.Factory, args []string, o *releaseOptions) error {
+	if err := o.run.Output.Check(); err != nil {
+		return err
+	}
 	w, err := f.Open(ctx, args, factory.OpenOptions{})
 	if err != nil {
 		return err
@@ -106,6 +109,11 @@ func (o *releaseOptions) release(ctx context.Context, f *factory.Factory, w *fac
 	s, err := outage.ReleaseSpec()
 	if err != nil {
 		return err
+	}
+	if w.Fleet.Claims().IsOwn(&outage.Run) { // another fleet's hooks are not in this config's folder
+		if err := w.Fleet.Localize(s); err != nil {
+			return fmt.Errorf("run %s: %w, or put the hosts back by hand and add --force", outage.Run.ID, err)
+		}
 	}
 	s.Rollout.Override(o.run.Spec.Rollout)
 	input, err := o.healthInput(w, s, outage.Hosts)

@@ -24,9 +24,10 @@ import (
 )
 
 type resumeOptions struct {
-	run   runner.Options
-	retry fleet.Retries
-	input inputFlags
+	run      runner.Options
+	retry    fleet.Retries
+	input    inputFlags
+	takeOver bool
 }
 
 func newResume(f *factory.Factory) *cobra.Command {
@@ -42,7 +43,10 @@ and skipped, unless you add --retry-failed or --retry-lost.
 RUN is an id from "roster history", a prefix of one, or "last". The default is
 your latest rollout if that is unfinished, and otherwise your last run.
 Passwords, stdin and the values of --env and --var are not stored, so give those
-flags again.`,
+flags again.
+
+With a state in a bucket, anyone can resume a run that has been silent for two
+minutes. roster shows the plan of another person's run, and asks.`,
 		Example: `  roster resume
   roster resume k3f9 --retry-failed`,
 		Args: factory.Args(0, 1, false),
@@ -51,6 +55,7 @@ flags again.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&o.retry.Failed, "retry-failed", false, "retry the hosts whose work failed or timed out")
 	flags.BoolVar(&o.retry.Lost, "retry-lost", false, "retry the hosts where the work may have been done")
+	flags.BoolVar(&o.takeOver, "take-over", false, "in a bucket, do not wait until the run has been silent for two minutes")
 	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout,
 		"max_fail", "until", "lock_wait", "health_timeout", "health_for", "reboot_timeout")
 	flags.BoolVar(&o.run.DryRun, "dry-run", false, "show the hosts and waves that are left, and connect to none")
@@ -63,11 +68,14 @@ flags again.`,
 }
 
 func runResume(ctx context.Context, f *factory.Factory, args []string, o *resumeOptions) error {
-	_, recorded, err := findRun(ctx, f, args, (*fleet.Fleet).RunToResume)
+	opened, recorded, err := findRun(ctx, f, args, (*fleet.Fleet).RunToResume)
 	if err != nil {
 		return err
 	}
 	s, err := recorded.Spec()
+	if err == nil {
+		err = opened.Localize(s)
+	}
 	if err == nil {
 		s.Rollout.LockWait = "" // a scheduled run's wait was for its own firing
 		s.Rollout.Override(o.run.Spec.Rollout)
@@ -88,7 +96,11 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 	if err != nil {
 		return err
 	}
-	resumption, err := w.Fleet.Resume(ctx, recorded.ID, o.retry)
+	plan := w.Fleet.Resume
+	if o.takeOver {
+		plan = w.Fleet.TakeOver
+	}
+	resumption, err := plan(ctx, recorded.ID, o.retry)
 	if err != nil {
 		return err
 	}
@@ -100,11 +112,16 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 	}
 	skippedStatus := warnOfSkipped(ctx, f.Console.Log, resumption.Skipped, f.ResumeCommand(resumption.ID, s))
 	if len(resumption.Hosts) == 0 {
+		if !o.run.DryRun {
+			if err := w.Fleet.EndOldProcess(resumption); err != nil {
+				return err
+			}
+		}
 		f.Console.Log.Info(fmt.Sprintf("run %s has nothing left to do", resumption.ID))
 		return exit.With(skippedStatus, nil)
 	}
 	s.Access = access
-	err = o.continueRun(ctx, runner.New(f, w, &o.run), w, s, resumption)
+	err = o.continueRun(ctx, runner.New(f, w, &o.run), w, s, recorded, resumption)
 
 	// The skipped hosts decide the exit status, unless the resumed hosts call for a worse one.
 	resumedStatus := exit.StatusOf(err)
@@ -136,7 +153,8 @@ func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
 }
 
 func (o *resumeOptions) continueRun(
-	ctx context.Context, r *runner.Runner, w *factory.Workspace, s *spec.Spec, resumption *fleet.Resumption,
+	ctx context.Context, r *runner.Runner, w *factory.Workspace, s *spec.Spec,
+	recorded *fleet.RecordedRun, resumption *fleet.Resumption,
 ) error {
 	env, err := runner.ResolveEnv(o.input.env)
 	if err != nil {
@@ -160,6 +178,9 @@ func (o *resumeOptions) continueRun(
 		scheduler.Resume(prepared)
 	}
 	run := runner.Run{Prepared: prepared, Resume: resumption, AskSudoPassword: o.input.askSudoPassword}
+	if state := w.Fleet.Store(); state.IsShared() && recorded.Actor != state.Caller.Actor {
+		run.Owner = cmp.Or(recorded.Actor, recorded.User, "someone else")
+	}
 	return r.OnHosts(ctx, resumption.Hosts, run)
 }
 

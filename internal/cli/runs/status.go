@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +26,8 @@ func newStatus(f *factory.Factory) *cobra.Command {
 		Use:   "status",
 		Short: "Show unfinished rollouts, and hosts that are out of service",
 		Long: `Show the rollouts that are running or unfinished, and each host that is locked
-or out of service. This makes no cloud request. Locks are shared by all configs
-that use one state folder, so some hosts may be another config's.`,
+or out of service. This lists no instances. Locks are shared by all configs
+that use one state, so some hosts may be another config's.`,
 		Example: `  roster status
   roster status --json`,
 		Args: factory.Args(0, 0, false),
@@ -109,6 +110,9 @@ func suggestCommands(f *factory.Factory, status *fleet.Status) {
 	for _, config := range slices.Sorted(maps.Keys(toRelease)) {
 		names := toRelease[config]
 		command := f.Command(config, "release", target.Fold(names))
+		if isName := config != "" && !filepath.IsAbs(config); isName {
+			command = f.Command("PATH", "release", target.Fold(names)) + ", with the path of the config named " + config
+		}
 		f.Console.Log.Info("to put " + target.Brief(names) + " back, run: " + command)
 	}
 }

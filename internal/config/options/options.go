@@ -20,6 +20,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/spelling"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/units"
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
@@ -30,6 +31,8 @@ type Values struct {
 	// HostKeys is "" if no policy was chosen. Each host's ssh options then decide.
 	HostKeys hostkey.Policy
 	StateDir string
+	// State is the URL of a bucket, or "".
+	State string
 	// ConfirmOver is the number of hosts above which roster asks for confirmation, or nil if there is no such limit.
 	ConfirmOver *int
 	History     time.Duration
@@ -61,6 +64,8 @@ var table = []option{
 			v.StateDir = paths.Abs(text)
 			return nil
 		}},
+	{key: "state", usage: "share locks, history and host keys in the bucket at `URL`",
+		set: func(v *Values, text string) error { return parse(&v.State, bucketURL, text) }},
 	{key: "confirm_over",
 		set: func(v *Values, text string) error { return parse(&v.ConfirmOver, threshold, text) }},
 	{key: "history", defaultValue: "30d",
@@ -90,8 +95,9 @@ type Given struct {
 	ConnectTimeout   string `json:"connect_timeout,omitempty"`
 	DiscoveryTimeout string `json:"discovery_timeout,omitempty"`
 	HostKeys         string `json:"host_keys,omitempty"`
-	// StateDir is never stored with a run, because it is needed to find the run.
+	// StateDir and State are never stored with a run, because they are needed to find the run.
 	StateDir string `json:"-"`
+	State    string `json:"-"`
 }
 
 // fields maps the key of each option to its field in g.
@@ -103,6 +109,7 @@ func (g *Given) fields() map[string]*string {
 		"discovery_timeout": &g.DiscoveryTimeout,
 		"host_keys":         &g.HostKeys,
 		"state_dir":         &g.StateDir,
+		"state":             &g.State,
 	}
 }
 
@@ -232,6 +239,11 @@ func positiveDuration(text string) (time.Duration, error) {
 		err = fmt.Errorf("%q must be more than zero", text)
 	}
 	return d, err
+}
+
+func bucketURL(text string) (string, error) {
+	_, err := backend.ParseURL(text)
+	return text, err
 }
 
 func policy(text string) (hostkey.Policy, error) {

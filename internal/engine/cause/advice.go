@@ -32,6 +32,8 @@ var adviceByCause = []struct {
 		"for a forced command or a host with no sh, use --raw or the setting raw: true"},
 	{sshrun.ErrBackground, "redirect its output, as in: nohup COMMAND >FILE 2>&1 &"},
 	{ErrAbsent, "check the name with roster ls --all"},
+	{ErrCutOff, "see roster status, and resume unless someone else has"},
+	{ErrHookElsewhere, "make sure that the hook has ended, then use roster resume or roster release"},
 	{ErrExclude, "correct --exclude and run patch again, since resume would use the same flags"},
 	{ErrCanary, "fix the canary, then resume"},
 	{ErrReboot, "the work itself was done; look at the host's console, then resume, perhaps with a longer --reboot-timeout"},

@@ -18,6 +18,13 @@ var (
 	ErrUntil               = errors.New("the time in --until has passed")
 )
 
+// ErrCutOff means that this process can no longer be sure that the run is its own, because the run has been taken over
+// or the shared state cannot be written.
+var ErrCutOff = errors.New("this roster starts nothing more")
+
+// ErrHookElsewhere means that a host was not started, because roster cannot wait for a hook on another machine.
+var ErrHookElsewhere = errors.New("a hook may still be running")
+
 // ErrExclude means that a patch did not start, because one of its exclusions looks like a mistake.
 var ErrExclude = errors.New("--exclude matches no package")
 

@@ -23,12 +23,15 @@ func programOf(command string) string {
 	return ""
 }
 
-// RelativeProgram returns the program that a command starts with if that is a relative path, and otherwise "".
-func RelativeProgram(command string) string {
-	if program := programOf(command); !filepath.IsAbs(program) {
-		return program
+// interpretedScript matches the start of a command such as "sh drain.sh".
+var interpretedScript = regexp.MustCompile(`^\s*(?:(?:ba|da|k|z)?sh|python[\d.]*|perl|ruby|node)\s+([\w./][\w./-]*)(\s|$)`)
+
+// File returns the path of the program or script that a command starts with, or "" if it has none.
+func File(command string) string {
+	if match := interpretedScript.FindStringSubmatch(command); match != nil {
+		return match[1]
 	}
-	return ""
+	return programOf(command)
 }
 
 // Check returns an error if a command that is to run in dir starts with a path that cannot be executed.

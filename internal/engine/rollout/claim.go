@@ -37,8 +37,10 @@ type Claim struct {
 // Earlier describes a host that an earlier run, or an earlier part of this run, left out of service.
 type Earlier struct {
 	claims.Host
-	// HookPath is set if a hook may still be running.
-	HookPath string
+	// HookPath is set if a hook may still be running here, and HookMachine if one may be running on another machine.
+	HookPath, HookMachine string
+	// RebootSent is RebootTime by this machine's clock.
+	RebootSent time.Time
 	// OtherHooks is set if the host was drained in a way that this rollout cannot undo.
 	OtherHooks bool
 	// OtherMachine is set if the record is of another config's machine that has the same name.
@@ -101,6 +103,9 @@ func (r *HostRun) Outage() claims.Outage {
 
 // awaitEarlierHook keeps an old after hook from restoring the host in the middle of the new work.
 func (r *HostRun) awaitEarlierHook(ctx context.Context, stages []journal.Stage) error {
+	if c := r.Claim; c != nil && c.Earlier != nil && c.Earlier.HookMachine != "" {
+		return skip(fmt.Errorf("%w on %s, from run %s", cause.ErrHookElsewhere, c.Earlier.HookMachine, c.Earlier.Run))
+	}
 	earlier := r.inherited()
 	switch {
 	case earlier == nil:
@@ -142,7 +147,7 @@ func (r *HostRun) loginWhenIdle(ctx context.Context) error {
 	}
 	if earlier.Boot != "" {
 		r.reportStage(Waiting)
-		deadline := earlier.RebootTime.Add(cmp.Or(r.RebootTimeout, DefaultRebootTimeout))
+		deadline := earlier.RebootSent.Add(cmp.Or(r.RebootTimeout, DefaultRebootTimeout))
 		bootCtx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		// The command may never have arrived. After the deadline, a login is enough to show that the host is up.
@@ -200,12 +205,13 @@ func (r *HostRun) beginWork(ctx context.Context) error {
 		if err := r.checkLostJobs(ctx); err != nil {
 			return err
 		}
-		return r.Claim.Lock.BeginWork(record, !r.started())
+		return r.Claim.Lock.BeginWork(ctx, record, !r.started())
 	})
 	if err != nil {
 		return waitError(ctx, err)
 	}
 	r.Lock = r.Claim.Lock.ID
+	r.Site = r.Claim.Lock.Site
 	r.begun = true
 	return nil
 }

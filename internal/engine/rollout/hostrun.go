@@ -307,6 +307,7 @@ var skipErrors = map[waves.Reason]error{
 	waves.CanaryFailed:        cause.ErrCanary,
 	waves.Stopped:             cause.ErrStopped,
 	waves.PastDeadline:        cause.ErrUntil,
+	waves.CutOff:              cause.ErrCutOff,
 }
 
 // Skip is called instead of Run for a host that may not start now. It returns the error to report for the host.

@@ -41,6 +41,8 @@ func FindOutages(table *claims.Table, d *claims.Document, s *spec.Spec, toRun, m
 		case willRun[h.Identity] != nil:
 			earlier := &Earlier{
 				Host:         *h,
+				HookMachine:  table.HookMachine(h.Outage),
+				RebootSent:   table.LocalTime(h.RebootTime),
 				OtherHooks:   h.Drained && !run.HasHooksOf(s),
 				OtherMachine: !table.IsOwn(run) && h.Address != "" && h.Address != willRun[h.Identity].Address,
 			}
@@ -49,7 +51,7 @@ func FindOutages(table *claims.Table, d *claims.Document, s *spec.Spec, toRun, m
 					earlier.WorkedBy = id
 				}
 			}
-			if h.Hook != "" {
+			if h.Hook != "" && earlier.HookMachine == "" {
 				earlier.HookPath = table.HookPath(run, h.Hook)
 			}
 			found.Selected[h.Identity] = earlier

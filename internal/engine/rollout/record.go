@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/store/journal"
 )
 
@@ -20,7 +22,9 @@ func (r *HostRun) recordAndSync() error {
 	switch err := r.Recorder.Sync(); {
 	case err == nil:
 		return nil
-	case errors.Is(err, journal.ErrClosed):
+	case errors.Is(err, cause.ErrCutOff):
+		return skip(err)
+	case errors.Is(err, journal.ErrClosed), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return errInterrupted
 	default:
 		return skip(fmt.Errorf("%w: %w", errNotRecorded, err))

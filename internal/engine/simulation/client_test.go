@@ -29,6 +29,7 @@ func (p *process) newClient(s *fleet.Session) rollout.Host {
 	p.world.locked(func() {
 		m := c.machine
 		p.loginAt[m] = time.Now()
+		m.retriedAsLost[p.run] = m.retriedAsLost[p.run] || p.retry.Lost
 		// Work that really passed may be repeated only with --retry-lost, by a user who cannot know that.
 		if work := m.work[p.run]; work != nil && (p.retry.Lost || p.retry.Failed && work.err != nil) {
 			work.repeatIsWanted = true
@@ -96,7 +97,7 @@ func (c *client) stop(cmd *command) (err error) {
 func (c *client) Login(ctx context.Context) error {
 	return c.onHost(ctx, func() error {
 		// A rollout or a release with no health check has only its own stages to go by.
-		if c.process.journalPath != "" && !c.process.checksHealth {
+		if c.process.journalPath != "" && !c.process.checksHealth && !c.process.isReplaced() {
 			c.machine.sick = false
 		}
 		return nil
@@ -114,6 +115,7 @@ func (c *client) Hook(ctx context.Context, stage journal.Stage, name string) err
 	if err := c.AwaitHook(ctx, name); err != nil {
 		return err
 	}
+	name = c.hookKey(name)
 	var cmd *command
 	err := c.do(ctx, func() error {
 		if m.commands[name] == nil || m.commands[name].err != nil {
@@ -131,9 +133,12 @@ func (c *client) Hook(ctx context.Context, stage journal.Stage, name string) err
 	return cmd.err
 }
 
+// hookKey returns a hook's key in the machine's commands. A process finds only the hooks of its own site.
+func (c *client) hookKey(path string) string { return c.process.site + " " + filepath.Base(path) }
+
 func (c *client) AwaitHook(ctx context.Context, path string) error {
 	var cmd *command
-	c.process.world.locked(func() { cmd = c.machine.commands[filepath.Base(path)] })
+	c.process.world.locked(func() { cmd = c.machine.commands[c.hookKey(path)] })
 	if cmd == nil {
 		return nil
 	}
@@ -197,6 +202,9 @@ func (c *client) Await(ctx context.Context, name, _ string) error {
 	m := c.machine
 	var cmd *command
 	err := c.onHost(ctx, func() error {
+		if m.commands[name] == nil && !m.folders[name] && c.process.isReplaced() {
+			return sshrun.ErrVanished // its successor has collected the work
+		}
 		if m.commands[name] == nil && !m.folders[name] {
 			m.world.violates(5, "the folder of the work on %s was removed before its outcome was on disk", m.name)
 		}
@@ -252,6 +260,9 @@ func (c *client) Reboot(ctx context.Context) error {
 
 func (c *client) Health(ctx context.Context) error {
 	return c.do(ctx, func() error {
+		if c.machine.startsLate(c.process, journal.Health) {
+			return nil
+		}
 		c.machine.sick = !c.machine.up() || c.machine.fault("failed checks")
 		if c.machine.sick {
 			return cause.ErrHealth

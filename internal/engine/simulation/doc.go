@@ -6,4 +6,7 @@
 //  3. Work that passed is never repeated. Work that may have started is repeated only on request.
 //  4. A host that is out of service is always listed by status, and release gets it back.
 //  5. No stage is reported as timed out or lost if the host can show that it finished.
+//
+// It does so with a local state folder, and with a bucket that several machines share. There, replies are lost, and a
+// process that stalls is taken over. Such a process may start only the stage that it had recorded on each host.
 package simulation

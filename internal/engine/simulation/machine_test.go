@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -36,6 +37,8 @@ type machine struct {
 	folders  map[string]bool
 	// work holds each run's latest work.
 	work map[*run]*command
+	// retriedAsLost holds the runs that have been resumed here with --retry-lost.
+	retriedAsLost map[*run]bool
 }
 
 // A command is a hook, or one start of some work.
@@ -49,6 +52,8 @@ type command struct {
 	excused bool
 	// unwatched is set once its process has given up following it.
 	unwatched bool
+	// isLate is set if its process had been replaced. See startsLate.
+	isLate bool
 	// repeatIsWanted is set once the user has asked for the work to be repeated.
 	repeatIsWanted bool
 }
@@ -115,14 +120,18 @@ func (m *machine) restoreByHand() {
 	}
 }
 
+// forgetPlainJobs excuses the jobs of a process that counts as dead, because nobody knows of them any more.
+func (m *machine) forgetPlainJobs(p *process) {
+	for _, c := range m.active {
+		c.excused = c.excused || c.process == p && c.isPlainJob()
+	}
+}
+
 func (m *machine) processDied(p *process, hooksDie bool) {
 	m.catchUp()
+	m.forgetPlainJobs(p)
 	for _, c := range m.active {
-		switch {
-		case c.process != p:
-		case c.isPlainJob():
-			c.excused = true // nobody knows of it any more
-		case c.stage != journal.Work && hooksDie:
+		if c.process == p && c.stage != journal.Work && hooksDie {
 			m.world.events["hooks that died"]++
 			c.endsAt = time.Now()
 			c.err = errKilled
@@ -141,7 +150,8 @@ func (m *machine) begin(p *process, stage journal.Stage) {
 			c.excused = true
 		}
 		// A plain job waits only for a rollout that is working on the host, and not for what one has left behind.
-		if !c.excused && (!isPlainJob || !c.isPlainJob() && !c.process.dead && !c.unwatched) {
+		isWatched := !c.process.dead && c.process.revoked.IsZero() && !c.unwatched
+		if !c.excused && (!isPlainJob || !c.isPlainJob() && isWatched) {
 			w.violates(1, "%s begins on %s during the %s of %s", stage, m.name, c.stage, c.process.name)
 		}
 	}
@@ -169,7 +179,14 @@ func (m *machine) wasOnRecordFor(p *process) bool {
 	claimed, err := m.world.observer.Claims().Read()
 	m.world.must(err)
 	record := claimed.Host(roster.Identity{Machine: m.name})
-	return record != nil && record.Since.Before(p.loginAt[m])
+	if record == nil {
+		return false
+	}
+	since := record.Since
+	if bucket := m.world.bucket; bucket != nil && bucket.Ahead != 0 {
+		since = since.Add(-bucket.Ahead)
+	}
+	return since.Before(p.loginAt[m])
 }
 
 // countsFor reports whether the host, if it is out of service, takes up a place in the waves of p.
@@ -178,7 +195,10 @@ func (m *machine) countsFor(p *process) bool {
 	if other == p {
 		return true
 	}
-	if other == nil || other.ended.IsZero() || other.ended.After(p.began) {
+	if other == nil {
+		return false
+	}
+	if ended := cmp.Or(other.revoked, other.ended); ended.IsZero() || ended.After(p.began) {
 		return false // a rollout that ran at the same time has waves of its own
 	}
 	mine := p.run
@@ -188,6 +208,9 @@ func (m *machine) countsFor(p *process) bool {
 }
 
 func (m *machine) start(p *process, stage journal.Stage) *command {
+	if m.startsLate(p, stage) {
+		return &command{stage: stage, process: p, endsAt: time.Now(), isLate: true}
+	}
 	m.begin(p, stage)
 	takes := m.randomDuration()
 	if stage == journal.Work && m.world.slowWork {
@@ -199,10 +222,13 @@ func (m *machine) start(p *process, stage journal.Stage) *command {
 }
 
 func (m *machine) startHook(p *process, stage journal.Stage) *command {
-	if stage == journal.After && m.rebooting && m.up() {
+	if stage == journal.After && m.rebooting && m.up() && !p.isReplaced() {
 		m.world.violates(1, "%s is restored while it goes down", m.name)
 	}
 	c := m.start(p, stage)
+	if c.isLate {
+		return c
+	}
 	if m.fault("failed hooks") {
 		c.err = errors.New("exit 1")
 	}
@@ -214,7 +240,9 @@ func (m *machine) startHook(p *process, stage journal.Stage) *command {
 func (m *machine) startWork(p *process, mark string) *command {
 	if earlier := m.work[p.run]; earlier != nil && p.run != nil {
 		m.world.events["repeated work"]++
-		if !earlier.repeatIsWanted {
+		// --retry-lost is the user's word that work which had not started then may be repeated too.
+		wasRetriedAsLost := (earlier.isLate || p.isReplaced()) && m.retriedAsLost[p.run]
+		if !earlier.repeatIsWanted && !wasRetriedAsLost {
 			m.world.violates(3, "the work on %s is repeated", m.name)
 		}
 	}
@@ -224,11 +252,16 @@ func (m *machine) startWork(p *process, mark string) *command {
 	if m.fault("failed work") {
 		c.err = &sshrun.ExitError{Code: 1}
 	}
-	m.work[p.run] = c
+	if !c.isLate || m.work[p.run] == nil {
+		m.work[p.run] = c
+	}
 	return c
 }
 
 func (m *machine) startReboot(p *process) error {
+	if m.startsLate(p, journal.Reboot) {
+		return nil
+	}
 	if m.rebooting || m.fault("refused reboots") {
 		return &sshrun.ExitError{Code: 1}
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/cause"
@@ -19,7 +18,7 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// A process is one roster command. As a store.Backend, it is that command's view of the state.
+// A process is one roster command. As a backend.Backend, it is that command's view of the state.
 type process struct {
 	*memoryBackend
 	world     *world
@@ -46,6 +45,13 @@ type process struct {
 	journalPath string
 	// safeSize is the size of the journal at the latest action on a host. A crash can lose only what came later.
 	safeSize int64
+
+	// The rest is for a bucket. runID is that of its journal.
+	site, runID string
+	// revoked is when another process took it for dead, and fenced is set once its journal takes no more entries.
+	revoked     time.Time
+	fenced      bool
+	startedLate map[*machine]bool
 }
 
 // start starts a process. If mortal is set, something may happen to it. The caller must hold w.mu.
@@ -58,8 +64,14 @@ func (w *world) start(mortal bool, act func(*process)) {
 	if mortal {
 		p.stepsLeft = 1 + w.random.IntN(30*len(w.machines))
 	}
-	w.note("%s starts", p.name)
-	p.fleet = w.open(p)
+	if w.bucket != nil {
+		p.site = oneOf(w.random, "laptop", "ci", "cron")
+		p.stepsLeft *= 2 // each stage takes more writes
+	}
+	w.note("%s starts %s", p.name, p.site)
+	p.startedLate = map[*machine]bool{}
+	w.processes = append(w.processes, p)
+	p.fleet = w.open(p.site, p, p.intercept)
 	p.fleet.Simulate(fleet.Simulation{NewHost: p.newClient, DiskError: p.diskError})
 	w.running.Go(func() {
 		act(p)
@@ -154,40 +166,6 @@ func (p *process) journalSize() int64 {
 	return info.Size()
 }
 
-var errKilled = errors.New("killed")
-
-func (p *process) diskError() (err error) {
-	p.world.locked(func() {
-		if time.Now().Before(p.world.fullUntil) {
-			err = syscall.ENOSPC
-		}
-	})
-	return err
-}
-
-func (p *process) Replace(key string, content []byte, version string) error {
-	if !p.step() {
-		return errKilled
-	}
-	if err := p.diskError(); err != nil {
-		return err
-	}
-	err := p.memoryBackend.Replace(key, content, version)
-	if !p.step() {
-		return errKilled
-	}
-	return err
-}
-
-func (p *process) Create(key string, content []byte) error { return p.Replace(key, content, "") }
-
-func (p *process) Delete(key string) error {
-	if p.isDead() {
-		return errKilled
-	}
-	return p.memoryBackend.Delete(key)
-}
-
 func (p *process) count(event string) { p.world.locked(func() { p.world.events[event]++ }) }
 
 func (p *process) selectHosts(machines ...*machine) []*roster.Host {
@@ -204,8 +182,13 @@ func (p *process) rollOut(r *run) {
 	p.execute(p.selectHosts(r.hosts...), r.spec, nil)
 }
 
-func (p *process) resume(r *run, retry fleet.Retries) {
-	resumption, err := p.fleet.Resume(p.ctx, r.id, retry)
+func (p *process) resume(r *run, retry fleet.Retries, takeOver bool) {
+	plan := p.fleet.Resume
+	if takeOver {
+		p.count("takeovers")
+		plan = p.fleet.TakeOver
+	}
+	resumption, err := plan(p.ctx, r.id, retry)
 	if err != nil || len(resumption.Hosts) == 0 {
 		return
 	}
@@ -277,6 +260,7 @@ func (p *process) execute(hosts []*roster.Host, s *spec.Spec, resumption *fleet.
 		defer w.mu.Unlock()
 		w.note("%s has run %s on %s: %+v, durable %t, %+v", p.name, id, roster.Names(hosts), s.Rollout.Texts(),
 			s.Work.Command.Durable, p.retry)
+		p.runID = id
 		p.checksHealth = s.Rollout.Health != ""
 		p.journalPath = filepath.Join(runs.Dir, id+".jsonl")
 		p.safeSize = p.journalSize()
@@ -286,6 +270,7 @@ func (p *process) execute(hosts []*roster.Host, s *spec.Spec, resumption *fleet.
 		}
 	}
 	execution := fleet.Execution{Resume: resumption, Watch: fleet.Watch{Recorded: recorded}}
+	execution.EndedHooks = p.endedHooks(hosts, resumption)
 	for result, err := range p.fleet.Execute(p.ctx, hosts, prepared, execution) {
 		w.locked(func() { p.check(result, err) })
 	}
@@ -307,6 +292,15 @@ func (p *process) check(result fleet.Result, err error) {
 	}
 	if errors.Is(result.Err, cause.ErrDrained) {
 		w.events["hosts drained by other hooks"]++
+	}
+	if errors.Is(result.Err, cause.ErrCutOff) {
+		w.events["hosts cut off"]++
+	}
+	if errors.Is(result.Err, cause.ErrHookElsewhere) {
+		w.events["hosts skipped for a hook elsewhere"]++
+	}
+	if !p.revoked.IsZero() { // its successor may have done anything since
+		return
 	}
 	work := m.work[p.run]
 	switch result.Status {

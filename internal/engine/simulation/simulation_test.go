@@ -3,7 +3,6 @@ package simulation
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -20,8 +19,11 @@ import (
 	"github.com/cloudroster/roster/internal/config/options"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/testkit"
+	"github.com/cloudroster/roster/internal/testkit/buckettest"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -38,6 +40,7 @@ var (
 var rareSeeds = []uint64{
 	40555, // "resume --retry-lost" is killed before it repeats the work
 	59967, // a run with fewer hosts takes over an outage, and leaves it as it was
+	6362,  // with a bucket, "release --force" takes over from a process that has stalled before a stage
 }
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -50,12 +53,29 @@ var wantedEvents = []string{
 	"waits for work", "hosts skipped for the wave limit", "hosts drained by other hooks", "repeated work",
 }
 
+// wantedWithBucket replace the events that only a local folder has.
+var wantedWithBucket = []string{
+	"throttled writes", "lost replies", "takeovers", "live processes taken over", "late stages", "hooks elsewhere",
+	"hosts cut off", "hosts skipped for a hook elsewhere",
+}
+
 func TestSimulation(t *testing.T) {
+	t.Parallel()
+	simulateMany(t, false, wantedEvents)
+}
+
+func TestSimulationWithABucket(t *testing.T) {
+	t.Parallel()
+	wanted := slices.DeleteFunc(slices.Clone(wantedEvents), func(event string) bool { return event == "torn journals" })
+	simulateMany(t, true, append(wanted, wantedWithBucket...))
+}
+
+func simulateMany(t *testing.T, withBucket bool, wantedEvents []string) {
 	events := map[string]int{}
 	dir := t.TempDir()
 	simulate := func(seed uint64) {
 		synctest.Test(t, func(t *testing.T) {
-			w := newWorld(t, filepath.Join(dir, fmt.Sprint(seed)), seed, events)
+			w := newWorld(t, filepath.Join(dir, fmt.Sprint(seed)), seed, withBucket, events)
 			defer w.end(seed)
 			w.run()
 		})
@@ -88,6 +108,8 @@ type world struct {
 	dir     string
 	config  *config.Config
 	backend *memoryBackend
+	// bucket, if set, holds the state in place of backend.
+	bucket *buckettest.Memory
 	// observer reads the state as "roster status" would. Nothing ever happens to it.
 	observer *fleet.Fleet
 	// killed receives each process that has reached the step at which it dies.
@@ -99,6 +121,9 @@ type world struct {
 	random    *rand.Rand
 	machines  []*machine
 	runs      []*run
+	processes []*process
+	// byRunner holds the process of each runner in the bucket, by its key.
+	byRunner  map[string]*process
 	faultRate float64
 	// slowWork makes the work take minutes, so that later runs often find it still running.
 	slowWork  bool
@@ -118,34 +143,46 @@ type run struct {
 	limit int
 }
 
-func newWorld(t *testing.T, dir string, seed uint64, events map[string]int) *world {
+func newWorld(t *testing.T, dir string, seed uint64, withBucket bool, events map[string]int) *world {
 	w := &world{
-		t:       t,
-		dir:     dir,
-		config:  new(config.Config),
-		backend: &memoryBackend{objects: map[string]store.Object{}},
-		killed:  make(chan *process, 1000),
-		random:  rand.New(rand.NewPCG(seed, 0)),
-		events:  events,
+		t:        t,
+		dir:      dir,
+		config:   new(config.Config),
+		backend:  &memoryBackend{objects: map[string]backend.Object{}},
+		byRunner: map[string]*process{},
+		killed:   make(chan *process, 1000),
+		random:   rand.New(rand.NewPCG(seed, 0)),
+		events:   events,
 	}
 	w.faultRate = oneOf(w.random, 0, 0.02, 0.1)
 	w.slowWork = seed%5 == 3
 	for i := range 1 + w.random.IntN(6) {
 		m := &machine{world: w, name: fmt.Sprint("h", i), commands: map[string]*command{}, folders: map[string]bool{}}
 		m.work = map[*run]*command{}
+		m.retriedAsLost = map[*run]bool{}
 		w.machines = append(w.machines, m)
 		w.config.Hosts = append(w.config.Hosts, &roster.Entry{Name: m.name, Address: "127.0.0.1"})
 	}
 	w.config.Defaults = []*roster.Layer{{SSHConfig: &roster.Setting[bool]{}}}
-	w.observer = w.open(w.backend)
+	if withBucket {
+		w.bucket = &buckettest.Memory{Ahead: oneOf(w.random, 0, 0, 0, time.Hour, -time.Hour)}
+	}
+	w.observer = w.open("observer", w.backend, w.observe)
 	return w
 }
 
-func (w *world) open(backend store.Backend) *fleet.Fleet {
-	state := store.Open(w.dir, store.FleetName{Name: "fleet"}).
-		WithBackend(func(store.Backend) store.Backend { return backend })
-	values := options.Values{Parallel: 100, History: 100 * never}
-	f, err := fleet.New(w.config, values, state, fleet.Options{Log: slog.New(slog.DiscardHandler)})
+// open uses folder or, if the world has a bucket, the state folder of a site and intercept.
+func (w *world) open(site string, folder backend.Backend, intercept buckettest.Interceptor) *fleet.Fleet {
+	name := store.FleetName{Name: "fleet"}
+	state := store.Open(w.dir, name).WithBackend(folder)
+	o := fleet.Options{Log: slog.New(slog.DiscardHandler)}
+	if w.bucket != nil {
+		state = store.Open(filepath.Join(w.dir, site), name)
+		o.Name = name.Name
+		o.State = buckettest.URL
+		o.Drivers = []providers.Driver{{Name: "memory", Buckets: new(w.bucket.Kind(intercept))}}
+	}
+	f, err := fleet.New(w.config, options.Values{Parallel: 100, History: 100 * never}, state, o)
 	w.must(err)
 	return f
 }
@@ -207,7 +244,7 @@ func (w *world) run() {
 	// Every run must then be able to finish. The first resume may only collect a command that had failed.
 	for _, r := range w.runs {
 		for range 2 {
-			w.finish(func(p *process) { p.resume(r, fleet.Retries{Failed: true, Lost: true}) })
+			w.finish(func(p *process) { p.resume(r, fleet.Retries{Failed: true, Lost: true}, false) })
 		}
 		recorded, err := w.observer.Recorded(r.id)
 		if err != nil {
@@ -262,7 +299,8 @@ func (w *world) startActor() {
 		w.start(true, func(p *process) { p.rollOut(r) })
 	case n < 13:
 		retry := fleet.Retries{Failed: random.IntN(3) == 0, Lost: random.IntN(4) == 0}
-		w.start(true, func(p *process) { p.resume(earlier, retry) })
+		takeOver := w.bucket != nil && random.IntN(3) == 0
+		w.start(true, func(p *process) { p.resume(earlier, retry, takeOver) })
 	case n < 15:
 		force := random.IntN(4) == 0
 		w.start(!force, func(p *process) { p.release(force) })
@@ -274,7 +312,10 @@ func (w *world) startActor() {
 	default:
 		w.events["full disks"]++
 		w.fullUntil = time.Now().Add(time.Duration(random.IntN(200)) * time.Second)
-		w.note("the disk is full until %s", w.fullUntil.Format(time.TimeOnly))
+		if w.bucket != nil { // long enough for a runner to give up
+			w.fullUntil = w.fullUntil.Add(time.Duration(random.IntN(300)) * time.Second)
+		}
+		w.note("the state cannot be written until %s", w.fullUntil.Format(time.TimeOnly))
 	}
 }
 
@@ -303,6 +344,9 @@ func (w *world) newRun() *run {
 func (w *world) checkListed() {
 	// Only a write, a kill or the start of a stage can break the rule. The last two add a line to the log.
 	state := [2]int{w.backend.writeCount(), len(w.log)}
+	if w.bucket != nil {
+		state[0] = w.bucket.Writes()
+	}
 	if state == w.checked {
 		return
 	}
@@ -324,48 +368,3 @@ func (w *world) checkListed() {
 		}
 	}
 }
-
-// A memoryBackend keeps records in memory.
-type memoryBackend struct {
-	mu      sync.Mutex
-	objects map[string]store.Object
-	writes  int
-}
-
-func (b *memoryBackend) writeCount() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.writes
-}
-
-func (b *memoryBackend) Get(key string) (store.Object, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	object, found := b.objects[key]
-	if !found {
-		return object, fs.ErrNotExist
-	}
-	return object, nil
-}
-
-func (b *memoryBackend) Replace(key string, content []byte, version string) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.objects[key].Version != version {
-		return store.ErrConflict
-	}
-	b.writes++
-	b.objects[key] = store.Object{Content: content, Version: fmt.Sprint(b.writes), Modified: time.Now()}
-	return nil
-}
-
-func (b *memoryBackend) Delete(key string) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.objects, key)
-	return nil
-}
-
-func (b *memoryBackend) Create(key string, content []byte) error { return b.Replace(key, content, "") }
-func (*memoryBackend) List(string) ([]string, error)             { return nil, nil }
-func (*memoryBackend) Where(key string) string                   { return key }

@@ -93,6 +93,7 @@ const (
 	CanaryFailed
 	Stopped
 	PastDeadline
+	CutOff
 )
 
 // A Schedule runs waves one after another. A wave starts when every host of the previous wave has finished.

@@ -1,4 +1,5 @@
-// Package doctor finds out why a config would not work, and says how to fix it. It changes nothing in a cloud.
+// Package doctor finds out why a config would not work, and says how to fix it. It changes nothing in a cloud,
+// apart from one object that it writes to the state's bucket and deletes again.
 package doctor
 
 import (

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/cloudroster/roster/internal/base/target"
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/login"
 )
@@ -24,6 +25,19 @@ func (d *Doctor) checkState() {
 		fix    = "correct its owner and mode, or set state_dir"
 	)
 	d.Report(NewCheck("state", state.Dir(), detail, state.Check(), fix))
+	if bucket := state.Bucket(); bucket != nil {
+		d.checkBucket(bucket)
+	}
+}
+
+func (d *Doctor) checkBucket(bucket *backend.Bucket) {
+	errs := bucket.Check()
+	for _, err := range errs {
+		d.Report(NewCheck("bucket", bucket.URL.String(), "", err, "check the option state, and the bucket's service"))
+	}
+	if len(errs) == 0 {
+		d.Report(passed("bucket", bucket.URL.String(), "objects can be listed, read, written on a condition, and deleted"))
+	}
 }
 
 func (d *Doctor) checkAgent() {

@@ -170,7 +170,7 @@ func (w Writer) tunnelNeedsName(tunnel string) bool {
 
 // warnUnpinned warns of the instances, including bastions, that have no pinned host key.
 func (w Writer) warnUnpinned(hosts []*roster.Host) error {
-	pins, err := w.Store.Pins()
+	pins, err := w.Store.LocalPins()
 	if err != nil {
 		return err
 	}

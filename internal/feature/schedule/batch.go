@@ -113,7 +113,7 @@ func (b *batch) prepare(hosts []*roster.Host, t Tick) (*fleet.Prepared, error) {
 	if j.Folder != "" {
 		runSpec.Target = target.Brief(roster.Names(hosts))
 	}
-	now := s.Now()
+	now := s.now()
 	if fired := b.jobs[0].fired; !fired.IsZero() {
 		wait := j.startWithin
 		if j.disrupts() {

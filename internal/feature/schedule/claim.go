@@ -37,7 +37,7 @@ func hostsOf(jobs []hostJob) []*roster.Host {
 // anyDue starts the clock of each new job, and reports whether any job may be due.
 func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 	err = s.withClocks(ctx, func(clocks *jobClocks) error {
-		now := s.Now()
+		now := s.now()
 		exists := map[string]bool{}
 		otherClocks := sync.OnceValue(s.readOtherClocks)
 		for _, j := range s.jobs.all() {
@@ -46,6 +46,7 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 				s.reportMoved(j, now, otherClocks())
 			}
 			clock := clocks.current(j, now)
+			clock.Site = cmp.Or(clock.Site, s.store.Site())
 			clocks.Jobs[j.id()] = clock
 			if clock.hasFired(j, now) {
 				due = true
@@ -56,7 +57,7 @@ func (s *Scheduler) anyDue(ctx context.Context) (due bool, err error) {
 		maps.DeleteFunc(clocks.Jobs, func(id string, clock jobClock) bool {
 			fileIsBroken := s.jobs.broken[folderOfID(id)] != nil
 			justAdded := now.Sub(clock.Seen) <= time.Minute
-			return !exists[id] && !fileIsBroken && !justAdded
+			return !exists[id] && !fileIsBroken && !justAdded && clock.Site == s.store.Site()
 		})
 		return nil
 	})
@@ -81,7 +82,7 @@ func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) 
 		if err := s.readClaims(); err != nil {
 			return err
 		}
-		now := s.Now().UTC()
+		now := s.now().UTC()
 		var jobs []*Job
 		for _, j := range s.candidates(clocks, only, now) {
 			if err := s.checkRunnable(found, j); err != nil {
@@ -91,6 +92,9 @@ func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) 
 			}
 		}
 		running, stopped := s.hostsByJob(found.Hosts, jobs), s.hostsByJob(found.Stopped, jobs)
+		if err := s.readLastResults(slices.Collect(maps.Values(running))...); err != nil {
+			return err
+		}
 		inProgress := rolloutsInProgress(running)
 		for _, j := range jobs {
 			clock := clocks.Jobs[j.id()]
@@ -107,16 +111,17 @@ func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) 
 			clock.Since = c.add(hosts, clock, now, only != "", inProgress[j.Name])
 			clocks.Jobs[j.id()] = clock
 		}
-		for _, hj := range c.missed {
-			s.saveProgress(hj)
-		}
+		s.saveProgress(c.missed)
 		c.started, err = s.recordStarts(ctx, inHostOrder(c.started))
 		return err
 	})
+	if errors.Is(err, errLostLock) {
+		c = claimed{}
+	}
 	return c, errors.Join(append(refusals, err)...)
 }
 
-// hostsByJob returns the hosts of each of the jobs, with the job's last result there.
+// hostsByJob returns the hosts of each of the jobs.
 func (s *Scheduler) hostsByJob(hosts []*roster.Host, jobs []*Job) map[*Job][]hostJob {
 	byJob := make(map[*Job][]hostJob, len(jobs))
 	for _, j := range jobs {
@@ -125,7 +130,7 @@ func (s *Scheduler) hostsByJob(hosts []*roster.Host, jobs []*Job) map[*Job][]hos
 	for _, h := range hosts {
 		for _, j := range s.jobs.forHost(h) {
 			if list, wanted := byJob[j]; wanted {
-				byJob[j] = append(list, hostJob{host: h, job: j, last: s.lastResult(h, j)})
+				byJob[j] = append(list, hostJob{host: h, job: j})
 			}
 		}
 	}

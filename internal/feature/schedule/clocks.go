@@ -2,10 +2,12 @@ package schedule
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strings"
 	"time"
 
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
@@ -15,6 +17,9 @@ type jobClocks struct {
 	record.Header
 	// Jobs holds the clocks by [Job.id].
 	Jobs map[string]jobClock `json:"jobs"`
+
+	// version is that of the stored record.
+	version string
 }
 
 // FormatVersion implements record.Record.
@@ -33,33 +38,50 @@ type jobClock struct {
 	Timing string `json:"timing,omitempty"`
 	// Reported is the latest firing that has been checked for hosts that it could not reach.
 	Reported time.Time `json:"reported,omitzero"`
+	// Site is where the job was first seen. Only a tick there drops the clock, since another checkout may lack the job.
+	Site string `json:"site,omitempty"`
 }
 
 func newJobClock(now time.Time) jobClock {
 	return jobClock{Seen: now.UTC(), Since: now.UTC()}
 }
 
-func (s *Scheduler) readClocks() *jobClocks {
+func (s *Scheduler) readClocks() (*jobClocks, error) {
 	clocks := new(jobClocks)
-	if _, err := s.store.Clocks().Read(clocks); err != nil {
+	version, err := s.store.Clocks().ReadVersion(clocks)
+	if err != nil && version == backend.NoVersion {
+		return nil, err
+	}
+	if err != nil { // the record is damaged
 		s.alert(err.Error() + "; every job counts from now")
 		clocks = new(jobClocks)
 	}
+	clocks.version = version
 	if clocks.Jobs == nil {
 		clocks.Jobs = map[string]jobClock{}
 	}
-	return clocks
+	return clocks, nil
 }
+
+// now returns the time by the state's clock, so that machines which share a schedule agree on what is due.
+// It ignores a difference of seconds, which could make cron's tick at 02:00:00 too early for a job at 02:00.
+func (s *Scheduler) now() time.Time { return s.Now().Add(s.store.ClockOffset().Round(time.Minute)) }
 
 // withClocks calls change while it holds the schedule lock, which stops other processes from starting jobs.
 // It then saves the clocks, if change succeeded and altered them.
 func (s *Scheduler) withClocks(ctx context.Context, change func(*jobClocks) error) error {
+	if err := s.Fleet.Claims().Ready(); err != nil {
+		return err
+	}
 	lock, err := s.store.LockSchedule(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	clocks := s.readClocks()
+	clocks, err := s.readClocks()
+	if err != nil {
+		return err
+	}
 	before := maps.Clone(clocks.Jobs)
 	if err := change(clocks); err != nil {
 		return err
@@ -67,8 +89,15 @@ func (s *Scheduler) withClocks(ctx context.Context, change func(*jobClocks) erro
 	if maps.Equal(before, clocks.Jobs) {
 		return nil
 	}
-	return s.store.Clocks().Write(clocks)
+	_, err = s.store.Clocks().WriteIf(clocks, clocks.version)
+	if errors.Is(err, backend.ErrConflict) {
+		return errLostLock
+	}
+	return err
 }
+
+// errLostLock means that this process stalled for so long that another machine took the schedule lock.
+var errLostLock = errors.New("another roster has taken the schedule over, so this one starts no job")
 
 // current returns a job's clock, brought up to date. The clock of a new job starts now.
 //

@@ -3,17 +3,33 @@ package schedule
 import (
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// lastResult returns a job's latest run on a host. Its Started is zero if the job has never run there.
+// readLastResults sets last in each of the jobs. Its Started is zero if the job has never run on the host.
 // Call readClaims first.
-func (s *Scheduler) lastResult(h *roster.Host, j *Job) *store.JobResult {
-	last := s.store.JobResult(h, j.Name, s.alertSkippedRecord)
-	if last.Status != "" || last.Started.IsZero() { // the job has finished, or has never run
-		return last
+func (s *Scheduler) readLastResults(lists ...[]hostJob) error {
+	var reads errgroup.Group
+	reads.SetLimit(s.store.Parallel())
+	for _, jobs := range lists {
+		for i := range jobs {
+			reads.Go(func() (err error) {
+				jobs[i].last, err = s.lastResult(jobs[i].host, jobs[i].job)
+				return err
+			})
+		}
+	}
+	return reads.Wait()
+}
+
+func (s *Scheduler) lastResult(h *roster.Host, j *Job) (*store.JobResult, error) {
+	last, err := s.store.JobResult(h, j.Name, s.alertSkippedRecord)
+	if err != nil || last.Status != "" || last.Started.IsZero() { // the job has finished, or has never run
+		return last, err
 	}
 	if s.started[startedJob{host: h.Identity(), job: j.Name}] {
 		last.Status = statusRunning
@@ -21,7 +37,7 @@ func (s *Scheduler) lastResult(h *roster.Host, j *Job) *store.JobResult {
 		last.Status = sshrun.Lost
 		last.Error = "roster ended before the job did"
 	}
-	return last
+	return last, nil
 }
 
 // restarted returns the record of a new run that follows last.

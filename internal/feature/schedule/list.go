@@ -55,7 +55,7 @@ type LastRun struct {
 }
 
 // List returns the jobs of the selected hosts, sorted by host. It logs a warning for targets that look mistyped.
-func (v *View) List() []Listed {
+func (v *View) List() ([]Listed, error) {
 	s := v.scheduler
 	for _, j := range s.jobs.unmatched(v.allHosts) {
 		s.Log.Warn(fmt.Sprintf("job %s has no host: none matches %q", j.Name, j.Spec.Target))
@@ -65,16 +65,25 @@ func (v *View) List() []Listed {
 			s.alert(err.Error())
 		}
 	}
-	rows := []Listed{} // not nil, so that no jobs is [] in JSON
-	clocks := s.readClocks()
+	var jobs []hostJob
 	for _, h := range v.found.Hosts {
 		for _, j := range s.jobs.forHost(h) {
-			hj := hostJob{host: h, job: j, last: s.lastResult(h, j)}
-			row := newListed(h.Name, j)
-			row.Next = clocks.nextStart(hj, s.Now())
-			row.Last = newLastRun(hj.last, s.outageBy(h, j.Name))
-			rows = append(rows, row)
+			jobs = append(jobs, hostJob{host: h, job: j})
 		}
+	}
+	clocks, err := s.readClocks()
+	if err == nil {
+		err = s.readLastResults(jobs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows := []Listed{} // not nil, so that no jobs is [] in JSON
+	for _, hj := range jobs {
+		row := newListed(hj.host.Name, hj.job)
+		row.Next = clocks.nextStart(hj, s.now())
+		row.Last = newLastRun(hj.last, s.outageBy(hj.host, hj.job.Name))
+		rows = append(rows, row)
 	}
 	for _, folder := range v.orphans {
 		for _, j := range s.jobs.byFolder[folder] {
@@ -84,7 +93,7 @@ func (v *View) List() []Listed {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b Listed) int { return natural.Compare(a.Host, b.Host) })
-	return rows
+	return rows, nil
 }
 
 func newListed(host string, j *Job) Listed {

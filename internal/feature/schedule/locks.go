@@ -1,8 +1,8 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
-	"time"
 
 	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
@@ -60,16 +60,18 @@ func (s *Scheduler) recordStarts(ctx context.Context, jobs []hostJob) (saved []h
 	}
 	caller := s.store.Caller
 	holder := claims.Run{Shared: true, Fleet: s.store.Fleet().Name, RunsKey: s.store.RunsKey()}
-	holder.Summary = journal.Summary{ID: journal.NewID(), Time: time.Now().UTC(), User: caller.User, Machine: caller.Machine}
+	holder.Summary = journal.Summary{ID: journal.NewID(), Time: s.store.Now().UTC(), User: caller.User, Machine: caller.Machine}
 	if s.lock, err = s.Fleet.Claims().Lock(ctx, holder, list); err != nil {
 		return nil, err
 	}
+	s.ctx = ctx
+	errs := s.saveAll(jobs)
 	for i, hj := range jobs {
-		if err := s.store.SaveJobResult(hj.last); err != nil {
-			return jobs[:i], err
+		if errs[i] == nil {
+			saved = append(saved, hj)
 		}
 	}
-	return jobs, nil
+	return saved, cmp.Or(errs...)
 }
 
 // releaseLock releases this process's lock. Any of its jobs that has no result then counts as lost.

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -13,15 +16,42 @@ func (b *batch) recordRunID(id string) {
 	b.runID = id
 	for _, hj := range b.jobs {
 		hj.last.Run = id
-		b.scheduler.saveProgress(hj)
+	}
+	b.scheduler.saveProgress(b.jobs)
+}
+
+// saveProgress saves the record of each job. If that fails, it logs an alert and the job continues.
+func (s *Scheduler) saveProgress(jobs []hostJob) {
+	for i, err := range s.saveAll(jobs) {
+		if err != nil {
+			s.alert(fmt.Sprintf("job %s: its progress on %s cannot be recorded: %s", jobs[i].job.Name, jobs[i].host.Name, err))
+		}
 	}
 }
 
-// saveProgress saves hj.last. If that fails, it logs an alert and the job continues.
-func (s *Scheduler) saveProgress(hj hostJob) {
-	if err := s.store.SaveJobResult(hj.last); err != nil {
-		s.alert(fmt.Sprintf("job %s: its progress on %s cannot be recorded: %s", hj.job.Name, hj.host.Name, err))
+// saveAll saves the record of each job, and returns an error or nil for each.
+func (s *Scheduler) saveAll(jobs []hostJob) []error {
+	errs := make([]error, len(jobs))
+	var writes errgroup.Group
+	writes.SetLimit(s.store.Parallel())
+	for i, hj := range jobs {
+		writes.Go(func() error {
+			errs[i] = s.save(hj.last)
+			return nil
+		})
 	}
+	_ = writes.Wait()
+	return errs
+}
+
+// save stores a job's record, unless another process has taken over, and may have started the job again.
+func (s *Scheduler) save(result *store.JobResult) error {
+	if s.lock != nil {
+		if err := s.lock.Confirm(s.ctx); err != nil {
+			return err
+		}
+	}
+	return s.store.SaveJobResult(result)
 }
 
 // recordResult saves a job's result and output. The argument out is nil if a local error stopped the run from
@@ -55,7 +85,7 @@ func (b *batch) recordResult(hj hostJob, r fleet.Result, out *output) error {
 	if r.Err != nil {
 		last.Error = string(r.Hide([]byte(r.Err.Error()), false))
 	}
-	if err := b.scheduler.store.SaveJobResult(&last); err != nil {
+	if err := b.scheduler.save(&last); err != nil {
 		return fmt.Errorf("its result cannot be recorded: %w", err)
 	}
 	return nil

@@ -5,19 +5,31 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/feature/job"
+	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/testkit/fleettest"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
 
+func lastOf(w *fleettest.World, s *Scheduler, hj hostJob) *store.JobResult {
+	last, err := s.lastResult(hj.host, hj.job)
+	w.Check(err)
+	return last
+}
+
+func rowsOf(w *fleettest.World, v *View) []Listed {
+	rows, err := v.List()
+	w.Check(err)
+	return rows
+}
+
 // claimOne records the start of a job on a machine, under the run id "r1". It dials nothing.
 func claimOne(t *testing.T, w *fleettest.World) *batch {
 	s := openAt(w, 0)
 	t.Cleanup(s.releaseLock)
 	hj := hostJob{host: &roster.Host{Name: "nas"}, job: &Job{Definition: job.Definition{Name: "patch"}}}
-	hj.last = s.lastResult(hj.host, hj.job)
-	hj.last = restarted(*hj.last, start2030, 0)
+	hj.last = restarted(*lastOf(w, s, hj), start2030, 0)
 	_, err := s.recordStarts(t.Context(), []hostJob{hj})
 	w.Check(err)
 	b := s.newBatch([]hostJob{hj})
@@ -31,7 +43,7 @@ func TestAJobIsRunningUntilItsProcessEndsAndIsThenLost(t *testing.T) {
 	other := openAt(w, 0)
 	for _, want := range []sshrun.Status{statusRunning, sshrun.Lost} {
 		w.Check(other.readClaims())
-		if got := other.lastResult(b.jobs[0].host, b.jobs[0].job).Status; got != want {
+		if got := lastOf(w, other, b.jobs[0]).Status; got != want {
 			t.Errorf("got the status %q, want %q", got, want)
 		}
 		b.scheduler.releaseLock()
@@ -61,7 +73,7 @@ func TestALostRunMayBeRunningUntilTheHostIsChecked(t *testing.T) {
 			hj := b.jobs[0]
 			hj.last.MayBeRunning = true
 			w.Check(b.recordResult(hj, fleet.Result{Result: sshrun.ResultOf(tt.err)}, tt.out))
-			if got := b.scheduler.lastResult(hj.host, hj.job).MayBeRunning; got != tt.want {
+			if got := lastOf(w, b.scheduler, hj).MayBeRunning; got != tt.want {
 				t.Errorf("got MayBeRunning = %t", got)
 			}
 		})

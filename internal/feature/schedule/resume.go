@@ -16,6 +16,10 @@ import (
 func (s *Scheduler) Resume(p *fleet.Prepared) {
 	j := &Job{Definition: job.Definition{Name: p.Spec.Work.Job, Spec: *p.Spec}}
 	p.Start = func(ctx context.Context, hosts []*roster.Host, x *fleet.Execution) (func(), error) {
+		// Until its old process counts as dead, the job counts as running.
+		if err := s.Fleet.EndOldProcess(x.Resume); err != nil {
+			return nil, err
+		}
 		b, end, err := s.claimForResume(ctx, j, x.Resume.ID, hosts)
 		if err != nil {
 			return nil, err
@@ -55,7 +59,13 @@ func (s *Scheduler) claimForResume(
 			return err
 		}
 		for i, h := range hosts {
-			last := s.lastResult(h, j)
+			earlier[i] = hostJob{host: h, job: j}
+		}
+		if err := s.readLastResults(earlier); err != nil {
+			return err
+		}
+		for i, h := range hosts {
+			last := earlier[i].last
 			switch {
 			case last.Status == statusRunning:
 				return fmt.Errorf("job %s is running", j.Name)
@@ -63,7 +73,6 @@ func (s *Scheduler) claimForResume(
 				return fmt.Errorf("job %s has started again on %s since this run, so this run cannot be resumed",
 					j.Name, h.Name)
 			}
-			earlier[i] = hostJob{host: h, job: j, last: last}
 			// Keep the original start time, so that all the job's hosts still become due together.
 			claimed[i] = hostJob{host: h, job: j, last: restarted(*last, last.Started, last.Postponed)}
 			claimed[i].last.Run = runID
@@ -79,9 +88,7 @@ func (s *Scheduler) claimForResume(
 	end = func() {
 		defer s.releaseLock()
 		if b.runID == "" { // the run could not begin, so put the earlier results back
-			for _, hj := range earlier {
-				s.saveProgress(hj)
-			}
+			s.saveProgress(earlier)
 		}
 	}
 	return b, end, nil

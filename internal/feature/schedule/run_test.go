@@ -162,7 +162,7 @@ func TestAHostThatWasStoppedWaitsForTheNextFiring(t *testing.T) {
 	wantTick(t, w, 24+12, "")
 	view, err := openAt(w, 24+12).View(t.Context(), "a", true)
 	w.Check(err)
-	if got := view.List()[0].Next; !got.Equal(start2030.Add((48 + 3) * time.Hour)) {
+	if got := rowsOf(w, view)[0].Next; !got.Equal(start2030.Add((48 + 3) * time.Hour)) {
 		t.Errorf("it is listed for %s", got)
 	}
 }

@@ -41,6 +41,8 @@ type Scheduler struct {
 	started map[startedJob]bool
 	// lock is held while this process has jobs running.
 	lock *claims.Lock
+	// ctx is that of the jobs. It ends the wait for a state that is unavailable.
+	ctx context.Context
 }
 
 // Open reads the jobs. A schedule file that cannot be read is not an error here: [Scheduler.Broken] reports it.

@@ -25,7 +25,7 @@ func TestSplaySpreadsHostsButNotTheHostsOfARollout(t *testing.T) {
 	listed := map[string]time.Time{}
 	view, err := openAt(w, 0).View(t.Context(), "*", true)
 	w.Check(err)
-	for _, row := range view.List() {
+	for _, row := range rowsOf(w, view) {
 		listed[row.Host+"/"+row.Job+"=ok"] = row.Next
 	}
 	started := map[string][]time.Time{}

@@ -73,7 +73,7 @@ func TestRemove(t *testing.T) {
 			view, err = openAt(w, 0).View(t.Context(), "*", false)
 			w.Check(err)
 			var jobs []string
-			for _, row := range view.List() {
+			for _, row := range rowsOf(w, view) {
 				jobs = append(jobs, fmt.Sprint(row.Host, "/", row.Job))
 			}
 			if !slices.Equal(jobs, strings.Fields(tt.wantJobs)) {

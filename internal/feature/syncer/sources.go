@@ -46,7 +46,7 @@ func (s Sync) readSources() *savedSources {
 func (r *run) saveSources() {
 	r.sources.OnChangeDue = false
 	if err := r.opts.sourcesSlot().Write(r.sources); err != nil {
-		_, _ = r.opts.sourcesSlot().Remove() // an outdated record would bring old hosts back
+		_ = r.opts.sourcesSlot().Remove() // an outdated record would bring old hosts back
 		r.opts.alert(err.Error() + "; without that record, a failed source will stop the next sync")
 	}
 }

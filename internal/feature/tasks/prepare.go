@@ -30,7 +30,7 @@ func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 		Store:        f.Store(),
 	}
 	p.Input.Secrets = append(p.Input.Secrets, params.ScalarValues(vars)...)
-	p.LocalFiles = digestFiles(f.Config().Dirs)
+	p.LocalFiles = digestFiles(f.Config().Dirs, p.Spec.ByContent)
 	p.Needs.OpenFiles = 3
 	p.Needs.Check = func(ctx context.Context, s *fleet.Session) error {
 		_, err := library.planFor(ctx, s, options)

@@ -2,7 +2,7 @@
 //
 // All fleets that use one state share one [Document], which is replaced in one step. A rollout takes a [Lock] on its
 // hosts when it starts. It then records each host in the document before it works on it, and removes the record when
-// the host is back in service. A lock ends with its process, but a host's record never expires.
+// the host is back in service. A lock ends with its runner, but a host's record never expires.
 //
 // The document stays small, because it is written twice for each host. A lock's list of hosts is a record of its own,
 // and a host's progress through its stages is in the run's journal. If a process dies, the next reader copies the
@@ -14,7 +14,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cloudroster/roster/internal/engine/hook"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
@@ -33,6 +32,12 @@ type Document struct {
 	// Jobs holds the scheduled jobs that are running on a host, apart from rollouts.
 	Jobs []Job `json:"jobs,omitempty"`
 
+	// Writes holds the ids of the latest writes, so that a writer whose reply was lost can tell that it succeeded.
+	Writes []string `json:"writes,omitempty"`
+
+	// version is the backend's, and now is the time by its clock when the document was read or is to be changed.
+	version string
+	now     time.Time
 	// endedLocks are the locks whose lists of hosts can be deleted once the document is stored.
 	endedLocks []string
 }
@@ -67,15 +72,10 @@ func (r *Run) IsLive() bool { return r.Lock != "" }
 
 // HasHooksOf reports whether the run drains and restores hosts in the same way as s.
 func (r *Run) HasHooksOf(s *spec.Spec) bool {
-	mine, theirs := r.Spec.Rollout, s.Rollout
-	if mine == (spec.Rollout{}) && r.Spec.Work.Job != "" { // only the job's name is left of an earlier release's run
+	if r.Spec.Rollout == (spec.Rollout{}) && r.Spec.Work.Job != "" { // only the job's name is left of an earlier release's run
 		return r.Spec.Work.Job == s.Work.Job
 	}
-	if mine.Before != theirs.Before || mine.After != theirs.After {
-		return false
-	}
-	// "./drain" in two folders may be two programs.
-	return r.Spec.Dir == s.Dir || hook.RelativeProgram(mine.Before)+hook.RelativeProgram(mine.After) == ""
+	return r.Spec.HasHooksOf(s)
 }
 
 // A Host is the record of a host that is being worked on, or is out of service.
@@ -133,7 +133,7 @@ func (d *Document) endJobs(match func(Job) bool, mayBeRunning bool) {
 	for _, job := range d.Jobs {
 		ends := match(job)
 		job.Lost = job.Lost || ends
-		isWorthKeeping := (mayBeRunning || !ends) && job.Mark != "" && time.Since(job.Since) < lostJobLimit
+		isWorthKeeping := (mayBeRunning || !ends) && job.Mark != "" && d.now.Sub(job.Since) < lostJobLimit
 		if !job.Lost || isWorthKeeping {
 			kept = append(kept, job)
 		}
@@ -158,7 +158,7 @@ func (d *Document) removeHost(id roster.Identity) {
 // endWork makes a host that was being worked on either free or out of service.
 func (d *Document) endWork(h *Host, outage Outage) {
 	h.Working = false
-	h.Outage = outage
+	h.Outage = outage.stamped(d.now)
 	if !outage.Exists() {
 		d.removeHost(h.Identity)
 	}

@@ -74,15 +74,15 @@ func TestAJobAndARolloutWaitForEachOtherOnOneHost(t *testing.T) {
 	jobs, err := lock(t, table, tick, "a", "b")
 	must(t, err)
 
-	must(t, errors.Join(rollout.BeginWork(Host{Member: machine("a")}, true), jobs.BeginJob(backup("b"))))
-	for _, err := range []error{jobs.BeginJob(backup("a")), rollout.BeginWork(Host{Member: machine("b")}, true)} {
+	must(t, errors.Join(rollout.BeginWork(t.Context(), Host{Member: machine("a")}, true), jobs.BeginJob(t.Context(), backup("b"))))
+	for _, err := range []error{jobs.BeginJob(t.Context(), backup("a")), rollout.BeginWork(t.Context(), Host{Member: machine("b")}, true)} {
 		if !errors.Is(err, cause.ErrBusy) {
 			t.Errorf("got %v", err)
 		}
 	}
 	rollout.EndWork(machine("a").Identity, Outage{Drained: true})
 	jobs.EndJob(backup("b"), false)
-	must(t, errors.Join(jobs.BeginJob(backup("a")), rollout.BeginWork(Host{Member: machine("b")}, true)))
+	must(t, errors.Join(jobs.BeginJob(t.Context(), backup("a")), rollout.BeginWork(t.Context(), Host{Member: machine("b")}, true)))
 }
 
 func backup(host string) Job { return Job{Member: machine(host), Job: "backup", Mark: "mark"} }
@@ -93,18 +93,18 @@ func TestALostJobHoldsUpARolloutUntilItIsSeenToHaveEnded(t *testing.T) {
 	tick.Shared = true
 	jobs, err := lock(t, table, tick, "a")
 	must(t, err)
-	must(t, jobs.BeginJob(backup("a")))
+	must(t, jobs.BeginJob(t.Context(), backup("a")))
 	jobs.EndJob(backup("a"), true)
 	must(t, jobs.Close())
 
 	rollout, err := lock(t, table, named("r1"), "a")
 	must(t, err)
 	lost := rollout.LostJobs(machine("a").Identity)
-	if err := rollout.BeginWork(Host{Member: machine("a")}, true); !errors.Is(err, cause.ErrBusy) || len(lost) != 1 {
+	if err := rollout.BeginWork(t.Context(), Host{Member: machine("a")}, true); !errors.Is(err, cause.ErrBusy) || len(lost) != 1 {
 		t.Fatalf("got %v and %v", err, lost)
 	}
 	rollout.ForgetJob(lost[0])
-	must(t, rollout.BeginWork(Host{Member: machine("a")}, true))
+	must(t, rollout.BeginWork(t.Context(), Host{Member: machine("a")}, true))
 }
 
 func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
@@ -116,18 +116,18 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 	l, err := lock(t, killed, run, "rebooting", "finished", "waiting")
 	must(t, err)
 	runs, _ := killed.store.Runs()
-	w, err := runs.Begin(journal.Summary{ID: "r1", Actor: "alice"}, journal.Plan{
+	w, err := runs.Begin(t.Context(), journal.Summary{ID: "r1", Actor: "alice"}, journal.Plan{
 		Hosts:  make([]journal.Member, 3),
 		Waves:  waves.Plan(waves.InOrder(3), 0, 0),
 		Stages: []journal.Stage{journal.Reboot},
-	})
+	}, journal.Options{})
 	must(t, err)
-	must(t, errors.Join(l.BeginWork(Host{Member: machine("rebooting")}, true),
-		l.BeginWork(Host{Member: machine("finished"), Index: 1}, true)))
+	must(t, errors.Join(l.BeginWork(t.Context(), Host{Member: machine("rebooting")}, true),
+		l.BeginWork(t.Context(), Host{Member: machine("finished"), Index: 1}, true)))
 	w.Add(journal.Entry{Host: 0, Lock: l.ID, Stage: journal.Reboot, Boot: "old"})
 	w.Add(journal.Entry{Host: 1, Lock: l.ID, Stage: journal.Reboot, Passed: true})
 	must(t, w.Close())
-	killed.runner.Close()
+	must(t, os.RemoveAll(dir+"/claims/runners"))
 
 	next := newProcess(dir)
 	second, err := lock(t, next, named("r2"), "waiting")
@@ -136,7 +136,7 @@ func TestAKilledRunLosesItsLockAndKeepsItsOutages(t *testing.T) {
 		hosts[0].Boot != "old" {
 		t.Errorf("got %+v", hosts)
 	}
-	if err := l.BeginWork(Host{Member: machine("waiting")}, true); !errors.Is(err, ErrReleased) {
+	if err := l.BeginWork(t.Context(), Host{Member: machine("waiting")}, true); !errors.Is(err, cause.ErrCutOff) {
 		t.Errorf("the killed run got %v", err)
 	}
 	for _, want := range []int{1, 0} {
@@ -183,7 +183,7 @@ func TestAnOutageRemembersTheRunsThatWereResponsibleForIt(t *testing.T) {
 	for i := range 15 {
 		l, err := lock(t, table, named(fmt.Sprint(i)), "a")
 		must(t, err)
-		must(t, l.BeginWork(Host{Member: machine("a")}, true))
+		must(t, l.BeginWork(t.Context(), Host{Member: machine("a")}, true))
 		l.EndWork(machine("a").Identity, Outage{Drained: true})
 		must(t, l.Close())
 	}

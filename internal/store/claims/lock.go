@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -15,8 +14,10 @@ import (
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
+	"github.com/cloudroster/roster/internal/store/runner"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -39,7 +40,7 @@ func (*lockedHosts) FormatVersion() int { return 1 }
 // LockedBy returns the list of a live run's lock. It is empty if the run has just ended.
 func (t *Table) LockedBy(run *Run) ([]Locked, error) {
 	var list lockedHosts
-	_, err := t.store.LockedHosts(filepath.Base(run.Lock)).Read(&list)
+	_, err := t.store.LockedHosts(run.Lock).Read(&list)
 	return list.Hosts, err
 }
 
@@ -95,8 +96,12 @@ type Lock struct {
 	// Before is the document as it was when the lock was taken.
 	Before *Document
 
-	table *Table
-	run   string
+	// Site is the store's.
+	Site string
+
+	table  *Table
+	run    string
+	runner *runner.Runner
 
 	mu sync.Mutex
 	// unstored holds the outages that EndWork could not store.
@@ -109,13 +114,17 @@ type Lock struct {
 
 // Lock locks hosts for a run. Unless the run is Shared, it returns a [LockedError] if a live rollout holds one of them.
 func (t *Table) Lock(ctx context.Context, run Run, hosts []Locked) (*Lock, error) {
-	runner, err := t.holdRunner(ctx)
+	if err := t.Ready(); err != nil {
+		return nil, err
+	}
+	own, err := t.store.Runners().Hold(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lock{ID: journal.NewID(), table: t, run: run.ID, unstored: map[roster.Identity]Outage{}}
+	l := &Lock{ID: journal.NewID(), Site: t.store.Site(), table: t, run: run.ID, runner: own}
+	l.unstored = map[roster.Identity]Outage{}
 	run.Lock = l.ID
-	run.Runner = runner
+	run.Runner = own.ID
 	var wanted []roster.Identity
 	if !run.Shared {
 		for _, h := range hosts {
@@ -123,7 +132,10 @@ func (t *Table) Lock(ctx context.Context, run Run, hosts []Locked) (*Lock, error
 		}
 	}
 	list := t.store.LockedHosts(l.ID)
-	err = list.WriteIf(&lockedHosts{Hosts: hosts}, "")
+	_, err = list.WriteIf(&lockedHosts{Hosts: hosts}, backend.NoVersion)
+	if err == nil {
+		err = own.Confirm(ctx)
+	}
 	if err == nil {
 		err = t.update(func(d *Document) error {
 			if err := t.checkUnlocked(d, wanted, ""); err != nil {
@@ -135,8 +147,8 @@ func (t *Table) Lock(ctx context.Context, run Run, hosts []Locked) (*Lock, error
 		})
 	}
 	if err != nil {
-		_, _ = list.Remove()
-		t.dropRunner()
+		_ = list.Remove()
+		own.Release()
 		return nil, err
 	}
 	return l, nil
@@ -154,26 +166,24 @@ func (d *Document) copyOfHosts() *Document {
 	return copied
 }
 
-// holdRunner returns the id of this process's runner. All of its locks share one, so that they need one open file.
-func (t *Table) holdRunner(ctx context.Context) (id string, err error) {
-	t.runnerMu.Lock()
-	defer t.runnerMu.Unlock()
-	if t.locks == 0 {
-		if t.runner, err = t.store.StartRunner(ctx); err != nil {
-			return "", err
-		}
-	}
-	t.locks++
-	return t.runner.ID, nil
-}
+// Confirm returns nil if the run may start something now. Otherwise the error wraps [cause.ErrCutOff], or is that of ctx.
+func (l *Lock) Confirm(ctx context.Context) error { return l.runner.Confirm(ctx) }
 
-func (t *Table) dropRunner() {
-	t.runnerMu.Lock()
-	defer t.runnerMu.Unlock()
-	t.locks--
-	if t.locks == 0 {
-		t.runner.Close()
+// Err returns an error that wraps [cause.ErrCutOff] once the run may start nothing more.
+func (l *Lock) Err() error { return l.runner.Err() }
+
+// begin is update for a change that lets something start. It waits for a bucket that is unavailable.
+func (l *Lock) begin(ctx context.Context, apply func(*Document) error) error {
+	err := l.Confirm(ctx)
+	if err == nil {
+		err = l.runner.KeepTrying(ctx, func() error { return l.update(apply) })
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if errors.Is(err, ErrReleased) && !l.closed {
+		return l.runner.CutOff(runner.ErrTakenOver)
+	}
+	return err
 }
 
 // ErrReleased means that the lock has been released.
@@ -194,8 +204,8 @@ func (l *Lock) whileHeld(apply func(*Document) error) func(*Document) error {
 // BeginWork records that the rollout is about to work on a host, and makes it responsible for any outage there.
 // It returns an error that wraps [cause.ErrBusy] if a scheduled job is running on the host.
 // With awaitLost, so does one that is lost, until [Lock.ForgetJob].
-func (l *Lock) BeginWork(h Host, awaitLost bool) error {
-	return l.update(func(d *Document) error {
+func (l *Lock) BeginWork(ctx context.Context, h Host, awaitLost bool) error {
+	return l.begin(ctx, func(d *Document) error {
 		for _, job := range d.Jobs {
 			if job.Identity == h.Identity && (!job.Lost || awaitLost) {
 				return fmt.Errorf("%w: the scheduled job %s", cause.ErrBusy, job.Job)
@@ -204,7 +214,7 @@ func (l *Lock) BeginWork(h Host, awaitLost bool) error {
 		record := h
 		record.Run = l.run
 		record.Working = true
-		record.Since = time.Now().UTC()
+		record.Since = d.now
 		if earlier := d.Host(h.Identity); earlier != nil {
 			record.inherit(earlier)
 		}
@@ -216,15 +226,14 @@ func (l *Lock) BeginWork(h Host, awaitLost bool) error {
 
 // EndWork records the state in which the rollout leaves a host. If that fails, Close tries again.
 func (l *Lock) EndWork(id roster.Identity, outage Outage) {
-	c := l.table.enqueue(l.whileHeld(func(d *Document) error {
+	wait := l.table.enqueue(l.whileHeld(func(d *Document) error {
 		l.endWork(d, id, outage)
 		return nil
 	}))
 	if !outage.Exists() {
 		return // there is no need to wait: until the write, the host only counts as being in progress
 	}
-	<-c.done
-	if c.err != nil {
+	if wait() != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.unstored[id] = outage
@@ -249,44 +258,6 @@ func (l *Lock) WorkHasEnded(id roster.Identity, mark string) error {
 	})
 }
 
-// BeginJob records that a scheduled job is about to run on a host.
-// It returns an error that wraps [cause.ErrBusy] if a rollout is working on the host.
-func (l *Lock) BeginJob(job Job) error {
-	return l.update(func(d *Document) error {
-		if h := d.Host(job.Identity); h != nil && h.Working {
-			return fmt.Errorf("%w: run %s", cause.ErrBusy, h.Run)
-		}
-		job.Run = l.run
-		job.Since = time.Now().UTC()
-		d.endJobs(func(j Job) bool { return j.Lost && j.isSame(job) }, false) // the job looks for its own earlier run
-		d.Jobs = append(d.Jobs, job)
-		return nil
-	})
-}
-
-// EndJob records that roster has stopped watching a scheduled job. If that fails, the record stays until Close.
-func (l *Lock) EndJob(job Job, mayBeRunning bool) {
-	_ = l.update(func(d *Document) error {
-		d.endJobs(func(j Job) bool { return j.isSame(job) && j.Run == l.run }, mayBeRunning)
-		return nil
-	})
-}
-
-// LostJobs returns the scheduled jobs that were lost on a host, as far as this process has seen.
-func (l *Lock) LostJobs(host roster.Identity) []Job {
-	l.table.mu.Lock()
-	defer l.table.mu.Unlock()
-	return slices.Clone(l.table.lostJobs[host])
-}
-
-// ForgetJob records that a lost job has ended. If that fails, the next rollout looks again.
-func (l *Lock) ForgetJob(job Job) {
-	_ = l.update(func(d *Document) error {
-		d.endJobs(func(j Job) bool { return j.Lost && j.isSame(job) }, false)
-		return nil
-	})
-}
-
 // StopRequested reports whether anyone has called [Table.Stop] for the run.
 // While many hosts are in progress, the answer may be a fraction of a second old.
 func (l *Lock) StopRequested() bool {
@@ -296,9 +267,11 @@ func (l *Lock) StopRequested() bool {
 		return l.stopped
 	}
 	var d Document
+	began := time.Now()
 	_, _ = l.table.store.Claims().Read(&d) // BeginWork reports a record that cannot be read
 	l.stopped = d.Runs[l.run] != nil && d.Runs[l.run].Stop
-	l.nextStopCheck = time.Now().Add(d.pause())
+	// A read that took a round trip serves all the hosts that start together.
+	l.nextStopCheck = time.Now().Add(max(d.pause(), min(4*time.Since(began), time.Second)))
 	return l.stopped
 }
 
@@ -312,14 +285,17 @@ func (l *Lock) Close() error {
 	if wasClosed {
 		return nil
 	}
-	defer l.table.dropRunner()
-	return l.update(func(d *Document) error {
+	defer l.runner.Release()
+	err := l.update(func(d *Document) error {
 		for id, outage := range unstored {
 			l.endWork(d, id, outage)
 		}
-		l.table.endRun(d, d.Runs[l.run])
-		return nil
+		return l.table.endRun(d, d.Runs[l.run])
 	})
+	if errors.Is(err, ErrReleased) { // whoever took the run over has released it
+		return nil
+	}
+	return err
 }
 
 // Retry calls try until it returns an error other than a [LockedError] or [cause.ErrBusy], or the time limit has

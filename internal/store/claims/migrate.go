@@ -14,6 +14,9 @@ import (
 // migrate makes the first document, from the journals and job results of earlier releases.
 func (t *Table) migrate() *Document {
 	d := &Document{Runs: map[string]*Run{}}
+	if t.store.IsShared() { // it takes over from the state folder, which is migrated first
+		return d
+	}
 	killedJobs := t.store.OldKilledJobs()
 	restoredAt := map[roster.Identity]time.Time{}
 	for old := range t.store.OldRuns() {

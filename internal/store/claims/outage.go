@@ -1,7 +1,6 @@
 package claims
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/cloudroster/roster/internal/store/journal"
@@ -34,6 +33,8 @@ type Outage struct {
 	Mark string `json:"mark,omitempty"`
 	// Hook names a hook that outlived its roster. See [journal.Entry.HookName].
 	Hook string `json:"hook,omitempty"`
+	// HookSite says where that hook was started. See [store.Store.Site].
+	HookSite string `json:"hook_site,omitempty"`
 }
 
 // OutageOf returns the outage that a host is left in if e is its last entry in a run.
@@ -49,13 +50,22 @@ func OutageOf(run string, e journal.Entry) Outage {
 	cutShort := e.Result == nil || e.Paused
 	if o.Down && cutShort {
 		o.Boot = e.Boot
-		o.RebootTime = cmp.Or(e.Time, time.Now().UTC())
+		o.RebootTime = e.Time
 	}
 	if e.WorkMayBeRunning() {
 		o.Mark = e.Mark
 	}
 	if inHook := e.Stage == journal.Before || e.Stage == journal.After; inHook && !e.Passed && e.Result == nil {
 		o.Hook = e.HookName(run)
+		o.HookSite = e.Site
+	}
+	return o
+}
+
+// stamped returns the outage with a time for its reboot. An entry has none until it is read from the journal.
+func (o Outage) stamped(now time.Time) Outage {
+	if o.Boot != "" && o.RebootTime.IsZero() {
+		o.RebootTime = now
 	}
 	return o
 }

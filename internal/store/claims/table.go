@@ -1,15 +1,18 @@
 package claims
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/batch"
+	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/internal/store"
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
 )
@@ -17,56 +20,65 @@ import (
 // A Table reads and changes the claims in one store. It is safe for concurrent use.
 type Table struct {
 	store *store.Store
+	ready lazy.Value[bool]
+	// serial is the highest that the document has had.
+	serial atomic.Int64
+
+	// queue holds the changes that share the next write.
+	queue batch.Queue[*change]
+	// written is the document that the last write stored, or nil. Only the queue's writes use it.
+	written *Document
 
 	mu sync.Mutex
-	// queue holds the changes that are waiting for the write in progress. They all share the next write.
-	queue   []*change
-	writing bool
 	// lostJobs holds the lost jobs in the document, as of the last change. That saves a read for each host.
 	lostJobs map[roster.Identity][]Job
-
-	// runner stands for this process while it holds any lock. locks counts those.
-	runnerMu sync.Mutex
-	runner   *store.Runner
-	locks    int
 }
 
 // Open returns the claims in a store. It reads nothing yet.
-func Open(s *store.Store) *Table { return &Table{store: s} }
+func Open(s *store.Store) *Table {
+	t := &Table{store: s}
+	t.queue.Write = t.write
+	t.queue.Pause = func() time.Duration { return t.written.pause() }
+	return t
+}
 
 // Read returns the claims as they are now. The locks of processes that have died are already removed.
 func (t *Table) Read() (*Document, error) {
-	d, _, err := t.load()
-	return d, err
+	if err := t.Ready(); err != nil {
+		return nil, err
+	}
+	for {
+		d, err := t.load()
+		if err == nil {
+			err = t.endDeadRuns(d, false)
+		}
+		if !errors.Is(err, backend.ErrConflict) {
+			return d, err
+		}
+	}
 }
 
-func (t *Table) load() (d *Document, version string, err error) {
-	for {
-		d = new(Document)
-		if version, err = t.store.Claims().ReadVersion(d); err != nil {
-			return nil, "", fmt.Errorf("the record of locked and drained hosts cannot be read: %w", err)
-		}
-		if version == "" {
-			return t.migrate(), "", nil
-		}
-		if err := d.check(); err != nil {
-			return nil, "", fmt.Errorf("the record of locked and drained hosts in %s is damaged: %w", t.store.Dir(), err)
-		}
-		dead, err := t.deadRuns(d)
-		if err != nil || len(dead) == 0 {
-			return d, version, err
-		}
-		// A run that ended normally a moment ago looks dead in the version that was read before.
-		if latest, _ := t.store.Claims().ReadVersion(new(Document)); latest != version {
-			continue
-		}
-		for _, run := range dead {
-			run.Killed = run.Job != ""
-			t.endRun(d, run)
-		}
-		d.dropUnusedRuns()
-		return d, version, nil
+// load returns the document as it is stored.
+func (t *Table) load() (d *Document, err error) {
+	seen := t.serial.Load()
+	slot := t.store.Claims()
+	d = new(Document)
+	if d.version, err = slot.ReadVersion(d); err != nil {
+		return nil, fmt.Errorf("the record of locked and drained hosts cannot be read: %w", err)
 	}
+	if d.Serial < seen && t.store.IsShared() {
+		return nil, fmt.Errorf("%s has gone back to an earlier version, as after a restore or a lifecycle rule",
+			slot.Location())
+	}
+	if d.version == backend.NoVersion {
+		d = t.migrate()
+	}
+	if err := d.check(); err != nil {
+		return nil, fmt.Errorf("the record of locked and drained hosts in %s is damaged: %w", slot.Location(), err)
+	}
+	t.serial.CompareAndSwap(seen, d.Serial)
+	d.now = t.store.Now().UTC()
+	return d, nil
 }
 
 // check returns an error if the document refers to something that it does not hold.
@@ -85,83 +97,6 @@ func (d *Document) check() error {
 		d.Runs = map[string]*Run{}
 	}
 	return nil
-}
-
-func (t *Table) deadRuns(d *Document) (dead []*Run, _ error) {
-	alive := map[string]bool{}
-	for _, run := range d.Runs {
-		if !run.IsLive() {
-			continue
-		}
-		if _, tested := alive[run.Runner]; !tested {
-			isAlive, err := t.store.RunnerIsAlive(run.Runner)
-			if err != nil {
-				return nil, err
-			}
-			alive[run.Runner] = isAlive
-		}
-		if !alive[run.Runner] {
-			dead = append(dead, run)
-		}
-	}
-	return dead, nil
-}
-
-// endRun releases a run's lock. Each host that it was working on gets the state that its journal shows.
-func (t *Table) endRun(d *Document, run *Run) {
-	outage := t.currentOutages(run)
-	for _, h := range slices.Clone(d.Hosts) {
-		if h.Run == run.ID && h.Working {
-			d.endWork(h, outage(h))
-		}
-	}
-	d.endJobs(func(j Job) bool { return j.Run == run.ID }, true)
-	d.endedLocks = append(d.endedLocks, run.Lock)
-	run.Lock = ""
-	run.Runner = ""
-	run.Stop = false
-}
-
-// currentOutages returns a function that gives the latest state of a host that a run is working on.
-func (t *Table) currentOutages(run *Run) func(*Host) Outage {
-	read := sync.OnceValues(func() (*journal.Run, error) { return t.Journal(run) })
-	return func(h *Host) Outage {
-		stored, err := read()
-		if err != nil || h.Index < 0 || h.Index >= len(stored.Entries) {
-			// The host may be in any stage.
-			drains := run.Spec.Rollout.Before != ""
-			return Outage{Drained: drains || h.Drained, PartlyDrained: true, Down: true, Mark: WorkMark(run.ID, h.Index)}
-		}
-		entry := stored.Entries[h.Index]
-		outage := h.Outage // it holds if the host has entered no stage under this lock
-		if entry.Lock == run.Lock {
-			outage = OutageOf(run.ID, entry)
-		}
-		if stored.Behind { // the health check and the after hook run even if they cannot be recorded
-			entry.Stage = journal.After
-			outage.Unrecorded = true
-			outage.PartlyDrained = outage.Drained
-			outage.Unhealthy = run.Spec.Rollout.Health != ""
-			if run.Spec.Rollout.After != "" {
-				outage.Hook = entry.HookName(run.ID)
-			}
-		}
-		return outage
-	}
-}
-
-// Refresh gives each host that is being worked on the stage and state that its journal shows.
-func (t *Table) Refresh(d *Document) {
-	outages := map[string]func(*Host) Outage{}
-	for _, h := range d.Hosts {
-		if !h.Working {
-			continue
-		}
-		if outages[h.Run] == nil {
-			outages[h.Run] = t.currentOutages(d.Runs[h.Run])
-		}
-		h.Outage = outages[h.Run](h)
-	}
 }
 
 // WorkMark returns the label of a rollout's work on the host at an index. See [sshrun.As].
@@ -183,114 +118,16 @@ func (t *Table) HookPath(run *Run, name string) string {
 	return filepath.Join(t.store.RunsAt(run.RunsKey).Scratch(filepath.Base(run.ID)), filepath.Base(name))
 }
 
-// A change is one call of update.
-type change struct {
-	apply func(*Document) error
-	err   error
-	done  chan struct{}
+// HookMachine returns the machine on which a host's hook may still be running, unless this process can wait for it.
+func (t *Table) HookMachine(o Outage) string {
+	if o.Hook == "" || o.HookSite == t.store.Site() {
+		return ""
+	}
+	return store.MachineOf(o.HookSite)
 }
 
-// update applies a change to the document, and stores it. If apply returns an error, it must leave the document
-// unchanged. It is called again if another process writes first.
-func (t *Table) update(apply func(*Document) error) error {
-	c := t.enqueue(apply)
-	<-c.done
-	return c.err
-}
-
-// enqueue adds a change to the next write. Changes are applied in the order of the calls.
-func (t *Table) enqueue(apply func(*Document) error) *change {
-	c := &change{apply: apply, done: make(chan struct{})}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.queue = append(t.queue, c)
-	if !t.writing {
-		t.writing = true
-		go t.writeQueue()
-	}
-	return c
-}
-
-// pause returns how long to leave the document alone after reading or writing it, so that changes can collect.
-// Both cost more the more hosts are in progress, so the pause grows with their number.
-func (d *Document) pause() time.Duration {
-	const (
-		perHost  = 5 * time.Millisecond
-		maxPause = 200 * time.Millisecond
-	)
-	inProgress := 0
-	for _, job := range d.Jobs {
-		if !job.Lost {
-			inProgress++
-		}
-	}
-	for _, h := range d.Hosts {
-		if h != nil && h.Working {
-			inProgress++
-		}
-	}
-	return min(time.Duration(max(inProgress-1, 0))*perHost, maxPause)
-}
-
-func (t *Table) writeQueue() {
-	for {
-		t.mu.Lock()
-		changes := t.queue
-		t.queue = nil
-		t.writing = len(changes) > 0
-		t.mu.Unlock()
-		if len(changes) == 0 {
-			return
-		}
-		pause, err := t.write(changes)
-		for errors.Is(err, store.ErrConflict) {
-			pause, err = t.write(changes)
-		}
-		for _, c := range changes {
-			c.err = cmp.Or(err, c.err)
-			close(c.done)
-		}
-		time.Sleep(pause)
-	}
-}
-
-// write stores changes in one write. It returns how long to pause before the next.
-func (t *Table) write(changes []*change) (pause time.Duration, _ error) {
-	d, version, err := t.load()
-	if err != nil {
-		return 0, err
-	}
-	changed := false
-	for _, c := range changes {
-		c.err = c.apply(d)
-		changed = changed || c.err == nil
-	}
-	t.rememberLostJobs(d)
-	if !changed {
-		return 0, nil
-	}
-	d.dropUnusedRuns()
-	d.Serial++
-	if err := t.store.Claims().WriteIf(d, version); err != nil {
-		return 0, fmt.Errorf("the record of locked and drained hosts cannot be written: %w", err)
-	}
-	for _, lock := range d.endedLocks {
-		_, _ = t.store.LockedHosts(filepath.Base(lock)).Remove() // a list that stays only takes up space
-	}
-	return d.pause(), nil
-}
-
-func (t *Table) rememberLostJobs(d *Document) {
-	lost := map[roster.Identity][]Job{}
-	for _, job := range d.Jobs {
-		if job.Lost {
-			lost[job.Identity] = append(lost[job.Identity], job)
-		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.lostJobs = lost
-}
+// LocalTime converts a stored time to this machine's clock.
+func (t *Table) LocalTime(stored time.Time) time.Time { return stored.Add(-t.store.ClockOffset()) }
 
 // ErrNotRunning means that a run holds no lock.
 var ErrNotRunning = errors.New("it is not a rollout that is running")

@@ -48,7 +48,7 @@ func TestUnfinished(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			s := newRuns(t)
 			for i, statuses := range tt.attempts {
-				w := beginWith(t, s, Summary{ID: fmt.Sprint("r", i), Time: time.Unix(int64(i), 0), Work: tt.work})
+				w := beginWith(t, s, Summary{ID: fmt.Sprint("r", i), Time: time.Unix(int64(i), 0), Work: tt.work}, Options{})
 				for host, status := range statuses {
 					e := ended(host, status)
 					e.Made = tt.made

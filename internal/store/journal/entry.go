@@ -45,6 +45,8 @@ type Entry struct {
 	Time time.Time `json:"time,omitzero"`
 	// Lock is the id of the lock under which a rollout last began to work on the host.
 	Lock string `json:"lock,omitempty"`
+	// Site says where the stage was entered, if several machines share the state. See store.Store.Site.
+	Site string `json:"site,omitempty"`
 	// ResumedBy is the user who resumed the run, if the entry was written after that.
 	ResumedBy string `json:"resumed_by,omitempty"`
 	// Stage is the last stage that was entered, or "" if none was. It is synced to disk before the stage does anything.
@@ -209,7 +211,9 @@ var causes = map[string]error{
 	"absent":         cause.ErrAbsent,
 	"background":     sshrun.ErrBackground,
 	"busy":           cause.ErrBusy,
+	"cut-off":        cause.ErrCutOff,
 	"drained":        cause.ErrDrained,
+	"hook-elsewhere": cause.ErrHookElsewhere,
 	"stopped":        cause.ErrStopped,
 	"until":          cause.ErrUntil,
 	"budget":         cause.ErrMaxFail,

@@ -3,10 +3,6 @@ package journal
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -15,20 +11,6 @@ const Last = "last"
 
 // ErrNoRun means that no run is on record, or none with the id that was asked for.
 var ErrNoRun = errors.New("no such run is on record")
-
-func (s Runs) ids() ([]string, error) {
-	entries, err := os.ReadDir(s.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var ids []string
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), extension); ok {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
-}
 
 // Find returns the full id of the run that ref refers to. A ref is an id, a unique prefix of an id, or [Last].
 func (s Runs) Find(ref string) (string, error) {
@@ -39,14 +21,19 @@ func (s Runs) Find(ref string) (string, error) {
 		}
 		return last.ID, err
 	}
-	if _, err := os.Stat(s.path(ref)); err == nil && ref == filepath.Base(ref) {
+	if s.storage().has(ref) {
 		return ref, nil
 	}
-	ids, err := s.ids()
+	stored, err := s.storage().list()
 	if err != nil {
 		return "", err
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return ref == "" || !strings.HasPrefix(id, ref) })
+	var ids []string
+	for _, run := range stored {
+		if ref != "" && strings.HasPrefix(run.id, ref) {
+			ids = append(ids, run.id)
+		}
+	}
 	switch len(ids) {
 	case 0:
 		return "", fmt.Errorf("%w for this config: %.40q; see roster history", ErrNoRun, ref)

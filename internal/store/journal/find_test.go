@@ -40,7 +40,7 @@ func TestPruneKeepsRecentLastAndRunningRuns(t *testing.T) {
 		must(t, errors.Join(begin(t, s, id).Close(), os.Mkdir(s.Scratch(id), 0o700)))
 	}
 	for _, id := range []string{"running", "old", "pinned", "newest"} {
-		must(t, os.Chtimes(s.path(id), time.Time{}, time.Now().Add(-2*time.Hour)))
+		must(t, os.Chtimes(s.files().path(id), time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
 	s.Prune(time.Hour, func() ([]string, error) { return []string{"pinned"}, nil })
 	const want = "[newest.d newest.jsonl pinned.d pinned.jsonl pruned recent.d recent.jsonl running.jsonl]"

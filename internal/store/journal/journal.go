@@ -1,6 +1,6 @@
 // Package journal records each run as it happens, so that the record is accurate even if roster is killed.
 //
-// A journal is a file of JSON lines. It starts with a fixed-width header, a [Summary] and a [Plan]. An [Entry] is then
+// A journal is JSON lines, in a file or in a [Bucket]. It starts with a fixed-width header, a [Summary] and a [Plan]. An [Entry] is then
 // appended each time that a host makes progress. A host's last entry is its current state.
 package journal
 
@@ -9,10 +9,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net"
-	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
@@ -113,6 +110,19 @@ type Run struct {
 	Behind bool
 	// Changed is when the journal was last written.
 	Changed time.Time
+
+	// unconfirmed is as in the head of a journal in a bucket.
+	unconfirmed bool
+}
+
+// AssumeEnded makes the run look as it does once its process has died.
+func (r *Run) AssumeEnded() {
+	r.Running = false
+	for i, e := range r.Entries {
+		if r.unconfirmed && e.Time.IsZero() {
+			r.Entries[i] = r.unconfirmedEntry(i)
+		}
+	}
 }
 
 // Counts returns how many hosts have each status.
@@ -127,43 +137,4 @@ func (r *Run) Counts() map[sshrun.Status]int {
 func encodeLine(record any) []byte {
 	encoded, _ := json.Marshal(record) // every type in a journal can be encoded
 	return append(encoded, '\n')
-}
-
-// Runs are the journals of one fleet. Get them from the store.
-type Runs struct {
-	// Dir is the folder that holds them.
-	Dir  string
-	Last LastRunStore
-	// KeepLast stops the runs that are written through this value from becoming the last run.
-	// Scheduled jobs set it, so that cron does not change what @failed means.
-	KeepLast bool
-}
-
-const extension = ".jsonl"
-
-func (s Runs) path(id string) string { return filepath.Join(s.Dir, id+extension) }
-
-const abandonedExtension = ".abandoned"
-
-// Abandon closes a run, so that it cannot be resumed. It does not stop a run that is in progress.
-func (s Runs) Abandon(id string) error {
-	return os.WriteFile(filepath.Join(s.Dir, id+abandonedExtension), nil, 0o600)
-}
-
-func (s Runs) isAbandoned(id string) bool {
-	_, err := os.Stat(filepath.Join(s.Dir, id+abandonedExtension))
-	return err == nil
-}
-
-// Scratch returns a folder for the files that a run needs only until it has ended.
-func (s Runs) Scratch(id string) string { return filepath.Join(s.Dir, id+".d") }
-
-// NewID returns an id for a run. It has no vowels, so that it spells no word such as "last".
-func NewID() string {
-	const letters = "0123456789bcdfghjkmnpqrstvwxz"
-	id := make([]byte, 8)
-	for i := range id {
-		id[i] = letters[rand.IntN(len(letters))]
-	}
-	return string(id)
 }

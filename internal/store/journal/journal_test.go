@@ -38,6 +38,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func (s Runs) files() files { return files{dir: s.Dir} }
+
 func newRuns(t testing.TB) Runs { return Runs{Dir: t.TempDir(), Last: new(memoryPointer)} }
 
 // A memoryPointer keeps the last run's id in memory.
@@ -58,16 +60,16 @@ func (p *memoryPointer) Get() (LastRun, error) {
 }
 
 func begin(t *testing.T, s Runs, id string) *Writer {
-	return beginWith(t, s, Summary{ID: id, Time: time.Now()})
+	return beginWith(t, s, Summary{ID: id, Time: time.Now()}, Options{})
 }
 
 // beginWith starts a run on all the hosts, in one wave.
-func beginWith(t *testing.T, s Runs, summary Summary) *Writer {
-	w, err := s.Begin(summary, Plan{
+func beginWith(t *testing.T, s Runs, summary Summary, o Options) *Writer {
+	w, err := s.Begin(t.Context(), summary, Plan{
 		Hosts:  Members(hosts),
 		Waves:  waves.Plan(waves.InOrder(len(hosts)), 0, 0),
 		Stages: []Stage{Work},
-	})
+	}, o)
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	return w
@@ -113,7 +115,7 @@ func TestTheJournalIsAccurateAfterEachEntry(t *testing.T) {
 	if w.Sync() == nil {
 		t.Error("a closed journal lets work begin")
 	}
-	if info, err := os.Stat(s.path("r1")); err != nil || info.Mode() != 0o600 {
+	if info, err := os.Stat(s.files().path("r1")); err != nil || info.Mode() != 0o600 {
 		t.Errorf("got %v, %v", info, err)
 	}
 }
@@ -144,16 +146,16 @@ func TestHostsAreFoundByIdentity(t *testing.T) {
 func TestAJournalCutAtAnyByteGivesItsWholeEntries(t *testing.T) {
 	s := newRuns(t)
 	w := begin(t, s, "r1")
-	sizes := []int64{w.size}
+	sizes := []int64{w.sink.(*fileSink).size}
 	want := [][]Entry{slices.Clone(w.run.Entries)}
 	for _, e := range []Entry{started(0), started(1), ended(0, sshrun.OK), ended(1, sshrun.Failed)} {
 		w.Add(e)
-		sizes = append(sizes, w.size)
+		sizes = append(sizes, w.sink.(*fileSink).size)
 		want = append(want, slices.Clone(w.run.Entries))
 	}
 	must(t, w.Close())
-	for size := w.size; size >= sizes[0]; size-- {
-		must(t, os.Truncate(s.path("r1"), size))
+	for size := w.sink.(*fileSink).size; size >= sizes[0]; size-- {
+		must(t, os.Truncate(s.files().path("r1"), size))
 		if size < sizes[len(sizes)-1] {
 			sizes = sizes[:len(sizes)-1]
 			want = want[:len(want)-1]
@@ -177,8 +179,8 @@ func TestReopenCutsOffAPartlyWrittenEntry(t *testing.T) {
 	for _, torn := range []string{`{"host":1,"stage":"wo` + strings.Repeat(" ", 200), "\x00\x00\x00\n"} {
 		s := newRuns(t)
 		must(t, begin(t, s, "r1").Close())
-		appendTo(t, s.path("r1"), torn)
-		w, _, err := s.Reopen("r1")
+		appendTo(t, s.files().path("r1"), torn)
+		w, _, err := s.Reopen(t.Context(), "r1", Options{})
 		must(t, err)
 		w.Add(started(2))
 		w.Add(ended(2, sshrun.OK))
@@ -201,7 +203,7 @@ func TestADamagedJournalIsRefused(t *testing.T) {
 		whole + `{"host":1}` + "\n": "no host 1",
 		head + hostInWaveTwice:      "its waves",
 	} {
-		must(t, os.WriteFile(s.path("bad"), []byte(content), 0o600))
+		must(t, os.WriteFile(s.files().path("bad"), []byte(content), 0o600))
 		_, readErr := s.Read("bad")
 		var listErr error
 		listed, err := s.List(func(err error) { listErr = err })
@@ -221,14 +223,14 @@ func TestOnlyOneProcessCanWriteAJournal(t *testing.T) {
 		must(t, err)
 		return listed[0].Running
 	}
-	if _, _, err := s.Reopen("r1"); !errors.Is(err, ErrRunning) || !running() {
+	if _, _, err := s.Reopen(t.Context(), "r1", Options{}); !errors.Is(err, ErrRunning) || !running() {
 		t.Errorf("got %v", err)
 	}
 	must(t, w.Close())
 	if running() {
 		t.Error("a closed run is listed as running")
 	}
-	again, _, err := s.Reopen("r1")
+	again, _, err := s.Reopen(t.Context(), "r1", Options{})
 	must(t, err)
 	defer again.Close()
 	if !running() {
@@ -238,10 +240,11 @@ func TestOnlyOneProcessCanWriteAJournal(t *testing.T) {
 
 func TestAJournalIsRefusedAfterAFailedWrite(t *testing.T) {
 	s := newRuns(t)
-	w := begin(t, s, "r1")
 	var warned error
-	w.Warn = func(err error) { warned = err }
-	w.markIncomplete(syscall.ENOSPC)
+	w := beginWith(t, s, Summary{ID: "r1"}, Options{
+		Warn:      func(err error) { warned = err },
+		DiskError: func() error { return syscall.ENOSPC },
+	})
 	w.Add(started(0))
 	if _, err := s.Read("r1"); err == nil || warned == nil || w.Sync() != nil {
 		t.Errorf("reading gave %v, and the warning was %v; or the run is held up", err, warned)
@@ -264,11 +267,11 @@ func TestAStoredResultKeepsItsCauses(t *testing.T) {
 func TestALineHasALimit(t *testing.T) {
 	for name, line := range map[string]string{
 		"long":  strings.Repeat("x", maxLine+1),
-		"dense": "[" + strings.Repeat("0,", maxCommas+1) + "0]\n",
+		"dense": "[" + strings.Repeat("0,", 2_000_000+1) + "0]\n",
 	} {
 		s := newRuns(t)
 		w := begin(t, s, "r1")
-		must(t, w.append([]byte(line)))
+		must(t, w.sink.(*fileSink).write([]byte(line)))
 		must(t, w.Close())
 		if _, err := s.Read("r1"); !errors.Is(err, errTooLong) {
 			t.Errorf("%s: got %v", name, err)
@@ -276,7 +279,7 @@ func TestALineHasALimit(t *testing.T) {
 	}
 	// Begin refuses to write a journal that could not be read back.
 	huge := Summary{ID: "r2", Work: strings.Repeat("x", maxLine)}
-	if _, err := newRuns(t).Begin(huge, Plan{}); !errors.Is(err, errTooLong) {
+	if _, err := newRuns(t).Begin(t.Context(), huge, Plan{}, Options{}); !errors.Is(err, errTooLong) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -288,11 +291,11 @@ func FuzzRead(f *testing.F) {
 		Waves:  waves.Plan(waves.InOrder(len(hosts)), 1, 2),
 		Stages: []Stage{Work},
 	}}}
-	f.Add(slices.Concat(w.preamble(), encodeLine(started(1)), encodeLine(ended(1, sshrun.Failed))))
+	f.Add(slices.Concat(w.run.preamble(), encodeLine(started(1)), encodeLine(ended(1, sshrun.Failed))))
 	s := newRuns(f)
 	f.Fuzz(func(t *testing.T, content []byte) {
 		must(t, os.MkdirAll(s.Dir, 0o700))
-		must(t, os.WriteFile(s.path("r"), content, 0o600))
+		must(t, os.WriteFile(s.files().path("r"), content, 0o600))
 		_, err := s.List(func(error) {})
 		must(t, err)
 		run, err := s.Read("r")
@@ -315,17 +318,15 @@ func TestAnEntryOfAStageThatTheRunLacksIsDamage(t *testing.T) {
 	}
 }
 
-func (p *memoryPointer) All() []string {
+func (p *memoryPointer) All() ([]string, error) {
 	last, _ := p.Get()
-	return []string{last.ID}
+	return []string{last.ID}, nil
 }
 
 func TestARequiredJournalCatchesUpAfterAFullDisk(t *testing.T) {
 	s := newRuns(t)
-	w := begin(t, s, "r1")
 	var diskError error = syscall.ENOSPC
-	w.Required = true
-	w.DiskError = func() error { return diskError }
+	w := beginWith(t, s, Summary{ID: "r1"}, Options{Required: true, DiskError: func() error { return diskError }})
 	w.Add(started(0))
 	run, err := s.Read("r1")
 	if err != nil || !run.Behind || run.Entries[0].Stage != "" || !errors.Is(w.Sync(), syscall.ENOSPC) {
@@ -353,7 +354,7 @@ func TestDetailsAreWrittenOnlyWhenTheyChange(t *testing.T) {
 	if !reflect.DeepEqual(run.Entries[0].Details, withDetails.Details) || run.Entries[1].Units != nil {
 		t.Errorf("got %+v", run.Entries[:2])
 	}
-	content, err := os.ReadFile(s.path("r1"))
+	content, err := os.ReadFile(s.files().path("r1"))
 	must(t, err)
 	if n := strings.Count(string(content), "nginx.service"); n != 1 {
 		t.Errorf("the units are written %d times", n)

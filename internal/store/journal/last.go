@@ -7,7 +7,7 @@ type LastRunStore interface {
 	// Set records the last run. A rollout also becomes the latest rollout.
 	Set(id string, isRollout bool) error
 	// All returns the ids that are recorded for every caller.
-	All() []string
+	All() ([]string, error)
 	// Forget tries to remove the record.
 	Forget()
 }

@@ -2,24 +2,22 @@ package journal
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
 	"slices"
 
-	"github.com/cloudroster/roster/internal/base/filelock"
+	"github.com/cloudroster/roster/internal/store/record"
 )
 
-// read parses a journal, and returns the total length of its valid lines. It ignores a partly written last line.
-func read(file *os.File) (run *Run, size int64, err error) {
-	lines := &lineReader{in: bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))}
+// parse reads a journal, and returns the total length of its valid lines. It ignores a partly written last line.
+// where names the journal in an error.
+func parse(where string, content io.Reader) (run *Run, size int64, err error) {
+	lines := &lineReader{in: bufio.NewReader(content)}
 	run, err = lines.readRun()
 	if err != nil {
-		return nil, 0, describeReadError(file, err)
+		return nil, 0, describeReadError(where, err)
 	}
 	return run, lines.size, nil
 }
@@ -123,25 +121,15 @@ func (r *lineReader) readSummary(summary *Summary) (header, error) {
 	return h, r.readLine(summary)
 }
 
-// These limits leave room for the plan of a run on 200,000 hosts, with the largest script.
-const (
-	maxLine   = 64 << 20
-	maxCommas = 2_000_000
-)
+// The limits on a line leave room for the plan of a run on 200,000 hosts, with the largest script.
+const maxLine = 64 << 20
 
 var errTooLong = errors.New("a line is past the limit of 64 MiB, or of 2,000,000 values")
 
-// tooLong reports whether a line exceeds the limits. It counts commas as well as bytes, because a short JSON value
-// takes far more memory when it is decoded than it does in the file.
-func tooLong(line []byte) bool {
-	if len(line) > maxLine {
-		return true
-	}
-	return len(line) > maxCommas && bytes.Count(line, []byte(",")) > maxCommas
-}
+func tooLong(line []byte) bool { return len(line) > maxLine || record.HasTooManyValues(line) }
 
-// readLine decodes the next line into record.
-func (r *lineReader) readLine(record any) error {
+// readLine decodes the next line into value.
+func (r *lineReader) readLine(value any) error {
 	var line []byte
 	err := bufio.ErrBufferFull
 	for errors.Is(err, bufio.ErrBufferFull) && len(line) <= maxLine {
@@ -155,7 +143,7 @@ func (r *lineReader) readLine(record any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(line, record); err != nil {
+	if err := json.Unmarshal(line, value); err != nil {
 		return err
 	}
 	r.size += int64(len(line))
@@ -175,34 +163,12 @@ func (v versionError) Error() string {
 }
 
 // describeReadError turns an error from a lineReader into a message that names the journal.
-func describeReadError(file *os.File, err error) error {
+func describeReadError(where string, err error) error {
 	switch {
 	case errors.As(err, new(versionError)):
-		return fmt.Errorf("%s %w", file.Name(), err)
+		return fmt.Errorf("%s %w", where, err)
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%s is incomplete, because the run could not be recorded", file.Name())
+		return fmt.Errorf("%s is incomplete, because the run could not be recorded", where)
 	}
-	return fmt.Errorf("%s is damaged: %w", file.Name(), err)
-}
-
-// Read reads a run. It takes a full id: use [Runs.Find] to expand a prefix.
-func (s Runs) Read(id string) (*Run, error) {
-	file, err := os.Open(s.path(id))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	running := filelock.IsHeld(file)
-	run, _, err := read(file)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	run.Running = running
-	run.Abandoned = s.isAbandoned(id)
-	run.Changed = info.ModTime()
-	return run, nil
+	return fmt.Errorf("%s is damaged: %w", where, err)
 }

@@ -2,6 +2,7 @@
 package record
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -53,4 +54,11 @@ func Key(parts ...string) string {
 // HostKey is Key for a record that belongs to one host.
 func HostKey(id roster.Identity, parts ...string) string {
 	return Key(append([]string{id.Driver, id.Account, id.ID, id.Machine}, parts...)...)
+}
+
+// HasTooManyValues reports whether JSON may have more than 2,000,000 values. A limit on bytes is not enough,
+// because a short value takes far more memory when it is decoded than it does as text.
+func HasTooManyValues(content []byte) bool {
+	const maxCommas = 2_000_000
+	return len(content) > maxCommas && bytes.Count(content, []byte(",")) > maxCommas
 }

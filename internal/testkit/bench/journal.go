@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func (b *bench) history() {
 			Target: "tag.Role=web",
 			Work:   "run uptime",
 		}
-		w := must(journals.Begin(summary, plan))
+		w := must(journals.Begin(context.Background(), summary, plan, journal.Options{}))
 		for host := range hosts {
 			w.Add(journal.Entry{Host: host, Stage: journal.Work, Passed: true, Result: &journal.Result{Status: sshrun.OK}})
 		}

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Moto is a running emulator of EC2 and STS.
+// Moto is a running emulator of EC2, STS and S3.
 type Moto struct {
 	URL string
 	t   T

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"bytes"
@@ -10,20 +10,23 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/cloudroster/roster/internal/base/atomicfile"
 	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
-// A folderBackend is a Backend that keeps each object in a private file under a local folder.
+// A Folder is a Backend that keeps each object in a private file under a local folder.
 // The version of an object is the hash of its content.
-type folderBackend string
+type Folder string
 
-func (f folderBackend) Where(key string) string {
+// Where implements Backend.
+func (f Folder) Where(key string) string {
 	return filepath.Join(string(f), filepath.FromSlash(key))
 }
 
-func (f folderBackend) Get(key string) (Object, error) {
+// Get implements Backend.
+func (f Folder) Get(key string) (Object, error) {
 	file, err := os.Open(f.Where(key))
 	if err != nil {
 		return Object{}, err
@@ -39,39 +42,41 @@ func (f folderBackend) Get(key string) (Object, error) {
 	}
 	return Object{
 		Content:  content.Bytes(),
-		Version:  fmt.Sprintf("%x", sha256.Sum256(content.Bytes())),
+		Version:  versionOf(content.Bytes()),
 		Modified: info.ModTime(),
 	}, nil
 }
 
-func (f folderBackend) List(prefix string) ([]string, error) {
+func versionOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+// List implements Backend.
+func (f Folder) List(prefix string) (objects []Listed, _ error) {
 	entries, err := os.ReadDir(f.Where(prefix))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var keys []string
 	for _, entry := range entries {
 		isTemporary := strings.HasPrefix(entry.Name(), ".")
-		if !entry.IsDir() && !isTemporary {
-			keys = append(keys, prefix+entry.Name())
+		// Info fails for a file that has just been removed.
+		if info, err := entry.Info(); err == nil && !entry.IsDir() && !isTemporary {
+			objects = append(objects, Listed{Key: prefix + entry.Name(), Size: info.Size(), Modified: info.ModTime()})
 		}
 	}
-	return keys, err
+	return objects, err
 }
 
-// noVersion is the version of an object that does not exist.
-const noVersion = ""
-
-func (f folderBackend) Create(key string, content []byte) error {
-	return f.Replace(key, content, noVersion)
+// Create implements Backend.
+func (f Folder) Create(key string, content []byte) (string, error) {
+	return f.Replace(key, content, NoVersion)
 }
 
-func (f folderBackend) Replace(key string, content []byte, version string) error {
+// Replace implements Backend.
+func (f Folder) Replace(key string, content []byte, version string) (string, error) {
 	path := f.Where(key)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+		return "", err
 	}
-	return atomicfile.ReplaceIf(path, content, 0o600, func(rename func() error) error {
+	return versionOf(content), atomicfile.ReplaceIf(path, content, 0o600, func(rename func() error) error {
 		unlock, err := lockFolder(filepath.Dir(path))
 		if err != nil {
 			return err
@@ -88,7 +93,16 @@ func (f folderBackend) Replace(key string, content []byte, version string) error
 	})
 }
 
-func (f folderBackend) Delete(key string) error { return os.Remove(f.Where(key)) }
+// Delete implements Backend.
+func (f Folder) Delete(key string) error {
+	if err := os.Remove(f.Where(key)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Now implements Backend.
+func (Folder) Now() time.Time { return time.Now() }
 
 // lockFolder stops other writers from changing an object between the version check and the rename.
 // It locks the folder itself, so no lock file is needed.
@@ -97,7 +111,7 @@ func lockFolder(path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	if err := filelock.Wait(ctx, dir); err != nil {
 		_ = dir.Close()

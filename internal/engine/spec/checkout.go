@@ -1,0 +1,159 @@
+package spec
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/base/paths"
+	"github.com/cloudroster/roster/internal/engine/hook"
+	"github.com/cloudroster/roster/roster"
+)
+
+// A Checkout is one copy of a fleet's config. If the fleet has a name, a run can be continued from another copy.
+type Checkout struct {
+	// Fleet is the fleet's name, and Site is that of the store.
+	Fleet string `json:"fleet"`
+	Site  string `json:"site,omitempty"`
+	// Dir is the config's folder.
+	Dir string `json:"dir"`
+}
+
+// RecordCheckout notes where a new run begins, and the content of its hooks.
+func (s *Spec) RecordCheckout(c Checkout) {
+	s.Checkout = c
+	s.HookFiles = nil
+	for _, command := range s.hookCommands() {
+		if digest := s.digestOf(*command); digest != "" {
+			if s.HookFiles == nil {
+				s.HookFiles = map[string]string{}
+			}
+			s.HookFiles[s.portable(hook.File(*command))] = digest
+		}
+	}
+}
+
+func (s *Spec) hookCommands() []*string {
+	return []*string{&s.Rollout.Before, &s.Rollout.After, &s.Rollout.OnFinish}
+}
+
+// digestOf returns a digest of the file that a hook runs. It returns "" if there is none, or if that is one of the
+// machine's own programs, which may differ from one machine to the next.
+func (s *Spec) digestOf(command string) string {
+	file := hook.File(command)
+	if file == "" || filepath.IsAbs(s.portable(file)) {
+		return ""
+	}
+	path := paths.From(s.Dir, file)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(content))
+}
+
+// portable returns a path or a command in the same form for every checkout.
+func (s *Spec) portable(text string) string {
+	if s.Checkout.Dir == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, s.Checkout.Dir+"/", "<config>/")
+}
+
+// MoveTo makes the spec of a run that began in another checkout refer to the same files in this one.
+// It refuses if a hook has other content here. In the run's own checkout, a hook may be fixed before a resume.
+func (s *Spec) MoveTo(c Checkout) error {
+	from := s.Checkout
+	if from == c || from == (Checkout{}) {
+		return nil
+	}
+	oldDir := s.Dir
+	s.Dir = c.Dir
+	if relative, err := filepath.Rel(from.Dir, oldDir); err == nil && isFolder(filepath.Join(c.Dir, relative)) {
+		s.Dir = filepath.Join(c.Dir, relative)
+	}
+	// moved returns "" for a path that is in neither folder, and so means nothing here.
+	moved := func(path string) string { return cmp.Or(rebase(path, from.Dir, c.Dir), rebase(path, oldDir, s.Dir)) }
+	s.OutDir = moved(s.OutDir)
+	if s.Access.PrivateKey != roster.AgentOnly {
+		s.Access.PrivateKey = rebase(s.Access.PrivateKey, from.Dir, c.Dir) // any other key is the other user's own
+	}
+	s.Access.Maps = slices.Clone(s.Access.Maps)
+	for i, path := range s.Access.Maps {
+		s.Access.Maps[i] = cmp.Or(moved(path), path)
+	}
+	if put := s.Work.Put; put != nil {
+		put.From = cmp.Or(moved(put.From), put.From)
+	}
+	if get := s.Work.Get; get != nil {
+		get.To = cmp.Or(moved(get.To), get.To)
+	}
+	return s.moveHooks(c)
+}
+
+func (s *Spec) moveHooks(c Checkout) error {
+	from := s.Checkout
+	var wanted []string
+	for _, command := range s.hookCommands() {
+		wanted = append(wanted, s.HookFiles[s.portable(hook.File(*command))])
+		if strings.Contains(*command, from.Dir+"/") && shellescape.Quote(c.Dir) != c.Dir {
+			return fmt.Errorf("its hook %q names the config's folder, whose path here would need quotes", *command)
+		}
+		*command = strings.ReplaceAll(*command, from.Dir+"/", c.Dir+"/")
+	}
+	s.Checkout = c
+	for i, command := range s.hookCommands() {
+		if wanted[i] != "" && s.digestOf(*command) != wanted[i] {
+			return fmt.Errorf("the hook %s is missing, or is not the one that the run began with; "+
+				"check out the version of the config that the run had", paths.From(s.Dir, hook.File(*command)))
+		}
+	}
+	return nil
+}
+
+// rebase returns the path under newDir that a path under oldDir stands for, or "" if it is not under oldDir.
+func rebase(path, oldDir, newDir string) string {
+	if rest, isInside := strings.CutPrefix(path+"/", oldDir+"/"); isInside && filepath.IsAbs(path) {
+		return strings.TrimSuffix(newDir+"/"+rest, "/") // not filepath.Join, which would drop the "." of "folder/."
+	}
+	return ""
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// HasHooksOf reports whether two runs drain and restore hosts in the same way.
+func (s *Spec) HasHooksOf(other *Spec) bool {
+	isSame := func(mine, theirs string) bool {
+		file := hook.File(mine)
+		switch {
+		case mine == theirs && (file == "" || filepath.IsAbs(file) || s.Dir == other.Dir):
+			return true
+		case s.portable(mine) != other.portable(theirs):
+			return false
+		}
+		// "./drain" in two folders may be two programs.
+		digest := s.HookFiles[s.portable(file)]
+		return digest != "" && digest == other.HookFiles[s.portable(file)] || s.runsInFolderOf(other)
+	}
+	return isSame(s.Rollout.Before, other.Rollout.Before) && isSame(s.Rollout.After, other.Rollout.After)
+}
+
+// runsInFolderOf reports whether two runs are of one fleet, and have the same folder in their checkouts.
+func (s *Spec) runsInFolderOf(other *Spec) bool {
+	mine, myErr := filepath.Rel(s.Checkout.Dir, s.Dir)
+	theirs, theirErr := filepath.Rel(other.Checkout.Dir, other.Dir)
+	isSameFleet := s.Checkout.Fleet != "" && s.Checkout.Fleet == other.Checkout.Fleet
+	return isSameFleet && (s.Dir == other.Dir || myErr == nil && theirErr == nil && mine == theirs)
+}
