@@ -4,13 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/internal/store/backend"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
+	"github.com/cloudroster/roster/providers"
 )
 
 // A fleet that gets a name takes over the records of its config's path, and one that
@@ -51,7 +55,6 @@ func (s *Store) Adopt(former *Store, adoptOutages func(adopted map[string]bool) 
 	if a.Runs == nil || a.Outages == nil {
 		return fmt.Errorf("%s is damaged", slot.Location())
 	}
-	s.sharePins()
 	hadRecords, runs, outages := a.Records, len(a.Runs), len(a.Outages)
 	err := s.adoptRuns(former, a)
 	if err == nil {
@@ -67,9 +70,15 @@ func (s *Store) Adopt(former *Store, adoptOutages func(adopted map[string]bool) 
 }
 
 func (s *Store) adoptRuns(former *Store, a *Adoption) error {
-	adopted, running, err := s.RunsAt(s.RunsKey()).Adopt(former.runsFolder(former.RunsKey()), a.Runs)
-	for _, id := range adopted {
-		a.Runs[id] = true
+	pinNames := map[string]bool{}
+	running, err := s.RunsAt(s.RunsKey()).Adopt(former.runsFolder(former.RunsKey()), a.Runs, func(run *journal.Run) {
+		a.Runs[run.ID] = true
+		for _, h := range run.Hosts {
+			pinNames[(&providers.Instance{Driver: h.Driver, Account: h.Account, ID: h.ID}).PinName()] = true
+		}
+	})
+	if len(pinNames) > 0 && s.bucket != nil { // if this fails, each is shared at the next login to its host
+		_ = s.newTeamPins().do(&pinChange{share: slices.Collect(maps.Keys(pinNames))})
 	}
 	if len(running) > 0 && s.bucket != nil {
 		s.Warn(fmt.Sprintf("run %s is still running on this machine without the bucket, so it locks no host there",
@@ -91,7 +100,8 @@ func (s *Store) adoptRecords(former *Store) (found bool, _ error) {
 	// An earlier release kept one last run for all callers.
 	if last, err := (lastRunPointer{former}).Get(); err == nil && last.ID != "" {
 		found = true
-		if _, err := s.ownLastRunSlot().WriteIf(&lastRun{Run: last.ID, Rollout: last.Rollout}, backend.NoVersion); isFailure(err) {
+		_, err := s.ownLastRunSlot().WriteIf(&lastRun{Run: last.ID, Rollout: last.Rollout}, backend.NoVersion)
+		if backend.IgnoreConflict(err) != nil {
 			return false, err
 		}
 	}
@@ -113,18 +123,13 @@ func (s *Store) adoptRecords(former *Store) (found bool, _ error) {
 	return found || len(lastRuns)+len(results) > 0, nil
 }
 
-// isFailure reports whether a create has failed for another reason than that the record exists.
-func isFailure(err error) bool { return err != nil && !errors.Is(err, backend.ErrConflict) }
-
 func copyIfAbsent(from, to Slot) error {
 	object, err := from.backend.Get(from.key)
 	if err != nil {
 		return err
 	}
-	if _, err := to.backend.Create(to.key, object.Content); isFailure(err) {
-		return err
-	}
-	return nil
+	_, err = to.backend.Create(to.key, object.Content)
+	return backend.IgnoreConflict(err)
 }
 
 // copyIfLater copies a job's result, unless another machine has brought a later one.
@@ -137,8 +142,6 @@ func copyIfLater(from, to Slot) error {
 	if err != nil || !ours.Started.After(theirs.Started) {
 		return err
 	}
-	if _, err := to.WriteIf(&ours, version); isFailure(err) {
-		return err
-	}
-	return nil
+	_, err = to.WriteIf(&ours, version)
+	return backend.IgnoreConflict(err)
 }

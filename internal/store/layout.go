@@ -66,8 +66,11 @@ func (s *Store) runsFolder(key string) string { return s.local.Where(runsPrefix(
 
 func (s *Store) lastRunsKey() string { return "last-run/" + s.RunsKey() }
 
-func (s *Store) ownLastRunSlot() Slot {
-	return s.slot(s.lastRunsKey(), record.Key(s.Caller.Actor)+".json")
+func (s *Store) ownLastRunSlot() Slot { return s.slot(s.lastRunsKey(), s.actorKey()+".json") }
+
+// unrecordedRunKey returns the key of an empty local file, which exists if the caller's last run is not in the bucket.
+func (s *Store) unrecordedRunKey() string {
+	return s.bucketKey("unrecorded/" + record.Key(s.RunsKey(), s.actorKey()))
 }
 
 func (s *Store) lastRunSlot(fleet string) Slot { return s.slot("last-run", record.Key(fleet)+".json") }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cloudroster/roster/internal/base/batch"
 	"github.com/cloudroster/roster/internal/base/target"
@@ -31,35 +32,27 @@ func (s *Store) LocalPins() (*hostkey.Pins, error) {
 	return hostkey.OpenPins(s.PinsFile)
 }
 
-// sharePins gives the bucket the pins that only this machine has. If there are none, it makes no request.
-// It ignores errors, because the next login tries again, and reports them.
-func (s *Store) sharePins() {
-	if s.bucket == nil {
-		return
-	}
-	t := s.newTeamPins()
-	_ = t.adoptLocal()
-	if unshared, _, _ := t.unshared.read(); len(unshared) > 0 {
-		_, _ = t.writeShared(unshared, nil)
-	}
-}
-
 // teamPins keeps the pinned host keys in a bucket. It implements hostkey.Keeper. A host's first pin there wins.
 //
-// Two local files let logins continue while the bucket is unavailable. One is a copy of the bucket's pins, which ssh
-// can read too. The other has the pins that the bucket has yet to get, which at first are those of the state folder.
+// Two local files let logins continue while the bucket is unavailable. One is a copy of all the pins, which ssh can
+// read too. The other has the pins that the bucket lacks, which at first are those of the state folder. These may be
+// other fleets', so each goes to the bucket only once its host is known to be this fleet's.
 type teamPins struct {
 	store *Store
 	// shared is in the bucket.
 	shared, copy, unshared pinFile
 	queue                  batch.Queue[*pinChange]
 	warnOnce               sync.Once
+	// stillUnshared is what the last write left in unshared.
+	stillUnshared atomic.Pointer[hostkey.Set]
 }
 
 // A pinChange is one call of a method.
 type pinChange struct {
 	add    hostkey.Set
 	forget []string
+	// share names unshared pins that the bucket is to get.
+	share []string
 
 	// result holds all the pins afterwards. The changes of one write share it.
 	result    hostkey.Set
@@ -75,6 +68,7 @@ func (s *Store) newTeamPins() *teamPins {
 		unshared: pinFile{s.local, s.bucketKey("unshared_hosts")},
 	}
 	t.queue.Write = t.write
+	t.stillUnshared.Store(new(hostkey.Set))
 	return t
 }
 
@@ -101,6 +95,12 @@ func (t *teamPins) Forget(names []string) (int, error) {
 	c := &pinChange{forget: names}
 	err := t.do(c)
 	return c.forgotten, err
+}
+
+func (t *teamPins) Confirm(name string) {
+	if (*t.stillUnshared.Load())[name] != nil {
+		_ = t.do(&pinChange{share: []string{name}}) // otherwise the next login tries again
+	}
 }
 
 // adoptLocal starts the two local files from the state folder's own pins, the first time that the bucket is used.
@@ -145,7 +145,7 @@ func (t *teamPins) write(changes []*pinChange) error {
 	return nil
 }
 
-// writeShared makes the changes in the bucket, and gives it the unshared pins.
+// writeShared makes the changes in the bucket, and returns all the pins.
 // If that fails, it still returns the pins that it could read there, or else nil.
 func (t *teamPins) writeShared(unshared hostkey.Set, changes []*pinChange) (hostkey.Set, error) {
 	for {
@@ -156,16 +156,12 @@ func (t *teamPins) writeShared(unshared hostkey.Set, changes []*pinChange) (host
 		updated := maps.Clone(stored)
 		if version == backend.NoVersion { // if someone has deleted the object, the hosts must not count as new
 			copied, _, _ := t.copy.read()
+			maps.DeleteFunc(copied, func(name string, _ []string) bool { return unshared[name] != nil })
 			addMissing(updated, copied)
 		}
-		differing := addMissing(updated, unshared)
+		kept := maps.Clone(unshared)
 		for _, c := range changes {
-			addMissing(updated, c.add)
-			before := len(updated)
-			for _, name := range c.forget {
-				delete(updated, name)
-			}
-			c.forgotten = max(c.forgotten, before-len(updated))
+			c.apply(updated, kept)
 		}
 		switch err := t.shared.writeIfChanged(stored, updated, version); {
 		case errors.Is(err, backend.ErrConflict):
@@ -175,15 +171,42 @@ func (t *teamPins) writeShared(unshared hostkey.Set, changes []*pinChange) (host
 		case err != nil:
 			return stored, err
 		}
-		if len(differing) > 0 {
-			t.store.Warn(fmt.Sprintf("the team has pinned other host keys than this machine had for %s, "+
-				"and the team's are used", target.Brief(differing)))
-		}
-		_, err = t.unshared.update(func(set hostkey.Set) {
-			maps.DeleteFunc(set, func(name string, _ []string) bool { return unshared[name] != nil })
-		})
-		return updated, err
+		return t.keepUnshared(updated, unshared, kept)
 	}
+}
+
+func (c *pinChange) apply(shared, unshared hostkey.Set) {
+	for _, name := range c.share {
+		if shared[name] == nil && unshared[name] != nil {
+			shared[name] = unshared[name]
+		}
+	}
+	addMissing(shared, c.add)
+	forgotten := 0
+	for _, name := range c.forget {
+		if shared[name] != nil || unshared[name] != nil {
+			forgotten++
+		}
+		delete(shared, name)
+		delete(unshared, name)
+	}
+	c.forgotten = max(c.forgotten, forgotten) // an earlier try may have succeeded
+}
+
+// keepUnshared drops the unshared pins that have been forgotten, or whose hosts the bucket now has. It returns all the pins.
+// before is what the file held, and kept is those that have not been forgotten.
+func (t *teamPins) keepUnshared(shared, before, kept hostkey.Set) (hostkey.Set, error) {
+	left, err := t.unshared.update(func(set hostkey.Set) {
+		maps.DeleteFunc(set, func(name string, _ []string) bool {
+			return before[name] != nil && (kept[name] == nil || shared[name] != nil)
+		})
+	})
+	t.stillUnshared.Store(&left)
+	if differing := addMissing(shared, kept); len(differing) > 0 {
+		t.store.Warn(fmt.Sprintf("the team has pinned other host keys than this machine had for %s, "+
+			"and the team's are used", target.Brief(differing)))
+	}
+	return shared, err
 }
 
 // writeUnshared keeps new pins on this machine, until the bucket can take them. stored may be nil, as from writeShared.

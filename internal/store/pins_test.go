@@ -11,7 +11,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/internal/store/backend"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/testkit/buckettest"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/sshrun/hostkey"
@@ -86,21 +88,45 @@ func TestOnlyOneOfManyMembersPinsAHost(t *testing.T) {
 	}
 }
 
-func TestLocalPinsMoveToTheBucketOnce(t *testing.T) {
+// logIn checks a host's key as a login does.
+func logIn(t *testing.T, s *Store, name string, key ssh.PublicKey) {
+	t.Helper()
+	host := hostkey.Host{Trust: hostkey.Trust{Policy: hostkey.Strict, InstanceID: name}}
+	verifier, err := hostkey.NewVerifier(t.Context(), openPins(t, s), host, new(hostkey.Lookup))
+	must(t, err)
+	must(t, verifier.Check("", nil, key))
+}
+
+func TestOnlyTheLocalPinsOfTheFleetMoveToTheBucket(t *testing.T) {
 	bucket := new(buckettest.Memory)
 	alice, bob := newMember(t, bucket), newMember(t, bucket)
 	teams := pin(t, bob.Store, "i-1")
 	pin(t, alice.local, "i-1")
-	own := pin(t, alice.local, "i-2")
+	inHistory, usedLater, ofOtherFleet := pin(t, alice.local, "i-2"), pin(t, alice.local, "i-3"), pin(t, alice.local, "i-4")
+	runs, _ := alice.local.Runs()
+	plan := journal.Plan{Hosts: []journal.Member{journal.MemberOf(instance("a", "i-2"))}}
+	plan.Waves = waves.Plan(waves.InOrder(1), 0, 0)
+	w, err := runs.Begin(t.Context(), journal.Summary{ID: "r1"}, plan, journal.Options{})
+	must(t, err)
+	must(t, w.Close())
 
 	must(t, alice.Adopt(alice.Former(), func(map[string]bool) error { return nil }))
 	alice.wantWarning(t, "the team has pinned other host keys than this machine had for i-1")
-	wantPinned(t, bob.Store, "i-2", own)
 	wantPinned(t, alice.Store, "i-1", teams)
+	wantPinned(t, bob.Store, "i-2", inHistory)
+	wantPinned(t, bob.Store, "i-3")
+	logIn(t, alice.Store, "i-3", usedLater)
+	wantPinned(t, bob.Store, "i-3", usedLater)
+	wantPinned(t, alice.Store, "i-4", ofOtherFleet)
+	wantPinned(t, bob.Store, "i-4")
 
-	_, err := openPins(t, bob.Store).Forget(t.Context(), "i-2")
-	must(t, err)
-	wantPinned(t, alice.Store, "i-2")
+	// What is forgotten does not come back from the state folder.
+	for name, s := range map[string]*Store{"i-2": bob.Store, "i-4": alice.Store} {
+		if forgotten, err := openPins(t, s).Forget(t.Context(), name); forgotten != 1 || err != nil {
+			t.Errorf("%s: got %d and %v", name, forgotten, err)
+		}
+		wantPinned(t, alice.Store, name)
+	}
 }
 
 func TestPinsStillWorkWhileTheBucketIsUnavailable(t *testing.T) {
@@ -120,6 +146,7 @@ func TestPinsStillWorkWhileTheBucketIsUnavailable(t *testing.T) {
 
 	alice.isOffline.Store(false)
 	wantPinned(t, alice.Store, "i-1", first)
+	logIn(t, alice.Store, "i-2", second)
 	wantPinned(t, bob.Store, "i-2", second)
 }
 

@@ -53,10 +53,13 @@ type lastRunPointer struct{ store *Store }
 func (p lastRunPointer) Set(id string, isRollout bool) error {
 	last := lastRun{Run: id, Rollout: id}
 	if !isRollout {
-		previous, _ := p.Get() // if it cannot be read, there is no rollout to remember
+		previous, _ := p.read() // if it cannot be read, there is no rollout to remember
 		last.Rollout = previous.Rollout
 	}
-	return p.store.ownLastRunSlot().Write(&last)
+	if err := p.store.ownLastRunSlot().Write(&last); err != nil || !p.store.IsShared() {
+		return err
+	}
+	return p.store.local.Delete(p.store.unrecordedRunKey())
 }
 
 func (p lastRunPointer) All() (ids []string, _ error) {
@@ -78,6 +81,10 @@ func (p lastRunPointer) All() (ids []string, _ error) {
 }
 
 func (p lastRunPointer) Forget() {
+	if p.store.IsShared() { // the bucket has just failed, so a delete there would too
+		_, _ = p.store.local.Create(p.store.unrecordedRunKey(), nil)
+		return
+	}
 	_ = p.store.ownLastRunSlot().Remove()
 	if !p.store.isByPath() {
 		return
@@ -88,6 +95,16 @@ func (p lastRunPointer) Forget() {
 }
 
 func (p lastRunPointer) Get() (journal.LastRun, error) {
+	if p.store.IsShared() {
+		if _, err := p.store.local.Get(p.store.unrecordedRunKey()); err == nil {
+			return journal.LastRun{}, fmt.Errorf("%w, because the last one could not be written to the bucket; "+
+				"see roster history for the earlier ones", journal.ErrNoRun)
+		}
+	}
+	return p.read()
+}
+
+func (p lastRunPointer) read() (journal.LastRun, error) {
 	var last lastRun
 	var found bool
 	var err error

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/internal/testkit/buckettest"
 )
 
 func lastRunOf(t *testing.T, s *Store) journal.LastRunStore {
@@ -71,6 +72,37 @@ func TestEachCallerHasTheirOwnLastRunAndLatestRollout(t *testing.T) {
 	for _, id := range []string{"rollout", "uptime", "bobs"} {
 		if kept, err := lastRunOf(t, bob).All(); err != nil || !slices.Contains(kept, id) {
 			t.Errorf("%s could be pruned", id)
+		}
+	}
+}
+
+func TestARunThatIsNotInTheBucketHidesTheOneBefore(t *testing.T) {
+	alice := newMember(t, new(buckettest.Memory))
+	last := lastRunPointer{alice.Store}
+	must(t, last.Set("r1", true))
+	alice.isOffline.Store(true)
+	last.Forget()
+	alice.isOffline.Store(false)
+	_, err := last.Get()
+	wantError(t, err, journal.ErrNoRun)
+	must(t, last.Set("r3", false))
+	if got, err := last.Get(); got.ID != "r3" || got.Rollout != "r1" || err != nil {
+		t.Errorf("got %+v and %v", got, err)
+	}
+}
+
+func TestInABucketOnlyRosterActorMeansOnePersonOnTwoMachines(t *testing.T) {
+	for isNamed, wantColleague := range map[bool]string{true: "", false: "ubuntu on one"} {
+		bucket := new(buckettest.Memory)
+		one, two := newMember(t, bucket), newMember(t, bucket)
+		one.Caller = Caller{Actor: "ubuntu", Machine: "one", isNamed: isNamed}
+		two.Caller = Caller{Actor: "ubuntu", Machine: "two", isNamed: isNamed}
+		must(t, lastRunPointer{one.Store}.Set("r1", false))
+		if got, _ := (lastRunPointer{two.Store}).Get(); (got.ID == "r1") != isNamed {
+			t.Errorf("with isNamed = %t, the other machine's last run is %q", isNamed, got.ID)
+		}
+		if got := two.Colleague(journal.Summary{Actor: "ubuntu", Machine: "one"}); got != wantColleague {
+			t.Errorf("got %q, want %q", got, wantColleague)
 		}
 	}
 }

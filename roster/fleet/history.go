@@ -178,7 +178,7 @@ func recordedResult(run *journal.Run, host int) Result {
 		}
 		return result
 	}
-	result.OutputDropped = !stored.Kept && (stored.Status == sshrun.OK || run.Spec != nil && run.Spec.Work.CommandOrZero().Stdin)
+	result.OutputDropped = !stored.Kept && (stored.Status == sshrun.OK || run.HadInput())
 	result.Stage = string(stored.Stage)
 	result.Copied = stored.Copied
 	_ = json.Unmarshal(stored.Steps, &result.Steps) // most work has no steps

@@ -54,7 +54,7 @@ func (r *run) openJournal(ctx context.Context) (err error) {
 		hostRun := &r.hostRuns[i]
 		hostRun.Stages = r.stages
 		hostRun.RunID = r.id
-		hostRun.Recorder = recorder{Writer: r.journal, lock: r.lock, ctx: ctx}
+		hostRun.Recorder = recorder{Writer: r.journal, lock: cmp.Or(r.lock, r.needs.JobLock), ctx: ctx}
 		hostRun.Halt = r.haltReason
 	}
 	if r.journal == nil {
@@ -88,12 +88,16 @@ func (r *run) createJournal(ctx context.Context) error {
 
 func (r *run) beginJournal(ctx context.Context) (*journal.Writer, error) {
 	runs, err := r.fleet.runs()
-	if err != nil {
+	if errors.Is(err, ErrConfig) {
 		return nil, err
 	}
 	// A scheduled job runs in the background, so it must not change which run the user's @failed refers to.
 	// After a release, a plain resume still means the rollout that left the hosts.
 	runs.KeepLast = r.isScheduled() || r.isRelease()
+	if err != nil {
+		runs.ForgetLast()
+		return nil, err
+	}
 	// Absent hosts get their own waves at the end, in case the run is resumed after they have been started.
 	absentWaves := waves.Plan([][]int{absentIndexes(r.hosts)}, 0, cmp.Or(r.batch(), r.Canary))
 	plan := journal.Plan{
@@ -131,8 +135,8 @@ func (r recorder) Sync() error {
 
 // cutOff returns an error that wraps [cause.ErrCutOff] once the run may start nothing more.
 func (r *run) cutOff() error {
-	if r.lock != nil {
-		return cmp.Or(r.journal.Err(), r.lock.Err())
+	if lock := cmp.Or(r.lock, r.needs.JobLock); lock != nil {
+		return cmp.Or(r.journal.Err(), lock.Err())
 	}
 	return r.journal.Err()
 }

@@ -173,7 +173,7 @@ func (f *Fleet) EndOldProcess(r *Resumption) error {
 	}
 	runs, err := f.runs()
 	if err == nil {
-		err = runs.TakeOver(r.ID)
+		err = runs.TakeOver(r.run)
 	}
 	if err != nil {
 		return fmt.Errorf("run %s cannot be taken over: %w", r.ID, err)

@@ -225,7 +225,11 @@ func (v *Verifier) verify(presented ssh.PublicKey) error {
 			"if the change is expected, run ssh-keygen -R '%s'", ssh.FingerprintSHA256(key), v.host.PinName())
 		return cmp.Or(v.disallowedKeyError(v.known.listed, key), changed)
 	case len(v.pinned) > 0:
-		return cmp.Or(v.disallowedKeyError(v.pinned, key), comparePin(v.pinned, key))
+		err := cmp.Or(v.disallowedKeyError(v.pinned, key), comparePin(v.pinned, key))
+		if err == nil && v.pins.keeper != nil {
+			v.pins.keeper.Confirm(v.host.PinName())
+		}
+		return err
 	}
 	keys, err := v.keysToPin(presented)
 	if err != nil {

@@ -351,7 +351,7 @@ func statusColor(s sshrun.Status) string {
 func label(r sshrun.Result) string {
 	switch {
 	case r.Reason != "":
-		return fmt.Sprintf("%s (%s)", r.Status, r.Reason)
+		return fmt.Sprintf("%s (%s)", r.Status, escape.Line(string(r.Reason)))
 	case r.Exit > 0 && r.Status != sshrun.OK:
 		return fmt.Sprintf("%s (exit %d)", r.Status, r.Exit)
 	}

@@ -125,3 +125,9 @@ To retry the hosts that are not ok, use the target @failed.
 		t.Errorf("a quiet success printed %q", got)
 	}
 }
+
+func TestAStoredReasonStaysText(t *testing.T) {
+	if got := label(sshrun.Result{Status: sshrun.Unreachable, Reason: "\x1b]52;c;x\a"}); strings.ContainsAny(got, "\x1b\a") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -24,10 +24,7 @@ import (
 )
 
 // StatusOrder is the order in which every count of hosts lists the statuses.
-var StatusOrder = []sshrun.Status{
-	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
-	journal.Running, journal.Waiting,
-}
+var StatusOrder = slices.Concat(journal.FinalStatuses, []sshrun.Status{journal.Running, journal.Waiting})
 
 // A hostGroup is a set of hosts with the same failure or the same note.
 type hostGroup struct {

@@ -87,12 +87,14 @@ func (r *Runner) confirmOthersRun(ctx context.Context, hosts []*roster.Host, run
 	stderr := r.factory.Console.Stderr
 	report.DescribeRun(stderr, run.Spec)
 	fmt.Fprintf(stderr, "%-7s %s\n", "hosts:", escape.Line(target.Fold(roster.Names(hosts))))
-	return r.ask(ctx, "This run is "+run.Owner+"'s. Continue it?", "this run is "+run.Owner+"'s")
+	return r.ask(ctx, "This run was started by "+run.Owner+". Continue it?", "this run was started by "+run.Owner)
 }
 
 // confirmHooksHaveEnded asks about the hooks that may still be running on other machines. It returns them.
+// A new run does not ask, and skips their hosts, because its --yes was not meant for this question.
 func (r *Runner) confirmHooksHaveEnded(ctx context.Context, hosts []*roster.Host, run Run) ([]fleet.HookElsewhere, error) {
-	if !run.Spec.IsRollout() || run.Needs.NoLock {
+	isNew := run.Resume == nil && !run.Spec.Work.Release
+	if isNew || !run.Spec.IsRollout() || run.Needs.NoLock {
 		return nil, nil
 	}
 	// If the claims cannot be read, the run does not start either.
@@ -105,5 +107,5 @@ func (r *Runner) confirmHooksHaveEnded(ctx context.Context, hosts []*roster.Host
 			"run %s began its %s hook for %s on %s, and roster cannot tell from here whether it has ended",
 			h.Run, h.Stage, h.Host, h.Machine))
 	}
-	return hooks, r.ask(ctx, "Are you sure that it has?", "a hook may still be running")
+	return hooks, r.ask(ctx, "Have you made sure that no such hook is still running?", "a hook may still be running")
 }

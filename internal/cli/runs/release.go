@@ -129,6 +129,7 @@ func (o *releaseOptions) release(ctx context.Context, f *factory.Factory, w *fac
 		return err
 	}
 	run := runner.Run{Prepared: prepared, AskSudoPassword: o.input.askSudoPassword}
+	run.Owner = w.Fleet.Store().Colleague(outage.Run.Summary)
 	return errors.Join(runner.New(f, w, &o.run).OnHosts(ctx, hosts, run), absentErr)
 }
 

@@ -178,9 +178,7 @@ func (o *resumeOptions) continueRun(
 		scheduler.Resume(prepared)
 	}
 	run := runner.Run{Prepared: prepared, Resume: resumption, AskSudoPassword: o.input.askSudoPassword}
-	if state := w.Fleet.Store(); state.IsShared() && recorded.Actor != state.Caller.Actor {
-		run.Owner = cmp.Or(recorded.Actor, recorded.User, "someone else")
-	}
+	run.Owner = w.Fleet.Store().Colleague(recorded.Summary)
 	return r.OnHosts(ctx, resumption.Hosts, run)
 }
 

@@ -18,7 +18,7 @@ func newShow(f *factory.Factory) *cobra.Command {
 		Short: "Show each host's result in a recorded run",
 		Long: `Show who made a run and why, and each host's stages and result. For a rollout,
 and for any host that was not ok, also show the last 8 KiB of its stdout and
-stderr. This makes no cloud request.
+stderr. This lists no instances.
 
 RUN is an id from "roster history", a prefix of one, or "last" (the default).`,
 		Example: `  roster show

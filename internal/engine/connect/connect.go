@@ -73,7 +73,7 @@ type Connector struct {
 	idleFiles int
 }
 
-// New returns a Connector, after reading the pinned host keys. It does not use the network.
+// New returns a Connector, after reading the pinned host keys. It dials no host.
 func New(o Options) (*Connector, error) {
 	pins, err := o.Store.Pins()
 	if err != nil {

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -63,17 +65,27 @@ func (s *Spec) digestOf(command string) string {
 
 // portable returns a path or a command in the same form for every checkout.
 func (s *Spec) portable(text string) string {
-	if s.Checkout.Dir == "" {
-		return text
+	return s.replacePaths(text, func(_, rest string) string { return "<config>/" + rest })
+}
+
+// replacePaths replaces each word of a command that is a path in the config's folder. rest is its part below that.
+// It leaves other mentions of the folder, such as /app in https://lb/app/drain.
+func (s *Spec) replacePaths(command string, replace func(path, rest string) string) string {
+	if s.Checkout.Dir == "" || !utf8.ValidString(s.Checkout.Dir) {
+		return command
 	}
-	return strings.ReplaceAll(text, s.Checkout.Dir+"/", "<config>/")
+	word := regexp.MustCompile(`(^|[\s='";&|(<>])(` + regexp.QuoteMeta(s.Checkout.Dir) + `/([\w./-]*))`)
+	return word.ReplaceAllStringFunc(command, func(match string) string {
+		parts := word.FindStringSubmatch(match)
+		return parts[1] + replace(parts[2], parts[3])
+	})
 }
 
 // MoveTo makes the spec of a run that began in another checkout refer to the same files in this one.
 // It refuses if a hook has other content here. In the run's own checkout, a hook may be fixed before a resume.
 func (s *Spec) MoveTo(c Checkout) error {
 	from := s.Checkout
-	if from == c || from == (Checkout{}) {
+	if from == c || from.Dir == "" {
 		return nil
 	}
 	oldDir := s.Dir
@@ -101,14 +113,20 @@ func (s *Spec) MoveTo(c Checkout) error {
 }
 
 func (s *Spec) moveHooks(c Checkout) error {
-	from := s.Checkout
 	var wanted []string
 	for _, command := range s.hookCommands() {
-		wanted = append(wanted, s.HookFiles[s.portable(hook.File(*command))])
-		if strings.Contains(*command, from.Dir+"/") && shellescape.Quote(c.Dir) != c.Dir {
+		file := hook.File(*command)
+		wanted = append(wanted, s.HookFiles[s.portable(file)])
+		moved := s.replacePaths(*command, func(path, rest string) string {
+			if _, err := os.Stat(filepath.Join(c.Dir, rest)); err != nil && path != file {
+				return path // it may be on another machine, as in: ssh lb /app/drain
+			}
+			return c.Dir + "/" + rest
+		})
+		if moved != *command && shellescape.Quote(c.Dir) != c.Dir {
 			return fmt.Errorf("its hook %q names the config's folder, whose path here would need quotes", *command)
 		}
-		*command = strings.ReplaceAll(*command, from.Dir+"/", c.Dir+"/")
+		*command = moved
 	}
 	s.Checkout = c
 	for i, command := range s.hookCommands() {
@@ -135,25 +153,13 @@ func isFolder(path string) bool {
 
 // HasHooksOf reports whether two runs drain and restore hosts in the same way.
 func (s *Spec) HasHooksOf(other *Spec) bool {
+	isSameFleet := s.Checkout.Fleet != "" && s.Checkout.Fleet == other.Checkout.Fleet
+	isSameFolder := s.Dir == other.Dir || isSameFleet && s.portable(s.Dir+"/") == other.portable(other.Dir+"/")
 	isSame := func(mine, theirs string) bool {
+		isSameCommand := mine == theirs || isSameFleet && s.portable(mine) == other.portable(theirs)
+		// "./drain" in two folders may be two programs, or may read two files of settings.
 		file := hook.File(mine)
-		switch {
-		case mine == theirs && (file == "" || filepath.IsAbs(file) || s.Dir == other.Dir):
-			return true
-		case s.portable(mine) != other.portable(theirs):
-			return false
-		}
-		// "./drain" in two folders may be two programs.
-		digest := s.HookFiles[s.portable(file)]
-		return digest != "" && digest == other.HookFiles[s.portable(file)] || s.runsInFolderOf(other)
+		return isSameCommand && (file == "" || filepath.IsAbs(file) || isSameFolder)
 	}
 	return isSame(s.Rollout.Before, other.Rollout.Before) && isSame(s.Rollout.After, other.Rollout.After)
-}
-
-// runsInFolderOf reports whether two runs are of one fleet, and have the same folder in their checkouts.
-func (s *Spec) runsInFolderOf(other *Spec) bool {
-	mine, myErr := filepath.Rel(s.Checkout.Dir, s.Dir)
-	theirs, theirErr := filepath.Rel(other.Checkout.Dir, other.Dir)
-	isSameFleet := s.Checkout.Fleet != "" && s.Checkout.Fleet == other.Checkout.Fleet
-	return isSameFleet && (s.Dir == other.Dir || myErr == nil && theirErr == nil && mine == theirs)
 }

@@ -27,7 +27,7 @@ func beginIn(c Checkout, hook string) *Spec {
 
 func TestMoveToFindsTheFilesOfAnotherCheckout(t *testing.T) {
 	alice, bob := newCheckout(t, "shop", "same"), newCheckout(t, "shop", "same")
-	s := beginIn(alice, "DIR/drain --config DIR/lb.yaml")
+	s := beginIn(alice, "DIR/drain --self=DIR/drain https://lbDIR/drain; ssh lb DIR/remote")
 	s.Work.Put = &Put{Copy: Copy{From: alice.Dir + "/site/."}}
 	s.OutDir = "/home/alice/logs"
 	s.Access.PrivateKey = "/home/alice/.ssh/key"
@@ -35,7 +35,8 @@ func TestMoveToFindsTheFilesOfAnotherCheckout(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := strings.Join([]string{s.Dir, s.Rollout.Before, s.Work.Put.From, s.OutDir, s.Access.PrivateKey}, "|")
-	if want := strings.ReplaceAll("DIR|DIR/drain --config DIR/lb.yaml|DIR/site/.||", "DIR", bob.Dir); got != want {
+	const form = "NEW|NEW/drain --self=NEW/drain https://lbOLD/drain; ssh lb OLD/remote|NEW/site/.||"
+	if want := strings.NewReplacer("OLD", alice.Dir, "NEW", bob.Dir).Replace(form); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -73,7 +74,7 @@ func TestHasHooksOf(t *testing.T) {
 		{"the same checkout", shop, "./drain", true},
 		{"another version in a checkout of the fleet", edited, "./drain", true},
 		{"the same by its full path", edited, "DIR/drain", true},
-		{"the same content in another fleet", copied, "./drain", true},
+		{"the same content in another fleet", copied, "./drain", false},
 		{"other content in another fleet", other, "./drain", false},
 		{"other content by its full path", other, "DIR/drain", false},
 		{"another fleet's file as an argument", other, "curl -K DIR/drain", false},

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -131,5 +132,20 @@ func TestAFiringIsKeptWhileTheBucketIsUnavailable(t *testing.T) {
 		w.wantTicks(0)
 		tick(t, w.machine(now, nil))
 		w.wantTicks(1)
+	}
+}
+
+func TestAJobIsOKThoughItsResultCannotBeSavedAtFirst(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t)
+	var hasFailed atomic.Bool
+	s := w.machine(start2030.Add(time.Hour), func(r buckettest.Request, do func() error) error {
+		if bytes.Contains(r.Content, []byte(`"status":"ok"`)) && !hasFailed.Swap(true) {
+			return providers.ErrDenied
+		}
+		return do()
+	})
+	if got := strings.Join(tick(t, s), " "); got != "a/job=ok" || !hasFailed.Load() {
+		t.Errorf("got %s", got)
 	}
 }

@@ -46,12 +46,10 @@ func (s *Scheduler) saveAll(jobs []hostJob) []error {
 
 // save stores a job's record, unless another process has taken over, and may have started the job again.
 func (s *Scheduler) save(result *store.JobResult) error {
-	if s.lock != nil {
-		if err := s.lock.Confirm(s.ctx); err != nil {
-			return err
-		}
+	if s.lock == nil {
+		return s.store.SaveJobResult(result)
 	}
-	return s.store.SaveJobResult(result)
+	return s.lock.Write(s.ctx, func() error { return s.store.SaveJobResult(result) })
 }
 
 // recordResult saves a job's result and output. The argument out is nil if a local error stopped the run from

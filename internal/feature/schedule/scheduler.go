@@ -26,7 +26,7 @@ type Options struct {
 }
 
 // A Scheduler adds, lists and runs the jobs of one config. Schedulers in different processes coordinate through locks
-// in the state folder.
+// in the state.
 type Scheduler struct {
 	Options
 	Config *config.Config

@@ -62,3 +62,11 @@ func Put(b Backend, key string, content []byte, version string) (string, error) 
 	}
 	return b.Replace(key, content, version)
 }
+
+// IgnoreConflict is for a write that is not needed if another writer came first.
+func IgnoreConflict(err error) error {
+	if errors.Is(err, ErrConflict) {
+		return nil
+	}
+	return err
+}

@@ -104,6 +104,9 @@ func (b *Bucket) List(prefix string) (all []Listed, _ error) {
 			return nil, err
 		}
 		for _, o := range objects {
+			if o.Modified.IsZero() { // it would be pruned as very old
+				return nil, fmt.Errorf("listing %s: the reply has no times", b.Where(prefix))
+			}
 			// A cloud's console makes an object for a folder, whose key is the prefix itself.
 			if name, ok := strings.CutPrefix(o.Key, b.URL.Prefix+prefix); ok && name != "" && !strings.Contains(name, "/") {
 				all = append(all, Listed{Key: prefix + name, Size: o.Size, Modified: o.Modified})

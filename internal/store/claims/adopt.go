@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
@@ -41,12 +42,31 @@ func (t *Table) hasOwnOutage(d *Document) bool {
 	return slices.ContainsFunc(d.Hosts, func(h *Host) bool { return t.IsOwn(d.Runs[h.Run]) })
 }
 
+func outageKey(h *Host) string {
+	return record.HostKey(h.Identity, h.Run, h.Since.Format(time.RFC3339Nano))
+}
+
+// warnOfOtherFleets names, once, the local outages that stay out of the bucket. They used to count against this fleet's runs.
+func (t *Table) warnOfOtherFleets(former *Table, from *Document, adopted map[string]bool) {
+	var names []string
+	for _, h := range from.Hosts {
+		if key := "warned " + outageKey(h); t.store.IsShared() && !former.IsOwn(from.Runs[h.Run]) && !adopted[key] {
+			adopted[key] = true
+			names = append(names, h.Name)
+		}
+	}
+	if len(names) > 0 {
+		t.store.Warn(fmt.Sprintf("%s was left out of service by a run with another config or --roster-file, so the "+
+			"bucket does not know of it; run roster status with the config and flags of that run", target.Brief(names)))
+	}
+}
+
 // adoptOutages takes over the hosts that the former fleet has left out of service. from is its document.
 func (t *Table) adoptOutages(former *Table, from *Document, adopted map[string]bool) error {
-	keyOf := func(h *Host) string { return record.HostKey(h.Identity, h.Run, h.Since.Format(time.RFC3339Nano)) }
+	t.warnOfOtherFleets(former, from, adopted)
 	hosts := slices.DeleteFunc(slices.Clone(from.Hosts), func(h *Host) bool {
 		run := from.Runs[h.Run]
-		return !former.IsOwn(run) || run.IsLive() || adopted[keyOf(h)]
+		return !former.IsOwn(run) || run.IsLive() || adopted[outageKey(h)]
 	})
 	if len(hosts) == 0 {
 		return nil
@@ -75,6 +95,7 @@ func (t *Table) adoptOutages(former *Table, from *Document, adopted map[string]b
 				if run := d.Runs[id]; former.IsOwn(run) {
 					run.Fleet = t.store.Fleet().Name
 					run.RunsKey = t.store.RunsKey()
+					run.Spec.Checkout.Fleet = run.Fleet
 				}
 			}
 			taken = append(taken, h)
@@ -88,7 +109,7 @@ func (t *Table) adoptOutages(former *Table, from *Document, adopted map[string]b
 		return err
 	}
 	for _, h := range taken {
-		adopted[keyOf(h)] = true
+		adopted[outageKey(h)] = true
 	}
 	return nil
 }

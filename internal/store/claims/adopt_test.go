@@ -46,7 +46,15 @@ func TestABucketTakesOverEachOutageOfItsFleetOnce(t *testing.T) {
 	bucket := new(buckettest.Memory)
 	leaveDrained(t, newProcess(alice), "r1", "a")
 	leaveDrained(t, Open(store.Open(alice, store.FleetName{Name: "other"})), "r2", "b")
-	wantOutages(t, inBucket(alice, bucket), "a=r1")
+	var warnings []string
+	for range 2 {
+		table := inBucket(alice, bucket)
+		table.store.Warn = func(message string) { warnings = append(warnings, message) }
+		wantOutages(t, table, "a=r1")
+	}
+	if len(warnings) != 1 || !strings.HasPrefix(warnings[0], "b was left out of service") {
+		t.Errorf("got the warnings %q", warnings)
+	}
 	wantOutages(t, inBucket(bob, bucket), "a=r1")
 
 	must(t, inBucket(bob, bucket).Forget([]roster.Identity{machine("a").Identity}, ""))

@@ -169,15 +169,22 @@ func (d *Document) copyOfHosts() *Document {
 // Confirm returns nil if the run may start something now. Otherwise the error wraps [cause.ErrCutOff], or is that of ctx.
 func (l *Lock) Confirm(ctx context.Context) error { return l.runner.Confirm(ctx) }
 
+// Write calls write, unless another process has taken over. It waits for a bucket that is unavailable.
+func (l *Lock) Write(ctx context.Context, write func() error) error {
+	return l.runner.KeepTrying(ctx, func() error {
+		if err := l.Confirm(ctx); err != nil {
+			return err
+		}
+		return write()
+	})
+}
+
 // Err returns an error that wraps [cause.ErrCutOff] once the run may start nothing more.
 func (l *Lock) Err() error { return l.runner.Err() }
 
 // begin is update for a change that lets something start. It waits for a bucket that is unavailable.
 func (l *Lock) begin(ctx context.Context, apply func(*Document) error) error {
-	err := l.Confirm(ctx)
-	if err == nil {
-		err = l.runner.KeepTrying(ctx, func() error { return l.update(apply) })
-	}
+	err := l.Write(ctx, func() error { return l.update(apply) })
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if errors.Is(err, ErrReleased) && !l.closed {

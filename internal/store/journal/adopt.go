@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"slices"
 	"sync"
@@ -8,20 +10,15 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Adopt takes over the journals that a local folder has, apart from those in skip. It returns the ids of the runs that
-// it took, and of those that are still running there. It leaves a journal that cannot be read.
-func (s Runs) Adopt(dir string, skip map[string]bool) (adopted, running []string, _ error) {
+// Adopt takes over the journals that a local folder has, apart from those in skip. It calls adopted for each, one at a
+// time. It returns the ids of the runs that are still running there, and leaves those and any that cannot be read.
+func (s Runs) Adopt(dir string, skip map[string]bool, adopted func(*Run)) (running []string, _ error) {
 	from := files{dir: dir}
 	stored, err := from.list()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var mu sync.Mutex
-	add := func(list *[]string, id string) {
-		mu.Lock()
-		defer mu.Unlock()
-		*list = append(*list, id)
-	}
 	var group errgroup.Group
 	group.SetLimit(s.storage().maxReaders())
 	for _, entry := range slices.DeleteFunc(stored, func(run storedRun) bool { return skip[run.id] }) {
@@ -31,19 +28,23 @@ func (s Runs) Adopt(dir string, skip map[string]bool) (adopted, running []string
 				return nil //nolint:nilerr // it is of no use in either place
 			}
 			run.ID = entry.id
+			if !run.Running {
+				if err := s.adopt(from, run); err != nil {
+					return err
+				}
+			}
+			mu.Lock()
+			defer mu.Unlock()
 			if run.Running {
-				add(&running, run.ID)
-				return nil
+				running = append(running, run.ID)
+			} else {
+				adopted(run)
 			}
-			if err := s.adopt(from, run); err != nil {
-				return err
-			}
-			add(&adopted, run.ID)
 			return nil
 		})
 	}
 	err = group.Wait()
-	return adopted, running, err
+	return running, err
 }
 
 func (s Runs) adopt(from files, run *Run) error {
@@ -57,4 +58,20 @@ func (s Runs) adopt(from files, run *Run) error {
 	}
 	_ = os.Rename(Runs{Dir: from.dir}.Scratch(run.ID), s.Scratch(run.ID)) // most runs have none
 	return s.storage().adopt(from, run)
+}
+
+// withoutOutput returns a valid journal with the output of its hosts left out.
+func withoutOutput(journal []byte) []byte {
+	const preambleLines = 3
+	lines := slices.Collect(bytes.Lines(journal))
+	for i := preambleLines; i < len(lines); i++ {
+		var e Entry
+		_ = json.Unmarshal(lines[i], &e) // the journal has been parsed before
+		e.WorkOutput = Output{}
+		if e.Result != nil {
+			e.Result.Output = Output{}
+		}
+		lines[i] = encodeLine(e)
+	}
+	return slices.Concat(lines...)
 }

@@ -205,14 +205,7 @@ func (b *Bucket) has(id string) bool {
 
 func (b *Bucket) abandon(id string) error {
 	_, err := b.Backend.Create(b.abandonedKey(id), nil)
-	return ignoreConflict(err)
-}
-
-func ignoreConflict(err error) error {
-	if errors.Is(err, backend.ErrConflict) {
-		return nil
-	}
-	return err
+	return backend.IgnoreConflict(err)
 }
 
 func (b *Bucket) removeUnlessRunning(id string) bool {
@@ -237,15 +230,18 @@ func (b *Bucket) remove(id string) (removed bool) {
 	return true
 }
 
-func (b *Bucket) takeOver(id string) error {
-	h, err := b.readHead(id)
+func (b *Bucket) takeOver(run *Run) error {
+	h, err := b.readHead(run.ID)
 	if err != nil || h.Runner == "" {
 		return err
+	}
+	if h.Runner != run.runner {
+		return errors.New("someone else has resumed it meanwhile")
 	}
 	if err := b.Runners.TakeOver(h.Runner); err != nil {
 		return err
 	}
-	return b.fence(id, h.Runner)
+	return b.fence(run.ID, h.Runner)
 }
 
 func (b *Bucket) fence(id, runner string) error {
@@ -266,13 +262,17 @@ func (b *Bucket) adopt(from files, run *Run) error {
 	if err != nil {
 		return err
 	}
+	content = content[:size]
+	if run.HadInput() {
+		content = withoutOutput(content)
+	}
 	h := &head{id: run.ID, Summary: run.Summary, Counts: run.Counts()}
-	for rest := content[:size]; len(rest) > 0; h.Pieces++ {
+	for rest := content; len(rest) > 0; h.Pieces++ {
 		var lines []byte
 		lines, rest = cutPiece(rest)
-		if _, err := b.Backend.Create(b.pieceKey(run.ID, h.Pieces), encodePiece("", lines)); ignoreConflict(err) != nil {
+		if _, err := b.Backend.Create(b.pieceKey(run.ID, h.Pieces), encodePiece("", lines)); backend.IgnoreConflict(err) != nil {
 			return err
 		}
 	}
-	return ignoreConflict(b.writeHead(h))
+	return backend.IgnoreConflict(b.writeHead(h))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/engine/cause"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/runner"
@@ -102,10 +103,21 @@ func TestARunInABucketCanBeResumedOnlyOnceItIsSilent(t *testing.T) {
 func TestAWriterThatIsTakenOverFindsOutAtItsNextWrite(t *testing.T) {
 	withTwoMachines(t, func(t *testing.T, alice, bob *machine) {
 		w := beginRollout(t, alice)
-		must(t, bob.TakeOver("r1"))
+		seen, err := bob.Read("r1")
+		must(t, err)
+		must(t, bob.TakeOver(seen))
 		w.Add(started(0)) // no time has passed, so only the fence can tell
 		wantIs(t, w.Sync(), runner.ErrTakenOver)
 		wantStatuses(t, bob, sshrun.Skipped, sshrun.Skipped, sshrun.Skipped, sshrun.Skipped)
+
+		// A third person, who saw the same, does not end the successor.
+		successor, _, err := bob.Reopen(t.Context(), "r1", Options{})
+		must(t, err)
+		if alice.TakeOver(seen) == nil {
+			t.Error("the successor was taken over")
+		}
+		successor.Add(started(0))
+		must(t, errors.Join(successor.Sync(), successor.Close()))
 	})
 }
 
@@ -172,6 +184,17 @@ func TestAJournalThatLacksAPieceIsRefused(t *testing.T) {
 			wantIs(t, err, errMissingPiece)
 		})
 	}
+}
+
+func TestAResultWithAnUnknownStatusIsRefused(t *testing.T) {
+	withTwoMachines(t, func(t *testing.T, alice, bob *machine) {
+		w := beginRollout(t, alice)
+		w.Add(ended(0, "\x1b[2J"))
+		must(t, w.Close())
+		if _, err := bob.Read("r1"); err == nil || !strings.Contains(err.Error(), "is not a status") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 // hugeListing claims that each object is as large as one may be.
@@ -246,7 +269,8 @@ func TestABucketAdoptsTheLocalRunsThatHaveEnded(t *testing.T) {
 		must(t, errors.Join(w.Close(), local.Abandon("r1"), begin(t, local, "r2").Close()))
 		begin(t, local, "r3")
 
-		adopted, running, err := alice.Adopt(local.Dir, map[string]bool{"r2": true})
+		var adopted []string
+		running, err := alice.Adopt(local.Dir, map[string]bool{"r2": true}, func(run *Run) { adopted = append(adopted, run.ID) })
 		if err != nil || !slices.Equal(adopted, []string{"r1"}) || !slices.Equal(running, []string{"r3"}) {
 			t.Fatalf("got %v, %v and %v", adopted, running, err)
 		}
@@ -259,6 +283,27 @@ func TestABucketAdoptsTheLocalRunsThatHaveEnded(t *testing.T) {
 		}
 		_, err = bob.Read("r2")
 		wantIs(t, err, fs.ErrNotExist)
+	})
+}
+
+func TestABucketGetsNoOutputOfAnEarlierRunThatHadInput(t *testing.T) {
+	withTwoMachines(t, func(t *testing.T, alice, bob *machine) {
+		local := newRuns(t)
+		plan := Plan{Hosts: Members(hosts[:2]), Waves: waves.Plan(waves.InOrder(2), 0, 0), Stages: []Stage{Work}}
+		plan.Spec = &spec.Spec{Work: spec.Work{Command: &spec.Command{Stdin: true}}}
+		w, err := local.Begin(t.Context(), Summary{ID: "r1"}, plan, Options{})
+		must(t, err)
+		output := Output{Kept: true, Stdout: []byte("secret")}
+		w.Add(Entry{Host: 0, Stage: Work, Result: &Result{Status: sshrun.Failed, Output: output}})
+		w.Add(Entry{Host: 1, Stage: Work, WorkOutput: output})
+		must(t, w.Close())
+		_, err = alice.Adopt(local.Dir, nil, func(*Run) {})
+		must(t, err)
+		wantStatuses(t, bob, sshrun.Failed, sshrun.Lost)
+		piece, err := bob.Bucket.Backend.Get(bob.Bucket.pieceKey("r1", 0))
+		if err != nil || bytes.Contains(piece.Content, []byte("stdout")) {
+			t.Errorf("got %s and %v", piece.Content, err)
+		}
 	})
 }
 

@@ -187,8 +187,8 @@ func (f files) removeUnlessRunning(id string) bool {
 }
 
 // takeOver cannot take a file from a process that is alive, and need not take it from one that is dead.
-func (f files) takeOver(id string) error {
-	run, err := f.read(id)
+func (f files) takeOver(seen *Run) error {
+	run, err := f.read(seen.ID)
 	if err == nil && run.Running {
 		return ErrRunning
 	}

@@ -111,8 +111,14 @@ type Run struct {
 	// Changed is when the journal was last written.
 	Changed time.Time
 
-	// unconfirmed is as in the head of a journal in a bucket.
+	// These are as in the head of a journal in a bucket.
+	runner      string
 	unconfirmed bool
+}
+
+// HadInput reports whether the run's command may have been given input.
+func (p Plan) HadInput() bool {
+	return p.Spec != nil && p.Spec.Work.CommandOrZero().Stdin || bytes.Contains(p.Request, []byte("stdin"))
 }
 
 // AssumeEnded makes the run look as it does once its process has died.

@@ -28,9 +28,9 @@ func (s Runs) setLast(run Summary) error {
 	return s.Last.Set(run.ID, run.Rollout)
 }
 
-// forgetLast is called when a new run cannot be recorded, so that "last" and
+// ForgetLast is called when a new run cannot be recorded, so that "last" and
 // @failed do not silently mean the run before it.
-func (s Runs) forgetLast() {
+func (s Runs) ForgetLast() {
 	if !s.KeepLast {
 		s.Last.Forget()
 	}

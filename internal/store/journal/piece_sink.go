@@ -81,7 +81,7 @@ func (s *pieceSink) write(lines [][]byte) error {
 			return err
 		}
 	}
-	return runner.ErrTakenOver
+	return s.runner.CutOff(runner.ErrTakenOver) // a fence follows the end of the lease, which all the process's runs share
 }
 
 func (s *pieceSink) isFresh() bool { return runner.IsFresh(*s.confirmedAt.Load()) }

@@ -137,6 +137,7 @@ func (b *Bucket) readPieces(h *head, running bool) (*Run, error) {
 			run.Changed = e.Time
 		}
 	}
+	run.runner = h.Runner
 	run.unconfirmed = h.Unconfirmed
 	if run.Running = running; !running {
 		run.AssumeEnded()

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/store/record"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 // parse reads a journal, and returns the total length of its valid lines. It ignores a partly written last line.
@@ -78,10 +79,18 @@ func (r *Run) lookedLikeRollout() bool {
 	return len(r.Waves) > 1 || slices.ContainsFunc(r.Stages, takesHostsOut)
 }
 
+// FinalStatuses are those that a host's result can have.
+var FinalStatuses = []sshrun.Status{
+	sshrun.OK, sshrun.Failed, sshrun.Timeout, sshrun.Lost, sshrun.Unreachable, sshrun.Skipped,
+}
+
 // checkEntry returns an error if an entry refers to a host or a stage that is not in the run's plan.
 func (r *Run) checkEntry(e Entry) error {
 	if e.Host < 0 || e.Host >= len(r.Hosts) {
 		return fmt.Errorf("it has no host %d", e.Host)
+	}
+	if e.Result != nil && !slices.Contains(FinalStatuses, e.Result.Status) {
+		return fmt.Errorf("%.20q is not a status", e.Result.Status)
 	}
 	for _, stage := range []Stage{e.Stage, e.Next} {
 		isPlanned := slices.Contains(r.Stages, stage) && slices.Contains(Order, stage)

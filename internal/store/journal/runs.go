@@ -33,7 +33,7 @@ type storage interface {
 	abandon(id string) error
 	removeUnlessRunning(id string) (removed bool)
 	// takeOver and fence are as for Runs.
-	takeOver(id string) error
+	takeOver(run *Run) error
 	fence(id, runner string) error
 	// adopt stores a run that is in a local folder, and that is not running.
 	adopt(from files, run *Run) error
@@ -70,9 +70,9 @@ func (s Runs) Read(id string) (*Run, error) { return s.storage().read(id) }
 // Abandon closes a run, so that it cannot be resumed. It does not stop a run that is in progress.
 func (s Runs) Abandon(id string) error { return s.storage().abandon(id) }
 
-// TakeOver makes the process that works on a run count as dead, so that it starts nothing more.
+// TakeOver makes the process that had a run when that was read count as dead, so that it starts nothing more.
 // It returns [ErrRunning] if that process is known to be alive, as it is with a local folder.
-func (s Runs) TakeOver(id string) error { return s.storage().takeOver(id) }
+func (s Runs) TakeOver(run *Run) error { return s.storage().takeOver(run) }
 
 // Fence makes sure that a runner which has been revoked adds nothing to a journal. What is read afterwards
 // therefore has every stage that the runner has started, or may yet start.

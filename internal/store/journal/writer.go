@@ -60,7 +60,7 @@ func (s Runs) Begin(ctx context.Context, summary Summary, plan Plan, o Options) 
 		}
 	}
 	if err != nil {
-		s.forgetLast()
+		s.ForgetLast()
 		return nil, err
 	}
 	return w, nil

@@ -56,6 +56,8 @@ func (f files) revoke(id string, _ bool) error {
 }
 
 func (f files) lock(ctx context.Context, key string, _ *Registry) (io.Closer, error) {
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
 	return filelock.Acquire(ctx, f.folder.Where(key))
 }
 

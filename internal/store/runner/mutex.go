@@ -32,6 +32,8 @@ type mutex struct {
 	key    string
 	runner *Runner
 	hold   string
+	// ctx ends the wait for a bucket that is unavailable.
+	ctx context.Context
 	// version is that of the record which names this process.
 	version string
 }
@@ -41,7 +43,9 @@ func (l leases) lock(ctx context.Context, key string, g *Registry) (io.Closer, e
 	if err != nil {
 		return nil, err
 	}
-	m := &mutex{leases: l, key: key, runner: own, hold: rand.Text()}
+	m := &mutex{leases: l, key: key, runner: own, hold: rand.Text(), ctx: ctx}
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
 	backoff := retry.NewBackoff(100*time.Millisecond, 2*time.Second)
 	for {
 		err := m.tryLock()
@@ -81,9 +85,11 @@ func (m *mutex) write(holder, version string) (string, error) {
 	return backend.Put(m.leases.backend, m.key, content, version)
 }
 
-// Close releases the lock. If that fails, the lock ends with the runner.
+// Close releases the lock. It keeps trying, because the runner may outlive the lock by hours.
 func (m *mutex) Close() error {
 	defer m.runner.Release()
-	_, err := m.write("", m.version)
-	return err
+	return m.runner.KeepTrying(m.ctx, func() error {
+		_, err := m.write("", m.version)
+		return backend.IgnoreConflict(err) // an earlier try has succeeded, or the lock has been taken over
+	})
 }

@@ -22,14 +22,14 @@ import (
 type Registry struct {
 	method method
 
-	// turn is held while a runner starts or ends. It is a channel and not a mutex, because that can take a request.
-	turn chan struct{}
+	// changing is held while a runner starts or ends. It is a channel and not a mutex, because that can take a request.
+	changing chan struct{}
 	// own stands for this process while holds is not zero. All its runs share one, and so one open file or one lease.
 	own   atomic.Pointer[Runner]
 	holds int
 }
 
-func newRegistry(m method) *Registry { return &Registry{method: m, turn: make(chan struct{}, 1)} }
+func newRegistry(m method) *Registry { return &Registry{method: m, changing: make(chan struct{}, 1)} }
 
 // A method is a way to keep runners: files, or leases.
 type method interface {
@@ -52,8 +52,8 @@ var ErrAlive = errors.New("its process is alive")
 
 // Hold returns this process's runner. Call its Release once for each call.
 func (g *Registry) Hold(ctx context.Context) (_ *Runner, err error) {
-	g.turn <- struct{}{}
-	defer func() { <-g.turn }()
+	g.changing <- struct{}{}
+	defer func() { <-g.changing }()
 	if g.holds == 0 {
 		r := &Runner{ID: rand.Text(), registry: g}
 		if r.presence, err = g.method.start(ctx, r); err != nil {
@@ -86,8 +86,6 @@ const lockTimeout = time.Minute
 // Lock waits until no other process holds the lock with a key. Close the result to release the lock.
 // A process that stalls may lose it, and its runner with it.
 func (g *Registry) Lock(ctx context.Context, key string) (io.Closer, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
 	return g.method.lock(ctx, key, g)
 }
 
@@ -103,8 +101,8 @@ type Runner struct {
 // Release ends one hold. The runner ends with the last.
 func (r *Runner) Release() {
 	g := r.registry
-	g.turn <- struct{}{}
-	defer func() { <-g.turn }()
+	g.changing <- struct{}{}
+	defer func() { <-g.changing }()
 	g.holds--
 	if g.holds == 0 {
 		g.own.Store(nil)
@@ -132,8 +130,8 @@ func (r *Runner) CutOff(err error) error {
 // Confirm returns nil if the process may start something now. Otherwise it returns Err, or the error of ctx.
 func (r *Runner) Confirm(ctx context.Context) error { return r.KeepTrying(ctx, r.presence.confirm) }
 
-// patience is how long a run waits for a bucket that is unavailable.
-const patience = 2 * time.Minute
+// outageLimit is how long a run waits for a bucket that is unavailable.
+const outageLimit = 2 * time.Minute
 
 // KeepTrying calls write until the bucket is available, or ctx ends. If that takes too long, the runner is cut off.
 // A runner that has been cut off does not call write.
@@ -146,9 +144,9 @@ func (r *Runner) KeepTrying(ctx context.Context, write func() error) error {
 		case !errors.Is(err, backend.ErrUnavailable):
 			return err
 		case deadline.IsZero():
-			deadline = time.Now().Add(patience)
+			deadline = time.Now().Add(outageLimit)
 		case time.Now().After(deadline):
-			return r.CutOff(fmt.Errorf("%w: for %s, %w", cause.ErrCutOff, patience, err))
+			return r.CutOff(fmt.Errorf("%w: for %s, %w", cause.ErrCutOff, outageLimit, err))
 		}
 		if !backoff.Wait(ctx) {
 			return ctx.Err()

@@ -144,7 +144,7 @@ func TestARunnerThatStalledWithALockLosesBothForGood(t *testing.T) {
 		wantError(t, err, nil)
 		own.isOffline.Store(false)
 		wantError(t, r.Confirm(t.Context()), ErrTakenOver)
-		wantError(t, held.Close(), backend.ErrConflict)
+		wantError(t, held.Close(), ErrTakenOver)
 		wantError(t, next.Close(), nil)
 	})
 }
@@ -167,5 +167,21 @@ func TestARunnerOutlastsAShortOutageAndIsCutOffByALongOne(t *testing.T) {
 		wantError(t, r.Confirm(t.Context()), cause.ErrCutOff)
 		own.isOffline.Store(false)
 		wantError(t, r.Confirm(t.Context()), cause.ErrCutOff)
+	})
+}
+
+func TestALockIsReleasedThoughTheBucketFailsForAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bucket := new(buckettest.Memory)
+		first, second := newMachine(bucket), newMachine(bucket)
+		defer hold(t, first.Registry).Release() // for a long job
+		lock, err := first.Lock(t.Context(), "lock")
+		wantError(t, err, nil)
+		first.isOffline.Store(true)
+		time.AfterFunc(10*time.Second, func() { first.isOffline.Store(false) })
+		wantError(t, lock.Close(), nil)
+		lock, err = second.Lock(t.Context(), "lock")
+		wantError(t, err, nil)
+		wantError(t, lock.Close(), nil)
 	})
 }

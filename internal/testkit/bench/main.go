@@ -43,6 +43,7 @@ var benchmarks = []struct {
 	{"journal", (*bench).journal},
 	{"locks", (*bench).locks},
 	{"history", (*bench).history},
+	{"bucket", (*bench).bucket},
 	{"tunnels", (*bench).tunnels},
 	{"tunnel-put", (*bench).tunnelPut},
 	{"accounts", (*bench).accounts},
