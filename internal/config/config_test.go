@@ -164,6 +164,7 @@ func TestMistakesInConfigYAML(t *testing.T) {
 		"profiles: {a: {extends: b}}":                    `unknown profile "b"`,
 		"profiles: {a: {extends: b}, b: {extends: a}}":   "extends forms a loop: a -> b -> a",
 		"hosts: {h: {host: a, tunnel: ssm}}":             "a tunnel works only for a cloud instance",
+		"state: s3://ops":                                "state is an option, so write it under options",
 		"keyed_groups: [{split: x}]":                     "a keyed group needs a name",
 		"include: other.yaml":                            "an included file is missing",
 		"include: '*.yaml'":                              "include takes no glob",

@@ -27,6 +27,11 @@ var isFleetName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`).MatchString
 // addNative adds the sections of one file, which take precedence over the sections of earlier files.
 func (l *loader) addNative(root *tree.Node) {
 	c := l.config
+	for _, key := range options.Keys() {
+		if misplaced := root.Get(key); misplaced != nil {
+			l.dec.Fail(misplaced, "%s is an option, so write it under options", key)
+		}
+	}
 	l.dec.Keys(root, TopKeys...)
 	if name := root.Get("name"); name != nil {
 		c.fleetName = l.dec.String(name)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/internal/store/backend"
@@ -66,6 +68,9 @@ func (s *Store) Adopt(former *Store, adoptOutages func(adopted map[string]bool) 
 	if a.Records != hadRecords || len(a.Runs) != runs || len(a.Outages) != outages {
 		err = errors.Join(err, slot.Write(a))
 	}
+	if added := len(a.Runs) - runs; added > 0 && err == nil && s.bucket != nil {
+		s.Inform(fmt.Sprintf("this machine's records of %s are now in %s", english.Plural(added, "run", ""), s.bucket.URL))
+	}
 	return err
 }
 
@@ -74,7 +79,7 @@ func (s *Store) adoptRuns(former *Store, a *Adoption) error {
 	running, err := s.RunsAt(s.RunsKey()).Adopt(former.runsFolder(former.RunsKey()), a.Runs, func(run *journal.Run) {
 		a.Runs[run.ID] = true
 		for _, h := range run.Hosts {
-			pinNames[(&providers.Instance{Driver: h.Driver, Account: h.Account, ID: h.ID}).PinName()] = true
+			pinNames[pinNameOf(h)] = true
 		}
 	})
 	if len(pinNames) > 0 && s.bucket != nil { // if this fails, each is shared at the next login to its host
@@ -85,6 +90,14 @@ func (s *Store) adoptRuns(former *Store, a *Adoption) error {
 			strings.Join(running, ", ")))
 	}
 	return err
+}
+
+func pinNameOf(h journal.Member) string {
+	if h.Address != "" {
+		return knownhosts.Normalize(h.Address)
+	}
+	instance := providers.Instance{Driver: h.Driver, Account: h.Account, ID: h.ID}
+	return instance.PinName()
 }
 
 // adoptRecords copies each caller's last run, and the schedule's records. It reports whether there were any.

@@ -35,6 +35,8 @@ type Store struct {
 	Caller Caller
 	// Warn receives what the user should know of a failure that does not stop the command.
 	Warn func(message string)
+	// Inform receives other news for the user.
+	Inform func(message string)
 
 	fleet FleetName
 	// local holds the records that matter only to this machine, and shared holds the rest.
@@ -70,6 +72,7 @@ func Open(dir string, fleet FleetName) *Store {
 		PinsFile: local.Where(pinsKey),
 		Caller:   currentCaller(),
 		Warn:     func(string) {},
+		Inform:   func(string) {},
 		fleet:    fleet,
 		local:    local,
 		shared:   local,
@@ -88,6 +91,7 @@ func (s *Store) InBucket(b *backend.Bucket) *Store {
 	shared.shared = b
 	shared.bucket = b
 	shared.runners = runner.InBucket(b, runnersPrefix)
+	shared.runners.Warn = func(message string) { shared.Warn(message) }
 	shared.PinsFile = s.local.Where(shared.bucketKey(pinsKey))
 	shared.site = sync.OnceValue(shared.readSite)
 	return &shared

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -47,6 +48,9 @@ func openBucket(ctx context.Context, configs *configCache, c providers.BucketCon
 			c.OnReply(header)
 		}}
 	})
+	if endpoint := b.Endpoint(); endpoint != "" && !strings.Contains(endpoint, "://") {
+		return nil, errors.New("the endpoint for S3, as in AWS_ENDPOINT_URL_S3, must start with https:// or http://")
+	}
 	return b, nil
 }
 

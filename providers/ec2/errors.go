@@ -23,6 +23,7 @@ var hintsByCode = map[string]string{
 	"ExpiredTokenException": renewHint,
 	"RequestExpired":        renewHint + ", and check this machine's clock",
 	"InvalidClientTokenId":  "check the access key, or " + renewHint,
+	"InvalidAccessKeyId":    "check the access key, or " + renewHint,
 	"SignatureDoesNotMatch": "check the secret key",
 	"RegionDisabledException": "activate STS in that region, in the account's IAM settings, " +
 		"or set AWS_REGION to another",

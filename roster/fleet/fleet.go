@@ -154,6 +154,7 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 		operations: map[*operation]bool{},
 	}
 	s.Warn = f.alert
+	s.Inform = func(message string) { f.options.Log.Info(message) }
 	if o.State != "" {
 		if f.store, err = f.inBucket(s); err != nil {
 			return nil, ofKind(ErrConfig, err)

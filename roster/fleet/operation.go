@@ -1,12 +1,14 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
 
 	"github.com/cloudroster/roster/internal/engine/connect"
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/journal"
 )
 
@@ -103,15 +105,25 @@ func (op *operation) end() {
 	// Then mark the run as the last one again. Another run may have started in the meantime,
 	// but "last" means the run that ended most recently.
 	if op.journal != nil {
-		if err := errors.Join(op.journal.Close(), op.journal.MakeLast()); err != nil {
-			op.fleet.alertNotRecorded(err)
-		}
+		op.closeJournal()
 	}
 	for _, cleanup := range slices.Backward(op.cleanups) {
 		cleanup()
 	}
 	if op.fleet.removeOperation(op) {
 		op.connector.Close()
+	}
+}
+
+func (op *operation) closeJournal() {
+	wasCutOff := op.journal.Err() != nil // the run has reported that
+	err := cmp.Or(op.journal.Close(), op.journal.MakeLast())
+	switch {
+	case err == nil, wasCutOff:
+	case errors.Is(err, backend.ErrUnavailable):
+		op.fleet.alert("the end of the run cannot be recorded, so history may show its last hosts as lost: " + err.Error())
+	default:
+		op.fleet.alertNotRecorded(err)
 	}
 }
 

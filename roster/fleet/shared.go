@@ -25,7 +25,7 @@ func (f *Fleet) inBucket(local *store.Store) (*store.Store, error) {
 	}
 	if !f.isNamed() {
 		return nil, errors.New("a state in a bucket needs a name for the fleet, because each user's config " +
-			"has another path; add a line such as this to the config: name: shop")
+			"has another path; add a line such as \"name: shop\" to the config")
 	}
 	hasScheme := func(d providers.Driver) bool { return d.Buckets != nil && d.Buckets.Scheme == url.Scheme }
 	i := slices.IndexFunc(f.options.Drivers, hasScheme)

@@ -29,13 +29,14 @@ type jsonLogin struct {
 // DescribeRun says what a run would do on each host, in the order of its stages.
 func DescribeRun(w io.Writer, s *spec.Spec) {
 	r := s.Rollout
+	work := s.Work.Summary()
 	if s.Work.Release { // it runs no other stage
+		work = "none"
 		r = spec.Rollout{}
 		r.Health = s.Rollout.Health
 		r.After = s.Rollout.After
 		r.OnFinish = s.Rollout.OnFinish
 	}
-	work := s.Work.Summary()
 	if s.Sudo.Wanted() {
 		work += " (under sudo)"
 	}

@@ -79,33 +79,31 @@ func (r *Runner) ask(ctx context.Context, question, why string) error {
 	return err
 }
 
-// confirmOthersRun shows what another person's run is about to do with this user's keys, and asks.
-func (r *Runner) confirmOthersRun(ctx context.Context, hosts []*roster.Host, run Run) error {
-	if run.Owner == "" {
-		return nil
+// confirmTakeover asks before this user continues another person's run, or one whose hooks may still be running on
+// another machine. It shows both before it asks, since --yes answers both. It returns those hooks.
+func (r *Runner) confirmTakeover(ctx context.Context, hosts []*roster.Host, run Run) (hooks []fleet.HookElsewhere, _ error) {
+	console := r.factory.Console
+	if run.Owner != "" {
+		report.DescribeRun(console.Stderr, run.Spec)
+		fmt.Fprintf(console.Stderr, "%-7s %s\n", "hosts:", escape.Line(target.Fold(roster.Names(hosts))))
 	}
-	stderr := r.factory.Console.Stderr
-	report.DescribeRun(stderr, run.Spec)
-	fmt.Fprintf(stderr, "%-7s %s\n", "hosts:", escape.Line(target.Fold(roster.Names(hosts))))
-	return r.ask(ctx, "This run was started by "+run.Owner+". Continue it?", "this run was started by "+run.Owner)
-}
-
-// confirmHooksHaveEnded asks about the hooks that may still be running on other machines. It returns them.
-// A new run does not ask, and skips their hosts, because its --yes was not meant for this question.
-func (r *Runner) confirmHooksHaveEnded(ctx context.Context, hosts []*roster.Host, run Run) ([]fleet.HookElsewhere, error) {
-	isNew := run.Resume == nil && !run.Spec.Work.Release
-	if isNew || !run.Spec.IsRollout() || run.Needs.NoLock {
-		return nil, nil
-	}
-	// If the claims cannot be read, the run does not start either.
-	hooks, _ := r.workspace.Fleet.HooksElsewhere(hosts, run.Resume)
-	if len(hooks) == 0 {
-		return nil, nil
+	// A new run skips the hosts of such hooks, because its --yes was not meant for this question.
+	if isNew := run.Resume == nil && !run.Spec.Work.Release; !isNew && run.Spec.IsRollout() && !run.Needs.NoLock {
+		hooks, _ = r.workspace.Fleet.HooksElsewhere(hosts, run.Resume) // after an error, the run does not start either
 	}
 	for _, h := range hooks {
-		r.factory.Console.Log.Log(ctx, fleet.LevelAlert, fmt.Sprintf(
+		console.Log.Log(ctx, fleet.LevelAlert, fmt.Sprintf(
 			"run %s began its %s hook for %s on %s, and roster cannot tell from here whether it has ended",
 			h.Run, h.Stage, h.Host, h.Machine))
 	}
-	return hooks, r.ask(ctx, "Have you made sure that no such hook is still running?", "a hook may still be running")
+	if len(hooks) > 0 {
+		const question = "Have you made sure that no such hook is still running?"
+		if err := r.ask(ctx, question, "a hook may still be running"); err != nil {
+			return nil, err
+		}
+	}
+	if run.Owner == "" {
+		return hooks, nil
+	}
+	return hooks, r.ask(ctx, "This run was started by "+run.Owner+". Continue it?", "this run was started by "+run.Owner)
 }

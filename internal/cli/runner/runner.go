@@ -146,10 +146,7 @@ func (r *Runner) OnHosts(ctx context.Context, hosts []*roster.Host, run Run) err
 		}
 		return report.DryRun(r.factory.Console.Stdout, logins, r.options.Output.JSON)
 	}
-	if err := r.confirmOthersRun(ctx, hosts, run); err != nil {
-		return err
-	}
-	endedHooks, err := r.confirmHooksHaveEnded(ctx, hosts, run)
+	endedHooks, err := r.confirmTakeover(ctx, hosts, run)
 	if err != nil {
 		return err
 	}

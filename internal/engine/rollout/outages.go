@@ -68,7 +68,7 @@ func isLike(run *claims.Run, s *spec.Spec) bool {
 	earlier, now := run.Spec.Rollout, s.Rollout
 	hasHooks := now.Before != "" || now.After != ""
 	sameStages := earlier.Disrupts() && now.Disrupts() || now.Health != "" && now.Health == earlier.Health
-	return run.HasHooksOf(s) && (hasHooks || sameStages)
+	return (run.HasHooksOf(s) || run.Spec.MayHaveHooksOf(s)) && (hasHooks || sameStages)
 }
 
 func identities(members []journal.Member) map[roster.Identity]*journal.Member {

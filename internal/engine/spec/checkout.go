@@ -30,6 +30,7 @@ type Checkout struct {
 // RecordCheckout notes where a new run begins, and the content of its hooks.
 func (s *Spec) RecordCheckout(c Checkout) {
 	s.Checkout = c
+	s.RelativeDir, _ = filepath.Rel(withoutLinks(c.Dir), withoutLinks(s.Dir)) // a config may have no folder
 	s.HookFiles = nil
 	for _, command := range s.hookCommands() {
 		if digest := s.digestOf(*command); digest != "" {
@@ -39,6 +40,11 @@ func (s *Spec) RecordCheckout(c Checkout) {
 			s.HookFiles[s.portable(hook.File(*command))] = digest
 		}
 	}
+}
+
+func withoutLinks(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(resolved, path)
 }
 
 func (s *Spec) hookCommands() []*string {
@@ -90,8 +96,8 @@ func (s *Spec) MoveTo(c Checkout) error {
 	}
 	oldDir := s.Dir
 	s.Dir = c.Dir
-	if relative, err := filepath.Rel(from.Dir, oldDir); err == nil && isFolder(filepath.Join(c.Dir, relative)) {
-		s.Dir = filepath.Join(c.Dir, relative)
+	if dir := filepath.Join(withoutLinks(c.Dir), s.RelativeDir); isFolder(dir) {
+		s.Dir = dir
 	}
 	// moved returns "" for a path that is in neither folder, and so means nothing here.
 	moved := func(path string) string { return cmp.Or(rebase(path, from.Dir, c.Dir), rebase(path, oldDir, s.Dir)) }
@@ -153,13 +159,25 @@ func isFolder(path string) bool {
 
 // HasHooksOf reports whether two runs drain and restore hosts in the same way.
 func (s *Spec) HasHooksOf(other *Spec) bool {
-	isSameFleet := s.Checkout.Fleet != "" && s.Checkout.Fleet == other.Checkout.Fleet
-	isSameFolder := s.Dir == other.Dir || isSameFleet && s.portable(s.Dir+"/") == other.portable(other.Dir+"/")
+	// "./drain" in two folders may be two programs, or may read two files of settings.
+	isRelative := func(command string) bool { return hook.File(command) != "" && !filepath.IsAbs(hook.File(command)) }
+	needsFolder := isRelative(s.Rollout.Before) || isRelative(s.Rollout.After)
+	isSameFolder := s.Dir == other.Dir || s.isOfFleetOf(other) && s.RelativeDir == other.RelativeDir
+	return s.hasCommandsOf(other) && (!needsFolder || isSameFolder)
+}
+
+// MayHaveHooksOf is like HasHooksOf, but also reports true for the same commands in any folders of two checkouts.
+func (s *Spec) MayHaveHooksOf(other *Spec) bool {
+	return s.HasHooksOf(other) || s.isOfFleetOf(other) && s.Checkout != other.Checkout && s.hasCommandsOf(other)
+}
+
+func (s *Spec) isOfFleetOf(other *Spec) bool {
+	return s.Checkout.Fleet != "" && s.Checkout.Fleet == other.Checkout.Fleet
+}
+
+func (s *Spec) hasCommandsOf(other *Spec) bool {
 	isSame := func(mine, theirs string) bool {
-		isSameCommand := mine == theirs || isSameFleet && s.portable(mine) == other.portable(theirs)
-		// "./drain" in two folders may be two programs, or may read two files of settings.
-		file := hook.File(mine)
-		return isSameCommand && (file == "" || filepath.IsAbs(file) || isSameFolder)
+		return mine == theirs || s.isOfFleetOf(other) && s.portable(mine) == other.portable(theirs)
 	}
 	return isSame(s.Rollout.Before, other.Rollout.Before) && isSame(s.Rollout.After, other.Rollout.After)
 }

@@ -89,3 +89,26 @@ func TestHasHooksOf(t *testing.T) {
 		t.Error("the arguments do not count")
 	}
 }
+
+func TestHooksAreComparedByTheirPlaceInTheCheckout(t *testing.T) {
+	// begin starts a run in a new checkout. Its config is in conf, and is reached through a link.
+	begin := func(dir string) *Spec {
+		root := t.TempDir()
+		link := filepath.Join(t.TempDir(), "roster")
+		if err := errors.Join(os.Mkdir(root+"/conf", 0o700), os.Symlink(root+"/conf", link)); err != nil {
+			t.Fatal(err)
+		}
+		s := &Spec{Dir: filepath.Join(root, dir)}
+		s.Rollout.Before = "./drain"
+		s.RecordCheckout(Checkout{Fleet: "shop", Dir: link})
+		return s
+	}
+	alice, bob, carol := begin("."), begin("."), begin("conf")
+	if !alice.HasHooksOf(bob) || alice.HasHooksOf(carol) || !alice.MayHaveHooksOf(carol) {
+		t.Errorf("got the folders %q, %q and %q", alice.RelativeDir, bob.RelativeDir, carol.RelativeDir)
+	}
+	moved := alice.ForRestore()
+	if err := moved.MoveTo(bob.Checkout); err != nil || moved.Dir != withoutLinks(bob.Dir) || !moved.HasHooksOf(alice) {
+		t.Errorf("got %s and %v", moved.Dir, err)
+	}
+}

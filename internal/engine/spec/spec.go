@@ -29,10 +29,11 @@ type Spec struct {
 	LocalFiles string `json:"local_files,omitempty"`
 	// ByContent is set if that digest covers the files' content, and not their times, which differ between checkouts.
 	ByContent bool `json:"by_content,omitempty"`
-	// Checkout is where the run began, and HookFiles holds a digest of each file that a hook runs.
-	// Earlier releases stored neither.
-	Checkout  Checkout          `json:"checkout,omitzero"`
-	HookFiles map[string]string `json:"hook_files,omitempty"`
+	// Checkout is where the run began, and RelativeDir is Dir as seen from there. HookFiles holds a digest of each
+	// file that a hook runs. Earlier releases stored none of these.
+	Checkout    Checkout          `json:"checkout,omitzero"`
+	RelativeDir string            `json:"relative_dir,omitempty"`
+	HookFiles   map[string]string `json:"hook_files,omitempty"`
 }
 
 // IsRollout reports whether the run locks its hosts: it changes them, and has waves, hooks or a reboot.
@@ -43,7 +44,10 @@ func (s *Spec) IsRollout() bool {
 // ForRestore returns the part of the spec that is needed to put back a host that the run left out of service.
 func (s *Spec) ForRestore() Spec {
 	command := s.Work.CommandOrZero()
-	restore := Spec{Dir: s.Dir, Sudo: s.Sudo, Access: s.Access, Checkout: s.Checkout, HookFiles: s.HookFiles}
+	restore := Spec{Dir: s.Dir, Sudo: s.Sudo, Access: s.Access}
+	restore.Checkout = s.Checkout
+	restore.RelativeDir = s.RelativeDir
+	restore.HookFiles = s.HookFiles
 	restore.Work.Command = &Command{Env: command.Env, HostEnv: command.HostEnv}
 	restore.Work.Job = s.Work.Job
 	restore.Work.FromJob = s.Work.FromJob

@@ -25,7 +25,7 @@ func (s Runs) Adopt(dir string, skip map[string]bool, adopted func(*Run)) (runni
 		group.Go(func() error {
 			run, err := from.read(entry.id)
 			if err != nil {
-				return nil //nolint:nilerr // it is of no use in either place
+				return nil // it is of no use in either place
 			}
 			run.ID = entry.id
 			if !run.Running {

@@ -164,6 +164,9 @@ func (b *Bucket) read(id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if running {
+		run.Silence = b.Runners.Silence(h.Runner)
+	}
 	_, err = b.Backend.Get(b.abandonedKey(id))
 	run.Abandoned = err == nil
 	if errors.Is(err, fs.ErrNotExist) {

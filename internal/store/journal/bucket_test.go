@@ -27,6 +27,8 @@ type machine struct {
 	Runs
 	// isOffline makes requests fail. losesReplies makes writes succeed, and seem to fail.
 	isOffline, losesReplies atomic.Bool
+	// stall, if set, is called once, after the next write of a piece has succeeded.
+	stall atomic.Pointer[func()]
 }
 
 func newMachine(t *testing.T, bucket *buckettest.Memory) *machine {
@@ -38,6 +40,8 @@ func newMachine(t *testing.T, bucket *buckettest.Memory) *machine {
 		case m.losesReplies.Load() && r.Method == "PUT":
 			_ = do()
 			return providers.ErrDenied
+		case r.Method == "PUT" && strings.HasPrefix(r.Key, "runs/r1/") && m.stall.Load() != nil:
+			defer (*m.stall.Swap(nil))()
 		}
 		return do()
 	})}
@@ -88,7 +92,11 @@ func TestARunInABucketCanBeResumedOnlyOnceItIsSilent(t *testing.T) {
 		wantIs(t, err, ErrRunning)
 
 		alice.isOffline.Store(true)
-		time.Sleep(runner.SilenceLimit + time.Second)
+		time.Sleep(time.Minute)
+		if listed, err := bob.List(nil); err != nil || !listed[0].Running || listed[0].Silence < time.Minute {
+			t.Errorf("got %+v and %v", listed, err)
+		}
+		time.Sleep(time.Minute + time.Second)
 		successor, _, err := bob.Reopen(t.Context(), "r1", Options{})
 		must(t, err)
 		alice.isOffline.Store(false)
@@ -121,6 +129,23 @@ func TestAWriterThatIsTakenOverFindsOutAtItsNextWrite(t *testing.T) {
 	})
 }
 
+func TestAWriterThatStallsDuringAWriteDoesNotStartItsStage(t *testing.T) {
+	withTwoMachines(t, func(t *testing.T, alice, bob *machine) {
+		w := beginRollout(t, alice)
+		alice.stall.Store(new(func() {
+			alice.isOffline.Store(true)
+			defer alice.isOffline.Store(false)
+			time.Sleep(runner.SilenceLimit + time.Second)
+			successor, _, err := bob.Reopen(t.Context(), "r1", Options{})
+			if err = errors.Join(err, successor.Close()); err != nil {
+				t.Error(err)
+			}
+		}))
+		w.Add(started(0))
+		wantIs(t, w.Sync(), runner.ErrTakenOver)
+	})
+}
+
 func TestAPieceWhoseReplyWasLostIsNotTakenForAFence(t *testing.T) {
 	withTwoMachines(t, func(t *testing.T, alice, bob *machine) {
 		w := beginRollout(t, alice)
@@ -141,9 +166,14 @@ func TestAPieceWhoseReplyWasLostIsNotTakenForAFence(t *testing.T) {
 func TestARolloutGivesUpOnABucketThatStaysUnavailable(t *testing.T) {
 	withTwoMachines(t, func(t *testing.T, alice, _ *machine) {
 		w := beginRollout(t, alice)
+		var warnings []string
+		alice.Bucket.Runners.Warn = func(message string) { warnings = append(warnings, message) }
 		alice.isOffline.Store(true)
 		w.Add(started(0))
 		wantIs(t, w.Sync(), cause.ErrCutOff)
+		if len(warnings) != 1 || !strings.Contains(warnings[0], "keeps trying") {
+			t.Errorf("got the warnings %q", warnings)
+		}
 		alice.isOffline.Store(false)
 		w.Add(started(1))
 		wantIs(t, w.Sync(), cause.ErrCutOff)

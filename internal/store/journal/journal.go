@@ -106,6 +106,8 @@ type Run struct {
 	History [][]StageRun
 	// Running is set if a process is still working on the run, and Abandoned if the run may not be resumed.
 	Running, Abandoned bool
+	// Silence is set if that process is overdue with a sign of life. It is the time since the last.
+	Silence time.Duration
 	// Behind is set if hosts may have passed later stages than their entries say, because the disk was full.
 	Behind bool
 	// Changed is when the journal was last written.

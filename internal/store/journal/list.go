@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/sshrun"
@@ -17,6 +18,7 @@ type Listed struct {
 	Summary
 	Counts             map[sshrun.Status]int
 	Running, Abandoned bool
+	Silence            time.Duration
 }
 
 // Unfinished reports whether any host of the run is not ok.
@@ -66,5 +68,9 @@ func readListed(storage storage, stored storedRun) (Listed, error) {
 	if err != nil {
 		return Listed{}, err
 	}
-	return Listed{Summary: l.Summary, Counts: run.Counts(), Running: run.Running, Abandoned: run.Abandoned}, nil
+	l.Counts = run.Counts()
+	l.Running = run.Running
+	l.Abandoned = run.Abandoned
+	l.Silence = run.Silence
+	return l, nil
 }

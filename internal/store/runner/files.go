@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/cloudroster/roster/internal/base/filelock"
 	"github.com/cloudroster/roster/internal/store/backend"
@@ -45,6 +46,8 @@ func (f files) isAlive(id string) (bool, error) {
 	}
 	return alive, nil
 }
+
+func (files) silence(string) time.Duration { return 0 }
 
 // revoke has nothing to do for a dead process, and no way to end a live one.
 func (f files) revoke(id string, _ bool) error {

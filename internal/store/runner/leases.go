@@ -59,8 +59,12 @@ func (l leases) key(id string) string { return l.prefix + path.Base(id) + ".json
 type leaseState struct {
 	version string
 	// hasEnded is set if the record is gone or revoked.
-	hasEnded, isSilent bool
+	hasEnded bool
+	// age is the time since the last renewal.
+	age time.Duration
 }
+
+func (s leaseState) isSilent() bool { return s.age >= SilenceLimit }
 
 func (l leases) read(id string) (leaseState, error) {
 	object, err := l.backend.Get(l.key(id))
@@ -72,7 +76,7 @@ func (l leases) read(id string) (leaseState, error) {
 	return leaseState{
 		version:  object.Version,
 		hasEnded: stored.Revoked,
-		isSilent: l.backend.Now().Sub(object.Modified) >= SilenceLimit,
+		age:      l.backend.Now().Sub(object.Modified),
 	}, err
 }
 
@@ -83,7 +87,14 @@ func (l leases) write(id string, r leaseRecord, version string) (string, error) 
 
 func (l leases) isAlive(id string) (bool, error) {
 	state, err := l.read(id)
-	return !state.hasEnded && !state.isSilent, err
+	return !state.hasEnded && !state.isSilent(), err
+}
+
+func (l leases) silence(id string) time.Duration {
+	if state, err := l.read(id); err == nil && state.age > renewEvery*3/2 {
+		return state.age.Truncate(time.Second)
+	}
+	return 0
 }
 
 func (l leases) revoke(id string, force bool) error {
@@ -92,7 +103,7 @@ func (l leases) revoke(id string, force bool) error {
 		switch {
 		case err != nil || state.hasEnded:
 			return err
-		case !state.isSilent && !force:
+		case !state.isSilent() && !force:
 			return ErrAlive
 		}
 		if _, err := l.write(id, leaseRecord{Revoked: true}, state.version); !errors.Is(err, backend.ErrConflict) {

@@ -20,6 +20,9 @@ import (
 
 // A Registry holds the runners of all the processes that share a state. It is safe for concurrent use.
 type Registry struct {
+	// Warn, if set, is told when a runner begins to wait for a bucket that is unavailable.
+	Warn func(message string)
+
 	method method
 
 	// changing is held while a runner starts or ends. It is a channel and not a mutex, because that can take a request.
@@ -35,6 +38,7 @@ func newRegistry(m method) *Registry { return &Registry{method: m, changing: mak
 type method interface {
 	start(ctx context.Context, r *Runner) (presence, error)
 	isAlive(id string) (bool, error)
+	silence(id string) time.Duration
 	// revoke makes sure that a runner never acts again. It returns ErrAlive if it is alive, unless force can end it.
 	revoke(id string, force bool) error
 	lock(ctx context.Context, key string, g *Registry) (io.Closer, error)
@@ -73,6 +77,9 @@ func (g *Registry) IsAlive(id string) (bool, error) {
 	return g.method.isAlive(id)
 }
 
+// Silence returns how long a runner has been silent, if it has missed a sign of life. Otherwise it returns 0.
+func (g *Registry) Silence(id string) time.Duration { return g.method.silence(id) }
+
 // Revoke makes sure that a runner which seems dead stays so, since it may only have stalled.
 // It returns [ErrAlive] if the runner is alive after all.
 func (g *Registry) Revoke(id string) error { return g.method.revoke(id, false) }
@@ -96,6 +103,8 @@ type Runner struct {
 	registry *Registry
 	presence presence
 	cutOff   atomic.Pointer[error]
+	// waiting is how many calls of KeepTrying are waiting.
+	waiting atomic.Int32
 }
 
 // Release ends one hold. The runner ends with the last.
@@ -145,12 +154,20 @@ func (r *Runner) KeepTrying(ctx context.Context, write func() error) error {
 			return err
 		case deadline.IsZero():
 			deadline = time.Now().Add(outageLimit)
+			defer r.beginWaiting(err)()
 		case time.Now().After(deadline):
-			return r.CutOff(fmt.Errorf("%w: for %s, %w", cause.ErrCutOff, outageLimit, err))
+			return r.CutOff(fmt.Errorf("%w, because the bucket has been unavailable for two minutes", cause.ErrCutOff))
 		}
 		if !backoff.Wait(ctx) {
 			return ctx.Err()
 		}
 	}
 	return r.Err()
+}
+
+func (r *Runner) beginWaiting(cause error) (end func()) {
+	if isFirst := r.waiting.Add(1) == 1; isFirst && r.registry.Warn != nil {
+		r.registry.Warn("the bucket is unavailable, so no stage starts; roster keeps trying for two minutes: " + cause.Error())
+	}
+	return func() { r.waiting.Add(-1) }
 }
