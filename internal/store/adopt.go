@@ -5,18 +5,20 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
-	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A fleet that gets a name takes over the records of its config's path, and one that
@@ -33,8 +35,8 @@ func (s *Store) Former() *Store {
 	return nil
 }
 
-// An Adoption lists what has been taken over, so that nothing comes back after it has been pruned or released.
-type Adoption struct {
+// An adoption lists what has been taken over, so that nothing comes back after it has been pruned or released.
+type adoption struct {
 	record.Header
 	// Records is set once the last runs and the schedule's records have been copied.
 	Records bool `json:"records,omitempty"`
@@ -44,13 +46,13 @@ type Adoption struct {
 }
 
 // FormatVersion implements record.Record.
-func (*Adoption) FormatVersion() int { return 1 }
+func (*adoption) FormatVersion() int { return 1 }
 
 // Adopt takes over what is new in the former store. adoptOutages does that for the hosts that are out of service:
 // it skips those whose key is in adopted, and adds the others. Adopt is safe to repeat after any failure.
 func (s *Store) Adopt(former *Store, adoptOutages func(adopted map[string]bool) error) error {
 	slot := s.adoptionSlot(former)
-	a := &Adoption{Runs: map[string]bool{}, Outages: map[string]bool{}}
+	a := &adoption{Runs: map[string]bool{}, Outages: map[string]bool{}}
 	if _, err := slot.Read(a); err != nil {
 		return err
 	}
@@ -74,7 +76,7 @@ func (s *Store) Adopt(former *Store, adoptOutages func(adopted map[string]bool) 
 	return err
 }
 
-func (s *Store) adoptRuns(former *Store, a *Adoption) error {
+func (s *Store) adoptRuns(former *Store, a *adoption) error {
 	pinNames := map[string]bool{}
 	running, err := s.RunsAt(s.RunsKey()).Adopt(former.runsFolder(former.RunsKey()), a.Runs, func(run *journal.Run) {
 		a.Runs[run.ID] = true
@@ -93,8 +95,10 @@ func (s *Store) adoptRuns(former *Store, a *Adoption) error {
 }
 
 func pinNameOf(h journal.Member) string {
-	if h.Address != "" {
-		return knownhosts.Normalize(h.Address)
+	if address, port, err := net.SplitHostPort(h.Address); err == nil {
+		machine := hostkey.Host{Address: address}
+		machine.Port, _ = strconv.Atoi(port) // a wrong name only matches no pin
+		return machine.PinName()
 	}
 	instance := providers.Instance{Driver: h.Driver, Account: h.Account, ID: h.ID}
 	return instance.PinName()

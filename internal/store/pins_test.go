@@ -106,7 +106,7 @@ func TestOnlyTheLocalPinsOfTheFleetMoveToTheBucket(t *testing.T) {
 	ofMachine := pin(t, alice.local, "[nas]:2222")
 	runs, _ := alice.local.Runs()
 	plan := journal.Plan{Hosts: []journal.Member{journal.MemberOf(instance("a", "i-2"))}}
-	plan.Hosts = append(plan.Hosts, journal.Member{Name: "nas", Address: "nas:2222"})
+	plan.Hosts = append(plan.Hosts, journal.Member{Name: "nas", Address: "NAS:2222"})
 	plan.Waves = waves.Plan(waves.InOrder(2), 0, 0)
 	w, err := runs.Begin(t.Context(), journal.Summary{ID: "r1"}, plan, journal.Options{})
 	must(t, err)

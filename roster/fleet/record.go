@@ -54,7 +54,7 @@ func (r *run) openJournal(ctx context.Context) (err error) {
 		hostRun := &r.hostRuns[i]
 		hostRun.Stages = r.stages
 		hostRun.RunID = r.id
-		hostRun.Recorder = recorder{Writer: r.journal, lock: cmp.Or(r.lock, r.needs.JobLock), ctx: ctx}
+		hostRun.Recorder = recorder{Writer: r.journal, lock: r.heldLock(), ctx: ctx}
 		hostRun.Halt = r.haltReason
 	}
 	if r.journal == nil {
@@ -133,9 +133,12 @@ func (r recorder) Sync() error {
 	return r.lock.Confirm(r.ctx)
 }
 
+// heldLock returns the rollout's lock, or else that of the scheduled jobs, or nil.
+func (r *run) heldLock() *claims.Lock { return cmp.Or(r.lock, r.needs.JobLock) }
+
 // cutOff returns an error that wraps [cause.ErrCutOff] once the run may start nothing more.
 func (r *run) cutOff() error {
-	if lock := cmp.Or(r.lock, r.needs.JobLock); lock != nil {
+	if lock := r.heldLock(); lock != nil {
 		return cmp.Or(r.journal.Err(), lock.Err())
 	}
 	return r.journal.Err()

@@ -1,7 +1,7 @@
 // Package journal records each run as it happens, so that the record is accurate even if roster is killed.
 //
-// A journal is JSON lines, in a file or in a [Bucket]. It starts with a fixed-width header, a [Summary] and a [Plan]. An [Entry] is then
-// appended each time that a host makes progress. A host's last entry is its current state.
+// A journal is JSON lines, in a file or in a [Bucket]. It starts with a fixed-width header, a [Summary] and a [Plan].
+// An [Entry] is then appended each time that a host makes progress. A host's last entry is its current state.
 package journal
 
 import (
