@@ -88,7 +88,7 @@ func (s *Store) adoptRuns(former *Store, a *adoption) error {
 		_ = s.newTeamPins().do(&pinChange{share: slices.Collect(maps.Keys(pinNames))})
 	}
 	if len(running) > 0 && s.bucket != nil {
-		s.Warn(fmt.Sprintf("run %s is still running on this machine without the bucket, so it locks no host there",
+		s.Warn(fmt.Sprintf("run %s is still running on this machine without the bucket, so other machines do not see its locks",
 			strings.Join(running, ", ")))
 	}
 	return err

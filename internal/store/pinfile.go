@@ -14,14 +14,17 @@ import (
 // addMissing gives set the pins of the names that it lacks. It returns the names for which the two have no key in common.
 func addMissing(set, more hostkey.Set) (differing []string) {
 	for _, name := range slices.Sorted(maps.Keys(more)) {
-		isPinned := func(key string) bool { return slices.Contains(set[name], key) }
 		if set[name] == nil {
 			set[name] = more[name]
-		} else if !slices.ContainsFunc(more[name], isPinned) {
+		} else if !haveCommonKey(set[name], more[name]) {
 			differing = append(differing, name)
 		}
 	}
 	return differing
+}
+
+func haveCommonKey(a, b []string) bool {
+	return slices.ContainsFunc(a, func(key string) bool { return slices.Contains(b, key) })
 }
 
 // A pinFile is an object with pins.

@@ -32,7 +32,8 @@ func (s *Store) LocalPins() (*hostkey.Pins, error) {
 	return hostkey.OpenPins(s.PinsFile)
 }
 
-// teamPins keeps the pinned host keys in a bucket. It implements hostkey.Keeper. A host's first pin there wins.
+// teamPins keeps the pinned host keys in a bucket. It implements hostkey.Keeper. A host's first pin there stays.
+// If this machine had pinned another key, it refuses the host until someone forgets both.
 //
 // Two local files let logins continue while the bucket is unavailable. One is a copy of all the pins, which ssh can
 // read too. The other has the pins that the bucket lacks, which at first are those of the state folder. These may be
@@ -97,10 +98,19 @@ func (t *teamPins) Forget(names []string) (int, error) {
 	return c.forgotten, err
 }
 
-func (t *teamPins) Confirm(name string) {
-	if (*t.stillUnshared.Load())[name] != nil {
-		_ = t.do(&pinChange{share: []string{name}}) // otherwise the next login tries again
+func (t *teamPins) Confirm(name string) error {
+	own := (*t.stillUnshared.Load())[name]
+	if own == nil {
+		return nil
 	}
+	c := &pinChange{share: []string{name}}
+	if err := t.do(c); err != nil {
+		return err
+	}
+	if pinned := c.result[name]; pinned != nil && !haveCommonKey(pinned, own) {
+		return fmt.Errorf("%w: it shows the key that the team has pinned, and this machine had pinned another", hostkey.ErrChanged)
+	}
+	return nil
 }
 
 // adoptLocal starts the two local files from the state folder's own pins, the first time that the bucket is used.
@@ -141,6 +151,9 @@ func (t *teamPins) write(changes []*pinChange) error {
 	_, _ = t.copy.update(func(set hostkey.Set) {
 		clear(set)
 		maps.Copy(set, result)
+		for _, differing := range addMissing(set, *t.stillUnshared.Load()) {
+			delete(set, differing)
+		}
 	})
 	return nil
 }
@@ -193,18 +206,18 @@ func (c *pinChange) apply(shared, unshared hostkey.Set) {
 	c.forgotten = max(c.forgotten, forgotten) // an earlier try may have succeeded
 }
 
-// keepUnshared drops the unshared pins that have been forgotten, or whose hosts the bucket now has. It returns all the pins.
+// keepUnshared drops the unshared pins that have been forgotten, or that the bucket now has. It returns all the pins.
 // before is what the file held, and kept is those that have not been forgotten.
 func (t *teamPins) keepUnshared(shared, before, kept hostkey.Set) (hostkey.Set, error) {
 	left, err := t.unshared.update(func(set hostkey.Set) {
 		maps.DeleteFunc(set, func(name string, _ []string) bool {
-			return before[name] != nil && (kept[name] == nil || shared[name] != nil)
+			return before[name] != nil && (kept[name] == nil || haveCommonKey(shared[name], kept[name]))
 		})
 	})
 	t.stillUnshared.Store(&left)
 	if differing := addMissing(shared, kept); len(differing) > 0 {
 		t.store.Warn(fmt.Sprintf("the team has pinned other host keys than this machine had for %s, "+
-			"and the team's are used", target.Brief(differing)))
+			"so roster refuses those hosts; see roster hostkeys --help", target.Brief(differing)))
 	}
 	return shared, err
 }

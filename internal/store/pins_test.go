@@ -91,10 +91,32 @@ func TestOnlyOneOfManyMembersPinsAHost(t *testing.T) {
 // logIn checks a host's key as a login does.
 func logIn(t *testing.T, s *Store, name string, key ssh.PublicKey) {
 	t.Helper()
+	must(t, checkKey(t, s, name, key))
+}
+
+func checkKey(t *testing.T, s *Store, name string, key ssh.PublicKey) error {
+	t.Helper()
 	host := hostkey.Host{Trust: hostkey.Trust{Policy: hostkey.Strict, InstanceID: name}}
 	verifier, err := hostkey.NewVerifier(t.Context(), openPins(t, s), host, new(hostkey.Lookup))
 	must(t, err)
-	must(t, verifier.Check("", nil, key))
+	return verifier.Check("", nil, key)
+}
+
+func TestAHostIsRefusedWhileItsPinsDiffer(t *testing.T) {
+	bucket := new(buckettest.Memory)
+	alice, bob := newMember(t, bucket), newMember(t, bucket)
+	teams, own := pin(t, bob.Store, "i-1"), pin(t, alice.local, "i-1")
+	for _, key := range []ssh.PublicKey{teams, own, teams} {
+		wantError(t, checkKey(t, alice.Store, "i-1", key), hostkey.ErrChanged)
+	}
+	if copied, err := os.ReadFile(alice.PinsFile); err != nil || strings.Contains(string(copied), "i-1") {
+		t.Errorf("ssh is given %s, %v", copied, err)
+	}
+	logIn(t, bob.Store, "i-1", teams)
+
+	_, err := openPins(t, alice.Store).Forget(t.Context(), "i-1")
+	must(t, err)
+	logIn(t, alice.Store, "i-1", pin(t, alice.Store, "i-1"))
 }
 
 func TestOnlyTheLocalPinsOfTheFleetMoveToTheBucket(t *testing.T) {

@@ -17,8 +17,8 @@ type Keeper interface {
 	Load() (Set, error)
 	// Add pins keys under a name unless it has a pin already. It returns the keys that are pinned afterwards.
 	Add(name string, keys []string) ([]string, error)
-	// Confirm is called when a host has shown the key that is pinned under a name.
-	Confirm(name string)
+	// Confirm is called when a host has shown the key that is pinned under a name. An error refuses the host.
+	Confirm(name string) error
 	// Forget drops the pins of the given names, and returns how many of them had one.
 	Forget(names []string) (int, error)
 }

@@ -227,7 +227,7 @@ func (v *Verifier) verify(presented ssh.PublicKey) error {
 	case len(v.pinned) > 0:
 		err := cmp.Or(v.disallowedKeyError(v.pinned, key), comparePin(v.pinned, key))
 		if err == nil && v.pins.keeper != nil {
-			v.pins.keeper.Confirm(v.host.PinName())
+			return v.pins.keeper.Confirm(v.host.PinName())
 		}
 		return err
 	}

@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -73,4 +74,17 @@ func TestALocalOutageWaitsUntilTheTeamsOwnHasEnded(t *testing.T) {
 	wantOutages(t, inBucket(alice, bucket), "a=team")
 	must(t, inBucket(bob, bucket).Forget([]roster.Identity{machine("a").Identity}, ""))
 	wantOutages(t, inBucket(alice, bucket), "a=local")
+}
+
+func TestARolloutWithoutTheBucketKeepsItsHostsOnItsMachine(t *testing.T) {
+	dir := t.TempDir()
+	bucket := new(buckettest.Memory)
+	local, err := lock(t, newProcess(dir), named("local"), "a")
+	must(t, err)
+	if _, err := lock(t, inBucket(dir, bucket), named("r1"), "a"); !errors.As(err, new(*LockedError)) {
+		t.Errorf("got %v", err)
+	}
+	must(t, local.Close())
+	_, err = lock(t, inBucket(dir, bucket), named("r2"), "a")
+	must(t, err)
 }

@@ -89,6 +89,19 @@ func (t *Table) checkUnlocked(d *Document, hosts []roster.Identity, ownRun strin
 	return nil
 }
 
+// checkUnlockedLocally is checkUnlocked for the rollouts that are running on this machine without the bucket.
+func (t *Table) checkUnlockedLocally(hosts []roster.Identity) error {
+	if !t.store.IsShared() || len(hosts) == 0 {
+		return nil
+	}
+	local := Open(t.store.Former())
+	d, err := local.Read()
+	if err != nil {
+		return err
+	}
+	return local.checkUnlocked(d, hosts, "")
+}
+
 // A Lock is a live run's hold on its hosts. It is safe for concurrent use.
 type Lock struct {
 	// ID is unique to this hold. A run that is resumed gets another.
@@ -132,7 +145,10 @@ func (t *Table) Lock(ctx context.Context, run Run, hosts []Locked) (*Lock, error
 		}
 	}
 	list := t.store.LockedHosts(l.ID)
-	_, err = list.WriteIf(&lockedHosts{Hosts: hosts}, backend.NoVersion)
+	err = t.checkUnlockedLocally(wanted)
+	if err == nil {
+		_, err = list.WriteIf(&lockedHosts{Hosts: hosts}, backend.NoVersion)
+	}
 	if err == nil {
 		err = own.Confirm(ctx)
 	}
