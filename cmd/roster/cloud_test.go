@@ -33,6 +33,9 @@ func keywords(args []string) map[string]string {
 //	ssh[=FAULT]  give it a sandbox host, whose home is hosts/NAME
 //	age=TIME     launch it that long ago
 //	groups=WORDS give it security groups or network tags
+//	downtime=T   keep that host down for so long after each played reboot
+//	sick         make it fail its load balancers' health checks
+//	ips=WORDS    give it a further interface with these addresses
 //	port=N       set its ssh_port
 //	private      keep the port out of the config, so that only a tunnel finds it
 //	publish=X    publish a host key: "own", or the one in file X
@@ -86,10 +89,14 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 	if on, err := strconv.ParseBool(k["oslogin"]); err == nil {
 		in.ManagedLogin = &on
 	}
+	_, in.Sick = k["sick"]
+	in.OtherIPs = strings.Fields(k["ips"])
 	port := k["port"]
 	hostKey := sandbox.NewKey()
 	if fault, ok := k["ssh"]; ok {
 		h := &sandbox.Host{Name: cmp.Or(k["home"], name), Key: hostKey.Signer, Fault: sandbox.HostFault(fault)}
+		h.Downtime, _ = time.ParseDuration(k["downtime"]) // none is zero
+		in.Host = h
 		if in.PrivateIP == "" {
 			h.Listen = "[::1]:0"
 		}
@@ -115,13 +122,14 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 
 // cmdCloud changes the cloud:
 //
-//	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty|body=B [status=N] [message=M] [times=N]
+//	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty|body=B
+//	           [status=N] [message=M] [times=N] [late]
 //	cloud member DRIVER ID [name=N] [parent=P] [state=S] [role=R], cloud unit ID PARENT
 //	cloud quota N                             let SSM start so many sessions in a second
 //	cloud cap SECONDS                         let an Instance Connect tunnel ask for no more than that
 //	cloud relays                              print and forget what the tunnel services have seen
 //	cloud heal
-//	cloud state|rm|ip|name|publish GLOB [VALUE]    for instances by id or else name, with one trailing * at most
+//	cloud state|rm|ip|name|sick|publish GLOB [VALUE]    for instances by id or else name, with one trailing * at most
 //	cloud image ID NAME, cloud oslogin PROJECT USER, cloud region NAME
 //	cloud pushes FILE                         append pushed keys to FILE
 //	cloud requests                            print and forget the requests so far
@@ -162,6 +170,8 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			s.Instances = slices.DeleteFunc(s.Instances, named)
 		case "state":
 			each(func(in *sandbox.Instance) { in.State = args[2] })
+		case "sick":
+			each(func(in *sandbox.Instance) { in.Sick = args[2] == "true" })
 		case "ip":
 			each(func(in *sandbox.Instance) { in.PrivateIP = args[2] })
 		case "name":
@@ -197,6 +207,7 @@ func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {
 	fault := &sandbox.Fault{Code: k["code"], Stall: stall, Unreachable: k["unreachable"], Message: k["message"],
 		Body: k["body"]}
 	_, fault.Empty = k["empty"]
+	_, fault.Late = k["late"]
 	fault.Close, _ = strconv.Atoi(k["close"]) // none is 0
 	times, _ := strconv.ParseInt(k["times"], 10, 64)
 	var struck atomic.Int64

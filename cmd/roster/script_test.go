@@ -62,6 +62,7 @@ type world struct {
 	guests   map[string]*interop.Guest
 	moto     *interop.Moto
 	bucket   *buckettest.Proxy
+	traffic  *traffic
 	launched int
 }
 
@@ -127,27 +128,29 @@ func setUp(env *testscript.Env) error {
 }
 
 var commands = map[string]func(*testscript.TestScript, bool, []string){
-	"status":  cmdStatus,
-	"await":   cmdAwait,
-	"build":   cmdBuild,
-	"expand":  cmdExpand,
-	"fields":  cmdFields,
-	"key":     cmdKey,
-	"need":    cmdNeed,
-	"ec2":     func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "ec2", args) },
-	"gce":     func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "gce", args) },
-	"cloud":   cmdCloud,
-	"host":    cmdHost,
-	"newkey":  cmdNewKey,
-	"agent":   cmdAgent,
-	"openssh": cmdOpenSSH,
-	"power":   cmdPower,
-	"guest":   cmdGuest,
-	"on":      cmdOn,
-	"moto":    cmdMoto,
-	"bucket":  cmdBucket,
-	"capture": cmdCapture,
-	"web":     cmdWeb,
+	"status":   cmdStatus,
+	"await":    cmdAwait,
+	"build":    cmdBuild,
+	"expand":   cmdExpand,
+	"fields":   cmdFields,
+	"key":      cmdKey,
+	"need":     cmdNeed,
+	"ec2":      func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "ec2", args) },
+	"gce":      func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "gce", args) },
+	"cloud":    cmdCloud,
+	"balancer": cmdBalancer,
+	"traffic":  cmdTraffic,
+	"host":     cmdHost,
+	"newkey":   cmdNewKey,
+	"agent":    cmdAgent,
+	"openssh":  cmdOpenSSH,
+	"power":    cmdPower,
+	"guest":    cmdGuest,
+	"on":       cmdOn,
+	"moto":     cmdMoto,
+	"bucket":   cmdBucket,
+	"capture":  cmdCapture,
+	"web":      cmdWeb,
 }
 
 // status N PROGRAM ARG... runs a program that must exit with N.
@@ -167,16 +170,22 @@ func cmdStatus(ts *testscript.TestScript, _ bool, args []string) {
 // await FILE [TEXT] waits for a file to have content, or to hold the text.
 func cmdAwait(ts *testscript.TestScript, _ bool, args []string) {
 	text := strings.Join(args[1:], " ")
+	eventually(ts, strings.Join(args, ": "), func() bool {
+		content, _ := os.ReadFile(ts.MkAbs(args[0]))
+		return len(content) > 0 && strings.Contains(string(content), text)
+	})
+}
+
+func eventually(ts *testscript.TestScript, what string, hasAppeared func() bool) {
 	limit := time.Minute
 	if *useGuests {
 		limit *= 5
 	}
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if content, _ := os.ReadFile(ts.MkAbs(args[0])); len(content) > 0 && strings.Contains(string(content), text) {
-			return
+	for deadline := time.Now().Add(limit); !hasAppeared(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("%s never appeared", what)
 		}
 	}
-	ts.Fatalf("%s never appeared", strings.Join(args, ": "))
 }
 
 // capture NAME FILE PATTERN sets a variable to the pattern's first group. The file may be stdout or stderr.

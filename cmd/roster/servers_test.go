@@ -177,6 +177,7 @@ func cmdPower(ts *testscript.TestScript, _ bool, args []string) {
 //
 //	moto start                                        point the AWS SDK at it
 //	moto VARIABLE ACCOUNT REGION ACTION ELEMENT K=V...  make a call, and keep one element of the reply
+//	                                                  ACTION is EC2's, unless it is like autoscaling:EnterStandby
 //	moto VARIABLE ACCOUNT organizations ACTION KEY JSON the same for that service
 func cmdMoto(ts *testscript.TestScript, _ bool, args []string) {
 	w := worldOf(ts)

@@ -26,7 +26,7 @@ var flagGroups = []flagGroup{
 	{title: "Before starting", flags: []string{"dry-run", "limit", "require-all", "yes"}},
 	{title: "Waves", flags: []string{"parallel", "canary", "batch", "batch-by", "pause", "max-fail", "timeout", "until"}},
 	{title: "Stages on each host", flags: []string{
-		"before", "reboot", "reboot-if", "reboot-command", "reboot-timeout",
+		"drain", "allow-outage", "adjust-group", "before", "reboot", "reboot-if", "reboot-command", "reboot-timeout",
 		"health", "health-timeout", "health-for", "after",
 	}},
 	{title: "Locks and records", flags: []string{"lock-wait", "reason", "on-finish"}},

@@ -42,7 +42,7 @@ var demoFleet = []instanceSpec{
 	{id: "i-0a1b2c3d4e5f60001", name: "bastion", zone: "us-east-1a", role: "bastion"},
 	{id: "i-0a1b2c3d4e5f60002", name: "web-1", zone: "us-east-1a", role: "web"},
 	{id: "i-0a1b2c3d4e5f60003", name: "web-2", zone: "us-east-1b", role: "web"},
-	{id: "i-0a1b2c3d4e5f60004", name: "web-3", zone: "eu-west-1a", role: "web"},
+	{id: "i-0a1b2c3d4e5f60004", name: "web-3", zone: "us-east-1c", role: "web"},
 	{id: "i-0a1b2c3d4e5f60005", name: "web-4", zone: "eu-west-1b", role: "web", stopped: true},
 	{id: "i-0a1b2c3d4e5f60006", name: "api-1", zone: "us-east-1a", role: "api"},
 	{id: "i-0a1b2c3d4e5f60007", name: "db-1", zone: "us-east-1a", role: "db", private: true},
@@ -116,15 +116,17 @@ func (d *Demo) populate() error {
 		in := sandbox.Instance{Instance: spec.instance(launched)}
 		if !spec.stopped {
 			hostKey := sandbox.NewKey()
-			port, err := d.startHost(spec, hostKey, userKey)
+			host, err := d.startHost(spec, hostKey, userKey)
 			if err != nil {
 				return err
 			}
+			in.Host = host
 			in.HostKeys = []string{hostKey.Authorized()}
-			localConfig += fmt.Sprintf("  %q: {ssh_port: %d}\n", spec.id, port)
+			localConfig += fmt.Sprintf("  %q: {ssh_port: %d}\n", spec.id, host.Port())
 		}
 		d.Cloud.Add(in)
 	}
+	d.addBalancers()
 	bundled, _ := fs.Sub(demoConfig, "config") // the name is a valid path
 	return errors.Join(
 		os.CopyFS(d.ConfigDir, bundled),
@@ -133,6 +135,31 @@ func (d *Demo) populate() error {
 		os.WriteFile(filepath.Join(d.ConfigDir, "key"), userKey.PEM(""), 0o600),
 		os.WriteFile(filepath.Join(d.ConfigDir, "google.json"), d.Cloud.ServiceAccountKey(gceProject), 0o600),
 	)
+}
+
+// addBalancers puts the web hosts behind a load balancer, and the workers in an Auto Scaling group with none to spare.
+func (d *Demo) addBalancers() {
+	d.Cloud.AddPool(sandbox.Pool{
+		Driver:  "ec2",
+		Account: sandbox.DefaultAccount,
+		Name:    "web",
+		Place:   "us-east-1",
+		VPC:     "vpc-us-east-1",
+		Port:    80,
+		Delay:   500 * time.Millisecond,
+	})
+	for _, spec := range demoFleet {
+		if spec.role == "web" && !spec.stopped {
+			d.Cloud.Join("web", spec.id, "", 8080)
+		}
+	}
+	d.Cloud.AddScalingGroup(sandbox.ScalingGroup{
+		Driver:  "ec2",
+		Account: sandbox.DefaultAccount,
+		Name:    "workers",
+		Place:   "eu-west-1",
+		MinSize: 2,
+	})
 }
 
 // instance returns the instance as its cloud reports it.
@@ -181,7 +208,7 @@ func (spec instanceSpec) instance(launched time.Time) providers.Instance {
 }
 
 // startHost starts an instance's SSH server, which accepts userKey.
-func (d *Demo) startHost(spec instanceSpec, hostKey, userKey sandbox.Key) (port int, _ error) {
+func (d *Demo) startHost(spec instanceSpec, hostKey, userKey sandbox.Key) (*sandbox.Host, error) {
 	h := &sandbox.Host{
 		Name:      spec.name,
 		Dir:       filepath.Join(d.Home, "hosts", spec.id),
@@ -191,13 +218,13 @@ func (d *Demo) startHost(spec instanceSpec, hostKey, userKey sandbox.Key) (port 
 	}
 	h.Packages.Offer(demoUpdates[spec.role]...)
 	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
-		return 0, err
+		return nil, err
 	}
 	if err := h.Start(); err != nil {
-		return 0, err
+		return nil, err
 	}
 	d.hosts = append(d.hosts, h)
-	return h.Port(), nil
+	return h, nil
 }
 
 // Close stops the cloud and the hosts, and removes Home. See Resumable for the exception.

@@ -36,9 +36,9 @@ type account struct {
 	// name is the account's name in AWS Organizations, if it was found there.
 	name atomic.Pointer[string]
 
-	// apis and loginAPIs cache an ec2API and a *loginAPI for each region. Each SDK client has its own connection pool,
+	// These cache an ec2API, a *loginAPI and a *balancerAPI for each region. Each SDK client has its own connection pool,
 	// so making a new client for every call would leave a socket open each time.
-	apis, loginAPIs sync.Map
+	apis, loginAPIs, balancerAPIs sync.Map
 	// connectEndpoints caches the Instance Connect Endpoints of each VPC.
 	connectEndpoints sync.Map
 	// credentialVariables caches the result of serveCredentials.

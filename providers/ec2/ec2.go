@@ -1,4 +1,4 @@
-// Package ec2 lists Amazon EC2 instances, and keeps a team's state in S3.
+// Package ec2 lists and drains Amazon EC2 instances, and keeps a team's state in S3.
 //
 // Depending on the config, [Driver] opens one account for each role or AWS profile, a single account for the
 // credentials themselves, or a [providers.Directory] for an organization. Each account's provider implements all the

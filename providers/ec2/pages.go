@@ -6,6 +6,11 @@ import (
 	"github.com/cloudroster/roster/providers"
 )
 
+var errNotAListing = &providers.Error{
+	Message: "the reply is not a listing from AWS",
+	Hint:    "check endpoint and any HTTP proxy",
+}
+
 // A page holds what eachPage needs to know about one reply.
 type page struct {
 	nextToken *string
@@ -24,10 +29,7 @@ func eachPage(get func(token *string) (page, error)) error {
 		case err != nil:
 			return err
 		case !p.isList:
-			return &providers.Error{
-				Message: "the reply is not a listing from AWS",
-				Hint:    "check endpoint and any HTTP proxy",
-			}
+			return errNotAListing
 		case aws.ToString(p.nextToken) == "":
 			return nil
 		case *p.nextToken == aws.ToString(token):

@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/cloudroster/roster/internal/base/units"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -20,7 +22,17 @@ var (
 // check validates the settings without reading any file or calling any API.
 func (s settings) check() error {
 	_, err := parentsOf(s)
-	return cmp.Or(err, checkPathSegments(slices.Concat(s.Projects, s.Zones)...), s.checkExcludes())
+	_, marginErr := s.drainMargin()
+	return cmp.Or(err, marginErr, checkPathSegments(slices.Concat(s.Projects, s.Zones)...), s.checkExcludes())
+}
+
+// drainMargin returns a minute by default, because Google may take that much longer than a draining timeout.
+func (s settings) drainMargin() (time.Duration, error) {
+	margin, err := units.Duration(cmp.Or(s.DrainMargin, "1m"))
+	if err != nil {
+		return 0, configError(fmt.Sprintf("drain_margin %q is not a duration", s.DrainMargin), "write one such as 90s")
+	}
+	return margin, nil
 }
 
 // checkExcludes refuses an exclude_accounts or exclude_regions entry that can never match. Such an entry is dangerous,

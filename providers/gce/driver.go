@@ -22,6 +22,7 @@ func Driver() providers.Driver {
 			{Name: "exclude_regions", List: true},
 			{Name: "service_account_private_key", Path: true},
 			{Name: "service_account_email_address"},
+			{Name: "drain_margin"},
 		},
 		Open: func(ctx context.Context, c providers.Config) ([]providers.Account, error) {
 			return open(ctx, settingsFrom(c))
@@ -58,6 +59,7 @@ func settingsFrom(c providers.Config) settings {
 		Email:    c.Get("service_account_email_address"),
 		Endpoint: c.Endpoint(),
 
+		DrainMargin:     c.Get("drain_margin"),
 		Organization:    c.Get("organization"),
 		Folders:         c.Values["folders"],
 		ExcludeAccounts: c.Values["exclude_accounts"],

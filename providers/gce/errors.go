@@ -58,8 +58,10 @@ func hasReason(apiErr *googleapi.Error, reasons ...string) bool {
 }
 
 var (
-	errNotFound    = errors.New("not found")
-	errBadRequest  = errors.New("bad request")
+	errNotFound   = errors.New("not found")
+	errBadRequest = errors.New("bad request")
+	// errNoChange means that an instance is already in a group that it is added to, or is not in one that it is to leave.
+	errNoChange    = errors.New("the group is already so")
 	errServer      = errors.New("the service failed")
 	errFilterQuota = errors.New("the project's quota for lists is used up; try again later")
 	// errUnauthorized means that the API did not accept the access token.
@@ -107,6 +109,8 @@ func explainAPIError(apiErr *googleapi.Error, permission string) error {
 	case hasReason(apiErr, "insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"):
 		e.Kind = providers.ErrDenied
 		e.Hint = "the token's access scopes are too narrow: give this VM, or the login, the scope cloud-platform"
+	case hasReason(apiErr, "memberAlreadyExists", "memberNotFound"):
+		e.Kind = errNoChange
 	case apiErr.Code == http.StatusForbidden:
 		e.Kind = providers.ErrDenied
 		e.Hint = "grant " + permission

@@ -1,4 +1,4 @@
-// Package gce lists Google Compute Engine instances.
+// Package gce lists and drains Google Compute Engine instances.
 //
 // [Driver] opens one account for each project, or a [providers.Directory] for an organization or folders. Each
 // project's provider implements all the other optional interfaces of package providers, except Regional and KeyPusher.
@@ -9,6 +9,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cloudroster/roster/internal/base/lazy"
@@ -30,6 +31,8 @@ type settings struct {
 	KeyFile, Email string
 	// Endpoint replaces the API's scheme and host.
 	Endpoint string
+	// DrainMargin is how long to wait beyond a backend service's draining timeout.
+	DrainMargin string
 }
 
 // open returns the accounts that s describes. It makes no API call.
@@ -96,6 +99,8 @@ type project struct {
 	membership atomic.Pointer[membership]
 	// osLogin caches whether the project's metadata enables OS Login.
 	osLogin lazy.Value[bool]
+	// watched holds the *watch.Value of each instance group and backend, by the group's ID.
+	watched sync.Map
 }
 
 func (p *project) account() providers.Account {

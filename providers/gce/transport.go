@@ -36,8 +36,13 @@ func (t apiTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	// The clients ignore unknown fields, so they would decode an error in an HTTP 200 as an empty last page.
-	var failure struct{ Error *json.RawMessage }
-	if bytes.Contains(body, []byte(`"error"`)) && json.Unmarshal(body, &failure) == nil && failure.Error != nil {
+	// An operation is different: its error is a field that the caller reads.
+	var failure struct {
+		Kind  string
+		Error *json.RawMessage
+	}
+	hasError := bytes.Contains(body, []byte(`"error"`)) && json.Unmarshal(body, &failure) == nil && failure.Error != nil
+	if hasError && failure.Kind != "compute#operation" {
 		var detail struct{ Code int }
 		_ = json.Unmarshal(*failure.Error, &detail) // it may have any shape
 		reply.StatusCode = max(detail.Code, http.StatusBadRequest)

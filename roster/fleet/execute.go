@@ -184,6 +184,9 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 	if s.Rollout.MaxFail.Given {
 		r.MaxFail = new(s.Rollout.MaxFail.Of(total))
 	}
+	if s.Rollout.Drain {
+		r.Drain = &Drain{AllowOutage: s.Rollout.AllowOutage, AdjustGroup: s.Rollout.AdjustGroup}
+	}
 	if s.Rollout.Reboots() {
 		r.Reboot = &Reboot{
 			If:      s.Rollout.RebootIf,

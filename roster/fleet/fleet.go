@@ -98,6 +98,8 @@ type Fleet struct {
 	clouds  *discover.Clouds
 	// simulation is set by [Fleet.Simulate].
 	simulation Simulation
+	// unreadableGroups holds the sources that have denied a read of their scaling groups, so that it is reported once.
+	unreadableGroups sync.Map
 
 	mu         sync.Mutex
 	closed     bool
@@ -200,6 +202,8 @@ func (f *Fleet) Claims() *claims.Table { return f.claims }
 type Simulation struct {
 	// NewHost returns the host that a session's stages act on. Nothing is dialed.
 	NewHost func(*Session) rollout.Host
+	// Drainer drains every host.
+	Drainer providers.Drainer
 	// DiskError returns the error that a write to a journal is to fail with, or nil.
 	DiskError func() error
 }

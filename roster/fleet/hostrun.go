@@ -145,12 +145,14 @@ func (r *run) runHost(ctx context.Context, s *Session) (result sshrun.Result) {
 	r.configureSession(s)
 
 	hostRun.Host = r.newHost(s)
+	hostRun.CheckReboot = func(ctx context.Context) error { return r.fleet.checkReboot(ctx, s.Host) }
 	if r.Watch.Stage != nil {
 		hostRun.OnStage = func(stage journal.Stage) { r.Watch.Stage(s.Index, string(stage)) }
 	}
 	result = sshrun.ResultOf(hostRun.Run(ctx))
 	// hostRun lives until the whole run ends, and must not keep the session and its output in memory.
 	hostRun.Host = nil
+	hostRun.CheckReboot = nil
 	hostRun.OnStage = nil
 
 	result.Notes = slices.Concat(s.notes, hostRun.Patch.Notes(), leftoverNotes(hostRun))
@@ -199,6 +201,10 @@ func (r *run) configureSession(s *Session) {
 // leftoverNotes describes what a host's run has left for the user to clean up.
 func leftoverNotes(hostRun *rollout.HostRun) (notes []string) {
 	switch {
+	case hostRun.Drained && hostRun.Balancers != nil && hostRun.PartlyDrained:
+		notes = append(notes, "it stays drained, or partly so")
+	case hostRun.Drained && hostRun.Balancers != nil:
+		notes = append(notes, "it stays drained")
 	case hostRun.Drained && hostRun.Stage == journal.Before && !hostRun.Passed:
 		notes = append(notes, "it stays drained, or partly so: the before hook began, and did not pass")
 	case hostRun.Drained:

@@ -34,6 +34,7 @@ func (r Rollout) restoreSpec() *spec.Spec {
 	s := &spec.Spec{Dir: paths.Abs(cmp.Or(r.HookDir, "."))}
 	s.Sudo = spec.Sudo{Enabled: r.As.Sudo, User: r.As.SudoUser, TTY: r.As.TTY}
 	s.Work.Command = &spec.Command{HostEnv: r.HostEnv}
+	s.Rollout.Drain = r.Drain != nil
 	s.Rollout.Before = r.Before
 	s.Rollout.After = r.After
 	s.Rollout.Reboot = r.Reboot != nil
@@ -46,11 +47,17 @@ func (r Rollout) restoreSpec() *spec.Spec {
 }
 
 // findOutages returns the hosts in d that count toward the waves of a run on hosts.
-func (f *Fleet) findOutages(d *claims.Document, hosts []*roster.Host, r Rollout) rollout.Outages {
+func (f *Fleet) findOutages(d *claims.Document, hosts []*roster.Host, r Rollout, p drainPlan) rollout.Outages {
 	if len(d.Hosts) == 0 {
 		return rollout.Outages{}
 	}
-	return rollout.FindOutages(f.claims, d, r.restoreSpec(), journal.Members(roster.Present(hosts)), r.members(hosts))
+	return rollout.FindOutages(f.claims, d, rollout.Scope{
+		Spec:     r.restoreSpec(),
+		ToRun:    journal.Members(roster.Present(hosts)),
+		Members:  r.members(hosts),
+		Groups:   p.groups,
+		InGroups: p.inGroups(),
+	})
 }
 
 // members returns all the hosts of a run that is about to work on the given ones. A resume has, and locks, even those
@@ -65,10 +72,7 @@ func (r Rollout) members(hosts []*roster.Host) []journal.Member {
 // acquire takes the run's share of the open files and, for a rollout, the lock on its hosts.
 // It holds neither while it waits for another rollout.
 func (r *run) acquire(ctx context.Context) error {
-	waiting := func(err error) {
-		r.fleet.warn(fmt.Sprintf("waiting for up to %s: %v", r.LockWait, err))
-	}
-	err := claims.Retry(ctx, r.LockWait, waiting, func() error {
+	return r.awaitLock(ctx, func() error {
 		release, err := r.fleet.files.acquireForRun(ctx, r.Record != nil)
 		if err != nil {
 			return err
@@ -79,6 +83,14 @@ func (r *run) acquire(ctx context.Context) error {
 		}
 		return r.op.onEnd(release)
 	})
+}
+
+// awaitLock calls lock until no other rollout is in its way, for as long as LockWait allows.
+func (r *run) awaitLock(ctx context.Context, lock func() error) error {
+	waiting := func(err error) {
+		r.fleet.warn(fmt.Sprintf("waiting for up to %s: %v", r.LockWait, err))
+	}
+	err := claims.Retry(ctx, r.LockWait, waiting, lock)
 	if errors.As(err, new(*claims.LockedError)) {
 		advice := "see roster status"
 		if r.LockWait == 0 && !r.isScheduled() {
@@ -124,7 +136,7 @@ func (r *run) countOutages(ctx context.Context) rollout.Outages {
 	if r.lock == nil {
 		return rollout.Outages{}
 	}
-	outages := r.fleet.findOutages(r.lock.Before, r.hosts, r.Rollout)
+	outages := r.fleet.findOutages(r.lock.Before, r.hosts, r.Rollout, r.drainPlan)
 	outages.Others = r.dropEndedWork(ctx, outages.Others)
 	outages.Others = r.fleet.dropGone(ctx, r.lock.Before, outages.Others, r.id)
 	for _, h := range outages.Others {
@@ -189,7 +201,7 @@ func (r *run) workHasEnded(ctx context.Context, h *roster.Host, planned connect.
 	return err == nil && !running
 }
 
-// dropGone ends the records of the instances that no longer exist, and returns the other outages.
+// dropGone ends the records of the instances that no longer exist, in d too, and returns the other outages.
 // It asks the clouds only if there is an instance among them. ownRun is the id of the calling run, or "".
 func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*claims.Host, ownRun string) []*claims.Host {
 	isOwnInstance := func(h *claims.Host) bool { return h.ID != "" && f.claims.IsOwn(d.Runs[h.Run]) }
@@ -198,10 +210,22 @@ func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*cla
 	}
 	listings, _ := f.clouds.List(ctx, providers.Query{}) // a source that fails shows nothing
 	return slices.DeleteFunc(outages, func(h *claims.Host) bool {
-		if !isOwnInstance(h) || !isGone(h, listings) || f.claims.Forget([]roster.Identity{h.Identity}, ownRun) != nil {
+		if !isOwnInstance(h) || !isGone(h, listings) {
 			return false
 		}
+		if err := f.undoAdjustments(ctx, h, ownRun); err != nil {
+			f.alert(h.Name + " no longer exists, but stays on record until its group's settings are back: " + err.Error())
+			return false
+		}
+		if f.claims.Forget([]roster.Identity{h.Identity}, ownRun) != nil {
+			return false
+		}
+		d.RemoveHost(h.Identity)
 		f.warn(h.Name + " no longer exists, so it no longer counts as out of service")
+		if h.Changes != nil {
+			group := h.Changes.Memberships[0].Group
+			f.alert(fmt.Sprintf("%s was drained when it went, so check that %s has the size that you want", h.Name, group))
+		}
 		return true
 	})
 }
@@ -235,6 +259,7 @@ func (r *run) claimHosts(outages rollout.Outages) {
 		if earlier != nil && slices.ContainsFunc(r.EndedHooks, func(ended HookElsewhere) bool { return ended.is(earlier.Outage) }) {
 			earlier.HookMachine = ""
 		}
+		r.hostRuns[i].Balancers = r.drainPlan.balancers(i)
 		r.hostRuns[i].UseClaim(&rollout.Claim{
 			Lock:    r.lock,
 			Host:    claims.Host{Member: journal.MemberOf(h), Source: h.Source},

@@ -7,6 +7,8 @@ import (
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/waves"
+	"github.com/cloudroster/roster/internal/store/claims"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/login"
 )
@@ -22,21 +24,36 @@ type Login struct {
 	Err error
 	// Skipped is set if the host would be skipped because of hosts that are out of service.
 	Skipped error
+	// Memberships are what a rollout with [Drain] would take the host out of.
+	Memberships []providers.Membership
 }
 
-// Plan says what [Fleet.Run] would do with the same hosts and rollout. It reads no private key and dials nothing.
+// Plan says what [Fleet.Run] would do with the same hosts and rollout. It reads no private key and dials no host.
 func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Login, error) {
-	var outages rollout.Outages
+	claimed := new(claims.Document)
+	var err error
 	if r.locksHosts() {
-		claimed, err := f.claims.Read()
-		if err != nil {
+		if claimed, err = f.claims.Read(); err != nil {
 			return nil, err
 		}
-		outages = f.findOutages(claimed, hosts, r)
 	}
-	schedule, err := r.newSchedule(hosts, outages)
-	if err = cmp.Or(err, ofKind(ErrConfig, r.checkHooks())); err != nil {
+	if err := cmp.Or(ofKind(ErrConfig, r.checkHooks()), f.checkReboots(ctx, hosts, r)); err != nil {
 		return nil, err
+	}
+	toDrain, err := f.planDrain(ctx, hosts, r, claimed)
+	if err != nil {
+		return nil, err
+	}
+	outages := f.findOutages(claimed, hosts, r, toDrain)
+	schedule, err := r.newSchedule(hosts, outages)
+	if err != nil {
+		return nil, err
+	}
+	if r.Drain != nil {
+		toDrain.coordinator = f.newCoordinator(*r.Drain, claimed, nil)
+		if err := f.checkWaves(ctx, toDrain, r, schedule); err != nil {
+			return nil, err
+		}
 	}
 	schedule.Parallel = cmp.Or(r.needs.Parallel, f.options.Parallel)
 	skipped := predictSkips(ctx, schedule, hosts, outages)
@@ -53,11 +70,12 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 	addWave := func(number int, indexes []int) {
 		for _, i := range indexes {
 			logins = append(logins, Login{
-				Host:    hosts[i],
-				Wave:    number,
-				Target:  planned[i].Target,
-				Err:     planned[i].Err,
-				Skipped: skipped[i],
+				Host:        hosts[i],
+				Wave:        number,
+				Target:      planned[i].Target,
+				Err:         planned[i].Err,
+				Skipped:     skipped[i],
+				Memberships: toDrain.memberships(i, claimed),
 			})
 		}
 	}
@@ -75,7 +93,7 @@ func predictSkips(ctx context.Context, s waves.Schedule, hosts []*roster.Host, o
 		return skipped
 	}
 	s.Work = func(i int) waves.Outcome {
-		if earlier := outages.Selected[hosts[i].Identity()]; earlier != nil && earlier.OtherHooks {
+		if earlier := outages.Selected[hosts[i].Identity()]; earlier != nil && earlier.CannotRestore != "" {
 			skipped[i] = cause.ErrDrained
 			return waves.Outcome{Skipped: true, OutOfService: true}
 		}

@@ -174,8 +174,6 @@ func (r *run) useJournal(w *journal.Writer) error {
 
 func (r *run) isScheduled() bool { return r.spec != nil && r.spec.Work.Job != "" }
 
-func (r *run) isRelease() bool { return r.spec != nil && r.spec.Work.Release }
-
 // summary says who is running what.
 func (r *run) summary() journal.Summary {
 	caller := r.fleet.store.Caller
@@ -231,7 +229,6 @@ func (r *run) needsScratchToResume() bool {
 		return true
 	}
 	return slices.ContainsFunc(r.hostRuns, func(hostRun rollout.HostRun) bool {
-		inHook := hostRun.Stage == journal.Before || hostRun.Stage == journal.After
-		return hostRun.Status() != sshrun.OK && (r.Durable || inHook)
+		return hostRun.Status() != sshrun.OK && (r.Durable || hostRun.InHook())
 	})
 }

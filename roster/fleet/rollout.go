@@ -17,7 +17,7 @@ import (
 type Rollout struct {
 	// Canary is the size of the first wave, or zero for no canary. A failed canary always stops the run.
 	// Batch is the size of the other waves. Zero puts all remaining hosts in one wave,
-	// except that a rollout with Before or Reboot then takes one host at a time.
+	// except that a rollout with Drain, Before or Reboot then takes one host at a time.
 	Canary, Batch int
 	// BatchBy, if set, is a fact such as "zone". Hosts with different values of it never share a wave.
 	// Canary and Batch split the hosts of each value further.
@@ -30,7 +30,7 @@ type Rollout struct {
 	// Until, if set, is the time after which no host is started.
 	Until time.Time
 	// LockWait is how long to wait if another rollout has locked a host. After that, Run yields [ErrLocked].
-	// A run locks its hosts if it has waves, hooks or a reboot.
+	// A run locks its hosts if it has waves, hooks, a drain or a reboot.
 	LockWait time.Duration
 
 	// As says whether the work runs under sudo, and with a terminal. If SudoPassword is empty, sudo is given
@@ -46,9 +46,10 @@ type Rollout struct {
 	// Durable says that the work calls [Session.RunDurably], so that [Fleet.Resume] can continue it.
 	Durable bool
 
-	// On each host the stages are: login, Before, the work, Reboot, Health, After.
-	// If a stage does not pass, the host's remaining stages do not run.
+	// On each host the order is: login, Drain, Before, the work, Reboot, Health, After, and the end of Drain.
+	// If a step does not pass, the host's remaining steps do not run.
 
+	Drain *Drain
 	// Before and After are commands that run on this machine, with sh, to drain a host and to put it back in service.
 	// They run in HookDir, with the host's facts in ROSTER_HOST_ variables.
 	// A host that is left drained or down counts toward the size of every later wave, also in later runs.
@@ -145,11 +146,17 @@ func (r Rollout) stages(hasWork bool) rollout.Stages {
 			s.Order = append(s.Order, stage)
 		}
 	}
-	add(journal.Before, r.Before != "")
+	add(journal.Before, r.drains())
 	add(journal.Work, hasWork)
 	add(journal.Reboot, r.Reboot != nil)
 	add(journal.Health, r.Health != nil)
-	add(journal.After, r.After != "")
+	add(journal.After, r.After != "" || r.Drain != nil)
+	if r.Before == "" {
+		s.WithoutHook = append(s.WithoutHook, journal.Before)
+	}
+	if r.After == "" {
+		s.WithoutHook = append(s.WithoutHook, journal.After)
+	}
 	if r.Reboot != nil {
 		s.RebootTimeout = cmp.Or(r.Reboot.Timeout, s.RebootTimeout)
 	} else if r.spec != nil { // it also limits the Verify stage
@@ -158,6 +165,9 @@ func (r Rollout) stages(hasWork bool) rollout.Stages {
 	return s
 }
 
-func (r Rollout) patches() bool {
-	return r.spec != nil && r.spec.Rollout.Patches && !r.spec.Work.Release
-}
+func (r Rollout) patches() bool { return r.spec != nil && r.spec.Rollout.Patches && !r.isRelease() }
+
+// drains reports whether hosts are drained, by roster itself or by a hook. A release only puts them back.
+func (r Rollout) drains() bool { return r.Before != "" || r.Drain != nil && !r.isRelease() }
+
+func (r Rollout) isRelease() bool { return r.spec != nil && r.spec.Work.Release }

@@ -40,7 +40,7 @@ type Result struct {
 	// Stage is the stage that did not pass: login, download, before, work, reboot, verify, health or after.
 	// It is "" if the rollout has only work.
 	Stage string
-	// Rebooted is set once the host has a new boot id. Drained is set if Before has run and After has not passed,
+	// Rebooted is set once the host has a new boot id. Drained is set if a drain or Before has begun and is not undone,
 	// and Down if a reboot may have begun and the host has not been seen since.
 	Rebooted, Drained, Down bool
 	// OutOfService is set if the host takes up a place in the waves of later rollouts, for any reason.
@@ -118,7 +118,8 @@ type run struct {
 	logins   []connect.Login
 	hostRuns []rollout.HostRun
 
-	schedule waves.Schedule
+	schedule  waves.Schedule
+	drainPlan drainPlan
 	// jumpLocks is nil unless hosts may be rebooted.
 	jumpLocks *jumpLocks
 
@@ -145,6 +146,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	}
 	if err := r.checkHooks(); err != nil {
 		return ofKind(ErrConfig, err)
+	}
+	if err := r.fleet.checkReboots(ctx, r.hosts, r.Rollout); err != nil {
+		return notStarted(ctx, err)
 	}
 	r.logins, err = r.op.connector.Plan(ctx, r.hosts)
 	if err != nil {
@@ -174,8 +178,14 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.acquire(ctx); err != nil {
 		return err
 	}
+	if err := r.lockGroups(ctx); err != nil {
+		return err
+	}
 	outages := r.countOutages(ctx)
 	if r.schedule, err = r.newSchedule(r.hosts, outages); err != nil {
+		return err
+	}
+	if err := r.checkDrain(ctx); err != nil {
 		return err
 	}
 	if err := r.openJournal(ctx); err != nil {

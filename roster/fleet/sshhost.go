@@ -62,7 +62,7 @@ func (h *sshHost) Login(ctx context.Context) error {
 }
 
 func (h *sshHost) Check(ctx context.Context) error {
-	drains := h.run.Before != ""
+	drains := h.run.drains()
 	if !drains && h.run.Reboot == nil {
 		return nil
 	}

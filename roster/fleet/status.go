@@ -34,7 +34,9 @@ type HostStatus struct {
 	InstanceID string `json:"instance_id,omitempty"`
 	State      string `json:"state"`
 	// Reasons say why the host is out of service.
-	Reasons []string      `json:"reasons,omitempty"`
+	Reasons []string `json:"reasons,omitempty"`
+	// Changes describe what --drain has done to the cloud for the host, which a resume or a release undoes.
+	Changes []string      `json:"changes,omitempty"`
 	Stage   journal.Stage `json:"stage,omitempty"`
 	Run     string        `json:"run,omitempty"`
 	Job     string        `json:"job,omitempty"`
@@ -105,6 +107,7 @@ func (f *Fleet) hostStatuses(d *claims.Document) (hosts []HostStatus, _ error) {
 		}
 		s.Stage = h.Stage
 		s.Reasons = outage.Reasons()
+		s.Changes = h.Changes.Describe()
 		hosts = append(hosts, s)
 	}
 	for _, job := range d.Jobs {

@@ -106,7 +106,7 @@ func absentIndexes(hosts []*roster.Host) (indexes []int) {
 
 // oneAtATime reports whether the rollout disrupts hosts without a Batch, and so takes one host at a time.
 func (r Rollout) oneAtATime() bool {
-	return r.Batch == 0 && (r.Before != "" || r.Reboot != nil || r.patches())
+	return r.Batch == 0 && (r.drains() || r.Reboot != nil || r.patches())
 }
 
 // batch returns Batch, or its default.
@@ -121,7 +121,9 @@ func (r Rollout) inWaves() bool { return r.Canary > 0 || r.batch() > 0 || r.Batc
 
 // needsJournal reports whether the run must not start without a journal. That is so if cutting
 // the run short could leave hosts in a state, such as drained, that only the journal records.
-func (r Rollout) needsJournal() bool { return r.inWaves() || r.After != "" || r.Durable }
+func (r Rollout) needsJournal() bool {
+	return r.inWaves() || r.After != "" || r.Drain != nil || r.Durable
+}
 
 // locksHosts reports whether the run is a rollout in the strict sense, which no other rollout may overlap.
 func (r Rollout) locksHosts() bool {

@@ -25,12 +25,13 @@ func newPatch(f *factory.Factory) *cobra.Command {
 that is needed. It takes one host at a time unless --batch says otherwise, and
 stops at the first failure. It keeps edited config files, and removes nothing.
 
-On each host the stages are: login, the download, --before, the upgrade, a
-reboot, a check of its services, --health and --after. A host with nothing to
-install and no reboot due only gets --health. To continue a run that was
-interrupted, use "roster resume". "roster show" lists what was installed.`,
+On each host the order is: login, the download, --drain, --before, the upgrade,
+a reboot, a check of its services, --health, --after, and back into the load
+balancers. A host with nothing to install and no reboot due only gets --health.
+To continue a run that was interrupted, use "roster resume". "roster show" lists
+what was installed.`,
 		Example: `  roster patch 'tag.Role=web' --check
-  roster patch 'tag.Role=web' --batch-by zone --batch 25% \
+  roster patch 'tag.Role=web' --drain --batch 25% \
       --health 'curl -fs localhost/health'
   roster patch 'db-*' --security --exclude 'postgresql-*' --no-reboot`,
 		Args: factory.Args(1, 1, false),

@@ -30,17 +30,17 @@ func newRun(f *factory.Factory) *cobra.Command {
 		Long: `Run a shell command on every host. The words after -- are joined with spaces and
 given to the remote shell, as ssh does. With --script they are its arguments.
 
-On each host the stages are: login, --before, the command, a reboot, --health
-and --after. If a stage fails, the host's later stages are skipped. With
---reboot or --reboot-if, the command is optional. To continue a run that was
-interrupted, use "roster resume".`,
+On each host the order is: login, --drain, --before, the command, a reboot,
+--health, --after, and back into the load balancers. If a step fails, the host's
+later steps are skipped. With --reboot or --reboot-if, the command is optional.
+To continue a run that was interrupted, use "roster resume".`,
 		Example: `  roster run 'web-*' -- uptime
   roster run '*' --fold -- 'uname -r'
   roster run @front --sudo --canary 1 --batch 25% \
       --health 'curl -fs localhost' -- systemctl restart nginx
   roster run @failed --sudo -- systemctl restart nginx
   roster run tag.Role=web --sudo --durable --batch-by zone --canary 1 \
-      --before ./drain --after ./undrain --reboot -- /usr/local/bin/migrate`,
+      --drain --reboot -- /usr/local/bin/migrate`,
 		Args: factory.Args(1, 1, true),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target, words := factory.SplitArgs(cmd, args)

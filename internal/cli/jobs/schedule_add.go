@@ -34,8 +34,7 @@ Hooks run in the config folder. If the job reboots, the command is optional.`,
 		Example: `  roster schedule add 'db-*' backup --cron '30 2 * * *' -- /usr/local/bin/backup
   roster schedule add 'web-*' converge --every 6h --splay 30m --apply
   roster schedule add tag.Role=web restart --cron '0 3 * * sun' \
-      --timezone Europe/Berlin --canary 1 --batch 25% \
-      --before ./drain --after ./undrain --reboot`,
+      --timezone Europe/Berlin --canary 1 --batch 25% --drain --reboot`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if o.apply {
 				return factory.Args(2, math.MaxInt, true)(cmd, args)

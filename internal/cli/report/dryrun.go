@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,27 +12,47 @@ import (
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/engine/spec"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
 type jsonLogin struct {
-	Name    string   `json:"name"`
-	Wave    int      `json:"wave"`
-	Address string   `json:"address"`
-	Port    int      `json:"port"`
-	Users   []string `json:"users"`
-	Route   string   `json:"route"`
-	Problem string   `json:"problem,omitempty"`
-	Skipped string   `json:"skipped,omitempty"`
+	Name        string           `json:"name"`
+	Wave        int              `json:"wave"`
+	Address     string           `json:"address"`
+	Port        int              `json:"port"`
+	Users       []string         `json:"users"`
+	Route       string           `json:"route"`
+	Problem     string           `json:"problem,omitempty"`
+	Skipped     string           `json:"skipped,omitempty"`
+	Memberships []jsonMembership `json:"memberships,omitempty"`
+}
+
+type jsonMembership struct {
+	Kind     string           `json:"kind"`
+	Group    string           `json:"group"`
+	ID       string           `json:"id"`
+	Endpoint string           `json:"endpoint,omitempty"`
+	Health   providers.Health `json:"health,omitempty"`
+	Through  string           `json:"through,omitempty"`
 }
 
 // DescribeRun says what a run would do on each host, in the order of its stages.
 func DescribeRun(w io.Writer, s *spec.Spec) {
 	r := s.Rollout
 	work := s.Work.Summary()
+	var drain, restore string
+	if r.Drain {
+		drain = "out of its load balancers"
+		restore = "into its load balancers"
+	}
+	if r.AllowOutage {
+		drain += ", even as their last healthy member"
+	}
 	if s.Work.Release { // it runs no other stage
 		work = "none"
+		drain = ""
 		r = spec.Rollout{}
 		r.Health = s.Rollout.Health
 		r.After = s.Rollout.After
@@ -54,8 +75,8 @@ func DescribeRun(w io.Writer, s *spec.Spec) {
 		until = deadline.Format("2006-01-02 15:04 MST")
 	}
 	for _, line := range [][2]string{
-		{"before", r.Before}, {"work", work}, {"reboot", reboot}, {"health", r.Health}, {"after", r.After},
-		{"until", until}, {"finish", r.OnFinish},
+		{"drain", drain}, {"before", r.Before}, {"work", work}, {"reboot", reboot}, {"health", r.Health},
+		{"after", r.After}, {"back", restore}, {"until", until}, {"finish", r.OnFinish},
 	} {
 		if line[1] != "" {
 			fmt.Fprintf(w, "%-7s %s\n", line[0]+":", escape.Line(line[1]))
@@ -74,6 +95,16 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 			Port:    cmp.Or(l.Target.Port, 22),
 			Users:   l.Target.Users,
 			Route:   routeOf(l),
+		}
+		for _, m := range l.Memberships {
+			rows[i].Memberships = append(rows[i].Memberships, jsonMembership{
+				Kind:     m.Group.Kind,
+				Group:    m.Group.Name,
+				ID:       m.Group.ID,
+				Endpoint: m.Endpoint,
+				Health:   m.Health,
+				Through:  m.Through,
+			})
 		}
 		if l.Skipped != nil {
 			rows[i].Wave = 0
@@ -106,6 +137,28 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 			wave = strconv.Itoa(row.Wave)
 		}
 		out.Row(wave, row.Name, login, row.Route)
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	return printMemberships(w, logins)
+}
+
+// printMemberships prints a table of what --drain would take each host out of, if there is anything.
+func printMemberships(w io.Writer, logins []fleet.Login) error {
+	if !slices.ContainsFunc(logins, func(l fleet.Login) bool { return len(l.Memberships) > 0 }) {
+		return nil
+	}
+	fmt.Fprintln(w)
+	out := table.New(w, "NAME", "HEALTH", "MEMBER OF")
+	for _, l := range logins {
+		for _, m := range l.Memberships {
+			place := m.String()
+			if m.Through != "" {
+				place += ", through " + m.Through
+			}
+			out.Row(l.Host.Name, cmp.Or(string(m.Health), "-"), place)
+		}
 	}
 	return out.Flush()
 }

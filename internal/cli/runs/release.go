@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +33,8 @@ func newRelease(f *factory.Factory) *cobra.Command {
 		Short: "Put hosts that a rollout left out of service back",
 		Long: `Put hosts back in service. For each host, roster waits for any work or hook that
 is still running, and then runs the health check and the after hook of the run
-that left it out of service. "roster status" lists those hosts.`,
+that left it out of service. If that run had --drain, roster then undoes what it
+changed in the cloud. "roster status" lists those hosts.`,
 		Example: `  roster release web-2
   roster release @drained
   roster release web-2 --force`,
@@ -39,7 +42,7 @@ that left it out of service. "roster status" lists those hosts.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runRelease(cmd.Context(), f, args, &o) },
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&o.force, "force", false, "only end the record: run no check and no hook")
+	flags.BoolVar(&o.force, "force", false, "only end the record: run nothing, and change no load balancer")
 	flags.BoolVar(&o.input.askSudoPassword, "ask-sudo-pass", false, "ask for the sudo password")
 	flags.StringArrayVar(&o.input.env, "env", nil, "set `KEY[=VALUE]` again, for each key that the health check had")
 	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout, "lock_wait", "health_timeout", "reason")
@@ -86,6 +89,10 @@ func forget(f *factory.Factory, w *factory.Workspace, outage fleet.Outage) error
 	}
 	names := slices.Concat(roster.Names(outage.Hosts), absentNames(outage))
 	f.Console.Log.Info(target.Brief(names) + " no longer counts as out of service; no check or hook was run")
+	for _, name := range slices.Sorted(maps.Keys(outage.Changes)) {
+		f.Console.Log.Warn(fmt.Sprintf("undo this by hand, if you have not: for %s, roster has %s",
+			name, strings.Join(outage.Changes[name], ", and ")))
+	}
 	return nil
 }
 

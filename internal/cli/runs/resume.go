@@ -57,7 +57,7 @@ minutes. roster shows the plan of another person's run, and asks.`,
 	flags.BoolVar(&o.retry.Lost, "retry-lost", false, "retry the hosts where the work may have been done")
 	flags.BoolVar(&o.takeOver, "take-over", false, "in a bucket, do not wait until the run has been silent for two minutes")
 	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout,
-		"max_fail", "until", "lock_wait", "health_timeout", "health_for", "reboot_timeout")
+		"max_fail", "until", "lock_wait", "health_timeout", "health_for", "reboot_timeout", "allow_outage", "adjust_group")
 	flags.BoolVar(&o.run.DryRun, "dry-run", false, "show the hosts and waves that are left, and connect to none")
 	f.Flags.AddLogin(flags)
 	f.Flags.AddOptions(flags, "parallel", "timeout")

@@ -92,7 +92,17 @@ func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 		stage := cmp.Or(string(h.Stage), "-")
 		rows.Row(h.Name, state, stage, cmp.Or(h.Run, h.Job), h.User, h.Since.Local().Format(time.DateTime))
 	}
-	return rows.Flush()
+	if err := rows.Flush(); err != nil {
+		return err
+	}
+	separator := "\n"
+	for _, h := range hosts {
+		for _, change := range h.Changes {
+			fmt.Fprintf(out, "%s%s\n", separator, escape.Line(h.Name+": roster has "+change))
+			separator = ""
+		}
+	}
+	return nil
 }
 
 // suggestCommands says how to finish the newest unfinished run, and how to put each host back in service.

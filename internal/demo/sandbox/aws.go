@@ -14,17 +14,21 @@ import (
 // The access key of an assumed role is "ROLE" followed by the account's id.
 var credentialScope = regexp.MustCompile(`Credential=(?:ROLE(\d+))?[^/]*/\d+/([^/]+)/`)
 
-// serveAWS serves every AWS API. EC2 and STS use form-encoded requests and XML replies, and the others use JSON.
+// serveAWS serves every AWS API. The older ones use form-encoded requests and XML replies, and the others use JSON.
 func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization"))
 	if scope == nil {
-		writeAWSError(w, "", &Fault{Status: http.StatusUnauthorized, Code: "AuthFailure"})
+		writeAWSError(w, r, &Fault{Status: http.StatusUnauthorized, Code: "AuthFailure"})
 		return
 	}
 	request := Request{Account: cmp.Or(scope[1], DefaultAccount), Place: scope[2]}
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
 		request.Action = action
 		c.serveAWSJSON(w, r, request)
+		return
+	}
+	if isBalancingCall(r) {
+		c.serveBalancing(w, r, request)
 		return
 	}
 	action := r.FormValue("Action")
@@ -41,7 +45,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		request.SessionName = r.FormValue("RoleSessionName")
 		if !c.currentState().hasRole(account, role) || !c.useMFACode(r) {
 			c.beginRequest(r, request)
-			writeAWSError(w, action, &Fault{
+			writeAWSError(w, r, &Fault{
 				Status:  http.StatusForbidden,
 				Code:    "AccessDenied",
 				Message: "Not authorized to assume " + roleARN,
@@ -51,7 +55,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	}
 	s, fault := c.beginRequest(r, request)
 	if fault.Status != 0 {
-		writeAWSError(w, action, fault)
+		writeAWSError(w, r, fault)
 		return
 	}
 	var reply any
@@ -60,7 +64,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		id := r.FormValue("InstanceId.1")
 		matches, err := filters.matcher()
 		if err != nil {
-			writeAWSError(w, action, &Fault{
+			writeAWSError(w, r, &Fault{
 				Status:  http.StatusBadRequest,
 				Code:    "InvalidParameterValue",
 				Message: err.Error(),
@@ -87,7 +91,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	case "DescribeInstanceConnectEndpoints":
 		reply = c.describeEndpoints(strings.Join(filters["vpc-id"], ","))
 	default:
-		writeAWSError(w, action, badRequest("InvalidAction"))
+		writeAWSError(w, r, badRequest("InvalidAction"))
 		return
 	}
 	encoder := xml.NewEncoder(w)
@@ -145,7 +149,8 @@ func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Req
 
 func badRequest(code string) *Fault { return &Fault{Status: http.StatusBadRequest, Code: code} }
 
-func writeAWSError(w http.ResponseWriter, action string, f *Fault) {
+func writeAWSError(w http.ResponseWriter, r *http.Request, f *Fault) {
+	action := r.FormValue("Action")
 	if f.Status == http.StatusOK {
 		w.Header().Set("X-Amzn-Requestid", "sandbox")
 	}
@@ -154,7 +159,7 @@ func writeAWSError(w http.ResponseWriter, action string, f *Fault) {
 	switch {
 	case f.Body != "":
 		fmt.Fprint(w, f.Body)
-	case action == "AssumeRole", action == "GetCallerIdentity":
+	case action == "AssumeRole", action == "GetCallerIdentity", isBalancingCall(r):
 		fmt.Fprint(w, "<ErrorResponse>"+detail+"</ErrorResponse>")
 	default:
 		fmt.Fprint(w, "<Response><Errors>"+detail+"</Errors><RequestID>sandbox</RequestID></Response>")

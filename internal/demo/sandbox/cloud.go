@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -30,6 +32,11 @@ type Instance struct {
 	HostKeys []string
 	// SSHPort, if set, is a port on 127.0.0.1. Every tunnel to the instance leads there, whichever port it asks for.
 	SSHPort int
+	// OtherIPs are the addresses of a further interface.
+	OtherIPs []string
+	// The instance fails its load balancers' health checks while Host, if set, is rebooting, and always if it is Sick.
+	Host *Host
+	Sick bool
 }
 
 // State is the cloud's content and behavior. Change it through [Cloud.Update].
@@ -63,7 +70,7 @@ type State struct {
 // A Request is one API call.
 type Request struct {
 	// Action is the name of the AWS action. For Google it is one of token, aggregatedList, list, zones, project,
-	// guestAttributes, loginProfile, userinfo, metadata, projects, folders and testIamPermissions.
+	// guestAttributes, loginProfile, userinfo, metadata, projects, folders and testIamPermissions, or is in routeGoogleGroups.
 	// For a tunnel it is OpenDataChannel (SSM), openTunnel (EICE), or connect or reconnect (IAP).
 	Action  string
 	Account string // the AWS account or the Google project
@@ -85,6 +92,8 @@ type Fault struct {
 	Message string
 	// Close, if set, is the code with which a tunnel's WebSocket is closed as soon as it has opened.
 	Close int
+	// Late makes a request to a load balancer take effect before it fails, as if its reply were lost.
+	Late bool
 	// Stall holds the request until the client gives up.
 	Stall bool
 	// Unreachable names a zone that GCE leaves out of an HTTP 200.
@@ -97,10 +106,11 @@ type Fault struct {
 
 // A Cloud is a running server.
 type Cloud struct {
-	listener net.Listener
-	server   *http.Server
-	scheme   string
-	relays   *relayServices
+	listener  net.Listener
+	server    *http.Server
+	scheme    string
+	relays    *relayServices
+	balancing balancing
 
 	mu       sync.Mutex
 	state    *State
@@ -121,10 +131,18 @@ func StartCloud() (*Cloud, error) {
 
 // ServeCloud is like StartCloud, but uses the caller's listener. scheme is "http", or "https" for a TLS listener.
 func ServeCloud(listener net.Listener, scheme string) *Cloud {
+	c := NewCloud()
+	c.listener = listener
+	c.scheme = scheme
+	go func() { _ = c.server.Serve(listener) }()
+	return c
+}
+
+// NewCloud returns an empty cloud that does not listen. It is for tests on a simulated clock, which use its Handler.
+func NewCloud() *Cloud {
 	c := &Cloud{
-		listener: listener,
-		scheme:   scheme,
-		relays:   newRelayServices(),
+		relays:    newRelayServices(),
+		balancing: balancing{quotas: map[string]*rate.Limiter{}, operations: map[string]int{}},
 		state: &State{
 			Images:  map[string]string{},
 			OSLogin: map[string]string{},
@@ -143,9 +161,11 @@ func ServeCloud(listener net.Listener, scheme string) *Cloud {
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}
-	go func() { _ = c.server.Serve(listener) }()
 	return c
 }
+
+// Handler returns the handler of every API.
+func (c *Cloud) Handler() http.Handler { return c.server.Handler }
 
 // Address returns the cloud's host and port.
 func (c *Cloud) Address() string { return c.listener.Addr().String() }
@@ -206,7 +226,7 @@ func (c *Cloud) beginRequest(r *http.Request, request Request) (*State, *Fault) 
 	fault := new(Fault)
 	if s.Fault != nil {
 		if f := s.Fault(request); f != nil {
-			fault = f
+			*fault = *f
 		}
 	}
 	if s.hasExpiredAWSToken(r) {

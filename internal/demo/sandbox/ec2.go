@@ -63,6 +63,15 @@ type ec2NIC struct {
 	IPv6   []ec2IPv6 `xml:"ipv6AddressesSet>item"`
 }
 
+// otherInterface returns an interface that has only the given addresses.
+func otherInterface(addresses []string) ec2NIC {
+	var items string
+	for _, address := range addresses {
+		items += "<item><privateIpAddress>" + address + "</privateIpAddress></item>"
+	}
+	return ec2NIC{Filler: "<privateIpAddressesSet>" + items + "</privateIpAddressesSet>", Device: 2}
+}
+
 type ec2IPv6 struct {
 	Address string `xml:"ipv6Address"`
 }
@@ -125,6 +134,9 @@ func describeInstance(in *Instance) ec2Instance {
 			{Filler: interfaceFiller, Device: 1, IPv6: []ec2IPv6{{"2001:db8::bad"}}},
 			{Filler: interfaceFiller, Device: 0, IPv6: []ec2IPv6{{in.IPv6}}},
 		}
+	}
+	if len(in.OtherIPs) > 0 {
+		out.Interfaces = append(out.Interfaces, otherInterface(in.OtherIPs))
 	}
 	for _, tag := range []ec2Tag{
 		{"Name", in.Name},

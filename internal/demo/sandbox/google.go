@@ -44,6 +44,8 @@ func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 	route(project+"/zones/{zone}/instances", "list", c.zonalList)
 	route(project+"/zones/{zone}/instances/{name}/getGuestAttributes", "guestAttributes", guestAttributes)
 
+	c.routeGoogleGroups(route)
+
 	// A client contacts the metadata server only if it has no other credentials. This one has none to give.
 	mux.HandleFunc("GET /computeMetadata/", func(w http.ResponseWriter, r *http.Request) {
 		c.beginRequest(r, Request{Action: "metadata"})
@@ -74,6 +76,8 @@ func (c *Cloud) serveGoogle(w http.ResponseWriter, r *http.Request, action strin
 	var reply any
 	if fault.Status == 0 {
 		reply = handler(s, request, r, fault)
+	} else if fault.Late {
+		handler(s, request, r, new(Fault))
 	}
 	writeGoogle(w, reply, fault)
 }
@@ -188,7 +192,7 @@ func (c *Cloud) zonalList(s *State, request Request, r *http.Request, fault *Fau
 var cpuPlatforms = map[string]string{"x86_64": "AMD Milan", "arm64": "Ampere Altra"}
 
 func gceInstance(in *Instance) object {
-	base := "https://www.googleapis.com/compute/v1/projects/" + in.Account
+	base := computeURL + in.Account
 	nic := object{
 		"name":        "nic0",
 		"network":     base + "/global/networks/" + in.Network,
@@ -196,8 +200,7 @@ func gceInstance(in *Instance) object {
 		"ipv6Address": in.IPv6,
 	}
 	if in.Subnet != "" {
-		region := in.Zone[:max(strings.LastIndex(in.Zone, "-"), 0)]
-		nic["subnetwork"] = base + "/regions/" + region + "/subnetworks/" + in.Subnet
+		nic["subnetwork"] = base + "/regions/" + regionOfZone(in.Zone) + "/subnetworks/" + in.Subnet
 	}
 	if in.PublicIP != "" {
 		nic["accessConfigs"] = []object{{"type": "ONE_TO_ONE_NAT", "natIP": in.PublicIP}}
@@ -220,7 +223,7 @@ func gceInstance(in *Instance) object {
 		"status":            strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
 		"zone":              zone,
 		"machineType":       zone + "/machineTypes/" + in.Type,
-		"selfLink":          zone + "/instances/" + in.Name,
+		"selfLink":          in.url(),
 		"networkInterfaces": []object{nic},
 		"metadata":          object{"items": metadata},
 		"tags":              object{},

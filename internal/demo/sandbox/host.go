@@ -209,9 +209,8 @@ func (m *mutingConn) Write(b []byte) (int, error) {
 
 func (h *Host) serve(conn *mutingConn) {
 	dials := h.Dials.Add(1)
-	rebooting := time.Now().Before(h.boot.Load().upAt)
 	switch {
-	case rebooting, h.Fault == DropTwice && dials <= 2:
+	case h.IsRebooting(), h.Fault == DropTwice && dials <= 2:
 		return
 	case h.Fault == StallKex:
 		_, _ = io.WriteString(conn, "SSH-2.0-sandbox\r\n")

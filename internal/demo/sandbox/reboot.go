@@ -13,9 +13,12 @@ import (
 // A boot describes a host since its last simulated reboot.
 type boot struct {
 	id string
-	// upAt is when the host starts to accept connections.
-	upAt time.Time
+	// downAt is when the reboot began, and upAt is when the host starts to accept connections.
+	downAt, upAt time.Time
 }
+
+// IsRebooting reports whether the host is down for a simulated reboot.
+func (h *Host) IsRebooting() bool { return time.Now().Before(h.boot.Load().upAt) }
 
 // serveRequests answers the global SSH requests that simulate a reboot and a patch, and refuses all others.
 func (h *Host) serveRequests(requests <-chan *ssh.Request) {
@@ -28,7 +31,7 @@ func (h *Host) serveRequests(requests <-chan *ssh.Request) {
 		case simulated.RebootRequest:
 			h.Reboots.Add(1)
 			h.Packages.reboot()
-			h.boot.Store(&boot{id: rand.Text(), upAt: time.Now().Add(h.Downtime)})
+			h.boot.Store(&boot{id: rand.Text(), downAt: time.Now(), upAt: time.Now().Add(h.Downtime)})
 			h.Drop()
 		default:
 			_ = r.Reply(false, nil)

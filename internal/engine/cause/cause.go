@@ -13,6 +13,7 @@ var (
 	ErrCanary              = errors.New("the canary failed")
 	ErrTooManyOutOfService = errors.New("as many hosts as a wave allows are still out of service")
 	ErrDrained             = errors.New("another run has left it out of service")
+	ErrDrainRefused        = errors.New("it was not drained")
 	ErrBusy                = errors.New("something else is still running on it")
 	ErrStopped             = errors.New("the run was stopped")
 	ErrUntil               = errors.New("the time in --until has passed")
@@ -39,3 +40,9 @@ var (
 	ErrUnits         = errors.New("a unit that was active before has failed")
 	ErrHealth        = errors.New("the health check did not pass")
 )
+
+// ErrBalancer means that a host could not be taken out of its load balancers, or put back.
+var ErrBalancer = errors.New("a load balancer step failed")
+
+// ErrWouldBeReplaced means that a host was not rebooted, because its scaling group would replace it for that.
+var ErrWouldBeReplaced = errors.New("a reboot could get it replaced")

@@ -41,8 +41,10 @@ type Earlier struct {
 	HookPath, HookMachine string
 	// RebootSent is RebootTime by this machine's clock.
 	RebootSent time.Time
-	// OtherHooks is set if the host was drained in a way that this rollout cannot undo.
-	OtherHooks bool
+	// CannotRestore is set if the host was drained in a way that this rollout cannot undo. It says how.
+	CannotRestore string
+	// DrainsFurther is set if this rollout can undo the drain, but has more to take the host out of.
+	DrainsFurther bool
 	// OtherMachine is set if the record is of another config's machine that has the same name.
 	OtherMachine bool
 	// WorkedBy is the latest of the responsible runs that is not a release.
@@ -56,15 +58,22 @@ type Earlier struct {
 func (r *HostRun) UseClaim(c *Claim) {
 	r.Claim = c
 	r.Mark = claims.WorkMark(r.RunID, r.Entry.Host)
-	if r.continuesOwnOutage() {
-		return
+	if !r.continuesOwnOutage() {
+		r.takeOverOutage()
 	}
+	if r.Drained && c.Earlier.DrainsFurther {
+		r.PartlyDrained = true
+	}
+}
+
+// takeOverOutage replaces what the journal says of the host's outage with what the claim says.
+func (r *HostRun) takeOverOutage() {
 	if r.started() {
 		r.Round++ // a hook that passed before says nothing about the host now
 	}
 	var outage claims.Outage
-	if c.Earlier != nil {
-		outage = c.Earlier.Outage
+	if r.Claim.Earlier != nil {
+		outage = r.Claim.Earlier.Outage
 	}
 	r.Drained = outage.Drained
 	r.PartlyDrained = outage.PartlyDrained
@@ -113,8 +122,8 @@ func (r *HostRun) awaitEarlierHook(ctx context.Context, stages []journal.Stage) 
 	case earlier.OtherMachine:
 		return skip(fmt.Errorf("%w: run %s of another config, where that name is %s", cause.ErrDrained, earlier.Run,
 			earlier.Address))
-	case earlier.OtherHooks:
-		return skip(fmt.Errorf("%w: run %s, whose hooks are different", cause.ErrDrained, earlier.Run))
+	case earlier.CannotRestore != "":
+		return skip(fmt.Errorf("%w: run %s, %s", cause.ErrDrained, earlier.Run, earlier.CannotRestore))
 	case r.started() && !r.mayRestore(earlier, stages):
 		return skip(fmt.Errorf("%w: run %s", cause.ErrDrained, earlier.Run))
 	case earlier.HookPath == "":

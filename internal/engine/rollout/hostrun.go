@@ -61,6 +61,8 @@ type Recorder interface {
 type Stages struct {
 	// Order lists the stages in use.
 	Order []journal.Stage
+	// WithoutHook lists those of Before and After that have only load balancers to deal with.
+	WithoutHook []journal.Stage
 	// Durable is set if the work may be resumed after it has started.
 	Durable bool
 	// Downloads is set if the work has a Download stage, and WatchesUnits if no active unit may fail.
@@ -87,6 +89,10 @@ type HostRun struct {
 
 	// Claim is nil unless the run is a rollout.
 	Claim *Claim
+	// Balancers is nil unless the rollout takes hosts out of their load balancers, or puts them back.
+	Balancers *Balancers
+	// CheckReboot, if set, returns an error if a reboot could get the host replaced.
+	CheckReboot func(context.Context) error
 
 	journal.Entry
 	// FailedStage is the stage that did not pass, once Run has returned an error.
@@ -136,7 +142,7 @@ func (r *HostRun) Retry() {
 // started reports whether the host has entered any stage. The login does not count, because it changes nothing.
 func (r *HostRun) started() bool { return r.Stage != "" }
 
-// isInBefore reports whether the before hook has started, and has not passed.
+// isInBefore reports whether the Before stage has started, and has not passed.
 func (r *HostRun) isInBefore() bool { return r.Stage == journal.Before && !r.Passed }
 
 // isBeforeFirstDrain reports whether the host has yet to pass any stage.
@@ -190,7 +196,15 @@ func (r *HostRun) runStage(ctx context.Context, stage journal.Stage, remaining [
 	if stage != journal.Reboot { // that one is reported once it is known to be needed
 		r.reportStage(stage)
 	}
-	err := r.enterStage(ctx, stage, remaining)
+	var err error
+	if stage == journal.Before && r.Balancers != nil {
+		var hasBegun bool
+		if hasBegun, err = r.enterAndDrain(ctx, remaining); hasBegun {
+			entryBefore = r.Entry // the host stays drained, even if its hook does not begin
+		}
+	} else {
+		err = r.enterStage(ctx, stage, remaining)
+	}
 	if err == nil {
 		err = r.doStage(ctx, stage)
 	}
@@ -222,6 +236,7 @@ func (r *HostRun) enterStage(ctx context.Context, stage journal.Stage, remaining
 	}
 	r.Stage = stage
 	r.Passed = false
+	r.NoHook = slices.Contains(r.WithoutHook, stage)
 	switch stage {
 	case journal.Before:
 		r.Drained = true
@@ -243,6 +258,8 @@ func (r *HostRun) enterStage(ctx context.Context, stage journal.Stage, remaining
 
 func (r *HostRun) doStage(ctx context.Context, stage journal.Stage) error {
 	switch stage {
+	case journal.Before:
+		return r.before(ctx)
 	case journal.Work:
 		return r.work(ctx)
 	case journal.Reboot:
@@ -252,7 +269,7 @@ func (r *HostRun) doStage(ctx context.Context, stage journal.Stage) error {
 	case journal.Health:
 		return r.Host.Health(ctx)
 	}
-	return r.Host.Hook(ctx, stage, r.HookName(r.RunID))
+	return r.after(ctx)
 }
 
 func (r *HostRun) passStage(stage journal.Stage) {

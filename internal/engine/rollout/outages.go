@@ -6,6 +6,7 @@ import (
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
+	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -18,33 +19,46 @@ type Outages struct {
 	Others []*claims.Host
 }
 
-// FindOutages returns the outages that count for a rollout. toRun holds the hosts that it is about to run on,
-// and members all of its hosts.
+// A Scope is what a rollout works on.
+type Scope struct {
+	Spec *spec.Spec
+	// ToRun holds the hosts that it is about to run on, and Members all of its hosts.
+	ToRun, Members []journal.Member
+	// Groups are the groups of load balancers that it drains hosts from. InGroups holds the hosts that are in one now.
+	Groups   []providers.Group
+	InGroups map[roster.Identity]bool
+}
+
+// FindOutages returns the outages that count for a rollout.
 //
 // A host that the rollout does not select counts if any run that left it had the same hooks, and shared a host with
 // this one. So typing the same command again without the broken host does not take a second host out of service.
-// It also counts if both runs are of the same scheduled job.
-func FindOutages(table *claims.Table, d *claims.Document, s *spec.Spec, toRun, members []journal.Member) Outages {
+// It also counts if both runs are of the same scheduled job, or if it was drained from one of the rollout's groups.
+func FindOutages(table *claims.Table, d *claims.Document, scope Scope) Outages {
 	found := Outages{Selected: map[roster.Identity]*Earlier{}}
 	if len(d.Hosts) == 0 {
 		return found
 	}
-	willRun, isMember := identities(toRun), identities(members)
+	s := scope.Spec
+	willRun, isMember := identities(scope.ToRun), identities(scope.Members)
+	isDrainedNow := func(g providers.Group) bool { return slices.Contains(scope.Groups, g) }
 	related := map[string]bool{}
 	for id, run := range d.Runs {
 		sameJob := s.Work.Job != "" && s.Work.Job == run.Spec.Work.Job && table.IsOwn(run)
 		related[id] = !s.Work.Release && (sameJob || isLike(run, s) && sharesHost(table, run, isMember))
 	}
 	for _, h := range d.Hosts {
-		isRelated := slices.ContainsFunc(h.Runs(), func(id string) bool { return related[id] })
+		isRelated := slices.ContainsFunc(h.Runs(), func(id string) bool { return related[id] }) ||
+			slices.ContainsFunc(h.Changes.Groups(), isDrainedNow)
 		switch run := d.Runs[h.Run]; {
 		case willRun[h.Identity] != nil:
 			earlier := &Earlier{
-				Host:         *h,
-				HookMachine:  table.HookMachine(h.Outage),
-				RebootSent:   table.LocalTime(h.RebootTime),
-				OtherHooks:   h.Drained && !run.HasHooksOf(s),
-				OtherMachine: !table.IsOwn(run) && h.Address != "" && h.Address != willRun[h.Identity].Address,
+				Host:          *h,
+				HookMachine:   table.HookMachine(h.Outage),
+				RebootSent:    table.LocalTime(h.RebootTime),
+				CannotRestore: whyNotRestorable(h, run, s),
+				DrainsFurther: s.Rollout.Drain && (scope.InGroups[h.Identity] || !run.HasHooksOf(s)),
+				OtherMachine:  !table.IsOwn(run) && h.Address != "" && h.Address != willRun[h.Identity].Address,
 			}
 			for _, id := range h.Runs() {
 				if !d.Runs[id].Spec.Work.Release {
@@ -62,13 +76,24 @@ func FindOutages(table *claims.Table, d *claims.Document, s *spec.Spec, toRun, m
 	return found
 }
 
+// whyNotRestorable returns "" if a rollout can put back a host that a run has left out of service.
+func whyNotRestorable(h *claims.Host, run *claims.Run, s *spec.Spec) string {
+	neededNoHooks := run.Spec.Rollout.Drain && !run.Spec.Rollout.HasHooks() && s.Rollout.Drain
+	switch {
+	case h.Changes != nil && !s.Rollout.Drain:
+		return "which had --drain"
+	case h.Drained && !run.HasHooksOf(s) && !neededNoHooks:
+		return "whose hooks are different"
+	}
+	return ""
+}
+
 // isLike reports whether a rollout takes hosts out of service in the same way as an earlier run.
 // If neither has hooks, that is so if both reboot or patch, or both have the same health check.
 func isLike(run *claims.Run, s *spec.Spec) bool {
 	earlier, now := run.Spec.Rollout, s.Rollout
-	hasHooks := now.Before != "" || now.After != ""
 	sameStages := earlier.Disrupts() && now.Disrupts() || now.Health != "" && now.Health == earlier.Health
-	return (run.HasHooksOf(s) || run.Spec.MayHaveHooksOf(s)) && (hasHooks || sameStages)
+	return (run.HasHooksOf(s) || run.Spec.MayHaveHooksOf(s)) && (now.HasHooks() || sameStages)
 }
 
 func identities(members []journal.Member) map[roster.Identity]*journal.Member {

@@ -17,6 +17,9 @@ func (r *HostRun) reboot(ctx context.Context) error {
 		if err != nil || !needed {
 			return err
 		}
+		if err := r.checkReboot(ctx); err != nil {
+			return err
+		}
 	}
 	r.reportStage(journal.Reboot)
 	if err := r.Host.LockForReboot(ctx); err != nil {

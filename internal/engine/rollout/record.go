@@ -19,7 +19,12 @@ func (r *HostRun) Record() { r.Recorder.Add(r.Entry) }
 // the caller must not begin the action that the entry announces.
 func (r *HostRun) recordAndSync() error {
 	r.Record()
-	switch err := r.Recorder.Sync(); {
+	return recordError(r.Recorder.Sync())
+}
+
+// recordError returns the error to report for a record that could not be written. err may be nil.
+func recordError(err error) error {
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, cause.ErrCutOff):

@@ -118,7 +118,8 @@ func (c *client) Hook(ctx context.Context, stage journal.Stage, name string) err
 	name = c.hookKey(name)
 	var cmd *command
 	err := c.do(ctx, func() error {
-		if m.commands[name] == nil || m.commands[name].err != nil {
+		// A late hook has had no effect, so it must not stand in for its successor's.
+		if earlier := m.commands[name]; earlier == nil || earlier.err != nil || earlier.isLate {
 			m.commands[name] = m.startHook(c.process, stage)
 		}
 		cmd = m.commands[name]

@@ -22,6 +22,8 @@ type machine struct {
 	// notServing is set only while no request can reach the host.
 	drained, notServing bool
 	sick                bool
+	// membership is what --drain works on. The hooks stand for another load balancer.
+	membership membership
 	// A reboot is pending from its command until upAt. The host takes logins until downAt.
 	rebooting, late bool
 	downAt, upAt    time.Time
@@ -106,13 +108,14 @@ func (m *machine) up() bool {
 func (m *machine) outOfService() bool {
 	m.catchUp()
 	isRollouts := func(c *command) bool { return !c.excused && !c.isPlainJob() }
-	return m.drained || m.sick || m.rebooting || slices.ContainsFunc(m.active, isRollouts)
+	return m.drained || !m.membership.isServing() || m.sick || m.rebooting || slices.ContainsFunc(m.active, isRollouts)
 }
 
 func (m *machine) restoreByHand() {
 	m.catchUp()
 	m.drained = false
 	m.notServing = false
+	m.membership = membership{}
 	m.sick = false
 	m.upAt = time.Now()
 	for _, c := range m.active {
@@ -161,6 +164,9 @@ func (m *machine) begin(p *process, stage journal.Stage) {
 	if stage != journal.Before && p.run.spec.Rollout.Before != "" && !m.notServing {
 		w.violates(1, "%s begins on %s, which is not drained", stage, m.name)
 	}
+	if isOut := m.membership.removed && m.membership.isSettled(); stage != journal.Before && p.run.spec.Rollout.Drain && !isOut {
+		w.violates(1, "%s begins on %s, which is still in the group", stage, m.name)
+	}
 	others := 0
 	for _, other := range w.machines {
 		if other != m && other.outOfService() && other.countsFor(p) {
@@ -204,7 +210,8 @@ func (m *machine) countsFor(p *process) bool {
 	mine := p.run
 	sharesHost := slices.ContainsFunc(other.run.hosts, func(h *machine) bool { return slices.Contains(mine.hosts, h) })
 	sameHooks := mine.spec.Rollout.Before != "" && mine.spec.Rollout.Before == other.run.spec.Rollout.Before
-	return slices.Contains(mine.hosts, m) || sameHooks && sharesHost && m.drained
+	sameGroup := mine.spec.Rollout.Drain && m.membership.removed
+	return slices.Contains(mine.hosts, m) || sameHooks && sharesHost && m.drained || sameGroup
 }
 
 func (m *machine) start(p *process, stage journal.Stage) *command {

@@ -72,7 +72,7 @@ func (w *world) start(mortal bool, act func(*process)) {
 	p.startedLate = map[*machine]bool{}
 	w.processes = append(w.processes, p)
 	p.fleet = w.open(p.site, p, p.intercept)
-	p.fleet.Simulate(fleet.Simulation{NewHost: p.newClient, DiskError: p.diskError})
+	p.fleet.Simulate(fleet.Simulation{NewHost: p.newClient, Drainer: drainer{p}, DiskError: p.diskError})
 	w.running.Go(func() {
 		act(p)
 		if p.isDead() {
@@ -224,7 +224,8 @@ func (p *process) forceRelease(outage fleet.Outage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// This takes no time, so that no other process acts between the two halves.
-	if w.observer.Claims().Forget(outage.Identities(), "") != nil {
+	claimed, err := w.observer.Claims().Read()
+	if err != nil || w.observer.Claims().Forget(outage.Identities(), "") != nil {
 		return
 	}
 	w.events["forced releases"]++
@@ -232,6 +233,7 @@ func (p *process) forceRelease(outage fleet.Outage) {
 		w.note("%s forces %s", p.name, h.Name)
 		w.machine(h).restoreByHand()
 	}
+	w.undoByHand(claimed, outage.Identities())
 }
 
 func (p *process) runJob(m *machine) {
@@ -292,6 +294,9 @@ func (p *process) check(result fleet.Result, err error) {
 	}
 	if errors.Is(result.Err, cause.ErrDrained) {
 		w.events["hosts drained by other hooks"]++
+	}
+	if errors.Is(result.Err, cause.ErrDrainRefused) {
+		w.events["refused drains"]++
 	}
 	if errors.Is(result.Err, cause.ErrCutOff) {
 		w.events["hosts cut off"]++

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -51,6 +52,7 @@ var wantedEvents = []string{
 	"failed hooks", "failed work", "failed checks", "refused logins", "refused reboots", "late reboots",
 	"locked out", "resumes", "stops", "releases", "forced releases", "plain jobs", "waits for hooks",
 	"waits for work", "hosts skipped for the wave limit", "hosts drained by other hooks", "repeated work",
+	"drains", "adjustments", "refused drains", "failed cloud calls", "lost cloud replies",
 }
 
 // wantedWithBucket replace the events that only a local folder has.
@@ -125,6 +127,8 @@ type world struct {
 	// byRunner holds the process of each runner in the bucket, by its key.
 	byRunner  map[string]*process
 	faultRate float64
+	// minSize is the least number of members that the group may have.
+	minSize, firstMinSize int
 	// slowWork makes the work take minutes, so that later runs often find it still running.
 	slowWork  bool
 	fullUntil time.Time
@@ -163,6 +167,8 @@ func newWorld(t *testing.T, dir string, seed uint64, withBucket bool, events map
 		w.machines = append(w.machines, m)
 		w.config.Hosts = append(w.config.Hosts, &roster.Entry{Name: m.name, Address: "127.0.0.1"})
 	}
+	w.firstMinSize = oneOf(w.random, 0, len(w.machines)-1, len(w.machines))
+	w.minSize = w.firstMinSize
 	w.config.Defaults = []*roster.Layer{{SSHConfig: &roster.Setting[bool]{}}}
 	if withBucket {
 		w.bucket = &buckettest.Memory{Ahead: oneOf(w.random, 0, 0, 0, time.Hour, -time.Hour)}
@@ -241,8 +247,12 @@ func (w *world) run() {
 			w.violates(4, "after a release, %s is out of service or status has %+v", m.name, status.Hosts)
 		}
 	}
+	if w.minSize != w.firstMinSize {
+		w.violates(6, "after a release, the minimum is %d and not %d", w.minSize, w.firstMinSize)
+	}
 	// Every run must then be able to finish. The first resume may only collect a command that had failed.
 	for _, r := range w.runs {
+		r.spec.Rollout.AllowOutage = r.spec.Rollout.Drain
 		for range 2 {
 			w.finish(func(p *process) { p.resume(r, fleet.Retries{Failed: true, Lost: true}, false) })
 		}
@@ -335,12 +345,15 @@ func (w *world) newRun() *run {
 		rollout.Before = "drain " + hooks
 		rollout.After = "restore " + hooks
 	}
+	rollout.Drain = random.IntN(2) == 0
+	rollout.AdjustGroup = rollout.Drain
+	rollout.AllowOutage = rollout.Drain && random.IntN(4) == 0
 	rollout.Health = oneOf(random, "", "health")
 	rollout.Reboot = random.IntN(2) == 0
 	return r
 }
 
-// checkListed checks the first half of rule 4. The caller must hold w.mu.
+// checkListed checks the first half of rule 4, and rule 6. The caller must hold w.mu.
 func (w *world) checkListed() {
 	// Only a write, a kill or the start of a stage can break the rule. The last two add a line to the log.
 	state := [2]int{w.backend.writeCount(), len(w.log)}
@@ -351,20 +364,15 @@ func (w *world) checkListed() {
 		return
 	}
 	w.checked = state
-	var claimed *claims.Document
+	read := sync.OnceValue(func() *claims.Document {
+		claimed, err := w.observer.Claims().Read()
+		w.must(err)
+		return cmp.Or(claimed, new(claims.Document))
+	})
 	for _, m := range w.machines {
-		if !m.outOfService() {
-			continue
-		}
-		if claimed == nil {
-			var err error
-			if claimed, err = w.observer.Claims().Read(); err != nil {
-				w.must(err)
-				return
-			}
-		}
-		if claimed.Host(roster.Identity{Machine: m.name}) == nil {
+		if m.outOfService() && read().Host(roster.Identity{Machine: m.name}) == nil {
 			w.violates(4, "%s is out of service, and is not on record", m.name)
 		}
 	}
+	w.checkChangesRecorded(read)
 }

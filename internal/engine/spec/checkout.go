@@ -157,7 +157,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// HasHooksOf reports whether two runs drain and restore hosts in the same way.
+// HasHooksOf reports whether two runs have the same before and after hooks.
 func (s *Spec) HasHooksOf(other *Spec) bool {
 	// "./drain" in two folders may be two programs, or may read two files of settings.
 	isRelative := func(command string) bool { return hook.File(command) != "" && !filepath.IsAbs(hook.File(command)) }

@@ -34,6 +34,9 @@ type Waves struct {
 
 // Stages are the steps before and after the work: drain the host, reboot it, check its health, and put it back.
 type Stages struct {
+	Drain         bool     `json:"drain,omitempty"`
+	AllowOutage   bool     `json:"allow_outage,omitempty"`
+	AdjustGroup   bool     `json:"adjust_group,omitempty"`
 	Before        string   `json:"before,omitempty"`
 	Reboot        bool     `json:"reboot,omitempty"`
 	RebootIf      string   `json:"reboot_if,omitempty"`
@@ -63,6 +66,10 @@ func (r Rollout) Check() error {
 		return errors.New("--pause is the time between waves, so it needs --canary or --batch")
 	case r.HealthFor != "" && r.Health == "":
 		return errors.New("--health-for needs --health")
+	case r.AllowOutage && !r.Drain:
+		return errors.New("--allow-outage needs --drain")
+	case r.AdjustGroup && !r.Drain:
+		return errors.New("--adjust-group needs --drain")
 	case r.Reboot && r.RebootIf != "":
 		return errors.New("use only one of --reboot and --reboot-if")
 	case !r.Reboots() && r.RebootCommand != "":
@@ -80,7 +87,13 @@ func (r Rollout) InWaves() bool {
 }
 
 // Disrupts reports whether hosts are drained, rebooted or patched.
-func (r Rollout) Disrupts() bool { return r.Before != "" || r.Reboots() || r.Patches }
+func (r Rollout) Disrupts() bool { return r.Drains() || r.Reboots() || r.Patches }
+
+// Drains reports whether hosts are drained, by roster itself or by a hook.
+func (r Rollout) Drains() bool { return r.Drain || r.Before != "" }
+
+// HasHooks reports whether there is a before hook or an after hook.
+func (r Rollout) HasHooks() bool { return r.Before != "" || r.After != "" }
 
 // HostsDependOnEachOther reports whether the results of some hosts decide if other hosts may start.
 func (r Rollout) HostsDependOnEachOther() bool { return r.InWaves() || r.MaxFail.Given }

@@ -28,7 +28,7 @@ var Settings = []Setting{
 	},
 	{
 		Key:   "batch",
-		Usage: "hosts in each wave (default 1 with --before, a reboot or patch)",
+		Usage: "hosts in each wave (default 1 with a drain, a reboot or patch)",
 		Field: func(r *Rollout) Value { return &r.Batch },
 	},
 	{
@@ -65,6 +65,24 @@ var Settings = []Setting{
 		Key:   "health_for",
 		Usage: "`TIME` for which --health must keep passing",
 		Field: func(r *Rollout) Value { return &r.HealthFor },
+	},
+	{
+		Key:        "drain",
+		Usage:      "take each host out of its load balancers first, and put it back afterwards",
+		Field:      func(r *Rollout) Value { return (*boolValue)(&r.Drain) },
+		ForChanges: true,
+	},
+	{
+		Key:        "allow_outage",
+		Usage:      "let --drain take the last healthy member of a group",
+		Field:      func(r *Rollout) Value { return (*boolValue)(&r.AllowOutage) },
+		ForChanges: true,
+	},
+	{
+		Key:        "adjust_group",
+		Usage:      "let --drain lower an Auto Scaling group's MinSize and suspend AZRebalance, and restore both",
+		Field:      func(r *Rollout) Value { return (*boolValue)(&r.AdjustGroup) },
+		ForChanges: true,
 	},
 	{
 		Key:        "before",

@@ -121,13 +121,14 @@ type Schedule struct {
 	Done func(host int)
 }
 
-func (s Schedule) limit(w Wave) int { return min(cmp.Or(w.Limit, s.Parallel), s.Parallel) }
+// Limit returns the most hosts that may be running or out of service during a wave.
+func (s Schedule) Limit(w Wave) int { return min(cmp.Or(w.Limit, s.Parallel), s.Parallel) }
 
 // pause waits between waves, for as long as the next wave could start.
 func (s Schedule) pause(ctx context.Context, limiter *limiter, next Wave) {
 	const pollInterval = time.Second
 	end := time.Now().Add(s.Pause)
-	for time.Now().Before(end) && limiter.mayStartAny(ctx, next.Hosts, s.limit(next)) {
+	for time.Now().Before(end) && limiter.mayStartAny(ctx, next.Hosts, s.Limit(next)) {
 		retry.Sleep(ctx, min(time.Until(end), pollInterval))
 	}
 }
@@ -140,7 +141,7 @@ func (s Schedule) Run(ctx context.Context) {
 		if i > 0 {
 			s.pause(ctx, limiter, w)
 		}
-		if s.Begin != nil && limiter.mayStartAny(ctx, w.Hosts, s.limit(w)) {
+		if s.Begin != nil && limiter.mayStartAny(ctx, w.Hosts, s.Limit(w)) {
 			s.Begin(i)
 		}
 		var running sync.WaitGroup
@@ -148,7 +149,7 @@ func (s Schedule) Run(ctx context.Context) {
 			// A host takes a slot before it checks the failures, and a failed host is counted before it frees its slot.
 			// So when a failure exceeds MaxFail, the host that takes over the slot always sees that, and is skipped.
 			slots <- struct{}{}
-			if reason := limiter.start(ctx, host, s.limit(w)); reason != notSkipped {
+			if reason := limiter.start(ctx, host, s.Limit(w)); reason != notSkipped {
 				s.Skip(host, reason)
 				s.Done(host)
 				<-slots

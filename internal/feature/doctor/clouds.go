@@ -126,6 +126,9 @@ func (d *Doctor) checkAccount(ctx context.Context, a *account) (checks []Check) 
 		_, err := p.HostKeys(ctx, *a.hosts[0].Instance)
 		checks = append(checks, NewCheck("host keys", subject, "the published ones can be read", err, fixNetwork))
 	}
+	if p, ok := provider.(providers.Drainer); ok {
+		checks = append(checks, d.checkDrain(ctx, a, p)...)
+	}
 	usesKeyPush := slices.ContainsFunc(a.hosts, func(h *roster.Host) bool { return h.InstanceConnect })
 	if _, ok := provider.(providers.KeyPusher); ok && usesKeyPush {
 		const detail = "only a push shows whether instance_connect is allowed; roster ping makes one"

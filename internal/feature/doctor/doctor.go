@@ -116,6 +116,8 @@ type Doctor struct {
 
 	// folderRules holds the targets in the top file and the schedules.
 	folderRules []roster.Rule
+	// hasDrainingJob is set if a job or a schedule has drain.
+	hasDrainingJob bool
 }
 
 // Run makes the checks. It returns an error only if ctx ends. Problems that it finds go to Report.

@@ -112,6 +112,7 @@ func (d *Doctor) checkFolder() {
 		return
 	}
 	d.folderRules = append(d.folderRules, scheduler.Rules()...)
+	d.hasDrainingJob = d.hasDrainingJob || scheduler.Drains()
 	if tasksErr == nil {
 		d.reportFolderErrors("schedules", scheduler.CheckJobs(library)...)
 	}
@@ -126,6 +127,7 @@ func (d *Doctor) checkJobs() {
 		return
 	}
 	for _, j := range jobs {
+		d.hasDrainingJob = d.hasDrainingJob || j.Spec.Rollout.Drain
 		if j.Spec.Target != "" {
 			d.folderRules = append(d.folderRules, j.Rule())
 		}

@@ -113,12 +113,14 @@ func TestJobsThatDifferInAnyKeyButTimingGetSeparateBatches(t *testing.T) {
 	values := map[string]string{
 		"sudo": "true", "durable": "true", "batch_by": "zone", "command": "other",
 		"until": "2h", "tty": "true", "raw": "true", "host_env": "true", "health": "other",
+		"drain": "false", "allow_outage": "true", "adjust_group": "true",
 	}
 	for _, key := range Keys() {
 		if slices.Contains(strings.Fields(others), key) {
 			continue
 		}
 		keys := map[string]string{"every": "1h", "command": "x", "canary": "1", "reboot_if": "x", "health": "x"}
+		keys["drain"] = "true"
 		job := func() hostJob {
 			text, _ := json.Marshal(keys)
 			j, err := parseJob(string(text))

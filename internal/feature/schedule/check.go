@@ -40,6 +40,11 @@ func (s *Scheduler) Rules() (rules []roster.Rule) {
 	return rules
 }
 
+// Drains reports whether any job has drain.
+func (s *Scheduler) Drains() bool {
+	return slices.ContainsFunc(s.jobs.all(), func(j *Job) bool { return j.Spec.Rollout.Drain })
+}
+
 // checkRunnable refuses a job whose target, or whose top file, has an exclusion that looks mistyped.
 // The job would otherwise run on the hosts that were meant to be excluded.
 // It also refuses a rollout whose command reboots the host, because the rollout would not wait for that reboot.

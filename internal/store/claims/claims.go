@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cloudroster/roster/internal/engine/drain"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/internal/store/record"
@@ -59,6 +60,8 @@ type Run struct {
 	// Lock is the id of the lock that the run holds, and Runner stands for its process. Both are "" once it has ended.
 	Lock   string `json:"lock,omitempty"`
 	Runner string `json:"runner,omitempty"`
+	// Groups holds the ids of the load balancers' groups that the run has locked too.
+	Groups []string `json:"groups,omitempty"`
 	// Shared is set for a call of "schedule run". Its lock lists the jobs that it has started, and keeps nobody out.
 	Shared bool `json:"shared,omitempty"`
 	// Stop asks the run to start no more hosts.
@@ -70,7 +73,7 @@ type Run struct {
 // IsLive reports whether a process is working on the run.
 func (r *Run) IsLive() bool { return r.Lock != "" }
 
-// HasHooksOf reports whether the run drains and restores hosts in the same way as s.
+// HasHooksOf reports whether the run has the same hooks as s.
 func (r *Run) HasHooksOf(s *spec.Spec) bool {
 	if r.Spec.Rollout == (spec.Rollout{}) && r.Spec.Work.Job != "" { // only the job's name is left of an earlier release's run
 		return r.Spec.Work.Job == s.Work.Job
@@ -93,6 +96,9 @@ type Host struct {
 	// Working is set while that run takes the host through its stages. The journal then has its latest state.
 	Working bool `json:"working,omitempty"`
 	Outage
+	// Changes are what --drain has done to the cloud for the host. Only this record has them, so they pass from run to
+	// run until the host is no longer drained.
+	Changes *drain.Changes `json:"changes,omitempty"`
 }
 
 // maxEarlierRuns keeps a job that fails on a host every night from growing the document.
@@ -104,6 +110,7 @@ func (h *Host) Runs() []string { return append(slices.Clone(h.EarlierRuns), h.Ru
 // inherit makes h continue the outage of the host's earlier record.
 func (h *Host) inherit(earlier *Host) {
 	h.Since = earlier.Since
+	h.Changes = earlier.Changes
 	h.EarlierRuns = slices.DeleteFunc(earlier.Runs(), func(id string) bool { return id == h.Run })
 	if len(h.EarlierRuns) > maxEarlierRuns {
 		h.EarlierRuns = slices.Delete(h.EarlierRuns, 1, 2) // the first is the run that took the host out of service
@@ -151,7 +158,8 @@ func (d *Document) Host(id roster.Identity) *Host {
 	return nil
 }
 
-func (d *Document) removeHost(id roster.Identity) {
+// RemoveHost removes a host's record from this copy of the document. [Table.Forget] removes the stored one.
+func (d *Document) RemoveHost(id roster.Identity) {
 	d.Hosts = slices.DeleteFunc(d.Hosts, func(h *Host) bool { return h.Identity == id })
 }
 
@@ -159,8 +167,11 @@ func (d *Document) removeHost(id roster.Identity) {
 func (d *Document) endWork(h *Host, outage Outage) {
 	h.Working = false
 	h.Outage = outage.stamped(d.now)
+	if !outage.Drained {
+		h.Changes = nil
+	}
 	if !outage.Exists() {
-		d.removeHost(h.Identity)
+		d.RemoveHost(h.Identity)
 	}
 }
 

@@ -93,6 +93,7 @@ func (t *Table) endRun(d *Document, run *Run) error {
 	d.endedLocks = append(d.endedLocks, run.Lock)
 	run.Lock = ""
 	run.Runner = ""
+	run.Groups = nil
 	run.Stop = false
 	return nil
 }
@@ -105,7 +106,7 @@ func (t *Table) journalOnce(run *Run) func() (*journal.Run, error) {
 func currentOutage(run *Run, stored *journal.Run, h *Host) Outage {
 	if stored == nil || h.Index < 0 || h.Index >= len(stored.Entries) {
 		// The host may be in any stage.
-		drains := run.Spec.Rollout.Before != ""
+		drains := run.Spec.Rollout.Drains()
 		return Outage{Drained: drains || h.Drained, PartlyDrained: true, Down: true, Mark: WorkMark(run.ID, h.Index)}
 	}
 	entry := stored.Entries[h.Index]

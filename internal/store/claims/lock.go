@@ -44,21 +44,26 @@ func (t *Table) LockedBy(run *Run) ([]Locked, error) {
 	return list.Hosts, err
 }
 
-// A LockedError means that a live run has locked some of the hosts that were wanted.
+// A LockedError means that a live run has locked some of the hosts that were wanted, or one of their groups.
 type LockedError struct {
 	Run   Run
 	Hosts []string
+	// Group is set in place of Hosts, as in "target group web".
+	Group string
 }
 
 func (e *LockedError) Error() string {
 	run := e.Run
+	subject := e.Group + " is"
+	if e.Group == "" {
+		subject = target.Brief(e.Hosts) + " " + english.PluralWord(len(e.Hosts), "is", "are")
+	}
 	message := fmt.Sprintf("%s locked by run %s, which %s started on %s at %s",
-		english.PluralWord(len(e.Hosts), "is", "are"),
-		run.ID, run.User, run.Machine, run.Time.Local().Format(time.DateTime))
+		subject, run.ID, run.User, run.Machine, run.Time.Local().Format(time.DateTime))
 	if run.Reason != "" {
 		message += fmt.Sprintf(", with the reason %q", run.Reason)
 	}
-	return target.Brief(e.Hosts) + " " + message
+	return message
 }
 
 // checkUnlocked returns a [LockedError] if a live rollout other than ownRun has locked any of the hosts.
@@ -241,7 +246,7 @@ func (l *Lock) BeginWork(ctx context.Context, h Host, awaitLost bool) error {
 		if earlier := d.Host(h.Identity); earlier != nil {
 			record.inherit(earlier)
 		}
-		d.removeHost(h.Identity)
+		d.RemoveHost(h.Identity)
 		d.Hosts = append(d.Hosts, &record)
 		return nil
 	})

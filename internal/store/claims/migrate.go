@@ -34,10 +34,10 @@ func (t *Table) migrate() *Document {
 				d.addOldOutage(&Host{Member: member, Run: run.ID, Index: i, Since: old.Changed.UTC()}, OutageOf(run.ID, e))
 			case e.Status() != sshrun.OK:
 			case slices.Contains(old.Stages, journal.After), slices.Contains(old.Stages, journal.Before):
-				d.removeHost(member.Identity)
+				d.RemoveHost(member.Identity)
 				restoredAt[member.Identity] = old.Changed
 			case earlier != nil && !earlier.Drained: // it was only down, and has let roster in since
-				d.removeHost(member.Identity)
+				d.RemoveHost(member.Identity)
 			}
 		}
 	}
@@ -64,6 +64,6 @@ func (d *Document) addOldOutage(h *Host, outage Outage) {
 	h.PartlyDrained = h.Drained
 	h.Boot = ""
 	h.RebootTime = time.Time{}
-	d.removeHost(h.Identity)
+	d.RemoveHost(h.Identity)
 	d.Hosts = append(d.Hosts, h)
 }

@@ -11,7 +11,7 @@ type Outage struct {
 	// Stage is the last stage that the host entered.
 	Stage journal.Stage `json:"stage,omitempty"`
 
-	// Drained is set from the start of the before hook until the host is restored.
+	// Drained is set from the start of the drain or the before hook until the host is restored.
 	// PartlyDrained is set too if the host may be serving, so that it must be drained again before any work.
 	Drained       bool `json:"drained,omitempty"`
 	PartlyDrained bool `json:"partly_drained,omitempty"`
@@ -55,7 +55,7 @@ func OutageOf(run string, e journal.Entry) Outage {
 	if e.WorkMayBeRunning() {
 		o.Mark = e.Mark
 	}
-	if inHook := e.Stage == journal.Before || e.Stage == journal.After; inHook && !e.Passed && e.Result == nil {
+	if e.InHook() && !e.Passed && e.Result == nil {
 		o.Hook = e.HookName(run)
 		o.HookSite = e.Site
 	}

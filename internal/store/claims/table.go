@@ -151,8 +151,16 @@ func (t *Table) Forget(hosts []roster.Identity, ownRun string) error {
 		if err := t.checkUnlocked(d, hosts, ownRun); err != nil {
 			return err
 		}
+		// A run on the same group would leave the group's settings for this host to restore.
 		for _, id := range hosts {
-			d.removeHost(id)
+			if h := d.Host(id); h != nil && h.Changes != nil && len(h.Changes.Adjustments) > 0 {
+				if err := d.CheckGroupsUnlocked(h.Changes.Groups(), ownRun); err != nil {
+					return err
+				}
+			}
+		}
+		for _, id := range hosts {
+			d.RemoveHost(id)
 		}
 		return nil
 	})

@@ -20,6 +20,7 @@ import (
 type Stage string
 
 // The stages, in their order. No entry is written for Login or Download, which do not disturb the host.
+// Before takes the host out of its load balancers and runs the before hook, and After undoes both.
 // Verify is in no [Plan]: a host goes through it if its entry has something to verify.
 const (
 	Login    Stage = "login"
@@ -53,6 +54,8 @@ type Entry struct {
 	// Passed is set once that stage has succeeded.
 	Stage  Stage `json:"stage,omitempty"`
 	Passed bool  `json:"passed,omitempty"`
+	// NoHook is set if the stage is Before or After, and has only load balancers to deal with.
+	NoHook bool `json:"no_hook,omitempty"`
 
 	// Next is the stage that follows Before, if the host had been restored and is being drained again.
 	// Round counts how often the host was resumed after another run had taken it over.
@@ -128,6 +131,9 @@ func (e Entry) Status() sshrun.Status {
 	}
 	return sshrun.Skipped
 }
+
+// InHook reports whether the last stage that was entered has a hook.
+func (e Entry) InHook() bool { return (e.Stage == Before || e.Stage == After) && !e.NoHook }
 
 // WorkMayBeRunning reports whether the work has started, and is not known to have ended.
 func (e Entry) WorkMayBeRunning() bool {
@@ -213,6 +219,9 @@ var causes = map[string]error{
 	"busy":           cause.ErrBusy,
 	"cut-off":        cause.ErrCutOff,
 	"drained":        cause.ErrDrained,
+	"drain-refused":  cause.ErrDrainRefused,
+	"balancer":       cause.ErrBalancer,
+	"replaced":       cause.ErrWouldBeReplaced,
 	"hook-elsewhere": cause.ErrHookElsewhere,
 	"stopped":        cause.ErrStopped,
 	"until":          cause.ErrUntil,

@@ -53,16 +53,24 @@ func (m *Moto) CallOrganizations(account, action, key, body string) string {
 	return m.post(account, "us-east-1/organizations", header, body, `"`+key+`": *"([^"]*)"`)
 }
 
-// Call makes an EC2 call with KEY=VALUE parameters in an account and region,
-// and returns the text of the reply's first element of the given name.
+// queryVersions holds the version of each API that Call knows.
+var queryVersions = map[string]string{"ec2": "2016-11-15", "elasticloadbalancing": "2015-12-01", "autoscaling": "2011-01-01"}
+
+// Call makes a call with KEY=VALUE parameters in an account and region, and returns the text of the reply's first
+// element of the given name. The action is EC2's, unless it is like autoscaling:EnterStandby.
 func (m *Moto) Call(account, region, action, element string, parameters ...string) string {
-	form := url.Values{"Action": {action}, "Version": {"2016-11-15"}}
+	service := "ec2"
+	if prefix, name, ok := strings.Cut(action, ":"); ok {
+		service = prefix
+		action = name
+	}
+	form := url.Values{"Action": {action}, "Version": {queryVersions[service]}}
 	for _, parameter := range parameters {
 		key, value, _ := strings.Cut(parameter, "=")
 		form.Set(key, value)
 	}
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	return m.post(account, region+"/ec2", header, form.Encode(), "<"+element+">([^<]*)<")
+	return m.post(account, region+"/"+service, header, form.Encode(), "<"+element+">([^<]*)<")
 }
 
 // post returns the first group of a pattern in the reply. Scope is REGION/SERVICE.

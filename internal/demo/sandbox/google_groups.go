@@ -1,0 +1,209 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// This file serves GCE's instance groups, backend services and managed groups. A pool's service has the pool's name.
+
+const computeURL = "https://www.googleapis.com/compute/v1/projects/"
+
+// A groupHandler is a googleHandler that reads or changes the load balancers.
+type groupHandler func(*balancing, *State, Request, *http.Request, *Fault) any
+
+func (c *Cloud) routeGoogleGroups(route func(pattern, action string, handler googleHandler)) {
+	add := func(method, path, action string, handler groupHandler) {
+		serve := func(_ *State, request Request, r *http.Request, fault *Fault) (reply any) {
+			c.balance(func(b *balancing, s *State) { reply = handler(b, s, request, r, fault) })
+			return reply
+		}
+		route(method+" /compute/v1/projects/{project}/"+path, action, serve)
+	}
+	add("GET", "zones/{zone}/instances/-/referrers", "listReferrers", listReferrers)
+	add("GET", "aggregated/backendServices", "backendServices", listBackendServices)
+	add("POST", "global/backendServices/{name}/getHealth", "getHealth", getHealth)
+	add("POST", "regions/{region}/backendServices/{name}/getHealth", "getHealth", getHealth)
+	add("POST", "zones/{zone}/instanceGroups/{name}/listInstances", "listInstances", listGroupInstances)
+	add("POST", "zones/{zone}/instanceGroups/{name}/addInstances", "addInstances", changeGroupInstances)
+	add("POST", "zones/{zone}/instanceGroups/{name}/removeInstances", "removeInstances", changeGroupInstances)
+	add("POST", "zones/{zone}/operations/{name}/wait", "waitOperation", waitForOperation)
+	add("GET", "zones/{zone}/instanceGroupManagers/{name}", "manager", getManager)
+	add("GET", "regions/{region}/instanceGroupManagers/{name}", "manager", getManager)
+	const zone = "POST /compute/v1/projects/{project}/zones/{zone}"
+	route(zone+"/instanceGroups/{name}/testIamPermissions", "testIamPermissions", testPermissions)
+	route(zone+"/instances/{name}/testIamPermissions", "testIamPermissions", testPermissions)
+}
+
+func (in *Instance) url() string {
+	return computeURL + in.Account + "/zones/" + in.Zone + "/instances/" + in.Name
+}
+
+func groupURL(project, place, name string) string {
+	scope := "/regions/"
+	if gceZone.MatchString(place) {
+		scope = "/zones/"
+	}
+	return computeURL + project + scope + place + "/instanceGroups/" + name
+}
+
+func regionOfZone(zone string) string { return zone[:max(strings.LastIndex(zone, "-"), 0)] }
+
+// gcePool returns the pool that a request names, or nil.
+func (b *balancing) gcePool(request Request, r *http.Request) *Pool {
+	p := b.poolNamed(r.PathValue("name"))
+	if p == nil || p.Driver != "gce" || p.Account != request.Account || request.Place != "" && p.Place != request.Place {
+		return nil
+	}
+	return p
+}
+
+// listed returns the members that the API shows. One that is draining is no longer among them.
+func (p *Pool) listed(s *State) []*target {
+	return slices.DeleteFunc(slices.Clone(p.current()), func(t *target) bool {
+		return !t.removedAt.IsZero() || s.instance(t.instanceID) == nil
+	})
+}
+
+func listReferrers(b *balancing, s *State, request Request, r *http.Request, fault *Fault) any {
+	var all []object
+	add := func(instanceID, group string) {
+		if in := s.instance(instanceID); in.Driver == "gce" && in.Account == request.Account && in.Zone == request.Place {
+			all = append(all, object{"referenceType": "MEMBER_OF", "referrer": group, "target": in.url()})
+		}
+	}
+	for _, p := range b.pools {
+		for _, t := range p.listed(s) {
+			add(t.instanceID, groupURL(p.Account, p.Place, p.Name))
+		}
+	}
+	for _, g := range b.groups {
+		for _, m := range g.members {
+			add(m.id, groupURL(g.Account, g.Place, g.Name))
+		}
+	}
+	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, all, r.FormValue("maxResults"), fault)
+	return object{"kind": "compute#instanceListReferrers", "items": page, "nextPageToken": next}
+}
+
+func listBackendServices(b *balancing, _ *State, request Request, _ *http.Request, fault *Fault) any {
+	byScope := map[string][]object{}
+	for _, p := range b.pools {
+		if p.Driver != "gce" || p.Account != request.Account || p.Unused {
+			continue
+		}
+		scope := "global"
+		if p.Regional {
+			scope = "regions/" + regionOfZone(p.Place)
+		}
+		byScope[scope] = append(byScope[scope], object{
+			"name":               p.Name,
+			"selfLink":           computeURL + p.Account + "/" + scope + "/backendServices/" + p.Name,
+			"backends":           []object{{"group": groupURL(p.Account, p.Place, p.Name)}},
+			"connectionDraining": object{"drainingTimeoutSec": int(p.Delay.Seconds())},
+		})
+	}
+	items := object{}
+	for scope, services := range byScope {
+		items[scope] = object{"backendServices": services}
+	}
+	reply := object{"kind": "compute#backendServiceAggregatedList", "items": items}
+	if fault.Unreachable != "" {
+		reply["unreachables"] = []string{"regions/" + fault.Unreachable}
+	}
+	return reply
+}
+
+func getHealth(b *balancing, s *State, request Request, r *http.Request, _ *Fault) any {
+	p := b.gcePool(request, r)
+	if p == nil || p.Regional != (r.PathValue("region") != "") {
+		return nil
+	}
+	var statuses []object
+	for _, t := range p.listed(s) {
+		state := "UNHEALTHY"
+		if p.stateOf(t, s) == targetHealthy {
+			state = "HEALTHY"
+		}
+		statuses = append(statuses, object{"instance": s.instance(t.instanceID).url(), "healthState": state})
+	}
+	return object{"kind": "compute#backendServiceGroupHealth", "healthStatus": statuses}
+}
+
+func listGroupInstances(b *balancing, s *State, request Request, r *http.Request, fault *Fault) any {
+	p := b.gcePool(request, r)
+	if p == nil {
+		return nil
+	}
+	var all []object
+	for _, t := range p.listed(s) {
+		all = append(all, object{"instance": s.instance(t.instanceID).url()})
+	}
+	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, all, r.FormValue("maxResults"), fault)
+	return object{"kind": "compute#instanceGroupsListInstances", "items": page, "nextPageToken": next}
+}
+
+// changeGroupInstances makes the change at once, and returns an operation that is still running.
+func changeGroupInstances(b *balancing, s *State, request Request, r *http.Request, fault *Fault) any {
+	var body struct{ Instances []struct{ Instance string } }
+	p := b.gcePool(request, r)
+	if p == nil || json.NewDecoder(r.Body).Decode(&body) != nil || len(body.Instances) != 1 {
+		return nil
+	}
+	i := slices.IndexFunc(s.Instances, func(in Instance) bool { return in.url() == body.Instances[0].Instance })
+	if i < 0 {
+		return nil
+	}
+	id := s.Instances[i].ID
+	isMember := slices.ContainsFunc(p.listed(s), func(t *target) bool { return t.instanceID == id })
+	switch isAdded := request.Action == "addInstances"; {
+	case isAdded && isMember:
+		*fault = *badRequest("memberAlreadyExists")
+		return nil
+	case isAdded:
+		p.register(id, id, 0)
+	case isMember:
+		p.deregister(id, 0)
+	default:
+		*fault = *badRequest("memberNotFound")
+		return nil
+	}
+	name := fmt.Sprint("operation-", len(b.operations))
+	b.operations[name] = 0
+	return object{"kind": "compute#operation", "name": name, "status": "RUNNING"}
+}
+
+// waitForOperation returns too early the first time, as the real call may.
+func waitForOperation(b *balancing, _ *State, _ Request, r *http.Request, _ *Fault) any {
+	name := r.PathValue("name")
+	waits, exists := b.operations[name]
+	if !exists {
+		return nil
+	}
+	b.operations[name]++
+	status := "DONE"
+	if waits == 0 {
+		status = "RUNNING"
+	}
+	return object{"kind": "compute#operation", "name": name, "status": status}
+}
+
+func getManager(b *balancing, _ *State, request Request, r *http.Request, _ *Fault) any {
+	for _, g := range b.groups {
+		if g.Driver != "gce" || g.Name != r.PathValue("name") || g.Place != request.Place+r.PathValue("region") {
+			continue
+		}
+		manager := object{"name": g.Name}
+		if g.Heals {
+			manager["autoHealingPolicies"] = []object{{"healthCheck": computeURL + g.Account + "/global/healthChecks/web"}}
+		}
+		if slices.Contains(g.Suspended, "HealthCheck") {
+			manager["instanceLifecyclePolicy"] = object{"onFailedHealthCheck": "DO_NOTHING"}
+		}
+		return manager
+	}
+	return nil
+}

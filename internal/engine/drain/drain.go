@@ -1,0 +1,148 @@
+// Package drain takes the hosts of a rollout out of their load balancers, and puts them back. It decides what may be
+// changed, and in which order. The drivers make the changes, so this package names no cloud.
+//
+// Two rules let another process undo whatever a killed roster has done:
+//
+//   - Every change is in the [Changes] of a host that is on record as out of service, before it is made.
+//   - A setting of a group is restored by the last host whose Changes hold it, before that host's record ends.
+//
+// The second rule needs a [Coordinator] to know of all such hosts, so a rollout locks its groups as well as its hosts.
+package drain
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/roster"
+)
+
+// Changes are what roster has done to the cloud in order to drain one host, or is about to do. They are a stored format.
+type Changes struct {
+	Memberships []providers.Membership `json:"memberships"`
+	// Adjustments are the changed settings of those groups, oldest first. Several hosts may hold the same one.
+	Adjustments []providers.Adjustment `json:"adjustments,omitempty"`
+}
+
+// Describe returns a line for each change, as in "taken it out of target group web (port 80)". c may be nil.
+func (c *Changes) Describe() (lines []string) {
+	if c == nil {
+		return nil
+	}
+	for _, m := range c.Memberships {
+		if m.Through == "" {
+			lines = append(lines, "taken it out of "+m.String())
+		}
+	}
+	for _, a := range c.Adjustments {
+		lines = append(lines, "changed "+a.String())
+	}
+	return lines
+}
+
+// Groups returns the groups that the changes are about. c may be nil.
+func (c *Changes) Groups() []providers.Group {
+	if c == nil {
+		return nil
+	}
+	return groupsOf(c.Memberships)
+}
+
+// groupsOf returns each group of the memberships once, in their order.
+func groupsOf(memberships []providers.Membership) (groups []providers.Group) {
+	for _, m := range memberships {
+		if !slices.Contains(groups, m.Group) {
+			groups = append(groups, m.Group)
+		}
+	}
+	return groups
+}
+
+// inGroup returns those of the memberships that are of one group.
+func inGroup(memberships []providers.Membership, g providers.Group) []providers.Membership {
+	return slices.DeleteFunc(slices.Clone(memberships), func(m providers.Membership) bool { return m.Group.ID != g.ID })
+}
+
+// Options configure a [Coordinator].
+type Options struct {
+	// AllowOutage allows draining the last healthy member of a group.
+	AllowOutage bool
+	// AdjustGroup allows changing a group's settings while its members are drained.
+	AdjustGroup bool
+	// Confirm, if set, is called before each change. It keeps a process that has stalled from changing anything once
+	// another has taken over.
+	Confirm func(context.Context) error
+	Warn    func(message string)
+}
+
+// A Host is one host of a rollout.
+type Host struct {
+	Name     string
+	Identity roster.Identity
+	Source   roster.Source
+	Instance providers.Instance
+	Drainer  providers.Drainer
+	// Found are the memberships that [Scan] has found.
+	Found []providers.Membership
+}
+
+// NewHost returns a host that has not been scanned yet.
+func NewHost(h *roster.Host, d providers.Drainer) *Host {
+	instance := cmp.Or(h.Instance, &providers.Instance{ID: h.Name})
+	return &Host{Name: h.Name, Identity: h.Identity(), Source: h.Source, Instance: *instance, Drainer: d}
+}
+
+// A Coordinator drains and restores the hosts of one run. It is safe for concurrent use.
+type Coordinator struct {
+	options Options
+
+	// turn guards the rest, and lets one host at a time decide. Two hosts could otherwise each count on the other.
+	turn *semaphore.Weighted
+	// changes holds what is on record for each host, until the host is back.
+	changes map[roster.Identity]*Changes
+	// leaving holds the memberships of the hosts that this process has decided to drain, until they are back.
+	leaving map[roster.Identity][]providers.Membership
+	// adjustments are those that may be in force, oldest first.
+	adjustments []providers.Adjustment
+}
+
+// NewCoordinator returns a coordinator. recorded holds the changes of every host that is out of service.
+func NewCoordinator(o Options, recorded map[roster.Identity]*Changes) *Coordinator {
+	c := &Coordinator{
+		options: o,
+		turn:    semaphore.NewWeighted(1),
+		changes: map[roster.Identity]*Changes{},
+		leaving: map[roster.Identity][]providers.Membership{},
+	}
+	maps.Copy(c.changes, recorded)
+	// A host holds every adjustment that was in force when it was drained, so the longest list has their order.
+	longestFirst := func(a, b *Changes) int { return cmp.Compare(len(b.Adjustments), len(a.Adjustments)) }
+	for _, changes := range slices.SortedFunc(maps.Values(recorded), longestFirst) {
+		for _, a := range changes.Adjustments {
+			if !slices.Contains(c.adjustments, a) {
+				c.adjustments = append(c.adjustments, a)
+			}
+		}
+	}
+	return c
+}
+
+// takeTurn waits until no other host is deciding. The caller must call end, and may do so more than once.
+func (c *Coordinator) takeTurn(ctx context.Context) (end func(), err error) {
+	if err := c.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return sync.OnceFunc(func() { c.turn.Release(1) }), nil
+}
+
+func (c *Coordinator) confirm(ctx context.Context) error {
+	if c.options.Confirm == nil {
+		return nil
+	}
+	return c.options.Confirm(ctx)
+}
