@@ -10,18 +10,22 @@ import (
 //
 // The caller stores each [Membership] before it calls Remove, and may call Restore from another process. Both methods
 // must therefore be safe to repeat, from any point at which an earlier call of either was cut short.
+// An error of any method but Memberships wraps [ErrGone] if that applies.
 type Drainer interface {
 	// Memberships returns what each instance is a member of, by instance ID. All the instances are of one source.
 	// It returns an error rather than an incomplete answer.
 	Memberships(ctx context.Context, instances []Instance) (map[string][]Membership, error)
-	// Inspect returns the state of one group, and what would stand in the way if these of its members left it together.
-	// Some of them may have left already. It changes nothing.
+	// Inspect returns the state of one group, and what would stand in the way if these of its members left it and came
+	// back, in any order. Some of them may have left already. It changes nothing.
 	Inspect(ctx context.Context, leaving []Membership) (GroupState, error)
 	// Remove takes a member out of its group, and waits until it has drained.
 	Remove(ctx context.Context, m Membership) error
 	// Restore puts a member back. If the member was [Healthy], it waits until the group says so again.
 	Restore(ctx context.Context, m Membership) error
 }
+
+// ErrGone means that a group no longer exists, or that someone has taken the instance out of it for good.
+var ErrGone = errors.New("it is gone")
 
 // A Group is a set of instances that share traffic or are scaled together.
 type Group struct {
@@ -30,7 +34,7 @@ type Group struct {
 	// Kind is the cloud's term, such as "target group".
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Location is the group's region or zone.
+	// Location is the group's region or zone, if it has one.
 	Location string `json:"location"`
 }
 
@@ -42,8 +46,10 @@ type Membership struct {
 	InstanceID string `json:"instance_id"`
 	// Member is unique in the group. An instance can be several members of one group, for example on two ports.
 	Member string `json:"member"`
-	// Endpoint tells those members apart for the user, as in "port 8080". It may be empty.
-	Endpoint string `json:"endpoint,omitempty"`
+	// Note tells the user more, as in "port 8080". It may be empty.
+	Note string `json:"note,omitempty"`
+	// Leftover says what stays changed if the instance is terminated while it is out, or is empty.
+	Leftover string `json:"leftover,omitempty"`
 	Health   Health `json:"health,omitempty"`
 	// Through is set if the instance leaves and joins this group by way of another group, and describes that one.
 	// Remove and Restore are then called after those of the other group. They change nothing, and only wait.
@@ -58,10 +64,10 @@ func (m Membership) Is(other Membership) bool {
 }
 
 func (m Membership) String() string {
-	if m.Endpoint == "" {
+	if m.Note == "" {
 		return m.Group.String()
 	}
-	return m.Group.String() + " (" + m.Endpoint + ")"
+	return m.Group.String() + " (" + m.Note + ")"
 }
 
 // Health is what a group says of a member. Any value other than the constants is the cloud's own name for a state in

@@ -23,7 +23,7 @@ import (
 
 // cmdBalancer changes the cloud's load balancers. A pool is a target group or, with gce, an instance group.
 //
-//	balancer pool NAME [gce] [delay=TIME] [vpc=V] [account=A] [byip] [unused] [nochecks] [regional]
+//	balancer pool NAME [gce] [delay=TIME] [vpc=V] [account=A] [byip] [unused] [nochecks] [regional] [service=S]
 //	balancer join POOL GLOB [port=N] [address=A], balancer leave POOL GLOB
 //	balancer group NAME [gce] [place=P] [pools=WORDS] SETTING...   for the instances that have scaling=NAME
 //	balancer set NAME SETTING...   min=N, max=N, heals, classic=NAME, suspended=WORDS, refresh=STATUS
@@ -47,6 +47,7 @@ func cmdBalancer(ts *testscript.TestScript, _ bool, args []string) {
 		cloud.AddPool(sandbox.Pool{
 			Driver: driver, Account: account, Place: place, Name: args[1], VPC: cmp.Or(k["vpc"], "net"), Port: 80, Delay: delay,
 			ByIP: has("byip"), Unused: has("unused"), NoChecks: has("nochecks"), Regional: has("regional"),
+			Service: k["service"],
 		})
 	case "join":
 		port, _ := strconv.Atoi(k["port"]) // none is 0

@@ -108,7 +108,8 @@ func (t *teamPins) Confirm(name string) error {
 		return err
 	}
 	if pinned := c.result[name]; pinned != nil && !haveCommonKey(pinned, own) {
-		return fmt.Errorf("%w: it shows the key that the team has pinned, and this machine had pinned another", hostkey.ErrChanged)
+		return fmt.Errorf("%w: it shows the key that the team has pinned, and this machine had pinned another",
+			hostkey.ErrChanged)
 	}
 	return nil
 }

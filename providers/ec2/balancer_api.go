@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,6 +89,14 @@ type callError struct {
 }
 
 func (e callError) Unwrap() error { return e.error }
+
+// transientCodes are those of a service that is busy or has failed, or of no answer.
+var transientCodes = []string{"", "ResourceContention", "ScalingActivityInProgress", "InternalFailure", "ServiceUnavailable"}
+
+func (e callError) Is(kind error) bool {
+	return kind == providers.ErrTransient && slices.Contains(transientCodes, e.code) ||
+		kind == providers.ErrGone && e.code == "TargetGroupNotFound"
+}
 
 // codeOf returns the AWS error code of an error from call.
 func codeOf(err error) string {

@@ -72,11 +72,15 @@ func (a *account) Restore(ctx context.Context, m providers.Membership) error {
 	return a.groupAPI(m.Group).restore(ctx, m)
 }
 
+var invalidRequestCodes = []string{
+	"ValidationError", "InvalidTarget", "MissingParameter", "InvalidParameterValue", "InvalidParameterCombination",
+}
+
 // CheckDrain implements providers.DrainChecker. These services have no dry run, so it sends requests that name no
 // member. AWS rejects those as invalid, or denies them first.
 func (a *account) CheckDrain(ctx context.Context, m providers.Membership) []error {
 	return slices.DeleteFunc(a.groupAPI(m.Group).probes(ctx), func(err error) bool {
-		return err == nil || codeOf(err) != "" && !isDenial(codeOf(err))
+		return err == nil || slices.Contains(invalidRequestCodes, codeOf(err))
 	})
 }
 

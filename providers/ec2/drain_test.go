@@ -259,6 +259,46 @@ func TestATargetThatAControllerPutsBackIsNotDrained(t *testing.T) {
 	})
 }
 
+func TestAWaitOutlastsAnOutageOfTheService(t *testing.T) {
+	withDrainFixture(t, 1, func(f *drainFixture) {
+		f.addPool(sandbox.Pool{Name: "web"})
+		f.cloud.Join("web", "i-0", "", 0)
+		time.AfterFunc(time.Minute, func() {
+			f.fail("DescribeTargetHealth", 50, sandbox.Fault{Status: http.StatusServiceUnavailable, Code: "ServiceUnavailable"})
+		})
+		if err := f.account.Remove(f.Context(), f.scan()[0]); err != nil {
+			f.Error(err)
+		}
+	})
+}
+
+func TestARestoreOutlastsAStandbyRequestThatDoesNotShowYet(t *testing.T) {
+	withDrainFixture(t, 2, func(f *drainFixture) {
+		f.addScalingGroup()
+		memberships, whole := f.scan(), f.state()
+		late := f.account.balancerAPI("eu-west-1").scalingGroup("fleet")
+		time.AfterFunc(2*time.Second, func() { _ = late.enterStandby(f.Context(), []string{"i-0"}) })
+		err := each(f.Context(), f.account.Restore, memberships)
+		time.Sleep(time.Hour)
+		if err != nil || f.state() != whole {
+			f.Errorf("%v:\n%s", err, f.state())
+		}
+	})
+}
+
+func TestOnlyAnInvalidRequestShowsThatAPermissionIsThere(t *testing.T) {
+	withDrainFixture(t, 2, func(f *drainFixture) {
+		f.addScalingGroup()
+		m := f.scan()[0]
+		for code, failures := range map[string]int{"ValidationError": 0, "AccessDenied": 1, "ExpiredToken": 1} {
+			f.fail("ExitStandby", 1, sandbox.Fault{Status: http.StatusBadRequest, Code: code})
+			if got := f.account.CheckDrain(f.Context(), m); len(got) != failures {
+				f.Errorf("%s: got %v", code, got)
+			}
+		}
+	})
+}
+
 func TestScan(t *testing.T) {
 	withDrainFixture(t, 60, func(f *drainFixture) {
 		f.cloud.Update(func(s *sandbox.State) {
@@ -280,7 +320,7 @@ func TestScan(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s/%s/%s", m, m.Health, m.Through))
 		}
 		want := []string{
-			"Auto Scaling group fleet/healthy/",
+			"Auto Scaling group fleet (by standby)/healthy/",
 			"target group web (port 80)/healthy/Auto Scaling group fleet",
 			"target group web (port 8443)/healthy/",
 			"target group idle (port 80)//",

@@ -34,7 +34,7 @@ func (api *balancerAPI) scalingGroup(name string) *scalingGroup {
 	})
 }
 
-var errNoScalingGroup = errors.New("the group no longer exists")
+var errNoScalingGroup = &providers.Error{Message: "the group no longer exists", Kind: providers.ErrGone}
 
 func (g *scalingGroup) readState(ctx context.Context) (*scalingState, error) {
 	request := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{g.name}}
@@ -74,7 +74,6 @@ func (g *scalingGroup) readRefresh(ctx context.Context) (types.InstanceRefreshSt
 }
 
 // scalingGroupsOf returns the Auto Scaling group of each instance that has one, by instance id.
-// It leaves out an instance in standby, which someone else has taken out and will put back.
 func (api *balancerAPI) scalingGroupsOf(ctx context.Context, instances []providers.Instance) (map[string]*scalingState, error) {
 	const maxIDs = 50
 	names := map[string]string{}
@@ -87,9 +86,7 @@ func (api *balancerAPI) scalingGroupsOf(ctx context.Context, instances []provide
 				return page{}, err
 			}
 			for _, in := range out.AutoScalingInstances {
-				if aws.ToString(in.LifecycleState) != string(types.LifecycleStateStandby) {
-					names[aws.ToString(in.InstanceId)] = aws.ToString(in.AutoScalingGroupName)
-				}
+				names[aws.ToString(in.InstanceId)] = aws.ToString(in.AutoScalingGroupName)
 			}
 			return page{nextToken: out.NextToken, isList: out.AutoScalingInstances != nil}, nil
 		})
@@ -109,19 +106,17 @@ func (api *balancerAPI) scalingGroupsOf(ctx context.Context, instances []provide
 }
 
 func (g *scalingGroup) inspect(ctx context.Context, leaving []providers.Membership) (state providers.GroupState, _ error) {
-	refresh, err := g.refresh.Recent(ctx)
+	current, err := g.state.Recent(ctx)
 	if err != nil {
 		return state, err
 	}
-	current, err := g.state.Recent(ctx)
+	refresh, err := g.refresh.Recent(ctx)
 	if err != nil {
 		return state, err
 	}
 	state.Members = map[string]providers.Health{}
 	for _, in := range current.Instances {
-		if in.LifecycleState != types.LifecycleStateStandby {
-			state.Members[aws.ToString(in.InstanceId)] = healthOf(in)
-		}
+		state.Members[aws.ToString(in.InstanceId)] = healthOf(in)
 	}
 	state.Obstacles = current.obstacles(leaving)
 	if refresh != "" {
@@ -177,13 +172,16 @@ func noRetries(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} }
 func (g *scalingGroup) change(ctx context.Context, isDone func(*scalingState) (bool, error), send func() error) error {
 	const retryLimit = time.Minute
 	var sendErr error
+	mayHaveWorked := false
 	try := func(current *scalingState) (bool, error) {
 		if done, err := isDone(current); done || err != nil {
 			return done, err
 		}
 		sendErr = send()
 		g.state.Changed()
-		if sendErr != nil && mayPassLater(sendErr) {
+		// A request is invalid if an earlier one has worked, which the group may not show yet.
+		if errors.Is(sendErr, providers.ErrTransient) || mayHaveWorked && codeOf(sendErr) == "ValidationError" {
+			mayHaveWorked = true
 			return false, nil
 		}
 		return true, sendErr
@@ -200,12 +198,6 @@ func (g *scalingGroup) change(ctx context.Context, isDone func(*scalingState) (b
 		return sendErr
 	}
 	return err
-}
-
-func mayPassLater(err error) bool {
-	failed, ok := errors.AsType[callError](err)
-	codes := []string{"", "ResourceContention", "ScalingActivityInProgress", "InternalFailure", "ServiceUnavailable"}
-	return ok && slices.Contains(codes, failed.code)
 }
 
 // ReplacedOnReboot implements providers.RebootAdviser.

@@ -68,6 +68,8 @@ func (s *scalingState) membership(instanceID, region string) providers.Membershi
 		Group:      providers.Group{ID: arn, Kind: scalingGroupKind, Name: s.name(), Location: region},
 		InstanceID: instanceID,
 		Member:     instanceID,
+		Note:       "by standby",
+		Leftover:   fmt.Sprint("its desired capacity stays lower by ", weightOf(s.instance(instanceID))),
 		Health:     healthOf(s.instance(instanceID)),
 	}
 }
@@ -142,35 +144,39 @@ func (s *scalingState) otherTrafficSource() string {
 	return ""
 }
 
-// unbalancesZones reports whether moving an instance between zones would make the group more even once some have left.
+// unbalancesZones reports whether, at any moment while some members leave and come back, moving an instance between
+// zones would make the group more even. The worst moment is when those of one zone are out, and all the others are in.
 // A group that is already as uneven, because a zone has no capacity, is made no worse.
 func (s *scalingState) unbalancesZones(isLeaving map[string]bool) bool {
-	before, after := map[string]int{}, map[string]int{}
+	whole, leaving := map[string]int{}, map[string]int{}
 	for _, zone := range s.AvailabilityZones {
-		before[zone] = 0
-		after[zone] = 0
+		whole[zone] = 0
 	}
 	heaviest := 1
 	for _, in := range s.Instances {
 		zone := aws.ToString(in.AvailabilityZone)
 		switch {
 		case isLeaving[aws.ToString(in.InstanceId)]:
-			before[zone] += weightOf(in)
+			whole[zone] += weightOf(in)
+			leaving[zone] += weightOf(in)
 		case in.LifecycleState == types.LifecycleStateInService, isPending(in):
-			before[zone] += weightOf(in)
-			after[zone] += weightOf(in)
+			whole[zone] += weightOf(in)
 		}
 		heaviest = max(heaviest, weightOf(in))
 	}
-	return spread(after) > heaviest && spread(after) > spread(before)
+	for zone, weight := range leaving {
+		worst := maps.Clone(whole)
+		worst[zone] -= weight
+		if spread(worst) > max(heaviest, spread(whole)) {
+			return true
+		}
+	}
+	return false
 }
 
 // spread returns the difference between the largest zone and the smallest.
 func spread(byZone map[string]int) int {
 	sizes := slices.Sorted(maps.Values(byZone))
-	if len(sizes) == 0 {
-		return 0
-	}
 	return sizes[len(sizes)-1] - sizes[0]
 }
 
@@ -181,5 +187,16 @@ func (s *scalingState) replacesOnReboot(instanceID string) bool {
 	usesBalancer := slices.Contains(checks, "ELB") || slices.Contains(checks, "VPC_LATTICE")
 	hasBalancer := len(s.TargetGroupARNs)+len(s.LoadBalancerNames)+len(s.TrafficSources) > 0
 	in := s.instance(instanceID)
-	return usesBalancer && hasBalancer && !s.isSuspended("HealthCheck") && in.InstanceId != nil && !isInStandby(in)
+	isChecked := in.InstanceId != nil && in.LifecycleState != types.LifecycleStateStandby
+	return usesBalancer && hasBalancer && !s.isSuspended("HealthCheck") && isChecked
+}
+
+// checkRoom returns an error if an instance cannot leave standby, because the group has grown meanwhile.
+func (s *scalingState) checkRoom(in types.Instance) error {
+	most := int(aws.ToInt32(s.MaxSize))
+	if in.LifecycleState == types.LifecycleStateStandby && int(aws.ToInt32(s.DesiredCapacity))+weightOf(in) > most {
+		return fmt.Errorf("the group has grown to its MaxSize of %d, so no instance can leave standby; "+
+			"raise MaxSize, or lower the desired capacity", most)
+	}
+	return nil
 }

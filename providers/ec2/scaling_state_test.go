@@ -42,7 +42,8 @@ func TestObstaclesToStandby(t *testing.T) {
 		{"a- a b b", "a b", 3, ""},
 		{"a- a b b", "a b", 4, "MinSize=3"},
 		{"a- a b- b", "a b", 3, "MinSize=2"},
-		{"a-s a- b- b", "a b", 1, ""},
+		{"a-s a b- b", "a b", 2, ""},
+		{"a- a- a b- b b", "a b", 0, "AZRebalance=suspended"}, // the host in b may be back first
 		{"a- a- b b", "a b", 0, "AZRebalance=suspended"},
 		{"as a- b b", "a b", 0, "AZRebalance=suspended"},
 		{"a a b-", "a b", 3, "MinSize=2 AZRebalance=suspended"},

@@ -2,10 +2,12 @@ package ec2
 
 import (
 	"context"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -27,7 +29,25 @@ func (g *scalingGroup) remove(ctx context.Context, m providers.Membership) error
 	return g.move(ctx, m.InstanceID, intoStandby, func() error { return g.enterStandby(ctx, []string{m.InstanceID}) })
 }
 
+// lag is how long a group may take to show a request that it has accepted.
+const lag = 5 * time.Second
+
 func (g *scalingGroup) restore(ctx context.Context, m providers.Membership) error {
+	current, err := g.state.Fresh(ctx)
+	if err != nil {
+		return err
+	}
+	in := current.instance(m.InstanceID)
+	if in.InstanceId == nil {
+		return &providers.Error{Message: "someone has detached it", Kind: providers.ErrGone}
+	}
+	if err := current.checkRoom(in); err != nil {
+		return err
+	}
+	// A killed roster may only just have sent it into standby.
+	if in.LifecycleState == types.LifecycleStateInService && !retry.Sleep(ctx, lag) {
+		return ctx.Err()
+	}
 	return g.move(ctx, m.InstanceID, outOfStandby, func() error { return g.exitStandby(ctx, []string{m.InstanceID}) })
 }
 

@@ -186,20 +186,14 @@ func (g *targetGroup) restore(ctx context.Context, m providers.Membership) error
 	if err != nil {
 		return err
 	}
-	targets, err := g.targets.Fresh(ctx)
-	if err != nil {
-		return err
+	// A deregistration may not show yet, so the target is registered even if it looks like a member. That is harmless.
+	if m.Through == "" {
+		if err := g.register(ctx, details.Target.inRequest()); err != nil {
+			return err
+		}
 	}
 	isMember := func(t targetState) bool { return !t.isOut() && !t.isDraining() }
-	current := findTarget(targets, m)
-	if !isMember(current) {
-		if m.Through == "" {
-			err = g.register(ctx, details.Target.inRequest())
-		}
-		if err == nil {
-			current, err = g.await(ctx, m, propagationLimit, isMember)
-		}
-	}
+	current, err := g.await(ctx, m, propagationLimit, isMember)
 	isHealthy := func(t targetState) bool { return t.health() == providers.Healthy }
 	if err == nil && m.Health == providers.Healthy && !isHealthy(current) {
 		_, err = g.await(ctx, m, details.healthLimit(), isHealthy)

@@ -3,6 +3,7 @@ package ec2
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -55,7 +56,7 @@ func (a *account) scanTargetGroups(
 	for i, group := range groups {
 		reads.Go(func() error {
 			targets, err := api.readTargets(ctx, aws.ToString(group.TargetGroupArn))
-			if err != nil && codeOf(err) != "TargetGroupNotFound" { // it was deleted after the listing
+			if err != nil && !errors.Is(err, providers.ErrGone) { // it was deleted after the listing
 				return fmt.Errorf("%s %s: %w", targetGroupKind, aws.ToString(group.TargetGroupName), err)
 			}
 			for _, t := range targets {
@@ -157,12 +158,12 @@ func targetMembership(
 		Group:      providers.Group{ID: arn, Kind: targetGroupKind, Name: aws.ToString(group.TargetGroupName), Location: region},
 		InstanceID: instanceID,
 		Member:     t.key(),
-		Endpoint:   fmt.Sprint("port ", t.Port),
+		Note:       fmt.Sprint("port ", t.Port),
 		Health:     t.health(),
 		Details:    details,
 	}
 	if t.ID != instanceID {
-		m.Endpoint = t.key()
+		m.Note = t.key()
 	}
 	// An Auto Scaling group registers an instance only by its id, and on the target group's own port.
 	if scaling != nil && t.ID == instanceID && t.Port == aws.ToInt32(group.Port) && scaling.hasTargetGroup(arn) {

@@ -13,7 +13,7 @@ import (
 	"github.com/cloudroster/roster/providers/internal/watch"
 )
 
-// The kinds of group. A backend is one instance group as one backend service sees it.
+// The kinds of group. The members of a backend service are those of all its instance groups.
 const (
 	unmanagedKind = "instance group"
 	managedKind   = "managed instance group"
@@ -29,15 +29,14 @@ const (
 
 // details are the Details of a membership. They are a stored format.
 type details struct {
-	// Group is the path of the instance group, and Service that of a backend's service.
-	Group   resourcePath `json:"group"`
-	Service resourcePath `json:"service,omitempty"`
-	// DrainSeconds is the longest draining timeout among the group's backend services.
+	// Backends are the groups that a backend service sends traffic to.
+	Backends []resourcePath `json:"backends,omitempty"`
+	// DrainSeconds is the longest draining timeout among an instance group's backend services.
 	DrainSeconds int32 `json:"drain_seconds,omitempty"`
 }
 
 func detailsOf(m providers.Membership) (d details, _ error) {
-	if err := json.Unmarshal(m.Details, &d); err != nil || d.Group == "" {
+	if err := json.Unmarshal(m.Details, &d); err != nil {
 		return d, errors.New("its record is damaged")
 	}
 	return d, nil
@@ -69,12 +68,19 @@ type memberHealth = map[string]providers.Health
 // members returns the shared reader of a group's members.
 func (p *project) members(m providers.Membership, d details) *watch.Value[memberHealth] {
 	read := func(ctx context.Context) (memberHealth, error) {
-		return withStepLimit(ctx, func(ctx context.Context) (memberHealth, error) {
+		members, err := withStepLimit(ctx, func(ctx context.Context) (memberHealth, error) {
 			if m.Group.Kind == backendKind {
-				return p.readHealth(ctx, d)
+				return p.readHealth(ctx, resourcePath(m.Group.ID), d.Backends)
 			}
-			return p.readMembers(ctx, d.Group)
+			return p.readMembers(ctx, resourcePath(m.Group.ID))
 		})
+		switch {
+		case errors.Is(err, errNotFound):
+			err = &providers.Error{Message: "the group no longer exists", Kind: providers.ErrGone}
+		case errors.Is(err, errNetwork), errors.Is(err, errServer):
+			err = &providers.Error{Message: err.Error(), Kind: providers.ErrTransient}
+		}
+		return members, err
 	}
 	value, _ := p.watched.LoadOrStore(m.Group.ID, watch.New(read))
 	return value.(*watch.Value[memberHealth])
@@ -85,7 +91,8 @@ func withStepLimit[T any](ctx context.Context, step func(context.Context) (T, er
 	defer cancel()
 	result, err := step(limited)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		err = &providers.Error{Message: fmt.Sprint("no complete answer within ", stepLimit), Hint: "check the network"}
+		message := fmt.Sprint("no complete answer within ", stepLimit)
+		err = &providers.Error{Message: message, Hint: "check the network", Kind: errNetwork}
 	}
 	return result, err
 }
@@ -117,9 +124,8 @@ func (p *project) Remove(ctx context.Context, m providers.Membership) error {
 	if err := p.setMember(ctx, m, d, false); err != nil {
 		return err
 	}
-	margin, _ := p.session.settings.drainMargin() // check has already reported any error
-	if !retry.Sleep(ctx, time.Duration(d.DrainSeconds)*time.Second+margin) {
-		return ctx.Err()
+	if err := p.sleep(ctx, time.Duration(d.DrainSeconds)*time.Second); err != nil {
+		return err
 	}
 	// A request of a killed roster may have put it back meanwhile.
 	members, err := p.members(m, d).Fresh(ctx)
@@ -136,7 +142,7 @@ func (p *project) Restore(ctx context.Context, m providers.Membership) error {
 	case err != nil:
 		return err
 	case m.Through == "":
-		return p.setMember(ctx, m, d, true)
+		return p.addBack(ctx, m, d)
 	case m.Health != providers.Healthy:
 		return nil
 	}
@@ -151,4 +157,22 @@ func (p *project) Restore(ctx context.Context, m providers.Membership) error {
 		return fmt.Errorf("it is still not healthy after %s", healthLimit)
 	}
 	return err
+}
+
+func (p *project) addBack(ctx context.Context, m providers.Membership, d details) error {
+	members, err := p.members(m, d).Fresh(ctx)
+	if _, isMember := members[m.Member]; isMember {
+		err = p.sleep(ctx, 0) // the operation of a killed roster may be about to remove it
+	}
+	if err != nil {
+		return err
+	}
+	return p.setMember(ctx, m, d, true)
+}
+
+// sleep waits for some time, and for the margin that allows for Google's own delays.
+func (p *project) sleep(ctx context.Context, d time.Duration) error {
+	margin, _ := p.session.settings.drainMargin() // check has already reported any error
+	retry.Sleep(ctx, d+margin)
+	return ctx.Err()
 }

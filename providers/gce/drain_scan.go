@@ -116,10 +116,10 @@ func (p *project) servicesByGroup(ctx context.Context) (map[resourcePath][]*comp
 func (p *project) membershipsIn(
 	ctx context.Context, in providers.Instance, group resourcePath, services []*computepb.BackendService,
 ) ([]providers.Membership, error) {
-	newMembership := func(id resourcePath, kind, name string, d details) providers.Membership {
+	newMembership := func(id resourcePath, kind string, d details) providers.Membership {
 		encoded, _ := json.Marshal(d) // the type can always be encoded
 		return providers.Membership{
-			Group:      providers.Group{ID: string(id), Kind: kind, Name: name, Location: group.segmentAfter("zones")},
+			Group:      providers.Group{ID: string(id), Kind: kind, Name: id.name(), Location: id.segmentAfter("zones")},
 			InstanceID: in.ID,
 			Member:     string(p.instancePath(in)),
 			Details:    encoded,
@@ -127,17 +127,17 @@ func (p *project) membershipsIn(
 	}
 	// A managed group has the name of its manager, and only a managed group can be regional.
 	if group.name() == in.ScalingGroup || group.segmentAfter("zones") == "" {
-		return []providers.Membership{newMembership(group, managedKind, group.name(), details{Group: group})}, nil
+		return []providers.Membership{newMembership(group, managedKind, details{})}, nil
 	}
 	if len(services) == 0 {
 		return nil, nil
 	}
-	direct := details{Group: group}
+	var direct details
 	var backends []providers.Membership
 	for _, service := range services {
 		direct.DrainSeconds = max(direct.DrainSeconds, service.GetConnectionDraining().GetDrainingTimeoutSec())
-		d := details{Group: group, Service: pathOf(service.GetSelfLink())}
-		m := newMembership(d.Service+" "+group, backendKind, service.GetName()+"/"+group.name(), d)
+		d := details{Backends: servingBackends(service)}
+		m := newMembership(pathOf(service.GetSelfLink()), backendKind, d)
 		m.Through = unmanagedKind + " " + group.name()
 		members, err := p.members(m, d).Recent(ctx)
 		if err != nil {
@@ -147,5 +147,15 @@ func (p *project) membershipsIn(
 		backends = append(backends, m)
 	}
 	slices.SortFunc(backends, func(a, b providers.Membership) int { return cmp.Compare(a.Group.ID, b.Group.ID) })
-	return slices.Insert(backends, 0, newMembership(group, unmanagedKind, group.name(), direct)), nil
+	return slices.Insert(backends, 0, newMembership(group, unmanagedKind, direct)), nil
+}
+
+// servingBackends returns a service's groups, apart from any whose capacity has been set to zero.
+func servingBackends(service *computepb.BackendService) (groups []resourcePath) {
+	for _, backend := range service.GetBackends() {
+		if backend.CapacityScaler == nil || backend.GetCapacityScaler() > 0 {
+			groups = append(groups, pathOf(backend.GetGroup()))
+		}
+	}
+	return groups
 }

@@ -55,7 +55,7 @@ func withDrainFixture(t *testing.T, test func(f *drainFixture)) {
 // scan returns the second instance's membership in the group, and in the backend service.
 func (f *drainFixture) scan() (group, backend providers.Membership) {
 	found, err := f.project.Memberships(f.Context(), f.instances)
-	if got := fmt.Sprint(found["2"]); err != nil || got != "[instance group web backend service web/web]" {
+	if got := fmt.Sprint(found["2"]); err != nil || got != "[instance group web backend service web]" {
 		f.Fatal(got, err)
 	}
 	return found["2"][0], found["2"][1]
@@ -102,6 +102,16 @@ func TestARemovalAlwaysWaitsOutTheTimeoutAndAMinute(t *testing.T) {
 			f.wantError(f.project.Restore(f.Context(), backend), "<nil>")
 			f.wantPool("h1:0=healthy h2:0=healthy")
 		}
+	})
+}
+
+func TestARestoreOutlastsARemovalThatIsStillUnderWay(t *testing.T) {
+	withDrainFixture(t, func(f *drainFixture) {
+		group, _ := f.scan()
+		time.AfterFunc(10*time.Second, func() { f.cloud.Leave("web", "2") })
+		f.wantError(f.project.Restore(f.Context(), group), "<nil>")
+		time.Sleep(time.Hour)
+		f.wantPool("h1:0=healthy h2:0=healthy")
 	})
 }
 

@@ -62,6 +62,7 @@ var (
 	errBadRequest = errors.New("bad request")
 	// errNoChange means that an instance is already in a group that it is added to, or is not in one that it is to leave.
 	errNoChange    = errors.New("the group is already so")
+	errNetwork     = errors.New("no answer")
 	errServer      = errors.New("the service failed")
 	errFilterQuota = errors.New("the project's quota for lists is used up; try again later")
 	// errUnauthorized means that the API did not accept the access token.
@@ -138,7 +139,11 @@ func explain(err error, permission string) error {
 		return &providers.Error{Message: strings.Join(strings.Fields(authErr.Error()), " "), Hint: renewHint}
 	}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return &providers.Error{Message: urlErr.Err.Error(), Hint: "check the credentials, endpoint and the network"}
+		return &providers.Error{
+			Message: urlErr.Err.Error(),
+			Hint:    "check the credentials, endpoint and the network",
+			Kind:    errNetwork,
+		}
 	}
 	return err
 }

@@ -50,28 +50,35 @@ func (p *project) readMembers(ctx context.Context, group resourcePath) (memberHe
 	return members, err
 }
 
-// readHealth returns what a backend service says of the members of one of its groups.
-func (p *project) readHealth(ctx context.Context, d details) (memberHealth, error) {
-	reply, err := p.getHealth(ctx, d)
-	if err != nil {
-		return nil, err
-	}
+// readHealth returns what a backend service says of the members of some of its groups.
+func (p *project) readHealth(ctx context.Context, service resourcePath, groups []resourcePath) (memberHealth, error) {
 	members := memberHealth{}
-	for _, status := range reply.GetHealthStatus() {
-		health := providers.Health(strings.ToLower(cmp.Or(status.GetHealthState(), "UNHEALTHY")))
-		// An instance is listed once for each port or forwarding rule, and is healthy only if all of them say so.
-		instance := string(pathOf(status.GetInstance()))
-		if earlier, isListed := members[instance]; !isListed || earlier == providers.Healthy {
-			members[instance] = health
+	missing := 0
+	for _, group := range groups {
+		reply, err := p.getHealth(ctx, service, group)
+		if errors.Is(err, errNotFound) && missing < len(groups)-1 {
+			missing++ // the service itself is gone only if it knows none of its groups
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, status := range reply.GetHealthStatus() {
+			health := providers.Health(strings.ToLower(cmp.Or(status.GetHealthState(), "UNHEALTHY")))
+			// An instance is listed once for each port or forwarding rule, and is healthy only if all of them say so.
+			instance := string(pathOf(status.GetInstance()))
+			if earlier, isListed := members[instance]; !isListed || earlier == providers.Healthy {
+				members[instance] = health
+			}
 		}
 	}
 	return members, nil
 }
 
-func (p *project) getHealth(ctx context.Context, d details) (*computepb.BackendServiceGroupHealth, error) {
-	group := &computepb.ResourceGroupReference{Group: new(d.Group.url())}
+func (p *project) getHealth(ctx context.Context, service, backend resourcePath) (*computepb.BackendServiceGroupHealth, error) {
+	group := &computepb.ResourceGroupReference{Group: new(backend.url())}
 	options := p.session.computeOptions(ctx)
-	if region := d.Service.segmentAfter("regions"); region != "" {
+	if region := service.segmentAfter("regions"); region != "" {
 		client, err := compute.NewRegionBackendServicesRESTClient(ctx, options...)
 		if err != nil {
 			return nil, err
@@ -80,7 +87,7 @@ func (p *project) getHealth(ctx context.Context, d details) (*computepb.BackendS
 			return client.GetHealth(ctx, &computepb.GetHealthRegionBackendServiceRequest{
 				Project:                        p.id,
 				Region:                         region,
-				BackendService:                 d.Service.name(),
+				BackendService:                 service.name(),
 				ResourceGroupReferenceResource: group,
 			})
 		})
@@ -92,7 +99,7 @@ func (p *project) getHealth(ctx context.Context, d details) (*computepb.BackendS
 	return callAPI(ctx, "compute.backendServices.get", func() (*computepb.BackendServiceGroupHealth, error) {
 		return client.GetHealth(ctx, &computepb.GetHealthBackendServiceRequest{
 			Project:                        p.id,
-			BackendService:                 d.Service.name(),
+			BackendService:                 service.name(),
 			ResourceGroupReferenceResource: group,
 		})
 	})
@@ -107,9 +114,9 @@ func (p *project) setMember(ctx context.Context, m providers.Membership, d detai
 	}
 	defer watched.Changed()
 	_, err = withStepLimit(ctx, func(ctx context.Context) (struct{}, error) {
-		operation, err := p.requestChange(ctx, d.Group, resourcePath(m.Member), isWanted)
+		operation, err := p.requestChange(ctx, resourcePath(m.Group.ID), resourcePath(m.Member), isWanted)
 		if err == nil {
-			err = p.awaitOperation(ctx, d.Group.segmentAfter("zones"), operation.Proto())
+			err = p.awaitOperation(ctx, m.Group.Location, operation.Proto())
 		}
 		return struct{}{}, err
 	})

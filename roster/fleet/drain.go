@@ -30,6 +30,8 @@ type Drain struct {
 type drainPlan struct {
 	// hosts has an element for each host of the run, which is nil if the host is absent.
 	hosts []*drain.Host
+	// neighbors are instances outside the run that are out of service, and may be in the same groups.
+	neighbors []*drain.Host
 	// groups are those that the hosts are in, or have been drained from.
 	groups      []providers.Group
 	coordinator *drain.Coordinator
@@ -39,11 +41,13 @@ func (p drainPlan) present() []*drain.Host {
 	return slices.DeleteFunc(slices.Clone(p.hosts), func(h *drain.Host) bool { return h == nil })
 }
 
-// inGroups returns the hosts that the scan has found in any group.
+// inGroups returns the hosts that the scan has found as members of the run's groups.
 func (p drainPlan) inGroups() map[roster.Identity]bool {
 	found := map[roster.Identity]bool{}
-	for _, h := range p.present() {
-		found[h.Identity] = len(h.Found) > 0
+	for _, h := range slices.Concat(p.present(), p.neighbors) {
+		found[h.Identity] = slices.ContainsFunc(h.Found, func(m providers.Membership) bool {
+			return m.Health.IsSettled() && slices.Contains(p.groups, m.Group)
+		})
 	}
 	return found
 }
@@ -70,7 +74,9 @@ func (f *Fleet) drainHosts(hosts []*roster.Host) []*drain.Host {
 }
 
 // planDrain finds the memberships of a run's hosts. claimed says which of them are drained already.
-func (f *Fleet) planDrain(ctx context.Context, hosts []*roster.Host, r Rollout, claimed *claims.Document) (p drainPlan, _ error) {
+func (f *Fleet) planDrain(
+	ctx context.Context, hosts []*roster.Host, r Rollout, claimed *claims.Document,
+) (p drainPlan, err error) {
 	if r.Drain == nil {
 		return p, nil
 	}
@@ -96,16 +102,49 @@ func (f *Fleet) planDrain(ctx context.Context, hosts []*roster.Host, r Rollout, 
 	if r.isRelease() { // it only undoes what is on record
 		return p, nil
 	}
-	if err := f.scan(ctx, p.present()); err != nil {
+	if p.neighbors, err = f.findNeighbors(ctx, p.present(), claimed); err != nil {
+		return p, err
+	}
+	if err := f.scan(ctx, slices.Concat(p.present(), p.neighbors)); err != nil {
 		return p, err
 	}
 	p.groups = append(p.groups, drain.Groups(p.present())...)
 	return p, drain.CheckMemberships(toDrain)
 }
 
+// findNeighbors returns the other instances of the hosts' sources that are out of service, unless --drain has taken
+// them out. Their records do not say which groups they are in, so the scan must look for them too.
+func (f *Fleet) findNeighbors(ctx context.Context, hosts []*drain.Host, claimed *claims.Document) ([]*drain.Host, error) {
+	wanted := map[roster.Source][]*providers.Instance{}
+	for _, record := range claimed.Hosts {
+		isOwn := slices.ContainsFunc(hosts, func(h *drain.Host) bool { return h.Identity == record.Identity })
+		i := slices.IndexFunc(hosts, func(h *drain.Host) bool {
+			isSameAccount := h.Identity.Driver == record.Driver && h.Identity.Account == record.Account
+			return isSameAccount && h.Source.Region == record.Source.Region
+		})
+		if !isOwn && i >= 0 && record.ID != "" && record.Changes == nil {
+			source := hosts[i].Source
+			wanted[source] = append(wanted[source], &providers.Instance{Driver: record.Driver, ID: record.ID})
+		}
+	}
+	var neighbors []*drain.Host
+	for source, instances := range wanted {
+		listed, err := f.clouds.Relist(ctx, source, instances)
+		if err != nil {
+			return nil, err
+		}
+		for _, in := range listed {
+			if slices.ContainsFunc(instances, func(other *providers.Instance) bool { return other.ID == in.ID }) {
+				neighbors = append(neighbors, drain.NewHost(&roster.Host{Instance: &in, Source: source}, f.drainer(source)))
+			}
+		}
+	}
+	return neighbors, nil
+}
+
 func (f *Fleet) scan(ctx context.Context, hosts []*drain.Host) error {
-	const patience = 5 * time.Second
-	notice := time.AfterFunc(patience, func() {
+	const noticeDelay = 5 * time.Second
+	notice := time.AfterFunc(noticeDelay, func() {
 		f.options.Log.Info("still finding the hosts' load balancers; the cloud limits how fast roster may ask")
 	})
 	defer notice.Stop()
@@ -151,10 +190,16 @@ func (p drainPlan) memberships(i int, claimed *claims.Document) []providers.Memb
 	if p.hosts == nil || p.hosts[i] == nil {
 		return nil
 	}
+	memberships := slices.Clone(p.hosts[i].Found)
 	if record := claimed.Host(p.hosts[i].Identity); record != nil && record.Changes != nil {
-		return record.Changes.Memberships
+		for _, m := range record.Changes.Memberships {
+			if !slices.ContainsFunc(memberships, m.Is) {
+				m.Health = "drained"
+				memberships = append(memberships, m)
+			}
+		}
 	}
-	return p.hosts[i].Found
+	return memberships
 }
 
 // balancers returns the part of the host at an index, or nil.

@@ -204,6 +204,9 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 	}
 	if s.Work.IsRecorded() {
 		r.Record = &Record{Target: s.Target, Work: s.Work.String(), Reason: s.Rollout.Reason, Secrets: p.Input.AllSecrets()}
+		if s.Rollout.Drain && !s.Work.Release { // so that nobody takes it for the same run without
+			r.Record.Work += " (with --drain)"
+		}
 	}
 	if s.Work.Release { // its spec keeps the other stages only to say how the hosts were taken out
 		r.Before = ""

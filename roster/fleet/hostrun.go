@@ -155,7 +155,7 @@ func (r *run) runHost(ctx context.Context, s *Session) (result sshrun.Result) {
 	hostRun.CheckReboot = nil
 	hostRun.OnStage = nil
 
-	result.Notes = slices.Concat(s.notes, hostRun.Patch.Notes(), leftoverNotes(hostRun))
+	result.Notes = slices.Concat(s.notes, hostRun.Patch.Notes(), r.leftoverNotes(hostRun))
 	result.Duration = time.Since(start)
 	// The exit status is always that of the work, and never that of another stage.
 	if hostRun.Exit != nil {
@@ -199,11 +199,12 @@ func (r *run) configureSession(s *Session) {
 }
 
 // leftoverNotes describes what a host's run has left for the user to clean up.
-func leftoverNotes(hostRun *rollout.HostRun) (notes []string) {
+func (r *run) leftoverNotes(hostRun *rollout.HostRun) (notes []string) {
+	onlyByHooks := r.Drain == nil && (r.Before != "" || r.After != "")
 	switch {
-	case hostRun.Drained && hostRun.Balancers != nil && hostRun.PartlyDrained:
+	case hostRun.Drained && !onlyByHooks && hostRun.PartlyDrained:
 		notes = append(notes, "it stays drained, or partly so")
-	case hostRun.Drained && hostRun.Balancers != nil:
+	case hostRun.Drained && !onlyByHooks:
 		notes = append(notes, "it stays drained")
 	case hostRun.Drained && hostRun.Stage == journal.Before && !hostRun.Passed:
 		notes = append(notes, "it stays drained, or partly so: the before hook began, and did not pass")

@@ -139,15 +139,20 @@ func (r *run) countOutages(ctx context.Context) rollout.Outages {
 	outages := r.fleet.findOutages(r.lock.Before, r.hosts, r.Rollout, r.drainPlan)
 	outages.Others = r.dropEndedWork(ctx, outages.Others)
 	outages.Others = r.fleet.dropGone(ctx, r.lock.Before, outages.Others, r.id)
+	r.fleet.alertOfOthers(outages)
+	return outages
+}
+
+// alertOfOthers names the hosts outside a run that count against its waves.
+func (f *Fleet) alertOfOthers(outages rollout.Outages) {
 	for _, h := range outages.Others {
 		if h.Working {
-			r.fleet.alert(fmt.Sprintf("run %s is working on %s, so each wave has room for one host fewer", h.Run, h.Name))
+			f.alert(fmt.Sprintf("run %s is working on %s, so each wave has room for one host fewer", h.Run, h.Name))
 			continue
 		}
-		r.fleet.alert(fmt.Sprintf("%s is out of service (%s, by run %s), so each wave has room for one host fewer; "+
+		f.alert(fmt.Sprintf("%s is out of service (%s, by run %s), so each wave has room for one host fewer; "+
 			"to put it back, run: roster release %[1]s", h.Name, strings.Join(h.Reasons(), ", "), h.Run))
 	}
-	return outages
 }
 
 // dropEndedWork looks at the hosts that a resume skips, and that count only because their lost work may be running.
@@ -214,7 +219,8 @@ func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*cla
 			return false
 		}
 		if err := f.undoAdjustments(ctx, h, ownRun); err != nil {
-			f.alert(h.Name + " no longer exists, but stays on record until its group's settings are back: " + err.Error())
+			f.alert(fmt.Sprintf("%s no longer exists, but stays on record until its group's settings are back: %v",
+				h.Name, err))
 			return false
 		}
 		if f.claims.Forget([]roster.Identity{h.Identity}, ownRun) != nil {
@@ -222,9 +228,8 @@ func (f *Fleet) dropGone(ctx context.Context, d *claims.Document, outages []*cla
 		}
 		d.RemoveHost(h.Identity)
 		f.warn(h.Name + " no longer exists, so it no longer counts as out of service")
-		if h.Changes != nil {
-			group := h.Changes.Memberships[0].Group
-			f.alert(fmt.Sprintf("%s was drained when it went, so check that %s has the size that you want", h.Name, group))
+		for _, leftover := range h.Changes.Leftovers() {
+			f.alert(fmt.Sprintf("%s was terminated while it was drained from %s", h.Name, leftover))
 		}
 		return true
 	})
@@ -256,7 +261,8 @@ func (r *run) claimHosts(outages rollout.Outages) {
 	}
 	for i, h := range r.hosts {
 		earlier := outages.Selected[h.Identity()]
-		if earlier != nil && slices.ContainsFunc(r.EndedHooks, func(ended HookElsewhere) bool { return ended.is(earlier.Outage) }) {
+		isEarliers := func(ended HookElsewhere) bool { return ended.is(earlier.Outage) }
+		if earlier != nil && slices.ContainsFunc(r.EndedHooks, isEarliers) {
 			earlier.HookMachine = ""
 		}
 		r.hostRuns[i].Balancers = r.drainPlan.balancers(i)

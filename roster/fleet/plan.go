@@ -45,6 +45,7 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 		return nil, err
 	}
 	outages := f.findOutages(claimed, hosts, r, toDrain)
+	f.alertOfOthers(outages)
 	schedule, err := r.newSchedule(hosts, outages)
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func predictSkips(ctx context.Context, s waves.Schedule, hosts []*roster.Host, o
 		return skipped
 	}
 	s.Work = func(i int) waves.Outcome {
-		if earlier := outages.Selected[hosts[i].Identity()]; earlier != nil && earlier.CannotRestore != "" {
+		if earlier := outages.Selected[hosts[i].Identity()]; earlier != nil && earlier.CannotRestore != nil {
 			skipped[i] = cause.ErrDrained
 			return waves.Outcome{Skipped: true, OutOfService: true}
 		}

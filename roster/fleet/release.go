@@ -20,8 +20,8 @@ type Outage struct {
 	Hosts []*roster.Host
 	// Absent are the others, which are stopped or are not in this fleet.
 	Absent []*claims.Host
-	// Changes describe what --drain has done to the cloud, by the name of the host.
-	Changes map[string][]string
+	// Undo holds the steps that undo --drain, by the name of the host.
+	Undo map[string][]string
 }
 
 // ReleaseSpec returns the run that checks the hosts and puts them back in service.
@@ -70,10 +70,10 @@ func (f *Fleet) Outages(ctx context.Context, selector string) ([]Outage, error) 
 	outages := map[string]*Outage{}
 	outageOf := func(h *claims.Host) *Outage {
 		if outages[h.Run] == nil {
-			outages[h.Run] = &Outage{Run: *d.Runs[h.Run], Changes: map[string][]string{}}
+			outages[h.Run] = &Outage{Run: *d.Runs[h.Run], Undo: map[string][]string{}}
 		}
 		if h.Changes != nil {
-			outages[h.Run].Changes[h.Name] = h.Changes.Describe()
+			outages[h.Run].Undo[h.Name] = h.Changes.Undoing()
 		}
 		return outages[h.Run]
 	}

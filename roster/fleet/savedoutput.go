@@ -33,7 +33,8 @@ func (s *savedOutput) tee(stdout, stderr io.Writer, resumed journal.Step) (teeSt
 	if s.prefix == "" || os.MkdirAll(filepath.Dir(s.prefix), 0o700) != nil {
 		return stdout, stderr
 	}
-	return s.stdout.tee(s.prefix+stdoutSuffix, stdout, resumed.Stdout), s.stderr.tee(s.prefix+stderrSuffix, stderr, resumed.Stderr)
+	return s.stdout.tee(s.prefix+stdoutSuffix, stdout, resumed.Stdout),
+		s.stderr.tee(s.prefix+stderrSuffix, stderr, resumed.Stderr)
 }
 
 // close closes the files of tee.

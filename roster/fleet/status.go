@@ -35,13 +35,13 @@ type HostStatus struct {
 	State      string `json:"state"`
 	// Reasons say why the host is out of service.
 	Reasons []string `json:"reasons,omitempty"`
-	// Changes describe what --drain has done to the cloud for the host, which a resume or a release undoes.
-	Changes []string      `json:"changes,omitempty"`
-	Stage   journal.Stage `json:"stage,omitempty"`
-	Run     string        `json:"run,omitempty"`
-	Job     string        `json:"job,omitempty"`
-	User    string        `json:"user"`
-	Since   time.Time     `json:"since"`
+	// Undo holds the steps by which a resume or a release undoes --drain for the host.
+	Undo  []string      `json:"undo,omitempty"`
+	Stage journal.Stage `json:"stage,omitempty"`
+	Run   string        `json:"run,omitempty"`
+	Job   string        `json:"job,omitempty"`
+	User  string        `json:"user"`
+	Since time.Time     `json:"since"`
 	// Config is set if the run is of another fleet that shares the state.
 	Config string `json:"config,omitempty"`
 }
@@ -107,7 +107,7 @@ func (f *Fleet) hostStatuses(d *claims.Document) (hosts []HostStatus, _ error) {
 		}
 		s.Stage = h.Stage
 		s.Reasons = outage.Reasons()
-		s.Changes = h.Changes.Describe()
+		s.Undo = h.Changes.Undoing()
 		hosts = append(hosts, s)
 	}
 	for _, job := range d.Jobs {

@@ -66,7 +66,8 @@ func (e *editor) commitByScript(ctx context.Context, edits []stagedEdit) error {
 	removeStaged := "rm -f --"
 	for i, edit := range edits {
 		// A validate command may take long. A chmod or chown of a later file meanwhile must not be undone.
-		followsValidate := slices.ContainsFunc(e.edits[:e.result.Done+i], func(edit stagedEdit) bool { return edit.Validate != nil })
+		validates := func(edit stagedEdit) bool { return edit.Validate != nil }
+		followsValidate := slices.ContainsFunc(e.edits[:e.result.Done+i], validates)
 		if r := edit.replacement; followsValidate && r.old != nil {
 			line := shellescape.QuoteCommand([]string{"is_unchanged_since", r.path, r.tempPath})
 			steps = append(steps, commitStep{Step: sshrun.Step{Line: line}, checksAge: true, failure: "checking the old file"})

@@ -42,7 +42,8 @@ With no NAME, list the jobs.`,
 	o.Output.AddFlags(flags)
 	o.AddYesFlag(flags)
 	flags.BoolVar(&o.Spec.Sudo.AskPassword, "ask-sudo-pass", false, "ask for the sudo password")
-	runner.AddSomeRolloutFlags(flags, &o.Spec.Rollout, "until", "lock_wait", "reason", "on_finish")
+	runner.AddSomeRolloutFlags(flags, &o.Spec.Rollout,
+		"drain", "allow_outage", "adjust_group", "until", "lock_wait", "reason", "on_finish")
 	return cmd
 }
 
@@ -81,9 +82,6 @@ func printJobsJSON(w io.Writer, all []*job.Definition) error {
 }
 
 func runJob(ctx context.Context, f *factory.Factory, args []string, o *runner.Options) error {
-	if err := o.Check(); err != nil {
-		return err
-	}
 	w, err := f.Open(ctx, args[1:], factory.OpenOptions{})
 	if err != nil {
 		return err
@@ -92,11 +90,13 @@ func runJob(ctx context.Context, f *factory.Factory, args []string, o *runner.Op
 	if err != nil {
 		return err
 	}
+	d.Spec.Rollout.Override(o.Spec.Rollout)
+	o.Spec.Rollout = d.Spec.Rollout
 	s := d.Spec
 	if s.Work.Apply != nil {
 		err = f.RefusePartial("job " + d.Name)
 	}
-	if err := cmp.Or(err, d.CheckCommand()); err != nil {
+	if err := cmp.Or(err, o.Check(), d.CheckCommand()); err != nil {
 		return err
 	}
 	// Open the fleet again, with the job's login settings. Flags override them.
@@ -108,7 +108,6 @@ func runJob(ctx context.Context, f *factory.Factory, args []string, o *runner.Op
 		return err
 	}
 	s.Access = access.Absolute()
-	s.Rollout.Override(o.Spec.Rollout)
 	s.Sudo.AskPassword = o.Spec.Sudo.AskPassword
 	s.OutDir = cmp.Or(paths.Abs(o.Output.Dir), s.OutDir)
 	o.Output.Dir = s.OutDir

@@ -30,12 +30,12 @@ type jsonLogin struct {
 }
 
 type jsonMembership struct {
-	Kind     string           `json:"kind"`
-	Group    string           `json:"group"`
-	ID       string           `json:"id"`
-	Endpoint string           `json:"endpoint,omitempty"`
-	Health   providers.Health `json:"health,omitempty"`
-	Through  string           `json:"through,omitempty"`
+	Kind    string           `json:"kind"`
+	Group   string           `json:"group"`
+	ID      string           `json:"id"`
+	Note    string           `json:"note,omitempty"`
+	Health  providers.Health `json:"health,omitempty"`
+	Through string           `json:"through,omitempty"`
 }
 
 // DescribeRun says what a run would do on each host, in the order of its stages.
@@ -98,12 +98,12 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 		}
 		for _, m := range l.Memberships {
 			rows[i].Memberships = append(rows[i].Memberships, jsonMembership{
-				Kind:     m.Group.Kind,
-				Group:    m.Group.Name,
-				ID:       m.Group.ID,
-				Endpoint: m.Endpoint,
-				Health:   m.Health,
-				Through:  m.Through,
+				Kind:    m.Group.Kind,
+				Group:   m.Group.Name,
+				ID:      m.Group.ID,
+				Note:    m.Note,
+				Health:  m.Health,
+				Through: m.Through,
 			})
 		}
 		if l.Skipped != nil {

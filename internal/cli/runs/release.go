@@ -34,7 +34,9 @@ func newRelease(f *factory.Factory) *cobra.Command {
 		Long: `Put hosts back in service. For each host, roster waits for any work or hook that
 is still running, and then runs the health check and the after hook of the run
 that left it out of service. If that run had --drain, roster then undoes what it
-changed in the cloud. "roster status" lists those hosts.`,
+changed in the cloud. "roster status" lists those hosts.
+
+If that run's check or hook was wrong, give another with --health or --after.`,
 		Example: `  roster release web-2
   roster release @drained
   roster release web-2 --force`,
@@ -45,7 +47,7 @@ changed in the cloud. "roster status" lists those hosts.`,
 	flags.BoolVar(&o.force, "force", false, "only end the record: run nothing, and change no load balancer")
 	flags.BoolVar(&o.input.askSudoPassword, "ask-sudo-pass", false, "ask for the sudo password")
 	flags.StringArrayVar(&o.input.env, "env", nil, "set `KEY[=VALUE]` again, for each key that the health check had")
-	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout, "lock_wait", "health_timeout", "reason")
+	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout, "lock_wait", "health", "health_timeout", "after", "reason")
 	f.Flags.AddLogin(flags)
 	o.run.Output.AddFlags(flags)
 	o.run.AddYesFlag(flags)
@@ -71,7 +73,7 @@ func runRelease(ctx context.Context, f *factory.Factory, args []string, o *relea
 	status := exit.OK
 	for _, outage := range outages {
 		if o.force {
-			err = forget(f, w, outage)
+			err = forget(ctx, f, w, outage)
 		} else {
 			err = o.release(ctx, f, w, outage)
 		}
@@ -83,15 +85,15 @@ func runRelease(ctx context.Context, f *factory.Factory, args []string, o *relea
 	return exit.With(status, nil)
 }
 
-func forget(f *factory.Factory, w *factory.Workspace, outage fleet.Outage) error {
+func forget(ctx context.Context, f *factory.Factory, w *factory.Workspace, outage fleet.Outage) error {
 	if err := w.Fleet.Claims().Forget(outage.Identities(), ""); err != nil {
 		return err
 	}
 	names := slices.Concat(roster.Names(outage.Hosts), absentNames(outage))
 	f.Console.Log.Info(target.Brief(names) + " no longer counts as out of service; no check or hook was run")
-	for _, name := range slices.Sorted(maps.Keys(outage.Changes)) {
-		f.Console.Log.Warn(fmt.Sprintf("undo this by hand, if you have not: for %s, roster has %s",
-			name, strings.Join(outage.Changes[name], ", and ")))
+	for _, name := range slices.Sorted(maps.Keys(outage.Undo)) {
+		f.Console.Log.Log(ctx, fleet.LevelAlert, fmt.Sprintf("roster has not undone --drain for %s; unless you have, %s",
+			name, strings.Join(outage.Undo[name], ", and ")))
 	}
 	return nil
 }
@@ -108,7 +110,7 @@ func (o *releaseOptions) release(ctx context.Context, f *factory.Factory, w *fac
 	if len(outage.Absent) > 0 {
 		absentErr = exit.With(exit.Unreachable,
 			fmt.Errorf("%s is stopped or is not in this fleet, so it cannot be checked; "+
-				"start it, or add --force to end its record", target.Brief(absentNames(outage))))
+				"start it, or add --force, which ends its record and undoes nothing", target.Brief(absentNames(outage))))
 	}
 	if len(outage.Hosts) == 0 {
 		return absentErr

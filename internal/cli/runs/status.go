@@ -97,8 +97,8 @@ func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 	}
 	separator := "\n"
 	for _, h := range hosts {
-		for _, change := range h.Changes {
-			fmt.Fprintf(out, "%s%s\n", separator, escape.Line(h.Name+": roster has "+change))
+		for _, step := range h.Undo {
+			fmt.Fprintf(out, "%s%s\n", separator, escape.Line(h.Name+": roster has yet to "+step))
 			separator = ""
 		}
 	}

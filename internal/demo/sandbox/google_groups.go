@@ -1,14 +1,16 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 )
 
-// This file serves GCE's instance groups, backend services and managed groups. A pool's service has the pool's name.
+// This file serves GCE's instance groups, backend services and managed groups.
 
 const computeURL = "https://www.googleapis.com/compute/v1/projects/"
 
@@ -16,12 +18,12 @@ const computeURL = "https://www.googleapis.com/compute/v1/projects/"
 type groupHandler func(*balancing, *State, Request, *http.Request, *Fault) any
 
 func (c *Cloud) routeGoogleGroups(route func(pattern, action string, handler googleHandler)) {
-	add := func(method, path, action string, handler groupHandler) {
+	add := func(method, pattern, action string, handler groupHandler) {
 		serve := func(_ *State, request Request, r *http.Request, fault *Fault) (reply any) {
 			c.balance(func(b *balancing, s *State) { reply = handler(b, s, request, r, fault) })
 			return reply
 		}
-		route(method+" /compute/v1/projects/{project}/"+path, action, serve)
+		route(method+" /compute/v1/projects/{project}/"+pattern, action, serve)
 	}
 	add("GET", "zones/{zone}/instances/-/referrers", "listReferrers", listReferrers)
 	add("GET", "aggregated/backendServices", "backendServices", listBackendServices)
@@ -55,7 +57,7 @@ func regionOfZone(zone string) string { return zone[:max(strings.LastIndex(zone,
 // gcePool returns the pool that a request names, or nil.
 func (b *balancing) gcePool(request Request, r *http.Request) *Pool {
 	p := b.poolNamed(r.PathValue("name"))
-	if p == nil || p.Driver != "gce" || p.Account != request.Account || request.Place != "" && p.Place != request.Place {
+	if p == nil || p.Driver != "gce" || p.Account != request.Account || p.Place != request.Place {
 		return nil
 	}
 	return p
@@ -90,9 +92,15 @@ func listReferrers(b *balancing, s *State, request Request, r *http.Request, fau
 }
 
 func listBackendServices(b *balancing, _ *State, request Request, _ *http.Request, fault *Fault) any {
+	backends := map[string][]object{}
 	byScope := map[string][]object{}
 	for _, p := range b.pools {
-		if p.Driver != "gce" || p.Account != request.Account || p.Unused {
+		if p.Driver == "gce" && p.Account == request.Account && !p.Unused {
+			backends[p.service()] = append(backends[p.service()], object{"group": groupURL(p.Account, p.Place, p.Name)})
+		}
+	}
+	for _, p := range b.pools {
+		if backends[p.service()] == nil {
 			continue
 		}
 		scope := "global"
@@ -100,11 +108,12 @@ func listBackendServices(b *balancing, _ *State, request Request, _ *http.Reques
 			scope = "regions/" + regionOfZone(p.Place)
 		}
 		byScope[scope] = append(byScope[scope], object{
-			"name":               p.Name,
-			"selfLink":           computeURL + p.Account + "/" + scope + "/backendServices/" + p.Name,
-			"backends":           []object{{"group": groupURL(p.Account, p.Place, p.Name)}},
+			"name":               p.service(),
+			"selfLink":           computeURL + p.Account + "/" + scope + "/backendServices/" + p.service(),
+			"backends":           backends[p.service()],
 			"connectionDraining": object{"drainingTimeoutSec": int(p.Delay.Seconds())},
 		})
+		delete(backends, p.service())
 	}
 	items := object{}
 	for scope, services := range byScope {
@@ -117,9 +126,13 @@ func listBackendServices(b *balancing, _ *State, request Request, _ *http.Reques
 	return reply
 }
 
-func getHealth(b *balancing, s *State, request Request, r *http.Request, _ *Fault) any {
-	p := b.gcePool(request, r)
-	if p == nil || p.Regional != (r.PathValue("region") != "") {
+func (p *Pool) service() string { return cmp.Or(p.Service, p.Name) }
+
+func getHealth(b *balancing, s *State, _ Request, r *http.Request, _ *Fault) any {
+	var body struct{ Group string }
+	_ = json.NewDecoder(r.Body).Decode(&body) // a missing group fails below
+	p := b.poolNamed(path.Base(body.Group))
+	if p == nil || p.service() != r.PathValue("name") || p.Regional != (r.PathValue("region") != "") {
 		return nil
 	}
 	var statuses []object

@@ -26,7 +26,8 @@ type Pool struct {
 	Interval time.Duration
 	// Unused is set if no load balancer uses the pool, and NoChecks if its health checks are turned off.
 	Unused, NoChecks bool
-	// Regional is set if a GCE pool's backend service is of one region.
+	// Service names a GCE pool's backend service. The default is the pool's name. Regional is set if that is of one region.
+	Service  string
 	Regional bool
 
 	targets []*target

@@ -44,6 +44,8 @@ var adviceByCause = []struct {
 	{ErrBoot, "the work itself was done; fix the host, then resume, perhaps with a longer --reboot-timeout"},
 	{ErrUnits, "the work itself was done; fix the unit, or clear it with systemctl reset-failed, then resume"},
 	{ErrTooManyOutOfService, "see roster status; put those hosts back with roster release NAME, then resume"},
+	{ErrNeedsDrain, "this run has no --drain, so it would work on the other hosts while they serve; " +
+		"resume that run instead, or type this command again with --drain"},
 	{ErrDrained, "put it back with roster release NAME, then resume"},
 	{ErrBusy, "see roster status, and resume when that has ended"},
 	{ErrStopped, ""},

@@ -46,3 +46,6 @@ var ErrBalancer = errors.New("a load balancer step failed")
 
 // ErrWouldBeReplaced means that a host was not rebooted, because its scaling group would replace it for that.
 var ErrWouldBeReplaced = errors.New("a reboot could get it replaced")
+
+// ErrNeedsDrain is added to [ErrDrained] if the other run had --drain, and this one has not.
+var ErrNeedsDrain = errors.New("which had --drain")

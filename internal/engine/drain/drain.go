@@ -12,6 +12,7 @@ package drain
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -29,20 +30,38 @@ type Changes struct {
 	Adjustments []providers.Adjustment `json:"adjustments,omitempty"`
 }
 
-// Describe returns a line for each change, as in "taken it out of target group web (port 80)". c may be nil.
-func (c *Changes) Describe() (lines []string) {
+// Undoing returns the steps that undo the changes, as in "put it back in target group web (port 80)". c may be nil.
+// Some may not be needed, since a change is recorded before it is made.
+func (c *Changes) Undoing() (steps []string) {
 	if c == nil {
 		return nil
 	}
 	for _, m := range c.Memberships {
 		if m.Through == "" {
-			lines = append(lines, "taken it out of "+m.String())
+			steps = append(steps, "put it back in "+m.String())
 		}
 	}
-	for _, a := range c.Adjustments {
-		lines = append(lines, "changed "+a.String())
+	for i, a := range c.Adjustments {
+		isSame := func(other providers.Adjustment) bool { return other.Group == a.Group && other.Setting == a.Setting }
+		if slices.IndexFunc(c.Adjustments, isSame) == i { // the oldest has the first value
+			step := fmt.Sprintf("set %s of %s back to %s, once all its members are back", a.Setting, a.Group, a.From)
+			steps = append(steps, step)
+		}
 	}
-	return lines
+	return steps
+}
+
+// Leftovers names each group that stays changed if the instance is terminated now, and says how. c may be nil.
+func (c *Changes) Leftovers() (leftovers []string) {
+	if c == nil {
+		return nil
+	}
+	for _, m := range c.Memberships {
+		if m.Leftover != "" {
+			leftovers = append(leftovers, m.Group.String()+", so "+m.Leftover)
+		}
+	}
+	return leftovers
 }
 
 // Groups returns the groups that the changes are about. c may be nil.
@@ -74,8 +93,8 @@ type Options struct {
 	AllowOutage bool
 	// AdjustGroup allows changing a group's settings while its members are drained.
 	AdjustGroup bool
-	// Confirm, if set, is called before each change. It keeps a process that has stalled from changing anything once
-	// another has taken over.
+	// Confirm, if set, is called before a host leaves its groups, before it returns, and before each adjustment.
+	// It keeps a process that has stalled from beginning any of those once another has taken over.
 	Confirm func(context.Context) error
 	Warn    func(message string)
 }
@@ -101,8 +120,8 @@ func NewHost(h *roster.Host, d providers.Drainer) *Host {
 type Coordinator struct {
 	options Options
 
-	// turn guards the rest, and lets one host at a time decide. Two hosts could otherwise each count on the other.
-	turn *semaphore.Weighted
+	// deciding guards the rest, and lets one host at a time decide. Two hosts could otherwise each count on the other.
+	deciding *semaphore.Weighted
 	// changes holds what is on record for each host, until the host is back.
 	changes map[roster.Identity]*Changes
 	// leaving holds the memberships of the hosts that this process has decided to drain, until they are back.
@@ -114,10 +133,10 @@ type Coordinator struct {
 // NewCoordinator returns a coordinator. recorded holds the changes of every host that is out of service.
 func NewCoordinator(o Options, recorded map[roster.Identity]*Changes) *Coordinator {
 	c := &Coordinator{
-		options: o,
-		turn:    semaphore.NewWeighted(1),
-		changes: map[roster.Identity]*Changes{},
-		leaving: map[roster.Identity][]providers.Membership{},
+		options:  o,
+		deciding: semaphore.NewWeighted(1),
+		changes:  map[roster.Identity]*Changes{},
+		leaving:  map[roster.Identity][]providers.Membership{},
 	}
 	maps.Copy(c.changes, recorded)
 	// A host holds every adjustment that was in force when it was drained, so the longest list has their order.
@@ -132,12 +151,12 @@ func NewCoordinator(o Options, recorded map[roster.Identity]*Changes) *Coordinat
 	return c
 }
 
-// takeTurn waits until no other host is deciding. The caller must call end, and may do so more than once.
-func (c *Coordinator) takeTurn(ctx context.Context) (end func(), err error) {
-	if err := c.turn.Acquire(ctx, 1); err != nil {
+// lock waits until no other host is deciding. The caller must call unlock, and may do so more than once.
+func (c *Coordinator) lock(ctx context.Context) (unlock func(), err error) {
+	if err := c.deciding.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	return sync.OnceFunc(func() { c.turn.Release(1) }), nil
+	return sync.OnceFunc(func() { c.deciding.Release(1) }), nil
 }
 
 func (c *Coordinator) confirm(ctx context.Context) error {

@@ -11,20 +11,21 @@ import (
 
 // This file has the rules that refuse a drain. They apply to each wave before a run starts, and again to each host.
 
+// inspect returns a group's state. A group that is gone has no members.
 func inspect(ctx context.Context, d providers.Drainer, leaving []providers.Membership) (providers.GroupState, error) {
 	state, err := d.Inspect(ctx, leaving)
-	if err != nil {
+	if err != nil && !errors.Is(err, providers.ErrGone) {
 		return state, fmt.Errorf("reading %s: %w", leaving[0].Group, err)
 	}
 	return state, nil
 }
 
-// checkSettled refuses a member that is in the middle of something. The error follows the host's name.
+// checkSettled refuses a member that is in the middle of something.
 func checkSettled(m providers.Membership) error {
 	if m.Health.IsSettled() {
 		return nil
 	}
-	return fmt.Errorf("is in the state %q in %s, and roster did not put it there; try again when that has ended", m.Health, m)
+	return fmt.Errorf("its state in %s is %q, which is not roster's doing; try again when that has ended", m.Group, m.Health)
 }
 
 // judge returns an error if some members may not leave a group beside others that are leaving.

@@ -51,7 +51,7 @@ func CheckMemberships(hosts []*Host) error {
 		}
 		for _, m := range h.Found {
 			if err := checkSettled(m); err != nil {
-				return fmt.Errorf("%s %w", h.Name, err)
+				return fmt.Errorf("%s cannot be drained: %w", h.Name, err)
 			}
 		}
 	}
@@ -154,7 +154,7 @@ func (c *Coordinator) checkTogether(ctx context.Context, hosts []*Host, group pr
 	case len(hosts) == 1:
 		return nil, fmt.Errorf("%s cannot be drained: %w", names[0], err)
 	}
-	return nil, fmt.Errorf("%s cannot be drained in one wave: %w", target.Brief(names), err)
+	return nil, fmt.Errorf("%s cannot be drained in one wave, so try a smaller --batch: %w", target.Brief(names), err)
 }
 
 // worstCases returns the sets of a wave's hosts that would do a group the most harm if they were drained together.

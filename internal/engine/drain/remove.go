@@ -2,6 +2,7 @@ package drain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,50 +21,78 @@ func (c *Coordinator) Drain(ctx context.Context, h *Host, record func(*Changes) 
 	if err != nil {
 		return err
 	}
-	return c.eachMembership(ctx, changes.Memberships, "taking it out of", h.Drainer.Remove)
-}
-
-// eachMembership acts on many memberships at once, since each may take minutes. Those that come through another are
-// last, because their groups say nothing of use until that one has changed.
-func (c *Coordinator) eachMembership(
-	ctx context.Context, memberships []providers.Membership, doing string,
-	act func(context.Context, providers.Membership) error,
-) error {
 	if err := c.confirm(ctx); err != nil {
 		return err
 	}
-	for _, isDirect := range []bool{true, false} {
-		group, ctx := errgroup.WithContext(ctx)
+	for _, memberships := range inOrder(changes.Memberships) {
+		removals, ctx := errgroup.WithContext(ctx)
 		for _, m := range memberships {
-			if (m.Through == "") != isDirect {
-				continue
-			}
-			group.Go(func() error {
-				if err := act(ctx, m); err != nil {
-					return fmt.Errorf("%s %s: %w", doing, m, err)
+			removals.Go(func() error {
+				if err := h.Drainer.Remove(ctx, m); err != nil && !errors.Is(err, providers.ErrGone) {
+					return fmt.Errorf("taking it out of %s: %w", m, err)
 				}
 				return nil
 			})
 		}
-		if err := group.Wait(); err != nil {
+		if err := removals.Wait(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// begin decides on a host's changes, records them, and makes the adjustments among them.
-func (c *Coordinator) begin(ctx context.Context, h *Host, record func(*Changes) error) (*Changes, error) {
-	endTurn, err := c.takeTurn(ctx)
+// inOrder splits memberships into two sets. Those of one set are changed at once, since each may take minutes.
+// Those that come through another are second, because their groups say nothing of use until that one has changed.
+func inOrder(memberships []providers.Membership) (sets [2][]providers.Membership) {
+	for _, m := range memberships {
+		if m.Through == "" {
+			sets[0] = append(sets[0], m)
+		} else {
+			sets[1] = append(sets[1], m)
+		}
+	}
+	return sets
+}
+
+// CheckDrained returns an error if a host that roster has drained is in one of its groups again.
+func (c *Coordinator) CheckDrained(ctx context.Context, h *Host) error {
+	changes, err := c.changesOf(ctx, h)
+	if err != nil || changes == nil {
+		return err
+	}
+	for _, m := range inOrder(changes.Memberships)[0] {
+		state, err := inspect(ctx, h.Drainer, []providers.Membership{m})
+		if err != nil {
+			return err
+		}
+		if health, isMember := state.Members[m.Member]; isMember && health.IsSettled() {
+			return fmt.Errorf("something has put it back in %s, so it was not rebooted", m)
+		}
+	}
+	return nil
+}
+
+func (c *Coordinator) changesOf(ctx context.Context, h *Host) (*Changes, error) {
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer endTurn()
+	defer unlock()
+	return c.changes[h.Identity], nil
+}
+
+// begin decides on a host's changes, records them, and makes the adjustments among them.
+func (c *Coordinator) begin(ctx context.Context, h *Host, record func(*Changes) error) (*Changes, error) {
+	unlock, err := c.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	memberships, needed, err := c.decide(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	c.leaving[h.Identity] = memberships
+	c.leaving[h.Identity] = memberships // if the record fails, the other hosts are only more careful than they need be
 	changes := &Changes{Memberships: memberships}
 	for _, a := range withNewest(c.adjustments, needed) {
 		if slices.Contains(changes.Groups(), a.Group) {
@@ -73,7 +102,7 @@ func (c *Coordinator) begin(ctx context.Context, h *Host, record func(*Changes) 
 	if len(changes.Adjustments) == 0 {
 		// No other host depends on this record, so the hosts of a wave can share one write.
 		c.changes[h.Identity] = changes
-		endTurn()
+		unlock()
 		return changes, record(changes)
 	}
 	// Other hosts may leave an adjustment to this one only once it is on record.
@@ -112,7 +141,9 @@ func (c *Coordinator) adjust(ctx context.Context, d providers.Drainer, a provide
 
 // decide returns the memberships that a host is to give up, and the adjustments that this needs.
 // The scan may be hours old, so it looks at each group again.
-func (c *Coordinator) decide(ctx context.Context, h *Host) (all []providers.Membership, needed []providers.Adjustment, _ error) {
+func (c *Coordinator) decide(
+	ctx context.Context, h *Host,
+) (all []providers.Membership, needed []providers.Adjustment, _ error) {
 	// The cloud may no longer know of a membership that is on record, so none of those is ever dropped.
 	var recorded []providers.Membership
 	if earlier := c.changes[h.Identity]; earlier != nil {
@@ -129,7 +160,7 @@ func (c *Coordinator) decide(ctx context.Context, h *Host) (all []providers.Memb
 		}
 		own, err = refreshed(own, state, isRecorded)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%w: it %w", cause.ErrDrainRefused, err)
+			return nil, nil, fmt.Errorf("%w: %w", cause.ErrDrainRefused, err)
 		}
 		if len(own) == 0 {
 			continue
@@ -141,7 +172,7 @@ func (c *Coordinator) decide(ctx context.Context, h *Host) (all []providers.Memb
 		all = append(all, own...)
 		needed = append(needed, fixes...)
 	}
-	if !slices.ContainsFunc(all, func(m providers.Membership) bool { return m.Through == "" }) {
+	if len(inOrder(all)[0]) == 0 {
 		return nil, nil, fmt.Errorf("%w: it is no longer in any of its groups", cause.ErrDrainRefused)
 	}
 	return all, needed, nil

@@ -42,7 +42,7 @@ type Earlier struct {
 	// RebootSent is RebootTime by this machine's clock.
 	RebootSent time.Time
 	// CannotRestore is set if the host was drained in a way that this rollout cannot undo. It says how.
-	CannotRestore string
+	CannotRestore error
 	// DrainsFurther is set if this rollout can undo the drain, but has more to take the host out of.
 	DrainsFurther bool
 	// OtherMachine is set if the record is of another config's machine that has the same name.
@@ -122,8 +122,8 @@ func (r *HostRun) awaitEarlierHook(ctx context.Context, stages []journal.Stage) 
 	case earlier.OtherMachine:
 		return skip(fmt.Errorf("%w: run %s of another config, where that name is %s", cause.ErrDrained, earlier.Run,
 			earlier.Address))
-	case earlier.CannotRestore != "":
-		return skip(fmt.Errorf("%w: run %s, %s", cause.ErrDrained, earlier.Run, earlier.CannotRestore))
+	case earlier.CannotRestore != nil:
+		return skip(fmt.Errorf("%w: run %s, %w", cause.ErrDrained, earlier.Run, earlier.CannotRestore))
 	case r.started() && !r.mayRestore(earlier, stages):
 		return skip(fmt.Errorf("%w: run %s", cause.ErrDrained, earlier.Run))
 	case earlier.HookPath == "":

@@ -74,6 +74,16 @@ func (r *HostRun) checkReboot(ctx context.Context) error {
 	return err
 }
 
+// checkStillSafe is the last look before a reboot command, since the work may have taken an hour.
+func (r *HostRun) checkStillSafe(ctx context.Context) error {
+	if r.Balancers != nil {
+		if err := r.Balancers.Coordinator.CheckDrained(ctx, r.Balancers.Host); err != nil {
+			return balancerError(ctx, err)
+		}
+	}
+	return r.checkReboot(ctx)
+}
+
 func (r *HostRun) after(ctx context.Context) error {
 	if err := r.hook(ctx); err != nil || r.Balancers == nil {
 		return err

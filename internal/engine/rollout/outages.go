@@ -1,8 +1,10 @@
 package rollout
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
@@ -24,7 +26,8 @@ type Scope struct {
 	Spec *spec.Spec
 	// ToRun holds the hosts that it is about to run on, and Members all of its hosts.
 	ToRun, Members []journal.Member
-	// Groups are the groups of load balancers that it drains hosts from. InGroups holds the hosts that are in one now.
+	// Groups are the groups of load balancers that it drains hosts from. InGroups holds the hosts that are in one now,
+	// among its own and those that are out of service.
 	Groups   []providers.Group
 	InGroups map[roster.Identity]bool
 }
@@ -33,7 +36,7 @@ type Scope struct {
 //
 // A host that the rollout does not select counts if any run that left it had the same hooks, and shared a host with
 // this one. So typing the same command again without the broken host does not take a second host out of service.
-// It also counts if both runs are of the same scheduled job, or if it was drained from one of the rollout's groups.
+// It also counts if both runs are of the same scheduled job, or if it belongs in one of the rollout's groups.
 func FindOutages(table *claims.Table, d *claims.Document, scope Scope) Outages {
 	found := Outages{Selected: map[roster.Identity]*Earlier{}}
 	if len(d.Hosts) == 0 {
@@ -49,7 +52,7 @@ func FindOutages(table *claims.Table, d *claims.Document, scope Scope) Outages {
 	}
 	for _, h := range d.Hosts {
 		isRelated := slices.ContainsFunc(h.Runs(), func(id string) bool { return related[id] }) ||
-			slices.ContainsFunc(h.Changes.Groups(), isDrainedNow)
+			slices.ContainsFunc(h.Changes.Groups(), isDrainedNow) || scope.InGroups[h.Identity]
 		switch run := d.Runs[h.Run]; {
 		case willRun[h.Identity] != nil:
 			earlier := &Earlier{
@@ -76,16 +79,20 @@ func FindOutages(table *claims.Table, d *claims.Document, scope Scope) Outages {
 	return found
 }
 
-// whyNotRestorable returns "" if a rollout can put back a host that a run has left out of service.
-func whyNotRestorable(h *claims.Host, run *claims.Run, s *spec.Spec) string {
+// whyNotRestorable returns nil if a rollout can put back a host that a run has left out of service.
+func whyNotRestorable(h *claims.Host, run *claims.Run, s *spec.Spec) error {
+	if s.Work.Release { // the user may have replaced a hook that is broken
+		s = new(*s)
+		s.Rollout.After = run.Spec.Rollout.After
+	}
 	neededNoHooks := run.Spec.Rollout.Drain && !run.Spec.Rollout.HasHooks() && s.Rollout.Drain
 	switch {
 	case h.Changes != nil && !s.Rollout.Drain:
-		return "which had --drain"
+		return cause.ErrNeedsDrain
 	case h.Drained && !run.HasHooksOf(s) && !neededNoHooks:
-		return "whose hooks are different"
+		return errors.New("whose hooks are different")
 	}
-	return ""
+	return nil
 }
 
 // isLike reports whether a rollout takes hosts out of service in the same way as an earlier run.

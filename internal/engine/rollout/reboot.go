@@ -17,9 +17,6 @@ func (r *HostRun) reboot(ctx context.Context) error {
 		if err != nil || !needed {
 			return err
 		}
-		if err := r.checkReboot(ctx); err != nil {
-			return err
-		}
 	}
 	r.reportStage(journal.Reboot)
 	if err := r.Host.LockForReboot(ctx); err != nil {
@@ -61,7 +58,10 @@ func (r *HostRun) awaitUnblocked(ctx context.Context) error {
 	if err := r.noteActiveUnits(ctx); err != nil {
 		return err
 	}
-	return r.Host.AwaitUnblocked(ctx)
+	if err := r.Host.AwaitUnblocked(ctx); err != nil {
+		return err
+	}
+	return r.checkStillSafe(ctx)
 }
 
 func (r *HostRun) sendAndAwait(ctx context.Context) error {

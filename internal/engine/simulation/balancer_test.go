@@ -84,7 +84,7 @@ func (d drainer) Memberships(ctx context.Context, instances []providers.Instance
 
 func (d drainer) Inspect(ctx context.Context, leaving []providers.Membership) (state providers.GroupState, err error) {
 	w := d.process.world
-	err = d.call(ctx, leaving[0].Member, func(*machine) error {
+	err = d.call(ctx, leaving[0].Member, func(first *machine) error {
 		state.Members = map[string]providers.Health{}
 		size := 0
 		for _, m := range w.machines {
@@ -99,6 +99,9 @@ func (d drainer) Inspect(ctx context.Context, leaving []providers.Membership) (s
 		if size < w.minSize {
 			fix := &providers.Adjustment{Group: theGroup, Setting: "min", From: fmt.Sprint(w.minSize), To: fmt.Sprint(size)}
 			state.Obstacles = []providers.Obstacle{{Reason: "too small", Fix: fix}}
+		}
+		if first.fault("instance refreshes") {
+			state.Obstacles = []providers.Obstacle{{Reason: "not now"}}
 		}
 		return nil
 	})

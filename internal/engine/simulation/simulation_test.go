@@ -127,6 +127,8 @@ type world struct {
 	// byRunner holds the process of each runner in the bucket, by its key.
 	byRunner  map[string]*process
 	faultRate float64
+	// hasBalancer is set if most rollouts have --drain.
+	hasBalancer bool
 	// minSize is the least number of members that the group may have.
 	minSize, firstMinSize int
 	// slowWork makes the work take minutes, so that later runs often find it still running.
@@ -167,8 +169,11 @@ func newWorld(t *testing.T, dir string, seed uint64, withBucket bool, events map
 		w.machines = append(w.machines, m)
 		w.config.Hosts = append(w.config.Hosts, &roster.Entry{Name: m.name, Address: "127.0.0.1"})
 	}
-	w.firstMinSize = oneOf(w.random, 0, len(w.machines)-1, len(w.machines))
-	w.minSize = w.firstMinSize
+	w.hasBalancer = seed%4 < 2
+	if w.hasBalancer {
+		w.firstMinSize = oneOf(w.random, 0, len(w.machines)-1, len(w.machines))
+		w.minSize = w.firstMinSize
+	}
 	w.config.Defaults = []*roster.Layer{{SSHConfig: &roster.Setting[bool]{}}}
 	if withBucket {
 		w.bucket = &buckettest.Memory{Ahead: oneOf(w.random, 0, 0, 0, time.Hour, -time.Hour)}
@@ -345,7 +350,7 @@ func (w *world) newRun() *run {
 		rollout.Before = "drain " + hooks
 		rollout.After = "restore " + hooks
 	}
-	rollout.Drain = random.IntN(2) == 0
+	rollout.Drain = w.hasBalancer && random.IntN(4) > 0
 	rollout.AdjustGroup = rollout.Drain
 	rollout.AllowOutage = rollout.Drain && random.IntN(4) == 0
 	rollout.Health = oneOf(random, "", "health")

@@ -37,12 +37,17 @@ type Wave struct {
 // Plan splits groups of hosts into waves, none of which mixes groups. The canary comes from the first group.
 func Plan(groups [][]int, canary, batch int) []Wave {
 	var waves []Wave
+	total := len(slices.Concat(groups...))
 	for _, group := range groups {
 		groupSize := len(group)
 		for _, size := range waveSizes(groupSize, canary, batch) {
+			limit := cmp.Or(canary, batch, groupSize)
+			if groupSize < total {
+				limit = min(limit, groupSize) // a host that another group left out of service counts against this one
+			}
 			waves = append(waves, Wave{
 				Hosts:  group[:size],
-				Limit:  min(cmp.Or(canary, batch, groupSize), groupSize),
+				Limit:  limit,
 				Canary: canary > 0,
 			})
 			group = group[size:]

@@ -220,6 +220,7 @@ var causes = map[string]error{
 	"cut-off":        cause.ErrCutOff,
 	"drained":        cause.ErrDrained,
 	"drain-refused":  cause.ErrDrainRefused,
+	"needs-drain":    cause.ErrNeedsDrain,
 	"balancer":       cause.ErrBalancer,
 	"replaced":       cause.ErrWouldBeReplaced,
 	"hook-elsewhere": cause.ErrHookElsewhere,

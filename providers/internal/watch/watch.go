@@ -2,11 +2,14 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/retry"
+	"github.com/cloudroster/roster/providers"
 )
 
 const (
@@ -15,6 +18,8 @@ const (
 	interval = 5 * time.Second
 	// maxAge is how old an answer of Recent may be.
 	maxAge = 2 * time.Second
+	// outageLimit is how long Await keeps trying to read a group.
+	outageLimit = 10 * time.Minute
 )
 
 // A Value is the latest state of one group. It is safe for concurrent use.
@@ -77,9 +82,11 @@ func (v *Value[T]) readAfter(ctx context.Context, t time.Time) (state T, err err
 
 // Await passes each new state to isDone, until that reports true or returns an error. It reports false if the time
 // limit passes first. The last state that it tries is read after the limit, since this machine may have slept.
+// It keeps going for a while if the reads fail with [providers.ErrTransient] or [providers.ErrThrottled].
 func (v *Value[T]) Await(ctx context.Context, limit time.Duration, isDone func(T) (bool, error)) (bool, error) {
 	deadline := time.Now().Add(limit)
 	backoff := retry.NewBackoff(firstInterval, interval)
+	var failingSince time.Time
 	for {
 		began := time.Now()
 		if !backoff.Wait(ctx) {
@@ -87,8 +94,14 @@ func (v *Value[T]) Await(ctx context.Context, limit time.Duration, isDone func(T
 		}
 		state, err := v.readAfter(ctx, began) // another host may have read it during the wait
 		if err != nil {
+			failingSince = cmp.Or(failingSince, time.Now())
+			mayPass := errors.Is(err, providers.ErrTransient) || errors.Is(err, providers.ErrThrottled)
+			if mayPass && time.Since(failingSince) < outageLimit {
+				continue
+			}
 			return false, err
 		}
+		failingSince = time.Time{}
 		if done, err := isDone(state); done || err != nil || began.After(deadline) {
 			return done, err
 		}
