@@ -22,14 +22,14 @@ func (c *Conn) askRoot(ctx context.Context, as As, script string) (string, error
 	if c.IsSimulated() {
 		return "", nil
 	}
-	stdout := capped.Buffer{Limit: maxSystemAnswer}
+	stdout := capped.Strict{Limit: maxSystemAnswer}
 	var stderr capped.Message
 	err := c.Run(ctx, Command{Line: script, Sh: true, As: as.Root(), Helper: true, Stdout: &stdout, Stderr: &stderr})
 	switch {
+	case stdout.Full:
+		return "", errors.New("systemd's answer is past the limit of 4 MiB")
 	case CommandExit(err) != nil:
 		return "", fmt.Errorf("%w: %s", ErrSystemd, stderr.String())
-	case err == nil && stdout.Truncated:
-		return "", errors.New("systemd's answer is past the limit of 4 MiB")
 	}
 	return string(stdout.Bytes), err
 }

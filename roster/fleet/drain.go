@@ -152,8 +152,12 @@ func (f *Fleet) scan(ctx context.Context, hosts []*drain.Host) error {
 }
 
 // newCoordinator returns a coordinator that knows of the hosts that are drained already. confirm may be nil.
-func (f *Fleet) newCoordinator(d Drain, claimed *claims.Document, confirm func(context.Context) error) *drain.Coordinator {
-	options := drain.Options{AllowOutage: d.AllowOutage, AdjustGroup: d.AdjustGroup, Confirm: confirm, Warn: f.alert}
+func (f *Fleet) newCoordinator(r Rollout, claimed *claims.Document, confirm func(context.Context) error) *drain.Coordinator {
+	options := drain.Options{AcceptGone: r.isRelease(), Confirm: confirm, Warn: f.alert}
+	if r.Drain != nil {
+		options.AllowOutage = r.Drain.AllowOutage
+		options.AdjustGroup = r.Drain.AdjustGroup
+	}
 	return drain.NewCoordinator(options, claimed.Changes())
 }
 
@@ -227,7 +231,7 @@ func (r *run) checkDrain(ctx context.Context) error {
 	if r.Drain == nil {
 		return nil
 	}
-	r.drainPlan.coordinator = r.fleet.newCoordinator(*r.Drain, r.lock.Before, r.lock.Confirm)
+	r.drainPlan.coordinator = r.fleet.newCoordinator(r.Rollout, r.lock.Before, r.lock.Confirm)
 	if err := r.fleet.checkWaves(ctx, r.drainPlan, r.Rollout, r.schedule); err != nil {
 		return notStarted(ctx, err)
 	}
@@ -254,5 +258,5 @@ func (f *Fleet) undoAdjustments(ctx context.Context, h *claims.Host, ownRun stri
 	if err := claimed.CheckGroupsUnlocked(h.Changes.Groups(), ownRun); err != nil {
 		return err
 	}
-	return f.newCoordinator(Drain{}, claimed, nil).UndoAdjustments(ctx, h.Identity, f.drainer(h.Source))
+	return f.newCoordinator(Rollout{}, claimed, nil).UndoAdjustments(ctx, h.Identity, f.drainer(h.Source))
 }

@@ -51,13 +51,37 @@ func (f *Fleet) findOutages(d *claims.Document, hosts []*roster.Host, r Rollout,
 	if len(d.Hosts) == 0 {
 		return rollout.Outages{}
 	}
-	return rollout.FindOutages(f.claims, d, rollout.Scope{
+	return rollout.FindOutages(f.claims, d, r.scope(hosts, p))
+}
+
+func (r Rollout) scope(hosts []*roster.Host, p drainPlan) rollout.Scope {
+	return rollout.Scope{
 		Spec:     r.restoreSpec(),
 		ToRun:    journal.Members(roster.Present(hosts)),
 		Members:  r.members(hosts),
 		Groups:   p.groups,
 		InGroups: p.inGroups(),
-	})
+	}
+}
+
+// checkLeftLocally refuses a rollout in a bucket if a host that would count toward its waves is known only to this
+// machine's state folder.
+func (r *run) checkLeftLocally() error {
+	if r.lock == nil {
+		return nil
+	}
+	local, d, err := r.fleet.claims.LeftLocally()
+	if err != nil || len(d.Hosts) == 0 {
+		return err
+	}
+	outages := rollout.FindOutages(local, d, r.scope(r.hosts, r.drainPlan))
+	for _, h := range d.Hosts {
+		if outages.Selected[h.Identity] != nil || slices.Contains(outages.Others, h) {
+			return fmt.Errorf("nothing was started: run %s left %s out of service, with another config or --roster-file "+
+				"and without the bucket; run roster release %[2]s with the config and flags of that run", h.Run, h.Name)
+		}
+	}
+	return nil
 }
 
 // members returns all the hosts of a run that is about to work on the given ones. A resume has, and locks, even those

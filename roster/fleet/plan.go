@@ -51,7 +51,7 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 		return nil, err
 	}
 	if r.Drain != nil {
-		toDrain.coordinator = f.newCoordinator(*r.Drain, claimed, nil)
+		toDrain.coordinator = f.newCoordinator(r, claimed, nil)
 		if err := f.checkWaves(ctx, toDrain, r, schedule); err != nil {
 			return nil, err
 		}

@@ -158,7 +158,8 @@ func (f *Fleet) newResumption(ref string, takeOver bool) (*Resumption, error) {
 		return nil, fmt.Errorf("run %s: %w, as far as roster can tell, but has been silent for %s; resume it after two "+
 			"minutes of silence or, if you are sure that it has died, add --take-over", run.ID, journal.ErrRunning, run.Silence)
 	case run.Running && !takeOver:
-		return nil, fmt.Errorf("run %s: %w, or was a moment ago; if you are sure that its roster has died, add --take-over",
+		return nil, fmt.Errorf("run %s: %w, or was a moment ago; resume it after two minutes of silence or, "+
+			"if you are sure that its roster has died, add --take-over",
 			run.ID, journal.ErrRunning)
 	case run.Abandoned:
 		return nil, fmt.Errorf("run %s was abandoned, and cannot be resumed", run.ID)

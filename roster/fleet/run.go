@@ -181,6 +181,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.lockGroups(ctx); err != nil {
 		return err
 	}
+	if err := r.checkLeftLocally(); err != nil {
+		return err
+	}
 	outages := r.countOutages(ctx)
 	if r.schedule, err = r.newSchedule(r.hosts, outages); err != nil {
 		return err

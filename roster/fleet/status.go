@@ -67,6 +67,7 @@ func (f *Fleet) Status() (*Status, error) {
 		same := sameRollout{run.Target, run.Work}
 		live := d.Runs[run.ID] != nil && d.Runs[run.ID].IsLive()
 		if live || run.Rollout && run.Unfinished() && !run.Abandoned && !finishedSince[same] {
+			run.Stopping = live && d.Runs[run.ID].Stop
 			status.Runs = append(status.Runs, run)
 			listed[run.ID] = true
 			if isNewest && !live {

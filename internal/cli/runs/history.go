@@ -119,6 +119,7 @@ type jsonRun struct {
 	Reason    string                `json:"reason,omitempty"`
 	Rollout   bool                  `json:"rollout,omitempty"`
 	Abandoned bool                  `json:"abandoned,omitempty"`
+	Stopping  bool                  `json:"stopping,omitempty"`
 }
 
 func newJSONRun(run journal.Listed) jsonRun {
@@ -134,6 +135,7 @@ func newJSONRun(run journal.Listed) jsonRun {
 		Reason:    run.Reason,
 		Rollout:   run.Rollout,
 		Abandoned: run.Abandoned,
+		Stopping:  run.Stopping,
 	}
 }
 
@@ -162,6 +164,8 @@ func describeCounts(run journal.Listed) string {
 	var parts []string
 	if run.Silence > 0 {
 		parts = append(parts, fmt.Sprint("silent for ", run.Silence))
+	} else if run.Stopping {
+		parts = append(parts, "stopping")
 	} else if run.Running {
 		parts = append(parts, "still running")
 	}

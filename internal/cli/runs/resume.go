@@ -19,6 +19,7 @@ import (
 	"github.com/cloudroster/roster/internal/cli/runner"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/feature/schedule"
+	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -57,7 +58,8 @@ minutes. roster shows the plan of another person's run, and asks.`,
 	flags.BoolVar(&o.retry.Lost, "retry-lost", false, "retry the hosts where the work may have been done")
 	flags.BoolVar(&o.takeOver, "take-over", false, "in a bucket, do not wait until the run has been silent for two minutes")
 	runner.AddSomeRolloutFlags(flags, &o.run.Spec.Rollout,
-		"max_fail", "until", "lock_wait", "health_timeout", "health_for", "reboot_timeout", "allow_outage", "adjust_group")
+		"max_fail", "until", "lock_wait", "health", "health_timeout", "health_for", "reboot_timeout",
+		"allow_outage", "adjust_group")
 	flags.BoolVar(&o.run.DryRun, "dry-run", false, "show the hosts and waves that are left, and connect to none")
 	f.Flags.AddLogin(flags)
 	f.Flags.AddOptions(flags, "parallel", "timeout")
@@ -118,6 +120,9 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 			}
 		}
 		f.Console.Log.Info(fmt.Sprintf("run %s has nothing left to do", resumption.ID))
+		if len(args) == 0 {
+			mentionUnfinished(f, w, resumption.ID)
+		}
 		return exit.With(skippedStatus, nil)
 	}
 	s.Access = access
@@ -131,6 +136,19 @@ func runResume(ctx context.Context, f *factory.Factory, args []string, o *resume
 	}
 	count := english.Plural(len(resumption.Skipped), "host was", "hosts were")
 	return exit.With(skippedStatus, fmt.Errorf("run %s is not finished: %s skipped", resumption.ID, count))
+}
+
+// mentionUnfinished names the newest other rollout that is unfinished, so that "nothing left to do" is not taken for
+// the state of the fleet.
+func mentionUnfinished(f *factory.Factory, w *factory.Workspace, resumed string) {
+	status, err := w.Fleet.Status()
+	if err != nil {
+		return // the resume itself has succeeded
+	}
+	if i := slices.IndexFunc(status.Runs, func(run journal.Listed) bool { return run.ID != resumed }); i >= 0 {
+		run := status.Runs[i]
+		f.Console.Log.Warn(fmt.Sprintf("run %s, by %s, is not finished; see roster status", run.ID, run.User))
+	}
 }
 
 // check reports flags that the run's kind of work cannot take.

@@ -97,6 +97,9 @@ func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 	}
 	separator := "\n"
 	for _, h := range hosts {
+		if h.State != fleet.StateOutOfService {
+			continue // its run is dealing with it
+		}
 		for _, step := range h.Undo {
 			fmt.Fprintf(out, "%s%s\n", separator, escape.Line(h.Name+": roster has yet to "+step))
 			separator = ""
@@ -107,7 +110,13 @@ func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 
 // suggestCommands says how to finish the newest unfinished run, and how to put each host back in service.
 func suggestCommands(f *factory.Factory, status *fleet.Status) {
+	for _, run := range status.Runs {
+		if run.Silence > 0 {
+			f.Console.Log.Info("run " + run.ID + " may have died; it can be resumed after two minutes of silence")
+		}
+	}
 	if id := status.ToResume; id != "" {
+		f.Console.Log.Info(fmt.Sprintf("to see where run %s stopped, run: %s", id, f.Command("", "show", id)))
 		f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s",
 			id, f.Command("", "resume", id), f.Command("", "stop", id, "--abandon")))
 	}

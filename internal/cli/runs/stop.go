@@ -3,11 +3,13 @@ package runs
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/cli/factory"
 	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 func newStop(f *factory.Factory) *cobra.Command {
@@ -32,6 +34,10 @@ The default RUN is your latest rollout if that is unfinished.`,
 // runToStop returns the caller's own run. If there is none to stop, the error names a rollout that is running.
 func runToStop(f *fleet.Fleet, abandon bool) (*fleet.RecordedRun, error) {
 	own, err := f.RunToResume()
+	isNotOK := func(r fleet.Result) bool { return r.Status != sshrun.OK }
+	if err == nil && abandon && !own.Running && !slices.ContainsFunc(own.Results, isNotOK) {
+		return nil, fmt.Errorf("your last run, %s, is finished; to abandon another, take its id from roster status", own.ID)
+	}
 	if err == nil && (own.Running || abandon) {
 		return own, nil
 	}

@@ -41,9 +41,11 @@ func (c *Changes) Undoing() (steps []string) {
 			steps = append(steps, "put it back in "+m.String())
 		}
 	}
-	for i, a := range c.Adjustments {
-		isSame := func(other providers.Adjustment) bool { return other.Group == a.Group && other.Setting == a.Setting }
-		if slices.IndexFunc(c.Adjustments, isSame) == i { // the oldest has the first value
+	type setting struct{ groupID, name string }
+	seen := map[setting]bool{}
+	for _, a := range c.Adjustments {
+		if key := (setting{a.Group.ID, a.Setting}); !seen[key] { // the oldest has the first value
+			seen[key] = true
 			step := fmt.Sprintf("set %s of %s back to %s, once all its members are back", a.Setting, a.Group, a.From)
 			steps = append(steps, step)
 		}
@@ -74,8 +76,10 @@ func (c *Changes) Groups() []providers.Group {
 
 // groupsOf returns each group of the memberships once, in their order.
 func groupsOf(memberships []providers.Membership) (groups []providers.Group) {
+	seen := map[providers.Group]bool{}
 	for _, m := range memberships {
-		if !slices.Contains(groups, m.Group) {
+		if !seen[m.Group] {
+			seen[m.Group] = true
 			groups = append(groups, m.Group)
 		}
 	}
@@ -93,6 +97,8 @@ type Options struct {
 	AllowOutage bool
 	// AdjustGroup allows changing a group's settings while its members are drained.
 	AdjustGroup bool
+	// AcceptGone lets a host count as back although one of its groups is gone.
+	AcceptGone bool
 	// Confirm, if set, is called before a host leaves its groups, before it returns, and before each adjustment.
 	// It keeps a process that has stalled from beginning any of those once another has taken over.
 	Confirm func(context.Context) error
@@ -141,9 +147,11 @@ func NewCoordinator(o Options, recorded map[roster.Identity]*Changes) *Coordinat
 	maps.Copy(c.changes, recorded)
 	// A host holds every adjustment that was in force when it was drained, so the longest list has their order.
 	longestFirst := func(a, b *Changes) int { return cmp.Compare(len(b.Adjustments), len(a.Adjustments)) }
+	seen := map[providers.Adjustment]bool{}
 	for _, changes := range slices.SortedFunc(maps.Values(recorded), longestFirst) {
 		for _, a := range changes.Adjustments {
-			if !slices.Contains(c.adjustments, a) {
+			if !seen[a] {
+				seen[a] = true
 				c.adjustments = append(c.adjustments, a)
 			}
 		}

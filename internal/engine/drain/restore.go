@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,25 +26,28 @@ func (c *Coordinator) Restore(ctx context.Context, h *Host) error {
 	mayUndo := true
 	for i, err := range c.restoreEach(ctx, h, sets[0]) {
 		group := sets[0][i].Group
-		if err != nil {
-			sets[1] = slices.DeleteFunc(sets[1], func(m providers.Membership) bool { return m.Through == group.String() })
+		if err == nil {
+			continue
 		}
-		if err != nil && !errors.Is(err, providers.ErrGone) {
-			failures = append(failures, err)
-			// Raising a group's minimum while a member is still out would launch another instance.
-			isOfGroup := func(a providers.Adjustment) bool { return a.Group == group }
-			mayUndo = mayUndo && !slices.ContainsFunc(changes.Adjustments, isOfGroup)
+		failures = append(failures, err)
+		sets[1] = slices.DeleteFunc(sets[1], func(m providers.Membership) bool { return m.Through == group.String() })
+		// Raising a group's minimum while a member is still out would launch another instance.
+		isOfGroup := func(a providers.Adjustment) bool { return a.Group == group }
+		if slices.ContainsFunc(changes.Adjustments, isOfGroup) && !errors.Is(err, providers.ErrGone) {
+			mayUndo = false
 		}
 	}
 	if mayUndo {
 		failures = append(failures, c.UndoAdjustments(ctx, h.Identity, h.Drainer))
 	}
-	for _, err := range c.restoreEach(ctx, h, sets[1]) {
-		if !errors.Is(err, providers.ErrGone) {
-			failures = append(failures, err)
+	for _, err := range slices.Concat(failures, c.restoreEach(ctx, h, sets[1])) {
+		if errors.Is(err, providers.ErrGone) && c.options.AcceptGone {
+			c.options.Warn(fmt.Sprintf("%s: %v", h.Name, err))
+		} else if err != nil {
+			return err
 		}
 	}
-	return cmp.Or(failures...)
+	return nil
 }
 
 // restoreEach restores some memberships at once, and returns the outcome of each.
@@ -55,9 +57,6 @@ func (c *Coordinator) restoreEach(ctx context.Context, h *Host, memberships []pr
 	for i, m := range memberships {
 		restores.Go(func() {
 			err := h.Drainer.Restore(ctx, m)
-			if errors.Is(err, providers.ErrGone) {
-				c.options.Warn(fmt.Sprintf("%s was not put back in %s: %v", h.Name, m, err))
-			}
 			if err == nil && m.Health == providers.Unhealthy {
 				c.options.Warn(fmt.Sprintf("%s was not healthy in %s before its drain, and may not be now", h.Name, m))
 			}

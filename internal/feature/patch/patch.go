@@ -170,9 +170,9 @@ func (p patcher) ask(ctx context.Context, s *fleet.Session, mode string) (*answe
 
 // run runs the script, and reads its answer.
 func (p patcher) run(ctx context.Context, s *fleet.Session, mode string) (*answer, error) {
-	stdout := capped.Buffer{Limit: maxAnswer}
+	stdout := capped.Strict{Limit: maxAnswer}
 	err := p.runScript(ctx, s, mode, &stdout)
-	if stdout.Truncated {
+	if stdout.Full {
 		return nil, errAnswerTooLong
 	}
 	a := parseAnswer(string(stdout.Bytes))

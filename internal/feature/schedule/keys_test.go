@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -58,15 +59,21 @@ func TestMistakesInAJob(t *testing.T) {
 	}
 }
 
-// FuzzJob checks that a job reads back as it was saved.
+// notSavedByAdd matches a job that may have a key which only a person writes. An escape can spell any key.
+var notSavedByAdd = regexp.MustCompile(
+	`patch|put|script|env|vars|ok_exit|limit|require_all|out_dir|sudo_user|tty|raw|parallel|connect_timeout|job|\\`)
+
+// FuzzJob checks that no job makes the reader panic, and that one which "schedule add" could write reads back the same.
 func FuzzJob(f *testing.F) {
 	f.Add(`{cron: "0 3 * * sun", timezone: Europe/Berlin, splay: 30m, command: "a\nb", timeout: 0, sudo: yes,
 durable: true, canary: 1, batch: 25%, batch_by: zone, pause: 010, max_fail: 0, health: "true", health_timeout: 5m,
 before: ./x, after: "1", reboot_if: "no", reboot_command: z, reboot_timeout: 1h}`)
 	f.Add("{every: 1d, apply: [a, b], reboot: true}")
+	f.Add("{every: 7d, patch: {security: true, exclude: [a*]}, drain: true, adjust_group: yes, until: '05:00'}")
+	f.Add("{every: 1h, put: {from: a/., to: /b, sync: true, exclude: [c]}, command: d, env: {E: 1}, ok_exit: [3]}")
 	f.Fuzz(func(t *testing.T, text string) {
 		j, err := parseJob(text)
-		if err != nil {
+		if err != nil || notSavedByAdd.MatchString(text) {
 			return
 		}
 		saved, err := yamlfile.Encode(j.encode())

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/store/record"
 )
 
@@ -46,24 +45,34 @@ func outageKey(h *Host) string {
 	return record.HostKey(h.Identity, h.Run, h.Since.Format(time.RFC3339Nano))
 }
 
-// warnOfOtherFleets names, once, the local outages that stay out of the bucket. They used to count against this fleet's runs.
-func (t *Table) warnOfOtherFleets(former *Table, from *Document, adopted map[string]bool) {
-	var names []string
-	for _, h := range from.Hosts {
-		if key := "warned " + outageKey(h); t.store.IsShared() && !former.IsOwn(from.Runs[h.Run]) && !adopted[key] {
-			adopted[key] = true
-			names = append(names, h.Name)
+// LeftLocally returns the hosts that runs of other fleets have left out of service on this machine, and that no bucket
+// has taken over. They may be this fleet's hosts too, under another config. It is empty unless the table is in a bucket.
+func (t *Table) LeftLocally() (local *Table, d *Document, err error) {
+	if !t.store.IsShared() {
+		return t, new(Document), nil
+	}
+	local = Open(t.store.Former())
+	if d, err = local.Read(); err != nil {
+		return nil, nil, err
+	}
+	d.Hosts = slices.DeleteFunc(d.Hosts, func(h *Host) bool { return h.InBucket || h.Working || local.IsOwn(d.Runs[h.Run]) })
+	return local, d, nil
+}
+
+// markInBucket notes in the local records of some hosts that a bucket has taken them over.
+func (t *Table) markInBucket(hosts []*Host) error {
+	return t.update(func(d *Document) error {
+		for _, taken := range hosts {
+			if h := d.Host(taken.Identity); h != nil && outageKey(h) == outageKey(taken) {
+				h.InBucket = true
+			}
 		}
-	}
-	if len(names) > 0 {
-		t.store.Warn(fmt.Sprintf("%s was left out of service by a run with another config or --roster-file, so the "+
-			"bucket does not know of it; run roster status with the config and flags of that run", target.Brief(names)))
-	}
+		return nil
+	})
 }
 
 // adoptOutages takes over the hosts that the former fleet has left out of service. from is its document.
 func (t *Table) adoptOutages(former *Table, from *Document, adopted map[string]bool) error {
-	t.warnOfOtherFleets(former, from, adopted)
 	hosts := slices.DeleteFunc(slices.Clone(from.Hosts), func(h *Host) bool {
 		run := from.Runs[h.Run]
 		return !former.IsOwn(run) || run.IsLive() || adopted[outageKey(h)]
@@ -81,6 +90,7 @@ func (t *Table) adoptOutages(former *Table, from *Document, adopted map[string]b
 				continue // it has just been put back
 			case existing == nil:
 				copied := *h
+				copied.InBucket = false
 				if h.Hook != "" {
 					copied.HookSite = t.store.Site()
 				}
@@ -111,5 +121,8 @@ func (t *Table) adoptOutages(former *Table, from *Document, adopted map[string]b
 	for _, h := range taken {
 		adopted[outageKey(h)] = true
 	}
-	return nil
+	if isSameState || len(taken) == 0 {
+		return nil
+	}
+	return former.markInBucket(taken)
 }

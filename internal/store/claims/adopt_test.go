@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudroster/roster/internal/engine/drain"
 	"github.com/cloudroster/roster/internal/store"
 	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/testkit/buckettest"
@@ -47,16 +48,16 @@ func TestABucketTakesOverEachOutageOfItsFleetOnce(t *testing.T) {
 	bucket := new(buckettest.Memory)
 	leaveDrained(t, newProcess(alice), "r1", "a")
 	leaveDrained(t, Open(store.Open(alice, store.FleetName{Name: "other"})), "r2", "b")
-	var warnings []string
 	for range 2 {
-		table := inBucket(alice, bucket)
-		table.store.Warn = func(message string) { warnings = append(warnings, message) }
-		wantOutages(t, table, "a=r1")
+		wantOutages(t, inBucket(alice, bucket), "a=r1")
 	}
-	if len(warnings) != 1 || !strings.HasPrefix(warnings[0], "b was left out of service") {
-		t.Errorf("got the warnings %q", warnings)
+	if _, left, err := inBucket(alice, bucket).LeftLocally(); err != nil || len(left.Hosts) != 1 || left.Hosts[0].Name != "b" {
+		t.Errorf("left locally: %+v, %v", left, err)
 	}
 	wantOutages(t, inBucket(bob, bucket), "a=r1")
+	if d, err := newProcess(alice).Read(); err != nil || !d.Host(machine("a").Identity).InBucket {
+		t.Errorf("the local record does not say that the bucket has it: %v", err)
+	}
 
 	must(t, inBucket(bob, bucket).Forget([]roster.Identity{machine("a").Identity}, ""))
 	wantOutages(t, inBucket(alice, bucket), "")
@@ -87,4 +88,32 @@ func TestARolloutWithoutTheBucketKeepsItsHostsOnItsMachine(t *testing.T) {
 	must(t, local.Close())
 	_, err = lock(t, inBucket(dir, bucket), named("r2"), "a")
 	must(t, err)
+}
+
+// FuzzDocument checks that whatever a bucket holds is either refused, or safe to show, to count and to change.
+func FuzzDocument(f *testing.F) {
+	f.Add([]byte(`{"version":1,"serial":4,"runs":{"r":{"id":"r","runs_key":"../k","lock":"../l","runner":"../x","groups":["g"],
+"spec":{"rollout":{"drain":true,"after":"x"}}}},"jobs":[{"machine":"b","job":"j","run":"r"}],"hosts":[{"machine":"a","run":"r",
+"index":9,"earlier_runs":["r"],"working":true,"drained":true,"hook":"../h","changes":{"memberships":[{"group":{"id":"g"},
+"member":"a","leftover":"x"}],"adjustments":[{"group":{"id":"g"},"setting":"s","from":"2","to":"1"}]}}]}`))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, content []byte) {
+		b := &backend.Bucket{Kind: new(buckettest.Memory).Kind(nil)}
+		table := Open(newProcess(dir).store.InBucket(b))
+		_, err := b.Create("claims/claims.json", content)
+		must(t, err)
+		d, err := table.Read()
+		if err != nil {
+			return
+		}
+		table.Refresh(d)
+		drain.NewCoordinator(drain.Options{}, d.Changes())
+		for _, h := range d.Hosts {
+			h.Changes.Undoing()
+			if path := table.HookPath(d.Runs[h.Run], h.Hook); !strings.HasPrefix(path, dir+"/") {
+				t.Errorf("a hook's file is outside the state folder: %s", path)
+			}
+			_ = table.Forget([]roster.Identity{h.Identity}, "") // it may be locked
+		}
+	})
 }

@@ -95,6 +95,8 @@ type Host struct {
 	Since time.Time `json:"since"`
 	// Working is set while that run takes the host through its stages. The journal then has its latest state.
 	Working bool `json:"working,omitempty"`
+	// InBucket is set in a state folder once a bucket has taken the record over.
+	InBucket bool `json:"in_bucket,omitempty"`
 	Outage
 	// Changes are what --drain has done to the cloud for the host. Only this record has them, so they pass from run to
 	// run until the host is no longer drained.

@@ -19,6 +19,8 @@ type Listed struct {
 	Counts             map[sshrun.Status]int
 	Running, Abandoned bool
 	Silence            time.Duration
+	// Stopping is set, only in a status, if someone has asked the run to stop.
+	Stopping bool
 }
 
 // Unfinished reports whether any host of the run is not ok.
