@@ -29,6 +29,6 @@ func (c *Conn) Marked(ctx context.Context, mark string, as As) (bool, error) {
 	search := shscript.WithArgs(script("find_mark"), pattern)
 	as.Mark = ""
 	var answer capped.Message
-	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Stdout: &answer})
+	err := c.Run(ctx, Command{Line: search, Sh: true, As: as, Helper: true, Stdout: &answer})
 	return answer.String() == "yes", err
 }

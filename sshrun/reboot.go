@@ -50,7 +50,7 @@ func (c *Conn) CheckReboot(ctx context.Context, as As) error {
 	if c.IsSimulated() {
 		return nil
 	}
-	return c.Run(ctx, Command{Line: "true", As: as.Root()})
+	return c.Run(ctx, Command{Line: "true", As: as.Root(), Helper: true})
 }
 
 // killedByShutdown reports whether a command was ended by one of the signals that a host sends as it goes down.

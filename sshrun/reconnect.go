@@ -15,7 +15,7 @@ type ReconnectBackoff struct{ attempts, refusals int }
 // Wait sleeps before the next attempt. err is the error of the last attempt, and may be nil. Wait reports false if ctx
 // has ended, or if retrying cannot help.
 func (b *ReconnectBackoff) Wait(ctx context.Context, err error) bool {
-	if keyRefused(err) {
+	if KeyRefused(err) {
 		return false
 	}
 	b.attempts++
@@ -29,10 +29,10 @@ func (b *ReconnectBackoff) Wait(ctx context.Context, err error) bool {
 	return retry.Sleep(ctx, delay)
 }
 
-// keyRefused reports whether a host key was refused, at any hop.
-func keyRefused(err error) bool {
+// KeyRefused reports whether a host key was refused, at any hop.
+func KeyRefused(err error) bool {
 	return ResultOf(err).Reason == ReasonHostKey || errors.Is(err, hostkey.ErrChanged)
 }
 
 // Refused reports whether a login or a host key was refused, at any hop. Retrying at once cannot help.
-func Refused(err error) bool { return errors.Is(err, ErrLoginRefused) || keyRefused(err) }
+func Refused(err error) bool { return errors.Is(err, ErrLoginRefused) || KeyRefused(err) }

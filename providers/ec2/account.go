@@ -52,7 +52,7 @@ func open(ctx context.Context, configs *configCache, s settings) ([]providers.Ac
 	}
 	profiles := slices.Compact(slices.Sorted(slices.Values(s.Profiles)))
 	if len(profiles) == 0 {
-		profiles = []string{s.Profile}
+		profiles = []string{""}
 	}
 	var all []providers.Account
 	for _, profile := range profiles {

@@ -107,7 +107,7 @@ func (s settings) checkExcludedAccounts() error {
 		return s.ExcludeAccounts.MustMatch("exclude_accounts", ids, "write the id of an account in role_arn")
 	}
 	names := slices.DeleteFunc(slices.Clone(s.ExcludeAccounts), accountIDGlob.MatchString)
-	return names.MustMatch("exclude_accounts", slices.Concat(s.Profiles, []string{s.Profile}),
+	return names.MustMatch("exclude_accounts", s.Profiles,
 		"without organization, write an aws_profile of this provider or the 12 digits of an account's id")
 }
 

@@ -18,10 +18,9 @@ type settings struct {
 	Regions []string
 	// ExtraRegions are listed as well as Regions or the SDK's region.
 	ExtraRegions []string
-	// Profile names a profile in the shared AWS config.
-	Profile string
-	// Profiles replaces Profile with a list. Each profile is one account.
+	// Profiles name profiles in the shared AWS config, and each is one account. Profile is the one that is being opened.
 	Profiles []string
+	Profile  string
 	// AccessKeyID and SecretAccessKey are static credentials.
 	AccessKeyID, SecretAccessKey string
 	// InstanceRole takes credentials from the instance metadata service alone.

@@ -2,7 +2,6 @@ package ec2
 
 import (
 	"context"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -61,11 +60,12 @@ func (r noThrottleRetryer) IsErrorRetryable(err error) bool {
 }
 
 // retryThrottled retries a call for as long as it is throttled, or until ctx ends.
-// It is for calls that no caller will retry, such as TerminateSession.
+// It is for calls that no caller will retry, such as TerminateSession and those of a drain.
 func retryThrottled[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	backoff := retry.NewBackoff(500*time.Millisecond, 4*time.Second)
 	for {
 		result, err := call()
-		if !isThrottle(errorCode(err)) || !retry.Sleep(ctx, rand.N(2*time.Second)) {
+		if !isThrottle(errorCode(err)) || !backoff.Wait(ctx) {
 			return result, err
 		}
 	}

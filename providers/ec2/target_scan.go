@@ -99,7 +99,6 @@ func (api *balancerAPI) listTargetGroups(ctx context.Context, instances []provid
 
 // addAddresses adds every private address of every interface of the instances, which a listing does not have.
 func (a *account) addAddresses(ctx context.Context, instances []providers.Instance, owners map[targetID]string) error {
-	const maxFilterValues = 200
 	for ids := range slices.Chunk(instanceIDs(instances), maxFilterValues) {
 		request := awsec2.DescribeInstancesInput{Filters: []ec2types.Filter{{Name: new("instance-id"), Values: ids}}}
 		err := eachPage(func(token *string) (page, error) {

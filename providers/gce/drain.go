@@ -82,7 +82,7 @@ func (p *project) members(m providers.Membership, d details) *watch.Value[member
 		}
 		return members, err
 	}
-	value, _ := p.watched.LoadOrStore(m.Group.ID, watch.New(read))
+	value, _ := p.watched.LoadOrStore(fmt.Sprint(m.Group.ID, d.Backends), watch.New(read))
 	return value.(*watch.Value[memberHealth])
 }
 

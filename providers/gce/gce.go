@@ -99,7 +99,7 @@ type project struct {
 	membership atomic.Pointer[membership]
 	// osLogin caches whether the project's metadata enables OS Login.
 	osLogin lazy.Value[bool]
-	// watched holds the *watch.Value of each instance group and backend, by the group's ID.
+	// watched holds the *watch.Value of each instance group, and of each backend service with one list of backends.
 	watched sync.Map
 }
 

@@ -20,7 +20,7 @@ type copyHistory struct {
 }
 
 // newCopyHistory returns the history of copying a local folder, given by its absolute path, to a remote path.
-// Earlier attempts are the runs whose [Record] has a Work that starts with "put". Their journals are read on first use.
+// Earlier attempts are the runs whose [Record] describes a put. Their journals are read on first use.
 func (f *Fleet) newCopyHistory(local, remote string) copyHistory {
 	c := journal.Copy{From: filepath.Clean(local), To: path.Clean(strings.TrimPrefix(remote, "~/"))}
 	readUnfinished := func() map[roster.Identity]bool {

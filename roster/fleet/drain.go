@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -169,7 +168,7 @@ func (f *Fleet) checkWaves(ctx context.Context, p drainPlan, r Rollout, s waves.
 			outsideRun++
 		}
 	}
-	s.Parallel = cmp.Or(r.needs.Parallel, f.options.Parallel)
+	s.Parallel = f.wantedParallel(r)
 	var planned []drain.Wave
 	for _, wave := range s.Waves {
 		limit := s.Limit(wave) - outsideRun

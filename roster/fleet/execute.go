@@ -50,7 +50,7 @@ type Prepared struct {
 	// Start is called just before the run. It may change the Prepared and the Execution.
 	// It returns a function to call when the run has ended.
 	Start func(ctx context.Context, hosts []*roster.Host, x *Execution) (end func(), err error)
-	// FinalCheck is called after a new run in which every host was ok. It may still fail the run.
+	// FinalCheck is called after a new run in which every host was ok. It may still fail the run, and is safe to repeat.
 	FinalCheck func() error
 }
 
@@ -130,7 +130,14 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 			}
 			outcome := f.newOutcome(p.Spec, &x)
 			yield = outcome.collect(yield)
-			defer f.runOnFinish(ctx, p.Spec, outcome)
+			defer func() {
+				if x.Resume == nil && p.FinalCheck != nil && outcome.isOK() {
+					if err := p.FinalCheck(); err != nil {
+						outcome.Error = err.Error()
+					}
+				}
+				f.runOnFinish(ctx, p.Spec, outcome)
+			}()
 		}
 		if p.Start != nil {
 			end, err := p.Start(ctx, hosts, &x)
@@ -214,6 +221,9 @@ func (p *Prepared) Rollout(hosts []*roster.Host, resume *Resumption) Rollout {
 	}
 	return r
 }
+
+// LocksHosts reports whether the run is a rollout that locks its hosts.
+func (p *Prepared) LocksHosts() bool { return Rollout{spec: p.Spec, needs: p.Needs}.locksHosts() }
 
 // As returns how the work runs on each host.
 func (p *Prepared) As() sshrun.As {

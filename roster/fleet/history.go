@@ -43,8 +43,7 @@ type RecordedRun struct {
 // HasHost reports whether the run included a host whose name or instance id matches a glob.
 func (r *RecordedRun) HasHost(pattern glob.Glob) bool {
 	return slices.ContainsFunc(r.journal.Hosts, func(m journal.Member) bool {
-		bareName := strings.TrimSuffix(m.Name, "-"+m.ID)
-		return pattern.Match(m.Name) || m.ID != "" && (pattern.Match(m.ID) || pattern.Match(bareName))
+		return pattern.Match(m.Name) || m.ID != "" && (pattern.Match(m.ID) || pattern.Match(recordedHost(m).BareName))
 	})
 }
 

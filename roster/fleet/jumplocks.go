@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -183,4 +184,17 @@ func (l *jumpLocks) release(host int, c *connect.Connector) {
 	}
 	close(l.released)
 	l.released = make(chan struct{})
+}
+
+// jumpLocksFor returns nil unless hosts may be rebooted. It refuses hosts that would wait for each other.
+func (r Rollout) jumpLocksFor(hosts []*roster.Host, logins []connect.Login) (*jumpLocks, error) {
+	if r.Reboot == nil {
+		return nil, nil
+	}
+	locks := newJumpLocks(hosts, logins)
+	if i, found := locks.findCycle(); found {
+		return nil, ofKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, "+
+			"so each would wait for the other to reboot; give them separate runs", hosts[i].Name))
+	}
+	return locks, nil
 }

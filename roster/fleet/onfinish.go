@@ -81,6 +81,8 @@ func (o *outcome) add(name string, status sshrun.Status, outOfService bool) {
 	}
 }
 
+func (o *outcome) isOK() bool { return o.Error == "" && len(o.NotOK) == 0 }
+
 // collect returns a function that adds each result to the summary, and passes it on to yield.
 func (o *outcome) collect(yield func(Result, error) bool) func(Result, error) bool {
 	return func(result Result, err error) bool {
@@ -110,7 +112,7 @@ func (f *Fleet) NotifyNotStarted(ctx context.Context, s *spec.Spec, err error) {
 func (f *Fleet) runOnFinish(ctx context.Context, s *spec.Spec, o *outcome) {
 	o.Seconds = float64(time.Since(o.Time).Milliseconds()) / 1000
 	o.Interrupted = ctx.Err() != nil
-	o.OK = o.Error == "" && len(o.NotOK) == 0
+	o.OK = o.isOK()
 	input, _ := json.Marshal(o) // every field can be encoded
 	command := program.Program{
 		Args:    []string{"/bin/sh", "-c", s.Rollout.OnFinish},

@@ -93,7 +93,7 @@ func (r *run) filesPerHost() int {
 
 // parallel returns how many hosts may run at once: the Parallel option, or fewer if open files would run out.
 func (r *run) parallel(filesPerHost int) int {
-	wanted := cmp.Or(r.needs.Parallel, r.fleet.options.Parallel)
+	wanted := r.fleet.wantedParallel(r.Rollout)
 	budget := r.fleet.fileBudget()
 	fits := max(budget.running/filesPerHost, 1)
 	if fits < min(wanted, len(r.hosts)) {
@@ -101,3 +101,5 @@ func (r *run) parallel(filesPerHost int) int {
 	}
 	return min(fits, wanted)
 }
+
+func (f *Fleet) wantedParallel(r Rollout) int { return cmp.Or(r.needs.Parallel, f.options.Parallel) }

@@ -44,6 +44,9 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 	if err != nil {
 		return nil, err
 	}
+	if err := f.checkLeftLocally(hosts, r, toDrain); err != nil {
+		return nil, err
+	}
 	outages := f.findOutages(claimed, hosts, r, toDrain)
 	f.alertOfOthers(outages)
 	schedule, err := r.newSchedule(hosts, outages)
@@ -56,7 +59,7 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 			return nil, err
 		}
 	}
-	schedule.Parallel = cmp.Or(r.needs.Parallel, f.options.Parallel)
+	schedule.Parallel = f.wantedParallel(r)
 	skipped := predictSkips(ctx, schedule, hosts, outages)
 	ctx, op, err := f.beginOperation(ctx)
 	if err != nil {
@@ -66,6 +69,9 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 	planned, err := op.connector.Plan(ctx, hosts)
 	if err != nil {
 		return nil, ofKind(ErrConfig, err)
+	}
+	if _, err := r.jumpLocksFor(hosts, planned); err != nil {
+		return nil, err
 	}
 	var logins []Login
 	addWave := func(number int, indexes []int) {

@@ -106,7 +106,6 @@ func (r *run) beginJournal(ctx context.Context) (*journal.Writer, error) {
 		Stages:  r.stages.Order,
 		Durable: r.Durable,
 		Spec:    r.spec,
-		Request: r.Record.Request,
 	}
 	return runs.Begin(ctx, r.summary(), plan, r.journalOptions())
 }

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"time"
 
@@ -103,8 +102,6 @@ type Reboot struct {
 // A Record describes a run in its journal. Every field is optional.
 type Record struct {
 	Target, Work, Reason string
-	// Request is JSON that the caller needs in order to resume the run.
-	Request json.RawMessage
 	// Secrets are hidden wherever a host's output or error would put them in the journal.
 	// Passwords are always hidden.
 	Secrets []string

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/cloudroster/roster/internal/base/redact"
 	"github.com/cloudroster/roster/internal/engine/cause"
@@ -161,12 +161,8 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.op.connector.LoadKeys(targets); err != nil && !r.needs.SkipBadKeys {
 		return ofKind(ErrConfig, err)
 	}
-	if r.Reboot != nil {
-		r.jumpLocks = newJumpLocks(r.hosts, r.logins)
-		if i, found := r.jumpLocks.findCycle(); found {
-			return ofKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, "+
-				"so each would wait for the other to reboot; give them separate runs", r.hosts[i].Name))
-		}
+	if r.jumpLocks, err = r.jumpLocksFor(r.hosts, r.logins); err != nil {
+		return err
 	}
 	r.id = journal.NewID()
 	if r.Resume != nil {
@@ -181,8 +177,8 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.lockGroups(ctx); err != nil {
 		return err
 	}
-	if err := r.checkLeftLocally(); err != nil {
-		return err
+	if err := r.fleet.checkLeftLocally(r.hosts, r.Rollout, r.drainPlan); err != nil {
+		return notStarted(ctx, err)
 	}
 	outages := r.countOutages(ctx)
 	if r.schedule, err = r.newSchedule(r.hosts, outages); err != nil {
@@ -254,4 +250,18 @@ func (r *run) beginWave(wave int) {
 	if r.Watch.Wave != nil {
 		r.Watch.Wave(wave+1, len(r.schedule.Waves))
 	}
+}
+
+// haltReason returns why the run may start no more hosts, or zero.
+func (r *run) haltReason() waves.Reason {
+	switch {
+	case r.cutOff() != nil:
+		return waves.CutOff
+	// Round(0) compares wall clocks, because the monotonic clock stops while a laptop sleeps.
+	case !r.Until.IsZero() && !time.Now().Round(0).Before(r.Until):
+		return waves.PastDeadline
+	case r.lock != nil && r.lock.StopRequested():
+		return waves.Stopped
+	}
+	return 0
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/cloudroster/roster/internal/base/sshargs"
 )
 
 // KnownHosts is a set of OpenSSH known_hosts files, which are never written. Nil is an empty set.
@@ -112,16 +113,13 @@ func (k *KnownHosts) lookup(name string) (keys, authorities []ssh.PublicKey) {
 	return keys, authorities
 }
 
-// onlyWildcards leaves '*' and '?' as the only characters that mean something to path.Match.
-var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
-
 func (l knownLine) matches(name string) (listed bool) {
 	if strings.HasPrefix(l.hosts, hashPrefix) {
 		return parseHash(l.hosts).matches(name)
 	}
 	for pattern := range strings.SplitSeq(strings.ToLower(l.hosts), ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		matched, _ := path.Match(onlyWildcards.Replace(pattern), name)
+		matched := sshargs.Match(pattern, name)
 		if matched && negated {
 			return false
 		}

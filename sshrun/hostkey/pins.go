@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cloudroster/roster/internal/base/atomicfile"
 	"github.com/cloudroster/roster/internal/base/filelock"
 )
 
@@ -174,7 +174,7 @@ func (p *Pins) Forget(ctx context.Context, names ...string) (forgotten int, err 
 				kept = append(kept, line...)
 			}
 		}
-		return errors.Join(renameio.WriteFile(p.path, kept, 0o600), p.refresh())
+		return errors.Join(atomicfile.Replace(p.path, kept, 0o600), p.refresh())
 	})
 	return forgotten, err
 }

@@ -4,6 +4,7 @@ package sshargs
 import (
 	"fmt"
 	"net"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -92,4 +93,13 @@ func ParseHops(s string) ([]Hop, error) {
 		hops = append(hops, hop)
 	}
 	return hops, nil
+}
+
+// onlyWildcards leaves '*' and '?' as the only characters that mean something to path.Match.
+var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
+
+// Match reports whether a name matches one of ssh's patterns, in which only * and ? are special.
+func Match(pattern, name string) bool {
+	matches, _ := path.Match(onlyWildcards.Replace(pattern), name) // no pattern can be malformed
+	return matches
 }

@@ -78,6 +78,7 @@ func (w *Workspace) ScheduleOptions() schedule.Options {
 		SomeProviders: len(w.Access.Providers) > 0,
 		Now:           w.factory.Now,
 		Log:           w.factory.Console.Log,
+		Command:       func(args ...string) string { return w.factory.Command("", args...) },
 	}
 }
 

@@ -67,11 +67,11 @@ func (o *runOptions) check(global *factory.Flags) error {
 	command := o.command
 	sudo := o.run.Spec.Sudo
 	rollout := o.run.Spec.Rollout
-	needsSh := command.ScriptPath != "" || len(o.env) > 0 || command.HostEnv || command.Durable ||
-		sudo.Wanted() || rollout.Reboots()
+	whole := o.run.Spec
+	whole.Work.Command = &command
 	needsCommand := !rollout.Reboots() || command.Stdin
 	switch {
-	case global.Access.Raw && needsSh:
+	case global.Access.Raw && whole.NeedsShell(spec.Input{Env: o.env}):
 		return errors.New("--raw sends only the line itself, " +
 			"so it cannot be used with --script, --env, --host-env, --durable, sudo or a reboot")
 	case command.Stdin && o.noStdin:

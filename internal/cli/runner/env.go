@@ -34,12 +34,12 @@ func (r *Runner) ReadStdin(ctx context.Context, input *spec.Input) error {
 	if r.options.DryRun {
 		return nil
 	}
-	spool, err := NewSpool(ctx, r.factory.Console.Stdin)
+	spool, err := newSpool(ctx, r.factory.Console.Stdin)
 	if err != nil {
 		return fmt.Errorf("--stdin: %w", err)
 	}
 	r.factory.Process.AtExit(spool.Close)
 	input.Stdin = spool.Reader
-	input.Secrets = spool.FirstLines()
+	input.Secrets = spool.firstLines()
 	return nil
 }

@@ -7,19 +7,19 @@ import (
 	"strings"
 )
 
-// A Spool keeps input on disk, so that each host can read all of it at its own pace.
-type Spool struct {
+// A spool keeps input on disk, so that each host can read all of it at its own pace.
+type spool struct {
 	file *os.File
 	size int64
 }
 
-// NewSpool reads r to its end. The file is unlinked at once, so it is not left on disk even if roster is killed.
-func NewSpool(ctx context.Context, r io.Reader) (*Spool, error) {
+// newSpool reads r to its end. The file is unlinked at once, so it is not left on disk even if roster is killed.
+func newSpool(ctx context.Context, r io.Reader) (*spool, error) {
 	file, err := os.CreateTemp("", "roster-stdin-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Spool{file: file}
+	s := &spool{file: file}
 	copied := make(chan error, 1)
 	// A read from a terminal or a pipe cannot be cancelled, so this goroutine is abandoned if ctx ends.
 	go func() {
@@ -41,22 +41,16 @@ func NewSpool(ctx context.Context, r io.Reader) (*Spool, error) {
 	return s, nil
 }
 
-// Reader returns the input from its start. A nil Spool gives nil, which is no input.
-func (s *Spool) Reader() io.Reader {
-	if s == nil {
-		return nil
-	}
+// Reader returns the input from its start.
+func (s *spool) Reader() io.Reader {
 	return io.NewSectionReader(s.file, 0, s.size)
 }
 
-// FirstLines returns the lines in the first 64 KiB of the input. A nil Spool has none.
-func (s *Spool) FirstLines() []string {
-	if s == nil {
-		return nil
-	}
+// firstLines returns the lines in the first 64 KiB of the input.
+func (s *spool) firstLines() []string {
 	start, _ := io.ReadAll(io.LimitReader(s.Reader(), 64<<10)) // the work reports a file that cannot be read
 	return strings.FieldsFunc(string(start), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 // Close frees the disk space.
-func (s *Spool) Close() { _ = s.file.Close() }
+func (s *spool) Close() { _ = s.file.Close() }

@@ -12,7 +12,7 @@ import (
 func TestEachHostReadsAllOfASpoolThatLeavesNoFile(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	s, err := NewSpool(t.Context(), strings.NewReader("input"))
+	s, err := newSpool(t.Context(), strings.NewReader("input"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func TestReadingEndlessInputCanBeCancelled(t *testing.T) {
 	defer w.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := NewSpool(ctx, r); !errors.Is(err, context.Canceled) {
+	if _, err := newSpool(ctx, r); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }

@@ -88,7 +88,7 @@ func (r *Runner) confirmTakeover(ctx context.Context, hosts []*roster.Host, run 
 		fmt.Fprintf(console.Stderr, "%-7s %s\n", "hosts:", escape.Line(target.Fold(roster.Names(hosts))))
 	}
 	// A new run skips the hosts of such hooks, because its --yes was not meant for this question.
-	if isNew := run.Resume == nil && !run.Spec.Work.Release; !isNew && run.Spec.IsRollout() && !run.Needs.NoLock {
+	if isNew := run.Resume == nil && !run.Spec.Work.Release; !isNew && run.LocksHosts() {
 		hooks, _ = r.workspace.Fleet.HooksElsewhere(hosts, run.Resume) // after an error, the run does not start either
 	}
 	for _, h := range hooks {

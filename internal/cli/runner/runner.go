@@ -148,9 +148,10 @@ func (r *Runner) OnHosts(ctx context.Context, hosts []*roster.Host, run Run) err
 	}
 	endedHooks, err := r.confirmTakeover(ctx, hosts, run)
 	if err != nil {
-		return err
+		return err // the user has not agreed to run another person's commands, and --on-finish is one of them
 	}
 	if err := r.Preflight(ctx, hosts, run); err != nil {
+		r.workspace.Fleet.NotifyNotStarted(ctx, run.Spec, err)
 		return err
 	}
 	reporter := report.New(hosts, r.ReportOptions(run))
@@ -239,7 +240,7 @@ func (r *Runner) ReportOptions(run Run) report.Options {
 	}
 	if !quiet {
 		o.Width = c.Stderr.Width()
-		o.Log = o.Width == nil && run.Spec.IsRollout() && !run.Needs.NoLock
+		o.Log = o.Width == nil && run.LocksHosts()
 	}
 	if run.Resume != nil {
 		o.WorkHasEnded = run.Resume.WorkHasEnded

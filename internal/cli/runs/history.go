@@ -162,11 +162,12 @@ func printTable(w io.Writer, runs []journal.Listed) error {
 // describeCounts returns the cell in the column RESULT, such as "3 ok, 1 failed".
 func describeCounts(run journal.Listed) string {
 	var parts []string
-	if run.Silence > 0 {
+	switch {
+	case run.Silence > 0:
 		parts = append(parts, fmt.Sprint("silent for ", run.Silence))
-	} else if run.Stopping {
+	case run.Stopping:
 		parts = append(parts, "stopping")
-	} else if run.Running {
+	case run.Running:
 		parts = append(parts, "still running")
 	}
 	if run.Abandoned {

@@ -32,8 +32,8 @@ The default RUN is your latest rollout if that is unfinished.`,
 }
 
 // runToStop returns the caller's own run. If there is none to stop, the error names a rollout that is running.
-func runToStop(f *fleet.Fleet, abandon bool) (*fleet.RecordedRun, error) {
-	own, err := f.RunToResume()
+func runToStop(f *factory.Factory, opened *fleet.Fleet, abandon bool) (*fleet.RecordedRun, error) {
+	own, err := opened.RunToResume()
 	isNotOK := func(r fleet.Result) bool { return r.Status != sshrun.OK }
 	if err == nil && abandon && !own.Running && !slices.ContainsFunc(own.Results, isNotOK) {
 		return nil, fmt.Errorf("your last run, %s, is finished; to abandon another, take its id from roster status", own.ID)
@@ -41,14 +41,14 @@ func runToStop(f *fleet.Fleet, abandon bool) (*fleet.RecordedRun, error) {
 	if err == nil && (own.Running || abandon) {
 		return own, nil
 	}
-	status, statusErr := f.Status()
+	status, statusErr := opened.Status()
 	if statusErr != nil {
 		return nil, statusErr
 	}
 	for _, run := range status.Runs {
 		if run.Running {
-			return nil, fmt.Errorf("no rollout of yours is running; to stop the one of %s (%.60s), run: roster stop %s",
-				run.User, run.Work, run.ID)
+			return nil, fmt.Errorf("no rollout of yours is running; to stop the one of %s (%.60s), run: %s",
+				run.User, run.Work, f.Command("", "stop", run.ID))
 		}
 	}
 	return own, err
@@ -56,7 +56,7 @@ func runToStop(f *fleet.Fleet, abandon bool) (*fleet.RecordedRun, error) {
 
 func runStop(ctx context.Context, f *factory.Factory, args []string, abandon bool) error {
 	opened, run, err := findRun(ctx, f, args, func(opened *fleet.Fleet) (*fleet.RecordedRun, error) {
-		return runToStop(opened, abandon)
+		return runToStop(f, opened, abandon)
 	})
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -236,8 +235,5 @@ func (options sshOptions) environment() (pairs []string) {
 
 // matchesAny reports whether a name matches one of ssh's patterns, in which * and ? are wildcards.
 func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, name) // a malformed pattern matches nothing
-		return matches
-	})
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return sshargs.Match(pattern, name) })
 }

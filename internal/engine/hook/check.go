@@ -34,10 +34,10 @@ func File(command string) string {
 	return programOf(command)
 }
 
-// Check returns an error if a command that is to run in dir starts with a path that cannot be executed.
+// Check returns an error if a command that is to run in dir starts with a program or a script that is not there.
 // Otherwise a mistyped after hook would show only once a host had been drained.
 func Check(command, dir string) error {
-	program := programOf(command)
+	program := File(command)
 	if program == "" {
 		return nil
 	}
@@ -50,6 +50,7 @@ func Check(command, dir string) error {
 		return fmt.Errorf("it runs in %s, and there is no %s there", paths.From(dir, "."), program)
 	case err != nil:
 		return err
+	case program != programOf(command): // its interpreter only reads it
 	case info.IsDir() || unix.Access(path, unix.X_OK) != nil:
 		return fmt.Errorf("%s is not executable", path)
 	}

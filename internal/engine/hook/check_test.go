@@ -1,6 +1,11 @@
 package hook
 
-import "testing"
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
 
 func TestFile(t *testing.T) {
 	for command, want := range map[string]string{
@@ -14,6 +19,24 @@ func TestFile(t *testing.T) {
 	} {
 		if got := File(command); got != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestCheck(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/drain.sh", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for command, want := range map[string]string{
+		"sh drain.sh": "<nil>",
+		"sh drian.sh": "there is no drian.sh",
+		"./drain.sh":  "is not executable",
+		"./drian.sh":  "there is no ./drian.sh",
+		"true":        "<nil>",
+	} {
+		if got := fmt.Sprint(Check(command, dir)); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", command, got)
 		}
 	}
 }

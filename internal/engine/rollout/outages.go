@@ -39,9 +39,6 @@ type Scope struct {
 // It also counts if both runs are of the same scheduled job, or if it belongs in one of the rollout's groups.
 func FindOutages(table *claims.Table, d *claims.Document, scope Scope) Outages {
 	found := Outages{Selected: map[roster.Identity]*Earlier{}}
-	if len(d.Hosts) == 0 {
-		return found
-	}
 	s := scope.Spec
 	willRun, isMember := identities(scope.ToRun), identities(scope.Members)
 	isDrainedNow := func(g providers.Group) bool { return slices.Contains(scope.Groups, g) }

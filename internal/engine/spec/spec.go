@@ -56,6 +56,13 @@ func (s *Spec) ForRestore() Spec {
 	return restore
 }
 
+// NeedsShell reports whether the run uses anything that a raw command cannot have. input says which variables are set.
+func (s *Spec) NeedsShell(input Input) bool {
+	command := s.Work.CommandOrZero()
+	return command.ScriptPath != "" || len(input.Env) > 0 || command.HostEnv || command.Durable ||
+		s.Sudo.Wanted() || s.Rollout.Reboots()
+}
+
 // UsesHostSudo reports whether each host's own sudo, sudo_user and tty settings apply.
 func (s *Spec) UsesHostSudo() bool { return s.Sudo.FromHost || s.Work.Apply != nil }
 

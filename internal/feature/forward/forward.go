@@ -12,7 +12,6 @@ import (
 
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/sshrun"
-	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
 // A Forwarder forwards the connections to some local ports through one host.
@@ -94,8 +93,7 @@ func (f *Forwarder) logIn(ctx context.Context) (*sshrun.Conn, error) {
 			authFailures++
 			wait = maxLoginBackoff
 		}
-		badHostKey := reason == sshrun.ReasonHostKey || errors.Is(err, hostkey.ErrChanged)
-		if badHostKey || authFailures == maxAuthFailures {
+		if sshrun.KeyRefused(err) || authFailures == maxAuthFailures {
 			return nil, err
 		}
 		f.Warn(fmt.Sprintf("%v; trying again", err))

@@ -58,6 +58,9 @@ func (d *Definition) Check() error {
 		return errors.New("durable needs a command or apply")
 	case s.Work.IsDurable() && s.Sudo.TTY:
 		return errors.New("durable cannot be used with tty: a terminal ends with its connection")
+	case s.Access.Raw && s.NeedsShell(d.Input):
+		return errors.New("raw sends only the line itself, so it cannot be used with script, env, host_env, durable, " +
+			"sudo or a reboot")
 	case !applies && len(d.Input.Vars) > 0:
 		return errors.New("vars are only for apply")
 	case (applies || patches) && s.Work.Command != nil:

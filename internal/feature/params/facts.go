@@ -18,7 +18,7 @@ import (
 type Facts struct {
 	Host   *roster.Host
 	Answer classifier.Answer
-	// Read holds the facts from the host itself, and is nil until [Facts.Ask] has read them.
+	// Read holds the facts from the host itself, and is nil until [Facts.ReadFromHost] has read them.
 	// Each fact has exactly one value, unless it is defined as a list.
 	Read map[string][]string
 	// Failed names the custom facts whose command failed. These facts are unset.

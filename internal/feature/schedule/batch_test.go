@@ -121,6 +121,9 @@ func TestJobsThatDifferInAnyKeyButTimingGetSeparateBatches(t *testing.T) {
 		}
 		keys := map[string]string{"every": "1h", "command": "x", "canary": "1", "reboot_if": "x", "health": "x"}
 		keys["drain"] = "true"
+		if key == "raw" {
+			delete(keys, "reboot_if") // a reboot needs a shell
+		}
 		job := func() hostJob {
 			text, _ := json.Marshal(keys)
 			j, err := parseJob(string(text))

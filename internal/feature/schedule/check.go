@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cloudroster/roster/internal/base/natural"
+	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/feature/tasks"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -67,13 +68,25 @@ func (s *Scheduler) checkRunnable(found *fleet.Found, j *Job) error {
 	return nil
 }
 
+// checkRequired returns an error if the job has require_all, and a host that its target names is not running.
+func (j *Job) checkRequired(inventory *roster.Inventory) error {
+	if !j.RequireAll || j.Folder != "" { // a job in a host's folder has only that host
+		return nil
+	}
+	selection, err := inventory.Select(j.Spec.Target, nil)
+	if err != nil || len(selection.Unmatched) == 0 {
+		return err
+	}
+	return fmt.Errorf("it has require_all, and %s is not running", target.Brief(selection.Unmatched))
+}
+
 // warnOfMissingTasks warns of the first of a job's tasks that does not exist.
 // That is not an error, because the user may write the task after adding the job.
 func (s *Scheduler) warnOfMissingTasks(j *Job) {
 	if len(j.tasks()) == 0 {
 		return
 	}
-	library, err := tasks.Open(s.Config)
+	library, err := s.library()
 	if err != nil {
 		s.Log.Warn(err.Error())
 		return

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -102,10 +103,13 @@ func (s *Scheduler) claim(ctx context.Context, found *fleet.Found, only string) 
 			if j.Limit.Given && len(hosts) > 0 {
 				hosts = hosts[:min(max(j.Limit.Of(len(hosts)), 1), len(hosts))]
 			}
+			missingErr := j.checkRequired(found.Inventory)
 			if only == "" {
-				clock.Reported = s.reportUnreached(j, clock, now, hosts, stopped[j])
+				clock.Reported = s.reportUnreached(j, clock, now, hosts, stopped[j], missingErr)
+			} else if missingErr != nil {
+				refusals = append(refusals, fmt.Errorf("job %s does not run: %w", j.Name, missingErr))
 			}
-			if j.RequireAll && len(stopped[j]) > 0 {
+			if missingErr != nil {
 				hosts = nil
 			}
 			clock.Since = c.add(hosts, clock, now, only != "", inProgress[j.Name])

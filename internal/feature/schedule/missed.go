@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -24,7 +22,9 @@ func missedError(hj hostJob) error {
 }
 
 // reportUnreached says if a job's latest firing reaches no host, or skips a stopped one. It returns that firing.
-func (s *Scheduler) reportUnreached(j *Job, clock jobClock, now time.Time, running, stopped []hostJob) time.Time {
+func (s *Scheduler) reportUnreached(
+	j *Job, clock jobClock, now time.Time, running, stopped []hostJob, missingErr error,
+) time.Time {
 	firing := j.latestFiring(j.next(clock.Since), now).UTC()
 	if firing.Equal(clock.Reported) {
 		return firing
@@ -32,8 +32,8 @@ func (s *Scheduler) reportUnreached(j *Job, clock jobClock, now time.Time, runni
 	prefix := fmt.Sprintf("job %s did not run at %s", j.Name, firing.In(j.zone()).Format(firingLayout))
 	names := target.Brief(roster.Names(hostsOf(stopped)))
 	switch {
-	case len(stopped) > 0 && j.RequireAll:
-		s.alert(fmt.Sprintf("%s: it has require_all, and %s is not running", prefix, names))
+	case missingErr != nil:
+		s.alert(fmt.Sprintf("%s: %v", prefix, missingErr))
 	case len(stopped) > 0:
 		s.alert(fmt.Sprintf("%s on %s, which is not running", prefix, names))
 	case len(running) > 0:
@@ -41,7 +41,7 @@ func (s *Scheduler) reportUnreached(j *Job, clock jobClock, now time.Time, runni
 		s.alert(fmt.Sprintf("%s: no host runs it, with the target %q", prefix, j.Spec.Target))
 	default:
 		s.alert(fmt.Sprintf("%s on %s, which has left the fleet or no longer matches the job's target; "+
-			"remove the job with: roster schedule rm %s %s", prefix, j.Folder, shellescape.Quote(j.Folder), j.Name))
+			"remove the job with: %s", prefix, j.Folder, s.command("schedule", "rm", j.Folder, j.Name)))
 	}
 	return firing
 }

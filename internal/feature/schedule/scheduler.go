@@ -3,10 +3,11 @@ package schedule
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/feature/tasks"
@@ -23,6 +24,16 @@ type Options struct {
 	SomeProviders bool
 	Now           func() time.Time
 	Log           *slog.Logger
+	// Command, if set, returns a command line of roster that uses the same config and state.
+	Command func(args ...string) string
+}
+
+// command returns a command line to suggest to the user.
+func (o Options) command(args ...string) string {
+	if o.Command == nil {
+		return "roster " + shellescape.QuoteCommand(args)
+	}
+	return o.Command(args...)
 }
 
 // A Scheduler adds, lists and runs the jobs of one config. Schedulers in different processes coordinate through locks
@@ -63,10 +74,8 @@ func Open(o Options) (*Scheduler, error) {
 
 // JobNames returns the sorted names of the jobs of all hosts.
 func (s *Scheduler) JobNames() (names []string) {
-	for _, jobs := range append(slices.Collect(maps.Values(s.jobs.byFolder)), s.jobs.byTarget) {
-		for _, j := range jobs {
-			names = append(names, j.Name)
-		}
+	for _, j := range s.jobs.all() {
+		names = append(names, j.Name)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -84,7 +84,7 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 	}
 	for _, h := range v.found.Hosts {
 		if s.outageBy(h, job).Drained {
-			s.alert(fmt.Sprintf("%s has left %s drained; to put it back, run: roster release %[2]s", job, h.Name))
+			s.alert(fmt.Sprintf("%s has left %s drained; to put it back, run: %s", job, h.Name, s.command("release", h.Name)))
 		}
 		if s.SomeProviders && h.Instance != nil && holdsJob[h.SharedName()] {
 			return nil, fmt.Errorf("%s is saved under the name %s, which a host of another provider may share; "+

@@ -26,7 +26,8 @@ func (s Runs) HostsWithUnfinishedCopy(c Copy) (map[roster.Identity]bool, error) 
 	failed := map[roster.Identity]bool{} // the hosts whose latest attempt was not ok
 
 	for _, listed := range slices.Backward(runs) { // the oldest first
-		if !strings.HasPrefix(listed.Work, "put ") || listed.Running {
+		isPut := strings.HasPrefix(listed.Work, "put ") || strings.Contains(listed.Work, ": put ") // as in "job NAME: put"
+		if !isPut || listed.Running {
 			continue
 		}
 		allOK := len(listed.Counts) == 1 && listed.Counts[sshrun.OK] > 0

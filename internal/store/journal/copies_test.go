@@ -34,6 +34,12 @@ func TestUnfinished(t *testing.T) {
 			want:     "a b c nas",
 		},
 		{
+			name: "a job's copy",
+			work: "job deploy: put site", made: site,
+			attempts: []attempt{{ok, failed, ok, ok}},
+			want:     "a b c nas",
+		},
+		{
 			name: "a successful retry finishes the copy",
 			work: "put site", made: site,
 			attempts: []attempt{{ok, failed, ok, ok}, {ok, ok, ok, ok}},

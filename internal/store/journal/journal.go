@@ -65,8 +65,7 @@ type Plan struct {
 	Durable bool `json:"durable,omitempty"`
 	// Spec is what the run was asked to do. It is nil if another program started the run.
 	Spec *spec.Spec `json:"spec,omitempty"`
-	// Request is what another program needs in order to resume its run.
-	// Earlier releases of roster stored their command line here: see store.SpecOf.
+	// Request is where earlier releases stored their command line. See store.SpecOf.
 	Request json.RawMessage `json:"request,omitempty"`
 }
 

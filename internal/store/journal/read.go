@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/internal/store/record"
 	"github.com/cloudroster/roster/sshrun"
 )
@@ -131,7 +132,7 @@ func (r *lineReader) readSummary(summary *Summary) (header, error) {
 }
 
 // The limits on a line leave room for the plan of a run on 200,000 hosts, with the largest script.
-const maxLine = 64 << 20
+const maxLine = backend.MaxObjectSize
 
 var errTooLong = errors.New("a line is past the limit of 64 MiB, or of 2,000,000 values")
 
