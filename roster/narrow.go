@@ -59,10 +59,10 @@ func namePatterns(words []string, shapes idShapes) []string {
 	all := slices.Clone(words)
 	for _, word := range words {
 		// "web-i-0a*" selects the instance that is named "web" in the cloud, if that name is a duplicate.
-		start, _, isGlob := strings.Cut(word, "*")
-		if !isGlob {
+		if !glob.HasWildcard(word) {
 			continue
 		}
+		start := glob.LiteralStart(word)
 		for ending := range target.Endings(start) {
 			if ending != start && shapes.mayStartID(ending) {
 				all = append(all, strings.TrimSuffix(start, "-"+ending))
@@ -161,11 +161,7 @@ func (shapes idShapes) mayEndInID(word string) bool {
 
 // mayMatchID reports whether word could select an instance that has no name, and so is named by its id.
 func (shapes idShapes) mayMatchID(word string) bool {
-	start := word
-	if wildcard := strings.IndexAny(word, "*?["); wildcard >= 0 {
-		start = word[:wildcard]
-	}
-	return shapes.mayStartID(start)
+	return shapes.mayStartID(glob.LiteralStart(word))
 }
 
 var wildcards = regexp.MustCompile(`\*+`)

@@ -17,6 +17,8 @@ func TestCloudNames(t *testing.T) {
 		"web-[12]x":           "*web*",
 		"web* and not gate":   "*gate *web*",
 		"web-i-0a*":           "*web *web*i*0a*", // also finds a duplicate "web" that is shown with its id
+		"db,web-i-0?*":        "*db *web *web*i*0*",
+		"db,web-i-0[ab]c":     "*db *web *web*i*0*",
 		"web or zone=a":       "",
 		"i-0a":                "",
 		"web-i-0a":            "",

@@ -214,7 +214,13 @@ func (r *rules) entryOfFileHost(h *Host) *Entry {
 	if h.IsAnothersID(h.Name) {
 		return nil
 	}
-	return r.entries[h.Name]
+	// A roster file may hold a name that no instance would get, such as "db:primary". Only an entry with that very name
+	// applies to it, because "db-primary" may be another host.
+	key := safeName(h.Name)
+	if e := r.entries[key]; e != nil && (h.Name == key || h.Name == e.Name) {
+		return e
+	}
+	return nil
 }
 
 // entryHosts returns a host for each entry, with no settings yet.

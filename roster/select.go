@@ -22,11 +22,6 @@ type Selection struct {
 	Absent []*Host
 	// Unmatched are the literal names in the target that select no host.
 	Unmatched []string
-	// NotExcluded are the literal names under "not" that no instance or machine has.
-	NotExcluded []string
-	// Ambiguous is set if a literal name selects instances in several networks, or an address selects several hosts.
-	// See [Selection.AmbiguousName].
-	Ambiguous bool
 	// EmptyGroups are the keyed and inventory groups in the target that no host is in.
 	EmptyGroups []string
 	// AmbiguousIDs are the literal names that refer to one instance as NAME-ID, with a NAME that the instance does not
@@ -59,7 +54,6 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 	isName := func(word string) bool { return !inv.ids.meansAddress(word) }
 	sel := &Selection{
 		Unmatched:    unmatchedNames(t.Literals, inv.hosts),
-		NotExcluded:  unmatchedNames(unmatchedNames(t.Excluded, inv.hosts), inv.stopped),
 		AmbiguousIDs: ambiguousIDs(slices.Concat(t.Literals, t.Excluded), inv.hosts),
 		EmptyGroups:  inv.emptyKeyedGroups(t, filters),
 		Addresses:    slices.DeleteFunc(slices.Concat(t.Literals, t.Excluded), isName),
@@ -85,7 +79,6 @@ func (inv *Inventory) Select(target string, filters Filters) (*Selection, error)
 		}
 	}
 	sel.Absent = inv.absent(sel, filters)
-	sel.Ambiguous = sel.AmbiguousName() != ""
 	return sel, nil
 }
 
@@ -117,7 +110,6 @@ func (s *Selection) Keep(test func(*Host) bool, why string) {
 			s.Absent = append(s.Absent, absentHost(h.Name, why))
 		}
 	}
-	s.Ambiguous = s.AmbiguousName() != ""
 }
 
 // AmbiguousName returns a literal name in the target that selects instances in several networks, or "".

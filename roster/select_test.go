@@ -42,7 +42,6 @@ func describe(s *roster.Selection) string {
 	add("stopped: ", names(s.Stopped))
 	add("absent: ", names(s.Absent))
 	add("unmatched: ", s.Unmatched...)
-	add("not excluded: ", s.NotExcluded...)
 	add("empty groups: ", s.EmptyGroups...)
 	add("ambiguous ids: ", s.AmbiguousIDs...)
 	add("shared name: ", s.AmbiguousName())
@@ -58,7 +57,7 @@ func TestSelect(t *testing.T) {
 		"web-{8..9}":                "web-9; unmatched: web-8",
 		"nas,gone and not go*":      "nas; unmatched: gone",
 		"gone and zone=a":           "absent: gone; unmatched: gone",
-		"web-* and not web-3,web-4": "web-9 web-10; not excluded: web-4",
+		"web-* and not web-3,web-4": "web-9 web-10",
 		"db":                        "db-i-4 db-i-5; shared name: db",
 		"name=db":                   "db-i-4 db-i-5",
 		"db and network=prod":       "db-i-4",

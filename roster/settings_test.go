@@ -49,7 +49,11 @@ func TestLayerPrecedence(t *testing.T) {
 func TestRosterFileEntryPrecedence(t *testing.T) {
 	config := roster.Config{
 		Defaults: layers(&roster.Layer{Port: setting(2200)}),
-		Hosts:    []*roster.Entry{{Name: "web", Layers: layers(userLayer("configured"))}},
+		Hosts: []*roster.Entry{
+			{Name: "web", Layers: layers(userLayer("configured"))},
+			{Name: "db:primary", Layers: layers(userLayer("configured"))},
+			{Name: "build-box", Layers: layers(userLayer("configured"))},
+		},
 	}
 	fallbacks := layers(userLayer("fallback"), &roster.Layer{Port: setting(1)})
 	for _, c := range []struct {
@@ -58,6 +62,8 @@ func TestRosterFileEntryPrecedence(t *testing.T) {
 	}{
 		{entry: roster.Entry{Name: "db", Fallbacks: fallbacks}, want: "fallback:2200"},
 		{entry: roster.Entry{Name: "web", Fallbacks: fallbacks}, want: "configured:2200"},
+		{entry: roster.Entry{Name: "db:primary", Fallbacks: fallbacks}, want: "configured:2200"},
+		{entry: roster.Entry{Name: "build box", Fallbacks: fallbacks}, want: "fallback:2200"},
 		{entry: roster.Entry{Name: "web", Layers: layers(userLayer("file"))}, want: "file:2200"},
 		{entry: roster.Entry{Name: "web", Complete: true}, want: ":0"},
 	} {

@@ -6,7 +6,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/glob"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
@@ -182,56 +180,12 @@ func (l *loader) readFiles(path string) error {
 	return nil
 }
 
-// listFiles returns the files in dir that match any of the patterns, sorted by name.
-// Unlike filepath.Glob, it reports an error for a folder that it cannot read.
-func (l *loader) listFiles(dir string, patterns ...string) []string {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && l.dec.Err == nil {
-		l.dec.Err = err
-	}
-	var files []string
-	for _, name := range matchingNames(slices.DeleteFunc(entries, fs.DirEntry.IsDir), patterns...) {
-		files = append(files, filepath.Join(dir, name))
-	}
-	return files
-}
-
-// matchingNames returns the names of the entries that match any of the patterns. As in a
-// shell, a name that starts with a dot is matched only by a pattern that starts with one.
-func matchingNames(entries []fs.DirEntry, patterns ...string) []string {
-	var globs []glob.Glob
-	for _, pattern := range patterns {
-		compiled, _ := glob.New(pattern) // an invalid glob matches no name
-		globs = append(globs, compiled)
-	}
-	var names []string
-	for _, entry := range entries {
-		isHidden := strings.HasPrefix(entry.Name(), ".")
-		matches := func(g glob.Glob) bool {
-			return g.Match(entry.Name()) && (!isHidden || strings.HasPrefix(g.String(), "."))
-		}
-		if slices.ContainsFunc(globs, matches) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
-}
-
-// loadSaltYAML parses one of Salt's files. It returns nil if there has already been an error.
-func (l *loader) loadSaltYAML(path string) *tree.Node {
-	if l.dec.Err != nil {
-		return nil
-	}
-	l.config.files = append(l.config.files, path)
-	node, err := yamlfile.Load(path)
-	l.dec.Err = cmp.Or(err, l.addSize(path))
-	return node
-}
-
 // maxSize limits the total size of a config's files.
 const maxSize = 32 << 20
 
-func (l *loader) addSize(path string) error {
+// noteFile records that a file is part of the config, and counts its size towards the limit.
+func (l *loader) noteFile(path string) error {
+	l.config.files = append(l.config.files, path)
 	if info, err := os.Stat(path); err == nil {
 		l.size += info.Size()
 	}

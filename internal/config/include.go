@@ -23,9 +23,8 @@ func (l *loader) readNative(path string, chain ...string) {
 		return
 	}
 	l.filesRead[realPath(path)] = true
-	l.config.files = append(l.config.files, path)
 	root, err := yamlfile.LoadTagged(path, yamlfile.Tags{"!env": l.env.Resolve})
-	l.dec.Err = cmp.Or(err, l.addSize(path))
+	l.dec.Err = cmp.Or(err, l.noteFile(path))
 	chain = append(slices.Clip(chain), path)
 	for _, node := range yamlfile.OneOrMore(root.Get("include")) {
 		included := l.dec.Path(node)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cloudroster/roster/internal/base/glob"
-	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
@@ -90,37 +88,14 @@ func (l *loader) withIncludes(file *tree.Node, path string, patterns []string, s
 	return tree.Merge(file, included, tree.MergeRule{Overwrite: true})
 }
 
-// glob returns the files that match a pattern, which may have wildcards in its folders too.
-func (l *loader) glob(dir, pattern string) []string {
-	folder, name := filepath.Split(pattern)
-	var files []string
-	for _, folder := range matchFolders(dir, folder) {
-		files = append(files, l.listFiles(folder, name)...)
+// loadSaltYAML parses one of Salt's files. It returns nil if there has already been an error.
+func (l *loader) loadSaltYAML(path string) *tree.Node {
+	if l.dec.Err != nil {
+		return nil
 	}
-	return files
-}
-
-// matchFolders returns the folders that match a pattern, which is relative to dir.
-func matchFolders(dir, pattern string) []string {
-	if !glob.HasWildcard(pattern) {
-		return []string{paths.From(dir, pattern+".")}
-	}
-	parentPattern, name := filepath.Split(strings.TrimRight(pattern, "/"))
-	var folders []string
-	for _, parent := range matchFolders(dir, parentPattern) {
-		names := []string{name}
-		if glob.HasWildcard(name) {
-			entries, _ := os.ReadDir(parent) // Salt skips a folder that it cannot search
-			names = matchingNames(entries, name)
-		}
-		for _, name := range names {
-			folder := filepath.Join(parent, name)
-			if info, err := os.Stat(folder); err == nil && info.IsDir() {
-				folders = append(folders, folder)
-			}
-		}
-	}
-	return folders
+	node, err := yamlfile.Load(path)
+	l.dec.Err = cmp.Or(err, l.noteFile(path))
+	return node
 }
 
 // nonNull returns node, or nil if its value is null. Salt mostly treats a null value as unset.
@@ -176,7 +151,7 @@ func (l *loader) readSaltMap(path string, including []string) {
 	if err == nil {
 		root, err = yamlfile.Parse(path, text, yamlfile.MaxSize)
 	}
-	l.dec.Err = cmp.Or(err, l.addSize(path))
+	l.dec.Err = cmp.Or(err, l.noteFile(path))
 	for _, pattern := range l.dec.Strings(nonNull(root.Get("include"))) {
 		for _, file := range l.glob(filepath.Dir(path), pattern) {
 			l.readSaltMap(file, append(including, path))

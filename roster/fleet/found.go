@@ -59,7 +59,7 @@ func (f *Found) ForLogin() ([]*roster.Host, error) {
 		return nil, ofKind(ErrTarget, errors.New(ambiguousIDMessage(f.AmbiguousIDs[0])))
 	case len(f.Hosts) == 0:
 		return nil, f.NoMatch()
-	case f.Ambiguous:
+	case f.AmbiguousName() != "":
 		return nil, ofKind(ErrTarget, f.sharedNameError())
 	case len(f.Absent) == 0:
 		return f.Hosts, nil

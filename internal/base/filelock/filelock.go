@@ -14,11 +14,12 @@ import (
 )
 
 // Open opens a lock file. It creates the file and its folder if they do not exist.
+// The file is opened for writing, because an exclusive lock on NFS needs that.
 func Open(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 }
 
 // Try locks a file without waiting. It reports false if the file is already locked.

@@ -80,10 +80,13 @@ var wildcardEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 // Escape returns a glob that matches s literally.
 func Escape(s string) string { return wildcardEscaper.Replace(s) }
 
-// LiteralStart returns the text before the first wildcard.
-func (g Glob) LiteralStart() string {
-	if at := strings.IndexAny(g.text, "*?["); at >= 0 {
-		return g.text[:at]
+// LiteralStart returns the text before the first wildcard of a pattern.
+func LiteralStart(pattern string) string {
+	if at := strings.IndexAny(pattern, "*?["); at >= 0 {
+		return pattern[:at]
 	}
-	return g.text
+	return pattern
 }
+
+// LiteralStart returns the text before the first wildcard.
+func (g Glob) LiteralStart() string { return LiteralStart(g.text) }

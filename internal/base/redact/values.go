@@ -33,7 +33,7 @@ func NewValues(secrets []string) Values {
 // Hide returns text with every secret hidden.
 func (v Values) Hide(text string) string { return v.replacer.Replace(text) }
 
-// HideInTail is like [Values.In] for the end of a stream.
+// HideInTail is like [Values.Hide] for the end of a stream.
 // A truncated tail may begin in the middle of a secret, so any such partial secret is dropped.
 func (v Values) HideInTail(tail *capped.Tail) []byte {
 	text := string(tail.Bytes())
@@ -48,7 +48,7 @@ func (v Values) HideInTail(tail *capped.Tail) []byte {
 	return []byte(v.Hide(text[partial:]))
 }
 
-// HideInHead is like [Values.In] for the start of a stream.
+// HideInHead is like [Values.Hide] for the start of a stream.
 // A truncated head may end in the middle of a secret, so any such partial secret is dropped.
 func (v Values) HideInHead(head []byte, truncated bool) []byte {
 	text := string(head)

@@ -10,7 +10,7 @@ import (
 	"github.com/cloudroster/roster/internal/base/tree"
 )
 
-// pieceSize is roughly how much of a large file is parsed at once.
+// chunkSize is roughly how much of a large file is parsed at once.
 const chunkSize = 256 << 10
 
 // topLevelKey matches the start of an unindented key, which is where a file can be split into chunks.
