@@ -182,6 +182,17 @@ var tunnelTests = map[string]func(*testing.T, tunnelFixture){
 			t.Errorf("wrote %d bytes, and got %v", n, err)
 		}
 	},
+	"a blocked writer does not hold up the other direction": func(t *testing.T, f tunnelFixture) {
+		client, server := f.open()
+		_ = client.SetWriteDeadline(time.Now().Add(500 * time.Millisecond))
+		_, _ = client.Write(make([]byte, 64<<20))
+		size := int64(f.tunnel.BulkBytes / 2)
+		go func() { _, _ = io.CopyN(server, rand.Reader, size) }()
+		_ = client.SetReadDeadline(time.Now().Add(time.Minute))
+		if n, err := io.CopyN(io.Discard, client, size); err != nil {
+			t.Errorf("read %d of %d bytes, and got %v", n, size, err)
+		}
+	},
 	"a closed port is explained": func(t *testing.T, f tunnelFixture) {
 		f.driver.Cloud.Update(func(s *sandbox.State) { s.Instances[0].SSHPort = 0 })
 		if f.tunnel.SilentIfClosed {

@@ -58,10 +58,15 @@ type iapSession struct {
 	acked   uint64
 	// ended is set once conn has ended or the cloud has closed.
 	ended bool
+	// inbox holds the bytes from the client that are waiting for the instance to read them.
+	inbox []byte
+	// received counts the bytes from the client, and confirmed counts those that the relay has acknowledged.
+	received, confirmed uint64
+	// clientClosed is set once the client has closed the tunnel.
+	clientClosed bool
 
-	// receiveMu is held for as long as a socket is being read. It guards received.
+	// receiveMu is held for as long as a socket is being read.
 	receiveMu sync.Mutex
-	received  uint64
 }
 
 // serveIAP simulates the relay of Identity-Aware Proxy. The action is connect or reconnect.
@@ -127,6 +132,7 @@ func (r *relayServices) startIAP(s *State, query url.Values, socket *websocket.C
 	r.locked(func() { r.iapSessions[id] = session })
 	session.write(socket, iapDataFrame(iapTagConnected, []byte(id)))
 	go session.readInstance()
+	go session.writeInstance()
 	return session, 0
 }
 
@@ -184,6 +190,43 @@ func (s *iapSession) readInstance() {
 	}
 }
 
+// writeInstance passes the client's bytes to the instance, and then acknowledges them. It runs apart from the reading
+// of the socket. Otherwise the client's acknowledgements would wait behind its data, and an instance that must write
+// before it reads more would block both directions.
+func (s *iapSession) writeInstance() {
+	hasWork := func() bool { return len(s.inbox) > 0 || s.clientClosed || s.ended }
+	var delivered uint64
+	for {
+		var data []byte
+		s.updateWhen(hasWork, func() {
+			data = s.inbox[:min(len(s.inbox), iapMaxFrameData)]
+			s.inbox = s.inbox[len(data):]
+		})
+		if len(data) == 0 {
+			s.conn.Close()
+			return
+		}
+		_, _ = s.conn.Write(data) // if conn has failed, readInstance ends the session
+		delivered += uint64(len(data))
+		s.acknowledge(delivered)
+	}
+}
+
+// acknowledge tells the client how much the instance has taken, if that is well beyond the last acknowledgement.
+func (s *iapSession) acknowledge(delivered uint64) {
+	count := delivered - 7 // a client must accept a count that falls inside a frame
+	var socket *websocket.Conn
+	s.update(func() {
+		if delivered > s.confirmed+2*iapMaxFrameData {
+			s.confirmed = count
+			socket = s.socket
+		}
+	})
+	if socket != nil {
+		s.write(socket, iapCountFrame(iapTagAck, count))
+	}
+}
+
 // buffered returns the total number of bytes that have been read from the instance. The caller must hold s.mu.
 func (s *iapSession) buffered() uint64 { return s.acked + uint64(len(s.unacked)) }
 
@@ -205,7 +248,12 @@ func (s *iapSession) serve(socket *websocket.Conn, ack string) {
 	defer s.receiveMu.Unlock()
 	resumeAt, err := strconv.ParseUint(ack, 10, 64)
 	if err == nil {
-		if !s.handleAck(resumeAt) || !s.write(socket, iapCountFrame(iapTagReconnected, s.received)) {
+		var received uint64
+		s.update(func() {
+			received = s.received
+			s.confirmed = received
+		})
+		if !s.handleAck(resumeAt) || !s.write(socket, iapCountFrame(iapTagReconnected, received)) {
 			return
 		}
 	}
@@ -214,13 +262,12 @@ func (s *iapSession) serve(socket *websocket.Conn, ack string) {
 	go s.send(socket, resumeAt)
 
 	mayCut := ack == "" || !s.behavior.CutOnce
-	lastAckSent := s.received
 	for messages := 1; ; messages++ {
 		_, frame, err := socket.Read(s.relays.ctx)
 		switch {
 		case websocket.CloseStatus(err) == websocket.StatusNormalClosure:
 			s.relays.recordWire("iap close")
-			s.conn.Close()
+			s.update(func() { s.clientClosed = true })
 			return
 		case err != nil:
 			return
@@ -230,9 +277,6 @@ func (s *iapSession) serve(socket *websocket.Conn, ack string) {
 		case !s.receive(frame):
 			_ = socket.Close(iapCodeInvalidFrame, "")
 			return
-		case s.received-lastAckSent > 2*iapMaxFrameData:
-			lastAckSent = s.received - 7 // a client must accept a count that falls inside a frame
-			s.write(socket, iapCountFrame(iapTagAck, lastAckSent))
 		}
 	}
 }
@@ -266,8 +310,10 @@ func (s *iapSession) receive(frame []byte) bool {
 		return false
 	}
 	s.relays.recordWire("iap data")
-	s.received += uint64(len(data))
-	_, _ = s.conn.Write(data) // if conn has failed, readInstance ends the session
+	s.update(func() {
+		s.received += uint64(len(data))
+		s.inbox = append(s.inbox, data...)
+	})
 	return true
 }
 
