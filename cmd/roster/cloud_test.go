@@ -14,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -125,9 +126,6 @@ func newInstance(ts *testscript.TestScript, driver, name string, k map[string]st
 //	cloud fail [action=A] [account=A] [place=P] [page=N] code=C|stall|unreachable=ZONE|close=N|empty|body=B
 //	           [status=N] [message=M] [times=N] [late]
 //	cloud member DRIVER ID [name=N] [parent=P] [state=S] [role=R], cloud unit ID PARENT
-//	cloud quota N                             let SSM start so many sessions in a second
-//	cloud cap SECONDS                         let an Instance Connect tunnel ask for no more than that
-//	cloud relays                              print and forget what the tunnel services have seen
 //	cloud heal
 //	cloud state|rm|ip|name|sick|publish GLOB [VALUE]    for instances by id or else name, with one trailing * at most
 //	cloud image ID NAME, cloud oslogin PROJECT USER, cloud region NAME
@@ -140,12 +138,6 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 			fmt.Fprintln(ts.Stdout(), strings.TrimSpace(strings.Join([]string{r.Action, r.Account, r.Place, r.Filter}, " ")))
 		}
 		fmt.Fprintln(ts.Stdout(), "end")
-		return
-	}
-	if args[0] == "relays" {
-		r := cloud.TakeRelayReport()
-		fmt.Fprintf(ts.Stdout(), "sessions=%d open=%d throttled=%d violations=%q\n", r.Sessions, r.Open, r.Throttled,
-			r.Violations)
 		return
 	}
 	cloud.Update(func(s *sandbox.State) {
@@ -190,16 +182,37 @@ func cmdCloud(ts *testscript.TestScript, _ bool, args []string) {
 				Parent: k["parent"], State: k["state"], Role: k["role"]})
 		case "unit":
 			s.Units[args[1]] = args[2]
-		case "quota":
-			s.Relay.StartsPerSecond, _ = strconv.Atoi(args[1])
-		case "cap":
-			s.Relay.MaxTunnelSeconds, _ = strconv.Atoi(args[1])
 		case "pushes":
 			s.Pushed = func(id, user, key string) { appendFile(ts, args[1], "%s %s %s\n", key, id, user) }
 		default:
 			ts.Fatalf("unknown: cloud %s", args[0])
 		}
 	})
+}
+
+// cmdRelays controls the tunnel services:
+//
+//	relays report         print and forget what they have seen
+//	relays quota N        let SSM start so many sessions in a second
+//	relays cap SECONDS    let an Instance Connect tunnel ask for no more than that
+func cmdRelays(ts *testscript.TestScript, _ bool, args []string) {
+	relays := worldOf(ts).relays
+	if args[0] == "report" {
+		r := relays.TakeReport()
+		fmt.Fprintf(ts.Stdout(), "sessions=%d open=%d throttled=%d violations=%q\n", r.Sessions, r.Open, r.Throttled,
+			r.Violations)
+		return
+	}
+	n, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	switch args[0] {
+	case "quota":
+		relays.SetBehavior(relay.Behavior{StartsPerSecond: n})
+	case "cap":
+		relays.SetBehavior(relay.Behavior{MaxTunnelSeconds: n})
+	default:
+		ts.Fatalf("unknown: relays %s", args[0])
+	}
 }
 
 func faultRule(k map[string]string) func(sandbox.Request) *sandbox.Fault {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
@@ -63,6 +64,8 @@ func TestARolloutOutlastsTheNight(t *testing.T) {
 	const hours = 3
 	work, cloud, key, _ := startWorld(t)
 	cloud.Update(func(s *sandbox.State) { s.FastClock = true })
+	relays := relay.Serve(cloud)
+	t.Cleanup(relays.Close)
 	writeNightFiles(t, work, cloud)
 	waves := make([][]*sandbox.Host, hours)
 	for hour := range waves {
@@ -81,7 +84,7 @@ func TestARolloutOutlastsTheNight(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	go passHours(ctx, cloud, waves)
+	go passHours(ctx, cloud, relays, waves)
 	command := func(ctx context.Context, s *fleet.Session) error {
 		const line = "touch began; until [ -e finish ]; do sleep 0.1; done; echo done"
 		return s.RunDurably(ctx, sshrun.Command{Line: line, Stdout: s.Stdout}, nil)
@@ -105,7 +108,7 @@ func TestARolloutOutlastsTheNight(t *testing.T) {
 			}
 		}
 	}
-	if report := cloud.TakeRelayReport(); len(report.Violations) > 0 {
+	if report := relays.TakeReport(); len(report.Violations) > 0 {
 		t.Errorf("the relays saw %q", report.Violations)
 	}
 }
@@ -156,7 +159,7 @@ func launchWave(t *testing.T, cloud *sandbox.Cloud, key sandbox.Key, hour int) (
 }
 
 // passHours lets an hour pass once all the hosts of a wave are at work, and then lets them finish.
-func passHours(ctx context.Context, cloud *sandbox.Cloud, waves [][]*sandbox.Host) {
+func passHours(ctx context.Context, cloud *sandbox.Cloud, relays *relay.Services, waves [][]*sandbox.Host) {
 	for _, wave := range waves {
 		for _, h := range wave {
 			for _, err := os.Stat(h.Dir + "/began"); err != nil; _, err = os.Stat(h.Dir + "/began") {
@@ -168,6 +171,7 @@ func passHours(ctx context.Context, cloud *sandbox.Cloud, waves [][]*sandbox.Hos
 		}
 		time.Sleep(sandbox.FastTokenLifetime)
 		cloud.PassHour()
+		relays.DropSockets()
 		for _, h := range wave {
 			_ = os.WriteFile(h.Dir+"/finish", nil, 0o600) // or the run times out
 		}

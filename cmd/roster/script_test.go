@@ -25,6 +25,7 @@ import (
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/testkit/buckettest"
 	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 )
 
 func TestMain(m *testing.M) {
@@ -56,6 +57,7 @@ type world struct {
 	testscript.T
 	deferred func(func())
 	cloud    *sandbox.Cloud
+	relays   *relay.Services
 	key      sandbox.Key
 	hosts    map[string]*sandbox.Host
 	servers  map[string]*interop.SSHD
@@ -118,7 +120,9 @@ func setUp(env *testscript.Env) error {
 		return err
 	}
 	env.Defer(cloud.Close)
-	w := &world{T: env.T(), deferred: env.Defer, cloud: cloud, key: sandbox.NewKey(),
+	relays := relay.Serve(cloud)
+	env.Defer(relays.Close)
+	w := &world{T: env.T(), deferred: env.Defer, cloud: cloud, relays: relays, key: sandbox.NewKey(),
 		hosts: map[string]*sandbox.Host{}, servers: map[string]*interop.SSHD{}, guests: map[string]*interop.Guest{}}
 	env.Values["world"] = w
 	repo, err := filepath.Abs("../..")
@@ -133,6 +137,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"build":    cmdBuild,
 	"expand":   cmdExpand,
 	"fields":   cmdFields,
+	"relays":   cmdRelays,
 	"key":      cmdKey,
 	"need":     cmdNeed,
 	"ec2":      func(ts *testscript.TestScript, _ bool, args []string) { launch(ts, "ec2", args) },

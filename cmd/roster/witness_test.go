@@ -15,6 +15,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -49,6 +50,7 @@ func TestWitnesses(t *testing.T) {
 type witness struct {
 	*testing.T
 	cloud              *sandbox.Cloud
+	relays             *relay.Services
 	work, driver, kind string
 	env                []string
 }
@@ -57,7 +59,8 @@ func newWitness(t *testing.T, driver, kind string) witness {
 	programs := interop.VendorPrograms(t)
 	key := sandbox.NewKey()
 	cloud, trust := interop.StartTLSCloud(t)
-	w := witness{T: t, cloud: cloud, work: t.TempDir(), driver: driver, kind: kind}
+	w := witness{T: t, cloud: cloud, relays: relay.Serve(cloud), work: t.TempDir(), driver: driver, kind: kind}
+	t.Cleanup(w.relays.Close)
 	w.env = slices.Concat(isolated(w.work, cloud), trust, programs, []string{"AWS_REGION=us-east-1"})
 	must(t, furnish(w.work, cloud, key))
 	in := providers.Instance{
@@ -101,9 +104,9 @@ func (w witness) carry(client string, alsoWithACut bool) []string {
 	if err != nil {
 		w.Errorf("%s: %v", client, err)
 	}
-	report := w.cloud.TakeRelayReport()
+	report := w.relays.TakeReport()
 	if client == "vendor" {
-		report.Violations = slices.DeleteFunc(report.Violations, func(v string) bool { return v == sandbox.RateViolation })
+		report.Violations = slices.DeleteFunc(report.Violations, func(v string) bool { return v == relay.RateViolation })
 	}
 	if len(report.Violations) > 0 || report.Open > 0 {
 		w.Errorf("%s: the relay saw %q, and has %d sessions open", client, report.Violations, report.Open)
@@ -114,8 +117,8 @@ func (w witness) carry(client string, alsoWithACut bool) []string {
 // echoWithACut cuts the tunnel during the key exchange. Whether gcloud resumes depends
 // on which of its two threads sees the cut first, so it has several tries.
 func (w witness) echoWithACut(client string) error {
-	w.cloud.Update(func(s *sandbox.State) { s.Relay = sandbox.Relay{CutEvery: 2, CutOnce: true} })
-	defer w.cloud.Update(func(s *sandbox.State) { s.Relay = sandbox.Relay{} })
+	w.relays.SetBehavior(relay.Behavior{CutEvery: 2, CutOnce: true})
+	defer w.relays.SetBehavior(relay.Behavior{})
 	err := w.echo(byRoster)
 	for tries := 1; err != nil && client == "vendor" && tries < 10; tries++ {
 		w.Logf("try %d: %v", tries, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -57,7 +58,7 @@ func openWithRole(t *testing.T, s settings, refusedRegions string) (*account, *s
 	})
 	s.Regions = []string{"all"}
 	s.AccessKeyID = "a"
-	s.SecretAccessKey = sandbox.SecretKey
+	s.SecretAccessKey = relay.SecretKey
 	s.Endpoint = cloud.URL()
 	s.RoleARNs = []string{"arn:aws:iam::" + sandbox.DefaultAccount + ":role/ops"}
 	accounts, err := open(t.Context(), new(configCache), s)

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/providers/providertest"
 )
@@ -26,7 +27,7 @@ func subject() providertest.Subject {
 			accounts, err := open(t.Context(), new(configCache), settings{
 				Regions:         []string{"eu-west-1"},
 				AccessKeyID:     "a",
-				SecretAccessKey: sandbox.SecretKey,
+				SecretAccessKey: relay.SecretKey,
 				Endpoint:        cloud.URL(),
 			})
 			if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/testkit"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -48,6 +49,7 @@ func StartCloud(t *testing.T) *sandbox.Cloud {
 type Fixture struct {
 	Subject  Subject
 	Cloud    *sandbox.Cloud
+	Relays   *relay.Services
 	Provider providers.Provider
 
 	t *testing.T
@@ -56,6 +58,8 @@ type Fixture struct {
 // Start returns a fixture with n running instances. Their names are vm-1, vm-2 and so on, and their ids start at 1000.
 func (s Subject) Start(t *testing.T, n int) Fixture {
 	cloud := StartCloud(t)
+	relays := relay.Serve(cloud)
+	t.Cleanup(relays.Close)
 	instances := make([]sandbox.Instance, n)
 	for i := range instances {
 		instances[i].Instance = s.instance(i)
@@ -64,6 +68,7 @@ func (s Subject) Start(t *testing.T, n int) Fixture {
 	return Fixture{
 		Subject:  s,
 		Cloud:    cloud,
+		Relays:   relays,
 		Provider: s.Open(t, cloud),
 		t:        t,
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/nettest"
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -46,23 +47,21 @@ type tunnelFixture struct {
 }
 
 // start marks the test as parallel, and returns a fixture whose relay behaves as given.
-func (k Tunnel) start(t *testing.T, relay sandbox.Relay) tunnelFixture {
+func (k Tunnel) start(t *testing.T, behavior relay.Behavior) tunnelFixture {
 	t.Parallel()
 	driver := k.Subject.Start(t, 1)
+	driver.Relays.SetBehavior(behavior)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		listener.Close()
-		if report := driver.Cloud.TakeRelayReport(); len(report.Violations) > 0 || report.Open > 0 {
+		if report := driver.Relays.TakeReport(); len(report.Violations) > 0 || report.Open > 0 {
 			t.Errorf("the relay saw %q, and has %d sessions open", report.Violations, report.Open)
 		}
 	})
-	driver.Cloud.Update(func(s *sandbox.State) {
-		s.Instances[0].SSHPort = listener.Addr().(*net.TCPAddr).Port
-		s.Relay = relay
-	})
+	driver.Cloud.Update(func(s *sandbox.State) { s.Instances[0].SSHPort = listener.Addr().(*net.TCPAddr).Port })
 	return tunnelFixture{
 		t:        t,
 		tunnel:   k,
@@ -132,7 +131,7 @@ func (f tunnelFixture) wantFailure() *providers.Error {
 // Run runs the tunnel suite.
 func (k Tunnel) Run(t *testing.T) {
 	t.Run("implements net.Conn", func(t *testing.T) {
-		f := k.start(t, sandbox.Relay{})
+		f := k.start(t, relay.Behavior{})
 		nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
 			client, server := f.open()
 			stop := func() {
@@ -142,16 +141,16 @@ func (k Tunnel) Run(t *testing.T) {
 			return client, server, stop, nil
 		})
 	})
-	t.Run("more data than any window", func(t *testing.T) { k.start(t, sandbox.Relay{}).checkEcho(k.BulkBytes) })
-	t.Run("a lossy network", func(t *testing.T) { k.start(t, sandbox.Relay{Chaos: 0.05}).checkEcho(100 << 10) })
+	t.Run("more data than any window", func(t *testing.T) { k.start(t, relay.Behavior{}).checkEcho(k.BulkBytes) })
+	t.Run("a lossy network", func(t *testing.T) { k.start(t, relay.Behavior{Chaos: 0.05}).checkEcho(100 << 10) })
 	for name, test := range tunnelTests {
-		t.Run(name, func(t *testing.T) { test(t, k.start(t, sandbox.Relay{})) })
+		t.Run(name, func(t *testing.T) { test(t, k.start(t, relay.Behavior{})) })
 	}
 	if k.Resumes {
 		t.Run("resumes after a dropped socket", func(t *testing.T) {
-			f := k.start(t, sandbox.Relay{CutEvery: 40, Chaos: 0.01})
+			f := k.start(t, relay.Behavior{CutEvery: 40, Chaos: 0.01})
 			f.checkEcho(k.BulkBytes / 10)
-			if report := f.driver.Cloud.TakeRelayReport(); report.Cuts < 2 || len(report.Violations) > 0 {
+			if report := f.driver.Relays.TakeReport(); report.Cuts < 2 || len(report.Violations) > 0 {
 				t.Errorf("got %+v", report)
 			}
 		})

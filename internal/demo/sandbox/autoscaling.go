@@ -41,7 +41,7 @@ func (c balancingCall) serveAutoScaling() (any, *Fault) {
 			return len(processes) == 0 || slices.Contains(processes, p)
 		})
 	default:
-		return nil, badRequest("InvalidAction")
+		return nil, BadRequest("InvalidAction")
 	}
 	return struct{}{}, nil
 }

@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// RoleSecret is the secret key of every assumed role.
+const RoleSecret = "sandbox-role-secret"
+
 // credentialScope captures the account and the region from a request's signature, because one URL serves them all.
 // The access key of an assumed role is "ROLE" followed by the account's id.
 var credentialScope = regexp.MustCompile(`Credential=(?:ROLE(\d+))?[^/]*/\d+/([^/]+)/`)
@@ -44,7 +47,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 		request.Filter = r.FormValue("ExternalId")
 		request.SessionName = r.FormValue("RoleSessionName")
 		if !c.currentState().hasRole(account, role) || !c.useMFACode(r) {
-			c.beginRequest(r, request)
+			c.BeginRequest(r, request)
 			writeAWSError(w, r, &Fault{
 				Status:  http.StatusForbidden,
 				Code:    "AccessDenied",
@@ -53,7 +56,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	s, fault := c.beginRequest(r, request)
+	s, fault := c.BeginRequest(r, request)
 	if fault.Status != 0 {
 		writeAWSError(w, r, fault)
 		return
@@ -91,7 +94,7 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	case "DescribeInstanceConnectEndpoints":
 		reply = c.describeEndpoints(strings.Join(filters["vpc-id"], ","))
 	default:
-		writeAWSError(w, r, badRequest("InvalidAction"))
+		writeAWSError(w, r, BadRequest("InvalidAction"))
 		return
 	}
 	encoder := xml.NewEncoder(w)
@@ -108,37 +111,44 @@ func parseRoleARN(arn string) (account, name string) {
 	return account, name
 }
 
-// A jsonRequest holds the fields of every JSON request that the sandbox supports.
-type jsonRequest struct {
+// A JSONRequest holds the fields of every JSON request that the sandbox supports.
+type JSONRequest struct {
 	InstanceID, InstanceOSUser, SSHPublicKey string
 	ParentID, NextToken                      string
 	Target, DocumentName, SessionID          string
 	Parameters                               map[string][]string
 }
 
+// An ActionHandler answers one action of an AWS API that uses JSON. It returns a reply or a fault.
+type ActionHandler func(*State, Request, JSONRequest) (Object, *Fault)
+
+// HandleAction adds an action to the AWS APIs that use JSON.
+func (c *Cloud) HandleAction(action string, handler ActionHandler) { c.actions.Store(action, handler) }
+
 func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Request) {
-	var in jsonRequest
+	var in JSONRequest
 	_ = json.NewDecoder(r.Body).Decode(&in) // a missing field fails below
 	request.Page = parseCursor(in.NextToken).page
 	request.Filter = in.ParentID + in.Target + in.SessionID
-	s, fault := c.beginRequest(r, request)
-	var reply object
+	s, fault := c.BeginRequest(r, request)
+	added, isAdded := c.actions.Load(request.Action)
+	var reply Object
 	switch {
 	case fault.Status != 0:
 	case request.Action == "SendSSHPublicKey":
 		if s.Pushed != nil {
 			s.Pushed(in.InstanceID, in.InstanceOSUser, in.SSHPublicKey)
 		}
-		reply = object{"RequestId": "sandbox", "Success": true}
-	case strings.HasSuffix(request.Action, "Session"):
-		reply, fault = c.handleSessionCall(s, request, in)
+		reply = Object{"RequestId": "sandbox", "Success": true}
+	case isAdded:
+		reply, fault = added.(ActionHandler)(s, request, in)
 	default:
 		reply, fault = s.handleOrganizationsCall(request.Action, in, fault)
 	}
 	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
 	if reply == nil {
 		w.WriteHeader(fault.Status)
-		reply = object{"__type": fault.Code, "Message": fault.message()}
+		reply = Object{"__type": fault.Code, "Message": fault.Text()}
 	}
 	if fault != nil && fault.Body != "" {
 		fmt.Fprint(w, fault.Body)
@@ -147,7 +157,8 @@ func (c *Cloud) serveAWSJSON(w http.ResponseWriter, r *http.Request, request Req
 	_ = json.NewEncoder(w).Encode(reply)
 }
 
-func badRequest(code string) *Fault { return &Fault{Status: http.StatusBadRequest, Code: code} }
+// BadRequest returns an HTTP 400 with an error code.
+func BadRequest(code string) *Fault { return &Fault{Status: http.StatusBadRequest, Code: code} }
 
 func writeAWSError(w http.ResponseWriter, r *http.Request, f *Fault) {
 	action := r.FormValue("Action")
@@ -155,7 +166,7 @@ func writeAWSError(w http.ResponseWriter, r *http.Request, f *Fault) {
 		w.Header().Set("X-Amzn-Requestid", "sandbox")
 	}
 	w.WriteHeader(f.Status)
-	detail := "<Error><Code>" + f.Code + "</Code><Message>" + f.message() + "</Message></Error>"
+	detail := "<Error><Code>" + f.Code + "</Code><Message>" + f.Text() + "</Message></Error>"
 	switch {
 	case f.Body != "":
 		fmt.Fprint(w, f.Body)

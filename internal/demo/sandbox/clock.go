@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/coder/websocket"
 )
 
 // This file lets a test pass a night in seconds. See State.FastClock.
@@ -19,16 +17,9 @@ const sessionToken = "sandbox-session"
 // FastTokenLifetime is how long Google's tokens say that they last on a fast clock. Wait it out before PassHour.
 const FastTokenLifetime = time.Second
 
-// PassHour makes every credential that the cloud has issued expire, and drops the socket of every tunnel.
+// PassHour makes every credential that the cloud has issued expire.
 func (c *Cloud) PassHour() {
 	c.Update(func(s *State) { s.hour++ })
-	for socket, service := range c.relays.sockets.Range {
-		if service == "iap" {
-			_ = socket.(*websocket.Conn).CloseNow()
-		} else {
-			go func() { _ = socket.(*websocket.Conn).Close(websocket.StatusNormalClosure, "") }()
-		}
-	}
 }
 
 // ofThisHour returns the form of a token that is valid now.
@@ -57,22 +48,23 @@ func (s *State) hasExpiredAWSToken(r *http.Request) bool {
 	return strings.HasPrefix(token, sessionToken) && token != s.ofThisHour(sessionToken)
 }
 
-func (s *State) hasGoogleToken(r *http.Request) bool {
+// HasGoogleToken reports whether a request carries an access token of this hour.
+func (s *State) HasGoogleToken(r *http.Request) bool {
 	return r.Header.Get("Authorization") == "Bearer "+s.ofThisHour(AccessToken)
 }
 
 // serveSSOCredentials answers GetRoleCredentials of IAM Identity Center.
 func (c *Cloud) serveSSOCredentials(w http.ResponseWriter, r *http.Request) {
 	account := r.FormValue("account_id")
-	s, fault := c.beginRequest(r, Request{Action: "GetRoleCredentials", Account: account})
+	s, fault := c.BeginRequest(r, Request{Action: "GetRoleCredentials", Account: account})
 	if fault.Status != 0 {
 		w.Header().Set("X-Amzn-Errortype", fault.Code)
 		w.WriteHeader(fault.Status)
 		return
 	}
-	_ = json.NewEncoder(w).Encode(object{"roleCredentials": object{
+	_ = json.NewEncoder(w).Encode(Object{"roleCredentials": Object{
 		"accessKeyId":     "ROLE" + account,
-		"secretAccessKey": roleSecret,
+		"secretAccessKey": RoleSecret,
 		"sessionToken":    s.ofThisHour(sessionToken),
 		"expiration":      s.awsExpiry().UnixMilli(),
 	}})

@@ -1,7 +1,7 @@
 // Package sandbox serves a small simulated cloud and SSH hosts on loopback, for --demo, the tests and the benchmark.
 //
-// The cloud implements the wire formats of AWS and Google, including their three tunnel services, so that roster
-// can use the real SDKs against it. The package itself imports neither SDK.
+// The cloud implements the wire formats of AWS and Google, so that roster can use the real SDKs against it.
+// The package itself imports neither SDK. Tests add the tunnel services, which --demo does not need.
 package sandbox
 
 import (
@@ -52,7 +52,6 @@ type State struct {
 	Members []Member
 	// Units maps each organizational unit or folder to its parent.
 	Units map[string]string
-	Relay Relay
 	// PageSize, if set, is the most items on any page.
 	PageSize int
 	// Latency delays every API reply.
@@ -106,10 +105,12 @@ type Fault struct {
 
 // A Cloud is a running server.
 type Cloud struct {
-	listener  net.Listener
-	server    *http.Server
-	scheme    string
-	relays    *relayServices
+	listener net.Listener
+	server   *http.Server
+	scheme   string
+	mux      *http.ServeMux
+	// actions maps the name of an AWS action to the ActionHandler that was added for it.
+	actions   sync.Map
 	balancing balancing
 
 	mu       sync.Mutex
@@ -141,7 +142,7 @@ func ServeCloud(listener net.Listener, scheme string) *Cloud {
 // NewCloud returns an empty cloud that does not listen. It is for tests on a simulated clock, which use its Handler.
 func NewCloud() *Cloud {
 	c := &Cloud{
-		relays:    newRelayServices(),
+		mux:       http.NewServeMux(),
 		balancing: balancing{quotas: map[string]*rate.Limiter{}, operations: map[string]int{}},
 		state: &State{
 			Images:  map[string]string{},
@@ -149,15 +150,11 @@ func NewCloud() *Cloud {
 			Units:   map[string]string{},
 		},
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /{$}", c.serveAWS)
-	mux.HandleFunc("GET /v1/data-channel/{session}", c.serveDataChannel)
-	mux.HandleFunc("GET /federation/credentials", c.serveSSOCredentials)
-	mux.HandleFunc("GET /openTunnel", c.serveEICE)
-	mux.HandleFunc("GET /v4/{action}", c.serveIAP)
-	c.routeGoogle(mux)
+	c.mux.HandleFunc("POST /{$}", c.serveAWS)
+	c.mux.HandleFunc("GET /federation/credentials", c.serveSSOCredentials)
+	c.routeGoogle(c.mux)
 	c.server = &http.Server{
-		Handler:           mux,
+		Handler:           c.mux,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}
@@ -167,6 +164,11 @@ func NewCloud() *Cloud {
 // Handler returns the handler of every API.
 func (c *Cloud) Handler() http.Handler { return c.server.Handler }
 
+// HandleFunc adds an API to the cloud. The handler should call [Cloud.BeginRequest].
+func (c *Cloud) HandleFunc(pattern string, handler http.HandlerFunc) {
+	c.mux.HandleFunc(pattern, handler)
+}
+
 // Address returns the cloud's host and port.
 func (c *Cloud) Address() string { return c.listener.Addr().String() }
 
@@ -174,10 +176,7 @@ func (c *Cloud) Address() string { return c.listener.Addr().String() }
 func (c *Cloud) URL() string { return c.scheme + "://" + c.Address() }
 
 // Close stops the server.
-func (c *Cloud) Close() {
-	c.relays.cancel()
-	_ = c.server.Close()
-}
+func (c *Cloud) Close() { _ = c.server.Close() }
 
 // Update changes a copy of the state, so that requests in progress are not disturbed.
 func (c *Cloud) Update(change func(*State)) {
@@ -214,11 +213,12 @@ func (c *Cloud) currentState() *State {
 	return c.state
 }
 
-func (f *Fault) message() string { return cmp.Or(f.Message, "The sandbox was told to fail.") }
+// Text returns the message to reply with.
+func (f *Fault) Text() string { return cmp.Or(f.Message, "The sandbox was told to fail.") }
 
-// beginRequest records a request, and applies any latency or stall. It returns the state to answer from, and the
+// BeginRequest records a request, and applies any latency or stall. It returns the state to answer from, and the
 // fault to reply with. If there is no fault, it returns a zero Fault, never nil.
-func (c *Cloud) beginRequest(r *http.Request, request Request) (*State, *Fault) {
+func (c *Cloud) BeginRequest(r *http.Request, request Request) (*State, *Fault) {
 	c.mu.Lock()
 	s := c.state
 	c.requests = append(c.requests, request)
@@ -230,7 +230,7 @@ func (c *Cloud) beginRequest(r *http.Request, request Request) (*State, *Fault) 
 		}
 	}
 	if s.hasExpiredAWSToken(r) {
-		fault = badRequest("ExpiredToken")
+		fault = BadRequest("ExpiredToken")
 	}
 	if request.Action != "token" {
 		time.Sleep(s.Latency)

@@ -216,7 +216,7 @@ func assumeRole(s *State, account string) any {
 		Credentials credentials `xml:"AssumeRoleResult>Credentials"`
 	}{credentials{
 		AccessKeyID:     "ROLE" + account,
-		SecretAccessKey: roleSecret,
+		SecretAccessKey: RoleSecret,
 		SessionToken:    s.ofThisHour(sessionToken),
 		Expiration:      s.awsExpiry().Format(time.RFC3339),
 	}}

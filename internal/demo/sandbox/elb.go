@@ -36,7 +36,7 @@ func (c *Cloud) serveBalancing(w http.ResponseWriter, r *http.Request, request R
 	request.Page = parseCursor(r.FormValue("Marker")).page
 	request.Filter = poolNameIn(r.FormValue("TargetGroupArn")) + r.FormValue("AutoScalingGroupName") +
 		r.FormValue("AutoScalingGroupNames.member.1")
-	_, fault := c.beginRequest(r, request)
+	_, fault := c.BeginRequest(r, request)
 	var result any
 	if fault.Status == 0 || fault.Late {
 		c.balance(func(b *balancing, s *State) {
@@ -102,7 +102,7 @@ func poolNameIn(arn string) string {
 
 func (c balancingCall) serveELB() (any, *Fault) {
 	if c.isThrottled() {
-		return nil, badRequest("Throttling")
+		return nil, BadRequest("Throttling")
 	}
 	pools := slices.DeleteFunc(slices.Clone(c.pools), func(p *Pool) bool {
 		return p.Driver != "ec2" || p.Account != c.Account || p.Place != c.Place
@@ -113,13 +113,13 @@ func (c balancingCall) serveELB() (any, *Fault) {
 	pool := c.poolNamed(c.Filter)
 	switch {
 	case !slices.Contains(pools, pool):
-		return nil, badRequest("TargetGroupNotFound")
+		return nil, BadRequest("TargetGroupNotFound")
 	case c.Action == "DescribeTargetHealth":
 		return c.describeTargetHealth(pool), nil
 	case c.Action == "RegisterTargets", c.Action == "DeregisterTargets":
 		return struct{}{}, c.changeTargets(pool)
 	}
-	return nil, badRequest("InvalidAction")
+	return nil, BadRequest("InvalidAction")
 }
 
 func (c balancingCall) describeTargetGroups(pools []*Pool) any {
@@ -189,7 +189,7 @@ func (c balancingCall) changeTargets(pool *Pool) *Fault {
 			return isNamed && in.Network == pool.VPC && in.State == "running"
 		})
 		if owner < 0 {
-			return badRequest("InvalidTarget")
+			return BadRequest("InvalidTarget")
 		}
 		pool.register(id, c.state.Instances[owner].ID, port)
 	}

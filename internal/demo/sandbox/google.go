@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// An object is a JSON object in a reply. A map is enough, because the sandbox never reads a reply back.
-type object = map[string]any
+// An Object is a JSON object in a reply. A map is enough, because the sandbox never reads a reply back.
+type Object = map[string]any
 
 // AccessToken is the only access token that the sandbox's Google APIs accept, until an hour has passed.
 const AccessToken = "sandbox-access-token"
@@ -48,7 +48,7 @@ func (c *Cloud) routeGoogle(mux *http.ServeMux) {
 
 	// A client contacts the metadata server only if it has no other credentials. This one has none to give.
 	mux.HandleFunc("GET /computeMetadata/", func(w http.ResponseWriter, r *http.Request) {
-		c.beginRequest(r, Request{Action: "metadata"})
+		c.BeginRequest(r, Request{Action: "metadata"})
 		http.NotFound(w, r)
 	})
 }
@@ -62,8 +62,8 @@ func (c *Cloud) serveGoogle(w http.ResponseWriter, r *http.Request, action strin
 		Filter:       r.FormValue("filter") + r.FormValue("parent"),
 		QuotaProject: r.Header.Get("X-Goog-User-Project"),
 	}
-	s, fault := c.beginRequest(r, request)
-	if action != "token" && !s.hasGoogleToken(r) {
+	s, fault := c.BeginRequest(r, request)
+	if action != "token" && !s.HasGoogleToken(r) {
 		fault = &Fault{Status: http.StatusUnauthorized, Code: "authError"}
 	}
 	if problem := validateListing(request, r); problem != "" && fault.Status == 0 {
@@ -84,13 +84,13 @@ func (c *Cloud) serveGoogle(w http.ResponseWriter, r *http.Request, action strin
 
 func issueToken(s *State, _ Request, _ *http.Request, _ *Fault) any {
 	seconds := int(s.lifetime(FastTokenLifetime).Seconds())
-	return object{"access_token": s.ofThisHour(AccessToken), "token_type": "Bearer", "expires_in": seconds}
+	return Object{"access_token": s.ofThisHour(AccessToken), "token_type": "Bearer", "expires_in": seconds}
 }
 
-func userInfo(*State, Request, *http.Request, *Fault) any { return object{"email": "ops@example.com"} }
+func userInfo(*State, Request, *http.Request, *Fault) any { return Object{"email": "ops@example.com"} }
 
 func loginProfile(s *State, request Request, _ *http.Request, _ *Fault) any {
-	return object{"posixAccounts": []object{
+	return Object{"posixAccounts": []Object{
 		{"username": "not_primary"},
 		{"username": s.OSLogin[request.Account], "primary": true},
 	}}
@@ -98,16 +98,16 @@ func loginProfile(s *State, request Request, _ *http.Request, _ *Fault) any {
 
 func getProject(s *State, request Request, _ *http.Request, _ *Fault) any {
 	enabled := strings.ToUpper(strconv.FormatBool(s.OSLogin[request.Account] != ""))
-	metadata := []object{{"key": "enable-oslogin", "value": enabled}}
-	return object{"name": request.Account, "commonInstanceMetadata": object{"items": metadata}}
+	metadata := []Object{{"key": "enable-oslogin", "value": enabled}}
+	return Object{"name": request.Account, "commonInstanceMetadata": Object{"items": metadata}}
 }
 
 func listZones(s *State, _ Request, _ *http.Request, _ *Fault) any {
-	var zones []object
+	var zones []Object
 	for _, zone := range s.zones() {
-		zones = append(zones, object{"name": zone, "status": "UP"})
+		zones = append(zones, Object{"name": zone, "status": "UP"})
 	}
-	return object{"items": zones}
+	return Object{"items": zones}
 }
 
 // writeGoogle writes a reply. If reply is nil, it writes the fault's error, or HTTP 404 if the fault has no status.
@@ -116,7 +116,7 @@ func writeGoogle(w http.ResponseWriter, reply any, f *Fault) {
 	if reply == nil {
 		status := cmp.Or(f.Status, http.StatusNotFound)
 		w.WriteHeader(status)
-		reply = object{"error": object{"code": status, "message": f.message(), "errors": []object{{"reason": f.Code}}}}
+		reply = Object{"error": Object{"code": status, "message": f.Text(), "errors": []Object{{"reason": f.Code}}}}
 	}
 	if f.Body != "" {
 		fmt.Fprint(w, f.Body)
@@ -153,20 +153,20 @@ func (c *Cloud) gcePage(s *State, request Request, r *http.Request, fault *Fault
 
 func (c *Cloud) aggregatedList(s *State, request Request, r *http.Request, fault *Fault) any {
 	page, next := c.gcePage(s, request, r, fault)
-	byZone := map[string][]object{}
+	byZone := map[string][]Object{}
 	for _, in := range page {
 		if in.Zone != fault.Unreachable {
 			byZone[in.Zone] = append(byZone[in.Zone], gceInstance(in))
 		}
 	}
-	items := object{}
+	items := Object{}
 	for _, zone := range s.Zones {
-		items["zones/"+zone] = object{"warning": object{"code": "NO_RESULTS_ON_PAGE"}}
+		items["zones/"+zone] = Object{"warning": Object{"code": "NO_RESULTS_ON_PAGE"}}
 	}
 	for zone, instances := range byZone {
-		items["zones/"+zone] = object{"instances": instances}
+		items["zones/"+zone] = Object{"instances": instances}
 	}
-	reply := object{"kind": "compute#instanceAggregatedList", "items": items, "nextPageToken": next}
+	reply := Object{"kind": "compute#instanceAggregatedList", "items": items, "nextPageToken": next}
 	if fault.Empty {
 		delete(reply, "items")
 	}
@@ -178,22 +178,22 @@ func (c *Cloud) aggregatedList(s *State, request Request, r *http.Request, fault
 
 func (c *Cloud) zonalList(s *State, request Request, r *http.Request, fault *Fault) any {
 	if fault.Unreachable == request.Place {
-		return object{"warning": object{"code": "UNREACHABLE"}}
+		return Object{"warning": Object{"code": "UNREACHABLE"}}
 	}
 	page, next := c.gcePage(s, request, r, fault)
-	var instances []object
+	var instances []Object
 	for _, in := range page {
 		instances = append(instances, gceInstance(in))
 	}
-	return object{"kind": "compute#instanceList", "items": instances, "nextPageToken": next}
+	return Object{"kind": "compute#instanceList", "items": instances, "nextPageToken": next}
 }
 
 // cpuPlatforms maps an architecture to a cpuPlatform that has it.
 var cpuPlatforms = map[string]string{"x86_64": "AMD Milan", "arm64": "Ampere Altra"}
 
-func gceInstance(in *Instance) object {
+func gceInstance(in *Instance) Object {
 	base := computeURL + in.Account
-	nic := object{
+	nic := Object{
 		"name":        "nic0",
 		"network":     base + "/global/networks/" + in.Network,
 		"networkIP":   in.PrivateIP,
@@ -203,41 +203,41 @@ func gceInstance(in *Instance) object {
 		nic["subnetwork"] = base + "/regions/" + regionOfZone(in.Zone) + "/subnetworks/" + in.Subnet
 	}
 	if in.PublicIP != "" {
-		nic["accessConfigs"] = []object{{"type": "ONE_TO_ONE_NAT", "natIP": in.PublicIP}}
+		nic["accessConfigs"] = []Object{{"type": "ONE_TO_ONE_NAT", "natIP": in.PublicIP}}
 	}
-	metadata := []object{{"key": "startup-script", "value": "export TOKEN=sandbox-metadata-secret"}}
+	metadata := []Object{{"key": "startup-script", "value": "export TOKEN=sandbox-metadata-secret"}}
 	if in.Profile != "" {
-		metadata = append(metadata, object{"key": "salt-cloud-profile", "value": in.Profile})
+		metadata = append(metadata, Object{"key": "salt-cloud-profile", "value": in.Profile})
 	}
 	if in.ManagedLogin != nil {
-		metadata = append(metadata, object{"key": "enable-oslogin", "value": strconv.FormatBool(*in.ManagedLogin)})
+		metadata = append(metadata, Object{"key": "enable-oslogin", "value": strconv.FormatBool(*in.ManagedLogin)})
 	}
 	if in.ScalingGroup != "" {
 		manager := "projects/1/zones/" + in.Zone + "/instanceGroupManagers/" + in.ScalingGroup
-		metadata = append(metadata, object{"key": "created-by", "value": manager})
+		metadata = append(metadata, Object{"key": "created-by", "value": manager})
 	}
 	zone := base + "/zones/" + in.Zone
-	out := object{
+	out := Object{
 		"id":                in.ID,
 		"name":              in.Name,
 		"status":            strings.ToUpper(strings.Replace(in.State, "stopped", "terminated", 1)),
 		"zone":              zone,
 		"machineType":       zone + "/machineTypes/" + in.Type,
 		"selfLink":          in.url(),
-		"networkInterfaces": []object{nic},
-		"metadata":          object{"items": metadata},
-		"tags":              object{},
-		"scheduling":        object{"preemptible": in.Lifecycle == "spot"},
+		"networkInterfaces": []Object{nic},
+		"metadata":          Object{"items": metadata},
+		"tags":              Object{},
+		"scheduling":        Object{"preemptible": in.Lifecycle == "spot"},
 		"cpuPlatform":       cpuPlatforms[in.Arch],
 	}
 	if len(in.Tags) > 0 {
 		out["labels"] = in.Tags
 	}
 	if len(in.NetworkTags) > 0 {
-		out["tags"] = object{"items": in.NetworkTags}
+		out["tags"] = Object{"items": in.NetworkTags}
 	}
 	if in.Identity != "" {
-		out["serviceAccounts"] = []object{{"email": in.Identity}}
+		out["serviceAccounts"] = []Object{{"email": in.Identity}}
 	}
 	if created, err := time.Parse(time.RFC3339, in.Launched); err == nil {
 		pacific := time.FixedZone("Pacific", -7*60*60)
@@ -253,12 +253,12 @@ func guestAttributes(s *State, request Request, r *http.Request, _ *Fault) any {
 	if i < 0 || len(s.Instances[i].HostKeys) == 0 {
 		return nil
 	}
-	var items []object
+	var items []Object
 	for _, key := range s.Instances[i].HostKeys {
 		kind, blob, _ := strings.Cut(key, " ")
-		items = append(items, object{"namespace": "hostkeys", "key": kind, "value": blob})
+		items = append(items, Object{"namespace": "hostkeys", "key": kind, "value": blob})
 	}
-	return object{"queryValue": object{"items": items}}
+	return Object{"queryValue": Object{"items": items}}
 }
 
 // PEMKey returns a service account's private key. The key protects nothing, so it is built from two well-known

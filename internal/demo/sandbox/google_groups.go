@@ -71,10 +71,10 @@ func (p *Pool) listed(s *State) []*target {
 }
 
 func listReferrers(b *balancing, s *State, request Request, r *http.Request, fault *Fault) any {
-	var all []object
+	var all []Object
 	add := func(instanceID, group string) {
 		if in := s.instance(instanceID); in.Driver == "gce" && in.Account == request.Account && in.Zone == request.Place {
-			all = append(all, object{"referenceType": "MEMBER_OF", "referrer": group, "target": in.url()})
+			all = append(all, Object{"referenceType": "MEMBER_OF", "referrer": group, "target": in.url()})
 		}
 	}
 	for _, p := range b.pools {
@@ -88,15 +88,15 @@ func listReferrers(b *balancing, s *State, request Request, r *http.Request, fau
 		}
 	}
 	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, all, r.FormValue("maxResults"), fault)
-	return object{"kind": "compute#instanceListReferrers", "items": page, "nextPageToken": next}
+	return Object{"kind": "compute#instanceListReferrers", "items": page, "nextPageToken": next}
 }
 
 func listBackendServices(b *balancing, _ *State, request Request, _ *http.Request, fault *Fault) any {
-	backends := map[string][]object{}
-	byScope := map[string][]object{}
+	backends := map[string][]Object{}
+	byScope := map[string][]Object{}
 	for _, p := range b.pools {
 		if p.Driver == "gce" && p.Account == request.Account && !p.Unused {
-			backends[p.service()] = append(backends[p.service()], object{"group": groupURL(p.Account, p.Place, p.Name)})
+			backends[p.service()] = append(backends[p.service()], Object{"group": groupURL(p.Account, p.Place, p.Name)})
 		}
 	}
 	for _, p := range b.pools {
@@ -107,19 +107,19 @@ func listBackendServices(b *balancing, _ *State, request Request, _ *http.Reques
 		if p.Regional {
 			scope = "regions/" + regionOfZone(p.Place)
 		}
-		byScope[scope] = append(byScope[scope], object{
+		byScope[scope] = append(byScope[scope], Object{
 			"name":               p.service(),
 			"selfLink":           computeURL + p.Account + "/" + scope + "/backendServices/" + p.service(),
 			"backends":           backends[p.service()],
-			"connectionDraining": object{"drainingTimeoutSec": int(p.Delay.Seconds())},
+			"connectionDraining": Object{"drainingTimeoutSec": int(p.Delay.Seconds())},
 		})
 		delete(backends, p.service())
 	}
-	items := object{}
+	items := Object{}
 	for scope, services := range byScope {
-		items[scope] = object{"backendServices": services}
+		items[scope] = Object{"backendServices": services}
 	}
-	reply := object{"kind": "compute#backendServiceAggregatedList", "items": items}
+	reply := Object{"kind": "compute#backendServiceAggregatedList", "items": items}
 	if fault.Unreachable != "" {
 		reply["unreachables"] = []string{"regions/" + fault.Unreachable}
 	}
@@ -135,15 +135,15 @@ func getHealth(b *balancing, s *State, _ Request, r *http.Request, _ *Fault) any
 	if p == nil || p.service() != r.PathValue("name") || p.Regional != (r.PathValue("region") != "") {
 		return nil
 	}
-	var statuses []object
+	var statuses []Object
 	for _, t := range p.listed(s) {
 		state := "UNHEALTHY"
 		if p.stateOf(t, s) == targetHealthy {
 			state = "HEALTHY"
 		}
-		statuses = append(statuses, object{"instance": s.instance(t.instanceID).url(), "healthState": state})
+		statuses = append(statuses, Object{"instance": s.instance(t.instanceID).url(), "healthState": state})
 	}
-	return object{"kind": "compute#backendServiceGroupHealth", "healthStatus": statuses}
+	return Object{"kind": "compute#backendServiceGroupHealth", "healthStatus": statuses}
 }
 
 func listGroupInstances(b *balancing, s *State, request Request, r *http.Request, fault *Fault) any {
@@ -151,12 +151,12 @@ func listGroupInstances(b *balancing, s *State, request Request, r *http.Request
 	if p == nil {
 		return nil
 	}
-	var all []object
+	var all []Object
 	for _, t := range p.listed(s) {
-		all = append(all, object{"instance": s.instance(t.instanceID).url()})
+		all = append(all, Object{"instance": s.instance(t.instanceID).url()})
 	}
 	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, all, r.FormValue("maxResults"), fault)
-	return object{"kind": "compute#instanceGroupsListInstances", "items": page, "nextPageToken": next}
+	return Object{"kind": "compute#instanceGroupsListInstances", "items": page, "nextPageToken": next}
 }
 
 // changeGroupInstances makes the change at once, and returns an operation that is still running.
@@ -174,19 +174,19 @@ func changeGroupInstances(b *balancing, s *State, request Request, r *http.Reque
 	isMember := slices.ContainsFunc(p.listed(s), func(t *target) bool { return t.instanceID == id })
 	switch isAdded := request.Action == "addInstances"; {
 	case isAdded && isMember:
-		*fault = *badRequest("memberAlreadyExists")
+		*fault = *BadRequest("memberAlreadyExists")
 		return nil
 	case isAdded:
 		p.register(id, id, 0)
 	case isMember:
 		p.deregister(id, 0)
 	default:
-		*fault = *badRequest("memberNotFound")
+		*fault = *BadRequest("memberNotFound")
 		return nil
 	}
 	name := fmt.Sprint("operation-", len(b.operations))
 	b.operations[name] = 0
-	return object{"kind": "compute#operation", "name": name, "status": "RUNNING"}
+	return Object{"kind": "compute#operation", "name": name, "status": "RUNNING"}
 }
 
 // waitForOperation returns too early the first time, as the real call may.
@@ -201,7 +201,7 @@ func waitForOperation(b *balancing, _ *State, _ Request, r *http.Request, _ *Fau
 	if waits == 0 {
 		status = "RUNNING"
 	}
-	return object{"kind": "compute#operation", "name": name, "status": status}
+	return Object{"kind": "compute#operation", "name": name, "status": status}
 }
 
 func getManager(b *balancing, _ *State, request Request, r *http.Request, _ *Fault) any {
@@ -209,12 +209,12 @@ func getManager(b *balancing, _ *State, request Request, r *http.Request, _ *Fau
 		if g.Driver != "gce" || g.Name != r.PathValue("name") || g.Place != request.Place+r.PathValue("region") {
 			continue
 		}
-		manager := object{"name": g.Name}
+		manager := Object{"name": g.Name}
 		if g.Heals {
-			manager["autoHealingPolicies"] = []object{{"healthCheck": computeURL + g.Account + "/global/healthChecks/web"}}
+			manager["autoHealingPolicies"] = []Object{{"healthCheck": computeURL + g.Account + "/global/healthChecks/web"}}
 		}
 		if slices.Contains(g.Suspended, "HealthCheck") {
-			manager["instanceLifecyclePolicy"] = object{"onFailedHealthCheck": "DO_NOTHING"}
+			manager["instanceLifecyclePolicy"] = Object{"onFailedHealthCheck": "DO_NOTHING"}
 		}
 		return manager
 	}

@@ -30,8 +30,8 @@ func (s *State) hasRole(account, role string) bool {
 }
 
 // members describes a driver's members that are directly under parent, or all its members if parent is "".
-func (s *State) members(driver, parent string, describe func(Member) object) []object {
-	members := []object{}
+func (s *State) members(driver, parent string, describe func(Member) Object) []Object {
+	members := []Object{}
 	for _, m := range s.Members {
 		if m.Driver == driver && (parent == "" || m.Parent == parent) {
 			m.State = cmp.Or(m.State, "ACTIVE")
@@ -42,41 +42,41 @@ func (s *State) members(driver, parent string, describe func(Member) object) []o
 }
 
 // units describes the units or folders directly under parent. Each object holds only the id, in the field key.
-func (s *State) units(parent, key string) []object {
-	units := []object{}
+func (s *State) units(parent, key string) []Object {
+	units := []Object{}
 	for _, id := range slices.Sorted(maps.Keys(s.Units)) {
 		if s.Units[id] == parent {
-			units = append(units, object{key: id})
+			units = append(units, Object{key: id})
 		}
 	}
 	return units
 }
 
-func (s *State) handleOrganizationsCall(action string, in jsonRequest, fault *Fault) (object, *Fault) {
+func (s *State) handleOrganizationsCall(action string, in JSONRequest, fault *Fault) (Object, *Fault) {
 	const pageSize = "20"
 	key := "Accounts"
-	all := s.members("ec2", in.ParentID, func(m Member) object {
-		return object{"Id": m.ID, "Name": m.Name, "State": m.State}
+	all := s.members("ec2", in.ParentID, func(m Member) Object {
+		return Object{"Id": m.ID, "Name": m.Name, "State": m.State}
 	})
 	switch {
 	case strings.HasPrefix(in.ParentID, "ou-") && s.Units[in.ParentID] == "":
-		return nil, badRequest("ParentNotFoundException")
+		return nil, BadRequest("ParentNotFoundException")
 	case action == "ListOrganizationalUnitsForParent":
 		key = "OrganizationalUnits"
 		all = s.units(in.ParentID, "Id")
 	case action != "ListAccounts" && action != "ListAccountsForParent":
-		return nil, badRequest("UnknownOperationException")
+		return nil, BadRequest("UnknownOperationException")
 	}
 	page, next := paginate(parseCursor(in.NextToken), s, all, pageSize, fault)
 	if next == "" {
-		return object{key: page}, fault
+		return Object{key: page}, fault
 	}
-	return object{key: page, "NextToken": next}, fault
+	return Object{key: page, "NextToken": next}, fault
 }
 
 func listProjects(s *State, request Request, r *http.Request, fault *Fault) any {
-	projects := s.members("gce", request.Filter, func(m Member) object {
-		return object{
+	projects := s.members("gce", request.Filter, func(m Member) Object {
+		return Object{
 			"name":        "projects/" + ProjectNumber(m.ID),
 			"projectId":   m.ID,
 			"displayName": m.Name,
@@ -84,19 +84,19 @@ func listProjects(s *State, request Request, r *http.Request, fault *Fault) any 
 		}
 	})
 	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, projects, "100", fault)
-	return object{"projects": page, "nextPageToken": next}
+	return Object{"projects": page, "nextPageToken": next}
 }
 
 func listFolders(s *State, request Request, r *http.Request, fault *Fault) any {
 	page, next := paginate(parseCursor(r.FormValue("pageToken")), s, s.units(request.Filter, "name"), "100", fault)
-	return object{"folders": page, "nextPageToken": next}
+	return Object{"folders": page, "nextPageToken": next}
 }
 
 // testPermissions reports every requested permission as granted, or none of them if the fault is Empty.
 func testPermissions(_ *State, _ Request, r *http.Request, fault *Fault) any {
 	var asked struct{ Permissions []string }
 	if json.NewDecoder(r.Body).Decode(&asked) != nil || fault.Empty {
-		return object{}
+		return Object{}
 	}
-	return object{"permissions": asked.Permissions}
+	return Object{"permissions": asked.Permissions}
 }

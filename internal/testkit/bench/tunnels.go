@@ -13,6 +13,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/demo/sandbox"
 	"github.com/cloudroster/roster/internal/testkit/interop"
+	"github.com/cloudroster/roster/internal/testkit/relay"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -20,10 +21,11 @@ var tunnelKinds = []struct{ name, driver string }{{"ssm", "ec2"}, {"eice", "ec2"
 
 // A privateFleet is a set of instances in both clouds, served over TLS, whose tunnels all lead to one OpenSSH.
 type privateFleet struct {
-	bench *bench
-	cloud *sandbox.Cloud
-	sshd  *interop.SSHD
-	env   []string
+	bench  *bench
+	cloud  *sandbox.Cloud
+	relays *relay.Services
+	sshd   *interop.SSHD
+	env    []string
 }
 
 func (b *bench) privateFleet(n int) privateFleet {
@@ -31,13 +33,15 @@ func (b *bench) privateFleet(n int) privateFleet {
 	b.write("key", "%s", key.PEM(""))
 	cloud, trust := interop.StartTLSCloud(b)
 	f := privateFleet{bench: b, cloud: cloud, sshd: interop.StartSSHD(b, key.Authorized(), "MaxStartups 1000")}
+	f.relays = relay.Serve(cloud)
+	b.Cleanup(f.relays.Close)
+	f.relays.SetBehavior(relay.Behavior{StartsPerSecond: 3})
 	google := b.write("google.json", "%s", cloud.ServiceAccountKey("bench"))
 	f.env = slices.Concat(trust, interop.VendorPrograms(b), []string{
-		"AWS_SECRET_ACCESS_KEY=" + sandbox.SecretKey,
+		"AWS_SECRET_ACCESS_KEY=" + relay.SecretKey,
 		"GOOGLE_APPLICATION_CREDENTIALS=" + google,
 	})
 	cloud.Update(func(s *sandbox.State) {
-		s.Relay.StartsPerSecond = 3
 		for i := range n {
 			onEC2 := sandbox.Instance{SSHPort: f.sshd.Port, Instance: providers.Instance{
 				Driver:    "ec2",
@@ -76,7 +80,7 @@ func (f privateFleet) contender(name, driver, settings string, args ...string) c
 		env:            f.env,
 		skipOtherBuild: true,
 		after: func() {
-			if report := f.cloud.TakeRelayReport(); report.Open > 0 || len(report.Violations) > 0 {
+			if report := f.relays.TakeReport(); report.Open > 0 || len(report.Violations) > 0 {
 				f.bench.Fatal(name, ": the relay has ", report.Open, " sessions open, and saw ", report.Violations)
 			}
 		},

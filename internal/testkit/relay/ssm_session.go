@@ -1,4 +1,4 @@
-package sandbox
+package relay
 
 import (
 	"context"
@@ -13,14 +13,16 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 )
 
 // An ssmSession simulates both the SSM service and the instance's agent, for one session.
 type ssmSession struct {
-	relays   *relayServices
-	behavior Relay
+	relays   *Services
+	behavior Behavior
 	id       string
-	target   *Instance
+	target   *sandbox.Instance
 	port     string
 
 	// token is the one from the latest StartSession or ResumeSession call.
@@ -60,7 +62,7 @@ type sentMessage struct {
 	sentAt  time.Time
 }
 
-func (r *relayServices) startSSM(behavior Relay, target *Instance, port string) *ssmSession {
+func (r *Services) startSSM(behavior Behavior, target *sandbox.Instance, port string) *ssmSession {
 	s := &ssmSession{
 		relays:   r,
 		behavior: behavior,
@@ -92,7 +94,7 @@ func (s *ssmSession) write(m ssmMessage) {
 	}
 }
 
-// writeUnreliably is like write, but may lose, delay or repeat the message. See [Relay.Chaos].
+// writeUnreliably is like write, but may lose, delay or repeat the message. See [Behavior.Chaos].
 func (s *ssmSession) writeUnreliably(m ssmMessage) {
 	lose := s.behavior.disrupts()
 	delay := s.behavior.disrupts()

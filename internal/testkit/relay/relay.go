@@ -1,4 +1,7 @@
-package sandbox
+// Package relay adds stand-ins for the three tunnel services to a sandbox cloud: Session Manager, EC2 Instance Connect
+// Endpoint and Identity-Aware Proxy. They are written apart from roster's clients, and report a client that breaks
+// their protocols.
+package relay
 
 import (
 	"context"
@@ -14,10 +17,12 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 )
 
-// Relay says how the tunnel services behave. With the zero value they enforce their protocols, on a perfect network.
-type Relay struct {
+// Behavior says how the tunnel services behave. With the zero value they enforce their protocols, on a perfect network.
+type Behavior struct {
 	// Chaos is the fraction of messages that are lost, repeated or reordered, in the protocols that must tolerate it.
 	Chaos float64
 	// CutEvery, if set, drops the socket of an SSM or IAP tunnel after this many messages.
@@ -30,8 +35,8 @@ type Relay struct {
 	MaxTunnelSeconds int
 }
 
-// A RelayReport is what the tunnel services have seen.
-type RelayReport struct {
+// A Report is what the tunnel services have seen.
+type Report struct {
 	// Violations are the things that clients did which the real services are reported to refuse.
 	Violations []string
 	// Wire describes each distinct kind of request or message that clients sent, in alphabetical order.
@@ -42,9 +47,10 @@ type RelayReport struct {
 	Throttled, Cuts int
 }
 
-// relayServices holds the state of the three tunnel services.
-type relayServices struct {
-	// ctx ends when the cloud is closed.
+// Services are the tunnel services of one cloud.
+type Services struct {
+	cloud *sandbox.Cloud
+	// ctx ends when the services are closed.
 	ctx    context.Context
 	cancel func()
 
@@ -52,7 +58,8 @@ type relayServices struct {
 	sockets sync.Map
 
 	mu          sync.Mutex
-	report      RelayReport
+	behavior    Behavior
+	report      Report
 	ssmSessions map[string]*ssmSession
 	iapSessions map[string]*iapSession
 	// ssmStarts holds the start times of the latest SSM sessions in each account and region.
@@ -61,9 +68,11 @@ type relayServices struct {
 	eiceConnections map[string]int
 }
 
-func newRelayServices() *relayServices {
+// Serve adds the tunnel services to a cloud.
+func Serve(cloud *sandbox.Cloud) *Services {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &relayServices{
+	r := &Services{
+		cloud:           cloud,
 		ctx:             ctx,
 		cancel:          cancel,
 		ssmSessions:     map[string]*ssmSession{},
@@ -71,29 +80,59 @@ func newRelayServices() *relayServices {
 		ssmStarts:       map[string][]time.Time{},
 		eiceConnections: map[string]int{},
 	}
+	for _, action := range []string{"StartSession", "ResumeSession", "TerminateSession"} {
+		cloud.HandleAction(action, r.handleSessionCall)
+	}
+	cloud.HandleFunc("GET /v1/data-channel/{session}", r.serveDataChannel)
+	cloud.HandleFunc("GET /openTunnel", r.serveEICE)
+	cloud.HandleFunc("GET /v4/{action}", r.serveIAP)
+	return r
+}
+
+// Close ends every tunnel.
+func (r *Services) Close() { r.cancel() }
+
+// SetBehavior applies to the tunnels that open from now on.
+func (r *Services) SetBehavior(b Behavior) {
+	r.locked(func() { r.behavior = b })
+}
+
+func (r *Services) currentBehavior() (b Behavior) {
+	r.locked(func() { b = r.behavior })
+	return b
+}
+
+// DropSockets drops the socket of every tunnel, as the real services do after an hour.
+func (r *Services) DropSockets() {
+	for socket, service := range r.sockets.Range {
+		if service == "iap" {
+			_ = socket.(*websocket.Conn).CloseNow()
+		} else {
+			go func() { _ = socket.(*websocket.Conn).Close(websocket.StatusNormalClosure, "") }()
+		}
+	}
 }
 
 // locked calls f while holding r.mu.
-func (r *relayServices) locked(f func()) {
+func (r *Services) locked(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f()
 }
 
-// TakeRelayReport returns what the tunnel services have seen since the last call.
+// TakeReport returns what the tunnel services have seen since the last call.
 // Its Open field also counts sessions that started before the last call.
-func (c *Cloud) TakeRelayReport() (report RelayReport) {
-	r := c.relays
+func (r *Services) TakeReport() (report Report) {
 	r.locked(func() {
 		report = r.report
-		r.report = RelayReport{}
+		r.report = Report{}
 		report.Open = len(r.ssmSessions)
 	})
 	return report
 }
 
 // require records a violation unless ok holds, and returns ok.
-func (r *relayServices) require(ok bool, violation string) bool {
+func (r *Services) require(ok bool, violation string) bool {
 	if !ok {
 		r.locked(func() { r.report.Violations = append(r.report.Violations, violation) })
 	}
@@ -101,7 +140,7 @@ func (r *relayServices) require(ok bool, violation string) bool {
 }
 
 // recordWire adds a line to the report's Wire, unless the line is already there.
-func (r *relayServices) recordWire(format string, args ...any) {
+func (r *Services) recordWire(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	r.locked(func() {
 		if at, found := slices.BinarySearch(r.report.Wire, line); !found {
@@ -111,13 +150,13 @@ func (r *relayServices) recordWire(format string, args ...any) {
 }
 
 // disrupts decides at random whether to disrupt one message.
-func (r Relay) disrupts() bool { return r.Chaos > 0 && rand.Float64() < r.Chaos }
+func (b Behavior) disrupts() bool { return b.Chaos > 0 && rand.Float64() < b.Chaos }
 
 // acceptWebSocket upgrades a request. It returns nil if the upgrade failed, or if it replied with the fault instead.
-func acceptWebSocket(w http.ResponseWriter, r *http.Request, fault *Fault, subprotocols ...string) *websocket.Conn {
+func acceptWebSocket(w http.ResponseWriter, r *http.Request, fault *sandbox.Fault, subprotocols ...string) *websocket.Conn {
 	if fault.Status != 0 {
 		w.WriteHeader(fault.Status)
-		_ = json.NewEncoder(w).Encode(object{"ErrorCode": fault.Code, "Message": fault.message()})
+		_ = json.NewEncoder(w).Encode(sandbox.Object{"ErrorCode": fault.Code, "Message": fault.Text()})
 		return nil
 	}
 	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: subprotocols, InsecureSkipVerify: true})
@@ -133,7 +172,7 @@ func acceptWebSocket(w http.ResponseWriter, r *http.Request, fault *Fault, subpr
 }
 
 // track records an open socket, and returns a function that closes it.
-func (r *relayServices) track(socket *websocket.Conn, service string) (closeSocket func()) {
+func (r *Services) track(socket *websocket.Conn, service string) (closeSocket func()) {
 	r.sockets.Store(socket, service)
 	return func() {
 		r.sockets.Delete(socket)
@@ -142,7 +181,7 @@ func (r *relayServices) track(socket *websocket.Conn, service string) (closeSock
 }
 
 // findRunning returns the first running instance that matches, or nil.
-func (s *State) findRunning(match func(*Instance) bool) *Instance {
+func findRunning(s *sandbox.State, match func(*sandbox.Instance) bool) *sandbox.Instance {
 	for i := range s.Instances {
 		if in := &s.Instances[i]; in.State == "running" && match(in) {
 			return in
@@ -152,7 +191,7 @@ func (s *State) findRunning(match func(*Instance) bool) *Instance {
 }
 
 // dial connects to a port of an instance. It fails if the instance is nil, or if its address is not loopback.
-func (r *relayServices) dial(in *Instance, port string) (net.Conn, error) {
+func (r *Services) dial(in *sandbox.Instance, port string) (net.Conn, error) {
 	if in == nil {
 		return nil, errors.New("no such instance")
 	}

@@ -1,4 +1,4 @@
-package sandbox
+package relay
 
 import (
 	"bytes"
@@ -7,9 +7,12 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 )
 
 // An ssmMessage is a message of the SSM data channel, in its wire format.
@@ -72,7 +75,7 @@ func newSSMMessage(kind string, sequence int64, flags uint64, payloadType uint32
 // newSSMClosedMessage returns a channel_closed message. Like the real service, and only for this kind of message,
 // it pads the kind with zero bytes instead of spaces, and omits the payload type.
 func newSSMClosedMessage(reason string) ssmMessage {
-	payload, _ := json.Marshal(object{"MessageType": "channel_closed", "SchemaVersion": 1, "Output": reason})
+	payload, _ := json.Marshal(sandbox.Object{"MessageType": "channel_closed", "SchemaVersion": 1, "Output": reason})
 	m := newSSMMessage("channel_closed"+strings.Repeat("\x00", 18), 0, 0, 0, payload)
 	binary.BigEndian.PutUint32(m[ssmHeaderLengthAt:], ssmPayloadTypeAt)
 	return slices.Delete(m, ssmPayloadTypeAt, ssmPayloadLengthAt)
@@ -109,14 +112,14 @@ func (m ssmMessage) valid() bool {
 		len(m.payload()) <= ssmMaxPayloadSize
 }
 
-// describe returns a line for [RelayReport.Wire]. It omits whatever differs between messages of the same kind.
+// describe returns a line for [Report.Wire]. It omits whatever differs between messages of the same kind.
 func (m ssmMessage) describe() string {
-	var fields object
+	var fields sandbox.Object
 	if m.payloadType() != ssmPayloadData {
 		_ = json.Unmarshal(m.payload(), &fields) // a flag is not JSON, and has no fields
 	}
 	return fmt.Sprintf("ssm %s, flags %d, payload type %d %v",
-		m.kind(), m.uint64At(ssmFlagsAt), m.payloadType(), sortedKeys(fields))
+		m.kind(), m.uint64At(ssmFlagsAt), m.payloadType(), slices.Sorted(maps.Keys(fields)))
 }
 
 // An ssmAck is the payload of an acknowledge message.

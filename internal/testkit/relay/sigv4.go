@@ -1,4 +1,4 @@
-package sandbox
+package relay
 
 import (
 	"crypto/hmac"
@@ -9,13 +9,12 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 )
 
 // SecretKey is the secret key that the tunnel services expect signatures to be made with, except for assumed roles.
 const SecretKey = "test-secret"
-
-// roleSecret is the secret key of every assumed role.
-const roleSecret = "sandbox-role-secret"
 
 // A signature is an AWS Signature Version 4 on a GET request with no body.
 type signature struct{ credential, headers, date, value string }
@@ -51,9 +50,9 @@ func (s signature) verify(r *http.Request, service string) (account, region stri
 		return "", "", false
 	}
 	account, isRole := strings.CutPrefix(parts[0], "ROLE")
-	secret := roleSecret
+	secret := sandbox.RoleSecret
 	if !isRole {
-		account = DefaultAccount
+		account = sandbox.DefaultAccount
 		secret = SecretKey
 	}
 	scope := parts[1:]

@@ -1,17 +1,21 @@
-package sandbox
+package relay
 
 import (
 	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/coder/websocket"
+
+	"github.com/cloudroster/roster/internal/demo/sandbox"
 )
 
 const (
@@ -43,8 +47,8 @@ const (
 
 // An iapSession is one tunnel through Google's IAP, over any number of sockets.
 type iapSession struct {
-	relays   *relayServices
-	behavior Relay
+	relays   *Services
+	behavior Behavior
 	// conn is the connection to the instance's port.
 	conn net.Conn
 
@@ -56,7 +60,7 @@ type iapSession struct {
 	// acked counts the bytes that it has acknowledged.
 	unacked []byte
 	acked   uint64
-	// ended is set once conn has ended or the cloud has closed.
+	// ended is set once conn has ended or the services have closed.
 	ended bool
 	// inbox holds the bytes from the client that are waiting for the instance to read them.
 	inbox []byte
@@ -70,38 +74,37 @@ type iapSession struct {
 }
 
 // serveIAP simulates the relay of Identity-Aware Proxy. The action is connect or reconnect.
-func (c *Cloud) serveIAP(w http.ResponseWriter, r *http.Request) {
-	relays := c.relays
-	query := r.URL.Query()
-	action := r.PathValue("action")
-	origin := r.Header.Get("Origin")
-	subprotocol := r.Header.Get("Sec-WebSocket-Protocol")
-	relays.recordWire("iap %s %v, newWebsocket %s, interface %q, origin %s, subprotocol %s",
-		action, sortedKeys(query), query.Get("newWebsocket"), query.Get("interface"), origin, subprotocol)
-	validHeaders := origin == "bot:iap-tunneler" && r.UserAgent() != "" && subprotocol == iapSubprotocol
-	relays.require(validHeaders, "iap: wrong headers")
+func (r *Services) serveIAP(w http.ResponseWriter, request *http.Request) {
+	query := request.URL.Query()
+	action := request.PathValue("action")
+	origin := request.Header.Get("Origin")
+	subprotocol := request.Header.Get("Sec-WebSocket-Protocol")
+	r.recordWire("iap %s %v, newWebsocket %s, interface %q, origin %s, subprotocol %s",
+		action, slices.Sorted(maps.Keys(query)), query.Get("newWebsocket"), query.Get("interface"), origin, subprotocol)
+	validHeaders := origin == "bot:iap-tunneler" && request.UserAgent() != "" && subprotocol == iapSubprotocol
+	r.require(validHeaders, "iap: wrong headers")
 
-	s, fault := c.beginRequest(r, Request{
+	s, fault := r.cloud.BeginRequest(request, sandbox.Request{
 		Action:  action,
 		Account: query.Get("project"),
 		Place:   query.Get("zone"),
 		Filter:  query.Get("instance"),
 	})
-	if !s.hasGoogleToken(r) {
-		fault = &Fault{Close: iapCodeNotAuthorized}
+	if !s.HasGoogleToken(request) {
+		fault = &sandbox.Fault{Close: iapCodeNotAuthorized}
 	}
-	socket := acceptWebSocket(w, r, fault, iapSubprotocol)
+	socket := acceptWebSocket(w, request, fault, iapSubprotocol)
 	if socket == nil {
 		return
 	}
-	defer relays.track(socket, "iap")()
+	defer r.track(socket, "iap")()
 
 	var session *iapSession
 	closeCode := websocket.StatusCode(iapCodeUnknownSession)
 	if action == "connect" {
-		session, closeCode = relays.startIAP(s, query, socket)
+		session, closeCode = r.startIAP(s, query, socket)
 	} else {
-		relays.locked(func() { session = relays.iapSessions[query.Get("sid")] })
+		r.locked(func() { session = r.iapSessions[query.Get("sid")] })
 	}
 	if session == nil {
 		_ = socket.Close(closeCode, "")
@@ -111,8 +114,8 @@ func (c *Cloud) serveIAP(w http.ResponseWriter, r *http.Request) {
 }
 
 // startIAP connects to the instance and starts a session. If it cannot, it returns the code to close the socket with.
-func (r *relayServices) startIAP(s *State, query url.Values, socket *websocket.Conn) (*iapSession, websocket.StatusCode) {
-	target := s.findRunning(func(in *Instance) bool {
+func (r *Services) startIAP(s *sandbox.State, query url.Values, socket *websocket.Conn) (*iapSession, websocket.StatusCode) {
+	target := findRunning(s, func(in *sandbox.Instance) bool {
 		return in.Account == query.Get("project") && in.Zone == query.Get("zone") && in.Name == query.Get("instance")
 	})
 	if target == nil || query.Get("interface") != "nic0" {
@@ -124,7 +127,7 @@ func (r *relayServices) startIAP(s *State, query url.Values, socket *websocket.C
 	}
 	session := &iapSession{
 		relays:   r,
-		behavior: s.Relay,
+		behavior: r.currentBehavior(),
 		conn:     conn,
 	}
 	session.changed = sync.NewCond(&session.mu)
