@@ -36,6 +36,11 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Kind }
 
+// ConfigError returns an [Error] of the kind [ErrConfig].
+func ConfigError(message, hint string) error {
+	return &Error{Message: message, Hint: hint, Kind: ErrConfig}
+}
+
 // A PartialError reports a listing that failed in some regions and succeeded in the others.
 type PartialError struct {
 	// Instances are the instances that the listing did find.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/cloudroster/roster/internal/base/errs"
 )
 
 // doas is the value of As.Become for hosts that have doas in place of sudo.
@@ -85,20 +87,10 @@ func (f *outputFilter) becomeError(output string) error {
 
 // withProgramName wraps an error such as [ErrSudo], so that its message says "doas" on a host that uses doas.
 func (f *outputFilter) withProgramName(err error) error {
-	return rewordedError{strings.Replace(err.Error(), "sudo", f.as.program(), 1), err}
+	return errs.Reword(err, "%s", strings.Replace(err.Error(), "sudo", f.as.program(), 1))
 }
 
 // IsSudoError reports whether sudo or doas refused to start a command.
 func IsSudoError(err error) bool {
 	return errors.Is(err, ErrSudo) || errors.Is(err, ErrSudoPassword) || errors.Is(err, ErrSudoTTY)
 }
-
-// A rewordedError wraps an error and replaces its message.
-type rewordedError struct {
-	message string
-	cause   error
-}
-
-func (e rewordedError) Error() string { return e.message }
-
-func (e rewordedError) Unwrap() error { return e.cause }

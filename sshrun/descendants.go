@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/capped"
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/shscript"
 )
 
@@ -74,10 +75,10 @@ func (p *process) ask(script string, args ...string) string {
 // installingError is the error for a command that was left running when ctx ended, because it is changing packages.
 func installingError(ctx context.Context, installer string) error {
 	message := fmt.Sprintf("%s is changing packages, so the command was left running", installer)
-	return unfinishedError(ctx, rewordedError{message, ErrInstalling})
+	return unfinishedError(ctx, errs.Reword(ErrInstalling, "%s", message))
 }
 
 // survivorsError is the error for a command that was stopped when ctx ended, but whose descendants were not.
 func survivorsError(ctx context.Context, survivors string) error {
-	return unfinishedError(ctx, rewordedError{"the command was stopped, but not " + survivors, ErrStillRunning})
+	return unfinishedError(ctx, errs.Reword(ErrStillRunning, "the command was stopped, but not %s", survivors))
 }

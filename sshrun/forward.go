@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/sshrun/internal/link"
 )
 
@@ -48,12 +49,12 @@ func (c *Conn) dial(ctx context.Context, network, address, settings string) (Str
 	case refusal.Reason == ssh.ConnectionFailed && network == "unix": // OpenSSH gives no cause
 		const format = "%s: the host could not connect; check that the socket exists, that this user may open it, " +
 			"and the host's %s"
-		return nil, rewordedError{fmt.Sprintf(format, address, settings), refusal}
+		return nil, errs.Reword(refusal, format, address, settings)
 	case refusal.Reason == ssh.ConnectionFailed:
-		return nil, rewordedError{address + ": " + strings.ToLower(refusal.Message), refusal}
+		return nil, errs.Reword(refusal, "%s: %s", address, strings.ToLower(refusal.Message))
 	}
 	const format = "the host will not forward to %s (%s); check its %s"
-	return nil, rewordedError{fmt.Sprintf(format, address, refusal.Reason, settings), refusal}
+	return nil, errs.Reword(refusal, format, address, refusal.Reason, settings)
 }
 
 // A forwardedStream reports a dropped SSH connection as io.ErrUnexpectedEOF.

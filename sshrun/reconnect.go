@@ -1,6 +1,7 @@
 package sshrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,7 +11,12 @@ import (
 )
 
 // A ReconnectBackoff spaces out the attempts to reach a host that is restarting. The zero value is ready to use.
-type ReconnectBackoff struct{ attempts, refusals int }
+type ReconnectBackoff struct {
+	// Longest is the delay from the tenth attempt on, unless a login is refused. Zero is two seconds.
+	Longest time.Duration
+
+	attempts, refusals int
+}
 
 // Wait sleeps before the next attempt. err is the error of the last attempt, and may be nil. Wait reports false if ctx
 // has ended, or if retrying cannot help.
@@ -19,7 +25,7 @@ func (b *ReconnectBackoff) Wait(ctx context.Context, err error) bool {
 		return false
 	}
 	b.attempts++
-	delay := min(time.Duration(b.attempts)*200*time.Millisecond, 2*time.Second)
+	delay := cmp.Or(b.Longest, 2*time.Second) / 10 * time.Duration(min(b.attempts, 10))
 	// A booting host may refuse a login until its keys are in place. sshd penalizes clients that are refused more than
 	// once in five seconds, so wait longer after a refusal.
 	if errors.Is(err, ErrLoginRefused) {

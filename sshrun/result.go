@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/cloudroster/roster/internal/base/errs"
 )
 
 // A Status is the outcome of work on one host.
@@ -112,12 +114,7 @@ func notStartedError(output string) error {
 }
 
 // ErrStopped is an [ErrInterrupted] for work that had started, and is known to have ended.
-var ErrStopped error = stoppedError{}
-
-type stoppedError struct{}
-
-func (stoppedError) Error() string { return "stopped by Ctrl-C or a signal" }
-func (stoppedError) Unwrap() error { return ErrInterrupted }
+var ErrStopped = errs.Reword(ErrInterrupted, "stopped by Ctrl-C or a signal")
 
 // stopError returns the error for work whose context has ended. ended says whether the work is known to have ended too.
 func stopError(ctx context.Context, ended bool) error {

@@ -79,7 +79,8 @@ func (c *Conn) openSession(ctx context.Context) (s *session, err error) {
 		return s, nil
 	}
 	const tries = 6
-	for try := range tries {
+	backoff := retry.NewBackoff(20*time.Millisecond, 500*time.Millisecond)
+	for range tries {
 		c.awaitClosing(ctx)
 		s, err = c.trySession(ctx)
 		if !errors.Is(err, ErrNoSession) {
@@ -89,7 +90,7 @@ func (c *Conn) openSession(ctx context.Context) (s *session, err error) {
 			continue
 		}
 		// sshd frees a session a moment after it has closed it, so a refusal is not final.
-		if !retry.Sleep(ctx, time.Duration(try*try)*20*time.Millisecond) {
+		if !backoff.Wait(ctx) {
 			return nil, c.canceledBeforeStart(ctx)
 		}
 	}

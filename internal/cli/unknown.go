@@ -67,7 +67,7 @@ func commandMeantBy(parent *cobra.Command, word string) *cobra.Command {
 
 // nearName returns the name that word misspells or abbreviates, or "".
 func nearName(word string, names []string) string {
-	if nearest, distance := spelling.Nearest(word, names); distance <= max(len(word)/3, 1) {
+	if nearest := spelling.Closest(word, names); nearest != "" {
 		return nearest
 	}
 	for _, name := range names {

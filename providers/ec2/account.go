@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,11 +35,13 @@ type account struct {
 	// name is the account's name in AWS Organizations, if it was found there.
 	name atomic.Pointer[string]
 
-	// These cache an ec2API, a *loginAPI and a *balancerAPI for each region. Each SDK client has its own connection pool,
-	// so making a new client for every call would leave a socket open each time.
-	apis, loginAPIs, balancerAPIs sync.Map
+	// These cache the clients of each region. Each SDK client has its own connection pool, so making a new client for
+	// every call would leave a socket open each time.
+	apis         lazy.Map[ec2API]
+	loginAPIs    lazy.Map[*loginAPI]
+	balancerAPIs lazy.Map[*balancerAPI]
 	// connectEndpoints caches the Instance Connect Endpoints of each VPC.
-	connectEndpoints sync.Map
+	connectEndpoints lazy.Map[*lazy.Value[[]connectEndpoint]]
 	// credentialVariables caches the result of serveCredentials.
 	credentialVariables lazy.Value[[]string]
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"sync"
 
 	awsec2 "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/smithy-go/middleware"
@@ -51,17 +50,8 @@ type ec2API struct {
 	]
 }
 
-// loadOrCreate returns the value that m holds for key. If there is none, it creates one and stores it.
-func loadOrCreate[T any](m *sync.Map, key string, create func() T) T {
-	value, ok := m.Load(key)
-	if !ok {
-		value, _ = m.LoadOrStore(key, create())
-	}
-	return value.(T)
-}
-
 func (a *account) api(region string) ec2API {
-	return loadOrCreate(&a.apis, region, func() ec2API { return a.newAPI(region) })
+	return a.apis.Get(region, func() ec2API { return a.newAPI(region) })
 }
 
 func (a *account) newAPI(region string) ec2API {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,6 +12,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"golang.org/x/time/rate"
 
+	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -46,12 +46,12 @@ type balancerAPI struct {
 	// ten reads a second after a burst of 40, and four changes after a burst of 20. Auto Scaling publishes no figures.
 	elbReads, elbChanges, scalingCalls *rate.Limiter
 
-	// These hold each *targetGroup by its ARN, and each *scalingGroup by its name.
-	targetGroups, scalingGroups sync.Map
+	targetGroups  lazy.Map[*targetGroup]  // by ARN
+	scalingGroups lazy.Map[*scalingGroup] // by name
 }
 
 func (a *account) balancerAPI(region string) *balancerAPI {
-	return loadOrCreate(&a.balancerAPIs, region, func() *balancerAPI { return a.newBalancerAPI(region) })
+	return a.balancerAPIs.Get(region, func() *balancerAPI { return a.newBalancerAPI(region) })
 }
 
 func (a *account) newBalancerAPI(region string) *balancerAPI {

@@ -39,29 +39,29 @@ func (s settings) check() error {
 	hasOwnCredentials := s.AccessKeyID != "" || s.InstanceRole
 	switch {
 	case len(s.Organization) > 0 && len(s.RoleARNs) > 0:
-		return configError("organization and role_arn both say which accounts to list",
+		return providers.ConfigError("organization and role_arn both say which accounts to list",
 			"keep one, or make two providers")
 	case len(s.Profiles) > 1 && (s.assumesRoles() || hasOwnCredentials):
-		return configError(
+		return providers.ConfigError(
 			"a list in aws_profile is one account each, so it cannot be used with organization, role_arn or id",
 			"name one profile")
 	case s.RoleName != "" && len(s.Organization) == 0:
-		return configError("role_name is only for organization", "add organization: all, or use role_arn")
+		return providers.ConfigError("role_name is only for organization", "add organization: all, or use role_arn")
 	case !roleNamePattern.MatchString(s.RoleName):
-		return configError(fmt.Sprintf("role_name %q is not the name of a role", s.RoleName),
+		return providers.ConfigError(fmt.Sprintf("role_name %q is not the name of a role", s.RoleName),
 			"write only what follows role/ in its ARN")
 	case !sessionNamePattern.MatchString(s.RoleSessionName):
-		return configError(fmt.Sprintf("role_session_name %q is not one that AWS takes", s.RoleSessionName),
+		return providers.ConfigError(fmt.Sprintf("role_session_name %q is not one that AWS takes", s.RoleSessionName),
 			"write 2 to 64 letters, digits or +=,.@_-")
 	case s.EICEDuration != "" && (s.eiceDuration() < time.Second || s.eiceDuration() > time.Hour):
-		return configError(fmt.Sprintf("eice_max_duration %q is not from 1s to 1h", s.EICEDuration),
+		return providers.ConfigError(fmt.Sprintf("eice_max_duration %q is not from 1s to 1h", s.EICEDuration),
 			"write the longest that your policy allows, such as 30m")
 	case (s.AccessKeyID == "") != (s.SecretAccessKey == ""):
-		return configError("only one of id and key is set", "set both, or neither to use the AWS credential chain")
+		return providers.ConfigError("only one of id and key is set", "set both, or neither to use the AWS credential chain")
 	}
 	for _, id := range unlessAll(s.Organization) {
 		if !parentIDPattern.MatchString(id) {
-			return configError(fmt.Sprintf("organization %q is not the id of a root or a unit", id),
+			return providers.ConfigError(fmt.Sprintf("organization %q is not the id of a root or a unit", id),
 				"write all, or a list of ids such as r-ab12 and ou-ab12-cd34ef56")
 		}
 	}
@@ -79,11 +79,11 @@ var (
 // because the user believes that commands will not run on those hosts.
 func (s settings) checkExcludes() error {
 	if i := slices.IndexFunc(s.ExcludeAccounts, notAnAccount.MatchString); i >= 0 {
-		return configError(fmt.Sprintf("exclude_accounts %q would match no account", s.ExcludeAccounts[i]),
+		return providers.ConfigError(fmt.Sprintf("exclude_accounts %q would match no account", s.ExcludeAccounts[i]),
 			"write the account's name, or the 12 digits of its id")
 	}
 	if i := slices.IndexFunc(s.ExcludeRegions, zonePattern.MatchString); i >= 0 {
-		return configError(fmt.Sprintf("exclude_regions %q is a zone", s.ExcludeRegions[i]),
+		return providers.ConfigError(fmt.Sprintf("exclude_regions %q is a zone", s.ExcludeRegions[i]),
 			"write its region, or exclude the zone with the key only")
 	}
 	return cmp.Or(s.ExcludeAccounts.Check(), s.ExcludeRegions.Check(), s.checkExcludedAccounts(), s.checkExcludedRegions())
@@ -126,7 +126,7 @@ func (s settings) checkExcludedRegions() error {
 func checkRegions(regions []string) error {
 	for _, region := range regions {
 		if !regionPattern.MatchString(region) {
-			return configError(fmt.Sprintf("%q is not an AWS region", region),
+			return providers.ConfigError(fmt.Sprintf("%q is not an AWS region", region),
 				"write a list such as [us-east-1, eu-west-1], or all")
 		}
 	}
@@ -138,10 +138,10 @@ func checkRoles(roles []string) error {
 	for _, role := range roles {
 		parsed, err := arn.Parse(role)
 		if err != nil || parsed.AccountID == "" {
-			return configError(fmt.Sprintf("role_arn %q is not an ARN", role), "write it as arn:aws:iam::ACCOUNT:role/NAME")
+			return providers.ConfigError(fmt.Sprintf("role_arn %q is not an ARN", role), "write it as arn:aws:iam::ACCOUNT:role/NAME")
 		}
 		if seen[parsed.AccountID] {
-			return configError("role_arn names account "+parsed.AccountID+" twice", "keep one role for each account")
+			return providers.ConfigError("role_arn names account "+parsed.AccountID+" twice", "keep one role for each account")
 		}
 		seen[parsed.AccountID] = true
 	}

@@ -20,6 +20,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/cloudroster/roster/providers"
 )
 
 // A configCache holds one SDK config for each AWS profile. AWS accepts an MFA code
@@ -82,7 +84,7 @@ func loadConfig(ctx context.Context, s settings, creds aws.CredentialsProvider) 
 		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly }),
 	)
 	if err != nil {
-		return cfg, configError(err.Error(), "check aws_profile and ~/.aws/config")
+		return cfg, providers.ConfigError(err.Error(), "check aws_profile and ~/.aws/config")
 	}
 	if mfa.serial != "" {
 		if err := mfa.askAhead(); err != nil {

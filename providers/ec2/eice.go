@@ -82,7 +82,7 @@ func (a *account) withCurrentAddress(ctx context.Context, in providers.Instance)
 
 // endpointFor returns an endpoint in the instance's VPC. Like the AWS CLI, it prefers one in the instance's subnet.
 func (a *account) endpointFor(ctx context.Context, in providers.Instance) (connectEndpoint, error) {
-	cached := loadOrCreate(&a.connectEndpoints, in.Region+"/"+in.Network, func() *lazy.Value[[]connectEndpoint] {
+	cached := a.connectEndpoints.Get(in.Region+"/"+in.Network, func() *lazy.Value[[]connectEndpoint] {
 		return new(lazy.Value[[]connectEndpoint])
 	})
 	endpoints, err := cached.Get(ctx, func() ([]connectEndpoint, error) {

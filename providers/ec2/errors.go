@@ -35,14 +35,6 @@ var hintsByCode = map[string]string{
 	"ParentNotFoundException": "check the ids in organization",
 }
 
-func configError(message, hint string) error {
-	return &providers.Error{
-		Message: message,
-		Hint:    hint,
-		Kind:    providers.ErrConfig,
-	}
-}
-
 // explain converts an SDK error to an error for the user. action is the IAM action that the failed call needs.
 func explain(err error, action string) error {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {

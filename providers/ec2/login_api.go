@@ -30,7 +30,7 @@ type loginAPI struct {
 }
 
 func (a *account) loginAPI(region string) *loginAPI {
-	return loadOrCreate(&a.loginAPIs, region, func() *loginAPI { return a.newLoginAPI(region) })
+	return a.loginAPIs.Get(region, func() *loginAPI { return a.newLoginAPI(region) })
 }
 
 func (a *account) newLoginAPI(region string) *loginAPI {

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -27,8 +26,8 @@ type organization struct {
 	roleName string
 	assumer  roleAssumer
 	sts      *sts.Client
-	// members caches an *account for each id, so that each role is assumed only once.
-	members sync.Map
+	// members holds each account by its id, so that each role is assumed only once.
+	members lazy.Map[*account]
 	// identity caches the result of callerARN.
 	identity lazy.Value[arn.ARN]
 }
@@ -64,7 +63,7 @@ func (o *organization) Account(id string) (providers.Account, error) {
 }
 
 func (o *organization) member(id string) *account {
-	return loadOrCreate(&o.members, id, func() *account { return o.caller.withCredentials(o.credentialsFor(id)) })
+	return o.members.Get(id, func() *account { return o.caller.withCredentials(o.credentialsFor(id)) })
 }
 
 // credentialsFor returns the source of credentials for a member account.

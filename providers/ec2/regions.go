@@ -27,7 +27,7 @@ func configuredRegions(s settings, cfg aws.Config) ([]string, error) {
 		regions = append(regions, region)
 	}
 	if len(regions) == 0 {
-		return nil, configError("no AWS region is set", "set regions in the provider, or AWS_REGION")
+		return nil, providers.ConfigError("no AWS region is set", "set regions in the provider, or AWS_REGION")
 	}
 	regions = slices.Compact(slices.Sorted(slices.Values(regions)))
 	return regions, checkRegions(regions)

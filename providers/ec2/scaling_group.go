@@ -26,7 +26,7 @@ type scalingGroup struct {
 }
 
 func (api *balancerAPI) scalingGroup(name string) *scalingGroup {
-	return loadOrCreate(&api.scalingGroups, name, func() *scalingGroup {
+	return api.scalingGroups.Get(name, func() *scalingGroup {
 		g := &scalingGroup{api: api, name: name}
 		g.state = watch.New(g.readState)
 		g.refresh = watch.New(g.readRefresh)

@@ -103,7 +103,7 @@ type targetGroup struct {
 }
 
 func (api *balancerAPI) targetGroup(arn string) *targetGroup {
-	return loadOrCreate(&api.targetGroups, arn, func() *targetGroup {
+	return api.targetGroups.Get(arn, func() *targetGroup {
 		read := func(ctx context.Context) ([]targetState, error) { return api.readTargets(ctx, arn) }
 		return &targetGroup{api: api, arn: arn, targets: watch.New(read)}
 	})

@@ -26,7 +26,7 @@ func (a *account) Tunnel(kind string, in providers.Instance, port int) (provider
 	case "eice":
 		return a.eiceTunnel(in, port), nil
 	}
-	return providers.Tunnel{}, configError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
+	return providers.Tunnel{}, providers.ConfigError(fmt.Sprintf("tunnel %s does not reach EC2 instances", kind), "use ssm or eice")
 }
 
 const installCLIHint = "install the AWS CLI, version 2"

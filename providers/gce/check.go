@@ -30,7 +30,7 @@ func (s settings) check() error {
 func (s settings) drainMargin() (time.Duration, error) {
 	margin, err := units.Duration(cmp.Or(s.DrainMargin, "1m"))
 	if err != nil {
-		return 0, configError(fmt.Sprintf("drain_margin %q is not a duration", s.DrainMargin), "write one such as 90s")
+		return 0, providers.ConfigError(fmt.Sprintf("drain_margin %q is not a duration", s.DrainMargin), "write one such as 90s")
 	}
 	return margin, nil
 }
@@ -39,11 +39,11 @@ func (s settings) drainMargin() (time.Duration, error) {
 // because the user believes that commands will not run on those hosts.
 func (s settings) checkExcludes() error {
 	if i := slices.IndexFunc(s.ExcludeAccounts, resourceName.MatchString); i >= 0 {
-		return configError(fmt.Sprintf("exclude_accounts %q would match no project", s.ExcludeAccounts[i]),
+		return providers.ConfigError(fmt.Sprintf("exclude_accounts %q would match no project", s.ExcludeAccounts[i]),
 			"write a project's id or name alone")
 	}
 	if i := slices.IndexFunc(s.ExcludeRegions, zonePattern.MatchString); i >= 0 {
-		return configError(fmt.Sprintf("exclude_regions %q is a zone", s.ExcludeRegions[i]),
+		return providers.ConfigError(fmt.Sprintf("exclude_regions %q is a zone", s.ExcludeRegions[i]),
 			"write its region, or exclude the zone with the key only")
 	}
 	return cmp.Or(s.ExcludeAccounts.Check(), s.ExcludeRegions.Check(), s.checkExcludedProjects(), s.checkExcludedRegions())
@@ -77,7 +77,7 @@ func (s settings) checkExcludedRegions() error {
 func checkPathSegments(names ...string) error {
 	for _, name := range names {
 		if !pathSegment.MatchString(name) {
-			return configError(fmt.Sprintf("%q is not a project id or zone", name), "write several as a list: [a, b]")
+			return providers.ConfigError(fmt.Sprintf("%q is not a project id or zone", name), "write several as a list: [a, b]")
 		}
 	}
 	return nil

@@ -34,12 +34,12 @@ func loadCredentials(s settings) (*auth.Credentials, error) {
 		key, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), key)
 	}
 	if err != nil {
-		return nil, configError(err.Error(), "check service_account_private_key")
+		return nil, providers.ConfigError(err.Error(), "check service_account_private_key")
 	}
 	if json.Valid(key) {
 		creds, err := credentials.NewCredentialsFromJSON(credentials.ServiceAccount, key, detect)
 		if err != nil {
-			return nil, configError(s.KeyFile+": "+err.Error(), "use a service account's key")
+			return nil, providers.ConfigError(s.KeyFile+": "+err.Error(), "use a service account's key")
 		}
 		return creds, nil
 	}
@@ -48,10 +48,10 @@ func loadCredentials(s settings) (*auth.Credentials, error) {
 
 func pemCredentials(s settings, key []byte) (*auth.Credentials, error) {
 	if block, _ := pem.Decode(key); block == nil {
-		return nil, configError(s.KeyFile+" is neither JSON nor PEM", "download a JSON key for the service account")
+		return nil, providers.ConfigError(s.KeyFile+" is neither JSON nor PEM", "download a JSON key for the service account")
 	}
 	if s.Email == "" {
-		return nil, configError(s.KeyFile+" is a PEM key, which names no account", "set service_account_email_address")
+		return nil, providers.ConfigError(s.KeyFile+" is a PEM key, which names no account", "set service_account_email_address")
 	}
 	tokenURL := "https://oauth2.googleapis.com/token"
 	if isEmulator(s.Endpoint) {
@@ -64,7 +64,7 @@ func pemCredentials(s settings, key []byte) (*auth.Credentials, error) {
 		Scopes:     scopes,
 	})
 	if err != nil {
-		return nil, configError(s.KeyFile+": "+err.Error(), "download a JSON key for the service account")
+		return nil, providers.ConfigError(s.KeyFile+": "+err.Error(), "download a JSON key for the service account")
 	}
 	return auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: auth.NewCachedTokenProvider(tokens, nil)}), nil
 }

@@ -82,8 +82,8 @@ func (p *project) members(m providers.Membership, d details) *watch.Value[member
 		}
 		return members, err
 	}
-	value, _ := p.watched.LoadOrStore(fmt.Sprint(m.Group.ID, d.Backends), watch.New(read))
-	return value.(*watch.Value[memberHealth])
+	key := fmt.Sprint(m.Group.ID, d.Backends)
+	return p.watched.Get(key, func() *watch.Value[memberHealth] { return watch.New(read) })
 }
 
 func withStepLimit[T any](ctx context.Context, step func(context.Context) (T, error)) (T, error) {

@@ -18,14 +18,6 @@ import (
 
 const renewHint = "run gcloud auth application-default login, or replace the service account's key"
 
-func configError(message, hint string) error {
-	return &providers.Error{
-		Message: message,
-		Hint:    hint,
-		Kind:    providers.ErrConfig,
-	}
-}
-
 // isFilterQuotaError reports whether the request exceeded the separate quota for filtered lists.
 func isFilterQuotaError(apiErr *googleapi.Error) bool {
 	if !isThrottled(apiErr) {

@@ -9,11 +9,11 @@ import (
 	"context"
 	"os"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/providers"
+	"github.com/cloudroster/roster/providers/internal/watch"
 )
 
 // settings say which projects to list, and with what credentials. The zero
@@ -88,7 +88,7 @@ func (s *session) defaultProject(ctx context.Context) (string, error) {
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	return "", configError("no GCP project is set", "set projects in the provider, or GOOGLE_CLOUD_PROJECT")
+	return "", providers.ConfigError("no GCP project is set", "set projects in the provider, or GOOGLE_CLOUD_PROJECT")
 }
 
 // A project is the provider for one GCP project.
@@ -99,8 +99,8 @@ type project struct {
 	membership atomic.Pointer[membership]
 	// osLogin caches whether the project's metadata enables OS Login.
 	osLogin lazy.Value[bool]
-	// watched holds the *watch.Value of each instance group, and of each backend service with one list of backends.
-	watched sync.Map
+	// watched holds the members of each instance group, and of each backend service with one list of backends.
+	watched lazy.Map[*watch.Value[memberHealth]]
 }
 
 func (p *project) account() providers.Account {

@@ -7,11 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/api/cloudresourcemanager/v3"
 
+	"github.com/cloudroster/roster/internal/base/lazy"
 	"github.com/cloudroster/roster/providers"
 )
 
@@ -22,8 +22,8 @@ type organization struct {
 	parents []string
 	// configuredProjects are the projects that the config names in addition to the parents.
 	configuredProjects []string
-	// members caches a *project for each id.
-	members sync.Map
+	// members holds each project by its id.
+	members lazy.Map[*project]
 }
 
 // A membership describes a project that Resource Manager listed under a parent.
@@ -45,7 +45,7 @@ func parentsOf(s settings) (parents []string, err error) {
 	add := func(prefix, id string) {
 		number := strings.TrimPrefix(id, prefix)
 		if !numericID.MatchString(number) {
-			err = configError(fmt.Sprintf("%q is not the id of an organization or a folder", id),
+			err = providers.ConfigError(fmt.Sprintf("%q is not the id of an organization or a folder", id),
 				"write its number, not its name")
 		}
 		parents = append(parents, prefix+number)
@@ -73,8 +73,7 @@ func (o *organization) Account(id string) (providers.Account, error) {
 }
 
 func (o *organization) member(id string) *project {
-	p, _ := o.members.LoadOrStore(id, &project{session: o.session, id: id})
-	return p.(*project)
+	return o.members.Get(id, func() *project { return &project{session: o.session, id: id} })
 }
 
 // Accounts implements providers.Directory.

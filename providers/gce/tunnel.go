@@ -21,7 +21,7 @@ import (
 // Tunnel implements providers.Tunneler for the kind "iap".
 func (p *project) Tunnel(kind string, in providers.Instance, port int) (providers.Tunnel, error) {
 	if kind != "iap" {
-		return providers.Tunnel{}, configError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
+		return providers.Tunnel{}, providers.ConfigError(fmt.Sprintf("tunnel %s does not reach GCE instances", kind), "use iap")
 	}
 	options := iap.Options{
 		Client:   p.session.websocketClient,

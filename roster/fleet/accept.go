@@ -8,6 +8,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/login"
 )
@@ -30,7 +31,7 @@ func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]Accepte
 	defer op.end()
 	logins, err := op.connector.Plan(ctx, hosts)
 	if err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	var jumps []*login.Target
 	byDepth := map[int][]int{}
@@ -40,7 +41,7 @@ func (f *Fleet) AcceptKeys(ctx context.Context, hosts []*roster.Host) ([]Accepte
 		byDepth[depth] = append(byDepth[depth], i)
 	}
 	if err := op.connector.LoadKeys(jumps); err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	accepted := make([]AcceptedKey, len(hosts))
 	// Pin a jump host's key first, because reaching the hosts behind it needs a login to the jump host.

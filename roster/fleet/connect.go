@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/login"
@@ -27,7 +28,7 @@ func (op *operation) connect(ctx context.Context, h *roster.Host) (sshrun.Stream
 	// A tunnel needs the host's provider, which is not open yet if the host did not come from a listing.
 	if h.Route.Tunnel != "" {
 		if err := op.fleet.clouds.Open(ctx); err != nil {
-			return nil, ofKind(ErrConfig, err)
+			return nil, errs.OfKind(ErrConfig, err)
 		}
 	}
 	t, err := op.planTarget(ctx, h)
@@ -35,7 +36,7 @@ func (op *operation) connect(ctx context.Context, h *roster.Host) (sshrun.Stream
 		return nil, err
 	}
 	if err := op.connector.LoadKeys(t.Jumps); err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	return op.connector.Connect(ctx, t)
 }
@@ -71,13 +72,13 @@ func (op *operation) targetWithKeys(ctx context.Context, h *roster.Host) (*login
 	if err != nil {
 		return nil, err
 	}
-	return t, ofKind(ErrConfig, op.connector.LoadKeys([]*login.Target{t}))
+	return t, errs.OfKind(ErrConfig, op.connector.LoadKeys([]*login.Target{t}))
 }
 
 func (op *operation) planTarget(ctx context.Context, h *roster.Host) (*login.Target, error) {
 	logins, err := op.connector.Plan(ctx, []*roster.Host{h})
 	if err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	return logins[0].Target, logins[0].Err
 }

@@ -23,22 +23,6 @@ var (
 
 var errClosed = errors.New("the fleet is closed")
 
-// A kindError adds a kind to an error, and keeps its message.
-type kindError struct {
-	error
-	kind error
-}
-
-func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
-
-// ofKind returns an error with the message of err, for which errors.Is also reports kind. It returns nil if err is nil.
-func ofKind(kind, err error) error {
-	if err == nil {
-		return nil
-	}
-	return kindError{error: err, kind: kind}
-}
-
 // A oneLineError escapes a message that contains text from a cloud, so that the text cannot forge lines of output.
 type oneLineError struct{ error }
 

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/engine/hook"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/store/claims"
@@ -125,7 +126,7 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 	return func(yield func(Result, error) bool) {
 		if command := p.Spec.Rollout.OnFinish; command != "" && !p.Spec.Work.IsCheck() {
 			if err := hook.Check(command, p.Spec.Dir); err != nil {
-				yield(Result{}, ofKind(ErrConfig, fmt.Errorf("--on-finish: %w", err)))
+				yield(Result{}, errs.OfKind(ErrConfig, fmt.Errorf("--on-finish: %w", err)))
 				return
 			}
 			outcome := f.newOutcome(p.Spec, &x)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -16,13 +17,13 @@ func (s *search) checkFailures() error {
 	for _, failure := range failures {
 		// Some mistakes in the config, such as a mistyped account in exclude_accounts, show up only in a listing.
 		if errors.Is(failure.Err, providers.ErrConfig) {
-			return ofKind(ErrConfig, s.provider(failure.Source.Provider).Origin.Errorf("%w", failure))
+			return errs.OfKind(ErrConfig, s.provider(failure.Source.Provider).Origin.Errorf("%w", failure))
 		}
 	}
 	if len(failures) == 0 || s.query.Fallback != nil {
 		return nil
 	}
-	var errs []error
+	var fatal []error
 	groups := s.config.StaticGroups()
 	for _, failure := range failures {
 		switch {
@@ -31,14 +32,14 @@ func (s *search) checkFailures() error {
 		case s.fleet.options.AllowPartial && len(s.found.Listings) > 0:
 			s.fleet.alert("continuing without " + failure.Error())
 		default:
-			errs = append(errs, oneLineError{failure})
+			fatal = append(fatal, oneLineError{failure})
 		}
 	}
-	if len(errs) == 0 {
+	if len(fatal) == 0 {
 		return nil
 	}
-	errs = append(errs, errors.New("the inventory is incomplete, so nothing was done"))
-	return ofKind(ErrDiscovery, errors.Join(errs...))
+	fatal = append(fatal, errors.New("the inventory is incomplete, so nothing was done"))
+	return errs.OfKind(ErrDiscovery, errors.Join(fatal...))
 }
 
 // canIgnore reports whether the same hosts would be selected, and reached by the same routes,

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/config"
 	"github.com/cloudroster/roster/internal/config/options"
@@ -114,7 +115,7 @@ func Open(o Options) (*Fleet, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	c, values, err := o.loadConfig()
 	if err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	if o.Name != "" {
 		c.Name = store.FleetName{Name: o.Name, AsGiven: o.Name}
@@ -130,7 +131,7 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 	o.Prompt = prompting.Serial(o.Prompt)
 	var err error
 	if o.Config, err = o.narrowConfig(); err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	o.Parallel = cmp.Or(o.Parallel, values.Parallel)
 	o.HostKeys = cmp.Or(o.HostKeys, values.HostKeys)
@@ -159,7 +160,7 @@ func New(c *config.Config, values options.Values, s *store.Store, o Options) (*F
 	s.Inform = func(message string) { f.options.Log.Info(message) }
 	if o.State != "" {
 		if f.store, err = f.inBucket(s); err != nil {
-			return nil, ofKind(ErrConfig, err)
+			return nil, errs.OfKind(ErrConfig, err)
 		}
 	}
 	f.claims = claims.Open(f.store)

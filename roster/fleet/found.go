@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/escape"
 	"github.com/cloudroster/roster/internal/base/natural"
 	"github.com/cloudroster/roster/internal/store/journal"
@@ -48,7 +49,7 @@ func (f *Found) checkExclusions(exclusions *roster.Exclusions) error {
 		Partial:  f.partial || len(f.Failures) > 0,
 		Filters:  f.runGroups.filters(),
 	}
-	return ofKind(ErrTarget, exclusions.Check(f.Inventory, evidence))
+	return errs.OfKind(ErrTarget, exclusions.Check(f.Inventory, evidence))
 }
 
 // ForLogin returns the hosts to run work on, including absent ones. It returns an error if no host is running,
@@ -56,11 +57,11 @@ func (f *Found) checkExclusions(exclusions *roster.Exclusions) error {
 func (f *Found) ForLogin() ([]*roster.Host, error) {
 	switch {
 	case len(f.AmbiguousIDs) > 0:
-		return nil, ofKind(ErrTarget, errors.New(ambiguousIDMessage(f.AmbiguousIDs[0])))
+		return nil, errs.OfKind(ErrTarget, errors.New(ambiguousIDMessage(f.AmbiguousIDs[0])))
 	case len(f.Hosts) == 0:
 		return nil, f.NoMatch()
 	case f.AmbiguousName() != "":
-		return nil, ofKind(ErrTarget, f.sharedNameError())
+		return nil, errs.OfKind(ErrTarget, f.sharedNameError())
 	case len(f.Absent) == 0:
 		return f.Hosts, nil
 	}
@@ -126,7 +127,7 @@ func (f *Found) NoMatch() error {
 	if len(leftOut) > maxListed {
 		lines = append(lines, fmt.Errorf("and %d more; see roster ls --all", len(leftOut)-maxListed))
 	}
-	return ofKind(ErrNoMatch, errors.Join(lines...))
+	return errs.OfKind(ErrNoMatch, errors.Join(lines...))
 }
 
 // soleRunGroup returns the recorded hosts if the whole target is one group of a run, such as @failed or @lost.

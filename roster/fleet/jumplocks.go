@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cloudroster/roster/internal/base/errs"
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
@@ -84,7 +86,7 @@ func identifiers(h *roster.Host, t *login.Target) []string {
 }
 
 func hostPort(address string, port int) string {
-	return net.JoinHostPort(strings.ToLower(address), strconv.Itoa(cmp.Or(port, 22)))
+	return net.JoinHostPort(strings.ToLower(address), strconv.Itoa(netname.Port(port)))
 }
 
 // allJumps returns every jump host on any route to t, including the jump hosts of its jump hosts.
@@ -193,7 +195,7 @@ func (r Rollout) jumpLocksFor(hosts []*roster.Host, logins []connect.Login) (*ju
 	}
 	locks := newJumpLocks(hosts, logins)
 	if i, found := locks.findCycle(); found {
-		return nil, ofKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, "+
+		return nil, errs.OfKind(ErrConfig, fmt.Errorf("%s and another host are reached through each other, "+
 			"so each would wait for the other to reboot; give them separate runs", hosts[i].Name))
 	}
 	return locks, nil

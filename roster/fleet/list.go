@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
@@ -97,7 +98,7 @@ type search struct {
 func (f *Fleet) newSearch(q Query) (*search, error) {
 	t, err := target.Parse(q.Target)
 	if err != nil {
-		return nil, ofKind(ErrTarget, err)
+		return nil, errs.OfKind(ErrTarget, err)
 	}
 	groups, err := f.readRunGroups(t)
 	if err != nil {
@@ -107,7 +108,7 @@ func (f *Fleet) newSearch(q Query) (*search, error) {
 		err = f.options.Config.CheckTarget(q.Target, groups.names())
 	}
 	if err != nil {
-		return nil, ofKind(ErrTarget, err)
+		return nil, errs.OfKind(ErrTarget, err)
 	}
 	config := f.options.Config
 	partial := len(f.options.Providers) > 0 || f.options.AllowPartial || f.options.Entries != nil
@@ -140,15 +141,15 @@ func (s *search) run(ctx context.Context) (err error) {
 	if s.fleet.options.Entries != nil {
 		s.found.Inventory, err = s.config.ResolveEntries(s.fleet.options.Entries)
 		if err != nil {
-			return ofKind(ErrConfig, err)
+			return errs.OfKind(ErrConfig, err)
 		}
-		return ofKind(ErrTarget, s.selectHosts())
+		return errs.OfKind(ErrTarget, s.selectHosts())
 	}
 	if !s.query.Whole && s.selectMachines(ctx) {
 		return nil
 	}
 	if err := s.fleet.clouds.Open(ctx); err != nil {
-		return ofKind(ErrConfig, err)
+		return errs.OfKind(ErrConfig, err)
 	}
 	if err := s.listInstances(ctx); err != nil {
 		return err
@@ -175,7 +176,7 @@ func (s *search) resolve(ctx context.Context) (err error) {
 	if err == nil {
 		err = s.selectHosts()
 	}
-	return ofKind(ErrConfig, err)
+	return errs.OfKind(ErrConfig, err)
 }
 
 func (s *search) selectHosts() (err error) {

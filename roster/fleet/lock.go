@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/store/claims"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
@@ -48,7 +49,7 @@ func (r *run) awaitLock(ctx context.Context, lock func() error) error {
 		if r.LockWait == 0 && !r.isScheduled() {
 			advice += ", or wait with --lock-wait"
 		}
-		return ofKind(ErrLocked, fmt.Errorf("nothing was started: %w; %s", err, advice))
+		return errs.OfKind(ErrLocked, fmt.Errorf("nothing was started: %w; %s", err, advice))
 	}
 	return err
 }

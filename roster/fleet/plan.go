@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/rollout"
 	"github.com/cloudroster/roster/internal/engine/waves"
@@ -37,7 +38,7 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 			return nil, err
 		}
 	}
-	if err := cmp.Or(ofKind(ErrConfig, r.checkHooks()), f.checkReboots(ctx, hosts, r)); err != nil {
+	if err := cmp.Or(errs.OfKind(ErrConfig, r.checkHooks()), f.checkReboots(ctx, hosts, r)); err != nil {
 		return nil, err
 	}
 	toDrain, err := f.planDrain(ctx, hosts, r, claimed)
@@ -68,7 +69,7 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*roster.Host, r Rollout) ([]Lo
 	defer op.end()
 	planned, err := op.connector.Plan(ctx, hosts)
 	if err != nil {
-		return nil, ofKind(ErrConfig, err)
+		return nil, errs.OfKind(ErrConfig, err)
 	}
 	if _, err := r.jumpLocksFor(hosts, planned); err != nil {
 		return nil, err

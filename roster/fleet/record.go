@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/rollout"
@@ -23,7 +24,7 @@ import (
 func (f *Fleet) runs() (journal.Runs, error) {
 	runs, err := f.store.Runs()
 	if err != nil {
-		return runs, ofKind(ErrConfig, err)
+		return runs, errs.OfKind(ErrConfig, err)
 	}
 	return runs, f.claims.Ready()
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/redact"
 	"github.com/cloudroster/roster/internal/engine/cause"
 	"github.com/cloudroster/roster/internal/engine/connect"
@@ -145,21 +146,21 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.checkHooks(); err != nil {
-		return ofKind(ErrConfig, err)
+		return errs.OfKind(ErrConfig, err)
 	}
 	if err := r.fleet.checkReboots(ctx, r.hosts, r.Rollout); err != nil {
 		return notStarted(ctx, err)
 	}
 	r.logins, err = r.op.connector.Plan(ctx, r.hosts)
 	if err != nil {
-		return cmp.Or(ctx.Err(), ofKind(ErrConfig, err))
+		return cmp.Or(ctx.Err(), errs.OfKind(ErrConfig, err))
 	}
 	targets := make([]*login.Target, len(r.logins))
 	for i, login := range r.logins {
 		targets[i] = login.Target
 	}
 	if err := r.op.connector.LoadKeys(targets); err != nil && !r.needs.SkipBadKeys {
-		return ofKind(ErrConfig, err)
+		return errs.OfKind(ErrConfig, err)
 	}
 	if r.jumpLocks, err = r.jumpLocksFor(r.hosts, r.logins); err != nil {
 		return err

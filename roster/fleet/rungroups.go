@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/store/journal"
 	"github.com/cloudroster/roster/roster"
@@ -22,7 +23,7 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 		if name == drainedGroup && !f.hasOwnGroup(name) {
 			var err error
 			if groups[name], err = f.readDrained(); err != nil {
-				return nil, ofKind(ErrTarget, err)
+				return nil, errs.OfKind(ErrTarget, err)
 			}
 		}
 		kind, run, builtIn := journal.ParseGroup(name)
@@ -39,10 +40,10 @@ func (f *Fleet) readRunGroups(t *target.Target) (runGroups, error) {
 		meansLastRun := name == kind
 		switch {
 		case missing && meansLastRun:
-			return nil, ofKind(ErrNoMatch, errors.New("@failed, @lost and @ok need an earlier run, put, get or apply "+
+			return nil, errs.OfKind(ErrNoMatch, errors.New("@failed, @lost and @ok need an earlier run, put, get or apply "+
 				"of yours with this config, and none is on record"))
 		case err != nil:
-			return nil, ofKind(ErrTarget, err)
+			return nil, errs.OfKind(ErrTarget, err)
 		}
 	}
 	return groups, nil

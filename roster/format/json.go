@@ -2,10 +2,10 @@ package format
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/redact"
 	"github.com/cloudroster/roster/internal/base/tree"
 	"github.com/cloudroster/roster/roster"
@@ -43,7 +43,7 @@ func writeJSON(w *bufio.Writer, hosts []*roster.Host, o Options) error {
 		j := jsonHost{
 			Name:       h.Name,
 			Address:    h.Address,
-			Port:       cmp.Or(h.Port, 22),
+			Port:       netname.Port(h.Port),
 			User:       h.User(),
 			PrivateKey: h.PrivateKey,
 			Sudo:       h.Sudo,

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/cloudroster/roster/internal/base/sshargs"
+	"github.com/cloudroster/roster/sshrun/internal/fileversion"
 )
 
 // KnownHosts is a set of OpenSSH known_hosts files, which are never written. Nil is an empty set.
@@ -40,9 +41,9 @@ type knownLine struct {
 // LoadKnownHosts reads the files. Like ssh, it skips missing files and lines that it cannot parse.
 func LoadKnownHosts(files ...string) (*KnownHosts, error) {
 	k := &KnownHosts{byName: map[string][]ssh.PublicKey{}}
-	k.revocations = revocations{files: files, versions: make([]fileVersion, len(files)), keys: map[string]bool{}}
+	k.revocations = revocations{files: files, versions: make([]fileversion.Version, len(files)), keys: map[string]bool{}}
 	for i, file := range files {
-		k.revocations.versions[i] = versionOf(file)
+		k.revocations.versions[i] = fileversion.Of(file)
 		content, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err

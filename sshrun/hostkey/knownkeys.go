@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/netname"
 )
 
 // knownKeys are what known_hosts says about one host.
@@ -25,7 +27,7 @@ func findKnownKeys(known *KnownHosts, host string, port int) knownKeys {
 	if known == nil {
 		return knownKeys{}
 	}
-	names := slices.Compact([]string{knownName(host, port), knownName(host, 22)})
+	names := slices.Compact([]string{knownName(host, port), knownName(host, netname.DefaultPort)})
 	k := knownKeys{knownHosts: known, names: names, partial: true}
 	if known.hashed.cheapToSearch() {
 		k.searchAll()

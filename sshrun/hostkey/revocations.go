@@ -2,11 +2,12 @@ package hostkey
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/sshrun/internal/fileversion"
 )
 
 // revocations are the keys that known_hosts files mark as @revoked.
@@ -15,19 +16,8 @@ type revocations struct {
 
 	mu sync.Mutex
 	// versions holds the version of each file when it was last read.
-	versions []fileVersion
+	versions []fileversion.Version
 	keys     map[string]bool
-}
-
-// A fileVersion changes when its file does. It is zero for a file that does not exist.
-type fileVersion struct{ size, modified int64 }
-
-func versionOf(file string) fileVersion {
-	info, err := os.Stat(file)
-	if err != nil {
-		return fileVersion{}
-	}
-	return fileVersion{info.Size(), info.ModTime().UnixNano()}
 }
 
 // checkRevoked returns an error if a key is revoked or, for a certificate, if its key or its authority is.
@@ -54,7 +44,7 @@ func (k *KnownHosts) checkRevoked(presented ssh.PublicKey) error {
 
 func (r *revocations) refresh() error {
 	for i, file := range r.files {
-		if versionOf(file) == r.versions[i] {
+		if fileversion.Of(file) == r.versions[i] {
 			continue
 		}
 		reloaded, err := LoadKnownHosts(r.files...)

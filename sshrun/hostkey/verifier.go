@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/cloudroster/roster/internal/base/errs"
+	"github.com/cloudroster/roster/internal/base/netname"
 )
 
 // A Verifier holds all that is known about one host's key before it connects.
@@ -52,7 +55,7 @@ func NewVerifier(ctx context.Context, pins *Pins, host Host, published *Lookup) 
 	}
 	port := host.Port
 	if trust.Alias != "" {
-		port = 22
+		port = netname.DefaultPort
 	}
 	v.known = findKnownKeys(trust.KnownHosts, v.hostName(), port)
 	switch {
@@ -125,17 +128,10 @@ func (v *Verifier) disallowedKeyError(known []ssh.PublicKey, presented ssh.Publi
 	if v.allowed == nil || slices.Contains(types, presented.Type()) || slices.ContainsFunc(types, isAllowed) {
 		return nil
 	}
-	return possibleChange(fmt.Sprintf("the host is known by its %s key, and showed the %s key %s; if it still has "+
+	return errs.Reword(ErrChanged, "the host is known by its %s key, and showed the %s key %s; if it still has "+
 		"the first, the ssh option HostKeyAlgorithms=+%[1]s lets it show that, and otherwise its key has changed",
-		types[0], presented.Type(), ssh.FingerprintSHA256(presented)))
+		types[0], presented.Type(), ssh.FingerprintSHA256(presented))
 }
-
-// A possibleChange is an [ErrChanged] whose message gives another possible cause.
-type possibleChange string
-
-func (e possibleChange) Error() string { return string(e) }
-
-func (possibleChange) Unwrap() error { return ErrChanged }
 
 // Check is the host key callback. x/crypto/ssh calls it at login and again at each later key exchange.
 func (v *Verifier) Check(_ string, _ net.Addr, presented ssh.PublicKey) error {

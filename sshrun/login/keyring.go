@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/cloudroster/roster/internal/base/prompting"
+	"github.com/cloudroster/roster/sshrun/internal/fileversion"
 )
 
 // A Keyring loads each private key once, asking for its passphrase if necessary.
@@ -33,7 +34,7 @@ type loadedKey struct {
 	signer  ssh.Signer
 	err     error
 	agent   *keyAgent // the agent that was searched for the key
-	version string    // see fileVersion
+	version fileversion.Version
 }
 
 // An Identity says which keys a login should offer.
@@ -125,7 +126,7 @@ func (k *Keyring) collect(id Identity, prompt prompting.Func) (Credentials, erro
 		}
 	}
 	for _, file := range id.certificateFiles() {
-		if fileVersion(file) == "" {
+		if !fileversion.Of(file).Exists() {
 			continue
 		}
 		for _, key := range agent.list() {
@@ -188,7 +189,7 @@ func (k *Keyring) load(path, passphrase string, prompt prompting.Func, agent *ke
 	// A key that failed to load may load now, with a passphrase or from another agent.
 	canDecrypt := errors.Is(key.err, errEncrypted) && (prompt != nil || passphrase != "")
 	hasNewAgent := key.err != nil && key.agent != agent
-	version := fileVersion(path)
+	version := fileversion.Of(path)
 	if !cached || canDecrypt || hasNewAgent || version != key.version {
 		key = loadedKey{agent: agent, version: version}
 		key.signer, key.err = parseKeyFile(path, passphrase, prompt, agent)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/sshrun"
 )
 
@@ -49,7 +50,7 @@ func (e refusedError) describe(users []string) error {
 	if e.notice != "" {
 		parts = append(parts, "the server said: "+e.notice)
 	}
-	err := refusalMessage{text: strings.Join(parts, "; "), cause: cause}
+	err := errs.Reword(cause, "%s", strings.Join(parts, "; "))
 	return &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonAuth, Err: err}
 }
 
@@ -143,13 +144,3 @@ func (e refusedError) describeOtherMethods() (hints []string) {
 	}
 	return hints
 }
-
-// A refusalMessage is an [sshrun.ErrLoginRefused] with a more detailed message.
-type refusalMessage struct {
-	text  string
-	cause error
-}
-
-func (m refusalMessage) Error() string { return m.text }
-
-func (m refusalMessage) Unwrap() error { return m.cause }

@@ -2,9 +2,10 @@ package login
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"time"
+
+	"github.com/cloudroster/roster/sshrun/internal/fileversion"
 )
 
 // A renewer keeps an identity's credentials up to date. Short-lived certificates, and often their keys,
@@ -46,16 +47,7 @@ func (r *renewer) readVersion() string {
 	id := r.identity
 	version := fmt.Sprint(r.keyring.agentFor(id).changes)
 	for _, path := range slices.Concat(id.keyFiles(), id.certificateFiles()) {
-		version += " " + fileVersion(path)
+		version += fmt.Sprint(fileversion.Of(path))
 	}
 	return version
-}
-
-// fileVersion returns a string that changes when a file is written. It is "" if there is no such file.
-func fileVersion(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano())
 }

@@ -6,12 +6,12 @@
 package login
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"strconv"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/sshrun/hostkey"
 )
 
@@ -55,7 +55,7 @@ type Target struct {
 	Explain []func(ctx context.Context, err error) error
 }
 
-func (t *Target) port() int { return cmp.Or(t.Port, 22) }
+func (t *Target) port() int { return netname.Port(t.Port) }
 
 func (t *Target) hostPort() string { return net.JoinHostPort(t.Address, strconv.Itoa(t.port())) }
 

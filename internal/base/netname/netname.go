@@ -1,7 +1,8 @@
-// Package netname checks the names of hosts and users before they reach a shell or ssh.
+// Package netname checks the names of hosts and users before they reach a shell or ssh, and knows the default port.
 package netname
 
 import (
+	"cmp"
 	"net/netip"
 	"regexp"
 )
@@ -24,3 +25,9 @@ func IsAddress(s string) bool {
 // IsUser is like [IsAddress], for a user name.
 // It accepts DOMAIN\NAME, which must be quoted for a shell or the shell drops the backslash.
 func IsUser(s string) bool { return userName.MatchString(s) }
+
+// DefaultPort is the SSH port of a host that has none set.
+const DefaultPort = 22
+
+// Port returns the SSH port that a setting means. Zero means that it is not set.
+func Port(setting int) int { return cmp.Or(setting, DefaultPort) }

@@ -24,6 +24,16 @@ func Nearest(word string, choices []string) (best string, distance int) {
 	return best, distance
 }
 
+// Closest returns the choice that word most likely misspells, or "" if none is close enough to suggest.
+// It allows one edit for every three letters.
+func Closest(word string, choices []string) string {
+	best, distance := Nearest(word, choices)
+	if distance > max(len(word)/3, 1) || distance >= len(word) {
+		return ""
+	}
+	return best
+}
+
 // Suggest returns the advice that ends a message about an unknown word, such as `did you mean "region"?`.
 // If no choice is close to word, it lists all the choices, unless there are too many to list.
 func Suggest(word string, choices []string) string {
@@ -53,10 +63,7 @@ func Fact(word string, facts []string) string {
 			return fact
 		}
 	}
-	if best, distance := Nearest(word, facts); distance <= max(len(word)/3, 1) {
-		return best
-	}
-	return "tag." + word
+	return cmp.Or(Closest(word, facts), "tag."+word)
 }
 
 // otherTagPrefix matches what other tools write before the key of a tag, as in "tag:Role" and "labels.role".

@@ -40,3 +40,19 @@ func TestFact(t *testing.T) {
 		}
 	}
 }
+
+func TestClosest(t *testing.T) {
+	choices := []string{"ls", "run", "hostnames", "b"}
+	for word, want := range map[string]string{
+		"rnu":       "run",
+		"RUN":       "run",
+		"hostnmaez": "hostnames",
+		"ping":      "",
+		"a":         "",
+		"":          "",
+	} {
+		if got := Closest(word, choices); got != want {
+			t.Errorf("%q: got %q, want %q", word, got, want)
+		}
+	}
+}

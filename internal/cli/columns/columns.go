@@ -40,7 +40,7 @@ func MissingTagWarnings(names []string, hosts []*roster.Host) (warnings []string
 			continue
 		}
 		warning := "none of these hosts has " + name
-		if near, distance := spelling.Nearest(key, tagKeys(hosts)); near != "" && distance <= 2 {
+		if near := spelling.Closest(key, tagKeys(hosts)); near != "" {
 			warning += fmt.Sprintf("; did you mean %q?", "tag."+near)
 		}
 		warnings = append(warnings, warning)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/prompting"
-	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/roster/fleet"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/hostkey"
@@ -24,10 +23,9 @@ func waitForFleet(ctx context.Context, wait time.Duration, expect int, try pingA
 	deadline, cancel := prompting.WithTimeout(ctx, wait)
 	defer cancel()
 	results, err := try(ctx) // the first attempt has no deadline, so that there is always something to report
-	for tries := 1; shouldRetry(results, err, expect); tries++ {
-		if !retry.Sleep(deadline, retryDelay(tries, results)) {
-			break
-		}
+	// Each attempt lists the fleet again, so the delay is longer than usual, to stay within the clouds' rate limits.
+	backoff := sshrun.ReconnectBackoff{Longest: 5 * time.Second}
+	for shouldRetry(results, err, expect) && backoff.Wait(deadline, refusedLogin(results)) {
 		next, nextErr := try(deadline)
 		if deadline.Err() == nil {
 			results = next
@@ -57,13 +55,12 @@ func shouldRetry(results []fleet.Result, err error, expect int) bool {
 	return len(results) < expect || slices.ContainsFunc(results, notOK)
 }
 
-// retryDelay grows to five seconds, to stay within the clouds' rate limits.
-// After a refused login it grows to ten, because sshd penalizes a source that fails often.
-func retryDelay(tries int, results []fleet.Result) time.Duration {
+// refusedLogin returns [sshrun.ErrLoginRefused] if any host refused its login, and otherwise nil.
+func refusedLogin(results []fleet.Result) error {
 	if slices.ContainsFunc(results, func(r fleet.Result) bool { return r.Reason == sshrun.ReasonAuth }) {
-		return min(time.Duration(tries)*3*time.Second, 10*time.Second)
+		return sshrun.ErrLoginRefused
 	}
-	return min(time.Duration(tries)*500*time.Millisecond, 5*time.Second)
+	return nil
 }
 
 // collectResults returns the results of a run, in the order of its hosts.

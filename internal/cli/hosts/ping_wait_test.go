@@ -20,6 +20,7 @@ func TestWaitForFleet(t *testing.T) {
 		err   error
 	}
 	down := errors.New("no answer")
+	refused := &sshrun.Error{Status: sshrun.Unreachable, Reason: sshrun.ReasonAuth, Err: sshrun.ErrLoginRefused}
 	for name, c := range map[string]struct {
 		tries []try
 		// want is the number of tries, of results and of hosts that are ok, and the error.
@@ -35,10 +36,11 @@ func TestWaitForFleet(t *testing.T) {
 			},
 			want: "5 2 2 <nil>",
 		},
-		"a mistake is not tried again": {[]try{{err: fleet.ErrConfig}}, "1 0 0 " + fleet.ErrConfig.Error()},
-		"nor is a changed key":         {[]try{{hosts: []error{nil, hostkey.ErrChanged}}}, "1 2 1 <nil>"},
-		"the last results are kept":    {[]try{{hosts: []error{nil, down}}}, "17 2 1 <nil>"},
-		"too few is an error":          {[]try{{hosts: []error{nil}}}, "17 1 1 after 1m0s there are 1 of the 2 hosts"},
+		"a mistake is not tried again":        {[]try{{err: fleet.ErrConfig}}, "1 0 0 " + fleet.ErrConfig.Error()},
+		"nor is a changed key":                {[]try{{hosts: []error{nil, hostkey.ErrChanged}}}, "1 2 1 <nil>"},
+		"the last results are kept":           {[]try{{hosts: []error{nil, down}}}, "17 2 1 <nil>"},
+		"a refused login is tried less often": {[]try{{hosts: []error{nil, refused}}}, "8 2 1 <nil>"},
+		"too few is an error":                 {[]try{{hosts: []error{nil}}}, "17 1 1 after 1m0s there are 1 of the 2 hosts"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			tries := 0
@@ -61,24 +63,5 @@ func TestWaitForFleet(t *testing.T) {
 				t.Errorf("%s: got %s", name, got)
 			}
 		})
-	}
-}
-
-func TestRetryDelay(t *testing.T) {
-	refused := []fleet.Result{{Result: sshrun.Result{Reason: sshrun.ReasonAuth}}}
-	for _, c := range []struct {
-		tries   int
-		results []fleet.Result
-		want    time.Duration
-	}{
-		{tries: 1, want: 500 * time.Millisecond},
-		{tries: 4, want: 2 * time.Second},
-		{tries: 99, want: 5 * time.Second},
-		{tries: 1, results: refused, want: 3 * time.Second},
-		{tries: 99, results: refused, want: 10 * time.Second},
-	} {
-		if got := retryDelay(c.tries, c.results); got != c.want {
-			t.Errorf("after %d tries and %d refusals: got %s, want %s", c.tries, len(c.results), got, c.want)
-		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cloudroster/roster/internal/base/escape"
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/providers"
@@ -92,7 +93,7 @@ func DryRun(w io.Writer, logins []fleet.Login, asJSON bool) error {
 			Name:    l.Host.Name,
 			Wave:    l.Wave,
 			Address: l.Target.Address,
-			Port:    cmp.Or(l.Target.Port, 22),
+			Port:    netname.Port(l.Target.Port),
 			Users:   l.Target.Users,
 			Route:   routeOf(l),
 		}

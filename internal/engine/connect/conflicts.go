@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 )
@@ -159,7 +160,7 @@ func addressMayOverlap(h *roster.Host) bool {
 // destinationOf returns the destination of a connection to h through one of its jump hosts.
 // If jump is nil, the connection takes the host's own route.
 func destinationOf(h, jump *roster.Host) destination {
-	d := destination{from: h.Route.ProxyCommand, address: h.Address, port: cmp.Or(h.Port, defaultPort)}
+	d := destination{from: h.Route.ProxyCommand, address: h.Address, port: netname.Port(h.Port)}
 	switch {
 	case h.Route.Tunnel != "":
 		d.from = fmt.Sprint(h.Identity())
@@ -171,7 +172,7 @@ func destinationOf(h, jump *roster.Host) destination {
 	// A gateway is identified by its address and port, without its user, so that it
 	// equals a jump host of the fleet at that address.
 	for _, g := range h.Route.Gateways {
-		hop := destination{from: cmp.Or(d.from, g.ProxyCommand), address: g.Host, port: cmp.Or(g.Port, defaultPort)}
+		hop := destination{from: cmp.Or(d.from, g.ProxyCommand), address: g.Host, port: netname.Port(g.Port)}
 		d.from = fmt.Sprint(hop)
 	}
 	return d

@@ -21,9 +21,6 @@ import (
 	"github.com/cloudroster/roster/sshrun/login"
 )
 
-// defaultPort is the SSH port of a host or gateway that has none set.
-const defaultPort = 22
-
 // Options hold the settings that are the same for every host.
 type Options struct {
 	// Account returns the cloud account that a source belongs to.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/paths"
 	"github.com/cloudroster/roster/internal/config/sshopt"
 )
@@ -19,7 +20,7 @@ func (e *endpoint) routeTokens(user string) map[byte]string {
 		'h': e.target.Address,
 		'k': cmp.Or(e.target.Trust.Alias, e.alias),
 		'n': e.alias,
-		'p': strconv.Itoa(cmp.Or(e.target.Port, defaultPort)),
+		'p': strconv.Itoa(netname.Port(e.target.Port)),
 		'r': user,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/providers"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun/login"
@@ -21,7 +22,7 @@ func (p *planner) addTunnel(e *endpoint, h *roster.Host, provider providers.Prov
 	if !ok {
 		return fmt.Errorf("%s has no tunnels", h.Source)
 	}
-	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, defaultPort))
+	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, netname.Port(h.Port))
 	if err != nil {
 		e.target.Proxy = &login.Proxy{Dial: func(context.Context) (net.Conn, error) { return nil, err }}
 		return nil //nolint:nilerr // dialing this host reports the error, so that the other hosts still run

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/roster"
 )
 
@@ -42,7 +42,7 @@ func Variables(h *roster.Host, runID string) (env []string) {
 	}
 	add("name", h.Name)
 	add("address", h.Address)
-	add("port", strconv.Itoa(cmp.Or(h.Port, 22)))
+	add("port", strconv.Itoa(netname.Port(h.Port)))
 	add("user", h.User())
 	for _, fact := range roster.FactNames() {
 		add(fact, strings.Join(h.Fact(fact), ","))

@@ -45,7 +45,7 @@ func (t *translator) noteUnknownKey(node *tree.Node, known []string) {
 		return
 	}
 	note := "the plugin ignores the key " + node.Key + ", and so does roster"
-	if nearest, distance := spelling.Nearest(node.Key, known); distance <= min(2, len(node.Key)/3) {
+	if nearest := spelling.Closest(node.Key, known); nearest != "" {
 		note += fmt.Sprintf("; did you mean %q?", nearest)
 	}
 	t.noteAt(node, "%s", note)

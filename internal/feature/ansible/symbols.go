@@ -123,7 +123,7 @@ func (sym symbols) variable(name string, note func(string)) result {
 
 // advice says what was probably meant by a variable that does not exist.
 func (sym symbols) advice(name string) string {
-	if nearest, distance := spelling.Nearest(name, slices.Sorted(maps.Keys(sym.variables))); distance <= len(name)/3 {
+	if nearest := spelling.Closest(name, slices.Sorted(maps.Keys(sym.variables))); nearest != "" {
 		return "did you mean " + sym.prefix + nearest + sym.suffix + "?"
 	}
 	return "if that is meant as text, it needs quotes of its own"

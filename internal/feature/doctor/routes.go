@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/base/prompting"
 	"github.com/cloudroster/roster/internal/engine/connect"
 	"github.com/cloudroster/roster/providers"
@@ -80,7 +80,7 @@ func (d *Doctor) tunnelOf(h *roster.Host) *providers.Tunnel {
 	if !ok {
 		return nil
 	}
-	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, cmp.Or(h.Port, 22))
+	tunnel, err := tunneler.Tunnel(h.Route.Tunnel, *h.Instance, netname.Port(h.Port))
 	if err != nil {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/base/yamlfile"
 	"github.com/cloudroster/roster/roster"
@@ -31,7 +32,7 @@ func (s *Scheduler) Add(ctx context.Context, selector string, j *Job) ([]*roster
 	}
 	for _, h := range found.Absent {
 		if h.Instance == nil { // a stopped instance gets the job, for when it runs again
-			return nil, noHostError(fmt.Sprintf("%s: %s, so the job was saved for no host", h.Name, h.Problem))
+			return nil, errs.Reword(fleet.ErrNoMatch, "%s: %s, so the job was saved for no host", h.Name, h.Problem)
 		}
 	}
 	s.warnOfMissingTasks(j)

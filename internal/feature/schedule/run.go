@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -66,14 +67,7 @@ func (s *Scheduler) Run(ctx context.Context, t Tick) (busy int, err error) {
 		s.Log.Warn(fmt.Sprintf("%s is still running, so it is not started on %s now", hj.job.Name, hj.host.Name))
 	}
 	if byName && err == nil && len(claimed)+len(running) == 0 {
-		return 0, noHostError(fmt.Sprintf("no running host has the job %q", t.Only))
+		return 0, errs.Reword(fleet.ErrNoMatch, "no running host has the job %q", t.Only)
 	}
 	return len(running), err
 }
-
-// A noHostError is a fleet.ErrNoMatch with a message of its own.
-type noHostError string
-
-func (e noHostError) Error() string { return string(e) }
-
-func (noHostError) Unwrap() error { return fleet.ErrNoMatch }

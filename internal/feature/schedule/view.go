@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/roster/fleet"
@@ -79,8 +80,8 @@ func (v *View) Remove(ctx context.Context, job string) ([]string, error) {
 		}
 	}
 	if len(holdsJob) == 0 {
-		return nil, noHostError(fmt.Sprintf("no selected host has a job %q of its own; "+
-			"jobs under schedules are removed in the config", job))
+		return nil, errs.Reword(fleet.ErrNoMatch, "no selected host has a job %q of its own; "+
+			"jobs under schedules are removed in the config", job)
 	}
 	for _, h := range v.found.Hosts {
 		if s.outageBy(h, job).Drained {

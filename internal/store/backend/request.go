@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/errs"
 	"github.com/cloudroster/roster/internal/base/retry"
 	"github.com/cloudroster/roster/providers"
 )
@@ -55,7 +56,7 @@ func (b *Bucket) request(verb, key string, try func(*attempt) error) error {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errTooLarge):
 		return fmt.Errorf("%s %s: %w", verb, b.Where(key), err)
 	}
-	return unavailableError{fmt.Errorf("%s %s: %w", verb, b.Where(key), err)}
+	return errs.OfKind(ErrUnavailable, fmt.Errorf("%s %s: %w", verb, b.Where(key), err))
 }
 
 func (b *Bucket) tryRepeatedly(try func(*attempt) error) error {
@@ -109,8 +110,3 @@ func (b *Bucket) open() (providers.Bucket, error) {
 		return b.Kind.Open(ctx, providers.BucketConfig{Name: b.URL.Bucket, Prompt: b.Prompt, OnReply: b.readClock})
 	})
 }
-
-// An unavailableError is an [ErrUnavailable] with the message of its cause.
-type unavailableError struct{ error }
-
-func (e unavailableError) Unwrap() []error { return []error{ErrUnavailable, e.error} }

@@ -6,13 +6,13 @@ package journal
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
 	"strconv"
 	"time"
 
+	"github.com/cloudroster/roster/internal/base/netname"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/internal/engine/waves"
 	"github.com/cloudroster/roster/roster"
@@ -81,7 +81,7 @@ type Member struct {
 func MemberOf(h *roster.Host) Member {
 	m := Member{Identity: h.Identity(), Name: h.Name}
 	if h.IsMachine() {
-		m.Address = net.JoinHostPort(h.Address, strconv.Itoa(cmp.Or(h.Port, 22)))
+		m.Address = net.JoinHostPort(h.Address, strconv.Itoa(netname.Port(h.Port)))
 	}
 	return m
 }

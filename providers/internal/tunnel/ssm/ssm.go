@@ -106,6 +106,7 @@ func (c *channel) open(ctx context.Context, stream Stream) (*tunnel.Socket, erro
 // run is the channel's [tunnel.Protocol]. It starts on socket, and resumes the session whenever the socket is lost.
 func (c *channel) run(ctx context.Context, socket *tunnel.Socket, local io.ReadWriter) error {
 	go c.readLocal(ctx, local)
+	backoff := retry.NewBackoff(100*time.Millisecond, 2*time.Second)
 	attempts := 0
 	for {
 		receivedAny, err := c.serveSocket(ctx, socket, local)
@@ -122,11 +123,12 @@ func (c *channel) run(ctx context.Context, socket *tunnel.Socket, local io.ReadW
 		}
 		if receivedAny {
 			attempts = 0
+			backoff.Reset()
 		}
 		socket = nil
 		for socket == nil {
 			giveUp := attempts == maxResumeAttempts || errors.Is(err, providers.ErrDenied)
-			if giveUp || !retry.Sleep(ctx, 100*time.Millisecond<<attempts) {
+			if giveUp || !backoff.Wait(ctx) {
 				return fmt.Errorf("the session could not be resumed: %w", err)
 			}
 			socket, err = c.resume(ctx)
