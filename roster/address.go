@@ -1,6 +1,8 @@
 package roster
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/cloudroster/roster/internal/base/netname"
@@ -14,6 +16,9 @@ var interfaceFacts = map[string]string{
 	"public_dns":  "public_dns",
 	"private_dns": "private_dns",
 }
+
+// InterfaceNames returns the values that ssh_interface can have.
+func InterfaceNames() []string { return slices.Sorted(maps.Keys(interfaceFacts)) }
 
 var (
 	publicFirst  = []string{"public_ips", "private_ips", "ipv6"}

@@ -64,13 +64,14 @@ func (s groupSet) mayBeKeyed(name string) bool {
 	return slices.ContainsFunc(s.keyed, func(prefix namePrefix) bool { return prefix.matches(name) })
 }
 
-// StaticGroups returns the groups whose members in a cloud are fully defined by a target in c, which must have been
-// checked. It leaves out any group that a keyed group may add hosts to.
+// StaticGroups returns the groups whose members in a cloud are fully defined by a target in c.
+// It leaves out any group that a keyed group may add hosts to, and every group if c is not valid.
 func (c *Config) StaticGroups() target.Groups {
-	names := c.groupNames()
-	definitions := c.groupDefinitions()
-	maps.DeleteFunc(definitions, func(name string, _ Setting[string]) bool { return names.mayBeKeyed(name) })
-	return lazyGroups(definitions)
+	r, err := c.compile()
+	if err != nil {
+		return func(string) *target.Target { return nil }
+	}
+	return r.exactGroupTarget
 }
 
 // choices lists the groups for a message.

@@ -39,8 +39,8 @@ type Durable struct {
 // durableReconnectTimeout is how long Await keeps trying to reconnect after it has lost contact with the command.
 const durableReconnectTimeout = 10 * time.Minute
 
-// Prepare makes the command's folder, and returns its path. It starts nothing, and may be repeated.
-func (d Durable) Prepare(ctx context.Context, c *Conn) (dir string, err error) {
+// prepareOnce makes one attempt at Prepare.
+func (d Durable) prepareOnce(ctx context.Context, c *Conn) (dir string, err error) {
 	if d.Command.TTY {
 		return "", errors.New("a durable command cannot have a terminal")
 	}
@@ -71,8 +71,9 @@ func (c *Conn) CheckDurable(ctx context.Context, as As) error {
 	return err
 }
 
-// PrepareOn is like Prepare, but logs in again if the connection drops. That needs a Stdin that is an io.ReaderAt, or none.
-func (d Durable) PrepareOn(ctx context.Context, r *Remote) (dir string, err error) {
+// Prepare makes the command's folder, and returns its path. It starts nothing, and may be repeated.
+// It logs in again if the connection drops, which needs a Stdin that is an io.ReaderAt, or none.
+func (d Durable) Prepare(ctx context.Context, r *Remote) (dir string, err error) {
 	const maxTries = 3
 	input, _ := d.Command.Stdin.(io.ReaderAt)
 	canRepeat := input != nil || d.Command.Stdin == nil
@@ -82,7 +83,7 @@ func (d Durable) PrepareOn(ctx context.Context, r *Remote) (dir string, err erro
 		if err != nil {
 			return "", err
 		}
-		dir, err = d.Prepare(ctx, conn)
+		dir, err = d.prepareOnce(ctx, conn)
 		if ResultOf(err).Status != Lost || try == maxTries || !canRepeat || !backoff.Wait(ctx, err) {
 			return dir, err
 		}

@@ -80,7 +80,7 @@ func (g gatedWriter) Write(b []byte) (int, error) {
 
 func prepare(t *testing.T, d sshrun.Durable, remote *sshrun.Remote) string {
 	t.Helper()
-	dir, err := d.PrepareOn(t.Context(), remote)
+	dir, err := d.Prepare(t.Context(), remote)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -209,7 +209,7 @@ func TestADurableCommandStartsOnce(t *testing.T) {
 		Stdin:  strings.NewReader("input"),
 		Stdout: &stdout,
 	}}
-	dir, err := durable.Prepare(t.Context(), conn)
+	dir, err := durable.Prepare(t.Context(), remote)
 	if err != nil {
 		t.Fatal(err)
 	}

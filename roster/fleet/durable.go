@@ -80,7 +80,7 @@ func (d durableCommand) named(name string) sshrun.Durable {
 func (d durableCommand) Prepare(ctx context.Context, name string) (string, error) {
 	ctx, cancel := withLimit(ctx, d.command.Timeout)
 	defer cancel()
-	return d.named(name).PrepareOn(ctx, d.remote)
+	return d.named(name).Prepare(ctx, d.remote)
 }
 
 func (d durableCommand) Await(ctx context.Context, name, folder string) error {

@@ -51,7 +51,7 @@ type Prepared struct {
 	// Start is called just before the run. It may change the Prepared and the Execution.
 	// It returns a function to call when the run has ended.
 	Start func(ctx context.Context, hosts []*roster.Host, x *Execution) (end func(), err error)
-	// FinalCheck is called after a new run in which every host was ok. It may still fail the run, and is safe to repeat.
+	// FinalCheck is called after a new run in which every host was ok. It may still fail the run.
 	FinalCheck func() error
 }
 
@@ -122,23 +122,17 @@ func (f *Fleet) Prepare(s *spec.Spec, input spec.Input) (*Prepared, error) {
 }
 
 // Execute is like [Fleet.Run], but takes the work and the rollout from a prepared spec.
+// An error of the spec's FinalCheck is yielded after all the results.
 func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, x Execution) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
+		outcome := f.newOutcome(p.Spec, &x)
+		yield = outcome.collect(yield)
 		if command := p.Spec.Rollout.OnFinish; command != "" && !p.Spec.Work.IsCheck() {
 			if err := hook.Check(command, p.Spec.Dir); err != nil {
 				yield(Result{}, errs.OfKind(ErrConfig, fmt.Errorf("--on-finish: %w", err)))
 				return
 			}
-			outcome := f.newOutcome(p.Spec, &x)
-			yield = outcome.collect(yield)
-			defer func() {
-				if x.Resume == nil && p.FinalCheck != nil && outcome.isOK() {
-					if err := p.FinalCheck(); err != nil {
-						outcome.Error = err.Error()
-					}
-				}
-				f.runOnFinish(ctx, p.Spec, outcome)
-			}()
+			defer f.runOnFinish(ctx, p.Spec, outcome)
 		}
 		if p.Start != nil {
 			end, err := p.Start(ctx, hosts, &x)
@@ -156,7 +150,16 @@ func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, 
 		if f.timeout > 0 {
 			r.Timeout = min(r.Timeout, f.timeout)
 		}
-		f.Run(ctx, hosts, p.Work, r)(yield)
+		for result, err := range f.Run(ctx, hosts, p.Work, r) {
+			if !yield(result, err) {
+				return
+			}
+		}
+		if x.Resume == nil && p.FinalCheck != nil && outcome.isOK() {
+			if err := p.FinalCheck(); err != nil {
+				yield(Result{}, err)
+			}
+		}
 	}
 }
 

@@ -18,15 +18,13 @@ import (
 // This file has the built-in kinds of work: command, put and get.
 
 func prepareCommand(_ *Fleet, p *Prepared) error {
-	p.Work = commandWork(p.Spec.Work.CommandOrZero(), p.Input)
+	if command := p.Spec.Work.CommandOrZero(); !command.IsEmpty() {
+		p.Work = commandWork(command, p.Input)
+	}
 	return nil
 }
 
-// commandWork returns the work of a command, or nil if the command is empty.
 func commandWork(command spec.Command, input spec.Input) Work {
-	if command.IsEmpty() {
-		return nil
-	}
 	return func(ctx context.Context, s *Session) error {
 		cmd := s.newCommand(command.Line, input.Env)
 		if input.Stdin != nil {
@@ -88,8 +86,8 @@ func preparePut(f *Fleet, p *Prepared) error {
 		s.Copied = &copied
 		return err
 	})
-	if then := commandWork(p.Spec.Work.CommandOrZero(), p.Input); then != nil && !put.Check {
-		p.Work = copyThen(p.Work, then)
+	if then := p.Spec.Work.CommandOrZero(); !then.IsEmpty() && !put.Check {
+		p.Work = copyThen(p.Work, commandWork(then, p.Input))
 	}
 	return nil
 }

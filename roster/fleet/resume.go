@@ -254,6 +254,10 @@ func (r *run) reopenJournal(ctx context.Context) error {
 			r.hostRuns[i].Retry()
 		}
 		r.hostRuns[i].ResumedBy = r.fleet.store.Caller.User
+		// The reason that a host was skipped, such as --max-fail, no longer holds, even if roster is killed before its turn.
+		if e := current.Entries[runIndex]; e.Stage == "" && e.Result != nil && e.Result.Status == sshrun.Skipped {
+			w.Add(journal.Entry{Host: runIndex, Attempt: e.Attempt})
+		}
 	}
 	return w.MakeLast()
 }

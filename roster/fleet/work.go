@@ -10,6 +10,7 @@ import (
 
 	"github.com/cloudroster/roster/internal/engine/packages"
 	"github.com/cloudroster/roster/internal/engine/rollout"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster"
 	"github.com/cloudroster/roster/sshrun"
 	"github.com/cloudroster/roster/sshrun/transfer"
@@ -22,13 +23,7 @@ type Work func(ctx context.Context, s *Session) error
 // Command returns work that runs a command line in each host's shell. env holds KEY=value strings.
 // A host is ok only if it confirms that the command started, unless the host's Raw is set.
 func Command(line string, env ...string) Work {
-	return func(ctx context.Context, s *Session) error {
-		conn, err := s.Conn(ctx)
-		if err != nil {
-			return err
-		}
-		return conn.Run(ctx, s.newCommand(line, env))
-	}
+	return commandWork(spec.Command{Line: line}, spec.Input{Env: env})
 }
 
 // A Session is the work's handle on one host. Use it from one goroutine at a time, and not after the work returns.

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/pkg/sftp"
+
+	"github.com/cloudroster/roster/internal/base/glob"
 )
 
 // Download copies a remote file or folder into the local folder dir.
@@ -79,7 +81,7 @@ func (d *downloader) run(ctx context.Context, remote, dir string) error {
 func (d *downloader) findSources(ctx context.Context, remote string) ([]*remotePath, error) {
 	info, err := d.client.Stat(remote)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && isGlob(remote):
+	case errors.Is(err, fs.ErrNotExist) && glob.HasWildcard(remote):
 		return d.glob(ctx, remote)
 	case err != nil:
 		return nil, pathError(remote, err)

@@ -90,7 +90,8 @@ func (all excludes) match(folderName, relative string, isFolder bool) bool {
 	})
 }
 
-// matchName matches one element of a path. As in a shell, [!a] negates a class.
+// matchName matches one element of a path. As in a shell and in rsync, [!a] negates a class and a backslash escapes
+// a wildcard. The globs of targets follow Salt instead, and have no escapes.
 func matchName(glob, name string) bool {
 	matched, _ := path.Match(negateWithCarets(glob), name) // an invalid glob matches nothing
 	return matched

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"github.com/cloudroster/roster/internal/base/glob"
 )
-
-const wildcards = "*?["
-
-func isGlob(s string) bool { return strings.ContainsAny(s, wildcards) }
 
 // glob returns the remote files and folders that a pattern matches. The pattern is expanded over SFTP,
 // and is never passed to a shell. As in a shell, a wildcard does not match a leading dot.
@@ -45,7 +43,7 @@ func (d *downloader) glob(ctx context.Context, pattern string) ([]*remotePath, e
 // splitGlob splits a pattern before its first element that has a wildcard.
 // For example, "/var/log/*/error.log" gives "/var/log/" and the elements "*" and "error.log".
 func splitGlob(pattern string) (dir string, elements []string, err error) {
-	firstWildcard := strings.IndexAny(pattern, wildcards)
+	firstWildcard := len(glob.LiteralStart(pattern))
 	start := strings.LastIndex(pattern[:firstWildcard], "/") + 1
 	for element := range strings.SplitSeq(pattern[start:], "/") {
 		switch {
@@ -64,7 +62,7 @@ func (d *downloader) matchElement(
 	ctx context.Context, folders []*remotePath, element string, keepLinks bool,
 ) ([]*remotePath, error) {
 	var candidates []*remotePath
-	if isGlob(element) {
+	if glob.HasWildcard(element) {
 		children, err := d.files.listFolders(ctx, d.client, folders, 0)
 		if err != nil {
 			return nil, err

@@ -44,8 +44,8 @@ func (l layout) namedColumns() []string {
 	return names
 }
 
-// NeedsUsers reports whether the login user is shown or sorted by. Finding the users may cost extra cloud requests.
-func (l layout) NeedsUsers() bool {
+// needsUsers reports whether the login user is shown or sorted by. Finding the users may cost extra cloud requests.
+func (l layout) needsUsers() bool {
 	isDefaultTable := len(l.Columns) == 0 && !l.NamesOnly
 	return isDefaultTable || slices.Contains(l.namedColumns(), "user")
 }

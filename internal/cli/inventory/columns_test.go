@@ -56,7 +56,7 @@ func TestNeedsUsers(t *testing.T) {
 		{layout{Columns: []string{"name"}}, false},
 		{layout{Columns: []string{"name", "user"}}, true},
 	} {
-		if got := c.layout.NeedsUsers(); got != c.want {
+		if got := c.layout.needsUsers(); got != c.want {
 			t.Errorf("%+v: got %t", c.layout, got)
 		}
 	}

@@ -78,7 +78,7 @@ func runLs(ctx context.Context, f *factory.Factory, args []string, opts lsOption
 	}
 	out := f.Console.Stdout
 	writer := w.RosterWriter(render.Style{Format: format.JSON})
-	found, err := w.Fleet.List(ctx, fleet.Query{Target: w.Target, Users: opts.layout.NeedsUsers(), WarnOnly: true})
+	found, err := w.Fleet.List(ctx, fleet.Query{Target: w.Target, Users: opts.layout.needsUsers(), WarnOnly: true})
 	if err != nil {
 		return err
 	}

@@ -63,6 +63,8 @@ type Options struct {
 	MayReboot bool
 	// Retry adds a hint on how to retry the hosts that were not ok.
 	Retry bool
+	// IsAbandoned reports whether "roster stop --abandon" has closed a run. It is needed only with Resume.
+	IsAbandoned func(id string) bool
 	// Resume, if set, returns the command that resumes a run.
 	Resume func(id string) string
 	// Line, if set, goes into the JSON, to tell the runs of a shell apart.

@@ -184,12 +184,18 @@ func (r *Reporter) writeRetryHints(b *bytes.Buffer) {
 	}
 	resume := r.HowToResume()
 	stoppedEarly := r.stoppedLabel() != "" && slices.ContainsFunc(r.results, needsAdvice)
-	if resume != "" && (anyHost(needsResume) || stoppedEarly) {
-		if anyHost(needsRetryFailed) {
-			b.WriteString("Add --retry-failed to the command below to run the failed hosts again too.\n")
-		}
-		b.WriteString(resume)
+	if resume == "" || !anyHost(needsResume) && !stoppedEarly {
+		return
 	}
+	wasAskedToStop := func(result fleet.Result) bool { return errors.Is(result.Err, cause.ErrStopped) }
+	if anyHost(wasAskedToStop) && r.IsAbandoned(r.id) {
+		b.WriteString("The run was abandoned, so it cannot be resumed.\n")
+		return
+	}
+	if anyHost(NeedsRetryFailed) {
+		b.WriteString("Add --retry-failed to the command below to run the failed hosts again too.\n")
+	}
+	b.WriteString(resume)
 }
 
 func isOutOfService(r fleet.Result) bool { return r.OutOfService || r.Drained }
@@ -206,8 +212,8 @@ func needsResume(r fleet.Result) bool {
 	return isOutOfService(r) || (r.Resumable && r.Status != sshrun.Unreachable)
 }
 
-// needsRetryFailed reports whether "roster resume" would skip a host unless it is given --retry-failed.
-func needsRetryFailed(r fleet.Result) bool {
+// NeedsRetryFailed reports whether "roster resume" would skip a host unless it is given --retry-failed.
+func NeedsRetryFailed(r fleet.Result) bool {
 	return !r.Resumable && (r.Status == sshrun.Failed || r.Status == sshrun.Timeout)
 }
 

@@ -92,3 +92,6 @@ func (o *Options) Check() error {
 	}
 	return cmp.Or(o.Output.Check(), o.Spec.Rollout.Check())
 }
+
+// DurableUsage is the help of --durable.
+const DurableUsage = "let the command outlive a dropped connection or a killed roster"

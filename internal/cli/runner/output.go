@@ -76,6 +76,3 @@ func (s *size) Set(value string) error {
 	*s = size(n)
 	return nil
 }
-
-// DurableUsage is the help of --durable.
-const DurableUsage = "let the command outlive a dropped connection or a killed roster"

@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -88,13 +89,7 @@ func (r *Runner) OnTarget(ctx context.Context, run Run) error {
 		}
 		return err
 	}
-	if err := r.OnHosts(ctx, hosts, run); err != nil {
-		return err
-	}
-	if run.FinalCheck == nil || r.options.DryRun {
-		return nil
-	}
-	return run.FinalCheck()
+	return r.OnHosts(ctx, hosts, run)
 }
 
 // Select returns the hosts to work on, as --limit and --require-all allow.
@@ -181,15 +176,22 @@ func (r *Runner) follow(ctx context.Context, results iter.Seq2[fleet.Result, err
 	defer stop()
 	status := exit.OK
 	wouldChange := 0
+	hasBegun := false
+	var finalErr error
 	for result, err := range results {
 		if err != nil {
-			return err
+			finalErr = err
+			break
 		}
+		hasBegun = true
 		reporter.Add(result)
 		status = exit.Worse(status, result.Status)
 		if result.WouldChange {
 			wouldChange++
 		}
+	}
+	if finalErr != nil && !hasBegun {
+		return finalErr
 	}
 	if !stop() {
 		<-announced // so that the summary knows of the interrupt
@@ -203,7 +205,7 @@ func (r *Runner) follow(ctx context.Context, results iter.Seq2[fleet.Result, err
 		r.factory.Console.Log.Error(english.Plural(wouldChange, "host", "") + " would change")
 		status = exit.Failed
 	}
-	return exit.With(status, nil)
+	return cmp.Or(finalErr, exit.With(status, nil))
 }
 
 // ReportOptions returns how to report a run.
@@ -228,6 +230,7 @@ func (r *Runner) ReportOptions(run Run) report.Options {
 		MayReboot:   run.Spec.Rollout.Reboots() && !run.Spec.Work.Release,
 		Retry:       run.Spec.Work.IsRecorded(),
 		Resume:      func(id string) string { return r.factory.ResumeCommand(id, run.Spec) },
+		IsAbandoned: r.isAbandoned,
 		Line:        run.Line,
 		Columns:     output.Columns,
 		AllNames:    r.factory.Flags.Verbose,
@@ -246,4 +249,9 @@ func (r *Runner) ReportOptions(run Run) report.Options {
 		o.WorkHasEnded = run.Resume.WorkHasEnded
 	}
 	return o
+}
+
+func (r *Runner) isAbandoned(id string) bool {
+	run, err := r.workspace.Fleet.Recorded(id)
+	return err == nil && run.Abandoned
 }

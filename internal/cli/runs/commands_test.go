@@ -25,7 +25,7 @@ func TestShowAndResumeAFailedRun(t *testing.T) {
 		{Args: "show last --json", Stdout: `\n\{"name":"b","status":"failed","exit":1,`, Stderr: clitest.Anything},
 		{Args: "resume", Status: 1, Stderr: `skipping b: failed. .* --env WORD --retry-failed\n.*nothing left to do`},
 		{Args: "resume --retry-failed", Status: 2, Stderr: `had --env for WORD`},
-		{Args: "resume --retry-failed --var a=1", Status: 2, Stderr: `it had no --var`},
+		{Args: "resume --retry-failed --env WORD=two --var a=1", Status: 2, Stderr: `had no --var`},
 	})
 	w.Check(os.WriteFile(filepath.Join(bad.Dir, "ready"), nil, 0o600))
 	program.Run(t, []clitest.Step{

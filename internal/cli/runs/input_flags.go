@@ -70,6 +70,9 @@ func checkKeys(flag string, had, given []string) error {
 	if slices.Equal(distinct(had), distinct(spec.Keys(given))) {
 		return nil
 	}
-	keys := cmp.Or(strings.Join(distinct(had), ", "), "nothing")
+	if len(had) == 0 {
+		return fmt.Errorf("had no --%s", flag)
+	}
+	keys := strings.Join(distinct(had), ", ")
 	return fmt.Errorf("had --%s for %s; values are not kept, so give the same keys again", flag, keys)
 }

@@ -153,16 +153,10 @@ func mentionUnfinished(f *factory.Factory, w *factory.Workspace, resumed string)
 
 // check reports flags that the run's kind of work cannot take.
 func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
-	switch kind := s.Work.Kind(); {
-	case o.input.stdin && kind != spec.KindCommand:
-		return errors.New("it had no --stdin")
-	case len(o.input.env) > 0 && s.Work.Command == nil:
-		return errors.New("it had no --env")
-	case len(o.input.vars) > 0 && kind != spec.KindApply:
-		return errors.New("it had no --var")
+	switch {
 	case o.input.stdin && f.Flags.RosterFile == "-":
 		return errors.New("--stdin cannot be used with --roster-file -")
-	case kind == spec.KindApply:
+	case s.Work.Kind() == spec.KindApply:
 		return cmp.Or(f.RefusePartial("apply"), o.run.Check())
 	case s.Work.Job != "":
 		return cmp.Or(f.RefusePartial("schedule"), o.run.Check())

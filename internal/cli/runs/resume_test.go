@@ -84,7 +84,7 @@ func TestAResumeNeedsTheInputsThatTheRunHad(t *testing.T) {
 		{run: plain},
 		{run: plain, flags: "--ask-pass --ask-sudo-pass"},
 		{run: plain, flags: "--stdin", wantErr: "had no --stdin"},
-		{run: plain, flags: "--env A=1", wantErr: "had --env for nothing"},
+		{run: plain, flags: "--env A=1", wantErr: "had no --env"},
 		{run: withStdin, flags: "--stdin"},
 		{run: withStdin, wantErr: "had --stdin,"},
 		{run: withEnv, flags: "--env A=1 --env B --env A=2"},

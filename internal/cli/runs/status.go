@@ -17,6 +17,8 @@ import (
 	"github.com/cloudroster/roster/internal/base/table"
 	"github.com/cloudroster/roster/internal/base/target"
 	"github.com/cloudroster/roster/internal/cli/factory"
+	"github.com/cloudroster/roster/internal/cli/report"
+	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster/fleet"
 )
 
@@ -49,7 +51,11 @@ func runStatus(ctx context.Context, f *factory.Factory, asJSON bool) error {
 	if asJSON {
 		return printStatusJSON(f.Console.Stdout, status)
 	}
-	return printStatus(f, status)
+	if err := printStatus(f.Console.Stdout, status); err != nil {
+		return err
+	}
+	suggestCommands(f, w.Fleet, status)
+	return nil
 }
 
 func printStatusJSON(w io.Writer, status *fleet.Status) error {
@@ -64,8 +70,7 @@ func printStatusJSON(w io.Writer, status *fleet.Status) error {
 	}{Version: 1, Runs: runs, Hosts: append([]fleet.HostStatus{}, status.Hosts...)})
 }
 
-func printStatus(f *factory.Factory, status *fleet.Status) error {
-	out := f.Console.Stdout
+func printStatus(out io.Writer, status *fleet.Status) error {
 	if len(status.Runs)+len(status.Hosts) == 0 {
 		fmt.Fprintln(out, "No rollout is running or unfinished, and no host is out of service.")
 		return nil
@@ -75,14 +80,11 @@ func printStatus(f *factory.Factory, status *fleet.Status) error {
 			return err
 		}
 	}
-	if len(status.Hosts) > 0 {
-		fmt.Fprintln(out)
-		if err := printHostStatuses(out, status.Hosts); err != nil {
-			return err
-		}
+	if len(status.Hosts) == 0 {
+		return nil
 	}
-	suggestCommands(f, status)
-	return nil
+	fmt.Fprintln(out)
+	return printHostStatuses(out, status.Hosts)
 }
 
 func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
@@ -109,7 +111,7 @@ func printHostStatuses(out io.Writer, hosts []fleet.HostStatus) error {
 }
 
 // suggestCommands says how to finish the newest unfinished run, and how to put each host back in service.
-func suggestCommands(f *factory.Factory, status *fleet.Status) {
+func suggestCommands(f *factory.Factory, opened *fleet.Fleet, status *fleet.Status) {
 	for _, run := range status.Runs {
 		if run.Silence > 0 {
 			f.Console.Log.Info("run " + run.ID + " may have died; it can be resumed after two minutes of silence")
@@ -118,7 +120,7 @@ func suggestCommands(f *factory.Factory, status *fleet.Status) {
 	if id := status.ToResume; id != "" {
 		f.Console.Log.Info(fmt.Sprintf("to see where run %s stopped, run: %s", id, f.Command("", "show", id)))
 		f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s",
-			id, f.Command("", "resume", id), f.Command("", "stop", id, "--abandon")))
+			id, commandToContinue(f, opened, id), f.Command("", "stop", id, "--abandon")))
 	}
 	toRelease := map[string][]string{} // by config
 	for _, h := range status.Hosts {
@@ -134,4 +136,21 @@ func suggestCommands(f *factory.Factory, status *fleet.Status) {
 		}
 		f.Console.Log.Info("to put " + target.Brief(names) + " back, run: " + command)
 	}
+}
+
+// commandToContinue returns the command that finishes a run, with the flags that it needs.
+func commandToContinue(f *factory.Factory, opened *fleet.Fleet, id string) string {
+	run, err := opened.Recorded(id)
+	var s *spec.Spec
+	if err == nil {
+		s, err = run.Spec()
+	}
+	if err != nil {
+		return f.Command("", "resume", id) // which says what is wrong with the run
+	}
+	command := f.ResumeCommand(id, s)
+	if slices.ContainsFunc(run.Results, report.NeedsRetryFailed) {
+		command += " --retry-failed"
+	}
+	return command
 }

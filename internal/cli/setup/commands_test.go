@@ -21,7 +21,7 @@ func TestInit(t *testing.T) {
 	})
 	driver.Ambient = func() bool { return true }
 	clitest.Roster{Driver: driver}.Run(t, []clitest.Step{
-		{Args: "init -c a&b.yaml", Stdout: `(?s)^Wrote \S+/a&b.yaml, .*driver: fake\n.*  roster -c 'a&b.yaml' ls `},
+		{Args: "init -c a&b.yaml", Stdout: `(?s)^Wrote \S+/a&b.yaml, .*driver: fake\n.*  roster --config 'a&b.yaml' ls `},
 		{Args: "init -c a&b.yaml", Status: 2, Stderr: `a&b.yaml exists already`},
 	})
 }

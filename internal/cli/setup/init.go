@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/cloudroster/roster/internal/base/escape"
@@ -41,11 +40,7 @@ func runInit(ctx context.Context, f *factory.Factory) error {
 	if s.Shadows != "" {
 		f.Console.Log.Warn(s.Shadows + " is no longer read, unless -c or include names it")
 	}
-	command := "roster"
-	if f.Flags.Config != "" {
-		command += " -c " + escape.Line(shellescape.Quote(f.Flags.Config))
-	}
-	fmt.Fprintf(f.Console.Stdout, initReport, escape.Line(s.Path), s.Providers, command)
+	fmt.Fprintf(f.Console.Stdout, initReport, escape.Line(s.Path), s.Providers, escape.Line(f.Command("")))
 	return nil
 }
 

@@ -148,7 +148,7 @@ func Become(dec *yamlfile.Decoder, node *tree.Node) *roster.Setting[string] {
 
 func (r reader) interfaces(node *tree.Node) {
 	r.layer.Interfaces = SetList(node, func(item *tree.Node) string {
-		return r.dec.Choice(item, "public_ips", "private_ips", "ipv6", "public_dns", "private_dns")
+		return r.dec.Choice(item, roster.InterfaceNames()...)
 	})
 }
 

@@ -48,20 +48,14 @@ func (b *batch) run(ctx context.Context, t Tick) error {
 		b.scheduler.Fleet.NotifyNotStarted(ctx, new(j.runSpec(t.Access)), err)
 		return b.failAll(fmt.Errorf("job %s: %w", j.Name, err))
 	}
-	outputs := make([]*output, len(b.jobs))
 	execution := fleet.Execution{Output: func(i int) (fleet.Output, error) {
-		out := newOutput()
-		outputs[i] = out
-		dir := b.jobs[i].job.Spec.OutDir
-		if dir == "" {
-			return fleet.Output{Stdout: &out.stdout, Stderr: &out.stderr}, nil
+		if dir := b.jobs[i].job.Spec.OutDir; dir != "" {
+			return t.SaveOutput(dir, hosts[i])
 		}
-		saved, err := t.SaveOutput(dir, hosts[i])
-		saved.Stdout = io.MultiWriter(&out.stdout, cmp.Or(saved.Stdout, io.Discard))
-		saved.Stderr = io.MultiWriter(&out.stderr, cmp.Or(saved.Stderr, io.Discard))
-		return saved, err
+		return fleet.Output{}, nil
 	}}
-	b.recordProgress(&execution)
+	outputs := make([]*output, len(b.jobs))
+	b.recordProgress(&execution, func(i int, out *output) { outputs[i] = out })
 
 	allOK := true
 	for result, err := range b.scheduler.Fleet.Execute(ctx, hosts, prepared, execution) {
@@ -73,7 +67,6 @@ func (b *batch) run(ctx context.Context, t Tick) error {
 		}
 		out := outputs[result.Index]
 		outputs[result.Index] = nil // free each host's output once it is reported
-		out.hideSecrets(result)
 		result.Stdout = out.stdout.Bytes
 		result.Stderr = out.stderr.Bytes
 		if result.Err != nil {
@@ -129,6 +122,7 @@ func (b *batch) prepare(hosts []*roster.Host, t Tick) (*fleet.Prepared, error) {
 		return nil, err
 	}
 	values, _ := runSpec.Access.Options.Values() // checked when the job and the flags were read
+	p.FinalCheck = nil                           // it judges a whole target, and a tick has only the hosts that are due
 	p.Began = time.Now().In(j.zone())
 	p.Needs.Timeout = j.timeout
 	p.Needs.Parallel = values.Parallel
@@ -145,17 +139,19 @@ func (b *batch) addNeeds(p *fleet.Prepared) {
 }
 
 // recordProgress wraps the callbacks of x so that they also save each job's run and result. x must have an Output.
-func (b *batch) recordProgress(x *fleet.Execution) {
+// recorded is called with what each host printed, after its secrets have been hidden.
+func (b *batch) recordProgress(x *fleet.Execution, recorded func(index int, out *output)) {
 	inner := *x
 	x.Output = func(i int) (fleet.Output, error) {
 		shown, err := inner.Output(i)
 		saved := newOutput()
 		return fleet.Output{
 			HasWork: shown.HasWork,
-			Stdout:  io.MultiWriter(&saved.stdout, shown.Stdout),
-			Stderr:  io.MultiWriter(&saved.stderr, shown.Stderr),
+			Stdout:  io.MultiWriter(&saved.stdout, cmp.Or(shown.Stdout, io.Discard)),
+			Stderr:  io.MultiWriter(&saved.stderr, cmp.Or(shown.Stderr, io.Discard)),
 			Close: func(result fleet.Result) error {
 				err := b.recordResult(b.jobs[i], result, saved)
+				recorded(i, saved)
 				if shown.Close != nil {
 					err = errors.Join(err, shown.Close(result))
 				}

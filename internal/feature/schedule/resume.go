@@ -25,7 +25,7 @@ func (s *Scheduler) Resume(p *fleet.Prepared) {
 			return nil, err
 		}
 		b.addNeeds(p)
-		b.recordProgress(x)
+		b.recordProgress(x, func(int, *output) {}) // the caller shows the output as it arrives
 		return end, nil
 	}
 }

@@ -61,7 +61,7 @@ var (
 )
 
 // startsHereDocument reports whether the lines that follow are meant as this line's input.
-// They must not be run as commands.
+// They must not be run as commands. A parser would miss the here-document after any syntax that is not bash's.
 func startsHereDocument(line string) bool {
 	return hereDocument.MatchString(quotedOrArithmetic.ReplaceAllString(line, "x"))
 }

@@ -22,8 +22,8 @@ const (
 	NotRun      = "not run"
 )
 
-// ApplyOptions are the same for every host of an apply.
-type ApplyOptions struct {
+// applyOptions are the same for every host of an apply.
+type applyOptions struct {
 	// Tasks, if not empty, are applied instead of the assigned tasks.
 	Tasks []string
 	// Vars, if set, override the vars of every host.
@@ -47,7 +47,7 @@ type hostPlan struct {
 }
 
 // planFor reads a host's facts, and renders its tasks. It changes nothing.
-func (l *Library) planFor(ctx context.Context, s *fleet.Session, o ApplyOptions) (p hostPlan, err error) {
+func (l *Library) planFor(ctx context.Context, s *fleet.Session, o applyOptions) (p hostPlan, err error) {
 	if p.assigned, err = l.Assign(ctx, s.Host); err != nil {
 		return p, err
 	}
@@ -83,8 +83,8 @@ func (l *Library) planFor(ctx context.Context, s *fleet.Session, o ApplyOptions)
 	return p, nil
 }
 
-// Apply applies one host's tasks, and prints a line for each step. It stops at the first step that fails.
-func (l *Library) Apply(ctx context.Context, s *fleet.Session, o ApplyOptions) error {
+// apply applies one host's tasks, and prints a line for each step. It stops at the first step that fails.
+func (l *Library) apply(ctx context.Context, s *fleet.Session, o applyOptions) error {
 	planned, err := l.planFor(ctx, s, o)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ func applyToWeb(w *fleettest.World, check bool) fleet.Result {
 	library, err := Open(w.Config())
 	w.Check(err)
 	work := func(ctx context.Context, s *fleet.Session) error {
-		return library.Apply(ctx, s, ApplyOptions{Check: check, Store: w.Store()})
+		return library.apply(ctx, s, applyOptions{Check: check, Store: w.Store()})
 	}
 	return w.Run(w.Open(), "web", work, fleet.Rollout{})[0]
 }

@@ -63,7 +63,7 @@ func TestReviewFindsMistakesWithoutLoggingIn(t *testing.T) {
 			w.Write("tasks/base/app.yaml", c.task)
 			library, err := Open(w.Config())
 			w.Check(err)
-			err = library.Review(w.Select(w.Open(), "web"), ApplyOptions{CheckCommand: refuseReboot})
+			err = library.review(w.Select(w.Open(), "web"), applyOptions{CheckCommand: refuseReboot})
 			if !errorMatches(err, c.wantErr) {
 				t.Errorf("got %v, want %q", err, c.wantErr)
 			}

@@ -21,7 +21,7 @@ func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 	if err != nil {
 		return err
 	}
-	options := ApplyOptions{
+	options := applyOptions{
 		Tasks:        apply.Tasks,
 		Vars:         vars,
 		Check:        apply.Check,
@@ -37,13 +37,13 @@ func Prepare(f *fleet.Fleet, p *fleet.Prepared) error {
 		return err
 	}
 	p.Rules = library.Rules(apply.Tasks)
-	p.Review = func(hosts []*roster.Host) error { return library.Review(hosts, options) }
+	p.Review = func(hosts []*roster.Host) error { return library.review(hosts, options) }
 
 	var hadSteps atomic.Bool
 	p.Work = func(ctx context.Context, s *fleet.Session) error {
 		ctx, cancel := s.WithTimeout(ctx)
 		defer cancel()
-		err := library.Apply(ctx, s, options)
+		err := library.apply(ctx, s, options)
 		s.WouldChange = slices.ContainsFunc(s.Steps, func(step fleet.Step) bool { return step.Status == WouldChange })
 		if len(s.Steps) > 0 {
 			hadSteps.Store(true)

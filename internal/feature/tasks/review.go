@@ -15,9 +15,9 @@ import (
 // ErrNothingToApply means that no selected host has a task with a step in it.
 var ErrNothingToApply = errors.New("none of the hosts has a task with any step, so nothing was applied; see roster tasks")
 
-// Review looks for the mistakes that can be found without logging in, so that they are reported before any host is
+// review looks for the mistakes that can be found without logging in, so that they are reported before any host is
 // changed. [Library.Apply] finds the same mistakes later in tasks that depend on a classifier or a host's own facts.
-func (l *Library) Review(hosts []*roster.Host, o ApplyOptions) error {
+func (l *Library) review(hosts []*roster.Host, o applyOptions) error {
 	if err := l.CheckTop(o.Tasks); err != nil || l.classifier.HasCommand() {
 		return err
 	}
@@ -55,7 +55,7 @@ func (l *Library) CheckTop(named []string) error {
 		l.dirs[len(l.dirs)-1])
 }
 
-func (o ApplyOptions) checkCommand(s *step, command string) error {
+func (o applyOptions) checkCommand(s *step, command string) error {
 	if o.CheckCommand == nil || o.Check {
 		return nil
 	}

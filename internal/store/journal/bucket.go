@@ -261,11 +261,11 @@ func (b *Bucket) adopt(from files, run *Run) error {
 	if err != nil {
 		return err
 	}
-	_, size, err := parse(from.path(run.ID), bytes.NewReader(content))
+	parsed, err := parse(from.path(run.ID), bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
-	content = content[:size]
+	content = content[:parsed.size]
 	if run.HadInput() {
 		content = withoutOutput(content)
 	}

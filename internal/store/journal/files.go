@@ -64,9 +64,10 @@ func (f files) reopen(_ context.Context, id string, o Options) (_ sink, run *Run
 		return nil, nil, err
 	}
 	if err = lock(s.file); err == nil {
-		run, s.size, err = readFile(s.file)
+		run, err = readFile(s.file)
 	}
 	if err == nil {
+		s.size = run.size
 		// Clear the header's counts, which new entries will make stale.
 		// Cut off any partly written last line, so that the next entry is not joined to it.
 		err = errors.Join(s.writeHeader(header{Version: version}), s.file.Truncate(s.size))
@@ -90,7 +91,7 @@ func lock(file *os.File) error {
 	return err
 }
 
-func readFile(file *os.File) (run *Run, size int64, err error) {
+func readFile(file *os.File) (*Run, error) {
 	return parse(file.Name(), io.NewSectionReader(file, 0, math.MaxInt64))
 }
 
@@ -101,7 +102,7 @@ func (f files) read(id string) (*Run, error) {
 	}
 	defer file.Close()
 	running := filelock.IsHeld(file)
-	run, _, err := readFile(file)
+	run, err := readFile(file)
 	if err != nil {
 		return nil, err
 	}

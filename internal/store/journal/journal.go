@@ -112,6 +112,9 @@ type Run struct {
 	// Changed is when the journal was last written.
 	Changed time.Time
 
+	// size is the total length of the journal's valid lines.
+	size int64
+
 	// These are as in the head of a journal in a bucket.
 	runner      string
 	unconfirmed bool

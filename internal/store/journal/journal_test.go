@@ -360,3 +360,23 @@ func TestDetailsAreWrittenOnlyWhenTheyChange(t *testing.T) {
 		t.Errorf("the units are written %d times", n)
 	}
 }
+
+func TestAVeryLargeJournalKeepsResultsButNoMoreOutput(t *testing.T) {
+	s := newRuns(t)
+	w := begin(t, s, "large")
+	w.run.size = maxSizeWithOutput
+	for host := range 2 {
+		e := ended(host, sshrun.Failed)
+		e.Result.Output = Output{Kept: true, Stdout: []byte("why")}
+		w.Add(e)
+	}
+	must(t, w.Close())
+	run, err := s.Read("large")
+	must(t, err)
+	if first := run.Entries[0].Result; string(first.Stdout) != "why" || first.Truncated {
+		t.Errorf("the last result within the size is %+v", first)
+	}
+	if second := run.Entries[1].Result; second.Status != sshrun.Failed || second.Stdout != nil || !second.Truncated {
+		t.Errorf("the first result past the size is %+v", second)
+	}
+}

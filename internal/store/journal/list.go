@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudroster/roster/internal/store/backend"
 	"github.com/cloudroster/roster/sshrun"
@@ -35,16 +35,15 @@ func (s Runs) List(skip func(error)) ([]Listed, error) {
 	}
 	listed := make([]Listed, len(stored))
 	errs := make([]error, len(stored))
-	var readers sync.WaitGroup
-	var taken atomic.Int64 // how many of the runs the readers have taken
-	for range min(storage.maxReaders(), len(stored)) {
-		readers.Go(func() {
-			for i := int(taken.Add(1)) - 1; i < len(stored); i = int(taken.Add(1)) - 1 {
-				listed[i], errs[i] = readListed(storage, stored[i])
-			}
+	var readers errgroup.Group
+	readers.SetLimit(storage.maxReaders())
+	for i := range stored {
+		readers.Go(func() error {
+			listed[i], errs[i] = readListed(storage, stored[i])
+			return nil
 		})
 	}
-	readers.Wait()
+	_ = readers.Wait() // each run has its own error
 	for _, err := range errs {
 		switch {
 		case errors.Is(err, backend.ErrUnavailable):

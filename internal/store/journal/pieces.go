@@ -126,7 +126,7 @@ func (b *Bucket) readPieces(h *head, running bool) (*Run, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	run, _, err := parse(b.Backend.Where(b.headKey(h.id)), io.MultiReader(pieces...))
+	run, err := parse(b.Backend.Where(b.headKey(h.id)), io.MultiReader(pieces...))
 	if err != nil {
 		return nil, err
 	}

@@ -13,15 +13,16 @@ import (
 	"github.com/cloudroster/roster/sshrun"
 )
 
-// parse reads a journal, and returns the total length of its valid lines. It ignores a partly written last line.
+// parse reads a journal. It ignores a partly written last line.
 // where names the journal in an error.
-func parse(where string, content io.Reader) (run *Run, size int64, err error) {
+func parse(where string, content io.Reader) (*Run, error) {
 	lines := &lineReader{in: bufio.NewReader(content)}
-	run, err = lines.readRun()
+	run, err := lines.readRun()
 	if err != nil {
-		return nil, 0, describeReadError(where, err)
+		return nil, describeReadError(where, err)
 	}
-	return run, lines.size, nil
+	run.size = lines.size
+	return run, nil
 }
 
 // A lineReader decodes the lines of a journal.

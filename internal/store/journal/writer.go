@@ -48,6 +48,7 @@ type sink interface {
 func (s Runs) Begin(ctx context.Context, summary Summary, plan Plan, o Options) (_ *Writer, err error) {
 	w := &Writer{runs: s, run: &Run{Summary: summary, Plan: plan, Entries: newEntries(len(plan.Hosts))}}
 	preamble := w.run.preamble()
+	w.run.size = int64(len(preamble))
 	if tooLong(preamble) {
 		err = errTooLong
 	} else {
@@ -109,15 +110,33 @@ func (w *Writer) Add(e Entry) {
 	if w.closed {
 		return
 	}
-	w.sink.append(encodeEntry(e, w.run.Entries[e.Host]))
-	// The output is only stored. Keeping it for every host would take too much memory.
-	if r := e.Result; r != nil && len(r.Stdout)+len(r.Stderr) > 0 {
-		withoutOutput := *r
-		withoutOutput.Output = Output{Kept: r.Kept, Truncated: true}
-		e.Result = &withoutOutput
+	if w.run.size > maxSizeWithOutput {
+		e = truncateOutput(e)
 	}
-	e.WorkOutput = Output{}
-	w.run.Entries[e.Host] = e
+	line := encodeEntry(e, w.run.Entries[e.Host])
+	w.run.size += int64(len(line))
+	w.sink.append(line)
+	// The output is only stored. Keeping it for every host would take too much memory.
+	w.run.Entries[e.Host] = truncateOutput(e)
+}
+
+// maxSizeWithOutput is the size from which a journal keeps no more output.
+// That leaves room for the remaining entries, within what a reader accepts from a bucket.
+const maxSizeWithOutput = maxJournalSize / 2
+
+// truncateOutput returns an entry whose output, if it had any, is empty and is marked as truncated.
+func truncateOutput(e Entry) Entry {
+	if e.Result != nil {
+		result := *e.Result
+		result.Output = result.emptied()
+		e.Result = &result
+	}
+	e.WorkOutput = e.WorkOutput.emptied()
+	return e
+}
+
+func (o Output) emptied() Output {
+	return Output{Kept: o.Kept, Truncated: o.Truncated || len(o.Stdout)+len(o.Stderr) > 0}
 }
 
 // encodeEntry returns the line for an entry, without any details that the host's previous entry has too.
