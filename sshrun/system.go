@@ -22,7 +22,9 @@ func (c *Conn) askRoot(ctx context.Context, as As, script string) (string, error
 	if c.IsSimulated() {
 		return "", nil
 	}
-	stdout := capped.Strict{Limit: maxSystemAnswer}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	stdout := capped.Strict{Limit: maxSystemAnswer, OnFull: stop}
 	var stderr capped.Message
 	err := c.Run(ctx, Command{Line: script, Sh: true, As: as.Root(), Helper: true, Stdout: &stdout, Stderr: &stderr})
 	switch {

@@ -138,6 +138,11 @@ func (r *run) dropEndedWork(ctx context.Context, outages []*claims.Host) []*clai
 		})
 	}
 	_ = checks.Wait() // a host that cannot be checked still counts
+	for i, h := range hosts {
+		if ended[i] {
+			r.fleet.options.Log.Info("the lost work on " + h.Name + " has ended, so it no longer counts as out of service")
+		}
+	}
 	return slices.DeleteFunc(outages, func(h *claims.Host) bool {
 		i := slices.Index(records, h)
 		return i >= 0 && ended[i]

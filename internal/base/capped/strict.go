@@ -9,6 +9,9 @@ var ErrFull = errors.New("the limit is reached")
 // Use a Strict for data that is parsed or compared, and a [Buffer] for output that is shown.
 type Strict struct {
 	Limit int
+	// OnFull, if set, is called by a write that does not fit. It can stop a source that ignores the error.
+	OnFull func()
+
 	Bytes []byte
 	Full  bool
 }
@@ -18,6 +21,9 @@ func (s *Strict) Write(b []byte) (int, error) {
 	s.Bytes = append(s.Bytes, b[:room]...)
 	if room < len(b) {
 		s.Full = true
+		if s.OnFull != nil {
+			s.OnFull()
+		}
 		return room, ErrFull
 	}
 	return room, nil

@@ -20,6 +20,7 @@ import (
 	"github.com/cloudroster/roster/internal/cli/report"
 	"github.com/cloudroster/roster/internal/engine/spec"
 	"github.com/cloudroster/roster/roster/fleet"
+	"github.com/cloudroster/roster/sshrun"
 )
 
 func newStatus(f *factory.Factory) *cobra.Command {
@@ -119,8 +120,7 @@ func suggestCommands(f *factory.Factory, opened *fleet.Fleet, status *fleet.Stat
 	}
 	if id := status.ToResume; id != "" {
 		f.Console.Log.Info(fmt.Sprintf("to see where run %s stopped, run: %s", id, f.Command("", "show", id)))
-		f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s",
-			id, commandToContinue(f, opened, id), f.Command("", "stop", id, "--abandon")))
+		suggestResume(f, opened, id)
 	}
 	toRelease := map[string][]string{} // by config
 	for _, h := range status.Hosts {
@@ -138,19 +138,31 @@ func suggestCommands(f *factory.Factory, opened *fleet.Fleet, status *fleet.Stat
 	}
 }
 
-// commandToContinue returns the command that finishes a run, with the flags that it needs.
-func commandToContinue(f *factory.Factory, opened *fleet.Fleet, id string) string {
+// suggestResume says how to finish a run, with the flags that its hosts need.
+func suggestResume(f *factory.Factory, opened *fleet.Fleet, id string) {
 	run, err := opened.Recorded(id)
 	var s *spec.Spec
 	if err == nil {
 		s, err = run.Spec()
 	}
+	abandon := f.Command("", "stop", id, "--abandon")
 	if err != nil {
-		return f.Command("", "resume", id) // which says what is wrong with the run
+		f.Console.Log.Warn(fmt.Sprintf("run %s cannot be resumed: %v; to close it, run: %s", id, err, abandon))
+		return
 	}
-	command := f.ResumeCommand(id, s)
+	resume := f.ResumeCommand(id, s)
 	if slices.ContainsFunc(run.Results, report.NeedsRetryFailed) {
-		command += " --retry-failed"
+		resume += " --retry-failed"
 	}
-	return command
+	f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s", id, resume, abandon))
+	var lost []string
+	for _, result := range run.Results {
+		if result.Status == sshrun.Lost && !result.Resumable {
+			lost = append(lost, result.Host.Name)
+		}
+	}
+	if len(lost) > 0 {
+		f.Console.Log.Info("the resume skips " + target.Brief(lost) + ", where the work may have been done; " +
+			"to repeat it there, add --retry-lost")
+	}
 }

@@ -78,7 +78,7 @@ func (f Facts) ReadFromHost(ctx context.Context, conn *sshrun.Conn, as sshrun.As
 	separator := rand.Text()
 	readCtx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
-	out := capped.Strict{Limit: maxFactBytes}
+	out := capped.Strict{Limit: maxFactBytes, OnFull: cancel}
 	err := conn.Run(readCtx, sshrun.Command{
 		Line:   factsScript(slices.Concat(systemCommands, f.customFacts), separator),
 		Sh:     true,
@@ -86,13 +86,13 @@ func (f Facts) ReadFromHost(ctx context.Context, conn *sshrun.Conn, as sshrun.As
 		Stdout: &out,
 		Stderr: io.Discard,
 	})
+	if out.Full {
+		return Facts{}, errors.New("reading facts: the facts are past the limit of 1 MiB")
+	}
 	timedOut := readCtx.Err() != nil && ctx.Err() == nil
 	if err != nil && timedOut {
 		return Facts{}, fmt.Errorf("reading facts took longer than its limit of a minute, "+
 			"which --timeout does not raise: %w", err)
-	}
-	if out.Full {
-		return Facts{}, errors.New("reading facts: the facts are past the limit of 1 MiB")
 	}
 	if err == nil {
 		f.Read, f.Failed, err = parseFacts(string(out.Bytes), separator, f.customFacts)

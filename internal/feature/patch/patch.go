@@ -170,7 +170,12 @@ func (p patcher) ask(ctx context.Context, s *fleet.Session, mode string) (*answe
 
 // run runs the script, and reads its answer.
 func (p patcher) run(ctx context.Context, s *fleet.Session, mode string) (*answer, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	stdout := capped.Strict{Limit: maxAnswer}
+	if mode != modeUpgrade { // an upgrade must be followed to its end, whatever it prints
+		stdout.OnFull = stop
+	}
 	err := p.runScript(ctx, s, mode, &stdout)
 	if stdout.Full {
 		return nil, errAnswerTooLong
