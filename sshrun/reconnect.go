@@ -30,7 +30,7 @@ func (b *ReconnectBackoff) Wait(ctx context.Context, err error) bool {
 	// once in five seconds, so wait longer after a refusal.
 	if errors.Is(err, ErrLoginRefused) {
 		b.refusals++
-		delay = min(time.Duration(b.refusals)*3*time.Second, 10*time.Second)
+		delay = max(delay, min(time.Duration(b.refusals)*3*time.Second, 10*time.Second))
 	}
 	return retry.Sleep(ctx, delay)
 }

@@ -38,3 +38,18 @@ func TestReconnectBackoff(t *testing.T) {
 		})
 	}
 }
+
+func TestARefusalNeverShortensTheDelay(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		backoff := ReconnectBackoff{Longest: 5 * time.Second}
+		for range 10 {
+			backoff.Wait(t.Context(), nil)
+		}
+		began := time.Now()
+		backoff.Wait(t.Context(), ErrLoginRefused)
+		if got := time.Since(began); got != backoff.Longest {
+			t.Errorf("waited %s, want %s", got, backoff.Longest)
+		}
+	})
+}

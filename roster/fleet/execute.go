@@ -122,7 +122,7 @@ func (f *Fleet) Prepare(s *spec.Spec, input spec.Input) (*Prepared, error) {
 }
 
 // Execute is like [Fleet.Run], but takes the work and the rollout from a prepared spec.
-// An error of the spec's FinalCheck is yielded after all the results.
+// An error of p.FinalCheck is yielded after all the results.
 func (f *Fleet) Execute(ctx context.Context, hosts []*roster.Host, p *Prepared, x Execution) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		outcome := f.newOutcome(p.Spec, &x)

@@ -63,7 +63,7 @@ type Options struct {
 	MayReboot bool
 	// Retry adds a hint on how to retry the hosts that were not ok.
 	Retry bool
-	// IsAbandoned reports whether "roster stop --abandon" has closed a run. It is needed only with Resume.
+	// IsAbandoned, if set, reports whether "roster stop --abandon" has closed a run.
 	IsAbandoned func(id string) bool
 	// Resume, if set, returns the command that resumes a run.
 	Resume func(id string) string

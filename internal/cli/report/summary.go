@@ -187,8 +187,7 @@ func (r *Reporter) writeRetryHints(b *bytes.Buffer) {
 	if resume == "" || !anyHost(needsResume) && !stoppedEarly {
 		return
 	}
-	wasAskedToStop := func(result fleet.Result) bool { return errors.Is(result.Err, cause.ErrStopped) }
-	if anyHost(wasAskedToStop) && r.IsAbandoned(r.id) {
+	if r.IsAbandoned != nil && r.IsAbandoned(r.id) {
 		b.WriteString("The run was abandoned, so it cannot be resumed.\n")
 		return
 	}

@@ -32,6 +32,7 @@ func TestShowAndResumeAFailedRun(t *testing.T) {
 		{Args: "resume --retry-failed --env WORD=two", Stdout: `^b: two\n$`, Stderr: `1 ok\n$`},
 		{Args: "history", Stdout: `^ID .*\n.* 2 ok .*\n$`},
 		{Args: "resume", Stderr: `\nwork: .*\nroster: run \w+ has nothing left to do\n$`},
+		{Args: "resume --var a=1", Status: 2, Stderr: `had no --var`},
 	})
 }
 

@@ -47,15 +47,27 @@ func (in *inputFlags) takeFromJob(w *factory.Workspace, s *spec.Spec, hosts []*r
 	}
 }
 
-// check returns an error unless the flags match those that the run had. The message is written to follow "run ID ".
+// refuseExtra returns an error for a flag that the run did not have.
+func (in *inputFlags) refuseExtra(s *spec.Spec) error {
+	command := s.Work.CommandOrZero()
+	switch {
+	case in.stdin && !command.Stdin:
+		return errors.New("it had no --stdin")
+	case len(in.env) > 0 && len(command.Env) == 0:
+		return errors.New("it had no --env")
+	case len(in.vars) > 0 && len(s.Work.ApplyOrZero().Vars) == 0:
+		return errors.New("it had no --var")
+	}
+	return nil
+}
+
+// check returns an error unless the flags supply all that the run had. The message is written to follow "run ID ".
 func (in *inputFlags) check(s *spec.Spec, askPassword bool) error {
 	const notKept = "had --%s, and what that gave is not kept; give the flag again"
 	command := s.Work.CommandOrZero()
 	switch {
 	case command.Stdin && !in.stdin:
 		return fmt.Errorf(notKept, "stdin")
-	case !command.Stdin && in.stdin:
-		return errors.New("had no --stdin")
 	case s.Access.AskPassword && !askPassword:
 		return fmt.Errorf(notKept, "ask-pass")
 	case s.Sudo.AskPassword && !in.askSudoPassword:
@@ -70,9 +82,6 @@ func checkKeys(flag string, had, given []string) error {
 	if slices.Equal(distinct(had), distinct(spec.Keys(given))) {
 		return nil
 	}
-	if len(had) == 0 {
-		return fmt.Errorf("had no --%s", flag)
-	}
-	keys := strings.Join(distinct(had), ", ")
+	keys := cmp.Or(strings.Join(distinct(had), ", "), "nothing") // a job may have gained a key since
 	return fmt.Errorf("had --%s for %s; values are not kept, so give the same keys again", flag, keys)
 }

@@ -153,6 +153,9 @@ func mentionUnfinished(f *factory.Factory, w *factory.Workspace, resumed string)
 
 // check reports flags that the run's kind of work cannot take.
 func (o *resumeOptions) check(f *factory.Factory, s *spec.Spec) error {
+	if err := o.input.refuseExtra(s); err != nil {
+		return err
+	}
 	switch {
 	case o.input.stdin && f.Flags.RosterFile == "-":
 		return errors.New("--stdin cannot be used with --roster-file -")

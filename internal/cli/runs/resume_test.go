@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -83,8 +84,8 @@ func TestAResumeNeedsTheInputsThatTheRunHad(t *testing.T) {
 	}{
 		{run: plain},
 		{run: plain, flags: "--ask-pass --ask-sudo-pass"},
-		{run: plain, flags: "--stdin", wantErr: "had no --stdin"},
-		{run: plain, flags: "--env A=1", wantErr: "had no --env"},
+		{run: plain, flags: "--stdin", wantErr: "it had no --stdin"},
+		{run: plain, flags: "--env A=1", wantErr: "it had no --env"},
 		{run: withStdin, flags: "--stdin"},
 		{run: withStdin, wantErr: "had --stdin,"},
 		{run: withEnv, flags: "--env A=1 --env B --env A=2"},
@@ -104,7 +105,7 @@ func TestAResumeNeedsTheInputsThatTheRunHad(t *testing.T) {
 		if err := flags.Parse(strings.Fields(c.flags)); err != nil {
 			t.Fatal(err)
 		}
-		err := input.check(&c.run, *askPassword)
+		err := cmp.Or(input.refuseExtra(&c.run), input.check(&c.run, *askPassword))
 		if (err == nil) != (c.wantErr == "") || !strings.HasPrefix(fmt.Sprint(err), c.wantErr) {
 			t.Errorf("%q: got the error %v, want %q", c.flags, err, c.wantErr)
 		}

@@ -145,15 +145,15 @@ func suggestResume(f *factory.Factory, opened *fleet.Fleet, id string) {
 	if err == nil {
 		s, err = run.Spec()
 	}
-	abandon := f.Command("", "stop", id, "--abandon")
 	if err != nil {
-		f.Console.Log.Warn(fmt.Sprintf("run %s cannot be resumed: %v; to close it, run: %s", id, err, abandon))
+		f.Console.Log.Warn(fmt.Sprintf("run %s: %v", id, err))
 		return
 	}
 	resume := f.ResumeCommand(id, s)
 	if slices.ContainsFunc(run.Results, report.NeedsRetryFailed) {
 		resume += " --retry-failed"
 	}
+	abandon := f.Command("", "stop", id, "--abandon")
 	f.Console.Log.Info(fmt.Sprintf("to continue run %s, run: %s; to close it, run: %s", id, resume, abandon))
 	var lost []string
 	for _, result := range run.Results {

@@ -58,13 +58,18 @@ func (b *batch) run(ctx context.Context, t Tick) error {
 	b.recordProgress(&execution, func(i int, out *output) { outputs[i] = out })
 
 	allOK := true
+	hasBegun := false
 	for result, err := range b.scheduler.Fleet.Execute(ctx, hosts, prepared, execution) {
 		if err != nil {
 			if j.hasOwnRun() {
 				err = fmt.Errorf("job %s: %w", j.Name, err)
 			}
+			if hasBegun { // the run has failed its final check, and each host's result is recorded
+				return err
+			}
 			return b.failAll(err)
 		}
+		hasBegun = true
 		out := outputs[result.Index]
 		outputs[result.Index] = nil // free each host's output once it is reported
 		result.Stdout = out.stdout.Bytes
@@ -122,7 +127,9 @@ func (b *batch) prepare(hosts []*roster.Host, t Tick) (*fleet.Prepared, error) {
 		return nil, err
 	}
 	values, _ := runSpec.Access.Options.Values() // checked when the job and the flags were read
-	p.FinalCheck = nil                           // it judges a whole target, and a tick has only the hosts that are due
+	if j.splay > 0 && !runSpec.Rollout.HostsDependOnEachOther() {
+		p.FinalCheck = nil // it judges all of a job's hosts, and this run may have only some of them
+	}
 	p.Began = time.Now().In(j.zone())
 	p.Needs.Timeout = j.timeout
 	p.Needs.Parallel = values.Parallel

@@ -16,7 +16,7 @@ import (
 var ErrNothingToApply = errors.New("none of the hosts has a task with any step, so nothing was applied; see roster tasks")
 
 // review looks for the mistakes that can be found without logging in, so that they are reported before any host is
-// changed. [Library.Apply] finds the same mistakes later in tasks that depend on a classifier or a host's own facts.
+// changed. apply finds the same mistakes later in tasks that depend on a classifier or a host's own facts.
 func (l *Library) review(hosts []*roster.Host, o applyOptions) error {
 	if err := l.CheckTop(o.Tasks); err != nil || l.classifier.HasCommand() {
 		return err

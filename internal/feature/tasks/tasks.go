@@ -2,8 +2,8 @@
 // each of which manages a file or runs a command.
 //
 // [Library.Assign] chooses a host's tasks from the top file and the classifier. [Library.Plan] renders all of the
-// host's steps in advance, so that a mistake is found before anything is changed. [Library.Apply] does both,
-// and then runs the steps over one connection.
+// host's steps in advance, so that a mistake is found before anything is changed. The work of "apply" does
+// both, and then runs the steps over one connection.
 package tasks
 
 import (
