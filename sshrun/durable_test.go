@@ -185,7 +185,7 @@ func TestADurableCommandWithNoStatusIsLostWithItsCause(t *testing.T) {
 	const replaceBootID = `echo "$PPID another-boot" > .roster-d/pid; `
 	for line, want := range map[string]string{
 		"kill -KILL $PPID":                 "its shell was killed",
-		"rm -r .roster-d":                  "its folder on the host has been removed",
+		"rm -r .roster-d":                  "its folder on the host was removed, or was lost in a crash",
 		replaceBootID + "kill -KILL $PPID": "the host rebooted or crashed",
 	} {
 		remote := new(flakyLink).remote(t)

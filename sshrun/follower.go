@@ -102,7 +102,7 @@ func followError(err error) error { return &Error{Status: Lost, Err: err} }
 func whyVanished(words []string) string {
 	switch {
 	case slices.Contains(words, "removed"):
-		return "its folder on the host has been removed"
+		return "its folder on the host was removed, or was lost in a crash"
 	case slices.Contains(words, "rebooted"):
 		return "the host rebooted or crashed"
 	case slices.Contains(words, "unstarted"):
