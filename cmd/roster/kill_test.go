@@ -102,9 +102,13 @@ func (o *operator) rollOut() {
 			if said, status := o.attempt([]string{"release", "@drained", "--lock-wait", "5m"}, false); status != 0 {
 				n.Logf("release: exit %d:\n%s", status, said)
 			}
-			if len(lost) > 0 && !o.durable {
-				for _, host := range lost {
-					o.retries[host]++
+			if len(lost) > 0 {
+				// Durable work is lost here only if the other person rebooted its host before it had started.
+				// So even with a retry, it must start exactly once.
+				if !o.durable {
+					for _, host := range lost {
+						o.retries[host]++
+					}
 				}
 				args = append(slices.Clone(resume), "--retry-lost")
 				continue
