@@ -72,10 +72,12 @@ func (p *process) noteWrite(r buckettest.Request) {
 	w := p.world
 	isRunner := strings.Contains(r.Key, "/runners/")
 	if isRunner && !bytes.Contains(r.Content, []byte(`"revoked"`)) {
-		w.byRunner[r.Key] = p
+		if w.byRunner[r.Key] == nil {
+			p.beginRunner(r.Key)
+		}
 		return
 	}
-	if other := w.byRunner[r.Key]; isRunner && other.revoked.IsZero() {
+	if other := w.byRunner[r.Key]; isRunner && other.runner == r.Key && other.revoked.IsZero() {
 		w.note("%s revokes %s", p.name, other.name)
 		other.revoked = time.Now()
 		if !other.dead {
@@ -94,6 +96,17 @@ func (p *process) noteWrite(r buckettest.Request) {
 			other.fenced = true
 		}
 	}
+}
+
+// beginRunner notes that the process has a new runner, as a release has for each of its runs.
+// A takeover of its earlier runner does not restrict this one. The caller must hold w.mu.
+func (p *process) beginRunner(key string) {
+	p.world.byRunner[key] = p
+	p.runner = key
+	p.runID = ""
+	p.revoked = time.Time{}
+	p.fenced = false
+	p.startedLate = map[*machine]bool{}
 }
 
 // isReplaced reports whether others may act as if the process were dead.

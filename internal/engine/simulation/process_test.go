@@ -46,16 +46,16 @@ type process struct {
 	// safeSize is the size of the journal at the latest action on a host. A crash can lose only what came later.
 	safeSize int64
 
-	// The rest is for a bucket. runID is that of its journal.
-	site, runID string
-	// revoked is when another process took it for dead, and fenced is set once its journal takes no more entries.
+	// The rest is for a bucket. runner is the key of its latest runner, and runID is the id of its journal.
+	site, runner, runID string
+	// revoked is when another process took that runner for dead, and fenced is set once its journal takes no more entries.
 	revoked     time.Time
 	fenced      bool
 	startedLate map[*machine]bool
 }
 
 // start starts a process. If mortal is set, something may happen to it. The caller must hold w.mu.
-func (w *world) start(mortal bool, act func(*process)) {
+func (w *world) start(mortal bool, act func(*process)) *process {
 	p := &process{memoryBackend: w.backend, world: w, name: fmt.Sprint("p", len(w.log)), began: time.Now()}
 	p.loginAt = map[*machine]time.Time{}
 	p.dying = make(chan struct{})
@@ -69,7 +69,6 @@ func (w *world) start(mortal bool, act func(*process)) {
 		p.stepsLeft *= 2 // each stage takes more writes
 	}
 	w.note("%s starts %s", p.name, p.site)
-	p.startedLate = map[*machine]bool{}
 	w.processes = append(w.processes, p)
 	p.fleet = w.open(p.site, p, p.intercept)
 	p.fleet.Simulate(fleet.Simulation{NewHost: p.newClient, Drainer: drainer{p}, DiskError: p.diskError})
@@ -82,6 +81,7 @@ func (w *world) start(mortal bool, act func(*process)) {
 		p.fleet.Close()
 		w.locked(func() { p.ended = time.Now() })
 	})
+	return p
 }
 
 func (p *process) isDead() bool {
@@ -119,20 +119,30 @@ func (p *process) suffer() {
 	w := p.world
 	switch n := w.random.IntN(10); {
 	case n < 6:
-		w.events["kills"]++
-		w.note("%s is killed", p.name)
-		p.dead = true
-		close(p.dying)
-		w.killed <- p
+		p.kill()
 	case n < 8:
 		w.events["interrupts"]++
 		w.note("%s is interrupted", p.name)
 		p.interrupt()
 	default:
-		w.events["sleeps"]++
-		w.note("%s sleeps", p.name)
-		p.asleepUntil = time.Now().Add(time.Hour)
+		p.sleep()
 	}
+}
+
+func (p *process) kill() {
+	w := p.world
+	w.events["kills"]++
+	w.note("%s is killed", p.name)
+	p.dead = true
+	close(p.dying)
+	w.killed <- p
+}
+
+func (p *process) sleep() {
+	w := p.world
+	w.events["sleeps"]++
+	w.note("%s sleeps", p.name)
+	p.asleepUntil = time.Now().Add(time.Hour)
 }
 
 // die leaves the state as a killed process would. A closed terminal or a dead battery takes its hooks with it,
